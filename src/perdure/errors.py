@@ -1,0 +1,141 @@
+"""Errors, split by who is at fault. A class's name is its stable code.
+
+No message about stored data quotes source, props, retrieval metadata or an absolute path.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Position(Struct, frozen=True):
+    """A place in a bundle. `offset` counts UTF-16 units from 0; `line` and `column` count from 1."""
+
+    path: str
+    offset: int
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}"
+
+
+class Diagnostic(Struct, frozen=True, omit_defaults=True):
+    severity: Literal["error", "warning"]
+    code: str
+    message: str
+    location: Position | None = None
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}" if self.location else self.message
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known name, or nothing where none is near."""
+    import difflib
+
+    by_folded = {each.lower(): each for each in known}
+    near = difflib.get_close_matches(name.lower(), by_folded, n=1, cutoff=0.7)
+    return f" (did you mean {by_folded[near[0]]}?)" if near else ""
+
+
+class PerdureError(Exception):
+    """A refusal whose message is fit to show to the user."""
+
+    @property
+    def code(self) -> str:
+        return type(self).__name__
+
+
+# The author's or caller's input
+
+
+class WorkflowCandidateError(PerdureError):
+    """The file, its target or its props cannot start a run."""
+
+    def __init__(self, code: str, message: str, location: Position | None = None) -> None:
+        self.diagnostic = Diagnostic("error", code, message, location)
+        super().__init__(str(self.diagnostic))
+
+    @property
+    def code(self) -> str:
+        return self.diagnostic.code
+
+
+class WorkflowDefinitionError(PerdureError):
+    """A descriptor, or the snapshot offered with it, breaks the definition's grammar."""
+
+
+class WorkflowRequestError(PerdureError):
+    """The command makes no sense for this run, or in this form."""
+
+
+class WorkflowRunNotFoundError(PerdureError):
+    pass
+
+
+class WorkflowRunConflictError(PerdureError):
+    """The run ID is taken by a run with another definition or other props."""
+
+
+# The surroundings
+
+
+class WorkflowRunBusyError(PerdureError):
+    """Another executor has the run, or another run has its `workflow.lock` key."""
+
+
+class WorkflowEnvironmentError(PerdureError):
+    """A secret, pinned variable, program or directory that the run needs is absent or changed."""
+
+
+class WorkflowStorageError(PerdureError):
+    """The store could not be read or written: a full disk, say."""
+
+
+class LegacyWorkflowSourceReaderUnavailableError(PerdureError):
+    pass
+
+
+# What is stored
+
+
+class WorkflowDatabaseFormatError(PerdureError):
+    pass
+
+
+class WorkflowDatabaseCorruptError(PerdureError):
+    pass
+
+
+class WorkflowSchemaVersionError(PerdureError):
+    pass
+
+
+class WorkflowIncompleteVersionOneError(PerdureError):
+    pass
+
+
+class WorkflowRecordMalformedError(PerdureError):
+    pass
+
+
+class WorkflowRunIdMismatchError(PerdureError):
+    pass
+
+
+class WorkflowRunLocationMismatchError(PerdureError):
+    pass
+
+
+class WorkflowDefinitionSourceMissingError(PerdureError):
+    pass
+
+
+class WorkflowDefinitionCorruptError(PerdureError):
+    pass
+
+
+class WorkflowDivergenceError(PerdureError):
+    """The workflow no longer asks for the steps that its journal records."""

@@ -1,0 +1,32 @@
+"""Every stated limit. docs/limits.md explains each, and a test holds the two together."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+SOURCE_BYTES = 8 * MIB
+BUNDLE_BYTES = 64 * MIB
+BUNDLE_FILES = 1_000
+
+ELEMENT_DEPTH = 64
+COMPONENT_DEPTH = 64
+EXPANSION_DEPTH = 200
+DATA_DEPTH = 64
+YAML_NODES = 200_000
+
+LOOP_PASSES = 100_000
+EXPANSIONS = 1_000_000
+
+VALUE_BYTES = 16 * MIB
+RENDERED_CHARACTERS = 64 * MIB
+RETAINED_BYTES = 1 * MIB
+RETAINED_ARGUMENT = 64 * KIB
+SPOOL_BYTES = 8 * MIB
+
+EXPRESSION_SECONDS = 5
+EXPRESSION_BYTES = 256 * MIB
+
+GRACE_SECONDS = 2
+
+
+def size(count: int) -> str:
+    return f"{count // MIB} MiB" if count >= MIB else f"{count // KIB} KiB"
