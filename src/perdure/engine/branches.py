@@ -1,0 +1,55 @@
+"""Concurrency for languages, built from Spawn, Join and Stop.
+
+Each combinator does its work in a branch of its own, so that it never joins a branch of its caller's.
+"""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, TypeVar
+
+from perdure.engine.requests import Branch, Join, Program, Spawn, StepError, Stop, Timer
+
+T = TypeVar("T")
+
+
+def gather(programs: Iterable[Program[T]], limit: int | None = None) -> Program[list[T]]:
+    """Runs at most `limit` programs at a time. The first failure cancels the rest, then is raised."""
+    values: list[T] = yield from _apart(_gather(programs, limit))
+    return values
+
+
+def within(timer: Timer, program: Program[T]) -> Program[T]:
+    """Runs `program`, cancelling it and failing with flow.timeout if `timer` fires first."""
+    value: T = yield from _apart(_within(timer, program))
+    return value
+
+
+def _gather(programs: Iterable[Program[T]], limit: int | None) -> Program[list[T]]:
+    queue = iter(programs)
+    branches: list[Branch] = []
+    for program in islice(queue, limit):
+        branches.append((yield Spawn(program)))
+    joined = 0
+    while joined < len(branches):
+        (yield Join()).result()
+        joined += 1
+        for program in islice(queue, 1):
+            branches.append((yield Spawn(program)))
+    return [branch.value for branch in branches]
+
+
+def _within(timer: Timer, program: Program[Any]) -> Program[Any]:
+    def alarm() -> Program[None]:
+        yield timer
+
+    work: Branch = yield Spawn(program)
+    yield Spawn(alarm())
+    if (yield Join()) is work:
+        return work.result()
+    yield Stop(work)
+    raise StepError("flow.timeout", f"timed out after {timer.seconds:g}s", timer.position)
+
+
+def _apart(program: Program[Any]) -> Program[Any]:
+    yield Spawn(program)
+    return (yield Join()).result()

@@ -1,0 +1,22 @@
+"""What supplies the outcomes of actions: the world, or a test's script."""
+
+from typing import Protocol
+
+from perdure.engine.requests import Action, Cause, Outcome
+
+
+class Driver(Protocol):
+    def now(self) -> float:
+        """Seconds since the epoch."""
+
+    def check(self, action: Action) -> None:
+        """Raises where `action` cannot start in these surroundings. Called before its intent is recorded."""
+
+    def start(self, action: Action, idempotency_key: str) -> Outcome | None:
+        """Begins the action. Returns its outcome where it has one at once."""
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        """Asks a started action to stop. Its outcome still arrives through `poll`."""
+
+    def poll(self, until: float | None) -> list[tuple[Action, Outcome]]:
+        """Blocks for outcomes, not beyond the time `until`. It may return early with none."""

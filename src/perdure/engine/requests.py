@@ -1,0 +1,169 @@
+"""What a program may ask of the engine, and what it gets back.
+
+A program is a generator. It yields a request and is resumed with the reply:
+
+    Action, Timer, Wait, Hold   an Outcome, once a driver has supplied one
+    Spawn                       the new Branch
+    Join                        the next of its branches to end
+    Stop, Emit, Note, Pause     None, at once
+"""
+
+from collections.abc import Generator
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.errors import Position
+
+T = TypeVar("T")
+Program: TypeAlias = Generator["Request", Any, T]
+
+Effect = Literal["read", "safe", "write"]
+"""A read changes nothing. A safe write may be issued again. Any other write may not."""
+
+
+class StepId(Struct, frozen=True):
+    """One attempt at one step. A path holds ids and ordinals, never an offset, so prose edits keep it."""
+
+    path: str
+    generation: int = 0
+    attempt: int = 1
+
+
+class Action(Struct, frozen=True):
+    """Work for a connector. `type` picks the connector; `name` is authored text, for people."""
+
+    step: StepId
+    type: str
+    name: str
+    arguments: JsonObject
+    effect: Effect
+    position: Position | None = None
+    timeout: float | None = None
+    captured: bool = False
+    """The program reads the result's text, so a mask must never stand in for it."""
+    secret: bool = False
+    """The whole result is a secret, whatever it looks like."""
+
+
+class Timer(Struct, frozen=True):
+    step: StepId
+    seconds: float
+    position: Position | None = None
+
+
+class Wait(Struct, frozen=True):
+    """A question, whose answer must fit `schema`."""
+
+    step: StepId
+    request: JsonObject
+    schema: Json
+    position: Position | None = None
+
+
+class Hold(Struct, frozen=True):
+    """A question for an operator about `action`. The reply is Done with {decision, result?}."""
+
+    step: StepId
+    action: Action
+    code: str
+
+    @property
+    def position(self) -> Position | None:
+        return self.action.position
+
+
+class Spawn(Struct, frozen=True):
+    program: Program[Any]
+
+
+class Join(Struct, frozen=True):
+    pass
+
+
+class Stop(Struct, frozen=True):
+    """Cancels a branch. It still has to be joined."""
+
+    branch: "Branch"
+
+
+class Emit(Struct, frozen=True):
+    """Text for standard output."""
+
+    text: str
+
+
+class Note(Struct, frozen=True):
+    """A fact for the history. Replay does not depend on it."""
+
+    type: str
+    name: str
+    value: Json
+    position: Position | None = None
+    members: JsonObject = {}
+
+
+class Pause(Struct, frozen=True):
+    """Lets the executor look for a signal in the middle of pure work."""
+
+
+Step: TypeAlias = Action | Timer | Wait | Hold
+Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause
+
+
+class Done(Struct, frozen=True):
+    value: Json = None
+
+
+class Failed(Struct, frozen=True):
+    """The step is known to have ended without doing its work."""
+
+    code: str
+    message: str
+
+
+Cause = Literal["crash", "signal", "timeout", "limit", "cancel"]
+
+
+class Unknown(Struct, frozen=True):
+    """The step was cut off, and may or may not have taken effect. `partial` is what it had printed."""
+
+    cause: Cause
+    partial: JsonObject = {}
+
+
+class Dropped(Struct, frozen=True):
+    """The step's branch was cancelled, and nothing of the step happened."""
+
+
+Outcome: TypeAlias = Done | Failed | Unknown | Dropped
+
+
+class StepError(Exception):
+    """The ordinary failure of a program, which another part of it may handle."""
+
+    def __init__(self, code: str, message: str, position: Position | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.position = position
+
+
+class Cancelled(BaseException):
+    """Raised inside a cancelled branch, once. Its clean-up may still ask for steps."""
+
+
+class Branch:
+    """A program under way. `name` is "root", and child n of branch b is "b.n"."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.ended = False
+        self.value: Any = None
+        self.error: StepError | Cancelled | None = None
+
+    def result(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value

@@ -1,0 +1,180 @@
+"""The scheduler: runs branches in a fixed order until all of them wait for the outside.
+
+A driver alternates two calls. `advance` yields events until nothing can run; `complete` delivers one
+outcome. A completion may only be delivered between advances, which is what makes replay exact.
+
+Cancellation never loses a step. Cancelling a branch that waits on a step asks the driver to cut that
+step off, and the branch learns of the cancellation only when the step's outcome, whatever it turns out
+to be, has been delivered. Branches are structured: one ends only after all its children have.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+from perdure.engine.requests import (
+    Branch,
+    Cancelled,
+    Emit,
+    Join,
+    Note,
+    Outcome,
+    Pause,
+    Program,
+    Spawn,
+    Step,
+    StepError,
+    StepId,
+    Stop,
+)
+
+Key: TypeAlias = tuple[str, StepId]
+"""Names a pending step. The kind is part of it, since a hold shares its action's identity."""
+
+
+def key_of(step: Step) -> Key:
+    return type(step).__name__.lower(), step.step
+
+
+class Started(Struct, frozen=True):
+    branch: str
+    request: Step
+
+
+class CutOff(Struct, frozen=True):
+    """The driver is to stop this step, and then complete it."""
+
+    branch: str
+    request: Step
+
+
+class Noted(Struct, frozen=True):
+    branch: str
+    note: Note
+
+
+Event: TypeAlias = Started | CutOff | Noted | Emit | Pause
+
+
+class _Task(Branch):
+    def __init__(self, name: str, program: Program[Any], parent: "_Task | None") -> None:
+        super().__init__(name)
+        self.program: Program[Any] | None = program
+        self.parent = parent
+        self.children: dict[_Task, None] = {}
+        self.unjoined: deque[_Task] = deque()
+        self.spawned = 0
+        self.blocked_on: Step | Join | None = None
+        self.reply: Any = None
+        self.cancelled = False
+        self.told = False
+
+
+class Engine:
+    def __init__(self, program: Program[Any], name: str = "root") -> None:
+        self._root = _Task(name, program, None)
+        self._ready = deque([self._root])
+        self._waiting: dict[Key, _Task] = {}
+        self._cuts: deque[CutOff] = deque()
+        self.pending: dict[Key, Started] = {}
+        """The steps that have been asked for and not completed, oldest first."""
+
+    @property
+    def root(self) -> Branch:
+        return self._root
+
+    def advance(self) -> Iterator[Event]:
+        while self._ready or self._cuts:
+            if self._cuts:
+                yield self._cuts.popleft()
+            else:
+                yield from self._run(self._ready.popleft())
+
+    def complete(self, key: Key, outcome: Outcome) -> None:
+        del self.pending[key]
+        self._wake(self._waiting.pop(key), outcome)
+
+    def cancel(self) -> None:
+        self._cancel(self._root)
+
+    def _run(self, task: _Task) -> Iterator[Event]:
+        assert task.program is not None
+        while True:
+            reply, task.reply = task.reply, None
+            try:
+                if task.cancelled and not task.told:
+                    task.told = True
+                    request = task.program.throw(Cancelled())
+                else:
+                    request = task.program.send(reply)
+            except StopIteration as stop:
+                task.value = stop.value
+                break
+            except (StepError, Cancelled) as error:
+                task.error = error
+                break
+
+            if isinstance(request, Emit | Pause):
+                yield request
+            elif isinstance(request, Note):
+                yield Noted(task.name, request)
+            elif isinstance(request, Spawn):
+                task.reply = self._spawn(task, request.program)
+            elif isinstance(request, Stop):
+                assert isinstance(request.branch, _Task)
+                self._cancel(request.branch)
+            elif isinstance(request, Join) and task.unjoined:
+                task.reply = task.unjoined.popleft()
+            elif isinstance(request, Join):
+                assert task.children, "a Join with no branch left to join would wait for ever"
+                task.blocked_on = request
+                return
+            else:
+                key = key_of(request)
+                assert key not in self.pending, f"two pending steps share the identity {key}"
+                task.blocked_on = request
+                self._waiting[key] = task
+                self.pending[key] = started = Started(task.name, request)
+                yield started
+                return
+
+        task.program = None
+        for child in list(task.children):
+            self._cancel(child)
+        self._end_if_childless(task)
+
+    def _spawn(self, parent: _Task, program: Program[Any]) -> _Task:
+        child = _Task(f"{parent.name}.{parent.spawned}", program, parent)
+        parent.spawned += 1
+        parent.children[child] = None
+        self._ready.append(child)
+        return child
+
+    def _cancel(self, task: _Task) -> None:
+        if task.cancelled or task.program is None:
+            return
+        task.cancelled = True
+        for child in list(task.children):
+            self._cancel(child)
+        if task.blocked_on is not None and not isinstance(task.blocked_on, Join):
+            self._cuts.append(CutOff(task.name, task.blocked_on))
+
+    def _end_if_childless(self, task: _Task) -> None:
+        if task.program is not None or task.children:
+            return
+        task.ended = True
+        if (parent := task.parent) is None:
+            return
+        del parent.children[task]
+        if not isinstance(parent.blocked_on, Join):
+            parent.unjoined.append(task)
+        elif not parent.cancelled or parent.told or not parent.children:
+            # A cancelled parent sleeps on until its last child has ended, so clean-up runs inside out.
+            self._wake(parent, task)
+        self._end_if_childless(parent)
+
+    def _wake(self, task: _Task, reply: Any) -> None:
+        task.blocked_on, task.reply = None, reply
+        self._ready.append(task)

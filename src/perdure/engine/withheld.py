@@ -1,0 +1,60 @@
+"""Stand-ins for values that the journal does not hold.
+
+On replay a withheld string is replaced by a stand-in, which may be carried around like any text. Only
+looking inside it, or sending it to a live step, needs the real value, and that raises `Needed`. So a
+resume that never touches a token does not have to fetch one.
+"""
+
+import re
+from collections.abc import Iterator
+
+from perdure.definition.canonical import Json
+
+# Lone low surrogates from outside the range that escaped bytes use: no decoded text contains them.
+_OPEN, _CLOSE = "\udf00", "\udf01"
+_STAND_IN = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+
+MASK = "***"
+
+
+class Needed(BaseException):
+    """The result of the step at `path` is needed, and was withheld. No program may handle this."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
+
+
+def stand_in(path: str) -> str:
+    return f"{_OPEN}{path}{_CLOSE}"
+
+
+def origin(value: Json) -> str | None:
+    """The path of a step whose withheld result stands somewhere in `value`, if there is one."""
+    for text in strings(value):
+        if not text.isascii() and (found := _STAND_IN.search(text)):
+            return found[1]
+    return None
+
+
+def require(value: Json) -> None:
+    if (path := origin(value)) is not None:
+        raise Needed(path)
+
+
+def masked(text: str) -> str:
+    return text if text.isascii() else _STAND_IN.sub(MASK, text)
+
+
+def strings(value: Json) -> Iterator[str]:
+    """Every string in `value`, keys included."""
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            stack += item
+            stack += item.values()
+        elif isinstance(item, list | tuple):
+            stack += item
