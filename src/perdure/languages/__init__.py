@@ -1,0 +1,5 @@
+"""Workflow languages: source bytes become a checked program that yields the engine's requests.
+
+The modules here serve every form; a folder holds one form. All of it is deterministic: it imports
+`engine`, `definition` and `errors`, and no store, connector, clock or process code.
+"""

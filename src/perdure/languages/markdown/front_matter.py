@@ -1,0 +1,103 @@
+"""The YAML at the top of a runbook: meta, props and the `workflow` section."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from perdure.definition.canonical import JsonObject
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import schemas
+from perdure.languages.schemas import Schema
+from perdure.languages.source import Source
+from perdure.languages.surroundings import Surroundings, read_surroundings
+from perdure.languages.yaml_values import Mapping, as_typed
+
+_OPENER = re.compile(r"---[ \t]*([A-Za-z]*)[ \t]*\n")
+_CLOSER = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+_DISPLACED = re.compile(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
+
+
+class FrontMatter(Struct, frozen=True):
+    body_start: int
+    meta: JsonObject
+    props: Schema
+    surroundings: Surroundings
+
+
+def read_front_matter(source: Source) -> FrontMatter:
+    start, matter = _load(source)
+    if "returns" in matter:
+        raise _error(matter, "returns", "returns is not supported")
+    section = matter.get("workflow")
+    surroundings = read_surroundings(section) if isinstance(section, Mapping) else Surroundings()
+    return FrontMatter(start, _meta(matter), _props(matter), surroundings)
+
+
+def _load(source: Source) -> tuple[int, Mapping]:
+    if displaced := _DISPLACED.match(source.text):
+        message = "front matter must start the file; remove the blank space before this ---"
+        raise source.error("front-matter.invalid", message, displaced.end())
+    if not (opener := _OPENER.match(source.text)):
+        return 0, Mapping()
+    if opener[1].lower() not in ("", "yaml", "yml"):
+        raise source.error("front-matter.invalid", f"front matter must be YAML, not {opener[1]}", 0)
+    if not (closer := _CLOSER.search(source.text, opener.end())):
+        raise source.error("front-matter.invalid", "the front matter is never closed; end it with ---", 0)
+
+    from perdure.languages.yaml_loader import load
+
+    matter = load(source, opener.end(), closer.start())
+    if matter is not None and not isinstance(matter, Mapping):
+        raise source.error("front-matter.invalid", "front matter must be lines of `key: value`", opener.end())
+    return closer.end(), matter or Mapping()
+
+
+def _meta(matter: Mapping) -> JsonObject:
+    # Meta only ever becomes text, so its numbers stay as they were typed.
+    if isinstance(matter.get("meta"), dict):
+        entries = as_typed(matter["meta"]).items()
+        return {k: v.get("default") if isinstance(v, dict) and "type" in v else v for k, v in entries}
+    return {key: as_typed(value) for key, value in matter.items() if key not in ("props", "required")}
+
+
+def _props(matter: Mapping) -> Schema:
+    if "props" not in matter:
+        if "required" in matter:
+            raise _error(matter, "required", "required needs props")
+        return Schema(schemas.NO_PROPS)
+    declared = matter["props"]
+    if not isinstance(declared, Mapping):
+        raise _error(matter, "props", "props must map each name to a schema, such as version: {type: string}")
+
+    schema: Any = declared
+    if "type" in declared or "$schema" in declared:
+        if declared.get("type") != "object":
+            raise _error(matter, "props", "props with a `type` key is a whole schema, and needs type: object")
+        if "required" in matter:
+            raise _error(matter, "required", "required belongs inside props where props is a whole schema")
+    else:
+        schema = schemas.NO_PROPS | {"properties": declared} | _required(matter, declared)
+    try:
+        props = Schema(schemas.from_yaml(schema))
+    except ValueError as error:
+        raise _error(matter, "props", f"props is not a valid schema: {error}") from None
+    if reserved := {"as", "slot"} & set(props.json.get("properties", {})):
+        raise _error(matter, "props", f"a prop may not be called {min(reserved)}")
+    return props
+
+
+def _required(matter: Mapping, declared: Mapping) -> JsonObject:
+    if "required" not in matter:
+        return {}
+    required = as_typed(matter["required"])
+    if not isinstance(required, list):
+        raise _error(matter, "required", "required must be a list of prop names, such as [version]")
+    for name in required:
+        if not isinstance(name, str) or name not in declared:
+            raise _error(matter, "required", f"required names {name}, which props does not declare")
+    return {"required": required}
+
+
+def _error(matter: Mapping, key: str, message: str) -> WorkflowCandidateError:
+    return WorkflowCandidateError("front-matter.invalid", message, matter.positions[key])

@@ -1,0 +1,141 @@
+"""YAML with 1.2 core scalars, positions, and no surprises.
+
+PyYAML's own loader reads `on`, `NO` and `12:30` as YAML 1.1 does and accepts a key given twice, and its
+C composer recurses without a limit. So values are built here from the C parser's events.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from perdure import limits
+from perdure.definition.canonical import Json, exact_integer
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.source import Source
+from perdure.languages.yaml_values import Mapping, Scalar
+
+_CONSTANTS = {"": None, "~": None} | {
+    spelling: value
+    for word, value in [("null", None), ("true", True), ("false", False)]
+    for spelling in (word, word.title(), word.upper())
+}
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+_BASED = re.compile(r"0o[0-7]{1,17}|0x[0-9a-fA-F]{1,13}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+
+
+def load(source: Source, start: int, end: int) -> Any:
+    """The document in `source.text[start:end]`, as Mapping, list, Scalar and str values."""
+    builder = _Builder(source, start, yaml.parse(source.text[start:end], Loader=yaml.CSafeLoader))
+    try:
+        return builder.document()
+    except yaml.MarkedYAMLError as error:
+        message = ", ".join(filter(None, [error.context, error.problem]))
+        raise builder.error(message, error.problem_mark) from None
+    except yaml.reader.ReaderError as error:
+        before = source.text[start:end].encode()[: error.position].decode(errors="ignore")
+        raise source.error("yaml.invalid", f"invalid YAML: {error.reason}", start + len(before)) from None
+
+
+class _Builder:
+    def __init__(self, source: Source, start: int, events: Iterator[Any]) -> None:
+        self._source = source
+        self._start = start
+        self._events = events
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._nodes = 0
+        self._deepest = 0
+
+    def error(self, message: str, mark: Any) -> WorkflowCandidateError:
+        return self._source.error("yaml.invalid", f"invalid YAML: {message}", self._start + mark.index)
+
+    def document(self) -> Any:
+        next(self._events)
+        if isinstance(next(self._events), yaml.StreamEndEvent):
+            return None
+        value = self._value(next(self._events), 0)
+        next(self._events)
+        if not isinstance(event := next(self._events), yaml.StreamEndEvent):
+            raise self.error("a second document starts here", event.start_mark)
+        return value
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self.error(f"no anchor &{event.anchor} ends before this alias", event.start_mark)
+            value, nodes, height = self._anchors[event.anchor]
+            self._count(event, nodes, depth + height)
+            return value
+        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
+            raise self.error(
+                "tags are not supported; put text that starts with ! in quotes", event.start_mark
+            )
+
+        nodes, deepest, self._deepest = self._nodes, self._deepest, depth
+        self._count(event, 1, depth)
+        if isinstance(event, yaml.ScalarEvent):
+            value = _scalar(event.value) if not event.style and event.tag is None else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+        else:
+            value = self._mapping(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._nodes - nodes, self._deepest - depth
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _mapping(self, depth: int) -> Mapping:
+        mapping = Mapping()
+        merged: list[Mapping] = []
+        for event in self._until(yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self.error("a key must be text; put a value with braces in quotes", event.start_mark)
+            key, value = event.value, self._value(next(self._events), depth + 1)
+            if key in mapping:
+                first = mapping.positions[key].line
+                raise self.error(f"the key {key!r} is given twice, first on line {first}", event.start_mark)
+            if key == "<<" and not event.style:
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(each, Mapping) for each in merged):
+                    raise self.error("<< takes mappings", event.start_mark)
+            else:
+                mapping[key] = value
+                mapping.positions[key] = self._source.position(self._start + event.start_mark.index)
+        for other in merged:
+            for key in other:
+                mapping.setdefault(key, other[key])
+                mapping.positions.setdefault(key, other.positions[key])
+        return mapping
+
+    def _until(self, end: type) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), end):
+            yield event
+
+    def _count(self, event: Any, nodes: int, depth: int) -> None:
+        self._nodes += nodes
+        self._deepest = max(self._deepest, depth)
+        if depth > limits.DATA_DEPTH:
+            raise self.error(f"it nests more than {limits.DATA_DEPTH} deep", event.start_mark)
+        if self._nodes > limits.YAML_NODES:
+            raise self.error(f"it has more than {limits.YAML_NODES:,} values", event.start_mark)
+
+
+def _scalar(text: str) -> Scalar | str:
+    value: Json
+    if text in _CONSTANTS:
+        value = _CONSTANTS[text]
+    elif _INTEGER.fullmatch(text):
+        try:
+            value = exact_integer(text)
+        except ValueError:
+            return text
+    elif _BASED.fullmatch(text):
+        value = int(text, 0)
+    elif _FLOAT.fullmatch(text) and math.isfinite(float(text)):
+        value = float(text)
+    else:
+        return text
+    return Scalar(value, text)
