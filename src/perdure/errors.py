@@ -90,6 +90,10 @@ class WorkflowEnvironmentError(PerdureError):
     """A secret, pinned variable, program or directory that the run needs is absent or changed."""
 
 
+class WorkflowStepAliveError(PerdureError):
+    """A command that outlived its executor may still be running."""
+
+
 class WorkflowStorageError(PerdureError):
     """The store could not be read or written: a full disk, say."""
 

@@ -122,17 +122,6 @@ def parse_definition(value: Json) -> Definition:
         raise WorkflowDefinitionError("a member is missing, unknown or outside its grammar") from None
 
 
-def parse_workflow_run(value: Json) -> WorkflowRun:
-    try:
-        if isinstance(value, dict) and "definitionVersion" not in value:
-            return msgspec.convert(value, GitWorkflowRun)
-        return msgspec.convert(value, SourceBundleWorkflowRun)
-    except (msgspec.ValidationError, UnicodeError):
-        raise WorkflowDefinitionError(
-            "the journal's run has a missing, unknown or malformed member"
-        ) from None
-
-
 def workflow_run(run_id: str, definition: Definition, base: str | None = None) -> WorkflowRun:
     """The value with which a journal of this run must begin."""
     if isinstance(definition, GitDefinition):

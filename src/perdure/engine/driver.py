@@ -20,3 +20,9 @@ class Driver(Protocol):
 
     def poll(self, until: float | None) -> list[tuple[Action, Outcome]]:
         """Blocks for outcomes, not beyond the time `until`. It may return early with none."""
+
+    def recover(self, action: Action, idempotency_key: str) -> Outcome:
+        """What is known of an action that an earlier executor began and never saw end."""
+
+    def forget(self, action: Action) -> None:
+        """The action's outcome is committed, so whatever was kept in case of a crash may go."""

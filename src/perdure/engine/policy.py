@@ -22,7 +22,16 @@ def perform(action: Action) -> Program[Json]:
             raise CutShort(action, outcome)
         if action.effect == "write" and (decided := (yield from ask_operator(action, AMBIGUOUS))):
             return decided.value
-        action = replace(action, step=replace(action.step, attempt=action.step.attempt + 1))
+        action = replace(action, step=action.step.next_attempt())
+
+
+def reissue(action: Action) -> Program[Json]:
+    """Gets a recorded action's withheld result afresh. `action` carries an attempt that is not used yet."""
+    if action.effect == "write":
+        if decided := (yield from ask_operator(action, WITHHELD)):
+            return decided.value
+        action = replace(action, step=action.step.next_attempt())
+    return (yield from perform(action))
 
 
 def ask_operator(action: Action, code: str) -> Program[Done | None]:

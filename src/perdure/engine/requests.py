@@ -30,6 +30,9 @@ class StepId(Struct, frozen=True):
     generation: int = 0
     attempt: int = 1
 
+    def next_attempt(self) -> "StepId":
+        return StepId(self.path, self.generation, self.attempt + 1)
+
 
 class Action(Struct, frozen=True):
     """Work for a connector. `type` picks the connector; `name` is authored text, for people."""
@@ -41,10 +44,10 @@ class Action(Struct, frozen=True):
     effect: Effect
     position: Position | None = None
     timeout: float | None = None
-    captured: bool = False
-    """The program reads the result's text, so a mask must never stand in for it."""
+    captured: tuple[str, ...] = ()
+    """The members of the result that the program reads as values, for which a mask must never stand."""
     secret: bool = False
-    """The whole result is a secret, whatever it looks like."""
+    """Whatever the action produces is a secret, whether or not it looks like one."""
 
 
 class Timer(Struct, frozen=True):

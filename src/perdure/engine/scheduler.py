@@ -10,14 +10,16 @@ to be, has been delivered. Branches are structured: one ends only after all its 
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from perdure.engine.requests import (
+    Action,
     Branch,
     Cancelled,
     Emit,
+    Hold,
     Join,
     Note,
     Outcome,
@@ -28,14 +30,20 @@ from perdure.engine.requests import (
     StepError,
     StepId,
     Stop,
+    Timer,
+    Wait,
 )
 
-Key: TypeAlias = tuple[str, StepId]
+Kind: TypeAlias = Literal["action", "timer", "wait", "hold"]
+Key: TypeAlias = tuple[Kind, StepId]
 """Names a pending step. The kind is part of it, since a hold shares its action's identity."""
 
 
+_KINDS: dict[type, Kind] = {Action: "action", Timer: "timer", Wait: "wait", Hold: "hold"}
+
+
 def key_of(step: Step) -> Key:
-    return type(step).__name__.lower(), step.step
+    return _KINDS[type(step)], step.step
 
 
 class Started(Struct, frozen=True):

@@ -91,8 +91,9 @@ class _Builder:
         mapping = Mapping()
         merged: list[Mapping] = []
         for event in self._until(yaml.MappingEndEvent):
+            mark = event.start_mark
             if not isinstance(event, yaml.ScalarEvent):
-                raise self.error("a key must be text; put a value with braces in quotes", event.start_mark)
+                raise self.error("a key must be text; put a value with braces in quotes", mark)
             key, value = event.value, self._value(next(self._events), depth + 1)
             if key in mapping:
                 first = mapping.positions[key].line
@@ -103,7 +104,7 @@ class _Builder:
                     raise self.error("<< takes mappings", event.start_mark)
             else:
                 mapping[key] = value
-                mapping.positions[key] = self._source.position(self._start + event.start_mark.index)
+                mapping.positions[key] = self._source.position(self._start + mark.index)
         for other in merged:
             for key in other:
                 mapping.setdefault(key, other[key])

@@ -51,7 +51,7 @@ def execute(command: Command, frame: Frame) -> Program[JsonObject]:
             effect="safe" if "idempotent" in command.flags else "write",
             position=command.position,
             timeout=command.timeout,
-            captured="capture" in modes.values(),
+            captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
             secret="secret" in command.flags,
         )
     )
@@ -95,11 +95,11 @@ def file(step: StepId, path: str, content: str | None, position: Position) -> Pr
         Action(
             step=step,
             type="workspace_file",
-            name=f"{operation}:{step.path}",
+            name=f"{operation}:{step.path}:/{posixpath.normpath(path)}",
             arguments={"path": path, "cwd": "/"} | ({} if content is None else {"content": content}),
             effect="read" if reading else "safe",
             position=position,
-            captured=reading,
+            captured=("content",) if reading else (),
         )
     )
     if result["kind"] == "refused":

@@ -1,0 +1,91 @@
+"""Guesses which parts of a text are credentials.
+
+Only known shapes count. Entropy alone would take every hash and generated host name for one.
+"""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+PRIVATE_KEY_START = "-----BEGIN "
+
+
+class Finding(Struct, frozen=True):
+    start: int
+    end: int
+    kind: str
+
+
+class _Rule(Struct, frozen=True):
+    kind: str
+    cues: tuple[str, ...]
+    """One of these is in the lower-cased text of any match. Looking for them is far faster than matching."""
+    pattern: str
+    """Its group is the credential."""
+    loose: bool = False
+    """The pattern only says where a credential would stand, so the value must look like one too."""
+
+
+_EDGE = r"(?<![A-Za-z0-9_-])"
+_FIELD = (
+    r"(?:api[-_ ]?key|(?:access|refresh|session|auth)[-_ ]?token|client[-_ ]?secret"
+    r"|(?:secret(?:[-_ ]?access)?|private)[-_ ]?key|authorization|passw(?:or)?d)"
+)
+_VALUE = r"([A-Za-z0-9_+/=.~!@#%^&*-]++)(?![$({<\[])"
+
+_RULES = (
+    _Rule(
+        "a private key",
+        ("private key",),
+        PRIVATE_KEY_START + r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*+(?:[\w-]+: .*\s+){0,4}"
+        r"([A-Za-z0-9+/]{40}(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]++)*+)",
+    ),
+    _Rule(
+        "a GitHub token",
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+        _EDGE + r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})",
+    ),
+    _Rule("a GitLab token", ("glpat-",), _EDGE + r"(glpat-[A-Za-z0-9_-]{20,})"),
+    _Rule("an AWS access key", ("akia", "asia"), _EDGE + r"((?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Za-z0-9])"),
+    _Rule("a Slack token", ("xox", "xapp-"), _EDGE + r"((?:xox[abpors]|xapp)-[0-9]+-[A-Za-z0-9-]{10,})"),
+    _Rule("a Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
+    _Rule("an npm token", ("npm_",), _EDGE + r"(npm_[A-Za-z0-9]{36,})"),
+    _Rule("a PyPI token", ("pypi-age",), _EDGE + r"(pypi-AgE[A-Za-z0-9_-]{40,})"),
+    _Rule("a SendGrid key", ("sg.",), _EDGE + r"(SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43})"),
+    _Rule("a Stripe key", ("k_live_",), _EDGE + r"([sr]k_live_[A-Za-z0-9]{20,})"),
+    _Rule("a Shopify token", ("shp",), _EDGE + r"(shp(?:at|ca|pa|ss)_[A-Za-z0-9]{32,})"),
+    _Rule("an API key", ("sk-",), _EDGE + r"(sk-[A-Za-z0-9_-]{20,})"),
+    _Rule("a password in a URL", ("://",), r"://[^\s:/@'\"]{0,256}+:([^\s/@'\"]{4,256}+)@[\w\[]"),
+    _Rule("a bearer token", ("bearer ",), r"(?i:bearer) ++" + _VALUE, loose=True),
+    _Rule(
+        "a password or key",
+        ("key", "token", "secret", "authorization", "passw"),
+        rf"""(?i:{_FIELD})\\?["']?[ \t]*+[:=][ \t]*+\\?["']?(?:Basic |token )?{_VALUE}""",
+        loose=True,
+    ),
+)
+_PLACEHOLDER = (
+    r"(?i)^[$<{%*]|\$\{|your[-_]|[-_]here$|example|placeholder|change[-_]?me|redacted|dummy|x{6}"
+    r"|^(?:my|the)?(?:pass(?:wd|word)?|secret|token|test|user|admin|root|postgres|guest)$"
+)
+# A path, or a name in code such as settings.database_password or DATABASE_PASSWORD.
+_NAME = r"(?:\.{0,2}|~)(?:/[a-z0-9_.-]+)+|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+"
+
+
+def find(text: str) -> Iterator[Finding]:
+    folded = text.lower()
+    for rule in _RULES:
+        if any(cue in folded for cue in rule.cues):
+            for found in re.finditer(rule.pattern, text):
+                if _is_credential(found[1], rule):
+                    yield Finding(*found.span(1), rule.kind)
+
+
+def _is_credential(value: str, rule: _Rule) -> bool:
+    if len(value) < 256 and re.search(_PLACEHOLDER, value):
+        return False
+    if not rule.loose:
+        return True
+    classes = sum(bool(re.search(each, value)) for each in ("[a-z]", "[A-Z0-9]", "[^A-Za-z]"))
+    return len(value) >= 16 and len(set(value)) >= 8 and classes >= 2 and not re.fullmatch(_NAME, value)
