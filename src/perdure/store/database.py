@@ -1,0 +1,207 @@
+"""Opens a run's database. Whoever holds a RunDatabase has a run that passed every check."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from perdure.definition.canonical import Json, sha256
+from perdure.definition.descriptor import (
+    SourceBundleDefinition,
+    parse_definition,
+    workflow_run,
+)
+from perdure.errors import (
+    WorkflowDefinitionError,
+    WorkflowRecordMalformedError,
+    WorkflowRunIdMismatchError,
+    WorkflowRunLocationMismatchError,
+    WorkflowRunNotFoundError,
+)
+from perdure.store import inventory, records, rows, sources
+from perdure.store.disk import storage_errors
+from perdure.store.layout import RunFiles
+from perdure.store.records import Event
+from perdure.store.rows import Execution, Inherited, Lineage, Retrieval, RunRecord, checked
+from perdure.store.workspace_checks import verify_workspace
+
+_BUSY_SECONDS = 30
+_REASON = "stop_reason_kind, stop_reason_code, stop_reason_event_id"
+
+
+@contextlib.contextmanager
+def open_run(files: RunFiles, run_id: str | None, *, writable: bool = False) -> Iterator["RunDatabase"]:
+    """`run_id` is the run that the file should hold, where the caller knows it.
+
+    A reader sees one snapshot throughout, until it calls `refresh`.
+    """
+    require_run(files, run_id)
+    with storage_errors():
+        connection = _connect(files, writable=writable)
+    with contextlib.closing(connection):
+        with storage_errors():
+            # Our own parsers judge the rows, so that each fault gets the same error on any connection.
+            connection.executescript("PRAGMA ignore_check_constraints = ON; BEGIN")
+            database = RunDatabase(connection, files, run_id)
+            if writable:
+                connection.executescript(
+                    "PRAGMA ignore_check_constraints = OFF; PRAGMA foreign_keys = ON;"
+                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON"
+                )
+            else:
+                connection.execute("PRAGMA query_only = ON")
+        yield database
+
+
+def run_exists(files: RunFiles) -> bool:
+    """An empty file is no run, and no damaged one either."""
+    with storage_errors(), contextlib.suppress(FileNotFoundError):
+        return files.database.stat().st_size > 0
+    return False
+
+
+def require_run(files: RunFiles, run_id: str | None) -> None:
+    if not run_exists(files):
+        raise _not_found(run_id)
+
+
+def peek_id(files: RunFiles) -> str | None:
+    """The ID that a file claims, with nothing verified."""
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(_connect(files, writable=False)) as connection,
+    ):
+        return next(
+            (str(run_id) for (run_id,) in connection.execute("SELECT run_id FROM workflow_run")), None
+        )
+    return None
+
+
+def _connect(files: RunFiles, *, writable: bool) -> sqlite3.Connection:
+    # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the log
+    # that it creates itself. So it is read-only exactly when there is a log already.
+    if writable:
+        access = "mode=rw"
+    elif Path(f"{files.database}-wal").exists():
+        access = "mode=ro"
+    else:
+        access = "mode=rw" if os.access(files.database.parent, os.W_OK) else "immutable=1"
+    uri = f"{files.database.as_uri()}?{access}"
+    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+
+
+class RunDatabase:
+    def __init__(self, connection: sqlite3.Connection, files: RunFiles, run_id: str | None) -> None:
+        self.connection = connection
+        self.files = files
+        if (version := inventory.recognise(connection)) is None:
+            raise _not_found(run_id)
+        self._version = version
+        self.root = verify_workspace(connection)
+        self.record = record = self._read_record()
+        if run_id is not None and record.run_id != run_id:
+            raise WorkflowRunIdMismatchError("the file of this run holds a run with another ID")
+        if sha256(record.run_id.encode()) != files.stem:
+            raise WorkflowRunLocationMismatchError("the file holds a run whose ID does not give its name")
+        self.bundle = None
+        if isinstance(record.definition, SourceBundleDefinition):
+            self.bundle = sources.read(connection, record.definition)
+        self._check_binding()
+
+    def refresh(self, *, lock: bool = False) -> None:
+        """Moves to the newest snapshot. With `lock`, nobody else writes until the next commit."""
+        with storage_errors():
+            self.connection.executescript("BEGIN IMMEDIATE" if lock else "BEGIN")
+            self.record = self._read_record()
+            ((self.root,),) = self._all("SELECT current_root_id FROM workspace_state")
+
+    def release(self) -> None:
+        """Gives the snapshot up, since a reader that keeps one stops the executor from checkpointing."""
+        self.connection.rollback()
+
+    def events(self, after: int = 0, count: int = -1) -> Iterator[Event]:
+        columns = "sequence, event_id, record, workspace_root_id"
+        query = f"SELECT {columns} FROM journal_events WHERE sequence > ? ORDER BY sequence LIMIT ?"
+        with storage_errors():
+            for row in self.connection.execute(query, (after, count)):
+                yield records.decode(*row)
+
+    def executions(self) -> list[Execution]:
+        columns = f"execution_id, started_at, stopped_at, stop_status, {_REASON}"
+        names = ("executionId", "startedAt", "stoppedAt", "stopStatus", "stopReason")
+        values = [
+            dict(zip(names, (*row[:4], rows.reason_from_columns(*row[4:])), strict=True))
+            for row in self._all(f"SELECT {columns} FROM document_executions ORDER BY sequence")
+        ]
+        return checked(values, list[Execution], "a record of an execution")
+
+    def retrieval(self) -> Retrieval | None:
+        for text, revision, at in self._all(
+            "SELECT metadata, revision, updated_at FROM definition_retrieval"
+        ):
+            value = {
+                "metadata": records.load(text, "the run's metadata"),
+                "revision": revision,
+                "updatedAt": at,
+            }
+            return checked(value, Retrieval, "the run's metadata")
+        return None
+
+    def lineage(self) -> Lineage | None:
+        columns = "source_run_id, checkpoint_event_id, checkpoint_workspace_root_id"
+        return next(
+            (Lineage(*row) for row in self._all(f"SELECT {columns} FROM workflow_fork_lineage")), None
+        )
+
+    def inherited(self) -> dict[str, Inherited]:
+        query = "SELECT event_id, source_run_id, source_event_id FROM journal_event_provenance"
+        return {event_id: Inherited(*source) for event_id, *source in self._all(query)}
+
+    def pending_answer(self, wait: str) -> Json:
+        """The answer that waits for the next execution, or UNSET."""
+        query = "SELECT answer FROM workflow_suspension_answers WHERE suspension_id = ? AND state = 'pending'"
+        return next((records.load(text, "an answer") for (text,) in self._all(query, wait)), UNSET)
+
+    def _all(self, query: str, *parameters: object) -> list[Any]:
+        with storage_errors():
+            return self.connection.execute(query, parameters).fetchall()
+
+    def _read_record(self) -> RunRecord:
+        base = "base" if self._version == 1 else "NULL"
+        columns = f"run_id, definition, {base}, props, status, created_at, updated_at, {_REASON}"
+        if len(found := self._all(f"SELECT {columns} FROM workflow_run")) != 1:
+            raise WorkflowRecordMalformedError("the run's record is missing")
+        names = ("runId", "definition", "base", "props", "status", "createdAt", "updatedAt", "stopReason")
+        value = dict(zip(names, (*found[0][:7], rows.reason_from_columns(*found[0][7:])), strict=True))
+        value["props"] = records.load(str(value["props"]), "the run's props")
+        record = checked(value, RunRecord, "the run's record")
+        try:
+            definition = parse_definition(records.load(record.definition, "the run's definition"))
+        except WorkflowDefinitionError as error:
+            raise WorkflowRecordMalformedError(f"the run's definition is malformed: {error}") from None
+        if definition.version != self._version:
+            raise WorkflowRecordMalformedError("the run's definition is not of its database's version")
+        return replace(record, definition=definition)
+
+    def _check_binding(self) -> None:
+        """A journal begins by naming its run and its root document."""
+        record, definition = self.record, self.record.descriptor
+        head = list(self.events(count=2))
+        bound = workflow_run(record.run_id, definition, record.base).to_json()
+        agrees = not head or (head[0].type == "workflow_run" and head[0].value == bound)
+        for event in head[1:]:
+            if event.name == "__root__" and isinstance(event.value, dict):
+                agrees = agrees and event.value.get("target", UNSET) == definition.target_path
+        if not agrees:
+            raise WorkflowRecordMalformedError("the journal belongs to another run, bundle or target")
+
+
+def _not_found(run_id: str | None) -> WorkflowRunNotFoundError:
+    return WorkflowRunNotFoundError(
+        f"there is no run {run_id!r}; `perdure list` shows the runs in this store"
+    )

@@ -1,0 +1,64 @@
+"""Private files, durable writes, and one wording for the failures of both."""
+
+import contextlib
+import fcntl
+import os
+import sqlite3
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from perdure.errors import WorkflowDatabaseCorruptError, WorkflowDatabaseFormatError, WorkflowStorageError
+
+
+@contextlib.contextmanager
+def storage_errors() -> Iterator[None]:
+    """Turns the errors of the file system and of SQLite into ours, which name no path and no content."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkflowStorageError(f"the run store cannot be used: {error.strerror}") from None
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        # An error without a name comes from Python's own decoding of a text column.
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+        if name == "SQLITE_NOTADB":
+            raise WorkflowDatabaseFormatError("the run's file is not a SQLite database") from None
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR", "SQLITE_CONSTRAINT")):
+            raise WorkflowDatabaseCorruptError("the run's database is damaged") from None
+        hint = "; is the disk full?" if name.startswith("SQLITE_IOERR") else ""
+        raise WorkflowStorageError(f"the run store cannot be used: {error}{hint}") from None
+
+
+def make_folder(path: Path, *, durable: bool = True) -> None:
+    if not path.is_dir():
+        make_folder(path.parent, durable=durable)
+        path.mkdir(0o700, exist_ok=True)
+        if durable:
+            sync(path.parent)
+
+
+def open_private(path: Path, flags: int = 0) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o600)
+
+
+def write_private(path: Path, content: bytes) -> None:
+    with open(open_private(path, os.O_TRUNC), "wb") as file:
+        file.write(content)
+
+
+def publish(staged: Path, path: Path) -> None:
+    """Puts a finished file in its place, so that a crash leaves all of it there or none."""
+    sync(staged)
+    staged.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if sys.platform == "darwin":
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,59 @@
+"""A run's inbox: what people have decided, kept durably until an executor has put it in the journal.
+
+Only the executor appends to the journal, since the order of its records is the order of the run.
+"""
+
+import contextlib
+import os
+
+import msgspec
+
+from perdure.definition.canonical import JsonObject, plain
+from perdure.engine.requests import StepId
+from perdure.store import disk, records
+from perdure.store.layout import RunFiles, step_name
+from perdure.store.rows import Decider, Decision, Row, checked
+
+CANCEL = "cancel"
+
+
+class Message(Row, frozen=True):
+    by: Decider
+    decision: Decision | None = None
+    result: JsonObject | None = None
+    unknown: tuple[str, ...] = ()
+    """The captured members of the result that the operator did not give."""
+
+
+def about_wait(wait: str) -> str:
+    return "answer-" + wait.encode().hex()
+
+
+def about_hold(step: StepId) -> str:
+    return "resolve-" + step_name(step)
+
+
+class Inbox:
+    def __init__(self, files: RunFiles) -> None:
+        self._folder = files.inbox
+
+    def post(self, subject: str, message: Message) -> None:
+        staged = self._folder / f".{os.getpid()}"
+        with disk.storage_errors():
+            disk.make_folder(self._folder)
+            disk.write_private(staged, plain(msgspec.to_builtins(message)).encode())
+            disk.publish(staged, self._folder / subject)
+
+    def has(self, subject: str) -> bool:
+        return os.access(f"{self._folder}/{subject}", os.F_OK)
+
+    def read(self, subject: str) -> Message | None:
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+            what = "a decision in the run's inbox"
+            return checked(records.load((self._folder / subject).read_text("utf-8"), what), Message, what)
+        return None
+
+    def remove(self, subject: str) -> None:
+        """Need not be durable: each subject names one question, which the journal now shows as closed."""
+        with contextlib.suppress(OSError):
+            (self._folder / subject).unlink()

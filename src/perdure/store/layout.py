@@ -1,0 +1,64 @@
+"""Where the store is, and what a run's files in it are called."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from perdure.definition.canonical import fingerprint, is_unicode, sha256
+from perdure.engine.requests import StepId
+from perdure.errors import WorkflowRequestError
+from perdure.store.disk import storage_errors
+
+_RUN_FILE = re.compile(r"([0-9a-f]{64})\.sqlite")
+
+
+class RunFiles:
+    """The files of one run, all named by the hash of its ID, so that any text can be an ID."""
+
+    def __init__(self, root: Path, stem: str) -> None:
+        self.stem = stem
+        self.database = root / f"{stem}.sqlite"
+        self.staging = root / f"{stem}.staging"
+        self.lock = root / f"{stem}.lock"
+        self.sessions = root / f"{stem}.sessions"
+        self.beside = root / f"{stem}.d"
+        self.inbox = self.beside / "inbox"
+        self.steps = self.beside / "steps"
+        self.bundle = self.beside / "bundle"
+
+    def companions(self) -> list[Path]:
+        """SQLite's own files, which must never outlive the database that they belong to."""
+        return [Path(f"{self.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> "Store":
+        for name in ("PERDURE_RUNS", "XMD_WORKFLOW_RUNS"):
+            if root := environment.get(name):
+                if not os.path.isabs(root):
+                    raise WorkflowRequestError(f"${name} must be an absolute path; ~ is not expanded in it")
+                return cls(Path(root))
+        return cls(Path.home() / ".perdure" / "runs")
+
+    def files(self, run_id: str) -> RunFiles:
+        if not run_id or "\0" in run_id or not is_unicode(run_id):
+            raise WorkflowRequestError("a run ID is text that is not empty, in valid UTF-8")
+        return RunFiles(self.root, sha256(run_id.encode()))
+
+    def all_files(self) -> list[RunFiles]:
+        with storage_errors():
+            names = os.listdir(self.root) if self.root.exists() else []
+        return [RunFiles(self.root, found[1]) for found in map(_RUN_FILE.fullmatch, sorted(names)) if found]
+
+    def key_file(self, key_hash: str) -> Path:
+        return self.root / "locks" / key_hash
+
+
+def step_name(step: StepId) -> str:
+    """What one attempt's files beside the run are called."""
+    return fingerprint([step.path, step.generation, step.attempt])[:32]

@@ -1,0 +1,71 @@
+"""The executor lock, and the lock behind `workflow.lock`.
+
+Both are BSD flocks, as xmd's are, on files that are never unlinked: a second process could otherwise lock
+a new file of the same name. The kernel frees them when their process dies, and commands do not inherit them.
+"""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from perdure.errors import WorkflowRunBusyError
+from perdure.store import disk
+from perdure.store.layout import RunFiles
+
+
+@contextlib.contextmanager
+def executor_lock(files: RunFiles) -> Iterator[None]:
+    with _opened(files.lock) as descriptor:
+        while not _try(descriptor, fcntl.LOCK_EX):
+            # If a shared lock can be had, the holder is only `has_executor` having a look.
+            if not _try(descriptor, fcntl.LOCK_SH):
+                raise WorkflowRunBusyError("another process is already executing this run")
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            time.sleep(0.001)
+        yield
+
+
+def has_executor(files: RunFiles) -> bool:
+    with disk.storage_errors(), contextlib.suppress(FileNotFoundError), open(files.lock, "rb") as file:
+        return not _try(file.fileno(), fcntl.LOCK_SH)
+    return False
+
+
+@contextlib.contextmanager
+def claim_key(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) -> Iterator[None]:
+    """Names `run_id` as the key's holder, and keeps other claims out while that run is being created.
+
+    The key is never released. It is free whenever the run that it names has ended or does not exist.
+    """
+    with _opened(path) as descriptor:
+        with disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            holder = path.read_text("utf-8", errors="replace")
+        if holder:
+            refuse_if_held(holder)
+        with disk.storage_errors():
+            disk.write_private(path, run_id.encode())
+            disk.sync(path)
+            disk.sync(path.parent)
+        yield
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    with disk.storage_errors():
+        disk.make_folder(path.parent)
+        descriptor = disk.open_private(path)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _try(descriptor: int, mode: int) -> bool:
+    with disk.storage_errors(), contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        return True
+    return False

@@ -1,0 +1,179 @@
+"""A journal record: xmd's envelope, with our facts in one further member of its description.
+
+Facts say what happened, when and on whose word. Everything else in a record is payload, which may be
+withheld or removed while the facts stay. docs/storage.md lists the record types.
+"""
+
+import json
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.engine.requests import Cause, Effect, StepId
+from perdure.engine.scheduler import Kind
+from perdure.errors import Position, WorkflowRecordMalformedError
+from perdure.secrets.sealing import Seal
+from perdure.store.rows import Decider, Decision, Name, Row, Timestamp, checked
+from perdure.store.trees import Change
+
+FACTS = "perdure"
+POSITION = "executablemd.source-position"
+
+HOST = "host"
+"""The coroutine of the records that belong to no branch of the workflow."""
+
+SEMANTICS = 1
+"""Rises whenever a change to a language or the engine would make an old journal replay differently."""
+
+
+class Facts(Struct, omit_defaults=True, kw_only=True):
+    at: Timestamp
+    opens: Kind | None = None
+    closes: Kind | None = None
+    step: str | None = None
+    generation: int = 0
+    attempt: int = 1
+    effect: Effect | None = None
+    key: str | None = None
+    captured: tuple[str, ...] = ()
+    secret: bool = False
+    shown: tuple[str, ...] = ()
+    due: float | None = None
+    code: str | None = None
+    cause: Cause | None = None
+    decision: Decision | None = None
+    by: Decider | None = None
+    note: bool = False
+    emitted: int = 0
+    payloads: dict[str, Literal["withheld", "removed"]] = {}
+    seals: dict[str, Seal] = {}
+    clipped: tuple[str, ...] = ()
+    change: Change | None = None
+
+    @property
+    def step_id(self) -> StepId:
+        return StepId(self.step or "", self.generation, self.attempt)
+
+
+class Settings(Row, frozen=True):
+    """What is fixed when a run starts, outside its identity."""
+
+    semantics: int
+    nonce: Name
+    generated_id: bool
+    secret_detection: bool
+    name: str | None = None
+    secrets: tuple[str, ...] = ()
+    env: dict[str, str | None] = msgspec.field(default_factory=dict)
+    lock: str | None = None
+    """The hash of the `workflow.lock` key."""
+
+
+class Event(Struct):
+    """A record as read back. A close has the type "close" and an empty description."""
+
+    sequence: int
+    id: str
+    root: str
+    record: JsonObject
+    type: str
+    facts: Facts | None
+    position: Position | None
+
+    @property
+    def coroutine(self) -> str:
+        return str(self.record["coroutineId"])
+
+    @property
+    def description(self) -> JsonObject:
+        return self.record.get("description") or {}
+
+    @property
+    def name(self) -> str:
+        return str(self.description.get("name", ""))
+
+    @property
+    def status(self) -> str:
+        return str(self.record["result"]["status"])
+
+    @property
+    def value(self) -> Json:
+        return self.record["result"].get("value")
+
+    @property
+    def is_root_close(self) -> bool:
+        return self.type == "close" and self.coroutine == "root"
+
+
+def ok(value: Json) -> JsonObject:
+    return {"status": "ok"} if value is None else {"status": "ok", "value": value}
+
+
+def yielded(
+    coroutine: str,
+    description: JsonObject,
+    facts: Facts | None,
+    result: JsonObject,
+    position: Position | None = None,
+) -> str:
+    description = description | ({FACTS: msgspec.to_builtins(facts)} if facts else {})
+    if position:
+        description[POSITION] = msgspec.to_builtins(position)
+    record = {"type": "yield", "coroutineId": coroutine, "description": description, "result": result}
+    return plain(record) + "\n"
+
+
+def closed(result: JsonObject) -> str:
+    return plain({"type": "close", "coroutineId": "root", "result": result}) + "\n"
+
+
+class _Error(Struct):
+    message: str
+
+
+class _Result(Struct, forbid_unknown_fields=True):
+    status: Literal["ok", "err", "cancelled"]
+    value: Json = None
+    error: _Error | None = None
+
+
+class _Position(Struct, forbid_unknown_fields=True):
+    offset: Annotated[int, Meta(ge=0)]
+    line: Annotated[int, Meta(ge=1)]
+    column: Annotated[int, Meta(ge=1)]
+    path: str = ""
+
+
+class _Description(Struct, rename={"facts": FACTS, "position": POSITION}):
+    type: str
+    name: str
+    facts: Facts | None = None
+    position: _Position | None = None
+
+
+class _Envelope(Struct, forbid_unknown_fields=True, rename="camel"):
+    type: Literal["yield", "close"]
+    coroutine_id: Name
+    result: _Result
+    description: _Description | None = None
+
+
+def decode(sequence: int, event_id: str, text: str, root: str) -> Event:
+    record = load(text, "a journal record")
+    envelope = checked(record, _Envelope, "a journal record")
+    if (described := envelope.description) is None and envelope.type == "close":
+        return Event(sequence, event_id, root, record, "close", None, None)
+    if described is None or envelope.type == "close":
+        raise WorkflowRecordMalformedError("a journal record is malformed")
+    at = described.position
+    position = Position(at.path, at.offset, at.line, at.column) if at else None
+    return Event(sequence, event_id, root, record, described.type, described.facts, position)
+
+
+def load(text: str, what: str) -> Json:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise WorkflowRecordMalformedError(f"{what} is not JSON") from None

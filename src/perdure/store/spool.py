@@ -1,0 +1,71 @@
+"""What is kept of a command while it runs: its output so far, and which processes are its own.
+
+None of it is synced. Output is provisional until the step's result is committed, and no process outlives
+the kind of crash that loses a write.
+"""
+
+import contextlib
+import os
+
+from perdure import limits
+from perdure.engine.requests import StepId
+from perdure.store import disk
+from perdure.store.layout import RunFiles, step_name
+
+
+class Spool:
+    """A stream is kept as segments, each named by its offset. Only the newest two stay."""
+
+    def __init__(self, files: RunFiles, step: StepId) -> None:
+        self._folder = files.steps
+        self._name = step_name(step)
+        self._process = self._folder / f"{self._name}.process"
+        self._segments: dict[str, list[int]] = {}
+        self._lengths: dict[str, int] = {}
+
+    def note_process(self, identity: bytes) -> None:
+        with disk.storage_errors():
+            disk.make_folder(self._folder, durable=False)
+            disk.write_private(self._process, identity)
+
+    def process(self) -> bytes:
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+            return self._process.read_bytes()
+        return b""
+
+    def write(self, stream: str, data: bytes) -> None:
+        length, segments = self._lengths.get(stream, 0), self._segments.setdefault(stream, [])
+        self._lengths[stream] = length + len(data)
+        if not segments or length - segments[-1] >= limits.SPOOL_BYTES // 2:
+            segments.append(length)
+        # A full disk must not cut a command off. The next commit reports it.
+        with contextlib.suppress(OSError):
+            if len(segments) > 2:
+                os.unlink(f"{self._folder}/{self._name}.{stream}.{segments.pop(0)}")
+            descriptor = disk.open_private(
+                self._folder / f"{self._name}.{stream}.{segments[-1]}", os.O_APPEND
+            )
+            with open(descriptor, "wb") as file:
+                file.write(data)
+
+    def read(self, stream: str, offset: int) -> tuple[int, bytes]:
+        """What there is from `offset` on, and where it starts, which is later if some has been dropped."""
+        prefix = f"{self._name}.{stream}."
+        data = b""
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+            for start in sorted(int(name.removeprefix(prefix)) for name in self._names(prefix)):
+                if start > offset + len(data):
+                    offset, data = start, b""
+                with open(self._folder / f"{prefix}{start}", "rb") as file:
+                    file.seek(offset + len(data) - start)
+                    data += file.read()
+        return offset, data
+
+    def discard(self, *, keep_process: bool = False) -> None:
+        with contextlib.suppress(OSError):
+            for name in self._names(self._name):
+                if not (keep_process and name == self._process.name):
+                    os.unlink(f"{self._folder}/{name}")
+
+    def _names(self, prefix: str) -> list[str]:
+        return [name for name in os.listdir(self._folder) if name.startswith(prefix)]

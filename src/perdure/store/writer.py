@@ -1,0 +1,136 @@
+"""Every change to a run's database. Changes gather in memory, and one sync makes them durable."""
+
+import contextlib
+import shutil
+import sqlite3
+import uuid
+from collections.abc import Iterator
+
+from perdure.definition.bundle import Bundle
+from perdure.definition.canonical import Json, JsonObject, canonical, fingerprint
+from perdure.store import disk, inventory, sources
+from perdure.store.batch import Batch
+from perdure.store.layout import RunFiles
+from perdure.store.records import Event
+from perdure.store.rows import Status, StopReason, reason_columns
+from perdure.store.trees import Change
+from perdure.store.workspace import Workspace
+
+_SET_REASON = "stop_reason_kind = ?, stop_reason_code = ?, stop_reason_event_id = ?"
+
+
+class RunWriter:
+    def __init__(self, batch: Batch, workspace: Workspace) -> None:
+        self.batch = batch
+        self.workspace = workspace
+
+    @classmethod
+    def on(cls, connection: sqlite3.Connection, root: str, changes: list[Change]) -> "RunWriter":
+        batch = Batch(connection)
+        return cls(batch, Workspace(batch, root, changes))
+
+    def append(self, record: str) -> str:
+        event_id = str(uuid.uuid4())
+        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
+        self.batch.add(statement, event_id, record, self.workspace.root)
+        return event_id
+
+    def begin_execution(self, at: str) -> None:
+        statement = "INSERT INTO document_executions (execution_id, started_at) VALUES (?, ?)"
+        self.batch.add(statement, str(uuid.uuid4()), at)
+
+    def stop_executions(self, status: Status, reason: StopReason | None, at: str) -> None:
+        statement = f"UPDATE document_executions SET stopped_at = ?, stop_status = ?, {_SET_REASON}"
+        self.batch.add(statement + " WHERE stopped_at IS NULL", at, status, *reason_columns(reason))
+
+    def set_status(self, status: Status, reason: StopReason | None, at: str) -> None:
+        statement = f"UPDATE workflow_run SET updated_at = ?, status = ?, {_SET_REASON}"
+        self.batch.add(statement, at, status, *reason_columns(reason))
+
+    def settle(self, status: Status, reason: StopReason | None, at: str) -> None:
+        self.stop_executions(status, reason, at)
+        self.set_status(status, reason, at)
+
+    def set_retrieval(self, metadata: Json, at: str) -> None:
+        self.batch.add(
+            "INSERT INTO definition_retrieval VALUES (1, ?, 1, ?) ON CONFLICT DO UPDATE"
+            " SET metadata = excluded.metadata, revision = revision + 1, updated_at = excluded.updated_at",
+            canonical(metadata),
+            at,
+        )
+
+    def add_answer(self, request: Event, answer: Json, at: str) -> None:
+        asked = fingerprint({key: request.description[key] for key in ("request", "responseSchema")})
+        statement = "INSERT INTO workflow_suspension_answers VALUES (?, ?, ?, ?, 'pending', ?, NULL)"
+        self.batch.add(statement, request.name, request.id, asked, canonical(answer), at)
+
+    def consume_answer(self, wait: str, at: str) -> None:
+        statement = "UPDATE workflow_suspension_answers SET state = 'consumed', consumed_at = ?"
+        self.batch.add(statement + " WHERE suspension_id = ?", at, wait)
+
+    def commit(self) -> None:
+        if self.batch:
+            self.batch.commit()
+
+    def checkpoint(self) -> None:
+        """Folds the log into the file, so that a copy of that one file is the whole run."""
+        # The run is durable already, so a full disk or a slow reader here is no failure of it.
+        with contextlib.suppress(sqlite3.OperationalError):
+            self.batch.connection.executescript("PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@contextlib.contextmanager
+def creating(files: RunFiles, run_id: str, bundle: Bundle, props: JsonObject, at: str) -> Iterator[RunWriter]:
+    """Builds a run in a private file, and gives that file the run's name if the block succeeds.
+
+    The caller holds the executor lock, and has seen that there is no such run.
+    """
+    try:
+        with disk.storage_errors():
+            files.staging.unlink(missing_ok=True)
+            disk.write_private(files.staging, b"")
+            with contextlib.closing(sqlite3.connect(files.staging, isolation_level=None)) as connection:
+                # Nobody can see this file yet, so it needs no journal, and one sync at the end.
+                setup = (
+                    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON; BEGIN;"
+                )
+                connection.executescript(setup + inventory.declarations())
+                batch = Batch(connection)
+                batch.add(
+                    "INSERT INTO workflow_run VALUES (1, ?, ?, ?, 'running', NULL, NULL, NULL, ?, ?)",
+                    *(run_id, canonical(bundle.definition.to_json()), canonical(props), at, at),
+                )
+                sources.retain(batch, bundle)
+                writer = RunWriter(batch, Workspace.create(batch))
+                writer.begin_execution(at)
+                yield writer
+                writer.commit()
+                connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            remove_leftovers(files)
+            disk.publish(files.staging, files.database)
+    finally:
+        with contextlib.suppress(OSError):
+            files.staging.unlink()
+
+
+def remove_run(files: RunFiles) -> None:
+    with disk.storage_errors():
+        files.database.unlink()
+        disk.sync(files.database.parent)
+        remove_leftovers(files)
+
+
+def tidy(files: RunFiles) -> None:
+    """Removes what a run that has ended no longer needs beside it."""
+    shutil.rmtree(files.bundle, ignore_errors=True)
+    for folder in (files.inbox, files.steps, files.beside):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
+def remove_leftovers(files: RunFiles) -> None:
+    for path in files.companions():
+        path.unlink(missing_ok=True)
+    for folder in (files.beside, files.sessions):
+        if folder.exists():
+            shutil.rmtree(folder)
