@@ -1,0 +1,5 @@
+"""What touches the world: commands and files.
+
+A connector does one action and reports what happened. It records nothing and retries nothing, and imports
+neither the store nor a language.
+"""

@@ -1,0 +1,82 @@
+"""Starts a command's process, stopped at a gate.
+
+The process reads one line from a pipe before it does anything. So its group can be noted first, and if
+the executor dies in between, the pipe closes and the command never runs.
+"""
+
+import contextlib
+import errno
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from perdure import limits
+from perdure.definition.canonical import JsonObject
+
+# Linux allows one argument 128 KiB.
+_LONGEST_SCRIPT = 64 * limits.KIB
+
+
+def launch(
+    arguments: JsonObject, directory: Path, environment: Mapping[str, str]
+) -> tuple[subprocess.Popen[bytes], int]:
+    """Returns the process and its gate, to which a newline must be written."""
+    program, option, script = arguments["command"]
+    variables = dict(arguments.get("variables", {}))
+    if program == "bash":
+        options = [] if arguments.get("lax") else ["-e", "-o", "pipefail"]
+        rest = []
+        if len(script) > _LONGEST_SCRIPT // 4 and len(_encoded(script)) > _LONGEST_SCRIPT:
+            variables["_perdure_script"], script = script, 'eval "$_perdure_script"'
+    else:
+        options, rest = [], ["bash", _installed(program, directory, environment), option, script]
+        script = 'exec "$@"'
+
+    with contextlib.ExitStack() as ours:
+        waiting, gate = os.pipe()
+        ours.callback(os.close, waiting)
+        inherited = [waiting]
+        # All on the script's first line, so that bash's line numbers stay the author's.
+        prologue = f"read -ru {waiting} _ || exit; "
+        try:
+            if variables:
+                import tempfile
+
+                # Not the environment, which limits their size and hands them to every child.
+                values = ours.enter_context(tempfile.TemporaryFile())
+                values.writelines(_encoded(text) + b"\0" for text in variables.values())
+                values.seek(0)
+                inherited.append(values.fileno())
+                prologue += "".join(f"IFS= read -rd '' -u {values.fileno()} {name}; " for name in variables)
+            prologue += f"exec {' '.join(f'{each}<&-' for each in inherited)}; "
+            interactive = bool(arguments.get("interactive"))
+            process = subprocess.Popen(
+                [_encoded(each) for each in ["bash", *options, "-c", prologue + script, *rest]],
+                cwd=directory,
+                env=environment,
+                stdin=None if interactive else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                bufsize=0,
+                pass_fds=inherited,
+                # With no controlling terminal, a password prompt fails at once instead of hanging unseen.
+                start_new_session=not interactive,
+                process_group=0 if interactive else None,
+            )
+        except BaseException:
+            os.close(gate)
+            raise
+    return process, gate
+
+
+def _installed(program: str, directory: Path, environment: Mapping[str, str]) -> str:
+    for name in (program, "python3") if program == "python" else (program,):
+        if shutil.which(str(directory / name) if "/" in name else name, path=environment.get("PATH")):
+            return name
+    raise FileNotFoundError(errno.ENOENT, "it is not installed, or not on $PATH")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")

@@ -1,0 +1,173 @@
+"""Runs commands, any number at once, each in a process group of its own.
+
+A step ends when its shell does. What the shell left running in the background is not waited for, and
+what that prints later is dropped. A step that is cut off ends when its whole group has.
+"""
+
+import contextlib
+import fcntl
+import os
+import selectors
+import signal
+import sys
+import termios
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO
+
+from perdure import limits
+from perdure.connectors import terminal
+from perdure.connectors.launch import launch
+from perdure.connectors.output import Output, gathered
+from perdure.connectors.processes import Group
+from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
+
+_TICK = 0.05
+
+
+class _Command:
+    def __init__(
+        self, action: Action, directory: Path, environment: Mapping[str, str], outputs: Mapping[str, Output]
+    ) -> None:
+        self.action = action
+        self.outputs = outputs
+        self.process, self.gate = launch(action.arguments, directory, environment)
+        assert self.process.stdout and self.process.stderr
+        self.pipes = {"stdout": self.process.stdout, "stderr": self.process.stderr}
+        self.group = Group.led_by(self.process.pid)
+        self.resources = contextlib.ExitStack()
+        self.has_terminal = False
+        self.cause: Cause | None = None
+        self.heard = time.monotonic()
+        self.deadline = self.heard + action.timeout if action.timeout else float("inf")
+
+    def cut(self, cause: Cause) -> None:
+        if self.cause is None:
+            self.cause = cause
+            self.deadline = time.monotonic() + limits.GRACE_SECONDS
+            self.group.ask_to_stop()
+
+    def has_ended(self) -> bool:
+        now, code = time.monotonic(), self.process.poll()
+        if now - self.heard >= _TICK:
+            for output in self.outputs.values():
+                output.pause()
+        if self.has_terminal and code is None:
+            self.group.send(signal.SIGCONT)  # After Ctrl-Z nobody would be left to read the terminal.
+        elif self.has_terminal and code == -signal.SIGINT and not self.cause:
+            self.cut("signal")
+            signal.raise_signal(signal.SIGINT)  # Ctrl-C went to the command alone, but is meant for the run.
+        if any(output.overflowed for output in self.outputs.values()):
+            self.cut("limit")
+        if self.cause is None:
+            if code is None and now >= self.deadline:
+                self.cut("timeout")
+            return code is not None
+        if now >= self.deadline:
+            self.group.send(signal.SIGKILL)
+        # A process that survives SIGKILL is not ours to end, and is given up on.
+        return (
+            code is not None and not self.group.may_be_alive()
+        ) or now >= self.deadline + limits.GRACE_SECONDS
+
+    def outcome(self) -> Outcome:
+        if any(output.overflowed for output in self.outputs.values()):
+            message = f"it printed more than {limits.size(limits.VALUE_BYTES)} into a value"
+            return Unknown(
+                self.cause or "limit", gathered(self.outputs, with_captures=False) | {"limit": message}
+            )
+        if self.cause:
+            return Unknown(self.cause, gathered(self.outputs, with_captures=False))
+        code, streams = self.process.returncode, gathered(self.outputs, with_captures=True)
+        if code >= 0:
+            return Done({"exitCode": code} | streams)
+        names = {each.value: each.name for each in signal.Signals}
+        return Done({"exitCode": 1} | streams | {"signal": names.get(-code, f"signal {-code}")})
+
+
+class Shell:
+    def __init__(self) -> None:
+        self._selector = selectors.DefaultSelector()
+        self._commands: dict[StepId, _Command] = {}
+
+    def start(
+        self,
+        action: Action,
+        directory: Path,
+        environment: Mapping[str, str],
+        outputs: Mapping[str, Output],
+        note: Callable[[Group], None],
+    ) -> None:
+        """Calls `note` before the command can do anything. OSError means that it did nothing."""
+        command = _Command(action, directory, environment, outputs)
+        self._commands[action.step] = command
+        for stream, pipe in command.pipes.items():
+            self._selector.register(pipe, selectors.EVENT_READ, (command, outputs[stream]))
+        with open(command.gate, "wb", buffering=0) as gate:
+            with contextlib.suppress(AttributeError, OSError):
+                # Only to wake up sooner. Where there is no pidfd, the next tick notices the exit.
+                exited = os.pidfd_open(command.process.pid)
+                command.resources.callback(os.close, exited)
+                command.resources.callback(self._unwatch, exited)
+                self._selector.register(exited, selectors.EVENT_READ)
+            if action.arguments.get("interactive"):
+                command.has_terminal = command.resources.enter_context(terminal.lent_to(command.group.id))
+            note(command.group)
+            with contextlib.suppress(BrokenPipeError):  # bash found a syntax error on the first line.
+                gate.write(b"\n")
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        command = self._commands.get(action.step)
+        if command and command.process.poll() is None:
+            command.cut(cause)
+
+    def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
+        for key, _ in self._selector.select(max(min(seconds, _TICK), 0)):
+            if key.data is None:
+                self._unwatch(key.fd)
+            else:
+                self._read(key)
+        ended = [command for command in self._commands.values() if command.has_ended()]
+        return [(command.action, self._finish(command)) for command in ended]
+
+    def close(self) -> None:
+        for command in self._commands.values():
+            command.cut("signal")
+        while self._commands:
+            self.poll(_TICK)
+        for key in list(self._selector.get_map().values()):
+            self._close_pipe(key)
+        self._selector.close()
+
+    def _read(self, key: selectors.SelectorKey, size: int = 64 * limits.KIB) -> None:
+        command, output = key.data
+        if data := os.read(key.fd, size):
+            command.heard = time.monotonic()
+            output.feed(data)
+        else:
+            self._close_pipe(key)
+
+    def _finish(self, command: _Command) -> Outcome:
+        del self._commands[command.action.step]
+        for stream, pipe in command.pipes.items():
+            if not pipe.closed:
+                # Only what is there now: a process in the background may write for ever.
+                if waiting := _unread(pipe):
+                    self._read(self._selector.get_key(pipe), waiting)
+                self._selector.modify(pipe, selectors.EVENT_READ, (command, Output()))
+            command.outputs[stream].end()
+        command.resources.close()
+        return command.outcome()
+
+    def _close_pipe(self, key: selectors.SelectorKey) -> None:
+        self._selector.unregister(key.fileobj)
+        key.fileobj.close()  # type: ignore[union-attr]
+
+    def _unwatch(self, descriptor: int) -> None:
+        with contextlib.suppress(KeyError):
+            self._selector.unregister(descriptor)
+
+
+def _unread(pipe: IO[bytes]) -> int:
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
