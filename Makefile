@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.product
+	PATH="$(BIN):$$PATH" bash examples/demo.sh
+
+test: .venv/.tools
+	"$(BIN)/pytest" -q -n auto
+
+lint: .venv/.tools
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-logo
+
+bench: .venv/.tools
+	"$(BIN)/python" bench/run.py
+
+.venv/.product: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --constraint requirements-dev.txt --editable .
+	touch $@
+
+.venv/.tools: .venv/.product
+	"$(BIN)/python" -m pip install --quiet --requirement requirements-dev.txt
+	touch $@

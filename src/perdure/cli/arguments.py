@@ -1,0 +1,71 @@
+"""What click cannot parse by itself: flags before the command, and flags that only a document defines."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import click
+from msgspec import Struct
+
+PROP = "--props-"
+
+_DOCUMENT = re.compile(r"[^#]*\.md(#.*)?", re.IGNORECASE | re.DOTALL)
+
+
+class PropFlag(Struct):
+    name: str
+    value: str | None
+    attached: bool
+    """Written with `=`. Otherwise the value is only the next word, which a boolean does not take."""
+
+
+def valued_options(commands: Iterable[click.Command]) -> set[str]:
+    options = [each for command in commands for each in command.params if isinstance(each, click.Option)]
+    return {name for option in options if not option.is_flag for name in option.opts}
+
+
+def command_first(words: list[str], valued: Collection[str], commands: Collection[str]) -> list[str]:
+    """Moves the command in front of any flags, and drops the word `workflow` before it."""
+    at = 0
+    while at < len(words) and words[at] != "--":
+        word = words[at]
+        if word == "workflow":
+            return command_first(words[:at] + words[at + 1 :], valued, commands)
+        if not word.startswith("-"):
+            return [word, *words[:at], *words[at + 1 :]]
+        is_prop = word.startswith(PROP) and "=" not in word
+        at += 1 + (word in valued or (is_prop and _has_value(words, at) and words[at + 1] not in commands))
+    return words
+
+
+def take_prop_flags(words: list[str], valued: Collection[str]) -> tuple[list[str], list[PropFlag]]:
+    rest: list[str] = []
+    flags: list[PropFlag] = []
+    at = 0
+    while at < len(words) and words[at] != "--":
+        name, attached, value = words[at].partition("=")
+        taken = 1
+        if not name.startswith(PROP):
+            taken += words[at] in valued
+            rest += words[at : at + taken]
+        elif attached or not _has_value(words, at):
+            flags.append(PropFlag(name, value if attached else None, bool(attached)))
+        else:
+            taken = 2
+            flags.append(PropFlag(name, words[at + 1], False))
+        at += taken
+    return rest + words[at:], flags
+
+
+def take_document(flags: list[PropFlag]) -> str | None:
+    """In `start --props-dry release.md`, the word after the flag is the file after all."""
+    found = [flag for flag in flags if not flag.attached and _DOCUMENT.fullmatch(flag.value or "")]
+    if len(found) > 1:
+        raise click.UsageError("Several words could be the runbook; put it before the --props-… flags.")
+    if not found:
+        return None
+    reference, found[0].value = found[0].value, None
+    return reference
+
+
+def _has_value(words: list[str], at: int) -> bool:
+    return at + 1 < len(words) and not words[at + 1].startswith("--") and words[at + 1] not in ("-V", "-h")

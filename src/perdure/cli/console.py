@@ -1,0 +1,67 @@
+"""Standard output and standard error.
+
+Writes are unbuffered, so that the two streams stay in order. A reader that has gone away does not stop a run.
+"""
+
+import os
+import re
+import select
+
+from perdure.errors import PerdureError, WorkflowCandidateError
+
+_DESCRIPTORS = {"stdout": 1, "stderr": 2}
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Console:
+    def __init__(self) -> None:
+        self.broken: dict[str, OSError] = {}
+        self._open_line: str | None = None
+
+    def write(self, stream: str, data: bytes) -> None:
+        if data:
+            self._open_line = None if data.endswith(b"\n") else stream
+        rest = memoryview(data)
+        while rest and stream not in self.broken:
+            try:
+                rest = rest[os.write(_DESCRIPTORS[stream], rest) :]
+            except BlockingIOError:
+                select.select([], [_DESCRIPTORS[stream]], [])
+            except OSError as error:
+                self.broken[stream] = error
+
+    def out(self, text: str) -> None:
+        self.write("stdout", (printable(text) + "\n").encode())
+
+    def json(self, text: str) -> None:
+        self.write("stdout", (text + "\n").encode())
+
+    def say(self, text: str, end: str = "\n") -> None:
+        """Our own words, which start on a line of their own."""
+        shares_line = self._open_line == "stderr" or (self._open_line and _is_one_file())
+        self.write("stderr", ("\n" * bool(shares_line) + printable(text) + end).encode())
+
+    def ended_line(self) -> None:
+        """The terminal has echoed a newline."""
+        self._open_line = None
+
+    def error(self, error: PerdureError) -> None:
+        if isinstance(error, WorkflowCandidateError):
+            self.say(f"error: {error}" if "\n" in str(error) else f"error: {error} [{error.code}]")
+        else:
+            self.say(f"error: {error.code}: {error}")
+
+
+def printable(text: str) -> str:
+    """Whatever a workflow wrote stays text in a report, and cannot redraw the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _is_one_file() -> bool:
+    try:
+        return os.path.sameopenfile(1, 2)
+    except OSError:
+        return False
+
+
+console = Console()

@@ -1,0 +1,154 @@
+"""`answer`, `resolve`, `cancel` and `delete`."""
+
+import os
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+from msgspec import UNSET
+
+from perdure import limits
+from perdure.cli import options
+from perdure.cli.console import console
+from perdure.definition import canonical
+from perdure.errors import WorkflowRequestError
+
+if TYPE_CHECKING:
+    from perdure.runs.decisions import Operator
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@options.run_id
+@click.argument("words", metavar="[WAIT] JSON", nargs=-1, required=True)
+@options.actor
+@options.reason
+@options.secret_detection
+def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
+    """Answer a run's wait, for the next resume to act on.
+
+    WAIT may be left out while the run has had only one. A JSON of - is read from standard input.
+
+    \b
+    Example:
+      perdure answer release-1.4.0 '{"approved": true}' --reason "Checked the diff"
+    """
+    from perdure.runs import decisions
+
+    # Unknown options are let through only so that a negative number can be an answer.
+    if unknown := [word for word in words if word.startswith("--")]:
+        raise click.NoSuchOption(unknown[0])
+    if len(words) > 2:
+        raise click.UsageError("Too many arguments; put the JSON in single quotes.")
+    value, run_id = _json(words[-1], "the answer"), options.find_run(run_id, changing=True)
+    wait = decisions.answer(options.store(), run_id, words[0] if words[1:] else None, value, operator(**who))
+    console.out(f"workflow answer: {run_id} ({wait})")
+
+
+@click.command()
+@options.run_id
+@click.argument("step", required=False)
+@click.option("--done", is_flag=True, help="It took effect. Go on without running it again.")
+@click.option("--result", metavar="JSON", help='With --done: what it gave, such as {"stdout": "42"}.')
+@click.option(
+    "--again", is_flag=True, help="It did not take effect, or may safely be repeated. Run it again."
+)
+@click.option("--fail", is_flag=True, help="Treat it as failed.")
+@click.option("--kill", is_flag=True, help="End its processes, if they outlived their executor.")
+@options.actor
+@options.reason
+@options.secret_detection
+def resolve(
+    run_id: str,
+    step: str | None,
+    done: bool,
+    result: str | None,
+    again: bool,
+    fail: bool,
+    kill: bool,
+    **who: Any,
+) -> None:
+    """Decide what became of a step that was cut off.
+
+    STEP may be left out while the run holds only one.
+
+    \b
+    Example:
+      perdure resolve release-1.4.0 publish --done --reason "The package is on the index"
+    """
+    from perdure.runs import decisions
+
+    if done + again + fail > 1 or not (done or again or fail or kill):
+        raise click.UsageError("Give one of --done, --again and --fail, or --kill alone.")
+    if result is not None and not done:
+        raise click.UsageError("--result goes with --done.")
+    value = UNSET if result is None else _json(result, "--result")
+    store, run_id = options.store(), options.find_run(run_id, changing=True)
+    if not (done or again or fail):
+        killed = decisions.kill_survivors(store, run_id, step)
+        listed = ", ".join(f"{each.step.path}: killed" for each in killed)
+        console.out(f"workflow resolve: {run_id} ({listed or 'nothing was running'})")
+        return
+    decision: Any = "done" if done else "again" if again else "fail"
+    step, alive = decisions.resolve(store, run_id, step, decision, value, operator(**who), kill=kill)
+    for survivor in alive:
+        console.say(f"warning: {survivor}")
+    console.out(f"workflow resolve: {run_id} ({step}: {decision})")
+
+
+@click.command()
+@options.run_id
+@options.actor
+@options.reason
+def cancel(run_id: str, actor: str | None, reason: str | None) -> None:
+    """End a run for good, stopping its commands.
+
+    \b
+    Example:
+      perdure cancel release-1.4.0 --reason "Wrong branch"
+    """
+    from perdure.cli.explain import explain
+    from perdure.runs import ending, status
+
+    run_id = options.find_run(run_id, changing=True)
+    ending.cancel(options.store(), run_id, operator(actor, reason, None))
+    for line in explain(status.status(options.store(), run_id)):
+        console.say(line)
+    console.out(f"workflow cancel: {run_id} (cancelled)")
+
+
+@click.command()
+@options.run_id
+def delete(run_id: str) -> None:
+    """Remove everything that is stored of a run.
+
+    \b
+    Example:
+      perdure delete release-1.4.0
+    """
+    from perdure.runs import ending
+
+    run_id = options.find_run(run_id, changing=True)
+    console.out(f"workflow delete: {run_id} ({', '.join(ending.delete(options.store(), run_id))})")
+
+
+def operator(actor: str | None, reason: str | None, secret_detection: bool | None) -> "Operator":
+    from perdure.runs.decisions import Operator
+    from perdure.store.rows import Decider, timestamp
+
+    by = Decider(actor or options.default_actor(), timestamp(time.time()), reason)
+    if not canonical.is_unicode(by.actor + (reason or "")):
+        raise WorkflowRequestError("the actor and the reason must be valid UTF-8")
+    return Operator(by, os.environ, secret_detection)
+
+
+def _json(text: str, what: str) -> canonical.Json:
+    try:
+        if text == "-":
+            if len(data := sys.stdin.buffer.read(limits.VALUE_BYTES + 1)) > limits.VALUE_BYTES:
+                raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}")
+            text = data.decode("utf-8-sig")
+        return canonical.parse(text)
+    except ValueError as error:
+        example = """write it in single quotes, such as '{"approved": true}' or '"some text"'"""
+        raise WorkflowRequestError(f"{what} is not usable JSON ({error}); {example}") from None

@@ -1,0 +1,37 @@
+"""`start FILE --help`: a document's props and targets."""
+
+import json
+
+import click
+
+from perdure.cli.props import Prop, declared
+from perdure.runs.candidate import Document
+
+
+def document_help(document: Document) -> str:
+    text, matter = click.HelpFormatter(), document.entrypoint.matter
+    if props := declared(matter.props):
+        with text.section(f"Props of {document.name}"):
+            text.write_dl([(_usage(prop), _about(prop)) for prop in props])
+    if targets := document.entrypoint.outline().targets:
+        with text.section(f"Targets of {document.name}"):
+            text.write_dl([(f"#{section.target}", section.description) for section in targets])
+    return text.getvalue().rstrip("\n") or f"{document.name} has no props and no targets."
+
+
+def _usage(prop: Prop) -> str:
+    if not prop.has_flag:
+        return f"""--props '{{"{prop.name}": …}}'"""
+    if prop.is_switch:
+        return f"{prop.flag}[=false]"
+    choices = "|".join(map(str, prop.part.get("enum", ()))) or "|".join(sorted(prop.types)).upper() or "VALUE"
+    return f"{prop.flag} {choices}"
+
+
+def _about(prop: Prop) -> str:
+    notes = ["required"] if prop.required else []
+    if "default" in prop.part:
+        notes.append(f"default: {json.dumps(prop.part['default'], ensure_ascii=False)}")
+    if prop.has_flag:
+        notes += ["repeatable"] * prop.is_array + [f"env: {prop.variable()}"]
+    return (prop.part.get("description", "") + (f" [{'; '.join(notes)}]" if notes else "")).strip()

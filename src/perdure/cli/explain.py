@@ -1,0 +1,88 @@
+"""Says why a run has stopped short, where, and what to type next."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+
+from perdure.definition.canonical import Json
+from perdure.engine.policy import WITHHELD
+from perdure.runs.advice import command, sample
+from perdure.runs.status import OpenHold, OpenWait, RunStatus
+from perdure.store.rows import ENDED
+
+_SHOWN_LINES = 8
+
+
+def explain(run: RunStatus) -> Iterator[str]:
+    run_id, state = run.record.run_id, run.state
+    if run.failure:
+        yield f"Failed: {str(run.failure).rstrip()}"
+    if state == "abandoned":
+        yield "The run's executor died."
+    for wait in run.waits:
+        if wait.answered:
+            yield f"The wait{_at(wait)} is answered."
+        else:
+            yield from question(wait)
+            yield "Answer with:"
+            yield "  " + command("answer", run_id, wait.id, sample(wait.response_schema))
+    for hold in run.holds:
+        if hold.decision:
+            yield f"Step {hold.step}{_at(hold)} is resolved (--{hold.decision})."
+        else:
+            yield from doubt(hold)
+            yield "Decide with one of:"
+            yield from (f"  {command('resolve', run_id, hold.step, options=each)}" for each in _choices(hold))
+    if state == "cancelled":
+        for path, event in run.cut_off.items():
+            if event.facts and event.facts.code != WITHHELD:
+                yield f"Step {path} at {event.position} was cut off, and may or may not have taken effect."
+    for survivor in run.survivors:
+        yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
+        yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
+    if run.record.status not in ENDED and not run.executing:
+        needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
+        yield "Then go on with:" if needs_person else "Go on with:"
+        yield "  " + command("resume", run_id)
+
+
+def question(wait: OpenWait) -> Iterator[str]:
+    request = wait.request if isinstance(wait.request, dict) else {}
+    is_approval = request.get("kind") == "approval"
+    yield f"Waiting for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
+    yield _quoted(request["message"] if isinstance(request.get("message"), str) else _line(wait.request))
+    if not is_approval:
+        yield f"The answer's schema: {_line(wait.response_schema)}"
+
+
+def doubt(hold: OpenHold) -> Iterator[str]:
+    if hold.code == WITHHELD:
+        fault = "is done, but the run needs its value, which was not stored, and it is not marked idempotent"
+    else:
+        fault = "was cut off, and may or may not have taken effect"
+    yield f"Step {hold.step}{_at(hold)} {fault} ({hold.code}):"
+    lines = str(hold.command[-1] if isinstance(hold.command, list) else hold.name).strip("\n").split("\n")
+    yield _quoted(
+        "\n".join([line[:200] for line in lines[:_SHOWN_LINES]] + ["…"] * (len(lines) > _SHOWN_LINES))
+    )
+
+
+def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
+    if hold.captured and not hold.secret:
+        yield "--done", "--result", '{"stdout": "..."}'
+    elif hold.code != WITHHELD:
+        yield ("--done",)
+    yield ("--again",)
+    yield ("--fail",)
+
+
+def _at(step: OpenWait | OpenHold) -> str:
+    return f" at {step.location}" if step.location else ""
+
+
+def _quoted(text: str) -> str:
+    return textwrap.indent(textwrap.dedent(text).strip("\n").rstrip(), "  | ", lambda _: True)
+
+
+def _line(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,96 @@
+"""Hosts an execution in this process: its output, its signals, its questions and its last lines."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Callable
+
+from perdure.cli.console import console
+from perdure.cli.printer import Printer
+from perdure.errors import Diagnostic, PerdureError
+from perdure.evidence.transcript import Piece
+from perdure.runs.host import Host
+from perdure.store.layout import Store
+from perdure.store.rows import Status
+
+_EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
+_HELD = 4
+
+
+class Foreground(Host):
+    def __init__(self, store: Store, *, raw: bool, verbose: bool, secret_detection: bool | None) -> None:
+        self._store = store
+        self._printer = Printer(raw=raw)
+        self._verbose = verbose
+        self._secret_detection = secret_detection
+        self._signalled = False
+        self._run_id: str | None = None
+
+    def carry_out(self, execution: Callable[[], Status]) -> int:
+        """Returns the exit code."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Under nohup a hang-up is meant to be ignored.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+        try:
+            status = execution()
+        except PerdureError as error:
+            if self._run_id is None:
+                raise
+            console.error(error)
+            with contextlib.suppress(PerdureError):
+                self._conclude(None)
+            return 1
+        return self._conclude(status)
+
+    def _conclude(self, status: Status | None) -> int:
+        assert self._run_id is not None
+        held = False
+        if status != "completed":
+            from perdure.cli.explain import explain
+            from perdure.runs import status as inspection
+
+            run = inspection.status(self._store, self._run_id)
+            status, held = status or run.record.status, run.state == "held" or not run.waits
+            for line in explain(run):
+                console.say(line)
+            for wait in run.waits if status == "suspended" else ():
+                console.say(f"workflow suspension: {wait.id}")
+        console.say(f"workflow status: {status}")
+        return _HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
+
+    def _on_signal(self, *_: object) -> None:
+        self._signalled = True
+
+    def admitted(self, run_id: str) -> None:
+        self._run_id = run_id
+        console.say(f"workflow run: {run_id}")
+
+    def print(self, piece: Piece) -> None:
+        self._printer.print(piece)
+
+    def warn(self, warning: Diagnostic) -> None:
+        console.say(f"warning: {warning}")
+
+    def recorded(self, event_id: str, record: str) -> None:
+        if self._verbose:
+            from perdure.cli.history import summary
+            from perdure.store.records import decode
+
+            console.say(f"[{event_id[:8]}] {summary(decode(0, event_id, record, ''))}")
+
+    def interrupted(self) -> bool:
+        return self._signalled
+
+    def attends(self) -> bool:
+        try:
+            return os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp()
+        except OSError:
+            # A terminal that is not this process's own has no foreground to be outside of.
+            return os.isatty(0)
+
+    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+        from perdure.cli.deciding import operator
+        from perdure.cli.prompts import Prompter
+
+        return Prompter(self._store, run_id, lambda: operator(None, None, self._secret_detection), moot).ask()

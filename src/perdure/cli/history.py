@@ -1,0 +1,59 @@
+"""A journal, for people."""
+
+from perdure.definition.canonical import plain
+from perdure.store.records import FACTS, Event
+
+
+def summary(event: Event) -> str:
+    return "  ".join(filter(None, [operation(event), source(event), result(event)]))
+
+
+def time_of(event: Event) -> str:
+    if event.facts:
+        return event.facts.at
+    facts = event.value.get(FACTS) if event.is_root_close and isinstance(event.value, dict) else None
+    return str(facts.get("at", "")) if isinstance(facts, dict) else ""
+
+
+def step(event: Event) -> str:
+    facts = event.facts
+    if facts is None or facts.step is None:
+        return ""
+    return facts.step + (f" (attempt {facts.attempt})" if facts.attempt > 1 else "")
+
+
+def operation(event: Event) -> str:
+    name = event.name.removeprefix(f"{event.type}:").strip()
+    if event.type == "suspension_request" and isinstance(request := event.description.get("request"), dict):
+        name = str(request.get("message", name))
+    return _short(event.type if name == event.type else f"{event.type} {name}")
+
+
+def source(event: Event) -> str:
+    return str(event.position or "")
+
+
+def result(event: Event) -> str:
+    facts, value = event.facts, event.value
+    members = value if isinstance(value, dict) else {}
+    if event.status != "ok":
+        text = _short(event.record["result"].get("error", {}).get("message", event.status))
+    elif event.type == "suspension_answer":
+        text = _short(plain(value))
+    elif facts and (facts.decision or facts.cause or facts.opens):
+        opened = {"action": "started", "hold": "held"}.get(facts.opens or "", "waiting")
+        text = facts.decision or (f"cut off by {facts.cause}" if facts.cause else opened)
+    elif "exitCode" in members:
+        text = f"exit {members['exitCode']}"
+    else:
+        text = str(members.get("kind" if event.type == "workspace_file" else "status", "ok"))
+    if facts and (withheld := [name for name in facts.payloads if name != "digest"]):
+        text += f" ({', '.join(withheld)} withheld)"
+    if facts and facts.by:
+        text += f" by {facts.by.actor}" + (f": {facts.by.reason}" if facts.by.reason else "")
+    return text
+
+
+def _short(text: str) -> str:
+    text = " ".join(text[:200].split())
+    return text if len(text) <= 60 else text[:59] + "…"

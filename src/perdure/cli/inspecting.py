@@ -1,0 +1,164 @@
+"""`status`, `list`, `history` and `logs`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from perdure.cli import options
+from perdure.cli.console import console, printable
+from perdure.definition.canonical import plain
+from perdure.store.rows import HostReason, Status
+
+if TYPE_CHECKING:
+    from perdure.runs.status import RunStatus
+
+
+@click.command()
+@options.run_id
+@options.as_json
+def status(run_id: str, as_json: bool) -> None:
+    """Show where a run stands, and what it needs.
+
+    \b
+    Example:
+      perdure status release-1.4.0
+    """
+    from perdure.cli.explain import explain
+    from perdure.runs import status as inspection
+
+    run = inspection.status(options.store(), options.find_run(run_id, changing=False))
+    if as_json:
+        console.json(plain(run.to_json()))
+        return
+    console.out("\n".join(f"{label}: {value}" for label, value in _fields(run).items() if value))
+    if advice := list(explain(run)):
+        console.out("\n".join(["", *advice]))
+
+
+def _fields(run: "RunStatus") -> dict[str, object]:
+    record, reason, settings = run.record, run.record.stop_reason, run.progress.settings
+    running = run.progress.intents.items() if run.executing else ()
+    return {
+        "run": record.run_id,
+        "name": settings and settings.name,
+        "status": record.status,
+        "state": run.state != record.status and run.state,
+        "step": ", ".join(f"{step.path} ({intent.position})" for step, intent in running),
+        "definition": record.definition,
+        "base": record.base,
+        "props": plain(record.props),
+        "created": record.created_at,
+        "updated": record.updated_at,
+        "stop reason": reason
+        and (reason.code if isinstance(reason, HostReason) else f"event {reason.event_id}"),
+        "retrieval": run.retrieval and plain(run.retrieval.metadata),
+        "forked from": run.lineage and f"{run.lineage.source_run_id} at {run.lineage.checkpoint_event_id}",
+        "workspace": run.root,
+        "journal frontier": run.progress.last and run.progress.last.id,
+        "executions": len(run.executions),
+    }
+
+
+@click.command("list")
+@click.option(
+    "--status", "wanted", type=click.Choice(get_args(Status)), multiple=True, help="Only such runs."
+)
+@options.as_json
+def list_runs(wanted: tuple[str, ...], as_json: bool) -> int:
+    """List the runs, newest first.
+
+    \b
+    Example:
+      perdure list --status suspended
+    """
+    from perdure.runs.status import all_runs
+
+    if len(wanted) > 1:
+        raise click.UsageError("--status may be given only once.")
+    healthy, damaged = all_runs(options.store())
+    runs = [run for run in healthy if not wanted or run.record.status in wanted]
+    if as_json:
+        console.json(plain([run.to_json() for run in runs]))
+    elif runs:
+        header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
+        _table(header, map(_listed, runs))
+    else:
+        console.out("no workflow runs")
+    for name, error in damaged.items():
+        console.say(f"error: {name}: {error.code}: {error}")
+    return 1 if damaged else 0
+
+
+def _listed(run: "RunStatus") -> Sequence[str]:
+    record = run.record
+    definition = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", str(record.definition))
+    return record.run_id, record.status, run.state, record.updated_at, definition, run.root[:12]
+
+
+@click.command()
+@options.run_id
+@click.option("--forkable", is_flag=True, help="Also show whether the state at each event is all in the run.")
+@options.as_json
+def history(run_id: str, forkable: bool, as_json: bool) -> None:
+    """List a run's journal.
+
+    \b
+    Example:
+      perdure history release-1.4.0 --json
+    """
+    from perdure.cli import history as text
+    from perdure.evidence.history import entries
+    from perdure.evidence.progress import Progress
+    from perdure.store.database import open_run
+
+    run_id = options.find_run(run_id, changing=False)
+    with open_run(options.store().files(run_id), run_id) as database:
+        listed = list(entries(database.events(), database.inherited()))
+    progress = Progress(event for event, _ in listed)
+    if as_json:
+        console.json(plain([entry for _, entry in listed]))
+        return
+    rows = []
+    for event, entry in listed:
+        if not event.is_root_close:
+            row = [event.id, text.time_of(event), text.step(event), text.operation(event), text.source(event)]
+            blockers = ",".join(each["code"] for each in entry["forkability"]["blockers"])
+            rows.append([*row, text.result(event), event.root[:12], "no" if blockers else "yes", blockers])
+    header = "EVENT", "TIME", "STEP", "OPERATION", "SOURCE", "RESULT", "WORKSPACE", "FORKABLE", "BLOCKERS"
+    _table(header if forkable else header[:-2], rows)
+    if ending := progress.ending():
+        failure = progress.failure()
+        console.out(f"Outcome: {ending}" + (f": {str(failure).rstrip()}" if failure else ""))
+
+
+@click.command()
+@options.run_id
+@click.option("--follow", "-f", is_flag=True, help="Keep printing while the run is executing.")
+@options.raw
+def logs(run_id: str, follow: bool, raw: bool) -> None:
+    """Print what a run printed.
+
+    \b
+    Example:
+      perdure logs -f release-1.4.0
+    """
+    from perdure.cli.printer import Printer
+    from perdure.runs.logs import logs
+
+    printer = Printer(raw=raw)
+    for piece in logs(options.store(), options.find_run(run_id, changing=False), follow=follow):
+        printer.print(piece)
+        if console.broken:
+            break
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    cells = [
+        [printable(" ".join(cell.split("\n"))) or "-" for cell in row[: len(header)]]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    console.out("\n".join(lines))

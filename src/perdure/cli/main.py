@@ -1,0 +1,86 @@
+"""The `perdure` command."""
+
+import contextlib
+import errno
+import os
+import sys
+
+import click
+
+from perdure import __version__
+from perdure.cli import deciding, executing, inspecting
+from perdure.cli.arguments import command_first, valued_options
+from perdure.cli.console import console
+from perdure.errors import PerdureError, suggestion
+
+_COMMANDS = [
+    executing.start,
+    executing.resume,
+    deciding.answer,
+    deciding.resolve,
+    inspecting.status,
+    inspecting.list_runs,
+    inspecting.history,
+    inspecting.logs,
+    deciding.cancel,
+    deciding.delete,
+]
+
+
+class _Perdure(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args = command_first(args, valued_options(_COMMANDS), self.commands)
+        if args and not args[0].startswith("-") and args[0] not in self.commands:
+            hint = f"; to run a file, use: perdure start {args[0]}" if ".md" in args[0].lower() else ""
+            raise click.UsageError(
+                f"No such command {args[0]!r}{hint or suggestion(args[0], self.commands)}", ctx
+            )
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Perdure, commands=_COMMANDS, context_settings={"help_option_names": ["--help", "-h"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def perdure() -> None:
+    """Run workflow files so that they can be killed at any instant and carried on.
+
+    \b
+    Exit codes: 0 completed, 1 failed or refused, 2 suspended at a wait,
+                3 cancelled, 4 held for a decision, 130 interrupted.
+    Runs are kept in $PERDURE_RUNS, else $XMD_WORKFLOW_RUNS, else ~/.perdure/runs.
+    """
+
+
+def main() -> None:
+    _fill_standard_descriptors()
+    # Each level of a document's nesting is several generators deep.
+    sys.setrecursionlimit(5000)
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _run(words: list[str]) -> int:
+    try:
+        code = perdure.main(words, "perdure", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return 1
+    except PerdureError as error:
+        console.error(error)
+        return 1
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    lost = console.broken.get("stdout")
+    if lost and lost.errno != errno.EPIPE:
+        console.say(f"error: cannot write to standard output: {lost.strerror}")
+        return int(code or 1)
+    return int(code or 0)
+
+
+def _fill_standard_descriptors() -> None:
+    """If one is closed, the next file opened would take its number, and output would be written into it."""
+    with contextlib.suppress(OSError):
+        while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+            os.set_inheritable(descriptor, True)
+        os.close(descriptor)

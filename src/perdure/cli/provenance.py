@@ -1,0 +1,22 @@
+"""Notes which commit a file's repository was at. It is never identity, and nothing reads it back."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+from perdure.definition.canonical import JsonObject
+
+
+def git_provenance(path: Path) -> JsonObject | None:
+    """None outside a repository, and whenever Git is absent, slow or unhappy."""
+    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
+        folder = path.absolute().parent
+        if any((each / ".git").exists() for each in (folder, *folder.parents)):
+            command = ["git", "rev-parse", "--show-object-format", "HEAD", "--show-prefix"]
+            printed = subprocess.check_output(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=2
+            )
+            object_format, commit, prefix, _ = os.fsdecode(printed).split("\n")
+            return {"objectFormat": object_format, "commit": commit, "path": prefix + path.name}
+    return None

@@ -1,0 +1,120 @@
+"""Where a run stands, from one pass over its journal."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import StepId
+from perdure.errors import Diagnostic, Position, WorkflowRecordMalformedError
+from perdure.store.records import FACTS, Event, Facts, Settings
+from perdure.store.rows import Status, checked
+from perdure.store.trees import Change
+
+
+class Progress:
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.settings: Settings | None = None
+        """None for a run that xmd wrote."""
+        self.pinned: dict[str, str | None] = {}
+        self.last: Event | None = None
+        self.close: Event | None = None
+        self.cancel_requested = False
+        self.yields: Counter[str] = Counter()
+        self.notes = 0
+        self.emitted = 0
+        self.changes: list[Change] = []
+        """The changes to the Workspace on top of its current root."""
+
+        self.waits: dict[str, Event] = {}
+        """The requests that the journal has no answer to, by ID."""
+        self.all_waits: set[str] = set()
+        self.intents: dict[StepId, Event] = {}
+        """The intents that have no outcome."""
+        self.doubts: dict[str, Event] = {}
+        """By path, the open holds, and the intents of writes that were cut off and will be held."""
+        self.orphans: dict[StepId, Event] = {}
+        """The intents whose executor died under them, and whose commands may have outlived it."""
+        for event in events:
+            self._add(event)
+
+    def _add(self, event: Event) -> None:
+        if self.last and event.root != self.last.root:
+            self.changes = []
+        self.last = event
+        if event.is_root_close:
+            self.close = event
+        if event.type == "close":
+            return
+        self.yields[event.coroutine] += 1
+        if event.type == "suspension_request":
+            if not {"request", "responseSchema"} <= event.description.keys():
+                raise WorkflowRecordMalformedError("the record of a wait is malformed")
+            self.waits[event.name] = event
+            self.all_waits.add(event.name)
+        elif event.type == "suspension_answer" or (event.facts and event.facts.closes == "wait"):
+            self.waits.pop(event.name, None)
+        elif event.type == "run_settings":
+            self.settings = checked(event.value, Settings, "the record of the run's settings")
+            self.pinned = self.settings.env
+        elif event.type == "drift_accepted":
+            self.pinned = checked(event.value, dict[str, str | None], "the record of an accepted drift")
+        elif event.type == "cancel_request":
+            self.cancel_requested = True
+        if event.facts:
+            self._add_facts(event, event.facts)
+
+    def _add_facts(self, event: Event, facts: Facts) -> None:
+        self.notes += facts.note
+        self.emitted = max(self.emitted, facts.emitted)
+        if facts.change:
+            self.changes.append(facts.change)
+        step = facts.step_id
+        if facts.opens == "action":
+            self.intents[step] = event
+            self.doubts.pop(step.path, None)
+        elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
+            if facts.cause == "crash":
+                self.orphans[step] = intent
+            if facts.cause in ("crash", "signal", "cancel") and is_unsafe(intent):
+                self.doubts[step.path] = intent
+        elif facts.opens == "hold":
+            self.doubts[step.path] = event
+        elif facts.closes == "hold" and facts.decision:
+            self.doubts.pop(step.path, None)
+
+    def ending(self) -> Status | None:
+        """What the root close says became of the run. A document's failure is an `ok` close too."""
+        if self.close is None:
+            return None
+        if self.close.status == "ok":
+            return "failed" if self.closing_value().get("status") == "err" else "completed"
+        return "failed" if self.close.status == "err" else "cancelled"
+
+    def closing_value(self) -> JsonObject:
+        return self.close.value if self.close and isinstance(self.close.value, dict) else {}
+
+    def failure(self) -> Diagnostic | None:
+        if self.close is None or self.ending() != "failed":
+            return None
+        outcome = checked(self.closing_value() or self.close.record["result"], _Failure, "the run's failure")
+        return Diagnostic("error", outcome.error.name, outcome.error.message, outcome.facts.position)
+
+
+class _Error(Struct, frozen=True):
+    message: str
+    name: str = "Error"
+
+
+class _Where(Struct, frozen=True):
+    position: Position | None = None
+
+
+class _Failure(Struct, rename={"facts": FACTS}):
+    error: _Error
+    facts: _Where = _Where()
+
+
+def is_unsafe(intent: Event) -> bool:
+    return intent.facts is not None and intent.facts.effect == "write"

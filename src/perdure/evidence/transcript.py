@@ -1,0 +1,38 @@
+"""What a run printed, record by record."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import StepId
+from perdure.store.records import FACTS, Event
+
+Piece: TypeAlias = str | tuple[str, bytes]
+"""A chunk of the document's own text, or a stream's name and some of a command's output."""
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.running: dict[StepId, dict[str, int]] = {}
+        """For each shown stream of a step that has no outcome yet, how much a follower has had of it."""
+
+    def pieces(self, event: Event) -> Iterator[Piece]:
+        value = event.value if isinstance(event.value, dict) else {}
+        if event.is_root_close:
+            # xmd keeps the document's text in the close alone.
+            yield from value.get("printed", []) if FACTS in value else [str(value.get("output", ""))]
+        if (facts := event.facts) is None:
+            return
+        yield from event.description.get("printed", [])
+        if facts.opens == "action":
+            self.running[facts.step_id] = dict.fromkeys(facts.shown, 0)
+        elif facts.closes == "action":
+            for stream, seen in self.running.pop(facts.step_id, {}).items():
+                yield stream, _rest(value.get(stream, "").encode(), value.get("cut", {}).get(stream), seen)
+
+
+def _rest(kept: bytes, cut: JsonObject | None, seen: int) -> bytes:
+    if cut is None or seen <= cut["head"]:
+        return kept[seen:]
+    unseen = max(cut["bytes"] - seen, 0)
+    return kept[len(kept) - unseen :] if unseen <= cut["tail"] else kept[cut["head"] :]

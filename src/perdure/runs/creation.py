@@ -1,0 +1,91 @@
+"""The third phase of a start: makes a run, all at once."""
+
+import contextlib
+import os
+import time
+
+import msgspec
+from msgspec import UNSET
+
+from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.descriptor import workflow_run
+from perdure.errors import WorkflowRunBusyError, WorkflowRunNotFoundError
+from perdure.evidence.progress import Progress
+from perdure.runs.advice import command
+from perdure.runs.candidate import Candidate
+from perdure.store import records
+from perdure.store.database import open_run
+from perdure.store.layout import Store
+from perdure.store.locks import claim_key
+from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
+from perdure.store.rows import ENDED, Decider, timestamp
+from perdure.store.writer import creating
+
+
+def new_settings(
+    candidate: Candidate,
+    props: JsonObject,
+    pinned: dict[str, str | None],
+    *,
+    generated_id: bool,
+    guessing: bool,
+) -> Settings:
+    declared, key = candidate.runbook.surroundings, candidate.runbook.lock_key(props)
+    return Settings(
+        semantics=SEMANTICS,
+        nonce=os.urandom(16).hex(),
+        generated_id=generated_id,
+        secret_detection=guessing,
+        name=declared.name,
+        secrets=declared.secrets,
+        env=pinned,
+        lock=None if key is None else sha256(key.encode()),
+    )
+
+
+def create(
+    store: Store,
+    run_id: str,
+    candidate: Candidate,
+    props: JsonObject,
+    settings: Settings,
+    retrieval: JsonObject,
+    actor: str,
+) -> None:
+    """The caller holds the executor lock."""
+    bundle, definition = candidate.bundle, candidate.bundle.definition
+    at = timestamp(time.time())
+    binding: JsonObject = {"type": "workflow_run", "name": "workflow_run"}
+    binding |= {"definitionVersion": 2, "bundleHash": definition.bundle_hash}
+    root = {"kind": "repository", "path": definition.entrypoint}
+    root["content"] = bundle.sources[definition.entrypoint].decode()
+    if definition.target_path is not UNSET:
+        root["target"] = definition.target_path
+
+    with contextlib.ExitStack() as stack:
+        if key := settings.lock:
+            stack.enter_context(
+                claim_key(store.key_file(key), run_id, lambda id: _refuse_if_held(store, id, key))
+            )
+        writer = stack.enter_context(creating(store.files(run_id), run_id, bundle, props, at))
+        writer.set_retrieval(retrieval, at)
+        run = workflow_run(run_id, definition).to_json()
+        writer.append(records.yielded("root", binding, None, ok(run)))
+        writer.append(
+            records.yielded("root", {"type": "import_component", "name": "__root__"}, Facts(at=at), ok(root))
+        )
+        description, facts = (
+            {"type": "run_settings", "name": "run_settings"},
+            Facts(at=at, by=Decider(actor, at)),
+        )
+        writer.append(records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings))))
+
+
+def _refuse_if_held(store: Store, holder: str, key: str) -> None:
+    with contextlib.suppress(WorkflowRunNotFoundError), open_run(store.files(holder), holder) as database:
+        settings = Progress(database.events()).settings
+        if database.record.status not in ENDED and settings and settings.lock == key:
+            raise WorkflowRunBusyError(
+                f"run {holder} has the same workflow.lock key, and has not ended; finish it, or end it with:"
+                f" {command('cancel', holder)}"
+            )

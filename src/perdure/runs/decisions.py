@@ -1,0 +1,182 @@
+"""`answer` and `resolve`: retain what a person has decided, for the run's executor to act on.
+
+Neither takes the executor lock or changes the run's status, so both work on a run that is executing.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+from msgspec import UNSET, Struct
+
+from perdure import limits
+from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.engine.policy import WITHHELD
+from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
+from perdure.languages import schemas
+from perdure.runs import surroundings
+from perdure.runs.advice import command
+from perdure.runs.status import OpenHold, RunStatus
+from perdure.runs.survivors import Survivor
+from perdure.secrets.masking import Secrets
+from perdure.store.database import RunDatabase, open_run
+from perdure.store.inbox import Inbox, Message, about_hold, about_wait
+from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.records import Settings
+from perdure.store.rows import ENDED, Decider, Decision
+from perdure.store.writer import RunWriter
+
+_COMMAND_RESULT = {
+    "type": "object",
+    "additionalProperties": False,
+    "properties": {
+        "exitCode": {"type": "integer", "minimum": 0, "maximum": 255, "default": 0},
+        "stdout": {"type": "string", "default": ""},
+        "stderr": {"type": "string", "default": ""},
+    },
+}
+
+
+class Operator(Struct, frozen=True):
+    by: Decider
+    environment: Mapping[str, str]
+    secret_detection: bool | None = None
+
+
+def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: Operator) -> str:
+    """Returns the ID of the wait that was answered."""
+    with _deciding(store, run_id) as (database, run):
+        request = run.progress.waits[_chosen_wait(run, wait)]
+        try:
+            issues = schemas.Schema(request.description["responseSchema"]).issues(value)
+        except ValueError as error:
+            raise WorkflowRequestError(f"the wait's schema cannot be used: {error}") from None
+        if issues:
+            raise WorkflowRequestError(schemas.report("the answer does not fit the wait's schema:", issues))
+        _check_storable(value, "the answer", run, operator)
+        Inbox(database.files).post(about_wait(request.name), Message(operator.by))
+        writer = RunWriter.on(database.connection, database.root, [])
+        writer.add_answer(request, value, operator.by.at)
+        writer.commit()
+        return request.name
+
+
+def resolve(
+    store: Store,
+    run_id: str,
+    step: str | None,
+    decision: Decision,
+    result: Json,
+    operator: Operator,
+    *,
+    kill: bool,
+) -> tuple[str, list[Survivor]]:
+    """`result` may be UNSET. Returns the step that was resolved, and what may still be running of it."""
+    with _deciding(store, run_id) as (database, run):
+        hold = _chosen_hold(run, step)
+        message = Message(operator.by, decision)
+        if decision == "done":
+            message = Message(
+                operator.by, decision, _result(hold, result), hold.captured if result is UNSET else ()
+            )
+        _check_storable(message.result, "the result", run, operator)
+        alive = [each for each in run.survivors if each.step.path == hold.step]
+        while kill and alive:
+            alive.pop().kill()
+        if alive and decision == "again":
+            raise WorkflowStepAliveError(f"{alive[0]}; let it finish, or add --kill")
+        facts = run.cut_off[hold.step].facts
+        assert facts is not None
+        Inbox(database.files).post(about_hold(facts.step_id), message)
+        return hold.step, alive
+
+
+def kill_survivors(store: Store, run_id: str, step: str | None) -> list[Survivor]:
+    with open_run(store.files(run_id), run_id) as database:
+        run = RunStatus(database, executing=has_executor(database.files))
+    chosen = [each for each in run.survivors if step in (None, each.step.path)]
+    for survivor in chosen:
+        survivor.kill()
+    return chosen
+
+
+@contextlib.contextmanager
+def _deciding(store: Store, run_id: str) -> Iterator[tuple[RunDatabase, RunStatus]]:
+    """Keeps every other writer out, so that of two decisions on one question only the first is taken."""
+    with open_run(store.files(run_id), run_id, writable=True) as database:
+        database.refresh(lock=True)
+        run = RunStatus(
+            database, executing=database.record.status == "running" and has_executor(database.files)
+        )
+        if run.record.status in ENDED:
+            raise WorkflowRequestError(
+                f"run {run_id} has ended as {run.record.status}, and takes no decision"
+            )
+        yield database, run
+
+
+def _chosen_wait(run: RunStatus, wait: str | None) -> str:
+    run_id, waits = run.record.run_id, run.progress.all_waits
+    unanswered = [each.id for each in run.waits if not each.answered]
+    see = f"see: {command('status', run_id)}"
+    if not waits:
+        raise WorkflowRequestError(f"run {run_id} is not waiting for an answer; {see}")
+    if wait is None and len(waits) > 1:
+        # Otherwise a command that was typed twice would pass the next gate as well.
+        raise WorkflowRequestError(
+            f"run {run_id} has had more than one wait, so name the one you mean; {see}"
+        )
+    wait = min(waits) if wait is None else wait
+    if wait not in waits:
+        raise WorkflowRequestError(f"run {run_id} has no wait {wait}; {see}")
+    if wait not in unanswered:
+        raise WorkflowRequestError(f"wait {wait} has been answered already; {see}")
+    return wait
+
+
+def _chosen_hold(run: RunStatus, step: str | None) -> OpenHold:
+    run_id = run.record.run_id
+    holds = [hold for hold in run.holds if step in (None, hold.step)]
+    undecided = [hold for hold in holds if not hold.decision]
+    if len(undecided) == 1:
+        return undecided[0]
+    if undecided:
+        fault = f"holds the steps {', '.join(hold.step for hold in undecided)}, so name the one you mean"
+    elif holds:
+        fault = f"has had step {holds[0].step} resolved already (--{holds[0].decision})"
+    else:
+        fault = "has no step to resolve" if step is None else f"does not hold a step {step}"
+    raise WorkflowRequestError(f"run {run_id} {fault}; see: {command('status', run_id)}")
+
+
+def _result(hold: OpenHold, given: Json) -> JsonObject:
+    if given is UNSET and hold.code == WITHHELD:
+        raise WorkflowRequestError(
+            f"step {hold.step} is known to be done; give its value with --result, or use --again"
+        )
+    if given is not UNSET and hold.secret:
+        raise WorkflowRequestError(f"the result of step {hold.step} is secret, and --result would store it")
+    schema = schemas.Schema(_COMMAND_RESULT)
+    result: JsonObject = schema.with_defaults({} if given is UNSET else given)
+    if issues := schema.issues(result):
+        raise WorkflowRequestError(
+            schemas.report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues)
+        )
+    return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
+
+
+def _check_storable(value: Json, what: str, run: RunStatus, operator: Operator) -> None:
+    if len(plain(value)) > limits.VALUE_BYTES:
+        raise WorkflowRequestError(f"{what} is larger than {limits.size(limits.VALUE_BYTES)}")
+    secrets = known_secrets(run.progress.settings, operator)
+    surroundings.refuse_secrets(value, what, secrets)
+    surroundings.refuse_secrets(operator.by.reason, "the reason", secrets)
+
+
+def known_secrets(settings: Settings | None, operator: Operator) -> Secrets:
+    """Whoever decides need not have the run's secrets."""
+    names = [name for name in (settings.secrets if settings else ()) if name in operator.environment]
+    guessing = operator.secret_detection
+    if guessing is None:
+        guessing = settings.secret_detection if settings else True
+    return surroundings.read_secrets(names, operator.environment, guessing=guessing)

@@ -1,0 +1,223 @@
+"""One execution of a run: replays its journal, then goes on live until the run ends or has to stop.
+
+The order of commits carries the promise. An intent is committed before its action starts. A result waits
+for the next intent, or for the moment when the executor would block, so a step costs one sync.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from perdure.engine import withheld
+from perdure.engine.driver import Driver
+from perdure.engine.policy import reissue
+from perdure.engine.requests import Cancelled, Program, StepError
+from perdure.errors import (
+    PerdureError,
+    WorkflowEnvironmentError,
+    WorkflowStepAliveError,
+    WorkflowStorageError,
+)
+from perdure.evidence.progress import Progress
+from perdure.runs.host import Host
+from perdure.runs.playback import Playback, Withheld
+from perdure.runs.recorder import Recorder
+from perdure.runs.steps import Steps
+from perdure.secrets.masking import Secrets
+from perdure.store.database import RunDatabase
+from perdure.store.inbox import CANCEL, Inbox
+from perdure.store.rows import (
+    CANCELLED,
+    INTERRUPTED,
+    STEP_ALIVE,
+    HostReason,
+    JournalReason,
+    Status,
+    StopReason,
+    timestamp,
+)
+from perdure.store.writer import RunWriter
+
+# Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded.
+_QUIET_SECONDS = 0.5
+
+
+class _Stop(Exception):
+    def __init__(self, status: Status, reason: StopReason) -> None:
+        self.status = status
+        self.reason = reason
+
+
+class Executor:
+    def __init__(
+        self,
+        database: RunDatabase,
+        writer: RunWriter,
+        progress: Progress,
+        secrets: Secrets,
+        driver: Driver,
+        host: Host,
+    ) -> None:
+        """What `writer` already holds is the execution's admission, and goes into its first commit."""
+        self._database = database
+        self._writer = writer
+        self._secrets = secrets
+        self._driver = driver
+        self._host = host
+        self._run_id = database.record.run_id
+        self._inbox = Inbox(database.files)
+        self._recorder = Recorder(self._run_id, writer, progress, secrets, host, driver.now)
+        self._values = Withheld()
+        self._steps: Steps | None = None
+        self._after_commit: list[Callable[[], None]] = []
+        self._cancelling = progress.cancel_requested
+        self._admitted = False
+        self._looked = driver.now()
+
+    def execute(self, program: Callable[[], Program[Any]]) -> Status:
+        """A refusal that comes before the first commit leaves the run as it was."""
+        if not self._writer.batch:
+            self._commit()
+        try:
+            self._carry_out(program)
+        except StepError as error:
+            return self._settle("failed", self._recorder.close_root(error))
+        except Cancelled:
+            self._wind_down(cut=True)
+            self._recorder.close_root_as_cancelled()
+            return self._settle("cancelled", CANCELLED)
+        except _Stop as stop:
+            self._wind_down(cut=True)
+            return self._settle(stop.status, stop.reason)
+        except WorkflowStepAliveError:
+            self._wind_down(cut=False)
+            return self._settle("suspended", STEP_ALIVE)
+        except PerdureError as error:
+            if self._admitted and not isinstance(error, WorkflowStorageError):
+                self._wind_down(cut=False)
+                self._settle("interrupted", HostReason(error.code))
+            raise
+        return self._settle("completed", self._recorder.close_root(None))
+
+    def _carry_out(self, program: Callable[[], Program[Any]]) -> None:
+        while True:
+            self._recorder.prose.rewind()
+            try:
+                self._play(program(), "root", self._values).engine.root.result()
+                return
+            except withheld.Needed as needed:
+                # The exception has unwound the program, so it is replayed afresh once the value is known.
+                self._reveal(needed.path)
+
+    def _reveal(self, path: str) -> None:
+        """Gets the withheld result of the step at `path`, by issuing it again or by holding the run."""
+        self._wind_down(cut=False)
+        self._commit()
+        action, _ = self._values.missing[path]
+        for number in itertools.count():
+            action = replace(action, step=action.step.next_attempt())
+            try:
+                playback = self._play(reissue(action), f"reissue:{path}:{number}", Withheld())
+            except withheld.Needed as needed:
+                self._reveal(needed.path)
+                break
+            self._commit()
+            if self._values.learn(path, playback.engine.root.result()):
+                break
+            if playback.went_live:
+                raise WorkflowEnvironmentError(
+                    f"step {path} ({action.position}) ran again for its withheld value, and did not end as it"
+                    " did the first time; remove the cause and resume"
+                )
+            action = replace(action, step=playback.last_step or action.step)
+
+    def _play(self, program: Program[Any], name: str, values: Withheld) -> Playback:
+        self._steps = None
+        playback = Playback(program, name, self._recorder, values, self._pause)
+        playback.replay(self._database.events(), self._secrets)
+        self._steps = steps = Steps(
+            playback, self._recorder, self._driver, self._database, self._after_commit
+        )
+        while not playback.engine.root.ended:
+            if self._host.interrupted():
+                raise _Stop("interrupted", INTERRUPTED)
+            if steps.arrivals:
+                arrival = steps.record_arrival()
+                playback.complete(arrival.key, arrival.outcome)
+            elif self._take_cancel():
+                playback.cancel()
+            elif playback.cuts:
+                cuts, playback.cuts = playback.cuts, []
+                for key in cuts:
+                    steps.cut(key)
+            elif playback.fresh:
+                actions = steps.open_fresh()
+                if any(action.effect != "read" for action in actions):
+                    self._commit()
+                for action in actions:
+                    steps.start(action)
+            elif not steps.collect():
+                self._block(playback, steps)
+        return playback
+
+    def _block(self, playback: Playback, steps: Steps) -> None:
+        def moot() -> bool:
+            return self._host.interrupted() or self._inbox.has(CANCEL) or steps.collect()
+
+        if steps.flying or steps.timers:
+            self._commit()
+            steps.poll()
+            return
+        if self._host.attends():
+            self._commit()
+            if self._host.attend(self._run_id, moot):
+                return
+        raise _Stop("suspended", JournalReason(playback.opened[next(reversed(steps.questions))].event_id))
+
+    def _take_cancel(self) -> bool:
+        if self._cancelling or not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):
+            return False
+        self._cancelling = True
+        self._recorder.host_record("cancel_request", by=message.by)
+        self._after_commit.append(lambda: self._inbox.remove(CANCEL))
+        return True
+
+    def _pause(self) -> None:
+        """Pure work cannot take a completion, but it can be given up."""
+        if self._host.interrupted():
+            raise _Stop("interrupted", INTERRUPTED)
+        if self._steps is not None and self._driver.now() - self._looked >= _QUIET_SECONDS:
+            if self._take_cancel():
+                raise Cancelled
+            self._commit()
+
+    def _wind_down(self, *, cut: bool) -> None:
+        """Records the outcome of every action under way, without letting the program see it."""
+        steps, self._steps = self._steps, None
+        while steps and (steps.arrivals or steps.flying):
+            if steps.arrivals:
+                steps.record_arrival()
+                continue
+            if cut or self._host.interrupted():
+                steps.cut_all("cancel" if self._cancelling else "signal")
+            self._commit()
+            steps.timers.clear()
+            steps.poll()
+
+    def _commit(self) -> None:
+        self._recorder.commit()
+        self._looked = self._driver.now()
+        if not self._admitted:
+            self._admitted = True
+            self._host.admitted(self._run_id)
+        self._recorder.report()
+        while self._after_commit:
+            self._after_commit.pop()()
+
+    def _settle(self, status: Status, reason: StopReason | None) -> Status:
+        self._writer.settle(status, reason, timestamp(self._driver.now()))
+        self._commit()
+        self._writer.checkpoint()
+        return status

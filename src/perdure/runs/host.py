@@ -1,0 +1,36 @@
+"""Whoever started an execution, as the lifecycle sees them."""
+
+from collections.abc import Callable
+
+from perdure.errors import Diagnostic
+from perdure.evidence.transcript import Piece
+
+
+class Host:
+    """The defaults suit a run that nobody watches."""
+
+    def admitted(self, run_id: str) -> None:
+        """The execution is on disk."""
+
+    def print(self, piece: Piece) -> None:
+        pass
+
+    def warn(self, warning: Diagnostic) -> None:
+        pass
+
+    def recorded(self, event_id: str, record: str) -> None:
+        """A record has been committed."""
+
+    def interrupted(self) -> bool:
+        return False
+
+    def attends(self) -> bool:
+        """Whether there is a person to ask."""
+        return False
+
+    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+        """The run can go no further without a person. Returns False to let it suspend.
+
+        A host that asks gives its answer as anyone else would, and stops asking once `moot()` holds.
+        """
+        return False

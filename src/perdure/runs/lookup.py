@@ -1,0 +1,57 @@
+"""Finds the run that a person means."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from perdure.errors import WorkflowRequestError
+from perdure.evidence.progress import Progress
+from perdure.store.database import RunDatabase, open_run, peek_id, require_run
+from perdure.store.disk import storage_errors
+from perdure.store.layout import Store
+from perdure.store.locks import executor_lock
+from perdure.store.writer import RunWriter
+
+_SHORTEST_PREFIX = 4
+_GENERATED = re.compile(r"[0-9a-f-]{36}")
+
+
+def full_id(store: Store, given: str, *, changing: bool) -> str:
+    """`given`, or the one ID that it begins. `release-1` must never cancel `release-10`, so a command that
+    changes a run takes only the beginning of an ID that was generated."""
+    with storage_errors():
+        if store.files(given).database.exists() or len(given) < _SHORTEST_PREFIX:
+            return given
+        matches = [each for each in map(peek_id, store.all_files()) if each and each.startswith(given)]
+    if changing:
+        matches = [each for each in matches if _GENERATED.fullmatch(each) and _was_generated(store, each)]
+    if len(matches) > 1:
+        raise WorkflowRequestError(
+            f"{given!r} begins {len(matches)} run IDs: {', '.join(sorted(matches)[:10])}"
+        )
+    return matches[0] if matches else given
+
+
+class OpenRun:
+    """A run that is open for a change."""
+
+    def __init__(self, database: RunDatabase) -> None:
+        self.database = database
+        self.files = database.files
+        self.record = database.record
+        self.progress = Progress(database.events())
+        self.writer = RunWriter.on(database.connection, database.root, self.progress.changes)
+
+
+@contextlib.contextmanager
+def locked_run(store: Store, run_id: str) -> Iterator[OpenRun]:
+    files = store.files(run_id)
+    require_run(files, run_id)
+    with executor_lock(files), open_run(files, run_id, writable=True) as database:
+        yield OpenRun(database)
+
+
+def _was_generated(store: Store, run_id: str) -> bool:
+    with open_run(store.files(run_id), run_id) as database:
+        settings = Progress(database.events()).settings
+    return settings is not None and settings.generated_id

@@ -1,0 +1,83 @@
+"""Turns requests and outcomes into the payloads of records, and recorded payloads back into outcomes."""
+
+from perdure import limits
+from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Step, Unknown, Wait
+from perdure.errors import WorkflowRecordMalformedError
+from perdure.secrets.masking import Secrets
+from perdure.secrets.sealing import seal, unseal
+from perdure.store.records import Event, Facts
+
+
+def digest(request: Step) -> str | None:
+    """Of the evaluated request, so a changed command never passes for the old one."""
+    asked = _asked(request)
+    return None if asked is None or withheld.origin(asked) else fingerprint(asked)
+
+
+def request_members(request: Action | Wait, secrets: Secrets, facts: Facts) -> JsonObject:
+    """What was asked, masked and clipped. The digest of a request that holds a secret would betray it."""
+    if isinstance(request, Action):
+        exact, members = request.arguments, secrets.mask_json(request.arguments)
+    else:
+        exact = {"request": request.request, "responseSchema": request.schema}
+        members = {
+            "request": {k: v if k == "kind" else secrets.mask_json(v) for k, v in request.request.items()},
+            "responseSchema": secrets.mask_json(request.schema, structural=True),
+        }
+    if members == exact:
+        members["digest"] = digest(request)
+    else:
+        facts.payloads["digest"] = "withheld"
+    return shortened(members, facts) if isinstance(request, Action) else dict(members)
+
+
+def shortened(arguments: JsonObject, facts: Facts) -> JsonObject:
+    clipped = {name: _clipped(value) for name, value in arguments.items()}
+    facts.clipped = tuple(name for name in arguments if clipped[name] != arguments[name])
+    return clipped
+
+
+def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts) -> Json:
+    """The result as it is stored. Its driver has already masked whatever the program does not read."""
+    for member in action.captured:
+        if isinstance(result, dict) and member in result:
+            text, applied = seal(result[member], secrets, is_secret=action.secret)
+            if applied:
+                result = result | {member: text}
+                facts.seals[member] = applied
+                if applied.withheld:
+                    facts.payloads["result"] = "withheld"
+    return result
+
+
+def recorded_outcome(event: Event, facts: Facts, secrets: Secrets) -> Outcome:
+    if event.status == "cancelled":
+        return Dropped()
+    if event.status == "err":
+        return Failed(facts.code or "Error", event.record["result"].get("error", {}).get("message", ""))
+    value = event.value
+    if facts.cause:
+        return Unknown(facts.cause, value or {})
+    for member, applied in facts.seals.items():
+        if not (isinstance(value, dict) and isinstance(value.get(member), str)):
+            raise WorkflowRecordMalformedError("the record of a result is malformed")
+        value = value | {member: unseal(value[member], applied, secrets, facts.step_id.path)}
+    return Done({"decision": facts.decision, "result": value} if facts.decision else value)
+
+
+def _asked(request: Step) -> Json:
+    if isinstance(request, Action):
+        return [request.type, request.arguments]
+    return ["wait", request.request, request.schema] if isinstance(request, Wait) else None
+
+
+def _clipped(value: Json) -> Json:
+    limit = limits.RETAINED_ARGUMENT
+    if isinstance(value, list) and len(value) <= 3:
+        return [_clipped(item) for item in value]
+    text = value if isinstance(value, str) else plain(value)
+    return (
+        value if len(text) <= limit else f"{text[:limit]}[perdure: {len(text) - limit:,} characters are cut]"
+    )

@@ -1,0 +1,223 @@
+"""Writes an execution's journal.
+
+Each step has a record that opens it and one that closes it. A read needs no intent, and has only the second.
+
+    action   step_intent          its own type, or outcome_unknown
+    wait     suspension_request   suspension_answer
+    hold     step_hold            step_resolution
+    timer    timer_start          timer
+
+Any of them is closed by step_dropped if its branch is cancelled before anything of it has happened.
+"""
+
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from perdure.connectors import files
+from perdure.definition.canonical import Json, JsonObject, fingerprint
+from perdure.engine.requests import Action, Done, Failed, Hold, Outcome, StepError, Timer, Unknown, Wait
+from perdure.engine.scheduler import Noted, Started, key_of
+from perdure.errors import Position
+from perdure.evidence.progress import Progress
+from perdure.runs import payloads
+from perdure.runs.host import Host
+from perdure.runs.prose import Prose
+from perdure.secrets.masking import Secrets
+from perdure.store import records
+from perdure.store.records import FACTS, HOST, Facts, ok
+from perdure.store.rows import Decider, HostReason, JournalReason, StopReason, timestamp
+from perdure.store.writer import RunWriter
+
+# The arguments that xmd's readers expect on a result. The intent has them all.
+_REPEATED = ("command", "path", "cwd")
+
+
+class Opening(Struct, frozen=True):
+    event_id: str
+    name: str
+    facts: Facts
+
+
+class Recorder:
+    def __init__(
+        self,
+        run_id: str,
+        writer: RunWriter,
+        progress: Progress,
+        secrets: Secrets,
+        host: Host,
+        now: Callable[[], float],
+    ) -> None:
+        assert progress.settings is not None
+        self._run_id = run_id
+        self._nonce = progress.settings.nonce
+        self._yields = progress.yields.copy()
+        self._notes = progress.notes
+        self._writer = writer
+        self._secrets = secrets
+        self._host = host
+        self._now = now
+        self._uncommitted: list[tuple[str, str]] = []
+        self._last_error: str | None = None
+        self.prose = Prose(host, secrets, progress.emitted)
+
+    def idempotency_key(self, action: Action) -> str:
+        return fingerprint([self._nonce, action.step.path, action.step.generation])[:32]
+
+    def open(self, started: Started) -> Opening:
+        request, facts = started.request, self._step_facts(started)
+        facts.opens = key_of(request)[0]
+        value = None
+        if isinstance(request, Wait):
+            place = {
+                "runId": self._run_id,
+                "coroutineId": started.branch,
+                "index": self._yields[started.branch],
+            }
+            value = fingerprint(place)[:32]
+            description = {"type": "suspension_request", "name": value, "suspensionId": value}
+            description |= payloads.request_members(request, self._secrets, facts)
+        elif isinstance(request, Timer):
+            facts.due = self._now() + request.seconds
+            description = {"type": "timer_start", "name": request.step.path}
+        else:
+            action = request.action if isinstance(request, Hold) else request
+            facts.effect, facts.captured, facts.secret = action.effect, action.captured, action.secret
+            if isinstance(request, Hold):
+                facts.code = request.code
+            else:
+                facts.key = self.idempotency_key(action)
+                facts.shown = tuple(
+                    k for k, mode in action.arguments.get("streams", {}).items() if mode == "show"
+                )
+            kind = "step_hold" if isinstance(request, Hold) else "step_intent"
+            description = {"type": kind, "name": self._secrets.mask(action.name), "action": action.type}
+            description |= payloads.request_members(action, self._secrets, facts)
+        event_id = self._append(started.branch, description, facts, ok(value), request.position)
+        return Opening(event_id, description["name"], facts)
+
+    def close(self, started: Started, opening: Opening | None, outcome: Outcome, by: Decider | None) -> Facts:
+        request, facts = started.request, self._step_facts(started)
+        facts.closes, facts.by = key_of(request)[0], by
+        description: JsonObject = {
+            "type": "step_dropped",
+            "name": opening.name if opening else request.step.path,
+        }
+        result: JsonObject = {"status": "cancelled"}
+        if isinstance(request, Action) and isinstance(outcome, Done | Failed | Unknown):
+            description, result = self._action_closed(request, outcome, facts)
+        elif isinstance(outcome, Done):
+            result = ok(outcome.value)
+            if isinstance(request, Wait):
+                description |= {"type": "suspension_answer", "suspensionId": description["name"]}
+                result = {"status": "ok", "value": outcome.value}
+                self._writer.consume_answer(description["name"], facts.at)
+            elif isinstance(request, Hold):
+                description["type"], facts.decision = "step_resolution", outcome.value["decision"]
+                result = ok(payloads.sealed(request.action, outcome.value["result"], self._secrets, facts))
+            else:
+                description["type"] = "timer"
+        event_id = self._append(started.branch, description, facts, result, request.position)
+        self._last_error = event_id if isinstance(outcome, Failed) else None
+        return facts
+
+    def _action_closed(
+        self, action: Action, outcome: Done | Failed | Unknown, facts: Facts
+    ) -> tuple[JsonObject, JsonObject]:
+        description: JsonObject = {"type": action.type, "name": self._secrets.mask(action.name)}
+        if action.effect == "read":
+            description |= payloads.request_members(action, self._secrets, facts)
+        else:
+            repeated = {name: value for name, value in action.arguments.items() if name in _REPEATED}
+            description |= payloads.shortened(self._secrets.mask_json(repeated), facts)
+        if isinstance(outcome, Failed):
+            facts.code = outcome.code
+            error = {"message": self._secrets.mask(outcome.message), "name": outcome.code}
+            return description, {"status": "err", "error": error}
+        if isinstance(outcome, Unknown):
+            facts.cause = outcome.cause
+            return description | {"type": "outcome_unknown"}, ok(outcome.partial)
+        if action.type == "workspace_file" and outcome.value["kind"] == "written":
+            self._retain(action.arguments["path"], action.arguments["content"], facts)
+        return description, ok(payloads.sealed(action, outcome.value, self._secrets, facts))
+
+    def _retain(self, path: str, content: str, facts: Facts) -> None:
+        holds_secret = bool(self._secrets.spans(content))
+        if holds_secret:
+            facts.payloads["content"] = "withheld"
+        data = None if holds_secret else files.encoded(content)
+        facts.change = self._writer.workspace.write(self._secrets.mask(path), data, int(self._now() * 1000))
+
+    def note(self, noted: Noted, number: int) -> None:
+        """Every replay makes the same notes again, so `number`, which counts from 0, tells a new one."""
+        if number == self._notes:
+            self._notes += 1
+            note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
+            description = {"type": note.type, "name": note.name} | note.members
+            self._append(noted.branch, description, facts, ok(note.value), note.position)
+
+    def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
+        self._append(HOST, {"type": kind, "name": kind}, Facts(at=timestamp(self._now()), by=by), ok(value))
+
+    def close_root(self, error: StepError | None) -> StopReason | None:
+        """Returns the run's stop reason."""
+        output = self.prose.text()
+        facts: JsonObject = {"at": timestamp(self._now())}
+        value: JsonObject = {"status": "ok", "output": output, "value": output}
+        if error:
+            message = self._secrets.mask(error.message)
+            described = {"name": error.code, "message": message, "segment": {"message": message}}
+            value = {"status": "err", "output": output, "error": described}
+            facts["position"] = msgspec.to_builtins(error.position)
+        self._add(records.closed(ok(value | {"printed": self.prose.take_unrecorded(), FACTS: facts})))
+        if error is None:
+            return None
+        return (
+            JournalReason(self._last_error) if self._last_error else HostReason("document-execution-failed")
+        )
+
+    def close_root_as_cancelled(self) -> None:
+        self._record_prose()
+        self._add(records.closed({"status": "cancelled"}))
+
+    def commit(self) -> None:
+        self._record_prose()
+        self._writer.commit()
+
+    def report(self) -> None:
+        """Tells the host what has been committed."""
+        for event_id, record in self._uncommitted:
+            self._host.recorded(event_id, record)
+        self._uncommitted = []
+        self.prose.show()
+
+    def _record_prose(self) -> None:
+        if self.prose.has_unrecorded():
+            self.host_record("printed")
+
+    def _step_facts(self, started: Started) -> Facts:
+        step = started.request.step
+        return Facts(
+            at=timestamp(self._now()), step=step.path, generation=step.generation, attempt=step.attempt
+        )
+
+    def _append(
+        self,
+        coroutine: str,
+        description: JsonObject,
+        facts: Facts,
+        result: JsonObject,
+        position: Position | None = None,
+    ) -> str:
+        if self.prose.has_unrecorded():
+            description = description | {"printed": self.prose.take_unrecorded()}
+            facts.emitted = self.prose.recorded
+        self._yields[coroutine] += 1
+        return self._add(records.yielded(coroutine, description, facts, result, position))
+
+    def _add(self, record: str) -> str:
+        event_id = self._writer.append(record)
+        self._uncommitted.append((event_id, record))
+        return event_id

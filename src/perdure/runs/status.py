@@ -1,0 +1,165 @@
+"""What a run is doing and what it needs, for `status` and `list`. Looking changes nothing."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import UNSET
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.engine.policy import AMBIGUOUS
+from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
+from perdure.evidence.progress import Progress, is_unsafe
+from perdure.runs.survivors import survivors
+from perdure.store.database import RunDatabase, open_run
+from perdure.store.inbox import Inbox, about_hold
+from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.records import Event, Facts
+from perdure.store.rows import ENDED, STEP_ALIVE, Decision, Row
+
+State = Literal[
+    "running", "waiting", "held", "ready", "stopped", "abandoned", "completed", "failed", "cancelled"
+]
+
+
+class OpenWait(Row, frozen=True, kw_only=True):
+    id: str
+    step: str | None = None
+    request: Json
+    response_schema: Json
+    location: Position | None = None
+    answered: bool
+
+
+class OpenHold(Row, frozen=True, kw_only=True):
+    """A step that needs an operator's decision. The journal may not have come to its hold yet."""
+
+    step: str
+    attempt: int
+    code: str
+    action: str
+    name: str
+    command: Json = None
+    captured: tuple[str, ...] = ()
+    secret: bool = False
+    location: Position | None = None
+    decision: Decision | None = None
+
+
+class RunStatus:
+    def __init__(self, database: RunDatabase, *, executing: bool) -> None:
+        """`executing` says whether another process is executing the run."""
+        self.record = record = database.record
+        self.executing = executing
+        self.progress = progress = Progress(database.events())
+        self.retrieval = database.retrieval()
+        self.executions = database.executions()
+        self.lineage = database.lineage()
+        self.root = database.root
+        self.failure = progress.failure()
+        self.survivors = survivors(database.files, progress, executing=executing)
+
+        self.cut_off = dict(progress.doubts)
+        if not executing:
+            self.cut_off |= {step.path: each for step, each in progress.intents.items() if is_unsafe(each)}
+        self.waits: list[OpenWait] = []
+        self.holds: list[OpenHold] = []
+        if record.status not in ENDED:
+            inbox = Inbox(database.files)
+            self.waits = [_wait(event, database) for event in progress.waits.values()]
+            self.holds = [_hold(event, event.facts, inbox) for event in self.cut_off.values() if event.facts]
+
+    @property
+    def state(self) -> State:
+        status = self.record.status
+        if status == "interrupted":
+            return "stopped"
+        if status == "running" and not self.executing:
+            return "abandoned"
+        if status != "running" and status != "suspended":
+            return status
+        if any(not hold.decision for hold in self.holds) or (
+            self.record.stop_reason == STEP_ALIVE and self.survivors
+        ):
+            return "held"
+        if any(not wait.answered for wait in self.waits):
+            return "waiting"
+        return "running" if self.executing else "ready"
+
+    def to_json(self) -> JsonObject:
+        last, settings = self.progress.last, self.progress.settings
+        members = {
+            "record": self.record,
+            "retrieval": self.retrieval,
+            "executions": self.executions,
+            "journalFrontier": last and {"eventId": last.id, "workspaceRootId": last.root},
+            "currentWorkspaceRootId": self.root,
+            "lineage": self.lineage,
+            "name": settings and settings.name,
+            "state": self.state,
+            "waits": self.waits,
+            "holds": self.holds,
+            "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
+            "failure": self.failure,
+        }
+        return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
+
+
+def look_at(database: RunDatabase) -> RunStatus:
+    """A run that says `running` and has no executor is abandoned, unless it has only just stopped."""
+    while True:
+        seen = database.record
+        if seen.status != "running" or has_executor(database.files):
+            return RunStatus(database, executing=seen.status == "running")
+        database.refresh()
+        if database.record == seen:
+            return RunStatus(database, executing=False)
+
+
+def status(store: Store, run_id: str) -> RunStatus:
+    with open_run(store.files(run_id), run_id) as database:
+        return look_at(database)
+
+
+def all_runs(store: Store) -> tuple[list[RunStatus], dict[str, PerdureError]]:
+    """The healthy runs, newest first, and by file name what is wrong with the others."""
+    healthy, damaged = [], {}
+    for files in store.all_files():
+        try:
+            with open_run(files, None) as database:
+                healthy.append(look_at(database))
+        except WorkflowRunNotFoundError:
+            pass
+        except PerdureError as error:
+            if files.database.exists():
+                damaged[files.database.name] = error
+    healthy.sort(key=lambda run: run.record.run_id)
+    healthy.sort(key=lambda run: run.record.updated_at, reverse=True)
+    return healthy, damaged
+
+
+def _wait(request: Event, database: RunDatabase) -> OpenWait:
+    return OpenWait(
+        id=request.name,
+        step=request.facts.step if request.facts else None,
+        request=request.description["request"],
+        response_schema=request.description["responseSchema"],
+        location=request.position,
+        answered=database.pending_answer(request.name) is not UNSET,
+    )
+
+
+def _hold(event: Event, facts: Facts, inbox: Inbox) -> OpenHold:
+    message = inbox.read(about_hold(facts.step_id))
+    return OpenHold(
+        step=facts.step_id.path,
+        attempt=facts.attempt,
+        code=facts.code or AMBIGUOUS,
+        action=str(event.description.get("action")),
+        name=event.name,
+        command=event.description.get("command"),
+        captured=facts.captured,
+        secret=facts.secret,
+        location=event.position,
+        decision=message.decision if message else None,
+    )

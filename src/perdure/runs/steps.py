@@ -1,0 +1,144 @@
+"""Carries out the steps that one program asks for, beyond the end of its journal."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec import UNSET, Struct
+
+from perdure.engine import withheld
+from perdure.engine.driver import Driver
+from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Wait
+from perdure.engine.scheduler import Key, key_of
+from perdure.runs.playback import Playback
+from perdure.runs.recorder import Recorder
+from perdure.store.database import RunDatabase
+from perdure.store.inbox import Inbox, about_hold, about_wait
+from perdure.store.rows import Decider
+
+
+class Arrival(Struct, frozen=True):
+    key: Key
+    outcome: Outcome
+    by: Decider | None = None
+
+
+class Steps:
+    """Each pending step of the engine is fresh, in flight, a timer, a question, or has an arrival."""
+
+    def __init__(
+        self,
+        playback: Playback,
+        recorder: Recorder,
+        driver: Driver,
+        database: RunDatabase,
+        after_commit: list[Callable[[], None]],
+    ) -> None:
+        self._playback = playback
+        self._pending = playback.engine.pending
+        self._recorder = recorder
+        self._driver = driver
+        self._database = database
+        self._inbox = Inbox(database.files)
+        self._after_commit = after_commit
+        self.arrivals: deque[Arrival] = deque()
+        self.flying: dict[Key, Action] = {}
+        self.timers: dict[Key, float] = {}
+        self.questions: dict[Key, str] = {}
+        """For each wait and hold, the subject under which its reply comes to the inbox."""
+        for key in playback.opened:
+            if isinstance(action := self._pending[key].request, Action):
+                self.arrivals.append(Arrival(key, driver.recover(action, recorder.idempotency_key(action))))
+            else:
+                self._watch(key)
+
+    def open_fresh(self) -> list[Action]:
+        """Records the fresh steps. Returns the actions, to be started once their intents are committed."""
+        fresh = self._playback.fresh
+        actions = [each.request for each in fresh.values() if isinstance(each.request, Action)]
+        for action in actions:
+            withheld.require(action.arguments)
+            self._driver.check(action)
+        for key, started in fresh.items():
+            if not (isinstance(started.request, Action) and started.request.effect == "read"):
+                self._playback.opened[key] = self._recorder.open(started)
+            if not isinstance(started.request, Action):
+                self._watch(key)
+        fresh.clear()
+        return actions
+
+    def start(self, action: Action) -> None:
+        self._playback.went_live = True
+        if outcome := self._driver.start(action, self._recorder.idempotency_key(action)):
+            self.arrivals.append(Arrival(key_of(action), outcome))
+        else:
+            self.flying[key_of(action)] = action
+
+    def cut(self, key: Key) -> None:
+        """Only while there are no arrivals, so that no step gets two outcomes."""
+        if key in self.flying:
+            self._driver.cut(self.flying[key], "cancel")
+        elif key in self._pending:
+            for waiting in (self._playback.fresh, self.timers, self.questions):
+                waiting.pop(key, None)
+            self.arrivals.append(Arrival(key, Dropped()))
+
+    def cut_all(self, cause: Cause) -> None:
+        for action in self.flying.values():
+            self._driver.cut(action, cause)
+
+    def poll(self) -> None:
+        for action, outcome in self._driver.poll(min(self.timers.values(), default=None)):
+            del self.flying[key_of(action)]
+            self.arrivals.append(Arrival(key_of(action), outcome))
+
+    def collect(self) -> bool:
+        """Takes in due timers and new replies. Says whether anything has arrived."""
+        now = self._driver.now()
+        for key in sorted(
+            (key for key, due in self.timers.items() if due <= now), key=self.timers.__getitem__
+        ):
+            del self.timers[key]
+            self.arrivals.append(Arrival(key, Done()))
+        for key, subject in list(self.questions.items()):
+            if arrival := self._reply(key, subject):
+                del self.questions[key]
+                self.arrivals.append(arrival)
+        return bool(self.arrivals)
+
+    def record_arrival(self) -> Arrival:
+        arrival = self.arrivals.popleft()
+        started, opening = self._pending[arrival.key], self._playback.opened.get(arrival.key)
+        facts = self._recorder.close(started, opening, arrival.outcome, arrival.by)
+        if isinstance(request := started.request, Action):
+            if isinstance(arrival.outcome, Done) and "result" in facts.payloads:
+                self._playback.values.known[request.step.path] = arrival.outcome.value
+            self._after_commit.append(lambda: self._driver.forget(request))
+        elif opening and isinstance(request, Wait | Hold):
+            subject = _subject(request, opening.name)
+            self._after_commit.append(lambda: self._inbox.remove(subject))
+        return arrival
+
+    def _watch(self, key: Key) -> None:
+        request, opening = self._pending[key].request, self._playback.opened[key]
+        if isinstance(request, Wait | Hold):
+            self.questions[key] = _subject(request, opening.name)
+        else:
+            self.timers[key] = opening.facts.due or 0
+
+    def _reply(self, key: Key, subject: str) -> Arrival | None:
+        if key[0] == "wait":
+            # The row is the answer. The message only says whose it is, and xmd writes none.
+            if (answer := self._database.pending_answer(self._playback.opened[key].name)) is UNSET:
+                return None
+            message = self._inbox.read(subject)
+            return Arrival(key, Done(answer), message.by if message else None)
+        if (message := self._inbox.read(subject)) is None:
+            return None
+        result = message.result and message.result | dict.fromkeys(
+            message.unknown, withheld.stand_in(key[1].path)
+        )
+        return Arrival(key, Done({"decision": message.decision, "result": result}), message.by)
+
+
+def _subject(request: Wait | Hold, name: str) -> str:
+    return about_wait(name) if isinstance(request, Wait) else about_hold(request.step)

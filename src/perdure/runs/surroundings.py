@@ -1,0 +1,56 @@
+"""Holds the world to what a workflow declares of it: secrets, pinned variables and programs."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+
+from perdure.definition.bundle import Bundle
+from perdure.definition.canonical import Json
+from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
+from perdure.secrets.masking import Secrets
+
+_ADVICE = (
+    "read it from a variable listed under workflow.secrets or, if it is none, pass --no-secret-detection"
+)
+
+
+def read_secrets(names: Iterable[str], environment: Mapping[str, str], *, guessing: bool) -> Secrets:
+    if missing := [name for name in names if name not in environment]:
+        listed = ", ".join(f"${name}" for name in missing)
+        raise WorkflowEnvironmentError(f"workflow.secrets needs {listed} to be set")
+    return Secrets({name: environment[name] for name in names}, guessing=guessing)
+
+
+def check_programs(programs: Iterable[str], environment: Mapping[str, str]) -> None:
+    if missing := [each for each in programs if not shutil.which(each, path=environment.get("PATH"))]:
+        raise WorkflowEnvironmentError(f"workflow.requires needs {', '.join(missing)} to be on $PATH")
+
+
+def pin(names: Iterable[str], environment: Mapping[str, str], secrets: Secrets) -> dict[str, str | None]:
+    pinned = {name: environment.get(name) for name in names}
+    for name, value in pinned.items():
+        refuse_secrets({name: value}, f"${name}, which workflow.env would store,", secrets)
+    return pinned
+
+
+def drift(pinned: Mapping[str, str | None], now: Mapping[str, str | None]) -> WorkflowEnvironmentError:
+    def shown(value: str | None) -> str:
+        return "unset" if value is None else repr(value)
+
+    changes = [f"${k} was {shown(v)} and is now {shown(now[k])}" for k, v in pinned.items() if now[k] != v]
+    return WorkflowEnvironmentError(f"{'; '.join(changes)}. Put that back, or pass --accept-drift")
+
+
+def refuse_secrets(value: Json, what: str, secrets: Secrets) -> None:
+    if finding := secrets.find_in(value):
+        raise WorkflowCandidateError("secret.found", f"{what} holds {finding.kind}; {_ADVICE}")
+
+
+def refuse_secrets_in_source(bundle: Bundle, secrets: Secrets) -> None:
+    for path, content in bundle.sources.items():
+        text = content.decode(errors="replace")
+        if finding := secrets.find(text):
+            at = finding.start
+            position = Position(path, at, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
+            raise WorkflowCandidateError(
+                "secret.found", f"the source holds {finding.kind}; {_ADVICE}", position
+            )

@@ -1,0 +1,34 @@
+"""Commands that may have outlived the executor that started them."""
+
+from msgspec import Struct
+
+from perdure.connectors.processes import Group
+from perdure.engine.requests import StepId
+from perdure.errors import Position, WorkflowStepAliveError
+from perdure.evidence.progress import Progress
+from perdure.store.layout import RunFiles
+from perdure.store.spool import Spool
+
+
+class Survivor(Struct, frozen=True):
+    step: StepId
+    group: Group
+    position: Position | None
+
+    def __str__(self) -> str:
+        return (
+            f"step {self.step.path} ({self.position}) may still be running, as process group {self.group.id}"
+        )
+
+    def kill(self) -> None:
+        if not self.group.end():
+            raise WorkflowStepAliveError(f"{self}, and cannot be killed by this user")
+
+
+def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -> list[Survivor]:
+    """While another process is `executing` the run, the commands under way are its own."""
+    found = []
+    for step, intent in (progress.orphans if executing else progress.orphans | progress.intents).items():
+        if (group := Group.decode(Spool(files, step).process())) and group.may_be_alive():
+            found.append(Survivor(step, group, intent.position))
+    return found
