@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perdure.secrets import credentials
+from perdure.secrets.masking import Secrets, StreamMask
+from perdure.secrets.sealing import seal, unseal
+
+# Put together here, so that no scanner takes this file for a leak.
+RANDOM = "Zq8Kd02LmVx71RtYb5NcWe39HsJu46PaGf1o"
+KEY = f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{RANDOM * 2}\n{RANDOM}==\n-----END RSA PRIVATE KEY-----\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ghp_{RANDOM}",
+        f"token is sk-proj-{RANDOM}.",
+        "AKIA" + RANDOM[:16].upper(),
+        f"Authorization: Bearer {RANDOM}",
+        f'{{"api_key": "{RANDOM}"}}',
+        f"DB_PASSWORD={RANDOM}",
+        f"postgres://app:{RANDOM[:9]}@db/main",
+        KEY,
+        KEY.replace("\n", "\\n"),
+    ],
+)
+def test_a_credential_is_masked(text):
+    assert RANDOM[:8].lower() not in Secrets({}, guessing=True).mask(text).lower()
+    assert Secrets({}, guessing=False).mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ec2-x9f3k2q8z7w1v5b4n6m0.compute.example.net",
+        "commit 308e01a557d31965d9063e265bf9e4deefa768c2",
+        "task-0123456789abcdefghijklmnop disk-0123456789abcdefghijklmnop",
+        "password: $DATABASE_PASSWORD_2024",
+        "api_key=${SOME_LONG_VARIABLE_1} api_key: your-api-key-here-123",
+        "Authorization: Bearer {token.stdout.with.more}",
+        "password = settings.database_password",
+        'private_key: /etc/ssl/private/server-2024.pem password=getpass.getpass("Password 1: ")',
+        "https://user:$TOKEN@host/ https://user:{props.token}@host/ http://localhost:8080/a@b",
+        "A key starts with -----BEGIN RSA PRIVATE KEY----- and then goes on for a good many lines more.",
+    ],
+)
+def test_what_only_looks_random_is_left_alone(text):
+    assert list(credentials.find(text)) == []
+
+
+@given(
+    st.lists(st.sampled_from(["first line\nsecond", "first", " line", "\n", "é", f" ghp_{RANDOM} ", KEY])),
+    st.data(),
+)
+def test_a_stream_is_masked_alike_wherever_it_is_split(pieces, data):
+    secrets, text = Secrets({"S": "first line\nsecond"}, guessing=True), "".join(pieces)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
+    mask = StreamMask(secrets)
+    streamed = "".join(mask.feed(text[a:b]) for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True))
+    assert streamed + mask.end() == secrets.mask(text)
+
+
+def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
+    mask = StreamMask(Secrets({"S": "hunter2-hunter2"}, guessing=True))
+    assert mask.feed("Code? hunt") + mask.pause() == "Code? "
+    assert mask.feed("er2-hunter2\n") == "***\n"
+
+
+@given(st.lists(st.sampled_from(["old-value-1", "***", "x", " ", "😀"])).map("".join))
+def test_a_reference_is_filled_with_todays_value(text):
+    stored, applied = seal(text, Secrets({"S": "old-value-1"}, guessing=True), is_secret=False)
+    assert "old-value-1" not in stored
+    restored = unseal(stored, applied, Secrets({"S": "new"}, guessing=True), "1") if applied else stored
+    assert restored == text.replace("old-value-1", "new")
