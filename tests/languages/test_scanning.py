@@ -116,7 +116,8 @@ def test_a_fence_runs_wherever_commonmark_sees_one(project, text):
         ("---\nworkflow: {components: {A: A.md}}\n---\n", "2:25: cannot read A.md"),
         ("<If condition={1}>" * 100 + "</If>" * 100, "1:1153: elements nest more than 64 deep"),
         ("> " * 5000 + "a", "1:.*nest more than 64 deep"),
-        ("---\na: " + "[" * 5000 + "\n---\n", "2:.*nests more than 64 deep"),
+        ("---\na: " + "[" * 100 + "]" * 100 + "\n---\n", "2:.*nests more than 64 deep"),
+        ("---\na: " + "[" * 5000 + "\n---\n", "2:.*invalid YAML.* nest"),
     ],
 )
 def test_a_mistake_refuses_the_run_with_its_position(project, text, message):

@@ -17,11 +17,11 @@ def perform(action: Action) -> Program[Json]:
             return outcome.value
         if isinstance(outcome, Failed):
             raise StepError(outcome.code, outcome.message, action.position)
-        assert isinstance(outcome, Unknown)
-        if outcome.cause in ("timeout", "limit"):
-            raise CutShort(action, outcome)
-        if action.effect == "write" and (decided := (yield from ask_operator(action, AMBIGUOUS))):
-            return decided.value
+        if isinstance(outcome, Unknown):
+            if outcome.cause in ("timeout", "limit"):
+                raise CutShort(action, outcome)
+            if action.effect == "write" and (decided := (yield from ask_operator(action, AMBIGUOUS))):
+                return decided.value
         action = replace(action, step=action.step.next_attempt())
 
 

@@ -137,7 +137,7 @@ class Unknown(Struct, frozen=True):
 
 
 class Dropped(Struct, frozen=True):
-    """The step's branch was cancelled, and nothing of the step happened."""
+    """Nothing of the step happened: its branch was cancelled, or the run was stopped before it began."""
 
 
 Outcome: TypeAlias = Done | Failed | Unknown | Dropped

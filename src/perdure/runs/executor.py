@@ -140,14 +140,17 @@ class Executor:
         self._steps = steps = Steps(
             playback, self._recorder, self._driver, self._database, self._after_commit
         )
-        while not playback.engine.root.ended:
+        while True:
+            playback.advance()
+            if playback.engine.root.ended:
+                return playback
             if self._host.interrupted():
                 raise _Stop("interrupted", INTERRUPTED)
             if steps.arrivals:
                 arrival = steps.record_arrival()
                 playback.complete(arrival.key, arrival.outcome)
             elif self._take_cancel():
-                playback.cancel()
+                playback.engine.cancel()
             elif playback.cuts:
                 cuts, playback.cuts = playback.cuts, []
                 for key in cuts:
@@ -157,10 +160,10 @@ class Executor:
                 if any(action.effect != "read" for action in actions):
                     self._commit()
                 for action in actions:
-                    steps.start(action)
+                    # A signal that came during the sync need not put the step in doubt.
+                    (steps.drop if self._host.interrupted() else steps.start)(action)
             elif not steps.collect():
                 self._block(playback, steps)
-        return playback
 
     def _block(self, playback: Playback, steps: Steps) -> None:
         def moot() -> bool:

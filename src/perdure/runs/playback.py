@@ -68,12 +68,14 @@ class Playback:
         self._notes = 0
 
     def replay(self, events: Iterable[Event], secrets: Secrets) -> None:
-        self._advance()
+        """Leaves the program short of whatever follows its last record, which `advance` then does live."""
         for event in events:
             facts = event.facts
             if event.type == "cancel_request":
-                self.cancel()
+                self.advance()
+                self.engine.cancel()
             elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
+                self.advance()
                 key = kind, facts.step_id
                 self._expect(key, event, facts)
                 self.fresh.pop(key, None)
@@ -85,13 +87,8 @@ class Playback:
     def complete(self, key: Key, outcome: Outcome) -> None:
         self.opened.pop(key, None)
         self.engine.complete(key, self.values.filled(self.engine.pending[key].request, outcome))
-        self._advance()
 
-    def cancel(self) -> None:
-        self.engine.cancel()
-        self._advance()
-
-    def _advance(self) -> None:
+    def advance(self) -> None:
         for event in self.engine.advance():
             if isinstance(event, Started):
                 self.fresh[key_of(event.request)] = event

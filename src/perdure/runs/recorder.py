@@ -7,7 +7,7 @@ Each step has a record that opens it and one that closes it. A read needs no int
     hold     step_hold            step_resolution
     timer    timer_start          timer
 
-Any of them is closed by step_dropped if its branch is cancelled before anything of it has happened.
+Any of them is closed by step_dropped if it is given up before anything of it has happened.
 """
 
 from collections.abc import Callable

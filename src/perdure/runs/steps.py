@@ -73,6 +73,9 @@ class Steps:
         else:
             self.flying[key_of(action)] = action
 
+    def drop(self, action: Action) -> None:
+        self.arrivals.append(Arrival(key_of(action), Dropped()))
+
     def cut(self, key: Key) -> None:
         """Only while there are no arrivals, so that no step gets two outcomes."""
         if key in self.flying:
