@@ -1,0 +1,83 @@
+"""Measures perdure beside the machine's own limits, in one run. Exits 1 if a target is missed."""
+
+import os
+import platform
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PERDURE = str(Path(sys.executable).with_name("perdure"))
+BASELINE = [sys.executable, "-c", "import sqlite3, json, asyncio, subprocess, argparse"]
+ROUNDS = 21
+COMMAND = "```bash exec\ntrue\n```\n"
+
+Row = tuple[str, str, str, bool]
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """Seconds, and peak megabytes."""
+    began = time.perf_counter()
+    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    process = subprocess.Popen(command, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def runbook(text: str) -> str:
+    Path("bench.md").write_text(text)
+    return "bench.md"
+
+
+def cold_start() -> list[Row]:
+    start = [PERDURE, "start", runbook(COMMAND)]
+    measure(start)  # Writes the bytecode, as an installation does.
+    # In turns, so that a busy moment slows both alike.
+    rounds = [(measure(start), measure(BASELINE)) for _ in range(ROUNDS)]
+    ours, theirs = (statistics.median(each[side][0] for each in rounds) for side in (0, 1))
+    peak = max(each[0][1] for each in rounds)
+    figure = f"{ours / theirs:.2f}x ({ours * 1000:.0f} ms against {theirs * 1000:.0f} ms)"
+    return [
+        ("Cold start of one command", figure, "2.5x", ours <= 2.5 * theirs),
+        ("Its peak memory", f"{peak:.0f} MB", "50 MB", peak <= 50),
+    ]
+
+
+def syncs() -> list[Row]:
+    if not shutil.which("strace"):
+        return [("Syncs a step", "not measured: needs strace", "1.1", True)]
+
+    def count(steps: int) -> int:
+        trace = ["strace", "-e", "trace=fsync,fdatasync", "-o", "trace"]
+        measure([*trace, PERDURE, "start", runbook(COMMAND * steps)])
+        return len(re.findall(r"sync\(", Path("trace").read_text()))
+
+    fixed, steps = count(1), 500
+    each = (count(1 + steps) - fixed) / steps
+    return [("Syncs a step", f"{each:.2f} (and {fixed - 1} a run)", "1.1", each <= 1.1)]
+
+
+def main() -> int:
+    # Not in the system's temporary folder, which may be memory, where a sync is free.
+    with tempfile.TemporaryDirectory(dir=Path.home(), prefix=".perdure-bench-") as scratch:
+        os.chdir(scratch)
+        os.environ["PERDURE_RUNS"] = f"{scratch}/runs"
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
+        met = True
+        for benchmark in (cold_start, syncs):
+            for work, figure, target, within in benchmark():
+                print(f"{work:<44}{figure:<40}at most {target}{'' if within else '  MISSED'}", flush=True)
+                met &= within
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

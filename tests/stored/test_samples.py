@@ -1,0 +1,54 @@
+"""What an earlier version stored opens whole, and its unfinished runs go on."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from stored.write_sample import SECRET
+
+SAMPLES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+@pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
+def reports(request, project):
+    with tarfile.open(request.param) as archive:
+        for member in archive:
+            if member.isfile():
+                project.write(f"../{member.name}", archive.extractfile(member).read())
+    project.env |= SECRET
+    return json.loads((project.root / "reports.json").read_text())
+
+
+def holds_all(now, then):
+    """A later version may add members."""
+    if isinstance(then, dict):
+        return all(key in now and holds_all(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds_all, now, then))
+    return now == then
+
+
+def test_there_is_a_sample_of_the_current_format():
+    from perdure.store.records import SEMANTICS
+
+    assert f"schema-2-semantics-{SEMANTICS}.tar.xz" in [path.name for path in SAMPLES]
+
+
+def test_every_run_is_reported_as_it_was(project, reports):
+    assert len(reports) == 8
+    for name, then in reports.items():
+        assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
+        assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
+        assert project.cli("logs", name).out == then["logs"]
+
+
+@pytest.mark.parametrize("name", ["waiting", "answered", "abandoned", "held", "resolved"])
+def test_an_unfinished_run_reaches_its_end_and_repeats_nothing(project, reports, name):
+    if name in ("abandoned", "held"):
+        assert project.resume(name, directory=project.dir).status == "suspended"
+        assert project.cli("resolve", name, "--done").code == 0
+    if project.resume(name, directory=project.dir).status == "suspended":
+        project.answer({"approved": True}, name)
+    assert (project.resume(name).status, project.lines()) == ("completed", ["third"])

@@ -1,0 +1,80 @@
+"""Writes a small store, with a run in every state, as this version of perdure stores it.
+
+    PYTHONPATH=tests python tests/stored/write_sample.py tests/stored/NAME.tar.xz
+
+Add a sample whenever the schema or SEMANTICS changes. A released sample is never written again.
+"""
+
+import json
+import os
+import signal
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from support.project import Project, fence, is_running, until
+
+RUNBOOK = f"""---
+props:
+  stop: {{type: string, default: nowhere}}
+workflow:
+  components: {{Greet: Greet.md}}
+  secrets: [SAMPLE_SECRET]
+---
+<Greet>world</Greet>
+<File path="note">kept</File>
+{fence('echo first >> ledger; printf "a $SAMPLE_SECRET"', 'bash exec as="first"')}
+<Loop max={{2}}><Let as="chance" value={{Math.random()}} /></Loop>
+{fence("echo second >> ledger; [ {props.stop} != fail ]; [ {props.stop} != crash ] || [ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }")}
+<Approve>Go on with {{chance}}?</Approve>
+{fence('[ {first.stdout} = "a $SAMPLE_SECRET" ]; echo third >> ledger')}
+Done.
+"""
+SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
+YES = '{"approved": true}'
+
+
+def crash(project, name):
+    project.write("armed", "")
+    pid = project.killed_during("step", "start", "flow.md", "--id", name, "--props-stop", "crash")
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: not is_running(pid))
+    (project.dir / "step.pid").unlink()
+
+
+def write(project):
+    project.env |= SECRET
+    project.write("flow.md", RUNBOOK)
+    project.write("Greet.md", "Hello, <Content />.\n")
+    for name in ("waiting", "answered", "completed", "cancelled"):
+        project.cli("start", "flow.md", "--id", name)
+    project.cli("start", "flow.md", "--id", "failed", "--props-stop", "fail")
+    for name in ("abandoned", "held", "resolved"):
+        crash(project, name)
+    for words in [
+        ("answer", "answered", YES),
+        ("answer", "completed", YES),
+        ("resume", "completed"),
+        ("cancel", "cancelled"),
+        ("resume", "held"),
+        ("resolve", "resolved", "--done"),
+    ]:
+        project.cli(*words)
+    reports = {
+        run["record"]["runId"]: {
+            "status": run,
+            "history": project.cli("history", run["record"]["runId"], "--json").json(),
+            "logs": project.cli("logs", run["record"]["runId"]).out,
+        }
+        for run in project.cli("list", "--json").json()
+    }
+    (project.root / "reports.json").write_text(json.dumps(reports))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, Project(Path(scratch)) as made:
+        write(made)
+        with tarfile.open(sys.argv[1], "w:xz") as archive:
+            for member in ("runs", "reports.json"):
+                archive.add(made.root / member, member)
