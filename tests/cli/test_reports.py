@@ -13,8 +13,22 @@ def test_status_has_xmds_members_in_xmds_order_and_no_git_fields(project):
         "journalFrontier",
         "currentWorkspaceRootId",
     ]
-    assert list(status["record"]) == ["runId", "definition", "props", "status", "createdAt", "updatedAt", "stopReason"]
-    assert list(status["executions"][0]) == ["executionId", "startedAt", "stoppedAt", "stopStatus", "stopReason"]
+    assert list(status["record"]) == [
+        "runId",
+        "definition",
+        "props",
+        "status",
+        "createdAt",
+        "updatedAt",
+        "stopReason",
+    ]
+    assert list(status["executions"][0]) == [
+        "executionId",
+        "startedAt",
+        "stoppedAt",
+        "stopStatus",
+        "stopReason",
+    ]
     assert status["record"]["stopReason"] == {
         "kind": "journal",
         "eventId": status["journalFrontier"]["eventId"],
@@ -56,9 +70,7 @@ def test_history_shows_each_step_and_who_decided(project):
 
 
 def test_what_a_workflow_wrote_stays_text_in_reports(project):
-    project.start(
-        b"<Approve>\x1b[2J\rgone</Approve>\n" + fence(r"printf '\033[31m' >&2; false").encode()
-    )
+    project.start(b"<Approve>\x1b[2J\rgone</Approve>\n" + fence(r"printf '\033[31m' >&2; false").encode())
     shown = project.cli("status", "r").out
     project.approve()
     shown += project.cli("status", "r").out + project.cli("history", "r").out

@@ -41,18 +41,26 @@ def test_bundle_hashes_have_their_known_answers_whatever_the_target():
 
 def test_members_are_written_in_order_and_read_in_any():
     written = whole().definition.to_json()
-    assert (
-        list(written)
-        == ["version", "kind", "hashAlgorithm", "bundleHash", "entrypoint", "sources", "targetPath", "components"]
-    )
+    assert list(written) == [
+        "version",
+        "kind",
+        "hashAlgorithm",
+        "bundleHash",
+        "entrypoint",
+        "sources",
+        "targetPath",
+        "components",
+    ]
     assert list(written["sources"][0]) == ["path", "sourceHash", "byteLength"]
     assert [each["path"] for each in written["sources"]] == list(SOURCES)  # UTF-16 would swap the last two.
     assert parse_definition(dict(reversed(written.items()))) == whole().definition
     assert list(Bundle.of("a.md", {"a.md": b""}).definition.to_json())[-1] == "sources"
-    assert (
-        list(workflow_run("r", whole().definition).to_json())
-        == ["runId", "definitionVersion", "bundleHash", "targetPath"]
-    )
+    assert list(workflow_run("r", whole().definition).to_json()) == [
+        "runId",
+        "definitionVersion",
+        "bundleHash",
+        "targetPath",
+    ]
 
 
 MALFORMED = {

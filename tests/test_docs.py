@@ -1,0 +1,41 @@
+"""The manual agrees with the product."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from perdure import errors, limits
+from support.project import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def test_every_limit_is_stated():
+    stated = dict(re.findall(r"^\| `(\w+)` \| (.+?) \|", (REPOSITORY / "docs/limits.md").read_text(), re.M))
+    actual = {name: value for name, value in vars(limits).items() if name.isupper() and "_" in name}
+    assert stated == {name: f"{n:,}" if n % 1024 else limits.size(n) for name, n in actual.items()}
+
+
+def test_every_error_name_that_is_shown_is_explained():
+    names = {each.__name__ for each in errors.PerdureError.__subclasses__()}
+    stated = set(re.findall(r"`(\w+Error)`", (REPOSITORY / "docs/storage.md").read_text()))
+    assert stated == names - {"WorkflowCandidateError", "WorkflowDefinitionError"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.M)
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+
+
+def test_the_readme_example(project):
+    text = PAGES[0].read_text()
+    project.write("release.md", re.search(r"````markdown\n(.*?)````", text, re.S)[1])
+    script = re.search(r"```sh\n(perdure start.*?)```", text, re.S)[1]
+    env = project.env | {"PATH": f"{Path(sys.executable).parent}:{project.env['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], cwd=project.dir, env=env, capture_output=True)
+    assert (done.returncode, project.lines("published.txt")) == (0, ["built 1.4.0"])
