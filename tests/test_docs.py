@@ -15,7 +15,7 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
 def test_every_limit_is_stated():
     stated = dict(re.findall(r"^\| `(\w+)` \| (.+?) \|", (REPOSITORY / "docs/limits.md").read_text(), re.M))
-    actual = {name: value for name, value in vars(limits).items() if name.isupper() and "_" in name}
+    actual = {name: value for name, value in vars(limits).items() if name.isupper() and name[1:] != "IB"}
     assert stated == {name: f"{n:,}" if n % 1024 else limits.size(n) for name, n in actual.items()}
 
 

@@ -112,7 +112,8 @@ def test_output_of_any_size_streams_in_bounded_memory_and_the_cut_is_stated(proj
     project.write(
         "flow.md", fence(f"echo first; head -c {size} /dev/zero; du -sk $PERDURE_RUNS > spooled; echo last")
     )
-    measured = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL); print(r.getrusage(-1).ru_maxrss)"
+    measured = "import resource, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL);"
+    measured += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     peak = int(
         project.cli("start", "flow.md", "--id", "r", launcher=[sys.executable, "-c", measured, *PERDURE]).out
     )

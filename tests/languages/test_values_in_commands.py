@@ -65,7 +65,8 @@ def test_a_value_and_a_script_may_be_larger_than_a_command_line(project):
 
 
 def test_what_is_no_reference_is_the_shells(project):
-    script = r"""echo ${HOME} {a,b} {unbound} \{props.v} | awk '{print $1, $2, $3, $4, $5}'; echo aa | grep 'a\{2\}'"""
+    script = r"""echo ${HOME} {a,b} {unbound} \{props.v} | awk '{print $1, $2, $3, $4, $5}'"""
+    script += r"; echo aa | grep 'a\{2\}'"
     out = project.start(HEAD + fence(script), {"v": "x"}).out
     assert out == f"{os.environ['HOME']} a b {{unbound}} {{props.v}}\naa\n"
 

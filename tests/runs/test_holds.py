@@ -8,7 +8,8 @@ import pytest
 from support.project import fence, is_running, until
 
 # The first attempt hangs after its effect. A later one ends.
-HANG = 'echo "$PERDURE_IDEMPOTENCY_KEY" >> ledger; echo working; [ -e step.pid ] || { echo $$ > step.pid; exec sleep 300; }'
+HANG = 'echo "$PERDURE_IDEMPOTENCY_KEY" >> ledger; echo working; '
+HANG += "[ -e step.pid ] || { echo $$ > step.pid; exec sleep 300; }"
 AFTER = fence("echo after >> rest")
 
 

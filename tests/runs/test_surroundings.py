@@ -14,7 +14,7 @@ def test_a_pinned_variable_may_change_only_on_request(project):
     project.answer({"approved": True})
     project.env["PROFILE"] = "production"
     before = project.stored()
-    with pytest.raises(WorkflowEnvironmentError, match="'staging' and is now 'production'.*--accept-drift"):
+    with pytest.raises(WorkflowEnvironmentError, match=r"'staging' and is now 'production'.*--accept-drift"):
         project.resume()
     assert project.stored() == before
     assert project.cli("resume", "r", "--accept-drift").code == 2

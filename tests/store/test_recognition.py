@@ -36,12 +36,14 @@ DAMAGE = [
     (CORRUPT, f"INSERT INTO workflow_definition_blob VALUES ('{OTHER_HASH}', 0, x'')"),
     (
         CORRUPT,
-        "INSERT INTO workflow_definition_source SELECT 'B.md', min(source_hash) FROM workflow_definition_blob",
+        "INSERT INTO workflow_definition_source"
+        " SELECT 'B.md', min(source_hash) FROM workflow_definition_blob",
     ),
     (CORRUPT, "UPDATE workflow_definition_source SET path = 'B.md' WHERE path = 'A.md'"),
     (
         CORRUPT,
-        "UPDATE workflow_definition_source SET source_hash = (SELECT min(source_hash) FROM workflow_definition_blob)",
+        "UPDATE workflow_definition_source"
+        " SET source_hash = (SELECT min(source_hash) FROM workflow_definition_blob)",
     ),
     (CORRUPT, definition("bundleHash", f"'{OTHER_HASH}'")),
     (CORRUPT, definition("components[0].name", "'B'")),

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from support.project import Project, fence, is_running, until
 
+HANG = "[ {props.stop} != crash ] || [ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }"
 RUNBOOK = f"""---
 props:
   stop: {{type: string, default: nowhere}}
@@ -26,7 +27,7 @@ workflow:
 <File path="note">kept</File>
 {fence('echo first >> ledger; printf "a $SAMPLE_SECRET"', 'bash exec as="first"')}
 <Loop max={{2}}><Let as="chance" value={{Math.random()}} /></Loop>
-{fence("echo second >> ledger; [ {props.stop} != fail ]; [ {props.stop} != crash ] || [ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }")}
+{fence("echo second >> ledger; [ {props.stop} != fail ]; " + HANG)}
 <Approve>Go on with {{chance}}?</Approve>
 {fence('[ {first.stdout} = "a $SAMPLE_SECRET" ]; echo third >> ledger')}
 Done.
