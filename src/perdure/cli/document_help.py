@@ -34,4 +34,4 @@ def _about(prop: Prop) -> str:
         notes.append(f"default: {json.dumps(prop.part['default'], ensure_ascii=False)}")
     if prop.has_flag:
         notes += ["repeatable"] * prop.is_array + [f"env: {prop.variable()}"]
-    return (prop.part.get("description", "") + (f" [{'; '.join(notes)}]" if notes else "")).strip()
+    return (str(prop.part.get("description", "")) + (f" [{'; '.join(notes)}]" if notes else "")).strip()
