@@ -167,3 +167,24 @@ def test_a_group_is_known_by_more_than_its_number(monkeypatch, proc):
             process.kill()
         until(lambda: not is_running(process.pid))
         assert not group.may_be_alive()  # It has not been reaped, and a zombie does nothing.
+
+
+def test_a_shutdown_that_reaches_the_command_first_leaves_it_in_doubt(project):
+    project.write("flow.md", fence("echo $$ > step.pid; exec sleep 300", 'bash exec as="r"'))
+    process = project.spawn("start", "flow.md", "--id", "r")
+    os.kill(project.pid("step"), signal.SIGTERM)
+    process.terminate()
+    assert (process.wait(), project.cli("resume", "r").code) == (130, 4)
+
+
+@pytest.mark.parametrize(("stop", "code"), [("timeout", 1), ("signal", 130), ("cancel", 3)])
+def test_a_reader_that_does_not_read_holds_up_no_stop(project, stop, code):
+    script = "head -c 100000 /dev/zero; echo $$ > step.pid; exec sleep 300"
+    project.write("flow.md", fence(script, "bash timeout=1s exec" if stop == "timeout" else "bash exec"))
+    process = project.spawn("start", "flow.md", "--id", "r")
+    pid = project.pid("step")
+    if stop != "timeout":
+        process.terminate() if stop == "signal" else project.cli("cancel", "r")
+    until(lambda: not is_running(pid))
+    process.communicate()
+    assert process.returncode == code

@@ -84,6 +84,11 @@ def test_a_shell_variable_may_share_a_bindings_name(project):
         fence("[[ {props.v} -eq 1 ]]"),
         fence("a[{props.v}]=1"),
         fence("declare -i n={props.v}"),
+        fence("n={props.v}; echo $((n + 1))"),
+        fence("n=$(echo {props.v}); [[ $n -gt 3 ]]"),
+        fence("a[{props.v} + 1]=1"),
+        fence("declare -i n; n={props.v}"),
+        fence("RANDOM={props.v}"),
         fence("print('{props.v}')", "python exec"),
     ],
 )
@@ -107,3 +112,21 @@ def test_the_bindings_file_holds_the_values_for_the_step_only(project):
     path, text = project.start(HEAD + fence(script, "python exec"), {"v": NASTY}).out.splitlines()
     assert json.loads(text) == {"props": {"v": NASTY}}
     assert not os.path.exists(path)
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["function f { eval {props.v}; }; f", "time -p eval {props.v}", "if [[ a ]] then eval {props.v}; fi",
+     "echo hi >&{props.v}"],
+)  # fmt: skip
+def test_eval_is_found_in_any_command_position(project, script):
+    assert project.start(HEAD + fence(script), {"v": "$(touch x)"}).failure.code == "command.value"
+
+
+def test_a_plain_word_is_no_pattern(project):
+    script = 's=refs/a.c/x/y; echo "${s/{props.v}/NEW}"; [[ abc/x =~ {props.v} ]] || echo literal'
+    assert project.start(HEAD + fence(script), {"v": "a.c/x"}).out == "refs/NEW/y\nliteral\n"
+
+
+def test_an_object_is_refused(project):
+    assert "name one of its members" in project.start(HEAD + fence("echo {props}")).failure.message

@@ -22,12 +22,14 @@ def step(name, words=""):
 
 RUNBOOK = f"""Start.
 {step("first")}{step("safe", "idempotent")}<File path="note">kept</File>
-<Each in={{[1, 2]}} let="n">
+{fence("echo hush | tr h b", 'bash secret idempotent exec as="token"')}<Each in={{[1, 2]}} let="n">
 {step("each-{n}")}</Each>
+<Loop max={{2}}><Let as="when" value={{Date.now()}} /></Loop>
 <Approve>Go?</Approve>
+{fence('[ {token.stdout} = "$(echo hush | tr h b)" ] && [ {when} -gt 0 ]', "bash idempotent exec")}
 {step("last")}End <File path="note" />.
 """
-LEDGER_NAMES = {"first": "first", "4[0].each": "each-1", "4[1].each": "each-2", "last": "last"}
+LEDGER_NAMES = {"first": "first", "5[0].each": "each-1", "5[1].each": "each-2", "last": "last"}
 
 
 def see_through(project, launcher):

@@ -144,3 +144,12 @@ def test_what_a_cut_off_step_printed_is_kept(project):
     project.resume()
     assert project.cli("logs", "r").out == "Paying.\nworking\n"
     assert project.records("outcome_unknown")[0]["result"]["value"]["stdout"] == "working\n"
+
+
+def test_nobody_is_asked_about_a_value_that_the_run_lacks(project):
+    project.write("flow.md", fence(HANG, 'bash exec as="n"') + "<Approve>Delete {n.stdout} rows?</Approve>")
+    project.killed_during("step", "start", "flow.md", "--id", "r")
+    assert project.cli("resolve", "r", "--done", "--kill").code == 0
+    assert (project.cli("resume", "r").code, project.status().waits) == (4, [])
+    assert project.cli("resolve", "r", "--done", "--result", '{"stdout": "42"}').code == 0
+    assert "Delete 42 rows?" in project.cli("resume", "r").err

@@ -165,3 +165,49 @@ def test_turning_detection_off_stops_the_guessing_but_not_the_masking(project):
     project.write("flow.md", DECLARED + fence(f"echo {TOKEN} $TOKEN"))
     result = project.cli("start", "flow.md", "--no-secret-detection", env={"TOKEN": "declared-value"})
     assert (result.out, result.err.count("secret detection is off")) == (f"{TOKEN} ***\n", 1)
+
+
+URL = "postgres://app:" + "s3cr3tpw@db/x"
+
+
+def test_only_the_secret_is_fetched_again_so_the_run_keeps_its_path(project):
+    project.write("token", f"pending {URL}")
+    branch = '<If condition={t.stdout.includes("pending")}>\n' + fence("echo once >> ledger") + "</If>"
+    project.start(fetch("idempotent") + branch + GATE + USE + "<Approve>{t.stdout}</Approve>")
+    project.write("token", f"done {URL.replace('pw', 'new')}")
+    assert project.approve().status == "suspended"
+    assert project.lines("used") == [f"pending {URL.replace('pw', 'new')}"]
+    assert project.status().waits[0].request["message"] == "pending postgres://app:***@db/x"
+    assert project.lines().count("once") == 1
+
+
+def test_a_file_that_has_changed_does_not_pass_for_what_was_read(project):
+    project.write("env", f"DB={URL}")
+    project.start(
+        '<File path="env" as="old" /><File path="env">off</File>' + GATE + '<File path="env">{old}</File>'
+    )
+    with pytest.raises(WorkflowEnvironmentError, match="other secrets"):
+        project.approve()
+
+
+def test_an_expression_may_read_a_withheld_value_and_then_the_clock(project):
+    project.write("token", "TOKEN=Zq81mmPPx0w7Lk")
+    cut = '<Let as="t" value={{stdout: t.stdout.split("=")[1], at: Date.now()}} />{t.stdout}\n'
+    assert project.start(fetch("secret idempotent") + cut + USE + GATE + USE).out == "***\n***\n"
+    assert (project.approve().status, project.lines("used")) == ("completed", ["Zq81mmPPx0w7Lk"] * 2)
+    assert_nowhere(project, "Zq81mmPPx0w7Lk")
+
+
+def test_a_credential_printed_in_two_parts_is_not_kept(project):
+    project.write("token", TOKEN[4:])
+    project.start(fence("printf ghp_; sleep 0.2; cat token"))
+    assert_nowhere(project, TOKEN[4:])
+
+
+@pytest.mark.parametrize("ending", ["cancel", "delete"])
+def test_a_crash_leaves_no_bindings_file_for_good(project, ending):
+    project.env["TMPDIR"] = str(project.dir)
+    project.write("flow.md", fence("test -s $PERDURE_BINDINGS; echo $$ > step.pid; exec sleep 300"))
+    project.killed_during("step", "start", "flow.md", "--id", "r")
+    assert project.cli("resolve", "r", "--kill").code == project.cli(ending, "r").code == 0
+    assert list(project.dir.glob("*.json")) == []

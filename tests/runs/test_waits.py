@@ -126,3 +126,12 @@ def test_of_two_resumes_one_runs_and_the_other_is_told(project):
     assert project.cli("delete", "r").code == 1
     project.write("go", "")
     assert (sorted(each.wait() for each in both), project.lines()) == ([0, 1], ["ran"])
+
+
+def test_a_wait_may_be_named_by_its_path(project):
+    project.start('<Loop max={2} id="each"><Approve id="gate">?</Approve></Loop>')
+    words = "answer", "r", "each[0].gate", '{"approved": true}'
+    assert project.cli(*words).code == 0
+    assert project.resume().status == "suspended"
+    assert "answered already" in project.cli(*words).err
+    assert project.cli("list", "--status", "waiting").out.splitlines()[1].startswith("r ")

@@ -1,3 +1,6 @@
+import base64
+from urllib.parse import quote, quote_plus
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,7 +72,17 @@ def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
 
 @given(st.lists(st.sampled_from(["old-value-1", "***", "x", " ", "😀"])).map("".join))
 def test_a_reference_is_filled_with_todays_value(text):
-    stored, applied = seal(text, Secrets({"S": "old-value-1"}, guessing=True), is_secret=False)
-    assert "old-value-1" not in stored
-    restored = unseal(stored, applied, Secrets({"S": "new"}, guessing=True), "1") if applied else stored
-    assert restored == text.replace("old-value-1", "new")
+    stored, seals = seal({"a/b": [text]}, "v", Secrets({"S": "old-value-1"}, guessing=True), is_secret=False)
+    assert "old-value-1" not in str(stored)
+    restored = unseal(stored, "v", seals, Secrets({"S": "new"}, guessing=True), "1")
+    assert restored == {"a/b": [text.replace("old-value-1", "new")]}
+
+
+@pytest.mark.parametrize("secret", ["wJalrXUtnFEMI/K7MDENG+bPx Rfi(CY)zz", "abcdefghij" * 8])
+def test_a_secret_is_masked_as_libraries_encode_it(secret):
+    data = secret.encode()
+    spellings = [quote(secret), quote_plus(secret), base64.encodebytes(data).decode()]
+    spellings += [base64.b64encode(prefix + data + b"\n").decode() for prefix in (b"ci:", b"bot:", b"user:")]
+    for spelling in spellings:
+        shown = Secrets({"TOKEN": secret}, guessing=False).mask(spelling)
+        assert len(shown.replace("***", "")) <= 12, spelling

@@ -3,9 +3,11 @@
 Writes are unbuffered, so that the two streams stay in order. A reader that has gone away does not stop a run.
 """
 
+import errno
 import os
 import re
 import select
+from collections.abc import Callable
 
 from perdure.errors import PerdureError, WorkflowCandidateError
 
@@ -16,6 +18,8 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 class Console:
     def __init__(self) -> None:
         self.broken: dict[str, OSError] = {}
+        self.gives_up: Callable[[], bool] = lambda: False
+        """Asked again and again while a reader is not reading."""
         self._open_line: str | None = None
 
     def write(self, stream: str, data: bytes) -> None:
@@ -24,9 +28,13 @@ class Console:
         rest = memoryview(data)
         while rest and stream not in self.broken:
             try:
-                rest = rest[os.write(_DESCRIPTORS[stream], rest) :]
+                # A pipe that has room takes PIPE_BUF bytes without blocking.
+                if select.select([], [_DESCRIPTORS[stream]], [], 0.05)[1]:
+                    rest = rest[os.write(_DESCRIPTORS[stream], rest[: select.PIPE_BUF]) :]
+                elif self.gives_up():
+                    raise BrokenPipeError(errno.EPIPE, "nobody is reading")
             except BlockingIOError:
-                select.select([], [_DESCRIPTORS[stream]], [])
+                pass
             except OSError as error:
                 self.broken[stream] = error
 

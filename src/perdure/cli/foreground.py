@@ -32,6 +32,7 @@ class Foreground(Host):
             # Under nohup a hang-up is meant to be ignored.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._on_signal)
+        console.gives_up = lambda: self._signalled or bool(self.while_blocked and self.while_blocked())
         try:
             status = execution()
         except PerdureError as error:

@@ -63,7 +63,11 @@ def _fields(run: "RunStatus") -> dict[str, object]:
 
 @click.command("list")
 @click.option(
-    "--status", "wanted", type=click.Choice(get_args(Status)), multiple=True, help="Only such runs."
+    "--status",
+    "wanted",
+    type=click.Choice([*get_args(Status), "waiting", "held", "ready", "stopped", "abandoned"]),
+    multiple=True,
+    help="Only the runs with this status or state.",
 )
 @options.as_json
 def list_runs(wanted: tuple[str, ...], as_json: bool) -> int:
@@ -78,7 +82,7 @@ def list_runs(wanted: tuple[str, ...], as_json: bool) -> int:
     if len(wanted) > 1:
         raise click.UsageError("--status may be given only once.")
     healthy, damaged = all_runs(options.store())
-    runs = [run for run in healthy if not wanted or run.record.status in wanted]
+    runs = [run for run in healthy if not wanted or wanted[0] in (run.record.status, run.state)]
     if as_json:
         console.json(plain([run.to_json() for run in runs]))
     elif runs:

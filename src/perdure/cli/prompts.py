@@ -113,17 +113,19 @@ class Prompter:
         hint = (
             "y/n" if types == {"boolean"} else "/".join(map(str, part.get("enum", sorted(types)))) or "JSON"
         )
-        while not (line := self._line(f"{label} [{hint}{'' if required else ', optional'}] ")):
-            if not required:
+        while True:
+            if not (line := self._line(f"{label} [{hint}{'' if required else ', optional'}] ")):
+                if required:
+                    continue
                 return UNSET
-        if types == {"boolean"} and line.lower() in _BOOLEANS:
-            return _BOOLEANS[line.lower()]
-        if "string" in types and not (may_be_whole and line.startswith("{")):
-            return line
-        try:
-            return canonical.parse(line)
-        except ValueError:
-            raise ValueError(f"that is not {hint}") from None
+            if types == {"boolean"} and line.lower() in _BOOLEANS:
+                return _BOOLEANS[line.lower()]
+            if "string" in types and not (may_be_whole and line.startswith("{")):
+                return line
+            try:
+                return canonical.parse(line)
+            except ValueError:
+                console.say(f"Not taken: expected {hint}")
 
     def _line(self, prompt: str) -> str:
         console.say(prompt, end="")

@@ -7,7 +7,7 @@ from perdure.cli.arguments import PROP, PropFlag
 from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject
 from perdure.errors import WorkflowCandidateError, suggestion
-from perdure.languages.schemas import Schema
+from perdure.languages.schemas import Schema, report
 
 # In rising order of priority.
 _PREFIXES = ("XMD_PROPS", "PERDURE_PROPS")
@@ -37,7 +37,9 @@ class Prop:
             return text
         try:
             return canonical.parse(text)
-        except ValueError:
+        except ValueError as error:
+            if re.fullmatch(r"-?[1-9][0-9]*", text):
+                raise _error(f"{self.name} is not usable: {error}") from None
             return text
 
     def _accepts(self, text: str) -> bool:
@@ -61,6 +63,7 @@ def supplied(
     from_flags = _from_flags(props, flags)
     from_aggregate = {} if aggregate is None else _object(aggregate, "--props")
     values: JsonObject = {}
+    origins: dict[str, str] = {}
     for prefix in _PREFIXES:
         if environment.get(prefix):
             values |= _object(environment[prefix], f"${prefix}")
@@ -68,15 +71,17 @@ def supplied(
         for prop in props:
             text = environment.get(prop.variable(prefix))
             if text is not None and prop.has_flag and prop.name not in from_flags | from_aggregate:
-                values[prop.name] = (
-                    _json(text, f"${prop.variable(prefix)}") if prop.is_array else prop.value(text)
-                )
+                where = origins[prop.name] = f"${prop.variable(prefix)}"
+                values[prop.name] = _json(text, where) if prop.is_array else prop.value(text)
     values |= from_aggregate | from_flags
     if missing := [prop for prop in props if prop.required and prop.name not in values]:
         lines = [
             f"""  - "" must have required property '{prop.name}' (give {prop.given_by})""" for prop in missing
         ]
         raise _error("\n".join(["Invalid props:", *lines]))
+    for name, where in origins.items():
+        if issues := [issue for issue in schema.issues({name: values[name]}) if issue.pointer]:
+            raise _error(report(f"Invalid props, from {where}:", issues))
     return values
 
 

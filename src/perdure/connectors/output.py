@@ -72,6 +72,7 @@ class Log(Excerpt):
     ) -> None:
         super().__init__()
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._guessing = secrets.guessing
         self._mask = StreamMask(secrets)
         self._show = show
         self._spool = spool
@@ -84,6 +85,11 @@ class Log(Excerpt):
 
     def end(self) -> None:
         self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
+
+    def kept(self) -> tuple[str, JsonObject | None]:
+        """Masked once more, since a pause lets the first half of a credential through."""
+        text, cut = super().kept()
+        return Secrets({}, guessing=self._guessing).mask(text), cut
 
     def _pass_on(self, text: str) -> None:
         if not text:

@@ -48,6 +48,13 @@ class _Command:
             self.deadline = time.monotonic() + limits.GRACE_SECONDS
             self.group.ask_to_stop()
 
+    def keep_deadline(self) -> None:
+        if time.monotonic() >= self.deadline:
+            if self.cause:
+                self.group.send(signal.SIGKILL)
+            elif self.process.poll() is None:
+                self.cut("timeout")
+
     def has_ended(self) -> bool:
         now, code = time.monotonic(), self.process.poll()
         if now - self.heard >= _TICK:
@@ -55,17 +62,14 @@ class _Command:
                 output.pause()
         if self.has_terminal and code is None:
             self.group.send(signal.SIGCONT)  # After Ctrl-Z nobody would be left to read the terminal.
-        elif self.has_terminal and code == -signal.SIGINT and not self.cause:
+        elif self.has_terminal and code in (-signal.SIGINT, 128 + signal.SIGINT) and not self.cause:
             self.cut("signal")
             signal.raise_signal(signal.SIGINT)  # Ctrl-C went to the command alone, but is meant for the run.
         if any(output.overflowed for output in self.outputs.values()):
             self.cut("limit")
+        self.keep_deadline()
         if self.cause is None:
-            if code is None and now >= self.deadline:
-                self.cut("timeout")
             return code is not None
-        if now >= self.deadline:
-            self.group.send(signal.SIGKILL)
         # A process that survives SIGKILL is not ours to end, and is given up on.
         return (
             code is not None and not self.group.may_be_alive()
@@ -121,6 +125,11 @@ class Shell:
         command = self._commands.get(action.step)
         if command and command.process.poll() is None:
             command.cut(cause)
+
+    def keep_deadlines(self) -> None:
+        """For while `poll` is held up by whoever takes the output."""
+        for command in self._commands.values():
+            command.keep_deadline()
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
         for key, _ in self._selector.select(max(min(seconds, _TICK), 0)):

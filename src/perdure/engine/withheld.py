@@ -1,7 +1,7 @@
 """Stand-ins for values that the journal does not hold.
 
-On replay a withheld string is replaced by a stand-in, which may be carried around like any text. Only
-looking inside it, or sending it to a live step, needs the real value, and that raises `Needed`. So a
+On replay what was withheld of a string is replaced by a stand-in, which may be carried like any text.
+Only looking inside it, or sending it to a live step, needs the real value, and that raises `Needed`. So a
 resume that never touches a token does not have to fetch one.
 """
 
@@ -29,12 +29,17 @@ def stand_in(path: str) -> str:
     return f"{_OPEN}{path}{_CLOSE}"
 
 
+def origins(value: Json) -> Iterator[str]:
+    """The paths of the steps whose withheld results stand somewhere in `value`."""
+    return (path for text in strings(value) if not text.isascii() for path in _STAND_IN.findall(text))
+
+
 def origin(value: Json) -> str | None:
-    """The path of a step whose withheld result stands somewhere in `value`, if there is one."""
-    for text in strings(value):
-        if not text.isascii() and (found := _STAND_IN.search(text)):
-            return found[1]
-    return None
+    return next(origins(value), None)
+
+
+def around(text: str) -> list[str]:
+    return _STAND_IN.split(text)[::2]
 
 
 def require(value: Json) -> None:

@@ -29,7 +29,8 @@ class Progress:
 
         self.waits: dict[str, Event] = {}
         """The requests that the journal has no answer to, by ID."""
-        self.all_waits: set[str] = set()
+        self.all_waits: dict[str, str | None] = {}
+        """By ID, the path of every wait that the run has had."""
         self.intents: dict[StepId, Event] = {}
         """The intents that have no outcome."""
         self.doubts: dict[str, Event] = {}
@@ -52,7 +53,7 @@ class Progress:
             if not {"request", "responseSchema"} <= event.description.keys():
                 raise WorkflowRecordMalformedError("the record of a wait is malformed")
             self.waits[event.name] = event
-            self.all_waits.add(event.name)
+            self.all_waits[event.name] = event.facts.step if event.facts else None
         elif event.type == "suspension_answer" or (event.facts and event.facts.closes == "wait"):
             self.waits.pop(event.name, None)
         elif event.type == "run_settings":

@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from perdure.definition.canonical import JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
-from perdure.errors import WorkflowRunBusyError, WorkflowRunNotFoundError
+from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
 from perdure.evidence.progress import Progress
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate
@@ -82,10 +82,19 @@ def create(
 
 
 def _refuse_if_held(store: Store, holder: str, key: str) -> None:
-    with contextlib.suppress(WorkflowRunNotFoundError), open_run(store.files(holder), holder) as database:
-        settings = Progress(database.events()).settings
-        if database.record.status not in ENDED and settings and settings.lock == key:
-            raise WorkflowRunBusyError(
-                f"run {holder} has the same workflow.lock key, and has not ended; finish it, or end it with:"
-                f" {command('cancel', holder)}"
-            )
+    files = store.files(holder)
+    try:
+        with open_run(files, holder) as database:
+            status, settings = database.record.status, Progress(database.events()).settings
+    except WorkflowRunNotFoundError:
+        return
+    except PerdureError as error:
+        raise WorkflowRunBusyError(
+            f"run {holder} last took the same workflow.lock key, and cannot be read ({error});"
+            f" to free the key, move {files.database.name} out of the store"
+        ) from None
+    if status not in ENDED and settings and settings.lock == key:
+        raise WorkflowRunBusyError(
+            f"run {holder} has the same workflow.lock key, and has not ended; finish it, or end it with:"
+            f" {command('cancel', holder)}"
+        )

@@ -126,9 +126,11 @@ def _chosen_wait(run: RunStatus, wait: str | None) -> str:
         raise WorkflowRequestError(
             f"run {run_id} has had more than one wait, so name the one you mean; {see}"
         )
-    wait = min(waits) if wait is None else wait
+    # A step's path names one wait for good, as its ID does.
+    wait = min(waits) if wait is None else next((k for k, step in waits.items() if step == wait), wait)
     if wait not in waits:
-        raise WorkflowRequestError(f"run {run_id} has no wait {wait}; {see}")
+        listed = f", but waits at {', '.join(unanswered)}" if unanswered else ""
+        raise WorkflowRequestError(f"run {run_id} has no wait {wait}{listed}; {see}")
     if wait not in unanswered:
         raise WorkflowRequestError(f"wait {wait} has been answered already; {see}")
     return wait

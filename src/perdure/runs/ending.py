@@ -12,7 +12,7 @@ from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recovery import recover
 from perdure.runs.status import status
-from perdure.runs.survivors import survivors
+from perdure.runs.survivors import remove_bindings_files, survivors
 from perdure.store import records
 from perdure.store.database import open_run, require_run
 from perdure.store.inbox import CANCEL, Inbox, Message
@@ -38,7 +38,8 @@ def cancel(store: Store, run_id: str, operator: Operator) -> None:
         while has_executor(files) and time.monotonic() < deadline:
             time.sleep(0.02)
     raise WorkflowRunBusyError(
-        "the run's executor has been asked to stop, and has not yet; the request stands"
+        "the run's executor has been asked to stop, and has not yet. The request stands; if the executor is"
+        " paused, as by Ctrl-Z, let it go on"
     )
 
 
@@ -48,6 +49,7 @@ def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
     if stored not in ("completed", "failed"):
         for survivor in survivors(run.files, run.progress):
             survivor.kill()
+        remove_bindings_files(run.progress)
     if stored in ("suspended", "interrupted"):
         if run.progress.settings:
             description = {"type": "cancel_request", "name": "cancel_request"}
@@ -67,11 +69,12 @@ def delete(store: Store, run_id: str) -> list[str]:
     require_run(files, run_id)
     with executor_lock(files):
         with open_run(files, run_id) as database:
-            alive = survivors(files, Progress(database.events()))
-        if alive:
+            progress = Progress(database.events())
+        if alive := survivors(files, progress):
             raise WorkflowStepAliveError(
                 f"{alive[0]}; end it with: {command('resolve', run_id, options=('--kill',))}"
             )
         removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
+        remove_bindings_files(progress)
         remove_run(files)
     return removed

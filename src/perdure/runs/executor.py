@@ -16,6 +16,7 @@ from perdure.engine.policy import reissue
 from perdure.engine.requests import Cancelled, Program, StepError
 from perdure.errors import (
     PerdureError,
+    WorkflowDivergenceError,
     WorkflowEnvironmentError,
     WorkflowStepAliveError,
     WorkflowStorageError,
@@ -110,10 +111,18 @@ class Executor:
             except withheld.Needed as needed:
                 # The exception has unwound the program, so it is replayed afresh once the value is known.
                 self._reveal(needed.path)
+            except WorkflowDivergenceError:
+                # Carrying a stand-in past an expression may have hidden what the expression did.
+                if not self._values.missing:
+                    raise
+                self._recorder.prose.rewind()
+                self._reveal(next(reversed(self._values.missing)))
 
     def _reveal(self, path: str) -> None:
         """Gets the withheld result of the step at `path`, by issuing it again or by holding the run."""
         self._wind_down(cut=False)
+        if path not in self._values.missing:
+            raise StepError("value.invalid", "A value is not valid Unicode text")
         self._commit()
         action, _ = self._values.missing[path]
         for number in itertools.count():
@@ -124,12 +133,12 @@ class Executor:
                 self._reveal(needed.path)
                 break
             self._commit()
-            if self._values.learn(path, playback.engine.root.result()):
+            if self._values.learn(path, playback.engine.root.result(), self._secrets):
                 break
             if playback.went_live:
                 raise WorkflowEnvironmentError(
                     f"step {path} ({action.position}) ran again for its withheld value, and did not end as it"
-                    " did the first time; remove the cause and resume"
+                    " did the first time, or gave other secrets; remove the cause and resume"
                 )
             action = replace(action, step=playback.last_step or action.step)
 

@@ -9,6 +9,9 @@ from perdure.evidence.transcript import Piece
 class Host:
     """The defaults suit a run that nobody watches."""
 
+    while_blocked: Callable[[], bool] | None = None
+    """For `print` to call while it waits for a slow reader. True means that it should give up."""
+
     def admitted(self, run_id: str) -> None:
         """The execution is on disk."""
 

@@ -15,11 +15,14 @@ from perdure.definition.canonical import SAFE_INTEGER, plain
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
 from perdure.runs.host import Host
-from perdure.runs.survivors import Survivor
+from perdure.runs.survivors import Survivor, bindings_file
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
 from perdure.store.database import RunDatabase
+from perdure.store.inbox import CANCEL, Inbox
 from perdure.store.spool import Spool
+
+_SIGNAL_LAG = 0.2
 
 
 class LiveDriver:
@@ -40,6 +43,7 @@ class LiveDriver:
         self._survivors = survivors
         self._shell = Shell()
         self._bindings: dict[StepId, Path] = {}
+        host.while_blocked = self._supervise
 
     def close(self) -> None:
         """Ends whatever is still running."""
@@ -88,7 +92,22 @@ class LiveDriver:
         self._shell.cut(action, cause)
 
     def poll(self, until: float | None) -> list[tuple[Action, Outcome]]:
-        return self._shell.poll(float("inf") if until is None else until - self.now())
+        ended = self._shell.poll(float("inf") if until is None else until - self.now())
+        return [(action, self._unless_stopped_too(action, outcome)) for action, outcome in ended]
+
+    def _unless_stopped_too(self, action: Action, outcome: Outcome) -> Outcome:
+        """A shutdown signals the command and the executor alike, and may reach the command first."""
+        if isinstance(outcome, Done) and (value := outcome.value)["exitCode"]:
+            if "signal" in value or value["exitCode"] > 128:
+                time.sleep(_SIGNAL_LAG)
+            if self._host.interrupted():
+                streams = action.arguments["streams"]
+                return Unknown("signal", {k: "" if k in action.captured else value[k] for k in streams})
+        return outcome
+
+    def _supervise(self) -> bool:
+        self._shell.keep_deadlines()
+        return Inbox(self._database.files).has(CANCEL)
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
         spool, excerpts = Spool(self._database.files, action.step), {}
@@ -97,7 +116,7 @@ class LiveDriver:
             excerpts[stream] = Excerpt(missed)
             excerpts[stream].feed(data)
         if "bindings" in action.arguments:
-            self._bindings[action.step] = _bindings_file(action, idempotency_key)
+            self._bindings[action.step] = bindings_file(action.step, idempotency_key)
         return Unknown("crash", gathered(excerpts, with_captures=False))
 
     def forget(self, action: Action) -> None:
@@ -125,7 +144,7 @@ class LiveDriver:
         if bundle and (len(bundle.sources) > 1 or "PERDURE_BUNDLE" in action.arguments["command"][2]):
             variables["PERDURE_BUNDLE"] = self._unpacked_bundle
         if "bindings" in action.arguments:
-            path = self._bindings[action.step] = _bindings_file(action, key)
+            path = self._bindings[action.step] = bindings_file(action.step, key)
             with open(disk.open_private(path, os.O_EXCL), "wb") as file:
                 file.write(plain(action.arguments["bindings"]).encode())
             variables["PERDURE_BINDINGS"] = str(path)
@@ -143,10 +162,3 @@ class LiveDriver:
             disk.write_private(folder / path, content)
             (folder / path).chmod(0o500)
         return str(folder)
-
-
-def _bindings_file(action: Action, key: str) -> Path:
-    """Outside the store, since bindings may hold secrets."""
-    import tempfile
-
-    return Path(tempfile.gettempdir(), f"perdure-{key}-{action.step.attempt}.json")

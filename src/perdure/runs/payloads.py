@@ -43,12 +43,11 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts) -> Json
     """The result as it is stored. Its driver has already masked whatever the program does not read."""
     for member in action.captured:
         if isinstance(result, dict) and member in result:
-            text, applied = seal(result[member], secrets, is_secret=action.secret)
-            if applied:
-                result = result | {member: text}
-                facts.seals[member] = applied
-                if applied.withheld:
-                    facts.payloads["result"] = "withheld"
+            stored, seals = seal(result[member], member, secrets, is_secret=action.secret)
+            result = result | {member: stored}
+            facts.seals |= seals
+    if any(each.loses_something for each in facts.seals.values()):
+        facts.payloads["result"] = "withheld"
     return result
 
 
@@ -60,10 +59,10 @@ def recorded_outcome(event: Event, facts: Facts, secrets: Secrets) -> Outcome:
     value = event.value
     if facts.cause:
         return Unknown(facts.cause, value or {})
-    for member, applied in facts.seals.items():
-        if not (isinstance(value, dict) and isinstance(value.get(member), str)):
+    if facts.seals:
+        if not isinstance(value, dict):
             raise WorkflowRecordMalformedError("the record of a result is malformed")
-        value = value | {member: unseal(value[member], applied, secrets, facts.step_id.path)}
+        value = {k: unseal(part, k, facts.seals, secrets, facts.step_id.path) for k, part in value.items()}
     return Done({"decision": facts.decision, "result": value} if facts.decision else value)
 
 

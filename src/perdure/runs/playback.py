@@ -1,5 +1,6 @@
 """One program in one engine, brought up to date from the journal."""
 
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,7 +12,10 @@ from perdure.errors import WorkflowDivergenceError
 from perdure.runs import payloads
 from perdure.runs.recorder import Opening, Recorder
 from perdure.secrets.masking import Secrets
+from perdure.secrets.sealing import refill
 from perdure.store.records import Event, Facts
+
+_ANY_ACTION = "outcome_unknown", "step_dropped"
 
 
 class Withheld:
@@ -20,6 +24,8 @@ class Withheld:
     def __init__(self) -> None:
         self.missing: dict[str, tuple[Action, Json]] = {}
         self.known: dict[str, Json] = {}
+        self.never_seen: set[str] = set()
+        """The steps that an operator said were done, without saying what they gave."""
 
     def filled(self, request: Step, outcome: Outcome) -> Outcome:
         if not isinstance(outcome, Done) or not isinstance(request, Action | Hold):
@@ -30,19 +36,21 @@ class Withheld:
             return outcome
         if (known := self.known.get(action.step.path)) is None:
             self.missing[action.step.path] = action, result
+            if isinstance(request, Hold) and not action.secret:
+                self.never_seen.add(action.step.path)
             return outcome
-        result = {name: known[name] if withheld.origin(part) else part for name, part in result.items()}
-        return Done(outcome.value | {"result": result} if isinstance(request, Hold) else result)
+        return Done(outcome.value | {"result": known} if isinstance(request, Hold) else known)
 
-    def learn(self, path: str, fresh: Json) -> bool:
-        """Takes a result that was got afresh, unless it went otherwise than the one recorded."""
-        _, recorded = self.missing[path]
-        alike = fresh.keys() >= recorded.keys() - {"cut"} and fresh.get("exitCode") == recorded.get(
-            "exitCode"
-        )
-        if usable := alike and not withheld.origin(fresh):
-            self.known[path] = fresh
-        return usable
+    def learn(self, path: str, fresh: Json, secrets: Secrets) -> bool:
+        """Takes the secrets from a result that was got afresh, unless it went otherwise this time."""
+        action, recorded = self.missing[path]
+        # A write is only issued again, or given a result, on an operator's word.
+        whole = action.secret or action.effect == "write"
+        if fresh.get("exitCode") == recorded.get("exitCode"):
+            with contextlib.suppress(LookupError):
+                self.known[path] = refill(recorded, fresh, secrets, whole=whole)
+                del self.missing[path]
+        return path not in self.missing
 
 
 class Playback:
@@ -114,5 +122,8 @@ class Playback:
                 f"the journal records {recorded}, but the workflow asks for {asked}"
             )
         digest = event.description.get("digest")
+        action = event.description.get("action", event.type)
+        if isinstance(started.request, Action) and action not in (started.request.type, *_ANY_ACTION):
+            raise WorkflowDivergenceError(f"the workflow now asks for another kind of {recorded}")
         if digest and payloads.digest(started.request) not in (None, digest):
             raise WorkflowDivergenceError(f"the workflow now asks something else of {recorded}")

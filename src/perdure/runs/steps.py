@@ -55,6 +55,11 @@ class Steps:
         """Records the fresh steps. Returns the actions, to be started once their intents are committed."""
         fresh = self._playback.fresh
         actions = [each.request for each in fresh.values() if isinstance(each.request, Action)]
+        asked = [each.request.request for each in fresh.values() if isinstance(each.request, Wait)]
+        for path in withheld.origins(asked):
+            # A question would only show a secret as a mask anyway. Any other value must be there.
+            if path in self._playback.values.never_seen:
+                raise withheld.Needed(path)
         for action in actions:
             withheld.require(action.arguments)
             self._driver.check(action)

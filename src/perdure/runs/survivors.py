@@ -1,4 +1,6 @@
-"""Commands that may have outlived the executor that started them."""
+"""Commands that may have outlived the executor that started them, and what they leave behind."""
+
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -32,3 +34,16 @@ def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -
         if (group := Group.decode(Spool(files, step).process())) and group.may_be_alive():
             found.append(Survivor(step, group, intent.position))
     return found
+
+
+def bindings_file(step: StepId, key: str) -> Path:
+    """What $PERDURE_BINDINGS names. It is outside the store, since bindings may hold secrets."""
+    import tempfile
+
+    return Path(tempfile.gettempdir(), f"perdure-{key}-{step.attempt}.json")
+
+
+def remove_bindings_files(progress: Progress) -> None:
+    for step, intent in progress.intents.items():
+        if intent.facts and intent.facts.key and "bindings" in intent.description:
+            bindings_file(step, intent.facts.key).unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from perdure import limits
 from perdure.definition.canonical import Json
@@ -146,9 +146,22 @@ def _spellings(value: str) -> set[str]:
             whole.replace("'", "'\\''"),
             whole.replace("\n", "\\n").replace("'", "\\'"),
             re.sub(r"""([ !"$&'()*,;<>?\[\\\]^`{|}])""", r"\\\1", whole),
-            quote(encoded, safe=""),
-            base64.b64encode(encoded[: len(encoded) // 3 * 3]).decode(),
+            *(quote(encoded, safe=safe) for safe in ("", "/", "!*'()")),
+            quote_plus(encoded),
+            "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in encoded),
+            *_in_base64(encoded),
         }
         spellings.update(line for each in whole.splitlines() if len(line := each.strip()) >= 4)
         spellings.update(part for each in re.split(r"""['"\\\n]""", whole) if len(part := each.strip()) >= 8)
     return spellings - {""}
+
+
+def _in_base64(secret: bytes) -> Iterator[str]:
+    """The digits that depend on the secret alone, after any prefix, and as `base64` wraps them."""
+    for prefix in range(3):
+        digits = base64.b64encode(bytes(prefix) + secret).decode()[: (prefix + len(secret)) * 4 // 3]
+        yield digits[prefix + bool(prefix) :]
+        for width in () if prefix else (64, 76):
+            yield from (
+                line for at in range(0, len(digits), width) if len(line := digits[at : at + width]) > 7
+            )

@@ -1,57 +1,121 @@
 """Stores a captured value without its secrets, in a way that a resume can undo or at least notice."""
 
 import re
+from collections.abc import Callable
 
 from msgspec import Struct
 
+from perdure.definition.canonical import Json, plain
 from perdure.engine import withheld
 from perdure.engine.withheld import MASK
 from perdure.errors import WorkflowRecordMalformedError
 from perdure.secrets.masking import Secrets
 
+# A part of a secret that an expression may well cut out of it, as in TOKEN=part.
+_PART = re.compile(r"[\w+/.~-]{8,}")
+
 
 class Seal(Struct, frozen=True, omit_defaults=True):
-    """What was taken out of a text: all of it, or the declared secret behind the mask at each offset."""
+    """What was taken out of a value: all of it, or a secret behind the mask at each offset."""
 
     withheld: bool = False
     references: tuple[tuple[int, str], ...] = ()
+    """The name is that of a declared secret, or empty for a secret that is withheld."""
+
+    @property
+    def loses_something(self) -> bool:
+        return self.withheld or not all(name for _, name in self.references)
 
 
-def seal(text: str, secrets: Secrets, *, is_secret: bool) -> tuple[str, Seal | None]:
-    """The text to store. From here on, `secrets` masks whatever had to be withheld."""
-    if withheld.origin(text):
-        return MASK, Seal(withheld=True)
-    if is_secret and text:
-        secrets.learn(text)
-        return MASK, Seal(withheld=True)
+def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
+    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld."""
+    seals: dict[str, Seal] = {}
+    names = {text.strip(): name for name, text in secrets.declared.items()}
 
-    names = {value.strip(): name for name, value in secrets.declared.items() if value.strip()}
-    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pieces = re.split(f"({pattern})", text) if names else [text]
-    references, at = [], 0
-    for before, value in zip(pieces[::2], pieces[1::2], strict=False):
-        references.append((at + len(before), names[value]))
-        at += len(before) + len(MASK)
-    stored = MASK.join(pieces[::2])
+    def sealed(item: Json, at: str) -> Json:
+        if isinstance(item, dict):
+            if not any(secrets.find(key) for key in item):
+                return item
+        elif not isinstance(item, str) or not item:
+            return item
+        elif is_secret:
+            for part in (item, *(each for each in _PART.findall(item) if re.search(r"\d", each))):
+                secrets.learn(part)
+        elif not withheld.origin(item):
+            pieces, references, done, length = [], [], 0, 0
+            for start, end in secrets.spans(item):
+                pieces.append(item[done:start])
+                references.append((length + start - done, names.get(item[start:end], "")))
+                length, done = references[-1][0] + len(MASK), end
+            if references:
+                seals[at] = Seal(references=tuple(references))
+            return MASK.join([*pieces, item[done:]])
+        seals[at] = Seal(withheld=True)
+        return MASK
 
-    if not secrets.spans(stored):
-        return stored, Seal(references=tuple(references)) if references else None
-    for guess in list(secrets.guesses(stored)):
-        secrets.learn(stored[guess.start : guess.end])
-    return MASK, Seal(withheld=True)
+    # In JSON text, a key such as "password" says what its value is.
+    text = value if isinstance(value, str) else plain(value)
+    for guess in list(secrets.guesses(text)):
+        secrets.learn(text[guess.start : guess.end])
+    return _mapped(value, pointer, sealed), seals
 
 
-def unseal(stored: str, applied: Seal, secrets: Secrets, path: str) -> str:
-    """The text with today's values of its secrets, or a stand-in that names the step at `path`."""
-    if applied.withheld:
-        return withheld.stand_in(path)
-    pieces: list[str] = []
-    at = 0
-    for offset, name in applied.references:
-        if name not in secrets.declared:
-            raise WorkflowRecordMalformedError(
-                "a result refers to a secret that the workflow does not declare"
-            )
-        pieces += stored[at:offset], secrets.declared[name].strip()
-        at = offset + len(MASK)
-    return "".join([*pieces, stored[at:]])
+def unseal(stored: Json, pointer: str, seals: dict[str, Seal], secrets: Secrets, path: str) -> Json:
+    """The value with today's declared secrets, and for the others a stand-in that names `path`."""
+
+    def restored(item: Json, at: str) -> Json:
+        if (applied := seals.get(at)) is None:
+            return item
+        if not isinstance(item, str) or any(
+            name and name not in secrets.declared for _, name in applied.references
+        ):
+            raise WorkflowRecordMalformedError("the record of a secret in a result is malformed")
+        if applied.withheld:
+            return withheld.stand_in(path)
+        pieces: list[str] = []
+        done = 0
+        for offset, name in applied.references:
+            pieces += item[done:offset], secrets.declared[name].strip() if name else withheld.stand_in(path)
+            done = offset + len(MASK)
+        return "".join([*pieces, item[done:]])
+
+    return _mapped(stored, pointer, restored)
+
+
+def refill(recorded: Json, fresh: Json, secrets: Secrets, *, whole: bool) -> Json:
+    """`recorded`, with its stand-ins replaced by the secrets in `fresh`. Raises LookupError if they differ
+    in shape. All that was recorded stays, so the run takes the path that it took before.
+
+    With `whole`, a text whose secrets cannot be told apart is taken as it is.
+    """
+    if not withheld.origin(recorded):
+        return recorded
+    if isinstance(recorded, dict) and isinstance(fresh, dict):
+        return {key: refill(item, fresh.get(key), secrets, whole=whole) for key, item in recorded.items()}
+    if isinstance(recorded, list) and isinstance(fresh, list) and len(recorded) == len(fresh):
+        return [refill(*pair, secrets, whole=whole) for pair in zip(recorded, fresh, strict=True)]
+    if isinstance(recorded, str) and fresh is not None and not withheld.origin(fresh):
+        if not isinstance(fresh, str):
+            return fresh
+        kept, declared = withheld.around(recorded), {text.strip() for text in secrets.declared.values()}
+        found = [text for start, end in secrets.spans(fresh) if (text := fresh[start:end]) not in declared]
+        if whole and kept == ["", ""]:
+            return fresh
+        if len(found) == len(kept) - 1:
+            return "".join(before + secret for before, secret in zip(kept, [*found, ""], strict=True))
+        if whole:
+            return fresh
+    raise LookupError
+
+
+def _mapped(value: Json, pointer: str, change: Callable[[Json, str], Json]) -> Json:
+    value = change(value, pointer)
+    if isinstance(value, list):
+        return [_mapped(item, f"{pointer}/{index}", change) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        steps = (key.replace("~", "~0").replace("/", "~1") for key in value)
+        return {
+            key: _mapped(value[key], f"{pointer}/{step}", change)
+            for key, step in zip(value, steps, strict=True)
+        }
+    return value

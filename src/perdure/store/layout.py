@@ -41,7 +41,8 @@ class Store:
         for name in ("PERDURE_RUNS", "XMD_WORKFLOW_RUNS"):
             if root := environment.get(name):
                 if not os.path.isabs(root):
-                    raise WorkflowRequestError(f"${name} must be an absolute path; ~ is not expanded in it")
+                    tilde = "; ~ is not expanded in it" * root.startswith("~")
+                    raise WorkflowRequestError(f"${name} must be an absolute path{tilde}")
                 return cls(Path(root))
         return cls(Path.home() / ".perdure" / "runs")
 

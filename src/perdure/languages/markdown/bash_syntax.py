@@ -1,7 +1,7 @@
 """Finds the quoting context of each hole in a bash script.
 
 A hole is a NUL, which no source contains. A value that is not a plain word only ever fills one through
-a variable, so a mistake here can misquote the value, but cannot make bash run it.
+a variable, so misjudging the quotes cannot make bash run it. Missing a place that bash evaluates can.
 
 tree-sitter-bash was tried and misreads here-documents: it takes $((…)) there for a command, misses
 expansions on indented lines, and ends `<<E` at any line that starts with E.
@@ -46,6 +46,7 @@ _PARAMETER = re.compile(r"[#!]?(?:\w+|[@*#?$!-])?")
 _ASSIGNMENT = re.compile(r"\w+(\[.*\])?\+?=", re.DOTALL)
 _SUBSCRIPT = re.compile(r"\w*\[([^\]]*)\]\+?=")
 _PREFIXES = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "command", "builtin"}
+_PREFIXES |= {"-p", "--", "coproc"}
 _DECLARATIONS = {"declare", "typeset", "local", "readonly", "export"}
 _COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
@@ -71,7 +72,7 @@ class _Lexer:
         words: list[_Word] = []
         cases = 0
         while self._skip(_BLANKS) is not None and (char := self._peek()):
-            testing = _named(words) == "[[" and words[-1].text != "]]"
+            testing = _named(words) == "[["
             if char == closer and not (char == ")" and cases):
                 self.at += 1
                 break
@@ -92,7 +93,12 @@ class _Lexer:
                     self._heredoc_bodies()
             else:
                 words.append(self._word(closer))
-                if words[-1].text in ("case", "esac") and all(each.text in _PREFIXES for each in words[:-1]):
+                if (_named(words), words[-1].text) in (("[[", "]]"), ("function", "{")):
+                    _judge(words)
+                    words = []
+                elif words[-1].text in ("case", "esac") and all(
+                    each.text in _PREFIXES for each in words[:-1]
+                ):
                     cases = max(cases + (1 if words[-1].text == "case" else -1), 0)
         _judge(words)
 
@@ -157,7 +163,9 @@ class _Lexer:
     def _redirection(self, operator: str, closer: str | None) -> None:
         self._skip(_BLANKS)
         start, word = self.at, self._word(closer)
-        if operator in ("<<", "<<-"):
+        if operator == ">&":
+            _evaluated(word.holes, "the word after >&")
+        elif operator in ("<<", "<<-"):
             _evaluated(word.holes, "a here-document's delimiter")
             delimiter = re.sub(r"""\\(.)|['"]""", lambda found: found[1] or "", word.text)
             self._heredocs.append(

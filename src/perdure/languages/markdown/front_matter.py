@@ -73,7 +73,8 @@ def _props(matter: Mapping) -> Schema:
     schema: Any = declared
     if "type" in declared or "$schema" in declared:
         if declared.get("type") != "object":
-            raise _error(matter, "props", "props with a `type` key is a whole schema, and needs type: object")
+            message = "props with a `type` key is a whole schema, and needs type: object"
+            raise _error(matter, "props", message + "; a prop called type goes under its `properties`")
         if "required" in matter:
             raise _error(matter, "required", "required belongs inside props where props is a whole schema")
     else:

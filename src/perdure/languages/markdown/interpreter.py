@@ -40,7 +40,7 @@ class Interpreter:
         self._sandbox = Sandbox()
         self._imported: set[str] = set()
         self._expansions = 0
-        self._loops = 0
+        self._loops = self._passes = 0
         self._rendered = 0
         self._built_in: dict[str, Callable[[Element, Frame], Program[None]]] = {
             "Approve": self._approve,
@@ -205,6 +205,8 @@ class Interpreter:
             for index in range(int(bound)):
                 yield self._count(element.position)
                 passes += 1
+                self._passes += 1
+                _check_passes(self._passes, element)
                 yield Note(
                     "loop_iteration",
                     f"{name}:iteration:{index}",

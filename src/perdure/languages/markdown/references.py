@@ -11,6 +11,8 @@ from perdure.engine import withheld
 IDENTIFIER = r"[A-Za-z_$][A-Za-z0-9_$]*"
 _PATH = rf"{IDENTIFIER}(?:\.{IDENTIFIER})*"
 
+OBJECT_TEXT = "[object Object]"
+
 IN_TEXT = re.compile(rf"\\\{{|\{{((?:meta|props)\.[^{{}}]+|{_PATH})\}}")
 IN_COMMAND = re.compile(rf"(\\|(?<!\$))\{{({_PATH})\}}")
 
@@ -83,7 +85,7 @@ def as_text(value: Json) -> str:
     if isinstance(value, list):
         return _joined(",", value)
     if isinstance(value, dict):
-        return "[object Object]"
+        return OBJECT_TEXT
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     return number_text(value)

@@ -13,11 +13,19 @@ from perdure.engine.requests import StepError
 from perdure.languages.markdown import bash_syntax
 from perdure.languages.markdown.bash_syntax import HOLE, Heredoc, Hole
 from perdure.languages.markdown.nodes import Command
-from perdure.languages.markdown.references import IN_COMMAND, Bindings, look_up
+from perdure.languages.markdown.references import IN_COMMAND, OBJECT_TEXT, Bindings, look_up
 
 _PLAIN = re.compile(r"[A-Za-z0-9_./:@%+=,-]{1,256}")
 _RESERVED = frozenset(
     "case coproc do done elif else esac fi for function if in select then time until while".split()  # noqa: SIM905
+)
+# Arithmetic on a variable runs the substitutions in any subscript that the variable holds. Where a value
+# goes once it is in a variable cannot be followed, so such a value is refused by a script that may do sums.
+_SUBSCRIPT = re.compile(r"\w\[")
+_SUBSTITUTION = re.compile(r"\$[({]|`")
+_MAY_DO_SUMS = re.compile(
+    r"\(\(|\$\[|\w\[|\[\[.*\s-(?:eq|ne|lt|le|gt|ge|v)\s|\$\{!|\$\{[\w@*]+:[^-=?+]|\blet\s"
+    r"|\b(?:declare|typeset|local)\s+-|\b(?:S?RANDOM|OPTIND|HISTCMD|SECONDS)\+?="
 )
 _EXPANSIONS = {
     "bare": '"${%s}"',
@@ -27,7 +35,8 @@ _EXPANSIONS = {
     "ansi": "'\"${%s}\"$'",
     "comment": "${%s}",
 }
-_INSTEAD = "read it from the JSON file $PERDURE_BINDINGS, or add the `raw` modifier to paste it as code"
+_READ_IT = "read it from the JSON file $PERDURE_BINDINGS"
+_INSTEAD = f"{_READ_IT}, or add the `raw` modifier to paste it as code"
 
 
 class Script(Struct, frozen=True):
@@ -57,7 +66,9 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
             )
         if isinstance(value := look_up(path, bindings), str):
             if HOLE in value:
-                raise _refusal(command, path, f"holds a NUL, which no command line can; {_INSTEAD}")
+                raise _refusal(command, path, f"holds a NUL, which no command line can; {_READ_IT}")
+            if value == OBJECT_TEXT:
+                raise _refusal(command, path, f"is an object; name one of its members, or {_READ_IT}")
             values.append(_Value(path, value.strip("\n")))
             return HOLE
         if value.last_key:
@@ -87,6 +98,8 @@ def _for_bash(command: Command, template: str, values: list[_Value]) -> Script:
     edits: list[tuple[slice, str]] = []
     unquote: dict[Heredoc, None] = {}
     for hole, value in zip(holes, values, strict=True):
+        if _may_run_in_sums(value.text) and _MAY_DO_SUMS.search(template):
+            hole.evaluated_by = hole.evaluated_by or "if it reached this block's arithmetic"
         if hole.evaluated_by and not _may_paste(value):
             fault = f"is not a plain word, and bash would evaluate it ({hole.evaluated_by}); {_INSTEAD}"
             raise _refusal(command, value.reference, fault)
@@ -109,15 +122,19 @@ def _for_bash(command: Command, template: str, values: list[_Value]) -> Script:
     return Script("".join([*pieces, template[at:]]), {name: text for text, name in names.items()})
 
 
+def _may_run_in_sums(text: str) -> bool:
+    return bool((found := _SUBSCRIPT.search(text)) and _SUBSTITUTION.search(text, found.end()))
+
+
 def _may_paste(value: _Value) -> bool:
     # A stand-in passes: if the step is live, the real value is fetched and this is decided again.
     return bool(_PLAIN.fullmatch(value.text) or withheld.origin(value.text))
 
 
 def _pastes_as_itself(text: str, hole: Hole, template: str) -> bool:
-    """Even a plain word can lengthen a variable's name, become a keyword or end a here-document."""
+    """Even a plain word can lengthen a variable's name, be a keyword or a pattern, or end a here-document."""
     before = template[max(hole.index - 256, 0) : hole.index]
-    if not _PLAIN.fullmatch(text) or re.search(r"[$~\\][\w\0]*\Z", before):
+    if not _PLAIN.fullmatch(text) or re.search(r"[$~\\][\w\0]*\Z|\$\{[^}]*\Z|=~.*\Z", before):
         return False
     if hole.heredoc and text in hole.heredoc.delimiter:
         return False
