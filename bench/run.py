@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 PERDURE = str(Path(sys.executable).with_name("perdure"))
@@ -64,6 +65,42 @@ def syncs() -> list[Row]:
     return [("Syncs a step", f"{each:.2f} (and {fixed - 1} a run)", "1.1", each <= 1.1)]
 
 
+def growth(work: str, command: str, document: Callable[[int], str]) -> list[Row]:
+    """Net of the cost at one item, so that start-up time cannot hide a curve."""
+
+    def best(size: int) -> list[float]:
+        runs = [measure([PERDURE, command, runbook(document(size))]) for _ in range(3)]
+        return [min(each) for each in zip(*runs, strict=True)]
+
+    rows = []
+    for (unit, name), one, half, whole in zip(
+        [("s", "time"), ("MB", "memory")], *map(best, (1, 5_000, 10_000)), strict=True
+    ):
+        # Below this, the difference is noise.
+        ratio = (whole - one) / max(half - one, 0.05 * one)
+        rows.append(
+            (
+                f"{work}: {name} of 10,000 over 5,000",
+                f"{ratio:.2f}x ({whole:.2f} {unit} in all)",
+                "2.4x",
+                ratio <= 2.4,
+            )
+        )
+    return rows
+
+
+def validation() -> list[Row]:
+    block = '## Part N\n\n```bash exec as="rN"\necho N\n```\n\n<If condition={rN.exitCode > N}>{rN.stdout}</If>\n\n'
+    return growth(
+        "validate", "validate", lambda size: "".join(block.replace("N", str(n)) for n in range(size))
+    )
+
+
+def each() -> list[Row]:
+    body = '<Each in={[...Array(N).keys()]} let="n"><Let as="m" value={n * 2} /><If condition={m % 3}>{m}\n</If></Each>'
+    return growth("<Each>", "start", lambda size: body.replace("N", str(size)))
+
+
 def main() -> int:
     # Not in the system's temporary folder, which may be memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix=".perdure-bench-") as scratch:
@@ -72,7 +109,7 @@ def main() -> int:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
         met = True
-        for benchmark in (cold_start, syncs):
+        for benchmark in (cold_start, syncs, validation, each):
             for work, figure, target, within in benchmark():
                 print(f"{work:<44}{figure:<40}at most {target}{'' if within else '  MISSED'}", flush=True)
                 met &= within

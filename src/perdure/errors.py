@@ -54,7 +54,10 @@ class PerdureError(Exception):
 class WorkflowCandidateError(PerdureError):
     """The file, its target or its props cannot start a run."""
 
-    def __init__(self, code: str, message: str, location: Position | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, location: Position | None = None, cause: object = None
+    ) -> None:
+        self.cause = cause
         self.diagnostic = Diagnostic("error", code, message, location)
         super().__init__(str(self.diagnostic))
 

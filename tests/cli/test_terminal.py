@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import select
 import termios
 
@@ -16,7 +17,7 @@ GATE = "<Approve>Ship it?</Approve>\n" + fence("echo shipped >> ledger")
 class Terminal:
     def __init__(self, project, *words):
         self.ours, theirs = os.openpty()
-        self.unread = ""
+        self.unread = self.seen = ""
         self.process = project.spawn(
             *words,
             **dict.fromkeys(["stdin", "stdout", "stderr"], theirs),
@@ -29,7 +30,8 @@ class Terminal:
         def shown():
             if select.select([self.ours], [], [], 0)[0]:
                 with contextlib.suppress(OSError):
-                    self.unread += os.read(self.ours, 4096).decode()
+                    self.unread += (text := os.read(self.ours, 65536).decode())
+                    self.seen += text
             return prompt in self.unread
 
         until(shown, repr(prompt))
@@ -111,3 +113,25 @@ def test_ctrl_c_in_an_interactive_command_interrupts_the_run(project):
 
 def test_any_other_command_cannot_wait_on_the_terminal(project):
     assert started(project, fence("read -r code < /dev/tty")).exit_code() == 1
+
+
+def test_run_asks_on_a_terminal(project):
+    project.write("flow.md", GATE)
+    terminal = Terminal(project, "flow.md").reply("[y/n] ", "y\n")
+    assert (terminal.process.wait(30), project.lines()) == (0, ["shipped"])
+    os.close(terminal.ours)
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_markdown_is_rendered_and_the_step_is_shown(project, no_color):
+    project.env |= {"TERM": "xterm", "NO_COLOR": no_color}
+    prose = '## Title\n\nSome **bold** List<T>.\n\n<Json value={{a: "*b*"}} />\n\n'
+    terminal = started(
+        project, prose + fence("until [ -e go ]; do sleep 0.02; done; echo out", "bash exec id=nap")
+    )
+    terminal.reply("s] step nap: exec at flow.md:7:1", "")
+    project.write("go", "")
+    assert terminal.exit_code() == 0
+    plain = re.sub(r"\x1b\[[\d;]*m", "", terminal.seen).replace("\r\n", "\n")
+    assert 'Title\n\nSome bold List<T>.\n\n{\n  "a": "*b*"\n}\n' in plain
+    assert ("##" in plain, " \rout\n" in plain, "\x1b" in terminal.seen) == (False, True, not no_color)

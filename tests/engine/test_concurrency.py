@@ -90,7 +90,11 @@ def test_a_deadline_withdraws_a_question(project):
     def ask():
         yield Wait(StepId("ask"), {"message": "well?"}, True)
 
-    execution = execute(project, lambda: within(Timer(StepId("deadline"), 10), ask()), ScriptedDriver())
+    def program():
+        return within(Timer(StepId("deadline"), 10), ask())
+
+    assert execute(project, program, ScriptedDriver()).status == "suspended"
+    execution = execute(project, program, ScriptedDriver(now=10))
     assert (execution.status, project.status().failure.code) == ("failed", "flow.timeout")
     assert project.status().progress.waits == {}
 

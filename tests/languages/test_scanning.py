@@ -1,12 +1,18 @@
 """What counts as a step, and what is only text."""
 
+import re
+
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from perdure.definition.bundle import Bundle
+from perdure.engine.places import Places
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.runbook import Runbook
+from perdure.languages.options import Options
+from perdure.runs.candidate import Document
+from perdure.runs.validation import validate
 from support.project import fence
 
 RUN = fence("echo ran >> ledger")
@@ -171,11 +177,48 @@ PIECES = [
     "</Let>",
 ]
 PIECES += ["<!--", "-->", "> ", "- ", "1. ", "    ", "<X", "<X>", "</X>", "---\n", "\r\n", "a", "😀"]
+PIECES += [
+    "js eval",
+    "python eval",
+    "<Try>",
+    "</Try>",
+    "<Catch>",
+    "</Catch>",
+    "<Output>",
+    "</Output>",
+    "<All>",
+    "{a}",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
     try:
-        Runbook(Bundle.of("a.md", {"a.md": text.encode()}))
+        Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}))
     except WorkflowCandidateError as error:
         assert 1 <= error.diagnostic.location.line <= text.count("\n") + 1
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_a_thorough_check_finds_an_error_wherever_a_start_would(text):
+    _, diagnostics = validate(lambda report: Document.inline(text, None, report), guessing=True)
+    try:
+        Runbook.of(Bundle.of("eval.md", {"eval.md": text.encode()}))
+    except WorkflowCandidateError as error:
+        assert error.diagnostic in diagnostics
+
+
+MARKUP = [*"\n\n\n *_`[]()!#>-=|\\\t~<&$", "**", "<b>", "<!--", "-->", "1. ", "    ", "word", "😀"]
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from(MARKUP) | st.characters(codec="utf-8", exclude_characters="\0\r\ufeff<{}")).map(
+        "".join
+    )
+)
+def test_a_document_with_no_tags_fences_or_braces_comes_out_as_it_went_in(text):
+    assume(not re.search(r"<[A-Z]|```|~~~|\A\s*---", text))
+    program = Runbook.of(Bundle.of("a.md", {"a.md": text.encode()})).program({}, Options(), Places("", ""))
+    assert "".join(request.text for request in program) == text

@@ -149,7 +149,7 @@ class Project:
     def start(self, source=None, props=None, *, id="r", file="flow.md", **options):
         if source is not None:
             self.write(file, source)
-        candidate = Candidate(Document(f"{self.dir}/{file}"))
+        candidate = Candidate(Document.named(f"{self.dir}/{file}"))
         options = {"directory": self.dir} | options
         return self._execute(
             id, options, lambda how: lifecycle.start(self.store, candidate, props or {}, how, id)

@@ -1,5 +1,6 @@
 """A driver with a scripted clock, under the real executor and store."""
 
+from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, StepId, Unknown
 from perdure.runs.executor import Executor
 from perdure.runs.lookup import locked_run
@@ -58,6 +59,8 @@ def execute(project, program, driver):
     host = Execution()
     with locked_run(project.store, "r") as run:
         run.writer.begin_execution("2026-01-01T00:00:00.000Z")
-        executor = Executor(run.database, run.writer, run.progress, Secrets({}, guessing=True), driver, host)
+        executor = Executor(
+            run.database, run.writer, run.progress, Secrets({}, guessing=True), driver, host, Places("", "")
+        )
         host.status = executor.execute(program)
     return host

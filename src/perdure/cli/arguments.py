@@ -32,8 +32,8 @@ def command_first(words: list[str], valued: Collection[str], commands: Collectio
             return command_first(words[:at] + words[at + 1 :], valued, commands)
         if not word.startswith("-"):
             return [word, *words[:at], *words[at + 1 :]]
-        is_prop = word.startswith(PROP) and "=" not in word
-        at += 1 + (word in valued or (is_prop and _has_value(words, at) and words[at + 1] not in commands))
+        is_prop = word.startswith(PROP) and "=" not in word and _has_value(words, at)
+        at += 1 + (word in valued or (is_prop and words[at + 1] not in commands))
     return words
 
 
@@ -68,4 +68,8 @@ def take_document(flags: list[PropFlag]) -> str | None:
 
 
 def _has_value(words: list[str], at: int) -> bool:
-    return at + 1 < len(words) and not words[at + 1].startswith("--") and words[at + 1] not in ("-V", "-h")
+    return (
+        at + 1 < len(words)
+        and not words[at + 1].startswith("--")
+        and words[at + 1] not in ("-V", "-h", "-e", "-j")
+    )

@@ -21,10 +21,21 @@ class Console:
         self.gives_up: Callable[[], bool] = lambda: False
         """Asked again and again while a reader is not reading."""
         self._open_line: str | None = None
+        self._status = ""
 
     def write(self, stream: str, data: bytes) -> None:
         if data:
+            self.status("")
             self._open_line = None if data.endswith(b"\n") else stream
+            self._send(stream, data)
+
+    def status(self, text: str) -> None:
+        """A line on the terminal that the next output replaces. It needs no escape sequence."""
+        if text != self._status and self._open_line is None:
+            blanked, self._status = " " * len(self._status), text
+            self._send("stderr", f"\r{blanked}\r{text}".encode())
+
+    def _send(self, stream: str, data: bytes) -> None:
         rest = memoryview(data)
         while rest and stream not in self.broken:
             try:

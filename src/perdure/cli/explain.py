@@ -61,7 +61,11 @@ def doubt(hold: OpenHold) -> Iterator[str]:
     else:
         fault = "was cut off, and may or may not have taken effect"
     yield f"Step {hold.step}{_at(hold)} {fault} ({hold.code}):"
-    lines = str(hold.command[-1] if isinstance(hold.command, list) else hold.name).strip("\n").split("\n")
+    lines = (
+        str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name)
+        .strip("\n")
+        .split("\n")
+    )
     yield _quoted(
         "\n".join([line[:200] for line in lines[:_SHOWN_LINES]] + ["…"] * (len(lines) > _SHOWN_LINES))
     )
@@ -69,7 +73,7 @@ def doubt(hold: OpenHold) -> Iterator[str]:
 
 def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
     if hold.captured and not hold.secret:
-        yield "--done", "--result", '{"stdout": "..."}'
+        yield "--done", "--result", '{"NAME": "..."}' if hold.action == "eval" else '{"stdout": "..."}'
     elif hold.code != WITHHELD:
         yield ("--done",)
     yield ("--again",)

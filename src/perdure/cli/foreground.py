@@ -3,13 +3,16 @@
 import contextlib
 import os
 import signal
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from perdure.cli.console import console
+from perdure.cli.console import console, printable
+from perdure.cli.journal_file import JournalFile
 from perdure.cli.printer import Printer
 from perdure.errors import Diagnostic, PerdureError
 from perdure.evidence.transcript import Piece
-from perdure.runs.host import Host
+from perdure.runs.host import Busy, Host
 from perdure.store.layout import Store
 from perdure.store.rows import Status
 
@@ -18,23 +21,29 @@ _HELD = 4
 
 
 class Foreground(Host):
-    def __init__(self, store: Store, *, raw: bool, verbose: bool, secret_detection: bool | None) -> None:
-        self._store = store
+    def __init__(
+        self,
+        store: Store,
+        *,
+        raw: bool,
+        verbose: bool,
+        secret_detection: bool | None,
+        journal: Path | None = None,
+    ) -> None:
+        self.store = store
         self._printer = Printer(raw=raw)
         self._verbose = verbose
         self._secret_detection = secret_detection
+        self._journal = journal and JournalFile(journal)
+        self._shows_progress = os.isatty(2) and os.environ.get("TERM") != "dumb"
         self._signalled = False
         self._run_id: str | None = None
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
         """Returns the exit code."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            # Under nohup a hang-up is meant to be ignored.
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._on_signal)
-        console.gives_up = lambda: self._signalled or bool(self.while_blocked and self.while_blocked())
         try:
-            status = execution()
+            with self._hosting():
+                status = execution()
         except PerdureError as error:
             if self._run_id is None:
                 raise
@@ -44,6 +53,20 @@ class Foreground(Host):
             return 1
         return self._conclude(status)
 
+    @contextlib.contextmanager
+    def _hosting(self) -> Iterator[None]:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Under nohup a hang-up is meant to be ignored.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+        console.gives_up = lambda: self._signalled or bool(self.while_blocked and self.while_blocked())
+        try:
+            with self._journal or contextlib.nullcontext():
+                yield
+        finally:
+            self._printer.flush()
+            console.status("")
+
     def _conclude(self, status: Status | None) -> int:
         assert self._run_id is not None
         held = False
@@ -51,7 +74,7 @@ class Foreground(Host):
             from perdure.cli.explain import explain
             from perdure.runs import status as inspection
 
-            run = inspection.status(self._store, self._run_id)
+            run = inspection.status(self.store, self._run_id)
             status, held = status or run.record.status, run.state == "held" or not run.waits
             for line in explain(run):
                 console.say(line)
@@ -65,7 +88,20 @@ class Foreground(Host):
 
     def admitted(self, run_id: str) -> None:
         self._run_id = run_id
-        console.say(f"workflow run: {run_id}")
+        if self._journal:
+            self._journal.catch_up(self.store, run_id)
+        if self.store.durable:
+            console.say(f"workflow run: {run_id}")
+
+    def working(self, steps: Sequence[Busy]) -> None:
+        self._printer.flush()
+        if not self._shows_progress or not steps or any(step.has_terminal for step in steps):
+            return
+        if (seconds := time.time() - (step := steps[0]).since) > 0.2 and _is_in_front(2):
+            others = f" and {len(steps) - 1} more" * (len(steps) > 1)
+            elapsed = f"{seconds // 60:.0f}m {int(seconds % 60)}s" if seconds >= 60 else f"{int(seconds)}s"
+            line = printable(f"[{elapsed}] step {step.step}{others}: {step.what} at {step.position}")
+            console.status(line[: (os.get_terminal_size(2).columns or 80) - 1])
 
     def print(self, piece: Piece) -> None:
         self._printer.print(piece)
@@ -74,6 +110,8 @@ class Foreground(Host):
         console.say(f"warning: {warning}")
 
     def recorded(self, event_id: str, record: str) -> None:
+        if self._journal:
+            self._journal.add(event_id, record)
         if self._verbose:
             from perdure.cli.history import summary
             from perdure.store.records import decode
@@ -84,14 +122,23 @@ class Foreground(Host):
         return self._signalled
 
     def attends(self) -> bool:
-        try:
-            return os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp()
-        except OSError:
-            # A terminal that is not this process's own has no foreground to be outside of.
-            return os.isatty(0)
+        return is_attended()
 
     def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
         from perdure.cli.deciding import operator
         from perdure.cli.prompts import Prompter
 
-        return Prompter(self._store, run_id, lambda: operator(None, None, self._secret_detection), moot).ask()
+        self._printer.flush()
+        return Prompter(self.store, run_id, lambda: operator(None, None, self._secret_detection), moot).ask()
+
+
+def is_attended() -> bool:
+    return os.isatty(0) and os.isatty(2) and _is_in_front(0)
+
+
+def _is_in_front(descriptor: int) -> bool:
+    try:
+        return os.tcgetpgrp(descriptor) == os.getpgrp()
+    except OSError:
+        # A terminal that is not this process's own has no foreground to be outside of.
+        return True

@@ -153,9 +153,10 @@ def logs(run_id: str, follow: bool, raw: bool) -> None:
 
     printer = Printer(raw=raw)
     for piece in logs(options.store(), options.find_run(run_id, changing=False), follow=follow):
-        printer.print(piece)
+        printer.print(piece) if piece is not None else printer.flush()
         if console.broken:
             break
+    printer.flush()
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -8,7 +8,7 @@ import sys
 import click
 
 from perdure import __version__
-from perdure.cli import deciding, executing, inspecting
+from perdure.cli import checking, deciding, executing, inspecting, testing
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.console import console
 from perdure.errors import PerdureError, suggestion
@@ -24,6 +24,10 @@ _COMMANDS = [
     inspecting.logs,
     deciding.cancel,
     deciding.delete,
+    executing.run,
+    testing.test,
+    checking.validate,
+    checking.plan,
 ]
 
 
@@ -33,11 +37,14 @@ class _Perdure(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args = command_first(args, valued_options(_COMMANDS), self.commands)
-        if args and not args[0].startswith("-") and args[0] not in self.commands:
-            hint = f"; to run a file, use: perdure start {args[0]}" if ".md" in args[0].lower() else ""
-            raise click.UsageError(
-                f"No such command {args[0]!r}{hint or suggestion(args[0], self.commands)}", ctx
-            )
+        if args and args[0] not in self.commands:
+            is_inline = any(word.partition("=")[0] in ("-e", "--eval") for word in args)
+            if ".md" in args[0].lower() or os.path.isfile(args[0]) or (is_inline and args[0].startswith("-")):
+                args = ["run", *args]
+            elif not args[0].startswith("-"):
+                raise click.UsageError(
+                    f"No such command {args[0]!r}{suggestion(args[0], self.commands)}", ctx
+                )
         return super().parse_args(ctx, args)
 
 
@@ -45,6 +52,8 @@ class _Perdure(click.Group):
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def perdure() -> None:
     """Run workflow files so that they can be killed at any instant and carried on.
+
+    `perdure FILE` means `perdure run FILE`.
 
     \b
     Exit codes: 0 completed, 1 failed or refused, 2 suspended at a wait,

@@ -1,13 +1,22 @@
 """The options and arguments that several commands share."""
 
+import functools
 import getpass
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perdure.cli.console import console
+from perdure.languages import durations
 from perdure.store.layout import Store
+
+if TYPE_CHECKING:
+    from perdure.languages.report import Report
+    from perdure.runs.candidate import Document
+    from perdure.runs.search import FolderSearch
 
 run_id = click.argument("run_id", metavar="ID")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
@@ -43,6 +52,78 @@ secret_detection = click.option(
     callback=_warn_if_off,
     help="Look for credentials that are not declared.  [default: as at the run's start, else on]",
 )
+
+
+class _Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        return durations.seconds(value) or self.fail(f"it takes {durations.FORM}", param, ctx)
+
+
+def _once(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.UsageError("-e may be given only once.")
+    if values == ("-",):
+        raise click.UsageError("-e takes the document itself; it does not read standard input.")
+    return values[0] if values else None
+
+
+def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: functools.reduce(lambda inner, each: each(inner), reversed(decorators), command)
+
+
+document = _all(
+    click.argument("reference", metavar="FILE[#TARGET]", required=False),
+    click.option(
+        "--eval",
+        "-e",
+        "text",
+        metavar="MARKDOWN",
+        multiple=True,
+        callback=_once,
+        help="The document itself, in place of FILE.",
+    ),
+)
+timeouts = _all(
+    click.option("--timeout", type=_Duration(), help="Fail a document that takes longer."),
+    click.option("--timeout-exec", type=_Duration(), help="For each command without a timeout of its own."),
+    click.option("--timeout-fetch", type=_Duration(), help="For each <Fetch> without a timeout of its own."),
+)
+journal = click.option(
+    "--journal",
+    "-j",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Copy the records to a new file, a line each.",
+)
+component_dirs = click.option(
+    "--component-dir",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    help="Search DIR for components. Repeatable.  [default: components, then .]",
+)
+
+
+def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -> "FolderSearch":
+    from perdure.runs.search import DEFAULT_FOLDERS, FolderSearch
+
+    return FolderSearch([*first, *(folders or DEFAULT_FOLDERS)], guessing=secret_detection is not False)
+
+
+def load(
+    reference: str | None, text: str | None, search: "FolderSearch | None", report: "Report | None" = None
+) -> "Document":
+    from perdure.runs.candidate import Document
+
+    if text is not None and reference is None:
+        return Document.inline(text, search, report)
+    if text is None and reference is not None:
+        return Document.named(reference, search, report)
+    raise click.UsageError(
+        "Give either FILE[#TARGET] or -e." if text is not None else "Missing argument 'FILE[#TARGET]'."
+    )
 
 
 def store() -> Store:

@@ -77,7 +77,7 @@ class Prompter:
         ) is None:
             pass
         result: Json = UNSET
-        if decision == "done" and hold.captured and not hold.secret:
+        if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
             result = {"stdout": self._line("What did it print? ")}
         decisions.resolve(
             self._store, self._run_id, hold.step, decision, result, self._operator(), kill=False

@@ -7,7 +7,8 @@ from perdure.cli.arguments import PROP, PropFlag
 from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject
 from perdure.errors import WorkflowCandidateError, suggestion
-from perdure.languages.schemas import Schema, report
+from perdure.languages.schema_issues import report
+from perdure.languages.schemas import Schema
 
 # In rising order of priority.
 _PREFIXES = ("XMD_PROPS", "PERDURE_PROPS")

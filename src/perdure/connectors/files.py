@@ -1,8 +1,9 @@
-"""Reads and writes text files inside the run's directory."""
+"""Reads, writes, lists and removes files and folders."""
 
 import contextlib
 import errno
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -21,18 +22,36 @@ _REASONS = {
 }
 
 
-def perform(arguments: JsonObject, directory: Path, key: str) -> JsonObject:
+def perform(arguments: JsonObject, home: Path, key: str) -> JsonObject:
     """A refusal is a result like any other. `key` is the step's idempotency key."""
-    path = Path(os.path.realpath(directory / os.path.normpath(arguments["path"])))
-    if not path.is_relative_to(os.path.realpath(directory)):
-        return _refused("resolution", "permission-denied", "a link leads out of the run's directory")
+    directory = Path(os.path.realpath(home / arguments.get("directory", ".")))
+    operation = arguments.get("operation", "write" if "content" in arguments else "read")
+    named = directory / os.path.normpath(arguments["path"])
+    # Deleting a link removes the link.
+    path = (
+        Path(os.path.realpath(named.parent), named.name)
+        if operation == "delete"
+        else Path(os.path.realpath(named))
+    )
+    if operation in ("read", "write", "delete") and not path.is_relative_to(directory):
+        return _refused("resolution", "permission-denied", "a link leads out of the directory")
     try:
-        if "content" not in arguments:
+        if operation in ("read", "load"):
             return _read(path)
-        _write(path, encoded(arguments["content"]), key)
+        if operation == "glob":
+            return _glob(directory, arguments)
+        if operation == "write":
+            _write(path, encoded(arguments["content"]), key)
+            return {"kind": "written"}
+        if operation == "ensure-directory":
+            _sync_entries(*_make_folders(path, 0o700 if arguments.get("private") else 0o777))
+            return {"kind": "directory"}
+        with contextlib.suppress(FileNotFoundError):
+            path.unlink() if operation == "delete" else _remove_tree(named)
+            _sync_entries(path)
+        return {"kind": "deleted"}
     except OSError as error:
         return _refused("access", _REASONS.get(error.errno or 0, "operation-failed"), str(error.strerror))
-    return {"kind": "written"}
 
 
 def encoded(content: str) -> bytes:
@@ -57,8 +76,7 @@ def _write(path: Path, data: bytes, key: str) -> None:
     if path.is_symlink() or path.exists():
         _check_regular(status := path.stat())
         mode = stat.S_IMODE(status.st_mode)
-    new_folders = [folder for folder in path.parents if not folder.exists()]
-    path.parent.mkdir(parents=True, exist_ok=True)
+    new_folders = _make_folders(path.parent, 0o777)
     # Named by the key, so that issuing the step again replaces what a crash left.
     staged = path.with_name(f".perdure-{key}")
     try:
@@ -74,7 +92,42 @@ def _write(path: Path, data: bytes, key: str) -> None:
         with contextlib.suppress(OSError):
             staged.unlink()
         raise
-    for entry in (path, *new_folders):
+    _sync_entries(path, *new_folders)
+
+
+def _glob(directory: Path, arguments: JsonObject) -> JsonObject:
+    from perdure.connectors.globs import matching
+
+    try:
+        return {"kind": "paths", "paths": matching(directory, arguments["include"], arguments["exclude"])}
+    except ValueError as error:
+        return _refused("pattern", "invalid-pattern", str(error))
+
+
+def _make_folders(path: Path, mode: int) -> list[Path]:
+    new = [folder for folder in (path, *path.parents) if not folder.exists()]
+    for folder in reversed(new):
+        folder.mkdir(mode, exist_ok=True)
+    if not path.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, "a file is in the way")
+    return new
+
+
+def _remove_tree(path: Path) -> None:
+    """Also of folders that a tool has made read-only."""
+    if path.is_symlink():
+        path.unlink()
+        return
+    path.chmod(0o700)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(0o700)
+    shutil.rmtree(path)
+
+
+def _sync_entries(*entries: Path) -> None:
+    for entry in entries:
         descriptor = os.open(entry.parent, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -9,6 +9,7 @@ import errno
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,9 +21,12 @@ _LONGEST_SCRIPT = 64 * limits.KIB
 
 
 def launch(
-    arguments: JsonObject, directory: Path, environment: Mapping[str, str]
+    arguments: JsonObject, directory: Path, environment: Mapping[str, str], channel: int | None = None
 ) -> tuple[subprocess.Popen[bytes], int]:
-    """Returns the process and its gate, to which a newline must be written."""
+    """Returns the process and its gate, to which a newline must be written.
+
+    `channel` is a descriptor for the program to inherit, which $PERDURE_CHANNEL then numbers.
+    """
     program, option, script = arguments["command"]
     variables = dict(arguments.get("variables", {}))
     if program == "bash":
@@ -55,12 +59,12 @@ def launch(
             process = subprocess.Popen(
                 [_encoded(each) for each in ["bash", *options, "-c", prologue + script, *rest]],
                 cwd=directory,
-                env=environment,
+                env=environment if channel is None else {**environment, "PERDURE_CHANNEL": str(channel)},
                 stdin=None if interactive else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 bufsize=0,
-                pass_fds=inherited,
+                pass_fds=inherited if channel is None else [*inherited, channel],
                 # With no controlling terminal, a password prompt fails at once instead of hanging unseen.
                 start_new_session=not interactive,
                 process_group=0 if interactive else None,
@@ -75,6 +79,8 @@ def _installed(program: str, directory: Path, environment: Mapping[str, str]) ->
     for name in (program, "python3") if program == "python" else (program,):
         if shutil.which(str(directory / name) if "/" in name else name, path=environment.get("PATH")):
             return name
+    if program == "python":
+        return sys.executable
     raise FileNotFoundError(errno.ENOENT, "it is not installed, or not on $PATH")
 
 

@@ -6,6 +6,7 @@ what that prints later is dropped. A step that is cut off ends when its whole gr
 
 import contextlib
 import fcntl
+import io
 import os
 import selectors
 import signal
@@ -28,11 +29,16 @@ _TICK = 0.05
 
 class _Command:
     def __init__(
-        self, action: Action, directory: Path, environment: Mapping[str, str], outputs: Mapping[str, Output]
+        self,
+        action: Action,
+        directory: Path,
+        environment: Mapping[str, str],
+        outputs: Mapping[str, Output],
+        channel: int | None,
     ) -> None:
         self.action = action
         self.outputs = outputs
-        self.process, self.gate = launch(action.arguments, directory, environment)
+        self.process, self.gate = launch(action.arguments, directory, environment, channel)
         assert self.process.stdout and self.process.stderr
         self.pipes = {"stdout": self.process.stdout, "stderr": self.process.stderr}
         self.group = Group.led_by(self.process.pid)
@@ -69,6 +75,8 @@ class _Command:
             self.cut("limit")
         self.keep_deadline()
         if self.cause is None:
+            if code is not None and self.action.type == "daemon":
+                self.group.send(signal.SIGKILL)  # What a daemon has started ends with it.
             return code is not None
         # A process that survives SIGKILL is not ours to end, and is given up on.
         return (
@@ -94,6 +102,14 @@ class Shell:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
         self._commands: dict[StepId, _Command] = {}
+        bell, clapper = os.pipe()
+        self._bell, self._clapper = io.FileIO(bell), io.FileIO(clapper, "w")
+        self._selector.register(self._bell, selectors.EVENT_READ, (None, Output()))
+
+    def wake(self) -> None:
+        """Ends a `poll` early. Any thread may call it."""
+        with contextlib.suppress(OSError, ValueError):
+            self._clapper.write(b"!")
 
     def start(
         self,
@@ -102,9 +118,10 @@ class Shell:
         environment: Mapping[str, str],
         outputs: Mapping[str, Output],
         note: Callable[[Group], None],
+        channel: int | None = None,
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
-        command = _Command(action, directory, environment, outputs)
+        command = _Command(action, directory, environment, outputs, channel)
         self._commands[action.step] = command
         for stream, pipe in command.pipes.items():
             self._selector.register(pipe, selectors.EVENT_READ, (command, outputs[stream]))
@@ -148,11 +165,13 @@ class Shell:
         for key in list(self._selector.get_map().values()):
             self._close_pipe(key)
         self._selector.close()
+        self._clapper.close()
 
     def _read(self, key: selectors.SelectorKey, size: int = 64 * limits.KIB) -> None:
         command, output = key.data
         if data := os.read(key.fd, size):
-            command.heard = time.monotonic()
+            if command:
+                command.heard = time.monotonic()
             output.feed(data)
         else:
             self._close_pipe(key)

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from perdure.engine.requests import Branch, Join, Program, Spawn, StepError, Stop, Timer
 
 T = TypeVar("T")
@@ -18,9 +20,9 @@ def gather(programs: Iterable[Program[T]], limit: int | None = None) -> Program[
     return values
 
 
-def within(timer: Timer, program: Program[T]) -> Program[T]:
+def within(timer: Timer, program: Program[T], what: str = "Step") -> Program[T]:
     """Runs `program`, cancelling it and failing with flow.timeout if `timer` fires first."""
-    value: T = yield from _apart(_within(timer, program))
+    value: T = yield from _apart(_within(replace(timer, background=True), program, what))
     return value
 
 
@@ -38,7 +40,7 @@ def _gather(programs: Iterable[Program[T]], limit: int | None) -> Program[list[T
     return [branch.value for branch in branches]
 
 
-def _within(timer: Timer, program: Program[Any]) -> Program[Any]:
+def _within(timer: Timer, program: Program[Any], what: str) -> Program[Any]:
     def alarm() -> Program[None]:
         yield timer
 
@@ -47,9 +49,15 @@ def _within(timer: Timer, program: Program[Any]) -> Program[Any]:
     if (yield Join()) is work:
         return work.result()
     yield Stop(work)
-    raise StepError("flow.timeout", f"timed out after {timer.seconds:g}s", timer.position)
+    raise StepError("flow.timeout", f"{what} timed out after {timer.seconds:g}s", timer.position)
+
+
+def ended(branch: Branch) -> Program[Branch]:
+    """Waits for one of the caller's branches. Others that end meanwhile count as joined."""
+    while not branch.ended:
+        yield Join()
+    return branch
 
 
 def _apart(program: Program[Any]) -> Program[Any]:
-    yield Spawn(program)
-    return (yield Join()).result()
+    return (yield from ended((yield Spawn(program)))).result()

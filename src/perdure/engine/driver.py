@@ -2,7 +2,17 @@
 
 from typing import Protocol
 
+from msgspec import Struct
+
 from perdure.engine.requests import Action, Cause, Outcome
+
+
+class Up(Struct, frozen=True):
+    """Not yet an outcome: a background action has been brought up."""
+
+
+class GivenUp(Exception):
+    """An action's `work` was left unfinished for a signal or a cancel. Its program must not be touched."""
 
 
 class Driver(Protocol):
@@ -12,13 +22,13 @@ class Driver(Protocol):
     def check(self, action: Action) -> None:
         """Raises where `action` cannot start in these surroundings. Called before its intent is recorded."""
 
-    def start(self, action: Action, idempotency_key: str) -> Outcome | None:
+    def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
         """Begins the action. Returns its outcome where it has one at once."""
 
     def cut(self, action: Action, cause: Cause) -> None:
         """Asks a started action to stop. Its outcome still arrives through `poll`."""
 
-    def poll(self, until: float | None) -> list[tuple[Action, Outcome]]:
+    def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
         """Blocks for outcomes, not beyond the time `until`. It may return early with none."""
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:

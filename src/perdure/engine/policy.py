@@ -1,28 +1,41 @@
 """What happens when an action's outcome is unknown. This is the promise, in one place."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from perdure.definition.canonical import Json
-from perdure.engine.requests import Action, Done, Failed, Hold, Program, StepError, Unknown
+from perdure.engine.requests import Action, Cancelled, Done, Failed, Hold, Program, StepError, Unknown
 
 AMBIGUOUS = "flow.action_ambiguous"
 WITHHELD = "flow.value_withheld"
 
 
-def perform(action: Action) -> Program[Json]:
-    """Returns the action's result or raises StepError, and repeats a write only on a decision."""
-    while True:
-        outcome = yield action
-        if isinstance(outcome, Done):
-            return outcome.value
-        if isinstance(outcome, Failed):
-            raise StepError(outcome.code, outcome.message, action.position)
-        if isinstance(outcome, Unknown):
-            if outcome.cause in ("timeout", "limit"):
-                raise CutShort(action, outcome)
-            if action.effect == "write" and (decided := (yield from ask_operator(action, AMBIGUOUS))):
-                return decided.value
-        action = replace(action, step=action.step.next_attempt())
+def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None) -> Program[Json]:
+    """Returns the action's result or raises StepError, and repeats a write only on a decision.
+
+    `in_doubt` is told of a write that is left without a known outcome, which its caller must not repeat.
+    """
+    unsafe = doubtful = False
+    try:
+        while True:
+            unsafe, doubtful = action.effect == "write", False
+            outcome = yield action
+            if isinstance(outcome, Done):
+                return outcome.value
+            if isinstance(outcome, Failed):
+                raise StepError(outcome.code, outcome.message, action.position)
+            if isinstance(outcome, Unknown):
+                doubtful = True
+                if outcome.cause in ("timeout", "limit"):
+                    raise CutShort(action, outcome)
+                if unsafe and (decided := (yield from ask_operator(action, AMBIGUOUS))):
+                    return decided.value
+            action = replace(action, step=action.step.next_attempt())
+    except (StepError, Cancelled) as ending:
+        if unsafe and (doubtful or (isinstance(ending, Cancelled) and isinstance(ending.reply, Unknown))):
+            in_doubt(action)
+        raise
 
 
 def reissue(action: Action) -> Program[Json]:
@@ -45,10 +58,9 @@ def ask_operator(action: Action, code: str) -> Program[Done | None]:
 
 
 class CutShort(StepError):
-    """An action stopped by its timeout or by a limit. `uncertain` forbids any policy to repeat it."""
+    """An action stopped by its timeout or by a limit."""
 
     def __init__(self, action: Action, outcome: Unknown) -> None:
-        self.uncertain = action.effect == "write"
         if outcome.cause == "timeout":
             message = f"Step timed out after {action.timeout:g}s"
         else:

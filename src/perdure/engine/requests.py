@@ -8,7 +8,8 @@ A program is a generator. It yields a request and is resumed with the reply:
     Stop, Emit, Note, Pause     None, at once
 """
 
-from collections.abc import Generator
+import re
+from collections.abc import Callable, Generator
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -33,6 +34,16 @@ class StepId(Struct, frozen=True):
     def next_attempt(self) -> "StepId":
         return StepId(self.path, self.generation, self.attempt + 1)
 
+    @property
+    def untried(self) -> str:
+        """The path without the marks, such as @2, by which a language tells its own retries apart."""
+        return re.sub(r"@\d+", "", self.path)
+
+
+Work: TypeAlias = Callable[[JsonObject, Callable[[], float]], JsonObject]
+"""A computation on a program's own state. It is given what it needs of the world, and a way to ask how many
+seconds it has left, and raises TimeoutError once it has none."""
+
 
 class Action(Struct, frozen=True):
     """Work for a connector. `type` picks the connector; `name` is authored text, for people."""
@@ -48,12 +59,19 @@ class Action(Struct, frozen=True):
     """The members of the result that the program reads as values, for which a mask must never stand."""
     secret: bool = False
     """Whatever the action produces is a secret, whether or not it looks like one."""
+    background: int = 0
+    """Above 0 for something that is kept up, such as a daemon, until it is cut off. It keeps no run from
+    suspending. Such actions are brought up one by one in this order, and no other starts meanwhile."""
+    work: Work | None = None
+    """Carried out alone, just before its outcome is delivered, so that replay can redo it at that point."""
 
 
 class Timer(Struct, frozen=True):
     step: StepId
     seconds: float
     position: Position | None = None
+    background: bool = False
+    """A deadline, which keeps no run from suspending."""
 
 
 class Wait(Struct, frozen=True):
@@ -146,15 +164,22 @@ Outcome: TypeAlias = Done | Failed | Unknown | Dropped
 class StepError(Exception):
     """The ordinary failure of a program, which another part of it may handle."""
 
-    def __init__(self, code: str, message: str, position: Position | None = None) -> None:
+    def __init__(self, code: str, message: str, position: Position | None = None, cause: Json = None) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.position = position
+        self.cause = cause
+        self.printable = True
+        """False where a language must not merely show the error and go on."""
 
 
 class Cancelled(BaseException):
     """Raised inside a cancelled branch, once. Its clean-up may still ask for steps."""
+
+    def __init__(self, reply: object = None) -> None:
+        self.reply = reply
+        """What the branch would have been resumed with."""
 
 
 class Branch:

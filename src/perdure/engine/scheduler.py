@@ -104,6 +104,10 @@ class Engine:
         del self.pending[key]
         self._wake(self._waiting.pop(key), outcome)
 
+    def is_abandoned(self, key: Key) -> bool:
+        """Whether the step's branch will get a cancellation in place of the step's outcome."""
+        return self._waiting[key].cancelled and not self._waiting[key].told
+
     def cancel(self) -> None:
         self._cancel(self._root)
 
@@ -114,7 +118,7 @@ class Engine:
             try:
                 if task.cancelled and not task.told:
                     task.told = True
-                    request = task.program.throw(Cancelled())
+                    request = task.program.throw(Cancelled(reply))
                 else:
                     request = task.program.send(reply)
             except StopIteration as stop:

@@ -51,6 +51,10 @@ def masked(text: str) -> str:
     return text if text.isascii() else _STAND_IN.sub(MASK, text)
 
 
+def named(text: str) -> str:
+    return _STAND_IN.sub(r"<from step \1>", text)
+
+
 def strings(value: Json) -> Iterator[str]:
     """Every string in `value`, keys included."""
     stack = [value]

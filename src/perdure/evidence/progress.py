@@ -71,18 +71,19 @@ class Progress:
         self.emitted = max(self.emitted, facts.emitted)
         if facts.change:
             self.changes.append(facts.change)
-        step = facts.step_id
+        # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
+        step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
         if facts.opens == "action":
             self.intents[step] = event
             self.doubts.pop(step.path, None)
         elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
             if facts.cause == "crash":
                 self.orphans[step] = intent
-            if facts.cause in ("crash", "signal", "cancel") and is_unsafe(intent):
+            if facts.cause in ("crash", "signal", "cancel") and is_unsafe(intent) and not is_moot:
                 self.doubts[step.path] = intent
         elif facts.opens == "hold":
             self.doubts[step.path] = event
-        elif facts.closes == "hold" and facts.decision:
+        elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)
 
     def ending(self) -> Status | None:

@@ -15,6 +15,10 @@ class Transcript:
     def __init__(self) -> None:
         self.running: dict[StepId, dict[str, int]] = {}
         """For each shown stream of a step that has no outcome yet, how much a follower has had of it."""
+        self._aside: set[StepId] = set()
+
+    def shown_on(self, step: StepId, stream: str) -> str:
+        return "stderr" if step in self._aside else stream
 
     def pieces(self, event: Event) -> Iterator[Piece]:
         value = event.value if isinstance(event.value, dict) else {}
@@ -24,11 +28,15 @@ class Transcript:
         if (facts := event.facts) is None:
             return
         yield from event.description.get("printed", [])
-        if facts.opens == "action":
+        if event.type == "aside":
+            yield "stderr", str(event.value).encode(errors="replace")
+        elif facts.opens == "action":
+            self._aside.update([facts.step_id] * facts.aside)
             self.running[facts.step_id] = dict.fromkeys(facts.shown, 0)
         elif facts.closes == "action":
             for stream, seen in self.running.pop(facts.step_id, {}).items():
-                yield stream, _rest(value.get(stream, "").encode(), value.get("cut", {}).get(stream), seen)
+                kept = _rest(value.get(stream, "").encode(), value.get("cut", {}).get(stream), seen)
+                yield self.shown_on(facts.step_id, stream), kept
 
 
 def _rest(kept: bytes, cut: JsonObject | None, seen: int) -> bytes:

@@ -1,15 +1,14 @@
-"""JSON Schema draft-07: offline, with `format` ignored, defaults filled on request, and Ajv's wording."""
+"""JSON Schema draft-07: offline, with `format` ignored, and defaults filled on request."""
 
 import copy
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct
-
 from perdure import limits
-from perdure.definition.canonical import Json, JsonObject, canonical, is_unicode
+from perdure.definition.canonical import Json, JsonObject, is_unicode
 from perdure.engine.withheld import strings
+from perdure.languages.schema_issues import Issue, issues_of
 from perdure.languages.yaml_values import as_json, as_typed
 
 DRAFT = "http://json-schema.org/draft-07/schema#"
@@ -29,45 +28,14 @@ _ONE = (
 _MANY = ("items", "allOf", "anyOf", "oneOf")
 _NAMED = ("properties", "patternProperties", "definitions", "$defs", "dependencies")
 
-# Documents match on these messages. None of them quotes the value, which may be a secret.
-_WORDING = {
-    "enum": "must be equal to one of the allowed values",
-    "const": "must be equal to constant",
-    "minimum": "must be >= {limit}",
-    "maximum": "must be <= {limit}",
-    "exclusiveMinimum": "must be > {limit}",
-    "exclusiveMaximum": "must be < {limit}",
-    "minLength": "must NOT have fewer than {limit} characters",
-    "maxLength": "must NOT have more than {limit} characters",
-    "minItems": "must NOT have fewer than {limit} items",
-    "maxItems": "must NOT have more than {limit} items",
-    "pattern": 'must match pattern "{pattern}"',
-    "required": "must have required property '{property}'",
-    "anyOf": "must match a schema in anyOf",
-    "oneOf": "must match exactly one schema in oneOf",
-}
-
-
-class Issue(Struct, frozen=True):
-    pointer: str
-    keyword: str
-    message: str
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f'  - "{self.pointer}" {self.message}' + (f" ({self.detail})" if self.detail else "")
-
-
-def report(headline: str, issues: list[Issue]) -> str:
-    return "\n".join([headline, *map(str, issues)])
-
 
 class Schema:
-    def __init__(self, schema: Json) -> None:
-        """Raises ValueError, saying why, for a schema that cannot be used."""
+    def __init__(self, schema: Json, *, trusted: bool = False) -> None:
+        """Raises ValueError, saying why, for a schema that cannot be used. A `trusted` one is compiled
+        only if it is needed, which spares importing the validator."""
         self.json = schema
         self._validator: Any = None
-        if schema == NO_PROPS:
+        if trusted or schema in (NO_PROPS, {}):
             return
         if not isinstance(schema, dict | bool):
             raise ValueError("a schema is an object")
@@ -95,12 +63,12 @@ class Schema:
 
     def issues(self, value: Json) -> list[Issue]:
         if self._validator is None:
-            if value == {}:
+            if self.json == {} or (self.json == NO_PROPS and value == {}):
                 return []
             self._compile()
         if not all(map(is_unicode, strings(value))):
-            return [Issue("", "unicode", "must be valid Unicode text")]
-        return [issue for error in self._validator.iter_errors(value) for issue in _issues(error)]
+            return [Issue("", "", "unicode", {}, "must be valid Unicode text")]
+        return list(issues_of(self._validator.iter_errors(value), self.json))
 
     def with_defaults(self, value: Json) -> Json:
         return self._fill(self.json, value, 0)
@@ -175,16 +143,3 @@ def _subschemas(schema: Json) -> Iterator[JsonObject]:
 
 def _without_ref(part: JsonObject) -> JsonObject:
     return {key: value for key, value in part.items() if key != "$ref"}
-
-
-def _issues(error: Any) -> Iterator[Issue]:
-    keyword, facts = error.kind.name, error.kind.as_dict()
-    pointer = "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in error.instance_path)
-    if keyword == "additionalProperties":
-        for name in facts["unexpected"]:
-            yield Issue(pointer, keyword, "must NOT have additional properties", name)
-    elif keyword == "type":
-        yield Issue(pointer, keyword, f"must be {','.join(facts['types'])}")
-    else:
-        message = _WORDING.get(keyword, f'must pass "{keyword}" keyword validation').format_map(facts)
-        yield Issue(pointer, keyword, message, canonical(facts["options"]) if keyword == "enum" else "")

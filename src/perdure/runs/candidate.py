@@ -10,29 +10,51 @@ from perdure import limits
 from perdure.definition import names
 from perdure.definition.bundle import Bundle
 from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.markdown.documents import Search
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
+from perdure.languages.report import Report
 
 
 class Document:
-    """The file that a reference, FILE or FILE#target, names."""
+    """A root file. With a `search` its run is never stored, so positions may use the path as it was given."""
 
-    def __init__(self, reference: str) -> None:
-        written, has_selector, selector = reference.partition("#")
-        self.path = Path(unquote(written, errors="surrogateescape"))
-        self.selector = selector if has_selector else None
-        if str(self.path) != reference and not os.path.exists(self.path) and os.path.exists(reference):
-            raise WorkflowCandidateError("source.path", "in a file's path, write # as %23 and % as %25")
-        self.content = _read(self.path, str(self.path), None)
-        self.name = unicodedata.normalize("NFC", self.path.name)
-        if fault := names.path_fault(self.name):
+    def __init__(
+        self,
+        path: Path,
+        selector: str | None = None,
+        search: Search | None = None,
+        report: Report | None = None,
+        text: str | None = None,
+    ) -> None:
+        self.path = path
+        self.selector = selector
+        self.content = read_source(path, str(path), None) if text is None else os.fsencode(text)
+        self.name = unicodedata.normalize("NFC", path.name)
+        if search:
+            self.name = self.name if not names.path_fault(self.name) else "document.md"
+        elif fault := names.path_fault(self.name):
             raise WorkflowCandidateError(
                 "source.path", f"{self.name!r} cannot name a workflow: {fault}; rename it"
             )
-        if not self.name.lower().endswith(".md"):
+        if not path.name.lower().endswith(".md"):
             raise WorkflowCandidateError(
-                "source.path", f"{self.name} is not a runbook, whose name ends in .md"
+                "source.path", f"{path.name} is not a runbook, whose name ends in .md"
             )
-        self.entrypoint = Entrypoint(self.name, self.content)
+        shown = self.name if not search else str(path) if text is None else "<eval>"
+        self.entrypoint = Entrypoint(shown, self.content, search, report)
+
+    @classmethod
+    def named(cls, reference: str, search: Search | None = None, report: Report | None = None) -> "Document":
+        """`reference` is FILE or FILE#target."""
+        written, has_selector, selector = reference.partition("#")
+        path = Path(unquote(written, errors="surrogateescape"))
+        if str(path) != reference and not os.path.exists(path) and os.path.exists(reference):
+            raise WorkflowCandidateError("source.path", "in a file's path, write # as %23 and % as %25")
+        return cls(path, selector if has_selector else None, search, report)
+
+    @classmethod
+    def inline(cls, text: str, search: Search | None = None, report: Report | None = None) -> "Document":
+        return cls(Path("eval.md"), None, search, report, text)
 
 
 class Candidate:
@@ -46,21 +68,20 @@ class Candidate:
         size = len(document.content)
         for dependency in (*declared.components.values(), *declared.files):
             if dependency.path not in sources:
-                content = _read(
-                    document.path.parent / dependency.written, dependency.written, dependency.position
-                )
-                sources[dependency.path] = content
-                size += len(content)
+                with entrypoint.report.attempt():
+                    path = document.path.parent / dependency.written
+                    sources[dependency.path] = read_source(path, dependency.written, dependency.position)
+                    size += len(sources[dependency.path])
             if size > limits.BUNDLE_BYTES or len(sources) > limits.BUNDLE_FILES:
                 most = f"{limits.BUNDLE_FILES:,} files and {limits.size(limits.BUNDLE_BYTES)}"
                 message = f"a bundle holds at most {most}"
                 raise WorkflowCandidateError("limit.bundle", message, dependency.position)
-        components = {name: dependency.path for name, dependency in declared.components.items()}
+        components = {name: each.path for name, each in declared.components.items() if each.path in sources}
         self.bundle = Bundle.of(document.name, sources, components, target)
-        self.runbook = Runbook(self.bundle, entrypoint)
+        self.runbook = Runbook(entrypoint, sources, target)
 
 
-def _read(path: Path, shown: str, position: Position | None) -> bytes:
+def read_source(path: Path, shown: str, position: Position | None) -> bytes:
     try:
         # Not blocking, so that a named pipe is refused rather than waited for.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:

@@ -11,6 +11,7 @@ from perdure.definition.canonical import JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
 from perdure.evidence.progress import Progress
+from perdure.languages.options import Options
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate
 from perdure.store import records
@@ -26,6 +27,7 @@ def new_settings(
     candidate: Candidate,
     props: JsonObject,
     pinned: dict[str, str | None],
+    options: Options,
     *,
     generated_id: bool,
     guessing: bool,
@@ -39,6 +41,7 @@ def new_settings(
         name=declared.name,
         secrets=declared.secrets,
         env=pinned,
+        options=msgspec.to_builtins(options),
         lock=None if key is None else sha256(key.encode()),
     )
 
@@ -65,7 +68,7 @@ def create(
     with contextlib.ExitStack() as stack:
         if key := settings.lock:
             stack.enter_context(
-                claim_key(store.key_file(key), run_id, lambda id: _refuse_if_held(store, id, key))
+                claim_key(store.key_file(key), run_id, lambda id: refuse_if_held(store, id, key))
             )
         writer = stack.enter_context(creating(store.files(run_id), run_id, bundle, props, at))
         writer.set_retrieval(retrieval, at)
@@ -81,7 +84,7 @@ def create(
         writer.append(records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings))))
 
 
-def _refuse_if_held(store: Store, holder: str, key: str) -> None:
+def refuse_if_held(store: Store, holder: str, key: str) -> None:
     files = store.files(holder)
     try:
         with open_run(files, holder) as database:

@@ -13,6 +13,7 @@ from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.engine.policy import WITHHELD
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
 from perdure.languages import schemas
+from perdure.languages.schema_issues import report
 from perdure.runs import surroundings
 from perdure.runs.advice import command
 from perdure.runs.status import OpenHold, RunStatus
@@ -52,7 +53,7 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
         except ValueError as error:
             raise WorkflowRequestError(f"the wait's schema cannot be used: {error}") from None
         if issues:
-            raise WorkflowRequestError(schemas.report("the answer does not fit the wait's schema:", issues))
+            raise WorkflowRequestError(report("the answer does not fit the wait's schema:", issues))
         _check_storable(value, "the answer", run, operator)
         Inbox(database.files).post(about_wait(request.name), Message(operator.by))
         writer = RunWriter.on(database.connection, database.root, [])
@@ -158,12 +159,14 @@ def _result(hold: OpenHold, given: Json) -> JsonObject:
         )
     if given is not UNSET and hold.secret:
         raise WorkflowRequestError(f"the result of step {hold.step} is secret, and --result would store it")
+    if hold.action == "eval":
+        if not isinstance(given, dict) and given is not UNSET:
+            raise WorkflowRequestError('the result of a block is its bindings, such as {"count": 3}')
+        return {"value": given or {}, "python": {}}
     schema = schemas.Schema(_COMMAND_RESULT)
     result: JsonObject = schema.with_defaults({} if given is UNSET else given)
     if issues := schema.issues(result):
-        raise WorkflowRequestError(
-            schemas.report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues)
-        )
+        raise WorkflowRequestError(report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues))
     return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
 
 

@@ -10,10 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from perdure.definition.canonical import Json
 from perdure.engine import withheld
-from perdure.engine.driver import Driver
+from perdure.engine.driver import Driver, GivenUp
+from perdure.engine.places import Places
 from perdure.engine.policy import reissue
-from perdure.engine.requests import Cancelled, Program, StepError
+from perdure.engine.requests import Action, Cancelled, Cause, Program, StepError
+from perdure.engine.scheduler import key_of
 from perdure.errors import (
     PerdureError,
     WorkflowDivergenceError,
@@ -43,6 +46,7 @@ from perdure.store.writer import RunWriter
 
 # Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded.
 _QUIET_SECONDS = 0.5
+_GIVEN_UP: list[Steps] = []
 
 
 class _Stop(Exception):
@@ -60,6 +64,7 @@ class Executor:
         secrets: Secrets,
         driver: Driver,
         host: Host,
+        places: Places,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
         self._database = database
@@ -69,7 +74,7 @@ class Executor:
         self._host = host
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
-        self._recorder = Recorder(self._run_id, writer, progress, secrets, host, driver.now)
+        self._recorder = Recorder(self._run_id, writer, progress, secrets, places, host, driver.now)
         self._values = Withheld()
         self._steps: Steps | None = None
         self._after_commit: list[Callable[[], None]] = []
@@ -82,7 +87,7 @@ class Executor:
         if not self._writer.batch:
             self._commit()
         try:
-            self._carry_out(program)
+            ending = self._carry_out(program)
         except StepError as error:
             return self._settle("failed", self._recorder.close_root(error))
         except Cancelled:
@@ -100,14 +105,13 @@ class Executor:
                 self._wind_down(cut=False)
                 self._settle("interrupted", HostReason(error.code))
             raise
-        return self._settle("completed", self._recorder.close_root(None))
+        return self._settle("completed", self._recorder.close_root(None, ending))
 
-    def _carry_out(self, program: Callable[[], Program[Any]]) -> None:
+    def _carry_out(self, program: Callable[[], Program[Any]]) -> Json:
         while True:
             self._recorder.prose.rewind()
             try:
-                self._play(program(), "root", self._values).engine.root.result()
-                return
+                return self._play(program(), "root", self._values).engine.root.result()
             except withheld.Needed as needed:
                 # The exception has unwound the program, so it is replayed afresh once the value is known.
                 self._reveal(needed.path)
@@ -164,28 +168,40 @@ class Executor:
                 cuts, playback.cuts = playback.cuts, []
                 for key in cuts:
                     steps.cut(key)
-            elif playback.fresh:
+            elif steps.can_open():
                 actions = steps.open_fresh()
                 if any(action.effect != "read" for action in actions):
                     self._commit()
                 for action in actions:
-                    # A signal that came during the sync need not put the step in doubt.
-                    (steps.drop if self._host.interrupted() else steps.start)(action)
+                    self._start(action, steps)
             elif not steps.collect():
                 self._block(playback, steps)
 
+    def _start(self, action: Action, steps: Steps) -> None:
+        try:
+            # A signal that came during the sync need not put the step in doubt.
+            (steps.drop if self._host.interrupted() else steps.start)(action)
+        except GivenUp:
+            del steps.flying[key_of(action)]
+            # Its work is still running, so nothing that the program holds may be freed.
+            _GIVEN_UP.append(steps)
+            raise (Cancelled() if self._take_cancel() else _Stop("interrupted", INTERRUPTED)) from None
+
     def _block(self, playback: Playback, steps: Steps) -> None:
         def moot() -> bool:
+            if steps.up:
+                steps.poll(block=False)
             return self._host.interrupted() or self._inbox.has(CANCEL) or steps.collect()
 
-        if steps.flying or steps.timers:
-            self._commit()
-            steps.poll()
-            return
-        if self._host.attends():
+        if steps.questions and not steps.flying and self._host.attends():
             self._commit()
             if self._host.attend(self._run_id, moot):
                 return
+        elif steps.busy or not steps.questions:
+            self._commit()
+            self._host.working(list(steps.busy.values()))
+            steps.poll()
+            return
         raise _Stop("suspended", JournalReason(playback.opened[next(reversed(steps.questions))].event_id))
 
     def _take_cancel(self) -> bool:
@@ -208,12 +224,14 @@ class Executor:
     def _wind_down(self, *, cut: bool) -> None:
         """Records the outcome of every action under way, without letting the program see it."""
         steps, self._steps = self._steps, None
-        while steps and (steps.arrivals or steps.flying):
+        while steps and (steps.arrivals or steps.flying or steps.up):
             if steps.arrivals:
                 steps.record_arrival()
                 continue
-            if cut or self._host.interrupted():
-                steps.cut_all("cancel" if self._cancelling else "signal")
+            cause: Cause = "cancel" if self._cancelling else "signal"
+            # Daemons are kept up for the steps that are left to finish, and no longer.
+            if cut or self._host.interrupted() or all(each.background for each in steps.flying.values()):
+                steps.cut_all(cause)
             self._commit()
             steps.timers.clear()
             steps.poll()

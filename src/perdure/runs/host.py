@@ -1,9 +1,28 @@
 """Whoever started an execution, as the lifecycle sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from perdure.errors import Diagnostic
+from msgspec import Struct
+
+from perdure.engine.requests import Action, Timer
+from perdure.errors import Diagnostic, Position
 from perdure.evidence.transcript import Piece
+
+
+class Busy(Struct, frozen=True):
+    """A step that is under way."""
+
+    step: str
+    what: str
+    position: Position | None
+    since: float
+    has_terminal: bool = False
+
+    @classmethod
+    def of(cls, step: Action | Timer, since: float) -> "Busy":
+        if isinstance(step, Timer):
+            return cls(step.step.path, f"sleep {step.seconds:g}s", step.position, since)
+        return cls(step.step.path, step.type, step.position, since, "interactive" in step.arguments)
 
 
 class Host:
@@ -23,6 +42,9 @@ class Host:
 
     def recorded(self, event_id: str, record: str) -> None:
         """A record has been committed."""
+
+    def working(self, steps: Sequence[Busy]) -> None:
+        """Called several times a second while the executor waits for these steps."""
 
     def interrupted(self) -> bool:
         return False

@@ -10,6 +10,7 @@ A run found `running` under the executor lock has lost its executor.
 """
 
 import contextlib
+import os
 import time
 import uuid
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject, canonical
+from perdure.engine.places import Places
 from perdure.errors import (
     LegacyWorkflowSourceReaderUnavailableError,
     WorkflowEnvironmentError,
@@ -28,6 +30,7 @@ from perdure.errors import (
 )
 from perdure.evidence.transcript import Transcript
 from perdure.languages.markdown.runbook import Runbook
+from perdure.languages.options import Options
 from perdure.runs import creation, surroundings
 from perdure.runs.candidate import Candidate
 from perdure.runs.executor import Executor
@@ -42,7 +45,7 @@ from perdure.store.database import open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
 from perdure.store.records import HOST, SEMANTICS, Facts, ok
-from perdure.store.rows import ENDED, Decider, Status, timestamp
+from perdure.store.rows import ENDED, Decider, Status, checked, timestamp
 from perdure.store.writer import tidy
 
 
@@ -57,6 +60,8 @@ class Invocation(Struct, frozen=True):
     secret_detection: bool | None = None
     """None keeps what the run was started with."""
     accept_drift: bool = False
+    options: Options = Options()
+    """For a new run. Any other keeps its own."""
 
 
 def start(
@@ -68,19 +73,21 @@ def start(
     provenance: JsonObject | None = None,
 ) -> Status:
     runbook, environment = candidate.runbook, invocation.environment
-    runbook.check_props(props)
+    runbook.checked_props(props)
     generated_id, run_id = run_id is None, str(uuid.uuid4()) if run_id is None else run_id
     files = store.files(run_id)
 
     def checked_settings() -> records.Settings:
         guessing = invocation.secret_detection is not False
         secrets = surroundings.read_secrets(runbook.surroundings.secrets, environment, guessing=guessing)
-        surroundings.refuse_secrets_in_source(candidate.bundle, secrets)
+        surroundings.refuse_secrets_in_source(candidate.bundle.sources, secrets)
         for name, value in props.items():
             surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
         surroundings.check_programs(runbook.surroundings.requires, environment)
         pinned = surroundings.pin(runbook.surroundings.env, environment, secrets)
-        return creation.new_settings(candidate, props, pinned, generated_id=generated_id, guessing=guessing)
+        return creation.new_settings(
+            candidate, props, pinned, invocation.options, generated_id=generated_id, guessing=guessing
+        )
 
     # A new run is checked before anything is made in the store. A replay needs no secret and no program.
     settings = None if run_exists(files) else checked_settings()
@@ -96,13 +103,13 @@ def start(
         retrieval: JsonObject = {
             "version": 1,
             "kind": "directory",
-            "directory": str(_directory(invocation.directory)),
+            "directory": str(usable_directory(invocation.directory)),
         }
         retrieval |= {"git": provenance} if provenance else {}
         settings = settings or checked_settings()
         creation.create(store, run_id, candidate, props, settings, retrieval, invocation.actor)
         with open_run(files, run_id, writable=True) as database:
-            for warning in runbook.warnings:
+            for warning in runbook.diagnostics:
                 invocation.host.warn(warning)
             run = OpenRun(database)
             # Opening the run has verified that the committed bytes are the ones that were parsed.
@@ -145,13 +152,13 @@ def _go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again"
         )
 
-    runbook, secrets = Runbook(run.database.bundle), _secrets(run, invocation)
+    runbook, secrets = Runbook.of(run.database.bundle), _secrets(run, invocation)
     surroundings.check_programs(runbook.surroundings.requires, invocation.environment)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
     directory = _stored_directory(run)
-    if invocation.directory and (given := _directory(invocation.directory)) != directory:
+    if invocation.directory and (given := usable_directory(invocation.directory)) != directory:
         directory, stored = given, run.database.retrieval()
         metadata = stored.metadata if stored else {"version": 1, "kind": "directory"}
         run.writer.set_retrieval(metadata | {"directory": str(directory)}, at)
@@ -174,9 +181,12 @@ def _execute(
 ) -> Status:
     host, alive = invocation.host, survivors(run.files, run.progress)
     driver = LiveDriver(run.database, directory, invocation.environment, secrets, host, alive)
+    assert run.progress.settings is not None
+    options = checked(run.progress.settings.options, Options, "the record of the run's settings")
+    places = Places(str(directory), os.path.realpath(run.files.scratch))
     with contextlib.closing(driver):
-        executor = Executor(run.database, run.writer, run.progress, secrets, driver, host)
-        status = executor.execute(lambda: runbook.program(run.record.props))
+        executor = Executor(run.database, run.writer, run.progress, secrets, driver, host, places)
+        status = executor.execute(lambda: runbook.program(run.record.props, options, places))
     if status in ENDED:
         tidy(run.files)
     return status
@@ -202,7 +212,7 @@ def _secrets(run: OpenRun, invocation: Invocation) -> Secrets:
     return surroundings.read_secrets(settings.secrets, invocation.environment, guessing=guessing)
 
 
-def _directory(given: Path | None) -> Path:
+def usable_directory(given: Path | None) -> Path:
     try:
         directory = (given or Path()).resolve(strict=True)
     except OSError as error:

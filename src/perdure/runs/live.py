@@ -1,28 +1,36 @@
 """The driver whose outcomes come from the world."""
 
-import contextlib
-import functools
 import os
-import shutil
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from perdure.connectors import files
-from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
-from perdure.connectors.shell import Shell
-from perdure.definition.canonical import SAFE_INTEGER, plain
-from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
+from perdure.connectors import files, threads
+from perdure.definition.canonical import SAFE_INTEGER, JsonObject
+from perdure.engine.driver import Up
+from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepError, StepId, Unknown
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
-from perdure.runs.host import Host
-from perdure.runs.survivors import Survivor, bindings_file
+from perdure.runs.commands import Commands, LiveBindings
+from perdure.runs.host import Busy, Host
+from perdure.runs.survivors import Survivor
 from perdure.secrets.masking import Secrets
-from perdure.store import disk
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import CANCEL, Inbox
-from perdure.store.spool import Spool
 
-_SIGNAL_LAG = 0.2
+
+def clock_reading() -> JsonObject:
+    return {"now": int(time.time() * 1000), "seed": int.from_bytes(os.urandom(8)) & SAFE_INTEGER}
+
+
+def carry_out_work(action: Action, given: JsonObject) -> Outcome:
+    assert action.work is not None and action.timeout is not None
+    deadline = time.monotonic() + action.timeout
+    try:
+        return Done({"clock": given["clock"]} | action.work(given, lambda: deadline - time.monotonic()))
+    except TimeoutError:
+        return Unknown("timeout")
+    except StepError as error:
+        return Failed(error.code, error.message)
 
 
 class LiveDriver:
@@ -35,21 +43,22 @@ class LiveDriver:
         host: Host,
         survivors: Sequence[Survivor],
     ) -> None:
-        self._database = database
+        self._inbox = Inbox(database.files)
         self._directory = directory
-        self._environment = {**environment, "PERDURE_RUN_ID": database.record.run_id, "PWD": str(directory)}
         self._secrets = secrets
         self._host = host
         self._survivors = survivors
-        self._shell = Shell()
-        self._bindings: dict[StepId, Path] = {}
+        self._live = LiveBindings()
+        self._commands = Commands(database, environment, secrets, host, self._live)
+        self._reads = threads.Reads(self._commands.shell.wake)
+        self._idle: set[StepId] = set()
+        """The background actions that are up, and have nothing running."""
+        self._ended: list[tuple[Action, Outcome | Up]] = []
         host.while_blocked = self._supervise
 
     def close(self) -> None:
         """Ends whatever is still running."""
-        self._shell.close()
-        for path in self._bindings.values():
-            path.unlink(missing_ok=True)
+        self._commands.close()
 
     def now(self) -> float:
         return time.time()
@@ -59,106 +68,78 @@ class LiveDriver:
             raise WorkflowStepAliveError(
                 f"an earlier attempt at step {action.step.path} may still be running"
             )
-        if action.type != "clock" and not (self._directory and self._directory.is_dir()):
+        needs_directory = action.type == "workspace_file" or "streams" in action.arguments
+        if needs_directory and not (self._directory and self._directory.is_dir()):
             raise WorkflowEnvironmentError(
                 f"step {action.step.path} ({action.position}) needs the run's directory, which is gone;"
                 " resume with --dir to name another"
             )
 
-    def start(self, action: Action, idempotency_key: str) -> Outcome | None:
+    def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
+        if action.work:
+            return self._work(action)
         if action.type == "clock":
-            return Done({"now": int(self.now() * 1000), "seed": int.from_bytes(os.urandom(8)) & SAFE_INTEGER})
+            return Done(clock_reading())
+        if action.type == "fetch":
+            from perdure.connectors.http import fetch
+
+            self._reads.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
+            return None
         assert self._directory is not None
         if action.type == "workspace_file":
             return Done(files.perform(action.arguments, self._directory, idempotency_key))
-
-        spool = Spool(self._database.files, action.step)
-        outputs = {stream: self._output(action, stream, spool) for stream in action.arguments["streams"]}
-        try:
-            environment = self._environment | self._step_variables(action, idempotency_key)
-            self._shell.start(
-                action,
-                self._directory,
-                environment,
-                outputs,
-                lambda group: spool.note_process(group.encode()),
-            )
-        except OSError as error:
-            program = "bash" if error.filename == b"bash" else action.arguments["command"][0]
-            return Failed("shell.spawn", f"Cannot start {program}: {error.strerror}")
-        return None
+        return self._commands.start(action, idempotency_key, self._directory)
 
     def cut(self, action: Action, cause: Cause) -> None:
-        self._shell.cut(action, cause)
+        if action.step in self._idle:
+            self._idle.remove(action.step)
+            self._ended.append((action, Unknown(cause)))
+        self._reads.cut(action, cause)
+        self._commands.shell.cut(action, cause)
 
-    def poll(self, until: float | None) -> list[tuple[Action, Outcome]]:
-        ended = self._shell.poll(float("inf") if until is None else until - self.now())
-        return [(action, self._unless_stopped_too(action, outcome)) for action, outcome in ended]
-
-    def _unless_stopped_too(self, action: Action, outcome: Outcome) -> Outcome:
-        """A shutdown signals the command and the executor alike, and may reach the command first."""
-        if isinstance(outcome, Done) and (value := outcome.value)["exitCode"]:
-            if "signal" in value or value["exitCode"] > 128:
-                time.sleep(_SIGNAL_LAG)
-            if self._host.interrupted():
-                streams = action.arguments["streams"]
-                return Unknown("signal", {k: "" if k in action.captured else value[k] for k in streams})
-        return outcome
-
-    def _supervise(self) -> bool:
-        self._shell.keep_deadlines()
-        return Inbox(self._database.files).has(CANCEL)
+    def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
+        ended, self._ended = [*self._ended, *self._reads.collect()], []
+        seconds = 0 if ended else float("inf") if until is None else until - self.now()
+        for action, outcome in self._commands.poll(seconds):
+            ended.append((action, outcome))
+            if isinstance(outcome, Up) and action.type == "eval":
+                self._idle.add(action.step)
+        return [*ended, *self._reads.collect()]
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
-        spool, excerpts = Spool(self._database.files, action.step), {}
-        for stream in action.arguments.get("streams", ()):
-            missed, data = spool.read(stream, 0)
-            excerpts[stream] = Excerpt(missed)
-            excerpts[stream].feed(data)
-        if "bindings" in action.arguments:
-            self._bindings[action.step] = bindings_file(action.step, idempotency_key)
-        return Unknown("crash", gathered(excerpts, with_captures=False))
+        for survivor in self._survivors:
+            # It would never end by itself, and nothing depends on how it ends.
+            if action.background and survivor.step == action.step:
+                survivor.kill()
+        return self._commands.recover(action, idempotency_key)
 
     def forget(self, action: Action) -> None:
-        survives = any(each.step == action.step for each in self._survivors)
-        if action.type == "exec":
-            Spool(self._database.files, action.step).discard(keep_process=survives)
-        if path := self._bindings.pop(action.step, None):
-            path.unlink(missing_ok=True)
+        survives = not action.background and any(each.step == action.step for each in self._survivors)
+        self._commands.forget(action, survives=survives)
 
-    def _output(self, action: Action, stream: str, spool: Spool) -> Output:
-        mode = action.arguments["streams"][stream]
-        if mode == "capture":
-            return Capture()
-        if mode == "hide":
-            return Output() if action.secret else Log(self._secrets)
-        return Log(
-            self._secrets,
-            lambda data: self._host.print((stream, data)),
-            functools.partial(spool.write, stream),
+    def _work(self, action: Action) -> Outcome | Up:
+        given, busy = (
+            {"clock": clock_reading(), "live": self._live.seen_by(action)},
+            Busy.of(action, self.now()),
         )
 
-    def _step_variables(self, action: Action, key: str) -> dict[str, str]:
-        variables = {"PERDURE_STEP": action.step.path, "PERDURE_IDEMPOTENCY_KEY": key}
-        bundle = self._database.bundle
-        if bundle and (len(bundle.sources) > 1 or "PERDURE_BUNDLE" in action.arguments["command"][2]):
-            variables["PERDURE_BUNDLE"] = self._unpacked_bundle
-        if "bindings" in action.arguments:
-            path = self._bindings[action.step] = bindings_file(action.step, key)
-            with open(disk.open_private(path, os.O_EXCL), "wb") as file:
-                file.write(plain(action.arguments["bindings"]).encode())
-            variables["PERDURE_BINDINGS"] = str(path)
-        return variables
+        def gives_up() -> bool:
+            self._host.working([busy])
+            return self._supervise() or self._host.interrupted()
 
-    @functools.cached_property
-    def _unpacked_bundle(self) -> str:
-        """Written afresh by each execution, whatever has become of the last copy."""
-        assert self._database.bundle is not None
-        folder = self._database.files.bundle
-        with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(folder)
-        for path, content in self._database.bundle.sources.items():
-            disk.make_folder((folder / path).parent, durable=False)
-            disk.write_private(folder / path, content)
-            (folder / path).chmod(0o500)
-        return str(folder)
+        outcome: Outcome = threads.alone(lambda: carry_out_work(action, given), gives_up)
+        if not isinstance(outcome, Done):
+            return outcome
+        if action.background:
+            self._host.print(("stderr", self._secrets.mask(outcome.value["logs"]).encode(errors="replace")))
+            self._live.add(action, outcome.value["live"])
+            self._idle.add(action.step)
+            return Up()
+        # The values are only for people, and no mask would find a secret that the block has worked on.
+        if self._secrets.spellings:
+            return Done({"clock": given["clock"], "withheld": True})
+        return Done(self._secrets.mask_json(outcome.value))
+
+    def _supervise(self) -> bool:
+        self._commands.shell.keep_deadlines()
+        return self._inbox.has(CANCEL)

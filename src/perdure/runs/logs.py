@@ -11,8 +11,8 @@ from perdure.store.locks import has_executor
 from perdure.store.spool import Spool
 
 
-def logs(store: Store, run_id: str, *, follow: bool) -> Iterator[Piece]:
-    """With `follow`, goes on for as long as the run has an executor."""
+def logs(store: Store, run_id: str, *, follow: bool) -> Iterator[Piece | None]:
+    """With `follow`, goes on for as long as the run has an executor, and yields None before each pause."""
     files, transcript, seen = store.files(run_id), Transcript(), 0
     with open_run(files, run_id) as database:
         while True:
@@ -27,7 +27,9 @@ def logs(store: Store, run_id: str, *, follow: bool) -> Iterator[Piece]:
                 for stream, offset in offsets.items():
                     start, data = Spool(files, step).read(stream, offset)
                     offsets[stream] = start + len(data)
-                    yield stream, (cut_notice(start - offset).encode() if start > offset else b"") + data
+                    notice = cut_notice(start - offset).encode() if start > offset else b""
+                    yield transcript.shown_on(step, stream), notice + data
             if not more:
                 return
+            yield None
             time.sleep(0.05)

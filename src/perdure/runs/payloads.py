@@ -3,6 +3,7 @@
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
 from perdure.engine import withheld
+from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Step, Unknown, Wait
 from perdure.errors import WorkflowRecordMalformedError
 from perdure.secrets.masking import Secrets
@@ -10,16 +11,22 @@ from perdure.secrets.sealing import seal, unseal
 from perdure.store.records import Event, Facts
 
 
-def digest(request: Step) -> str | None:
-    """Of the evaluated request, so a changed command never passes for the old one."""
-    asked = _asked(request)
-    return None if asked is None or withheld.origin(asked) else fingerprint(asked)
+def digests(request: Step, places: Places) -> JsonObject:
+    """Of the evaluated request, so a changed command never passes for the old one. A request that names
+    one of the run's folders has a second, which holds wherever that folder is."""
+    if (asked := _asked(request)) is None or withheld.origin(asked):
+        return {}
+    portable = places.portable(asked)
+    return {"digest": fingerprint(asked)} | (
+        {} if portable == asked else {"portableDigest": fingerprint(portable)}
+    )
 
 
-def request_members(request: Action | Wait, secrets: Secrets, facts: Facts) -> JsonObject:
+def request_members(request: Action | Wait, secrets: Secrets, places: Places, facts: Facts) -> JsonObject:
     """What was asked, masked and clipped. The digest of a request that holds a secret would betray it."""
     if isinstance(request, Action):
-        exact, members = request.arguments, secrets.mask_json(request.arguments)
+        exact = places.portable(request.arguments)
+        members = secrets.mask_json(exact)
     else:
         exact = {"request": request.request, "responseSchema": request.schema}
         members = {
@@ -27,7 +34,7 @@ def request_members(request: Action | Wait, secrets: Secrets, facts: Facts) -> J
             "responseSchema": secrets.mask_json(request.schema, structural=True),
         }
     if members == exact:
-        members["digest"] = digest(request)
+        members |= digests(request, places)
     else:
         facts.payloads["digest"] = "withheld"
     return shortened(members, facts) if isinstance(request, Action) else dict(members)
@@ -41,6 +48,8 @@ def shortened(arguments: JsonObject, facts: Facts) -> JsonObject:
 
 def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts) -> Json:
     """The result as it is stored. Its driver has already masked whatever the program does not read."""
+    if action.work and result.get("withheld"):
+        facts.payloads["value"] = "withheld"
     for member in action.captured:
         if isinstance(result, dict) and member in result:
             stored, seals = seal(result[member], member, secrets, is_secret=action.secret)

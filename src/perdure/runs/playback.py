@@ -121,9 +121,13 @@ class Playback:
             raise WorkflowDivergenceError(
                 f"the journal records {recorded}, but the workflow asks for {asked}"
             )
-        digest = event.description.get("digest")
         action = event.description.get("action", event.type)
         if isinstance(started.request, Action) and action not in (started.request.type, *_ANY_ACTION):
             raise WorkflowDivergenceError(f"the workflow now asks for another kind of {recorded}")
-        if digest and payloads.digest(started.request) not in (None, digest):
+        then = {event.description.get(name) for name in ("digest", "portableDigest")} - {None}
+        if (
+            then
+            and (now := payloads.digests(started.request, self._recorder.places))
+            and then.isdisjoint(now.values())
+        ):
             raise WorkflowDivergenceError(f"the workflow now asks something else of {recorded}")

@@ -10,6 +10,7 @@ Each step has a record that opens it and one that closes it. A read needs no int
 Any of them is closed by step_dropped if it is given up before anything of it has happened.
 """
 
+import posixpath
 from collections.abc import Callable
 
 import msgspec
@@ -17,6 +18,7 @@ from msgspec import Struct
 
 from perdure.connectors import files
 from perdure.definition.canonical import Json, JsonObject, fingerprint
+from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Failed, Hold, Outcome, StepError, Timer, Unknown, Wait
 from perdure.engine.scheduler import Noted, Started, key_of
 from perdure.errors import Position
@@ -47,6 +49,7 @@ class Recorder:
         writer: RunWriter,
         progress: Progress,
         secrets: Secrets,
+        places: Places,
         host: Host,
         now: Callable[[], float],
     ) -> None:
@@ -57,6 +60,7 @@ class Recorder:
         self._notes = progress.notes
         self._writer = writer
         self._secrets = secrets
+        self.places = places
         self._host = host
         self._now = now
         self._uncommitted: list[tuple[str, str]] = []
@@ -64,7 +68,7 @@ class Recorder:
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
-        return fingerprint([self._nonce, action.step.path, action.step.generation])[:32]
+        return fingerprint([self._nonce, action.step.untried, action.step.generation])[:32]
 
     def open(self, started: Started) -> Opening:
         request, facts = started.request, self._step_facts(started)
@@ -78,7 +82,7 @@ class Recorder:
             }
             value = fingerprint(place)[:32]
             description = {"type": "suspension_request", "name": value, "suspensionId": value}
-            description |= payloads.request_members(request, self._secrets, facts)
+            description |= payloads.request_members(request, self._secrets, self.places, facts)
         elif isinstance(request, Timer):
             facts.due = self._now() + request.seconds
             description = {"type": "timer_start", "name": request.step.path}
@@ -89,18 +93,26 @@ class Recorder:
                 facts.code = request.code
             else:
                 facts.key = self.idempotency_key(action)
-                facts.shown = tuple(
-                    k for k, mode in action.arguments.get("streams", {}).items() if mode == "show"
-                )
+                streams = action.arguments.get("streams", {})
+                facts.shown = tuple(name for name, mode in streams.items() if mode in ("show", "aside"))
+                facts.aside = "aside" in streams.values()
             kind = "step_hold" if isinstance(request, Hold) else "step_intent"
-            description = {"type": kind, "name": self._secrets.mask(action.name), "action": action.type}
-            description |= payloads.request_members(action, self._secrets, facts)
+            description = {"type": kind, "name": self._shown(action.name), "action": action.type}
+            description |= payloads.request_members(action, self._secrets, self.places, facts)
         event_id = self._append(started.branch, description, facts, ok(value), request.position)
         return Opening(event_id, description["name"], facts)
 
-    def close(self, started: Started, opening: Opening | None, outcome: Outcome, by: Decider | None) -> Facts:
+    def close(
+        self,
+        started: Started,
+        opening: Opening | None,
+        outcome: Outcome,
+        by: Decider | None,
+        *,
+        abandoned: bool,
+    ) -> Facts:
         request, facts = started.request, self._step_facts(started)
-        facts.closes, facts.by = key_of(request)[0], by
+        facts.closes, facts.by, facts.abandoned = key_of(request)[0], by, abandoned
         description: JsonObject = {
             "type": "step_dropped",
             "name": opening.name if opening else request.step.path,
@@ -126,12 +138,12 @@ class Recorder:
     def _action_closed(
         self, action: Action, outcome: Done | Failed | Unknown, facts: Facts
     ) -> tuple[JsonObject, JsonObject]:
-        description: JsonObject = {"type": action.type, "name": self._secrets.mask(action.name)}
+        description: JsonObject = {"type": action.type, "name": self._shown(action.name)}
         if action.effect == "read":
-            description |= payloads.request_members(action, self._secrets, facts)
+            description |= payloads.request_members(action, self._secrets, self.places, facts)
         else:
             repeated = {name: value for name, value in action.arguments.items() if name in _REPEATED}
-            description |= payloads.shortened(self._secrets.mask_json(repeated), facts)
+            description |= payloads.shortened(self._shown(repeated), facts)
         if isinstance(outcome, Failed):
             facts.code = outcome.code
             error = {"message": self._secrets.mask(outcome.message), "name": outcome.code}
@@ -139,33 +151,55 @@ class Recorder:
         if isinstance(outcome, Unknown):
             facts.cause = outcome.cause
             return description | {"type": "outcome_unknown"}, ok(outcome.partial)
-        if action.type == "workspace_file" and outcome.value["kind"] == "written":
-            self._retain(action.arguments["path"], action.arguments["content"], facts)
+        if action.type == "workspace_file" and outcome.value["kind"] in ("written", "deleted"):
+            self._retain(action.arguments, facts)
         return description, ok(payloads.sealed(action, outcome.value, self._secrets, facts))
 
-    def _retain(self, path: str, content: str, facts: Facts) -> None:
-        holds_secret = bool(self._secrets.spans(content))
-        if holds_secret:
+    def _retain(self, arguments: JsonObject, facts: Facts) -> None:
+        """The Workspace has only what is inside the run's directory."""
+        path = posixpath.normpath(posixpath.join(arguments.get("directory", "."), arguments["path"]))
+        if path.split("/")[0] in ("", ".."):
+            return
+        data = None
+        if "content" in arguments and self._secrets.spans(arguments["content"]):
             facts.payloads["content"] = "withheld"
-        data = None if holds_secret else files.encoded(content)
+        elif "content" in arguments:
+            data = files.encoded(arguments["content"])
         facts.change = self._writer.workspace.write(self._secrets.mask(path), data, int(self._now() * 1000))
+
+    def _shown(self, value: Json) -> Json:
+        return self._secrets.mask_json(self.places.portable(value))
 
     def note(self, noted: Noted, number: int) -> None:
         """Every replay makes the same notes again, so `number`, which counts from 0, tells a new one."""
         if number == self._notes:
             self._notes += 1
             note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
-            description = {"type": note.type, "name": note.name} | note.members
-            self._append(noted.branch, description, facts, ok(note.value), note.position)
+            # A source has been checked for secrets, and must stay exact.
+            is_exact = note.type in ("import_component", "loop", "loop_iteration")
+            name, value = (
+                (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
+            )
+            self._append(
+                noted.branch,
+                {"type": note.type, "name": name} | note.members,
+                facts,
+                ok(value),
+                note.position,
+            )
+            if note.type == "aside":
+                self.prose.aside(value)
 
     def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
         self._append(HOST, {"type": kind, "name": kind}, Facts(at=timestamp(self._now()), by=by), ok(value))
 
-    def close_root(self, error: StepError | None) -> StopReason | None:
+    def close_root(self, error: StepError | None, ending: Json = None) -> StopReason | None:
         """Returns the run's stop reason."""
         output = self.prose.text()
         facts: JsonObject = {"at": timestamp(self._now())}
         value: JsonObject = {"status": "ok", "output": output, "value": output}
+        if isinstance(ending, dict) and "value" in ending:
+            value["value"] = self._secrets.mask_json(ending["value"])
         if error:
             message = self._secrets.mask(error.message)
             described = {"name": error.code, "message": message, "segment": {"message": message}}

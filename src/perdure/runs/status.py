@@ -157,7 +157,7 @@ def _hold(event: Event, facts: Facts, inbox: Inbox) -> OpenHold:
         code=facts.code or AMBIGUOUS,
         action=str(event.description.get("action")),
         name=event.name,
-        command=event.description.get("command"),
+        command=event.description.get("command") or event.description.get("source"),
         captured=facts.captured,
         secret=facts.secret,
         location=event.position,

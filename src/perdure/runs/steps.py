@@ -6,9 +6,10 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from perdure.engine import withheld
-from perdure.engine.driver import Driver
-from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Wait
+from perdure.engine.driver import Driver, Up
+from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Wait
 from perdure.engine.scheduler import Key, key_of
+from perdure.runs.host import Busy
 from perdure.runs.playback import Playback
 from perdure.runs.recorder import Recorder
 from perdure.store.database import RunDatabase
@@ -23,7 +24,7 @@ class Arrival(Struct, frozen=True):
 
 
 class Steps:
-    """Each pending step of the engine is fresh, in flight, a timer, a question, or has an arrival."""
+    """Each pending step of the engine is fresh, in flight, up, a timer, a question, or has an arrival."""
 
     def __init__(
         self,
@@ -42,6 +43,11 @@ class Steps:
         self._after_commit = after_commit
         self.arrivals: deque[Arrival] = deque()
         self.flying: dict[Key, Action] = {}
+        self.up: dict[Key, Action] = {}
+        """The background actions that have come up."""
+        self.busy: dict[Key, Busy] = {}
+        """The steps that an executor waits for, rather than suspend."""
+        self._cut: dict[Key, Cause] = {}
         self.timers: dict[Key, float] = {}
         self.questions: dict[Key, str] = {}
         """For each wait and hold, the subject under which its reply comes to the inbox."""
@@ -51,53 +57,76 @@ class Steps:
             else:
                 self._watch(key)
 
+    def can_open(self) -> bool:
+        fresh = self._playback.fresh.values()
+        is_held_back = bool(fresh) and any(action.background for action in self.flying.values())
+        return any(not (is_held_back and isinstance(each.request, Action)) for each in fresh)
+
     def open_fresh(self) -> list[Action]:
-        """Records the fresh steps. Returns the actions, to be started once their intents are committed."""
+        """Records the next fresh steps. Returns the actions, to start once their intents are committed."""
         fresh = self._playback.fresh
-        actions = [each.request for each in fresh.values() if isinstance(each.request, Action)]
-        asked = [each.request.request for each in fresh.values() if isinstance(each.request, Wait)]
-        for path in withheld.origins(asked):
+        requests = [each.request for each in fresh.values()]
+        actions = self._next_actions([each for each in requests if isinstance(each, Action)])
+        for path in withheld.origins([each.request for each in requests if isinstance(each, Wait)]):
             # A question would only show a secret as a mask anyway. Any other value must be there.
             if path in self._playback.values.never_seen:
                 raise withheld.Needed(path)
         for action in actions:
             withheld.require(action.arguments)
             self._driver.check(action)
-        for key, started in fresh.items():
-            if not (isinstance(started.request, Action) and started.request.effect == "read"):
+        for request in [*(each for each in requests if not isinstance(each, Action)), *actions]:
+            started = fresh.pop(key := key_of(request))
+            if not (isinstance(request, Action) and request.effect == "read"):
                 self._playback.opened[key] = self._recorder.open(started)
-            if not isinstance(started.request, Action):
+            if not isinstance(request, Action):
                 self._watch(key)
-        fresh.clear()
         return actions
+
+    def _next_actions(self, actions: list[Action]) -> list[Action]:
+        if any(action.background for action in self.flying.values()):
+            return []
+        if background := [action for action in actions if action.background]:
+            return [min(background, key=lambda action: action.background)]
+        return [action for action in actions if not action.work] or actions[:1]
 
     def start(self, action: Action) -> None:
         self._playback.went_live = True
+        self.flying[key := key_of(action)] = action
+        self.busy[key] = Busy.of(action, self._driver.now())
         if outcome := self._driver.start(action, self._recorder.idempotency_key(action)):
-            self.arrivals.append(Arrival(key_of(action), outcome))
+            self._heard(key, outcome)
+
+    def _heard(self, key: Key, outcome: Outcome | Up) -> None:
+        action = self.flying.pop(key, None) or self.up.pop(key)
+        self.busy.pop(key, None)
+        if isinstance(outcome, Up):
+            self.up[key] = action
+            if cause := self._cut.get(key):
+                self._driver.cut(action, cause)
         else:
-            self.flying[key_of(action)] = action
+            self._cut.pop(key, None)
+            self.arrivals.append(Arrival(key, outcome))
 
     def drop(self, action: Action) -> None:
         self.arrivals.append(Arrival(key_of(action), Dropped()))
 
     def cut(self, key: Key) -> None:
         """Only while there are no arrivals, so that no step gets two outcomes."""
-        if key in self.flying:
-            self._driver.cut(self.flying[key], "cancel")
+        if action := self.flying.get(key) or self.up.get(key):
+            self._driver.cut(action, self._cut.setdefault(key, "cancel"))
         elif key in self._pending:
-            for waiting in (self._playback.fresh, self.timers, self.questions):
+            for waiting in (self._playback.fresh, self.timers, self.questions, self.busy):
                 waiting.pop(key, None)
             self.arrivals.append(Arrival(key, Dropped()))
 
     def cut_all(self, cause: Cause) -> None:
-        for action in self.flying.values():
-            self._driver.cut(action, cause)
+        for key, action in (self.flying | self.up).items():
+            self._driver.cut(action, self._cut.setdefault(key, cause))
 
-    def poll(self) -> None:
-        for action, outcome in self._driver.poll(min(self.timers.values(), default=None)):
-            del self.flying[key_of(action)]
-            self.arrivals.append(Arrival(key_of(action), outcome))
+    def poll(self, *, block: bool = True) -> None:
+        until = min(self.timers.values(), default=None) if block else self._driver.now()
+        for action, outcome in self._driver.poll(until):
+            self._heard(key_of(action), outcome)
 
     def collect(self) -> bool:
         """Takes in due timers and new replies. Says whether anything has arrived."""
@@ -106,6 +135,7 @@ class Steps:
             (key for key, due in self.timers.items() if due <= now), key=self.timers.__getitem__
         ):
             del self.timers[key]
+            self.busy.pop(key, None)
             self.arrivals.append(Arrival(key, Done()))
         for key, subject in list(self.questions.items()):
             if arrival := self._reply(key, subject):
@@ -116,7 +146,8 @@ class Steps:
     def record_arrival(self) -> Arrival:
         arrival = self.arrivals.popleft()
         started, opening = self._pending[arrival.key], self._playback.opened.get(arrival.key)
-        facts = self._recorder.close(started, opening, arrival.outcome, arrival.by)
+        abandoned = self._playback.engine.is_abandoned(arrival.key)
+        facts = self._recorder.close(started, opening, arrival.outcome, arrival.by, abandoned=abandoned)
         if isinstance(request := started.request, Action):
             if isinstance(arrival.outcome, Done) and "result" in facts.payloads:
                 self._playback.values.known[request.step.path] = arrival.outcome.value
@@ -130,8 +161,10 @@ class Steps:
         request, opening = self._pending[key].request, self._playback.opened[key]
         if isinstance(request, Wait | Hold):
             self.questions[key] = _subject(request, opening.name)
-        else:
-            self.timers[key] = opening.facts.due or 0
+        elif isinstance(request, Timer):
+            self.timers[key] = due = opening.facts.due or 0
+            if not request.background:
+                self.busy[key] = Busy.of(request, due - request.seconds)
 
     def _reply(self, key: Key, subject: str) -> Arrival | None:
         if key[0] == "wait":

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable, Mapping
 
-from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
 from perdure.secrets.masking import Secrets
@@ -45,8 +44,8 @@ def refuse_secrets(value: Json, what: str, secrets: Secrets) -> None:
         raise WorkflowCandidateError("secret.found", f"{what} holds {finding.kind}; {_ADVICE}")
 
 
-def refuse_secrets_in_source(bundle: Bundle, secrets: Secrets) -> None:
-    for path, content in bundle.sources.items():
+def refuse_secrets_in_source(sources: Mapping[str, bytes], secrets: Secrets) -> None:
+    for path, content in sources.items():
         text = content.decode(errors="replace")
         if finding := secrets.find(text):
             at = finding.start

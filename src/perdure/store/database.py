@@ -51,7 +51,8 @@ def open_run(files: RunFiles, run_id: str | None, *, writable: bool = False) -> 
             if writable:
                 connection.executescript(
                     "PRAGMA ignore_check_constraints = OFF; PRAGMA foreign_keys = ON;"
-                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON"
+                    f"PRAGMA synchronous = {'FULL' if files.durable else 'OFF'};"
+                    "PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON"
                 )
             else:
                 connection.execute("PRAGMA query_only = ON")

@@ -16,8 +16,9 @@ _RUN_FILE = re.compile(r"([0-9a-f]{64})\.sqlite")
 class RunFiles:
     """The files of one run, all named by the hash of its ID, so that any text can be an ID."""
 
-    def __init__(self, root: Path, stem: str) -> None:
+    def __init__(self, root: Path, stem: str, durable: bool = True) -> None:
         self.stem = stem
+        self.durable = durable
         self.database = root / f"{stem}.sqlite"
         self.staging = root / f"{stem}.staging"
         self.lock = root / f"{stem}.lock"
@@ -26,6 +27,8 @@ class RunFiles:
         self.inbox = self.beside / "inbox"
         self.steps = self.beside / "steps"
         self.bundle = self.beside / "bundle"
+        # Short, since the path of a socket in it may have only about 100 bytes.
+        self.scratch = root / f"{stem[:16]}.tmp"
 
     def companions(self) -> list[Path]:
         """SQLite's own files, which must never outlive the database that they belong to."""
@@ -33,8 +36,10 @@ class RunFiles:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, durable: bool = True) -> None:
+        """A store that is not `durable` will not outlive this process, and is not synced."""
         self.root = root
+        self.durable = durable
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Store":
@@ -49,7 +54,7 @@ class Store:
     def files(self, run_id: str) -> RunFiles:
         if not run_id or "\0" in run_id or not is_unicode(run_id):
             raise WorkflowRequestError("a run ID is text that is not empty, in valid UTF-8")
-        return RunFiles(self.root, sha256(run_id.encode()))
+        return RunFiles(self.root, sha256(run_id.encode()), self.durable)
 
     def all_files(self) -> list[RunFiles]:
         with storage_errors():

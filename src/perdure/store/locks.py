@@ -29,7 +29,11 @@ def executor_lock(files: RunFiles) -> Iterator[None]:
 
 
 def has_executor(files: RunFiles) -> bool:
-    with disk.storage_errors(), contextlib.suppress(FileNotFoundError), open(files.lock, "rb") as file:
+    return _is_locked(files.lock)
+
+
+def _is_locked(path: Path) -> bool:
+    with disk.storage_errors(), contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         return not _try(file.fileno(), fcntl.LOCK_SH)
     return False
 
@@ -44,12 +48,23 @@ def claim_key(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) ->
         with disk.storage_errors():
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             holder = path.read_text("utf-8", errors="replace")
+        if _is_locked(path.with_suffix(".run")):
+            raise WorkflowRunBusyError("a `perdure run` with the same workflow.lock key has not ended")
         if holder:
             refuse_if_held(holder)
         with disk.storage_errors():
             disk.write_private(path, run_id.encode())
             disk.sync(path)
             disk.sync(path.parent)
+        yield
+
+
+@contextlib.contextmanager
+def borrow_key(path: Path, refuse_if_held: Callable[[str], None]) -> Iterator[None]:
+    """Has the key until the block or the process ends, for a run that is not stored."""
+    with _opened(path.with_suffix(".run")) as descriptor:
+        with claim_key(path, "", refuse_if_held), disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
 

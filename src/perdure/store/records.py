@@ -40,6 +40,10 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     captured: tuple[str, ...] = ()
     secret: bool = False
     shown: tuple[str, ...] = ()
+    aside: bool = False
+    """Its standard output was shown on standard error."""
+    abandoned: bool = False
+    """Its branch had been cancelled, and did not get this outcome."""
     due: float | None = None
     code: str | None = None
     cause: Cause | None = None
@@ -67,6 +71,7 @@ class Settings(Row, frozen=True):
     name: str | None = None
     secrets: tuple[str, ...] = ()
     env: dict[str, str | None] = msgspec.field(default_factory=dict)
+    options: JsonObject = msgspec.field(default_factory=dict)
     lock: str | None = None
     """The hash of the `workflow.lock` key."""
 

@@ -122,7 +122,8 @@ def remove_run(files: RunFiles) -> None:
 
 def tidy(files: RunFiles) -> None:
     """Removes what a run that has ended no longer needs beside it."""
-    shutil.rmtree(files.bundle, ignore_errors=True)
+    for folder in (files.bundle, files.scratch):
+        shutil.rmtree(folder, ignore_errors=True)
     for folder in (files.inbox, files.steps, files.beside):
         with contextlib.suppress(OSError):
             folder.rmdir()
@@ -131,6 +132,6 @@ def tidy(files: RunFiles) -> None:
 def remove_leftovers(files: RunFiles) -> None:
     for path in files.companions():
         path.unlink(missing_ok=True)
-    for folder in (files.beside, files.sessions):
+    for folder in (files.beside, files.scratch, files.sessions):
         if folder.exists():
             shutil.rmtree(folder)

@@ -4,140 +4,192 @@ A mistake at the top level of a file refuses the run. One inside an element may 
 becomes a warning now and an `Invalid` node, which fails the run if it gets there.
 """
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterator
+from typing import Protocol
 
-from msgspec import Struct
+import msgspec
 from msgspec.structs import replace
 
-from perdure.definition import names
-from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
+from perdure.engine.requests import StepError
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import schema_issues
+from perdure.languages.markdown import structure
+from perdure.languages.markdown.front_matter import FrontMatter
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
 from perdure.languages.markdown.javascript import Sandbox
+from perdure.languages.markdown.lint import Lint
 from perdure.languages.markdown.modifiers import read_command
-from perdure.languages.markdown.nodes import Element, Expression, Fence, Invalid, Node, is_blank
+from perdure.languages.markdown.nodes import Command, Element, Expression, Fence, Invalid, Node, Text, parts
+from perdure.languages.markdown.vocabulary import BUILT_IN, unsupported
+from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
+from perdure.languages.source import Source
+
+Error = WorkflowCandidateError
 
 
-class _Shape(Struct, frozen=True):
-    required: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    form: Literal["paired", "empty", "either"] = "either"
+class Components(Protocol):
+    searches: bool
+
+    def has(self, name: str) -> bool: ...
+
+    def matter(self, name: str) -> FrontMatter | None: ...
+
+    def names(self) -> list[str]: ...
 
 
-BUILT_IN = {
-    "Approve": _Shape(optional=("as", "id"), form="paired"),
-    "Break": _Shape(form="empty"),
-    "Content": _Shape(form="empty"),
-    "Each": _Shape(("in", "let"), ("as", "id")),
-    "Elicit": _Shape(("schema", "as"), ("id",)),
-    "Else": _Shape(form="paired"),
-    "File": _Shape(("path",), ("as", "id")),
-    "If": _Shape(("condition",)),
-    "Let": _Shape(("as",), ("value",)),
-    "Loop": _Shape(("max",), ("name", "id")),
-}
-KNOWN = frozenset(BUILT_IN) | names.STRUCTURAL_COMPONENTS | names.CORE_COMPONENTS
+def step_id(element: Element, props: Schema | None = None) -> object:
+    """The element's `id`, unless that is one of its component's `props`."""
+    return None if props and "id" in props.json.get("properties", {}) else element.attributes.get("id")
 
 
-def step_id(element: Element, components: Mapping[str, Schema]) -> object:
-    """The element's `id`, unless that is a prop which its component declares."""
-    schema = components.get(element.name)
-    return None if schema and "id" in schema.json.get("properties", {}) else element.attributes.get("id")
+def unresolved(name: str, components: Components, report: Report) -> str:
+    advice = "" if components.searches else "; declare it under workflow.components"
+    near = report.suggestion(name, [*BUILT_IN, *components.names()])
+    return unsupported(name) or f"Cannot resolve component: {name}{near or advice}"
 
 
 class Checker:
-    def __init__(self, components: Mapping[str, Schema], *, is_root: bool) -> None:
+    def __init__(
+        self, source: Source, matter: FrontMatter, components: Components, sandbox: Sandbox, report: Report
+    ) -> None:
+        self._source = source
+        self._matter = matter
         self._components = components
-        self._is_root = is_root
-        self._sandbox = Sandbox()
-        self.warnings: list[Diagnostic] = []
+        self._sandbox = sandbox
+        self._report = report
+        self._lint = Lint(source, matter.props, sandbox, report)
+        self._is_root = False
+        self.uses: set[str] = set()
+        self.keeps = False
+        """Whether the file has a daemon, a service or an ephemeral block."""
 
-    def check(self, nodes: list[Node], parents: tuple[str, ...] = ()) -> list[Node]:
+    def check(self, body: list[Node], *, is_root: bool) -> list[Node]:
+        self._is_root = is_root
+        returned, outputs = parts(body, "Return"), parts(body, "Output")
+        if self._matter.returns is None:
+            self._refuse_all(returned, "it needs `returns` in the front matter")
+        else:
+            self._refuse_all(returned[1:], "a file has only one")
+            self._refuse_all(outputs, "a file that has `returns` renders nothing")
+            if not returned:
+                message = "a file that has `returns` needs one <Return value={…} /> at its top level"
+                self._report.refuse(self._source.error("component.invalid", message, 0))
+        checked = self._nodes(body, ())
+        self._lint.finish()
+        return checked
+
+    def _refuse_all(self, elements: list[Element], fault: str) -> None:
+        for element in elements:
+            self._report.refuse(Error("component.invalid", f"<{element.name}>: {fault}", element.position))
+
+    def _nodes(self, nodes: list[Node], parents: tuple[str, ...]) -> list[Node]:
+        if parents:
+            self._refuse_all(parts(nodes, "Output", "Return"), "it must be at the top level of its file")
         checked: list[Node] = []
         ids: set[object] = set()
         for node in nodes:
-            try:
-                if isinstance(node, Fence):
-                    node = read_command(node, self.warnings)
-                    _claim(node.id, ids, node.position)
-                elif isinstance(node, Element):
-                    self._element(node, parents)
-                    _claim(step_id(node, self._components), ids, node.position)
-                    if node.children:
-                        node = replace(node, children=self.check(node.children, (*parents, node.name)))
-            except WorkflowCandidateError as error:
-                if not parents:
-                    raise
-                self.warnings.append(replace(error.diagnostic, severity="warning"))
-                node = Invalid(error.diagnostic)
-            checked.append(node)
+            errors: list[Error] = []
+            if isinstance(node, Text):
+                self._lint.text(node)
+            elif isinstance(node, Fence):
+                try:
+                    node = self._command(node, ids)
+                except Error as error:
+                    errors = [error]
+            elif isinstance(node, Element):
+                errors = list(self._element(node, parents, ids))
+                with self._lint.element(node, is_component=self._components.has(node.name)):
+                    if node.children and (self._report.thorough or not errors):
+                        node = replace(node, children=self._nodes(node.children, (*parents, node.name)))
+            for each in errors if "AssertThrows" not in parents else ():
+                if self._report.thorough or not parents:
+                    self._report.refuse(each)
+                else:
+                    self._report.diagnostics.append(replace(each.diagnostic, severity="warning"))
+            checked.append(Invalid(errors[0].diagnostic, errors[0].cause) if errors else node)
         return checked
 
-    def _element(self, element: Element, parents: tuple[str, ...]) -> None:
-        name, attributes = element.name, element.attributes
-        if name not in self._components and name not in BUILT_IN:
-            near = (
-                suggestion(name, [*BUILT_IN, *self._components]) or "; declare it under workflow.components"
-            )
-            message = (
-                f"<{name}> is not supported" if name in KNOWN else f"Cannot resolve component: {name}{near}"
-            )
-            raise WorkflowCandidateError("component.unknown", message, element.position)
-        faults = [
-            None
-            if name in self._components
-            else _shape_fault(element) or self._place_fault(element, parents),
-            "as" in attributes and binding_fault(attributes["as"]),
-            "slot" in attributes and id_fault(attributes["slot"]),
-            name == "Each" and binding_fault(attributes.get("let")),
-            (chosen := step_id(element, self._components)) is not None and id_fault(chosen),
+    def _command(self, fence: Fence, ids: set[object]) -> Command:
+        try:
+            command = read_command(fence, self._report)
+            if command.terminal == "eval":
+                from perdure.languages.markdown.blocks import read_block
+
+                command.block = read_block(command, self._sandbox)
+        except Error:
+            self._lint.broken(fence)
+            raise
+        self.keeps |= command.terminal in ("daemon", "service") or "ephemeral" in command.flags
+        self._lint.command(command)
+        if command.id in ids:
+            raise Error("step.duplicate-id", f"the id {command.id} is used twice", command.position)
+        ids.update(filter(None, [command.id]))
+        return command
+
+    def _element(self, element: Element, parents: tuple[str, ...], ids: set[object]) -> Iterator[Error]:
+        name, attributes, at = element.name, element.attributes, element.position
+        matter, faults = None, list[str]()
+        if self._components.has(name):
+            self.uses.add(name)
+            if matter := self._components.matter(name):
+                yield from _props_errors(element, matter)
+        elif name in BUILT_IN:
+            faults += structure.faults(element, parents, self._report)
+        # A search is made when the element is reached, since an earlier step may yet write the file.
+        elif self._report.thorough or not self._components.searches:
+            yield Error("component.unknown", unresolved(name, self._components, self._report), at)
+        if name == "Content" and self._is_root:
+            faults.append("it belongs in a component, not in the document that is run")
+        chosen = step_id(element, matter.props) if matter else step_id(element) if name in BUILT_IN else None
+        checks = [
+            (attributes.get("as"), binding_fault),
+            (attributes.get("slot"), id_fault),
+            (chosen, id_fault),
         ]
-        if fault := next(filter(None, faults), None):
-            raise WorkflowCandidateError("component.invalid", f"<{name}>: {fault}", element.position)
+        faults += [fault for value, check in checks if value is not None and (fault := check(value))]
+        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
+        if chosen in ids:
+            yield Error("step.duplicate-id", f"the id {chosen} is used twice", at)
+        ids.update(filter(None, [chosen]))
         for value in attributes.values():
             if isinstance(value, Expression) and (fault := self._sandbox.syntax_error(value)):
-                raise WorkflowCandidateError("expression.syntax", fault, value.position)
+                yield Error("expression.syntax", fault, value.position)
+        if name in ("Elicit", "WebForm", "Parse", "SafeParse") and not parents and "schema" in attributes:
+            yield from self._schema_errors(element)
 
-    def _place_fault(self, element: Element, parents: tuple[str, ...]) -> str | None:
-        if element.name == "Break" and "Loop" not in parents:
-            return "it must be inside a <Loop> of the same file"
-        if element.name == "Else" and parents[-1:] != ("If",):
-            return "it must be inside its <If>, as the last child"
-        if element.name == "Content" and self._is_root:
-            return "it belongs in a component, not in the document that is run"
-        return None
+    def _schema_errors(self, element: Element) -> Iterator[Error]:
+        from perdure.languages.markdown.elements.data import compiled
 
-
-def _shape_fault(element: Element) -> str | None:
-    shape, attributes, children = BUILT_IN[element.name], element.attributes, element.children
-    allowed = (*shape.required, *shape.optional, "slot")
-    if unknown := [key for key in attributes if key not in allowed]:
-        return f"it has no prop {unknown[0]}{suggestion(unknown[0], allowed)}"
-    if missing := [key for key in shape.required if key not in attributes]:
-        return f"it needs the prop {missing[0]}"
-    if shape.form == "empty" and children is not None:
-        return f"it takes no children; write <{element.name} />"
-    if shape.form == "paired" and not children:
-        return "it needs children"
-    if element.name == "Let" and bool(children) == ("value" in attributes) and children != []:
-        return "it takes either value={…} or children"
-    if element.name == "Loop" and not isinstance(attributes.get("name", ""), str):
-        return "name is literal text"
-    if element.name == "File" and children is not None and "as" in attributes:
-        return "`as` binds what is read, and a <File> with children writes"
-    if element.name == "If":
-        solid = [child for child in children or [] if not is_blank(child)]
-        for child in solid:
-            if isinstance(child, Element) and child.name == "Else":
-                if child is not solid[-1]:
-                    return "only whitespace may follow its <Else>"
-                if fault := _shape_fault(child):
-                    return f"its <Else>: {fault}"
-    return None
+        written = element.attributes["schema"]
+        schema = self._sandbox.constant(written) if isinstance(written, Expression) else written
+        try:
+            if schema is not None and not self._components.has(element.name):
+                compiled(schema, element)
+        except StepError as error:
+            yield Error(error.code, error.message, error.position)
 
 
-def _claim(chosen: object, ids: set[object], position: Position) -> None:
-    if chosen is not None and chosen in ids:
-        raise WorkflowCandidateError("step.duplicate-id", f"the id {chosen} is used twice", position)
-    ids.add(chosen)
+def props_error(element: Element, issues: list[schema_issues.Issue]) -> StepError:
+    message = schema_issues.report(f"Invalid props for <{element.name}>:", issues)
+    cause = {"componentName": element.name, "errors": msgspec.to_builtins(issues)}
+    return StepError("props.invalid", message, element.position, cause)
+
+
+def _props_errors(element: Element, matter: FrontMatter) -> Iterator[Error]:
+    """What is wrong whatever the expressions among the props come to."""
+    if matter.returns and "as" not in element.attributes:
+        yield Error(
+            "component.invalid", f'<{element.name}> returns a value, so it needs as="…"', element.position
+        )
+    ours = ("as", "slot", *(["id"] if step_id(element, matter.props) else []))
+    given = {key: value for key, value in element.attributes.items() if key not in ours}
+    computed = [key for key, value in given.items() if isinstance(value, Expression)]
+    issues = matter.props.issues(matter.props.with_defaults(given | dict.fromkeys(computed)))
+    if computed:
+        literal = [f"/{key}" for key in given if key not in computed]
+        certain = ("#/required", "#/additionalProperties", *(f"#/properties{each}/" for each in literal))
+        issues = [i for i in issues if i.pointer in ("", *literal) and i.schema_path.startswith(certain)]
+    if issues:
+        error = props_error(element, issues)
+        yield Error(error.code, error.message, error.position, error.cause)

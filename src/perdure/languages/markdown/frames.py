@@ -1,13 +1,23 @@
 """Where in a run the interpreter is: what it can see, where its text goes, and what its steps are called."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
 from msgspec import Struct
 
 from perdure import limits
-from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import StepError, StepId
+from perdure.definition.canonical import Json, JsonObject
+from perdure.engine.places import Places
+from perdure.engine.requests import Action, Branch, Program, StepError, StepId
 from perdure.errors import Position
-from perdure.languages.markdown.nodes import Node
-from perdure.languages.markdown.references import Bindings
+from perdure.languages.markdown.javascript import Sandbox
+from perdure.languages.markdown.nodes import Command, Element, Node
+from perdure.languages.markdown.references import Binding, Bindings
+from perdure.languages.options import Options
+
+if TYPE_CHECKING:
+    from perdure.languages.markdown.documents import Catalog, Document
+    from perdure.languages.markdown.elements.answers import Answers
 
 
 class Container:
@@ -41,24 +51,26 @@ class Container:
 
 
 class Pass(Container):
-    """One pass of an Each or a Loop."""
+    """One pass of a loop, branch of an All, or try of a Retry. `mark` tells it from the others."""
 
-    def __init__(self, loop: Container, index: int) -> None:
+    def __init__(self, whole: Container, mark: str) -> None:
         super().__init__()
-        self._loop = loop
-        self._index = index
+        self._whole = whole
+        self._mark = mark
 
     def path(self) -> str:
-        return f"{self._loop.path()}[{self._index}]"
+        return self._whole.path() + self._mark
 
 
 class Buffer:
     """Rendered text that is on its way into a binding, a file or a question."""
 
-    def __init__(self, position: Position) -> None:
+    def __init__(self, position: Position | None) -> None:
         self._position = position
         self._pieces: list[str] = []
         self._length = 0
+        self.errors: list[str] = []
+        """The errors that were printed into it."""
 
     def write(self, text: str) -> None:
         self._length += len(text)
@@ -71,6 +83,11 @@ class Buffer:
         return "".join(self._pieces)
 
 
+class Discard(Buffer):
+    def write(self, text: str) -> None:
+        pass
+
+
 class Invocation(Struct):
     """A use of a Markdown component, for its <Content /> to find the caller's children."""
 
@@ -79,18 +96,107 @@ class Invocation(Struct):
     broke: bool = False
 
 
-class Frame(Struct, frozen=True):
+class Scope:
+    """What daemons, live bindings and temporary folders last as long as."""
+
+    def __init__(self, number: int, outer: "Scope | None") -> None:
+        self.chain: tuple[Scope, ...] = (*outer.chain, self) if outer else (self,)
+        """The scopes whose live bindings are seen here: those of the same component, outermost first."""
+        self.number = number
+        self.live: set[str] = set()
+        self.clean_ups: list[Callable[[], Program[object]]] = []
+        self.branch: Branch | None = None
+        self.failure: StepError | None = None
+        self.in_javascript: Bindings = {}
+
+
+class Tally(Struct):
+    passed: int = 0
+    failed: int = 0
+
+
+Handler = Callable[[Element, "Frame"], Program[None]]
+
+
+class Session(Struct):
+    """What all of one execution shares."""
+
+    options: Options
+    places: Places
+    sandbox: Sandbox
+    handler: Callable[[Element, "Frame"], Handler]
+    run_command: Callable[[Command, "Frame"], Program[None]]
+    imported: set[str] = set()
+    keeps: bool = False
+    """Whether any file that has been entered has a daemon, a service or an ephemeral block."""
+    counts: dict[str, int] = {}
+
+    def count(self, what: str, more: int = 1) -> int:
+        total = self.counts[what] = self.counts.get(what, 0) + more
+        return total
+
+
+class Frame(Struct, frozen=True, kw_only=True):
+    session: Session
+    catalog: "Catalog"
+    document: "Document"
+    """The file in which the nodes were written."""
     bindings: Bindings
-    meta: JsonObject
     container: Container
+    scope: Scope
     outer: Bindings = {}
     """In projected content, the caller's bindings: expressions see them, bare references do not."""
     buffer: Buffer | None = None
     capturing: bool = False
     """Inside a <Let>, where a command's output becomes rendered text."""
+    aside: bool = False
+    """Standard output is kept for the value that the document returns."""
+    mode: Literal["output", "throw", "print"] = "output"
+    observed: bool = False
+    """Inside a <Test> or <AssertThrows>, which gets the first error even where it would be printed."""
+    directory: str = "."
+    """Absolute, or relative to the run's directory."""
+    bundle: str | None = None
+    """The folder of a document that is not the run's own."""
+    patience: float = float("inf")
+    """The shortest timeout around this place."""
     invocation: Invocation | None = None
     components: tuple[str, ...] = ()
     depth: int = 0
+    answers: "Answers | None" = None
+    doubts: tuple[list[Action], ...] = ()
+    """For each element around this place that must know, the writes that were left without an outcome."""
+    tallies: tuple[Tally, ...] = ()
+    in_test: bool = False
+    guessing: bool = False
+    """In a rehearsal, inside a branch that a real run may not take."""
+
+    @property
+    def meta(self) -> JsonObject:
+        return self.document.meta
 
     def visible(self) -> Bindings:
         return self.outer | self.bindings if self.outer else self.bindings
+
+    def bind(self, name: object, value: Binding | Json, position: Position) -> None:
+        """Does nothing without a name, as for an optional `as`."""
+        if isinstance(name, str):
+            if any(name in scope.live for scope in self.scope.chain):
+                raise StepError(
+                    "binding.live", f"{name} is a live binding, and cannot be an ordinary one too", position
+                )
+            self.bindings[name] = value if isinstance(value, Binding) else Binding(value)
+
+    def in_doubt(self, action: Action) -> None:
+        for doubts in self.doubts:
+            doubts.append(action)
+
+    def step(self, element: Element) -> StepId:
+        return self.container.step(_id(element), element.position)
+
+    def inside(self, element: Element) -> Container:
+        return Container(self.container, _id(element), element.position)
+
+
+def _id(element: Element) -> str | None:
+    return chosen if isinstance(chosen := element.attributes.get("id"), str) else None

@@ -1,4 +1,4 @@
-"""The YAML at the top of a runbook: meta, props and the `workflow` section."""
+"""The YAML at the top of a runbook: meta, props, returns and the `workflow` section."""
 
 import re
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec import Struct
 from perdure.definition.canonical import JsonObject
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import schemas
+from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
 from perdure.languages.source import Source
 from perdure.languages.surroundings import Surroundings, read_surroundings
@@ -16,41 +17,75 @@ from perdure.languages.yaml_values import Mapping, as_typed
 _OPENER = re.compile(r"---[ \t]*([A-Za-z]*)[ \t]*\n")
 _CLOSER = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 _DISPLACED = re.compile(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
+_MISPLACED = frozenset(["workflows", "Workflow", "secrets", "lock"])
 
 
-class FrontMatter(Struct, frozen=True):
+class FrontMatter(Struct):
     body_start: int
     meta: JsonObject
     props: Schema
+    returns: Schema | None
     surroundings: Surroundings
 
 
-def read_front_matter(source: Source) -> FrontMatter:
-    start, matter = _load(source)
+def read_front_matter(source: Source, report: Report) -> FrontMatter:
+    """What cannot be read constrains nothing, so that a thorough report goes on without false alarms."""
+    read, matter = FrontMatter(0, {}, Schema(schemas.NO_PROPS), None, Surroundings()), None
+    with report.attempt():
+        span, read.body_start = _find(source)
+        matter = _load(source, *span) if span else Mapping()
+    if matter is None:
+        read.props = Schema({})
+        return read
+    read.meta, props = _meta(matter), None
+    with report.attempt():
+        props = _props(matter)
+    read.props = props or Schema({})
     if "returns" in matter:
-        raise _error(matter, "returns", "returns is not supported")
-    section = matter.get("workflow")
-    surroundings = read_surroundings(section) if isinstance(section, Mapping) else Surroundings()
-    return FrontMatter(start, _meta(matter), _props(matter), surroundings)
+        read.returns = Schema({})
+        with report.attempt():
+            read.returns = _returns(matter)
+    if isinstance(section := matter.get("workflow"), Mapping):
+        with report.attempt():
+            read.surroundings = read_surroundings(section)
+    for key in _MISPLACED.intersection(matter):
+        message = f"{key} is only meta here; components, secrets and locks go under `workflow:`"
+        report.warn("front-matter.misplaced", message, matter.positions[key])
+    return read
 
 
-def _load(source: Source) -> tuple[int, Mapping]:
+def _find(source: Source) -> tuple[tuple[int, int] | None, int]:
+    """Where the YAML is, and where the body starts."""
     if displaced := _DISPLACED.match(source.text):
         message = "front matter must start the file; remove the blank space before this ---"
         raise source.error("front-matter.invalid", message, displaced.end())
     if not (opener := _OPENER.match(source.text)):
-        return 0, Mapping()
+        return None, 0
     if opener[1].lower() not in ("", "yaml", "yml"):
         raise source.error("front-matter.invalid", f"front matter must be YAML, not {opener[1]}", 0)
     if not (closer := _CLOSER.search(source.text, opener.end())):
         raise source.error("front-matter.invalid", "the front matter is never closed; end it with ---", 0)
+    return (opener.end(), closer.start()), closer.end()
 
+
+def _load(source: Source, start: int, end: int) -> Mapping:
     from perdure.languages.yaml_loader import load
 
-    matter = load(source, opener.end(), closer.start())
+    matter = load(source, start, end)
     if matter is not None and not isinstance(matter, Mapping):
-        raise source.error("front-matter.invalid", "front matter must be lines of `key: value`", opener.end())
-    return closer.end(), matter or Mapping()
+        raise source.error("front-matter.invalid", "front matter must be lines of `key: value`", start)
+    return matter or Mapping()
+
+
+def _returns(matter: Mapping) -> Schema:
+    if not isinstance(schema := matter["returns"], dict):
+        raise _error(matter, "returns", "returns must be a schema, or map each name to one")
+    if "type" not in schema and "$schema" not in schema:
+        schema = schemas.NO_PROPS | {"properties": schema, "required": list(schema)}
+    try:
+        return Schema(schemas.from_yaml(schema))
+    except ValueError as error:
+        raise _error(matter, "returns", f"returns is not a valid schema: {error}") from None
 
 
 def _meta(matter: Mapping) -> JsonObject:
@@ -58,7 +93,9 @@ def _meta(matter: Mapping) -> JsonObject:
     if isinstance(matter.get("meta"), dict):
         entries = as_typed(matter["meta"]).items()
         return {k: v.get("default") if isinstance(v, dict) and "type" in v else v for k, v in entries}
-    return {key: as_typed(value) for key, value in matter.items() if key not in ("props", "required")}
+    return {
+        key: as_typed(value) for key, value in matter.items() if key not in ("props", "required", "returns")
+    }
 
 
 def _props(matter: Mapping) -> Schema:

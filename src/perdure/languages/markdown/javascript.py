@@ -1,24 +1,30 @@
-"""Expression props, evaluated by QuickJS within limits of time and memory."""
+"""JavaScript, evaluated by QuickJS within limits of time and memory."""
 
+import contextlib
 import functools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, check_depth
 from perdure.engine import withheld
 from perdure.engine.requests import StepError
-from perdure.languages.markdown.nodes import Expression
-from perdure.languages.markdown.references import IDENTIFIER, Binding, Bindings, Opaque, Unresolved
+from perdure.errors import Position
+from perdure.languages.markdown.nodes import Block, Expression
+from perdure.languages.markdown.references import Binding, Bindings, Opaque, Unresolved, named_in
 
 Mode = Literal["json", "truth", "keep"]
 """How a result comes back: as a JSON copy (UNSET for undefined), as a boolean, or untouched."""
 
-_NAMES = re.compile(IDENTIFIER)
+_ENTRIES = "report adopt compile evaluate json lookUp compileBlock begin resume status member".split()  # noqa: SIM905
+_OUT_OF_MEMORY = f"out of memory; JavaScript may use {limits.size(limits.EXPRESSION_BYTES)}"
+_STACK_BYTES = limits.MIB
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_DATA = re.compile(r"(?:[\s\d{}\[\],:.-]|[\w$]+\s*:|true|false|null)*+")
 
 
 class NeedsClock(Exception):
@@ -35,16 +41,31 @@ class Sandbox:
         self._compiled: dict[tuple[str, tuple[str, ...]], Any] = {}
 
     @functools.cached_property
+    def _context(self) -> Any:
+        import quickjs
+
+        return quickjs.Context()
+
+    @functools.cached_property
     def _entries(self) -> dict[str, Any]:
         import pkgutil
 
-        import quickjs
+        entry = self._context.eval((pkgutil.get_data(__name__, "sandbox.js") or b"").decode())
+        self._context.set_time_limit(limits.EXPRESSION_SECONDS)
+        self._context.set_memory_limit(limits.EXPRESSION_BYTES)
+        return {name: entry(name) for name in _ENTRIES}
 
-        context = quickjs.Context()
-        entry = context.eval((pkgutil.get_data(__name__, "sandbox.js") or b"").decode())
-        context.set_time_limit(limits.EXPRESSION_SECONDS)
-        context.set_memory_limit(limits.EXPRESSION_BYTES)
-        return {name: entry(name) for name in ("report", "adopt", "compile", "evaluate", "json", "lookUp")}
+    @functools.cached_property
+    def globals(self) -> frozenset[str]:
+        listing = Expression("Object.getOwnPropertyNames(globalThis)", Position("", 0, 1, 1))
+        return frozenset(self.evaluate(listing, {}, "json").to_json())
+
+    def constant(self, expression: Expression) -> Json:
+        """The value of an expression that is only data, else None."""
+        if _DATA.fullmatch(_STRING.sub("0", expression.source)):
+            with contextlib.suppress(StepError):
+                return self.evaluate(expression, {}, "json").value
+        return None
 
     def syntax_error(self, expression: Expression) -> str | None:
         try:
@@ -54,16 +75,83 @@ class Sandbox:
         return None
 
     def evaluate(self, expression: Expression, bindings: Bindings, mode: Mode, clock: Json = None) -> Binding:
-        names = tuple(dict.fromkeys(name for name in _NAMES.findall(expression.source) if name in bindings))
-        for binding in (bindings[name] for name in names):
+        named = named_in(expression.source, bindings)
+        compiled, boxes = self._compile(expression, tuple(named)), self._boxes(expression, named)
+        return self._binding(
+            expression, *self.call(expression, "evaluate", compiled, mode, json.dumps(clock), *boxes)
+        )
+
+    def block_error(self, block: Block, position: Position) -> tuple[str, int] | None:
+        """What is wrong with a block's syntax, and on which of its lines."""
+        _, report = self.call(Expression("", position), "compileBlock", json.dumps([[], block.code]))
+        return (report["fault"], report["line"]) if report else None
+
+    def begin(self, block: Block, bindings: Bindings, position: Position) -> "Task":
+        origin, named = Expression("", position), named_in(block.code, bindings)
+        key = "\0" + block.code, tuple(named)
+        if key not in self._compiled:
+            self._compiled[key], _ = self.call(origin, "compileBlock", json.dumps([key[1], block.code]))
+        boxes = self._boxes(origin, named)
+        for name, binding in named.items():
+            # The block may change the object, so from here on JavaScript's copy is the value.
+            if isinstance(binding.value, dict | list) and name != "props" and not binding.python:
+                binding.value = _Boxed(self, binding.boxed, origin)
+        return Task(self.call(origin, "begin", self._compiled[key], *boxes)[0], origin)
+
+    def carry_on(self, task: "Task", given: Json, seconds_left: Callable[[], float] | None) -> JsonObject:
+        """Runs a block until it ends or waits. Without `seconds_left` it is known to get there."""
+        context, finished = self._context, False
+        try:
+            self._allow(seconds_left)
+            self._entries["resume"](task.box, json.dumps(given))
+            self._allow(seconds_left)
+            while context.execute_pending_job():
+                self._allow(seconds_left)
+            finished = True
+            return self.call(task.origin, "status", task.box)[1]
+        except self._failures as error:
+            if "interrupted" in str(error):
+                raise TimeoutError from None
+            raise _failure(task.origin, _OUT_OF_MEMORY) from None
+        finally:
+            context.set_time_limit(limits.EXPRESSION_SECONDS)
+            if not finished:
+                self._drop_jobs()
+
+    def member(self, task: "Task", name: str) -> Binding:
+        return self._binding(task.origin, *self.call(task.origin, "member", task.box, json.dumps(name)))
+
+    def _allow(self, seconds_left: Callable[[], float] | None) -> None:
+        if seconds_left and (seconds := seconds_left()) <= 0:
+            raise TimeoutError
+        self._context.set_time_limit(seconds if seconds_left else -1)
+
+    def _drop_jobs(self) -> None:
+        """What a stopped block has queued must not run in the next. With no stack, each job fails."""
+        self._context.set_max_stack_size(1)
+        with contextlib.suppress(*self._failures):
+            while self._context.execute_pending_job():
+                pass
+        self._context.set_max_stack_size(_STACK_BYTES)
+
+    @property
+    def _failures(self) -> tuple[type[Exception]]:
+        import quickjs
+
+        return (quickjs.JSException,)
+
+    def _boxes(self, origin: Expression, bindings: Bindings) -> list[object]:
+        for binding in bindings.values():
             if binding.boxed is None:
-                binding.boxed = self._enter(expression, "adopt", json.dumps(binding.value))
-        boxes = [bindings[name].boxed for name in names]
-        compiled = self._compile(expression, names)
-        box, report = self.call(expression, "evaluate", compiled, mode, json.dumps(clock), *boxes)
-        if report.get("opaque"):
-            return Binding(_Boxed(self, box, expression), box)
-        return Binding(report.get("value", UNSET))
+                binding.boxed = self._enter(origin, "adopt", json.dumps(binding.to_json()))
+        return [binding.boxed for binding in bindings.values()]
+
+    def _binding(self, origin: Expression, box: Any, report: JsonObject) -> Binding:
+        return (
+            Binding(_Boxed(self, box, origin), box)
+            if report.get("opaque")
+            else Binding(report.get("value", UNSET))
+        )
 
     def call(self, expression: Expression, entry: str, *arguments: Any) -> tuple[Any, JsonObject]:
         box = self._enter(expression, entry, *arguments)
@@ -77,7 +165,9 @@ class Sandbox:
         if needs := report.get("needs"):
             raise NeedsClock() if needs == "clock" else withheld.Needed(needs["path"])
         if "error" in report:
-            raise _failure(expression, report["error"])
+            raise _failure(
+                expression, _OUT_OF_MEMORY if "out of memory" in report["error"] else report["error"]
+            )
         return box, report
 
     def _compile(self, expression: Expression, names: tuple[str, ...]) -> Any:
@@ -87,14 +177,19 @@ class Sandbox:
         return self._compiled[key]
 
     def _enter(self, expression: Expression, entry: str, *arguments: Any) -> Any:
-        import quickjs
-
         try:
             return self._entries[entry](*arguments)
-        except quickjs.JSException as error:
+        except self._failures as error:
             if "interrupted" in str(error):
                 raise _failure(expression, f"it ran for more than {limits.EXPRESSION_SECONDS}s") from None
-            raise _failure(expression, f"it needs more than {limits.size(limits.EXPRESSION_BYTES)}") from None
+            raise _failure(expression, _OUT_OF_MEMORY) from None
+
+
+class Task(Struct, frozen=True):
+    """An eval block under way."""
+
+    box: Any
+    origin: Expression
 
 
 class _Boxed(Opaque):
@@ -111,7 +206,7 @@ class _Boxed(Opaque):
         return report["value"] if "value" in report else Unresolved(report["lastKey"])
 
     def to_json(self) -> Json:
-        return self._read("json").get("value")
+        return self._read("json").get("value", UNSET)
 
     def _read(self, entry: str, *arguments: str) -> JsonObject:
         try:
@@ -121,6 +216,8 @@ class _Boxed(Opaque):
 
 
 def _failure(expression: Expression, cause: str) -> StepError:
+    if not expression.source:
+        return StepError("eval.failed", f"Eval block failed: {cause}", expression.position)
     shown = " ".join(expression.source.split())
     shown = shown if len(shown) <= 60 else shown[:59] + "…"
     return StepError("expression.failed", f"{{{shown}}} failed: {cause}", expression.position)

@@ -1,6 +1,6 @@
 """The tree that a runbook's body is scanned into. `start` indexes the source's text."""
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -23,17 +23,32 @@ class Fence(Struct):
     position: Position
 
 
-class Command(Struct):
+class Block(Struct, frozen=True):
+    """What is known of an eval block without running it."""
+
+    language: Literal["javascript", "python"]
+    code: str
+    declares: tuple[str, ...]
+    renders: bool = False
+    waits: bool = False
+
+
+class Command(Struct, kw_only=True):
     """A fence whose modifiers have been read."""
 
+    terminal: str
+    """exec, eval, daemon or service."""
     language: str
     content: str
     start: int
     position: Position
     flags: frozenset[str]
+    """Holds "timeout" where that has no value."""
     timeout: float | None
     binding: str | None
+    """What `as` or `service` names."""
     id: str | None
+    block: Block | None = None
 
 
 class Expression(Struct, frozen=True):
@@ -58,6 +73,7 @@ class Invalid(Struct):
     """A mistake in a place that a run may never reach. Reaching it fails the run."""
 
     diagnostic: Diagnostic
+    cause: object = None
 
 
 Node: TypeAlias = Text | Fence | Command | Element | Invalid
@@ -65,3 +81,11 @@ Node: TypeAlias = Text | Fence | Command | Element | Invalid
 
 def is_blank(node: Node) -> bool:
     return isinstance(node, Text) and not node.text.strip()
+
+
+def parts(nodes: list[Node] | None, *names: str) -> list[Element]:
+    return [node for node in nodes or () if isinstance(node, Element) and node.name in names]
+
+
+def without(nodes: list[Node] | None, *names: str) -> list[Node]:
+    return [node for node in nodes or () if not (isinstance(node, Element) and node.name in names)]

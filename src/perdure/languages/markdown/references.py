@@ -11,6 +11,8 @@ from perdure.engine import withheld
 IDENTIFIER = r"[A-Za-z_$][A-Za-z0-9_$]*"
 _PATH = rf"{IDENTIFIER}(?:\.{IDENTIFIER})*"
 
+_WORD = re.compile(r"[\w$]+")
+
 OBJECT_TEXT = "[object Object]"
 
 IN_TEXT = re.compile(rf"\\\{{|\{{((?:meta|props)\.[^{{}}]+|{_PATH})\}}")
@@ -34,13 +36,19 @@ class Opaque:
 
 
 class Binding:
-    """A named value. `boxed` is JavaScript's copy of it, made when an expression first names it."""
+    """A named value. `boxed` is JavaScript's copy of it, made when an expression first names it.
+    `python` says how a Python block rebuilds one that JSON does not do justice to."""
 
-    __slots__ = ("boxed", "value")
+    __slots__ = ("boxed", "python", "value")
 
-    def __init__(self, value: Json | Opaque, boxed: object = None) -> None:
+    def __init__(self, value: Json | Opaque, boxed: object = None, python: JsonObject | None = None) -> None:
         self.value = value
         self.boxed = boxed
+        self.python = python
+
+    def to_json(self) -> Json:
+        """UNSET for what JSON has no word for. Raises StepError for what it cannot hold."""
+        return self.value.to_json() if isinstance(self.value, Opaque) else self.value
 
 
 Bindings = dict[str, Binding]
@@ -70,7 +78,7 @@ def interpolate(text: str, meta: JsonObject, bindings: Bindings) -> Iterator[str
         if not (path := found[1]):
             yield "{"
         elif path.startswith(("meta.", "props.")):
-            yield _declared(path, meta, bindings["props"].value)
+            yield _declared(path, meta, bindings["props"].to_json())
         elif isinstance(value := look_up(path, bindings), str):
             yield value
         else:
@@ -116,3 +124,8 @@ def _member(value: Json, key: str) -> Json:
 
 def _joined(separator: str, items: list[Json]) -> str:
     return separator.join("" if item is None else as_text(item) for item in items)
+
+
+def named_in(code: str, bindings: Bindings) -> Bindings:
+    """The bindings that some code may use. Passing only those keeps its cost apart from their number."""
+    return {name: bindings[name] for name in _WORD.findall(code) if name in bindings}

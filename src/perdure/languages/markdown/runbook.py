@@ -1,79 +1,94 @@
-"""A runbook: the entrypoint and its declared components, parsed and checked."""
+"""A runbook: the entrypoint and its components, parsed and checked."""
 
 from collections.abc import Mapping
 
 from perdure.definition.bundle import Bundle
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical import Json, JsonObject
+from perdure.engine.places import Places
 from perdure.engine.requests import Program
-from perdure.errors import Diagnostic, WorkflowCandidateError
-from perdure.languages import schemas
-from perdure.languages.markdown.checker import KNOWN, Checker
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import schema_issues
+from perdure.languages.markdown.documents import Catalog, File, Search
 from perdure.languages.markdown.front_matter import read_front_matter
-from perdure.languages.markdown.interpreter import Document, Interpreter
-from perdure.languages.markdown.nodes import Node
 from perdure.languages.markdown.outline import Outline
 from perdure.languages.markdown.references import Binding, interpolate
 from perdure.languages.markdown.scanner import scan
+from perdure.languages.markdown.vocabulary import RESERVED
+from perdure.languages.options import Options
+from perdure.languages.report import Report
 from perdure.languages.source import Source
 
 
 class Entrypoint:
     """The root file alone, which says what else belongs in the bundle."""
 
-    def __init__(self, path: str, content: bytes) -> None:
+    def __init__(
+        self, path: str, content: bytes, search: Search | None = None, report: Report | None = None
+    ) -> None:
         self.source = Source(path, content)
-        self.matter = read_front_matter(self.source)
-        self.resolves = KNOWN.union(self.matter.surroundings.components)
-        self.body = scan(self.source, self.matter.body_start, self.resolves)
+        self.search = search
+        self.report = report or Report()
+        self.matter = read_front_matter(self.source, self.report)
+        declared = self.matter.surroundings.components
+        for name in RESERVED.intersection(declared):
+            message = f"{name} cannot be declared as a component: the name is reserved"
+            self.report.refuse(
+                WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
+            )
+        resolves = Catalog(dict.fromkeys(declared), search)
+        self.body = scan(self.source, self.matter.body_start, resolves, self.report)
 
     def outline(self) -> Outline:
         return Outline(self.source, self.matter.body_start, self.body)
 
 
 class Runbook:
-    def __init__(self, bundle: Bundle, entrypoint: Entrypoint | None = None) -> None:
-        """`entrypoint` spares parsing the bundle's root again."""
-        definition = bundle.definition
-        entrypoint = entrypoint or Entrypoint(definition.entrypoint, bundle.sources[definition.entrypoint])
-        self.surroundings = entrypoint.matter.surroundings
-        self.props = entrypoint.matter.props
-        self.warnings: list[Diagnostic] = []
-
-        paths = {component.name: component.path for component in definition.components or ()}
-        sources = {name: Source(path, bundle.sources[path]) for name, path in paths.items()}
-        matters = {name: read_front_matter(source) for name, source in sources.items()}
-        declared = {name: matter.props for name, matter in matters.items()}
-        hashes = {source.path: source.source_hash for source in definition.sources}
-        self._components: dict[str, Document] = {}
-        for name, matter in matters.items():
-            path = paths[name]
-            body = self._checked(scan(sources[name], matter.body_start, entrypoint.resolves), declared, False)
-            content = bundle.sources[path].decode()
-            origin = {"kind": "workflow", "path": path, "sourceHash": hashes[path], "content": content}
-            self._components[name] = Document(matter.meta, matter.props, body, origin)
-
+    def __init__(self, entrypoint: Entrypoint, sources: Mapping[str, bytes], target: str | None) -> None:
+        """`sources` has the declared components, by logical path."""
+        matter, report = entrypoint.matter, entrypoint.report
+        self.surroundings = matter.surroundings
+        self.props = matter.props
+        self.diagnostics = report.diagnostics
+        declared: dict[str, File | None] = {
+            name: (each.path, sources[each.path]) if each.path in sources else None
+            for name, each in matter.surroundings.components.items()
+        }
+        self.catalog = Catalog(declared, entrypoint.search)
         body = entrypoint.body
-        if definition.target_path:
+        if target is not None:
             outline = entrypoint.outline()
-            body = outline.project(body, outline.select(definition.target_path))
-        self._root = Document(entrypoint.matter.meta, self.props, self._checked(body, declared, True), {})
+            body = outline.project(body, outline.select(target))
+        self.root = self.catalog.checked(entrypoint.source, matter, body, report, {}, is_root=True)
 
-    def check_props(self, supplied: JsonObject) -> None:
-        if issues := self.props.issues(self.props.with_defaults(supplied)):
-            raise WorkflowCandidateError("props.invalid", schemas.report("Invalid props:", issues))
+        # What a search finds is loaded when it is reached, unless everything is to be checked.
+        wanted = list(declared | dict.fromkeys(sorted(self.root.uses) if report.thorough else ()))
+        for name in wanted:
+            with report.attempt():
+                if (document := self.catalog.document(name, report)) and report.thorough:
+                    wanted += sorted(document.uses.difference(wanted))
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Runbook":
+        path = bundle.definition.entrypoint
+        return cls(
+            Entrypoint(path, bundle.sources[path]), bundle.sources, bundle.definition.target_path or None
+        )
+
+    def checked_props(self, supplied: JsonObject) -> Json:
+        """With the defaults filled in."""
+        if issues := self.props.issues(props := self.props.with_defaults(supplied)):
+            raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
+        return props
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         """`workflow.lock`, with references to props and meta filled in."""
         if self.surroundings.lock is None:
             return None
         bindings = {"props": Binding(self.props.with_defaults(supplied))}
-        return "".join(interpolate(self.surroundings.lock, self._root.meta, bindings))
+        return "".join(interpolate(self.surroundings.lock, self.root.meta, bindings))
 
-    def program(self, supplied: JsonObject) -> Program[None]:
-        return Interpreter(self._components).run(self._root, self.props.with_defaults(supplied))
+    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+        """The program returns {"value": …} for a document that has `returns`, and otherwise {}."""
+        from perdure.languages.markdown.interpreter import interpret
 
-    def _checked(self, body: list[Node], declared: Mapping[str, schemas.Schema], is_root: bool) -> list[Node]:
-        checker = Checker(declared, is_root=is_root)
-        checked = checker.check(body)
-        self.warnings += checker.warnings
-        return checked
+        return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places)

@@ -16,7 +16,8 @@
 
   // Time and chance come from the journal. Local time is UTC, so that a run resumes alike anywhere.
   const RealDate = Date;
-  const now = () => (clock ?? need("clock")).now;
+  // Each look moves it on a little, so that a loop which waits for it ends.
+  const now = () => Math.floor(((clock ?? need("clock")).now += 2 ** -10));
   const asUtc = (text) => (/\d:\d\d(:\d\d(\.\d+)?)?$/.test(text) && !/[+-]\d\d:\d\d$/.test(text) ? text + "Z" : text);
   const realParse = RealDate.parse;
   globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
@@ -78,7 +79,141 @@
         : { opaque: true },
   };
 
+  // Eval blocks. `current` is the one that is running. It asks Python for whatever it awaits.
+  let current = null;
+  const running = () => current ?? (() => { throw new Error("this works only in an eval block"); })();
+  const ask = (request) => new Promise((resolve, reject) => running().asks.push({ request, resolve, reject }));
+  const show = (value) => {
+    try {
+      if (value && typeof value === "object" && !(value instanceof RegExp || value instanceof Error)) {
+        return stringify(value, (_, item) => (item instanceof Map || item instanceof Set ? [...item] : item));
+      }
+    } catch {}
+    return typeof value === "string" ? stringify(value) : Object.is(value, -0) ? "-0" : String(value);
+  };
+  const log = (stream) => (...values) => {
+    running().logs.push([stream, values.map((each) => (typeof each === "string" ? each : show(each))).join(" ")]);
+  };
+  Object.assign(globalThis, {
+    console: { log: log("stdout"), info: log("stdout"), warn: log("stderr"), error: log("stderr") },
+    output: (value) => void (running().output = String(value)),
+    render: (markdown) => ask({ markdown: String(markdown) }),
+    renderChildren: (bindings = {}) => ask({ bindings }),
+    useContent: (slot = null) => ask({ slot }),
+    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+    setTimeout: (callback, ms, ...args) => {
+      const task = running();
+      task.timers.set(++task.lastTimer, { due: task.slept + Math.max(Number(ms) || 0, 0), fire: () => callback(...args) });
+      return task.lastTimer;
+    },
+    clearTimeout: (id) => void running().timers.delete(id),
+  });
+
+  // Runs no code of the block's, so that making the copy changes nothing.
+  const copied = (value, budget, depth = 0) => {
+    budget.left -= typeof value === "string" || Array.isArray(value) ? value.length + 1 : 8;
+    if (budget.left < 0 || depth > 32) throw new RangeError();
+    if (value === null || ["boolean", "string"].includes(typeof value) || Number.isFinite(value)) return value;
+    if (![Array.prototype, Object.prototype, null].includes(Object.getPrototypeOf(value))) throw new TypeError();
+    const entries = Object.keys(value).map((key) => [key, copied(Object.getOwnPropertyDescriptor(value, key).value, budget, depth + 1)]);
+    return Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
+  };
+  const exported = (task) => {
+    const budget = { left: task.budget };
+    return Object.fromEntries([...task.declared].flatMap(([name, value]) => {
+      const left = budget.left;
+      try {
+        return [[name, copied(value, budget)]];
+      } catch {
+        budget.left = left;
+        return [];
+      }
+    }));
+  };
+  const described = (error) =>
+    error === null ? "out of memory" : error instanceof Error && error.name === "Error" ? error.message : String(error);
+
+  const equal = (a, b, seen = new Map()) => {
+    if (Object.is(a, b)) return true;
+    if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+    if (Object.getPrototypeOf(a) !== Object.getPrototypeOf(b)) return false;
+    if (seen.get(a) === b) return true;
+    seen.set(a, b);
+    const same = (x, y) => equal(x, y, seen);
+    if (a instanceof Map || a instanceof Set) {
+      return a.size === b.size && [...a].every((x) => [...b].some((y) => equal(x, y, new Map(seen))));
+    }
+    if (a instanceof RealDate && !Object.is(+a, +b)) return false;
+    if ((a instanceof RegExp || a instanceof Error) && String(a) !== String(b)) return false;
+    if (Array.isArray(a) && a.length !== b.length) return false;
+    const keys = Object.keys(a);
+    return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && same(a[key], b[key]));
+  };
+  const strict = (value) => {
+    try {
+      return { value: parse(stringify(value)), ok: equal(value, parse(stringify(value))) };
+    } catch {
+      return { ok: false };
+    }
+  };
+  Object.defineProperty(globalThis, "__perdure", { value: { equal, show, strict } });
+
   const entries = {
+    compileBlock: reporting((box, spec) => {
+      const [names, code] = parse(spec);
+      const start = `"use strict"; (__values, __perdure_bind) => { const [${names}] = __values; return (async () => {`;
+      try {
+        box.v = (0, eval)(`${start}${code}\n})(); }`);
+        return {};
+      } catch (error) {
+        return { fault: String(error), line: Number(/:(\d+):/.exec(error.stack)?.[1] ?? 0) };
+      }
+    }),
+    begin: reporting((box, compiled, ...boxes) => {
+      const task = (box.v = { declared: new Map(), asks: [], timers: new Map(), lastTimer: 0, slept: 0, logs: [] });
+      const bind = (values) => Object.entries(values).forEach(([name, value]) => task.declared.set(name, value));
+      task.fail = (error) => (task.ending ??= { failure: described(error) });
+      task.next = () =>
+        compiled.v(boxes.map((each) => each.v), bind)
+          .then((value) => (task.ending ??= { output: task.output ?? (value == null ? null : String(value)) }))
+          .catch(task.fail);
+      return {};
+    }),
+    resume: ({ v: task }, text) => {
+      const given = parse(text);
+      [current, clock, needs, task.budget] = [task, given.clock, null, given.budget];
+      try {
+        task.next(given.reply);
+      } catch (error) {
+        task.fail(error);
+      }
+    },
+    status: (box) => {
+      const task = box.v;
+      const wanted = needs;
+      current = null;
+      return reporting(() => {
+        needs = wanted;
+        const logs = task.logs.splice(0);
+        if (task.ending?.failure?.includes("out of memory")) throw null;
+        if (task.ending) return { ...task.ending, logs, declared: [...task.declared.keys()], value: exported(task) };
+        if (task.asks.length) {
+          const { request, resolve, reject } = task.asks.shift();
+          task.next = (reply) => ("error" in reply ? reject(new Error(reply.error)) : resolve(reply.text));
+          return { logs, asks: request };
+        }
+        if (!task.timers.size) return { logs, failure: "The block awaits something that can never happen" };
+        const [id, { due, fire }] = [...task.timers].reduce((a, b) => (b[1].due < a[1].due ? b : a));
+        const sleep = due - task.slept;
+        task.timers.delete(id);
+        [task.next, task.slept] = [fire, due];
+        return { logs, asks: { sleep } };
+      })();
+    },
+    member: reporting((box, task, name) => {
+      box.v = task.v.declared.get(parse(name));
+      return FINISH.keep(box);
+    }),
     report: (box) => box.report,
     adopt: (text) => (text.includes("\\udf00") ? guard({ v: parse(text) }) : { v: parse(text) }),
     compile: reporting((box, spec) => {

@@ -14,9 +14,9 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
 from perdure import limits
-from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.nodes import Element, Fence, Node, Text
 from perdure.languages.markdown.tags import MalformedTag, read_tag
+from perdure.languages.report import Report
 from perdure.languages.source import Source
 
 _NAME = r"[A-Z][A-Za-z0-9._]*+"
@@ -24,25 +24,28 @@ _TAG = re.compile(rf"<(/?)({_NAME})(?=[\s/>]|\Z)")
 _INLINE = re.compile(rf"\\[\\`]|`+|<!--|{_TAG.pattern}")
 _BACKTICKS = re.compile(r"`+")
 _RUNNABLE_FENCE = r"[ \t]*[^\s`]+[ \t][^\n`]*?(?<=[ \t])(?:exec|eval)(?!\S)"
+_NEARLY_RUNNABLE = re.compile(r"(?i)(?<!\S)(?:exec(?:ute|=true)?|exce|exe|exc|exex|idempotent)(?!\S)")
 _HIDDEN = re.compile(rf"(?:```|~~~){_RUNNABLE_FENCE}|<{_NAME}[\s/>]")
 _LITERALLY = "to show a tag as text, put it in backticks"
 
 
-def scan(source: Source, start: int, resolves: Container[str]) -> list[Node]:
+def scan(source: Source, start: int, resolves: Container[str], report: Report) -> list[Node]:
     """`resolves` holds the component names for which a broken tag is an error rather than prose."""
-    return _Scanner(source, start, resolves).scan()
+    return _Scanner(source, start, resolves, report).scan()
 
 
 class _Scanner(StateBlock):
-    def __init__(self, source: Source, start: int, resolves: Container[str]) -> None:
+    def __init__(self, source: Source, start: int, resolves: Container[str], report: Report) -> None:
         super().__init__(source.text, _parser(), {}, [])
         self._source = source
         self._resolves = resolves
+        self._report = report
         self._last_closer = {found[1]: found.start() for found in re.finditer(f"</({_NAME})>", self.src)}
         self._taken = start
         self._nodes: list[Node] = []
         self._open: list[tuple[Element, list[Node]]] = []
         self._wasted = 0
+        self._malformed: set[str] = set()
         self._unmatched: dict[str, int] = {}
 
     def scan(self) -> list[Node]:
@@ -70,16 +73,21 @@ class _Scanner(StateBlock):
         token, at = self.tokens.pop(), self._first(line)
         stop = self._source.index(self.line)
         words = token.info.split()
+        swallowed = re.search(rf"^[ \t]*{token.markup}{_RUNNABLE_FENCE}", token.content, re.MULTILINE)
         if not {"exec", "eval"} & set(words[1:]):
+            if swallowed or _NEARLY_RUNNABLE.search(token.info):
+                cause = (
+                    "holds another, so it may be unclosed" if swallowed else "needs a language, then `exec`"
+                )
+                self._report.warn(
+                    "fence.inert", f"this fence does not run; it {cause}", self._source.position(at)
+                )
             self._take(at, stop, Text(self.src[at:stop], at, inert=True))
             return True
 
         body_lines = token.content.count("\n") + (not token.content.endswith("\n") and bool(token.content))
-        swallowed = re.search(rf"^[ \t]*{token.markup}{_RUNNABLE_FENCE}", token.content, re.MULTILINE)
         if self.line - line - 1 == body_lines or swallowed:
-            raise self._source.error(
-                "fence.unclosed", f"this fence is never closed; end it with {token.markup}", at
-            )
+            self._refuse("fence.unclosed", f"this fence is never closed; end it with {token.markup}", at)
         margin = self._source.index(line)
         begin = at if self.src[margin:at].strip(" \t>") else margin
         self._take(begin, stop, Fence(words, token.content, at, self._source.position(at)))
@@ -92,9 +100,7 @@ class _Scanner(StateBlock):
         if not silent:
             close = self.src.find("-->", at + 2)
             if close < 0 and _HIDDEN.search(self.src, at):
-                raise self._source.error(
-                    "comment.unclosed", "this comment is never closed; end it with -->", at
-                )
+                self._refuse("comment.unclosed", "this comment is never closed; end it with -->", at)
             stop = len(self.src) if close < 0 else close + 3
             self._take(at, stop, Text(self.src[at:stop], at, inert=True))
             self.line = self._scan_line(self._line_at(stop), stop, end) + 1
@@ -179,9 +185,12 @@ class _Scanner(StateBlock):
         except MalformedTag as fault:
             # Prose may hold a few tag-like fragments. Rescanning to the end for thousands would be quadratic.
             self._wasted += fault.reached - start
-            if name in self._resolves or self._wasted > 20 * len(self.src):
-                message = f"malformed <{name}> tag: {fault}; {_LITERALLY}"
+            message = f"malformed <{name}> tag: {fault}; {_LITERALLY}"
+            if self._wasted > 20 * len(self.src):
                 raise self._source.error("tag.malformed", message, start) from None
+            if name in self._resolves:
+                self._refuse("tag.malformed", message, start)
+                self._malformed.add(name)
             return found.end()
         paired = element.children is not None
         if paired and name not in self._resolves and self._last_closer.get(name, -1) < start:
@@ -199,9 +208,9 @@ class _Scanner(StateBlock):
         name, start, end = found[2], found.start(), found.end() + 1
         well_formed = self.src[end - 1 : end] == ">"
         if not well_formed or all(element.name != name for element, _ in self._open):
-            if name in self._resolves:
+            if name in self._resolves and name not in self._malformed:
                 fault = "closes nothing" if well_formed else "may hold nothing but its name"
-                raise self._source.error("tag.malformed", f"</{name}> {fault}; {_LITERALLY}", start)
+                self._refuse("tag.malformed", f"</{name}> {fault}; {_LITERALLY}", start)
             return found.end()
         self._take(start, end)
         while self._open[-1][0].name != name:
@@ -216,9 +225,13 @@ class _Scanner(StateBlock):
         if element.name in self._resolves:
             name = element.name
             message = f"<{name}> is never closed; add </{name}>, or end the tag with />; {_LITERALLY}"
-            raise WorkflowCandidateError("tag.unclosed", message, element.position)
-        siblings[-1:] = [Text(self.src[element.start : element.end], element.start), *self._nodes]
+            self._refuse("tag.unclosed", message, element.start)
+        else:
+            siblings[-1:] = [Text(self.src[element.start : element.end], element.start), *self._nodes]
         self._nodes = siblings
+
+    def _refuse(self, code: str, message: str, at: int) -> None:
+        self._report.refuse(self._source.error(code, message, at))
 
     def _take(self, start: int, end: int, node: Node | None = None) -> None:
         """Everything before `start` was text, and everything up to `end` is `node`."""

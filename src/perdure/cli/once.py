@@ -1,0 +1,45 @@
+"""Hosts a run that is not kept, for `run` and `test`."""
+
+import contextlib
+import os
+import time
+
+from perdure.cli import options
+from perdure.cli.foreground import Foreground
+from perdure.definition.canonical import JsonObject
+from perdure.errors import Diagnostic
+from perdure.languages.options import Options
+from perdure.runs import lifecycle, status
+from perdure.runs.candidate import Candidate
+from perdure.store.inbox import CANCEL, Inbox, Message
+from perdure.store.rows import Decider, timestamp
+
+_LEFT = Diagnostic(
+    "error", "wait.unanswered", "The question was left open; `perdure start` can wait for an answer"
+)
+
+
+class Once(Foreground):
+    """Nothing can resume it, so a first signal cancels it and lets clean-up run. A second stops it."""
+
+    was_signalled = False
+
+    def execute(self, candidate: Candidate, props: JsonObject, how: Options) -> Diagnostic | None:
+        """Returns why the document failed."""
+        actor = options.default_actor()
+        invocation = lifecycle.Invocation(self, os.environ, actor, None, self._secret_detection, options=how)
+        with self._hosting():
+            ending = lifecycle.start(self.store, candidate, props, invocation)
+        if ending == "failed":
+            assert self._run_id is not None
+            return status.status(self.store, self._run_id).failure
+        return _LEFT if ending == "suspended" else None
+
+    def _on_signal(self, *_: object) -> None:
+        is_first, self.was_signalled = not self.was_signalled, True
+        self._signalled = True
+        if is_first and self._run_id:
+            with contextlib.suppress(Exception):
+                by = Decider(options.default_actor(), timestamp(time.time()))
+                Inbox(self.store.files(self._run_id)).post(CANCEL, Message(by))
+                self._signalled = False

@@ -1,0 +1,58 @@
+"""The executor's side of a Python eval block: the process to start, and what its result means."""
+
+import functools
+import json
+import tempfile
+from pathlib import Path
+
+from perdure import limits
+from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import Action, Done, Outcome, Unknown
+
+
+class PythonBlock:
+    def __init__(self, action: Action, live: JsonObject) -> None:
+        # It has no name, since bindings may hold secrets.
+        self.channel = tempfile.TemporaryFile()  # noqa: SIM115
+        given = {name: each.get("python") or {"value": each["value"]} for name, each in live.items()}
+        task = {
+            "source": action.arguments["source"],
+            "input": given | action.arguments["input"],
+            "cpuSeconds": 0 if action.timeout else limits.EVAL_SECONDS,
+            "memoryBytes": limits.PYTHON_BYTES,
+            "valueBytes": limits.VALUE_BYTES,
+        }
+        self.channel.write(json.dumps(task).encode())
+        self.channel.seek(0)
+
+    @property
+    def command(self) -> list[str]:
+        return ["python", "-c", _runner()]
+
+    def outcome(self, ended: Outcome) -> Outcome:
+        with self.channel:
+            self.channel.seek(0)
+            written = self.channel.read()
+        if not isinstance(ended, Done):
+            return ended
+        streams = {key: value for key, value in ended.value.items() if key in ("stdout", "stderr", "cut")}
+        if ended.value.get("signal") == "SIGPROF":
+            limit = (
+                f"it timed out after {limits.EVAL_SECONDS}s of computing; if it needs longer, add timeout=…"
+            )
+            return Unknown("limit", streams | {"limit": limit})
+        try:
+            result = json.loads(written)
+        except ValueError:
+            result = {}
+        if "value" not in result and "error" not in result:
+            how = ended.value.get("signal") or f"exit {ended.value['exitCode']}"
+            result = {"error": f"Python ended before the block did ({how})", "cutOff": True}
+        return Done(result | streams)
+
+
+@functools.cache
+def _runner() -> str:
+    """A json.py in the run's directory is for the block to import, not for the runner."""
+    text = Path(__file__).with_name("python_runner.py").read_text("utf-8")
+    return f"import sys; sys.path[:] = filter(None, sys.path); exec({text!r}); main()"

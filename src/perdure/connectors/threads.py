@@ -1,0 +1,79 @@
+"""Blocking work on threads of its own, so that the executor can still take a signal."""
+
+import gc
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from perdure.engine.driver import GivenUp
+from perdure.engine.requests import Action, Cause, Outcome, StepId, Unknown
+
+
+class _Job(threading.Thread):
+    def __init__(self, work: Callable[[], Any], wake: Callable[[], None]) -> None:
+        super().__init__(daemon=True)
+        self._work = work
+        self._wake = wake
+        self._ending: tuple[Any, BaseException | None] | None = None
+
+    def run(self) -> None:
+        try:
+            self._ending = self._work(), None
+        except BaseException as error:
+            self._ending = None, error
+        self._wake()
+
+    @property
+    def is_done(self) -> bool:
+        return self._ending is not None
+
+    def result(self) -> Any:
+        assert self._ending is not None
+        value, error = self._ending
+        if error:
+            raise error
+        return value
+
+
+class Reads:
+    """Reads that run side by side. One that is cut off is merely left, since it changes nothing."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._jobs: dict[StepId, tuple[Action, _Job, float]] = {}
+        self._cut: dict[StepId, Cause] = {}
+
+    def start(self, action: Action, read: Callable[[Callable[[], bool]], Outcome]) -> None:
+        job = _Job(lambda: read(lambda: action.step in self._jobs), self._wake)
+        self._jobs[action.step] = action, job, time.monotonic() + (action.timeout or float("inf"))
+        job.start()
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        if action.step in self._jobs:
+            self._cut.setdefault(action.step, cause)
+
+    def collect(self) -> list[tuple[Action, Outcome]]:
+        ended: list[tuple[Action, Outcome]] = []
+        for step, (action, job, deadline) in list(self._jobs.items()):
+            cause = self._cut.pop(step, None) or ("timeout" if time.monotonic() >= deadline else None)
+            if job.is_done or cause:
+                del self._jobs[step]
+                ended.append((action, Unknown(cause) if cause and not job.is_done else job.result()))
+        return ended
+
+
+def alone(work: Callable[[], Any], gives_up: Callable[[], bool]) -> Any:
+    """Runs work that nothing can interrupt, and whose objects no other thread may so much as free."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    job = _Job(work, lambda: None)
+    job.start()
+    while not job.is_done:
+        job.join(0.05)
+        if not job.is_done and gives_up():
+            gc.freeze()
+            raise GivenUp
+    if was_collecting:
+        gc.enable()
+    return job.result()

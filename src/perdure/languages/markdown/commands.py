@@ -1,0 +1,127 @@
+"""The requests that commands, daemons and services turn into, and what their results mean."""
+
+import contextlib
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from perdure.definition.canonical import JsonObject
+from perdure.engine.policy import perform
+from perdure.engine.requests import Action, Program, StepError
+from perdure.languages.markdown import scripts
+from perdure.languages.markdown.expansion import write
+from perdure.languages.markdown.frames import Frame
+from perdure.languages.markdown.nodes import Command
+from perdure.languages.markdown.scopes import declare_live, keep
+
+_INTERPRETERS = {
+    **dict.fromkeys(["bash", "sh"], ("bash", "-c")),
+    **dict.fromkeys(["python", "py"], ("python", "-c")),
+    **dict.fromkeys(["js", "javascript", "node"], ("node", "-e")),
+}
+_SHOWN_STDERR = 2000
+
+
+def execute(command: Command, frame: Frame) -> Program[None]:
+    if command.terminal != "exec":
+        yield from _daemon(command, frame)
+        return
+    modes = shown_streams(command, frame)
+    rendered = frame.capturing and not command.binding and "silent" not in command.flags
+    modes |= dict.fromkeys(modes if command.binding else ["stdout"] * rendered, "capture")
+    action = replace(
+        _action(command, frame, _INTERPRETERS.get(command.language.lower(), (command.language, "-c")), modes),
+        timeout=timeout_of(command, frame) or frame.session.options.exec_timeout,
+        captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
+    )
+    result = yield from perform(action, frame.in_doubt)
+    if "signal" in result and action.effect == "write":
+        frame.in_doubt(action)
+    if command.binding:
+        frame.bind(
+            command.binding, {key: result[key] for key in ("exitCode", "stdout", "stderr")}, command.position
+        )
+    elif result["exitCode"]:
+        raise StepError("shell.exit", _failure("Command failed", action, result, frame), command.position)
+    elif rendered:
+        yield from write(frame, result["stdout"])
+
+
+def shown_streams(command: Command, frame: Frame) -> dict[str, str]:
+    if command.flags & {"silent", "secret"}:
+        return {"stdout": "hide", "stderr": "hide"}
+    is_aside = frame.aside or command.terminal in ("daemon", "service")
+    return {"stdout": "aside" if is_aside else "show", "stderr": "show"}
+
+
+def timeout_of(command: Command, frame: Frame) -> float | None:
+    if "timeout" not in command.flags:
+        return command.timeout
+    if (seconds := frame.session.options.exec_timeout) is None:
+        message = "A bare `timeout` needs --timeout-exec; give that, or write timeout=30s"
+        raise StepError("fence.modifier", message, command.position)
+    return seconds
+
+
+def whereabouts(frame: Frame) -> JsonObject:
+    """The arguments that say where a process runs. The usual place needs none."""
+    places = {"directory": frame.directory != "." and frame.directory, "bundle": frame.bundle}
+    return {name: place for name, place in places.items() if place}
+
+
+def title(command: Command) -> str:
+    return f"{command.terminal}:" + command.content[:40].replace("\n", " ")
+
+
+def _daemon(command: Command, frame: Frame) -> Program[None]:
+    action = _action(command, frame, ("bash", "-c"), shown_streams(command, frame))
+    arguments = action.arguments | {"lax": True}
+    if command.binding:
+        arguments |= {
+            "service": command.binding,
+            "live": declare_live((command.binding,), frame, command.position),
+        }
+    action = replace(action, type="daemon", arguments=arguments, effect="safe")
+    headline = f"The {command.terminal} exited early"
+    yield from keep(
+        action,
+        frame,
+        lambda result: StepError(
+            "daemon.exited", _failure(headline, action, result, frame), command.position
+        ),
+    )
+
+
+def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes: dict[str, str]) -> Action:
+    script = scripts.fill(command, frame.bindings, frame.outer, is_bash=interpreter[0] == "bash")
+    arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | whereabouts(frame)
+    arguments |= {flag: True for flag in ("lax", "interactive") if flag in command.flags}
+    if script.variables:
+        arguments["variables"] = script.variables
+    if "PERDURE_BINDINGS" in command.content:
+        arguments["bindings"] = {}
+        for name, binding in frame.bindings.items():
+            with contextlib.suppress(StepError):
+                if (value := binding.to_json()) is not UNSET:
+                    arguments["bindings"][name] = value
+    return Action(
+        step=frame.container.step(command.id, command.position),
+        type="exec",
+        name=title(command),
+        arguments=arguments,
+        effect="safe" if "idempotent" in command.flags else "write",
+        position=command.position,
+        secret="secret" in command.flags,
+    )
+
+
+def _failure(headline: str, action: Action, result: JsonObject, frame: Frame) -> str:
+    message = f"{headline} (exit {result['exitCode']})"
+    if (stderr := result["stderr"].strip()) and not frame.session.options.unrecorded:
+        message += ": " + (stderr if len(stderr) <= _SHOWN_STDERR else "…" + stderr[-_SHOWN_STDERR:])
+    if "signal" in result:
+        message += f"\nIt was ended by {result['signal']}, and may have taken effect."
+    is_strict = action.arguments["command"][0] == "bash" and "lax" not in action.arguments
+    if is_strict and (result["exitCode"] == 141 or result.get("signal") == "SIGPIPE"):
+        message += "\nA pipe was closed early, as `head` does. If that is intended, add the `lax` modifier."
+    return message

@@ -1,0 +1,116 @@
+"""Files, parsed and checked, and the catalog in which a component's name finds one."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from perdure.definition.canonical import JsonObject
+from perdure.definition.descriptor import source_hash
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.markdown.checker import Checker
+from perdure.languages.markdown.front_matter import FrontMatter, read_front_matter
+from perdure.languages.markdown.javascript import Sandbox
+from perdure.languages.markdown.nodes import Node
+from perdure.languages.markdown.scanner import scan
+from perdure.languages.markdown.vocabulary import BUILT_IN, RESERVED
+from perdure.languages.report import Report
+from perdure.languages.schemas import Schema
+from perdure.languages.source import Source
+
+File = tuple[str, bytes]
+"""A path and its content."""
+
+
+class Search(Protocol):
+    """Finds components that no front matter declares. Only a run that is never replayed may have one."""
+
+    def locate(self, name: str) -> str | None: ...
+
+    def read(self, path: str) -> bytes: ...
+
+    def names(self) -> list[str]: ...
+
+
+class Document(Struct, frozen=True):
+    meta: JsonObject
+    props: Schema
+    returns: Schema | None
+    body: list[Node]
+    keeps: bool
+    uses: set[str]
+    origin: JsonObject
+    """What the history says of it."""
+
+
+class Catalog:
+    def __init__(self, declared: Mapping[str, File | None], search: Search | None) -> None:
+        """None is a declared file that could not be read, which has been reported."""
+        self._declared = declared
+        self.search = search
+        self.searches = search is not None
+        self._paths: dict[str, str | None] = {}
+        self._files: dict[str, File] = {}
+        self._matters: dict[str, FrontMatter | None] = {}
+        self._documents: dict[str, Document] = {}
+        self._sandbox = Sandbox()
+
+    def __contains__(self, name: object) -> bool:
+        """Whether the name resolves."""
+        return name in BUILT_IN or self.has(str(name))
+
+    def has(self, name: str) -> bool:
+        """Whether a file supplies the name."""
+        if name in self._declared or name in RESERVED or not self.search:
+            return name in self._declared
+        # A file that is missing may yet be written, but one that would replace a built-in is looked for once.
+        if not self._paths.get(name) and not (name in BUILT_IN and name in self._paths):
+            self._paths[name] = self.search.locate(name)
+        return bool(self._paths[name])
+
+    def names(self) -> list[str]:
+        return [*self._declared, *(self.search.names() if self.search else ())]
+
+    def matter(self, name: str) -> FrontMatter | None:
+        """None for a broken file, which is an error only where it is used."""
+        if name not in self._matters:
+            self._matters[name] = None
+            with contextlib.suppress(WorkflowCandidateError):
+                if file := self._file(name):
+                    self._matters[name] = read_front_matter(Source(*file), Report())
+        return self._matters[name]
+
+    def document(self, name: str, report: Report) -> Document | None:
+        if name not in self._documents and (file := self._file(name)):
+            path, content = file
+            source = Source(path, content)
+            matter = read_front_matter(source, report)
+            origin = {"kind": "repository", "path": path}
+            if name in self._declared:
+                origin |= {"kind": "workflow", "sourceHash": source_hash(content)}
+            body = scan(source, matter.body_start, self, report)
+            origin["content"] = content.decode()
+            self._documents[name] = self.checked(source, matter, body, report, origin, is_root=False)
+        return self._documents.get(name)
+
+    def checked(
+        self,
+        source: Source,
+        matter: FrontMatter,
+        body: list[Node],
+        report: Report,
+        origin: JsonObject,
+        *,
+        is_root: bool,
+    ) -> Document:
+        checker = Checker(source, matter, self, self._sandbox, report)
+        body = checker.check(body, is_root=is_root)
+        return Document(matter.meta, matter.props, matter.returns, body, checker.keeps, checker.uses, origin)
+
+    def _file(self, name: str) -> File | None:
+        if name in self._declared:
+            return self._declared[name]
+        if name not in self._files and self.search and (path := self._paths.get(name)):
+            self._files[name] = path, self.search.read(path)
+        return self._files.get(name)

@@ -1,0 +1,125 @@
+"""<Execution>: runs another document as a root of its own, for a test to look at."""
+
+import posixpath
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.engine.requests import Action, Cancelled, Done, Note, Program, Spawn, StepError
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.markdown.elements import components
+from perdure.languages.markdown.elements.failures import described
+from perdure.languages.markdown.elements.files import operate
+from perdure.languages.markdown.expansion import expand, invalid, prop, text_prop, write
+from perdure.languages.markdown.frames import Buffer, Frame
+from perdure.languages.markdown.nodes import Element, parts, without
+from perdure.languages.markdown.references import Binding
+from perdure.languages.markdown.runbook import Entrypoint, Runbook
+
+_COLLECTORS = "CollectOutput", "DiagnosticJournal", "CollectJournal"
+
+
+def _execution(element: Element, frame: Frame) -> Program[None]:
+    if not frame.in_test:
+        raise invalid(element, "it must be inside a <Test>")
+    if (host := (yield from text_prop(element, "host", frame))) != "run":
+        raise invalid(element, f'host="{host}" is not supported; use host="run"')
+    if not isinstance(props := (yield from prop(element, "props", frame, {})), dict):
+        raise invalid(element, "props must be an object")
+    key = "target" if "target" in element.attributes else "source"
+    given = yield from text_prop(element, key, frame)
+
+    at, buffer, journal = element.position, Buffer(element.position), list[JsonObject]()
+    child = _child(element, replace(frame, buffer=buffer, container=frame.inside(element)), key, given, props)
+    failure, result = None, dict[str, Json]()
+    try:
+        result = {"ok": True, "value": (yield from _observed(child, journal))}
+    except WorkflowCandidateError as error:
+        failure = StepError(error.code, error.diagnostic.message, error.diagnostic.location or at)
+    except StepError as error:
+        failure = error
+    yield from write(frame, buffer.text())
+    if failure:
+        if "as" not in element.attributes:
+            raise failure
+        result = {"ok": False, "error": described(failure)}
+    journal.append({"type": "close", "coroutineId": "root", "result": {"status": "ok", "value": result}})
+
+    frame.bind(element.attributes.get("as"), {"kind": "settled", "result": result}, at)
+    for part in parts(element.children, *_COLLECTORS):
+        frame.bind(part.attributes.get("as"), buffer.text() if part.name == "CollectOutput" else journal, at)
+    yield from expand(without(element.children, *_COLLECTORS), frame)
+
+
+def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObject) -> Program[Json]:
+    path, text, selector = "<eval>", given, None
+    if key == "target":
+        written, has_selector, fragment = given.partition("#")
+        path, selector = unquote(written), fragment if has_selector else None
+        text = (yield from operate("load", path, element, frame))["content"]
+    entrypoint, folder = (
+        Entrypoint(path, text.encode(errors="replace"), frame.catalog.search),
+        posixpath.dirname(path),
+    )
+    sources = {}
+    for declared in entrypoint.matter.surroundings.components.values():
+        loaded = yield from operate("load", posixpath.join(folder, declared.written), element, frame)
+        sources[declared.path] = loaded["content"].encode()
+    runbook = Runbook(entrypoint, sources, selector)
+    yield Note(
+        "import_component",
+        "__root__",
+        {"kind": "repository", "path": path, "content": text},
+        element.position,
+    )
+    root = Frame(
+        session=frame.session,
+        catalog=runbook.catalog,
+        document=runbook.root,
+        bindings={"props": Binding(runbook.checked_props(props))},
+        container=frame.container,
+        scope=frame.scope,
+        buffer=frame.buffer,
+        aside=frame.aside or runbook.root.returns is not None,
+        directory=frame.directory,
+        bundle=posixpath.normpath(posixpath.join(frame.directory, folder)),
+        patience=frame.patience,
+        depth=frame.depth,
+        answers=frame.answers,
+        doubts=frame.doubts,
+    )
+    value = yield from components.body(root)
+    assert frame.buffer is not None
+    return value if runbook.root.returns else frame.buffer.text()
+
+
+def _observed(program: Program[Any], journal: list[JsonObject]) -> Program[Any]:
+    """Passes a program's requests on, and lists its effects in the shape of journal records."""
+    reply: Any = None
+    resume: Callable[[Any], Any] = program.send
+    while True:
+        try:
+            request = resume(reply)
+        except StopIteration as stop:
+            return stop.value
+        try:
+            reply = (
+                yield Spawn(_observed(request.program, journal)) if isinstance(request, Spawn) else request
+            )
+            resume = program.send
+        except Cancelled as cancelled:
+            reply, resume = cancelled, program.throw
+        if isinstance(request, Note) or (isinstance(request, Action) and isinstance(reply, Done)):
+            value = reply.value if isinstance(reply, Done) else getattr(request, "value", None)
+            description = {"type": request.type, "name": request.name}
+            result = {"status": "ok", "value": value}
+            if request.type != "workspace_file":
+                journal.append(
+                    {"type": "yield", "coroutineId": "root", "description": description, "result": result}
+                )
+
+
+HANDLERS = {"Execution": _execution}

@@ -1,0 +1,94 @@
+"""Raising errors, printing them, handling them and trying again."""
+
+import contextlib
+
+from msgspec.structs import replace
+
+from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import Action, Note, Program, StepError, Timer
+from perdure.languages.markdown.elements.control import positive
+from perdure.languages.markdown.expansion import aside, count, duration, expand, invalid, prop, text_prop
+from perdure.languages.markdown.frames import Frame, Pass
+from perdure.languages.markdown.nodes import Element, parts
+from perdure.languages.markdown.references import Binding
+from perdure.languages.markdown.scopes import finishing
+
+_LONGEST_DELAY = 365 * 86400
+
+
+def described(error: StepError) -> JsonObject:
+    """An error as a document sees it."""
+    value = {"type": "error", "name": error.code, "message": error.message}
+    extras = {"source": error.position and str(error.position), "cause": error.cause}
+    return value | {key: extra for key, extra in extras.items() if extra}
+
+
+def _fail(element: Element, frame: Frame) -> Program[None]:
+    raise StepError("flow.failed", (yield from text_prop(element, "message", frame)), element.position)
+
+
+def _print_errors(element: Element, frame: Frame) -> Program[None]:
+    return expand(element.children, frame if frame.mode == "throw" else replace(frame, mode="print"))
+
+
+def _raising(frame: Frame) -> Frame:
+    """Errors must reach the element that handles them, even under a <PrintErrors>."""
+    return replace(frame, mode="output") if frame.mode == "print" else frame
+
+
+def _try(element: Element, frame: Frame) -> Program[None]:
+    nodes, handlers = element.children or [], parts(element.children, "Catch", "Finally")
+    body = nodes[: nodes.index(handlers[0])]
+
+    def handled() -> Program[None]:
+        try:
+            yield from expand(body, _raising(frame))
+        except StepError as error:
+            if (catch := handlers[0]).name != "Catch":
+                raise
+            own = {str(catch.attributes["as"]): Binding(described(error))} if "as" in catch.attributes else {}
+            yield from expand(catch.children, replace(frame, bindings=frame.bindings | own))
+
+    if handlers[-1].name == "Finally":
+        yield from finishing(handled(), lambda: expand(handlers[-1].children, frame))
+    else:
+        yield from handled()
+
+
+def _retry(element: Element, frame: Frame) -> Program[None]:
+    attempts = positive(element, "attempts", (yield from prop(element, "attempts", frame)))
+    delay = (yield from duration(element, "delay", frame)) or 0
+    backoff = yield from prop(element, "backoff", frame, 1)
+    with contextlib.suppress(ValueError):
+        backoff = float(backoff) if isinstance(backoff, str) else backoff
+    if type(backoff) not in (int, float) or not backoff >= 1:
+        raise invalid(element, "backoff must be a number of at least 1, such as backoff={2}")
+    whole, at = frame.inside(element), element.position
+    doubts: list[Action] = []
+    for attempt in range(1, attempts + 1):
+        yield count(frame, at)
+        # The mark is outside the idempotency key, so each try of a step has the same key.
+        container = Pass(whole, f"@{attempt}")
+        try:
+            yield from expand(
+                element.children,
+                replace(_raising(frame), container=container, doubts=(*frame.doubts, doubts)),
+            )
+            return
+        except StepError as error:
+            if attempt == attempts or error.code == "approval.declined":
+                raise
+            if doubts:
+                error.message += (
+                    f"\nNot retried: step {doubts[0].step.path} may have taken effect, and is not idempotent."
+                )
+                raise
+            yield Note("retry", "retry", {"attempt": attempt, "error": error.message}, at)
+            then = f"trying again in {delay:g}s" if delay else "trying again"
+            yield aside(f"Attempt {attempt} of {attempts} failed, {then}: {error.message}\n", at)
+        if delay:
+            yield Timer(container.step("$delay", at), delay, at)
+        delay = min(delay * backoff, _LONGEST_DELAY)
+
+
+HANDLERS = {"Fail": _fail, "PrintErrors": _print_errors, "Retry": _retry, "Try": _try}

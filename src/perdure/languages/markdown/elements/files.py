@@ -1,0 +1,137 @@
+"""Files and folders."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from perdure.definition import canonical
+from perdure.definition.canonical import Json, JsonObject
+from perdure.engine import withheld
+from perdure.engine.policy import perform
+from perdure.engine.requests import Action, Program, StepError, StepId
+from perdure.languages.markdown.expansion import bound, children, expand, invalid, prop, result
+from perdure.languages.markdown.frames import Frame
+from perdure.languages.markdown.nodes import Element
+from perdure.languages.markdown.scopes import scoped
+
+_READS = {"read": ("content",), "load": ("content",), "glob": ("paths",)}
+_VERBS = {"ensure-directory": "make", "remove-directory": "remove", "glob": "list", "load": "read"}
+
+
+def operate(
+    operation: str, path: str, element: Element, frame: Frame, step: StepId | None = None, **more: Json
+) -> Program[JsonObject]:
+    step = step or frame.step(element)
+    is_inside = posixpath.normpath(frame.directory).split("/")[0] not in ("", "..")
+    cwd = posixpath.normpath("/" + frame.directory) if is_inside else "/"
+    arguments = {"path": path, "cwd": "/" if frame.directory == "." else cwd} | more
+    arguments |= {} if operation in ("read", "write") else {"operation": operation}
+    arguments |= {} if frame.directory == "." else {"directory": frame.directory}
+    done: JsonObject = yield from perform(
+        Action(
+            step=step,
+            type="workspace_file",
+            name=f"{operation}:{step.path}:{posixpath.normpath(posixpath.join(arguments['cwd'], path))}",
+            arguments=arguments,
+            effect="read" if operation in _READS else "safe",
+            position=element.position,
+            captured=_READS.get(operation, ()),
+        )
+    )
+    if done["kind"] == "refused":
+        message = f"Cannot {_VERBS.get(operation, operation)} {path}: {done['detail']}"
+        raise StepError(f"file.{done['reason']}", message, element.position)
+    return done
+
+
+def _path(element: Element, frame: Frame, *, contained: bool = True) -> Program[str]:
+    path = yield from prop(element, "path", frame)
+    if (
+        not isinstance(path, str)
+        or not path
+        or "\0" in path
+        or not canonical.is_unicode(withheld.masked(path))
+    ):
+        raise StepError(
+            "file.path", f"<{element.name}>: path must be text that is not empty", element.position
+        )
+    if contained and posixpath.normpath(path).split("/")[0] in ("", ".."):
+        message = f"<{element.name}>: {path} must be relative, and stay inside the directory"
+        raise StepError("file.path", message, element.position)
+    return path
+
+
+def _file(element: Element, frame: Frame) -> Program[None]:
+    path = yield from _path(element, frame)
+    if element.children is None:
+        yield from result(element, frame, (yield from operate("read", path, element, frame))["content"])
+    else:
+        yield from operate("write", path, element, frame, content=(yield from children(element, frame)))
+
+
+def _delete(element: Element, frame: Frame) -> Program[None]:
+    yield from operate("delete", (yield from _path(element, frame)), element, frame)
+
+
+def _glob(element: Element, frame: Frame) -> Program[None]:
+    lists = {}
+    for key in ("include", "exclude"):
+        lists[key] = patterns = yield from prop(element, key, frame, [])
+        if not isinstance(patterns, list) or not all(isinstance(each, str) for each in patterns):
+            raise invalid(element, f'{key} must be an array of patterns, such as {key}={{["**/*.md"]}}')
+        for pattern in patterns:
+            if not pattern or pattern.startswith("/") or ".." in pattern.split("/") or "\0" in pattern:
+                raise invalid(element, f"the pattern {pattern!r} must be relative, not empty, and without ..")
+    if not lists["include"]:
+        raise invalid(element, "include needs at least one pattern")
+    found = yield from operate("glob", ".", element, frame, None, **lists)
+    frame.bind(element.attributes["as"], found["paths"], element.position)
+
+
+def _in_directory(element: Element, frame: Frame, directory: str) -> Program[None]:
+    def body(inner: Frame) -> Program[None]:
+        return expand(element.children, replace(inner, directory=directory, bindings=inner.visible()))
+
+    return bound(element, frame, body)
+
+
+def _dir(element: Element, frame: Frame) -> Program[None]:
+    path = yield from _path(element, frame, contained=False)
+    yield from operate("ensure-directory", path, element, frame)
+    yield from _in_directory(element, frame, posixpath.normpath(posixpath.join(frame.directory, path)))
+
+
+def _cwd(element: Element, frame: Frame) -> Program[None]:
+    return result(
+        element, frame, posixpath.normpath(posixpath.join(frame.session.places.directory(), frame.directory))
+    )
+
+
+def _temp_dir(element: Element, frame: Frame) -> Program[None]:
+    step = frame.step(element)
+    # Named by its step, so that a resume finds it again.
+    path = f"{frame.session.places.scratch()}/xmd-tempdir-{canonical.fingerprint(step.path)[:12]}"
+
+    def remove() -> Program[object]:
+        return operate(
+            "remove-directory", path, element, replace(frame, directory="."), StepId(f"{step.path}.end")
+        )
+
+    def make(inner: Frame) -> Program[None]:
+        yield from operate("ensure-directory", path, element, inner, step, private=True)
+        inner.scope.clean_ups.append(remove)
+        yield from (
+            result(element, inner, path) if element.children is None else _in_directory(element, inner, path)
+        )
+
+    yield from make(frame) if element.children is None else scoped(frame, make)
+
+
+HANDLERS = {
+    "Cwd": _cwd,
+    "Dir": _dir,
+    "File": _file,
+    "File.Delete": _delete,
+    "Glob": _glob,
+    "TempDir": _temp_dir,
+}

@@ -1,0 +1,217 @@
+"""Expands nodes, and gives elements their props and their children's text."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.definition.canonical import Json
+from perdure.engine import withheld
+from perdure.engine.policy import perform
+from perdure.engine.requests import Action, Emit, Note, Pause, Program, StepError, StepId
+from perdure.errors import Position
+from perdure.languages import durations
+from perdure.languages.markdown.frames import Buffer, Frame
+from perdure.languages.markdown.javascript import Mode, NeedsClock
+from perdure.languages.markdown.nodes import Command, Element, Expression, Invalid, Node, Text
+from perdure.languages.markdown.references import Binding, Bindings, interpolate
+
+Body = Callable[[Frame], Program[object]]
+
+
+class Break(Exception):
+    pass
+
+
+class Printed(Exception):
+    """An element's content printed errors. The element does not act, and they stand in its place."""
+
+    def __init__(self, errors: list[str]) -> None:
+        self.errors = errors
+
+
+def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
+    session = frame.session
+    for node in nodes or ():
+        try:
+            if isinstance(node, Text):
+                pieces = [node.text] if node.inert else interpolate(node.text, frame.meta, frame.bindings)
+                yield from write(frame, *pieces)
+            elif isinstance(node, Command):
+                yield from session.run_command(node, frame)
+            elif isinstance(node, Invalid):
+                found = node.diagnostic
+                raise StepError(found.code, found.message, found.location, node.cause)
+            else:
+                assert isinstance(node, Element)
+                if frame.depth == limits.EXPANSION_DEPTH:
+                    message = f"Elements and components nest more than {limits.EXPANSION_DEPTH} deep"
+                    raise StepError("limit.nesting", message, node.position)
+                yield count(frame, node.position)
+                yield from session.handler(node, frame)(node, replace(frame, depth=frame.depth + 1))
+        except Printed as printed:
+            yield from print_errors(frame, printed.errors)
+        except StepError as error:
+            error.printable &= frame.mode != "throw"
+            if frame.mode == "print" and error.printable and not frame.observed:
+                yield from print_errors(frame, [f"<!-- ERROR: {error.message.replace('-->', '--&gt;')} -->"])
+            elif frame.guessing:
+                yield Note("guess", "", f"may fail: {error.message}", error.position)
+            else:
+                raise
+        except withheld.Needed as needed:
+            if not session.options.rehearsing or not isinstance(node, Command | Element):
+                raise
+            yield from _skip(node, frame, needed.path)
+
+
+def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
+    yield Note("guess", "", f"left out, since it needs the result of step {path}", node.position)
+    if isinstance(node, Element):
+        names = [node.attributes.get("as")]
+    else:
+        names = [node.binding, *(node.block.declares if node.block else ())]
+    for name in names:
+        frame.bind(name, withheld.stand_in(path), node.position)
+
+
+def write(frame: Frame, *pieces: str) -> Program[None]:
+    if frame.buffer:
+        for piece in pieces:
+            frame.buffer.write(piece)
+    else:
+        yield emitted(frame, *pieces)
+
+
+def emitted(frame: Frame, *pieces: str) -> Emit:
+    if frame.session.count("characters", sum(map(len, pieces))) > limits.RENDERED_CHARACTERS:
+        raise StepError(
+            "limit.output", f"The run renders more than {limits.size(limits.RENDERED_CHARACTERS)}"
+        )
+    return Emit("".join(pieces))
+
+
+def aside(text: str, position: Position | None) -> Note:
+    """Text for standard error."""
+    return Note("aside", "aside", text, position)
+
+
+def print_errors(frame: Frame, errors: list[str]) -> Program[None]:
+    if frame.buffer:
+        frame.buffer.errors += errors
+    return write(frame, *errors)
+
+
+def count(frame: Frame, position: Position) -> Pause:
+    if frame.session.count("expansions") > limits.EXPANSIONS:
+        message = f"The run expands more than {limits.EXPANSIONS:,} elements and loop passes"
+        raise StepError("limit.expansions", message, position)
+    return Pause()
+
+
+def invalid(element: Element, fault: str) -> StepError:
+    return StepError("component.invalid", f"<{element.name}>: {fault}", element.position)
+
+
+# Props
+
+
+def read_clock(step: StepId, position: Position) -> Program[Json]:
+    return perform(Action(step, "clock", "clock", {}, "read", position))
+
+
+def compute(expression: Expression, bindings: Bindings, frame: Frame, mode: Mode) -> Program[Binding]:
+    sandbox, at = frame.session.sandbox, expression.position
+    try:
+        return sandbox.evaluate(expression, bindings, mode)
+    except NeedsClock:
+        clock = yield from read_clock(frame.container.step(None, at), at)
+        return sandbox.evaluate(expression, bindings, mode, clock)
+
+
+def apply(code: str, element: Element, frame: Frame, **operands: Binding) -> Program[Json]:
+    """Our own JavaScript, on values that must stay untouched."""
+    try:
+        return (yield from compute(Expression(code, element.position), operands, frame, "json")).value
+    except StepError as error:
+        raise invalid(element, error.message.partition(" failed: ")[2]) from None
+
+
+def evaluate(element: Element, key: str, frame: Frame, mode: Mode) -> Program[Binding]:
+    value = element.attributes[key]
+    if not isinstance(value, Expression):
+        return Binding(bool(value) if mode == "truth" else value)
+    return (yield from compute(value, frame.visible(), frame, mode))
+
+
+def prop(element: Element, key: str, frame: Frame, default: Json = None) -> Program[Json]:
+    """A JSON copy. An undefined prop is an absent one."""
+    value = (yield from evaluate(element, key, frame, "json")).value if key in element.attributes else UNSET
+    return default if value is UNSET else value
+
+
+def text_prop(element: Element, key: str, frame: Frame, default: str | None = None) -> Program[str]:
+    if not isinstance(value := (yield from prop(element, key, frame, default)), str):
+        raise invalid(element, f"{key} must be text")
+    return value
+
+
+def duration(element: Element, key: str, frame: Frame) -> Program[float | None]:
+    if (value := (yield from prop(element, key, frame))) is None:
+        return None
+    if (seconds := durations.seconds(str(value))) is None:
+        raise invalid(element, f"{key} takes {durations.FORM}")
+    return seconds
+
+
+def carried(element: Element, key: str, frame: Frame, mode: Mode) -> Program[Binding]:
+    """A value that is only passed on, so one made from a withheld value may stay withheld."""
+    try:
+        return (yield from evaluate(element, key, frame, mode))
+    except withheld.Needed as needed:
+        return Binding(withheld.stand_in(needed.path))
+
+
+# Captures
+
+
+def rendered(body: Body, frame: Frame, position: Position) -> Program[str]:
+    buffer = Buffer(position)
+    yield from body(replace(frame, buffer=buffer))
+    if buffer.errors:
+        raise Printed(buffer.errors)
+    return buffer.text()
+
+
+def children(element: Element, frame: Frame) -> Program[str]:
+    """The text of a built-in's children."""
+    shared = replace(frame, bindings=frame.visible())
+    return rendered(lambda inner: expand(element.children, inner), shared, element.position)
+
+
+def bound(element: Element, frame: Frame, body: Body, finish: Callable[[str], str] = str) -> Program[None]:
+    """Expands in place or, given `as`, into a binding. A <Break /> keeps what came before it."""
+    if "as" not in element.attributes:
+        yield from body(frame)
+        return
+    broke = False
+
+    def whole(inner: Frame) -> Program[None]:
+        nonlocal broke
+        try:
+            yield from body(inner)
+        except Break:
+            broke = True
+
+    try:
+        text = finish((yield from rendered(whole, frame, element.position)))
+        frame.bind(element.attributes["as"], text, element.position)
+    except Printed as printed:
+        yield from print_errors(frame, printed.errors)
+    if broke:
+        raise Break
+
+
+def result(element: Element, frame: Frame, text: str) -> Program[None]:
+    return bound(element, frame, lambda inner: write(inner, text))

@@ -1,0 +1,141 @@
+"""Finds what is allowed, but can hardly be meant: above all, names that nothing binds.
+
+A name counts as bound if anything in its file binds it, wherever that is.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.markdown.javascript import Sandbox
+from perdure.languages.markdown.nodes import Command, Element, Expression, Fence, Text
+from perdure.languages.markdown.references import IDENTIFIER, IN_COMMAND
+from perdure.languages.report import Report
+from perdure.languages.schemas import Schema
+from perdure.languages.source import Source
+
+_IN_TEXT = re.compile(rf"`[^`\n]*`|(?<![\\$])\{{({IDENTIFIER})([.\[][^{{}}\s]*)?\}}")
+_INDEXED = re.compile(r"\[|\.\d")
+_PROP = re.compile(rf"(?<![\w$.])props\.({IDENTIFIER})")
+_MISCASED = re.compile(r"(?<!`)</(approve|elicit|if|each|loop|try|retry|let)>")
+# These keep their children in the scope that they stand in.
+_TRANSPARENT = ("If", "Else", "Let", "Loop", "Switch", "Case", "Try", "Finally", "Retry", "PrintErrors")
+
+
+class Lint:
+    def __init__(self, source: Source, props: Schema, sandbox: Sandbox, report: Report) -> None:
+        self._source = source
+        self._sandbox = sandbox
+        self._report = report
+        closed = props.json.get("additionalProperties") is False and "patternProperties" not in props.json
+        self._props = props.json.get("properties", {}) if closed else None
+        self._bound = {"props"}
+        self._used: list[tuple[str, Position, bool]] = []
+        self._projected: set[str] | None = None
+        """Directly in a component's children, the names that were bound there."""
+        self._in_component = self._expects_errors = False
+
+    def text(self, node: Text) -> None:
+        if node.inert:
+            return
+        for found in _MISCASED.finditer(node.text):
+            message = f"<{found[1]}> is only text; an element starts with a capital"
+            self._warn("tag.lowercase", message, self._source.position(node.start + found.start()))
+        for found in _IN_TEXT.finditer(node.text):
+            if (name := found[1]) and name != "meta":
+                self._reference(name, found[2] or "", self._source.position(node.start + found.start()))
+
+    def command(self, command: Command) -> None:
+        self._bind(command.binding, *(command.block.declares if command.block else ()))
+        if command.block:
+            return
+        # In awk, jq and other languages, {word} is most often theirs.
+        is_shell = command.language.lower() in ("bash", "sh") and not re.search(r"awk|jq", command.content)
+        for found in IN_COMMAND.finditer(command.content):
+            name, dot, rest = found[2].partition(".")
+            if not found[1] and (is_shell or name in self._bound):
+                self._reference(name, dot + rest, command.position)
+
+    def broken(self, fence: Fence) -> None:
+        """One mistake should not be reported again at each use of what the fence would have bound."""
+        self._bind(*re.findall(IDENTIFIER, " ".join(fence.words) + fence.content * ("eval" in fence.words)))
+
+    @contextlib.contextmanager
+    def element(self, element: Element, *, is_component: bool) -> Iterator[None]:
+        for key, value in element.attributes.items():
+            if isinstance(value, Expression):
+                self._expression(value)
+            elif isinstance(value, str) and key in ("condition", "expr"):
+                self._warn(
+                    "attribute.literal",
+                    f"{key} is text, which is always true; write {key}={{…}}",
+                    element.position,
+                )
+            elif isinstance(value, str) and key != "template" and key != "source":
+                for found in _IN_TEXT.finditer(value):
+                    if found[1] in self._bound:
+                        message = (
+                            f"a quoted {key} is literal, braces and all; write {key}={{`…${found[0]}…`}}"
+                        )
+                        self._warn("attribute.literal", message, element.position)
+        self._bind(element.attributes.get("as"), element.name == "Each" and element.attributes.get("let"))
+        outer = self._projected, self._in_component, self._expects_errors
+        if is_component or element.name not in _TRANSPARENT:
+            self._projected = set() if is_component else None
+        self._in_component |= is_component
+        self._expects_errors |= element.name == "AssertThrows"
+        yield
+        self._projected, self._in_component, self._expects_errors = outer
+
+    def finish(self) -> None:
+        for name, position, is_certain in self._used:
+            if name not in self._bound:
+                message = f"nothing binds {name}{self._report.suggestion(name, self._bound)}"
+                if is_certain:
+                    self._report.refuse(WorkflowCandidateError("name.unbound", message, position))
+                else:
+                    self._report.warn("name.unbound", message, position)
+
+    def _bind(self, *names: object) -> None:
+        for name in names:
+            if isinstance(name, str):
+                self._bound.add(name)
+                if self._projected is not None:
+                    self._projected.add(name)
+
+    def _reference(self, name: str, rest: str, position: Position) -> None:
+        if name == "props":
+            self._prop(re.split(r"[.\[]", rest + ".")[1], position)
+        elif name not in self._bound:
+            self._use(name, position, is_certain=False)
+        elif _INDEXED.search(rest):
+            message = f'{{{name}{rest}}} stays as it is; bind the item first, with <Let as="…" value={{…}} />'
+            self._warn("reference.index", message, position)
+        elif self._projected is not None and name not in self._projected:
+            message = f"{{{name}}} is looked up in the component here, not in this file; pass it as a prop"
+            self._warn("reference.projected", message, position)
+
+    def _expression(self, expression: Expression) -> None:
+        for found in _PROP.finditer(expression.source):
+            self._prop(found[1], expression.position)
+        if self._report.thorough and not self._sandbox.syntax_error(expression):
+            from perdure.languages.markdown.js_syntax import free_names
+
+            for name in free_names(expression.source):
+                if name not in self._sandbox.globals:
+                    # A component may bind names for its children.
+                    self._use(name, expression.position, is_certain=not self._in_component)
+
+    def _use(self, name: str, position: Position, *, is_certain: bool) -> None:
+        if self._report.thorough and not self._expects_errors:
+            self._used.append((name, position, is_certain))
+
+    def _prop(self, name: str, position: Position) -> None:
+        if name and self._props is not None and name not in self._props:
+            near = self._report.suggestion(name, self._props)
+            self._warn("props.undeclared", f"no prop {name} is declared{near}", position)
+
+    def _warn(self, code: str, message: str, position: Position) -> None:
+        if not self._expects_errors:
+            self._report.warn(code, message, position)

@@ -1,0 +1,17 @@
+"""How a workflow is to be run, beyond its source and props. A durable run keeps these from its start."""
+
+from msgspec import Struct
+
+
+class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
+    timeout: float | None = None
+    exec_timeout: float | None = None
+    fetch_timeout: float | None = None
+    verbose: bool = False
+    testing: bool = False
+    unattended: bool = False
+    """Nobody can answer a question, now or later."""
+    unrecorded: bool = False
+    """No output is retained, so a failure does not repeat what its command has shown."""
+    rehearsing: bool = False
+    """No step changes anything, and stand-ins take the place of results."""

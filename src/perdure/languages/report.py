@@ -1,0 +1,37 @@
+"""Where a checker puts what it finds."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
+
+# Each suggestion compares a name with all the known ones, so thousands of them would be quadratic.
+_SUGGESTIONS = 100
+
+
+class Report:
+    """A run stops at the first error. A `thorough` report goes on, to find them all."""
+
+    def __init__(self, *, thorough: bool = False) -> None:
+        self.thorough = thorough
+        self.diagnostics: list[Diagnostic] = []
+        self._suggested = 0
+
+    def refuse(self, error: WorkflowCandidateError) -> None:
+        if not self.thorough:
+            raise error
+        self.diagnostics.append(error.diagnostic)
+
+    def warn(self, code: str, message: str, position: Position | None) -> None:
+        self.diagnostics.append(Diagnostic("warning", code, message, position))
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except WorkflowCandidateError as error:
+            self.refuse(error)
+
+    def suggestion(self, name: str, known: Iterable[str]) -> str:
+        self._suggested += 1
+        return suggestion(name, known) if self._suggested <= _SUGGESTIONS else ""

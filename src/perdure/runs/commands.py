@@ -1,0 +1,205 @@
+"""The live driver's processes: commands, daemons, services and Python blocks."""
+
+import contextlib
+import functools
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
+from perdure.connectors.shell import Shell
+from perdure.definition.canonical import JsonObject, plain
+from perdure.engine.driver import Up
+from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
+from perdure.runs.host import Host
+from perdure.runs.survivors import bindings_file
+from perdure.secrets.masking import Secrets
+from perdure.store import disk
+from perdure.store.database import RunDatabase
+from perdure.store.spool import Spool
+
+if TYPE_CHECKING:
+    from perdure.connectors.python_blocks import PythonBlock
+    from perdure.connectors.services import Handshake
+
+_SIGNAL_LAG = 0.2
+
+
+class LiveBindings:
+    """The values of services and ephemeral blocks, which are never stored. An action names its scopes."""
+
+    def __init__(self) -> None:
+        self._scopes: dict[int, JsonObject] = {}
+
+    def seen_by(self, action: Action) -> JsonObject:
+        scopes = action.arguments.get("live", ())
+        return {name: value for scope in scopes for name, value in self._scopes.get(scope, {}).items()}
+
+    def add(self, action: Action, values: JsonObject) -> None:
+        self._scopes.setdefault(action.arguments["live"][-1], {}).update(values)
+
+
+class Commands:
+    def __init__(
+        self,
+        database: RunDatabase,
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        host: Host,
+        live: LiveBindings,
+    ) -> None:
+        self.shell = Shell()
+        self._database = database
+        self._environment = {**environment, "PERDURE_RUN_ID": database.record.run_id}
+        self._secrets = secrets
+        self._host = host
+        self._live = live
+        self._bindings: dict[StepId, Path] = {}
+        self._blocks: dict[StepId, PythonBlock] = {}
+        self._services: dict[StepId, tuple[Action, Handshake]] = {}
+        self._announced: set[StepId] = set()
+
+    def close(self) -> None:
+        self.shell.close()
+        for path in self._bindings.values():
+            path.unlink(missing_ok=True)
+        for block in self._blocks.values():
+            block.channel.close()
+
+    def start(self, action: Action, key: str, home: Path) -> Outcome | Up | None:
+        spool, step = Spool(self._database.files, action.step), action.step
+        directory = Path(os.path.normpath(home / action.arguments.get("directory", ".")))
+        outputs = {stream: self._output(action, stream, spool) for stream in action.arguments["streams"]}
+        channel = None
+        try:
+            environment = (
+                self._environment | {"PWD": str(directory)} | self._step_variables(action, key, home)
+            )
+            if action.type == "eval":
+                from perdure.connectors.python_blocks import PythonBlock
+
+                block = self._blocks[step] = PythonBlock(action, self._live.seen_by(action))
+                action = replace(action, arguments=action.arguments | {"command": block.command})
+                channel = block.channel.fileno()
+            elif "service" in action.arguments:
+                from perdure.connectors.services import Handshake
+
+                outputs["stdout"] = handshake = Handshake(outputs["stdout"])
+                environment |= handshake.environment
+                self._services[step] = action, handshake
+            self.shell.start(
+                action,
+                directory,
+                environment,
+                outputs,
+                lambda group: spool.note_process(group.encode()),
+                channel,
+            )
+        except OSError as error:
+            program = "bash" if error.filename == b"bash" else action.arguments.get("command", ["python"])[0]
+            where = "" if directory.is_dir() else f" in {action.arguments.get('directory')}"
+            return Failed("shell.spawn", f"Cannot start {program}{where}: {error.strerror}")
+        return Up() if action.type == "daemon" and step not in self._services else None
+
+    def poll(self, seconds: float) -> list[tuple[Action, Outcome | Up]]:
+        ended = self.shell.poll(seconds)
+        news: list[tuple[Action, Outcome | Up]] = []
+        for step, (action, handshake) in self._services.items():
+            if handshake.fault:
+                self.shell.cut(action, "cancel")
+            elif handshake.address and step not in self._announced:
+                self._announced.add(step)
+                self._live.add(action, {action.arguments["service"]: {"value": handshake.address}})
+                news.append((action, Up()))
+        return news + [(action, self._meaning(action, outcome)) for action, outcome in ended]
+
+    def recover(self, action: Action, key: str) -> Outcome:
+        spool, excerpts = Spool(self._database.files, action.step), {}
+        for stream in action.arguments.get("streams", ()):
+            missed, data = spool.read(stream, 0)
+            excerpts[stream] = Excerpt(missed)
+            excerpts[stream].feed(data)
+        if "bindings" in action.arguments:
+            self._bindings[action.step] = bindings_file(action.step, key)
+        return Unknown("crash", gathered(excerpts, with_captures=False))
+
+    def forget(self, action: Action, *, survives: bool) -> None:
+        if "streams" in action.arguments:
+            Spool(self._database.files, action.step).discard(keep_process=survives)
+        if path := self._bindings.pop(action.step, None):
+            path.unlink(missing_ok=True)
+
+    def _meaning(self, action: Action, outcome: Outcome) -> Outcome | Up:
+        outcome = self._unless_stopped_too(action, outcome)
+        if (service := self._services.pop(action.step, None)) and service[1].fault:
+            return Failed("service.handshake", service[1].fault)
+        if (block := self._blocks.pop(action.step, None)) is None:
+            return outcome
+        if not isinstance(outcome := block.outcome(outcome), Done):
+            return outcome
+        result = outcome.value
+        if action.background and ("error" in result or "__output" in result["value"]):
+            return Failed("eval.failed", result.get("error", "An ephemeral block may not render anything"))
+        if action.background:
+            values = result["value"].items()
+            self._live.add(
+                action, {name: {"value": v, "python": result["python"].get(name)} for name, v in values}
+            )
+            return Up()
+        return Done(result | ({"error": self._secrets.mask(result["error"])} if "error" in result else {}))
+
+    def _unless_stopped_too(self, action: Action, outcome: Outcome) -> Outcome:
+        """A shutdown signals the command and the executor alike, and may reach the command first."""
+        if isinstance(outcome, Done) and (value := outcome.value)["exitCode"]:
+            if "signal" in value or value["exitCode"] > 128:
+                time.sleep(_SIGNAL_LAG)
+            if self._host.interrupted():
+                streams = action.arguments["streams"]
+                return Unknown("signal", {k: "" if k in action.captured else value[k] for k in streams})
+        return outcome
+
+    def _output(self, action: Action, stream: str, spool: Spool) -> Output:
+        mode = action.arguments["streams"][stream]
+        if mode == "capture":
+            return Capture()
+        if mode == "hide":
+            return Output() if action.secret else Log(self._secrets)
+        shown_on = "stderr" if mode == "aside" else stream
+        return Log(
+            self._secrets,
+            lambda data: self._host.print((shown_on, data)),
+            functools.partial(spool.write, stream),
+        )
+
+    def _step_variables(self, action: Action, key: str, home: Path) -> dict[str, str]:
+        variables = {"PERDURE_STEP": action.step.path, "PERDURE_IDEMPOTENCY_KEY": key}
+        arguments, bundle = action.arguments, self._database.bundle
+        code = arguments.get("source") or arguments.get("command", [""])[-1]
+        if "bundle" in arguments:
+            variables["PERDURE_BUNDLE"] = str(home / arguments["bundle"])
+        elif bundle and (len(bundle.sources) > 1 or "PERDURE_BUNDLE" in code):
+            variables["PERDURE_BUNDLE"] = self._unpacked_bundle
+        if "bindings" in arguments:
+            path = self._bindings[action.step] = bindings_file(action.step, key)
+            with open(disk.open_private(path, os.O_EXCL), "wb") as file:
+                file.write(plain(arguments["bindings"]).encode())
+            variables["PERDURE_BINDINGS"] = str(path)
+        return variables
+
+    @functools.cached_property
+    def _unpacked_bundle(self) -> str:
+        """Written afresh by each execution, whatever has become of the last copy."""
+        assert self._database.bundle is not None
+        folder = self._database.files.bundle
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder)
+        for path, content in self._database.bundle.sources.items():
+            disk.make_folder((folder / path).parent, durable=False)
+            disk.write_private(folder / path, content)
+            (folder / path).chmod(0o500)
+        return str(folder)

@@ -1,0 +1,32 @@
+"""Everything that can be known of a document without running it."""
+
+from collections.abc import Callable
+
+from perdure.errors import Diagnostic
+from perdure.languages.report import Report
+from perdure.runs.candidate import Candidate, Document
+from perdure.runs.surroundings import refuse_secrets_in_source
+from perdure.secrets.masking import Secrets
+
+
+def validate(
+    load: Callable[[Report], Document], *, guessing: bool
+) -> tuple[Candidate | None, list[Diagnostic]]:
+    report, candidate = Report(thorough=True), None
+    with report.attempt():
+        document = load(report)
+        candidate = Candidate(document)
+        sources = dict(candidate.bundle.sources)
+        sources[document.entrypoint.source.path] = sources.pop(document.name)
+        refuse_secrets_in_source(sources, Secrets({}, guessing=guessing))
+    if candidate and candidate.runbook.surroundings != type(candidate.runbook.surroundings)():
+        runbook = candidate.runbook
+        for name in sorted(runbook.root.uses.difference(runbook.surroundings.components)):
+            message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
+            report.warn("component.undeclared", message, None)
+    return candidate, sorted(dict.fromkeys(report.diagnostics), key=_place)
+
+
+def _place(diagnostic: Diagnostic) -> tuple[str, int, int]:
+    at = diagnostic.location
+    return (at.path, at.line, at.column) if at else ("", 0, 0)

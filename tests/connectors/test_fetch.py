@@ -1,0 +1,108 @@
+"""<Fetch>, against a real local server."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from perdure import limits
+from support.project import fence
+
+TOKEN = "ghp_" + "Zq8Kd02LmVx71RtYb5NcWe39HsJu46PaGf1o"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.append((self.command, self.path, self.headers["Authorization"]))
+        if self.path == "/never":
+            self.server.closing.wait()
+            return
+        if self.path == "/together":
+            self.server.meeting.wait(20)
+        body = {"/huge": b"x" * (limits.VALUE_BYTES + 1), "/token": TOKEN.encode()}.get(
+            self.path, "é".encode()
+        )
+        self.send_response({"/missing": 404, "/moved": 302}.get(self.path, 200))
+        for name, value in [("X-B", "1"), ("X-A", "2"), ("X-B", "3"), ("Location", "/")]:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body * (self.command == "GET"))
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
+        made.seen, made.closing, made.meeting = [], threading.Event(), threading.Barrier(2)
+        made.url = f"http://127.0.0.1:{made.server_port}"
+        threading.Thread(target=made.serve_forever, args=[0.01]).start()
+        yield made
+        made.closing.set()
+        made.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("path", "method", "status", "body"),
+    [
+        ("/", "GET", 200, "é"),
+        ("/missing", "GET", 404, "é"),
+        ("/moved", "GET", 200, "é"),
+        ("/", "HEAD", 200, ""),
+    ],
+)
+def test_a_response_is_bound_and_not_fetched_again(project, server, path, method, status, body):
+    project.start(
+        f'<Fetch url="{server.url}{path}" method="{method}" as="r" /><Approve>?</Approve><Json value={{r}} />'
+    )
+    requests = len(server.seen)
+    response = json.loads(project.approve().out)
+    assert (response["status"], response["body"], response["headers"]["x-b"]) == (status, body, "1, 3")
+    assert (list(response["headers"]), len(server.seen)) == (sorted(response["headers"]), requests)
+
+
+@pytest.mark.parametrize(
+    ("props", "message"),
+    [
+        ('url="URL/missing"', "gave status 404"),
+        ('url="URL/never" timeout="100ms" as="r"', "timed out after 0.1s"),
+        ('url="URL/huge" as="r"', "larger than 16 MiB"),
+        ('url="CLOSED" as="r"', "Cannot fetch"),
+        ('url="/relative"', "must be absolute"),
+        ('url="URL" method="get"', "GET or HEAD"),
+        ('url="URL" headers={{a: "1", A: "2"}}', "differ only in case"),
+        ('url="URL" headers={{a: "1\\r\\nb: 2"}}', "a character that a header cannot"),
+    ],
+)
+def test_a_failure(project, server, props, message):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        closed = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        source = f"<Fetch {props.replace('URL', server.url).replace('CLOSED', closed)} />"
+        assert message in project.start(source).failure.message
+
+
+def test_fetches_run_side_by_side(project, server):
+    spawn = f'<Spawn><Fetch url="{server.url}/together" /></Spawn>'
+    assert project.start(f"<All>{spawn * 2}</All>").status == "completed"
+
+
+def test_a_token_goes_from_a_response_to_a_header_but_not_into_the_store(project, server):
+    first = f'<Fetch url="{server.url}/token" as="t" />'
+    second = f'<Fetch url="{server.url}" headers={{{{Authorization: "Bearer " + t.body}}}} />'
+    project.start(first + "<Approve>?</Approve>" + second + "\n" + fence("true"))
+    assert (project.approve().status, server.seen[-1][2]) == ("completed", f"Bearer {TOKEN}")
+    assert not any(TOKEN.encode() in content for content in project.stored().values())
+
+
+def test_the_timeout_flag(project, server):
+    result = project.cli(
+        "-e", f'<Fetch url="{server.url}/never" />', "--timeout-fetch", "100", env={"no_proxy": "127.0.0.1"}
+    )
+    assert (result.code, "timed out after 0.1s" in result.err) == (1, True)
