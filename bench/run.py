@@ -90,14 +90,16 @@ def growth(work: str, command: str, document: Callable[[int], str]) -> list[Row]
 
 
 def validation() -> list[Row]:
-    block = '## Part N\n\n```bash exec as="rN"\necho N\n```\n\n<If condition={rN.exitCode > N}>{rN.stdout}</If>\n\n'
+    block = '## Part N\n\n```bash exec as="rN"\necho N\n```\n\n'
+    block += "<If condition={rN.exitCode > N}>{rN.stdout}</If>\n\n"
     return growth(
         "validate", "validate", lambda size: "".join(block.replace("N", str(n)) for n in range(size))
     )
 
 
 def each() -> list[Row]:
-    body = '<Each in={[...Array(N).keys()]} let="n"><Let as="m" value={n * 2} /><If condition={m % 3}>{m}\n</If></Each>'
+    body = '<Each in={[...Array(N).keys()]} let="n">'
+    body += '<Let as="m" value={n * 2} /><If condition={m % 3}>{m}\n</If></Each>'
     return growth("<Each>", "start", lambda size: body.replace("N", str(size)))
 
 

@@ -13,7 +13,7 @@ class Printer:
     """Unless `raw`, tidies the blank space that tags and fences leave behind in the document's own text."""
 
     def __init__(self, *, raw: bool, compact: bool = False) -> None:
-        """Each chunk is tidied by itself, as xmd does. `compact`, or a terminal, allows one blank line in all."""
+        """Each chunk is tidied by itself. With `compact`, or on a terminal, no two blank lines adjoin."""
         self._raw = raw
         self._after_blank_line = False
         self._renders = not raw and os.isatty(1) and os.environ.get("TERM") != "dumb"
