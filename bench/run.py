@@ -103,6 +103,26 @@ def each() -> list[Row]:
     return growth("<Each>", "start", lambda size: body.replace("N", str(size)))
 
 
+def file_writes() -> list[Row]:
+    def cost(count: int) -> tuple[float, int]:
+        body = (
+            f'<Each in={{[...Array({count}).keys()]}} let="n"><File path={{`d/${{n}}`}}>{{n}}</File></Each>'
+        )
+        source, runs = (
+            runbook("---\nworkflow: {workspace: isolated}\n---\n" + body),
+            Path(os.environ["PERDURE_RUNS"]),
+        )
+        seconds = min(measure([PERDURE, "start", source])[0] for _ in range(3))
+        return seconds, max(runs.glob("*.sqlite"), key=os.path.getmtime).stat().st_size
+
+    (few_seconds, few_bytes), (seconds, size) = cost(200), cost(2_000)
+    work, slower, larger = "2,000 <File> writes over 200", seconds / few_seconds, size / few_bytes
+    return [
+        (f"{work}: time", f"{slower:.1f}x ({seconds:.1f} s in all)", "12x", slower <= 12),
+        (f"{work}: bytes", f"{larger:.1f}x ({size / 1e6:.1f} MB in all)", "12x", larger <= 12),
+    ]
+
+
 def main() -> int:
     # Not in the system's temporary folder, which may be memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix=".perdure-bench-") as scratch:
@@ -111,7 +131,7 @@ def main() -> int:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
         met = True
-        for benchmark in (cold_start, syncs, validation, each):
+        for benchmark in (cold_start, syncs, validation, each, file_writes):
             for work, figure, target, within in benchmark():
                 print(f"{work:<44}{figure:<40}at most {target}{'' if within else '  MISSED'}", flush=True)
                 met &= within

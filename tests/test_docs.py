@@ -22,7 +22,7 @@ def test_every_limit_is_stated():
 def test_every_error_name_that_is_shown_is_explained():
     names = {each.__name__ for each in errors.PerdureError.__subclasses__()}
     stated = set(re.findall(r"`(\w+Error)`", (REPOSITORY / "docs/storage.md").read_text()))
-    assert stated == names - {"WorkflowCandidateError", "WorkflowDefinitionError"}
+    assert stated == names - {"WorkflowCandidateError"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,3 +39,10 @@ def test_the_readme_example(project):
     env = project.env | {"PATH": f"{Path(sys.executable).parent}:{project.env['PATH']}"}
     done = subprocess.run(["bash", "-c", script], cwd=project.dir, env=env, capture_output=True)
     assert (done.returncode, project.lines("published.txt")) == (0, ["built 1.4.0"])
+
+
+def test_the_python_examples(project):
+    project.write("release.md", re.search(r"````markdown\n(.*?)````", PAGES[0].read_text(), re.S)[1])
+    script = "".join(re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.S))
+    assert project.cli(launcher=[sys.executable, "-c", script]).code == 0
+    assert project.lines("published.txt") == ["built 1.4.0"]

@@ -1,7 +1,60 @@
 """perdure runs workflow files so that they can be killed at any instant and carried on.
 
-The command line is the public interface. The modules below this one are private.
+Public are the names here, `perdure.hosting` and the classes of `perdure.errors`. All else is private.
 """
 
-__version__ = "0.1.0"
-__all__ = ["__version__"]
+from typing import TYPE_CHECKING
+
+from perdure.version import VERSION
+
+__version__ = VERSION
+__all__ = [
+    "Diagnostic",
+    "Exported",
+    "Hold",
+    "PerdureError",
+    "Run",
+    "Wait",
+    "__version__",
+    "answer",
+    "cancel",
+    "export",
+    "fork",
+    "inspect",
+    "resolve",
+    "resume",
+    "retry",
+    "start",
+]
+
+if TYPE_CHECKING:
+    from perdure.api import (
+        Hold,
+        Run,
+        Wait,
+        answer,
+        cancel,
+        export,
+        fork,
+        inspect,
+        resolve,
+        resume,
+        retry,
+        start,
+    )
+    from perdure.errors import Diagnostic, PerdureError
+    from perdure.store.artifacts.writer import Exported
+else:
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that the command line does not pay for it."""
+        if name not in __all__:
+            raise AttributeError(f"module 'perdure' has no attribute {name!r}")
+        import importlib
+
+        return getattr(
+            importlib.import_module("perdure.errors" if name == "PerdureError" else "perdure.api"), name
+        )
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

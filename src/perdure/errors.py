@@ -102,7 +102,15 @@ class WorkflowStorageError(PerdureError):
 
 
 class LegacyWorkflowSourceReaderUnavailableError(PerdureError):
-    pass
+    """A version-1 run needs its source, and the host has no reader for it."""
+
+
+class LegacyWorkflowSourceUnavailableError(PerdureError):
+    """The reader cannot get the commit or the document."""
+
+
+class LegacyWorkflowSourceMismatchError(PerdureError):
+    """What the reader returned does not describe the definition."""
 
 
 # What is stored
@@ -146,3 +154,58 @@ class WorkflowDefinitionCorruptError(PerdureError):
 
 class WorkflowDivergenceError(PerdureError):
     """The workflow no longer asks for the steps that its journal records."""
+
+
+# Artifacts
+
+
+class XmdArtifactError(PerdureError):
+    """An artifact cannot be written, or is refused. No message quotes what it holds."""
+
+
+class XmdArtifactPathError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactUnreadableError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactSchemaError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactLiveRunError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactForeignContainerError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactContainerVersionError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactFormatVersionError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactInventoryError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactContentError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactRecordError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactManifestMismatchError(XmdArtifactError):
+    pass
+
+
+class XmdArtifactIdentityMismatchError(XmdArtifactError):
+    pass

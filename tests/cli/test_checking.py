@@ -143,3 +143,29 @@ def test_a_dry_run_shows_each_command_and_changes_nothing(project):
         ["flow.md"],
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ('<Fetch url="ftp://x" />', "url must be absolute"),
+        ('<Glob include={[]} as="a" />', "at least one pattern"),
+        ('<File path="../x" />', "stay inside"),
+        ('<Let as="a" select="[[[">x</Let>', "not a usable selector"),
+        ('<Retry attempts={0} backoff="inf">x</Retry>', "backoff must be a number"),
+        ('<If condition={1}><Parse schema={{type: "x"}} as="a">1</Parse></If>', "invalid schema"),
+        ("<Test><Test>a</Test></Test>", "cannot nest"),
+        ('<Each in={[1]} let="a"><Let as="b" value={a} /></Each>{b}', "ends with the element"),
+        (fence("break", "python eval"), "outside loop"),
+        (fence("print(nobody)", "python eval"), "nothing binds nobody"),
+        (fence("output(nobody)", "js eval"), "nothing binds nobody"),
+        (fence("let ok = true; ok = false;", "js eval") + "{ok}", "bound to its first value"),
+        (fence("ls -l x", "bash eval"), "did you mean `exec`"),
+        (
+            fence("from math import *", "python eval") + "<If condition={pi}>a</If>",
+            "ok: 0 errors, 0 warnings",
+        ),
+    ],
+)
+def test_validate_says(project, source, message):
+    assert message in project.cli("validate", "-e", source).out

@@ -125,7 +125,7 @@ def test_run_asks_on_a_terminal(project):
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_markdown_is_rendered_and_the_step_is_shown(project, no_color):
     project.env |= {"TERM": "xterm", "NO_COLOR": no_color}
-    prose = '## Title\n\nSome **bold** List<T>.\n\n<Json value={{a: "*b*"}} />\n\n'
+    prose = '## Title\n\nSome **bold** List<T> ![a](b).\n\n<Json value={{a: "*b*"}} />\n\n'
     terminal = started(
         project, prose + fence("until [ -e go ]; do sleep 0.02; done; echo out", "bash exec id=nap")
     )
@@ -133,5 +133,5 @@ def test_markdown_is_rendered_and_the_step_is_shown(project, no_color):
     project.write("go", "")
     assert terminal.exit_code() == 0
     plain = re.sub(r"\x1b\[[\d;]*m", "", terminal.seen).replace("\r\n", "\n")
-    assert 'Title\n\nSome bold List<T>.\n\n{\n  "a": "*b*"\n}\n' in plain
+    assert 'Title\n\nSome bold List<T> !a (b).\n\n{\n  "a": "*b*"\n}\n' in plain
     assert ("##" in plain, " \rout\n" in plain, "\x1b" in terminal.seen) == (False, True, not no_color)

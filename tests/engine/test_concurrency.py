@@ -118,6 +118,6 @@ def test_a_program_that_asks_for_something_else_is_stopped(project, changed):
     with pytest.raises(Crash):
         execute(project, lambda: said("a", 1), ScriptedDriver(crash_at=1))
     before = project.stored()
-    with pytest.raises(WorkflowDivergenceError, match="action a"):
+    with pytest.raises(WorkflowDivergenceError, match="step a was recorded"):
         execute(project, changed, ScriptedDriver())
     assert project.stored() == before

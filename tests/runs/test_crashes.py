@@ -2,18 +2,13 @@
 
 import itertools
 import re
-import shutil
 import signal
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from perdure.store.database import run_exists
-from support.project import PERDURE, Project, fence
-
-CRASHING = str(Path(__file__).parents[1] / "support" / "crashing.py")
+from support.project import CRASHING, PERDURE, Project, can_trace, fence
 
 
 def step(name, words=""):
@@ -89,10 +84,6 @@ def trace(project, *words):
     calls = "trace=fsync,fdatasync,execve,pwrite64,rename,renameat,renameat2,write"
     project.cli(*words, launcher=["strace", "-f", "-y", "-s", "300", "-e", calls, "-o", str(log), *PERDURE])
     return log.read_text().splitlines()
-
-
-def can_trace():
-    return shutil.which("strace") and subprocess.run(["strace", "true"], capture_output=True).returncode == 0
 
 
 @pytest.mark.skipif(not can_trace(), reason="needs strace")

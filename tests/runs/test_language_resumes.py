@@ -196,3 +196,45 @@ def test_a_run_keeps_the_timeouts_of_its_start(project):
     project.write("flow.md", GATE + fence("sleep 300"))
     assert project.cli("start", "flow.md", "--id", "r", "--timeout-exec", "50ms", "--timeout", "1h").code == 2
     assert "timed out after 0.05s" in project.approve().failure.message
+
+
+def test_a_block_that_reads_a_withheld_value_has_it_fetched(project):
+    source = fence("echo hush | tr h b", 'bash secret idempotent exec as="r"') + GATE
+    project.start(source + fence("return r.stdout.trim().length", "js eval"))
+    assert project.approve().out.strip() == "4"
+    assert "left out" in project.cli("start", "flow.md", "--dry-run").out
+
+
+def test_an_ephemeral_block_waits_for_its_daemon_in_each_execution(project):
+    daemon = fence("trap 'rm up' EXIT; sleep 0.2; touch up; sleep 300", "bash daemon exec")
+    wait = fence("import os, time\nwhile not os.path.exists('up'): time.sleep(0.01)", "python ephemeral eval")
+    project.start(daemon + wait + GATE + fence("test -e up"))
+    assert (project.read("up"), (project.dir / "up").exists(), project.approve().status) == (
+        "",
+        False,
+        "completed",
+    )
+
+
+def test_nothing_of_a_secret_block_is_stored(project):
+    project.write("t", "9lairetamyek")
+    project.env["TOKEN"] = "hunter2/Zq9/xY"
+    block = fence("t = open('t').read(); pin = 193754 + 1; by_key = {t: 1}", "python secret eval")
+    path = fence("import os, pathlib\npath = pathlib.Path(os.environ['TOKEN'])", "python eval")
+    project.start(
+        "---\nworkflow: {secrets: [TOKEN]}\n---\n" + block + path + fence("int(t[1:])", "python secret eval")
+    )
+    assert project.status().failure.message == "ValueError"
+    assert [text for text in ("lairetamyek", "193755", "Zq9") if text in str(project.records())] == []
+
+
+def test_ctrl_c_in_pure_work_lets_run_clean_up(project):
+    slow = "<Loop max={100000}><If condition={(() => { for (let i = 0; i < 1e6; i++); })()}></If></Loop>"
+    project.write(
+        "flow.md", f"<Try>\n{fence('echo ready')}{slow}<Finally>\n{fence('echo f > ledger')}</Finally></Try>"
+    )
+    process = project.spawn("flow.md")
+    until(lambda: process.stdout.readline() == b"ready\n")
+    time.sleep(0.3)
+    process.send_signal(signal.SIGINT)
+    assert (process.wait(30), project.lines()) == (130, ["f"])

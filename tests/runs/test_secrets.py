@@ -83,7 +83,9 @@ def test_the_next_step_gets_a_captured_token_and_the_store_does_not(project, val
     project.write("token", value)
     execution = project.start(fetch(words) + USE + "{t.stdout}" + '<File path="copy">{t.stdout}</File>')
     assert (project.lines("used"), project.read("copy"), execution.out) == ([value], value, "***\n***")
-    assert project.records("workspace_file")[0]["description"]["perdure"]["change"] == {"path": "/copy"}
+    assert project.records("workspace_file")[0]["description"]["perdure"]["changes"] == [
+        {"path": "/copy", "withheld": True}
+    ]
     assert "digest" not in project.records("step_intent")[1]["description"]
     assert_nowhere(project, value)
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -32,13 +33,75 @@ def test_status_and_history_are_xmds(project, name):
     assert project.stored() == before
 
 
-def test_a_version_1_run_is_answered_but_neither_executed_nor_converted(project):
+@pytest.fixture
+def clone(project):
+    subprocess.run(["git", "clone", "-q", DATA / "repo.bundle", project.root / "clone"], check=True)
+    return str(project.root / "clone")
+
+
+def words(text):
+    return sorted(line.strip() for line in text.splitlines() if line.strip())
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in DATA.glob("*/status.json")))
+def test_it_exports_and_its_artifact_reports_the_same(project, clone, name):
+    adopt(project, name)
+    before = project.stored()
+    assert project.cli("export", name, "--output", "a.xmd", "--dir", clone).code == 0
+    status, stored = (
+        project.cli("status", *each, "--json").json() for each in (["--artifact", "a.xmd"], [name])
+    )
+    assert all(
+        status[key] == stored[key]
+        for key in ("record", "executions", "journalFrontier", "currentWorkspaceRootId")
+    )
+    history = project.cli("history", "--artifact", "a.xmd", "--json").json()["entries"]
+    assert (history, project.stored()) == (json.loads((DATA / name / "history.json").read_text()), before)
+    if stored["record"]["status"] == "completed":
+        replay = project.cli("resume", name, "--dir", clone, "--raw")
+        assert (replay.code, replay.out) == (0, history[-1]["event"]["result"]["value"]["output"])
+
+
+@pytest.mark.parametrize("name", ["c-interrupted", "c-killed", "c-killed-files"])
+def test_it_resumes_to_xmds_text_and_stays_version_1(project, clone, name):
+    adopt(project, name)
+    result = project.cli("resume", name, "--dir", clone)
+    assert (result.code, words(result.out)) == (0, words((DATA / name / "resume.stdout").read_text()))
+    assert ("no intents" in result.err, list(project.dir.iterdir())) == (True, [])
+    assert project.sql("PRAGMA user_version", id=name) == [(1,)]
+    assert project.sql("PRAGMA journal_mode", id=name) == [("delete",)]
+    assert (
+        project.cli("export", name, "--output", "a.xmd").code
+        == project.cli("files", "--artifact", "a.xmd").code
+        == 0
+    )
+
+
+def test_a_run_that_waits_through_effection_is_answered_but_not_executed(project, clone):
     adopt(project, "d-suspended")
     project.write("flow.md", "hello")
     before = project.stored()
-    assert "LegacyWorkflowSourceReaderUnavailableError" in project.cli("resume", "d-suspended").err
+    assert "LegacyWorkflowSourceUnavailableError" in project.cli("resume", "d-suspended").err
+    assert "Effection is not supported" in project.cli("resume", "d-suspended", "--dir", clone).err
     assert "differs in its definition" in project.cli("start", "flow.md", "--id", "d-suspended").err
     assert project.stored() == before
     assert project.cli("answer", "d-suspended", '{"approved": true}').code == 0
-    assert project.sql("PRAGMA user_version", id="d-suspended") == [(1,)]
-    assert project.sql("PRAGMA journal_mode", id="d-suspended") == [("delete",)]
+
+
+def test_a_failed_run_is_retried_as_a_version_2_run(project, clone):
+    adopt(project, "b-failed-exec")
+    source = (project.root / "clone/flows/failed-exec.md").read_text().replace("exit 7", "cat before.txt")
+    project.write("changed.md", source.replace("written", "other"))
+    assert "differs" in project.cli("retry", "b-failed-exec", "changed.md").err
+    project.write("fixed.md", source)
+    result = project.cli("retry", "b-failed-exec", "fixed.md", "--id", "r")
+    assert (result.code, "written" in result.out, project.sql("PRAGMA user_version")) == (0, True, [(2,)])
+
+
+def test_the_artifact_of_format_1_has_its_known_identity(project):
+    status = project.cli("status", "--artifact", str(DATA.parent / "format1.xmd"), "--json").json()
+    assert (
+        status["artifact"]["identity"] == "02dc7d81e0cd6c4712a4f9aeb2b38535c641cd8658f16dd212caf4993bfc74ca"
+    )
+    assert project.cli("files", "--artifact", str(DATA.parent / "format1.xmd"), "--to", "out").code == 0
+    assert project.read("out/workspace/shared.txt") == "shared between both roots\n"

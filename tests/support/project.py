@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -22,6 +23,7 @@ from perdure.store.rows import Decider
 PERDURE = [sys.executable, "-m", "perdure"]
 REPOSITORY = Path(__file__).parents[2]
 BY = Decider("tester", "2026-01-01T00:00:00.000Z")
+CRASHING = str(Path(__file__).with_name("crashing.py"))
 
 
 def fence(script, words="bash exec"):
@@ -40,6 +42,10 @@ def until(condition, what="the condition"):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
     return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def can_trace():
+    return shutil.which("strace") and subprocess.run(["strace", "true"], capture_output=True).returncode == 0
 
 
 @dataclass
@@ -149,7 +155,7 @@ class Project:
     def start(self, source=None, props=None, *, id="r", file="flow.md", **options):
         if source is not None:
             self.write(file, source)
-        candidate = Candidate(Document.named(f"{self.dir}/{file}"))
+        candidate = Candidate.read(Document.named(f"{self.dir}/{file}"))
         options = {"directory": self.dir} | options
         return self._execute(
             id, options, lambda how: lifecycle.start(self.store, candidate, props or {}, how, id)

@@ -4,6 +4,7 @@ from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, StepId, Unknown
 from perdure.runs.executor import Executor
 from perdure.runs.lookup import locked_run
+from perdure.runs.retention import Retention
 from perdure.secrets.masking import Secrets
 from support.project import Execution
 
@@ -56,11 +57,18 @@ def execute(project, program, driver):
     """Executes `program` as the run "r", whose own runbook is never read."""
     if not project.store.files("r").database.exists():
         project.start("<Approve>never asked</Approve>", interrupted=True)
-    host = Execution()
+    host, secrets = Execution(), Secrets({}, guessing=True)
     with locked_run(project.store, "r") as run:
         run.writer.begin_execution("2026-01-01T00:00:00.000Z")
         executor = Executor(
-            run.database, run.writer, run.progress, Secrets({}, guessing=True), driver, host, Places("", "")
+            run.database,
+            run.writer,
+            run.progress,
+            secrets,
+            driver,
+            host,
+            Places("", ""),
+            Retention(run.writer.workspace, secrets),
         )
         host.status = executor.execute(program)
     return host

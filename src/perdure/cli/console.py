@@ -7,7 +7,7 @@ import errno
 import os
 import re
 import select
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 from perdure.errors import PerdureError, WorkflowCandidateError
 
@@ -84,3 +84,13 @@ def _is_one_file() -> bool:
 
 
 console = Console()
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    cells = [
+        [printable(" ".join(cell.split("\n"))) or "-" for cell in row[: len(header)]]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    console.out("\n".join(lines))

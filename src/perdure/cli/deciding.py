@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +12,7 @@ from perdure.cli import options
 from perdure.cli.console import console
 from perdure.definition import canonical
 from perdure.errors import WorkflowRequestError
+from perdure.runs.actors import decider
 
 if TYPE_CHECKING:
     from perdure.runs.decisions import Operator
@@ -134,12 +134,8 @@ def delete(run_id: str) -> None:
 
 def operator(actor: str | None, reason: str | None, secret_detection: bool | None) -> "Operator":
     from perdure.runs.decisions import Operator
-    from perdure.store.rows import Decider, timestamp
 
-    by = Decider(actor or options.default_actor(), timestamp(time.time()), reason)
-    if not canonical.is_unicode(by.actor + (reason or "")):
-        raise WorkflowRequestError("the actor and the reason must be valid UTF-8")
-    return Operator(by, os.environ, secret_detection)
+    return Operator(decider(actor, reason), os.environ, secret_detection)
 
 
 def _json(text: str, what: str) -> canonical.Json:

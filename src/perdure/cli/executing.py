@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perdure.cli import options
+from perdure.cli import options, origins
 from perdure.cli.arguments import PropFlag, take_document, take_prop_flags, valued_options
 from perdure.cli.console import console
 from perdure.definition.canonical import JsonObject
 from perdure.languages.options import Options
+from perdure.runs.actors import default_actor
 
 if TYPE_CHECKING:
     from perdure.cli.foreground import Foreground
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from perdure.runs.search import FolderSearch
 
 
-class _TakesProps(click.Command):
+class TakesProps(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args, flags = take_prop_flags(args, valued_options([self]))
         rest = super().parse_args(ctx, args)
@@ -28,7 +29,7 @@ class _TakesProps(click.Command):
         return rest
 
 
-_props = click.option(
+props_option = click.option(
     "--props", metavar="JSON", help="Props, as one object. Each also has a flag, --props-NAME VALUE."
 )
 _help = click.option(
@@ -36,10 +37,10 @@ _help = click.option(
 )
 
 
-@click.command(cls=_TakesProps, add_help_option=False)
+@click.command(cls=TakesProps, add_help_option=False)
 @options.document
 @click.option("--id", "run_id", metavar="ID", help="Name the run. Repeating a start with its ID is safe.")
-@_props
+@props_option
 @click.option("--dry-run", is_flag=True, help="Show each command as it would be run, and run none.")
 @options.directory
 @options.accept_drift
@@ -67,7 +68,7 @@ def start(run_id: str | None, dry_run: bool, **rest: Any) -> int:
     if dry_run:
         return _rehearse(candidate, props, how, rest["directory"], rest["secret_detection"])
     provenance = git_provenance(document.path) if is_file else None
-    host, invocation = _hosted(how, **rest)
+    host, invocation = hosted(how, **rest)
     return host.carry_out(
         lambda: lifecycle.start(options.store(), candidate, props, invocation, run_id, provenance)
     )
@@ -91,13 +92,13 @@ def resume(run_id: str, **rest: Any) -> int:
     from perdure.runs import lifecycle
 
     run_id = options.find_run(run_id, changing=True)
-    host, invocation = _hosted(Options(), **rest)
+    host, invocation = hosted(Options(), **rest)
     return host.carry_out(lambda: lifecycle.resume(options.store(), run_id, invocation))
 
 
-@click.command(cls=_TakesProps, add_help_option=False)
+@click.command(cls=TakesProps, add_help_option=False)
 @options.document
-@_props
+@props_option
 @options.component_dirs
 @options.timeouts
 @options.secret_detection
@@ -158,7 +159,7 @@ def _load(
         if reference is not None or text is not None:
             console.out("\n" + document_help(options.load(reference, text, search)))
         return None
-    candidate = Candidate(document := options.load(reference, text, search))
+    candidate = Candidate.read(document := options.load(reference, text, search))
     return document, candidate, supplied(candidate.runbook.props, flags, aggregate, os.environ)
 
 
@@ -175,7 +176,7 @@ def _rehearse(
     runbook.checked_props(props)
     declared = {name: os.environ[name] for name in runbook.surroundings.secrets if name in os.environ}
     secrets = Secrets(declared, guessing=guessing is not False)
-    refuse_secrets_in_source(candidate.bundle.sources, secrets)
+    refuse_secrets_in_source(candidate.sources, secrets)
     for warning in runbook.diagnostics:
         console.say(f"warning: {warning}")
     try:
@@ -187,11 +188,13 @@ def _rehearse(
     return 0
 
 
-def _hosted(
+def hosted(
     how: Options, directory: Path | None, accept_drift: bool, **shown: Any
 ) -> "tuple[Foreground, Invocation]":
     from perdure.cli.foreground import Foreground
     from perdure.runs.lifecycle import Invocation
 
-    host, actor = Foreground(options.store(), **shown), options.default_actor()
-    return host, Invocation(host, os.environ, actor, directory, shown["secret_detection"], accept_drift, how)
+    host, actor = Foreground(options.store(), **shown), default_actor()
+    return host, Invocation(
+        host, os.environ, actor, directory, shown["secret_detection"], accept_drift, how, origins.read_git
+    )

@@ -13,10 +13,17 @@ from perdure.store.rows import ENDED
 _SHOWN_LINES = 8
 
 
-def explain(run: RunStatus) -> Iterator[str]:
+def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     run_id, state = run.record.run_id, run.state
     if run.failure:
         yield f"Failed: {str(run.failure).rstrip()}"
+    if artifact:
+        yield from (line for wait in run.waits for line in question(wait))
+        yield from (line for hold in run.holds for line in doubt(hold))
+        if state not in ("completed", "cancelled"):
+            yield "Go on from it here, as a new run, with:"
+            yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
+        return
     if state == "abandoned":
         yield "The run's executor died."
     for wait in run.waits:
@@ -40,6 +47,9 @@ def explain(run: RunStatus) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
+    if run.failure:
+        yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
+        yield "  " + command("retry", run_id)
     if run.record.status not in ENDED and not run.executing:
         needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
         yield "Then go on with:" if needs_person else "Go on with:"

@@ -49,6 +49,8 @@ def result(event: Event) -> str:
         text = str(members.get("kind" if event.type == "workspace_file" else "status", "ok"))
     if facts and (withheld := [name for name in facts.payloads if name != "digest"]):
         text += f" ({', '.join(withheld)} withheld)"
+    if facts and (files := [change.path[1:] for change in facts.changes if change.withheld]):
+        text += f" (not retained: {_short(', '.join(files))})"
     if facts and facts.by:
         text += f" by {facts.by.actor}" + (f": {facts.by.reason}" if facts.by.reason else "")
     return text

@@ -1,13 +1,14 @@
 """`status`, `list`, `history` and `logs`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
 
-from perdure.cli import options
-from perdure.cli.console import console, printable
+from perdure.cli import options, origins
+from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
 from perdure.store.rows import HostReason, Status
 
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@options.run_id
+@origins.run_id
+@origins.artifact
 @options.as_json
-def status(run_id: str, as_json: bool) -> None:
+def status(run_id: str | None, artifacts: tuple[Path, ...], as_json: bool) -> None:
     """Show where a run stands, and what it needs.
 
     \b
@@ -28,12 +30,14 @@ def status(run_id: str, as_json: bool) -> None:
     from perdure.cli.explain import explain
     from perdure.runs import status as inspection
 
-    run = inspection.status(options.store(), options.find_run(run_id, changing=False))
+    with origins.opened(run_id, artifacts) as (database, artifact, _):
+        run = inspection.look_at(database)
     if as_json:
-        console.json(plain(run.to_json()))
+        console.json(plain(run.to_json() | ({"artifact": artifact} if artifact else {})))
         return
-    console.out("\n".join(f"{label}: {value}" for label, value in _fields(run).items() if value))
-    if advice := list(explain(run)):
+    fields = {"artifact": artifact and artifact["identity"]} | _fields(run)
+    console.out("\n".join(f"{label}: {value}" for label, value in fields.items() if value))
+    if advice := list(explain(run, *map(str, artifacts))):
         console.out("\n".join(["", *advice]))
 
 
@@ -87,7 +91,7 @@ def list_runs(wanted: tuple[str, ...], as_json: bool) -> int:
         console.json(plain([run.to_json() for run in runs]))
     elif runs:
         header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
-        _table(header, map(_listed, runs))
+        table(header, map(_listed, runs))
     else:
         console.out("no workflow runs")
     for name, error in damaged.items():
@@ -102,10 +106,11 @@ def _listed(run: "RunStatus") -> Sequence[str]:
 
 
 @click.command()
-@options.run_id
-@click.option("--forkable", is_flag=True, help="Also show whether the state at each event is all in the run.")
+@origins.run_id
+@origins.artifact
+@click.option("--forkable", is_flag=True, help="Also show whether the run can be forked at each event.")
 @options.as_json
-def history(run_id: str, forkable: bool, as_json: bool) -> None:
+def history(run_id: str | None, artifacts: tuple[Path, ...], forkable: bool, as_json: bool) -> None:
     """List a run's journal.
 
     \b
@@ -115,14 +120,13 @@ def history(run_id: str, forkable: bool, as_json: bool) -> None:
     from perdure.cli import history as text
     from perdure.evidence.history import entries
     from perdure.evidence.progress import Progress
-    from perdure.store.database import open_run
 
-    run_id = options.find_run(run_id, changing=False)
-    with open_run(options.store().files(run_id), run_id) as database:
+    with origins.opened(run_id, artifacts) as (database, artifact, _):
         listed = list(entries(database.events(), database.inherited()))
     progress = Progress(event for event, _ in listed)
     if as_json:
-        console.json(plain([entry for _, entry in listed]))
+        whole = [entry for _, entry in listed]
+        console.json(plain({"artifact": artifact, "entries": whole} if artifact else whole))
         return
     rows = []
     for event, entry in listed:
@@ -131,17 +135,18 @@ def history(run_id: str, forkable: bool, as_json: bool) -> None:
             blockers = ",".join(each["code"] for each in entry["forkability"]["blockers"])
             rows.append([*row, text.result(event), event.root[:12], "no" if blockers else "yes", blockers])
     header = "EVENT", "TIME", "STEP", "OPERATION", "SOURCE", "RESULT", "WORKSPACE", "FORKABLE", "BLOCKERS"
-    _table(header if forkable else header[:-2], rows)
+    table(header if forkable else header[:-2], rows)
     if ending := progress.ending():
         failure = progress.failure()
         console.out(f"Outcome: {ending}" + (f": {str(failure).rstrip()}" if failure else ""))
 
 
 @click.command()
-@options.run_id
+@origins.run_id
+@origins.artifact
 @click.option("--follow", "-f", is_flag=True, help="Keep printing while the run is executing.")
 @options.raw
-def logs(run_id: str, follow: bool, raw: bool) -> None:
+def logs(run_id: str | None, artifacts: tuple[Path, ...], follow: bool, raw: bool) -> None:
     """Print what a run printed.
 
     \b
@@ -152,18 +157,9 @@ def logs(run_id: str, follow: bool, raw: bool) -> None:
     from perdure.runs.logs import logs
 
     printer = Printer(raw=raw)
-    for piece in logs(options.store(), options.find_run(run_id, changing=False), follow=follow):
-        printer.print(piece) if piece is not None else printer.flush()
-        if console.broken:
-            break
+    with origins.opened(run_id, artifacts) as (database, _, _):
+        for piece in logs(database, follow=follow):
+            printer.print(piece) if piece is not None else printer.flush()
+            if console.broken:
+                break
     printer.flush()
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    cells = [
-        [printable(" ".join(cell.split("\n"))) or "-" for cell in row[: len(header)]]
-        for row in (header, *rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-    console.out("\n".join(lines))

@@ -7,11 +7,12 @@ import sys
 
 import click
 
-from perdure import __version__
-from perdure.cli import checking, deciding, executing, inspecting, testing
+from perdure import limits
+from perdure.cli import checking, deciding, executing, forking, inspecting, keeping, testing
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.console import console
 from perdure.errors import PerdureError, suggestion
+from perdure.version import VERSION
 
 _COMMANDS = [
     executing.start,
@@ -23,7 +24,12 @@ _COMMANDS = [
     inspecting.history,
     inspecting.logs,
     deciding.cancel,
+    forking.retry,
+    forking.fork,
+    keeping.files,
+    keeping.export,
     deciding.delete,
+    keeping.prune,
     executing.run,
     testing.test,
     checking.validate,
@@ -49,7 +55,7 @@ class _Perdure(click.Group):
 
 
 @click.group(cls=_Perdure, commands=_COMMANDS, context_settings={"help_option_names": ["--help", "-h"]})
-@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.version_option(VERSION, message="%(prog)s %(version)s")
 def perdure() -> None:
     """Run workflow files so that they can be killed at any instant and carried on.
 
@@ -64,8 +70,7 @@ def perdure() -> None:
 
 def main() -> None:
     _fill_standard_descriptors()
-    # Each level of a document's nesting is several generators deep.
-    sys.setrecursionlimit(5000)
+    sys.setrecursionlimit(limits.FRAMES)
     sys.exit(_run(sys.argv[1:]))
 
 

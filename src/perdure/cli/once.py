@@ -2,17 +2,15 @@
 
 import contextlib
 import os
-import time
 
-from perdure.cli import options
 from perdure.cli.foreground import Foreground
 from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic
 from perdure.languages.options import Options
 from perdure.runs import lifecycle, status
+from perdure.runs.actors import decider, default_actor
 from perdure.runs.candidate import Candidate
 from perdure.store.inbox import CANCEL, Inbox, Message
-from perdure.store.rows import Decider, timestamp
 
 _LEFT = Diagnostic(
     "error", "wait.unanswered", "The question was left open; `perdure start` can wait for an answer"
@@ -26,7 +24,7 @@ class Once(Foreground):
 
     def execute(self, candidate: Candidate, props: JsonObject, how: Options) -> Diagnostic | None:
         """Returns why the document failed."""
-        actor = options.default_actor()
+        actor = default_actor()
         invocation = lifecycle.Invocation(self, os.environ, actor, None, self._secret_detection, options=how)
         with self._hosting():
             ending = lifecycle.start(self.store, candidate, props, invocation)
@@ -40,6 +38,5 @@ class Once(Foreground):
         self._signalled = True
         if is_first and self._run_id:
             with contextlib.suppress(Exception):
-                by = Decider(options.default_actor(), timestamp(time.time()))
-                Inbox(self.store.files(self._run_id)).post(CANCEL, Message(by))
+                Inbox(self.store.files(self._run_id)).post(CANCEL, Message(decider()))
                 self._signalled = False

@@ -1,7 +1,6 @@
 """The options and arguments that several commands share."""
 
 import functools
-import getpass
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -54,10 +53,15 @@ secret_detection = click.option(
 )
 
 
-class _Duration(click.ParamType):  # type: ignore[type-arg]
+class Duration(click.ParamType):  # type: ignore[type-arg]
     name = "duration"
 
+    def __init__(self, *, needs_unit: bool = False) -> None:
+        self._needs_unit = needs_unit
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if self._needs_unit and value.isdigit():
+            self.fail(f"it needs a unit, as in {value}d", param, ctx)
         return durations.seconds(value) or self.fail(f"it takes {durations.FORM}", param, ctx)
 
 
@@ -69,11 +73,11 @@ def _once(context: click.Context, parameter: click.Parameter, values: tuple[str,
     return values[0] if values else None
 
 
-def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda command: functools.reduce(lambda inner, each: each(inner), reversed(decorators), command)
 
 
-document = _all(
+document = together(
     click.argument("reference", metavar="FILE[#TARGET]", required=False),
     click.option(
         "--eval",
@@ -85,10 +89,10 @@ document = _all(
         help="The document itself, in place of FILE.",
     ),
 )
-timeouts = _all(
-    click.option("--timeout", type=_Duration(), help="Fail a document that takes longer."),
-    click.option("--timeout-exec", type=_Duration(), help="For each command without a timeout of its own."),
-    click.option("--timeout-fetch", type=_Duration(), help="For each <Fetch> without a timeout of its own."),
+timeouts = together(
+    click.option("--timeout", type=Duration(), help="Fail a document that takes longer."),
+    click.option("--timeout-exec", type=Duration(), help="For each command without a timeout of its own."),
+    click.option("--timeout-fetch", type=Duration(), help="For each <Fetch> without a timeout of its own."),
 )
 journal = click.option(
     "--journal",
@@ -134,10 +138,3 @@ def find_run(given: str, *, changing: bool) -> str:
     from perdure.runs.lookup import full_id
 
     return full_id(store(), given, changing=changing)
-
-
-def default_actor() -> str:
-    try:
-        return os.environ.get("PERDURE_ACTOR") or getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

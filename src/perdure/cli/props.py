@@ -1,7 +1,7 @@
 """A document's props, from flags and the environment. Only what was supplied is returned, never a default."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from perdure.cli.arguments import PROP, PropFlag
 from perdure.definition import canonical
@@ -58,7 +58,11 @@ def declared(schema: Schema) -> list[Prop]:
 
 
 def supplied(
-    schema: Schema, flags: list[PropFlag], aggregate: str | None, environment: Mapping[str, str]
+    schema: Schema,
+    flags: list[PropFlag],
+    aggregate: str | None,
+    environment: Mapping[str, str],
+    inherited: Container[str] = (),
 ) -> JsonObject:
     props = declared(schema)
     from_flags = _from_flags(props, flags)
@@ -75,7 +79,9 @@ def supplied(
                 where = origins[prop.name] = f"${prop.variable(prefix)}"
                 values[prop.name] = _json(text, where) if prop.is_array else prop.value(text)
     values |= from_aggregate | from_flags
-    if missing := [prop for prop in props if prop.required and prop.name not in values]:
+    if missing := [
+        prop for prop in props if prop.required and prop.name not in values and prop.name not in inherited
+    ]:
         lines = [
             f"""  - "" must have required property '{prop.name}' (give {prop.given_by})""" for prop in missing
         ]

@@ -12,7 +12,7 @@ from msgspec import Struct
 from perdure.cli.console import console, printable
 from perdure.cli.once import Once
 from perdure.cli.printer import Printer
-from perdure.errors import Diagnostic, PerdureError, WorkflowRequestError
+from perdure.errors import PerdureError, WorkflowRequestError
 from perdure.languages.options import Options
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.search import FolderSearch
@@ -41,9 +41,6 @@ class _Collector(Once):
         self._suite = suite
         self._began: dict[tuple[str, int], datetime] = {}
 
-    def warn(self, warning: Diagnostic) -> None:
-        """A mistake that is reached fails its test."""
-
     def recorded(self, event_id: str, record: str) -> None:
         super().recorded(event_id, record)
         if '"description":{"type":"test' not in record:
@@ -64,7 +61,7 @@ def run_document(path: Path, name: str, search: FolderSearch, how: Options, show
     try:
         with transient_store() as store:
             host = _Collector(suite, store, **shown)
-            failure = host.execute(Candidate(Document(path, None, search)), {}, how)
+            failure = host.execute(Candidate.read(Document(path, None, search)), {}, how)
         suite.was_interrupted = host.was_signalled
         # That tests have failed is no failure of its own, unless it kept later ones from running.
         fault = str(failure) if failure and (failure.code != "test.failed" or failure.location) else None

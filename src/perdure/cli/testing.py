@@ -1,6 +1,7 @@
 """`test`."""
 
 import os
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,10 @@ def test(
             break
     cases = [(suite, case) for suite in suites for case in suite.cases]
     failed = [(suite, case) for suite, case in cases if case.failure]
-    lines = [f"FAILED {suite.name}: {case.name}\n  {case.failure}" for suite, case in failed]
+    lines = [
+        f"FAILED {suite.name}: {case.name}\n{textwrap.indent(case.failure or '', '  ')}"
+        for suite, case in failed
+    ]
     console.out("\n".join(["", *lines, f"{len(cases) - len(failed)} passed, {len(failed)} failed"]))
     if junit:
         test_results.write_junit(suites, junit)

@@ -25,9 +25,10 @@ def fetch(request: JsonObject, is_wanted: Callable[[], bool]) -> Outcome:
                     return Failed(
                         "limit.value", f"The response is larger than {limits.size(limits.VALUE_BYTES)}"
                     )
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
+    # httpx lets errors of the layers below it through, for a port out of range or an impossible header.
+    except Exception as error:
         return Failed("http.transport", f"Cannot fetch {request['url']}: {error or type(error).__name__}")
-    text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+    text = body.decode("utf-8-sig", errors="replace")
     return Done(
         {"status": response.status_code, "headers": dict(sorted(response.headers.items())), "body": text}
     )

@@ -14,7 +14,7 @@ class PythonBlock:
     def __init__(self, action: Action, live: JsonObject) -> None:
         # It has no name, since bindings may hold secrets.
         self.channel = tempfile.TemporaryFile()  # noqa: SIM115
-        given = {name: each.get("python") or {"value": each["value"]} for name, each in live.items()}
+        given = {name: each.get("python") or {"value": each.get("value")} for name, each in live.items()}
         task = {
             "source": action.arguments["source"],
             "input": given | action.arguments["input"],

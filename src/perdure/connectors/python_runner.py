@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import copyreg
+import io
 import json
 import math
 import os
@@ -36,6 +38,18 @@ class _Object(dict):  # type: ignore[type-arg]
         return dict, (dict(self),)
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Left to itself, the text protocol refuses slots, and takes a connection for an empty object."""
+        by_name = isinstance(value, (type, types.FunctionType, types.BuiltinFunctionType))
+        return NotImplemented if by_name or type(value) in copyreg.dispatch_table else value.__reduce_ex__(2)
+
+
+def _pickled(value: Any) -> str:
+    _Pickler(file := io.BytesIO(), 0).dump(value)
+    return file.getvalue().decode("latin-1")
+
+
 class _Return(BaseException):
     pass
 
@@ -46,6 +60,14 @@ class _TopLevel(ast.NodeTransformer):
     def visit_Return(self, node: ast.Return) -> ast.AST:
         call = ast.Call(ast.Name("__perdure_return", ast.Load()), [node.value or ast.Constant(None)], [])
         return ast.copy_location(ast.Raise(call, None), node)
+
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        self.generic_visit(node)
+        if node.handlers:
+            node.handlers.insert(
+                0, ast.ExceptHandler(ast.Name("__perdure_return", ast.Load()), None, [ast.Raise()])
+            )
+        return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Any:
         return self._noted(node, {node.name: ast.unparse(node)})
@@ -173,7 +195,7 @@ class _Block:
         if _is_json(value):
             return json.dumps(value), {}
         try:
-            recipe = {"pickle": pickle.dumps(value, 0).decode("latin-1")}
+            recipe = {"pickle": _pickled(value)}
             return json.dumps(_nearest_json(value)), recipe
         except Exception:
             return "", {"lost": f"a {type(value).__name__} cannot outlive its block"}
@@ -212,7 +234,7 @@ def _failure(error: BaseException, block: _Block) -> dict[str, Any]:
     elif isinstance(error, NameError):
         message += "".join(f" ({why})" for name, why in block.missing.items() if f"'{name}'" in message)
     return {
-        "error": message[:2000],
+        "error": message,
         "line": lines[-1] if lines else 0,
         "cutOff": isinstance(error, MemoryError),
     }

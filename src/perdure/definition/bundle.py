@@ -20,7 +20,10 @@ class Bundle:
     def __init__(
         self, definition: SourceBundleDefinition, snapshot: Sequence[tuple[str, bytes | bytearray]]
     ) -> None:
-        owned = [(path, bytes(content)) for path, content in snapshot]
+        try:
+            owned = [(path, bytes(memoryview(content))) for path, content in snapshot]
+        except (TypeError, ValueError):
+            raise WorkflowDefinitionError("each entry of a snapshot is a path and its bytes") from None
         if [path for path, _ in owned] != [source.path for source in definition.sources]:
             raise WorkflowDefinitionError("the snapshot does not hold the definition's paths in their order")
         for source, (_, content) in zip(definition.sources, owned, strict=True):

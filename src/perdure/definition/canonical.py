@@ -8,9 +8,11 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from perdure import limits
+from perdure.errors import WorkflowRequestError
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
@@ -88,6 +90,21 @@ def parse(text: str) -> Json:
         raise ValueError(_TOO_DEEP) from None
     check_depth(value)
     return value
+
+
+def owned(value: object, what: str) -> Json:
+    """A copy of a program's value, which must be JSON that storing would not change."""
+    try:
+        return parse(_encode(value))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise WorkflowRequestError(f"{what} cannot be stored as JSON: {error}") from None
+
+
+def owned_object(value: object, what: str) -> JsonObject:
+    if not isinstance(value, Mapping):
+        raise WorkflowRequestError(f"{what} must be a mapping")
+    members: JsonObject = owned(dict(value), what)
+    return members
 
 
 _TOO_DEEP = f"it nests more than {limits.DATA_DEPTH} deep"

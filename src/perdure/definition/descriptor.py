@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -120,6 +120,19 @@ def parse_definition(value: Json) -> Definition:
         return msgspec.convert(value, SourceBundleDefinition)
     except (msgspec.ValidationError, UnicodeError):
         raise WorkflowDefinitionError("a member is missing, unknown or outside its grammar") from None
+
+
+def parse_workflow_run(value: Json) -> WorkflowRun:
+    """Admits exactly one version's members, in any order."""
+    try:
+        is_second = isinstance(value, dict) and "definitionVersion" in value
+        shape: Any = SourceBundleWorkflowRun if is_second else GitWorkflowRun
+        run: WorkflowRun = msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError):
+        raise WorkflowDefinitionError("a member is missing, unknown or outside its grammar") from None
+    _require(bool(run.run_id and getattr(run, "base", True)), "a member is empty")
+    _check_selection(getattr(run, "target_path", UNSET), UNSET)
+    return run
 
 
 def workflow_run(run_id: str, definition: Definition, base: str | None = None) -> WorkflowRun:

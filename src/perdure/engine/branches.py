@@ -49,7 +49,9 @@ def _within(timer: Timer, program: Program[Any], what: str) -> Program[Any]:
     if (yield Join()) is work:
         return work.result()
     yield Stop(work)
-    raise StepError("flow.timeout", f"{what} timed out after {timer.seconds:g}s", timer.position)
+    raise StepError("flow.timeout", f"{what} timed out after {timer.seconds:g}s", timer.position).of(
+        timer.step
+    )
 
 
 def ended(branch: Branch) -> Program[Branch]:

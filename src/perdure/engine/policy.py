@@ -33,6 +33,8 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
                     return decided.value
             action = replace(action, step=action.step.next_attempt())
     except (StepError, Cancelled) as ending:
+        if isinstance(ending, StepError):
+            ending.of(action.step)
         if unsafe and (doubtful or (isinstance(ending, Cancelled) and isinstance(ending.reply, Unknown))):
             in_doubt(action)
         raise

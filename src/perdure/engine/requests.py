@@ -61,7 +61,10 @@ class Action(Struct, frozen=True):
     """Whatever the action produces is a secret, whether or not it looks like one."""
     background: int = 0
     """Above 0 for something that is kept up, such as a daemon, until it is cut off. It keeps no run from
-    suspending. Such actions are brought up one by one in this order, and no other starts meanwhile."""
+    suspending. Such actions are brought up in this order.
+    Nothing else under their branch's parent starts meanwhile."""
+    outline: Json = None
+    """The request in a form that does not change with its values, where the arguments are not one."""
     work: Work | None = None
     """Carried out alone, just before its outcome is delivered, so that replay can redo it at that point."""
 
@@ -172,6 +175,14 @@ class StepError(Exception):
         self.cause = cause
         self.printable = True
         """False where a language must not merely show the error and go on."""
+        self.step: str | None = None
+        """The step that failed, if one did."""
+        self.note: str | None = None
+        """The name of the note that marks where in the journal it was raised."""
+
+    def of(self, step: StepId) -> "StepError":
+        self.step = step.path
+        return self
 
 
 class Cancelled(BaseException):

@@ -24,7 +24,7 @@ def entries(
 ) -> Iterator[tuple[Event, JsonObject]]:
     blockers: dict[str, str] = {}
     for event in events:
-        if code := _blocker(event):
+        if code := blocker(event):
             blockers.setdefault(code, event.id)
         entry: JsonObject = {"eventId": event.id, "event": event.record, "workspaceRootId": event.root}
         if event.position:
@@ -36,7 +36,7 @@ def entries(
         yield event, entry
 
 
-def _blocker(event: Event) -> str | None:
+def blocker(event: Event) -> str | None:
     if event.facts or event.type in _SELF_CONTAINED:
         return None
     if event.type == "git_host_effect":

@@ -16,7 +16,7 @@ from perdure.store.trees import Change
 class Progress:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.settings: Settings | None = None
-        """None for a run that xmd wrote."""
+        """None for a run that only xmd has executed."""
         self.pinned: dict[str, str | None] = {}
         self.last: Event | None = None
         self.close: Event | None = None
@@ -26,6 +26,9 @@ class Progress:
         self.emitted = 0
         self.changes: list[Change] = []
         """The changes to the Workspace on top of its current root."""
+        self.withheld: set[str] = set()
+        """The files that were written and not retained."""
+        self.inherited_until = 0
 
         self.waits: dict[str, Event] = {}
         """The requests that the journal has no answer to, by ID."""
@@ -38,9 +41,9 @@ class Progress:
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
         for event in events:
-            self._add(event)
+            self.add(event)
 
-    def _add(self, event: Event) -> None:
+    def add(self, event: Event) -> None:
         if self.last and event.root != self.last.root:
             self.changes = []
         self.last = event
@@ -69,8 +72,19 @@ class Progress:
     def _add_facts(self, event: Event, facts: Facts) -> None:
         self.notes += facts.note
         self.emitted = max(self.emitted, facts.emitted)
-        if facts.change:
-            self.changes.append(facts.change)
+        self.changes += facts.changes
+        for change in facts.changes:
+            if change.withheld:
+                self.withheld.add(change.path)
+            elif change.entry is None:
+                self.withheld = {
+                    each for each in self.withheld if not f"{each}/".startswith(f"{change.path}/")
+                }
+            else:
+                self.withheld.discard(change.path)
+        if event.type == "forked":
+            self.emitted, self.inherited_until = facts.emitted, event.sequence
+            self.notes = checked(event.value, _Forked, "the record of a fork").notes
         # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
         step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
         if facts.opens == "action":
@@ -102,6 +116,10 @@ class Progress:
             return None
         outcome = checked(self.closing_value() or self.close.record["result"], _Failure, "the run's failure")
         return Diagnostic("error", outcome.error.name, outcome.error.message, outcome.facts.position)
+
+
+class _Forked(Struct):
+    notes: int
 
 
 class _Error(Struct, frozen=True):

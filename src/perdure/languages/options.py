@@ -15,3 +15,5 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """No output is retained, so a failure does not repeat what its command has shown."""
     rehearsing: bool = False
     """No step changes anything, and stand-ins take the place of results."""
+    legacy: bool = False
+    """xmd began the run, and its journal depends on xmd's way with commands and errors."""

@@ -10,7 +10,18 @@ from perdure.definition import names
 from perdure.errors import Position, WorkflowCandidateError, suggestion
 from perdure.languages.yaml_values import Mapping, as_typed
 
-_KEYS = ("name", "id", "description", "components", "files", "secrets", "env", "requires", "lock")
+_KEYS = (
+    "name",
+    "id",
+    "description",
+    "components",
+    "files",
+    "secrets",
+    "env",
+    "requires",
+    "lock",
+    "workspace",
+)
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -30,6 +41,7 @@ class Surroundings(Struct, frozen=True):
     env: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     lock: str | None = None
+    isolated: bool = False
 
 
 def read_surroundings(section: Mapping) -> Surroundings:
@@ -39,7 +51,10 @@ def read_surroundings(section: Mapping) -> Surroundings:
     secrets, env = _variables(section, "secrets"), _variables(section, "env")
     if both := set(secrets) & set(env):
         raise _error(section, "env", f"would store {min(both)}, which is declared a secret")
+    if _text(section, "workspace") not in (None, "isolated", "shared"):
+        raise _error(section, "workspace", "is isolated or shared")
     return Surroundings(
+        isolated=_text(section, "workspace") == "isolated",
         name=_text(section, "name") or _text(section, "id"),
         components=_components(section) if "components" in section else {},
         files=tuple(_dependency(path, section.positions["files"]) for path in _texts(section, "files")),

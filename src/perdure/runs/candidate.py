@@ -3,12 +3,18 @@
 import os
 import stat
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from perdure import limits
 from perdure.definition import names
 from perdure.definition.bundle import Bundle
+from perdure.definition.canonical import Json
+from perdure.definition.closure import RetainedSources
+from perdure.definition.descriptor import Definition, GitDefinition
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.markdown.documents import Search
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
@@ -57,10 +63,43 @@ class Document:
         return cls(Path("eval.md"), None, search, report, text)
 
 
-class Candidate:
+class Candidate(Struct, frozen=True):
     """A whole definition that could start a run."""
 
-    def __init__(self, document: Document) -> None:
+    definition: Definition
+    runbook: Runbook
+    sources: Mapping[str, bytes]
+    root: str
+    """The path of the entrypoint among `sources`."""
+    retained: Bundle | str
+    """What the run keeps: the bundle, or the base of a version-1 definition."""
+    retrieval: Json = None
+
+    @classmethod
+    def of(cls, bundle: Bundle, runbook: Runbook | None = None) -> "Candidate":
+        definition = bundle.definition
+        return cls(definition, runbook or Runbook.of(bundle), bundle.sources, definition.entrypoint, bundle)
+
+    @classmethod
+    def of_git(cls, definition: GitDefinition, base: str, sources: RetainedSources) -> "Candidate":
+        contents = {each.path: each.content.encode() for each in sources.components}
+        contents[sources.root_document_path] = sources.content.encode()
+        return cls(definition, Runbook.of_git(sources), contents, sources.root_document_path, base)
+
+    @classmethod
+    def converted(cls, sources: RetainedSources) -> "Candidate":
+        """The documents of a version-1 run, as a bundle for a new one."""
+        name, content = (
+            unicodedata.normalize("NFC", Path(sources.root_document_path).name),
+            sources.content.encode(),
+        )
+        entrypoint = Entrypoint(name, content)
+        components = {key: each.path for key, each in entrypoint.matter.surroundings.components.items()}
+        contents = entrypoint.components_in(sources) | {name: content}
+        return cls.of(Bundle.of(name, contents, components, sources.target_path))
+
+    @classmethod
+    def read(cls, document: Document) -> "Candidate":
         entrypoint, selector = document.entrypoint, document.selector
         target = None if selector is None else entrypoint.outline().select(selector).target
         declared = entrypoint.matter.surroundings
@@ -77,8 +116,9 @@ class Candidate:
                 message = f"a bundle holds at most {most}"
                 raise WorkflowCandidateError("limit.bundle", message, dependency.position)
         components = {name: each.path for name, each in declared.components.items() if each.path in sources}
-        self.bundle = Bundle.of(document.name, sources, components, target)
-        self.runbook = Runbook(entrypoint, sources, target)
+        return cls.of(
+            Bundle.of(document.name, sources, components, target), Runbook(entrypoint, sources, target)
+        )
 
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from perdure.connectors.services import Handshake
 
 _SIGNAL_LAG = 0.2
+_SHOWN_ERROR = 2000
 
 
 class LiveBindings:
@@ -143,15 +144,32 @@ class Commands:
         if not isinstance(outcome := block.outcome(outcome), Done):
             return outcome
         result = outcome.value
-        if action.background and ("error" in result or "__output" in result["value"]):
-            return Failed("eval.failed", result.get("error", "An ephemeral block may not render anything"))
+        if "error" in result:
+            # Masked before it is cut, or a cut could split a secret.
+            told = result["error"].partition(":")[0] if action.secret else self._secrets.mask(result["error"])
+            result["error"] = told[:_SHOWN_ERROR]
+        elif action.background and "__output" in result["value"]:
+            result["error"] = "An ephemeral block may not render anything"
+        if action.background and "error" in result:
+            return Failed("eval.failed", result["error"])
         if action.background:
-            values = result["value"].items()
-            self._live.add(
-                action, {name: {"value": v, "python": result["python"].get(name)} for name, v in values}
-            )
+            live = {
+                name: {"value": v, "python": result["python"].get(name)}
+                for name, v in result["value"].items()
+            }
+            lost = {
+                name: {"python": {"lost": f"{name} was not kept: {why}"}}
+                for name, why in result["lost"].items()
+            }
+            self._live.add(action, live | lost)
             return Up()
-        return Done(result | ({"error": self._secrets.mask(result["error"])} if "error" in result else {}))
+        for name, recipe in list(result.get("python", {}).items()):
+            # A path, for one, is pickled in pieces, in which no mask would find its secret.
+            is_hidden = "pickle" in recipe and not self._secrets.spans(recipe["pickle"])
+            if is_hidden and self._secrets.spans(plain(result["value"][name])):
+                del result["python"][name], result["value"][name]
+                result["lost"][name] = "it holds a secret in a form that cannot be masked"
+        return Done(result)
 
     def _unless_stopped_too(self, action: Action, outcome: Outcome) -> Outcome:
         """A shutdown signals the command and the executor alike, and may reach the command first."""

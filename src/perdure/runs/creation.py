@@ -3,11 +3,12 @@
 import contextlib
 import os
 import time
+from collections.abc import Callable
 
 import msgspec
 from msgspec import UNSET
 
-from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.canonical import Json, JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
 from perdure.evidence.progress import Progress
@@ -20,7 +21,7 @@ from perdure.store.layout import Store
 from perdure.store.locks import claim_key
 from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.store.rows import ENDED, Decider, timestamp
-from perdure.store.writer import creating
+from perdure.store.writer import RunWriter, creating
 
 
 def new_settings(
@@ -52,36 +53,55 @@ def create(
     candidate: Candidate,
     props: JsonObject,
     settings: Settings,
-    retrieval: JsonObject,
+    retrieval: Json,
     actor: str,
+    inherit: Callable[[RunWriter], None] | None = None,
 ) -> None:
     """The caller holds the executor lock."""
-    bundle, definition = candidate.bundle, candidate.bundle.definition
     at = timestamp(time.time())
-    binding: JsonObject = {"type": "workflow_run", "name": "workflow_run"}
-    binding |= {"definitionVersion": 2, "bundleHash": definition.bundle_hash}
-    root = {"kind": "repository", "path": definition.entrypoint}
-    root["content"] = bundle.sources[definition.entrypoint].decode()
-    if definition.target_path is not UNSET:
-        root["target"] = definition.target_path
-
     with contextlib.ExitStack() as stack:
         if key := settings.lock:
             stack.enter_context(
                 claim_key(store.key_file(key), run_id, lambda id: refuse_if_held(store, id, key))
             )
-        writer = stack.enter_context(creating(store.files(run_id), run_id, bundle, props, at))
-        writer.set_retrieval(retrieval, at)
-        run = workflow_run(run_id, definition).to_json()
-        writer.append(records.yielded("root", binding, None, ok(run)))
-        writer.append(
-            records.yielded("root", {"type": "import_component", "name": "__root__"}, Facts(at=at), ok(root))
+        files = store.files(run_id)
+        writer = stack.enter_context(
+            creating(files, run_id, candidate.definition, candidate.retained, props, at)
         )
-        description, facts = (
-            {"type": "run_settings", "name": "run_settings"},
-            Facts(at=at, by=Decider(actor, at)),
-        )
-        writer.append(records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings))))
+        writer.begin_execution(at)
+        if retrieval is not None:
+            writer.set_retrieval(retrieval, at)
+        for record in (*opening_records(run_id, candidate, at), settings_record(settings, actor, at)):
+            writer.append(record)
+        if inherit:
+            inherit(writer)
+
+
+def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, str]:
+    """They bind a journal to its run and to its root document."""
+    definition, base = (
+        candidate.definition,
+        candidate.retained if isinstance(candidate.retained, str) else None,
+    )
+    run = workflow_run(run_id, definition, base).to_json()
+    binding = {"type": "workflow_run", "name": "workflow_run"}
+    binding |= {key: run[key] for key in ("base", "definitionVersion", "bundleHash") if key in run}
+    root = {
+        "kind": "repository",
+        "path": candidate.root,
+        "content": candidate.sources[candidate.root].decode(),
+    }
+    if definition.target_path is not UNSET:
+        root["target"] = definition.target_path
+    imported = {"type": "import_component", "name": "__root__"}
+    return records.yielded("root", binding, None, ok(run)), records.yielded(
+        "root", imported, Facts(at=at), ok(root)
+    )
+
+
+def settings_record(settings: Settings, actor: str, at: str) -> str:
+    description, facts = {"type": "run_settings", "name": "run_settings"}, Facts(at=at, by=Decider(actor, at))
+    return records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings)))
 
 
 def refuse_if_held(store: Store, holder: str, key: str) -> None:

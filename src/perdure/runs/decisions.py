@@ -56,7 +56,7 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
             raise WorkflowRequestError(report("the answer does not fit the wait's schema:", issues))
         _check_storable(value, "the answer", run, operator)
         Inbox(database.files).post(about_wait(request.name), Message(operator.by))
-        writer = RunWriter.on(database.connection, database.root, [])
+        writer = RunWriter.on(database, [])
         writer.add_answer(request, value, operator.by.at)
         writer.commit()
         return request.name
@@ -140,6 +140,9 @@ def _chosen_wait(run: RunStatus, wait: str | None) -> str:
 def _chosen_hold(run: RunStatus, step: str | None) -> OpenHold:
     run_id = run.record.run_id
     holds = [hold for hold in run.holds if step in (None, hold.step)]
+    holds = holds or [
+        hold for hold in run.holds if hold.step.endswith(f".{step}") and not str(step).isdigit()
+    ]
     undecided = [hold for hold in holds if not hold.decision]
     if len(undecided) == 1:
         return undecided[0]

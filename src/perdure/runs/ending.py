@@ -1,17 +1,17 @@
-"""`cancel` and `delete`."""
+"""`cancel`, `delete` and `prune`."""
 
 import contextlib
 import time
+from collections.abc import Callable, Collection
 
 from perdure import limits
 from perdure.errors import WorkflowRequestError, WorkflowRunBusyError, WorkflowStepAliveError
-from perdure.evidence.progress import Progress
 from perdure.runs import surroundings
 from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recovery import recover
-from perdure.runs.status import status
+from perdure.runs.status import RunStatus, status
 from perdure.runs.survivors import remove_bindings_files, survivors
 from perdure.store import records
 from perdure.store.database import open_run, require_run
@@ -63,13 +63,21 @@ def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
         raise WorkflowRequestError(f"run {run.record.run_id} has ended as {stored}, and cannot be cancelled")
 
 
-def delete(store: Store, run_id: str) -> list[str]:
-    """Returns the kinds of storage that were removed."""
+def prunable(run: RunStatus, before: str, statuses: Collection[str]) -> bool:
+    """Whether the run was last changed before a time, and nothing is going on in it or waited for."""
+    is_idle = not (run.waits or run.holds or run.survivors)
+    return is_idle and run.record.status in statuses and run.record.updated_at < before
+
+
+def delete(store: Store, run_id: str, only_if: Callable[[RunStatus], bool] | None = None) -> list[str]:
+    """Returns the kinds of storage that were removed. `only_if` is asked under the executor lock."""
     files = store.files(run_id)
     require_run(files, run_id)
     with executor_lock(files):
         with open_run(files, run_id) as database:
-            progress = Progress(database.events())
+            progress = (run := RunStatus(database, executing=False)).progress
+        if only_if and not only_if(run):
+            return []
         if alive := survivors(files, progress):
             raise WorkflowStepAliveError(
                 f"{alive[0]}; end it with: {command('resolve', run_id, options=('--kill',))}"

@@ -16,7 +16,6 @@ from perdure.engine.driver import Driver, GivenUp
 from perdure.engine.places import Places
 from perdure.engine.policy import reissue
 from perdure.engine.requests import Action, Cancelled, Cause, Program, StepError
-from perdure.engine.scheduler import key_of
 from perdure.errors import (
     PerdureError,
     WorkflowDivergenceError,
@@ -28,6 +27,7 @@ from perdure.evidence.progress import Progress
 from perdure.runs.host import Host
 from perdure.runs.playback import Playback, Withheld
 from perdure.runs.recorder import Recorder
+from perdure.runs.retention import Retention
 from perdure.runs.steps import Steps
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
@@ -65,6 +65,7 @@ class Executor:
         driver: Driver,
         host: Host,
         places: Places,
+        retention: Retention,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
         self._database = database
@@ -74,11 +75,14 @@ class Executor:
         self._host = host
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
-        self._recorder = Recorder(self._run_id, writer, progress, secrets, places, host, driver.now)
+        self._recorder = Recorder(
+            self._run_id, writer, progress, secrets, places, retention, host, driver.now
+        )
         self._values = Withheld()
         self._steps: Steps | None = None
         self._after_commit: list[Callable[[], None]] = []
         self._cancelling = progress.cancel_requested
+        self._inherited_until = progress.inherited_until
         self._admitted = False
         self._looked = driver.now()
 
@@ -149,7 +153,7 @@ class Executor:
     def _play(self, program: Program[Any], name: str, values: Withheld) -> Playback:
         self._steps = None
         playback = Playback(program, name, self._recorder, values, self._pause)
-        playback.replay(self._database.events(), self._secrets)
+        playback.replay(self._database.events(), self._secrets, inherited_until=self._inherited_until)
         self._steps = steps = Steps(
             playback, self._recorder, self._driver, self._database, self._after_commit
         )
@@ -168,6 +172,8 @@ class Executor:
                 cuts, playback.cuts = playback.cuts, []
                 for key in cuts:
                     steps.cut(key)
+            elif steps.collect_timers():
+                continue
             elif steps.can_open():
                 actions = steps.open_fresh()
                 if any(action.effect != "read" for action in actions):
@@ -182,7 +188,6 @@ class Executor:
             # A signal that came during the sync need not put the step in doubt.
             (steps.drop if self._host.interrupted() else steps.start)(action)
         except GivenUp:
-            del steps.flying[key_of(action)]
             # Its work is still running, so nothing that the program holds may be freed.
             _GIVEN_UP.append(steps)
             raise (Cancelled() if self._take_cancel() else _Stop("interrupted", INTERRUPTED)) from None
@@ -213,12 +218,12 @@ class Executor:
         return True
 
     def _pause(self) -> None:
-        """Pure work cannot take a completion, but it can be given up."""
+        """Pure work cannot take a completion, but it can be stopped or cancelled."""
         if self._host.interrupted():
             raise _Stop("interrupted", INTERRUPTED)
         if self._steps is not None and self._driver.now() - self._looked >= _QUIET_SECONDS:
             if self._take_cancel():
-                raise Cancelled
+                self._steps.engine.cancel()
             self._commit()
 
     def _wind_down(self, *, cut: bool) -> None:

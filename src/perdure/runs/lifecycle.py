@@ -13,15 +13,19 @@ import contextlib
 import os
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import JsonObject, canonical
+from perdure.definition.closure import LegacyReader, RetainedSources
+from perdure.definition.descriptor import Definition, workflow_run
 from perdure.engine.places import Places
 from perdure.errors import (
-    LegacyWorkflowSourceReaderUnavailableError,
+    Diagnostic,
     WorkflowEnvironmentError,
     WorkflowRequestError,
     WorkflowRunConflictError,
@@ -31,21 +35,24 @@ from perdure.errors import (
 from perdure.evidence.transcript import Transcript
 from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.options import Options
-from perdure.runs import creation, surroundings
+from perdure.runs import creation, old_sources, surroundings
+from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate
 from perdure.runs.executor import Executor
 from perdure.runs.host import Host
+from perdure.runs.installation import installed
 from perdure.runs.live import LiveDriver
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recovery import recover
+from perdure.runs.retention import Isolation, Retention
 from perdure.runs.survivors import survivors
 from perdure.secrets.masking import Secrets
 from perdure.store import records
-from perdure.store.database import open_run, run_exists
+from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
-from perdure.store.records import HOST, SEMANTICS, Facts, ok
-from perdure.store.rows import ENDED, Decider, Status, checked, timestamp
+from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
+from perdure.store.rows import ENDED, Decider, RunRecord, Status, checked, timestamp
 from perdure.store.writer import tidy
 
 
@@ -62,6 +69,7 @@ class Invocation(Struct, frozen=True):
     accept_drift: bool = False
     options: Options = Options()
     """For a new run. Any other keeps its own."""
+    legacy_reader: LegacyReader | None = None
 
 
 def start(
@@ -72,75 +80,95 @@ def start(
     run_id: str | None = None,
     provenance: JsonObject | None = None,
 ) -> Status:
-    runbook, environment = candidate.runbook, invocation.environment
-    runbook.checked_props(props)
+    with begun(store, candidate, props, invocation, run_id, provenance) as (run, is_new):
+        if is_new:
+            # Opening the run has verified that the committed bytes are the ones that were parsed.
+            return execute_new(run, candidate.runbook, invocation)
+        return go_on(run, invocation, replayed=("completed", "failed"))
+
+
+@contextlib.contextmanager
+def begun(
+    store: Store,
+    candidate: Candidate,
+    props: JsonObject,
+    invocation: Invocation,
+    run_id: str | None,
+    provenance: JsonObject | None = None,
+) -> Iterator[tuple[OpenRun, bool]]:
+    """Holds the run's executor lock. Also says whether the run is new, or was there already."""
+    candidate.runbook.checked_props(props)
     generated_id, run_id = run_id is None, str(uuid.uuid4()) if run_id is None else run_id
     files = store.files(run_id)
-
-    def checked_settings() -> records.Settings:
-        guessing = invocation.secret_detection is not False
-        secrets = surroundings.read_secrets(runbook.surroundings.secrets, environment, guessing=guessing)
-        surroundings.refuse_secrets_in_source(candidate.bundle.sources, secrets)
-        for name, value in props.items():
-            surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
-        surroundings.check_programs(runbook.surroundings.requires, environment)
-        pinned = surroundings.pin(runbook.surroundings.env, environment, secrets)
-        return creation.new_settings(
-            candidate, props, pinned, invocation.options, generated_id=generated_id, guessing=guessing
-        )
-
     # A new run is checked before anything is made in the store. A replay needs no secret and no program.
-    settings = None if run_exists(files) else checked_settings()
+    settings = None if run_exists(files) else checked_settings(candidate, props, invocation, generated_id)
     with executor_lock(files):
         with (
             contextlib.suppress(WorkflowRunNotFoundError),
             open_run(files, run_id, writable=True) as database,
         ):
-            run = OpenRun(database)
-            _check_reuse(run, candidate, props)
-            return _go_on(run, invocation, replayed=("completed", "failed"))
-
-        retrieval: JsonObject = {
-            "version": 1,
-            "kind": "directory",
-            "directory": str(usable_directory(invocation.directory)),
-        }
-        retrieval |= {"git": provenance} if provenance else {}
-        settings = settings or checked_settings()
+            check_reuse(database.record, candidate.definition, candidate.retained, props)
+            yield OpenRun(database), False
+            return
+        retrieval = candidate.retrieval
+        if retrieval is None and isinstance(candidate.retained, Bundle):
+            retrieval = in_directory(invocation.directory) | ({"git": provenance} if provenance else {})
+        settings = settings or checked_settings(candidate, props, invocation, generated_id)
         creation.create(store, run_id, candidate, props, settings, retrieval, invocation.actor)
         with open_run(files, run_id, writable=True) as database:
-            for warning in runbook.diagnostics:
-                invocation.host.warn(warning)
-            run = OpenRun(database)
-            # Opening the run has verified that the committed bytes are the ones that were parsed.
-            return _execute(run, runbook, _secrets(run, invocation), _stored_directory(run), invocation)
+            yield OpenRun(database), True
+
+
+def checked_settings(
+    candidate: Candidate, props: JsonObject, invocation: Invocation, generated_id: bool
+) -> Settings:
+    declared, environment = candidate.runbook.surroundings, invocation.environment
+    guessing = invocation.secret_detection is not False
+    secrets = surroundings.read_secrets(declared.secrets, environment, guessing=guessing)
+    surroundings.refuse_secrets_in_source(candidate.sources, secrets)
+    for name, value in props.items():
+        surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
+    surroundings.check_programs(declared.requires, environment)
+    pinned = surroundings.pin(declared.env, environment, secrets)
+    options = (
+        replace(invocation.options, legacy=True)
+        if isinstance(candidate.retained, str)
+        else invocation.options
+    )
+    return creation.new_settings(
+        candidate, props, pinned, options, generated_id=generated_id, guessing=guessing
+    )
 
 
 def resume(store: Store, run_id: str, invocation: Invocation) -> Status:
     with locked_run(store, run_id) as run:
-        return _go_on(run, invocation, replayed=("completed",))
+        return go_on(run, invocation, replayed=("completed",))
 
 
-def _check_reuse(run: OpenRun, candidate: Candidate, props: JsonObject) -> None:
-    if run.record.definition != candidate.bundle.definition:
+def check_reuse(record: RunRecord, definition: Definition, base: object, props: JsonObject) -> None:
+    if record.definition != definition:
         differing = "definition"
-    elif canonical(run.record.props) != canonical(props):
+    elif record.base not in (None, base):
+        differing = "base"
+    elif canonical(record.props) != canonical(props):
         differing = "props"
     else:
         return
     raise WorkflowRunConflictError(
-        f"run {run.record.run_id} exists, and differs in its {differing}; resume it, or choose another --id"
+        f"run {record.run_id} exists, and differs in its {differing}; resume it, or choose another --id"
     )
 
 
-def _go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
-    if run.database.bundle is None:
-        raise LegacyWorkflowSourceReaderUnavailableError(
-            "this version-1 run keeps its source in Git; use a Git-capable XMD host to execute it"
-        )
-    if run.progress.settings is None:
-        raise WorkflowRequestError("xmd began this run, and records no intents; use xmd to execute it")
-    if run.progress.settings.semantics > SEMANTICS:
+def execute_new(run: OpenRun, runbook: Runbook, invocation: Invocation) -> Status:
+    for warning in runbook.diagnostics:
+        invocation.host.warn(warning)
+    return _execute(run, runbook, _secrets(run, invocation), stored_directory(run.database), invocation)
+
+
+def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
+    given = invocation.directory and usable_directory(invocation.directory)
+    sources = old_sources.sources_of(run.database, invocation.legacy_reader, str(given) if given else None)
+    if run.progress.settings and run.progress.settings.semantics > SEMANTICS:
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to execute it")
 
     at = timestamp(time.time())
@@ -148,21 +176,50 @@ def _go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -
         if status in replayed:
             return _replay(run, status, invocation.host, at)
         run.writer.commit()
+        advice = f"; go on from its failure with: {command('retry', run.record.run_id)}" * (
+            status == "failed"
+        )
         raise WorkflowRequestError(
-            f"run {run.record.run_id} has ended as {status}, and cannot be executed again"
+            f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
 
-    runbook, secrets = Runbook.of(run.database.bundle), _secrets(run, invocation)
+    candidate = _retained(run, sources)
+    if run.progress.settings is None:
+        _take_over(run, candidate, invocation, at)
+    runbook, secrets = candidate.runbook, _secrets(run, invocation)
     surroundings.check_programs(runbook.surroundings.requires, invocation.environment)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
-    directory = _stored_directory(run)
-    if invocation.directory and (given := usable_directory(invocation.directory)) != directory:
-        directory, stored = given, run.database.retrieval()
-        metadata = stored.metadata if stored else {"version": 1, "kind": "directory"}
-        run.writer.set_retrieval(metadata | {"directory": str(directory)}, at)
+    directory = stored_directory(run.database)
+    if given and sources:
+        run.writer.set_retrieval(old_sources.local_checkout(str(given)), at)
+    elif given and given != directory:
+        stored = run.database.retrieval()
+        directory, metadata = given, stored.metadata if stored and isinstance(stored.metadata, dict) else {}
+        run.writer.set_retrieval(metadata | in_directory(given), at)
     return _execute(run, runbook, secrets, directory, invocation)
+
+
+def _retained(run: OpenRun, sources: RetainedSources | None) -> Candidate:
+    if bundle := run.database.bundle:
+        is_legacy = run.progress.settings is None or options_of(run.progress.settings).legacy
+        return Candidate.of(bundle, Runbook.of(bundle, legacy=is_legacy))
+    assert sources is not None and run.record.base is not None
+    return Candidate.of_git(run.record.definition, run.record.base, sources)
+
+
+def _take_over(run: OpenRun, candidate: Candidate, invocation: Invocation, at: str) -> None:
+    """From here on, a journal that xmd began has our records, intents among them."""
+    present = len(list(run.database.events(count=2)))
+    as_xmd = replace(invocation, options=Options(legacy=True))
+    settings = checked_settings(candidate, run.record.props, as_xmd, generated_id=False)
+    opening = creation.opening_records(run.record.run_id, candidate, at)[present:]
+    for text in (*opening, creation.settings_record(settings, invocation.actor, at)):
+        run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+    if present and not run.progress.waits:
+        message = "xmd recorded no intents, so the step after its last record runs, even if it had begun"
+        invocation.host.warn(Diagnostic("warning", "legacy.no-intents", message))
 
 
 def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str) -> None:
@@ -179,13 +236,24 @@ def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str
 def _execute(
     run: OpenRun, runbook: Runbook, secrets: Secrets, directory: Path | None, invocation: Invocation
 ) -> Status:
-    host, alive = invocation.host, survivors(run.files, run.progress)
-    driver = LiveDriver(run.database, directory, invocation.environment, secrets, host, alive)
     assert run.progress.settings is not None
-    options = checked(run.progress.settings.options, Options, "the record of the run's settings")
-    places = Places(str(directory), os.path.realpath(run.files.scratch))
-    with contextlib.closing(driver):
-        executor = Executor(run.database, run.writer, run.progress, secrets, driver, host, places)
+    host, options, workspace = invocation.host, options_of(run.progress.settings), run.writer.workspace
+    scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets)
+    home = directory
+    if runbook.surroundings.isolated or options.legacy:
+        home = directory = scratch / "workspace"
+        retention = Isolation(workspace, secrets, directory, run.progress.withheld, host.warn)
+    if options.legacy:
+        home = Path("/")  # xmd's commands cannot see the Workspace.
+    alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
+    driver = LiveDriver(
+        run.database, (directory, home), retention, invocation.environment, secrets, host, alive
+    )
+    with (
+        contextlib.closing(driver),
+        installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base)),
+    ):
+        executor = Executor(run.database, run.writer, run.progress, secrets, driver, host, places, retention)
         status = executor.execute(lambda: runbook.program(run.record.props, options, places))
     if status in ENDED:
         tidy(run.files)
@@ -224,7 +292,15 @@ def usable_directory(given: Path | None) -> Path:
     return directory
 
 
-def _stored_directory(run: OpenRun) -> Path | None:
-    stored = run.database.retrieval()
+def in_directory(given: Path | None) -> JsonObject:
+    return {"version": 1, "kind": "directory", "directory": str(usable_directory(given))}
+
+
+def stored_directory(database: RunDatabase) -> Path | None:
+    stored = database.retrieval()
     directory = stored.metadata.get("directory") if stored and isinstance(stored.metadata, dict) else None
     return Path(directory) if isinstance(directory, str) else None
+
+
+def options_of(settings: Settings) -> Options:
+    return checked(settings.options, Options, "the record of the run's settings")

@@ -12,6 +12,7 @@ from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepEr
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
 from perdure.runs.commands import Commands, LiveBindings
 from perdure.runs.host import Busy, Host
+from perdure.runs.retention import Retention
 from perdure.runs.survivors import Survivor
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
@@ -37,14 +38,17 @@ class LiveDriver:
     def __init__(
         self,
         database: RunDatabase,
-        directory: Path | None,
+        directories: tuple[Path | None, Path | None],
+        retention: Retention,
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
         survivors: Sequence[Survivor],
     ) -> None:
+        """`directories` are those of files and of commands, which differ only in a run that xmd began."""
         self._inbox = Inbox(database.files)
-        self._directory = directory
+        self._directory, self._home = directories
+        self._retention = retention
         self._secrets = secrets
         self._host = host
         self._survivors = survivors
@@ -69,6 +73,8 @@ class LiveDriver:
                 f"an earlier attempt at step {action.step.path} may still be running"
             )
         needs_directory = action.type == "workspace_file" or "streams" in action.arguments
+        if needs_directory:
+            self._retention.prepare()
         if needs_directory and not (self._directory and self._directory.is_dir()):
             raise WorkflowEnvironmentError(
                 f"step {action.step.path} ({action.position}) needs the run's directory, which is gone;"
@@ -85,10 +91,10 @@ class LiveDriver:
 
             self._reads.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
             return None
-        assert self._directory is not None
+        assert self._directory is not None and self._home is not None
         if action.type == "workspace_file":
             return Done(files.perform(action.arguments, self._directory, idempotency_key))
-        return self._commands.start(action, idempotency_key, self._directory)
+        return self._commands.start(action, idempotency_key, self._home)
 
     def cut(self, action: Action, cause: Cause) -> None:
         if action.step in self._idle:

@@ -5,31 +5,32 @@ from collections.abc import Iterator
 
 from perdure.connectors.output import cut_notice
 from perdure.evidence.transcript import Piece, Transcript
-from perdure.store.database import open_run
-from perdure.store.layout import Store
+from perdure.store.database import RunDatabase
 from perdure.store.locks import has_executor
 from perdure.store.spool import Spool
 
 
-def logs(store: Store, run_id: str, *, follow: bool) -> Iterator[Piece | None]:
+def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:
     """With `follow`, goes on for as long as the run has an executor, and yields None before each pause."""
-    files, transcript, seen = store.files(run_id), Transcript(), 0
-    with open_run(files, run_id) as database:
-        while True:
-            # Asked first, so that the last look comes after the executor's last commit.
-            more = follow and has_executor(files)
-            database.refresh()
-            for event in database.events(after=seen):
-                seen = event.sequence
-                yield from transcript.pieces(event)
-            database.release()
-            for step, offsets in transcript.running.items():
-                for stream, offset in offsets.items():
-                    start, data = Spool(files, step).read(stream, offset)
-                    offsets[stream] = start + len(data)
-                    notice = cut_notice(start - offset).encode() if start > offset else b""
-                    yield transcript.shown_on(step, stream), notice + data
-            if not more:
-                return
-            yield None
-            time.sleep(0.05)
+    transcript, seen = Transcript(), 0
+    if not database.is_stored:
+        yield from (piece for event in database.events() for piece in transcript.pieces(event))
+        return
+    while True:
+        # Asked first, so that the last look comes after the executor's last commit.
+        more = follow and has_executor(database.files)
+        database.refresh()
+        for event in database.events(after=seen):
+            seen = event.sequence
+            yield from transcript.pieces(event)
+        database.release()
+        for step, offsets in transcript.running.items():
+            for stream, offset in offsets.items():
+                start, data = Spool(database.files, step).read(stream, offset)
+                offsets[stream] = start + len(data)
+                notice = cut_notice(start - offset).encode() if start > offset else b""
+                yield transcript.shown_on(step, stream), notice + data
+        if not more:
+            return
+        yield None
+        time.sleep(0.05)

@@ -40,7 +40,7 @@ class OpenRun:
         self.files = database.files
         self.record = database.record
         self.progress = Progress(database.events())
-        self.writer = RunWriter.on(database.connection, database.root, self.progress.changes)
+        self.writer = RunWriter.on(database, self.progress.changes)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Turns requests and outcomes into the payloads of records, and recorded payloads back into outcomes."""
 
+import re
+
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
 from perdure.engine import withheld
@@ -37,7 +39,41 @@ def request_members(request: Action | Wait, secrets: Secrets, places: Places, fa
         members |= digests(request, places)
     else:
         facts.payloads["digest"] = "withheld"
+    # With a secret in play, a fork may have only a stand-in to compare, and needs more than a digest.
+    if (
+        isinstance(request, Action)
+        and request.outline
+        and (secrets.spellings or members.keys() == exact.keys())
+    ):
+        members["outline"] = secrets.mask_json(places.portable(request.outline))
     return shortened(members, facts) if isinstance(request, Action) else dict(members)
+
+
+def resembles(event: Event, request: Step, secrets: Secrets, places: Places) -> bool:
+    """For where a digest cannot tell: whether all but the secrets is as it was."""
+    if isinstance(request, Wait):
+        asked = {"request": request.request}
+    elif isinstance(request, Action):
+        asked = {"outline": request.outline} if request.outline else request.arguments
+    else:
+        return True
+    clipped = event.facts.clipped if event.facts else ()
+    now = secrets.mask_json(places.portable({k: v for k, v in asked.items() if k not in clipped}))
+    return all(_fits(event.description.get(name), value) for name, value in now.items())
+
+
+def _fits(then: Json, now: Json) -> bool:
+    if isinstance(now, str) and withheld.MASK in now:
+        first, *middle, last = map(re.escape, now.split(withheld.MASK))
+        pattern = first + "".join(f"(?>.*?{piece})" for piece in middle) + ".*" + last
+        return now == withheld.MASK or (
+            isinstance(then, str) and bool(re.fullmatch(pattern, then, re.DOTALL))
+        )
+    if isinstance(now, dict) and isinstance(then, dict):
+        return now.keys() == then.keys() and all(_fits(then[key], now[key]) for key in now)
+    if isinstance(now, list) and isinstance(then, list):
+        return len(now) == len(then) and all(map(_fits, then, now))
+    return bool(then == now)
 
 
 def shortened(arguments: JsonObject, facts: Facts) -> JsonObject:

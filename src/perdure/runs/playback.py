@@ -2,18 +2,19 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
-from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepId
+from perdure.engine.places import Places
+from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepError, StepId
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
-from perdure.runs import payloads
-from perdure.runs.recorder import Opening, Recorder
+from perdure.runs import foreign, payloads
+from perdure.runs.recorder import Opening
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import refill
-from perdure.store.records import Event, Facts
+from perdure.store.records import Event, Facts, Settings
 
 _ANY_ACTION = "outcome_unknown", "step_dropped"
 
@@ -53,12 +54,21 @@ class Withheld:
         return path not in self.missing
 
 
+class Listener(Protocol):
+    places: Places
+    settings: Settings
+
+    def emit(self, text: str) -> None: ...
+
+    def note(self, noted: Noted, number: int) -> None: ...
+
+
 class Playback:
     def __init__(
         self,
         program: Program[Any],
         name: str,
-        recorder: Recorder,
+        recorder: Listener,
         values: Withheld,
         pause: Callable[[], None],
     ) -> None:
@@ -69,13 +79,14 @@ class Playback:
         self.cuts: list[Key] = []
         self.last_step: StepId | None = None
         self.went_live = False
+        self.foreign_writes: list[tuple[Event, Action]] = []
         self._name = name
         self._recorder = recorder
         self.values = values
         self._pause = pause
         self._notes = 0
 
-    def replay(self, events: Iterable[Event], secrets: Secrets) -> None:
+    def replay(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
         """Leaves the program short of whatever follows its last record, which `advance` then does live."""
         for event in events:
             facts = event.facts
@@ -85,18 +96,44 @@ class Playback:
             elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
                 self.advance()
                 key = kind, facts.step_id
-                self._expect(key, event, facts)
+                self._expect(key, event, secrets if event.sequence <= inherited_until else None)
                 self.fresh.pop(key, None)
                 if facts.opens:
                     self.opened[key] = Opening(event.id, event.name, facts)
                 else:
                     self.complete(key, payloads.recorded_outcome(event, facts, secrets))
+            elif not facts and event.type in foreign.EFFECTS and self._name == "root":
+                self._replay_foreign(event)
+
+    def _replay_foreign(self, event: Event) -> None:
+        while True:
+            # xmd has made its own notes.
+            self.advance(noting=False)
+            waiting = (
+                each
+                for each in self.engine.pending.values()
+                if not getattr(each.request, "background", False)
+            )
+            request = next((each.request for each in waiting), None)
+            if not (isinstance(request, Action) and request.type == "clock"):
+                break
+            del self.fresh[key_of(request)]
+            self.complete(key_of(request), foreign.CLOCK)
+        if request is None or not foreign.is_of(event, request):
+            raise self._changed(event, request)
+        self.fresh.pop(key := key_of(request), None)
+        if event.type == "suspension_request":
+            self.opened[key] = Opening(event.id, event.name, Facts(at=""))
+            return
+        if isinstance(request, Action) and "content" in request.arguments:
+            self.foreign_writes.append((event, request))
+        self.complete(key, foreign.outcome(event))
 
     def complete(self, key: Key, outcome: Outcome) -> None:
         self.opened.pop(key, None)
         self.engine.complete(key, self.values.filled(self.engine.pending[key].request, outcome))
 
-    def advance(self) -> None:
+    def advance(self, *, noting: bool = True) -> None:
         for event in self.engine.advance():
             if isinstance(event, Started):
                 self.fresh[key_of(event.request)] = event
@@ -104,30 +141,50 @@ class Playback:
             elif isinstance(event, CutOff):
                 self.cuts.append(key_of(event.request))
             elif isinstance(event, Emit):
-                self._recorder.prose.emit(event.text)
+                self._recorder.emit(event.text)
             elif isinstance(event, Noted):
-                self._recorder.note(event, self._notes)
-                self._notes += 1
+                if noting:
+                    self._recorder.note(event, self._notes)
+                    self._notes += 1
             else:
                 self._pause()
 
     def _owns(self, coroutine: str) -> bool:
         return coroutine == self._name or coroutine.startswith(self._name + ".")
 
-    def _expect(self, key: Key, event: Event, facts: Facts) -> None:
-        recorded = f"{key[0]} {facts.step} ({event.position or 'no position'})"
+    def _expect(self, key: Key, event: Event, secrets: Secrets | None) -> None:
+        """`secrets` is given for an event that another source may have made."""
         if (started := self.engine.pending.get(key)) is None:
-            asked = ", ".join(f"{kind} {step.path}" for kind, step in self.engine.pending) or "nothing more"
-            raise WorkflowDivergenceError(
-                f"the journal records {recorded}, but the workflow asks for {asked}"
+            raise self._changed(event, next((each.request for each in self.engine.pending.values()), None))
+        request, told, places = started.request, event.description, self._recorder.places
+        if isinstance(request, Action) and told.get("action", event.type) not in (request.type, *_ANY_ACTION):
+            raise self._changed(event, request)
+        # A step that was inherited without an outcome may be corrected. It is held all the same.
+        if secrets and key[1].path in self._recorder.settings.unsettled:
+            return
+        then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
+        if not then and not (secrets and event.facts and "digest" in event.facts.payloads):
+            return
+        if then and (now := payloads.digests(request, places)):
+            is_same = not then.isdisjoint(now.values())
+        else:
+            is_same = not secrets or payloads.resembles(event, request, secrets, places)
+        if not is_same:
+            raise self._changed(event, request)
+
+    def _changed(self, event: Event, request: Step | None) -> WorkflowDivergenceError:
+        path = event.facts.step if event.facts else request and request.step.path
+        was = f"step {path or event.type} was recorded at {event.position}"
+        if request is None:
+            failure = self.engine.root.error
+            ending = (
+                f"fails first: {failure.position}: {failure.message}"
+                if isinstance(failure, StepError)
+                else "ends"
             )
-        action = event.description.get("action", event.type)
-        if isinstance(started.request, Action) and action not in (started.request.type, *_ANY_ACTION):
-            raise WorkflowDivergenceError(f"the workflow now asks for another kind of {recorded}")
-        then = {event.description.get(name) for name in ("digest", "portableDigest")} - {None}
-        if (
-            then
-            and (now := payloads.digests(started.request, self._recorder.places))
-            and then.isdisjoint(now.values())
-        ):
-            raise WorkflowDivergenceError(f"the workflow now asks something else of {recorded}")
+            return WorkflowDivergenceError(f"{was}, but the workflow now {ending}")
+        if request.step.path != path:
+            return WorkflowDivergenceError(
+                f"{was}, but step {request.step.path} at {request.position} now comes there"
+            )
+        return WorkflowDivergenceError(f"{was}, and asks for something else at {request.position}")

@@ -10,22 +10,22 @@ Each step has a record that opens it and one that closes it. A read needs no int
 Any of them is closed by step_dropped if it is given up before anything of it has happened.
 """
 
-import posixpath
 from collections.abc import Callable
 
 import msgspec
 from msgspec import Struct
 
-from perdure.connectors import files
 from perdure.definition.canonical import Json, JsonObject, fingerprint
 from perdure.engine.places import Places
-from perdure.engine.requests import Action, Done, Failed, Hold, Outcome, StepError, Timer, Unknown, Wait
+from perdure.engine.policy import AMBIGUOUS
+from perdure.engine.requests import Action, Done, Failed, Hold, Outcome, Step, StepError, Timer, Unknown, Wait
 from perdure.engine.scheduler import Noted, Started, key_of
 from perdure.errors import Position
 from perdure.evidence.progress import Progress
 from perdure.runs import payloads
 from perdure.runs.host import Host
 from perdure.runs.prose import Prose
+from perdure.runs.retention import Changes, Retention
 from perdure.secrets.masking import Secrets
 from perdure.store import records
 from perdure.store.records import FACTS, HOST, Facts, ok
@@ -50,12 +50,14 @@ class Recorder:
         progress: Progress,
         secrets: Secrets,
         places: Places,
+        retention: Retention,
         host: Host,
         now: Callable[[], float],
     ) -> None:
         assert progress.settings is not None
         self._run_id = run_id
-        self._nonce = progress.settings.nonce
+        self.settings = progress.settings
+        self._retention = retention
         self._yields = progress.yields.copy()
         self._notes = progress.notes
         self._writer = writer
@@ -68,19 +70,21 @@ class Recorder:
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
-        return fingerprint([self._nonce, action.step.untried, action.step.generation])[:32]
+        step = action.step
+        return (
+            self.settings.keys.get(step.path)
+            or fingerprint([self.settings.nonce, step.untried, step.generation])[:32]
+        )
+
+    def emit(self, text: str) -> None:
+        self.prose.emit(text)
 
     def open(self, started: Started) -> Opening:
         request, facts = started.request, self._step_facts(started)
         facts.opens = key_of(request)[0]
         value = None
         if isinstance(request, Wait):
-            place = {
-                "runId": self._run_id,
-                "coroutineId": started.branch,
-                "index": self._yields[started.branch],
-            }
-            value = fingerprint(place)[:32]
+            value = records.wait_id(self._run_id, started.branch, self._yields[started.branch])
             description = {"type": "suspension_request", "name": value, "suspensionId": value}
             description |= payloads.request_members(request, self._secrets, self.places, facts)
         elif isinstance(request, Timer):
@@ -113,6 +117,7 @@ class Recorder:
     ) -> Facts:
         request, facts = started.request, self._step_facts(started)
         facts.closes, facts.by, facts.abandoned = key_of(request)[0], by, abandoned
+        facts.changes = self._changes(request, outcome)
         description: JsonObject = {
             "type": "step_dropped",
             "name": opening.name if opening else request.step.path,
@@ -151,21 +156,22 @@ class Recorder:
         if isinstance(outcome, Unknown):
             facts.cause = outcome.cause
             return description | {"type": "outcome_unknown"}, ok(outcome.partial)
-        if action.type == "workspace_file" and outcome.value["kind"] in ("written", "deleted"):
-            self._retain(action.arguments, facts)
         return description, ok(payloads.sealed(action, outcome.value, self._secrets, facts))
 
-    def _retain(self, arguments: JsonObject, facts: Facts) -> None:
-        """The Workspace has only what is inside the run's directory."""
-        path = posixpath.normpath(posixpath.join(arguments.get("directory", "."), arguments["path"]))
-        if path.split("/")[0] in ("", ".."):
-            return
-        data = None
-        if "content" in arguments and self._secrets.spans(arguments["content"]):
-            facts.payloads["content"] = "withheld"
-        elif "content" in arguments:
-            data = files.encoded(arguments["content"])
-        facts.change = self._writer.workspace.write(self._secrets.mask(path), data, int(self._now() * 1000))
+    def _changes(self, request: Step, outcome: Outcome) -> Changes:
+        """What a crash or a signal has left is not retained, so that the step can start afresh."""
+        if isinstance(request, Hold) and isinstance(outcome, Done):
+            is_vouched = outcome.value["decision"] == "done" and request.code == AMBIGUOUS
+            return self._retention.after_vouching() if is_vouched else ()
+        if not isinstance(request, Action) or request.effect == "read":
+            return ()
+        if request.type == "workspace_file":
+            is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
+            return self._retention.after_file(request.arguments, self._now()) if is_done else ()
+        has_ended = isinstance(outcome, Done) or (
+            isinstance(outcome, Unknown) and outcome.cause not in ("crash", "signal")
+        )
+        return self._retention.after_process() if has_ended else ()
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self.places.portable(value))
@@ -204,7 +210,11 @@ class Recorder:
             message = self._secrets.mask(error.message)
             described = {"name": error.code, "message": message, "segment": {"message": message}}
             value = {"status": "err", "output": output, "error": described}
-            facts["position"] = msgspec.to_builtins(error.position)
+            facts |= {
+                "position": msgspec.to_builtins(error.position),
+                "step": error.step,
+                "error": error.note,
+            }
         self._add(records.closed(ok(value | {"printed": self.prose.take_unrecorded(), FACTS: facts})))
         if error is None:
             return None
@@ -232,9 +242,10 @@ class Recorder:
             self.host_record("printed")
 
     def _step_facts(self, started: Started) -> Facts:
-        step = started.request.step
+        step, background = started.request.step, bool(getattr(started.request, "background", False))
+        at = timestamp(self._now())
         return Facts(
-            at=timestamp(self._now()), step=step.path, generation=step.generation, attempt=step.attempt
+            at=at, step=step.path, generation=step.generation, attempt=step.attempt, background=background
         )
 
     def _append(

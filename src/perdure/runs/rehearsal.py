@@ -68,7 +68,10 @@ class Rehearsal:
                 self._step(step, "keeps up", _code(step.arguments))
             return None
         if step.work:
-            return carry_out_work(step, {"clock": clock_reading()})
+            try:
+                return carry_out_work(step, {"clock": clock_reading()})
+            except withheld.Needed as needed:
+                return Done({"needs": needed.path})
         return Done(self._result(step, unknown))
 
     def _result(self, action: Action, unknown: str) -> Json:
@@ -110,6 +113,10 @@ class Rehearsal:
         found = files.perform(arguments, self._directory, "")
         if found["kind"] == "refused" and self._changed_by:
             return {"kind": "content", "content": unknown, "paths": unknown}
+        if self._changed_by:
+            self._say(
+                f"# {action.position}: {path} is read as it is now; step {self._changed_by} may change it\n"
+            )
         return found
 
     def _step(self, step: Step, what: str, detail: str = "") -> None:

@@ -57,7 +57,10 @@ class RunStatus:
         self.lineage = database.lineage()
         self.root = database.root
         self.failure = progress.failure()
-        self.survivors = survivors(database.files, progress, executing=executing)
+        self.survivors = (
+            survivors(database.files, progress, executing=executing) if database.is_stored else []
+        )
+        self.is_stored = database.is_stored
 
         self.cut_off = dict(progress.doubts)
         if not executing:
@@ -65,7 +68,7 @@ class RunStatus:
         self.waits: list[OpenWait] = []
         self.holds: list[OpenHold] = []
         if record.status not in ENDED:
-            inbox = Inbox(database.files)
+            inbox = Inbox(database.files) if database.is_stored else None
             self.waits = [_wait(event, database) for event in progress.waits.values()]
             self.holds = [_hold(event, event.facts, inbox) for event in self.cut_off.values() if event.facts]
 
@@ -107,13 +110,14 @@ class RunStatus:
 
 def look_at(database: RunDatabase) -> RunStatus:
     """A run that says `running` and has no executor is abandoned, unless it has only just stopped."""
-    while True:
+    while database.is_stored:
         seen = database.record
         if seen.status != "running" or has_executor(database.files):
             return RunStatus(database, executing=seen.status == "running")
         database.refresh()
         if database.record == seen:
-            return RunStatus(database, executing=False)
+            break
+    return RunStatus(database, executing=False)
 
 
 def status(store: Store, run_id: str) -> RunStatus:
@@ -149,8 +153,8 @@ def _wait(request: Event, database: RunDatabase) -> OpenWait:
     )
 
 
-def _hold(event: Event, facts: Facts, inbox: Inbox) -> OpenHold:
-    message = inbox.read(about_hold(facts.step_id))
+def _hold(event: Event, facts: Facts, inbox: Inbox | None) -> OpenHold:
+    message = inbox and inbox.read(about_hold(facts.step_id))
     return OpenHold(
         step=facts.step_id.path,
         attempt=facts.attempt,

@@ -35,6 +35,7 @@ class Steps:
         after_commit: list[Callable[[], None]],
     ) -> None:
         self._playback = playback
+        self.engine = playback.engine
         self._pending = playback.engine.pending
         self._recorder = recorder
         self._driver = driver
@@ -59,14 +60,14 @@ class Steps:
 
     def can_open(self) -> bool:
         fresh = self._playback.fresh.values()
-        is_held_back = bool(fresh) and any(action.background for action in self.flying.values())
-        return any(not (is_held_back and isinstance(each.request, Action)) for each in fresh)
+        return any(not isinstance(each.request, Action) for each in fresh) or bool(
+            fresh and self._next_actions()
+        )
 
     def open_fresh(self) -> list[Action]:
         """Records the next fresh steps. Returns the actions, to start once their intents are committed."""
         fresh = self._playback.fresh
-        requests = [each.request for each in fresh.values()]
-        actions = self._next_actions([each for each in requests if isinstance(each, Action)])
+        requests, actions = [each.request for each in fresh.values()], self._next_actions()
         for path in withheld.origins([each.request for each in requests if isinstance(each, Wait)]):
             # A question would only show a secret as a mask anyway. Any other value must be there.
             if path in self._playback.values.never_seen:
@@ -82,18 +83,22 @@ class Steps:
                 self._watch(key)
         return actions
 
-    def _next_actions(self, actions: list[Action]) -> list[Action]:
-        if any(action.background for action in self.flying.values()):
-            return []
+    def _next_actions(self) -> list[Action]:
+        # What a branch is bringing up holds back that branch and those under it.
+        coming = (key for key, action in self.flying.items() if action.background)
+        held = tuple(self._pending[key].branch.rpartition(".")[0] + "." for key in coming)
+        fresh = (each for each in self._playback.fresh.values() if not f"{each.branch}.".startswith(held))
+        actions = [each.request for each in fresh if isinstance(each.request, Action)]
         if background := [action for action in actions if action.background]:
             return [min(background, key=lambda action: action.background)]
         return [action for action in actions if not action.work] or actions[:1]
 
     def start(self, action: Action) -> None:
         self._playback.went_live = True
-        self.flying[key := key_of(action)] = action
-        self.busy[key] = Busy.of(action, self._driver.now())
-        if outcome := self._driver.start(action, self._recorder.idempotency_key(action)):
+        busy = Busy.of(action, self._driver.now())
+        outcome = self._driver.start(action, self._recorder.idempotency_key(action))
+        self.flying[key := key_of(action)], self.busy[key] = action, busy
+        if outcome:
             self._heard(key, outcome)
 
     def _heard(self, key: Key, outcome: Outcome | Up) -> None:
@@ -128,15 +133,19 @@ class Steps:
         for action, outcome in self._driver.poll(until):
             self._heard(key_of(action), outcome)
 
-    def collect(self) -> bool:
-        """Takes in due timers and new replies. Says whether anything has arrived."""
-        now = self._driver.now()
+    def collect_timers(self) -> bool:
+        now = self._driver.now() if self.timers else 0
         for key in sorted(
             (key for key, due in self.timers.items() if due <= now), key=self.timers.__getitem__
         ):
             del self.timers[key]
             self.busy.pop(key, None)
             self.arrivals.append(Arrival(key, Done()))
+        return bool(self.arrivals)
+
+    def collect(self) -> bool:
+        """Takes in due timers and new replies. Says whether anything has arrived."""
+        self.collect_timers()
         for key, subject in list(self.questions.items()):
             if arrival := self._reply(key, subject):
                 del self.questions[key]

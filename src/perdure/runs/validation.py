@@ -15,8 +15,8 @@ def validate(
     report, candidate = Report(thorough=True), None
     with report.attempt():
         document = load(report)
-        candidate = Candidate(document)
-        sources = dict(candidate.bundle.sources)
+        candidate = Candidate.read(document)
+        sources = dict(candidate.sources)
         sources[document.entrypoint.source.path] = sources.pop(document.name)
         refuse_secrets_in_source(sources, Secrets({}, guessing=guessing))
     if candidate and candidate.runbook.surroundings != type(candidate.runbook.surroundings)():

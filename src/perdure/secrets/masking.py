@@ -33,6 +33,9 @@ class Secrets:
     def learn(self, value: str) -> None:
         self.spellings.update(_spellings(value))
 
+    def distinctive(self) -> list[str]:
+        return [spelling for spelling in self.spellings if len(spelling) >= _DISTINCTIVE]
+
     def guesses(self, text: str) -> Iterator[Finding]:
         return credentials.find(text) if self.guessing else iter(())
 

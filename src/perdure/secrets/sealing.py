@@ -33,14 +33,16 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
     names = {text.strip(): name for name, text in secrets.declared.items()}
 
     def sealed(item: Json, at: str) -> Json:
-        if isinstance(item, dict):
+        if is_secret and item != "" and (at != pointer or isinstance(item, str)):
+            for whole in [*withheld.strings(item), *re.findall(r"\A\d{4,}\Z", str(item))]:
+                for part in (whole, *(each for each in _PART.findall(whole) if re.search(r"\d", each))):
+                    # The short words of a structure, such as its keys, would mask too much elsewhere.
+                    secrets.learn(part if part is item or len(part) > 5 or part.isdigit() else "")
+        elif isinstance(item, dict):
             if not any(secrets.find(key) for key in item):
                 return item
         elif not isinstance(item, str) or not item:
             return item
-        elif is_secret:
-            for part in (item, *(each for each in _PART.findall(item) if re.search(r"\d", each))):
-                secrets.learn(part)
         elif not withheld.origin(item):
             pieces, references, done, length = [], [], 0, 0
             for start, end in secrets.spans(item):

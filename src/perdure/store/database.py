@@ -97,29 +97,41 @@ def _connect(files: RunFiles, *, writable: bool) -> sqlite3.Connection:
 
 
 class RunDatabase:
-    def __init__(self, connection: sqlite3.Connection, files: RunFiles, run_id: str | None) -> None:
+    def __init__(self, connection: sqlite3.Connection, files: RunFiles | None, run_id: str | None) -> None:
+        """Without `files` it is a private copy of an artifact's run."""
         self.connection = connection
-        self.files = files
+        self._files = files
+        self.is_stored = files is not None
         if (version := inventory.recognise(connection)) is None:
             raise _not_found(run_id)
         self._version = version
-        self.root = verify_workspace(connection)
+        self.root = verify_workspace(connection, with_inodes=self.is_stored)
         self.record = record = self._read_record()
         if run_id is not None and record.run_id != run_id:
             raise WorkflowRunIdMismatchError("the file of this run holds a run with another ID")
-        if sha256(record.run_id.encode()) != files.stem:
+        if files and sha256(record.run_id.encode()) != files.stem:
             raise WorkflowRunLocationMismatchError("the file holds a run whose ID does not give its name")
         self.bundle = None
         if isinstance(record.definition, SourceBundleDefinition):
             self.bundle = sources.read(connection, record.definition)
-        self._check_binding()
+        # Format 1 is frozen, and asks nothing of a journal's first records.
+        if files or version > 1:
+            self._check_binding()
+
+    @property
+    def files(self) -> RunFiles:
+        assert self._files is not None
+        return self._files
+
+    def close(self) -> None:
+        self.connection.close()
 
     def refresh(self, *, lock: bool = False) -> None:
         """Moves to the newest snapshot. With `lock`, nobody else writes until the next commit."""
         with storage_errors():
             self.connection.executescript("BEGIN IMMEDIATE" if lock else "BEGIN")
             self.record = self._read_record()
-            ((self.root,),) = self._all("SELECT current_root_id FROM workspace_state")
+            ((self.root,),) = self.query("SELECT current_root_id FROM workspace_state")
 
     def release(self) -> None:
         """Gives the snapshot up, since a reader that keeps one stops the executor from checkpointing."""
@@ -137,12 +149,12 @@ class RunDatabase:
         names = ("executionId", "startedAt", "stoppedAt", "stopStatus", "stopReason")
         values = [
             dict(zip(names, (*row[:4], rows.reason_from_columns(*row[4:])), strict=True))
-            for row in self._all(f"SELECT {columns} FROM document_executions ORDER BY sequence")
+            for row in self.query(f"SELECT {columns} FROM document_executions ORDER BY sequence")
         ]
         return checked(values, list[Execution], "a record of an execution")
 
     def retrieval(self) -> Retrieval | None:
-        for text, revision, at in self._all(
+        for text, revision, at in self.query(
             "SELECT metadata, revision, updated_at FROM definition_retrieval"
         ):
             value = {
@@ -156,26 +168,26 @@ class RunDatabase:
     def lineage(self) -> Lineage | None:
         columns = "source_run_id, checkpoint_event_id, checkpoint_workspace_root_id"
         return next(
-            (Lineage(*row) for row in self._all(f"SELECT {columns} FROM workflow_fork_lineage")), None
+            (Lineage(*row) for row in self.query(f"SELECT {columns} FROM workflow_fork_lineage")), None
         )
 
     def inherited(self) -> dict[str, Inherited]:
         query = "SELECT event_id, source_run_id, source_event_id FROM journal_event_provenance"
-        return {event_id: Inherited(*source) for event_id, *source in self._all(query)}
+        return {event_id: Inherited(*source) for event_id, *source in self.query(query)}
 
     def pending_answer(self, wait: str) -> Json:
         """The answer that waits for the next execution, or UNSET."""
         query = "SELECT answer FROM workflow_suspension_answers WHERE suspension_id = ? AND state = 'pending'"
-        return next((records.load(text, "an answer") for (text,) in self._all(query, wait)), UNSET)
+        return next((records.load(text, "an answer") for (text,) in self.query(query, wait)), UNSET)
 
-    def _all(self, query: str, *parameters: object) -> list[Any]:
+    def query(self, query: str, *parameters: object) -> list[Any]:
         with storage_errors():
             return self.connection.execute(query, parameters).fetchall()
 
     def _read_record(self) -> RunRecord:
         base = "base" if self._version == 1 else "NULL"
         columns = f"run_id, definition, {base}, props, status, created_at, updated_at, {_REASON}"
-        if len(found := self._all(f"SELECT {columns} FROM workflow_run")) != 1:
+        if len(found := self.query(f"SELECT {columns} FROM workflow_run")) != 1:
             raise WorkflowRecordMalformedError("the run's record is missing")
         names = ("runId", "definition", "base", "props", "status", "createdAt", "updatedAt", "stopReason")
         value = dict(zip(names, (*found[0][:7], rows.reason_from_columns(*found[0][7:])), strict=True))

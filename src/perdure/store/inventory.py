@@ -15,6 +15,7 @@ APPLICATION_ID = 0x584D4431
 
 _FINGERPRINTS = {
     1: {
+        "48f4b4b338dc5f4e30a47c4efc57ce853ac41f9f2319a6495ddb2f2aa557cd61",  # perdure
         "bd843ddf5630b33538c21bc479f89cb5ff25b76e3a88e5c67ecdf4c3e19d09ed",  # xmd 0.8.1
         "e88d44fc2afe04ce9279477785cd99cbd32574dd0ac1d43472cc84fda4239a58",  # xmd, with agent sessions
         "f8cf0dfdcf395adb03f96b7b7e3060ff63a0fd4542e7b58c102f41eac2723297",  # xmd, with prompt checkpoints
@@ -28,10 +29,11 @@ _FINGERPRINTS = {
 _FORK_TABLES = {"workflow_fork_lineage", "journal_event_provenance"}
 
 
-def declarations() -> str:
-    """The statements that make an empty database of schema version 2."""
-    tables = (Path(__file__).with_name(name).read_text("utf-8") for name in ("common.sql", "version2.sql"))
-    return f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 2;\n" + "".join(tables)
+def declarations(version: int = 2) -> str:
+    """The statements that make an empty database of a schema version."""
+    names = "common.sql", f"version{version}.sql"
+    tables = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
+    return f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};\n{tables}"
 
 
 def fingerprint(connection: sqlite3.Connection) -> str:

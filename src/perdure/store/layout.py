@@ -51,6 +51,10 @@ class Store:
                 return cls(Path(root))
         return cls(Path.home() / ".perdure" / "runs")
 
+    @classmethod
+    def at(cls, root: str | os.PathLike[str] | None, environment: Mapping[str, str]) -> "Store":
+        return cls.from_environment(environment) if root is None else cls(Path(root).absolute())
+
     def files(self, run_id: str) -> RunFiles:
         if not run_id or "\0" in run_id or not is_unicode(run_id):
             raise WorkflowRequestError("a run ID is text that is not empty, in valid UTF-8")
@@ -60,6 +64,9 @@ class Store:
         with storage_errors():
             names = os.listdir(self.root) if self.root.exists() else []
         return [RunFiles(self.root, found[1]) for found in map(_RUN_FILE.fullmatch, sorted(names)) if found]
+
+    def retry_marker(self, key_hash: str) -> Path:
+        return self.root / "retried" / key_hash
 
     def key_file(self, key_hash: str) -> Path:
         return self.root / "locks" / key_hash

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
 from perdure.engine.requests import Cause, Effect, StepId
 from perdure.engine.scheduler import Kind
 from perdure.errors import Position, WorkflowRecordMalformedError
@@ -54,7 +54,8 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     payloads: dict[str, Literal["withheld", "removed"]] = {}
     seals: dict[str, Seal] = {}
     clipped: tuple[str, ...] = ()
-    change: Change | None = None
+    background: bool = False
+    changes: tuple[Change, ...] = ()
 
     @property
     def step_id(self) -> StepId:
@@ -72,6 +73,10 @@ class Settings(Row, frozen=True):
     secrets: tuple[str, ...] = ()
     env: dict[str, str | None] = msgspec.field(default_factory=dict)
     options: JsonObject = msgspec.field(default_factory=dict)
+    keys: dict[str, str] = msgspec.field(default_factory=dict)
+    """By path, the idempotency keys that steps have kept from the run that this one was forked from."""
+    unsettled: tuple[str, ...] = ()
+    """The steps that were inherited without an outcome, here or by that run."""
     lock: str | None = None
     """The hash of the `workflow.lock` key."""
 
@@ -86,6 +91,7 @@ class Event(Struct):
     type: str
     facts: Facts | None
     position: Position | None
+    text: str
 
     @property
     def coroutine(self) -> str:
@@ -110,6 +116,11 @@ class Event(Struct):
     @property
     def is_root_close(self) -> bool:
         return self.type == "close" and self.coroutine == "root"
+
+
+def wait_id(run_id: str, coroutine: str, index: int) -> str:
+    """`index` counts the coroutine's earlier records."""
+    return fingerprint({"runId": run_id, "coroutineId": coroutine, "index": index})[:32]
 
 
 def ok(value: Json) -> JsonObject:
@@ -169,12 +180,12 @@ def decode(sequence: int, event_id: str, text: str, root: str) -> Event:
     record = load(text, "a journal record")
     envelope = checked(record, _Envelope, "a journal record")
     if (described := envelope.description) is None and envelope.type == "close":
-        return Event(sequence, event_id, root, record, "close", None, None)
+        return Event(sequence, event_id, root, record, "close", None, None, text)
     if described is None or envelope.type == "close":
         raise WorkflowRecordMalformedError("a journal record is malformed")
     at = described.position
     position = Position(at.path, at.offset, at.line, at.column) if at else None
-    return Event(sequence, event_id, root, record, described.type, described.facts, position)
+    return Event(sequence, event_id, root, record, described.type, described.facts, position, text)
 
 
 def load(text: str, what: str) -> Json:

@@ -39,6 +39,14 @@ class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     hardlink: str | msgspec.UnsetType | None = msgspec.UNSET
     target: str | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        has = self.manifest is not None, self.size is not None, bool(self.target)
+        return (
+            has == (self.kind == "file", self.kind == "file", self.kind == "symlink")
+            and abs(self.mtime) < 2**53
+        )
+
 
 class Root(Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal[1]
@@ -50,9 +58,21 @@ class Change(Struct, frozen=True, omit_defaults=True):
 
     path: str
     entry: Entry | None = None
+    withheld: bool = False
+    """There is such a file, but it was not retained."""
+
+    def __post_init__(self) -> None:
+        entry = self.entry
+        if not is_below_root(self.path) or (entry and (entry.path != self.path or not entry.is_whole)):
+            raise ValueError("a change is malformed")
 
 
 Tree: TypeAlias = dict[str, Entry]
+
+
+def is_below_root(path: str) -> bool:
+    first, *segments = path.split("/")
+    return not first and bool(segments) and "\0" not in path and not {"", ".", ".."} & set(segments)
 
 
 def empty_tree() -> Tree:
@@ -70,7 +90,7 @@ def root_id(manifest: str) -> str:
 def apply(tree: Tree, change: Change) -> None:
     """Commands change the same directory unseen, so a path may have become another kind since."""
     replaced = tree.pop(change.path, None)
-    if replaced and replaced.kind == "directory":
+    if replaced and replaced.kind == "directory" and not (change.entry and change.entry.kind == "directory"):
         for path in [path for path in tree if path.startswith(change.path + "/")]:
             del tree[path]
     if change.entry:

@@ -15,7 +15,7 @@ from perdure.store.trees import Chunk, Entry
 Contents = dict[str, list[Chunk]]
 
 
-def verify_workspace(connection: sqlite3.Connection) -> str:
+def verify_workspace(connection: sqlite3.Connection, *, with_inodes: bool = True) -> str:
     """Returns the current root."""
     try:
         contents = _contents(connection)
@@ -23,7 +23,7 @@ def verify_workspace(connection: sqlite3.Connection) -> str:
         _require(len(state) == 1)
         for root, manifest in connection.execute("SELECT root_id, manifest FROM workspace_roots"):
             entries = _root(connection, root, manifest, contents)
-            if (root,) in state:
+            if with_inodes and (root,) in state:
                 _require(_inode_tree(connection, contents) == {each.path: _node(each) for each in entries})
     except (msgspec.MsgspecError, KeyError, TypeError, AttributeError):
         # The vfs tables are not STRICT, so a damaged cell may have any type.
@@ -53,8 +53,11 @@ def _root(connection: sqlite3.Connection, root: str, manifest: str, contents: Co
     directories = {entry.path for entry in entries if entry.kind == "directory"}
     _require("/" in directories and len({entry.path for entry in entries}) == len(entries))
     for entry in entries[1:]:
-        _require(posixpath.dirname(entry.path) in directories and "\0" not in entry.path)
-        _require(not {"", ".", ".."} & set(entry.path.split("/")[1:]))
+        _require(
+            posixpath.dirname(entry.path) in directories
+            and trees.is_below_root(entry.path)
+            and entry.is_whole
+        )
         if entry.kind == "file":
             _require(entry.size == sum(chunk.size for chunk in contents[entry.manifest or ""]))
 

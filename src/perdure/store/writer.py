@@ -1,15 +1,19 @@
 """Every change to a run's database. Changes gather in memory, and one sync makes them durable."""
 
 import contextlib
+import os
 import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json, JsonObject, canonical, fingerprint
+from perdure.definition.descriptor import Definition
 from perdure.store import disk, inventory, sources
 from perdure.store.batch import Batch
+from perdure.store.database import RunDatabase
 from perdure.store.layout import RunFiles
 from perdure.store.records import Event
 from perdure.store.rows import Status, StopReason, reason_columns
@@ -25,15 +29,26 @@ class RunWriter:
         self.workspace = workspace
 
     @classmethod
-    def on(cls, connection: sqlite3.Connection, root: str, changes: list[Change]) -> "RunWriter":
-        batch = Batch(connection)
-        return cls(batch, Workspace(batch, root, changes))
+    def on(cls, database: RunDatabase, changes: list[Change]) -> "RunWriter":
+        batch = Batch(database.connection)
+        return cls(batch, Workspace(batch, database.root, changes, root_per_change=database.bundle is None))
 
     def append(self, record: str) -> str:
         event_id = str(uuid.uuid4())
         statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
         self.batch.add(statement, event_id, record, self.workspace.root)
         return event_id
+
+    def inherit(self, event: Event, source_run_id: str) -> None:
+        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
+        self.batch.add(statement, event.id, event.text, event.root)
+        self.batch.add(
+            "INSERT INTO journal_event_provenance VALUES (?, ?, ?)", event.id, source_run_id, event.id
+        )
+
+    def set_lineage(self, source_run_id: str, checkpoint: str, at: str) -> None:
+        statement = "INSERT INTO workflow_fork_lineage VALUES (1, ?, ?, ?, ?)"
+        self.batch.add(statement, source_run_id, checkpoint, self.workspace.root, at)
 
     def begin_execution(self, at: str) -> None:
         statement = "INSERT INTO document_executions (execution_id, started_at) VALUES (?, ?)"
@@ -80,10 +95,13 @@ class RunWriter:
 
 
 @contextlib.contextmanager
-def creating(files: RunFiles, run_id: str, bundle: Bundle, props: JsonObject, at: str) -> Iterator[RunWriter]:
+def creating(
+    files: RunFiles, run_id: str, definition: Definition, source: Bundle | str, props: JsonObject, at: str
+) -> Iterator[RunWriter]:
     """Builds a run in a private file, and gives that file the run's name if the block succeeds.
 
-    The caller holds the executor lock, and has seen that there is no such run.
+    `source` is the bundle, or the base of a version-1 run. The caller holds the executor lock, and has seen
+    that there is no such run.
     """
     try:
         with disk.storage_errors():
@@ -94,15 +112,18 @@ def creating(files: RunFiles, run_id: str, bundle: Bundle, props: JsonObject, at
                 setup = (
                     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON; BEGIN;"
                 )
-                connection.executescript(setup + inventory.declarations())
-                batch = Batch(connection)
+                connection.executescript(setup + inventory.declarations(definition.version))
+                batch, base = Batch(connection), [source] if isinstance(source, str) else []
+                row = 1, run_id, canonical(definition.to_json()), *base, canonical(props), "running"
                 batch.add(
-                    "INSERT INTO workflow_run VALUES (1, ?, ?, ?, 'running', NULL, NULL, NULL, ?, ?)",
-                    *(run_id, canonical(bundle.definition.to_json()), canonical(props), at, at),
+                    f"INSERT INTO workflow_run VALUES ({'?, ' * len(row)}NULL, NULL, NULL, ?, ?)",
+                    *row,
+                    at,
+                    at,
                 )
-                sources.retain(batch, bundle)
+                if isinstance(source, Bundle):
+                    sources.retain(batch, source)
                 writer = RunWriter(batch, Workspace.create(batch))
-                writer.begin_execution(at)
                 yield writer
                 writer.commit()
                 connection.execute("PRAGMA journal_mode = WAL").fetchall()
@@ -123,7 +144,8 @@ def remove_run(files: RunFiles) -> None:
 def tidy(files: RunFiles) -> None:
     """Removes what a run that has ended no longer needs beside it."""
     for folder in (files.bundle, files.scratch):
-        shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            _remove_tree(folder)
     for folder in (files.inbox, files.steps, files.beside):
         with contextlib.suppress(OSError):
             folder.rmdir()
@@ -134,4 +156,13 @@ def remove_leftovers(files: RunFiles) -> None:
         path.unlink(missing_ok=True)
     for folder in (files.beside, files.scratch, files.sessions):
         if folder.exists():
-            shutil.rmtree(folder)
+            _remove_tree(folder)
+
+
+def _remove_tree(folder: Path) -> None:
+    """Also what a command has made read-only."""
+    for parent, names, _ in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            if not path.is_symlink():
+                path.chmod(0o700)
+    shutil.rmtree(folder)

@@ -1,6 +1,7 @@
 """Reads an eval block: is its syntax sound, and what does it declare?"""
 
 import ast
+import builtins
 import warnings
 from collections.abc import Iterator
 
@@ -29,6 +30,9 @@ def read_block(command: Command, sandbox: Sandbox) -> Block:
     if fault := sandbox.block_error(block, command.position):
         message, line = fault
         typed = "; type annotations are not supported" * (command.language.lower() in ("ts", "typescript"))
+        typed += "; `eval` is JavaScript, so did you mean `exec`?" * (
+            command.language.lower() in ("bash", "sh")
+        )
         raise _error(command, "eval.syntax", message + typed, line)
     return block
 
@@ -37,13 +41,27 @@ def _python(command: Command) -> Block:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(command.content)
+            nodes = list(_top_level(tree))
+            returns = [node for node in nodes if isinstance(node, ast.Return)]
+            for node in returns:
+                # The compiler finds more than the parser, but takes no `return` here.
+                node.__class__, node.value = ast.Expr, node.value or ast.Constant(None)  # type: ignore[assignment]
+            flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            compile(ast.fix_missing_locations(tree), "<block>", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
         raise _error(command, "eval.syntax", f"SyntaxError: {error.msg}", error.lineno or 0) from None
     except (RecursionError, MemoryError):
         raise _error(command, "eval.syntax", "this block nests too deeply", 0) from None
-    nodes = list(_top_level(tree))
-    renders = any(isinstance(node, ast.Return) for node in nodes) or "output(" in command.content
-    return Block("python", command.content, tuple(dict.fromkeys(filter(None, map(_bound, nodes)))), renders)
+    everything = list(ast.walk(tree))
+    own = {node.arg if isinstance(node, ast.arg) else _bound(node) for node in everything} | {
+        "output",
+        *dir(builtins),
+    }
+    uses = (node.id for node in everything if isinstance(node, ast.Name) and node.id not in own)
+    declares, renders = dict.fromkeys(filter(None, map(_bound, nodes))), "output(" in command.content
+    return Block(
+        "python", command.content, tuple(declares), renders or bool(returns), uses=tuple(dict.fromkeys(uses))
+    )
 
 
 def _top_level(tree: ast.AST) -> Iterator[ast.AST]:
@@ -59,7 +77,7 @@ def _bound(node: ast.AST) -> str | None:
         return node.id if isinstance(node.ctx, ast.Store) else None
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    return node.name if isinstance(node, (*_DEFINITIONS, ast.MatchAs)) else None
+    return node.name if isinstance(node, (*_DEFINITIONS, ast.MatchAs, ast.ExceptHandler)) else None
 
 
 def _error(command: Command, code: str, message: str, line: int) -> WorkflowCandidateError:

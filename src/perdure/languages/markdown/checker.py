@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from perdure.engine.requests import StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import schema_issues
-from perdure.languages.markdown import structure
+from perdure.languages.markdown import structure, values
 from perdure.languages.markdown.front_matter import FrontMatter
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
 from perdure.languages.markdown.javascript import Sandbox
@@ -101,7 +101,7 @@ class Checker:
                 errors = list(self._element(node, parents, ids))
                 with self._lint.element(node, is_component=self._components.has(node.name)):
                     if node.children and (self._report.thorough or not errors):
-                        node = replace(node, children=self._nodes(node.children, (*parents, node.name)))
+                        node = _whole(node, self._nodes(node.children, (*parents, node.name)))
             for each in errors if "AssertThrows" not in parents else ():
                 if self._report.thorough or not parents:
                     self._report.refuse(each)
@@ -133,9 +133,11 @@ class Checker:
         if self._components.has(name):
             self.uses.add(name)
             if matter := self._components.matter(name):
-                yield from _props_errors(element, matter)
+                yield from _props_errors(element, matter, self._report.thorough)
         elif name in BUILT_IN:
             faults += structure.faults(element, parents, self._report)
+            if self._report.thorough and not faults:
+                faults += self._value_faults(element, parents)
         # A search is made when the element is reached, since an earlier step may yet write the file.
         elif self._report.thorough or not self._components.searches:
             yield Error("component.unknown", unresolved(name, self._components, self._report), at)
@@ -155,8 +157,22 @@ class Checker:
         for value in attributes.values():
             if isinstance(value, Expression) and (fault := self._sandbox.syntax_error(value)):
                 yield Error("expression.syntax", fault, value.position)
-        if name in ("Elicit", "WebForm", "Parse", "SafeParse") and not parents and "schema" in attributes:
+        if name in ("Elicit", "WebForm", "Parse", "SafeParse") and "schema" in attributes:
             yield from self._schema_errors(element)
+
+    def _value_faults(self, element: Element, parents: tuple[str, ...]) -> Iterator[str]:
+        for key, written in element.attributes.items():
+            value = self._sandbox.constant(written) if isinstance(written, Expression) else written
+            if value is not None and (fault := values.fault(element.name, key, value)):
+                yield fault
+        if element.name == "Test" and "Test" in parents:
+            yield "tests cannot nest"
+        if (
+            element.name == "Execution"
+            and self._is_root
+            and all(p in BUILT_IN and p != "Test" for p in parents)
+        ):
+            yield "it must be inside a <Test>"
 
     def _schema_errors(self, element: Element) -> Iterator[Error]:
         from perdure.languages.markdown.elements.data import compiled
@@ -170,13 +186,22 @@ class Checker:
             yield Error(error.code, error.message, error.position)
 
 
+def _whole(element: Element, checked: list[Node]) -> Element | Invalid:
+    """Without one of its parts, such as a <Case> or a <Catch>, an element would mean something else."""
+    for written, node in zip(element.children or (), checked, strict=True):
+        shape = BUILT_IN.get(written.name) if isinstance(written, Element) else None
+        if isinstance(node, Invalid) and shape and shape.parent == element.name:
+            return node
+    return replace(element, children=checked)
+
+
 def props_error(element: Element, issues: list[schema_issues.Issue]) -> StepError:
     message = schema_issues.report(f"Invalid props for <{element.name}>:", issues)
     cause = {"componentName": element.name, "errors": msgspec.to_builtins(issues)}
     return StepError("props.invalid", message, element.position, cause)
 
 
-def _props_errors(element: Element, matter: FrontMatter) -> Iterator[Error]:
+def _props_errors(element: Element, matter: FrontMatter, thorough: bool) -> Iterator[Error]:
     """What is wrong whatever the expressions among the props come to."""
     if matter.returns and "as" not in element.attributes:
         yield Error(
@@ -190,6 +215,8 @@ def _props_errors(element: Element, matter: FrontMatter) -> Iterator[Error]:
         literal = [f"/{key}" for key in given if key not in computed]
         certain = ("#/required", "#/additionalProperties", *(f"#/properties{each}/" for each in literal))
         issues = [i for i in issues if i.pointer in ("", *literal) and i.schema_path.startswith(certain)]
+        # An expression may come to undefined, which is no prop at all.
+        issues = [i for i in issues if thorough or i.params.get("additionalProperty") not in computed]
     if issues:
         error = props_error(element, issues)
         yield Error(error.code, error.message, error.position, error.cause)

@@ -20,6 +20,8 @@ _INTERPRETERS = {
     **dict.fromkeys(["js", "javascript", "node"], ("node", "-e")),
 }
 _SHOWN_STDERR = 2000
+# How a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended.
+SIGNALLED = 129, 130, 137, 143
 
 
 def execute(command: Command, frame: Frame) -> Program[None]:
@@ -35,14 +37,16 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
     )
     result = yield from perform(action, frame.in_doubt)
-    if "signal" in result and action.effect == "write":
+    if ("signal" in result or result["exitCode"] in SIGNALLED) and action.effect == "write":
         frame.in_doubt(action)
     if command.binding:
         frame.bind(
             command.binding, {key: result[key] for key in ("exitCode", "stdout", "stderr")}, command.position
         )
     elif result["exitCode"]:
-        raise StepError("shell.exit", _failure("Command failed", action, result, frame), command.position)
+        raise StepError("shell.exit", _failure("Command failed", action, result, frame), command.position).of(
+            action.step
+        )
     elif rendered:
         yield from write(frame, result["stdout"])
 
@@ -93,7 +97,13 @@ def _daemon(command: Command, frame: Frame) -> Program[None]:
 
 
 def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes: dict[str, str]) -> Action:
-    script = scripts.fill(command, frame.bindings, frame.outer, is_bash=interpreter[0] == "bash")
+    if frame.session.options.legacy:
+        script, command = (
+            scripts.paste(command, frame.bindings),
+            replace(command, flags=command.flags | {"lax"}),
+        )
+    else:
+        script = scripts.fill(command, frame.bindings, frame.outer, is_bash=interpreter[0] == "bash")
     arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | whereabouts(frame)
     arguments |= {flag: True for flag in ("lax", "interactive") if flag in command.flags}
     if script.variables:
@@ -112,6 +122,7 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
         effect="safe" if "idempotent" in command.flags else "write",
         position=command.position,
         secret="secret" in command.flags,
+        outline=[*interpreter, frame.directory, *script.outline],
     )
 
 

@@ -45,10 +45,13 @@ class Document(Struct, frozen=True):
 
 
 class Catalog:
-    def __init__(self, declared: Mapping[str, File | None], search: Search | None) -> None:
+    def __init__(
+        self, declared: Mapping[str, File | None], search: Search | None, *, legacy: bool = False
+    ) -> None:
         """None is a declared file that could not be read, which has been reported."""
         self._declared = declared
         self.search = search
+        self._legacy = legacy
         self.searches = search is not None
         self._paths: dict[str, str | None] = {}
         self._files: dict[str, File] = {}
@@ -89,10 +92,17 @@ class Catalog:
             origin = {"kind": "repository", "path": path}
             if name in self._declared:
                 origin |= {"kind": "workflow", "sourceHash": source_hash(content)}
-            body = scan(source, matter.body_start, self, report)
+            body = self.scan(source, matter.body_start, report)
             origin["content"] = content.decode()
             self._documents[name] = self.checked(source, matter, body, report, origin, is_root=False)
         return self._documents.get(name)
+
+    def scan(self, source: Source, start: int, report: Report) -> list[Node]:
+        if self._legacy:
+            from perdure.languages.markdown import xmd_scanner
+
+            return xmd_scanner.scan(source, start)
+        return scan(source, start, self, report)
 
     def checked(
         self,

@@ -1,5 +1,6 @@
 """Expands nodes, and gives elements their props and their children's text."""
 
+import contextlib
 from collections.abc import Callable
 
 from msgspec import UNSET
@@ -12,12 +13,15 @@ from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Emit, Note, Pause, Program, StepError, StepId
 from perdure.errors import Position
 from perdure.languages import durations
+from perdure.languages.markdown import values
 from perdure.languages.markdown.frames import Buffer, Frame
 from perdure.languages.markdown.javascript import Mode, NeedsClock
 from perdure.languages.markdown.nodes import Command, Element, Expression, Invalid, Node, Text
 from perdure.languages.markdown.references import Binding, Bindings, interpolate
 
 Body = Callable[[Frame], Program[object]]
+
+_BETWEEN_LOOKS = 1_000
 
 
 class Break(Exception):
@@ -48,13 +52,20 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
                 if frame.depth == limits.EXPANSION_DEPTH:
                     message = f"Elements and components nest more than {limits.EXPANSION_DEPTH} deep"
                     raise StepError("limit.nesting", message, node.position)
-                yield count(frame, node.position)
+                yield from count(frame, node.position)
                 yield from session.handler(node, frame)(node, replace(frame, depth=frame.depth + 1))
         except Printed as printed:
             yield from print_errors(frame, printed.errors)
         except StepError as error:
             error.printable &= frame.mode != "throw"
-            if frame.mode == "print" and error.printable and not frame.observed:
+            if error.note is None:
+                error.note = str(session.count("errors"))
+                yield Note("error", error.note, {"code": error.code, "step": error.step}, error.position)
+            is_own = isinstance(node, Element) and error.position == node.position
+            prints_itself = (
+                session.options.legacy and is_own and error.code.startswith(("file.", "schema.mismatch"))
+            )
+            if (frame.mode == "print" or prints_itself) and error.printable and not frame.observed:
                 yield from print_errors(frame, [f"<!-- ERROR: {error.message.replace('-->', '--&gt;')} -->"])
             elif frame.guessing:
                 yield Note("guess", "", f"may fail: {error.message}", error.position)
@@ -74,6 +85,17 @@ def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
         names = [node.binding, *(node.block.declares if node.block else ())]
     for name in names:
         frame.bind(name, withheld.stand_in(path), node.position)
+
+
+def guess(nodes: list[Node] | None, label: str, element: Element, frame: Frame) -> Program[None]:
+    """In a rehearsal, shows what a real run may or may not come to."""
+    yield Note("guess", "", label, element.position)
+    try:
+        yield from expand(nodes, replace(frame, guessing=True))
+    except Break:
+        frame.session.count("guessed breaks")
+        yield Note("guess", "", "the loop may end here", element.position)
+    yield Note("guess", "", "end of that branch\n", element.position)
 
 
 def write(frame: Frame, *pieces: str) -> Program[None]:
@@ -103,11 +125,15 @@ def print_errors(frame: Frame, errors: list[str]) -> Program[None]:
     return write(frame, *errors)
 
 
-def count(frame: Frame, position: Position) -> Pause:
-    if frame.session.count("expansions") > limits.EXPANSIONS:
+def count(frame: Frame, position: Position) -> Program[None]:
+    if (number := frame.session.count("expansions")) > limits.EXPANSIONS:
         message = f"The run expands more than {limits.EXPANSIONS:,} elements and loop passes"
         raise StepError("limit.expansions", message, position)
-    return Pause()
+    if number % _BETWEEN_LOOKS or frame.patience == float("inf"):
+        yield Pause()
+    else:
+        # A timer can only fire between steps, so pure work under a timeout takes one now and then.
+        yield from read_clock(StepId(f"$look.{number}"), position)
 
 
 def invalid(element: Element, fault: str) -> StepError:
@@ -123,11 +149,11 @@ def read_clock(step: StepId, position: Position) -> Program[Json]:
 
 def compute(expression: Expression, bindings: Bindings, frame: Frame, mode: Mode) -> Program[Binding]:
     sandbox, at = frame.session.sandbox, expression.position
-    try:
-        return sandbox.evaluate(expression, bindings, mode)
-    except NeedsClock:
-        clock = yield from read_clock(frame.container.step(None, at), at)
-        return sandbox.evaluate(expression, bindings, mode, clock)
+    if not sandbox.calls_clock_reader(expression, bindings):
+        with contextlib.suppress(NeedsClock):
+            return sandbox.evaluate(expression, bindings, mode)
+    clock = yield from read_clock(frame.container.step(None, at), at)
+    return sandbox.evaluate(expression, bindings, mode, clock)
 
 
 def apply(code: str, element: Element, frame: Frame, **operands: Binding) -> Program[Json]:
@@ -148,7 +174,10 @@ def evaluate(element: Element, key: str, frame: Frame, mode: Mode) -> Program[Bi
 def prop(element: Element, key: str, frame: Frame, default: Json = None) -> Program[Json]:
     """A JSON copy. An undefined prop is an absent one."""
     value = (yield from evaluate(element, key, frame, "json")).value if key in element.attributes else UNSET
-    return default if value is UNSET else value
+    value = default if value is UNSET else value
+    if fault := values.fault(element.name, key, value):
+        raise invalid(element, fault)
+    return value
 
 
 def text_prop(element: Element, key: str, frame: Frame, default: str | None = None) -> Program[str]:

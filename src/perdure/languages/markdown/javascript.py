@@ -22,6 +22,8 @@ Mode = Literal["json", "truth", "keep"]
 
 _ENTRIES = "report adopt compile evaluate json lookUp compileBlock begin resume status member".split()  # noqa: SIM905
 _OUT_OF_MEMORY = f"out of memory; JavaScript may use {limits.size(limits.EXPRESSION_BYTES)}"
+_CLOCK = re.compile(r"\b(?:Date|random)\b")
+_FUNCTION = re.compile(r"\b(?:function|class)\b|=>|\)\s*\{")
 _STACK_BYTES = limits.MIB
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _DATA = re.compile(r"(?:[\s\d{}\[\],:.-]|[\w$]+\s*:|true|false|null)*+")
@@ -39,6 +41,7 @@ class Sandbox:
 
     def __init__(self) -> None:
         self._compiled: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._has_clock_reader = False
 
     @functools.cached_property
     def _context(self) -> Any:
@@ -92,6 +95,7 @@ class Sandbox:
         if key not in self._compiled:
             self._compiled[key], _ = self.call(origin, "compileBlock", json.dumps([key[1], block.code]))
         boxes = self._boxes(origin, named)
+        self._has_clock_reader |= bool(_CLOCK.search(block.code) and _FUNCTION.search(block.code))
         for name, binding in named.items():
             # The block may change the object, so from here on JavaScript's copy is the value.
             if isinstance(binding.value, dict | list) and name != "props" and not binding.python:
@@ -117,6 +121,22 @@ class Sandbox:
             context.set_time_limit(limits.EXPRESSION_SECONDS)
             if not finished:
                 self._drop_jobs()
+
+    def copy(self, binding: Binding, position: Position) -> Binding:
+        """Plain data is copied. Functions and instances of classes cannot be."""
+        if not isinstance(binding.value, _Boxed):
+            return Binding(binding.value)
+        return self.evaluate(Expression("__perdure.clone(it)", position), {"it": binding}, "keep")
+
+    def is_object(self, binding: Binding) -> bool:
+        test = Expression('typeof it === "object"', Position("", 0, 1, 1))
+        return isinstance(binding.value, _Boxed) and bool(self.evaluate(test, {"it": binding}, "truth").value)
+
+    def calls_clock_reader(self, expression: Expression, bindings: Bindings) -> bool:
+        """Whether it may call a block's function that reads the clock, and must not be evaluated twice."""
+        if not self._has_clock_reader or "(" not in expression.source or "__perdure" in expression.source:
+            return False
+        return any(isinstance(each.value, _Boxed) for each in named_in(expression.source, bindings).values())
 
     def member(self, task: "Task", name: str) -> Binding:
         return self._binding(task.origin, *self.call(task.origin, "member", task.box, json.dumps(name)))

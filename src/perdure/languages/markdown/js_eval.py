@@ -21,7 +21,7 @@ from perdure.languages.markdown.frames import Container, Frame
 from perdure.languages.markdown.front_matter import FrontMatter
 from perdure.languages.markdown.javascript import Task
 from perdure.languages.markdown.nodes import Command
-from perdure.languages.markdown.references import Binding, named_in
+from perdure.languages.markdown.references import Binding, Lost, named_in
 from perdure.languages.markdown.scanner import scan
 from perdure.languages.markdown.scopes import declare_live, keep, limited
 from perdure.languages.report import Report
@@ -57,6 +57,7 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
     assert command.block is not None
     sandbox, at = frame.session.sandbox, command.position
     task, reply = sandbox.begin(command.block, frame.bindings, at), None
+    first = action.step
     for _ in range(limits.EVAL_WAITS + 1):
         status = yield from _stretch(action, task, reply, frame)
         for stream, line in status["logs"]:
@@ -70,13 +71,13 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
             break
         reply = yield from _serve(status["asks"], command, frame)
         action = replace(action, step=frame.container.step(None, at))
-        yield count(frame, at)
+        yield from count(frame, at)
     else:
         raise StepError("limit.eval", f"The block waits more than {limits.EVAL_WAITS:,} times", at)
     if "failure" in status:
-        raise StepError("eval.failed", status["failure"], at)
+        raise StepError("eval.failed", status["failure"], at).of(first)
     for name in status["declared"]:
-        frame.bind(name, sandbox.member(task, name), at)
+        frame.bind(name, status["restored"][name] if "restored" in status else sandbox.member(task, name), at)
     if status["output"] is not None and "silent" not in command.flags:
         yield from write(frame, status["output"])
 
@@ -89,7 +90,7 @@ def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[J
         told = {
             "clock": given["clock"],
             "reply": reply,
-            "budget": limits.RETAINED_ARGUMENT if seconds_left else 0,
+            "budget": limits.RETAINED_VALUES if seconds_left else 0,
         }
         status.update(frame.session.sandbox.carry_on(task, told, seconds_left))
         output = {"__output": status["output"][: limits.RETAINED_ARGUMENT]} if status.get("output") else {}
@@ -97,9 +98,26 @@ def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[J
 
     try:
         recorded = yield from perform(replace(action, work=work))
-    except CutShort as error:
-        error.message += "; if it needs longer, add timeout=…" * (action.timeout == limits.EVAL_SECONDS)
+    except StepError as error:
+        if isinstance(error, CutShort) and action.timeout == limits.EVAL_SECONDS:
+            error.message += "; if it needs longer, add timeout=…"
+        # How far it got is not recorded, so no execution may look at what it could have changed.
+        for name, binding in named_in(action.arguments["source"], frame.bindings).items():
+            if name != "props" and frame.session.sandbox.is_object(binding):
+                why = "a block that ran into a limit may have left it half changed"
+                binding.value, binding.boxed = Lost(name, why, action.position), None
         raise
+    if "needs" in recorded:
+        raise withheld.Needed(recorded["needs"])
+    if "clock" not in recorded:
+        # xmd's record. Its block could reach anything, so the values are all that there is to go by.
+        values = dict(recorded.get("value", {}))
+        return {
+            "logs": [],
+            "output": values.pop("__output", None),
+            "declared": list(values),
+            "restored": values,
+        }
     if not status:
         work(recorded, None)
     return status
@@ -146,7 +164,9 @@ def _ephemeral(command: Command, action: Action, frame: Frame) -> Program[None]:
     """Nothing can tell how long it sleeps, so it does not."""
     block, sandbox, at = command.block, frame.session.sandbox, command.position
     assert block is not None
-    chain, ordinary = frame.scope.chain, named_in(block.code, frame.bindings)
+    chain = frame.scope.chain
+    # Copies, since on a resume it runs later than it did, and nothing that it does is replayed.
+    ordinary = {name: sandbox.copy(each, at) for name, each in named_in(block.code, frame.bindings).items()}
 
     def work(given: JsonObject, seconds_left: Callable[[], float]) -> JsonObject:
         own = {name: binding for scope in chain for name, binding in scope.in_javascript.items()}

@@ -57,13 +57,25 @@ def block(source: str) -> Block:
         pieces += [code[at:start], text]
         at = end
     changed = b"".join([*pieces, code[at:]]).decode()
-    return Block("javascript", changed, tuple(dict.fromkeys(declares)), waits="await" in changed)
+    assigned = {
+        _text(target)
+        for node in _walk(root, into_functions=True)
+        if node.type in ("assignment_expression", "augmented_assignment_expression", "update_expression")
+        and (target := node.child_by_field_name("left") or node.child_by_field_name("argument"))
+    }
+    declared = tuple(dict.fromkeys(declares))
+    reassigns = tuple(name for name in declared if name in assigned)
+    return Block("javascript", changed, declared, False, "await" in changed, tuple(_free(root)), reassigns)
 
 
 def free_names(expression: str) -> list[str]:
-    """The names that an expression reads, and neither declares anywhere nor tests with typeof."""
+    return _free(_parser().parse(f"({expression}\n)".encode()).root_node)
+
+
+def _free(root: Node) -> list[str]:
+    """The names that some code reads, and neither declares anywhere nor tests with typeof."""
     used, spared = [], {"arguments"}
-    for node in _walk(_parser().parse(f"({expression}\n)".encode()).root_node, into_functions=True):
+    for node in _walk(root, into_functions=True):
         if node.type in ("identifier", "shorthand_property_identifier"):
             used.append(_text(node))
         elif node.type == "unary_expression" and node.children[0].type == "typeof":

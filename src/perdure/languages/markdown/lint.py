@@ -1,10 +1,11 @@
 """Finds what is allowed, but can hardly be meant: above all, names that nothing binds.
 
-A name counts as bound if anything in its file binds it, wherever that is.
+A name counts as bound if anything in its scope, or in one around that, binds it, earlier or later.
 """
 
 import contextlib
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 
 from perdure.errors import Position, WorkflowCandidateError
@@ -16,7 +17,8 @@ from perdure.languages.schemas import Schema
 from perdure.languages.source import Source
 
 _IN_TEXT = re.compile(rf"`[^`\n]*`|(?<![\\$])\{{({IDENTIFIER})([.\[][^{{}}\s]*)?\}}")
-_INDEXED = re.compile(r"\[|\.\d")
+_INDEXED = re.compile(r"[\[-]|\.\d")
+_SCOPES = ("Each", "Spawn", "Test", "Catch")
 _PROP = re.compile(rf"(?<![\w$.])props\.({IDENTIFIER})")
 _MISCASED = re.compile(r"(?<!`)</(approve|elicit|if|each|loop|try|retry|let)>")
 # These keep their children in the scope that they stand in.
@@ -30,7 +32,9 @@ class Lint:
         self._report = report
         closed = props.json.get("additionalProperties") is False and "patternProperties" not in props.json
         self._props = props.json.get("properties", {}) if closed else None
-        self._bound = {"props"}
+        self._bound = ChainMap({"props": True})
+        self._ended: set[str] = set()
+        """The names that were bound in a scope which has ended."""
         self._used: list[tuple[str, Position, bool]] = []
         self._projected: set[str] | None = None
         """Directly in a component's children, the names that were bound there."""
@@ -48,8 +52,24 @@ class Lint:
 
     def command(self, command: Command) -> None:
         self._bind(command.binding, *(command.block.declares if command.block else ()))
-        if command.block:
+        if block := command.block:
+            for name in block.uses if self._report.thorough else ():
+                if block.language == "python" or name not in self._sandbox.globals:
+                    self._use(name, command.position, is_certain=False)
+            for name in block.reassigns:
+                word = re.compile(rf"(?<![\w$.]){re.escape(name)}(?![\w$])")
+                if word.search(
+                    self._source.text, self._source.index(command.position.line + command.content.count("\n"))
+                ):
+                    message = f"{name} is bound to its first value; for its last, declare another name"
+                    self._warn("eval.reassigned", message, command.position)
             return
+        if command.terminal != "exec" and command.language.lower() in ("python", "py", "js", "node"):
+            self._warn(
+                "fence.modifier",
+                f"a {command.terminal} is run by bash, whatever its language",
+                command.position,
+            )
         # In awk, jq and other languages, {word} is most often theirs.
         is_shell = command.language.lower() in ("bash", "sh") and not re.search(r"awk|jq", command.content)
         for found in IN_COMMAND.finditer(command.content):
@@ -79,19 +99,31 @@ class Lint:
                             f"a quoted {key} is literal, braces and all; write {key}={{`…${found[0]}…`}}"
                         )
                         self._warn("attribute.literal", message, element.position)
-        self._bind(element.attributes.get("as"), element.name == "Each" and element.attributes.get("let"))
-        outer = self._projected, self._in_component, self._expects_errors
+        if element.name != "Catch":
+            self._bind(element.attributes.get("as"))
+        outer, used = (self._projected, self._in_component, self._expects_errors), self._used
         if is_component or element.name not in _TRANSPARENT:
             self._projected = set() if is_component else None
         self._in_component |= is_component
         self._expects_errors |= element.name == "AssertThrows"
+        if is_scope := is_component or element.name in _SCOPES:
+            self._bound, self._used = self._bound.new_child(), []
+            self._bind(
+                not is_component and element.attributes.get("as" if element.name == "Catch" else "let")
+            )
         yield
+        if is_scope:
+            used += [use for use in self._used if use[0] not in self._bound.maps[0]]
+            self._ended.update(self._bound.maps[0])
+            self._bound, self._used = self._bound.parents, used
         self._projected, self._in_component, self._expects_errors = outer
 
     def finish(self) -> None:
-        for name, position, is_certain in self._used:
+        # `from math import *` may bind anything.
+        for name, position, is_certain in self._used if "*" not in self._bound else ():
             if name not in self._bound:
-                message = f"nothing binds {name}{self._report.suggestion(name, self._bound)}"
+                near = " here; its binding ends with the element that it is in" * (name in self._ended)
+                message = f"nothing binds {name}{near or self._report.suggestion(name, self._bound)}"
                 if is_certain:
                     self._report.refuse(WorkflowCandidateError("name.unbound", message, position))
                 else:
@@ -100,7 +132,7 @@ class Lint:
     def _bind(self, *names: object) -> None:
         for name in names:
             if isinstance(name, str):
-                self._bound.add(name)
+                self._bound[name] = True
                 if self._projected is not None:
                     self._projected.add(name)
 
@@ -113,7 +145,7 @@ class Lint:
             message = f'{{{name}{rest}}} stays as it is; bind the item first, with <Let as="…" value={{…}} />'
             self._warn("reference.index", message, position)
         elif self._projected is not None and name not in self._projected:
-            message = f"{{{name}}} is looked up in the component here, not in this file; pass it as a prop"
+            message = f'{{{name}}} is the component\'s here; first write <Let as="{name}" value={{{name}}} />'
             self._warn("reference.projected", message, position)
 
     def _expression(self, expression: Expression) -> None:
@@ -128,7 +160,7 @@ class Lint:
                     self._use(name, expression.position, is_certain=not self._in_component)
 
     def _use(self, name: str, position: Position, *, is_certain: bool) -> None:
-        if self._report.thorough and not self._expects_errors:
+        if (self._report.thorough or name in self._ended) and not self._expects_errors:
             self._used.append((name, position, is_certain))
 
     def _prop(self, name: str, position: Position) -> None:

@@ -31,6 +31,9 @@ class Block(Struct, frozen=True):
     declares: tuple[str, ...]
     renders: bool = False
     waits: bool = False
+    uses: tuple[str, ...] = ()
+    """The names that it reads, and does not declare."""
+    reassigns: tuple[str, ...] = ()
 
 
 class Command(Struct, kw_only=True):

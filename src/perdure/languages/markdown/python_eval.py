@@ -4,11 +4,11 @@ A block can do anything, so it is a process of its own, and a write unless it is
 binds is recorded, and later blocks get it from that record: on a first execution as on a resume.
 """
 
-from collections.abc import Sequence
+import re
 
 from msgspec import UNSET
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical import JsonObject
 from perdure.engine import withheld
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError
@@ -17,21 +17,8 @@ from perdure.languages.markdown.commands import shown_streams, timeout_of, title
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Command
-from perdure.languages.markdown.references import Binding, Bindings, Opaque, Unresolved, named_in
+from perdure.languages.markdown.references import Binding, Bindings, Lost, named_in
 from perdure.languages.markdown.scopes import declare_live, keep
-
-
-class _Lost(Opaque):
-    """A value that could not outlive its block. Using it is an error."""
-
-    def __init__(self, name: str, why: str, position: Position) -> None:
-        self._error = "eval.lost", f"{name} was not kept: {why}", position
-
-    def look_up(self, keys: Sequence[str]) -> str | Unresolved:
-        raise StepError(*self._error)
-
-    def to_json(self) -> Json:
-        raise StepError(*self._error)
 
 
 def evaluate(command: Command, frame: Frame) -> Program[None]:
@@ -67,13 +54,14 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         line = result.get("line", 0)
         raise StepError(
             "eval.failed", result["error"], Position(at.path, at.offset, at.line + line, at.column)
-        )
+        ).of(action.step)
 
     values, recipes = result["value"], result["python"]
     if isinstance(values, str):
         # An operator said only that it was done, or this is a rehearsal.
         values, recipes = dict.fromkeys([*block.declares, *["__output"] * block.renders], values), {}
     withheld.require(recipes if isinstance(recipes, str) else None)
+    recipes = {name: each if isinstance(each, dict) else {"pickle": each} for name, each in recipes.items()}
     for name, value in values.items():
         if name in result.get("changed", ()):
             binding = frame.bindings[name]
@@ -81,7 +69,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         elif name != "__output":
             frame.bind(name, Binding(value, python=recipes.get(name)), at)
     for name, why in result.get("lost", {}).items():
-        frame.bind(name, Binding(_Lost(name, why, at)), at)
+        frame.bind(name, Binding(Lost(name, why, at)), at)
     if "silent" not in command.flags:
         yield from write(frame, str(values.get("__output", "")))
 
@@ -89,7 +77,8 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
 def _input(code: str, bindings: Bindings) -> JsonObject:
     """The bindings that the code names, and those that their functions and classes name in turn."""
     given: JsonObject = {}
-    texts = [code]
+    # Whole-line comments are left out, so that naming a class in one does not rebuild it.
+    texts = [re.sub(r"(?m)^[ \t]*#.*", "", code)]
     for text in texts:
         for name, binding in named_in(text, bindings).items():
             if name not in given:

@@ -7,6 +7,8 @@ from msgspec import UNSET, Struct
 
 from perdure.definition.canonical import Json, JsonObject, number_text
 from perdure.engine import withheld
+from perdure.engine.requests import StepError
+from perdure.errors import Position
 
 IDENTIFIER = r"[A-Za-z_$][A-Za-z0-9_$]*"
 _PATH = rf"{IDENTIFIER}(?:\.{IDENTIFIER})*"
@@ -17,6 +19,7 @@ OBJECT_TEXT = "[object Object]"
 
 IN_TEXT = re.compile(rf"\\\{{|\{{((?:meta|props)\.[^{{}}]+|{_PATH})\}}")
 IN_COMMAND = re.compile(rf"(\\|(?<!\$))\{{({_PATH})\}}")
+IN_XMD_COMMAND = re.compile(rf"\\\{{|\{{({_PATH})\}}")
 
 
 class Unresolved(Struct, frozen=True):
@@ -33,6 +36,19 @@ class Opaque:
 
     def to_json(self) -> Json:
         raise NotImplementedError
+
+
+class Lost(Opaque):
+    """A value that could not be kept. Using it is an error."""
+
+    def __init__(self, name: str, why: str, position: Position | None) -> None:
+        self._error = "eval.lost", f"{name} was not kept: {why}", position
+
+    def look_up(self, keys: Sequence[str]) -> str | Unresolved:
+        raise StepError(*self._error)
+
+    def to_json(self) -> Json:
+        raise StepError(*self._error)
 
 
 class Binding:
@@ -129,3 +145,8 @@ def _joined(separator: str, items: list[Json]) -> str:
 def named_in(code: str, bindings: Bindings) -> Bindings:
     """The bindings that some code may use. Passing only those keeps its cost apart from their number."""
     return {name: bindings[name] for name in _WORD.findall(code) if name in bindings}
+
+
+def private(bindings: Bindings) -> Bindings:
+    """A copy for a Python block to change. JavaScript's objects stay shared, since closures hold them."""
+    return {name: Binding(each.value, each.boxed, each.python) for name, each in bindings.items()}

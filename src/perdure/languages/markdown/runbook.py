@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.closure import RetainedSources
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
 from perdure.languages import schema_issues
 from perdure.languages.markdown.documents import Catalog, File, Search
 from perdure.languages.markdown.front_matter import read_front_matter
 from perdure.languages.markdown.outline import Outline
 from perdure.languages.markdown.references import Binding, interpolate
-from perdure.languages.markdown.scanner import scan
 from perdure.languages.markdown.vocabulary import RESERVED
 from perdure.languages.options import Options
 from perdure.languages.report import Report
@@ -23,10 +23,17 @@ class Entrypoint:
     """The root file alone, which says what else belongs in the bundle."""
 
     def __init__(
-        self, path: str, content: bytes, search: Search | None = None, report: Report | None = None
+        self,
+        path: str,
+        content: bytes,
+        search: Search | None = None,
+        report: Report | None = None,
+        *,
+        legacy: bool = False,
     ) -> None:
         self.source = Source(path, content)
         self.search = search
+        self.legacy = legacy
         self.report = report or Report()
         self.matter = read_front_matter(self.source, self.report)
         declared = self.matter.surroundings.components
@@ -35,8 +42,20 @@ class Entrypoint:
             self.report.refuse(
                 WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
             )
-        resolves = Catalog(dict.fromkeys(declared), search)
-        self.body = scan(self.source, self.matter.body_start, resolves, self.report)
+        resolves = Catalog(dict.fromkeys(declared), search, legacy=legacy)
+        self.body = resolves.scan(self.source, self.matter.body_start, self.report)
+
+    def components_in(self, sources: RetainedSources) -> dict[str, bytes]:
+        """By logical path."""
+        declared, given = (
+            self.matter.surroundings.components,
+            {each.name: each.content for each in sources.components},
+        )
+        if declared.keys() != given.keys():
+            raise LegacyWorkflowSourceMismatchError(
+                "the document declares other components than its definition"
+            )
+        return {each.path: given[name].encode() for name, each in declared.items()}
 
     def outline(self) -> Outline:
         return Outline(self.source, self.matter.body_start, self.body)
@@ -53,7 +72,7 @@ class Runbook:
             name: (each.path, sources[each.path]) if each.path in sources else None
             for name, each in matter.surroundings.components.items()
         }
-        self.catalog = Catalog(declared, entrypoint.search)
+        self.catalog = Catalog(declared, entrypoint.search, legacy=entrypoint.legacy)
         body = entrypoint.body
         if target is not None:
             outline = entrypoint.outline()
@@ -68,11 +87,20 @@ class Runbook:
                     wanted += sorted(document.uses.difference(wanted))
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Runbook":
-        path = bundle.definition.entrypoint
-        return cls(
-            Entrypoint(path, bundle.sources[path]), bundle.sources, bundle.definition.target_path or None
-        )
+    def of(cls, bundle: Bundle, *, legacy: bool = False) -> "Runbook":
+        definition = bundle.definition
+        entrypoint = Entrypoint(definition.entrypoint, bundle.sources[definition.entrypoint], legacy=legacy)
+        declared = {name: each.path for name, each in entrypoint.matter.surroundings.components.items()}
+        if declared != {each.name: each.path for each in definition.components or ()}:
+            raise WorkflowDefinitionError(
+                "the definition's components are not those that its document declares"
+            )
+        return cls(entrypoint, bundle.sources, definition.target_path or None)
+
+    @classmethod
+    def of_git(cls, sources: RetainedSources) -> "Runbook":
+        entrypoint = Entrypoint(sources.root_document_path, sources.content.encode(), legacy=True)
+        return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
 
     def checked_props(self, supplied: JsonObject) -> Json:
         """With the defaults filled in."""

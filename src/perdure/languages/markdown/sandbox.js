@@ -156,7 +156,20 @@
       return { ok: false };
     }
   };
-  Object.defineProperty(globalThis, "__perdure", { value: { equal, show, strict } });
+  const clone = (value, seen = new Map()) => {
+    if (!value || typeof value !== "object" || seen.has(value)) return seen.get(value) ?? value;
+    const kind = Object.getPrototypeOf(value);
+    if (kind === Map.prototype || kind === Set.prototype) return new value.constructor(clone([...value], seen));
+    if (kind !== Array.prototype && kind !== Object.prototype) return value;
+    const copy = Array.isArray(value) ? [] : {};
+    seen.set(value, copy);
+    for (const key of Object.keys(value)) {
+      const member = Object.getOwnPropertyDescriptor(value, key);
+      Object.defineProperty(copy, key, "value" in member ? { ...member, value: clone(member.value, seen) } : member);
+    }
+    return copy;
+  };
+  Object.defineProperty(globalThis, "__perdure", { value: { clone, equal, show, strict } });
 
   const entries = {
     compileBlock: reporting((box, spec) => {

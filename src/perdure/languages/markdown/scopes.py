@@ -104,7 +104,7 @@ def keep(action: Action, frame: Frame, on_exit: Callable[[Json], StepError] | No
         try:
             exited = yield from perform(action)
             if on_exit:
-                raise on_exit(exited)
+                raise on_exit(exited).of(action.step)
         except StepError as error:
             if not is_up:
                 raise

@@ -7,13 +7,14 @@ before the script starts. Other interpreters get no such variable, and read $PER
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure.engine import withheld
 from perdure.engine.requests import StepError
 from perdure.languages.markdown import bash_syntax
 from perdure.languages.markdown.bash_syntax import HOLE, Heredoc, Hole
 from perdure.languages.markdown.nodes import Command
-from perdure.languages.markdown.references import IN_COMMAND, OBJECT_TEXT, Bindings, look_up
+from perdure.languages.markdown.references import IN_COMMAND, IN_XMD_COMMAND, OBJECT_TEXT, Bindings, look_up
 
 _PLAIN = re.compile(r"[A-Za-z0-9_./:@%+=,-]{1,256}")
 _RESERVED = frozenset(
@@ -42,6 +43,8 @@ _INSTEAD = f"{_READ_IT}, or add the `raw` modifier to paste it as code"
 class Script(Struct, frozen=True):
     text: str
     variables: dict[str, str] = {}
+    outline: tuple[str, ...] = ()
+    """The text with holes, and then what goes in each."""
 
 
 class _Value(Struct, frozen=True):
@@ -76,8 +79,9 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
         return found[0]
 
     template = IN_COMMAND.sub(punch, command.content)
+    outline = template.replace(HOLE, "{}"), *(value.text for value in values)
     if is_bash and values and "raw" not in command.flags:
-        return _for_bash(command, template, values)
+        return replace(_for_bash(command, template, values), outline=outline)
     for value in values:
         if "raw" not in command.flags and value.text and not _may_paste(value):
             raise _refusal(
@@ -86,7 +90,17 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
                 f"is not a plain word, and {command.language} would run it; {_INSTEAD}",
             )
     texts = iter(values)
-    return Script(re.sub(HOLE, lambda _: next(texts).text, template))
+    return Script(re.sub(HOLE, lambda _: next(texts).text, template), outline=outline)
+
+
+def paste(command: Command, bindings: Bindings) -> Script:
+    """As xmd does it, for the runs that xmd began."""
+
+    def pasted(found: re.Match[str]) -> str:
+        value = look_up(found[1], bindings) if found[1] else "{"
+        return value if isinstance(value, str) else "undefined" if value.last_key else found[0]
+
+    return Script(IN_XMD_COMMAND.sub(pasted, command.content))
 
 
 def _for_bash(command: Command, template: str, values: list[_Value]) -> Script:

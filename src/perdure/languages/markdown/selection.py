@@ -32,7 +32,10 @@ def select(selector: str, text: str) -> str:
         selectors = cssselect2.compile_selector_list(_BARE_VALUE.sub(r'\1"\2"', selector))
     except cssselect2.SelectorError as error:
         raise ValueError(error.args[-1]) from None
-    root = _converted(SyntaxTreeNode(MarkdownIt("commonmark").parse(text)))
+    try:
+        root = _converted(SyntaxTreeNode(MarkdownIt("commonmark").parse(text)))
+    except RecursionError:
+        raise ValueError("the text nests too deeply") from None
     if (found := cssselect2.ElementWrapper.from_xml_root(root).query(*selectors)) is None:
         return text
     return "".join(node.get("value", "") for node in found.etree_element.iter())

@@ -9,6 +9,7 @@ from perdure.definition import canonical
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.requests import Note, Program, StepError, Wait
+from perdure.languages.markdown import values
 from perdure.languages.markdown.elements.data import compiled, mismatch
 from perdure.languages.markdown.expansion import children, expand, invalid, prop
 from perdure.languages.markdown.frames import Frame
@@ -28,8 +29,7 @@ class Answers(Struct, frozen=True):
 
 
 def _answers(element: Element, frame: Frame) -> Program[None]:
-    if not isinstance(delegates := (yield from prop(element, "delegate", frame, False)), bool):
-        raise invalid(element, "delegate is {true} or {false}")
+    delegates = yield from prop(element, "delegate", frame, False)
     matchers = []
     for answer in parts(element.children, "Answer"):
         template = answer.attributes.get("template") or (yield from children(answer, frame)).strip()
@@ -44,27 +44,31 @@ def _answers(element: Element, frame: Frame) -> Program[None]:
 
 
 def _pattern(template: str, answer: Element, frame: Frame) -> re.Pattern[str]:
-    pieces, groups, at, last_capture = [], dict[str, str](), 0, False
+    literals, captures, at = [""], list[str](), 0
     for found in _HOLE.finditer(template):
-        capture, path = found[1], found[2]
-        if at and found.start() == at and (capture or last_capture):
-            raise invalid(answer, f"{found[0]} touches another hole, so nothing says where each ends")
-        pieces.append(re.escape(template[at : found.start()]))
-        at, last_capture = found.end(), bool(capture)
-        if capture in groups:
-            pieces.append(f"(?P={groups[capture]})")
-        elif capture:
-            pieces.append(f"(?P<{groups.setdefault(capture, f'g{len(groups)}')}>.+?)")
-        elif isinstance(text := look_up(path, frame.visible()), str):
-            pieces.append(re.escape(text))
+        literals[-1] += re.escape(template[at : found.start()])
+        at = found.end()
+        if found[1]:
+            captures.append(found[1])
+            literals.append("")
+        elif isinstance(text := look_up(found[2], frame.visible()), str):
+            literals[-1] += re.escape(text)
         else:
             raise invalid(answer, f"{found[0]} names no binding")
-    withheld.require(pieces)
-    return re.compile("".join([*pieces, re.escape(template[at:])]) or ".*", re.DOTALL)
+    literals[-1] += re.escape(template[at:])
+    if fault := values.fault("Answer", "template", template):
+        raise invalid(answer, fault)
+    withheld.require(literals)
+    # Unless a name comes twice, the first place where a literal fits is as good as any later one.
+    is_simple, pieces = len(set(captures)) == len(captures), literals[:1]
+    for index, (name, literal) in enumerate(zip(captures, literals[1:], strict=True)):
+        hole = f"(?P<g{index}>.+?)" if (first := captures.index(name)) == index else f"(?P=g{first})"
+        pieces.append(f"(?>{hole}{literal})" if is_simple and index < len(captures) - 1 else hole + literal)
+    return re.compile("".join(pieces) or ".*", re.DOTALL)
 
 
-def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[tuple[str, Json]]:
-    """Returns the question and its answer."""
+def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[tuple[str, Json, str | None]]:
+    """Returns the question, its answer, and the step that asked it."""
     message, at = (yield from children(element, frame)), element.position
     answers = frame.answers
     while answers:
@@ -74,29 +78,30 @@ def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[t
                 if issues := schema.issues(value):
                     raise mismatch(element, "the answer does not fit the schema", issues)
                 yield Note("elicit", f"elicit:{at}", value, at)
-                return message, value
+                return message, value, None
         if not answers.delegates:
             raise StepError("wait.unanswered", f"No <Answer> matches the question: {message.strip()}", at)
         answers = answers.outer
     if (options := frame.session.options).unattended:
         advice = "answer it with <Answers>" if options.testing else "use a terminal, or `perdure start`"
         raise StepError("wait.unanswered", f"There is nobody to ask; {advice}: {message.strip()}", at)
-    return message, (
-        yield Wait(frame.step(element), {"kind": kind, "message": message}, schema.json, at)
-    ).value
+    wait = Wait(frame.step(element), {"kind": kind, "message": message}, schema.json, at)
+    return message, (yield wait).value, wait.step.path
 
 
 def _elicit(element: Element, frame: Frame) -> Program[None]:
     schema = compiled((yield from prop(element, "schema", frame)), element)
-    _, answer = yield from _ask("elicitation", schema, element, frame)
+    _, answer, _ = yield from _ask("elicitation", schema, element, frame)
     frame.bind(element.attributes["as"], answer, element.position)
 
 
 def _approve(element: Element, frame: Frame) -> Program[None]:
     try:
-        message, answer = yield from _ask("approval", Schema(APPROVAL, trusted=True), element, frame)
+        message, answer, step = yield from _ask("approval", Schema(APPROVAL, trusted=True), element, frame)
         if not answer["approved"]:
-            raise StepError("approval.declined", f"Not approved: {message.strip()}", element.position)
+            declined = StepError("approval.declined", f"Not approved: {message.strip()}", element.position)
+            declined.step = step
+            raise declined
     except StepError as error:
         # A gate that was not opened must not become a comment.
         error.printable = False

@@ -48,7 +48,8 @@ def _assert(element: Element, frame: Frame) -> Program[None]:
     for operand in operands.values():
         shown.append((yield from _shown(operand, element, frame)))
     if is_reported:
-        yield from write(frame, f"> {element.name} {'passed' if holds else 'failed'}: {', '.join(shown)}\n")
+        operands_shown = ", ".join(f"{key} {text}" for key, text in zip(operands, shown, strict=True))
+        yield from write(frame, f"> {element.name} {'passed' if holds else 'failed'}: {operands_shown}\n")
     if not holds:
         message = " ".join(
             [f"{element.name} failed:", *[f"{note}:"] * bool(note), shown[0], fault, *shown[1:]]
@@ -80,8 +81,10 @@ def _assert_throws(element: Element, frame: Frame) -> Program[None]:
 
 
 def _shown(operand: Binding, element: Element, frame: Frame) -> Program[str]:
-    text: str = yield from apply(f"__perdure.show(it).slice(0, {_SHOWN + 1})", element, frame, it=operand)
-    return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"
+    """A long value is left out whole, since no mask would find a secret that a cut had split."""
+    code = f"(text => text.length > {_SHOWN} ? `(${{text.length}} characters)` : text)(__perdure.show(it))"
+    text: str = yield from apply(code, element, frame, it=operand)
+    return text
 
 
 HANDLERS = dict.fromkeys(_TESTS, _assert) | {"AssertThrows": _assert_throws}

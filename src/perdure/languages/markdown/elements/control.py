@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from perdure import limits
-from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.branches import gather
 from perdure.engine.requests import Note, Program, StepError, Timer
@@ -21,7 +20,7 @@ from perdure.languages.markdown.expansion import (
 )
 from perdure.languages.markdown.frames import Buffer, Frame, Pass
 from perdure.languages.markdown.nodes import Element, Node, parts
-from perdure.languages.markdown.references import Binding
+from perdure.languages.markdown.references import Binding, private
 from perdure.languages.markdown.scopes import minding_cuts, scoped
 
 
@@ -82,10 +81,10 @@ def _guess(
     """A rehearsal cannot know which branch a run would take, and shows them all."""
     if not frame.session.options.rehearsing:
         raise needed
-    for branch in filter(None, branches):
-        yield Note("guess", "", f"may run, depending on step {needed.path}:", element.position)
-        yield from expand(branch, replace(frame, guessing=True))
-    yield Note("guess", "", f"end of <{element.name}>", element.position)
+    for number, branch in enumerate(branches, 1):
+        if branch:
+            label = f"branch {number} of <{element.name}> may run, depending on step {needed.path}:"
+            yield from expansion.guess(branch, label, element, frame)
 
 
 def _each(element: Element, frame: Frame) -> Program[None]:
@@ -96,14 +95,12 @@ def _each(element: Element, frame: Frame) -> Program[None]:
             raise
         yield Note("guess", "", f"once for each item that step {needed.path} gives:", element.position)
         items, frame = [withheld.stand_in(needed.path)], replace(frame, guessing=True)
-    if not isinstance(items, list):
-        raise invalid(element, "`in` must be an array")
     check_passes(len(items), element)
     loop = frame.inside(element)
 
     def passes(inner: Frame) -> Program[None]:
         for index, item in enumerate(items):
-            yield count(frame, element.position)
+            yield from count(frame, element.position)
             bindings = inner.visible() | {str(element.attributes["let"]): Binding(item)}
             yield from expand(
                 element.children, replace(inner, bindings=bindings, container=Pass(loop, f"[{index}]"))
@@ -113,17 +110,19 @@ def _each(element: Element, frame: Frame) -> Program[None]:
 
 
 def _loop(element: Element, frame: Frame) -> Program[None]:
-    most = positive(element, "max", (yield from prop(element, "max", frame)))
+    most = yield from passes_prop(element, "max", frame)
     loop, name, at = frame.inside(element), f"loop:{frame.session.count('loops') - 1}", element.position
     label = {"loop": element.attributes["name"]} if "name" in element.attributes else {}
     failure, outcome, passes = None, "exhausted", 0
     try:
         for index in range(most):
-            yield count(frame, at)
+            yield from count(frame, at)
             check_passes(frame.session.count("loop passes"), element)
-            passes += 1
+            passes, guessed = passes + 1, frame.session.count("guessed breaks", 0)
             yield Note("loop_iteration", f"{name}:iteration:{index}", {"iteration": index}, at, label)
             yield from expand(element.children, replace(frame, container=Pass(loop, f"[{index}]")))
+            if frame.session.count("guessed breaks", 0) > guessed:
+                break  # Every further pass of a rehearsal would look the same.
     except Break:
         outcome = "break"
     except StepError as error:
@@ -143,7 +142,10 @@ def _all(element: Element, frame: Frame) -> Program[None]:
 
     def branch(index: int, inner: Frame) -> Program[object]:
         own = replace(
-            inner, bindings=dict(inner.bindings), buffer=buffers[index], container=Pass(whole, f"[{index}]")
+            inner,
+            bindings=private(inner.bindings),
+            buffer=buffers[index],
+            container=Pass(whole, f"[{index}]"),
         )
         return scoped(own, lambda innermost: expand(spawns[index].children, innermost))
 
@@ -160,10 +162,8 @@ def _sleep(element: Element, frame: Frame) -> Program[None]:
     yield Timer(frame.step(element), seconds, element.position)
 
 
-def positive(element: Element, key: str, value: Json) -> int:
-    if type(value) not in (int, float) or value < 1 or value != int(value):
-        raise invalid(element, f"{key} must be a positive integer in braces, such as {key}={{3}}")
-    check_passes(value, element)
+def passes_prop(element: Element, key: str, frame: Frame) -> Program[int]:
+    check_passes(value := (yield from prop(element, key, frame)), element)
     return int(value)
 
 

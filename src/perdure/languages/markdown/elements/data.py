@@ -78,8 +78,6 @@ def _yaml(element: Element, frame: Frame) -> Program[None]:
 def _code_block(element: Element, frame: Frame) -> Program[None]:
     text = yield from text_prop(element, "value", frame)
     language = yield from text_prop(element, "language", frame, "")
-    if re.search(r"[`\s]", language):
-        raise invalid(element, "language is one word, without backticks")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     ending = "\n" * bool(text and not text.endswith("\n"))
     yield from result(element, frame, f"{fence}{language}\n{text}{ending}{fence}")

@@ -25,10 +25,8 @@ _COLLECTORS = "CollectOutput", "DiagnosticJournal", "CollectJournal"
 def _execution(element: Element, frame: Frame) -> Program[None]:
     if not frame.in_test:
         raise invalid(element, "it must be inside a <Test>")
-    if (host := (yield from text_prop(element, "host", frame))) != "run":
-        raise invalid(element, f'host="{host}" is not supported; use host="run"')
-    if not isinstance(props := (yield from prop(element, "props", frame, {})), dict):
-        raise invalid(element, "props must be an object")
+    yield from prop(element, "host", frame)
+    props = yield from prop(element, "props", frame, {})
     key = "target" if "target" in element.attributes else "source"
     given = yield from text_prop(element, key, frame)
 
@@ -43,7 +41,8 @@ def _execution(element: Element, frame: Frame) -> Program[None]:
         failure = error
     yield from write(frame, buffer.text())
     if failure:
-        if "as" not in element.attributes:
+        # A target that cannot be read is the test's own mistake, not an outcome to assert on.
+        if "as" not in element.attributes or (failure.position == at and failure.code.startswith("file.")):
             raise failure
         result = {"ok": False, "error": described(failure)}
     journal.append({"type": "close", "coroutineId": "root", "result": {"status": "ok", "value": result}})

@@ -1,13 +1,20 @@
 """Raising errors, printing them, handling them and trying again."""
 
-import contextlib
-
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine import withheld
 from perdure.engine.requests import Action, Note, Program, StepError, Timer
-from perdure.languages.markdown.elements.control import positive
-from perdure.languages.markdown.expansion import aside, count, duration, expand, invalid, prop, text_prop
+from perdure.languages.markdown.elements.control import passes_prop
+from perdure.languages.markdown.expansion import (
+    aside,
+    count,
+    duration,
+    expand,
+    guess,
+    prop,
+    text_prop,
+)
 from perdure.languages.markdown.frames import Frame, Pass
 from perdure.languages.markdown.nodes import Element, parts
 from perdure.languages.markdown.references import Binding
@@ -47,7 +54,17 @@ def _try(element: Element, frame: Frame) -> Program[None]:
             if (catch := handlers[0]).name != "Catch":
                 raise
             own = {str(catch.attributes["as"]): Binding(described(error))} if "as" in catch.attributes else {}
-            yield from expand(catch.children, replace(frame, bindings=frame.bindings | own))
+            try:
+                yield from expand(catch.children, replace(frame, bindings=frame.bindings | own))
+            except StepError as second:
+                # A retry goes on from where the trouble began.
+                second.step, second.note = error.step, error.note
+                raise
+        else:
+            if frame.session.options.rehearsing and (catch := handlers[0]).name == "Catch":
+                unknown = {str(catch.attributes.get("as")): Binding(withheld.stand_in("that fails"))}
+                inner = replace(frame, bindings=frame.bindings | unknown)
+                yield from guess(catch.children, "<Catch> runs if one of those steps fails:", catch, inner)
 
     if handlers[-1].name == "Finally":
         yield from finishing(handled(), lambda: expand(handlers[-1].children, frame))
@@ -56,19 +73,15 @@ def _try(element: Element, frame: Frame) -> Program[None]:
 
 
 def _retry(element: Element, frame: Frame) -> Program[None]:
-    attempts = positive(element, "attempts", (yield from prop(element, "attempts", frame)))
+    attempts = yield from passes_prop(element, "attempts", frame)
     delay = (yield from duration(element, "delay", frame)) or 0
-    backoff = yield from prop(element, "backoff", frame, 1)
-    with contextlib.suppress(ValueError):
-        backoff = float(backoff) if isinstance(backoff, str) else backoff
-    if type(backoff) not in (int, float) or not backoff >= 1:
-        raise invalid(element, "backoff must be a number of at least 1, such as backoff={2}")
+    backoff = float((yield from prop(element, "backoff", frame, 1)))
     whole, at = frame.inside(element), element.position
     doubts: list[Action] = []
     for attempt in range(1, attempts + 1):
-        yield count(frame, at)
+        yield from count(frame, at)
         # The mark is outside the idempotency key, so each try of a step has the same key.
-        container = Pass(whole, f"@{attempt}")
+        container, kept = Pass(whole, f"@{attempt}"), len(frame.scope.clean_ups)
         try:
             yield from expand(
                 element.children,
@@ -86,6 +99,9 @@ def _retry(element: Element, frame: Frame) -> Program[None]:
             yield Note("retry", "retry", {"attempt": attempt, "error": error.message}, at)
             then = f"trying again in {delay:g}s" if delay else "trying again"
             yield aside(f"Attempt {attempt} of {attempts} failed, {then}: {error.message}\n", at)
+        # The next try starts its own daemons.
+        while len(frame.scope.clean_ups) > kept:
+            yield from frame.scope.clean_ups.pop()()
         if delay:
             yield Timer(container.step("$delay", at), delay, at)
         delay = min(delay * backoff, _LONGEST_DELAY)

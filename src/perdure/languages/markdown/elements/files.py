@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject
-from perdure.engine import withheld
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError, StepId
-from perdure.languages.markdown.expansion import bound, children, expand, invalid, prop, result
+from perdure.languages.markdown.expansion import bound, children, expand, prop, result, text_prop
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Element
 from perdure.languages.markdown.scopes import scoped
@@ -39,30 +38,13 @@ def operate(
         )
     )
     if done["kind"] == "refused":
-        message = f"Cannot {_VERBS.get(operation, operation)} {path}: {done['detail']}"
-        raise StepError(f"file.{done['reason']}", message, element.position)
+        message = f"Cannot {_VERBS.get(operation, operation)} {path}: {done.get('detail', done['reason'])}"
+        raise StepError(f"file.{done['reason']}", message, element.position).of(step)
     return done
 
 
-def _path(element: Element, frame: Frame, *, contained: bool = True) -> Program[str]:
-    path = yield from prop(element, "path", frame)
-    if (
-        not isinstance(path, str)
-        or not path
-        or "\0" in path
-        or not canonical.is_unicode(withheld.masked(path))
-    ):
-        raise StepError(
-            "file.path", f"<{element.name}>: path must be text that is not empty", element.position
-        )
-    if contained and posixpath.normpath(path).split("/")[0] in ("", ".."):
-        message = f"<{element.name}>: {path} must be relative, and stay inside the directory"
-        raise StepError("file.path", message, element.position)
-    return path
-
-
 def _file(element: Element, frame: Frame) -> Program[None]:
-    path = yield from _path(element, frame)
+    path = yield from text_prop(element, "path", frame)
     if element.children is None:
         yield from result(element, frame, (yield from operate("read", path, element, frame))["content"])
     else:
@@ -70,20 +52,13 @@ def _file(element: Element, frame: Frame) -> Program[None]:
 
 
 def _delete(element: Element, frame: Frame) -> Program[None]:
-    yield from operate("delete", (yield from _path(element, frame)), element, frame)
+    yield from operate("delete", (yield from text_prop(element, "path", frame)), element, frame)
 
 
 def _glob(element: Element, frame: Frame) -> Program[None]:
     lists = {}
     for key in ("include", "exclude"):
-        lists[key] = patterns = yield from prop(element, key, frame, [])
-        if not isinstance(patterns, list) or not all(isinstance(each, str) for each in patterns):
-            raise invalid(element, f'{key} must be an array of patterns, such as {key}={{["**/*.md"]}}')
-        for pattern in patterns:
-            if not pattern or pattern.startswith("/") or ".." in pattern.split("/") or "\0" in pattern:
-                raise invalid(element, f"the pattern {pattern!r} must be relative, not empty, and without ..")
-    if not lists["include"]:
-        raise invalid(element, "include needs at least one pattern")
+        lists[key] = yield from prop(element, key, frame, [])
     found = yield from operate("glob", ".", element, frame, None, **lists)
     frame.bind(element.attributes["as"], found["paths"], element.position)
 
@@ -96,7 +71,7 @@ def _in_directory(element: Element, frame: Frame, directory: str) -> Program[Non
 
 
 def _dir(element: Element, frame: Frame) -> Program[None]:
-    path = yield from _path(element, frame, contained=False)
+    path = yield from text_prop(element, "path", frame)
     yield from operate("ensure-directory", path, element, frame)
     yield from _in_directory(element, frame, posixpath.normpath(posixpath.join(frame.directory, path)))
 

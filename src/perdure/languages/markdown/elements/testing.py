@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from perdure.engine.requests import Note, Program, StepError
 from perdure.errors import Position
-from perdure.languages.markdown.expansion import duration, expand, invalid, text_prop, write
+from perdure.languages.markdown.expansion import Break, duration, expand, invalid, text_prop, write
 from perdure.languages.markdown.frames import Frame, Tally
 from perdure.languages.markdown.nodes import Element
+from perdure.languages.markdown.references import private
 from perdure.languages.markdown.scopes import limited, scoped
 
 _SECONDS = 20
@@ -33,8 +34,8 @@ def _test(element: Element, frame: Frame) -> Program[None]:
     if frame.in_test:
         raise invalid(element, "tests cannot nest")
     at, own = element.position, frame.inside(element)
-    inner = replace(frame, bindings=dict(frame.visible()), container=own, observed=True, in_test=True)
-    name, failure = f"the test at line {at.line}", None
+    inner = replace(frame, bindings=private(frame.visible()), container=own, observed=True, in_test=True)
+    name, failure, broke = f"the test at line {at.line}", None, False
     # Those in an <Execution>'s document are that document's own business.
     members = {"nested": frame.bundle is not None}
     yield Note("test_start", "test", None, at, members)
@@ -48,12 +49,16 @@ def _test(element: Element, frame: Frame) -> Program[None]:
         yield from limited(seconds, own.step("$timeout", at), "The test", at, inner, body)
     except StepError as error:
         failure = f"{error.position or at}: {error.message}"
+    except Break:
+        broke = True
     for tally in frame.tallies:
         tally.failed += failure is not None
         tally.passed += failure is None
     yield Note("test", name, {"failure": failure}, at, members)
     detail = "".join(f"> {line}\n" for line in (failure or "").splitlines())
     yield from write(frame, f"\n> **{'FAIL' if failure else 'PASS'}** {name}\n{detail}")
+    if broke:
+        raise Break
 
 
 HANDLERS = {"Test": _test, "Testing": _testing}

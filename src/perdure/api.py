@@ -1,0 +1,313 @@
+"""The functions that `perdure` exports. Each does what the command of its name does."""
+
+import contextlib
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from msgspec import UNSET, Struct
+
+from perdure import limits
+from perdure.definition import canonical
+from perdure.definition.closure import LegacyReader, RetainedSources
+from perdure.errors import Diagnostic, WorkflowRequestError
+from perdure.evidence.history import entries
+from perdure.evidence.transcript import Piece
+from perdure.legacy.git import read_git_sources
+from perdure.runs import decisions, ending, exporting, lifecycle
+from perdure.runs.actors import decider, default_actor
+from perdure.runs.candidate import Candidate, Document
+from perdure.runs.forking import Fork, Origin
+from perdure.runs.host import Host
+from perdure.runs.logs import logs
+from perdure.runs.status import State, look_at
+from perdure.store.artifacts.reader import open_artifact
+from perdure.store.artifacts.writer import Exported
+from perdure.store.database import RunDatabase, open_run
+from perdure.store.layout import Store
+from perdure.store.rows import Status
+
+PathLike: TypeAlias = str | os.PathLike[str]
+OnOutput: TypeAlias = Callable[[str, bytes], None]
+"""Is given "stdout" or "stderr", and some of what the run prints there."""
+
+
+class Wait(Struct, frozen=True):
+    """A question that the run has asked."""
+
+    id: str
+    step: str | None
+    request: Any
+    schema: Any
+    answered: bool
+
+
+class Hold(Struct, frozen=True):
+    """A step that needs a decision."""
+
+    step: str
+    code: str
+    decision: Literal["done", "fail", "again"] | None
+
+
+class Run(Struct, frozen=True):
+    """A run as it was at one moment."""
+
+    id: str
+    status: Status
+    state: State
+    waits: tuple[Wait, ...]
+    holds: tuple[Hold, ...]
+    failure: Diagnostic | None
+    value: Any
+    """What a document that has `returns` returned."""
+    output: str
+    """Its standard output, as retained."""
+    details: dict[str, Any]
+    """What `status --json` prints."""
+    history: tuple[dict[str, Any], ...]
+    """What `history --json` prints."""
+
+    def __repr__(self) -> str:
+        return f"<perdure.Run {self.id!r}: {self.state}>"
+
+
+def start(
+    file: PathLike,
+    props: Mapping[str, Any] | None = None,
+    *,
+    target: str | None = None,
+    run_id: str | None = None,
+    directory: PathLike | None = None,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
+    secret_detection: bool = True,
+) -> Run:
+    """Snapshots a runbook, and executes it until it ends or has to wait. A failed run raises nothing."""
+    runs, invocation = _prepared(store, on_output, directory, secret_detection)
+    candidate = Candidate.read(Document(Path(file), target))
+    lifecycle.start(runs, candidate, _props(props), invocation, run_id)
+    return _executed(runs, invocation)
+
+
+def resume(
+    run_id: str,
+    *,
+    directory: PathLike | None = None,
+    accept_drift: bool = False,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
+    legacy_reader: LegacyReader | None = read_git_sources,
+) -> Run:
+    runs, invocation = _prepared(store, on_output, directory, None, accept_drift, legacy_reader)
+    lifecycle.resume(runs, run_id, invocation)
+    return _executed(runs, invocation)
+
+
+def fork(
+    source_id: str | None = None,
+    file: PathLike | None = None,
+    props: Mapping[str, Any] | None = None,
+    *,
+    at: str | None = None,
+    artifact: PathLike | None = None,
+    target: str | None = None,
+    run_id: str | None = None,
+    directory: PathLike | None = None,
+    accept_drift: bool = False,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
+) -> Run:
+    """Executes a new run that inherits another's events, up to `at` or else all of them."""
+    runs, invocation = _prepared(store, on_output, directory, None, accept_drift)
+    _branch_off(runs, invocation, source_id, artifact, file, target, props, run_id, at=at)
+    return _executed(runs, invocation)
+
+
+def retry(
+    source_id: str | None = None,
+    file: PathLike | None = None,
+    props: Mapping[str, Any] | None = None,
+    *,
+    force: bool = False,
+    artifact: PathLike | None = None,
+    target: str | None = None,
+    run_id: str | None = None,
+    directory: PathLike | None = None,
+    accept_drift: bool = False,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
+) -> Run:
+    """Executes a new run that goes on from the step at which another failed."""
+    runs, invocation = _prepared(store, on_output, directory, None, accept_drift)
+    _branch_off(
+        runs, invocation, source_id, artifact, file, target, props, run_id, is_retry=True, force=force
+    )
+    return _executed(runs, invocation)
+
+
+def answer(
+    run_id: str,
+    value: Any,
+    *,
+    wait: str | None = None,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> None:
+    """`wait` is a wait's ID or step. It may be left out while the run has had only one."""
+    operator = decisions.Operator(decider(actor, reason), os.environ)
+    decisions.answer(
+        Store.at(store, os.environ), run_id, wait, canonical.owned(value, "the answer"), operator
+    )
+
+
+def resolve(
+    run_id: str,
+    decision: Literal["done", "again", "fail"],
+    *,
+    step: str | None = None,
+    result: Mapping[str, Any] | None = None,
+    kill: bool = False,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> None:
+    if decision not in ("done", "again", "fail") or (result is not None and decision != "done"):
+        raise WorkflowRequestError('a decision is "done", "again" or "fail", and only "done" takes a result')
+    given = UNSET if result is None else canonical.owned_object(result, "the result")
+    operator = decisions.Operator(decider(actor, reason), os.environ)
+    decisions.resolve(Store.at(store, os.environ), run_id, step, decision, given, operator, kill=kill)
+
+
+def cancel(
+    run_id: str, *, actor: str | None = None, reason: str | None = None, store: PathLike | None = None
+) -> None:
+    ending.cancel(Store.at(store, os.environ), run_id, decisions.Operator(decider(actor, reason), os.environ))
+
+
+def inspect(
+    run_id: str | None = None, *, artifact: PathLike | None = None, store: PathLike | None = None
+) -> Run:
+    """Reads a stored run or an artifact, and changes nothing."""
+    with _opened(Store.at(store, os.environ), run_id, artifact) as (database, _, about):
+        run = look_at(database)
+        history = tuple(entry for _, entry in entries(database.events(), database.inherited()))
+        printed = (_streamed(piece) for piece in logs(database, follow=False) if piece is not None)
+        output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
+    ending = run.progress.closing_value()
+    return Run(
+        id=run.record.run_id,
+        status=run.record.status,
+        state=run.state,
+        waits=tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits),
+        holds=tuple(Hold(hold.step, hold.code, hold.decision) for hold in run.holds),
+        failure=run.failure,
+        value=None if ending.get("value") == ending.get("output") else ending.get("value"),
+        output=output,
+        details=json.loads(canonical.plain(run.to_json() | about)),
+        history=history,
+    )
+
+
+def export(
+    run_id: str,
+    output: PathLike,
+    *,
+    store: PathLike | None = None,
+    legacy_reader: LegacyReader | None = read_git_sources,
+) -> Exported:
+    return exporting.export(Store.at(store, os.environ), run_id, Path(output), legacy_reader)
+
+
+class _Caller(Host):
+    def __init__(self, on_output: OnOutput | None) -> None:
+        self._on_output = on_output
+        self.run_id: str | None = None
+
+    def admitted(self, run_id: str) -> None:
+        self.run_id = run_id
+
+    def print(self, piece: Piece) -> None:
+        stream, data = _streamed(piece)
+        if self._on_output and data:
+            self._on_output(stream, data)
+
+    def warn(self, warning: Diagnostic) -> None:
+        warnings.warn(str(warning), stacklevel=1)
+
+
+def _prepared(
+    store: PathLike | None,
+    on_output: OnOutput | None,
+    directory: PathLike | None,
+    secret_detection: bool | None,
+    accept_drift: bool = False,
+    reader: LegacyReader | None = read_git_sources,
+) -> tuple[Store, lifecycle.Invocation]:
+    # It is not put back, since another thread may be executing a run too.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.FRAMES))
+    home = None if directory is None else Path(directory)
+    host = _Caller(on_output)
+    return (
+        Store.at(store, os.environ),
+        lifecycle.Invocation(
+            host, os.environ, default_actor(), home, secret_detection, accept_drift, legacy_reader=reader
+        ),
+    )
+
+
+def _executed(store: Store, invocation: lifecycle.Invocation) -> Run:
+    assert isinstance(invocation.host, _Caller)
+    return inspect(invocation.host.run_id, store=store.root)
+
+
+def _branch_off(
+    store: Store,
+    invocation: lifecycle.Invocation,
+    source_id: str | None,
+    artifact: PathLike | None,
+    file: PathLike | None,
+    target: str | None,
+    props: Mapping[str, Any] | None,
+    run_id: str | None,
+    **how: Any,
+) -> None:
+    if target is not None and file is None:
+        raise WorkflowRequestError("a target goes with a file")
+    with _opened(store, source_id, artifact) as (database, sources, _):
+        origin = Origin(database, sources)
+        candidate = (
+            origin.retained(invocation) if file is None else Candidate.read(Document(Path(file), target))
+        )
+        Fork(store, origin, candidate, _props(props), invocation, run_id, **how).run()
+
+
+@contextlib.contextmanager
+def _opened(
+    store: Store, run_id: str | None, artifact: PathLike | None
+) -> Iterator[tuple[RunDatabase, RetainedSources | None, dict[str, Any]]]:
+    if run_id is not None and artifact is None:
+        with open_run(store.files(run_id), run_id) as database:
+            yield database, None, {}
+    elif run_id is None and artifact is not None:
+        with open_artifact(Path(artifact)) as found:
+            yield (
+                found.database,
+                found.sources,
+                {"artifact": {"identity": found.identity, "frontier": found.frontier}},
+            )
+    else:
+        raise WorkflowRequestError("give either a run's ID or an artifact")
+
+
+def _props(props: Mapping[str, Any] | None) -> dict[str, Any]:
+    return canonical.owned_object({} if props is None else props, "props")
+
+
+def _streamed(piece: Piece) -> tuple[str, bytes]:
+    return ("stdout", piece.encode(errors="replace")) if isinstance(piece, str) else piece

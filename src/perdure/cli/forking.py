@@ -1,0 +1,83 @@
+"""`fork` and `retry`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perdure.cli import executing, options, origins
+from perdure.cli.arguments import PropFlag, take_document
+
+_shared = options.together(
+    click.argument("words", metavar="[ID] [FILE[#TARGET]]", nargs=-1),
+    origins.artifact,
+    click.option("--id", "new_id", metavar="NEW", help="Name the new run."),
+    executing.props_option,
+    options.directory,
+    options.accept_drift,
+    options.timeouts,
+    options.secret_detection,
+    options.journal,
+    options.raw,
+    options.verbose,
+)
+
+
+@click.command(cls=executing.TakesProps)
+@click.option("--at", metavar="EVENT", help="The last event to inherit, or the path of the last step.")
+@_shared
+def fork(at: str | None, **given: Any) -> int:
+    """Begin a new run from a point in another's history.
+
+    Without FILE it has the same source. From an artifact, --at is by default its last event.
+
+    \b
+    Example:
+      perdure fork release-1.4.0 --at build ./prepare-release.md
+    """
+    if at is None and not given["artifacts"]:
+        raise click.UsageError("Missing option '--at'; `perdure history ID` lists the events.")
+    return _branch_off({"at": at}, **given)
+
+
+@click.command(cls=executing.TakesProps)
+@click.option("--force", is_flag=True, help="Even if clean-up has run since, or it was retried before.")
+@_shared
+def retry(force: bool, **given: Any) -> int:
+    """Go on from the step at which a run failed, as a new run.
+
+    FILE is a corrected source.
+
+    \b
+    Example:
+      perdure retry release-1.4.0 ./prepare-release.md
+    """
+    return _branch_off({"is_retry": True, "force": force}, **given)
+
+
+def _branch_off(
+    how: dict[str, Any],
+    words: tuple[str, ...],
+    artifacts: tuple[Path, ...],
+    new_id: str | None,
+    props: str | None,
+    flags: list[PropFlag],
+    **rest: Any,
+) -> int:
+    from perdure.cli.props import supplied
+    from perdure.runs.candidate import Candidate, Document
+    from perdure.runs.forking import Fork, Origin
+
+    given, references = (None, words) if artifacts else (next(iter(words), None), words[1:])
+    if len(references) > 1:
+        raise click.UsageError("Too many arguments; give a run's ID or --artifact, and at most one file.")
+    reference = references[0] if references else take_document(flags)
+    host, invocation = executing.hosted(executing.how_to_run(rest), **rest)
+    with origins.opened(given, artifacts, changing=True) as (database, _, sources):
+        origin = Origin(database, sources)
+        candidate = (
+            origin.retained(invocation) if reference is None else Candidate.read(Document.named(reference))
+        )
+        values = supplied(candidate.runbook.props, flags, props, os.environ, database.record.props)
+        return host.carry_out(Fork(options.store(), origin, candidate, values, invocation, new_id, **how).run)

@@ -1,0 +1,168 @@
+"""`export`, `files` and `prune`."""
+
+import time
+from pathlib import Path
+
+import click
+import msgspec
+
+from perdure.cli import options, origins
+from perdure.cli.console import console, table
+from perdure.definition.canonical import plain
+from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
+from perdure.store.rows import ENDED, timestamp
+
+
+@click.command()
+@options.run_id
+@click.option(
+    "--output", "-o", type=click.Path(path_type=Path), metavar="F.xmd", required=True, help="A new file."
+)
+@click.option(
+    "--dir",
+    "checkout",
+    type=click.Path(resolve_path=True),
+    metavar="DIR",
+    help="For a version-1 run, a clone of its repository.",
+)
+@options.as_json
+def export(run_id: str, output: Path, checkout: str | None, as_json: bool) -> None:
+    """Seal a run into one file, to audit or continue elsewhere.
+
+    \b
+    Example:
+      perdure export release-1.4.0 --output release-1.4.0.xmd
+    """
+    from perdure.runs import exporting
+
+    done = exporting.export(
+        options.store(), options.find_run(run_id, changing=False), output, origins.read_git, checkout
+    )
+    told = {
+        "artifact": ("path", str(done.path)),
+        "run": ("runId", done.run_id),
+        "frontier": ("finalEventId", done.final_event_id),
+        "root": ("currentWorkspaceRootId", done.workspace_root_id),
+        "artifact identity": ("identity", done.identity),
+        "artifact sha256": ("sha256", done.sha256),
+    }
+    if as_json:
+        console.json(plain({member: value for member, value in told.values() if value}))
+    else:
+        console.out(
+            "\n".join(
+                f"workflow {label}: {value or '(no committed event)'}" for label, (_, value) in told.items()
+            )
+        )
+
+
+@click.command()
+@origins.run_id
+@origins.artifact
+@click.option(
+    "--at", metavar="EVENT", help="As they were after this event, or after the step with this path."
+)
+@click.option(
+    "--to",
+    "directory",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write them into a new or empty folder.",
+)
+@options.as_json
+def files(
+    run_id: str | None, artifacts: tuple[Path, ...], at: str | None, directory: Path | None, as_json: bool
+) -> None:
+    """List or extract the files that a run has retained.
+
+    \b
+    Example:
+      perdure files release-1.4.0 --at build --to ./built
+    """
+    from perdure.evidence.progress import Progress
+    from perdure.runs.extraction import extract
+    from perdure.runs.inheritance import prefix_to
+    from perdure.store.contents import Contents
+
+    with origins.opened(run_id, artifacts) as (database, _, _):
+        progress = Progress(database.events() if at is None else prefix_to(list(database.events()), at))
+        contents = Contents(database.connection)
+        tree = contents.tree(progress.last.root if at and progress.last else database.root, progress.changes)
+        if directory:
+            extract(tree, contents, directory)
+    entries, withheld = [tree[path] for path in sorted(tree) if path != "/"], sorted(progress.withheld)
+    if as_json:
+        console.json(
+            plain([*msgspec.to_builtins(entries), *({"path": path, "kind": "withheld"} for path in withheld)])
+        )
+    elif directory:
+        console.out(
+            f"workflow files: {directory} ({sum(entry.kind != 'directory' for entry in entries):,} written)"
+        )
+        for path in withheld:
+            console.say(f"warning: {path[1:]} was not retained")
+    elif entries or withheld:
+        suffixes = [
+            {"directory": "/", "symlink": f" -> {entry.target}"}.get(entry.kind, "") for entry in entries
+        ]
+        rows = [
+            (f"{entry.mode:o}", "" if entry.size is None else str(entry.size), entry.path[1:] + suffix)
+            for entry, suffix in zip(entries, suffixes, strict=True)
+        ]
+        table(("MODE", "BYTES", "PATH"), [*rows, *(("", "withheld", path[1:]) for path in withheld)])
+    else:
+        console.out("no files")
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    "age",
+    type=options.Duration(needs_unit=True),
+    required=True,
+    help="Since the run last changed, such as 30d.",
+)
+@click.option(
+    "--status",
+    "statuses",
+    type=click.Choice([*ENDED, "interrupted"]),
+    multiple=True,
+    help=f"Repeatable.  [default: {', '.join(ENDED)}]",
+)
+@click.option("--dry-run", is_flag=True, help="Only list them.")
+@options.as_json
+def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
+    """Delete old runs. It touches none that is executing, waiting or held.
+
+    \b
+    Example:
+      perdure prune --older-than 30d --status completed
+    """
+    from perdure.runs import ending
+    from perdure.runs.status import RunStatus, all_runs
+
+    store, before = options.store(), timestamp(max(time.time() - age, 0))
+
+    def is_due(run: RunStatus) -> bool:
+        return ending.prunable(run, before, statuses or ENDED)
+
+    (healthy, faults), pruned = all_runs(store), []
+    for record in (run.record for run in healthy if is_due(run)):
+        try:
+            if dry_run or ending.delete(store, record.run_id, is_due):
+                pruned.append(
+                    {"runId": record.run_id, "status": record.status, "updatedAt": record.updated_at}
+                )
+        except (WorkflowRunBusyError, WorkflowRunNotFoundError):
+            pass
+        except PerdureError as error:
+            faults[record.run_id] = error
+    if as_json:
+        console.json(plain(pruned))
+    else:
+        verb = "would be deleted" if dry_run else "deleted"
+        lines = [f"{run['runId']} ({run['status']}, {run['updatedAt']})" for run in pruned]
+        console.out("\n".join([*lines, f"{len(pruned)} run{'s' * (len(pruned) != 1)} {verb}"]))
+    for name, fault in faults.items():
+        console.say(f"error: {name} is left as it is: {fault.code}: {fault}")
+    return 1 if faults else 0

@@ -1,0 +1,23 @@
+"""Who is acting, for the history."""
+
+import getpass
+import os
+import time
+
+from perdure.definition.canonical import is_unicode
+from perdure.errors import WorkflowRequestError
+from perdure.store.rows import Decider, timestamp
+
+
+def default_actor() -> str:
+    try:
+        return os.environ.get("PERDURE_ACTOR") or getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
+
+
+def decider(actor: str | None = None, reason: str | None = None) -> Decider:
+    by = Decider(actor or default_actor(), timestamp(time.time()), reason)
+    if not is_unicode(by.actor + (reason or "")):
+        raise WorkflowRequestError("the actor and the reason must be valid UTF-8")
+    return by

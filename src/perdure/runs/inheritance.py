@@ -1,0 +1,207 @@
+"""Which of a run's events a fork or a retry inherits."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from perdure.errors import WorkflowRequestError
+from perdure.evidence.history import blocker
+from perdure.evidence.progress import Progress, is_unsafe
+from perdure.languages.markdown.commands import SIGNALLED
+from perdure.store.records import FACTS, Event
+
+_OWN = ("workflow_run", "run_settings", "cancel_request", "drift_accepted")
+
+
+class Inheritance(Struct, frozen=True):
+    events: list[Event]
+    checkpoint: Event
+    prefix: list[Event]
+    """The source's events up to the first that is left behind."""
+    repeats: list[Event]
+    """The writes that the source made and the new run does not inherit, without the one that failed."""
+    undone_by: list[Event] = []
+    """Those of them that came after the failure, and so may have undone inherited work."""
+    has_failed_step: bool = True
+
+    @property
+    def unsettled(self) -> dict[str, str]:
+        """By path, the idempotency key of each step that began and has no known outcome."""
+        progress = Progress(self.events)
+        intents = [*progress.intents.values(), *progress.doubts.values()]
+        return {each.facts.step_id.path: each.facts.key or "" for each in intents if each.facts}
+
+
+def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
+    """`wanted` is an event's ID or its beginning, or a step's path. None is the last event."""
+    open_events = [event for event in events if not event.is_root_close]
+    checkpoint = _find(events, wanted) if wanted is not None else open_events[-1] if open_events else None
+    if checkpoint is None or checkpoint.is_root_close:
+        raise WorkflowRequestError("a run cannot be forked at its end; choose an event before that")
+    prefix = [event for event in events if event.sequence <= checkpoint.sequence]
+    later = [event for event in events if event.sequence > checkpoint.sequence and _is_write(event)]
+    return Inheritance(_usable(prefix), checkpoint, prefix, later)
+
+
+def before_failure(events: Sequence[Event]) -> Inheritance:
+    """Every settled step that does not depend on the failure.
+
+    A branch is cut where it failed or was cancelled. Its ancestors are cut with it, since they could only go
+    on because it ended, and so is whatever they began afterwards. Other branches are inherited whole.
+    """
+    failure = _failure(events)
+    left: set[str] = set()
+    after: list[Event] = []
+    cut: set[str] = set()
+    seen: set[str] = set()
+    dead: set[str] = set()
+    for event in events:
+        line, facts = _lineage(event.coroutine), event.facts
+        dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
+        seen.update(line)
+        if event.sequence < failure.sequence:
+            continue
+        if event.coroutine in cut or dead.intersection(line) or event.type == "close":
+            after.append(event)
+        elif event is failure or event.type == "error" or (facts and facts.abandoned):
+            cut.update(line)
+            left.update(each.id for each in _without_result(event, events))
+        elif not facts or not facts.step:
+            left.add(event.id)
+    failed, left = set(left), left | {event.id for event in after}
+    kept = _usable([event for event in events if event.id not in left])
+    first_left = min(event.sequence for event in events if event.id in left)
+    prefix = [event for event in events if event.sequence < first_left]
+    repeats = [event for event in events if event.id in left - failed and _is_write(event)]
+    writes = [event for event in kept if _is_write(event) and not _is_temporary_folder(event)]
+    made = {event.description["path"]: event for event in kept if _is_temporary_folder(event)}
+
+    def undoes(event: Event) -> bool:
+        if not _is_temporary_folder(event):
+            return bool(writes)
+        folder = made.get(event.description["path"])
+        return bool(folder and writes and writes[-1].sequence > folder.sequence)
+
+    checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
+    has_step = bool(failure.facts.step) if failure.facts else not failure.is_root_close
+    return Inheritance(
+        kept, checkpoint, prefix, repeats, [each for each in repeats if undoes(each)], has_step
+    )
+
+
+def open_folders(events: Sequence[Event]) -> list[Event]:
+    """The temporary folders that were made and not removed."""
+    latest = {event.description["path"]: event for event in events if _is_temporary_folder(event)}
+    return [event for event in latest.values() if event.description.get("private")]
+
+
+def _failure(events: Sequence[Event]) -> Event:
+    """The record that closed the step which failed, or else the note of the error."""
+    close = events[-1]
+    facts = close.value.get(FACTS) if isinstance(close.value, dict) else None
+    if not isinstance(facts, dict):
+        # xmd stops at once, so a step that failed is its last.
+        last = events[-2] if len(events) > 1 else close
+        value = last.value if isinstance(last.value, dict) else {}
+        return (
+            last if last.status == "err" or value.get("exitCode") or value.get("kind") == "refused" else close
+        )
+    for event in reversed(events):
+        if event.facts and event.facts.closes and event.facts.step == facts.get("step"):
+            return event
+    notes = (
+        event for event in reversed(events) if event.type == "error" and event.name == facts.get("error")
+    )
+    return next(notes, close)
+
+
+def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
+    """What to leave behind of the step at which a branch is cut."""
+    if last.type == "error" and (path := last.value.get("step")):
+        closes = [each for each in events if each.facts and each.facts.closes and each.facts.step == path]
+        return [last, *(_without_result(closes[-1], events) if closes else ())]
+    if not (facts := last.facts) or not facts.step:
+        return [last]
+    value = last.value if isinstance(last.value, dict) else {}
+    own = [
+        each
+        for each in events
+        if each.coroutine == last.coroutine
+        and each.facts
+        and f"{each.facts.step}.".startswith(f"{facts.step}.")
+    ]
+    is_in_doubt = (
+        facts.cause
+        or "signal" in value
+        or value.get("exitCode") in SIGNALLED
+        or value.get("cutOff")
+        or (facts.closes == "hold" and not facts.decision)
+    )
+    if any(each.facts and each.facts.background for each in own) or (
+        is_in_doubt and any(map(is_unsafe, own))
+    ):
+        return [last]
+    if not facts.abandoned:
+        return own
+    if last.type == "step_dropped":
+        # A question or a sleep stays open. An action never began.
+        return (
+            [last]
+            if facts.closes != "action"
+            else [each for each in own if each.facts and each.facts.attempt == facts.attempt]
+        )
+    has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
+    return own if has_failed else []
+
+
+def _usable(events: list[Event]) -> list[Event]:
+    for event in events:
+        if code := blocker(event):
+            raise WorkflowRequestError(f"the run cannot be forked at or after event {event.id} ({code})")
+    closed = {event.facts.step_id for event in events if event.facts and event.facts.closes == "timer"}
+
+    def is_running_deadline(event: Event) -> bool:
+        facts = event.facts
+        return bool(facts and facts.opens == "timer" and facts.background and facts.step_id not in closed)
+
+    def is_own(event: Event) -> bool:
+        return event.type in _OWN or (
+            event.sequence == events[min(1, len(events) - 1)].sequence and event.name == "__root__"
+        )
+
+    return [event for event in events if not is_own(event) and not is_running_deadline(event)]
+
+
+def _find(events: Sequence[Event], wanted: str) -> Event:
+    steps = [event for event in events if event.facts and event.facts.closes and event.facts.step == wanted]
+    begun = [event for event in events if len(wanted) >= 4 and event.id.startswith(wanted)]
+    found = [event for event in events if event.id == wanted] or steps[-1:] or begun
+    if len(found) != 1:
+        raise WorkflowRequestError(
+            f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them"
+        )
+    return found[0]
+
+
+def prefix_to(events: Sequence[Event], wanted: str) -> list[Event]:
+    last = _find(events, wanted).sequence
+    return [event for event in events if event.sequence <= last]
+
+
+def _lineage(coroutine: str) -> list[str]:
+    parts = coroutine.split(".") if coroutine.startswith("root") else [coroutine]
+    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+
+
+def _is_write(event: Event) -> bool:
+    if event.facts:
+        return event.facts.opens == "action" and event.facts.attempt == 1 and not event.facts.background
+    return event.type == "exec" or event.name.startswith(("write:", "delete:"))
+
+
+def _is_temporary_folder(event: Event) -> bool:
+    description = event.description
+    return event.type == "step_intent" and bool(
+        description.get("private") or description.get("operation") == "remove-directory"
+    )

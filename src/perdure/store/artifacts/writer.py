@@ -1,0 +1,188 @@
+"""Seals a run into an artifact. Nothing of the machine that it is on goes in."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from perdure.definition.canonical import Json, JsonObject, canonical, sha256
+from perdure.definition.closure import RetainedSources
+from perdure.errors import XmdArtifactPathError
+from perdure.store import disk, records, trees
+from perdure.store.artifacts import kinds
+from perdure.store.contents import Contents
+from perdure.store.database import RunDatabase
+
+Item = tuple[str, Json, Json]
+"""A kind, an identity and content. A record's identity is worked out, and given here as None."""
+
+
+class Exported(Struct, frozen=True):
+    """What `export` wrote. `identity` is of what the artifact holds, and `sha256` of the file."""
+
+    path: Path
+    run_id: str
+    final_event_id: str | None
+    workspace_root_id: str
+    identity: str
+    sha256: str
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() != ".xmd":
+        raise XmdArtifactPathError("an artifact's name ends in .xmd")
+    if os.path.lexists(path):
+        raise XmdArtifactPathError(f"{path} exists, and is never overwritten")
+
+
+def write_artifact(database: RunDatabase, sources: RetainedSources | None, path: Path) -> Exported:
+    version, staged = database.record.descriptor.version, path.with_name(f".perdure-{os.urandom(8).hex()}")
+    last = database.query("SELECT event_id FROM journal_events ORDER BY sequence DESC LIMIT 1")
+    final = last[0][0] if last else None
+    try:
+        disk.write_private(staged, b"")
+        with contextlib.closing(sqlite3.connect(staged, isolation_level=None)) as connection:
+            tables = Path(__file__).with_name("container.sql").read_text("utf-8")
+            connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; {tables}")
+            entries = [_insert(connection, version, item) for item in _items(database, sources, final)]
+            identity = kinds.identity(version, manifest := kinds.manifest(version, entries))
+            connection.execute(
+                "INSERT INTO xmd_artifact_header VALUES (1, ?, 1, ?, ?)", (version, manifest, identity)
+            )
+            connection.commit()
+        with staged.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        disk.sync(staged)
+        os.link(staged, path)
+        disk.sync(path.parent)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise XmdArtifactPathError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            staged.unlink()
+    return Exported(path, database.record.run_id, final, database.root, identity, digest)
+
+
+def _insert(connection: sqlite3.Connection, version: int, item: Item) -> JsonObject:
+    name, identity, content = item
+    kind = kinds.FORMATS[version][name]
+    if kind.encoding == "canonical-json":
+        identity, content = kind.identity(content), canonical(content)
+    data = content.encode() if isinstance(content, str) else content
+    entry = {
+        "kind": name,
+        "identity": identity,
+        "encoding": kind.encoding,
+        "length": len(data),
+        "sha256": sha256(data),
+    }
+    row = [*(entry | {"identity": canonical(identity)}).values(), data]
+    connection.execute("INSERT INTO xmd_artifact_content VALUES (?, ?, ?, ?, ?, ?)", row)
+    return entry
+
+
+def _items(database: RunDatabase, sources: RetainedSources | None, final: str | None) -> Iterator[Item]:
+    frontier = {
+        "sourceRunId": database.record.run_id,
+        "finalEventId": final,
+        "currentWorkspaceRootId": database.root,
+    }
+    yield "artifact-frontier", None, _present(frontier)
+    yield "workflow-run", None, msgspec.to_builtins(database.record)
+    for position, execution in enumerate(database.executions()):
+        yield "document-execution", None, {"position": position} | msgspec.to_builtins(execution)
+    inherited = database.inherited()
+    for position, event in enumerate(database.events()):
+        members = {"position": position, "eventId": event.id, "workspaceRootId": event.root}
+        yield (
+            "journal-event",
+            None,
+            _present(members | {"inherited": msgspec.to_builtins(inherited.get(event.id))}),
+        )
+        yield "journal-record", event.id, event.text
+    yield from _rows(database)
+    yield from _workspace(database)
+    if database.bundle:
+        for entry in database.bundle.definition.sources:
+            yield "definition-source-entry", None, entry.to_json()
+            yield "definition-source-content", entry.path, database.bundle.sources[entry.path]
+    elif sources:
+        root = {"objectFormat": sources.object_format, "pinnedCommit": sources.pinned_commit}
+        root |= {"rootDocumentPath": sources.root_document_path, "blobId": sources.blob_id}
+        yield "definition-source-root", None, _present(root | {"targetPath": sources.target_path})
+        yield "definition-source-root-content", None, sources.content
+        for each in sources.components:
+            yield (
+                "definition-source-component",
+                None,
+                {"name": each.name, "path": each.path, "blobId": each.blob_id},
+            )
+            yield "definition-source-component-content", each.name, each.content
+
+
+def _rows(database: RunDatabase) -> Iterator[Item]:
+    """The kinds whose members are a table's columns."""
+    present = {name for (name,) in database.query("SELECT name FROM sqlite_schema")}
+    for name, table in kinds.TABLES.items():
+        columns = kinds.columns(name)
+        for row in database.query(f"SELECT {', '.join(columns)} FROM {table}") if table in present else ():
+            record = dict(zip(columns.values(), row, strict=True))
+            if name == "suspension-answer":
+                record = _present(record) | {"answer": records.load(record["answer"], "an answer")}
+            elif name == "agent-session":
+                record["assertion"] = {
+                    "kind": record.pop("assertionKind"),
+                    "value": record.pop("assertionValue"),
+                }
+            yield name, None, record
+
+
+def _workspace(database: RunDatabase) -> Iterator[Item]:
+    contents = Contents(database.connection)
+    unrooted = {
+        change.entry.manifest: change.entry
+        for event in database.events()
+        for change in (event.facts.changes if event.facts else ())
+        if change.entry and change.entry.manifest
+    }
+    chunks: dict[str, list[str]] = {}
+
+    def root(tree: trees.Tree) -> Iterator[Item]:
+        keys = sorted({entry.manifest for entry in tree.values() if entry.manifest})
+        chunks.update(
+            {key: [c.hash for c in contents.manifest(key).chunks] for key in keys if key not in chunks}
+        )
+        root_id = trees.root_id(text := trees.root_manifest(tree.values()))
+        blobs = sorted({blob for key in keys for blob in chunks[key]})
+        yield "workspace-root", None, {"rootId": root_id, "manifestHashes": keys, "blobHashes": blobs}
+        yield "workspace-root-manifest", root_id, text
+
+    for (root_id,) in database.query("SELECT root_id FROM workspace_roots"):
+        yield from root(contents.tree(root_id))
+    # An artifact holds no content that no root refers to, so what only changes name gets a root of its own.
+    if rest := [
+        msgspec.structs.replace(entry, path=f"/{key}") for key, entry in unrooted.items() if key not in chunks
+    ]:
+        yield from root(trees.empty_tree() | {entry.path: entry for entry in rest})
+
+    queries = {
+        "dofs-manifest": (chunks, "SELECT size, last_seen, encoded FROM vfs_manifests WHERE hash = ?"),
+        "dofs-blob": (
+            {blob for blobs in chunks.values() for blob in blobs},
+            "SELECT size, last_seen, bytes FROM vfs_blobs JOIN vfs_blob_bytes USING (hash) WHERE hash = ?",
+        ),
+    }
+    for name, (keys, query) in queries.items():
+        for key in sorted(keys):
+            size, last_seen, data = contents.row(query, bytes.fromhex(key))
+            yield name, None, {"hash": key, "size": size, "lastSeen": last_seen}
+            yield f"{name}-bytes", key, data
+
+
+def _present(members: JsonObject) -> JsonObject:
+    return {name: value for name, value in members.items() if value is not None}
