@@ -292,3 +292,15 @@ def test_a_reader_that_fails_changes_nothing(project, old, action, reader, name)
         False,
         False,
     )
+
+
+def test_a_version_1_fork_begins_with_its_own_run(project, old):
+    at = perdure.resume("r").history[1]["eventId"]
+    forked = WorkflowLifecycle(WorkflowRunStorage(), hosting.read_git_sources).fork("f", "r", at, old)
+    value = perdure.inspect("f").history[0]["event"]["result"]["value"]
+    assert list(value.items()) == [
+        ("runId", "f"),
+        ("base", "HEAD"),
+        ("pinnedCommit", old.definition.object_id),
+    ]
+    assert (forked.to_json(), perdure.resume("f").state) == (value, "waiting")

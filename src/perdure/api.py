@@ -122,7 +122,9 @@ def fork(
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
 ) -> Run:
-    """Executes a new run that inherits another's events, up to `at` or else all of them."""
+    """Executes a new run that inherits another's events up to `at`, or all those of an artifact."""
+    if not isinstance(at, str) and not (at is None and artifact):
+        raise WorkflowRequestError("`at` must name the last event or step to inherit")
     runs, invocation = _prepared(store, on_output, directory, None, accept_drift)
     _branch_off(runs, invocation, source_id, artifact, file, target, props, run_id, at=at)
     return _executed(runs, invocation)
@@ -154,12 +156,13 @@ def answer(
     run_id: str,
     value: Any,
     *,
-    wait: str | None = None,
+    wait: Wait | str | None = None,
     actor: str | None = None,
     reason: str | None = None,
     store: PathLike | None = None,
 ) -> None:
-    """`wait` is a wait's ID or step. It may be left out while the run has had only one."""
+    """`wait` is a wait, its ID or its step. It may be left out while the run has had only one."""
+    wait = wait.id if isinstance(wait, Wait) else wait
     operator = decisions.Operator(decider(actor, reason), os.environ)
     decisions.answer(
         Store.at(store, os.environ), run_id, wait, canonical.owned(value, "the answer"), operator
@@ -238,7 +241,7 @@ class _Caller(Host):
             self._on_output(stream, data)
 
     def warn(self, warning: Diagnostic) -> None:
-        warnings.warn(str(warning), stacklevel=1)
+        warnings.warn_explicit(str(warning), UserWarning, "perdure", 0)
 
 
 def _prepared(

@@ -238,3 +238,83 @@ def test_a_fork_does_not_begin_beside_a_command_that_is_still_running(project):
     project.write("flow.md", step("a") + fence("echo $$ > step.pid; exec sleep 300", "bash idempotent exec"))
     project.killed_during("step", "start", "flow.md", "--id", "r")
     assert "may still be running" in project.cli("fork", "r", "--at", "a").err
+
+
+@pytest.mark.parametrize("words", ["bash exec", "bash idempotent exec"])
+def test_a_step_that_is_put_in_does_not_take_the_place_of_one_that_was_cut_off(project, words):
+    migration = fence("echo migrate >> ledger; test -e fixed || sleep 300", "bash timeout=200ms exec")
+    project.start(migration)
+    project.write("flow.md", fence("echo check >> ledger", words) + migration)
+    refused = project.cli("retry", "r", "flow.md")
+    assert (refused.code, "asks for something else" in refused.err, project.lines()) == (1, True, ["migrate"])
+
+
+def test_a_hold_shows_what_was_cut_off_and_the_correction_is_then_held_to(project):
+    project.start(fence("sleep 300", "bash timeout=100ms exec") + step("b"))
+    project.write("flow.md", fence("echo corrected") + step("b"))
+    assert "| sleep 300" in project.cli("retry", "r", "flow.md", "--id", "r2").err
+    assert project.cli("resolve", "r2", "--again").code == project.cli("resume", "r2").code == 0
+    assert project.cli("fork", "r2", "--at", "b").code == 0
+    project.write("flow.md", fence("echo other") + step("b"))
+    assert "asks for something else" in project.cli("fork", "r2", "--at", "b", "flow.md").err
+
+
+def test_retry_does_not_hand_an_idempotency_key_to_another_step(project):
+    charge = fence("echo $PERDURE_IDEMPOTENCY_KEY >> ledger; false")
+    project.start(charge)
+    project.write("flow.md", fence("true") + charge)
+    assert ("another idempotency key" in project.cli("retry", "r", "flow.md").err, len(project.lines())) == (
+        True,
+        1,
+    )
+
+
+def test_a_large_change_is_noticed_beside_a_secret(project):
+    project.write("token", TOKEN)
+    source = (
+        fence("cat token", 'bash exec as="t"')
+        + f'<File path="f">{{t.stdout}} {"x" * 70_000} old</File>'
+        + GATE
+    )
+    project.start(source)
+    assert project.cli("fork", "r", "--at", "2").code == 2
+    project.write("flow.md", source.replace(" old", " new"))
+    assert "asks for something else" in project.cli("fork", "r", "--at", "2", "flow.md").err
+
+
+def test_a_fork_does_not_inherit_the_failure_and_a_crash_does_not_use_up_the_retry(project):
+    project.start(step("a") + FAILING)
+    project.write("fixed", "")
+    assert "use `retry`" in project.cli("fork", "r", "--at", "b").err
+    (countdown := project.root / "countdown").write_text("1")
+    crashing = [sys.executable, CRASHING, "before", "SIGKILL", str(countdown)]
+    assert project.cli("retry", "r", "--id", "r2", launcher=crashing).code == -9
+    assert project.cli("retry", "r", "--id", "r2").code == project.cli("delete", "r2").code == 0
+    assert ("has been deleted since" in project.cli("retry", "r").err, project.lines()) == (
+        True,
+        ["a", "b", "b"],
+    )
+
+
+def test_another_directory_gets_the_files_that_it_lacks_and_keeps_its_own(project):
+    project.start('<File path="a">1</File><File path="b">2</File>\n' + fence("test -e fixed; cat a b"))
+    for name, text in (("fixed", ""), ("b", "own")):
+        project.write(f"other/{name}", text)
+    result = project.cli("retry", "r", "--dir", "other")
+    assert (result.out.strip(), "b is not what <File> wrote" in result.err) == ("1own", True)
+
+
+def test_a_forks_journal_begins_with_its_own_run_and_blockers_are_shown(done):
+    done.cli("fork", "r", "--at", "a", "--id", "f")
+    value, definition = done.records(id="f")[0]["result"]["value"], done.status("f").record.definition
+    assert list(value.items()) == [
+        ("runId", "f"),
+        ("definitionVersion", 2),
+        ("bundleHash", definition.bundle_hash),
+    ]
+    foreign = '{"type":"yield","coroutineId":"root",'
+    foreign += '"description":{"type":"agent_prompt","name":"p"},"result":{"status":"ok"}}'
+    done.sql("UPDATE journal_events SET record = ? WHERE sequence = 5", foreign)
+    rows = done.cli("history", "r", "--forkable").out.splitlines()
+    assert [row.split()[-2:] for row in rows[4:6]] == [["yes", "-"], ["no", "agent-state-unavailable"]]
+    assert "agent-state-unavailable" in done.cli("fork", "r", "--at", "b").err

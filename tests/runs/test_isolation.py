@@ -148,3 +148,62 @@ def test_prune_deletes_only_old_runs_that_have_ended(project, monkeypatch):
     assert left() == ["done", "recent", "waiting"]
     project.cli("prune", "--older-than", "30d")
     assert left() == ["recent", "waiting"]
+
+
+def test_a_captured_secret_stays_out_from_its_own_step_on_and_across_a_resume(project):
+    fetch = fence("echo hush-hush | tr h b | tee cred", 'bash secret idempotent exec as="t"')
+    project.start(
+        HEAD + fetch + fence('touch "cache-$TOKEN"') + fence("rm cache-*") + GATE + fence("touch other")
+    )
+    assert (project.approve().status, project.cli("export", "r", "--output", "a.xmd").code) == (
+        "completed",
+        0,
+    )
+    assert [
+        text for text in (b"busb-busb", b"declared-value") if text in (project.dir / "a.xmd").read_bytes()
+    ] == []
+
+
+def test_a_retry_keeps_and_names_what_changed_beside_the_failed_step(project):
+    failing = fence("until [ -e b ]; do sleep 0.01; done; test -e $OUT/fixed")
+    first = (
+        f"<Try>\n{failing}<Finally>\n{fence('touch go; sleep 0.5', 'bash idempotent exec')}</Finally></Try>"
+    )
+    second = fence("echo b > b; until [ -e go ]; do sleep 0.01; done")
+    project.start(HEAD + f"<All><Spawn>{first}</Spawn><Spawn>\n{second}</Spawn></All>\n" + fence("cat b"))
+    project.write("fixed", "")
+    result = project.cli("retry", "r", "--force")
+    assert (result.code, result.out.strip(), "may hold its work: b" in result.err) == (0, "b", True)
+
+
+@pytest.mark.parametrize(("decision", "seen"), [("--done", "built"), ("--fail", "none")])
+def test_a_retry_has_a_cut_off_steps_files_if_it_is_vouched_for(project, decision, seen):
+    slow, show = (
+        fence("echo built > out; sleep 300", "bash timeout=300ms exec"),
+        fence("cat out || echo none"),
+    )
+    project.start(HEAD + f"<Try>\n{slow}<Finally></Finally></Try>\n" + show)
+    project.write("flow.md", HEAD + f"<Try>\n{slow}<Catch></Catch></Try>\n" + show)
+    assert project.cli("retry", "r", "flow.md", "--id", "r2").code == 4
+    project.cli("resolve", "r2", decision)
+    assert project.cli("resume", "r2").out.strip() == seen
+
+
+def test_a_safe_sibling_does_not_wipe_the_files_of_a_held_step(project):
+    held = fence("echo a > a; echo $$ > $OUT/step.pid; exec sleep 300")
+    safe = fence("until [ -e $OUT/go ]; do sleep 0.01; done", "bash idempotent exec")
+    project.write(
+        "flow.md", HEAD + f"<All><Spawn>\n{held}</Spawn><Spawn>\n{safe}</Spawn></All>\n" + fence("cat a")
+    )
+    project.killed_during("step", "start", "flow.md", "--id", "r")
+    project.cli("resolve", "r", "--kill")
+    project.write("go", "")
+    assert project.cli("resume", "r").code == 4
+    project.cli("resolve", "r", "--done")
+    assert project.cli("resume", "r").out.strip() == "a"
+
+
+def test_a_fork_stays_isolated(project):
+    project.start(HEAD + fence("touch a"))
+    project.write("flow.md", fence("touch a"))
+    assert "workflow.workspace has changed" in project.cli("fork", "r", "--at", "1", "flow.md").err

@@ -9,8 +9,7 @@ def retained(project):
     run = project.status()
     ((manifest,),) = project.sql("SELECT manifest FROM workspace_roots WHERE root_id = ?", run.root)
     tree = {entry["path"]: trees.Entry(**entry) for entry in json.loads(manifest)["entries"]}
-    for change in run.progress.changes:
-        trees.apply(tree, change)
+    trees.apply(tree, run.progress.changes)
     return {path: entry.manifest for path, entry in tree.items() if entry.kind == "file"}
 
 

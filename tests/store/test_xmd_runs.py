@@ -105,3 +105,15 @@ def test_the_artifact_of_format_1_has_its_known_identity(project):
     )
     assert project.cli("files", "--artifact", str(DATA.parent / "format1.xmd"), "--to", "out").code == 0
     assert project.read("out/workspace/shared.txt") == "shared between both roots\n"
+
+
+def test_a_fork_checks_eval_blocks_and_tells_of_a_step_that_may_have_begun(project, clone):
+    for name in ("h-eval", "c-killed"):
+        adopt(project, name)
+        project.cli("export", name, "--output", f"{name}.xmd", "--dir", clone)
+    assert "Total 9 cm" in project.cli("fork", "--artifact", "h-eval.xmd").out
+    project.write("new.md", (project.root / "clone/flows/eval.md").read_text().replace("[2, 3, 4]", "[5]"))
+    assert "differs at new.md" in project.cli("fork", "--artifact", "h-eval.xmd", "new.md").err
+    assert "no intents" in project.cli("fork", "--artifact", "c-killed.xmd").err
+    at = project.cli("history", "c-killed", "--json").json()[-1]["eventId"]
+    assert project.cli("fork", "c-killed", "--at", at, "--dir", clone).code == 0

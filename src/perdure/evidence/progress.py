@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowRecordMalformedError
 from perdure.store.records import FACTS, Event, Facts, Settings
@@ -95,7 +96,8 @@ class Progress:
                 self.orphans[step] = intent
             if facts.cause in ("crash", "signal", "cancel") and is_unsafe(intent) and not is_moot:
                 self.doubts[step.path] = intent
-        elif facts.opens == "hold":
+        elif facts.opens == "hold" and not (facts.code == AMBIGUOUS and step.path in self.doubts):
+            # Otherwise the intent stays, which says what was cut off even where a fork has corrected it.
             self.doubts[step.path] = event
         elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)

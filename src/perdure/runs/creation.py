@@ -42,6 +42,7 @@ def new_settings(
         name=declared.name,
         secrets=declared.secrets,
         env=pinned,
+        isolated=declared.isolated,
         options=msgspec.to_builtins(options),
         lock=None if key is None else sha256(key.encode()),
     )

@@ -85,4 +85,7 @@ def delete(store: Store, run_id: str, only_if: Callable[[RunStatus], bool] | Non
         removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
         remove_bindings_files(progress)
         remove_run(files)
+        marker = store.retry_marker(run_id, run.record.created_at)
+        for path in (marker, marker.with_suffix(".made")):
+            path.unlink(missing_ok=True)
     return removed

@@ -5,32 +5,63 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.history import blocker
 from perdure.evidence.progress import Progress, is_unsafe
 from perdure.languages.markdown.commands import SIGNALLED
 from perdure.store.records import FACTS, Event
+from perdure.store.trees import Change
 
 _OWN = ("workflow_run", "run_settings", "cancel_request", "drift_accepted")
 
 
-class Inheritance(Struct, frozen=True):
+_LISTED = 20
+
+
+class Inheritance(Struct, frozen=True, kw_only=True):
     events: list[Event]
     checkpoint: Event
-    prefix: list[Event]
-    """The source's events up to the first that is left behind."""
+    root: str
+    changes: list[Change]
+    """With `root`, the files that the new run begins with."""
     repeats: list[Event]
     """The writes that the source made and the new run does not inherit, without the one that failed."""
+    failed: list[Event] = []
+    """The intents of the steps that failed."""
     undone_by: list[Event] = []
-    """Those of them that came after the failure, and so may have undone inherited work."""
+    """Those of `repeats` that may have undone inherited work."""
+    before_any_write: str = ""
     has_failed_step: bool = True
+    undecided_changes: list[Change] = []
+    """What steps that were cut off had done to the files."""
+    shared_paths: set[str] = set()
+    """The files that changed while an inherited step and a failed one were both running."""
 
     @property
-    def unsettled(self) -> dict[str, str]:
-        """By path, the idempotency key of each step that began and has no known outcome."""
+    def has_writes(self) -> bool:
+        return any(map(_is_write, self.events))
+
+    @property
+    def unsettled(self) -> list[Event]:
+        """The intents and holds of the steps that began and have no known outcome."""
         progress = Progress(self.events)
-        intents = [*progress.intents.values(), *progress.doubts.values()]
-        return {each.facts.step_id.path: each.facts.key or "" for each in intents if each.facts}
+        steps = {
+            each.facts.step_id
+            for each in (*progress.intents.values(), *progress.doubts.values())
+            if each.facts
+        }
+        return [
+            each for each in self.events if each.facts and each.facts.opens and each.facts.step_id in steps
+        ]
+
+    @property
+    def open_keys(self) -> dict[str, str]:
+        return {
+            each.facts.step_id.path: each.facts.key
+            for each in self.unsettled
+            if each.facts and each.facts.key
+        }
 
 
 def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
@@ -41,7 +72,10 @@ def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
         raise WorkflowRequestError("a run cannot be forked at its end; choose an event before that")
     prefix = [event for event in events if event.sequence <= checkpoint.sequence]
     later = [event for event in events if event.sequence > checkpoint.sequence and _is_write(event)]
-    return Inheritance(_usable(prefix), checkpoint, prefix, later)
+    changes = Progress(prefix).changes
+    return Inheritance(
+        events=_usable(prefix), checkpoint=checkpoint, root=checkpoint.root, changes=changes, repeats=later
+    )
 
 
 def before_failure(events: Sequence[Event]) -> Inheritance:
@@ -50,7 +84,7 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
     A branch is cut where it failed or was cancelled. Its ancestors are cut with it, since they could only go
     on because it ended, and so is whatever they began afterwards. Other branches are inherited whole.
     """
-    failure = _failure(events)
+    failed_at = failure(events)
     left: set[str] = set()
     after: list[Event] = []
     cut: set[str] = set()
@@ -60,11 +94,11 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         line, facts = _lineage(event.coroutine), event.facts
         dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
         seen.update(line)
-        if event.sequence < failure.sequence:
+        if event.sequence < failed_at.sequence:
             continue
         if event.coroutine in cut or dead.intersection(line) or event.type == "close":
             after.append(event)
-        elif event is failure or event.type == "error" or (facts and facts.abandoned):
+        elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
             cut.update(line)
             left.update(each.id for each in _without_result(event, events))
         elif not facts or not facts.step:
@@ -84,10 +118,69 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         return bool(folder and writes and writes[-1].sequence > folder.sequence)
 
     checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
-    has_step = bool(failure.facts.step) if failure.facts else not failure.is_root_close
+    changes, undecided, shared = _files(events, kept, failed, first_left)
+    first_write = next((at for at, event in enumerate(events) if _is_write(event)), 1)
     return Inheritance(
-        kept, checkpoint, prefix, repeats, [each for each in repeats if undoes(each)], has_step
+        events=kept,
+        checkpoint=checkpoint,
+        root=prefix[-1].root if prefix else events[0].root,
+        changes=[*Progress(prefix).changes, *changes],
+        repeats=repeats,
+        failed=[event for event in events if event.id in failed and _is_write(event)],
+        undone_by=[each for each in repeats if undoes(each)],
+        before_any_write=events[max(first_write - 1, 0)].id,
+        has_failed_step=bool(failed_at.facts.step) if failed_at.facts else not failed_at.is_root_close,
+        undecided_changes=undecided,
+        shared_paths=shared,
     )
+
+
+def _files(
+    events: Sequence[Event], kept: list[Event], failed: set[str], first_left: int
+) -> tuple[list[Change], list[Change], set[str]]:
+    """The changes from `first_left` on that are inherited, those that await a decision, and mixed paths.
+
+    A change is recorded with whichever step ends next. So one on a failed step's record may be a sibling's,
+    and is kept if a sibling that is inherited was running then.
+    """
+    kept_ids, still_open = {event.id for event in kept}, Progress(kept).intents
+    doomed = {event.facts.step_id for event in events if event.id in failed and event.facts}
+    running: set[StepId] = set()
+    changes: list[Change] = []
+    undecided: list[Change] = []
+    shared: set[str] = set()
+    for event, facts in ((event, event.facts) for event in events if event.facts):
+        if facts.opens == "action" and not facts.background and (event.id in kept_ids or event.id in failed):
+            running.add(facts.step_id)
+        is_shared = bool(running & doomed) and bool(running - doomed) and event.type != "workspace_file"
+        if event.id in kept_ids or (is_shared and event.id in failed):
+            changes += facts.changes if event.sequence >= first_left else ()
+            shared.update(change.path for change in facts.changes if is_shared)
+        elif facts.step_id in still_open:
+            undecided += facts.changes
+        if facts.closes == "action":
+            running.discard(facts.step_id)
+    return changes, undecided, shared
+
+
+def changes_of(event: Event) -> tuple[Change, ...]:
+    return event.facts.changes if event.facts else ()
+
+
+def is_named(event: Event) -> bool:
+    """Whether its step has an id, rather than a number that an edit may shift."""
+    return bool(event.facts and event.facts.step and not event.facts.step.rpartition(".")[2].isdigit())
+
+
+def listing(events: list[Event]) -> str:
+    def line(event: Event) -> str:
+        step = f"step {event.facts.step} " if event.facts else ""
+        operation, _, rest = event.name.partition(":")
+        what = f"{operation} {event.description['path']}" if "path" in event.description else rest.strip()
+        return f"  {step}at {event.position}: {what}"
+
+    more = [f"  and {len(events) - _LISTED:,} more"] * (len(events) > _LISTED)
+    return "\n".join([*map(line, events[:_LISTED]), *more])
 
 
 def open_folders(events: Sequence[Event]) -> list[Event]:
@@ -96,7 +189,7 @@ def open_folders(events: Sequence[Event]) -> list[Event]:
     return [event for event in latest.values() if event.description.get("private")]
 
 
-def _failure(events: Sequence[Event]) -> Event:
+def failure(events: Sequence[Event]) -> Event:
     """The record that closed the step which failed, or else the note of the error."""
     close = events[-1]
     facts = close.value.get(FACTS) if isinstance(close.value, dict) else None
@@ -174,7 +267,7 @@ def _usable(events: list[Event]) -> list[Event]:
 
 
 def _find(events: Sequence[Event], wanted: str) -> Event:
-    steps = [event for event in events if event.facts and event.facts.closes and event.facts.step == wanted]
+    steps = [event for event in events if event.facts and event.facts.step == wanted]
     begun = [event for event in events if len(wanted) >= 4 and event.id.startswith(wanted)]
     found = [event for event in events if event.id == wanted] or steps[-1:] or begun
     if len(found) != 1:

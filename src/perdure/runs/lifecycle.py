@@ -25,7 +25,6 @@ from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import Definition, workflow_run
 from perdure.engine.places import Places
 from perdure.errors import (
-    Diagnostic,
     WorkflowEnvironmentError,
     WorkflowRequestError,
     WorkflowRunConflictError,
@@ -218,8 +217,7 @@ def _take_over(run: OpenRun, candidate: Candidate, invocation: Invocation, at: s
     for text in (*opening, creation.settings_record(settings, invocation.actor, at)):
         run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
     if present and not run.progress.waits:
-        message = "xmd recorded no intents, so the step after its last record runs, even if it had begun"
-        invocation.host.warn(Diagnostic("warning", "legacy.no-intents", message))
+        invocation.host.warn(old_sources.NO_INTENTS)
 
 
 def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str) -> None:

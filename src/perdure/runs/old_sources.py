@@ -6,11 +6,18 @@ from perdure.definition.canonical import Json
 from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import GitDefinition
 from perdure.errors import (
+    Diagnostic,
     LegacyWorkflowSourceMismatchError,
     LegacyWorkflowSourceReaderUnavailableError,
     LegacyWorkflowSourceUnavailableError,
 )
 from perdure.store.database import RunDatabase
+
+NO_INTENTS = Diagnostic(
+    "warning",
+    "legacy.no-intents",
+    "xmd recorded no intents, so the step after its last record runs, even if it had begun",
+)
 
 
 def fetch_sources(definition: GitDefinition, retrieval: Json, reader: LegacyReader | None) -> RetainedSources:

@@ -46,20 +46,29 @@ def request_members(request: Action | Wait, secrets: Secrets, places: Places, fa
         and (secrets.spellings or members.keys() == exact.keys())
     ):
         members["outline"] = secrets.mask_json(places.portable(request.outline))
-    return shortened(members, facts) if isinstance(request, Action) else dict(members)
+    if not isinstance(request, Action):
+        return dict(members)
+    short = shortened(members, facts)
+    return short | ({"maskedDigest": fingerprint(_masked(request, secrets, places))} if facts.clipped else {})
 
 
 def resembles(event: Event, request: Step, secrets: Secrets, places: Places) -> bool:
     """For where a digest cannot tell: whether all but the secrets is as it was."""
-    if isinstance(request, Wait):
-        asked = {"request": request.request}
-    elif isinstance(request, Action):
-        asked = {"outline": request.outline} if request.outline else request.arguments
-    else:
+    if not isinstance(request, Action | Wait):
         return True
-    clipped = event.facts.clipped if event.facts else ()
-    now = secrets.mask_json(places.portable({k: v for k, v in asked.items() if k not in clipped}))
+    now = _masked(request, secrets, places)
+    if event.facts and now.keys() & event.facts.clipped:
+        return bool(fingerprint(now) == event.description.get("maskedDigest"))
     return all(_fits(event.description.get(name), value) for name, value in now.items())
+
+
+def _masked(request: Action | Wait, secrets: Secrets, places: Places) -> JsonObject:
+    if isinstance(request, Wait):
+        asked: JsonObject = {"request": request.request}
+    else:
+        asked = {"outline": request.outline} if request.outline else request.arguments
+    masked: JsonObject = secrets.mask_json(places.portable(asked))
+    return masked
 
 
 def _fits(then: Json, now: Json) -> bool:

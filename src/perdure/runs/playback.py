@@ -79,7 +79,8 @@ class Playback:
         self.cuts: list[Key] = []
         self.last_step: StepId | None = None
         self.went_live = False
-        self.foreign_writes: list[tuple[Event, Action]] = []
+        self.unverified: list[tuple[Event, Action]] = []
+        """xmd's records of writes and eval blocks, which do not say what was written or computed."""
         self._name = name
         self._recorder = recorder
         self.values = values
@@ -125,8 +126,8 @@ class Playback:
         if event.type == "suspension_request":
             self.opened[key] = Opening(event.id, event.name, Facts(at=""))
             return
-        if isinstance(request, Action) and "content" in request.arguments:
-            self.foreign_writes.append((event, request))
+        if isinstance(request, Action) and request.arguments.keys() & {"content", "source"}:
+            self.unverified.append((event, request))
         self.complete(key, foreign.outcome(event))
 
     def complete(self, key: Key, outcome: Outcome) -> None:
@@ -160,7 +161,7 @@ class Playback:
         if isinstance(request, Action) and told.get("action", event.type) not in (request.type, *_ANY_ACTION):
             raise self._changed(event, request)
         # A step that was inherited without an outcome may be corrected. It is held all the same.
-        if secrets and key[1].path in self._recorder.settings.unsettled:
+        if secrets and event.id in self._recorder.settings.unsettled:
             return
         then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
         if not then and not (secrets and event.facts and "digest" in event.facts.payloads):

@@ -8,6 +8,7 @@ from perdure.connectors import files
 from perdure.definition.canonical import JsonObject
 from perdure.engine import withheld
 from perdure.engine.places import Places
+from perdure.engine.requests import Action
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
 from perdure.evidence.progress import Progress
@@ -16,7 +17,10 @@ from perdure.runs.lifecycle import options_of
 from perdure.runs.playback import Playback, Withheld
 from perdure.secrets.masking import Secrets
 from perdure.store.contents import Contents
+from perdure.store.database import RunDatabase
 from perdure.store.records import Event, Settings
+
+_UNFIT = "the source and props do not fit what would be inherited"
 
 
 class Frontier(Struct):
@@ -48,7 +52,7 @@ def preflight(
     settings: Settings,
     events: Sequence[Event],
     secrets: Secrets,
-    contents: Contents,
+    source: RunDatabase,
 ) -> Frontier:
     counter, values = _Counter(settings), Withheld()
     program = runbook.program(props, options_of(settings), counter.places)
@@ -59,17 +63,28 @@ def preflight(
         progress = Progress(events)
         return Frontier(progress.emitted, progress.notes, needed.path)
     except WorkflowDivergenceError as error:
-        raise WorkflowDivergenceError(f"the source does not fit what would be inherited: {error}") from None
-    # xmd's records do not say what was written, but their roots do.
-    for event, action in playback.foreign_writes:
-        entry = contents.tree(event.root).get("/" + event.name.split(":/", 1)[-1])
-        if (
-            entry
-            and entry.manifest
-            and b"".join(contents.chunks(entry.manifest)) != files.encoded(action.arguments["content"])
-        ):
-            raise WorkflowDivergenceError(
-                f"the source does not fit what would be inherited: step {action.step.path} differs;"
-                f" it was at {event.position}, and is at {action.position}"
-            )
+        raise WorkflowDivergenceError(f"{_UNFIT}: {error}") from None
+    imports = (event.value for event in source.events() if event.type == "import_component")
+    texts: JsonObject = {
+        str(each.get("path")): each.get("content")
+        for each in imports
+        if playback.unverified and isinstance(each, dict)
+    }
+    for event, action in playback.unverified:
+        if not _is_as_it_was(event, action, Contents(source.connection), texts):
+            was = f"step {action.step.path} was recorded at {event.position}"
+            raise WorkflowDivergenceError(f"{_UNFIT}: {was}, and differs at {action.position}")
     return counter.frontier
+
+
+def _is_as_it_was(event: Event, action: Action, contents: Contents, texts: JsonObject) -> bool:
+    """By the root that a write left, or by the document in which a block stood."""
+    if "content" in action.arguments:
+        entry = contents.tree(event.root).get("/" + event.name.split(":/", 1)[-1])
+        written = entry and entry.manifest and b"".join(contents.chunks(entry.manifest))
+        return written is None or written == files.encoded(action.arguments["content"])
+    if not event.position or not isinstance(text := texts.get(event.position.path), str):
+        return False
+    below = "".join(text.replace("\r\n", "\n").split("\n", event.position.line)[event.position.line :])
+    source = action.arguments["source"]
+    return below.startswith(source) and below[len(source) :].lstrip(" ").startswith(("```", "~~~"))

@@ -57,7 +57,7 @@ class Recorder:
         assert progress.settings is not None
         self._run_id = run_id
         self.settings = progress.settings
-        self._retention = retention
+        self.retention = retention
         self._yields = progress.yields.copy()
         self._notes = progress.notes
         self._writer = writer
@@ -117,7 +117,6 @@ class Recorder:
     ) -> Facts:
         request, facts = started.request, self._step_facts(started)
         facts.closes, facts.by, facts.abandoned = key_of(request)[0], by, abandoned
-        facts.changes = self._changes(request, outcome)
         description: JsonObject = {
             "type": "step_dropped",
             "name": opening.name if opening else request.step.path,
@@ -136,6 +135,8 @@ class Recorder:
                 result = ok(payloads.sealed(request.action, outcome.value["result"], self._secrets, facts))
             else:
                 description["type"] = "timer"
+        # After the result has been sealed, which is when its secrets become known.
+        facts.changes = self._changes(request, outcome)
         event_id = self._append(started.branch, description, facts, result, request.position)
         self._last_error = event_id if isinstance(outcome, Failed) else None
         return facts
@@ -162,16 +163,16 @@ class Recorder:
         """What a crash or a signal has left is not retained, so that the step can start afresh."""
         if isinstance(request, Hold) and isinstance(outcome, Done):
             is_vouched = outcome.value["decision"] == "done" and request.code == AMBIGUOUS
-            return self._retention.after_vouching() if is_vouched else ()
+            return self.retention.after_vouching() if is_vouched else ()
         if not isinstance(request, Action) or request.effect == "read":
             return ()
         if request.type == "workspace_file":
             is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
-            return self._retention.after_file(request.arguments, self._now()) if is_done else ()
+            return self.retention.after_file(request.arguments, self._now()) if is_done else ()
         has_ended = isinstance(outcome, Done) or (
             isinstance(outcome, Unknown) and outcome.cause not in ("crash", "signal")
         )
-        return self._retention.after_process() if has_ended else ()
+        return self.retention.after_process() if has_ended else ()
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self.places.portable(value))

@@ -34,6 +34,11 @@ class Retention:
         self._workspace = workspace
         self._secrets = secrets
 
+    @property
+    def awaits_decisions(self) -> bool:
+        """Whether no step may use the directory while another is held."""
+        return False
+
     def prepare(self) -> None:
         """A live step is about to use the directory."""
 
@@ -73,9 +78,15 @@ class Isolation(Retention):
         super().__init__(workspace, secrets)
         self._directory = directory
         self._withheld = set(withheld)
+        self._withheld_before = set(withheld)
+        """They may hold a secret that this execution does not know, so they stay out until they are gone."""
         self._warn = warn
         self._is_ready = False
         self._seen: dict[str, tuple[int, ...]] = {}
+
+    @property
+    def awaits_decisions(self) -> bool:
+        return not self._is_ready
 
     def prepare(self) -> None:
         """Not sooner, since what a step that was cut off has left is kept if an operator vouches for it."""
@@ -94,15 +105,23 @@ class Isolation(Retention):
                 path for path in (*self._workspace.tree, *self._withheld) if path != "/" and path not in found
             ]
             self._withheld.difference_update(gone)
+            self._withheld_before.difference_update(gone)
             # Removing a folder removes what is in it.
             changes = [
-                Change(path) for path in gone if posixpath.dirname(path) in found or path.count("/") == 1
+                Change(self._shown(path))
+                for path in gone
+                if posixpath.dirname(path) in found or path.count("/") == 1
             ]
             changes += filter(None, (self._change(path, status) for path, status in found.items()))
         return self._applied(changes)
 
     def after_vouching(self) -> Changes:
         self._is_ready |= self._directory.is_dir()
+        if not self._is_ready:
+            message = (
+                "whatever files the step that was cut off had changed are not here, and are not retained"
+            )
+            self._warn(Diagnostic("warning", "workspace.missing", message))
         return self.after_process()
 
     def after_file(self, arguments: JsonObject, now: float) -> Changes:
@@ -118,7 +137,9 @@ class Isolation(Retention):
         with disk.storage_errors():
             for each in reversed([p for p in (real, *real.parents) if self._directory in p.parents]):
                 path = "/" + each.relative_to(self._directory).as_posix()
-                changes.append(self._change(path, each.lstat()) if os.path.lexists(each) else Change(path))
+                changes.append(
+                    self._change(path, each.lstat()) if os.path.lexists(each) else Change(self._shown(path))
+                )
         return self._applied([change for change in changes if change])
 
     def _walk(self, *, unlocking: bool = False) -> Iterator[tuple[str, os.stat_result]]:
@@ -142,7 +163,9 @@ class Isolation(Retention):
     def _change(self, path: str, status: os.stat_result) -> Change | None:
         mark = status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         before = self._workspace.tree.get(path)
-        if self._seen.get(path) == mark and (before or path in self._withheld):
+        if path in self._withheld_before or (
+            self._seen.get(path) == mark and (before or path in self._withheld)
+        ):
             return None
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
         self._seen[path] = mark if status.st_ctime_ns < time.time_ns() - tick else ()
@@ -152,11 +175,15 @@ class Isolation(Retention):
             if path in self._withheld:
                 return None
             self._withheld.add(path)
-            shown = self._secrets.mask(path).encode(errors="replace").decode()
+            shown = self._shown(path)
             self._warn(Diagnostic("warning", "workspace.withheld", f"{shown[1:]} is not retained: {why}"))
             return Change(shown, withheld=True)
         self._withheld.discard(path)
         return None if entry == before else Change(path, entry)
+
+    def _shown(self, path: str) -> str:
+        is_fit = path in self._workspace.tree
+        return path if is_fit else self._secrets.mask(path).encode(errors="replace").decode()
 
     def _entry(self, path: str, status: os.stat_result, before: Entry | None) -> Entry:
         real, mode, mtime = (

@@ -84,6 +84,8 @@ class Steps:
         return actions
 
     def _next_actions(self) -> list[Action]:
+        if self._recorder.retention.awaits_decisions and any(kind == "hold" for kind, _ in self._pending):
+            return []
         # What a branch is bringing up holds back that branch and those under it.
         coming = (key for key, action in self.flying.items() if action.background)
         held = tuple(self._pending[key].branch.rpartition(".")[0] + "." for key in coming)

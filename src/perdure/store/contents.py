@@ -19,8 +19,7 @@ class Contents:
     def tree(self, root: str, changes: Iterable[Change] = ()) -> Tree:
         manifest = self.row("SELECT manifest FROM workspace_roots WHERE root_id = ?", root)[0]
         tree = {entry.path: entry for entry in msgspec.json.decode(manifest, type=trees.Root).entries}
-        for change in changes:
-            trees.apply(tree, change)
+        trees.apply(tree, changes)
         return tree
 
     def manifest(self, key: str) -> Content:

@@ -215,6 +215,8 @@ class RunDatabase:
 
 
 def _not_found(run_id: str | None) -> WorkflowRunNotFoundError:
-    return WorkflowRunNotFoundError(
-        f"there is no run {run_id!r}; `perdure list` shows the runs in this store"
+    is_file = str(run_id).lower().endswith(".xmd")
+    advice = (
+        "an artifact is given with --artifact" if is_file else "`perdure list` shows the runs in this store"
     )
+    return WorkflowRunNotFoundError(f"there is no run {run_id!r}; {advice}")

@@ -56,7 +56,7 @@ class Store:
         return cls.from_environment(environment) if root is None else cls(Path(root).absolute())
 
     def files(self, run_id: str) -> RunFiles:
-        if not run_id or "\0" in run_id or not is_unicode(run_id):
+        if not isinstance(run_id, str) or not run_id or "\0" in run_id or not is_unicode(run_id):
             raise WorkflowRequestError("a run ID is text that is not empty, in valid UTF-8")
         return RunFiles(self.root, sha256(run_id.encode()), self.durable)
 
@@ -65,8 +65,9 @@ class Store:
             names = os.listdir(self.root) if self.root.exists() else []
         return [RunFiles(self.root, found[1]) for found in map(_RUN_FILE.fullmatch, sorted(names)) if found]
 
-    def retry_marker(self, key_hash: str) -> Path:
-        return self.root / "retried" / key_hash
+    def retry_marker(self, run_id: str, created_at: str) -> Path:
+        """Not among the run's files, since the run may be an artifact's."""
+        return self.root / "retried" / fingerprint([run_id, created_at])
 
     def key_file(self, key_hash: str) -> Path:
         return self.root / "locks" / key_hash

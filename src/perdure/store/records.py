@@ -76,7 +76,8 @@ class Settings(Row, frozen=True):
     keys: dict[str, str] = msgspec.field(default_factory=dict)
     """By path, the idempotency keys that steps have kept from the run that this one was forked from."""
     unsettled: tuple[str, ...] = ()
-    """The steps that were inherited without an outcome, here or by that run."""
+    """The events that opened steps which were inherited without an outcome, and may have been corrected."""
+    isolated: bool = False
     lock: str | None = None
     """The hash of the `workflow.lock` key."""
 

@@ -1,6 +1,7 @@
 """The encodings of a Workspace: the manifest of a file's content, and the manifest of a whole tree."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Annotated, Literal, TypeAlias
 
@@ -87,15 +88,30 @@ def root_id(manifest: str) -> str:
     return sha256(b"xmd-workspace-root\0v1\0" + manifest.encode())
 
 
-def apply(tree: Tree, change: Change) -> None:
+def apply(tree: Tree, changes: Iterable[Change]) -> None:
     """Commands change the same directory unseen, so a path may have become another kind since."""
-    replaced = tree.pop(change.path, None)
-    if replaced and replaced.kind == "directory" and not (change.entry and change.entry.kind == "directory"):
-        for path in [path for path in tree if path.startswith(change.path + "/")]:
-            del tree[path]
-    if change.entry:
-        tree[change.path] = change.entry
+    children: dict[str, list[str]] | None = None  # Made when a folder is first removed.
+
+    def put(entry: Entry) -> None:
+        if children is not None and entry.path not in tree:
+            children[posixpath.dirname(entry.path)].append(entry.path)
+        tree[entry.path] = entry
+
+    for change in changes:
+        replaced, stays_folder = tree.get(change.path), change.entry and change.entry.kind == "directory"
+        if replaced and replaced.kind == "directory" and not stays_folder:
+            if children is None:
+                children = defaultdict(list)
+                for path in tree:
+                    children[posixpath.dirname(path)].append(path)
+            for path in (doomed := children.pop(change.path, [])):
+                tree.pop(path, None)
+                doomed.extend(children.pop(path, ()))
+        if change.entry is None:
+            tree.pop(change.path, None)
+            continue
+        put(change.entry)
         parent = posixpath.dirname(change.path)
         while parent not in tree or tree[parent].kind != "directory":
-            tree[parent] = Entry(parent, "directory", DIRECTORY_MODE, change.entry.mtime)
+            put(Entry(parent, "directory", DIRECTORY_MODE, change.entry.mtime))
             parent = posixpath.dirname(parent)

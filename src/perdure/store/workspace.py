@@ -46,8 +46,7 @@ class Workspace:
     def tree(self) -> Tree:
         tree = self.contents.tree(self.root)
         self._credit = len(tree) - len(self._earlier)
-        for change in self._earlier:
-            trees.apply(tree, change)
+        trees.apply(tree, self._earlier)
         return tree
 
     def file(self, path: str, pieces: Iterable[bytes], mode: int, milliseconds: int) -> Entry:
@@ -72,8 +71,7 @@ class Workspace:
 
     def apply(self, changes: Sequence[Change]) -> None:
         """The next event must carry these changes."""
-        for change in changes:
-            trees.apply(self.tree, change)
+        trees.apply(self.tree, changes)
         self._credit -= len(changes)
         if changes and (self._credit <= 0 or self._root_per_change):
             self.publish(self.tree)

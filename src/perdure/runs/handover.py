@@ -1,0 +1,71 @@
+"""What a new fork needs on disk besides its journal, and what its maker must be told."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from perdure.connectors import files
+from perdure.definition.canonical import sha256
+from perdure.errors import Diagnostic
+from perdure.runs import extraction, inheritance
+from perdure.runs.inheritance import Inheritance
+from perdure.runs.old_sources import NO_INTENTS
+from perdure.store import disk, trees
+from perdure.store.contents import Contents
+from perdure.store.layout import RunFiles
+
+
+def prepare_folders(
+    new: RunFiles, plan: Inheritance, tree: trees.Tree, source: Contents
+) -> Iterator[Diagnostic]:
+    with disk.storage_errors():
+        for event in inheritance.open_folders(plan.events):
+            disk.make_folder(new.scratch / os.path.basename(event.description["path"]))
+            yield _warning("tempdir", f"the <TempDir> at {event.position} starts empty")
+        if plan.undecided_changes:
+            # As after a crash: they are on disk and not in the Workspace, until an operator decides.
+            trees.apply(left := dict(tree), plan.undecided_changes)
+            disk.make_folder(new.scratch / "workspace")
+            extraction.create(
+                (entry for entry in left.values() if entry.path != "/"), source, new.scratch / "workspace"
+            )
+
+
+def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diagnostic]:
+    """Into a directory other than the one in which the inherited steps wrote them. None is overwritten."""
+    for path, entry in tree.items():
+        if entry.manifest:
+            content = b"".join(source.chunks(entry.manifest)).decode(errors="replace")
+            if os.path.lexists(home / path[1:]):
+                if files.perform({"path": path[1:]}, home, "").get("content") != content:
+                    yield _warning("file", f"{path[1:]} is not what <File> wrote, and is left as it is")
+                continue
+            done = files.perform({"path": path[1:], "content": content}, home, sha256(path.encode()))
+            fate = "it is now as <File> wrote it, without what commands did to it since"
+            yield _warning(
+                "file",
+                f"{path[1:]} was missing here; {fate if done['kind'] == 'written' else done['detail']}",
+            )
+
+
+def cautions(plan: Inheritance, old: RunFiles, *, is_retry: bool, may_repeat: bool) -> Iterator[Diagnostic]:
+    if plan.repeats and not is_retry:
+        headline = "these writes came after the fork's point, and run again if reached:"
+        yield _warning("repeats", f"{headline}\n{inheritance.listing(plan.repeats)}")
+    if may_repeat:
+        yield NO_INTENTS
+    if shared := sorted(plan.shared_paths):
+        named = ", ".join(path[1:] for path in shared[:10]) + ", …" * (len(shared) > 10)
+        yield _warning(
+            "parallel",
+            f"these files changed while the failed step ran beside others, and may hold its work: {named}",
+        )
+    for event in plan.events:
+        if event.facts and event.facts.closes == "action" and f"/{old.scratch.name}/" in str(event.value):
+            yield _warning(
+                "path", f"the result of step {event.facts.step} names a private folder of the old run"
+            )
+
+
+def _warning(code: str, message: str) -> Diagnostic:
+    return Diagnostic("warning", f"fork.{code}", message)
