@@ -37,7 +37,7 @@ def test_there_is_a_sample_of_the_current_format():
 
 
 def test_every_run_is_reported_as_it_was(project, reports):
-    assert len(reports) == 8
+    assert len(reports) == 10
     for name, then in reports.items():
         assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
         assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
@@ -52,3 +52,11 @@ def test_an_unfinished_run_reaches_its_end_and_repeats_nothing(project, reports,
     if project.resume(name, directory=project.dir).status == "suspended":
         project.answer({"approved": True}, name)
     assert (project.resume(name).status, project.lines()) == ("completed", ["third"])
+
+
+@pytest.mark.parametrize("name", ["retried", "from-artifact"])
+def test_an_isolated_retry_and_its_artifact_go_on_with_their_values_and_files(project, reports, name):
+    assert "retried already" in project.cli("retry", "isolated").err
+    assert project.cli("fork", "--artifact", "../retried.xmd", "--id", "from-artifact").code == 2
+    project.answer({"approved": True}, name)
+    assert project.resume(name).status == "completed"

@@ -1,4 +1,4 @@
-"""Writes a small store, with a run in every state, as this version of perdure stores it.
+"""Writes a small store, with a run in every state and an artifact, as this version of perdure stores it.
 
     PYTHONPATH=tests python tests/stored/write_sample.py tests/stored/NAME.tar.xz
 
@@ -32,6 +32,17 @@ workflow:
 {fence('[ {first.stdout} = "a $SAMPLE_SECRET" ]; echo third >> ledger')}
 Done.
 """
+ISOLATED = f"""---
+workflow: {{workspace: isolated}}
+---
+{fence("const luck = Math.random(); function same() { return luck; }", "js eval")}
+{fence("import fractions; half = fractions.Fraction(1, 2)", "python eval")}
+<All><Spawn>
+{fence("mkdir d; echo {luck} > d/luck; ln -s d/luck link")}</Spawn><Spawn><Sleep for="1ms" /></Spawn></All>
+{fence('[ -n "$SAMPLE_FIXED" ]')}<Approve>Go on?</Approve><File path="link" as="kept" />
+<Assert expr={{Number(kept) === same()}} />
+{fence("assert half * 2 == 1", "python eval")}
+"""
 SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
 YES = '{"approved": true}'
 
@@ -62,6 +73,10 @@ def write(project):
         ("resolve", "resolved", "--done"),
     ]:
         project.cli(*words)
+    project.write("isolated.md", ISOLATED)
+    project.cli("start", "isolated.md", "--id", "isolated")
+    project.cli("retry", "isolated", "--id", "retried", env={"SAMPLE_FIXED": "yes"})
+    project.cli("export", "retried", "--output", "../retried.xmd")
     reports = {
         run["record"]["runId"]: {
             "status": run,
@@ -77,5 +92,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Project(Path(scratch)) as made:
         write(made)
         with tarfile.open(sys.argv[1], "w:xz") as archive:
-            for member in ("runs", "reports.json"):
+            for member in ("runs", "reports.json", "retried.xmd"):
                 archive.add(made.root / member, member)
