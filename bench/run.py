@@ -1,35 +1,25 @@
-"""Measures perdure beside the machine's own limits, in one run. Exits 1 if a target is missed."""
+"""Measures perdure beside the machine's own limits, in one run. Exits 1 if a target is missed.
+
+Arguments name the benchmarks to run.
+"""
 
 import os
 import platform
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-PERDURE = str(Path(sys.executable).with_name("perdure"))
+from measuring import PERDURE, Row, measure
+
+from graphs import big_artifact, long_chain, rebuild
+
 BASELINE = [sys.executable, "-c", "import sqlite3, json, asyncio, subprocess, argparse"]
 ROUNDS = 21
 COMMAND = "```bash exec\ntrue\n```\n"
-
-Row = tuple[str, str, str, bool]
-
-
-def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    began = time.perf_counter()
-    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-    process = subprocess.Popen(command, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def runbook(text: str) -> str:
@@ -123,6 +113,9 @@ def file_writes() -> list[Row]:
     ]
 
 
+BENCHMARKS = cold_start, syncs, validation, each, file_writes, long_chain, big_artifact, rebuild
+
+
 def main() -> int:
     # Not in the system's temporary folder, which may be memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix=".perdure-bench-") as scratch:
@@ -131,7 +124,7 @@ def main() -> int:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
         met = True
-        for benchmark in (cold_start, syncs, validation, each, file_writes):
+        for benchmark in (each for each in BENCHMARKS if each.__name__ in sys.argv or not sys.argv[1:]):
             for work, figure, target, within in benchmark():
                 print(f"{work:<44}{figure:<40}at most {target}{'' if within else '  MISSED'}", flush=True)
                 met &= within

@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Takes release/prepare-release.md through its approval to the end, in a scratch directory.
+# Runs the examples, in a scratch directory.
 set -euo pipefail
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -R "$(dirname "$0")/release" "$scratch/project"
-cd "$scratch/project"
+cp -R "$(dirname "$0")" "$scratch/examples"
 export PERDURE_RUNS="$scratch/runs"
 
 # Shows a command, runs it, and stops the demo unless it exits with the given code.
@@ -19,6 +18,7 @@ expect() {
   [ "$code" = "$wanted" ] || { echo "expected exit $wanted, got $code" >&2; exit 1; }
 }
 
+cd "$scratch/examples/release"
 expect 2 perdure start ./prepare-release.md --id release-1.4.0 --props-version 1.4.0
 expect 0 rm prepare-release.md
 expect 0 perdure answer release-1.4.0 '{"approved": true}' --reason 'The tests pass'
@@ -27,3 +27,17 @@ expect 0 perdure list
 expect 0 cat registry/index.txt
 [ "$(cat registry/index.txt)" = "greeter 1.4.0" ]
 printf '\nPublished once, from a runbook that no longer exists.\n'
+
+cd ../scenarios
+expect 0 perdure matrix run staffing.yaml --jobs 2 --workdir out
+
+cd ../book
+if command -v pandoc > /dev/null; then
+  expect 0 perdure build book.yaml
+  echo '<style>h1 { color: brown; }</style>' >> style.html
+  printf '\nThe style has changed, and only the web page depends on it.\n'
+  expect 0 perdure build book.yaml
+  expect 0 perdure verify dist
+else
+  printf '\nThe book is not built, since pandoc is not installed.\n'
+fi

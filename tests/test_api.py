@@ -9,15 +9,18 @@ import pytest
 from msgspec.structs import replace
 
 import perdure
-from perdure import errors, hosting
+from perdure import errors, hosting, plugins
 from perdure.hosting import GitRunCreation, SourceBundleRunCreation, WorkflowLifecycle, WorkflowRunStorage
+from support.graphs import graph, shell
 from support.project import REPOSITORY, fence
 
 GATE = "<Approve>Go on?</Approve>\n"
 YES = {"approved": True}
 PROMISED = {
-    "start": "file props * target run_id directory store on_output secret_detection",
-    "resume": "run_id * directory accept_drift store on_output legacy_reader",
+    "start": "file props * target run_id directory store on_output secret_detection jobs",
+    "build": "file * targets output_dir dry_run jobs store on_output secret_detection",
+    "manifest": "run_id * artifact store",
+    "resume": "run_id * directory accept_drift store on_output legacy_reader jobs",
     "fork": "source_id file props * at artifact target run_id directory accept_drift store on_output",
     "retry": "source_id file props * force artifact target run_id directory accept_drift store on_output",
     "answer": "run_id value * wait actor reason store",
@@ -29,7 +32,7 @@ PROMISED = {
     "Wait": "id step request schema answered",
     "Hold": "step code decision",
     "Exported": "path run_id final_event_id workspace_root_id identity sha256",
-    "Diagnostic": "severity code message location",
+    "Diagnostic": "severity code message location member",
 }
 HOSTING = """GitDefinition GitRunCreation GitWorkflowRun RetainedComponent RetainedSources RunRecord
 SourceBundleDefinition SourceBundleRunCreation SourceBundleWorkflowRun WorkflowLifecycle WorkflowRunStorage
@@ -62,6 +65,7 @@ def test_the_promised_names():
         named = " ".join(p.name for p in parameters if p.kind == p.KEYWORD_ONLY)
         assert f"{positional} * {named}".removesuffix(" * ") == promised
     assert hosting.__all__ == HOSTING.split()
+    assert plugins.__all__ == ["ActionError", "Call", "Connector"]
     assert {name.removesuffix("Error") for name in vars(errors) if name.endswith("Error")} == set(
         ERRORS.split()
     )
@@ -304,3 +308,19 @@ def test_a_version_1_fork_begins_with_its_own_run(project, old):
         ("pinnedCommit", old.definition.object_id),
     ]
     assert (forked.to_json(), perdure.resume("f").state) == (value, "waiting")
+
+
+def test_graphs_and_builds(project):
+    node = shell("a", 'echo 1 > "$OUT_F"', artifacts={"f": "a.txt"})
+    summing = {"id": "b", "provider": "python.call", "parameters": {"function": "math:gcd", "args": [4, 6]}}
+    project.write("g.yaml", graph(node, summing, build={"targets": {"it": "a.f"}}))
+    run = perdure.start("g.yaml", jobs=2)
+    assert (run.value, perdure.manifest(run.id)["state"]) == (
+        {"a": {"exit_code": 0}, "b": {"value": 2}},
+        "complete",
+    )
+    assert perdure.build("g.yaml", dry_run=True)["state"] == "planned"
+    assert perdure.build("g.yaml", targets=["it"], output_dir="out")["state"] == "complete"
+    assert project.read("out/a.txt") == "1\n"
+    with pytest.raises(errors.WorkflowCandidateError, match="no target"):
+        perdure.build("g.yaml", targets=["other"])

@@ -1,6 +1,7 @@
 """The manual agrees with the product."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from perdure import errors, limits
+from support.graphs import graph, install, shell
 from support.project import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -46,3 +48,30 @@ def test_the_python_examples(project):
     script = "".join(re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.S))
     assert project.cli(launcher=[sys.executable, "-c", script]).code == 0
     assert project.lines("published.txt") == ["built 1.4.0"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / "docs" / page).read_text(), re.S)
+
+
+def test_the_graph_examples(project):
+    project.write("notes.txt", "two words")
+    project.write("words.yaml", blocks("graphs.md", "yaml")[0])
+    assert project.cli("run", "words.yaml").out == "2\n"
+    project.write("sizes.yaml", blocks("graphs.md", "yaml")[1])
+    project.write("resize.yaml", graph(shell("a", "echo ${matrix.pixels}")))
+    assert project.cli("matrix", "run", "sizes.yaml").out == "320\n1280\n"
+
+
+@pytest.mark.skipif(not shutil.which("pandoc"), reason="needs pandoc")
+def test_the_build_example(project):
+    project.write("notes.txt", "two words")
+    project.write("site.yaml", blocks("builds.md", "yaml")[0])
+    assert project.cli("build", "site.yaml").code == 0 and "two words" in project.read("dist/notes.html")
+
+
+def test_the_action_examples(project):
+    install(project, "acme_bank", blocks("actions.md", "python")[0], "perdure.connectors", bank="bank")
+    paying = '<Action name="acme.bank.pay" with={{to: "a", cents: divisor - 6}} />'
+    result = project.cli("run", "-e", blocks("actions.md", "markdown")[0] + paying)
+    assert result.code == 1 and "there is nothing to pay" in result.err

@@ -1,6 +1,7 @@
 """perdure runs workflow files so that they can be killed at any instant and carried on.
 
-Public are the names here, `perdure.hosting` and the classes of `perdure.errors`. All else is private.
+Public are the names here, `perdure.hosting`, `perdure.plugins` and the classes of `perdure.errors`.
+All else is private.
 """
 
 from typing import TYPE_CHECKING
@@ -17,10 +18,12 @@ __all__ = [
     "Wait",
     "__version__",
     "answer",
+    "build",
     "cancel",
     "export",
     "fork",
     "inspect",
+    "manifest",
     "resolve",
     "resume",
     "retry",
@@ -33,10 +36,12 @@ if TYPE_CHECKING:
         Run,
         Wait,
         answer,
+        build,
         cancel,
         export,
         fork,
         inspect,
+        manifest,
         resolve,
         resume,
         retry,

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -17,6 +17,7 @@ from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.errors import Diagnostic, WorkflowRequestError
 from perdure.evidence.history import entries
 from perdure.evidence.transcript import Piece
+from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
 from perdure.runs import decisions, ending, exporting, lifecycle
 from perdure.runs.actors import decider, default_actor
@@ -86,12 +87,48 @@ def start(
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
     secret_detection: bool = True,
+    jobs: int | None = None,
 ) -> Run:
-    """Snapshots a runbook, and executes it until it ends or has to wait. A failed run raises nothing."""
-    runs, invocation = _prepared(store, on_output, directory, secret_detection)
+    """Snapshots a workflow, and executes it until it ends or has to wait. A failed run raises nothing."""
+    runs, invocation = _prepared(store, on_output, directory, secret_detection, jobs=jobs)
     candidate = Candidate.read(Document(Path(file), target))
     lifecycle.start(runs, candidate, _props(props), invocation, run_id)
     return _executed(runs, invocation)
+
+
+def build(
+    file: PathLike,
+    *,
+    targets: Iterable[str] = (),
+    output_dir: PathLike | None = None,
+    dry_run: bool = False,
+    jobs: int | None = None,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
+    secret_detection: bool = True,
+) -> dict[str, Any]:
+    """Returns the manifest. A build that fails raises nothing, so look at its "state"."""
+    from perdure.runs import build_starts
+
+    runs, invocation = _prepared(store, on_output, None, secret_detection, jobs=jobs)
+    candidate, folder = Candidate.read(Document(Path(file))), None if output_dir is None else Path(output_dir)
+    roles = [targets] if isinstance(targets, str) else targets
+    invocation = build_starts.invocation(candidate, invocation, roles, folder)
+    if dry_run:
+        return build_starts.planned(candidate, invocation)
+    lifecycle.start(runs, candidate, {}, invocation)
+    assert isinstance(invocation.host, _Caller)
+    return manifest(invocation.host.run_id, store=runs.root)
+
+
+def manifest(
+    run_id: str | None = None, *, artifact: PathLike | None = None, store: PathLike | None = None
+) -> dict[str, Any]:
+    """What `perdure evidence` prints."""
+    from perdure.runs.manifests import manifest_of
+
+    with _opened(Store.at(store, os.environ), run_id, artifact) as (database, _, _):
+        return manifest_of(database)
 
 
 def resume(
@@ -102,8 +139,9 @@ def resume(
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
     legacy_reader: LegacyReader | None = read_git_sources,
+    jobs: int | None = None,
 ) -> Run:
-    runs, invocation = _prepared(store, on_output, directory, None, accept_drift, legacy_reader)
+    runs, invocation = _prepared(store, on_output, directory, None, accept_drift, legacy_reader, jobs)
     lifecycle.resume(runs, run_id, invocation)
     return _executed(runs, invocation)
 
@@ -251,7 +289,10 @@ def _prepared(
     secret_detection: bool | None,
     accept_drift: bool = False,
     reader: LegacyReader | None = read_git_sources,
+    jobs: int | None = None,
 ) -> tuple[Store, lifecycle.Invocation]:
+    if jobs is not None and (type(jobs) is not int or jobs < 1):
+        raise WorkflowRequestError("`jobs` is a whole number of at least 1")
     # It is not put back, since another thread may be executing a run too.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.FRAMES))
     home = None if directory is None else Path(directory)
@@ -259,7 +300,14 @@ def _prepared(
     return (
         Store.at(store, os.environ),
         lifecycle.Invocation(
-            host, os.environ, default_actor(), home, secret_detection, accept_drift, legacy_reader=reader
+            host,
+            os.environ,
+            default_actor(),
+            home,
+            secret_detection,
+            accept_drift,
+            Options(jobs=jobs),
+            reader,
         ),
     )
 

@@ -22,10 +22,12 @@ class Position(Struct, frozen=True):
 
 
 class Diagnostic(Struct, frozen=True, omit_defaults=True):
-    severity: Literal["error", "warning"]
+    severity: Literal["error", "warning", "info"]
     code: str
     message: str
     location: Position | None = None
+    member: str | None = None
+    """In a YAML or JSON file, the way to the value that is meant, such as nodes[2].needs."""
 
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message

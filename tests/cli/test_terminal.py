@@ -9,6 +9,7 @@ import termios
 
 import pytest
 
+from support.graphs import graph, shell
 from support.project import fence, is_running, until
 
 GATE = "<Approve>Ship it?</Approve>\n" + fence("echo shipped >> ledger")
@@ -135,3 +136,12 @@ def test_markdown_is_rendered_and_the_step_is_shown(project, no_color):
     plain = re.sub(r"\x1b\[[\d;]*m", "", terminal.seen).replace("\r\n", "\n")
     assert 'Title\n\nSome bold List<T> !a (b).\n\n{\n  "a": "*b*"\n}\n' in plain
     assert ("##" in plain, " \rout\n" in plain, "\x1b" in terminal.seen) == (False, True, not no_color)
+
+
+def test_a_graph_has_a_progress_bar(project):
+    waiting = shell("b", "until [ -e go ]; do sleep 0.01; done", needs=["a"])
+    project.write("g.yaml", graph(shell("a", ":"), waiting))
+    terminal = Terminal(project, "start", "g.yaml").reply("[##########..........] 1/2", "")
+    project.write("go", "")
+    assert terminal.exit_code() == 0
+    assert "[#" not in project.cli("start", "g.yaml").err

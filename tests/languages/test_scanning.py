@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from perdure.connectors.catalog import Catalog
 from perdure.definition.bundle import Bundle
 from perdure.engine.places import Places
 from perdure.errors import WorkflowCandidateError
@@ -135,7 +136,7 @@ def test_a_mistake_refuses_the_run_with_its_position(project, text, message):
 
 def test_a_yaml_bomb_is_refused(project):
     levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12))
-    with pytest.raises(WorkflowCandidateError, match="more than 200,000 values"):
+    with pytest.raises(WorkflowCandidateError, match="more than 500,000 values"):
         project.start(f"---\na0: &a0 [x]\n{levels}---\n")
 
 
@@ -194,7 +195,7 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
     try:
-        Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}))
+        Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}), Catalog())
     except WorkflowCandidateError as error:
         assert 1 <= error.diagnostic.location.line <= text.count("\n") + 1
 
@@ -204,7 +205,7 @@ def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
 def test_a_thorough_check_finds_an_error_wherever_a_start_would(text):
     _, diagnostics = validate(lambda report: Document.inline(text, None, report), guessing=True)
     try:
-        Runbook.of(Bundle.of("eval.md", {"eval.md": text.encode()}))
+        Runbook.of(Bundle.of("eval.md", {"eval.md": text.encode()}), Catalog())
     except WorkflowCandidateError as error:
         assert error.diagnostic in diagnostics
 
@@ -220,5 +221,7 @@ MARKUP = [*"\n\n\n *_`[]()!#>-=|\\\t~<&$", "**", "<b>", "<!--", "-->", "1. ", " 
 )
 def test_a_document_with_no_tags_fences_or_braces_comes_out_as_it_went_in(text):
     assume(not re.search(r"<[A-Z]|```|~~~|\A\s*---", text))
-    program = Runbook.of(Bundle.of("a.md", {"a.md": text.encode()})).program({}, Options(), Places("", ""))
+    program = Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}), Catalog()).program(
+        {}, Options(), Places("", "")
+    )
     assert "".join(request.text for request in program) == text

@@ -37,10 +37,14 @@ def test_there_is_a_sample_of_the_current_format():
 
 
 def test_every_run_is_reported_as_it_was(project, reports):
-    assert len(reports) == 10
+    assert len(reports) == 12
     for name, then in reports.items():
         assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
         assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
+        evidence = project.cli("evidence", name).json() | {
+            "engine_version": then["evidence"]["engine_version"]
+        }
+        assert holds_all(evidence, then["evidence"]), name
         assert project.cli("logs", name).out == then["logs"]
 
 
@@ -60,3 +64,14 @@ def test_an_isolated_retry_and_its_artifact_go_on_with_their_values_and_files(pr
     assert project.cli("fork", "--artifact", "../retried.xmd", "--id", "from-artifact").code == 2
     project.answer({"approved": True}, name)
     assert project.resume(name).status == "completed"
+
+
+def test_a_graph_goes_on_with_its_outputs(project, reports):
+    assert project.cli("resolve", "graph", "c", "--done").code == 0
+    assert project.resume("graph", directory=project.dir).status == "completed"
+    assert (project.lines(), project.read("d.txt")) == (["d"], "a a\n")
+
+
+def test_a_cache_is_reused_and_a_manifest_verified(project, reports):
+    assert project.cli("verify", "dist", "--strict").code == 0
+    assert (project.cli("build", "graph.yaml").code, project.lines()) == (0, [])

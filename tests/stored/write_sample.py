@@ -1,4 +1,4 @@
-"""Writes a small store, with a run in every state and an artifact, as this version of perdure stores it.
+"""Writes a small store, with a run in every state, an artifact and a cache, as this version stores it.
 
     PYTHONPATH=tests python tests/stored/write_sample.py tests/stored/NAME.tar.xz
 
@@ -13,6 +13,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from support.graphs import graph, shell
 from support.project import Project, fence, is_running, until
 
 HANG = "[ {props.stop} != crash ] || [ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }"
@@ -43,13 +44,27 @@ workflow: {{workspace: isolated}}
 <Assert expr={{Number(kept) === same()}} />
 {fence("assert half * 2 == 1", "python eval")}
 """
+GRAPH = graph(
+    shell("a", 'echo a >> ledger; echo a | tee "$OUT_F"', artifacts={"f": "a.txt"}),
+    {"id": "b", "provider": "file.read", "inputs": {"f": "a.f"}},
+    shell("c", "[ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }", needs=["b"]),
+    shell(
+        "d",
+        'echo d >> ledger; echo "$IN_X $IN_Y" > "$OUT_F"',
+        needs=["c"],
+        inputs={"x": "a.stdout", "y": "b.content"},
+        artifacts={"f": "d.txt"},
+    ),
+    build={"targets": {"it": "d.f"}, "hygiene": {"secrets": "block"}},
+)
 SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
+BUILT = "project/graph.yaml", "project/.perdure", "project/dist"
 YES = '{"approved": true}'
 
 
-def crash(project, name):
+def crash(project, *words):
     project.write("armed", "")
-    pid = project.killed_during("step", "start", "flow.md", "--id", name, "--props-stop", "crash")
+    pid = project.killed_during("step", *words)
     os.kill(pid, signal.SIGKILL)
     until(lambda: not is_running(pid))
     (project.dir / "step.pid").unlink()
@@ -63,7 +78,7 @@ def write(project):
         project.cli("start", "flow.md", "--id", name)
     project.cli("start", "flow.md", "--id", "failed", "--props-stop", "fail")
     for name in ("abandoned", "held", "resolved"):
-        crash(project, name)
+        crash(project, "start", "flow.md", "--id", name, "--props-stop", "crash")
     for words in [
         ("answer", "answered", YES),
         ("answer", "completed", YES),
@@ -77,10 +92,15 @@ def write(project):
     project.cli("start", "isolated.md", "--id", "isolated")
     project.cli("retry", "isolated", "--id", "retried", env={"SAMPLE_FIXED": "yes"})
     project.cli("export", "retried", "--output", "../retried.xmd")
+    project.write("graph.yaml", GRAPH)
+    crash(project, "start", "graph.yaml", "--id", "graph", "--jobs", "2")
+    (project.dir / "armed").unlink()
+    project.cli("build", "graph.yaml")
     reports = {
         run["record"]["runId"]: {
             "status": run,
             "history": project.cli("history", run["record"]["runId"], "--json").json(),
+            "evidence": project.cli("evidence", run["record"]["runId"]).json(),
             "logs": project.cli("logs", run["record"]["runId"]).out,
         }
         for run in project.cli("list", "--json").json()
@@ -92,5 +112,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Project(Path(scratch)) as made:
         write(made)
         with tarfile.open(sys.argv[1], "w:xz") as archive:
-            for member in ("runs", "reports.json", "retried.xmd"):
+            for member in ("runs", "reports.json", "retried.xmd", *BUILT):
                 archive.add(made.root / member, member)

@@ -10,18 +10,22 @@ import os
 import signal
 import sqlite3
 import sys
+import threading
 from pathlib import Path
 
 from perdure.cli.main import main
 
 side, name, countdown = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 del sys.argv[1:4]
+counting = threading.RLock()
 
 
 def watched(function):
     def call(*arguments, **options):
-        left = int(countdown.read_text()) - 1
-        countdown.write_text(str(left))
+        with counting:
+            left = int(countdown.read_text()) - 1
+            with countdown.open("r+") as file:
+                file.write(f"{left:<9}")
         if left == 0 and side == "before":
             signal.raise_signal(signal.Signals[name])
         result = function(*arguments, **options)

@@ -49,7 +49,7 @@ class ScriptedDriver:
     def recover(self, action, idempotency_key):
         return Unknown("crash")
 
-    def forget(self, action):
+    def forget(self, action, outcome):
         pass
 
 

@@ -4,12 +4,13 @@ Writes are unbuffered, so that the two streams stay in order. A reader that has 
 """
 
 import errno
+import json
 import os
 import re
 import select
 from collections.abc import Callable, Iterable, Sequence
 
-from perdure.errors import PerdureError, WorkflowCandidateError
+from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError
 
 _DESCRIPTORS = {"stdout": 1, "stderr": 2}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,6 +56,10 @@ class Console:
     def json(self, text: str) -> None:
         self.write("stdout", (text + "\n").encode())
 
+    def report(self, value: object) -> None:
+        """JSON for people to read too, laid out as FreshForge does."""
+        self.write("stdout", laid_out(value))
+
     def say(self, text: str, end: str = "\n") -> None:
         """Our own words, which start on a line of their own."""
         shares_line = self._open_line == "stderr" or (self._open_line and _is_one_file())
@@ -71,9 +76,38 @@ class Console:
             self.say(f"error: {error.code}: {error}")
 
 
+def laid_out(value: object) -> bytes:
+    return (json.dumps(value, indent=2, sort_keys=True) + "\n").encode()
+
+
+def diagnostic_line(diagnostic: Diagnostic) -> str:
+    place = f"{diagnostic.location}: " if diagnostic.location else ""
+    headline, newline, rest = diagnostic.message.partition("\n")
+    return f"{place}{diagnostic.severity}: {headline} [{diagnostic.code}]{newline}{rest}"
+
+
+def verdict(diagnostics: Sequence[Diagnostic]) -> str:
+    """The diagnostics, and then how many there are."""
+    errors = sum(each.severity == "error" for each in diagnostics)
+    summary = f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
+    return "\n".join([*map(diagnostic_line, diagnostics), summary if errors else f"ok: {summary}"])
+
+
 def printable(text: str) -> str:
     """Whatever a workflow wrote stays text in a report, and cannot redraw the terminal."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def is_in_front(descriptor: int) -> bool:
+    try:
+        return os.tcgetpgrp(descriptor) == os.getpgrp()
+    except OSError:
+        # A terminal that is not this process's own has no foreground to be outside of.
+        return True
+
+
+def counted(count: int, word: str) -> str:
+    return f"{count:,} {word}{'s' * (count != 1)}"
 
 
 def _is_one_file() -> bool:

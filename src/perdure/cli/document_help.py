@@ -9,6 +9,8 @@ from perdure.runs.candidate import Document
 
 
 def document_help(document: Document) -> str:
+    if document.entrypoint is None:
+        return f"{document.name} is a graph, which has no props."
     text, matter = click.HelpFormatter(), document.entrypoint.matter
     if props := declared(matter.props):
         with text.section(f"Props of {document.name}"):

@@ -3,20 +3,23 @@
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+from msgspec.structs import replace
 
 from perdure.cli import options, origins
 from perdure.cli.arguments import PropFlag, take_document, take_prop_flags, valued_options
 from perdure.cli.console import console
 from perdure.definition.canonical import JsonObject
+from perdure.errors import WorkflowEnvironmentError
 from perdure.languages.options import Options
 from perdure.runs.actors import default_actor
 
 if TYPE_CHECKING:
     from perdure.cli.foreground import Foreground
-    from perdure.runs.candidate import Candidate, Document
+    from perdure.cli.graph_reports import Reporter
+    from perdure.runs.candidate import Candidate
     from perdure.runs.lifecycle import Invocation
     from perdure.runs.search import FolderSearch
 
@@ -37,6 +40,50 @@ _help = click.option(
 )
 
 
+_reports = options.together(
+    click.option("--json", "as_json", is_flag=True, help="Print the record of a graph's run."),
+    click.option("--summary", is_flag=True, help="Print only that record's summary."),
+)
+graph_options = options.together(
+    options.jobs,
+    click.option(
+        "--workdir",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Run in DIR, and make it if need be.",
+    ),
+    click.option("--fail-fast", is_flag=True, help="Stop a matrix at the first case that fails."),
+    _reports,
+    click.option(
+        "--evidence", type=click.Path(path_type=Path), metavar="FILE", help="Write that record to FILE."
+    ),
+)
+_namespace = click.option("--namespace", metavar="PATH", help="Put a graph's artifacts in this subfolder.")
+_OF_GRAPHS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
+
+
+class _Launch(NamedTuple):
+    candidate: "Candidate"
+    props: JsonObject
+    how: Options
+    path: Path
+    workdir: Path | None
+    reporter: "Reporter | None" = None
+
+    def directory(self, given: Path | None = None) -> Path | None:
+        if self.workdir and given:
+            raise click.UsageError("Give either --dir or --workdir.")
+        if self.workdir:
+            try:
+                self.workdir.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise WorkflowEnvironmentError(f"cannot make {self.workdir}: {error.strerror}") from None
+        return self.workdir or given
+
+    def reporting(self, host: "Foreground") -> contextlib.AbstractContextManager[None]:
+        return self.reporter.watching(host) if self.reporter else contextlib.nullcontext()
+
+
 @click.command(cls=TakesProps, add_help_option=False)
 @options.document
 @click.option("--id", "run_id", metavar="ID", help="Name the run. Repeating a start with its ID is safe.")
@@ -46,12 +93,14 @@ _help = click.option(
 @options.accept_drift
 @options.timeouts
 @options.secret_detection
+@graph_options
+@_namespace
 @options.journal
 @options.raw
 @options.verbose
 @_help
-def start(run_id: str | None, dry_run: bool, **rest: Any) -> int:
-    """Snapshot a runbook, and run it durably.
+def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any) -> int:
+    """Snapshot a runbook, graph or matrix, and run it durably.
 
     \b
     Example:
@@ -61,17 +110,17 @@ def start(run_id: str | None, dry_run: bool, **rest: Any) -> int:
     from perdure.runs import lifecycle
 
     is_file = rest["text"] is None
-    if (loaded := _load(rest, None)) is None:
-        return 0
-    document, candidate, props = loaded
-    how = how_to_run(rest)
+    if isinstance(launch := _load(rest, None), int):
+        return launch
+    candidate, props, how = launch[:3]
     if dry_run:
-        return _rehearse(candidate, props, how, rest["directory"], rest["secret_detection"])
-    provenance = git_provenance(document.path) if is_file else None
-    host, invocation = hosted(how, **rest)
-    return host.carry_out(
-        lambda: lifecycle.start(options.store(), candidate, props, invocation, run_id, provenance)
-    )
+        return _rehearse(candidate, props, how, directory, rest["secret_detection"])
+    provenance = git_provenance(launch.path) if is_file else None
+    host, invocation = hosted(how, launch.directory(directory), **rest)
+    with launch.reporting(host):
+        return host.carry_out(
+            lambda: lifecycle.start(options.store(), candidate, props, invocation, run_id, provenance)
+        )
 
 
 @click.command()
@@ -79,10 +128,12 @@ def start(run_id: str | None, dry_run: bool, **rest: Any) -> int:
 @options.directory
 @options.accept_drift
 @options.secret_detection
+@options.jobs
+@_reports
 @options.journal
 @options.raw
 @options.verbose
-def resume(run_id: str, **rest: Any) -> int:
+def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, **rest: Any) -> int:
     """Carry a run on from where it stopped.
 
     \b
@@ -92,8 +143,13 @@ def resume(run_id: str, **rest: Any) -> int:
     from perdure.runs import lifecycle
 
     run_id = options.find_run(run_id, changing=True)
-    host, invocation = hosted(Options(), **rest)
-    return host.carry_out(lambda: lifecycle.resume(options.store(), run_id, invocation))
+    host, invocation = hosted(Options(jobs=jobs), **rest)
+    with contextlib.ExitStack() as stack:
+        if as_json or summary:
+            from perdure.cli.graph_reports import Reporter
+
+            stack.enter_context(Reporter(as_json, summary).watching(host, run_id))
+        return host.carry_out(lambda: lifecycle.resume(options.store(), run_id, invocation))
 
 
 @click.command(cls=TakesProps, add_help_option=False)
@@ -102,47 +158,53 @@ def resume(run_id: str, **rest: Any) -> int:
 @options.component_dirs
 @options.timeouts
 @options.secret_detection
+@graph_options
+@_namespace
 @options.journal
 @options.raw
 @options.verbose
 @_help
 def run(folders: tuple[str, ...], **rest: Any) -> int:
-    """Run a document once, and keep no run.
+    """Run a runbook, graph or matrix once, and keep no run.
 
     \b
     Example:
       perdure run 'ops.md#Deploy' --props-region eu
     """
+    return run_once(_load(rest, options.search(folders, rest["secret_detection"])), rest)
+
+
+def run_once(launch: _Launch | int, shown: dict[str, Any]) -> int:
     from perdure.cli.foreground import is_attended
     from perdure.cli.once import Once
     from perdure.runs.transient import holding, transient_store
 
-    if (loaded := _load(rest, options.search(folders, rest["secret_detection"]))) is None:
-        return 0
-    _, candidate, props = loaded
-    how = how_to_run(rest, unattended=not is_attended(), unrecorded=rest["journal"] is None)
-    key = candidate.runbook.lock_key(props)
+    if isinstance(launch, int):
+        return launch
+    candidate, props, how = launch[:3]
+    # A graph's record repeats what its nodes printed.
+    is_unrecorded = shown["journal"] is None and launch.reporter is None
+    how = replace(how, unattended=not is_attended(), unrecorded=is_unrecorded)
+    key = candidate.workflow.lock_key(props)
     with (
         contextlib.nullcontext() if key is None else holding(key, options.store()),
         transient_store() as store,
+        launch.reporting(host := Once(store, **shown)),
     ):
-        host = Once(store, **rest)
-        failure = host.execute(candidate, props, how)
+        failure = host.execute(candidate, props, how, launch.directory())
     if failure:
         console.say(f"error: {str(failure).rstrip()}")
     return 130 if host.was_signalled else 1 if failure else 0
 
 
-def how_to_run(given: dict[str, Any], **more: bool) -> Options:
+def how_to_run(given: dict[str, Any], **more: Any) -> Options:
     """Takes the timeouts out of `given`."""
-    timeouts = (given.pop(name) for name in ("timeout", "timeout_exec", "timeout_fetch"))
-    return Options(*timeouts, verbose=given["verbose"], **more)  # type: ignore[misc]
+    timeout, each, fetch = (given.pop(name, None) for name in ("timeout", "timeout_exec", "timeout_fetch"))
+    return Options(timeout, each, fetch, verbose=given["verbose"], **more)
 
 
-def _load(
-    given: dict[str, Any], search: "FolderSearch | None"
-) -> "tuple[Document, Candidate, JsonObject] | None":
-    """Takes what names a document and its props out of `given`. None where only help was wanted."""
+def _load(given: dict[str, Any], search: "FolderSearch | None") -> _Launch | int:
+    """Takes what names a workflow, and how to run it, out of `given`. A number is an exit code."""
     from perdure.cli.props import supplied
     from perdure.runs.candidate import Candidate
 
@@ -158,29 +220,51 @@ def _load(
         console.out(click.get_current_context().get_help())
         if reference is not None or text is not None:
             console.out("\n" + document_help(options.load(reference, text, search)))
-        return None
+        return 0
+    if path := options.graph_path(reference, text):
+        if flags or aggregate:
+            raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
+        return load_graph(path, given, is_kept=search is None)
+    for name in _OF_GRAPHS:
+        if given.pop(name):
+            raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
     candidate = Candidate.read(document := options.load(reference, text, search))
-    return document, candidate, supplied(candidate.runbook.props, flags, aggregate, os.environ)
+    props = supplied(candidate.workflow.props, flags, aggregate, os.environ)
+    return _Launch(candidate, props, how_to_run(given), document.path, given.pop("workdir"))
+
+
+def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> _Launch | int:
+    from perdure.cli.graph_reports import Reporter
+    from perdure.runs import graph_files
+
+    jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _OF_GRAPHS)
+    how = how_to_run(given, jobs=jobs, namespace=namespace, fail_fast=fail_fast)
+    reporter = Reporter(as_json, summary, evidence, path, given.pop("workdir"))
+    loaded = graph_files.load(path, **reading)
+    if reporter.refuses(loaded.file, how) or loaded.candidate is None:
+        return 1
+    return _Launch(loaded.candidate, {}, how, path, reporter.workdir, reporter)
 
 
 def _rehearse(
     candidate: "Candidate", props: JsonObject, how: Options, directory: Path | None, guessing: bool | None
 ) -> int:
     from perdure.engine.requests import StepError
-    from perdure.runs.lifecycle import usable_directory
     from perdure.runs.rehearsal import Rehearsal
     from perdure.runs.surroundings import refuse_secrets_in_source
+    from perdure.runs.whereabouts import usable_directory
     from perdure.secrets.masking import Secrets
 
-    runbook = candidate.runbook
-    runbook.checked_props(props)
-    declared = {name: os.environ[name] for name in runbook.surroundings.secrets if name in os.environ}
+    workflow = candidate.workflow
+    workflow.checked_props(props)
+    workflow.check_options(how)
+    declared = {name: os.environ[name] for name in workflow.surroundings.secrets if name in os.environ}
     secrets = Secrets(declared, guessing=guessing is not False)
     refuse_secrets_in_source(candidate.sources, secrets)
-    for warning in runbook.diagnostics:
+    for warning in workflow.warnings:
         console.say(f"warning: {warning}")
     try:
-        Rehearsal(usable_directory(directory), secrets, console.out).run(runbook, props, how)
+        Rehearsal(usable_directory(directory), secrets, console.out).run(workflow, props, how)
     except StepError as error:
         console.say(secrets.mask(f"error: {error.position}: {error.message}"))
         return 1

@@ -83,7 +83,11 @@ def doubt(hold: OpenHold) -> Iterator[str]:
 
 def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
     if hold.captured and not hold.secret:
-        yield "--done", "--result", '{"NAME": "..."}' if hold.action == "eval" else '{"stdout": "..."}'
+        yield (
+            "--done",
+            "--result",
+            '{"NAME": "..."}' if hold.action in ("eval", "call") else '{"stdout": "..."}',
+        )
     elif hold.code != WITHHELD:
         yield ("--done",)
     yield ("--again",)

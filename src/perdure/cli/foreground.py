@@ -3,13 +3,14 @@
 import contextlib
 import os
 import signal
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from perdure.cli.console import console, printable
+from perdure.cli.console import console, is_in_front
 from perdure.cli.journal_file import JournalFile
 from perdure.cli.printer import Printer
+from perdure.cli.progress import ProgressLine
+from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic, PerdureError
 from perdure.evidence.transcript import Piece
 from perdure.runs.host import Busy, Host
@@ -35,7 +36,12 @@ class Foreground(Host):
         self._verbose = verbose
         self._secret_detection = secret_detection
         self._journal = journal and JournalFile(journal)
-        self._shows_progress = os.isatty(2) and os.environ.get("TERM") != "dumb"
+        self._progress = ProgressLine()
+        self.yields_stdout = False
+        """A report is to have standard output to itself, so the workflow's goes to standard error."""
+        self.manifest: tuple[JsonObject, Path] | None = None
+        self.at_stop: Callable[[str], None] = self.summarise
+        """Is given the run's ID once its execution has stopped."""
         self._signalled = False
         self._run_id: str | None = None
 
@@ -69,6 +75,7 @@ class Foreground(Host):
 
     def _conclude(self, status: Status | None) -> int:
         assert self._run_id is not None
+        self.at_stop(self._run_id)
         held = False
         if status != "completed":
             from perdure.cli.explain import explain
@@ -83,6 +90,16 @@ class Foreground(Host):
         console.say(f"workflow status: {status}")
         return _HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
 
+    def summarise(self, run_id: str) -> None:
+        """Says what became of a graph's nodes."""
+        if self.manifest or self._progress.is_counting:
+            from perdure.cli import graph_text
+
+            if self.manifest:
+                console.say("\n".join(graph_text.build(*self.manifest)))
+            else:
+                graph_text.say_run(graph_text.stored_notes(self.store, run_id))
+
     def _on_signal(self, *_: object) -> None:
         self._signalled = True
 
@@ -95,15 +112,17 @@ class Foreground(Host):
 
     def working(self, steps: Sequence[Busy]) -> None:
         self._printer.flush()
-        if not self._shows_progress or not steps or any(step.has_terminal for step in steps):
-            return
-        if (seconds := time.time() - (step := steps[0]).since) > 0.2 and _is_in_front(2):
-            others = f" and {len(steps) - 1} more" * (len(steps) > 1)
-            elapsed = f"{seconds // 60:.0f}m {int(seconds % 60)}s" if seconds >= 60 else f"{int(seconds)}s"
-            line = printable(f"[{elapsed}] step {step.step}{others}: {step.what} at {step.position}")
-            console.status(line[: (os.get_terminal_size(2).columns or 80) - 1])
+        self._progress.working(steps)
+
+    def tally(self, done: int, total: int) -> None:
+        self._progress.tally(done, total)
+
+    def built(self, manifest: JsonObject, directory: Path) -> None:
+        self.manifest = manifest, directory
 
     def print(self, piece: Piece) -> None:
+        if self.yields_stdout:
+            piece = "stderr", piece[1] if isinstance(piece, tuple) else piece.encode(errors="replace")
         self._printer.print(piece)
 
     def warn(self, warning: Diagnostic) -> None:
@@ -133,12 +152,4 @@ class Foreground(Host):
 
 
 def is_attended() -> bool:
-    return os.isatty(0) and os.isatty(2) and _is_in_front(0)
-
-
-def _is_in_front(descriptor: int) -> bool:
-    try:
-        return os.tcgetpgrp(descriptor) == os.getpgrp()
-    except OSError:
-        # A terminal that is not this process's own has no foreground to be outside of.
-        return True
+    return os.isatty(0) and os.isatty(2) and is_in_front(0)

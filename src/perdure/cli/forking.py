@@ -18,6 +18,7 @@ _shared = options.together(
     options.accept_drift,
     options.timeouts,
     options.secret_detection,
+    options.jobs,
     options.journal,
     options.raw,
     options.verbose,
@@ -57,7 +58,7 @@ def retry(force: bool, **given: Any) -> int:
 
 
 def _branch_off(
-    how: dict[str, Any],
+    kind: dict[str, Any],
     words: tuple[str, ...],
     artifacts: tuple[Path, ...],
     new_id: str | None,
@@ -73,11 +74,14 @@ def _branch_off(
     if len(references) > 1:
         raise click.UsageError("Too many arguments; give a run's ID or --artifact, and at most one file.")
     reference = references[0] if references else take_document(flags)
-    host, invocation = executing.hosted(executing.how_to_run(rest), **rest)
+    how = executing.how_to_run(rest, jobs=rest.pop("jobs"))
+    host, invocation = executing.hosted(how, **rest)
     with origins.opened(given, artifacts, changing=True) as (database, _, sources):
         origin = Origin(database, sources)
         candidate = (
             origin.retained(invocation) if reference is None else Candidate.read(Document.named(reference))
         )
-        values = supplied(candidate.runbook.props, flags, props, os.environ, database.record.props)
-        return host.carry_out(Fork(options.store(), origin, candidate, values, invocation, new_id, **how).run)
+        values = supplied(candidate.workflow.props, flags, props, os.environ, database.record.props)
+        return host.carry_out(
+            Fork(options.store(), origin, candidate, values, invocation, new_id, **kind).run
+        )

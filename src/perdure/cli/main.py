@@ -8,7 +8,18 @@ import sys
 import click
 
 from perdure import limits
-from perdure.cli import checking, deciding, executing, forking, inspecting, keeping, testing
+from perdure.cli import (
+    auditing,
+    building,
+    checking,
+    deciding,
+    executing,
+    forking,
+    inspecting,
+    keeping,
+    matrix,
+    testing,
+)
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.console import console
 from perdure.errors import PerdureError, suggestion
@@ -33,7 +44,14 @@ _COMMANDS = [
     executing.run,
     testing.test,
     checking.validate,
+    checking.inspect,
     checking.plan,
+    checking.providers,
+    matrix.matrix,
+    building.build,
+    auditing.evidence,
+    auditing.verify,
+    building.cache,
 ]
 
 
@@ -43,9 +61,12 @@ class _Perdure(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         args = command_first(args, valued_options(_COMMANDS), self.commands)
-        if args and args[0] not in self.commands:
+        if args and isinstance(group := self.commands.get(args[0]), click.Group):
+            args[1:] = command_first(args[1:], valued_options(_COMMANDS), group.commands)
+        elif args and args[0] not in self.commands:
             is_inline = any(word.partition("=")[0] in ("-e", "--eval") for word in args)
-            if ".md" in args[0].lower() or os.path.isfile(args[0]) or (is_inline and args[0].startswith("-")):
+            is_named = ".md" in args[0].lower() or args[0].lower().endswith((".yaml", ".yml", ".json"))
+            if is_named or os.path.isfile(args[0]) or (is_inline and args[0].startswith("-")):
                 args = ["run", *args]
             elif not args[0].startswith("-"):
                 raise click.UsageError(

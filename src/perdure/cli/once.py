@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 from perdure.cli.foreground import Foreground
 from perdure.definition.canonical import JsonObject
@@ -22,14 +23,19 @@ class Once(Foreground):
 
     was_signalled = False
 
-    def execute(self, candidate: Candidate, props: JsonObject, how: Options) -> Diagnostic | None:
+    def execute(
+        self, candidate: Candidate, props: JsonObject, how: Options, directory: Path | None = None
+    ) -> Diagnostic | None:
         """Returns why the document failed."""
         actor = default_actor()
-        invocation = lifecycle.Invocation(self, os.environ, actor, None, self._secret_detection, options=how)
+        invocation = lifecycle.Invocation(
+            self, os.environ, actor, directory, self._secret_detection, options=how
+        )
         with self._hosting():
             ending = lifecycle.start(self.store, candidate, props, invocation)
+        assert self._run_id is not None
+        self.at_stop(self._run_id)
         if ending == "failed":
-            assert self._run_id is not None
             return status.status(self.store, self._run_id).failure
         return _LEFT if ending == "suspended" else None
 

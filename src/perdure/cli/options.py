@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from perdure.runs.search import FolderSearch
 
 run_id = click.argument("run_id", metavar="ID")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 raw = click.option("--raw", is_flag=True, help="Leave the blank space in the document's text as it is.")
 verbose = click.option("--verbose", "-V", is_flag=True, help="Show each journal record on standard error.")
 directory = click.option(
@@ -108,6 +109,24 @@ component_dirs = click.option(
     multiple=True,
     help="Search DIR for components. Repeatable.  [default: components, then .]",
 )
+
+jobs = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Run up to N of a graph's nodes at once."
+)
+drawing = click.option(
+    "--format",
+    "drawing",
+    type=click.Choice(["mermaid", "dot"]),
+    help="Print a graph as the source of a picture.",
+)
+file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
+
+
+def graph_path(reference: str | None, text: str | None = None) -> Path | None:
+    """None where a runbook is meant."""
+    if reference is None or text is not None or re.search(r"\.md(#|\Z)", reference, re.IGNORECASE):
+        return None
+    return Path(reference)
 
 
 def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -> "FolderSearch":

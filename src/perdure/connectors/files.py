@@ -5,7 +5,9 @@ import errno
 import os
 import shutil
 import stat
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from perdure import limits
 from perdure.definition.canonical import JsonObject
@@ -37,17 +39,18 @@ def perform(arguments: JsonObject, home: Path, key: str) -> JsonObject:
         return _refused("resolution", "permission-denied", "a link leads out of the directory")
     try:
         if operation in ("read", "load"):
-            return _read(path)
+            return read(path)
         if operation == "glob":
             return _glob(directory, arguments)
         if operation == "write":
-            _write(path, encoded(arguments["content"]), key)
+            with replacing(path, key) as file:
+                file.write(encoded(arguments["content"]))
             return {"kind": "written"}
         if operation == "ensure-directory":
             _sync_entries(*_make_folders(path, 0o700 if arguments.get("private") else 0o777))
             return {"kind": "directory"}
         with contextlib.suppress(FileNotFoundError):
-            path.unlink() if operation == "delete" else _remove_tree(named)
+            path.unlink() if operation == "delete" else remove_tree(named)
             _sync_entries(path)
         return {"kind": "deleted"}
     except OSError as error:
@@ -58,8 +61,8 @@ def encoded(content: str) -> bytes:
     return content.encode(errors="replace")
 
 
-def _read(path: Path) -> JsonObject:
-    _check_regular(path.stat())
+def read(path: Path) -> JsonObject:
+    check_regular(path.stat())
     with path.open("rb") as file:
         data = file.read(limits.VALUE_BYTES + 1)
     if len(data) > limits.VALUE_BYTES:
@@ -70,11 +73,12 @@ def _read(path: Path) -> JsonObject:
         return _refused("access", "operation-failed", "it is not UTF-8 text")
 
 
-def _write(path: Path, data: bytes, key: str) -> None:
+@contextlib.contextmanager
+def replacing(path: Path, key: str) -> Iterator[BinaryIO]:
     """Atomic, and on disk before the step is recorded as done."""
     mode = None
     if path.is_symlink() or path.exists():
-        _check_regular(status := path.stat())
+        check_regular(status := path.stat())
         mode = stat.S_IMODE(status.st_mode)
     new_folders = _make_folders(path.parent, 0o777)
     # Named by the key, so that issuing the step again replaces what a crash left.
@@ -84,7 +88,7 @@ def _write(path: Path, data: bytes, key: str) -> None:
         with staged.open("xb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         staged.replace(path)
@@ -113,7 +117,7 @@ def _make_folders(path: Path, mode: int) -> list[Path]:
     return new
 
 
-def _remove_tree(path: Path) -> None:
+def remove_tree(path: Path) -> None:
     """Also of folders that a tool has made read-only."""
     if path.is_symlink():
         path.unlink()
@@ -135,7 +139,7 @@ def _sync_entries(*entries: Path) -> None:
             os.close(descriptor)
 
 
-def _check_regular(status: os.stat_result) -> None:
+def check_regular(status: os.stat_result) -> None:
     if stat.S_ISDIR(status.st_mode):
         raise IsADirectoryError(errno.EISDIR, "it is a directory")
     if not stat.S_ISREG(status.st_mode):

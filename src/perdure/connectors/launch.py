@@ -31,7 +31,7 @@ def launch(
     variables = dict(arguments.get("variables", {}))
     if program == "bash":
         options = [] if arguments.get("lax") else ["-e", "-o", "pipefail"]
-        rest = []
+        rest = ["bash", *arguments["argv"]] if "argv" in arguments else []
         if len(script) > _LONGEST_SCRIPT // 4 and len(_encoded(script)) > _LONGEST_SCRIPT:
             variables["_perdure_script"], script = script, 'eval "$_perdure_script"'
     else:

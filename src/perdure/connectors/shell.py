@@ -15,6 +15,7 @@ import termios
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from subprocess import Popen
 from typing import IO
 
 from perdure import limits
@@ -22,25 +23,21 @@ from perdure.connectors import terminal
 from perdure.connectors.launch import launch
 from perdure.connectors.output import Output, gathered
 from perdure.connectors.processes import Group
+from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 
 _TICK = 0.05
 
 
-class _Command:
-    def __init__(
-        self,
-        action: Action,
-        directory: Path,
-        environment: Mapping[str, str],
-        outputs: Mapping[str, Output],
-        channel: int | None,
-    ) -> None:
+class Command:
+    """A step that is under way in a process."""
+
+    def __init__(self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, Output]) -> None:
         self.action = action
         self.outputs = outputs
-        self.process, self.gate = launch(action.arguments, directory, environment, channel)
-        assert self.process.stdout and self.process.stderr
-        self.pipes = {"stdout": self.process.stdout, "stderr": self.process.stderr}
+        self.process = process
+        assert process.stdout and process.stderr
+        self.pipes = {"stdout": process.stdout, "stderr": process.stderr}
         self.group = Group.led_by(self.process.pid)
         self.resources = contextlib.ExitStack()
         self.has_terminal = False
@@ -83,15 +80,16 @@ class _Command:
             code is not None and not self.group.may_be_alive()
         ) or now >= self.deadline + limits.GRACE_SECONDS
 
+    def streams(self, *, with_captures: bool) -> JsonObject:
+        return gathered(self.outputs, with_captures=with_captures)
+
     def outcome(self) -> Outcome:
         if any(output.overflowed for output in self.outputs.values()):
             message = f"it printed more than {limits.size(limits.VALUE_BYTES)} into a value"
-            return Unknown(
-                self.cause or "limit", gathered(self.outputs, with_captures=False) | {"limit": message}
-            )
+            return Unknown(self.cause or "limit", self.streams(with_captures=False) | {"limit": message})
         if self.cause:
-            return Unknown(self.cause, gathered(self.outputs, with_captures=False))
-        code, streams = self.process.returncode, gathered(self.outputs, with_captures=True)
+            return Unknown(self.cause, self.streams(with_captures=False))
+        code, streams = self.process.returncode, self.streams(with_captures=True)
         if code >= 0:
             return Done({"exitCode": code} | streams)
         names = {each.value: each.name for each in signal.Signals}
@@ -101,7 +99,7 @@ class _Command:
 class Shell:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
-        self._commands: dict[StepId, _Command] = {}
+        self._commands: dict[StepId, Command] = {}
         bell, clapper = os.pipe()
         self._bell, self._clapper = io.FileIO(bell), io.FileIO(clapper, "w")
         self._selector.register(self._bell, selectors.EVENT_READ, (None, Output()))
@@ -121,11 +119,9 @@ class Shell:
         channel: int | None = None,
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
-        command = _Command(action, directory, environment, outputs, channel)
-        self._commands[action.step] = command
-        for stream, pipe in command.pipes.items():
-            self._selector.register(pipe, selectors.EVENT_READ, (command, outputs[stream]))
-        with open(command.gate, "wb", buffering=0) as gate:
+        process, descriptor = launch(action.arguments, directory, environment, channel)
+        self.watch(command := Command(action, process, outputs))
+        with open(descriptor, "wb", buffering=0) as gate:
             with contextlib.suppress(AttributeError, OSError):
                 # Only to wake up sooner. Where there is no pidfd, the next tick notices the exit.
                 exited = os.pidfd_open(command.process.pid)
@@ -137,6 +133,16 @@ class Shell:
             note(command.group)
             with contextlib.suppress(BrokenPipeError):  # bash found a syntax error on the first line.
                 gate.write(b"\n")
+
+    def watch(self, command: Command) -> None:
+        self._commands[command.action.step] = command
+        for stream, pipe in command.pipes.items():
+            # A worker's pipes are still watched from its last step.
+            watch = self._selector.modify if pipe in self._selector.get_map() else self._selector.register
+            watch(pipe, selectors.EVENT_READ, (command, command.outputs[stream]))
+
+    def is_watching(self, command: Command) -> bool:
+        return self._commands.get(command.action.step) is command
 
     def cut(self, action: Action, cause: Cause) -> None:
         command = self._commands.get(action.step)
@@ -157,11 +163,14 @@ class Shell:
         ended = [command for command in self._commands.values() if command.has_ended()]
         return [(command.action, self._finish(command)) for command in ended]
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Ends whatever is still running."""
         for command in self._commands.values():
             command.cut("signal")
         while self._commands:
             self.poll(_TICK)
+
+    def close(self) -> None:
         for key in list(self._selector.get_map().values()):
             self._close_pipe(key)
         self._selector.close()
@@ -176,7 +185,7 @@ class Shell:
         else:
             self._close_pipe(key)
 
-    def _finish(self, command: _Command) -> Outcome:
+    def _finish(self, command: Command) -> Outcome:
         del self._commands[command.action.step]
         for stream, pipe in command.pipes.items():
             if not pipe.closed:

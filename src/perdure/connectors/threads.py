@@ -36,16 +36,21 @@ class _Job(threading.Thread):
         return value
 
 
-class Reads:
-    """Reads that run side by side. One that is cut off is merely left, since it changes nothing."""
+class Jobs:
+    """Actions that run side by side, and ask now and then whether they are still wanted.
+
+    A read that is cut off is merely left, since it changes nothing. Anything else is waited for.
+    """
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._jobs: dict[StepId, tuple[Action, _Job, float]] = {}
         self._cut: dict[StepId, Cause] = {}
 
-    def start(self, action: Action, read: Callable[[Callable[[], bool]], Outcome]) -> None:
-        job = _Job(lambda: read(lambda: action.step in self._jobs), self._wake)
+    def start(self, action: Action, work: Callable[[Callable[[], bool]], Outcome]) -> None:
+        job = _Job(
+            lambda: work(lambda: action.step in self._jobs and action.step not in self._cut), self._wake
+        )
         self._jobs[action.step] = action, job, time.monotonic() + (action.timeout or float("inf"))
         job.start()
 
@@ -56,10 +61,12 @@ class Reads:
     def collect(self) -> list[tuple[Action, Outcome]]:
         ended: list[tuple[Action, Outcome]] = []
         for step, (action, job, deadline) in list(self._jobs.items()):
-            cause = self._cut.pop(step, None) or ("timeout" if time.monotonic() >= deadline else None)
-            if job.is_done or cause:
+            cause = self._cut.get(step) or ("timeout" if time.monotonic() >= deadline else None)
+            is_left = cause and action.effect == "read" and (step in self._cut or not job.is_done)
+            if job.is_done or is_left:
                 del self._jobs[step]
-                ended.append((action, Unknown(cause) if cause and not job.is_done else job.result()))
+                self._cut.pop(step, None)
+                ended.append((action, Unknown(cause) if cause and is_left else job.result()))
         return ended
 
 

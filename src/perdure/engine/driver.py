@@ -34,5 +34,5 @@ class Driver(Protocol):
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
         """What is known of an action that an earlier executor began and never saw end."""
 
-    def forget(self, action: Action) -> None:
+    def forget(self, action: Action, outcome: Outcome) -> None:
         """The action's outcome is committed, so whatever was kept in case of a crash may go."""

@@ -5,7 +5,17 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from perdure.definition.canonical import Json
-from perdure.engine.requests import Action, Cancelled, Done, Failed, Hold, Program, StepError, Unknown
+from perdure.engine.requests import (
+    Action,
+    Cancelled,
+    Done,
+    Failed,
+    Hold,
+    Program,
+    StepError,
+    Unknown,
+    Withdrawn,
+)
 
 AMBIGUOUS = "flow.action_ambiguous"
 WITHHELD = "flow.value_withheld"
@@ -31,6 +41,8 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
                     raise CutShort(action, outcome)
                 if unsafe and (decided := (yield from ask_operator(action, AMBIGUOUS))):
                     return decided.value
+            elif action.wanted and not action.wanted():
+                raise Withdrawn
             action = replace(action, step=action.step.next_attempt())
     except (StepError, Cancelled) as ending:
         if isinstance(ending, StepError):
@@ -42,6 +54,7 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
 
 def reissue(action: Action) -> Program[Json]:
     """Gets a recorded action's withheld result afresh. `action` carries an attempt that is not used yet."""
+    action = replace(action, wanted=None)
     if action.effect == "write":
         if decided := (yield from ask_operator(action, WITHHELD)):
             return decided.value

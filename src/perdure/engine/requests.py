@@ -5,7 +5,7 @@ A program is a generator. It yields a request and is resumed with the reply:
     Action, Timer, Wait, Hold   an Outcome, once a driver has supplied one
     Spawn                       the new Branch
     Join                        the next of its branches to end
-    Stop, Emit, Note, Pause     None, at once
+    any other                   None, at once
 """
 
 import re
@@ -39,6 +39,11 @@ class StepId(Struct, frozen=True):
         """The path without the marks, such as @2, by which a language tells its own retries apart."""
         return re.sub(r"@\d+", "", self.path)
 
+    @property
+    def owner(self) -> str:
+        """The step that this one serves. A language names such a helper with a $, as in page.$collect."""
+        return self.untried.partition(".$")[0]
+
 
 Work: TypeAlias = Callable[[JsonObject, Callable[[], float]], JsonObject]
 """A computation on a program's own state. It is given what it needs of the world, and a way to ask how many
@@ -67,6 +72,13 @@ class Action(Struct, frozen=True):
     """The request in a form that does not change with its values, where the arguments are not one."""
     work: Work | None = None
     """Carried out alone, just before its outcome is delivered, so that replay can redo it at that point."""
+    rank: int | None = None
+    """With a rank it queues for one of the execution's jobs, and the lowest goes first. How many jobs there
+    are is no concern of the program's, so a journal replays under any number."""
+    wanted: Callable[[], bool] | None = None
+    """Asked when its turn comes. One that is no longer wanted is Dropped."""
+    context: Any = None
+    """More for the driver, which is not recorded: it follows from the source and from earlier results."""
 
 
 class Timer(Struct, frozen=True):
@@ -132,8 +144,15 @@ class Pause(Struct, frozen=True):
     """Lets the executor look for a signal in the middle of pure work."""
 
 
+class Tally(Struct, frozen=True):
+    """How far the program has come, for whoever is watching."""
+
+    done: int
+    total: int
+
+
 Step: TypeAlias = Action | Timer | Wait | Hold
-Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause
+Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause | Tally
 
 
 class Done(Struct, frozen=True):
@@ -179,10 +198,16 @@ class StepError(Exception):
         """The step that failed, if one did."""
         self.note: str | None = None
         """The name of the note that marks where in the journal it was raised."""
+        self.redo: list[str] | None = None
+        """The steps that a retry takes again, with their helpers, where no other step depends on them."""
 
     def of(self, step: StepId) -> "StepError":
         self.step = step.path
         return self
+
+
+class Withdrawn(Exception):
+    """An action was no longer wanted when its turn came, and never began."""
 
 
 class Cancelled(BaseException):

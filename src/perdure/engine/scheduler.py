@@ -30,6 +30,7 @@ from perdure.engine.requests import (
     StepError,
     StepId,
     Stop,
+    Tally,
     Timer,
     Wait,
 )
@@ -63,7 +64,7 @@ class Noted(Struct, frozen=True):
     note: Note
 
 
-Event: TypeAlias = Started | CutOff | Noted | Emit | Pause
+Event: TypeAlias = Started | CutOff | Noted | Emit | Pause | Tally
 
 
 class _Task(Branch):
@@ -128,7 +129,7 @@ class Engine:
                 task.error = error
                 break
 
-            if isinstance(request, Emit | Pause):
+            if isinstance(request, Emit | Pause | Tally):
                 yield request
             elif isinstance(request, Note):
                 yield Noted(task.name, request)

@@ -17,3 +17,12 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """No step changes anything, and stand-ins take the place of results."""
     legacy: bool = False
     """xmd began the run, and its journal depends on xmd's way with commands and errors."""
+    jobs: int | None = None
+    """How many of a graph's nodes run at once."""
+    namespace: str | None = None
+    fail_fast: bool = False
+    building: bool = False
+    targets: tuple[str, ...] = ()
+    """The roles to build. None means all, and every node."""
+    output_name: str | None = None
+    """What a manifest calls an output directory that is given in place of the file's."""

@@ -1,6 +1,7 @@
 """Where a checker puts what it finds."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Iterator
 
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
@@ -15,7 +16,13 @@ class Report:
     def __init__(self, *, thorough: bool = False) -> None:
         self.thorough = thorough
         self.diagnostics: list[Diagnostic] = []
-        self._suggested = 0
+        self._suggested = itertools.count(1)
+
+    def apart(self) -> "Report":
+        """For diagnostics of their own, within the same allowance of suggestions."""
+        other = Report(thorough=self.thorough)
+        other._suggested = self._suggested
+        return other
 
     def refuse(self, error: WorkflowCandidateError) -> None:
         if not self.thorough:
@@ -33,5 +40,4 @@ class Report:
             self.refuse(error)
 
     def suggestion(self, name: str, known: Iterable[str]) -> str:
-        self._suggested += 1
-        return suggestion(name, known) if self._suggested <= _SUGGESTIONS else ""
+        return suggestion(name, known) if next(self._suggested) <= _SUGGESTIONS else ""

@@ -10,7 +10,7 @@ from perdure.definition import names
 from perdure.errors import Position, WorkflowCandidateError, suggestion
 from perdure.languages.yaml_values import Mapping, as_typed
 
-_KEYS = (
+KEYS = (
     "name",
     "id",
     "description",
@@ -46,8 +46,8 @@ class Surroundings(Struct, frozen=True):
 
 def read_surroundings(section: Mapping) -> Surroundings:
     for key in section:
-        if key not in _KEYS and not key.startswith("x-"):
-            raise _error(section, key, f"is not a known key{suggestion(key, _KEYS)}")
+        if key not in KEYS and not key.startswith("x-"):
+            raise _error(section, key, f"is not a known key{suggestion(key, KEYS)}")
     secrets, env = _variables(section, "secrets"), _variables(section, "env")
     if both := set(secrets) & set(env):
         raise _error(section, "env", f"would store {min(both)}, which is declared a secret")

@@ -15,7 +15,7 @@ from perdure import limits
 from perdure.definition.canonical import Json, exact_integer
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.source import Source
-from perdure.languages.yaml_values import Mapping, Scalar
+from perdure.languages.yaml_values import Mapping, Scalar, Sequence
 
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
@@ -27,9 +27,12 @@ _BASED = re.compile(r"0o[0-7]{1,17}|0x[0-9a-fA-F]{1,13}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
-def load(source: Source, start: int, end: int) -> Any:
-    """The document in `source.text[start:end]`, as Mapping, list, Scalar and str values."""
-    builder = _Builder(source, start, yaml.parse(source.text[start:end], Loader=yaml.CSafeLoader))
+def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:
+    """The document in `source.text[start:end]`, as Mapping, Sequence, Scalar and str values.
+
+    An integer that a double cannot hold is text, unless the language has `wide` ones.
+    """
+    builder = _Builder(source, start, yaml.parse(source.text[start:end], Loader=yaml.CSafeLoader), wide)
     try:
         return builder.document()
     except yaml.MarkedYAMLError as error:
@@ -41,7 +44,8 @@ def load(source: Source, start: int, end: int) -> Any:
 
 
 class _Builder:
-    def __init__(self, source: Source, start: int, events: Iterator[Any]) -> None:
+    def __init__(self, source: Source, start: int, events: Iterator[Any], wide: bool) -> None:
+        self._wide = wide
         self._source = source
         self._start = start
         self._events = events
@@ -77,9 +81,12 @@ class _Builder:
         nodes, deepest, self._deepest = self._nodes, self._deepest, depth
         self._count(event, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event.value) if not event.style and event.tag is None else event.value
+            value = scalar(event.value, self._wide) if not event.style and event.tag is None else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+            value = Sequence()
+            for item in self._until(yaml.SequenceEndEvent):
+                value.positions.append(self._source.position(self._start + item.start_mark.index))
+                value.append(self._value(item, depth + 1))
         else:
             value = self._mapping(depth)
         if event.anchor:
@@ -124,13 +131,13 @@ class _Builder:
             raise self.error(f"it has more than {limits.YAML_NODES:,} values", event.start_mark)
 
 
-def _scalar(text: str) -> Scalar | str:
+def scalar(text: str, wide: bool) -> Scalar | str:
     value: Json
     if text in _CONSTANTS:
         value = _CONSTANTS[text]
     elif _INTEGER.fullmatch(text):
         try:
-            value = exact_integer(text)
+            value = int(text) if wide and len(text) < 300 else exact_integer(text)
         except ValueError:
             return text
     elif _BASED.fullmatch(text):

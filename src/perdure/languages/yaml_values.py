@@ -14,6 +14,12 @@ class Mapping(dict[str, Any]):
         self.positions: dict[str, Position] = {}
 
 
+class Sequence(list[Any]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.positions: list[Position] = []
+
+
 class Scalar(Struct, frozen=True):
     """An unquoted number, boolean or null, with its spelling: where text is wanted, 3.10 stays "3.10"."""
 

@@ -8,17 +8,20 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure import limits
+from perdure.connectors.catalog import Catalog
 from perdure.definition import names
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json
 from perdure.definition.closure import RetainedSources
-from perdure.definition.descriptor import Definition, GitDefinition
+from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES, Definition, GitDefinition
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.markdown.documents import Search
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
 from perdure.languages.report import Report
+from perdure.languages.workflow import Workflow
 
 
 class Document:
@@ -37,17 +40,27 @@ class Document:
         self.content = read_source(path, str(path), None) if text is None else os.fsencode(text)
         self.name = unicodedata.normalize("NFC", path.name)
         if search:
-            self.name = self.name if not names.path_fault(self.name) else "document.md"
+            self.name = self.name if not names.path_fault(self.name) else f"document{path.suffix}"
         elif fault := names.path_fault(self.name):
             raise WorkflowCandidateError(
                 "source.path", f"{self.name!r} cannot name a workflow: {fault}; rename it"
             )
-        if not path.name.lower().endswith(".md"):
-            raise WorkflowCandidateError(
-                "source.path", f"{path.name} is not a runbook, whose name ends in .md"
+        if not path.name.lower().endswith(ENTRYPOINT_SUFFIXES):
+            message = (
+                f"{path.name} is no workflow, whose name ends in one of {', '.join(ENTRYPOINT_SUFFIXES)}"
             )
-        shown = self.name if not search else str(path) if text is None else "<eval>"
-        self.entrypoint = Entrypoint(shown, self.content, search, report)
+            raise WorkflowCandidateError("source.path", message)
+        self.shown = self.name if not search else str(path) if text is None else "<eval>"
+        self.actions = Catalog()
+        self.entrypoint = (
+            Entrypoint(self.shown, self.content, self.actions, search, report)
+            if is_runbook(path.name)
+            else None
+        )
+        if selector is not None and not self.entrypoint:
+            raise WorkflowCandidateError(
+                "source.path", "only a runbook has targets; a build's are chosen with --target"
+            )
 
     @classmethod
     def named(cls, reference: str, search: Search | None = None, report: Report | None = None) -> "Document":
@@ -67,24 +80,26 @@ class Candidate(Struct, frozen=True):
     """A whole definition that could start a run."""
 
     definition: Definition
-    runbook: Runbook
+    workflow: Workflow
     sources: Mapping[str, bytes]
     root: str
     """The path of the entrypoint among `sources`."""
     retained: Bundle | str
     """What the run keeps: the bundle, or the base of a version-1 definition."""
     retrieval: Json = None
+    folder: Path | None = None
+    """That of a graph which was just read from a file."""
 
     @classmethod
-    def of(cls, bundle: Bundle, runbook: Runbook | None = None) -> "Candidate":
+    def of(cls, bundle: Bundle, workflow: Workflow | None = None) -> "Candidate":
         definition = bundle.definition
-        return cls(definition, runbook or Runbook.of(bundle), bundle.sources, definition.entrypoint, bundle)
+        return cls(definition, workflow or workflow_of(bundle), bundle.sources, definition.entrypoint, bundle)
 
     @classmethod
     def of_git(cls, definition: GitDefinition, base: str, sources: RetainedSources) -> "Candidate":
         contents = {each.path: each.content.encode() for each in sources.components}
         contents[sources.root_document_path] = sources.content.encode()
-        return cls(definition, Runbook.of_git(sources), contents, sources.root_document_path, base)
+        return cls(definition, Runbook.of_git(sources, Catalog()), contents, sources.root_document_path, base)
 
     @classmethod
     def converted(cls, sources: RetainedSources) -> "Candidate":
@@ -93,32 +108,74 @@ class Candidate(Struct, frozen=True):
             unicodedata.normalize("NFC", Path(sources.root_document_path).name),
             sources.content.encode(),
         )
-        entrypoint = Entrypoint(name, content)
+        entrypoint = Entrypoint(name, content, Catalog())
         components = {key: each.path for key, each in entrypoint.matter.surroundings.components.items()}
         contents = entrypoint.components_in(sources) | {name: content}
         return cls.of(Bundle.of(name, contents, components, sources.target_path))
 
     @classmethod
-    def read(cls, document: Document) -> "Candidate":
-        entrypoint, selector = document.entrypoint, document.selector
-        target = None if selector is None else entrypoint.outline().select(selector).target
-        declared = entrypoint.matter.surroundings
-        sources = {document.name: document.content}
-        size = len(document.content)
-        for dependency in (*declared.components.values(), *declared.files):
-            if dependency.path not in sources:
-                with entrypoint.report.attempt():
-                    path = document.path.parent / dependency.written
-                    sources[dependency.path] = read_source(path, dependency.written, dependency.position)
-                    size += len(sources[dependency.path])
-            if size > limits.BUNDLE_BYTES or len(sources) > limits.BUNDLE_FILES:
-                most = f"{limits.BUNDLE_FILES:,} files and {limits.size(limits.BUNDLE_BYTES)}"
-                message = f"a bundle holds at most {most}"
-                raise WorkflowCandidateError("limit.bundle", message, dependency.position)
+    def read(cls, document: Document, *, as_matrix: bool = False) -> "Candidate":
+        gathering, entrypoint = _Gathering(document), document.entrypoint
+        if entrypoint is None or as_matrix:
+            from perdure.languages.graph.workflow import GraphFile
+
+            file = GraphFile(
+                document.shown, document.content, gathering.read, document.actions, as_matrix=as_matrix
+            )
+            candidate = cls.of(Bundle.of(document.name, gathering.sources), file)
+            return replace(candidate, folder=document.path.parent / file.folder)
+
+        target = None if document.selector is None else entrypoint.outline().select(document.selector).target
+        declared, sources = entrypoint.matter.surroundings, gathering.sources
+        for each in (*declared.components.values(), *declared.files):
+            with entrypoint.report.attempt():
+                gathering.read(each.path, each.written, each.position)
         components = {name: each.path for name, each in declared.components.items() if each.path in sources}
         return cls.of(
             Bundle.of(document.name, sources, components, target), Runbook(entrypoint, sources, target)
         )
+
+
+class _Gathering:
+    """The files of a bundle. Each is read once."""
+
+    def __init__(self, document: Document) -> None:
+        self._folder = document.path.parent
+        self.sources = {document.name: document.content}
+        self._origins = {document.name: document.name}
+        self._size = len(document.content)
+
+    def read(self, path: str, written: str, position: Position) -> bytes:
+        origin = unicodedata.normalize("NFC", os.path.normpath(written))
+        if path in self.sources and self._origins[path] != origin:
+            raise WorkflowCandidateError(
+                "source.path", f"two files would be {path} in the bundle; rename one", position
+            )
+        if path not in self.sources:
+            content = read_source(self._folder / written, written, position)
+            self._size += len(content)
+            if self._size > limits.BUNDLE_BYTES or len(self.sources) >= limits.BUNDLE_FILES:
+                most = f"{limits.BUNDLE_FILES:,} files and {limits.size(limits.BUNDLE_BYTES)}"
+                raise WorkflowCandidateError("limit.bundle", f"a bundle holds at most {most}", position)
+            self.sources[path], self._origins[path] = content, origin
+        return self.sources[path]
+
+
+def is_runbook(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
+def workflow_of(bundle: Bundle, *, legacy: bool = False) -> Workflow:
+    if is_runbook(entrypoint := bundle.definition.entrypoint):
+        return Runbook.of(bundle, Catalog(), legacy=legacy)
+    from perdure.languages.graph.workflow import GraphFile
+
+    def read(path: str, written: str, position: Position) -> bytes:
+        if path not in bundle.sources:
+            raise WorkflowCandidateError("source.unreadable", f"{written} is not in the bundle", position)
+        return bundle.sources[path]
+
+    return GraphFile(entrypoint, bundle.sources[entrypoint], read, Catalog())
 
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:

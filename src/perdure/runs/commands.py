@@ -1,4 +1,4 @@
-"""The live driver's processes: commands, daemons, services and Python blocks."""
+"""The live driver's processes: commands, daemons, services, Python blocks and Python actions."""
 
 import contextlib
 import functools
@@ -26,6 +26,7 @@ from perdure.store.spool import Spool
 if TYPE_CHECKING:
     from perdure.connectors.python_blocks import PythonBlock
     from perdure.connectors.services import Handshake
+    from perdure.connectors.workers import Workers
 
 _SIGNAL_LAG = 0.2
 _SHOWN_ERROR = 2000
@@ -64,15 +65,22 @@ class Commands:
         self._blocks: dict[StepId, PythonBlock] = {}
         self._services: dict[StepId, tuple[Action, Handshake]] = {}
         self._announced: set[StepId] = set()
+        self._workers: Workers | None = None
 
     def close(self) -> None:
+        self.shell.finish()
+        if self._workers:
+            self._workers.close()
         self.shell.close()
         for path in self._bindings.values():
             path.unlink(missing_ok=True)
         for block in self._blocks.values():
             block.channel.close()
 
-    def start(self, action: Action, key: str, home: Path) -> Outcome | Up | None:
+    def start(
+        self, action: Action, key: str, home: Path, variables: dict[str, str], task: JsonObject
+    ) -> Outcome | Up | None:
+        """`variables` name a node's files, and `task` has more of its circumstances, for a Python action."""
         spool, step = Spool(self._database.files, action.step), action.step
         directory = Path(os.path.normpath(home / action.arguments.get("directory", ".")))
         outputs = {stream: self._output(action, stream, spool) for stream in action.arguments["streams"]}
@@ -81,6 +89,12 @@ class Commands:
             environment = (
                 self._environment | {"PWD": str(directory)} | self._step_variables(action, key, home)
             )
+            environment |= action.arguments.get("environment", {}) | variables
+            if action.type == "call":
+                self._call(
+                    action, task | {"directory": str(directory), "environment": environment}, outputs, spool
+                )
+                return None
             if action.type == "eval":
                 from perdure.connectors.python_blocks import PythonBlock
 
@@ -105,7 +119,19 @@ class Commands:
             program = "bash" if error.filename == b"bash" else action.arguments.get("command", ["python"])[0]
             where = "" if directory.is_dir() else f" in {action.arguments.get('directory')}"
             return Failed("shell.spawn", f"Cannot start {program}{where}: {error.strerror}")
+        except ValueError:
+            return Failed("shell.spawn", "Cannot start the command: a value for it holds a NUL")
         return Up() if action.type == "daemon" and step not in self._services else None
+
+    def _call(self, action: Action, task: JsonObject, outputs: Mapping[str, Output], spool: Spool) -> None:
+        from perdure.connectors.workers import Workers
+
+        self._workers = self._workers or Workers(self.shell, self._environment)
+        bundle = task["environment"].get("PERDURE_BUNDLE")
+        task |= {"modules": [*filter(None, [bundle]), *task["modules"], task["directory"]]}
+        self._workers.start(
+            action, action.arguments | task, outputs, lambda group: spool.note_process(group.encode())
+        )
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome | Up]]:
         ended = self.shell.poll(seconds)
@@ -137,6 +163,8 @@ class Commands:
 
     def _meaning(self, action: Action, outcome: Outcome) -> Outcome | Up:
         outcome = self._unless_stopped_too(action, outcome)
+        if action.type == "call" and isinstance(outcome, Done) and (error := outcome.value.get("error")):
+            error["message"] = self._secrets.mask(error["message"])[:_SHOWN_ERROR]
         if (service := self._services.pop(action.step, None)) and service[1].fault:
             return Failed("service.handshake", service[1].fault)
         if (block := self._blocks.pop(action.step, None)) is None:
@@ -173,8 +201,8 @@ class Commands:
 
     def _unless_stopped_too(self, action: Action, outcome: Outcome) -> Outcome:
         """A shutdown signals the command and the executor alike, and may reach the command first."""
-        if isinstance(outcome, Done) and (value := outcome.value)["exitCode"]:
-            if "signal" in value or value["exitCode"] > 128:
+        if isinstance(outcome, Done) and ((value := outcome.value).get("exitCode") or "cutOff" in value):
+            if "signal" in value or "cutOff" in value or value["exitCode"] > 128:
                 time.sleep(_SIGNAL_LAG)
             if self._host.interrupted():
                 streams = action.arguments["streams"]

@@ -33,7 +33,7 @@ def new_settings(
     generated_id: bool,
     guessing: bool,
 ) -> Settings:
-    declared, key = candidate.runbook.surroundings, candidate.runbook.lock_key(props)
+    declared, key = candidate.workflow.surroundings, candidate.workflow.lock_key(props)
     return Settings(
         semantics=SEMANTICS,
         nonce=os.urandom(16).hex(),

@@ -78,7 +78,10 @@ def resolve(
         message = Message(operator.by, decision)
         if decision == "done":
             message = Message(
-                operator.by, decision, _result(hold, result), hold.captured if result is UNSET else ()
+                operator.by,
+                decision,
+                _result(hold, result),
+                tuple(each for each in hold.captured if each != "report") if result is UNSET else (),
             )
         _check_storable(message.result, "the result", run, operator)
         alive = [each for each in run.survivors if each.step.path == hold.step]
@@ -162,6 +165,8 @@ def _result(hold: OpenHold, given: Json) -> JsonObject:
         )
     if given is not UNSET and hold.secret:
         raise WorkflowRequestError(f"the result of step {hold.step} is secret, and --result would store it")
+    if hold.action == "call":
+        return {"value": None if given is UNSET else given}
     if hold.action == "eval":
         if not isinstance(given, dict) and given is not UNSET:
             raise WorkflowRequestError('the result of a block is its bindings, such as {"count": 3}')

@@ -66,6 +66,7 @@ class Executor:
         host: Host,
         places: Places,
         retention: Retention,
+        jobs: int = 1,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
         self._database = database
@@ -78,6 +79,7 @@ class Executor:
         self._recorder = Recorder(
             self._run_id, writer, progress, secrets, places, retention, host, driver.now
         )
+        self._jobs = jobs
         self._values = Withheld()
         self._steps: Steps | None = None
         self._after_commit: list[Callable[[], None]] = []
@@ -155,7 +157,7 @@ class Executor:
         playback = Playback(program, name, self._recorder, values, self._pause)
         playback.replay(self._database.events(), self._secrets, inherited_until=self._inherited_until)
         self._steps = steps = Steps(
-            playback, self._recorder, self._driver, self._database, self._after_commit
+            playback, self._recorder, self._driver, self._database, self._after_commit, self._jobs
         )
         while True:
             playback.advance()

@@ -23,15 +23,14 @@ from perdure.errors import (
     WorkflowStepAliveError,
 )
 from perdure.evidence.progress import Progress
-from perdure.languages.markdown.plan import plan as planned
-from perdure.languages.markdown.runbook import Runbook
 from perdure.runs import creation, handover, inheritance, lifecycle, old_sources, retrying, surroundings
-from perdure.runs.candidate import Candidate
+from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.inheritance import Inheritance
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.lookup import OpenRun
 from perdure.runs.preflight import Frontier, preflight
 from perdure.runs.survivors import survivors
+from perdure.runs.whereabouts import Whereabouts
 from perdure.store import records, trees
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase, open_run, run_exists
@@ -97,12 +96,12 @@ class Fork:
         self._plan: Inheritance = (
             inheritance.before_failure(events) if is_retry else inheritance.up_to(events, at)
         )
-        candidate.runbook.checked_props(self._props)
+        candidate.workflow.checked_props(self._props)
 
     def run(self) -> Status:
         with self.admitted() as (run, is_new):
             if is_new:
-                return lifecycle.execute_new(run, self._candidate.runbook, self._invocation)
+                return lifecycle.execute_new(run, self._candidate.workflow, self._invocation)
             return lifecycle.go_on(run, self._invocation, replayed=("completed", "failed"))
 
     def check(self) -> tuple[Settings, Frontier]:
@@ -116,7 +115,7 @@ class Fork:
             self._refuse_to_inherit_failure()
         if (
             inherited
-            and inherited.isolated != self._candidate.runbook.surroundings.isolated
+            and inherited.isolated != self._candidate.workflow.surroundings.isolated
             and plan.has_writes
         ):
             raise WorkflowRequestError(
@@ -146,19 +145,17 @@ class Fork:
             settings.secrets, self._invocation.environment, guessing=settings.secret_detection
         )
         return settings, preflight(
-            self._candidate.runbook, self._props, settings, plan.events, secrets, self._source
+            self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
         )
 
     def _keeps_paths(self) -> bool:
-        """Whether the two sources list the same steps, but for the text of one."""
-        if self._source.bundle is None:
-            return False
         try:
-            old, new = (planned(each) for each in (Runbook.of(self._source.bundle), self._candidate.runbook))
+            return bool(
+                (bundle := self._source.bundle)
+                and self._candidate.workflow.keeps_paths_of(workflow_of(bundle))
+            )
         except PerdureError:
             return False
-        changed = [(a.kind, a.summary) != (b.kind, b.summary) for a, b in zip(old, new, strict=False)]
-        return len(old) == len(new) and sum(changed) <= 1
 
     def _refuse_to_inherit_failure(self) -> None:
         if self._plan.checkpoint.sequence >= inheritance.failure(self._events).sequence:
@@ -209,9 +206,15 @@ class Fork:
 
     def _create(self, settings: Settings, frontier: Frontier) -> None:
         invocation, plan, record = self._invocation, self._plan, self._source.record
-        source, stored = Contents(self._source.connection), lifecycle.stored_directory(self._source)
+        source, before = Contents(self._source.connection), lifecycle.stored_whereabouts(self._source)
+        stored = before.directory
         directory = invocation.directory or (stored if stored and stored.is_dir() else None)
-        retrieval = self._candidate.retrieval or lifecycle.in_directory(directory)
+        where = Whereabouts.new(directory, self._candidate.folder)
+        folder = {key: path for key, path in where.beside.items() if key == "folder"}
+        retrieval = (
+            self._candidate.retrieval
+            or replace(where, beside=where.beside | before.beside | folder).to_json()
+        )
         tree = source.tree(plan.root, plan.changes)
 
         def inherit(writer: RunWriter) -> None:

@@ -1,9 +1,11 @@
 """Whoever started an execution, as the lifecycle sees them."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
+from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Timer
 from perdure.errors import Diagnostic, Position
 from perdure.evidence.transcript import Piece
@@ -45,6 +47,12 @@ class Host:
 
     def working(self, steps: Sequence[Busy]) -> None:
         """Called several times a second while the executor waits for these steps."""
+
+    def tally(self, done: int, total: int) -> None:
+        """So many of a graph's nodes have ended."""
+
+    def built(self, manifest: JsonObject, directory: Path) -> None:
+        """A build has written its manifest."""
 
     def interrupted(self) -> bool:
         return False

@@ -9,7 +9,8 @@ from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.history import blocker
 from perdure.evidence.progress import Progress, is_unsafe
-from perdure.languages.markdown.commands import SIGNALLED
+from perdure.languages.actions import was_killed
+from perdure.languages.graph import GRAPH_NOTE
 from perdure.store.records import FACTS, Event
 from perdure.store.trees import Change
 
@@ -79,30 +80,12 @@ def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
 
 
 def before_failure(events: Sequence[Event]) -> Inheritance:
-    """Every settled step that does not depend on the failure.
-
-    A branch is cut where it failed or was cancelled. Its ancestors are cut with it, since they could only go
-    on because it ended, and so is whatever they began afterwards. Other branches are inherited whole.
-    """
-    failed_at = failure(events)
-    left: set[str] = set()
-    after: list[Event] = []
-    cut: set[str] = set()
-    seen: set[str] = set()
-    dead: set[str] = set()
-    for event in events:
-        line, facts = _lineage(event.coroutine), event.facts
-        dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
-        seen.update(line)
-        if event.sequence < failed_at.sequence:
-            continue
-        if event.coroutine in cut or dead.intersection(line) or event.type == "close":
-            after.append(event)
-        elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
-            cut.update(line)
-            left.update(each.id for each in _without_result(event, events))
-        elif not facts or not facts.step:
-            left.add(event.id)
+    """Every settled step that does not depend on the failure."""
+    failed_at, close = failure(events), events[-1].value
+    redo = close.get(FACTS, {}).get("redo") if isinstance(close, dict) else None
+    left, after = (
+        _cut_branches(events, failed_at) if redo is None else (_named_steps(events, set(redo)), [events[-1]])
+    )
     failed, left = set(left), left | {event.id for event in after}
     kept = _usable([event for event in events if event.id not in left])
     first_left = min(event.sequence for event in events if event.id in left)
@@ -133,6 +116,51 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         undecided_changes=undecided,
         shared_paths=shared,
     )
+
+
+def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], list[Event]]:
+    """The IDs of what failed, and the events that came of that.
+
+    A branch is cut where it failed or was cancelled. Its ancestors are cut with it, since they could only go
+    on because it ended, and so is whatever they began afterwards. Other branches are inherited whole.
+    """
+    left: set[str] = set()
+    after: list[Event] = []
+    cut: set[str] = set()
+    seen: set[str] = set()
+    dead: set[str] = set()
+    for event in events:
+        line, facts = _lineage(event.coroutine), event.facts
+        dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
+        seen.update(line)
+        if event.sequence < failed_at.sequence:
+            continue
+        if event.coroutine in cut or dead.intersection(line) or event.type == "close":
+            after.append(event)
+        elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
+            cut.update(line)
+            left.update(each.id for each in _without_result(event, events))
+        elif not facts or not facts.step:
+            left.add(event.id)
+    return left, after
+
+
+def _named_steps(events: Sequence[Event], redo: set[str]) -> set[str]:
+    """For a language that says which steps failed. Of a write that is in doubt, the intent stays."""
+    by_owner: dict[str, list[Event]] = {}
+    for event in events:
+        if event.facts and event.facts.step and event.facts.step_id.owner in redo:
+            by_owner.setdefault(event.facts.step_id.owner, []).append(event)
+    left = {
+        event.id for event in events if event.type == GRAPH_NOTE and event.description["report"].get("ended")
+    }
+    for own in by_owner.values():
+        last_step = own[-1].facts and own[-1].facts.step
+        is_held = _is_in_doubt(own[-1]) and any(
+            is_unsafe(e) and e.facts and e.facts.step == last_step for e in own
+        )
+        left.update(event.id for event in (own[-1:] if is_held else own))
+    return left
 
 
 def _files(
@@ -224,13 +252,7 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
         and each.facts
         and f"{each.facts.step}.".startswith(f"{facts.step}.")
     ]
-    is_in_doubt = (
-        facts.cause
-        or "signal" in value
-        or value.get("exitCode") in SIGNALLED
-        or value.get("cutOff")
-        or (facts.closes == "hold" and not facts.decision)
-    )
+    is_in_doubt = _is_in_doubt(last)
     if any(each.facts and each.facts.background for each in own) or (
         is_in_doubt and any(map(is_unsafe, own))
     ):
@@ -246,6 +268,13 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
         )
     has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
     return own if has_failed else []
+
+
+def _is_in_doubt(last: Event) -> bool:
+    facts, value = last.facts, last.value if isinstance(last.value, dict) else {}
+    return bool(facts and (facts.cause or (facts.closes == "hold" and not facts.decision))) or was_killed(
+        value
+    )
 
 
 def _usable(events: list[Event]) -> list[Event]:
@@ -267,7 +296,11 @@ def _usable(events: list[Event]) -> list[Event]:
 
 
 def _find(events: Sequence[Event], wanted: str) -> Event:
-    steps = [event for event in events if event.facts and event.facts.step == wanted]
+    steps = [
+        event
+        for event in events
+        if event.facts and event.facts.step and wanted in (event.facts.step, _helped(event))
+    ]
     begun = [event for event in events if len(wanted) >= 4 and event.id.startswith(wanted)]
     found = [event for event in events if event.id == wanted] or steps[-1:] or begun
     if len(found) != 1:
@@ -275,6 +308,10 @@ def _find(events: Sequence[Event], wanted: str) -> Event:
             f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them"
         )
     return found[0]
+
+
+def _helped(event: Event) -> str | None:
+    return event.facts.step_id.owner if event.facts and event.type == "collect" else None
 
 
 def prefix_to(events: Sequence[Event], wanted: str) -> list[Event]:

@@ -25,7 +25,6 @@ from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import Definition, workflow_run
 from perdure.engine.places import Places
 from perdure.errors import (
-    WorkflowEnvironmentError,
     WorkflowRequestError,
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
@@ -34,17 +33,19 @@ from perdure.errors import (
 from perdure.evidence.transcript import Transcript
 from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.options import Options
+from perdure.languages.workflow import Workflow
 from perdure.runs import creation, old_sources, surroundings
 from perdure.runs.advice import command
-from perdure.runs.candidate import Candidate
+from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.executor import Executor
 from perdure.runs.host import Host
 from perdure.runs.installation import installed
-from perdure.runs.live import LiveDriver
+from perdure.runs.live import LiveDriver, Site
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recovery import recover
 from perdure.runs.retention import Isolation, Retention
 from perdure.runs.survivors import survivors
+from perdure.runs.whereabouts import Whereabouts, usable_directory
 from perdure.secrets.masking import Secrets
 from perdure.store import records
 from perdure.store.database import RunDatabase, open_run, run_exists
@@ -67,8 +68,10 @@ class Invocation(Struct, frozen=True):
     """None keeps what the run was started with."""
     accept_drift: bool = False
     options: Options = Options()
-    """For a new run. Any other keeps its own."""
+    """For a new run. Any other keeps its own, but for the number of jobs."""
     legacy_reader: LegacyReader | None = None
+    output_dir: Path | None = None
+    """For a new build, in place of its file's."""
 
 
 def start(
@@ -82,7 +85,7 @@ def start(
     with begun(store, candidate, props, invocation, run_id, provenance) as (run, is_new):
         if is_new:
             # Opening the run has verified that the committed bytes are the ones that were parsed.
-            return execute_new(run, candidate.runbook, invocation)
+            return execute_new(run, candidate.workflow, invocation)
         return go_on(run, invocation, replayed=("completed", "failed"))
 
 
@@ -96,7 +99,7 @@ def begun(
     provenance: JsonObject | None = None,
 ) -> Iterator[tuple[OpenRun, bool]]:
     """Holds the run's executor lock. Also says whether the run is new, or was there already."""
-    candidate.runbook.checked_props(props)
+    candidate.workflow.checked_props(props)
     generated_id, run_id = run_id is None, str(uuid.uuid4()) if run_id is None else run_id
     files = store.files(run_id)
     # A new run is checked before anything is made in the store. A replay needs no secret and no program.
@@ -111,7 +114,8 @@ def begun(
             return
         retrieval = candidate.retrieval
         if retrieval is None and isinstance(candidate.retained, Bundle):
-            retrieval = in_directory(invocation.directory) | ({"git": provenance} if provenance else {})
+            where = Whereabouts.new(invocation.directory, candidate.folder, invocation.output_dir)
+            retrieval = where.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or checked_settings(candidate, props, invocation, generated_id)
         creation.create(store, run_id, candidate, props, settings, retrieval, invocation.actor)
         with open_run(files, run_id, writable=True) as database:
@@ -121,7 +125,8 @@ def begun(
 def checked_settings(
     candidate: Candidate, props: JsonObject, invocation: Invocation, generated_id: bool
 ) -> Settings:
-    declared, environment = candidate.runbook.surroundings, invocation.environment
+    declared, environment = candidate.workflow.surroundings, invocation.environment
+    candidate.workflow.check_options(invocation.options)
     guessing = invocation.secret_detection is not False
     secrets = surroundings.read_secrets(declared.secrets, environment, guessing=guessing)
     surroundings.refuse_secrets_in_source(candidate.sources, secrets)
@@ -158,10 +163,10 @@ def check_reuse(record: RunRecord, definition: Definition, base: object, props: 
     )
 
 
-def execute_new(run: OpenRun, runbook: Runbook, invocation: Invocation) -> Status:
-    for warning in runbook.diagnostics:
+def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Status:
+    for warning in workflow.warnings:
         invocation.host.warn(warning)
-    return _execute(run, runbook, _secrets(run, invocation), stored_directory(run.database), invocation)
+    return _execute(run, workflow, _secrets(run, invocation), stored_whereabouts(run.database), invocation)
 
 
 def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
@@ -185,25 +190,29 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     candidate = _retained(run, sources)
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)
-    runbook, secrets = candidate.runbook, _secrets(run, invocation)
-    surroundings.check_programs(runbook.surroundings.requires, invocation.environment)
+    workflow, secrets = candidate.workflow, _secrets(run, invocation)
+    workflow.check_options(Options(jobs=invocation.options.jobs))
+    surroundings.check_programs(workflow.surroundings.requires, invocation.environment)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
-    directory = stored_directory(run.database)
+    where = stored_whereabouts(run.database)
     if given and sources:
         run.writer.set_retrieval(old_sources.local_checkout(str(given)), at)
-    elif given and given != directory:
+    elif given and given != where.directory:
         stored = run.database.retrieval()
-        directory, metadata = given, stored.metadata if stored and isinstance(stored.metadata, dict) else {}
-        run.writer.set_retrieval(metadata | in_directory(given), at)
-    return _execute(run, runbook, secrets, directory, invocation)
+        where, metadata = (
+            replace(where, directory=given),
+            stored.metadata if stored and isinstance(stored.metadata, dict) else {},
+        )
+        run.writer.set_retrieval(metadata | where.to_json(), at)
+    return _execute(run, workflow, secrets, where, invocation)
 
 
 def _retained(run: OpenRun, sources: RetainedSources | None) -> Candidate:
     if bundle := run.database.bundle:
         is_legacy = run.progress.settings is None or options_of(run.progress.settings).legacy
-        return Candidate.of(bundle, Runbook.of(bundle, legacy=is_legacy))
+        return Candidate.of(bundle, workflow_of(bundle, legacy=is_legacy))
     assert sources is not None and run.record.base is not None
     return Candidate.of_git(run.record.definition, run.record.base, sources)
 
@@ -232,27 +241,40 @@ def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str
 
 
 def _execute(
-    run: OpenRun, runbook: Runbook, secrets: Secrets, directory: Path | None, invocation: Invocation
+    run: OpenRun, workflow: Workflow, secrets: Secrets, where: Whereabouts, invocation: Invocation
 ) -> Status:
     assert run.progress.settings is not None
     host, options, workspace = invocation.host, options_of(run.progress.settings), run.writer.workspace
     scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets)
-    home = directory
-    if runbook.surroundings.isolated or options.legacy:
+    home = directory = where.directory
+    if workflow.surroundings.isolated or options.legacy:
         home = directory = scratch / "workspace"
         retention = Isolation(workspace, secrets, directory, run.progress.withheld, host.warn)
     if options.legacy:
         home = Path("/")  # xmd's commands cannot see the Workspace.
+    workshop, jobs, environment = None, invocation.options.jobs or options.jobs or 1, invocation.environment
+    if not isinstance(workflow, Runbook):
+        from perdure.runs import building
+
+        workshop = building.workshop(
+            workflow, options, where, home or Path("/"), scratch, environment, secrets
+        )
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
-    driver = LiveDriver(
-        run.database, (directory, home), retention, invocation.environment, secrets, host, alive
-    )
-    with (
-        contextlib.closing(driver),
-        installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base)),
-    ):
-        executor = Executor(run.database, run.writer, run.progress, secrets, driver, host, places, retention)
-        status = executor.execute(lambda: runbook.program(run.record.props, options, places))
+    site = Site(directory, home, where, workshop, jobs)
+    with contextlib.ExitStack() as stack:
+        if workshop and workshop.output:
+            stack.callback(workshop.output.close)
+        driver = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
+        stack.enter_context(contextlib.closing(driver))
+        stack.enter_context(
+            installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base))
+        )
+        executor = Executor(
+            run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs
+        )
+        status = executor.execute(lambda: workflow.program(run.record.props, options, places))
+        if workshop and workshop.output:
+            building.write_manifest(run.database, workshop.output, host)
     if status in ENDED:
         tidy(run.files)
     return status
@@ -278,26 +300,9 @@ def _secrets(run: OpenRun, invocation: Invocation) -> Secrets:
     return surroundings.read_secrets(settings.secrets, invocation.environment, guessing=guessing)
 
 
-def usable_directory(given: Path | None) -> Path:
-    try:
-        directory = (given or Path()).resolve(strict=True)
-    except OSError as error:
-        raise WorkflowEnvironmentError(
-            f"cannot use {given or 'the working directory'}: {error.strerror}"
-        ) from None
-    if not directory.is_dir():
-        raise WorkflowEnvironmentError(f"{given} is not a directory")
-    return directory
-
-
-def in_directory(given: Path | None) -> JsonObject:
-    return {"version": 1, "kind": "directory", "directory": str(usable_directory(given))}
-
-
-def stored_directory(database: RunDatabase) -> Path | None:
+def stored_whereabouts(database: RunDatabase) -> Whereabouts:
     stored = database.retrieval()
-    directory = stored.metadata.get("directory") if stored and isinstance(stored.metadata, dict) else None
-    return Path(directory) if isinstance(directory, str) else None
+    return Whereabouts.stored(stored and stored.metadata)
 
 
 def options_of(settings: Settings) -> Options:

@@ -1,9 +1,13 @@
 """The driver whose outcomes come from the world."""
 
+import functools
 import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from perdure.connectors import files, threads
 from perdure.definition.canonical import SAFE_INTEGER, JsonObject
@@ -14,9 +18,13 @@ from perdure.runs.commands import Commands, LiveBindings
 from perdure.runs.host import Busy, Host
 from perdure.runs.retention import Retention
 from perdure.runs.survivors import Survivor
+from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import CANCEL, Inbox
+
+if TYPE_CHECKING:
+    from perdure.builds.workshop import Workshop
 
 
 def clock_reading() -> JsonObject:
@@ -34,27 +42,41 @@ def carry_out_work(action: Action, given: JsonObject) -> Outcome:
         return Failed(error.code, error.message)
 
 
+_ON_FILES = "lookup", "collect", "screen", "publish"
+
+
+class Site(Struct, frozen=True):
+    """Where an execution does its work."""
+
+    directory: Path | None
+    home: Path | None
+    """That of commands. It differs from that of files only in a run that xmd began."""
+    where: Whereabouts
+    workshop: "Workshop | None"
+    jobs: int
+
+
 class LiveDriver:
     def __init__(
         self,
         database: RunDatabase,
-        directories: tuple[Path | None, Path | None],
+        site: Site,
         retention: Retention,
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
         survivors: Sequence[Survivor],
     ) -> None:
-        """`directories` are those of files and of commands, which differ only in a run that xmd began."""
         self._inbox = Inbox(database.files)
-        self._directory, self._home = directories
+        self._site = site
+        self._directory, self._home = site.directory, site.home
         self._retention = retention
         self._secrets = secrets
         self._host = host
         self._survivors = survivors
         self._live = LiveBindings()
         self._commands = Commands(database, environment, secrets, host, self._live)
-        self._reads = threads.Reads(self._commands.shell.wake)
+        self._jobs = threads.Jobs(self._commands.shell.wake)
         self._idle: set[StepId] = set()
         """The background actions that are up, and have nothing running."""
         self._ended: list[tuple[Action, Outcome | Up]] = []
@@ -72,7 +94,9 @@ class LiveDriver:
             raise WorkflowStepAliveError(
                 f"an earlier attempt at step {action.step.path} may still be running"
             )
-        needs_directory = action.type == "workspace_file" or "streams" in action.arguments
+        needs_directory = (
+            action.type == "workspace_file" or "streams" in action.arguments or action.type in _ON_FILES
+        )
         if needs_directory:
             self._retention.prepare()
         if needs_directory and not (self._directory and self._directory.is_dir()):
@@ -89,28 +113,62 @@ class LiveDriver:
         if action.type == "fetch":
             from perdure.connectors.http import fetch
 
-            self._reads.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
+            self._jobs.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
             return None
         assert self._directory is not None and self._home is not None
         if action.type == "workspace_file":
             return Done(files.perform(action.arguments, self._directory, idempotency_key))
-        return self._commands.start(action, idempotency_key, self._home)
+        if (workshop := self._site.workshop) and action.type in _ON_FILES:
+            self._jobs.start(action, functools.partial(workshop.perform, action))
+            return None
+        return self._start_process(action, idempotency_key, self._home)
+
+    def _start_process(self, action: Action, key: str, home: Path) -> Outcome | Up | None:
+        site, files, is_foreign = self._site, action.arguments.get("files", {}), "node" in action.arguments
+        variables: dict[str, str] = {}
+        task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
+        if site.workshop:
+            try:
+                located = site.workshop.staging.locate(action.step, files, is_foreign=is_foreign)
+            except OSError as error:
+                return Failed("node.files.unusable", f"Cannot prepare the node's files: {error.strerror}")
+            variables, task = located.variables, {name: getattr(located, name) for name in task}
+        if action.type == "call":
+            scope, earlier = action.context or (action.step.path, [])
+            is_staged = files.get("staged", False)
+            task |= {
+                "namespace": files.get("namespace"),
+                "staged": is_staged,
+                # In a build each node has its own folder, so nothing that a worker remembers would hold.
+                "scope": action.step.path if is_staged else scope,
+                "earlier": earlier,
+                "concurrent": is_staged or site.jobs > 1,
+                "modules": [str(site.where.folder)] if site.workshop else [],
+            }
+            if (
+                is_foreign
+                and not is_staged
+                and site.where.called_from.is_dir()
+                and home == site.where.directory
+            ):
+                home = site.where.called_from  # FreshForge's --workdir changes no process's directory.
+        return self._commands.start(action, key, home, variables, task)
 
     def cut(self, action: Action, cause: Cause) -> None:
         if action.step in self._idle:
             self._idle.remove(action.step)
             self._ended.append((action, Unknown(cause)))
-        self._reads.cut(action, cause)
+        self._jobs.cut(action, cause)
         self._commands.shell.cut(action, cause)
 
     def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
-        ended, self._ended = [*self._ended, *self._reads.collect()], []
+        ended, self._ended = [*self._ended, *self._jobs.collect()], []
         seconds = 0 if ended else float("inf") if until is None else until - self.now()
         for action, outcome in self._commands.poll(seconds):
             ended.append((action, outcome))
             if isinstance(outcome, Up) and action.type == "eval":
                 self._idle.add(action.step)
-        return [*ended, *self._reads.collect()]
+        return [*ended, *self._jobs.collect()]
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
         for survivor in self._survivors:
@@ -119,7 +177,9 @@ class LiveDriver:
                 survivor.kill()
         return self._commands.recover(action, idempotency_key)
 
-    def forget(self, action: Action) -> None:
+    def forget(self, action: Action, outcome: Outcome) -> None:
+        if self._site.workshop and isinstance(outcome, Done):
+            self._site.workshop.forget(action)
         survives = not action.background and any(each.step == action.step for each in self._survivors)
         self._commands.forget(action, survives=survives)
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepError, StepId
+from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepError, StepId, Tally
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
 from perdure.runs import foreign, payloads
@@ -61,6 +61,8 @@ class Listener(Protocol):
     def emit(self, text: str) -> None: ...
 
     def note(self, noted: Noted, number: int) -> None: ...
+
+    def tally(self, tally: Tally) -> None: ...
 
 
 class Playback:
@@ -147,6 +149,8 @@ class Playback:
                 if noting:
                     self._recorder.note(event, self._notes)
                     self._notes += 1
+            elif isinstance(event, Tally):
+                self._recorder.tally(event)
             else:
                 self._pause()
 

@@ -8,11 +8,11 @@ from perdure.connectors import files
 from perdure.definition.canonical import JsonObject
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Action
+from perdure.engine.requests import Action, Tally
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
 from perdure.evidence.progress import Progress
-from perdure.languages.markdown.runbook import Runbook
+from perdure.languages.workflow import Workflow
 from perdure.runs.lifecycle import options_of
 from perdure.runs.playback import Playback, Withheld
 from perdure.secrets.masking import Secrets
@@ -45,9 +45,12 @@ class _Counter:
     def note(self, noted: Noted, number: int) -> None:
         self.frontier.notes += 1
 
+    def tally(self, tally: Tally) -> None:
+        pass
+
 
 def preflight(
-    runbook: Runbook,
+    workflow: Workflow,
     props: JsonObject,
     settings: Settings,
     events: Sequence[Event],
@@ -55,7 +58,7 @@ def preflight(
     source: RunDatabase,
 ) -> Frontier:
     counter, values = _Counter(settings), Withheld()
-    program = runbook.program(props, options_of(settings), counter.places)
+    program = workflow.program(props, options_of(settings), counter.places)
     playback = Playback(program, "root", counter, values, lambda: None)
     try:
         playback.replay(events, secrets, inherited_until=events[-1].sequence if events else 0)

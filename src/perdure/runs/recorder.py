@@ -18,7 +18,19 @@ from msgspec import Struct
 from perdure.definition.canonical import Json, JsonObject, fingerprint
 from perdure.engine.places import Places
 from perdure.engine.policy import AMBIGUOUS
-from perdure.engine.requests import Action, Done, Failed, Hold, Outcome, Step, StepError, Timer, Unknown, Wait
+from perdure.engine.requests import (
+    Action,
+    Done,
+    Failed,
+    Hold,
+    Outcome,
+    Step,
+    StepError,
+    Tally,
+    Timer,
+    Unknown,
+    Wait,
+)
 from perdure.engine.scheduler import Noted, Started, key_of
 from perdure.errors import Position
 from perdure.evidence.progress import Progress
@@ -78,6 +90,9 @@ class Recorder:
 
     def emit(self, text: str) -> None:
         self.prose.emit(text)
+
+    def tally(self, tally: Tally) -> None:
+        self._host.tally(tally.done, tally.total)
 
     def open(self, started: Started) -> Opening:
         request, facts = started.request, self._step_facts(started)
@@ -215,7 +230,7 @@ class Recorder:
                 "position": msgspec.to_builtins(error.position),
                 "step": error.step,
                 "error": error.note,
-            }
+            } | ({} if error.redo is None else {"redo": error.redo})
         self._add(records.closed(ok(value | {"printed": self.prose.take_unrecorded(), FACTS: facts})))
         if error is None:
             return None

@@ -12,13 +12,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perdure.connectors import files
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Dropped, Outcome, Step, Timer, Wait
 from perdure.engine.scheduler import CutOff, Engine, Noted, Started, key_of
-from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.options import Options
+from perdure.languages.workflow import Workflow
 from perdure.runs.live import carry_out_work, clock_reading
 from perdure.secrets.masking import Secrets
 
@@ -32,10 +32,10 @@ class Rehearsal:
         """The last step that may have changed any file."""
         self._written: dict[str, str] = {}
 
-    def run(self, runbook: Runbook, props: JsonObject, options: Options) -> None:
+    def run(self, workflow: Workflow, props: JsonObject, options: Options) -> None:
         """Raises StepError where a run would be sure to fail."""
         places = Places(str(self._directory), f"{tempfile.gettempdir()}/perdure")
-        engine = Engine(runbook.program(props, replace(options, rehearsing=True), places))
+        engine = Engine(workflow.program(props, replace(options, rehearsing=True), places))
         while not engine.root.ended:
             replies: list[tuple[Step, Outcome | None]] = []
             for event in engine.advance():
@@ -83,6 +83,14 @@ class Rehearsal:
         if action.type == "fetch":
             self._step(action, f"fetches {arguments['input']['url']}")
             return {"status": unknown, "headers": unknown, "body": unknown}
+        if action.type == "call":
+            self._step(
+                action,
+                f"calls {arguments['call']}" + " (idempotent)" * (action.effect == "safe"),
+                plain(arguments["with"]),
+            )
+            self._changed_by = self._changed_by if action.effect == "read" else action.step.path
+            return {"value": unknown}
         where = f" in {arguments['directory']}" if "directory" in arguments else ""
         program = arguments.get("command", ["python"])[0]
         self._step(
@@ -132,5 +140,7 @@ class Rehearsal:
 
 
 def _code(arguments: JsonObject) -> str:
-    values = (f"{name}={shlex.quote(text)}\n" for name, text in arguments.get("variables", {}).items())
+    given = arguments.get("environment", {}) | arguments.get("variables", {})
+    values = [f"{name}={shlex.quote(text)}\n" for name, text in given.items()]
+    values += [f"set -- {shlex.join(arguments['argv'])}\n"] if "argv" in arguments else []
     return "".join([*values, arguments.get("source") or arguments.get("command", [""])[-1]])

@@ -11,6 +11,7 @@ from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome,
 from perdure.engine.scheduler import Key, key_of
 from perdure.runs.host import Busy
 from perdure.runs.playback import Playback
+from perdure.runs.queueing import Queue
 from perdure.runs.recorder import Recorder
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import Inbox, about_hold, about_wait
@@ -24,7 +25,7 @@ class Arrival(Struct, frozen=True):
 
 
 class Steps:
-    """Each pending step of the engine is fresh, in flight, up, a timer, a question, or has an arrival."""
+    """Each pending step is fresh, queued, in flight, up, a timer, a question, or has an arrival."""
 
     def __init__(
         self,
@@ -33,6 +34,7 @@ class Steps:
         driver: Driver,
         database: RunDatabase,
         after_commit: list[Callable[[], None]],
+        jobs: int,
     ) -> None:
         self._playback = playback
         self.engine = playback.engine
@@ -42,6 +44,7 @@ class Steps:
         self._database = database
         self._inbox = Inbox(database.files)
         self._after_commit = after_commit
+        self._queue = Queue(jobs)
         self.arrivals: deque[Arrival] = deque()
         self.flying: dict[Key, Action] = {}
         self.up: dict[Key, Action] = {}
@@ -59,6 +62,8 @@ class Steps:
                 self._watch(key)
 
     def can_open(self) -> bool:
+        for unwanted in self._queue.sift(self._playback.fresh, len(self.busy) + len(self.questions)):
+            self.drop(unwanted)
         fresh = self._playback.fresh.values()
         return any(not isinstance(each.request, Action) for each in fresh) or bool(
             fresh and self._next_actions()
@@ -122,6 +127,7 @@ class Steps:
         if action := self.flying.get(key) or self.up.get(key):
             self._driver.cut(action, self._cut.setdefault(key, "cancel"))
         elif key in self._pending:
+            self._queue.remove(key)
             for waiting in (self._playback.fresh, self.timers, self.questions, self.busy):
                 waiting.pop(key, None)
             self.arrivals.append(Arrival(key, Dropped()))
@@ -162,7 +168,7 @@ class Steps:
         if isinstance(request := started.request, Action):
             if isinstance(arrival.outcome, Done) and "result" in facts.payloads:
                 self._playback.values.known[request.step.path] = arrival.outcome.value
-            self._after_commit.append(lambda: self._driver.forget(request))
+            self._after_commit.append(lambda: self._driver.forget(request, arrival.outcome))
         elif opening and isinstance(request, Wait | Hold):
             subject = _subject(request, opening.name)
             self._after_commit.append(lambda: self._inbox.remove(subject))

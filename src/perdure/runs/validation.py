@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from perdure.errors import Diagnostic
+from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.report import Report
+from perdure.languages.surroundings import Surroundings
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.surroundings import refuse_secrets_in_source
 from perdure.secrets.masking import Secrets
@@ -16,15 +18,22 @@ def validate(
     with report.attempt():
         document = load(report)
         candidate = Candidate.read(document)
-        sources = dict(candidate.sources)
-        sources[document.entrypoint.source.path] = sources.pop(document.name)
-        refuse_secrets_in_source(sources, Secrets({}, guessing=guessing))
-    if candidate and candidate.runbook.surroundings != type(candidate.runbook.surroundings)():
-        runbook = candidate.runbook
+        refuse_credentials(candidate, document.shown, guessing=guessing)
+    if (
+        candidate
+        and isinstance(runbook := candidate.workflow, Runbook)
+        and runbook.surroundings != Surroundings()
+    ):
         for name in sorted(runbook.root.uses.difference(runbook.surroundings.components)):
             message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
             report.warn("component.undeclared", message, None)
     return candidate, sorted(dict.fromkeys(report.diagnostics), key=_place)
+
+
+def refuse_credentials(candidate: Candidate, shown: str, *, guessing: bool) -> None:
+    sources = dict(candidate.sources)
+    sources[shown] = sources.pop(candidate.root)
+    refuse_secrets_in_source(sources, Secrets({}, guessing=guessing))
 
 
 def _place(diagnostic: Diagnostic) -> tuple[str, int, int]:

@@ -72,6 +72,12 @@ class Secrets:
 
     def mask_json(self, value: Json, *, structural: bool = False) -> Json:
         """In keys, and all through a `structural` value such as a schema, a short secret is left alone."""
+        if (
+            isinstance(value, dict | list)
+            and len(value) > 16
+            and self.mask(text := "\n".join(withheld.strings(value))) == text
+        ):
+            return value  # One look at all the text costs far less than one at each string.
         if isinstance(value, str):
             return withheld.masked(value) if structural and not self.find(value) else self.mask(value)
         if isinstance(value, list):

@@ -10,9 +10,10 @@ from typing import Protocol
 import msgspec
 from msgspec.structs import replace
 
+from perdure.engine.catalog import Actions
 from perdure.engine.requests import StepError
 from perdure.errors import WorkflowCandidateError
-from perdure.languages import schema_issues
+from perdure.languages import actions, schema_issues
 from perdure.languages.markdown import structure, values
 from perdure.languages.markdown.front_matter import FrontMatter
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
@@ -30,6 +31,7 @@ Error = WorkflowCandidateError
 
 class Components(Protocol):
     searches: bool
+    actions: Actions
 
     def has(self, name: str) -> bool: ...
 
@@ -159,6 +161,22 @@ class Checker:
                 yield Error("expression.syntax", fault, value.position)
         if name in ("Elicit", "WebForm", "Parse", "SafeParse") and "schema" in attributes:
             yield from self._schema_errors(element)
+        if name == "Action" and not faults and not self._components.has(name):
+            yield from self._action_errors(element)
+
+    def _action_errors(self, element: Element) -> Iterator[Error]:
+        name = element.attributes["name"]
+        written: object = element.attributes.get("with", {})
+        if not isinstance(name, str):
+            return
+        try:
+            contract = actions.find(name, self._components.actions, self._report)
+        except Error as error:
+            yield Error("action.unknown", error.diagnostic.message, element.position)
+            return
+        given = self._sandbox.constant(written) if isinstance(written, Expression) else written
+        for _, _, message in actions.faults(contract, given, self._report) if isinstance(given, dict) else ():
+            yield Error("action.arguments", message, element.position)
 
     def _value_faults(self, element: Element, parents: tuple[str, ...]) -> Iterator[str]:
         for key, written in element.attributes.items():

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError
+from perdure.languages.actions import command_failure, was_killed
 from perdure.languages.markdown import scripts
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.frames import Frame
@@ -19,9 +20,6 @@ _INTERPRETERS = {
     **dict.fromkeys(["python", "py"], ("python", "-c")),
     **dict.fromkeys(["js", "javascript", "node"], ("node", "-e")),
 }
-_SHOWN_STDERR = 2000
-# How a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended.
-SIGNALLED = 129, 130, 137, 143
 
 
 def execute(command: Command, frame: Frame) -> Program[None]:
@@ -37,7 +35,7 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
     )
     result = yield from perform(action, frame.in_doubt)
-    if ("signal" in result or result["exitCode"] in SIGNALLED) and action.effect == "write":
+    if was_killed(result) and action.effect == "write":
         frame.in_doubt(action)
     if command.binding:
         frame.bind(
@@ -127,12 +125,4 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
 
 
 def _failure(headline: str, action: Action, result: JsonObject, frame: Frame) -> str:
-    message = f"{headline} (exit {result['exitCode']})"
-    if (stderr := result["stderr"].strip()) and not frame.session.options.unrecorded:
-        message += ": " + (stderr if len(stderr) <= _SHOWN_STDERR else "…" + stderr[-_SHOWN_STDERR:])
-    if "signal" in result:
-        message += f"\nIt was ended by {result['signal']}, and may have taken effect."
-    is_strict = action.arguments["command"][0] == "bash" and "lax" not in action.arguments
-    if is_strict and (result["exitCode"] == 141 or result.get("signal") == "SIGPIPE"):
-        message += "\nA pipe was closed early, as `head` does. If that is intended, add the `lax` modifier."
-    return message
+    return command_failure(headline, action, result, quoting=not frame.session.options.unrecorded)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
 from perdure.definition.descriptor import source_hash
+from perdure.engine.catalog import Actions
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.checker import Checker
 from perdure.languages.markdown.front_matter import FrontMatter, read_front_matter
@@ -46,10 +47,16 @@ class Document(Struct, frozen=True):
 
 class Catalog:
     def __init__(
-        self, declared: Mapping[str, File | None], search: Search | None, *, legacy: bool = False
+        self,
+        declared: Mapping[str, File | None],
+        actions: Actions,
+        search: Search | None,
+        *,
+        legacy: bool = False,
     ) -> None:
         """None is a declared file that could not be read, which has been reported."""
         self._declared = declared
+        self.actions = actions
         self.search = search
         self._legacy = legacy
         self.searches = search is not None

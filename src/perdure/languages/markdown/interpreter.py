@@ -20,6 +20,7 @@ from perdure.languages.report import Report
 
 # Each module has a table of HANDLERS, and is imported when a run first needs one.
 _MODULES = {
+    "actions": ["Action"],
     "answers": ["Answers", "Approve", "Elicit", "WebForm"],
     "assertions": [*ASSERTIONS, "AssertThrows"],
     "components": ["Content"],

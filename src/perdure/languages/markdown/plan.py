@@ -14,7 +14,7 @@ from perdure.languages.markdown.vocabulary import BUILT_IN
 from perdure.languages.report import Report
 
 _STEPS: dict[str, Effect | None] = {
-    **dict.fromkeys(["Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
+    **dict.fromkeys(["Action", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
     **dict.fromkeys(["Fetch", "Glob", "File"], "read"),
     **dict.fromkeys(["File.Delete", "Dir", "TempDir"], "safe"),
 }

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from perdure.definition.bundle import Bundle
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical import JsonObject
 from perdure.definition.closure import RetainedSources
+from perdure.engine.catalog import Actions
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
 from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
-from perdure.languages import schema_issues
 from perdure.languages.markdown.documents import Catalog, File, Search
 from perdure.languages.markdown.front_matter import read_front_matter
 from perdure.languages.markdown.outline import Outline
@@ -17,6 +17,7 @@ from perdure.languages.markdown.vocabulary import RESERVED
 from perdure.languages.options import Options
 from perdure.languages.report import Report
 from perdure.languages.source import Source
+from perdure.languages.workflow import Workflow
 
 
 class Entrypoint:
@@ -26,12 +27,14 @@ class Entrypoint:
         self,
         path: str,
         content: bytes,
+        actions: Actions,
         search: Search | None = None,
         report: Report | None = None,
         *,
         legacy: bool = False,
     ) -> None:
         self.source = Source(path, content)
+        self.actions = actions
         self.search = search
         self.legacy = legacy
         self.report = report or Report()
@@ -42,7 +45,7 @@ class Entrypoint:
             self.report.refuse(
                 WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
             )
-        resolves = Catalog(dict.fromkeys(declared), search, legacy=legacy)
+        resolves = Catalog(dict.fromkeys(declared), actions, search, legacy=legacy)
         self.body = resolves.scan(self.source, self.matter.body_start, self.report)
 
     def components_in(self, sources: RetainedSources) -> dict[str, bytes]:
@@ -61,7 +64,7 @@ class Entrypoint:
         return Outline(self.source, self.matter.body_start, self.body)
 
 
-class Runbook:
+class Runbook(Workflow):
     def __init__(self, entrypoint: Entrypoint, sources: Mapping[str, bytes], target: str | None) -> None:
         """`sources` has the declared components, by logical path."""
         matter, report = entrypoint.matter, entrypoint.report
@@ -72,7 +75,7 @@ class Runbook:
             name: (each.path, sources[each.path]) if each.path in sources else None
             for name, each in matter.surroundings.components.items()
         }
-        self.catalog = Catalog(declared, entrypoint.search, legacy=entrypoint.legacy)
+        self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
         body = entrypoint.body
         if target is not None:
             outline = entrypoint.outline()
@@ -87,9 +90,11 @@ class Runbook:
                     wanted += sorted(document.uses.difference(wanted))
 
     @classmethod
-    def of(cls, bundle: Bundle, *, legacy: bool = False) -> "Runbook":
+    def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False) -> "Runbook":
         definition = bundle.definition
-        entrypoint = Entrypoint(definition.entrypoint, bundle.sources[definition.entrypoint], legacy=legacy)
+        entrypoint = Entrypoint(
+            definition.entrypoint, bundle.sources[definition.entrypoint], actions, legacy=legacy
+        )
         declared = {name: each.path for name, each in entrypoint.matter.surroundings.components.items()}
         if declared != {each.name: each.path for each in definition.components or ()}:
             raise WorkflowDefinitionError(
@@ -98,15 +103,24 @@ class Runbook:
         return cls(entrypoint, bundle.sources, definition.target_path or None)
 
     @classmethod
-    def of_git(cls, sources: RetainedSources) -> "Runbook":
-        entrypoint = Entrypoint(sources.root_document_path, sources.content.encode(), legacy=True)
+    def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
+        entrypoint = Entrypoint(sources.root_document_path, sources.content.encode(), actions, legacy=True)
         return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
 
-    def checked_props(self, supplied: JsonObject) -> Json:
-        """With the defaults filled in."""
-        if issues := self.props.issues(props := self.props.with_defaults(supplied)):
-            raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
-        return props
+    def check_options(self, options: Options) -> None:
+        if options.jobs or options.namespace is not None or options.fail_fast or options.building:
+            message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
+            raise WorkflowCandidateError("source.form", message)
+
+    def keeps_paths_of(self, earlier: Workflow) -> bool:
+        """Where the two list the same steps, but for the text of one."""
+        from perdure.languages.markdown.plan import plan
+
+        if not isinstance(earlier, Runbook):
+            return False
+        old, new = plan(earlier), plan(self)
+        changed = [(a.kind, a.summary) != (b.kind, b.summary) for a, b in zip(old, new, strict=False)]
+        return len(old) == len(new) and sum(changed) <= 1
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         """`workflow.lock`, with references to props and meta filled in."""
@@ -116,7 +130,6 @@ class Runbook:
         return "".join(interpolate(self.surroundings.lock, self.root.meta, bindings))
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
-        """The program returns {"value": …} for a document that has `returns`, and otherwise {}."""
         from perdure.languages.markdown.interpreter import interpret
 
         return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places)

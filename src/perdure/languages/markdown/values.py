@@ -77,6 +77,12 @@ def _unless(holds: Callable[[Json], object], message: str) -> Callable[[Json], s
 
 
 _RULES: dict[tuple[str, str], Callable[[Json], str | None]] = {
+    ("Action", "idempotent"): _unless(
+        lambda value: isinstance(value, bool), "stands alone, or is {true} or {false}"
+    ),
+    ("Action", "with"): _unless(
+        lambda value: isinstance(value, dict), 'must be an object, as in {{path: "a.txt"}}'
+    ),
     ("AssertMatch", "expected"): lambda _: "must be a regex in braces, such as {/text/}",
     ("AssertNotMatch", "expected"): lambda _: "must be a regex in braces, such as {/text/}",
     ("Answer", "template"): _unless(

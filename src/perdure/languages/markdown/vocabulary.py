@@ -30,6 +30,7 @@ ASSERTIONS = {
 }
 
 BUILT_IN = ASSERTIONS | {
+    "Action": Shape(("name",), ("with", "as", "id", "timeout", "idempotent"), "empty"),
     "All": Shape(optional=("id",), form="paired"),
     "Answer": Shape(("value",), ("template",), parent="Answers"),
     "Answers": Shape(optional=("delegate",), form="paired"),

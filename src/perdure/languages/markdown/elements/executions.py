@@ -60,7 +60,7 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
         path, selector = unquote(written), fragment if has_selector else None
         text = (yield from operate("load", path, element, frame))["content"]
     entrypoint, folder = (
-        Entrypoint(path, text.encode(errors="replace"), frame.catalog.search),
+        Entrypoint(path, text.encode(errors="replace"), frame.catalog.actions, frame.catalog.search),
         posixpath.dirname(path),
     )
     sources = {}

@@ -1,0 +1,3 @@
+title: A Short Book of Bread
+lang: en
+identifier: urn:example:short-book-of-bread

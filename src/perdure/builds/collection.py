@@ -1,0 +1,119 @@
+"""Takes in what a node has written, validates it, and writes the node's checkpoint."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perdure.builds.cache import Cache
+from perdure.builds.digests import measure, opened
+from perdure.builds.lookup import Lookup
+from perdure.engine import withheld
+from perdure.languages.actions import variable
+from perdure.languages.graph import media
+from perdure.languages.graph.artifacts import Declared
+from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict, validity
+from perdure.languages.graph.reports import Collected, Collecting, File
+from perdure.secrets.masking import Secrets
+
+
+def collect(
+    request: Collecting, folder: Path, cache: Cache | None, lookup: Lookup, secrets: Secrets
+) -> Collected:
+    """In a build the copy in the cache is what is validated, since nothing can change that afterwards."""
+    files: dict[str, File] = {}
+    faults: list[Remark] = []
+    for name, declared in request.declared.items():
+        path = folder / declared.path
+        if (cache is None and path.is_dir()) or (request.optional and not path.is_file()):
+            continue
+        if not path.exists():
+            message = (
+                f"The node did not write its artifact {name}, {declared.path}, at ${variable('OUT', name)}"
+            )
+            faults.append(Remark("node.artifacts.missing", message))
+            continue
+        try:
+            measured = cache.put(opened(path)) if cache else measure(opened(path))
+            file = File(
+                declared.path,
+                measured.digest,
+                measured.size,
+                declared.media_type,
+                measured.executable,
+                declared.fidelity,
+            )
+            kept = Path(cache.path(file.digest)) if cache else path
+            files[name] = file = _validated(
+                file, kept, declared, request.verdicts.get(name, []), request.validation, secrets
+            )
+        except OSError as error:
+            faults.append(
+                Remark(
+                    "node.artifacts.unreadable",
+                    f"Cannot keep the artifact {name}, {declared.path}: {error.strerror}",
+                )
+            )
+            continue
+        if file.validation == "invalid":
+            remarks = (each.message for v in file.verdicts if v.state == "invalid" for each in v.diagnostics)
+            faults.append(
+                Remark(
+                    "validation.invalid",
+                    f"The artifact {name}, {declared.path}, is invalid: {'; '.join(remarks)}",
+                )
+            )
+    warnings = () if faults or cache is None else tuple(_checkpoint(request, files, cache, lookup, secrets))
+    return Collected(files, tuple(faults), warnings)
+
+
+def judged(name: str, path: Path) -> Verdict:
+    from perdure.builds import validators
+
+    return validators.validate(name, path)
+
+
+def _validated(
+    file: File, path: Path, declared: Declared, given: list[Verdict], how: str, secrets: Secrets
+) -> File:
+    if how == "skipped":
+        return replace(file, validation="skipped")
+    own = media.validator_of(declared.media_type) if how == "full" else None
+    verdicts = [judged(name, path) for name in dict.fromkeys([own, *declared.validators]) if name]
+    for schema in declared.schemas:
+        from perdure.builds import validators
+
+        verdicts.append(validators.against_schema(schema, path, declared.media_type))
+    verdicts += given
+    if not verdicts and how == "full":
+        remark = Remark("validation.unavailable", f"there is no validator for {declared.media_type}")
+        verdicts = [Verdict("none", VALIDATORS_VERSION, "perdure", "unavailable", (remark,))]
+    masked = tuple(
+        replace(each, diagnostics=tuple(Remark(r.code, secrets.mask(r.message)) for r in each.diagnostics))
+        for each in verdicts
+    )
+    return replace(file, validation=validity(masked), verdicts=masked) if masked else file
+
+
+def _checkpoint(
+    request: Collecting, files: dict[str, File], cache: Cache, lookup: Lookup, secrets: Secrets
+) -> Iterator[Remark]:
+    """Yields why there is none, where the author would want to know."""
+    product, key = replace(request.product, files=files), request.found.key
+    values = [product.outputs, product.report]
+    # A validator that is not installed today may be tomorrow.
+    is_unjudged = any(v.state == "unavailable" for verdicts in request.verdicts.values() for v in verdicts)
+    if key is None or is_unjudged or withheld.origin(values):
+        return
+    if secrets.mask_json(values) != values:
+        yield Remark("cache.skipped", "Its outputs hold a secret, so the node has no checkpoint")
+    elif not lookup.is_current(request.found.sources):
+        yield Remark("cache.skipped", "A source changed while the node ran, so it has no checkpoint")
+    else:
+        try:
+            cache.save(request.step, key, product)
+        except OSError as error:
+            yield Remark(
+                "cache.skipped", f"Its checkpoint cannot be written: {os.strerror(error.errno or 0)}"
+            )

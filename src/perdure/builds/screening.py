@@ -1,0 +1,48 @@
+"""Puts the candidates for publication through hygiene."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perdure.builds import hygiene
+from perdure.builds.cache import Cache
+from perdure.builds.collection import judged
+from perdure.builds.digests import opened
+from perdure.languages.graph.checks import validity
+from perdure.languages.graph.media import VALIDATORS
+from perdure.languages.graph.reports import File, Screened, Screenings
+from perdure.secrets.masking import Secrets
+
+
+def screen(
+    request: Screenings, cache: Cache, secrets: Secrets, is_wanted: Callable[[], bool]
+) -> dict[str, Screened]:
+    screened: dict[str, Screened] = {}
+    with tempfile.TemporaryDirectory(dir=cache.root) as scratch:
+        cleaned = Path(scratch, "cleaned")
+        for role, file in request.files.items():
+            if not is_wanted():
+                break
+            screening = hygiene.screen(
+                Path(cache.path(file.digest)), file.media_type, request.policy, secrets, cleaned
+            )
+            # What is published is checked against its digest, which must be that of the screened bytes.
+            cache.read(file.digest)
+            screened[role] = Screened(
+                _stripped(file, cleaned, cache) if screening.removed else file, screening
+            )
+            cleaned.unlink(missing_ok=True)
+    return screened
+
+
+def _stripped(file: File, cleaned: Path, cache: Cache) -> File:
+    """It is another file, so the validators of its format look at it afresh."""
+    measured = cache.put(opened(cleaned))
+    path = Path(cache.path(measured.digest))
+    verdicts = tuple(
+        judged(each.validator_id, path) if each.validator_id in VALIDATORS else each for each in file.verdicts
+    )
+    validation = validity(verdicts) if verdicts else file.validation
+    return replace(file, digest=measured.digest, size=measured.size, verdicts=verdicts, validation=validation)

@@ -1,0 +1,91 @@
+"""Where a node's files are while it runs.
+
+Outside a build they are in the run's directory, under the namespace. In a build each try has an empty
+private folder, and its own copies of its inputs, so that no node can spoil the cache or see a stale file.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from perdure.builds.cache import Cache
+from perdure.connectors.files import remove_tree
+from perdure.definition.canonical import JsonObject, sha256
+from perdure.engine.requests import StepId
+from perdure.languages.actions import variable
+from perdure.languages.graph.artifacts import is_contained
+
+
+class Located(Struct, frozen=True):
+    workdir: str
+    inputs: dict[str, str] = {}
+    artifacts: dict[str, str] = {}
+    judged: str | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        named = {variable("IN", name): path for name, path in self.inputs.items()}
+        named |= {variable("OUT", name): path for name, path in self.artifacts.items()}
+        return named | ({"ARTIFACT": self.judged} if self.judged else {})
+
+
+class Staging:
+    def __init__(self, directory: Path, folder: Path, scratch: Path, cache: Cache | None) -> None:
+        self._directory = directory
+        self._folder = folder
+        self._scratch = scratch
+        self._cache = cache
+
+    def workdir(self, step: StepId) -> Path:
+        return self._private(step) / "out" if self._cache else self._directory
+
+    def locate(self, step: StepId, files: JsonObject, *, is_foreign: bool) -> Located:
+        """Also makes the folders, and the copies."""
+        workdir = self.workdir(step)
+        base = workdir / (files.get("namespace") or "")
+        if "judged" in files:
+            return Located(str(workdir), judged=str(base / files["judged"]))
+        if self._cache:
+            self.discard(step)
+            self._scratch.mkdir(0o700, exist_ok=True)
+            base.mkdir(parents=True)
+        inputs = {
+            name: os.path.normpath(self._folder / path) for name, path in files.get("sources", {}).items()
+        }
+        if self._cache and is_foreign:
+            self._furnish(base, files)
+        for number, (name, file) in enumerate(files.get("inputs", {}).items()):
+            inputs[name] = str(self._given(file, self._private(step) / str(number) if self._cache else base))
+        artifacts = {name: base / path for name, path in files.get("artifacts", {}).items()}
+        for path in artifacts.values() if self._cache or not is_foreign else ():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        return Located(str(workdir), inputs, {name: str(path) for name, path in artifacts.items()})
+
+    def discard(self, step: StepId) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            remove_tree(self._private(step))
+
+    def _private(self, step: StepId) -> Path:
+        return self._scratch / f"node-{sha256(step.owner.encode())[:16]}"
+
+    def _given(self, file: JsonObject, folder: Path) -> Path:
+        path: Path = folder / file["path"]
+        if self._cache:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as copy:
+                self._cache.read(file["digest"], copy.write)
+            path.chmod(0o700 if file["executable"] else 0o600)
+        return path
+
+    def _furnish(self, base: Path, files: JsonObject) -> None:
+        """A provider of FreshForge's looks for everything under the one folder that it is given."""
+        own = set(files.get("artifacts", {}).values())
+        for file in files.get("around", ()):
+            if file["path"] not in own:
+                self._given(file, base)
+        for path in set(filter(is_contained, files.get("sources", {}).values())) - own:
+            (base / path).parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                (base / path).symlink_to(self._folder / path)

@@ -1,0 +1,110 @@
+"""FreshForge's reports of a run: `--json`, `--summary` and `--evidence`."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from msgspec import Struct
+
+from perdure.cli import graph_text
+from perdure.cli.console import console, diagnostic_line, laid_out
+from perdure.cli.foreground import Foreground
+from perdure.definition.canonical import JsonObject
+from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, WorkflowEnvironmentError
+from perdure.languages.graph import records
+from perdure.languages.graph.matrix import is_namespace
+from perdure.languages.graph.workflow import GraphFile
+from perdure.languages.options import Options
+from perdure.runs.candidate import is_runbook
+from perdure.store.database import open_run
+
+_FRESHFORGE = "0.1.0a6"
+"""The version whose files these are."""
+
+
+class Reporter(Struct, frozen=True):
+    as_json: bool
+    summary: bool
+    evidence: Path | None = None
+    source: Path | None = None
+    workdir: Path | None = None
+
+    @property
+    def prints(self) -> bool:
+        return self.as_json or self.summary
+
+    def refuses(self, file: GraphFile, how: Options) -> bool:
+        """Reports a file of which nothing can run."""
+        if file.is_runnable and (file.is_matrix or how.namespace is None or is_namespace(how.namespace)):
+            return False
+        if file.matrix is None and not (file.graph and file.graph.spec):
+            self.no_record(file.all_diagnostics)
+        else:
+            self._give(records.record(records.refusal(file, how), {}))
+        if file.is_runnable:
+            file.check_options(how)
+        for diagnostic in file.all_diagnostics:
+            console.say(diagnostic_line(diagnostic))
+        return True
+
+    def no_record(self, why: list[Diagnostic]) -> None:
+        if self.prints:
+            console.report({"ok": False, "run": None, "diagnostics": list(map(records.diagnostic_json, why))})
+
+    @contextlib.contextmanager
+    def watching(self, host: Foreground, resumed: str | None = None) -> Iterator[None]:
+        stopped = []
+
+        def at_stop(run_id: str) -> None:
+            stopped.append(run_id)
+            notes = graph_text.stored_notes(host.store, run_id)
+            if not self.prints:
+                host.summarise(run_id)
+            if notes.report and notes.report.ended:
+                graph_text.warn_of_extras(notes)
+                self._give(records.record(notes.report, notes.nodes))
+            else:
+                self.no_record([Diagnostic("error", "run.unfinished", "the run has stopped before its end")])
+
+        if self.prints or self.evidence:
+            host.yields_stdout, host.at_stop = self.prints, at_stop
+        if resumed is not None:
+            with open_run(host.store.files(resumed), resumed) as database:
+                if not database.bundle or is_runbook(database.bundle.definition.entrypoint):
+                    raise click.UsageError(
+                        "--json and --summary are for graphs; `perdure status` has --json."
+                    )
+        try:
+            yield
+        except PerdureError as error:
+            if not stopped:
+                self.no_record([diagnostic_of(error)])
+            raise
+
+    def _give(self, record: JsonObject) -> None:
+        if self.prints:
+            console.report(record["summary"] if self.summary else record)
+        if self.evidence:
+            try:
+                self.evidence.parent.mkdir(parents=True, exist_ok=True)
+                self.evidence.write_bytes(laid_out(self._evidence(record["run"], record["summary"])))
+            except OSError as error:
+                raise WorkflowEnvironmentError(f"cannot write {self.evidence}: {error.strerror}") from None
+
+    def _evidence(self, run: JsonObject, summary: JsonObject) -> JsonObject:
+        kind = "matrix" if "matrix_id" in run else "workflow"
+        return {key: value for key, value in run.items() if key not in ("nodes", "cases")} | {
+            "manifest_version": f"freshforge.{kind}-run-evidence.v1",
+            "freshforge_version": _FRESHFORGE,
+            "source": {"type": kind, "path": str(self.source)},
+            "workdir": str(self.workdir or "."),
+            "summary": summary,
+            "run": run,
+        }
+
+
+def diagnostic_of(error: PerdureError) -> Diagnostic:
+    if isinstance(error, WorkflowCandidateError):
+        return error.diagnostic
+    return Diagnostic("error", error.code, str(error))

@@ -1,0 +1,53 @@
+"""`matrix expand`, `matrix plan` and `matrix run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from perdure.cli import executing, options
+
+
+@click.group()
+def matrix() -> None:
+    """Expand, plan or run one graph for many sets of values."""
+
+
+@matrix.command()
+@options.file
+@options.secret_detection
+@options.as_json
+def expand(path: Path, secret_detection: bool | None, as_json: bool) -> int:
+    """List the cases. With --json, each has its graph filled in."""
+    from perdure.cli import graph_checks
+
+    return graph_checks.expand(path, as_json, secret_detection)
+
+
+@matrix.command()
+@options.file
+@options.secret_detection
+@options.as_json
+@options.drawing
+def plan(path: Path, secret_detection: bool | None, as_json: bool, drawing: str | None) -> int:
+    """List the nodes of every case, in the order of a serial run."""
+    from perdure.cli import graph_checks
+
+    return graph_checks.plan(path, as_json, drawing, secret_detection, as_matrix=True)
+
+
+@matrix.command()
+@options.file
+@executing.graph_options
+@options.timeouts
+@options.secret_detection
+@options.journal
+@options.verbose
+def run(path: Path, **rest: Any) -> int:
+    """Run every case once, and keep no run. `perdure start FILE` keeps one.
+
+    \b
+    Example:
+      perdure matrix run scenarios.yaml --jobs 4 --workdir out --summary
+    """
+    return executing.run_once(executing.load_graph(path, rest, as_matrix=True), rest | {"raw": False})

@@ -1,0 +1,92 @@
+"""The built-in actions that are Python functions. `shell.run` is a command, and has no function."""
+
+import contextlib
+import os
+import pkgutil
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from perdure.connectors import files
+from perdure.connectors.signatures import Signature
+from perdure.plugins import ActionError, Call, Connector
+
+file = Connector("file", version="1", description="Files, relative to the run's directory.")
+python = Connector("python", version="1", description="Python functions, in perdure's own interpreter.")
+
+
+@python.action()
+def call(
+    call: Call, function: str, args: list[Any] | None = None, kwargs: dict[str, Any] | None = None
+) -> Any:
+    """Calls MODULE:NAME, also with those of a node's files and inputs that it has parameters for."""
+    try:
+        found = pkgutil.resolve_name(function)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ActionError("python.import", f"Cannot find {function}: {error}") from None
+    if not callable(found):
+        raise ActionError("python.import", f"{function} is no function; name one as MODULE:NAME")
+    signature, offered = Signature(found), {**call.inputs, **call.artifacts}
+    if both := signature.types.keys() & call.inputs.keys() & call.artifacts.keys():
+        raise ActionError("action.arguments", f"{min(both)} names both an input and an artifact; rename one")
+    taken = {name: value for name, value in offered.items() if signature.is_open or name in signature.types}
+    return signature.invoke(call, args or (), taken | (kwargs or {}))
+
+
+@file.action(effect="read")
+def read(call: Call, path: Path | None = None) -> dict[str, str]:
+    """Gives the content of a UTF-8 file: by default, the node's only input."""
+    with _named_errors(chosen := _chosen(path, "path", call.inputs)):
+        found = files.read(chosen)
+    if found["kind"] == "refused":
+        raise ActionError("file.failed", f"Cannot use {chosen.name}: {found['detail']}")
+    return {"content": found["content"]}
+
+
+@file.action(effect="safe")
+def write(call: Call, content: str, path: Path | None = None) -> dict[str, int]:
+    """Replaces a file with text, atomically: by default, the node's only artifact."""
+    with (
+        _named_errors(chosen := _chosen(path, "path", call.artifacts)),
+        files.replacing(chosen, call.idempotency_key) as to,
+    ):
+        return {"bytes": to.write(files.encoded(content))}
+
+
+@file.action(effect="safe")
+def copy(call: Call, source: Path | None = None, destination: Path | None = None) -> dict[str, int]:
+    """Replaces a file with another's bytes, atomically: by default, the only artifact with the only input."""
+    source, destination = (
+        _chosen(source, "source", call.inputs),
+        _chosen(destination, "destination", call.artifacts),
+    )
+    with _named_errors(source):
+        files.check_regular(source.stat())
+        with (
+            source.open("rb") as origin,
+            _named_errors(destination),
+            files.replacing(destination, call.idempotency_key) as to,
+        ):
+            shutil.copyfileobj(origin, to)
+            return {"bytes": to.tell()}
+
+
+def _chosen(given: Path | None, parameter: str, declared: Mapping[str, Any]) -> Path:
+    """A path that the node also declares means that file, wherever a build or a namespace has put it."""
+    paths = [each for each in declared.values() if isinstance(each, Path)]
+    if given is not None:
+        paths = [each for each in paths if each.parts[-len(given.parts) :] == given.parts][:1] or [given]
+    if len(paths) != 1:
+        raise ActionError(
+            "action.arguments", f"Give the parameter {parameter}, or declare exactly one such file"
+        )
+    return Path(os.path.realpath(paths[0]))
+
+
+@contextlib.contextmanager
+def _named_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ActionError("file.failed", f"Cannot use {path.name}: {error.strerror}") from None

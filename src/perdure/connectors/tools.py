@@ -1,0 +1,44 @@
+"""The programs that a node says it depends on. One is a name, or a command that prints its version."""
+
+import errno
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from perdure import limits
+
+
+def is_command(tool: str) -> bool:
+    return len(tool.split()) > 1
+
+
+def name_of(tool: str) -> str:
+    return os.path.basename(tool.split()[0])
+
+
+def locate(tool: str, folder: Path, environment: Mapping[str, str]) -> str:
+    program = tool.split()[0]
+    if found := shutil.which(
+        str(folder / program) if "/" in program else program, path=environment.get("PATH")
+    ):
+        return found
+    raise FileNotFoundError(errno.ENOENT, "it is not installed, or not on $PATH")
+
+
+def ask(command: str, folder: Path, environment: Mapping[str, str]) -> bytes:
+    try:
+        return subprocess.check_output(
+            ["bash", "-c", command],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            timeout=limits.TOOL_SECONDS,
+            start_new_session=True,
+        )
+    except subprocess.CalledProcessError as error:
+        raise OSError(errno.EINVAL, f"its command exited with {error.returncode}") from None
+    except subprocess.TimeoutExpired:
+        raise OSError(errno.ETIMEDOUT, f"its command took more than {limits.TOOL_SECONDS}s") from None

@@ -1,0 +1,113 @@
+"""The process in which Python actions run: one task at a time, a line of JSON in and a line out."""
+
+import contextlib
+import importlib
+import inspect
+import json
+import os
+import sys
+import traceback
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from perdure import limits
+from perdure.connectors import freshforge
+from perdure.connectors.catalog import Catalog
+from perdure.connectors.signatures import Signature
+from perdure.definition.canonical import Json, JsonObject, check_depth
+from perdure.plugins import ActionError, Call
+
+
+def main(tasks: int, replies: int) -> None:
+    for descriptor in (tasks, replies):
+        os.set_inheritable(descriptor, False)
+    worker, pid = _Worker(), os.getpid()
+    with contextlib.suppress(BrokenPipeError), open(tasks, "rb") as given, open(replies, "wb") as taken:
+        # A line that the executor's death cut short is no task.
+        while (line := given.readline()).endswith(b"\n"):
+            reply = worker.reply(json.loads(line))
+            if os.getpid() != pid:
+                os._exit(0)  # The action forked, and this is its child.
+            taken.write(reply + b"\n")
+            taken.flush()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._catalog = Catalog()
+        self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
+        self._path = list(sys.path)
+
+    def reply(self, task: JsonObject) -> bytes:
+        try:
+            return _encoded(self._perform(task), task)
+        except ActionError as error:
+            code, message = str(error.code), str(error)
+        except (Exception, SystemExit) as error:
+            code, message = "action.failed", f"{type(error).__name__}: {error}{_where(error)}"
+        message = message.encode(errors="replace").decode()[: limits.RETAINED_ARGUMENT]
+        return json.dumps({"error": {"code": code, "message": message}}).encode()
+
+    def _perform(self, task: JsonObject) -> JsonObject:
+        os.chdir(task["directory"])
+        os.environ.clear()
+        os.environ.update(task["environment"])
+        sys.path[:] = self._path
+        if "node" in task:
+            return self._sessions[task["scope"]].run(task)
+        provider_id, _, name = task["call"].rpartition(".")
+        self._catalog.provider(provider_id)
+        function, _ = self._catalog.connectors[provider_id]._actions[name]
+        if task["call"] == "python.call":
+            sys.path[:0] = task["modules"]
+            importlib.invalidate_caches()
+        call = Call(
+            idempotency_key=task["environment"]["PERDURE_IDEMPOTENCY_KEY"],
+            inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
+            artifacts={name: Path(path) for name, path in task["artifacts"].items()},
+        )
+        value = Signature(function).invoke(call, (), task["with"])
+        if inspect.iscoroutine(value):
+            import asyncio
+
+            value = asyncio.run(value)
+        return {"value": value}
+
+
+def _encoded(result: JsonObject, task: JsonObject) -> bytes:
+    try:
+        value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_built_in)
+        value = json.loads(json.dumps(value, allow_nan=False))
+        check_depth(value)
+        if task.get("staged"):
+            value = freshforge.portable(value, task["workdir"])
+        encoded = json.dumps(value, ensure_ascii=False).encode()
+        if len(encoded) >= limits.VALUE_BYTES:
+            raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}; write it to a file")
+    except (TypeError, ValueError, RecursionError) as error:
+        code = "node.execution.invalid_result" if "node" in task else "action.result"
+        raise ActionError(code, f"The action ran, but its result cannot be stored as JSON: {error}") from None
+    return encoded
+
+
+def _built_in(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
+        return value.tolist()
+    if isinstance(value, str | float | int):
+        return next(kind for kind in (str, float, int) if isinstance(value, kind))(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _where(error: BaseException) -> str:
+    """The last place in the code that was called, rather than in a library under that."""
+    ours = str(Path(__file__).parents[1])
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        each for each in frames if not each.filename.startswith((ours, "<", os.path.dirname(os.__file__)))
+    ]
+    return f" ({Path(theirs[-1].filename).name}:{theirs[-1].lineno})" if theirs else ""

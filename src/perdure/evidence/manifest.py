@@ -1,0 +1,148 @@
+"""A run's manifest, `renderflow.run/v1`, and its projection into `flow.artifact/v1`.
+
+It says what the journal records, never what was asked for. It may be published with the files, so it holds
+digests in place of configuration, and no variable and no absolute path.
+"""
+
+import re
+
+from msgspec import Struct
+
+from perdure.definition.canonical import JsonObject, fingerprint, sha256
+from perdure.engine.requests import StepId
+from perdure.evidence import entries, step_entries
+from perdure.evidence.graph_entries import GraphEntries
+from perdure.evidence.graph_notes import GraphNotes
+from perdure.evidence.progress import Progress
+from perdure.languages.graph import media
+from perdure.languages.graph.reports import File
+from perdure.store.database import RunDatabase
+from perdure.store.rows import Status
+from perdure.version import VERSION
+
+
+class Heading(Struct, frozen=True):
+    run_id: str
+    plan: str
+    source: bytes
+    started: str
+    completed: str
+    output_dir: str
+
+
+def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
+    events, record = list(database.events()), database.record
+    progress, notes = Progress(events), GraphNotes(events)
+    root = next((event.value for event in events if event.name == "__root__"), None) or {}
+    last = next((event.facts.at for event in reversed(events) if event.facts), record.updated_at)
+    steps, toolchain, diagnostics = step_entries.steps(events, database), {}, []
+    if report := notes.report:
+        graph = GraphEntries(notes, report, last)
+        # A node that was under way when the run stopped has records, and no note.
+        unnoted = (
+            each for path, each in steps.items() if "$" not in path and StepId(path).owner not in notes.nodes
+        )
+        listed, artifacts = [*graph.steps, *unnoted], graph.artifacts
+        toolchain, diagnostics = graph.toolchain, graph.diagnostics
+    else:
+        sources = (
+            database.bundle.sources
+            if database.bundle
+            else {str(root.get("path")): str(root.get("content")).encode()}
+        )
+        files = (
+            File(path, sha256(data), len(data), media.media_type_of(path)) for path, data in sources.items()
+        )
+        artifacts = [
+            *(entries.source(file, file.path) for file in files),
+            *step_entries.files(database, progress, events, steps),
+        ]
+        listed = list(steps.values())
+
+    status: Status = "interrupted" if is_abandoned else progress.ending() or record.status
+    is_build = bool(report and report.output_dir)
+    state = _state(status, bool(_outputs(artifacts)), is_build)
+    if (failure := progress.failure()) and not any(
+        each["severity"] == "recoverable_failure" for each in diagnostics
+    ):
+        diagnostics.append(entries.diagnostic("recoverable_failure", failure.code, failure.message))
+    if state == "cancelled":
+        diagnostics.append(entries.diagnostic("cancelled", f"run.{status}", f"the run was {status}"))
+    elif status in ("running", "suspended"):
+        diagnostics.append(
+            entries.diagnostic("info", "run.unfinished", f"the run is {status}, and has not ended")
+        )
+
+    heading = Heading(
+        record.run_id,
+        report.plan if report else fingerprint(record.descriptor.to_json()),
+        str(root.get("content", "")).encode(),
+        record.created_at,
+        last,
+        (report and report.output_dir) or ".",
+    )
+    return assembled(heading, state, listed, artifacts, diagnostics, toolchain)
+
+
+def assembled(
+    heading: Heading,
+    state: str,
+    steps: list[JsonObject],
+    artifacts: list[JsonObject],
+    diagnostics: list[JsonObject],
+    toolchain: JsonObject,
+) -> JsonObject:
+    run_id, folder = f"run:sha256:{sha256(heading.run_id.encode())}", heading.output_dir
+    started = entries.milliseconds(heading.started)
+    for each in diagnostics if state == "failed" else ():
+        each["severity"] = each["severity"].replace("recoverable", "fatal")
+    return {
+        "schema_version": "renderflow.run/v1",
+        "run_id": run_id,
+        "execution_plan_digest": entries.digest(heading.plan),
+        "source_spec_digest": entries.digest(sha256(heading.source)),
+        "engine_version": VERSION,
+        "started_at_unix_ms": started,
+        "completed_at_unix_ms": max(started, entries.milliseconds(heading.completed)),
+        "state": state,
+        "artifact_manifest": {
+            "schema_version": "renderflow.artifact-manifest/v1",
+            "run_id": run_id,
+            "output_dir": entries.folder_name(folder),
+            "outputs": _outputs(artifacts),
+            "artifacts": artifacts,
+        },
+        "steps": steps,
+        "diagnostics": diagnostics,
+    } | ({"toolchain": toolchain} if toolchain else {})
+
+
+def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:
+    def flow_id(native: str) -> str:
+        return "artifact:" + re.sub(r"[^a-z0-9._-]", "-", native.removeprefix("artifact:"))
+
+    return [
+        {"schema_version": "flow.artifact/v1", "artifact_id": flow_id(each["artifact_id"])}
+        | {key: each[key] for key in ("role", "media_type", "digest", "size_bytes")}
+        | {
+            "producer": {
+                "owner": each["producer"]["system"],
+                "capability_id": each["producer"].get("capability", each["lifecycle"]),
+                "provider_version": each["producer"].get("version", manifest["engine_version"]),
+            },
+            "sources": list(map(flow_id, each["sources"])),
+        }
+        for each in manifest["artifact_manifest"]["artifacts"]
+    ]
+
+
+def _outputs(artifacts: list[JsonObject]) -> list[str]:
+    return list(dict.fromkeys(each["locator"] for each in artifacts if each["locator"].startswith("bundle:")))
+
+
+def _state(status: Status, has_outputs: bool, is_build: bool) -> str:
+    if status == "completed":
+        return "complete"
+    if status in ("cancelled", "interrupted"):
+        return "cancelled"
+    return "partial" if has_outputs or not (is_build or status == "failed") else "failed"

@@ -1,0 +1,54 @@
+"""A plan as the source of a picture."""
+
+import re
+from collections.abc import Iterator
+
+from perdure.languages.graph.tasks import Task
+from perdure.languages.graph.workflow import GraphFile
+
+
+def mermaid(file: GraphFile) -> Iterator[str]:
+    """Nodes are numbered, since an ID such as `end` means something to Mermaid."""
+
+    def quoted(lines: list[str]) -> str:
+        escaped = (re.sub(r"[^\w .-]", lambda found: f"#{ord(found[0])};", line) for line in lines)
+        return '"' + "<br>".join(escaped) + '"'
+
+    yield "flowchart TD"
+    count = 0
+    for number, each in enumerate(file.cases):
+        names = {node_id: f"n{count + index}" for index, node_id in enumerate(each.graph.plan)}
+        count, indent = count + len(names), "    " if each.case else "  "
+        yield from [f"  subgraph c{number} [{quoted([each.case.id])}]"] if each.case else ()
+        for node_id, task in each.graph.plan.items():
+            yield f"{indent}{names[node_id]}[{quoted(_label(task))}]"
+            yield from (f"{indent}{names[need]} --> {names[node_id]}" for need in dict.fromkeys(task.needs))
+        yield from ["  end"] if each.case else ()
+
+
+def dot(file: GraphFile) -> Iterator[str]:
+    def quoted(*lines: str) -> str:
+        return (
+            '"' + "\\n".join(re.sub(r'["\\]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines) + '"'
+        )
+
+    yield f"digraph {quoted(file.surroundings.name or 'workflow')} {{"
+    yield "  node [shape=box];"
+    for each in file.cases:
+        prefix, indent = (f"{each.case.id}.", "    ") if each.case else ("", "  ")
+        if each.case:
+            yield f"  subgraph {quoted(f'cluster_{each.case.id}')} {{"
+            yield f"    label={quoted(each.case.id)};"
+        for node_id, task in each.graph.plan.items():
+            yield f"{indent}{quoted(prefix + node_id)} [label={quoted(*_label(task))}];"
+            yield from (
+                f"{indent}{quoted(prefix + need)} -> {quoted(prefix + node_id)};"
+                for need in dict.fromkeys(task.needs)
+            )
+        yield from ["  }"] if each.case else ()
+    yield "}"
+
+
+def _label(task: Task) -> list[str]:
+    lines = [task.node.id, task.node.member["name"].string(), task.contract.name]
+    return [" ".join(line.split()) for line in lines if line]

@@ -1,0 +1,69 @@
+"""One graph, checked against the catalog of actions and planned."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.engine.catalog import Actions, Contract
+from perdure.errors import Diagnostic, WorkflowCandidateError
+from perdure.languages import actions
+from perdure.languages.graph import order
+from perdure.languages.graph.artifacts import Fetch
+from perdure.languages.graph.build_section import Build, read_build
+from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec
+from perdure.languages.graph.tasks import Task, link, read_task
+from perdure.languages.members import Member
+
+
+class Graph(Struct, frozen=True):
+    spec: Spec | None
+    structural: list[Diagnostic]
+    """Those that need no catalog. They begin `diagnostics`."""
+    diagnostics: list[Diagnostic]
+    plan: dict[str, Task] = {}
+    """By ID, in the order of a serial run. Empty where there is an error."""
+    build: Build | None = None
+
+    @property
+    def needs(self) -> dict[str, list[str]]:
+        return {node_id: task.needs for node_id, task in self.plan.items()}
+
+
+def has_errors(diagnostics: list[Diagnostic]) -> bool:
+    return any(each.severity == "error" for each in diagnostics)
+
+
+def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
+    spec, found = read_spec(root), root.report.diagnostics
+    structural = list(found)
+    if spec is None:
+        return Graph(None, structural, found)
+    tasks: dict[str, Task] = {}
+    for index, node in enumerate(spec.nodes):
+        if node.provider and (contract := _contract(node, f"nodes[{index}]", catalog)):
+            tasks[node.id] = read_task(node, contract, fetch)
+    nodes = {node.id: node for node in spec.nodes}
+    for task in tasks.values():
+        link(task, tasks, nodes)
+    needs = {node_id: task.needs for node_id, task in tasks.items()}
+    if not has_errors(structural) and any(task.needs != task.node.needs for task in tasks.values()):
+        check_cycles(needs, nodes)
+    build = read_build(root["build"], tasks, dict(nodes)) if "build" in root else None
+    found[len(structural) : len(structural)] = (
+        replace(each, location=root.position) for each in catalog.faults()
+    )
+    plan = {} if has_errors(found) else {node_id: tasks[node_id] for node_id in order.planned(needs)}
+    return Graph(spec, structural, found, plan, build)
+
+
+def _contract(node: Node, place: str, catalog: Actions) -> Contract | None:
+    """FreshForge's `place` counts only the nodes that are mappings."""
+    member = node.member
+    try:
+        contract = actions.find(node.provider, catalog, member.report)
+    except WorkflowCandidateError as error:
+        member["provider"].error(error.code, error.diagnostic.message, f"{place}.provider")
+        return None
+    for each in contract.check_node(node.to_json(), place) if contract.check_node else ():
+        way = (each.member or "").removeprefix(place).removeprefix(f"nodes.{node.id}")
+        member.report.diagnostics.append(replace(each, location=member.reached(way).position))
+    return contract

@@ -1,0 +1,349 @@
+"""The steps of one node: a look at what it reads, its action, and a look at what it wrote."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.engine import withheld
+from perdure.engine.catalog import SHELL
+from perdure.engine.policy import perform
+from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
+from perdure.errors import Diagnostic, Position
+from perdure.languages import actions
+from perdure.languages.graph import order
+from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
+from perdure.languages.graph.graphs import Graph
+from perdure.languages.graph.records import diagnostic_json
+from perdure.languages.graph.reports import Collected, Collecting, Found, NodeReport, Product, Wanted
+from perdure.languages.graph.tasks import Task
+from perdure.languages.options import Options
+
+T = TypeVar("T")
+
+_NOT_FOUND = 127
+
+
+class Scope(Struct):
+    """One graph under way: the file's own, or that of a case."""
+
+    graph: Graph
+    prefix: str
+    namespace: str | None
+    options: Options
+    shared_files: str
+    has_foreign: bool
+    jobs: dict[str, "Job"] = {}
+    earlier: list[Json] = []
+    """What each node that has ended gave, as providers of FreshForge's are told it."""
+    withheld: str | None = None
+    """A stand-in, if any of that was withheld."""
+
+    def guarded(self, message: str) -> str:
+        """Without protected terms, since a build's manifest is published too."""
+        policy = self.graph.build and self.graph.build.hygiene if self.options.building else None
+        for term in (*policy.blocked_terms, *policy.reviewed_terms) if policy else ():
+            message = re.sub(
+                r"\s+".join(map(re.escape, term.split())), withheld.MASK, message, flags=re.IGNORECASE
+            )
+        return message
+
+
+def helper(step: str, kind: str, shape: type[T], position: Position | None, **more: Any) -> Program[T]:
+    """A step for the driver's own work on files. Most touch only the cache, and so count as reads."""
+    arguments, effect = more.pop("arguments", {}), more.pop("effect", "read")
+    action = Action(StepId(step), kind, f"{kind}:{step}", arguments, effect, position, **more)
+    return msgspec.convert((yield from perform(action)), shape)
+
+
+class Job:
+    def __init__(self, task: Task, scope: Scope, rank: int, wanted: Callable[["Job"], bool]) -> None:
+        self.task = task
+        self.scope = scope
+        self.rank = rank
+        self.step = scope.prefix + task.node.id
+        self.position = task.node.member.position
+        self.product = Product()
+        self.diagnostics: list[JsonObject] = []
+        self.error: StepError | None = None
+        self._wanted = wanted
+        build, building = scope.graph.build, scope.options.building
+        self._validation: Literal["full", "declared", "skipped"] = (
+            "declared" if not (build and building) else "full" if build.validates else "skipped"
+        )
+        self.is_cached = building and task.cache and bool(task.artifacts)
+        self.report = NodeReport(
+            step=self.step,
+            id=task.node.id,
+            provider=task.node.provider,
+            action=task.contract.name,
+            version=task.contract.version,
+            configuration=task.configuration(
+                self._validation, VALIDATORS_VERSION, task.may_read_bundle and scope.shared_files
+            ),
+            is_foreign=task.contract.is_foreign,
+            state="skipped",
+            namespace=scope.namespace,
+        )
+
+    def uses(self) -> tuple[tuple[str, str | None], ...]:
+        task = self.task
+        if task.contract.is_foreign:
+            needs = {node_id: job.task.needs for node_id, job in self.scope.jobs.items()}
+            return tuple((each, None) for each in sorted(order.closure(needs, task.needs)))
+        linked = [(each.node, each.name) for each in task.links.values()]
+        return *linked, *(
+            (each, None) for each in sorted(set(task.needs).difference(node for node, _ in linked))
+        )
+
+    def request(self) -> Wanted:
+        task, uses = self.task, self.uses() if self.is_cached else ()
+        inherited = tuple(name for name, value in task.env.items() if value is None)
+        return Wanted(
+            self.step, self.report.configuration, task.sources, inherited, task.tools, uses, self.is_cached
+        )
+
+    def reuse(self, found: Found) -> None:
+        assert found.hit is not None
+        self._looked(found)
+        self._took(found.hit)
+        self.report.state, self.report.cache = "reused", "hit"
+
+    def run(self) -> Program[None]:
+        """Raises Withdrawn if the node's turn never comes. A failure is left in `error`."""
+        try:
+            found = yield from self._look()
+            if found.hit:
+                return self.reuse(found)
+            self._looked(found)
+            self.report.cache = "miss" if self.is_cached else "not_applicable"
+            self._took((yield from self._tries()))
+            if refusal := actions.refusal(self.product.report or {}):
+                self.report.status = self.product.report["status"]
+                self.error = StepError("node.execution.failed", refusal, self.position).of(StepId(self.step))
+            elif self.task.artifacts and not self.scope.options.rehearsing:
+                yield from self._collect(found)
+        except StepError as error:
+            self._fail(error)
+        self.report.state = "failed" if self.error else "complete"
+
+    def payload(self) -> JsonObject:
+        told = self.product.report if isinstance(self.product.report, dict) else {}
+        members = {
+            "outputs": self.product.outputs,
+            "artifacts": told.get("artifacts"),
+            "data": told.get("data"),
+            "diagnostics": [*told.get("diagnostics", ()), *self.diagnostics],
+        }
+        return {key: value for key, value in members.items() if value}
+
+    def _look(self) -> Program[Found]:
+        task = self.task
+        if self.scope.options.rehearsing or not (self.is_cached or task.sources or task.tools):
+            return Found()
+        wanted = self.request()
+        products = {node_id: self.scope.jobs[node_id].product for node_id, _ in wanted.uses}
+        found = yield from self._helper(
+            "lookup", dict[str, Found], ([wanted], products), wanted=self._is_wanted
+        )
+        if fault := found[self.step].fault:
+            raise StepError(fault.code, fault.message, self.position).of(StepId(f"{self.step}.$lookup"))
+        return found[self.step]
+
+    def _looked(self, found: Found) -> None:
+        self.report.sources, self.report.tools = found.sources, found.tools
+        linked = (
+            self.scope.jobs[each.node].product.files.get(each.name) for each in self.task.links.values()
+        )
+        if self.task.contract.is_foreign:
+            linked = (
+                file for each in self.task.needs for file in self.scope.jobs[each].product.files.values()
+            )
+        self.report.inputs = tuple(dict.fromkeys(file.digest for file in linked if file))
+        if found.damage:
+            self._warn(Remark("cache.damaged", f"{found.damage}, so the node is run again"))
+
+    def _took(self, product: Product) -> None:
+        self.product, self.report.files = product, product.files
+
+    def _is_wanted(self) -> bool:
+        return self._wanted(self)
+
+    def _tries(self) -> Program[Product]:
+        task, retry = self.task, self.task.retry
+        action, delay = self._action(), min(retry.delay, retry.max_delay)
+        doubts: list[Action] = []
+        for attempt in range(1, retry.attempts + 1):
+            try:
+                result = yield from actions.carry_out(action, doubts.append)
+                break
+            except StepError as error:
+                if doubts and attempt < retry.attempts:
+                    error.message += "\nNot retried, since the node is not idempotent."
+                if attempt == retry.attempts or doubts or error.code == "flow.resolved_as_failed":
+                    raise
+                then = f" in {delay:g}s" * bool(delay)
+                told = f"Attempt {attempt} of {retry.attempts} at {self.step} failed, trying again{then}"
+                yield Note("aside", "aside", f"{told}: {error.message}\n", self.position)
+            if delay:
+                yield Timer(StepId(f"{action.step.path}.$delay"), delay, self.position)
+            # The mark is outside the idempotency key, so each try has the same key.
+            action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
+            delay = min(delay * retry.backoff, retry.max_delay)
+        value = result["value"]
+        is_named = isinstance(value, dict) or (isinstance(value, str) and withheld.around(value) == ["", ""])
+        outputs = value if is_named else {} if value is None else {"value": value}
+        report = result.get("report") if task.contract.is_foreign else None
+        return Product({}, outputs, report if isinstance(report, dict) else None)
+
+    def _action(self) -> Action:
+        task, scope = self.task, self.scope
+        values = task.constants | {
+            name: self._value(name) for name, each in task.links.items() if not each.is_artifact
+        }
+        more: JsonObject = {
+            "files": self._files(),
+            "environment": {k: v for k, v in task.env.items() if v is not None},
+        }
+        parameters = {
+            k: v for k, v in task.parameters.items() if k in task.contract.parameters or task.contract.is_open
+        }
+        if task.contract.name == SHELL:
+            more["variables"] = task.variables
+            more["environment"] |= {
+                actions.variable("IN", name): _text(value) for name, value in values.items()
+            }
+        elif task.contract.is_foreign:
+            assert scope.graph.spec is not None
+            more |= {"node": task.node.to_json(), "workflow": scope.graph.spec.id, "withheld": scope.withheld}
+        else:
+            more["values"] = values
+        streams = {name: "capture" if name in task.captures else "show" for name in actions.STREAMS}
+        action = actions.request(StepId(self.step), task.contract, parameters, self.position, streams, more)
+        return replace(
+            action,
+            effect="safe" if task.idempotent and action.effect == "write" else action.effect,
+            timeout=task.timeout or scope.options.exec_timeout,
+            rank=self.rank,
+            wanted=self._is_wanted,
+            context=(scope.prefix, scope.earlier) if task.contract.is_foreign else None,
+        )
+
+    def _value(self, name: str) -> Json:
+        link = self.task.links[name]
+        outputs = self.scope.jobs[link.node].product.outputs or {}
+        if isinstance(outputs, str):
+            return outputs  # They were withheld as a whole, and this stands in for them.
+        if link.name not in outputs:
+            message = f"{link.node} gave no output {link.name}; it gave {', '.join(outputs) or 'none'}"
+            raise StepError("node.inputs.unknown", message, self.task.node.member["inputs"][name].position)
+        return outputs[link.name]
+
+    def _files(self) -> JsonObject:
+        """Where the driver finds the node's files. A build gives it copies, by digest, in private."""
+        task, jobs, staged = self.task, self.scope.jobs, self.scope.options.building
+
+        def given(node_id: str, name: str) -> JsonObject:
+            file = jobs[node_id].product.files.get(name)
+            told = {"digest": file.digest, "executable": file.executable} if file and staged else {}
+            return {"path": jobs[node_id].task.artifacts[name].path} | told
+
+        files = {
+            "sources": task.sources,
+            "inputs": {
+                name: given(each.node, each.name) for name, each in task.links.items() if each.is_artifact
+            },
+            "artifacts": {name: each.path for name, each in task.artifacts.items()},
+            "namespace": self.scope.namespace,
+            "staged": staged,
+        }
+        if staged and task.contract.is_foreign:
+            files["around"] = [
+                given(node_id, name) for node_id, _ in self.uses() for name in jobs[node_id].product.files
+            ]
+        return {key: value for key, value in files.items() if value}
+
+    def _collect(self, found: Found) -> Program[None]:
+        verdicts: dict[str, list[Verdict]] = {}
+        for name, declared in self.task.artifacts.items():
+            for command in declared.commands if self._validation != "skipped" else ():
+                number = sum(map(len, verdicts.values())) + 1
+                verdicts.setdefault(name, []).append(
+                    (yield from self._judged(declared.path, command, number))
+                )
+        optional = self.task.contract.is_foreign and not self.scope.options.building
+        given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
+        collected = yield from self._helper("collect", Collected, Collecting(self.step, *given, optional))
+        self._took(replace(self.product, files=collected.files))
+        for warning in collected.warnings:
+            self._warn(warning)
+        for fault in collected.faults:
+            self._fail(
+                StepError(fault.code, fault.message, self.position).of(StepId(f"{self.step}.$collect"))
+            )
+
+    def _judged(self, path: str, command: str, number: int) -> Program[Verdict]:
+        arguments = {
+            "command": ["bash", "-c", command],
+            "streams": dict.fromkeys(actions.STREAMS, "hide"),
+            "files": {
+                "judged": path,
+                "namespace": self.scope.namespace,
+                "staged": self.scope.options.building,
+            },
+        }
+        step, timeout = (
+            StepId(f"{self.step}.$validate{number}"),
+            self.task.timeout or self.scope.options.exec_timeout,
+        )
+        result = yield from perform(
+            Action(
+                step,
+                "exec",
+                f"exec:{command[:40]}",
+                arguments,
+                "safe",
+                self.position,
+                timeout,
+                rank=self.rank,
+            )
+        )
+        if not (code := result["exitCode"]):
+            return Verdict("command", "1", "shell", "valid")
+        said = self.scope.guarded(result["stderr"].strip() or result["stdout"].strip())[-500:]
+        remark = Remark(
+            "validation.command.failed", f"the command exited with {code}" + f": {said}" * bool(said)
+        )
+        return Verdict("command", "1", "shell", "unavailable" if code == _NOT_FOUND else "invalid", (remark,))
+
+    def _helper(self, kind: str, shape: type[T], context: object, **more: Any) -> Program[T]:
+        arguments = {"configuration": self.report.configuration}
+        step = f"{self.step}.${kind}"
+        return helper(
+            step, kind, shape, self.position, arguments=arguments, rank=self.rank, context=context, **more
+        )
+
+    def _fail(self, error: StepError) -> None:
+        self.error = self.error or error
+        self._tell("error", Remark(error.code, error.message), error.position)
+
+    def _warn(self, remark: Remark) -> None:
+        self._tell("warning", remark, None)
+
+    def _tell(self, severity: Literal["error", "warning"], remark: Remark, position: Position | None) -> None:
+        found = Diagnostic(
+            severity,
+            remark.code,
+            self.scope.guarded(remark.message),
+            position or self.position,
+            f"nodes.{self.task.node.id}",
+        )
+        self.diagnostics.append(diagnostic_json(found))
+
+
+def _text(value: Json) -> str:
+    return value.strip("\n") if isinstance(value, str) else plain(value)

@@ -1,0 +1,66 @@
+"""Fills a template's ${matrix.NAME} with a case's variables."""
+
+import re
+from typing import Any
+
+from perdure.languages.bash_syntax import HOLE
+from perdure.languages.members import Member
+from perdure.languages.shell_values import Evaluated, Script, for_bash
+from perdure.languages.yaml_values import Mapping, Scalar, Sequence, as_json
+
+_PLACEHOLDER = re.compile(r"\$\{matrix\.([A-Za-z0-9_.-]+)\}")
+
+
+class Filled(Scalar, frozen=True):
+    """Text that remembers how it was made, so that a script can take the values as text."""
+
+    template: str
+    values: tuple[str, ...]
+
+
+def text_of(value: Any) -> str:
+    """As Python prints it, which is FreshForge's way, except that a number stays as typed: 3.10, not 3.1."""
+    is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
+    return str(value.text if is_number else as_json(value))
+
+
+def filled(member: Member, variables: dict[str, str]) -> Any:
+    """What has no placeholder is shared with the template."""
+    value = member.value
+    if isinstance(value, str):
+        return _text(member, variables) if "${matrix." in value else value
+    copy: Mapping | Sequence
+    if isinstance(value, Mapping):
+        copy = Mapping()
+        copy.update((key, filled(each, variables)) for key, each in member.entries())
+    elif isinstance(value, Sequence):
+        copy = Sequence()
+        copy += (filled(each, variables) for each in member.items())
+    else:
+        return value
+    copy.positions = value.positions
+    return value if copy == value else copy
+
+
+def script(member: Member) -> Script | None:
+    """For a script that had placeholders."""
+    if not isinstance(text := member.value, Filled) or HOLE in text.text:
+        return None
+    try:
+        return for_bash(text.template, text.values)
+    except Evaluated as error:
+        member.error("matrix.placeholder.unsafe", f"the value {text.values[error.number]!r} {error}")
+    except RecursionError:
+        member.error("limit.nesting", "this script nests too deeply")
+    return None
+
+
+def _text(member: Member, variables: dict[str, str]) -> Filled:
+    names = _PLACEHOLDER.findall(member.value)
+    for name in names:
+        if name not in variables:
+            near = member.report.suggestion(name, variables)
+            member.error("matrix.placeholder.missing", f"the case has no variable {name}{near}")
+    text = _PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), member.value)
+    template = _PLACEHOLDER.sub(lambda found: HOLE if found[1] in variables else found[0], member.value)
+    return Filled(text, text, template, tuple(variables[name] for name in names if name in variables))

@@ -1,0 +1,147 @@
+"""What a graph's steps exchange with the driver, and what its notes say. All of this is stored, except the
+requests: a change must leave old journals and checkpoints readable."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.languages.graph.artifacts import Declared
+from perdure.languages.graph.checks import Hygiene, Remark, Screening, Validity, Verdict
+
+
+class File(Struct, frozen=True, omit_defaults=True):
+    """A source or an artifact. `path` is as the node declares it."""
+
+    path: str
+    digest: str
+    size: int
+    media_type: str
+    executable: bool = False
+    fidelity: str = "unknown"
+    validation: Validity = "not_requested"
+    verdicts: tuple[Verdict, ...] = ()
+
+
+class Product(Struct, frozen=True, omit_defaults=True):
+    """What a node gave. A checkpoint holds one."""
+
+    files: dict[str, File] = {}
+    outputs: Json = None
+    report: Json = None
+    """The rest of what a provider of FreshForge's returned."""
+
+
+class Wanted(Struct, frozen=True):
+    """A request to look at what a node reads and, if it is `cached`, for its checkpoint."""
+
+    step: str
+    configuration: str
+    sources: dict[str, str]
+    env: tuple[str, ...]
+    tools: tuple[str, ...]
+    uses: tuple[tuple[str, str | None], ...]
+    """The steps whose products it reads, each with an artifact's name, or None for all of the product."""
+    cached: bool
+
+
+class Found(Struct, frozen=True, omit_defaults=True):
+    configuration: str = ""
+    sources: dict[str, File] = {}
+    tools: dict[str, str] = {}
+    key: str | None = None
+    hit: Product | None = None
+    fault: Remark | None = None
+    damage: str | None = None
+
+
+class Collecting(Struct, frozen=True):
+    """A request to take in a node's artifacts, validate them and, with a key, write a checkpoint."""
+
+    step: str
+    declared: dict[str, Declared]
+    verdicts: dict[str, list[Verdict]]
+    """Those of commands, which have been run already."""
+    validation: Literal["full", "declared", "skipped"]
+    found: Found
+    product: Product
+    namespace: str | None
+    optional: bool
+
+
+class Collected(Struct, frozen=True, omit_defaults=True):
+    files: dict[str, File] = {}
+    faults: tuple[Remark, ...] = ()
+    warnings: tuple[Remark, ...] = ()
+
+
+class Screened(Struct, frozen=True):
+    file: File
+    screening: Screening
+
+
+class Screenings(Struct, frozen=True):
+    """A request for hygiene."""
+
+    files: dict[str, File]
+    policy: Hygiene
+
+
+class NodeReport(Struct, omit_defaults=True, kw_only=True):
+    """The facts of one node. Its outputs and diagnostics are payload, and stand in the note's value."""
+
+    step: str
+    id: str
+    provider: str
+    action: str
+    version: str
+    configuration: str
+    state: Literal["complete", "reused", "skipped", "failed", "cancelled"]
+    status: str | None = None
+    """FreshForge's word, where a provider said another than the state implies."""
+    cache: Literal["hit", "miss", "not_applicable"] = "not_applicable"
+    namespace: str | None = None
+    sources: dict[str, File] = {}
+    tools: dict[str, str] = {}
+    inputs: tuple[str, ...] = ()
+    """The digests of the artifacts that it read."""
+    files: dict[str, File] = {}
+    is_leaf: bool = False
+    is_foreign: bool = False
+    reason: str | None = None
+    """Why it was skipped."""
+
+
+class TargetReport(Struct, omit_defaults=True):
+    step: str
+    artifact: str
+    screened: Screened | None = None
+    published: bool = False
+    fault: Remark | None = None
+
+
+class CaseReport(Struct, omit_defaults=True, kw_only=True):
+    id: str | None
+    namespace: str | None
+    workflow_id: str | None
+    steps: list[str] = []
+    """Those that a serial run takes, in its order."""
+    complete: bool = False
+    structural: list[JsonObject] = []
+    diagnostics: list[JsonObject] = []
+
+
+class GraphReport(Struct, omit_defaults=True, kw_only=True):
+    """Noted when a run begins, and again, whole, when it ends."""
+
+    plan: str
+    """A digest of the nodes that are to run, and of what is to be published."""
+    matrix: str | None = None
+    output_dir: str | None = None
+    """None unless it is a build."""
+    policy: str | None = None
+    ended: bool = False
+    steps: list[str] = []
+    cases: list[CaseReport] = []
+    diagnostics: list[JsonObject] = []
+    targets: dict[str, TargetReport] = {}

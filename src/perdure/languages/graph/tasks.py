@@ -1,0 +1,191 @@
+"""A node as it will be run: its action, with the keys that perdure adds to FreshForge's."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from perdure.definition.canonical import Json, JsonObject, sha256
+from perdure.engine.catalog import SHELL, Contract
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import actions
+from perdure.languages.graph import placeholders
+from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
+from perdure.languages.graph.policy import Retry, read_duration, read_retry
+from perdure.languages.graph.spec import Node
+from perdure.languages.members import Member
+from perdure.languages.yaml_values import as_json, as_typed
+
+_KEYS = frozenset(
+    [
+        *("id", "provider", "name", "description", "needs", "inputs", "outputs", "parameters", "artifacts"),
+        *("provenance", "sources", "env", "tools", "cache", "retry", "timeout", "idempotent"),
+    ]
+)
+_REFERENCE = re.compile(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+class Link(Struct, frozen=True):
+    """An input that is another node's artifact, or one of its outputs."""
+
+    node: str
+    name: str
+    is_artifact: bool
+
+
+class Task(Struct, kw_only=True):
+    node: Node
+    contract: Contract
+    needs: list[str]
+    """As written, and then the nodes that its inputs name."""
+    parameters: JsonObject
+    variables: dict[str, str] = {}
+    """The values of a matrix that its script is not to parse."""
+    module: str | None = None
+    """The digest of the module that python.call takes from the bundle."""
+    sources: dict[str, str] = {}
+    links: dict[str, Link] = {}
+    constants: JsonObject = {}
+    artifacts: dict[str, Declared] = {}
+    env: dict[str, str | None] = {}
+    """A variable without a value has the one that perdure was given."""
+    tools: tuple[str, ...] = ()
+    cache: bool = True
+    retry: Retry = Retry()
+    timeout: float | None = None
+    idempotent: bool = False
+    captures: set[str] = set()
+    """The streams of its command that other nodes read."""
+
+    @property
+    def may_read_bundle(self) -> bool:
+        commands = (command for each in self.artifacts.values() for command in each.commands)
+        return self.contract.name != SHELL or "PERDURE_BUNDLE" in str([self.parameters, *commands])
+
+    def configuration(self, *more: Json) -> str:
+        """A digest of all that the file says about what it produces."""
+        node = self.node.to_json() if self.contract.is_foreign else None
+        action = self.contract.name, self.contract.version, self.parameters, self.variables, self.module, node
+        given = self.sources, self.links, self.constants, self.env, self.tools
+        return digest([action, given, self.artifacts, sorted(self.captures), more])
+
+
+def digest(value: object) -> str:
+    """Unlike a request's digest, it tells 1 from 1.0, and large integers from each other."""
+    return sha256(msgspec.json.encode(value, order="deterministic"))
+
+
+def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
+    member = node.member
+    task = Task(node=node, contract=contract, needs=list(node.needs), parameters={})
+    for key in member.value.keys() - _KEYS:
+        if near := member.report.suggestion(key, _KEYS):
+            member[key].warn("node.key.unknown", f"the key {key} is ignored{near}")
+    if not contract.is_foreign:
+        _read_parameters(task, member["parameters"], fetch)
+    task.artifacts = read_artifacts(member["artifacts"], fetch, is_foreign=contract.is_foreign)
+    if "sources" in member:
+        if not (sources := member["sources"]).is_mapping:
+            sources.error("node.sources.invalid", "sources maps names to files, as in {text: chapter.md}")
+        task.sources = {
+            name: path for name, each in sources.entries() if (path := path_of(each, "node.sources.invalid"))
+        }
+    if "env" in member:
+        task.env = dict(_environment(member["env"]))
+    if "tools" in member:
+        task.tools = tuple(
+            str(each.spelling()) for each in member["tools"].listed("node.tools.invalid", "programs")
+        )
+    if "retry" in member:
+        task.retry = read_retry(member["retry"])
+    if "timeout" in member:
+        task.timeout = read_duration(member["timeout"], "node.timeout.invalid")
+        if task.timeout == 0:
+            member["timeout"].error("node.timeout.invalid", "a timeout is above 0")
+    task.cache = member["cache"].flag("node.cache.invalid", True)
+    task.idempotent = member["idempotent"].flag("node.idempotent.invalid", False)
+    return task
+
+
+def link(task: Task, tasks: dict[str, Task], nodes: dict[str, Node]) -> None:
+    """A provider of FreshForge's gives its inputs their meaning, so there only `needs` orders nodes."""
+    if task.contract.is_foreign:
+        for need in (tasks[each] for each in task.needs if each in tasks):
+            need.captures.update(["stdout"] * (need.contract.name == SHELL))
+        return
+    for name, member in task.node.member["inputs"].entries():
+        if not (found := _REFERENCE.fullmatch(member.string() or "")):
+            task.constants[name] = (
+                as_typed if task.contract.name == SHELL and member.spelling() else as_json
+            )(member.value)
+        elif found[1] not in nodes:
+            near = (
+                member.report.suggestion(found[1], nodes)
+                or "; a file goes under sources, and such text under parameters"
+            )
+            member.error(
+                "node.inputs.unknown", f"{found[0]} names the node {found[1]}, and there is none{near}"
+            )
+        elif producer := tasks.get(found[1]):
+            task.links[name] = _link(member, producer, found[2])
+    task.needs += sorted({each.node for each in task.links.values()}.difference(task.needs))
+    _check_names(task)
+
+
+def _link(member: Member, producer: Task, name: str) -> Link:
+    outputs = producer.contract.results or [key for key, _ in producer.node.member["outputs"].entries()]
+    if name not in producer.artifacts and outputs and name not in outputs:
+        known = [*producer.artifacts, *outputs]
+        near = member.report.suggestion(name, known) or f"; it has {', '.join(known)}"
+        member.error("node.inputs.unknown", f"{producer.node.id} has no artifact or output {name}{near}")
+    if name not in producer.artifacts and producer.contract.name == SHELL and name in actions.STREAMS:
+        producer.captures.add(name)
+    return Link(producer.node.id, name, name in producer.artifacts)
+
+
+def _check_names(task: Task) -> None:
+    member, seen = task.node.member, set[str]()
+    for prefix, key in (("IN", "sources"), ("IN", "inputs"), ("OUT", "artifacts")):
+        for name in member.value[key] if member[key].is_mapping else ():
+            if (variable := actions.variable(prefix, name)) in seen:
+                member[key][name].error(
+                    f"node.{key}.invalid", f"two names would both be ${variable}; rename one"
+                )
+            seen.add(variable)
+
+
+def _read_parameters(task: Task, section: Member, fetch: Fetch) -> None:
+    contract = task.contract
+    for name, member in section.entries():
+        is_text = name in contract.parameters and contract.parameters[name].is_text
+        task.parameters[name] = (as_typed if is_text else as_json)(member.value)
+    for kind, name, message in list(actions.faults(contract, task.parameters, section.report)):
+        if kind == "unknown":
+            # It stays a part of the node's configuration, as any parameter of a FreshForge node is.
+            section[name].warn("node.parameters.unknown", message)
+        else:
+            section[name].error(f"node.parameters.{kind}", message)
+    if contract.name == SHELL and (script := placeholders.script(section["script"])):
+        task.parameters["script"], task.variables = script.text, script.variables
+    if contract.name == "python.call" and (
+        found := re.match(r"(\w+)[:.]", section["function"].string() or "")
+    ):
+        with contextlib.suppress(WorkflowCandidateError):  # Then it is installed, or in a package.
+            task.module = sha256(fetch(f"{found[1]}.py", section["function"])[1])
+
+
+def _environment(section: Member) -> Iterator[tuple[str, str | None]]:
+    code = "node.env.invalid"
+    named = (
+        section.entries()
+        if section.is_mapping
+        else ((str(each.spelling()), each) for each in section.listed(code, "names"))
+    )
+    for name, member in named:
+        value = member.spelling() if section.is_mapping else None
+        if not _VARIABLE.fullmatch(name) or member.is_mapping or member.is_list or "\0" in (value or ""):
+            member.error(code, "env is a list of variables' names, or a mapping from names to text")
+        yield name, value

@@ -1,0 +1,214 @@
+"""A graph's or a matrix's file, read together with all that it names."""
+
+import posixpath
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.definition import names
+from perdure.definition.canonical import JsonObject, sha256
+from perdure.engine.catalog import Actions
+from perdure.engine.places import Places
+from perdure.engine.requests import Program
+from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
+from perdure.languages import members, schemas
+from perdure.languages.graph import placeholders
+from perdure.languages.graph.graphs import Graph, has_errors, read_graph
+from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
+from perdure.languages.graph.tasks import digest
+from perdure.languages.members import Member
+from perdure.languages.options import Options
+from perdure.languages.report import Report
+from perdure.languages.surroundings import KEYS, Surroundings, read_surroundings
+from perdure.languages.workflow import Workflow
+from perdure.languages.yaml_values import Mapping
+
+Read = Callable[[str, str, Position], bytes]
+"""Is given a file's logical path, and its path from the entrypoint's folder. It bundles the file."""
+
+_OURS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
+
+
+class Expanded(Struct, frozen=True):
+    """A case of a matrix, with its template filled in. A plain graph is a single case, without an ID."""
+
+    graph: Graph
+    case: Case | None = None
+    namespace: str | None = None
+    variables: dict[str, Any] = {}
+
+
+class GraphFile(Workflow):
+    """Whatever is wrong with it is among its diagnostics, for commands to report as FreshForge does."""
+
+    def __init__(
+        self, path: str, content: bytes | Diagnostic, read: Read, catalog: Actions, *, as_matrix: bool = False
+    ) -> None:
+        """In place of its `content`, there may be why the file could not be read."""
+        self.props = schemas.Schema(schemas.NO_PROPS)
+        self.surroundings = Surroundings()
+        self.catalog = catalog
+        self.is_matrix = as_matrix
+        self.matrix: Matrix | None = None
+        self.cases: list[Expanded] = []
+        self.folder = ""
+        """Of the graph or template, from the entrypoint's folder. The paths in it begin there."""
+        self._read = read
+        self._path = path
+        self.shared_files = ""
+        """A digest of what `workflow.files` lists."""
+        self._report = report = Report(thorough=True)
+        self.diagnostics = report.diagnostics
+        """Of the file as a whole. Each case of a matrix has its own besides."""
+        if isinstance(content, Diagnostic):
+            place = content.location or Position(path, 0, 1, 1)
+            self.diagnostics.append(replace(content, location=place, member=path))
+            return
+        try:
+            root = members.load(path, content, report)
+        except WorkflowCandidateError as error:
+            self.diagnostics.append(replace(error.diagnostic, code="source.load_failed", member=path))
+            return
+        self.is_matrix |= "matrix" in root and "workflow" not in root
+        if not self.is_matrix and "nodes" not in root and ("steps" in root or "states" in root):
+            root.error(
+                "source.form", "a file with steps or states is a Workfile, which this version cannot run", "$"
+            )
+        elif not self.is_matrix:
+            self.cases = [Expanded(self._graph(root))]
+        elif (matrix := read_matrix(root)) is not None:
+            self.matrix = matrix
+            self.cases = [] if has_errors(self.diagnostics) else self._expanded(matrix)
+
+    @property
+    def graph(self) -> Graph | None:
+        """Unless it is a matrix, or could not be read."""
+        return self.cases[0].graph if self.cases and not self.is_matrix else None
+
+    @property
+    def all_diagnostics(self) -> list[Diagnostic]:
+        """A fault of the template's is told once, however many cases it spoils."""
+        return list(
+            dict.fromkeys([*self.diagnostics, *(d for each in self.cases for d in each.graph.diagnostics)])
+        )
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [each for each in self.all_diagnostics if each.severity == "warning"]
+
+    @property
+    def is_runnable(self) -> bool:
+        """As under FreshForge, the sound cases of a matrix run though others are broken."""
+        return any(not has_errors(each.graph.diagnostics) for each in self.cases)
+
+    def check_options(self, options: Options) -> None:
+        if not self.is_runnable:
+            first = next(each for each in self.all_diagnostics if each.severity == "error")
+            raise WorkflowCandidateError(first.code, first.message, first.location)
+        if self.is_matrix and (options.building or options.namespace is not None):
+            raise WorkflowCandidateError(
+                "source.form", "this is a matrix; builds and --namespace are for single graphs"
+            )
+        if options.namespace is not None and not is_namespace(options.namespace):
+            raise WorkflowCandidateError("run.namespace.invalid", NAMESPACE_FORM)
+        if not options.building:
+            return
+        if (build := (graph := self.cases[0].graph).build) is None:
+            message = "a build needs a section such as build: {targets: {web: page.html}}"
+            position = graph.spec.member.position if graph.spec else None
+            raise WorkflowCandidateError("build.targets.required", message, position)
+        for role in options.targets:
+            if role not in build.targets:
+                near = suggestion(role, build.targets) or f"; it has {', '.join(build.targets)}"
+                raise WorkflowCandidateError("build.target.unknown", f"the build has no target {role}{near}")
+
+    def keeps_paths_of(self, earlier: Workflow) -> bool:
+        return isinstance(earlier, GraphFile)
+
+    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+        from perdure.languages.graph.interpreter import interpret
+
+        return interpret(self, options)
+
+    def _graph(self, root: Member) -> Graph:
+        self._surroundings(root["workflow"])
+        return read_graph(root, self.catalog, self._fetch)
+
+    def _surroundings(self, section: Member) -> None:
+        """FreshForge ignores the keys that it does not know, so only a likely slip is remarked on."""
+        ours = Mapping()
+        for key, member in section.entries():
+            if key in _OURS:
+                ours[key], ours.positions[key] = member.value, member.position
+            elif key not in KEYS and (near := section.report.suggestion(key, _OURS)):
+                member.warn("workflow.key.unknown", f"the key {key} is ignored{near}")
+        try:
+            declared = read_surroundings(ours)
+            listed = (self._fetch(each.written, section["files"]) for each in declared.files)
+            self.shared_files = digest({path: sha256(content) for path, content in listed})
+        except WorkflowCandidateError as error:
+            section.report.diagnostics.append(replace(error.diagnostic, member="workflow"))
+            return
+        self.surroundings = replace(
+            declared, name=(self.matrix.id if self.matrix else section["id"].string())
+        )
+
+    def _fetch(self, written: str, member: Member) -> tuple[str, bytes]:
+        path = _logical(written, "outside")
+        return path, self._read(path, posixpath.join(self.folder, written), member.position)
+
+    def _shown(self, written: str) -> str:
+        return posixpath.normpath(posixpath.join(posixpath.dirname(self._path), written))
+
+    def _expanded(self, matrix: Matrix) -> list[Expanded]:
+        named, path = matrix.member["matrix"]["workflow_template"], _logical(matrix.template, "template")
+        code, shown = "matrix.template.load_failed", self._shown(matrix.template)
+        try:
+            if not path.lower().endswith(members.SUFFIXES):
+                raise WorkflowCandidateError(
+                    code, f"a template's name ends in {', '.join(members.SUFFIXES)}", named.position
+                )
+            template = members.load(shown, self._read(path, matrix.template, named.position), self._report)
+        except WorkflowCandidateError as error:
+            code = "matrix.template.read_failed" if error.code == "source.unreadable" else code
+            fault = [replace(error.diagnostic, code=code, member=shown)]
+            return [self._case(matrix, Case("template", {}, named), lambda *_: Graph(None, fault, fault))]
+        if (
+            matrix.size * len(template["nodes"].value if template["nodes"].is_list else ())
+            > limits.MATRIX_NODES
+        ):
+            named.error(
+                "limit.matrix", f"the cases of a matrix have at most {limits.MATRIX_NODES:,} nodes in all"
+            )
+            return []
+        self.folder = posixpath.dirname(matrix.template)
+
+        def graph(variables: dict[str, str], report: Report) -> Graph:
+            value = placeholders.filled(Member(template.value, "$", template.position, report), variables)
+            return self._graph(Member(value, "", template.position, report))
+
+        return [self._case(matrix, case, graph) for case in matrix.cases()]
+
+    def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> Expanded:
+        namespace, report = case.namespace or f"{matrix.id}/{case.id}", self._report.apart()
+        at = Member(case.member.value, "", case.member.position, report)
+        if not is_namespace(namespace):
+            at["namespace"].error("run.namespace.invalid", NAMESPACE_FORM, "run.namespace")
+        for fault in case.faults:
+            at.error(*fault)
+        variables = {"case_id": case.id, "namespace": namespace} | case.variables
+        texts = {name: placeholders.text_of(value) for name, value in variables.items()}
+        return Expanded(graph(texts, report), case, namespace, variables)
+
+
+def _logical(written: str, folder: str) -> str:
+    """A file from outside the entrypoint's folder is kept under `folder`."""
+    path = posixpath.normpath(unicodedata.normalize("NFC", written))
+    if not names.path_fault(path):
+        return path
+    parts = (part.replace("#", "_").replace("\\", "_") for part in path.split("/") if part.strip("."))
+    return posixpath.join(folder, *list(parts)[-2:]).encode("unicode_escape").decode().replace("\\", "_")

@@ -1,0 +1,50 @@
+"""<Action>: one action of the catalog."""
+
+from msgspec.structs import replace
+
+from perdure.engine import withheld
+from perdure.engine.catalog import SHELL
+from perdure.engine.requests import Program, StepError
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import actions
+from perdure.languages.markdown.commands import whereabouts
+from perdure.languages.markdown.expansion import duration, prop, text_prop
+from perdure.languages.markdown.frames import Frame
+from perdure.languages.markdown.nodes import Element
+from perdure.languages.report import Report
+
+
+def _action(element: Element, frame: Frame) -> Program[None]:
+    name, given = (
+        (yield from text_prop(element, "name", frame)),
+        (yield from prop(element, "with", frame, {})),
+    )
+    options, at, binding = frame.session.options, element.position, element.attributes.get("as")
+    try:
+        contract = actions.find(name, frame.catalog.actions, Report())
+    except WorkflowCandidateError as error:
+        raise StepError("action.unknown", error.diagnostic.message, at) from None
+    for kind, key, message in actions.faults(contract, given, Report()):
+        if kind != "invalid" or not withheld.origin(given[key]):
+            raise StepError("action.arguments", message, at)
+
+    streams = {"stdout": "aside" if frame.aside else "show", "stderr": "show"}
+    if binding and contract.name == SHELL:
+        streams = dict.fromkeys(streams, "capture")
+    node = contract.is_foreign and {"id": "action", "provider": name, "parameters": given}
+    action = actions.request(
+        frame.step(element), contract, given, at, streams, whereabouts(frame) | {"node": node}
+    )
+    is_safe = (yield from prop(element, "idempotent", frame, False)) and action.effect == "write"
+    action = replace(
+        action,
+        effect="safe" if is_safe else action.effect,
+        timeout=(yield from duration(element, "timeout", frame)) or options.exec_timeout,
+    )
+    result = yield from actions.carry_out(action, frame.in_doubt, quoting=not options.unrecorded)
+    if message := actions.refusal(result.get("report", {})) or "":
+        raise StepError("action.failed", message, at).of(action.step)
+    frame.bind(binding, result["value"], at)
+
+
+HANDLERS = {"Action": _action}

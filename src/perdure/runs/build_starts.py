@@ -1,0 +1,68 @@
+"""How a build begins, or is only planned."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perdure.builds.lookup import Lookup
+from perdure.definition.canonical import JsonObject
+from perdure.errors import WorkflowCandidateError
+from perdure.evidence import entries, manifest
+from perdure.evidence.graph_entries import GraphEntries
+from perdure.evidence.graph_notes import GraphNotes
+from perdure.languages.graph.interpreter import Interpreter
+from perdure.languages.graph.workflow import GraphFile
+from perdure.runs.building import cache_of
+from perdure.runs.candidate import Candidate
+from perdure.runs.lifecycle import Invocation
+from perdure.runs.surroundings import refuse_secrets_in_source
+from perdure.secrets.masking import Secrets
+from perdure.store.rows import timestamp
+
+
+def invocation(
+    candidate: Candidate, plain: Invocation, targets: Iterable[str], output_dir: Path | None
+) -> Invocation:
+    """Its directory is that of the file, so that it matters not where a build is called from."""
+    if candidate.folder is None:
+        raise WorkflowCandidateError("source.form", "only a graph can be built")
+    options = replace(
+        plain.options,
+        building=True,
+        targets=tuple(dict.fromkeys(targets)),
+        output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
+    )
+    candidate.workflow.check_options(options)
+    return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
+
+
+def planned(candidate: Candidate, invocation: Invocation) -> JsonObject:
+    """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
+    file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
+    assert isinstance(file, GraphFile) and folder is not None
+    refuse_secrets_in_source(
+        candidate.sources, Secrets({}, guessing=invocation.secret_detection is not False)
+    )
+    interpreter, notes, at = Interpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
+    lookup = Lookup(folder, cache_of(file, folder, environment), environment, dry=True)
+    found, diagnostics = lookup.find(*interpreter.survey(), lambda: True), []
+    for job in interpreter.jobs:
+        alone = replace(job.request(), uses=(), cached=False)
+        each = found.get(job.step) or lookup.find([alone], {}, lambda: True)[job.step]
+        job.report.sources, job.report.tools = each.sources, each.tools
+        is_certain = job.step in found or not job.is_cached
+        fate = (
+            "be reused" if each.hit else "run" if is_certain else "run, unless its inputs come out as before"
+        )
+        job.report.reason = f"dry run: it would {fate}"
+        notes.nodes[job.step] = job.report, {}
+        if each.fault:
+            diagnostics.append(entries.diagnostic("warning", each.fault.code, each.fault.message, job.step))
+    graph, report = GraphEntries(notes, interpreter.report, at), interpreter.report
+    source = candidate.sources[candidate.root]
+    heading = manifest.Heading(
+        f"planned {report.plan}", report.plan, source, at, at, report.output_dir or "."
+    )
+    return manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)

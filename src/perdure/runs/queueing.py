@@ -1,0 +1,44 @@
+"""The actions that wait for one of an execution's jobs."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+
+from perdure.engine.requests import Action
+from perdure.engine.scheduler import Key, Started
+
+
+class Queue:
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._heap: list[tuple[int, int, Key]] = []
+        self._waiting: dict[Key, Started] = {}
+        self._admitted: set[Key] = set()
+        self._arrival = itertools.count()
+
+    def sift(self, fresh: dict[Key, Started], taken: int) -> Iterator[Action]:
+        """Leaves in `fresh` only as many ranked actions as there are free jobs. Yields those that are
+        no longer wanted. A step that sleeps before its next try, or is held, still has its job `taken`."""
+        self._admitted.intersection_update(fresh)
+        for key, started in list(fresh.items()):
+            if (
+                isinstance(started.request, Action)
+                and started.request.rank is not None
+                and key not in self._admitted
+            ):
+                self._waiting[key] = fresh.pop(key)
+                heapq.heappush(self._heap, (started.request.rank, next(self._arrival), key))
+        while self._heap and taken + len(fresh) < self._jobs:
+            if (key := heapq.heappop(self._heap)[2]) not in self._waiting:
+                continue
+            started = self._waiting.pop(key)
+            action = started.request
+            assert isinstance(action, Action)
+            if action.wanted and not action.wanted():
+                yield action
+            else:
+                fresh[key] = started
+                self._admitted.add(key)
+
+    def remove(self, key: Key) -> None:
+        self._waiting.pop(key, None)

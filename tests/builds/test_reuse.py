@@ -1,0 +1,178 @@
+"""What a rebuild reuses, and what it must not."""
+
+import os
+
+import pytest
+
+from support.graphs import artifact, build, codes, graph, install, install_lab, shell, states
+
+
+def making(id, script='cat "$IN_X"', **more):
+    return shell(id, f'echo {id} >> ledger; {{ {script}; }} > "$OUT_F"', artifacts={"f": f"{id}.txt"}, **more)
+
+
+def write(project, *nodes, **more):
+    targets = {each["id"]: f"{each['id']}.f" for each in nodes if "artifacts" in each}
+    project.write("b.yaml", graph(*nodes, build={"targets": targets}, **more))
+
+
+def rebuilt(project, *words, **options):
+    """The nodes that really ran."""
+    (project.dir / "ledger").unlink(missing_ok=True)
+    manifest = build(project, *words, **options)
+    assert sorted(project.lines()) == sorted(
+        step for step, state in states(manifest).items() if state != "reused"
+    )
+    return sorted(project.lines())
+
+
+@pytest.fixture
+def chain(project):
+    project.write("one.md", "one\n")
+    project.write("two.md", "two\n")
+    write(
+        project,
+        making("a", 'head -1 "$IN_X"', sources={"x": "one.md"}),
+        making("b", inputs={"x": "a.f"}),
+        making("other", sources={"x": "two.md"}),
+    )
+    assert rebuilt(project) == ["a", "b", "other"]
+    return project
+
+
+def test_a_change_reruns_only_what_depends_on_it(chain):
+    os.utime(chain.dir / "one.md", (1, 1))
+    assert rebuilt(chain) == []
+    chain.write("one.md", "uno\n")
+    assert rebuilt(chain) == ["a", "b"] and chain.read("dist/b.txt") == "uno\n"
+    chain.write("one.md", "uno\nA line that changes no output\n")
+    assert rebuilt(chain) == ["a"]
+    chain.write("one.md", "one\n")
+    assert rebuilt(chain) == [] and chain.read("dist/b.txt") == "one\n"
+
+
+def test_reuse_is_in_the_evidence_and_restores_the_files(chain):
+    (chain.dir / "dist/a.txt").unlink()
+    chain.write("dist/b.txt", "tampered")
+    manifest = build(chain)
+    assert {each["cache"] for each in manifest["steps"]} == {artifact(manifest, "b")["cache"]} == {"hit"}
+    assert chain.read("dist/a.txt") == chain.read("dist/b.txt") == "one\n"
+
+
+def test_a_build_does_not_depend_on_where_it_is_called_from(chain):
+    assert rebuilt(chain, file="project/b.yaml", cwd=chain.root) == []
+
+
+@pytest.mark.parametrize("part", ["objects", "checkpoints"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-1], lambda data: data.replace(b"o", b"0"), lambda _: b""]
+)
+def test_damage_is_noticed_and_made_good(chain, part, damage):
+    for path in (chain.dir / ".perdure/cache" / part).iterdir():
+        path.chmod(0o600)
+        path.write_bytes(damage(path.read_bytes()))
+    (chain.dir / "dist/b.txt").unlink()
+    assert "cache.damaged" in codes(build(chain))
+    assert chain.read("dist/b.txt") == "one\n" and rebuilt(chain) == []
+
+
+def test_the_key_covers_parameters_variables_and_tools(project):
+    tool = project.write("bin/conv", "#!/bin/sh\necho v1\n")
+    tool.chmod(0o755)
+    project.env["PATH"] = f"{tool.parent}:{project.env['PATH']}"
+    others = making("env", "echo $MODE", env=["MODE"]), making("tool", "conv", tools=["conv"])
+    write(project, making("script", "echo 1"), *others)
+    assert rebuilt(project) == ["env", "script", "tool"]
+    assert rebuilt(project, env={"UNDECLARED": "x"}) == []
+    assert rebuilt(project, env={"MODE": "x"}) == ["env"]
+    project.write("bin/conv", "#!/bin/sh\necho v2\n")
+    assert rebuilt(project) == ["tool"] and project.read("dist/tool.txt") == "v2\n"
+    write(project, making("script", "echo 2"), *others)
+    assert rebuilt(project) == ["script"]
+
+
+def test_the_key_covers_a_providers_version_and_a_functions_module(project):
+    plug_in = """
+from perdure.plugins import Call, Connector
+mine = Connector("mine", version="1")
+@mine.action()
+def make(call: Call) -> None:
+    print("plug", file=open("ledger", "a"))
+    call.artifacts["f"].write_text("made")
+"""
+    function = "def go(f):\n    print('call', file=open('ledger', 'a'))\n    f.write_text('1')\n"
+    install(project, "mine", plug_in, "perdure.connectors", mine="mine")
+    project.write("work.py", function)
+    calling = {"id": "call", "provider": "python.call", "parameters": {"function": "work:go"}}
+    write(
+        project,
+        calling | {"artifacts": {"f": "c.txt"}},
+        {"id": "plug", "provider": "mine.make", "artifacts": {"f": "p.txt"}},
+    )
+    assert (rebuilt(project), rebuilt(project)) == (["call", "plug"], [])
+    install(project, "mine", plug_in.replace('"1"', '"2"'), "perdure.connectors", mine="mine")
+    assert rebuilt(project) == ["plug"]
+    project.write("work.py", function.replace("'1'", "'2'"))
+    assert rebuilt(project) == ["call"]
+
+
+def test_a_folder_is_a_source_too(project):
+    project.write("parts/a.md", "a")
+    write(project, making("all", 'cat "$IN_X"/*', sources={"x": "parts"}))
+    assert (rebuilt(project), rebuilt(project)) == (["all"], [])
+    project.write("parts/b.md", "b")
+    assert rebuilt(project) == ["all"] and project.read("dist/all.txt") == "ab"
+
+
+def test_only_builds_cache_and_only_nodes_with_artifacts(project):
+    write(
+        project,
+        making("kept", "echo"),
+        making("never", "echo", cache=False),
+        shell("bare", "echo bare >> ledger"),
+    )
+    assert project.cli("run", "b.yaml").code == 0 and not (project.dir / ".perdure").exists()
+    assert (rebuilt(project), rebuilt(project)) == (["bare", "kept", "never"], ["bare", "never"])
+    assert project.cli("run", "b.yaml").code == 0 and "kept" in project.lines()
+
+
+def test_invalidating_and_pruning(chain):
+    assert chain.cli("cache", "invalidate", "b.yaml", "b").out == "1 checkpoint removed\n"
+    assert rebuilt(chain) == ["b"]
+    assert "did you mean other" in chain.cli("cache", "invalidate", "b.yaml", "othr").err
+    assert chain.cli("cache", "invalidate", "b.yaml").code == 0
+    assert rebuilt(chain) == ["a", "b", "other"]
+    for path in (chain.dir / ".perdure").rglob("*"):
+        os.utime(path, (1, 1))
+    assert rebuilt(chain, "--target", "other") == []
+    assert chain.cli("cache", "prune", "--older-than", "1d").out.startswith("3 files removed")
+    assert rebuilt(chain) == ["a", "b"]
+
+
+def test_a_node_cannot_spoil_what_it_reads(project):
+    write(project, making("a", "echo a"), making("b", 'echo spoilt > "$IN_X"', inputs={"x": "a.f"}))
+    assert (rebuilt(project), rebuilt(project), project.read("dist/a.txt")) == (["a", "b"], [], "a\n")
+
+
+def test_a_source_that_changes_under_a_node_leaves_no_checkpoint(project):
+    project.write("s", "old")
+    write(project, making("a", 'echo new > "$IN_X"; cat "$IN_X"', sources={"x": "s"}))
+    assert codes(build(project)) == ["cache.skipped"]
+    project.write("s", "old")
+    assert rebuilt(project) == ["a"]
+
+
+def test_checkpoints_outlive_a_killed_build(project):
+    hang = "[ -e go ] || { echo $$ > b.pid; exec sleep 60; }"
+    write(project, making("a", "echo a"), making("b", hang, needs=["a"]))
+    project.killed_during("b", "build", "b.yaml")
+    project.write("go", "")
+    assert rebuilt(project) == ["b"]
+
+
+def test_a_provider_of_freshforges_is_built_and_reused(project):
+    install_lab(project)
+    first = {"id": "a", "provider": "lab.write", "parameters": {"n": 2}, "artifacts": {"f": "a.txt"}}
+    write(project, first, first | {"id": "b", "needs": ["a"], "artifacts": {"f": "b.txt"}})
+    assert set(states(build(project)).values()) == {"complete"} and project.read("dist/b.txt") == "4\n"
+    assert set(states(build(project)).values()) == {"reused"}
