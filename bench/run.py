@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from measuring import PERDURE, Row, measure
+from workfiles import concurrent_calls, for_each
 
 from graphs import big_artifact, long_chain, rebuild
 
@@ -113,7 +114,18 @@ def file_writes() -> list[Row]:
     ]
 
 
-BENCHMARKS = cold_start, syncs, validation, each, file_writes, long_chain, big_artifact, rebuild
+BENCHMARKS = (
+    cold_start,
+    syncs,
+    validation,
+    each,
+    file_writes,
+    long_chain,
+    big_artifact,
+    rebuild,
+    for_each,
+    concurrent_calls,
+)
 
 
 def main() -> int:

@@ -28,6 +28,19 @@ expect 0 cat registry/index.txt
 [ "$(cat registry/index.txt)" = "greeter 1.4.0" ]
 printf '\nPublished once, from a runbook that no longer exists.\n'
 
+cd ../refund
+export SHOP_TOKEN="demo-$RANDOM" no_proxy=127.0.0.1
+python3 shop.py > shop.log &
+shop=$!
+trap 'kill $shop; rm -rf "$scratch"' EXIT
+until SHOP_URL=$(head -1 shop.log) && [ -n "$SHOP_URL" ]; do kill -0 $shop; sleep 0.1; done
+export SHOP_URL
+expect 0 perdure start refund.yaml --id refund-A1 --props-order A1
+expect 0 perdure history refund-A1
+expect 0 grep paid shop.log
+[ "$(grep -c paid shop.log)" = 1 ]
+printf '\nThe answer to the payment was lost, and it was paid once.\n'
+
 cd ../scenarios
 expect 0 perdure matrix run staffing.yaml --jobs 2 --workdir out
 

@@ -17,10 +17,11 @@ from support.project import REPOSITORY, fence
 GATE = "<Approve>Go on?</Approve>\n"
 YES = {"approved": True}
 PROMISED = {
-    "start": "file props * target run_id directory store on_output secret_detection jobs",
+    "start": "file props * target run_id directory store on_output secret_detection jobs wait",
+    "send": "event payload * run_id actor reason store",
     "build": "file * targets output_dir dry_run jobs store on_output secret_detection",
     "manifest": "run_id * artifact store",
-    "resume": "run_id * directory accept_drift store on_output legacy_reader jobs",
+    "resume": "run_id * directory accept_drift store on_output legacy_reader jobs wait",
     "fork": "source_id file props * at artifact target run_id directory accept_drift store on_output",
     "retry": "source_id file props * force artifact target run_id directory accept_drift store on_output",
     "answer": "run_id value * wait actor reason store",

@@ -75,3 +75,13 @@ def test_the_action_examples(project):
     paying = '<Action name="acme.bank.pay" with={{to: "a", cents: divisor - 6}} />'
     result = project.cli("run", "-e", blocks("actions.md", "markdown")[0] + paying)
     assert result.code == 1 and "there is nothing to pay" in result.err
+
+
+def test_the_workfile_examples(project):
+    greeting, machine, _ = blocks("workfiles.md", "yaml")
+    project.write("greet.yaml", greeting)
+    project.write("greet.test.yaml", blocks("testing.md", "yaml")[0])
+    project.write("machine.yaml", machine)
+    words = blocks("workfiles.md", "sh")[0].split()[1:]
+    assert project.cli(*words).json() == {"greetings": ["Hello, Ann", "Hello, Bo"]}
+    assert (project.cli("test").code, project.cli("start", "machine.yaml").code) == (0, 2)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import zipfile
 
 import pytest
@@ -53,3 +54,23 @@ def test_the_scenarios(project):
     for simulated, predicted in waits.values():
         assert float(simulated) == pytest.approx(float(predicted), rel=0.1)
     assert float(waits["agents-four_load-peak"][1]) == pytest.approx(4.473, abs=0.001)
+
+
+def test_the_refund_is_paid_exactly_once(project):
+    copied(project, "refund")
+    assert project.cli("test").out.endswith("3 passed, 0 failed\n")
+    project.env["SHOP_TOKEN"] = "let-me-in"
+    shop = project.spawn("shop.py", launcher=[sys.executable])
+    project.env |= {
+        "SHOP_URL": shop.stdout.readline().decode().strip(),
+        "no_proxy": "127.0.0.1",
+    }
+    start = ("start", "refund.yaml", "--props-order")
+    assert project.cli(*start, "A1", "--id", "r").json() == {"refund": "R1", "cents": 4200}
+    assert len(project.records("outcome_unknown")) == 1
+    assert project.cli(*start, "A1").json() == {"refund": "R1", "cents": 0}
+    assert project.cli(*start, "B2", "--id", "large").code == 2
+    assert project.cli("send", "refund.approved", '{"order": "B2"}').code == 0
+    assert project.cli("resume", "large").json() == {"refund": "R2", "cents": 99000}
+    shop.kill()
+    assert shop.stdout.read() == b"paid 4200 cents as R1\npaid 99000 cents as R2\n"

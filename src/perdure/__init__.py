@@ -27,6 +27,7 @@ __all__ = [
     "resolve",
     "resume",
     "retry",
+    "send",
     "start",
 ]
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
         resolve,
         resume,
         retry,
+        send,
         start,
     )
     from perdure.errors import Diagnostic, PerdureError

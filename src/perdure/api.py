@@ -12,14 +12,14 @@ from typing import Any, Literal, TypeAlias
 from msgspec import UNSET, Struct
 
 from perdure import limits
-from perdure.definition import canonical
+from perdure.definition import canonical, exact
 from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.errors import Diagnostic, WorkflowRequestError
 from perdure.evidence.history import entries
 from perdure.evidence.transcript import Piece
 from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
-from perdure.runs import decisions, ending, exporting, lifecycle
+from perdure.runs import children, decisions, ending, exporting, lifecycle
 from perdure.runs.actors import decider, default_actor
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.forking import Fork, Origin
@@ -30,6 +30,7 @@ from perdure.store.artifacts.reader import open_artifact
 from perdure.store.artifacts.writer import Exported
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.layout import Store
+from perdure.store.records import FACTS
 from perdure.store.rows import Status
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -88,11 +89,12 @@ def start(
     on_output: OnOutput | None = None,
     secret_detection: bool = True,
     jobs: int | None = None,
+    wait: bool = False,
 ) -> Run:
     """Snapshots a workflow, and executes it until it ends or has to wait. A failed run raises nothing."""
-    runs, invocation = _prepared(store, on_output, directory, secret_detection, jobs=jobs)
+    runs, invocation = _prepared(store, on_output, directory, secret_detection, jobs=jobs, wait=wait)
     candidate = Candidate.read(Document(Path(file), target))
-    lifecycle.start(runs, candidate, _props(props), invocation, run_id)
+    lifecycle.start(runs, candidate, _props(candidate, props), invocation, run_id)
     return _executed(runs, invocation)
 
 
@@ -140,8 +142,9 @@ def resume(
     on_output: OnOutput | None = None,
     legacy_reader: LegacyReader | None = read_git_sources,
     jobs: int | None = None,
+    wait: bool = False,
 ) -> Run:
-    runs, invocation = _prepared(store, on_output, directory, None, accept_drift, legacy_reader, jobs)
+    runs, invocation = _prepared(store, on_output, directory, None, accept_drift, legacy_reader, jobs, wait)
     lifecycle.resume(runs, run_id, invocation)
     return _executed(runs, invocation)
 
@@ -207,12 +210,30 @@ def answer(
     )
 
 
+def send(
+    event: str,
+    payload: Any = None,
+    *,
+    run_id: str | None = None,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> list[str]:
+    """Returns the IDs of the runs that took it. It raises if nobody is listening."""
+    from perdure.runs import events
+
+    value = exact.decode(_exact({} if payload is None else payload, "the event"))
+    operator = decisions.Operator(decider(actor, reason), os.environ)
+    delivered = events.send(Store.at(store, os.environ), event, value, run_id, operator)
+    return list(dict.fromkeys(each.run_id for each in delivered))
+
+
 def resolve(
     run_id: str,
     decision: Literal["done", "again", "fail"],
     *,
     step: str | None = None,
-    result: Mapping[str, Any] | None = None,
+    result: Any = None,
     kill: bool = False,
     actor: str | None = None,
     reason: str | None = None,
@@ -220,7 +241,7 @@ def resolve(
 ) -> None:
     if decision not in ("done", "again", "fail") or (result is not None and decision != "done"):
         raise WorkflowRequestError('a decision is "done", "again" or "fail", and only "done" takes a result')
-    given = UNSET if result is None else canonical.owned_object(result, "the result")
+    given = UNSET if result is None else decisions.Typed(_exact(result, "the result"))
     operator = decisions.Operator(decider(actor, reason), os.environ)
     decisions.resolve(Store.at(store, os.environ), run_id, step, decision, given, operator, kill=kill)
 
@@ -228,7 +249,11 @@ def resolve(
 def cancel(
     run_id: str, *, actor: str | None = None, reason: str | None = None, store: PathLike | None = None
 ) -> None:
-    ending.cancel(Store.at(store, os.environ), run_id, decisions.Operator(decider(actor, reason), os.environ))
+    runs, operator = Store.at(store, os.environ), decisions.Operator(decider(actor, reason), os.environ)
+    if found := children.find(runs, run_id):
+        children.cancel(runs, found, operator)
+    else:
+        ending.cancel(runs, run_id, operator)
 
 
 def inspect(
@@ -241,6 +266,7 @@ def inspect(
         printed = (_streamed(piece) for piece in logs(database, follow=False) if piece is not None)
         output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
     ending = run.progress.closing_value()
+    value = None if ending.get("value") == ending.get("output") else ending.get("value")
     return Run(
         id=run.record.run_id,
         status=run.record.status,
@@ -248,7 +274,7 @@ def inspect(
         waits=tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits),
         holds=tuple(Hold(hold.step, hold.code, hold.decision) for hold in run.holds),
         failure=run.failure,
-        value=None if ending.get("value") == ending.get("output") else ending.get("value"),
+        value=exact.decode(str(value)) if ending.get(FACTS, {}).get("exact") else value,
         output=output,
         details=json.loads(canonical.plain(run.to_json() | about)),
         history=history,
@@ -290,6 +316,7 @@ def _prepared(
     accept_drift: bool = False,
     reader: LegacyReader | None = read_git_sources,
     jobs: int | None = None,
+    wait: bool = False,
 ) -> tuple[Store, lifecycle.Invocation]:
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise WorkflowRequestError("`jobs` is a whole number of at least 1")
@@ -297,6 +324,7 @@ def _prepared(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.FRAMES))
     home = None if directory is None else Path(directory)
     host = _Caller(on_output)
+    host.patience = "replies" if wait else None
     return (
         Store.at(store, os.environ),
         lifecycle.Invocation(
@@ -335,7 +363,7 @@ def _branch_off(
         candidate = (
             origin.retained(invocation) if file is None else Candidate.read(Document(Path(file), target))
         )
-        Fork(store, origin, candidate, _props(props), invocation, run_id, **how).run()
+        Fork(store, origin, candidate, _props(candidate, props), invocation, run_id, **how).run()
 
 
 @contextlib.contextmanager
@@ -356,8 +384,16 @@ def _opened(
         raise WorkflowRequestError("give either a run's ID or an artifact")
 
 
-def _props(props: Mapping[str, Any] | None) -> dict[str, Any]:
-    return canonical.owned_object({} if props is None else props, "props")
+def _props(candidate: Candidate, props: Mapping[str, Any] | None) -> dict[str, Any]:
+    return candidate.workflow.stored_props({} if props is None else props)
+
+
+def _exact(value: Any, what: str) -> str:
+    try:
+        exact.decode(text := exact.encode(dict(value) if isinstance(value, Mapping) else value))
+    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        raise WorkflowRequestError(f"{what} cannot be stored as JSON: {error}") from None
+    return text
 
 
 def _streamed(piece: Piece) -> tuple[str, bytes]:

@@ -56,9 +56,12 @@ def take_prop_flags(words: list[str], valued: Collection[str]) -> tuple[list[str
     return rest + words[at:], flags
 
 
-def take_document(flags: list[PropFlag]) -> str | None:
+def take_document(flags: list[PropFlag], *, of_any_form: bool = False) -> str | None:
     """In `start --props-dry release.md`, the word after the flag is the file after all."""
-    found = [flag for flag in flags if not flag.attached and _DOCUMENT.fullmatch(flag.value or "")]
+    loose = [flag for flag in flags if not flag.attached and flag.value]
+    found = [flag for flag in loose if _DOCUMENT.fullmatch(flag.value or "")]
+    if of_any_form and not found:
+        found = [flag for flag in loose if (flag.value or "").lower().endswith((".yaml", ".yml", ".json"))]
     if len(found) > 1:
         raise click.UsageError("Several words could be the runbook; put it before the --props-… flags.")
     if not found:

@@ -1,4 +1,4 @@
-"""`validate`, `inspect`, `plan` and `providers`. They run nothing and write nothing."""
+"""`validate`, `inspect`, `plan`, `schema` and `providers`. They run nothing and write nothing."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -30,11 +30,15 @@ def validate(as_json: bool, **given: Any) -> int:
         from perdure.cli import graph_checks
 
         return graph_checks.validate(path, as_json, given["secret_detection"])
-    _, diagnostics = _checked(**given)
+    candidate, diagnostics = _checked(**given)
     errors = sum(each.severity == "error" for each in diagnostics)
     if as_json:
-        console.json(plain({"ok": not errors, "diagnostics": msgspec.to_builtins(diagnostics)}))
+        more = candidate.workflow.findings() if candidate else {}
+        console.json(plain({"ok": not errors, "diagnostics": msgspec.to_builtins(diagnostics)} | more))
     else:
+        results = candidate.workflow.findings().get("results", {}) if candidate else {}
+        if not set(results.values()) <= {"valid", "supported"}:
+            console.say(", ".join(f"{level}: {result}" for level, result in results.items()))
         console.out(verdict(diagnostics))
     return 1 if errors else 0
 
@@ -55,15 +59,23 @@ def inspect(as_json: bool, **given: Any) -> int:
         from perdure.cli import graph_checks
 
         return graph_checks.inspect(path, as_json, given["secret_detection"])
+    from perdure.definition import exact
+
     candidate, diagnostics = _checked(**given)
     is_sound = all(each.severity != "error" for each in diagnostics)
     about = candidate and _about(candidate)
+    identity = candidate.workflow.identity() if candidate else {}
+    if candidate and identity:
+        identity["file_digest"] = exact.file_digest(candidate.sources[candidate.root])
+        identity["file_set_digest"] = exact.file_set_digest(candidate.sources)
     if as_json:
-        console.json(
-            plain(msgspec.to_builtins({"ok": is_sound, "workflow": about, "diagnostics": diagnostics}))
-        )
+        told = {"ok": is_sound, "workflow": about, "diagnostics": diagnostics}
+        console.json(plain(msgspec.to_builtins(told) | identity))
     else:
         shown = (about or {}) | ({"props": list(about["props"].get("properties", ()))} if about else {})
+        shown |= {"digest": identity.get("digest"), "actions": identity.get("actions")} | identity.get(
+            "pins", {}
+        )
         for key, value in shown.items():
             if value:
                 console.out(f"{key}: {value if isinstance(value, str) else ', '.join(value)}")
@@ -82,6 +94,19 @@ def _about(candidate: "Candidate") -> dict[str, Any]:
         "env": list(declared.env),
         "lock": declared.lock,
     }
+
+
+@click.command()
+def schema() -> None:
+    """Print a JSON Schema of Workfiles, for an editor.
+
+    \b
+    Example:
+      perdure schema > workfile.schema.json
+    """
+    from perdure.languages.workfile.schema import json_schema
+
+    console.report(json_schema())
 
 
 @click.command()
@@ -112,13 +137,9 @@ def plan(as_json: bool, drawing: str | None, **given: Any) -> int:
         return graph_checks.plan(path, as_json, drawing, given["secret_detection"])
     if drawing:
         raise click.UsageError("--format draws graphs.")
-    from perdure.languages.markdown.plan import plan as planned
-    from perdure.languages.markdown.runbook import Runbook
-
     candidate, diagnostics = _checked(**given)
     is_sound = all(each.severity != "error" for each in diagnostics)
-    runbook = candidate.workflow if candidate and is_sound else None
-    steps = planned(runbook) if isinstance(runbook, Runbook) else []
+    steps = candidate.workflow.planned() if candidate and is_sound else []
     if as_json:
         console.json(plain(msgspec.to_builtins({"ok": is_sound, "diagnostics": diagnostics, "steps": steps})))
         return 0 if is_sound else 1

@@ -1,7 +1,9 @@
-"""`answer`, `resolve`, `cancel` and `delete`."""
+"""`answer`, `send`, `resolve`, `cancel` and `delete`."""
 
+import json
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +15,7 @@ from perdure.cli.console import console
 from perdure.definition import canonical
 from perdure.errors import WorkflowRequestError
 from perdure.runs.actors import decider
+from perdure.runs.advice import command
 
 if TYPE_CHECKING:
     from perdure.runs.decisions import Operator
@@ -40,9 +43,47 @@ def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
         raise click.NoSuchOption(unknown[0])
     if len(words) > 2:
         raise click.UsageError("Too many arguments; put the JSON in single quotes.")
-    value, run_id = _json(words[-1], "the answer"), options.find_run(run_id, changing=True)
+    value, run_id = (
+        canonical.parse(_text(words[-1], "the answer", canonical.parse)),
+        options.find_run(run_id, changing=True),
+    )
     wait = decisions.answer(options.store(), run_id, words[0] if words[1:] else None, value, operator(**who))
     console.out(f"workflow answer: {run_id} ({wait})")
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("event")
+@click.argument("payload", metavar="[JSON]", default="{}")
+@click.option("--id", "run_id", metavar="RUN", help="Only to this run.")
+@options.as_json
+@options.actor
+@options.reason
+@options.secret_detection
+def send(event: str, payload: str, run_id: str | None, as_json: bool, **who: Any) -> None:
+    """Send an event to the runs that are waiting for it.
+
+    It exits 1 if nobody is listening. A JSON of - is read from standard input.
+
+    \b
+    Example:
+      perdure send refund.approved '{"order": "A1"}'
+    """
+    from perdure.definition import exact
+    from perdure.runs import events
+    from perdure.store.locks import has_executor
+
+    if unknown := [word for word in (event, payload) if word.startswith("--")]:
+        raise click.NoSuchOption(unknown[0])
+    value, store = exact.decode(_text(payload, "the event", exact.decode)), options.store()
+    run_id = run_id and options.find_run(run_id, changing=True)
+    delivered = events.send(store, event, value, run_id, operator(**who))
+    if as_json:
+        console.json(canonical.plain([{"runId": each.run_id, "step": each.step} for each in delivered]))
+    else:
+        console.out("\n".join(f"workflow send: {each.run_id} ({each.step})" for each in delivered))
+    for each in dict.fromkeys(each.run_id for each in delivered):
+        if not has_executor(store.files(each)):
+            console.say(f"Go on with: {command('resume', each)}")
 
 
 @click.command()
@@ -82,7 +123,7 @@ def resolve(
         raise click.UsageError("Give one of --done, --again and --fail, or --kill alone.")
     if result is not None and not done:
         raise click.UsageError("--result goes with --done.")
-    value = UNSET if result is None else _json(result, "--result")
+    value = UNSET if result is None else decisions.Typed(_text(result, "--result", json.loads))
     store, run_id = options.store(), options.find_run(run_id, changing=True)
     if not (done or again or fail):
         killed = decisions.kill_survivors(store, run_id, step)
@@ -108,9 +149,15 @@ def cancel(run_id: str, actor: str | None, reason: str | None) -> None:
       perdure cancel release-1.4.0 --reason "Wrong branch"
     """
     from perdure.cli.explain import explain
-    from perdure.runs import ending, status
+    from perdure.runs import children, ending, status
 
     run_id = options.find_run(run_id, changing=True)
+    if found := children.find(options.store(), run_id):
+        children.cancel(options.store(), found, operator(actor, reason, None))
+        if not found.root.executing:
+            console.say(f"It takes effect with:\n  {command('resume', found.root.record.run_id)}")
+        console.out(f"workflow cancel: {run_id} (requested)")
+        return
     ending.cancel(options.store(), run_id, operator(actor, reason, None))
     for line in explain(status.status(options.store(), run_id)):
         console.say(line)
@@ -138,13 +185,15 @@ def operator(actor: str | None, reason: str | None, secret_detection: bool | Non
     return Operator(decider(actor, reason), os.environ, secret_detection)
 
 
-def _json(text: str, what: str) -> canonical.Json:
+def _text(text: str, what: str, parse: Callable[[str], canonical.Json]) -> str:
+    """Of JSON that `parse` takes."""
     try:
         if text == "-":
             if len(data := sys.stdin.buffer.read(limits.VALUE_BYTES + 1)) > limits.VALUE_BYTES:
                 raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}")
             text = data.decode("utf-8-sig")
-        return canonical.parse(text)
-    except ValueError as error:
+        parse(text)
+        return text
+    except (ValueError, RecursionError) as error:
         example = """write it in single quotes, such as '{"approved": true}' or '"some text"'"""
         raise WorkflowRequestError(f"{what} is not usable JSON ({error}); {example}") from None

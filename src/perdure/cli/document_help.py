@@ -5,17 +5,15 @@ import json
 import click
 
 from perdure.cli.props import Prop, declared
-from perdure.runs.candidate import Document
+from perdure.runs.candidate import Candidate, Document
 
 
 def document_help(document: Document) -> str:
-    if document.entrypoint is None:
-        return f"{document.name} is a graph, which has no props."
-    text, matter = click.HelpFormatter(), document.entrypoint.matter
-    if props := declared(matter.props):
+    text, entrypoint = click.HelpFormatter(), document.entrypoint
+    if props := declared(entrypoint.matter.props if entrypoint else Candidate.read(document).workflow.props):
         with text.section(f"Props of {document.name}"):
             text.write_dl([(_usage(prop), _about(prop)) for prop in props])
-    if targets := document.entrypoint.outline().targets:
+    if targets := entrypoint and entrypoint.outline().targets:
         with text.section(f"Targets of {document.name}"):
             text.write_dl([(f"#{section.target}", section.description) for section in targets])
     return text.getvalue().rstrip("\n") or f"{document.name} has no props and no targets."

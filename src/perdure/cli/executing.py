@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from perdure.cli import options, origins
 from perdure.cli.arguments import PropFlag, take_document, take_prop_flags, valued_options
-from perdure.cli.console import console
+from perdure.cli.console import console, verdict
 from perdure.definition.canonical import JsonObject
 from perdure.errors import WorkflowEnvironmentError
 from perdure.languages.options import Options
@@ -88,9 +88,10 @@ class _Launch(NamedTuple):
 @options.document
 @click.option("--id", "run_id", metavar="ID", help="Name the run. Repeating a start with its ID is safe.")
 @props_option
-@click.option("--dry-run", is_flag=True, help="Show each command as it would be run, and run none.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @options.directory
 @options.accept_drift
+@options.wait
 @options.timeouts
 @options.secret_detection
 @graph_options
@@ -100,7 +101,7 @@ class _Launch(NamedTuple):
 @options.verbose
 @_help
 def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any) -> int:
-    """Snapshot a runbook, graph or matrix, and run it durably.
+    """Snapshot a workflow, and run it durably.
 
     \b
     Example:
@@ -113,6 +114,8 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     if isinstance(launch := _load(rest, None), int):
         return launch
     candidate, props, how = launch[:3]
+    if dry_run and candidate.workflow.suppresses:
+        return _suppressing(launch._replace(workdir=launch.workdir or directory), rest)
     if dry_run:
         return _rehearse(candidate, props, how, directory, rest["secret_detection"])
     provenance = git_provenance(launch.path) if is_file else None
@@ -127,6 +130,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
 @options.run_id
 @options.directory
 @options.accept_drift
+@options.wait
 @options.secret_detection
 @options.jobs
 @_reports
@@ -165,7 +169,7 @@ def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, **rest: 
 @options.verbose
 @_help
 def run(folders: tuple[str, ...], **rest: Any) -> int:
-    """Run a runbook, graph or matrix once, and keep no run.
+    """Run a workflow once, and keep no run.
 
     \b
     Example:
@@ -185,7 +189,7 @@ def run_once(launch: _Launch | int, shown: dict[str, Any]) -> int:
     # A graph's record repeats what its nodes printed.
     is_unrecorded = shown["journal"] is None and launch.reporter is None
     how = replace(how, unattended=not is_attended(), unrecorded=is_unrecorded)
-    key = candidate.workflow.lock_key(props)
+    key = None if how.dry_run else candidate.workflow.lock_key(props)
     with (
         contextlib.nullcontext() if key is None else holding(key, options.store()),
         transient_store() as store,
@@ -213,7 +217,7 @@ def _load(given: dict[str, Any], search: "FolderSearch | None") -> _Launch | int
     )
     flags: list[PropFlag] = given.pop("flags")
     if reference is None and text is None:
-        reference = take_document(flags)
+        reference = take_document(flags, of_any_form=True)
     if helping:
         from perdure.cli.document_help import document_help
 
@@ -225,12 +229,18 @@ def _load(given: dict[str, Any], search: "FolderSearch | None") -> _Launch | int
         if flags or aggregate:
             raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
         return load_graph(path, given, is_kept=search is None)
+    jobs = given.pop("jobs")
     for name in _OF_GRAPHS:
-        if given.pop(name):
+        if given.pop(name, None):
             raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
     candidate = Candidate.read(document := options.load(reference, text, search))
-    props = supplied(candidate.workflow.props, flags, aggregate, os.environ)
-    return _Launch(candidate, props, how_to_run(given), document.path, given.pop("workdir"))
+    if jobs and not candidate.workflow.has_graphs:
+        raise click.UsageError("--jobs is for graphs.")
+    if any(each.severity == "error" for each in candidate.workflow.diagnostics):
+        console.say(verdict(candidate.workflow.diagnostics))
+        return 1
+    props = supplied(candidate.workflow, flags, aggregate, os.environ)
+    return _Launch(candidate, props, how_to_run(given, jobs=jobs), document.path, given.pop("workdir"))
 
 
 def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> _Launch | int:
@@ -244,6 +254,13 @@ def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> _Launch | 
     if reporter.refuses(loaded.file, how) or loaded.candidate is None:
         return 1
     return _Launch(loaded.candidate, {}, how, path, reporter.workdir, reporter)
+
+
+def _suppressing(launch: _Launch, shown: dict[str, Any]) -> int:
+    del shown["accept_drift"]
+    code = run_once(launch._replace(how=replace(launch.how, dry_run=True)), shown)
+    console.say("This was a dry run: writes were suppressed, and no run was kept.")
+    return code
 
 
 def _rehearse(

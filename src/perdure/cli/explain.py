@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from perdure.definition.canonical import Json
 from perdure.engine.policy import WITHHELD
+from perdure.engine.requests import StepId
 from perdure.runs.advice import command, sample
+from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.store.rows import ENDED
 
@@ -29,6 +31,15 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for wait in run.waits:
         if wait.answered:
             yield f"The wait{_at(wait)} is answered."
+        elif listed := listened_for(wait.request):
+            from perdure.languages.workfile.events import example
+
+            yield from question(wait)
+            yield "Send it with:" if len(listed) == 1 else "Send one with:"
+            yield from (
+                "  " + command("send", each["event"], example(each), options=("--id", run_id))
+                for each in listed
+            )
         else:
             yield from question(wait)
             yield "Answer with:"
@@ -40,6 +51,14 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield from doubt(hold)
             yield "Decide with one of:"
             yield from (f"  {command('resolve', run_id, hold.step, options=each)}" for each in _choices(hold))
+    for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
+        owner = StepId(timer.step).owner.removeprefix("$timeout")
+        verb = "times out at" if timer.is_deadline else "waits until"
+        yield f"{f'Step {owner}' if owner else 'The run'} {verb} {timer.due}."
+    if run.stop:
+        yield f"Stopped at step {run.stop['step']}" + (
+            f": {run.stop['reason']}" if run.stop["reason"] else "."
+        )
     if state == "cancelled":
         for path, event in run.cut_off.items():
             if event.facts and event.facts.code != WITHHELD:
@@ -52,12 +71,22 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield "  " + command("retry", run_id)
     if run.record.status not in ENDED and not run.executing:
         needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
-        yield "Then go on with:" if needs_person else "Go on with:"
-        yield "  " + command("resume", run_id)
+        sleeps = state == "waiting" and not run.waits
+        yield (
+            "Go on then, or sleep until then with:"
+            if sleeps
+            else "Then go on with:"
+            if needs_person
+            else "Go on with:"
+        )
+        yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
 
 
 def question(wait: OpenWait) -> Iterator[str]:
     request = wait.request if isinstance(wait.request, dict) else {}
+    if listed := listened_for(request):
+        yield f"Step {wait.step}{_at(wait)} is waiting for {' or '.join(each['event'] for each in listed)}."
+        return
     is_approval = request.get("kind") == "approval"
     yield f"Waiting for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
     yield _quoted(request["message"] if isinstance(request.get("message"), str) else _line(wait.request))
@@ -82,6 +111,13 @@ def doubt(hold: OpenHold) -> Iterator[str]:
 
 
 def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
+    if hold.result_type is not None:
+        from perdure.definition import exact
+        from perdure.languages.workfile import types
+
+        yield "--done", "--result", exact.encode(types.sample(types.from_json(hold.result_type)))
+        yield ("--fail",)
+        return
     if hold.captured and not hold.secret:
         yield (
             "--done",

@@ -30,6 +30,7 @@ class Foreground(Host):
         verbose: bool,
         secret_detection: bool | None,
         journal: Path | None = None,
+        wait: bool = False,
     ) -> None:
         self.store = store
         self._printer = Printer(raw=raw)
@@ -42,7 +43,8 @@ class Foreground(Host):
         self.manifest: tuple[JsonObject, Path] | None = None
         self.at_stop: Callable[[str], None] = self.summarise
         """Is given the run's ID once its execution has stopped."""
-        self._signalled = False
+        self._signalled = self._has_stopped = False
+        self.patience = "replies" if wait else None
         self._run_id: str | None = None
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
@@ -77,12 +79,12 @@ class Foreground(Host):
         assert self._run_id is not None
         self.at_stop(self._run_id)
         held = False
-        if status != "completed":
+        if status != "completed" or self._has_stopped:
             from perdure.cli.explain import explain
             from perdure.runs import status as inspection
 
             run = inspection.status(self.store, self._run_id)
-            status, held = status or run.record.status, run.state == "held" or not run.waits
+            status, held = status or run.record.status, run.state == "held" or not (run.waits or run.timers)
             for line in explain(run):
                 console.say(line)
             for wait in run.waits if status == "suspended" else ():
@@ -129,6 +131,7 @@ class Foreground(Host):
         console.say(f"warning: {warning}")
 
     def recorded(self, event_id: str, record: str) -> None:
+        self._has_stopped |= record.startswith('{"type":"close"') and '"stop":{' in record
         if self._journal:
             self._journal.add(event_id, record)
         if self._verbose:

@@ -16,6 +16,7 @@ _shared = options.together(
     executing.props_option,
     options.directory,
     options.accept_drift,
+    options.wait,
     options.timeouts,
     options.secret_detection,
     options.jobs,
@@ -81,7 +82,7 @@ def _branch_off(
         candidate = (
             origin.retained(invocation) if reference is None else Candidate.read(Document.named(reference))
         )
-        values = supplied(candidate.workflow.props, flags, props, os.environ, database.record.props)
+        values = supplied(candidate.workflow, flags, props, os.environ, database.record.props)
         return host.carry_out(
             Fork(options.store(), origin, candidate, values, invocation, new_id, **kind).run
         )

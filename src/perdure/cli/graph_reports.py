@@ -15,8 +15,8 @@ from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, Wor
 from perdure.languages.graph import records
 from perdure.languages.graph.matrix import is_namespace
 from perdure.languages.graph.workflow import GraphFile
+from perdure.languages.loading import is_runbook
 from perdure.languages.options import Options
-from perdure.runs.candidate import is_runbook
 from perdure.store.database import open_run
 
 _FRESHFORGE = "0.1.0a6"

@@ -38,6 +38,10 @@ def result(event: Event) -> str:
     members = value if isinstance(value, dict) else {}
     if event.status != "ok":
         text = _short(event.record["result"].get("error", {}).get("message", event.status))
+    elif "outcome" in event.description:
+        text = " ".join(filter(None, [event.description["outcome"], event.description.get("code")]))
+    elif isinstance(members.get("error"), dict):
+        text = _short(f"failed: {members['error'].get('code')}")
     elif event.type == "suspension_answer":
         text = _short(plain(value))
     elif facts and (facts.decision or facts.cause or facts.opens):

@@ -10,9 +10,10 @@ import click
 from perdure.cli import options, origins
 from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
-from perdure.store.rows import HostReason, Status
+from perdure.store.rows import ENDED, HostReason, Status
 
 if TYPE_CHECKING:
+    from perdure.runs.children import Found
     from perdure.runs.status import RunStatus
 
 
@@ -28,8 +29,12 @@ def status(run_id: str | None, artifacts: tuple[Path, ...], as_json: bool) -> No
       perdure status release-1.4.0
     """
     from perdure.cli.explain import explain
+    from perdure.runs import children
     from perdure.runs import status as inspection
 
+    if run_id and not artifacts and (found := children.find(options.store(), run_id)):
+        _child_status(found, as_json)
+        return
     with origins.opened(run_id, artifacts) as (database, artifact, _):
         run = inspection.look_at(database)
     if as_json:
@@ -41,6 +46,33 @@ def status(run_id: str | None, artifacts: tuple[Path, ...], as_json: bool) -> No
         console.out("\n".join(["", *advice]))
 
 
+def _child_status(found: "Found", as_json: bool) -> None:
+    from perdure.cli.explain import explain
+
+    root, child = found.root, found.child
+    root.waits = [each for each in root.waits if found.owns(each.step)]
+    root.holds = [each for each in root.holds if found.owns(each.step)]
+    root.timers = [each for each in root.timers if found.owns(each.step)]
+    root.children = [each for each in root.children if found.owns(each.step)]
+    has_ended = child.status in ENDED
+    told = {"parent": root.record.run_id, "step": child.step, "workflow": child.workflow}
+    told |= {"state": child.status if has_ended else root.state} | (
+        {"code": child.code} if child.code else {}
+    )
+    if as_json:
+        shared = {
+            key: value
+            for key, value in root.to_json().items()
+            if key in ("waits", "holds", "timers", "children")
+        }
+        console.json(plain({"record": {"runId": child.id, "status": child.status}} | told | shared))
+        return
+    lines = [
+        f"{label}: {value}" for label, value in ({"run": child.id, "status": child.status} | told).items()
+    ]
+    console.out("\n".join(lines if has_ended else [*lines, "", *explain(root)]))
+
+
 def _fields(run: "RunStatus") -> dict[str, object]:
     record, reason, settings = run.record, run.record.stop_reason, run.progress.settings
     running = run.progress.intents.items() if run.executing else ()
@@ -50,6 +82,8 @@ def _fields(run: "RunStatus") -> dict[str, object]:
         "status": record.status,
         "state": run.state != record.status and run.state,
         "step": ", ".join(f"{step.path} ({intent.position})" for step, intent in running),
+        "children": ", ".join(f"{each.id} ({each.status})" for each in run.children[:10])
+        + ", …" * (len(run.children) > 10),
         "definition": record.definition,
         "base": record.base,
         "props": plain(record.props),

@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from perdure.cli.console import console
+from perdure.cli.explain import explain
 from perdure.cli.foreground import Foreground
 from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic
@@ -14,7 +16,9 @@ from perdure.runs.candidate import Candidate
 from perdure.store.inbox import CANCEL, Inbox, Message
 
 _LEFT = Diagnostic(
-    "error", "wait.unanswered", "The question was left open; `perdure start` can wait for an answer"
+    "error",
+    "wait.unanswered",
+    "The question was left open; `perdure start` can wait for an answer, an event or a decision",
 )
 
 
@@ -27,7 +31,7 @@ class Once(Foreground):
         self, candidate: Candidate, props: JsonObject, how: Options, directory: Path | None = None
     ) -> Diagnostic | None:
         """Returns why the document failed."""
-        actor = default_actor()
+        actor, self.patience = default_actor(), "timers"
         invocation = lifecycle.Invocation(
             self, os.environ, actor, directory, self._secret_detection, options=how
         )
@@ -37,6 +41,8 @@ class Once(Foreground):
         self.at_stop(self._run_id)
         if ending == "failed":
             return status.status(self.store, self._run_id).failure
+        if self._has_stopped:
+            console.say("\n".join(explain(status.status(self.store, self._run_id))))
         return _LEFT if ending == "suspended" else None
 
     def _on_signal(self, *_: object) -> None:

@@ -1,5 +1,6 @@
 """The options and arguments that several commands share."""
 
+import contextlib
 import functools
 import os
 import re
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perdure.cli.console import console
+from perdure.errors import WorkflowCandidateError
 from perdure.languages import durations
 from perdure.store.layout import Store
 
@@ -119,13 +121,22 @@ drawing = click.option(
     type=click.Choice(["mermaid", "dot"]),
     help="Print a graph as the source of a picture.",
 )
+wait = click.option(
+    "--wait", is_flag=True, help="Stay for long timers, answers and events, rather than suspend the run."
+)
 file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 
 
 def graph_path(reference: str | None, text: str | None = None) -> Path | None:
-    """None where a runbook is meant."""
+    """None where a runbook or a Workfile is meant."""
     if reference is None or text is not None or re.search(r"\.md(#|\Z)", reference, re.IGNORECASE):
         return None
+    from perdure.languages.loading import is_workfile
+    from perdure.runs.candidate import read_source
+
+    with contextlib.suppress(WorkflowCandidateError):
+        if is_workfile(reference, read_source(Path(reference), reference, None)):
+            return None
     return Path(reference)
 
 

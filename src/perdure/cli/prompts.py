@@ -47,7 +47,7 @@ class Prompter:
         """Asks one question. Returns False where the person leaves it open."""
         run = status(self._store, self._run_id)
         holds = [hold for hold in run.holds if not hold.decision]
-        waits = [wait for wait in run.waits if not wait.answered]
+        waits = [wait for wait in run.waits if not wait.answered and not decisions.listened_for(wait.request)]
         if not (holds or waits):
             return self._moot()
         lines = (
@@ -72,13 +72,17 @@ class Prompter:
                 console.say(f"Not taken: {error}")
 
     def _decide(self, hold: OpenHold) -> bool:
-        while (
-            decision := _DECISIONS.get(self._line("Is it [d]one, run it [a]gain, or [f]ail it? ").lower())
-        ) is None:
+        is_typed = hold.result_type is not None
+        prompt = (
+            "Is it [d]one, or [f]ail it? " if is_typed else "Is it [d]one, run it [a]gain, or [f]ail it? "
+        )
+        while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass
         result: Json = UNSET
         if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
             result = {"stdout": self._line("What did it print? ")}
+        elif decision == "done" and is_typed:
+            result = decisions.Typed(self._line("What did it give? [JSON] ") or "null")
         decisions.resolve(
             self._store, self._run_id, hold.step, decision, result, self._operator(), kill=False
         )

@@ -1,7 +1,7 @@
 """A document's props, from flags and the environment. Only what was supplied is returned, never a default."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from perdure.cli.arguments import PROP, PropFlag
 from perdure.definition import canonical
@@ -9,6 +9,9 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.errors import WorkflowCandidateError, suggestion
 from perdure.languages.schema_issues import report
 from perdure.languages.schemas import Schema
+from perdure.languages.workflow import Workflow
+
+Parse = Callable[[str], Json]
 
 # In rising order of priority.
 _PREFIXES = ("XMD_PROPS", "PERDURE_PROPS")
@@ -16,7 +19,8 @@ _SCALARS = {"string", "number", "integer", "boolean", "null"}
 
 
 class Prop:
-    def __init__(self, name: str, schema: Schema) -> None:
+    def __init__(self, name: str, schema: Schema, parse: Parse) -> None:
+        self._parse = parse
         self.name = name
         self._schema = schema
         self.part = schema.resolve(schema.json["properties"][name])
@@ -37,7 +41,7 @@ class Prop:
         if not self.types or self.types == {"string"} or ("string" in self.types and self._accepts(text)):
             return text
         try:
-            return canonical.parse(text)
+            return self._parse(text)
         except ValueError as error:
             if re.fullmatch(r"-?[1-9][0-9]*", text):
                 raise _error(f"{self.name} is not usable: {error}") from None
@@ -48,8 +52,8 @@ class Prop:
         return not any(issue.pointer for issue in issues)
 
 
-def declared(schema: Schema) -> list[Prop]:
-    props = [Prop(name, schema) for name in schema.json.get("properties", {})]
+def declared(schema: Schema, parse: Parse = canonical.parse) -> list[Prop]:
+    props = [Prop(name, schema, parse) for name in schema.json.get("properties", {})]
     flags: dict[str, Prop] = {}
     for prop in props:
         if prop.has_flag and (other := flags.setdefault(prop.flag, prop)) is not prop:
@@ -58,26 +62,27 @@ def declared(schema: Schema) -> list[Prop]:
 
 
 def supplied(
-    schema: Schema,
+    workflow: Workflow,
     flags: list[PropFlag],
     aggregate: str | None,
     environment: Mapping[str, str],
     inherited: Container[str] = (),
 ) -> JsonObject:
-    props = declared(schema)
+    schema, parse = workflow.props, workflow.parse_prop
+    props = declared(schema, parse)
     from_flags = _from_flags(props, flags)
-    from_aggregate = {} if aggregate is None else _object(aggregate, "--props")
+    from_aggregate = {} if aggregate is None else _object(aggregate, "--props", parse)
     values: JsonObject = {}
     origins: dict[str, str] = {}
     for prefix in _PREFIXES:
         if environment.get(prefix):
-            values |= _object(environment[prefix], f"${prefix}")
+            values |= _object(environment[prefix], f"${prefix}", parse)
     for prefix in _PREFIXES:
         for prop in props:
             text = environment.get(prop.variable(prefix))
             if text is not None and prop.has_flag and prop.name not in from_flags | from_aggregate:
                 where = origins[prop.name] = f"${prop.variable(prefix)}"
-                values[prop.name] = _json(text, where) if prop.is_array else prop.value(text)
+                values[prop.name] = _json(text, where, parse) if prop.is_array else prop.value(text)
     values |= from_aggregate | from_flags
     if missing := [
         prop for prop in props if prop.required and prop.name not in values and prop.name not in inherited
@@ -89,7 +94,7 @@ def supplied(
     for name, where in origins.items():
         if issues := [issue for issue in schema.issues({name: values[name]}) if issue.pointer]:
             raise _error(report(f"Invalid props, from {where}:", issues))
-    return values
+    return workflow.stored_props(values)
 
 
 def _from_flags(props: list[Prop], flags: list[PropFlag]) -> JsonObject:
@@ -114,15 +119,15 @@ def _from_flags(props: list[Prop], flags: list[PropFlag]) -> JsonObject:
     return values
 
 
-def _object(text: str, where: str) -> JsonObject:
-    if not isinstance(value := _json(text, where), dict):
+def _object(text: str, where: str, parse: Parse) -> JsonObject:
+    if not isinstance(value := _json(text, where, parse), dict):
         raise _error(f"{where} must be a JSON object")
     return value
 
 
-def _json(text: str, where: str) -> Json:
+def _json(text: str, where: str, parse: Parse) -> Json:
     try:
-        return canonical.parse(text)
+        return parse(text)
     except ValueError as error:
         raise _error(f"{where} is not usable JSON: {error}") from None
 

@@ -1,7 +1,8 @@
-"""Runs one test document, and reports results."""
+"""Runs one file of tests, and reports results."""
 
 import json
 import re
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,20 @@ def run_document(path: Path, name: str, search: FolderSearch, how: Options, show
     if fault:
         console.say(f"error: {fault}")
         suite.cases.append(Case(_OUTSIDE, fault))
+    return suite
+
+
+def run_cases(path: Path, name: str) -> Suite:
+    from perdure.testing import cases, judging
+
+    suite = Suite(name)
+    try:
+        for case in cases.read_cases(path):
+            began, differences = time.monotonic(), judging.differences(case)
+            suite.cases.append(Case(case.name, "\n".join(differences) or None, time.monotonic() - began))
+            console.out(f"{'FAILED' if differences else 'ok'}  {case.name}")
+    except PerdureError as error:
+        suite.cases.append(Case(_OUTSIDE, str(error)))
     return suite
 
 

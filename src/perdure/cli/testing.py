@@ -12,7 +12,7 @@ from perdure.cli.console import console
 from perdure.cli.executing import how_to_run
 from perdure.errors import WorkflowRequestError
 
-_PATTERN = "**/*.test.md"
+_PATTERNS = "**/*.test.md", "**/*.test.yaml", "**/*.test.yml"
 
 
 @click.command()
@@ -22,7 +22,7 @@ _PATTERN = "**/*.test.md"
     "patterns",
     metavar="GLOB",
     multiple=True,
-    help=f"Which files of a folder are tests. Repeatable.  [default: {_PATTERN}]",
+    help=f"Which files of a folder are tests. Repeatable.  [default: {', '.join(_PATTERNS)}]",
 )
 @click.option("--junit", type=click.Path(path_type=Path), metavar="FILE", help="Also write a JUnit report.")
 @options.component_dirs
@@ -38,7 +38,7 @@ def test(
     folders: tuple[str, ...],
     **rest: Any,
 ) -> int:
-    """Run the <Test> elements of a document, or of those in a folder.
+    """Run a runbook's <Test> elements or a Workfile's cases, or all those in a folder.
 
     \b
     Example:
@@ -52,7 +52,7 @@ def test(
         raise click.UsageError("--journal needs a single file.")
     if patterns and not any(path.is_dir() for path in paths):
         raise click.UsageError("--pattern applies only to a folder.")
-    documents = [each for path in paths for each in _documents(path, patterns or (_PATTERN,))]
+    documents = [each for path in paths for each in _documents(path, patterns or _PATTERNS)]
     how = how_to_run(rest, testing=True, unattended=True, unrecorded=rest["journal"] is None)
 
     suites: list[test_results.Suite] = []
@@ -60,7 +60,12 @@ def test(
         if not is_single:
             console.out(f"{os.linesep * bool(suites)}# {name}\n")
         search = options.search(folders, rest["secret_detection"], *first)
-        suites.append(test_results.run_document(path, name, search, how, rest))
+        is_cases = path.suffix.lower() in (".yaml", ".yml", ".json")
+        suites.append(
+            test_results.run_cases(path, name)
+            if is_cases
+            else test_results.run_document(path, name, search, how, rest)
+        )
         if suites[-1].was_interrupted:
             break
     cases = [(suite, case) for suite in suites for case in suite.cases]

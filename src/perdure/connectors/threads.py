@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from perdure.engine.driver import GivenUp
-from perdure.engine.requests import Action, Cause, Outcome, StepId, Unknown
+from perdure.engine.requests import Action, Cause, Dropped, Failed, Outcome, StepId, Unknown
 
 
 class _Job(threading.Thread):
@@ -65,8 +65,13 @@ class Jobs:
             is_left = cause and action.effect == "read" and (step in self._cut or not job.is_done)
             if job.is_done or is_left:
                 del self._jobs[step]
-                self._cut.pop(step, None)
-                ended.append((action, Unknown(cause) if cause and is_left else job.result()))
+                outcome = Unknown(cause) if cause and is_left else job.result()
+                # The work only knows that it was no longer wanted, and not why.
+                if (why := self._cut.pop(step, None)) and isinstance(outcome, Unknown):
+                    outcome = Unknown(why, outcome.partial)
+                elif why and isinstance(outcome, Failed):
+                    outcome = Dropped()
+                ended.append((action, outcome))
         return ended
 
 

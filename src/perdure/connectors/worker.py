@@ -17,6 +17,7 @@ from perdure import limits
 from perdure.connectors import freshforge
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.signatures import Signature
+from perdure.definition import exact
 from perdure.definition.canonical import Json, JsonObject, check_depth
 from perdure.plugins import ActionError, Call
 
@@ -69,7 +70,8 @@ class _Worker:
             inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
             artifacts={name: Path(path) for name, path in task["artifacts"].items()},
         )
-        value = Signature(function).invoke(call, (), task["with"])
+        given = json.loads(task["with"]) if isinstance(task["with"], str) else task["with"]
+        value = Signature(function).invoke(call, (), given)
         if inspect.iscoroutine(value):
             import asyncio
 
@@ -84,6 +86,8 @@ def _encoded(result: JsonObject, task: JsonObject) -> bytes:
         check_depth(value)
         if task.get("staged"):
             value = freshforge.portable(value, task["workdir"])
+        if isinstance(task["with"], str):  # A Workfile's values are text in both directions.
+            value = {"value": exact.encode(value["value"])}
         encoded = json.dumps(value, ensure_ascii=False).encode()
         if len(encoded) >= limits.VALUE_BYTES:
             raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}; write it to a file")

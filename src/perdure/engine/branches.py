@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 def gather(programs: Iterable[Program[T]], limit: int | None = None) -> Program[list[T]]:
     """Runs at most `limit` programs at a time. The first failure cancels the rest, then is raised."""
-    values: list[T] = yield from _apart(_gather(programs, limit))
+    values: list[T] = yield from apart(_gather(programs, limit))
     return values
 
 
 def within(timer: Timer, program: Program[T], what: str = "Step") -> Program[T]:
     """Runs `program`, cancelling it and failing with flow.timeout if `timer` fires first."""
-    value: T = yield from _apart(_within(replace(timer, background=True), program, what))
+    value: T = yield from apart(_within(replace(timer, background=True), program, what))
     return value
 
 
@@ -61,5 +61,6 @@ def ended(branch: Branch) -> Program[Branch]:
     return branch
 
 
-def _apart(program: Program[Any]) -> Program[Any]:
+def apart(program: Program[Any]) -> Program[Any]:
+    """Whatever branches the program leaves behind are cancelled when it ends."""
     return (yield from ended((yield Spawn(program)))).result()

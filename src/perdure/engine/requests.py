@@ -79,6 +79,9 @@ class Action(Struct, frozen=True):
     """Asked when its turn comes. One that is no longer wanted is Dropped."""
     context: Any = None
     """More for the driver, which is not recorded: it follows from the source and from earlier results."""
+    terms: JsonObject | None = None
+    """A Workfile's. They are recorded outside the step's identity, and have the type of its `result`, which
+    is what an operator must give, and whether it `halts` if it is cut off."""
 
 
 class Timer(Struct, frozen=True):
@@ -87,6 +90,10 @@ class Timer(Struct, frozen=True):
     position: Position | None = None
     background: bool = False
     """A deadline, which keeps no run from suspending."""
+    jitter: float = 0
+    """The share of its time that chance may leave out. When it is due is recorded."""
+    until: float | None = None
+    """When it is due, in place of `seconds`."""
 
 
 class Wait(Struct, frozen=True):
@@ -96,6 +103,8 @@ class Wait(Struct, frozen=True):
     request: JsonObject
     schema: Json
     position: Position | None = None
+    background: bool = False
+    """It stands for a child run, whose cancellation is its answer, and keeps no run from suspending."""
 
 
 class Hold(Struct, frozen=True):
@@ -166,7 +175,8 @@ class Failed(Struct, frozen=True):
     message: str
 
 
-Cause = Literal["crash", "signal", "timeout", "limit", "cancel"]
+Cause = Literal["crash", "signal", "timeout", "limit", "cancel", "lost"]
+"""Lost is a request that was sent and never answered."""
 
 
 class Unknown(Struct, frozen=True):

@@ -25,7 +25,16 @@ class Needed(BaseException):
         self.path = path
 
 
+_made: set[bool] = set()
+
+
+def is_any_made() -> bool:
+    """In this process. While none is, there is no need to look through large values for one."""
+    return bool(_made)
+
+
 def stand_in(path: str) -> str:
+    _made.add(True)
     return f"{_OPEN}{path}{_CLOSE}"
 
 

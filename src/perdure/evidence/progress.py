@@ -9,6 +9,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowRecordMalformedError
+from perdure.languages import CHILD_END, CHILD_START
 from perdure.store.records import FACTS, Event, Facts, Settings
 from perdure.store.rows import Status, checked
 from perdure.store.trees import Change
@@ -41,6 +42,10 @@ class Progress:
         """By path, the open holds, and the intents of writes that were cut off and will be held."""
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
+        self.timers: dict[StepId, Facts] = {}
+        """Those that are running."""
+        self.children: dict[str, list[Event]] = {}
+        """By the path of its call, the record of a child run's start, and then that of its end."""
         for event in events:
             self.add(event)
 
@@ -67,6 +72,10 @@ class Progress:
             self.pinned = checked(event.value, dict[str, str | None], "the record of an accepted drift")
         elif event.type == "cancel_request":
             self.cancel_requested = True
+        elif event.type == CHILD_START:
+            self.children[event.name] = [event]
+        elif event.type == CHILD_END and event.name in self.children:
+            self.children[event.name].append(event)
         if event.facts:
             self._add_facts(event, event.facts)
 
@@ -88,13 +97,17 @@ class Progress:
             self.notes = checked(event.value, _Forked, "the record of a fork").notes
         # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
         step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
-        if facts.opens == "action":
+        if facts.opens == "timer":
+            self.timers[step] = facts
+        elif facts.closes == "timer":
+            self.timers.pop(step, None)
+        elif facts.opens == "action":
             self.intents[step] = event
             self.doubts.pop(step.path, None)
         elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
             if facts.cause == "crash":
                 self.orphans[step] = intent
-            if facts.cause in ("crash", "signal", "cancel") and is_unsafe(intent) and not is_moot:
+            if facts.cause in ("crash", "signal", "cancel") and would_be_held(intent) and not is_moot:
                 self.doubts[step.path] = intent
         elif facts.opens == "hold" and not (facts.code == AMBIGUOUS and step.path in self.doubts):
             # Otherwise the intent stays, which says what was cut off even where a fork has corrected it.
@@ -140,3 +153,7 @@ class _Failure(Struct, rename={"facts": FACTS}):
 
 def is_unsafe(intent: Event) -> bool:
     return intent.facts is not None and intent.facts.effect == "write"
+
+
+def would_be_held(intent: Event) -> bool:
+    return is_unsafe(intent) and not (intent.facts and intent.facts.handled)

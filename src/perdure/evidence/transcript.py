@@ -10,6 +10,9 @@ from perdure.store.records import FACTS, Event
 Piece: TypeAlias = str | tuple[str, bytes]
 """A chunk of the document's own text, or a stream's name and some of a command's output."""
 
+NOTE_STREAMS = {"aside": "stderr", "outputs": "stdout"}
+"""The notes whose value is printed."""
+
 
 class Transcript:
     def __init__(self) -> None:
@@ -28,8 +31,8 @@ class Transcript:
         if (facts := event.facts) is None:
             return
         yield from event.description.get("printed", [])
-        if event.type == "aside":
-            yield "stderr", str(event.value).encode(errors="replace")
+        if event.type in NOTE_STREAMS:
+            yield NOTE_STREAMS[event.type], str(event.value).encode(errors="replace")
         elif facts.opens == "action":
             self._aside.update([facts.step_id] * facts.aside)
             self.running[facts.step_id] = dict.fromkeys(facts.shown, 0)

@@ -3,3 +3,5 @@
 The modules here serve every form; a folder holds one form. All of it is deterministic: it imports
 `engine`, `definition` and `errors`, and no store, connector, clock or process code.
 """
+
+CHILD_START, CHILD_END = "child_start", "child_end"

@@ -15,6 +15,12 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """No output is retained, so a failure does not repeat what its command has shown."""
     rehearsing: bool = False
     """No step changes anything, and stand-ins take the place of results."""
+    dry_run: bool = False
+    """A Workfile's reads are carried out, and its writes and whatever depends on them are suppressed."""
+    trigger: tuple[str, str] | None = None
+    """The name of the Workfile's trigger that fired, and its payload as canonical text."""
+    called: bool = False
+    """It is a child run, whose result goes to its caller rather than to standard output."""
     legacy: bool = False
     """xmd began the run, and its journal depends on xmd's way with commands and errors."""
     jobs: int | None = None

@@ -1,21 +1,46 @@
 """A checked workflow, of whichever form, as the lifecycle sees it."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
+from msgspec import Struct
+
+from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject
+from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Program
-from perdure.errors import Diagnostic, WorkflowCandidateError
+from perdure.engine.requests import Effect, Program, StepError
+from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError
 from perdure.languages import schema_issues
 from perdure.languages.options import Options
 from perdure.languages.schemas import Schema
 from perdure.languages.surroundings import Surroundings
 
 
+class Planned(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    summary: str
+    location: Position
+    within: tuple[str, ...]
+    """The elements or steps that decide whether, how often and where it runs, outermost first."""
+    effect: Effect | None = None
+    id: str | None = None
+
+
 class Workflow(ABC):
     surroundings: Surroundings
     props: Schema
     diagnostics: list[Diagnostic]
+
+    has_graphs = False
+    """Whether it is a graph, or calls one."""
+    suppresses = False
+    """Whether its dry run is a run in which writes are suppressed, rather than a rehearsal."""
+
+    @property
+    def all_diagnostics(self) -> list[Diagnostic]:
+        return self.diagnostics
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -27,6 +52,42 @@ class Workflow(ABC):
         if issues := self.props.issues(props := self.props.with_defaults(supplied)):
             raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
         return props
+
+    def parse_prop(self, text: str) -> Json:
+        """JSON that a person typed. Raises ValueError for what cannot be kept exactly."""
+        return canonical.parse(text)
+
+    def stored_props(self, given: Mapping[str, Json]) -> JsonObject:
+        """As a run keeps them, and `program` takes them."""
+        return canonical.owned_object(given, "props")
+
+    def called(
+        self, arguments: dict[str, Json], options: Options, places: Places, path: str
+    ) -> Program[Json]:
+        """As the child run of the step at `path`. Returns its outputs."""
+        from perdure.definition import exact
+
+        try:
+            self.checked_props(props := self.stored_props(json.loads(exact.encode(arguments))))
+        except PerdureError as error:
+            withheld.require(arguments)
+            raise StepError("call.arguments", str(error)) from None
+        return (yield from self.program(props, options, places)).get("value", {})
+
+    def planned(self) -> list[Planned]:
+        """The steps that it may take, from its text alone. A graph has a plan of its own kind."""
+        return []
+
+    def findings(self) -> JsonObject:
+        """What `validate --json` says beyond the diagnostics."""
+        return {}
+
+    def identity(self) -> JsonObject:
+        """What `inspect --json` says of it and of what it resolves to."""
+        return {}
+
+    def move_to(self, folder: str) -> None:  # noqa: B027
+        """It is called from a file in another folder, from which `folder` leads to its own."""
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         return self.surroundings.lock

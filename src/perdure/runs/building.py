@@ -32,9 +32,8 @@ def workshop(
     environment: Mapping[str, str],
     secrets: Secrets,
 ) -> Workshop:
-    assert isinstance(file, GraphFile)
     build = None
-    if options.building and file.graph and file.graph.build:
+    if options.building and isinstance(file, GraphFile) and file.graph and file.graph.build:
         output = OutputDirectory(where.output_dir(file.graph.build.output_dir))
         build = cache_of(file, where.folder, environment), output
     return Workshop(home, where.folder, scratch, environment, secrets, build)

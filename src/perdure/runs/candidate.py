@@ -18,6 +18,7 @@ from perdure.definition.canonical import Json
 from perdure.definition.closure import RetainedSources
 from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES, Definition, GitDefinition
 from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.loading import Folder, is_runbook, is_workfile, load
 from perdure.languages.markdown.documents import Search
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
 from perdure.languages.report import Report
@@ -88,7 +89,7 @@ class Candidate(Struct, frozen=True):
     """What the run keeps: the bundle, or the base of a version-1 definition."""
     retrieval: Json = None
     folder: Path | None = None
-    """That of a graph which was just read from a file."""
+    """That of a graph, or of what calls one, which was just read from a file."""
 
     @classmethod
     def of(cls, bundle: Bundle, workflow: Workflow | None = None) -> "Candidate":
@@ -116,24 +117,26 @@ class Candidate(Struct, frozen=True):
     @classmethod
     def read(cls, document: Document, *, as_matrix: bool = False) -> "Candidate":
         gathering, entrypoint = _Gathering(document), document.entrypoint
-        if entrypoint is None or as_matrix:
+        folder = Folder(gathering.read, document.actions, document.name, document.shown)
+        home, target, components = document.path.parent, None, {}
+        if entrypoint and not as_matrix:
+            target = (
+                None if document.selector is None else entrypoint.outline().select(document.selector).target
+            )
+            workflow: Workflow = Runbook.gathered(entrypoint, folder, target)
+            declared = entrypoint.matter.surroundings.components.items()
+            components = {name: each.path for name, each in declared if each.path in gathering.sources}
+        elif not as_matrix and is_workfile(document.name, document.content):
+            workflow = load(document.shown, document.content, folder)
+        else:
             from perdure.languages.graph.workflow import GraphFile
 
-            file = GraphFile(
-                document.shown, document.content, gathering.read, document.actions, as_matrix=as_matrix
+            workflow = GraphFile(
+                document.shown, document.content, folder.read, folder.actions, as_matrix=as_matrix
             )
-            candidate = cls.of(Bundle.of(document.name, gathering.sources), file)
-            return replace(candidate, folder=document.path.parent / file.folder)
-
-        target = None if document.selector is None else entrypoint.outline().select(document.selector).target
-        declared, sources = entrypoint.matter.surroundings, gathering.sources
-        for each in (*declared.components.values(), *declared.files):
-            with entrypoint.report.attempt():
-                gathering.read(each.path, each.written, each.position)
-        components = {name: each.path for name, each in declared.components.items() if each.path in sources}
-        return cls.of(
-            Bundle.of(document.name, sources, components, target), Runbook(entrypoint, sources, target)
-        )
+            home /= workflow.folder
+        candidate = cls.of(Bundle.of(document.name, gathering.sources, components, target), workflow)
+        return replace(candidate, folder=home if workflow.has_graphs else None)
 
 
 class _Gathering:
@@ -161,21 +164,10 @@ class _Gathering:
         return self.sources[path]
 
 
-def is_runbook(path: str) -> bool:
-    return path.lower().endswith(".md")
-
-
 def workflow_of(bundle: Bundle, *, legacy: bool = False) -> Workflow:
     if is_runbook(entrypoint := bundle.definition.entrypoint):
         return Runbook.of(bundle, Catalog(), legacy=legacy)
-    from perdure.languages.graph.workflow import GraphFile
-
-    def read(path: str, written: str, position: Position) -> bytes:
-        if path not in bundle.sources:
-            raise WorkflowCandidateError("source.unreadable", f"{written} is not in the bundle", position)
-        return bundle.sources[path]
-
-    return GraphFile(entrypoint, bundle.sources[entrypoint], read, Catalog())
+    return load(entrypoint, bundle.sources[entrypoint], Folder.of(bundle, Catalog()))
 
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:

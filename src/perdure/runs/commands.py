@@ -229,7 +229,9 @@ class Commands:
         if "bundle" in arguments:
             variables["PERDURE_BUNDLE"] = str(home / arguments["bundle"])
         elif bundle and (len(bundle.sources) > 1 or "PERDURE_BUNDLE" in code):
-            variables["PERDURE_BUNDLE"] = self._unpacked_bundle
+            variables["PERDURE_BUNDLE"] = os.path.normpath(
+                f"{self._unpacked_bundle}/{arguments.get('within', '')}"
+            )
         if "bindings" in arguments:
             path = self._bindings[action.step] = bindings_file(action.step, key)
             with open(disk.open_private(path, os.O_EXCL), "wb") as file:

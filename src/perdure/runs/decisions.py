@@ -4,11 +4,13 @@ Neither takes the executor lock or changes the run's status, so both work on a r
 """
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import UNSET, Struct
 
 from perdure import limits
+from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.engine.policy import WITHHELD
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
@@ -23,7 +25,7 @@ from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, Message, about_hold, about_wait
 from perdure.store.layout import Store
 from perdure.store.locks import has_executor
-from perdure.store.records import Settings
+from perdure.store.records import Event, Settings
 from perdure.store.rows import ENDED, Decider, Decision
 from perdure.store.writer import RunWriter
 
@@ -44,22 +46,47 @@ class Operator(Struct, frozen=True):
     secret_detection: bool | None = None
 
 
+class Typed(Struct, frozen=True):
+    """JSON as it was given. How its numbers are read depends on the form of the workflow."""
+
+    text: str
+
+    def parsed(self, parse: Callable[[str], Json]) -> Json:
+        try:
+            return parse(self.text)
+        except ValueError as error:
+            raise WorkflowRequestError(f"the result is not usable JSON ({error})") from None
+
+
 def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: Operator) -> str:
     """Returns the ID of the wait that was answered."""
-    with _deciding(store, run_id) as (database, run):
+    with deciding(store, run_id) as (database, run):
         request = run.progress.waits[_chosen_wait(run, wait)]
+        if events := listened_for(request.description["request"]):
+            sending = command("send", events[0]["event"], "JSON", options=("--id", run_id))
+            raise WorkflowRequestError(f"that wait is for an event, which is sent with: {sending}")
         try:
             issues = schemas.Schema(request.description["responseSchema"]).issues(value)
         except ValueError as error:
             raise WorkflowRequestError(f"the wait's schema cannot be used: {error}") from None
         if issues:
             raise WorkflowRequestError(report("the answer does not fit the wait's schema:", issues))
-        _check_storable(value, "the answer", run, operator)
-        Inbox(database.files).post(about_wait(request.name), Message(operator.by))
-        writer = RunWriter.on(database, [])
-        writer.add_answer(request, value, operator.by.at)
-        writer.commit()
+        check_storable(value, "the answer", run, operator)
+        retain_answer(database, request, value, operator.by)
         return request.name
+
+
+def retain_answer(database: RunDatabase, request: Event, value: Json, by: Decider) -> None:
+    Inbox(database.files).post(about_wait(request.name), Message(by))
+    writer = RunWriter.on(database, [])
+    writer.add_answer(request, value, by.at)
+    writer.commit()
+
+
+def listened_for(request: Json) -> list[JsonObject]:
+    """The events that a wait's request names, if it is for events."""
+    is_event = isinstance(request, dict) and request.get("kind") == "event"
+    return list(request.get("events", ())) if is_event else []
 
 
 def resolve(
@@ -72,18 +99,21 @@ def resolve(
     *,
     kill: bool,
 ) -> tuple[str, list[Survivor]]:
-    """`result` may be UNSET. Returns the step that was resolved, and what may still be running of it."""
-    with _deciding(store, run_id) as (database, run):
+    """`result` may be UNSET or `Typed`. Returns the step, and what may still be running of it."""
+    with deciding(store, run_id) as (database, run):
         hold = _chosen_hold(run, step)
         message = Message(operator.by, decision)
-        if decision == "done":
+        if hold.result_type is not None:
+            message = Message(operator.by, decision, _exact_result(hold, decision, result))
+        elif decision == "done":
+            result = result.parsed(canonical.parse) if isinstance(result, Typed) else result
             message = Message(
                 operator.by,
                 decision,
                 _result(hold, result),
                 tuple(each for each in hold.captured if each != "report") if result is UNSET else (),
             )
-        _check_storable(message.result, "the result", run, operator)
+        check_storable(message.result, "the result", run, operator)
         alive = [each for each in run.survivors if each.step.path == hold.step]
         while kill and alive:
             alive.pop().kill()
@@ -105,7 +135,7 @@ def kill_survivors(store: Store, run_id: str, step: str | None) -> list[Survivor
 
 
 @contextlib.contextmanager
-def _deciding(store: Store, run_id: str) -> Iterator[tuple[RunDatabase, RunStatus]]:
+def deciding(store: Store, run_id: str) -> Iterator[tuple[RunDatabase, RunStatus]]:
     """Keeps every other writer out, so that of two decisions on one question only the first is taken."""
     with open_run(store.files(run_id), run_id, writable=True) as database:
         database.refresh(lock=True)
@@ -178,7 +208,35 @@ def _result(hold: OpenHold, given: Json) -> JsonObject:
     return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
 
 
-def _check_storable(value: Json, what: str, run: RunStatus, operator: Operator) -> None:
+def _exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject | None:
+    """For a step of a Workfile."""
+    from perdure.definition import exact
+    from perdure.languages.workfile import types
+
+    if decision == "again":
+        raise WorkflowRequestError(
+            "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
+            " fails the run, `retry` runs the step again"
+        )
+    if decision == "fail":
+        return None
+    wanted, is_command = types.from_json(hold.result_type), hold.action == "exec"
+    value = None if given is UNSET else given.parsed(exact.decode) if isinstance(given, Typed) else given
+    if is_command and isinstance(value, dict | None):
+        value = {"exit_code": 0, "stdout": "", "stderr": ""} | (value or {})
+    try:
+        value = types.conform(
+            {} if value is None and not wanted.takes_null else value, wanted, "the result", closed=False
+        )
+    except types.Misfit as misfit:
+        example = shlex.quote(exact.encode(types.sample(wanted)))
+        raise WorkflowRequestError(f"{misfit}; give one such as --result {example}") from None
+    if is_command:
+        return {"exitCode": value["exit_code"], "stdout": value["stdout"], "stderr": value["stderr"]}
+    return {"value": exact.encode(value)}
+
+
+def check_storable(value: Json, what: str, run: RunStatus, operator: Operator) -> None:
     if len(plain(value)) > limits.VALUE_BYTES:
         raise WorkflowRequestError(f"{what} is larger than {limits.size(limits.VALUE_BYTES)}")
     secrets = known_secrets(run.progress.settings, operator)

@@ -65,7 +65,7 @@ def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
 
 def prunable(run: RunStatus, before: str, statuses: Collection[str]) -> bool:
     """Whether the run was last changed before a time, and nothing is going on in it or waited for."""
-    is_idle = not (run.waits or run.holds or run.survivors)
+    is_idle = not (run.waits or run.holds or run.timers or run.survivors)
     return is_idle and run.record.status in statuses and run.record.updated_at < before
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from perdure import limits
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.driver import Driver, GivenUp
@@ -174,11 +175,12 @@ class Executor:
                 cuts, playback.cuts = playback.cuts, []
                 for key in cuts:
                     steps.cut(key)
-            elif steps.collect_timers():
+            elif steps.collect_pressing():
                 continue
             elif steps.can_open():
-                actions = steps.open_fresh()
-                if any(action.effect != "read" for action in actions):
+                asked, actions = len(steps.questions), steps.open_fresh()
+                # A read may well cause the event that a new wait is listening for.
+                if len(steps.questions) > asked or any(action.effect != "read" for action in actions):
                     self._commit()
                 for action in actions:
                     self._start(action, steps)
@@ -200,16 +202,27 @@ class Executor:
                 steps.poll(block=False)
             return self._host.interrupted() or self._inbox.has(CANCEL) or steps.collect()
 
-        if steps.questions and not steps.flying and self._host.attends():
+        if not steps.flying and steps.asks_a_person and self._host.attends():
             self._commit()
             if self._host.attend(self._run_id, moot):
                 return
-        elif steps.busy or not steps.questions:
+        elif self._stays(steps):
             self._commit()
             self._host.working(list(steps.busy.values()))
             steps.poll()
             return
-        raise _Stop("suspended", JournalReason(playback.opened[next(reversed(steps.questions))].event_id))
+        last = next(reversed(steps.questions or steps.busy))
+        raise _Stop("suspended", JournalReason(playback.opened[last].event_id))
+
+    def _stays(self, steps: Steps) -> bool:
+        """Whether to wait in this process, rather than suspend the run."""
+        patience = self._host.patience
+        if steps.flying or not (steps.busy or steps.questions):
+            return True
+        if patience == "replies" and any(kind == "wait" for kind, _ in steps.questions):
+            return True
+        soon = self._driver.now() + limits.SLEEP_SECONDS
+        return bool(steps.busy and (patience or steps.up or min(steps.timers.values()) <= soon))
 
     def _take_cancel(self) -> bool:
         if self._cancelling or not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):

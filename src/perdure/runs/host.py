@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -23,7 +24,8 @@ class Busy(Struct, frozen=True):
     @classmethod
     def of(cls, step: Action | Timer, since: float) -> "Busy":
         if isinstance(step, Timer):
-            return cls(step.step.path, f"sleep {step.seconds:g}s", step.position, since)
+            seconds = step.seconds if step.until is None else round(step.until - since)
+            return cls(step.step.path, f"sleep {seconds:g}s", step.position, since)
         return cls(step.step.path, step.type, step.position, since, "interactive" in step.arguments)
 
 
@@ -32,6 +34,9 @@ class Host:
 
     while_blocked: Callable[[], bool] | None = None
     """For `print` to call while it waits for a slow reader. True means that it should give up."""
+
+    patience: Literal["timers", "replies"] | None = None
+    """Whether it sleeps out a long timer, and also waits for answers and events, rather than suspend."""
 
     def admitted(self, run_id: str) -> None:
         """The execution is on disk."""

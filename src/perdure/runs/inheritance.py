@@ -129,6 +129,7 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     cut: set[str] = set()
     seen: set[str] = set()
     dead: set[str] = set()
+    bounds: list[Event] = []
     for event in events:
         line, facts = _lineage(event.coroutine), event.facts
         dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
@@ -137,11 +138,15 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
             continue
         if event.coroutine in cut or dead.intersection(line) or event.type == "close":
             after.append(event)
+        elif event is not failed_at and facts and facts.background and facts.closes in ("timer", "wait"):
+            bounds.append(event)
         elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
             cut.update(line)
             left.update(each.id for each in _without_result(event, events))
         elif not facts or not facts.step:
             left.add(event.id)
+    # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
+    left.update(each.id for each in bounds if each.coroutine.rpartition(".")[0] in cut)
     return left, after
 
 
@@ -248,12 +253,12 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
     own = [
         each
         for each in events
-        if each.coroutine == last.coroutine
+        if f"{each.coroutine}.".startswith(f"{last.coroutine}.")
         and each.facts
         and f"{each.facts.step}.".startswith(f"{facts.step}.")
     ]
     is_in_doubt = _is_in_doubt(last)
-    if any(each.facts and each.facts.background for each in own) or (
+    if any(each.facts and each.facts.background and each.facts.opens == "action" for each in own) or (
         is_in_doubt and any(map(is_unsafe, own))
     ):
         return [last]

@@ -31,7 +31,6 @@ from perdure.errors import (
     WorkflowSchemaVersionError,
 )
 from perdure.evidence.transcript import Transcript
-from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.runs import creation, old_sources, surroundings
@@ -253,7 +252,7 @@ def _execute(
     if options.legacy:
         home = Path("/")  # xmd's commands cannot see the Workspace.
     workshop, jobs, environment = None, invocation.options.jobs or options.jobs or 1, invocation.environment
-    if not isinstance(workflow, Runbook):
+    if workflow.has_graphs:
         from perdure.runs import building
 
         workshop = building.workshop(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from perdure.connectors import files, threads
-from perdure.definition.canonical import SAFE_INTEGER, JsonObject
+from perdure.definition.canonical import SAFE_INTEGER, JsonObject, plain
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepError, StepId, Unknown
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
@@ -68,6 +68,8 @@ class LiveDriver:
         survivors: Sequence[Survivor],
     ) -> None:
         self._inbox = Inbox(database.files)
+        self._record = database.record
+        self._environment = environment
         self._site = site
         self._directory, self._home = site.directory, site.home
         self._retention = retention
@@ -90,10 +92,13 @@ class LiveDriver:
         return time.time()
 
     def check(self, action: Action) -> None:
-        if any(each.step.path == action.step.path and each.group.may_be_alive() for each in self._survivors):
-            raise WorkflowStepAliveError(
-                f"an earlier attempt at step {action.step.path} may still be running"
-            )
+        for each in self._survivors:
+            # Nor can anything find out what became of a command that has not ended.
+            is_about_it = f"{action.step.path}.(reconcile)".startswith(f"{each.step.path}.(reconcile)")
+            if is_about_it and each.group.may_be_alive():
+                raise WorkflowStepAliveError(
+                    f"an earlier attempt at step {each.step.path} may still be running"
+                )
         needs_directory = (
             action.type == "workspace_file" or "streams" in action.arguments or action.type in _ON_FILES
         )
@@ -114,6 +119,15 @@ class LiveDriver:
             from perdure.connectors.http import fetch
 
             self._jobs.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
+            return None
+        if action.type == "run":
+            return Done({"value": plain({"id": self._record.run_id, "started_at": self._record.created_at})})
+        if action.type in ("http", "agent"):
+            from perdure.runs import exchanges
+
+            self._jobs.start(
+                action, functools.partial(exchanges.perform, action, idempotency_key, self._environment)
+            )
             return None
         assert self._directory is not None and self._home is not None
         if action.type == "workspace_file":

@@ -12,7 +12,7 @@ class Prose:
         self._secrets = secrets
         self._chunks: list[str] = []
         self._shown = 0
-        self._asides: list[tuple[int, str]] = []
+        self._asides: list[tuple[int, str, str]] = []
         self.recorded = recorded
 
     def rewind(self) -> None:
@@ -21,9 +21,9 @@ class Prose:
     def emit(self, text: str) -> None:
         self._chunks.append(self._secrets.mask(text).encode(errors="replace").decode())
 
-    def aside(self, text: str) -> None:
-        """Text for standard error, which has a record of its own."""
-        self._asides.append((len(self._chunks), text))
+    def aside(self, stream: str, text: str) -> None:
+        """Text that has a record of its own, and is printed as it is."""
+        self._asides.append((len(self._chunks), stream, text))
 
     def has_unrecorded(self) -> bool:
         return len(self._chunks) > self.recorded
@@ -36,9 +36,9 @@ class Prose:
     def show(self) -> None:
         """Only after a commit: nothing is reported that was not retained."""
         asides, self._asides = self._asides, []
-        for before, text in asides:
+        for before, stream, text in asides:
             self._show_until(before)
-            self._host.print(("stderr", text.encode(errors="replace")))
+            self._host.print((stream, text.encode(errors="replace")))
         self._show_until(len(self._chunks))
 
     def _show_until(self, end: int) -> None:

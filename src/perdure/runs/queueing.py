@@ -2,9 +2,9 @@
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from perdure.engine.requests import Action
+from perdure.engine.requests import Action, Hold, Step, Timer
 from perdure.engine.scheduler import Key, Started
 
 
@@ -16,9 +16,9 @@ class Queue:
         self._admitted: set[Key] = set()
         self._arrival = itertools.count()
 
-    def sift(self, fresh: dict[Key, Started], taken: int) -> Iterator[Action]:
+    def sift(self, fresh: dict[Key, Started], under_way: Iterable[Step]) -> Iterator[Action]:
         """Leaves in `fresh` only as many ranked actions as there are free jobs. Yields those that are
-        no longer wanted. A step that sleeps before its next try, or is held, still has its job `taken`."""
+        no longer wanted."""
         self._admitted.intersection_update(fresh)
         for key, started in list(fresh.items()):
             if (
@@ -28,6 +28,7 @@ class Queue:
             ):
                 self._waiting[key] = fresh.pop(key)
                 heapq.heappush(self._heap, (started.request.rank, next(self._arrival), key))
+        taken = sum(map(_has_job, under_way)) if self._heap else 0
         while self._heap and taken + len(fresh) < self._jobs:
             if (key := heapq.heappop(self._heap)[2]) not in self._waiting:
                 continue
@@ -42,3 +43,11 @@ class Queue:
 
     def remove(self, key: Key) -> None:
         self._waiting.pop(key, None)
+
+
+def _has_job(step: Step) -> bool:
+    """A node that sleeps before its next try, or is held, keeps its job."""
+    if isinstance(step, Timer):
+        return step.step.path.endswith("$delay")
+    action = step.action if isinstance(step, Hold) else step
+    return isinstance(action, Action) and action.rank is not None

@@ -6,10 +6,12 @@ Each step has a record that opens it and one that closes it. A read needs no int
     wait     suspension_request   suspension_answer
     hold     step_hold            step_resolution
     timer    timer_start          timer
+    child    child_start          child_cancel
 
 Any of them is closed by step_dropped if it is given up before anything of it has happened.
 """
 
+import os
 from collections.abc import Callable
 
 import msgspec
@@ -34,6 +36,9 @@ from perdure.engine.requests import (
 from perdure.engine.scheduler import Noted, Started, key_of
 from perdure.errors import Position
 from perdure.evidence.progress import Progress
+from perdure.evidence.transcript import NOTE_STREAMS
+from perdure.languages import CHILD_START
+from perdure.languages.workfile import STEP_NOTE
 from perdure.runs import payloads
 from perdure.runs.host import Host
 from perdure.runs.prose import Prose
@@ -98,12 +103,18 @@ class Recorder:
         request, facts = started.request, self._step_facts(started)
         facts.opens = key_of(request)[0]
         value = None
-        if isinstance(request, Wait):
+        if isinstance(request, Wait) and request.background:
+            description = {
+                "type": CHILD_START,
+                "name": request.step.untried.removesuffix(".$child"),
+            } | request.request
+        elif isinstance(request, Wait):
             value = records.wait_id(self._run_id, started.branch, self._yields[started.branch])
             description = {"type": "suspension_request", "name": value, "suspensionId": value}
             description |= payloads.request_members(request, self._secrets, self.places, facts)
         elif isinstance(request, Timer):
-            facts.due = self._now() + request.seconds
+            share = 1 - request.jitter * int.from_bytes(os.urandom(4)) / 2**32
+            facts.due = self._now() + request.seconds * share if request.until is None else request.until
             description = {"type": "timer_start", "name": request.step.path}
         else:
             action = request.action if isinstance(request, Hold) else request
@@ -118,6 +129,8 @@ class Recorder:
             kind = "step_hold" if isinstance(request, Hold) else "step_intent"
             description = {"type": kind, "name": self._shown(action.name), "action": action.type}
             description |= payloads.request_members(action, self._secrets, self.places, facts)
+            if action.terms:
+                description["terms"], facts.handled = action.terms, not action.terms["halts"]
         event_id = self._append(started.branch, description, facts, ok(value), request.position)
         return Opening(event_id, description["name"], facts)
 
@@ -141,7 +154,9 @@ class Recorder:
             description, result = self._action_closed(request, outcome, facts)
         elif isinstance(outcome, Done):
             result = ok(outcome.value)
-            if isinstance(request, Wait):
+            if isinstance(request, Wait) and request.background:
+                description["type"] = "child_cancel"
+            elif isinstance(request, Wait):
                 description |= {"type": "suspension_answer", "suspensionId": description["name"]}
                 result = {"status": "ok", "value": outcome.value}
                 self._writer.consume_answer(description["name"], facts.at)
@@ -198,7 +213,7 @@ class Recorder:
             self._notes += 1
             note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
             # A source has been checked for secrets, and must stay exact.
-            is_exact = note.type in ("import_component", "loop", "loop_iteration")
+            is_exact = note.type in ("import_component", "loop", "loop_iteration", STEP_NOTE)
             name, value = (
                 (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
             )
@@ -209,8 +224,8 @@ class Recorder:
                 ok(value),
                 note.position,
             )
-            if note.type == "aside":
-                self.prose.aside(value)
+            if note.type in NOTE_STREAMS:
+                self.prose.aside(NOTE_STREAMS[note.type], value)
 
     def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
         self._append(HOST, {"type": kind, "name": kind}, Facts(at=timestamp(self._now()), by=by), ok(value))
@@ -222,6 +237,7 @@ class Recorder:
         value: JsonObject = {"status": "ok", "output": output, "value": output}
         if isinstance(ending, dict) and "value" in ending:
             value["value"] = self._secrets.mask_json(ending["value"])
+            facts |= self._secrets.mask_json(ending.get("facts", {}))
         if error:
             message = self._secrets.mask(error.message)
             described = {"name": error.code, "message": message, "segment": {"message": message}}

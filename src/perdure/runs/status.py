@@ -1,5 +1,6 @@
 """What a run is doing and what it needs, for `status` and `list`. Looking changes nothing."""
 
+import time
 from typing import Literal
 
 import msgspec
@@ -8,14 +9,14 @@ from msgspec import UNSET
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
-from perdure.evidence.progress import Progress, is_unsafe
+from perdure.evidence.progress import Progress, would_be_held
 from perdure.runs.survivors import survivors
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, about_hold
 from perdure.store.layout import Store
 from perdure.store.locks import has_executor
-from perdure.store.records import Event, Facts
-from perdure.store.rows import ENDED, STEP_ALIVE, Decision, Row
+from perdure.store.records import FACTS, Event, Facts
+from perdure.store.rows import ENDED, STEP_ALIVE, Decision, Row, timestamp
 
 State = Literal[
     "running", "waiting", "held", "ready", "stopped", "abandoned", "completed", "failed", "cancelled"
@@ -44,6 +45,22 @@ class OpenHold(Row, frozen=True, kw_only=True):
     secret: bool = False
     location: Position | None = None
     decision: Decision | None = None
+    result_type: Json = None
+    """A Workfile's step has one, which `resolve --done` must fit."""
+
+
+class OpenTimer(Row, frozen=True):
+    step: str
+    due: str
+    is_deadline: bool = False
+
+
+class ChildRun(Row, frozen=True, kw_only=True):
+    id: str
+    step: str
+    workflow: str
+    status: str
+    code: str | None = None
 
 
 class RunStatus:
@@ -64,13 +81,50 @@ class RunStatus:
 
         self.cut_off = dict(progress.doubts)
         if not executing:
-            self.cut_off |= {step.path: each for step, each in progress.intents.items() if is_unsafe(each)}
+            self.cut_off |= {
+                step.path: each for step, each in progress.intents.items() if would_be_held(each)
+            }
         self.waits: list[OpenWait] = []
         self.holds: list[OpenHold] = []
+        self.timers: list[OpenTimer] = []
+        self.children = [self._child(path, *own) for path, own in progress.children.items()]
         if record.status not in ENDED:
             inbox = Inbox(database.files) if database.is_stored else None
             self.waits = [_wait(event, database) for event in progress.waits.values()]
             self.holds = [_hold(event, event.facts, inbox) for event in self.cut_off.values() if event.facts]
+            timers = (
+                OpenTimer(id.path, timestamp(each.due or 0), each.background)
+                for id, each in progress.timers.items()
+            )
+            self.timers = sorted(timers, key=lambda timer: timer.due)
+
+    @property
+    def stop(self) -> JsonObject | None:
+        """The step at which a Workfile stopped, and why."""
+        told: JsonObject = self.progress.closing_value().get(FACTS, {})
+        return told.get("stop")
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a timer has run out."""
+        return bool(self.timers) and self.timers[0].due <= timestamp(time.time())
+
+    def is_too_late_for(self, path: str) -> bool:
+        """Whether a timer that bounds the step has run out."""
+        now = timestamp(time.time())
+        due = (
+            each.step
+            for each in self.timers
+            if each.due <= now and (each.is_deadline or "$after" in each.step)
+        )
+        owners = (each.rpartition("$")[0].removesuffix(".") for each in due)
+        return any(not each or f"{path}.".startswith((f"{each}.", f"{each}[")) for each in owners)
+
+    def _child(self, path: str, start: Event, end: Event | None = None) -> ChildRun:
+        told = end.description if end else {}
+        status = told.get("outcome") or ("cancelled" if self.record.status in ENDED else self.record.status)
+        workflow, run_id = str(start.description.get("workflow")), f"{self.record.run_id}/{path}"
+        return ChildRun(id=run_id, step=path, workflow=workflow, status=status, code=told.get("code"))
 
     @property
     def state(self) -> State:
@@ -85,7 +139,15 @@ class RunStatus:
             self.record.stop_reason == STEP_ALIVE and self.survivors
         ):
             return "held"
+        if not self.executing and self.is_stored and self.is_due:
+            return "ready"
         if any(not wait.answered for wait in self.waits):
+            return "waiting"
+        if (
+            not self.executing
+            and not (self.waits or self.holds)
+            and any(not each.is_deadline for each in self.timers)
+        ):
             return "waiting"
         return "running" if self.executing else "ready"
 
@@ -102,6 +164,9 @@ class RunStatus:
             "state": self.state,
             "waits": self.waits,
             "holds": self.holds,
+            "timers": self.timers or None,
+            "children": self.children or None,
+            "stop": self.stop,
             "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
             "failure": self.failure,
         }
@@ -161,9 +226,15 @@ def _hold(event: Event, facts: Facts, inbox: Inbox | None) -> OpenHold:
         code=facts.code or AMBIGUOUS,
         action=str(event.description.get("action")),
         name=event.name,
-        command=event.description.get("command") or event.description.get("source"),
+        command=event.description.get("command") or event.description.get("source") or _call(event),
+        result_type=event.description.get("terms", {}).get("result"),
         captured=facts.captured,
         secret=facts.secret,
         location=event.position,
         decision=message.decision if message else None,
     )
+
+
+def _call(event: Event) -> str | None:
+    told = event.description
+    return f"{event.name} {told['with']}" if isinstance(told.get("with"), str) else None

@@ -1,5 +1,6 @@
 """Carries out the steps that one program asks for, beyond the end of its journal."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable
 
@@ -14,8 +15,8 @@ from perdure.runs.playback import Playback
 from perdure.runs.queueing import Queue
 from perdure.runs.recorder import Recorder
 from perdure.store.database import RunDatabase
-from perdure.store.inbox import Inbox, about_hold, about_wait
-from perdure.store.rows import Decider
+from perdure.store.inbox import Inbox, about_child, about_hold, about_wait
+from perdure.store.rows import Decider, seconds_of
 
 
 class Arrival(Struct, frozen=True):
@@ -55,6 +56,8 @@ class Steps:
         self.timers: dict[Key, float] = {}
         self.questions: dict[Key, str] = {}
         """For each wait and hold, the subject under which its reply comes to the inbox."""
+        self._children: dict[str, Key] = {}
+        """The child runs, by the subject under which their cancellation comes."""
         for key in playback.opened:
             if isinstance(action := self._pending[key].request, Action):
                 self.arrivals.append(Arrival(key, driver.recover(action, recorder.idempotency_key(action))))
@@ -62,7 +65,8 @@ class Steps:
                 self._watch(key)
 
     def can_open(self) -> bool:
-        for unwanted in self._queue.sift(self._playback.fresh, len(self.busy) + len(self.questions)):
+        under_way = (self._pending[key].request for key in itertools.chain(self.busy, self.questions))
+        for unwanted in self._queue.sift(self._playback.fresh, under_way):
             self.drop(unwanted)
         fresh = self._playback.fresh.values()
         return any(not isinstance(each.request, Action) for each in fresh) or bool(
@@ -128,6 +132,8 @@ class Steps:
             self._driver.cut(action, self._cut.setdefault(key, "cancel"))
         elif key in self._pending:
             self._queue.remove(key)
+            if key[0] == "wait" and (opening := self._playback.opened.get(key)):
+                self._children.pop(about_child(opening.name), None)
             for waiting in (self._playback.fresh, self.timers, self.questions, self.busy):
                 waiting.pop(key, None)
             self.arrivals.append(Arrival(key, Dropped()))
@@ -141,24 +147,35 @@ class Steps:
         for action, outcome in self._driver.poll(until):
             self._heard(key_of(action), outcome)
 
-    def collect_timers(self) -> bool:
-        now = self._driver.now() if self.timers else 0
-        for key in sorted(
-            (key for key, due in self.timers.items() if due <= now), key=self.timers.__getitem__
-        ):
-            del self.timers[key]
-            self.busy.pop(key, None)
-            self.arrivals.append(Arrival(key, Done()))
+    def collect_pressing(self) -> bool:
+        """Takes in what must come before any new step: cancelled children, and timers that are due."""
+        for subject in self._children.keys() & self._inbox.subjects() if self._children else ():
+            if message := self._inbox.read(subject):
+                self.arrivals.append(Arrival(self._children.pop(subject), Done(), message.by))
+        if self.timers and min(self.timers.values()) <= self._driver.now():
+            self.collect()
         return bool(self.arrivals)
 
     def collect(self) -> bool:
-        """Takes in due timers and new replies. Says whether anything has arrived."""
-        self.collect_timers()
-        for key, subject in list(self.questions.items()):
+        """Takes in due timers and new replies. Says whether anything has arrived.
+
+        They come in the order of their times, so a reply that was in time counts, however late the resume.
+        """
+        now = self._driver.now()
+        found = [(due, Arrival(key, Done())) for key, due in self.timers.items() if due <= now]
+        for key, subject in self.questions.items():
             if arrival := self._reply(key, subject):
-                del self.questions[key]
-                self.arrivals.append(arrival)
+                found.append((seconds_of(arrival.by.at) if arrival.by else 0, arrival))
+        for _, arrival in sorted(found, key=lambda each: each[0]):
+            for waiting in (self.timers, self.questions, self.busy):
+                waiting.pop(arrival.key, None)
+            self.arrivals.append(arrival)
         return bool(self.arrivals)
+
+    @property
+    def asks_a_person(self) -> bool:
+        asked = (self._pending[key].request for key in self.questions)
+        return any(not isinstance(each, Wait) or each.request.get("kind") != "event" for each in asked)
 
     def record_arrival(self) -> Arrival:
         arrival = self.arrivals.popleft()
@@ -176,12 +193,14 @@ class Steps:
 
     def _watch(self, key: Key) -> None:
         request, opening = self._pending[key].request, self._playback.opened[key]
-        if isinstance(request, Wait | Hold):
+        if isinstance(request, Wait) and request.background:
+            self._children[about_child(opening.name)] = key
+        elif isinstance(request, Wait | Hold):
             self.questions[key] = _subject(request, opening.name)
         elif isinstance(request, Timer):
-            self.timers[key] = due = opening.facts.due or 0
+            self.timers[key] = opening.facts.due or 0
             if not request.background:
-                self.busy[key] = Busy.of(request, due - request.seconds)
+                self.busy[key] = Busy.of(request, seconds_of(opening.facts.at))
 
     def _reply(self, key: Key, subject: str) -> Arrival | None:
         if key[0] == "wait":
@@ -199,4 +218,6 @@ class Steps:
 
 
 def _subject(request: Wait | Hold, name: str) -> str:
-    return about_wait(name) if isinstance(request, Wait) else about_hold(request.step)
+    if isinstance(request, Hold):
+        return about_hold(request.step)
+    return about_child(name) if request.background else about_wait(name)

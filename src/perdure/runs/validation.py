@@ -18,6 +18,7 @@ def validate(
     with report.attempt():
         document = load(report)
         candidate = Candidate.read(document)
+        report.diagnostics += () if document.entrypoint else candidate.workflow.diagnostics
         refuse_credentials(candidate, document.shown, guessing=guessing)
     if (
         candidate

@@ -33,6 +33,10 @@ def about_hold(step: StepId) -> str:
     return "resolve-" + step_name(step)
 
 
+def about_child(path: str) -> str:
+    return "child-" + step_name(StepId(path))
+
+
 class Inbox:
     def __init__(self, files: RunFiles) -> None:
         self._folder = files.inbox
@@ -46,6 +50,11 @@ class Inbox:
 
     def has(self, subject: str) -> bool:
         return os.access(f"{self._folder}/{subject}", os.F_OK)
+
+    def subjects(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            return os.listdir(self._folder)
+        return []
 
     def read(self, subject: str) -> Message | None:
         with disk.storage_errors(), contextlib.suppress(FileNotFoundError):

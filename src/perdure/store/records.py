@@ -42,6 +42,8 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     shown: tuple[str, ...] = ()
     aside: bool = False
     """Its standard output was shown on standard error."""
+    handled: bool = False
+    """If it is cut off, its program decides what follows, and may not hold the run."""
     abandoned: bool = False
     """Its branch had been cancelled, and did not get this outcome."""
     due: float | None = None

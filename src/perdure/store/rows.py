@@ -1,6 +1,7 @@
 """The lifecycle rows of a run database, as the values that `status --json` shows."""
 
 import time
+from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
@@ -18,6 +19,10 @@ ENDED = ("completed", "failed", "cancelled")
 
 Timestamp = Annotated[str, Meta(pattern=r"\A\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\Z")]
 Name = Annotated[str, Meta(min_length=1)]
+
+
+def seconds_of(at: str) -> float:
+    return datetime.fromisoformat(at).timestamp()
 
 
 def timestamp(seconds: float) -> str:

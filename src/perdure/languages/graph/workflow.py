@@ -20,15 +20,13 @@ from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
 from perdure.languages.graph.tasks import digest
+from perdure.languages.loading import Read
 from perdure.languages.members import Member
 from perdure.languages.options import Options
 from perdure.languages.report import Report
 from perdure.languages.surroundings import KEYS, Surroundings, read_surroundings
 from perdure.languages.workflow import Workflow
 from perdure.languages.yaml_values import Mapping
-
-Read = Callable[[str, str, Position], bytes]
-"""Is given a file's logical path, and its path from the entrypoint's folder. It bundles the file."""
 
 _OURS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
 
@@ -44,6 +42,8 @@ class Expanded(Struct, frozen=True):
 
 class GraphFile(Workflow):
     """Whatever is wrong with it is among its diagnostics, for commands to report as FreshForge does."""
+
+    has_graphs = True
 
     def __init__(
         self, path: str, content: bytes | Diagnostic, read: Read, catalog: Actions, *, as_matrix: bool = False
@@ -76,7 +76,7 @@ class GraphFile(Workflow):
         self.is_matrix |= "matrix" in root and "workflow" not in root
         if not self.is_matrix and "nodes" not in root and ("steps" in root or "states" in root):
             root.error(
-                "source.form", "a file with steps or states is a Workfile, which this version cannot run", "$"
+                "source.form", "a file with steps or states is a Workfile, and this is for graphs", "$"
             )
         elif not self.is_matrix:
             self.cases = [Expanded(self._graph(root))]
@@ -125,6 +125,12 @@ class GraphFile(Workflow):
             if role not in build.targets:
                 near = suggestion(role, build.targets) or f"; it has {', '.join(build.targets)}"
                 raise WorkflowCandidateError("build.target.unknown", f"the build has no target {role}{near}")
+
+    def move_to(self, folder: str) -> None:
+        for task in (task for case in self.cases for task in case.graph.plan.values()):
+            task.sources = {
+                name: posixpath.join(folder, self.folder, path) for name, path in task.sources.items()
+            }
 
     def keeps_paths_of(self, earlier: Workflow) -> bool:
         return isinstance(earlier, GraphFile)

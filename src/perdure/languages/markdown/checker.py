@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions
 from perdure.engine.requests import StepError
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages import actions, schema_issues
 from perdure.languages.markdown import structure, values
 from perdure.languages.markdown.front_matter import FrontMatter
@@ -38,6 +38,8 @@ class Components(Protocol):
     def matter(self, name: str) -> FrontMatter | None: ...
 
     def names(self) -> list[str]: ...
+
+    def callee(self, written: str, position: Position) -> object: ...
 
 
 def step_id(element: Element, props: Schema | None = None) -> object:
@@ -163,6 +165,18 @@ class Checker:
             yield from self._schema_errors(element)
         if name == "Action" and not faults and not self._components.has(name):
             yield from self._action_errors(element)
+        if name == "Call" and not faults and not self._components.has(name):
+            yield from self._call_errors(element)
+
+    def _call_errors(self, element: Element) -> Iterator[Error]:
+        if not isinstance(path := element.attributes["path"], str):
+            message = "<Call>: path must be in quotes, so that the file can be put in the snapshot"
+            yield Error("component.invalid", message, element.position)
+            return
+        try:
+            self._components.callee(path, element.position)
+        except Error as error:
+            yield error
 
     def _action_errors(self, element: Element) -> Iterator[Error]:
         name = element.attributes["name"]

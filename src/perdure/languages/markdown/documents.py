@@ -9,7 +9,8 @@ from msgspec import Struct
 from perdure.definition.canonical import JsonObject
 from perdure.definition.descriptor import source_hash
 from perdure.engine.catalog import Actions
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.loading import Called, Folder
 from perdure.languages.markdown.checker import Checker
 from perdure.languages.markdown.front_matter import FrontMatter, read_front_matter
 from perdure.languages.markdown.javascript import Sandbox
@@ -57,6 +58,7 @@ class Catalog:
         """None is a declared file that could not be read, which has been reported."""
         self._declared = declared
         self.actions = actions
+        self.folder: Folder | None = None
         self.search = search
         self._legacy = legacy
         self.searches = search is not None
@@ -65,6 +67,13 @@ class Catalog:
         self._matters: dict[str, FrontMatter | None] = {}
         self._documents: dict[str, Document] = {}
         self._sandbox = Sandbox()
+
+    def callee(self, written: str, position: Position) -> Called:
+        if self.folder is None:
+            raise WorkflowCandidateError(
+                "dependency.missing", "this document has no bundle to call into", position
+            )
+        return self.folder.callee(written, position)
 
     def __contains__(self, name: object) -> bool:
         """Whether the name resolves."""

@@ -20,7 +20,7 @@ from perdure.languages.report import Report
 
 # Each module has a table of HANDLERS, and is imported when a run first needs one.
 _MODULES = {
-    "actions": ["Action"],
+    "actions": ["Action", "Call"],
     "answers": ["Answers", "Approve", "Elicit", "WebForm"],
     "assertions": [*ASSERTIONS, "AssertThrows"],
     "components": ["Content"],
@@ -59,7 +59,8 @@ def interpret(
         judge(frame.tallies[0], None)
     if root.returns is None:
         return {}
-    yield Emit(plain(value) + "\n")
+    if not options.called:
+        yield Emit(plain(value) + "\n")
     return {"value": value}
 
 

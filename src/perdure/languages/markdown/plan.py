@@ -3,32 +3,21 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec import Struct
-
 from perdure import limits
 from perdure.engine.requests import Effect
-from perdure.errors import Position, WorkflowCandidateError
+from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.nodes import Command, Element, Expression, Node, Text
 from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.markdown.vocabulary import BUILT_IN
 from perdure.languages.report import Report
+from perdure.languages.workflow import Planned
 
 _STEPS: dict[str, Effect | None] = {
-    **dict.fromkeys(["Action", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
+    **dict.fromkeys(["Action", "Call", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
     **dict.fromkeys(["Fetch", "Glob", "File"], "read"),
     **dict.fromkeys(["File.Delete", "Dir", "TempDir"], "safe"),
 }
 _UNREMARKABLE = ("Let", "Output", "Parse", "SafeParse", "File", "Approve", "Elicit", "WebForm")
-
-
-class Planned(Struct, frozen=True, omit_defaults=True):
-    kind: str
-    summary: str
-    location: Position
-    within: tuple[str, ...]
-    """The elements that decide whether, how often and where it runs, outermost first."""
-    effect: Effect | None = None
-    id: str | None = None
 
 
 def plan(runbook: Runbook) -> list[Planned]:

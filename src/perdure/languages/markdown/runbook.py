@@ -9,6 +9,7 @@ from perdure.engine.catalog import Actions
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
 from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
+from perdure.languages.loading import Folder
 from perdure.languages.markdown.documents import Catalog, File, Search
 from perdure.languages.markdown.front_matter import read_front_matter
 from perdure.languages.markdown.outline import Outline
@@ -17,7 +18,7 @@ from perdure.languages.markdown.vocabulary import RESERVED
 from perdure.languages.options import Options
 from perdure.languages.report import Report
 from perdure.languages.source import Source
-from perdure.languages.workflow import Workflow
+from perdure.languages.workflow import Planned, Workflow
 
 
 class Entrypoint:
@@ -65,8 +66,14 @@ class Entrypoint:
 
 
 class Runbook(Workflow):
-    def __init__(self, entrypoint: Entrypoint, sources: Mapping[str, bytes], target: str | None) -> None:
-        """`sources` has the declared components, by logical path."""
+    def __init__(
+        self,
+        entrypoint: Entrypoint,
+        sources: Mapping[str, bytes],
+        target: str | None,
+        folder: Folder | None = None,
+    ) -> None:
+        """`sources` has the declared components, by logical path. Without a `folder` it can call nothing."""
         matter, report = entrypoint.matter, entrypoint.report
         self.surroundings = matter.surroundings
         self.props = matter.props
@@ -76,6 +83,7 @@ class Runbook(Workflow):
             for name, each in matter.surroundings.components.items()
         }
         self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
+        self.catalog.folder = folder
         body = entrypoint.body
         if target is not None:
             outline = entrypoint.outline()
@@ -88,6 +96,17 @@ class Runbook(Workflow):
             with report.attempt():
                 if (document := self.catalog.document(name, report)) and report.thorough:
                     wanted += sorted(document.uses.difference(wanted))
+        if folder:
+            folder.including_callees(self)
+
+    @classmethod
+    def gathered(cls, entrypoint: Entrypoint, folder: Folder, target: str | None) -> "Runbook":
+        """Reads what the entrypoint declares."""
+        declared, sources = entrypoint.matter.surroundings, {}
+        for each in (*declared.components.values(), *declared.files):
+            with entrypoint.report.attempt():
+                sources[each.path] = folder.read(each.path, each.written, each.position)
+        return cls(entrypoint, sources, target, folder)
 
     @classmethod
     def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False) -> "Runbook":
@@ -100,7 +119,7 @@ class Runbook(Workflow):
             raise WorkflowDefinitionError(
                 "the definition's components are not those that its document declares"
             )
-        return cls(entrypoint, bundle.sources, definition.target_path or None)
+        return cls(entrypoint, bundle.sources, definition.target_path or None, Folder.of(bundle, actions))
 
     @classmethod
     def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
@@ -121,6 +140,11 @@ class Runbook(Workflow):
         old, new = plan(earlier), plan(self)
         changed = [(a.kind, a.summary) != (b.kind, b.summary) for a, b in zip(old, new, strict=False)]
         return len(old) == len(new) and sum(changed) <= 1
+
+    def planned(self) -> list[Planned]:
+        from perdure.languages.markdown.plan import plan
+
+        return plan(self)
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         """`workflow.lock`, with references to props and meta filled in."""

@@ -80,8 +80,9 @@ _RULES: dict[tuple[str, str], Callable[[Json], str | None]] = {
     ("Action", "idempotent"): _unless(
         lambda value: isinstance(value, bool), "stands alone, or is {true} or {false}"
     ),
-    ("Action", "with"): _unless(
-        lambda value: isinstance(value, dict), 'must be an object, as in {{path: "a.txt"}}'
+    **dict.fromkeys(
+        [("Action", "with"), ("Call", "with")],
+        _unless(lambda value: isinstance(value, dict), 'must be an object, as in {{path: "a.txt"}}'),
     ),
     ("AssertMatch", "expected"): lambda _: "must be a regex in braces, such as {/text/}",
     ("AssertNotMatch", "expected"): lambda _: "must be a regex in braces, such as {/text/}",

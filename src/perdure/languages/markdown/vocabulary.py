@@ -37,6 +37,7 @@ BUILT_IN = ASSERTIONS | {
     "Approve": Shape(optional=("as", "id"), form="paired"),
     "AssertThrows": Shape(("message",), ("as",)),
     "Break": Shape(form="empty"),
+    "Call": Shape(("path",), ("with", "as", "id"), "empty"),
     "Case": Shape(optional=("value", "default"), parent="Switch"),
     "Catch": Shape(optional=("as",), parent="Try"),
     "CodeBlock": Shape(("value",), ("language", "as"), "empty"),

@@ -1,12 +1,14 @@
-"""<Action>: one action of the catalog."""
+"""<Action> and <Call>: one action of the catalog, and a workflow of any form as a child run."""
 
 from msgspec.structs import replace
 
+from perdure.definition import canonical, exact
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
-from perdure.engine.requests import Program, StepError
+from perdure.engine.requests import Note, Program, StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import actions
+from perdure.languages.children import Child
 from perdure.languages.markdown.commands import whereabouts
 from perdure.languages.markdown.expansion import duration, prop, text_prop
 from perdure.languages.markdown.frames import Frame
@@ -47,4 +49,25 @@ def _action(element: Element, frame: Frame) -> Program[None]:
     frame.bind(binding, result["value"], at)
 
 
-HANDLERS = {"Action": _action}
+def _call(element: Element, frame: Frame) -> Program[None]:
+    at, session, step = element.position, frame.session, frame.step(element)
+    called = frame.catalog.callee((yield from text_prop(element, "path", frame)), at)
+    given = yield from prop(element, "with", frame, {})
+    if session.options.rehearsing:
+        yield Note(
+            "guess", "guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at
+        )
+        value = withheld.stand_in(step.path)
+    else:
+        child = Child(called, step, at, frame.in_doubt, aside=frame.aside)
+        outputs = yield from child.run(given, session.options, session.places)
+        try:
+            value = canonical.parse(exact.encode(outputs))
+        except ValueError as error:
+            raise StepError(
+                "value.invalid", f"A runbook cannot hold what {called.path} gave: {error}", at
+            ) from None
+    frame.bind(element.attributes.get("as"), value, at)
+
+
+HANDLERS = {"Action": _action, "Call": _call}

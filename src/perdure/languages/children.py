@@ -1,0 +1,142 @@
+"""A child run: a workflow of any form, in its caller's program and journal, under the call's path."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from perdure.definition.exact import Value
+from perdure.engine.branches import apart
+from perdure.engine.places import Places
+from perdure.engine.relay import relayed
+from perdure.engine.requests import (
+    Action,
+    Branch,
+    Cancelled,
+    Done,
+    Emit,
+    Hold,
+    Join,
+    Note,
+    Program,
+    Request,
+    Spawn,
+    StepError,
+    StepId,
+    Stop,
+    Tally,
+    Timer,
+    Unknown,
+    Wait,
+)
+from perdure.errors import Position
+from perdure.languages import CHILD_END
+from perdure.languages.actions import was_killed
+from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
+from perdure.languages.options import Options
+from perdure.languages.workfile import STEP_NOTE
+
+if TYPE_CHECKING:
+    from perdure.languages.loading import Called
+
+
+class Child:
+    def __init__(
+        self,
+        called: "Called",
+        step: StepId,
+        position: Position,
+        in_doubt: Callable[[Action], None],
+        *,
+        aside: bool,
+    ) -> None:
+        """With `aside`, what the child prints goes to standard error."""
+        self._called = called
+        self._step = step
+        self._position = position
+        self._in_doubt = in_doubt
+        self._aside = aside
+        self._doubts: dict[str, Action] = {}
+
+    def run(
+        self, arguments: dict[str, Value], options: Options, places: Places, above: str = ""
+    ) -> Program[Value]:
+        """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
+        options = replace(options, timeout=None, testing=False, trigger=None, called=True)
+        program = self._called.workflow.called(arguments, options, places, above + self._step.path)
+        try:
+            value = yield from apart(self._watched(relayed(program, self._outward, self._inward)))
+        except (StepError, Cancelled) as ending:
+            for action in self._doubts.values():
+                self._in_doubt(action)
+            code = ending.code if isinstance(ending, StepError) else None
+            yield self._end("cancelled" if code in (None, "flow.cancelled") else "failed", code)
+            raise
+        yield self._end("completed", None)
+        return value
+
+    def _watched(self, program: Program[Value]) -> Program[Value]:
+        def watch() -> Program[None]:
+            step = replace(self._step, path=f"{self._step.path}.$child")
+            yield Wait(step, {"workflow": self._called.path}, None, self._position, background=True)
+
+        yield Spawn(watch())
+        work: Branch = yield Spawn(program)
+        if (yield Join()) is not work:
+            yield Stop(work)
+            error = StepError(
+                "flow.cancelled", f"The run of {self._called.path} was cancelled", self._position
+            )
+            raise error.of(StepId(f"{self._step.path}.$child"))
+        if isinstance(failure := work.error, StepError):
+            failure.step = failure.step and self._under(failure.step)
+            failure.position, failure.redo = failure.position or self._position, None
+        return work.result()
+
+    def _end(self, outcome: str, code: str | None) -> Note:
+        return Note(CHILD_END, self._step.untried, None, self._position, {"outcome": outcome, "code": code})
+
+    def _outward(self, request: Request) -> Request | None:
+        if isinstance(request, Action):
+            return self._action(request)
+        if isinstance(request, Hold):
+            return Hold(self._id(request.step), self._action(request.action), request.code)
+        if isinstance(request, Timer | Wait):
+            return replace(request, step=self._id(request.step))
+        if isinstance(request, Emit) and self._aside:
+            return Note("aside", "aside", request.text) if request.text.strip() else None
+        if not isinstance(request, Note):
+            return None if isinstance(request, Tally) else request
+        if request.type in (STEP_NOTE, CHILD_END):
+            return replace(request, name=f"{self._step.untried}.{request.name}")
+        if request.type == "error" and (path := request.value.get("step")):
+            return replace(request, value=request.value | {"step": self._under(path)})
+        # Those of a graph would pass for the root's.
+        return None if request.type in (GRAPH_NOTE, NODES_NOTE) else request
+
+    def _inward(self, request: Request, reply: Any) -> None:
+        if isinstance(request, Action) and request.effect == "write":
+            if isinstance(reply, Unknown) or (isinstance(reply, Done) and was_killed(reply.value)):
+                self._doubts[request.step.path] = request
+            else:
+                self._doubts.pop(request.step.path, None)
+        elif isinstance(request, Hold) and isinstance(reply, Done):
+            self._doubts.pop(request.step.path, None)
+
+    def _action(self, action: Action) -> Action:
+        arguments = dict(action.arguments)
+        if "streams" in arguments and (folder := self._called.path.rpartition("/")[0]):
+            arguments.setdefault("within", folder)
+        if self._aside and arguments.get("streams", {}).get("stdout") == "show":
+            arguments["streams"] = arguments["streams"] | {"stdout": "aside"}
+        if "live" in arguments:
+            arguments["live"] = [self._under(str(scope)) for scope in arguments["live"]]
+        is_foreign = "node" in arguments and action.context
+        context = (self._under(action.context[0]), action.context[1]) if is_foreign else action.context
+        return replace(action, step=self._id(action.step), arguments=arguments, context=context)
+
+    def _id(self, step: StepId) -> StepId:
+        return replace(step, path=self._under(step.path))
+
+    def _under(self, path: str) -> str:
+        return f"{self._step.path}.{path}"

@@ -1,0 +1,175 @@
+"""Reads a workflow of any form from its bundle, and with it the workflows that it calls."""
+
+import contextlib
+import posixpath
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.definition import names
+from perdure.definition.bundle import Bundle
+from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
+from perdure.engine.catalog import Actions
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.report import Report
+from perdure.languages.surroundings import Surroundings
+from perdure.languages.workflow import Workflow
+
+if TYPE_CHECKING:
+    from perdure.languages.workfile.manifests import Supplied
+
+Read = Callable[[str, str, Position], bytes]
+"""Is given a file's logical path, and its path from the entrypoint's folder. It bundles the file."""
+
+_WORKFILE_KEYS = "steps", "states", "inputs", "outputs", "triggers"
+
+
+class Called(Struct, frozen=True):
+    path: str
+    """Logical."""
+    workflow: Workflow
+
+
+def is_runbook(path: str) -> bool:
+    return path.lower().endswith(".md")
+
+
+def is_workfile(path: str, content: bytes) -> bool:
+    """Of a YAML or JSON file. Whatever is not clearly one is taken for a graph."""
+    from perdure.languages import members
+
+    def has(*keys: str) -> bool:
+        """Without parsing it, which a large graph is spared and a broken file does not allow."""
+        start = r'"(?:%s)"' if path.lower().endswith(".json") else r"^(?:\xef\xbb\xbf)?(?:%s)"
+        return bool(re.search(rf"{start % '|'.join(keys)}\s*:".encode(), content, re.MULTILINE))
+
+    if has("nodes", "matrix") and not has("steps", "states"):
+        return False
+    with contextlib.suppress(WorkflowCandidateError):
+        root = members.load(path, content, Report())
+        keys = _WORKFILE_KEYS[: 2 if "workflow" in root else None]
+        return "nodes" not in root and "matrix" not in root and any(key in root for key in keys)
+    return has(*_WORKFILE_KEYS)
+
+
+class Folder:
+    """A bundle as one of its workflows sees it. The paths that it is given begin at that workflow's."""
+
+    def __init__(
+        self, read: Read, actions: Actions, root: str, shown: str, supplied: "Supplied | None" = None
+    ) -> None:
+        """`root` is the entrypoint's logical path, and `shown` what positions call it."""
+        self.actions = actions
+        self.supplied = supplied
+        self.callees: dict[str, Workflow] = {}
+        self._read = read
+        self._shown = posixpath.dirname(shown)
+        self._stack = [root]
+        self._loaded: dict[str, Workflow | WorkflowCandidateError] = {}
+
+    @classmethod
+    def of(cls, bundle: Bundle, actions: Actions) -> "Folder":
+        def read(path: str, written: str, position: Position) -> bytes:
+            if path not in bundle.sources:
+                raise WorkflowCandidateError("source.unreadable", f"{written} is not in the bundle", position)
+            return bundle.sources[path]
+
+        return cls(read, actions, bundle.definition.entrypoint, bundle.definition.entrypoint)
+
+    def read(self, path: str, written: str, position: Position) -> bytes:
+        here = posixpath.dirname(self._stack[-1])
+        return self._read(posixpath.join(here, path), posixpath.join(here, written), position)
+
+    def fetch(self, written: str, position: Position) -> tuple[str, bytes]:
+        """What positions call the file, and its content."""
+        path = self._logical(written, position)
+        return posixpath.join(self._shown, path), self._read(path, path, position)
+
+    def callee(self, written: str, position: Position) -> Called:
+        """Each is read once, however often it is called."""
+        if not written.lower().endswith(ENTRYPOINT_SUFFIXES):
+            message = f"{written} is no workflow, whose name ends in one of {', '.join(ENTRYPOINT_SUFFIXES)}"
+            raise WorkflowCandidateError("dependency.invalid", message, position)
+        if (path := self._logical(written, position)) in self._stack:
+            cycle = " -> ".join([*self._stack[self._stack.index(path) :], path])
+            raise WorkflowCandidateError("call.cycle", f"these call each other in a cycle: {cycle}", position)
+        if len(self._stack) > limits.CALL_DEPTH:
+            raise WorkflowCandidateError(
+                "call.cycle", f"calls nest more than {limits.CALL_DEPTH} deep", position
+            )
+        if path not in self._loaded:
+            self._loaded[path] = self._load(path, written, position)
+        if isinstance(found := self._loaded[path], WorkflowCandidateError):
+            raise found
+        self.callees[path] = found
+        return Called(path, found)
+
+    def including_callees(self, workflow: Workflow) -> None:
+        """Has a workflow that has been read need whatever its callees do."""
+        every = [workflow.surroundings, *(each.surroundings for each in self.callees.values())]
+        workflow.surroundings = joined(*every)
+        workflow.has_graphs = any(each.has_graphs for each in self.callees.values())
+
+    def _load(self, path: str, written: str, position: Position) -> Workflow | WorkflowCandidateError:
+        try:
+            shown, content = self.fetch(written, position)
+        except WorkflowCandidateError as error:
+            return WorkflowCandidateError("dependency.missing", error.diagnostic.message, position)
+        inner = Folder(self._read, self.actions, path, posixpath.join(self._shown, "."), self.supplied)
+        inner._stack, inner._loaded = [*self._stack, path], self._loaded
+        try:
+            workflow = load(shown, content, inner)
+        except WorkflowCandidateError as error:
+            return _invalid(error.code, f"{written} cannot be called: {error}", position)
+        if fault := next((each for each in workflow.all_diagnostics if each.severity == "error"), None):
+            return _invalid(fault.code, f"{written} cannot be called: {fault}", position)
+        if workflow.surroundings.lock or workflow.surroundings.isolated:
+            message = f"{written} cannot be called: only a run's first file has a lock or its own workspace"
+            return _invalid("", message, position)
+        workflow.move_to(posixpath.dirname(path))
+        return workflow
+
+    def _logical(self, written: str, position: Position) -> str:
+        here = posixpath.dirname(self._stack[-1])
+        path = posixpath.normpath(posixpath.join(here, unicodedata.normalize("NFC", written)))
+        if fault := names.path_fault(path):
+            message = (
+                f"{written!r} must be the path of a file under the folder of the run's first file: {fault}"
+            )
+            raise WorkflowCandidateError("dependency.missing", message, position)
+        return path
+
+
+def load(shown: str, content: bytes, folder: Folder) -> Workflow:
+    """A runbook's first mistake is raised. Those of the other forms are among their diagnostics."""
+    if is_runbook(shown):
+        from perdure.languages.markdown.runbook import Entrypoint, Runbook
+
+        return Runbook.gathered(Entrypoint(shown, content, folder.actions), folder, None)
+    if is_workfile(shown, content):
+        from perdure.languages.workfile.workflow import Workfile
+
+        return Workfile.within(shown, content, folder)
+    from perdure.languages.graph.workflow import GraphFile
+
+    return GraphFile(shown, content, folder.read, folder.actions)
+
+
+def joined(own: Surroundings, *others: Surroundings) -> Surroundings:
+    def union(key: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for each in (own, *others) for name in getattr(each, key)))
+
+    secrets = union("secrets")
+    env = tuple(name for name in union("env") if name not in secrets)
+    return replace(own, secrets=secrets, env=env, requires=union("requires"))
+
+
+def _invalid(code: str, message: str, position: Position) -> WorkflowCandidateError:
+    """A cycle, or something that the deployment lacks, is that for every caller too."""
+    is_inherited = code == "call.cycle" or code.startswith("deployment.")
+    return WorkflowCandidateError(code if is_inherited else "dependency.invalid", message, position)

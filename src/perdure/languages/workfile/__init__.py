@@ -1,0 +1,7 @@
+"""Workfiles: typed YAML workflows with a policy for failure.
+
+`reading` turns a file into `syntax`, with `manifests` for what its actions are and `expressions` for its
+`{{ … }}`. `checking` finds the mistakes that need scopes and types. `running` is the interpreter.
+"""
+
+STEP_NOTE = "step"

@@ -1,0 +1,23 @@
+"""The three results of a validation."""
+
+from collections.abc import Iterable
+
+from perdure.errors import Diagnostic
+from perdure.languages.workfile.codes import VALIDATION, Level
+
+
+def results(diagnostics: Iterable[Diagnostic], incomplete: set[Level]) -> dict[Level, str]:
+    """A known fault decides a level even where it is `incomplete`. Each level rests on those before it."""
+    errors = {each.code for each in diagnostics if each.severity == "error"}
+    faults = {VALIDATION[code][0] if code in VALIDATION else "document" for code in errors}
+    is_unread = "document" in incomplete or "deployment.version" in errors
+    document = "invalid" if "document" in faults else "incomplete" if is_unread else "valid"
+    resolved = "invalid" if "resolved" in faults else document
+    if resolved == "valid" and "resolved" in incomplete:
+        resolved = "incomplete"
+    deployment = "supported" if resolved == "valid" and "deployment" not in incomplete else "incomplete"
+    return {
+        "document": document,
+        "resolved": resolved,
+        "deployment": "unsupported" if "deployment" in faults else deployment,
+    }

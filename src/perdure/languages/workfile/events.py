@@ -1,0 +1,43 @@
+"""Which events a wait takes. Its request lists them, so that a sender needs only the journal."""
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.languages.workfile import types
+from perdure.languages.workfile.expressions import equal
+
+
+def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[str | None, str | None]:
+    """The name of the first subscription that takes the event, or else why one that is for it does not."""
+    why = None
+    for each in (each for each in subscriptions if each["event"] == event):
+        try:
+            types.conform(payload, types.from_json(each["type"]), "the event", closed=False)
+        except types.Misfit as misfit:
+            why = f"refuses it: {misfit}"
+            continue
+        if _matches(exact.decode(each["match"]), payload):
+            return each["name"], None
+        why = f"wants one that matches {each['match']}"
+    return None, why
+
+
+def delivery(name: str, payload: Value) -> str:
+    """The answer to the wait."""
+    return exact.encode({"name": name, "payload": payload})
+
+
+def example(subscription: JsonObject) -> str:
+    """A payload that it would take."""
+    shape, match = types.sample(types.from_json(subscription["type"])), exact.decode(subscription["match"])
+    return exact.encode((shape or {}) | match if isinstance(shape, dict | None) else shape)
+
+
+def _matches(wanted: Value, value: Value) -> bool:
+    """A map matches one that has at least its members."""
+    if isinstance(wanted, dict):
+        return not wanted or (
+            isinstance(value, dict)
+            and all(key in value and _matches(wanted[key], value[key]) for key in wanted)
+        )
+    return equal(wanted, value)

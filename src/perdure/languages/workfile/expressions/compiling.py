@@ -1,0 +1,239 @@
+"""Turns a tree into closures, so that what can be decided from the source is decided once."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+from perdure.definition import exact
+from perdure.definition.exact import Value
+from perdure.errors import suggestion
+from perdure.languages.workfile.expressions import calling, operators, tree
+from perdure.languages.workfile.expressions.filters import FILTERS
+from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.signatures import ITEM, Fault, Filter
+from perdure.languages.workfile.expressions.values import a, metered_text, truth
+
+
+class Scope(Meter):
+    """One evaluation."""
+
+    __slots__ = "bindings", "items", "packaged"
+
+    def __init__(self, bindings: Mapping[str, Value], packaged: Mapping[str, Filter]) -> None:
+        super().__init__()
+        self.bindings = bindings
+        self.packaged = packaged
+        self.items: dict[int, Value] = {}
+        """The current item of each loop or per-item argument, by how many of those surround it."""
+
+
+Code: TypeAlias = Callable[[Scope], Value]
+Bound: TypeAlias = tuple[str, ...]
+"""The names of those items, outermost first."""
+
+_WEIGHTS = {tree.Constant: 0, tree.Filtered: 5, tree.ListOf: 5, tree.MapOf: 6, tree.Joined: 3}
+# It takes a pass inside a pass to run away. Its items cost more, so that it is stopped sooner.
+_NESTED = 4
+
+
+def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) -> Code:
+    """With `is_lenient`, for what stands before `default`, a missing key or index gives null."""
+    match node:
+        case tree.Constant(_, value):
+            return lambda scope: value
+        case tree.Name():
+            return _name(node, bound)
+        case tree.Access():
+            return _access(node, bound, is_lenient)
+        case tree.ListOf(_, nodes):
+            items = [compiled(each, bound) for each in nodes]
+            return _building(lambda scope: [item(scope) for item in items], bool(items))
+        case tree.MapOf(_, pairs):
+            members = [(key, compiled(each, bound)) for key, each in pairs]
+            return _building(lambda scope: {key: member(scope) for key, member in members}, bool(members))
+        case tree.Unary(_, "not", operand):
+            holds = _condition(operand, bound, "the operand of `not`")
+            return lambda scope: not holds(scope)
+        case tree.Unary(at, _, operand):
+            number = compiled(operand, bound)
+            return _placed(lambda scope: operators.negate(number(scope)), at)
+        case tree.Binary():
+            return _binary(node, bound)
+        case tree.Conditional(_, then, condition, otherwise) | tree.If(_, condition, then, otherwise):
+            holds = _condition(condition, bound, "a condition")
+            first, second = compiled(then, bound), compiled(otherwise, bound)
+            return lambda scope: first(scope) if holds(scope) else second(scope)
+        case tree.Filtered():
+            return _placed(_filtered(node, bound, is_lenient), node.at)
+        case tree.Joined(at, nodes):
+            parts = [_text(each, bound) for each in nodes]
+            return _placed(lambda scope: _join(scope, [part(scope) for part in parts]), at)
+        case tree.For():
+            return _placed(_loop(node, bound), node.at)
+    raise AssertionError(node)
+
+
+def _placed(code: Code, at: int) -> Code:
+    def placed(scope: Scope) -> Value:
+        try:
+            return code(scope)
+        except Fault as fault:
+            raise fault.placed(at) from None
+
+    return placed
+
+
+def _building(code: Code, has_parts: bool) -> Code:
+    def build(scope: Scope) -> Value:
+        scope.has_built = True
+        return code(scope)
+
+    return build if has_parts else code
+
+
+def _name(node: tree.Name, bound: Bound) -> Code:
+    name = node.name
+    if name in bound:
+        slot = max(n for n, each in enumerate(bound) if each == name)
+        return lambda scope: scope.items[slot]
+
+    def look_up(scope: Scope) -> Value:
+        try:
+            return scope.bindings[name]
+        except KeyError:
+            raise Fault("fault.reference", f"{name} is not bound").placed(node.at) from None
+
+    return look_up
+
+
+def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
+    target = compiled(node.target, bound, is_lenient=is_lenient)
+    if isinstance(node.key, tree.Constant):
+        key = node.key.value
+        shown = key if type(key) is str and key.isidentifier() else exact.encode(key)
+
+        def member(scope: Scope) -> Value:
+            whole = target(scope)
+            if type(whole) is dict and key in whole:
+                return whole[key]
+            try:
+                return operators.access(whole, key, shown, is_lenient)
+            except Fault as fault:
+                raise fault.placed(node.at) from None
+
+        return member
+    key_of = compiled(node.key, bound)
+
+    def computed(scope: Scope) -> Value:
+        whole, key = target(scope), key_of(scope)
+        scope.spend(len(key) // CHARACTERS if type(key) is str else 1)
+        return operators.access(whole, key, "", is_lenient)
+
+    return _placed(computed, node.at)
+
+
+def _condition(node: tree.Node, bound: Bound, what: str) -> Code:
+    code = compiled(node, bound)
+    if isinstance(node, tree.Binary) and node.operator not in ("+", "-", "*", "/", "//", "%"):
+        return code
+    return _placed(lambda scope: truth(code(scope), what), node.at)
+
+
+def _binary(node: tree.Binary, bound: Bound) -> Code:
+    if node.operator in ("and", "or"):
+        what = f"an operand of `{node.operator}`"
+        left, right = _condition(node.left, bound, what), _condition(node.right, bound, what)
+        if node.operator == "and":
+            return lambda scope: left(scope) and right(scope)
+        return lambda scope: left(scope) or right(scope)
+    apply = operators.BINARY[node.operator]
+    left, right = compiled(node.left, bound), compiled(node.right, bound)
+
+    def binary(scope: Scope) -> Value:
+        try:
+            return apply(scope, left(scope), right(scope))
+        except Fault as fault:
+            raise fault.placed(node.at) from None
+
+    return binary
+
+
+def _filtered(node: tree.Filtered, bound: Bound, is_lenient: bool) -> Code:
+    if node.name not in FILTERS:
+        return _packaged(node, bound)
+    called, count = FILTERS[node.name], len(node.arguments)
+    try:
+        calling.check_count(called, count)
+    except Fault:
+        return lambda scope: calling.check_count(called, count)
+    is_lenient = is_lenient and node.name in ("first", "last")
+    operand = compiled(node.operand, bound, is_lenient=is_lenient or node.name == "default")
+    arguments = [
+        (_per_item if parameter.per_item else compiled)(each, bound)
+        for each, parameter in zip(node.arguments, called.parameters, strict=False)
+    ]
+    call = calling.core_call(called, count)
+    if node.name == "default":
+        return lambda scope: arguments[0](scope) if (value := operand(scope)) is None else value
+    if is_lenient:
+        return lambda scope: None if (value := operand(scope)) in (None, [], "") else call(scope, value, [])
+    return lambda scope: call(scope, operand(scope), [argument(scope) for argument in arguments])
+
+
+def _packaged(node: tree.Filtered, bound: Bound) -> Code:
+    operand, *arguments = [compiled(each, bound) for each in tree.children(node)]
+
+    def packaged(scope: Scope) -> Value:
+        if (called := scope.packaged.get(node.name)) is None:
+            raise Fault("fault.reference", f"there is no filter {node.name}{suggestion(node.name, FILTERS)}")
+        return calling.call_packaged(called, scope, operand(scope), [each(scope) for each in arguments])
+
+    return packaged
+
+
+def _per_item(node: tree.Node, bound: Bound, name: str = ITEM) -> Code:
+    """Gives the function from an item to the node's value. Only here can a node run more than once."""
+    body, slot, weight = compiled(node, (*bound, name)), len(bound), 2 + _weight(node)
+    if bound:
+        weight *= _NESTED
+
+    def function(scope: Scope) -> Callable[[Value], Value]:
+        def of(item: Value) -> Value:
+            scope.spend(weight)
+            scope.items[slot] = item
+            return body(scope)
+
+        return of
+
+    return function
+
+
+def _weight(node: tree.Node) -> int:
+    """Roughly what it costs to run once, before any work that depends on the values."""
+    parts = tree.children(node)
+    width = len(parts) if isinstance(node, tree.ListOf | tree.MapOf | tree.Joined) else 0
+    return _WEIGHTS.get(type(node), 1) + width + sum(map(_weight, parts))
+
+
+def _text(node: tree.Node, bound: Bound) -> Code:
+    code = compiled(node, bound)
+    if isinstance(node, tree.Constant) and type(node.value) is str:
+        return code
+    return _placed(lambda scope: metered_text(scope, code(scope)), node.at)
+
+
+def _join(meter: Meter, texts: list[str]) -> str:
+    meter.make(sum(map(len, texts)) // CHARACTERS)
+    return "".join(texts)
+
+
+def _loop(node: tree.For, bound: Bound) -> Code:
+    over, body = compiled(node.over, bound), _per_item(node.body, bound, node.name)
+
+    def loop(scope: Scope) -> str:
+        if type(items := over(scope)) is dict:
+            items = FILTERS["keys"].apply(scope, items)
+        if type(items) is not list:
+            raise Fault("fault.type", f"`for` goes over a list or a map, and not {a(items)}")
+        return _join(scope, list(map(body(scope), items)))
+
+    return loop

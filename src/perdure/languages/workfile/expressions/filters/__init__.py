@@ -1,0 +1,18 @@
+"""The core filters, a module for each family. `shapes` works out the types of their results."""
+
+from perdure.languages.workfile.expressions.filters import (
+    escaping,
+    lists,
+    maps,
+    numbers,
+    selection,
+    strings,
+    timing,
+)
+from perdure.languages.workfile.expressions.signatures import Filter
+
+FILTERS: dict[str, Filter] = {
+    each.name: each
+    for family in (lists, maps, selection, strings, numbers, timing, escaping)
+    for each in family.FILTERS
+}

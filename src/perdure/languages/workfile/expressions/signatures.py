@@ -1,0 +1,51 @@
+"""What a filter is, to the evaluator and to the checker."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from perdure.definition.exact import Value
+from perdure.languages.workfile.types import Type
+
+ITEM = "item"
+"""The name under which an argument that is evaluated for each item sees that item."""
+
+
+class Fault(Exception):
+    """An expression has no value. The code begins with `fault.`, and the message quotes no value."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.at: int | None = None
+
+    def placed(self, at: int) -> "Fault":
+        """The innermost place is the one that stays."""
+        if self.at is None:
+            self.at = at
+        return self
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    type: Type
+    is_optional: bool = False
+    per_item: bool = False
+    """It is evaluated for each item of the operand, and `apply` gets a function from an item to its value."""
+
+
+class Filter(Struct, frozen=True):
+    name: str
+    takes: tuple[Type, ...]
+    """The operand has one of these."""
+    parameters: tuple[Parameter, ...]
+    gives: Type | Callable[[Type, list[Type]], Type]
+    """Or a function of the types of the operand and of the arguments."""
+    apply: Callable[..., Value]
+    """Gets the operand and the arguments, which have their types. It raises only Fault."""
+    summary: str = ""
+    effort: int = 1
+    """Operations for each item, or eight characters, of the operand. With 0, the result costs none either."""
+    is_metered: bool = False
+    """`apply` gets the Meter first, to pay for work that the operand's length does not tell."""

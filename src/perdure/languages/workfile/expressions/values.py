@@ -1,0 +1,131 @@
+"""What operators and filters agree on: equality, order, text, and the range of numbers."""
+
+import math
+from collections.abc import Hashable
+from datetime import datetime, timedelta
+from typing import Any
+
+from perdure.definition import exact, times
+from perdure.definition.exact import INT_MAX, INT_MIN, Value
+from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.signatures import Fault
+from perdure.languages.workfile.types import article, kind_of
+
+NUMBERS = frozenset({int, float})
+TIMES = frozenset({datetime, timedelta})
+READING_A_TIME = 16
+"""Operations, for a string that is converted."""
+
+
+def a(value: Value) -> str:
+    """Its kind, for a message."""
+    return article(kind_of(value))
+
+
+def to_text(value: Value) -> str:
+    if type(value) is str:
+        return value
+    if value is None:
+        raise Fault("fault.type", "null has no text; give it one with `| default('')`")
+    return times.text_of(value) if type(value) in TIMES else exact.encode(value)
+
+
+def metered_text(meter: Meter, value: Value) -> str:
+    if type(value) is str:
+        return value
+    meter.read(value, 4)
+    return to_text(value)
+
+
+def truth(value: Value, what: str) -> bool:
+    if value is True or value is False:
+        return value
+    raise Fault("fault.type", f"{what} must be a bool, and is {a(value)}")
+
+
+def in_range(number: Value) -> Value:
+    if type(number) is int and not INT_MIN <= number <= INT_MAX:
+        raise Fault("fault.overflow", "the result is an integer beyond 64 bits")
+    if type(number) is float and not math.isfinite(number):
+        raise Fault("fault.overflow", "the result is too large for a float")
+    return number
+
+
+def as_time(text: str, *kinds: str) -> datetime | timedelta:
+    """As the first of "timestamp" and "duration" that it reads as."""
+    for kind in kinds:
+        if (value := times.timestamp(text) if kind == "timestamp" else times.duration(text)) is not None:
+            return value
+    forms = {"timestamp": times.TIMESTAMP_FORM, "duration": times.DURATION_FORM}
+    wanted = " or ".join(f"a {kind} ({forms[kind]})" for kind in kinds)
+    raise Fault("fault.conversion", f"a string is not {wanted}")
+
+
+def equal(left: Value, right: Value, meter: Meter | None = None) -> bool:
+    """Python's == will not do: it has true equal to 1, and no bound on shared parts."""
+    if type(left) is not type(right) or type(left) not in (list, dict):
+        return _equal_scalars(left, right, meter)
+    pending = [(left, right)]
+    while pending:
+        left, right = pending.pop()
+        # What is shared in a run is not in its replay, so sharing may not change what is spent.
+        if left is right and not meter:
+            continue
+        if type(left) is not type(right) or type(left) not in (list, dict):
+            if not _equal_scalars(left, right, meter):
+                return False
+            continue
+        if len(left) != len(right):
+            return False
+        if meter:
+            keys = sum(map(len, left)) // CHARACTERS if type(left) is dict else 0
+            meter.spend(4 * (1 + len(left)) + keys)
+        if type(left) is list:
+            pending += zip(left, right, strict=True)
+        elif left.keys() == right.keys():
+            pending += [(left[key], right[key]) for key in exact.ordered(left)]
+        else:
+            return False
+    return True
+
+
+def _equal_scalars(left: Value, right: Value, meter: Meter | None) -> bool:
+    first, second = type(left), type(right)
+    if first is second or (first in NUMBERS and second in NUMBERS):
+        if meter and first is str and len(left) == len(right) >= CHARACTERS:
+            meter.spend(len(left) // CHARACTERS)
+        return bool(left == right)
+    if first is str and second in TIMES:
+        return _equal_scalars(right, left, meter)
+    if first in TIMES and second is str:
+        if meter:
+            meter.spend(READING_A_TIME)
+        return bool(left == (times.timestamp if first is datetime else times.duration)(right))
+    return False
+
+
+def identity(value: Value) -> Hashable:
+    """The same for equal values, but for a time and its text. The value has been paid for by Meter.read."""
+    if type(value) is list:
+        return tuple(map(identity, value))
+    if type(value) is dict:
+        return frozenset((key, identity(item)) for key, item in value.items())
+    return (bool, value) if type(value) is bool else value
+
+
+def ranks(meter: Meter, values: list[Value]) -> list[Any]:
+    """For each value, something that Python orders as the language orders the values."""
+    kinds = set(map(type, values))
+    if kinds == {str}:
+        meter.spend(len(values) + sum(map(len, values)) // CHARACTERS)
+        return values if all(map(str.isascii, values)) else list(map(exact.utf16, values))
+    if kinds <= NUMBERS or kinds in ({datetime}, {timedelta}):
+        return values
+    if kinds in ({datetime, str}, {timedelta, str}):
+        meter.spend(READING_A_TIME * len(values))
+        kind = "timestamp" if datetime in kinds else "duration"
+        return [as_time(each, kind) if type(each) is str else each for each in values]
+    found = " and ".join(sorted(map(a, {type(each): each for each in values}.values())))
+    raise Fault(
+        "fault.type", f"only numbers, strings, timestamps or durations are ordered among themselves: {found}"
+    )

@@ -1,0 +1,126 @@
+"""The connectors that have no manifest: ours, and those of plug-ins."""
+
+from msgspec.structs import replace
+
+from perdure.engine.catalog import Actions, Contract, Provider
+from perdure.languages.workfile.manifests import http, versions
+from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
+from perdure.languages.workfile.operations import Operation
+from perdure.languages.workfile.types import ANY, INT, STRING, TIMESTAMP, Type, or_null, record
+
+NAMESPACES = "agent", "file", "http", "python", "shell", "time"
+
+_OURS = Connector(namespace="", version=versions.version("1.0.0"))
+_TEXTS = Type("map", items=STRING)
+_IDEMPOTENT = Type("bool", default=False, description="Doing it twice does no more than once")
+_WRITTEN = record(bytes=INT)
+_FILE_ERRORS = ("file.failed",)
+
+# Description, arguments, result and errors. The catalog has their effects.
+_TYPED: dict[str, tuple[str, Type, Type, tuple[str, ...] | None]] = {
+    "shell.run": (
+        "Runs a script in bash",
+        record(
+            script=STRING,
+            argv=Type("list", items=STRING, default=[]),
+            env=replace(_TEXTS, default={}),
+            lax=Type("bool", default=False),
+            idempotent=_IDEMPOTENT,
+        ),
+        record(exit_code=INT, stdout=STRING, stderr=STRING),
+        ("shell.exit", "shell.spawn"),
+    ),
+    "python.call": (
+        "Calls the function MODULE:NAME",
+        record(
+            function=STRING,
+            args=Type("list", default=[]),
+            kwargs=Type("map", default={}),
+            idempotent=_IDEMPOTENT,
+        ),
+        ANY,
+        None,
+    ),
+    "file.read": ("Reads a UTF-8 file", record(path=STRING), record(content=STRING), _FILE_ERRORS),
+    "file.write": ("Replaces a file with text", record(path=STRING, content=STRING), _WRITTEN, _FILE_ERRORS),
+    "file.copy": ("Copies a file", record(source=STRING, destination=STRING), _WRITTEN, _FILE_ERRORS),
+}
+
+_NOW = Operation(
+    name="time.now",
+    description="Gives the time",
+    writes=False,
+    idempotency="inherent",
+    arguments=record(),
+    result=TIMESTAMP,
+    errors=(),
+)
+_SCHEDULE = TriggerKind(
+    record(cron=STRING, timezone=Type("string", default="UTC")), record(scheduled_at=TIMESTAMP), "schedule"
+)
+_WEBHOOK = TriggerKind(
+    record(path=STRING, secret=or_null(STRING)),
+    record(json=ANY, body=STRING, headers=_TEXTS, query=_TEXTS),
+    "webhook",
+)
+
+AGENT = replace(
+    _OURS,
+    namespace="agent",
+    parameters=record(base_url=STRING, model=or_null(STRING)),
+    credentials={"api_key": False},
+)
+_TIME = replace(_OURS, namespace="time", actions={"now": Action(_NOW)}, triggers={"schedule": _SCHEDULE})
+_HTTP = replace(
+    _OURS,
+    namespace="http",
+    parameters=record(base_url=or_null(STRING)),
+    credentials=dict.fromkeys(("token", "username", "password"), False),
+    actions={name: Action(each) for name, each in http.OPERATIONS.items()},
+    triggers={"webhook": _WEBHOOK},
+)
+
+
+def find(namespace: str, catalog: Actions) -> Connector | None:
+    for each in (AGENT, _HTTP, _TIME):
+        if each.namespace == namespace:
+            return each
+    provider = catalog.provider(namespace)
+    if provider is None or is_foreign(provider):
+        return None
+    actions = {name: Action(_operation(each, provider)) for name, each in provider.actions.items()}
+    version = versions.loose(str(provider.metadata.get("version")))
+    return Connector(namespace=namespace, version=version, actions=actions)
+
+
+def is_foreign(provider: Provider) -> bool:
+    return any(each.is_foreign for each in provider.actions.values())
+
+
+def contract(name: str, catalog: Actions) -> Contract | None:
+    namespace, _, own = name.rpartition(".")
+    provider = catalog.provider(namespace)
+    return provider.actions.get(own) if provider and not is_foreign(provider) else None
+
+
+def _operation(contract: Contract, provider: Provider) -> Operation:
+    description, arguments, result, errors = _TYPED.get(contract.name) or _untyped(contract, provider)
+    return Operation(
+        name=contract.name,
+        description=description,
+        writes=contract.effect != "read",
+        idempotency="none" if contract.effect == "write" else "inherent",
+        arguments=arguments,
+        result=result,
+        errors=errors,
+        contract=contract,
+    )
+
+
+def _untyped(contract: Contract, provider: Provider) -> tuple[str, Type, Type, None]:
+    fields = {name: ANY if each.required else or_null(ANY) for name, each in contract.parameters.items()}
+    told = provider.metadata.get("node_types", ())
+    summary = next(
+        (each["description"] for each in told if f"{provider.id}.{each['id']}" == contract.name), ""
+    )
+    return summary, Type("map", items=ANY if contract.is_open else None, fields=fields), ANY, None

@@ -1,0 +1,168 @@
+"""How manifests, overlays, samples and connections are got, and the shapes that they have in common."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.errors import Diagnostic, WorkflowCandidateError
+from perdure.languages import members
+from perdure.languages.members import Member
+from perdure.languages.report import Report
+from perdure.languages.workfile import codes
+from perdure.languages.workfile.manifests import versions
+from perdure.languages.workfile.types import literal
+
+INVALID, MISSING = "dependency.invalid", "dependency.missing"
+NAMESPACE = re.compile(r"[a-z][a-z0-9_-]*(\.[a-z][a-z0-9_-]*)*")
+NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+Fetch: TypeAlias = Callable[[str, Member], tuple[str, bytes]]
+"""From a path relative to the Workfile's folder to the file's logical path and bytes, which the run's
+snapshot then has. It raises WorkflowCandidateError, with `source.unreadable` for a file that is absent."""
+
+
+class Supplied(Struct, frozen=True, kw_only=True):
+    """What a test case or a deployment gives in place of files."""
+
+    manifests: list[Member] = []
+    overlays: list[Member] = []
+    connections: Member | None = None
+    previous_manifests: list[Member] = []
+    resolution: list[JsonObject] = []
+    """Each is {kind, namespace, outcome, version?, digest?}."""
+    is_test: bool = False
+    """Actions need no implementation and no credentials, and without `connections` no connection."""
+
+
+class Document(Struct, frozen=True):
+    root: Member
+    path: str = ""
+    """As `Fetch` takes it. Empty for one that has no file of its own."""
+
+    @property
+    def digest(self) -> str:
+        return exact.document_digest(literal(self.root.value))
+
+    def beside(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), path))
+
+
+class Unusable(Exception):
+    """A file is there but cannot be used, which has been reported."""
+
+
+class Files:
+    def __init__(self, fetch: Fetch, report: Report) -> None:
+        self._fetch = fetch
+        self.report = report
+        self._found: dict[str, Document | Unusable | None] = {}
+
+    def content(self, path: str, at: Member) -> tuple[str, bytes] | None:
+        """None for a file that is absent. Raises Unusable."""
+        try:
+            return self._fetch(path, at)
+        except WorkflowCandidateError as error:
+            if error.code == "source.unreadable":
+                return None
+            at.error(MISSING, error.diagnostic.message)
+            raise Unusable from None
+
+    def find(self, path: str, at: Member, name: str, code: str = INVALID) -> Document | None:
+        """None for a file that is absent. Raises Unusable. Messages call the document `name`."""
+        if path not in self._found:
+            try:
+                self._found[path] = self._load(path, at, name, code)
+            except Unusable as unusable:
+                self._found[path] = unusable
+        if isinstance(found := self._found[path], Unusable):
+            raise Unusable
+        return found
+
+    def require(self, path: str, at: Member, name: str) -> Document | None:
+        """None after reporting why."""
+        try:
+            if (found := self.find(path, at, name)) is None:
+                at.error(MISSING, f"{at.name} names the file {path}, which cannot be read")
+        except Unusable:
+            return None
+        return found
+
+    def adopt(self, member: Member, name: str) -> Member:
+        """One that was supplied, whose diagnostics would otherwise go to the report of its own file."""
+        return Member(member.value, name, member.position, self.report)
+
+    def _load(self, path: str, at: Member, name: str, code: str) -> Document | None:
+        if (found := self.content(path, at)) is None:
+            return None
+        try:
+            return Document(self.adopt(members.load(*found, self.report), name), path)
+        except WorkflowCandidateError as error:
+            fault = error.diagnostic
+            self.report.diagnostics.append(Diagnostic("error", code, fault.message, fault.location))
+            raise Unusable from None
+
+
+def is_mapping(member: Member, code: str, keys: Collection[str]) -> bool:
+    if not member.is_mapping:
+        member.error(code, f"{member.name} is a mapping, which takes {', '.join(keys)}")
+    member.refuse_others(code, keys)
+    return member.is_mapping
+
+
+def entries(section: Member, code: str, what: str) -> Iterator[tuple[str, Member]]:
+    """Of a mapping that may be left out."""
+    if not section.is_mapping and not section.is_absent:
+        section.error(code, f"{section.name} maps {what}")
+    return section.entries()
+
+
+def declarations(section: Member, what: str, keys: Collection[str]) -> Iterator[tuple[str, Member]]:
+    """A manifest's actions, triggers or filters."""
+    for name, each in entries(section, INVALID, f"names to {what}"):
+        if not NAME.fullmatch(name):
+            each.error(INVALID, f"{name!r} is no name, which is letters, digits and _")
+        elif is_mapping(each, INVALID, keys):
+            yield name, each
+
+
+def words(member: Member, code: str, what: str) -> dict[str, Member]:
+    """A list of them, or a mapping from each to what it means."""
+    if member.is_mapping:
+        return dict(member.entries())
+    return {(each.spelling() or "").strip(): each for each in member.listed(code, what)}
+
+
+def identity(root: Member, key: str) -> tuple[str, versions.Version | None]:
+    """A manifest's namespace and version."""
+    namespace = root[key].string() or ""
+    if namespace.partition(".")[0] in codes.RESERVED_NAMESPACES:
+        root[key].error(INVALID, f"the namespace {namespace} is reserved")
+    if (version := versions.version(root["version"].spelling() or "")) is None:
+        root["version"].error(INVALID, f"{root['version'].name} is a semantic version, such as 1.4.0")
+    return namespace, version
+
+
+def constraint(member: Member, code: str) -> versions.Constraint | None:
+    if member.is_absent:
+        return None
+    if (found := versions.constraint(member.spelling() or "")) is None:
+        member.error(code, f'{member.name} is a constraint, such as ^1.2, ~1.2.3, 1.4.0 or ">=1.2 <3"')
+    return found
+
+
+def samples(owner: Member, home: Document, files: Files, keys: Collection[str]) -> Iterator[Member]:
+    """Those under `sample` and `samples`, each of which is inline or the path of a file."""
+    if not owner["samples"].is_list and not owner["samples"].is_absent:
+        owner["samples"].error(INVALID, f"{owner['samples'].name} is a list")
+    for each in (*[owner["sample"]] * ("sample" in owner), *owner["samples"].items()):
+        if path := each.string():
+            if (found := files.require(home.beside(path), each, each.name)) is None:
+                continue
+            each = found.root
+        if is_mapping(each, INVALID, keys):
+            yield each

@@ -1,0 +1,199 @@
+"""Finds the one connector or filter package that owns a namespace, or reports why there is none.
+
+Every resolution has one of eight outcomes. A supplied record states one in place of the search.
+"""
+
+from perdure.definition.canonical import JsonObject
+from perdure.engine.catalog import Actions
+from perdure.languages.members import SUFFIXES, Member
+from perdure.languages.workfile.codes import Level
+from perdure.languages.workfile.manifests import built_in, compatibility, connectors, packages, uses, versions
+from perdure.languages.workfile.manifests.documents import INVALID, Document, Files, Supplied, Unusable
+from perdure.languages.workfile.manifests.records import Connector, Kind, Package
+from perdure.languages.workfile.manifests.uses import Use
+
+Owner = Connector | Package
+
+# For each outcome but `selected`: its code, whether the namespace's uses go unjudged, and its words.
+_OUTCOMES: dict[str, tuple[str | None, bool, str]] = {
+    "input_missing": (None, True, ""),
+    "no_owner": ("dependency.no_owner", False, "is not known"),
+    "no_match": ("dependency.no_match", False, "has no version that meets the constraint"),
+    "version_conflict": ("deployment.dependency", True, "is required in versions that exclude each other"),
+    "content_unavailable": ("deployment.dependency", True, "is pinned to content that is not available"),
+    "owner_conflict": ("dependency.conflict", False, "has more than one owner"),
+    "identity_conflict": ("dependency.conflict", False, "has different contents under one version"),
+}
+_KEY: dict[Kind, str] = {"connector": "connector", "filter-package": "filter_package"}
+_FOLDER: dict[Kind, str] = {"connector": "connectors", "filter-package": "filters"}
+
+
+class _Unresolved(Exception):
+    def __init__(self, outcome: str, detail: str = "") -> None:
+        self.outcome = outcome
+        self.detail = detail
+
+
+class Resolver:
+    def __init__(self, section: Member, files: Files, catalog: Actions, supplied: Supplied) -> None:
+        self._files = files
+        self._catalog = catalog
+        self._supplied = supplied
+        self._records = {(each.get("kind"), each.get("namespace")): each for each in supplied.resolution}
+        self._owners: dict[tuple[Kind, str], Owner | None] = {}
+        self.pins: dict[str, str] = {}
+        self.incomplete: set[Level] = set()
+        for each in supplied.manifests:
+            if not any(each[key].string() for key in _KEY.values()):
+                files.adopt(each, each.name).error(
+                    INVALID, "a manifest names its connector or filter_package"
+                )
+        # At once, so that a pin is verified whether or not a step relies on it.
+        for namespace, use in uses.read(section).items():
+            if self._settle(kind := self._kind(namespace, use), namespace, use) is None:
+                self._owners.update({(each, namespace): None for each in (_KEY if use.path else [kind])})
+
+    def resolve(self, kind: Kind, namespace: str, at: Member) -> Owner | None:
+        key = kind, namespace
+        return self._owners[key] if key in self._owners else self._settle(kind, namespace, Use(at))
+
+    def _settle(self, kind: Kind, namespace: str, use: Use) -> Owner | None:
+        owner = None
+        try:
+            owner = self._select(kind, namespace, use)
+        except Unusable:
+            pass
+        except _Unresolved as failure:
+            code, is_unjudged, words = _OUTCOMES[failure.outcome]
+            if is_unjudged:
+                self.incomplete |= {"resolved", "deployment"}
+            if code:
+                use.member.error(code, f"the {kind.replace('-', ' ')} {namespace} {words}{failure.detail}")
+            if failure.outcome == "no_owner":
+                return None  # As likely a slip of the pen, which is told wherever it is made.
+        if owner and owner.digest:
+            self.pins[f"{kind}:{namespace}"] = owner.digest
+        self._owners[kind, namespace] = owner
+        return owner
+
+    def _kind(self, namespace: str, use: Use) -> Kind:
+        for kind, key in _KEY.items():
+            try:
+                found = self._candidates(kind, namespace, use)
+            except Unusable:
+                return kind
+            if (kind, namespace) in self._records or any(key in each.root for each in found):
+                return kind
+        return "connector"
+
+    def _candidates(self, kind: Kind, namespace: str, use: Use) -> list[Document]:
+        if supplied := self._among(self._supplied.manifests, kind, namespace):
+            return supplied
+        paths = [use.path] if use.path else [f"{_FOLDER[kind]}/{namespace}{suffix}" for suffix in SUFFIXES]
+        return [found for path in paths if (found := self._files.find(path, use.member, namespace))]
+
+    def _among(self, given: list[Member], kind: Kind, namespace: str) -> list[Document]:
+        own = (each for each in given if each[_KEY[kind]].string() == namespace)
+        return [Document(self._files.adopt(each, namespace)) for each in own]
+
+    def _select(self, kind: Kind, namespace: str, use: Use) -> Owner | None:
+        record = self._records.get((kind, namespace))
+        exactly = _selected(record) if record else None
+        if use.constraint and use.constraint.is_contradictory:
+            raise _Unresolved("version_conflict", f": {use.constraint.text}")
+        pins = [each for each in (use.digest, record and record.get("digest")) if each]
+        if not (found := self._candidates(kind, namespace, use)):
+            return self._without_manifest(
+                kind, namespace, use, is_pinned=bool(pins), is_selected=bool(record)
+            )
+        if kind == "connector" and namespace in built_in.NAMESPACES:
+            raise _Unresolved("owner_conflict", ": it is built in, so a manifest needs another namespace")
+        document = _choose(found, use, exactly, pins)
+        before = len(self._files.report.diagnostics)
+        owner = self._read(kind, namespace, document, sampled=True)
+        if owner is None or len(self._files.report.diagnostics) > before:
+            return None
+        earlier = self._among(self._supplied.previous_manifests, kind, namespace)
+        if use.previous and (named := self._files.require(use.previous, use.member["previous"], namespace)):
+            earlier.append(named)
+        for each in earlier:
+            self._compare(kind, each, owner, document.root["version"])
+        return owner
+
+    def _without_manifest(
+        self, kind: Kind, namespace: str, use: Use, *, is_pinned: bool, is_selected: bool
+    ) -> Owner | None:
+        if is_pinned:
+            raise _Unresolved("content_unavailable", f": {use.path or 'its manifest'} cannot be read")
+        if use.path:
+            self._files.require(use.path, use.member, namespace)
+            return None
+        if kind == "connector" and (found := built_in.find(namespace, self._catalog)):
+            if use.constraint and not (found.version and use.constraint.allows(found.version)):
+                raise _Unresolved(
+                    "no_match", f" {use.constraint.text}: it is {found.version or 'not SemVer'}"
+                )
+            return found
+        if is_selected:
+            raise _Unresolved("content_unavailable")
+        raise _Unresolved("no_owner", self._advice(kind, namespace))
+
+    def _advice(self, kind: Kind, namespace: str) -> str:
+        known = [name for (each, name), owner in self._owners.items() if each == kind and owner]
+        known += [name for each in self._supplied.manifests if (name := each[_KEY[kind]].string())]
+        if kind == "connector":
+            if self._catalog.provider(namespace):
+                return " to Workfiles: it is a provider of FreshForge's, which only graphs can use"
+            known += [*built_in.NAMESPACES, *(each.id for each in self._catalog.providers())]
+        near = self._files.report.suggestion(namespace, known)
+        return near or f"; put its manifest at {_FOLDER[kind]}/{namespace}.yaml, or name it under `uses`"
+
+    def _read(self, kind: Kind, namespace: str, document: Document, *, sampled: bool) -> Owner | None:
+        if (named := document.root[_KEY[kind]]).string() != namespace:
+            named.error(INVALID, f"the manifest of {namespace} begins with `{_KEY[kind]}: {namespace}`")
+            return None
+        read = connectors.read if kind == "connector" else packages.read
+        return read(document, self._files, sampled=sampled)
+
+    def _compare(self, kind: Kind, earlier: Document, new: Owner, at: Member) -> None:
+        before = len(at.report.diagnostics)
+        old = self._read(kind, new.namespace, earlier, sampled=False)
+        if not (old and old.version and new.version) or len(at.report.diagnostics) > before:
+            return
+        if old.version > new.version:
+            at.error(
+                INVALID, f"{new.namespace} {new.version} is older than its previous version, {old.version}"
+            )
+        elif old.version.numbers[0] == new.version.numbers[0]:
+            for each in compatibility.breaks(old, new):
+                at.error(INVALID, f"{new.namespace} {new.version} breaks with {old.version}: {each}")
+
+
+def _selected(record: JsonObject) -> versions.Version:
+    """The version that a record selects. Any other outcome is raised."""
+    outcome = record.get("outcome")
+    if outcome == "selected" and (version := versions.version(str(record.get("version")))):
+        return version
+    raise _Unresolved(outcome if outcome in _OUTCOMES else "input_missing")
+
+
+def _choose(found: list[Document], use: Use, exactly: versions.Version | None, pins: list[str]) -> Document:
+    """The highest version that is allowed. One with no proper version is chosen, for its reader to refuse."""
+    by_version: dict[versions.Version, Document] = {}
+    for each in found:
+        if (version := versions.version(each.root["version"].spelling() or "")) is None:
+            return each
+        if (other := by_version.setdefault(version, each)) is not each and other.digest != each.digest:
+            raise _Unresolved("identity_conflict", f", {version}")
+    if len(by_version) > 1 and found[0].path:
+        raise _Unresolved("owner_conflict", f": {' and '.join(each.path for each in found)}")
+    if exactly and exactly not in by_version:
+        raise _Unresolved("content_unavailable", f": version {exactly}")
+    offered = [exactly] if exactly else sorted(by_version, reverse=True)
+    if use.constraint and not any(map(use.constraint.allows, offered)):
+        raise _Unresolved("no_match", f" {use.constraint.text}: it is {' or '.join(map(str, offered))}")
+    allowed = [by_version[each] for each in offered if not use.constraint or use.constraint.allows(each)]
+    for each in allowed:
+        if all(pin == each.digest for pin in pins):
+            return each
+    raise _Unresolved("content_unavailable", f": its manifest has the digest {allowed[0].digest}")

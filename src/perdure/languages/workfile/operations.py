@@ -1,0 +1,61 @@
+"""An action as a Workfile sees it: typed, and bound to a connection."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.engine.catalog import Contract
+from perdure.engine.requests import Effect
+from perdure.languages.workfile.types import Type
+
+
+class Refusal(Exception):
+    """The other side's answer is a failure."""
+
+    def __init__(
+        self, code: str, message: str, details: Value = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+        self.retry_after = retry_after
+
+
+class Endpoint(Protocol):
+    """How an action is an HTTP exchange. Both methods are pure, and may raise Fault."""
+
+    def request(self, arguments: dict[str, Value], *, dry_run: bool) -> JsonObject:
+        """For `connectors.web`. It holds only text and flags, and names variables in place of credentials."""
+
+    def result(self, arguments: dict[str, Value], response: JsonObject) -> Value:
+        """Raises Refusal. Its caller checks the value against the action's type."""
+
+
+class Operation(Struct, frozen=True, kw_only=True):
+    name: str
+    writes: bool
+    idempotency: Literal["inherent", "keyed", "none"]
+    arguments: Type
+    """A map."""
+    result: Type
+    errors: tuple[str, ...] | None = None
+    """The codes with which it may fail, where they are all known. One may end in `.*`."""
+    description: str = ""
+    connection: str | None = None
+    pin: str | None = None
+    """The digest of its manifest."""
+    delegates_dry_run: bool = False
+    """A write that the other side can rehearse, so a dry run sends it."""
+    endpoint: Endpoint | None = None
+    contract: Contract | None = None
+    """Of the catalog's action that carries it out. With neither this nor an endpoint, it is `time.now`, or
+    has no implementation and can only be tested."""
+    function: str | None = None
+    """MODULE:NAME, where a manifest has `python.call` carry it out."""
+
+    @property
+    def effect(self) -> Effect:
+        return "read" if not self.writes else "write" if self.idempotency == "none" else "safe"

@@ -1,0 +1,120 @@
+"""`action` steps: the request that an operation turns into."""
+
+import functools
+
+from msgspec.structs import replace
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.engine.catalog import SHELL
+from perdure.engine.requests import Action, Program, StepId
+from perdure.errors import Position
+from perdure.languages import actions
+from perdure.languages.workfile.expressions.signatures import Fault
+from perdure.languages.workfile.operations import Endpoint, Operation, Refusal
+from perdure.languages.workfile.running.attempts import Attempts
+from perdure.languages.workfile.running.deadlines import Deadline
+from perdure.languages.workfile.running.failures import Suppressed
+from perdure.languages.workfile.running.frames import Frame, encoded, fault
+from perdure.languages.workfile.syntax import Act, Invocation, Step
+
+_MAY_BE_IDEMPOTENT = SHELL, "python.call", "http.request"
+
+
+def act(step: Step, kind: Act, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+    if kind.source:
+        source = yield from _invoked(kind.source, step, f"{path}.(source)", frame, deadline, reconciles=False)
+        frame = frame.seeing({"source": source})
+    return (yield from _invoked(kind.invocation, step, path, frame, deadline))
+
+
+def invoke(
+    operation: Operation,
+    arguments: dict[str, Value],
+    step: Step,
+    path: str,
+    frame: Frame,
+    deadline: Deadline,
+    *,
+    reconciles: bool = True,
+) -> Program[Value]:
+    options = frame.run.options
+    if options.dry_run and operation.writes and not operation.delegates_dry_run:
+        raise Suppressed(
+            f"{operation.name} {encoded(arguments, 'the arguments', step.member.position)[:500]}"
+        )
+    action = _request(operation, arguments, StepId(path), step.member.position, dry_run=options.dry_run)
+    is_safe = operation.name in _MAY_BE_IDEMPOTENT and arguments.get("idempotent")
+    timeout = options.fetch_timeout if operation.endpoint else options.exec_timeout
+    action = replace(
+        action, name=operation.name, effect="safe" if is_safe else operation.effect, timeout=timeout
+    )
+    return (yield from Attempts(action, operation.result, step, frame, reconciles=reconciles).run(deadline))
+
+
+def _invoked(
+    invocation: Invocation,
+    step: Step,
+    path: str,
+    frame: Frame,
+    deadline: Deadline,
+    *,
+    reconciles: bool = True,
+) -> Program[Value]:
+    assert invocation.operation is not None
+    arguments = frame.value(invocation.arguments, invocation.operation.arguments)
+    return invoke(invocation.operation, arguments, step, path, frame, deadline, reconciles=reconciles)
+
+
+def _request(
+    operation: Operation, arguments: dict[str, Value], step: StepId, position: Position, *, dry_run: bool
+) -> Action:
+    text, contract = encoded(arguments, "an action's arguments", position), operation.contract
+    asked: JsonObject = {"call": operation.name, "with": text}
+    if operation.connection:
+        asked["connection"] = operation.connection
+    if endpoint := operation.endpoint:
+        try:
+            asked["request"] = endpoint.request(arguments, dry_run=dry_run)
+        except Fault as error:
+            raise fault(error.code, f"{operation.name}: {error.message}", position) from None
+        context = functools.partial(_answered, endpoint, arguments)
+        return Action(step, "http", "", asked, "read", position, captured=("value", "error"), context=context)
+    if contract is None:
+        return Action(step, "clock" if operation.name == "time.now" else "call", "", asked, "read", position)
+    is_ours = operation.name in _MAY_BE_IDEMPOTENT
+    given = {
+        key: value
+        for key, value in arguments.items()
+        if not is_ours or (key != "idempotent" and value is not None)
+    }
+    if operation.function:
+        given = {"function": operation.function, "kwargs": given}
+    modes = (
+        dict.fromkeys(actions.STREAMS, "capture")
+        if contract.name == SHELL
+        else {"stdout": "aside", "stderr": "show"}
+    )
+    action = actions.request(step, contract, given, position, modes, {})
+    return (
+        action
+        if contract.name == SHELL
+        else replace(action, arguments=action.arguments | {"with": exact.encode(given)})
+    )
+
+
+def _answered(endpoint: Endpoint, arguments: dict[str, Value], response: JsonObject) -> JsonObject:
+    """What is recorded of a response."""
+    is_accepted = 200 <= response["status"] < 300
+    try:
+        return {"value": exact.encode(endpoint.result(arguments, response))}
+    except Refusal as refusal:
+        told = {"details": exact.encode(refusal.details), "retry_after": refusal.retry_after}
+        error = {"code": refusal.code, "message": refusal.message} | told
+    except Fault as error_in_result:
+        error = {
+            "code": "flow.invalid_result",
+            "message": f"The response is not as expected: {error_in_result.message}",
+        }
+    return {"error": error | {"took_effect": is_accepted}}

@@ -1,0 +1,251 @@
+"""One invocation of an action, through its attempts to a result. This is the promise, for Workfiles.
+
+    the outcome is unknown of    while attempts are left    once they are spent
+    a read                       again                      fails
+    an idempotent write          again, with its key        `on_unknown`
+    any other write              `on_unknown`               `on_unknown`
+
+That the runner was stopped costs a read no attempt, nor a write that has no `retry` to say how many it gets.
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.engine import withheld
+from perdure.engine.policy import AMBIGUOUS, ask_operator
+from perdure.engine.requests import (
+    Action,
+    Cancelled,
+    Done,
+    Dropped,
+    Failed,
+    Note,
+    Outcome,
+    Program,
+    StepError,
+    Unknown,
+)
+from perdure.languages import actions
+from perdure.languages.workfile import types
+from perdure.languages.workfile.running.deadlines import Deadline
+from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure
+from perdure.languages.workfile.running.frames import Frame, untried
+from perdure.languages.workfile.running.retrying import Budget
+from perdure.languages.workfile.syntax import Reconcile, Step
+from perdure.languages.workfile.types import BOOL, Misfit, Type
+
+# After these the service has not said what became of an earlier request with the same key.
+_UNDECIDED = 408, 409, 425, 429
+
+
+class Attempts:
+    def __init__(
+        self, action: Action, result: Type, step: Step, frame: Frame, *, reconciles: bool = True
+    ) -> None:
+        self._policy = (
+            "halt" if isinstance(step.on_unknown, Reconcile) and not reconciles else step.on_unknown
+        )
+        self._budget = Budget(step.retry, action.step.path, step.member.position)
+        self._action = replace(
+            action,
+            step=replace(action.step, attempt=0),
+            timeout=self._budget.retry.timeout or action.timeout,
+            terms={"result": types.to_json(result), "halts": self._policy == "halt"},
+        )
+        self._result = result
+        self._frame = frame
+        self._has_retry = step.retry is not None
+        self._is_counted = action.effect == "write" or (action.effect == "safe" and self._has_retry)
+        self._doubt: Failure | None = None
+        """Why it is not known whether the write has happened."""
+        self._late: Outcome | None = None
+        self._was_free = False
+        self._rounds = 0
+
+    def run(self, deadline: Deadline) -> Program[Value]:
+        try:
+            while True:
+                try:
+                    return (yield from deadline.race(self._attempts()))
+                except Failure as failure:
+                    if failure is deadline.failure and isinstance(self._late, Done):
+                        return self._checked(lambda: self._value(self._late))
+                    if self._doubt is None:
+                        raise
+                    is_over = failure is deadline.failure
+                if settled := (yield from self._unknown()):
+                    return settled.value
+                if is_over or (self._budget.is_spent and not self._was_free):
+                    message = f"{self._action.name} did not take effect, and there is no attempt left"
+                    raise deadline.failure or self._failure("flow.attempts_exhausted", message)
+                self._budget.used -= self._was_free
+        except Cancelled:
+            if self._doubt or (self._action.effect == "write" and isinstance(self._late, Done)):
+                yield from self._leave_in_doubt()
+            raise
+
+    def _attempts(self) -> Program[Value]:
+        budget = self._budget
+        while True:
+            action = self._action = replace(self._action, step=self._action.step.next_attempt())
+            try:
+                outcome = yield action
+            except Cancelled as cancelled:
+                self._late = cancelled.reply if isinstance(cancelled.reply, Done) else None
+                if isinstance(cancelled.reply, Unknown) and action.effect != "read":
+                    self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
+                raise
+            was_stopped = isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal")
+            if was_stopped and action.effect != "read":
+                self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
+            if isinstance(outcome, Dropped) or (was_stopped and not self._is_counted):
+                continue
+            budget.used += 1
+            self._was_free = was_stopped and not self._has_retry
+            try:
+                return self._checked(lambda: self._value(outcome))  # noqa: B023
+            except Failure as failure:
+                if failure.code == AMBIGUOUS and action.effect != "read":
+                    self._doubt = failure
+                elif not isinstance(outcome, Failed) and not _is_undecided(failure):
+                    self._doubt = None
+                may_repeat = action.effect == "safe" and not budget.is_spent
+                if not (may_repeat if failure is self._doubt else budget.allows(failure)):
+                    raise
+                yield from budget.pause(failure)
+
+    def _unknown(self) -> Program[Done | None]:
+        """The result, or None where it has been found out that nothing happened."""
+        action, doubt, policy = self._action, self._doubt, self._policy
+        assert doubt is not None
+        if isinstance(policy, Reconcile):
+            try:
+                settled = yield from self._reconcile(policy)
+                self._doubt = None
+                return settled
+            except Failure as failure:
+                told = f"{untried(action.step.path)} could not be reconciled: {failure.message}\n"
+                yield Note("aside", "aside", told, failure.position)
+        elif policy != "halt":
+            yield from self._leave_in_doubt(quietly=True)
+            message = f"{doubt.message}, and may or may not have taken effect"
+            if policy == "abort":
+                raise Abort(AMBIGUOUS, message, action.position).of(action.step)
+            raise self._failure(AMBIGUOUS, message, doubt.cause, is_final=True)
+        yield Note("aside", "aside", f"{untried(action.step.path)}: {doubt.message}\n", action.position)
+        try:
+            decided = yield from ask_operator(action, AMBIGUOUS)
+        except StepError as error:
+            self._doubt = None
+            raise self._failure(error.code, error.message, is_final=True) from None
+        self._doubt = None
+        return Done(self._checked(lambda: self._value(decided)))
+
+    def _reconcile(self, policy: Reconcile) -> Program[Done | None]:
+        self._rounds += 1
+        mark = f"@{self._rounds}" * (self._rounds > 1)
+        frame = self._frame.inside(f"{self._action.step.path}.(reconcile){mark}.")
+        yield from frame.run.run_body(policy.body, frame)
+        if not frame.value(policy.happened, BOOL):
+            return None
+        result = frame.partly(policy.body.result) if policy.body.result else None
+        return Done(result if result is SUPPRESSED else self._checked(lambda: result))
+
+    def _leave_in_doubt(self, *, quietly: bool = False) -> Program[None]:
+        path = untried(self._action.step.path)
+        if self._action.effect == "write":
+            self._frame.run.doubts.append(path)
+        if not quietly:
+            told = f"warning: step {path} was cut off, and may or may not have taken effect\n"
+            yield Note("aside", "aside", told, self._action.position)
+
+    def _checked(self, result: Callable[[], Value]) -> Value:
+        """A write has happened by now, so a result that is of no use is no reason to repeat it."""
+        try:
+            value = result()
+            return types.conform(value, self._result, "the result", closed=False)
+        except (Misfit, _Unreadable) as error:
+            if isinstance(error, Misfit):
+                withheld.require(value)
+            message = f"{self._action.name} broke its contract: {error}"
+            raise self._spoilt(self._failure("flow.invalid_result", message)) from None
+
+    def _spoilt(self, failure: Failure) -> Failure:
+        if self._action.effect == "write":
+            failure.is_final = True
+            self._frame.run.doubts.append(untried(self._action.step.path))
+        return failure
+
+    def _value(self, outcome: Outcome | None) -> Value:
+        action = self._action
+        if isinstance(outcome, Failed):
+            raise self._failure(outcome.code, outcome.message)
+        if isinstance(outcome, Unknown):
+            raise self._cut_short(outcome)
+        assert isinstance(outcome, Done)
+        result: JsonObject = outcome.value
+        if "signal" in result or result.get("cutOff"):
+            raise self._failure(
+                AMBIGUOUS, f"{action.name} was ended by {result.get('signal', 'its own exit')}"
+            )
+        if error := result.get("error"):
+            failure = self._failure(error["code"], error["message"], _decoded(error.get("details", "null")))
+            failure.retry_after = error.get("retry_after")
+            raise self._spoilt(failure) if error.get("took_effect") else failure
+        if "value" in result:
+            return _decoded(result["value"])
+        if "now" in result:
+            return _instant(result["now"])
+        told = {"exit_code": result["exitCode"], "stdout": result["stdout"], "stderr": result["stderr"]}
+        if result["exitCode"]:
+            raise self._failure(
+                "shell.exit", actions.command_failure("Command failed", action, result, quoting=True), told
+            )
+        return told
+
+    def _cut_short(self, outcome: Unknown) -> Failure:
+        action, partial = self._action, outcome.partial
+        why = {
+            "timeout": "timed out" + (f" after {action.timeout:g}s" if action.timeout else ""),
+            "limit": f"was stopped: {partial.get('limit')}",
+            "lost": f"got no answer: {partial.get('reason')}",
+        }.get(outcome.cause, "was cut off")
+        is_plain = action.effect == "read" and outcome.cause in ("timeout", "limit")
+        failure = self._failure(
+            f"flow.{outcome.cause}" if is_plain else AMBIGUOUS,
+            f"{action.name} {why}",
+            _decoded(partial.get("details", "null")),
+        )
+        failure.retry_after = partial.get("retry_after")
+        return failure
+
+    def _failure(self, code: str, message: str, details: Value = None, *, is_final: bool = False) -> Failure:
+        failure = Failure(code, message, self._action.position, details)
+        failure.step, failure.is_final = self._action.step.path, is_final
+        return failure
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def _decoded(text: str) -> Value:
+    try:
+        return exact.decode(text)
+    except ValueError as error:
+        withheld.require(text)
+        raise _Unreadable(error) from None
+
+
+def _instant(milliseconds: int) -> Value:
+    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
+
+
+def _is_undecided(failure: Failure) -> bool:
+    status = failure.cause.get("status") if isinstance(failure.cause, dict) else None
+    return isinstance(status, int) and (status in _UNDECIDED or status >= 500)

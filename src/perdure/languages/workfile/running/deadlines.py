@@ -1,0 +1,49 @@
+"""A step's `timeout`."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from perdure.definition.exact import Value
+from perdure.engine.branches import ended
+from perdure.engine.requests import Branch, Join, Program, Spawn, Stop, Timer
+from perdure.languages.workfile.running.failures import Failure
+
+T = TypeVar("T")
+
+
+class Deadline:
+    """One timer for all of a step's work. Between two races, as while the step is held, it cuts nothing off.
+
+    Whoever races must be `apart`, so that the timer is given up with them.
+    """
+
+    def __init__(self, timer: Timer | None, what: str = "The step") -> None:
+        self._timer = timer
+        self._what = what
+        self._alarm: Branch | None = None
+        self.failure: Failure | None = None
+        """What it has raised."""
+        self.fallback: Callable[[], Value] | None = None
+        """What the step gives in place of failing."""
+
+    def race(self, program: Program[T]) -> Program[T]:
+        if (timer := self._timer) is None:
+            return (yield from program)
+        alarm = self._alarm = self._alarm or (yield Spawn(sleep(timer)))
+        if not alarm.ended:
+            work: Branch = yield Spawn(program)
+            while not (work.ended or alarm.ended):
+                yield Join()
+            if work.ended:
+                value: T = work.result()
+                return value
+            yield Stop(work)
+            yield from ended(work)
+        self.failure = Failure(
+            "flow.timeout", f"{self._what} timed out after {timer.seconds:g}s", timer.position
+        )
+        raise self.failure.of(timer.step)
+
+
+def sleep(timer: Timer) -> Program[None]:
+    yield timer

@@ -1,0 +1,54 @@
+"""How a step ends other than well."""
+
+from perdure.definition.exact import Value
+from perdure.engine.requests import StepError
+from perdure.errors import Position
+
+
+class Failure(StepError):
+    """An ordinary one, which policy may handle. Its `cause` is `error.details`."""
+
+    def __init__(self, code: str, message: str, position: Position | None, details: Value = None) -> None:
+        super().__init__(code, message, position, details)
+        self.origin: str | None = None
+        """The path of the innermost step that it failed."""
+        self.is_fault = False
+        """An expression of this very run has no value. That is the author's mistake, so no retry helps, and
+        only a handler that names the code takes it."""
+        self.is_final = False
+        """Trying again might repeat a write."""
+        self.retry_after: float | None = None
+
+    @classmethod
+    def of_other(cls, error: StepError) -> "Failure":
+        failure = cls(
+            error.code, error.message, error.position, error.cause if isinstance(error, Failure) else None
+        )
+        failure.step, failure.note = error.step, error.note
+        return failure
+
+
+class Abort(StepError):
+    """Fails the run, past every handler."""
+
+
+class Stopped(StepError):
+    """Ends the run as a success, past every handler."""
+
+    def __init__(self, path: str, reason: str | None, result: dict[str, Value]) -> None:
+        super().__init__("flow.stopped", f"Stopped at {path}")
+        self.path = path
+        self.reason = reason
+        self.result = result
+
+
+class Suppressed(StepError):
+    """In a dry run, a step is a write or depends on one. It goes no further than that step."""
+
+    def __init__(self, what: str = "") -> None:
+        super().__init__("flow.suppressed", "Suppressed by the dry run")
+        self.what = what and f": {what}"
+
+
+SUPPRESSED = object()
+"""What such a step binds, which is not null."""

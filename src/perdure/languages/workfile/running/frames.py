@@ -1,0 +1,157 @@
+"""Where a step runs, and the evaluation of its terms there."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from perdure import limits
+from perdure.definition import exact
+from perdure.definition.exact import Value
+from perdure.engine import withheld
+from perdure.engine.places import Places
+from perdure.engine.requests import Program
+from perdure.errors import Position
+from perdure.languages.options import Options
+from perdure.languages.workfile.expressions import Text
+from perdure.languages.workfile.expressions.signatures import Fault, Filter
+from perdure.languages.workfile.expressions.tree import Path
+from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Suppressed
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
+from perdure.languages.workfile.types import ANY, DURATION, Misfit, Type, conform
+
+if TYPE_CHECKING:
+    from perdure.languages.workfile.syntax import Body
+
+
+class Run(Struct, kw_only=True):
+    options: Options
+    places: Places
+    filters: Mapping[str, Filter]
+    above: str
+    """For a child run, the path of its call and a dot."""
+    run_body: Callable[["Body", "Frame"], Program[None]]
+    doubts: list[str] = []
+    """The writes that may have happened and have no result, by path."""
+    steps: int = 0
+
+
+class Frame(Struct, frozen=True):
+    run: Run
+    prefix: str
+    """Of its steps' paths."""
+    bindings: ChainMap[str, Value]
+    """The first map has those of its own steps."""
+
+    @property
+    def own(self) -> dict[str, Value]:
+        return dict(self.bindings.maps[0])
+
+    def inside(self, prefix: str, **given: Value) -> "Frame":
+        return Frame(self.run, prefix, ChainMap({}, *[given] * bool(given), *self.bindings.maps))
+
+    def seeing(self, given: dict[str, Value]) -> "Frame":
+        return Frame(self.run, self.prefix, ChainMap(self.bindings.maps[0], given, *self.bindings.maps[1:]))
+
+    def gives(self, body: "Body") -> Value:
+        """Once the body's steps have run here."""
+        return self.own if body.result is None else self.partly(body.result)
+
+    def value(self, term: Term, wanted: Type = ANY, *, filling: bool = False) -> Value:
+        """Raises Suppressed, or a Failure that is a fault."""
+        value = self._value(term)
+        try:
+            return value if wanted is ANY else conform(value, wanted, term.member.name, filling=filling)
+        except Misfit as misfit:
+            withheld.require(value)
+            raise fault("fault.type", str(misfit), term.member.position) from None
+
+    def partly(self, term: Term) -> Value:
+        """What is suppressed stays so, member by member."""
+        if isinstance(term, Members) and self.run.options.dry_run:
+            return {key: self.partly(each) for key, each in term.members.items()}
+        try:
+            return self._value(term)
+        except Suppressed:
+            return SUPPRESSED
+
+    def seconds(self, term: Term) -> float:
+        length: timedelta = self.value(term, DURATION)
+        return max(length.total_seconds(), 0)
+
+    def evaluate(self, text: Text) -> Value:
+        """Raises Fault."""
+        if self.run.options.dry_run and any(is_suppressed(self._at(path)) for path in text.references):
+            raise Suppressed
+        if not text.is_plain and withheld.is_any_made():
+            withheld.require([self._at(path) for path in text.references])
+        return text.evaluate(self.bindings, self.run.filters)
+
+    def _value(self, term: Term) -> Value:
+        if isinstance(term, Fixed):
+            return term.value
+        if isinstance(term, Members):
+            return {key: self._value(each) for key, each in term.members.items()}
+        if isinstance(term, Items):
+            return [self._value(each) for each in term.items]
+        assert isinstance(term, Computed)
+        try:
+            return self.evaluate(term.text)
+        except Fault as error:
+            source = " ".join(term.text.source.split())
+            shown = source if len(source) <= 120 else source[:119] + "…"
+            raise fault(error.code, f"{error.message}, in {shown}", term.member.position) from None
+
+    def _at(self, path: Path) -> Value:
+        """As far as the path leads."""
+        value = self.bindings.get(str(path[0]))
+        for key in path[1:]:
+            if isinstance(value, dict | list):
+                try:
+                    value = value[key]  # type: ignore[index]
+                except (LookupError, TypeError):
+                    return None
+        return value
+
+
+def fault(code: str, message: str, position: Position | None, details: Value = None) -> Failure:
+    failure = Failure(code, message, position, details)
+    failure.is_fault = True
+    return failure
+
+
+def untried(path: str) -> str:
+    return re.sub(r"@\d+", "", path) if "@" in path else path
+
+
+def is_suppressed(value: Value) -> bool:
+    """Whether any part of it is."""
+    seen, stack = set(), [value]
+    while stack:
+        if (item := stack.pop()) is SUPPRESSED:
+            return True
+        if isinstance(item, dict | list) and id(item) not in seen:
+            seen.add(id(item))
+            stack += item.values() if isinstance(item, dict) else item
+    return False
+
+
+def encoded(value: Value, what: str, position: Position | None) -> str:
+    """For the journal. A value that shares its parts may be far larger as text than it is in memory."""
+    size, level = 0, [value]
+    for _ in range(limits.DATA_DEPTH + 1):
+        below: list[Value] = []
+        for item in level:
+            size += len(item) if isinstance(item, str | list | dict) else 1
+            if size > limits.VALUE_BYTES:
+                raise fault(
+                    "fault.limit", f"{what} is larger than {limits.size(limits.VALUE_BYTES)}", position
+                )
+            if isinstance(item, dict | list):
+                below += item.values() if isinstance(item, dict) else item
+        if not (level := below):
+            return exact.encode(value)
+    raise fault("fault.limit", f"{what} nests more than {limits.DATA_DEPTH} deep", position)

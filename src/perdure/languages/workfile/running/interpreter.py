@@ -1,0 +1,116 @@
+"""Runs a Workfile, as a run of its own or as a child."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.engine import withheld
+from perdure.engine.branches import within
+from perdure.engine.places import Places
+from perdure.engine.policy import perform
+from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
+from perdure.languages.options import Options
+from perdure.languages.workfile.expressions import Text
+from perdure.languages.workfile.expressions.signatures import Filter
+from perdure.languages.workfile.running import waiting
+from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Stopped, Suppressed
+from perdure.languages.workfile.running.frames import Frame, Run, encoded, is_suppressed
+from perdure.languages.workfile.running.steps import run_body
+from perdure.languages.workfile.syntax import Body, Document, parts
+from perdure.languages.workfile.types import STRING, TIMESTAMP, Misfit, conform, record
+
+_ABOUT = record(id=STRING, started_at=TIMESTAMP)
+
+
+class Interpreter:
+    def __init__(
+        self,
+        document: Document,
+        filters: Mapping[str, Filter],
+        options: Options,
+        places: Places,
+        path: str = "",
+    ) -> None:
+        """`path` is that of the step which calls it, if one does."""
+        self._document = document
+        self._path = path
+        run = Run(
+            options=options, places=places, filters=filters, above=path and f"{path}.", run_body=run_body
+        )
+        self._given: dict[str, Value] = {}
+        self.frame = Frame(run, "", ChainMap({}, self._given))
+        self.stop: Stopped | None = None
+
+    def root(self, inputs: dict[str, Value]) -> Program[JsonObject]:
+        program, seconds = self._outputs(inputs), self.frame.run.options.timeout
+        try:
+            outputs = (
+                yield from within(Timer(StepId("$timeout"), seconds), program, "The run")
+                if seconds
+                else program
+            )
+            text = encoded(shown(outputs), "the outputs", self._document.outputs.member.position)
+        except StepError as error:
+            if isinstance(error, Failure) and error.origin:
+                error.message = f"Step {error.origin} failed ({error.code}): {error.message}"
+            if doubts := [each for each in self.frame.run.doubts if each != error.step]:
+                error.message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
+            raise
+        yield Note("outputs", "outputs", text + "\n")
+        stop = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
+        return {"value": text, "facts": {"exact": True} | stop}
+
+    def child(self, arguments: dict[str, Value]) -> Program[Value]:
+        try:
+            inputs = conform(arguments, self._document.inputs, "inputs")
+        except Misfit as misfit:
+            withheld.require(arguments)
+            raise Failure("call.arguments", str(misfit), None) from None
+        return (yield from self._outputs(inputs))
+
+    def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
+        document, frame = self._document, self.frame
+        self._given |= {"inputs": inputs, "trigger": self._trigger(), "run": (yield from self._about())}
+        declared = dict.fromkeys(document.outputs.members)
+        try:
+            if isinstance(document.main, Body):
+                yield from run_body(document.main, frame)
+            else:
+                frame = self.frame = yield from waiting.run_machine(document.main, frame)
+        except Stopped as stop:
+            self.stop = stop
+            # A caller may read any of the outputs, so there those that a stop leaves out are null.
+            return (declared if self._path else {}) | stop.result
+        except Suppressed:
+            return dict.fromkeys(declared, SUPPRESSED)
+        outputs: dict[str, Value] = frame.partly(document.outputs)
+        return outputs
+
+    def _trigger(self) -> dict[str, Value]:
+        name, text = self.frame.run.options.trigger or (None, "null")
+        try:
+            return {"name": name} | {
+                each.name: conform(exact.decode(text), each.payload, "the trigger's payload", closed=False)
+                if each.name == name
+                else None
+                for each in self._document.triggers
+            }
+        except Misfit as misfit:
+            raise Failure("flow.invalid_result", str(misfit), None) from None
+
+    def _about(self) -> Program[dict[str, Value]]:
+        """Recorded, so that a fork keeps the values that its inherited steps were given."""
+        about: dict[str, Value] = {"dry_run": self.frame.run.options.dry_run}
+        paths = (path for text in parts(self._document, Text) for path in text.references)
+        if any(path[0] == "run" and path[1:2] != ("dry_run",) for path in paths):
+            told = yield from perform(Action(StepId("$run"), "run", "run", {}, "read"))
+            about |= conform(exact.decode(told["value"]), _ABOUT, "run")
+            about["id"] += f"/{self._path}" * bool(self._path)
+        return about
+
+
+def shown(outputs: dict[str, Value]) -> dict[str, Value]:
+    """An output of which any part is suppressed is null."""
+    return {name: None if is_suppressed(value) else value for name, value in outputs.items()}

@@ -1,0 +1,144 @@
+"""A step's policy, whatever its kind. From the outside in: `when`, `on_fail`, `catch`, `timeout`, `retry`."""
+
+from perdure import limits
+from perdure.definition.exact import Value
+from perdure.engine.branches import apart
+from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Timer
+from perdure.languages.workfile import STEP_NOTE, codes
+from perdure.languages.workfile.running import acting, agents, constructs, waiting
+from perdure.languages.workfile.running.deadlines import Deadline
+from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed
+from perdure.languages.workfile.running.frames import Frame, fault, untried
+from perdure.languages.workfile.running.retrying import Budget
+from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Step, WaitFor
+from perdure.languages.workfile.types import BOOL, Misfit, conform
+
+_PAUSE_EVERY = 64
+
+
+def run_body(body: Body, frame: Frame) -> Program[None]:
+    """Binds each step's result in the frame."""
+    run, own = frame.run, frame.bindings.maps[0]
+    for step in body.steps:
+        run.steps += 1
+        if run.steps % _PAUSE_EVERY == 0:
+            yield Pause()
+        if run.steps > limits.WORKFILE_STEPS:
+            raise Abort(
+                "flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position
+            )
+        own[step.id] = yield from _step(step, frame.prefix + step.id, frame)
+
+
+def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
+    def ended(outcome: str, code: str | None = None) -> Note:
+        told = {"outcome": outcome} | ({"code": code} if code else {})
+        return Note(STEP_NOTE, untried(path), None, step.member.position if code else None, told)
+
+    try:
+        try:
+            if step.when and not frame.value(step.when, BOOL):
+                yield ended("skipped")
+                return None
+            value, code = (yield from _timed(step, path, frame)), None
+        except Failure as failure:
+            failure.origin = failure.origin or untried(path)
+            if (handler := next((each for each in step.catch if _takes(each, failure)), None)) is None:
+                raise
+            value, code = (yield from _handled(handler, failure, step, path, frame)), failure.code
+    except Suppressed as suppressed:
+        yield ended("suppressed")
+        yield Note("aside", "aside", f"Step {untried(path)} is suppressed{suppressed.what}\n")
+        return SUPPRESSED
+    except (Failure, Abort) as failure:
+        yield ended("failed", failure.code)
+        if isinstance(failure, Abort) or step.on_fail != "continue":
+            raise
+        yield Note("aside", "aside", f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
+        return None
+    except (Stopped, Cancelled) as ending:
+        yield ended("succeeded" if isinstance(ending, Stopped) else "cancelled")
+        raise
+    yield ended("succeeded", code)
+    return value
+
+
+def _takes(handler: Handler, failure: Failure) -> bool:
+    return not failure.is_fault if handler.codes is None else codes.matches(failure.code, handler.codes)
+
+
+def _handled(handler: Handler, failure: Failure, step: Step, path: str, frame: Frame) -> Program[Value]:
+    origin = (failure.origin or "").removeprefix(untried(frame.prefix))
+    error = {"code": failure.code, "message": failure.message, "details": failure.cause, "step": origin}
+    inner = frame.inside(f"{path}.(catch).", error=error)
+    try:
+        yield from run_body(handler.body, inner)
+    except Failure as again:
+        # A retry goes on from the action that failed, rather than from a `fail` that passed that on.
+        again.step = again.step or failure.step
+        raise
+    if handler.body.result is None:
+        return None
+    value = inner.value(handler.body.result)
+    if not isinstance(step.kind, Act) or (operation := step.kind.invocation.operation) is None:
+        return value
+    try:
+        return conform(value, operation.result, "the handler's result", closed=False)
+    except Misfit as misfit:
+        raise fault("fault.type", str(misfit), handler.body.result.member.position) from None
+
+
+def _timed(step: Step, path: str, frame: Frame) -> Program[Value]:
+    if step.timeout is None:
+        return (yield from _kind(step, path, frame, Deadline(None)))
+    timer = Timer(
+        StepId(f"{path}.$timeout"), frame.seconds(step.timeout), step.member.position, background=True
+    )
+    deadline = Deadline(timer)
+    try:
+        return (yield from apart(_kind(step, path, frame, deadline)))
+    except Failure as failure:
+        if failure is deadline.failure and deadline.fallback:
+            return deadline.fallback()
+        raise
+
+
+def _kind(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+    if isinstance(kind := step.kind, Act):
+        return acting.act(step, kind, path, frame, deadline)
+    if isinstance(kind, Agent):
+        return agents.agent(step, kind, path, frame, deadline)
+    return deadline.race(
+        _tries(step, path, frame, deadline) if step.retry else _once(step, path, frame, deadline)
+    )
+
+
+def _tries(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+    """All of the step again, unless a write in it is in doubt."""
+    budget, known = Budget(step.retry, path, step.member.position), len(frame.run.doubts)
+    while True:
+        budget.used += 1
+        marked, seconds = path + f"@{budget.used}" * (budget.used > 1), budget.retry.timeout
+        timer = seconds and Timer(
+            StepId(f"{marked}.$attempt"), seconds, step.member.position, background=True
+        )
+        try:
+            return (
+                yield from apart(
+                    Deadline(timer or None, "An attempt").race(_once(step, marked, frame, deadline))
+                )
+            )
+        except Failure as failure:
+            if not budget.allows(failure):
+                raise
+            inside = untried(path) + ".", untried(path) + "["
+            if doubt := next((each for each in frame.run.doubts[known:] if each.startswith(inside)), None):
+                failure.message += f"\nNot tried again, since {doubt} may have taken effect."
+                raise
+            yield from budget.pause(failure)
+
+
+def _once(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+    if isinstance(step.kind, WaitFor):
+        return (yield from waiting.wait_for(step, step.kind, path, frame, deadline))
+    return (yield from constructs.carry_out(step, path, frame))

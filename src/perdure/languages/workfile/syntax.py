@@ -1,0 +1,283 @@
+"""A Workfile as it was read. What could not be read has been reported, and is None or left out."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.languages.members import Member
+from perdure.languages.workfile.expressions import Text
+from perdure.languages.workfile.operations import Operation
+from perdure.languages.workfile.types import Type
+from perdure.languages.workflow import Workflow
+
+T = TypeVar("T")
+
+RESERVED = "inputs", "trigger", "error", "run"
+
+
+class Term(Struct, frozen=True):
+    """A value in the file, in whose strings there may be expressions."""
+
+    member: Member
+
+
+class Fixed(Term, frozen=True):
+    """It has no expression."""
+
+    value: Value
+
+
+class Computed(Term, frozen=True):
+    text: Text
+
+
+class Unreadable(Term, frozen=True):
+    pass
+
+
+class Items(Term, frozen=True):
+    items: list[Term]
+
+
+class Members(Term, frozen=True):
+    """An action's `with` is always one of these, though it be empty or absent."""
+
+    members: dict[str, Term]
+
+
+class Body(Struct, frozen=True):
+    steps: list["Step"]
+    result: Term | None
+    """Without one, it gives the bindings of its steps."""
+    member: Member
+
+
+class Invocation(Struct, frozen=True):
+    operation: Operation | None
+    arguments: Members
+    member: Member
+    """That of the action's name."""
+
+
+class Act(Struct, frozen=True):
+    invocation: Invocation
+    source: Invocation | None
+    """It runs first, and the arguments of the other see its result as `source`."""
+
+
+class Set(Struct, frozen=True):
+    value: Term
+
+
+class Render(Struct, frozen=True):
+    path: str
+    text: Text | None
+    """Its offsets are into the file at `path`, whose content is `text.source`."""
+    arguments: Members
+    """Further bindings, for the template alone."""
+
+
+class ForEach(Struct, frozen=True):
+    over: Term
+    name: str
+    concurrency: Term | None
+    body: Body
+    """Binds {items: [what the body gives]}."""
+
+
+class Parallel(Struct, frozen=True):
+    branches: dict[str, Body]
+    fail_fast: bool
+
+
+class Route(Struct, frozen=True):
+    """Binds {branch, …the body's bindings}, or {branch, result} where the body has a result.
+
+    `branch` is the case's key, "default", or null where nothing matched. `on` is a string, int or bool, which
+    is compared by its text.
+    """
+
+    on: Term
+    cases: dict[str, Body]
+    default: Body | None
+
+
+class Repeat(Struct, frozen=True):
+    body: Body
+    until: Term | None
+    """It sees the pass's bindings. Without it there are `max` passes."""
+    max: Term
+    interval: Term | None
+
+
+class Callee(Struct, frozen=True):
+    path: str
+    workflow: Workflow
+    inputs: Type
+    """A map."""
+    outputs: Type
+
+
+class Call(Struct, frozen=True):
+    callee: Callee | None
+    arguments: Members
+
+
+class Sleep(Struct, frozen=True):
+    """The kind `wait`: a duration or a timestamp. Binds null."""
+
+    length: Term
+
+
+class Subscription(Struct, frozen=True):
+    event: str
+    match: Members
+    schema: Type
+    member: Member
+
+
+class WaitFor(Struct, frozen=True):
+    """Binds {event, …the body's bindings}, or the body's result, which sees `event`."""
+
+    subscription: Subscription
+    body: Body
+    continues: bool
+    """At the step's timeout `event` is null, and the step succeeds."""
+
+
+class Stop(Struct, frozen=True):
+    reason: Term | None
+    result: Members | None
+
+
+class Fail(Struct, frozen=True):
+    code: str
+    message: Term | None
+    details: Term | None
+
+
+class Agent(Struct, frozen=True):
+    prompt: Term
+    instructions: Term | None
+    model: Term | None
+    tools: dict[str, Operation]
+    output: Type
+    max_turns: int
+    runtime: JsonObject
+    """Where the model is, and the variable that has its key."""
+
+
+Kind: TypeAlias = (
+    Act | Set | Render | ForEach | Parallel | Route | Repeat | Call | Sleep | WaitFor | Stop | Fail | Agent
+)
+
+
+class Retry(Struct, frozen=True, kw_only=True):
+    """Times are in seconds."""
+
+    attempts: int = 1
+    delay: float = 0
+    backoff: float = 1
+    max_delay: float = 365 * 86400
+    jitter: float = 0
+    """The share of a delay that may be left out."""
+    timeout: float | None = None
+    on: tuple[str, ...] | None = None
+
+
+class Handler(Struct, frozen=True):
+    """Its body sees `error`. The step then binds the body's result, and null where it has none."""
+
+    codes: tuple[str, ...] | None
+    body: Body
+
+
+class Reconcile(Struct, frozen=True):
+    """`happened` and the body's result, which must be one that the action could give, see its bindings."""
+
+    body: Body
+    happened: Term
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Kind | None
+    member: Member
+    pointer: str
+    """Its place in the document, as a JSON Pointer."""
+    when: Term | None = None
+    timeout: Term | None = None
+    retry: Retry | None = None
+    catch: list[Handler] = []
+    on_fail: Literal["fail", "continue"] = "fail"
+    on_unknown: Literal["halt", "fail", "abort"] | Reconcile = "halt"
+    undo: Invocation | None = None
+    """Its arguments see the step's own binding."""
+    runs_on: str | None = None
+
+
+class Transition(Struct, frozen=True):
+    """`accepts` and `into` see `event`. What `into` maps is put into `state`."""
+
+    subscription: Subscription | None
+    """None for a state's `after`, which has a `delay` instead, and for its `to`, which has neither."""
+    delay: Term | None
+    accepts: Term | None
+    into: Members
+    to: str
+    member: Member
+
+
+class State(Struct, frozen=True):
+    """Its steps and transitions see `state`. The `outputs` see that, and the final state's bindings."""
+
+    body: Body
+    on: dict[str, Transition]
+    after: Transition | None
+    to: Transition | None
+    is_final: bool
+    member: Member
+
+
+class Machine(Struct, frozen=True):
+    states: dict[str, State]
+    initial: str
+    state: Members
+    """The first value of `state`, from the inputs. Only its keys may be in an `into`."""
+
+
+class Trigger(Struct, frozen=True):
+    """`trigger` is {name, …each entry's name}, of which all but the one that fired are null."""
+
+    on: str
+    name: str
+    settings: dict[str, Value]
+    payload: Type
+    member: Member
+
+
+class Document(Struct, frozen=True, kw_only=True):
+    name: str | None
+    inputs: Type
+    triggers: list[Trigger]
+    main: Body | Machine
+    outputs: Members
+    member: Member
+
+
+def parts(whole: object, kind: type[T]) -> Iterator[T]:
+    """Everything of a kind in a piece of syntax, outermost first. A callee's own parts are not among them."""
+    if isinstance(whole, kind):
+        yield whole
+    if isinstance(whole, list | dict):
+        inner: Iterable[object] = whole.values() if isinstance(whole, dict) else whole
+    elif isinstance(whole, Struct) and not isinstance(whole, Fixed | Type | Operation | Callee | Text):
+        inner = astuple(whole)
+    else:
+        return
+    for each in inner:
+        yield from parts(each, kind)

@@ -1,0 +1,243 @@
+"""A Workfile, read and checked together with all that it names."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from perdure.definition import exact
+from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.exact import Value
+from perdure.engine.catalog import Actions
+from perdure.engine.places import Places
+from perdure.engine.requests import Program
+from perdure.errors import Diagnostic, Position, WorkflowCandidateError, WorkflowRequestError
+from perdure.languages import members, schemas
+from perdure.languages.loading import Folder, Read, joined
+from perdure.languages.members import Member
+from perdure.languages.options import Options
+from perdure.languages.report import Report
+from perdure.languages.source import Source
+from perdure.languages.surroundings import Surroundings, read_surroundings
+from perdure.languages.workfile import checking, reading, types
+from perdure.languages.workfile.manifests import Library, Supplied
+from perdure.languages.workfile.operations import Operation
+from perdure.languages.workfile.syntax import Callee, parts
+from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
+from perdure.languages.workflow import Planned, Workflow
+from perdure.languages.yaml_values import Mapping as Written
+from perdure.languages.yaml_values import as_json
+
+_SURROUNDINGS = "files", "secrets", "env", "requires", "lock", "workspace"
+
+
+class Workfile(Workflow):
+    """Whatever is wrong with it is among its diagnostics."""
+
+    suppresses = True
+
+    def __init__(
+        self,
+        path: str,
+        content: bytes | Member,
+        read: Read | Folder,
+        catalog: Actions,
+        supplied: Supplied | None = None,
+    ) -> None:
+        name = path.rpartition("/")[2]
+        self._folder = folder = (
+            read if isinstance(read, Folder) else Folder(read, catalog, name, path, supplied)
+        )
+        self._pins: dict[str, str] = {}
+        report = Report(thorough=True)
+        try:
+            given = content if isinstance(content, Member) else members.load(path, content, report)
+            root, is_parsed = Member(given.value, "", given.position, report), True
+        except WorkflowCandidateError as error:
+            unreadable = replace(error.diagnostic, code="document.syntax")
+            root, is_parsed = Member(Written(), "", Position(path, 0, 1, 1), Report(thorough=True)), False
+            report.diagnostics.append(unreadable)
+        self.library = Library(root, self._fetch, catalog, folder.supplied or Supplied())
+        self.document = reading.read_document(root, self)
+        checked = checking.check(self.document, self.library)
+        self.outputs, self.cautions = checked.outputs, checked.cautions
+        self.digest = exact.document_digest(as_json(root.value)) if is_parsed else None
+        self.props = schemas.Schema(types.json_schema(self.document.inputs), trusted=True)
+        needed = Surroundings(secrets=self.library.secrets, env=self.library.env)
+        self.surroundings = replace(joined(self._surroundings(root), needed), name=self.document.name)
+        folder.including_callees(self)
+        for function in _functions(root):
+            with contextlib.suppress(WorkflowCandidateError):  # Then it is installed.
+                self._fetch(re.split("[:.]", function.string() or "")[0] + ".py", function)
+        self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
+        self.results = checking.results(self.diagnostics, self.library.incomplete)
+
+    @classmethod
+    def within(cls, path: str, content: bytes, folder: Folder) -> "Workfile":
+        return cls(path, content, folder, folder.actions)
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return [each for each in self.diagnostics if each.severity == "warning"]
+
+    def parse_prop(self, text: str) -> Json:
+        return exact.decode(text)
+
+    def stored_props(self, given: Mapping[str, Value]) -> JsonObject:
+        """Each is canonical text, since a run's props are kept in a JSON that has only one kind of number."""
+        try:
+            values = exact.decode(exact.encode(dict(given)))
+        except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+            raise WorkflowRequestError(f"the inputs are not Workfile values: {error}") from None
+        declared = self.document.inputs.fields or {}
+        conformed = self._conformed(
+            values, Type("map", fields={name: types.or_null(ANY) for name in declared})
+        )
+        return {
+            name: exact.encode(self._conformed(conformed[name], declared[name], f"inputs.{name}"))
+            for name in values
+        }
+
+    def checked_props(self, supplied: JsonObject) -> Json:
+        """The inputs, as values."""
+        try:
+            given = {name: exact.decode(text) for name, text in supplied.items()}
+        except (TypeError, ValueError):
+            raise WorkflowCandidateError(
+                "props.invalid", "a Workfile's props are each JSON in a string"
+            ) from None
+        return self._conformed(given, self.document.inputs)
+
+    def lock_key(self, supplied: JsonObject) -> str | None:
+        """`lock`, with {{ inputs.NAME }} filled in."""
+        from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse, to_text
+        from perdure.languages.workfile.expressions.signatures import Fault
+
+        if (key := self.surroundings.lock) is None:
+            return None
+        try:
+            return to_text(parse(key).evaluate({"inputs": self.checked_props(supplied)}))
+        except (ExpressionSyntaxError, Fault) as error:
+            position = self.document.member["lock"].position
+            raise WorkflowCandidateError("document.structure", f"lock: {error.message}", position) from None
+
+    def check_options(self, options: Options) -> None:
+        if fault := next((each for each in self.diagnostics if each.severity == "error"), None):
+            raise WorkflowCandidateError(fault.code, fault.message, fault.location)
+        if (
+            options.namespace is not None
+            or options.fail_fast
+            or options.building
+            or (options.jobs and not self.has_graphs)
+        ):
+            message = "this is a Workfile; builds, --jobs, --namespace and --fail-fast are for graphs"
+            raise WorkflowCandidateError("source.form", message)
+
+    def planned(self) -> list[Planned]:
+        from perdure.languages.workfile.plan import plan
+
+        return list(plan(self.document))
+
+    def findings(self) -> JsonObject:
+        warnings = [
+            {"requirement": w.requirement, "path": w.path, "explains": list(w.explains)}
+            for w in self.cautions
+        ]
+        return {"results": self.results, "warnings": warnings}
+
+    def identity(self) -> JsonObject:
+        actions = sorted({each.name for each in parts(self.document, Operation)})
+        return {"digest": self.digest, "actions": actions, "pins": self.library.pins | self._pins}
+
+    def keeps_paths_of(self, earlier: Workflow) -> bool:
+        return isinstance(earlier, Workfile)
+
+    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+        from perdure.languages.workfile.running.interpreter import Interpreter
+
+        return Interpreter(self.document, self.library.filters, options, places).root(
+            self.checked_props(supplied)
+        )
+
+    def called(
+        self, arguments: dict[str, Value], options: Options, places: Places, path: str
+    ) -> Program[Value]:
+        from perdure.languages.workfile.running.interpreter import Interpreter
+
+        return Interpreter(self.document, self.library.filters, options, places, path).child(arguments)
+
+    # What the reader asks for
+
+    def callee(self, member: Member) -> Callee | None:
+        try:
+            called = self._folder.callee(member.spelling() or "", member.position)
+        except WorkflowCandidateError as error:
+            member.error(error.code, error.diagnostic.message)
+            return None
+        self._pins[called.path] = exact.file_digest(self._fetch(member.spelling() or "", member)[1])
+        if isinstance(other := called.workflow, Workfile):
+            return Callee(called.path, other, other.document.inputs, other.outputs)
+        return Callee(called.path, other, _inputs_of(other.props.json), ANY)
+
+    def file(self, member: Member) -> Source | None:
+        try:
+            path, content = self._fetch(member.spelling() or "", member)
+            self._pins[member.spelling() or ""] = exact.file_digest(content)
+            return Source(path, content)
+        except WorkflowCandidateError as error:
+            member.error("dependency.missing", error.diagnostic.message)
+            return None
+
+    def _fetch(self, written: str, member: Member) -> tuple[str, bytes]:
+        return self._folder.fetch(written, member.position)
+
+    def _conformed(self, value: Value, wanted: Type, way: str = "inputs") -> Value:
+        try:
+            return types.conform(value, wanted, way)
+        except Misfit as misfit:
+            raise WorkflowCandidateError("props.invalid", str(misfit)) from None
+
+    def _surroundings(self, root: Member) -> Surroundings:
+        """They may stand at the top, or under `workflow` as in the other forms."""
+        section = Written()
+        root["workflow"].refuse_others("document.unknown_key", _SURROUNDINGS)
+        for member, key in (
+            (holder[key], key) for holder in (root["workflow"], root) for key in _SURROUNDINGS
+        ):
+            if not member.is_absent:
+                if key in section:
+                    member.error("document.structure", f"{key} is given under workflow too")
+                section[key], section.positions[key] = member.value, member.position
+        try:
+            declared = read_surroundings(section)
+            for each in declared.files:
+                self._folder.fetch(each.written, each.position)
+        except WorkflowCandidateError as error:
+            code = "document.structure" if error.code.startswith("workflow.") else "dependency.missing"
+            root.report.diagnostics.append(replace(error.diagnostic, code=code))
+            return Surroundings()
+        return declared
+
+
+def _functions(member: Member) -> Iterator[Member]:
+    if member["action"].string() == "python.call" and member["with"]["function"].string():
+        yield member["with"]["function"]
+    for inner in (*member.items(), *(each for _, each in member.entries())):
+        if inner.is_mapping or inner.is_list:
+            yield from _functions(inner)
+
+
+def _inputs_of(props: JsonObject) -> Type:
+    """Only their names, and which are text. The callee checks the rest against its own schema."""
+    fields = {}
+    for name, part in props.get("properties", {}).items():
+        told = part if isinstance(part, dict) else {}
+        is_optional = name not in props.get("required", ()) or "default" in told
+        fields[name] = replace(STRING if told.get("type") == "string" else ANY, nullable=is_optional)
+    return Type("map", fields=fields, items=None if props.get("additionalProperties") is False else ANY)
+
+
+def _place(diagnostic: Diagnostic, path: str) -> tuple[bool, str, int, int]:
+    at = diagnostic.location
+    return (at.path != path, at.path, at.line, at.column) if at else (False, "", 0, 0)

@@ -1,0 +1,73 @@
+"""`send`: hands an event to the runs that are listening for it. It is kept for no run that listens later."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from perdure.definition import exact
+from perdure.definition.exact import Value
+from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
+from perdure.languages.workfile import events
+from perdure.runs import decisions
+from perdure.runs.decisions import Operator, listened_for
+from perdure.runs.status import OpenWait, RunStatus, all_runs, status
+from perdure.store.layout import Store
+from perdure.store.rows import ENDED
+
+
+class Delivery(Struct, frozen=True):
+    run_id: str
+    step: str
+
+
+def send(store: Store, event: str, payload: Value, run_id: str | None, operator: Operator) -> list[Delivery]:
+    """Raises, saying why, if nobody takes it."""
+    runs = all_runs(store)[0] if run_id is None else [status(store, run_id)]
+    reasons: list[str] = []
+    delivered: list[Delivery] = []
+    for run in runs:
+        if any(_takers(run, event, payload, reasons)):
+            try:
+                delivered += _deliver(store, run.record.run_id, event, payload, operator)
+            except (WorkflowRequestError, WorkflowRunNotFoundError) as error:
+                reasons.append(str(error))
+    if delivered:
+        return delivered
+    known = {each["event"] for run in runs for wait in run.waits for each in listened_for(wait.request)}
+    if run_id is not None and runs[0].record.status in ENDED:
+        reasons.append(f"run {run_id} has ended as {runs[0].record.status}")
+    near = "" if event in known else suggestion(event, known)
+    listed = "".join(f"\n  {each}" for each in reasons[:10])
+    raise WorkflowRequestError(f"nobody is listening for {event}{near}, and it is not kept{listed}")
+
+
+def _deliver(store: Store, run_id: str, event: str, payload: Value, operator: Operator) -> list[Delivery]:
+    """Each answer is a transaction of its own, in which the run is looked at afresh."""
+    delivered: list[Delivery] = []
+    served: set[str] = set()
+    while True:
+        with decisions.deciding(store, run_id) as (database, run):
+            takers = list(_takers(run, event, payload, []))
+            # A live run may be listening again by now, and must not get the same event twice.
+            served = served or {wait.id for wait, _ in takers}
+            if not (takers := [(wait, name) for wait, name in takers if wait.id in served]):
+                return delivered
+            wait, name = takers[0]
+            decisions.check_storable(exact.encode(payload), "the event", run, operator)
+            decisions.retain_answer(
+                database, run.progress.waits[wait.id], events.delivery(name, payload), operator.by
+            )
+            delivered.append(Delivery(run_id, wait.step or ""))
+
+
+def _takers(run: RunStatus, event: str, payload: Value, reasons: list[str]) -> Iterator[tuple[OpenWait, str]]:
+    for wait in run.waits:
+        name, why = events.taker(listened_for(wait.request), event, payload)
+        if name and wait.answered:
+            name, why = None, "has an event already, and takes no other until it is resumed"
+        elif name and run.is_too_late_for(wait.step or ""):
+            name, why = None, "has timed out"
+        if name:
+            yield wait, name
+        elif why:
+            reasons.append(f"step {wait.step} of run {run.record.run_id} {why}")

@@ -1,0 +1,91 @@
+"""A case's entries, as the outcomes that the world would have given."""
+
+from collections import defaultdict, deque
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.engine.requests import Action, Done, Failed, Outcome, Unknown
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.members import Member
+from perdure.languages.workfile import types
+from perdure.languages.workfile.types import ANY, literal
+
+# So that an entry for a built-in action need only give what matters to its case.
+_RESPONSE: JsonObject = {"status": 200, "headers": {}, "body": "", "json": None}
+_DEFAULTS: dict[str, JsonObject] = {
+    "http.get": _RESPONSE,
+    "http.request": _RESPONSE,
+    "shell.run": {"exit_code": 0, "stdout": "", "stderr": ""},
+}
+
+
+class Entries:
+    """By step, in the order in which they are used up."""
+
+    def __init__(self, section: Member, inner: str | None = None) -> None:
+        self._left: dict[str, deque[Member]] = defaultdict(deque)
+        for entry in section.items():
+            self._left[entry["step"].string() or ""] += entry[inner].items() if inner else [entry]
+
+    def peek(self, path: str) -> Member | None:
+        return self._left[path][0] if self._left.get(path) else None
+
+    def take(self, path: str) -> Member | None:
+        return self._left[path].popleft() if self._left.get(path) else None
+
+
+def outcome(entry: Member, action: Action) -> Outcome:
+    _check_arguments(entry, action)
+    ending, delay = entry["outcome"].string(), literal(entry["retry_after_ms"].value)
+    told = {
+        "details": exact.encode(given(entry["details"])),
+        "retry_after": delay / 1000 if isinstance(delay, int | float) else None,
+    }
+    if ending == "unknown":
+        return Unknown("lost", {"reason": "the case says so"} | told)
+    if ending == "failure":
+        code, message = (
+            entry["code"].string() or "action.failed",
+            entry["message"].spelling() or "The case says so",
+        )
+        is_unsent = code == "http.transport" or (action.terms is None and action.type != "call")
+        return (
+            Failed(code, message) if is_unsent else Done({"error": {"code": code, "message": message} | told})
+        )
+    value = given(entry["result"], types.from_json(action.terms["result"]) if action.terms else ANY)
+    if (defaults := _DEFAULTS.get("shell.run" if action.type == "exec" else action.name)) and isinstance(
+        value, dict | None
+    ):
+        value = defaults | (value or {})
+    if action.type == "exec" and isinstance(value, dict) and (value["exit_code"] or not action.terms):
+        return Done(
+            {"exitCode": value["exit_code"], "stdout": str(value["stdout"]), "stderr": str(value["stderr"])}
+        )
+    if action.terms:
+        return Done({"value": exact.encode(value)})
+    return Done({"value": value} if action.type == "call" else value)
+
+
+def proposal(entry: Member) -> Outcome:
+    call = {"id": "call", "tool": entry["tool"].string() or "", "arguments": given(entry["arguments"]) or {}}
+    return Done(
+        {
+            "value": exact.encode(
+                {"result": given(entry["result"])} if "result" in entry else {"calls": [call]}
+            )
+        }
+    )
+
+
+def given(member: Member, wanted: types.Type = ANY) -> Value:
+    return None if member.is_absent else literal(member.value, wanted)
+
+
+def _check_arguments(entry: Member, action: Action) -> None:
+    told = action.arguments.get("with", action.arguments)
+    arguments = exact.decode(told) if isinstance(told, str) else told | {"env": told.get("environment")}
+    for name, member in entry["with"].entries():
+        if (actual := exact.encode(arguments.get(name))) != (expected := exact.encode(given(member))):
+            message = f"step {action.step.untried} was given {name}: {actual}, and not {expected}"
+            raise WorkflowCandidateError("case.failed", message, member.position)

@@ -1,0 +1,116 @@
+"""A `*.test.yaml` file: one trace case, or several under `cases` that share the keys beside it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from perdure.connectors.catalog import Catalog
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages import members
+from perdure.languages.members import Member
+from perdure.languages.report import Report
+from perdure.languages.workfile.manifests import Supplied
+from perdure.languages.workfile.workflow import Workfile
+from perdure.languages.yaml_values import Mapping
+from perdure.runs.candidate import read_source
+
+INVALID = "case.invalid"
+
+_OUTCOMES = "completed", "stopped", "failed", "cancelled", "held", "waiting"
+_KEYS = {
+    "": (
+        *("case", "name", "description", "why", "requirements", "capability", "requires_profiles"),
+        *("workfile", "files", "manifests", "overlays", "connections", "inputs", "trigger", "dry_run"),
+        *("actions", "agents", "events", "deadlines", "cancel_after", "expect"),
+    ),
+    "actions": ("step", "outcome", "result", "code", "message", "details", "retry_after_ms", "with"),
+    "agents": ("step", "proposals"),
+    "events": ("step", "outcome", "event"),
+    "trigger": ("binding", "payload"),
+    "cancel_after": ("at", "only"),
+    "expect": ("outcome", "steps", "bindings", "outputs", "codes", "held_at"),
+}
+_ENDINGS = {"actions": ("success", "failure", "unknown"), "events": ("received", "timeout")}
+
+
+class Case(Struct, frozen=True):
+    name: str
+    member: Member
+    path: Path
+
+    def workfile(self) -> Workfile:
+        """Raises for a mistake in the case. Those in the Workfile are among its diagnostics."""
+        _check(member := self.member)
+        given, files = member["workfile"], {name: each.spelling() for name, each in member["files"].entries()}
+        is_path = not given.is_mapping and "\n" not in (given.spelling() or "")
+        path = self.path.parent / (given.spelling() or "") if is_path else self.path.with_suffix(".yaml")
+
+        def read(logical: str, written: str, position: Position) -> bytes:
+            if (text := files.get(logical)) is not None:
+                return text.encode()
+            return read_source(path.parent / written, written, position)
+
+        content = (
+            given if given.is_mapping else read(path.name, path.name, given.position) if is_path else None
+        )
+        supplied = Supplied(
+            manifests=list(member["manifests"].items()),
+            overlays=list(member["overlays"].items()),
+            connections=None if member["connections"].is_absent else member["connections"],
+            is_test=True,
+        )
+        workfile = Workfile(
+            str(path), str(given.value).encode() if content is None else content, read, Catalog(), supplied
+        )
+        _raise_first(member.report)
+        return workfile
+
+
+def read_cases(path: Path) -> Iterator[Case]:
+    root = members.load(str(path), read_source(path, str(path), None), Report())
+    for number, own in enumerate(list(root["cases"].items()) or [root], 1):
+        merged = Mapping()
+        for key, member in (*root.entries(), *own.entries()):
+            if key != "cases" or not member.is_list or not member.value:
+                merged[key], merged.positions[key] = member.value, member.position
+        name = (
+            own["name"].spelling()
+            or own["case"].spelling()
+            or (path.name if own is root else f"case {number}")
+        )
+        yield Case(name, Member(merged, "", own.position, Report(thorough=True)), path)
+
+
+def _check(case: Member) -> None:
+    Member(case.value, "a case", case.position, case.report).refuse_others(INVALID, _KEYS[""])
+    if not (case["workfile"].is_mapping or case["workfile"].string()):
+        case["workfile"].error(INVALID, "a case needs a workfile: its path, or the document itself")
+    for key in ("actions", "agents", "events", "deadlines", "manifests", "overlays"):
+        if not (case[key].is_absent or case[key].is_list):
+            case[key].error(INVALID, f"{key} is a list")
+    expect = case["expect"]
+    for member in (
+        *(case[key] for key in ("inputs", "files", "trigger")),
+        *(expect[key] for key in _KEYS["expect"][1:]),
+    ):
+        if not (member.is_absent or member.is_mapping):
+            member.error(INVALID, f"{member.name} is a mapping")
+    for key in ("trigger", "cancel_after", "expect"):
+        case[key].refuse_others(INVALID, _KEYS[key])
+    entries = [(name, each) for name in ("actions", "agents", "events") for each in case[name].items()]
+    for key, entry in entries:
+        entry.refuse_others(INVALID, _KEYS[key])
+        if not entry["step"].string():
+            entry.error(INVALID, f"{entry.name} needs a step")
+        if key in _ENDINGS:
+            entry["outcome"].choice(INVALID, _ENDINGS[key], None)
+    if expect["outcome"].choice(INVALID, _OUTCOMES, None) is None and "outcome" not in expect:
+        expect.error(INVALID, f"a case needs expect.outcome: one of {', '.join(_OUTCOMES)}")
+    case["dry_run"].flag(INVALID, False)
+    _raise_first(case.report)
+
+
+def _raise_first(report: Report) -> None:
+    for found in (each for each in report.diagnostics if each.severity == "error"):
+        raise WorkflowCandidateError(found.code, found.message, found.location)

@@ -1,0 +1,107 @@
+"""Canonical Workfile JSON, and the digests that rest on it."""
+
+import hashlib
+import math
+import random
+import struct
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from perdure.definition import exact, times
+from perdure.engine.withheld import stand_in
+
+
+def digest(text):
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ([None, True, False, [], {}], "[null,true,false,[],{}]"),
+        ([1, 1.0, 0, 0.0, -0.0], "[1,1.0,0,0.0,-0.0]"),
+        ([2**63 - 1, -(2**63), 2**53 + 1], "[9223372036854775807,-9223372036854775808,9007199254740993]"),
+        ([1e20, 1e21, 1e-6, 1e-7, 5e-324], "[100000000000000000000.0,1e+21,0.000001,1e-7,5e-324]"),
+        ([2.0**63, -1.5e300], "[9223372036854776000.0,-1.5e+300]"),
+        ('"\\\b\f\n\r\t\x00\x1f', r'"\"\\\b\f\n\r\t\u0000\u001f"'),
+        ("/\x7f\x80\u2028é😀", '"/\x7f\x80\u2028é😀"'),
+        ("\\ud800", r'"\\ud800"'),
+        ({"｡": 1, "😀": 2, "a": 3, "9": 4, "10": 5, "": 6}, '{"":6,"10":5,"9":4,"a":3,"😀":2,"｡":1}'),
+        ([{"b": [2, 1], "a": {"d": 1, "c": 2}}], '[{"a":{"c":2,"d":1},"b":[2,1]}]'),
+    ],
+)
+def test_canonical_text_and_back(value, text):
+    assert exact.encode(value) == text
+    assert exact.decode(text) == value and exact.encode(exact.decode(text)) == text
+
+
+def test_every_float_comes_back_bit_for_bit():
+    chance = random.Random(1)
+    for bits in (chance.randbytes(8) for _ in range(3000)):
+        if math.isfinite(number := struct.unpack("d", bits)[0]):
+            back = exact.decode(exact.encode(number))
+            assert type(back) is float and struct.pack("d", back) == bits
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("9223372036854775808", "64 bits"),
+        ("-9223372036854775809", "64 bits"),
+        pytest.param("1" * 5000, "64 bits", id="long"),
+        ("1e999", "finite"),
+        ("NaN", "finite"),
+        ('{"a":1,"a":1}', "twice"),
+        (r'"\ud800"', "surrogate"),
+        (r'{"\uDF00":1}', "surrogate"),
+        (r'"\ud83d\\ude00"', "surrogate"),
+        pytest.param("[" * 66 + "]" * 66, "deep", id="deep"),
+        pytest.param("[" * 100_000, "deep", id="very deep"),
+        ("{a: 1}", "Expecting"),
+    ],
+)
+def test_what_is_no_value_is_refused(text, reason):
+    with pytest.raises(ValueError, match=reason):
+        exact.decode(text)
+
+
+def test_an_escaped_pair_is_one_character():
+    assert exact.decode(r'"\ud83d\uDE00"') == "😀"
+
+
+def test_a_stand_in_is_carried_but_cannot_be_spelled_with_escapes():
+    value = {"token": f"\x01{stand_in('login')}"}
+    assert exact.decode(exact.encode(value)) == value
+    with pytest.raises(ValueError, match="surrogate"):
+        exact.decode(f'["{stand_in("login")}", "\\udf00other\\udf01"]')
+
+
+def test_times_are_their_text():
+    instant, span = (
+        datetime(33, 1, 2, 3, 4, 50, tzinfo=UTC),
+        -timedelta(days=1, seconds=61, microseconds=1500),
+    )
+    assert exact.encode([instant, span]) == '["0033-01-02T03:04:50Z","-1d1m1s1.5ms"]'
+    assert times.timestamp(times.text_of(instant)) == instant
+    for each in (span, timedelta.max, timedelta.min, timedelta.resolution, timedelta()):
+        assert times.duration(times.text_of(each)) == each
+
+
+@pytest.mark.parametrize("text", ["", "5", "s", "1h ", "1 h", "1w", "1h-5m", "٣s", "9999999999d"])
+def test_what_is_no_duration(text):
+    assert times.duration(text) is None
+
+
+def test_a_document_digest_ignores_the_order_of_keys_and_nothing_else():
+    assert exact.document_digest({"b": [1, 2], "a": "é"}) == digest('{"a":"é","b":[1,2]}')
+    assert len({exact.document_digest(each) for each in (1, 1.0, 0.0, -0.0, "1", [1, 2], [2, 1])}) == 7
+
+
+def test_a_file_digest_is_of_its_bytes():
+    assert exact.file_digest(b"a: 1\n") == digest("a: 1\n") != exact.file_digest(b"a: 1")
+
+
+def test_a_file_set_digest_is_of_the_map_of_file_digests():
+    expected = digest(f'{{"😀":"{digest("b")}","｡":"{digest("a")}"}}')
+    assert exact.file_set_digest({"｡": b"a", "😀": b"b"}) == expected

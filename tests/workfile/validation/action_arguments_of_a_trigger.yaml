@@ -1,0 +1,4 @@
+workfile:
+  triggers: [{on: time.schedule}]
+  steps: []
+expect: [action.arguments]

@@ -1,0 +1,3 @@
+workfile:
+  steps: [{id: a, action: bank.pay}]
+expect: [dependency.no_owner]

@@ -1,0 +1,4 @@
+workfile:
+  steps:
+    - {id: a, action: shop.tag, with: {label: x}, connection: absent, undo: {action: shop.tag, with: {label: y}}}
+expect: [deployment.connection]

@@ -1,0 +1,6 @@
+workfile:
+  triggers:
+    - {on: time.schedule, with: {cron: "0 2 * * *"}}
+    - {on: time.schedule, with: {cron: "0 3 * * *"}}
+  steps: []
+expect: [document.name]

@@ -1,0 +1,3 @@
+workfile:
+  steps: [{id: a, fail: {code: flow.timeout}}]
+expect: [document.name]

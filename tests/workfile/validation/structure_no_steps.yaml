@@ -1,0 +1,2 @@
+workfile: {name: idle}
+expect: [document.structure]

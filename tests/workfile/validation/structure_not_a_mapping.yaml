@@ -1,0 +1,3 @@
+workfile: |
+  - {id: a, set: 1}
+expect: [document.structure]

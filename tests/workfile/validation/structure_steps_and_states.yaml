@@ -1,0 +1,5 @@
+workfile:
+  steps: []
+  initial: a
+  states: {a: {final: true}}
+expect: [document.structure]

@@ -1,0 +1,3 @@
+workfile:
+  steps: [{id: a, action: shop.find, with: A1}]
+expect: [document.structure]

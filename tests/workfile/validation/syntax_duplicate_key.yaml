@@ -1,0 +1,5 @@
+workfile: |
+  steps: []
+  steps: []
+expect: [document.syntax]
+expect_results: {document: invalid}

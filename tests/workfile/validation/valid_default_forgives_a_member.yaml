@@ -1,0 +1,5 @@
+workfile:
+  steps:
+    - {id: look, action: shop.find, with: {order: A1}}
+  outputs: {coupon: "{{ look.coupon.code | default('none') }}"}
+expect: []
