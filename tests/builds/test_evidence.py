@@ -61,7 +61,7 @@ def test_a_failed_branch_does_not_stop_another(book):
     assert "web, which failed" in manifest["steps"][-1]["skip_reason"]
     assert manifest["artifact_manifest"]["outputs"] == ["bundle:notes.txt"]
 
-    assert book.cli("retry", re.search(r"workflow run: (\S+)", result.err)[1]).code == 0
+    assert states(build(book))["draft"] == "reused"
     assert checked(json.loads(book.read("dist/renderflow-run.json")))["state"] == "complete"
     assert book.cli("verify", "dist", "--strict").code == 0
 

@@ -123,3 +123,17 @@ def test_a_crash_at_any_commit_repeats_no_node(tmp_path, side):
         if not crashed:
             break
     assert moment > 5
+
+
+@pytest.mark.parametrize("words", [["retry", "r"], ["fork", "r", "--at", "a"]])
+def test_inheriting_a_node_whose_source_has_changed_is_warned_of(project, words):
+    for name in ("same", "edited", "own"):
+        project.write(name, "1")
+    first = noted("a", sources={"x": "same", "y": "edited"})
+    project.write("g.yaml", graph(first, noted("b", "grep -q 2 own", needs=["a"], sources={"x": "own"})))
+    assert project.cli("start", "g.yaml", "--id", "r").code == 1
+    for name in ("edited", "own"):
+        project.write(name, "2")
+    result = project.cli(*words)
+    (warning,) = (line for line in result.err.splitlines() if "source has changed" in line)
+    assert result.code == 0 and "node a " in warning and "changed: edited;" in warning

@@ -108,7 +108,7 @@ def _checkpoint(
         return
     if secrets.mask_json(values) != values:
         yield Remark("cache.skipped", "Its outputs hold a secret, so the node has no checkpoint")
-    elif not lookup.is_current(request.found.sources):
+    elif lookup.changed(request.found.sources):
         yield Remark("cache.skipped", "A source changed while the node ran, so it has no checkpoint")
     else:
         try:

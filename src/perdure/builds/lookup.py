@@ -50,9 +50,13 @@ class Lookup:
                     known[wanted.step] = each.hit
         return found
 
-    def is_current(self, sources: Mapping[str, File]) -> bool:
+    def changed(self, sources: Mapping[str, File]) -> list[str]:
+        """The paths of those that are no longer as they were found."""
+        return [file.path for name, file in sources.items() if not self._is_current(name, file)]
+
+    def _is_current(self, name: str, file: File) -> bool:
         try:
-            return all(self._source(name, file.path).digest == file.digest for name, file in sources.items())
+            return self._source(name, file.path).digest == file.digest
         except _Unusable:
             return False
 

@@ -17,10 +17,13 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     run_id, state = run.record.run_id, run.state
     if run.failure:
         yield f"Failed: {str(run.failure).rstrip()}"
+    if run.rebuild and (run.failure or (artifact and state not in ("completed", "cancelled"))):
+        yield "Remove the cause, and build again, which reuses what is unchanged:"
+        yield "  " + run.rebuild
     if artifact:
         yield from (line for wait in run.waits for line in question(wait))
         yield from (line for hold in run.holds for line in doubt(hold))
-        if state not in ("completed", "cancelled"):
+        if state not in ("completed", "cancelled") and not run.rebuild:
             yield "Go on from it here, as a new run, with:"
             yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
         return
@@ -47,7 +50,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
-    if run.failure:
+    if run.failure and not run.rebuild:
         yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
         yield "  " + command("retry", run_id)
     if run.record.status not in ENDED and not run.executing:

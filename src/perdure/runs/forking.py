@@ -29,6 +29,7 @@ from perdure.runs.inheritance import Inheritance
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.lookup import OpenRun
 from perdure.runs.preflight import Frontier, preflight
+from perdure.runs.rebuilding import refuse_to_inherit
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts
 from perdure.store import records, trees
@@ -89,6 +90,7 @@ class Fork:
         self._progress = progress = Progress(events)
         if progress.settings and progress.settings.semantics > SEMANTICS:
             raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to fork it")
+        refuse_to_inherit(self._source, progress.settings)
         if is_retry and progress.ending() != "failed":
             name, status = self._source.record.run_id, self._source.record.status
             advice = "fork it at an event" if status in ("completed", "cancelled") else "resume it"
@@ -243,6 +245,7 @@ class Fork:
         may_repeat = is_open_end and self._progress.settings is None and not self._progress.waits
         old = self._store.files(record.run_id)
         warnings += handover.cautions(plan, old, is_retry=self._is_retry, may_repeat=may_repeat)
+        warnings += handover.changed_sources(plan, Whereabouts.stored(retrieval).folder)
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
             warnings.append(Diagnostic("warning", "fork.unchecked", message))

@@ -7,12 +7,14 @@ from pathlib import Path
 from perdure.connectors import files
 from perdure.definition.canonical import sha256
 from perdure.errors import Diagnostic
+from perdure.languages.graph.reports import Found
 from perdure.runs import extraction, inheritance
 from perdure.runs.inheritance import Inheritance
 from perdure.runs.old_sources import NO_INTENTS
 from perdure.store import disk, trees
 from perdure.store.contents import Contents
 from perdure.store.layout import RunFiles
+from perdure.store.rows import checked
 
 
 def prepare_folders(
@@ -65,6 +67,23 @@ def cautions(plan: Inheritance, old: RunFiles, *, is_retry: bool, may_repeat: bo
             yield _warning(
                 "path", f"the result of step {event.facts.step} names a private folder of the old run"
             )
+
+
+def changed_sources(plan: Inheritance, folder: Path) -> Iterator[Diagnostic]:
+    """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
+    if not (lookups := [each for each in plan.events if each.type == "lookup" and each.status == "ok"]):
+        return
+    from perdure.builds.lookup import Lookup
+
+    lookup = Lookup(folder, None, {}, dry=True)
+    for event in lookups:
+        for step, found in checked(event.value, dict[str, Found], "the record of a node's sources").items():
+            if paths := lookup.changed(found.sources):
+                yield _warning(
+                    "source",
+                    f"node {step} is inherited and does not run again, though its source has changed:"
+                    f" {', '.join(paths)}; start a new run if that matters",
+                )
 
 
 def _warning(code: str, message: str) -> Diagnostic:

@@ -42,6 +42,7 @@ from perdure.runs.host import Host
 from perdure.runs.installation import installed
 from perdure.runs.live import LiveDriver, Site
 from perdure.runs.lookup import OpenRun, locked_run
+from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.recovery import recover
 from perdure.runs.retention import Isolation, Retention
 from perdure.runs.survivors import survivors
@@ -180,9 +181,8 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
         if status in replayed:
             return _replay(run, status, invocation.host, at)
         run.writer.commit()
-        advice = f"; go on from its failure with: {command('retry', run.record.run_id)}" * (
-            status == "failed"
-        )
+        again = rebuild_command(run.database, run.progress.settings) or command("retry", run.record.run_id)
+        advice = f"; go on from its failure with: {again}" * (status == "failed")
         raise WorkflowRequestError(
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )

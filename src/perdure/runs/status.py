@@ -9,6 +9,7 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.evidence.progress import Progress, is_unsafe
+from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.survivors import survivors
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, about_hold
@@ -57,6 +58,7 @@ class RunStatus:
         self.lineage = database.lineage()
         self.root = database.root
         self.failure = progress.failure()
+        self.rebuild = rebuild_command(database, progress.settings)
         self.survivors = (
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )

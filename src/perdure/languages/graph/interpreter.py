@@ -130,14 +130,8 @@ class Interpreter:
         found = yield from helper("$survey", "lookup", dict[str, Found], None, context=self.survey())
         reused = []
         for job in self.jobs:
-            # A retry inherits the survey, and its corrected file may say something else of a node.
-            is_same = (each := found.get(job.step)) and each.configuration == job.report.configuration
-            if (
-                each
-                and each.hit
-                and is_same
-                and all(job.scope.jobs[need] in self._ended for need in job.task.needs)
-            ):
+            each = found.get(job.step)
+            if each and each.hit and all(job.scope.jobs[need] in self._ended for need in job.task.needs):
                 job.reuse(each)
                 self._end(job)
                 reused.append(job)
@@ -241,7 +235,7 @@ class Interpreter:
             error.step = publication.PUBLISH if why.code.startswith("publish.") else None
         else:
             return None
-        error.redo = [*(job.step for job in failed), publication.SCREEN, publication.PUBLISH]
+        error.redo = [job.step for job in failed]
         return error
 
     def _graph_note(self) -> Note:

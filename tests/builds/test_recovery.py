@@ -1,0 +1,48 @@
+"""Builds that fail or are killed, and what comes after them."""
+
+import json
+import os
+import re
+import signal
+
+from support.graphs import graph, shell
+from support.project import is_running, until
+
+HANG = "[ -e go ] || { echo $$ > a.pid; exec sleep 60; }"
+
+
+def write(project, script, *others, workflow=None, **more):
+    node = shell("a", f'{HANG}; {{ {script}; }} > "$OUT_F"', artifacts={"f": "a.txt"}, **more)
+    project.write("b.yaml", graph(node, *others, workflow=workflow, build={"targets": {"it": "a.f"}}))
+
+
+def killed(project, *, with_command=True):
+    """Returns the ID of a build that was killed during the node a, which will not hang again."""
+    pid = project.killed_during("a", "build", "b.yaml")
+    if with_command:
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not is_running(pid))
+    project.write("go", "")
+    return project.cli("list", "--json").json()[0]["record"]["runId"]
+
+
+def published(project):
+    return json.loads(project.read("dist/renderflow-run.json"))
+
+
+def test_a_build_is_built_again_rather_than_retried_or_forked(project):
+    project.write("go", "")
+    write(project, "false")
+    failed = project.cli("build", "b.yaml", "--target", "it", "--output-dir", "out")
+    run_id, again = (
+        re.search(r"run: (\S+)", failed.err)[1],
+        "perdure build b.yaml --target it --output-dir out",
+    )
+    refused = [project.cli(*words, run_id) for words in (["retry"], ["fork", "--at", "$survey"], ["resume"])]
+    for result in (failed, project.cli("status", run_id), *refused):
+        assert again in result.out + result.err and "perdure retry" not in result.out + result.err
+    assert [each.code for each in refused] == [1, 1, 1] and len(project.cli("list", "--json").json()) == 1
+    assert (
+        f"perdure build {project.dir.resolve()}/b.yaml"
+        in project.cli("status", run_id, cwd=project.store.root).out
+    )
