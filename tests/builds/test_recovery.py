@@ -46,3 +46,26 @@ def test_a_build_is_built_again_rather_than_retried_or_forked(project):
         f"perdure build {project.dir.resolve()}/b.yaml"
         in project.cli("status", run_id, cwd=project.store.root).out
     )
+
+
+@pytest.mark.parametrize("changed", ["variable", "tool", None])
+def test_a_resume_writes_a_checkpoint_only_under_the_key_that_it_ran_with(project, changed):
+    tool = project.write("bin/tool", "#!/bin/sh\necho v1\n")
+    tool.chmod(0o755)
+    project.env["MODE"] = "first"
+    write(project, "echo $MODE; bin/tool", env=["MODE"], tools=["bin/tool"], idempotent=True)
+    run_id = killed(project)
+    tool.write_text(f"#!/bin/sh\necho v{1 + (changed == 'tool')}\n")
+    assert project.cli("resume", run_id, env={"MODE": "second"} if changed == "variable" else {}).code == 0
+    assert codes(published(project)) == ["cache.skipped"] * bool(changed)
+    tool.write_text("#!/bin/sh\necho v1\n")
+    assert states(build(project)) == {"a": "complete" if changed else "reused"}
+    assert project.read("dist/a.txt") == "first\nv1\n"
+
+
+def test_what_an_operator_vouches_for_has_no_checkpoint(project):
+    node = shell("a", f'echo half > "$OUT_F"; {HANG}; echo whole > "$OUT_F"', artifacts={"f": "a.txt"})
+    project.write("b.yaml", graph(node, build={"targets": {"it": "a.f"}}))
+    run_id = killed(project)
+    assert project.cli("resolve", run_id, "--done").code == project.cli("resume", run_id).code == 0
+    assert (states(build(project)), project.read("dist/a.txt")) == ({"a": "complete"}, "whole\n")

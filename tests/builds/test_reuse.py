@@ -176,3 +176,40 @@ def test_a_provider_of_freshforges_is_built_and_reused(project):
     write(project, first, first | {"id": "b", "needs": ["a"], "artifacts": {"f": "b.txt"}})
     assert set(states(build(project)).values()) == {"complete"} and project.read("dist/b.txt") == "4\n"
     assert set(states(build(project)).values()) == {"reused"}
+
+
+def test_the_key_covers_an_inputs_name(project):
+    for name in ("a.md", "a.rst"):
+        first = making("a", "echo same") | {"artifacts": {"f": {"path": name, "media_type": "text/plain"}}}
+        write(project, first, making("b", 'basename "$IN_X"', inputs={"x": "a.f"}))
+        assert (rebuilt(project), project.read("dist/b.txt")) == (["a", "b"], f"{name}\n")
+
+
+@pytest.mark.parametrize("tool", ["sort", "sort --version"])
+@pytest.mark.parametrize("is_parameter", [False, True])
+def test_a_tool_is_found_on_the_nodes_own_path(project, tool, is_parameter):
+    node = making("a", "sort", tools=[tool])
+    (node["parameters"] if is_parameter else node)["env"] = {"PATH": "bin:/usr/bin:/bin"}
+    write(project, node)
+    for version in "12":
+        project.write("bin/sort", f"#!/bin/sh\necho {version}\n").chmod(0o755)
+        assert rebuilt(project, file="project/b.yaml", cwd=project.root) == ["a"]
+    assert (rebuilt(project), project.read("dist/a.txt")) == ([], "2\n")
+
+
+def test_the_key_covers_the_workflows_variables(project):
+    write(project, making("a", "echo $MODE"), workflow={"env": ["MODE"]})
+    assert [rebuilt(project, env={"MODE": mode}) for mode in "xyx"] == [["a"], ["a"], []]
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_such_a_providers_key_covers_all_before_it_and_its_journal_does_not(project, cache):
+    install_lab(project)
+    last = {"id": "z", "provider": "lab.write", "needs": ["b"], "artifacts": {"f": "z.txt"}}
+    write(project, making("a", sources={"x": "s"}), making("b", "echo", needs=["a"], cache=cache), last)
+    for text, state in [("1", "complete"), ("1", "reused"), ("2", "complete"), ("1", "reused")]:
+        project.write("s", text)
+        assert states(build(project))["z"] == state
+    for run in project.cli("list", "--json").json():
+        intents = project.records("step_intent", id=run["record"]["runId"])
+        assert not any("a.txt" in str(each) for each in intents if "lab.write" in str(each))

@@ -1,7 +1,6 @@
 """Takes in what a node has written, validates it, and writes the node's checkpoint."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +8,9 @@ from msgspec.structs import replace
 from perdure.builds.cache import Cache
 from perdure.builds.digests import measure, opened
 from perdure.builds.lookup import Lookup
+from perdure.builds.staging import Staging
 from perdure.engine import withheld
+from perdure.engine.requests import StepId
 from perdure.languages.actions import variable
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import Declared
@@ -19,9 +20,11 @@ from perdure.secrets.masking import Secrets
 
 
 def collect(
-    request: Collecting, folder: Path, cache: Cache | None, lookup: Lookup, secrets: Secrets
+    request: Collecting, staging: Staging, cache: Cache | None, lookup: Lookup, secrets: Secrets
 ) -> Collected:
     """In a build the copy in the cache is what is validated, since nothing can change that afterwards."""
+    step = StepId(request.step)
+    folder = staging.workdir(step) / (request.namespace or "")
     files: dict[str, File] = {}
     faults: list[Remark] = []
     for name, declared in request.declared.items():
@@ -64,8 +67,17 @@ def collect(
                     f"The artifact {name}, {declared.path}, is invalid: {'; '.join(remarks)}",
                 )
             )
-    warnings = () if faults or cache is None else tuple(_checkpoint(request, files, cache, lookup, secrets))
-    return Collected(files, tuple(faults), warnings)
+    warnings: list[Remark] = []
+    if cache and request.found.key and not faults:
+        # The key may come from the journal, and so from another time and other surroundings.
+        if not staging.has_begun(step):
+            why: str | None = "It did not end in this execution, so the node has no checkpoint"
+        elif lookup.again(request.wanted, request.products).key != request.found.key:
+            why = "A source, variable or tool changed after it was looked at, so the node has no checkpoint"
+        else:
+            why = _checkpoint(request, request.found.key, files, cache, secrets)
+        warnings += [Remark("cache.skipped", why)] if why else []
+    return Collected(files, tuple(faults), tuple(warnings))
 
 
 def judged(name: str, path: Path) -> Verdict:
@@ -97,23 +109,19 @@ def _validated(
 
 
 def _checkpoint(
-    request: Collecting, files: dict[str, File], cache: Cache, lookup: Lookup, secrets: Secrets
-) -> Iterator[Remark]:
-    """Yields why there is none, where the author would want to know."""
-    product, key = replace(request.product, files=files), request.found.key
+    request: Collecting, key: str, files: dict[str, File], cache: Cache, secrets: Secrets
+) -> str | None:
+    """Returns why there is none, where the author would want to know."""
+    product = replace(request.product, files=files)
     values = [product.outputs, product.report]
     # A validator that is not installed today may be tomorrow.
     is_unjudged = any(v.state == "unavailable" for verdicts in request.verdicts.values() for v in verdicts)
-    if key is None or is_unjudged or withheld.origin(values):
-        return
+    if is_unjudged or withheld.origin(values):
+        return None
     if secrets.mask_json(values) != values:
-        yield Remark("cache.skipped", "Its outputs hold a secret, so the node has no checkpoint")
-    elif lookup.changed(request.found.sources):
-        yield Remark("cache.skipped", "A source changed while the node ran, so it has no checkpoint")
-    else:
-        try:
-            cache.save(request.step, key, product)
-        except OSError as error:
-            yield Remark(
-                "cache.skipped", f"Its checkpoint cannot be written: {os.strerror(error.errno or 0)}"
-            )
+        return "Its outputs hold a secret, so the node has no checkpoint"
+    try:
+        cache.save(request.step, key, product)
+    except OSError as error:
+        return f"Its checkpoint cannot be written: {os.strerror(error.errno or 0)}"
+    return None

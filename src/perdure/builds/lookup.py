@@ -6,13 +6,15 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from perdure import limits
 from perdure.builds.cache import Cache
 from perdure.builds.digests import Measure, listing, measure, opened
 from perdure.connectors import tools
 from perdure.definition.canonical import sha256
 from perdure.engine import withheld
-from perdure.languages.graph import media
+from perdure.languages.graph import keys, media
 from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.reports import File, Found, Product, Wanted
 from perdure.languages.graph.tasks import digest
@@ -32,14 +34,14 @@ class Lookup:
         self._environment = environment
         self._dry = dry
         self._large: dict[str, tuple[object, Measure]] = {}
-        self._tools: dict[tuple[str, object], str] = {}
+        self._tools: dict[tuple[object, ...], str] = {}
 
     def find(
         self, requests: Sequence[Wanted], products: Mapping[str, Product], is_wanted: Callable[[], bool]
     ) -> dict[str, Found]:
         """In plan order. It passes over a node that uses what is neither in `products` nor found here."""
         known, found = dict(products), {}
-        salt = self._cache.salt().hex() if self._cache else ""
+        salt = self._salt()
         for wanted in requests:
             if is_wanted() and all(step in known for step, _ in wanted.uses):
                 try:
@@ -47,8 +49,18 @@ class Lookup:
                 except _Unusable as error:
                     found[wanted.step] = each = Found(fault=Remark(*error.args))
                 if each.hit:
-                    known[wanted.step] = each.hit
+                    needed = (known[step] for step in sorted({step for step, _ in wanted.uses}))
+                    known[wanted.step] = (
+                        replace(each.hit, behind=keys.behind(needed)) if wanted.is_chained else each.hit
+                    )
         return found
+
+    def again(self, wanted: Wanted, products: Mapping[str, Product]) -> Found:
+        """The sources and the key as they are now. Empty if a source or a tool is gone."""
+        try:
+            return self._keyed(wanted, products, self._salt())
+        except _Unusable:
+            return Found()
 
     def changed(self, sources: Mapping[str, File]) -> list[str]:
         """The paths of those that are no longer as they were found."""
@@ -60,26 +72,37 @@ class Lookup:
         except _Unusable:
             return False
 
+    def _salt(self) -> str:
+        return self._cache.salt().hex() if self._cache else ""
+
     def _one(self, wanted: Wanted, known: Mapping[str, Product], salt: str) -> Found:
+        found = self._keyed(wanted, known, salt)
+        if found.key is None or self._cache is None:
+            return found
+        try:
+            return replace(found, hit=self._cache.checkpoint(wanted.step, found.key, using=not self._dry))
+        except OSError as error:
+            return replace(found, damage=str(error.strerror))
+
+    def _keyed(self, wanted: Wanted, known: Mapping[str, Product], salt: str) -> Found:
         sources = {name: self._source(name, path) for name, path in wanted.sources.items()}
-        programs = {name: self._tool(name) for name in wanted.tools}
-        used = [_used(known[step], name) for step, name in wanted.uses]
+        programs = {name: self._tool(name, wanted.environment) for name in wanted.tools}
+        used: object = (
+            keys.behind(known[step] for step, _ in wanted.uses)
+            if wanted.is_foreign
+            else [keys.used(known[step], name) for step, name in wanted.uses]
+        )
         found = Found(
             wanted.configuration, sources, {tools.name_of(name): each for name, each in programs.items()}
         )
         if not wanted.cached or self._cache is None or withheld.origin(used):
             return found
-        variables = [
-            os.fsencode(value) if (value := self._environment.get(name)) is not None else None
+        variables = {
+            name: os.fsencode(value) if (value := self._environment.get(name)) is not None else None
             for name in wanted.env
-        ]
+        }
         read = {name: (file.digest, file.executable) for name, file in sources.items()}
-        key = digest([salt, wanted.configuration, read, used, variables, programs])
-        try:
-            hit, damage = self._cache.checkpoint(wanted.step, key, using=not self._dry), None
-        except OSError as error:
-            hit, damage = None, str(error.strerror)
-        return Found(found.configuration, sources, found.tools, key, hit, None, damage)
+        return replace(found, key=digest([salt, wanted.configuration, read, used, variables, programs]))
 
     def _source(self, name: str, path: str) -> File:
         real = os.path.join(self._folder, path)
@@ -113,10 +136,11 @@ class Lookup:
             self._large[real] = mark, measure(opened(real))
         return self._large[real][1]
 
-    def _tool(self, name: str) -> str:
+    def _tool(self, name: str, own: Mapping[str, str]) -> str:
         """A program is known by its file, and a command such as `node --version` by that and its output."""
+        environment = {**self._environment, **own} if own else self._environment
         try:
-            real = tools.locate(name, self._folder, self._environment)
+            real = tools.locate(name, self._folder, environment)
             content = self._measured(real, os.stat(real)).digest
             if not tools.is_command(name):
                 return content
@@ -124,20 +148,10 @@ class Lookup:
                 raise _Unusable(
                     "node.tools.unasked", f"a dry run does not ask {tools.name_of(name)} for its version"
                 )
-            if (name, content) not in self._tools:
-                self._tools[name, content] = digest(
-                    [content, tools.ask(name, self._folder, self._environment)]
-                )
-            return self._tools[name, content]
+            if (asked := (name, content, *own.items())) not in self._tools:
+                self._tools[asked] = digest([content, tools.ask(name, self._folder, environment)])
+            return self._tools[asked]
         except OSError as error:
             raise _Unusable(
                 "node.tools.unusable", f"Cannot use the tool {tools.name_of(name)}: {error.strerror}"
             ) from None
-
-
-def _used(product: Product, name: str | None) -> object:
-    if name in product.files:
-        return product.files[name].digest, product.files[name].executable
-    if name is not None and isinstance(product.outputs, dict):
-        return [name in product.outputs, product.outputs.get(name)]
-    return [{name: file.digest for name, file in product.files.items()}, product.outputs, product.report]

@@ -6,6 +6,7 @@ private folder, and its own copies of its inputs, so that no node can spoil the 
 
 import contextlib
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +17,9 @@ from perdure.definition.canonical import JsonObject, sha256
 from perdure.engine.requests import StepId
 from perdure.languages.actions import variable
 from perdure.languages.graph.artifacts import is_contained
+
+Around = Callable[[], Iterable[JsonObject]]
+"""Gives the artifacts of all the nodes before one."""
 
 
 class Located(Struct, frozen=True):
@@ -37,16 +41,22 @@ class Staging:
         self._folder = folder
         self._scratch = scratch
         self._cache = cache
+        self._begun: set[str] = set()
+
+    def has_begun(self, step: StepId) -> bool:
+        """Whether this execution has started the node's action."""
+        return step.owner in self._begun
 
     def workdir(self, step: StepId) -> Path:
         return self._private(step) / "out" if self._cache else self._directory
 
-    def locate(self, step: StepId, files: JsonObject, *, is_foreign: bool) -> Located:
+    def locate(self, step: StepId, files: JsonObject, around: Around, *, is_foreign: bool) -> Located:
         """Also makes the folders, and the copies."""
         workdir = self.workdir(step)
         base = workdir / (files.get("namespace") or "")
         if "judged" in files:
             return Located(str(workdir), judged=str(base / files["judged"]))
+        self._begun.add(step.owner)
         if self._cache:
             self.discard(step)
             self._scratch.mkdir(0o700, exist_ok=True)
@@ -55,7 +65,7 @@ class Staging:
             name: os.path.normpath(self._folder / path) for name, path in files.get("sources", {}).items()
         }
         if self._cache and is_foreign:
-            self._furnish(base, files)
+            self._furnish(base, files, around)
         for number, (name, file) in enumerate(files.get("inputs", {}).items()):
             inputs[name] = str(self._given(file, self._private(step) / str(number) if self._cache else base))
         artifacts = {name: base / path for name, path in files.get("artifacts", {}).items()}
@@ -79,10 +89,10 @@ class Staging:
             path.chmod(0o700 if file["executable"] else 0o600)
         return path
 
-    def _furnish(self, base: Path, files: JsonObject) -> None:
+    def _furnish(self, base: Path, files: JsonObject, around: Around) -> None:
         """A provider of FreshForge's looks for everything under the one folder that it is given."""
         own = set(files.get("artifacts", {}).values())
-        for file in files.get("around", ()):
+        for file in around():
             if file["path"] not in own:
                 self._given(file, base)
         for path in set(filter(is_contained, files.get("sources", {}).values())) - own:

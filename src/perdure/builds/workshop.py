@@ -60,8 +60,7 @@ class Workshop:
             requests, products = action.context
             return self._lookup.find(requests, products, is_wanted)
         if action.type == "collect":
-            folder = self.staging.workdir(action.step) / (action.context.namespace or "")
-            return collect(action.context, folder, self._cache, self._lookup, self._secrets)
+            return collect(action.context, self.staging, self._cache, self._lookup, self._secrets)
         assert self._cache is not None and self.output is not None
         if action.type == "screen":
             from perdure.builds.screening import screen

@@ -103,20 +103,26 @@ class Session:
         self._artifacts: dict[str, Any] = {}
 
     def run(self, task: JsonObject) -> JsonObject:
+        if is_staged := task["staged"]:
+            self._registry = None  # A build's key does not cover what a provider remembers.
         provider, node_type = self._resolved(task["call"])
         from freshforge.execution import RunContext
         from freshforge.records import ProviderRunResult
 
         node, workdir = task["node"], task["workdir"]
+        # In a build each node has a folder of its own, so results are kept without one.
+        kept_in = WORKDIR if is_staged else workdir
         for node_id, needs, outputs, artifacts in task["earlier"]:
             self._needs[node_id] = needs
-            self._outputs.setdefault(node_id, _replaced(outputs, WORKDIR, workdir))
-            self._artifacts.setdefault(node_id, _replaced(artifacts, WORKDIR, workdir))
+            self._outputs.setdefault(node_id, _replaced(outputs, WORKDIR, kept_in))
+            self._artifacts.setdefault(node_id, _replaced(artifacts, WORKDIR, kept_in))
         seen = [self._outputs, self._artifacts]
         if task["concurrent"]:
             # What else has ended by now is a matter of timing.
             ancestors = self._ancestors(node.get("needs", ()))
             seen = [{key: each[key] for key in ancestors} for each in seen]
+        if is_staged:
+            seen = _replaced(seen, WORKDIR, workdir)
         context = RunContext(task.get("workflow", ""), Path(workdir), task.get("namespace"), *seen)
         try:
             result = provider.run_node(_node(copy.deepcopy(node)), node_type, context=context)
@@ -126,7 +132,9 @@ class Session:
             raise ActionError(
                 "node.execution.invalid_result", "run_node() did not return a ProviderRunResult"
             )
-        self._outputs[node["id"]], self._artifacts[node["id"]] = dict(result.outputs), dict(result.artifacts)
+        if not is_staged:
+            self._outputs[node["id"]] = dict(result.outputs)
+            self._artifacts[node["id"]] = dict(result.artifacts)
         report = result.to_dict()
         return {"value": report.pop("outputs"), "report": report}
 

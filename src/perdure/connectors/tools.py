@@ -20,9 +20,8 @@ def name_of(tool: str) -> str:
 
 def locate(tool: str, folder: Path, environment: Mapping[str, str]) -> str:
     program = tool.split()[0]
-    if found := shutil.which(
-        str(folder / program) if "/" in program else program, path=environment.get("PATH")
-    ):
+    path = os.pathsep.join(os.path.join(folder, each) for each in os.get_exec_path(environment))
+    if found := shutil.which(str(folder / program) if "/" in program else program, path=path):
         return found
     raise FileNotFoundError(errno.ENOENT, "it is not installed, or not on $PATH")
 
@@ -30,7 +29,7 @@ def locate(tool: str, folder: Path, environment: Mapping[str, str]) -> str:
 def ask(command: str, folder: Path, environment: Mapping[str, str]) -> bytes:
     try:
         return subprocess.check_output(
-            ["bash", "-c", command],
+            [shutil.which("bash") or "bash", "-c", command],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
@@ -40,5 +39,7 @@ def ask(command: str, folder: Path, environment: Mapping[str, str]) -> bytes:
         )
     except subprocess.CalledProcessError as error:
         raise OSError(errno.EINVAL, f"its command exited with {error.returncode}") from None
+    except ValueError:
+        raise OSError(errno.EINVAL, "its command or a variable for it is malformed") from None
     except subprocess.TimeoutExpired:
         raise OSError(errno.ETIMEDOUT, f"its command took more than {limits.TOOL_SECONDS}s") from None

@@ -127,20 +127,19 @@ class LiveDriver:
         site, files, is_foreign = self._site, action.arguments.get("files", {}), "node" in action.arguments
         variables: dict[str, str] = {}
         task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
+        scope, earlier, around = action.context if is_foreign else (action.step.path, [], list)
         if site.workshop:
             try:
-                located = site.workshop.staging.locate(action.step, files, is_foreign=is_foreign)
+                located = site.workshop.staging.locate(action.step, files, around, is_foreign=is_foreign)
             except OSError as error:
                 return Failed("node.files.unusable", f"Cannot prepare the node's files: {error.strerror}")
             variables, task = located.variables, {name: getattr(located, name) for name in task}
         if action.type == "call":
-            scope, earlier = action.context or (action.step.path, [])
             is_staged = files.get("staged", False)
             task |= {
                 "namespace": files.get("namespace"),
                 "staged": is_staged,
-                # In a build each node has its own folder, so nothing that a worker remembers would hold.
-                "scope": action.step.path if is_staged else scope,
+                "scope": scope,
                 "earlier": earlier,
                 "concurrent": is_staged or site.jobs > 1,
                 "modules": [str(site.where.folder)] if site.workshop else [],

@@ -22,10 +22,7 @@ class Graph(Struct, frozen=True):
     plan: dict[str, Task] = {}
     """By ID, in the order of a serial run. Empty where there is an error."""
     build: Build | None = None
-
-    @property
-    def needs(self) -> dict[str, list[str]]:
-        return {node_id: task.needs for node_id, task in self.plan.items()}
+    needs: dict[str, list[str]] = {}
 
 
 def has_errors(diagnostics: list[Diagnostic]) -> bool:
@@ -52,7 +49,7 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
         replace(each, location=root.position) for each in catalog.faults()
     )
     plan = {} if has_errors(found) else {node_id: tasks[node_id] for node_id in order.planned(needs)}
-    return Graph(spec, structural, found, plan, build)
+    return Graph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})
 
 
 def _contract(node: Node, place: str, catalog: Actions) -> Contract | None:

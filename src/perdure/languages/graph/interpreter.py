@@ -72,6 +72,7 @@ class Interpreter:
                     options,
                     file.shared_files,
                     has_foreign,
+                    file.surroundings.env,
                 )
             )
             if options.fail_fast and has_errors(case.graph.diagnostics):
@@ -175,6 +176,8 @@ class Interpreter:
             if self._options.fail_fast:
                 self._last_wanted = min(job.rank, self._last_wanted)
         elif scope.has_foreign:
+            if self._build:
+                job.chain()
             files = {
                 name: posixpath.join(WORKDIR, scope.namespace or "", each.path)
                 for name, each in product.files.items()

@@ -1,7 +1,7 @@
 """The steps of one node: a look at what it reads, its action, and a look at what it wrote."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -15,7 +15,7 @@ from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
 from perdure.errors import Diagnostic, Position
 from perdure.languages import actions
-from perdure.languages.graph import order
+from perdure.languages.graph import keys, order
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
 from perdure.languages.graph.graphs import Graph
 from perdure.languages.graph.records import diagnostic_json
@@ -37,6 +37,8 @@ class Scope(Struct):
     options: Options
     shared_files: str
     has_foreign: bool
+    pinned: tuple[str, ...]
+    """The variables under workflow.env, on which any node may depend."""
     jobs: dict[str, "Job"] = {}
     earlier: list[Json] = []
     """What each node that has ended gave, as providers of FreshForge's are told it."""
@@ -92,9 +94,6 @@ class Job:
 
     def uses(self) -> tuple[tuple[str, str | None], ...]:
         task = self.task
-        if task.contract.is_foreign:
-            needs = {node_id: job.task.needs for node_id, job in self.scope.jobs.items()}
-            return tuple((each, None) for each in sorted(order.closure(needs, task.needs)))
         linked = [(each.node, each.name) for each in task.links.values()]
         return *linked, *(
             (each, None) for each in sorted(set(task.needs).difference(node for node, _ in linked))
@@ -102,10 +101,28 @@ class Job:
 
     def request(self) -> Wanted:
         task, uses = self.task, self.uses() if self.is_cached else ()
-        inherited = tuple(name for name, value in task.env.items() if value is None)
+        own = task.environment
         return Wanted(
-            self.step, self.report.configuration, task.sources, inherited, task.tools, uses, self.is_cached
+            step=self.step,
+            configuration=self.report.configuration,
+            sources=task.sources,
+            env=tuple(name for name in (*task.env, *self.scope.pinned) if name not in own),
+            tools=task.tools,
+            uses=uses,
+            cached=self.is_cached,
+            environment=own,
+            is_chained=self.scope.has_foreign,
+            is_foreign=task.contract.is_foreign,
         )
+
+    def chain(self) -> None:
+        """A provider of FreshForge's sees all that came before it, so its key must cover that."""
+        needed = (self.scope.jobs[each].product for each in sorted(set(self.task.needs)))
+        self.product = replace(self.product, behind=keys.behind(needed))
+
+    def _asking(self) -> tuple[Wanted, dict[str, Product]]:
+        wanted = self.request()
+        return wanted, {node_id: self.scope.jobs[node_id].product for node_id, _ in wanted.uses}
 
     def reuse(self, found: Found) -> None:
         assert found.hit is not None
@@ -145,8 +162,7 @@ class Job:
         task = self.task
         if self.scope.options.rehearsing or not (self.is_cached or task.sources or task.tools):
             return Found()
-        wanted = self.request()
-        products = {node_id: self.scope.jobs[node_id].product for node_id, _ in wanted.uses}
+        wanted, products = self._asking()
         found = yield from self._helper(
             "lookup", dict[str, Found], ([wanted], products), wanted=self._is_wanted
         )
@@ -230,7 +246,7 @@ class Job:
             timeout=task.timeout or scope.options.exec_timeout,
             rank=self.rank,
             wanted=self._is_wanted,
-            context=(scope.prefix, scope.earlier) if task.contract.is_foreign else None,
+            context=(scope.prefix, scope.earlier, self._around) if task.contract.is_foreign else None,
         )
 
     def _value(self, name: str) -> Json:
@@ -245,27 +261,30 @@ class Job:
 
     def _files(self) -> JsonObject:
         """Where the driver finds the node's files. A build gives it copies, by digest, in private."""
-        task, jobs, staged = self.task, self.scope.jobs, self.scope.options.building
-
-        def given(node_id: str, name: str) -> JsonObject:
-            file = jobs[node_id].product.files.get(name)
-            told = {"digest": file.digest, "executable": file.executable} if file and staged else {}
-            return {"path": jobs[node_id].task.artifacts[name].path} | told
-
+        task = self.task
         files = {
             "sources": task.sources,
             "inputs": {
-                name: given(each.node, each.name) for name, each in task.links.items() if each.is_artifact
+                name: self._given(each.node, each.name)
+                for name, each in task.links.items()
+                if each.is_artifact
             },
             "artifacts": {name: each.path for name, each in task.artifacts.items()},
             "namespace": self.scope.namespace,
-            "staged": staged,
+            "staged": self.scope.options.building,
         }
-        if staged and task.contract.is_foreign:
-            files["around"] = [
-                given(node_id, name) for node_id, _ in self.uses() for name in jobs[node_id].product.files
-            ]
         return {key: value for key, value in files.items() if value}
+
+    def _given(self, node_id: str, name: str) -> JsonObject:
+        job = self.scope.jobs[node_id]
+        file = job.product.files.get(name) if self.scope.options.building else None
+        told = {"digest": file.digest, "executable": file.executable} if file else {}
+        return {"path": job.task.artifacts[name].path} | told
+
+    def _around(self) -> Iterator[JsonObject]:
+        """The artifacts of all that it needs, however indirectly. A journal has no need of this list."""
+        for node_id in sorted(order.closure(self.scope.graph.needs, self.task.needs)):
+            yield from (self._given(node_id, name) for name in self.scope.jobs[node_id].product.files)
 
     def _collect(self, found: Found) -> Program[None]:
         verdicts: dict[str, list[Verdict]] = {}
@@ -277,7 +296,8 @@ class Job:
                 )
         optional = self.task.contract.is_foreign and not self.scope.options.building
         given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
-        collected = yield from self._helper("collect", Collected, Collecting(self.step, *given, optional))
+        request = Collecting(self.step, *given, optional, *self._asking())
+        collected = yield from self._helper("collect", Collected, request)
         self._took(replace(self.product, files=collected.files))
         for warning in collected.warnings:
             self._warn(warning)

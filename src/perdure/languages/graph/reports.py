@@ -30,6 +30,8 @@ class Product(Struct, frozen=True, omit_defaults=True):
     outputs: Json = None
     report: Json = None
     """The rest of what a provider of FreshForge's returned."""
+    behind: str = ""
+    """Stands for all that the nodes before it gave, in a build that has such a provider. Never stored."""
 
 
 class Wanted(Struct, frozen=True):
@@ -43,6 +45,11 @@ class Wanted(Struct, frozen=True):
     uses: tuple[tuple[str, str | None], ...]
     """The steps whose products it reads, each with an artifact's name, or None for all of the product."""
     cached: bool
+    environment: dict[str, str] = {}
+    """The variables that it sets, under which its tools are found."""
+    is_chained: bool = False
+    """Its graph has a provider of FreshForge's, so its product needs `behind`."""
+    is_foreign: bool = False
 
 
 class Found(Struct, frozen=True, omit_defaults=True):
@@ -67,6 +74,9 @@ class Collecting(Struct, frozen=True):
     product: Product
     namespace: str | None
     optional: bool
+    wanted: Wanted
+    products: dict[str, Product]
+    """With `wanted`, all that it takes to work the key out again."""
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):

@@ -65,6 +65,13 @@ class Task(Struct, kw_only=True):
         commands = (command for each in self.artifacts.values() for command in each.commands)
         return self.contract.name != SHELL or "PERDURE_BUNDLE" in str([self.parameters, *commands])
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that it sets."""
+        more = self.parameters.get("env") if self.contract.name == SHELL else None
+        given = self.env | (more if isinstance(more, dict) else {})
+        return {name: value for name, value in given.items() if value is not None}
+
     def configuration(self, *more: Json) -> str:
         """A digest of all that the file says about what it produces."""
         node = self.node.to_json() if self.contract.is_foreign else None
