@@ -115,7 +115,7 @@ def build(
     roles = [targets] if isinstance(targets, str) else targets
     invocation = build_starts.invocation(candidate, invocation, roles, folder)
     if dry_run:
-        return build_starts.planned(candidate, invocation)
+        return build_starts.planned(runs, candidate, invocation)
     lifecycle.start(runs, candidate, {}, invocation)
     assert isinstance(invocation.host, _Caller)
     return manifest(invocation.host.run_id, store=runs.root)

@@ -111,8 +111,8 @@ def test_a_stopped_build_is_cancelled_and_publishes_nothing(project, how, code):
 
 def test_evidence_is_derived_again_from_the_journal(book):
     run_id = re.search(r"workflow run: (\S+)", book.cli("build", "b.yaml").err)[1]
-    manifest = book.cli("evidence", run_id).json()
-    assert manifest == json.loads(book.read("dist/renderflow-run.json"))
+    manifest = (result := book.cli("evidence", run_id)).json()
+    assert result.out == book.read("dist/renderflow-run.json")
     flow = book.cli("evidence", run_id, "--flow").json()
     for theirs, ours in zip(flow, manifest["artifact_manifest"]["artifacts"], strict=True):
         against_published("flow-artifact-v1", theirs)

@@ -158,3 +158,41 @@ def test_after_a_crash_at_any_moment_files_are_whole_and_a_manifest_is_true(tmp_
             if result.code == 0:
                 break
         assert moment > 8 and project.cli("verify", "dist", "--strict").code == 0
+
+
+@pytest.mark.parametrize(
+    "output, path, other",
+    [
+        ("docs", "index.md", {"sources": {"x": "docs"}}),
+        (".", "docs/new.md", {"sources": {"x": "docs"}}),
+        (".", "docs/index.md", {"sources": {"x": "docs/index.md"}}),
+        (".", "docs/index.md", {"sources": {"x": "links"}}),
+        (".", "links/index.md", {"sources": {"x": "links/index.md"}}),
+        (".", "docs/index.md", {"tools": ["docs/index.md"]}),
+        (".", "b.yaml", {}),
+        (".", "listed.txt", {}),
+    ],
+)
+def test_nothing_that_any_node_reads_is_replaced(project, output, path, other):
+    project.write("docs/index.md", "precious")
+    project.write("listed.txt", "precious")
+    (project.dir / "links").mkdir()
+    (project.dir / "links/index.md").symlink_to("../docs/index.md")
+    nodes = shell("n", 'echo new > "$OUT_F"', artifacts={"f": path}), shell("unchosen", ":", **other)
+    section = {"output_dir": output, "targets": {"it": "n.f"}}
+    project.write("b.yaml", graph(*nodes, workflow={"files": ["listed.txt"]}, build=section))
+    before = project.read(f"{output}/{path}")
+    assert codes(build(project, "--target", "it", code=1)) == ["publish.failed"]
+    assert project.read(f"{output}/{path}") == before
+
+
+def test_a_changed_source_keeps_back_only_what_depends_on_it(project):
+    project.write("s", "old")
+    nodes = [
+        shell("a", 'cp "$IN_X" "$OUT_F"', sources={"x": "s"}, artifacts={"f": "a.txt"}),
+        shell("b", 'cp "$IN_X" "$OUT_F"', inputs={"x": "a.f"}, artifacts={"f": "b.txt"}),
+        shell("edit", "echo new > s", needs=["b"]),
+        shell("c", 'echo > "$OUT_F"', artifacts={"f": "c.txt"}),
+    ]
+    project.write("b.yaml", graph(*nodes, build={"targets": {"b": "b.f", "c": "c.f"}}))
+    assert (codes(build(project, code=1)), published(project)) == (["publish.stale"], ["c.txt"])

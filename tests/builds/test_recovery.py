@@ -69,3 +69,22 @@ def test_what_an_operator_vouches_for_has_no_checkpoint(project):
     run_id = killed(project)
     assert project.cli("resolve", run_id, "--done").code == project.cli("resume", run_id).code == 0
     assert (states(build(project)), project.read("dist/a.txt")) == ({"a": "complete"}, "whole\n")
+
+
+@pytest.mark.parametrize("changed", ["s", "b.yaml"])
+def test_an_old_build_that_is_resumed_leaves_a_later_ones_work(project, changed):
+    project.write("s", "old")
+    write(project, 'cat "$IN_X"', sources={"x": "s"})
+    run_id = killed(project)
+    project.write("s", "new") if changed == "s" else write(project, "printf new")
+    later = build(project)
+    held = project.cli("resume", run_id)
+    assert (held.code, published(project)) == (4, later) and "of a later build" in held.err
+    evidence = project.cli("evidence", run_id).json()
+    assert (evidence["state"], codes(evidence)) == ("failed", ["run.unfinished"])
+
+    project.cli("resolve", run_id, "--again")
+    result = project.cli("resume", run_id)
+    assert result.code == 1 and f"{changed} has changed" in result.err
+    assert (published(project), project.read("dist/a.txt")) == (later, "new")
+    assert ("node.sources.changed" in codes(project.cli("evidence", run_id).json())) == (changed == "s")

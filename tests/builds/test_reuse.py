@@ -157,9 +157,9 @@ def test_a_node_cannot_spoil_what_it_reads(project):
 def test_a_source_that_changes_under_a_node_leaves_no_checkpoint(project):
     project.write("s", "old")
     write(project, making("a", 'echo new > "$IN_X"; cat "$IN_X"', sources={"x": "s"}))
-    assert codes(build(project)) == ["cache.skipped"]
+    assert codes(build(project, code=1)) == ["node.sources.changed", "cache.skipped", "publish.stale"]
     project.write("s", "old")
-    assert rebuilt(project) == ["a"]
+    assert rebuilt(project, code=1) == ["a"]
 
 
 def test_checkpoints_outlive_a_killed_build(project):
@@ -213,3 +213,12 @@ def test_such_a_providers_key_covers_all_before_it_and_its_journal_does_not(proj
     for run in project.cli("list", "--json").json():
         intents = project.records("step_intent", id=run["record"]["runId"])
         assert not any("a.txt" in str(each) for each in intents if "lab.write" in str(each))
+
+
+def test_a_folder_source_leaves_out_what_a_build_writes(project):
+    project.env |= {"PERDURE_CACHE": str(project.dir / "kept"), "PERDURE_RUNS": str(project.dir / "runs")}
+    write(project, shell("a", 'echo > "$OUT_F"', sources={"x": "."}, artifacts={"f": "a.txt"}))
+    assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
+    assert build(project, "--dry-run")["steps"][0]["skip_reason"].endswith("be reused")
+    project.write("new", "")
+    assert states(build(project)) == {"a": "complete"}

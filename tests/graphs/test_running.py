@@ -212,3 +212,9 @@ def test_the_surroundings_of_a_runbook_hold_for_a_graph(project):
     result = project.cli("start", "g.yaml", "--json", env={"TOKEN": "hunter2hunter2"})
     assert result.json()["ok"] and "hunter2" not in result.out + result.err
     assert not any(b"hunter2" in content for content in project.stored().values())
+
+
+def test_a_source_that_changes_under_a_node_is_warned_of(project):
+    project.write("s", "old")
+    assert codes(ran(project, shell("a", "echo new > s", sources={"x": "s"}))) == ["node.sources.changed"]
+    assert codes(ran(project, shell("a", "echo > f", sources={"x": "."}, artifacts={"f": "f"}))) == []

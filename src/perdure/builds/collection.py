@@ -15,7 +15,7 @@ from perdure.languages.actions import variable
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import Declared
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict, validity
-from perdure.languages.graph.reports import Collected, Collecting, File
+from perdure.languages.graph.reports import Collected, Collecting, File, Found
 from perdure.secrets.masking import Secrets
 
 
@@ -67,17 +67,29 @@ def collect(
                     f"The artifact {name}, {declared.path}, is invalid: {'; '.join(remarks)}",
                 )
             )
-    warnings: list[Remark] = []
+    is_keyed = request.found.key is not None and not faults
+    now = lookup.again(request.wanted, request.products) if is_keyed else Found()
+    sources = request.found.sources if cache else _not_written(request)
+    changed = [] if now.sources == sources else lookup.changed(sources)
+    message = "changed after it was looked at, so the node may have read other bytes than its evidence names"
+    warnings = [Remark("node.sources.changed", f"The source {path} {message}") for path in changed]
     if cache and request.found.key and not faults:
         # The key may come from the journal, and so from another time and other surroundings.
         if not staging.has_begun(step):
             why: str | None = "It did not end in this execution, so the node has no checkpoint"
-        elif lookup.again(request.wanted, request.products).key != request.found.key:
+        elif now.key != request.found.key:
             why = "A source, variable or tool changed after it was looked at, so the node has no checkpoint"
         else:
             why = _checkpoint(request, request.found.key, files, cache, secrets)
         warnings += [Remark("cache.skipped", why)] if why else []
     return Collected(files, tuple(faults), tuple(warnings))
+
+
+def _not_written(request: Collecting) -> dict[str, File]:
+    """Outside a build, a node's own artifact may be one of its sources, or be in one."""
+    paths = (Path(request.namespace or "", each.path) for each in request.declared.values())
+    written = {each for path in paths for each in (path, *path.parents)}
+    return {name: file for name, file in request.found.sources.items() if Path(file.path) not in written}
 
 
 def judged(name: str, path: Path) -> Verdict:

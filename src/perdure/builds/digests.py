@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -49,19 +49,26 @@ def measure(file: BinaryIO, write: Callable[[bytes], object] | None = None) -> M
     return Measure(digest.hexdigest(), size, bool(status.st_mode & stat.S_IXUSR))
 
 
-def listing(folder: PathLike) -> bytes:
+def listing(folder: PathLike, ignored: Container[str]) -> bytes:
     """What stands for a folder: the name, digest and size of each file in it. Links are followed."""
-    return json.dumps(sorted(_entries(os.fspath(folder), "", ()))).encode()
+    files = ((name, measure(opened(each.path))) for name, each in walk(folder, ignored) if each.is_file())
+    return json.dumps(sorted((name, m.digest, m.size, m.executable) for name, m in files)).encode()
 
 
-def _entries(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, str, int, bool]]:
+def walk(
+    folder: PathLike, ignored: Container[str], prefix: str = "", above: tuple[str, ...] = ()
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """All that is under a folder, by its path from there. `ignored` has real paths."""
     if (real := os.path.realpath(folder)) in above or len(above) > limits.DATA_DEPTH:
         raise OSError(errno.ELOOP, "it nests too deeply, or a link in it leads back to it")
-    with os.scandir(folder) as found:
-        entries = [each for each in found if each.name not in _IGNORED]
+    with os.scandir(real) as found:
+        entries = [
+            each
+            for each in found
+            if each.name not in _IGNORED
+            and (os.path.realpath(each) if each.is_symlink() else each.path) not in ignored
+        ]
     for each in entries:
+        yield prefix + each.name, each
         if each.is_dir():
-            yield from _entries(each.path, f"{prefix}{each.name}/", (*above, real))
-        elif each.is_file():
-            measured = measure(opened(each.path))
-            yield prefix + each.name, measured.digest, measured.size, measured.executable
+            yield from walk(each.path, ignored, f"{prefix}{each.name}/", (*above, real))

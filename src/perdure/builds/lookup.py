@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,9 +26,16 @@ class _Unusable(Exception):
 
 class Lookup:
     def __init__(
-        self, folder: Path, cache: Cache | None, environment: Mapping[str, str], *, dry: bool = False
+        self,
+        folder: Path,
+        cache: Cache | None,
+        environment: Mapping[str, str],
+        ignored: Iterable[Path],
+        *,
+        dry: bool = False,
     ) -> None:
-        """A `dry` one writes nothing and runs nothing."""
+        """A `dry` one writes nothing and runs nothing. A folder source leaves out what is `ignored`."""
+        self.ignored = frozenset(map(os.path.realpath, ignored))
         self._folder = folder
         self._cache = cache
         self._environment = environment
@@ -119,7 +126,7 @@ class Lookup:
         return File(path, measured.digest, measured.size, media.media_type_of(path), measured.executable)
 
     def _folder_source(self, real: str, path: str) -> File:
-        content = listing(real)
+        content = listing(real, self.ignored)
         if self._cache and not self._dry and not os.path.exists(self._cache.path(sha256(content))):
             with tempfile.TemporaryFile() as file:
                 file.write(content)

@@ -5,10 +5,13 @@ import errno
 import fcntl
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
+
+from perdure import limits
 from perdure.builds.cache import Cache
 from perdure.builds.digests import Measure, measure, opened
 from perdure.definition.canonical import sha256
@@ -21,11 +24,19 @@ class Abandoned(Exception):
     """The build was stopped, and nothing was published."""
 
 
+class _Heading(msgspec.Struct):
+    started_at_unix_ms: int
+
+
 class OutputDirectory:
     """From its first use until `close`, other builds wait, so that the manifest is that of the files."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, started: int) -> None:
+        """`started` is when the build began, as its manifest says."""
         self.path = path
+        self.has_published = False
+        """In this execution."""
+        self._started = started
         self._descriptor: int | None = None
 
     def close(self) -> None:
@@ -33,8 +44,20 @@ class OutputDirectory:
             os.close(self._descriptor)
             self._descriptor = None
 
+    def is_superseded(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Whether the manifest there is of a build that began later."""
+        with (
+            contextlib.suppress(OSError, msgspec.DecodeError, RecursionError),
+            opened(MANIFEST, folder=self._locked(is_wanted), flags=os.O_NOFOLLOW) as file,
+        ):
+            size = min(os.fstat(file.fileno()).st_size, limits.MANIFEST_BYTES)
+            theirs = msgspec.json.decode(file.read(size), type=_Heading).started_at_unix_ms
+            # One from the future comes from a wrong clock.
+            return self._started < theirs <= time.time() * 1000 + 1
+        return False
+
     def publish(
-        self, files: Mapping[str, File], cache: Cache, sources: Collection[str], is_wanted: Callable[[], bool]
+        self, files: Mapping[str, File], cache: Cache, sources: Container[str], is_wanted: Callable[[], bool]
     ) -> dict[str, Remark]:
         """Returns, by role, why a file was not published. `sources` are real paths, never replaced."""
         faults: dict[str, Remark] = {}
@@ -54,7 +77,7 @@ class OutputDirectory:
             for role, file in files.items():
                 with noting(file.path, role):
                     if os.path.join(real, file.path) in sources:
-                        raise OSError(errno.EEXIST, "it is a source of the build")
+                        raise OSError(errno.EEXIST, "it is a source of the build, or in a folder that is")
                     if file.path in staged or self._stage(file, cache, is_wanted):
                         staged.setdefault(file.path, []).append(role)
             # A crash from here on leaves no manifest, rather than the last build's.
@@ -72,6 +95,7 @@ class OutputDirectory:
             for path in staged:
                 with contextlib.suppress(OSError), self._parent(path) as (folder, name):
                     os.unlink(_staged_name(name), dir_fd=folder)
+        self.has_published |= len(faults) < len(files)
         return faults
 
     def write_manifest(self, content: bytes) -> None:

@@ -25,7 +25,10 @@ def evidence(run_id: str | None, artifacts: tuple[Path, ...], flow: bool) -> Non
 
     with origins.opened(run_id, artifacts) as (database, _, _):
         told = manifest_of(database)
-    console.report(manifest.flow_artifacts(told) if flow else told)
+    if flow:
+        console.report(manifest.flow_artifacts(told))
+    else:
+        console.write("stdout", manifest.encoded(told))
 
 
 @click.command()

@@ -65,19 +65,23 @@ def _build(
     **rest: Any,
 ) -> int:
     from perdure.cli import graph_text
+    from perdure.evidence.manifest import encoded
     from perdure.runs import build_starts, lifecycle
 
     how = executing.how_to_run(rest, jobs=jobs)
     host, invocation = executing.hosted(how, None, False, raw=False, **rest)
     invocation = build_starts.invocation(candidate, invocation, targets, output_dir)
     if dry_run:
-        manifest = build_starts.planned(candidate, invocation)
-        console.report(manifest) if as_json else console.out("\n".join(graph_text.build(manifest, None)))
+        manifest = build_starts.planned(options.store(), candidate, invocation)
+        if as_json:
+            console.write("stdout", encoded(manifest))
+        else:
+            console.out("\n".join(graph_text.build(manifest, None)))
         return 0
     host.yields_stdout = as_json
     code = host.carry_out(lambda: lifecycle.start(options.store(), candidate, {}, invocation))
     if as_json and host.manifest:
-        console.report(host.manifest[0])
+        console.write("stdout", encoded(host.manifest[0]))
     return code
 
 

@@ -39,7 +39,7 @@ class Foreground(Host):
         self._progress = ProgressLine()
         self.yields_stdout = False
         """A report is to have standard output to itself, so the workflow's goes to standard error."""
-        self.manifest: tuple[JsonObject, Path] | None = None
+        self.manifest: tuple[JsonObject, Path | None] | None = None
         self.at_stop: Callable[[str], None] = self.summarise
         """Is given the run's ID once its execution has stopped."""
         self._signalled = False
@@ -117,7 +117,7 @@ class Foreground(Host):
     def tally(self, done: int, total: int) -> None:
         self._progress.tally(done, total)
 
-    def built(self, manifest: JsonObject, directory: Path) -> None:
+    def built(self, manifest: JsonObject, directory: Path | None) -> None:
         self.manifest = manifest, directory
 
     def print(self, piece: Piece) -> None:

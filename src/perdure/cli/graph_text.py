@@ -49,10 +49,10 @@ def warn_of_extras(notes: GraphNotes) -> None:
 
 
 def build(manifest: JsonObject, directory: Path | None) -> Iterator[str]:
-    """`directory` is None for a dry run."""
-    steps = manifest["steps"]
+    """`directory` is where the manifest was written, if it was."""
+    steps, is_planned = manifest["steps"], manifest["state"] == "planned"
     yield from _listing(
-        (each["step_id"], "planned" if directory is None else each["state"], each.get("skip_reason"))
+        (each["step_id"], "planned" if is_planned else each["state"], each.get("skip_reason"))
         for each in steps
     )
     for each in manifest["diagnostics"]:

@@ -6,6 +6,7 @@ digests in place of configuration, and no variable and no absolute path.
 
 import re
 
+import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject, fingerprint, sha256
@@ -115,6 +116,11 @@ def assembled(
         "steps": steps,
         "diagnostics": diagnostics,
     } | ({"toolchain": toolchain} if toolchain else {})
+
+
+def encoded(manifest: JsonObject) -> bytes:
+    """The same bytes wherever it is written or printed, so that `cmp` can compare them."""
+    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
 def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:

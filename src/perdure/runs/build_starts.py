@@ -14,11 +14,13 @@ from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
 from perdure.languages.graph.interpreter import Interpreter
 from perdure.languages.graph.workflow import GraphFile
-from perdure.runs.building import cache_of
+from perdure.runs.building import building_of
 from perdure.runs.candidate import Candidate
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.surroundings import refuse_secrets_in_source
+from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
+from perdure.store.layout import Store
 from perdure.store.rows import timestamp
 
 
@@ -38,7 +40,7 @@ def invocation(
     return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
 
 
-def planned(candidate: Candidate, invocation: Invocation) -> JsonObject:
+def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
     """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
     assert isinstance(file, GraphFile) and folder is not None
@@ -46,7 +48,8 @@ def planned(candidate: Candidate, invocation: Invocation) -> JsonObject:
         candidate.sources, Secrets({}, guessing=invocation.secret_detection is not False)
     )
     interpreter, notes, at = Interpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
-    lookup = Lookup(folder, cache_of(file, folder, environment), environment, dry=True)
+    build = building_of(file, Whereabouts.new(folder, folder, invocation.output_dir), environment, at)
+    lookup = Lookup(folder, build.cache, environment, [store.root, *build.written], dry=True)
     found, diagnostics = lookup.find(*interpreter.survey(), lambda: True), []
     for job in interpreter.jobs:
         alone = replace(job.request(), uses=(), cached=False)

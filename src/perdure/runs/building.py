@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
-
 from perdure.builds.cache import Cache
 from perdure.builds.publishing import OutputDirectory
-from perdure.builds.workshop import Workshop
-from perdure.errors import WorkflowEnvironmentError
-from perdure.evidence import manifest
+from perdure.builds.workshop import Building, Workshop
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.evidence import entries, manifest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
@@ -23,7 +21,19 @@ def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> C
     return Cache.beside(folder, file.surroundings.name or "", environment)
 
 
+def building_of(
+    file: GraphFile, where: Whereabouts, environment: Mapping[str, str], started: str
+) -> Building:
+    assert file.graph and file.graph.build
+    output = OutputDirectory(where.output_dir(file.graph.build.output_dir), entries.milliseconds(started))
+    tasks = file.graph.plan.values()
+    programs = (tool.split()[0] for task in tasks for tool in task.tools)
+    read = {*(path for task in tasks for path in task.sources.values()), *(p for p in programs if "/" in p)}
+    return Building(cache_of(file, where.folder, environment), output, file.bundled, read)
+
+
 def workshop(
+    database: RunDatabase,
     file: Workflow,
     options: Options,
     where: Whereabouts,
@@ -33,10 +43,7 @@ def workshop(
     secrets: Secrets,
 ) -> Workshop:
     assert isinstance(file, GraphFile)
-    build = None
-    if options.building and file.graph and file.graph.build:
-        output = OutputDirectory(where.output_dir(file.graph.build.output_dir))
-        build = cache_of(file, where.folder, environment), output
+    build = building_of(file, where, environment, database.record.created_at) if options.building else None
     return Workshop(home, where.folder, scratch, environment, secrets, build)
 
 
@@ -44,8 +51,12 @@ def write_manifest(database: RunDatabase, output: OutputDirectory, host: Host) -
     """From the journal as it has been committed, at every stop of a build."""
     database.refresh()
     evidence = manifest.of_run(database)
+    if not output.has_published and output.is_superseded():
+        message = "the output directory has the manifest of a later build, which is left as it is"
+        host.warn(Diagnostic("warning", "publish.superseded", message))
+        return host.built(evidence, None)
     try:
-        output.write_manifest(msgspec.json.format(msgspec.json.encode(evidence)) + b"\n")
+        output.write_manifest(manifest.encoded(evidence))
     except OSError as error:
         raise WorkflowEnvironmentError(
             f"cannot write the manifest in {output.path}: {error.strerror}"

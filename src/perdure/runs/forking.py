@@ -245,7 +245,7 @@ class Fork:
         may_repeat = is_open_end and self._progress.settings is None and not self._progress.waits
         old = self._store.files(record.run_id)
         warnings += handover.cautions(plan, old, is_retry=self._is_retry, may_repeat=may_repeat)
-        warnings += handover.changed_sources(plan, Whereabouts.stored(retrieval).folder)
+        warnings += handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
             warnings.append(Diagnostic("warning", "fork.unchecked", message))

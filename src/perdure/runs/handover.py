@@ -69,13 +69,13 @@ def cautions(plan: Inheritance, old: RunFiles, *, is_retry: bool, may_repeat: bo
             )
 
 
-def changed_sources(plan: Inheritance, folder: Path) -> Iterator[Diagnostic]:
+def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Diagnostic]:
     """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
     if not (lookups := [each for each in plan.events if each.type == "lookup" and each.status == "ok"]):
         return
     from perdure.builds.lookup import Lookup
 
-    lookup = Lookup(folder, None, {}, dry=True)
+    lookup = Lookup(folder, None, {}, [store], dry=True)
     for event in lookups:
         for step, found in checked(event.value, dict[str, Found], "the record of a node's sources").items():
             if paths := lookup.changed(found.sources):

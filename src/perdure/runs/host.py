@@ -51,8 +51,8 @@ class Host:
     def tally(self, done: int, total: int) -> None:
         """So many of a graph's nodes have ended."""
 
-    def built(self, manifest: JsonObject, directory: Path) -> None:
-        """A build has written its manifest."""
+    def built(self, manifest: JsonObject, directory: Path | None) -> None:
+        """A build has stopped. Without a `directory`, its manifest has given way to a later build's."""
 
     def interrupted(self) -> bool:
         return False

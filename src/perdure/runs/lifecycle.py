@@ -257,7 +257,7 @@ def _execute(
         from perdure.runs import building
 
         workshop = building.workshop(
-            workflow, options, where, home or Path("/"), scratch, environment, secrets
+            run.database, workflow, options, where, home or Path("/"), scratch, environment, secrets
         )
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)

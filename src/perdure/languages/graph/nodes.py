@@ -142,7 +142,7 @@ class Job:
             if refusal := actions.refusal(self.product.report or {}):
                 self.report.status = self.product.report["status"]
                 self.error = StepError("node.execution.failed", refusal, self.position).of(StepId(self.step))
-            elif self.task.artifacts and not self.scope.options.rehearsing:
+            elif (self.task.artifacts or self.task.sources) and not self.scope.options.rehearsing:
                 yield from self._collect(found)
         except StepError as error:
             self._fail(error)

@@ -1,10 +1,11 @@
 """The end of a build: which targets may be published, and the steps that screen and publish them."""
 
 from perdure.engine.requests import Program
+from perdure.languages.graph import order
 from perdure.languages.graph.build_section import Build
 from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.nodes import Job, helper
-from perdure.languages.graph.reports import File, Screened, Screenings, TargetReport
+from perdure.languages.graph.reports import File, Publishing, Screened, Screenings, TargetReport
 
 SCREEN, PUBLISH = "$screen", "$publish"
 
@@ -31,9 +32,11 @@ def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]
         targets[role].fault = targets[role].fault or _unfit(file, build)
 
     if fit := {role: file for role, file in files.items() if not targets[role].fault}:
-        sources = sorted({path for job in jobs.values() for path in job.task.sources.values()})
+        steps = {role: targets[role].step for role in fit}
+        behind = order.closure({step: job.task.needs for step, job in jobs.items()}, steps.values())
+        read = [(step, job.task.needs, job.report.sources) for step, job in jobs.items() if step in behind]
         faults = yield from helper(
-            PUBLISH, "publish", dict[str, Remark], None, effect="safe", context=(fit, sources)
+            PUBLISH, "publish", dict[str, Remark], None, effect="safe", context=Publishing(fit, steps, read)
         )
         for role in fit:
             targets[role].fault, targets[role].published = faults.get(role), role not in faults

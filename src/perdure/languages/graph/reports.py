@@ -97,6 +97,16 @@ class Screenings(Struct, frozen=True):
     policy: Hygiene
 
 
+class Publishing(Struct, frozen=True):
+    """A request to publish, by role, each of `files` whose sources are still as they were found."""
+
+    files: dict[str, File]
+    steps: dict[str, str]
+    """By role, the node that made the file."""
+    read: list[tuple[str, list[str], dict[str, File]]]
+    """In plan order, each node that the files depend on, with its needs and its sources."""
+
+
 class NodeReport(Struct, omit_defaults=True, kw_only=True):
     """The facts of one node. Its outputs and diagnostics are payload, and stand in the note's value."""
 

@@ -59,6 +59,8 @@ class GraphFile(Workflow):
         """Of the graph or template, from the entrypoint's folder. The paths in it begin there."""
         self._read = read
         self._path = path
+        self.bundled: dict[str, bytes] = {}
+        """The file itself and those that it takes into the bundle, by their paths from `folder`."""
         self.shared_files = ""
         """A digest of what `workflow.files` lists."""
         self._report = report = Report(thorough=True)
@@ -68,6 +70,7 @@ class GraphFile(Workflow):
             place = content.location or Position(path, 0, 1, 1)
             self.diagnostics.append(replace(content, location=place, member=path))
             return
+        self.bundled[posixpath.basename(path)] = content
         try:
             root = members.load(path, content, report)
         except WorkflowCandidateError as error:
@@ -159,7 +162,8 @@ class GraphFile(Workflow):
 
     def _fetch(self, written: str, member: Member) -> tuple[str, bytes]:
         path = _logical(written, "outside")
-        return path, self._read(path, posixpath.join(self.folder, written), member.position)
+        self.bundled[written] = self._read(path, posixpath.join(self.folder, written), member.position)
+        return path, self.bundled[written]
 
     def _shown(self, written: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(self._path), written))
