@@ -116,7 +116,7 @@ def build(
     invocation = build_starts.invocation(candidate, invocation, roles, folder)
     if dry_run:
         return build_starts.planned(runs, candidate, invocation)
-    lifecycle.start(runs, candidate, {}, invocation)
+    build_starts.start(runs, candidate, invocation)
     assert isinstance(invocation.host, _Caller)
     return manifest(invocation.host.run_id, store=runs.root)
 

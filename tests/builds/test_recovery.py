@@ -88,3 +88,48 @@ def test_an_old_build_that_is_resumed_leaves_a_later_ones_work(project, changed)
     assert result.code == 1 and f"{changed} has changed" in result.err
     assert (published(project), project.read("dist/a.txt")) == (later, "new")
     assert ("node.sources.changed" in codes(project.cli("evidence", run_id).json())) == (changed == "s")
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_a_new_build_waits_for_a_surviving_command_and_says_what_it_repeats(project, idempotent):
+    write(project, "echo a | tee -a ledger", idempotent=idempotent)
+    run_id = killed(project, with_command=False)
+    refused = project.cli("build", "b.yaml")
+    assert (refused.code, project.lines()) == (1, []) and f"perdure resolve {run_id} a --kill" in refused.err
+    elsewhere = project.cli("build", "b.yaml", env={"PERDURE_RUNS": str(project.root / "other")})
+    assert f"PERDURE_RUNS={project.store.root} perdure resolve" in elsewhere.err
+    assert project.cli("resolve", run_id, "a", "--kill").code == 0
+    result = project.cli("build", "b.yaml")
+    assert result.code == 0 and (f"node a was cut off in the build {run_id}" in result.err) != idempotent
+    project.cli("cache", "invalidate", "b.yaml")
+    assert "cut off" not in project.cli("build", "b.yaml").err
+    assert not any((project.dir / ".perdure/cache/unfinished").iterdir())
+
+
+def test_a_cut_off_node_is_remembered_until_a_build_chooses_it(project):
+    nodes = [shell(id, f'{HANG}; echo > "$OUT_F"', artifacts={"f": f"{id}.txt"}) for id in "ab"]
+    project.write("b.yaml", graph(*nodes, build={"targets": {"a": "a.f", "b": "b.f"}}))
+    killed(project)
+    assert "cut off" not in project.cli("build", "b.yaml", "--target", "b").err
+    assert "node a was cut off" in project.cli("build", "b.yaml").err
+
+
+def test_a_build_that_is_alive_is_in_no_others_way(project):
+    script = '[ -e a.pid ] || { echo $$ > a.pid; until [ -e go ]; do sleep 0.02; done; }; echo > "$OUT_F"'
+    project.write(
+        "b.yaml", graph(shell("a", script, artifacts={"f": "a.txt"}), build={"targets": {"a": "a.f"}})
+    )
+    first = project.spawn("build", "b.yaml")
+    project.pid("a")
+    second = project.cli("build", "b.yaml")
+    project.write("go", "")
+    assert (second.code, first.wait(30), "warning" in second.err) == (0, 0, False)
+    assert project.cli("verify", "dist", "--strict").code == 0
+
+
+@pytest.mark.parametrize("words", [[], ["--dry-run"]])
+def test_an_unreadable_salt_is_a_fault_of_the_cache(project, words):
+    write(project, "echo")
+    (project.dir / ".perdure/cache/salt").mkdir(parents=True)
+    result = project.cli("build", "b.yaml", *words)
+    assert result.code == 1 and "The cache cannot be used" in result.err

@@ -1,10 +1,12 @@
 """What a rebuild reuses, and what it must not."""
 
 import os
+import signal
 
 import pytest
 
 from support.graphs import artifact, build, codes, graph, install, install_lab, shell, states
+from support.project import is_running, until
 
 
 def making(id, script='cat "$IN_X"', **more):
@@ -165,7 +167,8 @@ def test_a_source_that_changes_under_a_node_leaves_no_checkpoint(project):
 def test_checkpoints_outlive_a_killed_build(project):
     hang = "[ -e go ] || { echo $$ > b.pid; exec sleep 60; }"
     write(project, making("a", "echo a"), making("b", hang, needs=["a"]))
-    project.killed_during("b", "build", "b.yaml")
+    os.kill(pid := project.killed_during("b", "build", "b.yaml"), signal.SIGKILL)
+    until(lambda: not is_running(pid))
     project.write("go", "")
     assert rebuilt(project) == ["b"]
 

@@ -2,6 +2,7 @@
 
     objects/DIGEST          a file's bytes
     checkpoints/NODE-KEY    a line with the digest of the rest, and then the node's product as JSON
+    unfinished/GRAPH-RUN    where to find a build that may have had a node cut off
     salt                    random bytes in every key, so that no key betrays a variable's value
 
 Each file appears whole or not at all, so builds may share a cache without a lock.
@@ -30,6 +31,10 @@ _SALT_BYTES = 32
 class Damaged(OSError):
     def __init__(self, what: str) -> None:
         super().__init__(errno.EIO, what)
+
+
+def unusable(error: OSError) -> str:
+    return f"The cache cannot be used: {error.strerror}; $PERDURE_CACHE can name another"
 
 
 class _Checkpoint(Struct):
@@ -119,6 +124,20 @@ class Cache:
         for each in doomed:
             Path(each).unlink(missing_ok=True)
         return len(doomed)
+
+    def unfinished(self) -> list[Path]:
+        """The notes of this graph's builds that have neither completed nor failed."""
+        return sorted(self.root.glob(f"unfinished/{self._prefix('')}-*"))
+
+    def note_of(self, run_id: str) -> Path:
+        return self.root / "unfinished" / f"{self._prefix('')}-{sha256(run_id.encode())[:32]}"
+
+    def note_unfinished(self, run_id: str, content: bytes) -> None:
+        disk.make_folder((note := self.note_of(run_id)).parent)
+        with self._staged() as (file, path):
+            file.write(content)
+            file.flush()
+            disk.publish(Path(path), note)
 
     def prune(self, before: float) -> tuple[int, int]:
         """Removes what no build has used since then. Returns the number of files, and their bytes."""

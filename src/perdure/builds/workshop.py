@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from perdure.builds.cache import Cache
+from perdure.builds.cache import Cache, unusable
 from perdure.builds.collection import collect
 from perdure.builds.digests import measure, opened
 from perdure.builds.lookup import Lookup
@@ -48,9 +48,8 @@ class Workshop:
     ) -> None:
         self._folder = folder
         self._secrets = secrets
-        self._build = build
+        self.build = build
         self._cache = build.cache if build else None
-        self.output = build.output if build else None
         store = scratch.parent
         self._lookup = Lookup(folder, self._cache, environment, [store, *(build.written if build else ())])
         self.staging = Staging(directory, folder, scratch, self._cache)
@@ -66,9 +65,7 @@ class Workshop:
         except Abandoned:
             return Unknown("signal")
         except OSError as error:
-            return Failed(
-                "cache.failed", f"The cache cannot be used: {error.strerror}; $PERDURE_CACHE can name another"
-            )
+            return Failed("cache.failed", unusable(error))
 
     def forget(self, action: Action) -> None:
         """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
@@ -82,12 +79,12 @@ class Workshop:
             return self._lookup.find(requests, products, is_wanted)
         if action.type == "collect":
             return collect(action.context, self.staging, self._cache, self._lookup, self._secrets)
-        assert self._build is not None
+        assert self.build is not None
         if action.type == "screen":
             from perdure.builds.screening import screen
 
-            return screen(action.context, self._build.cache, self._secrets, is_wanted)
-        return self._publish(action.context, self._build, is_wanted)
+            return screen(action.context, self.build.cache, self._secrets, is_wanted)
+        return self._publish(action.context, self.build, is_wanted)
 
     def _publish(
         self, request: Publishing, build: Building, is_wanted: Callable[[], bool]

@@ -66,7 +66,7 @@ def _build(
 ) -> int:
     from perdure.cli import graph_text
     from perdure.evidence.manifest import encoded
-    from perdure.runs import build_starts, lifecycle
+    from perdure.runs import build_starts
 
     how = executing.how_to_run(rest, jobs=jobs)
     host, invocation = executing.hosted(how, None, False, raw=False, **rest)
@@ -79,7 +79,7 @@ def _build(
             console.out("\n".join(graph_text.build(manifest, None)))
         return 0
     host.yields_stdout = as_json
-    code = host.carry_out(lambda: lifecycle.start(options.store(), candidate, {}, invocation))
+    code = host.carry_out(lambda: build_starts.start(options.store(), candidate, invocation))
     if as_json and host.manifest:
         console.write("stdout", encoded(host.manifest[0]))
     return code

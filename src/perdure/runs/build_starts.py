@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from perdure.builds.cache import unusable
 from perdure.builds.lookup import Lookup
 from perdure.definition.canonical import JsonObject
 from perdure.errors import WorkflowCandidateError
@@ -13,15 +14,17 @@ from perdure.evidence import entries, manifest
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
 from perdure.languages.graph.interpreter import Interpreter
+from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
-from perdure.runs.building import building_of
+from perdure.runs import lifecycle, unfinished
+from perdure.runs.building import building_of, cache_of
 from perdure.runs.candidate import Candidate
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.surroundings import refuse_secrets_in_source
 from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
 from perdure.store.layout import Store
-from perdure.store.rows import timestamp
+from perdure.store.rows import Status, timestamp
 
 
 def invocation(
@@ -40,17 +43,53 @@ def invocation(
     return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
 
 
-def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
-    """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
+def start(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
+    file, folder = candidate.workflow, candidate.folder
+    assert isinstance(file, GraphFile) and folder is not None
+    settled = []
+    if earlier := list(unfinished.abandoned(cache_of(file, folder, invocation.environment))):
+        interpreter = Interpreter(file, invocation.options)
+        chosen = {job.step: job.task for job in interpreter.jobs}
+        for each in earlier:
+            each.refuse_if_alive(chosen, store)
+        _, found = _forecast(store, candidate, invocation, interpreter)
+        reused = {step for step, each in found.items() if each.hit}
+        repeated = {step for step, task in chosen.items() if step not in reused and not task.idempotent}
+        unchosen = file.cases[0].graph.plan.keys() - chosen.keys()
+        for each in earlier:
+            for warning in each.warnings(repeated):
+                invocation.host.warn(warning)
+            if not (each.run.survivors or each.cut_off & unchosen):
+                settled.append(each.note)
+    status = lifecycle.start(store, candidate, {}, invocation)
+    for note in settled if status in ("completed", "failed") else ():
+        unfinished.forget(note)
+    return status
+
+
+def _forecast(
+    store: Store, candidate: Candidate, invocation: Invocation, interpreter: Interpreter
+) -> tuple[Lookup, dict[str, Found]]:
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
     assert isinstance(file, GraphFile) and folder is not None
+    where = Whereabouts.new(folder, folder, invocation.output_dir)
+    build = building_of(file, where, environment, timestamp(time.time()))
+    lookup = Lookup(folder, build.cache, environment, [store.root, *build.written], dry=True)
+    try:
+        return lookup, lookup.find(*interpreter.survey(), lambda: True)
+    except OSError as error:
+        raise WorkflowCandidateError("cache.failed", unusable(error)) from None
+
+
+def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
+    """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
+    file = candidate.workflow
+    assert isinstance(file, GraphFile)
     refuse_secrets_in_source(
         candidate.sources, Secrets({}, guessing=invocation.secret_detection is not False)
     )
     interpreter, notes, at = Interpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
-    build = building_of(file, Whereabouts.new(folder, folder, invocation.output_dir), environment, at)
-    lookup = Lookup(folder, build.cache, environment, [store.root, *build.written], dry=True)
-    found, diagnostics = lookup.find(*interpreter.survey(), lambda: True), []
+    (lookup, found), diagnostics = _forecast(store, candidate, invocation, interpreter), []
     for job in interpreter.jobs:
         alone = replace(job.request(), uses=(), cached=False)
         each = found.get(job.step) or lookup.find([alone], {}, lambda: True)[job.step]

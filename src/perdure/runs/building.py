@@ -11,6 +11,7 @@ from perdure.evidence import entries, manifest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
+from perdure.runs import unfinished
 from perdure.runs.host import Host
 from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
@@ -44,13 +45,17 @@ def workshop(
 ) -> Workshop:
     assert isinstance(file, GraphFile)
     build = building_of(file, where, environment, database.record.created_at) if options.building else None
+    if build:
+        unfinished.remember(build.cache, database)
     return Workshop(home, where.folder, scratch, environment, secrets, build)
 
 
-def write_manifest(database: RunDatabase, output: OutputDirectory, host: Host) -> None:
-    """From the journal as it has been committed, at every stop of a build."""
+def conclude(database: RunDatabase, build: Building, host: Host) -> None:
+    """At every stop of a build. The manifest comes from the journal as it has been committed."""
     database.refresh()
-    evidence = manifest.of_run(database)
+    if database.record.status in ("completed", "failed"):
+        unfinished.forget(build.cache.note_of(database.record.run_id))
+    evidence, output = manifest.of_run(database), build.output
     if not output.has_published and output.is_superseded():
         message = "the output directory has the manifest of a later build, which is left as it is"
         host.warn(Diagnostic("warning", "publish.superseded", message))

@@ -262,8 +262,8 @@ def _execute(
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)
     with contextlib.ExitStack() as stack:
-        if workshop and workshop.output:
-            stack.callback(workshop.output.close)
+        if workshop and workshop.build:
+            stack.callback(workshop.build.output.close)
         driver = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
         stack.enter_context(contextlib.closing(driver))
         stack.enter_context(
@@ -273,8 +273,8 @@ def _execute(
             run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs
         )
         status = executor.execute(lambda: workflow.program(run.record.props, options, places))
-        if workshop and workshop.output:
-            building.write_manifest(run.database, workshop.output, host)
+        if workshop and workshop.build:
+            building.conclude(run.database, workshop.build, host)
     if status in ENDED:
         tidy(run.files)
     return status
