@@ -5,7 +5,9 @@ import os
 import re
 import signal
 
-from support.graphs import graph, shell
+import pytest
+
+from support.graphs import build, codes, graph, shell, states
 from support.project import is_running, until
 
 HANG = "[ -e go ] || { echo $$ > a.pid; exec sleep 60; }"

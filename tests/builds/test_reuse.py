@@ -225,3 +225,46 @@ def test_a_folder_source_leaves_out_what_a_build_writes(project):
     assert build(project, "--dry-run")["steps"][0]["skip_reason"].endswith("be reused")
     project.write("new", "")
     assert states(build(project)) == {"a": "complete"}
+
+
+def calling(id, function, **more):
+    node = {"id": id, "provider": "python.call", "parameters": {"function": function}}
+    return node | {"artifacts": {"f": f"{id}.txt"}} | more
+
+
+@pytest.mark.parametrize("function", ["lib.m:go", "lib.m.go"])
+@pytest.mark.parametrize("files", [["lib/m.py"], ["lib/__init__.py", "lib/m/__init__.py"]])
+def test_the_key_covers_a_module_in_a_package(project, function, files):
+    source = "def go(f):\n    f.write_text('1')\n"
+    for name in files:
+        project.write(name, source)
+    write(project, calling("a", function))
+    assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
+    for name in files:
+        project.write(name, source.replace("1", "2"))
+        assert (states(build(project))["a"], project.read("dist/a.txt")) == ("complete", "2")
+
+
+@pytest.mark.parametrize("has_init", [False, True])
+@pytest.mark.parametrize("declared", [None, "files", "sources"])
+def test_local_code_outside_the_key_leaves_no_checkpoint(project, declared, has_init):
+    project.write("lib/__init__.py" if has_init else "lib/notes", "")
+    project.write("lib/m.py", "from lib import helper\ndef go(f):\n    f.write_text(helper.TEXT)\n")
+    project.write("lib/helper.py", "TEXT = '1'")
+    project.write("alone.py", "import json\ndef go(f):\n    f.write_text('x')\n")
+    more = {"sources": {"code": "lib"}} if declared == "sources" else {}
+    nodes = calling("a", "lib.m:go", **more), calling("b", "lib.m:go", **more), calling("c", "alone:go")
+    write(project, *nodes, workflow={"files": ["lib/helper.py"] * (declared == "files")})
+    told = [each["message"] for each in build(project)["diagnostics"]]
+    assert ["imported lib/helper.py, " in each for each in told] == [True] * (0 if declared else 2)
+    assert list(states(build(project)).values()) == ["reused" if declared else "complete"] * 2 + ["reused"]
+    project.write("lib/helper.py", "TEXT = '2'")
+    build(project)
+    assert project.read("dist/a.txt") == project.read("dist/b.txt") == "2"
+
+
+def test_another_nodes_module_is_outside_the_key_too(project):
+    project.write("one.py", "from two import go")
+    project.write("two.py", "def go(f):\n    f.write_text('x')\n")
+    write(project, calling("a", "two:go"), calling("b", "one:go"))
+    assert [each["step_id"] for each in build(project)["diagnostics"]] == ["b"]

@@ -137,3 +137,14 @@ def test_inheriting_a_node_whose_source_has_changed_is_warned_of(project, words)
     result = project.cli(*words)
     (warning,) = (line for line in result.err.splitlines() if "source has changed" in line)
     assert result.code == 0 and "node a " in warning and "changed: edited;" in warning
+
+
+def test_a_module_in_a_package_is_in_the_snapshot_and_its_siblings_still_import(project):
+    project.write("lib/__init__.py", "WORD = 'package'")
+    project.write("lib/sub/__init__.py", "")
+    project.write("lib/sub/other.py", "WORD = 'sibling'")
+    project.write("lib/sub/m.py", "import lib\nfrom . import other\ngo = lambda: print(lib.WORD, other.WORD)")
+    spoiling = shell("a", "echo 1/0 | tee lib/__init__.py > lib/sub/m.py")
+    calling = {"id": "b", "provider": "python.call", "parameters": {"function": "lib.sub.m:go"}}
+    project.write("g.yaml", graph(spoiling, calling | {"needs": ["a"]}))
+    assert project.cli("start", "g.yaml").out == "package sibling\n"

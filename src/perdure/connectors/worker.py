@@ -1,13 +1,13 @@
 """The process in which Python actions run: one task at a time, a line of JSON in and a line out."""
 
 import contextlib
-import importlib
 import inspect
 import json
 import os
 import sys
 import traceback
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,10 @@ import msgspec
 from perdure import limits
 from perdure.connectors import freshforge
 from perdure.connectors.catalog import Catalog
+from perdure.connectors.local_code import LocalCode
 from perdure.connectors.signatures import Signature
 from perdure.definition.canonical import Json, JsonObject, check_depth
+from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call
 
 
@@ -40,6 +42,7 @@ class _Worker:
         self._catalog = Catalog()
         self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
         self._path = list(sys.path)
+        self._local = LocalCode()
 
     def reply(self, task: JsonObject) -> bytes:
         try:
@@ -61,20 +64,25 @@ class _Worker:
         provider_id, _, name = task["call"].rpartition(".")
         self._catalog.provider(provider_id)
         function, _ = self._catalog.connectors[provider_id]._actions[name]
-        if task["call"] == "python.call":
-            sys.path[:0] = task["modules"]
-            importlib.invalidate_caches()
         call = Call(
             idempotency_key=task["environment"]["PERDURE_IDEMPOTENCY_KEY"],
             inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
             artifacts={name: Path(path) for name, path in task["artifacts"].items()},
         )
-        value = Signature(function).invoke(call, (), task["with"])
-        if inspect.iscoroutine(value):
-            import asyncio
+        if task["call"] != PYTHON:
+            return {"value": _invoked(function, call, task["with"])}
+        with self._local.importable(task["modules"], afresh=task["staged"]) as imported:
+            value = _invoked(function, call, task["with"])
+        return {"value": value} | ({"imported": imported} if imported else {})
 
-            value = asyncio.run(value)
-        return {"value": value}
+
+def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
+    value = Signature(function).invoke(call, (), given)
+    if inspect.iscoroutine(value):
+        import asyncio
+
+        return asyncio.run(value)
+    return value
 
 
 def _encoded(result: JsonObject, task: JsonObject) -> bytes:

@@ -10,6 +10,7 @@ from perdure.engine.requests import Effect
 from perdure.errors import Diagnostic
 
 SHELL = "shell.run"
+PYTHON = "python.call"
 WORKDIR = "$WORKDIR"
 """Stands in a provider's result for a folder that the next node may have somewhere else."""
 

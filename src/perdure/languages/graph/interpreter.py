@@ -71,6 +71,7 @@ class Interpreter:
                     case.namespace or options.namespace,
                     options,
                     file.shared_files,
+                    digest(file.shared_files),
                     has_foreign,
                     file.surroundings.env,
                 )

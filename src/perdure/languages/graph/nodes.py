@@ -35,7 +35,8 @@ class Scope(Struct):
     prefix: str
     namespace: str | None
     options: Options
-    shared_files: str
+    shared_files: dict[str, str]
+    shared_digest: str
     has_foreign: bool
     pinned: tuple[str, ...]
     """The variables under workflow.env, on which any node may depend."""
@@ -73,6 +74,8 @@ class Job:
         self.diagnostics: list[JsonObject] = []
         self.error: StepError | None = None
         self._wanted = wanted
+        self._unkeyed: list[str] = []
+        """The local modules that its function imported, and that its key does not cover."""
         build, building = scope.graph.build, scope.options.building
         self._validation: Literal["full", "declared", "skipped"] = (
             "declared" if not (build and building) else "full" if build.validates else "skipped"
@@ -85,7 +88,7 @@ class Job:
             action=task.contract.name,
             version=task.contract.version,
             configuration=task.configuration(
-                self._validation, VALIDATORS_VERSION, task.may_read_bundle and scope.shared_files
+                self._validation, VALIDATORS_VERSION, task.may_read_bundle and scope.shared_digest
             ),
             is_foreign=task.contract.is_foreign,
             state="skipped",
@@ -210,11 +213,18 @@ class Job:
             # The mark is outside the idempotency key, so each try has the same key.
             action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
             delay = min(delay * retry.backoff, retry.max_delay)
+        self._unkeyed = [path for path in result.get("imported", ()) if not self._covers(path)]
         value = result["value"]
         is_named = isinstance(value, dict) or (isinstance(value, str) and withheld.around(value) == ["", ""])
         outputs = value if is_named else {} if value is None else {"value": value}
         report = result.get("report") if task.contract.is_foreign else None
         return Product({}, outputs, report if isinstance(report, dict) else None)
+
+    def _covers(self, path: str) -> bool:
+        is_source = any(
+            each == "." or f"{path}/".startswith(f"{each}/") for each in self.task.sources.values()
+        )
+        return is_source or path in self.task.modules or path in self.scope.shared_files
 
     def _action(self) -> Action:
         task, scope = self.task, self.scope
@@ -287,6 +297,10 @@ class Job:
             yield from (self._given(node_id, name) for name in self.scope.jobs[node_id].product.files)
 
     def _collect(self, found: Found) -> Program[None]:
+        if self._unkeyed and found.key:
+            found, paths = replace(found, key=None), ", ".join(self._unkeyed[:10])
+            message = f"It imported {paths}, which its key does not cover, so the node has no checkpoint"
+            self._warn(Remark("cache.skipped", f"{message}; list such files under workflow.files or sources"))
         verdicts: dict[str, list[Verdict]] = {}
         for name, declared in self.task.artifacts.items():
             for command in declared.commands if self._validation != "skipped" else ():

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical import Json, JsonObject, sha256
-from perdure.engine.catalog import SHELL, Contract
+from perdure.engine.catalog import PYTHON, SHELL, Contract
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import actions
 from perdure.languages.graph import placeholders
@@ -25,6 +25,7 @@ _KEYS = frozenset(
     ]
 )
 _REFERENCE = re.compile(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
+_MODULE = re.compile(r"(\w+(?:\.\w+){0,31})[:.]")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -44,8 +45,8 @@ class Task(Struct, kw_only=True):
     parameters: JsonObject
     variables: dict[str, str] = {}
     """The values of a matrix that its script is not to parse."""
-    module: str | None = None
-    """The digest of the module that python.call takes from the bundle."""
+    modules: dict[str, str] = {}
+    """By path, the digests of the module that python.call takes from the bundle, and of its packages."""
     sources: dict[str, str] = {}
     links: dict[str, Link] = {}
     constants: JsonObject = {}
@@ -75,7 +76,14 @@ class Task(Struct, kw_only=True):
     def configuration(self, *more: Json) -> str:
         """A digest of all that the file says about what it produces."""
         node = self.node.to_json() if self.contract.is_foreign else None
-        action = self.contract.name, self.contract.version, self.parameters, self.variables, self.module, node
+        action = (
+            self.contract.name,
+            self.contract.version,
+            self.parameters,
+            self.variables,
+            self.modules or None,
+            node,
+        )
         given = self.sources, self.links, self.constants, self.env, self.tools
         return digest([action, given, self.artifacts, sorted(self.captures), more])
 
@@ -177,11 +185,22 @@ def _read_parameters(task: Task, section: Member, fetch: Fetch) -> None:
             section[name].error(f"node.parameters.{kind}", message)
     if contract.name == SHELL and (script := placeholders.script(section["script"])):
         task.parameters["script"], task.variables = script.text, script.variables
-    if contract.name == "python.call" and (
-        found := re.match(r"(\w+)[:.]", section["function"].string() or "")
-    ):
-        with contextlib.suppress(WorkflowCandidateError):  # Then it is installed, or in a package.
-            task.module = sha256(fetch(f"{found[1]}.py", section["function"])[1])
+    if contract.name == PYTHON:
+        task.modules = dict(_modules(section["function"], fetch))
+
+
+def _modules(function: Member, fetch: Fetch) -> Iterator[tuple[str, str]]:
+    """Those that are beside the graph. As in Python, a package comes before a module of its name."""
+    found = _MODULE.match(function.string() or "")
+    names = found[1].split(".") if found else []
+    for count in range(1, len(names) + 1):
+        stem = "/".join(names[:count])
+        for path, is_last in ((f"{stem}/__init__.py", False), (f"{stem}.py", True)):
+            with contextlib.suppress(WorkflowCandidateError):
+                yield path, sha256(fetch(path, function)[1])
+                if is_last:
+                    return
+                break
 
 
 def _environment(section: Member) -> Iterator[tuple[str, str | None]]:

@@ -19,7 +19,6 @@ from perdure.languages import members, schemas
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
-from perdure.languages.graph.tasks import digest
 from perdure.languages.members import Member
 from perdure.languages.options import Options
 from perdure.languages.report import Report
@@ -61,8 +60,8 @@ class GraphFile(Workflow):
         self._path = path
         self.bundled: dict[str, bytes] = {}
         """The file itself and those that it takes into the bundle, by their paths from `folder`."""
-        self.shared_files = ""
-        """A digest of what `workflow.files` lists."""
+        self.shared_files: dict[str, str] = {}
+        """By path, the digests of what `workflow.files` lists."""
         self._report = report = Report(thorough=True)
         self.diagnostics = report.diagnostics
         """Of the file as a whole. Each case of a matrix has its own besides."""
@@ -152,7 +151,7 @@ class GraphFile(Workflow):
         try:
             declared = read_surroundings(ours)
             listed = (self._fetch(each.written, section["files"]) for each in declared.files)
-            self.shared_files = digest({path: sha256(content) for path, content in listed})
+            self.shared_files = {path: sha256(content) for path, content in listed}
         except WorkflowCandidateError as error:
             section.report.diagnostics.append(replace(error.diagnostic, member="workflow"))
             return
