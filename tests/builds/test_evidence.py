@@ -7,7 +7,19 @@ import signal
 
 import pytest
 
-from support.graphs import against_published, artifact, build, checked, codes, graph, shell, states, tree
+from perdure.evidence.entries import without_paths
+from support.graphs import (
+    against_published,
+    artifact,
+    build,
+    checked,
+    codes,
+    graph,
+    install_lab,
+    shell,
+    states,
+    tree,
+)
 from support.project import fence
 
 
@@ -156,3 +168,47 @@ def test_verify_finds_what_differs(book, change, code, passes):
     result = book.cli("verify", "dist", "--json")
     assert (result.code == 0, codes(json.loads(result.out))) == (passes, [code])
     assert book.cli("verify", "dist", "--strict").code == 1
+
+
+@pytest.mark.parametrize(
+    "text, shown",
+    [
+        ("no file:///home/me/x.css", "no file:…x.css"),
+        ("cc -I/home/me/inc -isystem/home/me/sys --root=/home/me", "cc -I…inc -isystem…sys --root=…me"),
+        ("in </home/me/a>", "in <…a>"),
+        ("/home/My Name/secret/x is bad", "…x is bad"),
+        ("'/home/my name/x y' and more", "'…x y' and more"),
+        ("\x1b[01m/home/me/a.c:3", "\x1b[01m…a.c:3"),
+        ("</html> at https://example.org/a/b, and/or ./a/b-c/d #/rows/0/id", None),
+    ],
+)
+def test_absolute_paths_are_cut_and_nothing_else_is(text, shown):
+    assert without_paths(text) == (shown or text)
+
+
+def test_a_schemas_pointer_is_not_taken_for_a_path(project):
+    schema = {"properties": {"rows": {"items": {"type": "string"}}}}
+    declared = {"f": {"path": "a.json", "validate": [{"schema": schema}]}}
+    node = shell("a", """echo '{"rows": [1]}' > "$OUT_F" """, artifacts=declared)
+    project.write("b.yaml", graph(node, build={"targets": {"it": "a.f"}}))
+    assert all("#/rows/0 " in each["message"] for each in build(project, code=1)["diagnostics"])
+
+
+def test_no_name_or_message_carries_a_protected_term(project):
+    install_lab(project)
+    project.write("ProjectFalcon.md", "")
+    nodes = [
+        shell("a", 'echo > "$OUT_F"', artifacts={"f": "project-falcon/a.txt"}),
+        making("project_falcon", sources={"project-falcon": "ProjectFalcon.md"})
+        | {"artifacts": {"f": "b.txt"}},
+        {"id": "c", "provider": "lab.fail"},
+        shell("d", 'echo > "$OUT_F"', artifacts={"f": "draft.txt"}),
+    ]
+    targets = {"a": "a.f", "b": "project_falcon.f", "d": "d.f"}
+    hygiene = {"terms": {"block": ["Project Falcon", "no good"], "review": ["draft"]}}
+    project.write("b.yaml", graph(*nodes, build={"targets": targets, "hygiene": hygiene}))
+    planned, manifest = build(project, "--dry-run"), build(project, code=1)
+    assert not re.search("falcon|no good", json.dumps([planned, manifest]), re.IGNORECASE)
+    statuses = [artifact(manifest, role)["hygiene"]["status"] for role in targets]
+    assert statuses == ["blocked", "passed", "review_required"]
+    assert project.cli("verify", "dist", "--json").json()["verified"] == ["b.txt", "draft.txt"]

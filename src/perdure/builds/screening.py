@@ -1,7 +1,7 @@
 """Puts the candidates for publication through hygiene."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,7 +10,8 @@ from perdure.builds import hygiene
 from perdure.builds.cache import Cache
 from perdure.builds.collection import judged
 from perdure.builds.digests import opened
-from perdure.languages.graph.checks import validity
+from perdure.languages.graph import terms
+from perdure.languages.graph.checks import Finding, validity
 from perdure.languages.graph.media import VALIDATORS
 from perdure.languages.graph.reports import File, Screened, Screenings
 from perdure.secrets.masking import Secrets
@@ -20,6 +21,7 @@ def screen(
     request: Screenings, cache: Cache, secrets: Secrets, is_wanted: Callable[[], bool]
 ) -> dict[str, Screened]:
     screened: dict[str, Screened] = {}
+    protected = terms.for_names(request.policy.blocked_terms, request.policy.reviewed_terms)
     with tempfile.TemporaryDirectory(dir=cache.root) as scratch:
         cleaned = Path(scratch, "cleaned")
         for role, file in request.files.items():
@@ -28,6 +30,7 @@ def screen(
             screening = hygiene.screen(
                 Path(cache.path(file.digest)), file.media_type, request.policy, secrets, cleaned
             )
+            screening = replace(screening, findings=(*_in_path(file, protected), *screening.findings))
             # What is published is checked against its digest, which must be that of the screened bytes.
             cache.read(file.digest)
             screened[role] = Screened(
@@ -35,6 +38,13 @@ def screen(
             )
             cleaned.unlink(missing_ok=True)
     return screened
+
+
+def _in_path(file: File, protected: list[terms.Term]) -> Iterator[Finding]:
+    for term in protected:
+        if term.is_in(terms.folded(file.path)):
+            message = f"protected term {term.number} is in the file's path"
+            yield Finding("hygiene.term", "protected_reference", "protected_term", message, term.blocking)
 
 
 def _stripped(file: File, cleaned: Path, cache: Cache) -> File:

@@ -14,7 +14,23 @@ from perdure.languages.graph.reports import File
 
 SYSTEM = "perdure"
 
-_ABSOLUTE = re.compile(r"(?<![\w./<*)\]}~-])(?<!:(?=//))(?:/+[^\s/:'\"`,;()]+)+")
+_NAME = r"[^\s/:'\"`,;()<>]+"
+_ABSOLUTE = re.compile(
+    rf"""
+    (?P<before>
+        \b[a-z][a-z0-9+.-]{{0,30}}:(?=///) | \bfile:(?=/)     # a URL of a local file
+      | (?<![\w/.-])-[A-Za-z]{{1,20}}                         # an option, as in -I/usr/include
+      | <(?=/{_NAME}/)                                        # but not an end tag
+      | \x1b\[[0-9;]*[mK] | \\[nt]                            # a colour, or an escaped blank
+      | (?<![\w./<*)\]}}~\#-])(?<!:(?=//))                    # not within a word, a URL or a JSON pointer
+    )
+    (?P<path>
+        (?<=['"`])/[^'"`\n]{{1,4096}}(?=['"`])                # in quotes, blanks and all
+      | (?:/+{_NAME}(?:(?:\ [A-Z0-9]{_NAME}){{1,3}}(?=/))?)+  # a folder may be such as My Name
+    )
+    """,
+    re.VERBOSE,
+)
 
 
 def milliseconds(timestamp: str) -> int:
@@ -31,7 +47,9 @@ def artifact_id(value: str) -> str:
 
 def without_paths(text: str) -> str:
     """Of an absolute path, only the last name stays."""
-    return _ABSOLUTE.sub(lambda found: "…" + posixpath.basename(found[0]), text)
+    return _ABSOLUTE.sub(
+        lambda found: f"{found['before']}…{posixpath.basename(found['path'].rstrip('/'))}", text
+    )
 
 
 def diagnostic(severity: str, code: str, message: str, step: str | None = None) -> JsonObject:

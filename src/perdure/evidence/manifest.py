@@ -14,6 +14,7 @@ from perdure.engine.requests import StepId
 from perdure.evidence import entries, step_entries
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
+from perdure.evidence.guarding import guarded
 from perdure.evidence.progress import Progress
 from perdure.languages.graph import media
 from perdure.languages.graph.reports import File
@@ -82,7 +83,7 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
         last,
         (report and report.output_dir) or ".",
     )
-    return assembled(heading, state, listed, artifacts, diagnostics, toolchain)
+    return guarded(assembled(heading, state, listed, artifacts, diagnostics, toolchain), report)
 
 
 def assembled(

@@ -13,6 +13,7 @@ from perdure.errors import WorkflowCandidateError
 from perdure.evidence import entries, manifest
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
+from perdure.evidence.guarding import guarded
 from perdure.languages.graph.interpreter import Interpreter
 from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
@@ -107,4 +108,5 @@ def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonO
     heading = manifest.Heading(
         f"planned {report.plan}", report.plan, source, at, at, report.output_dir or "."
     )
-    return manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)
+    told = manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)
+    return guarded(told, report)

@@ -103,4 +103,5 @@ def _remark(issue: Issue, value: Json, known: set[str]) -> str:
             value = value[int(key)]
         elif isinstance(value, dict):
             value = value.get(key)
-    return f"{shown or 'the document'} {issue.message}"
+    # As a URI's fragment, so that evidence can tell it from a file's path.
+    return f"#{shown} {issue.message}" if shown else f"the document {issue.message}"

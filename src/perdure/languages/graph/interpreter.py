@@ -78,6 +78,7 @@ class Interpreter:
             )
             if options.fail_fast and has_errors(case.graph.diagnostics):
                 break
+        policy = self._build.hygiene if self._build else None
         self.report = GraphReport(
             plan=digest(
                 [
@@ -87,7 +88,9 @@ class Interpreter:
             ),
             matrix=file.matrix.id if file.matrix else None,
             output_dir=options.output_name or self._build.output_dir if self._build else None,
-            policy=digest(self._build.hygiene) if self._build and self._build.hygiene else None,
+            policy=digest(policy) if policy else None,
+            blocked_terms=policy.blocked_terms if policy else (),
+            reviewed_terms=policy.reviewed_terms if policy else (),
             targets={role: TargetReport(each.node, each.artifact) for role, each in self._targets.items()},
         )
 

@@ -160,6 +160,9 @@ class GraphReport(Struct, omit_defaults=True, kw_only=True):
     output_dir: str | None = None
     """None unless it is a build."""
     policy: str | None = None
+    blocked_terms: tuple[str, ...] = ()
+    reviewed_terms: tuple[str, ...] = ()
+    """For a manifest to mask."""
     ended: bool = False
     steps: list[str] = []
     cases: list[CaseReport] = []
