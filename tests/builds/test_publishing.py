@@ -196,3 +196,26 @@ def test_a_changed_source_keeps_back_only_what_depends_on_it(project):
     ]
     project.write("b.yaml", graph(*nodes, build={"targets": {"b": "b.f", "c": "c.f"}}))
     assert (codes(build(project, code=1)), published(project)) == (["publish.stale"], ["c.txt"])
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ['grep -q good "$ARTIFACT"', 'echo bad > "$ARTIFACT"'],
+        ['echo bad > "$ARTIFACT"', 'grep -q bad "$ARTIFACT" && printf good > "$ARTIFACT"'],
+    ],
+)
+def test_a_validator_cannot_change_what_is_published(project, commands):
+    copying(project, "good", {"path": "a.txt", "validate": [{"command": each} for each in commands]})
+    assert "validation.altered" in codes(build(project, code=1)) and published(project) == []
+    assert "validation.altered" in codes(json.loads(project.cli("run", "b.yaml", "--json").out)["run"])
+
+
+@pytest.mark.parametrize("result", ["f", "{'a': [str(x)]}", "f'see {f}'"])
+def test_a_function_may_not_return_a_path_in_a_build(project, result):
+    project.write("m.py", f"def go(x, f):\n    f.write_text('')\n    return {result}\n")
+    node = {"id": "n", "provider": "python.call", "parameters": {"function": "m:go"}}
+    node |= {"sources": {"x": "m.py"}, "artifacts": {"f": "a.txt"}}
+    project.write("b.yaml", graph(node, build={"targets": {"it": "n.f"}}))
+    assert "NODE.ARTIFACT" in build(project, code=1)["diagnostics"][0]["message"]
+    assert project.cli("run", "b.yaml").code == 0

@@ -218,3 +218,36 @@ def test_a_source_that_changes_under_a_node_is_warned_of(project):
     project.write("s", "old")
     assert codes(ran(project, shell("a", "echo new > s", sources={"x": "s"}))) == ["node.sources.changed"]
     assert codes(ran(project, shell("a", "echo > f", sources={"x": "."}, artifacts={"f": "f"}))) == []
+
+
+def test_a_file_action_takes_the_very_path_that_it_is_given(project):
+    project.write("a.txt", "right")
+    project.write("sub/a.txt", "wrong")
+    files = {"sources": {"x": "sub/a.txt", "y": "a.txt"}, "artifacts": {"o": "o.txt"}}
+    copying = {"id": "a", "provider": "file.copy", "parameters": {"source": "./a.txt"}} | files
+    writing = {"id": "b", "provider": "file.write", "parameters": {"path": "r.txt", "content": "new"}}
+    project.write("ns/old/r.txt", "old")
+    ran(
+        project,
+        copying,
+        writing | {"artifacts": {"o": "old/r.txt", "p": "r.txt"}},
+        words=["--namespace", "ns"],
+    )
+    assert [project.read(f"ns/{name}.txt") for name in ("o", "r", "old/r")] == ["right", "new", "old"]
+
+
+def test_a_leftover_that_passes_for_an_artifact_is_warned_of(project):
+    node = shell("a", '[ -e "$OUT_F" ] || echo > "$OUT_F"', artifacts={"f": "f"})
+    assert [codes(ran(project, node)) for _ in range(2)] == [[], ["node.artifacts.untouched"]]
+    assert "did not write it" in project.cli("start", "g.yaml", "--id", "r").err
+    assert codes(project.cli("evidence", "r").json()) == ["node.artifacts.untouched"]
+    assert codes(ran(project, shell("a", 'echo > "$OUT_F"', artifacts={"f": "f"}))) == []
+
+
+def test_an_input_that_a_function_does_not_take_is_warned_of(project):
+    project.write("m.py", "def go(count=0): pass\ndef every(**given): pass\n")
+    given = {"inputs": {"cuont": 1}, "sources": {"code": "m.py"}}
+    (told,) = ran(project, python("a", "m:go", **given), python("b", "m:every", **given))["diagnostics"]
+    assert (told["code"], told["location"]) == ("node.inputs.unused", "nodes.a") and "cuont" in told[
+        "message"
+    ]

@@ -1,5 +1,6 @@
 """Takes in what a node has written, validates it, and writes the node's checkpoint."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def collect(
     folder = staging.workdir(step) / (request.namespace or "")
     files: dict[str, File] = {}
     faults: list[Remark] = []
+    warnings: list[Remark] = []
     for name, declared in request.declared.items():
         path = folder / declared.path
         if (cache is None and path.is_dir()) or (request.optional and not path.is_file()):
@@ -47,6 +49,10 @@ def collect(
                 measured.executable,
                 declared.fidelity,
             )
+            if any(each.get(name) != file.digest for each in request.judged):
+                message = f"The artifact {name}, {declared.path}, was changed by a command that validates"
+                faults.append(Remark("validation.altered", f"{message}; such a command may only read"))
+                continue
             kept = Path(cache.path(file.digest)) if cache else path
             files[name] = file = _validated(
                 file, kept, declared, request.verdicts.get(name, []), request.validation, secrets
@@ -59,6 +65,9 @@ def collect(
                 )
             )
             continue
+        if staging.is_untouched(step, path):
+            message = f"The artifact {name}, {declared.path}, was there before, and the node did not write it"
+            warnings.append(Remark("node.artifacts.untouched", message))
         if file.validation == "invalid":
             remarks = (each.message for v in file.verdicts if v.state == "invalid" for each in v.diagnostics)
             faults.append(
@@ -72,7 +81,7 @@ def collect(
     sources = request.found.sources if cache else _not_written(request)
     changed = [] if now.sources == sources else lookup.changed(sources)
     message = "changed after it was looked at, so the node may have read other bytes than its evidence names"
-    warnings = [Remark("node.sources.changed", f"The source {path} {message}") for path in changed]
+    warnings += [Remark("node.sources.changed", f"The source {path} {message}") for path in changed]
     if cache and request.found.key and not faults:
         # The key may come from the journal, and so from another time and other surroundings.
         if not staging.has_begun(step):
@@ -83,6 +92,15 @@ def collect(
             why = _checkpoint(request, request.found.key, files, cache, secrets)
         warnings += [Remark("cache.skipped", why)] if why else []
     return Collected(files, tuple(faults), tuple(warnings))
+
+
+def digests(declared: dict[str, Declared], folder: Path) -> dict[str, str]:
+    """Of the artifacts that are there."""
+    found = {}
+    for name, each in declared.items():
+        with contextlib.suppress(OSError):
+            found[name] = measure(opened(folder / each.path)).digest
+    return found
 
 
 def _not_written(request: Collecting) -> dict[str, File]:

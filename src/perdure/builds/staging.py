@@ -41,11 +41,17 @@ class Staging:
         self._folder = folder
         self._scratch = scratch
         self._cache = cache
-        self._begun: set[str] = set()
+        self._begun: dict[str, dict[Path, object]] = {}
+        """By node, the state of its artifacts' paths when its last try began."""
 
     def has_begun(self, step: StepId) -> bool:
         """Whether this execution has started the node's action."""
         return step.owner in self._begun
+
+    def is_untouched(self, step: StepId, path: Path) -> bool:
+        """Whether the file is as it was before the node ran."""
+        before = self._begun.get(step.owner, {}).get(path)
+        return before is not None and before == _state(path)
 
     def workdir(self, step: StepId) -> Path:
         return self._private(step) / "out" if self._cache else self._directory
@@ -56,7 +62,6 @@ class Staging:
         base = workdir / (files.get("namespace") or "")
         if "judged" in files:
             return Located(str(workdir), judged=str(base / files["judged"]))
-        self._begun.add(step.owner)
         if self._cache:
             self.discard(step)
             self._scratch.mkdir(0o700, exist_ok=True)
@@ -69,6 +74,8 @@ class Staging:
         for number, (name, file) in enumerate(files.get("inputs", {}).items()):
             inputs[name] = str(self._given(file, self._private(step) / str(number) if self._cache else base))
         artifacts = {name: base / path for name, path in files.get("artifacts", {}).items()}
+        watched = () if self._cache or is_foreign else artifacts.values()
+        self._begun[step.owner] = {path: _state(path) for path in watched}
         for path in artifacts.values() if self._cache or not is_foreign else ():
             path.parent.mkdir(parents=True, exist_ok=True)
         return Located(str(workdir), inputs, {name: str(path) for name, path in artifacts.items()})
@@ -99,3 +106,10 @@ class Staging:
             (base / path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
                 (base / path).symlink_to(self._folder / path)
+
+
+def _state(path: Path) -> object:
+    """A link that is made anew counts as written, though its file is the same."""
+    with contextlib.suppress(OSError):
+        return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in (path.lstat(), path.stat())]
+    return None

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from perdure.builds.cache import Cache, unusable
-from perdure.builds.collection import collect
+from perdure.builds.collection import collect, digests
 from perdure.builds.digests import measure, opened
 from perdure.builds.lookup import Lookup
 from perdure.builds.originals import Originals
@@ -77,6 +77,9 @@ class Workshop:
         if action.type == "lookup":
             requests, products = action.context
             return self._lookup.find(requests, products, is_wanted)
+        if action.type == "measure":
+            declared, namespace = action.context
+            return digests(declared, self.staging.workdir(action.step) / (namespace or ""))
         if action.type == "collect":
             return collect(action.context, self.staging, self._cache, self._lookup, self._secrets)
         assert self.build is not None

@@ -10,10 +10,17 @@ from typing import Any
 
 from perdure.connectors import files
 from perdure.connectors.signatures import Signature
+from perdure.definition.canonical import JsonObject
 from perdure.plugins import ActionError, Call, Connector
 
 file = Connector("file", version="1", description="Files, relative to the run's directory.")
 python = Connector("python", version="1", description="Python functions, in perdure's own interpreter.")
+
+_PATHS = {
+    "file.read": {"path": "inputs"},
+    "file.write": {"path": "artifacts"},
+    "file.copy": {"source": "inputs", "destination": "artifacts"},
+}
 
 
 @python.action()
@@ -72,11 +79,35 @@ def copy(call: Call, source: Path | None = None, destination: Path | None = None
             return {"bytes": to.tell()}
 
 
+def located(task: JsonObject) -> JsonObject:
+    """A file action's parameters. A path that the node also declares means that file, wherever a build or
+    a namespace has put it."""
+    given, declared = dict(task["with"]), task.get("files", {})
+    inputs = {name: each["path"] for name, each in declared.get("inputs", {}).items()}
+    written = {"inputs": declared.get("sources", {}) | inputs, "artifacts": declared.get("artifacts", {})}
+    for parameter, kind in _PATHS[task["call"]].items():
+        if isinstance(path := given.get(parameter), str):
+            found = {
+                task[kind][name] for name, each in written[kind].items() if each == os.path.normpath(path)
+            }
+            if len(found) > 1:
+                raise ActionError("action.arguments", f"The node has several {kind} at {path}; rename one")
+            given[parameter] = found.pop() if found else path
+    return given
+
+
+def untaken(function: str, call: Call) -> list[str]:
+    """The inputs that python.call has no way to give to a function."""
+    signature = Signature(pkgutil.resolve_name(function))
+    return (
+        []
+        if signature.is_open or signature.takes_call
+        else sorted(call.inputs.keys() - signature.types.keys())
+    )
+
+
 def _chosen(given: Path | None, parameter: str, declared: Mapping[str, Any]) -> Path:
-    """A path that the node also declares means that file, wherever a build or a namespace has put it."""
-    paths = [each for each in declared.values() if isinstance(each, Path)]
-    if given is not None:
-        paths = [each for each in paths if each.parts[-len(given.parts) :] == given.parts][:1] or [given]
+    paths = [given] if given else [each for each in declared.values() if isinstance(each, Path)]
     if len(paths) != 1:
         raise ActionError(
             "action.arguments", f"Give the parameter {parameter}, or declare exactly one such file"

@@ -27,6 +27,7 @@ class Signature:
         self._for_call = [
             name for name in list(self.types) if self.types[name] is Call and self.types.pop(name)
         ]
+        self.takes_call = bool(self._for_call)
         self.required = {each.name for each in named if each.default is each.empty} & self.types.keys()
 
     def invoke(self, call: Call, args: Sequence[Json], kwargs: Mapping[str, Any]) -> Any:

@@ -14,11 +14,12 @@ from typing import Any
 import msgspec
 
 from perdure import limits
-from perdure.connectors import freshforge
+from perdure.connectors import built_in, freshforge
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.local_code import LocalCode
 from perdure.connectors.signatures import Signature
 from perdure.definition.canonical import Json, JsonObject, check_depth
+from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call
 
@@ -70,10 +71,13 @@ class _Worker:
             artifacts={name: Path(path) for name, path in task["artifacts"].items()},
         )
         if task["call"] != PYTHON:
-            return {"value": _invoked(function, call, task["with"])}
+            given = built_in.located(task) if provider_id == "file" else task["with"]
+            return {"value": _invoked(function, call, given)}
         with self._local.importable(task["modules"], afresh=task["staged"]) as imported:
             value = _invoked(function, call, task["with"])
-        return {"value": value} | ({"imported": imported} if imported else {})
+            untaken = call.inputs and built_in.untaken(task["with"]["function"], call)
+        remarks = {"imported": imported, "untaken": untaken}
+        return {"value": value} | {key: each for key, each in remarks.items() if each}
 
 
 def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
@@ -90,8 +94,10 @@ def _encoded(result: JsonObject, task: JsonObject) -> bytes:
         value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_built_in)
         value = json.loads(json.dumps(value, allow_nan=False))
         check_depth(value)
-        if task.get("staged"):
+        if task["staged"] and "node" in task:
             value = freshforge.portable(value, task["workdir"])
+        elif task["staged"] and task["call"] != "file.read":
+            _refuse_paths(value["value"], task)
         encoded = json.dumps(value, ensure_ascii=False).encode()
         if len(encoded) >= limits.VALUE_BYTES:
             raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}; write it to a file")
@@ -99,6 +105,18 @@ def _encoded(result: JsonObject, task: JsonObject) -> bytes:
         code = "node.execution.invalid_result" if "node" in task else "action.result"
         raise ActionError(code, f"The action ran, but its result cannot be stored as JSON: {error}") from None
     return encoded
+
+
+def _refuse_paths(value: Json, task: JsonObject) -> None:
+    """In a build, a node's folder is gone when it ends, and its checkpoint may be used from another place."""
+    private, folder = os.path.dirname(task["workdir"]), task["directory"].rstrip("/") + "/"
+    for text in withheld.strings(value):
+        if private in text or text in task["inputs"].values() or (folder != "/" and text.startswith(folder)):
+            raise ActionError(
+                "action.result",
+                "The action ran, but its result has the path of a file, which in a build means nothing to"
+                " another node; declare an artifact, and take it with inputs: {NAME: NODE.ARTIFACT}",
+            )
 
 
 def _built_in(value: Any) -> Any:

@@ -42,7 +42,7 @@ def carry_out_work(action: Action, given: JsonObject) -> Outcome:
         return Failed(error.code, error.message)
 
 
-_ON_FILES = "lookup", "collect", "screen", "publish"
+_ON_FILES = "lookup", "measure", "collect", "screen", "publish"
 
 
 class Site(Struct, frozen=True):

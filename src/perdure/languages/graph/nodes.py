@@ -214,6 +214,10 @@ class Job:
             action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
             delay = min(delay * retry.backoff, retry.max_delay)
         self._unkeyed = [path for path in result.get("imported", ()) if not self._covers(path)]
+        for name in result.get("untaken", ()):
+            if name not in task.sources:
+                message = f"The function has no parameter {name}, so it was not given that input"
+                self._warn(Remark("node.inputs.unused", message))
         value = result["value"]
         is_named = isinstance(value, dict) or (isinstance(value, str) and withheld.around(value) == ["", ""])
         outputs = value if is_named else {} if value is None else {"value": value}
@@ -302,15 +306,19 @@ class Job:
             message = f"It imported {paths}, which its key does not cover, so the node has no checkpoint"
             self._warn(Remark("cache.skipped", f"{message}; list such files under workflow.files or sources"))
         verdicts: dict[str, list[Verdict]] = {}
+        judged: list[dict[str, str]] = []
         for name, declared in self.task.artifacts.items():
             for command in declared.commands if self._validation != "skipped" else ():
-                number = sum(map(len, verdicts.values())) + 1
+                number, context = len(judged) + 1, (self.task.artifacts, self.scope.namespace)
+                judged.append(
+                    (yield from self._helper("measure", dict[str, str], context, number=str(number)))
+                )
                 verdicts.setdefault(name, []).append(
                     (yield from self._judged(declared.path, command, number))
                 )
         optional = self.task.contract.is_foreign and not self.scope.options.building
         given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
-        request = Collecting(self.step, *given, optional, *self._asking())
+        request = Collecting(self.step, *given, optional, *self._asking(), judged)
         collected = yield from self._helper("collect", Collected, request)
         self._took(replace(self.product, files=collected.files))
         for warning in collected.warnings:
@@ -354,9 +362,11 @@ class Job:
         )
         return Verdict("command", "1", "shell", "unavailable" if code == _NOT_FOUND else "invalid", (remark,))
 
-    def _helper(self, kind: str, shape: type[T], context: object, **more: Any) -> Program[T]:
+    def _helper(
+        self, kind: str, shape: type[T], context: object, number: str = "", **more: Any
+    ) -> Program[T]:
         arguments = {"configuration": self.report.configuration}
-        step = f"{self.step}.${kind}"
+        step = f"{self.step}.${kind}{number}"
         return helper(
             step, kind, shape, self.position, arguments=arguments, rank=self.rank, context=context, **more
         )

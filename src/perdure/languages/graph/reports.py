@@ -77,6 +77,8 @@ class Collecting(Struct, frozen=True):
     wanted: Wanted
     products: dict[str, Product]
     """With `wanted`, all that it takes to work the key out again."""
+    judged: list[dict[str, str]]
+    """For each command that validated, the digests of the artifacts as it found them."""
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):
