@@ -212,3 +212,17 @@ def test_no_name_or_message_carries_a_protected_term(project):
     statuses = [artifact(manifest, role)["hygiene"]["status"] for role in targets]
     assert statuses == ["blocked", "passed", "review_required"]
     assert project.cli("verify", "dist", "--json").json()["verified"] == ["b.txt", "draft.txt"]
+
+
+def test_a_builds_summary_repeats_neither_a_warning_nor_a_commands_errors(project):
+    node = making("a", "echo $((6 * 7))x >&2; false", timeuot=1)
+    project.write("b.yaml", graph(node, build={"targets": {"it": "a.f"}}))
+    told = project.cli("build", "b.yaml").err
+    live, _, last = told.partition("Failed: ")
+    assert (told.count("timeuot"), live.count("42x"), last.count("42x")) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("output", ["in.md", "in.md/below"])
+def test_a_file_is_refused_as_the_output_directory_before_anything_runs(book, output):
+    result = book.cli("build", "b.yaml", "--output-dir", output, "--json")
+    assert codes(json.loads(result.out)) == ["build.output_dir.invalid"] and not book.store.root.exists()

@@ -58,3 +58,17 @@ def test_too_many_cases_are_refused_without_being_made(project):
     axes = [{"id": name, "values": values} for name in "abcdef"]
     project.write("m.json", json.dumps({"matrix": {"id": "m", "workflow_template": "t.yaml"}, "axes": axes}))
     assert codes(json.loads(project.cli("matrix", "expand", "m.json", "--json").out)) == ["limit.matrix"]
+
+
+def test_a_missing_variable_names_its_case_unless_all_lack_it(project):
+    matrix(project, ["1, w: 1", "2"], shell("a", "echo ${matrix.w} ${matrix.zzz}"))
+    told = project.cli("validate", "m.yaml").out
+    assert "the case c1 has no variable w" in told and told.count("no case has the variable zzz") == 1
+
+
+def test_cases_that_share_a_namespace_are_warned_of_in_text(project):
+    matrix(project, ["1}, namespace: n, x: {y: 1", "2}, namespace: n/, x: {y: 1"], shell("a", ":"))
+    for words in (["validate"], ["matrix", "plan"], ["matrix", "expand"], ["matrix", "run"]):
+        result = project.cli(*words, "m.yaml")
+        assert result.code == 0 and "c0 and c1 have one namespace" in result.out + result.err
+        assert "one namespace" not in project.cli(*words, "m.yaml", "--json").out

@@ -158,3 +158,35 @@ def test_a_runbook_is_inspected_too(project):
     assert (about["files"], about["requires"], about["secrets"]) == (["a.md"], ["git"], ["TOKEN"])
     assert "requires: git\n" in project.cli("inspect", "a.md").out
     assert "--jobs is for graphs" in project.cli("run", "a.md", "--jobs", "2").err
+
+
+def warned(project, *nodes, **more):
+    project.write("g.yaml", graph(*nodes, **more))
+    return codes(project.cli("validate", "g.yaml", "--json").json())
+
+
+def test_likely_slips_are_warned_of(project):
+    writing = shell("a", 'echo > "$OUT_F"', artifacts={"f": "f"})
+    assert warned(project, writing, writing | {"id": "b"}) == ["node.artifacts.shared"]
+    assert warned(project, writing, shell("b", ":", sources={"x": "./f"})) == ["node.artifacts.source"]
+    assert warned(project, writing, biuld={"targets": {}}) == ["source.key.unknown"]
+    assert warned(project, shell("a", "echo ${matrix.x}")) == ["matrix.placeholder.unfilled"]
+    assert warned(project, shell("a", 'cp "${IN_X}" $OUT_Y-1')) == ["node.script.undeclared"] * 2
+    script = r"OUT_A=1; read IN_B; echo $OUT_A $IN_B ${IN_C:+$IN_C} $IN_D $IN_E $IN_F \$IN_G $LOGIN_H"
+    assert (
+        warned(project, shell("a", script, env=["IN_D"], inputs={"f": 1}), workflow={"env": ["IN_E"]}) == []
+    )
+
+
+def test_paths_that_overlap_matter_only_outside_a_build(project):
+    project.write("f.txt", "")
+    node = shell("a", 'echo > "$OUT_F"', sources={"x": "f.txt"}, artifacts={"f": "f.txt"})
+    assert warned(project, node, build={"targets": {"it": "a.f"}}) == []
+    assert codes(project.cli("build", "g.yaml", "--json").json()) == []
+    assert codes(project.cli("run", "g.yaml", "--json").json()["run"]) == ["node.artifacts.source"]
+
+
+@pytest.mark.parametrize("rest", ["\tid: g", "  id: g\n\tname: n", "  id: g\n  \tname: n"])
+def test_a_tab_in_the_indentation_is_named(project, rest):
+    project.write("g.yaml", f"workflow:\n{rest}\n".encode())
+    assert "indented with a tab" in project.cli("validate", "g.yaml").out

@@ -251,3 +251,15 @@ def test_an_input_that_a_function_does_not_take_is_warned_of(project):
     assert (told["code"], told["location"]) == ("node.inputs.unused", "nodes.a") and "cuont" in told[
         "message"
     ]
+
+
+def test_text_says_too_what_ran_beside_a_failure(project):
+    project.write("g.yaml", graph(shell("a", meeting("a", "b") + "; false"), shell("b", meeting("b", "a"))))
+    for words in ([], ["--json"], ["--evidence", "e.json"]):
+        assert project.cli("run", "g.yaml", "--jobs", "2", *words).err.count("not in the record: b") == 1
+
+
+def test_a_number_is_no_journal(project):
+    project.write("g.yaml", graph(shell("a", ":")))
+    result = project.cli("run", "g.yaml", "-j", "2")
+    assert result.code == 1 and "--jobs 2" in result.err and not (project.dir / "2").exists()

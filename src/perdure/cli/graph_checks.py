@@ -21,7 +21,7 @@ def validate(path: Path, as_json: bool, guessing: bool | None) -> int:
     if as_json:
         console.report(descriptions.validation(file, str(path)))
     else:
-        console.out(verdict(file.all_diagnostics))
+        console.out(verdict(file.all_diagnostics + file.remarks))
     return has_errors(file.all_diagnostics)
 
 
@@ -41,7 +41,7 @@ def inspect(path: Path, as_json: bool, guessing: bool | None) -> int:
         ]
         if rows:
             table(("NODE", "PROVIDER", "AVAILABLE"), rows)
-        console.out(verdict(file.all_diagnostics))
+        console.out(verdict(file.all_diagnostics + file.remarks))
     return not told["ok"]
 
 
@@ -53,7 +53,7 @@ def plan(path: Path, as_json: bool, form: str | None, guessing: bool | None, as_
     if as_json:
         console.report(descriptions.planning(file))
         return is_broken
-    for diagnostic in file.all_diagnostics:
+    for diagnostic in file.all_diagnostics + file.remarks:
         console.say(diagnostic_line(diagnostic))
     if not is_broken:
         draw = {"mermaid": drawing.mermaid, "dot": drawing.dot, None: _listed}[form]
@@ -78,7 +78,7 @@ def expand(path: Path, as_json: bool, guessing: bool | None) -> int:
     ]
     if rows:
         table(("CASE", "NAMESPACE", "VARIABLES"), rows)
-    for diagnostic in found:
+    for diagnostic in found + file.remarks:
         console.say(diagnostic_line(diagnostic))
     return has_errors(found)
 

@@ -62,7 +62,8 @@ class Reporter(Struct, frozen=True):
             if not self.prints:
                 host.summarise(run_id)
             if notes.report and notes.report.ended:
-                graph_text.warn_of_extras(notes)
+                if self.prints:
+                    graph_text.warn_of_extras(notes)
                 self._give(records.record(notes.report, notes.nodes))
             else:
                 self.no_record([Diagnostic("error", "run.unfinished", "the run has stopped before its end")])

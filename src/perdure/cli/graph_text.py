@@ -36,6 +36,7 @@ def say_run(notes: GraphNotes) -> None:
             f"{total}, " + (f"{len(failed):,} failed: {_some(failed)}" if failed else "all complete")
         )
     console.say("\n".join(lines))
+    warn_of_extras(notes)
 
 
 def warn_of_extras(notes: GraphNotes) -> None:
@@ -56,10 +57,13 @@ def build(manifest: JsonObject, directory: Path | None) -> Iterator[str]:
         for each in steps
     )
     for each in manifest["diagnostics"]:
-        if each["severity"] not in ("info", "cancelled"):
+        # The file's own warnings came when the run began, and a command's errors as it printed them.
+        is_told = each["severity"] == "warning" and not each.get("step_id")
+        if each["severity"] not in ("info", "cancelled") and not is_told:
             severity = "warning" if each["severity"] == "warning" else "error"
             where = f"{each['step_id']}: " if each.get("step_id") else ""
-            yield f"{severity}: {where}{each['message']} [{each['code']}]"
+            message = each["message"].partition(": ")[0] if each["code"] == "shell.exit" else each["message"]
+            yield f"{severity}: {where}{message} [{each['code']}]"
     if directory is not None:
         shown = _nearby(directory)
         outputs = manifest["artifact_manifest"]["outputs"]

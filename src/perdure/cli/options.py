@@ -74,6 +74,14 @@ def _once(context: click.Context, parameter: click.Parameter, values: tuple[str,
     return values[0] if values else None
 
 
+def _no_number(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and str(path).isdigit():
+        raise click.UsageError(
+            f"-j is --journal, and takes a file's name that is not a number; for jobs, write --jobs {path}."
+        )
+    return path
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda command: functools.reduce(lambda inner, each: each(inner), reversed(decorators), command)
 
@@ -100,6 +108,7 @@ journal = click.option(
     "-j",
     type=click.Path(path_type=Path),
     metavar="FILE",
+    callback=_no_number,
     help="Copy the records to a new file, a line each.",
 )
 component_dirs = click.option(

@@ -37,6 +37,9 @@ def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:
         return builder.document()
     except yaml.MarkedYAMLError as error:
         message = ", ".join(filter(None, [error.context, error.problem]))
+        at = start + (error.problem_mark.index if error.problem_mark else 0)
+        if re.match(r"[ -]*\t", source.text[source.text.rfind("\n", 0, at) + 1 : at + 1]):
+            message = "this line is indented with a tab; YAML takes only spaces"
         raise builder.error(message, error.problem_mark) from None
     except yaml.reader.ReaderError as error:
         before = source.text[start:end].encode()[: error.position].decode(errors="ignore")

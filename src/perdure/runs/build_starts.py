@@ -1,5 +1,6 @@
 """How a build begins, or is only planned."""
 
+import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +42,12 @@ def invocation(
         output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
     )
     candidate.workflow.check_options(options)
+    assert isinstance(file := candidate.workflow, GraphFile) and file.graph and file.graph.build
+    output = output_dir or candidate.folder / file.graph.build.output_dir
+    if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):
+        raise WorkflowCandidateError(
+            "build.output_dir.invalid", f"{output} cannot be the output directory, since {there} is no folder"
+        )
     return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
 
 

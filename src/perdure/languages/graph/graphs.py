@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from perdure.engine.catalog import Actions, Contract
 from perdure.errors import Diagnostic, WorkflowCandidateError
 from perdure.languages import actions
-from perdure.languages.graph import order
+from perdure.languages.graph import order, slips
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
 from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec
@@ -29,7 +29,7 @@ def has_errors(diagnostics: list[Diagnostic]) -> bool:
     return any(each.severity == "error" for each in diagnostics)
 
 
-def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
+def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -> Graph:
     spec, found = read_spec(root), root.report.diagnostics
     structural = list(found)
     if spec is None:
@@ -45,6 +45,7 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
     if not has_errors(structural) and any(task.needs != task.node.needs for task in tasks.values()):
         check_cycles(needs, nodes)
     build = read_build(root["build"], tasks, dict(nodes)) if "build" in root else None
+    slips.check(root, tasks.values(), is_case=is_case)
     found[len(structural) : len(structural)] = (
         replace(each, location=root.position) for each in catalog.faults()
     )

@@ -142,6 +142,8 @@ class Job:
             self._looked(found)
             self.report.cache = "miss" if self.is_cached else "not_applicable"
             self._took((yield from self._tries()))
+            for remark in () if self.scope.options.building else self.task.overlaps:
+                self._warn(remark)
             if refusal := actions.refusal(self.product.report or {}):
                 self.report.status = self.product.report["status"]
                 self.error = StepError("node.execution.failed", refusal, self.position).of(StepId(self.step))

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec import Struct
+
 from perdure.languages.bash_syntax import HOLE
 from perdure.languages.members import Member
 from perdure.languages.shell_values import Evaluated, Script, for_bash
@@ -18,24 +20,31 @@ class Filled(Scalar, frozen=True):
     values: tuple[str, ...]
 
 
+class Filling(Struct, frozen=True):
+    case_id: str
+    variables: dict[str, str]
+    anywhere: set[str]
+    """The variables that some case has. One that none has is the template's fault, and is told once."""
+
+
 def text_of(value: Any) -> str:
     """As Python prints it, which is FreshForge's way, except that a number stays as typed: 3.10, not 3.1."""
     is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
     return str(value.text if is_number else as_json(value))
 
 
-def filled(member: Member, variables: dict[str, str]) -> Any:
+def filled(member: Member, filling: Filling) -> Any:
     """What has no placeholder is shared with the template."""
     value = member.value
     if isinstance(value, str):
-        return _text(member, variables) if "${matrix." in value else value
+        return _text(member, filling) if "${matrix." in value else value
     copy: Mapping | Sequence
     if isinstance(value, Mapping):
         copy = Mapping()
-        copy.update((key, filled(each, variables)) for key, each in member.entries())
+        copy.update((key, filled(each, filling)) for key, each in member.entries())
     elif isinstance(value, Sequence):
         copy = Sequence()
-        copy += (filled(each, variables) for each in member.items())
+        copy += (filled(each, filling) for each in member.items())
     else:
         return value
     copy.positions = value.positions
@@ -55,12 +64,13 @@ def script(member: Member) -> Script | None:
     return None
 
 
-def _text(member: Member, variables: dict[str, str]) -> Filled:
-    names = _PLACEHOLDER.findall(member.value)
+def _text(member: Member, filling: Filling) -> Filled:
+    names, variables = _PLACEHOLDER.findall(member.value), filling.variables
     for name in names:
         if name not in variables:
             near = member.report.suggestion(name, variables)
-            member.error("matrix.placeholder.missing", f"the case has no variable {name}{near}")
+            lack = f"the case {filling.case_id} has no" if name in filling.anywhere else "no case has the"
+            member.error("matrix.placeholder.missing", f"{lack} variable {name}{near}")
     text = _PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), member.value)
     template = _PLACEHOLDER.sub(lambda found: HOLE if found[1] in variables else found[0], member.value)
     return Filled(text, text, template, tuple(variables[name] for name in names if name in variables))

@@ -13,6 +13,7 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages import actions
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
+from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.policy import Retry, read_duration, read_retry
 from perdure.languages.graph.spec import Node
 from perdure.languages.members import Member
@@ -60,6 +61,8 @@ class Task(Struct, kw_only=True):
     idempotent: bool = False
     captures: set[str] = set()
     """The streams of its command that other nodes read."""
+    overlaps: tuple[Remark, ...] = ()
+    """Warnings for a run that is no build, in a graph that has one."""
 
     @property
     def may_read_bundle(self) -> bool:

@@ -100,7 +100,18 @@ class GraphFile(Workflow):
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return [each for each in self.all_diagnostics if each.severity == "warning"]
+        return [each for each in self.all_diagnostics if each.severity == "warning"] + self.remarks
+
+    @property
+    def remarks(self) -> list[Diagnostic]:
+        """Warnings that are left out of JSON, which is to be as FreshForge's."""
+        owners: dict[str, Case] = {}
+        found = []
+        for case, namespace in ((each.case, posixpath.normpath(each.namespace or "")) for each in self.cases):
+            if case and (first := owners.setdefault(namespace, case)) is not case:
+                message = f"the cases {first.id} and {case.id} have one namespace, and so share their files"
+                found.append(Diagnostic("warning", "matrix.namespace.shared", message, case.member.position))
+        return found
 
     @property
     def is_runnable(self) -> bool:
@@ -138,7 +149,7 @@ class GraphFile(Workflow):
 
     def _graph(self, root: Member) -> Graph:
         self._surroundings(root["workflow"])
-        return read_graph(root, self.catalog, self._fetch)
+        return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
 
     def _surroundings(self, section: Member) -> None:
         """FreshForge ignores the keys that it does not know, so only a likely slip is remarked on."""
@@ -190,11 +201,15 @@ class GraphFile(Workflow):
             return []
         self.folder = posixpath.dirname(matrix.template)
 
-        def graph(variables: dict[str, str], report: Report) -> Graph:
-            value = placeholders.filled(Member(template.value, "$", template.position, report), variables)
+        cases = list(matrix.cases())
+        anywhere = {name for case in cases for name in case.variables}
+
+        def graph(case: Case, variables: dict[str, str], report: Report) -> Graph:
+            filling = placeholders.Filling(case.id, variables, anywhere)
+            value = placeholders.filled(Member(template.value, "$", template.position, report), filling)
             return self._graph(Member(value, "", template.position, report))
 
-        return [self._case(matrix, case, graph) for case in matrix.cases()]
+        return [self._case(matrix, case, graph) for case in cases]
 
     def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> Expanded:
         namespace, report = case.namespace or f"{matrix.id}/{case.id}", self._report.apart()
@@ -205,7 +220,7 @@ class GraphFile(Workflow):
             at.error(*fault)
         variables = {"case_id": case.id, "namespace": namespace} | case.variables
         texts = {name: placeholders.text_of(value) for name, value in variables.items()}
-        return Expanded(graph(texts, report), case, namespace, variables)
+        return Expanded(graph(case, texts, report), case, namespace, variables)
 
 
 def _logical(written: str, folder: str) -> str:
