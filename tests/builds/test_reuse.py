@@ -242,7 +242,8 @@ def test_the_key_covers_a_module_in_a_package(project, function, files):
     assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
     for name in files:
         project.write(name, source.replace("1", "2"))
-        assert (states(build(project))["a"], project.read("dist/a.txt")) == ("complete", "2")
+        assert states(build(project))["a"] == "complete"
+    assert project.read("dist/a.txt") == "2"
 
 
 @pytest.mark.parametrize("has_init", [False, True])

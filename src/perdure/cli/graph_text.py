@@ -62,7 +62,8 @@ def build(manifest: JsonObject, directory: Path | None) -> Iterator[str]:
         if each["severity"] not in ("info", "cancelled") and not is_told:
             severity = "warning" if each["severity"] == "warning" else "error"
             where = f"{each['step_id']}: " if each.get("step_id") else ""
-            message = each["message"].partition(": ")[0] if each["code"] == "shell.exit" else each["message"]
+            is_echo = each["code"] == "shell.exit" and "may have taken effect" not in each["message"]
+            message = each["message"].partition(": ")[0] if is_echo else each["message"]
             yield f"{severity}: {where}{message} [{each['code']}]"
     if directory is not None:
         shown = _nearby(directory)

@@ -51,7 +51,7 @@ class LocalCode:
         sources, doomed = set(), []
         for name in names:
             # Not getattr, which would make a lazy module load.
-            with contextlib.suppress(AttributeError, TypeError):
+            with contextlib.suppress(AttributeError, KeyError, TypeError):
                 members = object.__getattribute__(sys.modules[name], "__dict__")
                 if not (file := members.get("__file__")):
                     doomed += [name] * any(map(self._relative, members.get("__path__", ())))

@@ -42,7 +42,8 @@ def invocation(
         output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
     )
     candidate.workflow.check_options(options)
-    assert isinstance(file := candidate.workflow, GraphFile) and file.graph and file.graph.build
+    file = candidate.workflow
+    assert isinstance(file, GraphFile) and file.graph and file.graph.build
     output = output_dir or candidate.folder / file.graph.build.output_dir
     if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):
         raise WorkflowCandidateError(

@@ -59,7 +59,8 @@ def conclude(database: RunDatabase, build: Building, host: Host) -> None:
     if not output.has_published and output.is_superseded():
         message = "the output directory has the manifest of a later build, which is left as it is"
         host.warn(Diagnostic("warning", "publish.superseded", message))
-        return host.built(evidence, None)
+        host.built(evidence, None)
+        return
     try:
         output.write_manifest(manifest.encoded(evidence))
     except OSError as error:

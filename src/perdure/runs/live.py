@@ -127,7 +127,7 @@ class LiveDriver:
         site, files, is_foreign = self._site, action.arguments.get("files", {}), "node" in action.arguments
         variables: dict[str, str] = {}
         task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
-        scope, earlier, around = action.context if is_foreign else (action.step.path, [], list)
+        scope, earlier, around = action.context or (action.step.path, [], list)
         if site.workshop:
             try:
                 located = site.workshop.staging.locate(action.step, files, around, is_foreign=is_foreign)
