@@ -1,10 +1,12 @@
 """What a rebuild reuses, and what it must not."""
 
 import os
+import signal
 
 import pytest
 
 from support.graphs import artifact, build, codes, graph, install, install_lab, shell, states
+from support.project import is_running, until
 
 
 def making(id, script='cat "$IN_X"', **more):
@@ -157,15 +159,16 @@ def test_a_node_cannot_spoil_what_it_reads(project):
 def test_a_source_that_changes_under_a_node_leaves_no_checkpoint(project):
     project.write("s", "old")
     write(project, making("a", 'echo new > "$IN_X"; cat "$IN_X"', sources={"x": "s"}))
-    assert codes(build(project)) == ["cache.skipped"]
+    assert codes(build(project, code=1)) == ["node.sources.changed", "cache.skipped", "publish.stale"]
     project.write("s", "old")
-    assert rebuilt(project) == ["a"]
+    assert rebuilt(project, code=1) == ["a"]
 
 
 def test_checkpoints_outlive_a_killed_build(project):
     hang = "[ -e go ] || { echo $$ > b.pid; exec sleep 60; }"
     write(project, making("a", "echo a"), making("b", hang, needs=["a"]))
-    project.killed_during("b", "build", "b.yaml")
+    os.kill(pid := project.killed_during("b", "build", "b.yaml"), signal.SIGKILL)
+    until(lambda: not is_running(pid))
     project.write("go", "")
     assert rebuilt(project) == ["b"]
 
@@ -176,3 +179,93 @@ def test_a_provider_of_freshforges_is_built_and_reused(project):
     write(project, first, first | {"id": "b", "needs": ["a"], "artifacts": {"f": "b.txt"}})
     assert set(states(build(project)).values()) == {"complete"} and project.read("dist/b.txt") == "4\n"
     assert set(states(build(project)).values()) == {"reused"}
+
+
+def test_the_key_covers_an_inputs_name(project):
+    for name in ("a.md", "a.rst"):
+        first = making("a", "echo same") | {"artifacts": {"f": {"path": name, "media_type": "text/plain"}}}
+        write(project, first, making("b", 'basename "$IN_X"', inputs={"x": "a.f"}))
+        assert (rebuilt(project), project.read("dist/b.txt")) == (["a", "b"], f"{name}\n")
+
+
+@pytest.mark.parametrize("tool", ["sort", "sort --version"])
+@pytest.mark.parametrize("is_parameter", [False, True])
+def test_a_tool_is_found_on_the_nodes_own_path(project, tool, is_parameter):
+    node = making("a", "sort", tools=[tool])
+    (node["parameters"] if is_parameter else node)["env"] = {"PATH": "bin:/usr/bin:/bin"}
+    write(project, node)
+    for version in "12":
+        project.write("bin/sort", f"#!/bin/sh\necho {version}\n").chmod(0o755)
+        assert rebuilt(project, file="project/b.yaml", cwd=project.root) == ["a"]
+    assert (rebuilt(project), project.read("dist/a.txt")) == ([], "2\n")
+
+
+def test_the_key_covers_the_workflows_variables(project):
+    write(project, making("a", "echo $MODE"), workflow={"env": ["MODE"]})
+    assert [rebuilt(project, env={"MODE": mode}) for mode in "xyx"] == [["a"], ["a"], []]
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_such_a_providers_key_covers_all_before_it_and_its_journal_does_not(project, cache):
+    install_lab(project)
+    last = {"id": "z", "provider": "lab.write", "needs": ["b"], "artifacts": {"f": "z.txt"}}
+    write(project, making("a", sources={"x": "s"}), making("b", "echo", needs=["a"], cache=cache), last)
+    for text, state in [("1", "complete"), ("1", "reused"), ("2", "complete"), ("1", "reused")]:
+        project.write("s", text)
+        assert states(build(project))["z"] == state
+    for run in project.cli("list", "--json").json():
+        intents = project.records("step_intent", id=run["record"]["runId"])
+        assert not any("a.txt" in str(each) for each in intents if "lab.write" in str(each))
+
+
+def test_a_folder_source_leaves_out_what_a_build_writes(project):
+    project.env |= {"PERDURE_CACHE": str(project.dir / "kept"), "PERDURE_RUNS": str(project.dir / "runs")}
+    write(project, shell("a", 'echo > "$OUT_F"', sources={"x": "."}, artifacts={"f": "a.txt"}))
+    assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
+    assert build(project, "--dry-run")["steps"][0]["skip_reason"].endswith("be reused")
+    project.write("new", "")
+    assert states(build(project)) == {"a": "complete"}
+
+
+def calling(id, function, **more):
+    node = {"id": id, "provider": "python.call", "parameters": {"function": function}}
+    return node | {"artifacts": {"f": f"{id}.txt"}} | more
+
+
+@pytest.mark.parametrize("function", ["lib.m:go", "lib.m.go"])
+@pytest.mark.parametrize("files", [["lib/m.py"], ["lib/__init__.py", "lib/m/__init__.py"]])
+def test_the_key_covers_a_module_in_a_package(project, function, files):
+    source = "def go(f):\n    f.write_text('1')\n"
+    for name in files:
+        project.write(name, source)
+    write(project, calling("a", function))
+    assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
+    for name in files:
+        project.write(name, source.replace("1", "2"))
+        assert states(build(project))["a"] == "complete"
+    assert project.read("dist/a.txt") == "2"
+
+
+@pytest.mark.parametrize("has_init", [False, True])
+@pytest.mark.parametrize("declared", [None, "files", "sources"])
+def test_local_code_outside_the_key_leaves_no_checkpoint(project, declared, has_init):
+    project.write("lib/__init__.py" if has_init else "lib/notes", "")
+    project.write("lib/m.py", "from lib import helper\ndef go(f):\n    f.write_text(helper.TEXT)\n")
+    project.write("lib/helper.py", "TEXT = '1'")
+    project.write("alone.py", "import json\ndef go(f):\n    f.write_text('x')\n")
+    more = {"sources": {"code": "lib"}} if declared == "sources" else {}
+    nodes = calling("a", "lib.m:go", **more), calling("b", "lib.m:go", **more), calling("c", "alone:go")
+    write(project, *nodes, workflow={"files": ["lib/helper.py"] * (declared == "files")})
+    told = [each["message"] for each in build(project)["diagnostics"]]
+    assert ["imported lib/helper.py, " in each for each in told] == [True] * (0 if declared else 2)
+    assert list(states(build(project)).values()) == ["reused" if declared else "complete"] * 2 + ["reused"]
+    project.write("lib/helper.py", "TEXT = '2'")
+    build(project)
+    assert project.read("dist/a.txt") == project.read("dist/b.txt") == "2"
+
+
+def test_another_nodes_module_is_outside_the_key_too(project):
+    project.write("one.py", "from two import go")
+    project.write("two.py", "def go(f):\n    f.write_text('x')\n")
+    write(project, calling("a", "two:go"), calling("b", "one:go"))
+    assert [each["step_id"] for each in build(project)["diagnostics"]] == ["b"]

@@ -123,3 +123,28 @@ def test_a_crash_at_any_commit_repeats_no_node(tmp_path, side):
         if not crashed:
             break
     assert moment > 5
+
+
+@pytest.mark.parametrize("words", [["retry", "r"], ["fork", "r", "--at", "a"]])
+def test_inheriting_a_node_whose_source_has_changed_is_warned_of(project, words):
+    for name in ("same", "edited", "own"):
+        project.write(name, "1")
+    first = noted("a", sources={"x": "same", "y": "edited"})
+    project.write("g.yaml", graph(first, noted("b", "grep -q 2 own", needs=["a"], sources={"x": "own"})))
+    assert project.cli("start", "g.yaml", "--id", "r").code == 1
+    for name in ("edited", "own"):
+        project.write(name, "2")
+    result = project.cli(*words)
+    (warning,) = (line for line in result.err.splitlines() if "source has changed" in line)
+    assert result.code == 0 and "node a " in warning and "changed: edited;" in warning
+
+
+def test_a_module_in_a_package_is_in_the_snapshot_and_its_siblings_still_import(project):
+    project.write("lib/__init__.py", "WORD = 'package'")
+    project.write("lib/sub/__init__.py", "")
+    project.write("lib/sub/other.py", "WORD = 'sibling'")
+    project.write("lib/sub/m.py", "import lib\nfrom . import other\ngo = lambda: print(lib.WORD, other.WORD)")
+    spoiling = shell("a", "echo 1/0 | tee lib/__init__.py > lib/sub/m.py")
+    calling = {"id": "b", "provider": "python.call", "parameters": {"function": "lib.sub.m:go"}}
+    project.write("g.yaml", graph(spoiling, calling | {"needs": ["a"]}))
+    assert project.cli("start", "g.yaml").out == "package sibling\n"

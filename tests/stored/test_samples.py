@@ -37,7 +37,7 @@ def test_there_is_a_sample_of_the_current_format():
 
 
 def test_every_run_is_reported_as_it_was(project, reports):
-    assert len(reports) == 12
+    assert len(reports) == 13
     for name, then in reports.items():
         assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
         assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
@@ -75,3 +75,9 @@ def test_a_graph_goes_on_with_its_outputs(project, reports):
 def test_a_cache_is_reused_and_a_manifest_verified(project, reports):
     assert project.cli("verify", "dist", "--strict").code == 0
     assert (project.cli("build", "graph.yaml").code, project.lines()) == (0, [])
+
+
+def test_a_workfile_goes_on_with_its_child_and_its_exact_values(project, reports):
+    assert project.cli("send", "go", "1.0").code == 0
+    assert project.cli("resolve", "workfile", "--done", "--result", '{"stdout": "paid"}').code == 0
+    assert project.cli("resume", "workfile", "--dir", ".").out == '{"all":[-0.0,1.0,"paid","workfile"]}\n'

@@ -57,6 +57,19 @@ GRAPH = graph(
     ),
     build={"targets": {"it": "d.f"}, "hygiene": {"secrets": "block"}},
 )
+WORKFILE = """
+inputs: {rate: float}
+steps:
+  - {id: first, action: python.call, with: {function: "operator:neg", args: ["{{ inputs.rate }}"]}}
+  - id: both
+    timeout: 36500d
+    parallel:
+      branches:
+        one: [{id: child, call: child.yaml}]
+        two: [{id: pay, action: shell.run, with: {script: "echo $$ > step.pid; exec sleep 300"}}]
+outputs: {all: ["{{ first }}", "{{ both.one.child.got }}", "{{ both.two.pay.stdout }}", "{{ run.id }}"]}
+"""
+CHILD = "steps: [{id: ok, wait_for: {event: go}}]\noutputs: {got: '{{ ok.event }}'}\n"
 SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
 BUILT = "project/graph.yaml", "project/.perdure", "project/dist"
 YES = '{"approved": true}'
@@ -96,6 +109,10 @@ def write(project):
     crash(project, "start", "graph.yaml", "--id", "graph", "--jobs", "2")
     (project.dir / "armed").unlink()
     project.cli("build", "graph.yaml")
+    project.write("typed.yaml", WORKFILE)
+    project.write("child.yaml", CHILD)
+    crash(project, "start", "typed.yaml", "--id", "workfile", "--props-rate", "0")
+    project.cli("resume", "workfile")
     reports = {
         run["record"]["runId"]: {
             "status": run,

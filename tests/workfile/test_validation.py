@@ -80,7 +80,7 @@ def case_of(path):
     case = as_json(member.value)
     if not isinstance(source := case["workfile"], str):
         source = re.search(r"^workfile:(.*?)^\S", text, re.DOTALL | re.MULTILINE)[1]
-    connections = member["connections"] if "connections" in member else None
+    connections = None if member["connections"].is_absent else member["connections"]
     manifests = member["manifests"].items()
     return case, validated(source, case.get("files"), manifests=manifests, connections=connections)
 
@@ -131,7 +131,7 @@ def test_every_code_that_is_raised_here_has_a_case():
 
 def test_the_page_lists_every_code():
     page = (HERE.parents[1] / "docs" / "workfile-codes.md").read_text()
-    rows = {code: rest for code, rest in re.findall(r"^\| `(\w+\.\w+)` \| (.*) \|$", page, re.MULTILINE)}
+    rows = dict(re.findall(r"^\| `(\w+\.\w+)` \| (.*) \|$", page, re.MULTILINE))
     validation = {code: f"{level} | {meaning}" for code, (level, meaning) in codes.VALIDATION.items()}
     assert rows == validation | codes.WARNINGS | codes.FAULTS | codes.FAILURES
 

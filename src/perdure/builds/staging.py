@@ -6,6 +6,7 @@ private folder, and its own copies of its inputs, so that no node can spoil the 
 
 import contextlib
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +17,9 @@ from perdure.definition.canonical import JsonObject, sha256
 from perdure.engine.requests import StepId
 from perdure.languages.actions import variable
 from perdure.languages.graph.artifacts import is_contained
+
+Around = Callable[[], Iterable[JsonObject]]
+"""Gives the artifacts of all the nodes before one."""
 
 
 class Located(Struct, frozen=True):
@@ -37,11 +41,22 @@ class Staging:
         self._folder = folder
         self._scratch = scratch
         self._cache = cache
+        self._begun: dict[str, dict[Path, object]] = {}
+        """By node, the state of its artifacts' paths when its last try began."""
+
+    def has_begun(self, step: StepId) -> bool:
+        """Whether this execution has started the node's action."""
+        return step.owner in self._begun
+
+    def is_untouched(self, step: StepId, path: Path) -> bool:
+        """Whether the file is as it was before the node ran."""
+        before = self._begun.get(step.owner, {}).get(path)
+        return before is not None and before == _state(path)
 
     def workdir(self, step: StepId) -> Path:
         return self._private(step) / "out" if self._cache else self._directory
 
-    def locate(self, step: StepId, files: JsonObject, *, is_foreign: bool) -> Located:
+    def locate(self, step: StepId, files: JsonObject, around: Around, *, is_foreign: bool) -> Located:
         """Also makes the folders, and the copies."""
         workdir = self.workdir(step)
         base = workdir / (files.get("namespace") or "")
@@ -55,10 +70,12 @@ class Staging:
             name: os.path.normpath(self._folder / path) for name, path in files.get("sources", {}).items()
         }
         if self._cache and is_foreign:
-            self._furnish(base, files)
+            self._furnish(base, files, around)
         for number, (name, file) in enumerate(files.get("inputs", {}).items()):
             inputs[name] = str(self._given(file, self._private(step) / str(number) if self._cache else base))
         artifacts = {name: base / path for name, path in files.get("artifacts", {}).items()}
+        watched = () if self._cache or is_foreign else artifacts.values()
+        self._begun[step.owner] = {path: _state(path) for path in watched}
         for path in artifacts.values() if self._cache or not is_foreign else ():
             path.parent.mkdir(parents=True, exist_ok=True)
         return Located(str(workdir), inputs, {name: str(path) for name, path in artifacts.items()})
@@ -79,13 +96,20 @@ class Staging:
             path.chmod(0o700 if file["executable"] else 0o600)
         return path
 
-    def _furnish(self, base: Path, files: JsonObject) -> None:
+    def _furnish(self, base: Path, files: JsonObject, around: Around) -> None:
         """A provider of FreshForge's looks for everything under the one folder that it is given."""
         own = set(files.get("artifacts", {}).values())
-        for file in files.get("around", ()):
+        for file in around():
             if file["path"] not in own:
                 self._given(file, base)
         for path in set(filter(is_contained, files.get("sources", {}).values())) - own:
             (base / path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
                 (base / path).symlink_to(self._folder / path)
+
+
+def _state(path: Path) -> object:
+    """A link that is made anew counts as written, though its file is the same."""
+    with contextlib.suppress(OSError):
+        return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in (path.lstat(), path.stat())]
+    return None

@@ -36,6 +36,7 @@ def say_run(notes: GraphNotes) -> None:
             f"{total}, " + (f"{len(failed):,} failed: {_some(failed)}" if failed else "all complete")
         )
     console.say("\n".join(lines))
+    warn_of_extras(notes)
 
 
 def warn_of_extras(notes: GraphNotes) -> None:
@@ -49,17 +50,21 @@ def warn_of_extras(notes: GraphNotes) -> None:
 
 
 def build(manifest: JsonObject, directory: Path | None) -> Iterator[str]:
-    """`directory` is None for a dry run."""
-    steps = manifest["steps"]
+    """`directory` is where the manifest was written, if it was."""
+    steps, is_planned = manifest["steps"], manifest["state"] == "planned"
     yield from _listing(
-        (each["step_id"], "planned" if directory is None else each["state"], each.get("skip_reason"))
+        (each["step_id"], "planned" if is_planned else each["state"], each.get("skip_reason"))
         for each in steps
     )
     for each in manifest["diagnostics"]:
-        if each["severity"] not in ("info", "cancelled"):
+        # The file's own warnings came when the run began, and a command's errors as it printed them.
+        is_told = each["severity"] == "warning" and not each.get("step_id")
+        if each["severity"] not in ("info", "cancelled") and not is_told:
             severity = "warning" if each["severity"] == "warning" else "error"
             where = f"{each['step_id']}: " if each.get("step_id") else ""
-            yield f"{severity}: {where}{each['message']} [{each['code']}]"
+            is_echo = each["code"] == "shell.exit" and "may have taken effect" not in each["message"]
+            message = each["message"].partition(": ")[0] if is_echo else each["message"]
+            yield f"{severity}: {where}{message} [{each['code']}]"
     if directory is not None:
         shown = _nearby(directory)
         outputs = manifest["artifact_manifest"]["outputs"]

@@ -1,24 +1,27 @@
 """The process in which Python actions run: one task at a time, a line of JSON in and a line out."""
 
 import contextlib
-import importlib
 import inspect
 import json
 import os
 import sys
 import traceback
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from perdure import limits
-from perdure.connectors import freshforge
+from perdure.connectors import built_in, freshforge
 from perdure.connectors.catalog import Catalog
+from perdure.connectors.local_code import LocalCode
 from perdure.connectors.signatures import Signature
 from perdure.definition import exact
 from perdure.definition.canonical import Json, JsonObject, check_depth
+from perdure.engine import withheld
+from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call
 
 
@@ -41,6 +44,7 @@ class _Worker:
         self._catalog = Catalog()
         self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
         self._path = list(sys.path)
+        self._local = LocalCode()
 
     def reply(self, task: JsonObject) -> bytes:
         try:
@@ -62,21 +66,30 @@ class _Worker:
         provider_id, _, name = task["call"].rpartition(".")
         self._catalog.provider(provider_id)
         function, _ = self._catalog.connectors[provider_id]._actions[name]
-        if task["call"] == "python.call":
-            sys.path[:0] = task["modules"]
-            importlib.invalidate_caches()
         call = Call(
             idempotency_key=task["environment"]["PERDURE_IDEMPOTENCY_KEY"],
             inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
             artifacts={name: Path(path) for name, path in task["artifacts"].items()},
         )
-        given = json.loads(task["with"]) if isinstance(task["with"], str) else task["with"]
-        value = Signature(function).invoke(call, (), given)
-        if inspect.iscoroutine(value):
-            import asyncio
+        if isinstance(task["with"], str):
+            task = task | {"with": json.loads(task["with"])}
+        if task["call"] != PYTHON:
+            given = built_in.located(task) if provider_id == "file" else task["with"]
+            return {"value": _invoked(function, call, given)}
+        with self._local.importable(task["modules"], afresh=task["staged"]) as imported:
+            value = _invoked(function, call, task["with"])
+            untaken = call.inputs and built_in.untaken(task["with"]["function"], call)
+        remarks = {"imported": imported, "untaken": untaken}
+        return {"value": value} | {key: each for key, each in remarks.items() if each}
 
-            value = asyncio.run(value)
-        return {"value": value}
+
+def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
+    value = Signature(function).invoke(call, (), given)
+    if inspect.iscoroutine(value):
+        import asyncio
+
+        return asyncio.run(value)
+    return value
 
 
 def _encoded(result: JsonObject, task: JsonObject) -> bytes:
@@ -84,8 +97,10 @@ def _encoded(result: JsonObject, task: JsonObject) -> bytes:
         value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_built_in)
         value = json.loads(json.dumps(value, allow_nan=False))
         check_depth(value)
-        if task.get("staged"):
+        if task["staged"] and "node" in task:
             value = freshforge.portable(value, task["workdir"])
+        elif task["staged"] and task["call"] != "file.read":
+            _refuse_paths(value["value"], task)
         if isinstance(task["with"], str):  # A Workfile's values are text in both directions.
             value = {"value": exact.encode(value["value"])}
         encoded = json.dumps(value, ensure_ascii=False).encode()
@@ -95,6 +110,18 @@ def _encoded(result: JsonObject, task: JsonObject) -> bytes:
         code = "node.execution.invalid_result" if "node" in task else "action.result"
         raise ActionError(code, f"The action ran, but its result cannot be stored as JSON: {error}") from None
     return encoded
+
+
+def _refuse_paths(value: Json, task: JsonObject) -> None:
+    """In a build, a node's folder is gone when it ends, and its checkpoint may be used from another place."""
+    private, folder = os.path.dirname(task["workdir"]), task["directory"].rstrip("/") + "/"
+    for text in withheld.strings(value):
+        if private in text or text in task["inputs"].values() or (folder != "/" and text.startswith(folder)):
+            raise ActionError(
+                "action.result",
+                "The action ran, but its result has the path of a file, which in a build means nothing to"
+                " another node; declare an artifact, and take it with inputs: {NAME: NODE.ARTIFACT}",
+            )
 
 
 def _built_in(value: Any) -> Any:

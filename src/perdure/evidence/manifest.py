@@ -6,6 +6,7 @@ digests in place of configuration, and no variable and no absolute path.
 
 import re
 
+import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject, fingerprint, sha256
@@ -13,6 +14,7 @@ from perdure.engine.requests import StepId
 from perdure.evidence import entries, step_entries
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
+from perdure.evidence.guarding import guarded
 from perdure.evidence.progress import Progress
 from perdure.languages.graph import media
 from perdure.languages.graph.reports import File
@@ -81,7 +83,7 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
         last,
         (report and report.output_dir) or ".",
     )
-    return assembled(heading, state, listed, artifacts, diagnostics, toolchain)
+    return guarded(assembled(heading, state, listed, artifacts, diagnostics, toolchain), report)
 
 
 def assembled(
@@ -115,6 +117,11 @@ def assembled(
         "steps": steps,
         "diagnostics": diagnostics,
     } | ({"toolchain": toolchain} if toolchain else {})
+
+
+def encoded(manifest: JsonObject) -> bytes:
+    """The same bytes wherever it is written or printed, so that `cmp` can compare them."""
+    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
 def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:

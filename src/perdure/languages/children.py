@@ -132,7 +132,7 @@ class Child:
         if "live" in arguments:
             arguments["live"] = [self._under(str(scope)) for scope in arguments["live"]]
         is_foreign = "node" in arguments and action.context
-        context = (self._under(action.context[0]), action.context[1]) if is_foreign else action.context
+        context = (self._under(action.context[0]), *action.context[1:]) if is_foreign else action.context
         return replace(action, step=self._id(action.step), arguments=arguments, context=context)
 
     def _id(self, step: StepId) -> StepId:

@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
-
 from perdure.builds.cache import Cache
 from perdure.builds.publishing import OutputDirectory
-from perdure.builds.workshop import Workshop
-from perdure.errors import WorkflowEnvironmentError
-from perdure.evidence import manifest
+from perdure.builds.workshop import Building, Workshop
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.evidence import entries, manifest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
+from perdure.runs import unfinished
 from perdure.runs.host import Host
 from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
@@ -23,7 +22,19 @@ def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> C
     return Cache.beside(folder, file.surroundings.name or "", environment)
 
 
+def building_of(
+    file: GraphFile, where: Whereabouts, environment: Mapping[str, str], started: str
+) -> Building:
+    assert file.graph and file.graph.build
+    output = OutputDirectory(where.output_dir(file.graph.build.output_dir), entries.milliseconds(started))
+    tasks = file.graph.plan.values()
+    programs = (tool.split()[0] for task in tasks for tool in task.tools)
+    read = {*(path for task in tasks for path in task.sources.values()), *(p for p in programs if "/" in p)}
+    return Building(cache_of(file, where.folder, environment), output, file.bundled, read)
+
+
 def workshop(
+    database: RunDatabase,
     file: Workflow,
     options: Options,
     where: Whereabouts,
@@ -33,18 +44,26 @@ def workshop(
     secrets: Secrets,
 ) -> Workshop:
     build = None
-    if options.building and isinstance(file, GraphFile) and file.graph and file.graph.build:
-        output = OutputDirectory(where.output_dir(file.graph.build.output_dir))
-        build = cache_of(file, where.folder, environment), output
+    if options.building and isinstance(file, GraphFile):
+        build = building_of(file, where, environment, database.record.created_at)
+    if build:
+        unfinished.remember(build.cache, database)
     return Workshop(home, where.folder, scratch, environment, secrets, build)
 
 
-def write_manifest(database: RunDatabase, output: OutputDirectory, host: Host) -> None:
-    """From the journal as it has been committed, at every stop of a build."""
+def conclude(database: RunDatabase, build: Building, host: Host) -> None:
+    """At every stop of a build. The manifest comes from the journal as it has been committed."""
     database.refresh()
-    evidence = manifest.of_run(database)
+    if database.record.status in ("completed", "failed"):
+        unfinished.forget(build.cache.note_of(database.record.run_id))
+    evidence, output = manifest.of_run(database), build.output
+    if not output.has_published and output.is_superseded():
+        message = "the output directory has the manifest of a later build, which is left as it is"
+        host.warn(Diagnostic("warning", "publish.superseded", message))
+        host.built(evidence, None)
+        return
     try:
-        output.write_manifest(msgspec.json.format(msgspec.json.encode(evidence)) + b"\n")
+        output.write_manifest(manifest.encoded(evidence))
     except OSError as error:
         raise WorkflowEnvironmentError(
             f"cannot write the manifest in {output.path}: {error.strerror}"

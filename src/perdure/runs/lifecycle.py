@@ -41,6 +41,7 @@ from perdure.runs.host import Host
 from perdure.runs.installation import installed
 from perdure.runs.live import LiveDriver, Site
 from perdure.runs.lookup import OpenRun, locked_run
+from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.recovery import recover
 from perdure.runs.retention import Isolation, Retention
 from perdure.runs.survivors import survivors
@@ -179,9 +180,8 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
         if status in replayed:
             return _replay(run, status, invocation.host, at)
         run.writer.commit()
-        advice = f"; go on from its failure with: {command('retry', run.record.run_id)}" * (
-            status == "failed"
-        )
+        again = rebuild_command(run.database, run.progress.settings) or command("retry", run.record.run_id)
+        advice = f"; go on from its failure with: {again}" * (status == "failed")
         raise WorkflowRequestError(
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
@@ -256,13 +256,13 @@ def _execute(
         from perdure.runs import building
 
         workshop = building.workshop(
-            workflow, options, where, home or Path("/"), scratch, environment, secrets
+            run.database, workflow, options, where, home or Path("/"), scratch, environment, secrets
         )
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)
     with contextlib.ExitStack() as stack:
-        if workshop and workshop.output:
-            stack.callback(workshop.output.close)
+        if workshop and workshop.build:
+            stack.callback(workshop.build.output.close)
         driver = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
         stack.enter_context(contextlib.closing(driver))
         stack.enter_context(
@@ -272,8 +272,8 @@ def _execute(
             run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs
         )
         status = executor.execute(lambda: workflow.program(run.record.props, options, places))
-        if workshop and workshop.output:
-            building.write_manifest(run.database, workshop.output, host)
+        if workshop and workshop.build:
+            building.conclude(run.database, workshop.build, host)
     if status in ENDED:
         tidy(run.files)
     return status

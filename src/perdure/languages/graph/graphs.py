@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from perdure.engine.catalog import Actions, Contract
 from perdure.errors import Diagnostic, WorkflowCandidateError
 from perdure.languages import actions
-from perdure.languages.graph import order
+from perdure.languages.graph import order, slips
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
 from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec
@@ -22,17 +22,14 @@ class Graph(Struct, frozen=True):
     plan: dict[str, Task] = {}
     """By ID, in the order of a serial run. Empty where there is an error."""
     build: Build | None = None
-
-    @property
-    def needs(self) -> dict[str, list[str]]:
-        return {node_id: task.needs for node_id, task in self.plan.items()}
+    needs: dict[str, list[str]] = {}
 
 
 def has_errors(diagnostics: list[Diagnostic]) -> bool:
     return any(each.severity == "error" for each in diagnostics)
 
 
-def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
+def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -> Graph:
     spec, found = read_spec(root), root.report.diagnostics
     structural = list(found)
     if spec is None:
@@ -48,11 +45,12 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch) -> Graph:
     if not has_errors(structural) and any(task.needs != task.node.needs for task in tasks.values()):
         check_cycles(needs, nodes)
     build = read_build(root["build"], tasks, dict(nodes)) if "build" in root else None
+    slips.check(root, tasks.values(), is_case=is_case)
     found[len(structural) : len(structural)] = (
         replace(each, location=root.position) for each in catalog.faults()
     )
     plan = {} if has_errors(found) else {node_id: tasks[node_id] for node_id in order.planned(needs)}
-    return Graph(spec, structural, found, plan, build)
+    return Graph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})
 
 
 def _contract(node: Node, place: str, catalog: Actions) -> Contract | None:

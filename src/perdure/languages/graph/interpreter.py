@@ -71,11 +71,14 @@ class Interpreter:
                     case.namespace or options.namespace,
                     options,
                     file.shared_files,
+                    digest(file.shared_files),
                     has_foreign,
+                    file.surroundings.env,
                 )
             )
             if options.fail_fast and has_errors(case.graph.diagnostics):
                 break
+        policy = self._build.hygiene if self._build else None
         self.report = GraphReport(
             plan=digest(
                 [
@@ -85,7 +88,9 @@ class Interpreter:
             ),
             matrix=file.matrix.id if file.matrix else None,
             output_dir=options.output_name or self._build.output_dir if self._build else None,
-            policy=digest(self._build.hygiene) if self._build and self._build.hygiene else None,
+            policy=digest(policy) if policy else None,
+            blocked_terms=policy.blocked_terms if policy else (),
+            reviewed_terms=policy.reviewed_terms if policy else (),
             targets={role: TargetReport(each.node, each.artifact) for role, each in self._targets.items()},
         )
 
@@ -130,14 +135,8 @@ class Interpreter:
         found = yield from helper("$survey", "lookup", dict[str, Found], None, context=self.survey())
         reused = []
         for job in self.jobs:
-            # A retry inherits the survey, and its corrected file may say something else of a node.
-            is_same = (each := found.get(job.step)) and each.configuration == job.report.configuration
-            if (
-                each
-                and each.hit
-                and is_same
-                and all(job.scope.jobs[need] in self._ended for need in job.task.needs)
-            ):
+            each = found.get(job.step)
+            if each and each.hit and all(job.scope.jobs[need] in self._ended for need in job.task.needs):
                 job.reuse(each)
                 self._end(job)
                 reused.append(job)
@@ -181,6 +180,8 @@ class Interpreter:
             if self._options.fail_fast:
                 self._last_wanted = min(job.rank, self._last_wanted)
         elif scope.has_foreign:
+            if self._build:
+                job.chain()
             files = {
                 name: posixpath.join(WORKDIR, scope.namespace or "", each.path)
                 for name, each in product.files.items()
@@ -241,7 +242,7 @@ class Interpreter:
             error.step = publication.PUBLISH if why.code.startswith("publish.") else None
         else:
             return None
-        error.redo = [*(job.step for job in failed), publication.SCREEN, publication.PUBLISH]
+        error.redo = [job.step for job in failed]
         return error
 
     def _graph_note(self) -> Note:

@@ -30,6 +30,8 @@ class Product(Struct, frozen=True, omit_defaults=True):
     outputs: Json = None
     report: Json = None
     """The rest of what a provider of FreshForge's returned."""
+    behind: str = ""
+    """Stands for all that the nodes before it gave, in a build that has such a provider. Never stored."""
 
 
 class Wanted(Struct, frozen=True):
@@ -43,6 +45,11 @@ class Wanted(Struct, frozen=True):
     uses: tuple[tuple[str, str | None], ...]
     """The steps whose products it reads, each with an artifact's name, or None for all of the product."""
     cached: bool
+    environment: dict[str, str] = {}
+    """The variables that it sets, under which its tools are found."""
+    is_chained: bool = False
+    """Its graph has a provider of FreshForge's, so its product needs `behind`."""
+    is_foreign: bool = False
 
 
 class Found(Struct, frozen=True, omit_defaults=True):
@@ -67,6 +74,11 @@ class Collecting(Struct, frozen=True):
     product: Product
     namespace: str | None
     optional: bool
+    wanted: Wanted
+    products: dict[str, Product]
+    """With `wanted`, all that it takes to work the key out again."""
+    judged: list[dict[str, str]]
+    """For each command that validated, the digests of the artifacts as it found them."""
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):
@@ -85,6 +97,16 @@ class Screenings(Struct, frozen=True):
 
     files: dict[str, File]
     policy: Hygiene
+
+
+class Publishing(Struct, frozen=True):
+    """A request to publish, by role, each of `files` whose sources are still as they were found."""
+
+    files: dict[str, File]
+    steps: dict[str, str]
+    """By role, the node that made the file."""
+    read: list[tuple[str, list[str], dict[str, File]]]
+    """In plan order, each node that the files depend on, with its needs and its sources."""
 
 
 class NodeReport(Struct, omit_defaults=True, kw_only=True):
@@ -140,6 +162,9 @@ class GraphReport(Struct, omit_defaults=True, kw_only=True):
     output_dir: str | None = None
     """None unless it is a build."""
     policy: str | None = None
+    blocked_terms: tuple[str, ...] = ()
+    reviewed_terms: tuple[str, ...] = ()
+    """For a manifest to mask."""
     ended: bool = False
     steps: list[str] = []
     cases: list[CaseReport] = []

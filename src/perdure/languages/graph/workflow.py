@@ -19,7 +19,6 @@ from perdure.languages import members, schemas
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
-from perdure.languages.graph.tasks import digest
 from perdure.languages.loading import Read
 from perdure.languages.members import Member
 from perdure.languages.options import Options
@@ -59,8 +58,10 @@ class GraphFile(Workflow):
         """Of the graph or template, from the entrypoint's folder. The paths in it begin there."""
         self._read = read
         self._path = path
-        self.shared_files = ""
-        """A digest of what `workflow.files` lists."""
+        self.bundled: dict[str, bytes] = {}
+        """The file itself and those that it takes into the bundle, by their paths from `folder`."""
+        self.shared_files: dict[str, str] = {}
+        """By path, the digests of what `workflow.files` lists."""
         self._report = report = Report(thorough=True)
         self.diagnostics = report.diagnostics
         """Of the file as a whole. Each case of a matrix has its own besides."""
@@ -68,6 +69,7 @@ class GraphFile(Workflow):
             place = content.location or Position(path, 0, 1, 1)
             self.diagnostics.append(replace(content, location=place, member=path))
             return
+        self.bundled[posixpath.basename(path)] = content
         try:
             root = members.load(path, content, report)
         except WorkflowCandidateError as error:
@@ -98,7 +100,18 @@ class GraphFile(Workflow):
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return [each for each in self.all_diagnostics if each.severity == "warning"]
+        return [each for each in self.all_diagnostics if each.severity == "warning"] + self.remarks
+
+    @property
+    def remarks(self) -> list[Diagnostic]:
+        """Warnings that are left out of JSON, which is to be as FreshForge's."""
+        owners: dict[str, Case] = {}
+        found = []
+        for case, namespace in ((each.case, posixpath.normpath(each.namespace or "")) for each in self.cases):
+            if case and (first := owners.setdefault(namespace, case)) is not case:
+                message = f"the cases {first.id} and {case.id} have one namespace, and so share their files"
+                found.append(Diagnostic("warning", "matrix.namespace.shared", message, case.member.position))
+        return found
 
     @property
     def is_runnable(self) -> bool:
@@ -142,7 +155,7 @@ class GraphFile(Workflow):
 
     def _graph(self, root: Member) -> Graph:
         self._surroundings(root["workflow"])
-        return read_graph(root, self.catalog, self._fetch)
+        return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
 
     def _surroundings(self, section: Member) -> None:
         """FreshForge ignores the keys that it does not know, so only a likely slip is remarked on."""
@@ -155,7 +168,7 @@ class GraphFile(Workflow):
         try:
             declared = read_surroundings(ours)
             listed = (self._fetch(each.written, section["files"]) for each in declared.files)
-            self.shared_files = digest({path: sha256(content) for path, content in listed})
+            self.shared_files = {path: sha256(content) for path, content in listed}
         except WorkflowCandidateError as error:
             section.report.diagnostics.append(replace(error.diagnostic, member="workflow"))
             return
@@ -165,7 +178,8 @@ class GraphFile(Workflow):
 
     def _fetch(self, written: str, member: Member) -> tuple[str, bytes]:
         path = _logical(written, "outside")
-        return path, self._read(path, posixpath.join(self.folder, written), member.position)
+        self.bundled[written] = self._read(path, posixpath.join(self.folder, written), member.position)
+        return path, self.bundled[written]
 
     def _shown(self, written: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(self._path), written))
@@ -193,11 +207,15 @@ class GraphFile(Workflow):
             return []
         self.folder = posixpath.dirname(matrix.template)
 
-        def graph(variables: dict[str, str], report: Report) -> Graph:
-            value = placeholders.filled(Member(template.value, "$", template.position, report), variables)
+        cases = list(matrix.cases())
+        anywhere = {name for case in cases for name in case.variables}
+
+        def graph(case: Case, variables: dict[str, str], report: Report) -> Graph:
+            filling = placeholders.Filling(case.id, variables, anywhere)
+            value = placeholders.filled(Member(template.value, "$", template.position, report), filling)
             return self._graph(Member(value, "", template.position, report))
 
-        return [self._case(matrix, case, graph) for case in matrix.cases()]
+        return [self._case(matrix, case, graph) for case in cases]
 
     def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> Expanded:
         namespace, report = case.namespace or f"{matrix.id}/{case.id}", self._report.apart()
@@ -208,7 +226,7 @@ class GraphFile(Workflow):
             at.error(*fault)
         variables = {"case_id": case.id, "namespace": namespace} | case.variables
         texts = {name: placeholders.text_of(value) for name, value in variables.items()}
-        return Expanded(graph(texts, report), case, namespace, variables)
+        return Expanded(graph(case, texts, report), case, namespace, variables)
 
 
 def _logical(written: str, folder: str) -> str:

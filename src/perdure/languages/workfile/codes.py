@@ -35,7 +35,7 @@ VALIDATION: dict[str, tuple[Level, str]] = {
 }
 
 WARNINGS = {
-    "warning.unsafe_continuation": "A write whose outcome is unknown would bypass `catch` or `on_fail: continue`",
+    "warning.unsafe_continuation": "An unknown outcome would bypass `catch` or `on_fail: continue`",
     "warning.stop_result": "A `stop` has no result, so the outputs may be null",
     "warning.route_fallback": "A `route` over open text has no default",
     "warning.unknown_code": "`catch` or `retry.on` names a code that the step cannot fail with",

@@ -42,7 +42,12 @@ class Text:
     def __repr__(self) -> str:
         return f"Text({self.source!r})"
 
-    def evaluate(self, bindings: Mapping[str, Value], packaged: Mapping[str, Filter] = _NO_FILTERS, within: Meter | None = None) -> Value:
+    def evaluate(
+        self,
+        bindings: Mapping[str, Value],
+        packaged: Mapping[str, Filter] = _NO_FILTERS,
+        within: Meter | None = None,
+    ) -> Value:
         """Raises only Fault. The value may share parts with the bindings, so nobody may change either.
 
         `within` is the meter of an evaluation of which this is a part.

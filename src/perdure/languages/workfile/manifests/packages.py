@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec import UNSET, Struct
 from msgspec.structs import astuple
 
-from perdure.languages.workfile.expressions.meter import Meter
 from perdure.definition import exact
 from perdure.definition.exact import Value
 from perdure.languages.members import Member
 from perdure.languages.workfile import expressions
 from perdure.languages.workfile.expressions import FILTERS, ExpressionSyntaxError, Text, calling
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.tree import Filtered, Node
 from perdure.languages.workfile.manifests import documents
@@ -37,7 +37,9 @@ class _Function(Struct, frozen=True):
         try:
             bindings = conform(arguments, self.parameters, self.name)
             bindings["value"] = conform(value, self.takes, f"The operand of {self.name}", closed=False)
-            return conform(self.text.evaluate(bindings, within=meter), self.gives, f"The result of {self.name}")
+            return conform(
+                self.text.evaluate(bindings, within=meter), self.gives, f"The result of {self.name}"
+            )
         except Misfit as misfit:
             raise Fault("fault.type", str(misfit)) from None
         except Fault as fault:
