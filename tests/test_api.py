@@ -26,6 +26,7 @@ PROMISED = {
     "retry": "source_id file props * force artifact target run_id directory accept_drift store on_output",
     "answer": "run_id value * wait actor reason store",
     "resolve": "run_id decision * step result kill actor reason store",
+    "recover": "run_id * step actor reason store",
     "cancel": "run_id * actor reason store",
     "inspect": "run_id * artifact store",
     "export": "run_id output * store legacy_reader",

@@ -78,7 +78,7 @@ def test_the_action_examples(project):
 
 
 def test_the_workfile_examples(project):
-    greeting, machine, _ = blocks("workfiles.md", "yaml")
+    greeting, _, machine, _ = blocks("workfiles.md", "yaml")
     project.write("greet.yaml", greeting)
     project.write("greet.test.yaml", blocks("testing.md", "yaml")[0])
     project.write("machine.yaml", machine)

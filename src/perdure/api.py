@@ -246,6 +246,18 @@ def resolve(
     decisions.resolve(Store.at(store, os.environ), run_id, step, decision, given, operator, kill=kill)
 
 
+def recover(
+    run_id: str,
+    *,
+    step: str | None = None,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> None:
+    operator = decisions.Operator(decider(actor, reason), os.environ)
+    decisions.recover(Store.at(store, os.environ), run_id, step, operator)
+
+
 def cancel(
     run_id: str, *, actor: str | None = None, reason: str | None = None, store: PathLike | None = None
 ) -> None:

@@ -8,10 +8,9 @@ import sys
 import pytest
 
 import perdure
-from perdure.store.database import run_exists
 from support.graphs import checked, states
 from support.project import CRASHING, Project, is_running, until
-from support.workfiles import hanging, listening, noted, parallel, sh
+from support.workfiles import hanging, listening, noted, parallel, see_through, sh
 
 SILENT = {"exit_code": 0, "stdout": "", "stderr": ""}
 EXACT = '{"big":9223372036854775807,"float":1.0,"int":1,"zero":-0.0}'
@@ -245,22 +244,51 @@ def test_a_crash_at_any_commit_repeats_no_write(tmp_path, side):
     assert moment > 5
 
 
-def see_through(project, launcher, run_id="r"):
-    """As a careful operator would. Returns the exit codes."""
-    codes = []
-    while len(codes) < 12:
-        run = project.status(run_id) if run_exists(project.store.files(run_id)) else None
-        until(lambda: not run or not project.status(run_id).survivors)  # noqa: B023
-        if run and run.state == "completed":
-            return codes
-        if run is None:
-            words = ["start", "flow.json", "--id", run_id]
-        elif run.state == "failed":
-            words = ["retry", run_id, "--id", run_id := run_id + "r"]
-        elif run.state == "held":
-            step = next(hold.step for hold in run.holds if not hold.decision)
-            words = ["resolve", run_id, step, "--done" if step[-1] in project.lines() else "--fail"]
-        else:
-            words = ["resume", run_id]
-        codes.append(project.cli(*words, launcher=launcher).code)
-    raise AssertionError(f"the run does not reach its end: {codes}")
+def test_a_function_that_returned_is_not_called_again_for_its_result(project, flow):
+    project.write("work.py", "def go():\n    print('a', file=open('ledger', 'a'))\n    return object()\n")
+    flow({"id": "a", "action": "python.call", "with": {"function": "work:go"}, "retry": 3})
+    assert project.cli("start", "flow.yaml", "--id", "r").code == project.cli("retry", "r").code == 1
+    assert project.lines() == ["a"]
+
+
+def test_a_secret_is_masked_however_often_it_has_been_quoted(project, flow):
+    project.env["SECRET"] = '{\n "user": "jürgen",\n "pw": "xq7zk"\n}'
+    calling = {"function": "builtins:str", "args": ["{{ a.stdout | to_json }}"]}
+    steps = sh("a", 'printf %s "$SECRET"'), {"id": "b", "action": "python.call", "with": calling}
+    flow(*steps, secrets=["SECRET"], outputs={"a": "{{ a.stdout }}", "b": "{{ b }}"})
+    assert project.cli("start", "flow.yaml").json() == {"a": "***", "b": '"***"'}
+    assert not any(b"xq7zk" in content for content in project.stored().values())
+
+
+def test_a_write_is_issued_again_for_its_withheld_result_on_an_operators_word(project, flow):
+    project.write("half", "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2")
+    flow(
+        noted("login", "printf ghp_; cat half"),
+        listening("ok"),
+        sh("use", '[ "${#T}" = 40 ]', {"T": "{{ login.stdout }}"}),
+    )
+    project.cli("start", "flow.yaml", "--id", "r")
+    project.cli("send", "go")
+    assert "perdure resolve r login --again" in project.cli("resume", "r").err
+    assert (project.cli("resolve", "r", "--again").code, project.cli("resume", "r").code) == (0, 0)
+
+
+def test_decisions_that_meet_a_siblings_failure_still_count(project, flow):
+    flow(parallel("p", one=[hanging("a")], two=[hanging("b")], three=[hanging("c")]))
+    process = project.spawn("start", "flow.yaml", "--id", "r")
+    assert all(map(project.pid, "abc"))
+    process.terminate()
+    process.wait()
+    project.write("go", "")
+    assert project.cli("resume", "r").code == 4
+    for step, decision in ("a", "--fail"), ("b", "--fail"), ("c", "--done"):
+        assert project.cli("resolve", "r", step, decision).code == 0
+    failed = project.cli("resume", "r")
+    assert failed.code == 1 and "taken effect" not in failed.err
+    assert (project.cli("retry", "r").code, sorted(project.lines())) == (0, ["a", "a", "b", "b", "c"])
+
+
+def test_a_fork_may_be_at_any_step(project, flow):
+    flow({"id": "all", "for_each": {"in": [1, 2], "steps": [noted("a")]}}, noted("b"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    assert (project.cli("fork", "r", "--at", "all").code, project.lines()) == (0, ["a", "a", "b", "b"])

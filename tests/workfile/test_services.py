@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from support.servers import ChatServer, calls, drop, finishes, refusing, reply, stall
 from support.workfiles import get, listening, post
 
@@ -123,3 +125,25 @@ def test_an_agents_turns_and_tool_calls_are_not_repeated_by_a_resume(project, fl
     assert [
         each["content"] for each in chat.seen[1].json["messages"] if each["role"] in ("user", "tool")
     ] == ["Pay 5.", '{"id":7}']
+
+
+def test_a_retry_does_not_repeat_a_write_whose_result_broke_its_contract(project, flow, server):
+    banking(project, server.on("/pay", reply(json={"id": "x"})))
+    project.write("connectors/bank.yaml", BANK.replace("keyed", "none"))
+    flow({"id": "pay", "action": "bank.pay", "with": {"cents": 5}}, outputs={"id": "{{ pay.id }}"})
+    assert "The write itself took effect" in project.cli("start", "flow.yaml", "--id", "r").err
+    assert project.cli("retry", "r").code == 1
+    project.write("connectors/bank.yaml", BANK.replace("keyed", "none").replace("id: int", "id: string"))
+    assert (project.cli("retry", "r", "flow.yaml").out, len(server.seen)) == ('{"id":"x"}\n', 1)
+
+
+@pytest.mark.parametrize("policy", ["fail", "abort"])
+def test_a_retry_holds_the_unknown_write_that_failed_its_run(project, flow, server, policy):
+    flow(post("pay", server.on("/", drop).url, on_unknown=policy))
+    assert project.cli("start", "flow.yaml", "--id", "r").code == 1
+    assert (project.cli("retry", "r").code, len(server.seen)) == (4, 1)
+
+
+def test_a_refusal_quotes_the_service(project, flow, server):
+    flow(post("pay", server.on("/", reply(422, "amount too large")).url))
+    assert "status 422: amount too large" in project.cli("run", "flow.yaml").err

@@ -45,6 +45,8 @@ def test_a_folder_of_cases_is_found_and_nothing_really_runs(project):
         ("outputs: {b: 1.0}", "ouputs: {}", "did you mean outputs"),
         ("step: a,", "step: c,", "no entry left for step a"),
         ("step: a,", "step: a, with: {argv: [x]},", "was given argv: null"),
+        ("success}]", "success}, {step: nosuch, outcome: success}]", "there is no step nosuch"),
+        ("success}]", "success}, {step: a, outcome: success, with: {}}]", "never given these arguments"),
         ("outcome: success", "outcome: succeeded", "is one of success, failure, unknown"),
         ("{{ b }}", "{{ c }}", "reference.unknown"),
     ],
@@ -53,3 +55,16 @@ def test_a_case_that_does_not_hold_says_why(project, old, new, said):
     project.write("a.test.yaml", PASSING.replace(old, new))
     result = project.cli("test", "a.test.yaml")
     assert result.code == 1 and said in result.out
+
+
+def test_an_event_must_not_contradict_its_step(project):
+    project.write(
+        "a.test.yaml",
+        """\
+        workfile: {steps: [{id: ok, wait_for: {event: go, match: {order: 12}}}]}
+        events: [{step: ok, outcome: received, event: {order: 13}}]
+        expect: {outcome: completed}
+        """,
+    )
+    assert "it wants order: 12" in project.cli("test").out
+    assert "which `perdure test` runs" in project.cli("validate", "a.test.yaml").err

@@ -135,3 +135,51 @@ def test_a_machine_goes_from_state_to_state(project, flow):
         assert project.cli("send", "add", json.dumps({"n": number})).code == 0
         assert project.cli("resume", "r").code == 2
     assert project.cli("resume", "r", **later(3601)).out == '{"sum":5}\n'
+
+
+def test_a_retry_after_a_fault_keeps_the_timers_that_were_beside_it(project, flow):
+    def guarded(guard):
+        waiting = {
+            "on": {"paid": {"event": "go", "accepts": guard, "to": "end"}},
+            "after": {"delay": "7d", "to": "end"},
+        }
+        flow(initial="open", states={"open": waiting, "end": {"final": True}})
+
+    guarded("{{ event.amount > 0 }}")
+    project.cli("start", "flow.yaml", "--id", "r")
+    timers = project.status().timers
+    project.cli("send", "go")
+    assert "perdure retry r FILE" in project.cli("resume", "r").err
+    guarded("{{ event.amount | default(0) > 0 }}")
+    assert (project.cli("retry", "r", "flow.yaml", "--id", "s").code, project.status("s").timers) == (
+        2,
+        timers,
+    )
+
+
+def test_a_fork_waits_again_for_what_its_source_gave_up(project, flow):
+    def beside(value):
+        flow(
+            parallel(
+                "p",
+                one=[{"id": "rest", "wait": "7d"}],
+                two=[listening("ok")],
+                three=[noted("a"), {"id": "b", "set": value}],
+            )
+        )
+
+    beside("{{ a.stdout | int }}")
+    project.cli("start", "flow.yaml", "--id", "r")
+    last = [
+        each for each in project.cli("history", "r", "--json").json() if "step_dropped" in json.dumps(each)
+    ][-1]
+    beside(1)
+    assert project.cli("fork", "r", "--at", last["eventId"], "flow.yaml", "--id", "s").code == 2
+    assert len(project.status("s").timers) == len(project.status("s").waits) == 1
+
+
+def test_one_event_goes_to_every_wait_of_a_run_however_far_its_deadline(project, flow):
+    passes = {"in": "{{ 20 | range }}", "concurrency": 20, "steps": [listening("ok", timeout="3000000d")]}
+    flow({"id": "all", "for_each": passes})
+    project.cli("start", "flow.yaml", "--id", "r")
+    assert (len(project.cli("send", "go", "--json").json()), project.cli("resume", "r").code) == (20, 0)

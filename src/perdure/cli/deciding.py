@@ -1,4 +1,4 @@
-"""`answer`, `send`, `resolve`, `cancel` and `delete`."""
+"""`answer`, `send`, `resolve`, `recover`, `cancel` and `delete`."""
 
 import json
 import os
@@ -135,6 +135,27 @@ def resolve(
     for survivor in alive:
         console.say(f"warning: {survivor}")
     console.out(f"workflow resolve: {run_id} ({step}: {decision})")
+
+
+@click.command()
+@options.run_id
+@click.argument("step", required=False)
+@options.actor
+@options.reason
+@options.secret_detection
+def recover(run_id: str, step: str | None, **who: Any) -> None:
+    """Allow a Workfile one more recovery, for the next resume to carry out.
+
+    \b
+    Example:
+      perdure recover deploy-7 --reason "The disk has room again"
+    """
+    from perdure.runs import decisions
+
+    run_id = options.find_run(run_id, changing=True)
+    console.out(
+        f"workflow recover: {run_id} ({decisions.recover(options.store(), run_id, step, operator(**who))})"
+    )
 
 
 @click.command()

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from perdure.definition.canonical import Json
-from perdure.engine.policy import WITHHELD
+from perdure.engine.policy import EXHAUSTED, WITHHELD
 from perdure.engine.requests import StepId
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
@@ -48,7 +48,14 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield "Answer with:"
             yield "  " + command("answer", run_id, wait.id, sample(wait.response_schema))
     for hold in run.holds:
-        if hold.decision:
+        if hold.code == EXHAUSTED and hold.decision == "again":
+            yield f"Step {StepId(hold.step).owner}{_at(hold)} may be recovered once more."
+        elif hold.code == EXHAUSTED and not hold.decision:
+            yield from doubt(hold)
+            yield "Decide with one of:"
+            yield "  " + command("recover", run_id, StepId(hold.step).owner)
+            yield "  " + command("resolve", run_id, StepId(hold.step).owner, options=("--fail",))
+        elif hold.decision:
             yield f"Step {hold.step}{_at(hold)} is resolved (--{hold.decision})."
         else:
             yield from doubt(hold)
@@ -70,8 +77,11 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
     if run.failure and not run.rebuild:
-        yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
-        yield "  " + command("retry", run_id)
+        if run.needs_correction:
+            yield "The workflow raised this itself. Correct its file, and go on from there:"
+        else:
+            yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
+        yield "  " + command("retry", run_id, *["FILE"] * run.needs_correction)
     if run.record.status not in ENDED and not run.executing:
         needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
         sleeps = state == "waiting" and not run.waits
@@ -100,9 +110,11 @@ def question(wait: OpenWait) -> Iterator[str]:
 def doubt(hold: OpenHold) -> Iterator[str]:
     if hold.code == WITHHELD:
         fault = "is done, but the run needs its value, which was not stored, and it is not marked idempotent"
+    elif hold.code == EXHAUSTED:
+        fault = "has failed, and needs leave to recover"
     else:
         fault = "was cut off, and may or may not have taken effect"
-    yield f"Step {hold.step}{_at(hold)} {fault} ({hold.code}):"
+    yield f"Step {hold.step.removesuffix('.$recover')}{_at(hold)} {fault} ({hold.code}):"
     lines = (
         str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name)
         .strip("\n")
@@ -119,6 +131,7 @@ def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
         from perdure.languages.workfile import types
 
         yield "--done", "--result", exact.encode(types.sample(types.from_json(hold.result_type)))
+        yield from [("--again",)] * (hold.code == WITHHELD)
         yield ("--fail",)
         return
     if hold.captured and not hold.secret:

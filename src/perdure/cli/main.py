@@ -31,6 +31,7 @@ _COMMANDS = [
     deciding.answer,
     deciding.send,
     deciding.resolve,
+    deciding.recover,
     inspecting.status,
     inspecting.list_runs,
     inspecting.history,

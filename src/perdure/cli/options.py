@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from perdure.cli.console import console
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import WorkflowCandidateError, WorkflowRequestError
 from perdure.languages import durations
 from perdure.store.layout import Store
 
@@ -144,7 +144,14 @@ def graph_path(reference: str | None, text: str | None = None) -> Path | None:
     from perdure.runs.candidate import read_source
 
     with contextlib.suppress(WorkflowCandidateError):
-        if is_workfile(reference, read_source(Path(reference), reference, None)):
+        content = read_source(Path(reference), reference, None)
+        if found := re.search(rb"^(workfile|connector|filter_package|overlay):", content, re.MULTILINE):
+            raise WorkflowRequestError(
+                f"{reference} has trace cases, which `perdure test` runs"
+                if found[1] == b"workfile"
+                else f"{reference} is a manifest, which is checked with a Workfile that uses it"
+            )
+        if is_workfile(reference, content):
             return None
     return Path(reference)
 

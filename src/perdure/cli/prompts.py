@@ -11,6 +11,7 @@ from perdure.cli.console import console
 from perdure.cli.explain import doubt, question
 from perdure.definition import canonical
 from perdure.definition.canonical import Json
+from perdure.engine.policy import AMBIGUOUS, EXHAUSTED
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
 from perdure.languages.schemas import Schema
 from perdure.runs import decisions
@@ -72,9 +73,21 @@ class Prompter:
                 console.say(f"Not taken: {error}")
 
     def _decide(self, hold: OpenHold) -> bool:
+        if hold.code == EXHAUSTED:
+            while (word := self._line("[r]ecover once more, or [f]ail it? ").lower()[:1]) not in ("r", "f"):
+                pass
+            if word == "r":
+                decisions.recover(self._store, self._run_id, hold.step, self._operator())
+            else:
+                decisions.resolve(
+                    self._store, self._run_id, hold.step, "fail", UNSET, self._operator(), kill=False
+                )
+            return True
         is_typed = hold.result_type is not None
         prompt = (
-            "Is it [d]one, or [f]ail it? " if is_typed else "Is it [d]one, run it [a]gain, or [f]ail it? "
+            "Is it [d]one, or [f]ail it? "
+            if is_typed and hold.code == AMBIGUOUS
+            else "Is it [d]one, run it [a]gain, or [f]ail it? "
         )
         while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass

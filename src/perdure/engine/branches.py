@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from perdure.engine.policy import awaited
 from perdure.engine.requests import Branch, Join, Program, Spawn, StepError, Stop, Timer
 
 T = TypeVar("T")
@@ -41,11 +42,8 @@ def _gather(programs: Iterable[Program[T]], limit: int | None) -> Program[list[T
 
 
 def _within(timer: Timer, program: Program[Any], what: str) -> Program[Any]:
-    def alarm() -> Program[None]:
-        yield timer
-
     work: Branch = yield Spawn(program)
-    yield Spawn(alarm())
+    yield Spawn(awaited(timer))
     if (yield Join()) is work:
         return work.result()
     yield Stop(work)

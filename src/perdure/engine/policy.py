@@ -13,11 +13,14 @@ from perdure.engine.requests import (
     Hold,
     Program,
     StepError,
+    Timer,
     Unknown,
+    Wait,
     Withdrawn,
 )
 
 AMBIGUOUS = "flow.action_ambiguous"
+EXHAUSTED = "flow.recovery_exhausted"
 WITHHELD = "flow.value_withheld"
 
 
@@ -52,6 +55,13 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
         raise
 
 
+def awaited(request: Timer | Wait | Hold) -> Program[Json]:
+    """A fork may inherit that a step was given up, and not the cause. It is then asked for again."""
+    while not isinstance(outcome := (yield request), Done):
+        request = replace(request, step=request.step.next_attempt())
+    return outcome.value
+
+
 def reissue(action: Action) -> Program[Json]:
     """Gets a recorded action's withheld result afresh. `action` carries an attempt that is not used yet."""
     action = replace(action, wanted=None)
@@ -64,7 +74,7 @@ def reissue(action: Action) -> Program[Json]:
 
 def ask_operator(action: Action, code: str) -> Program[Done | None]:
     """Holds the run. Returns the result that the operator vouches for, or None for "again"."""
-    decision = (yield Hold(action.step, action, code)).value
+    decision = yield from awaited(Hold(action.step, action, code))
     if decision["decision"] == "fail":
         raise StepError(
             "flow.resolved_as_failed", "An operator resolved this step as failed", action.position

@@ -36,8 +36,8 @@ class StepId(Struct, frozen=True):
 
     @property
     def untried(self) -> str:
-        """The path without the marks, such as @2, by which a language tells its own retries apart."""
-        return re.sub(r"@\d+", "", self.path)
+        """The path without the marks, such as @2 and ~1, that tell retries and redos apart."""
+        return re.sub(r"[@~]\d+", "", self.path)
 
     @property
     def owner(self) -> str:

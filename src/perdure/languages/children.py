@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from perdure.definition.exact import Value
 from perdure.engine.branches import apart
 from perdure.engine.places import Places
+from perdure.engine.policy import awaited
 from perdure.engine.relay import relayed
 from perdure.engine.requests import (
     Action,
@@ -35,6 +36,7 @@ from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.options import Options
 from perdure.languages.workfile import STEP_NOTE
+from perdure.languages.workflow import Caller
 
 if TYPE_CHECKING:
     from perdure.languages.loading import Called
@@ -50,7 +52,10 @@ class Child:
         *,
         aside: bool,
     ) -> None:
-        """With `aside`, what the child prints goes to standard error."""
+        """With `aside`, what the child prints goes to standard error.
+
+        `in_doubt` is told of each write, safe or not, that may have happened and has no result.
+        """
         self._called = called
         self._step = step
         self._position = position
@@ -63,7 +68,8 @@ class Child:
     ) -> Program[Value]:
         """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
         options = replace(options, timeout=None, testing=False, trigger=None, called=True)
-        program = self._called.workflow.called(arguments, options, places, above + self._step.path)
+        caller = Caller(above + self._step.untried, lambda action: self._in_doubt(self._action(action)))
+        program = self._called.workflow.called(arguments, options, places, caller)
         try:
             value = yield from apart(self._watched(relayed(program, self._outward, self._inward)))
         except (StepError, Cancelled) as ending:
@@ -78,7 +84,9 @@ class Child:
     def _watched(self, program: Program[Value]) -> Program[Value]:
         def watch() -> Program[None]:
             step = replace(self._step, path=f"{self._step.path}.$child")
-            yield Wait(step, {"workflow": self._called.path}, None, self._position, background=True)
+            yield from awaited(
+                Wait(step, {"workflow": self._called.path}, None, self._position, background=True)
+            )
 
         yield Spawn(watch())
         work: Branch = yield Spawn(program)
@@ -115,7 +123,7 @@ class Child:
         return None if request.type in (GRAPH_NOTE, NODES_NOTE) else request
 
     def _inward(self, request: Request, reply: Any) -> None:
-        if isinstance(request, Action) and request.effect == "write":
+        if isinstance(request, Action) and request.effect != "read" and not request.terms:
             if isinstance(reply, Unknown) or (isinstance(reply, Done) and was_killed(reply.value)):
                 self._doubts[request.step.path] = request
             else:

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Effect, Program, StepError
+from perdure.engine.requests import Action, Effect, Program, StepError
 from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError
 from perdure.languages import schema_issues
 from perdure.languages.options import Options
@@ -26,6 +26,13 @@ class Planned(Struct, frozen=True, omit_defaults=True):
     """The elements or steps that decide whether, how often and where it runs, outermost first."""
     effect: Effect | None = None
     id: str | None = None
+
+
+class Caller(Struct, frozen=True):
+    path: str
+    """That of the call, from the root run."""
+    in_doubt: Callable[[Action], None]
+    """For a callee that deals with unknown outcomes itself, to tell of a write that must not be repeated."""
 
 
 class Workflow(ABC):
@@ -62,9 +69,9 @@ class Workflow(ABC):
         return canonical.owned_object(given, "props")
 
     def called(
-        self, arguments: dict[str, Json], options: Options, places: Places, path: str
+        self, arguments: dict[str, Json], options: Options, places: Places, caller: Caller
     ) -> Program[Json]:
-        """As the child run of the step at `path`. Returns its outputs."""
+        """As a child run. Returns its outputs."""
         from perdure.definition import exact
 
         try:

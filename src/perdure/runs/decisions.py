@@ -1,6 +1,6 @@
-"""`answer` and `resolve`: retain what a person has decided, for the run's executor to act on.
+"""`answer`, `resolve` and `recover`: retain what a person has decided, for the executor to act on.
 
-Neither takes the executor lock or changes the run's status, so both work on a run that is executing.
+None takes the executor lock or changes the run's status, so all work on a run that is executing.
 """
 
 import contextlib
@@ -12,7 +12,8 @@ from msgspec import UNSET, Struct
 from perdure import limits
 from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject, plain
-from perdure.engine.policy import WITHHELD
+from perdure.engine.policy import EXHAUSTED, WITHHELD
+from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
 from perdure.languages import schemas
 from perdure.languages.schema_issues import report
@@ -72,14 +73,16 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
         if issues:
             raise WorkflowRequestError(report("the answer does not fit the wait's schema:", issues))
         check_storable(value, "the answer", run, operator)
-        retain_answer(database, request, value, operator.by)
+        retain_answers(database, [(request, value)], operator.by)
         return request.name
 
 
-def retain_answer(database: RunDatabase, request: Event, value: Json, by: Decider) -> None:
-    Inbox(database.files).post(about_wait(request.name), Message(by))
+def retain_answers(database: RunDatabase, answers: list[tuple[Event, Json]], by: Decider) -> None:
+    """Each is with the request that it answers."""
     writer = RunWriter.on(database, [])
-    writer.add_answer(request, value, by.at)
+    for request, value in answers:
+        Inbox(database.files).post(about_wait(request.name), Message(by))
+        writer.add_answer(request, value, by.at)
     writer.commit()
 
 
@@ -103,7 +106,13 @@ def resolve(
     with deciding(store, run_id) as (database, run):
         hold = _chosen_hold(run, step)
         message = Message(operator.by, decision)
-        if hold.result_type is not None:
+        if hold.code == EXHAUSTED:
+            if decision != "fail":
+                advice = command("recover", run_id, StepId(hold.step).owner)
+                raise WorkflowRequestError(
+                    f"step {hold.step} has failed for certain; use --fail, or: {advice}"
+                )
+        elif hold.result_type is not None:
             message = Message(operator.by, decision, _exact_result(hold, decision, result))
         elif decision == "done":
             result = result.parsed(canonical.parse) if isinstance(result, Typed) else result
@@ -119,10 +128,28 @@ def resolve(
             alive.pop().kill()
         if alive and decision == "again":
             raise WorkflowStepAliveError(f"{alive[0]}; let it finish, or add --kill")
-        facts = run.cut_off[hold.step].facts
-        assert facts is not None
-        Inbox(database.files).post(about_hold(facts.step_id), message)
+        _post(database, run, hold, message)
         return hold.step, alive
+
+
+def recover(store: Store, run_id: str, step: str | None, operator: Operator) -> str:
+    """Allows one more recovery, which does not count as an automatic one. Returns the step that failed."""
+    with deciding(store, run_id) as (database, run):
+        run.holds = [hold for hold in run.holds if hold.code == EXHAUSTED]
+        if not run.holds:
+            raise WorkflowRequestError(
+                f"run {run_id} is not held for a recovery; see: {command('status', run_id)}"
+            )
+        hold = _chosen_hold(run, step)
+        check_storable(None, "the reason", run, operator)
+        _post(database, run, hold, Message(operator.by, "again"))
+        return StepId(hold.step).owner
+
+
+def _post(database: RunDatabase, run: RunStatus, hold: OpenHold, message: Message) -> None:
+    facts = run.cut_off[hold.step].facts
+    assert facts is not None
+    Inbox(database.files).post(about_hold(facts.step_id), message)
 
 
 def kill_survivors(store: Store, run_id: str, step: str | None) -> list[Survivor]:
@@ -174,6 +201,9 @@ def _chosen_hold(run: RunStatus, step: str | None) -> OpenHold:
     run_id = run.record.run_id
     holds = [hold for hold in run.holds if step in (None, hold.step)]
     holds = holds or [
+        hold for hold in run.holds if step in (StepId(hold.step).untried, StepId(hold.step).owner)
+    ]
+    holds = holds or [
         hold for hold in run.holds if hold.step.endswith(f".{step}") and not str(step).isdigit()
     ]
     undecided = [hold for hold in holds if not hold.decision]
@@ -213,12 +243,12 @@ def _exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject
     from perdure.definition import exact
     from perdure.languages.workfile import types
 
-    if decision == "again":
+    if decision == "again" and hold.code != WITHHELD:
         raise WorkflowRequestError(
             "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
             " fails the run, `retry` runs the step again"
         )
-    if decision == "fail":
+    if decision != "done":
         return None
     wanted, is_command = types.from_json(hold.result_type), hold.action == "exec"
     value = None if given is UNSET else given.parsed(exact.decode) if isinstance(given, Typed) else given

@@ -42,22 +42,13 @@ def send(store: Store, event: str, payload: Value, run_id: str | None, operator:
 
 
 def _deliver(store: Store, run_id: str, event: str, payload: Value, operator: Operator) -> list[Delivery]:
-    """Each answer is a transaction of its own, in which the run is looked at afresh."""
-    delivered: list[Delivery] = []
-    served: set[str] = set()
-    while True:
-        with decisions.deciding(store, run_id) as (database, run):
-            takers = list(_takers(run, event, payload, []))
-            # A live run may be listening again by now, and must not get the same event twice.
-            served = served or {wait.id for wait, _ in takers}
-            if not (takers := [(wait, name) for wait, name in takers if wait.id in served]):
-                return delivered
-            wait, name = takers[0]
-            decisions.check_storable(exact.encode(payload), "the event", run, operator)
-            decisions.retain_answer(
-                database, run.progress.waits[wait.id], events.delivery(name, payload), operator.by
-            )
-            delivered.append(Delivery(run_id, wait.step or ""))
+    """It looks at the run afresh, with every other writer kept out."""
+    with decisions.deciding(store, run_id) as (database, run):
+        takers = list(_takers(run, event, payload, []))
+        decisions.check_storable(exact.encode(payload), "the event", run, operator)
+        answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in takers]
+        decisions.retain_answers(database, answers, operator.by)
+        return [Delivery(run_id, wait.step or "") for wait, _ in takers]
 
 
 def _takers(run: RunStatus, event: str, payload: Value, reasons: list[str]) -> Iterator[tuple[OpenWait, str]]:

@@ -11,6 +11,7 @@ from perdure.evidence.history import blocker
 from perdure.evidence.progress import Progress, is_unsafe
 from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE
+from perdure.languages.workfile import STEP_NOTE
 from perdure.store.records import FACTS, Event
 from perdure.store.trees import Change
 
@@ -209,7 +210,11 @@ def listing(events: list[Event]) -> str:
     def line(event: Event) -> str:
         step = f"step {event.facts.step} " if event.facts else ""
         operation, _, rest = event.name.partition(":")
-        what = f"{operation} {event.description['path']}" if "path" in event.description else rest.strip()
+        what = (
+            f"{operation} {event.description['path']}"
+            if "path" in event.description
+            else rest.strip() or operation
+        )
         return f"  {step}at {event.position}: {what}"
 
     more = [f"  and {len(events) - _LISTED:,} more"] * (len(events) > _LISTED)
@@ -272,7 +277,7 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
             else [each for each in own if each.facts and each.facts.attempt == facts.attempt]
         )
     has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
-    return own if has_failed else []
+    return own if has_failed or facts.decision == "fail" else []
 
 
 def _is_in_doubt(last: Event) -> bool:
@@ -306,6 +311,7 @@ def _find(events: Sequence[Event], wanted: str) -> Event:
         for event in events
         if event.facts and event.facts.step and wanted in (event.facts.step, _helped(event))
     ]
+    steps = [event for event in events if event.type == STEP_NOTE and event.name == wanted] or steps
     begun = [event for event in events if len(wanted) >= 4 and event.id.startswith(wanted)]
     found = [event for event in events if event.id == wanted] or steps[-1:] or begun
     if len(found) != 1:

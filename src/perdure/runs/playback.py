@@ -40,6 +40,8 @@ class Withheld:
             if isinstance(request, Hold) and not action.secret:
                 self.never_seen.add(action.step.path)
             return outcome
+        if ("error" in known) != ("error" in result):
+            return outcome  # That is another attempt's result.
         return Done(outcome.value | {"result": known} if isinstance(request, Hold) else known)
 
     def learn(self, path: str, fresh: Json, secrets: Secrets) -> bool:

@@ -23,6 +23,9 @@ State = Literal[
     "running", "waiting", "held", "ready", "stopped", "abandoned", "completed", "failed", "cancelled"
 ]
 
+_LAST_SECOND = 253_402_300_799
+"""Of the year 9999, after which times would not be in order as text."""
+
 
 class OpenWait(Row, frozen=True, kw_only=True):
     id: str
@@ -95,7 +98,7 @@ class RunStatus:
             self.waits = [_wait(event, database) for event in progress.waits.values()]
             self.holds = [_hold(event, event.facts, inbox) for event in self.cut_off.values() if event.facts]
             timers = (
-                OpenTimer(id.path, timestamp(each.due or 0), each.background)
+                OpenTimer(id.path, timestamp(min(each.due or 0, _LAST_SECOND)), each.background)
                 for id, each in progress.timers.items()
             )
             self.timers = sorted(timers, key=lambda timer: timer.due)
@@ -105,6 +108,12 @@ class RunStatus:
         """The step at which a Workfile stopped, and why."""
         told: JsonObject = self.progress.closing_value().get(FACTS, {})
         return told.get("stop")
+
+    @property
+    def needs_correction(self) -> bool:
+        """It failed, and not at a step that could go otherwise next time."""
+        told = self.progress.closing_value().get(FACTS)
+        return bool(self.failure and isinstance(told, dict) and not told.get("step"))
 
     @property
     def is_due(self) -> bool:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct
 
 from perdure.engine import withheld
 from perdure.engine.driver import Driver, Up
-from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Wait
+from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, key_of
 from perdure.runs.host import Busy
 from perdure.runs.playback import Playback
@@ -60,7 +60,11 @@ class Steps:
         """The child runs, by the subject under which their cancellation comes."""
         for key in playback.opened:
             if isinstance(action := self._pending[key].request, Action):
-                self.arrivals.append(Arrival(key, driver.recover(action, recorder.idempotency_key(action))))
+                outcome = driver.recover(action, recorder.idempotency_key(action))
+                is_inherited = playback.opened[key].event_id in recorder.settings.unsettled
+                if action.terms and is_inherited and isinstance(outcome, Unknown):
+                    outcome = Unknown(outcome.cause, outcome.partial | {"inherited": True})
+                self.arrivals.append(Arrival(key, outcome))
             else:
                 self._watch(key)
 

@@ -151,7 +151,7 @@ def _spellings(value: str) -> set[str]:
     if _DISTINCTIVE <= len(whole) <= 64 * limits.KIB:
         encoded = whole.encode(errors="replace")
         spellings |= {
-            json.dumps(whole)[1:-1],
+            *_in_json(whole),
             whole.replace("'", "'\\''"),
             whole.replace("\n", "\\n").replace("'", "\\'"),
             re.sub(r"""([ !"$&'()*,;<>?\[\\\]^`{|}])""", r"\\\1", whole),
@@ -174,3 +174,14 @@ def _in_base64(secret: bytes) -> Iterator[str]:
             yield from (
                 line for at in range(0, len(digits), width) if len(line := digits[at : at + width]) > 7
             )
+
+
+def _in_json(text: str) -> set[str]:
+    """In a JSON string, also where that is inside others, as a Workfile's values are in a record."""
+    found = level = {text}
+    for _ in range(3):
+        level = {
+            json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in level for is_ascii in (True, False)
+        }
+        found = found | level
+    return found

@@ -28,6 +28,10 @@ class Entries:
         for entry in section.items():
             self._left[entry["step"].string() or ""] += entry[inner].items() if inner else [entry]
 
+    @property
+    def left(self) -> list[Member]:
+        return [entry for entries in self._left.values() for entry in entries]
+
     def peek(self, path: str) -> Member | None:
         return self._left[path][0] if self._left.get(path) else None
 

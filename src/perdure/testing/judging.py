@@ -1,10 +1,12 @@
 """Runs a trace case, and says how what happened differs from what it expects."""
 
+import re
 from collections.abc import Iterator
 
 from perdure.definition import exact
 from perdure.definition.exact import Value
 from perdure.engine.places import Places
+from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepError
 from perdure.errors import PerdureError, WorkflowCandidateError, suggestion
 from perdure.languages.members import Member
@@ -67,11 +69,21 @@ def _compared(
         why = f": {root.error.message}" if isinstance(root.error, StepError) else ""
         yield expect["outcome"], f"outcome: expected {expected}, got {outcome}{why}"
     if "held_at" in expect:
-        held = [{"step": each.step.untried, "code": each.code} for each in script.holds]
+        held = [
+            {"step": each.step.owner if each.code == EXHAUSTED else each.step.untried, "code": each.code}
+            for each in script.holds
+        ]
         wanted = given(expect["held_at"]) or {}
         if not any(wanted.items() <= each.items() for each in held):
             yield expect["held_at"], f"held_at: expected {exact.encode(wanted)}, got {exact.encode(held)}"
     ids = _ids(workfile)
+    # An entry may be there to show that it is not used, but not by a slip, nor with an assertion.
+    for entry in script.unused:
+        path = entry["step"].string() or ""
+        if "with" in entry:
+            yield entry, f"step {path} was never given these arguments"
+        elif re.split(r"[.\[]", path)[0] not in ids:
+            yield entry, f"there is no step {path}{suggestion(path, ids)}"
     for path, member in expect["steps"].entries():
         admitted, actual = (
             [each.string() for each in member.items()] or [member.string()],
@@ -111,5 +123,6 @@ def _plain(value: Value) -> Value:
 
 def _ids(workfile: Workfile) -> set[str]:
     ids = {step.id for step in syntax.parts(workfile.document, syntax.Step)}
+    ids.update(main.states if isinstance(main := workfile.document.main, syntax.Machine) else ())
     callees = {each.path: each.workflow for each in syntax.parts(workfile.document, syntax.Callee)}
     return ids.union(*(_ids(each) for each in callees.values() if isinstance(each, Workfile)))

@@ -64,6 +64,10 @@ class Script:
                 engine.complete(key_of(found[0]), found[1])
 
     @property
+    def unused(self) -> list[Member]:
+        return [entry for each in (self._actions, self._events) for entry in each.left]
+
+    @property
     def holds(self) -> list[Hold]:
         return [each for each in self._pending if isinstance(each, Hold)]
 
@@ -125,7 +129,11 @@ class Script:
             yield self._fired(timer)
             return
         payload = {} if entry["event"].is_absent else canned.given(entry["event"])
-        # The entry says which subscription gets it, so only its type is checked, as the step takes it.
+        # An entry need not repeat what the step matches on, but must not contradict it.
+        for key, wanted in exact.decode(subscriptions[0]["match"]).items() if subscriptions else ():
+            if isinstance(payload, dict) and not events.matches(wanted, payload.get(key, wanted)):
+                message = f"step {name} would not get this event: it wants {key}: {exact.encode(wanted)}"
+                raise WorkflowCandidateError(INVALID, message, entry.position)
         yield wait, Done(events.delivery(subscriptions[0]["name"], payload) if subscriptions else payload)
 
     def _fired(self, timer: Timer) -> tuple[Step, Outcome]:

@@ -62,3 +62,20 @@ cases:
     dry_run: true
     actions: [{step: e, outcome: success, result: {n: 1}}]
     expect: {outcome: completed, steps: {a: suppressed, b: suppressed, c: suppressed, d: suppressed, e: succeeded}}
+
+  - name: nor over a write whose result was of no use
+    workfile: {steps: [{id: c, call: parts/child.yaml, retry: 2}]}
+    actions: [*fetched, *fetched, {step: c.save, outcome: success, result: {status: [1]}}, {step: c.save, outcome: success}]
+    expect: {outcome: failed, codes: {c: flow.invalid_result}}
+
+  - name: nor after it was cancelled
+    workfile: {steps: [{id: c, call: parts/child.yaml, retry: 2}]}
+    cancel_after: {at: c, only: callee}
+    expect: {outcome: failed, codes: {c: flow.cancelled}}
+
+  - name: but it is over a write that is known not to have happened
+    workfile: {steps: [{id: c, call: careful.yaml, retry: 2}]}
+    files:
+      careful.yaml: "steps: [{id: a, action: lab.pay, on_unknown: {reconcile: {happened: false, result: {id: x}}}}]"
+    actions: [{step: c.a, outcome: unknown}, {step: c.a, outcome: success, result: {id: x}}]
+    expect: {outcome: completed}

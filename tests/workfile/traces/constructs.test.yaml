@@ -100,3 +100,17 @@ cases:
     expect:
       outcome: completed
       bindings: {a: {name: weekly, nightly: null, weekly: {scheduled_at: "2026-01-05T02:30:00Z"}}}
+
+  - name: a pass sees the one before, and so can follow a cursor
+    workfile:
+      steps:
+        - id: pages
+          repeat:
+            max: 9
+            steps: [{id: page, action: lab.look, with: {n: "{{ pages.next | default(1) }}"}}]
+            until: "{{ page.n == 0 }}"
+            result: {next: "{{ page.n }}", seen: "{{ (pages.seen | default([])) + [page.n] }}"}
+    actions:
+      - {step: "pages[0].page", with: {n: 1}, outcome: success, result: {n: 7}}
+      - {step: "pages[1].page", with: {n: 7}, outcome: success, result: {n: 0}}
+    expect: {outcome: completed, bindings: {pages.seen: [7, 0]}}

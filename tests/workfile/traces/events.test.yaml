@@ -52,3 +52,13 @@ cases:
     workfile: *machine
     dry_run: true
     expect: {outcome: completed, outputs: {paid: null}}
+
+  - name: a plain transition carries a result
+    workfile:
+      initial: one
+      state: {n: 0}
+      states:
+        one: {steps: [{id: a, set: 5}], into: {n: "{{ a }}"}, to: two}
+        two: {final: true}
+      outputs: {n: "{{ state.n }}"}
+    expect: {outcome: completed, outputs: {n: 5}}

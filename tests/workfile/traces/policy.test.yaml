@@ -91,3 +91,16 @@ cases:
     workfile: {steps: [{id: a, set: 1}, {id: b, action: lab.look, catch: [{result: {n: 0}}]}, {id: c, set: 1}]}
     cancel_after: b
     expect: {outcome: cancelled, steps: {a: succeeded, b: cancelled, c: not_run}}
+
+  - name: a recovery undoes and redoes until its limit
+    workfile:
+      steps:
+        - {id: a, action: lab.pay, undo: {action: lab.put}}
+        - {id: b, action: lab.look, on_fail: {recover: {from: a, max: 1, delay: 1h}}}
+    actions:
+      - {step: a, outcome: success, result: {id: x}}
+      - {step: b, outcome: failure, code: lab.busy}
+      - {step: a.(undo), outcome: success, result: {id: x}}
+      - {step: a, outcome: success, result: {id: y}}
+      - {step: b, outcome: failure, code: lab.busy}
+    expect: {outcome: held, held_at: {step: b, code: flow.recovery_exhausted}, bindings: {a.id: y}}

@@ -106,3 +106,10 @@ cases:
     workfile: {steps: [{id: p, parallel: {branches: {one: [{id: a, action: lab.pay}], two: [{id: b, wait: 1d}]}}}]}
     actions: [{step: p.one.a, outcome: unknown}]
     expect: {outcome: held, held_at: {step: p.one.a}, steps: {p.two.b: succeeded}}
+
+  - name: held where it is said to have happened, and no result is found
+    workfile:
+      inputs: {found: {fields: {id: string}, nullable: true}}
+      steps: [{id: a, action: lab.pay, on_unknown: {reconcile: {happened: true, result: "{{ inputs.found }}"}}}]
+    actions: [*unknown]
+    expect: *held

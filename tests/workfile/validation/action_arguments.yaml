@@ -8,3 +8,4 @@ expect: [action.arguments]
 expect_results: {document: valid, resolved: invalid}
 x-errors: 6
 x-says: [did you mean order, did you mean lost]
+x-warns: [warning.ignored]

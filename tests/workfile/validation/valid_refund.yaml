@@ -39,3 +39,4 @@ workfile:
     first: "{{ scan.items[0].check.stdout }}"
 expect: []
 expect_results: {document: valid, resolved: valid, deployment: supported}
+x-warns: [warning.ignored]

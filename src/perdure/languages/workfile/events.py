@@ -16,7 +16,7 @@ def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[
         except types.Misfit as misfit:
             why = f"refuses it: {misfit}"
             continue
-        if _matches(exact.decode(each["match"]), payload):
+        if matches(exact.decode(each["match"]), payload):
             return each["name"], None
         why = f"wants one that matches {each['match']}"
     return None, why
@@ -33,11 +33,11 @@ def example(subscription: JsonObject) -> str:
     return exact.encode((shape or {}) | match if isinstance(shape, dict | None) else shape)
 
 
-def _matches(wanted: Value, value: Value) -> bool:
+def matches(wanted: Value, value: Value) -> bool:
     """A map matches one that has at least its members."""
     if isinstance(wanted, dict):
         return not wanted or (
             isinstance(value, dict)
-            and all(key in value and _matches(wanted[key], value[key]) for key in wanted)
+            and all(key in value and matches(wanted[key], value[key]) for key in wanted)
         )
     return equal(wanted, value)

@@ -53,6 +53,8 @@ def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
             yield "once it is listening", kind.body
     if isinstance(step.on_unknown, Reconcile):
         yield "if its outcome is unknown", step.on_unknown.body
+    if isinstance(step.on_fail, syntax.Recover) and step.on_fail.handler:
+        yield "when no recovery is left", step.on_fail.handler
     yield from ((f"on {', '.join(each.codes or ['a failure'])}", each.body) for each in step.catch)
 
 

@@ -90,6 +90,9 @@ def _policies() -> JsonObject:
         "on_fail": _either({"enum": list(keys.ON_FAIL)}, _closed(keys.RECOVERY)),
         "on_timeout": {"enum": list(keys.ON_FAIL)},
         "on_unknown": _either({"enum": list(keys.ON_UNKNOWN)}, _closed(keys.RECONCILIATION)),
+        "recover": _closed(keys.RECOVER),
+        "exhausted": {"enum": list(keys.ON_EXHAUSTED)},
+        "on_exhausted": _either(_a("exhausted"), _a("steps"), _closed(keys.EXHAUSTION)),
         "reconcile": _closed(keys.RECONCILE),
     }
 

@@ -107,6 +107,8 @@ class Route(Struct, frozen=True):
 
 
 class Repeat(Struct, frozen=True):
+    """Inside it, its own ID is what the pass before gave, and at first null."""
+
     body: Body
     until: Term | None
     """It sees the pass's bindings. Without it there are `max` passes."""
@@ -203,6 +205,16 @@ class Reconcile(Struct, frozen=True):
     happened: Term
 
 
+class Recover(Struct, frozen=True):
+    start: str | None
+    """The step, this or an earlier one of its body, from which all is redone. None redoes this alone."""
+    max: int
+    delay: float
+    handler: Body | None
+    """It runs, seeing `error`, each time that the step fails with no automatic recovery left."""
+    then: Literal["hold", "fail"]
+
+
 class Step(Struct, frozen=True, kw_only=True):
     id: str
     kind: Kind | None
@@ -213,7 +225,7 @@ class Step(Struct, frozen=True, kw_only=True):
     timeout: Term | None = None
     retry: Retry | None = None
     catch: list[Handler] = []
-    on_fail: Literal["fail", "continue"] = "fail"
+    on_fail: Literal["fail", "continue"] | Recover = "fail"
     on_unknown: Literal["halt", "fail", "abort"] | Reconcile = "halt"
     undo: Invocation | None = None
     """Its arguments see the step's own binding."""

@@ -25,7 +25,7 @@ from perdure.languages.workfile.manifests import Library, Supplied
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Callee, parts
 from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
-from perdure.languages.workflow import Planned, Workflow
+from perdure.languages.workflow import Caller, Planned, Workflow
 from perdure.languages.yaml_values import Mapping as Written
 from perdure.languages.yaml_values import as_json
 
@@ -161,11 +161,11 @@ class Workfile(Workflow):
         )
 
     def called(
-        self, arguments: dict[str, Value], options: Options, places: Places, path: str
+        self, arguments: dict[str, Value], options: Options, places: Places, caller: Caller
     ) -> Program[Value]:
         from perdure.languages.workfile.running.interpreter import Interpreter
 
-        return Interpreter(self.document, self.library.filters, options, places, path).child(arguments)
+        return Interpreter(self.document, self.library.filters, options, places, caller).child(arguments)
 
     # What the reader asks for
 

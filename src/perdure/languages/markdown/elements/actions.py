@@ -59,7 +59,13 @@ def _call(element: Element, frame: Frame) -> Program[None]:
         )
         value = withheld.stand_in(step.path)
     else:
-        child = Child(called, step, at, frame.in_doubt, aside=frame.aside)
+        child = Child(
+            called,
+            step,
+            at,
+            lambda each: frame.in_doubt(each) if each.effect == "write" else None,
+            aside=frame.aside,
+        )
         outputs = yield from child.run(given, session.options, session.places)
         try:
             value = canonical.parse(exact.encode(outputs))

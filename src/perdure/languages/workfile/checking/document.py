@@ -13,7 +13,7 @@ from perdure.languages.workfile.checking.scope import Binding
 from perdure.languages.workfile.checking.steps import Steps
 from perdure.languages.workfile.checking.terms import check_keys
 from perdure.languages.workfile.manifests import Library
-from perdure.languages.workfile.syntax import Body, Document, Members
+from perdure.languages.workfile.syntax import Body, Document, Members, Recover, Step, parts
 from perdure.languages.workfile.types import ANY, BOOL, STRING, TIMESTAMP, Type, or_null, record
 
 RUN = record(id=STRING, started_at=TIMESTAMP, dry_run=BOOL)
@@ -36,6 +36,12 @@ def check(document: Document, library: Library) -> Checked:
         else:
             outputs = machines.check_machine(steps, main, document.outputs)
     outputs = _with_stops(steps, document.outputs, outputs)
+    every = list(parts(document, Step))
+    if not any(isinstance(step.on_fail, Recover) for step in every):
+        for step in (step for step in every if step.undo):
+            step.member["undo"].warn(
+                "warning.ignored", "an undo runs only in a recovery, and no step has on_fail.recover"
+            )
     # A template that several steps render is checked for each.
     unique: dict[object, Diagnostic] = {}
     for each in report.diagnostics:

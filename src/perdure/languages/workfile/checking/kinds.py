@@ -37,7 +37,7 @@ def check_kind(steps: Steps, step: Step) -> Outcome:
         case syntax.Route():
             return routes.check_route(steps, step, kind)
         case syntax.Repeat():
-            return _repeat(steps, kind)
+            return _repeat(steps, step.id, kind)
         case syntax.Call(callee=callee):
             demand = Demand("call.arguments", f", for {callee.path}" if callee else "")
             terms.expect(kind.arguments, callee.inputs if callee else ANY, demand)
@@ -83,10 +83,11 @@ def _for_each(steps: Steps, step: Step, kind: syntax.ForEach) -> Type:
         return steps.algebra.bounded(record(items=Type("list", items=steps.body(kind.body).type)))
 
 
-def _repeat(steps: Steps, kind: syntax.Repeat) -> Outcome:
+def _repeat(steps: Steps, name: str, kind: syntax.Repeat) -> Outcome:
     _count(steps, kind.max, limits.LOOP_PASSES)
     steps.terms.expect(kind.interval, DURATION)
-    with steps.entered(kind.body) as ends:
+    is_taken = any(each.id == name for each in syntax.parts(kind.body, syntax.Step))
+    with steps.scope.nested(**{} if is_taken else {name: ANY}), steps.entered(kind.body) as ends:
         steps.terms.condition(kind.until)
         # The step only succeeds with a pass after which `until` held.
         with steps.scope.nested(steps.terms.facts(kind.until, True)):

@@ -3,7 +3,7 @@
 from perdure.languages.members import Member
 from perdure.languages.workfile import codes
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.syntax import Act, Agent, Fixed, Invocation, Reconcile, Step
+from perdure.languages.workfile.syntax import Act, Agent, Fixed, Invocation, Reconcile, Step, parts
 
 _ENGINE = (*codes.FAULTS, *(code for code in codes.FAILURES if code.startswith(("flow.", "agent."))))
 
@@ -19,6 +19,22 @@ def unsafe_write(step: Step) -> str | None:
     """An action of the step's whose unknown outcome no policy for failure would get to see."""
     if step.on_unknown not in ("halt", "abort"):
         return None
+    return _write_of(step)
+
+
+def check_retry(step: Step) -> None:
+    if step.retry and step.retry.attempts > 1 and not isinstance(step.kind, Act | Agent):
+        for inner in parts(step.kind, Step):
+            if action := _write_of(inner):
+                message = f"each attempt runs all of {step.id} again, so {inner.id} may repeat its {action}"
+                step.member["retry"].warn(
+                    "warning.repeated_write", f"{message}; retry the steps that may fail instead"
+                )
+                return
+
+
+def _write_of(step: Step) -> str | None:
+    """An action of the step's that is not idempotent."""
     operations = list(step.kind.tools.values()) if isinstance(step.kind, Agent) else []
     operations += [each.operation for each in _invocations(step) if each.operation and not _is_vouched(each)]
     return next((each.name for each in operations if each.effect == "write"), None)

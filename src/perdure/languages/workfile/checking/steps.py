@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 
@@ -19,6 +19,7 @@ from perdure.languages.workfile.syntax import (
     Invocation,
     Members,
     Reconcile,
+    Recover,
     Step,
     Stop,
     Term,
@@ -57,7 +58,11 @@ class Steps:
         with self.scope.nested():
             last: Step | None = None
             ends = False
+            earlier: dict[str, None] = {}
             for step in body.steps:
+                earlier[step.id] = None
+                if isinstance(step.on_fail, Recover):
+                    self._check_recovery(step, step.on_fail, earlier)
                 if last:
                     message = f"this step is never reached, since {last.id} always stops or fails"
                     step.member.warn("warning.unreachable", message)
@@ -103,6 +108,7 @@ class Steps:
             recovered = self._caught(step, outcome)
             self._check_undo(step, outcome.type)
         policies.check_codes(step)
+        policies.check_retry(step)
 
         is_sure = step.when is None or (isinstance(step.when, Fixed) and step.when.value is True)
         is_never = isinstance(step.when, Fixed) and step.when.value is False
@@ -137,7 +143,8 @@ class Steps:
         with self.entered(body):
             self.terms.condition(reconcile.happened)
             with self.scope.nested(self.terms.facts(reconcile.happened, True)):
-                self.terms.expect(body.result, contract, _REPLACEMENT)
+                # What finds a write is often nullable. If it is null after all, the run is held.
+                self.terms.expect(body.result, nullable(contract), _REPLACEMENT)
         if body.result is None and not contract.takes_null:
             message = f"{body.member.name} needs result: what the step binds if the write did happen"
             body.member.error("document.structure", message)
@@ -160,6 +167,15 @@ class Steps:
         joined = self.algebra.join([NOTHING if outcome.ends else outcome.type, *replacements])
         keeps_variants = all(each is NULL for each in replacements)
         return Outcome(joined, outcome.ends and not replacements, outcome.variants if keeps_variants else {})
+
+    def _check_recovery(self, step: Step, policy: Recover, earlier: Collection[str]) -> None:
+        if policy.start is not None and policy.start not in earlier:
+            member = step.member["on_fail"]["recover"]["from"]
+            near = member.report.suggestion(policy.start, [*earlier, "this_step"])
+            member.error("document.policy", f"from is this step, or an earlier one of the same list{near}")
+        if policy.handler:
+            with self.scope.nested(error=ERROR):
+                self.body(policy.handler)
 
     def _check_undo(self, step: Step, own: Type) -> None:
         if step.undo:

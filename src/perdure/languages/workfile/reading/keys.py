@@ -18,6 +18,7 @@ Table: TypeAlias = dict[str, Key]
 
 VERSION = 1
 ON_FAIL = "fail", "continue"
+ON_EXHAUSTED = "hold", "fail"
 ON_UNKNOWN = "halt", "fail", "abort"
 
 _STEPS = Key("steps", "The steps, which run in order")
@@ -194,7 +195,16 @@ HANDLER: Table = {
     "result": Key("value", "What the failed step binds instead. By default, null"),
 }
 
-RECOVERY: Table = {"recover": Key("values", "Runs again from an earlier step. Not available yet", True)}
+RECOVERY: Table = {"recover": Key("recover", "Undoes steps, and runs them again", True)}
+
+RECOVER: Table = {
+    "from": Key("name", "This step or an earlier one beside it, by its id; or this_step, the default"),
+    "max": Key(RETRY["attempts"].shape, "How many recoveries need no operator. By default 3"),
+    "delay": Key(RETRY["delay"].shape, "The pause before each"),
+    "on_exhausted": Key("on_exhausted", "What follows a failure when no automatic recovery is left"),
+}
+
+EXHAUSTION: Table = {"steps": _STEPS, "then": Key("exhausted", "What follows these steps")}
 
 RECONCILIATION: Table = {"reconcile": Key("reconcile", "Finds out whether the write happened", True)}
 
@@ -209,6 +219,7 @@ STATE: Table = {
     "on": Key("transitions", "The transitions by name, each of which waits for an event"),
     "after": Key("after", "The transition that is taken when no event comes in time"),
     "to": Key("name", "The state that follows at once"),
+    "into": Key("values", "With `to`, what is put into `state`"),
     "final": Key("flag", "Whether the run ends in this state"),
 }
 

@@ -13,8 +13,9 @@ from perdure.languages.workfile.reading.shapes import (
     number_of,
     seconds_of,
     shaped,
+    text_of,
 )
-from perdure.languages.workfile.syntax import Handler, Reconcile, Retry
+from perdure.languages.workfile.syntax import Handler, Reconcile, Recover, Retry
 from perdure.languages.workfile.types import Type
 from perdure.languages.yaml_values import Scalar
 
@@ -91,12 +92,27 @@ def read_catch(reader: Reader, member: Member, pointer: str, result: Type) -> li
     return handlers
 
 
-def read_on_fail(member: Member) -> Literal["fail", "continue"]:
-    if not member.is_mapping:
+def read_on_fail(reader: Reader, member: Member, pointer: str) -> Literal["fail", "continue"] | Recover:
+    if member.string() == "recover":
+        member.error(STRUCTURE, f"{member.name} needs to know from where: {{recover: {{from, max}}}}")
+    elif not member.is_mapping:
         return "continue" if member.choice(STRUCTURE, keys.ON_FAIL, "fail") == "continue" else "fail"
-    if "recover" in (member := shaped(member, keys.RECOVERY)):
-        message = "on_fail.recover is not available yet; use retry, or repeat around the steps to run again"
-        member["recover"].error("deployment.capability", message)
+    elif "recover" in (member := shaped(member, keys.RECOVERY)):
+        inner = shaped(member["recover"], keys.RECOVER)
+        ending, handler = inner["on_exhausted"], None
+        if ending.is_mapping or ending.is_list:
+            place = below(below(pointer, "recover"), "on_exhausted")
+            ending = shaped(ending, keys.EXHAUSTION) if ending.is_mapping else ending
+            handler = reader.body(ending, place) if ending.is_mapping else reader.branch(ending, place)
+            ending = ending["then"]
+        start = text_of(inner["from"])
+        return Recover(
+            None if start == "this_step" else start,
+            count_of(inner["max"], 3),
+            seconds_of(inner["delay"]) or 0,
+            handler,
+            ending.choice(STRUCTURE, keys.ON_EXHAUSTED, "hold"),
+        )
     return "fail"
 
 

@@ -6,7 +6,7 @@ from perdure.languages.members import Member
 from perdure.languages.workfile.reading import keys
 from perdure.languages.workfile.reading.reader import Reader, below
 from perdure.languages.workfile.reading.shapes import STRUCTURE, check_name, named, shaped, text_of
-from perdure.languages.workfile.syntax import Machine, Members, State, Transition
+from perdure.languages.workfile.syntax import Machine, State, Transition
 
 
 def read_machine(reader: Reader, root: Member) -> Machine:
@@ -35,7 +35,9 @@ def _state(reader: Reader, name: str, member: Member, names: Collection[str]) ->
         after = Transition(None, delay, None, into, _target(each["to"], names), each)
     if "to" in member:
         each = member["to"]
-        to = Transition(None, None, None, Members(each["into"], {}), _target(each, names), each)
+        to = Transition(None, None, None, reader.members(member["into"]), _target(each, names), each)
+    elif "into" in member:
+        member["into"].error("document.state", "a state's into goes with its `to`")
     is_final = member["final"].flag(STRUCTURE, False)
     exits = [key for key in ("on", "after", "to") if key in member]
     if is_final and exits:

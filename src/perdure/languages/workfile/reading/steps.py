@@ -31,7 +31,7 @@ def read_step(reader: Reader, member: Member, pointer: str) -> Step:
         timeout=reader.optional(member["timeout"]),
         retry=policies.read_retry(policy("retry")),
         catch=policies.read_catch(reader, member["catch"], below(pointer, "catch"), result),
-        on_fail=policies.read_on_fail(member["on_fail"]),
+        on_fail=policies.read_on_fail(reader, member["on_fail"], below(pointer, "on_fail")),
         on_unknown=policies.read_on_unknown(
             reader, policy("on_unknown"), below(pointer, "on_unknown"), result
         ),

@@ -16,9 +16,10 @@ from perdure.languages.workfile.operations import Endpoint, Operation, Refusal
 from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Suppressed
-from perdure.languages.workfile.running.frames import Frame, encoded, fault
+from perdure.languages.workfile.running.frames import Frame, Undoable, encoded, fault
 from perdure.languages.workfile.syntax import Act, Invocation, Step
 
+_QUOTED = 300
 _MAY_BE_IDEMPOTENT = SHELL, "python.call", "http.request"
 
 
@@ -26,7 +27,17 @@ def act(step: Step, kind: Act, path: str, frame: Frame, deadline: Deadline) -> P
     if kind.source:
         source = yield from _invoked(kind.source, step, f"{path}.(source)", frame, deadline, reconciles=False)
         frame = frame.seeing({"source": source})
-    return (yield from _invoked(kind.invocation, step, path, frame, deadline))
+    value = yield from _invoked(kind.invocation, step, path, frame, deadline)
+    if step.undo and frame.run.recoverable:
+        frame.run.undoable.append(Undoable(path, step, frame.inside(frame.prefix).seeing({step.id: value})))
+    return value
+
+
+def undo(done: Undoable) -> Program[None]:
+    """Under the step's `retry`. Whatever its `on_unknown`, no redo may follow an undo that is in doubt."""
+    assert done.step.undo is not None
+    step = replace(done.step, on_unknown="halt")
+    yield from _invoked(done.step.undo, step, f"{done.path}.(undo)", done.frame, Deadline(None))
 
 
 def invoke(
@@ -111,7 +122,10 @@ def _answered(endpoint: Endpoint, arguments: dict[str, Value], response: JsonObj
         return {"value": exact.encode(endpoint.result(arguments, response))}
     except Refusal as refusal:
         told = {"details": exact.encode(refusal.details), "retry_after": refusal.retry_after}
-        error = {"code": refusal.code, "message": refusal.message} | told
+        # A cut could split a secret, so a body is quoted whole or not at all.
+        body = refusal.details.get("body", "").strip() if isinstance(refusal.details, dict) else ""
+        quoted = f": {body}" * (0 < len(body) <= _QUOTED and "\n" not in body)
+        error = {"code": refusal.code, "message": refusal.message + quoted} | told
     except Fault as error_in_result:
         error = {
             "code": "flow.invalid_result",

@@ -85,7 +85,7 @@ class Attempts:
                     raise deadline.failure or self._failure("flow.attempts_exhausted", message)
                 self._budget.used -= self._was_free
         except Cancelled:
-            if self._doubt or (self._action.effect == "write" and isinstance(self._late, Done)):
+            if self._doubt or (self._action.effect != "read" and isinstance(self._late, Done)):
                 yield from self._leave_in_doubt()
             raise
 
@@ -100,7 +100,9 @@ class Attempts:
                 if isinstance(cancelled.reply, Unknown) and action.effect != "read":
                     self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
                 raise
-            was_stopped = isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal")
+            was_stopped = isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal", "cancel")
+            if was_stopped and outcome.partial.get("inherited") and self._policy in ("fail", "abort"):
+                self._policy = "halt"  # It has failed a run once, and would fail every retry of that.
             if was_stopped and action.effect != "read":
                 self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
             if isinstance(outcome, Dropped) or (was_stopped and not self._is_counted):
@@ -140,6 +142,9 @@ class Attempts:
         yield Note("aside", "aside", f"{untried(action.step.path)}: {doubt.message}\n", action.position)
         try:
             decided = yield from ask_operator(action, AMBIGUOUS)
+        except Cancelled as cancelled:
+            self._doubt = None if isinstance(cancelled.reply, Done) else doubt
+            raise
         except StepError as error:
             self._doubt = None
             raise self._failure(error.code, error.message, is_final=True) from None
@@ -158,8 +163,7 @@ class Attempts:
 
     def _leave_in_doubt(self, *, quietly: bool = False) -> Program[None]:
         path = untried(self._action.step.path)
-        if self._action.effect == "write":
-            self._frame.run.doubts.append(path)
+        self._frame.run.doubt(self._action)
         if not quietly:
             told = f"warning: step {path} was cut off, and may or may not have taken effect\n"
             yield Note("aside", "aside", told, self._action.position)
@@ -176,9 +180,12 @@ class Attempts:
             raise self._spoilt(self._failure("flow.invalid_result", message)) from None
 
     def _spoilt(self, failure: Failure) -> Failure:
+        if self._action.effect != "read":
+            self._frame.run.doubt(self._action)
         if self._action.effect == "write":
-            failure.is_final = True
-            self._frame.run.doubts.append(untried(self._action.step.path))
+            # With no step to blame, a retry inherits the recorded answer rather than write again.
+            failure.is_final, failure.step = True, None
+            failure.message += "\nThe write itself took effect."
         return failure
 
     def _value(self, outcome: Outcome | None) -> Value:
@@ -196,7 +203,11 @@ class Attempts:
         if error := result.get("error"):
             failure = self._failure(error["code"], error["message"], _decoded(error.get("details", "null")))
             failure.retry_after = error.get("retry_after")
-            raise self._spoilt(failure) if error.get("took_effect") else failure
+            raise (
+                self._spoilt(failure)
+                if error.get("took_effect") or error["code"] == "action.result"
+                else failure
+            )
         if "value" in result:
             return _decoded(result["value"])
         if "now" in result:
@@ -213,7 +224,7 @@ class Attempts:
         why = {
             "timeout": "timed out" + (f" after {action.timeout:g}s" if action.timeout else ""),
             "limit": f"was stopped: {partial.get('limit')}",
-            "lost": f"got no answer: {partial.get('reason')}",
+            "lost": f"got no answer: {str(partial.get('reason')).rstrip('.')}",
         }.get(outcome.cause, "was cut off")
         is_plain = action.effect == "read" and outcome.cause in ("timeout", "limit")
         failure = self._failure(

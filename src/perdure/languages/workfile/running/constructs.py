@@ -7,14 +7,15 @@ from perdure.definition import times
 from perdure.definition.exact import Value
 from perdure.engine import withheld
 from perdure.engine.branches import gather
+from perdure.engine.policy import awaited
 from perdure.engine.requests import Note, Program, StepError, StepId, Timer
 from perdure.errors import Position
 from perdure.languages.children import Child
 from perdure.languages.loading import Called
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.expressions import to_text
+from perdure.languages.workfile.expressions import Text, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.running.failures import Failure, Stopped, Suppressed
+from perdure.languages.workfile.running.failures import Failure, Stopped, Suppressed, marked
 from perdure.languages.workfile.running.frames import Frame, encoded, fault, untried
 from perdure.languages.workfile.syntax import Body, Step, Term
 from perdure.languages.workfile.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of
@@ -44,7 +45,7 @@ def carry_out(step: Step, path: str, frame: Frame) -> Program[Value]:
         case syntax.Route() as kind:
             return (yield from _route(kind, path, frame))
         case syntax.Repeat() as kind:
-            return (yield from _repeat(kind, path, frame, at))
+            return (yield from _repeat(kind, step.id, path, frame, at))
         case syntax.Call() as kind:
             return (yield from _call(kind, path, frame, at))
     raise AssertionError(f"a step that passed its checks has the kind {step.kind}")
@@ -72,7 +73,7 @@ def _sleep(step: StepId, length: Term, frame: Frame) -> Program[None]:
     value = frame.value(length, TIMESTAMP if is_instant else DURATION)
     if not frame.run.options.dry_run:
         seconds, until = (0, value.timestamp()) if is_instant else (max(value.total_seconds(), 0), None)
-        yield Timer(step, seconds, length.member.position, until=until)
+        yield from awaited(Timer(step, seconds, length.member.position, until=until))
 
 
 def _count(term: Term, frame: Frame, most: int) -> int:
@@ -89,7 +90,7 @@ def _for_each(kind: syntax.ForEach, path: str, frame: Frame) -> Program[Value]:
         for n, item in enumerate(items)
     )
     if limit > 1:
-        return {"items": (yield from gather(passes, limit))}
+        return {"items": (yield from gather((marked(each, path) for each in passes), limit))}
     results = []
     for each in passes:
         results.append((yield from each))
@@ -98,10 +99,13 @@ def _for_each(kind: syntax.ForEach, path: str, frame: Frame) -> Program[Value]:
 
 def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
     failures: list[Failure] = []
+    done = dict(frame.run.preserved.get(untried(path), {}))
+    if frame.run.recoverable:
+        frame.run.branches[untried(path)] = done
 
-    def branch(name: str) -> Program[Value]:
+    def branch(name: str) -> Program[None]:
         try:
-            return (yield from _body(kind.branches[name], frame.inside(f"{path}.{name}.")))
+            done[name] = yield from _body(kind.branches[name], frame.inside(f"{path}.{name}."))
         except Failure as failure:
             if kind.fail_fast:
                 raise
@@ -110,10 +114,10 @@ def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
             yield Note("error", failure.note, {"code": failure.code, "step": failure.step}, failure.position)
             failures.append(failure)
 
-    values = yield from gather(map(branch, kind.branches))
+    yield from gather([marked(branch(name), path) for name in kind.branches if name not in done])
     if failures:
         raise failures[0]
-    return dict(zip(kind.branches, values, strict=True))
+    return {name: done[name] for name in kind.branches}
 
 
 def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
@@ -129,15 +133,19 @@ def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
     return dict.fromkeys(names) | ({"result": given} if body and body.result else given) | {"branch": branch}
 
 
-def _repeat(kind: syntax.Repeat, path: str, frame: Frame, at: Position) -> Program[Value]:
-    most = _count(kind.max, frame, limits.LOOP_PASSES)
+def _repeat(kind: syntax.Repeat, name: str, path: str, frame: Frame, at: Position) -> Program[Value]:
+    most, given = _count(kind.max, frame, limits.LOOP_PASSES), None
+    looks_back = any(each[0] == name for text in syntax.parts(kind, Text) for each in text.references)
     for number in range(most):
         if number and kind.interval:
             yield from _sleep(StepId(f"{path}[{number}].$interval"), kind.interval, frame)
-        inner = frame.inside(f"{path}[{number}].")
+        inner = frame.inside(f"{path}[{number}].").seeing({name: given})
         yield from frame.run.run_body(kind.body, inner)
-        if inner.value(kind.until, BOOL) if kind.until else number + 1 == most:
-            return inner.gives(kind.body)
+        is_last = inner.value(kind.until, BOOL) if kind.until else number + 1 == most
+        if is_last or looks_back:
+            given = inner.gives(kind.body)
+        if is_last:
+            return given
     raise Failure("flow.repeat_exhausted", f"`until` did not hold in {most:,} passes", at)
 
 
@@ -149,7 +157,7 @@ def _call(kind: syntax.Call, path: str, frame: Frame, at: Position) -> Program[V
     if run.options.dry_run and not callee.workflow.suppresses:
         raise Suppressed
     called = Called(callee.path, callee.workflow)
-    child = Child(called, StepId(path), at, lambda action: run.doubts.append(action.step.untried), aside=True)
+    child = Child(called, StepId(path), at, run.doubt, aside=True)
     try:
         return (yield from child.run(arguments, run.options, run.places, run.above))
     except StepError as error:

@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from perdure.definition.exact import Value
 from perdure.engine.branches import ended
+from perdure.engine.policy import awaited
 from perdure.engine.requests import Branch, Join, Program, Spawn, Stop, Timer
-from perdure.languages.workfile.running.failures import Failure
+from perdure.languages.workfile.running.failures import Failure, marked
 
 T = TypeVar("T")
 
@@ -29,9 +30,9 @@ class Deadline:
     def race(self, program: Program[T]) -> Program[T]:
         if (timer := self._timer) is None:
             return (yield from program)
-        alarm = self._alarm = self._alarm or (yield Spawn(sleep(timer)))
+        alarm = self._alarm = self._alarm or (yield Spawn(awaited(timer)))
         if not alarm.ended:
-            work: Branch = yield Spawn(program)
+            work: Branch = yield Spawn(marked(program, timer.step.path))
             while not (work.ended or alarm.ended):
                 yield Join()
             if work.ended:
@@ -43,7 +44,3 @@ class Deadline:
             "flow.timeout", f"{self._what} timed out after {timer.seconds:g}s", timer.position
         )
         raise self.failure.of(timer.step)
-
-
-def sleep(timer: Timer) -> Program[None]:
-    yield timer

@@ -1,7 +1,7 @@
 """How a step ends other than well."""
 
 from perdure.definition.exact import Value
-from perdure.engine.requests import StepError
+from perdure.engine.requests import Note, Program, StepError
 from perdure.errors import Position
 
 
@@ -19,6 +19,11 @@ class Failure(StepError):
         """Trying again might repeat a write."""
         self.retry_after: float | None = None
 
+    def as_binding(self, prefix: str) -> dict[str, Value]:
+        """`error`, for a handler among the steps whose paths have that prefix."""
+        origin = (self.origin or "").removeprefix(prefix)
+        return {"code": self.code, "message": self.message, "details": self.cause, "step": origin}
+
     @classmethod
     def of_other(cls, error: StepError) -> "Failure":
         failure = cls(
@@ -26,6 +31,21 @@ class Failure(StepError):
         )
         failure.step, failure.note = error.step, error.note
         return failure
+
+
+def marked(program: Program[Value], path: str) -> Program[Value]:
+    """For the program of a branch. A retry must know where in the journal a failure began."""
+    try:
+        return (yield from program)
+    except Failure as failure:
+        yield from mark(failure, path)
+        raise
+
+
+def mark(failure: Failure, path: str) -> Program[None]:
+    if failure.step is None and failure.note is None:
+        failure.note = path
+        yield Note("error", path, {"code": failure.code}, failure.position)
 
 
 class Abort(StepError):

@@ -1,6 +1,5 @@
 """Where a step runs, and the evaluation of its terms there."""
 
-import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -13,15 +12,16 @@ from perdure.definition import exact
 from perdure.definition.exact import Value
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Program
+from perdure.engine.requests import Action, Program, StepId
 from perdure.errors import Position
 from perdure.languages.options import Options
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Suppressed
-from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Step, Term
 from perdure.languages.workfile.types import ANY, DURATION, Misfit, Type, conform
+from perdure.languages.workflow import Caller
 
 if TYPE_CHECKING:
     from perdure.languages.workfile.syntax import Body
@@ -34,9 +34,42 @@ class Run(Struct, kw_only=True):
     above: str
     """For a child run, the path of its call and a dot."""
     run_body: Callable[["Body", "Frame"], Program[None]]
+    caller: Caller | None
     doubts: list[str] = []
     """The writes that may have happened and have no result, by path."""
+    unsure: list[str] = []
+    """The idempotent ones, which are safe to repeat only under the same key."""
     steps: int = 0
+    recoverable: int = 0
+    """How many bodies are under way that a recovery may take back. Only then is the following kept."""
+    undoable: list["Undoable"] = []
+    """In the order of completion."""
+    branches: dict[str, dict[str, Value]] = {}
+    """By the path of a `parallel`, what its branches have given."""
+    preserved: dict[str, dict[str, Value]] = {}
+    """Those that a redo does not run again."""
+    tested: dict[tuple[object, int], tuple[Value, bool]] = {}
+    """With the value, so that no other gets its identity."""
+
+    def doubt(self, action: Action) -> None:
+        (self.doubts if action.effect == "write" else self.unsure).append(action.step.untried)
+        if self.caller:
+            self.caller.in_doubt(action)
+
+    def holds(self, test: Callable[[Value], object], value: Value) -> bool:
+        """A loop may ask this of the same large value in every pass."""
+        if not isinstance(value, dict | list):
+            return bool(test(value))
+        if (key := (test, id(value))) not in self.tested:
+            self.tested[key] = value, bool(test(value))
+        return self.tested[key][1]
+
+
+class Undoable(Struct, frozen=True):
+    path: str
+    step: Step
+    frame: "Frame"
+    """As it was then, with the step's own result."""
 
 
 class Frame(Struct, frozen=True):
@@ -84,10 +117,13 @@ class Frame(Struct, frozen=True):
 
     def evaluate(self, text: Text) -> Value:
         """Raises Fault."""
-        if self.run.options.dry_run and any(is_suppressed(self._at(path)) for path in text.references):
-            raise Suppressed
-        if not text.is_plain and withheld.is_any_made():
-            withheld.require([self._at(path) for path in text.references])
+        run = self.run
+        for value in map(self._at, text.references) if run.options.dry_run else ():
+            if run.holds(is_suppressed, value):
+                raise Suppressed
+        for value in map(self._at, text.references) if not text.is_plain and withheld.is_any_made() else ():
+            if run.holds(withheld.origin, value):
+                withheld.require(value)
         return text.evaluate(self.bindings, self.run.filters)
 
     def _value(self, term: Term) -> Value:
@@ -124,7 +160,7 @@ def fault(code: str, message: str, position: Position | None, details: Value = N
 
 
 def untried(path: str) -> str:
-    return re.sub(r"@\d+", "", path) if "@" in path else path
+    return StepId(path).untried if "@" in path or "~" in path else path
 
 
 def is_suppressed(value: Value) -> bool:

@@ -20,6 +20,7 @@ from perdure.languages.workfile.running.frames import Frame, Run, encoded, is_su
 from perdure.languages.workfile.running.steps import run_body
 from perdure.languages.workfile.syntax import Body, Document, parts
 from perdure.languages.workfile.types import STRING, TIMESTAMP, Misfit, conform, record
+from perdure.languages.workflow import Caller
 
 _ABOUT = record(id=STRING, started_at=TIMESTAMP)
 
@@ -31,13 +32,17 @@ class Interpreter:
         filters: Mapping[str, Filter],
         options: Options,
         places: Places,
-        path: str = "",
+        caller: Caller | None = None,
     ) -> None:
-        """`path` is that of the step which calls it, if one does."""
         self._document = document
-        self._path = path
+        self._path = path = caller.path if caller else ""
         run = Run(
-            options=options, places=places, filters=filters, above=path and f"{path}.", run_body=run_body
+            options=options,
+            places=places,
+            filters=filters,
+            above=path and f"{path}.",
+            run_body=run_body,
+            caller=caller,
         )
         self._given: dict[str, Value] = {}
         self.frame = Frame(run, "", ChainMap({}, self._given))
@@ -55,6 +60,8 @@ class Interpreter:
         except StepError as error:
             if isinstance(error, Failure) and error.origin:
                 error.message = f"Step {error.origin} failed ({error.code}): {error.message}"
+            elif isinstance(error, Failure):
+                error.message += f" ({error.code})"
             if doubts := [each for each in self.frame.run.doubts if each != error.step]:
                 error.message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
             raise

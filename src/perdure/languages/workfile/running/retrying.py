@@ -1,5 +1,6 @@
 """What `retry` means, for an action and for any other step alike."""
 
+from perdure.engine.policy import awaited
 from perdure.engine.requests import Note, Program, StepId, Timer
 from perdure.errors import Position
 from perdure.languages.workfile import codes
@@ -23,7 +24,9 @@ class Budget:
         return self.used >= self.retry.attempts
 
     def allows(self, failure: Failure) -> bool:
-        is_wanted = self.retry.on is None or codes.matches(failure.code, self.retry.on)
+        named = self.retry.on
+        # Whoever cancels a child run does not mean it to start again.
+        is_wanted = failure.code != "flow.cancelled" if named is None else codes.matches(failure.code, named)
         return is_wanted and not (self.is_spent or failure.is_fault or failure.is_final)
 
     def pause(self, failure: Failure) -> Program[None]:
@@ -36,6 +39,8 @@ class Budget:
         told = f"Attempt {self.used} of {retry.attempts} at {untried(self._path)} failed, trying again{then}"
         yield Note("aside", "aside", f"{told}: {failure.message}\n", self._position)
         if seconds:
-            yield Timer(
-                StepId(f"{self._path}.$retry", attempt=self.used), seconds, self._position, jitter=jitter
+            yield from awaited(
+                Timer(
+                    StepId(f"{self._path}.$retry", attempt=self.used), seconds, self._position, jitter=jitter
+                )
             )

@@ -7,10 +7,10 @@ from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Tim
 from perdure.languages.workfile import STEP_NOTE, codes
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
-from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed
+from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
 from perdure.languages.workfile.running.frames import Frame, fault, untried
 from perdure.languages.workfile.running.retrying import Budget
-from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Step, WaitFor
+from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Recover, Step, WaitFor
 from perdure.languages.workfile.types import BOOL, Misfit, conform
 
 _PAUSE_EVERY = 64
@@ -18,16 +18,23 @@ _PAUSE_EVERY = 64
 
 def run_body(body: Body, frame: Frame) -> Program[None]:
     """Binds each step's result in the frame."""
-    run, own = frame.run, frame.bindings.maps[0]
+    if any(isinstance(step.on_fail, Recover) for step in body.steps):
+        from perdure.languages.workfile.running.recovery import Recovery
+
+        yield from Recovery(body, frame, _counted).run()
+        return
     for step in body.steps:
-        run.steps += 1
-        if run.steps % _PAUSE_EVERY == 0:
-            yield Pause()
-        if run.steps > limits.WORKFILE_STEPS:
-            raise Abort(
-                "flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position
-            )
-        own[step.id] = yield from _step(step, frame.prefix + step.id, frame)
+        yield from _counted(step, frame.prefix + step.id, frame)
+
+
+def _counted(step: Step, path: str, frame: Frame) -> Program[None]:
+    run = frame.run
+    run.steps += 1
+    if run.steps % _PAUSE_EVERY == 0:
+        yield Pause()
+    if run.steps > limits.WORKFILE_STEPS:
+        raise Abort("flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position)
+    frame.bindings[step.id] = yield from _step(step, path, frame)
 
 
 def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
@@ -51,6 +58,8 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
         yield Note("aside", "aside", f"Step {untried(path)} is suppressed{suppressed.what}\n")
         return SUPPRESSED
     except (Failure, Abort) as failure:
+        if isinstance(failure, Failure) and step.on_fail != "continue":
+            yield from mark(failure, path)
         yield ended("failed", failure.code)
         if isinstance(failure, Abort) or step.on_fail != "continue":
             raise
@@ -68,9 +77,7 @@ def _takes(handler: Handler, failure: Failure) -> bool:
 
 
 def _handled(handler: Handler, failure: Failure, step: Step, path: str, frame: Frame) -> Program[Value]:
-    origin = (failure.origin or "").removeprefix(untried(frame.prefix))
-    error = {"code": failure.code, "message": failure.message, "details": failure.cause, "step": origin}
-    inner = frame.inside(f"{path}.(catch).", error=error)
+    inner = frame.inside(f"{path}.(catch).", error=failure.as_binding(untried(frame.prefix)))
     try:
         yield from run_body(handler.body, inner)
     except Failure as again:

@@ -9,11 +9,12 @@ from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.engine import withheld
 from perdure.engine.branches import apart, ended
+from perdure.engine.policy import awaited
 from perdure.engine.requests import Branch, Join, Note, Pause, Program, Spawn, StepId, Timer, Wait
 from perdure.errors import Position
 from perdure.languages.workfile import types
 from perdure.languages.workfile.running.deadlines import Deadline
-from perdure.languages.workfile.running.failures import Abort, Failure, Suppressed
+from perdure.languages.workfile.running.failures import Abort, Failure, Suppressed, marked
 from perdure.languages.workfile.running.frames import Frame, encoded
 from perdure.languages.workfile.syntax import Machine, State, Step, Subscription, Transition, WaitFor
 from perdure.languages.workfile.types import BOOL, Misfit
@@ -39,7 +40,7 @@ def wait_for(step: Step, kind: WaitFor, path: str, frame: Frame, deadline: Deadl
     if frame.run.options.dry_run:
         yield from frame.run.run_body(kind.body, inner)
         raise Suppressed
-    return (yield from apart(both()))
+    return (yield from apart(marked(both(), path)))
 
 
 def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
@@ -77,15 +78,15 @@ def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, V
         assert after.delay is not None
         seconds = frame.seconds(after.delay)
         if not frame.run.options.dry_run:
-            yield Timer(StepId(f"{path}.$after"), seconds, after.member.position)
+            yield from awaited(Timer(StepId(f"{path}.$after"), seconds, after.member.position))
         return after, None
 
     if state.on and frame.run.options.dry_run:
         raise Suppressed
     if state.on:
-        yield Spawn(listen())
+        yield Spawn(marked(listen(), path))
     if state.after:
-        yield Spawn(expire(state.after))
+        yield Spawn(marked(expire(state.after), path))
     first: tuple[Transition, Value] = (yield Join()).result()
     return first
 
@@ -113,8 +114,10 @@ class _Listening:
 
     def next(self) -> Program[tuple[str, Value]]:
         step = StepId(self._path, attempt=next(self._attempts))
-        reply = yield Wait(step, {"kind": "event", "events": self._events}, {"type": "string"}, self._at)
-        delivery = exact.decode(reply.value)
+        reply = yield from awaited(
+            Wait(step, {"kind": "event", "events": self._events}, {"type": "string"}, self._at)
+        )
+        delivery = exact.decode(reply)
         name, schema = delivery["name"], self._subscriptions[delivery["name"]].schema
         try:
             return name, types.conform(delivery["payload"], schema, "the event", closed=False)
