@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
+import msgspec
 
 from perdure.cli import options, origins
 from perdure.cli.console import console, table
@@ -20,28 +21,46 @@ if TYPE_CHECKING:
 @click.command()
 @origins.run_id
 @origins.artifact
+@click.option("--step", "path", metavar="PATH", help="Show one step, with each of its attempts.")
+@click.option("--steps", "with_steps", is_flag=True, help="Also show every step.")
 @options.as_json
-def status(run_id: str | None, artifacts: tuple[Path, ...], as_json: bool) -> None:
+def status(
+    run_id: str | None, artifacts: tuple[Path, ...], path: str | None, with_steps: bool, as_json: bool
+) -> None:
     """Show where a run stands, and what it needs.
 
     \b
     Example:
       perdure status release-1.4.0
     """
+    from perdure.cli import step_records
     from perdure.cli.explain import explain
     from perdure.runs import children
     from perdure.runs import status as inspection
 
     if run_id and not artifacts and (found := children.find(options.store(), run_id)):
-        _child_status(found, as_json)
-        return
+        if path is None:
+            _child_status(found, as_json)
+            return
+        run_id, path = found.root.record.run_id, f"{found.child.step}.{path}"
     with origins.opened(run_id, artifacts) as (database, artifact, _):
         run = inspection.look_at(database)
+        steps = step_records.of(database) if path is not None or with_steps else {}
+    if path is not None:
+        step_records.show(steps, path, as_json)
+        return
     if as_json:
-        console.json(plain(run.to_json() | ({"artifact": artifact} if artifact else {})))
+        more = {
+            "artifact": artifact,
+            "steps": msgspec.to_builtins(list(steps.values())) if with_steps else None,
+        }
+        console.json(plain(run.to_json() | {key: value for key, value in more.items() if value is not None}))
         return
     fields = {"artifact": artifact and artifact["identity"]} | _fields(run)
     console.out("\n".join(f"{label}: {value}" for label, value in fields.items() if value))
+    if with_steps:
+        console.out("")
+        step_records.list_all(steps)
     if advice := list(explain(run, *map(str, artifacts))):
         console.out("\n".join(["", *advice]))
 

@@ -18,6 +18,7 @@ from perdure.cli import (
     inspecting,
     keeping,
     matrix,
+    replaying,
     testing,
 )
 from perdure.cli.arguments import command_first, valued_options
@@ -39,6 +40,7 @@ _COMMANDS = [
     deciding.cancel,
     forking.retry,
     forking.fork,
+    replaying.replay,
     keeping.files,
     keeping.export,
     deciding.delete,

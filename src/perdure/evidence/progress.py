@@ -25,6 +25,8 @@ class Progress:
         self.cancel_requested = False
         self.yields: Counter[str] = Counter()
         self.notes = 0
+        self.has_seals = False
+        """Whether a result has held a secret."""
         self.emitted = 0
         self.changes: list[Change] = []
         """The changes to the Workspace on top of its current root."""
@@ -81,6 +83,7 @@ class Progress:
 
     def _add_facts(self, event: Event, facts: Facts) -> None:
         self.notes += facts.note
+        self.has_seals |= bool(facts.seals)
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes
         for change in facts.changes:

@@ -79,8 +79,9 @@ class Fork:
         at: str | None = None,
         is_retry: bool = False,
         force: bool = False,
+        plan: Inheritance | None = None,
     ) -> None:
-        """`props` override the origin's, key by key."""
+        """`props` override the origin's, key by key. A `plan` stands in place of `at`."""
         self._store, self._source = store, origin.database
         self._candidate, self._invocation = candidate, invocation
         self._is_retry, self._force, self._generated_id = is_retry, force, run_id is None
@@ -95,10 +96,14 @@ class Fork:
             name, status = self._source.record.run_id, self._source.record.status
             advice = "fork it at an event" if status in ("completed", "cancelled") else "resume it"
             raise WorkflowRequestError(f"run {name} is {status}, and only a failed run is retried; {advice}")
-        self._plan: Inheritance = (
+        self._plan: Inheritance = plan or (
             inheritance.before_failure(events) if is_retry else inheritance.up_to(events, at)
         )
         candidate.workflow.checked_props(self._props)
+
+    @property
+    def inherited(self) -> list[Event]:
+        return self._plan.events
 
     def run(self) -> Status:
         with self.admitted() as (run, is_new):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError
@@ -78,6 +79,20 @@ def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
     return Inheritance(
         events=_usable(prefix), checkpoint=checkpoint, root=checkpoint.root, changes=changes, repeats=later
     )
+
+
+def before(events: Sequence[Event], first_left: Event) -> Inheritance:
+    """All up to an event, and the results of the actions that were under way then."""
+    plan = up_to(events, next(each.id for each in reversed(events) if each.sequence < first_left.sequence))
+    running = Progress(plan.events).intents
+    closing = (
+        each
+        for each in events
+        if each.facts and each.facts.closes == "action" and each.facts.step_id in running
+    )
+    late = [each for each in closing if each.facts and not each.facts.abandoned and not _is_in_doubt(each)]
+    changes = [change for each in late for change in changes_of(each)]
+    return replace(plan, events=[*plan.events, *late], changes=[*plan.changes, *changes])
 
 
 def before_failure(events: Sequence[Event]) -> Inheritance:

@@ -134,3 +134,13 @@ def _clipped(value: Json) -> Json:
     return (
         value if len(text) <= limit else f"{text[:limit]}[perdure: {len(text) - limit:,} characters are cut]"
     )
+
+
+def failure_code(result: JsonObject) -> str | None:
+    """Of an action that was carried out, and whose result says that it failed."""
+    error = result.get("error")
+    if error:
+        return str(error.get("code")) if isinstance(error, dict) else "eval.failed"
+    return (
+        "shell.exit" if result.get("exitCode") else "file.failed" if result.get("kind") == "refused" else None
+    )

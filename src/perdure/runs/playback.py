@@ -19,6 +19,17 @@ from perdure.store.records import Event, Facts, Settings
 _ANY_ACTION = "outcome_unknown", "step_dropped"
 
 
+class Divergence(WorkflowDivergenceError):
+    """At `event` the program asks for `request` instead, or for nothing."""
+
+    code = WorkflowDivergenceError.__name__
+
+    def __init__(self, message: str, event: Event, request: Step | None) -> None:
+        super().__init__(message)
+        self.event = event
+        self.request = request
+
+
 class Withheld:
     """The results that the journal lacks part of, and those of them that this process has had in full."""
 
@@ -179,19 +190,17 @@ class Playback:
         if not is_same:
             raise self._changed(event, request)
 
-    def _changed(self, event: Event, request: Step | None) -> WorkflowDivergenceError:
+    def _changed(self, event: Event, request: Step | None) -> Divergence:
         path = event.facts.step if event.facts else request and request.step.path
-        was = f"step {path or event.type} was recorded at {event.position}"
         if request is None:
             failure = self.engine.root.error
-            ending = (
-                f"fails first: {failure.position}: {failure.message}"
-                if isinstance(failure, StepError)
-                else "ends"
-            )
-            return WorkflowDivergenceError(f"{was}, but the workflow now {ending}")
-        if request.step.path != path:
-            return WorkflowDivergenceError(
-                f"{was}, but step {request.step.path} at {request.position} now comes there"
-            )
-        return WorkflowDivergenceError(f"{was}, and asks for something else at {request.position}")
+            now = "but the workflow now ends"
+            if isinstance(failure, StepError):
+                now = f"but the workflow now fails first: {failure.position}: {failure.message}"
+        elif request.step.path != path:
+            now = f"but step {request.step.path} at {request.position} now comes there"
+        else:
+            now = f"and asks for something else at {request.position}"
+        return Divergence(
+            f"step {path or event.type} was recorded at {event.position}, {now}", event, request
+        )

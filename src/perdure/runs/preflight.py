@@ -14,13 +14,13 @@ from perdure.errors import WorkflowDivergenceError
 from perdure.evidence.progress import Progress
 from perdure.languages.workflow import Workflow
 from perdure.runs.lifecycle import options_of
-from perdure.runs.playback import Playback, Withheld
+from perdure.runs.playback import Divergence, Playback, Withheld
 from perdure.secrets.masking import Secrets
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase
 from perdure.store.records import Event, Settings
 
-_UNFIT = "the source and props do not fit what would be inherited"
+UNFIT = "the source and props do not fit what would be inherited"
 
 
 class Frontier(Struct):
@@ -32,7 +32,9 @@ class Frontier(Struct):
     """A step whose withheld value decides the rest. The run's own replay checks that, before any new step."""
 
 
-class _Counter:
+class Counter:
+    """Listens to a replay that records nothing."""
+
     def __init__(self, settings: Settings) -> None:
         self.frontier = Frontier()
         self.settings = settings
@@ -57,7 +59,7 @@ def preflight(
     secrets: Secrets,
     source: RunDatabase,
 ) -> Frontier:
-    counter, values = _Counter(settings), Withheld()
+    counter, values = Counter(settings), Withheld()
     program = workflow.program(props, options_of(settings), counter.places)
     playback = Playback(program, "root", counter, values, lambda: None)
     try:
@@ -65,8 +67,8 @@ def preflight(
     except withheld.Needed as needed:
         progress = Progress(events)
         return Frontier(progress.emitted, progress.notes, needed.path)
-    except WorkflowDivergenceError as error:
-        raise WorkflowDivergenceError(f"{_UNFIT}: {error}") from None
+    except Divergence as error:
+        raise Divergence(f"{UNFIT}: {error}", error.event, error.request) from None
     imports = (event.value for event in source.events() if event.type == "import_component")
     texts: JsonObject = {
         str(each.get("path")): each.get("content")
@@ -76,7 +78,7 @@ def preflight(
     for event, action in playback.unverified:
         if not _is_as_it_was(event, action, Contents(source.connection), texts):
             was = f"step {action.step.path} was recorded at {event.position}"
-            raise WorkflowDivergenceError(f"{_UNFIT}: {was}, and differs at {action.position}")
+            raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
     return counter.frontier
 
 

@@ -77,6 +77,7 @@ class Recorder:
         self.retention = retention
         self._yields = progress.yields.copy()
         self._notes = progress.notes
+        self._has_seals = progress.has_seals
         self._writer = writer
         self._secrets = secrets
         self.places = places
@@ -167,6 +168,7 @@ class Recorder:
                 description["type"] = "timer"
         # After the result has been sealed, which is when its secrets become known.
         facts.changes = self._changes(request, outcome)
+        self._has_seals |= bool(facts.seals)
         event_id = self._append(started.branch, description, facts, result, request.position)
         self._last_error = event_id if isinstance(outcome, Failed) else None
         return facts
@@ -187,6 +189,8 @@ class Recorder:
         if isinstance(outcome, Unknown):
             facts.cause = outcome.cause
             return description | {"type": "outcome_unknown"}, ok(outcome.partial)
+        # A fact, so that it outlasts the result.
+        facts.code = payloads.failure_code(outcome.value) if isinstance(outcome.value, dict) else None
         return description, ok(payloads.sealed(action, outcome.value, self._secrets, facts))
 
     def _changes(self, request: Step, outcome: Outcome) -> Changes:
@@ -217,6 +221,9 @@ class Recorder:
             name, value = (
                 (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
             )
+            # No mask would find a secret that an expression has worked on.
+            if note.type == STEP_NOTE and value and (self._has_seals or self._secrets.mask(value) != value):
+                value, facts.payloads = None, {"value": "withheld"}
             self._append(
                 noted.branch,
                 {"type": note.type, "name": name} | note.members,

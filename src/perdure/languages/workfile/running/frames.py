@@ -176,18 +176,30 @@ def is_suppressed(value: Value) -> bool:
 
 
 def encoded(value: Value, what: str, position: Position | None) -> str:
-    """For the journal. A value that shares its parts may be far larger as text than it is in memory."""
+    """For the journal."""
+    if excess := _excess(value, limits.VALUE_BYTES):
+        raise fault("fault.limit", f"{what} {excess}", position)
+    return exact.encode(value)
+
+
+def retained(value: Value) -> str | None:
+    """For the record of a step, which has only a binding that is small and whole."""
+    if _excess(value, limits.RETAINED_BINDING) or is_suppressed(value):
+        return None
+    return text if len(text := exact.encode(value)) <= limits.RETAINED_BINDING else None
+
+
+def _excess(value: Value, most: int) -> str | None:
+    """A value that shares its parts may be far larger as text than it is in memory."""
     size, level = 0, [value]
     for _ in range(limits.DATA_DEPTH + 1):
         below: list[Value] = []
         for item in level:
             size += len(item) if isinstance(item, str | list | dict) else 1
-            if size > limits.VALUE_BYTES:
-                raise fault(
-                    "fault.limit", f"{what} is larger than {limits.size(limits.VALUE_BYTES)}", position
-                )
+            if size > most:
+                return f"is larger than {limits.size(most)}"
             if isinstance(item, dict | list):
                 below += item.values() if isinstance(item, dict) else item
         if not (level := below):
-            return exact.encode(value)
-    raise fault("fault.limit", f"{what} nests more than {limits.DATA_DEPTH} deep", position)
+            return None
+    return f"nests more than {limits.DATA_DEPTH} deep"

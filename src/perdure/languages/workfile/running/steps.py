@@ -1,5 +1,7 @@
 """A step's policy, whatever its kind. From the outside in: `when`, `on_fail`, `catch`, `timeout`, `retry`."""
 
+from msgspec.structs import replace
+
 from perdure import limits
 from perdure.definition.exact import Value
 from perdure.engine.branches import apart
@@ -8,9 +10,9 @@ from perdure.languages.workfile import STEP_NOTE, codes
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
-from perdure.languages.workfile.running.frames import Frame, fault, untried
+from perdure.languages.workfile.running.frames import Frame, fault, retained, untried
 from perdure.languages.workfile.running.retrying import Budget
-from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Recover, Step, WaitFor
+from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Recover, Route, Step, WaitFor
 from perdure.languages.workfile.types import BOOL, Misfit, conform
 
 _PAUSE_EVERY = 64
@@ -68,7 +70,10 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
     except (Stopped, Cancelled) as ending:
         yield ended("succeeded" if isinstance(ending, Stopped) else "cancelled")
         raise
-    yield ended("succeeded", code)
+    note = replace(ended("succeeded", code), value=retained(value))
+    if isinstance(step.kind, Route) and code is None:
+        note.members["branch"] = value["branch"]
+    yield note
     return value
 
 

@@ -1,0 +1,172 @@
+"""`replay`'s three operations, and the records of steps."""
+
+import json
+
+import pytest
+
+from support.graphs import graph, shell
+from support.project import fence
+from support.workfiles import hanging, listening, noted, parallel, sh
+
+
+@pytest.fixture
+def flow(project):
+    return lambda *steps, **more: project.write("flow.yaml", json.dumps({"steps": steps} | more, indent=1))
+
+
+@pytest.fixture
+def recovered(project, flow):
+    flow(
+        noted("a", 'printf "$N"', env={"N": "{{ inputs.n }} of them"}),
+        {"id": "twice", "set": "{{ inputs.n * 2.0 }}"},
+        {"id": "r", "route": {"on": "{{ inputs.n }}", "cases": {"3": []}, "default": []}},
+        noted("b", '[ "$(grep -c b ledger)" -gt 2 ]', retry=2, on_fail={"recover": {"from": "a"}}),
+        inputs={"n": "int"},
+        outputs={"twice": "{{ twice }}"},
+    )
+    assert project.cli("start", "flow.yaml", "--id", "r", "--props-n", "3").code == 0
+    (project.dir / "flow.yaml").unlink()
+    return project
+
+
+def test_reconstruction_gives_the_state_and_changes_nothing(recovered):
+    before = recovered.stored(), recovered.lines()
+    told = recovered.cli("replay", "r", "--reconstruct", "--json").json()
+    facts, payloads = told["facts"], told["payloads"]
+    assert (facts["runs"], facts["generation"], facts["decisions"]) == ({"root": "completed"}, 1, {"r": "3"})
+    assert facts["steps"] == dict.fromkeys(["a", "twice", "r", "b"], "succeeded")
+    assert facts["superseded"] == ["a@0#1", "b@0#1", "b@0#2"]
+    assert (facts["dispatch"]["b@0#2"], facts["dispatch"]["b@1#1"]) == ("failed", "succeeded")
+    assert (payloads["binding:twice"]["value"], payloads["output:root"]["value"]) == ("6.0", '{"twice":6.0}')
+    assert recovered.cli("replay", "r", "--reevaluate", "--json").json()["status"] == "matched"
+    assert "run: completed, in generation 1" in recovered.cli("replay", "r", "--reconstruct").out
+    assert (recovered.stored(), recovered.lines()) == before
+
+
+def test_a_step_has_its_attempts_in_every_generation(recovered):
+    step = recovered.cli("status", "r", "--step", "b", "--json").json()
+    assert [(a["generation"], a["attempt"], a.get("code")) for a in step["attempts"]] == [
+        (0, 1, "shell.exit"),
+        (0, 2, "shell.exit"),
+        (1, 1, None),
+    ]
+    assert [each["outcome"] for each in step["endings"]] == ["failed", "succeeded"]
+    assert len({each["key"] for each in step["attempts"]}) == 2
+    assert "attempt 1 of generation 1: exec, succeeded" in recovered.cli("status", "r", "--step", "b").out
+    assert step in recovered.cli("status", "r", "--steps", "--json").json()["steps"]
+    assert "step-not-found" in recovered.cli("status", "r", "--step", "twise").err
+
+
+@pytest.mark.parametrize(
+    "table, column, old, new, boundary, recorded, evaluated",
+    [
+        ("workflow_run", "props", '"3"', '"4"', "a@0#1", "3 of them", "4 of them"),
+        ("journal_events", "record", '"value":"6.0"', '"value":"6"', "twice", "6", "6.0"),
+        (
+            "journal_events",
+            "record",
+            '"value":"{\\"twice\\":6.0}"',
+            '"value":"{}"',
+            "root.outputs",
+            "{}",
+            "6.0",
+        ),
+    ],
+)
+def test_reevaluation_names_the_first_boundary_that_differs(
+    recovered, table, column, old, new, boundary, recorded, evaluated
+):
+    recovered.sql(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", old, new)
+    result = recovered.cli("replay", "r", "--reevaluate", "--json")
+    found = json.loads(result.out)["diagnostic"]
+    assert (result.code, found["boundary"]) == (1, boundary)
+    assert recorded in found["recorded"] and evaluated in found["evaluated"]
+    assert recovered.cli("replay", "r", "--reevaluate").out.startswith(f"diverged at {boundary}")
+
+
+@pytest.mark.parametrize(
+    "name, source",
+    [
+        (
+            "flow.md",
+            fence("echo 1", 'bash exec as="a"')
+            + '<Let as="n" value={Math.random()} />\n'
+            + fence("echo {n}; [ -e ok ]"),
+        ),
+        ("flow.yaml", graph(shell("a", "echo 1"), shell("b", "[ -e ok ]", inputs={"x": "a.stdout"}))),
+        ("flow.json", json.dumps({"steps": [sh("a", "echo 1"), sh("b", "[ -e ok ]", timeout="1h")]})),
+    ],
+)
+def test_every_form_is_replayed_failed_retried_and_exported(project, name, source):
+    project.write(name, source)
+    assert project.cli("start", name, "--id", "r").code == 1
+    project.write("ok", "")
+    assert project.cli("replay", "r", "--continue", "--id", "s").code == 0
+    project.cli("export", "s", "--output", "s.xmd")
+    for run, outcome in (["r"], "failed"), (["s"], "completed"), (["--artifact", "s.xmd"], "completed"):
+        assert project.cli("replay", *run, "--reevaluate").out.startswith("matched")
+        assert project.cli("replay", *run, "--reconstruct", "--json").json()["facts"]["runs"] == {
+            "root": outcome
+        }
+
+
+def test_a_binding_that_may_come_of_a_secret_is_withheld(project, flow):
+    project.env["SECRET"] = "hunter2hunter2"
+    big = {"id": "big", "set": "{{ 5000 | range }}"}
+    flow(big, sh("a", "echo $SECRET"), {"id": "b", "set": "{{ a.stdout | upper }}"}, secrets=["SECRET"])
+    project.cli("start", "flow.yaml", "--id", "r")
+    payloads = project.cli("replay", "r", "--reconstruct", "--json").json()["payloads"]
+    assert (payloads["binding:big"], payloads["binding:b"]) == (
+        {"state": "not-recorded"},
+        {"state": "withheld"},
+    )
+    assert not any(b"HUNTER2" in content for content in project.stored().values())
+    assert project.cli("replay", "r", "--reevaluate").code == 0
+
+
+def test_a_successor_reuses_what_fits_and_says_what_does_not(project, flow):
+    flow(noted("a"), noted("b"), noted("c"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    history = project.cli("history", "r", "--json").json()
+    flow({"id": "new", "set": 1}, noted("a"), noted("b", "echo changed"), noted("c"))
+    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json").json()
+    assert (plan["reused"], plan["invalidated"], project.lines()) == (["a"], ["b", "c"], ["a", "b", "c"])
+    result = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s")
+    assert result.code == 0 and "invalidated: b, c\nbecause step b was recorded at" in result.err
+    assert project.lines() == ["a", "b", "c", "b", "c"] and project.status("s").lineage.source_run_id == "r"
+    assert project.cli("history", "r", "--json").json() == history
+    assert project.cli("replay", "s", "--reevaluate").code == 0
+
+
+def test_a_successor_keeps_the_result_of_what_was_under_way_beside_a_change(project, flow):
+    def beside(script):
+        slow = noted("slow", "until [ -e b ]; do sleep 0.01; done")
+        flow(parallel("p", one=[slow], two=[noted("a"), noted("b", script)]))
+
+    beside("touch b")
+    project.cli("start", "flow.yaml", "--id", "r")
+    beside("true")
+    assert project.cli("replay", "r", "--continue", "flow.yaml").code == 0
+    assert sorted(project.lines()) == ["a", "b", "b", "slow"]
+
+
+def test_a_successor_does_not_forget_a_write_in_doubt(project, flow):
+    flow(noted("a"), hanging("b"))
+    project.killed_during("b", "start", "flow.yaml", "--id", "r")
+    project.cli("resolve", "r", "--kill")
+    project.write("go", "")
+    assert project.cli("replay", "r", "--continue", "flow.yaml").code == 4
+    flow(noted("a", "echo changed"), hanging("b"))
+    assert "may have taken effect:\n  step b" in project.cli("replay", "r", "--continue", "flow.yaml").err
+    assert project.lines() == ["a", "b"]
+    assert project.cli("replay", "r", "--continue", "flow.yaml", "--force").code == 0
+
+
+def test_an_open_run_continues_as_itself_and_a_cancelled_one_as_a_successor(project, flow):
+    flow(noted("a"), listening("ok"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    assert "workflow run: r\n" in project.cli("replay", "r", "--continue").err
+    project.cli("cancel", "r")
+    assert project.cli("replay", "r", "--continue", "--id", "s").code == 2
+    project.cli("send", "go")
+    assert (project.cli("resume", "s").code, project.lines()) == (0, ["a"])
