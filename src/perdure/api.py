@@ -26,6 +26,7 @@ from perdure.runs.forking import Fork, Origin
 from perdure.runs.host import Host
 from perdure.runs.logs import logs
 from perdure.runs.status import State, look_at
+from perdure.runs.vouching import Typed
 from perdure.store.artifacts.reader import open_artifact
 from perdure.store.artifacts.writer import Exported
 from perdure.store.database import RunDatabase, open_run
@@ -241,7 +242,7 @@ def resolve(
 ) -> None:
     if decision not in ("done", "again", "fail") or (result is not None and decision != "done"):
         raise WorkflowRequestError('a decision is "done", "again" or "fail", and only "done" takes a result')
-    given = UNSET if result is None else decisions.Typed(_exact(result, "the result"))
+    given = UNSET if result is None else Typed(_exact(result, "the result"))
     operator = decisions.Operator(decider(actor, reason), os.environ)
     decisions.resolve(Store.at(store, os.environ), run_id, step, decision, given, operator, kill=kill)
 

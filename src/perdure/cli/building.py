@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perdure.cli import executing, options
+from perdure.cli import executing, launching, options
 from perdure.cli.console import console, counted, diagnostic_line
 from perdure.errors import PerdureError, WorkflowRequestError, suggestion
 from perdure.store.disk import storage_errors
@@ -68,7 +68,7 @@ def _build(
     from perdure.evidence.manifest import encoded
     from perdure.runs import build_starts
 
-    how = executing.how_to_run(rest, jobs=jobs)
+    how = launching.how_to_run(rest, jobs=jobs)
     host, invocation = executing.hosted(how, None, False, raw=False, **rest)
     invocation = build_starts.invocation(candidate, invocation, targets, output_dir)
     if dry_run:

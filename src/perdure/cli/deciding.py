@@ -118,12 +118,13 @@ def resolve(
       perdure resolve release-1.4.0 publish --done --reason "The package is on the index"
     """
     from perdure.runs import decisions
+    from perdure.runs.vouching import Typed
 
     if done + again + fail > 1 or not (done or again or fail or kill):
         raise click.UsageError("Give one of --done, --again and --fail, or --kill alone.")
     if result is not None and not done:
         raise click.UsageError("--result goes with --done.")
-    value = UNSET if result is None else decisions.Typed(_text(result, "--result", json.loads))
+    value = UNSET if result is None else Typed(_text(result, "--result", json.loads))
     store, run_id = options.store(), options.find_run(run_id, changing=True)
     if not (done or again or fail):
         killed = decisions.kill_survivors(store, run_id, step)

@@ -3,25 +3,23 @@
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import replace
 
-from perdure.cli import options, origins
-from perdure.cli.arguments import PropFlag, take_document, take_prop_flags, valued_options
-from perdure.cli.console import console, verdict
+from perdure.cli import launching, options, origins
+from perdure.cli.arguments import take_prop_flags, valued_options
+from perdure.cli.console import console
+from perdure.cli.launching import Launch
 from perdure.definition.canonical import JsonObject
-from perdure.errors import WorkflowEnvironmentError
 from perdure.languages.options import Options
 from perdure.runs.actors import default_actor
 
 if TYPE_CHECKING:
     from perdure.cli.foreground import Foreground
-    from perdure.cli.graph_reports import Reporter
     from perdure.runs.candidate import Candidate
     from perdure.runs.lifecycle import Invocation
-    from perdure.runs.search import FolderSearch
 
 
 class TakesProps(click.Command):
@@ -59,29 +57,6 @@ graph_options = options.together(
     ),
 )
 _namespace = click.option("--namespace", metavar="PATH", help="Put a graph's artifacts in this subfolder.")
-_OF_GRAPHS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
-
-
-class _Launch(NamedTuple):
-    candidate: "Candidate"
-    props: JsonObject
-    how: Options
-    path: Path
-    workdir: Path | None
-    reporter: "Reporter | None" = None
-
-    def directory(self, given: Path | None = None) -> Path | None:
-        if self.workdir and given:
-            raise click.UsageError("Give either --dir or --workdir.")
-        if self.workdir:
-            try:
-                self.workdir.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise WorkflowEnvironmentError(f"cannot make {self.workdir}: {error.strerror}") from None
-        return self.workdir or given
-
-    def reporting(self, host: "Foreground") -> contextlib.AbstractContextManager[None]:
-        return self.reporter.watching(host) if self.reporter else contextlib.nullcontext()
 
 
 @click.command(cls=TakesProps, add_help_option=False)
@@ -111,7 +86,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     from perdure.runs import lifecycle
 
     is_file = rest["text"] is None
-    if isinstance(launch := _load(rest, None), int):
+    if isinstance(launch := launching.load(rest, None), int):
         return launch
     candidate, props, how = launch[:3]
     if dry_run and candidate.workflow.suppresses:
@@ -175,10 +150,10 @@ def run(folders: tuple[str, ...], **rest: Any) -> int:
     Example:
       perdure run 'ops.md#Deploy' --props-region eu
     """
-    return run_once(_load(rest, options.search(folders, rest["secret_detection"])), rest)
+    return run_once(launching.load(rest, options.search(folders, rest["secret_detection"])), rest)
 
 
-def run_once(launch: _Launch | int, shown: dict[str, Any]) -> int:
+def run_once(launch: Launch | int, shown: dict[str, Any]) -> int:
     from perdure.cli.foreground import is_attended
     from perdure.cli.once import Once
     from perdure.runs.transient import holding, transient_store
@@ -201,62 +176,7 @@ def run_once(launch: _Launch | int, shown: dict[str, Any]) -> int:
     return 130 if host.was_signalled else 1 if failure else 0
 
 
-def how_to_run(given: dict[str, Any], **more: Any) -> Options:
-    """Takes the timeouts out of `given`."""
-    timeout, each, fetch = (given.pop(name, None) for name in ("timeout", "timeout_exec", "timeout_fetch"))
-    return Options(timeout, each, fetch, verbose=given["verbose"], **more)
-
-
-def _load(given: dict[str, Any], search: "FolderSearch | None") -> _Launch | int:
-    """Takes what names a workflow, and how to run it, out of `given`. A number is an exit code."""
-    from perdure.cli.props import supplied
-    from perdure.runs.candidate import Candidate
-
-    reference, text, aggregate, helping = (
-        given.pop(name) for name in ("reference", "text", "props", "helping")
-    )
-    flags: list[PropFlag] = given.pop("flags")
-    if reference is None and text is None:
-        reference = take_document(flags, of_any_form=True)
-    if helping:
-        from perdure.cli.document_help import document_help
-
-        console.out(click.get_current_context().get_help())
-        if reference is not None or text is not None:
-            console.out("\n" + document_help(options.load(reference, text, search)))
-        return 0
-    if path := options.graph_path(reference, text):
-        if flags or aggregate:
-            raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
-        return load_graph(path, given, is_kept=search is None)
-    jobs = given.pop("jobs")
-    for name in _OF_GRAPHS:
-        if given.pop(name, None):
-            raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
-    candidate = Candidate.read(document := options.load(reference, text, search))
-    if jobs and not candidate.workflow.has_graphs:
-        raise click.UsageError("--jobs is for graphs.")
-    if any(each.severity == "error" for each in candidate.workflow.diagnostics):
-        console.say(verdict(candidate.workflow.diagnostics))
-        return 1
-    props = supplied(candidate.workflow, flags, aggregate, os.environ)
-    return _Launch(candidate, props, how_to_run(given, jobs=jobs), document.path, given.pop("workdir"))
-
-
-def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> _Launch | int:
-    from perdure.cli.graph_reports import Reporter
-    from perdure.runs import graph_files
-
-    jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _OF_GRAPHS)
-    how = how_to_run(given, jobs=jobs, namespace=namespace, fail_fast=fail_fast)
-    reporter = Reporter(as_json, summary, evidence, path, given.pop("workdir"))
-    loaded = graph_files.load(path, **reading)
-    if reporter.refuses(loaded.file, how) or loaded.candidate is None:
-        return 1
-    return _Launch(loaded.candidate, {}, how, path, reporter.workdir, reporter)
-
-
-def _suppressing(launch: _Launch, shown: dict[str, Any]) -> int:
+def _suppressing(launch: Launch, shown: dict[str, Any]) -> int:
     del shown["accept_drift"]
     code = run_once(launch._replace(how=replace(launch.how, dry_run=True)), shown)
     console.say("This was a dry run: writes were suppressed, and no run was kept.")

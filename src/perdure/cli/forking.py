@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from perdure.cli import executing, options, origins
+from perdure.cli import executing, launching, options, origins
 from perdure.cli.arguments import PropFlag, take_document
 
 _shared = options.together(
@@ -75,7 +75,7 @@ def _branch_off(
     if len(references) > 1:
         raise click.UsageError("Too many arguments; give a run's ID or --artifact, and at most one file.")
     reference = references[0] if references else take_document(flags)
-    how = executing.how_to_run(rest, jobs=rest.pop("jobs"))
+    how = launching.how_to_run(rest, jobs=rest.pop("jobs"))
     host, invocation = executing.hosted(how, **rest)
     with origins.opened(given, artifacts, changing=True) as (database, _, sources):
         origin = Origin(database, sources)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from perdure.cli import executing, options
+from perdure.cli import executing, launching, options
 
 
 @click.group()
@@ -50,4 +50,4 @@ def run(path: Path, **rest: Any) -> int:
     Example:
       perdure matrix run scenarios.yaml --jobs 4 --workdir out --summary
     """
-    return executing.run_once(executing.load_graph(path, rest, as_matrix=True), rest | {"raw": False})
+    return executing.run_once(launching.load_graph(path, rest, as_matrix=True), rest | {"raw": False})

@@ -17,6 +17,7 @@ from perdure.languages.schemas import Schema
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.status import OpenHold, OpenWait, status
+from perdure.runs.vouching import Typed
 from perdure.store.layout import Store
 from perdure.store.rows import Decision
 
@@ -95,7 +96,7 @@ class Prompter:
         if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
             result = {"stdout": self._line("What did it print? ")}
         elif decision == "done" and is_typed:
-            result = decisions.Typed(self._line("What did it give? [JSON] ") or "null")
+            result = Typed(self._line("What did it give? [JSON] ") or "null")
         decisions.resolve(
             self._store, self._run_id, hold.step, decision, result, self._operator(), kill=False
         )

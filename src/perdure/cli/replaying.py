@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from perdure.cli import executing, options, origins
+from perdure.cli import executing, launching, options, origins
 from perdure.cli.arguments import PropFlag
 from perdure.cli.console import console, counted, table
 from perdure.definition.canonical import JsonObject, plain
@@ -91,7 +91,7 @@ def _continue(
     from perdure.runs.forking import Origin
     from perdure.store.rows import ENDED
 
-    host, invocation = executing.hosted(executing.how_to_run(rest), **rest)
+    host, invocation = executing.hosted(launching.how_to_run(rest), **rest)
     host.yields_stdout = as_json
     with origins.opened(given, artifacts, changing=True) as (database, _, sources):
         origin, record = Origin(database, sources), database.record

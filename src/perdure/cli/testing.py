@@ -9,7 +9,7 @@ import click
 
 from perdure.cli import options
 from perdure.cli.console import console
-from perdure.cli.executing import how_to_run
+from perdure.cli.launching import how_to_run
 from perdure.errors import WorkflowRequestError
 
 _PATTERNS = "**/*.test.md", "**/*.test.yaml", "**/*.test.yml"

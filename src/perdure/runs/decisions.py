@@ -4,15 +4,14 @@ None takes the executor lock or changes the run's status, so all work on a run t
 """
 
 import contextlib
-import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import UNSET, Struct
 
 from perdure import limits
 from perdure.definition import canonical
 from perdure.definition.canonical import Json, JsonObject, plain
-from perdure.engine.policy import EXHAUSTED, WITHHELD
+from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
 from perdure.languages import schemas
@@ -21,6 +20,7 @@ from perdure.runs import surroundings
 from perdure.runs.advice import command
 from perdure.runs.status import OpenHold, RunStatus
 from perdure.runs.survivors import Survivor
+from perdure.runs.vouching import Typed, exact_result, plain_result
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, Message, about_hold, about_wait
@@ -30,33 +30,11 @@ from perdure.store.records import Event, Settings
 from perdure.store.rows import ENDED, Decider, Decision
 from perdure.store.writer import RunWriter
 
-_COMMAND_RESULT = {
-    "type": "object",
-    "additionalProperties": False,
-    "properties": {
-        "exitCode": {"type": "integer", "minimum": 0, "maximum": 255, "default": 0},
-        "stdout": {"type": "string", "default": ""},
-        "stderr": {"type": "string", "default": ""},
-    },
-}
-
 
 class Operator(Struct, frozen=True):
     by: Decider
     environment: Mapping[str, str]
     secret_detection: bool | None = None
-
-
-class Typed(Struct, frozen=True):
-    """JSON as it was given. How its numbers are read depends on the form of the workflow."""
-
-    text: str
-
-    def parsed(self, parse: Callable[[str], Json]) -> Json:
-        try:
-            return parse(self.text)
-        except ValueError as error:
-            raise WorkflowRequestError(f"the result is not usable JSON ({error})") from None
 
 
 def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: Operator) -> str:
@@ -113,13 +91,13 @@ def resolve(
                     f"step {hold.step} has failed for certain; use --fail, or: {advice}"
                 )
         elif hold.result_type is not None:
-            message = Message(operator.by, decision, _exact_result(hold, decision, result))
+            message = Message(operator.by, decision, exact_result(hold, decision, result))
         elif decision == "done":
             result = result.parsed(canonical.parse) if isinstance(result, Typed) else result
             message = Message(
                 operator.by,
                 decision,
-                _result(hold, result),
+                plain_result(hold, result),
                 tuple(each for each in hold.captured if each != "report") if result is UNSET else (),
             )
         check_storable(message.result, "the result", run, operator)
@@ -216,54 +194,6 @@ def _chosen_hold(run: RunStatus, step: str | None) -> OpenHold:
     else:
         fault = "has no step to resolve" if step is None else f"does not hold a step {step}"
     raise WorkflowRequestError(f"run {run_id} {fault}; see: {command('status', run_id)}")
-
-
-def _result(hold: OpenHold, given: Json) -> JsonObject:
-    if given is UNSET and hold.code == WITHHELD:
-        raise WorkflowRequestError(
-            f"step {hold.step} is known to be done; give its value with --result, or use --again"
-        )
-    if given is not UNSET and hold.secret:
-        raise WorkflowRequestError(f"the result of step {hold.step} is secret, and --result would store it")
-    if hold.action == "call":
-        return {"value": None if given is UNSET else given}
-    if hold.action == "eval":
-        if not isinstance(given, dict) and given is not UNSET:
-            raise WorkflowRequestError('the result of a block is its bindings, such as {"count": 3}')
-        return {"value": given or {}, "python": {}}
-    schema = schemas.Schema(_COMMAND_RESULT)
-    result: JsonObject = schema.with_defaults({} if given is UNSET else given)
-    if issues := schema.issues(result):
-        raise WorkflowRequestError(report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues))
-    return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
-
-
-def _exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject | None:
-    """For a step of a Workfile."""
-    from perdure.definition import exact
-    from perdure.languages.workfile import types
-
-    if decision == "again" and hold.code != WITHHELD:
-        raise WorkflowRequestError(
-            "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
-            " fails the run, `retry` runs the step again"
-        )
-    if decision != "done":
-        return None
-    wanted, is_command = types.from_json(hold.result_type), hold.action == "exec"
-    value = None if given is UNSET else given.parsed(exact.decode) if isinstance(given, Typed) else given
-    if is_command and isinstance(value, dict | None):
-        value = {"exit_code": 0, "stdout": "", "stderr": ""} | (value or {})
-    try:
-        value = types.conform(
-            {} if value is None and not wanted.takes_null else value, wanted, "the result", closed=False
-        )
-    except types.Misfit as misfit:
-        example = shlex.quote(exact.encode(types.sample(wanted)))
-        raise WorkflowRequestError(f"{misfit}; give one such as --result {example}") from None
-    if is_command:
-        return {"exitCode": value["exit_code"], "stdout": value["stdout"], "stderr": value["stderr"]}
-    return {"value": exact.encode(value)}
 
 
 def check_storable(value: Json, what: str, run: RunStatus, operator: Operator) -> None:
