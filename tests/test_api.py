@@ -28,6 +28,7 @@ PROMISED = {
     "resolve": "run_id decision * step result kill actor reason store",
     "recover": "run_id * step actor reason store",
     "cancel": "run_id * actor reason store",
+    "reduce": "run_id classes * actor reason store",
     "inspect": "run_id * artifact store",
     "export": "run_id output * store legacy_reader",
     "Run": "id status state waits holds failure value output details history",
@@ -43,7 +44,7 @@ workflow_installation"""
 ERRORS = """Perdure WorkflowCandidate WorkflowDefinition WorkflowRequest WorkflowRunNotFound
 WorkflowRunConflict WorkflowRunBusy WorkflowEnvironment WorkflowStepAlive WorkflowStorage
 WorkflowDatabaseFormat WorkflowDatabaseCorrupt WorkflowSchemaVersion WorkflowIncompleteVersionOne
-WorkflowRecordMalformed
+WorkflowRecordMalformed WorkflowRunNotRetained WorkflowMissingPayload
 WorkflowRunIdMismatch WorkflowRunLocationMismatch WorkflowDefinitionSourceMissing WorkflowDefinitionCorrupt
 WorkflowDivergence LegacyWorkflowSourceReaderUnavailable LegacyWorkflowSourceUnavailable
 LegacyWorkflowSourceMismatch XmdArtifact XmdArtifactPath XmdArtifactUnreadable XmdArtifactSchema

@@ -268,6 +268,23 @@ def cancel(
         ending.cancel(runs, run_id, operator)
 
 
+def reduce(
+    run_id: str,
+    classes: Iterable[str],
+    *,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> list[str]:
+    """Removes payloads from a run that has ended. Returns all the classes that it has lost by now."""
+    from perdure.evidence.classes import parse
+    from perdure.runs import reducing
+
+    wanted = parse([classes] if isinstance(classes, str) else classes)
+    operator = decisions.Operator(decider(actor, reason), os.environ)
+    return reducing.reduce(Store.at(store, os.environ), run_id, wanted, operator)
+
+
 def inspect(
     run_id: str | None = None, *, artifact: PathLike | None = None, store: PathLike | None = None
 ) -> Run:
@@ -286,7 +303,7 @@ def inspect(
         waits=tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits),
         holds=tuple(Hold(hold.step, hold.code, hold.decision) for hold in run.holds),
         failure=run.failure,
-        value=exact.decode(str(value)) if ending.get(FACTS, {}).get("exact") else value,
+        value=exact.decode(str(value)) if value and ending.get(FACTS, {}).get("exact") else value,
         output=output,
         details=json.loads(canonical.plain(run.to_json() | about)),
         history=history,

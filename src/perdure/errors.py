@@ -80,6 +80,14 @@ class WorkflowRunNotFoundError(PerdureError):
     pass
 
 
+class WorkflowRunNotRetainedError(WorkflowRunNotFoundError):
+    """The run has been evicted."""
+
+
+class WorkflowMissingPayloadError(PerdureError):
+    """A reduction has removed what the command needs."""
+
+
 class WorkflowRunConflictError(PerdureError):
     """The run ID is taken by a run with another definition or other props."""
 

@@ -124,7 +124,7 @@ def test_a_change_that_would_lead_out_is_refused(project, path):
     assert not list(project.root.rglob("outside"))
 
 
-def test_prune_deletes_only_old_runs_that_have_ended(project, monkeypatch):
+def test_prune_evicts_only_old_runs_that_have_ended(project, monkeypatch):
     project.start("recent", id="recent")
     then = time.time() - 31 * 86400
     with monkeypatch.context() as patched:
@@ -137,7 +137,7 @@ def test_prune_deletes_only_old_runs_that_have_ended(project, monkeypatch):
     def left():
         return sorted(run["record"]["runId"] for run in project.cli("list", "--json").json())
 
-    assert project.cli("prune", "--older-than", "30d", "--dry-run").out.endswith("2 runs would be deleted\n")
+    assert project.cli("prune", "--older-than", "30d", "--dry-run").out.endswith("2 runs would be evicted\n")
     assert (
         project.cli("prune", "--older-than", "30").code
         == project.cli("prune", "--older-than", "1d", "--status", "suspended").code

@@ -37,7 +37,7 @@ def test_there_is_a_sample_of_the_current_format():
 
 
 def test_every_run_is_reported_as_it_was(project, reports):
-    assert len(reports) == 13
+    assert len(reports) == 14
     for name, then in reports.items():
         assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
         assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
@@ -64,6 +64,14 @@ def test_an_isolated_retry_and_its_artifact_go_on_with_their_values_and_files(pr
     assert project.cli("fork", "--artifact", "../retried.xmd", "--id", "from-artifact").code == 2
     project.answer({"approved": True}, name)
     assert project.resume(name).status == "completed"
+
+
+def test_a_reduced_run_and_a_tombstone_still_refuse(project, reports):
+    assert project.cli("status", "reduced", "--json").json()["removed"] == ["arguments", "results", "events"]
+    assert "missing-payload" in project.cli("resume", "reduced").err
+    assert project.cli("export", "reduced", "--output", "reduced.xmd").code == 0
+    assert "run-not-retained" in project.cli("status", "evicted").err
+    assert project.cli("forget", "evicted").code == 0
 
 
 def test_a_graph_goes_on_with_its_outputs(project, reports):

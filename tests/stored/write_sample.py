@@ -87,7 +87,7 @@ def write(project):
     project.env |= SECRET
     project.write("flow.md", RUNBOOK)
     project.write("Greet.md", "Hello, <Content />.\n")
-    for name in ("waiting", "answered", "completed", "cancelled"):
+    for name in ("waiting", "answered", "completed", "cancelled", "reduced", "evicted"):
         project.cli("start", "flow.md", "--id", name)
     project.cli("start", "flow.md", "--id", "failed", "--props-stop", "fail")
     for name in ("abandoned", "held", "resolved"):
@@ -97,6 +97,11 @@ def write(project):
         ("answer", "completed", YES),
         ("resume", "completed"),
         ("cancel", "cancelled"),
+        ("answer", "reduced", YES),
+        ("resume", "reduced"),
+        ("reduce", "reduced", "--classes", "arguments,results,events"),
+        ("cancel", "evicted"),
+        ("evict", "evicted"),
         ("resume", "held"),
         ("resolve", "resolved", "--done"),
     ]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from perdure.definition.canonical import Json
 from perdure.engine.policy import EXHAUSTED, WITHHELD
 from perdure.engine.requests import StepId
+from perdure.evidence.classes import in_order
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
@@ -19,13 +20,16 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     run_id, state = run.record.run_id, run.state
     if run.failure:
         yield f"Failed: {str(run.failure).rstrip()}"
+    if removed := run.progress.removed:
+        yield f"Reduced: its {', '.join(in_order(removed))} have been removed."
+    can_retry = removed.isdisjoint(("inputs", "arguments", "results"))
     if run.rebuild and (run.failure or (artifact and state not in ("completed", "cancelled"))):
         yield "Remove the cause, and build again, which reuses what is unchanged:"
         yield "  " + run.rebuild
     if artifact:
         yield from (line for wait in run.waits for line in question(wait))
         yield from (line for hold in run.holds for line in doubt(hold))
-        if state not in ("completed", "cancelled") and not run.rebuild:
+        if state not in ("completed", "cancelled") and not run.rebuild and can_retry:
             yield "Go on from it here, as a new run, with:"
             yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
         return
@@ -76,7 +80,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
-    if run.failure and not run.rebuild:
+    if run.failure and not run.rebuild and can_retry:
         if run.needs_correction:
             yield "The workflow raised this itself. Correct its file, and go on from there:"
         else:

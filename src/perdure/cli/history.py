@@ -1,6 +1,7 @@
 """A journal, for people."""
 
 from perdure.definition.canonical import plain
+from perdure.evidence.classes import REDUCED, removed_from
 from perdure.store.records import FACTS, Event
 
 
@@ -43,7 +44,9 @@ def result(event: Event) -> str:
     elif isinstance(members.get("error"), dict):
         text = _short(f"failed: {members['error'].get('code')}")
     elif event.type == "suspension_answer":
-        text = _short(plain(value))
+        text = "answered" if "events" in removed_from(event) else _short(plain(value))
+    elif event.type == REDUCED:
+        text = f"{', '.join(members.get('classes', ()))} removed"
     elif facts and (facts.decision or facts.cause or facts.opens):
         opened = {"action": "started", "hold": "held"}.get(facts.opens or "", "waiting")
         text = facts.decision or (f"cut off by {facts.cause}" if facts.cause else opened)
@@ -51,8 +54,11 @@ def result(event: Event) -> str:
         text = f"exit {members['exitCode']}"
     else:
         text = str(members.get("kind" if event.type == "workspace_file" else "status", "ok"))
-    if facts and (withheld := [name for name in facts.payloads if name != "digest"]):
+    removed = removed_from(event)
+    if facts and (withheld := [name for name in facts.payloads if name not in ("digest", *removed)]):
         text += f" ({', '.join(withheld)} withheld)"
+    if removed:
+        text += f" ({', '.join(removed)} removed)"
     if facts and (files := [change.path[1:] for change in facts.changes if change.withheld]):
         text += f" (not retained: {_short(', '.join(files))})"
     if facts and facts.by:

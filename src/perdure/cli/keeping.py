@@ -85,23 +85,28 @@ def files(
     from perdure.store.contents import Contents
 
     with origins.opened(run_id, artifacts) as (database, _, _):
-        progress = Progress(database.events() if at is None else prefix_to(list(database.events()), at))
+        whole = Progress(database.events())
+        progress = whole if at is None else Progress(prefix_to(list(database.events()), at))
         contents = Contents(database.connection)
         tree = contents.tree(progress.last.root if at and progress.last else database.root, progress.changes)
         if directory:
+            if progress.removed_files:
+                whole.require("results")
             extract(tree, contents, directory)
-    entries, withheld = [tree[path] for path in sorted(tree) if path != "/"], sorted(progress.withheld)
+    entries = [tree[path] for path in sorted(tree) if path != "/"]
+    absent = [(path, "withheld") for path in sorted(progress.withheld)]
+    absent += [(path, "removed") for path in sorted(progress.removed_files)]
     if as_json:
         console.json(
-            plain([*msgspec.to_builtins(entries), *({"path": path, "kind": "withheld"} for path in withheld)])
+            plain([*msgspec.to_builtins(entries), *({"path": path, "kind": why} for path, why in absent)])
         )
     elif directory:
         console.out(
             f"workflow files: {directory} ({sum(entry.kind != 'directory' for entry in entries):,} written)"
         )
-        for path in withheld:
+        for path, _ in absent:
             console.say(f"warning: {path[1:]} was not retained")
-    elif entries or withheld:
+    elif entries or absent:
         suffixes = [
             {"directory": "/", "symlink": f" -> {entry.target}"}.get(entry.kind, "") for entry in entries
         ]
@@ -109,7 +114,7 @@ def files(
             (f"{entry.mode:o}", "" if entry.size is None else str(entry.size), entry.path[1:] + suffix)
             for entry, suffix in zip(entries, suffixes, strict=True)
         ]
-        table(("MODE", "BYTES", "PATH"), [*rows, *(("", "withheld", path[1:]) for path in withheld)])
+        table(("MODE", "BYTES", "PATH"), [*rows, *(("", why, path[1:]) for path, why in absent)])
     else:
         console.out("no files")
 
@@ -132,7 +137,7 @@ def files(
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 @options.as_json
 def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
-    """Delete old runs. It touches none that is executing, waiting or held.
+    """Evict old runs. It touches none that is executing, waiting or held.
 
     \b
     Example:
@@ -149,7 +154,7 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
     (healthy, faults), pruned = all_runs(store), []
     for record in (run.record for run in healthy if is_due(run)):
         try:
-            if dry_run or ending.delete(store, record.run_id, is_due):
+            if dry_run or ending.evict_if(store, record.run_id, is_due):
                 pruned.append(
                     {"runId": record.run_id, "status": record.status, "updatedAt": record.updated_at}
                 )
@@ -160,7 +165,7 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
     if as_json:
         console.json(plain(pruned))
     else:
-        verb = "would be deleted" if dry_run else "deleted"
+        verb = "would be evicted" if dry_run else "evicted"
         lines = [f"{run['runId']} ({run['status']}, {run['updatedAt']})" for run in pruned]
         console.out("\n".join([*lines, f"{len(pruned)} run{'s' * (len(pruned) != 1)} {verb}"]))
     for name, fault in faults.items():

@@ -18,6 +18,7 @@ from perdure.cli import (
     inspecting,
     keeping,
     matrix,
+    retiring,
     testing,
 )
 from perdure.cli.arguments import command_first, valued_options
@@ -41,6 +42,9 @@ _COMMANDS = [
     forking.fork,
     keeping.files,
     keeping.export,
+    retiring.reduce,
+    retiring.evict,
+    retiring.forget,
     deciding.delete,
     keeping.prune,
     executing.run,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 
 from perdure.definition.canonical import JsonObject
+from perdure.evidence.classes import removed_from
 from perdure.store.records import POSITION, Event
 from perdure.store.rows import Inherited
 
@@ -26,6 +27,8 @@ def entries(
     for event in events:
         if code := blocker(event):
             blockers.setdefault(code, event.id)
+        if removed_from(event):
+            blockers.setdefault("missing-payload", event.id)
         entry: JsonObject = {"eventId": event.id, "event": event.record, "workspaceRootId": event.root}
         if event.position:
             entry["source"] = event.description[POSITION]

@@ -12,6 +12,7 @@ from msgspec import Struct
 from perdure.definition.canonical import JsonObject, fingerprint, sha256
 from perdure.engine.requests import StepId
 from perdure.evidence import entries, step_entries
+from perdure.evidence.classes import REDUCED, in_order
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.graph_notes import GraphNotes
 from perdure.evidence.guarding import guarded
@@ -36,7 +37,8 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
     events, record = list(database.events()), database.record
     progress, notes = Progress(events), GraphNotes(events)
     root = next((event.value for event in events if event.name == "__root__"), None) or {}
-    last = next((event.facts.at for event in reversed(events) if event.facts), record.updated_at)
+    times = (event.facts.at for event in reversed(events) if event.facts and event.type != REDUCED)
+    last = next(times, record.updated_at)
     steps, toolchain, diagnostics = step_entries.steps(events, database), {}, []
     if report := notes.report:
         graph = GraphEntries(notes, report, last)
@@ -75,6 +77,9 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
             entries.diagnostic("info", "run.unfinished", f"the run is {status}, and has not ended")
         )
 
+    if progress.removed:
+        gone = ", ".join(in_order(progress.removed))
+        diagnostics.append(entries.diagnostic("info", "run.reduced", f"the run's {gone} have been removed"))
     heading = Heading(
         record.run_id,
         report.plan if report else fingerprint(record.descriptor.to_json()),

@@ -8,7 +8,8 @@ from msgspec import Struct
 from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
-from perdure.errors import Diagnostic, Position, WorkflowRecordMalformedError
+from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
+from perdure.evidence.classes import REDUCED, in_order
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.store.records import FACTS, Event, Facts, Settings
 from perdure.store.rows import Status, checked
@@ -30,6 +31,9 @@ class Progress:
         """The changes to the Workspace on top of its current root."""
         self.withheld: set[str] = set()
         """The files that were written and not retained."""
+        self.removed: frozenset[str] = frozenset()
+        """The classes of payload that reductions have removed."""
+        self.removed_files: set[str] = set()
         self.inherited_until = 0
 
         self.waits: dict[str, Event] = {}
@@ -72,6 +76,8 @@ class Progress:
             self.pinned = checked(event.value, dict[str, str | None], "the record of an accepted drift")
         elif event.type == "cancel_request":
             self.cancel_requested = True
+        elif event.type == REDUCED:
+            self.removed |= checked(event.value, _Reduced, "the record of a reduction").classes
         elif event.type == CHILD_START:
             self.children[event.name] = [event]
         elif event.type == CHILD_END and event.name in self.children:
@@ -84,14 +90,8 @@ class Progress:
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes
         for change in facts.changes:
-            if change.withheld:
-                self.withheld.add(change.path)
-            elif change.entry is None:
-                self.withheld = {
-                    each for each in self.withheld if not f"{each}/".startswith(f"{change.path}/")
-                }
-            else:
-                self.withheld.discard(change.path)
+            _track(self.withheld, change, is_one=change.withheld)
+            _track(self.removed_files, change, is_one=change.removed)
         if event.type == "forked":
             self.emitted, self.inherited_until = facts.emitted, event.sequence
             self.notes = checked(event.value, _Forked, "the record of a fork").notes
@@ -115,6 +115,13 @@ class Progress:
         elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)
 
+    def require(self, *classes: str) -> None:
+        """Refuses if a reduction has removed any of these classes of payload."""
+        if gone := in_order(self.removed.intersection(classes)):
+            raise WorkflowMissingPayloadError(
+                f"this needs the run's {', '.join(gone)}, which a reduction has removed (missing-payload)"
+            )
+
     def ending(self) -> Status | None:
         """What the root close says became of the run. A document's failure is an `ok` close too."""
         if self.close is None:
@@ -137,6 +144,10 @@ class _Forked(Struct):
     notes: int
 
 
+class _Reduced(Struct):
+    classes: frozenset[str]
+
+
 class _Error(Struct, frozen=True):
     message: str
     name: str = "Error"
@@ -149,6 +160,15 @@ class _Where(Struct, frozen=True):
 class _Failure(Struct, rename={"facts": FACTS}):
     error: _Error
     facts: _Where = _Where()
+
+
+def _track(paths: set[str], change: Change, *, is_one: bool) -> None:
+    if is_one:
+        paths.add(change.path)
+    elif change.entry or change.withheld or change.removed:
+        paths.discard(change.path)
+    else:
+        paths -= {each for each in paths if f"{each}/".startswith(f"{change.path}/")}
 
 
 def is_unsafe(intent: Event) -> bool:

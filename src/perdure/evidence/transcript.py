@@ -32,7 +32,7 @@ class Transcript:
             return
         yield from event.description.get("printed", [])
         if event.type in NOTE_STREAMS:
-            yield NOTE_STREAMS[event.type], str(event.value).encode(errors="replace")
+            yield NOTE_STREAMS[event.type], str(event.value or "").encode(errors="replace")
         elif facts.opens == "action":
             self._aside.update([facts.step_id] * facts.aside)
             self.running[facts.step_id] = dict.fromkeys(facts.shown, 0)

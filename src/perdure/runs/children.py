@@ -7,9 +7,10 @@ from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.status import ChildRun, RunStatus, status
+from perdure.store import tombstones
 from perdure.store.database import run_exists
 from perdure.store.inbox import Inbox, Message, about_child
-from perdure.store.layout import Store
+from perdure.store.layout import RunFiles, Store
 from perdure.store.rows import ENDED
 
 
@@ -24,13 +25,25 @@ class Found(Struct, frozen=True):
 def find(store: Store, run_id: str) -> Found | None:
     """None where the ID is not of that form, or a run of its own has it."""
     root_id, _, path = run_id.rpartition("/")
-    if not root_id or run_exists(store.files(run_id)) or not run_exists(store.files(root_id)):
+    if not root_id or _is_known(store.files(run_id)) or not _is_known(store.files(root_id)):
         return None
     root = status(store, root_id)
     for child in root.children:
         if child.step == path:
             return Found(root, child)
-    raise WorkflowRunNotFoundError(f"run {root_id} has no child run at {path}")
+    raise WorkflowRunNotFoundError(f"run {root_id} has no child run at {path} (run-not-found)")
+
+
+def refuse_child(store: Store, run_id: str, done: str) -> None:
+    if found := find(store, run_id):
+        raise WorkflowRequestError(
+            f"a child run is kept in its root's file, and is {done} with run {found.root.record.run_id}"
+            " (invalid-request)"
+        )
+
+
+def _is_known(files: RunFiles) -> bool:
+    return run_exists(files) or tombstones.exists(files)
 
 
 def cancel(store: Store, found: Found, operator: Operator) -> None:

@@ -1,26 +1,28 @@
-"""`cancel`, `delete` and `prune`."""
+"""`cancel`, `delete`, `evict`, `forget` and `prune`."""
 
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from perdure import limits
-from perdure.errors import WorkflowRequestError, WorkflowRunBusyError, WorkflowStepAliveError
-from perdure.runs import surroundings
+from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
+from perdure.runs import children, surroundings
 from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recovery import recover
 from perdure.runs.status import RunStatus, status
-from perdure.runs.survivors import remove_bindings_files, survivors
-from perdure.store import records
-from perdure.store.database import open_run, require_run
+from perdure.runs.survivors import refuse_if_alive, remove_bindings_files, survivors
+from perdure.store import records, tombstones
+from perdure.store.database import open_run, require_run, run_exists
+from perdure.store.disk import storage_errors
 from perdure.store.inbox import CANCEL, Inbox, Message
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock, has_executor
 from perdure.store.records import HOST, Facts, ok
-from perdure.store.rows import CANCELLED, Decider, timestamp
-from perdure.store.writer import remove_run, tidy
+from perdure.store.rows import CANCELLED, ENDED, Decider, timestamp
+from perdure.store.tombstones import Tombstone
+from perdure.store.writer import remove_leftovers, remove_run, tidy
 
 _PATIENCE_SECONDS = limits.EXPRESSION_SECONDS + 2 * limits.GRACE_SECONDS + 10
 
@@ -69,23 +71,91 @@ def prunable(run: RunStatus, before: str, statuses: Collection[str]) -> bool:
     return is_idle and run.record.status in statuses and run.record.updated_at < before
 
 
-def delete(store: Store, run_id: str, only_if: Callable[[RunStatus], bool] | None = None) -> list[str]:
-    """Returns the kinds of storage that were removed. `only_if` is asked under the executor lock."""
+def delete(store: Store, run_id: str) -> list[str]:
+    """Returns the kinds of storage that were removed."""
     files = store.files(run_id)
-    require_run(files, run_id)
+    if not run_exists(files) and tombstones.exists(files):
+        forget(store, run_id)
+        return ["tombstone"]
+    with _removable(store, run_id) as run:
+        refuse_if_alive(files, run.progress, run_id)
+        removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
+        tombstones.remove(files)  # An eviction that was cut off has left one.
+        _remove(store, run)
+    return removed
+
+
+def evict(store: Store, run_id: str) -> None:
+    """Removes a run that has ended, and leaves its tombstone."""
+
+    def has_ended(run: RunStatus) -> bool:
+        if run.record.status not in ENDED:
+            raise WorkflowRequestError(
+                f"run {run_id} is {run.record.status}, and only a run that has ended is evicted"
+                f" (invalid-request); end it with: {command('cancel', run_id)}"
+            )
+        return True
+
+    children.refuse_child(store, run_id, "evicted")
+    has_ended(status(store, run_id))
+    evict_if(store, run_id, has_ended)
+
+
+def evict_if(store: Store, run_id: str, is_due: Callable[[RunStatus], bool]) -> bool:
+    """`is_due` is asked under the executor lock."""
+    files = store.files(run_id)
+    with _removable(store, run_id) as run:
+        if not is_due(run):
+            return False
+        refuse_if_alive(files, run.progress, run_id)
+        record, settings = run.record, run.progress.settings
+        left = Tombstone(
+            run_id=run_id,
+            name=settings.name if settings else None,
+            status=record.status,
+            created_at=record.created_at,
+            updated_at=record.updated_at,
+            evicted_at=timestamp(time.time()),
+        )
+        # First, so that there is no moment at which the ID is free.
+        tombstones.write(files, left)
+        _remove(store, run)
+    return True
+
+
+def forget(store: Store, run_id: str) -> None:
+    """Removes the tombstone of an evicted run, and whatever an eviction that was cut off has left."""
+    files = store.files(run_id)
+
+    def check() -> None:
+        if run_exists(files):
+            raise WorkflowRequestError(
+                f"run {run_id} is retained, and only an evicted run is forgotten (invalid-request)"
+            )
+        if not tombstones.exists(files):
+            require_run(files, run_id)
+
+    check()
+    with executor_lock(files):
+        check()
+        with storage_errors():
+            remove_leftovers(files)
+        tombstones.remove(files)
+
+
+@contextlib.contextmanager
+def _removable(store: Store, run_id: str) -> Iterator[RunStatus]:
+    """Holds the executor lock, with the run's file closed."""
+    require_run(files := store.files(run_id), run_id)
     with executor_lock(files):
         with open_run(files, run_id) as database:
-            progress = (run := RunStatus(database, executing=False)).progress
-        if only_if and not only_if(run):
-            return []
-        if alive := survivors(files, progress):
-            raise WorkflowStepAliveError(
-                f"{alive[0]}; end it with: {command('resolve', run_id, options=('--kill',))}"
-            )
-        removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
-        remove_bindings_files(progress)
-        remove_run(files)
-        marker = store.retry_marker(run_id, run.record.created_at)
-        for path in (marker, marker.with_suffix(".made")):
-            path.unlink(missing_ok=True)
-    return removed
+            run = RunStatus(database, executing=False)
+        yield run
+
+
+def _remove(store: Store, run: RunStatus) -> None:
+    remove_bindings_files(run.progress)
+    remove_run(store.files(run.record.run_id))
+    marker = store.retry_marker(run.record.run_id, run.record.created_at)
+    for path in (marker, marker.with_suffix(".made")):
+        path.unlink(missing_ok=True)

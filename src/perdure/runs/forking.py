@@ -22,6 +22,7 @@ from perdure.errors import (
     WorkflowSchemaVersionError,
     WorkflowStepAliveError,
 )
+from perdure.evidence.classes import REDUCED, removed_from
 from perdure.evidence.progress import Progress
 from perdure.runs import creation, handover, inheritance, lifecycle, old_sources, retrying, surroundings
 from perdure.runs.candidate import Candidate, workflow_of
@@ -86,8 +87,8 @@ class Fork:
         self._is_retry, self._force, self._generated_id = is_retry, force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
         self._props = self._source.record.props | props
-        self._events = events = list(self._source.events())
-        self._progress = progress = Progress(events)
+        self._progress = progress = Progress(journal := list(self._source.events()))
+        self._events = events = [event for event in journal if event.type != REDUCED]
         if progress.settings and progress.settings.semantics > SEMANTICS:
             raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to fork it")
         refuse_to_inherit(self._source, progress.settings)
@@ -95,9 +96,12 @@ class Fork:
             name, status = self._source.record.run_id, self._source.record.status
             advice = "fork it at an event" if status in ("completed", "cancelled") else "resume it"
             raise WorkflowRequestError(f"run {name} is {status}, and only a failed run is retried; {advice}")
+        # A retry also reads the steps that it does not inherit, to tell whether it is safe.
+        progress.require("inputs", *(("arguments", "results") if is_retry else ()))
         self._plan: Inheritance = (
             inheritance.before_failure(events) if is_retry else inheritance.up_to(events, at)
         )
+        progress.require(*{name for event in self._plan.events for name in removed_from(event)})
         candidate.workflow.checked_props(self._props)
 
     def run(self) -> Status:
@@ -199,6 +203,7 @@ class Fork:
         return replace(invocation, options=options, secret_detection=guessing)
 
     def _check_reuse(self, run: OpenRun) -> None:
+        run.progress.require("inputs")
         lifecycle.check_reuse(run.record, self._candidate.definition, self._candidate.retained, self._props)
         lineage = run.database.lineage()
         if not lineage or lineage.source_run_id != self._source.record.run_id:

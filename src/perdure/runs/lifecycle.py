@@ -109,8 +109,9 @@ def begun(
             contextlib.suppress(WorkflowRunNotFoundError),
             open_run(files, run_id, writable=True) as database,
         ):
+            (run := OpenRun(database)).progress.require("inputs")
             check_reuse(database.record, candidate.definition, candidate.retained, props)
-            yield OpenRun(database), False
+            yield run, False
             return
         retrieval = candidate.retrieval
         if retrieval is None and isinstance(candidate.retained, Bundle):
@@ -281,6 +282,7 @@ def _execute(
 
 def _replay(run: OpenRun, status: Status, host: Host, at: str) -> Status:
     """Prints what the run printed, and executes nothing."""
+    run.progress.require("results", "outputs")
     run.writer.begin_execution(at)
     run.writer.stop_executions(status, run.record.stop_reason, at)
     run.writer.commit()

@@ -20,7 +20,8 @@ def full_id(store: Store, given: str, *, changing: bool) -> str:
     """`given`, or the one ID that it begins. `release-1` must never cancel `release-10`, so a command that
     changes a run takes only the beginning of an ID that was generated."""
     with storage_errors():
-        if store.files(given).database.exists() or len(given) < _SHORTEST_PREFIX:
+        files = store.files(given)
+        if files.database.exists() or files.tombstone.exists() or len(given) < _SHORTEST_PREFIX:
             return given
         matches = [each for each in map(peek_id, store.all_files()) if each and each.startswith(given)]
     if changing:

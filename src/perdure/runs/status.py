@@ -9,6 +9,7 @@ from msgspec import UNSET
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
+from perdure.evidence.classes import in_order
 from perdure.evidence.progress import Progress, would_be_held
 from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.survivors import survivors
@@ -180,6 +181,7 @@ class RunStatus:
             "stop": self.stop,
             "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
             "failure": self.failure,
+            "removed": in_order(self.progress.removed) or None,
         }
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
 

@@ -8,6 +8,7 @@ from perdure.connectors.processes import Group
 from perdure.engine.requests import StepId
 from perdure.errors import Position, WorkflowStepAliveError
 from perdure.evidence.progress import Progress
+from perdure.runs.advice import command
 from perdure.store.layout import RunFiles
 from perdure.store.spool import Spool
 
@@ -34,6 +35,13 @@ def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -
         if (group := Group.decode(Spool(files, step).process())) and group.may_be_alive():
             found.append(Survivor(step, group, intent.position))
     return found
+
+
+def refuse_if_alive(files: RunFiles, progress: Progress, run_id: str) -> None:
+    if alive := survivors(files, progress):
+        raise WorkflowStepAliveError(
+            f"{alive[0]}; end it with: {command('resolve', run_id, options=('--kill',))}"
+        )
 
 
 def bindings_file(step: StepId, key: str) -> Path:

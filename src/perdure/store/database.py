@@ -23,7 +23,7 @@ from perdure.errors import (
     WorkflowRunLocationMismatchError,
     WorkflowRunNotFoundError,
 )
-from perdure.store import inventory, records, rows, sources
+from perdure.store import inventory, records, rows, sources, tombstones
 from perdure.store.disk import storage_errors
 from perdure.store.layout import RunFiles
 from perdure.store.records import Event
@@ -68,6 +68,7 @@ def run_exists(files: RunFiles) -> bool:
 
 def require_run(files: RunFiles, run_id: str | None) -> None:
     if not run_exists(files):
+        tombstones.refuse_if_evicted(files)
         raise _not_found(run_id)
 
 
@@ -219,4 +220,4 @@ def _not_found(run_id: str | None) -> WorkflowRunNotFoundError:
     advice = (
         "an artifact is given with --artifact" if is_file else "`perdure list` shows the runs in this store"
     )
-    return WorkflowRunNotFoundError(f"there is no run {run_id!r}; {advice}")
+    return WorkflowRunNotFoundError(f"there is no run {run_id!r}; {advice} (run-not-found)")

@@ -22,6 +22,7 @@ class RunFiles:
         self.database = root / f"{stem}.sqlite"
         self.staging = root / f"{stem}.staging"
         self.lock = root / f"{stem}.lock"
+        self.tombstone = root / f"{stem}.evicted"
         self.sessions = root / f"{stem}.sessions"
         self.beside = root / f"{stem}.d"
         self.inbox = self.beside / "inbox"

@@ -61,6 +61,8 @@ class Change(Struct, frozen=True, omit_defaults=True):
     entry: Entry | None = None
     withheld: bool = False
     """There is such a file, but it was not retained."""
+    removed: bool = False
+    """There was such a file, and a reduction has removed its content."""
 
     def __post_init__(self) -> None:
         entry = self.entry

@@ -11,7 +11,7 @@ from pathlib import Path
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json, JsonObject, canonical, fingerprint
 from perdure.definition.descriptor import Definition
-from perdure.store import disk, inventory, sources
+from perdure.store import disk, inventory, sources, tombstones
 from perdure.store.batch import Batch
 from perdure.store.database import RunDatabase
 from perdure.store.layout import RunFiles
@@ -75,7 +75,7 @@ class RunWriter:
         )
 
     def add_answer(self, request: Event, answer: Json, at: str) -> None:
-        asked = fingerprint({key: request.description[key] for key in ("request", "responseSchema")})
+        asked = question_fingerprint(request)
         statement = "INSERT INTO workflow_suspension_answers VALUES (?, ?, ?, ?, 'pending', ?, NULL)"
         self.batch.add(statement, request.name, request.id, asked, canonical(answer), at)
 
@@ -94,6 +94,10 @@ class RunWriter:
             self.batch.connection.executescript("PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
+def question_fingerprint(request: Event) -> str:
+    return fingerprint({key: request.description[key] for key in ("request", "responseSchema")})
+
+
 @contextlib.contextmanager
 def creating(
     files: RunFiles, run_id: str, definition: Definition, source: Bundle | str, props: JsonObject, at: str
@@ -103,6 +107,7 @@ def creating(
     `source` is the bundle, or the base of a version-1 run. The caller holds the executor lock, and has seen
     that there is no such run.
     """
+    tombstones.refuse_if_evicted(files)
     try:
         with disk.storage_errors():
             files.staging.unlink(missing_ok=True)
@@ -136,6 +141,7 @@ def creating(
 
 def remove_run(files: RunFiles) -> None:
     with disk.storage_errors():
+        files.staging.unlink(missing_ok=True)
         files.database.unlink()
         disk.sync(files.database.parent)
         remove_leftovers(files)
@@ -149,6 +155,15 @@ def tidy(files: RunFiles) -> None:
     for folder in (files.inbox, files.steps, files.beside):
         with contextlib.suppress(OSError):
             folder.rmdir()
+
+
+def remove_output(files: RunFiles) -> None:
+    """Removes all that may hold a result beside a run that has ended: its spool, inbox and scratch."""
+    with disk.storage_errors():
+        for folder in (files.beside, files.scratch):
+            if folder.exists():
+                _remove_tree(folder)
+        disk.sync(files.database.parent)
 
 
 def remove_leftovers(files: RunFiles) -> None:

@@ -1,0 +1,65 @@
+"""`reduce`, `evict` and `forget`."""
+
+import click
+
+from perdure.cli import options
+from perdure.cli.console import console
+from perdure.cli.deciding import operator
+
+
+@click.command()
+@options.run_id
+@click.option(
+    "--classes",
+    metavar="CLASS,…",
+    multiple=True,
+    required=True,
+    help="Of inputs, arguments, results, events and outputs, or all. Repeatable.",
+)
+@options.actor
+@options.reason
+def reduce(run_id: str, classes: tuple[str, ...], actor: str | None, reason: str | None) -> None:
+    """Remove payloads from a run that has ended, for good. Its facts stay.
+
+    \b
+    Example:
+      perdure reduce refund-7 --classes inputs,results --reason "Erasure request"
+    """
+    from perdure.evidence.classes import parse
+    from perdure.runs import reducing
+
+    wanted, run_id = parse(classes), options.find_run(run_id, changing=True)
+    gone = reducing.reduce(options.store(), run_id, wanted, operator(actor, reason, None))
+    console.out(f"workflow reduce: {run_id} ({', '.join(gone)} removed)")
+
+
+@click.command()
+@options.run_id
+def evict(run_id: str) -> None:
+    """Remove a run that has ended, and keep its ID from being used again.
+
+    \b
+    Example:
+      perdure evict release-1.4.0
+    """
+    from perdure.runs import ending
+
+    run_id = options.find_run(run_id, changing=True)
+    ending.evict(options.store(), run_id)
+    console.out(f"workflow evict: {run_id} (evicted)")
+
+
+@click.command()
+@options.run_id
+def forget(run_id: str) -> None:
+    """Remove the tombstone of an evicted run, which frees its ID.
+
+    \b
+    Example:
+      perdure forget release-1.4.0
+    """
+    from perdure.runs import ending
+
+    run_id = options.find_run(run_id, changing=True)
+    ending.forget(options.store(), run_id)
+    console.out(f"workflow forget: {run_id} (forgotten)")

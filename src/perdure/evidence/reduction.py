@@ -1,0 +1,186 @@
+"""A record without its payloads of some classes.
+
+What stays is named here and all else goes, so a new member of a request or a result is payload by default.
+"""
+
+import json
+from collections.abc import Callable, Collection
+
+from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.evidence.classes import in_order
+from perdure.languages import CHILD_START
+from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
+from perdure.store import records
+from perdure.store.records import FACTS, POSITION, Event
+
+REMOVED = "[removed]"
+"""Stands where a reader expects some text."""
+
+NO_DIGEST = "0" * 64
+"""Stands where a reader expects a digest."""
+
+_NOT_ASKED = {"type", "name", "action", "call", "connection", "terms", "suspensionId", "printed"}
+_NOT_ASKED |= {FACTS, POSITION}
+_NOTES_OF_FACTS = "import_component", "loop", "loop_iteration", "error"
+_NOTES_OF_OTHER_CLASSES = "elicit", "outputs"
+
+
+def reduced(event: Event, classes: Collection[str], *, has_props: bool) -> Event:
+    """The event itself where it has no such payload. The record of the settings stands for the props."""
+    if not (event.facts or (event.is_root_close and event.value)):
+        return event
+    record, text = json.loads(event.text), plain(event.record)
+    facts = record["description"][FACTS] if event.facts else record["result"]["value"][FACTS]
+    for name in in_order(classes):
+        (_OF_A_YIELD if event.facts else _OF_THE_CLOSE).get(name, _nothing)(event, record)
+        if plain(record) != text or (name == "inputs" and has_props and event.type == "run_settings"):
+            facts.setdefault("payloads", {}).setdefault(name, "removed")
+            text = plain(record)
+    return (
+        event if record == event.record else records.decode(event.sequence, event.id, text + "\n", event.root)
+    )
+
+
+def _nothing(event: Event, record: JsonObject) -> None:
+    pass
+
+
+def _inputs(event: Event, record: JsonObject) -> None:
+    if event.type == "run_settings" and (
+        trigger := record["result"]["value"].get("options", {}).get("trigger")
+    ):
+        trigger[1] = "null"
+
+
+def _arguments(event: Event, record: JsonObject) -> None:
+    told, kind = record["description"], _kind(event)
+    if kind in ("action", "hold"):
+        _drop_request(told)
+        # Such a name goes on with the beginning of a command, or with a path.
+        what, colon, rest = event.name.partition(":")
+        if colon and rest not in (told[FACTS]["step"], told.get("call")):
+            told["name"] = f"{what}:{REMOVED}"
+        if event.type == "lookup" and isinstance(found := record["result"].get("value"), dict):
+            record["result"]["value"] = _without(found, "configuration", "key")
+    elif kind == "wait" and event.type != CHILD_START and "request" in told:
+        request = _only(told["request"], "kind")
+        _drop_request(told)
+        told |= {"request": request, "responseSchema": {}}
+    elif event.type == GRAPH_NOTE:
+        told["report"]["plan"] = NO_DIGEST
+    elif event.type == NODES_NOTE:
+        for report in told["reports"]:
+            report["configuration"] = NO_DIGEST
+
+
+def _results(event: Event, record: JsonObject) -> None:
+    told, result = record["description"], record["result"]
+    told.pop("printed", None)
+    if changes := told[FACTS].get("changes"):
+        told[FACTS]["changes"] = list(map(_without_content, changes))
+    if told.get("action") == "recover":  # Its question quotes the failure.
+        _drop_request(told)
+    if "error" in result:
+        result["error"]["message"] = REMOVED
+    if _kind(event) in ("action", "hold"):
+        _set_value(result, _outcome(event.type, result.get("value")))
+    elif event.type == GRAPH_NOTE:
+        _drop_messages(told["report"])
+    elif event.type == NODES_NOTE:
+        _drop_messages(told["reports"])
+        result["value"] = list(map(_node_outcome, result["value"]))
+    elif event.type == "retry":
+        result["value"]["error"] = REMOVED
+    elif event.type == "test":
+        result["value"]["failure"] = result["value"]["failure"] and REMOVED
+    elif told[FACTS].get("note") and event.type not in (*_NOTES_OF_FACTS, *_NOTES_OF_OTHER_CLASSES):
+        result.pop("value", None)
+
+
+def _events(event: Event, record: JsonObject) -> None:
+    if event.type in ("suspension_answer", "elicit"):
+        record["result"].pop("value", None)
+
+
+def _outputs(event: Event, record: JsonObject) -> None:
+    if event.type == "outputs":
+        record["result"].pop("value", None)
+
+
+def _closing_results(event: Event, record: JsonObject) -> None:
+    value = record["result"]["value"]
+    if value.get("printed"):
+        value["printed"] = []
+    if "error" in value:
+        value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
+    if (stop := value[FACTS].get("stop")) and stop["reason"]:
+        stop["reason"] = REMOVED
+
+
+def _closing_outputs(event: Event, record: JsonObject) -> None:
+    value = record["result"]["value"]
+    if value.get("value", "") != "" or value.get("output"):
+        record["result"]["value"] = _without(value, "value", "output")
+
+
+_Removal = Callable[[Event, JsonObject], None]
+_OF_A_YIELD: dict[str, _Removal] = {
+    "inputs": _inputs,
+    "arguments": _arguments,
+    "results": _results,
+    "events": _events,
+    "outputs": _outputs,
+}
+_OF_THE_CLOSE: dict[str, _Removal] = {"results": _closing_results, "outputs": _closing_outputs}
+
+
+def _kind(event: Event) -> str | None:
+    return (event.facts.opens or event.facts.closes) if event.facts else None
+
+
+def _drop_request(told: JsonObject) -> None:
+    for name in told.keys() - _NOT_ASKED:
+        del told[name]
+
+
+def _outcome(kind: str, value: Json) -> JsonObject:
+    """The members of a result that say only how its step ended."""
+    if not isinstance(value, dict):
+        return {}
+    kept = _only(value, "exitCode", *{"workspace_file": ["kind"], "fetch": ["status"]}.get(kind, ()))
+    return kept | ({"error": _only(value["error"], "code", "took_effect")} if "error" in value else {})
+
+
+def _node_outcome(payload: JsonObject) -> JsonObject:
+    told = [_only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())]
+    return {"diagnostics": told} if told else {}
+
+
+def _without_content(change: JsonObject) -> JsonObject:
+    has_content = change.get("entry", {}).get("kind") in ("file", "symlink")
+    return {"path": change["path"], "removed": True} if has_content else change
+
+
+def _drop_messages(report: Json) -> None:
+    if isinstance(report, dict):
+        if isinstance(report.get("message"), str):
+            report["message"] = REMOVED
+        if isinstance(report.get("warnings"), list):
+            report["warnings"] = [REMOVED for _ in report["warnings"]]
+    for part in report.values() if isinstance(report, dict) else report if isinstance(report, list) else ():
+        _drop_messages(part)
+
+
+def _set_value(result: JsonObject, value: JsonObject) -> None:
+    if value:
+        result["value"] = value
+    elif result.get("value") != value:
+        result.pop("value", None)
+
+
+def _only(value: Json, *names: str) -> JsonObject:
+    return {name: each for name, each in value.items() if name in names} if isinstance(value, dict) else {}
+
+
+def _without(value: JsonObject, *names: str) -> JsonObject:
+    return {name: each for name, each in value.items() if name not in names}
