@@ -170,3 +170,18 @@ def test_an_open_run_continues_as_itself_and_a_cancelled_one_as_a_successor(proj
     assert project.cli("replay", "r", "--continue", "--id", "s").code == 2
     project.cli("send", "go")
     assert (project.cli("resume", "s").code, project.lines()) == (0, ["a"])
+
+
+def test_each_operation_needs_only_its_own_payloads(recovered):
+    facts = recovered.cli("replay", "r", "--reconstruct", "--json").json()["facts"]
+    attempts = recovered.cli("status", "r", "--step", "b", "--json").json()["attempts"]
+    assert recovered.cli("reduce", "r", "--classes", "arguments").code == 0
+    told = recovered.cli("replay", "r", "--reconstruct", "--json").json()
+    assert (told["facts"], told["payloads"]["arguments:a@0#1"]) == (facts, {"state": "removed"})
+    for operation in ("--reevaluate", "--continue"):
+        assert "missing-payload" in recovered.cli("replay", "r", operation).err
+    assert recovered.cli("reduce", "r", "--classes", "all").code == 0
+    assert "missing-payload" in recovered.cli("replay", "r", "--reconstruct").err
+    step, gone = recovered.cli("status", "r", "--step", "b", "--json").json(), {"state": "removed"}
+    assert step["binding"] == gone
+    assert step["attempts"] == [each | {"arguments": gone, "result": gone} for each in attempts]

@@ -19,6 +19,7 @@ from perdure.cli import (
     keeping,
     matrix,
     replaying,
+    retiring,
     testing,
 )
 from perdure.cli.arguments import command_first, valued_options
@@ -43,6 +44,9 @@ _COMMANDS = [
     replaying.replay,
     keeping.files,
     keeping.export,
+    retiring.reduce,
+    retiring.evict,
+    retiring.forget,
     deciding.delete,
     keeping.prune,
     executing.run,

@@ -177,6 +177,6 @@ def _slot(text: str | None, facts: Facts, kind: str, member: str) -> Slot:
     """`member` is the name under which the record says that some of it is withheld."""
     if facts.payloads.get(member) == "withheld":
         return Slot("withheld")
-    if facts.payloads.get(kind) == "removed":
+    if facts.payloads.get(kind) == "removed" or (text is None and "removed" in facts.payloads.values()):
         return Slot("removed")
     return Slot("not-recorded") if text is None else Slot("present", text)

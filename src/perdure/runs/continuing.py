@@ -39,7 +39,8 @@ def successor(
 ) -> Succession:
     """Nothing is stored until its fork is run."""
     events, given = list(origin.database.events()), (store, origin, candidate, props, invocation, run_id)
-    is_retry, reason = Progress(events).ending() == "failed", None
+    (progress := Progress(events)).require("inputs", "arguments", "results", "events")
+    is_retry, reason = progress.ending() == "failed", None
     cancel = next((each for each in events if each.type == "cancel_request"), None)
     plan = inheritance.before(events, cancel) if cancel else None
     try:

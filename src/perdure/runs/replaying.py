@@ -9,6 +9,7 @@ from perdure.engine import withheld
 from perdure.engine.requests import Action, Step, StepError, StepId, Wait
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowRequestError
+from perdure.evidence.classes import CLASSES
 from perdure.evidence.progress import Progress
 from perdure.evidence.run_record import RunRecord, Slot
 from perdure.languages.workfile import STEP_NOTE
@@ -26,6 +27,7 @@ from perdure.store.records import FACTS, Event, Settings
 def reconstruct(database: RunDatabase, run: RunStatus) -> JsonObject:
     """It reads no source, and evaluates nothing."""
     _settings(run.progress)
+    run.progress.require(*(name for name in CLASSES if name != "arguments"))
     record, ending = RunRecord(database.events()), run.progress.closing_value()
     steps = [each for each in record.steps.values() if "$" not in each.path]
     attempts = [each for step in record.steps.values() for each in step.attempts]
@@ -57,6 +59,7 @@ def reconstruct(database: RunDatabase, run: RunStatus) -> JsonObject:
 def reevaluate(database: RunDatabase, progress: Progress, environment: Mapping[str, str]) -> JsonObject:
     """Runs the run's own source on its recorded results, and compares every request, binding and ending."""
     settings, events = _settings(progress), list(database.events())
+    progress.require(*CLASSES)
     if database.bundle is None:
         raise WorkflowRequestError("this run does not retain its source; fork it to get one that does")
     needed = (
