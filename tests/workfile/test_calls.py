@@ -130,3 +130,11 @@ def test_a_graph_runs_beside_a_branch_that_waits(project, flow):
     project.write("graph.yaml", graph(shell("a", "echo a >> ledger")))
     flow(parallel("p", one=[listening("ok")], two=[{"id": "g", "call": "graph.yaml"}]))
     assert (project.cli("start", "flow.yaml").code, project.lines()) == (2, ["a"])
+
+
+def test_a_fork_just_after_a_call_can_be_read(project, flow):
+    flow(noted("inner"), name="child.yaml")
+    flow({"id": "child", "call": "child.yaml"}, noted("last"))
+    project.start(file="flow.yaml")
+    assert project.cli("fork", "r", "--at", "child", "--id", "f", "flow.yaml").code == 0
+    assert [(each.step, each.status) for each in project.status("f").children] == [("child", "completed")]

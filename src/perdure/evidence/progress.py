@@ -75,7 +75,8 @@ class Progress:
         elif event.type == CHILD_START:
             self.children[event.name] = [event]
         elif event.type == CHILD_END and event.name in self.children:
-            self.children[event.name].append(event)
+            # A fork that inherits it as one of its last records notes it again.
+            self.children[event.name][1:] = [event]
         if event.facts:
             self._add_facts(event, event.facts)
 
