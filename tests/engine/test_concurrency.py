@@ -4,8 +4,10 @@ import pytest
 
 from perdure.engine.branches import gather, within
 from perdure.engine.policy import perform
-from perdure.engine.requests import Cancelled, Emit, StepError, StepId, Timer, Wait
+from perdure.engine.requests import Cancelled, Emit, Pause, StepError, StepId, Timer, Wait
 from perdure.errors import WorkflowDivergenceError
+from perdure.store.inbox import CANCEL, Inbox, Message
+from support.project import BY
 from support.scripted import Crash, ScriptedDriver, action, execute
 
 
@@ -121,3 +123,26 @@ def test_a_program_that_asks_for_something_else_is_stopped(project, changed):
     with pytest.raises(WorkflowDivergenceError, match="step a was recorded"):
         execute(project, changed, ScriptedDriver())
     assert project.stored() == before
+
+
+def test_a_cancel_in_the_middle_of_pure_work_is_replayed_at_that_point(project):
+    class Cancelling(ScriptedDriver):
+        def poll(self, until):
+            if self.time == 0:
+                Inbox(project.store.files("r")).post(CANCEL, Message(BY))
+            return super().poll(until)
+
+    def program():
+        try:
+            yield from said("a", 1)
+            yield Pause()
+            yield from said("never", 1)
+        except Cancelled:
+            yield from said("tidy", 5, "safe")
+            raise
+
+    with pytest.raises(Crash):
+        execute(project, program, Cancelling(crash_at=2))
+    driver = ScriptedDriver(now=2)
+    assert execute(project, program, driver).status == "cancelled"
+    assert driver.started == [("tidy", 2)]

@@ -224,11 +224,11 @@ class Executor:
         soon = self._driver.now() + limits.SLEEP_SECONDS
         return bool(steps.busy and (patience or steps.up or min(steps.timers.values()) <= soon))
 
-    def _take_cancel(self) -> bool:
+    def _take_cancel(self, pause: int | None = None) -> bool:
         if self._cancelling or not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):
             return False
         self._cancelling = True
-        self._recorder.host_record("cancel_request", by=message.by)
+        self._recorder.host_record("cancel_request", {"pause": pause} if pause else None, message.by)
         self._after_commit.append(lambda: self._inbox.remove(CANCEL))
         return True
 
@@ -237,7 +237,7 @@ class Executor:
         if self._host.interrupted():
             raise _Stop("interrupted", INTERRUPTED)
         if self._steps is not None and self._driver.now() - self._looked >= _QUIET_SECONDS:
-            if self._take_cancel():
+            if self._take_cancel(self._steps.pauses):
                 self._steps.engine.cancel()
             self._commit()
 

@@ -83,6 +83,8 @@ class Playback:
         self.cuts: list[Key] = []
         self.last_step: StepId | None = None
         self.went_live = False
+        self.pauses = 0
+        """How many the latest `advance` has come to."""
         self.unverified: list[tuple[Event, Action]] = []
         """xmd's records of writes and eval blocks, which do not say what was written or computed."""
         self._name = name
@@ -96,8 +98,7 @@ class Playback:
         for event in events:
             facts = event.facts
             if event.type == "cancel_request":
-                self.advance()
-                self.engine.cancel()
+                self._replay_cancel(event.value["pause"] if event.value else None)
             elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
                 self.advance()
                 key = kind, facts.step_id
@@ -109,6 +110,12 @@ class Playback:
                     self.complete(key, payloads.recorded_outcome(event, facts, secrets))
             elif not facts and event.type in foreign.EFFECTS and self._name == "root":
                 self._replay_foreign(event)
+
+    def _replay_cancel(self, pause: int | None) -> None:
+        """One that was taken in the middle of pure work must come at the same pause in it."""
+        self.advance(cancel_at=pause)
+        if pause is None or self.pauses < pause:
+            self.engine.cancel()
 
     def _replay_foreign(self, event: Event) -> None:
         while True:
@@ -138,7 +145,8 @@ class Playback:
         self.opened.pop(key, None)
         self.engine.complete(key, self.values.filled(self.engine.pending[key].request, outcome))
 
-    def advance(self, *, noting: bool = True) -> None:
+    def advance(self, *, noting: bool = True, cancel_at: int | None = None) -> None:
+        self.pauses = 0
         for event in self.engine.advance():
             if isinstance(event, Started):
                 self.fresh[key_of(event.request)] = event
@@ -154,7 +162,10 @@ class Playback:
             elif isinstance(event, Tally):
                 self._recorder.tally(event)
             else:
+                self.pauses += 1
                 self._pause()
+                if self.pauses == cancel_at:
+                    self.engine.cancel()
 
     def _owns(self, coroutine: str) -> bool:
         return coroutine == self._name or coroutine.startswith(self._name + ".")

@@ -177,6 +177,10 @@ class Steps:
         return bool(self.arrivals)
 
     @property
+    def pauses(self) -> int:
+        return self._playback.pauses
+
+    @property
     def asks_a_person(self) -> bool:
         asked = (self._pending[key].request for key in self.questions)
         return any(not isinstance(each, Wait) or each.request.get("kind") != "event" for each in asked)
