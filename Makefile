@@ -1,7 +1,8 @@
 PYTHON ?= python3
+SCHEDULES ?= 100000
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench simulate
 
 demo: .venv/.product
 	PATH="$(BIN):$$PATH" bash examples/demo.sh
@@ -17,6 +18,9 @@ lint: .venv/.tools
 
 bench: .venv/.tools
 	"$(BIN)/python" bench/run.py
+
+simulate: .venv/.tools
+	cd tests && "$(BIN)/python" -m simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
 
 .venv/.product: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv

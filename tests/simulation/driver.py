@@ -1,0 +1,109 @@
+"""One execution's driver: its commands take simulated time, and end as chance has it."""
+
+from dataclasses import dataclass
+
+from perdure.engine.requests import Action, Done, Failed, Unknown
+from simulation.invariants import FINISH, Recorded, require
+from simulation.ledger import Dispatch
+
+_MOST_POLLS = 5000
+_NOTHING = {"stdout": "", "stderr": ""}
+
+
+@dataclass
+class _Flight:
+    action: Action
+    dispatch: Dispatch
+    due: float
+    fate: str
+    """"success", "failure", "unstarted", "killed", or the cause of an unknown outcome."""
+    is_cut: bool = False
+
+
+class SimulatedDriver:
+    def __init__(self, world, database):
+        self.recorded = Recorded(database.events())
+        self._world, self._ledger, self._chance = world, world.ledger, world.chance
+        self._record = database.record
+        self._flights = {}
+        self._polls = 0
+
+    def now(self):
+        return self._world.now
+
+    def check(self, action):
+        pass
+
+    def start(self, action, idempotency_key):
+        self._world.log(f"dispatch {action.step} {action.name}")
+        self.recorded.check(action.step)
+        if action.type == "clock":
+            return Done({"now": int(self.now() * 1000), "seed": self._chance.getrandbits(32)})
+        if action.type == "run":
+            return Done(
+                {"value": f'{{"id":"{self._record.run_id}","started_at":"{self._record.created_at}"}}'}
+            )
+        kind, command, *flags = action.arguments["command"][-1].split()
+        dispatch = Dispatch(action.step, idempotency_key, command, kind, "repeatable" in flags)
+        self._ledger.enter(dispatch)
+        self._world.reached["dispatch"] += 1
+        seconds, fate = self._chance.choice([0, 1, 1, 2, 3, 5, 8]), "success"
+        if self._world.strikes("step", 0.2):
+            fates = ["failure"] * 4 + ["unstarted", "killed", "slow", "slow"] + ["lost"] * bool(action.terms)
+            fate = self._chance.choice(fates)
+        if fate == "slow":
+            seconds, fate = 40, "success"
+        if action.timeout and seconds > action.timeout:
+            seconds, fate = action.timeout, "timeout"
+        # Whether it has happened, should it be cut off.
+        dispatch.took_effect = fate not in ("failure", "unstarted") and self._world.maybe(0.5)
+        self._flights[action.step] = _Flight(action, dispatch, self.now() + seconds, fate)
+        return None
+
+    def cut(self, action, cause):
+        if not (flight := self._flights[action.step]).is_cut:
+            flight.is_cut, flight.due = True, min(flight.due, self.now() + self._chance.choice([0, 1, 2]))
+            flight.fate = cause if self._world.maybe(0.6) else flight.fate
+
+    def poll(self, until):
+        world, self._polls = self._world, self._polls + 1
+        times = [each.due for each in self._flights.values()] + [until] * (until is not None)
+        require(times and self._polls < _MOST_POLLS, FINISH, "the executor waits for nothing")
+        if self._flights and world.strikes("crash", 0.02):
+            world.crash("under a step")
+        world.maybe_signal()
+        world.meanwhile()
+        if world.maybe(0.1):
+            return []
+        # A runner that is slow to look finds several things due at once.
+        world.now = max(world.now, min(times)) + self._chance.choice([0, 0, 0, 0, 3])
+        ended = [each for each in self._flights.values() if each.due <= world.now]
+        self._chance.shuffle(ended)
+        return [(each.action, self._land(each)) for each in ended]
+
+    def recover(self, action, idempotency_key):
+        self._ledger.forgotten(action.step)
+        return Unknown("crash", _NOTHING)
+
+    def forget(self, action, outcome):
+        pass
+
+    def close(self):
+        pass
+
+    def _land(self, flight):
+        step, dispatch, fate = flight.action.step, flight.dispatch, flight.fate
+        if next(iter(self._flights)) != step:
+            self._world.reached["completion out of order"] += 1
+        del self._flights[step]
+        is_known = fate in ("success", "failure", "unstarted")
+        self._world.reach(f"{'known' if is_known else 'unknown'} outcome: {fate}", step)
+        if fate == "success":
+            dispatch.took_effect, dispatch.standing = True, "done"
+            return Done(_NOTHING | {"exitCode": 0, "stdout": self._world.output_of(step.path)})
+        if is_known:
+            dispatch.standing = "free"
+            return Done(_NOTHING | {"exitCode": 1}) if fate == "failure" else Failed("shell.spawn", "No bash")
+        if fate == "killed":
+            return Done(_NOTHING | {"exitCode": 137, "signal": "SIGKILL"})
+        return Unknown(fate, _NOTHING)

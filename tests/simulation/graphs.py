@@ -1,0 +1,32 @@
+"""Random graphs and matrices."""
+
+
+def graph(author, depth, repeatable):
+    nodes = []
+    for _ in range(author.chance.randint(1, 3 if depth else 6)):
+        nodes.append(_node(author, [node["id"] for node in nodes], repeatable))
+    return {"workflow": {"id": author.name("g")}, "nodes": nodes}
+
+
+def matrix(author, depth, repeatable):
+    template = author.workflow("graph", depth + 1, repeatable)
+    cases = [{"id": author.name("k"), "variables": {"n": n}} for n in range(author.chance.randint(2, 3))]
+    return {"matrix": {"id": author.name("m"), "workflow_template": template}, "cases": cases}
+
+
+def _node(author, earlier, repeatable):
+    is_safe = author.maybe(0.3)
+    node = {
+        "id": author.name("n"),
+        "provider": "shell.run",
+        "parameters": {"script": author.script("safe" if is_safe else "write", repeatable)},
+        "needs": [each for each in earlier if author.maybe(0.3)],
+        "idempotent": is_safe,
+    }
+    if earlier and author.maybe(0.3):
+        node["inputs"] = {"text": f"{author.chance.choice(earlier)}.stdout"}
+    if author.maybe(0.4):
+        node["retry"] = {"attempts": 3, "delay": author.chance.choice(["0s", "2s", "5m"])}
+    if author.maybe(0.3):
+        node["timeout"] = "10s"
+    return node

@@ -1,0 +1,50 @@
+"""What must hold in every schedule."""
+
+RECORDED = "a recorded step is never dispatched again"
+UNSAFE = "no unsafe write is repeated without a decision"
+REPLAY = "replay reproduces the state"
+FINISH = "each run can finish"
+
+
+class Violation(BaseException):
+    """It passes every handler in the product."""
+
+    def __init__(self, invariant, detail):
+        super().__init__(f"{invariant}: {detail}")
+        self.invariant = invariant
+
+
+def require(holds, invariant, detail):
+    if not holds:
+        raise Violation(invariant, detail)
+
+
+class Recorded:
+    """The actions whose outcomes one run's journal has committed."""
+
+    def __init__(self, events):
+        self._closed, self._succeeded = set(), set()
+        for event in events:
+            self.add(event)
+
+    def add(self, event):
+        if (facts := event.facts) and facts.closes == "action":
+            self._closed.add(facts.step_id)
+            if event.status == "ok" and not facts.cause and not event.value.get("exitCode"):
+                self._succeeded.add((facts.step, facts.generation))
+
+    def check(self, step):
+        require(step not in self._closed, RECORDED, f"{step} has an outcome")
+        require((step.path, step.generation) not in self._succeeded, RECORDED, f"{step.path} has succeeded")
+
+
+def check_repeat(earlier, later):
+    """Both are the ledger's dispatches of one piece of work. The journal has no say in this."""
+    is_same_try = (earlier.step.path, earlier.step.generation) == (later.step.path, later.step.generation)
+    told = f"{later.step} follows {earlier.step}, which is {earlier.standing}"
+    if later.kind != "write":
+        require(earlier.key == later.key or not is_same_try, UNSAFE, f"{told} and had another key")
+    elif earlier.standing == "done":
+        require(later.repeatable and not is_same_try, UNSAFE, told)
+    else:
+        require(earlier.standing == "free", UNSAFE, told)

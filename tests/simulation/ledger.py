@@ -1,0 +1,58 @@
+"""The world's own account of what it was asked to do, and of what came of it."""
+
+import re
+from dataclasses import dataclass
+
+from perdure.engine.requests import StepId
+from simulation.invariants import check_repeat
+
+
+@dataclass
+class Dispatch:
+    step: StepId
+    key: str
+    command: str
+    kind: str
+    repeatable: bool
+    took_effect: bool = False
+    standing: str = "in doubt"
+    """What the runner can know: that, "done", or "free" once it has failed or a decision has cleared it."""
+    is_decided: bool = False
+
+
+class Ledger:
+    def __init__(self):
+        self._latest = {}
+        self._by_path = {}
+
+    def enter(self, dispatch):
+        # A runbook's ordinals shift, so work is known by its command, loop passes and matrix case.
+        work = dispatch.command, *re.findall(r"\[\d+]|^k\d+", dispatch.step.path)
+        if earlier := self._latest.get(work):
+            check_repeat(earlier, dispatch)
+        self._latest[work] = self._by_path[dispatch.step.path] = dispatch
+
+    def at(self, path):
+        """None if the runner died between the step's intent and its start."""
+        return self._by_path.get(path)
+
+    def took_effect(self, path):
+        return bool((found := self.at(path)) and found.took_effect)
+
+    def forgotten(self, step):
+        """The runner has lost whatever it was told of the step."""
+        if (found := self.at(step.path)) and found.step == step and not found.is_decided:
+            found.standing = "in doubt"
+
+    def decide(self, path, *, is_done):
+        if found := self.at(path):
+            found.standing, found.is_decided = "done" if is_done else "free", True
+
+    def allow_redo(self, roots):
+        """An operator's leave to recover covers the writes in doubt that the recovery takes back."""
+        for dispatch in self._latest.values():
+            is_within = f"{dispatch.step.untried}.".startswith(
+                tuple(root + mark for root in roots for mark in ".[")
+            )
+            if is_within and dispatch.standing == "in doubt":
+                self.decide(dispatch.step.path, is_done=False)

@@ -1,0 +1,172 @@
+"""Sees a run through to its end, knowing only what `status` shows and what can be seen in the world."""
+
+import json
+from collections import Counter
+
+from msgspec import UNSET
+
+from perdure.engine.policy import EXHAUSTED
+from perdure.errors import WorkflowRequestError
+from perdure.languages.graph.workflow import GraphFile
+from perdure.languages.options import Options
+from perdure.runs import children, decisions, ending, events, lifecycle
+from perdure.runs.actors import decider
+from perdure.runs.forking import Fork, Origin
+from perdure.runs.status import look_at, status
+from perdure.store.database import open_run, run_exists
+from perdure.store.inbox import CANCEL, Inbox, Message
+from perdure.store.rows import ENDED, seconds_of
+from simulation.invariants import FINISH, Violation, require
+from simulation.replaying import check_replay
+from simulation.workfiles import EVENT
+
+_MOST_ROUNDS = 500
+_MOST_IDLE_ROUNDS = 30
+_REFUSED_RETRIES = "clean-up ran after the failure", "no step failed"
+
+
+class Operator:
+    def __init__(self, world, store, candidate, redone, directory):
+        self._world, self._store, self._candidate = world, store, candidate
+        self._redone, self._directory = redone, directory
+        self._props = candidate.workflow.stored_props({})
+        self._run_id = None
+        self._recoveries_left = 3
+        self._may_cancel = world.maybe(0.15)
+        world.meanwhile = self._meanwhile
+
+    def start(self, run_id):
+        def begin():
+            lifecycle.start(self._store, self._candidate, self._props, self._invocation(), run_id)
+
+        return self._see_through(run_id, begin)
+
+    def retry(self, failed, run_id):
+        """None if it is refused for one of the documented reasons."""
+
+        def begin():
+            with open_run(self._store.files(failed), failed) as database:
+                given = self._candidate, {}, self._invocation(), run_id
+                Fork(self._store, Origin(database), *given, is_retry=True).run()
+
+        try:
+            return self._see_through(run_id, begin)
+        except WorkflowRequestError as refusal:
+            if not str(refusal).startswith(_REFUSED_RETRIES):
+                raise
+            self._world.reach("retry refused")
+            return None
+
+    def _see_through(self, run_id, begin):
+        """Returns the run's last status, and its journal."""
+        world, files, self._run_id = self._world, self._store.files(run_id), run_id
+        lengths = Counter()
+        for _ in range(_MOST_ROUNDS):
+            world.log(f"execute {run_id}")
+            world.patience = "timers" if world.maybe(0.2) else None
+            with world.process():
+                lifecycle.resume(self._store, run_id, self._invocation()) if run_exists(files) else begin()
+            if not run_exists(files):
+                continue
+            run, journal = self._look()
+            if run.record.status not in ENDED:
+                with world.process():
+                    self._attend(run)
+                if self._may_cancel:
+                    run, journal = self._look()
+            if run.record.status in ENDED:
+                return run, journal
+            lengths[len(journal)] += 1
+            require(lengths[len(journal)] < _MOST_IDLE_ROUNDS, FINISH, f"run {run_id} stays {run.state}")
+        raise Violation(FINISH, f"run {run_id} is still {run.state} after {_MOST_ROUNDS} executions")
+
+    def _look(self):
+        with open_run(self._store.files(self._run_id), self._run_id) as database:
+            run, journal = look_at(database), list(database.events())
+        self._world.log(f"run {self._run_id} is {run.state}" + (f": {run.failure}" if run.failure else ""))
+        check_replay(self._candidate.workflow, run, journal)
+        return run, journal
+
+    def _attend(self, run):
+        world = self._world
+        is_open = run.waits or run.holds or run.timers
+        require(is_open or run.record.status != "suspended", FINISH, "the run is suspended for nothing")
+        if self._may_cancel and world.maybe(0.2):
+            world.reach("cancel at rest")
+            ending.cancel(self._store, self._run_id, self._signature())
+            return
+        world.now += world.chance.choice([0, 1, 1, 20])
+        self._decide(run)
+        if run.timers and world.maybe(0.3 if run.waits or run.holds else 0.9):
+            world.now = max(world.now, seconds_of(run.timers[0].due) + world.chance.choice([0.01, 400]))
+
+    def _meanwhile(self):
+        if self._may_cancel and self._world.maybe(0.05):
+            # `cancel` posts this, and then waits for an executor that is in this very thread.
+            Inbox(self._store.files(self._run_id)).post(CANCEL, Message(self._signature().by))
+            self._world.reach("cancel while executing")
+        elif self._world.maybe(0.05):
+            self._decide(status(self._store, self._run_id))
+
+    def _decide(self, run):
+        world = self._world
+        for hold in run.holds:
+            if not hold.decision and world.maybe(0.8):
+                (self._recover if hold.code == EXHAUSTED else self._resolve)(hold)
+        unanswered = [each for each in run.waits if not each.answered and world.maybe(0.8)]
+        for wait in unanswered:
+            if not decisions.listened_for(wait.request):
+                answer = {"approved": world.maybe(0.9)}
+                decisions.answer(self._store, self._run_id, wait.id, answer, self._signature())
+                world.reach("answer", wait.step)
+        if any(decisions.listened_for(wait.request) for wait in unanswered):
+            self._send()
+        for child in run.children:
+            if child.status not in ENDED and world.maybe(0.1):
+                children.cancel(self._store, children.Found(run, child), self._signature())
+                world.reach("cancel of a child", child.step)
+
+    def _send(self):
+        try:
+            events.send(self._store, EVENT, {}, self._run_id, self._signature())
+        except WorkflowRequestError as refusal:
+            if "has timed out" not in str(refusal):
+                raise
+            self._world.reach("event too late")
+        else:
+            self._world.reach("event")
+
+    def _resolve(self, hold):
+        world = self._world
+        if world.ledger.took_effect(hold.step) and world.maybe(0.9):
+            decision, result = "done", decisions.Typed(json.dumps({"stdout": world.output_of(hold.step)}))
+        else:
+            decision, result = "again" if hold.result_type is None and world.maybe(0.7) else "fail", UNSET
+        decisions.resolve(
+            self._store, self._run_id, hold.step, decision, result, self._signature(), kill=False
+        )
+        world.ledger.decide(hold.step, is_done=decision == "done")
+        world.reach(f"resolve --{decision}", hold.step)
+
+    def _recover(self, hold):
+        if self._recoveries_left and self._world.maybe(0.7):
+            self._recoveries_left -= 1
+            scope, dot, name = decisions.recover(
+                self._store, self._run_id, hold.step, self._signature()
+            ).rpartition(".")
+            self._world.ledger.allow_redo([scope + dot + each for each in self._redone[name]])
+            self._world.reach("recover", hold.step)
+        else:
+            decisions.resolve(
+                self._store, self._run_id, hold.step, "fail", UNSET, self._signature(), kill=False
+            )
+            self._world.reach("recovery declined", hold.step)
+
+    def _signature(self):
+        return decisions.Operator(decider("simulation"), {})
+
+    def _invocation(self):
+        jobs = self._world.chance.randint(1, 3) if isinstance(self._candidate.workflow, GraphFile) else None
+        return lifecycle.Invocation(
+            self._world, {}, "simulation", self._directory, options=Options(jobs=jobs)
+        )

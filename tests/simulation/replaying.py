@@ -1,0 +1,66 @@
+"""Rebuilds a stopped run from its journal alone, and compares that with what its executors had arrived at."""
+
+from perdure.engine.places import Places
+from perdure.engine.requests import Cancelled, StepError
+from perdure.runs.lifecycle import options_of
+from perdure.runs.playback import Playback, Withheld
+from perdure.secrets.masking import Secrets
+from simulation.invariants import REPLAY, require
+
+
+class _Listener:
+    places = Places("/replay-directory", "/replay-scratch")
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.text = ""
+        self.notes = []
+
+    def emit(self, text):
+        self.text += text
+
+    def note(self, noted, number):
+        self.notes.append((noted.branch, noted.note.type, noted.note.name))
+
+    def tally(self, tally):
+        pass
+
+
+def check_replay(workflow, run, events):
+    def same(what, replayed, recorded):
+        require(replayed == recorded, REPLAY, f"{what}: replay has {replayed!r}, and the run {recorded!r}")
+
+    progress, status = run.progress, run.record.status
+    listener = _Listener(progress.settings)
+    program = workflow.program(run.record.props, options_of(progress.settings), listener.places)
+    playback = Playback(program, "root", listener, Withheld(), lambda: None)
+    playback.replay(events, Secrets({}, guessing=True), inherited_until=progress.inherited_until)
+    playback.advance()
+
+    # A retry inherits only some notes, and says how many its program makes on the way.
+    own = [each for each in events if each.sequence > progress.inherited_until and each.facts]
+    notes = [(each.coroutine, each.type, each.name) for each in own if each.facts.note]
+    end = None if progress.close else progress.notes
+    same("notes", listener.notes[progress.notes - len(notes) : end], notes)
+
+    root, closing = playback.engine.root, progress.closing_value()
+    if progress.close:
+        ending = {type(None): "completed", Cancelled: "cancelled"}.get(type(root.error), "failed")
+        same("status", ending if root.ended else "running", status)
+        if isinstance(root.error, StepError):
+            same("failure", (root.error.code, root.error.message), (run.failure.code, run.failure.message))
+        elif status == "completed":
+            same("output", listener.text, closing["output"])
+            same("value", (root.value or {}).get("value", listener.text), closing["value"])
+    elif status == "suspended":
+        pending = {
+            (kind, step.path) for kind, step in playback.engine.pending if _is_shown(playback, kind, step)
+        }
+        shown = {"wait": run.waits, "hold": run.holds, "timer": run.timers}
+        same("open steps", pending, {(kind, each.step) for kind in shown for each in shown[kind]})
+
+
+def _is_shown(playback, kind, step):
+    """`status` lists neither a node that queues for a job, nor the wait that stands for a child run."""
+    request = playback.engine.pending[kind, step].request
+    return not (request.rank is not None if kind == "action" else kind == "wait" and request.background)

@@ -1,0 +1,36 @@
+"""Random runbooks."""
+
+from support.project import fence
+
+
+def runbook(author, depth, repeatable):
+    return "".join(_element(author, depth, repeatable) for _ in range(author.chance.randint(1, 3)))
+
+
+def _element(author, depth, repeatable):
+    def body(repeatable=repeatable):
+        parts = (_element(author, depth + 1, repeatable) for _ in range(author.chance.randint(1, 2)))
+        return "\n" + "".join(parts) + "\n"
+
+    def command(kind, words):
+        return fence(author.script(kind, repeatable), f"bash {words}")
+
+    shapes = [
+        lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
+        lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
+        lambda: f"<Try>{body()}<Catch>{body()}</Catch></Try>",
+        lambda: f"<Try>{body()}<Finally>{body()}</Finally></Try>",
+        lambda: f"<Retry attempts={{2}}>{body(repeatable=True)}</Retry>",
+        lambda: f'<Each in={{[1, 2]}} let="n">{body()}</Each>',
+        lambda: f'<Call path="{author.callee(depth, repeatable)}" />',
+    ]
+    leaves = [
+        *[lambda: command("write", "exec")] * 6,
+        *[lambda: command("safe", "idempotent exec")] * 2,
+        *[lambda: command("write", "timeout=10s exec")] * 2,
+        lambda: command("safe", "timeout=10s idempotent exec"),
+        lambda: f'<Sleep for="{author.chance.choice(["3s", "5m"])}" />',
+        lambda: "<Approve>Go?</Approve>",
+        lambda: '<Fail message="no" />' if author.maybe(0.3) else "Some prose.\n",
+    ]
+    return author.chance.choice(shapes if author.nests(0.7 - depth / 4) else leaves)() + "\n"

@@ -1,0 +1,73 @@
+"""One seed's schedule: a workflow, its run, and the retries of that."""
+
+import os
+import random
+import tempfile
+from pathlib import Path
+
+from perdure.errors import WorkflowDivergenceError
+from perdure.runs.candidate import Candidate, Document
+from perdure.store.layout import Store
+from simulation.invariants import FINISH, REPLAY, Violation
+from simulation.operator import Operator
+from simulation.workflows import FORMS, Author
+from simulation.world import World
+
+_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+_RETRIES = 2
+
+
+def simulate(seed, log=lambda line: None):
+    """Returns how often it reached what, or raises a Violation that says how to repeat it."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="perdure-simulation-", dir=_MEMORY) as folder:
+            return _simulate(random.Random(seed), Path(folder).resolve(), log)
+    except Violation as violation:
+        violation.add_note(f"repeat it with: make simulate SEED={seed}")
+        raise
+
+
+def _simulate(chance, folder, log):
+    author, form = Author(chance), chance.choices(FORMS, weights=[5, 2, 1, 12])[0]
+    entry = author.workflow(form)
+    for name, text in author.files.items():
+        (folder / name).write_text(text)
+        log(f"--- {name}\n{text}")
+    world = World(chance, log)
+    world.reach(f"form: {form}")
+    try:
+        with world.installed():
+            candidate = Candidate.read(Document(folder / entry))
+            operator = Operator(world, Store.at(folder / "runs", {}), candidate, author.redone, folder)
+            run, journal = operator.start("r0")
+            _count(world, run, journal)
+            for number in range(_RETRIES):
+                if run.record.status != "failed":
+                    break
+                if not (retried := operator.retry(f"r{number}", f"r{number + 1}")):
+                    break
+                run, journal = retried
+                world.reach("retry")
+                _count(world, run, journal)
+    except WorkflowDivergenceError as error:
+        raise Violation(REPLAY, error) from error
+    except Exception as error:
+        raise Violation(FINISH, repr(error)) from error
+    return world.reached
+
+
+def _count(world, run, journal):
+    world.reach(f"run {run.record.status}")
+    for event in journal:
+        if event.sequence <= run.progress.inherited_until or not (facts := event.facts):
+            continue
+        if facts.opens == "hold":
+            world.reached[f"hold: {facts.code}"] += 1
+        elif event.type == "recovery" and event.description["phase"] == "begin":
+            world.reached["recovery"] += 1
+        elif facts.opens == "action" and facts.step.endswith("(undo)"):
+            world.reached["undo"] += 1
+        elif facts.abandoned and event.type == "exec":
+            world.reached["late result"] += 1
+        elif facts.closes == "timer" and facts.background and event.type == "timer":
+            world.reached["deadline passed"] += 1

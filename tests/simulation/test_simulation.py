@@ -1,0 +1,87 @@
+"""A quick batch of schedules, and bugs planted in the engine to show that each invariant can fail."""
+
+import pytest
+from msgspec.structs import replace
+
+from perdure.engine import policy
+from perdure.engine.requests import Done
+from perdure.languages.workfile.running.frames import Run
+from perdure.runs import executor, payloads
+from perdure.runs.playback import Playback
+from perdure.runs.recorder import Recorder
+from perdure.runs.steps import Steps
+from simulation.invariants import FINISH, RECORDED, REPLAY, UNSAFE, Violation
+from simulation.schedule import simulate
+
+
+@pytest.mark.parametrize("first", range(0, 60, 10))
+def test_the_invariants_hold(first):
+    for seed in range(first, first + 10):
+        simulate(seed)
+
+
+def test_a_seed_repeats_its_schedule():
+    first, second = [], []
+    simulate(3, first.append)
+    simulate(3, second.append)
+    assert first == second
+
+
+def resume_ignores_the_journal(monkeypatch):
+    class Forgetful(Playback):
+        def replay(self, events, *more, **options):
+            events = list(events)
+            has_result = any(each.type == "exec" for each in events)
+            super().replay([] if has_result else events, *more, **options)
+
+    monkeypatch.setattr(executor, "Playback", Forgetful)
+
+
+def a_cut_off_write_is_not_held(monkeypatch):
+    def again(action, code):
+        yield from ()
+
+    monkeypatch.setattr(policy, "ask_operator", again)
+
+
+def a_recovery_overlooks_writes_in_doubt(monkeypatch):
+    monkeypatch.setattr(Run, "doubt", lambda run, action: None)
+
+
+def each_attempt_gets_a_new_key(monkeypatch):
+    monkeypatch.setattr(Recorder, "idempotency_key", lambda recorder, action: str(action.step))
+
+
+def replay_loses_what_a_command_printed(monkeypatch):
+    read = payloads.recorded_outcome
+
+    def lossy(event, *more):
+        outcome = read(event, *more)
+        is_command = event.type == "exec" and isinstance(outcome, Done)
+        return replace(outcome, value=outcome.value | {"stdout": ""}) if is_command else outcome
+
+    monkeypatch.setattr(payloads, "recorded_outcome", lossy)
+
+
+def decisions_are_never_taken_in(monkeypatch):
+    monkeypatch.setattr(Steps, "_reply", lambda steps, key, subject: None)
+
+
+@pytest.mark.parametrize(
+    ("plant", "invariant"),
+    [
+        (resume_ignores_the_journal, RECORDED),
+        (a_cut_off_write_is_not_held, UNSAFE),
+        (a_recovery_overlooks_writes_in_doubt, UNSAFE),
+        (each_attempt_gets_a_new_key, UNSAFE),
+        (replay_loses_what_a_command_printed, REPLAY),
+        (decisions_are_never_taken_in, FINISH),
+    ],
+)
+def test_a_planted_bug_breaks_its_invariant(monkeypatch, plant, invariant):
+    plant(monkeypatch)
+    with pytest.raises(Violation) as caught:
+        for seed in range(500):
+            simulate(seed)
+    assert caught.value.invariant == invariant
+    assert caught.value.__notes__ == [f"repeat it with: make simulate SEED={seed}"]

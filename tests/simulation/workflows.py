@@ -1,0 +1,51 @@
+"""Random workflows of every form, which may call each other.
+
+A command's script says what it is to the world: `write`, `safe` or `probe`, a name, and `repeatable` if its
+author has put it where a construct's retry or a recovery asks for it again.
+"""
+
+import json
+
+from simulation import graphs, runbooks, workfiles
+
+FORMS = "runbook", "graph", "matrix", "workfile"
+
+
+class Author:
+    def __init__(self, chance):
+        self.chance = chance
+        self.files = {}
+        self.redone = {}
+        """By the ID of a step that recovers, the IDs of the steps that it takes back."""
+        self._names = 0
+        self._room = chance.choice([6, 10, 10, 16, 30])
+
+    def name(self, letter):
+        self._names += 1
+        return f"{letter}{self._names}"
+
+    def nests(self, share):
+        """Most workflows are small, since those are quick and their failures are easy to read."""
+        return self._names < self._room and self.maybe(share)
+
+    def maybe(self, share):
+        return self.chance.random() < share
+
+    def script(self, kind, repeatable):
+        return f"{kind} {self.name('c')}" + " repeatable" * repeatable
+
+    def workflow(self, form, depth=0, repeatable=False):
+        """Returns the name of its file."""
+        write = {
+            "runbook": runbooks.runbook,
+            "graph": graphs.graph,
+            "matrix": graphs.matrix,
+            "workfile": workfiles.workfile,
+        }[form]
+        source = write(self, depth, repeatable)
+        name = self.name(form) + (".md" if form == "runbook" else ".json")
+        self.files[name] = source if form == "runbook" else json.dumps(source, indent=1)
+        return name
+
+    def callee(self, depth, repeatable):
+        return self.workflow(self.chance.choice(["runbook", "graph", "workfile"]), depth + 1, repeatable)
