@@ -116,3 +116,13 @@ def test_a_crash_at_any_commit_repeats_no_undo_and_no_redo(tmp_path):
         if -9 not in codes:
             break
     assert moment > 5
+
+
+def test_a_write_stays_in_doubt_through_a_recovery_that_does_not_reach_it(project, flow):
+    flow(
+        noted("pay", "kill -9 $$", on_unknown="fail", on_fail="continue"),
+        noted("flaky", "[ -e once ] || { touch once; false; }", on_fail={"recover": {"max": 1}}),
+        noted("ship", "false", on_fail={"recover": {"from": "pay", "max": 1}}),
+    )
+    assert project.start(file="flow.yaml").status == "suspended"
+    assert project.lines() == ["pay", "flaky", "flaky", "ship"]

@@ -39,6 +39,8 @@ class Recovery:
         """Counted from that of whatever is around the body. Recoveries inside it go higher."""
         self._automatic: Counter[str] = Counter()
         self._known = len(self._run.doubts), len(self._run.unsure)
+        self._left_in_doubt: list[str] = []
+        """The writes in doubt that earlier recoveries did not go back to."""
 
     def run(self) -> Program[None]:
         self._run.recoverable += 1
@@ -72,7 +74,7 @@ class Recovery:
         if kept and isinstance(step.kind, Parallel):
             redo[:1] = [f"{own}.{name}" for name in step.kind.branches if name not in kept]
 
-        doubts = [*run.doubts[self._known[0] :], *run.unsure[self._known[1] :]]
+        doubts = [*self._left_in_doubt, *run.doubts[self._known[0] :], *run.unsure[self._known[1] :]]
         doubt = next((each for each in doubts if _is_within(each, redo)), None)
         is_automatic = doubt is None and self._automatic[step.id] < policy.max
         if is_automatic:
@@ -80,6 +82,7 @@ class Recovery:
         else:
             yield from self._ask(step, policy, failure, doubt)
         self._known = len(run.doubts), len(run.unsure)
+        self._left_in_doubt = [each for each in doubts if not _is_within(each, redo)]
 
         source, target = self._generation, self._highest + 1
         # Like those of steps, these generations are counted from the current one.
