@@ -318,3 +318,12 @@ def test_a_forks_journal_begins_with_its_own_run_and_blockers_are_shown(done):
     rows = done.cli("history", "r", "--forkable").out.splitlines()
     assert [row.split()[-2:] for row in rows[4:6]] == [["yes", "-"], ["no", "agent-state-unavailable"]]
     assert "agent-state-unavailable" in done.cli("fork", "r", "--at", "b").err
+
+
+def test_a_retry_does_not_repeat_clean_up_that_was_cut_off(project):
+    clean_up = fence("echo tidy >> ledger; kill -9 $$")
+    project.start(f"<Try>\n{fence('false')}<Finally>\n{clean_up}</Finally></Try>\n")
+    assert "was cut off" in project.cli("retry", "r").err
+    assert project.lines() == ["tidy"]
+    project.cli("retry", "r", "--force")
+    assert project.lines() == ["tidy", "tidy"]

@@ -33,6 +33,8 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     """The intents of the steps that failed."""
     undone_by: list[Event] = []
     """Those of `repeats` that may have undone inherited work."""
+    in_doubt: list[Event] = []
+    """Those of `repeats` that are unsafe and have no known outcome."""
     before_any_write: str = ""
     has_failed_step: bool = True
     undecided_changes: list[Change] = []
@@ -101,6 +103,8 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         folder = made.get(event.description["path"])
         return bool(folder and writes and writes[-1].sequence > folder.sequence)
 
+    last = {event.facts.step: event for event in after if event.facts and event.facts.closes}
+    unknown = {step for step, event in last.items() if _is_in_doubt(event)}
     checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
     changes, undecided, shared = _files(events, kept, failed, first_left)
     first_write = next((at for at, event in enumerate(events) if _is_write(event)), 1)
@@ -112,6 +116,7 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         repeats=repeats,
         failed=[event for event in events if event.id in failed and _is_write(event)],
         undone_by=[each for each in repeats if undoes(each)],
+        in_doubt=[each for each in repeats if is_unsafe(each) and each.facts and each.facts.step in unknown],
         before_any_write=events[max(first_write - 1, 0)].id,
         has_failed_step=bool(failed_at.facts.step) if failed_at.facts else not failed_at.is_root_close,
         undecided_changes=undecided,

@@ -25,6 +25,11 @@ def check(store: Store, failed: RunRecord, plan: Inheritance, *, is_same: bool, 
             + "\nPass --force if it has not. Otherwise fork before that work; this does all of it again:\n  "
             + command("fork", failed.run_id, options=("--at", plan.before_any_write))
         )
+    if plan.in_doubt:
+        raise WorkflowRequestError(
+            "clean-up ran after the failure, and was cut off. It may have taken effect, and a retry may"
+            f" repeat it:\n{listing(plan.in_doubt)}\nPass --force if that is safe"
+        )
     if is_same and not plan.has_failed_step:
         raise WorkflowRequestError(
             "no step failed: the document raised the error itself, and would raise it again."
