@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import sys
 import time
 from collections import Counter
@@ -33,7 +34,8 @@ def batch(seeds):
     for what in sorted(reached):
         print(f"{what:<32}{reached[what]:>10,}{schedules[what]:>11,}")
     rate = len(seeds) / (time.monotonic() - began)
-    print(f"{len(seeds):,} schedules, {rate:.0f} a second, {failures:,} failed")
+    cost = 1000 * (os.times().children_user + os.times().children_system) / len(seeds)
+    print(f"{len(seeds):,} schedules, {rate:.1f} a second, {cost:.0f} ms of CPU each, {failures:,} failed")
     return failures
 
 

@@ -43,8 +43,8 @@ class SimulatedDriver:
             return Done(
                 {"value": f'{{"id":"{self._record.run_id}","started_at":"{self._record.created_at}"}}'}
             )
-        kind, command, *flags = action.arguments["command"][-1].split()
-        dispatch = Dispatch(action.step, idempotency_key, command, kind, "repeatable" in flags)
+        kind, command, *marks = action.arguments["command"][-1].split()
+        dispatch = Dispatch(self._record.run_id, action.step, idempotency_key, command, kind, marks)
         self._ledger.enter(dispatch)
         self._world.reached["dispatch"] += 1
         seconds, fate = self._chance.choice([0, 1, 1, 2, 3, 5, 8]), "success"

@@ -1,25 +1,25 @@
 """Random graphs and matrices."""
 
 
-def graph(author, depth, repeatable):
+def graph(author, depth, marks):
     nodes = []
     for _ in range(author.chance.randint(1, 3 if depth else 6)):
-        nodes.append(_node(author, [node["id"] for node in nodes], repeatable))
+        nodes.append(_node(author, [node["id"] for node in nodes], marks))
     return {"workflow": {"id": author.name("g")}, "nodes": nodes}
 
 
-def matrix(author, depth, repeatable):
-    template = author.workflow("graph", depth + 1, repeatable)
+def matrix(author, depth, marks):
+    template = author.workflow("graph", depth + 1, marks)
     cases = [{"id": author.name("k"), "variables": {"n": n}} for n in range(author.chance.randint(2, 3))]
     return {"matrix": {"id": author.name("m"), "workflow_template": template}, "cases": cases}
 
 
-def _node(author, earlier, repeatable):
+def _node(author, earlier, marks):
     is_safe = author.maybe(0.3)
     node = {
         "id": author.name("n"),
         "provider": "shell.run",
-        "parameters": {"script": author.script("safe" if is_safe else "write", repeatable)},
+        "parameters": {"script": author.script("safe" if is_safe else "write", marks)},
         "needs": [each for each in earlier if author.maybe(0.3)],
         "idempotent": is_safe,
     }

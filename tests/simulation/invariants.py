@@ -5,6 +5,11 @@ UNSAFE = "no unsafe write is repeated without a decision"
 REPLAY = "replay reproduces the state"
 FINISH = "each run can finish"
 
+REDONE = "redone"
+"""Marks a command that a construct's retry or a recovery may take again, though it has succeeded."""
+CLEAN_UP = "clean-up"
+"""Marks one in a handler or a Finally. An operator's `retry` goes back to before it."""
+
 
 class Violation(BaseException):
     """It passes every handler in the product."""
@@ -45,6 +50,7 @@ def check_repeat(earlier, later):
     if later.kind != "write":
         require(earlier.key == later.key or not is_same_try, UNSAFE, f"{told} and had another key")
     elif earlier.standing == "done":
-        require(later.repeatable and not is_same_try, UNSAFE, told)
+        is_redo = REDONE in later.marks and not is_same_try
+        require(is_redo or (CLEAN_UP in later.marks and later.run_id != earlier.run_id), UNSAFE, told)
     else:
         require(earlier.standing == "free", UNSAFE, told)

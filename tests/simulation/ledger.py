@@ -9,11 +9,12 @@ from simulation.invariants import check_repeat
 
 @dataclass
 class Dispatch:
+    run_id: str
     step: StepId
     key: str
     command: str
     kind: str
-    repeatable: bool
+    marks: list[str]
     took_effect: bool = False
     standing: str = "in doubt"
     """What the runner can know: that, "done", or "free" once it has failed or a decision has cleared it."""

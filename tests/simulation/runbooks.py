@@ -1,28 +1,29 @@
 """Random runbooks."""
 
+from simulation.invariants import CLEAN_UP, REDONE
 from support.project import fence
 
 
-def runbook(author, depth, repeatable):
-    return "".join(_element(author, depth, repeatable) for _ in range(author.chance.randint(1, 3)))
+def runbook(author, depth, marks):
+    return "".join(_element(author, depth, marks) for _ in range(author.chance.randint(1, 3)))
 
 
-def _element(author, depth, repeatable):
-    def body(repeatable=repeatable):
-        parts = (_element(author, depth + 1, repeatable) for _ in range(author.chance.randint(1, 2)))
+def _element(author, depth, marks):
+    def body(marks=marks):
+        parts = (_element(author, depth + 1, marks) for _ in range(author.chance.randint(1, 2)))
         return "\n" + "".join(parts) + "\n"
 
     def command(kind, words):
-        return fence(author.script(kind, repeatable), f"bash {words}")
+        return fence(author.script(kind, marks), f"bash {words}")
 
     shapes = [
         lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
         lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
-        lambda: f"<Try>{body()}<Catch>{body()}</Catch></Try>",
-        lambda: f"<Try>{body()}<Finally>{body()}</Finally></Try>",
-        lambda: f"<Retry attempts={{2}}>{body(repeatable=True)}</Retry>",
+        lambda: f"<Try>{body()}<Catch>{body(marks | {CLEAN_UP})}</Catch></Try>",
+        lambda: f"<Try>{body()}<Finally>{body(marks | {CLEAN_UP})}</Finally></Try>",
+        lambda: f"<Retry attempts={{2}}>{body(marks | {REDONE})}</Retry>",
         lambda: f'<Each in={{[1, 2]}} let="n">{body()}</Each>',
-        lambda: f'<Call path="{author.callee(depth, repeatable)}" />',
+        lambda: f'<Call path="{author.callee(depth, marks)}" />',
     ]
     leaves = [
         *[lambda: command("write", "exec")] * 6,

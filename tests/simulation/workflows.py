@@ -1,7 +1,6 @@
 """Random workflows of every form, which may call each other.
 
-A command's script says what it is to the world: `write`, `safe` or `probe`, a name, and `repeatable` if its
-author has put it where a construct's retry or a recovery asks for it again.
+A command's script says what it is to the world: `write`, `safe` or `probe`, a name, and its marks.
 """
 
 import json
@@ -31,10 +30,10 @@ class Author:
     def maybe(self, share):
         return self.chance.random() < share
 
-    def script(self, kind, repeatable):
-        return f"{kind} {self.name('c')}" + " repeatable" * repeatable
+    def script(self, kind, marks):
+        return " ".join([kind, self.name("c"), *sorted(marks)])
 
-    def workflow(self, form, depth=0, repeatable=False):
+    def workflow(self, form, depth=0, marks=frozenset()):
         """Returns the name of its file."""
         write = {
             "runbook": runbooks.runbook,
@@ -42,10 +41,10 @@ class Author:
             "matrix": graphs.matrix,
             "workfile": workfiles.workfile,
         }[form]
-        source = write(self, depth, repeatable)
+        source = write(self, depth, marks)
         name = self.name(form) + (".md" if form == "runbook" else ".json")
         self.files[name] = source if form == "runbook" else json.dumps(source, indent=1)
         return name
 
-    def callee(self, depth, repeatable):
-        return self.workflow(self.chance.choice(["runbook", "graph", "workfile"]), depth + 1, repeatable)
+    def callee(self, depth, marks):
+        return self.workflow(self.chance.choice(["runbook", "graph", "workfile"]), depth + 1, marks)
