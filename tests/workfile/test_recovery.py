@@ -126,3 +126,12 @@ def test_a_write_stays_in_doubt_through_a_recovery_that_does_not_reach_it(projec
     )
     assert project.start(file="flow.yaml").status == "suspended"
     assert project.lines() == ["pay", "flaky", "flaky", "ship"]
+
+
+def test_an_undo_that_is_asked_for_twice_is_two_steps(project, flow):
+    undo = {"action": "shell.run", "with": {"script": "[ -e once ] || { touch once; false; }"}}
+    inner = noted("book", undo=undo), noted("ship", "false", on_fail={"recover": {"from": "book", "max": 1}})
+    flow(parallel("all", only=inner) | {"on_fail": {"recover": {"max": 1}}})
+    project.start(file="flow.yaml")
+    steps = [each["description"]["perdure"]["step"] for each in project.records("step_intent")]
+    assert steps[2:4] == ["all.only.book.(undo)", "all.only.book.(undo)@2"]

@@ -37,7 +37,9 @@ def undo(done: Undoable) -> Program[None]:
     """Under the step's `retry`. Whatever its `on_unknown`, no redo may follow an undo that is in doubt."""
     assert done.step.undo is not None
     step = replace(done.step, on_unknown="halt")
-    yield from _invoked(done.step.undo, step, f"{done.path}.(undo)", done.frame, Deadline(None))
+    done.tries += 1
+    path = f"{done.path}.(undo)" + f"@{done.tries}" * (done.tries > 1)
+    yield from _invoked(done.step.undo, step, path, done.frame, Deadline(None))
 
 
 def invoke(

@@ -65,11 +65,13 @@ class Run(Struct, kw_only=True):
         return self.tested[key][1]
 
 
-class Undoable(Struct, frozen=True):
+class Undoable(Struct):
     path: str
     step: Step
     frame: "Frame"
     """As it was then, with the step's own result."""
+    tries: int = 0
+    """An undo that failed or was given up may be asked for by another recovery."""
 
 
 class Frame(Struct, frozen=True):
