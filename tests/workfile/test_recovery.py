@@ -135,3 +135,13 @@ def test_an_undo_that_is_asked_for_twice_is_two_steps(project, flow):
     project.start(file="flow.yaml")
     steps = [each["description"]["perdure"]["step"] for each in project.records("step_intent")]
     assert steps[2:4] == ["all.only.book.(undo)", "all.only.book.(undo)@2"]
+
+
+def test_a_retry_leaves_behind_a_recovery_that_was_declined_in_another_branch(project, flow):
+    pay = noted("pay", "kill -9 $$", on_unknown="fail", on_fail={"recover": {"max": 1}})
+    flow(parallel("all", fail_fast=False, first=[noted("ship", "false")], second=[pay]))
+    project.start(file="flow.yaml")
+    project.cli("resolve", "r", "--fail")
+    assert project.resume().status == "failed"
+    assert project.cli("retry", "r", "--id", "t").code == 4
+    assert project.lines().count("pay") == 1

@@ -256,7 +256,9 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
     """What to leave behind of the step at which a branch is cut."""
     if last.type == "error" and (path := last.value.get("step")):
         closes = [each for each in events if each.facts and each.facts.closes and each.facts.step == path]
-        return [last, *(_without_result(closes[-1], events) if closes else ())]
+        if not closes:
+            return [last]
+        return [last, *_without_result(closes[-1], events), *_recovery_holds(closes[-1], events)]
     if not (facts := last.facts) or not facts.step:
         return [last]
     value = last.value if isinstance(last.value, dict) else {}
@@ -283,6 +285,13 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
         )
     has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
     return own if has_failed or facts.decision == "fail" else []
+
+
+def _recovery_holds(failed: Event, events: Sequence[Event]) -> list[Event]:
+    """The records of asking whether to recover from a failure, which mean nothing without it."""
+    line = _lineage(failed.coroutine)
+    later = (each for each in events if each.sequence > failed.sequence and each.coroutine in line)
+    return [each for each in later if each.facts and (each.facts.step or "").endswith(".$recover")]
 
 
 def _is_in_doubt(last: Event) -> bool:
