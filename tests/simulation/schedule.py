@@ -65,7 +65,7 @@ def _count(world, run, journal):
             world.reached[f"hold: {facts.code}"] += 1
         elif event.type == "recovery" and event.description["phase"] == "begin":
             world.reached["recovery"] += 1
-        elif facts.opens == "action" and facts.step.endswith("(undo)"):
+        elif facts.opens == "action" and "(undo)" in facts.step:
             world.reached["undo"] += 1
         elif facts.abandoned and event.type == "exec":
             world.reached["late result"] += 1
