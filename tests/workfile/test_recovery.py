@@ -116,3 +116,32 @@ def test_a_crash_at_any_commit_repeats_no_undo_and_no_redo(tmp_path):
         if -9 not in codes:
             break
     assert moment > 5
+
+
+def test_a_write_stays_in_doubt_through_a_recovery_that_does_not_reach_it(project, flow):
+    flow(
+        noted("pay", "kill -9 $$", on_unknown="fail", on_fail="continue"),
+        noted("flaky", "[ -e once ] || { touch once; false; }", on_fail={"recover": {"max": 1}}),
+        noted("ship", "false", on_fail={"recover": {"from": "pay", "max": 1}}),
+    )
+    assert project.start(file="flow.yaml").status == "suspended"
+    assert project.lines() == ["pay", "flaky", "flaky", "ship"]
+
+
+def test_an_undo_that_is_asked_for_twice_is_two_steps(project, flow):
+    undo = {"action": "shell.run", "with": {"script": "[ -e once ] || { touch once; false; }"}}
+    inner = noted("book", undo=undo), noted("ship", "false", on_fail={"recover": {"from": "book", "max": 1}})
+    flow(parallel("all", only=inner) | {"on_fail": {"recover": {"max": 1}}})
+    project.start(file="flow.yaml")
+    steps = [each["description"]["perdure"]["step"] for each in project.records("step_intent")]
+    assert steps[2:4] == ["all.only.book.(undo)", "all.only.book.(undo)@2"]
+
+
+def test_a_retry_leaves_behind_a_recovery_that_was_declined_in_another_branch(project, flow):
+    pay = noted("pay", "kill -9 $$", on_unknown="fail", on_fail={"recover": {"max": 1}})
+    flow(parallel("all", fail_fast=False, first=[noted("ship", "false")], second=[pay]))
+    project.start(file="flow.yaml")
+    project.cli("resolve", "r", "--fail")
+    assert project.resume().status == "failed"
+    assert project.cli("retry", "r", "--id", "t").code == 4
+    assert project.lines().count("pay") == 1

@@ -34,6 +34,8 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     """The intents of the steps that failed."""
     undone_by: list[Event] = []
     """Those of `repeats` that may have undone inherited work."""
+    in_doubt: list[Event] = []
+    """Those of `repeats` that are unsafe and have no known outcome."""
     before_any_write: str = ""
     has_failed_step: bool = True
     undecided_changes: list[Change] = []
@@ -116,6 +118,8 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         folder = made.get(event.description["path"])
         return bool(folder and writes and writes[-1].sequence > folder.sequence)
 
+    last = {event.facts.step: event for event in after if event.facts and event.facts.closes}
+    unknown = {step for step, event in last.items() if _is_in_doubt(event)}
     checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
     changes, undecided, shared = _files(events, kept, failed, first_left)
     first_write = next((at for at, event in enumerate(events) if _is_write(event)), 1)
@@ -127,6 +131,7 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         repeats=repeats,
         failed=[event for event in events if event.id in failed and _is_write(event)],
         undone_by=[each for each in repeats if undoes(each)],
+        in_doubt=[each for each in repeats if is_unsafe(each) and each.facts and each.facts.step in unknown],
         before_any_write=events[max(first_write - 1, 0)].id,
         has_failed_step=bool(failed_at.facts.step) if failed_at.facts else not failed_at.is_root_close,
         undecided_changes=undecided,
@@ -266,7 +271,9 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
     """What to leave behind of the step at which a branch is cut."""
     if last.type == "error" and (path := last.value.get("step")):
         closes = [each for each in events if each.facts and each.facts.closes and each.facts.step == path]
-        return [last, *(_without_result(closes[-1], events) if closes else ())]
+        if not closes:
+            return [last]
+        return [last, *_without_result(closes[-1], events), *_recovery_holds(closes[-1], events)]
     if not (facts := last.facts) or not facts.step:
         return [last]
     value = last.value if isinstance(last.value, dict) else {}
@@ -293,6 +300,13 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
         )
     has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
     return own if has_failed or facts.decision == "fail" else []
+
+
+def _recovery_holds(failed: Event, events: Sequence[Event]) -> list[Event]:
+    """The records of asking whether to recover from a failure, which mean nothing without it."""
+    line = _lineage(failed.coroutine)
+    later = (each for each in events if each.sequence > failed.sequence and each.coroutine in line)
+    return [each for each in later if each.facts and (each.facts.step or "").endswith(".$recover")]
 
 
 def _is_in_doubt(last: Event) -> bool:
