@@ -1,6 +1,5 @@
 """The entries of a run manifest, in Renderflow's shapes. Nothing here lets an absolute path through."""
 
-import datetime
 import posixpath
 import re
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import is_contained
 from perdure.languages.graph.reports import File
+from perdure.store.rows import seconds_of
 
 SYSTEM = "perdure"
 
@@ -34,7 +34,7 @@ _ABSOLUTE = re.compile(
 
 
 def milliseconds(timestamp: str) -> int:
-    return round(datetime.datetime.fromisoformat(timestamp).timestamp() * 1000)
+    return round(seconds_of(timestamp) * 1000)
 
 
 def digest(value: str) -> JsonObject:

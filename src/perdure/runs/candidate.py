@@ -127,7 +127,9 @@ class Candidate(Struct, frozen=True):
             declared = entrypoint.matter.surroundings.components.items()
             components = {name: each.path for name, each in declared if each.path in gathering.sources}
         elif not as_matrix and is_workfile(document.name, document.content):
-            workflow = load(document.shown, document.content, folder)
+            from perdure.languages.workfile.workflow import Workfile
+
+            workflow = Workfile.within(document.shown, document.content, folder)
         else:
             from perdure.languages.graph.workflow import GraphFile
 

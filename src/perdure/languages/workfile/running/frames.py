@@ -95,11 +95,11 @@ class Frame(Struct, frozen=True):
         """Once the body's steps have run here."""
         return self.own if body.result is None else self.partly(body.result)
 
-    def value(self, term: Term, wanted: Type = ANY, *, filling: bool = False) -> Value:
+    def value(self, term: Term, wanted: Type = ANY) -> Value:
         """Raises Suppressed, or a Failure that is a fault."""
         value = self._value(term)
         try:
-            return value if wanted is ANY else conform(value, wanted, term.member.name, filling=filling)
+            return value if wanted is ANY else conform(value, wanted, term.member.name, filling=False)
         except Misfit as misfit:
             withheld.require(value)
             raise fault("fault.type", str(misfit), term.member.position) from None
