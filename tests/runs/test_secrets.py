@@ -23,7 +23,7 @@ def assert_nowhere(project, *texts, shown=""):
 
 
 def test_a_two_line_secret_is_masked_whole_split_and_traced(project):
-    project.env["TOKEN"] = "line-one-it's-93f\nline-two-c41d"
+    project.env["TOKEN"] = "line-one-it's-q93w\nline-two-z41x"
     script = """
         echo "$TOKEN"; echo "$TOKEN" >&2; echo "$TOKEN" | tail -1
         printf %s "${TOKEN:0:6}"; sleep 0.2; printf '%s\\n' "${TOKEN:6}"
@@ -32,7 +32,7 @@ def test_a_two_line_secret_is_masked_whole_split_and_traced(project):
     project.write("flow.md", DECLARED + fence(script))
     result = project.cli("start", "flow.md", "--id", "r", "--verbose")
     assert (result.code, result.out) == (1, "***\n***\n***\n")
-    assert_nowhere(project, "line-o", "93f", "line-two", "c41d", shown=result.err)
+    assert_nowhere(project, "line-o", "q93w", "line-two", "z41x", shown=result.err)
 
 
 def test_a_crash_leaves_no_secret_in_the_spool(project):
