@@ -82,7 +82,7 @@ def main() -> int:
             command.add_argument("--verbose", action="store_true", help="list the cases that pass too")
             command.add_argument("--json", action="store_true", help="print the whole result as JSON")
             command.add_argument(
-                "--fail-fast", action="store_true", help="stop at the first that does not pass"
+                "--fail-fast", action="store_true", help="stop at the first failure"
             )
             command.add_argument("--timeout", type=float, default=60, help="seconds for each response")
             command.add_argument("command", nargs="+", help="the implementation, after --")
