@@ -235,6 +235,8 @@ def resolve(
     *,
     step: str | None = None,
     result: Any = None,
+    code: str | None = None,
+    details: Any = None,
     kill: bool = False,
     actor: str | None = None,
     reason: str | None = None,
@@ -244,7 +246,11 @@ def resolve(
         raise WorkflowRequestError('a decision is "done", "again" or "fail", and only "done" takes a result')
     given = UNSET if result is None else Typed(_exact(result, "the result"))
     operator = decisions.Operator(decider(actor, reason), os.environ)
-    decisions.resolve(Store.at(store, os.environ), run_id, step, decision, given, operator, kill=kill)
+    told, where = (
+        None if details is None else Typed(_exact(details, "the details")),
+        Store.at(store, os.environ),
+    )
+    decisions.resolve(where, run_id, step, decision, given, operator, kill=kill, code=code, details=told)
 
 
 def recover(

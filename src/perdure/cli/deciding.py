@@ -95,6 +95,8 @@ def send(event: str, payload: str, run_id: str | None, as_json: bool, **who: Any
     "--again", is_flag=True, help="It did not take effect, or may safely be repeated. Run it again."
 )
 @click.option("--fail", is_flag=True, help="Treat it as failed.")
+@click.option("--code", help="With --fail, in a Workfile: the error code that its handlers see.")
+@click.option("--details", metavar="JSON", help="With --fail, in a Workfile: the error's details.")
 @click.option("--kill", is_flag=True, help="End its processes, if they outlived their executor.")
 @options.actor
 @options.reason
@@ -106,6 +108,8 @@ def resolve(
     result: str | None,
     again: bool,
     fail: bool,
+    code: str | None,
+    details: str | None,
     kill: bool,
     **who: Any,
 ) -> None:
@@ -124,6 +128,9 @@ def resolve(
         raise click.UsageError("Give one of --done, --again and --fail, or --kill alone.")
     if result is not None and not done:
         raise click.UsageError("--result goes with --done.")
+    if (code, details) != (None, None) and not fail:
+        raise click.UsageError("--code and --details go with --fail.")
+    told = None if details is None else Typed(_text(details, "--details", json.loads))
     value = UNSET if result is None else Typed(_text(result, "--result", json.loads))
     store, run_id = options.store(), options.find_run(run_id, changing=True)
     if not (done or again or fail):
@@ -132,7 +139,9 @@ def resolve(
         console.out(f"workflow resolve: {run_id} ({listed or 'nothing was running'})")
         return
     decision: Any = "done" if done else "again" if again else "fail"
-    step, alive = decisions.resolve(store, run_id, step, decision, value, operator(**who), kill=kill)
+    step, alive = decisions.resolve(
+        store, run_id, step, decision, value, operator(**who), kill=kill, code=code, details=told
+    )
     for survivor in alive:
         console.say(f"warning: {survivor}")
     console.out(f"workflow resolve: {run_id} ({step}: {decision})")

@@ -12,6 +12,7 @@ from perdure.cli import (
     auditing,
     building,
     checking,
+    conforming,
     deciding,
     executing,
     forking,
@@ -61,6 +62,7 @@ _COMMANDS = [
     auditing.evidence,
     auditing.verify,
     building.cache,
+    conforming.conform,
 ]
 
 

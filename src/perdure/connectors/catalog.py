@@ -13,6 +13,9 @@ from perdure.plugins import Connector
 
 GROUP = "perdure.connectors"
 
+STAND_INS: dict[str, Connector] = {}
+"""By ID, the connectors that the conformance adapter has deployed in this process."""
+
 
 class Catalog:
     """Loads a provider when it is first asked for, since finding plug-ins costs more than a whole start."""
@@ -24,7 +27,9 @@ class Catalog:
         self.connectors: dict[str, Connector] = {}
 
     def provider(self, provider_id: str) -> Provider | None:
-        if provider_id not in self._providers:
+        if provider_id not in self._providers and provider_id in STAND_INS:
+            self._add(STAND_INS[provider_id])
+        elif provider_id not in self._providers:
             self._load_built_in(provider_id) if provider_id in _BUILT_IN else self._discover()
         return self._providers.get(provider_id)
 

@@ -1,10 +1,11 @@
 """What supplies the outcomes of actions: the world, or a test's script."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
-from perdure.engine.requests import Action, Cause, Outcome
+from perdure.engine.requests import Action, Cause, Outcome, Step
 
 
 class Up(Struct, frozen=True):
@@ -29,10 +30,23 @@ class Driver(Protocol):
         """Asks a started action to stop. Its outcome still arrives through `poll`."""
 
     def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
-        """Blocks for outcomes, not beyond the time `until`. It may return early with none."""
+        """Blocks for outcomes, not beyond the time `until`. It may return early with none.
+
+        An outcome for an action that has had one is late, and is ignored.
+        """
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
         """What is known of an action that an earlier executor began and never saw end."""
 
     def forget(self, action: Action, outcome: Outcome) -> None:
         """The action's outcome is committed, so whatever was kept in case of a crash may go."""
+
+
+class Director(Driver, Protocol):
+    """A driver that also decides what happens next in an execution, as a test does."""
+
+    def holds_back(self, step: Step) -> bool:
+        """Whether an action is not to be begun yet, or a timer that is due not to fire."""
+
+    def direct(self, pending: Sequence[Step]) -> bool:
+        """Nothing can run, and all is committed. It makes something happen, or has the execution stop."""

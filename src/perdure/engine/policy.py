@@ -21,6 +21,7 @@ from perdure.engine.requests import (
 
 AMBIGUOUS = "flow.action_ambiguous"
 EXHAUSTED = "flow.recovery_exhausted"
+RESOLVED_AS_FAILED = "flow.resolved_as_failed"
 WITHHELD = "flow.value_withheld"
 
 
@@ -76,9 +77,9 @@ def ask_operator(action: Action, code: str) -> Program[Done | None]:
     """Holds the run. Returns the result that the operator vouches for, or None for "again"."""
     decision = yield from awaited(Hold(action.step, action, code))
     if decision["decision"] == "fail":
-        raise StepError(
-            "flow.resolved_as_failed", "An operator resolved this step as failed", action.position
-        )
+        told = (decision["result"] or {}).get("error", {})
+        code, message = told.get("code", RESOLVED_AS_FAILED), "An operator resolved this step as failed"
+        raise StepError(code, message, action.position, told.get("details"))
     return Done(decision["result"]) if decision["decision"] == "done" else None
 
 

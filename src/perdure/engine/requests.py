@@ -45,6 +45,11 @@ class StepId(Struct, frozen=True):
         return self.untried.partition(".$")[0]
 
 
+def is_within(path: str, *roots: str) -> bool:
+    """Whether it is the path of one of these steps, or of anything inside one."""
+    return f"{path}.".startswith(tuple(root + mark for root in roots for mark in ".["))
+
+
 Work: TypeAlias = Callable[[JsonObject, Callable[[], float]], JsonObject]
 """A computation on a program's own state. It is given what it needs of the world, and a way to ask how many
 seconds it has left, and raises TimeoutError once it has none."""

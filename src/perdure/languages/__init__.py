@@ -5,3 +5,5 @@ The modules here serve every form; a folder holds one form. All of it is determi
 """
 
 CHILD_START, CHILD_END = "child_start", "child_end"
+NOTICE = ".$notice"
+"""Ends the path of the timer by which an observed child's end reaches its caller."""

@@ -31,11 +31,11 @@ from perdure.engine.requests import (
     Wait,
 )
 from perdure.errors import Position
-from perdure.languages import CHILD_END
+from perdure.languages import CHILD_END, NOTICE
 from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.options import Options
-from perdure.languages.workfile import STEP_NOTE
+from perdure.languages.workfile import RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
 from perdure.languages.workflow import Caller
 
 if TYPE_CHECKING:
@@ -77,9 +77,16 @@ class Child:
                 self._in_doubt(action)
             code = ending.code if isinstance(ending, StepError) else None
             yield self._end("cancelled" if code in (None, "flow.cancelled") else "failed", code)
+            if code:
+                yield from self._notice(options)
             raise
         yield self._end("completed", None)
+        yield from self._notice(options)
         return value
+
+    def _notice(self, options: Options) -> Program[None]:
+        if options.observed:
+            yield from awaited(Timer(replace(self._step, path=self._step.path + NOTICE), 0, self._position))
 
     def _watched(self, program: Program[Value]) -> Program[Value]:
         def watch() -> Program[None]:
@@ -115,8 +122,13 @@ class Child:
             return Note("aside", "aside", request.text) if request.text.strip() else None
         if not isinstance(request, Note):
             return None if isinstance(request, Tally) else request
-        if request.type in (STEP_NOTE, CHILD_END):
-            return replace(request, name=f"{self._step.untried}.{request.name}")
+        call = self._step.untried
+        if request.type in (STEP_NOTE, SIGN_NOTE, CHILD_END):
+            return replace(request, name=f"{call}.{request.name}".removesuffix("."))
+        if request.type == RECOVERY_NOTE:
+            scope, redo = request.members["scope"], [f"{call}.{each}" for each in request.members["redo"]]
+            told = {"scope": call if scope == "root" else f"{call}.{scope}", "redo": redo}
+            return replace(request, name=f"{call}.{request.name}", members=request.members | told)
         if request.type == "error" and (path := request.value.get("step")):
             return replace(request, value=request.value | {"step": self._under(path)})
         # Those of a graph would pass for the root's.

@@ -20,7 +20,7 @@ from perdure.runs import surroundings
 from perdure.runs.advice import command
 from perdure.runs.status import OpenHold, RunStatus
 from perdure.runs.survivors import Survivor
-from perdure.runs.vouching import Typed, exact_result, plain_result
+from perdure.runs.vouching import Typed, exact_result, plain_result, stated_failure
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, Message, about_hold, about_wait
@@ -79,12 +79,16 @@ def resolve(
     operator: Operator,
     *,
     kill: bool,
+    code: str | None = None,
+    details: Typed | None = None,
 ) -> tuple[str, list[Survivor]]:
     """`result` may be UNSET or `Typed`. Returns the step, and what may still be running of it."""
     with deciding(store, run_id) as (database, run):
         hold = _chosen_hold(run, step)
         message = Message(operator.by, decision)
-        if hold.code == EXHAUSTED:
+        if code is not None or details is not None:
+            message = Message(operator.by, decision, stated_failure(hold, decision, code, details))
+        elif hold.code == EXHAUSTED:
             if decision != "fail":
                 advice = command("recover", run_id, StepId(hold.step).owner)
                 raise WorkflowRequestError(

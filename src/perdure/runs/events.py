@@ -26,9 +26,9 @@ def send(store: Store, event: str, payload: Value, run_id: str | None, operator:
     reasons: list[str] = []
     delivered: list[Delivery] = []
     for run in runs:
-        if any(_takers(run, event, payload, reasons)):
+        if any(_takers(run, event, payload, operator.by.at, reasons)):
             try:
-                delivered += _deliver(store, run.record.run_id, event, payload, operator)
+                delivered += deliver(store, run.record.run_id, event, payload, operator)
             except (WorkflowRequestError, WorkflowRunNotFoundError) as error:
                 reasons.append(str(error))
     if delivered:
@@ -41,22 +41,27 @@ def send(store: Store, event: str, payload: Value, run_id: str | None, operator:
     raise WorkflowRequestError(f"nobody is listening for {event}{near}, and it is not kept{listed}")
 
 
-def _deliver(store: Store, run_id: str, event: str, payload: Value, operator: Operator) -> list[Delivery]:
-    """It looks at the run afresh, with every other writer kept out."""
+def deliver(
+    store: Store, run_id: str, event: str, payload: Value, operator: Operator, only: str | None = None
+) -> list[Delivery]:
+    """It looks at the run afresh, with every other writer kept out. `only` is the ID of a wait."""
     with decisions.deciding(store, run_id) as (database, run):
-        takers = list(_takers(run, event, payload, []))
+        found = _takers(run, event, payload, operator.by.at, [])
+        takers = [(wait, name) for wait, name in found if only in (None, wait.id)]
         decisions.check_storable(exact.encode(payload), "the event", run, operator)
         answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in takers]
         decisions.retain_answers(database, answers, operator.by)
         return [Delivery(run_id, wait.step or "") for wait, _ in takers]
 
 
-def _takers(run: RunStatus, event: str, payload: Value, reasons: list[str]) -> Iterator[tuple[OpenWait, str]]:
+def _takers(
+    run: RunStatus, event: str, payload: Value, sent: str, reasons: list[str]
+) -> Iterator[tuple[OpenWait, str]]:
     for wait in run.waits:
         name, why = events.taker(listened_for(wait.request), event, payload)
         if name and wait.answered:
             name, why = None, "has an event already, and takes no other until it is resumed"
-        elif name and run.is_too_late_for(wait.step or ""):
+        elif name and run.is_too_late_for(wait.step or "", sent):
             name, why = None, "has timed out"
         if name:
             yield wait, name

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
-from perdure.engine.driver import Driver, GivenUp
+from perdure.engine.driver import Director, Driver, GivenUp
 from perdure.engine.places import Places
 from perdure.engine.policy import reissue
 from perdure.engine.requests import Action, Cancelled, Cause, Program, StepError
@@ -68,12 +68,14 @@ class Executor:
         places: Places,
         retention: Retention,
         jobs: int = 1,
+        director: Director | None = None,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
         self._database = database
         self._writer = writer
         self._secrets = secrets
         self._driver = driver
+        self._director = director
         self._host = host
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
@@ -158,7 +160,13 @@ class Executor:
         playback = Playback(program, name, self._recorder, values, self._pause)
         playback.replay(self._database.events(), self._secrets, inherited_until=self._inherited_until)
         self._steps = steps = Steps(
-            playback, self._recorder, self._driver, self._database, self._after_commit, self._jobs
+            playback,
+            self._recorder,
+            self._driver,
+            self._database,
+            self._after_commit,
+            self._jobs,
+            self._director,
         )
         while True:
             playback.advance()
@@ -202,15 +210,21 @@ class Executor:
                 steps.poll(block=False)
             return self._host.interrupted() or self._inbox.has(CANCEL) or steps.collect()
 
-        if not steps.flying and steps.asks_a_person and self._host.attends():
+        if self._director:
+            self._commit()
+            if self._director.direct([each.request for each in playback.engine.pending.values()]):
+                return steps.poll(block=False)
+            if steps.flying or not (steps.questions or steps.busy):
+                raise _Stop("interrupted", INTERRUPTED)
+        elif not steps.flying and steps.asks_a_person and self._host.attends():
             self._commit()
             if self._host.attend(self._run_id, moot):
-                return
+                return None
         elif self._stays(steps):
             self._commit()
             self._host.working(list(steps.busy.values()))
             steps.poll()
-            return
+            return None
         last = next(reversed(steps.questions or steps.busy))
         raise _Stop("suspended", JournalReason(playback.opened[last].event_id))
 

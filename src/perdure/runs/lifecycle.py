@@ -13,7 +13,7 @@ import contextlib
 import os
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,6 +23,7 @@ from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import JsonObject, canonical
 from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import Definition, workflow_run
+from perdure.engine.driver import Director
 from perdure.engine.places import Places
 from perdure.errors import (
     WorkflowRequestError,
@@ -72,6 +73,8 @@ class Invocation(Struct, frozen=True):
     legacy_reader: LegacyReader | None = None
     output_dir: Path | None = None
     """For a new build, in place of its file's."""
+    director: Callable[[OpenRun], Director] | None = None
+    """Gives what takes the place of the world."""
 
 
 def start(
@@ -264,13 +267,15 @@ def _execute(
     with contextlib.ExitStack() as stack:
         if workshop and workshop.build:
             stack.callback(workshop.build.output.close)
-        driver = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
-        stack.enter_context(contextlib.closing(driver))
+        director = invocation.director(run) if invocation.director else None
+        driver = director or stack.enter_context(
+            contextlib.closing(LiveDriver(run.database, site, retention, environment, secrets, host, alive))
+        )
         stack.enter_context(
             installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base))
         )
         executor = Executor(
-            run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs
+            run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs, director
         )
         status = executor.execute(lambda: workflow.program(run.record.props, options, places))
         if workshop and workshop.build:

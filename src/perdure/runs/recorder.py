@@ -38,7 +38,7 @@ from perdure.errors import Position
 from perdure.evidence.progress import Progress
 from perdure.evidence.transcript import NOTE_STREAMS
 from perdure.languages import CHILD_START
-from perdure.languages.workfile import STEP_NOTE
+from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 from perdure.runs import payloads
 from perdure.runs.host import Host
 from perdure.runs.prose import Prose
@@ -217,12 +217,13 @@ class Recorder:
             self._notes += 1
             note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
             # A source has been checked for secrets, and must stay exact.
-            is_exact = note.type in ("import_component", "loop", "loop_iteration", STEP_NOTE)
+            is_exact = note.type in ("import_component", "loop", "loop_iteration", STEP_NOTE, SIGN_NOTE)
             name, value = (
                 (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
             )
             # No mask would find a secret that an expression has worked on.
-            if note.type == STEP_NOTE and value and (self._has_seals or self._secrets.mask(value) != value):
+            is_computed = note.type in (STEP_NOTE, SIGN_NOTE)
+            if is_computed and value and (self._has_seals or self._secrets.mask(value) != value):
                 value, facts.payloads = None, {"value": "withheld"}
             self._append(
                 noted.branch,

@@ -121,9 +121,8 @@ class RunStatus:
         """Whether a timer has run out."""
         return bool(self.timers) and self.timers[0].due <= timestamp(time.time())
 
-    def is_too_late_for(self, path: str) -> bool:
+    def is_too_late_for(self, path: str, now: str) -> bool:
         """Whether a timer that bounds the step has run out."""
-        now = timestamp(time.time())
         due = (
             each.step
             for each in self.timers

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from perdure.engine import withheld
-from perdure.engine.driver import Driver, Up
+from perdure.engine.driver import Director, Driver, Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, key_of
 from perdure.runs.host import Busy
@@ -36,7 +36,9 @@ class Steps:
         database: RunDatabase,
         after_commit: list[Callable[[], None]],
         jobs: int,
+        director: Director | None,
     ) -> None:
+        self._director = director
         self._playback = playback
         self.engine = playback.engine
         self._pending = playback.engine.pending
@@ -104,6 +106,8 @@ class Steps:
         held = tuple(self._pending[key].branch.rpartition(".")[0] + "." for key in coming)
         fresh = (each for each in self._playback.fresh.values() if not f"{each.branch}.".startswith(held))
         actions = [each.request for each in fresh if isinstance(each.request, Action)]
+        if self._director:
+            actions = [action for action in actions if not self._director.holds_back(action)]
         if background := [action for action in actions if action.background]:
             return [min(background, key=lambda action: action.background)]
         return [action for action in actions if not action.work] or actions[:1]
@@ -117,7 +121,8 @@ class Steps:
             self._heard(key, outcome)
 
     def _heard(self, key: Key, outcome: Outcome | Up) -> None:
-        action = self.flying.pop(key, None) or self.up.pop(key)
+        if (action := self.flying.pop(key, None) or self.up.pop(key, None)) is None:
+            return
         self.busy.pop(key, None)
         if isinstance(outcome, Up):
             self.up[key] = action
@@ -167,6 +172,8 @@ class Steps:
         """
         now = self._driver.now()
         found = [(due, Arrival(key, Done())) for key, due in self.timers.items() if due <= now]
+        if director := self._director:
+            found = [each for each in found if not director.holds_back(self._pending[each[1].key].request)]
         for key, subject in self.questions.items():
             if arrival := self._reply(key, subject):
                 found.append((seconds_of(arrival.by.at) if arrival.by else 0, arrival))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from perdure.definition.canonical import Json, JsonObject
-from perdure.engine.policy import WITHHELD
+from perdure.engine.policy import RESOLVED_AS_FAILED, WITHHELD
 from perdure.errors import WorkflowRequestError
 from perdure.languages import schemas
 from perdure.languages.schema_issues import report
@@ -82,3 +82,16 @@ def exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject 
     if is_command:
         return {"exitCode": value["exit_code"], "stdout": value["stdout"], "stderr": value["stderr"]}
     return {"value": exact.encode(value)}
+
+
+def stated_failure(hold: OpenHold, decision: Decision, code: str | None, details: Typed | None) -> JsonObject:
+    """What a Workfile's handlers are to see as `error`."""
+    from perdure.definition import exact
+    from perdure.languages.workfile import codes
+
+    if decision != "fail" or hold.result_type is None:
+        raise WorkflowRequestError("a code and details go with the failure of a Workfile's action")
+    if code is not None and (fault := codes.own_code_fault(code)):
+        raise WorkflowRequestError(fault)
+    told = {"details": exact.encode(details.parsed(exact.decode))} if details else {}
+    return {"error": {"code": code or RESOLVED_AS_FAILED} | told}

@@ -1,4 +1,5 @@
 """Trace cases: a Workfile under canned results and a scripted clock, on the engine that real runs use.
 
-`cases` reads a file of them, `script` is the driver, and `judging` compares what happened with `expect`.
+`cases` reads a file of them, `cues` says what happens next in one, `script` plays it, and `judging` compares
+what happened with `expect`. `adapter` answers the conformance runner.
 """

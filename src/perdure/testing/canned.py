@@ -1,6 +1,7 @@
 """A case's entries, as the outcomes that the world would have given."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterable
 
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
@@ -86,9 +87,27 @@ def given(member: Member, wanted: types.Type = ANY) -> Value:
     return None if member.is_absent else literal(member.value, wanted)
 
 
+def arguments_of(asked: JsonObject) -> Value:
+    """As the step gave them, from an action's request or its record."""
+    told = asked.get("with", asked)
+    if isinstance(told, str):
+        return exact.decode(told)
+    if "command" not in told:
+        return told
+    given = {"script": told["command"][-1], "env": told.get("environment")}
+    return {key: each for key, each in (given | {k: told.get(k) for k in ("argv", "lax")}).items() if each}
+
+
+def dispatches(actions: Iterable[Action]) -> dict[str, list[Value]]:
+    """By path, the arguments of each attempt. The engine's own, such as an agent's turns, are left out."""
+    found: dict[str, list[Value]] = {}
+    for action in (each for each in actions if "$" not in each.step.path):
+        found.setdefault(action.step.untried, []).append(arguments_of(action.arguments))
+    return found
+
+
 def _check_arguments(entry: Member, action: Action) -> None:
-    told = action.arguments.get("with", action.arguments)
-    arguments = exact.decode(told) if isinstance(told, str) else told | {"env": told.get("environment")}
+    arguments = arguments_of(action.arguments)
     for name, member in entry["with"].entries():
         if (actual := exact.encode(arguments.get(name))) != (expected := exact.encode(given(member))):
             message = f"step {action.step.untried} was given {name}: {actual}, and not {expected}"

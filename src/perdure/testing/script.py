@@ -1,21 +1,12 @@
-"""The driver of a trace case. Nothing reaches the world, and time passes only when a timer is let fire."""
-
-from collections.abc import Iterator
-from datetime import UTC, datetime
+"""Plays a trace case on the engine alone, with no store. Nothing reaches the world."""
 
 from msgspec import Struct
 
-from perdure.definition import exact
-from perdure.engine.requests import Action, Done, Dropped, Hold, Outcome, Program, Step, Timer, Unknown, Wait
-from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
-from perdure.errors import WorkflowCandidateError
+from perdure.engine.requests import Action, Dropped, Hold, Program, Step, Unknown
+from perdure.engine.scheduler import CutOff, Engine, Noted, Started, key_of
 from perdure.languages.members import Member
-from perdure.languages.workfile import STEP_NOTE, events
-from perdure.runs.live import carry_out_work
-from perdure.testing import canned
-from perdure.testing.cases import INVALID
-
-_BEGINNING = datetime(2026, 1, 1, tzinfo=UTC)
+from perdure.languages.workfile import STEP_NOTE
+from perdure.testing.cues import Cues
 
 
 class Ended(Struct, frozen=True):
@@ -24,21 +15,11 @@ class Ended(Struct, frozen=True):
 
 
 class Script:
-    """Of the steps that are pending it takes, in this order: an action or an event that the case has an entry
-    for, a deadline that it names, and the timer that is due first. Other deadlines never fire."""
-
     def __init__(self, case: Member, program: Program[object]) -> None:
         self.engine = Engine(program)
         self.steps: dict[str, Ended] = {}
-        self._case = case
-        self._actions, self._events = canned.Entries(case["actions"]), canned.Entries(case["events"])
-        self._proposals = canned.Entries(case["agents"], "proposals")
-        self._deadlines = {f"{each.string()}.$timeout" for each in case["deadlines"].items()}
-        self._cancel_at = (
-            case["cancel_after"]["at"] if case["cancel_after"].is_mapping else case["cancel_after"]
-        ).string()
-        self._now = _BEGINNING.timestamp()
-        self._due: dict[Key, float] = {}
+        self.dispatched: list[Action] = []
+        self._cues = Cues(case)
 
     def play(self) -> None:
         """Until the run ends, is held, or waits for an event that the case does not have."""
@@ -47,106 +28,30 @@ class Script:
             for event in engine.advance():
                 if isinstance(event, CutOff):
                     cuts.append(event.request)
-                elif isinstance(event, Started) and isinstance(timer := event.request, Timer):
-                    self._due[key_of(timer)] = (
-                        self._now + timer.seconds if timer.until is None else timer.until
-                    )
+                elif isinstance(event, Started) and isinstance(event.request, Action):
+                    self.dispatched.append(event.request)
                 elif isinstance(event, Noted) and (note := event.note).type == STEP_NOTE:
                     self.steps[note.name] = Ended(note.members["outcome"], note.members.get("code"))
             if engine.root.ended:
-                return None
+                return
             if cuts:
                 if key_of(cut := cuts.pop(0)) in engine.pending:
                     engine.complete(key_of(cut), Unknown("cancel") if isinstance(cut, Action) else Dropped())
-            elif not self._cancel():
-                if (found := next(self._completions(), None)) is None:
-                    return self._refuse_unscripted()
-                engine.complete(key_of(found[0]), found[1])
+            elif (cue := self._cues.next(self._pending)) is None:
+                return
+            elif cue == "cancel":
+                engine.cancel()
+            else:
+                engine.complete(key_of(cue[0]), cue[1])
 
     @property
     def unused(self) -> list[Member]:
-        return [entry for each in (self._actions, self._events) for entry in each.left]
+        return self._cues.unused
 
     @property
     def holds(self) -> list[Hold]:
         return [each for each in self._pending if isinstance(each, Hold)]
 
     @property
-    def _pending(self) -> Iterator[Step]:
-        return (each.request for each in self.engine.pending.values())
-
-    def _cancel(self) -> bool:
-        if (path := self._cancel_at) is None:
-            return False
-        frontier = (each.step.untried for each in self._pending if not getattr(each, "background", False))
-        if not any(f"{each}.".startswith((f"{path}.", f"{path}[")) for each in frontier):
-            return False
-        self._cancel_at = None
-        if "only" not in self._case["cancel_after"]:
-            self.engine.cancel()
-        elif watch := self._find(f"{path}.$child"):
-            self.engine.complete(key_of(watch), Done())
-        else:
-            raise WorkflowCandidateError(INVALID, f"{path} is no call", self._case["cancel_after"].position)
-        return True
-
-    def _completions(self) -> Iterator[tuple[Step, Outcome]]:
-        """Only the first is ever asked for."""
-        for step in self._pending:
-            if isinstance(step, Action) and (outcome := self._outcome(step)):
-                yield step, outcome
-        for step in self._pending:
-            if isinstance(step, Wait) and not step.background:
-                yield from self._event(step)
-        timers = [each for each in self._pending if isinstance(each, Timer)]
-        named = [each for each in timers if each.step.untried in self._deadlines]
-        if due := named or [each for each in timers if not each.background]:
-            yield self._fired(min(due, key=lambda timer: self._due[key_of(timer)]))
-
-    def _outcome(self, action: Action) -> Outcome | None:
-        clock = {"now": int(self._now * 1000), "seed": 1}
-        if action.type == "agent":
-            entry = self._proposals.take(action.step.untried.rpartition(".$turn")[0])
-            return canned.proposal(entry) if entry else None
-        if entry := self._actions.take(action.step.untried):
-            return canned.outcome(entry, action)
-        if action.work and not action.background:
-            return carry_out_work(action, {"clock": clock})
-        about = {"value": exact.encode({"id": "test", "started_at": _BEGINNING})}
-        return {"clock": Done(clock), "run": Done(about)}.get(action.type)
-
-    def _event(self, wait: Wait) -> Iterator[tuple[Step, Outcome]]:
-        path, listed = wait.step.untried, wait.request.get("events", [])
-        named = [(f"{path}.{each['name']}", [each]) for each in listed] + [(path, listed)]
-        entries = [(entry, name, own) for name, own in named if (entry := self._events.peek(name))]
-        if not entries:
-            return
-        entry, name, subscriptions = min(entries, key=lambda each: each[0].position.offset)
-        self._events.take(name)
-        if entry["outcome"].string() == "timeout":
-            if not isinstance(timer := self._find(f"{path}.$timeout") or self._find(f"{path}.$after"), Timer):
-                raise WorkflowCandidateError(INVALID, f"step {path} has no timeout", entry.position)
-            yield self._fired(timer)
-            return
-        payload = {} if entry["event"].is_absent else canned.given(entry["event"])
-        # An entry need not repeat what the step matches on, but must not contradict it.
-        for key, wanted in exact.decode(subscriptions[0]["match"]).items() if subscriptions else ():
-            if isinstance(payload, dict) and not events.matches(wanted, payload.get(key, wanted)):
-                message = f"step {name} would not get this event: it wants {key}: {exact.encode(wanted)}"
-                raise WorkflowCandidateError(INVALID, message, entry.position)
-        yield wait, Done(events.delivery(subscriptions[0]["name"], payload) if subscriptions else payload)
-
-    def _fired(self, timer: Timer) -> tuple[Step, Outcome]:
-        self._now = max(self._now, self._due.pop(key_of(timer)))
-        return timer, Done()
-
-    def _find(self, path: str) -> Step | None:
-        return next((each for each in self._pending if each.step.untried == path), None)
-
-    def _refuse_unscripted(self) -> None:
-        for action in (each for each in self._pending if isinstance(each, Action) and not each.background):
-            if self.holds:
-                return
-            path, section = action.step.untried, "agents" if action.type == "agent" else "actions"
-            message = f"{section} has no entry left for step {path.partition('.$turn')[0]}"
-            raise WorkflowCandidateError(INVALID, message, action.position)
+    def _pending(self) -> list[Step]:
+        return [each.request for each in self.engine.pending.values()]

@@ -4,4 +4,4 @@
 `{{ … }}`. `checking` finds the mistakes that need scopes and types. `running` is the interpreter.
 """
 
-STEP_NOTE = "step"
+STEP_NOTE, RECOVERY_NOTE, SIGN_NOTE = "step", "recovery", "sign"

@@ -1,5 +1,6 @@
 """The registry of codes. docs/workfile-codes.md lists it."""
 
+import re
 from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["document", "resolved", "deployment"]
@@ -87,6 +88,15 @@ RESERVED_NAMESPACES = frozenset(
     code.partition(".")[0] for code in (*VALIDATION, *WARNINGS, *FAULTS, "flow", "agent", "limit", "wf")
 )
 """No manifest may declare a code in these."""
+
+
+def own_code_fault(code: str) -> str | None:
+    """Why it cannot be a code that somebody other than the engine gives."""
+    if not re.fullmatch(r"\w+(\.\w+)+", code, re.ASCII):
+        return f"{code!r} is no code, which is words joined by dots, such as bank.declined"
+    if (namespace := code.partition(".")[0]) in RESERVED_NAMESPACES:
+        return f"codes that begin with {namespace} are the engine's; use your own, such as bank.declined"
+    return None
 
 
 def matches(code: str, patterns: tuple[str, ...]) -> bool:

@@ -147,7 +147,8 @@ class Attempts:
             raise
         except StepError as error:
             self._doubt = None
-            raise self._failure(error.code, error.message, is_final=True) from None
+            details = _decoded(error.cause or "null")
+            raise self._failure(error.code, error.message, details, is_final=True) from None
         self._doubt = None
         return Done(self._checked(lambda: self._value(decided)))
 

@@ -31,6 +31,7 @@ def carry_out(step: Step, path: str, frame: Frame) -> Program[Value]:
         case syntax.Render() as kind:
             return _render(kind, frame, at)
         case syntax.Stop(reason, result):
+            yield from frame.run.sign("concluding")
             why = reason and to_text(frame.value(reason))
             raise Stopped(untried(path), why or None, frame.partly(result) if result else {})
         case syntax.Fail(code, message, details):
@@ -127,6 +128,7 @@ def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
     key = None if value is None else to_text(value)
     branch = key if key in kind.cases else "default" if kind.default else None
     body = kind.default if key is None else kind.cases.get(key, kind.default)
+    yield from frame.run.sign("routed", path, branch=branch)
     every = [each for each in (*kind.cases.values(), kind.default) if each]
     names = (name for each in every for name in (["result"] if each.result else (s.id for s in each.steps)))
     given = (yield from _body(body, frame.inside(f"{path}."))) if body else {}

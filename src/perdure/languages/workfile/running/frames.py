@@ -1,7 +1,7 @@
 """Where a step runs, and the evaluation of its terms there."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -12,9 +12,10 @@ from perdure.definition import exact
 from perdure.definition.exact import Value
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Action, Program, StepId
+from perdure.engine.requests import Action, Note, Program, StepId
 from perdure.errors import Position
 from perdure.languages.options import Options
+from perdure.languages.workfile import SIGN_NOTE
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
@@ -55,6 +56,11 @@ class Run(Struct, kw_only=True):
         (self.doubts if action.effect == "write" else self.unsure).append(action.step.untried)
         if self.caller:
             self.caller.in_doubt(action)
+
+    def sign(self, what: str, path: str = "", value: str | None = None, **more: Value) -> Program[None]:
+        """Of a moment that only an observer needs. Without a path, it is about the run."""
+        if self.options.observed:
+            yield Note(SIGN_NOTE, untried(path), value, None, {"sign": what} | more)
 
     def holds(self, test: Callable[[Value], object], value: Value) -> bool:
         """A loop may ask this of the same large value in every pass."""
@@ -177,6 +183,25 @@ def is_suppressed(value: Value) -> bool:
     return False
 
 
+def suppressed_members(value: Value, pointer: str = "") -> Iterator[str]:
+    """As JSON Pointers, in order."""
+    if value is SUPPRESSED:
+        yield pointer
+    elif isinstance(value, dict | list) and is_suppressed(value):
+        for key in exact.ordered(value) if isinstance(value, dict) else range(len(value)):
+            name = str(key).replace("~", "~0").replace("/", "~1")
+            yield from suppressed_members(value[key], f"{pointer}/{name}")  # type: ignore[index]
+
+
+def nulled(value: Value) -> Value:
+    """With null for each member that is suppressed."""
+    if not is_suppressed(value):
+        return value
+    if isinstance(value, dict):
+        return {key: nulled(item) for key, item in value.items()}
+    return list(map(nulled, value)) if isinstance(value, list) else None
+
+
 def encoded(value: Value, what: str, position: Position | None) -> str:
     """For the journal."""
     if excess := _excess(value, limits.VALUE_BYTES):
@@ -185,10 +210,10 @@ def encoded(value: Value, what: str, position: Position | None) -> str:
 
 
 def retained(value: Value) -> str | None:
-    """For the record of a step, which has only a binding that is small and whole."""
-    if _excess(value, limits.RETAINED_BINDING) or is_suppressed(value):
+    """For the record of a step, which has only a binding that is small."""
+    if _excess(value, limits.RETAINED_BINDING):
         return None
-    return text if len(text := exact.encode(value)) <= limits.RETAINED_BINDING else None
+    return text if len(text := exact.encode(nulled(value))) <= limits.RETAINED_BINDING else None
 
 
 def _excess(value: Value, most: int) -> str | None:

@@ -16,7 +16,14 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.running import waiting
 from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Stopped, Suppressed
-from perdure.languages.workfile.running.frames import Frame, Run, encoded, is_suppressed
+from perdure.languages.workfile.running.frames import (
+    Frame,
+    Run,
+    encoded,
+    is_suppressed,
+    retained,
+    suppressed_members,
+)
 from perdure.languages.workfile.running.steps import run_body
 from perdure.languages.workfile.syntax import Body, Document, parts
 from perdure.languages.workfile.types import STRING, TIMESTAMP, Misfit, conform, record
@@ -78,6 +85,19 @@ class Interpreter:
         return (yield from self._outputs(inputs))
 
     def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
+        outputs = yield from self._run(inputs)
+        if self.frame.run.options.observed:
+            whole = {name: SUPPRESSED if is_suppressed(each) else each for name, each in outputs.items()}
+            seen, stop = outputs if self._path else whole, self.stop
+            yield from self.frame.run.sign(
+                "concluded",
+                value=retained(seen),
+                suppressed=list(suppressed_members(seen)),
+                stop=stop and {"path": stop.path, "reason": stop.reason},
+            )
+        return outputs
+
+    def _run(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
         document, frame = self._document, self.frame
         self._given |= {"inputs": inputs, "trigger": self._trigger(), "run": (yield from self._about())}
         declared = dict.fromkeys(document.outputs.members)
@@ -92,6 +112,7 @@ class Interpreter:
             return (declared if self._path else {}) | stop.result
         except Suppressed:
             return dict.fromkeys(declared, SUPPRESSED)
+        yield from frame.run.sign("concluding")
         outputs: dict[str, Value] = frame.partly(document.outputs)
         return outputs
 

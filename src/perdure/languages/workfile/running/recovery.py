@@ -16,14 +16,23 @@ from msgspec.structs import replace
 from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import EXHAUSTED, ask_operator, awaited
 from perdure.engine.relay import relayed
-from perdure.engine.requests import Action, Hold, Note, Program, Request, StepError, StepId, Timer, Wait
-from perdure.languages.workfile import STEP_NOTE
+from perdure.engine.requests import (
+    Action,
+    Hold,
+    Note,
+    Program,
+    Request,
+    StepError,
+    StepId,
+    Timer,
+    Wait,
+    is_within,
+)
+from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.languages.workfile.running import acting
 from perdure.languages.workfile.running.failures import Failure
 from perdure.languages.workfile.running.frames import Frame, untried
 from perdure.languages.workfile.syntax import Body, Parallel, Recover, Step
-
-RECOVERY_NOTE = "recovery"
 
 
 class Recovery:
@@ -75,14 +84,14 @@ class Recovery:
             redo[:1] = [f"{own}.{name}" for name in step.kind.branches if name not in kept]
 
         doubts = [*self._left_in_doubt, *run.doubts[self._known[0] :], *run.unsure[self._known[1] :]]
-        doubt = next((each for each in doubts if _is_within(each, redo)), None)
+        doubt = next((each for each in doubts if is_within(each, *redo)), None)
         is_automatic = doubt is None and self._automatic[step.id] < policy.max
         if is_automatic:
             self._automatic[step.id] += 1
         else:
             yield from self._ask(step, policy, failure, doubt)
         self._known = len(run.doubts), len(run.unsure)
-        self._left_in_doubt = [each for each in doubts if not _is_within(each, redo)]
+        self._left_in_doubt = [each for each in doubts if not is_within(each, *redo)]
 
         source, target = self._generation, self._highest + 1
         # Like those of steps, these generations are counted from the current one.
@@ -106,7 +115,7 @@ class Recovery:
                     step.member.position,
                 )
             )
-        for done in [each for each in reversed(run.undoable) if _is_within(untried(each.path), redo)]:
+        for done in [each for each in reversed(run.undoable) if is_within(untried(each.path), *redo)]:
             try:
                 yield from acting.undo(done)
             except Failure as error:
@@ -116,7 +125,7 @@ class Recovery:
         for each in self._steps[first:index]:
             del self._frame.bindings[each.id]
         run.preserved = {
-            path: each for path, each in run.preserved.items() if not _is_within(path, [*redo, own])
+            path: each for path, each in run.preserved.items() if not is_within(path, *redo, own)
         }
         run.preserved[own] = kept
         yield Note(RECOVERY_NOTE, own, None, step.member.position, told | {"phase": "begin"})
@@ -166,10 +175,6 @@ class Recovery:
     def _numbered(self, step: StepId) -> StepId:
         self._highest = max(self._highest, generation := step.generation + self._generation)
         return replace(step, generation=generation)
-
-
-def _is_within(path: str, roots: list[str]) -> bool:
-    return f"{path}.".startswith(tuple(root + mark for root in roots for mark in ".["))
 
 
 def _ignore(request: Request, reply: Any) -> None:

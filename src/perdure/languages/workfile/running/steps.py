@@ -10,7 +10,7 @@ from perdure.languages.workfile import STEP_NOTE, codes
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
-from perdure.languages.workfile.running.frames import Frame, fault, retained, untried
+from perdure.languages.workfile.running.frames import Frame, fault, retained, suppressed_members, untried
 from perdure.languages.workfile.running.retrying import Budget
 from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Recover, Route, Step, WaitFor
 from perdure.languages.workfile.types import BOOL, Misfit, conform
@@ -49,6 +49,8 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
             if step.when and not frame.value(step.when, BOOL):
                 yield ended("skipped")
                 return None
+            if frame.run.options.observed:
+                yield from frame.run.sign("began", path, listens=isinstance(step.kind, WaitFor))
             value, code = (yield from _timed(step, path, frame)), None
         except Failure as failure:
             failure.origin = failure.origin or untried(path)
@@ -73,6 +75,8 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
     note = replace(ended("succeeded", code), value=retained(value))
     if isinstance(step.kind, Route) and code is None:
         note.members["branch"] = value["branch"]
+    if frame.run.options.dry_run and note.value and (pointers := list(suppressed_members(value))):
+        note.members["suppressed"] = pointers
     yield note
     return value
 

@@ -1,0 +1,124 @@
+"""A case's project and store, in a scratch folder."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from perdure.connectors.catalog import STAND_INS
+from perdure.definition import exact, names
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.errors import WorkflowCandidateError
+from perdure.languages import members
+from perdure.languages.members import Member
+from perdure.languages.options import Options
+from perdure.languages.report import Report
+from perdure.plugins import Connector
+from perdure.runs.candidate import Candidate, Document
+from perdure.store.layout import Store
+
+MAIN = "main.yaml"
+RUN_ID = "test"
+
+
+class Deployment:
+    """The suite's manifests and the case's files are where an author would keep them. Each connector gets a
+    stand-in for its implementation, which no stage ever calls."""
+
+    def __init__(self, folder: Path, request: JsonObject) -> None:
+        self.folder, self.project, self.case = folder, folder / "project", request["case"]
+        self.store = Store(folder / "runs")
+        suite = Path(request["suite"])
+        for source, target in ("connectors", "connectors"), ("library", "filters"):
+            if (suite / source).is_dir():
+                shutil.copytree(suite / source, self.project / target, copy_function=shutil.copyfile)
+        for manifest in self.case.get("manifests", ()):
+            kind, place = (
+                ("connector", "connectors") if "connector" in manifest else ("filter_package", "filters")
+            )
+            self.write(f"{place}/{manifest[kind]}.yaml", manifest)
+        if "connections" in self.case:
+            self.write("connections.yaml", self.case["connections"])
+        for path, content in self.case.get("files", {}).items():
+            self.write(path, content)
+
+    @classmethod
+    @contextlib.contextmanager
+    def scratch(cls, request: JsonObject) -> Iterator["Deployment"]:
+        with tempfile.TemporaryDirectory(prefix="perdure-conform-") as folder:
+            try:
+                yield cls(Path(folder), request)
+            finally:
+                STAND_INS.clear()
+
+    def write(self, path: str, content: Value) -> Path:
+        """Text as it is, and anything else as JSON, which is YAML."""
+        if fault := names.path_fault(path):
+            raise WorkflowCandidateError("source.path", f"{path!r} cannot be a file of a case: {fault}")
+        (file := self.project / path).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content if isinstance(content, str) else as_written(content), "utf-8")
+        return file
+
+    def candidate(self, workfile: Value = None, path: str = MAIN) -> Candidate:
+        """Of `workfile`, which is written to `path` first, or else of the file that is there."""
+        if isinstance(workfile, dict) and "overlays" in self.case:
+            workfile = workfile | {"overlays": [*workfile.get("overlays", ()), *self.case["overlays"]]}
+        file = self.project / path if workfile is None else self.write(path, workfile)
+        self.stand_in()
+        return Candidate.read(Document(file))
+
+    def stand_in(self) -> None:
+        """For each connector that has a manifest in the project."""
+        STAND_INS.update(stand_ins(self.connectors()))
+
+    def connectors(self) -> dict[str, list[str]]:
+        """The names of their actions, by namespace."""
+        found: dict[str, list[str]] = {}
+        for path in sorted(self.project.rglob("*.*")):
+            if b"connector" in (content := path.read_bytes() if path.is_file() else b""):
+                with contextlib.suppress(WorkflowCandidateError):
+                    manifest = members.load(path.name, content, Report())
+                    if (namespace := manifest["connector"].string()) and manifest["actions"].is_mapping:
+                        found.setdefault(namespace, []).extend(
+                            key for key, _ in manifest["actions"].entries()
+                        )
+        return found
+
+
+def stand_ins(connectors: dict[str, list[str]]) -> dict[str, Connector]:
+    made = {namespace: Connector(namespace, version="0") for namespace in connectors}
+    for namespace, actions in connectors.items():
+        for name in dict.fromkeys(actions):
+
+            def action(**arguments: Any) -> None:
+                raise NotImplementedError("a stand-in is never called")
+
+            action.__name__ = name
+            made[namespace].action()(action)
+    return made
+
+
+def as_written(value: Value) -> str:
+    """Unlike canonical text it keeps the order of keys, as that of a `parallel`'s branches."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{exact.encode(key)}: {as_written(each)}" for key, each in value.items()) + "}"
+        )
+    return "[" + ", ".join(map(as_written, value)) + "]" if isinstance(value, list) else exact.encode(value)
+
+
+def member_of(value: Value) -> Member:
+    return members.load("case.json", as_written(value).encode(), Report(thorough=True))
+
+
+def props_of(case: JsonObject, candidate: Candidate) -> JsonObject:
+    return candidate.workflow.stored_props(case.get("inputs", {}))
+
+
+def options_of(case: JsonObject) -> Options:
+    fired = case.get("trigger")
+    trigger = (fired["binding"], exact.encode(fired.get("payload"))) if fired else None
+    return Options(dry_run=case.get("dry_run", False), trigger=trigger)
