@@ -1,0 +1,28 @@
+"""Checks the suite against itself and against the reference, which is docs/ beside it. It judges no
+implementation.
+
+Each module has `faults`, which gives a line for each thing that is wrong, beginning with where it is.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from conformance.checks import coverage, formats, links, manifests, registry, structure, traceability
+from conformance.runner.cases import read_cases
+
+
+def faults(suite: Path) -> Iterator[str]:
+    try:
+        cases = list(read_cases(suite))
+        malformed = dict(formats.malformed(cases))
+        yield from (f"{name}: {fault}" for name, fault in malformed.items())
+        yield from formats.strays(suite)
+        yield from traceability.faults(suite, cases)
+        yield from links.faults(suite)
+        yield from manifests.faults(suite)
+        # The other checks rely on a case's format.
+        cases = [case for case in cases if case.name not in malformed]
+        for check in (registry, coverage, structure):
+            yield from check.faults(suite, cases)
+    except (OSError, ValueError) as error:
+        yield f"{error} (the checks stop here)"

@@ -1,0 +1,39 @@
+"""Each case has the format of its kind, and a folder of cases holds nothing that would go unread."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from conformance.runner.cases import KINDS, Case
+from conformance.runner.comparing import Mismatch, require
+from conformance.runner.judges import judges_of
+
+_LINES = "expressions", "triggers"
+
+
+def malformed(cases: list[Case]) -> Iterator[tuple[str, str]]:
+    """A case's name and its first fault."""
+    for case in cases:
+        try:
+            _lint(case)
+        except Mismatch as mismatch:
+            yield case.name, str(mismatch)
+        except Exception as error:
+            yield case.name, f"its lint crashes ({type(error).__name__}: {error})"
+
+
+def strays(suite: Path) -> Iterator[str]:
+    for folder in KINDS:
+        suffix = ".jsonl" if folder in _LINES else ".yaml"
+        for path in sorted((suite / folder).glob("*")):
+            if path.suffix != suffix:
+                yield f"{folder}/{path.name}: this folder holds only {suffix} files"
+
+
+def _lint(case: Case) -> None:
+    cited, why = case.data.get("requirements"), case.data.get("why")
+    is_list = isinstance(cited, list) and cited and all(isinstance(each, str) for each in cited)
+    require(is_list, "requirements is a list of IDs that is not empty")
+    require(len(set(case.requirements)) == len(case.requirements), "it cites a requirement twice")
+    require(isinstance(why, str) and len(why.strip().splitlines()) == 1, "why is one line of text")
+    for judge in judges_of(case):
+        judge.lint(case)
