@@ -34,7 +34,7 @@ def read_git(definition: GitDefinition, retrieval: Json) -> RetainedSources:
 
 @contextlib.contextmanager
 def opened(
-    given: str | None, artifacts: tuple[Path, ...], *, changing: bool = False
+    given: str | None, artifacts: tuple[Path, ...], *, changing: bool = False, lenient: bool = False
 ) -> "Iterator[tuple[RunDatabase, JsonObject | None, RetainedSources | None]]":
     """Also gives what reports say of an artifact, and the sources in one of format 1."""
     if len(artifacts) + (given is not None) != 1:
@@ -48,5 +48,5 @@ def opened(
         from perdure.store.database import open_run
 
         found_id = options.find_run(given, changing=changing)
-        with open_run(options.store().files(found_id), found_id) as database:
+        with open_run(options.store().files(found_id), found_id, lenient=lenient) as database:
             yield database, None, None

@@ -93,6 +93,14 @@ class Workflow(ABC):
         """What `inspect --json` says of it and of what it resolves to."""
         return {}
 
+    def pins(self) -> dict[str, str]:
+        """By identity, the digests of itself and of all that it and its callees resolve to."""
+        return {}
+
+    def versions(self) -> list[tuple[str, str]]:
+        """The identity and version of each connector and filter package, here and in its callees."""
+        return []
+
     def move_to(self, folder: str) -> None:  # noqa: B027
         """It is called from a file in another folder, from which `folder` leads to its own."""
 

@@ -45,6 +45,7 @@ def new_settings(
         isolated=declared.isolated,
         options=msgspec.to_builtins(options),
         lock=None if key is None else sha256(key.encode()),
+        pins=candidate.workflow.pins(),
     )
 
 

@@ -17,7 +17,10 @@ from perdure.definition.descriptor import (
     workflow_run,
 )
 from perdure.errors import (
+    PerdureError,
+    WorkflowDefinitionCorruptError,
     WorkflowDefinitionError,
+    WorkflowDefinitionSourceMissingError,
     WorkflowRecordMalformedError,
     WorkflowRunIdMismatchError,
     WorkflowRunLocationMismatchError,
@@ -35,10 +38,13 @@ _REASON = "stop_reason_kind, stop_reason_code, stop_reason_event_id"
 
 
 @contextlib.contextmanager
-def open_run(files: RunFiles, run_id: str | None, *, writable: bool = False) -> Iterator["RunDatabase"]:
+def open_run(
+    files: RunFiles, run_id: str | None, *, writable: bool = False, lenient: bool = False
+) -> Iterator["RunDatabase"]:
     """`run_id` is the run that the file should hold, where the caller knows it.
 
-    A reader sees one snapshot throughout, until it calls `refresh`.
+    A reader sees one snapshot throughout, until it calls `refresh`. A `lenient` one gets the run even if
+    its source is damaged, with a `source_fault` in place of a bundle.
     """
     require_run(files, run_id)
     with storage_errors():
@@ -47,7 +53,7 @@ def open_run(files: RunFiles, run_id: str | None, *, writable: bool = False) -> 
         with storage_errors():
             # Our own parsers judge the rows, so that each fault gets the same error on any connection.
             connection.executescript("PRAGMA ignore_check_constraints = ON; BEGIN")
-            database = RunDatabase(connection, files, run_id)
+            database = RunDatabase(connection, files, run_id, lenient=lenient)
             if writable:
                 connection.executescript(
                     "PRAGMA ignore_check_constraints = OFF; PRAGMA foreign_keys = ON;"
@@ -98,7 +104,14 @@ def _connect(files: RunFiles, *, writable: bool) -> sqlite3.Connection:
 
 
 class RunDatabase:
-    def __init__(self, connection: sqlite3.Connection, files: RunFiles | None, run_id: str | None) -> None:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        files: RunFiles | None,
+        run_id: str | None,
+        *,
+        lenient: bool = False,
+    ) -> None:
         """Without `files` it is a private copy of an artifact's run."""
         self.connection = connection
         self._files = files
@@ -113,8 +126,14 @@ class RunDatabase:
         if files and sha256(record.run_id.encode()) != files.stem:
             raise WorkflowRunLocationMismatchError("the file holds a run whose ID does not give its name")
         self.bundle = None
+        self.source_fault: PerdureError | None = None
         if isinstance(record.definition, SourceBundleDefinition):
-            self.bundle = sources.read(connection, record.definition)
+            try:
+                self.bundle = sources.read(connection, record.definition)
+            except (WorkflowDefinitionSourceMissingError, WorkflowDefinitionCorruptError) as fault:
+                if not lenient:
+                    raise
+                self.source_fault = fault
         # Format 1 is frozen, and asks nothing of a journal's first records.
         if files or version > 1:
             self._check_binding()

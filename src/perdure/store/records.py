@@ -82,6 +82,8 @@ class Settings(Row, frozen=True):
     isolated: bool = False
     lock: str | None = None
     """The hash of the `workflow.lock` key."""
+    pins: dict[str, str] = msgspec.field(default_factory=dict)
+    """The digests of a Workfile and of all that it resolved to, so that they can be read without it."""
 
 
 class Event(Struct):

@@ -150,6 +150,14 @@ class Workfile(Workflow):
         actions = sorted({each.name for each in parts(self.document, Operation)})
         return {"digest": self.digest, "actions": actions, "pins": self.library.pins | self._pins}
 
+    def pins(self) -> dict[str, str]:
+        below = {name: pin for each in self._folder.callees.values() for name, pin in each.pins().items()}
+        return below | self.library.pins | self._pins | {"definition": self.digest or ""}
+
+    def versions(self) -> list[tuple[str, str]]:
+        below = (pair for each in self._folder.callees.values() for pair in each.versions())
+        return list(dict.fromkeys([*self.library.versions.items(), *below]))
+
     def keeps_paths_of(self, earlier: Workflow) -> bool:
         return isinstance(earlier, Workfile)
 

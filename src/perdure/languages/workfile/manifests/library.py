@@ -46,6 +46,7 @@ class Library:
         """Those of packages that have been resolved so far."""
         self.pins = self._resolver.pins
         """From connector:NS, filter-package:NS and overlay:PATH to a document digest."""
+        self.versions = self._resolver.versions
         self.incomplete = self._resolver.incomplete
         """The levels that could not be judged."""
         listed = list(overlays.listed(root["overlays"], self._files))

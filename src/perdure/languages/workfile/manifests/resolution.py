@@ -42,6 +42,7 @@ class Resolver:
         self._records = {(each.get("kind"), each.get("namespace")): each for each in supplied.resolution}
         self._owners: dict[tuple[Kind, str], Owner | None] = {}
         self.pins: dict[str, str] = {}
+        self.versions: dict[str, str] = {}
         self.incomplete: set[Level] = set()
         for each in supplied.manifests:
             if not any(each[key].string() for key in _KEY.values()):
@@ -73,6 +74,8 @@ class Resolver:
                 return None  # As likely a slip of the pen, which is told wherever it is made.
         if owner and owner.digest:
             self.pins[f"{kind}:{namespace}"] = owner.digest
+        if owner and owner.version:
+            self.versions[f"{kind}:{namespace}"] = str(owner.version)
         self._owners[kind, namespace] = owner
         return owner
 
