@@ -84,6 +84,10 @@ class WorkflowRunNotRetainedError(WorkflowRunNotFoundError):
     """The run has been evicted."""
 
 
+class WorkflowStepNotFoundError(PerdureError):
+    """The run has no record of a step at that path."""
+
+
 class WorkflowMissingPayloadError(PerdureError):
     """A reduction has removed what the command needs."""
 

@@ -15,6 +15,7 @@ from perdure.store.rows import ENDED, HostReason, Status
 
 if TYPE_CHECKING:
     from perdure.runs.children import Found
+    from perdure.runs.listing import Listed
     from perdure.runs.status import RunStatus
 
 
@@ -23,9 +24,15 @@ if TYPE_CHECKING:
 @origins.artifact
 @click.option("--step", "path", metavar="PATH", help="Show one step, with each of its attempts.")
 @click.option("--steps", "with_steps", is_flag=True, help="Also show every step.")
+@click.option("--record", "whole", is_flag=True, help="Show the run's whole record.")
 @options.as_json
 def status(
-    run_id: str | None, artifacts: tuple[Path, ...], path: str | None, with_steps: bool, as_json: bool
+    run_id: str | None,
+    artifacts: tuple[Path, ...],
+    path: str | None,
+    with_steps: bool,
+    whole: bool,
+    as_json: bool,
 ) -> None:
     """Show where a run stands, and what it needs.
 
@@ -34,62 +41,52 @@ def status(
       perdure status release-1.4.0
     """
     from perdure.cli import step_records
-    from perdure.cli.explain import explain
     from perdure.runs import children
-    from perdure.runs import status as inspection
+    from perdure.runs.inspection import Inspection
 
-    if run_id and not artifacts and (found := children.find(options.store(), run_id)):
-        if path is None:
-            _child_status(found, as_json)
-            return
-        run_id, path = found.root.record.run_id, f"{found.child.step}.{path}"
-    with origins.opened(run_id, artifacts) as (database, artifact, _):
-        run = inspection.look_at(database)
-        steps = step_records.of(database) if path is not None or with_steps else {}
-    if path is not None:
-        step_records.show(steps, path, as_json)
-        return
+    if (path is not None) + with_steps + whole > 1:
+        raise click.UsageError("Give only one of --step, --steps and --record.")
+    found = children.find(options.store(), run_id) if run_id and not artifacts else None
+    with origins.opened(found.root.record.run_id if found else run_id, artifacts) as (database, artifact, _):
+        inspection = Inspection(database, found.child.step if found else None)
+        if path is not None:
+            return step_records.show(inspection.step(path), as_json)
+        if whole:
+            return step_records.show_whole(inspection.record(), as_json)
+        steps = list(inspection.steps.values()) if with_steps else None
     if as_json:
-        more = {
-            "artifact": artifact,
-            "steps": msgspec.to_builtins(list(steps.values())) if with_steps else None,
-        }
-        console.json(plain(run.to_json() | {key: value for key, value in more.items() if value is not None}))
-        return
-    fields = {"artifact": artifact and artifact["identity"]} | _fields(run)
+        more = {"artifact": artifact, "steps": msgspec.to_builtins(steps)}
+        told = (found or inspection.run).to_json()
+        return console.json(plain(told | {key: value for key, value in more.items() if value is not None}))
+    fields = _child_fields(found) if found else _fields(inspection.run)
+    fields = {"artifact": artifact and artifact["identity"]} | fields
     console.out("\n".join(f"{label}: {value}" for label, value in fields.items() if value))
-    if with_steps:
+    if steps is not None:
         console.out("")
         step_records.list_all(steps)
+    if not (found and found.child.status in ENDED):
+        _advise(found.narrowed() if found else inspection.run, artifacts)
+    return None
+
+
+def _advise(run: "RunStatus", artifacts: tuple[Path, ...]) -> None:
+    from perdure.cli.explain import explain
+
     if advice := list(explain(run, *map(str, artifacts))):
         console.out("\n".join(["", *advice]))
 
 
-def _child_status(found: "Found", as_json: bool) -> None:
-    from perdure.cli.explain import explain
-
-    root, child = found.root, found.child
-    root.waits = [each for each in root.waits if found.owns(each.step)]
-    root.holds = [each for each in root.holds if found.owns(each.step)]
-    root.timers = [each for each in root.timers if found.owns(each.step)]
-    root.children = [each for each in root.children if found.owns(each.step)]
-    has_ended = child.status in ENDED
-    told = {"parent": root.record.run_id, "step": child.step, "workflow": child.workflow}
-    told |= {"state": child.status if has_ended else root.state} | (
-        {"code": child.code} if child.code else {}
-    )
-    if as_json:
-        shared = {
-            key: value
-            for key, value in root.to_json().items()
-            if key in ("waits", "holds", "timers", "children")
-        }
-        console.json(plain({"record": {"runId": child.id, "status": child.status}} | told | shared))
-        return
-    lines = [
-        f"{label}: {value}" for label, value in ({"run": child.id, "status": child.status} | told).items()
-    ]
-    console.out("\n".join(lines if has_ended else [*lines, "", *explain(root)]))
+def _child_fields(found: "Found") -> dict[str, object]:
+    child = found.child
+    return {
+        "run": child.id,
+        "status": child.status,
+        "parent": found.root.record.run_id,
+        "step": child.step,
+        "workflow": child.workflow,
+        "state": found.state,
+        "code": child.code,
+    }
 
 
 def _fields(run: "RunStatus") -> dict[str, object]:
@@ -126,33 +123,44 @@ def _fields(run: "RunStatus") -> dict[str, object]:
     multiple=True,
     help="Only the runs with this status or state.",
 )
+@click.option("--workflow", metavar="FILE", help="Only the runs of the file with this name, in any revision.")
+@click.option("--name", metavar="NAME", help="Only the runs whose workflow gives itself this name.")
+@click.option("--children", "with_children", is_flag=True, help="Also list child runs, after their root.")
 @options.as_json
-def list_runs(wanted: tuple[str, ...], as_json: bool) -> int:
+def list_runs(
+    wanted: tuple[str, ...], workflow: str | None, name: str | None, with_children: bool, as_json: bool
+) -> int:
     """List the runs, newest first.
 
     \b
     Example:
-      perdure list --status suspended
+      perdure list --status suspended --workflow release.md
     """
-    from perdure.runs.status import all_runs
+    from perdure.runs.listing import listing
 
     if len(wanted) > 1:
         raise click.UsageError("--status may be given only once.")
-    healthy, damaged = all_runs(options.store())
-    runs = [run for run in healthy if not wanted or wanted[0] in (run.record.status, run.state)]
+    found, damaged = listing(options.store(), workflow, name, with_children=with_children)
+    runs = [each for each in found if not wanted or wanted[0] in (each.status, each.run.state)]
     if as_json:
-        console.json(plain([run.to_json() for run in runs]))
+        console.json(plain([each.run.to_json() for each in runs]))
     elif runs:
         header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
         table(header, map(_listed, runs))
     else:
         console.out("no workflow runs")
-    for name, error in damaged.items():
-        console.say(f"error: {name}: {error.code}: {error}")
+    for file, error in damaged.items():
+        console.say(f"error: {file}: {error.code}: {error}")
     return 1 if damaged else 0
 
 
-def _listed(run: "RunStatus") -> Sequence[str]:
+def _listed(listed: "Listed") -> Sequence[str]:
+    from perdure.runs.children import Found
+
+    run, told = listed.run, listed.summary
+    if isinstance(run, Found):
+        updated = told.ended_at or run.root.record.updated_at
+        return told.run_id, listed.status, run.state, updated, told.workflow, ""
     record = run.record
     definition = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", str(record.definition))
     return record.run_id, record.status, run.state, record.updated_at, definition, run.root[:12]

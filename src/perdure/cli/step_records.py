@@ -1,30 +1,20 @@
-"""`status --step` and `status --steps`."""
+"""`status --step`, `--steps` and `--record`."""
 
 import msgspec
 
 from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
-from perdure.engine.requests import StepId
-from perdure.errors import WorkflowRequestError, suggestion
-from perdure.evidence.run_record import RunRecord, Slot, StepRecord
-from perdure.store.database import RunDatabase
+from perdure.evidence.run_record import Entry, StepRecord
+from perdure.evidence.slots import Slot
+from perdure.runs.inspection import Record
 
 
-def of(database: RunDatabase) -> dict[str, StepRecord]:
-    return {path: each for path, each in RunRecord(database.events()).steps.items() if "$" not in path}
-
-
-def list_all(steps: dict[str, StepRecord]) -> None:
-    rows = [
-        (each.path, each.outcome, each.code or "", str(len(each.attempts) or "")) for each in steps.values()
-    ]
+def list_all(steps: list[StepRecord]) -> None:
+    rows = [(each.path, each.outcome, each.code or "", str(len(each.attempts) or "")) for each in steps]
     table(("STEP", "OUTCOME", "CODE", "ATTEMPTS"), rows)
 
 
-def show(steps: dict[str, StepRecord], path: str, as_json: bool) -> None:
-    if (step := steps.get(StepId(path).untried)) is None:
-        near = suggestion(path, list(steps)[:1000])
-        raise WorkflowRequestError(f"step-not-found: the run has no record of a step {path}{near}")
+def show(step: StepRecord, as_json: bool) -> None:
     if as_json:
         console.json(plain(msgspec.to_builtins(step)))
         return
@@ -33,13 +23,35 @@ def show(steps: dict[str, StepRecord], path: str, as_json: bool) -> None:
     )
     for each in step.attempts:
         heading = f"attempt {each.attempt}" + f" of generation {each.generation}" * bool(each.generation)
-        lines += ["", f"{heading}: {each.action}, {each.dispatch}"]
+        lines += ["", f"{heading}: {each.action}, {each.dispatch}" + ", superseded" * each.superseded]
         lines += _lines("  ", started=each.started_at, ended=each.ended_at, code=each.code, key=each.key)
         decided = each.resolved_by and each.resolved_by.actor
         lines += _lines(
             "  ", arguments=each.arguments, result=each.result, decided=decided and f"by {decided}"
         )
     console.out("\n".join(lines))
+
+
+def show_whole(record: Record, as_json: bool) -> None:
+    if as_json:
+        console.json(plain(msgspec.to_builtins(record)))
+        return
+    run, stop = record.summary, record.stop
+    parent = run.parent and f"{run.parent.run_id}, at {run.parent.step}"
+    lines = _lines("", run=run.run_id, workflow=run.workflow, name=run.name, parent=parent)
+    lines += _lines("", outcome=run.outcome, code=run.code, started=run.started_at, ended=run.ended_at)
+    lines += _lines("", inputs=record.inputs, outputs=record.outputs, message=record.message)
+    lines += _lines("", stop=stop and stop.step, reason=stop and stop.reason)
+    lines += _lines("", removed=", ".join(record.removed) or None)
+    lines += [f"child: {each.run_id} ({each.outcome})" for each in record.children.values()]
+    lines += [f"pin: {name} {digest}" for name, digest in (record.pins or {}).items()]
+    console.out("\n".join([*lines, ""]))
+    table(("TIME", "STEP", "ENTRY", "GENERATION", "ATTEMPT", "OUTCOME", "CODE"), map(_row, record.entries))
+
+
+def _row(entry: Entry) -> list[str]:
+    cells = entry.at, entry.step, entry.kind, entry.generation, entry.attempt, entry.outcome, entry.code
+    return ["" if each is None else str(each) for each in cells]
 
 
 def _lines(indent: str, **fields: object) -> list[str]:

@@ -11,6 +11,7 @@ from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
 from perdure.evidence.classes import REDUCED, in_order
 from perdure.languages import CHILD_END, CHILD_START
+from perdure.languages.workfile import STEP_NOTE
 from perdure.store.records import FACTS, Event, Facts, Settings
 from perdure.store.rows import Status, checked
 from perdure.store.trees import Change
@@ -52,6 +53,8 @@ class Progress:
         """Those that are running."""
         self.children: dict[str, list[Event]] = {}
         """By the path of its call, the record of a child run's start, and then that of its end."""
+        self.stops: dict[str, str] = {}
+        """By the path of its call, the step at which a child run stopped, as the child names it."""
         for event in events:
             self.add(event)
 
@@ -82,6 +85,10 @@ class Progress:
             self.removed |= checked(event.value, _Reduced, "the record of a reduction").classes
         elif event.type == CHILD_START:
             self.children[event.name] = [event]
+            self.stops.pop(event.name, None)
+        elif event.type == STEP_NOTE and "stop" in event.description:
+            if call := self.caller_of(event.name):
+                self.stops[call] = event.description["stop"]
         elif event.type == CHILD_END and event.name in self.children:
             # A fork that inherits it as one of its last records notes it again.
             self.children[event.name][1:] = [event]
@@ -118,6 +125,14 @@ class Progress:
             self.doubts[step.path] = event
         elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)
+
+    def caller_of(self, path: str) -> str | None:
+        """The call of the innermost child run that has this step. None for a step of the root's own."""
+        call = path
+        while call := call.rpartition(".")[0]:
+            if call in self.children and inside(call, path):
+                return call
+        return None
 
     def require(self, *classes: str) -> None:
         """Refuses if a reduction has removed any of these classes of payload."""
@@ -173,6 +188,15 @@ def _track(paths: set[str], change: Change, *, is_one: bool) -> None:
         paths.discard(change.path)
     else:
         paths -= {each for each in paths if f"{each}/".startswith(f"{change.path}/")}
+
+
+def inside(call: str | None, path: str) -> str | None:
+    """The path as the child run at `call` names it, if it has that step. The call's own handlers and timers
+    are its caller's. Without a call, the run is the root."""
+    if call is None:
+        return path
+    rest = path.removeprefix(f"{call}.")
+    return None if rest == path or rest.startswith(("(", "$")) else rest
 
 
 def is_unsafe(intent: Event) -> bool:

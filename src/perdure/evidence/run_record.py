@@ -1,38 +1,20 @@
-"""What became of each step of a run, from its journal alone.
-
-Facts are always there. A payload is in a slot, which is present, withheld, removed, cut or not-recorded.
-"""
+"""What became of each step of a run, and in which order, from its journal alone."""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, JsonObject, plain
-from perdure.engine.requests import StepId
-from perdure.languages.workfile import STEP_NOTE
-from perdure.store.records import FACTS, POSITION, Event, Facts
+from perdure.definition.canonical import JsonObject
+from perdure.engine.policy import AMBIGUOUS
+from perdure.engine.requests import StepId, is_within
+from perdure.evidence import slots
+from perdure.evidence.slots import Slot as Slot
+from perdure.languages import CHILD_END, CHILD_START
+from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.store.records import Event, Facts
 from perdure.store.rows import Decider
 
-# The members of a record's description that are not what its step asked for.
-_NOT_ASKED = (
-    "type",
-    "name",
-    "action",
-    "terms",
-    "printed",
-    "digest",
-    "portableDigest",
-    "maskedDigest",
-    FACTS,
-    POSITION,
-)
 _OUTCOMES = {"succeeded": "succeeded", "failed": "failed", "not-dispatched": "cancelled"}
-
-
-class Slot(Struct, frozen=True, omit_defaults=True):
-    state: str
-    value: str | None = None
-    """JSON text, in which a Workfile's numbers keep their kinds."""
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True, rename="camel"):
@@ -44,6 +26,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     dispatch: str
     """not-dispatched, ambiguous, failed or succeeded; or, for a wait or a timer, also pending."""
     code: str | None = None
+    superseded: bool = False
     key: str | None = None
     started_at: str
     ended_at: str | None = None
@@ -65,20 +48,35 @@ class StepRecord(Struct, kw_only=True, omit_defaults=True):
     code: str | None = None
     branch: str | None = None
     binding: Slot | None = None
+    suppressed: list[str] = []
+    """JSON Pointers into what it binds."""
     endings: list[Ending] = []
     """A Workfile's step has one for each time that it ended."""
     attempts: list[Attempt] = []
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """One thing that happened to a step. It has no payload."""
+
+    kind: str
+    step: str
+    event: str
+    at: str
+    generation: int | None = None
+    attempt: int | None = None
+    outcome: str | None = None
+    code: str | None = None
 
 
 class RunRecord:
     def __init__(self, events: Iterable[Event]) -> None:
         self.steps: dict[str, StepRecord] = {}
         """By path, without the marks of retries and redos."""
+        self.entries: list[Entry] = []
         self.recoveries: list[JsonObject] = []
         self.superseded: list[str] = []
         """The boundaries of the attempts that a recovery has taken back."""
         self._attempts: dict[StepId, Attempt] = {}
-        self._standing: dict[str, list[Attempt]] = {}
         for event in events:
             if facts := event.facts:
                 self._add(event, facts)
@@ -86,62 +84,92 @@ class RunRecord:
     def _add(self, event: Event, facts: Facts) -> None:
         if event.type == STEP_NOTE:
             self._ended(event, facts)
-        elif event.type == "recovery" and event.description.get("phase") == "decision":
-            self._recovered(event.description)
+        elif event.type == RECOVERY_NOTE and event.description.get("phase") == "decision":
+            self._recovered(event, facts)
+        elif event.type in (CHILD_START, CHILD_END):
+            self._called(event, facts)
         elif facts.step and not facts.background:
             step = self._step(facts.step_id.untried.removesuffix(".$recover"))
             if facts.opens == "hold":
                 step.outcome, step.code = "held", facts.code
+                self.entries.append(Entry("hold", step.path, event.id, facts.at, code=facts.code))
             elif facts.closes == "hold":
                 self._resolved(step, event, facts)
             else:
                 self._attempted(step, event, facts)
 
     def _step(self, path: str) -> StepRecord:
-        return self.steps.setdefault(path, StepRecord(path=path, outcome="active"))
+        if path not in self.steps:
+            self.steps[path] = StepRecord(path=path, outcome="active")
+        # A failed attempt has not ended a step whose delay or handler is under way.
+        owners = path.removesuffix(".$retry"), path.rpartition(".(catch).")[0]
+        for owner in (self.steps[each] for each in owners if each != path and each in self.steps):
+            owner.outcome, owner.code = "active", None
+        return self.steps[path]
 
     def _ended(self, event: Event, facts: Facts) -> None:
         step, told = self._step(event.name), event.description
         step.outcome, step.code, step.branch = told["outcome"], told.get("code"), told.get("branch")
-        step.endings.append(Ending(told.get("generation", 0), step.outcome, facts.at, step.code))
-        step.binding = _slot(event.value, facts, "results", "value") if step.outcome == "succeeded" else None
+        step.binding = slots.binding(event, facts) if step.outcome == "succeeded" else None
+        step.suppressed = [""] if step.outcome == "suppressed" else told.get("suppressed", [])
+        generation = told.get("generation", 0)
+        step.endings.append(Ending(generation, step.outcome, facts.at, step.code))
+        self.entries.append(
+            Entry("ending", step.path, event.id, facts.at, generation, None, step.outcome, step.code)
+        )
 
-    def _recovered(self, told: JsonObject) -> None:
+    def _recovered(self, event: Event, facts: Facts) -> None:
+        told = event.description
         self.recoveries.append({key: told[key] for key in ("scope", "from", "to", "redo", "automatic")})
-        roots = tuple(root + mark for root in told["redo"] for mark in ".[")
-        for step in (each for path, each in self.steps.items() if f"{path}.".startswith(roots)):
-            self.superseded += (each.boundary for each in self._standing.pop(step.path, ()))
-            step.outcome, step.code, step.binding = "superseded", None, None
+        self.entries.append(Entry("recovery", event.name, event.id, facts.at, told["to"]))
+        for step in (each for path, each in self.steps.items() if is_within(path, *told["redo"])):
+            for attempt in (each for each in step.attempts if not each.superseded):
+                attempt.superseded = True
+                self.superseded.append(attempt.boundary)
+            step.outcome, step.suppressed = "superseded", []
+            step.code = step.binding = step.branch = None
+
+    def _called(self, event: Event, facts: Facts) -> None:
+        step, outcome = self._step(event.name), event.description.get("outcome")
+        step.outcome = "succeeded" if outcome == "completed" else outcome or "active"
+        step.code, kind = event.description.get("code"), "return" if outcome else "call"
+        self.entries.append(Entry(kind, step.path, event.id, facts.at, code=step.code))
 
     def _attempted(self, step: StepRecord, event: Event, facts: Facts) -> None:
+        where = step.path, event.id, facts.at, facts.generation
         if (attempt := self._attempts.get(facts.step_id)) is None:
-            told, number = event.description, 1 + sum(a.generation == facts.generation for a in step.attempts)
-            attempt = self._attempts[facts.step_id] = Attempt(
-                boundary=f"{step.path}@{facts.generation}#{number}",
-                generation=facts.generation,
-                attempt=number,
-                action=str(told.get("call") or told.get("action") or facts.opens or event.type),
-                dispatch="ambiguous" if facts.opens == "action" else "pending",
-                key=facts.key,
-                started_at=facts.at,
-                arguments=_arguments(event, facts),
-            )
+            attempt = self._attempts[facts.step_id] = _begun(step, event, facts)
             step.attempts.append(attempt)
-            self._standing.setdefault(step.path, []).append(attempt)
+            self.entries.append(Entry("attempt", *where, attempt.attempt))
         if facts.closes:
             attempt.ended_at, attempt.resolved_by = facts.at, facts.by
             attempt.dispatch, attempt.code = _dispatch(event, facts)
-            attempt.result = None if event.status == "cancelled" else _result(event, facts)
+            attempt.result = slots.result(event, facts)
+            self.entries.append(Entry("result", *where, attempt.attempt, attempt.dispatch, attempt.code))
         step.outcome, step.code = _OUTCOMES.get(attempt.dispatch, "active"), attempt.code
 
     def _resolved(self, step: StepRecord, event: Event, facts: Facts) -> None:
-        step.outcome, step.code = (
-            {"done": "succeeded", "fail": "failed"}.get(facts.decision or "", "active"),
-            None,
-        )
+        step.outcome = {"done": "succeeded", "fail": "failed"}.get(facts.decision or "", "active")
+        step.code = None
+        if facts.decision:
+            self.entries.append(Entry("resolution", step.path, event.id, facts.at, outcome=facts.decision))
         if attempt := self._attempts.get(facts.step_id):
             attempt.resolved_by = facts.by
-            attempt.result = _result(event, facts) if facts.decision == "done" else attempt.result
+            attempt.result = slots.result(event, facts) if facts.decision == "done" else attempt.result
+
+
+def _begun(step: StepRecord, event: Event, facts: Facts) -> Attempt:
+    told, number = event.description, 1 + sum(each.generation == facts.generation for each in step.attempts)
+    return Attempt(
+        boundary=f"{step.path}@{facts.generation}#{number}",
+        generation=facts.generation,
+        attempt=number,
+        action=str(told.get("call") or told.get("action") or facts.opens or event.type),
+        dispatch="ambiguous" if facts.opens == "action" else "pending",
+        key=facts.key,
+        started_at=facts.at,
+        arguments=slots.arguments(event, facts),
+    )
 
 
 def _dispatch(event: Event, facts: Facts) -> tuple[str, str | None]:
@@ -150,33 +178,5 @@ def _dispatch(event: Event, facts: Facts) -> tuple[str, str | None]:
     if event.status == "cancelled":
         return "not-dispatched", None
     if facts.cause or "signal" in value or value.get("cutOff"):
-        return "ambiguous", "flow.action_ambiguous"
+        return "ambiguous", AMBIGUOUS
     return "failed" if facts.code else "succeeded", facts.code
-
-
-def _arguments(event: Event, facts: Facts) -> Slot:
-    told = {key: value for key, value in event.description.items() if key not in _NOT_ASKED}
-    text = told["with"] if isinstance(told.get("with"), str) else plain(told)
-    slot = _slot(text, facts, "arguments", "digest")
-    return Slot("cut", text) if slot.value and facts.clipped else slot
-
-
-def _result(event: Event, facts: Facts) -> Slot:
-    value: Json = event.record["result"].get("error", event.value)
-    is_text = isinstance(value, dict) and isinstance(value.get("value"), str) and event.type != "eval"
-    is_exact = is_text and (event.type != "call" or not event.name.startswith("call:"))
-    return _slot(
-        value["value"] if is_exact else plain(value),
-        facts,
-        "events" if facts.closes == "wait" else "results",
-        "result",
-    )
-
-
-def _slot(text: str | None, facts: Facts, kind: str, member: str) -> Slot:
-    """`member` is the name under which the record says that some of it is withheld."""
-    if facts.payloads.get(member) == "withheld":
-        return Slot("withheld")
-    if facts.payloads.get(kind) == "removed" or (text is None and "removed" in facts.payloads.values()):
-        return Slot("removed")
-    return Slot("not-recorded") if text is None else Slot("present", text)

@@ -1,12 +1,18 @@
 """Child runs, whose IDs are ROOT/PATH: their root run's, and the path of the step that called them."""
 
+import copy
+
+import msgspec
 from msgspec import Struct
 
+from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError
+from perdure.evidence.progress import inside
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.status import ChildRun, RunStatus, status
+from perdure.runs.summaries import summary
 from perdure.store import tombstones
 from perdure.store.database import run_exists
 from perdure.store.inbox import Inbox, Message, about_child
@@ -19,7 +25,41 @@ class Found(Struct, frozen=True):
     child: ChildRun
 
     def owns(self, step: str | None) -> bool:
-        return StepId(step or "").untried.startswith(f"{self.child.step}.")
+        return bool(inside(self.child.step, StepId(step or "").untried))
+
+    @property
+    def state(self) -> str:
+        """In the words of its root's `state`."""
+        if self.child.status in ENDED:
+            return self.child.status
+        outcome = summary(self.root, self.child.step).outcome
+        return "waiting" if self.root.state == "held" and outcome != "held" else self.root.state
+
+    def narrowed(self) -> RunStatus:
+        """The root's status, with only what is the child's."""
+        run = copy.copy(self.root)
+        run.waits = [each for each in run.waits if self.owns(each.step)]
+        run.holds = [each for each in run.holds if self.owns(each.step)]
+        run.timers = [each for each in run.timers if self.owns(each.step)]
+        run.children = [each for each in run.children if self.owns(each.step)]
+        return run
+
+    def to_json(self) -> JsonObject:
+        child, run = self.child, self.narrowed()
+        members = {
+            "record": {"runId": child.id, "status": child.status},
+            "summary": summary(self.root, child.step),
+            "parent": run.record.run_id,
+            "step": child.step,
+            "workflow": child.workflow,
+            "state": self.state,
+            "code": child.code,
+            "waits": run.waits,
+            "holds": run.holds,
+            "timers": run.timers or None,
+            "children": run.children or None,
+        }
+        return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
 
 
 def find(store: Store, run_id: str) -> Found | None:

@@ -135,6 +135,7 @@ def forget(store: Store, run_id: str) -> None:
         if not tombstones.exists(files):
             require_run(files, run_id)
 
+    children.refuse_child(store, run_id, "evicted and forgotten")
     check()
     with executor_lock(files):
         check()

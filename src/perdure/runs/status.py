@@ -8,10 +8,12 @@ from msgspec import UNSET
 
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS
+from perdure.engine.requests import is_within
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.evidence.classes import in_order
 from perdure.evidence.progress import Progress, would_be_held
 from perdure.runs.rebuilding import rebuild_command
+from perdure.runs.summaries import summary
 from perdure.runs.survivors import survivors
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, about_hold
@@ -129,7 +131,7 @@ class RunStatus:
             if each.due <= now and (each.is_deadline or "$after" in each.step)
         )
         owners = (each.rpartition("$")[0].removesuffix(".") for each in due)
-        return any(not each or f"{path}.".startswith((f"{each}.", f"{each}[")) for each in owners)
+        return any(not each or is_within(path, each) for each in owners)
 
     def _child(self, path: str, start: Event, end: Event | None = None) -> ChildRun:
         told = end.description if end else {}
@@ -173,6 +175,7 @@ class RunStatus:
             "lineage": self.lineage,
             "name": settings and settings.name,
             "state": self.state,
+            "summary": summary(self),
             "waits": self.waits,
             "holds": self.holds,
             "timers": self.timers or None,

@@ -74,7 +74,9 @@ class Interpreter:
             raise
         yield Note("outputs", "outputs", text + "\n")
         stop = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
-        return {"value": text, "facts": {"exact": True} | stop}
+        lost = {name: SUPPRESSED for name, each in outputs.items() if is_suppressed(each)}
+        suppressed = {"suppressed": list(suppressed_members(lost))} if lost else {}
+        return {"value": text, "facts": {"exact": True} | stop | suppressed}
 
     def child(self, arguments: dict[str, Value]) -> Program[Value]:
         try:

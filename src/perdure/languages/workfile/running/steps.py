@@ -69,8 +69,11 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
             raise
         yield Note("aside", "aside", f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
         return None
-    except (Stopped, Cancelled) as ending:
-        yield ended("succeeded" if isinstance(ending, Stopped) else "cancelled")
+    except Stopped as stop:
+        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path})
+        raise
+    except Cancelled:
+        yield ended("cancelled")
         raise
     note = replace(ended("succeeded", code), value=retained(value))
     if isinstance(step.kind, Route) and code is None:

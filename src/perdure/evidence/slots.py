@@ -1,0 +1,59 @@
+"""A payload as a report has it: there, or else with the reason why it is not."""
+
+from msgspec import Struct
+
+from perdure.definition import exact
+from perdure.definition.canonical import Json
+from perdure.store.records import FACTS, POSITION, Event, Facts
+
+# The members of a record's description that are not what its step asked for.
+_NOT_ASKED = {"type", "name", "action", "terms", "printed", "digest", "portableDigest", "maskedDigest"}
+_NOT_ASKED |= {FACTS, POSITION}
+
+
+class Slot(Struct, frozen=True, omit_defaults=True):
+    state: str
+    """present, cut, withheld, removed or not-recorded"""
+    value: str | None = None
+    """Canonical JSON, in which a Workfile's numbers keep their kinds."""
+
+
+WITHHELD, REMOVED, NOT_RECORDED = Slot("withheld"), Slot("removed"), Slot("not-recorded")
+
+
+def present(value: Json) -> Slot:
+    return Slot("present", exact.encode(value))
+
+
+def arguments(event: Event, facts: Facts) -> Slot:
+    if facts.opens == "timer":
+        return NOT_RECORDED
+    told = {key: value for key, value in event.description.items() if key not in _NOT_ASKED}
+    text = told["with"] if isinstance(told.get("with"), str) else exact.encode(told)
+    slot = _slot(text, facts, "arguments", "digest")
+    return Slot("cut", text) if slot.value and facts.clipped else slot
+
+
+def result(event: Event, facts: Facts) -> Slot | None:
+    """None where the attempt gave nothing."""
+    value: Json = event.record["result"].get("error", event.value)
+    kind = "events" if facts.closes == "wait" else "results"
+    is_empty = not value and event.type != "suspension_answer" and kind not in facts.payloads
+    if event.status == "cancelled" or is_empty:
+        return None
+    is_text = isinstance(value, dict) and isinstance(value.get("value"), str) and event.type != "eval"
+    is_exact = is_text and (event.type != "call" or not event.name.startswith("call:"))
+    return _slot(value["value"] if is_exact else exact.encode(value), facts, kind, "result")
+
+
+def binding(note: Event, facts: Facts) -> Slot:
+    return _slot(note.value, facts, "results", "value")
+
+
+def _slot(text: str | None, facts: Facts, kind: str, member: str) -> Slot:
+    """`member` is the name under which the record says that some of it is withheld."""
+    if facts.payloads.get(member) == "withheld":
+        return WITHHELD
+    if facts.payloads.get(kind) == "removed" or (text is None and "removed" in facts.payloads.values()):
+        return REMOVED
+    return NOT_RECORDED if text is None else Slot("present", text)

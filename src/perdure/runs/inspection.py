@@ -1,0 +1,170 @@
+"""The record of a run or of one of its steps, for a root and a child alike. Looking changes nothing."""
+
+import functools
+
+from msgspec.structs import replace
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import StepId
+from perdure.errors import (
+    Position,
+    WorkflowCandidateError,
+    WorkflowRequestError,
+    WorkflowStepNotFoundError,
+    suggestion,
+)
+from perdure.evidence import slots
+from perdure.evidence.classes import in_order
+from perdure.evidence.progress import inside
+from perdure.evidence.run_record import Entry, RunRecord, StepRecord
+from perdure.evidence.slots import Slot
+from perdure.runs.status import look_at
+from perdure.runs.summaries import Summary, summary
+from perdure.store.database import RunDatabase
+from perdure.store.records import FACTS
+from perdure.store.rows import Row
+
+
+class Stop(Row, frozen=True):
+    step: str
+    reason: Slot | None = None
+
+
+class Record(Row, frozen=True, kw_only=True):
+    summary: Summary
+    pins: dict[str, str] | None = None
+    generation: int
+    children: dict[str, Summary]
+    inputs: Slot
+    outputs: Slot | None = None
+    suppressed: tuple[str, ...] = ()
+    stop: Stop | None = None
+    message: Slot | None = None
+    removed: tuple[str, ...] = ()
+    steps: dict[str, StepRecord]
+    entries: list[Entry]
+
+
+class Inspection:
+    def __init__(self, database: RunDatabase, call: str | None = None) -> None:
+        """Of the root, or else of the child run at `call`."""
+        self._database, self._call = database, call
+        self.run = look_at(database)
+        self.summary = summary(self.run, call)
+
+    @functools.cached_property
+    def steps(self) -> dict[str, StepRecord]:
+        """With those of the runs that it called."""
+        named = ((self._own(path), each) for path, each in self._journal.steps.items())
+        return {path: self._shown(each, path) for path, each in named if path}
+
+    def step(self, path: str) -> StepRecord:
+        if step := self.steps.get(StepId(path).untried):
+            return step
+        if not all(path.split(".")):
+            raise WorkflowRequestError(f"{path!r} is no path of a step (invalid-request)")
+        near = suggestion(path, list(self.steps)[:1000])
+        raise WorkflowStepNotFoundError(f"the run has no record of a step {path}{near} (step-not-found)")
+
+    def record(self) -> Record:
+        progress = self.run.progress
+        entries = [replace(e, step=path) for e in self._journal.entries if (path := self._own(e.step))]
+        calls = [each for each in progress.children if progress.caller_of(each) == self._call]
+        return Record(
+            summary=self.summary,
+            pins=self._pins(),
+            generation=max((each.generation or 0 for each in entries), default=0),
+            children={inside(self._call, each) or each: summary(self.run, each) for each in calls},
+            removed=tuple(in_order(progress.removed)),
+            steps=self.steps,
+            entries=entries,
+            **(self._of_root() if self._call is None else self._of_child(self._call)),
+        )
+
+    @functools.cached_property
+    def _journal(self) -> RunRecord:
+        """As far as `run` has seen it, though an executor may have gone on since."""
+        last = self.run.progress.last
+        return RunRecord(each for each in self._database.events() if last and each.sequence <= last.sequence)
+
+    def _own(self, path: str) -> str | None:
+        return None if "$" in path else inside(self._call, path)
+
+    def _shown(self, step: StepRecord, path: str) -> StepRecord:
+        attempts = [replace(each, boundary=path + each.boundary[len(step.path) :]) for each in step.attempts]
+        step = replace(step, path=path, attempts=attempts)
+        if self.summary.ended_at and step.outcome in ("active", "held"):
+            has_failed = step.outcome == "active" and step.code and self.summary.outcome != "cancelled"
+            step.outcome = "failed" if has_failed else "cancelled"
+        return step
+
+    def _of_root(self) -> JsonObject:
+        run, facts = self.run, self.run.progress.closing_value().get(FACTS, {})
+
+        def text(value: str) -> Slot:
+            return slots.REMOVED if "results" in facts.get("payloads", ()) else slots.present(value)
+
+        return {
+            "inputs": self._inputs(),
+            "outputs": self._outputs(is_exact=bool(facts.get("exact"))),
+            "suppressed": tuple(facts.get("suppressed", ())),
+            "stop": run.stop
+            and Stop(run.stop["step"], text(run.stop["reason"]) if run.stop["reason"] else None),
+            "message": run.failure and text(run.failure.message),
+        }
+
+    def _of_child(self, call: str) -> JsonObject:
+        """The journal has what a child gave only as its call's binding."""
+        outcome = self.summary.outcome
+        return {
+            "inputs": slots.NOT_RECORDED,
+            "outputs": slots.NOT_RECORDED if outcome in ("completed", "stopped") else None,
+            "stop": Stop(self.run.progress.stops[call], slots.NOT_RECORDED) if outcome == "stopped" else None,
+            "message": slots.NOT_RECORDED if outcome == "failed" else None,
+        }
+
+    def _inputs(self) -> Slot:
+        props = self.run.record.props
+        if not props and "inputs" in self.run.progress.removed:
+            return slots.REMOVED
+        return slots.present(
+            {k: exact.decode(text) for k, text in props.items()} if self._is_workfile else props
+        )
+
+    def _outputs(self, *, is_exact: bool) -> Slot | None:
+        progress = self.run.progress
+        if self.run.record.status != "completed":
+            return None
+        if progress.has_seals:
+            return slots.WITHHELD
+        closing = progress.closing_value()
+        if not closing.get("value") and "outputs" in progress.removed:
+            return slots.REMOVED
+        if "value" not in closing:
+            return slots.NOT_RECORDED
+        return Slot("present", closing["value"]) if is_exact else slots.present(closing["value"])
+
+    @functools.cached_property
+    def _is_workfile(self) -> bool:
+        from perdure.languages.loading import is_runbook, is_workfile
+
+        bundle, path = self._database.bundle, self.summary.workflow
+        return bool(bundle and not is_runbook(path) and is_workfile(path, bundle.sources[path]))
+
+    def _pins(self) -> dict[str, str] | None:
+        """None without the source, and for a callee that can no longer be read, as for want of a plug-in."""
+        from perdure.connectors.catalog import Catalog
+        from perdure.languages.loading import Folder, load
+
+        if (bundle := self._database.bundle) is None:
+            return None
+        path, folder = self.summary.workflow, Folder.of(bundle, Catalog())
+        if not self._is_workfile:
+            return {"definition": exact.file_digest(bundle.sources[path])}
+        try:
+            called = self._call and folder.callee(path, Position(path, 0, 1, 1))
+        except WorkflowCandidateError:
+            return None
+        identity = (called.workflow if called else load(path, bundle.sources[path], folder)).identity()
+        return {"definition": identity["digest"], **identity["pins"]}

@@ -1,0 +1,30 @@
+"""`list`: the runs of a store, or of one workflow."""
+
+from msgspec import Struct
+
+from perdure.errors import PerdureError
+from perdure.runs.children import Found
+from perdure.runs.status import RunStatus, all_runs
+from perdure.runs.summaries import Summary, summary
+from perdure.store.layout import Store
+
+
+class Listed(Struct, frozen=True):
+    run: RunStatus | Found
+    status: str
+    summary: Summary
+
+
+def listing(
+    store: Store, workflow: str | None = None, name: str | None = None, *, with_children: bool = False
+) -> tuple[list[Listed], dict[str, PerdureError]]:
+    """Newest first, with children after their root. Also gives what is wrong with any damaged file."""
+    roots, damaged = all_runs(store)
+    found = []
+    for root in roots:
+        found.append(Listed(root, root.record.status, summary(root)))
+        for child in root.children if with_children else ():
+            found.append(Listed(Found(root, child), child.status, summary(root, child.step)))
+    return [
+        e for e in found if workflow in (None, e.summary.workflow) and name in (None, e.summary.name)
+    ], damaged
