@@ -1,4 +1,4 @@
-"""The implementation under test: a process that writes its claim, and then one line for each that it reads."""
+"""The implementation under test: a process that writes its claim, and then answers each line."""
 
 import contextlib
 import os

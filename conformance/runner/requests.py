@@ -31,7 +31,7 @@ def request_for(case: Case) -> Record:
     given = {key: copy.deepcopy(each) for key, each in case.data.items() if not key.startswith("x-")}
     for way in ("why", "requirements", *_EXPECTED[case.kind]):
         _remove(given, way.split("."))
-    request = {"id": case.name, "kind": case.kind, "suite": str(case.suite), "path": case.path}
+    request: Record = {"id": case.name, "kind": case.kind, "suite": str(case.suite), "path": case.path}
     request |= {"requirements": case.requirements, "case": given}
     return request | ({"observation_protocol": protocol} if (protocol := protocol_of(case)) else {})
 

@@ -17,7 +17,7 @@ from perdure.store import records
 from perdure.store.inbox import CANCEL, Inbox, Message, about_child
 from perdure.store.layout import Store
 from perdure.store.records import Event
-from perdure.store.rows import Decider, timestamp
+from perdure.store.rows import Decider, seconds_of, timestamp
 from perdure.testing.adapter.deployment import member_of
 from perdure.testing.cues import BEGINNING, Cues, about_run
 
@@ -43,6 +43,8 @@ class Stage(Host):
     def open(self, run: OpenRun) -> "Stage":
         """An execution begins."""
         self.run_id, self.progress = run.record.run_id, Progress(run.database.events())
+        times = (each.facts.at for each in run.database.events() if each.facts and each.facts.step)
+        self.clock = max(self.clock, *map(seconds_of, times), 0)
         return self
 
     def cue(self, pending: Sequence[Step]) -> bool:
@@ -72,8 +74,8 @@ class Stage(Host):
         subject = CANCEL if child is None else about_child(child)
         Inbox(self.store.files(self.run_id)).post(subject, Message(self.operator().by))
 
-    def operator(self, actor: str = "suite") -> Operator:
-        return Operator(Decider(actor, timestamp(self.clock)), {})
+    def operator(self, actor: str = "suite", reason: str | None = None) -> Operator:
+        return Operator(Decider(actor, timestamp(self.clock), reason), {})
 
     # For the executor
 

@@ -1,0 +1,131 @@
+"""What each of a timeline's controls does. An operator's go through the functions behind the commands."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.engine.policy import EXHAUSTED
+from perdure.engine.requests import Action, StepId, Unknown
+from perdure.errors import WorkflowRequestError
+from perdure.runs import decisions, events
+from perdure.runs.vouching import Typed
+from perdure.testing import canned
+from perdure.testing.adapter.deployment import member_of
+from perdure.testing.adapter.stage import Stage
+from perdure.testing.adapter.timeline.observer import Observer, scope_of
+from perdure.testing.adapter.timeline.works import ROOT, Work
+
+Verdict = Callable[[], JsonObject]
+"""Asked once the executor has done all that it can, since whether a delivery counts is for it to say."""
+
+
+def status(name: str, **more: JsonObject | str) -> Verdict:
+    return lambda: {"status": name} | more
+
+
+class Controls:
+    def __init__(self, stage: Stage, observer: Observer, handles: JsonObject) -> None:
+        self.actions: dict[StepId, tuple[Action, float]] = {}
+        """Those that this process knows of, each with the time of its dispatch."""
+        self._stage = stage
+        self._observer = observer
+        self._handles = handles
+
+    def apply(self, operation: JsonObject) -> Verdict:
+        if "cancel" in operation:
+            return self._cancel(operation["cancel"])
+        if "recover" in operation:
+            return self._recover(operation["recover"])
+        control = operation.get("deliver") or operation.get("resolve") or {"to": operation["expire"]}
+        work = self._observer.works.find(self._handles[control["to"]])
+        if "resolve" in operation:
+            return self._resolve(work, control)
+        if work is None:
+            return status("unreached")
+        if work.kind == "subscription":
+            return self._send(work, control, operation["id"])
+        if work.kind == "child" and not work.is_released and not self._has_ended_as(work, control):
+            return status("mismatch")
+        self._present(work, control)
+        closing = work.closing
+        return lambda: {"status": "late" if work.closing is closing else "applied"}
+
+    def _present(self, work: Work, control: JsonObject) -> None:
+        """Also to work that has ended: it is the executor that must turn it away."""
+        if work.step not in self.actions:
+            self._stage.fire(work.step)
+            return
+        action, since = self.actions[work.step]
+        if work.kind == "timer":
+            self._stage.clock = max(self._stage.clock, since + (action.timeout or 0))
+        outcome = Unknown("timeout") if work.kind == "timer" else canned.outcome(member_of(control), action)
+        self._stage.deliver(action, outcome)
+
+    def _has_ended_as(self, child: Work, control: JsonObject) -> bool:
+        ending = self._observer.terminal.get(child.path, {})
+        outcome = {"stopped": "completed", "failed": "failure"}.get(
+            ending.get("outcome", ""), ending.get("outcome")
+        )
+        told = ending | {"outcome": outcome}
+        return all(
+            exact.encode(told.get(key)) == exact.encode(each) for key, each in control.items() if key != "to"
+        )
+
+    def _send(self, work: Work, control: JsonObject, delivery: str) -> Verdict:
+        assert work.opening is not None
+        given = work.subscribed["event"], control["result"], self._stage.operator(reason=delivery)
+        try:
+            events.deliver(self._stage.store, self._stage.run_id, *given, work.opening.name)
+        except WorkflowRequestError:
+            return status("late")
+        deliveries = self._observer.deliveries
+        return lambda: {
+            "status": "applied" if deliveries.get(work.path, {}).get("delivery") == delivery else "late"
+        }
+
+    def _cancel(self, run: str) -> Verdict:
+        if self._observer.snapshot["runs"].get(run) in ("active", "held"):
+            self._stage.cancel(None if run == ROOT else run)
+        return status("applied")
+
+    def _resolve(self, work: Work | None, control: JsonObject) -> Verdict:
+        if not control.get("authorized", True):
+            return status("refused", reason="unauthorized")
+        if work is None or work.step not in self._held():
+            return status("refused", reason="not-held")
+        result, details = (
+            Typed(exact.encode(control[key])) if key in control else None for key in ("result", "details")
+        )
+        try:
+            decisions.resolve(
+                self._stage.store,
+                self._stage.run_id,
+                work.step.path,
+                "done" if control["outcome"] == "success" else "fail",
+                result or UNSET,
+                self._stage.operator(control["actor"]),
+                kill=False,
+                code=control.get("code"),
+                details=details,
+            )
+        except WorkflowRequestError:
+            return status("refused", reason="invalid-result")
+        return status("applied")
+
+    def _recover(self, control: JsonObject) -> Verdict:
+        if not control["authorized"]:
+            self._observer.tell("recovery-authorization", **control)
+            return status("refused", reason="unauthorized")
+        for step, code in self._held().items():
+            if code == EXHAUSTED and scope_of(step) == control["scope"]:
+                operator = self._stage.operator(control["actor"])
+                decisions.recover(self._stage.store, self._stage.run_id, step.path, operator)
+                return status("applied")
+        return status("refused", reason="not-held")
+
+    def _held(self) -> dict[StepId, str | None]:
+        progress = self._stage.progress
+        doubts = () if progress.close else progress.doubts.values()
+        return {each.facts.step_id: each.facts.code for each in doubts if each.facts}
