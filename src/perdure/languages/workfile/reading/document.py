@@ -4,7 +4,7 @@ from msgspec import UNSET
 
 from perdure.definition.exact import Value
 from perdure.languages.members import Member
-from perdure.languages.workfile import types
+from perdure.languages.workfile import cron, types, zones
 from perdure.languages.workfile.reading import keys, terms
 from perdure.languages.workfile.reading.reader import Links, Reader
 from perdure.languages.workfile.reading.shapes import (
@@ -86,9 +86,20 @@ def _triggers(reader: Reader, section: Member) -> list[Trigger]:
             message = f"trigger.{name} is already in use; give this trigger another name with `as`"
             each["as"].error("document.name", message)
         settings = _settings(each["with"], found.settings) if found else {}
+        if on == "time.schedule" and settings:
+            _check_schedule(each["with"], settings)
         if name:
             triggers.setdefault(name, Trigger(on, name, settings, found.payload if found else ANY, each))
     return list(triggers.values())
+
+
+def _check_schedule(member: Member, settings: dict[str, Value]) -> None:
+    try:
+        cron.parse(settings["cron"])
+    except cron.CronError as error:
+        member["cron"].error("action.arguments", str(error))
+    if zones.find(settings["timezone"]) is None:
+        member["timezone"].error("action.arguments", zones.UNKNOWN)
 
 
 def _settings(member: Member, wanted: Type) -> dict[str, Value]:

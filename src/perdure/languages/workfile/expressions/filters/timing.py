@@ -3,17 +3,14 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
-from zoneinfo import ZoneInfo
 
+from perdure.languages.workfile import zones
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
-# The capital keeps out the database's `localtime`, which is the machine's own zone.
-_ZONE = re.compile(r"[A-Z][\w+-]{0,30}(?:/[\w+-]{1,30}){0,2}", re.ASCII)
 _DAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
@@ -57,14 +54,10 @@ _DIRECTIVES: dict[str, Callable[[datetime], str]] = {
 _DIRECTIVE = re.compile(r"%:?.?", re.DOTALL)
 
 
-@lru_cache(maxsize=1024)
 def _zone(name: str) -> tzinfo:
-    try:
-        if _ZONE.fullmatch(name):
-            return UTC if name == "UTC" else ZoneInfo(name)
-    except (KeyError, ValueError, OSError, ImportError):
-        pass
-    raise Fault("fault.argument", "the time zone is not known; it is a name such as Europe/Berlin")
+    if (zone := zones.find(name)) is None:
+        raise Fault("fault.argument", zones.UNKNOWN)
+    return zone
 
 
 def _format_time(meter: Meter, instant: datetime, form: str, zone: str = "UTC") -> str:

@@ -1,0 +1,19 @@
+"""Time zones by name, from the machine's database."""
+
+import re
+from datetime import UTC, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+UNKNOWN = "the time zone is not known; it is a name such as Europe/Berlin"
+
+# The capital keeps out the database's `localtime`, which is the machine's own zone.
+_NAME = re.compile(r"[A-Z][\w+-]{0,30}(?:/[\w+-]{1,30}){0,2}", re.ASCII)
+
+
+@lru_cache(maxsize=1024)
+def find(name: str) -> tzinfo | None:
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name) if _NAME.fullmatch(name) else None
+    except (KeyError, ValueError, OSError, ImportError):
+        return None
