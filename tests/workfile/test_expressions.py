@@ -1,4 +1,4 @@
-"""The expression language. The fixtures in expressions/ hold what values come out; the rest is here."""
+"""The expression language. conformance/expressions/ holds what values come out; the rest is here."""
 
 import contextlib
 import copy
@@ -7,7 +7,6 @@ import re
 import subprocess
 from collections import ChainMap
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
@@ -30,11 +29,6 @@ from perdure.languages.workfile.expressions.signatures import Parameter
 from perdure.languages.workfile.types import ANY, FLOAT, INT, STRING, Type, conform, kind_of
 from support.project import REPOSITORY
 
-CASES = [
-    exact.decode(line)
-    for file in sorted((Path(__file__).parent / "expressions").glob("*.jsonl"))
-    for line in file.read_text(encoding="utf-8").splitlines()
-]
 PAGE = (REPOSITORY / "docs/expressions.md").read_text(encoding="utf-8")
 
 
@@ -48,27 +42,22 @@ def fault_of(source, **bindings):
     return raised.value
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["expr"])
-def test_fixture(case):
-    bindings = case.get("bindings", {})
-    assert ("fault" in case) != ("result" in case)
-    if "fault" in case:
-        fault = fault_of(case["expr"], **bindings)
-        assert fault.code == case["fault"] and 0 <= fault.at < len(case["expr"])
-    else:
-        assert exact.encode(value_of(case["expr"], **bindings)) == exact.encode(case["result"])
-
-
-def test_every_filter_and_fault_has_a_fixture():
-    used = {name for case in CASES if "result" in case for name in re.findall(r"\| (\w+)", case["expr"])}
-    assert used == set(FILTERS)
-    assert {case["fault"] for case in CASES if "fault" in case} == set(codes.FAULTS) - {"fault.template"}
+def test_every_fault_of_the_suite_has_a_place():
+    lines = [
+        exact.decode(line)
+        for file in (REPOSITORY / "conformance/expressions").glob("*.jsonl")
+        for line in file.read_text(encoding="utf-8").splitlines()
+    ]
+    faulting = [each for each in lines if "fault" in each]
+    assert faulting
+    for case in faulting:
+        assert 0 <= fault_of(case["expr"], **case.get("bindings", {})).at < len(case["expr"]), case["expr"]
 
 
 def test_every_filter_and_fault_is_documented():
-    rows = re.findall(r"^\| `(\w+)[^`]*` \| [a-z, ]+ \| (.+) \|$", PAGE.split("## Filters")[1], re.M)
+    rows = re.findall(r'^\| <a id="filter\.(\w+)"></a>`\1\b[^`]*` \| [a-z, ]+ \| (.+) \|$', PAGE, re.M)
     assert dict(rows) == {name: each.summary for name, each in FILTERS.items()}
-    assert set(re.findall(r"^\| `(fault\.\w+)`", PAGE, re.M)) == set(codes.FAULTS)
+    assert set(re.findall(r'^\| <a id="(fault\.\w+)"></a>`\1`', PAGE, re.M)) == set(codes.FAULTS)
 
 
 def test_the_documented_examples():
