@@ -44,10 +44,10 @@ def _requests(options: argparse.Namespace) -> bool:
 
 
 def _check(options: argparse.Namespace) -> bool:
-    from conformance.checks import faults
+    from conformance.checks import faults, structure
 
     found = list(faults(options.suite))
-    print("\n".join([*found, f"{len(found)} faults"]))
+    print("\n".join([*found, structure.summary(options.suite), f"{len(found)} faults"]))
     return not found
 
 

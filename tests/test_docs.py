@@ -1,6 +1,7 @@
 """The manual agrees with the product."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from conformance.checks import links
 from perdure import errors, limits
 from support.graphs import graph, install, shell
 from support.project import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+README = REPOSITORY / "README.md"
 
 
 def test_every_limit_is_stated():
@@ -28,15 +30,12 @@ def test_every_error_name_that_is_shown_is_explained():
     assert stated == names - {"WorkflowCandidateError"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.M)
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-").lower() for h in headings]
+def test_links_lead_somewhere():
+    assert list(links.faults(REPOSITORY / "conformance")) == []
 
 
 def test_the_readme_example(project):
-    text = PAGES[0].read_text()
+    text = README.read_text()
     project.write("release.md", re.search(r"````markdown\n(.*?)````", text, re.S)[1])
     script = re.search(r"```sh\n(perdure start.*?)```", text, re.S)[1]
     env = project.env | {"PATH": f"{Path(sys.executable).parent}:{project.env['PATH']}"}
@@ -45,7 +44,7 @@ def test_the_readme_example(project):
 
 
 def test_the_python_examples(project):
-    project.write("release.md", re.search(r"````markdown\n(.*?)````", PAGES[0].read_text(), re.S)[1])
+    project.write("release.md", re.search(r"````markdown\n(.*?)````", README.read_text(), re.S)[1])
     script = "".join(re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.S))
     assert project.cli(launcher=[sys.executable, "-c", script]).code == 0
     assert project.lines("published.txt") == ["built 1.4.0"]
@@ -86,3 +85,10 @@ def test_the_workfile_examples(project):
     words = blocks("workfiles.md", "sh")[0].split()[1:]
     assert project.cli(*words).json() == {"greetings": ["Hello, Ann", "Hello, Bo"]}
     assert (project.cli("test").code, project.cli("start", "machine.yaml").code) == (0, 2)
+
+
+def test_the_schedule_examples(project):
+    project.write("nightly.yaml", blocks("schedules.md", "yaml")[0])
+    assert project.cli("validate", "nightly.yaml").code == 0
+    command, printed = blocks("schedules.md", "console")[0].split("\n", 1)
+    assert project.cli(*shlex.split(command)[2:]).out == printed

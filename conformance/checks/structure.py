@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jsonschema_rs
 
-from conformance.checks import manifests, pages, registry
+from conformance.checks import manifests, pages
 from conformance.runner import canonical, documents
 from conformance.runner.canonical import Value
 from conformance.runner.cases import Case
@@ -47,11 +47,9 @@ def faults(suite: Path, cases: list[Case]) -> Iterator[str]:
     for place, schema, document in _sound(suite, cases):
         if objection := _objection(schemas[schema], document):
             yield f"{place}: {schema} refuses it: {objection}"
-    structural = {code for code, each in registry.read(suite)["validation"].items() if each.get("structural")}
-    for case in (each for each in cases if each.kind == "validation" and "needs" not in each.data):
-        found = structural.intersection(case.data["expect"])
-        if found and not _objection(schemas[WORKFILE], case.data["workfile"]):
-            yield f"{case.name}: {WORKFILE} accepts it, though it expects {min(found)} and has no `needs`"
+    for case in filter(_is_structural, cases):
+        if not _objection(schemas[WORKFILE], case.data["workfile"]):
+            yield f"{case.name}: {WORKFILE} accepts it, though it expects an error and has no `needs`"
 
 
 def _compiled(suite: Path, name: str) -> jsonschema_rs.Validator:
@@ -75,6 +73,12 @@ def _sound(suite: Path, cases: list[Case]) -> Iterator[tuple[str, str, Value]]:
 
 def _is_valid(case: Case) -> bool:
     return not case.data["expect"] and case.data.get("expect_results", {}).get("document", "valid") == "valid"
+
+
+def _is_structural(case: Case) -> bool:
+    """A mistake of syntax does not survive parsing, so no schema sees it."""
+    codes = case.data["expect"] if case.kind == "validation" and "needs" not in case.data else []
+    return bool(codes) and "document.syntax" not in codes
 
 
 def _workfiles(case: Case) -> Iterator[Value]:
