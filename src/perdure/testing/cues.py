@@ -80,7 +80,9 @@ class Cues:
     def _outcome(self, action: Action) -> Outcome | None:
         clock = {"now": int(self._now * 1000), "seed": 1}
         if action.type == "agent":
-            entry = self._proposals.take(action.step.untried.rpartition(".$turn")[0])
+            if failure := self._actions.take(agent := action.step.untried.rpartition(".$turn")[0]):
+                return canned.outcome(failure, action)
+            entry = self._proposals.take(agent)
             return canned.proposal(entry) if entry else None
         if entry := self._actions.take(action.step.untried):
             return canned.outcome(entry, action)
