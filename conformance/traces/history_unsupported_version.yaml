@@ -1,0 +1,37 @@
+requirements: [replay.unsupported]
+why: A history of a later version is refused by every operation, before any evaluation.
+requires_profiles: [durable-execution, replay]
+workfile:
+  inputs: {n: int}
+  steps:
+    - {id: look, action: lab.look, with: {n: "{{ inputs.n }}"}}
+    - {id: pay, action: lab.pay, with: {n: "{{ look.n * 100 }}"}}
+  outputs: {id: "{{ pay.id }}"}
+inputs: {n: 1}
+actions:
+  - {step: look, outcome: success, result: {n: 2}}
+  - {step: pay, outcome: success, result: {id: p1}}
+expect:
+  outcome: completed
+  steps: {look: succeeded, pay: succeeded}
+  dispatched: {look: 1, pay: 1}
+  outputs: {id: p1}
+history:
+  version: 1
+  at: terminal
+  expect:
+    facts: {dispatch: {"look@0#1": succeeded, "pay@0#1": succeeded}}
+  operations:
+    - id: show
+      operation: reconstruct
+      damage: unsupported-standard
+      expect: {status: refused, diagnostic: {reason: unsupported-standard, boundary: root, code: deployment.version}}
+    - id: check
+      operation: reevaluate
+      damage: unsupported-standard
+      expect: {status: refused, diagnostic: {reason: unsupported-standard, boundary: root, code: deployment.version}}
+    - id: again
+      operation: continue
+      damage: unsupported-standard
+      expect: {status: refused, diagnostic: {reason: unsupported-standard, boundary: root, code: deployment.version}}
+    - {id: sound, operation: reevaluate, expect: {status: matched}}
