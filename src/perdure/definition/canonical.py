@@ -113,9 +113,10 @@ _TOO_DEEP = f"it nests more than {limits.DATA_DEPTH} deep"
 def check_depth(value: Json) -> None:
     level = [value]
     for _ in range(limits.DATA_DEPTH + 1):
-        if not (containers := [each for each in level if isinstance(each, dict | list)]):
-            return
+        containers = (each for each in level if isinstance(each, dict | list))
         level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return
     raise ValueError(_TOO_DEEP)
 
 

@@ -51,6 +51,8 @@ def size_of(value: Value) -> int:
 
 
 def _measure(value: Value, room: int, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    if not value:
+        return 1, 0
     if not room:
         raise _too_deep()
     size, below = 1 + len(value), 0
