@@ -1,6 +1,7 @@
 """The implementation under test: a process that writes its claim, and then answers each line."""
 
 import contextlib
+import json
 import os
 import queue
 import signal
@@ -36,8 +37,10 @@ class Implementation:
             raise Broken(f"no usable claim: {error}") from None
 
     def ask(self, request: Record) -> Record:
+        # Not canonical JSON, which would sort the keys that a case asks the implementation to sort.
+        line = json.dumps(request, ensure_ascii=False)
         # From a thread, since one that does not read would otherwise outlast its time.
-        threading.Thread(target=self._write, args=[canonical.encode(request)], daemon=True).start()
+        threading.Thread(target=self._write, args=[line], daemon=True).start()
         if (response := self._next()).get("id") != request["id"]:
             raise Broken(f"it answered {response.get('id')!r}")
         return response
