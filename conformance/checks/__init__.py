@@ -19,10 +19,12 @@ def faults(suite: Path) -> Iterator[str]:
         yield from formats.strays(suite)
         yield from traceability.faults(suite, cases)
         yield from links.faults(suite)
-        yield from manifests.faults(suite)
         # The other checks rely on a case's format.
         cases = [case for case in cases if case.name not in malformed]
-        for check in (registry, coverage, structure):
+        for check in (structure, registry, coverage):
             yield from check.faults(suite, cases)
+        yield from manifests.faults(suite)
     except (OSError, ValueError) as error:
         yield f"{error} (the checks stop here)"
+    except (AttributeError, LookupError, TypeError) as error:
+        yield f"a file is malformed: {type(error).__name__}: {error} (the checks stop here)"

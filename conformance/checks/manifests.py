@@ -17,8 +17,15 @@ _SAMPLED = {
 """By section, the keys of a sample and the keys that declare their types."""
 _FIELDS = "arguments", "settings", "parameters"
 _KINDS: dict[str, tuple[type, ...]] = {
-    "string": (str,), "timestamp": (str,), "duration": (str,), "bool": (bool,),
-    "int": (int,), "float": (int, float), "number": (int, float), "list": (list,), "map": (dict,),
+    "string": (str,),
+    "timestamp": (str,),
+    "duration": (str,),
+    "bool": (bool,),
+    "int": (int,),
+    "float": (int, float),
+    "number": (int, float),
+    "list": (list,),
+    "map": (dict,),
 }
 _FORMS = {"timestamp": TIMESTAMP, "duration": re.compile(r"-?([0-9]+(\.[0-9]+)?(ms|min|[dhms]) ?)+")}
 
