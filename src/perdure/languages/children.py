@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.engine.branches import apart
 from perdure.engine.places import Places
@@ -35,7 +36,7 @@ from perdure.languages import CHILD_END, NOTICE
 from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.options import Options
-from perdure.languages.workfile import RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
+from perdure.languages.workfile import EVALUATION, RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
 from perdure.languages.workflow import Caller
 
 if TYPE_CHECKING:
@@ -51,8 +52,9 @@ class Child:
         in_doubt: Callable[[Action], None],
         *,
         aside: bool,
+        asked: JsonObject | None = None,
     ) -> None:
-        """With `aside`, what the child prints goes to standard error.
+        """With `aside`, what the child prints goes to standard error. `asked` is recorded with its start.
 
         `in_doubt` is told of each write, safe or not, that may have happened and has no result.
         """
@@ -61,10 +63,16 @@ class Child:
         self._position = position
         self._in_doubt = in_doubt
         self._aside = aside
+        self._asked = {"workflow": called.path} | (asked or {})
         self._doubts: dict[str, Action] = {}
 
     def run(
-        self, arguments: dict[str, Value], options: Options, places: Places, above: str = ""
+        self,
+        arguments: dict[str, Value],
+        options: Options,
+        places: Places,
+        above: str = "",
+        retained: Callable[[Value], str | None] = lambda _: None,
     ) -> Program[Value]:
         """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
         options = replace(options, timeout=None, testing=False, trigger=None, called=True)
@@ -80,7 +88,7 @@ class Child:
             if code:
                 yield from self._notice(options)
             raise
-        yield self._end("completed", None)
+        yield replace(self._end("completed", None), value=retained(value))
         yield from self._notice(options)
         return value
 
@@ -91,9 +99,7 @@ class Child:
     def _watched(self, program: Program[Value]) -> Program[Value]:
         def watch() -> Program[None]:
             step = replace(self._step, path=f"{self._step.path}.$child")
-            yield from awaited(
-                Wait(step, {"workflow": self._called.path}, None, self._position, background=True)
-            )
+            yield from awaited(Wait(step, self._asked, None, self._position, background=True))
 
         yield Spawn(watch())
         work: Branch = yield Spawn(program)
@@ -123,7 +129,7 @@ class Child:
         if not isinstance(request, Note):
             return None if isinstance(request, Tally) else request
         call = self._step.untried
-        if request.type in (STEP_NOTE, SIGN_NOTE, CHILD_END):
+        if request.type in (STEP_NOTE, SIGN_NOTE, EVALUATION, CHILD_END):
             return replace(request, name=f"{call}.{request.name}".removesuffix("."))
         if request.type == RECOVERY_NOTE:
             scope, redo = request.members["scope"], [f"{call}.{each}" for each in request.members["redo"]]

@@ -24,6 +24,8 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     observed: bool = False
     """A Workfile also notes its signs, and a child's end reaches its caller through a timer, so that a
     director can see, and order, all that happens."""
+    explained: bool = False
+    """A Workfile notes what it evaluates. No run keeps this."""
     legacy: bool = False
     """xmd began the run, and its journal depends on xmd's way with commands and errors."""
     jobs: int | None = None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec import UNSET
 
+from perdure.definition import exact
 from perdure.definition.canonical import Json, JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
@@ -34,6 +35,8 @@ def new_settings(
     guessing: bool,
 ) -> Settings:
     declared, key = candidate.workflow.surroundings, candidate.workflow.lock_key(props)
+    pins = candidate.workflow.pins()
+    inputs = candidate.workflow.checked_props(props) if pins else {}
     return Settings(
         semantics=SEMANTICS,
         nonce=os.urandom(16).hex(),
@@ -45,7 +48,8 @@ def new_settings(
         isolated=declared.isolated,
         options=msgspec.to_builtins(options),
         lock=None if key is None else sha256(key.encode()),
-        pins=candidate.workflow.pins(),
+        pins=pins,
+        defaults={name: exact.encode(value) for name, value in inputs.items() if name not in props},
     )
 
 

@@ -25,6 +25,7 @@ from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import Definition, workflow_run
 from perdure.engine.driver import Director
 from perdure.engine.places import Places
+from perdure.engine.requests import Program
 from perdure.errors import (
     WorkflowRequestError,
     WorkflowRunConflictError,
@@ -75,6 +76,15 @@ class Invocation(Struct, frozen=True):
     """For a new build, in place of its file's."""
     director: Callable[[OpenRun], Director] | None = None
     """Gives what takes the place of the world."""
+    watch: Callable[[Program[JsonObject]], Program[JsonObject]] | None = None
+    """Runs the program inside one of its own, which takes the notes of its evaluations."""
+
+    def program(
+        self, workflow: Workflow, props: JsonObject, options: Options, places: Places
+    ) -> Program[JsonObject]:
+        if self.watch is None:
+            return workflow.program(props, options, places)
+        return self.watch(workflow.program(props, replace(options, explained=True), places))
 
 
 def start(
@@ -277,7 +287,7 @@ def _execute(
         executor = Executor(
             run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs, director
         )
-        status = executor.execute(lambda: workflow.program(run.record.props, options, places))
+        status = executor.execute(lambda: invocation.program(workflow, run.record.props, options, places))
         if workshop and workshop.build:
             building.conclude(run.database, workshop.build, host)
     if status in ENDED:

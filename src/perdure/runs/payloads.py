@@ -52,6 +52,15 @@ def request_members(request: Action | Wait, secrets: Secrets, places: Places, fa
     return short | ({"maskedDigest": fingerprint(_masked(request, secrets, places))} if facts.clipped else {})
 
 
+def call_members(call: Wait, secrets: Secrets, facts: Facts) -> JsonObject:
+    """They have no digest, so a fork may correct what a child is given, if its own steps still fit."""
+    if (text := call.request.get("with")) is None:
+        return call.request
+    if (masked := secrets.mask_json(text)) != text:
+        facts.payloads["digest"] = "withheld"
+    return call.request | shortened({"with": masked}, facts)
+
+
 def resembles(event: Event, request: Step, secrets: Secrets, places: Places) -> bool:
     """For where a digest cannot tell: whether all but the secrets is as it was."""
     if not isinstance(request, Action | Wait):

@@ -10,6 +10,7 @@ from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepError, StepId, Tally
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
+from perdure.languages import CHILD_START
 from perdure.runs import foreign, payloads
 from perdure.runs.recorder import Opening
 from perdure.secrets.masking import Secrets
@@ -192,7 +193,8 @@ class Playback:
         if secrets and event.id in self._recorder.settings.unsettled:
             return
         then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
-        if not then and not (secrets and event.facts and "digest" in event.facts.payloads):
+        is_masked = bool(secrets and event.facts and "digest" in event.facts.payloads)
+        if event.type == CHILD_START or not (then or is_masked):
             return
         if then and (now := payloads.digests(request, places)):
             is_same = not then.isdisjoint(now.values())

@@ -37,7 +37,7 @@ from perdure.engine.scheduler import Noted, Started, key_of
 from perdure.errors import Position
 from perdure.evidence.progress import Progress
 from perdure.evidence.transcript import NOTE_STREAMS
-from perdure.languages import CHILD_START
+from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 from perdure.runs import payloads
 from perdure.runs.host import Host
@@ -51,6 +51,7 @@ from perdure.store.writer import RunWriter
 
 # The arguments that xmd's readers expect on a result. The intent has them all.
 _REPEATED = ("command", "path", "cwd")
+_COMPUTED = STEP_NOTE, SIGN_NOTE, CHILD_END
 
 
 class Opening(Struct, frozen=True):
@@ -108,7 +109,7 @@ class Recorder:
             description = {
                 "type": CHILD_START,
                 "name": request.step.untried.removesuffix(".$child"),
-            } | request.request
+            } | payloads.call_members(request, self._secrets, facts)
         elif isinstance(request, Wait):
             value = records.wait_id(self._run_id, started.branch, self._yields[started.branch])
             description = {"type": "suspension_request", "name": value, "suspensionId": value}
@@ -117,6 +118,8 @@ class Recorder:
             share = 1 - request.jitter * int.from_bytes(os.urandom(4)) / 2**32
             facts.due = self._now() + request.seconds * share if request.until is None else request.until
             description = {"type": "timer_start", "name": request.step.path}
+            is_delay = request.until is None
+            description |= {"delayMs": round(request.seconds * share * 1000)} if is_delay else {"until": True}
         else:
             action = request.action if isinstance(request, Hold) else request
             facts.effect, facts.captured, facts.secret = action.effect, action.captured, action.secret
@@ -179,6 +182,7 @@ class Recorder:
         description: JsonObject = {"type": action.type, "name": self._shown(action.name)}
         if action.effect == "read":
             description |= payloads.request_members(action, self._secrets, self.places, facts)
+            description |= {"terms": action.terms} if action.terms else {}
         else:
             repeated = {name: value for name, value in action.arguments.items() if name in _REPEATED}
             description |= payloads.shortened(self._shown(repeated), facts)
@@ -217,12 +221,12 @@ class Recorder:
             self._notes += 1
             note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
             # A source has been checked for secrets, and must stay exact.
-            is_exact = note.type in ("import_component", "loop", "loop_iteration", STEP_NOTE, SIGN_NOTE)
+            is_exact = note.type in ("import_component", "loop", "loop_iteration", *_COMPUTED)
             name, value = (
                 (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
             )
             # No mask would find a secret that an expression has worked on.
-            is_computed = note.type in (STEP_NOTE, SIGN_NOTE)
+            is_computed = note.type in _COMPUTED
             if is_computed and value and (self._has_seals or self._secrets.mask(value) != value):
                 value, facts.payloads = None, {"value": "withheld"}
             self._append(

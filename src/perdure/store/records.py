@@ -84,6 +84,8 @@ class Settings(Row, frozen=True):
     """The hash of the `workflow.lock` key."""
     pins: dict[str, str] = msgspec.field(default_factory=dict)
     """The digests of a Workfile and of all that it resolved to, so that they can be read without it."""
+    defaults: dict[str, str] = msgspec.field(default_factory=dict)
+    """What a Workfile's inputs are where no prop gives them, in the form of props."""
 
 
 class Event(Struct):

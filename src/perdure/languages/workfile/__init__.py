@@ -5,3 +5,5 @@
 """
 
 STEP_NOTE, RECOVERY_NOTE, SIGN_NOTE = "step", "recovery", "sign"
+EVALUATION = "evaluation"
+"""A note that is only made for whoever asks for explanations, and who keeps it from the journal."""

@@ -122,6 +122,7 @@ class Callee(Struct, frozen=True):
     inputs: Type
     """A map."""
     outputs: Type
+    pin: str | None = None
 
 
 class Call(Struct, frozen=True):

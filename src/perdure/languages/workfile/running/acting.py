@@ -17,6 +17,7 @@ from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Suppressed
 from perdure.languages.workfile.running.frames import Frame, Undoable, encoded, fault
+from perdure.languages.workfile.running.terms import context
 from perdure.languages.workfile.syntax import Act, Invocation, Step
 
 _QUOTED = 300
@@ -60,8 +61,13 @@ def invoke(
     action = _request(operation, arguments, StepId(path), step.member.position, dry_run=options.dry_run)
     is_safe = operation.name in _MAY_BE_IDEMPOTENT and arguments.get("idempotent")
     timeout = options.fetch_timeout if operation.endpoint else options.exec_timeout
+    terms = {"context": context(step, deadline, operation.name, operation.pin, operation.connection)}
     action = replace(
-        action, name=operation.name, effect="safe" if is_safe else operation.effect, timeout=timeout
+        action,
+        name=operation.name,
+        effect="safe" if is_safe else operation.effect,
+        timeout=timeout,
+        terms=terms,
     )
     return (yield from Attempts(action, operation.result, step, frame, reconciles=reconciles).run(deadline))
 
@@ -92,8 +98,8 @@ def _request(
             asked["request"] = endpoint.request(arguments, dry_run=dry_run)
         except Fault as error:
             raise fault(error.code, f"{operation.name}: {error.message}", position) from None
-        context = functools.partial(_answered, endpoint, arguments)
-        return Action(step, "http", "", asked, "read", position, captured=("value", "error"), context=context)
+        reader = functools.partial(_answered, endpoint, arguments)
+        return Action(step, "http", "", asked, "read", position, captured=("value", "error"), context=reader)
     if contract is None:
         return Action(step, "clock" if operation.name == "time.now" else "call", "", asked, "read", position)
     is_ours = operation.name in _MAY_BE_IDEMPOTENT

@@ -10,6 +10,7 @@ from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Failure
 from perdure.languages.workfile.running.frames import Frame, encoded
+from perdure.languages.workfile.running.terms import context
 from perdure.languages.workfile.syntax import Agent, Step
 from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
 
@@ -40,6 +41,7 @@ def agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline) 
             raise Failure(code, f"The agent's answer is of no use: {misfit}", at).of(turn) from None
 
     history: list[JsonObject] = []
+    terms = {"context": context(step, deadline, "agent"), "gives": types.to_json(kind.output)}
     for number in range(kind.max_turns):
         turn = StepId(f"{path}.$turn[{number}]")
         action = Action(
@@ -50,6 +52,7 @@ def agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline) 
             "read",
             at,
             captured=("value", "error"),
+            terms=terms,
         )
         proposal = yield from Attempts(action, _PROPOSAL, step, frame).run(deadline)
         if "result" in proposal:

@@ -55,7 +55,7 @@ class Attempts:
             action,
             step=replace(action.step, attempt=0),
             timeout=self._budget.retry.timeout or action.timeout,
-            terms={"result": types.to_json(result), "halts": self._policy == "halt"},
+            terms=(action.terms or {}) | {"result": types.to_json(result), "halts": self._policy == "halt"},
         )
         self._result = result
         self._frame = frame

@@ -15,15 +15,17 @@ from perdure.languages.loading import Called
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import Text, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
+from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Failure, Stopped, Suppressed, marked
-from perdure.languages.workfile.running.frames import Frame, encoded, fault, untried
+from perdure.languages.workfile.running.frames import Frame, encoded, fault, retained, shown, untried
+from perdure.languages.workfile.running.terms import context
 from perdure.languages.workfile.syntax import Body, Step, Term
-from perdure.languages.workfile.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of
+from perdure.languages.workfile.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of, to_json
 
 _LIST = Type("list")
 
 
-def carry_out(step: Step, path: str, frame: Frame) -> Program[Value]:
+def carry_out(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
     at = step.member.position
     match step.kind:
         case syntax.Set(value):
@@ -33,7 +35,9 @@ def carry_out(step: Step, path: str, frame: Frame) -> Program[Value]:
         case syntax.Stop(reason, result):
             yield from frame.run.sign("concluding")
             why = reason and to_text(frame.value(reason))
-            raise Stopped(untried(path), why or None, frame.partly(result) if result else {})
+            given = frame.partly(result) if result else {}
+            yield from frame.run.explain(path, "result", given if frame.run.caller else shown(given))
+            raise Stopped(untried(path), why or None, given)
         case syntax.Fail(code, message, details):
             told = to_text(frame.value(message)) if message else f"Step {untried(path)} failed"
             raise Failure(code, told, at, frame.value(details) if details else None)
@@ -48,7 +52,7 @@ def carry_out(step: Step, path: str, frame: Frame) -> Program[Value]:
         case syntax.Repeat() as kind:
             return (yield from _repeat(kind, step.id, path, frame, at))
         case syntax.Call() as kind:
-            return (yield from _call(kind, path, frame, at))
+            return (yield from _call(step, kind, path, frame, deadline))
     raise AssertionError(f"a step that passed its checks has the kind {step.kind}")
 
 
@@ -151,17 +155,18 @@ def _repeat(kind: syntax.Repeat, name: str, path: str, frame: Frame, at: Positio
     raise Failure("flow.repeat_exhausted", f"`until` did not hold in {most:,} passes", at)
 
 
-def _call(kind: syntax.Call, path: str, frame: Frame, at: Position) -> Program[Value]:
-    callee, run = kind.callee, frame.run
+def _call(step: Step, kind: syntax.Call, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+    callee, run, at = kind.callee, frame.run, step.member.position
     assert callee is not None
     arguments = frame.value(kind.arguments, callee.inputs)
-    encoded(arguments, "a callee's inputs", at)
+    text = encoded(arguments, "a callee's inputs", at)
     if run.options.dry_run and not callee.workflow.suppresses:
         raise Suppressed
     called = Called(callee.path, callee.workflow)
-    child = Child(called, StepId(path), at, run.doubt, aside=True)
+    terms = {"context": context(step, deadline, callee.path, callee.pin), "gives": to_json(callee.outputs)}
+    child = Child(called, StepId(path), at, run.doubt, aside=True, asked={"with": text, "terms": terms})
     try:
-        return (yield from child.run(arguments, run.options, run.places, run.above))
+        return (yield from child.run(arguments, run.options, run.places, run.above, retained))
     except StepError as error:
         # However the child failed, its caller sees an ordinary failure.
         failure = Failure.of_other(error)

@@ -27,6 +27,10 @@ class Deadline:
         self.fallback: Callable[[], Value] | None = None
         """What the step gives in place of failing."""
 
+    @property
+    def seconds(self) -> float | None:
+        return self._timer.seconds if self._timer else None
+
     def race(self, program: Program[T]) -> Program[T]:
         if (timer := self._timer) is None:
             return (yield from program)

@@ -15,7 +15,7 @@ from perdure.engine.places import Places
 from perdure.engine.requests import Action, Note, Program, StepId
 from perdure.errors import Position
 from perdure.languages.options import Options
-from perdure.languages.workfile import SIGN_NOTE
+from perdure.languages.workfile import EVALUATION, SIGN_NOTE
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
@@ -61,6 +61,12 @@ class Run(Struct, kw_only=True):
         """Of a moment that only an observer needs. Without a path, it is about the run."""
         if self.options.observed:
             yield Note(SIGN_NOTE, untried(path), value, None, {"sign": what} | more)
+
+    def explain(self, path: str, what: str, value: Value) -> Program[None]:
+        """Of a pure boundary. Without a path it is the run's own, which only the root explains."""
+        if self.options.explained and (path or not self.caller):
+            text = None if _excess(value, limits.VALUE_BYTES) else exact.encode(nulled(value))
+            yield Note(EVALUATION, f"{untried(path) or 'root'}.{what}", text)
 
     def holds(self, test: Callable[[Value], object], value: Value) -> bool:
         """A loop may ask this of the same large value in every pass."""
@@ -200,6 +206,11 @@ def nulled(value: Value) -> Value:
     if isinstance(value, dict):
         return {key: nulled(item) for key, item in value.items()}
     return list(map(nulled, value)) if isinstance(value, list) else None
+
+
+def shown(outputs: dict[str, Value]) -> dict[str, Value]:
+    """An output of which any part is suppressed is null."""
+    return {name: None if is_suppressed(value) else value for name, value in outputs.items()}
 
 
 def encoded(value: Value, what: str, position: Position | None) -> str:

@@ -22,6 +22,7 @@ from perdure.languages.workfile.running.frames import (
     encoded,
     is_suppressed,
     retained,
+    shown,
     suppressed_members,
 )
 from perdure.languages.workfile.running.steps import run_body
@@ -56,6 +57,7 @@ class Interpreter:
         self.stop: Stopped | None = None
 
     def root(self, inputs: dict[str, Value]) -> Program[JsonObject]:
+        yield from self.frame.run.explain("", "inputs", inputs)
         program, seconds = self._outputs(inputs), self.frame.run.options.timeout
         try:
             outputs = (
@@ -65,6 +67,8 @@ class Interpreter:
             )
             text = encoded(shown(outputs), "the outputs", self._document.outputs.member.position)
         except StepError as error:
+            if isinstance(error, Failure) and error.is_fault and not error.origin:
+                yield from self.frame.run.explain("", "fault", {"code": error.code})
             if isinstance(error, Failure) and error.origin:
                 error.message = f"Step {error.origin} failed ({error.code}): {error.message}"
             elif isinstance(error, Failure):
@@ -116,6 +120,7 @@ class Interpreter:
             return dict.fromkeys(declared, SUPPRESSED)
         yield from frame.run.sign("concluding")
         outputs: dict[str, Value] = frame.partly(document.outputs)
+        yield from frame.run.explain("", "outputs", shown(outputs))
         return outputs
 
     def _trigger(self) -> dict[str, Value]:
@@ -139,8 +144,3 @@ class Interpreter:
             about |= conform(exact.decode(told["value"]), _ABOUT, "run")
             about["id"] += f"/{self._path}" * bool(self._path)
         return about
-
-
-def shown(outputs: dict[str, Value]) -> dict[str, Value]:
-    """An output of which any part is suppressed is null."""
-    return {name: None if is_suppressed(value) else value for name, value in outputs.items()}

@@ -7,12 +7,27 @@ from perdure.definition.exact import Value
 from perdure.engine.branches import apart
 from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Timer
 from perdure.languages.workfile import STEP_NOTE, codes
+from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
 from perdure.languages.workfile.running.frames import Frame, fault, retained, suppressed_members, untried
 from perdure.languages.workfile.running.retrying import Budget
-from perdure.languages.workfile.syntax import Act, Agent, Body, Handler, Recover, Route, Step, WaitFor
+from perdure.languages.workfile.syntax import (
+    Act,
+    Agent,
+    Body,
+    Call,
+    Fixed,
+    Handler,
+    Recover,
+    Route,
+    Sleep,
+    Step,
+    Stop,
+    Term,
+    WaitFor,
+)
 from perdure.languages.workfile.types import BOOL, Misfit, conform
 
 _PAUSE_EVERY = 64
@@ -46,13 +61,15 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
 
     try:
         try:
-            if step.when and not frame.value(step.when, BOOL):
+            if step.when and not (yield from _guard(step.when, path, frame)):
                 yield ended("skipped")
                 return None
             if frame.run.options.observed:
                 yield from frame.run.sign("began", path, listens=isinstance(step.kind, WaitFor))
             value, code = (yield from _timed(step, path, frame)), None
         except Failure as failure:
+            if failure.is_fault and not failure.origin:
+                yield from frame.run.explain(path, "fault", {"code": failure.code})
             failure.origin = failure.origin or untried(path)
             if (handler := next((each for each in step.catch if _takes(each, failure)), None)) is None:
                 raise
@@ -70,7 +87,7 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
         yield Note("aside", "aside", f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
         return None
     except Stopped as stop:
-        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path})
+        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path} | _reason(step))
         raise
     except Cancelled:
         yield ended("cancelled")
@@ -82,6 +99,18 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
         note.members["suppressed"] = pointers
     yield note
     return value
+
+
+def _guard(when: Term, path: str, frame: Frame) -> Program[bool]:
+    holds: bool = frame.value(when, BOOL)
+    yield from frame.run.explain(path, "when", holds)
+    return holds
+
+
+def _reason(step: Step) -> dict[str, str]:
+    """A stop's reason is a fact where it stands in the source. One that is computed is a payload."""
+    reason = step.kind.reason if isinstance(step.kind, Stop) else None
+    return {"reason": to_text(reason.value)} if isinstance(reason, Fixed) else {}
 
 
 def _takes(handler: Handler, failure: Failure) -> bool:
@@ -160,4 +189,7 @@ def _tries(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[V
 def _once(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
     if isinstance(step.kind, WaitFor):
         return (yield from waiting.wait_for(step, step.kind, path, frame, deadline))
-    return (yield from constructs.carry_out(step, path, frame))
+    value = yield from constructs.carry_out(step, path, frame, deadline)
+    if frame.run.options.explained and not isinstance(step.kind, Call | Sleep):
+        yield from frame.run.explain(path, "result", value)
+    return value

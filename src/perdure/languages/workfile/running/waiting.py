@@ -55,7 +55,9 @@ def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
         if state.is_final:
             return frame
         transition, event = (state.to, None) if state.to else (yield from apart(_leave(state, path, frame)))
-        memory, name = memory | frame.seeing({"event": event}).partly(transition.into), transition.to
+        if changed := frame.seeing({"event": event}).partly(transition.into):
+            yield from frame.run.explain(path, "into", changed)
+        memory, name = memory | changed, transition.to
     raise Abort(
         "flow.limit",
         f"A run enters at most {limits.LOOP_PASSES:,} states",
@@ -70,7 +72,10 @@ def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, V
         while True:
             name, event = yield from listening.next()
             guard = state.on[name].accepts
-            if guard is None or frame.seeing({"event": event}).value(guard, BOOL):
+            accepts = guard is None or frame.seeing({"event": event}).value(guard, BOOL)
+            if guard:
+                yield from frame.run.explain(path, "accepts", accepts)
+            if accepts:
                 return state.on[name], event
             yield Note("aside", "aside", f"{path} does not accept the event {subscriptions[name].event}\n")
 
