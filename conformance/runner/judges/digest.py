@@ -21,7 +21,7 @@ def lint(case: Case) -> None:
 
 def judge(case: Case, response: Record) -> None:
     """The canonical form comes first, since it shows which rule broke."""
-    expected = {key: case.data[key] for key in ("canonical", "digest") if key in case.data}
+    expected: Record = {key: case.data[key] for key in ("canonical", "digest") if key in case.data}
     require_members(response, expected, "the response")
 
 
