@@ -20,6 +20,18 @@ def test_the_invariants_hold(first):
         simulate(seed)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(7609, id="a doubt passes through a runbook between two Workfiles"),
+        pytest.param(7665, id="a second retry keeps a sibling that began during the clean-up"),
+        pytest.param(11293, id="a cancelled run that asks in its clean-up has no hold"),
+    ],
+)
+def test_a_rare_schedule(seed):
+    simulate(seed)
+
+
 def test_a_seed_repeats_its_schedule():
     first, second = [], []
     simulate(3, first.append)

@@ -47,6 +47,8 @@ class Progress:
         """The intents that have no outcome."""
         self.doubts: dict[str, Event] = {}
         """By path, the open holds, and the intents of writes that were cut off and will be held."""
+        self.never_held: set[str] = set()
+        """Those of them that a cancellation has cut off. Its clean-up goes on without a decision."""
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
         self.timers: dict[StepId, Facts] = {}
@@ -108,6 +110,10 @@ class Progress:
             self.notes = checked(event.value, _Forked, "the record of a fork").notes
         # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
         step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
+        if facts.abandoned and facts.closes in ("action", "hold"):
+            self.never_held.add(step.path)
+        elif facts.opens in ("action", "hold"):
+            self.never_held.discard(step.path)
         if facts.opens == "timer":
             self.timers[step] = facts
         elif facts.closes == "timer":

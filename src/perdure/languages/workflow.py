@@ -79,7 +79,13 @@ class Workflow(ABC):
         except PerdureError as error:
             withheld.require(arguments)
             raise StepError("call.arguments", str(error)) from None
-        return (yield from self.program(props, options, places)).get("value", {})
+        return (yield from self.program_for(caller, props, options, places)).get("value", {})
+
+    def program_for(
+        self, caller: Caller, supplied: JsonObject, options: Options, places: Places
+    ) -> Program[JsonObject]:
+        """A form that can call others must pass on to `caller` what they leave in doubt."""
+        return self.program(supplied, options, places)
 
     def planned(self) -> list[Planned]:
         """The steps that it may take, from its text alone. A graph has a plan of its own kind."""

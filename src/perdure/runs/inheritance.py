@@ -143,8 +143,11 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     """The IDs of what failed, and the events that came of that.
 
     A branch is cut where it failed or was cancelled. Its ancestors are cut with it, since they could only go
-    on because it ended, and so is whatever they began afterwards. Other branches are inherited whole.
+    on because it ended, and so is whatever they began after its last record. Others are inherited whole.
     """
+    last = {name: event.sequence for event in events for name in _lineage(event.coroutine)}
+    went_on: dict[str, int] = {}
+    """By branch, from where in the journal it may have begun something because of the failure."""
     left: set[str] = set()
     after: list[Event] = []
     cut: set[str] = set()
@@ -153,7 +156,8 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     bounds: list[Event] = []
     for event in events:
         line, facts = _lineage(event.coroutine), event.facts
-        dead.update(name for parent, name in pairwise(line) if parent in cut and name not in seen)
+        begun = ((parent, name) for parent, name in pairwise(line) if parent in cut and name not in seen)
+        dead.update(name for parent, name in begun if event.sequence > went_on[parent])
         seen.update(line)
         if event.sequence < failed_at.sequence:
             continue
@@ -163,6 +167,8 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
             bounds.append(event)
         elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
             cut.update(line)
+            for name, since in zip(line, [*(last[each] for each in line[1:]), event.sequence], strict=True):
+                went_on[name] = min(since, went_on.get(name, since))
             left.update(each.id for each in _without_result(event, events))
         elif not facts or not facts.step:
             left.add(event.id)

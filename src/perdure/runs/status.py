@@ -99,7 +99,8 @@ class RunStatus:
         if record.status not in ENDED:
             inbox = Inbox(database.files) if database.is_stored else None
             self.waits = [_wait(event, database) for event in progress.waits.values()]
-            self.holds = [_hold(event, event.facts, inbox) for event in self.cut_off.values() if event.facts]
+            held = (event for path, event in self.cut_off.items() if path not in progress.never_held)
+            self.holds = [_hold(event, event.facts, inbox) for event in held if event.facts]
             timers = (
                 OpenTimer(id.path, timestamp(min(each.due or 0, _LAST_SECOND)), each.background)
                 for id, each in progress.timers.items()

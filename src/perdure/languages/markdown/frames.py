@@ -14,6 +14,7 @@ from perdure.languages.markdown.javascript import Sandbox
 from perdure.languages.markdown.nodes import Command, Element, Node
 from perdure.languages.markdown.references import Binding, Bindings
 from perdure.languages.options import Options
+from perdure.languages.workflow import Caller
 
 if TYPE_CHECKING:
     from perdure.languages.markdown.documents import Catalog, Document
@@ -126,6 +127,7 @@ class Session(Struct):
     sandbox: Sandbox
     handler: Callable[[Element, "Frame"], Handler]
     run_command: Callable[[Command, "Frame"], Program[None]]
+    caller: Caller | None = None
     imported: set[str] = set()
     keeps: bool = False
     """Whether any file that has been entered has a daemon, a service or an ephemeral block."""

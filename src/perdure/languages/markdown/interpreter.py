@@ -17,6 +17,7 @@ from perdure.languages.markdown.scopes import limited
 from perdure.languages.markdown.vocabulary import ASSERTIONS
 from perdure.languages.options import Options
 from perdure.languages.report import Report
+from perdure.languages.workflow import Caller
 
 # Each module has a table of HANDLERS, and is imported when a run first needs one.
 _MODULES = {
@@ -36,10 +37,15 @@ _HOMES = {name: f"{__package__}.elements.{module}" for module, names in _MODULES
 
 
 def interpret(
-    root: Document, catalog: Catalog, props: JsonObject, options: Options, places: Places
+    root: Document,
+    catalog: Catalog,
+    props: JsonObject,
+    options: Options,
+    places: Places,
+    caller: Caller | None,
 ) -> Program[JsonObject]:
     frame = Frame(
-        session=Session(options, places, Sandbox(), _handler, _run_command),
+        session=Session(options, places, Sandbox(), _handler, _run_command, caller),
         catalog=catalog,
         document=root,
         bindings={"props": Binding(props)},

@@ -18,7 +18,7 @@ from perdure.languages.markdown.vocabulary import RESERVED
 from perdure.languages.options import Options
 from perdure.languages.report import Report
 from perdure.languages.source import Source
-from perdure.languages.workflow import Planned, Workflow
+from perdure.languages.workflow import Caller, Planned, Workflow
 
 
 class Entrypoint:
@@ -154,6 +154,11 @@ class Runbook(Workflow):
         return "".join(interpolate(self.surroundings.lock, self.root.meta, bindings))
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+        return self.program_for(None, supplied, options, places)
+
+    def program_for(
+        self, caller: Caller | None, supplied: JsonObject, options: Options, places: Places
+    ) -> Program[JsonObject]:
         from perdure.languages.markdown.interpreter import interpret
 
-        return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places)
+        return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places, caller)

@@ -1,11 +1,13 @@
 """<Action> and <Call>: one action of the catalog, and a workflow of any form as a child run."""
 
+import functools
+
 from msgspec.structs import replace
 
 from perdure.definition import canonical, exact
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
-from perdure.engine.requests import Note, Program, StepError
+from perdure.engine.requests import Action, Note, Program, StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import actions
 from perdure.languages.children import Child
@@ -59,14 +61,9 @@ def _call(element: Element, frame: Frame) -> Program[None]:
         )
         value = withheld.stand_in(step.path)
     else:
-        child = Child(
-            called,
-            step,
-            at,
-            lambda each: frame.in_doubt(each) if each.effect == "write" else None,
-            aside=frame.aside,
-        )
-        outputs = yield from child.run(given, session.options, session.places)
+        child = Child(called, step, at, functools.partial(_pass_on, frame), aside=frame.aside)
+        above = f"{session.caller.path}." if session.caller else ""
+        outputs = yield from child.run(given, session.options, session.places, above)
         try:
             value = canonical.parse(exact.encode(outputs))
         except ValueError as error:
@@ -74,6 +71,13 @@ def _call(element: Element, frame: Frame) -> Program[None]:
                 "value.invalid", f"A runbook cannot hold what {called.path} gave: {error}", at
             ) from None
     frame.bind(element.attributes.get("as"), value, at)
+
+
+def _pass_on(frame: Frame, doubtful: Action) -> None:
+    if doubtful.effect == "write":
+        frame.in_doubt(doubtful)
+    if frame.session.caller:
+        frame.session.caller.in_doubt(doubtful)
 
 
 HANDLERS = {"Action": _action, "Call": _call}
