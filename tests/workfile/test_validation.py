@@ -1,4 +1,4 @@
-"""The reader and the checker, through the cases in validation/.
+"""The reader and the checker, through the cases in conformance/validation/.
 
 Beyond the suite's keys, a case may have `x-errors` (how many there are, where a code occurs twice), `x-warns`
 (the codes of its warnings) and `x-says` (phrases of its diagnostics).
@@ -14,75 +14,26 @@ from pathlib import Path
 import jsonschema_rs
 import pytest
 
-from perdure.connectors.catalog import Catalog
+from conformance.runner import canonical, documents
+from conformance.runner.cases import SUITE, read_cases
+from conformance.runner.judges.validation import judge
+from conformance.runner.requests import request_for
 from perdure.definition import exact
-from perdure.errors import Diagnostic, WorkflowCandidateError
-from perdure.languages import members
-from perdure.languages.report import Report
+from perdure.errors import Diagnostic
 from perdure.languages.workfile import checking, codes, expressions, schema, types
-from perdure.languages.workfile.manifests import Supplied
 from perdure.languages.workfile.reading import keys, kinds
-from perdure.languages.workfile.workflow import Workfile
-from perdure.languages.yaml_values import as_json
+from perdure.testing.adapter import validating
 
-HERE = Path(__file__).parent
-CASES = sorted((HERE / "validation").glob("*.yaml"))
-REGISTRY = codes.VALIDATION | codes.WARNINGS
-CATALOG = Catalog()
-
-SHOP = """
-connector: shop
-version: 1.0.0
-errors: [shop.locked]
-actions:
-  find:
-    effect: read
-    arguments: {order: string}
-    result:
-      fields:
-        total: int
-        lines: {type: list, items: {fields: {sku: string, count: int}}}
-        refund: {fields: {id: string}, nullable: true}
-  refund:
-    effect: write
-    arguments: {order: string, amount: float, reason: {enum: [lost, broken], default: lost}}
-    result: {fields: {id: string}}
-  tag:
-    effect: write
-    idempotency: keyed
-    arguments: {label: string}
-    result: {fields: {id: string}}
-"""
+CASES = {Path(case.name).stem: case for case in read_cases() if case.kind == "validation"}
 
 
-def loaded(text, path="case.yaml"):
-    return members.load(path, text.encode(), Report(thorough=True))
+def validated(workfile, **context):
+    return validating.validated({"suite": str(SUITE), "case": context | {"workfile": workfile}})
 
 
-def validated(text, files=None, *, path="main.yaml", manifests=(), connections=None):
-    def read(logical, written, position):
-        if logical not in (files or {}):
-            raise WorkflowCandidateError("source.unreadable", f"{written} cannot be read", position)
-        return files[logical].encode()
-
-    supplied = Supplied(manifests=[loaded(SHOP), *manifests], connections=connections, is_test=True)
-    return Workfile(path, text.encode(), read, CATALOG, supplied)
-
-
-def of_data(document, files=None):
-    return validated(json.dumps(document), files, path="main.json")
-
-
-def case_of(path):
-    """What it expects, and its Workfile, which keeps the spelling of its scalars."""
-    text = path.read_text()
-    member = loaded(text)
-    case = as_json(member.value)
-    if not isinstance(source := case["workfile"], str):
-        source = re.search(r"^workfile:(.*?)^\S", text, re.DOTALL | re.MULTILINE)[1]
-    connections = None if member["connections"].is_absent else member["connections"]
-    manifests = member["manifests"].items()
-    return case, validated(source, case.get("files"), manifests=manifests, connections=connections)
+def of_case(name):
+    """As the runner sends it, with its keys sorted."""
+    return validating.validated(json.loads(canonical.encode(request_for(CASES[name]))))
 
 
 def errors_of(workfile):
@@ -95,9 +46,9 @@ def assert_well_formed(workfile):
         assert each.code in (codes.VALIDATION if each.severity == "error" else codes.WARNINGS), each
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_case(path):
-    case, workfile = case_of(path)
+@pytest.mark.parametrize("name", CASES)
+def test_case(name):
+    case, workfile = CASES[name].data, of_case(name)
     told = "\n".join(f"{each.code} {each}" for each in workfile.diagnostics)
     errors = errors_of(workfile)
 
@@ -105,32 +56,23 @@ def test_case(path):
     assert len(errors) == case.get("x-errors", len(case["expect"])), told
     assert {each.code for each in workfile.warnings} == set(case.get("x-warns", ())), told
     assert_well_formed(workfile)
-    assert case.get("expect_results", {}).items() <= workfile.results.items()
     for phrase in case.get("x-says", ()):
         assert phrase in told
-    cautions = {(each.requirement, each.path): each for each in workfile.cautions}
-    assert len(cautions) == len(case.get("expect_warnings", ()))
-    for wanted in case.get("expect_warnings", ()):
-        caution = cautions[wanted["requirement"], wanted["path"]]
-        assert set(wanted["explains"]) <= set(caution.explains)
-        assert caution.diagnostic in workfile.diagnostics
+    assert len(workfile.cautions) == len(case.get("expect_warnings", ()))
+    assert all(each.diagnostic in workfile.diagnostics for each in workfile.cautions)
+    judge(CASES[name], validating.observed(workfile))
 
 
-def expectations():
-    return [as_json(loaded(path.read_text()).value) for path in CASES]
-
-
-def test_every_code_that_is_raised_here_has_a_case():
-    folder = Path(checking.__file__).parent.parent
-    source = "".join(
-        path.read_text() for name in ("reading", "checking") for path in (folder / name).glob("*.py")
-    )
-    covered = {code for case in expectations() for code in (*case["expect"], *case.get("x-warns", ()))}
-    assert {code for code in codes.VALIDATION if f'"{code}"' in source} | set(codes.WARNINGS) <= covered
+def test_every_code_warning_and_reserved_namespace_has_a_case():
+    told = [case.data for case in CASES.values()]
+    assert {code for case in told for code in case["expect"]} == set(codes.VALIDATION)
+    assert {code for case in told for code in case.get("x-warns", ())} == set(codes.WARNINGS)
+    for namespace in codes.RESERVED_NAMESPACES:
+        assert {f"catalog_error_namespace_{namespace}_{form}" for form in ("exact", "prefix")} <= set(CASES)
 
 
 def test_the_page_lists_every_code():
-    page = (HERE.parents[1] / "docs" / "workfile-codes.md").read_text()
+    page = re.sub(r"<a id=.*?</a>", "", (SUITE.parent / "docs" / "workfile-codes.md").read_text())
     rows = dict(re.findall(r"^\| `(\w+\.\w+)` \| (.*) \|$", page, re.MULTILINE))
     validation = {code: f"{level} | {meaning}" for code, (level, meaning) in codes.VALIDATION.items()}
     assert rows == validation | codes.WARNINGS | codes.FAULTS | codes.FAILURES
@@ -164,7 +106,7 @@ def test_a_diagnostic_points_at_its_member():
 
 
 def test_scalars_are_read_as_their_place_wants():
-    _, workfile = case_of(HERE / "validation" / "valid_unquoted_text.yaml")
+    workfile = of_case("valid_unquoted_text")
     _, shell, route = workfile.document.main.steps
     arguments = shell.kind.invocation.arguments.members
     assert workfile.document.inputs.fields["python"].default == "3.10"
@@ -174,7 +116,7 @@ def test_scalars_are_read_as_their_place_wants():
 
 
 def test_the_outputs_are_joined_over_stops():
-    _, workfile = case_of(HERE / "validation" / "valid_stop_results.yaml")
+    workfile = of_case("valid_stop_results")
     assert workfile.outputs.fields == {"n": types.NUMBER}
 
 
@@ -197,7 +139,7 @@ def test_operators_are_typed_as_they_are_evaluated(operator):
     for left in SAMPLES.values():
         for right in SAMPLES.values():
             source = f"{{{{ {left} {operator} {right} }}}}"
-            workfile = of_data({"steps": [], "outputs": {"x": source}})
+            workfile = validated({"steps": [], "outputs": {"x": source}})
             try:
                 kind = types.kind_of(expressions.parse(source).evaluate({}))
             except expressions.Fault:
@@ -213,16 +155,11 @@ def test_operators_are_typed_as_they_are_evaluated(operator):
 def test_the_schema_takes_every_valid_case_and_refuses_wrong_shapes():
     assert jsonschema_rs.meta.is_valid(schema.json_schema())
     validator = jsonschema_rs.validator_for(schema.json_schema())
-    refused = "structure_kinds", "structure_no_steps", "structure_required_keys", "structure_retry_values"
-    refused += (
-        "unknown_key_in_a_type",
-        "unknown_keys_do_not_cascade",
-        "policy_does_not_apply",
-        "name_malformed",
-    )
-    for path, case in zip(CASES, expectations(), strict=True):
-        if not case["expect"] or path.stem in refused:
-            assert validator.is_valid(case["workfile"]) == (path.stem not in refused), path.stem
+    for name, case in CASES.items():
+        given, expected = case.data["workfile"], case.data["expect"]
+        if "needs" not in case.data and expected != ["document.syntax"]:
+            document = documents.load(given) if isinstance(given, str) else given
+            assert validator.is_valid(document) == (not expected), name
 
 
 def test_the_tables_of_keys_agree_with_what_reads_them():
@@ -275,12 +212,13 @@ def spoil(document, chance):
 def test_a_spoiled_document_gives_diagnostics(seed):
     chance = random.Random(seed)
     validator = jsonschema_rs.validator_for(schema.json_schema())
-    cases = [case for case in expectations() if isinstance(case["workfile"], dict)]
+    cases = [case.data for case in CASES.values() if isinstance(case.data["workfile"], dict)]
+    cases = [case for case in cases if case.keys().isdisjoint(("manifests", "resolution", "capabilities"))]
     for _ in range(500):
         case = copy.deepcopy(chance.choice(cases))
         for _ in range(chance.randint(1, 3)):
             spoil(case["workfile"], chance)
-        workfile = of_data(case["workfile"], case.get("files"))
+        workfile = validated(case["workfile"], files=case.get("files", {}))
         assert_well_formed(workfile)
         assert errors_of(workfile) or validator.is_valid(case["workfile"]), case["workfile"]
 
@@ -288,7 +226,7 @@ def test_a_spoiled_document_gives_diagnostics(seed):
 def quickly(document, seconds=30):
     """Generous, for a busy machine. Quadratic work at these sizes takes minutes."""
     start = time.process_time()
-    workfile = of_data(document)
+    workfile = validated(document)
     assert time.process_time() - start < seconds
     return workfile
 
@@ -335,4 +273,4 @@ def test_the_deepest_expression_in_the_deepest_body():
     steps = [{"id": "x", "set": "{{ " + "[" * 97 + "1" + "]" * 97 + " }} {{ 1" + " + 1" * 97 + " }}"}]
     for _ in range(19):
         steps = [{"id": "x", "repeat": {"max": 1, "steps": steps}}]
-    assert not of_data({"steps": steps}).diagnostics
+    assert not validated({"steps": steps}).diagnostics

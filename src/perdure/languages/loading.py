@@ -15,7 +15,7 @@ from perdure.definition import names
 from perdure.definition.bundle import Bundle
 from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
 from perdure.engine.catalog import Actions
-from perdure.errors import Position, WorkflowCandidateError
+from perdure.errors import Diagnostic, Position, WorkflowCandidateError
 from perdure.languages.report import Report
 from perdure.languages.surroundings import Surroundings
 from perdure.languages.workflow import Workflow
@@ -33,6 +33,16 @@ class Called(Struct, frozen=True):
     path: str
     """Logical."""
     workflow: Workflow
+    faults: list[WorkflowCandidateError] = []
+    """As its caller reports them: its first mistake, and the first of each code for what is lacking here."""
+
+    @property
+    def is_valid(self) -> bool:
+        return all(is_lack(each.code) for each in self.faults)
+
+
+def is_lack(code: str) -> bool:
+    return code.startswith("deployment.")
 
 
 def is_runbook(path: str) -> bool:
@@ -91,7 +101,12 @@ class Folder:
         return posixpath.join(self._shown, path), self._read(path, path, position)
 
     def callee(self, written: str, position: Position) -> Called:
-        """Each is read once, however often it is called."""
+        if (called := self.examined(written, position)).faults:
+            raise called.faults[0]
+        return called
+
+    def examined(self, written: str, position: Position) -> Called:
+        """A callee that may have faults. Each is read once, however often it is called."""
         if not written.lower().endswith(ENTRYPOINT_SUFFIXES):
             message = f"{written} is no workflow, whose name ends in one of {', '.join(ENTRYPOINT_SUFFIXES)}"
             raise WorkflowCandidateError("dependency.invalid", message, position)
@@ -106,8 +121,12 @@ class Folder:
             self._loaded[path] = self._load(path, written, position)
         if isinstance(found := self._loaded[path], WorkflowCandidateError):
             raise found
-        self.callees[path] = found
-        return Called(path, found)
+        faults = [
+            _invalid(each.code, f"{written} cannot be called: {each}", position) for each in _faults(found)
+        ]
+        if (called := Called(path, found, faults)).is_valid:
+            self.callees[path] = found
+        return called
 
     def including_callees(self, workflow: Workflow) -> None:
         """Has a workflow that has been read need whatever its callees do."""
@@ -126,8 +145,8 @@ class Folder:
             workflow = load(shown, content, inner)
         except WorkflowCandidateError as error:
             return _invalid(error.code, f"{written} cannot be called: {error}", position)
-        if fault := next((each for each in workflow.all_diagnostics if each.severity == "error"), None):
-            return _invalid(fault.code, f"{written} cannot be called: {fault}", position)
+        if not all(is_lack(each.code) for each in _faults(workflow)):
+            return workflow
         if workflow.surroundings.lock or workflow.surroundings.isolated:
             message = f"{written} cannot be called: only a run's first file has a lock or its own workspace"
             return _invalid("", message, position)
@@ -169,7 +188,16 @@ def joined(own: Surroundings, *others: Surroundings) -> Surroundings:
     return replace(own, secrets=secrets, env=env, requires=union("requires"))
 
 
+def _faults(workflow: Workflow) -> list[Diagnostic]:
+    """Not all of them, which would double with each file that calls the next twice."""
+    first: dict[str, Diagnostic] = {}
+    for each in workflow.all_diagnostics:
+        if each.severity == "error":
+            first.setdefault(each.code if is_lack(each.code) else "", each)
+    return list(first.values())
+
+
 def _invalid(code: str, message: str, position: Position) -> WorkflowCandidateError:
     """A cycle, or something that the deployment lacks, is that for every caller too."""
-    is_inherited = code == "call.cycle" or code.startswith("deployment.")
+    is_inherited = code == "call.cycle" or is_lack(code)
     return WorkflowCandidateError(code if is_inherited else "dependency.invalid", message, position)

@@ -179,14 +179,23 @@ class Workfile(Workflow):
 
     def callee(self, member: Member) -> Callee | None:
         try:
-            called = self._folder.callee(member.spelling() or "", member.position)
+            called = self._folder.examined(member.spelling() or "", member.position)
         except WorkflowCandidateError as error:
             member.error(error.code, error.diagnostic.message)
+            self.library.incomplete.add("resolved")
             return None
-        self._pins[called.path] = exact.file_digest(self._fetch(member.spelling() or "", member)[1])
-        if isinstance(other := called.workflow, Workfile):
-            return Callee(called.path, other, other.document.inputs, other.outputs)
-        return Callee(called.path, other, _inputs_of(other.props.json), ANY)
+        for fault in called.faults:
+            member.error(fault.code, fault.diagnostic.message)
+        if not called.is_valid:
+            return None
+        pin = self._pins[called.path] = exact.file_digest(self._fetch(member.spelling() or "", member)[1])
+        if not isinstance(other := called.workflow, Workfile):
+            return Callee(called.path, other, _inputs_of(other.props.json), ANY, pin)
+        if other.results["resolved"] == "incomplete":
+            self.library.incomplete.add("resolved")
+        if other.results["document"] == "incomplete":
+            return None
+        return Callee(called.path, other, other.document.inputs, other.outputs, pin)
 
     def file(self, member: Member) -> Source | None:
         try:

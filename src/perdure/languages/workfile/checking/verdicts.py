@@ -10,8 +10,7 @@ def results(diagnostics: Iterable[Diagnostic], incomplete: set[Level]) -> dict[L
     """A known fault decides a level even where it is `incomplete`. Each level rests on those before it."""
     errors = {each.code for each in diagnostics if each.severity == "error"}
     faults = {VALIDATION[code][0] if code in VALIDATION else "document" for code in errors}
-    is_unread = "document" in incomplete or "deployment.version" in errors
-    document = "invalid" if "document" in faults else "incomplete" if is_unread else "valid"
+    document = "invalid" if "document" in faults else "incomplete" if "document" in incomplete else "valid"
     resolved = "invalid" if "resolved" in faults else document
     if resolved == "valid" and "resolved" in incomplete:
         resolved = "incomplete"

@@ -35,6 +35,8 @@ class Supplied(Struct, frozen=True, kw_only=True):
     previous_manifests: list[Member] = []
     resolution: list[JsonObject] = []
     """Each is {kind, namespace, outcome, version?, digest?}."""
+    lacking: frozenset[str] = frozenset()
+    """The features that the deployment does not have, by the names in `checking.features`."""
     is_test: bool = False
     """Actions need no implementation and no credentials, and without `connections` no connection."""
 

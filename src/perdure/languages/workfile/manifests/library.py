@@ -38,6 +38,7 @@ class Library:
     def __init__(self, root: Member, fetch: Fetch, catalog: Actions, supplied: Supplied = _NOTHING) -> None:
         self._catalog = catalog
         self._is_test = supplied.is_test
+        self.lacking = supplied.lacking
         self._files = Files(fetch, root.report)
         self._resolver = Resolver(root["uses"], self._files, catalog, supplied)
         self._connections = Connections(root["connections"], self._files, supplied)

@@ -29,6 +29,7 @@ def read_document(root: Member, links: Links) -> Document:
         # The rest may be right in that version, so nothing is said about it.
         message = f"this is a Workfile of version {version}, and this perdure reads version {keys.VERSION}"
         root["version"].error("deployment.version", message)
+        links.library.incomplete.add("document")
         nothing = Body([], Unreadable(root), root)
         return Document(
             name=None, inputs=Type("map"), triggers=[], main=nothing, outputs=Members(root, {}), member=root

@@ -1,0 +1,9 @@
+requirements: [code.dependency.invalid, manifest.reserved]
+why: A manifest declares a code in the engine's namespace fault.
+needs: resolution
+workfile:
+  steps: [{id: a, action: bank.look}]
+manifests:
+  - {connector: bank, version: 1.0.0, actions: {look: {effect: read, errors: [fault.closed]}}}
+expect: [dependency.invalid]
+expect_results: {document: valid, resolved: invalid}

@@ -1,0 +1,13 @@
+requirements: [code.dependency.invalid, compatibility.manifest, compatibility.same_major]
+why: An action is gone.
+needs: resolution
+workfile: {uses: {bank: {version: ">=0"}}, steps: []}
+previous_manifests:
+  - connector: bank
+    version: 1.0.0
+    actions: {pay: {effect: write}}
+manifests:
+  - connector: bank
+    version: 1.1.0
+expect: [dependency.invalid]
+expect_results: {document: valid, resolved: invalid}

@@ -1,0 +1,14 @@
+requirements: [code.dependency.invalid, compatibility.arguments]
+why: An argument has another default.
+needs: resolution
+workfile: {uses: {bank: {version: ">=0"}}, steps: []}
+previous_manifests:
+  - connector: bank
+    version: 1.0.0
+    actions: {pay: {effect: write, arguments: {n: {type: int, default: 1}}}}
+manifests:
+  - connector: bank
+    version: 1.1.0
+    actions: {pay: {effect: write, arguments: {n: {type: int, default: 2}}}}
+expect: [dependency.invalid]
+expect_results: {document: valid, resolved: invalid}

@@ -1,4 +1,0 @@
-workfile:
-  triggers: [{on: time.schedule}]
-  steps: []
-expect: [action.arguments]

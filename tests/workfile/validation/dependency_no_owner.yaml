@@ -1,3 +1,0 @@
-workfile:
-  steps: [{id: a, action: bank.pay}]
-expect: [dependency.no_owner]

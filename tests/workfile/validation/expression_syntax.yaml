@@ -1,7 +1,0 @@
-workfile:
-  steps:
-    - {id: a, set: "{{ 1 + }}"}
-    - {id: b, when: "{{ a.x && true }}", set: "{{ a.y }}"}
-    - {id: c, set: "{{ b }}!"}
-expect: [expression.syntax]
-x-errors: 2

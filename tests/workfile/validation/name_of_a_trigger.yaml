@@ -1,6 +1,0 @@
-workfile:
-  triggers:
-    - {on: time.schedule, with: {cron: "0 2 * * *"}}
-    - {on: time.schedule, with: {cron: "0 3 * * *"}}
-  steps: []
-expect: [document.name]

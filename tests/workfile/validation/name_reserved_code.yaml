@@ -1,3 +1,0 @@
-workfile:
-  steps: [{id: a, fail: {code: flow.timeout}}]
-expect: [document.name]

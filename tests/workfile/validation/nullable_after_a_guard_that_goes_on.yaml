@@ -1,6 +1,0 @@
-workfile:
-  inputs: {n: {type: int, nullable: true}}
-  steps:
-    - {id: a, when: "{{ inputs.n == null }}", fail: none, on_fail: continue}
-    - {id: b, set: "{{ inputs.n + 1 }}"}
-expect: [type.nullable]

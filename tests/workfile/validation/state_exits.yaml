@@ -1,9 +1,0 @@
-workfile:
-  initial: a
-  states:
-    a: {to: b, after: {delay: 1s, to: c}}
-    b: {steps: []}
-    c: {final: true, to: d}
-    d: {steps: [{id: end, stop: here}]}
-expect: [document.state]
-x-errors: 3

@@ -1,7 +1,0 @@
-workfile:
-  steps:
-    - {id: none}
-    - {id: two, set: 1, wait: 1s}
-    - {set: "{{ none.x + two.y }}"}
-expect: [document.structure]
-x-errors: 3

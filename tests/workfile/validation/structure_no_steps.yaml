@@ -1,2 +1,0 @@
-workfile: {name: idle}
-expect: [document.structure]

@@ -1,3 +1,0 @@
-workfile: |
-  - {id: a, set: 1}
-expect: [document.structure]

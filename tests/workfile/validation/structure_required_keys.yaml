@@ -1,7 +1,0 @@
-workfile:
-  steps:
-    - {id: a, repeat: {steps: []}}
-    - {id: b, action: shop.find, with: {order: A1}, retry: {delay: 1s}}
-expect: [document.structure]
-x-errors: 2
-x-says: [needs max, needs attempts]

@@ -1,5 +1,0 @@
-workfile:
-  steps: []
-  initial: a
-  states: {a: {final: true}}
-expect: [document.structure]

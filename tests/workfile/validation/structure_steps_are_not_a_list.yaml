@@ -1,5 +1,0 @@
-workfile:
-  steps:
-    - {id: loop, for_each: {in: [1], steps: {id: a, set: 1}}}
-  outputs: {a: "{{ loop.items[0].a }}"}
-expect: [document.structure]

@@ -1,3 +1,0 @@
-workfile:
-  steps: [{id: a, action: shop.find, with: A1}]
-expect: [document.structure]

@@ -1,5 +1,0 @@
-workfile: |
-  steps: []
-  steps: []
-expect: [document.syntax]
-expect_results: {document: invalid}

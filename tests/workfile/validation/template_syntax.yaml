@@ -1,5 +1,0 @@
-workfile:
-  steps: [{id: a, template: letter.txt}]
-files: {letter.txt: "Hello\n{% if true %}\n"}
-expect: [expression.syntax]
-x-says: ["letter.txt:2:1"]

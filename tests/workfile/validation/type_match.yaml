@@ -1,4 +1,0 @@
-workfile:
-  steps: [{id: a, wait_for: {event: paid, schema: {fields: {order: string, n: int}}, match: {ordr: A1, n: x}}}]
-expect: [type.mismatch]
-x-errors: 2

@@ -1,5 +1,0 @@
-workfile:
-  inputs: {n: {type: int, defualt: 1}}
-  steps: []
-expect: [document.unknown_key]
-x-says: [did you mean default]

@@ -1,8 +1,0 @@
-workfile:
-  steps:
-    - {id: state, set: 1}
-    - {id: event, set: 2}
-    - {id: source, set: 3}
-    - {id: item, set: [4]}
-    - {id: sum, set: "{{ item | each(item + state + event + source) }}"}
-expect: []

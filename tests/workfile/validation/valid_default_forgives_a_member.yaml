@@ -1,5 +1,0 @@
-workfile:
-  steps:
-    - {id: look, action: shop.find, with: {order: A1}}
-  outputs: {coupon: "{{ look.coupon.code | default('none') }}"}
-expect: []

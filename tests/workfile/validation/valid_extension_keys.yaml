@@ -1,7 +1,0 @@
-workfile:
-  x-shared: &patient {attempts: 3, delay: 1s, jitter: true, x-why: flaky}
-  inputs: {order: {type: string, x-label: Order}}
-  steps:
-    - {id: look, action: shop.find, with: {order: "{{ inputs.order }}"}, retry: *patient, x-owner: ada}
-    - {id: loop, for_each: {in: [1], steps: [], x-note: nothing}}
-expect: []

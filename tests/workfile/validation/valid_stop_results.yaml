@@ -1,6 +1,0 @@
-workfile:
-  inputs: {quick: bool}
-  steps:
-    - {id: early, when: "{{ inputs.quick }}", stop: {reason: quick, result: {n: 0.5}}}
-  outputs: {n: 1}
-expect: []

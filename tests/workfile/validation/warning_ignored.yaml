@@ -1,8 +1,0 @@
-workfile:
-  inputs: {name: string}
-  steps:
-    - {id: a, action: shell.run, with: {script: "echo {{ inputs.name }}"}}
-    - {id: b, wait_for: {event: paid}, on_timeout: continue, retry: {attempts: 2, backoff: 2}}
-expect: []
-x-warns: [warning.ignored]
-x-says: [never interpolated, no timeout, without a delay]

@@ -1,7 +1,0 @@
-workfile:
-  steps:
-    - {id: a, action: shop.tag, with: {label: x}, retry: {attempts: 2, on: [shop.lokced, shop.*]}}
-    - {id: b, repeat: {max: 1, steps: []}, catch: [{codes: [flow.timout, any.other]}]}
-expect: []
-x-warns: [warning.unknown_code]
-x-says: [did you mean shop.locked, did you mean flow.timeout]
