@@ -14,7 +14,10 @@ _SCRIPT = "actions", "agents", "events", "deadlines", "cancel_after"
 _OPTIONAL = {
     **dict.fromkeys(("actions", "agents", "events", "deadlines", "manifests", "overlays", "reduce"), list),
     **dict.fromkeys(("inputs", "files", "connections", "trigger", "timeline", "history"), dict),
-    "capability": str, "validator_claims": dict, "dry_run": bool, "cancel_after": (str, dict),
+    "capability": str,
+    "validator_claims": dict,
+    "dry_run": bool,
+    "cancel_after": (str, dict),
 }
 _MISHAP = "code", "message", "details", "retry_after_ms"
 _ENTRIES = {

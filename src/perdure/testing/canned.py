@@ -12,6 +12,7 @@ from perdure.languages.members import Member
 from perdure.languages.workfile import types
 from perdure.languages.workfile.types import ANY, literal
 
+_WHY = dict.fromkeys(("reason", "limit"), "the case says so")
 # So that an entry for a built-in action need only give what matters to its case.
 _RESPONSE: JsonObject = {"status": 200, "headers": {}, "body": "", "json": None}
 _DEFAULTS: dict[str, JsonObject] = {
@@ -48,7 +49,7 @@ def outcome(entry: Member, action: Action) -> Outcome:
         "retry_after": delay / 1000 if isinstance(delay, int | float) else None,
     }
     if ending == "unknown":
-        return Unknown("lost", {"reason": "the case says so"} | told)
+        return Unknown("limit" if entry["code"].string() == "flow.limit" else "lost", _WHY | told)
     if ending == "failure":
         code, message = (
             entry["code"].string() or "action.failed",

@@ -11,6 +11,7 @@ from perdure.languages import members
 from perdure.languages.members import Member
 from perdure.languages.report import Report
 from perdure.languages.workfile.manifests import Supplied
+from perdure.languages.workfile.types import literal
 from perdure.languages.workfile.workflow import Workfile
 from perdure.languages.yaml_values import Mapping
 from perdure.runs.candidate import read_source
@@ -18,6 +19,7 @@ from perdure.runs.candidate import read_source
 INVALID = "case.invalid"
 
 _OUTCOMES = "completed", "stopped", "failed", "cancelled", "held", "waiting"
+_EXPECTED_MAPS = "steps", "bindings", "outputs", "codes", "held_at", "dispatched"
 _KEYS = {
     "": (
         *("case", "name", "description", "why", "requirements", "capability", "requires_profiles"),
@@ -29,7 +31,7 @@ _KEYS = {
     "events": ("step", "outcome", "event"),
     "trigger": ("binding", "payload"),
     "cancel_after": ("at", "only"),
-    "expect": ("outcome", "steps", "bindings", "outputs", "codes", "held_at"),
+    "expect": ("outcome", "code", *_EXPECTED_MAPS),
 }
 _ENDINGS = {"actions": ("success", "failure", "unknown"), "events": ("received", "timeout")}
 
@@ -92,7 +94,7 @@ def _check(case: Member) -> None:
     expect = case["expect"]
     for member in (
         *(case[key] for key in ("inputs", "files", "trigger")),
-        *(expect[key] for key in _KEYS["expect"][1:]),
+        *(expect[key] for key in _EXPECTED_MAPS),
     ):
         if not (member.is_absent or member.is_mapping):
             member.error(INVALID, f"{member.name} is a mapping")
@@ -107,6 +109,10 @@ def _check(case: Member) -> None:
             entry["outcome"].choice(INVALID, _ENDINGS[key], None)
     if expect["outcome"].choice(INVALID, _OUTCOMES, None) is None and "outcome" not in expect:
         expect.error(INVALID, f"a case needs expect.outcome: one of {', '.join(_OUTCOMES)}")
+    for _, attempts in expect["dispatched"].entries():
+        is_list = attempts.is_list and all(each.is_mapping for each in attempts.items())
+        if not (is_list or type(literal(attempts.value)) is int):
+            attempts.error(INVALID, "dispatched has a count, or a mapping of arguments for each attempt")
     case["dry_run"].flag(INVALID, False)
     _raise_first(case.report)
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import TypeAlias
 
 from perdure.definition import exact
 from perdure.definition.exact import Value
@@ -17,11 +19,15 @@ from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.running.failures import SUPPRESSED
 from perdure.languages.workfile.running.interpreter import Interpreter
 from perdure.languages.workfile.workflow import Workfile
-from perdure.testing.canned import given
+from perdure.testing.canned import dispatches, given
 from perdure.testing.cases import INVALID, Case
 from perdure.testing.script import Ended, Script
 
 _NOT_RUN = Ended("not_run", None)
+_WITHIN_STEP = re.compile(r"(\.\(\w+\)|\[\d+\])$")
+"""What makes a step's path that of its source, its undo or a tool call."""
+
+_Differences: TypeAlias = Iterator[tuple[Member, str]]
 
 
 def differences(case: Case) -> list[str]:
@@ -41,9 +47,15 @@ def differences(case: Case) -> list[str]:
         script.play()
     except PerdureError as error:
         return [str(error)]
-    return [
-        f"{at.position}: {what}" for at, what in _compared(member["expect"], script, interpreter, workfile)
-    ]
+    expect, ids = member["expect"], _ids(workfile)
+    found = chain(
+        _ending(expect, script, interpreter),
+        _unused(script, ids),
+        _steps(expect, script, ids),
+        _dispatches(expect, script, ids),
+        _bindings(expect, interpreter),
+    )
+    return [f"{at.position}: {what}" for at, what in found]
 
 
 def _options(case: Member, workfile: Workfile) -> Options:
@@ -56,18 +68,18 @@ def _options(case: Member, workfile: Workfile) -> Options:
     return Options(dry_run=case["dry_run"].flag(INVALID, False), trigger=trigger)
 
 
-def _compared(
-    expect: Member, script: Script, interpreter: Interpreter, workfile: Workfile
-) -> Iterator[tuple[Member, str]]:
-    def same(member: Member, what: str, actual: Value) -> Iterator[tuple[Member, str]]:
-        if (text := exact.encode(actual)) != (expected := exact.encode(given(member))):
-            yield member, f"{what}: expected {expected}, got {text}"
-
-    root = script.engine.root
-    outcome = _outcome(script, interpreter)
+def _ending(expect: Member, script: Script, interpreter: Interpreter) -> _Differences:
+    root, outcome = script.engine.root, _outcome(script, interpreter)
+    failure = root.error if isinstance(root.error, StepError) else None
     if outcome != (expected := expect["outcome"].string()):
-        why = f": {root.error.message}" if isinstance(root.error, StepError) else ""
+        why = f": {failure.message}" if failure else ""
         yield expect["outcome"], f"outcome: expected {expected}, got {outcome}{why}"
+    if "code" in expect:
+        yield from _same(expect["code"], "code", failure and failure.code)
+    if "outputs" in expect:
+        yield from _same(
+            expect["outputs"], "outputs", exact.decode(root.value["value"]) if root.value else None
+        )
     if "held_at" in expect:
         held = [
             {"step": each.step.owner if each.code == EXHAUSTED else each.step.untried, "code": each.code}
@@ -76,34 +88,69 @@ def _compared(
         wanted = given(expect["held_at"]) or {}
         if not any(wanted.items() <= each.items() for each in held):
             yield expect["held_at"], f"held_at: expected {exact.encode(wanted)}, got {exact.encode(held)}"
-    ids = _ids(workfile)
-    # An entry may be there to show that it is not used, but not by a slip, nor with an assertion.
+
+
+def _unused(script: Script, ids: set[str]) -> _Differences:
+    """An entry may be there to show that it is not used, but not by a slip, nor with an assertion."""
     for entry in script.unused:
         path = entry["step"].string() or ""
         if "with" in entry:
             yield entry, f"step {path} was never given these arguments"
         elif re.split(r"[.\[]", path)[0] not in ids:
             yield entry, f"there is no step {path}{suggestion(path, ids)}"
+
+
+def _steps(expect: Member, script: Script, ids: set[str]) -> _Differences:
     for path, member in expect["steps"].entries():
-        admitted, actual = (
-            [each.string() for each in member.items()] or [member.string()],
-            script.steps.get(path, _NOT_RUN),
-        )
-        if actual is _NOT_RUN and (own := path.rpartition(".")[2]) not in ids:
-            yield member, f"there is no step {path}{suggestion(own, ids)}"
+        admitted = [each.string() for each in member.items()] or [member.string()]
+        actual = script.steps.get(path, _NOT_RUN)
+        if actual is _NOT_RUN and (slip := _slip(path, ids)):
+            yield member, slip
         elif actual.outcome not in admitted:
             yield member, f"step {path}: expected {' or '.join(map(str, admitted))}, got {actual.outcome}"
     for path, member in expect["codes"].entries():
-        yield from same(member, f"the code of step {path}", script.steps.get(path, _NOT_RUN).code)
+        yield from _same(member, f"the code of step {path}", script.steps.get(path, _NOT_RUN).code)
+
+
+def _dispatches(expect: Member, script: Script, ids: set[str]) -> _Differences:
+    dispatched = dispatches(script.dispatched)
+    for path, member in expect["dispatched"].entries():
+        attempts, subsets = dispatched.get(path, []), list(member.items())
+        count = len(subsets) if member.is_list else given(member)
+        if not attempts and (slip := _slip(_WITHIN_STEP.sub("", path), ids)):
+            yield member, slip
+        elif len(attempts) != count:
+            yield member, f"dispatches of step {path}: expected {count}, got {len(attempts)}"
+        else:
+            for subset, arguments in zip(subsets, attempts, strict=False):
+                for name, each in subset.entries():
+                    yield from _same(each, f"{name} of step {path}", _part(arguments.get(name), given(each)))
+
+
+def _bindings(expect: Member, interpreter: Interpreter) -> _Differences:
     for path, member in expect["bindings"].entries():
         try:
-            yield from same(member, path, parse_bare(path).evaluate(_plain(dict(interpreter.frame.bindings))))
+            bound = parse_bare(path).evaluate(_plain(dict(interpreter.frame.bindings)))
+            yield from _same(member, path, bound)
         except (ExpressionSyntaxError, Fault) as error:
             yield member, f"{path}: {error.message}"
-    if "outputs" in expect:
-        yield from same(
-            expect["outputs"], "outputs", exact.decode(root.value["value"]) if root.value else None
-        )
+
+
+def _same(member: Member, what: str, actual: Value) -> _Differences:
+    if (text := exact.encode(actual)) != (expected := exact.encode(given(member))):
+        yield member, f"{what}: expected {expected}, got {text}"
+
+
+def _part(actual: Value, named: Value) -> Value:
+    """Of maps, at any depth, the members that `named` has. An empty map stands for itself."""
+    if not (isinstance(actual, dict) and isinstance(named, dict) and named):
+        return actual
+    return {key: _part(each, named[key]) for key, each in actual.items() if key in named}
+
+
+def _slip(path: str, ids: set[str]) -> str | None:
+    own = path.rpartition(".")[2]
+    return None if own in ids else f"there is no step {path}{suggestion(own, ids)}"
 
 
 def _outcome(script: Script, interpreter: Interpreter) -> str:

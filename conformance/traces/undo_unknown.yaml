@@ -1,0 +1,19 @@
+why: An undo whose outcome is unknown holds the run before any other undo or redo.
+requirements: [undo.unknown, undo.order]
+requires_profiles: [durable-execution]
+workfile:
+  steps:
+    - {id: a, action: lab.pay, undo: {action: lab.refund, with: {id: "{{ a.id }}"}}}
+    - {id: b, action: lab.pay, undo: {action: lab.refund, with: {id: "{{ b.id }}"}}}
+    - {id: c, action: lab.look, on_fail: {recover: {from: a}}}
+actions:
+  - {step: a, outcome: success, result: {id: x}}
+  - {step: b, outcome: success, result: {id: y}}
+  - {step: c, outcome: failure, code: lab.busy}
+  - {step: a, outcome: success, result: {id: again}}
+  - {step: a.(undo), outcome: success, result: {id: x}}
+  - {step: b.(undo), outcome: unknown}
+expect:
+  outcome: held
+  held_at: {step: b.(undo), code: flow.action_ambiguous}
+  dispatched: {a: 1, b: 1, c: 1, b.(undo): 1, a.(undo): 0}
