@@ -3,7 +3,7 @@
 No message about stored data quotes source, props, retrieval metadata or an absolute path.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -31,6 +31,14 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -116,6 +116,25 @@ def test_a_write_that_is_resolved_as_failed_runs_again_in_a_retry(project, flow,
     assert project.lines() == ["a", "b", "b"]
 
 
+def test_an_operator_may_say_how_a_write_failed(project, flow):
+    noting = {
+        "codes": ["bank.declined"],
+        "steps": [{"id": "s", "stop": {"result": {"e": "{{ error.details }}"}}}],
+    }
+    flow(hanging("b", retry=3, catch=[noting]), outputs={"e": {}})
+    project.killed_during("b", "start", "flow.yaml", "--id", "r")
+    for words, said in [
+        (["--done", "--code", "bank.declined"], "go with --fail"),
+        (["--fail", "--code", "flow.timeout"], "are the engine's"),
+        (["--fail", "--code", "no code"], "is not a code"),
+        (["--fail", "--details", "{"], "--details"),
+    ]:
+        refused = project.cli("resolve", "r", *words)
+        assert refused.code == 1 and said in refused.err
+    project.cli("resolve", "r", "--kill", "--fail", "--code", "bank.declined", "--details", '{"left": 1.0}')
+    assert (project.cli("resume", "r").out, project.lines()) == ('{"e":{"left":1.0}}\n', ["b"])
+
+
 def test_an_idempotent_write_is_issued_again_with_its_key(project, flow):
     step = hanging("b")
     step["with"] |= {

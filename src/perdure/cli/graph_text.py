@@ -7,6 +7,7 @@ from pathlib import Path
 
 from perdure.cli.console import console, counted
 from perdure.definition.canonical import JsonObject
+from perdure.errors import some_of
 from perdure.evidence.graph_notes import GraphNotes
 from perdure.languages.graph.build_section import MANIFEST
 from perdure.store.database import open_run
@@ -33,7 +34,7 @@ def say_run(notes: GraphNotes) -> None:
         failed = [str(case.id) for case in notes.report.cases if not case.complete]
         total = counted(len(notes.report.cases), "case")
         lines.append(
-            f"{total}, " + (f"{len(failed):,} failed: {_some(failed)}" if failed else "all complete")
+            f"{total}, " + (f"{len(failed):,} failed: {some_of(failed)}" if failed else "all complete")
         )
     console.say("\n".join(lines))
     warn_of_extras(notes)
@@ -45,7 +46,7 @@ def warn_of_extras(notes: GraphNotes) -> None:
     ran = (step for step, (report, _) in notes.nodes.items() if report.state in ("complete", "failed"))
     if extras := [step for step in ran if step not in serial]:
         console.say(
-            f"warning: these ran in parallel with a failure, and are not in the record: {_some(extras)}"
+            f"warning: these ran in parallel with a failure, and are not in the record: {some_of(extras)}"
         )
 
 
@@ -83,10 +84,6 @@ def _listing(nodes: Iterable[tuple[str, str, str | None]]) -> Iterator[str]:
 
 def _is_news(diagnostic: JsonObject) -> bool:
     return diagnostic.get("severity") == "warning"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + f" and {len(names) - 10:,} more" * (len(names) > 10)
 
 
 def _nearby(directory: Path) -> Path:

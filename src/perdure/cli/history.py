@@ -1,6 +1,7 @@
 """A journal, for people."""
 
 from perdure.definition.canonical import plain
+from perdure.errors import shortened
 from perdure.evidence.classes import REDUCED, removed_from
 from perdure.store.records import FACTS, Event
 
@@ -68,4 +69,4 @@ def result(event: Event) -> str:
 
 def _short(text: str) -> str:
     text = " ".join(text[:200].split())
-    return text if len(text) <= 60 else text[:59] + "…"
+    return shortened(text, 60)

@@ -13,7 +13,7 @@ from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, check_depth
 from perdure.engine import withheld
 from perdure.engine.requests import StepError
-from perdure.errors import Position
+from perdure.errors import Position, shortened
 from perdure.languages.markdown.nodes import Block, Expression
 from perdure.languages.markdown.references import Binding, Bindings, Opaque, Unresolved, named_in
 
@@ -239,5 +239,5 @@ def _failure(expression: Expression, cause: str) -> StepError:
     if not expression.source:
         return StepError("eval.failed", f"Eval block failed: {cause}", expression.position)
     shown = " ".join(expression.source.split())
-    shown = shown if len(shown) <= 60 else shown[:59] + "…"
+    shown = shortened(shown, 60)
     return StepError("expression.failed", f"{{{shown}}} failed: {cause}", expression.position)

@@ -5,6 +5,8 @@ from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["document", "resolved", "deployment"]
 
+CODE = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
+
 VALIDATION: dict[str, tuple[Level, str]] = {
     "document.syntax": ("document", "The file is not YAML or JSON of the subset that Workfiles use"),
     "document.structure": ("document", "A key is missing, or its value has the wrong shape"),
@@ -92,10 +94,10 @@ RESERVED_NAMESPACES = frozenset(
 
 def own_code_fault(code: str) -> str | None:
     """Why it cannot be a code that somebody other than the engine gives."""
-    if not re.fullmatch(r"\w+(\.\w+)+", code, re.ASCII):
-        return f"{code!r} is no code, which is words joined by dots, such as bank.declined"
+    if not CODE.fullmatch(code):
+        return f"{code!r} is not a code, such as order.not_found"
     if (namespace := code.partition(".")[0]) in RESERVED_NAMESPACES:
-        return f"codes that begin with {namespace} are the engine's; use your own, such as bank.declined"
+        return f"codes that begin with {namespace} are the engine's; use your own, such as order.not_found"
     return None
 
 

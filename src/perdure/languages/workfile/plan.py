@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from perdure.errors import shortened
 from perdure.languages.members import Member
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.syntax import Body, Document, Reconcile, Step
@@ -60,4 +61,4 @@ def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
 
 def _brief(member: Member) -> str:
     text = " ".join((member.spelling() or "…").split())
-    return text if len(text) <= 60 else text[:59] + "…"
+    return shortened(text, 60)

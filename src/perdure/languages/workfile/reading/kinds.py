@@ -7,7 +7,6 @@ from perdure.languages.workfile import codes, syntax
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.reading import keys, terms
-from perdure.languages.workfile.reading.policies import CODE
 from perdure.languages.workfile.reading.reader import Reader, below
 from perdure.languages.workfile.reading.shapes import (
     STRUCTURE,
@@ -141,11 +140,8 @@ def _fail(reader: Reader, step: Member, pointer: str) -> Kind:
         return syntax.Fail(DEFAULT_CODE, reader.term(member, STRING), None)
     member = shaped(member, keys.FAIL)
     code = text_of(member["code"]) or DEFAULT_CODE
-    if not CODE.fullmatch(code):
-        member["code"].error("document.name", f"{code!r} is not a code, such as order.not_found")
-    elif (namespace := code.partition(".")[0]) in codes.RESERVED_NAMESPACES:
-        message = f"codes that begin with {namespace} are the engine's; use your own, such as order.not_found"
-        member["code"].error("document.name", message)
+    if fault := codes.own_code_fault(code):
+        member["code"].error("document.name", fault)
     return syntax.Fail(code, reader.optional(member["message"], STRING), reader.optional(member["details"]))
 
 

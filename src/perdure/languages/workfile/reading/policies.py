@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from perdure.languages.members import Member
+from perdure.languages.workfile.codes import CODE
 from perdure.languages.workfile.reading import keys
 from perdure.languages.workfile.reading.reader import Reader, below
 from perdure.languages.workfile.reading.shapes import (
@@ -19,7 +20,6 @@ from perdure.languages.workfile.syntax import Handler, Reconcile, Recover, Retry
 from perdure.languages.workfile.types import Type
 from perdure.languages.yaml_values import Scalar
 
-CODE = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")
 PATTERN = re.compile(rf"{CODE.pattern}(\.\*)?")
 
 

@@ -13,7 +13,7 @@ from perdure.definition.exact import Value
 from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Note, Program, StepId
-from perdure.errors import Position
+from perdure.errors import Position, shortened
 from perdure.languages.options import Options
 from perdure.languages.workfile import EVALUATION, SIGN_NOTE
 from perdure.languages.workfile.expressions import Text
@@ -152,7 +152,7 @@ class Frame(Struct, frozen=True):
             return self.evaluate(term.text)
         except Fault as error:
             source = " ".join(term.text.source.split())
-            shown = source if len(source) <= 120 else source[:119] + "…"
+            shown = shortened(source, 120)
             raise fault(error.code, f"{error.message}, in {shown}", term.member.position) from None
 
     def _at(self, path: Path) -> Value:
