@@ -2,7 +2,7 @@ PYTHON ?= python3
 SCHEDULES ?= 100000
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo test lint bench simulate
+.PHONY: demo test lint bench simulate conform plant
 
 demo: .venv/.product
 	PATH="$(BIN):$$PATH" bash examples/demo.sh
@@ -21,6 +21,13 @@ bench: .venv/.tools
 
 simulate: .venv/.tools
 	cd tests && "$(BIN)/python" -m simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
+
+conform: .venv/.tools
+	"$(BIN)/python" -m conformance check
+	"$(BIN)/python" -m conformance run -- "$(BIN)/perdure" conform
+
+plant: .venv/.tools
+	PYTHONPATH=tests "$(BIN)/python" -m planting $(BUGS)
 
 .venv/.product: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
