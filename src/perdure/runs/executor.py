@@ -1,7 +1,8 @@
 """One execution of a run: replays its journal, then goes on live until the run ends or has to stop.
 
 The order of commits carries the promise. An intent is committed before its action starts. A result waits
-for the next intent, or for the moment when the executor would block, so a step costs one sync.
+for the next action, or for the moment when the executor would block, so a step costs one sync. Only a read's
+result may wait past another read.
 """
 
 import itertools
@@ -16,7 +17,7 @@ from perdure.engine import withheld
 from perdure.engine.driver import Director, Driver, GivenUp
 from perdure.engine.places import Places
 from perdure.engine.policy import reissue
-from perdure.engine.requests import Action, Cancelled, Cause, Program, StepError
+from perdure.engine.requests import Action, Cancelled, Cause, Dropped, Program, StepError
 from perdure.errors import (
     PerdureError,
     WorkflowDivergenceError,
@@ -89,6 +90,8 @@ class Executor:
         self._cancelling = progress.cancel_requested
         self._inherited_until = progress.inherited_until
         self._admitted = False
+        self._has_news = False
+        """Whether an outcome that could not simply be read again is still to be committed."""
         self._looked = driver.now()
 
     def execute(self, program: Callable[[], Program[Any]]) -> Status:
@@ -176,6 +179,7 @@ class Executor:
                 raise _Stop("interrupted", INTERRUPTED)
             if steps.arrivals:
                 arrival = steps.record_arrival()
+                self._has_news |= arrival.key in playback.opened and not isinstance(arrival.outcome, Dropped)
                 playback.complete(arrival.key, arrival.outcome)
             elif self._take_cancel():
                 playback.engine.cancel()
@@ -188,7 +192,8 @@ class Executor:
             elif steps.can_open():
                 asked, actions = len(steps.questions), steps.open_fresh()
                 # A read may well cause the event that a new wait is listening for.
-                if len(steps.questions) > asked or any(action.effect != "read" for action in actions):
+                is_asking = len(steps.questions) > asked
+                if is_asking or any(self._has_news or action.effect != "read" for action in actions):
                     self._commit()
                 for action in actions:
                     self._start(action, steps)
@@ -272,6 +277,7 @@ class Executor:
 
     def _commit(self) -> None:
         self._recorder.commit()
+        self._has_news = False
         self._looked = self._driver.now()
         if not self._admitted:
             self._admitted = True

@@ -49,8 +49,6 @@ class Steps:
         self._after_commit = after_commit
         self._queue = Queue(jobs)
         self.arrivals: deque[Arrival] = deque()
-        self.has_news = False
-        """Whether an outcome that could not simply be read again is still to be committed."""
         self.flying: dict[Key, Action] = {}
         self.up: dict[Key, Action] = {}
         """The background actions that have come up."""
@@ -199,9 +197,6 @@ class Steps:
         started, opening = self._pending[arrival.key], self._playback.opened.get(arrival.key)
         abandoned = self._playback.engine.is_abandoned(arrival.key)
         facts = self._recorder.close(started, opening, arrival.outcome, arrival.by, abandoned=abandoned)
-        if opening and not isinstance(arrival.outcome, Dropped):
-            self.has_news = True
-            self._after_commit.append(self._news_committed)
         if isinstance(request := started.request, Action):
             if isinstance(arrival.outcome, Done) and "result" in facts.payloads:
                 self._playback.values.known[request.step.path] = arrival.outcome.value
@@ -210,9 +205,6 @@ class Steps:
             subject = _subject(request, opening.name)
             self._after_commit.append(lambda: self._inbox.remove(subject))
         return arrival
-
-    def _news_committed(self) -> None:
-        self.has_news = False
 
     def _watch(self, key: Key) -> None:
         request, opening = self._pending[key].request, self._playback.opened[key]
