@@ -46,6 +46,8 @@ def judge(case: Case, response: Record) -> None:
 def _require_agreement(ledger: Ledger, response: Record) -> None:
     outcome = {"waiting": "active"}.get(response["outcome"], response["outcome"])
     require_same(ledger.snapshot["runs"].get("root"), outcome, "the root in the last snapshot")
-    ended = {path: each for path, each in ledger.snapshot["steps"].items() if each != "active"}
-    require_same(ended, response["steps"], "the steps in the last snapshot")
+    # The response also has the last outcome of a step that a recovery has since taken back.
+    states = (each for each in ledger.events if each["kind"] == "state" and each["area"] == "steps")
+    ended = {each["path"]: each["value"] for each in states if each["value"] != "active"}
+    require_same(response["steps"], ended, "the response's steps, by the events")
     require_same(ledger.results.get("root"), response.get("outputs"), "the root's outputs event")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from conformance.runner.canonical import Record, encode
-from conformance.runner.comparing import require, require_same
+from conformance.runner.comparing import Mismatch, require, require_same
 from conformance.runner.judges.timeline import paths, shapes
 from conformance.runner.judges.timeline.paths import UNDO
 
@@ -106,7 +106,7 @@ class Recoveries:
             if each.phase == "supersede" and ((area, path) in each.stale or is_kept_parallel):
                 each.stale.discard((area, path))
                 return
-        require(False, f"{area}[{path}] is removed, though no recovery supersedes it")
+        raise Mismatch(f"{area}[{path}] is removed, though no recovery supersedes it")
 
     def _enter(self, run: str, generation: int) -> None:
         begun = [scope for scope, each in self._open.items() if each.run == run and each.phase == "begin"]
@@ -119,21 +119,14 @@ class Recoveries:
 
     def _start(self, work: Record) -> None:
         name, path, is_timer = encode(work), work["path"], work.get("purpose") == "recovery"
-        if is_timer:
-            around = [e for e in self._open.values() if paths.is_within(e.told["redo"][0], [path])]
-            transition = self._over(path) or next(iter(around), None)
-        else:
-            transition = self._over(path)
         if not (is_timer or path.endswith(UNDO)):
-            require(not transition, f"{name} starts before its generation has begun")
-            generation = self._generations.get(path.removesuffix(".(source)"))
-            if generation is None:
-                require(work["generation"] <= self._current(path), f"the generation of {name} has not begun")
-            else:
-                require_same(work["generation"], generation, f"the generation of {path}'s work")
-            return
-        require(transition and transition.phase == "supersede", f"{name} starts outside a recovery")
-        assert transition is not None
+            require(not self._over(path), f"{name} starts before its generation has begun")
+            return require_same(work["generation"], self._of_step(path), f"the generation of {path}'s work")
+        # A parallel that keeps branches has its timer above what is redone.
+        below = (e for e in self._open.values() if is_timer and paths.is_within(e.told["redo"][0], [path]))
+        transition = self._over(path) or next(below, None)
+        if transition is None or transition.phase != "supersede":
+            raise Mismatch(f"{name} starts outside a recovery")
         generation = self._offset(transition.run) + transition.told["to" if is_timer else "from"]
         require_same(work["generation"], generation, f"the generation of {path}'s work")
         if work["kind"] == "action":
@@ -143,14 +136,23 @@ class Recoveries:
         if is_timer or work["kind"] == "action":
             self._require_ready(transition, f"{name} starts")
             transition.unfinished.add(name if is_timer else path)
+        return None
+
+    def _of_step(self, path: str) -> int:
+        """That of the nearest step in the path's own run. A state's work has no step."""
+        run = self._runs_around(path)[-1]
+        around = (each for each in self._snapshot["steps"] if paths.is_within(path, [each]))
+        step = max(around, key=len, default=run)
+        return self._current(path) if step == run else self._generations.get(step, -1)
 
     def _require_ready(self, transition: _Transition, what: str) -> None:
         self._require_removed(transition)
         require(not transition.unfinished, f"{what} before {min(transition.unfinished, default='')} is done")
 
     def _require_removed(self, transition: _Transition) -> None:
-        for area, key in sorted(transition.stale):
-            require(False, f"{area}[{key}] is superseded, but not removed")
+        if transition.stale:
+            area, key = min(transition.stale)
+            raise Mismatch(f"{area}[{key}] is superseded, but not removed")
 
     def _finish(self, name: str) -> None:
         for each in self._open.values():
