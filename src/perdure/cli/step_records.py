@@ -42,7 +42,7 @@ def show_whole(record: Record, as_json: bool) -> None:
     lines += _lines("", outcome=run.outcome, code=run.code, started=run.started_at, ended=run.ended_at)
     lines += _lines("", inputs=record.inputs, outputs=record.outputs, message=record.message)
     lines += _lines("", stop=stop and stop.step, reason=stop and stop.reason)
-    lines += _lines("", removed=", ".join(record.removed) or None)
+    lines += _lines("", removed=", ".join(record.removed or ()) or None)
     lines += [f"child: {each.run_id} ({each.outcome})" for each in record.children.values()]
     lines += [f"pin: {name} {digest}" for name, digest in (record.pins or {}).items()]
     console.out("\n".join([*lines, ""]))

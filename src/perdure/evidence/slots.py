@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from perdure.definition import exact
 from perdure.definition.canonical import Json
+from perdure.languages import CHILD_START
 from perdure.store.records import FACTS, POSITION, Event, Facts
 
 # The members of a record's description that are not what its step asked for.
@@ -44,6 +45,12 @@ def result(event: Event, facts: Facts) -> Slot | None:
     is_text = isinstance(value, dict) and isinstance(value.get("value"), str) and event.type != "eval"
     is_exact = is_text and (event.type != "call" or not event.name.startswith("call:"))
     return _slot(value["value"] if is_exact else exact.encode(value), facts, kind, "result")
+
+
+def inputs_of_child(start: Event, facts: Facts) -> Slot:
+    if start.type != CHILD_START:
+        return NOT_RECORDED
+    return _slot(start.description.get("with"), facts, "arguments", "digest")
 
 
 def binding(note: Event, facts: Facts) -> Slot:

@@ -115,7 +115,8 @@ class Child:
         return work.result()
 
     def _end(self, outcome: str, code: str | None) -> Note:
-        return Note(CHILD_END, self._step.untried, None, self._position, {"outcome": outcome, "code": code})
+        told = {"outcome": outcome, "code": code, "workflow": self._called.path}
+        return Note(CHILD_END, self._step.untried, None, self._position, told)
 
     def _outward(self, request: Request) -> Request | None:
         if isinstance(request, Action):

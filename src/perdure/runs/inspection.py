@@ -7,13 +7,7 @@ from msgspec.structs import replace
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import StepId
-from perdure.errors import (
-    Position,
-    WorkflowCandidateError,
-    WorkflowRequestError,
-    WorkflowStepNotFoundError,
-    suggestion,
-)
+from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
 from perdure.evidence import slots
 from perdure.evidence.classes import in_order
 from perdure.evidence.progress import inside
@@ -38,10 +32,10 @@ class Record(Row, frozen=True, kw_only=True):
     children: dict[str, Summary]
     inputs: Slot
     outputs: Slot | None = None
-    suppressed: tuple[str, ...] = ()
+    suppressed: list[str] | None = None
     stop: Stop | None = None
     message: Slot | None = None
-    removed: tuple[str, ...] = ()
+    removed: list[str] | None = None
     steps: dict[str, StepRecord]
     entries: list[Entry]
 
@@ -76,7 +70,7 @@ class Inspection:
             pins=self._pins(),
             generation=max((each.generation or 0 for each in entries), default=0),
             children={inside(self._call, each) or each: summary(self.run, each) for each in calls},
-            removed=tuple(in_order(progress.removed)),
+            removed=in_order(progress.removed) or None,
             steps=self.steps,
             entries=entries,
             **(self._of_root() if self._call is None else self._of_child(self._call)),
@@ -92,10 +86,11 @@ class Inspection:
         return None if "$" in path else inside(self._call, path)
 
     def _shown(self, step: StepRecord, path: str) -> StepRecord:
+        """Under the path that this run has for it. It has ended if the run that it is a step of has."""
         attempts = [replace(each, boundary=path + each.boundary[len(step.path) :]) for each in step.attempts]
-        step = replace(step, path=path, attempts=attempts)
-        if self.summary.ended_at and step.outcome in ("active", "held"):
-            has_failed = step.outcome == "active" and step.code and self.summary.outcome != "cancelled"
+        call, step = self.run.progress.caller_of(step.path), replace(step, path=path, attempts=attempts)
+        if step.outcome in ("active", "held") and (owner := summary(self.run, call)).ended_at:
+            has_failed = step.outcome == "active" and step.code and owner.outcome != "cancelled"
             step.outcome = "failed" if has_failed else "cancelled"
         return step
 
@@ -103,30 +98,35 @@ class Inspection:
         run, facts = self.run, self.run.progress.closing_value().get(FACTS, {})
 
         def text(value: str) -> Slot:
-            return slots.REMOVED if "results" in facts.get("payloads", ()) else slots.present(value)
+            is_gone = "results" in (
+                run.progress.removed if facts.get("literalReason") else facts.get("payloads", ())
+            )
+            return slots.REMOVED if is_gone else slots.present(value)
 
         return {
             "inputs": self._inputs(),
             "outputs": self._outputs(is_exact=bool(facts.get("exact"))),
-            "suppressed": tuple(facts.get("suppressed", ())),
+            "suppressed": facts.get("suppressed"),
             "stop": run.stop
             and Stop(run.stop["step"], text(run.stop["reason"]) if run.stop["reason"] else None),
             "message": run.failure and text(run.failure.message),
         }
 
     def _of_child(self, call: str) -> JsonObject:
-        """The journal has what a child gave only as its call's binding."""
-        outcome = self.summary.outcome
+        """Its inputs are its call's arguments, and its outputs that call's result."""
+        outcome, own = self.summary.outcome, self.run.progress.children[call]
+        start, end = own[0], own[-1]
+        assert start.facts and end.facts
         return {
-            "inputs": slots.NOT_RECORDED,
-            "outputs": slots.NOT_RECORDED if outcome in ("completed", "stopped") else None,
+            "inputs": slots.inputs_of_child(start, start.facts),
+            "outputs": slots.binding(end, end.facts) if outcome in ("completed", "stopped") else None,
             "stop": Stop(self.run.progress.stops[call], slots.NOT_RECORDED) if outcome == "stopped" else None,
             "message": slots.NOT_RECORDED if outcome == "failed" else None,
         }
 
     def _inputs(self) -> Slot:
         props = self.run.record.props
-        if not props and "inputs" in self.run.progress.removed:
+        if not props and self._has_lost("inputs", "input:root"):
             return slots.REMOVED
         return slots.present(
             {k: exact.decode(text) for k, text in props.items()} if self._is_workfile else props
@@ -139,11 +139,14 @@ class Inspection:
         if progress.has_seals:
             return slots.WITHHELD
         closing = progress.closing_value()
-        if not closing.get("value") and "outputs" in progress.removed:
+        if not closing.get("value") and self._has_lost("outputs", "output:root"):
             return slots.REMOVED
         if "value" not in closing:
             return slots.NOT_RECORDED
         return Slot("present", closing["value"]) if is_exact else slots.present(closing["value"])
+
+    def _has_lost(self, kind: str, key: str) -> bool:
+        return kind in self.run.progress.removed or key in self.run.progress.removed_keys
 
     @functools.cached_property
     def _is_workfile(self) -> bool:
@@ -153,18 +156,15 @@ class Inspection:
         return bool(bundle and not is_runbook(path) and is_workfile(path, bundle.sources[path]))
 
     def _pins(self) -> dict[str, str] | None:
-        """None without the source, and for a callee that can no longer be read, as for want of a plug-in."""
-        from perdure.connectors.catalog import Catalog
-        from perdure.languages.loading import Folder, load
+        """Those of a root cover all that its children resolve to."""
+        from perdure.languages import members
+        from perdure.languages.report import Report
+        from perdure.languages.yaml_values import as_json
 
-        if (bundle := self._database.bundle) is None:
+        bundle, settings, path = self._database.bundle, self.run.progress.settings, self.summary.workflow
+        if self._call is None:
+            return (settings and settings.pins) or None
+        if not (bundle and self._is_workfile):
             return None
-        path, folder = self.summary.workflow, Folder.of(bundle, Catalog())
-        if not self._is_workfile:
-            return {"definition": exact.file_digest(bundle.sources[path])}
-        try:
-            called = self._call and folder.callee(path, Position(path, 0, 1, 1))
-        except WorkflowCandidateError:
-            return None
-        identity = (called.workflow if called else load(path, bundle.sources[path], folder)).identity()
-        return {"definition": identity["digest"], **identity["pins"]}
+        document = members.load(path, bundle.sources[path], Report())
+        return {"definition": exact.document_digest(as_json(document.value))}

@@ -60,7 +60,7 @@ class _Scope:
         try:
             told["result"] = exact.encode(msgspec.to_builtins(self._perform(operation)))
         except tuple(_REFUSALS) as error:
-            told["refusal"] = _REFUSALS[type(error)]
+            told["refusal"] = next(name for kind, name in _REFUSALS.items() if isinstance(error, kind))
         effects = []
         for stage in self._stages.values():
             effects += [{"kind": "action", "step": each.step.untried} for each in stage.dispatched]

@@ -1,0 +1,117 @@
+"""`status --record`, and `list` by workflow. The conformance suite has the rules for Workfiles, but lets any
+payload go unrecorded; here the payloads must be there."""
+
+import json
+
+import msgspec
+
+import perdure
+from perdure.runs.inspection import Inspection
+from perdure.runs.listing import listing
+from perdure.store.database import open_run
+from support.graphs import graph, shell
+from support.project import fence
+from support.workfiles import sh
+
+CALLER = {
+    "name": "shop",
+    "inputs": {"n": "float"},
+    "steps": [{"id": "down", "call": "lib/leaf.json", "with": {"n": "{{ inputs.n }}"}}],
+    "outputs": {"n": "{{ down.n }}"},
+}
+LEAF = {"inputs": {"n": "float"}, "steps": [{"id": "end", "stop": {"result": {"n": "{{ inputs.n * 2 }}"}}}]}
+LEAF["outputs"] = {"n": 0.5}
+
+
+def record(project, id="r", call=None):
+    with open_run(project.store.files(id), id) as database:
+        return msgspec.to_builtins(Inspection(database, call).record())
+
+
+def present(text):
+    return {"state": "present", "value": text}
+
+
+def call_leaf(project, id="r"):
+    project.write("lib/leaf.json", json.dumps(LEAF))
+    assert project.start(json.dumps(CALLER), {"n": "1.0"}, file="flow.json", id=id).status == "completed"
+
+
+def test_a_workfile_and_a_child_that_does_only_pure_work(project):
+    call_leaf(project)
+    root = project.cli("status", "r", "--record", "--json").json()
+    assert (root["inputs"], root["outputs"]) == (present('{"n":1.0}'), present('{"n":2.0}'))
+    assert root["steps"]["down"]["binding"] == present('{"n":2.0}')
+    assert root["pins"].keys() == {"definition", "lib/leaf.json"}
+    child = project.cli("status", "r/down", "--steps", "--json").json()
+    assert child["summary"] == root["children"]["down"]
+    assert (child["summary"]["outcome"], [each["path"] for each in child["steps"]]) == ("stopped", ["end"])
+    assert record(project, call="down")["outputs"] == present('{"n":2.0}')
+    shown = project.cli("status", "r/down", "--record").out
+    assert "parent: r, at down\noutcome: stopped\n" in shown and "stop: end\n" in shown
+
+
+def test_a_runbook_has_a_record_in_its_artifact_too(project):
+    project.start(
+        "---\nprops: {who: {type: string}}\n---\n" + fence(":", "bash exec id=greet") + "Greeted",
+        {"who": "Ann"},
+    )
+    whole = record(project)
+    assert whole["inputs"] == present('{"who":"Ann"}') and "Greeted" in json.loads(whole["outputs"]["value"])
+    assert [(each["kind"], each["step"]) for each in whole["entries"]] == [
+        ("attempt", "greet"),
+        ("result", "greet"),
+    ]
+    events = {each["eventId"] for each in perdure.inspect("r", store=project.store.root).history}
+    assert {each["event"] for each in whole["entries"]} <= events
+    perdure.export("r", project.dir / "r.xmd", store=project.store.root)
+    assert project.cli("status", "--artifact", "r.xmd", "--record", "--json").json() == whole
+    perdure.reduce("r", "all", store=project.store.root)
+    assert '"value"' not in json.dumps(record(project))
+
+
+def test_a_graph_that_failed(project):
+    project.start(graph(shell("a", "exit 3")), file="flow.yaml")
+    whole = record(project)
+    assert (whole["summary"]["outcome"], whole["message"]["state"]) == ("failed", "present")
+    assert whole["steps"]["a"]["attempts"][0]["code"] == "shell.exit" and "outputs" not in whole
+
+
+def test_no_step_of_a_cancelled_run_is_left_waiting(project):
+    project.write("leaf.json", json.dumps({"steps": [sh("a", ":"), {"id": "nap", "wait": "2d"}]}))
+    project.start(json.dumps({"steps": [{"id": "down", "call": "leaf.json"}]}), file="flow.json")
+    assert [each["outcome"] for each in record(project)["steps"].values()] == [
+        "active",
+        "succeeded",
+        "active",
+    ]
+    perdure.cancel("r", store=project.store.root)
+    child = record(project, call="down")
+    assert (child["summary"]["outcome"], child["steps"]["nap"]["outcome"]) == ("cancelled", "cancelled")
+    assert child["summary"]["endedAt"] == record(project)["summary"]["endedAt"]
+
+
+def test_single_payloads_and_a_literal_reason_show_as_removed(project):
+    flow = {"inputs": {"n": "int"}, "steps": [{"id": "end", "stop": {"reason": "Enough"}}]}
+    project.start(json.dumps(flow), {"n": "1"}, file="flow.json")
+    assert project.cli("reduce", "r", "--payload", "input:root", "--payload", "output:root").code == 0
+    whole, gone = record(project), {"state": "removed"}
+    assert (whole["inputs"], whole["outputs"], whole["stop"]["reason"]) == (gone, gone, present('"Enough"'))
+    perdure.reduce("r", "results", store=project.store.root)
+    assert record(project)["stop"] == {"step": "end", "reason": gone}
+
+
+def test_listing_by_workflow_by_name_and_with_children(project):
+    call_leaf(project)
+    project.start("One", id="a")
+    project.start("Two", id="b")
+
+    def listed(*given, **more):
+        return sorted(each.summary.run_id for each in listing(project.store, *given, **more)[0])
+
+    assert (listed(), listed("flow.md"), listed(name="shop")) == (["a", "b", "r"], ["a", "b"], ["r"])
+    assert (listed("lib/leaf.json"), listed(with_children=True)) == ([], ["a", "b", "r", "r/down"])
+    rows = project.cli("list", "--children", "--workflow", "lib/leaf.json", "--status", "completed").out
+    assert [row.split()[:2] for row in rows.splitlines()[1:]] == [["r/down", "completed"]]
+    both = project.cli("list", "--children", "--json").json()
+    assert [each["summary"]["runId"] for each in both if "/" in each["record"]["runId"]] == ["r/down"]
