@@ -32,4 +32,5 @@ expect:
     not_fine: suppressed
     whole: suppressed
   dispatched: {c.fetch: 1, c.save: 0}
+  bindings: {c: {share: 6, saved: null}, not_fine: null}
   outputs: {a: 6, b: null}

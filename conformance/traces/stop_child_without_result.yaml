@@ -11,4 +11,5 @@ workfile:
 expect:
   outcome: completed
   steps: {c: succeeded, c.out: succeeded}
+  bindings: {c: {n: null}}
   outputs: {n: -1}

@@ -10,5 +10,5 @@ actions:
   - {step: a, outcome: failure, code: lab.declined}
 expect:
   outcome: stopped
-  steps: {a.(catch).out: succeeded, after: not_run}
+  steps: {a: succeeded, a.(catch).out: succeeded, after: not_run}
   outputs: {why: lab.declined}

@@ -11,7 +11,7 @@ _OUTCOMES = *_SUCCESSES, "failed", "cancelled", "held", "waiting"
 _STEP_OUTCOMES = "succeeded", "failed", "skipped", "suppressed", "cancelled"
 
 _SCRIPT = "actions", "agents", "events", "deadlines", "cancel_after"
-_OPTIONAL = {
+_OPTIONAL: Record = {
     **dict.fromkeys(("actions", "agents", "events", "deadlines", "manifests", "overlays", "reduce"), list),
     **dict.fromkeys(("inputs", "files", "connections", "trigger", "timeline", "history"), dict),
     "capability": str,
@@ -20,7 +20,7 @@ _OPTIONAL = {
     "cancel_after": (str, dict),
 }
 _MISHAP = "code", "message", "details", "retry_after_ms"
-_ENTRIES = {
+_ENTRIES: dict[str, dict[str, tuple[tuple[str, ...], tuple[str, ...]]]] = {
     "actions": {
         "success": ((), ("result",)),
         "failure": (("code",), _MISHAP),
@@ -38,7 +38,7 @@ def lint(case: Case) -> None:
     required = "requirements", "why", "requires_profiles", "workfile", "expect"
     data = closed(case.data, "the case", required, _OPTIONAL)
     for key, kind in {**_OPTIONAL, "workfile": (dict, str), "requires_profiles": list}.items():
-        require(key not in data or isinstance(data[key], kind), f"{key} has the wrong shape")  # type: ignore[arg-type]
+        require(key not in data or isinstance(data[key], kind), f"{key} has the wrong shape")
     for key in _SCRIPT:
         require("timeline" not in data or key not in data, f"a timeline takes the place of {key}")
     require("reduce" not in data or "history" in data, "reduce needs a history")
