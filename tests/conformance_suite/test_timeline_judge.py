@@ -149,6 +149,7 @@ SPOILT = [
     (RETRIED, add("answer", event("outputs", path="root", value={}), at=-1), "selected twice"),
     (CHILD, alter("begun", {"kind": "outputs"}, value={"n": 2}), "the result of the child"),
     (CHILD, alter("begun", {"area": "runs", "value": "stopped"}, value="failed"), "not what was delivered"),
+    (CHILD, add("begun", *began("sub.early"), at=3), "begins after its steps"),
     # Cancellation
     (CANCELLED, add("cancel", start(action("extra")), at=2), "after the cancellation of root"),
     (CANCELLED, add("cancel", *began("extra"), at=2), "after the cancellation of root"),

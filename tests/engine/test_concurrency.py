@@ -2,9 +2,9 @@
 
 import pytest
 
-from perdure.engine.branches import gather, within
-from perdure.engine.policy import perform
-from perdure.engine.requests import Cancelled, Emit, Pause, StepError, StepId, Timer, Wait
+from perdure.engine.branches import apart, gather, within
+from perdure.engine.policy import awaited, perform
+from perdure.engine.requests import Cancelled, Emit, Pause, Spawn, StepError, StepId, Timer, Wait
 from perdure.errors import WorkflowDivergenceError
 from perdure.store.inbox import CANCEL, Inbox, Message
 from support.project import BY
@@ -125,17 +125,23 @@ def test_a_program_that_asks_for_something_else_is_stopped(project, changed):
     assert project.stored() == before
 
 
-def test_a_cancel_in_the_middle_of_pure_work_is_replayed_at_that_point(project):
+@pytest.mark.parametrize("calls", [False, True])
+def test_a_cancel_in_the_middle_of_pure_work_is_replayed_at_that_point(project, calls):
     class Cancelling(ScriptedDriver):
         def poll(self, until):
             if self.time == 0:
                 Inbox(project.store.files("r")).post(CANCEL, Message(BY))
             return super().poll(until)
 
+    def pure():
+        yield Pause()
+
     def program():
         try:
             yield from said("a", 1)
-            yield Pause()
+            if calls:
+                yield Spawn(awaited(Wait(StepId("call.$child"), {"workflow": "c"}, None, background=True)))
+            yield from apart(pure())
             yield from said("never", 1)
         except Cancelled:
             yield from said("tidy", 5, "safe")

@@ -138,3 +138,10 @@ def test_a_fork_just_after_a_call_can_be_read(project, flow):
     project.start(file="flow.yaml")
     assert project.cli("fork", "r", "--at", "child", "--id", "f", "flow.yaml").code == 0
     assert [(each.step, each.status) for each in project.status("f").children] == [("child", "completed")]
+
+
+def test_a_child_that_waits_for_nothing_is_a_run_too(project, flow):
+    flow({"id": "n", "set": 1}, name="child.yaml")
+    flow({"id": "child", "call": "child.yaml"})
+    project.start(file="flow.yaml")
+    assert [(each.id, each.status) for each in project.status().children] == [("r/child", "completed")]

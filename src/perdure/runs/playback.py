@@ -1,13 +1,25 @@
 """One program in one engine, brought up to date from the journal."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.places import Places
-from perdure.engine.requests import Action, Done, Emit, Hold, Outcome, Program, Step, StepError, StepId, Tally
+from perdure.engine.requests import (
+    Action,
+    Done,
+    Emit,
+    Hold,
+    Outcome,
+    Program,
+    Step,
+    StepError,
+    StepId,
+    Tally,
+    Wait,
+)
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
 from perdure.languages import CHILD_START
@@ -99,6 +111,8 @@ class Playback:
         """How many the latest `advance` has come to."""
         self.unverified: list[tuple[Event, Action]] = []
         """xmd's records of writes and eval blocks, which do not say what was written or computed."""
+        self.on_started: Callable[[Started], None] = lambda _: None
+        """Is told of each fresh step before the program goes on."""
         self._name = name
         self._recorder = recorder
         self.values = values
@@ -107,7 +121,7 @@ class Playback:
 
     def replay(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
         """Leaves the program short of whatever follows its last record, which `advance` then does live."""
-        for event in events:
+        for event in _in_replay_order(events):
             facts = event.facts
             if event.type == "cancel_request":
                 self._replay_cancel(event.value["pause"] if event.value else None)
@@ -163,6 +177,7 @@ class Playback:
             if isinstance(event, Started):
                 self.fresh[key_of(event.request)] = event
                 self.last_step = event.request.step
+                self.on_started(event)
             elif isinstance(event, CutOff):
                 self.cuts.append(key_of(event.request))
             elif isinstance(event, Emit):
@@ -194,7 +209,7 @@ class Playback:
             return
         then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
         is_masked = bool(secrets and event.facts and "digest" in event.facts.payloads)
-        if event.type == CHILD_START or not (then or is_masked):
+        if (isinstance(request, Wait) and request.background) or not (then or is_masked):
             return
         if then and (now := payloads.digests(request, places)):
             is_same = not then.isdisjoint(now.values())
@@ -217,3 +232,18 @@ class Playback:
         return Divergence(
             f"step {path or event.type} was recorded at {event.position}, {now}", event, request
         )
+
+
+def _in_replay_order(events: Iterable[Event]) -> Iterator[Event]:
+    """A child's start is recorded amid pure work, so a cancel taken later in that work must come first."""
+    starts: list[Event] = []
+    for event in events:
+        if event.facts and event.facts.opens == "wait" and event.facts.background:
+            starts.append(event)
+            continue
+        is_amid = event.type == "cancel_request" and event.value
+        if not is_amid and (event.type == "cancel_request" or not event.facts or event.facts.step):
+            yield from starts
+            starts = []
+        yield event
+    yield from starts

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 from perdure.engine import withheld
 from perdure.engine.driver import Director, Driver, Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
-from perdure.engine.scheduler import Key, key_of
+from perdure.engine.scheduler import Key, Started, key_of
 from perdure.runs.host import Busy
 from perdure.runs.playback import Playback
 from perdure.runs.queueing import Queue
@@ -69,6 +69,14 @@ class Steps:
                 self.arrivals.append(Arrival(key, outcome))
             else:
                 self._watch(key)
+        playback.on_started = self._open_child
+
+    def _open_child(self, started: Started) -> None:
+        """At once, since a child with nothing to wait for will have ended before any fresh step is opened."""
+        request, key = started.request, key_of(started.request)
+        if isinstance(request, Wait) and request.background and not withheld.origin(request.request):
+            self._playback.opened[key] = self._recorder.open(self._playback.fresh.pop(key))
+            self._watch(key)
 
     def can_open(self) -> bool:
         under_way = (self._pending[key].request for key in itertools.chain(self.busy, self.questions))
@@ -141,8 +149,8 @@ class Steps:
             self._driver.cut(action, self._cut.setdefault(key, "cancel"))
         elif key in self._pending:
             self._queue.remove(key)
-            if key[0] == "wait" and (opening := self._playback.opened.get(key)):
-                self._children.pop(about_child(opening.name), None)
+            if key[0] == "wait":
+                self._children.pop(about_child(key[1]), None)
             for waiting in (self._playback.fresh, self.timers, self.questions, self.busy):
                 waiting.pop(key, None)
             self.arrivals.append(Arrival(key, Dropped()))
@@ -159,7 +167,7 @@ class Steps:
     def collect_pressing(self) -> bool:
         """Takes in what must come before any new step: cancelled children, and timers that are due."""
         for subject in self._children.keys() & self._inbox.subjects() if self._children else ():
-            if message := self._inbox.take(subject):
+            if message := self._inbox.read(subject):
                 self.arrivals.append(Arrival(self._children.pop(subject), Done(), message.by))
         if self.timers and min(self.timers.values()) <= self._driver.now():
             self.collect()
@@ -209,7 +217,7 @@ class Steps:
     def _watch(self, key: Key) -> None:
         request, opening = self._pending[key].request, self._playback.opened[key]
         if isinstance(request, Wait) and request.background:
-            self._children[about_child(opening.name)] = key
+            self._children[about_child(request.step)] = key
         elif isinstance(request, Wait | Hold):
             self.questions[key] = _subject(request, opening.name)
         elif isinstance(request, Timer):
@@ -235,4 +243,4 @@ class Steps:
 def _subject(request: Wait | Hold, name: str) -> str:
     if isinstance(request, Hold):
         return about_hold(request.step)
-    return about_child(name) if request.background else about_wait(name)
+    return about_child(request.step) if request.background else about_wait(name)

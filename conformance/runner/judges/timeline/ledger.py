@@ -119,6 +119,8 @@ class Ledger:
         was = self.snapshot["runs"].get(run)
         is_begun = state == "active" and (was is None or run != "root")
         require(is_begun or was in ("active", "held"), f"the run {run} goes from {was} to {state}")
+        early = [path for path in self.snapshot["steps"] if was is None and path.startswith(f"{run}.")]
+        require(not early, f"the run {run} begins after its steps")
         require(state not in SUCCESSES or run in self.results, f"the run {run} is {state} without outputs")
         if state in ENDINGS and run in self._cancelled:
             require_same(state, "cancelled", f"the run {run}, after its cancellation")
