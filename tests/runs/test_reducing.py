@@ -14,8 +14,12 @@ import perdure
 from perdure import errors
 from perdure.definition.canonical import sha256
 from perdure.evidence.classes import CLASSES
+from perdure.evidence.state import State
 from perdure.languages.options import Options
+from perdure.runs import reducing
+from perdure.runs.decisions import Operator
 from perdure.store import database
+from perdure.store.rows import Decider
 from support.graphs import graph, shell
 from support.project import CRASHING, fence, is_running, until
 from support.workfiles import listening, sh
@@ -107,7 +111,8 @@ def test_one_class_goes_and_all_else_stays(project, form, name):
     assert found(project) == present
     assert perdure.reduce("r", name) == [name]
     after = perdure.inspect("r")
-    assert found(project) == present - {name}
+    # What a `wait_for` binds is a result, with the event in it.
+    assert found(project) == present - ({name} - ({"events"} if form is workfile else set()))
     assert (facts(after), states(perdure.manifest("r"))) == (facts(before), states(manifest))
     assert after.details["record"] == before.details["record"] | ({"props": {}} if name == "inputs" else {})
     for old, new in zip(before.history, after.history, strict=False):
@@ -320,3 +325,43 @@ def test_a_crash_leaves_the_run_whole_and_doing_it_again_finishes(project, side)
     assert left == before if side == "before" else left.details["removed"] == list(CLASSES)
     perdure.reduce("r", "all")
     assert (found(project), len(project.records("reduced"))) == (set(), 1)
+
+
+def test_single_payloads_go_and_all_else_stays(project):
+    def state():
+        with database.open_run(project.store.files("r"), "r") as opened:
+            return State(opened).to_json()
+
+    workfile(project)
+    expected = state()
+    kinds = {key.partition(":")[0] for key in expected["payloads"]}
+    assert kinds == {"input", "arguments", "request", "result", "details", "binding", "event", "output"}
+    operator = Operator(Decider("ada", "2026-01-01T00:00:00.000Z"), {})
+    for key, payload in expected["payloads"].items():
+        reducing.reduce(project.store, "r", frozenset(), operator, [key])
+        expected["payloads"][key] = {"class": payload["class"], "state": "removed"}
+        assert state() == expected
+    # A failure's message is no payload of its own, and goes only with its class.
+    assert found(project) == {"results"}
+    assert perdure.inspect(artifact=perdure.export("r", "r.xmd").path).history == perdure.inspect("r").history
+
+
+def test_what_needs_a_single_payload_refuses_without_it(project):
+    workfile(project)
+    assert "did you mean input:root?" in project.cli("reduce", "r", "--payload", "inputs:root").err
+    assert (
+        project.cli("reduce", "r", "--payload", "input:root").out
+        == "workflow reduce: r (input:root removed)\n"
+    )
+    assert found(project) == set(CLASSES) - {"inputs"}
+    assert "no longer has input:root" in project.cli("status", "r").out
+    with pytest.raises(errors.WorkflowMissingPayloadError, match="inputs"):
+        perdure.fork("r", at="first")
+
+
+@pytest.mark.parametrize("reason, left", [("enough", "enough"), ("{{ 6 * 7 }}", "[removed]")])
+def test_a_stops_reason_is_a_result_only_if_it_is_computed(project, reason, left):
+    project.write("flow.json", json.dumps({"steps": [{"id": "end", "stop": {"reason": reason}}]}))
+    perdure.start("flow.json", run_id="r")
+    perdure.reduce("r", "results")
+    assert project.status().stop == {"step": "end", "reason": left}

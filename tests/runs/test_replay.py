@@ -33,7 +33,8 @@ def test_reconstruction_gives_the_state_and_changes_nothing(recovered):
     before = recovered.stored(), recovered.lines()
     told = recovered.cli("replay", "r", "--reconstruct", "--json").json()
     facts, payloads = told["facts"], told["payloads"]
-    assert (facts["runs"], facts["generation"], facts["decisions"]) == ({"root": "completed"}, 1, {"r": "3"})
+    assert (facts["runs"], facts["generations"]) == ({"root": "completed"}, {"root": 1})
+    assert facts["decisions"] == {"r": "3"}
     assert facts["steps"] == dict.fromkeys(["a", "twice", "r", "b"], "succeeded")
     assert facts["superseded"] == ["a@0#1", "b@0#1", "b@0#2"]
     assert (facts["dispatch"]["b@0#2"], facts["dispatch"]["b@1#1"]) == ("failed", "succeeded")
@@ -61,7 +62,7 @@ def test_a_step_has_its_attempts_in_every_generation(recovered):
     "table, column, old, new, boundary, recorded, evaluated",
     [
         ("workflow_run", "props", '"3"', '"4"', "a@0#1", "3 of them", "4 of them"),
-        ("journal_events", "record", '"value":"6.0"', '"value":"6"', "twice", "6", "6.0"),
+        ("journal_events", "record", '"value":"6.0"', '"value":"6"', "twice.result", "6", "6.0"),
         (
             "journal_events",
             "record",
@@ -117,11 +118,17 @@ def test_a_binding_that_may_come_of_a_secret_is_withheld(project, flow):
     project.cli("start", "flow.yaml", "--id", "r")
     payloads = project.cli("replay", "r", "--reconstruct", "--json").json()["payloads"]
     assert (payloads["binding:big"], payloads["binding:b"]) == (
-        {"state": "not-recorded"},
-        {"state": "withheld"},
+        {"class": "results", "state": "not-recorded"},
+        {"class": "results", "state": "withheld"},
     )
     assert not any(b"HUNTER2" in content for content in project.stored().values())
-    assert project.cli("replay", "r", "--reevaluate").code == 0
+    checked = project.cli("replay", "r", "--reevaluate", "--json")
+    assert checked.json()["evaluations"][-2] == {"boundary": "b.result", "after": 0}
+    project.write("next.yaml", (project.dir / "flow.yaml").read_text().replace("echo", "echo again"))
+    continued = project.cli("replay", "r", "--continue", "next.yaml", "--json")
+    assert (
+        continued.json()["status"] == "continued" and "hunter2" not in (checked.out + continued.out).lower()
+    )
 
 
 def test_a_successor_reuses_what_fits_and_says_what_does_not(project, flow):
@@ -177,11 +184,93 @@ def test_each_operation_needs_only_its_own_payloads(recovered):
     attempts = recovered.cli("status", "r", "--step", "b", "--json").json()["attempts"]
     assert recovered.cli("reduce", "r", "--classes", "arguments").code == 0
     told = recovered.cli("replay", "r", "--reconstruct", "--json").json()
-    assert (told["facts"], told["payloads"]["arguments:a@0#1"]) == (facts, {"state": "removed"})
+    assert (told["facts"], told["payloads"]["arguments:a@0#1"]["state"]) == (facts, "removed")
     for operation in ("--reevaluate", "--continue"):
-        assert "missing-payload" in recovered.cli("replay", "r", operation).err
+        assert "missing-payload at a@0#1" in recovered.cli("replay", "r", operation).err
     assert recovered.cli("reduce", "r", "--classes", "all").code == 0
-    assert "missing-payload" in recovered.cli("replay", "r", "--reconstruct").err
+    assert "missing-payload at root.inputs" in recovered.cli("replay", "r", "--reconstruct").err
     step, gone = recovered.cli("status", "r", "--step", "b", "--json").json(), {"state": "removed"}
     assert step["binding"] == gone
     assert step["attempts"] == [each | {"arguments": gone, "result": gone} for each in attempts]
+
+
+def test_a_successor_names_the_dimension_that_changed_and_what_it_decided(project, flow):
+    flow(noted("a"), noted("b"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    flow(noted("a"), noted("b", timeout="1h"))
+    result = project.cli("replay", "r", "--continue", "flow.yaml", "--json")
+    told = result.json()
+    assert [each["dimension"] for each in told["compatibility"] if not each["compatible"]] == ["timeout"]
+    assert [(each["kind"], each["boundary"]) for each in told["decisions"]] == [
+        ("reuse", "a@0#1"),
+        ("invalidate", "b@0#1"),
+        ("live", "b@0#1"),
+    ]
+    assert "differs in its timeout" in result.err and project.lines() == ["a", "b", "b"]
+    assert told["facts"]["contexts"]["b@0#1"]["timeout_ms"] == 3_600_000
+
+
+def test_a_successor_has_its_own_bindings_for_the_pure_steps_among_those_that_it_reuses(project, flow):
+    flow({"id": "gone", "set": 1}, {"id": "n", "set": 1}, noted("a"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    flow({"id": "n", "set": 2}, noted("a"))
+    told = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s", "--json").json()
+    assert (set(told["facts"]["steps"]), told["payloads"]["binding:n"]["value"]) == ({"n", "a"}, "2")
+    assert (project.lines(), project.cli("replay", "s", "--reevaluate").code) == (["a"], 0)
+
+
+def test_what_a_recovery_took_back_need_not_fit(project, flow):
+    def recovering(script):
+        flow(
+            noted("a", script),
+            noted("b", '[ "$(grep -c b ledger)" -gt 1 ]', on_fail={"recover": {"from": "a"}}),
+        )
+
+    recovering("true")
+    project.cli("start", "flow.yaml", "--id", "r")
+    recovering("echo changed")
+    told = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s", "--json").json()
+    assert told["decisions"][0] == {
+        "kind": "invalidate",
+        "boundary": "a@1#1",
+        "discarded": ["a@1#1", "b@1#1"],
+    }
+    assert (told["facts"]["superseded"], project.lines()) == (["a@0#1", "b@0#1"], ["a", "b"] * 3)
+    assert project.cli("replay", "s", "--reevaluate").code == 0
+
+
+def test_a_child_that_waits_for_nothing_is_a_boundary_too(project, flow):
+    stop = {"id": "end", "stop": {"reason": "enough", "result": {"n": "{{ inputs.n }}"}}}
+    project.write("sub.json", json.dumps({"inputs": {"n": "int"}, "steps": [stop], "outputs": {"n": 0}}))
+    flow({"id": "sub", "call": "sub.json", "with": {"n": 1}}, noted("a"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    told = project.cli("replay", "r", "--reevaluate", "--json").json()
+    assert told["facts"]["stops"] == {"sub": {"path": "sub.end", "reason": "enough"}}
+    assert {told["payloads"][f"{kind}:sub@0#child"]["value"] for kind in ("arguments", "result")} == {
+        '{"n":1}'
+    }
+    flow({"id": "sub", "call": "sub.json", "with": {"n": 2}}, noted("a"))
+    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json").json()
+    assert (plan["status"], plan["invalidated"]) == ("planned", ["sub", "a"])
+
+
+def test_a_successor_may_suppress_its_writes_and_be_held_to_versions(project, flow):
+    flow(noted("a"))
+    project.cli("start", "flow.yaml", "--id", "r")
+    told = project.cli("replay", "r", "--continue", "--writes", "suppress", "--json").json()
+    assert (told["facts"]["steps"], project.lines()) == ({"a": "suppressed"}, ["a"])
+    for required, why in [
+        (["tzdb=1900a"], "content-unavailable at root: tzdb is required as 1900a"),
+        (["tzdb=1900a", "tzdb=1901a"], "version-conflict"),
+        (["tzdb"], "a requirement is"),
+    ]:
+        flags = [word for each in required for word in ("--require", each)]
+        assert why in project.cli("replay", "r", "--continue", *flags).err
+
+
+def test_only_reconstruction_does_without_the_source(recovered):
+    recovered.sql("UPDATE workflow_definition_blob SET content = zeroblob(byte_length)")
+    assert recovered.cli("replay", "r", "--reconstruct", "--json").json()["pins"]["definition"]
+    for operation in ("--reevaluate", "--continue"):
+        result = recovered.cli("replay", "r", operation, "--json")
+        assert (result.code, json.loads(result.out)["diagnostic"]["reason"]) == (1, "digest-mismatch")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from perdure.definition.canonical import Json
 from perdure.engine.policy import EXHAUSTED, WITHHELD
 from perdure.engine.requests import StepId
-from perdure.evidence.classes import in_order
+from perdure.evidence.classes import in_order, of_keys
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
@@ -22,7 +22,9 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield f"Failed: {str(run.failure).rstrip()}"
     if removed := run.progress.removed:
         yield f"Reduced: its {', '.join(in_order(removed))} have been removed."
-    can_retry = removed.isdisjoint(("inputs", "arguments", "results"))
+    if keys := run.progress.removed_keys:
+        yield f"Reduced: it no longer has {', '.join(sorted(keys))}."
+    can_retry = (removed | of_keys(keys)).isdisjoint(("inputs", "arguments", "results"))
     if run.rebuild and (run.failure or (artifact and state not in ("completed", "cancelled"))):
         yield "Remove the cause, and build again, which reuses what is unchanged:"
         yield "  " + run.rebuild

@@ -47,7 +47,7 @@ def result(event: Event) -> str:
     elif event.type == "suspension_answer":
         text = "answered" if "events" in removed_from(event) else _short(plain(value))
     elif event.type == REDUCED:
-        text = f"{', '.join(members.get('classes', ()))} removed"
+        text = f"{', '.join([*members.get('classes', ()), *members.get('payloads', ())])} removed"
     elif facts and (facts.decision or facts.cause or facts.opens):
         opened = {"action": "started", "hold": "held"}.get(facts.opens or "", "waiting")
         text = facts.decision or (f"cut off by {facts.cause}" if facts.cause else opened)

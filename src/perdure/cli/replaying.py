@@ -1,8 +1,9 @@
 """`replay`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +11,11 @@ from perdure.cli import executing, launching, options, origins
 from perdure.cli.arguments import PropFlag
 from perdure.cli.console import console, counted, table
 from perdure.definition.canonical import JsonObject, plain
+from perdure.errors import WorkflowRequestError
+
+if TYPE_CHECKING:
+    from perdure.runs.continuing import Continuation
+    from perdure.store.rows import RunRecord
 
 _LISTED = 20
 
@@ -26,6 +32,18 @@ _LISTED = 20
 @click.option("--id", "new_id", metavar="NEW", help="Name the new run.")
 @click.option("--dry-run", is_flag=True, help="Only say what --continue would reuse and invalidate.")
 @click.option("--force", is_flag=True, help="Continue although a step that is in doubt would run again.")
+@click.option(
+    "--require",
+    "required",
+    metavar="IDENTITY=VERSION",
+    multiple=True,
+    help="Refuse to continue under another version.",
+)
+@click.option(
+    "--writes",
+    type=click.Choice(["suppress", "perform"]),
+    help="Whether a Workfile's successor is a dry run.",
+)
 @executing.props_option
 @options.directory
 @options.accept_drift
@@ -49,7 +67,6 @@ def replay(
       perdure replay refund-A1 --continue refund.yaml --dry-run
     """
     from perdure.runs import replaying
-    from perdure.runs.status import look_at
 
     given, files = (None, words) if artifacts else (next(iter(words), None), words[1:])
     if reconstruct + reevaluate + continuing != 1:
@@ -58,18 +75,20 @@ def replay(
         raise click.UsageError("Too many arguments; only --continue takes a file, and only one.")
     if continuing:
         return _continue(given, artifacts, next(iter(files), None), as_json, **rest)
-    with origins.opened(given, artifacts) as (database, _, _):
-        run = look_at(database)
-        told = (
-            replaying.reconstruct(database, run)
-            if reconstruct
-            else replaying.reevaluate(database, run.progress, os.environ)
-        )
+    with origins.opened(given, artifacts, lenient=True) as (database, _, _):
+        told = replaying.reconstruct(database) if reconstruct else replaying.reevaluate(database, os.environ)
+    return _report(told, as_json)
+
+
+def _report(told: JsonObject, as_json: bool) -> int:
     if as_json:
         console.json(plain(told))
+    elif told["status"] == "refused":
+        found = told["diagnostic"]
+        raise WorkflowRequestError(f"{found['reason']} at {found['boundary']}: {found['message']}")
     else:
-        (_say_state if reconstruct else _say_verdict)(told)
-    return told["status"] not in ("reconstructed", "matched")
+        (_say_state if told["status"] == "reconstructed" else _say_verdict)(told)
+    return "diagnostic" in told
 
 
 def _continue(
@@ -80,46 +99,58 @@ def _continue(
     new_id: str | None,
     dry_run: bool,
     force: bool,
+    required: tuple[str, ...],
+    writes: str | None,
     props: str | None,
     flags: list[PropFlag],
     **rest: Any,
 ) -> int:
     from perdure.cli.props import supplied
-    from perdure.runs import continuing, lifecycle
-    from perdure.runs.advice import command
+    from perdure.evidence.soundness import Refusal
+    from perdure.runs import continuing, replaying, requirements
     from perdure.runs.candidate import Candidate, Document
     from perdure.runs.forking import Origin
-    from perdure.store.rows import ENDED
 
     host, invocation = executing.hosted(launching.how_to_run(rest), **rest)
     host.yields_stdout = as_json
-    with origins.opened(given, artifacts, changing=True) as (database, _, sources):
-        origin, record = Origin(database, sources), database.record
-        is_open = database.is_stored and record.status not in ENDED
-        if is_open and not (reference or props or flags or new_id or dry_run):
-            database.close()
-            return host.carry_out(lambda: lifecycle.resume(options.store(), record.run_id, invocation))
-        candidate = (
-            origin.retained(invocation) if reference is None else Candidate.read(Document.named(reference))
+    with origins.opened(given, artifacts, changing=True, lenient=True) as (database, _, sources):
+        origin, changes = Origin(database, sources), None
+        is_changed = reference or props or flags or new_id or force or required or writes
+        try:
+            if is_changed and not database.source_fault:
+                candidate = (
+                    Candidate.read(Document.named(reference)) if reference else origin.retained(invocation)
+                )
+                changes = continuing.Changes(
+                    candidate=candidate,
+                    props=supplied(candidate.workflow, flags, props, os.environ, database.record.props),
+                    run_id=new_id,
+                    dry_run=None if writes is None else writes == "suppress",
+                    required=requirements.parse(required),
+                    force=force,
+                )
+            plan = continuing.Continuation(options.store(), origin, invocation, changes)
+        except Refusal as refusal:
+            return _report(replaying.refused(database, refusal), as_json)
+        _say_plan(
+            plan, database.record, is_all=dry_run, say=console.out if dry_run and not as_json else console.say
         )
-        values = supplied(candidate.workflow, flags, props, os.environ, record.props)
-        plan = continuing.successor(
-            options.store(), origin, candidate, values, invocation, new_id, force=force
+        code = 0 if dry_run else host.carry_out(plan.run)
+    if as_json:
+        console.json(plain(plan.to_json()))
+    return code
+
+
+def _say_plan(plan: "Continuation", source: "RunRecord", *, is_all: bool, say: Callable[[str], None]) -> None:
+    from perdure.runs.advice import command
+
+    say(f"reused: {_some(plan.reused)}\ninvalidated: {_some(plan.invalidated)}")
+    if plan.reason:
+        say(f"because {plan.reason}")
+    if plan.leaves_source_open and not is_all:
+        console.say(
+            f"warning: the first run can still go on too; end it with: {command('cancel', source.run_id)}"
         )
-        if as_json:
-            told = {"reused": plan.reused, "invalidated": plan.invalidated, "reason": plan.reason}
-            console.json(plain(told | {"runId": None if dry_run else plan.fork.run_id}))
-        say = console.out if dry_run and not as_json else console.say
-        say(f"reused: {_some(plan.reused)}\ninvalidated: {_some(plan.invalidated)}")
-        if plan.reason:
-            say(f"because {plan.reason}")
-        if dry_run:
-            return 0
-        if is_open:
-            console.say(
-                f"warning: the first run can still go on too; end it with: {command('cancel', record.run_id)}"
-            )
-        return host.carry_out(plan.fork.run)
 
 
 def _say_state(told: JsonObject) -> None:
@@ -135,9 +166,8 @@ def _say_state(told: JsonObject) -> None:
         for path, outcome in facts["steps"].items()
     ]
     table(("STEP", "OUTCOME", "CODE", "BINDING"), rows)
-    console.out(
-        f"run: {facts['runs']['root']}" + f", in generation {facts['generation']}" * bool(facts["generation"])
-    )
+    generation = facts["generations"]["root"]
+    console.out(f"run: {facts['runs']['root']}" + f", in generation {generation}" * bool(generation))
 
 
 def _say_verdict(told: JsonObject) -> None:

@@ -13,12 +13,16 @@ from perdure.cli.deciding import operator
     "--classes",
     metavar="CLASS,…",
     multiple=True,
-    required=True,
     help="Of inputs, arguments, results, events and outputs, or all. Repeatable.",
+)
+@click.option(
+    "--payload", "keys", metavar="KEY", multiple=True, help="One payload, such as result:pay@0#1. Repeatable."
 )
 @options.actor
 @options.reason
-def reduce(run_id: str, classes: tuple[str, ...], actor: str | None, reason: str | None) -> None:
+def reduce(
+    run_id: str, classes: tuple[str, ...], keys: tuple[str, ...], actor: str | None, reason: str | None
+) -> None:
     """Remove payloads from a run that has ended, for good. Its facts stay.
 
     \b
@@ -28,9 +32,11 @@ def reduce(run_id: str, classes: tuple[str, ...], actor: str | None, reason: str
     from perdure.evidence.classes import parse
     from perdure.runs import reducing
 
-    wanted, run_id = parse(classes), options.find_run(run_id, changing=True)
-    gone = reducing.reduce(options.store(), run_id, wanted, operator(actor, reason, None))
-    console.out(f"workflow reduce: {run_id} ({', '.join(gone)} removed)")
+    if not (classes or keys):
+        raise click.UsageError("Give --classes or --payload.")
+    wanted, run_id = parse(classes) if classes else frozenset(), options.find_run(run_id, changing=True)
+    gone = reducing.reduce(options.store(), run_id, wanted, operator(actor, reason, None), keys)
+    console.out(f"workflow reduce: {run_id} ({', '.join([*gone, *keys])} removed)")
 
 
 @click.command()

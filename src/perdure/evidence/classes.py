@@ -7,6 +7,11 @@ from perdure.store.records import Event
 
 CLASSES = "inputs", "arguments", "results", "events", "outputs"
 
+CLASS_OF = {"input": "inputs", "trigger": "inputs", "arguments": "arguments", "request": "arguments"}
+CLASS_OF |= dict.fromkeys(("result", "details", "binding", "agent-tools"), "results")
+CLASS_OF |= {"event": "events", "output": "outputs"}
+"""By what stands before the colon in a payload's key."""
+
 REDUCED = "reduced"
 """The type of the host's record of a reduction."""
 
@@ -25,6 +30,10 @@ def parse(given: Iterable[str]) -> frozenset[str]:
 def in_order(classes: Iterable[str]) -> list[str]:
     present = set(classes)
     return [name for name in CLASSES if name in present]
+
+
+def of_keys(keys: Iterable[str]) -> set[str]:
+    return {CLASS_OF.get(key.partition(":")[0], "") for key in keys}
 
 
 def removed_from(event: Event) -> list[str]:

@@ -7,10 +7,10 @@ import json
 from collections.abc import Callable, Collection
 
 from perdure.definition.canonical import Json, JsonObject, plain
-from perdure.evidence.classes import in_order
-from perdure.languages import CHILD_START
+from perdure.evidence.boundaries import delivered
+from perdure.evidence.classes import CLASS_OF, in_order
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
-from perdure.languages.workfile import STEP_NOTE
+from perdure.languages.workfile import SIGN_NOTE
 from perdure.store import records
 from perdure.store.records import FACTS, POSITION, Event
 
@@ -22,18 +22,31 @@ NO_DIGEST = "0" * 64
 
 _NOT_ASKED = {"type", "name", "action", "call", "connection", "terms", "suspensionId", "printed"}
 _NOT_ASKED |= {FACTS, POSITION}
-_NOTES_OF_FACTS = "import_component", "loop", "loop_iteration", "error"
-_NOTES_OF_OTHER_CLASSES = "elicit", "outputs"
+_NOTES_WITHOUT_RESULTS = "import_component", "loop", "loop_iteration", "error", "elicit", "outputs"
+
+
+_Removal = Callable[[Event, JsonObject], None]
 
 
 def reduced(event: Event, classes: Collection[str], *, has_props: bool) -> Event:
     """The event itself where it has no such payload. The record of the settings stands for the props."""
+    table = _OF_A_YIELD if event.facts else _OF_THE_CLOSE
+    return _changed(event, {name: table[name] for name in in_order(classes) if name in table}, has_props)
+
+
+def without(event: Event, kind: str, *, has_props: bool) -> Event:
+    """Less only its copy of one payload, whose key begins with `kind`."""
+    removal = _OF_A_KIND[kind] if event.facts else _closing_outputs
+    return _changed(event, {CLASS_OF[kind]: removal}, has_props and kind == "input")
+
+
+def _changed(event: Event, removals: dict[str, _Removal], has_props: bool) -> Event:
     if not (event.facts or (event.is_root_close and event.value)):
         return event
     record, text = json.loads(event.text), plain(event.record)
     facts = record["description"][FACTS] if event.facts else record["result"]["value"][FACTS]
-    for name in in_order(classes):
-        (_OF_A_YIELD if event.facts else _OF_THE_CLOSE).get(name, _nothing)(event, record)
+    for name, removal in removals.items():
+        removal(event, record)
         if plain(record) != text or (name == "inputs" and has_props and event.type == "run_settings"):
             facts.setdefault("payloads", {}).setdefault(name, "removed")
             text = plain(record)
@@ -42,29 +55,37 @@ def reduced(event: Event, classes: Collection[str], *, has_props: bool) -> Event
     )
 
 
-def _nothing(event: Event, record: JsonObject) -> None:
-    pass
-
-
 def _inputs(event: Event, record: JsonObject) -> None:
-    if event.type == "run_settings" and (
-        trigger := record["result"]["value"].get("options", {}).get("trigger")
-    ):
+    if event.type == "run_settings":
+        _defaults(event, record)
+        _trigger(event, record)
+
+
+def _defaults(event: Event, record: JsonObject) -> None:
+    record["result"]["value"].pop("defaults", None)
+
+
+def _trigger(event: Event, record: JsonObject) -> None:
+    if trigger := record["result"]["value"].get("options", {}).get("trigger"):
         trigger[1] = "null"
 
 
 def _arguments(event: Event, record: JsonObject) -> None:
     told, kind = record["description"], _kind(event)
     if kind in ("action", "hold"):
-        _drop_request(told)
+        _drop_request(told, *["history"] * (event.type == "agent"))
         # Such a name goes on with the beginning of a command, or with a path.
         what, colon, rest = event.name.partition(":")
         if colon and rest not in (told[FACTS]["step"], told.get("call")):
             told["name"] = f"{what}:{REMOVED}"
         if event.type == "lookup" and isinstance(found := record["result"].get("value"), dict):
             record["result"]["value"] = _without(found, "configuration", "key")
-    elif kind == "wait" and event.type != CHILD_START and "request" in told:
+    elif kind == "wait" and "workflow" in told:
+        told.pop("with", None)
+    elif kind == "wait" and "request" in told:
         request = _only(told["request"], "kind")
+        if request.get("kind") == "event":
+            request["events"] = [_only(each, "name", "event") for each in told["request"].get("events", ())]
         _drop_request(told)
         told |= {"request": request, "responseSchema": {}}
     elif event.type == GRAPH_NOTE:
@@ -84,7 +105,8 @@ def _results(event: Event, record: JsonObject) -> None:
     if "error" in result:
         result["error"]["message"] = REMOVED
     if _kind(event) in ("action", "hold"):
-        _set_value(result, _outcome(event.type, result.get("value")))
+        _result(event, record)
+        _tool_calls(event, record)
     elif event.type == GRAPH_NOTE:
         _drop_messages(told["report"])
     elif event.type == NODES_NOTE:
@@ -94,20 +116,47 @@ def _results(event: Event, record: JsonObject) -> None:
         result["value"]["error"] = REMOVED
     elif event.type == "test":
         result["value"]["failure"] = result["value"]["failure"] and REMOVED
-    elif told[FACTS].get("note") and event.type not in (*_NOTES_OF_FACTS, *_NOTES_OF_OTHER_CLASSES):
+    elif told[FACTS].get("note") and event.type not in _NOTES_WITHOUT_RESULTS and not _is_root_sign(event):
         result.pop("value", None)
 
 
-def _events(event: Event, record: JsonObject) -> None:
-    # A wait_for binds its event whole, and so does each step around it.
-    is_copy = event.type == STEP_NOTE and '"event":' in (event.value or "")
-    if is_copy or event.type in ("suspension_answer", "elicit"):
+def _result(event: Event, record: JsonObject) -> None:
+    if _kind(event):
+        _set_value(record["result"], _outcome(event.type, record["result"].get("value")))
+    else:
         record["result"].pop("value", None)
+
+
+def _tool_calls(event: Event, record: JsonObject) -> None:
+    """An agent's turn is told what its tools gave, so that part of its request is a result."""
+    told = record["description"]
+    if event.type == "agent" and told.get("history"):
+        told["history"] = REMOVED
+        for name in ("digest", "portableDigest", "maskedDigest"):
+            told.pop(name, None)
+
+
+def _proposed_calls(event: Event, record: JsonObject) -> None:
+    _tool_calls(event, record)
+    if isinstance(event.value, dict) and event.value.get("value", "").startswith('{"calls":'):
+        _result(event, record)
+
+
+def _events(event: Event, record: JsonObject) -> None:
+    if event.type in ("suspension_answer", "elicit"):
+        record["result"].pop("value", None)
+    # Which of a state's subscriptions took an event is a fact.
+    if event.facts and (event.facts.step or "").endswith("]") and (told := delivered(event.value)):
+        record["description"]["subscription"] = told["name"]
 
 
 def _outputs(event: Event, record: JsonObject) -> None:
-    if event.type == "outputs":
+    if event.type == "outputs" or _is_root_sign(event):
         record["result"].pop("value", None)
+
+
+def _is_root_sign(event: Event) -> bool:
+    return event.type == SIGN_NOTE and not event.name
 
 
 def _closing_results(event: Event, record: JsonObject) -> None:
@@ -116,7 +165,7 @@ def _closing_results(event: Event, record: JsonObject) -> None:
         value["printed"] = []
     if "error" in value:
         value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
-    if (stop := value[FACTS].get("stop")) and stop["reason"]:
+    if (stop := value[FACTS].get("stop")) and stop["reason"] and not value[FACTS].get("literalReason"):
         stop["reason"] = REMOVED
 
 
@@ -126,7 +175,18 @@ def _closing_outputs(event: Event, record: JsonObject) -> None:
         record["result"]["value"] = _without(value, "value", "output")
 
 
-_Removal = Callable[[Event, JsonObject], None]
+_OF_A_KIND: dict[str, _Removal] = {
+    "input": _defaults,
+    "trigger": _trigger,
+    "arguments": _arguments,
+    "request": _arguments,
+    "result": _result,
+    "details": _result,
+    "binding": _result,
+    "agent-tools": _proposed_calls,
+    "event": _events,
+    "output": _outputs,
+}
 _OF_A_YIELD: dict[str, _Removal] = {
     "inputs": _inputs,
     "arguments": _arguments,
@@ -141,8 +201,8 @@ def _kind(event: Event) -> str | None:
     return (event.facts.opens or event.facts.closes) if event.facts else None
 
 
-def _drop_request(told: JsonObject) -> None:
-    for name in told.keys() - _NOT_ASKED:
+def _drop_request(told: JsonObject, *kept: str) -> None:
+    for name in told.keys() - _NOT_ASKED - set(kept):
         del told[name]
 
 
@@ -150,8 +210,15 @@ def _outcome(kind: str, value: Json) -> JsonObject:
     """The members of a result that say only how its step ended."""
     if not isinstance(value, dict):
         return {}
-    kept = _only(value, "exitCode", *{"workspace_file": ["kind"], "fetch": ["status"]}.get(kind, ()))
-    return kept | ({"error": _only(value["error"], "code", "took_effect")} if "error" in value else {})
+    own = {"workspace_file": ["kind"], "fetch": ["status"]}.get(kind, ())
+    kept = _only(value, "exitCode", "signal", "cutOff", *own) | _mark_of_details(value)
+    if "error" in value:
+        kept["error"] = _only(value["error"], "code", "took_effect") | _mark_of_details(value["error"])
+    return kept
+
+
+def _mark_of_details(holder: Json) -> JsonObject:
+    return {"details": REMOVED} if _only(holder, "details").get("details", "null") != "null" else {}
 
 
 def _node_outcome(payload: JsonObject) -> JsonObject:

@@ -27,7 +27,7 @@ from perdure.evidence.progress import Progress
 from perdure.runs import creation, handover, inheritance, lifecycle, old_sources, retrying, surroundings
 from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.inheritance import Inheritance
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.lifecycle import Invocation, Watch
 from perdure.runs.lookup import OpenRun
 from perdure.runs.preflight import Frontier, preflight
 from perdure.runs.rebuilding import refuse_to_inherit
@@ -81,10 +81,11 @@ class Fork:
         is_retry: bool = False,
         force: bool = False,
         plan: Inheritance | None = None,
+        dry_run: bool | None = None,
     ) -> None:
         """`props` override the origin's, key by key. A `plan` stands in place of `at`."""
         self._store, self._source = store, origin.database
-        self._candidate, self._invocation = candidate, invocation
+        self._candidate, self._invocation, self._dry_run = candidate, invocation, dry_run
         self._is_retry, self._force, self._generated_id = is_retry, force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
         self._props = self._source.record.props | props
@@ -105,17 +106,14 @@ class Fork:
         progress.require(*{name for event in self._plan.events for name in removed_from(event)})
         candidate.workflow.checked_props(self._props)
 
-    @property
-    def inherited(self) -> list[Event]:
-        return self._plan.events
-
-    def run(self) -> Status:
+    def run(self, watch: Watch | None = None) -> Status:
+        invocation = replace(self._invocation, watch=watch)
         with self.admitted() as (run, is_new):
             if is_new:
-                return lifecycle.execute_new(run, self._candidate.workflow, self._invocation)
-            return lifecycle.go_on(run, self._invocation, replayed=("completed", "failed"))
+                return lifecycle.execute_new(run, self._candidate.workflow, invocation)
+            return lifecycle.go_on(run, invocation, replayed=("completed", "failed"))
 
-    def check(self) -> tuple[Settings, Frontier]:
+    def check(self, watch: Watch | None = None) -> tuple[Settings, Frontier]:
         """Everything that can refuse the fork. It changes nothing."""
         record, plan, inherited = self._source.record, self._plan, self._progress.settings
         is_same = (record.descriptor, record.props) == (self._candidate.definition, self._props)
@@ -149,14 +147,14 @@ class Fork:
             # A retry goes on with the same work, so its steps keep their idempotency keys.
             nonce=inherited.nonce if inherited and self._is_retry else settings.nonce,
             secrets=tuple(dict.fromkeys([*settings.secrets, *_referenced_secrets(self._plan.events)])),
-            keys=(inherited.keys if inherited and self._is_retry else {}) | plan.open_keys,
-            unsettled=(*(inherited.unsettled if inherited else ()), *correctable),
+            keys=(inherited.keys if inherited and self._is_retry else {}) | plan.keys | plan.open_keys,
+            unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
         secrets = surroundings.read_secrets(
             settings.secrets, self._invocation.environment, guessing=settings.secret_detection
         )
         return settings, preflight(
-            self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
+            self._candidate.workflow, self._props, settings, plan.events, secrets, self._source, watch
         )
 
     def _keeps_paths(self) -> bool:
@@ -199,6 +197,7 @@ class Fork:
         if settings is None:
             return invocation
         given = {k: v for k, v in msgspec.to_builtins(invocation.options).items() if k != "verbose"}
+        given |= {} if self._dry_run is None else {"dryRun": self._dry_run}
         options = lifecycle.options_of(
             replace(settings, options=settings.options | given | {"legacy": False})
         )
@@ -235,7 +234,7 @@ class Fork:
             writer.set_lineage(record.run_id, plan.checkpoint.id, at)
             facts = Facts(at=at, by=Decider(invocation.actor, at), emitted=frontier.emitted)
             description = {"type": "forked", "name": "retry" if self._is_retry else "fork"}
-            value = {"notes": frontier.notes, "forced": self._force}
+            value = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
             writer.append(records.yielded(HOST, description, facts, ok(value)))
 
         marking = retrying.marking(self._store, record, self.run_id, force=self._force)

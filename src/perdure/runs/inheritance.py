@@ -42,6 +42,12 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     """What steps that were cut off had done to the files."""
     shared_paths: set[str] = set()
     """The files that changed while an inherited step and a failed one were both running."""
+    superseded: list[str] = []
+    """The IDs of the events of steps that a recovery took back, where their requests need not be the same."""
+    keys: dict[str, str] = {}
+    """By path, the idempotency keys that steps keep, besides those that are unsettled."""
+    notes: int | None = None
+    """How many of the program's notes are among `events`, if that is fewer than it makes on the way."""
 
     @property
     def has_writes(self) -> bool:

@@ -57,6 +57,9 @@ from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.store.rows import ENDED, Decider, RunRecord, Status, checked, timestamp
 from perdure.store.writer import tidy
 
+Watch = Callable[[Program[JsonObject]], Program[JsonObject]]
+"""Runs a program inside one of its own, which takes the notes of its evaluations."""
+
 
 class Invocation(Struct, frozen=True):
     """The circumstances of one `start` or `resume`."""
@@ -76,15 +79,15 @@ class Invocation(Struct, frozen=True):
     """For a new build, in place of its file's."""
     director: Callable[[OpenRun], Director] | None = None
     """Gives what takes the place of the world."""
-    watch: Callable[[Program[JsonObject]], Program[JsonObject]] | None = None
-    """Runs the program inside one of its own, which takes the notes of its evaluations."""
+    watch: Watch | None = None
 
-    def program(
-        self, workflow: Workflow, props: JsonObject, options: Options, places: Places
-    ) -> Program[JsonObject]:
-        if self.watch is None:
-            return workflow.program(props, options, places)
-        return self.watch(workflow.program(props, replace(options, explained=True), places))
+
+def program_of(
+    workflow: Workflow, props: JsonObject, options: Options, places: Places, watch: Watch | None
+) -> Program[JsonObject]:
+    if watch is None:
+        return workflow.program(props, options, places)
+    return watch(workflow.program(props, replace(options, explained=True), places))
 
 
 def start(
@@ -287,7 +290,9 @@ def _execute(
         executor = Executor(
             run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs, director
         )
-        status = executor.execute(lambda: invocation.program(workflow, run.record.props, options, places))
+        status = executor.execute(
+            lambda: program_of(workflow, run.record.props, options, places, invocation.watch)
+        )
         if workshop and workshop.build:
             building.conclude(run.database, workshop.build, host)
     if status in ENDED:

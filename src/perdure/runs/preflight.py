@@ -13,7 +13,7 @@ from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
 from perdure.evidence.progress import Progress
 from perdure.languages.workflow import Workflow
-from perdure.runs.lifecycle import options_of
+from perdure.runs.lifecycle import Watch, options_of, program_of
 from perdure.runs.playback import Divergence, Playback, Withheld
 from perdure.secrets.masking import Secrets
 from perdure.store.contents import Contents
@@ -58,9 +58,10 @@ def preflight(
     events: Sequence[Event],
     secrets: Secrets,
     source: RunDatabase,
+    watch: Watch | None = None,
 ) -> Frontier:
     counter, values = Counter(settings), Withheld()
-    program = workflow.program(props, options_of(settings), counter.places)
+    program = program_of(workflow, props, options_of(settings), counter.places, watch)
     playback = Playback(program, "root", counter, values, lambda: None)
     try:
         playback.replay(events, secrets, inherited_until=events[-1].sequence if events else 0)

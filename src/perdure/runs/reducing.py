@@ -1,9 +1,14 @@
 """`reduce`: the only rewrite of a journal."""
 
-from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError
-from perdure.evidence.classes import REDUCED, in_order
+from collections.abc import Collection
+
+from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, suggestion
+from perdure.evidence.classes import REDUCED, in_order, of_keys
+from perdure.evidence.inventory import Payload
 from perdure.evidence.progress import Progress
-from perdure.evidence.reduction import reduced
+from perdure.evidence.reduction import reduced, without
+from perdure.evidence.soundness import Refusal, lacking
+from perdure.evidence.state import State
 from perdure.runs import children, surroundings
 from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, known_secrets
@@ -17,8 +22,10 @@ from perdure.store.rows import ENDED, Decider
 from perdure.store.writer import remove_output, tidy
 
 
-def reduce(store: Store, run_id: str, classes: frozenset[str], operator: Operator) -> list[str]:
-    """Returns all the classes that the run has lost by now.
+def reduce(
+    store: Store, run_id: str, classes: frozenset[str], operator: Operator, keys: Collection[str] = ()
+) -> list[str]:
+    """Removes these classes, and the payloads with these keys. Returns all the classes that are gone by now.
 
     One commit changes the records. The bytes go after it, also when there is no new class, so that doing
     it again finishes a reduction that was cut off.
@@ -26,27 +33,43 @@ def reduce(store: Store, run_id: str, classes: frozenset[str], operator: Operato
     children.refuse_child(store, run_id, "reduced")
     # A reader's refusal leaves even a crashed run's log as it is, and need not wait for an executor.
     with open_run(store.files(run_id), run_id) as database:
-        _check(database, Progress(database.events()), operator)
+        _check(database, Progress(database.events()), operator, classes, keys)
     with locked_run(store, run_id) as run:
-        _check(run.database, run.progress, operator)
+        chosen = _check(run.database, run.progress, operator, classes, keys)
         remove_bindings_files(run.progress)
-        if new := classes - run.progress.removed:
-            _rewrite(run, new, operator.by)
+        if (new := classes - run.progress.removed) or chosen:
+            _rewrite(run, new, chosen, operator.by)
         gone = run.progress.removed | classes
-        if "results" in gone:
+        if "results" in gone | of_keys(keys):
             remove_output(run.files)
         tidy(run.files)
         rewriting.scrub(run.database.connection)
     return in_order(gone)
 
 
-def _check(database: RunDatabase, progress: Progress, operator: Operator) -> None:
+def _check(
+    database: RunDatabase,
+    progress: Progress,
+    operator: Operator,
+    classes: frozenset[str],
+    keys: Collection[str],
+) -> list[Payload]:
+    """Returns those of the named payloads that are still there."""
     record, settings = database.record, progress.settings
+    known = State(database).payloads if keys or record.status not in ENDED else {}
+    for key in (each for each in keys if each not in known):
+        listing = command("replay", record.run_id, options=("--reconstruct", "--json"))
+        near = suggestion(key, list(known)[:1000])
+        raise WorkflowRequestError(f"the run has no payload {key}{near} (invalid-request); see: {listing}")
+    chosen = [each for key, each in known.items() if key in keys or each.of_class in classes]
     if record.status not in ENDED:
-        raise WorkflowRequestError(
-            f"run {record.run_id} is {record.status}, and needs its payloads to go on (nonterminal-required);"
+        message = (
+            f"run {record.run_id} is {record.status}, and needs its payloads to go on;"
             f" let it end, or end it with: {command('cancel', record.run_id)}"
         )
+        if chosen:
+            raise lacking("nonterminal-required", chosen[0], message)
+        raise Refusal("nonterminal-required", "root", message)
     if (
         not (settings and database.bundle)
         or settings.options.get("legacy")
@@ -60,19 +83,32 @@ def _check(database: RunDatabase, progress: Progress, operator: Operator) -> Non
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to reduce it")
     surroundings.refuse_secrets(operator.by.reason, "the reason", known_secrets(settings, operator))
     refuse_if_alive(database.files, progress, record.run_id)
+    return [each for each in chosen if each.key in keys and each.slot.state != "removed"]
 
 
-def _rewrite(run: OpenRun, classes: frozenset[str], by: Decider) -> None:
-    writer = run.writer
+def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: Decider) -> None:
+    writer, has_props = run.writer, bool(run.record.props)
+    kinds: dict[str, list[str]] = {}
+    for payload in chosen:
+        for holder in payload.records:
+            kinds.setdefault(holder.id, []).append(payload.kind)
     for event in run.database.events():
-        if (left := reduced(event, classes, has_props=bool(run.record.props))) is not event:
+        left = reduced(event, classes, has_props=has_props)
+        for kind in kinds.get(event.id, ()):
+            left = without(left, kind, has_props=has_props)
+        if left is not event:
             rewriting.replace_record(writer, left)
-    if "inputs" in classes:
+        if "event" in kinds.get(event.id, ()):
+            rewriting.drop_answers(writer, event.name)
+    keys = [each.key for each in chosen]
+    if "inputs" in classes or "input:root" in keys:
         rewriting.drop_props(writer)
     if "events" in classes:
         rewriting.drop_answers(writer)
     if "results" in classes:
         rewriting.drop_files(writer)
-    description, value = {"type": REDUCED, "name": REDUCED}, {"classes": in_order(classes)}
-    writer.append(records.yielded(HOST, description, Facts(at=by.at, by=by), ok(value)))
+    value = {"classes": in_order(classes)} | ({"payloads": keys} if keys else {})
+    writer.append(
+        records.yielded(HOST, {"type": REDUCED, "name": REDUCED}, Facts(at=by.at, by=by), ok(value))
+    )
     writer.commit()

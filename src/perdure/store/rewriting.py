@@ -21,8 +21,9 @@ def drop_props(writer: RunWriter) -> None:
     writer.batch.add("UPDATE workflow_run SET props = '{}'")
 
 
-def drop_answers(writer: RunWriter) -> None:
-    writer.batch.add("DELETE FROM workflow_suspension_answers")
+def drop_answers(writer: RunWriter, wait: str | None = None) -> None:
+    """That to one wait, or else all."""
+    writer.batch.add("DELETE FROM workflow_suspension_answers WHERE ?1 IS NULL OR suspension_id = ?1", wait)
 
 
 def drop_files(writer: RunWriter) -> None:

@@ -1,5 +1,6 @@
 """Overlays, which give types to the parts of a connector that differ from one account to the next."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
@@ -7,10 +8,12 @@ from msgspec.structs import replace
 
 from perdure.languages.members import Member
 from perdure.languages.workfile.manifests import documents
-from perdure.languages.workfile.manifests.documents import INVALID, NAMESPACE, Document, Files
+from perdure.languages.workfile.manifests.documents import INVALID, NAMESPACE, Document, Files, Unusable
 from perdure.languages.workfile.manifests.records import Connector
 from perdure.languages.workfile.manifests.versions import Constraint
 from perdure.languages.workfile.types import Type, read_fields
+
+FILE = "overlays.yaml"
 
 _KEYS = "overlay", "version", "description", "regions"
 
@@ -26,6 +29,10 @@ class Overlay(Struct, frozen=True):
 
 
 def listed(section: Member, files: Files) -> Iterator[Overlay]:
+    """Without a section, those of the file beside the Workfile."""
+    with contextlib.suppress(Unusable):
+        if section.is_absent and (beside := files.find(FILE, section, "overlays")):
+            section = beside.root
     if not section.is_list and not section.is_absent:
         section.error("document.structure", "overlays is a list of paths, or of overlays")
     for each in section.items():

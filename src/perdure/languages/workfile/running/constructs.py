@@ -37,7 +37,7 @@ def carry_out(step: Step, path: str, frame: Frame, deadline: Deadline) -> Progra
             why = reason and to_text(frame.value(reason))
             given = frame.partly(result) if result else {}
             yield from frame.run.explain(path, "result", given if frame.run.caller else shown(given))
-            raise Stopped(untried(path), why or None, given)
+            raise Stopped(untried(path), why or None, given, is_literal=isinstance(reason, syntax.Fixed))
         case syntax.Fail(code, message, details):
             told = to_text(frame.value(message)) if message else f"Step {untried(path)} failed"
             raise Failure(code, told, at, frame.value(details) if details else None)

@@ -55,8 +55,10 @@ class Abort(StepError):
 class Stopped(StepError):
     """Ends the run as a success, past every handler."""
 
-    def __init__(self, path: str, reason: str | None, result: dict[str, Value]) -> None:
+    def __init__(self, path: str, reason: str | None, result: dict[str, Value], *, is_literal: bool) -> None:
+        """A reason that stands in the source `is_literal`, and a fact. One that is computed is a payload."""
         super().__init__("flow.stopped", f"Stopped at {path}")
+        self.is_literal = is_literal
         self.path = path
         self.reason = reason
         self.result = result

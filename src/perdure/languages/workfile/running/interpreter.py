@@ -77,7 +77,8 @@ class Interpreter:
                 error.message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
             raise
         yield Note("outputs", "outputs", text + "\n")
-        stop = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
+        stop: JsonObject = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
+        stop |= {"literalReason": True} if self.stop and self.stop.reason and self.stop.is_literal else {}
         lost = {name: SUPPRESSED for name, each in outputs.items() if is_suppressed(each)}
         suppressed = {"suppressed": list(suppressed_members(lost))} if lost else {}
         return {"value": text, "facts": {"exact": True} | stop | suppressed}

@@ -7,7 +7,6 @@ from perdure.definition.exact import Value
 from perdure.engine.branches import apart
 from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Timer
 from perdure.languages.workfile import STEP_NOTE, codes
-from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
@@ -18,13 +17,11 @@ from perdure.languages.workfile.syntax import (
     Agent,
     Body,
     Call,
-    Fixed,
     Handler,
     Recover,
     Route,
     Sleep,
     Step,
-    Stop,
     Term,
     WaitFor,
 )
@@ -87,7 +84,8 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
         yield Note("aside", "aside", f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
         return None
     except Stopped as stop:
-        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path} | _reason(step))
+        reason = {"reason": stop.reason} if stop.is_literal else {}
+        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path} | reason)
         raise
     except Cancelled:
         yield ended("cancelled")
@@ -105,12 +103,6 @@ def _guard(when: Term, path: str, frame: Frame) -> Program[bool]:
     holds: bool = frame.value(when, BOOL)
     yield from frame.run.explain(path, "when", holds)
     return holds
-
-
-def _reason(step: Step) -> dict[str, str]:
-    """A stop's reason is a fact where it stands in the source. One that is computed is a payload."""
-    reason = step.kind.reason if isinstance(step.kind, Stop) else None
-    return {"reason": to_text(reason.value)} if isinstance(reason, Fixed) else {}
 
 
 def _takes(handler: Handler, failure: Failure) -> bool:
