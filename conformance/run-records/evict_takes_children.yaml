@@ -9,6 +9,7 @@ runs:
   child: {workflow: leaf, parent: {run: root, path: down}}
 operations:
   - {id: go, operation: start, run: root}
+  - {id: record, operation: get-run, run: root, entries: [{kind: call}, {kind: ending, step: down.a}, {kind: return}]}
   - {id: evict_alone, operation: evict, run: child, refusal: invalid-request}
   - {id: forget_alone, operation: forget, run: child, refusal: invalid-request}
   - {id: still_there, operation: list, members: [root, child]}

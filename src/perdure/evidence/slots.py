@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from perdure.definition import exact
 from perdure.definition.canonical import Json
-from perdure.languages import CHILD_START
 from perdure.store.records import FACTS, POSITION, Event, Facts
 
 # The members of a record's description that are not what its step asked for.
@@ -48,8 +47,6 @@ def result(event: Event, facts: Facts) -> Slot | None:
 
 
 def inputs_of_child(start: Event, facts: Facts) -> Slot:
-    if start.type != CHILD_START:
-        return NOT_RECORDED
     return _slot(start.description.get("with"), facts, "arguments", "digest")
 
 

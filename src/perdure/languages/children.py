@@ -115,8 +115,7 @@ class Child:
         return work.result()
 
     def _end(self, outcome: str, code: str | None) -> Note:
-        told = {"outcome": outcome, "code": code, "workflow": self._called.path}
-        return Note(CHILD_END, self._step.untried, None, self._position, told)
+        return Note(CHILD_END, self._step.untried, None, self._position, {"outcome": outcome, "code": code})
 
     def _outward(self, request: Request) -> Request | None:
         if isinstance(request, Action):
