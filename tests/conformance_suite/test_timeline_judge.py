@@ -284,13 +284,6 @@ def test_what_the_protocol_leaves_open_passes(right, vary):
     assert verdict(told).why == ""
 
 
-def test_a_snapshot_is_reconstructed_as_of_any_operation():
-    def bindings(through):
-        return snapshots.reconstruct(RECOVERED.observations, 2, through)["bindings"]
-
-    assert (bindings("paid"), bindings("fails")) == ({"pay": {"id": "p0"}}, {})
-
-
 REPLAYING = """
 import json, sys
 claim, responses = json.load(open(sys.argv[1]))

@@ -1,7 +1,5 @@
 """The state that a timeline's events add up to."""
 
-from collections.abc import Iterable
-
 from conformance.runner.canonical import Record, Value
 from conformance.runner.comparing import closed, require, require_members
 from conformance.runner.judges.timeline.shapes import AREAS
@@ -18,17 +16,6 @@ def apply(snapshot: Record, event: Record) -> None:
         entries, path = snapshot[event["area"]], event["path"]
         require(path in entries, f"{event['area']}[{path}] is removed, but is not there")
         del entries[path]
-
-
-def reconstruct(observations: Iterable[Record], version: int, through: str | None = None) -> Record:
-    """As of the operation with this ID, or else of the last."""
-    snapshot = empty(version)
-    for observation in observations:
-        for event in observation["events"]:
-            apply(snapshot, event)
-        if observation["id"] == through:
-            break
-    return snapshot
 
 
 def require_equal(reported: Value, snapshot: Record, what: str) -> None:
