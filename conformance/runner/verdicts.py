@@ -40,7 +40,8 @@ def verdict_on(case: Case, response: Record) -> Verdict:
             )
         if member:
             require_same(response[member].get("protocol"), protocol, "the acknowledged protocol")
-        for judge in judges_of(case):
+        # A protocol's judge names the operation that went wrong, and a trace's only the outcome.
+        for judge in reversed(judges_of(case)):
             judge.judge(case, response)
     except Mismatch as mismatch:
         return Verdict("failed", str(mismatch))

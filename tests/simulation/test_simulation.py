@@ -26,6 +26,7 @@ def test_the_invariants_hold(first):
         pytest.param(7609, id="a doubt passes through a runbook between two Workfiles"),
         pytest.param(7665, id="a second retry keeps a sibling that began during the clean-up"),
         pytest.param(11293, id="a cancelled run that asks in its clean-up has no hold"),
+        pytest.param(25720, id="nor has a write that a sibling's failure cancels at the resume"),
     ],
 )
 def test_a_rare_schedule(seed):

@@ -42,11 +42,11 @@ def lint(case: Case) -> None:
     for key in _SCRIPT:
         require("timeline" not in data or key not in data, f"a timeline takes the place of {key}")
     require("reduce" not in data or "history" in data, "reduce needs a history")
-    _lint_script(data)
+    lint_script(data)
     _lint_expect(data["expect"])
 
 
-def _lint_script(data: Record) -> None:
+def lint_script(data: Record) -> None:
     for section, endings in _ENTRIES.items():
         for entry in data.get(section, ()):
             what = f"an entry of {section}"

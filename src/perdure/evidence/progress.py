@@ -9,7 +9,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
-from perdure.evidence.classes import REDUCED, in_order
+from perdure.evidence.classes import REDUCED, in_order, of_keys
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import STEP_NOTE
 from perdure.store.records import FACTS, Event, Facts, Settings
@@ -36,6 +36,8 @@ class Progress:
         """The files that were written and not retained."""
         self.removed: frozenset[str] = frozenset()
         """The classes of payload that reductions have removed."""
+        self.removed_keys: frozenset[str] = frozenset()
+        """The single payloads that they have."""
         self.removed_files: set[str] = set()
         self.inherited_until = 0
 
@@ -47,8 +49,8 @@ class Progress:
         """The intents that have no outcome."""
         self.doubts: dict[str, Event] = {}
         """By path, the open holds, and the intents of writes that were cut off and will be held."""
-        self.never_held: set[str] = set()
-        """Those of them that a cancellation has cut off. Its clean-up goes on without a decision."""
+        self.held: set[str] = set()
+        """The paths of the open holds alone."""
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
         self.timers: dict[StepId, Facts] = {}
@@ -84,7 +86,8 @@ class Progress:
         elif event.type == "cancel_request":
             self.cancel_requested = True
         elif event.type == REDUCED:
-            self.removed |= checked(event.value, _Reduced, "the record of a reduction").classes
+            gone = checked(event.value, _Reduced, "the record of a reduction")
+            self.removed, self.removed_keys = self.removed | gone.classes, self.removed_keys | gone.payloads
         elif event.type == CHILD_START:
             self.children[event.name] = [event]
             self.stops.pop(event.name, None)
@@ -110,10 +113,8 @@ class Progress:
             self.notes = checked(event.value, _Forked, "the record of a fork").notes
         # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
         step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
-        if facts.abandoned and facts.closes in ("action", "hold"):
-            self.never_held.add(step.path)
-        elif facts.opens in ("action", "hold"):
-            self.never_held.discard(step.path)
+        if "hold" in (facts.opens, facts.closes):
+            (self.held.add if facts.opens else self.held.discard)(step.path)
         if facts.opens == "timer":
             self.timers[step] = facts
         elif facts.closes == "timer":
@@ -141,11 +142,17 @@ class Progress:
         return None
 
     def require(self, *classes: str) -> None:
-        """Refuses if a reduction has removed any of these classes of payload."""
-        if gone := in_order(self.removed.intersection(classes)):
+        """Refuses if a reduction has removed any payload of these classes."""
+        if gone := in_order((self.removed | of_keys(self.removed_keys)).intersection(classes)):
             raise WorkflowMissingPayloadError(
                 f"this needs the run's {', '.join(gone)}, which a reduction has removed (missing-payload)"
             )
+
+    def watch_of(self, child: str) -> StepId:
+        """The step that stands for the latest child run of that call."""
+        facts = self.children[child][0].facts
+        assert facts is not None
+        return facts.step_id
 
     def ending(self) -> Status | None:
         """What the root close says became of the run. A document's failure is an `ok` close too."""
@@ -171,6 +178,7 @@ class _Forked(Struct):
 
 class _Reduced(Struct):
     classes: frozenset[str]
+    payloads: frozenset[str] = frozenset()
 
 
 class _Error(Struct, frozen=True):

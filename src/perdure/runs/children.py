@@ -94,4 +94,4 @@ def cancel(store: Store, found: Found, operator: Operator) -> None:
         )
     with decisions.deciding(store, found.root.record.run_id) as (database, run):
         decisions.check_storable(None, "the reason", run, operator)
-        Inbox(database.files).post(about_child(found.child.step), Message(operator.by))
+        Inbox(database.files).post(about_child(run.progress.watch_of(found.child.step)), Message(operator.by))

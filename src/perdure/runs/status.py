@@ -99,7 +99,9 @@ class RunStatus:
         if record.status not in ENDED:
             inbox = Inbox(database.files) if database.is_stored else None
             self.waits = [_wait(event, database) for event in progress.waits.values()]
-            held = (event for path, event in self.cut_off.items() if path not in progress.never_held)
+            # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
+            has_seen = executing or (record.status == "suspended" and record.stop_reason != STEP_ALIVE)
+            held = (event for path, event in self.cut_off.items() if path in progress.held or not has_seen)
             self.holds = [_hold(event, event.facts, inbox) for event in held if event.facts]
             timers = (
                 OpenTimer(id.path, timestamp(min(each.due or 0, _LAST_SECOND)), each.background)

@@ -33,14 +33,14 @@ def about_hold(step: StepId) -> str:
     return "resolve-" + step_name(step)
 
 
-def about_child(path: str) -> str:
-    return "child-" + step_name(StepId(path))
+def about_child(watch: StepId) -> str:
+    """A call that is tried again has another step for each of its children."""
+    return "child-" + step_name(watch)
 
 
 class Inbox:
     def __init__(self, files: RunFiles) -> None:
         self._folder = files.inbox
-        self._taken: set[str] = set()
 
     def post(self, subject: str, message: Message) -> None:
         staged = self._folder / f".{os.getpid()}"
@@ -63,14 +63,7 @@ class Inbox:
             return checked(records.load((self._folder / subject).read_text("utf-8"), what), Message, what)
         return None
 
-    def take(self, subject: str) -> Message | None:
-        """Only once: it stays until its record is committed, and by then a retry may have its subject."""
-        if message := None if subject in self._taken else self.read(subject):
-            self._taken.add(subject)
-        return message
-
     def remove(self, subject: str) -> None:
         """Need not be durable: each subject names one question, which the journal now shows as closed."""
-        self._taken.discard(subject)
         with contextlib.suppress(OSError):
             (self._folder / subject).unlink()

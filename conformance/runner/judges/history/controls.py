@@ -33,7 +33,7 @@ def lint(operation: Value, data: Record, views: Collection[str]) -> None:
     files = data.get("files", {})
     for each in listed(operation.get("dependencies", []), "dependencies"):
         _lint_dependency(each, files)
-    _lint_script(operation)
+    lint_script(operation)
     if "definition" in operation:
         _lint_successor(operation, files)
 
@@ -60,7 +60,7 @@ def _lint_dependency(entry: Value, files: Record) -> None:
         require(is_other, f"the mismatch of {path} has no other content")
 
 
-def _lint_script(operation: Record) -> None:
+def lint_script(operation: Record) -> None:
     for each in listed(operation.get("actions", []), "actions"):
         shapes.check_answer(each, ("success", "failure", "unknown"))
     for each in listed(operation.get("resolve", []), "resolve"):

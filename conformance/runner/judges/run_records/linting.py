@@ -7,7 +7,7 @@ from conformance.runner.cases import Case
 from conformance.runner.comparing import Mismatch, closed, require, require_same
 from conformance.runner.judges.run_records import shapes
 from conformance.runner.judges.run_records.family import root_of
-from conformance.runner.judges.trace import _lint_script
+from conformance.runner.judges.trace import lint_script
 
 _UNKNOWN = "$unknown"
 _ALIAS = re.compile(r"[a-z][a-z0-9_]*")
@@ -58,7 +58,7 @@ def _lint_run(run: Record, what: str, data: Record) -> None:
     )
     for key, kind in {"inputs": dict, "dry_run": bool, "actions": list}.items():
         require(isinstance(run.get(key, kind()), kind), f"{what} has {key} of the wrong shape")
-    _lint_script(run)
+    lint_script(run)
     if "parent" in run:
         shapes.checked(run["parent"], {"run": tuple(data["runs"]), "path": str}, f"the parent of {what}")
         twins = [each for each in data["runs"].values() if each.get("parent") == run["parent"]]

@@ -71,7 +71,7 @@ class Stage(Host):
 
     def cancel(self, child: str | None = None) -> None:
         """What `perdure cancel` posts. The command would also wait for the executor, which is this thread."""
-        subject = CANCEL if child is None else about_child(child)
+        subject = CANCEL if child is None else about_child(self.progress.watch_of(child))
         Inbox(self.store.files(self.run_id)).post(subject, Message(self.operator().by))
 
     def operator(self, actor: str = "suite", reason: str | None = None) -> Operator:

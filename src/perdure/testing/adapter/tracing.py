@@ -67,4 +67,9 @@ def _bindings(events: list[Event], endings: dict[str, Event]) -> JsonObject:
     states = [each.name for each in events if each.type == "state"]
     prefix = next((f"{s}." for s in reversed(states) if any(p.startswith(f"{s}.") for p in endings)), "")
     own = {path.removeprefix(prefix): each for path, each in endings.items() if path.startswith(prefix)}
-    return {name: exact.decode(each.value or "null") for name, each in own.items() if "." not in name}
+    return {name: exact.decode(each.value or "null") for name, each in own.items() if _is_known(name, each)}
+
+
+def _is_known(name: str, ending: Event) -> bool:
+    """The journal lacks a binding that is large or withheld."""
+    return "." not in name and (ending.value is not None or ending.description["outcome"] != "succeeded")
