@@ -359,7 +359,7 @@ def test_what_needs_a_single_payload_refuses_without_it(project):
         perdure.fork("r", at="first")
 
 
-@pytest.mark.parametrize("reason, left", [("enough", "enough"), ("{{ 6 * 7 }}", "[removed]")])
+@pytest.mark.parametrize("reason, left", [("enough", "enough"), ("{{ 6 * 7 }} left", "[removed]")])
 def test_a_stops_reason_is_a_result_only_if_it_is_computed(project, reason, left):
     project.write("flow.json", json.dumps({"steps": [{"id": "end", "stop": {"reason": reason}}]}))
     perdure.start("flow.json", run_id="r")

@@ -274,3 +274,20 @@ def test_only_reconstruction_does_without_the_source(recovered):
     for operation in ("--reevaluate", "--continue"):
         result = recovered.cli("replay", "r", operation, "--json")
         assert (result.code, json.loads(result.out)["diagnostic"]["reason"]) == (1, "digest-mismatch")
+
+
+def test_an_overlay_beside_the_workfile_is_pinned_and_decides_whether_a_result_fits(project, flow):
+    result = {"fields": {"custom": {"type": "map", "region": "custom"}}}
+    find = {"effect": "read", "result": result, "python": "crm:find"}
+    project.write(
+        "connectors/crm.json", json.dumps({"connector": "crm", "version": "1.0.0", "actions": {"find": find}})
+    )
+    project.write("crm.py", "def find():\n    return {'custom': {'tier': 'gold'}}\n")
+    flow({"id": "find", "action": "crm.find"})
+    assert project.cli("start", "flow.yaml", "--id", "r").code == 0
+    for tier, invalidated in ("string", []), ("int", ["find"]):
+        project.write(
+            "overlays.yaml", json.dumps([{"overlay": "crm", "regions": {"custom": {"tier": tier}}}])
+        )
+        told = json.loads(project.cli("replay", "r", "--continue", "flow.yaml", "--json").out)
+        assert (told["invalidated"], "overlay:overlays[0]" in told["pins"]) == (invalidated, True)

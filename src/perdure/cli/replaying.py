@@ -110,12 +110,14 @@ def _continue(
     from perdure.runs import continuing, replaying, requirements
     from perdure.runs.candidate import Candidate, Document
     from perdure.runs.forking import Origin
+    from perdure.store.rows import ENDED
 
     host, invocation = executing.hosted(launching.how_to_run(rest), **rest)
     host.yields_stdout = as_json
     with origins.opened(given, artifacts, changing=True, lenient=True) as (database, _, sources):
         origin, changes = Origin(database, sources), None
-        is_changed = reference or props or flags or new_id or force or required or writes
+        is_forced = force and not (database.is_stored and database.record.status not in ENDED)
+        is_changed = reference or props or flags or new_id or required or writes or is_forced
         try:
             if is_changed and not database.source_fault:
                 candidate = (

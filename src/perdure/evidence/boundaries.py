@@ -13,6 +13,7 @@ from perdure.engine.scheduler import Key
 from perdure.languages import CHILD_END
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.store.records import Event, Facts
+from perdure.store.rows import seconds_of
 
 INVOCATIONS = "action", "child", "agent"
 
@@ -140,7 +141,7 @@ class Boundaries:
 
     def _step(self, event: Event, facts: Facts, key: Key) -> None:
         self.records.setdefault(key, []).append(event)
-        if facts.opens == "timer" and event.description.get("delayMs") == 0:
+        if is_instant(event):
             self._by_key[key] = []
         request = event.description.get("request") if facts.opens == "wait" else None
         own = self.of(key, request.get("events", ()) if isinstance(request, dict) else ())
@@ -162,6 +163,13 @@ class Boundaries:
 def facts_of(event: Event) -> Facts:
     assert event.facts is not None
     return event.facts
+
+
+def is_instant(event: Event) -> bool:
+    """Whether it starts a timer that is due already, which is no boundary."""
+    facts = facts_of(event)
+    is_past = "until" in event.description and (facts.due or 0) <= seconds_of(facts.at)
+    return facts.opens == "timer" and (is_past or event.description.get("delayMs") == 0)
 
 
 def subscription_of(answer: Event) -> str | None:

@@ -8,7 +8,7 @@ from perdure.store.records import Event
 CLASSES = "inputs", "arguments", "results", "events", "outputs"
 
 CLASS_OF = {"input": "inputs", "trigger": "inputs", "arguments": "arguments", "request": "arguments"}
-CLASS_OF |= dict.fromkeys(("result", "details", "binding", "agent-tools"), "results")
+CLASS_OF |= dict.fromkeys(("result", "details", "binding", "ending", "agent-tools"), "results")
 CLASS_OF |= {"event": "events", "output": "outputs"}
 """By what stands before the colon in a payload's key."""
 

@@ -1,5 +1,6 @@
 """Every payload of a run, by key, with the records that hold it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -10,7 +11,6 @@ from perdure.evidence import invocations, slots
 from perdure.evidence.boundaries import INVOCATIONS, Boundaries, Boundary, delivered, facts_of
 from perdure.evidence.classes import CLASS_OF, CLASSES
 from perdure.evidence.progress import Progress
-from perdure.evidence.run_record import RunRecord
 from perdure.evidence.slots import Slot
 from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 from perdure.store.records import FACTS, Event
@@ -23,7 +23,6 @@ class Payload(Struct, frozen=True):
     place: int
     """The sequence number at which its boundary begins."""
     records: Sequence[Event]
-    superseded: bool = False
 
     @property
     def kind(self) -> str:
@@ -39,14 +38,15 @@ class Payload(Struct, frozen=True):
 
 
 def inventory(
-    events: Sequence[Event], props: JsonObject, progress: Progress, boundaries: Boundaries, record: RunRecord
+    events: Sequence[Event], props: JsonObject, progress: Progress, boundaries: Boundaries, standing: set[str]
 ) -> dict[str, Payload]:
-    """In history order, and at one boundary in the order of the classes."""
-    found = [*_inputs(events, props, progress), *_bindings(events, boundaries, record)]
+    """In history order, and at one boundary in that of the classes. `standing` has the IDs of the notes with
+    which the steps that have ended did so."""
+    found = [*_inputs(events, props, progress), *_bindings(events, boundaries, standing)]
     for each in boundaries.all:
         for kind, slot, records in _at(each):
             place = each.events[0].sequence
-            found.append(Payload(f"{kind}:{each.name}", slot, each.name, place, records, each.superseded))
+            found.append(Payload(f"{kind}:{each.name}", slot, each.name, place, records))
     found += _outputs(events, progress)
     found.sort(key=lambda each: (each.place, CLASSES.index(each.of_class)))
     return {each.key: each for each in found}
@@ -89,17 +89,16 @@ def _at(boundary: Boundary) -> Iterator[tuple[str, Slot, Sequence[Event]]]:
             yield "event", slots.present(told["payload"]) if told else slot, [answer]
 
 
-def _bindings(events: Sequence[Event], boundaries: Boundaries, record: RunRecord) -> Iterator[Payload]:
-    """A step's binding is at its last invocation, if it has one. The records of all its endings hold it."""
-    notes: dict[str, list[Event]] = {}
+def _bindings(events: Sequence[Event], boundaries: Boundaries, standing: set[str]) -> Iterator[Payload]:
+    """A binding is at its step's last invocation, if it has one. One that no longer stands is an `ending`."""
+    invoked, counts = {each.ending.id: each for each in boundaries.all if each.ending}, Counter[str]()
     for note in (each for each in events if each.type == STEP_NOTE):
-        notes.setdefault(note.name, []).append(note)
-    invoked = {each.ending.id: each for each in boundaries.all if each.ending}
-    for path, own in notes.items():
-        if (slot := record.steps[path].binding) and "stop" not in (last := own[-1]).description:
-            at = invoked.get(last.id)
-            name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", last.sequence)
-            yield Payload(f"binding:{path}", slot, name, place, own)
+        counts[path := note.name] += 1
+        if note.description["outcome"] == "succeeded" and "stop" not in note.description:
+            key = f"binding:{path}" if note.id in standing else f"ending:{path}#{counts[path]}"
+            at = invoked.get(note.id)
+            name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", note.sequence)
+            yield Payload(key, slots.binding(note, facts_of(note)), name, place, [note])
 
 
 def _outputs(events: Sequence[Event], progress: Progress) -> Iterator[Payload]:

@@ -11,6 +11,7 @@ from perdure.evidence.boundaries import Boundary, facts_of
 from perdure.evidence.slots import Slot
 from perdure.store.records import Event
 
+_CUT_SHORT = {"cancelled": "flow.cancelled", "suppressed": "flow.suppressed"}
 _CONTEXT = "artifact", "connection", "timeout_ms", "attempt_timeout_ms", "attempts", "runs_on"
 
 
@@ -19,10 +20,8 @@ def dispatch(boundary: Boundary) -> tuple[str, str | None]:
     if boundary.kind != "action":
         note = boundary.closed if boundary.kind == "child" else boundary.ending
         told = note.description if note else {}
-        if code := told.get("code") or ("flow.cancelled" if told.get("outcome") == "cancelled" else None):
+        if code := told.get("code") or _CUT_SHORT.get(told.get("outcome", "")):
             return "failed", code
-        if told.get("outcome") == "suppressed":
-            return "not-dispatched", None
         return ("succeeded", None) if told else ("ambiguous", AMBIGUOUS)
     if (closed := boundary.closed) is None:
         return "ambiguous", AMBIGUOUS

@@ -183,6 +183,7 @@ _OF_A_KIND: dict[str, _Removal] = {
     "result": _result,
     "details": _result,
     "binding": _result,
+    "ending": _result,
     "agent-tools": _proposed_calls,
     "event": _events,
     "output": _outputs,

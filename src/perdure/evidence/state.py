@@ -1,8 +1,12 @@
 """A run's state, from its journal alone: facts, which no reduction changes, and payloads."""
 
+from collections import Counter
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from perdure.definition.canonical import JsonObject
+from perdure.engine.requests import is_within
 from perdure.evidence import invocations
 from perdure.evidence.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
 from perdure.evidence.inventory import Payload, inventory
@@ -10,7 +14,7 @@ from perdure.evidence.progress import Progress, would_be_held
 from perdure.evidence.run_record import RunRecord, StepRecord
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.store.database import RunDatabase
-from perdure.store.records import FACTS, Settings
+from perdure.store.records import FACTS, Event, Settings
 from perdure.store.rows import seconds_of
 
 _OF_XMD = Settings(semantics=0, nonce="", generated_id=False, secret_detection=True)
@@ -31,7 +35,8 @@ class State:
 
     @cached_property
     def payloads(self) -> dict[str, Payload]:
-        return inventory(self.events, self.run.props, self.progress, self.boundaries, self._record)
+        standing = {each.id for each in self._endings.values()}
+        return inventory(self.events, self.run.props, self.progress, self.boundaries, standing)
 
     def to_json(self) -> JsonObject:
         metadata = {"id": self.run.run_id, "dry_run": self.dry_run, "started_at": self.run.created_at}
@@ -73,10 +78,29 @@ class State:
         return RunRecord(self.events)
 
     def _steps(self) -> list[StepRecord]:
-        """A Workfile's sources, undos, tool calls and states have records, and are no steps."""
-        known = (each for each in self._record.steps.values() if each.outcome != "superseded")
-        work = (")", "]") if self.settings.pins else ()
-        return [each for each in known if each.endings or not ("$" in each.path or each.path.endswith(work))]
+        steps = [each for each in self._record.steps.values() if each.outcome != "superseded"]
+        if not self.settings.pins:
+            return [each for each in steps if each.endings or "$" not in each.path]
+        # Sources, undos, tool calls and states have records, and are no steps.
+        own = (
+            each for each in steps if each.endings or not ("$" in each.path or each.path.endswith((")", "]")))
+        )
+        is_over = bool(self.progress.close)
+        return [_as_ended(each, self._endings.get(each.path), is_over=is_over) for each in own]
+
+    @cached_property
+    def _endings(self) -> dict[str, Event]:
+        """By path, the note that ended a Workfile's step, unless it has begun again since."""
+        found: dict[str, Event] = {}
+        for event in self.events:
+            if event.type == STEP_NOTE:
+                found[event.name] = event
+            elif event.type == RECOVERY_NOTE:
+                redo = event.description["redo"] if event.description["phase"] == "decision" else ()
+                found = {p: each for p, each in found.items() if p != event.name and not is_within(p, *redo)}
+            elif event.facts and event.facts.step and not event.facts.abandoned:
+                found.pop(event.facts.step_id.untried.removesuffix(".$child"), None)
+        return found
 
     def _is_held(self, under: str = "") -> bool:
         doubts = list(self.progress.doubts)
@@ -150,8 +174,9 @@ class State:
 
     def _subscriptions(self) -> JsonObject:
         found, listened = {}, self.boundaries.listened
+        generations = Counter(path for path, _ in listened)
         for (path, generation), own in listened.items():
-            name = path if sum(other == path for other, _ in listened) == 1 else f"{path}@{generation}"
+            name = path if generations[path] == 1 else f"{path}@{generation}"
             taken = (each.name for each in own if each.events and each.events[-1].type == "suspension_answer")
             found[name] = {
                 "identity": {"kind": "subscription", "path": path, "occurrence": 1, "generation": generation},
@@ -159,3 +184,12 @@ class State:
                 "accepted": list(dict.fromkeys(taken)),
             }
         return found
+
+
+def _as_ended(step: StepRecord, note: Event | None, *, is_over: bool) -> StepRecord:
+    """The end of an attempt or of a child is not yet that of its step, which may have more to do."""
+    if note:
+        return replace(step, outcome=note.description["outcome"], code=note.description.get("code"))
+    if is_over:
+        return replace(step, outcome="cancelled", code=None)
+    return step if step.outcome == "held" else replace(step, outcome="active", branch=None, suppressed=[])

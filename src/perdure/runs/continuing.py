@@ -128,7 +128,7 @@ class Continuation:
 
         found = succession.succession(state, forking, self._secrets, dry_run=dry_run)
         if not changes.force:
-            succession.refuse_to_forget(state, found.plan)
+            succession.refuse_to_forget(state, found)
         self._fork = forking(found.plan, found.is_retry, changes.force)
         self.run_id, self.reason = self._fork.run_id, found.reason
         self._findings, self._planned = found.findings, found.evaluations

@@ -8,6 +8,7 @@ from perdure.engine.policy import RESOLVED_AS_FAILED
 from perdure.engine.requests import Done, Hold, Step, StepId, Timer
 from perdure.engine.scheduler import key_of
 from perdure.evidence.boundaries import Boundaries, Boundary, facts_of
+from perdure.evidence.invocations import dispatch
 from perdure.runs.trail import Trail
 from perdure.secrets.masking import Secrets
 from perdure.store.records import Event
@@ -25,10 +26,7 @@ class Reuse(Trail):
     ) -> None:
         """`kept` are the events of the history `whole` that the continuation begins with."""
         super().__init__(Boundaries(kept), secrets)
-        ids, standing = (
-            {each.id for each in kept},
-            [b for b in whole.all if b.kind != "timeout" and not b.superseded],
-        )
+        ids, standing = {each.id for each in kept}, list(filter(_is_standing, whole.all))
         self.reused = [each for each in standing if each.events[0].id in ids]
         self.discarded = [each for each in standing if each.events[0].id not in ids]
         self._undecided = deque(
@@ -91,3 +89,8 @@ class Reuse(Trail):
         if self._first_live and not self._is_live:
             self._is_live = True
             self.decisions.append({"kind": "live", "boundary": self._first_live, "complete": True})
+
+
+def _is_standing(boundary: Boundary) -> bool:
+    was_given_up = boundary.kind == "action" and dispatch(boundary)[0] == "not-dispatched"
+    return not (boundary.kind == "timeout" or boundary.superseded or was_given_up)

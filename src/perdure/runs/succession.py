@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Note, Step
 from perdure.engine.scheduler import key_of
-from perdure.errors import WorkflowRequestError
 from perdure.evidence import invocations
 from perdure.evidence.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
 from perdure.evidence.classes import REDUCED
+from perdure.evidence.soundness import Refusal
 from perdure.evidence.state import State
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs import compatibility, inheritance
@@ -90,21 +90,18 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
             return Succession(plan, is_retry, reason, findings, fitting.evaluations)
 
 
-def refuse_to_forget(state: State, plan: Inheritance) -> None:
-    """A write whose last attempt has no known outcome, in a step that did not succeed."""
-    kept = {each.id for each in plan.events}
+def refuse_to_forget(state: State, found: Succession) -> None:
+    """A write whose last attempt has no known outcome. A retry may repeat a safe one, under its key."""
+    kept, risky = {each.id for each in found.plan.events}, ("write",) if found.is_retry else ("write", "safe")
     last = {each.path: each for each in state.boundaries.all if each.kind == "action"}
-    doubts = [
-        each.begun
-        for each in last.values()
-        if facts_of(each.begun).opens and each.begun.id not in kept and _is_in_doubt(each)
-    ]
-    if doubts:
-        raise WorkflowRequestError(
+    left = (each for each in last.values() if each.begun.id not in kept)
+    if doubts := [each for each in left if facts_of(each.begun).effect in risky and _is_in_doubt(each)]:
+        message = (
             "a successor would not know that these steps may have taken effect:\n"
-            f"{inheritance.listing(doubts)}\n"
+            f"{inheritance.listing([each.begun for each in doubts])}\n"
             "Resolve them in the run itself first, or pass --force to have them run again"
         )
+        raise Refusal("write-in-doubt", doubts[0].name, message)
 
 
 def _is_in_doubt(attempt: Boundary) -> bool:

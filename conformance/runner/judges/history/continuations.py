@@ -15,7 +15,7 @@ def judge(operation: Record, told: Record) -> None:
     _judge_live(operation, told)
     _judge_holds(operation, told)
     for boundary in reused:
-        _judge_reused(boundary, told)
+        _judge_reused(boundary, told, discarded)
     issued = [each["boundary"] for each in told["effects"] if each["kind"] in INVOKING]
     require(len(set(issued)) == len(issued), "an invocation is issued twice")
     for boundary in told["state"]["facts"]["dispatch"]:
@@ -80,7 +80,7 @@ def _judge_holds(operation: Record, told: Record) -> None:
             require(is_freed, f"{each['boundary']} is done while the run is held")
 
 
-def _judge_reused(boundary: str, told: Record) -> None:
+def _judge_reused(boundary: str, told: Record, discarded: list[str]) -> None:
     before, after = told["input"]["facts"], told["state"]["facts"]
     if boundary in before["timers"]:
         kept = without(before["timers"][boundary], "active")
@@ -93,6 +93,9 @@ def _judge_reused(boundary: str, told: Record) -> None:
     is_evaluated = any(each["boundary"] == boundary and each["after"] <= made for each in told["evaluations"])
     require(is_evaluated, f"{boundary} is reused before its request is evaluated")
     dispatch, context = before["dispatch"][boundary], before["contexts"][boundary]
+    inside = tuple(boundary.partition("@")[0] + mark for mark in ".[")
+    if context["kind"] != "action" and any(each.startswith(inside) for each in discarded):
+        return  # It goes on from what is invalidated inside it, and may end otherwise.
     if dispatch != "ambiguous" or context["kind"] == "action":
         require_members(after["dispatch"], {boundary: dispatch}, "the state's dispatch")
     payloads = told["input"]["payloads"]

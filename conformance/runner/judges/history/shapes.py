@@ -51,7 +51,7 @@ _DIAGNOSTICS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 
 INVOCATION = re.compile(r"[^@#]+@\d+#([1-9]\d*|child|agent)")
-TIMER = re.compile(r"[^@#]+@\d+#(wait|recovery|retry-[1-9]\d*)")
+TIMER = re.compile(r"[^@#]+@\d+#(wait(?:-\d+)?|recovery|retry-[1-9]\d*)")
 """Not a timeout, which belongs to what it bounds."""
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 

@@ -110,8 +110,14 @@ def _due(facts: Record) -> dict[str, bool]:
 
 def _judge_ending(source: Record, response: Record) -> None:
     facts = source["facts"]
-    require_same(facts["runs"]["root"], response["outcome"], "the source's outcome")
-    require_same(facts["steps"], response["steps"], "the source's steps")
+    outcome = "active" if response["outcome"] == "waiting" else response["outcome"]
+    require_same(facts["runs"]["root"], outcome, "the source's outcome")
+    # The ordinary response has each step's last ending, superseded or not, and no step that is active.
+    redone = tuple(root + mark for root in facts["recovery"].get("redo", ()) for mark in ".[")
+    is_open = outcome in ("active", "held")
+    ended = {path: each for path, each in facts["steps"].items() if each != "active" or not is_open}
+    due = {p: each for p, each in response["steps"].items() if p in ended or not f"{p}.".startswith(redone)}
+    require_same(ended, due, "the source's steps")
     failed = {path: code for path, code in response["codes"].items() if facts["steps"].get(path) == "failed"}
     require_members(facts["codes"], failed, "the source's codes")
     if "outputs" in response:

@@ -9,7 +9,7 @@ from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Hold, Outcome, Step, Timer
 from perdure.engine.scheduler import Key, key_of
-from perdure.evidence.boundaries import Boundaries, Boundary
+from perdure.evidence.boundaries import Boundaries, Boundary, is_instant
 from perdure.evidence.invocations import request_text
 from perdure.evidence.soundness import Refusal
 from perdure.languages import NOTICE
@@ -103,7 +103,7 @@ class _Stage(Stage):
         if not (facts := event.facts) or not (kind := facts.opens or facts.closes) or kind == "action":
             return
         told = event.description
-        if told.get("delayMs") == 0:
+        if is_instant(event):
             self.fire(facts.step_id)
             return
         for each in self._names.of((kind, facts.step_id), told.get("request", {}).get("events", ())):
