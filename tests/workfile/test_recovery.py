@@ -78,6 +78,26 @@ def test_nested_recoveries_never_share_a_key(project, flow):
     assert len(set(project.lines("keys"))) == 6
 
 
+@pytest.mark.parametrize("between", [None, "child.yaml", "middle.md"])
+def test_an_outer_recovery_undoes_what_an_inner_one_redid_under_another_key(project, flow, between):
+    undo = {
+        "action": "shell.run",
+        "with": {"script": "echo undo-a >> ledger; echo $PERDURE_IDEMPOTENCY_KEY >> keys"},
+    }
+    inner = [noted("a", undo=undo), failing("b", 1, **{"from": "a"})]
+    flow(*inner, name="child.yaml")
+    project.write("middle.md", '<Call path="child.yaml" />')
+    around = {"call": between} if between else {"for_each": {"in": [1], "steps": inner}}
+    flow(undone("first"), around | {"id": "sub"}, undone("last"), failing("c", 1, **{"from": "first"}))
+    assert project.cli("start", "flow.yaml", "--id", "r").code == 0
+    assert (
+        " ".join(project.lines())
+        == "first a b undo-a a b last c undo-last undo-a undo-first first a b last c"
+    )
+    assert len(set(project.lines("keys"))) == 2
+    assert project.cli("replay", "r", "--reevaluate").code == 0
+
+
 def test_a_write_in_doubt_is_not_redone_without_leave(project, flow):
     flow(hanging("a", timeout="300ms", on_unknown="fail", on_fail={"recover": {}}))
     held = project.cli("start", "flow.yaml", "--id", "r")

@@ -37,7 +37,7 @@ from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.options import Options
 from perdure.languages.workfile import EVALUATION, RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
-from perdure.languages.workflow import Caller
+from perdure.languages.workflow import Caller, Undo
 
 if TYPE_CHECKING:
     from perdure.languages.loading import Called
@@ -53,6 +53,7 @@ class Child:
         *,
         aside: bool,
         asked: JsonObject | None = None,
+        keep_undo: Callable[[Undo], None] | None = None,
     ) -> None:
         """With `aside`, what the child prints goes to standard error. `asked` is recorded with its start.
 
@@ -63,6 +64,7 @@ class Child:
         self._position = position
         self._in_doubt = in_doubt
         self._aside = aside
+        self._keep_undo = keep_undo
         self._asked = {"workflow": called.path} | (asked or {})
         self._doubts: dict[str, Action] = {}
 
@@ -76,7 +78,11 @@ class Child:
     ) -> Program[Value]:
         """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
         options = replace(options, timeout=None, testing=False, trigger=None, called=True)
-        caller = Caller(above + self._step.untried, lambda action: self._in_doubt(self._action(action)))
+        caller = Caller(
+            above + self._step.untried,
+            lambda action: self._in_doubt(self._action(action)),
+            self._pass_undo if self._keep_undo else None,
+        )
         program = self._called.workflow.called(arguments, options, places, caller)
         try:
             value = yield from apart(self._watched(relayed(program, self._outward, self._inward)))
@@ -91,6 +97,17 @@ class Child:
         yield replace(self._end("completed", None), value=retained(value))
         yield from self._notice(options)
         return value
+
+    def _pass_undo(self, undo: Undo) -> None:
+        def program() -> Program[None]:
+            try:
+                yield from relayed(undo.program(), self._outward, self._inward)
+            except StepError as error:
+                error.step = error.step and self._under(error.step)
+                raise
+
+        assert self._keep_undo is not None
+        self._keep_undo(Undo(self._under(undo.path), program))
 
     def _notice(self, options: Options) -> Program[None]:
         if options.observed:

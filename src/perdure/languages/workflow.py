@@ -28,11 +28,21 @@ class Planned(Struct, frozen=True, omit_defaults=True):
     id: str | None = None
 
 
+class Undo(Struct, frozen=True):
+    """How to take back a step that has succeeded."""
+
+    path: str
+    program: Callable[[], Program[None]]
+    """It does nothing once it has succeeded."""
+
+
 class Caller(Struct, frozen=True):
     path: str
     """That of the call, from the root run."""
     in_doubt: Callable[[Action], None]
     """For a callee that deals with unknown outcomes itself, to tell of a write that must not be repeated."""
+    keep_undo: Callable[[Undo], None] | None = None
+    """Given where a recovery above the callee may take it back."""
 
 
 class Workflow(ABC):

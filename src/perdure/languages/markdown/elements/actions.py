@@ -61,8 +61,9 @@ def _call(element: Element, frame: Frame) -> Program[None]:
         )
         value = withheld.stand_in(step.path)
     else:
-        child = Child(called, step, at, functools.partial(_pass_on, frame), aside=frame.aside)
-        above = f"{session.caller.path}." if session.caller else ""
+        in_doubt, caller = functools.partial(_pass_on, frame), session.caller
+        above, keep_undo = (f"{caller.path}.", caller.keep_undo) if caller else ("", None)
+        child = Child(called, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo)
         outputs = yield from child.run(given, session.options, session.places, above)
         try:
             value = canonical.parse(exact.encode(outputs))

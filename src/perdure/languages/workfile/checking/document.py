@@ -41,7 +41,7 @@ def check(document: Document, library: Library) -> Checked:
     if not any(isinstance(step.on_fail, Recover) for step in every):
         for step in (step for step in every if step.undo):
             step.member["undo"].warn(
-                "warning.ignored", "an undo runs only in a recovery, and no step has on_fail.recover"
+                "warning.ignored", "an undo runs only in a recovery, and only a caller could start one here"
             )
     # A template that several steps render is checked for each.
     unique: dict[object, Diagnostic] = {}

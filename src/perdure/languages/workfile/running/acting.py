@@ -2,6 +2,7 @@
 
 import functools
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition import exact
@@ -16,9 +17,10 @@ from perdure.languages.workfile.operations import Endpoint, Operation, Refusal
 from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Suppressed
-from perdure.languages.workfile.running.frames import Frame, Undoable, encoded, fault
+from perdure.languages.workfile.running.frames import Frame, encoded, fault
 from perdure.languages.workfile.running.terms import context
 from perdure.languages.workfile.syntax import Act, Invocation, Step
+from perdure.languages.workflow import Undo
 
 _QUOTED = 300
 _MAY_BE_IDEMPOTENT = SHELL, "python.call", "http.request"
@@ -29,18 +31,30 @@ def act(step: Step, kind: Act, path: str, frame: Frame, deadline: Deadline) -> P
         source = yield from _invoked(kind.source, step, f"{path}.(source)", frame, deadline, reconciles=False)
         frame = frame.seeing({"source": source})
     value = yield from _invoked(kind.invocation, step, path, frame, deadline)
-    if step.undo and frame.run.recoverable:
-        frame.run.undoable.append(Undoable(path, step, frame.inside(frame.prefix).seeing({step.id: value})))
+    if step.undo and frame.run.keeps_undos:
+        then = frame.inside(frame.prefix).seeing({step.id: value})
+        frame.run.keep_undo(Undo(path, _Undoing(step, step.undo, path, then).run))
     return value
 
 
-def undo(done: Undoable) -> Program[None]:
-    """Under the step's `retry`. Whatever its `on_unknown`, no redo may follow an undo that is in doubt."""
-    assert done.step.undo is not None
-    step = replace(done.step, on_unknown="halt")
-    done.tries += 1
-    path = f"{done.path}.(undo)" + f"@{done.tries}" * (done.tries > 1)
-    yield from _invoked(done.step.undo, step, path, done.frame, Deadline(None))
+class _Undoing(Struct):
+    step: Step
+    invocation: Invocation
+    path: str
+    frame: Frame
+    """As it was then, with the step's own result."""
+    tries: int = 0
+    """An undo that failed or was given up may be asked for by another recovery."""
+    is_done: bool = False
+
+    def run(self) -> Program[None]:
+        """Under the step's `retry`. Whatever its `on_unknown`, no redo may follow an undo in doubt."""
+        if not self.is_done:
+            self.tries += 1
+            path = f"{self.path}.(undo)" + f"@{self.tries}" * (self.tries > 1)
+            step = replace(self.step, on_unknown="halt")
+            yield from _invoked(self.invocation, step, path, self.frame, Deadline(None))
+            self.is_done = True
 
 
 def invoke(

@@ -20,9 +20,9 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Suppressed
-from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Step, Term
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
 from perdure.languages.workfile.types import ANY, DURATION, Misfit, Type, conform
-from perdure.languages.workflow import Caller
+from perdure.languages.workflow import Caller, Undo
 
 if TYPE_CHECKING:
     from perdure.languages.workfile.syntax import Body
@@ -43,7 +43,7 @@ class Run(Struct, kw_only=True):
     steps: int = 0
     recoverable: int = 0
     """How many bodies are under way that a recovery may take back. Only then is the following kept."""
-    undoable: list["Undoable"] = []
+    undos: list[Undo] = []
     """In the order of completion."""
     branches: dict[str, dict[str, Value]] = {}
     """By the path of a `parallel`, what its branches have given."""
@@ -56,6 +56,15 @@ class Run(Struct, kw_only=True):
         (self.doubts if action.effect == "write" else self.unsure).append(action.step.untried)
         if self.caller:
             self.caller.in_doubt(action)
+
+    @property
+    def keeps_undos(self) -> bool:
+        return bool(self.recoverable or (self.caller and self.caller.keep_undo))
+
+    def keep_undo(self, undo: Undo) -> None:
+        self.undos.append(undo)
+        if self.caller and self.caller.keep_undo:
+            self.caller.keep_undo(undo)
 
     def sign(self, what: str, path: str = "", value: str | None = None, **more: Value) -> Program[None]:
         """Of a moment that only an observer needs. Without a path, it is about the run."""
@@ -75,15 +84,6 @@ class Run(Struct, kw_only=True):
         if (key := (test, id(value))) not in self.tested:
             self.tested[key] = value, bool(test(value))
         return self.tested[key][1]
-
-
-class Undoable(Struct):
-    path: str
-    step: Step
-    frame: "Frame"
-    """As it was then, with the step's own result."""
-    tries: int = 0
-    """An undo that failed or was given up may be asked for by another recovery."""
 
 
 class Frame(Struct, frozen=True):

@@ -7,6 +7,7 @@ started has ended, and a result that came after its step was cancelled was never
 A redone step has a generation of its own, and so another idempotency key. Its path is marked, as in pay~1.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -29,10 +30,10 @@ from perdure.engine.requests import (
     is_within,
 )
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
-from perdure.languages.workfile.running import acting
 from perdure.languages.workfile.running.failures import Failure
 from perdure.languages.workfile.running.frames import Frame, untried
 from perdure.languages.workfile.syntax import Body, Parallel, Recover, Step
+from perdure.languages.workflow import Undo
 
 
 class Recovery:
@@ -48,6 +49,7 @@ class Recovery:
         """Counted from that of whatever is around the body. Recoveries inside it go higher."""
         self._automatic: Counter[str] = Counter()
         self._known = len(self._run.doubts), len(self._run.unsure)
+        self._undos_before = len(self._run.undos)
         self._left_in_doubt: list[str] = []
         """The writes in doubt that earlier recoveries did not go back to."""
 
@@ -57,6 +59,8 @@ class Recovery:
             yield from relayed(self._steps_in_turn(), self._outward, _ignore)
         finally:
             self._run.recoverable -= 1
+            if not self._run.recoverable:
+                self._run.undos.clear()
 
     def _steps_in_turn(self) -> Program[None]:
         index = 0
@@ -115,13 +119,9 @@ class Recovery:
                     step.member.position,
                 )
             )
-        for done in [each for each in reversed(run.undoable) if is_within(untried(each.path), *redo)]:
-            try:
-                yield from acting.undo(done)
-            except Failure as error:
-                error.origin = f"{untried(done.path)}.(undo)"
-                raise
-            run.undoable[:] = [each for each in run.undoable if each is not done]
+        for undo in run.undos[self._undos_before :][::-1]:
+            if is_within(untried(undo.path), *redo):
+                yield from self._undo(undo)
         for each in self._steps[first:index]:
             del self._frame.bindings[each.id]
         run.preserved = {
@@ -131,6 +131,15 @@ class Recovery:
         yield Note(RECOVERY_NOTE, own, None, step.member.position, told | {"phase": "begin"})
         self._generation = self._highest = target
         return first
+
+    def _undo(self, undo: Undo) -> Program[None]:
+        """In the generation of the step that it takes back, so that no other undo has its idempotency key."""
+        own = sum(map(int, re.findall(r"~(\d+)", undo.path.removeprefix(self._frame.prefix))))
+        try:
+            yield from relayed(undo.program(), lambda each: _shifted(each, own - self._generation), _ignore)
+        except Failure as error:
+            error.origin = f"{untried(undo.path)}.(undo)"
+            raise
 
     def _ask(self, step: Step, policy: Recover, failure: Failure, doubt: str | None) -> Program[None]:
         """Returns once an operator has allowed one more recovery."""
@@ -159,11 +168,9 @@ class Recovery:
         return self._frame.prefix + step.id + f"~{self._generation}" * bool(self._generation)
 
     def _outward(self, request: Request) -> Request:
-        if isinstance(request, Hold):
-            step = self._numbered(request.step)
-            return Hold(step, replace(request.action, step=step), request.code)
-        if isinstance(request, Action | Timer | Wait):
-            return replace(request, step=self._numbered(request.step))
+        request = _shifted(request, self._generation)
+        if isinstance(request, Action | Timer | Wait | Hold):
+            self._highest = max(self._highest, request.step.generation)
         if isinstance(request, Note) and self._generation and request.type in (STEP_NOTE, RECOVERY_NOTE):
             keys = ("generation",) if request.type == STEP_NOTE else ("from", "to")
             return replace(
@@ -172,9 +179,14 @@ class Recovery:
             )
         return request
 
-    def _numbered(self, step: StepId) -> StepId:
-        self._highest = max(self._highest, generation := step.generation + self._generation)
-        return replace(step, generation=generation)
+
+def _shifted(request: Request, generations: int) -> Request:
+    if not (generations and isinstance(request, Action | Timer | Wait | Hold)):
+        return request
+    step = replace(request.step, generation=request.step.generation + generations)
+    if isinstance(request, Hold):
+        return Hold(step, replace(request.action, step=step), request.code)
+    return replace(request, step=step)
 
 
 def _ignore(request: Request, reply: Any) -> None:
