@@ -1,5 +1,6 @@
 """What each of a timeline's controls does. An operator's go through the functions behind the commands."""
 
+import contextlib
 from collections.abc import Callable
 
 from msgspec import UNSET
@@ -9,9 +10,10 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import Action, StepId, Unknown
 from perdure.errors import WorkflowRequestError
-from perdure.runs import decisions, events
+from perdure.runs import children, decisions, ending, events
 from perdure.runs.vouching import Typed
 from perdure.testing import canned
+from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import member_of
 from perdure.testing.adapter.stage import Stage
 from perdure.testing.adapter.timeline.observer import Observer, scope_of
@@ -64,11 +66,11 @@ class Controls:
         self._stage.deliver(action, outcome)
 
     def _has_ended_as(self, child: Work, control: JsonObject) -> bool:
-        ending = self._observer.terminal.get(child.path, {})
+        end = self._observer.terminal.get(child.path, {})
         outcome = {"stopped": "completed", "failed": "failure"}.get(
-            ending.get("outcome", ""), ending.get("outcome")
+            end.get("outcome", ""), end.get("outcome")
         )
-        told = ending | {"outcome": outcome}
+        told = end | {"outcome": outcome}
         return all(
             exact.encode(told.get(key)) == exact.encode(each) for key, each in control.items() if key != "to"
         )
@@ -79,6 +81,8 @@ class Controls:
         try:
             events.deliver(self._stage.store, self._stage.run_id, *given, work.opening.name)
         except WorkflowRequestError:
+            if not self._stage.progress.close:
+                raise
             return status("late")
         deliveries = self._observer.deliveries
         return lambda: {
@@ -86,15 +90,23 @@ class Controls:
         }
 
     def _cancel(self, run: str) -> Verdict:
-        if self._observer.snapshot["runs"].get(run) in ("active", "held"):
-            self._stage.cancel(None if run == ROOT else run)
+        stage = self._stage
+        with contextlib.suppress(WorkflowRequestError):  # It has ended.
+            if found := run != ROOT and children.find(stage.store, f"{stage.run_id}/{run}"):
+                children.cancel(stage.store, found, stage.operator())
+            elif stage.progress.close:
+                ending.cancel(stage.store, stage.run_id, stage.operator())
+            else:
+                stage.cancel()
         return status("applied")
 
     def _resolve(self, work: Work | None, control: JsonObject) -> Verdict:
         if not control.get("authorized", True):
             return status("refused", reason="unauthorized")
-        if work is None or work.step not in self._held():
-            return status("refused", reason="not-held")
+        held, path = self._held(), self._handles[control["to"]]["path"]
+        is_held = work is not None and work.step in held
+        if not is_held and any(each.untried == path for each in held):
+            raise Unsupported("`resolve` names a step, and cannot address an attempt before its held one")
         result, details = (
             Typed(exact.encode(control[key])) if key in control else None for key in ("result", "details")
         )
@@ -102,7 +114,7 @@ class Controls:
             decisions.resolve(
                 self._stage.store,
                 self._stage.run_id,
-                work.step.path,
+                path,
                 "done" if control["outcome"] == "success" else "fail",
                 result or UNSET,
                 self._stage.operator(control["actor"]),
@@ -111,19 +123,21 @@ class Controls:
                 details=details,
             )
         except WorkflowRequestError:
-            return status("refused", reason="invalid-result")
+            return status("refused", reason="invalid-result" if is_held else "not-held")
         return status("applied")
 
     def _recover(self, control: JsonObject) -> Verdict:
         if not control["authorized"]:
             self._observer.tell("recovery-authorization", **control)
             return status("refused", reason="unauthorized")
-        for step, code in self._held().items():
-            if code == EXHAUSTED and scope_of(step) == control["scope"]:
-                operator = self._stage.operator(control["actor"])
-                decisions.recover(self._stage.store, self._stage.run_id, step.path, operator)
-                return status("applied")
-        return status("refused", reason="not-held")
+        exhausted = (step for step, code in self._held().items() if code == EXHAUSTED)
+        scope, stage = control["scope"], self._stage
+        step = next((each.path for each in exhausted if scope_of(each) == scope), f"{scope}.*")
+        try:
+            decisions.recover(stage.store, stage.run_id, step, stage.operator(control["actor"]))
+        except WorkflowRequestError:
+            return status("refused", reason="not-held")
+        return status("applied")
 
     def _held(self) -> dict[StepId, str | None]:
         progress = self._stage.progress

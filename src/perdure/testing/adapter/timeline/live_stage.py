@@ -28,7 +28,7 @@ class TimelineStage(Stage):
         self._prepared: set[StepId] = set()
         self._heard: list[Event | Action] = []
         self._early: list[Action] = []
-        """The dispatches that came before the commit of the records that led to them."""
+        """The reads that were dispatched before the commit of the records that led to them."""
         self._verdict: Verdict | None = None
         self._is_blocked = False
         self._deferred: list[JsonObject] = []
@@ -70,7 +70,7 @@ class TimelineStage(Stage):
         if (outcome := super().start(action, idempotency_key)) is None:
             self._controls.actions[action.step] = action, self.clock
             self._early.append(action)
-            if not self._batch:
+            if action.effect != "read" or not self._batch:
                 self._catch_up()
         return outcome
 
