@@ -2,6 +2,7 @@
 
 import argparse
 import fnmatch
+import io
 import json
 import sys
 from pathlib import Path
@@ -81,12 +82,13 @@ def main() -> int:
         if name == "run":
             command.add_argument("--verbose", action="store_true", help="list the cases that pass too")
             command.add_argument("--json", action="store_true", help="print the whole result as JSON")
-            command.add_argument(
-                "--fail-fast", action="store_true", help="stop at the first failure"
-            )
+            command.add_argument("--fail-fast", action="store_true", help="stop at the first failure")
             command.add_argument("--timeout", type=float, default=60, help="seconds for each response")
             command.add_argument("command", nargs="+", help="the implementation, after --")
     options = parser.parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A verdict quotes the response, which may have a lone surrogate.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return 0 if options.action(options) else 1
     except (Broken, ValueError) as error:

@@ -7,7 +7,16 @@ Each module has `faults`, which gives a line for each thing that is wrong, begin
 from collections.abc import Iterator
 from pathlib import Path
 
-from conformance.checks import coverage, formats, links, manifests, registry, structure, traceability
+from conformance.checks import (
+    coverage,
+    features,
+    formats,
+    links,
+    manifests,
+    registry,
+    structure,
+    traceability,
+)
 from conformance.runner.cases import read_cases
 
 
@@ -21,7 +30,7 @@ def faults(suite: Path) -> Iterator[str]:
         yield from links.faults(suite)
         # The other checks rely on a case's format.
         cases = [case for case in cases if case.name not in malformed]
-        for check in (structure, registry, coverage):
+        for check in (structure, features, registry, coverage):
             yield from check.faults(suite, cases)
         yield from manifests.faults(suite)
     except (OSError, ValueError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.checks import registry, traceability
+from conformance.runner import codes
 from conformance.runner.cases import Case
 
 
@@ -15,13 +16,13 @@ def core_filters(suite: Path) -> list[str]:
 
 
 def faults(suite: Path, cases: list[Case]) -> Iterator[str]:
-    codes = registry.read(suite)
+    known = codes.read(suite)
     expected = {(case.kind, code) for case in cases for code in registry.expected_codes(case)}
-    wanted = [("validation", code) for code in codes["validation"]]
+    wanted = [("validation", code) for code in known["validation"]]
     # Only a template's body has that fault, and only a step has such a body.
-    wanted += [("trace" if code == "fault.template" else "expression", code) for code in codes["faults"]]
+    wanted += [("trace" if code == "fault.template" else "expression", code) for code in known["faults"]]
     for kind, code in (each for each in wanted if each not in expected):
-        yield f"{registry.FILE}: no {kind} case expects {code}"
+        yield f"{codes.FILE}: no {kind} case expects {code}"
     applied = {
         name
         for case in cases

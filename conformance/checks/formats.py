@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.runner.cases import KINDS, Case
-from conformance.runner.claims import CAPABILITIES, PROFILES
+from conformance.runner.claims import CAPABILITIES, PROFILES, needed
 from conformance.runner.comparing import Mismatch, require
 from conformance.runner.judges import judges_of
 
@@ -39,7 +39,6 @@ def _lint(case: Case) -> None:
     for judge in judges_of(case):
         judge.lint(case)
     # No claim could have another name, so the case would be skipped for ever.
-    require(case.data.get("capability") in (None, *CAPABILITIES), "its capability is not known")
-    require(
-        all(each in PROFILES for each in case.data.get("requires_profiles", ())), "a profile is not known"
-    )
+    selected = needed(case)
+    require(set(selected["capabilities"]) <= {None, *CAPABILITIES}, "a capability is not known")
+    require(set(selected["profiles"]) <= set(PROFILES), "a profile is not known")

@@ -6,23 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.checks import manifests
-from conformance.runner import canonical
+from conformance.runner import canonical, codes
 from conformance.runner.canonical import Record, Value
 from conformance.runner.cases import Case
 from conformance.runner.requests import request_for
 
-FILE = "error-codes.json"
-
 _EXPECTATIONS = "expect", "windows", "refusal", "entries"
 _PAYLOADS = "arguments", "bindings", "details", "inputs", "outputs", "payloads", "result"
 _SOURCES = "workfile", "workflows", "files"
-
-
-def read(suite: Path) -> Record:
-    try:
-        return dict(canonical.decode((suite / FILE).read_text("utf-8")))
-    except ValueError as error:
-        raise ValueError(f"{FILE}: {error}") from None
 
 
 def expected_codes(case: Case) -> list[str]:
@@ -37,7 +28,7 @@ def expected_codes(case: Case) -> list[str]:
 
 
 def faults(suite: Path, cases: list[Case]) -> Iterator[str]:
-    registry, shared = read(suite), [manifest for _, manifest in manifests.shared(suite)]
+    registry, shared = codes.read(suite), [manifest for _, manifest in manifests.shared(suite)]
     for case in cases:
         sections = {"validation": ["validation"], "expression": ["faults"]}.get(case.kind)
         known = {code for each in sections or ("validation", "faults", "failures") for code in registry[each]}

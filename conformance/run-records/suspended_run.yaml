@@ -1,6 +1,7 @@
 requirements: [records.outcome, records.step_outcome, records.attempts, records.step_lookup]
 why: A step is active while it waits for an event, for its next attempt or for its handler.
 capability: wf.run-records
+validator_claims: {capabilities: [wf.wait_for]}
 requires_profiles: [durable-execution]
 workflows:
   main:

@@ -22,13 +22,16 @@ def encode(value: Value) -> str:
 
 def decode(text: str) -> Value:
     """Keeps ints and floats apart, as their text does. Raises ValueError."""
-    return json.loads(text, object_pairs_hook=_record, parse_constant=_finite, parse_float=_finite)
+    try:
+        return json.loads(text, object_pairs_hook=_record, parse_constant=_finite, parse_float=_finite)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def is_canonical(text: object) -> bool:
     try:
         return isinstance(text, str) and encode(decode(text)) == text
-    except ValueError:
+    except (RecursionError, ValueError):
         return False
 
 

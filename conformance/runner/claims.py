@@ -32,16 +32,21 @@ def check(claim: Record) -> None:
         raise ValueError("a core-executor must claim wf.composition")
 
 
-def unmet(case: Case, claim: Record) -> str | None:
-    """Why the case is outside the claim, if it is."""
+def needed(case: Case) -> dict[str, list[str | None]]:
+    """What its selectors require, by the claim's key."""
     data, conditions = case.data, case.data.get("validator_claims", {})
     capability = data.get("capability", "wf.schedule" if case.kind == "cron" else None)
-    needed = {
+    return {
         "targets": [_TARGET_OF.get(case.kind, "core-executor")],
         "capabilities": [capability, *conditions.get("capabilities", ())],
         "profiles": [*data.get("requires_profiles", ()), *conditions.get("profiles", ())],
     }
-    for key, names in needed.items():
+
+
+def unmet(case: Case, claim: Record) -> str | None:
+    """Why the case is outside the claim, if it is."""
+    conditions = case.data.get("validator_claims", {})
+    for key, names in needed(case).items():
         for name in filter(None, names):
             if name not in claim[key]:
                 return f"{name} is not claimed"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from conformance.runner import codes
 from conformance.runner.canonical import file_set_digest
 from conformance.runner.cases import KINDS
 
@@ -11,4 +12,5 @@ _SUFFIXES = ".json", ".jsonl", ".py", ".yaml"
 
 def suite_digest(suite: Path) -> str:
     paths = (path for folder in _FOLDERS for path in (suite / folder).rglob("*") if path.suffix in _SUFFIXES)
-    return file_set_digest({path.relative_to(suite).as_posix(): path.read_bytes() for path in paths})
+    files = *paths, *suite.glob(codes.FILE)
+    return file_set_digest({path.relative_to(suite).as_posix(): path.read_bytes() for path in files})

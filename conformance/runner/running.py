@@ -1,5 +1,6 @@
 """One pass of an implementation over the suite, and its report."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -47,25 +48,45 @@ def run(
     seconds: float = 60,
     goes_on: Callable[[Case, Verdict], bool] = lambda *_: True,
 ) -> Report:
-    """A case that breaks the implementation fails, and the next gets a new one. Raises Broken for a claim."""
-    implementation = Implementation(command, seconds)
-    report = Report(implementation.claim)
+    """Raises Broken if there is no first claim."""
+    examinee = _Examinee(command, seconds)
+    report = Report(examinee.claim)
     try:
         for case in cases:
-            try:
-                why = claims.unmet(case, report.claim)
-                verdict = (
-                    Verdict("skipped", why)
-                    if why
-                    else verdict_on(case, implementation.ask(request_for(case)))
-                )
-            except Broken as error:
-                verdict = Verdict("failed", f"no response: {error}")
-                implementation.close(wait=False)
-                implementation = Implementation(command, seconds)
+            why = claims.unmet(case, report.claim)
+            verdict = Verdict("skipped", why) if why else examinee.verdict(case)
             report.verdicts.append((case, verdict))
             if not goes_on(case, verdict):
                 break
     finally:
-        implementation.close()
+        examinee.close()
     return report
+
+
+class _Examinee:
+    """A case that breaks the implementation fails, and the next gets a new one, or fails for lack of it."""
+
+    def __init__(self, command: Sequence[str], seconds: float) -> None:
+        self._start = functools.partial(Implementation, command, seconds)
+        self._implementation = self._start()
+        self._loss: Broken | None = None
+        self.claim = self._implementation.claim
+
+    def verdict(self, case: Case) -> Verdict:
+        if self._loss:
+            return Verdict("failed", f"no response: it could not be started anew: {self._loss}")
+        try:
+            return verdict_on(case, self._implementation.ask(request_for(case)))
+        except Broken as error:
+            self._replace()
+            return Verdict("failed", f"no response: {error}")
+
+    def close(self) -> None:
+        self._implementation.close()
+
+    def _replace(self) -> None:
+        self._implementation.close(wait=False)
+        try:
+            self._implementation = self._start()
+        except Broken as error:
+            self._loss = error

@@ -11,6 +11,7 @@ from conformance.runner.requests import protocol_of
 
 Result = Literal["passed", "failed", "harness-unsupported", "skipped"]
 
+_MALFORMED = AttributeError, LookupError, RecursionError, StopIteration, TypeError, ValueError
 _EVIDENCE = {
     "history": "adapter-reported-history-operations",
     "run_records": "adapter-reported-run-record-operations",
@@ -45,7 +46,7 @@ def verdict_on(case: Case, response: Record) -> Verdict:
             judge.judge(case, response)
     except Mismatch as mismatch:
         return Verdict("failed", str(mismatch))
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except _MALFORMED as error:
         return Verdict("failed", f"the response is malformed ({type(error).__name__}: {error})")
     if member == "timeline" and any("restore" in each for each in case.data["timeline"]["operations"]):
         return Verdict("passed", evidence="adapter-reported-process-restart")

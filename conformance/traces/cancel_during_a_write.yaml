@@ -1,6 +1,6 @@
 why: A write that the cancellation cuts off does not hold the run, and nothing is reconciled or undone.
 requirements: [cancel.run]
-requires_profiles: []
+requires_profiles: [durable-execution]
 workfile:
   steps:
     - {id: a, action: lab.pay, undo: {action: lab.refund, with: {id: "{{ a.id }}"}}}

@@ -5,14 +5,24 @@ workfile:
   steps:
     - {id: pay, action: lab.pay, undo: {action: lab.refund, with: {id: "{{ pay.id }}"}}}
     - {id: ship, action: lab.put, on_fail: {recover: {from: pay}}}
-actions:
-  - {step: pay, outcome: success, result: {id: p1}}
-  - {step: ship, outcome: failure, code: lab.busy}
-  - {step: pay.(undo), outcome: unknown}
+timeline:
+  version: 2
+  handles:
+    pay: {kind: action, path: pay, attempt: 1, generation: 0}
+    ship: {kind: action, path: ship, attempt: 1, generation: 0}
+    undo: {kind: action, path: pay.(undo), attempt: 1, generation: 0}
+  operations:
+    - {id: pay_sent, await: pay, expect: {}}
+    - {id: pay_answered, deliver: {to: pay, outcome: success, result: {id: p1}}, expect: {status: applied}}
+    - {id: ship_sent, await: ship, expect: {}}
+    - {id: ship_answered, deliver: {to: ship, outcome: failure, code: lab.busy}, expect: {status: applied}}
+    - {id: undo_sent, await: undo, expect: {}}
+    - {id: undo_lost, deliver: {to: undo, outcome: unknown, code: flow.action_ambiguous}, expect: {status: applied}}
+    - {id: end, settle: true, expect: {}}
 expect: {outcome: held, held_at: {step: pay.(undo), code: flow.action_ambiguous}}
 history:
   version: 1
-  at: terminal
+  at: end
   expect:
     facts:
       runs: {root: held}

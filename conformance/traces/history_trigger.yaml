@@ -2,6 +2,7 @@ requirements: [replay.recorded_events, replay.missing_payload]
 why: A trigger's payload is an input, which replay takes from the history and cannot do without.
 requires_profiles: [durable-execution, replay]
 capability: wf.trigger
+validator_claims: {capabilities: [wf.schedule]}
 workfile:
   triggers: [{on: time.schedule, as: nightly, with: {cron: "30 2 * * *"}}]
   steps: [{id: due, set: "{{ trigger.nightly.scheduled_at }}"}]

@@ -13,3 +13,4 @@ expect:
   outcome: held
   held_at: {step: p.one.a, code: flow.action_ambiguous}
   steps: {p: not_run, p.one.a: not_run, p.two.rest: succeeded, p.two.b: succeeded, after: not_run}
+  dispatched: {p.one.a: 1}

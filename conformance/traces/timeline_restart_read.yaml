@@ -48,7 +48,7 @@ timeline:
       through: end
       counts:
         - {match: {kind: start, work: {kind: action, path: pay}}, exactly: 1}
-        - {match: {kind: start, work: {kind: action, path: look, attempt: 2}}, exactly: 2}
+        - {match: {kind: start, work: {kind: action, path: look, attempt: 1}}, exactly: 1}
         - {match: {kind: start, work: {purpose: construct-timeout}}, exactly: 1}
 expect:
   outcome: failed

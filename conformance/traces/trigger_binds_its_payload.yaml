@@ -1,6 +1,7 @@
 why: The trigger that fired is bound by its name, and the silent one is null.
 requirements: [trigger.binding]
 capability: wf.trigger
+validator_claims: {capabilities: [wf.schedule]}
 requires_profiles: []
 workfile:
   triggers:

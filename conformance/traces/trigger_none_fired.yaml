@@ -1,6 +1,7 @@
 why: A run that no trigger started has null for the name and for every payload.
 requirements: [trigger.none]
 capability: wf.trigger
+validator_claims: {capabilities: [wf.schedule]}
 requires_profiles: []
 workfile:
   triggers:

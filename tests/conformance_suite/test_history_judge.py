@@ -65,6 +65,11 @@ def paid(receipt, action="lab.pay", **facts):
     return run("completed", {"n": 1}, (LOOK, "lab.look", {"n": 1}, {"n": 2}), pay, output=pay[3], **facts)
 
 
+def rekeyed(state, boundary=PAY):
+    state["facts"]["contexts"][boundary]["key"] = "a new key"
+    return state
+
+
 def timer(active):
     identity = {"kind": "timer", "path": "pause", "purpose": "wait", "occurrence": 1, "generation": 0}
     return {PAUSE: {"identity": identity, "active": active, "deadline": 9_000_000, "delay_ms": 3_600_000}}
@@ -191,7 +196,7 @@ WOKEN = {"wake": paid("p2", timers=timer(False))}
 REISSUED = "pay@0#2", "lab.charge", {"n": 1}, {"id": "p2"}
 RIGHT = {
     "completed": (paid("p1"), {}),
-    "changed_action": (paid("p1"), {"next": paid("p2", "lab.put")}),
+    "changed_action": (paid("p1"), {"next": rekeyed(paid("p2", "lab.put"))}),
     "connector_unavailable": (paid("p1"), {}),
     "diverged_arguments": (paid("p1"), {}),
     "unsupported_version": (paid("p1"), {}),
@@ -206,7 +211,7 @@ RIGHT = {
         doubtful("active", action="lab.charge"),
         {"again": doubtful("completed", REISSUED, action="lab.charge", output={})},
     ),
-    "superseded": (recovered("p2"), {"next": recovered("Paid p2")}),
+    "superseded": (recovered("p2"), {"next": rekeyed(recovered("Paid p2"), "tell@1#1")}),
     "stop_race": (stopped("a"), {}),
 }
 
@@ -352,10 +357,11 @@ WRONG_OBSERVATIONS = [
         "pins[def",
     ),
     ("changed_action", "next effects 0 after", 2, "before the live decision"),
-    ("changed_action", "next effects 0 arguments", '{"n":200.0}', "the effects"),
+    ("changed_action", "next effects 0 kind", "clock", "the effects"),
     ("changed_action", "next effects +", effect(LOOK, 3), "reused, and issued again"),
     ("changed_action", "next effects +", effect(PAY, 3), "issued twice"),
-    ("changed_action", "next effects +", effect("more@0#1", 3), "the effects"),
+    ("changed_action", "next effects +", effect("more@0#1", 3), "more was dispatched"),
+    ("changed_action", "next effects +", {"kind": "timer", "boundary": PAUSE, "after": 3}, "the effects"),
     ("changed_action", "next decisions 2 complete", False, "before its state was complete"),
     ("changed_action", "next decisions 2 boundary", LOOK, "the live boundary"),
     ("changed_action", "next decisions", lambda each: each[::-1], "come before the live decision"),
@@ -364,6 +370,26 @@ WRONG_OBSERVATIONS = [
     ("changed_action", "next compatibility -1", GONE, "the compatibility"),
     ("changed_action", f"next state facts contexts {PAY} dry_run", True, "the dry-run mode"),
     ("changed_action", "next state payloads output:root value", '{"id":"p1"}', "payloads[output:root]"),
+    ("changed_action", f"next state payloads result:{PAY} value", '{"id":"p1"}', f"the state's result:{PAY}"),
+    ("changed_action", "next state payloads binding:pay value", '{"id":"p1"}', "the state's binding:pay"),
+    ("changed_action", "next state payloads binding:look", GONE, "the state lacks binding:look"),
+    ("changed_action", "next effects 0 arguments", '{"n":200.0}', f"the state's arguments:{PAY}"),
+    ("changed_action", f"next state facts dispatch {PAY}", "ambiguous", f"the dispatch of {PAY}"),
+    ("changed_action", f"next state facts codes {PAY}", "lab.busy", f"the code of {PAY}"),
+    ("changed_action", f"next state facts contexts {PAY} key", "key of pay", f"the key that {PAY} has used"),
+    (
+        "changed_action",
+        f"next state facts contexts {PAY} key",
+        "key of look",
+        f"the key that {LOOK} has used",
+    ),
+    ("changed_action", "next state facts steps", {}, "was dispatched, and has no outcome"),
+    ("changed_action", "next state payloads input:root value", '{"n":9}', "the state's input:root"),
+    ("changed_action", "next evaluations +", evaluation("root.outputs"), "the state's output:root"),
+    ("completed", "again state payloads input:root value", '{"n":9}', "payloads[input:root]"),
+    ("keyed_write_under_way", "again state facts dispatch pay@0#2", "not-dispatched", "the dispatch of"),
+    ("held", f"again state facts codes {PAY}", "lab.busy", f"the code of {PAY}"),
+    ("held", f"next state facts contexts {PAY} attempts", 9, "the state's contexts"),
     ("connector_unavailable", "show dependencies", GONE, "lacks dependencies"),
     ("connector_unavailable", "show dependencies 0 source", "retained", "the acknowledged dependencies"),
     ("connector_unavailable", "again state", paid("p1"), "unknown key state"),
@@ -432,7 +458,7 @@ def test_a_wrong_transcript_is_rejected_for_its_own_reason(name, way, value, rea
     [
         (
             "held",
-            {"next decisions +": live("pay@0#2"), "next effects +": effect("pay@0#2", 2)},
+            {"next decisions +": live("pay@0#3"), "next effects +": effect("pay@0#3", 2)},
             "the decisions",
         ),
         (
@@ -480,6 +506,30 @@ def test_the_source_must_be_the_run_at_its_timeline_operation(way, value, reason
     history.judge(case, response)
     change(observed, f"asleep snapshot {way}", value)
     assert reason in rejection(case, response)
+
+
+def test_an_attempt_does_not_succeed_without_an_answer():
+    case = load("changed_action")
+    response = transcript(case, *RIGHT["changed_action"])
+    change(case.data, "history operations next actions", [])
+    assert "though it was given no answer" in rejection(case, response)
+    change(response["history"], f"observations next state facts dispatch {PAY}", "ambiguous")
+    assert "has a result from nowhere" in rejection(case, response)
+
+
+def test_a_reused_event_keeps_its_payload():
+    case, taken = load("event"), "approval@0#1"
+    identity = {"kind": "subscription", "path": "approval", "occurrence": 1, "generation": 0}
+    listened = {"approval": {"identity": identity, "active": False, "accepted": [taken]}}
+    before, after = (
+        run("completed", {}, *paying, output={"n": 7}, subscriptions=listened)
+        for paying in ([], [(PAY, "lab.pay", {"n": 7}, {"id": "p1"})])
+    )
+    for state in (before, after):
+        state["payloads"][f"event:{taken}"] = payload("events", {"n": 7})
+    history.judge(case, response := transcript(case, before, {"next": after}))
+    change(response["history"], f"observations next state payloads event:{taken} value", '{"n":8}')
+    assert f"payloads[event:{taken}]" in rejection(case, response)
 
 
 def test_either_stop_may_win_but_the_source_decides_which_alternative_holds():

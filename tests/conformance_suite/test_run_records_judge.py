@@ -195,6 +195,10 @@ def test_extensions_order_and_unkept_payloads_make_no_difference():
     assert verdict(response(changes, {"list/x-took": 3})).result == "passed"
 
 
+def test_an_effect_need_not_name_its_step():
+    assert verdict(response(None, {"advance/effects": [{"kind": "action"}] * 2})).result == "passed"
+
+
 def test_negotiation():
     right, lacking = response(), {"harness_unsupported": [PROTOCOL]}
     assert verdict({}).result == verdict(lacking).result == "harness-unsupported"
@@ -217,6 +221,15 @@ WORK = [{"kind": "action", "step": "down.pay"}]
         *(
             ({f"{id}/effects": WORK}, f"{id}: it dispatched")
             for id in ("start", "list", "step", "absent", "run", "rest", "reduce")
+        ),
+        ({"advance/effects": []}, "step: step down.pay has an attempt that no control had"),
+        ({"advance/effects": WORK}, "has an attempt that no control had"),
+        ({"advance/effects": [{"kind": "action"}]}, "has an attempt that no control had"),
+        ({"advance/effects": [WORK[0] | {"kind": "timer"}] * 2}, "has an attempt that no control had"),
+        ({"advance/effects": WORK * 3}, "step: the effects have a dispatch of down.pay"),
+        (
+            {"advance/effects": [*WORK * 2, WORK[0] | {"step": "up"}]},
+            "run: the effects have a dispatch of up",
         ),
         ({"gone/refusal": "run-not-found"}, "gone: the refusal"),
         ({"gone/result": "null"}, "gone: it needs a result or else a refusal"),

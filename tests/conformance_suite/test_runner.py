@@ -172,6 +172,7 @@ def test_a_case_without_a_protocol_cannot_be_unsupported(unsupported):
         ("sys.stdout.buffer.write(b'\\xff\\n'); sys.stdout.flush()", "not JSON"),
         ("print('[1]', flush=True)", "no JSON object"),
         ("print(json.dumps({'id': 'other', 'result': 1}), flush=True)", "it answered 'other'"),
+        ("print('[' * 1_000_000, flush=True)", "nested too deeply"),
         (saying('"result": NaN'), "not a finite number"),
         (saying('"result": 2, "result": 1'), "given twice"),
     ],
@@ -179,6 +180,19 @@ def test_a_case_without_a_protocol_cannot_be_unsupported(unsupported):
 def test_a_broken_implementation_fails_one_case(does, why):
     broken, after = verdicts(expression(does), RIGHT)
     assert (broken.result, after.result) == ("failed", "passed") and why in broken.why
+
+
+def test_a_value_too_deep_to_compare_fails_one_case():
+    deep, after = verdicts(expression("""say('"result": ' + '[' * 900 + ']' * 900)"""), RIGHT)
+    assert (deep.result, after.result) == ("failed", "passed")
+
+
+def test_the_report_outlasts_an_implementation_that_cannot_start_again(tmp_path):
+    (script := tmp_path / "once.py").write_text(FAKE)
+    fatal = expression("import os; os.remove(sys.argv[0]); sys.exit()")
+    report = running.run([sys.executable, str(script), json.dumps(CLAIM)], [RIGHT, fatal, UNCLAIMED, RIGHT])
+    assert [each.result for _, each in report.verdicts] == ["passed", "failed", "skipped", "failed"]
+    assert "could not be started anew" in report.verdicts[-1][1].why
 
 
 def test_an_implementation_that_falls_silent_is_given_up():
@@ -259,6 +273,11 @@ def test_the_exit_code(invoke, cases, code, counts):
     assert exited == code and counts in printed
 
 
+def test_a_lone_surrogate_in_a_response_is_printed(invoke):
+    exited, printed = invoke([expression(saying(r'"result": "\ud800"')), RIGHT])
+    assert exited == 1 and r"\ud800" in printed and "1 passed, 1 failed" in printed
+
+
 def test_cases_are_chosen_by_name_and_a_run_may_stop_early(invoke):
     assert "1 passed, 0 failed" in invoke([WRONG, RIGHT], "--only", "a.jsonl:2")[1]
     assert "0 passed, 1 failed" in invoke([], "--fail-fast")[1]
@@ -282,6 +301,7 @@ def test_the_digest_names_what_decides_a_verdict(tmp_path):
         return suite_digest(tmp_path)
 
     names = "traces/a.yaml", "expressions/a.jsonl", "connectors/fixtures/a.yaml", "runner/judges/a.py"
+    names += ("error-codes.json",)
     digests = [after_writing(name, text) for name in names for text in ("a", "a\n")]
     assert after_writing("README.md", "a") == after_writing("runner/__pycache__/a.pyc", "a") == digests[-1]
     (tmp_path / "traces/a.yaml").rename(tmp_path / "traces/b.yaml")

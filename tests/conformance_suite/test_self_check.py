@@ -8,7 +8,8 @@ import jsonschema_rs
 import pytest
 
 from conformance import checks
-from conformance.checks import coverage, registry, structure, traceability
+from conformance.checks import coverage, structure, traceability
+from conformance.runner import codes as published_codes
 from conformance.runner.cases import SUITE
 from conformance.runner.judges import expression
 from perdure.languages.workfile import codes, schema, types
@@ -159,6 +160,21 @@ DAMAGE = {
         ("fault.template", "fault.type", "no trace case expects fault.template"),
         ("id: a,", "id: a, retyr: 2,", "a.yaml: workfile.json refuses it"),
         ("requires_profiles: []", "requires_profiles: [durable]", "profile"),
+        (
+            "profiles: []",
+            "profiles: []\nvalidator_claims: {capabilities: [wf.all]}",
+            "capability is not known",
+        ),
+        ("id: a,", "id: a, on_fail: {recover: {}},", "it uses durable-execution"),
+        (
+            "steps: [",
+            "steps: [{id: b, action: lab.look, undo: {action: lab.look}}, ",
+            "uses durable-execution",
+        ),
+        ("id: a,", "id: a, on_unknown: {reconcile: {}},", "it uses durable-execution"),
+        ("id: a,", "id: a, catch: [{steps: [{id: b, wait_for: {event: e}}]}],", "it uses wf.wait_for"),
+        ("workfile: {", "workfile: {triggers: [{on: time.schedule}], ", "it uses wf.schedule"),
+        ("workfile: {", "files: {b.yaml: 'states: {}'}\nworkfile: {", "it uses stateful-workflow"),
         ("requires_profiles: []", "requires_profiles: []\ncapability: wf.all", "capability"),
     ],
     "connectors/lab.yaml": [
@@ -228,7 +244,7 @@ def test_a_lint_that_crashes_is_a_fault(suite, monkeypatch):
 
 
 def test_the_registry_is_that_of_the_product():
-    assert registry.read(SUITE) == {
+    assert published_codes.read(SUITE) == {
         "validation": {code: {"level": a, "meaning": b} for code, (a, b) in codes.VALIDATION.items()},
         "warnings": codes.WARNINGS,
         "faults": codes.FAULTS,
@@ -238,7 +254,7 @@ def test_the_registry_is_that_of_the_product():
 
 
 def test_the_registry_is_that_of_the_reference():
-    page, published = (SUITE.parent / "docs/workfile-codes.md").read_text(), registry.read(SUITE)
+    page, published = (SUITE.parent / "docs/workfile-codes.md").read_text(), published_codes.read(SUITE)
     errors, *others = (
         page.split(f"\n## {title}\n")[1].split("\n## ")[0]
         for title in ("Errors", "Warnings", "Faults", "Failures")

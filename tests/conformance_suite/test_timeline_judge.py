@@ -104,7 +104,7 @@ SPOILT = [
     # The shape of a transcript
     (RETRIED, lambda told: told.observations.pop(3), "the observations"),
     (RETRIED, lambda told: told.observations.reverse(), "the observations"),
-    (RETRIED, lambda told: told["end"].pop("retained"), "lacks retained"),
+    (CANCELLED, lambda told: told["end"].pop("retained"), "lacks retained"),
     (RETRIED, lambda told: told["begun"].pop("matched"), "lacks matched"),
     (RETRIED, report("begun", "matched", value=0), "the matched event"),
     (RETRIED, report("begun", "matched", value=True), "matched is true"),
@@ -160,6 +160,13 @@ SPOILT = [
     (RETRIED, add("calm", event("cancel-effective", path="root")), "nobody asked"),
     # The ordinary response
     (RETRIED, final(steps={}), "the response's steps"),
+    (RETRIED, final(bindings={}), "bindings lacks look"),
+    (RETRIED, final(bindings={"look": {"n": 1}}), r"bindings\[look\]"),
+    (RETRIED, final(bindings={"look": {"n": 2}, "other": 1}), "binds other, and no event does"),
+    (RETRIED, final(dispatched={}), "the response's dispatches"),
+    (RESOLVED, final(dispatched={"pay": [{}, {}]}), "the response's dispatches"),
+    (RESOLVED, final(dispatched={"pay": [{}], "other": [{}]}), "the response's dispatches"),
+    (RESOLVED, final(dispatched={"pay": [{"n": 1}]}), "the response's arguments of pay@0#1"),
     (RETRIED, final(outputs={"n": 1}), "outputs event"),
     (RETRIED, alter("answer", {"area": "runs"}, value="stopped"), "the root in the last snapshot"),
     # Retention
@@ -275,6 +282,8 @@ def test_a_wrong_transcript_fails(right, spoil, reason):
         (RETRIED, expect("over", counts=count(1, "start", "at_least"))),
         (RETRIED, window(after=start(LOOK), counts=count(1, "start", work={"kind": "action"}))),
         (RECOVERED, window(before=start(REDO), ordered=[event("remove"), start(UNDO), event("recovery")])),
+        (RETRIED, lambda told: [each.pop("retained") for each in told.observations]),
+        (RECOVERED, final(bindings={"pay": {"id": "p1"}, "ship": None})),
         (CANCELLED, report("end", "retained", "pay#1", "worker", value=7)),
     ],
 )

@@ -11,11 +11,13 @@ from conformance.runner.verdicts import verdict_on
 
 ABSENT = object()
 HOLD = {"step": "pay", "code": "flow.action_ambiguous"}
+OTHER = HOLD | {"step": "look"}
 CASE = {
     "requirements": ["retry.budget"],
     "why": "A case with a little of everything.",
     "requires_profiles": [],
-    "workfile": {"steps": []},
+    "workfile": {"steps": [{"id": each, "action": "lab.pay"} for each in ("pay", "look", "unnamed", "idle")]},
+    "files": {"child.yaml": "steps: [{id: a, set: {id: zz}}]", "note.txt": "{{ a }}"},
     "actions": [
         {"step": "pay", "outcome": "failure", "code": "lab.busy", "retry_after_ms": 5},
         {"step": "pay", "outcome": "success", "result": 1},
@@ -100,6 +102,13 @@ def test_a_right_transcript_passes(response):
         ("dispatched/pay/1", ABSENT, "the dispatches of step pay: expected 2, got 1"),
         ("dispatched/pay", [{"n": 4}, {"to": {"id": 1}}], "dispatch 1 of step pay lacks to"),
         ("dispatched/pay/0/to/id", 1.0, "expected 1, got 1.0"),
+        ("dispatched/unnamed", [{}], "the step unnamed is skipped"),
+        ("dispatched/unnamed.(source)", [{}], "the step unnamed is skipped"),
+        ("dispatched/idle", [{}], "the step idle is not_run"),
+        ("dispatched/idle[0]", [{}], "the step idle is not_run"),
+        ("dispatched/zz", [{}], "the case has no step zz"),
+        ("steps/zz", "succeeded", "the case has no step zz"),
+        ("steps/idle", "succeeded", "idle succeeded, and was never dispatched"),
     ],
 )
 def test_a_wrong_transcript_fails(where, value, said):
@@ -107,8 +116,23 @@ def test_a_wrong_transcript_fails(where, value, said):
     assert verdict.result == "failed" and said in verdict.why
 
 
+@pytest.mark.parametrize(
+    ("path", "stated", "result"),
+    [
+        ("idle", {}, "failed"),
+        ("idle", {"idle": 1}, "passed"),
+        ("idle.(source)", {}, "passed"),
+        ("idle[0]", {}, "passed"),
+    ],
+)
+def test_what_a_suppressed_step_may_have_dispatched(path, stated, result):
+    response = changed(changed(RESPONSE, "steps/idle", "suppressed"), f"dispatched/{path}", [{}])
+    assert verdict_on(case(changed(CASE, "expect/dispatched", stated)), response).result == result
+
+
 def test_a_run_that_does_not_succeed_may_pass():
-    assert ended(HELD, held_at=[HOLD | {"step": "other"}, HOLD]).result == "passed"
+    assert ended(HELD, held_at=[HOLD], steps={"look": "failed"}).result == "passed"
+    assert ended(HELD | {"held_at": [HOLD, OTHER]}, held_at=[OTHER, HOLD]).result == "passed"
     assert ended(FAILED, code="lab.busy").result == "passed"
     assert ended({"outcome": "waiting"}).result == "passed"
 
@@ -118,6 +142,8 @@ def test_a_run_that_does_not_succeed_may_pass():
     [
         (HELD, {}, "must have held_at"),
         (HELD, {"held_at": [HOLD | {"step": "other"}, HOLD | {"code": "other"}]}, "held_at: expected"),
+        (HELD, {"held_at": [HOLD, OTHER]}, "held_at: expected"),
+        (HELD | {"held_at": [HOLD, OTHER]}, {"held_at": [HOLD]}, "held_at: expected"),
         (FAILED, {}, "must have code"),
         (FAILED, {"code": "lab.declined"}, "the run's code"),
         (FAILED, {"code": "lab.busy", "outputs": {}}, "cannot have outputs"),

@@ -47,6 +47,7 @@ def case(**changes):
     [
         {},
         {"codes": ["deployment.capability", "deployment.scope", "deployment.scope"]},
+        {"codes": [*CASE["expect"], "vendor.note"]},
         {"results": CASE["expect_results"] | {"document": "invalid"}},
         {"warnings": [WARNING | {"path": "/steps/1"}, WARNING | {"explains": []}, WARNING]},
         {"warnings": [WARNING | {"explains": ["external-write-uncertain", *reversed(WARNING["explains"])]}]},
@@ -87,6 +88,7 @@ def test_no_codes_means_valid_unless_results_are_asserted():
     unread = {"codes": [], "results": {"document": "incomplete"}}
     assert verdict_on(plain, {"codes": []}).result == "passed"
     assert "results[document]" in verdict_on(plain, unread).why
+    assert "results[resolved]" in verdict_on(plain, {"codes": [], "results": {"resolved": "invalid"}}).why
     asserted = case(expect=[], expect_results=unread["results"], expect_warnings=ABSENT)
     assert verdict_on(asserted, unread).result == "passed"
 

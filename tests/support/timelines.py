@@ -13,6 +13,7 @@ class Told:
     def __init__(self, version, handles, final, profiles=DURABLE, **more):
         timeline = {"version": version, "handles": handles, "operations": []} | more
         data = {"requires_profiles": profiles, "files": {"child.yaml": "steps: []"}, "timeline": timeline}
+        data["workfile"] = {"steps": [{"id": each} for each in final["steps"]]}
         self.case = Case("a", "trace", data | {"expect": {"outcome": final["outcome"]}})
         self.protocol = f"workfile.timeline/{version}"
         self.handles, self.final, self.observations = handles, final, []
@@ -43,7 +44,7 @@ class Told:
         self.then(name, {"deliver": {"to": to} | answer}, status, *events)
 
     def response(self):
-        """Each snapshot follows from the events, unless a test has put another in its place."""
+        """Snapshots, bindings and dispatches follow from the events, unless a test has put others there."""
         areas = ["runs", "steps", "bindings", "attempts", "decisions"]
         areas += ["generations", "suppression"] * (self.case.data["timeline"]["version"] == 2)
         snapshot, observations = {area: {} for area in areas}, []
@@ -54,7 +55,12 @@ class Told:
                 elif each["kind"] == "remove":
                     snapshot[each["area"]].pop(each["path"], None)
             observations.append(copy.deepcopy({"snapshot": snapshot} | observation))
-        return self.final | {"timeline": {"protocol": self.protocol, "observations": observations}}
+        dispatched = {}
+        for each in (each for observation in observations for each in observation["events"]):
+            if each["kind"] == "start" and each["work"]["kind"] == "action":
+                dispatched.setdefault(each["work"]["path"], []).append({})
+        told = {"bindings": snapshot["bindings"], "dispatched": dispatched} | self.final
+        return told | {"timeline": {"protocol": self.protocol, "observations": observations}}
 
 
 def event(kind, **fields):

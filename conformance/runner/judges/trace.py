@@ -5,6 +5,7 @@ import re
 from conformance.runner.canonical import Record, Value, encode
 from conformance.runner.cases import Case
 from conformance.runner.comparing import closed, require, require_same, require_subset
+from conformance.runner.judges import dispatches
 
 _SUCCESSES = "completed", "stopped"
 _OUTCOMES = *_SUCCESSES, "failed", "cancelled", "held", "waiting"
@@ -29,7 +30,7 @@ _ENTRIES: dict[str, dict[str, tuple[tuple[str, ...], tuple[str, ...]]]] = {
     "events": {"received": (("event",), ()), "timeout": ((), ())},
 }
 """By section and outcome, the required and the optional keys of an entry."""
-_EXPECTED_MAPS = "steps", "codes", "bindings", "dispatched", "held_at"
+_EXPECTED_MAPS = "steps", "codes", "bindings", "dispatched"
 _BINDING = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[\d+\])*")
 _ACCESS = re.compile(r"\[(\d+)\]|([^.\[\]]+)")
 
@@ -68,14 +69,17 @@ def lint_script(data: Record) -> None:
 
 
 def _lint_expect(expect: Record) -> None:
-    outcome = closed(expect, "expect", ("outcome",), (*_EXPECTED_MAPS, "outputs", "code"))["outcome"]
+    outcome = closed(expect, "expect", ("outcome",), (*_EXPECTED_MAPS, "outputs", "code", "held_at"))[
+        "outcome"
+    ]
     require(outcome in _OUTCOMES, f"{outcome} is no outcome of a run")
     for key in _EXPECTED_MAPS:
         require(isinstance(expect.get(key, {}), dict), f"expect.{key} is not a map")
     for key, outcomes in {"outputs": _SUCCESSES, "code": ("failed",), "held_at": ("held",)}.items():
         require(key not in expect or outcome in outcomes, f"a run that is {outcome} has no {key}")
     if outcome == "held":
-        closed(expect.get("held_at"), "expect.held_at", ("step", "code"))
+        for hold in _listed(expect.get("held_at") or None):
+            closed(hold, "expect.held_at", ("step", "code"))
     for path, admitted in expect.get("steps", {}).items():
         known = [each in (*_STEP_OUTCOMES, "not_run") for each in _listed(admitted)]
         require(known and all(known), f"step {path} has no known outcome")
@@ -102,11 +106,11 @@ def judge(case: Case, response: Record) -> None:
     for key in ("outputs", "code"):
         if key in expect:
             require_same(response[key], expect[key], f"the run's {key}")
-    if hold := expect.get("held_at"):
-        holds = response["held_at"]
-        require(hold in holds, f"held_at: expected {encode(hold)} among {encode(holds)}")
+    if holds := expect.get("held_at"):
+        require_same(sorted(response["held_at"], key=encode), sorted(_listed(holds), key=encode), "held_at")
     for path, attempts in expect.get("dispatched", {}).items():
         _judge_attempts(response["dispatched"].get(path, []), attempts, path)
+    dispatches.judge(case, response)
 
 
 def _judge_coherence(response: Record) -> None:
@@ -141,5 +145,5 @@ def _bound(value: Value, path: str) -> Value:
     return value
 
 
-def _listed(admitted: Value) -> list[str]:
+def _listed(admitted: Value) -> list[Value]:
     return admitted if isinstance(admitted, list) else [admitted]

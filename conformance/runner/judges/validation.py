@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from conformance.runner import documents
+from conformance.runner import codes, documents
 from conformance.runner.canonical import Record, Value, encode
 from conformance.runner.cases import Case
 from conformance.runner.claims import CAPABILITIES, PROFILES
@@ -38,13 +38,15 @@ _NAMESPACE = r"[a-z][a-z0-9_-]*(\.[a-z][a-z0-9_-]*)*"
 
 
 def judge(case: Case, response: Record) -> None:
-    data, codes = case.data, response.get("codes")
-    require(_is_texts(codes), "codes is not a list of strings")
-    require_same(sorted(set(response["codes"])), sorted(data["expect"]), "codes")
+    data = case.data
+    require(_is_texts(response.get("codes")), "codes is not a list of strings")
+    reported = codes.registered(case.suite).intersection(response["codes"])
+    require_same(sorted(reported), sorted(data["expect"]), "codes")
     if "expect_results" in data:
         require_members(response.get("results"), data["expect_results"], "results")
     elif not data["expect"]:
-        require_same(response.get("results", {}).get("document", "valid"), "valid", "results[document]")
+        for level in ("document", "resolved"):
+            require_same(response.get("results", {}).get(level, "valid"), "valid", f"results[{level}]")
     for wanted in data.get("expect_warnings", ()):
         _require_warning(response.get("warnings"), wanted)
 

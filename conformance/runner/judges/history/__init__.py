@@ -5,7 +5,7 @@ linting         a case's format, with `controls` for an operation's
 sources         the captured history, against the run that it came from
 pins            digests, against what the case supplies
 views           reductions and overrides, worked out here from the source
-observations    what holds of any operation, with `continuations` for one that goes on
+observations    what holds of any operation, with `continuations` and `outcomes` for one that goes on
 expectations    what a case asserts
 """
 

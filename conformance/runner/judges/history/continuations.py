@@ -86,6 +86,7 @@ def _judge_reused(boundary: str, told: Record, discarded: list[str]) -> None:
         kept = without(before["timers"][boundary], "active")
         require_members(after["timers"].get(boundary), kept, f"the reused timer {boundary}")
     if boundary not in before["dispatch"]:
+        _judge_event(boundary, told)
         return
     is_issued = any(each["boundary"] == boundary for each in told["effects"])
     require(not is_issued, f"{boundary} is reused, and issued again")
@@ -93,11 +94,13 @@ def _judge_reused(boundary: str, told: Record, discarded: list[str]) -> None:
     is_evaluated = any(each["boundary"] == boundary and each["after"] <= made for each in told["evaluations"])
     require(is_evaluated, f"{boundary} is reused before its request is evaluated")
     dispatch, context = before["dispatch"][boundary], before["contexts"][boundary]
+    require_members(after["contexts"], {boundary: context}, "the state's contexts")
     inside = tuple(boundary.partition("@")[0] + mark for mark in ".[")
     if context["kind"] != "action" and any(each.startswith(inside) for each in discarded):
         return  # It goes on from what is invalidated inside it, and may end otherwise.
     if dispatch != "ambiguous" or context["kind"] == "action":
         require_members(after["dispatch"], {boundary: dispatch}, "the state's dispatch")
+        require_same(after["codes"].get(boundary), before["codes"].get(boundary), f"the code of {boundary}")
     payloads = told["input"]["payloads"]
     keys = (f"{kind}:{boundary}" for kind in ("arguments", "result", "details"))
     kept = {key: payloads[key] for key in keys if key in payloads}
@@ -106,8 +109,16 @@ def _judge_reused(boundary: str, told: Record, discarded: list[str]) -> None:
         _judge_key(boundary, context["key"], after["contexts"])
 
 
+def _judge_event(boundary: str, told: Record) -> None:
+    given = told["input"]
+    for entry in given["facts"]["subscriptions"].values():
+        for number, delivery in enumerate(entry["accepted"], 1):
+            if boundary == "{path}@{generation}#".format(**entry["identity"]) + str(number):
+                kept = {f"event:{delivery}": given["payloads"][f"event:{delivery}"]}
+                require_members(told["state"]["payloads"], kept, "the state's payloads")
+
+
 def _judge_key(boundary: str, key: str | None, contexts: Record) -> None:
     step, _, attempt = boundary.partition("#")
-    for each in (boundary, f"{step}#{int(attempt) + 1}"):
-        if each in contexts:
-            require_same(contexts[each].get("key"), key, f"the idempotency key of {each}")
+    if (again := f"{step}#{int(attempt) + 1}") in contexts:
+        require_same(contexts[again].get("key"), key, f"the idempotency key of {again}")

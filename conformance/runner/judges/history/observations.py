@@ -3,7 +3,7 @@
 from conformance.runner.canonical import Record, decode
 from conformance.runner.cases import Case
 from conformance.runner.comparing import closed, require, require_same
-from conformance.runner.judges.history import continuations, pins, shapes, sources
+from conformance.runner.judges.history import continuations, outcomes, pins, shapes, sources
 from conformance.runner.judges.history.views import require_copy
 from conformance.runner.judges.timeline.shapes import is_name
 
@@ -64,6 +64,7 @@ def _judge_state(operation: Record, told: Record) -> None:
         mode: Record = decode(given["metadata"]) | operation.get("context", {})
         sources.check_state(state, mode["dry_run"])
         continuations.judge(operation, told)
+        outcomes.judge(operation, told)
         return
     require_copy(state, {key: given[key] for key in ("facts", "payloads")}, "the state")
     if told["status"] == "matched":

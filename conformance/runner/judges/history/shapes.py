@@ -28,6 +28,9 @@ STATUSES = {
 STATELESS = "refused", "diverged"
 ECHOED = "damage", "dependencies", "context", "environment", "resolve"
 
+DISPATCH_OF = {"success": "succeeded", "failure": "failed", "unknown": "ambiguous"}
+AMBIGUOUS = "flow.action_ambiguous"
+
 INVOKING = "action", "clock", "reconciliation", "compensation", "child", "agent"
 _EFFECTS = *INVOKING, "timer", "retry", "event", "filter", "expression"
 _DIMENSIONS = (

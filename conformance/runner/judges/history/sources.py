@@ -24,7 +24,6 @@ _MEMBERS = {
         *("timeout_ms", "attempt_timeout_ms", "attempts", "runs_on"),
     ),
 }
-_DISPATCH_OF = {"success": "succeeded", "failure": "failed", "unknown": "ambiguous"}
 
 
 def judge(case: Case, response: Record) -> None:
@@ -136,7 +135,7 @@ def _judge_snapshot(source: Record, snapshot: Record) -> None:
         _judge_value(source, f"binding:{path}", value)
     for boundary, attempt in snapshot["attempts"].items():
         require_members(
-            facts["dispatch"], {boundary: _DISPATCH_OF[attempt["outcome"]]}, "the source's dispatch"
+            facts["dispatch"], {boundary: shapes.DISPATCH_OF[attempt["outcome"]]}, "the source's dispatch"
         )
         if "result" in attempt:
             _judge_value(source, f"result:{boundary}", attempt["result"])

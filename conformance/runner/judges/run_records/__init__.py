@@ -1,6 +1,7 @@
 """workfile.run-records/1. protocols/run-records.md has the format, and docs/records.md the documents.
 
-`shapes` says what a document may have, `coherence` what must hold within one, and `scope` between them.
+`shapes` says what a document may have, `coherence` what must hold within one, `scope` between them, and
+`effects` between them and the work that was reported.
 """
 
 from conformance.runner import canonical
@@ -43,3 +44,4 @@ def _judge_one(operation: Record, observation: Record, scope: Scope) -> None:
     result = shapes.checked(canonical.decode(observation["result"]), shapes.RESULTS[name], "the result")
     scope.observe(operation, result)
     assertions.check(operation, result)
+    scope.account(operation, result, effects)

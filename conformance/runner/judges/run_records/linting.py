@@ -25,7 +25,7 @@ _KEYS = {
 
 def lint(case: Case) -> None:
     required = "requirements", "why", "capability", "workflows", "runs", "operations"
-    data = closed(case.data, "the case", required, ("requires_profiles", "files"))
+    data = closed(case.data, "the case", required, ("requires_profiles", "validator_claims", "files"))
     require_same(data["capability"], "wf.run-records", "capability")
     shapes.checked(data.get("requires_profiles", []), [str], "requires_profiles")
     for key in ("workflows", "runs"):

@@ -7,6 +7,7 @@ from conformance.runner import documents
 from conformance.runner.canonical import Record, Value, document_digest
 from conformance.runner.comparing import require, require_same
 from conformance.runner.judges.run_records import coherence, shapes
+from conformance.runner.judges.run_records.effects import Effects
 from conformance.runner.judges.run_records.family import path_from_root, root_of
 from conformance.runner.judges.run_records.shapes import CLASSES, ENDED
 
@@ -18,6 +19,7 @@ class _Tree:
 
     def __init__(self) -> None:
         self.has_begun = self.is_evicted = False
+        self.effects = Effects()
         self.removed: set[str] = set()
         self.records: dict[str, Record] = {}
         """By alias, as they have been since the runs last moved."""
@@ -73,6 +75,16 @@ class Scope:
             if name == "reduce":
                 self._tree(alias).reduce(operation["classes"])
             self._read(alias, result)
+
+    def account(self, operation: Record, result: Value, effects: list[Record]) -> None:
+        alias, name = operation.get("run", ""), operation["operation"]
+        if name in ("start", "advance"):
+            self._tree(alias).effects.add(effects)
+        elif name == "get-step":
+            self._check_effects(alias, {operation["path"]: result}, is_whole=False)
+        elif name in ("get-run", "reduce"):
+            is_whole = "parent" not in self._runs[alias] and result["summary"]["outcome"] in ENDED
+            self._check_effects(alias, result["steps"], is_whole=is_whole)
 
     def _controlled(self, operation: Record, summaries: Record) -> None:
         root, moves = operation["run"], self.may_progress(operation)
@@ -172,6 +184,10 @@ class Scope:
             del named["path" if named is step else "boundary"]
         seen = tree.steps.setdefault(path_from_root(self._runs, alias, path), step)
         require_same(step, seen, f"step {path}, by what was seen before")
+
+    def _check_effects(self, alias: str, steps: Record, *, is_whole: bool) -> None:
+        rooted = {path_from_root(self._runs, alias, path): step for path, step in steps.items()}
+        self._tree(alias).effects.check(rooted, is_whole=is_whole)
 
     def _check_removal(self, alias: str, document: Record, shape: Record) -> None:
         removed = self._tree(alias).removed

@@ -5,14 +5,15 @@ snapshots               the state that events add up to
 ledger, recoveries      which events may follow which
 controls, restarts      what each control must, and must not, have done
 retention               that the store agrees with what was reported
+ordinary                that the rest of the response agrees too
 assertions              what the case itself expects
 linting, expectations   the format of a case
 """
 
 from conformance.runner.canonical import Record
 from conformance.runner.cases import Case
-from conformance.runner.comparing import Mismatch, closed, require_same
-from conformance.runner.judges.timeline import assertions, shapes
+from conformance.runner.comparing import Mismatch, closed, require, require_same
+from conformance.runner.judges.timeline import assertions, ordinary, shapes
 from conformance.runner.judges.timeline.controls import Controls
 from conformance.runner.judges.timeline.ledger import Ledger
 from conformance.runner.judges.timeline.linting import lint
@@ -28,26 +29,17 @@ def judge(case: Case, response: Record) -> None:
     operations, observations = timeline["operations"], shapes.listed(told["observations"], "observations")
     require_same([each["id"] for each in observations], [o["id"] for o in operations], "the observations")
 
-    ledger = Ledger(timeline)
+    ledger, is_durable = Ledger(timeline), shapes.DURABLE in case.data["requires_profiles"]
     controls, retention = Controls(timeline, ledger), Retention(timeline, ledger)
     for operation, observation in zip(operations, observations, strict=True):
         try:
+            require("retained" in observation or not is_durable, "the observation lacks retained")
             controls.observe(operation, observation)
-            if shapes.DURABLE in case.data["requires_profiles"]:
+            if is_durable:
                 retention.check(observation["retained"])
             assertions.check(operation["expect"], observation)
         except Mismatch as mismatch:
             raise Mismatch(f"operation {operation['id']}: {mismatch}") from None
     for window in timeline.get("windows", ()):
         assertions.check_window(window, observations)
-    _require_agreement(ledger, response)
-
-
-def _require_agreement(ledger: Ledger, response: Record) -> None:
-    outcome = {"waiting": "active"}.get(response["outcome"], response["outcome"])
-    require_same(ledger.snapshot["runs"].get("root"), outcome, "the root in the last snapshot")
-    # The response also has the last outcome of a step that a recovery has since taken back.
-    states = (each for each in ledger.events if each["kind"] == "state" and each["area"] == "steps")
-    ended = {each["path"]: each["value"] for each in states if each["value"] != "active"}
-    require_same(response["steps"], ended, "the response's steps, by the events")
-    require_same(ledger.results.get("root"), response.get("outputs"), "the root's outputs event")
+    ordinary.require_agreement(ledger, response)

@@ -37,9 +37,9 @@ class Controls:
         is_pending = self._is_blocked and control in shapes.COMMITTING
         statuses = ("pending",) if is_pending else shapes.STATUSES[control]
         require(status in statuses, f"the status: expected {' or '.join(statuses)}, got {status}")
-        members = "id", "status", "events", "snapshot", "retained", *_EXTRAS.get((control, str(status)), ())
-        closed(observation, "the observation", members)
-        require(isinstance(observation["retained"], dict), "retained is not a map")
+        members = "id", "status", "events", "snapshot", *_EXTRAS.get((control, str(status)), ())
+        closed(observation, "the observation", members, ("retained",))
+        require(isinstance(observation.get("retained", {}), dict), "retained is not a map")
         events = shapes.listed(observation["events"], "events")
 
         if control == "storage":

@@ -1,10 +1,21 @@
 """Step paths, and the keys of attempts."""
 
+import re
 from collections.abc import Iterable
 
 from conformance.runner.canonical import Record
 
 UNDO = ".(undo)"
+_AUXILIARY = re.compile(r"(\.\((source|undo)\)(@\d+)?|\[\d+\])\Z")
+
+
+def step_of(path: str) -> str:
+    """A source, an undo and a tool call are no steps, but each belongs to one."""
+    return _AUXILIARY.sub("", path)
+
+
+def is_step(path: str) -> bool:
+    return step_of(path) == path
 
 
 def is_within(path: str, roots: Iterable[str]) -> bool:
