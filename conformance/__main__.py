@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from conformance.runner import requests, running
+from conformance.runner import linting, requests, running
 from conformance.runner.cases import SUITE, Case, read_cases
 from conformance.runner.identity import suite_digest
 from conformance.runner.implementation import Broken
@@ -21,7 +21,10 @@ def _run(options: argparse.Namespace) -> bool:
             print(f"{verdict.result}: {case.name}" + f"\n    {verdict.why}" * is_bad, flush=True)
         return not (is_bad and options.fail_fast)
 
-    report = running.run(options.command, _chosen(options), options.timeout, show)
+    cases = _chosen(options)
+    for name, fault in linting.malformed(cases):  # A misspelt expectation would otherwise pass.
+        raise ValueError(f"{name}: {fault}")
+    report = running.run(options.command, cases, options.timeout, show)
     if options.json:
         print(json.dumps({"suite": suite_digest(options.suite)} | report.to_json(), indent=2))
     else:

@@ -17,13 +17,14 @@ from conformance.checks import (
     structure,
     traceability,
 )
+from conformance.runner import linting
 from conformance.runner.cases import read_cases
 
 
 def faults(suite: Path) -> Iterator[str]:
     try:
         cases = list(read_cases(suite))
-        malformed = dict(formats.malformed(cases))
+        malformed = dict(linting.malformed(cases))
         yield from (f"{name}: {fault}" for name, fault in malformed.items())
         yield from formats.strays(suite)
         yield from traceability.faults(suite, cases)

@@ -55,7 +55,9 @@ def timeline(**members):
 
 
 RIGHT, WRONG = expression(saying('"result": 1')), expression(saying('"result": 2'))
-UNCLAIMED = expression("sys.exit()", capability="wf.agent")
+UNCLAIMED = Case(
+    "traces/b.yaml", "trace", timeline().data | {"workfile": "sys.exit()", "capability": "wf.agent"}
+)
 
 
 def verdicts(*cases, claim=CLAIM):
@@ -266,6 +268,7 @@ def test_no_expectation_reaches_a_request(kind, expectations):
         ([RIGHT, timeline()], 1, "1 passed, 0 failed, 1 harness-unsupported, 0 skipped"),
         ([UNCLAIMED], 1, "0 passed, 0 failed, 0 harness-unsupported, 1 skipped"),
         ([], 1, "no case"),
+        ([expression(saying('"result": 1'), reslut=2)], 1, "has the unknown key reslut"),
     ],
 )
 def test_the_exit_code(invoke, cases, code, counts):

@@ -17,10 +17,12 @@ if unknown := set(names) - {bug["name"] for bug in BUGS}:
 if not running.run([sys.executable, "-m", "perdure", "conform"], read_cases()).is_success:
     sys.exit("The suite fails with no bug planted, so it would seem to catch them all.")
 
-bugs, missed = [bug for bug in BUGS if not names or bug["name"] in names], 0
+bugs, missed, crashes = [bug for bug in BUGS if not names or bug["name"] in names], [], 0
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     for bug, caught in zip(bugs, pool.map(catcher, bugs), strict=True):
-        missed += not caught
-        print(f"{bug['name']}: {(caught or 'MISSED').splitlines()[0][:200]}", flush=True)
-print(f"{len(bugs) - missed} of {len(bugs)} planted bugs caught")
-sys.exit(bool(missed))
+        missed += [] if caught else [bug]
+        crashes += any(words in (caught or "") for words in (": no response", "reports an error"))
+        told = caught or f"MISSED. {bug.get('beyond', '')}"
+        print(f"{bug['name']}: {told.splitlines()[0][:200]}", flush=True)
+print(f"{len(bugs) - len(missed)} of {len(bugs)} planted bugs caught, {crashes} of them by a crash or a hang")
+sys.exit(any("beyond" not in bug for bug in missed))

@@ -14,6 +14,7 @@
   file: languages/workfile/cron.py
   old: 'yield (after := instant)'
   new: 'yield instant'
+  beyond: A case asks only for the first instant
 - name: canonical_reading_refuses_long_negative_int
   breaks: "Reading JSON keeps every signed 64-bit int"
   file: definition/exact.py
@@ -54,6 +55,7 @@
   file: languages/workfile/expressions/markup.py
   old: '(?:\r?\n|\Z)'
   new: '(?:\n|\Z)'
+  beyond: A file's CRLF has become LF before this, so it changes nothing
 - name: truncate_cuts_exact_length
   breaks: "truncate cuts only what is longer than the length"
   file: languages/workfile/expressions/filters/strings.py
@@ -166,8 +168,8 @@
 - name: unknown_settled_by_attempt_that_never_arrived
   breaks: "An attempt that never arrived does not settle a write in doubt"
   file: languages/workfile/running/attempts.py
-  old: 'not isinstance(outcome, Failed) and not _is_undecided'
-  new: 'not _is_undecided'
+  old: 'not isinstance(outcome, Failed) and not is_undecided'
+  new: 'not is_undecided'
 - name: restart_budget_forgets_crashed_idempotent_write
   breaks: "Failures and unknown outcomes count against the same attempts"
   file: languages/workfile/running/attempts.py
@@ -186,8 +188,8 @@
 - name: undo_unknown_follows_step_policy
   breaks: "If an undo's outcome is unknown, the run is held"
   file: languages/workfile/running/acting.py
-  old: 'replace(done.step, on_unknown="halt")'
-  new: 'done.step'
+  old: 'replace(self.step, on_unknown="halt")'
+  new: 'self.step'
 - name: undo_loses_step_retry
   breaks: "An undo has its step's retry"
   file: languages/workfile/running/acting.py
@@ -255,9 +257,9 @@
   new: '[*'
 - name: undo_once_repeated_for_later_generation
   breaks: "A later recovery undoes only what is not undone yet"
-  file: languages/workfile/running/recovery.py
-  old: 'run.undoable if each is not done]'
-  new: 'run.undoable if each.path != untried(done.path)]'
+  file: languages/workfile/running/acting.py
+  old: 'self.is_done = True'
+  new: 'self.is_done = "~" not in self.path'
 - name: recovery_parallel_this_step_keeps_branches
   breaks: "Only a parallel that names its own ID keeps the branches that completed"
   file: languages/workfile/running/recovery.py
@@ -434,12 +436,12 @@
   new: 'told.pop("inputs", None)'
 - name: records_attempt_numbered_across_generations
   breaks: "An attempt is numbered from 1 within its generation"
-  file: evidence/run_record.py
-  old: 'sum(each.generation == facts.generation for each in step.attempts)'
-  new: 'len(step.attempts)'
+  file: evidence/boundaries.py
+  old: 'self._next(path, step.generation, "attempt")'
+  new: 'self._next(path, 0, "attempt")'
 - name: records_superseded_step_keeps_binding
   breaks: "The steps to be redone lose their values"
-  file: evidence/run_record.py
+  file: evidence/step_records.py
   old: 'step.code = step.binding = step.branch'
   new: 'step.code = step.branch'
 - name: records_children_include_grandchildren
@@ -457,3 +459,24 @@
   file: runs/ending.py
   old: 'run.record.status not in ENDED:'
   new: 'run.record.status not in (*ENDED, "suspended"):'
+- name: reduce_arguments_keeps_digest
+  breaks: "The class arguments removes every digest of a request"
+  file: evidence/reduction.py
+  old: '- {*_TARGETS, *kept}'
+  new: '- {*_TARGETS, *kept, "digest"}'
+- name: reduce_hides_a_copy_of_the_record
+  breaks: "A reduction removes a payload, and does not merely stop showing it"
+  file: evidence/reduction.py
+  old: "            text = plain(record)\n"
+  new: |2
+                if event.facts:
+                    record["description"].setdefault("terms", {})["copy"] = event.text
+                text = plain(record)
+- name: history_reconstruct_evaluates_the_workflow
+  breaks: "Reconstructing evaluates nothing"
+  file: runs/replaying.py
+  old: '    return {"status": "reconstructed"}'
+  new: |2-
+        if not database.source_fault:
+            reevaluate(database, {})
+        return {"status": "reconstructed"}

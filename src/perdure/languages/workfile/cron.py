@@ -74,6 +74,7 @@ def _values(item: str, field: str, least: int, most: int) -> range:
     if not (found := _ITEM.fullmatch(item)):
         raise CronError(
             f"the {field} {item!r} is none of *, a number from {least} to {most}, A-B, */STEP and A-B/STEP"
+            " (each number of one or two digits)"
         )
     first, last = int(found["only"] or found["first"] or least), int(found["only"] or found["last"] or most)
     if not (least <= first <= most and least <= last <= most):
