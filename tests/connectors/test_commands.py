@@ -47,8 +47,8 @@ def test_only_an_interactive_command_reads_standard_input(project):
 
 @pytest.mark.parametrize("script", [FAMILY, STUBBORN])
 def test_a_timeout_ends_the_whole_group_and_fails_the_run(project, script):
-    failure = project.start(fence(script, "bash timeout=500ms exec")).failure
-    assert failure.message == "Step timed out after 0.5s; it may have taken effect"
+    failure = project.start(fence(script, "bash timeout=1500ms exec")).failure
+    assert failure.message == "Step timed out after 1.5s; it may have taken effect"
     assert not is_running(project.pid("child"))
 
 

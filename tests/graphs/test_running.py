@@ -122,7 +122,7 @@ def test_retry_tries_again_with_the_same_key(project):
 
 @pytest.mark.parametrize("idempotent, tries", [(False, 1), (True, 2)])
 def test_a_timeout_is_retried_only_where_that_is_safe(project, idempotent, tries):
-    node = shell("a", "echo $$ >> ledger; exec sleep 60", timeout="500ms", retry=2, idempotent=idempotent)
+    node = shell("a", "echo $$ >> ledger; exec sleep 60", timeout="1s", retry=2, idempotent=idempotent)
     (found,) = ran(project, node, code=1)["diagnostics"]
     assert len(project.lines()) == tries and not any(map(is_running, project.lines()))
     assert ("Not retried" in found["message"]) != idempotent

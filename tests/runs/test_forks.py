@@ -191,7 +191,7 @@ def test_retry_inherits_a_sibling_that_finished_later_and_holds_one_that_was_cut
 
 
 def test_retry_holds_a_step_that_timed_out_even_when_it_is_corrected(project):
-    project.start(step("a", "; sleep 300", "timeout=200ms"))
+    project.start(step("a", "; sleep 300", "timeout=1s"))
     project.write("flow.md", step("a"))
     assert (project.cli("retry", "r", "flow.md", "--id", "r2").code, project.lines()) == (4, ["a"])
     assert project.cli("resolve", "r2", "--again").code == project.cli("resume", "r2").code == 0
@@ -242,7 +242,7 @@ def test_a_fork_does_not_begin_beside_a_command_that_is_still_running(project):
 
 @pytest.mark.parametrize("words", ["bash exec", "bash idempotent exec"])
 def test_a_step_that_is_put_in_does_not_take_the_place_of_one_that_was_cut_off(project, words):
-    migration = fence("echo migrate >> ledger; test -e fixed || sleep 300", "bash timeout=200ms exec")
+    migration = fence("echo migrate >> ledger; test -e fixed || sleep 300", "bash timeout=1s exec")
     project.start(migration)
     project.write("flow.md", fence("echo check >> ledger", words) + migration)
     refused = project.cli("retry", "r", "flow.md")

@@ -179,7 +179,7 @@ def test_a_retry_keeps_and_names_what_changed_beside_the_failed_step(project):
 @pytest.mark.parametrize(("decision", "seen"), [("--done", "built"), ("--fail", "none")])
 def test_a_retry_has_a_cut_off_steps_files_if_it_is_vouched_for(project, decision, seen):
     slow, show = (
-        fence("echo built > out; sleep 300", "bash timeout=300ms exec"),
+        fence("echo built > out; sleep 300", "bash timeout=1s exec"),
         fence("cat out || echo none"),
     )
     project.start(HEAD + f"<Try>\n{slow}<Finally></Finally></Try>\n" + show)

@@ -99,7 +99,7 @@ def test_an_outer_recovery_undoes_what_an_inner_one_redid_under_another_key(proj
 
 
 def test_a_write_in_doubt_is_not_redone_without_leave(project, flow):
-    flow(hanging("a", timeout="300ms", on_unknown="fail", on_fail={"recover": {}}))
+    flow(hanging("a", timeout="2s", on_unknown="fail", on_fail={"recover": {}}))
     held = project.cli("start", "flow.yaml", "--id", "r")
     assert (held.code, project.lines()) == (4, ["a"]) and "a may have taken effect" in held.err
     project.write("go", "")

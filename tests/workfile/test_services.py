@@ -55,7 +55,7 @@ def test_a_write_that_never_connected_has_failed(project, flow, server):
 
 def test_timeouts_fail_a_read_and_hold_a_write(project, flow, server):
     server.on("/", stall)
-    for bound in ({"timeout": "500ms"}, {"retry": {"attempts": 1, "timeout": "500ms"}}):
+    for bound in ({"timeout": "2s"}, {"retry": {"attempts": 1, "timeout": "2s"}}):
         flow(get("look", server.url, **bound))
         assert "flow.timeout" in project.cli("start", "flow.yaml").err
         flow(post("pay", server.url, **bound))
