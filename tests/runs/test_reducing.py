@@ -291,7 +291,7 @@ def test_refusals_change_nothing(project):
     for run_id, classes, why in [
         ("waiting", "all", "nonterminal-required"),
         ("xmd", "all", "xmd began run xmd"),
-        ("r/child", "all", "reduced with run r"),
+        ("r/child", "all", "give the ID r instead"),
         ("nothing", "all", "run-not-found"),
         ("r", "inputs,result", "did you mean results?"),
         ("r", "", "no class of payload"),
@@ -341,9 +341,33 @@ def test_single_payloads_go_and_all_else_stays(project):
         reducing.reduce(project.store, "r", frozenset(), operator, [key])
         expected["payloads"][key] = {"class": payload["class"], "state": "removed"}
         assert state() == expected
-    # A failure's message is no payload of its own, and goes only with its class.
-    assert found(project) == {"results"}
+    assert found(project) == set()
     assert perdure.inspect(artifact=perdure.export("r", "r.xmd").path).history == perdure.inspect("r").history
+
+
+@pytest.mark.parametrize("noise", ["", "seq -s - 3000 | tr -d '\\n' >&2; "])
+def test_a_payload_takes_the_messages_that_quote_it(project, noise):
+    retry, back = {"attempts": 2, "on": ["shell.exit"], "delay": "0s"}, {"recover": {"max": 1}}
+    other = sh("other", "echo ke$((1 + 1))pt >&2; exit 4", on_fail="continue")
+    steps = [other, sh("a", f"{noise}{RESULT} >&2; exit 3", retry=retry, on_fail=back)]
+    project.start(json.dumps({"steps": steps}), file="flow.json")
+    perdure.resolve("r", "fail")
+    assert "res-42" in project.resume().failure.message
+    keys = [f"--payload=details:a@{generation}#{attempt}" for generation in (0, 1) for attempt in (1, 2)]
+    done = project.cli("reduce", "r", *keys)
+    assert done.err.startswith("Step a still has arguments:a@0#1, arguments:a@0#2, arguments:a@1#1,")
+    assert found(project) == set() and "ke2pt" in project.cli("logs", "r").err
+
+
+def test_an_input_takes_only_a_message_that_quotes_it(project):
+    steps = [sh("a", RESULT), {"id": "no", "fail": {"code": "my.no", "message": "Not {{ inputs.who }}"}}]
+    project.start(
+        json.dumps({"inputs": {"who": "string"}, "steps": steps}), {"who": '"in-9f3"'}, file="f.json"
+    )
+    assert "arguments:a@0#1, binding:a" in project.cli("reduce", "r", "--payload", "result:a@0#1").err
+    assert "Not in-9f3" in project.status().failure.message
+    assert project.cli("reduce", "r", "--payload", "input:root").err == ""
+    assert found(project) == {"results"}
 
 
 def test_what_needs_a_single_payload_refuses_without_it(project):

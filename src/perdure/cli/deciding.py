@@ -182,13 +182,13 @@ def cancel(run_id: str, actor: str | None, reason: str | None) -> None:
     from perdure.cli.explain import explain
     from perdure.runs import children, ending, status
 
-    run_id = options.find_run(run_id, changing=True)
     if found := children.find(options.store(), run_id):
         children.cancel(options.store(), found, operator(actor, reason, None))
         if not found.root.executing:
             console.say(f"It takes effect with:\n  {command('resume', found.root.record.run_id)}")
         console.out(f"workflow cancel: {run_id} (requested)")
         return
+    run_id = options.find_run(run_id, changing=True)
     ending.cancel(options.store(), run_id, operator(actor, reason, None))
     for line in explain(status.status(options.store(), run_id)):
         console.say(line)

@@ -55,18 +55,18 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield "  " + command("answer", run_id, wait.id, sample(wait.response_schema))
     for hold in run.holds:
         if hold.code == EXHAUSTED and hold.decision == "again":
-            yield f"Step {StepId(hold.step).owner}{_at(hold)} may be recovered once more."
+            yield f"Step {hold.path}{_at(hold)} may be recovered once more."
         elif hold.code == EXHAUSTED and not hold.decision:
             yield from doubt(hold)
             yield "Decide with one of:"
-            yield "  " + command("recover", run_id, StepId(hold.step).owner)
-            yield "  " + command("resolve", run_id, StepId(hold.step).owner, options=("--fail",))
+            yield "  " + command("recover", run_id, hold.path)
+            yield "  " + command("resolve", run_id, hold.path, options=("--fail",))
         elif hold.decision:
-            yield f"Step {hold.step}{_at(hold)} is resolved (--{hold.decision})."
+            yield f"Step {hold.path}{_at(hold)} is resolved (--{hold.decision})."
         else:
             yield from doubt(hold)
             yield "Decide with one of:"
-            yield from (f"  {command('resolve', run_id, hold.step, options=each)}" for each in _choices(hold))
+            yield from (f"  {command('resolve', run_id, hold.path, options=each)}" for each in _choices(hold))
     for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
         owner = StepId(timer.step).owner.removeprefix("$timeout")
         verb = "times out at" if timer.is_deadline else "waits until"
@@ -78,7 +78,8 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     if state == "cancelled":
         for path, event in run.cut_off.items():
             if event.facts and event.facts.code != WITHHELD:
-                yield f"Step {path} at {event.position} was cut off, and may or may not have taken effect."
+                step = StepId(path).untried
+                yield f"Step {step} at {event.position} was cut off, and may or may not have taken effect."
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
@@ -117,10 +118,10 @@ def doubt(hold: OpenHold) -> Iterator[str]:
     if hold.code == WITHHELD:
         fault = "is done, but the run needs its value, which was not stored, and it is not marked idempotent"
     elif hold.code == EXHAUSTED:
-        fault = "has failed, and needs leave to recover"
+        fault = "has failed, and is recovered only if you say so"
     else:
         fault = "was cut off, and may or may not have taken effect"
-    yield f"Step {hold.step.removesuffix('.$recover')}{_at(hold)} {fault} ({hold.code}):"
+    yield f"Step {hold.path}{_at(hold)} {fault} ({hold.code}):"
     lines = (
         str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name)
         .strip("\n")

@@ -1,5 +1,7 @@
 """A journal, for people."""
 
+import re
+
 from perdure.definition.canonical import plain
 from perdure.errors import shortened
 from perdure.evidence.classes import REDUCED, removed_from
@@ -21,10 +23,14 @@ def step(event: Event) -> str:
     facts = event.facts
     if facts is None or facts.step is None:
         return ""
-    return facts.step + (f" (attempt {facts.attempt})" if facts.attempt > 1 else "")
+    # A helper, such as pay.$retry, goes by the step that it serves.
+    path = re.sub(r"(?:\A|\.)\$([a-z]+(?:\[\d+\])?)\Z", r" (\1)", facts.step).strip()
+    return path + (f" (attempt {facts.attempt})" if facts.attempt > 1 else "")
 
 
 def operation(event: Event) -> str:
+    if event.type == "aside":
+        return _short(f"message {event.value or ''}")
     name = event.name.removeprefix(f"{event.type}:").strip()
     if event.type == "suspension_request" and isinstance(request := event.description.get("request"), dict):
         name = str(request.get("message", name))
@@ -48,6 +54,8 @@ def result(event: Event) -> str:
         text = "answered" if "events" in removed_from(event) else _short(plain(value))
     elif event.type == REDUCED:
         text = f"{', '.join([*members.get('classes', ()), *members.get('payloads', ())])} removed"
+    elif facts and facts.decision == "again" and (facts.step or "").endswith(".$recover"):
+        text = "recover"
     elif facts and (facts.decision or facts.cause or facts.opens):
         opened = {"action": "started", "hold": "held"}.get(facts.opens or "", "waiting")
         text = facts.decision or (f"cut off by {facts.cause}" if facts.cause else opened)

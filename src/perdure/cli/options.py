@@ -181,6 +181,11 @@ def store() -> Store:
 
 
 def find_run(given: str, *, changing: bool) -> str:
+    """The ID of a root."""
     from perdure.runs.lookup import full_id
 
+    if "/" in given:
+        from perdure.runs.children import refuse_child
+
+        refuse_child(store(), given)
     return full_id(store(), given, changing=changing)

@@ -37,6 +37,8 @@ def reduce(
     wanted, run_id = parse(classes) if classes else frozenset(), options.find_run(run_id, changing=True)
     gone = reducing.reduce(options.store(), run_id, wanted, operator(actor, reason, None), keys)
     console.out(f"workflow reduce: {run_id} ({', '.join([*gone, *keys])} removed)")
+    for step, left in reducing.remaining(options.store(), run_id, keys).items() if keys else ():
+        console.say(f"Step {step} still has {', '.join(left)}, which may hold the same values.")
 
 
 @click.command()

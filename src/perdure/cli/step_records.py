@@ -4,8 +4,8 @@ import msgspec
 
 from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
-from perdure.evidence.run_record import Entry, StepRecord
 from perdure.evidence.slots import Slot
+from perdure.evidence.step_records import Entry, StepRecord
 from perdure.runs.inspection import Record
 
 

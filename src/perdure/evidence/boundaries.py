@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import StepId, is_within
+from perdure.engine.requests import StepId
 from perdure.engine.scheduler import Key
+from perdure.evidence.paths import Paths
 from perdure.languages import CHILD_END
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.store.records import Event, Facts
@@ -25,7 +26,7 @@ _TIMEOUTS = {"timeout": "construct-timeout", "attempt": "attempt-timeout", "afte
 class Boundary(Struct, kw_only=True):
     name: str
     kind: str
-    """An invocation's, or timer, timeout or subscription."""
+    """An invocation's, or timer, timeout or subscription. An attempt's is action, timer or wait."""
     path: str
     generation: int
     number: int = 1
@@ -62,6 +63,10 @@ class Boundaries:
         self.records: dict[Key, list[Event]] = {}
         self.listened: dict[tuple[str, int], list[Boundary]] = {}
         """By a subscription's path and generation, each time that it has listened."""
+        self.attempts: dict[Key, Boundary] = {}
+        """Those of actions are in `all`, unless they only fetch a withheld value again."""
+        self._standing: dict[str, list[Boundary]] = {}
+        self._paths = Paths()
         self._named: dict[str, Boundary] = {}
         self._by_key: dict[Key, list[Boundary]] = {}
         self._counts: Counter[tuple[str, int, str]] = Counter()
@@ -70,6 +75,8 @@ class Boundaries:
             # A step that is issued again for its withheld value is no further step of the program's.
             if event.facts and event.coroutine.startswith("root"):
                 self._add(event, event.facts)
+            if event.facts and event.facts.step and not (event.facts.background or "$" in event.facts.step):
+                self._attempted(event, event.facts)
         self.all = sorted((each for each in self._named.values() if each.events), key=_place)
         """In history order."""
 
@@ -101,7 +108,7 @@ class Boundaries:
         if role:
             return []
         if kind == "action":
-            number = self._next(path, step.generation, kind)
+            number = self._next(path, step.generation, "attempt")
             return [self._boundary(kind, path, step.generation, str(number), number)]
         paths = [f"{path}.{name}" for name in names] if names and path.endswith("]") else [path]
         numbered = ((each, self._counts[each, step.generation, "subscription"] + 1) for each in paths)
@@ -122,9 +129,39 @@ class Boundaries:
         return self._counts[path, generation, what]
 
     def _boundary(self, kind: str, path: str, generation: int, mark: str, number: int = 1) -> Boundary:
-        name = f"{path}@{generation}#{mark}"
-        made = Boundary(name=name, kind=kind, path=path, generation=generation, number=number)
-        return self._named.setdefault(name, made)
+        name = name_of(path, generation, mark)
+        if name not in self._named:
+            self._named[name] = Boundary(
+                name=name, kind=kind, path=path, generation=generation, number=number
+            )
+            self._stands(self._named[name])
+        return self._named[name]
+
+    def _stands(self, boundary: Boundary) -> None:
+        self._standing.setdefault(boundary.path, []).append(boundary)
+        self._paths.add(boundary.path)
+
+    def _supersede(self, redo: list[str], generation: int) -> None:
+        for each in [each for path in self._paths.take(redo) for each in self._standing.pop(path, ())]:
+            each.superseded = each.generation < generation and each.purpose != "recovery"
+            if each.generation >= generation:
+                self._stands(each)
+
+    def _attempted(self, event: Event, facts: Facts) -> None:
+        if (kind := facts.opens or facts.closes) is None or kind == "hold":
+            return
+        key, path, generation = (kind, facts.step_id), facts.step_id.untried, facts.generation
+        if kind == "action" and key in self._by_key:
+            self.attempts[key] = self._by_key[key][0]
+            return
+        if key not in self.attempts:
+            number = self._next(path, generation, "attempt")
+            name = name_of(path, generation, str(number))
+            self.attempts[key] = Boundary(
+                name=name, kind=kind, path=path, generation=generation, number=number
+            )
+            self._stands(self.attempts[key])
+        self.attempts[key].events.append(event)
 
     def _add(self, event: Event, facts: Facts) -> None:
         told = event.description
@@ -135,9 +172,7 @@ class Boundaries:
         elif event.type == CHILD_END and (last := self._latest.get(event.name)):
             last.events.append(event)
         elif event.type == RECOVERY_NOTE and told["phase"] == "decision":
-            for each in self._named.values():
-                if each.generation < told["to"] and not each.path.endswith(".(undo)"):
-                    each.superseded |= is_within(each.path, *told["redo"]) and each.purpose != "recovery"
+            self._supersede(told["redo"], told["to"])
 
     def _step(self, event: Event, facts: Facts, key: Key) -> None:
         self.records.setdefault(key, []).append(event)
@@ -158,6 +193,10 @@ class Boundaries:
             # A child's end is its note. The wait that stands for it is given up in any case.
             if each.kind != "child" or facts.opens:
                 each.events.append(event)
+
+
+def name_of(path: str, generation: int, mark: str) -> str:
+    return f"{path}@{generation}#{mark}"
 
 
 def facts_of(event: Event) -> Facts:

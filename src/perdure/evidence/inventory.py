@@ -19,6 +19,10 @@ from perdure.store.records import FACTS, Event
 class Payload(Struct, frozen=True):
     key: str
     slot: Slot
+    """As it is recorded, for comparing."""
+    shown: Slot
+    """As a report has it."""
+    step: str | None
     boundary: str
     place: int
     """The sequence number at which its boundary begins."""
@@ -33,8 +37,8 @@ class Payload(Struct, frozen=True):
         return CLASS_OF[self.kind]
 
     def to_json(self) -> JsonObject:
-        told = {"class": self.of_class, "state": self.slot.state}
-        return told if self.slot.value is None else told | {"value": self.slot.value}
+        told = {"class": self.of_class, "state": self.shown.state}
+        return told if self.shown.value is None else told | {"value": self.shown.value}
 
 
 def inventory(
@@ -44,49 +48,70 @@ def inventory(
     which the steps that have ended did so."""
     found = [*_inputs(events, props, progress), *_bindings(events, boundaries, standing)]
     for each in boundaries.all:
-        for kind, slot, records in _at(each):
+        for kind, slot, shown, records in _at(each, progress.sealed_at):
             place = each.events[0].sequence
-            found.append(Payload(f"{kind}:{each.name}", slot, each.name, place, records))
+            found.append(Payload(f"{kind}:{each.name}", slot, shown, each.path, each.name, place, records))
     found += _outputs(events, progress)
     found.sort(key=lambda each: (each.place, CLASSES.index(each.of_class)))
     return {each.key: each for each in found}
+
+
+def root_inputs(props: JsonObject, progress: Progress) -> Slot:
+    settings = progress.settings
+    if not props and progress.has_lost("input:root"):
+        return slots.REMOVED
+    if settings and (settings.pins or progress.closing_value().get(FACTS, {}).get("exact")):
+        return slots.present({name: exact.decode(text) for name, text in (settings.defaults | props).items()})
+    return slots.present(props)
+
+
+def root_outputs(progress: Progress) -> tuple[Slot, Slot] | None:
+    """As they are recorded, and as they are shown. None unless the run has succeeded."""
+    closing = progress.closing_value()
+    if progress.close is None or progress.ending() != "completed":
+        return None
+    if not closing.get("value") and progress.has_lost("output:root"):
+        slot = slots.REMOVED
+    elif "value" not in closing:
+        slot = slots.NOT_RECORDED
+    else:
+        is_exact = closing.get(FACTS, {}).get("exact")
+        slot = Slot("present", closing["value"]) if is_exact else slots.present(closing["value"])
+    return slot, slots.computed(slot, progress.close, progress.sealed_at)
 
 
 def _inputs(events: Sequence[Event], props: JsonObject, progress: Progress) -> Iterator[Payload]:
     settings, holder = progress.settings, [each for each in events if each.type == "run_settings"]
     if settings is None:
         return
-    slot = slots.present(props)
-    if not props and ("inputs" in progress.removed or "input:root" in progress.removed_keys):
-        slot = slots.REMOVED
-    elif settings.pins or progress.closing_value().get(FACTS, {}).get("exact"):
-        slot = slots.present({name: exact.decode(text) for name, text in (settings.defaults | props).items()})
-    yield Payload("input:root", slot, "root.inputs", 0, holder)
+    slot = root_inputs(props, progress)
+    yield Payload("input:root", slot, slot, None, "root.inputs", 0, holder)
     if trigger := settings.options.get("trigger"):
-        is_gone = trigger[1] == "null" and (
-            "inputs" in progress.removed or "trigger:root" in progress.removed_keys
-        )
+        is_gone = trigger[1] == "null" and progress.has_lost("trigger:root")
         slot = slots.REMOVED if is_gone else Slot("present", trigger[1])
-        yield Payload("trigger:root", slot, "root.inputs", 0, holder)
+        yield Payload("trigger:root", slot, slot, None, "root.inputs", 0, holder)
 
 
-def _at(boundary: Boundary) -> Iterator[tuple[str, Slot, Sequence[Event]]]:
+def _at(boundary: Boundary, sealed_at: int | None) -> Iterator[tuple[str, Slot, Slot, Sequence[Event]]]:
     if boundary.kind in INVOCATIONS:
-        yield "arguments", invocations.arguments(boundary), boundary.events
+        asked = invocations.arguments(boundary)
+        yield "arguments", asked, slots.computed(asked, boundary.begun, sealed_at), boundary.events
         for kind, held in (
             ("result", invocations.result(boundary)),
             ("details", invocations.details(boundary)),
         ):
             if held:
-                yield kind, held[0], [held[1]]
+                yield kind, held[0], slots.received(*held), [held[1]]
     if boundary.kind == "agent" and (calls := invocations.tool_calls(boundary)):
-        yield "agent-tools", calls, boundary.events
+        yield "agent-tools", calls, slots.computed(calls, boundary.events[-1], sealed_at), boundary.events
     if boundary.kind == "subscription":
-        yield "request", slots.arguments(boundary.begun, facts_of(boundary.begun)), [boundary.begun]
+        asked = slots.arguments(boundary.begun, facts_of(boundary.begun))
+        yield "request", asked, slots.computed(asked, boundary.begun, sealed_at), [boundary.begun]
         if (answer := boundary.closed) and (slot := slots.result(answer, facts_of(answer))):
             is_event = boundary.begun.description["request"].get("kind") == "event"
             told = delivered(answer.value) if is_event else {}
-            yield "event", slots.present(told["payload"]) if told else slot, [answer]
+            slot = slots.present(told["payload"]) if told else slot
+            yield "event", slot, slot, [answer]
 
 
 def _bindings(events: Sequence[Event], boundaries: Boundaries, standing: set[str]) -> Iterator[Payload]:
@@ -98,18 +123,14 @@ def _bindings(events: Sequence[Event], boundaries: Boundaries, standing: set[str
             key = f"binding:{path}" if note.id in standing else f"ending:{path}#{counts[path]}"
             at = invoked.get(note.id)
             name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", note.sequence)
-            yield Payload(key, slots.binding(note, facts_of(note)), name, place, [note])
+            slot = slots.binding(note, facts_of(note))
+            yield Payload(key, slot, slot, path, name, place, [note])
 
 
 def _outputs(events: Sequence[Event], progress: Progress) -> Iterator[Payload]:
-    closing = progress.closing_value()
-    facts = closing.get(FACTS, {})
-    if progress.close is None or progress.ending() != "completed":
+    if progress.close is None or (outputs := root_outputs(progress)) is None:
         return
-    if "value" not in closing:
-        slot = slots.REMOVED
-    else:
-        slot = Slot("present", closing["value"]) if facts.get("exact") else slots.present(closing["value"])
+    facts = progress.closing_value().get(FACTS, {})
     copies = [each for each in events if each.type == "outputs" or (each.type == SIGN_NOTE and not each.name)]
     name = f"{facts['stop']['step']}.result" if facts.get("stop") else "root.outputs"
-    yield Payload("output:root", slot, name, progress.close.sequence, [*copies, progress.close])
+    yield Payload("output:root", *outputs, None, name, progress.close.sequence, [*copies, progress.close])

@@ -17,6 +17,9 @@ _CONTEXT = "artifact", "connection", "timeout_ms", "attempt_timeout_ms", "attemp
 
 def dispatch(boundary: Boundary) -> tuple[str, str | None]:
     """With its code. From facts alone."""
+    if boundary.kind in ("timer", "wait"):
+        status = boundary.closed.status if boundary.closed else ""
+        return {"ok": "succeeded", "cancelled": "not-dispatched"}.get(status, "pending"), None
     if boundary.kind != "action":
         note = boundary.closed if boundary.kind == "child" else boundary.ending
         told = note.description if note else {}
@@ -35,12 +38,18 @@ def dispatch(boundary: Boundary) -> tuple[str, str | None]:
     return "failed" if facts.code else "succeeded", facts.code
 
 
+def operation(boundary: Boundary) -> str:
+    begun = boundary.begun
+    told = begun.description
+    named = told.get("terms", {}).get("context", {}).get("operation")
+    return str(named or told.get("call") or told.get("workflow") or told.get("action") or begun.type)
+
+
 def context(boundary: Boundary, *, dry_run: bool) -> JsonObject:
     """A step of another form, or one from before terms were recorded, has only its kind and operation."""
-    begun = boundary.begun
-    told, key = begun.description, facts_of(begun).key
-    operation = told.get("call") or told.get("workflow") or told.get("action") or begun.type
-    known = {"kind": boundary.kind, "operation": operation, "dry_run": dry_run} | dict.fromkeys(_CONTEXT)
+    told, key = boundary.begun.description, facts_of(boundary.begun).key
+    known = {"kind": boundary.kind, "operation": operation(boundary), "dry_run": dry_run}
+    known |= dict.fromkeys(_CONTEXT)
     recorded: JsonObject = told.get("terms", {}).get("context", {})
     return known | recorded | ({"key": key} if key else {})
 
@@ -58,7 +67,7 @@ def request_text(kind: str, asked: Mapping[str, Json]) -> str | None:
 def arguments(boundary: Boundary) -> Slot:
     begun = boundary.begun
     slot, text = slots.arguments(begun, facts_of(begun)), request_text(boundary.kind, begun.description)
-    if boundary.kind == "action" or not slot.value:
+    if boundary.kind not in ("child", "agent") or not slot.value:
         return slot
     return Slot(slot.state, text) if text else slots.NOT_RECORDED
 
@@ -79,7 +88,15 @@ def result(boundary: Boundary) -> tuple[Slot, Event] | None:
         return slots.present(exact.decode(value["value"]).get("result")), record
     if "terms" in record.description and isinstance(value, dict) and "now" in value:
         return slots.present(datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=value["now"])), record
-    return slots.result(record, facts) or slots.NOT_RECORDED, record
+    return given(boundary, record) or slots.NOT_RECORDED, record
+
+
+def given(boundary: Boundary, record: Event) -> Slot | None:
+    """What a record of its ending holds, under the names that a Workfile has for it."""
+    slot, value = slots.result(record, facts_of(record)), record.value
+    if slot and slot.value and operation(boundary) == "shell.run" and "exitCode" in (value or ()):
+        return slots.present({"exit_code" if k == "exitCode" else k: each for k, each in value.items()})
+    return slot
 
 
 def details(boundary: Boundary) -> tuple[Slot, Event] | None:
@@ -89,7 +106,7 @@ def details(boundary: Boundary) -> tuple[Slot, Event] | None:
         error = value.get("error", value if facts.cause else None)
         text = error.get("details", "null") if isinstance(error, dict) else "null"
         if text != "null" or facts.code == "shell.exit":
-            slot = slots.result(record, facts) or slots.NOT_RECORDED
+            slot = given(boundary, record) or slots.NOT_RECORDED
             return Slot("present", text) if slot.value and text != "null" else slot, record
     return None
 

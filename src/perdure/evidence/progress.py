@@ -27,8 +27,8 @@ class Progress:
         self.cancel_requested = False
         self.yields: Counter[str] = Counter()
         self.notes = 0
-        self.has_seals = False
-        """Whether a result has held a secret."""
+        self.sealed_at: int | None = None
+        """The sequence number of the first result that has held a secret."""
         self.emitted = 0
         self.changes: list[Change] = []
         """The changes to the Workspace on top of its current root."""
@@ -102,7 +102,8 @@ class Progress:
 
     def _add_facts(self, event: Event, facts: Facts) -> None:
         self.notes += facts.note
-        self.has_seals |= bool(facts.seals)
+        if facts.seals and self.sealed_at is None:
+            self.sealed_at = event.sequence
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes
         for change in facts.changes:
@@ -132,6 +133,14 @@ class Progress:
             self.doubts[step.path] = event
         elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)
+
+    @property
+    def has_seals(self) -> bool:
+        return self.sealed_at is not None
+
+    def has_lost(self, key: str) -> bool:
+        """Whether a reduction has named that payload, or its class."""
+        return key in self.removed_keys or of_keys([key]) <= self.removed
 
     def caller_of(self, path: str) -> str | None:
         """The call of the innermost child run that has this step. None for a step of the root's own."""

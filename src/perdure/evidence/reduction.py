@@ -9,10 +9,11 @@ from collections.abc import Callable, Collection
 from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.evidence.boundaries import delivered
 from perdure.evidence.classes import CLASS_OF, in_order
+from perdure.evidence.slots import DIGESTS, NOT_ASKED
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.workfile import SIGN_NOTE
 from perdure.store import records
-from perdure.store.records import FACTS, POSITION, Event
+from perdure.store.records import FACTS, Event
 
 REMOVED = "[removed]"
 """Stands where a reader expects some text."""
@@ -20,9 +21,12 @@ REMOVED = "[removed]"
 NO_DIGEST = "0" * 64
 """Stands where a reader expects a digest."""
 
-_NOT_ASKED = {"type", "name", "action", "call", "connection", "terms", "suspensionId", "printed"}
-_NOT_ASKED |= {FACTS, POSITION}
-_NOTES_WITHOUT_RESULTS = "import_component", "loop", "loop_iteration", "error", "elicit", "outputs"
+_TARGETS = "call", "connection", "suspensionId"
+"""Of a request, these say where it goes, and are facts."""
+
+_NOTES_THAT_STAY = {"import_component", "loop", "loop_iteration", "error", "elicit", "outputs"}
+_NOTES_THAT_STAY |= {GRAPH_NOTE, "retry", "test"}
+"""Their values have no results, or none but a message."""
 
 
 _Removal = Callable[[Event, JsonObject], None]
@@ -38,6 +42,11 @@ def without(event: Event, kind: str, *, has_props: bool) -> Event:
     """Less only its copy of one payload, whose key begins with `kind`."""
     removal = _OF_A_KIND[kind] if event.facts else _closing_outputs
     return _changed(event, {CLASS_OF[kind]: removal}, has_props and kind == "input")
+
+
+def without_messages(event: Event) -> Event:
+    """Less what it says of a failure, in words. These are results, and no payloads of their own."""
+    return _changed(event, {"results": _messages if event.facts else _closing_message}, has_props=False)
 
 
 def _changed(event: Event, removals: dict[str, _Removal], has_props: bool) -> Event:
@@ -100,23 +109,31 @@ def _results(event: Event, record: JsonObject) -> None:
     told.pop("printed", None)
     if changes := told[FACTS].get("changes"):
         told[FACTS]["changes"] = list(map(_without_content, changes))
-    if told.get("action") == "recover":  # Its question quotes the failure.
-        _drop_request(told)
     if "error" in result:
         result["error"]["message"] = REMOVED
+    _messages(event, record)
     if _kind(event) in ("action", "hold"):
         _result(event, record)
         _tool_calls(event, record)
+    elif event.type == NODES_NOTE:
+        result["value"] = list(map(_node_outcome, result["value"]))
+    elif told[FACTS].get("note") and event.type not in _NOTES_THAT_STAY and not _is_root_sign(event):
+        result.pop("value", None)
+
+
+def _messages(event: Event, record: JsonObject) -> None:
+    told, result = record["description"], record["result"]
+    if told.get("action") == "recover":  # Its question quotes the failure.
+        _drop_request(told)
     elif event.type == GRAPH_NOTE:
         _drop_messages(told["report"])
     elif event.type == NODES_NOTE:
-        _drop_messages(told["reports"])
-        result["value"] = list(map(_node_outcome, result["value"]))
+        _drop_messages([told["reports"], [each.get("diagnostics") for each in result["value"]]])
     elif event.type == "retry":
         result["value"]["error"] = REMOVED
     elif event.type == "test":
         result["value"]["failure"] = result["value"]["failure"] and REMOVED
-    elif told[FACTS].get("note") and event.type not in _NOTES_WITHOUT_RESULTS and not _is_root_sign(event):
+    elif event.type == "aside":
         result.pop("value", None)
 
 
@@ -132,7 +149,7 @@ def _tool_calls(event: Event, record: JsonObject) -> None:
     told = record["description"]
     if event.type == "agent" and told.get("history"):
         told["history"] = REMOVED
-        for name in ("digest", "portableDigest", "maskedDigest"):
+        for name in DIGESTS:
             told.pop(name, None)
 
 
@@ -163,10 +180,15 @@ def _closing_results(event: Event, record: JsonObject) -> None:
     value = record["result"]["value"]
     if value.get("printed"):
         value["printed"] = []
-    if "error" in value:
-        value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
+    _closing_message(event, record)
     if (stop := value[FACTS].get("stop")) and stop["reason"] and not value[FACTS].get("literalReason"):
         stop["reason"] = REMOVED
+
+
+def _closing_message(event: Event, record: JsonObject) -> None:
+    value = record["result"]["value"]
+    if "error" in value:
+        value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
 
 
 def _closing_outputs(event: Event, record: JsonObject) -> None:
@@ -203,7 +225,7 @@ def _kind(event: Event) -> str | None:
 
 
 def _drop_request(told: JsonObject, *kept: str) -> None:
-    for name in told.keys() - _NOT_ASKED - set(kept):
+    for name in told.keys() - NOT_ASKED - {*_TARGETS, *kept}:
         del told[name]
 
 

@@ -6,9 +6,11 @@ from perdure.definition import exact
 from perdure.definition.canonical import Json
 from perdure.store.records import FACTS, POSITION, Event, Facts
 
-# The members of a record's description that are not what its step asked for.
-_NOT_ASKED = {"type", "name", "action", "terms", "printed", "digest", "portableDigest", "maskedDigest"}
-_NOT_ASKED |= {FACTS, POSITION}
+NOT_ASKED = frozenset({"type", "name", "action", "terms", "printed", FACTS, POSITION})
+"""The members of a record's description that say nothing of what its step asked for."""
+
+DIGESTS = "digest", "portableDigest", "maskedDigest"
+"""Those that stand for all that it asked for."""
 
 
 class Slot(Struct, frozen=True, omit_defaults=True):
@@ -28,7 +30,7 @@ def present(value: Json) -> Slot:
 def arguments(event: Event, facts: Facts) -> Slot:
     if facts.opens == "timer":
         return NOT_RECORDED
-    told = {key: value for key, value in event.description.items() if key not in _NOT_ASKED}
+    told = {k: value for k, value in event.description.items() if k not in NOT_ASKED and k not in DIGESTS}
     text = told["with"] if isinstance(told.get("with"), str) else exact.encode(told)
     slot = _slot(text, facts, "arguments", "digest")
     return Slot("cut", text) if slot.value and facts.clipped else slot
@@ -52,6 +54,18 @@ def inputs_of_child(start: Event, facts: Facts) -> Slot:
 
 def binding(note: Event, facts: Facts) -> Slot:
     return _slot(note.value, facts, "results", "value")
+
+
+def computed(slot: Slot, record: Event, sealed_at: int | None) -> Slot:
+    """As it is shown, where the workflow has worked it out. No mask would find a secret that an expression
+    has worked on."""
+    is_later = sealed_at is not None and record.sequence > sealed_at
+    return WITHHELD if is_later and slot != NOT_RECORDED else slot
+
+
+def received(slot: Slot, record: Event) -> Slot:
+    """As it is shown, where it came from outside."""
+    return WITHHELD if record.facts and record.facts.seals else slot
 
 
 def _slot(text: str | None, facts: Facts, kind: str, member: str) -> Slot:

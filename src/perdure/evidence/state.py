@@ -6,12 +6,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import is_within
 from perdure.evidence import invocations
 from perdure.evidence.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
 from perdure.evidence.inventory import Payload, inventory
 from perdure.evidence.progress import Progress, would_be_held
-from perdure.evidence.run_record import RunRecord, StepRecord
+from perdure.evidence.step_records import StepRecord, StepRecords
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.store.database import RunDatabase
 from perdure.store.records import FACTS, Event, Settings
@@ -35,7 +34,7 @@ class State:
 
     @cached_property
     def payloads(self) -> dict[str, Payload]:
-        standing = {each.id for each in self._endings.values()}
+        standing = {each.id for each in self._record.standing.values()}
         return inventory(self.events, self.run.props, self.progress, self.boundaries, standing)
 
     def to_json(self) -> JsonObject:
@@ -74,8 +73,8 @@ class State:
         }
 
     @cached_property
-    def _record(self) -> RunRecord:
-        return RunRecord(self.events)
+    def _record(self) -> StepRecords:
+        return StepRecords(self.events, self.boundaries, self.progress.sealed_at)
 
     def _steps(self) -> list[StepRecord]:
         steps = [each for each in self._record.steps.values() if each.outcome != "superseded"]
@@ -86,21 +85,7 @@ class State:
             each for each in steps if each.endings or not ("$" in each.path or each.path.endswith((")", "]")))
         )
         is_over = bool(self.progress.close)
-        return [_as_ended(each, self._endings.get(each.path), is_over=is_over) for each in own]
-
-    @cached_property
-    def _endings(self) -> dict[str, Event]:
-        """By path, the note that ended a Workfile's step, unless it has begun again since."""
-        found: dict[str, Event] = {}
-        for event in self.events:
-            if event.type == STEP_NOTE:
-                found[event.name] = event
-            elif event.type == RECOVERY_NOTE:
-                redo = event.description["redo"] if event.description["phase"] == "decision" else ()
-                found = {p: each for p, each in found.items() if p != event.name and not is_within(p, *redo)}
-            elif event.facts and event.facts.step and not event.facts.abandoned:
-                found.pop(event.facts.step_id.untried.removesuffix(".$child"), None)
-        return found
+        return [_as_ended(each, self._record.standing.get(each.path), is_over=is_over) for each in own]
 
     def _is_held(self, under: str = "") -> bool:
         doubts = list(self.progress.doubts)
@@ -152,6 +137,8 @@ class State:
     def _stops(self, children: dict[str, Boundary]) -> JsonObject:
         stop = self._closing.get("stop")
         found = {"root": {"path": stop["step"], "reason": stop["reason"]}} if stop else {}
+        if stop and stop["reason"] and self.progress.has_seals and not self._closing.get("literalReason"):
+            found["root"]["reason"] = "[withheld]"
         reasons = {e.name: e.description.get("reason") for e in self.events if e.type == STEP_NOTE}
         for call in children.keys() & self.progress.stops.keys():
             path = f"{call}.{self.progress.stops[call]}"

@@ -74,11 +74,11 @@ def find(store: Store, run_id: str) -> Found | None:
     raise WorkflowRunNotFoundError(f"run {root_id} has no child run at {path} (run-not-found)")
 
 
-def refuse_child(store: Store, run_id: str, done: str) -> None:
+def refuse_child(store: Store, run_id: str) -> None:
     if found := find(store, run_id):
         raise WorkflowRequestError(
-            f"a child run is kept in its root's file, and is {done} with run {found.root.record.run_id}"
-            " (invalid-request)"
+            f"{run_id} is a child run, which is kept and driven with its root;"
+            f" give the ID {found.root.record.run_id} instead (invalid-request)"
         )
 
 

@@ -90,9 +90,9 @@ def resolve(
             message = Message(operator.by, decision, stated_failure(hold, decision, code, details))
         elif hold.code == EXHAUSTED:
             if decision != "fail":
-                advice = command("recover", run_id, StepId(hold.step).owner)
+                advice = command("recover", run_id, hold.path)
                 raise WorkflowRequestError(
-                    f"step {hold.step} has failed for certain; use --fail, or: {advice}"
+                    f"step {hold.path} has failed for certain; use --fail, or: {advice}"
                 )
         elif hold.result_type is not None:
             message = Message(operator.by, decision, exact_result(hold, decision, result))
@@ -111,7 +111,7 @@ def resolve(
         if alive and decision == "again":
             raise WorkflowStepAliveError(f"{alive[0]}; let it finish, or add --kill")
         _post(database, run, hold, message)
-        return hold.step, alive
+        return hold.path, alive
 
 
 def recover(store: Store, run_id: str, step: str | None, operator: Operator) -> str:
@@ -125,7 +125,7 @@ def recover(store: Store, run_id: str, step: str | None, operator: Operator) -> 
         hold = _chosen_hold(run, step)
         check_storable(None, "the reason", run, operator)
         _post(database, run, hold, Message(operator.by, "again"))
-        return StepId(hold.step).owner
+        return hold.path
 
 
 def _post(database: RunDatabase, run: RunStatus, hold: OpenHold, message: Message) -> None:
@@ -192,9 +192,11 @@ def _chosen_hold(run: RunStatus, step: str | None) -> OpenHold:
     if len(undecided) == 1:
         return undecided[0]
     if undecided:
-        fault = f"holds the steps {', '.join(hold.step for hold in undecided)}, so name the one you mean"
+        fault = f"holds the steps {', '.join(hold.path for hold in undecided)}, so name the one you mean"
+    elif holds and holds[0].code == EXHAUSTED and holds[0].decision == "again":
+        fault = f"may recover step {holds[0].path} once more already, which its next resume does"
     elif holds:
-        fault = f"has had step {holds[0].step} resolved already (--{holds[0].decision})"
+        fault = f"has had step {holds[0].path} resolved already (--{holds[0].decision})"
     else:
         fault = "has no step to resolve" if step is None else f"does not hold a step {step}"
     raise WorkflowRequestError(f"run {run_id} {fault}; see: {command('status', run_id)}")

@@ -96,7 +96,7 @@ def evict(store: Store, run_id: str) -> None:
             )
         return True
 
-    children.refuse_child(store, run_id, "evicted")
+    children.refuse_child(store, run_id)
     has_ended(status(store, run_id))
     evict_if(store, run_id, has_ended)
 
@@ -135,7 +135,7 @@ def forget(store: Store, run_id: str) -> None:
         if not tombstones.exists(files):
             require_run(files, run_id)
 
-    children.refuse_child(store, run_id, "evicted and forgotten")
+    children.refuse_child(store, run_id)
     check()
     with executor_lock(files):
         check()

@@ -8,11 +8,12 @@ from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
-from perdure.evidence import slots
+from perdure.evidence import inventory, slots
+from perdure.evidence.boundaries import Boundaries
 from perdure.evidence.classes import in_order
 from perdure.evidence.progress import inside
-from perdure.evidence.run_record import Entry, RunRecord, StepRecord
 from perdure.evidence.slots import Slot
+from perdure.evidence.step_records import Entry, StepRecord, StepRecords
 from perdure.runs.status import look_at
 from perdure.runs.summaries import Summary, summary
 from perdure.store.database import RunDatabase
@@ -77,10 +78,11 @@ class Inspection:
         )
 
     @functools.cached_property
-    def _journal(self) -> RunRecord:
+    def _journal(self) -> StepRecords:
         """As far as `run` has seen it, though an executor may have gone on since."""
         last = self.run.progress.last
-        return RunRecord(each for each in self._database.events() if last and each.sequence <= last.sequence)
+        events = [each for each in self._database.events() if last and each.sequence <= last.sequence]
+        return StepRecords(events, Boundaries(events), self.run.progress.sealed_at)
 
     def _own(self, path: str) -> str | None:
         return None if "$" in path else inside(self._call, path)
@@ -97,15 +99,18 @@ class Inspection:
     def _of_root(self) -> JsonObject:
         run, facts = self.run, self.run.progress.closing_value().get(FACTS, {})
 
+        outputs = inventory.root_outputs(run.progress)
+
         def text(value: str) -> Slot:
-            is_gone = "results" in (
-                run.progress.removed if facts.get("literalReason") else facts.get("payloads", ())
-            )
-            return slots.REMOVED if is_gone else slots.present(value)
+            if facts.get("literalReason"):
+                return slots.REMOVED if "results" in run.progress.removed else slots.present(value)
+            assert run.progress.close is not None
+            slot = slots.REMOVED if "results" in facts.get("payloads", ()) else slots.present(value)
+            return slots.computed(slot, run.progress.close, run.progress.sealed_at)
 
         return {
-            "inputs": self._inputs(),
-            "outputs": self._outputs(is_exact=bool(facts.get("exact"))),
+            "inputs": inventory.root_inputs(run.record.props, run.progress),
+            "outputs": outputs and outputs[1],
             "suppressed": facts.get("suppressed"),
             "stop": run.stop
             and Stop(run.stop["step"], text(run.stop["reason"]) if run.stop["reason"] else None),
@@ -118,35 +123,13 @@ class Inspection:
         start, end = own[0], own[-1]
         assert start.facts and end.facts
         return {
-            "inputs": slots.inputs_of_child(start, start.facts),
+            "inputs": slots.computed(
+                slots.inputs_of_child(start, start.facts), start, self.run.progress.sealed_at
+            ),
             "outputs": slots.binding(end, end.facts) if outcome in ("completed", "stopped") else None,
             "stop": Stop(self.run.progress.stops[call], slots.NOT_RECORDED) if outcome == "stopped" else None,
             "message": slots.NOT_RECORDED if outcome == "failed" else None,
         }
-
-    def _inputs(self) -> Slot:
-        props = self.run.record.props
-        if not props and self._has_lost("inputs", "input:root"):
-            return slots.REMOVED
-        return slots.present(
-            {k: exact.decode(text) for k, text in props.items()} if self._is_workfile else props
-        )
-
-    def _outputs(self, *, is_exact: bool) -> Slot | None:
-        progress = self.run.progress
-        if self.run.record.status != "completed":
-            return None
-        if progress.has_seals:
-            return slots.WITHHELD
-        closing = progress.closing_value()
-        if not closing.get("value") and self._has_lost("outputs", "output:root"):
-            return slots.REMOVED
-        if "value" not in closing:
-            return slots.NOT_RECORDED
-        return Slot("present", closing["value"]) if is_exact else slots.present(closing["value"])
-
-    def _has_lost(self, kind: str, key: str) -> bool:
-        return kind in self.run.progress.removed or key in self.run.progress.removed_keys
 
     @functools.cached_property
     def _is_workfile(self) -> bool:

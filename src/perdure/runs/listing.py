@@ -1,5 +1,7 @@
 """`list`: the runs of a store, or of one workflow."""
 
+import os
+
 from msgspec import Struct
 
 from perdure.errors import PerdureError
@@ -25,6 +27,9 @@ def listing(
         found.append(Listed(root, root.record.status, summary(root)))
         for child in root.children if with_children else ():
             found.append(Listed(Found(root, child), child.status, summary(root, child.step)))
-    return [
-        e for e in found if workflow in (None, e.summary.workflow) and name in (None, e.summary.name)
-    ], damaged
+    return [e for e in found if _is_of(e.summary, workflow) and name in (None, e.summary.name)], damaged
+
+
+def _is_of(run: Summary, file: str | None) -> bool:
+    """A run knows only the end of its file's path."""
+    return file is None or f"/{os.path.normpath(file)}".endswith(f"/{run.workflow}")

@@ -6,6 +6,7 @@ from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, sug
 from perdure.evidence.classes import REDUCED, in_order, of_keys
 from perdure.evidence.inventory import Payload
 from perdure.evidence.progress import Progress
+from perdure.evidence.quotations import Quotations
 from perdure.evidence.reduction import reduced, without
 from perdure.evidence.soundness import Refusal, lacking
 from perdure.evidence.state import State
@@ -30,7 +31,7 @@ def reduce(
     One commit changes the records. The bytes go after it, also when there is no new class, so that doing
     it again finishes a reduction that was cut off.
     """
-    children.refuse_child(store, run_id, "reduced")
+    children.refuse_child(store, run_id)
     # A reader's refusal leaves even a crashed run's log as it is, and need not wait for an executor.
     with open_run(store.files(run_id), run_id) as database:
         _check(database, Progress(database.events()), operator, classes, keys)
@@ -45,6 +46,17 @@ def reduce(
         tidy(run.files)
         rewriting.scrub(run.database.connection)
     return in_order(gone)
+
+
+def remaining(store: Store, run_id: str, keys: Collection[str]) -> dict[str, list[str]]:
+    """By each step that one of these payloads is of, the keys of those that it still has."""
+    with open_run(store.files(run_id), run_id) as database:
+        known = State(database).payloads
+    steps, found = {known[key].step for key in keys if key in known}, dict[str, list[str]]()
+    for each in known.values():
+        if each.step and each.step in steps and each.slot.value is not None:
+            found.setdefault(each.step, []).append(each.key)
+    return found
 
 
 def _check(
@@ -92,15 +104,18 @@ def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: D
     for payload in chosen:
         for holder in payload.records:
             kinds.setdefault(holder.id, []).append(payload.kind)
+    keys, quotations = [each.key for each in chosen], Quotations()
+    if "input:root" in keys:
+        quotations.add(list(run.record.props.values()), None)
     for event in run.database.events():
-        left = reduced(event, classes, has_props=has_props)
+        left = reduced(quotations.removed_from(event), classes, has_props=has_props)
         for kind in kinds.get(event.id, ()):
-            left = without(left, kind, has_props=has_props)
+            whole, left = left, without(left, kind, has_props=has_props)
+            quotations.add(whole.record, left.record)
         if left is not event:
             rewriting.replace_record(writer, left)
         if "event" in kinds.get(event.id, ()):
             rewriting.drop_answers(writer, event.name)
-    keys = [each.key for each in chosen]
     if "inputs" in classes or "input:root" in keys:
         rewriting.drop_props(writer)
     if "events" in classes:

@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS
-from perdure.engine.requests import is_within
+from perdure.engine.requests import StepId, is_within
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.evidence.classes import in_order
 from perdure.evidence.progress import Progress, would_be_held
@@ -54,6 +54,11 @@ class OpenHold(Row, frozen=True, kw_only=True):
     decision: Decision | None = None
     result_type: Json = None
     """A Workfile's step has one, which `resolve --done` must fit."""
+
+    @property
+    def path(self) -> str:
+        """Of its step, as records and people name it."""
+        return StepId(self.step).untried.removesuffix(".$recover")
 
 
 class OpenTimer(Row, frozen=True):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from perdure.definition.canonical import Json, JsonObject
-from perdure.engine.policy import RESOLVED_AS_FAILED, WITHHELD
+from perdure.engine.policy import EXHAUSTED, RESOLVED_AS_FAILED, WITHHELD
 from perdure.errors import WorkflowRequestError
 from perdure.languages import schemas
 from perdure.languages.schema_issues import report
@@ -39,10 +39,10 @@ class Typed(Struct, frozen=True):
 def plain_result(hold: OpenHold, given: Json) -> JsonObject:
     if given is UNSET and hold.code == WITHHELD:
         raise WorkflowRequestError(
-            f"step {hold.step} is known to be done; give its value with --result, or use --again"
+            f"step {hold.path} is known to be done; give its value with --result, or use --again"
         )
     if given is not UNSET and hold.secret:
-        raise WorkflowRequestError(f"the result of step {hold.step} is secret, and --result would store it")
+        raise WorkflowRequestError(f"the result of step {hold.path} is secret, and --result would store it")
     if hold.action == "call":
         return {"value": None if given is UNSET else given}
     if hold.action == "eval":
@@ -89,6 +89,10 @@ def stated_failure(hold: OpenHold, decision: Decision, code: str | None, details
     from perdure.definition import exact
     from perdure.languages.workfile import codes
 
+    if hold.code == EXHAUSTED:
+        raise WorkflowRequestError(
+            f"step {hold.path} has failed already, and keeps its code and details; give --fail alone"
+        )
     if decision != "fail" or hold.result_type is None:
         raise WorkflowRequestError("a code and details go with the failure of a Workfile's action")
     if code is not None and (fault := codes.own_code_fault(code)):

@@ -50,6 +50,6 @@ def refuse_if_evicted(files: RunFiles) -> None:
     """For a caller that has found no run."""
     if left := read(files):
         raise WorkflowRunNotRetainedError(
-            f"run {left.run_id} was {left.status} at {left.updated_at}, and was evicted at {left.evicted_at};"
+            f"run {left.run_id} ({left.status}, {left.updated_at}) was evicted at {left.evicted_at};"
             " its ID stays taken until `perdure forget` frees it (run-not-retained)"
         )

@@ -2,12 +2,12 @@
 
 import contextlib
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
 from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.requests import Step, Timer
 from perdure.errors import (
     WorkflowRequestError,
@@ -16,12 +16,14 @@ from perdure.errors import (
     WorkflowStepNotFoundError,
 )
 from perdure.evidence import classes
+from perdure.evidence.state import State
 from perdure.runs import children, ending, lifecycle, reducing
 from perdure.runs.inspection import Inspection
 from perdure.runs.listing import listing
 from perdure.runs.summaries import Summary
 from perdure.store.database import open_run
 from perdure.testing.adapter.deployment import Deployment, options_of, props_of
+from perdure.testing.adapter.remains import Remains
 from perdure.testing.adapter.stage import CannedStage, Stage
 
 _REFUSALS = {
@@ -84,10 +86,25 @@ class _Scope:
             case "evict" | "forget" as name:
                 return (ending.evict if name == "evict" else ending.forget)(self._store, run_id)
             case "reduce":
-                wanted = classes.parse(operation["classes"])
-                reducing.reduce(self._store, run_id, wanted, Stage(self._store).operator())
+                return self._reduce(run_id, classes.parse(operation["classes"]))
+        return self._record(run_id)
+
+    def _reduce(self, run_id: str, wanted: frozenset[str]) -> Json:
+        """A payload that is said to be removed, and is still in its records, is given as it was."""
+        before = self._record(run_id)
+        children.refuse_child(self._store, run_id)
+        remains = Remains(self._state(run_id))
+        reducing.reduce(self._store, run_id, wanted, Stage(self._store).operator())
+        removed = {key for key, each in self._state(run_id).payloads.items() if each.slot.state == "removed"}
+        return _restored(self._record(run_id), before, remains.found(self._store, removed).values())
+
+    def _record(self, run_id: str) -> Json:
         with self._inspection(run_id) as inspection:
-            return inspection.record()
+            return msgspec.to_builtins(inspection.record())
+
+    def _state(self, run_id: str) -> State:
+        with open_run(self._store.files(run_id), run_id) as database:
+            return State(database)
 
     def _start(self, alias: str, run_id: str) -> None:
         """Deploys each workflow, in the revision that this run or a child of it has, and creates the run."""
@@ -140,6 +157,16 @@ class _Scope:
 
     def _family(self, alias: str) -> list[str]:
         return [alias, *(each for child in self._children(alias) for each in self._family(child))]
+
+
+def _restored(now: Json, then: Json, values: Collection[str]) -> Json:
+    if now == {"state": "removed"}:
+        return then if then and then.get("value") in values else now
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: _restored(each, then.get(name), values) for name, each in now.items()}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [_restored(*pair, values) for pair in zip(now, then, strict=True)]
+    return now
 
 
 def _file(workflow: str) -> str:

@@ -1,7 +1,7 @@
 """The history protocol. Each operation is `perdure replay`'s own, on a copy of the captured store.
 
-`copies` captures and alters stores, `projection` puts a state into the protocol's terms, and `continuation`
-is the stage on which a run goes on.
+`copies` captures and alters stores, `projection` puts a state into the protocol's terms, `watching` sees what
+an operation does, and `continuation` is the stage on which a run goes on.
 """
 
 import os
@@ -17,6 +17,7 @@ from perdure.testing.adapter.availability import available
 from perdure.testing.adapter.deployment import MAIN, RUN_ID, Deployment
 from perdure.testing.adapter.history import continuation, copies, overlays
 from perdure.testing.adapter.history.projection import Projection
+from perdure.testing.adapter.history.watching import Watch
 from perdure.testing.adapter.stage import Stage
 
 _ECHOED = "damage", "dependencies", "context", "environment", "resolve"
@@ -112,11 +113,16 @@ class _History:
 def _carry_out(deployment: Deployment, operation: JsonObject) -> JsonObject:
     """Only a continuation is given anything that could perform an effect."""
     with open_run(deployment.store.files(RUN_ID), RUN_ID, lenient=True) as database:
-        if operation["operation"] == "reconstruct":
-            return replaying.reconstruct(database)
-        if operation["operation"] == "reevaluate":
-            return replaying.reevaluate(database, os.environ)
-        return continuation.go_on(deployment, database, operation)
+        if operation["operation"] == "continue":
+            return continuation.go_on(deployment, database, operation)
+        watch = Watch(may_evaluate=(may_evaluate := operation["operation"] == "reevaluate"))
+        with watch.watching():
+            report = (
+                replaying.reevaluate(database, os.environ)
+                if may_evaluate
+                else replaying.reconstruct(database)
+            )
+    return report | {"effects": watch.effects} | ({} if may_evaluate else {"evaluations": watch.evaluations})
 
 
 def _file_of(pin: str) -> str:

@@ -11,13 +11,12 @@ from perdure.definition.canonical import JsonObject, canonical, fingerprint, pla
 from perdure.evidence import invocations
 from perdure.evidence.boundaries import delivered
 from perdure.evidence.inventory import Payload
+from perdure.evidence.slots import DIGESTS, NOT_ASKED
 from perdure.store.layout import Store
-from perdure.store.records import FACTS, POSITION, Event
+from perdure.store.records import FACTS, Event
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.history.projection import state_in
-
-_NOT_ASKED = "type", "name", "action", "terms", "digest", FACTS, POSITION
 
 
 def copy(source: Store, target: Store) -> None:
@@ -85,7 +84,7 @@ def _with(payload: Payload, event: Event, text: str) -> JsonObject:
         case _:
             raise Unsupported(f"{payload.key} is not stored as a value that could be replaced")
     if payload.kind == "arguments" and "digest" in told:
-        asked = {name: each for name, each in told.items() if name not in _NOT_ASKED}
+        asked = {name: each for name, each in told.items() if name not in {*NOT_ASKED, *DIGESTS}}
         told["digest"] = fingerprint([told.get("action", event.type), asked])
     return record
 

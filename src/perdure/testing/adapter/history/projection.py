@@ -9,6 +9,7 @@ from perdure.store.layout import Store
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.history.overlays import pin_name
+from perdure.testing.adapter.remains import Remains
 
 
 def state_in(store: Store) -> State:
@@ -18,14 +19,18 @@ def state_in(store: Store) -> State:
 
 class Projection:
     def __init__(self, source: Store, boundary: str) -> None:
-        self._boundary = boundary
-        answers = (each for each in state_in(source).payloads.values() if each.kind == "event")
+        self._boundary, whole = boundary, state_in(source)
+        self._remains = Remains(whole)
+        answers = (each for each in whole.payloads.values() if each.kind == "event")
         senders = {each.boundary: facts_of(each.records[0]).by for each in answers}
         self._deliveries = {name: by.reason for name, by in senders.items() if by and by.reason}
         """A timeline sends an event with its operation's ID as the reason."""
 
     def source(self, store: Store) -> JsonObject:
         report = state_in(store).to_json()
+        removed = {key for key, each in report["payloads"].items() if each["state"] == "removed"}
+        for key, value in self._remains.found(store, removed).items():
+            report["payloads"][key] |= {"state": "present", "value": value}
         told = {"boundary": self._boundary, "run_id": report["runId"], "pins": self.pins(report)}
         return told | {"metadata": exact.encode(report["metadata"])} | self.state(report)
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
-from perdure.engine.policy import AMBIGUOUS
-from perdure.engine.requests import StepId, is_within
-from perdure.evidence import slots
-from perdure.evidence.slots import Slot as Slot
+from perdure.engine.policy import EXHAUSTED, RESOLVED_AS_FAILED
+from perdure.evidence import invocations, slots
+from perdure.evidence.boundaries import Boundaries, Boundary, facts_of
+from perdure.evidence.paths import Paths
+from perdure.evidence.slots import Slot
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.store.records import Event, Facts
@@ -68,24 +69,28 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     code: str | None = None
 
 
-class RunRecord:
-    def __init__(self, events: Iterable[Event]) -> None:
+class StepRecords:
+    def __init__(self, events: Iterable[Event], boundaries: Boundaries, sealed_at: int | None) -> None:
         self.steps: dict[str, StepRecord] = {}
         """By path, without the marks of retries and redos."""
         self.entries: list[Entry] = []
         self.recoveries: list[JsonObject] = []
-        self.superseded: list[str] = []
-        """The boundaries of the attempts that a recovery has taken back."""
-        self._attempts: dict[StepId, Attempt] = {}
+        self.standing: dict[str, Event] = {}
+        """By path, the note that ended a Workfile's step, unless it has begun again since."""
+        self._attempts, self._sealed_at, self._paths = boundaries.attempts, sealed_at, Paths()
         for event in events:
             if facts := event.facts:
                 self._add(event, facts)
 
     def _add(self, event: Event, facts: Facts) -> None:
+        if facts.step and not facts.abandoned:
+            self.standing.pop(facts.step_id.untried.removesuffix(".$child"), None)
         if event.type == STEP_NOTE:
             self._ended(event, facts)
-        elif event.type == RECOVERY_NOTE and event.description.get("phase") == "decision":
-            self._recovered(event, facts)
+        elif event.type == RECOVERY_NOTE:
+            self.standing.pop(event.name, None)
+            if event.description["phase"] == "decision":
+                self._recovered(event, facts)
         elif event.type in (CHILD_START, CHILD_END):
             self._called(event, facts)
         elif facts.step and not facts.background:
@@ -95,10 +100,11 @@ class RunRecord:
                 self.entries.append(Entry("hold", step.path, event.id, facts.at, code=facts.code))
             elif facts.closes == "hold":
                 self._resolved(step, event, facts)
-            else:
-                self._attempted(step, event, facts)
+            elif attempt := self._attempts.get((facts.opens or facts.closes or "action", facts.step_id)):
+                self._attempted(step, attempt, event, facts)
 
     def _step(self, path: str) -> StepRecord:
+        self._paths.add(path)
         if path not in self.steps:
             self.steps[path] = StepRecord(path=path, outcome="active")
         # A failed attempt has not ended a step whose delay or handler is under way.
@@ -109,6 +115,7 @@ class RunRecord:
 
     def _ended(self, event: Event, facts: Facts) -> None:
         step, told = self._step(event.name), event.description
+        self.standing[step.path] = event
         step.outcome, step.code, step.branch = told["outcome"], told.get("code"), told.get("branch")
         step.binding = slots.binding(event, facts) if step.outcome == "succeeded" else None
         step.suppressed = [""] if step.outcome == "suppressed" else told.get("suppressed", [])
@@ -122,10 +129,8 @@ class RunRecord:
         told = event.description
         self.recoveries.append({key: told[key] for key in ("scope", "from", "to", "redo", "automatic")})
         self.entries.append(Entry("recovery", event.name, event.id, facts.at, told["to"]))
-        for step in (each for path, each in self.steps.items() if is_within(path, *told["redo"])):
-            for attempt in (each for each in step.attempts if not each.superseded):
-                attempt.superseded = True
-                self.superseded.append(attempt.boundary)
+        for step in map(self.steps.__getitem__, self._paths.take(told["redo"])):
+            self.standing.pop(step.path, None)
             step.outcome, step.suppressed = "superseded", []
             step.code = step.binding = step.branch = None
 
@@ -135,48 +140,52 @@ class RunRecord:
         step.code, kind = event.description.get("code"), "return" if outcome else "call"
         self.entries.append(Entry(kind, step.path, event.id, facts.at, code=step.code))
 
-    def _attempted(self, step: StepRecord, event: Event, facts: Facts) -> None:
-        where = step.path, event.id, facts.at, facts.generation
-        if (attempt := self._attempts.get(facts.step_id)) is None:
-            attempt = self._attempts[facts.step_id] = _begun(step, event, facts)
-            step.attempts.append(attempt)
-            self.entries.append(Entry("attempt", *where, attempt.attempt))
+    def _attempted(self, step: StepRecord, attempt: Boundary, event: Event, facts: Facts) -> None:
+        where = step.path, event.id, facts.at, attempt.generation, attempt.number
+        step.outcome, step.code = "active", None
+        if event is attempt.events[0]:
+            step.attempts.append(_attempt(attempt, self._sealed_at))
+            self.entries.append(Entry("attempt", *where))
         if facts.closes:
-            attempt.ended_at, attempt.resolved_by = facts.at, facts.by
-            attempt.dispatch, attempt.code = _dispatch(event, facts)
-            attempt.result = slots.result(event, facts)
-            self.entries.append(Entry("result", *where, attempt.attempt, attempt.dispatch, attempt.code))
-        step.outcome, step.code = _OUTCOMES.get(attempt.dispatch, "active"), attempt.code
+            dispatch, step.code = invocations.dispatch(attempt)
+            step.outcome = _OUTCOMES.get(dispatch, "active")
+            self.entries.append(Entry("result", *where, dispatch, step.code))
 
     def _resolved(self, step: StepRecord, event: Event, facts: Facts) -> None:
+        held_for, step.code = step.code, None
         step.outcome = {"done": "succeeded", "fail": "failed"}.get(facts.decision or "", "active")
-        step.code = None
+        if held_for == EXHAUSTED and facts.decision != "again" and step.endings:
+            step.outcome, step.code = "failed", step.endings[-1].code
+        elif facts.decision == "fail":
+            step.code = (event.value or {}).get("error", {}).get("code", RESOLVED_AS_FAILED)
         if facts.decision:
             self.entries.append(Entry("resolution", step.path, event.id, facts.at, outcome=facts.decision))
-        if attempt := self._attempts.get(facts.step_id):
-            attempt.resolved_by = facts.by
-            attempt.result = slots.result(event, facts) if facts.decision == "done" else attempt.result
 
 
-def _begun(step: StepRecord, event: Event, facts: Facts) -> Attempt:
-    told, number = event.description, 1 + sum(each.generation == facts.generation for each in step.attempts)
+def _attempt(boundary: Boundary, sealed_at: int | None) -> Attempt:
+    begun, closed, (dispatch, code) = boundary.begun, boundary.closed, invocations.dispatch(boundary)
+    last = boundary.resolved or closed
     return Attempt(
-        boundary=f"{step.path}@{facts.generation}#{number}",
-        generation=facts.generation,
-        attempt=number,
-        action=str(told.get("call") or told.get("action") or facts.opens or event.type),
-        dispatch="ambiguous" if facts.opens == "action" else "pending",
-        key=facts.key,
-        started_at=facts.at,
-        arguments=slots.arguments(event, facts),
+        boundary=boundary.name,
+        generation=boundary.generation,
+        attempt=boundary.number,
+        action=invocations.operation(boundary) if boundary.kind == "action" else boundary.kind,
+        dispatch=dispatch,
+        code=code,
+        superseded=boundary.superseded,
+        key=facts_of(begun).key,
+        started_at=facts_of(begun).at,
+        ended_at=facts_of(closed).at if closed else None,
+        resolved_by=facts_of(last).by if last else None,
+        arguments=slots.computed(invocations.arguments(boundary), begun, sealed_at),
+        result=_result(boundary),
     )
 
 
-def _dispatch(event: Event, facts: Facts) -> tuple[str, str | None]:
-    """From facts alone where it can, since the result may have been removed."""
-    value = event.value if isinstance(event.value, dict) and facts.closes == "action" else {}
-    if event.status == "cancelled":
-        return "not-dispatched", None
-    if facts.cause or "signal" in value or value.get("cutOff"):
-        return "ambiguous", AMBIGUOUS
-    return "failed" if facts.code else "succeeded", facts.code
+def _result(boundary: Boundary) -> Slot | None:
+    """That of a failure too. None where the attempt gave nothing."""
+    if (held := invocations.result(boundary)) and held[0] != slots.NOT_RECORDED:
+        return slots.received(*held)
+    if (closed := boundary.closed) and not held and (slot := invocations.given(boundary, closed)):
+        return slots.received(slot, closed)
+    return None
