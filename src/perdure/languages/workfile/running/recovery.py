@@ -127,7 +127,8 @@ class Recovery:
         run.preserved = {
             path: each for path, each in run.preserved.items() if not is_within(path, *redo, own)
         }
-        run.preserved[own] = kept
+        if kept:
+            run.preserved[own] = kept
         yield Note(RECOVERY_NOTE, own, None, step.member.position, told | {"phase": "begin"})
         self._generation = self._highest = target
         return first
