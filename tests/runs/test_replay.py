@@ -53,7 +53,9 @@ def test_a_step_has_its_attempts_in_every_generation(recovered):
     ]
     assert [each["outcome"] for each in step["endings"]] == ["failed", "succeeded"]
     assert len({each["key"] for each in step["attempts"]}) == 2
-    assert "attempt 1 of generation 1: exec, succeeded" in recovered.cli("status", "r", "--step", "b").out
+    assert (
+        "attempt 1 of generation 1: shell.run, succeeded" in recovered.cli("status", "r", "--step", "b").out
+    )
     assert step in recovered.cli("status", "r", "--steps", "--json").json()["steps"]
     assert "step-not-found" in recovered.cli("status", "r", "--step", "twise").err
 
@@ -125,7 +127,7 @@ def test_a_binding_that_may_come_of_a_secret_is_withheld(project, flow):
     checked = project.cli("replay", "r", "--reevaluate", "--json")
     assert checked.json()["evaluations"][-2] == {"boundary": "b.result", "after": 0}
     project.write("next.yaml", (project.dir / "flow.yaml").read_text().replace("echo", "echo again"))
-    continued = project.cli("replay", "r", "--continue", "next.yaml", "--json")
+    continued = project.cli("replay", "r", "--continue", "next.yaml", "--json", "--again")
     assert (
         continued.json()["status"] == "continued" and "hunter2" not in (checked.out + continued.out).lower()
     )
@@ -136,9 +138,9 @@ def test_a_successor_reuses_what_fits_and_says_what_does_not(project, flow):
     project.cli("start", "flow.yaml", "--id", "r")
     history = project.cli("history", "r", "--json").json()
     flow({"id": "new", "set": 1}, noted("a"), noted("b", "echo changed"), noted("c"))
-    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json").json()
+    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json", "--again").json()
     assert (plan["reused"], plan["invalidated"], project.lines()) == (["a"], ["b", "c"], ["a", "b", "c"])
-    result = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s")
+    result = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s", "--again")
     assert result.code == 0 and "invalidated: b, c\nbecause step b was recorded at" in result.err
     assert project.lines() == ["a", "b", "c", "b", "c"] and project.status("s").lineage.source_run_id == "r"
     assert project.cli("history", "r", "--json").json() == history
@@ -153,7 +155,7 @@ def test_a_successor_keeps_the_result_of_what_was_under_way_beside_a_change(proj
     beside("touch b")
     project.cli("start", "flow.yaml", "--id", "r")
     beside("true")
-    assert project.cli("replay", "r", "--continue", "flow.yaml").code == 0
+    assert project.cli("replay", "r", "--continue", "flow.yaml", "--again").code == 0
     assert sorted(project.lines()) == ["a", "b", "b", "slow"]
 
 
@@ -166,7 +168,7 @@ def test_a_successor_does_not_forget_a_write_in_doubt(project, flow):
     flow(noted("a", "echo changed"), hanging("b"))
     assert "may have taken effect:\n  step b" in project.cli("replay", "r", "--continue", "flow.yaml").err
     assert project.lines() == ["a", "b"]
-    assert project.cli("replay", "r", "--continue", "flow.yaml", "--force").code == 0
+    assert project.cli("replay", "r", "--continue", "flow.yaml", "--force", "--again").code == 0
 
 
 def test_an_open_run_continues_as_itself_and_a_cancelled_one_as_a_successor(project, flow):
@@ -189,6 +191,7 @@ def test_each_operation_needs_only_its_own_payloads(recovered):
         assert "missing-payload at a@0#1" in recovered.cli("replay", "r", operation).err
     assert recovered.cli("reduce", "r", "--classes", "all").code == 0
     assert "missing-payload at root.inputs" in recovered.cli("replay", "r", "--reconstruct").err
+    assert "(missing-payload)" in recovered.cli("fork", "r", "--at", "a").err
     step, gone = recovered.cli("status", "r", "--step", "b", "--json").json(), {"state": "removed"}
     assert step["binding"] == gone
     assert step["attempts"] == [each | {"arguments": gone, "result": gone} for each in attempts]
@@ -198,7 +201,7 @@ def test_a_successor_names_the_dimension_that_changed_and_what_it_decided(projec
     flow(noted("a"), noted("b"))
     project.cli("start", "flow.yaml", "--id", "r")
     flow(noted("a"), noted("b", timeout="1h"))
-    result = project.cli("replay", "r", "--continue", "flow.yaml", "--json")
+    result = project.cli("replay", "r", "--continue", "flow.yaml", "--json", "--again")
     told = result.json()
     assert [each["dimension"] for each in told["compatibility"] if not each["compatible"]] == ["timeout"]
     assert [(each["kind"], each["boundary"]) for each in told["decisions"]] == [
@@ -229,7 +232,7 @@ def test_what_a_recovery_took_back_need_not_fit(project, flow):
     recovering("true")
     project.cli("start", "flow.yaml", "--id", "r")
     recovering("echo changed")
-    told = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s", "--json").json()
+    told = project.cli("replay", "r", "--continue", "flow.yaml", "--id", "s", "--json", "--again").json()
     assert told["decisions"][0] == {
         "kind": "invalidate",
         "boundary": "a@1#1",
@@ -250,22 +253,8 @@ def test_a_child_that_waits_for_nothing_is_a_boundary_too(project, flow):
         '{"n":1}'
     }
     flow({"id": "sub", "call": "sub.json", "with": {"n": 2}}, noted("a"))
-    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json").json()
+    plan = project.cli("replay", "r", "--continue", "flow.yaml", "--dry-run", "--json", "--again").json()
     assert (plan["status"], plan["invalidated"]) == ("planned", ["sub", "a"])
-
-
-def test_a_successor_may_suppress_its_writes_and_be_held_to_versions(project, flow):
-    flow(noted("a"))
-    project.cli("start", "flow.yaml", "--id", "r")
-    told = project.cli("replay", "r", "--continue", "--writes", "suppress", "--json").json()
-    assert (told["facts"]["steps"], project.lines()) == ({"a": "suppressed"}, ["a"])
-    for required, why in [
-        (["tzdb=1900a"], "content-unavailable at root: tzdb is required as 1900a"),
-        (["tzdb=1900a", "tzdb=1901a"], "version-conflict"),
-        (["tzdb"], "a requirement is"),
-    ]:
-        flags = [word for each in required for word in ("--require", each)]
-        assert why in project.cli("replay", "r", "--continue", *flags).err
 
 
 def test_only_reconstruction_does_without_the_source(recovered):

@@ -102,7 +102,7 @@ class SimulatedDriver:
             dispatch.took_effect, dispatch.standing = True, "done"
             return Done(_NOTHING | {"exitCode": 0, "stdout": self._world.output_of(step.path)})
         if is_known:
-            dispatch.standing = "free"
+            dispatch.standing = "in doubt" if fate == "unstarted" and dispatch.follows_doubt else "free"
             return Done(_NOTHING | {"exitCode": 1}) if fate == "failure" else Failed("shell.spawn", "No bash")
         if fate == "killed":
             return Done(_NOTHING | {"exitCode": 137, "signal": "SIGKILL"})

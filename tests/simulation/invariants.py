@@ -3,6 +3,7 @@
 RECORDED = "a recorded step is never dispatched again"
 UNSAFE = "no unsafe write is repeated without a decision"
 REPLAY = "replay reproduces the state"
+UNDONE = "no run takes as done what has been undone"
 FINISH = "each run can finish"
 
 REDONE = "redone"
@@ -43,14 +44,20 @@ class Recorded:
         require((step.path, step.generation) not in self._succeeded, RECORDED, f"{step.path} has succeeded")
 
 
-def check_repeat(earlier, later):
-    """Both are the ledger's dispatches of one piece of work. The journal has no say in this."""
+def check_repeat(earlier, later, *, is_successor):
+    """Both are the ledger's dispatches of one piece of work. The journal has no say in this.
+
+    `is_successor` is whether the later one's run is a successor of the earlier one's."""
     is_same_try = (earlier.step.path, earlier.step.generation) == (later.step.path, later.step.generation)
     told = f"{later.step} follows {earlier.step}, which is {earlier.standing}"
     if later.kind != "write":
         require(earlier.key == later.key or not is_same_try, UNSAFE, f"{told} and had another key")
     elif earlier.standing == "done":
         is_redo = REDONE in later.marks and not is_same_try
-        require(is_redo or (CLEAN_UP in later.marks and later.run_id != earlier.run_id), UNSAFE, told)
+        is_retried = CLEAN_UP in later.marks and later.run_id != earlier.run_id
+        if is_successor:
+            goes_on = later.step.generation > earlier.step.generation or "@" in later.step.path
+            is_redo, is_retried = is_redo and goes_on, False
+        require(is_redo or is_retried, UNSAFE, told)
     else:
         require(earlier.standing == "free", UNSAFE, told)

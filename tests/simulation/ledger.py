@@ -19,18 +19,29 @@ class Dispatch:
     standing: str = "in doubt"
     """What the runner can know: that, "done", or "free" once it has failed or a decision has cleared it."""
     is_decided: bool = False
+    follows_doubt: bool = False
+    """An earlier attempt is in doubt, and stays so unless this one gets an answer."""
+    undo: "Dispatch | None" = None
+
+    @property
+    def is_undone(self):
+        return bool(self.undo and self.undo.standing == "done")
 
 
 class Ledger:
     def __init__(self):
         self._latest = {}
         self._by_path = {}
+        self._sources = {}
 
     def enter(self, dispatch):
         # A runbook's ordinals shift, so work is known by its command, loop passes and matrix case.
         work = dispatch.command, *re.findall(r"\[\d+]|^k\d+", dispatch.step.path)
         if earlier := self._latest.get(work):
-            check_repeat(earlier, dispatch)
+            check_repeat(earlier, dispatch, is_successor=self._sources.get(dispatch.run_id) == earlier.run_id)
+            dispatch.follows_doubt = earlier.standing == "in doubt" and earlier.key == dispatch.key
+        if (found := re.fullmatch(r"(.*)\.\(undo\)(@\d+)?", dispatch.step.path)) and self.at(found[1]):
+            self.at(found[1]).undo = dispatch
         self._latest[work] = self._by_path[dispatch.step.path] = dispatch
 
     def at(self, path):
@@ -48,6 +59,17 @@ class Ledger:
     def decide(self, path, *, is_done):
         if found := self.at(path):
             found.standing, found.is_decided = "done" if is_done else "free", True
+
+    def succeed(self, source, successor, allowed):
+        """A successor starts afresh, with new keys, what came to nothing and the `allowed` paths."""
+        self._sources[successor] = source
+        undone = [each for each in self._by_path.values() if each.is_undone]
+        afresh = {*allowed, *(d.step.path for each in undone for d in (each, each.undo))}
+        self._latest = {
+            work: each
+            for work, each in self._latest.items()
+            if each.standing != "free" and each.step.path not in afresh
+        }
 
     def allow_redo(self, roots):
         """An operator's leave to recover covers the writes in doubt that the recovery takes back."""

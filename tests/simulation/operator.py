@@ -7,17 +7,19 @@ from msgspec import UNSET
 
 from perdure.engine.policy import EXHAUSTED
 from perdure.errors import WorkflowRequestError
+from perdure.evidence.soundness import Refusal
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.runs import children, decisions, ending, events, lifecycle
 from perdure.runs.actors import decider
+from perdure.runs.continuing import Changes, Continuation
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.status import look_at, status
 from perdure.store.database import open_run, run_exists
 from perdure.store.inbox import CANCEL, Inbox, Message
 from perdure.store.rows import ENDED, seconds_of
-from simulation.invariants import FINISH, Violation, require
-from simulation.replaying import check_replay
+from simulation.invariants import FINISH, UNSAFE, Violation, require
+from simulation.replaying import check_history, check_replay
 from simulation.workfiles import EVENT
 
 _MOST_ROUNDS = 500
@@ -57,6 +59,32 @@ class Operator:
             self._world.reach("retry refused")
             return None
 
+    def succeed(self, source, run_id, candidate, *, again):
+        """By `replay --continue`. None if it is refused."""
+
+        def planned(database, run_id):
+            changes = Changes(candidate=candidate, run_id=run_id)
+            return Continuation(self._store, Origin(database), self._invocation(), changes, again=again)
+
+        def begin():
+            with open_run(self._store.files(source), source) as database:
+                if not (plan := planned(database, run_id)).refusals:
+                    allowed = [each.facts.step for each in plan.repeats if again]
+                    self._world.ledger.succeed(source, run_id, allowed)
+                self._world.log(f"continue {source}: {plan.reckoning}, since {plan.reason}")
+                plan.run()
+
+        self._candidate = candidate
+        try:
+            ended = self._see_through(run_id, begin)
+        except Refusal as refusal:
+            self._world.reach(f"refused: {refusal.diagnostic['reason']}")
+            return None
+        with open_run(self._store.files(source), source) as database:
+            is_over = database.record.status == "completed"
+            require(is_over or planned(database, "twin").refusals, UNSAFE, f"{source} may be continued twice")
+        return ended
+
     def _see_through(self, run_id, begin):
         """Returns the run's last status, and its journal."""
         world, files, self._run_id = self._world, self._store.files(run_id), run_id
@@ -83,6 +111,7 @@ class Operator:
     def _look(self):
         with open_run(self._store.files(self._run_id), self._run_id) as database:
             run, journal = look_at(database), list(database.events())
+            check_history(database, self._world.ledger)
         self._world.log(f"run {self._run_id} is {run.state}" + (f": {run.failure}" if run.failure else ""))
         check_replay(self._candidate.workflow, run, journal)
         return run, journal

@@ -2,10 +2,13 @@
 
 from perdure.engine.places import Places
 from perdure.engine.requests import Cancelled, StepError
+from perdure.evidence.invocations import dispatch
+from perdure.evidence.state import State
+from perdure.runs import replaying
 from perdure.runs.lifecycle import options_of
 from perdure.runs.playback import Playback, Withheld
 from perdure.secrets.masking import Secrets
-from simulation.invariants import REPLAY, require
+from simulation.invariants import REPLAY, UNDONE, require
 
 
 class _Listener:
@@ -26,6 +29,17 @@ class _Listener:
         pass
 
 
+def check_history(database, ledger):
+    """By the operations of `perdure replay` itself."""
+    for told in replaying.reconstruct(database), replaying.reevaluate(database, {}):
+        require(told["status"] in ("reconstructed", "matched"), REPLAY, told.get("diagnostic"))
+    if database.record.status == "completed":
+        for each in State(database).boundaries.all:
+            if each.kind == "action" and not each.superseded and dispatch(each)[0] == "succeeded":
+                found = ledger.at(each.begun.facts.step)
+                require(not (found and found.is_undone), UNDONE, f"{each.name} stands")
+
+
 def check_replay(workflow, run, events):
     def same(what, replayed, recorded):
         require(replayed == recorded, REPLAY, f"{what}: replay has {replayed!r}, and the run {recorded!r}")
@@ -36,6 +50,7 @@ def check_replay(workflow, run, events):
     playback = Playback(program, "root", listener, Withheld(), lambda: None)
     playback.replay(events, Secrets({}, guessing=True), inherited_until=progress.inherited_until)
     playback.advance()
+    playback.engine.close()
 
     # A retry inherits only some notes, and says how many its program makes on the way.
     own = [each for each in events if each.sequence > progress.inherited_until and each.facts]

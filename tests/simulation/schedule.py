@@ -1,4 +1,4 @@
-"""One seed's schedule: a workflow, its run, and the retries of that."""
+"""One seed's schedule: a workflow, its run, and the retries and successors of that."""
 
 import os
 import random
@@ -8,6 +8,7 @@ from pathlib import Path
 from perdure.errors import WorkflowDivergenceError
 from perdure.runs.candidate import Candidate, Document
 from perdure.store.layout import Store
+from simulation.edits import edit
 from simulation.invariants import FINISH, REPLAY, Violation
 from simulation.operator import Operator
 from simulation.workflows import FORMS, Author
@@ -17,17 +18,22 @@ _MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _RETRIES = 2
 
 
-def simulate(seed, log=lambda line: None):
-    """Returns how often it reached what, or raises a Violation that says how to repeat it."""
+def simulate(seed, log=lambda line: None, *, successors=0.4):
+    """Returns how often it reached what, or raises a Violation that says how to repeat it.
+
+    `successors` is how often a run that has ended is continued. That is drawn apart from all else, so a
+    seed's schedule is the same up to its first successor.
+    """
     try:
         with tempfile.TemporaryDirectory(prefix="perdure-simulation-", dir=_MEMORY) as folder:
-            return _simulate(random.Random(seed), Path(folder).resolve(), log)
+            return _simulate(seed, Path(folder).resolve(), log, successors)
     except Violation as violation:
         violation.add_note(f"repeat it with: make simulate SEED={seed}")
         raise
 
 
-def _simulate(chance, folder, log):
+def _simulate(seed, folder, log, successors):
+    chance, whim = random.Random(seed), random.Random(f"successors of {seed}")
     author, form = Author(chance), chance.choices(FORMS, weights=[5, 2, 1, 12])[0]
     entry = author.workflow(form)
     for name, text in author.files.items():
@@ -42,12 +48,19 @@ def _simulate(chance, folder, log):
             run, journal = operator.start("r0")
             _count(world, run, journal)
             for number in range(_RETRIES):
-                if run.record.status != "failed":
+                ids, how, ended = (f"r{number}", f"r{number + 1}"), "retry", None
+                if whim.random() < successors:
+                    how = "successor"
+                    if run.record.status == "completed" or whim.random() < 0.6:
+                        world.reach("edit", edit(whim, folder, author.files, entry))
+                        candidate = Candidate.read(Document(folder / entry))
+                    ended = operator.succeed(*ids, candidate, again=whim.random() < 0.6)
+                elif run.record.status == "failed":
+                    ended = operator.retry(*ids)
+                if not ended:
                     break
-                if not (retried := operator.retry(f"r{number}", f"r{number + 1}")):
-                    break
-                run, journal = retried
-                world.reach("retry")
+                run, journal = ended
+                world.reach(how)
                 _count(world, run, journal)
     except WorkflowDivergenceError as error:
         raise Violation(REPLAY, error) from error

@@ -30,7 +30,7 @@ def test_the_invariants_hold(first):
     ],
 )
 def test_a_rare_schedule(seed):
-    simulate(seed)
+    simulate(seed, successors=0)
 
 
 def test_a_seed_repeats_its_schedule():

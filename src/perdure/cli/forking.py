@@ -68,6 +68,7 @@ def _branch_off(
     **rest: Any,
 ) -> int:
     from perdure.cli.props import supplied
+    from perdure.evidence.progress import Progress
     from perdure.runs.candidate import Candidate, Document
     from perdure.runs.forking import Fork, Origin
 
@@ -79,6 +80,7 @@ def _branch_off(
     host, invocation = executing.hosted(how, **rest)
     with origins.opened(given, artifacts, changing=True) as (database, _, sources):
         origin = Origin(database, sources)
+        Progress(database.events()).require("inputs")
         candidate = (
             origin.retained(invocation) if reference is None else Candidate.read(Document.named(reference))
         )

@@ -1,7 +1,7 @@
 """`replay`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +11,13 @@ from perdure.cli import executing, launching, options, origins
 from perdure.cli.arguments import PropFlag
 from perdure.cli.console import console, counted, table
 from perdure.definition.canonical import JsonObject, plain
-from perdure.errors import WorkflowRequestError
+from perdure.errors import PerdureError, WorkflowRequestError, shortened, some_of
 
 if TYPE_CHECKING:
     from perdure.runs.continuing import Continuation
-    from perdure.store.rows import RunRecord
 
 _LISTED = 20
+_TYPED = click.core.ParameterSource.COMMANDLINE
 
 
 @click.command(cls=executing.TakesProps)
@@ -30,19 +30,10 @@ _LISTED = 20
 @origins.artifact
 @options.as_json
 @click.option("--id", "new_id", metavar="NEW", help="Name the new run.")
-@click.option("--dry-run", is_flag=True, help="Only say what --continue would reuse and invalidate.")
-@click.option("--force", is_flag=True, help="Continue although a step that is in doubt would run again.")
+@click.option("--dry-run", is_flag=True, help="Only say what --continue would do, or why it would refuse.")
+@click.option("--again", is_flag=True, help="Continue although writes that took effect would run again.")
 @click.option(
-    "--require",
-    "required",
-    metavar="IDENTITY=VERSION",
-    multiple=True,
-    help="Refuse to continue under another version.",
-)
-@click.option(
-    "--writes",
-    type=click.Choice(["suppress", "perform"]),
-    help="Whether a Workfile's successor is a dry run.",
+    "--force", is_flag=True, help="Continue despite a step in doubt, clean-up or another successor."
 )
 @executing.props_option
 @options.directory
@@ -75,6 +66,7 @@ def replay(
         raise click.UsageError("Too many arguments; only --continue takes a file, and only one.")
     if continuing:
         return _continue(given, artifacts, next(iter(files), None), as_json, **rest)
+    _refuse_unused(rest)
     with origins.opened(given, artifacts, lenient=True) as (database, _, _):
         told = replaying.reconstruct(database) if reconstruct else replaying.reevaluate(database, os.environ)
     return _report(told, as_json)
@@ -91,6 +83,14 @@ def _report(told: JsonObject, as_json: bool) -> int:
     return "diagnostic" in told
 
 
+def _refuse_unused(given: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    own = (each for each in context.command.params if each.name in given)
+    typed = (each for each in own if context.get_parameter_source(str(each.name)) == _TYPED)
+    if unused := [each.opts[0] for each in typed] + [each.name for each in given["flags"]]:
+        raise click.UsageError(f"Only --continue takes {some_of(unused)}.")
+
+
 def _continue(
     given: str | None,
     artifacts: tuple[Path, ...],
@@ -98,61 +98,73 @@ def _continue(
     as_json: bool,
     new_id: str | None,
     dry_run: bool,
+    again: bool,
     force: bool,
-    required: tuple[str, ...],
-    writes: str | None,
     props: str | None,
     flags: list[PropFlag],
     **rest: Any,
 ) -> int:
     from perdure.cli.props import supplied
     from perdure.evidence.soundness import Refusal
-    from perdure.runs import continuing, replaying, requirements
+    from perdure.runs import continuing, replaying
     from perdure.runs.candidate import Candidate, Document
     from perdure.runs.forking import Origin
-    from perdure.store.rows import ENDED
+
+    def changes() -> continuing.Changes:
+        continuing.source_state(origin)
+        candidate = Candidate.read(Document.named(reference)) if reference else origin.retained(invocation)
+        values = supplied(candidate.workflow, flags, props, os.environ, database.record.props)
+        return continuing.Changes(candidate=candidate, props=values, run_id=new_id)
 
     host, invocation = executing.hosted(launching.how_to_run(rest), **rest)
     host.yields_stdout = as_json
     with origins.opened(given, artifacts, changing=True, lenient=True) as (database, _, sources):
-        origin, changes = Origin(database, sources), None
-        is_forced = force and not (database.is_stored and database.record.status not in ENDED)
-        is_changed = reference or props or flags or new_id or required or writes or is_forced
+        origin = Origin(database, sources)
         try:
-            if is_changed and not database.source_fault:
-                candidate = (
-                    Candidate.read(Document.named(reference)) if reference else origin.retained(invocation)
-                )
-                changes = continuing.Changes(
-                    candidate=candidate,
-                    props=supplied(candidate.workflow, flags, props, os.environ, database.record.props),
-                    run_id=new_id,
-                    dry_run=None if writes is None else writes == "suppress",
-                    required=requirements.parse(required),
-                    force=force,
-                )
-            plan = continuing.Continuation(options.store(), origin, invocation, changes)
+            asked = changes() if reference or props or flags or new_id else None
+            plan = continuing.Continuation(
+                options.store(), origin, invocation, asked, force=force, again=again
+            )
+            plan.check()
         except Refusal as refusal:
             return _report(replaying.refused(database, refusal), as_json)
-        _say_plan(
-            plan, database.record, is_all=dry_run, say=console.out if dry_run and not as_json else console.say
-        )
-        code = 0 if dry_run else host.carry_out(plan.run)
+        except PerdureError as error:
+            if not as_json:
+                raise
+            return _report(replaying.refused(database, Refusal(error.code, "root", str(error))), as_json)
+        say = console.out if dry_run and not as_json else console.say
+        say("\n".join(_summary(plan, database.record.run_id)))
+        for each in () if as_json else plan.refusals:
+            console.error(each)
+        code = 1 if plan.refusals else 0 if dry_run else host.carry_out(plan.run)
     if as_json:
         console.json(plain(plan.to_json()))
     return code
 
 
-def _say_plan(plan: "Continuation", source: "RunRecord", *, is_all: bool, say: Callable[[str], None]) -> None:
+def _summary(plan: "Continuation", source: str) -> Iterator[str]:
     from perdure.runs.advice import command
+    from perdure.runs.inheritance import listing
 
-    say(f"reused: {_some(plan.reused)}\ninvalidated: {_some(plan.invalidated)}")
-    if plan.reason:
-        say(f"because {plan.reason}")
-    if plan.leaves_source_open and not is_all:
-        console.say(
-            f"warning: the first run can still go on too; end it with: {command('cancel', source.run_id)}"
+    steps = plan.reckoning
+    yield f"reused: {some_of(steps.reused, _LISTED) or 'nothing'}"
+    for what, paths in ("still open", steps.open), ("in doubt", steps.in_doubt):
+        if paths:
+            yield f"{what}: {some_of(paths, _LISTED)}"
+    yield f"invalidated: {some_of(steps.invalidated, _LISTED) or 'nothing'}"
+    if plan.reason and steps.invalidated:
+        yield f"because {plan.reason}"
+    elif plan.reason:
+        yield f"first difference: {plan.reason}"
+    if plan.repeats and not any(each.diagnostic["reason"] == "write-repeated" for each in plan.refusals):
+        yield f"these writes took effect, are not undone, and run again if reached:\n{listing(plan.repeats)}"
+    if steps.untaken:
+        yield (
+            f"warning: what was answered, sent or resolved for {some_of(steps.untaken)} is not inherited"
+            f" until the first run has taken it up: {command('resume', source)}"
         )
+    if plan.leaves_source_open:
+        yield f"warning: the first run can still go on too; end it with: {command('cancel', source)}"
 
 
 def _say_state(told: JsonObject) -> None:
@@ -160,8 +172,7 @@ def _say_state(told: JsonObject) -> None:
 
     def shown(key: str) -> str:
         slot = payloads.get(key, {"state": ""})
-        text = str(slot.get("value", slot["state"]))
-        return text if len(text) <= 70 else text[:69] + "…"
+        return shortened(str(slot.get("value", slot["state"])), 70)
 
     rows = [
         (path, outcome, facts["codes"].get(path, ""), shown(f"binding:{path}"))
@@ -182,10 +193,3 @@ def _say_verdict(told: JsonObject) -> None:
     for key in ("recorded", "evaluated"):
         if found.get(key) is not None:
             console.out(f"  {key}: {found[key]}")
-
-
-def _some(paths: list[str]) -> str:
-    return (
-        ", ".join(paths[:_LISTED]) + f" and {len(paths) - _LISTED:,} more" * (len(paths) > _LISTED)
-        or "nothing"
-    )

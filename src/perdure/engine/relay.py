@@ -1,5 +1,6 @@
 """Runs one program inside another, with a say in each of its requests."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,21 +16,22 @@ def relayed(
     apply to the program's branches too."""
     reply: Any = None
     cancelled: Cancelled | None = None
-    while True:
-        try:
-            request = program.throw(cancelled) if cancelled else program.send(reply)
-        except StopIteration as stop:
-            value: T = stop.value
-            return value
-        reply = cancelled = None
-        sent = (
-            Spawn(relayed(request.program, outward, inward))
-            if isinstance(request, Spawn)
-            else outward(request)
-        )
-        if sent is not None:
+    with contextlib.closing(program):
+        while True:
             try:
-                reply = yield sent
-            except Cancelled as error:
-                cancelled = error
-            inward(sent, cancelled.reply if cancelled else reply)
+                request = program.throw(cancelled) if cancelled else program.send(reply)
+            except StopIteration as stop:
+                value: T = stop.value
+                return value
+            reply = cancelled = None
+            sent = (
+                Spawn(relayed(request.program, outward, inward))
+                if isinstance(request, Spawn)
+                else outward(request)
+            )
+            if sent is not None:
+                try:
+                    reply = yield sent
+                except Cancelled as error:
+                    cancelled = error
+                inward(sent, cancelled.reply if cancelled else reply)

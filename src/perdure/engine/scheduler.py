@@ -112,6 +112,16 @@ class Engine:
     def cancel(self) -> None:
         self._cancel(self._root)
 
+    def close(self) -> None:
+        """For whoever gives up a program. The collector would unwind its generators in any order, and so
+        might close one that is unwinding already."""
+        tasks = [self._root]
+        for task in tasks:
+            tasks += task.children
+        for task in reversed(tasks):
+            if task.program is not None:
+                task.program.close()
+
     def _run(self, task: _Task) -> Iterator[Event]:
         assert task.program is not None
         while True:

@@ -14,6 +14,8 @@ DEPENDENCY = "deployment.dependency"
 
 
 class Refusal(WorkflowRequestError):
+    code = WorkflowRequestError.__name__
+
     def __init__(self, reason: str, boundary: str, message: str, **more: Json) -> None:
         super().__init__(f"{reason} at {boundary}: {message}")
         self.diagnostic: JsonObject = {"reason": reason, "boundary": boundary, "message": message} | more

@@ -1,17 +1,29 @@
 """Going on with a run: as itself, or as a successor that reuses what fits another source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import StepId
+from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
 from perdure.evidence import soundness
 from perdure.evidence.boundaries import INVOCATIONS
 from perdure.evidence.soundness import DEPENDENCY, Refusal
 from perdure.evidence.state import State
-from perdure.runs import compatibility, foreign, lifecycle, requirements, succession, surroundings
+from perdure.runs import (
+    compatibility,
+    foreign,
+    lifecycle,
+    objections,
+    reckoning,
+    requirements,
+    retrying,
+    succession,
+    surroundings,
+)
 from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.inheritance import Inheritance
@@ -19,10 +31,13 @@ from perdure.runs.lifecycle import Invocation, Watch
 from perdure.runs.preflight import preflight
 from perdure.runs.reevaluating import secrets_of
 from perdure.runs.reuse import Reuse
+from perdure.runs.succession import Succession
 from perdure.secrets.masking import Secrets
 from perdure.store.database import open_run
 from perdure.store.inbox import Inbox, about_hold
 from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.records import Event
 from perdure.store.rows import ENDED, Status
 
 _UNRESOLVED = {"dependency.invalid": "invalid-artifact", DEPENDENCY: "content-unavailable"}
@@ -37,20 +52,34 @@ class Changes(Struct, frozen=True, kw_only=True):
     dry_run: bool | None = None
     """None keeps the source's mode."""
     required: Sequence[tuple[str, str]] = ()
-    force: bool = False
 
 
 class Continuation:
-    """Planned on construction, which may raise a Refusal. Nothing is stored until it is `run`."""
+    """Planned on construction, which raises a Refusal if there can be no plan. Nothing is stored until it is
+    `run`, which it cannot be if it has `refusals`."""
 
-    def __init__(self, store: Store, origin: Origin, invocation: Invocation, changes: Changes | None) -> None:
-        """Without `changes` the same run goes on, if it can."""
+    def __init__(
+        self,
+        store: Store,
+        origin: Origin,
+        invocation: Invocation,
+        changes: Changes | None,
+        *,
+        force: bool = False,
+        again: bool = False,
+    ) -> None:
+        """Without `changes` the same run goes on, if it can. `again` lets a write that took effect run again,
+        and `force` overrides every other objection."""
         self._store, self._origin, self._invocation = store, origin, invocation
+        self._force, self._again = force, again
         self._state = state = source_state(origin)
         if not changes and (state.run.status in ("failed", "cancelled") or not origin.database.is_stored):
             changes = Changes(candidate=origin.retained(invocation))
         self.run_id = state.run.run_id
         self.reason: str | None = None
+        self.refusals: list[Refusal] = []
+        self.repeats: list[Event] = []
+        """The intents of the writes that took effect, and run again if they are reached."""
         self._fork: Fork | None = None
         self._status: Status | None = None
         self._has_begun = False
@@ -59,12 +88,31 @@ class Continuation:
         self._lineage: JsonObject = {}
         self._secrets = _secrets(state, invocation, changes)
         kept = self._plan(changes).events if changes else state.events
-        self.leaves_source_open = bool(
-            changes and origin.database.is_stored and state.run.status not in ENDED
-        )
+        is_open = bool(changes and origin.database.is_stored and state.run.status not in ENDED)
+        self.leaves_source_open = is_open
         self.trail = Reuse(state.boundaries, kept, self._secrets, self._actor_of)
+        self.reckoning = reckoning.of(state, kept, reckoning.untaken(origin.database) if is_open else [])
+
+    def check(self) -> None:
+        """Raises what else would keep `run` from beginning. A successor was checked as it was planned."""
+        state, database, environment = self._state, self._origin.database, self._invocation.environment
+        if self._fork or state.run.status in ENDED:
+            return
+        if has_executor(database.files):
+            raise WorkflowRunBusyError("another process is already executing this run")
+        settings, pinned = state.settings, state.progress.pinned
+        secrets = surroundings.read_secrets(settings.secrets, environment, guessing=settings.secret_detection)
+        if database.bundle:
+            workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(settings).legacy)
+            surroundings.check_programs(workflow.surroundings.requires, environment)
+        if (
+            now := surroundings.pin(pinned, environment, secrets)
+        ) != pinned and not self._invocation.accept_drift:
+            raise surroundings.drift(pinned, now)
 
     def run(self) -> Status:
+        if self.refusals:
+            raise self.refusals[0]
         self._has_begun = True
         # xmd's records do not say which steps they are of.
         is_ours = all(each.facts or each.type not in foreign.EFFECTS for each in self._state.events)
@@ -90,14 +138,17 @@ class Continuation:
         superseded = (b for b in self._state.boundaries.all if b.superseded and b.kind in INVOCATIONS)
         findings = [found for b in superseded for found in compatibility.findings(b, {"generation": False})]
         order = {each.name: place for place, each in enumerate(self._state.boundaries.all)}
-        told = {
-            "reused": self.reused,
-            "invalidated": self.invalidated,
+        told: JsonObject = msgspec.to_builtins(self.reckoning) | {
+            "repeated": [each.facts.step if each.facts else each.name for each in self.repeats],
             "reason": self.reason,
             "compatibility": sorted(findings + self._findings, key=lambda each: order[each["boundary"]]),
             "decisions": self.trail.decisions,
             "evaluations": self.trail.evaluations or self._planned,
-        } | self._lineage
+        }
+        told |= self._lineage
+        if refusals := [each.diagnostic for each in self.refusals]:
+            refused = {"status": "refused", "runId": self._state.run.run_id, "diagnostic": refusals[0]}
+            return refused | {"refusals": refusals} | told
         if self._status is None:
             return {
                 "status": "interrupted" if self._has_begun else "planned",
@@ -107,35 +158,39 @@ class Continuation:
             state = State(database).to_json()
         return {"status": "held" if state["facts"]["runs"]["root"] == "held" else "continued"} | state | told
 
-    @property
-    def reused(self) -> list[str]:
-        return list(dict.fromkeys(each.path for each in self.trail.reused))
-
-    @property
-    def invalidated(self) -> list[str]:
-        return list(dict.fromkeys(each.path for each in self.trail.discarded))
-
     def _plan(self, changes: Changes) -> Inheritance:
         state, workflow = self._state, changes.candidate.workflow
         for fault in (each for each in workflow.all_diagnostics if each.code in _UNRESOLVED):
             raise Refusal(_UNRESOLVED[fault.code], "root", str(fault), code=fault.code)
         requirements.check(workflow, changes.required)
         dry_run = state.dry_run if changes.dry_run is None else changes.dry_run
+        if dry_run and not workflow.suppresses:
+            raise WorkflowRequestError("only a Workfile's successor can be a dry run")
         given = self._store, self._origin, changes.candidate, changes.props, self._invocation, changes.run_id
 
-        def forking(plan: Inheritance, is_retry: bool, force: bool = True) -> Fork:
-            return Fork(*given, is_retry=is_retry, force=force, plan=plan, dry_run=dry_run)
+        def forking(plan: Inheritance, is_retry: bool) -> Fork:
+            return Fork(*given, is_retry=is_retry, force=self._force, plan=plan, dry_run=dry_run)
 
         found = succession.succession(state, forking, self._secrets, dry_run=dry_run)
-        if not changes.force:
-            succession.refuse_to_forget(state, found)
-        self._fork = forking(found.plan, found.is_retry, changes.force)
-        self.run_id, self.reason = self._fork.run_id, found.reason
+        self._fork = fork = forking(found.plan, found.is_retry)
+        self.repeats = [] if dry_run else objections.repeats(state, found)
+        if not (fork.exists() or dry_run):
+            self.refusals = list(self._objections(fork, found))
+        self.run_id, self.reason = fork.run_id, found.reason
         self._findings, self._planned = found.findings, found.evaluations
         self._lineage = {
             "lineage": {"sourceRunId": state.run.run_id, "checkpointEventId": found.plan.checkpoint.id}
         }
         return found.plan
+
+    def _objections(self, fork: Fork, found: Succession) -> Iterator[Refusal]:
+        if not self._force:
+            if overtaken := retrying.overtaking(self._store, self._origin.database):
+                yield Refusal("source-ahead", "root", f"{overtaken}. Continue that run, or pass --force")
+            yield from fork.objections()
+            yield from objections.to_doubts(self._state, found, is_stored=self._origin.database.is_stored)
+        if not self._again:
+            yield from objections.to_repeats(self._state, self.repeats)
 
     def _actor_of(self, hold: StepId) -> str | None:
         """The decision stays in the inbox until its record is committed."""

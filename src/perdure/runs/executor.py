@@ -5,6 +5,7 @@ for the next action, or for the moment when the executor would block, so a step 
 result may wait past another read.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -86,6 +87,7 @@ class Executor:
         self._jobs = jobs
         self._values = Withheld()
         self._steps: Steps | None = None
+        self._programs = contextlib.ExitStack()
         self._after_commit: list[Callable[[], None]] = []
         self._cancelling = progress.cancel_requested
         self._inherited_until = progress.inherited_until
@@ -98,6 +100,10 @@ class Executor:
         """A refusal that comes before the first commit leaves the run as it was."""
         if not self._writer.batch:
             self._commit()
+        with self._programs:
+            return self._execute(program)
+
+    def _execute(self, program: Callable[[], Program[Any]]) -> Status:
         try:
             ending = self._carry_out(program)
         except StepError as error:
@@ -160,7 +166,9 @@ class Executor:
 
     def _play(self, program: Program[Any], name: str, values: Withheld) -> Playback:
         self._steps = None
+        self._programs.close()
         playback = Playback(program, name, self._recorder, values, self._pause)
+        self._programs.callback(playback.engine.close)
         playback.replay(self._database.events(), self._secrets, inherited_until=self._inherited_until)
         self._steps = steps = Steps(
             playback,
@@ -207,6 +215,7 @@ class Executor:
         except GivenUp:
             # Its work is still running, so nothing that the program holds may be freed.
             _GIVEN_UP.append(steps)
+            self._programs.pop_all()
             raise (Cancelled() if self._take_cancel() else _Stop("interrupted", INTERRUPTED)) from None
 
     def _block(self, playback: Playback, steps: Steps) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import time
 import uuid
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -24,7 +25,17 @@ from perdure.errors import (
 )
 from perdure.evidence.classes import REDUCED, removed_from
 from perdure.evidence.progress import Progress
-from perdure.runs import creation, handover, inheritance, lifecycle, old_sources, retrying, surroundings
+from perdure.evidence.soundness import Refusal
+from perdure.runs import (
+    creation,
+    handover,
+    inheritance,
+    lifecycle,
+    old_sources,
+    retrying,
+    surroundings,
+    writes,
+)
 from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.inheritance import Inheritance
 from perdure.runs.lifecycle import Invocation, Watch
@@ -33,7 +44,7 @@ from perdure.runs.preflight import Frontier, preflight
 from perdure.runs.rebuilding import refuse_to_inherit
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts
-from perdure.store import records, trees
+from perdure.store import records, tombstones, trees
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
@@ -83,11 +94,13 @@ class Fork:
         plan: Inheritance | None = None,
         dry_run: bool | None = None,
     ) -> None:
-        """`props` override the origin's, key by key. A `plan` stands in place of `at`."""
+        """`props` override the origin's, key by key. A successor's `plan` stands in place of `at`, and it is
+        for its maker to heed the `objections`."""
         self._store, self._source = store, origin.database
         self._candidate, self._invocation, self._dry_run = candidate, invocation, dry_run
         self._is_retry, self._force, self._generated_id = is_retry, force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
+        self._is_successor, self._is_plain = plan is not None, plan is None and not is_retry
         self._props = self._source.record.props | props
         self._progress = progress = Progress(journal := list(self._source.events()))
         self._events = events = [event for event in journal if event.type != REDUCED]
@@ -113,14 +126,35 @@ class Fork:
                 return lifecycle.execute_new(run, self._candidate.workflow, invocation)
             return lifecycle.go_on(run, invocation, replayed=("completed", "failed"))
 
-    def check(self, watch: Watch | None = None) -> tuple[Settings, Frontier]:
+    def objections(self) -> Iterator[Refusal]:
+        """To a retry or a successor, short of `force`."""
+        record, plan = self._source.record, self._plan
+        if self._is_marked:
+            yield from retrying.repetition(self._store, record)
+        yield from retrying.clean_up(record, self._events, plan)
+        if not self._is_successor:
+            yield from retrying.doubts(plan)
+        if self._is_retry:
+            yield from retrying.failed_step(plan, is_same=self._is_same, keeps_paths=self._keeps_paths)
+
+    def exists(self) -> bool:
+        """Whether this very fork has been made before. Refuses an ID that is taken otherwise."""
+        if not run_exists(destination := self._store.files(self.run_id)):
+            tombstones.refuse_if_evicted(destination)
+            return False
+        with open_run(destination, self.run_id) as database:
+            self._check_reuse(OpenRun(database))
+        return True
+
+    def check(self, watch: Watch | None = None, *, looks_ahead: bool = False) -> tuple[Settings, Frontier]:
         """Everything that can refuse the fork. It changes nothing."""
-        record, plan, inherited = self._source.record, self._plan, self._progress.settings
-        is_same = (record.descriptor, record.props) == (self._candidate.definition, self._props)
-        keeps_paths = is_same or self._keeps_paths()
-        if self._is_retry and not self._force:
-            retrying.check(self._store, record, plan, is_same=is_same, keeps_paths=keeps_paths)
-        if not self._is_retry and is_same and self._progress.ending() == "failed":
+        plan, inherited = self._plan, self._progress.settings
+        if self._is_retry and not (self._force or self._is_successor):
+            for objection in self.objections():
+                raise WorkflowRequestError(objection.diagnostic["message"])
+        if self._is_plain:
+            self._refuse_to_inherit_undone()
+        if not self._is_retry and self._is_same and self._progress.ending() == "failed":
             self._refuse_to_inherit_failure()
         if (
             inherited
@@ -132,7 +166,7 @@ class Fork:
             )
         if self._source.is_stored:
             for survivor in survivors(self._source.files, self._progress):
-                raise WorkflowStepAliveError(f"in the run that is forked, {survivor}; let it end first")
+                raise WorkflowStepAliveError(f"in the earlier run, {survivor}; let it end first")
         settings = lifecycle.checked_settings(
             self._candidate, self._props, self._inherited_invocation(), self._generated_id
         )
@@ -141,7 +175,9 @@ class Fork:
             if any(settings.env[name] != value for name, value in pinned.items()):
                 raise surroundings.drift(pinned, settings.env)
         # A step that was cut off may be corrected, if it is sure to be the same step.
-        correctable = [event.id for event in plan.unsettled if keeps_paths or inheritance.is_named(event)]
+        correctable = [
+            event.id for event in plan.unsettled if self._keeps_paths or inheritance.is_named(event)
+        ]
         settings = replace(
             settings,
             # A retry goes on with the same work, so its steps keep their idempotency keys.
@@ -153,18 +189,38 @@ class Fork:
         secrets = surroundings.read_secrets(
             settings.secrets, self._invocation.environment, guessing=settings.secret_detection
         )
-        return settings, preflight(
-            self._candidate.workflow, self._props, settings, plan.events, secrets, self._source, watch
-        )
+        given = self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
+        return settings, preflight(*given, watch, looks_ahead=looks_ahead)
 
+    @property
+    def _is_marked(self) -> bool:
+        """Whether it takes over the work that the source has left, which only one run should."""
+        takes_over = self._is_retry or (self._is_successor and self._progress.ending() != "completed")
+        return takes_over and not self._dry_run
+
+    @property
+    def _is_same(self) -> bool:
+        record = self._source.record
+        return (record.descriptor, record.props) == (self._candidate.definition, self._props)
+
+    @cached_property
     def _keeps_paths(self) -> bool:
         try:
-            return bool(
+            return self._is_same or bool(
                 (bundle := self._source.bundle)
                 and self._candidate.workflow.keeps_paths_of(workflow_of(bundle))
             )
         except PerdureError:
             return False
+
+    def _refuse_to_inherit_undone(self) -> None:
+        if undone := [step for step, _ in writes.forgotten_undos(self._events, self._plan.events)]:
+            undone.sort(key=lambda each: each.sequence)
+            at = inheritance.preceding(self._events, undone[0]).id
+            raise WorkflowRequestError(
+                "the fork would take these steps as done, and a recovery has run their undo since:\n"
+                f"{inheritance.listing(undone)}\nFork after that recovery, or before them with: --at {at}"
+            )
 
     def _refuse_to_inherit_failure(self) -> None:
         if self._plan.checkpoint.sequence >= inheritance.failure(self._events).sequence:
@@ -227,6 +283,7 @@ class Fork:
             or replace(where, beside=where.beside | before.beside | folder).to_json()
         )
         tree = source.tree(plan.root, plan.changes)
+        overtaken = self._is_plain and retrying.overtaking(self._store, self._source)
 
         def inherit(writer: RunWriter) -> None:
             _copy(plan, tree, source, writer, record.run_id)
@@ -238,7 +295,7 @@ class Fork:
             writer.append(records.yielded(HOST, description, facts, ok(value)))
 
         marking = retrying.marking(self._store, record, self.run_id, force=self._force)
-        with marking if self._is_retry else contextlib.nullcontext():
+        with marking if self._is_marked else contextlib.nullcontext():
             identity = self._store, self.run_id, self._candidate, self._props
             creation.create(*identity, settings, retrieval, invocation.actor, inherit)
 
@@ -253,7 +310,9 @@ class Fork:
         is_open_end = self._progress.ending() is None and plan.checkpoint is self._events[-1]
         may_repeat = is_open_end and self._progress.settings is None and not self._progress.waits
         old = self._store.files(record.run_id)
-        warnings += handover.cautions(plan, old, is_retry=self._is_retry, may_repeat=may_repeat)
+        warnings += handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
+        if overtaken:
+            warnings.append(Diagnostic("warning", "fork.overtaken", overtaken))
         warnings += handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perdure.connectors import files
 from perdure.definition.canonical import sha256
-from perdure.errors import Diagnostic
+from perdure.errors import Diagnostic, some_of
 from perdure.languages.graph.reports import Found
 from perdure.runs import extraction, inheritance
 from perdure.runs.inheritance import Inheritance
@@ -50,14 +50,14 @@ def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diag
             )
 
 
-def cautions(plan: Inheritance, old: RunFiles, *, is_retry: bool, may_repeat: bool) -> Iterator[Diagnostic]:
-    if plan.repeats and not is_retry:
+def cautions(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: bool) -> Iterator[Diagnostic]:
+    if plan.repeats and is_fork:
         headline = "these writes came after the fork's point, and run again if reached:"
         yield _warning("repeats", f"{headline}\n{inheritance.listing(plan.repeats)}")
     if may_repeat:
         yield NO_INTENTS
     if shared := sorted(plan.shared_paths):
-        named = ", ".join(path[1:] for path in shared[:10]) + ", …" * (len(shared) > 10)
+        named = some_of([path[1:] for path in shared])
         yield _warning(
             "parallel",
             f"these files changed while the failed step ran beside others, and may hold its work: {named}",

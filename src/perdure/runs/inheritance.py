@@ -7,19 +7,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.engine.requests import StepId
-from perdure.errors import WorkflowRequestError
+from perdure.errors import WorkflowRequestError, shortened
 from perdure.evidence.history import blocker
 from perdure.evidence.progress import Progress, is_unsafe
-from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE
 from perdure.languages.workfile import STEP_NOTE
+from perdure.runs import writes
+from perdure.runs.writes import is_unknown
 from perdure.store.records import FACTS, Event
 from perdure.store.trees import Change
 
 _OWN = ("workflow_run", "run_settings", "cancel_request", "drift_accepted")
-
-
 _LISTED = 20
+_WHOLE_NAME = 39
+"""A longer name may be only the beginning of a command."""
 
 
 class Inheritance(Struct, frozen=True, kw_only=True):
@@ -32,11 +33,10 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     """The writes that the source made and the new run does not inherit, without the one that failed."""
     failed: list[Event] = []
     """The intents of the steps that failed."""
-    undone_by: list[Event] = []
-    """Those of `repeats` that may have undone inherited work."""
+    clean_up: list[Event] = []
+    """The writes that came of the source's failure or cancellation, and are not inherited."""
     in_doubt: list[Event] = []
     """Those of `repeats` that are unsafe and have no known outcome."""
-    before_any_write: str = ""
     has_failed_step: bool = True
     undecided_changes: list[Change] = []
     """What steps that were cut off had done to the files."""
@@ -52,6 +52,20 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     @property
     def has_writes(self) -> bool:
         return any(map(_is_write, self.events))
+
+    @property
+    def undone_by(self) -> list[Event]:
+        """Those of `clean_up` that may have undone inherited work."""
+        work = [event for event in self.events if _is_write(event) and not is_temporary_folder(event)]
+        made = {event.description["path"]: event for event in self.events if is_temporary_folder(event)}
+
+        def undoes(event: Event) -> bool:
+            if not is_temporary_folder(event):
+                return bool(work)
+            folder = made.get(event.description["path"])
+            return bool(folder and work and work[-1].sequence > folder.sequence)
+
+        return list(filter(undoes, self.clean_up))
 
     @property
     def unsettled(self) -> list[Event]:
@@ -91,16 +105,24 @@ def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
 
 def before(events: Sequence[Event], first_left: Event) -> Inheritance:
     """All up to an event, and the results of the actions that were under way then."""
-    plan = up_to(events, next(each.id for each in reversed(events) if each.sequence < first_left.sequence))
+    plan = up_to(events, preceding(events, first_left).id)
     running = Progress(plan.events).intents
     closing = (
         each
         for each in events
         if each.facts and each.facts.closes == "action" and each.facts.step_id in running
     )
-    late = [each for each in closing if each.facts and not each.facts.abandoned and not _is_in_doubt(each)]
+    late = [each for each in closing if each.facts and not each.facts.abandoned and not is_unknown(each)]
     changes = [change for each in late for change in changes_of(each)]
     return replace(plan, events=[*plan.events, *late], changes=[*plan.changes, *changes])
+
+
+def preceding(events: Sequence[Event], event: Event) -> Event:
+    return next((each for each in reversed(events) if each.sequence < event.sequence), events[0])
+
+
+def before_any_write(events: Sequence[Event]) -> Event:
+    return preceding(events, next(filter(_is_write, events), events[0]))
 
 
 def before_failure(events: Sequence[Event]) -> Inheritance:
@@ -115,20 +137,9 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
     first_left = min(event.sequence for event in events if event.id in left)
     prefix = [event for event in events if event.sequence < first_left]
     repeats = [event for event in events if event.id in left - failed and _is_write(event)]
-    writes = [event for event in kept if _is_write(event) and not _is_temporary_folder(event)]
-    made = {event.description["path"]: event for event in kept if _is_temporary_folder(event)}
-
-    def undoes(event: Event) -> bool:
-        if not _is_temporary_folder(event):
-            return bool(writes)
-        folder = made.get(event.description["path"])
-        return bool(folder and writes and writes[-1].sequence > folder.sequence)
-
-    last = {event.facts.step: event for event in after if event.facts and event.facts.closes}
-    unknown = {step for step, event in last.items() if _is_in_doubt(event)}
+    unknown = {each.step.path for each in writes.in_doubt(events) if not each.is_safe}
     checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
     changes, undecided, shared = _files(events, kept, failed, first_left)
-    first_write = next((at for at, event in enumerate(events) if _is_write(event)), 1)
     return Inheritance(
         events=kept,
         checkpoint=checkpoint,
@@ -136,9 +147,8 @@ def before_failure(events: Sequence[Event]) -> Inheritance:
         changes=[*Progress(prefix).changes, *changes],
         repeats=repeats,
         failed=[event for event in events if event.id in failed and _is_write(event)],
-        undone_by=[each for each in repeats if undoes(each)],
-        in_doubt=[each for each in repeats if is_unsafe(each) and each.facts and each.facts.step in unknown],
-        before_any_write=events[max(first_write - 1, 0)].id,
+        clean_up=repeats,
+        in_doubt=[each for each in repeats if each.facts and each.facts.step in unknown],
         has_failed_step=bool(failed_at.facts.step) if failed_at.facts else not failed_at.is_root_close,
         undecided_changes=undecided,
         shared_paths=shared,
@@ -194,7 +204,7 @@ def _named_steps(events: Sequence[Event], redo: set[str]) -> set[str]:
     }
     for own in by_owner.values():
         last_step = own[-1].facts and own[-1].facts.step
-        is_held = _is_in_doubt(own[-1]) and any(
+        is_held = is_unknown(own[-1]) and any(
             is_unsafe(e) and e.facts and e.facts.step == last_step for e in own
         )
         left.update(event.id for event in (own[-1:] if is_held else own))
@@ -245,7 +255,7 @@ def listing(events: list[Event]) -> str:
         what = (
             f"{operation} {event.description['path']}"
             if "path" in event.description
-            else rest.strip() or operation
+            else shortened(rest, _WHOLE_NAME).strip() or operation
         )
         return f"  {step}at {event.position}: {what}"
 
@@ -255,7 +265,7 @@ def listing(events: list[Event]) -> str:
 
 def open_folders(events: Sequence[Event]) -> list[Event]:
     """The temporary folders that were made and not removed."""
-    latest = {event.description["path"]: event for event in events if _is_temporary_folder(event)}
+    latest = {event.description["path"]: event for event in events if is_temporary_folder(event)}
     return [event for event in latest.values() if event.description.get("private")]
 
 
@@ -296,7 +306,7 @@ def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
         and each.facts
         and f"{each.facts.step}.".startswith(f"{facts.step}.")
     ]
-    is_in_doubt = _is_in_doubt(last)
+    is_in_doubt = is_unknown(last)
     if any(each.facts and each.facts.background and each.facts.opens == "action" for each in own) or (
         is_in_doubt and any(map(is_unsafe, own))
     ):
@@ -319,13 +329,6 @@ def _recovery_holds(failed: Event, events: Sequence[Event]) -> list[Event]:
     line = _lineage(failed.coroutine)
     later = (each for each in events if each.sequence > failed.sequence and each.coroutine in line)
     return [each for each in later if each.facts and (each.facts.step or "").endswith(".$recover")]
-
-
-def _is_in_doubt(last: Event) -> bool:
-    facts, value = last.facts, last.value if isinstance(last.value, dict) else {}
-    return bool(facts and (facts.cause or (facts.closes == "hold" and not facts.decision))) or was_killed(
-        value
-    )
 
 
 def _usable(events: list[Event]) -> list[Event]:
@@ -382,7 +385,7 @@ def _is_write(event: Event) -> bool:
     return event.type == "exec" or event.name.startswith(("write:", "delete:"))
 
 
-def _is_temporary_folder(event: Event) -> bool:
+def is_temporary_folder(event: Event) -> bool:
     description = event.description
     return event.type == "step_intent" and bool(
         description.get("private") or description.get("operation") == "remove-directory"

@@ -1,8 +1,10 @@
 """Replays the events that a fork would inherit against its source, before the fork exists."""
 
+import contextlib
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure.connectors import files
 from perdure.definition.canonical import JsonObject
@@ -59,17 +61,26 @@ def preflight(
     secrets: Secrets,
     source: RunDatabase,
     watch: Watch | None = None,
+    *,
+    looks_ahead: bool = False,
 ) -> Frontier:
+    """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
     counter, values = Counter(settings), Withheld()
     program = program_of(workflow, props, options_of(settings), counter.places, watch)
     playback = Playback(program, "root", counter, values, lambda: None)
     try:
         playback.replay(events, secrets, inherited_until=events[-1].sequence if events else 0)
+        frontier = replace(counter.frontier)
+        if looks_ahead:
+            with contextlib.suppress(withheld.Needed):
+                playback.advance()
     except withheld.Needed as needed:
         progress = Progress(events)
         return Frontier(progress.emitted, progress.notes, needed.path)
     except Divergence as error:
         raise Divergence(f"{UNFIT}: {error}", error.event, error.request) from None
+    finally:
+        playback.engine.close()
     imports = (event.value for event in source.events() if event.type == "import_component")
     texts: JsonObject = {
         str(each.get("path")): each.get("content")
@@ -80,7 +91,7 @@ def preflight(
         if not _is_as_it_was(event, action, Contents(source.connection), texts):
             was = f"step {action.step.path} was recorded at {event.position}"
             raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
-    return counter.frontier
+    return frontier
 
 
 def _is_as_it_was(event: Event, action: Action, contents: Contents, texts: JsonObject) -> bool:

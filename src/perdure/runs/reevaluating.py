@@ -69,6 +69,8 @@ class Reevaluation(Trail):
             raise self._diverged(error, playback) from None
         except _Enough:
             pass
+        finally:
+            playback.engine.close()
 
     def evaluated(self, name: str, text: str | None) -> None:
         path, _, what = name.rpartition(".")

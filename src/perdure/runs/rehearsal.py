@@ -3,6 +3,7 @@
 Files are read and JavaScript is computed. A stand-in takes the place of every other result.
 """
 
+import contextlib
 import os
 import shlex
 import tempfile
@@ -35,7 +36,11 @@ class Rehearsal:
     def run(self, workflow: Workflow, props: JsonObject, options: Options) -> None:
         """Raises StepError where a run would be sure to fail."""
         places = Places(str(self._directory), f"{tempfile.gettempdir()}/perdure")
-        engine = Engine(workflow.program(props, replace(options, rehearsing=True), places))
+        program = workflow.program(props, replace(options, rehearsing=True), places)
+        with contextlib.closing(Engine(program)) as engine:
+            self._play(engine)
+
+    def _play(self, engine: Engine) -> None:
         while not engine.root.ended:
             replies: list[tuple[Step, Outcome | None]] = []
             for event in engine.advance():

@@ -1,4 +1,4 @@
-"""Exact versions that an operator requires of what a successor resolves to."""
+"""Exact versions that a deployment requires of what a successor resolves to."""
 
 import contextlib
 import importlib
@@ -6,22 +6,8 @@ import zoneinfo
 from collections.abc import Iterable
 from pathlib import Path
 
-from perdure.errors import WorkflowRequestError
 from perdure.evidence.soundness import DEPENDENCY, Refusal
 from perdure.languages.workflow import Workflow
-
-_KINDS = "connector:", "filter-package:"
-
-
-def parse(given: Iterable[str]) -> list[tuple[str, str]]:
-    found = []
-    for identity, _, version in (each.partition("=") for each in given):
-        if not (version and (identity == "tzdb" or identity.startswith(_KINDS))):
-            raise WorkflowRequestError(
-                "a requirement is connector:NAME=VERSION, filter-package:NAME=VERSION or tzdb=RELEASE"
-            )
-        found.append((identity, version))
-    return found
 
 
 def check(workflow: Workflow, required: Iterable[tuple[str, str]]) -> None:

@@ -6,15 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import Note, Step
+from perdure.engine.requests import Note, Step, is_within
 from perdure.engine.scheduler import key_of
 from perdure.evidence import invocations
 from perdure.evidence.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
 from perdure.evidence.classes import REDUCED
-from perdure.evidence.soundness import Refusal
 from perdure.evidence.state import State
-from perdure.languages.workfile import STEP_NOTE
-from perdure.runs import compatibility, inheritance
+from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.runs import compatibility, inheritance, writes
 from perdure.runs.forking import Fork
 from perdure.runs.inheritance import Inheritance
 from perdure.runs.playback import Divergence
@@ -44,17 +43,34 @@ class _Fitting(Trail):
         self.notes: list[Note] = []
         self.judged: dict[str, list[JsonObject]] = {}
         """By the ID of an invocation's first record."""
+        self._standing: dict[str, tuple[Boundary, Event]] = {}
         self._is_same_mode = is_same_mode
         self._lenient = {each.id for each in plan.unsettled} | set(plan.superseded)
 
+    @property
+    def standing(self) -> list[Event]:
+        """The first records of the steps that the program has asked for, and has not taken back since."""
+        return [event for _, event in self._standing.values()]
+
+    def reason(self, error: Divergence) -> str:
+        if self._is_same_mode:
+            return str(error).removeprefix(f"{UNFIT}: ")
+        return "only one of the two is a dry run"
+
     def noted(self, note: Note) -> None:
         self.notes.append(note)
+        if note.type == RECOVERY_NOTE:
+            self._standing = {
+                key: (each, event)
+                for key, (each, event) in self._standing.items()
+                if each.generation >= note.members["to"] or not is_within(each.path, *note.members["redo"])
+            }
 
     def asked(self, request: Step, boundary: Boundary) -> None:
-        if (
-            key_of(request) not in self.boundaries.records
-            or (first := boundary.events[0]).id in self._lenient
-        ):
+        if not (records := self.boundaries.records.get(key_of(request))):
+            return
+        self._standing[records[0].id] = boundary, records[0]
+        if not boundary.events or (first := boundary.events[0]).id in self._lenient:
             return
         if boundary.kind in INVOCATIONS and first.id not in self.judged and "terms" in first.description:
             found = compatibility.dimensions(request, boundary, is_same_mode=self._is_same_mode)
@@ -71,59 +87,53 @@ class _Fitting(Trail):
 
 def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: bool) -> Succession:
     """Each plan that does not fit gives way to a shorter one. Nothing is stored."""
-    events, is_retry = state.events, state.progress.ending() == "failed"
-    cut = next((each for each in events if each.type == "cancel_request"), None)
-    reason, findings = None, list[JsonObject]()
+    events = [each for each in state.events if each.type != REDUCED]
+    superseded = {e.id for each in state.boundaries.all if each.superseded for e in each.events}
+    cut = cancel = next((each for each in events if each.type == "cancel_request"), None)
+    retry = inheritance.before_failure(events) if state.progress.ending() == "failed" else None
+    clean_up = retry.clean_up if retry else inheritance.before(events, cancel).repeats if cancel else []
+    is_retry, reason, findings = bool(retry), None, list[JsonObject]()
     while True:
-        plan = _plan(state, cut, is_retry=is_retry)
+        plan = _for_successor(retry if retry and is_retry else _before(events, cut, retry), clean_up)
         fitting = _Fitting(plan, secrets, is_same_mode=dry_run == state.dry_run)
         try:
-            settings, frontier = forking(plan, is_retry).check(fitting.watch)
+            settings, frontier = forking(plan, is_retry).check(fitting.watch, looks_ahead=bool(superseded))
         except Divergence as error:
             if cut and error.event.sequence >= cut.sequence and not is_retry:
                 raise
-            is_retry, cut, reason = False, error.event, str(error).removeprefix(f"{UNFIT}: ")
+            is_retry, cut, reason = False, error.event, fitting.reason(error)
             findings = fitting.judged.get(cut.id, [])
-        else:
+            continue
+        # Past a withheld value, the successor's own replay holds it to the recoveries that it keeps.
+        taken_back = superseded - set(plan.superseded if frontier.unchecked else ())
+        revived = [each for each in fitting.standing if each.id in taken_back]
+        revived += (step for step, _ in writes.forgotten_undos(events, plan.events))
+        if not revived:
             if settings.pins and not frontier.unchecked:
-                plan = _with_notes_that_hold(plan, fitting.notes)
+                plan = _with_notes_that_hold(plan, fitting.notes[: frontier.notes])
             return Succession(plan, is_retry, reason, findings, fitting.evaluations)
+        is_retry, cut = False, min(revived, key=lambda each: each.sequence)
+        reason = f"{reason}; and " * bool(reason) + f"a recovery has taken back step {facts_of(cut).step}"
 
 
-def refuse_to_forget(state: State, found: Succession) -> None:
-    """A write whose last attempt has no known outcome. A retry may repeat a safe one, under its key."""
-    kept, risky = {each.id for each in found.plan.events}, ("write",) if found.is_retry else ("write", "safe")
-    last = {each.path: each for each in state.boundaries.all if each.kind == "action"}
-    left = (each for each in last.values() if each.begun.id not in kept)
-    if doubts := [each for each in left if facts_of(each.begun).effect in risky and _is_in_doubt(each)]:
-        message = (
-            "a successor would not know that these steps may have taken effect:\n"
-            f"{inheritance.listing([each.begun for each in doubts])}\n"
-            "Resolve them in the run itself first, or pass --force to have them run again"
-        )
-        raise Refusal("write-in-doubt", doubts[0].name, message)
+def _before(events: list[Event], cut: Event | None, retry: Inheritance | None) -> Inheritance:
+    """Of a failed run, it has nothing that a retry would leave behind."""
+    if cut and retry:
+        kept = {each.id for each in retry.events}
+        left = (e for e in events if e.id not in kept and e.facts and e.facts.step and not e.facts.background)
+        cut = min(cut, next(left, cut), key=lambda each: each.sequence)
+    return inheritance.before(events, cut) if cut else inheritance.up_to(events, None)
 
 
-def _is_in_doubt(attempt: Boundary) -> bool:
-    has_succeeded = attempt.ending and attempt.ending.description["outcome"] == "succeeded"
-    return invocations.dispatch(attempt)[0] == "ambiguous" and not (attempt.resolved or has_succeeded)
-
-
-def _plan(state: State, cut: Event | None, *, is_retry: bool) -> Inheritance:
-    events = [each for each in state.events if each.type != REDUCED]
-    if is_retry:
-        plan = inheritance.before_failure(events)
-    else:
-        plan = inheritance.before(events, cut) if cut else inheritance.up_to(events, None)
+def _for_successor(plan: Inheritance, clean_up: list[Event]) -> Inheritance:
     kept = Boundaries(plan.events).all
     superseded = [event.id for each in kept if each.superseded for event in each.events]
     # A step that may yet have a further attempt keeps its key.
     last = {each.path: each for each in kept if each.kind == "action"}
     going = (facts_of(each.begun) for each in last.values() if invocations.dispatch(each)[0] != "succeeded")
     keys = {facts.step_id.path: facts.key for facts in going if facts.key}
-    return replace(
-        plan, superseded=superseded, keys=keys, events=[e for e in plan.events if e.type != "outputs"]
-    )
+    events = [each for each in plan.events if each.type != "outputs"]
+    return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=clean_up)
 
 
 def _with_notes_that_hold(plan: Inheritance, notes: Sequence[Note]) -> Inheritance:

@@ -23,6 +23,12 @@ class Script:
 
     def play(self) -> None:
         """Until the run ends, is held, or waits for an event that the case does not have."""
+        try:
+            self._play()
+        finally:
+            self.engine.close()
+
+    def _play(self) -> None:
         engine, cuts = self.engine, list[Step]()
         while True:
             for event in engine.advance():

@@ -114,7 +114,7 @@ class Attempts:
             except Failure as failure:
                 if failure.code == AMBIGUOUS and action.effect != "read":
                     self._doubt = failure
-                elif not isinstance(outcome, Failed) and not _is_undecided(failure):
+                elif not isinstance(outcome, Failed) and not is_undecided(failure.cause):
                     self._doubt = None
                 may_repeat = action.effect == "safe" and not budget.is_spent
                 if not (may_repeat if failure is self._doubt else budget.allows(failure)):
@@ -258,6 +258,6 @@ def _instant(milliseconds: int) -> Value:
     return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
 
 
-def _is_undecided(failure: Failure) -> bool:
-    status = failure.cause.get("status") if isinstance(failure.cause, dict) else None
+def is_undecided(details: Value) -> bool:
+    status = details.get("status") if isinstance(details, dict) else None
     return isinstance(status, int) and (status in _UNDECIDED or status >= 500)

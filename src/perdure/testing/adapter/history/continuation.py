@@ -30,9 +30,14 @@ def go_on(deployment: Deployment, database: RunDatabase, operation: JsonObject) 
     stage = _Stage(deployment, operation)
     changes = _changes(deployment, operation) if "definition" in operation else None
     try:
-        continuation = Continuation(deployment.store, Origin(database), stage.invocation(), changes)
+        # The deployment has authorized a successor, and so the writes that it makes again.
+        continuation = Continuation(
+            deployment.store, Origin(database), stage.invocation(), changes, again=True
+        )
     except Refusal as refusal:
         return replaying.refused(database, refusal)
+    if continuation.refusals:
+        return replaying.refused(database, continuation.refusals[0])
     stage.decisions = continuation.trail.decisions
     continuation.run()
     return continuation.to_json() | {"effects": stage.effects}

@@ -1,0 +1,124 @@
+"""What became of each write in a journal, and which of that a new run would not know."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from perdure.definition import exact
+from perdure.engine.policy import AMBIGUOUS
+from perdure.engine.requests import StepId
+from perdure.evidence.boundaries import facts_of
+from perdure.languages.actions import was_killed
+from perdure.languages.workfile import STEP_NOTE
+from perdure.languages.workfile.running.attempts import is_undecided
+from perdure.store.records import Event, Facts
+
+_UNDO = re.compile(r"(.*)\.\(undo\)(?:@\d+)?")
+
+
+class Write(Struct):
+    """One step's, through all its attempts."""
+
+    intent: Event
+    """Its last attempt's."""
+    fate: Literal["done", "in doubt", "nothing"] = "in doubt"
+    was_in_doubt: bool = False
+    """Before that attempt, which may fail without saying what became of the earlier one."""
+    is_reconciling: bool = False
+
+    @property
+    def step(self) -> StepId:
+        return facts_of(self.intent).step_id
+
+    @property
+    def is_safe(self) -> bool:
+        return facts_of(self.intent).effect == "safe"
+
+    @property
+    def undoes(self) -> str | None:
+        """The path of the step that it has, or may have, taken back."""
+        found = _UNDO.fullmatch(self.step.path)
+        return found[1] if found and self.fate != "nothing" else None
+
+
+def writes(events: Iterable[Event]) -> list[Write]:
+    """In the order in which they began."""
+    found: dict[str, Write] = {}
+    latest: dict[str, Write] = {}
+    for event in events:
+        # A step that is issued again for its withheld value is no further step of the program's.
+        if not (facts := event.facts) or not event.coroutine.startswith("root"):
+            continue
+        name = event.name if event.type == STEP_NOTE else facts.step_id.untried
+        if ".(reconcile)" in name and (write := latest.get(name.rpartition(".(reconcile)")[0])):
+            write.is_reconciling = True
+        if facts.opens == "action" and not facts.background:
+            earlier = found.get(path := facts.step_id.path)
+            was_in_doubt = bool(earlier and earlier.fate == "in doubt" and facts.effect == "safe")
+            found[path] = latest[name] = Write(event, was_in_doubt=was_in_doubt)
+        elif event.type == STEP_NOTE and (write := latest.pop(name, None)):
+            _end(write, event)
+        elif write := found.get(facts.step_id.path):
+            _follow(write, event, facts)
+    return list(found.values())
+
+
+def in_doubt(events: Iterable[Event]) -> list[Write]:
+    """Without those that the run itself has made again since, which took an operator's leave or was safe."""
+    return [each for each in {w.step.untried: w for w in writes(events)}.values() if each.fate == "in doubt"]
+
+
+def is_unknown(record: Event) -> bool:
+    """Whether it closes an attempt or a hold, and does not say what came of the step."""
+    facts, value = record.facts, record.value if isinstance(record.value, dict) else {}
+    is_undecided = facts and (facts.cause or (facts.closes == "hold" and not facts.decision))
+    return bool(is_undecided) or was_killed(value)
+
+
+def forgotten_undos(events: Sequence[Event], kept: Sequence[Event]) -> list[tuple[Event, Event]]:
+    """The intent of each step that is kept though its undo is not, and that of the undo."""
+    ids, every = {each.id for each in kept}, writes(events)
+    first = {each.facts.step: each for each in reversed(kept) if each.facts}
+    left = (each for each in every if each.undoes and each.intent.id not in ids)
+    return [(first[each.undoes], each.intent) for each in left if each.undoes in first]
+
+
+def forgotten_effects(events: Sequence[Event], kept: Sequence[Event]) -> list[Write]:
+    """The writes that took effect and are not kept, but for those that were undone and their undos."""
+    ids = {each.id for each in kept}
+    left = [each for each in writes(events) if each.fate == "done" and each.intent.id not in ids]
+    undone = {each.undoes for each in left}
+    return [each for each in left if not each.undoes and each.step.path not in undone]
+
+
+def _follow(write: Write, event: Event, facts: Facts) -> None:
+    if facts.opens == "hold":
+        write.fate, write.is_reconciling = "in doubt", False
+    elif facts.decision:
+        write.fate = "done" if facts.decision == "done" else "nothing"
+    elif facts.closes == "action":
+        value = event.value if isinstance(event.value, dict) else {}
+        error = value["error"] if isinstance(value.get("error"), dict) else {}
+        if is_unknown(event) or facts.code == AMBIGUOUS:
+            write.fate = "in doubt"
+        elif event.status == "ok" and (facts.code in (None, "action.result") or error.get("took_effect")):
+            write.fate = "done"
+        else:
+            says_nothing = event.status != "ok" or _is_undecided(error.get("details", "null"))
+            write.fate = "in doubt" if write.was_in_doubt and says_nothing else "nothing"
+
+
+def _is_undecided(details: str) -> bool:
+    try:
+        return is_undecided(exact.decode(details))
+    except ValueError:
+        return True
+
+
+def _end(write: Write, note: Event) -> None:
+    """What a `reconcile` found is recorded only in how the step ends."""
+    told = note.description
+    if write.is_reconciling and write.fate == "in doubt" and told["outcome"] != "cancelled":
+        write.fate = "done" if told["outcome"] == "succeeded" else "nothing"
