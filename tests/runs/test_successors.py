@@ -182,6 +182,14 @@ def test_a_changed_file_gets_past_no_guard_of_a_retry(project, runs):
         runs.go_on(id="t", dry_run=True)
 
 
+def test_a_handler_is_clean_up_though_a_retry_would_inherit_it(runs):
+    handler = [{"steps": [noted("destroy"), {"id": "f", "fail": {"code": "my.bad"}}]}]
+    deploy = noted("deploy", "false", catch=handler)
+    assert runs.start(noted("create"), noted("configure"), deploy) == "failed"
+    told = runs.go_on(noted("create"), noted("configure", "true"), deploy, again=True)
+    assert (reasons(told), "destroy" in told["diagnostic"]["message"]) == (["cleaned-up"], True)
+
+
 def test_the_clean_up_of_a_cancellation_counts_too(project, runs):
     runs.start("<Try>\n", fence("true"), "<Approve>?</Approve>\n<Finally>\n", fence(":"), "</Finally></Try>")
     Inbox(project.store.files("r")).post(CANCEL, Message(BY))

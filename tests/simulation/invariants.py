@@ -3,7 +3,7 @@
 RECORDED = "a recorded step is never dispatched again"
 UNSAFE = "no unsafe write is repeated without a decision"
 REPLAY = "replay reproduces the state"
-UNDONE = "no run takes as done what has been undone"
+UNDONE = "no run takes as done what a recovery has taken back"
 FINISH = "each run can finish"
 
 REDONE = "redone"

@@ -22,6 +22,8 @@ class Dispatch:
     follows_doubt: bool = False
     """An earlier attempt is in doubt, and stays so unless this one gets an answer."""
     undo: "Dispatch | None" = None
+    is_redone: bool = False
+    """In a later generation."""
 
     @property
     def is_undone(self):
@@ -40,6 +42,8 @@ class Ledger:
         if earlier := self._latest.get(work):
             check_repeat(earlier, dispatch, is_successor=self._sources.get(dispatch.run_id) == earlier.run_id)
             dispatch.follows_doubt = earlier.standing == "in doubt" and earlier.key == dispatch.key
+            is_later = dispatch.step.generation > earlier.step.generation
+            earlier.is_redone = is_later and "(undo)" not in dispatch.step.path
         if (found := re.fullmatch(r"(.*)\.\(undo\)(@\d+)?", dispatch.step.path)) and self.at(found[1]):
             self.at(found[1]).undo = dispatch
         self._latest[work] = self._by_path[dispatch.step.path] = dispatch

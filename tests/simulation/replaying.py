@@ -37,7 +37,7 @@ def check_history(database, ledger):
         for each in State(database).boundaries.all:
             if each.kind == "action" and not each.superseded and dispatch(each)[0] == "succeeded":
                 found = ledger.at(each.begun.facts.step)
-                require(not (found and found.is_undone), UNDONE, f"{each.name} stands")
+                require(not (found and (found.is_undone or found.is_redone)), UNDONE, f"{each.name} stands")
 
 
 def check_replay(workflow, run, events):

@@ -21,8 +21,8 @@ _RETRIES = 2
 def simulate(seed, log=lambda line: None, *, successors=0.4):
     """Returns how often it reached what, or raises a Violation that says how to repeat it.
 
-    `successors` is how often a run that has ended is continued. That is drawn apart from all else, so a
-    seed's schedule is the same up to its first successor.
+    `successors` is how often a run that has ended is continued, and twice that after a recovery. It is
+    drawn apart from all else, so a seed's schedule is the same up to its first successor.
     """
     try:
         with tempfile.TemporaryDirectory(prefix="perdure-simulation-", dir=_MEMORY) as folder:
@@ -49,7 +49,8 @@ def _simulate(seed, folder, log, successors):
             _count(world, run, journal)
             for number in range(_RETRIES):
                 ids, how, ended = (f"r{number}", f"r{number + 1}"), "retry", None
-                if whim.random() < successors:
+                has_recovered = any(each.type == "recovery" for each in journal)
+                if whim.random() < successors * (1 + has_recovered):
                     how = "successor"
                     if run.record.status == "completed" or whim.random() < 0.6:
                         world.reach("edit", edit(whim, folder, author.files, entry))

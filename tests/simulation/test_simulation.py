@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from perdure.engine import policy
 from perdure.engine.requests import Done
 from perdure.languages.workfile.running.frames import Run
-from perdure.runs import executor, payloads
+from perdure.runs import executor, objections, payloads, retrying, succession, writes
 from perdure.runs.playback import Playback
 from perdure.runs.recorder import Recorder
 from perdure.runs.steps import Steps
-from simulation.invariants import FINISH, RECORDED, REPLAY, UNSAFE, Violation
+from simulation.invariants import FINISH, RECORDED, REPLAY, UNDONE, UNSAFE, Violation
 from simulation.schedule import simulate
 
 
@@ -80,6 +80,26 @@ def decisions_are_never_taken_in(monkeypatch):
     monkeypatch.setattr(Steps, "_reply", lambda steps, key, subject: None)
 
 
+def a_successor_forgets_a_doubt(monkeypatch):
+    monkeypatch.setattr(objections, "to_doubts", lambda *given, **named: [])
+
+
+def a_successor_repeats_a_write_unasked(monkeypatch):
+    monkeypatch.setattr(objections, "to_repeats", lambda *given: [])
+
+
+def a_run_has_two_successors(monkeypatch):
+    monkeypatch.setattr(retrying, "repetition", lambda *given: [])
+
+
+def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch):
+    simulate(298)
+    monkeypatch.setattr(succession._Fitting, "standing", [])
+    monkeypatch.setattr(writes, "forgotten_undos", lambda *given: [])
+    with pytest.raises(Violation, match=UNDONE):
+        simulate(298)
+
+
 @pytest.mark.parametrize(
     ("plant", "invariant"),
     [
@@ -89,6 +109,9 @@ def decisions_are_never_taken_in(monkeypatch):
         (each_attempt_gets_a_new_key, UNSAFE),
         (replay_loses_what_a_command_printed, REPLAY),
         (decisions_are_never_taken_in, FINISH),
+        (a_successor_forgets_a_doubt, UNSAFE),
+        (a_successor_repeats_a_write_unasked, UNSAFE),
+        (a_run_has_two_successors, UNSAFE),
     ],
 )
 def test_a_planted_bug_breaks_its_invariant(monkeypatch, plant, invariant):

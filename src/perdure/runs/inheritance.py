@@ -34,7 +34,7 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     failed: list[Event] = []
     """The intents of the steps that failed."""
     clean_up: list[Event] = []
-    """The writes that came of the source's failure or cancellation, and are not inherited."""
+    """The writes that came of a failure or a cancellation in the source, and are not inherited."""
     in_doubt: list[Event] = []
     """Those of `repeats` that are unsafe and have no known outcome."""
     has_failed_step: bool = True

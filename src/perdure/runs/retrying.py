@@ -26,7 +26,7 @@ def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
 def clean_up(source: RunRecord, events: Sequence[Event], plan: Inheritance) -> Iterator[Refusal]:
     undos = (undo for _, undo in writes.forgotten_undos(events, plan.events))
     if found := list({each.id: each for each in (*plan.undone_by, *undos)}.values()):
-        ending = "failure" if source.status == "failed" else "cancellation"
+        ending = "cancellation" if source.status == "cancelled" else "failure"
         yield Refusal(
             "cleaned-up",
             "root",

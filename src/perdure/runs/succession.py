@@ -91,7 +91,8 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
     superseded = {e.id for each in state.boundaries.all if each.superseded for e in each.events}
     cut = cancel = next((each for each in events if each.type == "cancel_request"), None)
     retry = inheritance.before_failure(events) if state.progress.ending() == "failed" else None
-    clean_up = retry.clean_up if retry else inheritance.before(events, cancel).repeats if cancel else []
+    after_end = retry.clean_up if retry else inheritance.before(events, cancel).repeats if cancel else []
+    clean_up = [*after_end, *writes.of_handlers(events)]
     is_retry, reason, findings = bool(retry), None, list[JsonObject]()
     while True:
         plan = _for_successor(retry if retry and is_retry else _before(events, cut, retry), clean_up)
@@ -133,7 +134,9 @@ def _for_successor(plan: Inheritance, clean_up: list[Event]) -> Inheritance:
     going = (facts_of(each.begun) for each in last.values() if invocations.dispatch(each)[0] != "succeeded")
     keys = {facts.step_id.path: facts.key for facts in going if facts.key}
     events = [each for each in plan.events if each.type != "outputs"]
-    return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=clean_up)
+    ids = {each.id for each in events}
+    left = [each for each in clean_up if each.id not in ids]
+    return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=left)
 
 
 def _with_notes_that_hold(plan: Inheritance, notes: Sequence[Note]) -> Inheritance:

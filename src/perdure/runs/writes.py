@@ -15,6 +15,7 @@ from perdure.languages.workfile import STEP_NOTE
 from perdure.languages.workfile.running.attempts import is_undecided
 from perdure.store.records import Event, Facts
 
+_HANDLER = re.compile(r"\.\((catch|on_exhausted)\)")
 _UNDO = re.compile(r"(.*)\.\(undo\)(?:@\d+)?")
 
 
@@ -70,11 +71,18 @@ def in_doubt(events: Iterable[Event]) -> list[Write]:
     return [each for each in {w.step.untried: w for w in writes(events)}.values() if each.fate == "in doubt"]
 
 
+def of_handlers(events: Iterable[Event]) -> list[Event]:
+    """The intents of those that a Workfile has, or may have, made in answer to a failure."""
+    return [
+        each.intent for each in writes(events) if each.fate != "nothing" and _HANDLER.search(each.step.path)
+    ]
+
+
 def is_unknown(record: Event) -> bool:
     """Whether it closes an attempt or a hold, and does not say what came of the step."""
     facts, value = record.facts, record.value if isinstance(record.value, dict) else {}
-    is_undecided = facts and (facts.cause or (facts.closes == "hold" and not facts.decision))
-    return bool(is_undecided) or was_killed(value)
+    is_open = facts and (facts.cause or (facts.closes == "hold" and not facts.decision))
+    return bool(is_open) or was_killed(value)
 
 
 def forgotten_undos(events: Sequence[Event], kept: Sequence[Event]) -> list[tuple[Event, Event]]:
