@@ -22,7 +22,8 @@ _OUTCOMES = "completed", "stopped", "failed", "cancelled", "held", "waiting"
 _EXPECTED_MAPS = "steps", "bindings", "outputs", "codes", "held_at", "dispatched"
 _KEYS = {
     "": (
-        *("case", "name", "description", "why", "requirements", "capability", "requires_profiles"),
+        *("case", "name", "description", "why", "requirements"),
+        *("capability", "requires_profiles", "validator_claims"),
         *("workfile", "files", "manifests", "overlays", "connections", "inputs", "trigger", "dry_run"),
         *("actions", "agents", "events", "deadlines", "cancel_after", "expect"),
     ),

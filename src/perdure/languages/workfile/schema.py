@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from perdure.languages.workfile.codes import CODE
 from perdure.definition.canonical import JsonObject
 from perdure.languages.workfile import types
 from perdure.languages.workfile.reading import keys, policies, shapes
@@ -32,7 +33,7 @@ def _values() -> JsonObject:
         "flag": {"type": "boolean"},
         "name": {"type": "string", "pattern": f"^{shapes.NAME.pattern}$"},
         "dotted": {"type": "string", "pattern": r"^[^.\s]+(\.[^.\s]+)+$"},
-        "code": {"type": "string", "pattern": f"^{policies.CODE.pattern}$"},
+        "code": {"type": "string", "pattern": f"^{CODE.pattern}$"},
         "codes": {
             "type": "array",
             "minItems": 1,
