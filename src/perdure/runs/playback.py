@@ -22,7 +22,6 @@ from perdure.engine.requests import (
 )
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
-from perdure.languages import CHILD_START
 from perdure.runs import foreign, payloads
 from perdure.runs.recorder import Opening
 from perdure.secrets.masking import Secrets

@@ -2,9 +2,9 @@
 
 from typing import get_args
 
-from perdure.languages.workfile.codes import CODE
 from perdure.definition.canonical import JsonObject
 from perdure.languages.workfile import types
+from perdure.languages.workfile.codes import CODE
 from perdure.languages.workfile.reading import keys, policies, shapes
 from perdure.languages.workfile.reading.keys import Table
 
