@@ -170,7 +170,8 @@ class Reevaluation(Trail):
         return Difference("unrecorded-boundary", boundary.name, message, evaluated=evaluated)
 
     def _differs(self, name: str, message: str, recorded: str | None, evaluated: str | None) -> Difference:
-        return Difference("divergence", name, message, recorded=recorded, evaluated=self.shown(evaluated))
+        recorded, evaluated = self.shown(recorded), self.shown(evaluated)
+        return Difference("divergence", name, message, recorded=recorded, evaluated=evaluated)
 
     def _withheld(self, path: str) -> Refusal:
         results = (each for each in self._state.payloads.values() if each.kind in ("result", "details"))

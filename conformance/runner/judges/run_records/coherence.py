@@ -47,7 +47,7 @@ def check_step(step: Record, path: str) -> None:
         counted[generation := attempt["generation"]] += 1
         require_same(attempt["attempt"], counted[generation], f"the number of an attempt of step {path}")
         require_same(attempt["boundary"], f"{path}@{generation}#{attempt['attempt']}", "a boundary")
-        is_stale = generation < step["attempts"][-1]["generation"]
+        is_stale = generation < step["attempts"][-1]["generation"] and not path.endswith(".(undo)")
         require(attempt.get("superseded") or not is_stale, f"{attempt['boundary']} is not superseded")
 
 
