@@ -6,3 +6,4 @@ workfile:
     - {id: b, run: "return 1"}
 expect: [document.structure, document.unknown_key]
 expect_results: {document: invalid}
+x-errors: 4

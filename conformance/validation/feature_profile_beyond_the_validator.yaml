@@ -6,3 +6,4 @@ workfile:
 profiles: [durable-execution]
 expect: []
 expect_results: {deployment: supported}
+x-warns: [warning.ignored]
