@@ -19,6 +19,11 @@ files:
   vendor/fixtures/find.yaml: |
     arguments: {n: 1}
     result: {name: Cy, custom: {}}
+  vendor/narrow.yaml: |
+    connector: crm
+    version: 2.0.0
+    actions:
+      find: {effect: read, arguments: {n: int}, result: {fields: {name: string}}}
   vendor/major.yaml: |
     connector: crm
     version: 2.0.0
@@ -53,6 +58,29 @@ history:
       operation: continue
       definition: next.yaml
       environment: {artifacts: [{identity: "connector:crm", path: vendor/minor.yaml}]}
+      actions: [{boundary: "find@0#1", outcome: success, result: '{"age":30,"custom":{"rank":1},"name":"Bo"}'}]
+      expect:
+        status: continued
+        decisions:
+          - {kind: reuse, boundary: "look@0#1"}
+          - {kind: invalidate, boundary: "find@0#1", discarded: ["find@0#1"]}
+          - {kind: live, boundary: "find@0#1", complete: true}
+        effects: [{kind: action, boundary: "find@0#1", arguments: '{"n":2}', after: 3}]
+        state: {payloads: {"output:root": {class: outputs, value: '{"name":"Bo"}'}}}
+        compatibility:
+          - {boundary: "find@0#1", dimension: generation, compatible: true}
+          - {boundary: "find@0#1", dimension: artifact, compatible: false}
+          - {boundary: "find@0#1", dimension: connection, compatible: true}
+          - {boundary: "find@0#1", dimension: arguments, compatible: true}
+          - {boundary: "find@0#1", dimension: dry-run, compatible: true}
+          - {boundary: "find@0#1", dimension: timeout, compatible: true}
+          - {boundary: "find@0#1", dimension: attempts, compatible: true}
+          - {boundary: "find@0#1", dimension: profile-inputs, compatible: true}
+          - {boundary: "find@0#1", dimension: result, compatible: true}
+    - id: narrow
+      operation: continue
+      definition: next.yaml
+      environment: {artifacts: [{identity: "connector:crm", path: vendor/narrow.yaml}]}
       actions: [{boundary: "find@0#1", outcome: success, result: '{"age":30,"custom":{"rank":1},"name":"Bo"}'}]
       expect:
         status: continued

@@ -53,6 +53,7 @@ def test_the_adapter_outlasts_bad_requests_and_keeps_no_run(project):
         json.dumps({"id": 1, "kind": "opera", "case": {}}),
         json.dumps({"id": 2, "kind": "trace", "observation_protocol": "workfile.timeline/9", "case": {}}),
         json.dumps(trace | {"id": 3, "case": {"workfile": "steps: []", "files": {"../out.txt": "x"}}}),
+        json.dumps(trace | {"case": {"workfile": {"steps": [{"id": "a", "action": "lab.pay"}]}}}),
         json.dumps(trace | {"case": {"workfile": {"steps": [{"id": "a", "set": 1.0}]}}}),
     ]
     done = subprocess.run(
@@ -66,5 +67,6 @@ def test_the_adapter_outlasts_bad_requests_and_keeps_no_run(project):
     ]
     assert responses[3]["harness_unsupported"] == ["workfile.timeline/9"]
     assert "cannot be a file of a case" in responses[4]["error"]
+    assert "no entry left for step a" in responses[5]["error"]
     assert '"bindings":{"a":1.0}' in done.stdout.splitlines()[-1]
     assert not done.stderr and not project.store.root.exists()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from perdure.definition.canonical import JsonObject
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, Step, StepId, Timer, Unknown, Wait
+from perdure.errors import PerdureError
 from perdure.evidence.progress import Progress
 from perdure.languages.options import Options
 from perdure.runs import decisions
@@ -126,7 +127,14 @@ class CannedStage(Stage):
         self._cues = Cues(member_of({key: each for key, each in case.items() if key in scripts}))
 
     def cue(self, pending: Sequence[Step]) -> bool:
-        match self._cues.next(pending):
+        try:
+            cue = self._cues.next(pending)
+        except PerdureError:
+            # The executor would otherwise wait for ever for what is under way.
+            for action in (each for each in pending if isinstance(each, Action)):
+                self.cut(action, "signal")
+            raise
+        match cue:
             case None:
                 return False
             case "cancel":
