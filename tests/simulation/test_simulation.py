@@ -33,6 +33,18 @@ def test_a_rare_schedule(seed):
     simulate(seed, successors=0)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(40525, id="a safe write stays in doubt though its next attempt is given up"),
+        pytest.param(42121, id="and keeps its key in the retry of a successor"),
+        pytest.param(41904, id="a retry leaves the clean-up of a branch that was cancelled after a signal"),
+    ],
+)
+def test_a_rare_schedule_with_successors(seed):
+    simulate(seed)
+
+
 def test_a_seed_repeats_its_schedule():
     first, second = [], []
     simulate(3, first.append)

@@ -178,12 +178,15 @@ class Fork:
         correctable = [
             event.id for event in plan.unsettled if self._keeps_paths or inheritance.is_named(event)
         ]
+        kept_keys = (
+            inherited.keys | writes.doubtful_keys(self._events) if inherited and self._is_retry else {}
+        )
         settings = replace(
             settings,
             # A retry goes on with the same work, so its steps keep their idempotency keys.
             nonce=inherited.nonce if inherited and self._is_retry else settings.nonce,
             secrets=tuple(dict.fromkeys([*settings.secrets, *_referenced_secrets(self._plan.events)])),
-            keys=(inherited.keys if inherited and self._is_retry else {}) | plan.keys | plan.open_keys,
+            keys=kept_keys | plan.keys | plan.open_keys,
             unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
         secrets = surroundings.read_secrets(

@@ -1,6 +1,6 @@
 """Which of a run's events a fork or a retry inherits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -170,6 +170,7 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     seen: set[str] = set()
     dead: set[str] = set()
     bounds: list[Event] = []
+    was_abandoned = _abandonment(events)
     for event in events:
         line, facts = _lineage(event.coroutine), event.facts
         begun = ((parent, name) for parent, name in pairwise(line) if parent in cut and name not in seen)
@@ -181,7 +182,7 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
             after.append(event)
         elif event is not failed_at and facts and facts.background and facts.closes in ("timer", "wait"):
             bounds.append(event)
-        elif event is failed_at or event.type == "error" or (facts and facts.abandoned):
+        elif event is failed_at or event.type == "error" or was_abandoned(event):
             cut.update(line)
             for name, since in zip(line, [*(last[each] for each in line[1:]), event.sequence], strict=True):
                 went_on[name] = min(since, went_on.get(name, since))
@@ -191,6 +192,25 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
     left.update(each.id for each in bounds if each.coroutine.rpartition(".")[0] in cut)
     return left, after
+
+
+def _abandonment(events: Sequence[Event]) -> Callable[[Event], bool]:
+    """A signal's outcomes are recorded before any branch is cancelled for them. Outside a Workfile, a step
+    that it cut off is held or issued again, unless its branch was then cancelled."""
+    last = {each.facts.step: each for each in events if each.facts}
+    writes = {
+        e.facts.step for e in events if e.facts and e.facts.opens == "action" and not e.facts.background
+    }
+    writes -= {each.facts.step for each in events if each.facts and "terms" in each.description}
+
+    def was_abandoned(event: Event) -> bool:
+        if not (facts := event.facts):
+            return False
+        return facts.abandoned or (
+            facts.cause == "signal" and facts.step in writes and last[facts.step] is event
+        )
+
+    return was_abandoned
 
 
 def _named_steps(events: Sequence[Event], redo: set[str]) -> set[str]:

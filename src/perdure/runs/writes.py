@@ -71,6 +71,12 @@ def in_doubt(events: Iterable[Event]) -> list[Write]:
     return [each for each in {w.step.untried: w for w in writes(events)}.values() if each.fate == "in doubt"]
 
 
+def doubtful_keys(events: Iterable[Event]) -> dict[str, str]:
+    """By path. Such a write is safe to repeat only under its key, in whichever run goes on with the work."""
+    doubtful = (facts_of(each.intent) for each in writes(events) if each.fate == "in doubt")
+    return {facts.step_id.path: facts.key for facts in doubtful if facts.key}
+
+
 def of_handlers(events: Iterable[Event]) -> list[Event]:
     """The intents of those that a Workfile has, or may have, made in answer to a failure."""
     return [
@@ -106,7 +112,7 @@ def _follow(write: Write, event: Event, facts: Facts) -> None:
         write.fate, write.is_reconciling = "in doubt", False
     elif facts.decision:
         write.fate = "done" if facts.decision == "done" else "nothing"
-    elif facts.closes == "action":
+    elif facts.closes == "action" and facts.step_id == write.step:  # One that had no intent never began.
         value = event.value if isinstance(event.value, dict) else {}
         error = value["error"] if isinstance(value.get("error"), dict) else {}
         if is_unknown(event) or facts.code == AMBIGUOUS:
