@@ -38,6 +38,7 @@ def test_a_rare_schedule(seed):
     [
         pytest.param(40525, id="a safe write stays in doubt though its next attempt is given up"),
         pytest.param(42121, id="and keeps its key in the retry of a successor"),
+        pytest.param(43178, id="as does one that succeeded, and that such a retry makes again"),
         pytest.param(41904, id="a retry leaves the clean-up of a branch that was cancelled after a signal"),
     ],
 )

@@ -178,9 +178,7 @@ class Fork:
         correctable = [
             event.id for event in plan.unsettled if self._keeps_paths or inheritance.is_named(event)
         ]
-        kept_keys = (
-            inherited.keys | writes.doubtful_keys(self._events) if inherited and self._is_retry else {}
-        )
+        kept_keys = inherited.keys | self._inherited_keys() if inherited and self._is_retry else {}
         settings = replace(
             settings,
             # A retry goes on with the same work, so its steps keep their idempotency keys.
@@ -194,6 +192,12 @@ class Fork:
         )
         given = self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
         return settings, preflight(*given, watch, looks_ahead=looks_ahead)
+
+    def _inherited_keys(self) -> dict[str, str]:
+        """Of the writes that may be made again, and that the source inherited under another nonce."""
+        kept, until = {each.id for each in self._plan.events}, self._progress.inherited_until
+        inherited = (each for each in writes.writes(self._events) if each.intent.sequence <= until)
+        return writes.keys(each for each in inherited if each.fate != "done" or each.intent.id not in kept)
 
     @property
     def _is_marked(self) -> bool:

@@ -93,7 +93,7 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
     retry = inheritance.before_failure(events) if state.progress.ending() == "failed" else None
     after_end = retry.clean_up if retry else inheritance.before(events, cancel).repeats if cancel else []
     clean_up = [*after_end, *writes.of_handlers(events)]
-    doubtful_keys = writes.doubtful_keys(events)
+    doubtful_keys = writes.keys(each for each in writes.writes(events) if each.fate == "in doubt")
     is_retry, reason, findings = bool(retry), None, list[JsonObject]()
     while True:
         plan = _for_successor(retry if retry and is_retry else _before(events, cut, retry), clean_up)

@@ -71,10 +71,9 @@ def in_doubt(events: Iterable[Event]) -> list[Write]:
     return [each for each in {w.step.untried: w for w in writes(events)}.values() if each.fate == "in doubt"]
 
 
-def doubtful_keys(events: Iterable[Event]) -> dict[str, str]:
-    """By path. Such a write is safe to repeat only under its key, in whichever run goes on with the work."""
-    doubtful = (facts_of(each.intent) for each in writes(events) if each.fate == "in doubt")
-    return {facts.step_id.path: facts.key for facts in doubtful if facts.key}
+def keys(chosen: Iterable[Write]) -> dict[str, str]:
+    """Their idempotency keys, by path."""
+    return {each.step.path: key for each in chosen if (key := facts_of(each.intent).key)}
 
 
 def of_handlers(events: Iterable[Event]) -> list[Event]:
