@@ -1,0 +1,1 @@
+"""The JSON API. One table gives both its routes and its OpenAPI description."""
