@@ -196,6 +196,8 @@ class Project:
         return [each for each in records if kind in (None, each.get("description", {}).get("type"))]
 
     def stored(self):
-        """Every byte in the store, by file."""
-        files = (path for path in self.store.root.rglob("*") if path.is_file())
+        """Every byte in the store, by file, but for the index, which is a cache that looking fills."""
+        files = (
+            path for path in self.store.root.rglob("*") if path.is_file() and path.parent.name != "index"
+        )
         return {path.name: path.read_bytes() for path in files if not path.name.endswith((".lock", "-shm"))}

@@ -67,6 +67,7 @@ _namespace = click.option("--namespace", metavar="PATH", help="Put a graph's art
 @options.directory
 @options.accept_drift
 @options.wait
+@options.served
 @options.timeouts
 @options.secret_detection
 @graph_options
@@ -106,6 +107,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
 @options.directory
 @options.accept_drift
 @options.wait
+@options.served
 @options.secret_detection
 @options.jobs
 @_reports
@@ -177,7 +179,7 @@ def run_once(launch: Launch | int, shown: dict[str, Any]) -> int:
 
 
 def _suppressing(launch: Launch, shown: dict[str, Any]) -> int:
-    del shown["accept_drift"]
+    del shown["accept_drift"], shown["served"]
     code = run_once(launch._replace(how=replace(launch.how, dry_run=True)), shown)
     console.say("This was a dry run: writes were suppressed, and no run was kept.")
     return code
@@ -210,12 +212,22 @@ def _rehearse(
 
 
 def hosted(
-    how: Options, directory: Path | None, accept_drift: bool, **shown: Any
+    how: Options, directory: Path | None, accept_drift: bool, served: bool = False, **shown: Any
 ) -> "tuple[Foreground, Invocation]":
     from perdure.cli.foreground import Foreground
     from perdure.runs.lifecycle import Invocation
 
-    host, actor = Foreground(options.store(), **shown), default_actor()
+    if served and shown.get("wait"):
+        raise click.UsageError("Give either --wait or --served.")
+    host, actor = Foreground(options.store(), served=served, **shown), default_actor()
     return host, Invocation(
-        host, os.environ, actor, directory, shown["secret_detection"], accept_drift, how, origins.read_git
+        host,
+        os.environ,
+        actor,
+        directory,
+        shown["secret_detection"],
+        accept_drift,
+        how,
+        origins.read_git,
+        serving="afterwards" if served else None,
     )

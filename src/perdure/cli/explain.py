@@ -12,6 +12,7 @@ from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.store.rows import ENDED
+from perdure.store.served import Served
 
 _SHOWN_LINES = 8
 
@@ -89,7 +90,9 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         else:
             yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
         yield "  " + command("retry", run_id, *["FILE"] * run.needs_correction)
-    if run.record.status not in ENDED and not run.executing:
+    if run.served and not run.executing:
+        yield from _as_served(run, run.served)
+    elif run.record.status not in ENDED and not run.executing:
         needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
         sleeps = state == "waiting" and not run.waits
         yield (
@@ -100,6 +103,16 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             else "Go on with:"
         )
         yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
+
+
+def _as_served(run: RunStatus, mark: Served) -> Iterator[str]:
+    if mark.fault:
+        yield f"The server cannot carry it on: {mark.fault.rstrip()}"
+    if mark.fault or (run.state == "stopped" and mark.by.at <= run.record.updated_at):
+        yield "Go on from here, and hand it back to the server, with:"
+        yield "  " + command("resume", run.record.run_id, options=("--served",))
+    else:
+        yield f"It is served: `perdure serve` carries it on{' then' * (run.state in ('waiting', 'held'))}."
 
 
 def question(wait: OpenWait) -> Iterator[str]:

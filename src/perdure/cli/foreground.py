@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from perdure import limits
 from perdure.cli.console import console, is_in_front
 from perdure.cli.journal_file import JournalFile
 from perdure.cli.printer import Printer
@@ -31,6 +32,7 @@ class Foreground(Host):
         secret_detection: bool | None,
         journal: Path | None = None,
         wait: bool = False,
+        served: bool = False,
     ) -> None:
         self.store = store
         self._printer = Printer(raw=raw)
@@ -45,6 +47,9 @@ class Foreground(Host):
         """Is given the run's ID once its execution has stopped."""
         self._signalled = self._has_stopped = False
         self.patience = "replies" if wait else None
+        self._is_served = served
+        if served:
+            self.sleep_seconds = limits.SERVED_SLEEP_SECONDS
         self._run_id: str | None = None
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
@@ -144,7 +149,7 @@ class Foreground(Host):
         return self._signalled
 
     def attends(self) -> bool:
-        return is_attended()
+        return not self._is_served and is_attended()
 
     def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
         from perdure.cli.deciding import operator

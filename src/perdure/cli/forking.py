@@ -17,6 +17,7 @@ _shared = options.together(
     options.directory,
     options.accept_drift,
     options.wait,
+    options.served,
     options.timeouts,
     options.secret_detection,
     options.jobs,

@@ -1,9 +1,7 @@
-"""`status`, `list`, `history` and `logs`."""
+"""`status`, `history` and `logs`."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -11,11 +9,10 @@ import msgspec
 from perdure.cli import options, origins
 from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
-from perdure.store.rows import ENDED, HostReason, Status
+from perdure.store.rows import ENDED, HostReason
 
 if TYPE_CHECKING:
     from perdure.runs.children import Found
-    from perdure.runs.listing import Listed
     from perdure.runs.status import RunStatus
 
 
@@ -97,6 +94,7 @@ def _fields(run: "RunStatus") -> dict[str, object]:
         "name": settings and settings.name,
         "status": record.status,
         "state": run.state != record.status and run.state,
+        "served": run.served and f"since {run.served.by.at}, for {run.served.by.actor}",
         "step": ", ".join(f"{step.path} ({intent.position})" for step, intent in running),
         "children": ", ".join(f"{each.id} ({each.status})" for each in run.children[:10])
         + ", …" * (len(run.children) > 10),
@@ -113,57 +111,6 @@ def _fields(run: "RunStatus") -> dict[str, object]:
         "journal frontier": run.progress.last and run.progress.last.id,
         "executions": len(run.executions),
     }
-
-
-@click.command("list")
-@click.option(
-    "--status",
-    "wanted",
-    type=click.Choice([*get_args(Status), "waiting", "held", "ready", "stopped", "abandoned"]),
-    multiple=True,
-    help="Only the runs with this status or state.",
-)
-@click.option("--workflow", metavar="FILE", help="Only the runs of the file with this name, in any revision.")
-@click.option("--name", metavar="NAME", help="Only the runs whose workflow gives itself this name.")
-@click.option("--children", "with_children", is_flag=True, help="Also list child runs, after their root.")
-@options.as_json
-def list_runs(
-    wanted: tuple[str, ...], workflow: str | None, name: str | None, with_children: bool, as_json: bool
-) -> int:
-    """List the runs, newest first.
-
-    \b
-    Example:
-      perdure list --status suspended --workflow release.md
-    """
-    from perdure.runs.listing import listing
-
-    if len(wanted) > 1:
-        raise click.UsageError("--status may be given only once.")
-    found, damaged = listing(options.store(), workflow, name, with_children=with_children)
-    runs = [each for each in found if not wanted or wanted[0] in (each.status, each.run.state)]
-    if as_json:
-        console.json(plain([each.run.to_json() for each in runs]))
-    elif runs:
-        header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
-        table(header, map(_listed, runs))
-    else:
-        console.out("no workflow runs")
-    for file, error in damaged.items():
-        console.say(f"error: {file}: {error.code}: {error}")
-    return 1 if damaged else 0
-
-
-def _listed(listed: "Listed") -> Sequence[str]:
-    from perdure.runs.children import Found
-
-    run, told = listed.run, listed.summary
-    if isinstance(run, Found):
-        updated = told.ended_at or run.root.record.updated_at
-        return told.run_id, listed.status, run.state, updated, told.workflow, ""
-    record = run.record
-    definition = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", str(record.definition))
-    return record.run_id, record.status, run.state, record.updated_at, definition, run.root[:12]
 
 
 @click.command()

@@ -143,7 +143,7 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
     Example:
       perdure prune --older-than 30d --status completed
     """
-    from perdure.runs import ending
+    from perdure.runs import ending, indexing
     from perdure.runs.status import RunStatus, all_runs
 
     store, before = options.store(), timestamp(max(time.time() - age, 0))
@@ -151,7 +151,10 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
     def is_due(run: RunStatus) -> bool:
         return ending.prunable(run, before, statuses or ENDED)
 
-    (healthy, faults), pruned = all_runs(store), []
+    known, damaged = indexing.ask(
+        store, lambda index: (index.columns(("run_id", "updated_at"), indexing.Query()), index.damaged())
+    )
+    (healthy, faults), pruned = all_runs(store, [run_id for run_id, at in known if at < before]), []
     for record in (run.record for run in healthy if is_due(run)):
         try:
             if dry_run or ending.evict_if(store, record.run_id, is_due):
@@ -168,6 +171,7 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
         verb = "would be evicted" if dry_run else "evicted"
         lines = [f"{run['runId']} ({run['status']}, {run['updatedAt']})" for run in pruned]
         console.out("\n".join([*lines, f"{len(pruned)} run{'s' * (len(pruned) != 1)} {verb}"]))
-    for name, fault in faults.items():
-        console.say(f"error: {name} is left as it is: {fault.code}: {fault}")
-    return 1 if faults else 0
+    damaged |= {name: f"{fault.code}: {fault}" for name, fault in faults.items()}
+    for name, told in damaged.items():
+        console.say(f"error: {name} is left as it is: {told}")
+    return 1 if damaged else 0

@@ -19,9 +19,11 @@ from perdure.cli import (
     forking,
     inspecting,
     keeping,
+    listing,
     matrix,
     replaying,
     retiring,
+    serving,
     testing,
 )
 from perdure.cli.arguments import command_first, valued_options
@@ -37,7 +39,7 @@ _COMMANDS = [
     deciding.resolve,
     deciding.recover,
     inspecting.status,
-    inspecting.list_runs,
+    listing.list_runs,
     inspecting.history,
     inspecting.logs,
     deciding.cancel,
@@ -51,6 +53,7 @@ _COMMANDS = [
     retiring.forget,
     deciding.delete,
     keeping.prune,
+    serving.serve,
     executing.run,
     testing.test,
     checking.validate,

@@ -133,6 +133,9 @@ drawing = click.option(
 wait = click.option(
     "--wait", is_flag=True, help="Stay for long timers, answers and events, rather than suspend the run."
 )
+served = click.option(
+    "--served", is_flag=True, help="Have `perdure serve` carry the run on whenever it has suspended."
+)
 file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 
 

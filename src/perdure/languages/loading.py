@@ -1,11 +1,12 @@
 """Reads a workflow of any form from its bundle, and with it the workflows that it calls."""
 
 import contextlib
+import functools
 import posixpath
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,6 +28,9 @@ Read = Callable[[str, str, Position], bytes]
 """Is given a file's logical path, and its path from the entrypoint's folder. It bundles the file."""
 
 _WORKFILE_KEYS = "steps", "states", "inputs", "outputs", "triggers"
+_NOT_WORKFLOWS = "workfile", "connector", "filter_package", "overlay"
+
+Form = Literal["runbook", "workfile", "graph"]
 
 
 class Called(Struct, frozen=True):
@@ -49,15 +53,28 @@ def is_runbook(path: str) -> bool:
     return path.lower().endswith(".md")
 
 
+def form_of(path: str, content: bytes) -> Form | None:
+    """Of a file that nobody has said is a workflow. None for a manifest, for cases, and for other data."""
+    if is_runbook(path):
+        return "runbook"
+    if not path.lower().endswith(".json") and _has(path, content, *_NOT_WORKFLOWS):
+        return None
+    if is_workfile(path, content):
+        return "workfile"
+    return "graph" if _has(path, content, "nodes", "matrix") else None
+
+
+def _has(path: str, content: bytes, *keys: str) -> bool:
+    """Without parsing it, which a large graph is spared and a broken file does not allow."""
+    start = r'"(?:%s)"' if path.lower().endswith(".json") else r"^(?:\xef\xbb\xbf)?(?:%s)"
+    return bool(re.search(rf"{start % '|'.join(keys)}\s*:".encode(), content, re.MULTILINE))
+
+
 def is_workfile(path: str, content: bytes) -> bool:
     """Of a YAML or JSON file. Whatever is not clearly one is taken for a graph."""
     from perdure.languages import members
 
-    def has(*keys: str) -> bool:
-        """Without parsing it, which a large graph is spared and a broken file does not allow."""
-        start = r'"(?:%s)"' if path.lower().endswith(".json") else r"^(?:\xef\xbb\xbf)?(?:%s)"
-        return bool(re.search(rf"{start % '|'.join(keys)}\s*:".encode(), content, re.MULTILINE))
-
+    has = functools.partial(_has, path, content)
     if has("nodes", "matrix") and not has("steps", "states"):
         return False
     with contextlib.suppress(WorkflowCandidateError):

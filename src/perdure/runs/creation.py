@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from typing import Literal
 
 import msgspec
 from msgspec import UNSET
@@ -21,8 +22,12 @@ from perdure.store.database import open_run
 from perdure.store.layout import Store
 from perdure.store.locks import claim_key
 from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
-from perdure.store.rows import ENDED, Decider, timestamp
+from perdure.store.rows import ENDED, QUEUED, Decider, timestamp
+from perdure.store.served import Served
 from perdure.store.writer import RunWriter, creating
+
+Serving = Literal["afterwards", "queued"]
+"""A server carries the run on once this execution has stopped, or has its first execution too."""
 
 
 def new_settings(
@@ -62,9 +67,11 @@ def create(
     retrieval: Json,
     actor: str,
     inherit: Callable[[RunWriter], None] | None = None,
+    serving: Serving | None = None,
 ) -> None:
     """The caller holds the executor lock."""
     at = timestamp(time.time())
+    mark = Served(Decider(actor, at)) if serving else None
     with contextlib.ExitStack() as stack:
         if key := settings.lock:
             stack.enter_context(
@@ -72,9 +79,12 @@ def create(
             )
         files = store.files(run_id)
         writer = stack.enter_context(
-            creating(files, run_id, candidate.definition, candidate.retained, props, at)
+            creating(files, run_id, candidate.definition, candidate.retained, props, at, mark)
         )
-        writer.begin_execution(at)
+        if serving == "queued":
+            writer.set_status("suspended", QUEUED, at)
+        else:
+            writer.begin_execution(at)
         if retrieval is not None:
             writer.set_retrieval(retrieval, at)
         for record in (*opening_records(run_id, candidate, at), settings_record(settings, actor, at)):

@@ -22,6 +22,7 @@ from perdure.runs.status import OpenHold, RunStatus
 from perdure.runs.survivors import Survivor
 from perdure.runs.vouching import Typed, exact_result, plain_result, stated_failure
 from perdure.secrets.masking import Secrets
+from perdure.store import bells
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, Message, about_hold, about_wait
 from perdure.store.layout import Store
@@ -62,6 +63,7 @@ def retain_answers(database: RunDatabase, answers: list[tuple[Event, Json]], by:
         Inbox(database.files).post(about_wait(request.name), Message(by))
         writer.add_answer(request, value, by.at)
     writer.commit()
+    bells.ring(database.files)
 
 
 def listened_for(request: Json) -> list[JsonObject]:

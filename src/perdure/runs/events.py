@@ -8,8 +8,9 @@ from perdure.definition import exact
 from perdure.definition.exact import Value
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
 from perdure.languages.workfile import events
-from perdure.runs import decisions
+from perdure.runs import decisions, indexing
 from perdure.runs.decisions import Operator, listened_for
+from perdure.runs.indexing import Query
 from perdure.runs.status import OpenWait, RunStatus, all_runs, status
 from perdure.store.layout import Store
 from perdure.store.rows import ENDED
@@ -22,7 +23,7 @@ class Delivery(Struct, frozen=True):
 
 def send(store: Store, event: str, payload: Value, run_id: str | None, operator: Operator) -> list[Delivery]:
     """Raises, saying why, if nobody takes it."""
-    runs = all_runs(store)[0] if run_id is None else [status(store, run_id)]
+    runs = all_runs(store, _waiting(store))[0] if run_id is None else [status(store, run_id)]
     reasons: list[str] = []
     delivered: list[Delivery] = []
     for run in runs:
@@ -39,6 +40,11 @@ def send(store: Store, event: str, payload: Value, run_id: str | None, operator:
     near = "" if event in known else suggestion(event, known)
     listed = "".join(f"\n  {each}" for each in reasons[:10])
     raise WorkflowRequestError(f"nobody is listening for {event}{near}, and it is not kept{listed}")
+
+
+def _waiting(store: Store) -> list[str]:
+    found = indexing.ask(store, lambda index: index.columns(("run_id", "has_waits"), Query(is_open=True)))
+    return [run_id for run_id, has_waits in found if has_waits]
 
 
 def deliver(

@@ -12,7 +12,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from perdure import limits
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
 from perdure.engine.driver import Director, Driver, GivenUp
@@ -33,11 +32,13 @@ from perdure.runs.recorder import Recorder
 from perdure.runs.retention import Retention
 from perdure.runs.steps import Steps
 from perdure.secrets.masking import Secrets
+from perdure.store import bells
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import CANCEL, Inbox
 from perdure.store.rows import (
     CANCELLED,
     INTERRUPTED,
+    QUEUED,
     STEP_ALIVE,
     HostReason,
     JournalReason,
@@ -92,6 +93,8 @@ class Executor:
         self._cancelling = progress.cancel_requested
         self._inherited_until = progress.inherited_until
         self._admitted = False
+        self._asked: int | None = None
+        """How many waits and holds were open when a server was last told of the run."""
         self._has_news = False
         """Whether an outcome that could not simply be read again is still to be committed."""
         self._looked = driver.now()
@@ -113,7 +116,7 @@ class Executor:
             self._recorder.close_root_as_cancelled()
             return self._settle("cancelled", CANCELLED)
         except _Stop as stop:
-            self._wind_down(cut=True)
+            self._wind_down(cut=stop.reason != QUEUED)
             return self._settle(stop.status, stop.reason)
         except WorkflowStepAliveError:
             self._wind_down(cut=False)
@@ -183,8 +186,7 @@ class Executor:
             playback.advance()
             if playback.engine.root.ended:
                 return playback
-            if self._host.interrupted():
-                raise _Stop("interrupted", INTERRUPTED)
+            self._stop_if_asked()
             if steps.arrivals:
                 arrival = steps.record_arrival()
                 self._has_news |= arrival.key in playback.opened and not isinstance(arrival.outcome, Dropped)
@@ -216,7 +218,7 @@ class Executor:
             # Its work is still running, so nothing that the program holds may be freed.
             _GIVEN_UP.append(steps)
             self._programs.pop_all()
-            raise (Cancelled() if self._take_cancel() else _Stop("interrupted", INTERRUPTED)) from None
+            raise (Cancelled() if self._take_cancel() else self._asked_stop()) from None
 
     def _block(self, playback: Playback, steps: Steps) -> None:
         def moot() -> bool:
@@ -249,7 +251,7 @@ class Executor:
             return True
         if patience == "replies" and any(kind == "wait" for kind, _ in steps.questions):
             return True
-        soon = self._driver.now() + limits.SLEEP_SECONDS
+        soon = self._driver.now() + self._host.sleep_seconds
         return bool(steps.busy and (patience or steps.up or min(steps.timers.values()) <= soon))
 
     def _take_cancel(self, pause: int | None = None) -> bool:
@@ -260,10 +262,16 @@ class Executor:
         self._after_commit.append(lambda: self._inbox.remove(CANCEL))
         return True
 
+    def _stop_if_asked(self) -> None:
+        if self._host.retires() or self._host.interrupted():
+            raise self._asked_stop()
+
+    def _asked_stop(self) -> _Stop:
+        return _Stop("suspended", QUEUED) if self._host.retires() else _Stop("interrupted", INTERRUPTED)
+
     def _pause(self) -> None:
         """Pure work cannot take a completion, but it can be stopped or cancelled."""
-        if self._host.interrupted():
-            raise _Stop("interrupted", INTERRUPTED)
+        self._stop_if_asked()
         if self._steps is not None and self._driver.now() - self._looked >= _QUIET_SECONDS:
             if self._take_cancel(self._steps.pauses):
                 self._steps.engine.cancel()
@@ -276,6 +284,8 @@ class Executor:
             if steps.arrivals:
                 steps.record_arrival()
                 continue
+            # The cancellation is left in the inbox, for whoever has the run next.
+            cut = cut or self._inbox.has(CANCEL)
             cause: Cause = "cancel" if self._cancelling else "signal"
             # Daemons are kept up for the steps that are left to finish, and no longer.
             if cut or self._host.interrupted() or all(each.background for each in steps.flying.values()):
@@ -288,6 +298,9 @@ class Executor:
         self._recorder.commit()
         self._has_news = False
         self._looked = self._driver.now()
+        if (asked := len(self._steps.questions) if self._steps else 0) != self._asked:
+            self._asked = asked
+            bells.ring(self._database.files)
         if not self._admitted:
             self._admitted = True
             self._host.admitted(self._run_id)
@@ -299,4 +312,5 @@ class Executor:
         self._writer.settle(status, reason, timestamp(self._driver.now()))
         self._commit()
         self._writer.checkpoint()
+        bells.ring(self._database.files)
         return status

@@ -304,7 +304,7 @@ class Fork:
         marking = retrying.marking(self._store, record, self.run_id, force=self._force)
         with marking if self._is_marked else contextlib.nullcontext():
             identity = self._store, self.run_id, self._candidate, self._props
-            creation.create(*identity, settings, retrieval, invocation.actor, inherit)
+            creation.create(*identity, settings, retrieval, invocation.actor, inherit, invocation.serving)
 
         warnings = list(handover.prepare_folders(self._store.files(self.run_id), plan, tree, source))
         home = retrieval.get("directory") if isinstance(retrieval, dict) else None

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perdure import limits
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Timer
 from perdure.errors import Diagnostic, Position
@@ -38,6 +39,9 @@ class Host:
     patience: Literal["timers", "replies"] | None = None
     """Whether it sleeps out a long timer, and also waits for answers and events, rather than suspend."""
 
+    sleep_seconds: float = limits.SLEEP_SECONDS
+    """Without patience, the longest timer that it sleeps out."""
+
     def admitted(self, run_id: str) -> None:
         """The execution is on disk."""
 
@@ -60,6 +64,10 @@ class Host:
         """A build has stopped. Without a `directory`, its manifest has given way to a later build's."""
 
     def interrupted(self) -> bool:
+        return False
+
+    def retires(self) -> bool:
+        """Whether to begin no further step, and leave the run queued once those under way have ended."""
         return False
 
     def attends(self) -> bool:

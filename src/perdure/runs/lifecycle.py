@@ -10,6 +10,7 @@ A run found `running` under the executor lock has lost its executor.
 """
 
 import contextlib
+import json
 import os
 import time
 import uuid
@@ -49,7 +50,7 @@ from perdure.runs.retention import Isolation, Retention
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts, usable_directory
 from perdure.secrets.masking import Secrets
-from perdure.store import records
+from perdure.store import records, served
 from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
@@ -80,6 +81,7 @@ class Invocation(Struct, frozen=True):
     director: Callable[[OpenRun], Director] | None = None
     """Gives what takes the place of the world."""
     watch: Watch | None = None
+    serving: creation.Serving | None = None
 
 
 def program_of(
@@ -134,7 +136,9 @@ def begun(
             where = Whereabouts.new(invocation.directory, candidate.folder, invocation.output_dir)
             retrieval = where.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or checked_settings(candidate, props, invocation, generated_id)
-        creation.create(store, run_id, candidate, props, settings, retrieval, invocation.actor)
+        creation.create(
+            store, run_id, candidate, props, settings, retrieval, invocation.actor, serving=invocation.serving
+        )
         with open_run(files, run_id, writable=True) as database:
             yield OpenRun(database), True
 
@@ -149,6 +153,8 @@ def checked_settings(
     surroundings.refuse_secrets_in_source(candidate.sources, secrets)
     for name, value in props.items():
         surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
+    if trigger := invocation.options.trigger:
+        surroundings.refuse_secrets(json.loads(trigger[1]), "the trigger's payload", secrets)
     surroundings.check_programs(declared.requires, environment)
     pinned = surroundings.pin(declared.env, environment, secrets)
     options = (
@@ -212,6 +218,8 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
+    if invocation.serving:
+        served.write(run.files, served.Served(Decider(invocation.actor, at)))
     where = stored_whereabouts(run.database)
     if given and sources:
         run.writer.set_retrieval(old_sources.local_checkout(str(given)), at)

@@ -1,4 +1,4 @@
-"""`list`: the runs of a store, or of one workflow."""
+"""The runs of a store, or of one workflow, each opened and checked."""
 
 import os
 
@@ -18,10 +18,15 @@ class Listed(Struct, frozen=True):
 
 
 def listing(
-    store: Store, workflow: str | None = None, name: str | None = None, *, with_children: bool = False
+    store: Store,
+    workflow: str | None = None,
+    name: str | None = None,
+    *,
+    with_children: bool = False,
+    among: list[str] | None = None,
 ) -> tuple[list[Listed], dict[str, PerdureError]]:
     """Newest first, with children after their root. Also gives what is wrong with any damaged file."""
-    roots, damaged = all_runs(store)
+    roots, damaged = all_runs(store, among)
     found = []
     for root in roots:
         found.append(Listed(root, root.record.status, summary(root)))

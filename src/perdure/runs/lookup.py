@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.progress import Progress
-from perdure.store.database import RunDatabase, open_run, peek_id, require_run
+from perdure.store.database import RunDatabase, open_run, require_run
 from perdure.store.disk import storage_errors
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
@@ -23,7 +23,10 @@ def full_id(store: Store, given: str, *, changing: bool) -> str:
         files = store.files(given)
         if files.database.exists() or files.tombstone.exists() or len(given) < _SHORTEST_PREFIX:
             return given
-        matches = [each for each in map(peek_id, store.all_files()) if each and each.startswith(given)]
+    from perdure.runs import indexing
+
+    found = indexing.ask(store, lambda index: index.columns(["run_id"], indexing.Query(prefix=given)))
+    matches = [run_id for (run_id,) in found]
     if changing:
         matches = [each for each in matches if _GENERATED.fullmatch(each) and _was_generated(store, each)]
     if len(matches) > 1:

@@ -1,7 +1,7 @@
 """What a run is doing and what it needs, for `status` and `list`. Looking changes nothing."""
 
 import time
-from typing import Literal
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import UNSET
@@ -15,16 +15,14 @@ from perdure.evidence.progress import Progress, would_be_held
 from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.summaries import summary
 from perdure.runs.survivors import survivors
+from perdure.store import served
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, about_hold
 from perdure.store.layout import Store
 from perdure.store.locks import has_executor
 from perdure.store.records import FACTS, Event, Facts
-from perdure.store.rows import ENDED, STEP_ALIVE, Decision, Row, timestamp
-
-State = Literal[
-    "running", "waiting", "held", "ready", "stopped", "abandoned", "completed", "failed", "cancelled"
-]
+from perdure.store.rows import ENDED, QUEUED, STEP_ALIVE, Decision, Row, timestamp
+from perdure.store.rows import State as State
 
 _LAST_SECOND = 253_402_300_799
 """Of the year 9999, after which times would not be in order as text."""
@@ -76,11 +74,11 @@ class ChildRun(Row, frozen=True, kw_only=True):
 
 
 class RunStatus:
-    def __init__(self, database: RunDatabase, *, executing: bool) -> None:
+    def __init__(self, database: RunDatabase, *, executing: bool, progress: Progress | None = None) -> None:
         """`executing` says whether another process is executing the run."""
         self.record = record = database.record
         self.executing = executing
-        self.progress = progress = Progress(database.events())
+        self.progress = progress = progress or Progress(database.events())
         self.retrieval = database.retrieval()
         self.executions = database.executions()
         self.lineage = database.lineage()
@@ -91,6 +89,7 @@ class RunStatus:
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )
         self.is_stored = database.is_stored
+        self.served = served.read(database.files) if self.is_stored and record.status not in ENDED else None
 
         self.cut_off = dict(progress.doubts)
         if not executing:
@@ -105,7 +104,8 @@ class RunStatus:
             inbox = Inbox(database.files) if database.is_stored else None
             self.waits = [_wait(event, database) for event in progress.waits.values()]
             # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
-            has_seen = executing or (record.status == "suspended" and record.stop_reason != STEP_ALIVE)
+            is_cut_short = record.status != "suspended" or record.stop_reason in (STEP_ALIVE, QUEUED)
+            has_seen = executing or not is_cut_short
             held = (event for path, event in self.cut_off.items() if path in progress.held or not has_seen)
             self.holds = [_hold(event, event.facts, inbox) for event in held if event.facts]
             timers = (
@@ -160,7 +160,7 @@ class RunStatus:
             self.record.stop_reason == STEP_ALIVE and self.survivors
         ):
             return "held"
-        if not self.executing and self.is_stored and self.is_due:
+        if not self.executing and self.is_stored and (self.is_due or self.record.stop_reason == QUEUED):
             return "ready"
         if any(not wait.answered for wait in self.waits):
             return "waiting"
@@ -189,6 +189,7 @@ class RunStatus:
             "timers": self.timers or None,
             "children": self.children or None,
             "stop": self.stop,
+            "served": self.served,
             "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
             "failure": self.failure,
             "removed": in_order(self.progress.removed) or None,
@@ -213,10 +214,12 @@ def status(store: Store, run_id: str) -> RunStatus:
         return look_at(database)
 
 
-def all_runs(store: Store) -> tuple[list[RunStatus], dict[str, PerdureError]]:
-    """The healthy runs, newest first, and by file name what is wrong with the others."""
+def all_runs(
+    store: Store, among: Iterable[str] | None = None
+) -> tuple[list[RunStatus], dict[str, PerdureError]]:
+    """The healthy runs, newest first, and by file name what is wrong with the others. `among` are IDs."""
     healthy, damaged = [], {}
-    for files in store.all_files():
+    for files in store.all_files() if among is None else map(store.files, among):
         try:
             with open_run(files, None) as database:
                 healthy.append(look_at(database))

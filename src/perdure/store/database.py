@@ -78,18 +78,6 @@ def require_run(files: RunFiles, run_id: str | None) -> None:
         raise _not_found(run_id)
 
 
-def peek_id(files: RunFiles) -> str | None:
-    """The ID that a file claims, with nothing verified."""
-    with (
-        contextlib.suppress(sqlite3.Error),
-        contextlib.closing(_connect(files, writable=False)) as connection,
-    ):
-        return next(
-            (str(run_id) for (run_id,) in connection.execute("SELECT run_id FROM workflow_run")), None
-        )
-    return None
-
-
 def _connect(files: RunFiles, *, writable: bool) -> sqlite3.Connection:
     # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the log
     # that it creates itself. So it is read-only exactly when there is a log already.

@@ -1,5 +1,6 @@
 """Private files, durable writes, and one wording for the failures of both."""
 
+import _thread
 import contextlib
 import fcntl
 import os
@@ -51,6 +52,14 @@ def publish(staged: Path, path: Path) -> None:
     sync(staged)
     staged.replace(path)
     sync(path.parent)
+
+
+def replace_private(path: Path, content: bytes) -> None:
+    """Durably, and so that a reader sees the old content or the new."""
+    make_folder(path.parent)
+    staged = path.with_name(f".{os.getpid()}-{_thread.get_ident()}")
+    write_private(staged, content)
+    publish(staged, path)
 
 
 def sync(path: Path) -> None:

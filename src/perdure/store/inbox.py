@@ -10,7 +10,7 @@ import msgspec
 
 from perdure.definition.canonical import JsonObject, plain
 from perdure.engine.requests import StepId
-from perdure.store import disk, records
+from perdure.store import bells, disk, records
 from perdure.store.layout import RunFiles, step_name
 from perdure.store.rows import Decider, Decision, Row, checked
 
@@ -40,14 +40,13 @@ def about_child(watch: StepId) -> str:
 
 class Inbox:
     def __init__(self, files: RunFiles) -> None:
+        self._files = files
         self._folder = files.inbox
 
     def post(self, subject: str, message: Message) -> None:
-        staged = self._folder / f".{os.getpid()}"
         with disk.storage_errors():
-            disk.make_folder(self._folder)
-            disk.write_private(staged, plain(msgspec.to_builtins(message)).encode())
-            disk.publish(staged, self._folder / subject)
+            disk.replace_private(self._folder / subject, plain(msgspec.to_builtins(message)).encode())
+        bells.ring(self._files)
 
     def has(self, subject: str) -> bool:
         return os.access(f"{self._folder}/{subject}", os.F_OK)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from perdure.definition.canonical import fingerprint, is_unicode, sha256
@@ -23,6 +23,8 @@ class RunFiles:
         self.staging = root / f"{stem}.staging"
         self.lock = root / f"{stem}.lock"
         self.tombstone = root / f"{stem}.evicted"
+        self.served = root / f"{stem}.served"
+        self.bell = root / "index" / "changed" / stem
         self.sessions = root / f"{stem}.sessions"
         self.beside = root / f"{stem}.d"
         self.inbox = self.beside / "inbox"
@@ -62,9 +64,11 @@ class Store:
         return RunFiles(self.root, sha256(run_id.encode()), self.durable)
 
     def all_files(self) -> list[RunFiles]:
+        return [RunFiles(self.root, stem) for stem in sorted(stems(self.names()))]
+
+    def names(self) -> list[str]:
         with storage_errors():
-            names = os.listdir(self.root) if self.root.exists() else []
-        return [RunFiles(self.root, found[1]) for found in map(_RUN_FILE.fullmatch, sorted(names)) if found]
+            return os.listdir(self.root) if self.root.exists() else []
 
     def retry_marker(self, run_id: str, created_at: str) -> Path:
         """Not among the run's files, since the run may be an artifact's."""
@@ -72,6 +76,14 @@ class Store:
 
     def key_file(self, key_hash: str) -> Path:
         return self.root / "locks" / key_hash
+
+    def cursor_file(self, *schedule: str) -> Path:
+        return self.root / "schedules" / fingerprint(list(schedule))
+
+
+def stems(names: Iterable[str]) -> list[str]:
+    """Of the runs among a store's files."""
+    return [found[1] for found in map(_RUN_FILE.fullmatch, names) if found]
 
 
 def step_name(step: StepId) -> str:

@@ -1,6 +1,6 @@
-"""The executor lock, and the lock behind `workflow.lock`.
+"""The executor lock, the lock behind `workflow.lock`, and those by which servers take turns.
 
-Both are BSD flocks, as xmd's are, on files that are never unlinked: a second process could otherwise lock
+All are BSD flocks, as xmd's are, on files that are never unlinked: a second process could otherwise lock
 a new file of the same name. The kernel frees them when their process dies, and commands do not inherit them.
 """
 
@@ -64,6 +64,15 @@ def borrow_key(path: Path, refuse_if_held: Callable[[str], None]) -> Iterator[No
     """Has the key until the block or the process ends, for a run that is not stored."""
     with _opened(path.with_suffix(".run")) as descriptor:
         with claim_key(path, "", refuse_if_held), disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Waits until no other process or thread is in a block with this path."""
+    with _opened(path) as descriptor:
+        with disk.storage_errors():
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 

@@ -14,6 +14,9 @@ from perdure.errors import WorkflowRecordMalformedError
 T = TypeVar("T")
 
 Status: TypeAlias = Literal["running", "suspended", "interrupted", "completed", "failed", "cancelled"]
+State: TypeAlias = Literal[
+    "running", "waiting", "held", "ready", "stopped", "abandoned", "completed", "failed", "cancelled"
+]
 Decision: TypeAlias = Literal["done", "fail", "again"]
 ENDED = ("completed", "failed", "cancelled")
 
@@ -47,6 +50,8 @@ StopReason: TypeAlias = HostReason | JournalReason
 STEP_ALIVE = HostReason("step-still-running")
 INTERRUPTED = HostReason("executor-interrupted")
 CANCELLED = HostReason("cancelled")
+QUEUED = HostReason("queued")
+"""A server has made the run, or has stopped between two of its steps."""
 
 
 class RunRecord(Row, frozen=True, kw_only=True):

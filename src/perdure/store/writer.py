@@ -11,7 +11,7 @@ from pathlib import Path
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json, JsonObject, canonical, fingerprint
 from perdure.definition.descriptor import Definition
-from perdure.store import disk, inventory, sources, tombstones
+from perdure.store import bells, disk, inventory, served, sources, tombstones
 from perdure.store.batch import Batch
 from perdure.store.database import RunDatabase
 from perdure.store.layout import RunFiles
@@ -100,7 +100,13 @@ def question_fingerprint(request: Event) -> str:
 
 @contextlib.contextmanager
 def creating(
-    files: RunFiles, run_id: str, definition: Definition, source: Bundle | str, props: JsonObject, at: str
+    files: RunFiles,
+    run_id: str,
+    definition: Definition,
+    source: Bundle | str,
+    props: JsonObject,
+    at: str,
+    mark: served.Served | None = None,
 ) -> Iterator[RunWriter]:
     """Builds a run in a private file, and gives that file the run's name if the block succeeds.
 
@@ -133,7 +139,10 @@ def creating(
                 writer.commit()
                 connection.execute("PRAGMA journal_mode = WAL").fetchall()
             remove_leftovers(files)
+            if mark:
+                served.write(files, mark)
             disk.publish(files.staging, files.database)
+            bells.ring(files)
     finally:
         with contextlib.suppress(OSError):
             files.staging.unlink()
@@ -145,10 +154,14 @@ def remove_run(files: RunFiles) -> None:
         files.database.unlink()
         disk.sync(files.database.parent)
         remove_leftovers(files)
+    bells.ring(files)
 
 
 def tidy(files: RunFiles) -> None:
     """Removes what a run that has ended no longer needs beside it."""
+    with contextlib.suppress(OSError):
+        files.served.unlink()
+    bells.ring(files)
     for folder in (files.bundle, files.scratch):
         with contextlib.suppress(OSError):
             _remove_tree(folder)
@@ -167,7 +180,7 @@ def remove_output(files: RunFiles) -> None:
 
 
 def remove_leftovers(files: RunFiles) -> None:
-    for path in files.companions():
+    for path in (*files.companions(), files.served):
         path.unlink(missing_ok=True)
     for folder in (files.beside, files.scratch, files.sessions):
         if folder.exists():

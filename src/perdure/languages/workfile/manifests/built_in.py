@@ -56,7 +56,14 @@ _NOW = Operation(
     errors=(),
 )
 _SCHEDULE = TriggerKind(
-    record(cron=STRING, timezone=Type("string", default="UTC")), record(scheduled_at=TIMESTAMP), "schedule"
+    record(
+        cron=STRING,
+        timezone=Type("string", default="UTC"),
+        missed=Type("string", enum=("latest", "skip", "all"), default="latest"),
+        overlap=Type("string", enum=("skip", "wait", "allow"), default="skip"),
+    ),
+    record(scheduled_at=TIMESTAMP),
+    "schedule",
 )
 _WEBHOOK = TriggerKind(
     record(path=STRING, secret=or_null(STRING)),

@@ -1,0 +1,64 @@
+"""`serve`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from perdure.cli import options
+from perdure.cli.console import console
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=8470,
+    help="8470 by default. 0 takes a free one.",
+)
+@click.option("--host", metavar="ADDRESS", default="127.0.0.1", help="Listen here.  [default: 127.0.0.1]")
+@click.option(
+    "--allow-host", "hosts", metavar="NAME", multiple=True, help="Also answer under this name. Repeatable."
+)
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    default=8,
+    help="Execute up to N runs at once.  [default: 8]",
+)
+def serve(folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: int) -> None:
+    """Carry runs on unattended, fire the triggers of the workflows in DIR, and serve a page and an API.
+
+    Whoever has the token can run those workflows. It is $PERDURE_TOKEN, or else made and printed once.
+
+    \b
+    Example:
+      perdure serve ./workflows --port 8470
+    """
+    import secrets
+
+    from perdure.runs.whereabouts import usable_directory
+    from perdure.serving.dispatcher import TOKEN_VARIABLE
+    from perdure.serving.service import Service, Tuning
+    from perdure.store import bells
+    from perdure.web import listening
+    from perdure.web.app import Access, application
+
+    usable_directory(folder)
+    store, given = options.store(), os.environ.get(TOKEN_VARIABLE, "").strip()
+    bells.install(store)
+    token = given or secrets.token_urlsafe(32)
+    # Not resolved, so that a link which a deployment moves is followed afresh.
+    service = Service(store, folder.absolute(), dict(os.environ), Tuning(max_runs=max_runs), console.say)
+    with listening.bound(host, port) as listener:
+        address = listening.address(listener)
+        if not listening.is_loopback(listener):
+            console.say("warning: this is plain HTTP, so the token can be read on its way; put TLS in front")
+        if not given:
+            console.say(f"token: {token}")
+        console.say(f"listening on {address}")
+        with service.running():
+            listening.serve(application(service, Access(token, hosts)), listener, service.stop)

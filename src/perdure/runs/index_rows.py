@@ -1,0 +1,34 @@
+"""What the index keeps of a run."""
+
+from perdure.runs.status import look_at
+from perdure.runs.summaries import summary
+from perdure.runs.waking import wakes_at
+from perdure.store.database import open_run
+from perdure.store.layout import RunFiles
+
+
+def read_row(files: RunFiles) -> dict[str, object]:
+    with open_run(files, None) as database:
+        run = look_at(database)
+    record, told = run.record, summary(run)
+    return {
+        "run_id": record.run_id,
+        "workflow": told.workflow,
+        "name": told.name,
+        "definition": str(record.definition),
+        "root": run.root,
+        "status": record.status,
+        "state": run.state,
+        "code": told.code,
+        "dry_run": told.dry_run,
+        "started_at": told.started_at,
+        "updated_at": record.updated_at,
+        "ended_at": told.ended_at,
+        "due": run.timers[0].due if run.timers else None,
+        "served": run.served is not None,
+        "fault": run.served and run.served.fault,
+        "executing": run.executing,
+        "has_survivors": bool(run.survivors) and not told.ended_at,
+        "has_waits": bool(run.waits),
+        "wakes_at": wakes_at(run, files),
+    }

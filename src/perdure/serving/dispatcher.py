@@ -1,0 +1,176 @@
+"""A server's one loop: it keeps the index up to date, fires schedules, and has due runs executed."""
+
+import contextlib
+import multiprocessing.connection
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from perdure import limits
+from perdure.runs.indexing import BATCH, Index, Query
+from perdure.serving.execution import GIVEN_UP
+from perdure.serving.executors import Executors
+from perdure.serving.folder import Folder
+from perdure.serving.queueing import Starter
+from perdure.serving.schedules import Schedules
+from perdure.store import bells, index, served
+from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.rows import seconds_of, timestamp
+
+TOKEN_VARIABLE = "PERDURE_TOKEN"
+
+
+class Tuning(Struct, frozen=True, kw_only=True):
+    max_runs: int = 8
+    tick: float = 0.2
+    """In seconds, as the rest are. How often the bells are answered."""
+    glance: float = 1
+    """How often the folder is looked at, and executors are checked to be alive."""
+    sweep: float = 60
+    """How often every run's files are, for a change that rang no bell."""
+    grace: float = limits.STOP_SECONDS
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        store: Store,
+        folder: Folder,
+        starter: Starter,
+        environment: Mapping[str, str],
+        tuning: Tuning,
+        log: Callable[[str], None],
+    ) -> None:
+        self._store = store
+        self._folder = folder
+        self._environment = environment
+        self._tuning = tuning
+        self._log = log
+        self.schedules = Schedules(store, starter, self._open_run, log)
+        self.stopping, self.cutting = threading.Event(), threading.Event()
+        self.is_current = False
+        """Whether the index lacks only what bells will tell."""
+        self._index: Index
+        self._executors: Executors
+        self._stale: list[str] = []
+        self._faults: dict[str, str | None] = {}
+        self._has_retried = False
+
+    def run(self) -> None:
+        self._executors, complaint = Executors(self._store, self._environment), None
+        while not self.stopping.is_set():
+            try:
+                self._until_next_sweep()
+                complaint = None
+            except Exception as error:
+                # Such as a full disk. Runs must go on waking once it has passed.
+                self.is_current = False
+                if complaint != (complaint := f"error: the server cannot go on, and keeps trying: {error}"):
+                    self._log(complaint)
+                if isinstance(error, sqlite3.DatabaseError):
+                    index.discard(self._store)
+                self.stopping.wait(self._tuning.glance)
+        self._stop()
+
+    def _until_next_sweep(self) -> None:
+        bells.install(self._store)
+        with contextlib.closing(Index(self._store)) as self._index:
+            self._stale, glanced = self._index.stale(), 0.0
+            file, sweep = index.path(self._store), time.monotonic() + self._tuning.sweep
+            identity = file.stat().st_ino
+            while not self.stopping.is_set() and (self._stale or time.monotonic() < sweep):
+                if time.monotonic() - glanced >= self._tuning.glance:
+                    if not file.exists() or file.stat().st_ino != identity:
+                        self.is_current = False
+                        return
+                    self._glance()
+                    glanced = time.monotonic()
+                pause = self._turn() - time.time()
+                multiprocessing.connection.wait(self._executors.sentinels, min(pause, self._tuning.tick))
+
+    def _glance(self) -> None:
+        self._index.read(self._index.changed_unseen())
+        offered = self._folder.offered()
+        for each in offered:
+            if each.fault and each.fault != self._faults.get(each.file):
+                self._log(f"warning: {each.file}: {each.fault}")
+        self._faults = {each.file: each.fault for each in offered}
+        self.schedules.follow(offered)
+
+    def _turn(self) -> float:
+        """Returns when the next one is due."""
+        for run_id, code in self._executors.reap().items():
+            self._conclude(run_id, code)
+        batch, self._stale = self._stale[:BATCH], self._stale[BATCH:]
+        self._index.read(batch)
+        self.is_current |= not self._stale
+        # A schedule must know of all its earlier runs.
+        soonest = self.schedules.fire(time.time()) if self.is_current else 0
+        if self.is_current and not self._has_retried:
+            self._retry_refused()
+        self._index.catch_up()
+        self._launch(now := timestamp(time.time()))
+        due = self._index.next_due(now)
+        return 0 if self._stale else min(soonest, seconds_of(due) + 0.001 if due else soonest)
+
+    def _launch(self, now: str) -> None:
+        # More than can be launched, since some may have an executor that the index does not know of yet.
+        if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH)):
+            return
+        busy = self._index.executing() | self._executors.processes.keys()
+        for run_id in due:
+            if len(busy) >= self._tuning.max_runs:
+                return
+            if run_id not in busy and not has_executor(self._store.files(run_id)):
+                self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
+                busy.add(run_id)
+
+    def _conclude(self, run_id: str, code: int) -> None:
+        files = self._store.files(run_id)
+        self._index.read([files.stem])
+        for entry in self._index.entries(Query(prefix=run_id)):
+            if entry.run_id != run_id:
+                continue
+            if code and entry.status != "running" and entry.served and not has_executor(files):
+                # It would die again in the same place, with nothing in the run to count.
+                served.amend(files, fault=f"its executor ended with status {code}, outside an execution")
+            elif entry.fault:
+                self._log(f"{run_id}: not carried on: {entry.fault}")
+            else:
+                self._log(f"{run_id}: {entry.state}")
+
+    def _retry_refused(self) -> None:
+        """This server's environment may have what an earlier one's lacked."""
+        for run_id, fault in self._index.columns(("run_id", "fault"), Query(is_open=True)):
+            if fault not in (None, GIVEN_UP):
+                served.amend(self._store.files(run_id), fault=None)
+        self._has_retried = True
+
+    def _open_run(self, prefix: str) -> str | None:
+        query = Query(prefix=prefix, is_open=True, limit=1)
+        self._index.catch_up()
+        while found := self._index.entries(query):
+            # An instant is not skipped on the word of a cache.
+            self._index.read([self._store.files(found[0].run_id).stem])
+            if [each.run_id for each in self._index.entries(query)] == [found[0].run_id]:
+                return found[0].run_id
+        return None
+
+    def _stop(self) -> None:
+        executors, deadline = self._executors, time.monotonic() + self._tuning.grace
+        executors.reap()
+        if count := len(executors.processes):
+            self._log(
+                f"stopping: the steps under way in {count} run{'s' * (count > 1)} have"
+                f" {self._tuning.grace:g} s to end; a second signal cuts them off"
+            )
+        executors.stop(cut=False)
+        while executors.processes:
+            if self.cutting.is_set() or time.monotonic() > deadline:
+                executors.stop(cut=True)
+            multiprocessing.connection.wait(executors.sentinels, self._tuning.tick)
+            executors.reap()

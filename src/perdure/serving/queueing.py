@@ -1,0 +1,83 @@
+"""Makes the runs that a server starts. Each is stored as queued, for whichever server has room."""
+
+import unicodedata
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.definition import exact
+from perdure.definition.canonical import JsonObject
+from perdure.definition.exact import Value
+from perdure.languages.options import Options
+from perdure.runs import lifecycle
+from perdure.runs.candidate import Candidate
+from perdure.runs.forking import Fork, Origin
+from perdure.runs.host import Host
+from perdure.serving.folder import Folder
+from perdure.store import tombstones
+from perdure.store.database import open_run, run_exists
+from perdure.store.layout import Store
+from perdure.store.locks import in_turn
+
+
+class Started(Struct, frozen=True, rename="camel"):
+    run_id: str
+    is_new: bool
+
+
+def firing_id(file: str, trigger: str, firing: str) -> str:
+    """The same for every server, and however the file has been edited."""
+    return f"{unicodedata.normalize('NFC', file)}@{trigger}@{firing}"
+
+
+class Starter:
+    def __init__(self, store: Store, folder: Folder, environment: Mapping[str, str]) -> None:
+        self._store = store
+        self._folder = folder
+        self._plain = lifecycle.Invocation(Host(), environment, "", serving="queued")
+        # Of two requests for one ID, the second is to find the run rather than its lock.
+        self._turn = store.key_file("starts")
+
+    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
+        """A repeated start finds its run, as on the command line."""
+        candidate = self._folder.candidate(file)
+        with in_turn(self._turn):
+            if run_id is None or not run_exists(files := self._store.files(run_id)):
+                return self._create(candidate, props, run_id, by, Options())
+            with open_run(files, run_id) as database:
+                lifecycle.check_reuse(database.record, candidate.definition, candidate.retained, props)
+            return Started(run_id, False)
+
+    def fire(self, file: str, trigger: str, firing: str, payload: Value, by: str) -> Started:
+        run_id = firing_id(file, trigger, firing)
+        if self.has_fired(run_id):
+            return Started(run_id, False)
+        candidate, options = self._folder.candidate(file), Options(trigger=(trigger, exact.encode(payload)))
+        with in_turn(self._turn):
+            if self.has_fired(run_id):
+                return Started(run_id, False)
+            return self._create(candidate, {}, run_id, by, options)
+
+    def has_fired(self, run_id: str) -> bool:
+        # In this order, since an eviction writes the tombstone before it removes the run.
+        return run_exists(files := self._store.files(run_id)) or tombstones.exists(files)
+
+    def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> Started:
+        """With the run's own source, in its own directory."""
+        invocation = replace(self._plain, actor=by)
+        with open_run(self._store.files(run_id), run_id) as database:
+            origin = Origin(database)
+            candidate = origin.retained(invocation)
+            fork = Fork(self._store, origin, candidate, {}, invocation, new_id, is_retry=True, force=force)
+            if fork.exists():
+                return Started(fork.run_id, False)
+            with fork.admitted() as (_, is_new):
+                return Started(fork.run_id, is_new)
+
+    def _create(
+        self, candidate: Candidate, props: JsonObject, run_id: str | None, by: str, options: Options
+    ) -> Started:
+        invocation = replace(self._plain, actor=by, directory=self._folder.path, options=options)
+        with lifecycle.begun(self._store, candidate, props, invocation, run_id) as (run, is_new):
+            return Started(run.record.run_id, is_new)

@@ -1,0 +1,184 @@
+"""Fires schedules, each instant once.
+
+A run's ID is made of its instant, so that no instant has two runs. A cursor in the store says how far a
+schedule has got, and moves only after the run is there, so that no instant is lost.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from perdure import limits
+from perdure.definition import times
+from perdure.errors import PerdureError
+from perdure.languages.workfile import cron, zones
+from perdure.serving.folder import Offered, Schedule
+from perdure.serving.queueing import Starter, firing_id
+from perdure.store import disk
+from perdure.store.layout import Store
+from perdure.store.locks import in_turn
+from perdure.store.rows import Row
+
+_RECENT = 20
+_DAY = 24 * 60 * 60
+_WAITING_SECONDS, _FAULT_SECONDS, _IDLE_SECONDS = 1, 30, 60
+"""How soon a schedule is looked at again."""
+
+
+class Firing(Row, frozen=True):
+    instant: str
+    run_id: str | None = None
+    note: str | None = None
+    """Why it has no run."""
+
+
+class Firings(Struct, frozen=True):
+    next: str | None
+    """In the past while that instant waits, or cannot start."""
+    recent: list[Firing]
+    """Newest first."""
+    fault: str | None
+
+
+class _Cursor(Struct, rename="camel", omit_defaults=True):
+    after: float | None = None
+    """Every instant up to here is dealt with. None while the schedule is not in its file."""
+    fired_at: float = 0
+    recent: list[Firing] = []
+    fault: str | None = None
+
+
+class Schedules:
+    def __init__(
+        self,
+        store: Store,
+        starter: Starter,
+        open_run: Callable[[str], str | None],
+        log: Callable[[str], None],
+    ) -> None:
+        """`open_run` finds a run that has not ended, by how its ID begins."""
+        self._store = store
+        self._starter = starter
+        self._open_run = open_run
+        self._log = log
+        self._rests: dict[Schedule, tuple[float, float]] = {}
+        """From when until when each has nothing to do. Both ends count, since a clock may be set back."""
+
+    def follow(self, offered: Iterable[Offered]) -> None:
+        """A schedule owes nothing for the time that it was taken out, unless its file was only broken."""
+        every = list(offered)
+        broken = {each.file for each in every if not each.candidate}
+        wanted = [schedule for each in every for schedule in each.schedules]
+        kept = {self._path(each) for each in wanted}
+        wanted += [each for each in self._rests if each.file in broken]
+        for gone in self._rests.keys() - wanted:
+            if self._path(gone) not in kept:
+                with self._changing(gone) as cursor:
+                    cursor.after = cursor.fault = None
+        self._rests = {each: self._rests.get(each, (0, 0)) for each in wanted}
+
+    def fire(self, now: float) -> float:
+        """Starts what is due. Returns when there may be more to do."""
+        for schedule, (since, until) in self._rests.items():
+            if not since <= now < until:
+                self._rests[schedule] = now, now + _FAULT_SECONDS
+                with self._changing(schedule) as cursor:
+                    self._rests[schedule] = now, self._advance(schedule, cursor, now)
+        return min((until for _, until in self._rests.values()), default=now + _IDLE_SECONDS)
+
+    def firings(self, schedule: Schedule, now: float) -> Firings:
+        cursor = self._read(schedule)
+        coming = next(_instants(schedule, now if cursor.after is None else cursor.after), None)
+        return Firings(times.text_of(coming) if coming else None, cursor.recent, cursor.fault)
+
+    def _advance(self, schedule: Schedule, cursor: _Cursor, now: float) -> float:
+        # A cursor that is far ahead was moved by a clock that was wrong.
+        if cursor.after is None or cursor.after > now + _DAY:
+            cursor.after = now
+        since = max(cursor.after, now - limits.MISSED_DAYS * _DAY)
+        due = list(itertools.takewhile(lambda each: each.timestamp() <= now, _instants(schedule, since)))
+        if schedule.missed == "skip":
+            lost = sum(each.timestamp() < now - limits.LATE_SECONDS for each in due)
+        else:
+            lost = max(len(due) - (1 if schedule.missed == "latest" else limits.MISSED_INSTANTS), 0)
+        # A server may have died between making a run and moving the cursor.
+        while lost and self._starter.has_fired(run_id := _run_id(schedule, due[0])):
+            self._pass(schedule, cursor, due.pop(0), run_id=run_id)
+            lost -= 1
+        if lost:
+            others = f", with {lost - 1:,} before it" * (lost > 1)
+            self._pass(schedule, cursor, due[lost - 1], note=f"missed{others}")
+        for instant in due[lost:]:
+            if pause := self._fire(schedule, cursor, instant, now):
+                return now + pause
+        coming = next(_instants(schedule, cursor.after), None)
+        return min(coming.timestamp() if coming else float("inf"), now + _IDLE_SECONDS)
+
+    def _fire(self, schedule: Schedule, cursor: _Cursor, instant: datetime, now: float) -> float | None:
+        """Returns a pause, if the instant stays due."""
+        file, trigger, run_id = schedule.file, schedule.trigger, _run_id(schedule, instant)
+        is_alone = schedule.overlap == "allow" or self._starter.has_fired(run_id)
+        if not is_alone and (earlier := self._open_run(firing_id(file, trigger, ""))):
+            # A run that began late, after this instant, did not overlap it.
+            if schedule.overlap == "wait" or instant.timestamp() <= cursor.fired_at:
+                cursor.fault = None
+                return _WAITING_SECONDS
+            self._pass(schedule, cursor, instant, note=f"skipped, since run {earlier} had not ended")
+            return None
+        try:
+            self._starter.fire(file, trigger, times.text_of(instant), {"scheduled_at": instant}, "schedule")
+        except PerdureError as error:
+            if cursor.fault != str(error):
+                self._log(f"{run_id}: cannot start: {error}")
+            cursor.fault = str(error)
+            return _FAULT_SECONDS
+        cursor.fired_at = now
+        self._pass(schedule, cursor, instant, run_id=run_id)
+        return None
+
+    def _pass(
+        self,
+        schedule: Schedule,
+        cursor: _Cursor,
+        instant: datetime,
+        run_id: str | None = None,
+        note: str | None = None,
+    ) -> None:
+        cursor.after, cursor.fault = instant.timestamp(), None
+        cursor.recent = [Firing(times.text_of(instant), run_id, note), *cursor.recent][:_RECENT]
+        if note:
+            self._log(f"{_run_id(schedule, instant)}: {note}")
+
+    @contextlib.contextmanager
+    def _changing(self, schedule: Schedule) -> Iterator[_Cursor]:
+        with in_turn((path := self._path(schedule)).with_suffix(".lock")):
+            before = msgspec.json.encode(cursor := self._read(schedule))
+            yield cursor
+            if (after := msgspec.json.encode(cursor)) != before:
+                with disk.storage_errors():
+                    disk.replace_private(path, after)
+
+    def _read(self, schedule: Schedule) -> _Cursor:
+        """A damaged cursor is as none: the schedule goes on from now."""
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(self._path(schedule).read_bytes(), type=_Cursor)
+        return _Cursor()
+
+    def _path(self, schedule: Schedule) -> Path:
+        name = firing_id(schedule.file, schedule.trigger, "")
+        return self._store.cursor_file(name, " ".join(schedule.cron.split()), schedule.timezone)
+
+
+def _run_id(schedule: Schedule, instant: datetime) -> str:
+    return firing_id(schedule.file, schedule.trigger, times.text_of(instant))
+
+
+def _instants(schedule: Schedule, after: float) -> Iterator[datetime]:
+    zone = zones.find(schedule.timezone)
+    assert zone is not None
+    return cron.parse(schedule.cron).instants(zone, datetime.fromtimestamp(after, UTC))

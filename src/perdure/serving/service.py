@@ -1,0 +1,94 @@
+"""All that the web asks of a server. Its methods block, and may be called from any thread."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.exact import Value
+from perdure.runs import indexing, waking
+from perdure.runs.actors import decider
+from perdure.runs.candidate import Candidate
+from perdure.runs.decisions import Operator
+from perdure.runs.indexing import Listing, Query
+from perdure.serving.dispatcher import Dispatcher
+from perdure.serving.dispatcher import Tuning as Tuning
+from perdure.serving.folder import Folder, Hook, Offered, Schedule, hook_path
+from perdure.serving.queueing import Started as Started
+from perdure.serving.queueing import Starter
+from perdure.serving.schedules import Firings
+from perdure.store.layout import Store
+
+_USUAL = Tuning()
+
+
+class Service:
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        environment: Mapping[str, str],
+        tuning: Tuning = _USUAL,
+        log: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.store = store
+        self.folder = folder
+        self._environment = environment
+        self._files = Folder(folder, environment)
+        self._starter = Starter(store, self._files, environment)
+        self._dispatcher = Dispatcher(store, self._files, self._starter, environment, tuning, log)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Once. It ends when the steps that are under way have."""
+        thread = threading.Thread(target=self._dispatcher.run, name="dispatcher")
+        thread.start()
+        try:
+            yield
+        finally:
+            self._dispatcher.stopping.set()
+            thread.join()
+
+    def stop(self) -> None:
+        """For a signal. The second call cuts off the steps that are under way."""
+        dispatcher = self._dispatcher
+        (dispatcher.cutting if dispatcher.stopping.is_set() else dispatcher.stopping).set()
+
+    def runs(self, query: Query) -> Listing:
+        is_current = self._dispatcher.is_current and not self._dispatcher.stopping.is_set()
+        return indexing.ask(self.store, lambda index: index.listing(query), trusts_bells=is_current)
+
+    def workflows(self) -> list[Offered]:
+        return self._files.offered()
+
+    def firings(self, schedule: Schedule) -> Firings:
+        return self._dispatcher.schedules.firings(schedule, time.time())
+
+    def candidate(self, file: str) -> Candidate:
+        return self._files.candidate(file)
+
+    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
+        return self._starter.start(file, props, run_id, by)
+
+    def hook(self, path: str) -> Hook | None:
+        hooks = (hook for each in self._files.offered() for hook in each.hooks)
+        return next((hook for hook in hooks if hook.path == hook_path(path)), None)
+
+    def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
+        """`delivery` is the same for each repetition of it."""
+        firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
+        return self._starter.fire(hook.file, hook.trigger, firing, payload, "webhook")
+
+    def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> Started:
+        return self._starter.retry(run_id, new_id, by, force=force)
+
+    def resume(self, run_id: str, by: str, accept_drift: bool = False) -> None:
+        waking.hand_over(self.store, run_id, decider(by), accept_drift=accept_drift)
+
+    def release(self, run_id: str) -> None:
+        waking.take_back(self.store, run_id)
+
+    def operator(self, actor: str, reason: str | None) -> Operator:
+        return Operator(decider(actor, reason), self._environment)
