@@ -44,6 +44,10 @@ def hook(path: str) -> str:
     return f"{HOOKS}/{quote(path.lstrip('/'))}"
 
 
+def hook_path(address: str) -> str:
+    return unquote(address.removeprefix(HOOKS))
+
+
 def sign_in_link(token: str) -> str:
     return with_query(SIGN_IN, token=token)
 

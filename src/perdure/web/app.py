@@ -1,7 +1,5 @@
 """The server's application: the gate, and behind it the page, the API and the webhooks."""
 
-from typing import TYPE_CHECKING
-
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -10,27 +8,26 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from perdure.errors import PerdureError
-from perdure.web import addresses, pages
+from perdure.serving.service import Service
+from perdure.web import addresses, hooks, pages
+from perdure.web.api import table
 from perdure.web.api.responses import error_response
 from perdure.web.guard import Access
 from perdure.web.guard.gate import Gate
 from perdure.web.refusals import refusal_of
 
-if TYPE_CHECKING:
-    from perdure.serving.service import Service
-
 __all__ = ["Access", "application", "routes"]
 
 
-def application(service: "Service", access: Access) -> ASGIApp:
+def application(service: Service, access: Access) -> ASGIApp:
     handlers = dict.fromkeys((HTTPException, PerdureError, Exception), _refuse)
     app = Starlette(routes=routes(service), exception_handlers=handlers)
     app.router.redirect_slashes = False
     return Gate(app, access, _refuse)
 
 
-def routes(service: "Service") -> list[BaseRoute]:
-    return [*pages.routes(service)]
+def routes(service: Service) -> list[BaseRoute]:
+    return [*table.routes(service), *hooks.routes(service), *pages.routes(service)]
 
 
 def _refuse(request: Request, error: Exception) -> Response:

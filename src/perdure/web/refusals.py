@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from perdure import errors
 from perdure.errors import PerdureError, Position
+from perdure.serving.folder import NotOffered
 
 # The first class that fits decides. Any other error is about what is stored, and not the caller's fault.
 _STATUSES: tuple[tuple[type[PerdureError], int], ...] = (
@@ -14,7 +15,7 @@ _STATUSES: tuple[tuple[type[PerdureError], int], ...] = (
     (errors.WorkflowMissingPayloadError, 410),
     (errors.WorkflowRunNotFoundError, 404),
     (errors.WorkflowStepNotFoundError, 404),
-    (errors.WorkflowCandidateError, 422),
+    (NotOffered, 404),
     (errors.WorkflowDefinitionError, 422),
     (errors.WorkflowRequestError, 422),
     (errors.WorkflowRunConflictError, 409),

@@ -1,5 +1,6 @@
 """JSON responses, and the one shape of an error."""
 
+import re
 from collections.abc import Mapping
 
 import msgspec
@@ -7,7 +8,9 @@ from starlette.responses import Response
 
 from perdure.definition.canonical import plain
 from perdure.errors import Position
+from perdure.serving.service import Started
 from perdure.store.rows import Row
+from perdure.web import addresses
 from perdure.web.refusals import Refusal
 
 
@@ -23,6 +26,17 @@ class Error(Row, frozen=True):
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(plain(msgspec.to_builtins(value)) + "\n", status, headers, "application/json")
+
+
+def started_response(started: Started) -> Response:
+    location = {"Location": addresses.api_run(started.run_id)}
+    return json_response(started, 201 if started.is_new else 200, location)
+
+
+def attachment(run_id: str, suffix: str) -> dict[str, str]:
+    """The header that has a browser save a response, under a name that any file system takes."""
+    safe = re.sub(r"[^A-Za-z0-9._@-]+", "-", run_id)[:120].strip(".-")
+    return {"Content-Disposition": f'attachment; filename="{safe or "run"}{suffix}"'}
 
 
 def error_response(refusal: Refusal) -> Response:

@@ -71,7 +71,7 @@ def name(request: Request) -> str | None:
 
 def actor(request: Request, given: str | None = None) -> str:
     """What a decision records. A name is only claimed, so it must not pass for an account on the machine."""
-    return f"{_checked(given) or name(request) or 'anonymous'} (via server)"
+    return f"{_checked(request, given) or name(request) or 'anonymous'} (via server)"
 
 
 def sign_in(request: Request, token: str, given: str | None, then: str | None = None) -> Response:
@@ -82,7 +82,7 @@ def sign_in(request: Request, token: str, given: str | None, then: str | None = 
     seen = visit(request)
     if (token or not seen.session) and not seen.access.is_token(token.strip().encode(errors="replace")):
         raise _unauthorized("that is not the server's token")
-    key = seen.sessions.open(_checked(given))
+    key = seen.sessions.open(_checked(request, given))
     seen.sessions.close(seen.key)
     response = RedirectResponse(addresses.local(then), 303)
     # Lax, so that a link to a run works from a chat or a ticket. No GET changes a run.
@@ -108,10 +108,12 @@ def _is_https(request: Request) -> bool:
     return told.startswith("https")
 
 
-def _checked(given: str | None) -> str | None:
+def _checked(request: Request, given: str | None) -> str | None:
     given = " ".join((given or "").split())
     if len(given) > limits.NAME_CHARACTERS or not given.isprintable():
         raise invalid(f"a name is printable text of at most {limits.NAME_CHARACTERS} characters")
+    if visit(request).access.is_token(given.encode()):
+        raise invalid("that is the token, which a name would put into every record")
     return given or None
 
 

@@ -1,0 +1,104 @@
+"""The operations that start a run or decide something for one."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET, Raw, UnsetType
+from starlette.responses import Response
+
+from perdure.definition import canonical, exact
+from perdure.definition.canonical import Json
+from perdure.runs import children, decisions, ending, events
+from perdure.runs.decisions import Operator
+from perdure.runs.vouching import Typed
+from perdure.web import guard
+from perdure.web.api import requests, shapes
+from perdure.web.api.operations import Call
+from perdure.web.api.reading import root_id, status
+from perdure.web.api.responses import started_response
+from perdure.web.refusals import invalid
+
+
+def start(call: Call, given: requests.StartRequest) -> Response:
+    workflow = call.service.candidate(given.workflow).workflow
+    props = _value(given.props, "props", workflow.parse_prop)
+    if not isinstance(props, dict):
+        raise invalid("`props` must be an object")
+    by = guard.actor(call.request, given.actor)
+    return started_response(call.service.start(given.workflow, workflow.stored_props(props), given.id, by))
+
+
+def retry(call: Call, given: requests.RetryRequest) -> Response:
+    by = guard.actor(call.request, given.actor)
+    return started_response(call.service.retry(root_id(call), given.id, by, given.force))
+
+
+def resume(call: Call, given: requests.ResumeRequest) -> Json:
+    call.service.resume(root_id(call), guard.actor(call.request, given.actor), given.accept_drift)
+    return status(call)
+
+
+def release(call: Call, _: requests.ReleaseRequest) -> Json:
+    call.service.release(root_id(call))
+    return status(call)
+
+
+def cancel(call: Call, given: requests.CancelRequest) -> Json:
+    store, operator = call.service.store, _operator(call, given)
+    if found := children.find(store, call.run_id):
+        children.cancel(store, found, operator)
+    else:
+        ending.cancel(store, call.run_id, operator)
+    return status(call)
+
+
+def answer(call: Call, given: requests.AnswerRequest) -> shapes.Answered:
+    value, operator = _value(given.value, "value", canonical.parse), _operator(call, given)
+    wait = decisions.answer(call.service.store, root_id(call), given.wait, value, operator)
+    return shapes.Answered(call.run_id, wait)
+
+
+def resolve(call: Call, given: requests.ResolveRequest) -> shapes.Resolved:
+    if given.result is not UNSET and given.decision != "done":
+        raise invalid("`result` goes with the decision `done`")
+    if (given.code is not None or given.details is not UNSET) and given.decision != "fail":
+        raise invalid("`code` and `details` go with the decision `fail`")
+    step, alive = decisions.resolve(
+        call.service.store,
+        root_id(call),
+        given.step,
+        given.decision,
+        UNSET if given.result is UNSET else Typed(_text(given.result)),
+        _operator(call, given),
+        kill=given.kill,
+        code=given.code,
+        details=None if given.details is UNSET else Typed(_text(given.details)),
+    )
+    return shapes.Resolved(call.run_id, step, [shapes.Survivor(e.step.path, e.group.id) for e in alive])
+
+
+def recover(call: Call, given: requests.StepRequest) -> shapes.RunStep:
+    step = decisions.recover(call.service.store, root_id(call), given.step, _operator(call, given))
+    return shapes.RunStep(call.run_id, step)
+
+
+def send(call: Call, given: requests.SendRequest) -> list[shapes.RunStep]:
+    store, payload = call.service.store, _value(given.payload, "payload", exact.decode)
+    if given.run_id is not None:
+        children.refuse_child(store, given.run_id)
+    delivered = events.send(store, given.event, payload, given.run_id, _operator(call, given))
+    return [shapes.RunStep(each.run_id, each.step) for each in delivered]
+
+
+def _operator(call: Call, given: requests.Deciding) -> Operator:
+    return call.service.operator(guard.actor(call.request, given.actor), given.reason)
+
+
+def _value(given: Raw | UnsetType, name: str, parse: Callable[[str], Json]) -> Json:
+    try:
+        return {} if given is UNSET else parse(_text(given))
+    except ValueError as error:
+        raise invalid(f"`{name}` is not usable: {error}") from None
+
+
+def _text(given: Raw) -> str:
+    return bytes(given).decode()

@@ -1,0 +1,80 @@
+"""A row of the API's table, and the route that it gives."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from perdure.serving.service import Service
+from perdure.web import addresses, guard
+from perdure.web.api.responses import json_response
+from perdure.web.refusals import invalid
+
+PARAMETER = re.compile(r"\{(\w+)\}")
+
+
+class Call(Struct, frozen=True):
+    service: Service
+    request: Request
+
+    @property
+    def run_id(self) -> str:
+        return self.part("runId")
+
+    def part(self, name: str) -> str:
+        return str(self.request.path_params[name])
+
+
+class Operation(Struct, frozen=True):
+    method: Literal["GET", "POST"]
+    path: str
+    """Below /api, as OpenAPI writes it."""
+    name: str
+    summary: str
+    handle: Callable[..., object]
+    """Takes a `Call`, and the request as a `takes` if there is one. Returns a response, or what is in one."""
+    gives: tuple[object, ...] | str
+    """The types that its JSON may have, or another media type."""
+    takes: type[Struct] | None = None
+    """The query of a GET, or the body of a POST."""
+    creates: bool = False
+
+
+def route(service: Service, operations: list[Operation]) -> Route:
+    """For the operations of one path."""
+    by_method: dict[str, Operation] = {each.method: each for each in operations}
+
+    def endpoint(request: Request) -> Response:
+        operation = by_method["GET" if request.method == "HEAD" else request.method]
+        result = operation.handle(Call(service, request), *_given(operation, request))
+        return result if isinstance(result, Response) else json_response(result)
+
+    return Route(addresses.API + PARAMETER.sub(r"{\1:text}", operations[0].path), endpoint, methods=by_method)
+
+
+def _given(operation: Operation, request: Request) -> list[Struct]:
+    if operation.takes is None:
+        return []
+    try:
+        if operation.method == "GET":
+            return [msgspec.convert(_query(request, operation.takes), operation.takes, strict=False)]
+        return [msgspec.json.decode(guard.body(request).decode("utf-8-sig") or "{}", type=operation.takes)]
+    except (ValueError, RecursionError) as error:
+        what = "query" if operation.method == "GET" else "body"
+        raise invalid(f"the {what} is not usable: {error}") from None
+
+
+def _query(request: Request, shape: type[Struct]) -> dict[str, Any]:
+    lists = {each.encode_name for each in msgspec.structs.fields(shape) if each.default == ()}
+    query: dict[str, Any] = {}
+    for name, value in request.query_params.multi_items():
+        if name in lists:
+            query.setdefault(name, []).append(value)
+        elif query.setdefault(name, value) != value:
+            raise ValueError(f"it gives `{name}` twice")
+    return query

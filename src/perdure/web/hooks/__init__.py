@@ -1,0 +1,48 @@
+"""Webhooks: a delivery to /hooks/PATH starts the Workfile whose `http.webhook` trigger has that path."""
+
+import time
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from perdure.definition.canonical import sha256
+from perdure.serving.folder import Hook
+from perdure.serving.service import Service
+from perdure.web import addresses, guard
+from perdure.web.api.responses import started_response
+from perdure.web.guard.visits import visit
+from perdure.web.hooks.payloads import payload
+from perdure.web.hooks.signatures import verified_identity
+from perdure.web.refusals import Refusal
+
+
+def routes(service: Service) -> list[BaseRoute]:
+    def deliver(request: Request) -> Response:
+        hook = service.hook(addresses.hook_path(request.scope["path"]))
+        if hook and hook.secret_name is not None:
+            identity = _signed(request, hook)
+        else:
+            visit(request).admit()
+            identity = _vouched(request)
+        if hook is None:
+            raise Refusal(404, "request.not_found", "no workflow has a webhook with this path")
+        return started_response(service.deliver(hook, identity, payload(request, guard.body(request))))
+
+    return [Route(addresses.HOOKS + "/{path:path}", deliver, methods=["POST"])]
+
+
+def _signed(request: Request, hook: Hook) -> str:
+    """Host and Origin are not asked about. A signature cannot be borrowed as a cookie or an address can, and
+    so a tunnel's name can reach these hooks without reaching anything else."""
+    if not hook.key:
+        raise Refusal(
+            503, "hook.secret_unset", "the variable with this hook's secret is not set on the server"
+        )
+    return verified_identity(request.headers, guard.body(request), hook.key, time.time())
+
+
+def _vouched(request: Request) -> str:
+    if key := request.headers.get("idempotency-key"):
+        return f"id:{key}"
+    return f"body:{sha256(guard.body(request))}?{request.scope['query_string'].decode('latin-1')}"
