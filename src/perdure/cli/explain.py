@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from perdure.definition.canonical import Json
 from perdure.engine.policy import EXHAUSTED, WITHHELD
 from perdure.engine.requests import StepId
-from perdure.evidence.classes import in_order, of_keys
+from perdure.evidence.classes import in_order
+from perdure.runs import prospects
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
@@ -25,7 +26,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield f"Reduced: its {', '.join(in_order(removed))} have been removed."
     if keys := run.progress.removed_keys:
         yield f"Reduced: it no longer has {', '.join(sorted(keys))}."
-    can_retry = (removed | of_keys(keys)).isdisjoint(("inputs", "arguments", "results"))
+    can_retry = prospects.keeps_enough_to_go_on(run)
     if run.rebuild and (run.failure or (artifact and state not in ("completed", "cancelled"))):
         yield "Remove the cause, and build again, which reuses what is unchanged:"
         yield "  " + run.rebuild
@@ -128,41 +129,19 @@ def question(wait: OpenWait) -> Iterator[str]:
 
 
 def doubt(hold: OpenHold) -> Iterator[str]:
-    if hold.code == WITHHELD:
-        fault = "is done, but the run needs its value, which was not stored, and it is not marked idempotent"
-    elif hold.code == EXHAUSTED:
-        fault = "has failed, and is recovered only if you say so"
-    else:
-        fault = "was cut off, and may or may not have taken effect"
-    yield f"Step {hold.path}{_at(hold)} {fault} ({hold.code}):"
-    lines = (
-        str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name)
-        .strip("\n")
-        .split("\n")
-    )
+    yield f"Step {hold.path}{_at(hold)} {prospects.why_held(hold)} ({hold.code}):"
+    lines = prospects.held_command(hold).split("\n")
     yield _quoted(
         "\n".join([line[:200] for line in lines[:_SHOWN_LINES]] + ["…"] * (len(lines) > _SHOWN_LINES))
     )
 
 
 def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
-    if hold.result_type is not None:
-        from perdure.definition import exact
-        from perdure.languages.workfile import types
-
-        yield "--done", "--result", exact.encode(types.sample(types.from_json(hold.result_type)))
-        yield from [("--again",)] * (hold.code == WITHHELD)
-        yield ("--fail",)
-        return
-    if hold.captured and not hold.secret:
-        yield (
-            "--done",
-            "--result",
-            '{"NAME": "..."}' if hold.action in ("eval", "call") else '{"stdout": "..."}',
-        )
-    elif hold.code != WITHHELD:
-        yield ("--done",)
-    yield ("--again",)
+    if prospects.may_be_done(hold):
+        result = prospects.sample_result(hold)
+        yield ("--done", "--result", result) if result else ("--done",)
+    if prospects.may_run_again(hold):
+        yield ("--again",)
     yield ("--fail",)
 
 
