@@ -3,10 +3,13 @@
 No message about stored data quotes source, props, retrieval metadata or an absolute path.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Position(Struct, frozen=True):
@@ -35,6 +38,11 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True):
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """Whatever a workflow wrote stays text in a report, and cannot redraw the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:

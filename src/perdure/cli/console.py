@@ -6,14 +6,12 @@ Writes are unbuffered, so that the two streams stay in order. A reader that has 
 import errno
 import json
 import os
-import re
 import select
 from collections.abc import Callable, Iterable, Sequence
 
-from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError
+from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, printable
 
 _DESCRIPTORS = {"stdout": 1, "stderr": 2}
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Console:
@@ -91,11 +89,6 @@ def verdict(diagnostics: Sequence[Diagnostic]) -> str:
     errors = sum(each.severity == "error" for each in diagnostics)
     summary = f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
     return "\n".join([*map(diagnostic_line, diagnostics), summary if errors else f"ok: {summary}"])
-
-
-def printable(text: str) -> str:
-    """Whatever a workflow wrote stays text in a report, and cannot redraw the terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def is_in_front(descriptor: int) -> bool:

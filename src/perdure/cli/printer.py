@@ -3,7 +3,8 @@
 import os
 import re
 
-from perdure.cli.console import console, printable
+from perdure.cli.console import console
+from perdure.errors import printable
 from perdure.evidence.transcript import Piece
 
 _TRAILING_BLANKS = re.compile(r"(?<![ \t])[ \t]++\n")

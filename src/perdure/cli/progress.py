@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Sequence
 
-from perdure.cli.console import console, is_in_front, printable
+from perdure.cli.console import console, is_in_front
+from perdure.errors import printable
 from perdure.runs.host import Busy
 
 _PATIENCE = 0.2

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 from msgspec import Struct
 
-from perdure.cli.console import console, printable
+from perdure.cli.console import console
 from perdure.cli.once import Once
 from perdure.cli.printer import Printer
-from perdure.errors import PerdureError, WorkflowRequestError
+from perdure.errors import PerdureError, WorkflowRequestError, printable
 from perdure.languages.options import Options
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.search import FolderSearch

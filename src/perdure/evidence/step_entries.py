@@ -12,7 +12,7 @@ from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase
 from perdure.store.records import SEMANTICS, Event
 
-_OF_XMD = "exec", "eval", "fetch", "workspace_file", "suspension_answer"
+OF_XMD = "exec", "eval", "fetch", "workspace_file", "suspension_answer"
 
 
 def steps(events: Sequence[Event], database: RunDatabase) -> dict[str, JsonObject]:
@@ -21,7 +21,7 @@ def steps(events: Sequence[Event], database: RunDatabase) -> dict[str, JsonObjec
     for event in events:
         if event.facts and event.facts.step and not event.facts.background:
             by_path.setdefault(event.facts.step, []).append(event)
-        elif not event.facts and event.type in _OF_XMD:
+        elif not event.facts and event.type in OF_XMD:
             by_path[str(len(by_path) + 1)] = [event]
     inherited, created = database.inherited(), database.record.created_at
     return {path: _step(path, own, own[-1].id in inherited, created) for path, own in by_path.items()}

@@ -17,7 +17,7 @@ from perdure.evidence.step_records import Entry, StepRecord, StepRecords
 from perdure.runs.status import look_at
 from perdure.runs.summaries import Summary, summary
 from perdure.store.database import RunDatabase
-from perdure.store.records import FACTS
+from perdure.store.records import FACTS, Event
 from perdure.store.rows import Row
 
 
@@ -78,11 +78,14 @@ class Inspection:
         )
 
     @functools.cached_property
-    def _journal(self) -> StepRecords:
-        """As far as `run` has seen it, though an executor may have gone on since."""
+    def events(self) -> list[Event]:
+        """As far as `run` has seen them, though an executor may have gone on since."""
         last = self.run.progress.last
-        events = [each for each in self._database.events() if last and each.sequence <= last.sequence]
-        return StepRecords(events, Boundaries(events), self.run.progress.sealed_at)
+        return [each for each in self._database.events() if last and each.sequence <= last.sequence]
+
+    @functools.cached_property
+    def _journal(self) -> StepRecords:
+        return StepRecords(self.events, Boundaries(self.events), self.run.progress.sealed_at)
 
     def _own(self, path: str) -> str | None:
         return None if "$" in path else inside(self._call, path)

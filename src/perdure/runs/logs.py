@@ -24,13 +24,18 @@ def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:
             seen = event.sequence
             yield from transcript.pieces(event)
         database.release()
-        for step, offsets in transcript.running.items():
-            for stream, offset in offsets.items():
-                start, data = Spool(database.files, step).read(stream, offset)
-                offsets[stream] = start + len(data)
-                notice = cut_notice(start - offset).encode() if start > offset else b""
-                yield transcript.shown_on(step, stream), notice + data
+        yield from spooled(database, transcript)
         if not more:
             return
         yield None
         time.sleep(0.05)
+
+
+def spooled(database: RunDatabase, transcript: Transcript) -> Iterator[Piece]:
+    """What the commands without an outcome have printed beyond what `transcript` has had of them."""
+    for step, offsets in transcript.running.items():
+        for stream, offset in offsets.items():
+            start, data = Spool(database.files, step).read(stream, offset)
+            offsets[stream] = start + len(data)
+            notice = cut_notice(start - offset).encode() if start > offset else b""
+            yield transcript.shown_on(step, stream), notice + data
