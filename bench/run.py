@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from measuring import PERDURE, Row, measure
+from server import server
 from workfiles import concurrent_calls, for_each
 
 from graphs import big_artifact, long_chain, rebuild
@@ -125,6 +126,7 @@ BENCHMARKS = (
     rebuild,
     for_each,
     concurrent_calls,
+    server,
 )
 
 

@@ -44,7 +44,7 @@ def serve(folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: 
     from perdure.serving.dispatcher import TOKEN_VARIABLE
     from perdure.serving.service import Service, Tuning
     from perdure.store import bells
-    from perdure.web import listening
+    from perdure.web import addresses, listening
     from perdure.web.app import Access, application
 
     usable_directory(folder)
@@ -58,7 +58,7 @@ def serve(folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: 
         if not listening.is_loopback(listener):
             console.say("warning: this is plain HTTP, so the token can be read on its way; put TLS in front")
         if not given:
-            console.say(f"token: {token}")
+            console.say(f"token: {token}\nsign in at {address}{addresses.sign_in_link(token)}")
         console.say(f"listening on {address}")
         with service.running():
-            listening.serve(application(service, Access(token, hosts)), listener, service.stop)
+            listening.serve(application(service, Access(token, (host, *hosts))), listener, service.stop)

@@ -79,18 +79,17 @@ class Dispatcher:
     def _until_next_sweep(self) -> None:
         bells.install(self._store)
         with contextlib.closing(Index(self._store)) as self._index:
-            self._stale, glanced = self._index.stale(), 0.0
-            file, sweep = index.path(self._store), time.monotonic() + self._tuning.sweep
-            identity = file.stat().st_ino
+            identity, self._stale = index.identity(self._store), self._index.stale()
+            sweep = time.monotonic() + self._tuning.sweep
             while not self.stopping.is_set() and (self._stale or time.monotonic() < sweep):
-                if time.monotonic() - glanced >= self._tuning.glance:
-                    if not file.exists() or file.stat().st_ino != identity:
-                        self.is_current = False
-                        return
-                    self._glance()
-                    glanced = time.monotonic()
-                pause = self._turn() - time.time()
-                multiprocessing.connection.wait(self._executors.sentinels, min(pause, self._tuning.tick))
+                self._glance()
+                glance = time.monotonic() + self._tuning.glance
+                while not self.stopping.is_set() and time.monotonic() < glance:
+                    pause = min(self._turn() - time.time(), self._tuning.tick)
+                    multiprocessing.connection.wait(self._executors.sentinels, pause)
+                if identity is None or index.identity(self._store) != identity:
+                    self.is_current = False
+                    return
 
     def _glance(self) -> None:
         self._index.read(self._index.changed_unseen())

@@ -24,6 +24,13 @@ def path(store: Store) -> Path:
     return store.root / "index" / "runs-1.sqlite"
 
 
+def identity(store: Store) -> int | None:
+    """It changes when the index is removed or made anew under an open connection."""
+    with contextlib.suppress(OSError):
+        return path(store).stat().st_ino
+    return None
+
+
 def connect(store: Store) -> sqlite3.Connection:
     """To one in memory, where the store is not there or cannot be written to."""
     with contextlib.suppress(OSError, sqlite3.OperationalError):
