@@ -87,7 +87,7 @@ def timers(store: Store) -> Row:
         dues.append(due := int(first) + number)
         until = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(due))
         touch = {"id": "touch", "action": "shell.run", "with": {"script": f": > woke-{due}"}}
-        fill(store, 1, "timer.json", [{"id": "nap", "wait_until": until}, touch], served=True)
+        fill(store, 1, "timer.json", [{"id": "nap", "wait": until}, touch], served=True)
     time.sleep(dues[-1] + 3 - time.time())
     late = [os.path.getmtime(f"woke-{due}") - due for due in dues]
     figure = f"{statistics.median(late) * 1000:.0f} ms (slowest {max(late) * 1000:.0f} ms)"
