@@ -9,6 +9,7 @@ from perdure.definition import canonical, exact
 from perdure.definition.canonical import Json
 from perdure.runs import children, decisions, ending, events
 from perdure.runs.decisions import Operator
+from perdure.runs.survivors import Survivor
 from perdure.runs.vouching import Typed
 from perdure.web import guard
 from perdure.web.api import requests, shapes
@@ -73,7 +74,15 @@ def resolve(call: Call, given: requests.ResolveRequest) -> shapes.Resolved:
         code=given.code,
         details=None if given.details is UNSET else Typed(_text(given.details)),
     )
-    return shapes.Resolved(call.run_id, step, [shapes.Survivor(e.step.path, e.group.id) for e in alive])
+    return shapes.Resolved(call.run_id, step, _listed(alive))
+
+
+def kill(call: Call, given: requests.KillRequest) -> list[shapes.Survivor]:
+    return _listed(decisions.kill_survivors(call.service.store, root_id(call), given.step))
+
+
+def _listed(survivors: list[Survivor]) -> list[shapes.Survivor]:
+    return [shapes.Survivor(each.step.path, each.group.id) for each in survivors]
 
 
 def recover(call: Call, given: requests.StepRequest) -> shapes.RunStep:

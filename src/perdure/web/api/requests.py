@@ -83,6 +83,10 @@ class ResolveRequest(StepRequest, frozen=True, kw_only=True):
     kill: Annotated[bool, Meta(description="End its processes, if they outlived their executor.")] = False
 
 
+class KillRequest(Given, frozen=True):
+    step: Annotated[str | None, Meta(description="Only those of this step.")] = None
+
+
 class SendRequest(Deciding, frozen=True, kw_only=True):
     event: str
     payload: Raw | UnsetType = UNSET

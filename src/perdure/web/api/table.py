@@ -8,7 +8,7 @@ from starlette.routing import BaseRoute
 from perdure.definition.canonical import JsonObject
 from perdure.evidence.step_records import StepRecord
 from perdure.serving.service import Service, Started
-from perdure.web.api import changing, openapi, reading, requests, shapes
+from perdure.web.api import changing, openapi, output, reading, requests, shapes
 from perdure.web.api.operations import Operation, route
 
 _RUN = "/runs/{runId}"
@@ -33,6 +33,8 @@ OPERATIONS: list[Operation] = [
          reading.steps, (shapes.Steps,), requests.Paging),
     _get(f"{_RUN}/steps/{{path}}", "getStep", "One step",
          reading.step, (StepRecord,)),
+    _get(f"{_RUN}/output", "getOutput", "What a run has printed, from a cursor on",
+         output.output, (output.Output,), requests.OutputQuery),
     _get(f"{_RUN}/source", "getSource", "A file of the source that a run was started with",
          reading.source, (shapes.Source,), requests.SourceQuery),
     _get(f"{_RUN}/export", "exportRun", "A run that is not executing, sealed into an .xmd artifact",
@@ -41,6 +43,8 @@ OPERATIONS: list[Operation] = [
           changing.answer, (shapes.Answered,), requests.AnswerRequest),
     _post(f"{_RUN}/resolve", "resolveStep", "Decide what became of a step that was cut off",
           changing.resolve, (shapes.Resolved,), requests.ResolveRequest),
+    _post(f"{_RUN}/kill", "killSurvivors", "End the commands that have outlived their executor",
+          changing.kill, (list[shapes.Survivor],), requests.KillRequest),
     _post(f"{_RUN}/recover", "recoverStep", "Allow a Workfile one more recovery",
           changing.recover, (shapes.RunStep,), requests.StepRequest),
     _post(f"{_RUN}/retry", "retryRun", "Go on from a failure, in a new run",

@@ -4,14 +4,9 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Literal
 
-from perdure.engine.requests import StepId
-from perdure.errors import WorkflowRequestError
-from perdure.evidence.classes import removed_from
-from perdure.evidence.transcript import Piece, Transcript
 from perdure.limits import KIB
-from perdure.runs.logs import spooled
+from perdure.runs.following import Follower, Stream, part_of
 from perdure.store.database import RunDatabase
 from perdure.store.rows import Row
 from perdure.web.views.wording import Wording
@@ -21,9 +16,7 @@ TAIL_BYTES = 192 * KIB
 
 _MARKUP_BYTES = 32
 """What a piece counts for beyond its text, which bounds their number."""
-_CURSOR = re.compile(r"\d{1,18}(?:-\d{1,18}(?:\.\d{1,18}){1,2})*", re.ASCII)
 
-Stream = Literal["text", "stdout", "stderr"]
 _Part = tuple[Stream, bytes]
 
 
@@ -45,59 +38,11 @@ class Output(Row, frozen=True):
 
 def output(database: RunDatabase, cursor: str | None = None, wording: Wording | None = None) -> Output:
     """Raises WorkflowRequestError for a cursor that it did not give for this run."""
-    follower = _Follower(database, cursor or "0")
-    head, omitted, tail = _ends(_part(piece) for piece in follower.pieces())
+    follower = Follower(database, cursor or "0")
+    head, omitted, tail = _ends(part_of(piece) for piece in follower.pieces())
     wording = wording or Wording()
     chunks = [*_chunks(head, 0, wording), *_chunks(tail, omitted, wording)]
     return Output(chunks, follower.cursor(), follower.has_lost)
-
-
-class _Follower:
-    """A cursor is the last record read, and for each running command its intent and how much of each of its
-    streams has been read, as in 41-39.1200.0."""
-
-    def __init__(self, database: RunDatabase, cursor: str) -> None:
-        self._database, self._transcript = database, Transcript()
-        self._intents: dict[StepId, int] = {}
-        self.has_lost = False
-        if not _CURSOR.fullmatch(cursor):
-            raise _refusal()
-        seen, *running = cursor.split("-")
-        self._seen = int(seen)
-        for sequence, *offsets in (map(int, each.split(".")) for each in running):
-            intent = next(database.events(after=sequence - 1, count=1), None)
-            if not (intent and intent.facts and len(intent.facts.shown) == len(offsets)):
-                raise _refusal()
-            deque(self._transcript.pieces(intent), 0)
-            self._intents[intent.facts.step_id] = sequence
-            self._transcript.running[intent.facts.step_id] = dict(
-                zip(intent.facts.shown, offsets, strict=True)
-            )
-
-    def pieces(self) -> Iterator[Piece]:
-        for event in self._database.events(after=self._seen):
-            self._seen = event.sequence
-            self.has_lost = self.has_lost or bool({"results", "outputs"}.intersection(removed_from(event)))
-            if event.facts and event.facts.opens == "action":
-                self._intents[event.facts.step_id] = event.sequence
-            yield from self._transcript.pieces(event)
-        if self._database.is_stored:
-            yield from spooled(self._database, self._transcript)
-
-    def cursor(self) -> str:
-        running = self._transcript.running.items()
-        told = (".".join(map(str, (self._intents[step], *seen.values()))) for step, seen in running if seen)
-        return "-".join([str(self._seen), *told])
-
-
-def _refusal() -> WorkflowRequestError:
-    return WorkflowRequestError("that is no cursor into this run's output (invalid-request)")
-
-
-def _part(piece: Piece) -> _Part:
-    if isinstance(piece, str):
-        return "text", piece.encode(errors="replace")
-    return "stderr" if piece[0] == "stderr" else "stdout", piece[1]
 
 
 def _ends(parts: Iterable[_Part]) -> tuple[list[_Part], int, list[_Part]]:
