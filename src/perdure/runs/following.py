@@ -22,8 +22,9 @@ class Follower:
     """A cursor is the last record read, and for each running command its intent and how much of each of its
     streams has been read, as in 41-39.1200.0."""
 
-    def __init__(self, database: RunDatabase, cursor: str) -> None:
-        self._database, self._transcript = database, Transcript()
+    def __init__(self, database: RunDatabase, cursor: str, *, live: bool = True) -> None:
+        """Unless it is `live`, it leaves out what has not been retained yet."""
+        self._database, self._transcript, self._is_live = database, Transcript(), live
         self._intents: dict[StepId, int] = {}
         self.has_lost = False
         if not _CURSOR.fullmatch(cursor):
@@ -51,7 +52,7 @@ class Follower:
             if event.facts and event.facts.opens == "action":
                 self._intents[event.facts.step_id] = event.sequence
             yield list(self._transcript.pieces(event))
-        if self._database.is_stored:
+        if self._is_live and self._database.is_stored:
             yield from ([piece] for piece in spooled(self._database, self._transcript))
 
     def cursor(self) -> str:

@@ -42,7 +42,7 @@ class About(Row, frozen=True, kw_only=True):
     """The variables that it pinned."""
     failure: Failure | None = None
     stop: Stop | None = None
-    removed: list[str] = []
+    removed: tuple[str, ...] = ()
 
 
 def about(reading: Reading) -> About:
@@ -71,6 +71,6 @@ def about(reading: Reading) -> About:
         failure=Failure(name(failure.code), wording.slot(record.message), failure.location)
         if failure and record.message
         else None,
-        stop=stop and Stop(name(stop.step), stop.reason and wording.slot(stop.reason)),
-        removed=record.removed or [],
+        stop=Stop(name(stop.step), wording.slot(stop.reason) if stop.reason else None) if stop else None,
+        removed=tuple(record.removed or ()),
     )

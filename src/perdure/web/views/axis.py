@@ -1,4 +1,4 @@
-"""A time axis on which long idle stretches are drawn short, so that a wait of days leaves room for the work."""
+"""A time axis that draws long idle stretches short, so that a wait of days leaves room for the work."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

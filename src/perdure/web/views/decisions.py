@@ -145,5 +145,5 @@ def _answered(reading: Reading, made: Decision, request: Event | None, answer: o
             value=reading.wording.slot(slots.present(told.get("payload"))),
         )
     approved = answer.get("approved") if isinstance(answer, dict) else None
-    is_approval = isinstance(approved, bool) and isinstance(asked, dict) and asked.get("kind") == "approve"
+    is_approval = isinstance(approved, bool) and isinstance(asked, dict) and asked.get("kind") == "approval"
     return replace(made, value=reading.wording.value(answer), approved=approved if is_approval else None)

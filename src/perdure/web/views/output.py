@@ -36,9 +36,14 @@ class Output(Row, frozen=True):
     """A reduction has taken some of it."""
 
 
-def output(database: RunDatabase, cursor: str | None = None, wording: Wording | None = None) -> Output:
-    """Raises WorkflowRequestError for a cursor that it did not give for this run."""
-    follower = Follower(database, cursor or "0")
+def output(
+    database: RunDatabase, cursor: str | None = None, wording: Wording | None = None, *, live: bool = True
+) -> Output:
+    """What is `live` has not been retained yet.
+
+    Raises WorkflowRequestError for a cursor that it did not give for this run.
+    """
+    follower = Follower(database, cursor or "0", live=live)
     head, omitted, tail = _ends(part_of(piece) for piece in follower.pieces())
     wording = wording or Wording()
     chunks = [*_chunks(head, 0, wording), *_chunks(tail, omitted, wording)]

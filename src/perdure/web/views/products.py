@@ -35,9 +35,9 @@ class Artifact(Row, frozen=True, kw_only=True):
 
 class Products(Row, frozen=True, kw_only=True):
     result: Named | None = None
-    artifacts: list[Artifact] = []
+    artifacts: list[Artifact]
     omitted_artifacts: int = 0
-    files: list[File] = []
+    files: list[File]
     omitted_files: int = 0
 
 

@@ -80,11 +80,11 @@ def _marks(reading: Reading) -> dict[Position, tuple[str, Outcome]]:
     order: tuple[Outcome, ...] = (*CURRENT, "failed")
     steps = [
         step
-        for step in reading.steps
+        for step in reversed(reading.steps)
         if step.outcome in order and all(each.outcome != step.outcome for each in step.inside)
     ]
     marks: dict[Position, tuple[str, Outcome]] = {}
-    for step in sorted(reversed(steps), key=lambda step: order.index(step.outcome)):
+    for step in sorted(steps, key=lambda step: order.index(step.outcome)):
         # An inherited step's position is in the source of the run that it came from.
         if step.position and not step.is_inherited:
             marks.setdefault(step.position, (name(step.path), step.outcome))

@@ -12,6 +12,7 @@ from perdure.evidence.graph_notes import GraphNotes
 from perdure.evidence.step_entries import OF_XMD
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.graph import NODES_NOTE
+from perdure.languages.graph.publication import PUBLISH
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs.inspection import Inspection
 from perdure.store.records import Event, Facts
@@ -39,8 +40,6 @@ _OUTCOMES: dict[str, Outcome] = {
     "superseded": "superseded",
 }
 _OPEN: dict[str, Outcome] = {"wait": "waiting", "timer": "waiting", "hold": "held"}
-_CHANGES = ".$undo", "$publish"
-"""Of the steps that perdure adds, those that change the world. The others go by the step that they serve."""
 
 
 class Span(Struct):
@@ -71,6 +70,7 @@ class Steps:
         self, inspection: Inspection, notes: GraphNotes, inherited: Collection[str], until: float
     ) -> None:
         self._run, self._records, self._notes = inspection.run, inspection.steps, notes
+        self._workflow = inspection.summary.workflow
         self._inherited, self._until = inherited, until
         self._is_over = self._run.record.status in ENDED
         self._held = {hold.path for hold in self._run.holds}
@@ -97,8 +97,11 @@ class Steps:
         ordered = list(_walk(top, 0))
         for step in reversed(ordered):
             self._settle(step)
-        for state in self._states[-1:]:
-            if state.outcome == "succeeded" and self._run.record.status in ("failed", "cancelled"):
+        # A state that was left has done its part, though its wait was given up.
+        for state in self._states:
+            if state is not self._states[-1]:
+                state.outcome = "succeeded"
+            elif self._run.record.status in ("failed", "cancelled"):
                 state.outcome = _OUTCOMES[self._run.record.status]
         return ordered
 
@@ -110,7 +113,9 @@ class Steps:
 
     def _add(self, event: Event, facts: Facts) -> None:
         at = seconds_of(facts.at)
-        if event.type in (STEP_NOTE, CHILD_START, CHILD_END, "state"):
+        # The note of a child's state does not say whose it is.
+        is_state = event.type == "state" and _is_in(event, self._workflow)
+        if event.type in (STEP_NOTE, CHILD_START, CHILD_END) or is_state:
             step = self._step(event.name, event)
             self._noted[step.path] = at
             if event.type in (CHILD_START, "state"):
@@ -123,7 +128,8 @@ class Steps:
                     self._noted[self._step(report["step"], event).path] = at
         elif facts.step and not facts.background and (kind := facts.opens or facts.closes):
             path, owner = facts.step_id.untried, facts.step_id.owner
-            is_own = "$" not in path or path.endswith(_CHANGES)
+            # Of the steps that perdure adds, only publishing changes the world. The others serve a step.
+            is_own = "$" not in path or path.endswith(PUBLISH)
             if is_own or ((kind != "action" or "$turn" in path) and "$" not in owner):
                 self._attempted(self._step(path if is_own else owner, event), kind, event, facts, is_own)
 
@@ -181,6 +187,7 @@ class Steps:
     def _enclose(self, step: Step) -> None:
         """A step without work of its own lasts from the first of what is inside it until it is noted."""
         if any(span.kind != "group" for span in step.spans):
+            step.spans = [span for span in step.spans if span.kind != "group"]
             return
         spans = [*step.spans, *(span for each in step.inside for span in each.spans)]
         times = [time for span in spans for time in (span.start, span.end)]
@@ -201,6 +208,10 @@ def most_pressing(outcomes: Iterable[Outcome]) -> Outcome | None:
 def above(path: str) -> Iterator[str]:
     """The paths of whatever may enclose a step, innermost first."""
     return (path[: found.start()] for found in reversed(list(re.finditer(r"[.\[]", path))))
+
+
+def _is_in(event: Event, file: str) -> bool:
+    return event.position is not None and event.position.path == file
 
 
 def _closed(event: Event, facts: Facts) -> Outcome:

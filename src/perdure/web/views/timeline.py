@@ -42,7 +42,7 @@ class StepRow(Row, frozen=True, kw_only=True):
     inherited: bool = False
     child: str | None = None
     """The ID of the run that it called."""
-    bars: list[Bar] = []
+    bars: list[Bar]
     omitted_bars: int = 0
     omitted_before: int = 0
 

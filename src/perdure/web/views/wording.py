@@ -34,7 +34,7 @@ class Shown(Row, frozen=True):
 class Named(Row, frozen=True):
     """An object by its members, or else any other payload `whole`."""
 
-    members: dict[str, Shown] = {}
+    members: dict[str, Shown]
     omitted: int = 0
     whole: Shown | None = None
 
@@ -69,7 +69,7 @@ class Wording:
     def named(self, slot: Slot) -> Named | None:
         """None for an empty object."""
         if not isinstance(value := decoded(slot), dict):
-            return Named(whole=self.slot(slot))
+            return Named({}, whole=self.slot(slot))
         members = {name(key): self.value(each) for key, each in islice(value.items(), MEMBERS)}
         return Named(members, len(value) - len(members)) if value else None
 

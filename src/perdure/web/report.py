@@ -1,0 +1,84 @@
+"""One run as a page that stands alone: no script, no request, and no path of the machine that ran it."""
+
+import base64
+import contextlib
+import hashlib
+import os
+from pathlib import Path
+
+from markupsafe import Markup
+
+from perdure.definition.closure import RetainedSources
+from perdure.errors import WorkflowRequestError
+from perdure.store import disk
+from perdure.store.database import RunDatabase
+from perdure.version import VERSION
+from perdure.web.rendering import render, stylesheet
+from perdure.web.views.about import about
+from perdure.web.views.decisions import decisions
+from perdure.web.views.output import output
+from perdure.web.views.picture import picture
+from perdure.web.views.products import products
+from perdure.web.views.reading import Reading
+from perdure.web.views.source import Source, source
+from perdure.web.views.timeline import timeline
+
+SOURCE_FILES = 20
+SOURCE_LINES = 3_000
+
+
+def report(database: RunDatabase, sources: RetainedSources | None = None, artifact: str | None = None) -> str:
+    """`sources` are those of a version-1 run, and `artifact` is the identity of the one that it came from."""
+    reading = Reading(database, sources, portable=True)
+    return render(
+        "views/report.html",
+        about=about(reading),
+        decisions=decisions(reading),
+        products=products(reading),
+        timeline=timeline(reading),
+        picture=picture(reading),
+        output=output(database, wording=reading.wording, live=False),
+        sources=_sources(reading),
+        files=len(reading.files),
+        artifact=artifact,
+        version=VERSION,
+        stylesheet=Markup(stylesheet()),
+        policy=policy(),
+    )
+
+
+def policy() -> str:
+    """The Content-Security-Policy under which a report shows whole. It allows its stylesheet alone."""
+    digest = base64.b64encode(hashlib.sha256(stylesheet().encode()).digest()).decode()
+    return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise WorkflowRequestError("a report's name ends in .html")
+    if os.path.lexists(path):
+        raise WorkflowRequestError(f"{path} exists, and is never overwritten")
+
+
+def write(path: Path, page: bytes) -> None:
+    """Whole or not at all, and as private as the run."""
+    staged = path.with_name(f".perdure-{os.urandom(8).hex()}")
+    try:
+        disk.write_private(staged, page)
+        disk.sync(staged)
+        os.link(staged, path)
+    except OSError as error:
+        raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            staged.unlink()
+
+
+def _sources(reading: Reading) -> list[Source]:
+    found = [source(reading, None)]
+    left = SOURCE_LINES - len(found[0].lines)
+    for path in [each for each in found[0].files if each != found[0].path][: SOURCE_FILES - 1]:
+        if left > 0:
+            found.append(source(reading, path, left))
+            left -= len(found[-1].lines)
+    return found
