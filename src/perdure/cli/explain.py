@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from perdure.definition.canonical import Json
-from perdure.engine.policy import EXHAUSTED, WITHHELD
+from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepId
 from perdure.evidence.classes import in_order
 from perdure.runs import prospects
@@ -77,11 +77,8 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield f"Stopped at step {run.stop['step']}" + (
             f": {run.stop['reason']}" if run.stop["reason"] else "."
         )
-    if state == "cancelled":
-        for path, event in run.cut_off.items():
-            if event.facts and event.facts.code != WITHHELD:
-                step = StepId(path).untried
-                yield f"Step {step} at {event.position} was cut off, and may or may not have taken effect."
+    for step, position in prospects.left_in_doubt(run).items():
+        yield f"Step {step} at {position} was cut off, and may or may not have taken effect."
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))

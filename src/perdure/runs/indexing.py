@@ -23,6 +23,10 @@ BATCH = 25
 
 _STATE = "CASE WHEN state = 'waiting' AND NOT executing AND due <= :now THEN 'ready' ELSE state END"
 _ENDED = "status IN ('completed', 'failed', 'cancelled')"
+_NEEDS_PERSON = f"""(
+    fault IS NOT NULL OR state IN ('held', 'stopped') OR (state = 'waiting' AND has_waits)
+    OR (NOT served AND {_STATE} IN ('ready', 'abandoned'))
+)"""
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -38,6 +42,8 @@ class Query(Struct, frozen=True, kw_only=True):
     """How the ID begins."""
     is_open: bool = False
     """Only the runs that have not ended."""
+    needs_person: bool = False
+    """Only the runs that wait for a reply or a decision, or that nothing carries on."""
     limit: int | None = None
     offset: int = 0
 
@@ -178,6 +184,7 @@ class Index:
             "since": query.since,
             "prefix": query.prefix,
             "open": query.is_open or None,
+            "person": query.needs_person or None,
             "limit": -1 if query.limit is None else min(query.limit, 2**62),
             "offset": min(query.offset, 2**62),
         }
@@ -189,6 +196,7 @@ class Index:
             "since": "started_at >= :since",
             "prefix": "run_id >= :prefix AND run_id < :prefix || char(1114111)",
             "open": f"NOT {_ENDED}",
+            "person": _NEEDS_PERSON,
         }
         chosen = "".join(f" AND {each}" for key, each in conditions.items() if given[key] is not None)
         # Text that is not Unicode is in no run.

@@ -1,6 +1,8 @@
 """Why a step is held, and the ways on from a hold or a failure, for whatever offers them to a person."""
 
 from perdure.engine.policy import EXHAUSTED, WITHHELD
+from perdure.engine.requests import StepId
+from perdure.errors import Position
 from perdure.evidence.classes import of_keys
 from perdure.runs.status import OpenHold, RunStatus
 
@@ -37,6 +39,12 @@ def may_be_done(hold: OpenHold) -> bool:
 def may_run_again(hold: OpenHold) -> bool:
     """A Workfile's step stays within its own attempts."""
     return hold.code != EXHAUSTED and (hold.result_type is None or hold.code == WITHHELD)
+
+
+def left_in_doubt(run: RunStatus) -> dict[str, Position | None]:
+    """The steps that a cancellation cut off, and where they are."""
+    events = run.cut_off.items() if run.state == "cancelled" else ()
+    return {StepId(path).untried: e.position for path, e in events if e.facts and e.facts.code != WITHHELD}
 
 
 def keeps_enough_to_go_on(run: RunStatus) -> bool:
