@@ -1,5 +1,7 @@
 """What is said of one step: what it does, and why it failed or what it waits for."""
 
+import re
+
 from perdure.evidence import slots
 from perdure.languages import CHILD_START
 from perdure.runs.decisions import listened_for
@@ -9,26 +11,41 @@ from perdure.web.views.steps import Step
 from perdure.web.views.wording import Shown, decoded
 
 _TAIL = 1_000
+_KINDS = {"state": "state", "timer_start": "wait", "suspension_answer": "wait"}
 _DOUBT = "It was cut off, and may or may not have taken effect."
 
 
 def title(reading: Reading, step: Step) -> str:
-    if node := reading.notes.nodes.get(step.path):
-        return reading.wording.line(node[0].action)
-    if (event := step.first) is None:
-        return ""
+    node, event = reading.notes.nodes.get(step.path), step.first
+    if event is None:
+        return reading.wording.line(node[0].action) if node else ""
+    if event.type == "state" and step.last and step.outcome == "waiting":
+        event = step.last
+    kind = event.description.get("action") or event.type
     if event.type == CHILD_START:
         text = f"call {event.description.get('workflow')}"
-    elif event.type == "workspace_file" or event.description.get("action") == "workspace_file":
+    elif kind == "workspace_file":
         text = f"{event.name.partition(':')[0]} {event.description.get('path') or ''}"
     elif event.type == "suspension_request":
         asked = question(reading, event)
         text = asked.text or f"wait ({asked.state})"
+    elif kind == "exec":
+        text = _command(reading, event)
     else:
-        kinds = {"state": "state", "timer_start": "wait", "suspension_answer": "wait"}
-        kind = event.description.get("action") or event.type
-        text = kinds.get(event.type) or event.name.removeprefix(f"{kind}:").removeprefix("$")
-    return reading.wording.line(text)
+        text = _KINDS.get(event.type) or event.name.removeprefix(f"{kind}:").removeprefix("$")
+    first, _, rest = text.strip().partition("\n")
+    return reading.wording.line(first + " …" * bool(rest))
+
+
+def _command(reading: Reading, event: Event) -> str:
+    """As it was run. Where that is not to be shown, its name has how its source begins."""
+    words, facts = event.description.get("command"), event.facts
+    sealed_at = reading.run.progress.sealed_at
+    is_shown = not facts or slots.computed(slots.arguments(event, facts), event, sealed_at).value
+    # The text of a command that is given values in variables reads worse than its source.
+    if is_shown and isinstance(words, list) and words and "variables" not in event.description:
+        return str(words[-1]) if words[-2:-1] == ["-c"] else " ".join(map(str, words))
+    return event.name.removeprefix("exec:") + " …" * event.name.startswith("exec:")
 
 
 def question(reading: Reading, request: Event) -> Shown:
@@ -72,7 +89,7 @@ def _failure(event: Event) -> str:
         return ""
     if code := value.get("exitCode"):
         stderr = str(value.get("stderr", "")).rstrip()
-        tail = stderr if len(stderr) <= _TAIL else "…\n" + stderr[-_TAIL:].partition("\n")[2]
+        tail = stderr if len(stderr) <= _TAIL else re.sub(r"\A\S*", "…", stderr[-_TAIL:])
         return f"The command exited with {code}.\n{tail}"
     error = value.get("error", value)
     return str(error.get("message", "") if isinstance(error, dict) else error)

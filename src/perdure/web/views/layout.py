@@ -5,6 +5,7 @@ that crosses a layer gets a place in it, and sweeps pull each place towards its 
 spills into the next, and edges of one fan share their places, so that a wide graph stays readable.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -110,6 +111,7 @@ class _Layers:
         for sweep in range(4 * _SWEEPS):
             for layer in layers[:: -1 if sweep % 2 else 1]:
                 _spread(layer, None if sweep >= 3 * _SWEEPS else bool(sweep % 2))
+        self._straighten()
         left = min(layer[0].x - layer[0].width / 2 for layer in layers)
         rows, top = {}, 0.0
         for layer in layers:
@@ -141,6 +143,22 @@ class _Layers:
                 weight = 1e-5 if one.is_box or other.is_box else 1e-4
             one.neighbours[other] = other.neighbours[one] = max(one.neighbours.get(other, 0), weight)
         return chain
+
+    def _straighten(self) -> None:
+        """Puts the places of a long edge in one line, where there is room for that."""
+        lanes: dict[object, list[_Place]] = {}
+        for (owner, _), place in self._shared.items():
+            lanes.setdefault(owner, []).append(place)
+        for lane in sorted(lanes.values(), key=len, reverse=True):
+            least, most = -math.inf, math.inf
+            for place in lane:
+                layer = self._layers[place.layer]
+                index = layer.index(place)
+                least = max([least, *(each.x + _apart(each, place) for each in layer[:index][-1:])])
+                most = min([most, *(each.x - _apart(place, each) for each in layer[index + 1 :][:1])])
+            x = max(least, min(most, sum(place.x for place in lane) / len(lane)))
+            for place in lane if least <= most + 1 else ():
+                place.x = x
 
     def _route(self, edge: Edge, rows: dict[int, tuple[float, float]]) -> Route:
         upper, *between, lower = chain = self._chains[edge]
@@ -184,6 +202,10 @@ def _pull(place: _Place, from_below: bool | None) -> tuple[float, float]:
     return (sum(x * w for x, w in near) / weight, weight) if near else (place.x, 1e-3)
 
 
+def _apart(one: _Place, other: _Place) -> float:
+    return (one.width + other.width) / 2 + (_GAP if one.is_box or other.is_box else _LANE)
+
+
 def _reorder(layer: list[_Place], *, from_below: bool) -> None:
     layer.sort(key=lambda place: round(_pull(place, from_below)[0]))
     _spread(layer, from_below)
@@ -193,7 +215,7 @@ def _spread(layer: list[_Place], from_below: bool | None) -> None:
     """As near to where each is pulled as their order allows: neighbours that collide move as one block."""
     offsets = [0.0]
     for one, other in pairwise(layer):
-        offsets.append(offsets[-1] + (one.width + other.width) / 2 + (_GAP if one.is_box else _LANE))
+        offsets.append(offsets[-1] + _apart(one, other))
     blocks: list[tuple[float, float, int]] = []
     for place, offset in zip(layer, offsets, strict=True):
         (x, weight), count = _pull(place, from_below), 1

@@ -65,7 +65,9 @@ def _ends(parts: Iterable[_Part]) -> tuple[list[_Part], int, list[_Part]]:
             kept += len(data) + _MARKUP_BYTES
         while (excess := kept - TAIL_BYTES) > 0:
             stream, data = tail.popleft()
-            cut = min(data.find(b"\n", excess - 1, excess + 4 * KIB) + 1 or excess, len(data))
+            # Not within a word, which may be a path.
+            ends = (data.find(blank, excess - 1, excess + 4 * KIB) + 1 for blank in (b"\n", b" "))
+            cut = min(next(filter(None, ends), excess), len(data))
             tail.extendleft([(stream, data[cut:])] * (cut < len(data)))
             kept, omitted = kept - cut - _MARKUP_BYTES * (cut == len(data)), omitted + cut
     return (head, omitted, list(tail)) if omitted else ([*head, *tail], 0, [])

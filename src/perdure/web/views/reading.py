@@ -30,7 +30,7 @@ class Reading:
         self.run = self.inspection.run
         self.wording = Wording(portable=portable)
         self._sources = sources
-        self._now = now
+        self.now = now
 
     @functools.cached_property
     def record(self) -> Record:
@@ -52,8 +52,8 @@ class Reading:
 
     @functools.cached_property
     def until(self) -> float:
-        if self._now is not None and self.run.record.status not in ENDED:
-            return self._now
+        if self.now is not None and self.run.record.status not in ENDED:
+            return self.now
         last = self.run.progress.last
         at = max(self.run.record.updated_at, last.facts.at if last and last.facts else "")
         return seconds_of(self.inspection.summary.ended_at or at)

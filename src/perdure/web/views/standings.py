@@ -87,6 +87,6 @@ class _Finder:
             told, text = step.first.description.get("request"), step.first.name.partition(":")[2]
             text = str(told.get("message", "")) if isinstance(told, dict) else text
             for key in (step.path.rpartition(".")[2], text.strip().partition("\n")[0][:70]):
-                if len(found := self._by_text.get(key, ())) == 1:
+                if len(found := self._by_text.get(key, [])) == 1:
                     return found[0]
         return self._by_position.get(step.position) if step.position else None

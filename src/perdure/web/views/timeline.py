@@ -37,7 +37,7 @@ class StepRow(Row, frozen=True, kw_only=True):
     depth: int = 0
     attempts: int = 0
     seconds: float | None = None
-    """None where only its end was recorded."""
+    """None where its beginning or its end is not known."""
     due: str | None = None
     inherited: bool = False
     child: str | None = None
@@ -92,17 +92,19 @@ def _chosen(steps: list[Step]) -> list[int]:
 def _row(reading: Reading, step: Step, axis: Axis, dues: dict[str, str], omitted: int) -> StepRow:
     spans, is_call = step.spans, step.first and step.first.type == CHILD_START
     seconds = max(span.end for span in spans) - spans[0].start if spans else 0
+    is_timed = step.outcome not in ("unknown", "reused") and (reading.now or step.outcome not in CURRENT)
+    is_passed_on = step.outcome == "failed" and any(each.outcome == "failed" for each in step.inside)
     record = reading.inspection.steps.get(step.path)
     return StepRow(
         path=name(step.path),
         title=captions.title(reading, step),
         outcome=step.outcome,
-        code=step.code and name(step.code),
+        code=name(step.code) if step.code and not is_passed_on else None,
         message=captions.message(reading, step),
         location=step.position,
         depth=step.depth,
         attempts=len(record.attempts) if record else 0,
-        seconds=round(seconds, 3) if seconds and step.outcome not in ("unknown", "reused") else None,
+        seconds=round(seconds, 3) if seconds and is_timed else None,
         due=dues.get(step.path) if step.outcome == "waiting" else None,
         inherited=step.is_inherited,
         child=name(f"{reading.run.record.run_id}/{step.path}") if is_call else None,

@@ -70,7 +70,7 @@ class Wording:
         """None for an empty object."""
         if not isinstance(value := decoded(slot), dict):
             return Named({}, whole=self.slot(slot))
-        members = {name(key): self.value(each) for key, each in islice(value.items(), MEMBERS)}
+        members = {self.line(key): self.value(each) for key, each in islice(value.items(), MEMBERS)}
         return Named(members, len(value) - len(members)) if value else None
 
 
