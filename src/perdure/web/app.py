@@ -3,7 +3,7 @@
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
@@ -40,7 +40,4 @@ def _refuse(request: Request, error: Exception) -> Response:
         wanted = f"{path}?{query}".removesuffix("?") if request.method == "GET" else addresses.HOME
         back = None if wanted == addresses.HOME else wanted
         return RedirectResponse(addresses.with_query(addresses.SIGN_IN, next=back), 303)
-    # The page's own error page goes here: pages.error_page(request, refusal).
-    response = PlainTextResponse(refusal.message, refusal.status_code)
-    response.headers.update(refusal.headers or {})
-    return response
+    return pages.error_page(request, refusal)

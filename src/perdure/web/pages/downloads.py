@@ -1,0 +1,19 @@
+"""A run as a file. The API gives the same, but a refusal here is a page."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from perdure.serving.service import Service
+from perdure.web.api import reading
+from perdure.web.api.operations import Call
+
+RUN = "/runs/{runId:text}"
+"""With the API's name for the ID."""
+
+
+def export(service: Service, request: Request) -> Response:
+    return reading.export(Call(service, request))
+
+
+def report(service: Service, request: Request) -> Response:
+    return reading.report(Call(service, request))

@@ -1,0 +1,183 @@
+"""A form made from a schema: what stands in its controls, the value that comes to, and what is wrong."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import UNSET
+
+from perdure.definition import canonical
+from perdure.definition.canonical import Json, JsonObject
+from perdure.languages.schema_issues import Issue
+from perdure.languages.schemas import Schema
+from perdure.web.pages.fields import MOST_ROWS, Field, as_text, field_of, name_within
+
+Texts = Mapping[str, Sequence[str]]
+
+ROOT, WHOLE, MORE = "value", "json", "more"
+"""The names of the outermost field, of the box that takes the whole value, and of the button for a row."""
+
+_NEEDED = "This is required."
+
+
+class Form:
+    def __init__(
+        self,
+        id: str,
+        schema: Schema,
+        label: str,
+        *,
+        parse: Callable[[str], Json] = canonical.parse,
+        initial: Json = UNSET,
+        is_open: bool = False,
+    ) -> None:
+        """`id` tells it from the page's other forms. If it `is_open`, an object may have further members."""
+        self.id = id
+        self.schema = schema
+        self.root = field_of(schema, label)
+        self.errors: dict[str, str] = {}
+        self._parse = parse
+        self._is_open = is_open
+        self._names: dict[str, str] = {}
+        self.initial: dict[str, list[str]] = {}
+        self._show(self.root, ROOT, initial)
+        self._texts: Texts = self.initial
+
+    @property
+    def is_empty(self) -> bool:
+        return self.root.control == "group" and not self.root.members
+
+    def text(self, name: str) -> str:
+        return next(iter(self.texts(name)), "")
+
+    def texts(self, name: str) -> Sequence[str]:
+        return self._texts.get(name, ())
+
+    def rows(self, name: str) -> list[str]:
+        """The names of a list's rows. Its own control holds how many there are."""
+        count = int(text) if (text := self.text(name)).isdecimal() and len(text) < 9 else 1
+        return [name_within(name, n) for n in range(min(count + (self.text(MORE) == name), MOST_ROWS))]
+
+    def fill(self, texts: Texts) -> None:
+        self._texts = texts
+
+    def value(self) -> Json:
+        """UNSET where there are `errors`, or where only another row was asked for."""
+        if self.text(MORE):
+            return UNSET
+        if self.text(WHOLE).strip():
+            self._names = {"": WHOLE}
+            value = self._parsed(WHOLE, self.text(WHOLE), "usable JSON")
+        elif (value := self._read(self.root, ROOT, "")) is UNSET and not self.errors:
+            self.errors[ROOT] = _NEEDED
+        elif value is not UNSET:
+            value = self.schema.with_defaults(value)
+        known = set(self.errors)
+        for issue in () if value is UNSET else self.schema.issues(value):
+            if not (self._is_open and issue.keyword == "additionalProperties"):
+                self._place(issue, known)
+        return UNSET if self.errors else value
+
+    def blame(self, key: str, message: str) -> None:
+        """For a fault in a member of the value that its schema does not show."""
+        self.errors[self._names.get(_pointer("", key)) or self._names[""]] = message
+
+    def _show(self, field: Field, name: str, value: Json) -> None:
+        value = field.default if value is UNSET else value
+        items = value if isinstance(value, list) else []
+        if field.control == "group":
+            for each in field.members:
+                given = value.get(each.key, UNSET) if isinstance(value, dict) else UNSET
+                self._show(each, each.name_in(name), given)
+        elif field.control == "rows" and field.item:
+            self.initial[name] = [str(len(items) or 1)]
+            for n, item in enumerate(items):
+                self._show(field.item, name_within(name, n), item)
+        elif field.control == "choices":
+            self.initial[name] = [as_text(each) for each in items]
+        elif field.control == "lines":
+            self.initial[name] = ["\n".join(map(_plain, items))]
+        elif field.control in ("choice", "json") and value is not UNSET:
+            self.initial[name] = [as_text(value, indent=2 if field.control == "json" else None)]
+        elif value is not UNSET and value is not None:
+            self.initial[name] = [_plain(value)]
+
+    def _read(self, field: Field, name: str, pointer: str) -> Json:
+        self._names[pointer] = name
+        text = self.text(name)
+        if field.control == "group":
+            return self._read_group(field, name, pointer)
+        if field.control in ("choices", "lines", "rows"):
+            items = self._read_items(field, name, pointer)
+            return items if items or field.required or field.default else UNSET
+        if field.control in ("text", "prose"):
+            # One who clears a default means that there is no text.
+            if text or field.default:
+                return text
+        elif text.strip():
+            return self._parsed(name, text, "a number" if field.control == "number" else "usable JSON")
+        if field.required and not field.nullable:
+            self.errors[name] = _NEEDED
+        return None if field.required and field.nullable else UNSET
+
+    def _read_group(self, field: Field, name: str, pointer: str) -> Json:
+        before = dict(self.errors)
+        value: JsonObject = {}
+        for each in field.members:
+            member = self._read(each, each.name_in(name), _pointer(pointer, each.key))
+            value |= {} if member is UNSET else {each.key: member}
+        is_needed = name == ROOT or (field.required and not field.nullable)
+        if is_needed or self._is_touched(field, name) or (value and self.errors == before):
+            return value
+        self.errors = before
+        return None if field.required else UNSET
+
+    def _read_items(self, field: Field, name: str, pointer: str) -> list[Json]:
+        assert field.item is not None
+        if field.control == "choices":
+            items = [self._parsed(name, each, "one of the choices") for each in self.texts(name)]
+        elif field.control == "lines":
+            items = [line for line in self.text(name).split("\n") if line.strip()]
+            if field.item.control == "number":
+                items = [self._parsed(name, line, "a number on each line") for line in items]
+        else:
+            rows = [row for row in self.rows(name) if self._is_touched(field.item, row, blank=True)]
+            items = [self._read(field.item, row, _pointer(pointer, n)) for n, row in enumerate(rows)]
+        return [each for each in items if each is not UNSET]
+
+    def _is_touched(self, field: Field, name: str, *, blank: bool = False) -> bool:
+        """Whether anything in it differs from how it was first shown, or else from being `blank`."""
+        if field.control == "group":
+            return any(self._is_touched(each, each.name_in(name), blank=blank) for each in field.members)
+        if field.control == "rows" and field.item:
+            return any(self._is_touched(field.item, row, blank=blank) for row in self.rows(name))
+        return "".join(self.texts(name)) != "".join(() if blank else self.initial.get(name, ()))
+
+    def _parsed(self, name: str, text: str, what: str) -> Json:
+        try:
+            return self._parse(text)
+        except (ValueError, RecursionError) as error:
+            # Where a number is wanted, the parser's words help only if it is one, and too large.
+            helps = "JSON" in what or text.strip().lstrip("-").isdecimal()
+            self.errors[name] = f"This must be {what}" + (f": {error}." if helps else ".")
+            return UNSET
+
+    def _place(self, issue: Issue, known: set[str]) -> None:
+        """At the innermost control that holds what the issue is about."""
+        pointer, message = issue.pointer, issue.message
+        if (missing := issue.params.get("missingProperty")) and _pointer(pointer, missing) in self._names:
+            pointer, message = _pointer(pointer, missing), "is required"
+        if extra := issue.params.get("additionalProperty"):
+            message += f" ({extra})"
+        above = pointer
+        while above not in self._names:
+            above = above.rpartition("/")[0]
+        if (name := self._names[above]) not in known:
+            subject = "This" if above == pointer else f"Its {pointer.removeprefix(above)}"
+            self.errors.setdefault(name, f"{subject} {message}.")
+
+
+def _plain(value: Json) -> str:
+    return value if isinstance(value, str) else as_text(value)
+
+
+def _pointer(above: str, key: str | int) -> str:
+    return f"{above}/{str(key).replace('~', '~0').replace('/', '~1')}"

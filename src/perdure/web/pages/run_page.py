@@ -1,0 +1,149 @@
+"""A run's page, and what its script asks for to keep it up to date."""
+
+import time
+from collections.abc import Callable
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from perdure.definition.canonical import sha256
+from perdure.errors import PerdureError
+from perdure.runs import children, prospects
+from perdure.runs.advice import command
+from perdure.runs.status import RunStatus, status
+from perdure.runs.waking import wakes_at
+from perdure.serving.service import Service
+from perdure.store import index
+from perdure.store.database import RunDatabase, open_run
+from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.rows import ENDED
+from perdure.web import addresses, guard
+from perdure.web.pages import needs
+from perdure.web.pages.deciding import Act
+from perdure.web.pages.layout import page
+from perdure.web.pages.posting import Posted
+from perdure.web.refusals import Refusal
+from perdure.web.views.about import about
+from perdure.web.views.decisions import decisions
+from perdure.web.views.output import output
+from perdure.web.views.picture import picture
+from perdure.web.views.products import products
+from perdure.web.views.reading import Reading
+from perdure.web.views.source import source
+from perdure.web.views.timeline import timeline
+
+_FORMS = 20
+"""So many waits are shown at once, and so many holds."""
+_BUSY_SECONDS, _IDLE_SECONDS = 3, 15
+"""How often an unchanged run is drawn again, for the times on its page and for what no file shows."""
+
+
+def show(service: Service, request: Request) -> Response:
+    if child := children.find(service.store, _run_id(request)):
+        return RedirectResponse(addresses.run(child.root.record.run_id), 303)
+    return _whole(service, request, None)
+
+
+def changes(service: Service, request: Request) -> Response:
+    """What was printed after `cursor`, and the rest of the page unless it is as it was `seen`."""
+    run_id, query = _run_id(request), request.query_params
+    stamp = _stamp(service.store, run_id)
+    with open_run(service.store.files(run_id), run_id) as database:
+        printed = output(database, query.get("cursor"))
+        is_same = stamp is not None and stamp == query.get("seen")
+        view = {} if is_same else _view(database, query.get("file"), None)
+        has_ended = database.record.status in ENDED
+    following = addresses.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=query.get("file"))
+    return page(
+        request,
+        "changes.html",
+        printed=printed,
+        following=None if has_ended else following,
+        is_same=is_same,
+        **view,
+    )
+
+
+def confirm_cancel(service: Service, request: Request, posted: Posted | None = None) -> Response:
+    run = status(service.store, _run_id(request))
+    if run.record.status in ENDED:
+        return RedirectResponse(addresses.run(run.record.run_id), 303)
+    return page(request, "cancel.html", posted.status if posted else 200, run=run, posted=posted)
+
+
+def act(action: Callable[[Act], str | None], service: Service, request: Request) -> Response:
+    run_id, posted = _run_id(request), Posted(request)
+    children.refuse_child(service.store, run_id)
+    try:
+        if address := action(Act(service, run_id, posted, guard.actor(request))):
+            return RedirectResponse(address, 303)
+    except (PerdureError, Refusal) as error:
+        posted.refuse(error)
+    if posted.id == "cancel" and status(service.store, run_id).record.status not in ENDED:
+        return confirm_cancel(service, request, posted)
+    return _whole(service, request, posted)
+
+
+def _whole(service: Service, request: Request, posted: Posted | None) -> Response:
+    run_id, file = _run_id(request), request.query_params.get("file")
+    stamp = _stamp(service.store, run_id)
+    with open_run(service.store.files(run_id), run_id) as database:
+        printed, view = output(database), _view(database, file, posted)
+        has_ended = database.record.status in ENDED
+    following = (
+        None if has_ended else addresses.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=file)
+    )
+    return page(
+        request, "run.html", posted.status if posted else 200, printed=printed, following=following, **view
+    )
+
+
+def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dict[str, object]:
+    """The templates' variables."""
+    reading = Reading(database, now=time.time())
+    run = reading.run
+    waits = [each for each in run.waits if not each.answered]
+    holds = [each for each in run.holds if not each.decision]
+    questions = needs.questions(waits[:_FORMS], posted.form if posted else None)
+    doubts = needs.doubts(holds[:_FORMS], {each.step.path for each in run.survivors})
+    may_retry = _may_retry(run)
+    forms = [*(each.form.id for each in questions), *(each.id for each in doubts), *["retry"] * may_retry]
+    return {
+        "run": run,
+        "run_id": run.record.run_id,
+        "has_ended": run.record.status in ENDED,
+        "wakes_at": wakes_at(run, database.files),
+        "questions": questions,
+        "doubts": doubts,
+        "unshown": len(waits[_FORMS:]) + len(holds[_FORMS:]),
+        "may_retry": may_retry,
+        "unsettled": list(prospects.left_in_doubt(run)),
+        "command": command,
+        "posted": posted,
+        "is_misplaced": posted is not None and posted.id not in forms,
+        "about": about(reading),
+        "timeline": timeline(reading),
+        "picture": picture(reading),
+        "decisions": decisions(reading),
+        "products": products(reading),
+        "source": source(reading, file),
+    }
+
+
+def _may_retry(run: RunStatus) -> bool:
+    is_stuck = run.rebuild or run.needs_correction or not prospects.keeps_enough_to_go_on(run)
+    return run.state == "failed" and not is_stuck
+
+
+def _stamp(store: Store, run_id: str) -> str | None:
+    """Taken before the run is read, so that a change meanwhile is seen later. None while it is changing."""
+    files = store.files(run_id)
+    if not (signature := index.signature(store, files.stem)):
+        return None
+    period = _BUSY_SECONDS if has_executor(files) else _IDLE_SECONDS
+    return sha256(f"{signature} {period} {time.time() // period}".encode())[:16]
+
+
+def _run_id(request: Request) -> str:
+    return str(request.path_params["run_id"])
