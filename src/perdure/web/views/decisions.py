@@ -69,6 +69,8 @@ def decisions(reading: Reading) -> Decisions:
     events = reading.inspection.events
     requests = {each.name: each for each in events if each.type == "suspension_request"}
     decided = [e for e in events if e.type == "suspension_answer" or (e.facts and e.facts.by and _kind(e))]
+    if any(each.type == "forked" for each in decided):
+        decided = [each for each in decided if each.type != "run_settings"]
     omitted = max(len(decided) - DECISIONS, 0)
     del decided[DECISIONS // 2 : DECISIONS // 2 + omitted]
     pending = list(_pending(reading))

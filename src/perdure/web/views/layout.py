@@ -15,7 +15,6 @@ from msgspec import Struct
 HEIGHT = 44
 
 _GAP, _LANE, _ROW_GAP, _LABEL_HEIGHT = 20, 14, 28, 12
-_ABREAST = 4
 _PAGE = 1_060
 _SWEEPS = 6
 
@@ -96,7 +95,7 @@ class _Layers:
             before[lower].append((upper, 2 if edge.label_width else 1))
         for node in order:
             layer = max((self._boxes[each].layer + length for each, length in before[node]), default=0)
-            while len(self._layers.get(layer, ())) >= _ABREAST:
+            while (len(self._layers.get(layer, ())) + 1.5) * (width + _GAP) > _PAGE:
                 layer += 1
             self._boxes[node] = self._place(layer, width, is_box=True)
         self._shared: dict[tuple[object, int], _Place] = {}

@@ -108,7 +108,9 @@ class Steps:
     def _step(self, path: str, event: Event) -> Step:
         step = self._steps.setdefault(path, Step(path))
         step.position = event.position or step.position
-        step.is_inherited = event.id in self._inherited
+        # A fork makes its last notes again, so they do not tell where the work was done.
+        if step.last is None or (event.facts and event.facts.step):
+            step.is_inherited = event.id in self._inherited
         return step
 
     def _add(self, event: Event, facts: Facts) -> None:
@@ -191,9 +193,13 @@ class Steps:
             return
         spans = [*step.spans, *(span for each in step.inside for span in each.spans)]
         times = [time for span in spans for time in (span.start, span.end)]
-        if step.path in self._noted and step.outcome != "skipped":
+        has_ended = step.outcome not in CURRENT
+        step.is_inherited |= (
+            has_ended and bool(step.inside) and all(each.is_inherited for each in step.inside)
+        )
+        if step.path in self._noted and step.outcome != "skipped" and not (step.is_inherited and step.inside):
             times.append(self._noted[step.path])
-        is_open = step.outcome in CURRENT and not self._is_over
+        is_open = not (has_ended or self._is_over)
         if times:
             end = max([*times, self._until] if is_open else times)
             step.spans = [Span("group", min(times), end, step.outcome, is_open)]
