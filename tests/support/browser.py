@@ -29,9 +29,11 @@ def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        with contextlib.closing(playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)) as browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET) as browser,
+    ):
+        yield browser
 
 
 @contextlib.contextmanager

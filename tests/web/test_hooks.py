@@ -183,6 +183,12 @@ def test_the_payload_is_exact_and_has_no_credentials(server):
     assert not [each for each in ("private-", shaped, TOKEN, SECRET) if each.encode() in stored]
 
 
+def test_a_credential_in_the_body_is_not_stored(server):
+    shaped = "ghp_" + "f6E5d4C3b2A1" * 3
+    assert code(server.client.post(PLAIN, json={"key": shaped})) == (422, "secret.found")
+    assert shaped.encode() not in b"".join(server.project.stored().values())
+
+
 def test_a_body_need_not_be_json(server):
     as_json = {"Content-Type": "application/json"}
     assert seen(server, server.client.post(PLAIN, data={"a": "b"}))["json"] is None

@@ -15,7 +15,6 @@ _STATUSES: tuple[tuple[type[PerdureError], int], ...] = (
     (errors.WorkflowMissingPayloadError, 410),
     (errors.WorkflowRunNotFoundError, 404),
     (errors.WorkflowStepNotFoundError, 404),
-    (NotOffered, 404),
     (errors.WorkflowDefinitionError, 422),
     (errors.WorkflowRequestError, 422),
     (errors.WorkflowRunConflictError, 409),
@@ -62,6 +61,8 @@ def refusal_of(error: Exception) -> Refusal:
         if error.detail != HTTPStatus(status).phrase:
             message = error.detail
         return Refusal(status, code, message, headers=error.headers)
+    if isinstance(error, NotOffered):
+        return Refusal(404, "workflow.not_offered", str(error))
     if isinstance(error, errors.WorkflowCandidateError):
         return Refusal(422, error.code, str(error), error.diagnostic.location)
     if isinstance(error, PerdureError):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import UNSET
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from perdure import limits
 from perdure.definition.canonical import Json
@@ -23,6 +23,7 @@ from perdure.serving.folder import Offered, Schedule
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.disk import storage_errors
 from perdure.web import addresses
+from perdure.web import report as reports
 from perdure.web.api import requests, shapes
 from perdure.web.api.operations import Call
 from perdure.web.api.responses import attachment
@@ -99,6 +100,11 @@ def source(call: Call, given: requests.SourceQuery) -> shapes.Source:
     except UnicodeDecodeError:
         text = None
     return shapes.Source(file, text, list(bundle.sources))
+
+
+def report(call: Call) -> Response:
+    with opened(call) as database:
+        return HTMLResponse(reports.report(database), headers=attachment(call.run_id, ".html"))
 
 
 def export(call: Call) -> Response:

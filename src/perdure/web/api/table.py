@@ -8,7 +8,7 @@ from starlette.routing import BaseRoute
 from perdure.definition.canonical import JsonObject
 from perdure.evidence.step_records import StepRecord
 from perdure.serving.service import Service, Started
-from perdure.web.api import changing, openapi, output, reading, requests, shapes
+from perdure.web.api import changing, graph, openapi, output, reading, requests, shapes
 from perdure.web.api.operations import Operation, route
 
 _RUN = "/runs/{runId}"
@@ -37,6 +37,10 @@ OPERATIONS: list[Operation] = [
          output.output, (output.Output,), requests.OutputQuery),
     _get(f"{_RUN}/source", "getSource", "A file of the source that a run was started with",
          reading.source, (shapes.Source,), requests.SourceQuery),
+    _get(f"{_RUN}/graph", "getGraph", "A run's workflow as a graph, with how each of its steps stands",
+         graph.graph, (graph.Graph,)),
+    _get(f"{_RUN}/report", "getReport", "A run as one page that stands alone",
+         reading.report, "text/html"),
     _get(f"{_RUN}/export", "exportRun", "A run that is not executing, sealed into an .xmd artifact",
          reading.export, reading.ARTIFACT),
     _post(f"{_RUN}/answer", "answerWait", "Answer a wait",

@@ -85,17 +85,18 @@ function take(page) {
   }
   document.title = page.title;
   morphChildren(live, fresh);
-  followSource();
+  follow();
 }
 
-// The source follows the current step until someone scrolls it.
-let sourceTop = 0;
-function followSource() {
-  const pane = document.getElementById("source-pane");
-  const line = pane?.querySelector(".marked");
-  if (line && pane.scrollTop === sourceTop) {
-    pane.scrollTop += line.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 2;
-    sourceTop = pane.scrollTop;
+// A pane follows the current step until someone scrolls it.
+const tops = new WeakMap();
+function follow() {
+  for (const pane of live.querySelectorAll("[data-follow]")) {
+    const step = pane.querySelector(pane.dataset.follow)?.getBoundingClientRect();
+    if (step && pane.scrollTop === (tops.get(pane) ?? 0)) {
+      pane.scrollTop += step.top - pane.getBoundingClientRect().top - pane.clientHeight / 2;
+      tops.set(pane, pane.scrollTop);
+    }
   }
 }
 
@@ -137,6 +138,6 @@ if (live) {
   live.addEventListener("input", ({ target }) => target.form?.setAttribute("data-typed", ""));
   document.addEventListener("visibilitychange", () => plan(0));
   if (output) output.scrollTop = output.scrollHeight;
-  if (!location.hash.startsWith("#L")) followSource();
+  if (!location.hash.startsWith("#L")) follow();
   plan(500 * seconds);
 }
