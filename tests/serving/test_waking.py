@@ -259,3 +259,19 @@ def test_a_port_in_use_and_a_missing_folder_are_named(project, serve):
     taken = project.cli("serve", "--port", port)
     assert (taken.code, f"port {port}: Address already in use" in taken.err) == (1, True)
     assert "cannot use nowhere" in project.cli("serve", "nowhere", "--port", "0").err
+
+
+def test_a_run_whose_directory_was_gone_goes_on_under_the_next_server(project, serve):
+    (home := project.dir / "home").mkdir()
+    workfile(project, listening("a"), sh("b", "touch done"))
+    project.cli("start", "flow.json", "--id", "r", "--served", "--workdir", "home")
+    home.rmdir()
+    project.cli("send", "go", "{}")
+    first = serve()
+    assert "directory" in until(lambda: project.status().served.fault)
+    first.terminate()
+    first.wait()
+    home.mkdir()
+    serve()
+    reaches(project, "completed")
+    assert (home / "done").exists()

@@ -5,7 +5,7 @@ from perdure.runs.status import RunStatus, status
 from perdure.store import served
 from perdure.store.inbox import CANCEL, Inbox, about_child
 from perdure.store.layout import RunFiles, Store
-from perdure.store.rows import ENDED, QUEUED, STEP_ALIVE, Decider
+from perdure.store.rows import ENDED, INTERRUPTED, QUEUED, STEP_ALIVE, Decider
 
 
 def hand_over(store: Store, run_id: str, by: Decider, *, accept_drift: bool = False) -> None:
@@ -27,6 +27,8 @@ def wakes_at(run: RunStatus, files: RunFiles) -> str | None:
     if mark is None or mark.fault or run.executing:
         return None
     if record.status == "interrupted":
+        if record.stop_reason != INTERRUPTED:
+            return record.updated_at  # An error stopped it, which this server may not meet.
         # Whoever stopped it meant to.
         return mark.by.at if mark.by.at > record.updated_at else None
     if record.status == "running" or record.stop_reason == QUEUED or _is_being_cancelled(run, files):
