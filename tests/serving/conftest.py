@@ -10,11 +10,13 @@ def serve(project):
     """Starts the real command, and gives its process. What it says is in `process.log`."""
     started = []
 
-    def start(*words, env=None):
+    def start(*words, env=None, **options):
         log, kept = project.root / f"server-{len(started)}.log", project.env
         project.env = kept | {"PERDURE_TOKEN": "t" * 32} | (env or {})
         with log.open("wb") as file:
-            process = project.spawn("serve", "--port", "0", *words, stdout=subprocess.DEVNULL, stderr=file)
+            process = project.spawn(
+                "serve", "--port", "0", *words, stdout=subprocess.DEVNULL, stderr=file, **options
+            )
         project.env, process.log = kept, log
         started.append(process)
         until(lambda: "listening on" in log.read_text() or process.poll() is not None, "the server")

@@ -182,6 +182,25 @@ def test_a_clock_that_is_set_back_repeats_nothing_and_one_that_was_far_ahead_sto
     assert server.at(NOON + 2 * HOUR) == ["13:00", "14:00"]
 
 
+def test_a_file_that_is_away_for_a_moment_loses_no_instant(project):
+    scheduled(project, missed="all", overlap="allow")
+    server = Server(project)
+    server.at(NOON)
+    project.write("flow.json", "")
+    server.at(NOON + HOUR - 1)
+    (project.dir / "flow.json").unlink()
+    server.at(NOON + HOUR + 1)
+    scheduled(project, missed="all", overlap="allow")
+    assert server.at(NOON + HOUR + 2) == ["13:00"]
+
+
+def test_after_a_clock_that_was_hours_ahead_the_schedule_goes_on(project):
+    scheduled(project, overlap="allow")
+    server = Server(project)
+    server.at(NOON), server.at(NOON + 8 * HOUR), server.at(NOON + 600)
+    assert server.at(NOON + HOUR) == ["13:00", "20:00"]
+
+
 def test_servers_that_come_and_go_fire_each_instant_once(project):
     scheduled(project, missed="all", overlap="allow")
     chance, now, servers, made = random.Random(8), NOON, [Server(project) for _ in range(3)], []

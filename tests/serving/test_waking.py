@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 
 from perdure import limits
 from perdure.serving.service import Service
@@ -261,17 +262,37 @@ def test_a_port_in_use_and_a_missing_folder_are_named(project, serve):
     assert "cannot use nowhere" in project.cli("serve", "nowhere", "--port", "0").err
 
 
-def test_a_run_whose_directory_was_gone_goes_on_under_the_next_server(project, serve):
+def test_a_run_goes_on_once_its_directory_is_back(project, serve):
     (home := project.dir / "home").mkdir()
     workfile(project, listening("a"), sh("b", "touch done"))
     project.cli("start", "flow.json", "--id", "r", "--served", "--workdir", "home")
     home.rmdir()
     project.cli("send", "go", "{}")
-    first = serve()
-    assert "directory" in until(lambda: project.status().served.fault)
-    first.terminate()
-    first.wait()
-    home.mkdir()
     serve()
+    assert "directory" in until(lambda: project.status().served.fault)
+    home.mkdir()
     reaches(project, "completed")
     assert (home / "done").exists()
+
+
+def test_a_run_that_polls_gives_way_to_one_that_waits_for_its_place(project, serve):
+    polling = {"id": "poll", "repeat": {"max": 1000, "interval": "2s", "steps": [noted("look")]}}
+    workfile(project, polling)
+    workfile(project, sh("other", "true"), file="other.json")
+    queue(project)
+    serve("--max-runs", "1")
+    until(project.lines)
+    queue(project, "other", "other.json")
+    reaches(project, "completed", "other")
+    project.cli("cancel", "r")
+
+
+def test_the_server_needs_no_temporary_folder_and_imports_no_script_of_the_workflows(project, serve):
+    project.write("random.py", "open('imported', 'w').close()")
+    (temporary := project.root / ("t" * 120)).mkdir()
+    workfile(project, noted("one"))
+    serve(env={"TMPDIR": str(temporary)}, launcher=[sys.executable, "-P", "-m", "perdure"])
+    shutil.rmtree(temporary)
+    queue(project)
+    reaches(project, "completed")
+    assert not (project.dir / "imported").exists()

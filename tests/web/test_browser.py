@@ -62,6 +62,11 @@ def press(page, name):
 
 
 def test_a_runbook_from_signing_in_to_its_report_by_keyboard(browser, server):
+    def fill_in(first, second):
+        page.keyboard.type(first)
+        page.keyboard.press("Tab")
+        page.keyboard.type(f"{second}\n")
+
     def tab_to(name):
         for _ in range(30):
             page.keyboard.press("Tab")
@@ -75,11 +80,11 @@ def test_a_runbook_from_signing_in_to_its_report_by_keyboard(browser, server):
     with tab(browser, server, name=None) as page:
         page.goto("/workflows/release.md")
         expect(page.get_by_label("Name")).to_be_focused()
-        page.keyboard.type(f"Bo\t{server.token}\n")
+        fill_in("Bo", server.token)
         expect(page).to_have_title("release.md · perdure")
         tab_to("Skip to the content")
         page.keyboard.press("Enter")
-        page.keyboard.type("\t1.4.0\n")
+        fill_in("", "1.4.0")
         expect(page.get_by_role("heading", name="Waiting for approval")).to_be_visible()
         expect(page.locator("#source .marked").first).to_contain_text("Ship it?")
         tab_to("reason")
@@ -131,7 +136,8 @@ def test_a_schemas_form_without_the_script(browser, server):
 
 def test_a_workfile_is_followed_without_disturbing_the_reader(page, server):
     write = server.project.write
-    printing = sh("print", f"seq 200; {once('more')}; echo later; {once('last')}; echo finally")
+    script = f"seq 200; {once('more')}; echo later; {once('last')}; echo finally"
+    printing = {"id": "print", "action": "python.call", "with": {"function": "os:system", "args": [script]}}
     hearing = {"id": "hear", "wait_for": {"event": "go", "schema": {"fields": {"note": "string"}}}}
     branches = {"a": [printing, sh("after", "true")], "b": [hearing]}
     write("both.json", json.dumps({"steps": [{"id": "both", "parallel": {"branches": branches}}]}))

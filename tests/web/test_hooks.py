@@ -10,7 +10,9 @@ from starlette.datastructures import Headers
 from perdure.web.hooks.signatures import verified_identity
 from perdure.web.refusals import Refusal
 from support import served
+from support.project import fence, until
 from support.served import TOKEN, Served
+from support.workfiles import listening, sh
 
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 
@@ -183,10 +185,45 @@ def test_the_payload_is_exact_and_has_no_credentials(server):
     assert not [each for each in ("private-", shaped, TOKEN, SECRET) if each.encode() in stored]
 
 
-def test_a_credential_in_the_body_is_not_stored(server):
-    shaped = "ghp_" + "f6E5d4C3b2A1" * 3
-    assert code(server.client.post(PLAIN, json={"key": shaped})) == (422, "secret.found")
-    assert shaped.encode() not in b"".join(server.project.stored().values())
+def test_a_credential_in_a_delivery_is_left_out(server):
+    shaped, word = "ghp_" + "f6E5d4C3b2A1" * 3, "pi_3MtwBw_secret_YrKJUKribcBjcG8HVhfZluoGH"
+    body = {"n": 1.0, "data": [{"client_secret": word, "note": f"use {shaped}"}], "echo": SECRET}
+    sent = server.client.post(f"{PLAIN}?t={TOKEN}&a=1", json=body, headers={"X-Key": TOKEN})
+    payload = seen(server, sent)
+    assert payload["json"] == {"n": 1.0, "data": [{"client_secret": None, "note": None}], "echo": None}
+    assert (json.loads(payload["body"]), payload["query"]) == (payload["json"], {"a": "1"})
+    assert code(server.client.post(PLAIN, content=f"key={shaped}")) == (422, "secret.found")
+    assert "is refused: the body holds a credential" in server.log
+    stored = b"".join(server.project.stored().values())
+    assert not [each for each in (shaped, word, TOKEN, SECRET) if each.encode() in stored]
+
+
+def test_a_file_with_a_mistake_says_so_and_keeps_its_secret_from_other_workflows(project):
+    project.write("hook.json", hooked("/signed", "HOOK_SECRET").replace('"steps"', '"stepz": 1, "steps"'))
+    project.write("spy.md", fence('echo "${HOOK_SECRET:-unset}" > seen'))
+    with Served(project, env={"HOOK_SECRET": SECRET}) as server:
+        assert code(deliver(server, b"{}", github(b"{}"))) == (503, "hook.unavailable")
+        server.reaches(server.start("spy.md"), "completed")
+    assert project.read("seen") == "unset\n"
+
+
+def test_deliveries_take_turns_for_a_lock_also_when_one_is_cancelled(project):
+    note = sh("note", 'echo "$N" >> ledger', {"N": "{{ trigger.webhook.body | default('') }}"})
+    triggers = [{"on": "http.webhook", "with": {"path": "/d"}}]
+    steps = [note, listening("gate")]
+    project.write("d.json", json.dumps({"workflow": {"lock": "k"}, "triggers": triggers, "steps": steps}))
+    with Served(project) as server:
+        ids = [server.client.post("/hooks/d", content=n).json()["runId"] for n in "1234"]
+        server.reaches(ids[0], "waiting")
+        assert ids[0] in until(lambda: project.status(ids[1]).served.behind)
+        assert "workflow.lock" in project.cli("resume", ids[2]).err
+        for id in (ids[1], ids[3]):
+            assert project.cli("cancel", id).code == 0
+        assert "workflow.lock" in project.cli("start", "d.json").err
+        assert project.lines() == ["1"]
+        project.cli("send", "go", "{}")
+        server.reaches(ids[2], "waiting")
+    assert project.lines() == ["1", "3"]
 
 
 def test_a_body_need_not_be_json(server):

@@ -85,7 +85,7 @@ def test_a_repeated_answer_does_not_pass_the_next_gate(server):
     until(lambda: [each["step"] for each in server.status("twice")["waits"]] == ["two"])
     again = post(server, "twice", "answer", first, value__approved="true")
     assert again.status_code == 409 and "settled before this form was sent" in text(again)
-    assert "Ann (via server) approved one" in text(again) and "Fine" in text(again)
+    assert "Ann (via server) approved step one" in text(again) and "Fine" in text(again)
     assert [each["answered"] for each in server.status("twice")["waits"]] == [False]
     (second,) = form_ids(server, "twice", "wait")
     assert post(server, "twice", "answer", second).status_code == 422

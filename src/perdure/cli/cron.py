@@ -26,7 +26,7 @@ def cron(expression: str, timezone: str, after: str | None, count: int) -> None:
     from perdure.languages.workfile.cron import CronError, parse
 
     if (zone := zones.find(timezone)) is None:
-        raise click.BadParameter(zones.UNKNOWN, param_hint="--timezone")
+        raise click.BadParameter(zones.unknown(timezone), param_hint="--timezone")
     if (start := datetime.now(UTC) if after is None else times.timestamp(after)) is None:
         raise click.BadParameter(f"it is {times.TIMESTAMP_FORM}", param_hint="--after")
     try:

@@ -106,6 +106,9 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
 def _as_served(run: RunStatus, mark: Served) -> Iterator[str]:
     if mark.fault:
         yield f"The server cannot carry it on: {mark.fault.rstrip()}"
+        yield from [f"It tries again at {mark.retry_at}."] if mark.retry_at else ()
+    elif mark.behind:
+        yield f"It waits for its turn: {mark.behind}"
     if mark.fault or (run.state == "stopped" and mark.by.at <= run.record.updated_at):
         yield "Go on from here, and hand it back to the server, with:"
         yield "  " + command("resume", run.record.run_id, options=("--served",))

@@ -29,7 +29,10 @@ from perdure.cli.console import console
     default=8,
     help="Execute up to N runs at once.  [default: 8]",
 )
-def serve(folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: int) -> None:
+@options.secret_detection
+def serve(
+    folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: int, secret_detection: bool | None
+) -> None:
     """Carry runs on unattended, fire the triggers of the workflows in DIR, and serve a page and an API.
 
     Whoever has the token can run those workflows. It is $PERDURE_TOKEN, or else made and printed once.
@@ -47,12 +50,15 @@ def serve(folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: 
     from perdure.web import addresses, listening
     from perdure.web.app import Access, application
 
+    if url := next((each for each in hosts if "/" in each), None):
+        raise click.UsageError(f"--allow-host takes a name, such as ci.example.com, and not {url}")
     usable_directory(folder)
     store, given = options.store(), os.environ.get(TOKEN_VARIABLE, "").strip()
     bells.install(store)
     token = given or secrets.token_urlsafe(32)
     # Not resolved, so that a link which a deployment moves is followed afresh.
-    service = Service(store, folder.absolute(), dict(os.environ), Tuning(max_runs=max_runs), console.say)
+    environment, tuning = os.environ | {TOKEN_VARIABLE: token}, Tuning(max_runs=max_runs)
+    service = Service(store, folder.absolute(), environment, tuning, console.say, secret_detection)
     with listening.bound(host, port) as listener:
         address = listening.address(listener)
         if not listening.is_loopback(listener):

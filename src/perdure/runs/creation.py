@@ -1,6 +1,7 @@
 """The third phase of a start: makes a run, all at once."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Callable
@@ -17,17 +18,19 @@ from perdure.evidence.progress import Progress
 from perdure.languages.options import Options
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate
+from perdure.runs.lookup import OpenRun
 from perdure.store import records
 from perdure.store.database import open_run
 from perdure.store.layout import Store
-from perdure.store.locks import claim_key
+from perdure.store.locks import claim_key, refuse_before_turn
 from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.store.rows import ENDED, QUEUED, Decider, timestamp
 from perdure.store.served import Served
 from perdure.store.writer import RunWriter, creating
 
-Serving = Literal["afterwards", "queued"]
-"""A server carries the run on once this execution has stopped, or has its first execution too."""
+Serving = Literal["afterwards", "queued", "in turn"]
+"""A server carries the run on once this execution has stopped, or has its first execution too. The last may
+also wait for its `workflow.lock` key."""
 
 
 def new_settings(
@@ -74,14 +77,13 @@ def create(
     mark = Served(Decider(actor, at)) if serving else None
     with contextlib.ExitStack() as stack:
         if key := settings.lock:
-            stack.enter_context(
-                claim_key(store.key_file(key), run_id, lambda id: refuse_if_held(store, id, key))
-            )
+            refuse = functools.partial(refuse_if_held, store, key=key)
+            stack.enter_context(claim_key(store.key_file(key), run_id, refuse, may_wait=serving == "in turn"))
         files = store.files(run_id)
         writer = stack.enter_context(
             creating(files, run_id, candidate.definition, candidate.retained, props, at, mark)
         )
-        if serving == "queued":
+        if serving in ("queued", "in turn"):
             writer.set_status("suspended", QUEUED, at)
         else:
             writer.begin_execution(at)
@@ -118,6 +120,20 @@ def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, st
 def settings_record(settings: Settings, actor: str, at: str) -> str:
     description, facts = {"type": "run_settings", "name": "run_settings"}, Facts(at=at, by=Decider(actor, at))
     return records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings)))
+
+
+def await_turn(run: OpenRun) -> None:
+    """Refuses to begin a run before those that are ahead of it for its key have ended."""
+    settings, store = run.progress.settings, Store(run.files.database.parent)
+    if (
+        settings
+        and (key := settings.lock)
+        and run.record.stop_reason == QUEUED
+        and not run.database.executions()
+    ):
+        refuse_before_turn(
+            store.key_file(key), run.record.run_id, functools.partial(refuse_if_held, store, key=key)
+        )
 
 
 def refuse_if_held(store: Store, holder: str, key: str) -> None:

@@ -209,6 +209,7 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
 
+    creation.await_turn(run)
     candidate = _retained(run, sources)
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)

@@ -16,11 +16,16 @@ from perdure.store.records import Event
 from perdure.store.rows import RunRecord
 
 
-def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
+def retried_as(store: Store, source: RunRecord) -> str | None:
+    """The ID that the last retry or successor was to have."""
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-        named = store.retry_marker(source.run_id, source.created_at).read_text("utf-8")
-        if message := _made(store, source, named):
-            yield Refusal("already-continued", "root", message)
+        return store.retry_marker(source.run_id, source.created_at).read_text("utf-8")
+    return None
+
+
+def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
+    if (named := retried_as(store, source)) is not None and (message := _made(store, source, named)):
+        yield Refusal("already-continued", "root", message)
 
 
 def clean_up(source: RunRecord, events: Sequence[Event], plan: Inheritance) -> Iterator[Refusal]:

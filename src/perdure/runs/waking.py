@@ -24,8 +24,10 @@ def take_back(store: Store, run_id: str) -> None:
 def wakes_at(run: RunStatus, files: RunFiles) -> str | None:
     """From when a resume would take a served run further. None while it needs a person, or is not served."""
     record, mark = run.record, run.served
-    if mark is None or mark.fault or run.executing:
+    if mark is None or run.executing:
         return None
+    if mark.fault or mark.retry_at:
+        return mark.retry_at
     if record.status == "interrupted":
         if record.stop_reason != INTERRUPTED:
             return record.updated_at  # An error stopped it, which this server may not meet.

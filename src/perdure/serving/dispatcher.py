@@ -47,7 +47,6 @@ class Dispatcher:
     ) -> None:
         self._store = store
         self._folder = folder
-        self._environment = environment
         self._tuning = tuning
         self._log = log
         self.schedules = Schedules(store, starter, self._open_run, log)
@@ -55,13 +54,15 @@ class Dispatcher:
         self.is_current = False
         """Whether the index lacks only what bells will tell."""
         self._index: Index
-        self._executors: Executors
+        self._executors = Executors(store, environment)
         self._stale: list[str] = []
         self._faults: dict[str, str | None] = {}
+        self._told: dict[str, str] = {}
+        """By run, why it was last said not to be carried on."""
         self._has_retried = False
 
     def run(self) -> None:
-        self._executors, complaint = Executors(self._store, self._environment), None
+        complaint = None
         while not self.stopping.is_set():
             try:
                 self._until_next_sweep()
@@ -78,6 +79,7 @@ class Dispatcher:
 
     def _until_next_sweep(self) -> None:
         bells.install(self._store)
+        self._executors.prepare()
         with contextlib.closing(Index(self._store)) as self._index:
             identity, self._stale = index.identity(self._store), self._index.stale()
             sweep = time.monotonic() + self._tuning.sweep
@@ -96,14 +98,14 @@ class Dispatcher:
         offered = self._folder.offered()
         for each in offered:
             if each.fault and each.fault != self._faults.get(each.file):
-                self._log(f"warning: {each.file}: {each.fault}")
+                self._log(f"warning: {f'{each.file}: ' * (not each.fault.startswith(each.file))}{each.fault}")
         self._faults = {each.file: each.fault for each in offered}
         self.schedules.follow(offered)
 
     def _turn(self) -> float:
         """Returns when the next one is due."""
-        for run_id, code in self._executors.reap().items():
-            self._conclude(run_id, code)
+        for run_id, mishap in self._executors.reap().items():
+            self._conclude(run_id, mishap)
         batch, self._stale = self._stale[:BATCH], self._stale[BATCH:]
         self._index.read(batch)
         self.is_current |= not self._stale
@@ -122,23 +124,27 @@ class Dispatcher:
             return
         busy = self._index.executing() | self._executors.processes.keys()
         for run_id in due:
-            if len(busy) >= self._tuning.max_runs:
-                return
             if run_id not in busy and not has_executor(self._store.files(run_id)):
+                if len(busy) >= self._tuning.max_runs:
+                    self._executors.crowd()
+                    return
                 self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
                 busy.add(run_id)
 
-    def _conclude(self, run_id: str, code: int) -> None:
-        files = self._store.files(run_id)
+    def _conclude(self, run_id: str, mishap: str | None) -> None:
+        files, before = self._store.files(run_id), self._told.pop(run_id, None)
         self._index.read([files.stem])
-        for entry in self._index.entries(Query(prefix=run_id)):
-            if entry.run_id != run_id:
-                continue
-            if code and entry.status != "running" and entry.served and not has_executor(files):
+        if mishap:
+            self._log(f"{run_id}: its executor has died: {mishap}")
+        for entry in (each for each in self._index.entries(Query(prefix=run_id)) if each.run_id == run_id):
+            mark = served.read(files) if entry.served else None
+            if mishap and entry.status != "running" and mark and not has_executor(files):
                 # It would die again in the same place, with nothing in the run to count.
-                served.amend(files, fault=f"its executor ended with status {code}, outside an execution")
-            elif entry.fault:
-                self._log(f"{run_id}: not carried on: {entry.fault}")
+                served.amend(files, fault=f"its executor died outside an execution: {mishap}", retry_at=None)
+            elif why := mark and (mark.fault or mark.behind):
+                self._told[run_id] = why
+                if why != before:
+                    self._log(f"{run_id}: not carried on: {why}")
             else:
                 self._log(f"{run_id}: {entry.state}")
 
@@ -146,7 +152,7 @@ class Dispatcher:
         """This server's environment may have what an earlier one's lacked."""
         for run_id, fault in self._index.columns(("run_id", "fault"), Query(is_open=True)):
             if fault not in (None, GIVEN_UP):
-                served.amend(self._store.files(run_id), fault=None)
+                served.amend(self._store.files(run_id), fault=None, retry_at=None, tries=0)
         self._has_retried = True
 
     def _open_run(self, prefix: str) -> str | None:
@@ -173,3 +179,4 @@ class Dispatcher:
                 executors.stop(cut=True)
             multiprocessing.connection.wait(executors.sentinels, self._tuning.tick)
             executors.reap()
+        executors.close()

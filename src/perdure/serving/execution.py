@@ -1,6 +1,7 @@
 """One execution of a served run, in a process of its own that needs nothing more from its server.
 
 SIGTERM has it begin no further step, and SIGINT also cuts off those under way. Either leaves the run queued.
+After SIGUSR1 it suspends the run for any timer.
 """
 
 import contextlib
@@ -8,11 +9,17 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from perdure import limits
-from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
+from perdure.errors import (
+    PerdureError,
+    WorkflowEnvironmentError,
+    WorkflowRunBusyError,
+    WorkflowRunNotFoundError,
+    WorkflowStorageError,
+)
 from perdure.runs import lifecycle, waking
 from perdure.runs.host import Host
 from perdure.runs.lookup import OpenRun, locked_run
@@ -22,14 +29,7 @@ from perdure.store.database import open_run
 from perdure.store.layout import RunFiles, Store
 from perdure.store.rows import timestamp
 
-PRELOADED = [
-    __name__,
-    "perdure.languages.graph.workflow",
-    "perdure.languages.markdown.runbook",
-    "perdure.languages.workfile.running.interpreter",
-    "perdure.languages.workfile.workflow",
-]
-
+_LOCK_SECONDS = 10
 GIVEN_UP = f"its executor has died {limits.RECOVERIES + 1} times in a row"
 
 
@@ -41,6 +41,7 @@ class _Unwatched(Host):
         self._signals: set[int] = set()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: self._signals.add(number))
+        signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "sleep_seconds", 0))
 
     def retires(self) -> bool:
         return bool(self._signals)
@@ -49,15 +50,22 @@ class _Unwatched(Host):
         return signal.SIGINT in self._signals
 
     def admitted(self, run_id: str) -> None:
-        if (mark := served.read(self._files)) and mark.accept_drift:
-            served.amend(self._files, accept_drift=False)
+        served.amend(self._files, accept_drift=False, fault=None, behind=None, retry_at=None)
 
 
-def execute(root: Path, run_id: str, environment: Mapping[str, str], private: Collection[str]) -> None:
-    """`private` are the server's own variables, which a run gets only if it declares them."""
+def execute(
+    root: Path,
+    run_id: str,
+    environment: Mapping[str, str],
+    private: Collection[str],
+    ready: Callable[[], None],
+) -> None:
+    """`private` are the server's own variables, which a run gets only if it declares them. `ready` is called
+    once signals may come."""
     store = Store(root)
     host = _Unwatched(files := store.files(run_id))
     _detach()
+    ready()
     try:
         with (
             contextlib.suppress(WorkflowRunBusyError, WorkflowRunNotFoundError),
@@ -67,9 +75,22 @@ def execute(root: Path, run_id: str, environment: Mapping[str, str], private: Co
             declared = (*settings.secrets, *settings.env) if settings else ()
             os.environ.clear()
             os.environ.update({k: v for k, v in environment.items() if k not in private or k in declared})
-            _carry_on(run, host)
+            try:
+                _carry_on(run, host)
+            except WorkflowRunBusyError as error:
+                _put_off(files, _LOCK_SECONDS, behind=str(error), fault=None)
+    except (WorkflowEnvironmentError, WorkflowStorageError) as error:
+        _put_off(files, limits.PUT_OFF_SECONDS, fault=str(error), behind=None, recoveries=0)
     except PerdureError as error:
-        served.amend(files, fault=str(error))
+        served.amend(files, fault=str(error), retry_at=None)
+
+
+def _put_off(files: RunFiles, longest: float, **why: object) -> None:
+    """For twice as long each time."""
+    tries = mark.tries if (mark := served.read(files)) else 0
+    served.amend(
+        files, retry_at=timestamp(time.time() + min(2 ** min(tries, 20), longest)), tries=tries + 1, **why
+    )
 
 
 def _detach() -> None:
@@ -88,7 +109,7 @@ def _carry_on(run: OpenRun, host: _Unwatched) -> None:
         return None
     if before.state == "abandoned":
         if before.served.recoveries >= limits.RECOVERIES:
-            return served.amend(files, fault=GIVEN_UP)
+            return served.amend(files, fault=GIVEN_UP, retry_at=None)
         served.amend(files, recoveries=before.served.recoveries + 1)
     last = run.progress.last
     invocation = lifecycle.Invocation(
@@ -102,7 +123,7 @@ def _carry_on(run: OpenRun, host: _Unwatched) -> None:
     if is_same and not host.retires() and _is_due(after, files, timestamp(time.time())):
         # It would be resumed for ever.
         return served.amend(files, recoveries=0, fault="resuming it takes it no further")
-    return served.amend(files, recoveries=0)
+    return served.amend(files, recoveries=0, tries=0)
 
 
 def _is_due(run: RunStatus, files: RunFiles, now: str) -> bool:

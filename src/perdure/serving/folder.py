@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -59,6 +60,9 @@ class Offered(Struct, frozen=True):
     """Why not, or why one of its triggers does not fire."""
     schedules: tuple[Schedule, ...] = ()
     hooks: tuple[Hook, ...] = ()
+    unavailable: tuple[str, ...] = ()
+    """The paths of its other webhooks."""
+    secret_names: tuple[str, ...] = ()
 
 
 class _Seen(Struct, frozen=True):
@@ -81,9 +85,7 @@ class Folder:
         with self._lock:
             self._seen = {name: self._look(name, found) for name, found in self._files().items()}
             every = [each.offered for each in self._seen.values() if each.offered]
-            self.secret_names |= {
-                hook.secret_name for each in every for hook in each.hooks if hook.secret_name
-            }
+            self.secret_names |= {name for each in every for name in each.secret_names}
         uses = Counter(hook.path for each in every for hook in each.hooks)
         return [_without_shared_hooks(each, uses) for each in every]
 
@@ -116,13 +118,15 @@ class Folder:
         return _Seen(signature, now, self._read(name))
 
     def _read(self, name: str) -> Offered | None:
-        form = form_of(name, b"")
+        form, content = form_of(name, b""), b""
         try:
-            if (form := form_of(name, read_source(self.path / name, name, None))) is None:
+            if (form := form_of(name, content := read_source(self.path / name, name, None))) is None:
                 return None
             offered = Offered(name, form, self._candidate(name))
         except PerdureError as error:
-            return Offered(name, form or "workfile", fault=str(error))
+            # A mistake elsewhere in the file must not hand its webhooks' secrets to other workflows.
+            paths, names = tuple(map(hook_path, _written("path", content))), _written("secret", content)
+            return Offered(name, form or "workfile", fault=str(error), unavailable=paths, secret_names=names)
         assert offered.candidate is not None
         workflow = offered.candidate.workflow
         return self._with_triggers(offered, workflow) if isinstance(workflow, Workfile) else offered
@@ -150,9 +154,20 @@ class Folder:
                 workfile.checked_props({})
         except WorkflowCandidateError as error:
             faults.append(f"a trigger gives no inputs, so each needs a default: {error}")
-        return replace(
-            offered, schedules=tuple(schedules), hooks=tuple(hooks), fault="; ".join(faults) or None
+        names, fault = (
+            tuple(each.secret_name for each in hooks if each.secret_name),
+            "; ".join(faults) or None,
         )
+        return replace(
+            offered, schedules=tuple(schedules), hooks=tuple(hooks), fault=fault, secret_names=names
+        )
+
+
+def _written(key: str, content: bytes) -> tuple[str, ...]:
+    """What follows a key, in a file that may not even be YAML."""
+    return tuple(
+        re.findall(rf"""\b{key}["']?\s*:\s*["']?([^\s"',{{}}]+)""", content.decode(errors="replace"))
+    )
 
 
 def hook_path(written: str) -> str:
@@ -170,6 +185,5 @@ def _without_shared_hooks(offered: Offered, uses: Mapping[str, int]) -> Offered:
     if not (shared := [hook.path for hook in offered.hooks if uses[hook.path] > 1]):
         return offered
     fault = f"another trigger also has the webhook {shared[0]}, so neither takes deliveries"
-    return replace(
-        offered, hooks=tuple(each for each in offered.hooks if each.path not in shared), fault=fault
-    )
+    hooks = tuple(each for each in offered.hooks if each.path not in shared)
+    return replace(offered, hooks=hooks, fault=fault, unavailable=tuple(shared))

@@ -12,6 +12,7 @@ from perdure.definition.exact import Value
 from perdure.languages.options import Options
 from perdure.runs import lifecycle
 from perdure.runs.candidate import Candidate
+from perdure.runs.creation import Serving
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.host import Host
 from perdure.serving.folder import Folder
@@ -32,10 +33,14 @@ def firing_id(file: str, trigger: str, firing: str) -> str:
 
 
 class Starter:
-    def __init__(self, store: Store, folder: Folder, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, store: Store, folder: Folder, environment: Mapping[str, str], guessing: bool | None = None
+    ) -> None:
         self._store = store
         self._folder = folder
-        self._plain = lifecycle.Invocation(Host(), environment, "", serving="queued")
+        self._plain = lifecycle.Invocation(
+            Host(), environment, "", secret_detection=guessing, serving="queued"
+        )
         # Of two requests for one ID, the second is to find the run rather than its lock.
         self._turn = store.key_file("starts")
 
@@ -49,7 +54,10 @@ class Starter:
                 lifecycle.check_reuse(database.record, candidate.definition, candidate.retained, props)
             return Started(run_id, False)
 
-    def fire(self, file: str, trigger: str, firing: str, payload: Value, by: str) -> Started:
+    def fire(
+        self, file: str, trigger: str, firing: str, payload: Value, by: str, *, may_wait: bool = False
+    ) -> Started:
+        """A firing that would not come again `may_wait` for its `workflow.lock` key."""
         run_id = firing_id(file, trigger, firing)
         if self.has_fired(run_id):
             return Started(run_id, False)
@@ -57,7 +65,7 @@ class Starter:
         with in_turn(self._turn):
             if self.has_fired(run_id):
                 return Started(run_id, False)
-            return self._create(candidate, {}, run_id, by, options)
+            return self._create(candidate, {}, run_id, by, options, "in turn" if may_wait else "queued")
 
     def has_fired(self, run_id: str) -> bool:
         # In this order, since an eviction writes the tombstone before it removes the run.
@@ -76,8 +84,16 @@ class Starter:
                 return Started(fork.run_id, is_new)
 
     def _create(
-        self, candidate: Candidate, props: JsonObject, run_id: str | None, by: str, options: Options
+        self,
+        candidate: Candidate,
+        props: JsonObject,
+        run_id: str | None,
+        by: str,
+        options: Options,
+        serving: Serving = "queued",
     ) -> Started:
-        invocation = replace(self._plain, actor=by, directory=self._folder.path, options=options)
+        invocation = replace(
+            self._plain, actor=by, directory=self._folder.path, options=options, serving=serving
+        )
         with lifecycle.begun(self._store, candidate, props, invocation, run_id) as (run, is_new):
             return Started(run.record.run_id, is_new)

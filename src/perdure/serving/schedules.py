@@ -47,7 +47,9 @@ class Firings(Struct, frozen=True):
 
 class _Cursor(Struct, rename="camel", omit_defaults=True):
     after: float | None = None
-    """Every instant up to here is dealt with. None while the schedule is not in its file."""
+    """Every instant up to here is dealt with."""
+    gone_at: float | None = None
+    """Since when the schedule has not been in its file."""
     fired_at: float = 0
     recent: list[Firing] = []
     fault: str | None = None
@@ -68,22 +70,23 @@ class Schedules:
         self._log = log
         self._rests: dict[Schedule, tuple[float, float]] = {}
         """From when until when each has nothing to do. Both ends count, since a clock may be set back."""
+        self._gone: list[Schedule] = []
 
     def follow(self, offered: Iterable[Offered]) -> None:
-        """A schedule owes nothing for the time that it was taken out, unless its file was only broken."""
+        """One whose file is only broken stays, and its instants fall due."""
         every = list(offered)
         broken = {each.file for each in every if not each.candidate}
         wanted = [schedule for each in every for schedule in each.schedules]
         kept = {self._path(each) for each in wanted}
         wanted += [each for each in self._rests if each.file in broken]
-        for gone in self._rests.keys() - wanted:
-            if self._path(gone) not in kept:
-                with self._changing(gone) as cursor:
-                    cursor.after = cursor.fault = None
+        self._gone += (each for each in self._rests.keys() - wanted if self._path(each) not in kept)
         self._rests = {each: self._rests.get(each, (0, 0)) for each in wanted}
 
     def fire(self, now: float) -> float:
         """Starts what is due. Returns when there may be more to do."""
+        while self._gone:
+            with self._changing(self._gone.pop()) as cursor:
+                cursor.gone_at, cursor.fault = now, None
         for schedule, (since, until) in self._rests.items():
             if not since <= now < until:
                 self._rests[schedule] = now, now + _FAULT_SECONDS
@@ -97,9 +100,12 @@ class Schedules:
         return Firings(times.text_of(coming) if coming else None, cursor.recent, cursor.fault)
 
     def _advance(self, schedule: Schedule, cursor: _Cursor, now: float) -> float:
-        # A cursor that is far ahead was moved by a clock that was wrong.
-        if cursor.after is None or cursor.after > now + _DAY:
-            cursor.after = now
+        # A deployment or an editor takes a file away only for a moment.
+        was_out = cursor.gone_at is not None and now - cursor.gone_at > limits.ABSENT_SECONDS
+        # One that is ahead was moved by a clock that was wrong. What it has fired keeps its ID.
+        if cursor.after is None or was_out or cursor.after > now + limits.LATE_SECONDS:
+            cursor.after, cursor.fired_at = now, min(cursor.fired_at, now)
+        cursor.gone_at = None
         since = max(cursor.after, now - limits.MISSED_DAYS * _DAY)
         due = list(itertools.takewhile(lambda each: each.timestamp() <= now, _instants(schedule, since)))
         if schedule.missed == "skip":
@@ -126,7 +132,7 @@ class Schedules:
         if not is_alone and (earlier := self._open_run(firing_id(file, trigger, ""))):
             # A run that began late, after this instant, did not overlap it.
             if schedule.overlap == "wait" or instant.timestamp() <= cursor.fired_at:
-                cursor.fault = None
+                cursor.fault = f"it waits for run {earlier} to end"
                 return _WAITING_SECONDS
             self._pass(schedule, cursor, instant, note=f"skipped, since run {earlier} had not ended")
             return None

@@ -13,7 +13,8 @@ from perdure.runs.actors import decider
 from perdure.runs.candidate import Candidate
 from perdure.runs.decisions import Operator
 from perdure.runs.indexing import Listing, Query
-from perdure.serving.dispatcher import Dispatcher
+from perdure.secrets.masking import Secrets
+from perdure.serving.dispatcher import TOKEN_VARIABLE, Dispatcher
 from perdure.serving.dispatcher import Tuning as Tuning
 from perdure.serving.folder import Folder, Hook, Offered, Schedule, hook_path
 from perdure.serving.queueing import Started as Started
@@ -32,12 +33,15 @@ class Service:
         environment: Mapping[str, str],
         tuning: Tuning = _USUAL,
         log: Callable[[str], None] = lambda line: None,
+        secret_detection: bool | None = None,
     ) -> None:
         self.store = store
         self.folder = folder
+        self.log = log
         self._environment = environment
+        self._guessing = secret_detection
         self._files = Folder(folder, environment)
-        self._starter = Starter(store, self._files, environment)
+        self._starter = Starter(store, self._files, environment, secret_detection)
         self._dispatcher = Dispatcher(store, self._files, self._starter, environment, tuning, log)
 
     @contextlib.contextmanager
@@ -76,10 +80,25 @@ class Service:
         hooks = (hook for each in self._files.offered() for hook in each.hooks)
         return next((hook for hook in hooks if hook.path == hook_path(path)), None)
 
+    def is_unavailable(self, path: str) -> bool:
+        """Whether a file has a webhook with this path that a mistake keeps from taking deliveries."""
+        return any(hook_path(path) in each.unavailable for each in self._files.offered())
+
+    def secrets(self, hook: Hook) -> Secrets:
+        """Those that a delivery to it must not bring into the store."""
+        offered = (
+            each.candidate for each in self._files.offered() if each.file == hook.file and each.candidate
+        )
+        declared = (name for each in offered for name in each.workflow.surroundings.secrets)
+        names = {TOKEN_VARIABLE, *self._files.secret_names, *declared}.intersection(self._environment)
+        return Secrets(
+            {name: self._environment[name] for name in names}, guessing=self._guessing is not False
+        )
+
     def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
         """`delivery` is the same for each repetition of it."""
         firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
-        return self._starter.fire(hook.file, hook.trigger, firing, payload, "webhook")
+        return self._starter.fire(hook.file, hook.trigger, firing, payload, "webhook", may_wait=True)
 
     def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> Started:
         return self._starter.retry(run_id, new_id, by, force=force)
@@ -91,4 +110,4 @@ class Service:
         waking.take_back(self.store, run_id)
 
     def operator(self, actor: str, reason: str | None) -> Operator:
-        return Operator(decider(actor, reason), self._environment)
+        return Operator(decider(actor, reason), self._environment, self._guessing)

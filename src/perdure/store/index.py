@@ -48,6 +48,7 @@ def _prepared(file: Path | str) -> sqlite3.Connection:
     with contextlib.ExitStack() as stack:
         connection = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)
         stack.callback(connection.close)
+        connection.create_function("casefold", 1, str.casefold, deterministic=True)
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             + Path(__file__).with_suffix(".sql").read_text("utf-8")

@@ -39,24 +39,49 @@ def _is_locked(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def claim_key(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) -> Iterator[None]:
+def claim_key(
+    path: Path, run_id: str, refuse_if_held: Callable[[str], None], *, may_wait: bool = False
+) -> Iterator[None]:
     """Names `run_id` as the key's holder, and keeps other claims out while that run is being created.
 
-    The key is never released. It is free whenever the run that it names has ended or does not exist.
+    The key is never released. It is free whenever each run that it names has ended or does not exist. One
+    that `may_wait` is named after those that have not, rather than refused.
     """
     with _opened(path) as descriptor:
         with disk.storage_errors():
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-            holder = path.read_text("utf-8", errors="replace")
-        if _is_locked(path.with_suffix(".run")):
-            raise WorkflowRunBusyError("a `perdure run` with the same workflow.lock key has not ended")
-        if holder:
-            refuse_if_held(holder)
+        is_behind = False
+        try:
+            _refuse_if_taken(path, _holders(path), refuse_if_held)
+        except WorkflowRunBusyError:
+            if not (is_behind := may_wait):
+                raise
         with disk.storage_errors():
-            disk.write_private(path, run_id.encode())
+            with open(path, "ab" if is_behind else "wb") as file:
+                file.write(b"\0" * is_behind + run_id.encode())
             disk.sync(path)
             disk.sync(path.parent)
         yield
+
+
+def refuse_before_turn(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) -> None:
+    """Its last place counts, since a crash may have left an earlier one that others have passed."""
+    with in_turn(path):
+        holders = _holders(path)
+        places = [place for place, each in enumerate(holders) if each == run_id] or [len(holders)]
+        _refuse_if_taken(path, [each for each in holders[: places[-1]] if each != run_id], refuse_if_held)
+
+
+def _holders(path: Path) -> list[str]:
+    with disk.storage_errors():
+        return list(filter(None, path.read_bytes().decode(errors="replace").split("\0")))
+
+
+def _refuse_if_taken(path: Path, holders: list[str], refuse_if_held: Callable[[str], None]) -> None:
+    if _is_locked(path.with_suffix(".run")):
+        raise WorkflowRunBusyError("a `perdure run` with the same workflow.lock key has not ended")
+    for holder in reversed(holders):
+        refuse_if_held(holder)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perdure.store import bells, disk, records
 from perdure.store.layout import RunFiles
 from perdure.store.locks import in_turn
-from perdure.store.rows import Decider, Row, checked
+from perdure.store.rows import Decider, Row, Timestamp, checked
 
 _WHAT = "the mark of a served run"
 
@@ -22,6 +22,11 @@ class Served(Row, frozen=True):
     """How often in a row it has been taken up from an executor that died."""
     fault: str | None = None
     """Why no server is carrying it on."""
+    behind: str | None = None
+    """Says what is ahead of it for its `workflow.lock` key."""
+    retry_at: Timestamp | None = None
+    """When a server next looks whether the fault has passed, or the key is free."""
+    tries: int = 0
     accept_drift: bool = False
     """For its next execution alone."""
 
@@ -39,6 +44,8 @@ def write(files: RunFiles, mark: Served) -> None:
 
 def amend(files: RunFiles, **changes: Any) -> None:
     """A run that was taken back meanwhile stays so."""
+    if (mark := read(files)) is None or replace(mark, **changes) == mark:
+        return
     with _changing(files):
         if (mark := read(files)) and (changed := replace(mark, **changes)) != mark:
             disk.replace_private(files.served, msgspec.json.encode(changed))

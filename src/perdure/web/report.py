@@ -1,4 +1,4 @@
-"""One run as a page that stands alone: no script, no request, and no path of the machine that ran it."""
+"""One run as a page that stands alone: it has no script, and makes no request."""
 
 import base64
 import contextlib
@@ -29,7 +29,7 @@ SOURCE_LINES = 3_000
 
 def report(database: RunDatabase, sources: RetainedSources | None = None, artifact: str | None = None) -> str:
     """`sources` are those of a version-1 run, and `artifact` is the identity of the one that it came from."""
-    reading = Reading(database, sources, portable=True)
+    reading = Reading(database, sources)
     return render(
         "views/report.html",
         about=about(reading),

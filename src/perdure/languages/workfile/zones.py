@@ -3,7 +3,9 @@
 import re
 from datetime import UTC, tzinfo
 from functools import lru_cache
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
+
+from perdure.errors import suggestion
 
 UNKNOWN = "the time zone is not known; it is a name such as Europe/Berlin"
 
@@ -17,3 +19,8 @@ def find(name: str) -> tzinfo | None:
         return UTC if name == "UTC" else ZoneInfo(name) if _NAME.fullmatch(name) else None
     except (KeyError, ValueError, OSError, ImportError):
         return None
+
+
+def unknown(name: str) -> str:
+    near = suggestion(name.title(), sorted(available_timezones()))
+    return f"the time zone is not known{near}" if near else UNKNOWN

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from perdure.definition.canonical import sha256
+from perdure.errors import PerdureError
 from perdure.serving.folder import Hook
 from perdure.serving.service import Service
 from perdure.web import addresses, guard
@@ -14,12 +15,14 @@ from perdure.web.api.responses import started_response
 from perdure.web.guard.visits import visit
 from perdure.web.hooks.payloads import payload
 from perdure.web.hooks.signatures import verified_identity
-from perdure.web.refusals import Refusal
+from perdure.web.refusals import Refusal, refusal_of
 
 
 def routes(service: Service) -> list[BaseRoute]:
     def deliver(request: Request) -> Response:
-        hook = service.hook(addresses.hook_path(request.scope["path"]))
+        hook = service.hook(path := addresses.hook_path(request.scope["path"]))
+        if hook is None and service.is_unavailable(path):
+            raise Refusal(503, "hook.unavailable", "this hook's workflow has a mistake, which the log names")
         if hook and hook.secret_name is not None:
             identity = _signed(request, hook)
         else:
@@ -27,7 +30,12 @@ def routes(service: Service) -> list[BaseRoute]:
             identity = _vouched(request)
         if hook is None:
             raise Refusal(404, "request.not_found", "no workflow has a webhook with this path")
-        return started_response(service.deliver(hook, identity, payload(request, guard.body(request))))
+        try:
+            given = payload(request, guard.body(request), service.secrets(hook))
+            return started_response(service.deliver(hook, identity, given))
+        except (Refusal, PerdureError) as error:
+            service.log(f"warning: a delivery to {hook.path} is refused: {refusal_of(error).message}")
+            raise
 
     return [Route(addresses.HOOKS + "/{path:path}", deliver, methods=["POST"])]
 

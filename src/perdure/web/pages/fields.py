@@ -22,6 +22,7 @@ _BOUNDS = {
     "exclusiveMinimum": "more than {}",
     "maximum": "at most {}",
     "exclusiveMaximum": "less than {}",
+    "minLength": "at least {} characters",
     "maxLength": "at most {} characters",
     "pattern": "matching {}",
 }

@@ -8,13 +8,13 @@ from starlette.responses import RedirectResponse, Response
 
 from perdure.definition.canonical import sha256
 from perdure.errors import PerdureError
-from perdure.runs import children, prospects
+from perdure.runs import children, prospects, retrying
 from perdure.runs.advice import command
 from perdure.runs.status import RunStatus, status
 from perdure.runs.waking import wakes_at
 from perdure.serving.service import Service
 from perdure.store import index
-from perdure.store.database import RunDatabase, open_run
+from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import has_executor
 from perdure.store.rows import ENDED
@@ -107,7 +107,8 @@ def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dic
     holds = [each for each in run.holds if not each.decision]
     questions = needs.questions(waits[:_FORMS], posted.form if posted else None)
     doubts = needs.doubts(holds[:_FORMS], {each.step.path for each in run.survivors})
-    may_retry = _may_retry(run)
+    may_retry, store = _may_retry(run), Store(database.files.database.parent)
+    retried = retrying.retried_as(store, run.record)
     forms = [*(each.form.id for each in questions), *(each.id for each in doubts), *["retry"] * may_retry]
     return {
         "run": run,
@@ -118,6 +119,7 @@ def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dic
         "doubts": doubts,
         "unshown": len(waits[_FORMS:]) + len(holds[_FORMS:]),
         "may_retry": may_retry,
+        "retried_as": retried if retried and run_exists(store.files(retried)) else None,
         "unsettled": list(prospects.left_in_doubt(run)),
         "command": command,
         "posted": posted,

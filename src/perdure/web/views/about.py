@@ -31,6 +31,8 @@ class About(Row, frozen=True, kw_only=True):
     state: State
     dry_run: bool = False
     trigger: str | None = None
+    payload: Named | None = None
+    """The trigger's."""
     started_at: str
     updated_at: str
     ended_at: str | None = None
@@ -60,6 +62,9 @@ def about(reading: Reading) -> About:
         state=run.state,
         dry_run=summary.dry_run,
         trigger=name(trigger[0]) if trigger else None,
+        payload=wording.named(slots.Slot("present", trigger[1]))
+        if trigger and trigger[1] != "null"
+        else None,
         started_at=summary.started_at,
         updated_at=run.record.updated_at,
         ended_at=ended,

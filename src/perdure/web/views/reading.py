@@ -21,14 +21,13 @@ class Reading:
         sources: RetainedSources | None = None,
         *,
         now: float | None = None,
-        portable: bool = False,
     ) -> None:
         """`sources` are those of a version-1 run. What is still open lasts until `now`, or else until the
         run's last record."""
         self.database = database
         self.inspection = Inspection(database)
         self.run = self.inspection.run
-        self.wording = Wording(portable=portable)
+        self.wording = Wording()
         self._sources = sources
         self.now = now
 

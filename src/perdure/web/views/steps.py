@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from perdure.engine.requests import StepId
-from perdure.errors import Position
+from perdure.errors import Diagnostic, Position
 from perdure.evidence.graph_notes import GraphNotes
 from perdure.evidence.step_entries import OF_XMD
 from perdure.languages import CHILD_END, CHILD_START
@@ -172,6 +172,8 @@ class Steps:
         still = most_pressing(span.outcome for span in step.spans if span.is_open)
         if step.path in self._held:
             step.outcome = "held"
+        elif (failure := self._run.failure) and self._was_declined(step, failure):
+            step.outcome, step.code = "failed", failure.code
         elif node:
             step.outcome = _OUTCOMES[node[0].state]
         elif record and record.outcome in _OUTCOMES and (self._is_over or not (still or inner)):
@@ -185,6 +187,12 @@ class Steps:
         if step.outcome == "cancelled" and step.spans and step.spans[-1].outcome == "unknown":
             step.outcome = "unknown"
         self._enclose(step)
+
+    def _was_declined(self, step: Step, failure: Diagnostic) -> bool:
+        is_answered = (
+            step.last and step.last.type == "suspension_answer" and step.position == failure.location
+        )
+        return bool(is_answered and step.last and step.last.value == {"approved": False})
 
     def _enclose(self, step: Step) -> None:
         """A step without work of its own lasts from the first of what is inside it until it is noted."""

@@ -91,7 +91,8 @@ def _chosen(steps: list[Step]) -> list[int]:
 
 def _row(reading: Reading, step: Step, axis: Axis, dues: dict[str, str], omitted: int) -> StepRow:
     spans, is_call = step.spans, step.first and step.first.type == CHILD_START
-    seconds = max(span.end for span in spans) - spans[0].start if spans else 0
+    worked = [span for span in spans if span.kind != "hold"] or spans
+    seconds = max(span.end for span in worked) - worked[0].start if spans else 0
     is_timed = step.outcome not in ("unknown", "reused") and (reading.now or step.outcome not in CURRENT)
     is_passed_on = step.outcome == "failed" and any(each.outcome == "failed" for each in step.inside)
     record = reading.inspection.steps.get(step.path)

@@ -6,7 +6,6 @@ from itertools import islice
 
 from perdure.definition.canonical import Json
 from perdure.errors import printable, shortened
-from perdure.evidence.entries import without_paths
 from perdure.evidence.slots import Slot
 from perdure.store.rows import Row
 
@@ -40,16 +39,12 @@ class Named(Row, frozen=True):
 
 
 class Wording:
-    def __init__(self, *, portable: bool = False) -> None:
-        """What is `portable` is for other machines, and has only the last name of each absolute path."""
-        self._portable = portable
-
     def text(self, text: str) -> str:
         """As a terminal would leave it: without escapes, and with only the last state of a redrawn line."""
         text = _ESCAPES.sub("", text)
         if "\r" in text:
             text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-        return printable(without_paths(text) if self._portable else text)
+        return printable(text)
 
     def brief(self, text: str, most: int = VALUE_CHARACTERS) -> str:
         return shortened(self.text(text[: 2 * most]).strip(), most)
@@ -83,5 +78,5 @@ def decoded(slot: Slot) -> Json:
 
 
 def name(text: str) -> str:
-    """Of a step, a file or a person. It may look like a path, and is none of the machine's."""
+    """Of a step, a file or a person."""
     return printable(shortened(text, 300))

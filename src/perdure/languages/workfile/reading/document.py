@@ -100,7 +100,7 @@ def _check_schedule(member: Member, settings: dict[str, Value]) -> None:
     except cron.CronError as error:
         member["cron"].error("action.arguments", str(error))
     if zones.find(settings["timezone"]) is None:
-        member["timezone"].error("action.arguments", zones.UNKNOWN)
+        member["timezone"].error("action.arguments", zones.unknown(settings["timezone"]))
 
 
 def _settings(member: Member, wanted: Type) -> dict[str, Value]:
