@@ -123,6 +123,10 @@ class WorkflowEnvironmentError(PerdureError):
     """A secret, pinned variable, program or directory that the run needs is absent or changed."""
 
 
+class WorkflowFleetError(WorkflowEnvironmentError):
+    """Temporal, a queue's workers or the object store cannot be used for now."""
+
+
 class WorkflowStepAliveError(PerdureError):
     """A command that outlived its executor may still be running."""
 

@@ -85,7 +85,7 @@ def collect(
     if cache and request.found.key and not faults:
         # The key may come from the journal, and so from another time and other surroundings.
         if not staging.has_begun(step):
-            why: str | None = "It did not end in this execution, so the node has no checkpoint"
+            why: str | None = "It did not run within this execution, so the node has no checkpoint"
         elif now.key != request.found.key:
             why = "A source, variable or tool changed after it was looked at, so the node has no checkpoint"
         else:

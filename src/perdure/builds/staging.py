@@ -22,6 +22,10 @@ Around = Callable[[], Iterable[JsonObject]]
 """Gives the artifacts of all the nodes before one."""
 
 
+Lent = dict[str, str] | None
+"""Takes, in place of each copy or link, its path and that of what it would have been made from."""
+
+
 class Located(Struct, frozen=True):
     workdir: str
     inputs: dict[str, str] = {}
@@ -48,6 +52,10 @@ class Staging:
         """Whether this execution has started the node's action."""
         return step.owner in self._begun
 
+    def disown(self, step: StepId) -> None:
+        """An earlier execution started it, and this one has only taken it up."""
+        self._begun.pop(step.owner, None)
+
     def is_untouched(self, step: StepId, path: Path) -> bool:
         """Whether the file is as it was before the node ran."""
         before = self._begun.get(step.owner, {}).get(path)
@@ -56,7 +64,9 @@ class Staging:
     def workdir(self, step: StepId) -> Path:
         return self._private(step) / "out" if self._cache else self._directory
 
-    def locate(self, step: StepId, files: JsonObject, around: Around, *, is_foreign: bool) -> Located:
+    def locate(
+        self, step: StepId, files: JsonObject, around: Around, *, is_foreign: bool, lent: Lent = None
+    ) -> Located:
         """Also makes the folders, and the copies."""
         workdir = self.workdir(step)
         base = workdir / (files.get("namespace") or "")
@@ -69,10 +79,12 @@ class Staging:
         inputs = {
             name: os.path.normpath(self._folder / path) for name, path in files.get("sources", {}).items()
         }
-        if self._cache and is_foreign:
-            self._furnish(base, files, around)
+        if is_foreign and (self._cache or lent is not None):
+            self._furnish(base, files, around, lent)
         for number, (name, file) in enumerate(files.get("inputs", {}).items()):
-            inputs[name] = str(self._given(file, self._private(step) / str(number) if self._cache else base))
+            inputs[name] = str(
+                self._given(file, self._private(step) / str(number) if self._cache else base, lent)
+            )
         artifacts = {name: base / path for name, path in files.get("artifacts", {}).items()}
         watched = () if self._cache or is_foreign else artifacts.values()
         self._begun[step.owner] = {path: _state(path) for path in watched}
@@ -87,22 +99,27 @@ class Staging:
     def _private(self, step: StepId) -> Path:
         return self._scratch / f"node-{sha256(step.owner.encode())[:16]}"
 
-    def _given(self, file: JsonObject, folder: Path) -> Path:
+    def _given(self, file: JsonObject, folder: Path, lent: Lent) -> Path:
         path: Path = folder / file["path"]
-        if self._cache:
+        if lent is not None:
+            lent[str(path)] = self._cache.path(file["digest"]) if self._cache else str(path)
+        elif self._cache:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as copy:
                 self._cache.read(file["digest"], copy.write)
             path.chmod(0o700 if file["executable"] else 0o600)
         return path
 
-    def _furnish(self, base: Path, files: JsonObject, around: Around) -> None:
+    def _furnish(self, base: Path, files: JsonObject, around: Around, lent: Lent) -> None:
         """A provider of FreshForge's looks for everything under the one folder that it is given."""
         own = set(files.get("artifacts", {}).values())
         for file in around():
             if file["path"] not in own:
-                self._given(file, base)
-        for path in set(filter(is_contained, files.get("sources", {}).values())) - own:
+                self._given(file, base, lent)
+        for path in set(filter(is_contained, files.get("sources", {}).values())) - own if self._cache else ():
+            if lent is not None:
+                lent.setdefault(str(base / path), str(self._folder / path))
+                continue
             (base / path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
                 (base / path).symlink_to(self._folder / path)

@@ -52,6 +52,7 @@ class Workshop:
         self._cache = build.cache if build else None
         store = scratch.parent
         self._lookup = Lookup(folder, self._cache, environment, [store, *(build.written if build else ())])
+        self.ignored = self._lookup.ignored
         self.staging = Staging(directory, folder, scratch, self._cache)
         self._opening, self._is_open = threading.Lock(), False
 

@@ -9,6 +9,7 @@ import click
 
 from perdure.cli import executing, launching, options
 from perdure.cli.console import console, counted, diagnostic_line
+from perdure.cli.working import fleet_options
 from perdure.errors import PerdureError, WorkflowRequestError, suggestion
 from perdure.store.disk import storage_errors
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Say what would run, and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the manifest.")
 @options.jobs
+@fleet_options
 @options.timeouts
 @options.secret_detection
 @options.verbose

@@ -12,12 +12,14 @@ from perdure.cli import launching, options, origins
 from perdure.cli.arguments import take_prop_flags, valued_options
 from perdure.cli.console import console
 from perdure.cli.launching import Launch
+from perdure.cli.working import fleet_options
 from perdure.definition.canonical import JsonObject
 from perdure.languages.options import Options
 from perdure.runs.actors import default_actor
 
 if TYPE_CHECKING:
     from perdure.cli.foreground import Foreground
+    from perdure.remote.fleet import Fleet
     from perdure.runs.candidate import Candidate
     from perdure.runs.lifecycle import Invocation
 
@@ -68,6 +70,7 @@ _namespace = click.option("--namespace", metavar="PATH", help="Put a graph's art
 @options.accept_drift
 @options.wait
 @options.served
+@fleet_options
 @options.timeouts
 @options.secret_detection
 @graph_options
@@ -86,7 +89,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     from perdure.cli.provenance import git_provenance
     from perdure.runs import lifecycle
 
-    is_file = rest["text"] is None
+    is_file, fleet = rest["text"] is None, rest.pop("fleet")
     if isinstance(launch := launching.load(rest, None), int):
         return launch
     candidate, props, how = launch[:3]
@@ -95,7 +98,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     if dry_run:
         return _rehearse(candidate, props, how, directory, rest["secret_detection"])
     provenance = git_provenance(launch.path) if is_file else None
-    host, invocation = hosted(how, launch.directory(directory), **rest)
+    host, invocation = hosted(how, launch.directory(directory), fleet=fleet, **rest)
     with launch.reporting(host):
         return host.carry_out(
             lambda: lifecycle.start(options.store(), candidate, props, invocation, run_id, provenance)
@@ -108,6 +111,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
 @options.accept_drift
 @options.wait
 @options.served
+@fleet_options
 @options.secret_detection
 @options.jobs
 @_reports
@@ -155,7 +159,7 @@ def run(folders: tuple[str, ...], **rest: Any) -> int:
     return run_once(launching.load(rest, options.search(folders, rest["secret_detection"])), rest)
 
 
-def run_once(launch: Launch | int, shown: dict[str, Any]) -> int:
+def run_once(launch: Launch | int, shown: dict[str, Any], fleet: "Fleet | None" = None) -> int:
     from perdure.cli.foreground import is_attended
     from perdure.cli.once import Once
     from perdure.runs.transient import holding, transient_store
@@ -172,7 +176,7 @@ def run_once(launch: Launch | int, shown: dict[str, Any]) -> int:
         transient_store() as store,
         launch.reporting(host := Once(store, **shown)),
     ):
-        failure = host.execute(candidate, props, how, launch.directory())
+        failure = host.execute(candidate, props, how, launch.directory(), fleet)
     if failure:
         console.say(f"error: {str(failure).rstrip()}")
     return 130 if host.was_signalled else 1 if failure else 0
@@ -212,7 +216,12 @@ def _rehearse(
 
 
 def hosted(
-    how: Options, directory: Path | None, accept_drift: bool, served: bool = False, **shown: Any
+    how: Options,
+    directory: Path | None,
+    accept_drift: bool,
+    served: bool = False,
+    fleet: "Fleet | None" = None,
+    **shown: Any,
 ) -> "tuple[Foreground, Invocation]":
     from perdure.cli.foreground import Foreground
     from perdure.runs.lifecycle import Invocation
@@ -230,4 +239,5 @@ def hosted(
         how,
         origins.read_git,
         serving="afterwards" if served else None,
+        fleet=fleet,
     )

@@ -79,6 +79,10 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         )
     for step, position in prospects.left_in_doubt(run).items():
         yield f"Step {step} at {position} was cut off, and may or may not have taken effect."
+    if run.in_flight and not run.executing:
+        first, others = next(iter(run.in_flight)).path, len(run.in_flight) - 1
+        steps = f"Steps {first} and {others:,} more are" if others else f"Step {first} is"
+        yield f"{steps} with the workers. A resume takes up what becomes of that, and a cancel ends it."
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))

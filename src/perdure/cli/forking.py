@@ -8,6 +8,7 @@ import click
 
 from perdure.cli import executing, launching, options, origins
 from perdure.cli.arguments import PropFlag, take_document
+from perdure.cli.working import fleet_options
 
 _shared = options.together(
     click.argument("words", metavar="[ID] [FILE[#TARGET]]", nargs=-1),
@@ -18,6 +19,7 @@ _shared = options.together(
     options.accept_drift,
     options.wait,
     options.served,
+    fleet_options,
     options.timeouts,
     options.secret_detection,
     options.jobs,

@@ -70,6 +70,8 @@ def result(event: Event) -> str:
         text += f" ({', '.join(removed)} removed)"
     if facts and (files := [change.path[1:] for change in facts.changes if change.withheld]):
         text += f" (not retained: {_short(', '.join(files))})"
+    if facts and facts.remote:
+        text += f" on {facts.remote.worker}" if facts.remote.worker else f" in the queue {facts.remote.queue}"
     if facts and facts.by:
         text += f" by {facts.by.actor}" + (f": {facts.by.reason}" if facts.by.reason else "")
     return text

@@ -26,6 +26,7 @@ from perdure.cli import (
     retiring,
     serving,
     testing,
+    working,
 )
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.console import console
@@ -56,6 +57,7 @@ _COMMANDS = [
     deciding.delete,
     keeping.prune,
     serving.serve,
+    working.worker,
     executing.run,
     testing.test,
     checking.validate,

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from perdure.cli import executing, launching, options
+from perdure.cli.working import fleet_options
 
 
 @click.group()
@@ -39,15 +40,16 @@ def plan(path: Path, secret_detection: bool | None, as_json: bool, drawing: str 
 @matrix.command()
 @options.file
 @executing.graph_options
+@fleet_options
 @options.timeouts
 @options.secret_detection
 @options.journal
 @options.verbose
-def run(path: Path, **rest: Any) -> int:
+def run(path: Path, fleet: Any, **rest: Any) -> int:
     """Run every case once, and keep no run. `perdure start FILE` keeps one.
 
     \b
     Example:
       perdure matrix run scenarios.yaml --jobs 4 --workdir out --summary
     """
-    return executing.run_once(launching.load_graph(path, rest, as_matrix=True), rest | {"raw": False})
+    return executing.run_once(launching.load_graph(path, rest, as_matrix=True), rest | {"raw": False}, fleet)

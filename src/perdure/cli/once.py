@@ -10,6 +10,7 @@ from perdure.cli.foreground import Foreground
 from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic
 from perdure.languages.options import Options
+from perdure.remote.fleet import Fleet
 from perdure.runs import lifecycle, status
 from perdure.runs.actors import decider, default_actor
 from perdure.runs.candidate import Candidate
@@ -28,12 +29,17 @@ class Once(Foreground):
     was_signalled = False
 
     def execute(
-        self, candidate: Candidate, props: JsonObject, how: Options, directory: Path | None = None
+        self,
+        candidate: Candidate,
+        props: JsonObject,
+        how: Options,
+        directory: Path | None = None,
+        fleet: Fleet | None = None,
     ) -> Diagnostic | None:
         """Returns why the document failed."""
         actor, self.patience = default_actor(), "timers"
         invocation = lifecycle.Invocation(
-            self, os.environ, actor, directory, self._secret_detection, options=how
+            self, os.environ, actor, directory, self._secret_detection, options=how, fleet=fleet
         )
         with self._hosting():
             ending = lifecycle.start(self.store, candidate, props, invocation)

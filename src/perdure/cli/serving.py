@@ -2,11 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from perdure.cli import options
 from perdure.cli.console import console
+from perdure.cli.working import fleet_options
 
 
 @click.command()
@@ -30,8 +32,15 @@ from perdure.cli.console import console
     help="Execute up to N runs at once.  [default: 8]",
 )
 @options.secret_detection
+@fleet_options
 def serve(
-    folder: Path, port: int, host: str, hosts: tuple[str, ...], max_runs: int, secret_detection: bool | None
+    folder: Path,
+    port: int,
+    host: str,
+    hosts: tuple[str, ...],
+    max_runs: int,
+    secret_detection: bool | None,
+    fleet: Any,
 ) -> None:
     """Carry runs on unattended, fire the triggers of the workflows in DIR, and serve a page and an API.
 
@@ -43,6 +52,7 @@ def serve(
     """
     import secrets
 
+    from perdure.remote.fleet import chosen
     from perdure.runs.whereabouts import usable_directory
     from perdure.serving.dispatcher import TOKEN_VARIABLE
     from perdure.serving.service import Service, Tuning
@@ -58,7 +68,9 @@ def serve(
     token = given or secrets.token_urlsafe(32)
     # Not resolved, so that a link which a deployment moves is followed afresh.
     environment, tuning = os.environ | {TOKEN_VARIABLE: token}, Tuning(max_runs=max_runs)
-    service = Service(store, folder.absolute(), environment, tuning, console.say, secret_detection)
+    service = Service(
+        store, folder.absolute(), environment, tuning, console.say, secret_detection, chosen(None, fleet)
+    )
     with listening.bound(host, port) as listener:
         address = listening.address(listener)
         if not listening.is_loopback(listener):

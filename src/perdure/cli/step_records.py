@@ -25,6 +25,7 @@ def show(step: StepRecord, as_json: bool) -> None:
         heading = f"attempt {each.attempt}" + f" of generation {each.generation}" * bool(each.generation)
         lines += ["", f"{heading}: {each.action}, {each.dispatch}" + ", superseded" * each.superseded]
         lines += _lines("  ", started=each.started_at, ended=each.ended_at, code=each.code, key=each.key)
+        lines += _lines("  ", queue=each.queue, worker=each.worker)
         decided = each.resolved_by and each.resolved_by.actor
         lines += _lines(
             "  ", arguments=each.arguments, result=each.result, decided=decided and f"by {decided}"

@@ -114,15 +114,15 @@ class Session:
         kept_in = WORKDIR if is_staged else workdir
         for node_id, needs, outputs, artifacts in task["earlier"]:
             self._needs[node_id] = needs
-            self._outputs.setdefault(node_id, _replaced(outputs, WORKDIR, kept_in))
-            self._artifacts.setdefault(node_id, _replaced(artifacts, WORKDIR, kept_in))
+            self._outputs.setdefault(node_id, replaced(outputs, WORKDIR, kept_in))
+            self._artifacts.setdefault(node_id, replaced(artifacts, WORKDIR, kept_in))
         seen = [self._outputs, self._artifacts]
         if task["concurrent"]:
             # What else has ended by now is a matter of timing.
             ancestors = self._ancestors(node.get("needs", ()))
             seen = [{key: each[key] for key in ancestors} for each in seen]
         if is_staged:
-            seen = _replaced(seen, WORKDIR, workdir)
+            seen = replaced(seen, WORKDIR, workdir)
         context = RunContext(task.get("workflow", ""), Path(workdir), task.get("namespace"), *seen)
         try:
             result = provider.run_node(_node(copy.deepcopy(node)), node_type, context=context)
@@ -162,12 +162,12 @@ class Session:
 
 
 def portable(result: Json, workdir: str) -> Json:
-    return _replaced(result, workdir, WORKDIR)
+    return replaced(result, workdir, WORKDIR)
 
 
-def _replaced(value: Json, old: str, new: str) -> Json:
+def replaced(value: Json, old: str, new: str) -> Json:
     if isinstance(value, dict):
-        return {key: _replaced(item, old, new) for key, item in value.items()}
+        return {key: replaced(item, old, new) for key, item in value.items()}
     if isinstance(value, list):
-        return [_replaced(item, old, new) for item in value]
+        return [replaced(item, old, new) for item in value]
     return value.replace(old, new) if isinstance(value, str) else value

@@ -1,7 +1,7 @@
 """What supplies the outcomes of actions: the world, or a test's script."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from msgspec import Struct
 
@@ -12,6 +12,29 @@ class Up(Struct, frozen=True):
     """Not yet an outcome: a background action has been brought up."""
 
 
+class Placement(Struct, frozen=True, omit_defaults=True):
+    """An attempt on another machine."""
+
+    queue: str
+    id: str
+    """Of its workflow in Temporal."""
+    worker: str | None = None
+
+
+class Returned(Struct, frozen=True):
+    outcome: Outcome
+    placement: Placement
+
+
+class Left(Struct, frozen=True):
+    """No outcome: the action goes on elsewhere, for a later execution to take up. This one is to stop."""
+
+    error: Exception | None = None
+
+
+News: TypeAlias = Outcome | Up | Returned | Left
+
+
 class GivenUp(Exception):
     """An action's `work` was left unfinished for a signal or a cancel. Its program must not be touched."""
 
@@ -20,8 +43,9 @@ class Driver(Protocol):
     def now(self) -> float:
         """Seconds since the epoch."""
 
-    def check(self, action: Action) -> None:
-        """Raises where `action` cannot start in these surroundings. Called before its intent is recorded."""
+    def check(self, action: Action) -> Placement | None:
+        """Raises where `action` cannot start in these surroundings. Called before its intent is recorded,
+        which has the result."""
 
     def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
         """Begins the action. Returns its outcome where it has one at once."""
@@ -29,14 +53,15 @@ class Driver(Protocol):
     def cut(self, action: Action, cause: Cause) -> None:
         """Asks a started action to stop. Its outcome still arrives through `poll`."""
 
-    def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
+    def poll(self, until: float | None) -> Sequence[tuple[Action, News]]:
         """Blocks for outcomes, not beyond the time `until`. It may return early with none.
 
         An outcome for an action that has had one is late, and is ignored.
         """
 
-    def recover(self, action: Action, idempotency_key: str) -> Outcome:
-        """What is known of an action that an earlier executor began and never saw end."""
+    def recover(self, action: Action, idempotency_key: str) -> Outcome | None:
+        """What is known of an action that an earlier executor began and never saw end. None if it is still
+        under way, and is now as one that this driver has started."""
 
     def forget(self, action: Action, outcome: Outcome) -> None:
         """The action's outcome is committed, so whatever was kept in case of a crash may go."""

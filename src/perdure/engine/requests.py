@@ -87,6 +87,12 @@ class Action(Struct, frozen=True):
     terms: JsonObject | None = None
     """A Workfile's. They are recorded outside the step's identity, and have the type of its `result`, which
     is what an operator must give, and whether it `halts` if it is cut off."""
+    runs_on: str | None = None
+    """The queue of the workers that are to carry it out, if the run has any. It is outside its identity."""
+    passes: tuple[str, ...] = ()
+    """The runner's variables that it depends on, and so takes along to a worker."""
+    tools: tuple[str, ...] = ()
+    """The programs that it depends on. A worker's result says what they were there."""
 
 
 class Timer(Struct, frozen=True):

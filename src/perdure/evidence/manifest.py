@@ -20,6 +20,7 @@ from perdure.evidence.progress import Progress
 from perdure.languages.graph import media
 from perdure.languages.graph.reports import File
 from perdure.store.database import RunDatabase
+from perdure.store.records import Event
 from perdure.store.rows import Status
 from perdure.version import VERSION
 
@@ -63,6 +64,7 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
         ]
         listed = list(steps.values())
 
+    _name_workers(events, listed)
     status: Status = "interrupted" if is_abandoned else progress.ending() or record.status
     is_build = bool(report and report.output_dir)
     state = _state(status, bool(_outputs(artifacts)), is_build)
@@ -89,6 +91,20 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
         (report and report.output_dir) or ".",
     )
     return guarded(assembled(heading, state, listed, artifacts, diagnostics, toolchain), report)
+
+
+def _name_workers(events: list[Event], steps: list[JsonObject]) -> None:
+    """As a diagnostic, since Renderflow's schema allows a step no further member."""
+    by_path = {each["step_id"]: each for each in steps}
+    for facts in (event.facts for event in events if event.facts):
+        step = by_path.get(facts.step) or by_path.get(facts.step_id.owner) if facts.remote else None
+        if step and facts.remote and facts.remote.worker:
+            remote = facts.remote
+            told = f"attempt {facts.attempt} ran on the worker {remote.worker}, of the queue {remote.queue}"
+            step["diagnostics"] = [
+                *step["diagnostics"],
+                entries.diagnostic("info", "step.worker", told, step["step_id"]),
+            ]
 
 
 def assembled(

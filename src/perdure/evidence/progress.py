@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine.driver import Placement
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
@@ -29,6 +30,10 @@ class Progress:
         self.notes = 0
         self.sealed_at: int | None = None
         """The sequence number of the first result that has held a secret."""
+        self.referenced: set[str] = set()
+        """The declared secrets that results refer to."""
+        self.has_placed = False
+        """Whether a step has gone to a worker."""
         self.emitted = 0
         self.changes: list[Change] = []
         """The changes to the Workspace on top of its current root."""
@@ -104,6 +109,9 @@ class Progress:
         self.notes += facts.note
         if facts.seals and self.sealed_at is None:
             self.sealed_at = event.sequence
+        for seal in facts.seals.values():
+            self.referenced.update(name for _, name in seal.references if name)
+        self.has_placed |= facts.remote is not None
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes
         for change in facts.changes:
@@ -137,6 +145,12 @@ class Progress:
     @property
     def has_seals(self) -> bool:
         return self.sealed_at is not None
+
+    @property
+    def in_flight(self) -> dict[StepId, Placement]:
+        """The open intents that a worker may have. An inherited one is another run's to attach to."""
+        own = ((step, e.facts) for step, e in self.intents.items() if e.sequence > self.inherited_until)
+        return {step: facts.remote for step, facts in own if facts and facts.remote}
 
     def has_lost(self, key: str) -> bool:
         """Whether a reduction has named that payload, or its class."""

@@ -32,6 +32,8 @@ class Attempt(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     started_at: str
     ended_at: str | None = None
     resolved_by: Decider | None = None
+    queue: str | None = None
+    worker: str | None = None
     arguments: Slot
     result: Slot | None = None
 
@@ -164,7 +166,7 @@ class StepRecords:
 
 def _attempt(boundary: Boundary, sealed_at: int | None) -> Attempt:
     begun, closed, (dispatch, code) = boundary.begun, boundary.closed, invocations.dispatch(boundary)
-    last = boundary.resolved or closed
+    last, remote = boundary.resolved or closed, (closed and facts_of(closed).remote) or facts_of(begun).remote
     return Attempt(
         boundary=boundary.name,
         generation=boundary.generation,
@@ -177,6 +179,8 @@ def _attempt(boundary: Boundary, sealed_at: int | None) -> Attempt:
         started_at=facts_of(begun).at,
         ended_at=facts_of(closed).at if closed else None,
         resolved_by=facts_of(last).by if last else None,
+        queue=remote.queue if remote else None,
+        worker=remote.worker if remote else None,
         arguments=slots.computed(invocations.arguments(boundary), begun, sealed_at),
         result=_result(boundary),
     )

@@ -94,7 +94,8 @@ def carry_out(
         if result["exitCode"]:
             message = command_failure("Command failed", action, result, quoting=quoting)
             raise StepError("shell.exit", message, action.position).of(action.step)
-        return {"value": {"exit_code": 0} | {stream: result[stream] for stream in action.captured}}
+        value = {"exit_code": 0} | {stream: result[stream] for stream in action.captured}
+        return {"value": value, "tools": result.get("tools")}
     if error := result.get("error"):
         raise StepError(error["code"], error["message"], action.position).of(action.step)
     return result

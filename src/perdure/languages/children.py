@@ -54,6 +54,7 @@ class Child:
         aside: bool,
         asked: JsonObject | None = None,
         keep_undo: Callable[[Undo], None] | None = None,
+        runs_on: str | None = None,
     ) -> None:
         """With `aside`, what the child prints goes to standard error. `asked` is recorded with its start.
 
@@ -65,6 +66,7 @@ class Child:
         self._in_doubt = in_doubt
         self._aside = aside
         self._keep_undo = keep_undo
+        self._runs_on = runs_on
         self._asked = {"workflow": called.path} | (asked or {})
         self._doubts: dict[str, Action] = {}
 
@@ -176,7 +178,10 @@ class Child:
             arguments["live"] = [self._under(str(scope)) for scope in arguments["live"]]
         is_foreign = "node" in arguments and action.context
         context = (self._under(action.context[0]), *action.context[1:]) if is_foreign else action.context
-        return replace(action, step=self._id(action.step), arguments=arguments, context=context)
+        runs_on = action.runs_on or self._runs_on
+        return replace(
+            action, step=self._id(action.step), arguments=arguments, context=context, runs_on=runs_on
+        )
 
     def _id(self, step: StepId) -> StepId:
         return replace(step, path=self._under(step.path))

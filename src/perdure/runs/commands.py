@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from perdure.connectors.circumstances import Circumstances
 from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
 from perdure.connectors.shell import Shell
 from perdure.definition.canonical import JsonObject, plain
@@ -20,7 +21,7 @@ from perdure.runs.host import Host
 from perdure.runs.survivors import bindings_file
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
-from perdure.store.database import RunDatabase
+from perdure.store.layout import RunFiles
 from perdure.store.spool import Spool
 
 if TYPE_CHECKING:
@@ -49,15 +50,18 @@ class LiveBindings:
 class Commands:
     def __init__(
         self,
-        database: RunDatabase,
+        files: RunFiles,
+        run_id: str,
+        sources: Mapping[str, bytes],
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
         live: LiveBindings,
     ) -> None:
         self.shell = Shell()
-        self._database = database
-        self._environment = {**environment, "PERDURE_RUN_ID": database.record.run_id}
+        self._files = files
+        self._sources = sources
+        self._environment = {**environment, "PERDURE_RUN_ID": run_id}
         self._secrets = secrets
         self._host = host
         self._live = live
@@ -77,11 +81,9 @@ class Commands:
         for block in self._blocks.values():
             block.channel.close()
 
-    def start(
-        self, action: Action, key: str, home: Path, variables: dict[str, str], task: JsonObject
-    ) -> Outcome | Up | None:
-        """`variables` name a node's files, and `task` has more of its circumstances, for a Python action."""
-        spool, step = Spool(self._database.files, action.step), action.step
+    def start(self, action: Action, key: str, place: Circumstances) -> Outcome | Up | None:
+        home, variables, task = Path(place.home), place.variables, place.task
+        spool, step = Spool(self._files, action.step), action.step
         directory = Path(os.path.normpath(home / action.arguments.get("directory", ".")))
         outputs = {stream: self._output(action, stream, spool) for stream in action.arguments["streams"]}
         channel = None
@@ -146,7 +148,7 @@ class Commands:
         return news + [(action, self._meaning(action, outcome)) for action, outcome in ended]
 
     def recover(self, action: Action, key: str) -> Outcome:
-        spool, excerpts = Spool(self._database.files, action.step), {}
+        spool, excerpts = Spool(self._files, action.step), {}
         for stream in action.arguments.get("streams", ()):
             missed, data = spool.read(stream, 0)
             excerpts[stream] = Excerpt(missed)
@@ -157,7 +159,7 @@ class Commands:
 
     def forget(self, action: Action, *, survives: bool) -> None:
         if "streams" in action.arguments:
-            Spool(self._database.files, action.step).discard(keep_process=survives)
+            Spool(self._files, action.step).discard(keep_process=survives)
         if path := self._bindings.pop(action.step, None):
             path.unlink(missing_ok=True)
 
@@ -224,11 +226,10 @@ class Commands:
 
     def _step_variables(self, action: Action, key: str, home: Path) -> dict[str, str]:
         variables = {"PERDURE_STEP": action.step.path, "PERDURE_IDEMPOTENCY_KEY": key}
-        arguments, bundle = action.arguments, self._database.bundle
-        code = arguments.get("source") or arguments.get("command", [""])[-1]
+        arguments = action.arguments
         if "bundle" in arguments:
             variables["PERDURE_BUNDLE"] = str(home / arguments["bundle"])
-        elif bundle and (len(bundle.sources) > 1 or "PERDURE_BUNDLE" in code):
+        elif self._sources and (len(self._sources) > 1 or reads_bundle(action)):
             variables["PERDURE_BUNDLE"] = os.path.normpath(
                 f"{self._unpacked_bundle}/{arguments.get('within', '')}"
             )
@@ -242,12 +243,15 @@ class Commands:
     @functools.cached_property
     def _unpacked_bundle(self) -> str:
         """Written afresh by each execution, whatever has become of the last copy."""
-        assert self._database.bundle is not None
-        folder = self._database.files.bundle
+        folder = self._files.bundle
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(folder)
-        for path, content in self._database.bundle.sources.items():
+        for path, content in self._sources.items():
             disk.make_folder((folder / path).parent, durable=False)
             disk.write_private(folder / path, content)
             (folder / path).chmod(0o500)
         return str(folder)
+
+
+def reads_bundle(action: Action) -> bool:
+    return "PERDURE_BUNDLE" in (action.arguments.get("source") or action.arguments.get("command", [""])[-1])

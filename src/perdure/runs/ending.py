@@ -1,15 +1,17 @@
 """`cancel`, `delete`, `evict`, `forget` and `prune`."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Collection, Iterator
 
 from perdure import limits
-from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
+from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
 from perdure.runs import children, surroundings
 from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.lookup import OpenRun, locked_run
+from perdure.runs.recalling import recall
 from perdure.runs.recovery import recover
 from perdure.runs.status import RunStatus, status
 from perdure.runs.survivors import refuse_if_alive, remove_bindings_files, survivors
@@ -20,7 +22,7 @@ from perdure.store.inbox import CANCEL, Inbox, Message
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock, has_executor
 from perdure.store.records import HOST, Facts, ok
-from perdure.store.rows import CANCELLED, ENDED, Decider, timestamp
+from perdure.store.rows import CANCELLED, ENDED, timestamp
 from perdure.store.tombstones import Tombstone
 from perdure.store.writer import remove_leftovers, remove_run, tidy
 
@@ -35,7 +37,7 @@ def cancel(store: Store, run_id: str, operator: Operator) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with contextlib.suppress(WorkflowRunBusyError), locked_run(store, run_id) as run:
-            return _cancel_at_rest(run, operator.by)
+            return _cancel_at_rest(run, operator)
         Inbox(files).post(CANCEL, Message(operator.by))
         while has_executor(files) and time.monotonic() < deadline:
             time.sleep(0.02)
@@ -45,9 +47,12 @@ def cancel(store: Store, run_id: str, operator: Operator) -> None:
     )
 
 
-def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
-    at = timestamp(time.time())
+def _cancel_at_rest(run: OpenRun, operator: Operator) -> None:
+    at, by = timestamp(time.time()), operator.by
     stored = recover(run, at)
+    dropped = (
+        [] if stored in ENDED else recall(run.progress, run.database.retrieval(), operator.environment, at)
+    )
     if stored not in ("completed", "failed"):
         for survivor in survivors(run.files, run.progress):
             survivor.kill()
@@ -56,6 +61,8 @@ def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
         if run.progress.settings:
             description = {"type": "cancel_request", "name": "cancel_request"}
             run.writer.append(records.yielded(HOST, description, Facts(at=at, by=by), ok(None)))
+        for record in dropped:
+            run.writer.append(record)
         run.writer.set_status("cancelled", CANCELLED, at)
     run.writer.commit()
     run.writer.checkpoint()
@@ -67,7 +74,7 @@ def _cancel_at_rest(run: OpenRun, by: Decider) -> None:
 
 def prunable(run: RunStatus, before: str, statuses: Collection[str]) -> bool:
     """Whether the run was last changed before a time, and nothing is going on in it or waited for."""
-    is_idle = not (run.waits or run.holds or run.timers or run.survivors)
+    is_idle = not (run.waits or run.holds or run.timers or run.survivors or run.in_flight)
     return is_idle and run.record.status in statuses and run.record.updated_at < before
 
 
@@ -79,6 +86,9 @@ def delete(store: Store, run_id: str) -> list[str]:
         return ["tombstone"]
     with _removable(store, run_id) as run:
         refuse_if_alive(files, run.progress, run_id)
+        # It is also the way to be rid of a run whose Temporal is gone.
+        with contextlib.suppress(WorkflowEnvironmentError):
+            recall(run.progress, run.retrieval if run.in_flight else None, os.environ, timestamp(time.time()))
         removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
         tombstones.remove(files)  # An eviction that was cut off has left one.
         _remove(store, run)

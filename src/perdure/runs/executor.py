@@ -28,6 +28,7 @@ from perdure.errors import (
 from perdure.evidence.progress import Progress
 from perdure.runs.host import Host
 from perdure.runs.playback import Playback, Withheld
+from perdure.runs.queueing import Jobs
 from perdure.runs.recorder import Recorder
 from perdure.runs.retention import Retention
 from perdure.runs.steps import Steps
@@ -51,6 +52,7 @@ from perdure.store.writer import RunWriter
 # Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded.
 _QUIET_SECONDS = 0.5
 _GIVEN_UP: list[Steps] = []
+_ONE_JOB = Jobs()
 
 
 class _Stop(Exception):
@@ -70,7 +72,7 @@ class Executor:
         host: Host,
         places: Places,
         retention: Retention,
-        jobs: int = 1,
+        jobs: Jobs = _ONE_JOB,
         director: Director | None = None,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
@@ -186,6 +188,8 @@ class Executor:
             playback.advance()
             if playback.engine.root.ended:
                 return playback
+            if steps.halt:
+                raise steps.halt
             self._stop_if_asked()
             if steps.arrivals:
                 arrival = steps.record_arrival()

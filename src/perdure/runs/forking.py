@@ -26,6 +26,7 @@ from perdure.errors import (
 from perdure.evidence.classes import REDUCED, removed_from
 from perdure.evidence.progress import Progress
 from perdure.evidence.soundness import Refusal
+from perdure.remote.fleet import chosen
 from perdure.runs import (
     creation,
     handover,
@@ -50,7 +51,7 @@ from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
 from perdure.store.records import HOST, SEMANTICS, Event, Facts, Settings, ok
-from perdure.store.rows import Decider, Status, timestamp
+from perdure.store.rows import ENDED, Decider, Status, timestamp
 from perdure.store.writer import RunWriter
 
 
@@ -102,6 +103,7 @@ class Fork:
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
         self._is_successor, self._is_plain = plan is not None, plan is None and not is_retry
         self._props = self._source.record.props | props
+        self._fleet = chosen(lifecycle.stored_whereabouts(self._source).fleet, invocation.fleet)
         self._progress = progress = Progress(journal := list(self._source.events()))
         self._events = events = [event for event in journal if event.type != REDUCED]
         if progress.settings and progress.settings.semantics > SEMANTICS:
@@ -167,6 +169,10 @@ class Fork:
         if self._source.is_stored:
             for survivor in survivors(self._source.files, self._progress):
                 raise WorkflowStepAliveError(f"in the earlier run, {survivor}; let it end first")
+            for step in self._progress.in_flight if self._source.record.status not in ENDED else ():
+                raise WorkflowStepAliveError(
+                    f"in the earlier run, step {step.path} is with a worker; resume or cancel that run first"
+                )
         settings = lifecycle.checked_settings(
             self._candidate, self._props, self._inherited_invocation(), self._generated_id
         )
@@ -187,8 +193,9 @@ class Fork:
             keys=kept_keys | plan.keys | plan.open_keys,
             unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
-        secrets = surroundings.read_secrets(
-            settings.secrets, self._invocation.environment, guessing=settings.secret_detection
+        needed = _referenced_secrets(self._plan.events) if self._fleet else None
+        secrets = surroundings.secrets_at_hand(
+            settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
         )
         given = self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
         return settings, preflight(*given, watch, looks_ahead=looks_ahead)
@@ -256,7 +263,7 @@ class Fork:
                 yield OpenRun(database), True
 
     def _inherited_invocation(self) -> Invocation:
-        invocation, settings = self._invocation, self._progress.settings
+        invocation, settings = replace(self._invocation, fleet=self._fleet), self._progress.settings
         if settings is None:
             return invocation
         given = {k: v for k, v in msgspec.to_builtins(invocation.options).items() if k != "verbose"}
@@ -287,7 +294,7 @@ class Fork:
         folder = {key: path for key, path in where.beside.items() if key == "folder"}
         retrieval = (
             self._candidate.retrieval
-            or replace(where, beside=where.beside | before.beside | folder).to_json()
+            or replace(where, beside=where.beside | before.beside | folder, fleet=self._fleet).to_json()
         )
         tree = source.tree(plan.root, plan.changes)
         overtaken = self._is_plain and retrying.overtaking(self._store, self._source)

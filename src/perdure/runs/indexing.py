@@ -124,6 +124,10 @@ class Index:
                         statement = f"INSERT INTO runs ({', '.join(row)}) VALUES ({marks})"
                         self._connection.execute(statement, tuple(row.values()))
 
+    def is_behind(self, stem: str) -> bool:
+        known = self._connection.execute("SELECT signature FROM runs WHERE stem = ?", (stem,)).fetchall()
+        return known in ([], [(None,)]) or known != [(index.signature(self._store, stem),)]
+
     def _row(self, stem: str) -> dict[str, object] | None:
         from perdure.runs.index_rows import read_row
 

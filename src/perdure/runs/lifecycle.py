@@ -20,14 +20,16 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure import limits
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import JsonObject, canonical
 from perdure.definition.closure import LegacyReader, RetainedSources
 from perdure.definition.descriptor import Definition, workflow_run
-from perdure.engine.driver import Director
+from perdure.engine.driver import Director, Driver
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
 from perdure.errors import (
+    Diagnostic,
     WorkflowRequestError,
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
@@ -36,17 +38,20 @@ from perdure.errors import (
 from perdure.evidence.transcript import Transcript
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
+from perdure.remote.fleet import Fleet, chosen, require_extra
 from perdure.runs import creation, old_sources, surroundings
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.executor import Executor
 from perdure.runs.host import Host
 from perdure.runs.installation import installed
-from perdure.runs.live import LiveDriver, Site
+from perdure.runs.live import LiveDriver
 from perdure.runs.lookup import OpenRun, locked_run
+from perdure.runs.queueing import Jobs
 from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.recovery import recover
 from perdure.runs.retention import Isolation, Retention
+from perdure.runs.site import Site
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts, usable_directory
 from perdure.secrets.masking import Secrets
@@ -82,6 +87,8 @@ class Invocation(Struct, frozen=True):
     """Gives what takes the place of the world."""
     watch: Watch | None = None
     serving: creation.Serving | None = None
+    fleet: Fleet | None = None
+    """Changes to the run's own."""
 
 
 def program_of(
@@ -134,6 +141,7 @@ def begun(
         retrieval = candidate.retrieval
         if retrieval is None and isinstance(candidate.retained, Bundle):
             where = Whereabouts.new(invocation.directory, candidate.folder, invocation.output_dir)
+            where = replace(where, fleet=chosen(None, invocation.fleet))
             retrieval = where.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or checked_settings(candidate, props, invocation, generated_id)
         creation.create(
@@ -148,14 +156,16 @@ def checked_settings(
 ) -> Settings:
     declared, environment = candidate.workflow.surroundings, invocation.environment
     candidate.workflow.check_options(invocation.options)
-    guessing = invocation.secret_detection is not False
-    secrets = surroundings.read_secrets(declared.secrets, environment, guessing=guessing)
+    guessing, fleet = invocation.secret_detection is not False, chosen(None, invocation.fleet)
+    secrets = surroundings.secrets_at_hand(
+        declared.secrets, environment, () if fleet else None, guessing=guessing
+    )
     surroundings.refuse_secrets_in_source(candidate.sources, secrets)
     for name, value in props.items():
         surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
     if trigger := invocation.options.trigger:
         surroundings.refuse_secrets(json.loads(trigger[1]), "the trigger's payload", secrets)
-    surroundings.check_programs(declared.requires, environment)
+    surroundings.check_programs(() if fleet and fleet.takes_all else declared.requires, environment)
     pinned = surroundings.pin(declared.env, environment, secrets)
     options = (
         replace(invocation.options, legacy=True)
@@ -189,7 +199,8 @@ def check_reuse(record: RunRecord, definition: Definition, base: object, props: 
 def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Status:
     for warning in workflow.warnings:
         invocation.host.warn(warning)
-    return _execute(run, workflow, _secrets(run, invocation), stored_whereabouts(run.database), invocation)
+    where = stored_whereabouts(run.database)
+    return _execute(run, workflow, _secrets(run, invocation, where), where, invocation)
 
 
 def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
@@ -213,24 +224,26 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     candidate = _retained(run, sources)
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)
-    workflow, secrets = candidate.workflow, _secrets(run, invocation)
+    assert run.progress.settings is not None
+    before = stored_whereabouts(run.database)
+    where = replace(before, fleet=chosen(before.fleet, invocation.fleet))
+    if where.fleet and options_of(run.progress.settings).legacy:
+        raise WorkflowRequestError("a run that xmd began has its steps carried out here")
+    workflow, secrets = candidate.workflow, _secrets(run, invocation, where)
     workflow.check_options(Options(jobs=invocation.options.jobs))
-    surroundings.check_programs(workflow.surroundings.requires, invocation.environment)
+    if not (where.fleet and where.fleet.takes_all):
+        surroundings.check_programs(workflow.surroundings.requires, invocation.environment)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
     if invocation.serving:
         served.write(run.files, served.Served(Decider(invocation.actor, at)))
-    where = stored_whereabouts(run.database)
     if given and sources:
         run.writer.set_retrieval(old_sources.local_checkout(str(given)), at)
-    elif given and given != where.directory:
+    elif (where := replace(where, directory=given or where.directory)) != before:
         stored = run.database.retrieval()
-        where, metadata = (
-            replace(where, directory=given),
-            stored.metadata if stored and isinstance(stored.metadata, dict) else {},
-        )
-        run.writer.set_retrieval(metadata | where.to_json(), at)
+        metadata = stored.metadata if stored and isinstance(stored.metadata, dict) else {}
+        run.writer.set_retrieval({k: v for k, v in metadata.items() if k != "fleet"} | where.to_json(), at)
     return _execute(run, workflow, secrets, where, invocation)
 
 
@@ -290,18 +303,37 @@ def _execute(
         if workshop and workshop.build:
             stack.callback(workshop.build.output.close)
         director = invocation.director(run) if invocation.director else None
-        driver = director or stack.enter_context(
-            contextlib.closing(LiveDriver(run.database, site, retention, environment, secrets, host, alive))
-        )
+        driver: Driver
+        pools, remote = Jobs(jobs), None
+        if director:
+            driver = director
+        else:
+            live = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
+            driver = stack.enter_context(contextlib.closing(live))
+            if where.fleet:
+                require_extra()
+                from perdure.runs.fleet import FleetDriver
+
+                requires = workflow.surroundings.requires
+                remote = FleetDriver(
+                    live, run, where.fleet, site, requires, retention, environment, secrets, host
+                )
+                driver = stack.enter_context(contextlib.closing(remote))
+                pools = Jobs(
+                    jobs, invocation.options.jobs or options.jobs or limits.IN_FLIGHT, where.fleet.queue_of
+                )
         stack.enter_context(
             installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base))
         )
         executor = Executor(
-            run.database, run.writer, run.progress, secrets, driver, host, places, retention, jobs, director
+            run.database, run.writer, run.progress, secrets, driver, host, places, retention, pools, director
         )
         status = executor.execute(
             lambda: program_of(workflow, run.record.props, options, places, invocation.watch)
         )
+        if remote and not remote.is_used and status == "completed":
+            message = "no step went to a worker; give steps a runs_on, or the run a --runs-on"
+            host.warn(Diagnostic("warning", "fleet.unused", message))
         if workshop and workshop.build:
             building.conclude(run.database, workshop.build, host)
     if status in ENDED:
@@ -323,11 +355,12 @@ def _replay(run: OpenRun, status: Status, host: Host, at: str) -> Status:
     return status
 
 
-def _secrets(run: OpenRun, invocation: Invocation) -> Secrets:
+def _secrets(run: OpenRun, invocation: Invocation, where: Whereabouts) -> Secrets:
     settings, guessing = run.progress.settings, invocation.secret_detection
     assert settings is not None
     guessing = settings.secret_detection if guessing is None else guessing
-    return surroundings.read_secrets(settings.secrets, invocation.environment, guessing=guessing)
+    needed = run.progress.referenced if where.fleet else None
+    return surroundings.secrets_at_hand(settings.secrets, invocation.environment, needed, guessing=guessing)
 
 
 def stored_whereabouts(database: RunDatabase) -> Whereabouts:

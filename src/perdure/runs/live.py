@@ -4,10 +4,6 @@ import functools
 import os
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from msgspec import Struct
 
 from perdure.connectors import files, threads
 from perdure.definition.canonical import SAFE_INTEGER, JsonObject, plain
@@ -17,14 +13,11 @@ from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
 from perdure.runs.commands import Commands, LiveBindings
 from perdure.runs.host import Busy, Host
 from perdure.runs.retention import Retention
+from perdure.runs.site import Site, unusable_files
 from perdure.runs.survivors import Survivor
-from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import CANCEL, Inbox
-
-if TYPE_CHECKING:
-    from perdure.builds.workshop import Workshop
 
 
 def clock_reading() -> JsonObject:
@@ -45,17 +38,6 @@ def carry_out_work(action: Action, given: JsonObject) -> Outcome:
 _ON_FILES = "lookup", "measure", "collect", "screen", "publish"
 
 
-class Site(Struct, frozen=True):
-    """Where an execution does its work."""
-
-    directory: Path | None
-    home: Path | None
-    """That of commands. It differs from that of files only in a run that xmd began."""
-    where: Whereabouts
-    workshop: "Workshop | None"
-    jobs: int
-
-
 class LiveDriver:
     def __init__(
         self,
@@ -71,14 +53,17 @@ class LiveDriver:
         self._record = database.record
         self._environment = environment
         self._site = site
-        self._directory, self._home = site.directory, site.home
+        self._directory = site.directory
         self._retention = retention
         self._secrets = secrets
         self._host = host
         self._survivors = survivors
         self._live = LiveBindings()
-        self._commands = Commands(database, environment, secrets, host, self._live)
-        self._jobs = threads.Jobs(self._commands.shell.wake)
+        sources = database.bundle.sources if database.bundle else {}
+        run = database.files, database.record.run_id, sources
+        self._commands = Commands(*run, environment, secrets, host, self._live)
+        self.wake = self._commands.shell.wake
+        self._jobs = threads.Jobs(self.wake)
         self._idle: set[StepId] = set()
         """The background actions that are up, and have nothing running."""
         self._ended: list[tuple[Action, Outcome | Up]] = []
@@ -129,43 +114,17 @@ class LiveDriver:
                 action, functools.partial(exchanges.perform, action, idempotency_key, self._environment)
             )
             return None
-        assert self._directory is not None and self._home is not None
+        assert self._directory is not None
         if action.type == "workspace_file":
             return Done(files.perform(action.arguments, self._directory, idempotency_key))
         if (workshop := self._site.workshop) and action.type in _ON_FILES:
             self._jobs.start(action, functools.partial(workshop.perform, action))
             return None
-        return self._start_process(action, idempotency_key, self._home)
-
-    def _start_process(self, action: Action, key: str, home: Path) -> Outcome | Up | None:
-        site, files, is_foreign = self._site, action.arguments.get("files", {}), "node" in action.arguments
-        variables: dict[str, str] = {}
-        task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
-        scope, earlier, around = action.context or (action.step.path, [], list)
-        if site.workshop:
-            try:
-                located = site.workshop.staging.locate(action.step, files, around, is_foreign=is_foreign)
-            except OSError as error:
-                return Failed("node.files.unusable", f"Cannot prepare the node's files: {error.strerror}")
-            variables, task = located.variables, {name: getattr(located, name) for name in task}
-        if action.type == "call":
-            is_staged = files.get("staged", False)
-            task |= {
-                "namespace": files.get("namespace"),
-                "staged": is_staged,
-                "scope": scope,
-                "earlier": earlier,
-                "concurrent": is_staged or site.jobs > 1,
-                "modules": [str(site.where.folder)] if site.workshop else [],
-            }
-            if (
-                is_foreign
-                and not is_staged
-                and site.where.called_from.is_dir()
-                and home == site.where.directory
-            ):
-                home = site.where.called_from  # FreshForge's --workdir changes no process's directory.
-        return self._commands.start(action, key, home, variables, task)
+        try:
+            place, _ = self._site.circumstances(action)
+        except OSError as error:
+            return unusable_files(error)
+        return self._commands.start(action, idempotency_key, place)
 
     def cut(self, action: Action, cause: Cause) -> None:
         if action.step in self._idle:

@@ -2,16 +2,27 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import Struct
 
 from perdure.engine.requests import Action, Hold, Step, Timer
 from perdure.engine.scheduler import Key, Started
 
 
+class Jobs(Struct, frozen=True):
+    """How many ranked actions may be under way at once."""
+
+    here: int = 1
+    away: int = 0
+    is_away: Callable[[Action], object] = lambda action: False
+
+
 class Queue:
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self._heap: list[tuple[int, int, Key]] = []
+        self._heaps: tuple[list[tuple[int, int, Key]], ...] = [], []
         self._waiting: dict[Key, Started] = {}
         self._admitted: set[Key] = set()
         self._arrival = itertools.count()
@@ -21,25 +32,31 @@ class Queue:
         no longer wanted."""
         self._admitted.intersection_update(fresh)
         for key, started in list(fresh.items()):
-            if (
-                isinstance(started.request, Action)
-                and started.request.rank is not None
-                and key not in self._admitted
-            ):
-                self._waiting[key] = fresh.pop(key)
-                heapq.heappush(self._heap, (started.request.rank, next(self._arrival), key))
-        taken = sum(map(_has_job, under_way)) if self._heap else 0
-        while self._heap and taken + len(fresh) < self._jobs:
-            if (key := heapq.heappop(self._heap)[2]) not in self._waiting:
-                continue
-            started = self._waiting.pop(key)
             action = started.request
-            assert isinstance(action, Action)
-            if action.wanted and not action.wanted():
-                yield action
-            else:
-                fresh[key] = started
-                self._admitted.add(key)
+            if isinstance(action, Action) and action.rank is not None and key not in self._admitted:
+                self._waiting[key] = fresh.pop(key)
+                heapq.heappush(self._heaps[self._pool(action)], (action.rank, next(self._arrival), key))
+        if not any(self._heaps):
+            return
+        others = itertools.chain(filter(_has_job, under_way), (each.request for each in fresh.values()))
+        taken = Counter(map(self._pool, others))
+        for pool, most in enumerate((self._jobs.here, self._jobs.away)):
+            while self._heaps[pool] and taken[pool] < most:
+                if (key := heapq.heappop(self._heaps[pool])[2]) not in self._waiting:
+                    continue
+                started = self._waiting.pop(key)
+                action = started.request
+                assert isinstance(action, Action)
+                if action.wanted and not action.wanted():
+                    yield action
+                else:
+                    fresh[key] = started
+                    self._admitted.add(key)
+                    taken[pool] += 1
+
+    def _pool(self, step: Step) -> int:
+        action = step.action if isinstance(step, Hold) else step
+        return int(isinstance(action, Action) and bool(self._jobs.is_away(action)))
 
     def remove(self, key: Key) -> None:
         self._waiting.pop(key, None)

@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical import Json, JsonObject, fingerprint
+from perdure.engine.driver import Placement
 from perdure.engine.places import Places
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import (
@@ -101,9 +102,9 @@ class Recorder:
     def tally(self, tally: Tally) -> None:
         self._host.tally(tally.done, tally.total)
 
-    def open(self, started: Started) -> Opening:
+    def open(self, started: Started, remote: Placement | None = None) -> Opening:
         request, facts = started.request, self._step_facts(started)
-        facts.opens = key_of(request)[0]
+        facts.opens, facts.remote = key_of(request)[0], remote
         value = None
         if isinstance(request, Wait) and request.background:
             description = {
@@ -146,9 +147,10 @@ class Recorder:
         by: Decider | None,
         *,
         abandoned: bool,
+        remote: Placement | None = None,
     ) -> Facts:
         request, facts = started.request, self._step_facts(started)
-        facts.closes, facts.by, facts.abandoned = key_of(request)[0], by, abandoned
+        facts.closes, facts.by, facts.abandoned, facts.remote = key_of(request)[0], by, abandoned, remote
         description: JsonObject = {
             "type": "step_dropped",
             "name": opening.name if opening else request.step.path,

@@ -39,7 +39,7 @@ class Retention:
         """Whether no step may use the directory while another is held."""
         return False
 
-    def prepare(self) -> None:
+    def prepare(self, *, as_it_is: bool = False) -> None:
         """A live step is about to use the directory."""
 
     def after_process(self) -> Changes:
@@ -88,8 +88,10 @@ class Isolation(Retention):
     def awaits_decisions(self) -> bool:
         return not self._is_ready
 
-    def prepare(self) -> None:
-        """Not sooner, since what a step that was cut off has left is kept if an operator vouches for it."""
+    def prepare(self, *, as_it_is: bool = False) -> None:
+        """Not sooner, since what a step that was cut off has left is kept if an operator vouches for it.
+        A step that cannot wait for that takes the directory `as_it_is`."""
+        self._is_ready |= as_it_is and self._directory.is_dir()
         if not self._is_ready:
             with disk.storage_errors():
                 self._restore()

@@ -91,11 +91,11 @@ class RunStatus:
         self.is_stored = database.is_stored
         self.served = served.read(database.files) if self.is_stored and record.status not in ENDED else None
 
+        self.in_flight = progress.in_flight if database.is_stored and record.status not in ENDED else {}
         self.cut_off = dict(progress.doubts)
         if not executing:
-            self.cut_off |= {
-                step.path: each for step, each in progress.intents.items() if would_be_held(each)
-            }
+            left = ((step, each) for step, each in progress.intents.items() if step not in self.in_flight)
+            self.cut_off |= {step.path: each for step, each in left if would_be_held(each)}
         self.waits: list[OpenWait] = []
         self.holds: list[OpenHold] = []
         self.timers: list[OpenTimer] = []
@@ -191,6 +191,11 @@ class RunStatus:
             "stop": self.stop,
             "served": self.served,
             "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
+            "inFlight": [
+                {"step": step.path, "queue": each.queue, "workflowId": each.id}
+                for step, each in self.in_flight.items()
+            ]
+            or None,
             "failure": self.failure,
             "removed": in_order(self.progress.removed) or None,
         }

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from msgspec import UNSET, Struct
 
 from perdure.engine import withheld
-from perdure.engine.driver import Director, Driver, Up
+from perdure.engine.driver import Director, Driver, Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, Started, key_of
 from perdure.runs.host import Busy
 from perdure.runs.playback import Playback
-from perdure.runs.queueing import Queue
+from perdure.runs.queueing import Jobs, Queue
 from perdure.runs.recorder import Recorder
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import Inbox, about_child, about_hold, about_wait
@@ -23,6 +23,7 @@ class Arrival(Struct, frozen=True):
     key: Key
     outcome: Outcome
     by: Decider | None = None
+    remote: Placement | None = None
 
 
 class Steps:
@@ -35,7 +36,7 @@ class Steps:
         driver: Driver,
         database: RunDatabase,
         after_commit: list[Callable[[], None]],
-        jobs: int,
+        jobs: Jobs,
         director: Director | None,
     ) -> None:
         self._director = director
@@ -48,6 +49,8 @@ class Steps:
         self._inbox = Inbox(database.files)
         self._after_commit = after_commit
         self._queue = Queue(jobs)
+        self.halt: Exception | None = None
+        """Why an action has been left without an outcome."""
         self.arrivals: deque[Arrival] = deque()
         self.flying: dict[Key, Action] = {}
         self.up: dict[Key, Action] = {}
@@ -62,7 +65,10 @@ class Steps:
         """The child runs, by the subject under which their cancellation comes."""
         for key in playback.opened:
             if isinstance(action := self._pending[key].request, Action):
-                outcome = driver.recover(action, recorder.idempotency_key(action))
+                if (outcome := driver.recover(action, recorder.idempotency_key(action))) is None:
+                    self.flying[key] = action
+                    self.busy[key] = Busy.of(action, seconds_of(playback.opened[key].facts.at))
+                    continue
                 is_inherited = playback.opened[key].event_id in recorder.settings.unsettled
                 if action.terms and is_inherited and isinstance(outcome, Unknown):
                     outcome = Unknown(outcome.cause, outcome.partial | {"inherited": True})
@@ -95,13 +101,14 @@ class Steps:
             # A question would only show a secret as a mask anyway. Any other value must be there.
             if path in self._playback.values.never_seen:
                 raise withheld.Needed(path)
+        placed = {}
         for action in actions:
             withheld.require(action.arguments)
-            self._driver.check(action)
+            placed[key_of(action)] = self._driver.check(action)
         for request in [*(each for each in requests if not isinstance(each, Action)), *actions]:
             started = fresh.pop(key := key_of(request))
             if not (isinstance(request, Action) and request.effect == "read"):
-                self._playback.opened[key] = self._recorder.open(started)
+                self._playback.opened[key] = self._recorder.open(started, placed.get(key))
             if not isinstance(request, Action):
                 self._watch(key)
         return actions
@@ -128,7 +135,7 @@ class Steps:
         if outcome:
             self._heard(key, outcome)
 
-    def _heard(self, key: Key, outcome: Outcome | Up) -> None:
+    def _heard(self, key: Key, outcome: News) -> None:
         if (action := self.flying.pop(key, None) or self.up.pop(key, None)) is None:
             return
         self.busy.pop(key, None)
@@ -136,8 +143,13 @@ class Steps:
             self.up[key] = action
             if cause := self._cut.get(key):
                 self._driver.cut(action, cause)
+            return
+        self._cut.pop(key, None)
+        if isinstance(outcome, Left):
+            self.halt = self.halt or outcome.error
+        elif isinstance(outcome, Returned):
+            self.arrivals.append(Arrival(key, outcome.outcome, remote=outcome.placement))
         else:
-            self._cut.pop(key, None)
             self.arrivals.append(Arrival(key, outcome))
 
     def drop(self, action: Action) -> None:
@@ -204,10 +216,14 @@ class Steps:
         arrival = self.arrivals.popleft()
         started, opening = self._pending[arrival.key], self._playback.opened.get(arrival.key)
         abandoned = self._playback.engine.is_abandoned(arrival.key)
-        facts = self._recorder.close(started, opening, arrival.outcome, arrival.by, abandoned=abandoned)
+        facts = self._recorder.close(
+            started, opening, arrival.outcome, arrival.by, abandoned=abandoned, remote=arrival.remote
+        )
         if isinstance(request := started.request, Action):
-            if isinstance(arrival.outcome, Done) and "result" in facts.payloads:
-                self._playback.values.known[request.step.path] = arrival.outcome.value
+            value = arrival.outcome.value if isinstance(arrival.outcome, Done) else None
+            # What a worker has withheld, this process never had either.
+            if "result" in facts.payloads and not withheld.origin(value):
+                self._playback.values.known[request.step.path] = value
             self._after_commit.append(lambda: self._driver.forget(request, arrival.outcome))
         elif opening and isinstance(request, Wait | Hold):
             subject = _subject(request, opening.name)

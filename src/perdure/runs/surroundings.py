@@ -1,9 +1,12 @@
 """Holds the world to what a workflow declares of it: secrets, pinned variables and programs."""
 
+import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from perdure.definition.canonical import Json
+from perdure.engine import withheld
+from perdure.engine.requests import Action
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
 from perdure.secrets.masking import Secrets
 
@@ -17,6 +20,20 @@ def read_secrets(names: Iterable[str], environment: Mapping[str, str], *, guessi
         listed = ", ".join(f"${name}" for name in missing)
         raise WorkflowEnvironmentError(f"workflow.secrets needs {listed} to be set")
     return Secrets({name: environment[name] for name in names}, guessing=guessing)
+
+
+def secrets_at_hand(
+    names: Iterable[str], environment: Mapping[str, str], needed: Container[str] | None, *, guessing: bool
+) -> Secrets:
+    """Where steps go to workers, a machine has to have only the secrets that are `needed`. None is all."""
+    names = [name for name in names if needed is None or name in needed or name in environment]
+    return read_secrets(names, environment, guessing=guessing)
+
+
+def require_mentioned(names: Iterable[str], action: Action, environment: Mapping[str, str]) -> None:
+    if missing := [name for name in names if name not in environment]:
+        words = set(re.findall(r"\w+", " ".join(withheld.strings(action.arguments))))
+        read_secrets(filter(words.__contains__, missing), environment, guessing=False)
 
 
 def check_programs(programs: Iterable[str], environment: Mapping[str, str]) -> None:

@@ -1,12 +1,15 @@
-"""The folders of a run. They are replaceable metadata: no part of its identity, and never exported."""
+"""The folders and workers of a run. They are replaceable: no part of its identity, and never exported."""
 
 import os
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical import Json, JsonObject
 from perdure.errors import WorkflowEnvironmentError
+from perdure.remote.fleet import Fleet
+from perdure.store.rows import checked
 
 _BESIDE = "folder", "calledFrom", "outputDir"
 
@@ -16,6 +19,7 @@ class Whereabouts(Struct, frozen=True):
     """Where commands run."""
     beside: dict[str, str] = {}
     """A graph's other folders, from the directory, so that they move with it."""
+    fleet: Fleet | None = None
 
     @classmethod
     def stored(cls, metadata: Json) -> "Whereabouts":
@@ -23,7 +27,12 @@ class Whereabouts(Struct, frozen=True):
             {k: v for k, v in metadata.items() if isinstance(v, str)} if isinstance(metadata, dict) else {}
         )
         directory = Path(members["directory"]) if "directory" in members else None
-        return cls(directory, {key: members[key] for key in _BESIDE if key in members})
+        fleet = (
+            checked(metadata.get("fleet"), Fleet, "the run's fleet")
+            if members and "fleet" in metadata
+            else None
+        )
+        return cls(directory, {key: members[key] for key in _BESIDE if key in members}, fleet)
 
     @classmethod
     def new(
@@ -35,7 +44,8 @@ class Whereabouts(Struct, frozen=True):
         return cls(home, {key: os.path.relpath(path.resolve(), home) for key, path in named.items() if path})
 
     def to_json(self) -> JsonObject:
-        return {"version": 1, "kind": "directory", "directory": str(self.directory)} | self.beside
+        fleet = {"fleet": msgspec.to_builtins(self.fleet)} if self.fleet else {}
+        return {"version": 1, "kind": "directory", "directory": str(self.directory)} | self.beside | fleet
 
     @property
     def folder(self) -> Path:

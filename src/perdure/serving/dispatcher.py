@@ -107,7 +107,8 @@ class Dispatcher:
         for run_id, mishap in self._executors.reap().items():
             self._conclude(run_id, mishap)
         batch, self._stale = self._stale[:BATCH], self._stale[BATCH:]
-        self._index.read(batch)
+        # A request for the list may have read them meanwhile.
+        self._index.read(list(filter(self._index.is_behind, batch)))
         self.is_current |= not self._stale
         # A schedule must know of all its earlier runs.
         soonest = self.schedules.fire(time.time()) if self.is_current else 0

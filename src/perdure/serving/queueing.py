@@ -10,6 +10,7 @@ from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.languages.options import Options
+from perdure.remote.fleet import Fleet
 from perdure.runs import lifecycle
 from perdure.runs.candidate import Candidate
 from perdure.runs.creation import Serving
@@ -34,12 +35,17 @@ def firing_id(file: str, trigger: str, firing: str) -> str:
 
 class Starter:
     def __init__(
-        self, store: Store, folder: Folder, environment: Mapping[str, str], guessing: bool | None = None
+        self,
+        store: Store,
+        folder: Folder,
+        environment: Mapping[str, str],
+        guessing: bool | None = None,
+        fleet: Fleet | None = None,
     ) -> None:
         self._store = store
         self._folder = folder
         self._plain = lifecycle.Invocation(
-            Host(), environment, "", secret_detection=guessing, serving="queued"
+            Host(), environment, "", secret_detection=guessing, serving="queued", fleet=fleet
         )
         # Of two requests for one ID, the second is to find the run rather than its lock.
         self._turn = store.key_file("starts")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from perdure.definition.canonical import JsonObject, sha256
 from perdure.definition.exact import Value
+from perdure.remote.fleet import Fleet
 from perdure.runs import indexing, waking
 from perdure.runs.actors import decider
 from perdure.runs.candidate import Candidate
@@ -34,6 +35,7 @@ class Service:
         tuning: Tuning = _USUAL,
         log: Callable[[str], None] = lambda line: None,
         secret_detection: bool | None = None,
+        fleet: Fleet | None = None,
     ) -> None:
         self.store = store
         self.folder = folder
@@ -41,7 +43,7 @@ class Service:
         self._environment = environment
         self._guessing = secret_detection
         self._files = Folder(folder, environment)
-        self._starter = Starter(store, self._files, environment, secret_detection)
+        self._starter = Starter(store, self._files, environment, secret_detection, fleet)
         self._dispatcher = Dispatcher(store, self._files, self._starter, environment, tuning, log)
 
     @contextlib.contextmanager

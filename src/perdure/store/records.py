@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
+from perdure.engine.driver import Placement
 from perdure.engine.requests import Cause, Effect, StepId
 from perdure.engine.scheduler import Kind
 from perdure.errors import Position, WorkflowRecordMalformedError
@@ -55,6 +56,7 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     emitted: int = 0
     payloads: dict[str, Literal["withheld", "removed"]] = {}
     seals: dict[str, Seal] = {}
+    remote: Placement | None = None
     clipped: tuple[str, ...] = ()
     background: bool = False
     changes: tuple[Change, ...] = ()

@@ -33,6 +33,23 @@ class Spool:
             return self._process.read_bytes()
         return b""
 
+    def note_unsent(self, memory: str) -> None:
+        """Until Temporal, known by its `memory`, has confirmed that it has the step."""
+        with disk.storage_errors():
+            disk.make_folder(self._folder, durable=False)
+            disk.write_private(self._process.with_suffix(".unsent"), memory.encode())
+
+    def unsent(self) -> tuple[str, float]:
+        """That note, and its time."""
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+            path = self._process.with_suffix(".unsent")
+            return path.read_text(errors="replace"), path.stat().st_mtime
+        return "", 0
+
+    def clear_unsent(self) -> None:
+        with disk.storage_errors():
+            self._process.with_suffix(".unsent").unlink(missing_ok=True)
+
     def write(self, stream: str, data: bytes) -> None:
         length, segments = self._lengths.get(stream, 0), self._segments.setdefault(stream, [])
         self._lengths[stream] = length + len(data)

@@ -76,6 +76,8 @@ class Job:
         self._wanted = wanted
         self._unkeyed: list[str] = []
         """The local modules that its function imported, and that its key does not cover."""
+        self._tools: dict[str, str] | None = None
+        """As its worker found them."""
         build, building = scope.graph.build, scope.options.building
         self._validation: Literal["full", "declared", "skipped"] = (
             "declared" if not (build and building) else "full" if build.validates else "skipped"
@@ -142,6 +144,7 @@ class Job:
             self._looked(found)
             self.report.cache = "miss" if self.is_cached else "not_applicable"
             self._took((yield from self._tries()))
+            found = self._as_on_worker(found)
             for remark in () if self.scope.options.building else self.task.overlaps:
                 self._warn(remark)
             if refusal := actions.refusal(self.product.report or {}):
@@ -216,6 +219,7 @@ class Job:
             action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
             delay = min(delay * retry.backoff, retry.max_delay)
         self._unkeyed = [path for path in result.get("imported", ()) if not self._covers(path)]
+        self._tools = result.get("tools")
         for name in result.get("untaken", ()):
             if name not in task.sources:
                 message = f"The function has no parameter {name}, so it was not given that input"
@@ -225,6 +229,17 @@ class Job:
         outputs = value if is_named else {} if value is None else {"value": value}
         report = result.get("report") if task.contract.is_foreign else None
         return Product({}, outputs, report if isinstance(report, dict) else None)
+
+    def _as_on_worker(self, found: Found) -> Found:
+        if self._tools in (None, found.tools):
+            return found
+        self.report.tools = self._tools or {}
+        if found.key:
+            message = (
+                "Its worker has other builds of its tools than this machine, so the node has no checkpoint"
+            )
+            self._warn(Remark("cache.skipped", message))
+        return replace(found, key=None)
 
     def _covers(self, path: str) -> bool:
         is_source = any(
@@ -261,6 +276,9 @@ class Job:
             effect="safe" if task.idempotent and action.effect == "write" else action.effect,
             timeout=task.timeout or scope.options.exec_timeout,
             rank=self.rank,
+            runs_on=task.runs_on,
+            passes=tuple(name for name, value in task.env.items() if value is None),
+            tools=task.tools,
             wanted=self._is_wanted,
             context=(scope.prefix, scope.earlier, self._around) if task.contract.is_foreign else None,
         )

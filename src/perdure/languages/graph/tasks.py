@@ -22,7 +22,7 @@ from perdure.languages.yaml_values import as_json, as_typed
 _KEYS = frozenset(
     [
         *("id", "provider", "name", "description", "needs", "inputs", "outputs", "parameters", "artifacts"),
-        *("provenance", "sources", "env", "tools", "cache", "retry", "timeout", "idempotent"),
+        *("provenance", "sources", "env", "tools", "cache", "retry", "timeout", "idempotent", "runs_on"),
     ]
 )
 _REFERENCE = re.compile(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
@@ -59,6 +59,7 @@ class Task(Struct, kw_only=True):
     retry: Retry = Retry()
     timeout: float | None = None
     idempotent: bool = False
+    runs_on: str | None = None
     captures: set[str] = set()
     """The streams of its command that other nodes read."""
     overlaps: tuple[Remark, ...] = ()
@@ -123,6 +124,10 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
         task.timeout = read_duration(member["timeout"], "node.timeout.invalid")
         if task.timeout == 0:
             member["timeout"].error("node.timeout.invalid", "a timeout is above 0")
+    if "runs_on" in member:
+        task.runs_on = member["runs_on"].spelling()
+        if not task.runs_on:
+            member["runs_on"].error("node.runs_on.invalid", "runs_on is the name of a queue")
     task.cache = member["cache"].flag("node.cache.invalid", True)
     task.idempotent = member["idempotent"].flag("node.idempotent.invalid", False)
     return task

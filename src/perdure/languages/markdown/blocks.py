@@ -23,6 +23,10 @@ def read_block(command: Command, sandbox: Sandbox) -> Block:
         raise _error(
             command, "fence.modifier", "`secret` does not go with JavaScript, which reads no secret", 0
         )
+    if command.runs_on not in (None, "local"):
+        raise _error(
+            command, "fence.modifier", "`runs_on` does not go with JavaScript, which the runner evaluates", 0
+        )
     try:
         block = js_syntax.block(command.content)
     except js_syntax.Unsupported as error:

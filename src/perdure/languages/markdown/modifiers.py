@@ -15,8 +15,9 @@ from perdure.languages.report import Report
 _TERMINALS = ("exec", "eval", "daemon", "service")
 _WRAPPERS = ("silent", "timeout", "persist", "ephemeral")
 _FLAGS = ("idempotent", "raw", "lax", "interactive", "secret")
-_VALUED = ("id", "as", "service")
-_KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as")
+_VALUED = ("id", "as", "service", "runs_on")
+_KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as", "runs_on")
+_ONLY_HERE = ("daemon", "service", "ephemeral", "interactive", "secret")
 _ONLY_WITH = {"as": "exec", "interactive": "exec", "ephemeral": "eval"}
 _MODIFIER = re.compile(r"([^=\[]*)(?:=(.*)|\[(.*)\])?")
 
@@ -63,6 +64,11 @@ def read_command(fence: Fence, report: Report) -> Command:
     step_id = given.get("id")
     if step_id is not None and (fault := id_fault(step_id := step_id.strip('"'))):
         raise error(fault)
+    queue = given["runs_on"] and given["runs_on"].strip('"') if "runs_on" in given else None
+    if queue == "":
+        raise error("`runs_on` needs the name of a queue")
+    if queue not in (None, "local") and (stays := next((each for each in _ONLY_HERE if each in given), None)):
+        raise error(f"`runs_on` cannot go with `{stays}`, which needs the runner's own machine")
     timeout = durations.seconds(given.get("timeout") or "")
     if given.get("timeout") is not None and timeout is None:
         raise error(f"timeout takes {durations.FORM}")
@@ -76,4 +82,5 @@ def read_command(fence: Fence, report: Report) -> Command:
         timeout=timeout,
         binding=binding,
         id=step_id,
+        runs_on=queue,
     )

@@ -51,6 +51,7 @@ class Command(Struct, kw_only=True):
     binding: str | None
     """What `as` or `service` names."""
     id: str | None
+    runs_on: str | None = None
     block: Block | None = None
 
 

@@ -30,7 +30,7 @@ ASSERTIONS = {
 }
 
 BUILT_IN = ASSERTIONS | {
-    "Action": Shape(("name",), ("with", "as", "id", "timeout", "idempotent"), "empty"),
+    "Action": Shape(("name",), ("with", "as", "id", "timeout", "idempotent", "runs_on"), "empty"),
     "All": Shape(optional=("id",), form="paired"),
     "Answer": Shape(("value",), ("template",), parent="Answers"),
     "Answers": Shape(optional=("delegate",), form="paired"),

@@ -40,6 +40,7 @@ class StepRow(Row, frozen=True, kw_only=True):
     """None where its beginning or its end is not known."""
     due: str | None = None
     inherited: bool = False
+    workers: tuple[str, ...] = ()
     child: str | None = None
     """The ID of the run that it called."""
     bars: list[Bar]
@@ -107,6 +108,9 @@ def _row(reading: Reading, step: Step, axis: Axis, dues: dict[str, str], omitted
         attempts=len(record.attempts) if record else 0,
         seconds=round(seconds, 3) if seconds and is_timed else None,
         due=dues.get(step.path) if step.outcome == "waiting" else None,
+        workers=tuple(dict.fromkeys(name(each.worker) for each in record.attempts if each.worker))
+        if record
+        else (),
         inherited=step.is_inherited,
         child=name(f"{reading.run.record.run_id}/{step.path}") if is_call else None,
         bars=[_bar(span, axis) for span in spans[:-BARS][:1] + spans[-BARS:]],

@@ -44,6 +44,7 @@ def _action(element: Element, frame: Frame) -> Program[None]:
         action,
         effect="safe" if is_safe else action.effect,
         timeout=(yield from duration(element, "timeout", frame)) or options.exec_timeout,
+        runs_on=(yield from text_prop(element, "runs_on", frame, "")) or None,
     )
     result = yield from actions.carry_out(action, frame.in_doubt, quoting=not options.unrecorded)
     if message := actions.refusal(result.get("report", {})) or "":

@@ -82,6 +82,7 @@ def invoke(
         effect="safe" if is_safe else operation.effect,
         timeout=timeout,
         terms=terms,
+        runs_on=frame.runs_on,
     )
     return (yield from Attempts(action, operation.result, step, frame, reconciles=reconciles).run(deadline))
 

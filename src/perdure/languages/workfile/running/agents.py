@@ -53,6 +53,7 @@ def agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline) 
             at,
             captured=("value", "error"),
             terms=terms,
+            runs_on=frame.runs_on,
         )
         proposal = yield from Attempts(action, _PROPOSAL, step, frame).run(deadline)
         if "result" in proposal:

@@ -165,7 +165,16 @@ def _call(step: Step, kind: syntax.Call, path: str, frame: Frame, deadline: Dead
     called = Called(callee.path, callee.workflow)
     terms = {"context": context(step, deadline, callee.path, callee.pin), "gives": to_json(callee.outputs)}
     asked, keep_undo = {"with": text, "terms": terms}, run.keep_undo if run.keeps_undos else None
-    child = Child(called, StepId(path), at, run.doubt, aside=True, asked=asked, keep_undo=keep_undo)
+    child = Child(
+        called,
+        StepId(path),
+        at,
+        run.doubt,
+        aside=True,
+        asked=asked,
+        keep_undo=keep_undo,
+        runs_on=frame.runs_on,
+    )
     try:
         return (yield from child.run(arguments, run.options, run.places, run.above, retained))
     except StepError as error:

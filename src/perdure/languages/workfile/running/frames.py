@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition import exact
@@ -92,16 +93,20 @@ class Frame(Struct, frozen=True):
     """Of its steps' paths."""
     bindings: ChainMap[str, Value]
     """The first map has those of its own steps."""
+    runs_on: str | None = None
+    """That of the innermost step around that has one."""
 
     @property
     def own(self) -> dict[str, Value]:
         return dict(self.bindings.maps[0])
 
     def inside(self, prefix: str, **given: Value) -> "Frame":
-        return Frame(self.run, prefix, ChainMap({}, *[given] * bool(given), *self.bindings.maps))
+        return Frame(
+            self.run, prefix, ChainMap({}, *[given] * bool(given), *self.bindings.maps), self.runs_on
+        )
 
     def seeing(self, given: dict[str, Value]) -> "Frame":
-        return Frame(self.run, self.prefix, ChainMap(self.bindings.maps[0], given, *self.bindings.maps[1:]))
+        return replace(self, bindings=ChainMap(self.bindings.maps[0], given, *self.bindings.maps[1:]))
 
     def gives(self, body: "Body") -> Value:
         """Once the body's steps have run here."""

@@ -48,7 +48,9 @@ def _counted(step: Step, path: str, frame: Frame) -> Program[None]:
         yield Pause()
     if run.steps > limits.WORKFILE_STEPS:
         raise Abort("flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position)
-    frame.bindings[step.id] = yield from _step(step, path, frame)
+    frame.bindings[step.id] = yield from _step(
+        step, path, replace(frame, runs_on=step.runs_on) if step.runs_on else frame
+    )
 
 
 def _step(step: Step, path: str, frame: Frame) -> Program[Value]:

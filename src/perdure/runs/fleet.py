@@ -1,0 +1,181 @@
+"""The driver whose outcomes come from workers on other machines. It leaves the rest to the live driver."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.definition.canonical import fingerprint
+from perdure.engine.driver import Left, News, Placement, Returned, Up
+from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
+from perdure.errors import Diagnostic, WorkflowFleetError
+from perdure.remote.fleet import Fleet
+from perdure.remote.flights import Flight, Flights
+from perdure.remote.objects import Objects
+from perdure.remote.wire import TransitError
+from perdure.runs import surroundings
+from perdure.runs.host import Host
+from perdure.runs.live import LiveDriver
+from perdure.runs.lookup import OpenRun
+from perdure.runs.retention import Retention
+from perdure.runs.shipping import Dock, Shipment
+from perdure.runs.site import Site, unusable_files
+from perdure.secrets.masking import Secrets
+from perdure.store.spool import Spool
+
+
+class FleetDriver:
+    def __init__(
+        self,
+        local: LiveDriver,
+        run: OpenRun,
+        fleet: Fleet,
+        site: Site,
+        requires: tuple[str, ...],
+        retention: Retention,
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        host: Host,
+    ) -> None:
+        progress, settings = run.progress, run.progress.settings
+        assert settings is not None
+        self._local = local
+        self._fleet = fleet
+        self._retention = retention
+        self._host = host
+        self._is_open = True
+        objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
+        requires = requires if fleet.takes_all else ()
+        self._dock = Dock(run.database, settings, site, requires, environment, secrets, objects)
+        self._unclaimed = objects
+        # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
+        self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
+        self._placed = progress.in_flight
+        self._has_local_doubts = bool(progress.doubts or progress.intents.keys() - self._placed.keys())
+        self._flights = Flights(fleet, environment, local.wake, is_patient=host.patience == "replies")
+        self._flying: dict[Flight, tuple[Action, Shipment]] = {}
+        self._by_step: dict[StepId, Flight] = {}
+        self._losses: Counter[str] = Counter()
+        self._warned: set[str] = set()
+        self.is_used = progress.has_placed
+
+    def close(self) -> None:
+        self._is_open = False
+        self._flights.close()
+
+    def now(self) -> float:
+        return self._local.now()
+
+    def check(self, action: Action) -> Placement | None:
+        self._local.check(action)
+        if (queue := self._fleet.queue_of(action)) is None:
+            surroundings.require_mentioned(self._dock.settings.secrets, action, self._dock.environment)
+            return None
+        self.is_used = True
+        if self._flights.fault:
+            raise self._flights.fault
+        if self._losses[action.step.untried] >= limits.LOSSES:
+            raise WorkflowFleetError(f"step {action.step.path} has lost its worker {limits.LOSSES} times")
+        memory = self._flights.connect()
+        self._flights.require_workers(queue)
+        self._claim()
+        step, is_read = action.step, action.effect == "read"
+        if not is_read:
+            Spool(self._dock.files, step).note_unsent(memory)
+        # A read has no intent, so an earlier execution may have made it under the same attempt.
+        identity = [*self._identity, step.path, step.generation, step.attempt, self.now() * is_read]
+        self._placed[step] = Placement(queue, f"perdure-{fingerprint(identity)[:40]}")
+        return self._placed[step]
+
+    def _claim(self) -> None:
+        try:
+            if self._unclaimed:
+                self._unclaimed.claim()
+        except TransitError as error:
+            raise WorkflowFleetError(str(error)) from None
+        self._unclaimed = None
+
+    def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
+        if action.step not in self._placed:
+            return self._local.start(action, idempotency_key)
+        try:
+            self._launch(action, idempotency_key, is_new=True)
+        except OSError as error:
+            return unusable_files(error)
+        return None
+
+    def recover(self, action: Action, idempotency_key: str) -> Outcome | None:
+        if action.step not in self._placed:
+            return self._local.recover(action, idempotency_key)
+        self._flights.connect()
+        self._claim()
+        self._retention.prepare(as_it_is=self._has_local_doubts)
+        self._local.check(action)
+        try:
+            self._launch(action, idempotency_key, is_new=False)
+        except OSError as error:
+            raise WorkflowFleetError(f"step {action.step.path}: {unusable_files(error).message}") from None
+        return None
+
+    def _launch(self, action: Action, key: str, *, is_new: bool) -> None:
+        shipment = Shipment(self._dock, action, key)
+        flight = self._by_step[action.step] = Flight(self._placed[action.step], shipment, is_new=is_new)
+        self._flying[flight] = action, shipment
+        self._flights.launch(flight)
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        if flight := self._by_step.get(action.step):
+            # A server that stops leaves its steps to the next one.
+            if not (cause == "signal" and self._host.retires()):
+                self._flights.cut(flight, cause)
+        else:
+            self._local.cut(action, cause)
+
+    def poll(self, until: float | None) -> list[tuple[Action, News]]:
+        if self._flying and self._host.retires():
+            self._flights.leave()
+        ended: list[tuple[Action, News]] = [*self._local.poll(self.now() if self._flights.news else until)]
+        return [*ended, *self._news()]
+
+    def _news(self) -> Iterator[tuple[Action, News]]:
+        while self._flights.news:
+            if isinstance(news := self._flights.news.popleft(), Diagnostic):
+                self._host.warn(news)
+                continue
+            flight, result = news
+            if isinstance(result, BaseException):
+                raise result
+            action, shipment = self._flying.pop(flight)
+            del self._by_step[action.step]
+            if isinstance(result, Left):
+                yield action, result
+                continue
+            self._show(action, result, shipment)
+            self._losses[action.step.untried] += shipment.is_lost
+            if (workshop := self._dock.site.workshop) and not shipment.was_packed:
+                workshop.staging.disown(action.step)
+            yield action, Returned(result, replace(flight.placement, worker=flight.worker))
+
+    def _show(self, action: Action, outcome: Outcome, shipment: Shipment) -> None:
+        told = (
+            outcome.value
+            if isinstance(outcome, Done)
+            else outcome.partial
+            if isinstance(outcome, Unknown)
+            else {}
+        )
+        for stream, mode in action.arguments.get("streams", {}).items():
+            if mode in ("show", "aside") and (text := told.get(stream)):
+                self._host.print(("stderr" if mode == "aside" else stream, text.encode(errors="replace")))
+        for warning in shipment.warnings:
+            # Each of a thousand steps may give the same cause.
+            if warning.code == "remote.lost" or f"{warning.code} {action.position}" not in self._warned:
+                self._warned.add(f"{warning.code} {action.position}")
+                self._host.warn(warning)
+
+    def forget(self, action: Action, outcome: Outcome) -> None:
+        if self._placed.pop(action.step, None):
+            Spool(self._dock.files, action.step).clear_unsent()
+        else:
+            self._local.forget(action, outcome)

@@ -1,0 +1,257 @@
+"""Carries out one order, in a private folder, with the same code as a runner's own steps."""
+
+import contextlib
+import functools
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.builds.lookup import Lookup
+from perdure.connectors import threads
+from perdure.connectors.circumstances import Circumstances
+from perdure.connectors.files import remove_tree
+from perdure.connectors.output import cut_notice
+from perdure.engine.driver import Up
+from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
+from perdure.errors import PerdureError, printable
+from perdure.languages.graph.reports import Wanted
+from perdure.remote import trees, wire
+from perdure.remote.objects import Objects
+from perdure.remote.wire import Item, Order, Report, TransitError
+from perdure.runs import exchanges, surroundings
+from perdure.runs.commands import Commands, LiveBindings
+from perdure.runs.host import Host
+from perdure.secrets.masking import Secrets
+from perdure.secrets.sealing import Seal, unseal
+from perdure.store.layout import Store
+
+_OWN_VARIABLES = "TEMPORAL_", "PERDURE_TOKEN"
+_SHORT_LOG = 8 * limits.KIB
+
+
+class Bench(Host):
+    """What a worker's attempts share. Any thread may carry one out."""
+
+    def __init__(
+        self,
+        name: str,
+        directory: Path,
+        scratch: Path,
+        objects: str | None,
+        environment: Mapping[str, str],
+        log: Callable[[str], None],
+    ) -> None:
+        """`objects` is where this machine finds the store, if not where its runners do."""
+        self.name = name
+        self.directory = directory
+        self.environment = environment
+        self.cutting = threading.Event()
+        self._scratch = scratch
+        self._objects = objects
+        self._log = log
+        self._busy: set[threading.Event] = set()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._busy
+
+    def interrupted(self) -> bool:
+        return self.cutting.is_set()
+
+    def carry_out(self, data: bytes, is_cancelled: threading.Event) -> bytes:
+        def cause() -> Cause | None:
+            return "cancel" if is_cancelled.is_set() else "signal" if self.cutting.is_set() else None
+
+        with self._folder(is_cancelled) as folder:
+            try:
+                parcel = wire.parcel_of(data)
+                url = parcel.objects and (self._objects or parcel.objects)
+                if objects := Objects(url, lambda: not cause()) if url else None:
+                    objects.require()
+                attempt = _Attempt(self, order := parcel.opened(Order, objects), folder, objects, cause)
+                refusal = attempt.prepare()
+            except (TransitError, PerdureError, OSError) as error:
+                refusal = Failed("remote.unfit", f"The worker {self.name} cannot run the step: {error}")
+            if refusal or cause():
+                self._log(printable(refusal.message) if refusal and not cause() else "a step was given back")
+                return wire.wrapped(_report(refusal if refusal and not cause() else Dropped()), None)
+            what, began = printable(f"{order.run_id}: step {order.step.path}"), time.monotonic()
+            self._log(f"{what} begins")
+            outcome = attempt.perform()
+            self._log(f"{what} {_how(outcome)} after {time.monotonic() - began:.1f}s")
+            return attempt.reported(outcome)
+
+    @contextlib.contextmanager
+    def _folder(self, token: threading.Event) -> Iterator[Path]:
+        self._scratch.mkdir(0o700, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch))
+        self._busy.add(token)
+        try:
+            yield folder
+        finally:
+            with contextlib.suppress(OSError):
+                remove_tree(folder)
+            self._busy.remove(token)
+
+
+class _Attempt:
+    def __init__(
+        self,
+        bench: Bench,
+        order: Order,
+        folder: Path,
+        objects: Objects | None,
+        cause: Callable[[], Cause | None],
+    ) -> None:
+        self._bench, self._order, self._objects, self._cause = bench, order, objects, cause
+        self._root, self._store = str(folder / "files"), Store(folder / "store", durable=False)
+        given = bench.environment
+        self._secrets = Secrets({n: given[n] for n in order.secrets if n in given}, guessing=order.guessing)
+        named = (name for seal in order.seals.values() for _, name in seal.references)
+        surroundings.read_secrets(named, given, guessing=False)
+        arguments, passed, self._earlier = unseal(
+            [order.arguments, order.environment, order.earlier],
+            "",
+            order.seals,
+            self._secrets,
+            order.step.path,
+        )
+        inherited = {k: v for k, v in given.items() if not k.startswith(_OWN_VARIABLES) or k in order.secrets}
+        own = {"PERDURE_WORKER": bench.name, "PERDURE_WORKER_DIR": str(bench.directory)}
+        self._environment = {k: v for k, v in (inherited | passed | own).items() if v is not None}
+        self._action = Action(
+            order.step, order.type, "", arguments, order.effect, None, order.timeout, order.captured
+        )
+        self._place: Circumstances | None = None
+        self._sources: dict[str, bytes] = {}
+        self._tools: dict[str, str] = {}
+
+    def prepare(self) -> Failed | None:
+        order = self._order
+        surroundings.require_mentioned(order.secrets, self._action, self._environment)
+        surroundings.check_programs(order.requires, self._environment)
+        if order.place is None:
+            return None
+        place = order.place.moved(lambda path: os.path.normpath(os.path.join(self._root, path)))
+        modules = [*place.task["modules"], str(self._bench.directory)]
+        self._place = place = replace(place, task=place.task | {"earlier": self._earlier, "modules": modules})
+        folders = (
+            self._store.root,
+            Path(place.home, self._action.arguments["directory"]),
+            Path(place.task["workdir"], place.task.get("namespace") or ""),
+            *(Path(each).parent for each in place.task["artifacts"].values()),
+        )
+        os.mkdir(self._root)
+        trees.unpack(order.files, self._root, ["."], self._objects)
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+        if order.bundle:
+            self._sources = trees.unbundled(wire.needed(self._objects, "a bundle").read(order.bundle))
+        if order.tools:
+            own = self._action.arguments.get("environment", {})
+            wanted = Wanted("", "", {}, (), order.tools, (), False, own)
+            found = Lookup(Path(place.home), None, self._environment, ()).find([wanted], {}, lambda: True)[""]
+            self._tools = found.tools
+            if found.fault:
+                return Failed(found.fault.code, f"{found.fault.message}, on {self._bench.name}")
+        return None
+
+    def perform(self) -> Outcome:
+        order, action = self._order, self._action
+        files, live = self._store.files(order.run_id), LiveBindings()
+        given = files, order.run_id, self._sources, self._environment, self._secrets, self._bench, live
+        with contextlib.closing(Commands(*given)) as commands:
+            jobs, outcome = threads.Jobs(commands.shell.wake), None
+            if self._place:
+                outcome = commands.start(action, order.key, self._place)
+            else:
+                raw = replace(action, context=lambda response: response)
+                jobs.start(action, functools.partial(exchanges.perform, raw, order.key, self._environment))
+            while outcome is None:
+                if cause := self._cause():
+                    commands.shell.cut(action, cause)
+                    jobs.cut(action, cause)
+                outcome = next((each for _, each in (*commands.poll(1), *jobs.collect())), None)
+        assert not isinstance(outcome, Up)
+        return outcome
+
+    def reported(self, outcome: Outcome) -> bytes:
+        order, secrets, seals = self._order, self._secrets, dict[str, Seal]()
+        # A step that has ended is reported whole, though it has been cancelled since.
+        objects = self._objects and Objects(self._objects.url)
+        if isinstance(outcome, Done):
+            value = outcome.value | ({"tools": self._tools} if self._tools else {})
+            for name, part in value.items():
+                if name in order.captured or order.type == "http":
+                    value[name], more = wire.concealed(part, name, secrets)
+                    seals |= more
+                else:
+                    value[name] = secrets.mask_json(part)
+            outcome = Done(value)
+        elif isinstance(outcome, Failed):
+            outcome = replace(outcome, message=secrets.mask(outcome.message))
+        report = replace(_report(outcome), root=self._root, seals=seals)
+        try:
+            if self._place and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
+                self._add_files(report, objects)
+            with contextlib.suppress(TransitError):
+                return wire.wrapped(report, objects)
+            return wire.wrapped(self._with_short_logs(report), objects)
+        except TransitError as error:
+            why = secrets.mask(f"it ended, but what it made cannot be sent back: {error}")
+            return wire.wrapped(_report(Unknown("limit", {"limit": why})), None)
+
+    def _add_files(self, report: Report, objects: Objects | None) -> None:
+        order, packer, left_out = self._order, trees.Packer(objects, self._secrets), list[str]()
+        before = {each.path: each for each in order.files}
+        now = {
+            item.path: item
+            for top in order.wanted
+            for item in packer.pack(os.path.join(self._root, top), top, left_out, is_exact=order.is_exact)
+        }
+
+        def is_wanted(path: str) -> bool:
+            return any(trees.is_under(path, top) for top in order.wanted)
+
+        gone = (p for p in before if order.is_exact and is_wanted(p) and p not in now and p not in left_out)
+        report.files = [Item(path, "gone") for path in gone][::-1]
+        report.files += (item for path, item in now.items() if item != before.get(path))
+        if left_out:
+            name = os.path.basename(left_out[0])
+            report.warnings["remote.withheld"] = f"{name} holds a secret, and does not leave the worker"
+        for path, real in trees.all_under(self._root):
+            if not (path in before or is_wanted(path) or os.path.isdir(real) or "__pycache__" in path):
+                report.warnings["remote.leftovers"] = self._secrets.mask(
+                    f"it wrote {os.path.basename(path)}, which does not come back from the worker; only a"
+                    " node's artifacts and an isolated workspace do"
+                )
+                break
+
+    def _with_short_logs(self, report: Report) -> Report:
+        """For when there is no object store. Only what nothing reads as a value may be cut."""
+        told = report.outcome.get("value") or report.outcome.get("partial") or {}
+        for stream in self._action.arguments.get("streams", {}).keys() - self._order.captured:
+            if len(data := told.get(stream, "").encode(errors="replace")) > _SHORT_LOG:
+                tail = data[-_SHORT_LOG:].decode(errors="ignore")
+                whole = told.setdefault("cut", {}).get(stream, {}).get("bytes", len(data))
+                told["cut"][stream] = {"bytes": whole, "head": 0, "tail": len(tail.encode())}
+                told[stream] = cut_notice(whole - len(tail.encode())) + tail
+        return report
+
+
+def _report(outcome: Outcome) -> Report:
+    return Report(kind=type(outcome).__name__, outcome=msgspec.structs.asdict(outcome))
+
+
+def _how(outcome: Outcome) -> str:
+    if isinstance(outcome, Unknown):
+        return f"is cut off ({outcome.cause})"
+    has_failed = not isinstance(outcome, Done) or outcome.value.get("exitCode") or outcome.value.get("error")
+    return "fails" if has_failed else "ends"

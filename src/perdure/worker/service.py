@@ -1,0 +1,112 @@
+"""Takes attempts from a queue, until it is told to stop."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from temporalio import activity, workflow
+from temporalio.common import RawValue, RetryPolicy
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from perdure.errors import WorkflowFleetError
+from perdure.remote.temporal import ACTIVITY, QUERY, WORKFLOW, Temporal, payload
+from perdure.worker.attempts import Bench
+
+_BEAT_SECONDS = 1
+_FOR_EVER = timedelta(days=3650)
+
+
+@workflow.defn(name=WORKFLOW)
+class Attempt:
+    """Workers of later releases replay it, so its commands must never change."""
+
+    @workflow.run
+    async def run(self, order: RawValue, lease: float) -> None:
+        await workflow.execute_activity(
+            ACTIVITY,
+            order,
+            result_type=RawValue,
+            # The step's own timeout is kept by its worker, and whether it is repeated is for its run to say.
+            start_to_close_timeout=_FOR_EVER,
+            heartbeat_timeout=timedelta(seconds=lease),
+            retry_policy=RetryPolicy(maximum_attempts=1),
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
+
+    @workflow.query(name=QUERY)
+    def is_alive(self) -> bool:
+        return True
+
+
+async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable[[str], None]) -> None:
+    """After a signal it takes no further step. A second one cuts off those under way."""
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal() -> None:
+        if stopping.is_set():
+            bench.cutting.set()
+        stopping.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, on_signal)
+    temporal = await Temporal.connect(address, None, bench.environment, bench.name)
+
+    with ThreadPoolExecutor(jobs) as threads:
+
+        @activity.defn(name=ACTIVITY)
+        async def step(order: RawValue) -> RawValue:
+            """It reports also when it is cancelled, so one that does not has done nothing."""
+            is_cancelled = threading.Event()
+            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, is_cancelled)
+            while not work.done():
+                try:
+                    if not (await asyncio.wait([work], timeout=_BEAT_SECONDS / 2))[0]:
+                        activity.heartbeat()
+                except asyncio.CancelledError:
+                    is_cancelled.set()
+            return RawValue(payload(work.result()))
+
+        worker = Worker(
+            temporal.client,
+            task_queue=queue,
+            workflows=[Attempt],
+            activities=[step],
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            max_concurrent_activities=jobs,
+            # So that a cancellation waits for no particular worker, which may be dead.
+            max_cached_workflows=0,
+            max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+            graceful_shutdown_timeout=_FOR_EVER,
+        )
+        running, stopped = asyncio.create_task(worker.run()), asyncio.create_task(stopping.wait())
+        log(f"worker {bench.name} takes up to {jobs} steps at once from the queue {queue} at {address}")
+        watching = asyncio.create_task(_watch(temporal, log))
+        await asyncio.wait([running, stopped], return_when=asyncio.FIRST_COMPLETED)
+        watching.cancel()
+        if not running.done():
+            log("stopping once the steps under way have ended; a second signal cuts them off")
+            shutting = asyncio.create_task(worker.shutdown())
+            # With the server gone, the shutdown would wait for it.
+            while not (shutting.done() or (bench.cutting.is_set() and bench.is_idle)):
+                await asyncio.wait([shutting], timeout=0.1)
+            if not (await asyncio.wait([shutting], timeout=3))[0]:
+                os._exit(1)
+        try:
+            await running
+        except RuntimeError as error:
+            raise WorkflowFleetError(f"Temporal at {address} refuses: {error.__cause__ or error}") from None
+
+
+async def _watch(temporal: Temporal, log: Callable[[str], None]) -> None:
+    was_reachable = True
+    with contextlib.suppress(asyncio.CancelledError):
+        while True:
+            await asyncio.sleep(10 if was_reachable else 1)
+            if was_reachable != (was_reachable := await temporal.is_reachable()):
+                lost = f"warning: cannot reach Temporal at {temporal.address}, and keeps trying"
+                log("Temporal is back" if was_reachable else lost)

@@ -1,0 +1,43 @@
+"""Ends a worker's commands if the worker dies, since nobody could tell afterwards that they still run.
+
+It is a process of its own, which waits for the end of a pipe that only the worker holds.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from perdure.connectors.files import remove_tree
+from perdure.connectors.processes import Group
+from perdure.errors import WorkflowEnvironmentError
+
+_MAIN = "import sys; sys.path[:] = sys.argv[2:]; from perdure.worker.warden import main; main(sys.argv[1])"
+
+
+@contextlib.contextmanager
+def guarded_folder(directory: Path) -> Iterator[Path]:
+    """For the attempts' folders, each with its `store`. It is removed however the worker ends."""
+    try:
+        folder = tempfile.mkdtemp(prefix=".perdure-worker-", dir=directory)
+    except OSError as error:
+        raise WorkflowEnvironmentError(f"cannot work in {directory}: {error.strerror}") from None
+    command = [sys.executable, "-c", _MAIN, folder, *map(os.path.abspath, sys.path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True):
+        yield Path(folder)
+
+
+def main(folder: str) -> None:
+    sys.stdin.buffer.read()
+    groups = (Group.decode(path.read_bytes()) for path in Path(folder).glob("*/store/*.d/steps/*.process"))
+    threads = [threading.Thread(target=group.end) for group in groups if group]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    with contextlib.suppress(OSError):
+        remove_tree(Path(folder))
