@@ -17,6 +17,7 @@ from measuring import PERDURE, Row, measure
 from server import server
 from workfiles import concurrent_calls, for_each
 
+from fleet import fleet
 from graphs import big_artifact, long_chain, rebuild
 
 BASELINE = [sys.executable, "-c", "import sqlite3, json, asyncio, subprocess, argparse"]
@@ -127,6 +128,7 @@ BENCHMARKS = (
     for_each,
     concurrent_calls,
     server,
+    fleet,
 )
 
 
@@ -140,7 +142,10 @@ def main() -> int:
         met = True
         for benchmark in (each for each in BENCHMARKS if each.__name__ in sys.argv or not sys.argv[1:]):
             for work, figure, target, within in benchmark():
-                print(f"{work:<44}{figure:<40}at most {target}{'' if within else '  MISSED'}", flush=True)
+                print(
+                    f"{work:<44}{figure:<40}{target and 'at most '}{target}{'' if within else '  MISSED'}",
+                    flush=True,
+                )
                 met &= within
     return 0 if met else 1
 

@@ -24,7 +24,7 @@ def test_every_limit_is_stated():
 
 
 def test_every_error_name_that_is_shown_is_explained():
-    bases = errors.PerdureError, errors.WorkflowRunNotFoundError
+    bases = errors.PerdureError, errors.WorkflowRunNotFoundError, errors.WorkflowEnvironmentError
     names = {each.__name__ for base in bases for each in base.__subclasses__()}
     stated = set(re.findall(r"`(\w+Error)`", (REPOSITORY / "docs/storage.md").read_text()))
     assert stated == names - {"WorkflowCandidateError"}

@@ -52,7 +52,9 @@ def test_a_build_moves_a_100_mb_artifact_by_digest_and_is_cached(project, fleet)
         ),
     )
     targets = {"big": "make.big", "sum": "sum.sum"}
-    project.write("b.yaml", graph(*nodes, build={"targets": targets, "hygiene": {"secrets": "allow"}}))
+    project.write(
+        "b.yaml", graph(*nodes, build={"targets": targets, "validation": {"allow_unavailable": True}})
+    )
     manifest = build(project, *fleet.flags)
     data = (project.dir / "dist/big.bin").read_bytes()
     digest = hashlib.sha256(data).hexdigest()

@@ -1,11 +1,12 @@
 """Which steps go to which workers, in each form, and what the evidence says of it."""
 
 import json
+import subprocess
 import sys
 
 import pytest
 
-from support.fleet import noting
+from support.fleet import noting, program
 from support.graphs import checked, graph, shell
 from support.project import fence, until
 from support.served import Served
@@ -164,3 +165,44 @@ def test_the_default_install_loads_neither_library_and_says_what_the_flag_needs(
     assert project.cli("start", "flow.md", launcher=launcher).code == 0
     result = project.cli("start", "flow.md", "--temporal", "127.0.0.1:1", launcher=launcher)
     assert (result.code, "perdure[temporal]" in result.err) == (1, True)
+
+
+def test_tls_follows_temporals_own_settings(project, fleet):
+    subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    command = f"req -x509 -nodes -newkey rsa:2048 {subject} -keyout key.pem -out cert.pem"
+    subprocess.run([program("openssl"), *command.split()], cwd=project.dir, check=True, capture_output=True)
+    fleet.hire("one")
+    project.write("flow.md", fence(WHO))
+    proxy = project.spawn(fleet.temporal.address, launcher=[sys.executable, "-c", TLS_PROXY])
+    words = (
+        "start",
+        "flow.md",
+        "--runs-on",
+        fleet.queue,
+        "--temporal",
+        proxy.stdout.readline().decode().strip(),
+    )
+    assert "cannot reach Temporal" in project.cli(*words, env={"TEMPORAL_TLS": "true"}).err
+    trusting = {"TEMPORAL_API_KEY": "a-key", "TEMPORAL_TLS_SERVER_CA_CERT_PATH": "cert.pem"}
+    result = project.cli(*words, env=trusting)
+    assert result.out == "one\n", result.err
+
+
+TLS_PROXY = """
+import asyncio, ssl, sys
+async def pump(reader, writer):
+    while data := await reader.read(65536):
+        writer.write(data)
+    writer.close()
+async def relay(reader, writer):
+    theirs = await asyncio.open_connection(*sys.argv[1].split(":"))
+    await asyncio.gather(pump(reader, theirs[1]), pump(theirs[0], writer), return_exceptions=True)
+async def main():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    context.set_alpn_protocols(["h2"])
+    server = await asyncio.start_server(relay, "127.0.0.1", 0, ssl=context)
+    print("%s:%d" % server.sockets[0].getsockname(), flush=True)
+    await server.serve_forever()
+asyncio.run(main())
+"""
