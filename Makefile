@@ -16,8 +16,8 @@ lint: .venv/.tools
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-logo
 
-bench: .venv/.tools
-	"$(BIN)/python" bench/run.py
+bench: .venv/.peers
+	"$(BIN)/python" bench/run.py $(ONLY)
 
 simulate: .venv/.tools
 	cd tests && "$(BIN)/python" -m simulation $(if $(SEED),--seed $(SEED),--schedules $(SCHEDULES))
@@ -36,4 +36,10 @@ plant: .venv/.tools
 
 .venv/.tools: .venv/.product
 	"$(BIN)/python" -m pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+# Apart, so that what they install is not on perdure's path.
+.venv/.peers: .venv/.tools bench/peers/requirements.txt
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --requirement bench/peers/requirements.txt
 	touch $@

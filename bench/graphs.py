@@ -27,7 +27,7 @@ def long_chain() -> list[Row]:
         ]
         ours, theirs = map(min, zip(*rounds, strict=True))
         figure = f"{ours / theirs:.2f}x ({ours:.2f} s against {theirs:.2f} s)"
-        rows.append((f"{command}, 10,000 nodes, over FreshForge", figure, "1x", ours < theirs))
+        rows.append((f"{command}, 10,000 nodes, over FreshForge", figure, "at most 1x", ours < theirs))
     return rows
 
 
@@ -46,7 +46,9 @@ def big_artifact() -> list[Row]:
     if os.path.getsize("dist/big.txt") != GIGABYTE:
         sys.exit("the artifact was not published whole")
     shutil.rmtree("dist")
-    return [("A 1 GB artifact: peak memory", f"{peak:.0f} MB ({seconds:.0f} s)", "100 MB", peak < 100)]
+    return [
+        ("A 1 GB artifact: peak memory", f"{peak:.0f} MB ({seconds:.0f} s)", "at most 100 MB", peak < 100)
+    ]
 
 
 def rebuild() -> list[Row]:
@@ -64,4 +66,4 @@ def rebuild() -> list[Row]:
     build = [PERDURE, "build", graph("build: {targets: {last: n999.text}}\n", nodes)]
     first, again = measure(build)[0], min(measure(build)[0] for _ in range(3))
     figure = f"{again / first:.3f}x ({again:.2f} s against {first:.1f} s)"
-    return [("Rebuild of 1,000 nodes over the first", figure, "0.1x", again < first / 10)]
+    return [("Rebuild of 1,000 nodes over the first", figure, "at most 0.1x", again < first / 10)]

@@ -62,11 +62,11 @@ def cpu_seconds(pid: int) -> float:
 def idle(pid: int) -> Row:
     work = "Idle server, 10,000 runs"
     if not Path(f"/proc/{pid}/task/{pid}/children").exists():
-        return work, "not measured: needs /proc", "1%", True
+        return work, "not measured: needs /proc", "at most 1%", True
     before = cpu_seconds(pid)
     time.sleep(IDLE_SECONDS)
     share = (cpu_seconds(pid) - before) / IDLE_SECONDS
-    return work, f"{share:.2%} of a core", "1%", share < 0.01
+    return work, f"{share:.2%} of a core", "at most 1%", share < 0.01
 
 
 def list_page(client: httpx.Client) -> Row:
@@ -77,7 +77,7 @@ def list_page(client: httpx.Client) -> Row:
 
     taken = [seconds(path) for path in ("/", "/?state=waiting", "/?text=ab") for _ in range(10)]
     figure = f"{statistics.median(taken) * 1000:.0f} ms (slowest {max(taken) * 1000:.0f} ms)"
-    return "Its list page", figure, "200 ms", max(taken) < 0.2
+    return "Its list page", figure, "at most 200 ms", max(taken) < 0.2
 
 
 def timers(store: Store) -> Row:
@@ -91,7 +91,7 @@ def timers(store: Store) -> Row:
     time.sleep(dues[-1] + 3 - time.time())
     late = [os.path.getmtime(f"woke-{due}") - due for due in dues]
     figure = f"{statistics.median(late) * 1000:.0f} ms (slowest {max(late) * 1000:.0f} ms)"
-    return "From a due timer to the next command", figure, "1 s", max(late) < 1
+    return "From a due timer to the next command", figure, "at most 1 s", max(late) < 1
 
 
 def server() -> list[Row]:

@@ -24,7 +24,7 @@ def for_each() -> list[Row]:
     for index, (unit, name) in enumerate([("s", "time"), ("MB", "memory")]):
         ratio = (whole[index] - one[index]) / (half[index] - one[index])
         figure = f"{ratio:.2f}x ({whole[index]:.1f} {unit} in all)"
-        rows.append((f"for_each: {name} of 100,000 over 50,000", figure, "2.4x", ratio <= 2.4))
+        rows.append((f"for_each: {name} of 100,000 over 50,000", figure, "at most 2.4x", ratio <= 2.4))
     return rows
 
 
@@ -44,4 +44,4 @@ def concurrent_calls() -> list[Row]:
         loop(count, f"{{id: a, action: http.request, with: {{url: '{url}'}}}}", 100)[0] for count in (1, 100)
     )
     figure = f"{many / one:.2f}x ({many:.2f} s against {one:.2f} s)"
-    return [("100 concurrent 100 ms calls over one", figure, "1.5x", many <= 1.5 * one)]
+    return [("100 concurrent 100 ms calls over one", figure, "at most 1.5x", many <= 1.5 * one)]

@@ -3,13 +3,14 @@
 No message about stored data quotes source, props, retrieval metadata or an absolute path.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from perdure.patterns import lazily
+
+_CONTROLS = lazily("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Position(Struct, frozen=True):

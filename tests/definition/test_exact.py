@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from perdure.definition import canonical as canonical_module
 from perdure.definition import exact, times
 from perdure.engine.withheld import stand_in
 
@@ -105,3 +106,37 @@ def test_a_file_digest_is_of_its_bytes():
 def test_a_file_set_digest_is_of_the_map_of_file_digests():
     expected = digest(f'{{"😀":"{digest("b")}","｡":"{digest("a")}"}}')
     assert exact.file_set_digest({"｡": b"a", "😀": b"b"}) == expected
+
+
+def test_the_quick_way_to_canonical_json_agrees_with_the_slow_one():
+    chance = random.Random(10)
+    leaves = [
+        None,
+        True,
+        0,
+        -7,
+        2**53 - 1,
+        2**53,
+        10**15,
+        10**21,
+        1.0,
+        -0.0,
+        1e-7,
+        1e21,
+        0.5,
+        "",
+        "é",
+        "\ud800",
+    ]
+    leaves += ["\x00\x1f\x7f\b\f\n\r\t", '"\\/', ":1.5", "null", "\u2028"]
+    keys = ["a", "B", "_", "", "10", "9", "01", "\n", "\uffff", "\U00010000"]
+
+    def made(depth):
+        kind = chance.randrange(3) if depth else 0
+        items = [made(depth - 1) for _ in range(chance.randrange(3) * bool(kind))]
+        return (chance.choice(leaves), items, {chance.choice(keys): each for each in items})[kind]
+
+    for value in (made(3) for _ in range(5000)):
+        assert canonical_module.canonical(value) == canonical_module._canonical(value)
+    with pytest.raises(ValueError, match="NaN"):
+        canonical_module.canonical([float("nan")])

@@ -151,7 +151,7 @@ def test_files_without_a_store_stop_the_run_before_the_step_and_a_resume_can_nam
 def test_a_worker_with_another_store_or_without_a_program_begins_nothing(project, fleet):
     fleet.hire("one", words=["--objects", str(project.dir)])
     project.write("flow.md", "---\nworkflow: {requires: [no-such-program]}\n---\n" + fence(noting("a")))
-    assert "is not the runner's object store" in fleet.start("flow.md").err
+    assert "is not the run's object store" in fleet.start("flow.md").err
     result = project.cli("start", "flow.md", *fleet.bare, "--runs-on", fleet.queue)
     assert ("The worker one cannot run the step: workflow.requires" in result.err, project.lines()) == (
         True,
@@ -171,6 +171,9 @@ def test_a_damaged_object_is_never_taken_for_the_result(project, fleet):
     project.write("go", "")
     digest = hashlib.sha256(b"right\n").hexdigest()
     until((stored := fleet.objects / "sha256" / digest[:2] / digest).exists)
+    fleet.objects.rename(away := project.root / "away")
+    assert "is not mounted" in project.cli("resume", "r").err
+    away.rename(fleet.objects)
     stored.write_text("wrong\n")
     result = project.cli("resume", "r")
     assert (result.code, "missing or damaged" in result.err, project.read("out.txt")) == (4, True, "")
@@ -290,3 +293,39 @@ def test_providers_of_freshforges_see_the_nodes_before_them_with_the_runners_pat
     record = json.dumps(fleet.start("b.yaml", "--json").json())
     assert (project.read("dist/b.txt"), project.read("b.txt")) == ("4\n", "4\n")
     assert (str(project.dir / "b.txt") in record, ".perdure-worker" in record) == (True, False)
+
+
+def test_a_file_with_a_secret_never_makes_a_step_succeed_without_it(project, fleet):
+    project.env["API_KEY"] = SECRET
+    fleet.hire("one")
+    project.write("src/conf", SECRET)
+    project.write("out.txt", "old")
+    declared = {"secrets": ["API_KEY"]}
+    for node, says in (
+        (shell("a", noting("a"), sources={"s": "src"}), "conf holds a secret"),
+        (shell("a", "echo $API_KEY > $OUT_O", artifacts={"o": "out.txt"}), "out.txt holds a secret"),
+    ):
+        project.write("g.yaml", graph(node, workflow=declared))
+        result = project.cli("start", "g.yaml", *fleet.flags)
+        assert (result.code, says in result.err, project.lines()) == (1, True, []), result.err
+    head = "---\nworkflow: {secrets: [API_KEY], workspace: isolated}\n---\n"
+    project.write(
+        "flow.md", head + fence("echo $API_KEY > conf", "bash runs_on=local exec") + fence("echo 2 >> conf")
+    )
+    assert "would replace one that holds a secret" in fleet.start("flow.md").err
+
+
+def test_a_node_that_depends_on_a_workers_secret_has_no_checkpoint(project, fleet):
+    fleet.hire("one", env={"API_KEY": SECRET})
+    node = shell("a", "echo ${#API_KEY} > $OUT_O", env=["API_KEY"], artifacts={"o": "o.txt"})
+    project.write("b.yaml", graph(node, workflow={"secrets": ["API_KEY"]}, build={"targets": {"o": "a.o"}}))
+    for words, length in ((fleet.flags, len(SECRET)), ([], 7)):
+        build(project, *words, env={"API_KEY": "shorter"})
+        assert project.read("dist/o.txt") == f"{length}\n"
+
+
+def test_a_short_captured_secret_is_not_sent_either(project, fleet):
+    fleet.hire("one")
+    pin = fence("echo $((73913 + 1))", 'bash secret exec as="pin"')
+    project.write("flow.md", pin + fence(noting("x739141")) + fence(noting("{pin.stdout}")))
+    assert ("never sent to a worker" in fleet.start("flow.md").err, project.lines()) == (True, ["x739141"])

@@ -282,3 +282,15 @@ def test_a_worker_that_is_told_to_stop_finishes_its_step_and_a_server_leaves_it_
     with Served(project) as server:
         server.reaches("r", "completed")
     assert project.lines() == ["pay"]
+
+
+def test_a_run_that_leaves_its_fleet_ends_its_steps_there(project, fleet):
+    fleet.hire("one", jobs=1)
+    project.write("g.yaml", graph(shell("a", gated("a")), shell("b", gated("a"))))
+    runner = fleet.spawn("g.yaml")
+    pid = project.pid("a")
+    until(lambda: not list(project.store.files("r").steps.glob("*.unsent")))
+    kill(runner)
+    result = project.cli("resume", "r", "--temporal", "none")
+    until(lambda: not is_running(pid))
+    assert (result.code, len(project.status().holds), in_flight(project)) == (4, 1, []), result.err

@@ -124,7 +124,7 @@ def test_the_namespace_is_temporals_own_setting_and_stays_with_the_run(project, 
     project.write("flow.md", "<Approve>Go?</Approve>\n\n" + fence(f"{WHO}; ! env | grep TEMPORAL_"))
     assert fleet.start("flow.md", env=other).code == 2
     project.answer({"approved": True})
-    assert project.cli("resume", "r").out.strip() == "one"
+    assert project.cli("resume", "r", *fleet.bare).out.strip() == "one"
     project.write("now.md", fence("true"))
     absent = project.cli("start", "now.md", *fleet.flags, env={"TEMPORAL_NAMESPACE": "absent"})
     assert (absent.code, "absent is not found" in absent.err) == (1, True), absent.err
@@ -160,7 +160,8 @@ def test_a_mistake_is_named_and_starts_nothing(project, words, says):
 
 def test_the_default_install_loads_neither_library_and_says_what_the_flag_needs(project):
     project.write("flow.md", fence("true", "bash runs_on=q exec"))
-    absent = "import sys; sys.modules.update(temporalio=None, obstore=None); import perdure.__main__"
+    absent = "import sys, runpy; sys.modules.update(temporalio=None, obstore=None)\n"
+    absent += "runpy.run_module('perdure', run_name='__main__')"
     launcher = [sys.executable, "-c", absent]
     assert project.cli("start", "flow.md", launcher=launcher).code == 0
     result = project.cli("start", "flow.md", "--temporal", "127.0.0.1:1", launcher=launcher)

@@ -102,7 +102,8 @@ class Fleet:
                     [*command, "--jobs", str(jobs), *words], cwd=home, env=given, stdout=log, stderr=log
                 )
         for name in names:
-            until(lambda: "takes up to" in self.log(name), f"the worker {name}")  # noqa: B023
+            until(lambda: "\n" in self.log(name), f"the worker {name}")  # noqa: B023
+            assert "takes up to" in self.log(name), self.log(name)
         return self.workers[names[0]]
 
     def log(self, name):

@@ -1,14 +1,16 @@
 """What click cannot parse by itself: flags before the command, and flags that only a document defines."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import click
 from msgspec import Struct
 
+from perdure.patterns import lazily
+
 PROP = "--props-"
 
-_DOCUMENT = re.compile(r"[^#]*\.md(#.*)?", re.IGNORECASE | re.DOTALL)
+_DOCUMENT = lazily(r"[^#]*\.md(#.*)?", re.IGNORECASE | re.DOTALL)
 
 
 class PropFlag(Struct):
@@ -23,8 +25,13 @@ def valued_options(commands: Iterable[click.Command]) -> set[str]:
     return {name for option in options if not option.is_flag for name in option.opts}
 
 
-def command_first(words: list[str], valued: Collection[str], commands: Collection[str]) -> list[str]:
-    """Moves the command in front of any flags, and drops the word `workflow` before it."""
+def command_first(
+    words: list[str], valued: Callable[[], Collection[str]], commands: Collection[str]
+) -> list[str]:
+    """Moves the command in front of any flags, and drops the word `workflow` before it.
+
+    `valued` gives the flags that take a value, for which every command has to be loaded.
+    """
     at = 0
     while at < len(words) and words[at] != "--":
         word = words[at]
@@ -33,7 +40,7 @@ def command_first(words: list[str], valued: Collection[str], commands: Collectio
         if not word.startswith("-"):
             return [word, *words[:at], *words[at + 1 :]]
         is_prop = word.startswith(PROP) and "=" not in word and _has_value(words, at)
-        at += 1 + (word in valued or (is_prop and words[at + 1] not in commands))
+        at += 1 + (word in valued() or (is_prop and words[at + 1] not in commands))
     return words
 
 

@@ -89,7 +89,12 @@ def _build(
 
 @click.group()
 def cache() -> None:
-    """Make builds forget what they have built."""
+    """Make builds forget what they have built.
+
+    \b
+    Example:
+      perdure cache invalidate book.yaml
+    """
 
 
 @cache.command()

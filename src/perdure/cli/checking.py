@@ -112,7 +112,12 @@ def schema() -> None:
 @click.command()
 @options.as_json
 def providers(as_json: bool) -> int:
-    """List the actions that a node or an <Action> can name."""
+    """List the actions that a node or an <Action> can name.
+
+    \b
+    Example:
+      perdure providers --json
+    """
     from perdure.cli import graph_checks
 
     return graph_checks.providers(as_json)

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from perdure.definition.canonical import Json
 from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepId
+from perdure.errors import WorkflowFleetError
 from perdure.evidence.classes import in_order
 from perdure.runs import prospects
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
-from perdure.store.rows import ENDED
+from perdure.store.rows import ENDED, HostReason
 from perdure.store.served import Served
 
 _SHOWN_LINES = 8
@@ -79,6 +80,9 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         )
     for step, position in prospects.left_in_doubt(run).items():
         yield f"Step {step} at {position} was cut off, and may or may not have taken effect."
+    if run.record.stop_reason == HostReason(WorkflowFleetError.__name__):
+        yield "Its workers could not be used. If a setting is the cause, resume with --runs-on, --objects or"
+        yield "--temporal, which reads the namespace afresh. With --temporal none, its steps run here."
     if run.in_flight and not run.executing:
         first, others = next(iter(run.in_flight)).path, len(run.in_flight) - 1
         steps = f"Steps {first} and {others:,} more are" if others else f"Step {first} is"

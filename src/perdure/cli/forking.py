@@ -6,12 +6,14 @@ from typing import Any
 
 import click
 
-from perdure.cli import executing, launching, options, origins
+from perdure.cli import completing, executing, launching, options, origins
 from perdure.cli.arguments import PropFlag, take_document
 from perdure.cli.working import fleet_options
 
 _shared = options.together(
-    click.argument("words", metavar="[ID] [FILE[#TARGET]]", nargs=-1),
+    click.argument(
+        "words", metavar="[ID] [FILE[#TARGET]]", nargs=-1, shell_complete=completing.run_then_file
+    ),
     origins.artifact,
     click.option("--id", "new_id", metavar="NEW", help="Name the new run."),
     executing.props_option,

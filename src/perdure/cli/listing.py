@@ -1,6 +1,5 @@
 """`list`."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, get_args
 
@@ -9,13 +8,14 @@ import click
 from perdure.cli import options
 from perdure.cli.console import console, table
 from perdure.definition.canonical import plain
+from perdure.patterns import lazily
 from perdure.store.rows import Status
 
 if TYPE_CHECKING:
     from perdure.runs.listing import Listed
 
 _COLUMNS = "run_id", "status", "state", "updated_at", "definition", "root"
-_DIGEST = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
+_DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
 
 
 @click.command("list")

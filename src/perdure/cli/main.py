@@ -2,105 +2,91 @@
 
 import contextlib
 import errno
+import functools
+import gc
+import importlib
 import os
 import sys
 
 import click
 
 from perdure import limits
-from perdure.cli import (
-    auditing,
-    building,
-    checking,
-    conforming,
-    cron,
-    deciding,
-    executing,
-    forking,
-    inspecting,
-    keeping,
-    listing,
-    matrix,
-    replaying,
-    reporting,
-    retiring,
-    serving,
-    testing,
-    working,
-)
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.console import console
 from perdure.errors import PerdureError, suggestion
 from perdure.version import VERSION
 
-_COMMANDS = [
-    executing.start,
-    executing.resume,
-    deciding.answer,
-    deciding.send,
-    deciding.resolve,
-    deciding.recover,
-    inspecting.status,
-    listing.list_runs,
-    inspecting.history,
-    inspecting.logs,
-    deciding.cancel,
-    forking.retry,
-    forking.fork,
-    replaying.replay,
-    keeping.files,
-    keeping.export,
-    reporting.report,
-    retiring.reduce,
-    retiring.evict,
-    retiring.forget,
-    deciding.delete,
-    keeping.prune,
-    serving.serve,
-    working.worker,
-    executing.run,
-    testing.test,
-    checking.validate,
-    checking.inspect,
-    checking.plan,
-    checking.providers,
-    checking.schema,
-    cron.cron,
-    matrix.matrix,
-    building.build,
-    auditing.evidence,
-    auditing.verify,
-    building.cache,
-    conforming.conform,
-]
+# In the order of --help, each with its module.
+_COMMANDS = {
+    name: module
+    for module, names in (
+        ("starters", "init"),
+        ("executing", "start resume"),
+        ("deciding", "answer send resolve recover cancel"),
+        ("inspecting", "status"),
+        ("listing", "list"),
+        ("inspecting", "history logs"),
+        ("forking", "retry fork"),
+        ("replaying", "replay"),
+        ("keeping", "files export"),
+        ("reporting", "report"),
+        ("retiring", "reduce evict forget"),
+        ("deciding", "delete"),
+        ("keeping", "prune"),
+        ("serving", "serve"),
+        ("working", "worker"),
+        ("executing", "run"),
+        ("testing", "test"),
+        ("checking", "validate inspect plan providers schema"),
+        ("cron", "cron"),
+        ("matrix", "matrix"),
+        ("building", "build cache"),
+        ("auditing", "evidence verify"),
+        ("completing", "completion"),
+        ("conforming", "conform"),
+    )
+    for name in names.split()
+}
 
 
 class _Perdure(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"perdure.cli.{_COMMANDS[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        args = command_first(args, valued_options(_COMMANDS), self.commands)
-        if args and isinstance(group := self.commands.get(args[0]), click.Group):
-            args[1:] = command_first(args[1:], valued_options(_COMMANDS), group.commands)
-        elif args and args[0] not in self.commands:
+        def valued() -> set[str]:
+            return valued_options(filter(None, (self.get_command(ctx, name) for name in _COMMANDS)))
+
+        args = command_first(args, functools.cache(valued), _COMMANDS)
+        if args and isinstance(group := self.get_command(ctx, args[0]), click.Group):
+            args[1:] = command_first(args[1:], functools.cache(valued), group.commands)
+        elif args and args[0] not in _COMMANDS and not ctx.resilient_parsing:
             is_inline = any(word.partition("=")[0] in ("-e", "--eval") for word in args)
             is_named = ".md" in args[0].lower() or args[0].lower().endswith((".yaml", ".yml", ".json"))
             if is_named or os.path.isfile(args[0]) or (is_inline and args[0].startswith("-")):
                 args = ["run", *args]
             elif not args[0].startswith("-"):
-                raise click.UsageError(
-                    f"No such command {args[0]!r}{suggestion(args[0], self.commands)}", ctx
-                )
+                raise click.UsageError(f"No such command {args[0]!r}{suggestion(args[0], _COMMANDS)}", ctx)
         return super().parse_args(ctx, args)
 
 
-@click.group(cls=_Perdure, commands=_COMMANDS, context_settings={"help_option_names": ["--help", "-h"]})
+@click.group(cls=_Perdure, context_settings={"help_option_names": ["--help", "-h"]})
 @click.version_option(VERSION, message="%(prog)s %(version)s")
 def perdure() -> None:
     """Run workflow files so that they can be killed at any instant and carried on.
 
     `perdure FILE` means `perdure run FILE`.
+
+    \b
+    Example:
+      perdure init runbook release.md
+      perdure start release.md
 
     \b
     Exit codes: 0 completed, 1 failed or refused, 2 suspended at a wait,
@@ -112,7 +98,9 @@ def perdure() -> None:
 def main() -> None:
     _fill_standard_descriptors()
     sys.setrecursionlimit(limits.FRAMES)
-    sys.exit(_run(sys.argv[1:]))
+    code = _run(sys.argv[1:])
+    gc.freeze()  # Or Python would look through all objects as it exits.
+    sys.exit(code)
 
 
 def _run(words: list[str]) -> int:

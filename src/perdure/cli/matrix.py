@@ -11,7 +11,12 @@ from perdure.cli.working import fleet_options
 
 @click.group()
 def matrix() -> None:
-    """Expand, plan or run one graph for many sets of values."""
+    """Expand, plan or run one graph for many sets of values.
+
+    \b
+    Example:
+      perdure matrix run scenarios.yaml --jobs 4
+    """
 
 
 @matrix.command()
@@ -19,7 +24,12 @@ def matrix() -> None:
 @options.secret_detection
 @options.as_json
 def expand(path: Path, secret_detection: bool | None, as_json: bool) -> int:
-    """List the cases. With --json, each has its graph filled in."""
+    """List the cases. With --json, each has its graph filled in.
+
+    \b
+    Example:
+      perdure matrix expand scenarios.yaml
+    """
     from perdure.cli import graph_checks
 
     return graph_checks.expand(path, as_json, secret_detection)
@@ -31,7 +41,12 @@ def expand(path: Path, secret_detection: bool | None, as_json: bool) -> int:
 @options.as_json
 @options.drawing
 def plan(path: Path, secret_detection: bool | None, as_json: bool, drawing: str | None) -> int:
-    """List the nodes of every case, in the order of a serial run."""
+    """List the nodes of every case, in the order of a serial run.
+
+    \b
+    Example:
+      perdure matrix plan scenarios.yaml --format mermaid
+    """
     from perdure.cli import graph_checks
 
     return graph_checks.plan(path, as_json, drawing, secret_detection, as_matrix=True)

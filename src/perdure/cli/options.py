@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from perdure.cli import completing
 from perdure.cli.console import console
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError
 from perdure.languages import durations
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from perdure.runs.candidate import Document
     from perdure.runs.search import FolderSearch
 
-run_id = click.argument("run_id", metavar="ID")
+run_id = click.argument("run_id", metavar="ID", shell_complete=completing.run_ids)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 raw = click.option("--raw", is_flag=True, help="Leave the blank space in the document's text as it is.")
 verbose = click.option("--verbose", "-V", is_flag=True, help="Show each journal record on standard error.")
@@ -89,7 +90,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 document = together(
-    click.argument("reference", metavar="FILE[#TARGET]", required=False),
+    click.argument("reference", metavar="FILE[#TARGET]", required=False, shell_complete=completing.files),
     click.option(
         "--eval",
         "-e",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from perdure.cli import options
+from perdure.cli import completing, options
 from perdure.definition.canonical import Json, JsonObject
 from perdure.definition.closure import RetainedSources
 from perdure.definition.descriptor import GitDefinition
@@ -15,7 +15,7 @@ from perdure.definition.descriptor import GitDefinition
 if TYPE_CHECKING:
     from perdure.store.database import RunDatabase
 
-run_id = click.argument("run_id", metavar="[ID]", required=False)
+run_id = click.argument("run_id", metavar="[ID]", required=False, shell_complete=completing.run_ids)
 artifact = click.option(
     "--artifact",
     "artifacts",

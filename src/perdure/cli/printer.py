@@ -6,8 +6,9 @@ import re
 from perdure.cli.console import console
 from perdure.errors import printable
 from perdure.evidence.transcript import Piece
+from perdure.patterns import lazily
 
-_TRAILING_BLANKS = re.compile(r"(?<![ \t])[ \t]++\n")
+_TRAILING_BLANKS = lazily(r"(?<![ \t])[ \t]++\n")
 
 
 class Printer:

@@ -8,14 +8,16 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.markdown import Markdown
 
+from perdure.patterns import lazily
+
 # rich would drop HTML, and with it List<T> and each printed error, and the text around an image.
 _PARSER = (
     MarkdownIt("commonmark", {"html": False})
     .enable(["strikethrough", "table"])
     .disable(["reference", "image"])
 )
-_DATA = re.compile(r"""\A\s*(?:[{"]|\[[\s"{\[\d\]])|\n[ \t]+\S""")
-_PADDING = re.compile(r" +((?:\x1b\[0m)?)$", re.MULTILINE)
+_DATA = lazily(r"""\A\s*(?:[{"]|\[[\s"{\[\d\]])|\n[ \t]+\S""")
+_PADDING = lazily(r" +((?:\x1b\[0m)?)$", re.MULTILINE)
 _LONGEST = 100_000
 
 

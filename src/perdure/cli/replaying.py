@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perdure.cli import executing, launching, options, origins
+from perdure.cli import completing, executing, launching, options, origins
 from perdure.cli.arguments import PropFlag
 from perdure.cli.console import console, counted, table
 from perdure.definition.canonical import JsonObject, plain
@@ -21,7 +21,7 @@ _TYPED = click.core.ParameterSource.COMMANDLINE
 
 
 @click.command(cls=executing.TakesProps)
-@click.argument("words", metavar="[ID] [FILE]", nargs=-1)
+@click.argument("words", metavar="[ID] [FILE]", nargs=-1, shell_complete=completing.run_then_file)
 @click.option("--reconstruct", is_flag=True, help="Show the run's state, from its history alone.")
 @click.option("--reevaluate", is_flag=True, help="Evaluate it again, and name the first step that differs.")
 @click.option(

@@ -54,7 +54,7 @@ def _fleet(address: str | None, runs_on: str | None, objects: str | None) -> "Fl
     from perdure.remote.temporal import usual_settings
 
     objects = objects or (os.environ.get(_OBJECTS) if address else None)
-    namespace = usual_settings(os.environ).get("namespace", "default") if address else None
+    namespace = usual_settings(os.environ).get("namespace") if address else None
     return Fleet(address and _address(address), namespace, normalised(objects) if objects else None, runs_on)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from perdure.connectors import files
-from perdure.connectors.signatures import Signature
+from perdure.connectors.signatures import signature_of
 from perdure.definition.canonical import JsonObject
 from perdure.plugins import ActionError, Call, Connector
 
@@ -34,7 +34,7 @@ def call(
         raise ActionError("python.import", f"Cannot find {function}: {error}") from None
     if not callable(found):
         raise ActionError("python.import", f"{function} is no function; name one as MODULE:NAME")
-    signature, offered = Signature(found), {**call.inputs, **call.artifacts}
+    signature, offered = signature_of(found), {**call.inputs, **call.artifacts}
     if both := signature.types.keys() & call.inputs.keys() & call.artifacts.keys():
         raise ActionError("action.arguments", f"{min(both)} names both an input and an artifact; rename one")
     taken = {name: value for name, value in offered.items() if signature.is_open or name in signature.types}
@@ -98,7 +98,7 @@ def located(task: JsonObject) -> JsonObject:
 
 def untaken(function: str, call: Call) -> list[str]:
     """The inputs that python.call has no way to give to a function."""
-    signature = Signature(pkgutil.resolve_name(function))
+    signature = signature_of(pkgutil.resolve_name(function))
     return (
         []
         if signature.is_open or signature.takes_call

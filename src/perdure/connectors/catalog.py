@@ -33,6 +33,10 @@ class Catalog:
             self._load_built_in(provider_id) if provider_id in _BUILT_IN else self._discover()
         return self._providers.get(provider_id)
 
+    def version_of(self, action: str) -> str | None:
+        provider = self.provider((parts := action.rpartition("."))[0])
+        return provider.actions[parts[2]].version if provider and parts[2] in provider.actions else None
+
     def providers(self) -> list[Provider]:
         self._discover()
         return [self._providers[provider_id] for provider_id in sorted(self._providers)]

@@ -16,6 +16,7 @@ _NOT_LOCAL = os.path.dirname(os.__file__), str(Path(__file__).parents[1])
 class LocalCode:
     def __init__(self) -> None:
         self._roots: Sequence[str] = ()
+        self._is_stale = False
         self._compiled: set[str] = set()
         """The local modules that are not Python's source, which cannot be imported afresh."""
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -24,6 +25,9 @@ class LocalCode:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """A bundle may hold only a part of a package. The rest is then found where the package came from."""
+        if self._is_stale:
+            self._is_stale = False
+            importlib.invalidate_caches()  # An earlier step may have written the module.
         folders = [os.path.join(root, *name.split(".")) for root in self._roots]
         if not folders or not os.path.isfile(first := os.path.join(folders[0], "__init__.py")):
             return None
@@ -35,9 +39,13 @@ class LocalCode:
     @contextlib.contextmanager
     def importable(self, roots: Sequence[str], *, afresh: bool) -> Iterator[list[str]]:
         """With `afresh` the block's local modules are forgotten after it, and the list gets their paths."""
-        self._roots, before, imported = list(dict.fromkeys(roots)), set(sys.modules), list[str]()
+        self._roots, before, imported = (
+            list(dict.fromkeys(roots)),
+            set(sys.modules if afresh else ()),
+            list[str](),
+        )
         sys.path[:0] = self._roots
-        importlib.invalidate_caches()
+        self._is_stale = True
         # Bytecode is trusted by a file's size and the second of its change, which a build cannot go by.
         sys.dont_write_bytecode |= afresh
         try:

@@ -8,6 +8,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.secrets.masking import Secrets, StreamMask
 
 _HALF = limits.RETAINED_BYTES // 2
+_Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class Output:
@@ -71,25 +72,28 @@ class Log(Excerpt):
         spool: Callable[[bytes], None] | None = None,
     ) -> None:
         super().__init__()
-        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._decoder = _Decoder("surrogateescape")
         self._guessing = secrets.guessing
         self._mask = StreamMask(secrets)
         self._show = show
         self._spool = spool
+        self._is_fed = False
 
     def feed(self, data: bytes) -> None:
+        self._is_fed = True
         self._pass_on(self._mask.feed(self._decoder.decode(data)))
 
     def pause(self) -> None:
         self._pass_on(self._mask.pause())
 
     def end(self) -> None:
-        self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
+        if self._is_fed:
+            self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
 
     def kept(self) -> tuple[str, JsonObject | None]:
         """Masked once more, since a pause lets the first half of a credential through."""
         text, cut = super().kept()
-        return Secrets({}, guessing=self._guessing).mask(text), cut
+        return text and Secrets({}, guessing=self._guessing).mask(text), cut
 
     def _pass_on(self, text: str) -> None:
         if not text:

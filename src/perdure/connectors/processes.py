@@ -32,11 +32,8 @@ class Group(Struct, frozen=True):
         return cls(pid, boot, _stat(str(pid)).started if boot else time.time())
 
     @classmethod
-    def decode(cls, identity: bytes) -> "Group | None":
-        """None for a note that a crash cut short. Its command was then never let through the gate."""
-        with contextlib.suppress(msgspec.DecodeError):
-            return msgspec.json.decode(identity, type=cls)
-        return None
+    def decode(cls, identity: bytes) -> "Group":
+        return msgspec.json.decode(identity, type=cls)
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self)

@@ -27,18 +27,21 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 
 _TICK = 0.05
+_NOWHERE = Output()
 
 
 class Command:
     """A step that is under way in a process."""
 
-    def __init__(self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, Output]) -> None:
+    def __init__(
+        self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, Output], group: Group
+    ) -> None:
         self.action = action
         self.outputs = outputs
         self.process = process
         assert process.stdout and process.stderr
         self.pipes = {"stdout": process.stdout, "stderr": process.stderr}
-        self.group = Group.led_by(self.process.pid)
+        self.group = group
         self.resources = contextlib.ExitStack()
         self.has_terminal = False
         self.cause: Cause | None = None
@@ -102,7 +105,10 @@ class Shell:
         self._commands: dict[StepId, Command] = {}
         bell, clapper = os.pipe()
         self._bell, self._clapper = io.FileIO(bell), io.FileIO(clapper, "w")
-        self._selector.register(self._bell, selectors.EVENT_READ, (None, Output()))
+        self._selector.register(bell, selectors.EVENT_READ)
+        self._readers: dict[int, tuple[IO[bytes], Command | None, Output]] = {
+            bell: (self._bell, None, _NOWHERE)
+        }
 
     def wake(self) -> None:
         """Ends a `poll` early. Any thread may call it."""
@@ -120,7 +126,7 @@ class Shell:
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
         process, descriptor = launch(action.arguments, directory, environment, channel)
-        self.watch(command := Command(action, process, outputs))
+        self.watch(command := Command(action, process, outputs, Group.led_by(process.pid)))
         with open(descriptor, "wb", buffering=0) as gate:
             with contextlib.suppress(AttributeError, OSError):
                 # Only to wake up sooner. Where there is no pidfd, the next tick notices the exit.
@@ -138,11 +144,9 @@ class Shell:
         self._commands[command.action.step] = command
         for stream, pipe in command.pipes.items():
             # A worker's pipes are still watched from its last step.
-            watch = self._selector.modify if pipe in self._selector.get_map() else self._selector.register
-            watch(pipe, selectors.EVENT_READ, (command, command.outputs[stream]))
-
-    def is_watching(self, command: Command) -> bool:
-        return self._commands.get(command.action.step) is command
+            if (descriptor := pipe.fileno()) not in self._readers:
+                self._selector.register(descriptor, selectors.EVENT_READ)
+            self._readers[descriptor] = pipe, command, command.outputs[stream]
 
     def cut(self, action: Action, cause: Cause) -> None:
         command = self._commands.get(action.step)
@@ -156,10 +160,7 @@ class Shell:
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
         for key, _ in self._selector.select(max(min(seconds, _TICK), 0)):
-            if key.data is None:
-                self._unwatch(key.fd)
-            else:
-                self._read(key)
+            (self._read if key.fd in self._readers else self._unwatch)(key.fd)
         ended = [command for command in self._commands.values() if command.has_ended()]
         return [(command.action, self._finish(command)) for command in ended]
 
@@ -171,40 +172,40 @@ class Shell:
             self.poll(_TICK)
 
     def close(self) -> None:
-        for key in list(self._selector.get_map().values()):
-            self._close_pipe(key)
+        for descriptor in list(self._readers):
+            self._close_pipe(descriptor)
         self._selector.close()
         self._clapper.close()
 
-    def _read(self, key: selectors.SelectorKey, size: int = 64 * limits.KIB) -> None:
-        command, output = key.data
-        if data := os.read(key.fd, size):
+    def _read(self, descriptor: int, size: int = 64 * limits.KIB) -> None:
+        _, command, output = self._readers[descriptor]
+        if data := os.read(descriptor, size):
             if command:
                 command.heard = time.monotonic()
             output.feed(data)
         else:
-            self._close_pipe(key)
+            self._close_pipe(descriptor)
 
     def _finish(self, command: Command) -> Outcome:
         del self._commands[command.action.step]
         for stream, pipe in command.pipes.items():
             if not pipe.closed:
                 # Only what is there now: a process in the background may write for ever.
-                if waiting := _unread(pipe):
-                    self._read(self._selector.get_key(pipe), waiting)
-                self._selector.modify(pipe, selectors.EVENT_READ, (command, Output()))
+                if waiting := unread(pipe):
+                    self._read(pipe.fileno(), waiting)
+                self._readers[pipe.fileno()] = pipe, None, _NOWHERE
             command.outputs[stream].end()
         command.resources.close()
         return command.outcome()
 
-    def _close_pipe(self, key: selectors.SelectorKey) -> None:
-        self._selector.unregister(key.fileobj)
-        key.fileobj.close()  # type: ignore[union-attr]
+    def _close_pipe(self, descriptor: int) -> None:
+        self._selector.unregister(descriptor)
+        self._readers.pop(descriptor)[0].close()
 
     def _unwatch(self, descriptor: int) -> None:
         with contextlib.suppress(KeyError):
             self._selector.unregister(descriptor)
 
 
-def _unread(pipe: IO[bytes]) -> int:
+def unread(pipe: IO[bytes]) -> int:
     return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)

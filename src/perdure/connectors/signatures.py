@@ -51,6 +51,18 @@ class Signature:
         return Any if annotation is inspect.Parameter.empty else annotation
 
 
+_latest: dict[int, Signature] = {}
+
+
+def signature_of(function: Callable[..., Any]) -> Signature:
+    """Kept by identity, since a callable need not be hashable. Its signature keeps it alive."""
+    if len(_latest) > 64:
+        _latest.clear()
+    if (key := id(function)) not in _latest:
+        _latest[key] = Signature(function)
+    return _latest[key]
+
+
 def converted(value: Any, wanted: Any) -> Any:
     """Text becomes a number or boolean where one is wanted, since placeholders are filled with text."""
     if isinstance(value, PurePath):

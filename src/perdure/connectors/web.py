@@ -26,6 +26,7 @@ import httpx
 from perdure.connectors.http import ENCODINGS, Line, TooLarge, read_body
 from perdure.definition.canonical import JsonObject, is_unicode
 from perdure.engine.requests import Cause, Done, Failed, Outcome, Unknown
+from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
 from perdure.version import VERSION
 
@@ -33,8 +34,8 @@ DEFAULT_SECONDS = 60
 
 _REDIRECTS = 20
 _OWN_HEADERS = {"accept": "*/*", "user-agent": f"perdure/{VERSION}", "connection": "close"} | ENCODINGS
-_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_TOKEN = lazily(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_CONTROL = lazily(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 def exchange(

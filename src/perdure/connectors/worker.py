@@ -17,7 +17,7 @@ from perdure import limits
 from perdure.connectors import built_in, freshforge
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.local_code import LocalCode
-from perdure.connectors.signatures import Signature
+from perdure.connectors.signatures import signature_of
 from perdure.definition import exact
 from perdure.definition.canonical import Json, JsonObject, check_depth
 from perdure.engine import withheld
@@ -28,8 +28,10 @@ from perdure.plugins import ActionError, Call
 def main(tasks: int, replies: int) -> None:
     for descriptor in (tasks, replies):
         os.set_inheritable(descriptor, False)
-    worker, pid = _Worker(), os.getpid()
+    pid = os.getpid()
     with contextlib.suppress(BrokenPipeError), open(tasks, "rb") as given, open(replies, "wb") as taken:
+        worker = _Worker(json.loads(given.readline() or "{}"))
+        os.write(replies, b" ")  # It is up.
         # A line that the executor's death cut short is no task.
         while (line := given.readline()).endswith(b"\n"):
             reply = worker.reply(json.loads(line))
@@ -40,7 +42,10 @@ def main(tasks: int, replies: int) -> None:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._environment = environment
+        self._own: dict[str, str] = {}
+        self._as_set: dict[bytes, bytes] | None = None
         self._catalog = Catalog()
         self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
         self._path = list(sys.path)
@@ -56,10 +61,20 @@ class _Worker:
         message = message.encode(errors="replace").decode()[: limits.RETAINED_ARGUMENT]
         return json.dumps({"error": {"code": code, "message": message}}).encode()
 
+    def _set_environment(self, own: dict[str, str]) -> None:
+        """Setting all of it costs more than a quick action, so that is done only if the last changed it."""
+        # The mapping's own copy, since reading it through the mapping costs as much.
+        actual, as_set, self._as_set = vars(os.environ)["_data"], self._as_set, None
+        if actual != as_set or own.keys() != self._own.keys():
+            os.environ.clear()
+            os.environ.update(self._environment | own)
+        else:
+            os.environ.update(own.items() - self._own.items())
+        self._own, self._as_set = own, dict(actual)
+
     def _perform(self, task: JsonObject) -> JsonObject:
         os.chdir(task["directory"])
-        os.environ.clear()
-        os.environ.update(task["environment"])
+        self._set_environment(task["environment"])
         sys.path[:] = self._path
         if "node" in task:
             return self._sessions[task["scope"]].run(task)
@@ -84,7 +99,7 @@ class _Worker:
 
 
 def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
-    value = Signature(function).invoke(call, (), given)
+    value = signature_of(function).invoke(call, (), given)
     if inspect.iscoroutine(value):
         import asyncio
 

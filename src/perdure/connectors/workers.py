@@ -1,7 +1,8 @@
 """The executor's side of Python actions.
 
 Each runs in a worker process, so that several use several cores, and one that is cut off can be killed.
-A worker is kept for the next action, which then pays for no imports.
+A worker is kept for the next action, which then pays for no imports. Starting one costs as much as hundreds
+of quick actions, so there are more than the machine has cores only while actions turn out to take their time.
 """
 
 import contextlib
@@ -10,20 +11,24 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 from perdure import limits
 from perdure.connectors.output import Capture, Output
 from perdure.connectors.processes import Group
-from perdure.connectors.shell import Command, Shell
+from perdure.connectors.shell import Command, Shell, unread
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import Action, Done, Outcome, Unknown
+from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, StepId, Unknown
 
 _MAIN = (
     "import sys; sys.path[:] = sys.argv[3:]; from perdure.connectors.worker import main;"
     " main(*map(int, sys.argv[1:3]))"
 )
+
+_SLOW_SECONDS = 0.02
 
 
 class _Worker:
@@ -57,15 +62,24 @@ class _Worker:
         finally:
             os.close(their_tasks)
             os.close(their_replies)
+        self.group = Group.led_by(self.process.pid)
+        self.is_up = False
         self.told: dict[str, int] = {}
         """By scope, how many earlier results it has been sent."""
+
+    def send(self, message: JsonObject) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self.tasks.write(json.dumps(message).encode() + b"\n")
+            self.tasks.flush()
 
 
 class _Call(Command):
     def __init__(self, action: Action, worker: _Worker, outputs: Mapping[str, Output]) -> None:
         self.reply = Capture()
-        super().__init__(action, worker.process, {**outputs, "reply": self.reply})
+        super().__init__(action, worker.process, {**outputs, "reply": self.reply}, worker.group)
         self.pipes["reply"] = worker.replies
+        self.since = self.heard
+        """When its worker could begin on it."""
 
     def has_ended(self) -> bool:
         return (self.cause is None and self.reply.data.endswith(b"\n")) or super().has_ended()
@@ -86,26 +100,90 @@ class _Call(Command):
         return Done({"error": error, "cutOff": True} | streams)
 
 
+class _Errand(NamedTuple):
+    action: Action
+    task: JsonObject
+    outputs: Mapping[str, Output]
+    note: Callable[[Group], None]
+
+
 class Workers:
+    """It stands in for its shell in `cut` and `poll`."""
+
     def __init__(self, shell: Shell, environment: Mapping[str, str]) -> None:
         self._shell = shell
         self._environment = environment
-        self._workers: dict[_Worker, _Call] = {}
+        self._workers: list[_Worker] = []
+        self._idle: list[tuple[_Worker, _Call]] = []
+        self._busy: dict[StepId, tuple[_Worker, _Call]] = {}
+        self._waiting: OrderedDict[StepId, _Errand] = OrderedDict()
+        self._ended: list[tuple[Action, Outcome]] = []
+        self._cores = os.cpu_count() or 1
 
     def start(
         self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
     ) -> None:
-        """Calls `note` before the action can do anything. Of `task["earlier"]`, only what is new is sent."""
-        worker = next(filter(self._is_idle, self._workers), None) or _Worker(self._environment)
-        self._workers[worker] = call = _Call(action, worker, outputs)
+        """Calls `note` before the action can do anything. `task["environment"]` is on top of the workers'."""
+        self._waiting[action.step] = _Errand(action, task, outputs, note)
+        self._hand_out(self._cores - len(self._busy))
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        if self._waiting.pop(action.step, None):
+            self._ended.append((action, Dropped()))
+        self._shell.cut(action, cause)
+
+    def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
+        if self._waiting:
+            self._hand_out(self._growth())
+        ended, self._ended = self._ended, []
+        for action, outcome in self._shell.poll(
+            0 if ended else min(seconds, _SLOW_SECONDS) if self._waiting else seconds
+        ):
+            ended.append((action, outcome))
+            if had := self._busy.pop(action.step, None):
+                had[0].is_up = True
+                self._idle.append(had)
+        return ended
+
+    def _growth(self) -> int:
+        """One more for each whose action is slow, once the last ones are up."""
+        now, slow, is_starting = time.monotonic(), 0, False
+        for worker, call in self._busy.values():
+            if not worker.is_up:
+                worker.is_up, call.since = bool(call.reply.data), now
+                is_starting |= not worker.is_up
+            # Unless it has answered, and it is this process that has been slow.
+            slow += now - call.since > _SLOW_SECONDS and not (worker.replies.closed or unread(worker.replies))
+        return max(0 if is_starting else slow, self._cores - len(self._busy))
+
+    def _hand_out(self, more: int) -> None:
+        while self._waiting and (self._idle or more > 0):
+            if self._idle and not _is_fit(*self._idle[-1]):
+                self._idle.pop()
+                continue
+            errand, more = self._waiting.popitem(last=False)[1], more - 1
+            try:
+                self._send(self._idle.pop()[0] if self._idle else self._new(), errand)
+            except OSError as error:
+                self._ended.append(
+                    (errand.action, Failed("shell.spawn", f"Cannot start python: {error.strerror}"))
+                )
+
+    def _new(self) -> _Worker:
+        self._workers.append(worker := _Worker(self._environment))
+        worker.send(dict(self._environment))
+        return worker
+
+    def _send(self, worker: _Worker, errand: _Errand) -> None:
+        """Of `task["earlier"]`, only what is new is sent."""
+        task = errand.task
+        self._busy[errand.action.step] = worker, (call := _Call(errand.action, worker, errand.outputs))
         self._shell.watch(call)
-        note(call.group)
-        earlier: list[Any] = task.get("earlier", [])
-        task = task | {"earlier": earlier[worker.told.get(task["scope"], 0) :]}
-        worker.told[task["scope"]] = max(len(earlier), worker.told.get(task["scope"], 0))
-        with contextlib.suppress(BrokenPipeError):
-            worker.tasks.write(json.dumps(task).encode() + b"\n")
-            worker.tasks.flush()
+        errand.note(call.group)
+        if earlier := task.get("earlier"):
+            task = task | {"earlier": earlier[worker.told.get(task["scope"], 0) :]}
+            worker.told[task["scope"]] = len(earlier)
+        worker.send(task)
 
     def close(self) -> None:
         """A worker ends when its tasks do, after whatever its modules do at exit."""
@@ -118,7 +196,7 @@ class Workers:
             worker.process.kill()
             worker.process.wait()
 
-    def _is_idle(self, worker: _Worker) -> bool:
-        call = self._workers[worker]
-        is_spoilt = call.cause or any(pipe.closed for pipe in call.pipes.values())
-        return not is_spoilt and not self._shell.is_watching(call) and worker.process.poll() is None
+
+def _is_fit(worker: _Worker, last: _Call) -> bool:
+    is_spoilt = last.cause or any(pipe.closed for pipe in last.pipes.values())
+    return not is_spoilt and worker.process.poll() is None

@@ -7,20 +7,25 @@ numbers are doubles in ECMAScript's notation.
 import hashlib
 import json
 import math
-import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import msgspec
+
 from perdure import limits
 from perdure.errors import WorkflowRequestError
+from perdure.patterns import lazily
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
 SAFE_INTEGER = 2**53 - 1
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
+_SURROGATE = lazily("[\ud800-\udfff]")
+_INDEX = lazily(r"0|[1-9][0-9]{0,9}")
+_sorted = msgspec.json.Encoder(order="deterministic").encode
+# What may be a float, a large integer, a key that is a number, or the null that msgspec makes of NaN.
+_UNLIKE_ECMASCRIPT = lazily(rb"""(?:\A|[:,\[{])(?:-?[0-9]++[.e]|-?[0-9]{16}|"[0-9]++":|null)""")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
@@ -31,11 +36,20 @@ def plain(value: Json) -> str:
 
 
 def canonical(value: Json) -> str:
+    try:
+        if (data := _sorted(value)).isascii() and not _UNLIKE_ECMASCRIPT.search(data):
+            return data.decode()
+    except (TypeError, ValueError):
+        pass
+    return _canonical(value)
+
+
+def _canonical(value: Json) -> str:
     if isinstance(value, dict):
-        members = (f"{plain(key)}:{canonical(value[key])}" for key in sorted(value, key=_key_order))
+        members = (f"{plain(key)}:{_canonical(value[key])}" for key in sorted(value, key=_key_order))
         return "{" + ",".join(members) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ",".join(map(canonical, value)) + "]"
+        return "[" + ",".join(map(_canonical, value)) + "]"
     if isinstance(value, int | float) and not isinstance(value, bool):
         if not math.isfinite(value):
             raise ValueError("JSON has no infinite number and no NaN")

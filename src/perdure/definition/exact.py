@@ -14,14 +14,15 @@ from typing import Any, TypeAlias
 from perdure import limits
 from perdure.definition import times
 from perdure.definition.canonical import check_depth, number_text, sha256
+from perdure.patterns import lazily
 
 Value: TypeAlias = Any
 """None, bool, int, float, str, list, dict with text keys, an aware datetime, or a timedelta."""
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
 
-_string = json.JSONEncoder(ensure_ascii=False).encode
-_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]|(ud[89a-f])|.)", re.IGNORECASE)
+_string = json.encoder.encode_basestring
+_ESCAPE = lazily(r"\\(?:ud[89ab]..\\ud[c-f]|(ud[89a-f])|.)", re.IGNORECASE)
 
 
 def encode(value: Value) -> str:
@@ -58,12 +59,11 @@ def utf16(text: str) -> bytes:
 def decode(text: str) -> Value:
     """Any JSON text. Raises ValueError, saying why, for what is no Workfile value."""
     try:
-        value = json.loads(
-            text, parse_int=_int, parse_float=_float, parse_constant=_float, object_pairs_hook=_map
-        )
+        value = _DECODER.decode(text)
     except RecursionError:
         raise ValueError(f"it nests more than {limits.DATA_DEPTH} deep") from None
-    check_depth(value)
+    if len(text) > limits.DATA_DEPTH:
+        check_depth(value)
     # Only an escaped half is refused. One that stands in the text itself is part of a stand-in.
     if "\\u" in text and any(escape[1] for escape in _ESCAPE.finditer(text)):
         raise ValueError("a string holds half of a surrogate pair")
@@ -99,3 +99,6 @@ def _map(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("it gives a key twice")
     return members
+
+
+_DECODER = json.JSONDecoder(parse_int=_int, parse_float=_float, parse_constant=_float, object_pairs_hook=_map)

@@ -1,11 +1,11 @@
 """The grammars of the names in a definition: logical paths, component names and document targets."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from perdure.definition.canonical import is_unicode
+from perdure.patterns import lazily
 
 STRUCTURAL_COMPONENTS = frozenset(
     [
@@ -25,8 +25,8 @@ STRUCTURAL_COMPONENTS = frozenset(
 )
 CORE_COMPONENTS = frozenset(["Elicit", "Fetch", "File", "Glob", "Json", "Parse", "SafeParse", "TempDir"])
 
-_COMPONENT = re.compile(r"[A-Z][A-Za-z0-9_]*(\.[A-Z][A-Za-z0-9_]*)*")
-_FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\#]")
+_COMPONENT = lazily(r"[A-Z][A-Za-z0-9_]*(\.[A-Z][A-Za-z0-9_]*)*")
+_FORBIDDEN = lazily(r"[\x00-\x1f\x7f\\#]")
 
 
 def path_fault(path: str) -> str | None:

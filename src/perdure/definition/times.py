@@ -4,13 +4,15 @@ import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from perdure.patterns import lazily
+
 TIMESTAMP_FORM = "a date and time with its offset, such as 2026-03-01T09:30:00Z"
 DURATION_FORM = "numbers with d, h, m, s or ms, such as 30s or 1h30m"
 
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d{1,30})?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
+_TIMESTAMP = lazily(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d{1,30})?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
 _UNITS = {"d": 86_400_000_000, "h": 3_600_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000}
 _PART = r"(\d{1,15}(?:\.\d{1,9})?)(ms|min|[dhms])"
-_DURATION = re.compile(rf"-?{_PART}(?: ?{_PART}){{0,4}}", re.ASCII)
+_DURATION = lazily(rf"-?{_PART}(?: ?{_PART}){{0,4}}", re.ASCII)
 
 
 def timestamp(text: str) -> datetime | None:

@@ -37,7 +37,8 @@ class StepId(Struct, frozen=True):
     @property
     def untried(self) -> str:
         """The path without the marks, such as @2 and ~1, that tell retries and redos apart."""
-        return re.sub(r"[@~]\d+", "", self.path)
+        path = self.path
+        return re.sub(r"[@~]\d+", "", path) if "@" in path or "~" in path else path
 
     @property
     def owner(self) -> str:

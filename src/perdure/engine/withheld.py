@@ -5,14 +5,14 @@ Only looking inside it, or sending it to a live step, needs the real value, and 
 resume that never touches a token does not have to fetch one.
 """
 
-import re
 from collections.abc import Iterator
 
 from perdure.definition.canonical import Json
+from perdure.patterns import lazily
 
 # Lone low surrogates from outside the range that escaped bytes use: no decoded text contains them.
 _OPEN, _CLOSE = "\udf00", "\udf01"
-_STAND_IN = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+_STAND_IN = lazily(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 
 MASK = "***"
 
@@ -44,7 +44,7 @@ def origins(value: Json) -> Iterator[str]:
 
 
 def origin(value: Json) -> str | None:
-    return next(origins(value), None)
+    return next(origins(value), None) if _made else None
 
 
 def around(text: str) -> list[str]:

@@ -13,12 +13,13 @@ from perdure.engine.scheduler import Key
 from perdure.evidence.paths import Paths
 from perdure.languages import CHILD_END
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.patterns import lazily
 from perdure.store.records import Event, Facts
 from perdure.store.rows import seconds_of
 
 INVOCATIONS = "action", "child", "agent"
 
-_HELPER = re.compile(r"(.*?)\.?\$([a-z]+)(?:\[\d+\])?")
+_HELPER = lazily(r"(.*?)\.?\$([a-z]+)(?:\[\d+\])?")
 _TIMERS = {"": "wait", "interval": "wait", "retry": "retry", "recovery": "recovery"}
 _TIMEOUTS = {"timeout": "construct-timeout", "attempt": "attempt-timeout", "after": "subscription-timeout"}
 

@@ -10,12 +10,13 @@ from perdure.definition.canonical import JsonObject
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import is_contained
 from perdure.languages.graph.reports import File
+from perdure.patterns import lazily
 from perdure.store.rows import seconds_of
 
 SYSTEM = "perdure"
 
 _NAME = r"[^\s/:'\"`,;()<>]+"
-_ABSOLUTE = re.compile(
+_ABSOLUTE = lazily(
     rf"""
     (?P<before>
         \b[a-z][a-z0-9+.-]{{0,30}}:(?=///) | \bfile:(?=/)     # a URL of a local file

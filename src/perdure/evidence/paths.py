@@ -1,9 +1,10 @@
 """Finds the paths that a recovery takes back, without looking at the others."""
 
-import re
 from collections.abc import Iterable
 
-_PART = re.compile(r"[.\[]|\Z")
+from perdure.patterns import lazily
+
+_PART = lazily(r"[.\[]|\Z")
 
 
 class Paths:

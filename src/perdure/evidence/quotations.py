@@ -2,18 +2,18 @@
 
 import contextlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from perdure.definition.canonical import Json
 from perdure.evidence.reduction import without_messages
+from perdure.patterns import lazily
 from perdure.store.records import FACTS, Event
 
 _PIECE = 12
 """A message may have only the end of a long text, so that is looked for in pieces of this length."""
 
-_WORD = re.compile(r"\w+")
+_WORD = lazily(r"\w+")
 
 
 class Quotations:

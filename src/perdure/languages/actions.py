@@ -95,7 +95,7 @@ def carry_out(
             message = command_failure("Command failed", action, result, quoting=quoting)
             raise StepError("shell.exit", message, action.position).of(action.step)
         value = {"exit_code": 0} | {stream: result[stream] for stream in action.captured}
-        return {"value": value, "tools": result.get("tools")}
+        return {"value": value} | {key: result[key] for key in ("tools", "unkeyed") if key in result}
     if error := result.get("error"):
         raise StepError(error["code"], error["message"], action.position).of(action.step)
     return result

@@ -12,6 +12,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perdure.patterns import lazily
+
 HOLE = "\0"
 
 Quoting = Literal["bare", "double", "single", "ansi", "heredoc", "comment"]
@@ -43,8 +45,8 @@ _ARITHMETIC = "arithmetic"
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _REDIRECTION = re.compile(r"[0-9]*(?:<<<|<<-?|&>>?|>>|[<>]&|>\||<>|[<>](?!\())")
 _PARAMETER = re.compile(r"[#!]?(?:\w+|[@*#?$!-])?")
-_ASSIGNMENT = re.compile(r"\w+(\[.*\])?\+?=", re.DOTALL)
-_SUBSCRIPT = re.compile(r"\w*\[([^\]]*)\]\+?=")
+_ASSIGNMENT = lazily(r"\w+(\[.*\])?\+?=", re.DOTALL)
+_SUBSCRIPT = lazily(r"\w*\[([^\]]*)\]\+?=")
 _PREFIXES = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "command", "builtin"}
 _PREFIXES |= {"-p", "--", "coproc"}
 _DECLARATIONS = {"declare", "typeset", "local", "readonly", "export"}

@@ -11,8 +11,9 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages.source import Source
 from perdure.languages.yaml_loader import scalar
 from perdure.languages.yaml_values import Mapping, Sequence
+from perdure.patterns import lazily
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]|[^][{}\s,:]+')
+_TOKEN = lazily(r'"(?:[^"\\]++|\\.)*+"|[][{}]|[^][{}\s,:]+')
 
 
 def load(source: Source) -> Any:

@@ -12,16 +12,17 @@ from msgspec import Struct
 from perdure.engine import withheld
 from perdure.languages import bash_syntax
 from perdure.languages.bash_syntax import Heredoc, Hole
+from perdure.patterns import lazily
 
-_PLAIN = re.compile(r"[A-Za-z0-9_./:@%+=,-]{1,256}")
+_PLAIN = lazily(r"[A-Za-z0-9_./:@%+=,-]{1,256}")
 _RESERVED = frozenset(
     "case coproc do done elif else esac fi for function if in select then time until while".split()  # noqa: SIM905
 )
 # Arithmetic on a variable runs the substitutions in any subscript that the variable holds. Where a value
 # goes once it is in a variable cannot be followed, so such a value is refused by a script that may do sums.
-_SUBSCRIPT = re.compile(r"\w\[")
-_SUBSTITUTION = re.compile(r"\$[({]|`")
-_MAY_DO_SUMS = re.compile(
+_SUBSCRIPT = lazily(r"\w\[")
+_SUBSTITUTION = lazily(r"\$[({]|`")
+_MAY_DO_SUMS = lazily(
     r"\(\(|\$\[|\w\[|\[\[.*\s-(?:eq|ne|lt|le|gt|ge|v)\s|\$\{!|\$\{[\w@*]+:[^-=?+]|\blet\s"
     r"|\b(?:declare|typeset|local)\s+-|\b(?:S?RANDOM|OPTIND|HISTCMD|SECONDS)\+?="
 )

@@ -9,6 +9,7 @@ from msgspec import Struct
 from perdure.definition import names
 from perdure.errors import Position, WorkflowCandidateError, suggestion
 from perdure.languages.yaml_values import Mapping, as_typed
+from perdure.patterns import lazily
 
 KEYS = (
     "name",
@@ -22,7 +23,7 @@ KEYS = (
     "lock",
     "workspace",
 )
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_VARIABLE = lazily(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class Dependency(Struct, frozen=True):

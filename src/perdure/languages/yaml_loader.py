@@ -16,15 +16,16 @@ from perdure.definition.canonical import Json, exact_integer
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.source import Source
 from perdure.languages.yaml_values import Mapping, Scalar, Sequence
+from perdure.patterns import lazily
 
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
     for word, value in [("null", None), ("true", True), ("false", False)]
     for spelling in (word, word.title(), word.upper())
 }
-_INTEGER = re.compile(r"[-+]?[0-9]+")
-_BASED = re.compile(r"0o[0-7]{1,17}|0x[0-9a-fA-F]{1,13}")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_INTEGER = lazily(r"[-+]?[0-9]+")
+_BASED = lazily(r"0o[0-7]{1,17}|0x[0-9a-fA-F]{1,13}")
+_FLOAT = lazily(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:

@@ -48,7 +48,10 @@ def chosen(stored: Fleet | None, given: Fleet | None) -> Fleet | None:
     """What is given replaces what a run has, member by member."""
     if given is None:
         return stored
-    fleet = replace(stored or Fleet(), **{name: value for name, value in asdict(given).items() if value})
+    fleet = replace(
+        stored or Fleet(namespace="default"),
+        **{name: value for name, value in asdict(given).items() if value},
+    )
     if fleet.address is None:
         raise WorkflowRequestError("--runs-on and --objects need --temporal ADDRESS")
     return None if fleet.address == NONE else fleet

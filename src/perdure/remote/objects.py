@@ -47,13 +47,13 @@ class Objects:
         with self._errors():
             if "://" not in self.url:
                 os.makedirs(self.url, exist_ok=True)
-            if self._size(_MARK) is None:
-                obstore.put(self._opened(), _MARK, b"Files and values of perdure's steps, by SHA-256.\n")
+            # Afresh, or a rule that expires old objects would take it.
+            obstore.put(self._opened(), _MARK, b"Files and values of perdure's steps, by SHA-256.\n")
 
     def require(self) -> None:
         with self._errors():
             if ("://" not in self.url and not os.path.isdir(self.url)) or self._size(_MARK) is None:
-                raise TransitError(f"{self.url} is not the runner's object store")
+                raise TransitError(f"{self.url} is not the run's object store, or is not mounted")
 
     def write(self, data: bytes) -> Blob:
         self.put(blob := Blob(sha256(data), len(data)), lambda: io.BytesIO(data))

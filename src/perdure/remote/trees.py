@@ -95,11 +95,19 @@ def is_under(path: str, top: str) -> bool:
     return top == "." or f"{path}/".startswith(f"{top}/")
 
 
-def unpack(items: Sequence[Item], root: str, tops: Iterable[str], objects: Objects | None) -> None:
-    """Each file appears whole or not at all. Nothing is touched but at or under the `tops`."""
+def unpack(
+    items: Sequence[Item],
+    root: str,
+    tops: Iterable[str],
+    objects: Objects | None,
+    staging: Path | None = None,
+) -> None:
+    """Each file appears whole or not at all, from beside itself or from `staging`.
+
+    Nothing is touched but at or under the `tops`."""
     try:
         for item in items:
-            _put(item, _allowed(item.path, root, tops), objects)
+            _put(item, _allowed(item.path, root, tops), objects, staging)
         for item in reversed(items):
             if item.kind == "folder" and item.path not in tops:
                 _allowed(f"{item.path}/.", root, tops).chmod(item.mode & 0o777)
@@ -120,7 +128,7 @@ def _allowed(name: str, root: str, tops: Iterable[str]) -> Path:
     return path
 
 
-def _put(item: Item, path: Path, objects: Objects | None) -> None:
+def _put(item: Item, path: Path, objects: Objects | None, staging: Path | None) -> None:
     is_folder = path.is_dir() and not path.is_symlink()
     if item.kind == "folder" and is_folder:
         return
@@ -136,7 +144,7 @@ def _put(item: Item, path: Path, objects: Objects | None) -> None:
     elif item.kind == "link":
         path.symlink_to(item.target)
     elif item.content:
-        staged = path.with_name(f".perdure-{os.urandom(8).hex()}")
+        staged = (staging or path.parent) / f".perdure-{os.urandom(8).hex()}"
         try:
             with staged.open("xb") as file:
                 os.fchmod(file.fileno(), item.mode & 0o777)

@@ -1,6 +1,7 @@
 """The two messages of an attempt. One that is too large for Temporal goes through the object store."""
 
 import json
+import re
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec import Struct
 from perdure import limits
 from perdure.connectors.circumstances import Circumstances
 from perdure.definition.canonical import Json, JsonObject
+from perdure.engine import withheld
 from perdure.engine.requests import Done, Dropped, Effect, Failed, Outcome, StepId, Unknown
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal, seal
@@ -68,9 +70,13 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     guessing: bool = True
     requires: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    version: str | None = None
+    """Of the provider of a Python action."""
     place: Circumstances | None = None
     """With paths from the root. A request over HTTP has none."""
     files: list[Item] = []
+    left_out: list[str] = []
+    """The files of an isolated workspace that hold a secret."""
     bundle: Blob | None = None
     wanted: list[str] = []
     """The paths at and under which changes are sent back."""
@@ -129,7 +135,11 @@ def concealed(value: Json, pointer: str, secrets: Secrets) -> tuple[Json, dict[s
     distinctive = secrets.distinctive()
     declared = {name: text for name, text in secrets.declared.items() if text.strip() in distinctive}
     certain = Secrets(declared, guessing=secrets.guessing)
-    certain.spellings.update(distinctive)
+    # A short one that was captured counts where it is a word of its own.
+    short = secrets.spellings.difference(distinctive, map(str.strip, secrets.declared.values()))
+    text = " ".join(withheld.strings(value)) if short else ""
+    words = (each for each in short if re.search(rf"(?<![^\W_]){re.escape(each)}(?![^\W_])", text))
+    certain.spellings = certain.spellings.union(distinctive, words)
     return seal(value, pointer, certain, is_secret=False)
 
 

@@ -5,7 +5,7 @@ import functools
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +13,17 @@ from msgspec.structs import replace
 
 from perdure.connectors.circumstances import Circumstances
 from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
+from perdure.connectors.processes import Group
 from perdure.connectors.shell import Shell
 from perdure.definition.canonical import JsonObject, plain
 from perdure.engine.driver import Up
-from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
+from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
 from perdure.runs.host import Host
 from perdure.runs.survivors import bindings_file
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
 from perdure.store.layout import RunFiles
+from perdure.store.processes import ProcessLog
 from perdure.store.spool import Spool
 
 if TYPE_CHECKING:
@@ -57,6 +59,8 @@ class Commands:
         secrets: Secrets,
         host: Host,
         live: LiveBindings,
+        *,
+        has_survivors: bool = False,
     ) -> None:
         self.shell = Shell()
         self._files = files
@@ -65,6 +69,8 @@ class Commands:
         self._secrets = secrets
         self._host = host
         self._live = live
+        self._processes = ProcessLog(files, has_survivors=has_survivors)
+        self._spools: dict[StepId, Spool] = {}
         self._bindings: dict[StepId, Path] = {}
         self._blocks: dict[StepId, PythonBlock] = {}
         self._services: dict[StepId, tuple[Action, Handshake]] = {}
@@ -76,27 +82,29 @@ class Commands:
         if self._workers:
             self._workers.close()
         self.shell.close()
+        self._processes.close()
         for path in self._bindings.values():
             path.unlink(missing_ok=True)
         for block in self._blocks.values():
             block.channel.close()
 
     def start(self, action: Action, key: str, place: Circumstances) -> Outcome | Up | None:
-        home, variables, task = Path(place.home), place.variables, place.task
-        spool, step = Spool(self._files, action.step), action.step
-        directory = Path(os.path.normpath(home / action.arguments.get("directory", ".")))
-        outputs = {stream: self._output(action, stream, spool) for stream in action.arguments["streams"]}
+        step, arguments = action.step, action.arguments
+        spool = self._spools[step] = Spool(self._files, step)
+        directory = os.path.normpath(os.path.join(place.home, arguments.get("directory", ".")))
+        outputs = {stream: self._output(action, stream, spool) for stream in arguments["streams"]}
         channel = None
+
+        def note(group: Group) -> None:
+            self._processes.note(step, group.encode())
+
         try:
-            environment = (
-                self._environment | {"PWD": str(directory)} | self._step_variables(action, key, home)
-            )
-            environment |= action.arguments.get("environment", {}) | variables
+            own = {"PWD": directory} | self._step_variables(action, key, place.home)
+            own |= arguments.get("environment", {}) | place.variables
             if action.type == "call":
-                self._call(
-                    action, task | {"directory": str(directory), "environment": environment}, outputs, spool
-                )
+                self._call(action, place.task | {"directory": directory, "environment": own}, outputs, note)
                 return None
+            environment = self._environment | own
             if action.type == "eval":
                 from perdure.connectors.python_blocks import PythonBlock
 
@@ -109,34 +117,31 @@ class Commands:
                 outputs["stdout"] = handshake = Handshake(outputs["stdout"])
                 environment |= handshake.environment
                 self._services[step] = action, handshake
-            self.shell.start(
-                action,
-                directory,
-                environment,
-                outputs,
-                lambda group: spool.note_process(group.encode()),
-                channel,
-            )
+            self.shell.start(action, Path(directory), environment, outputs, note, channel)
         except OSError as error:
             program = "bash" if error.filename == b"bash" else action.arguments.get("command", ["python"])[0]
-            where = "" if directory.is_dir() else f" in {action.arguments.get('directory')}"
+            where = "" if os.path.isdir(directory) else f" in {action.arguments.get('directory')}"
             return Failed("shell.spawn", f"Cannot start {program}{where}: {error.strerror}")
         except ValueError:
             return Failed("shell.spawn", "Cannot start the command: a value for it holds a NUL")
         return Up() if action.type == "daemon" and step not in self._services else None
 
-    def _call(self, action: Action, task: JsonObject, outputs: Mapping[str, Output], spool: Spool) -> None:
-        from perdure.connectors.workers import Workers
+    def _call(
+        self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
+    ) -> None:
+        if self._workers is None:
+            from perdure.connectors.workers import Workers
 
-        self._workers = self._workers or Workers(self.shell, self._environment)
+            self._workers = Workers(self.shell, self._environment)
         bundle = task["environment"].get("PERDURE_BUNDLE")
         task |= {"modules": [*filter(None, [bundle]), *task["modules"], task["directory"]]}
-        self._workers.start(
-            action, action.arguments | task, outputs, lambda group: spool.note_process(group.encode())
-        )
+        self._workers.start(action, action.arguments | task, outputs, note)
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        (self._workers or self.shell).cut(action, cause)
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome | Up]]:
-        ended = self.shell.poll(seconds)
+        ended = (self._workers or self.shell).poll(seconds)
         news: list[tuple[Action, Outcome | Up]] = []
         for step, (action, handshake) in self._services.items():
             if handshake.fault:
@@ -157,9 +162,12 @@ class Commands:
             self._bindings[action.step] = bindings_file(action.step, key)
         return Unknown("crash", gathered(excerpts, with_captures=False))
 
-    def forget(self, action: Action, *, survives: bool) -> None:
-        if "streams" in action.arguments:
-            Spool(self._files, action.step).discard(keep_process=survives)
+    def forget(self, action: Action) -> None:
+        self._processes.forget(action.step)
+        # One that was recovered has no spool here, and may have left files.
+        spool = self._spools.pop(action.step, None)
+        if spool.is_written if spool else "streams" in action.arguments:
+            Spool(self._files, action.step).discard()
         if path := self._bindings.pop(action.step, None):
             path.unlink(missing_ok=True)
 
@@ -224,11 +232,11 @@ class Commands:
             functools.partial(spool.write, stream),
         )
 
-    def _step_variables(self, action: Action, key: str, home: Path) -> dict[str, str]:
+    def _step_variables(self, action: Action, key: str, home: str) -> dict[str, str]:
         variables = {"PERDURE_STEP": action.step.path, "PERDURE_IDEMPOTENCY_KEY": key}
         arguments = action.arguments
         if "bundle" in arguments:
-            variables["PERDURE_BUNDLE"] = str(home / arguments["bundle"])
+            variables["PERDURE_BUNDLE"] = str(Path(home, arguments["bundle"]))
         elif self._sources and (len(self._sources) > 1 or reads_bundle(action)):
             variables["PERDURE_BUNDLE"] = os.path.normpath(
                 f"{self._unpacked_bundle}/{arguments.get('within', '')}"

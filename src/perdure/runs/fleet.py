@@ -21,6 +21,7 @@ from perdure.runs.lookup import OpenRun
 from perdure.runs.retention import Retention
 from perdure.runs.shipping import Dock, Shipment
 from perdure.runs.site import Site, unusable_files
+from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
 from perdure.store.spool import Spool
 
@@ -52,13 +53,19 @@ class FleetDriver:
         # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
         self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
         self._placed = progress.in_flight
+        before = Whereabouts.stored((stored := run.database.retrieval()) and stored.metadata).fleet
+        self._awaits_objects = bool(self._placed and before and before.objects == fleet.objects)
         self._has_local_doubts = bool(progress.doubts or progress.intents.keys() - self._placed.keys())
         self._flights = Flights(fleet, environment, local.wake, is_patient=host.patience == "replies")
         self._flying: dict[Flight, tuple[Action, Shipment]] = {}
         self._by_step: dict[StepId, Flight] = {}
         self._losses: Counter[str] = Counter()
         self._warned: set[str] = set()
-        self.is_used = progress.has_placed
+        self._has_sent, self._has_kept = progress.has_placed, False
+
+    @property
+    def was_needless(self) -> bool:
+        return self._has_kept and not (self._has_sent or self._fleet.takes_all)
 
     def close(self) -> None:
         self._is_open = False
@@ -70,9 +77,10 @@ class FleetDriver:
     def check(self, action: Action) -> Placement | None:
         self._local.check(action)
         if (queue := self._fleet.queue_of(action)) is None:
-            surroundings.require_mentioned(self._dock.settings.secrets, action, self._dock.environment)
+            dock, self._has_kept = self._dock, self._has_kept or "streams" in action.arguments
+            surroundings.require_mentioned(dock.settings.secrets, action, dock.sources, dock.environment)
             return None
-        self.is_used = True
+        self._has_sent = True
         if self._flights.fault:
             raise self._flights.fault
         if self._losses[action.step.untried] >= limits.LOSSES:
@@ -91,7 +99,8 @@ class FleetDriver:
     def _claim(self) -> None:
         try:
             if self._unclaimed:
-                self._unclaimed.claim()
+                # An empty folder where a share is not mounted must not pass for a store that lost them.
+                self._unclaimed.require() if self._awaits_objects else self._unclaimed.claim()
         except TransitError as error:
             raise WorkflowFleetError(str(error)) from None
         self._unclaimed = None

@@ -9,13 +9,14 @@ from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.classes import removed_from
 from perdure.evidence.transcript import Piece, Transcript
+from perdure.patterns import lazily
 from perdure.runs.logs import spooled
 from perdure.store.database import RunDatabase
 
 Stream = Literal["text", "stdout", "stderr"]
 """`text` is the document's own."""
 
-_CURSOR = re.compile(r"\d{1,18}(?:-\d{1,18}(?:\.\d{1,18}){1,2})*", re.ASCII)
+_CURSOR = lazily(r"\d{1,18}(?:-\d{1,18}(?:\.\d{1,18}){1,2})*", re.ASCII)
 
 
 class Follower:

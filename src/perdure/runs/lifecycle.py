@@ -49,6 +49,7 @@ from perdure.runs.live import LiveDriver
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.queueing import Jobs
 from perdure.runs.rebuilding import rebuild_command
+from perdure.runs.recalling import change_over
 from perdure.runs.recovery import recover
 from perdure.runs.retention import Isolation, Retention
 from perdure.runs.site import Site
@@ -233,6 +234,8 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     workflow.check_options(Options(jobs=invocation.options.jobs))
     if not (where.fleet and where.fleet.takes_all):
         surroundings.check_programs(workflow.surroundings.requires, invocation.environment)
+    if before.fleet and run.progress.in_flight:
+        change_over(run, before.fleet, where.fleet, invocation.environment, invocation.host, at)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     _check_drift(run, invocation, secrets, at)
@@ -331,7 +334,7 @@ def _execute(
         status = executor.execute(
             lambda: program_of(workflow, run.record.props, options, places, invocation.watch)
         )
-        if remote and not remote.is_used and status == "completed":
+        if remote and remote.was_needless and status == "completed":
             message = "no step went to a worker; give steps a runs_on, or the run a --runs-on"
             host.warn(Diagnostic("warning", "fleet.unused", message))
         if workshop and workshop.build:

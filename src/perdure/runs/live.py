@@ -61,7 +61,7 @@ class LiveDriver:
         self._live = LiveBindings()
         sources = database.bundle.sources if database.bundle else {}
         run = database.files, database.record.run_id, sources
-        self._commands = Commands(*run, environment, secrets, host, self._live)
+        self._commands = Commands(*run, environment, secrets, host, self._live, has_survivors=bool(survivors))
         self.wake = self._commands.shell.wake
         self._jobs = threads.Jobs(self.wake)
         self._idle: set[StepId] = set()
@@ -131,7 +131,7 @@ class LiveDriver:
             self._idle.remove(action.step)
             self._ended.append((action, Unknown(cause)))
         self._jobs.cut(action, cause)
-        self._commands.shell.cut(action, cause)
+        self._commands.cut(action, cause)
 
     def poll(self, until: float | None) -> list[tuple[Action, Outcome | Up]]:
         ended, self._ended = [*self._ended, *self._jobs.collect()], []
@@ -152,8 +152,7 @@ class LiveDriver:
     def forget(self, action: Action, outcome: Outcome) -> None:
         if self._site.workshop and isinstance(outcome, Done):
             self._site.workshop.forget(action)
-        survives = not action.background and any(each.step == action.step for each in self._survivors)
-        self._commands.forget(action, survives=survives)
+        self._commands.forget(action)
 
     def _work(self, action: Action) -> Outcome | Up:
         given, busy = (

@@ -1,11 +1,11 @@
 """Finds the run that a person means."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.progress import Progress
+from perdure.patterns import lazily
 from perdure.store.database import RunDatabase, open_run, require_run
 from perdure.store.disk import storage_errors
 from perdure.store.layout import Store
@@ -13,7 +13,7 @@ from perdure.store.locks import executor_lock
 from perdure.store.writer import RunWriter
 
 _SHORTEST_PREFIX = 4
-_GENERATED = re.compile(r"[0-9a-f-]{36}")
+_GENERATED = lazily(r"[0-9a-f-]{36}")
 
 
 def full_id(store: Store, given: str, *, changing: bool) -> str:

@@ -1,6 +1,9 @@
 """Turns requests and outcomes into the payloads of records, and recorded payloads back into outcomes."""
 
+import contextlib
 import re
+
+import msgspec
 
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
@@ -28,7 +31,7 @@ def request_members(request: Action | Wait, secrets: Secrets, places: Places, fa
     """What was asked, masked and clipped. The digest of a request that holds a secret would betray it."""
     if isinstance(request, Action):
         exact = places.portable(request.arguments)
-        members = secrets.mask_json(exact)
+        members = dict(secrets.mask_json(exact))
     else:
         exact = {"request": request.request, "responseSchema": request.schema}
         members = {
@@ -95,6 +98,10 @@ def _fits(then: Json, now: Json) -> bool:
 
 
 def shortened(arguments: JsonObject, facts: Facts) -> JsonObject:
+    with contextlib.suppress(ValueError):
+        if len(msgspec.json.encode(arguments)) <= limits.RETAINED_ARGUMENT // 2:
+            facts.clipped = ()
+            return dict(arguments)
     clipped = {name: _clipped(value) for name, value in arguments.items()}
     facts.clipped = tuple(name for name in arguments if clipped[name] != arguments[name])
     return clipped

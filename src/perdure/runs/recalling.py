@@ -3,8 +3,13 @@
 import contextlib
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.evidence.progress import Progress
-from perdure.remote.fleet import require_extra
+from perdure.remote.fleet import Fleet, require_extra
+from perdure.runs.host import Host
+from perdure.runs.lookup import OpenRun
 from perdure.runs.whereabouts import Whereabouts
 from perdure.store import records
 from perdure.store.records import Facts
@@ -34,3 +39,21 @@ def recall(
         for step, each in placed.items()
         if each.id in unbegun
     ]
+
+
+def change_over(
+    run: OpenRun, old: Fleet, new: Fleet | None, environment: Mapping[str, str], host: Host, at: str
+) -> None:
+    """Another address may be the same server's, so only a run that leaves its fleet has its steps ended."""
+    if new and replace(new, runs_on=old.runs_on, objects=new.objects if old.objects else None) == old:
+        return
+    try:
+        for text in () if new else recall(run.progress, run.database.retrieval(), environment, at):
+            run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+        run.writer.commit()
+        why = new and "unless the new settings lead to the same place"
+    except WorkflowEnvironmentError as error:
+        why = f"and cannot be ended: {error}"
+    if why:
+        message = f"steps that went to {old.address} may still run there, {why}"
+        host.warn(Diagnostic("warning", "fleet.changed", message))

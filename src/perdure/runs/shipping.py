@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure.connectors import freshforge
+from perdure.connectors.catalog import Catalog
 from perdure.connectors.circumstances import Circumstances
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
@@ -27,6 +28,11 @@ from perdure.secrets.sealing import Seal, unseal
 from perdure.store.database import RunDatabase
 from perdure.store.records import Settings
 from perdure.store.spool import Spool
+
+_STAYS = (
+    "its result holds a secret, which does not leave the worker; if a later step needs it, cancel the run,"
+    " and give both runs_on local"
+)
 
 
 class Dock:
@@ -50,6 +56,7 @@ class Dock:
         self.environment = environment
         self.secrets = secrets
         self.objects = objects
+        self.catalog = Catalog()
         self.packer = trees.Packer(objects, secrets, site.workshop.ignored if site.workshop else ())
 
     @functools.cached_property
@@ -71,6 +78,8 @@ class Shipment:
         self._wanted: list[str] = []
         self._root, self._directory = "/", "."
         self._place: Circumstances | None = None
+        self._left_out: list[str] = []
+        self._version = dock.catalog.version_of(action.arguments["call"]) if action.type == "call" else None
         if "streams" in action.arguments:
             self._locate()
 
@@ -112,6 +121,16 @@ class Shipment:
             )
         if self._wanted:
             wire.needed(dock.objects, "its files")
+        if place and not os.path.isdir(os.path.join(place.home, self._directory)):
+            return Failed(
+                "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
+            )
+        files = self._files()
+        if self._left_out:
+            told = f"{os.path.basename(self._left_out[0])} holds a secret, and is never sent to a worker"
+            if not dock.settings.isolated:
+                return Failed("remote.secret", f"The file {told}; give the node runs_on local")
+            self._warn("remote.withheld", told)
         order = Order(
             run_id=dock.run_id,
             step=action.step,
@@ -129,7 +148,9 @@ class Shipment:
             requires=dock.requires if place else (),
             tools=action.tools,
             place=place and replace(place, task=place.task | {"earlier": []}).moved(self._relative),
-            files=self._files(),
+            files=files,
+            left_out=self._left_out,
+            version=self._version,
             bundle=dock.bundle if place and self._needs_bundle() else None,
             wanted=list(map(self._relative, self._wanted)),
             is_exact=dock.settings.isolated,
@@ -152,15 +173,13 @@ class Shipment:
         return bool(sources and (may_read or reads_bundle(self._action)))
 
     def _files(self) -> list[Item]:
-        dock, left_out, items = self._dock, list[str](), dict[str, Item]()
+        dock, left_out, items = self._dock, self._left_out, dict[str, Item]()
         for path, origin in sorted(self._brought.items()):
             is_exact = dock.settings.isolated and path in self._wanted
             for item in dock.packer.pack(origin, self._relative(path), left_out, is_exact=is_exact):
                 items[item.path] = item
         for name, file in self._action.arguments.get("files", {}).get("inputs", {}).items():
             self._as_recorded(name, file, items)
-        if left_out:
-            self._warn("remote.withheld", f"{os.path.basename(left_out[0])} holds a secret, and is not sent")
         return list(items.values())
 
     def _as_recorded(self, name: str, file: JsonObject, items: dict[str, Item]) -> None:
@@ -184,8 +203,10 @@ class Shipment:
         try:
             report = wire.parcel_of(ending.report).opened(Report, self._dock.objects)
             outcome: Outcome = msgspec.convert(report.outcome, wire.OUTCOMES[report.kind])
+            # A step that ends meanwhile must not find a half-written file in the workspace.
+            staging = self._dock.files.scratch if self._dock.settings.isolated else None
             trees.unpack(
-                report.files, self._root, list(map(self._relative, self._wanted)), self._dock.objects
+                report.files, self._root, list(map(self._relative, self._wanted)), self._dock.objects, staging
             )
         except TransitError as error:
             if not error.is_lost:
@@ -214,13 +235,15 @@ class Shipment:
         for at, each in report.seals.items():
             if each.withheld or any(name not in secrets.declared for _, name in each.references):
                 seals[at] = Seal(withheld=True)
-                self._warn("remote.withheld", "its result holds a secret, which does not leave the worker")
+                self._warn("remote.withheld", _STAYS)
         value = {
             name: unseal(part, name, seals, secrets, action.step.path)
             if name in action.captured or action.type == "http"
             else secrets.mask_json(part)
             for name, part in value.items()
         }
+        if set(action.passes).intersection(self._dock.settings.secrets):
+            value["unkeyed"] = True
         if action.type == "http":
             return _answered(action, value)
         if action.type == "call" and report.root:

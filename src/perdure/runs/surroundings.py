@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Container, Iterable, Mapping
 
 from perdure.definition.canonical import Json
+from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
 from perdure.engine import withheld
 from perdure.engine.requests import Action
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
@@ -30,10 +31,17 @@ def secrets_at_hand(
     return read_secrets(names, environment, guessing=guessing)
 
 
-def require_mentioned(names: Iterable[str], action: Action, environment: Mapping[str, str]) -> None:
+def require_mentioned(
+    names: Iterable[str], action: Action, sources: Mapping[str, bytes], environment: Mapping[str, str]
+) -> None:
+    """By the step itself, or by a script of the bundle that it may run."""
     if missing := [name for name in names if name not in environment]:
-        words = set(re.findall(r"\w+", " ".join(withheld.strings(action.arguments))))
-        read_secrets(filter(words.__contains__, missing), environment, guessing=False)
+        text = " ".join(withheld.strings(action.arguments))
+        for path, content in sources.items() if action.type == "call" or "PERDURE_BUNDLE" in text else ():
+            text += (
+                "" if path.lower().endswith(ENTRYPOINT_SUFFIXES) else f" {content.decode(errors='replace')}"
+            )
+        read_secrets(filter(set(re.findall(r"\w+", text)).__contains__, missing), environment, guessing=False)
 
 
 def check_programs(programs: Iterable[str], environment: Mapping[str, str]) -> None:

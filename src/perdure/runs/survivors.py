@@ -9,8 +9,8 @@ from perdure.engine.requests import StepId
 from perdure.errors import Position, WorkflowStepAliveError
 from perdure.evidence.progress import Progress
 from perdure.runs.advice import command
+from perdure.store import processes
 from perdure.store.layout import RunFiles
-from perdure.store.spool import Spool
 
 
 class Survivor(Struct, frozen=True):
@@ -30,11 +30,10 @@ class Survivor(Struct, frozen=True):
 
 def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -> list[Survivor]:
     """While another process is `executing` the run, the commands under way are its own."""
-    found = []
-    for step, intent in (progress.orphans if executing else progress.orphans | progress.intents).items():
-        if (group := Group.decode(Spool(files, step).process())) and group.may_be_alive():
-            found.append(Survivor(step, group, intent.position))
-    return found
+    intents = progress.orphans if executing else progress.orphans | progress.intents
+    noted = processes.read(files.processes) if intents else {}
+    groups = ((step, Group.decode(noted[step])) for step in intents if step in noted)
+    return [Survivor(step, group, intents[step].position) for step, group in groups if group.may_be_alive()]
 
 
 def refuse_if_alive(files: RunFiles, progress: Progress, run_id: str) -> None:

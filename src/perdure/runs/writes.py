@@ -1,6 +1,5 @@
 """What became of each write in a journal, and which of that a new run would not know."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -13,10 +12,11 @@ from perdure.evidence.boundaries import facts_of
 from perdure.languages.actions import was_killed
 from perdure.languages.workfile import STEP_NOTE
 from perdure.languages.workfile.running.attempts import is_undecided
+from perdure.patterns import lazily
 from perdure.store.records import Event, Facts
 
-_HANDLER = re.compile(r"\.\((catch|on_exhausted)\)")
-_UNDO = re.compile(r"(.*)\.\(undo\)(?:@\d+)?")
+_HANDLER = lazily(r"\.\((catch|on_exhausted)\)")
+_UNDO = lazily(r"(.*)\.\(undo\)(?:@\d+)?")
 
 
 class Write(Struct):

@@ -73,10 +73,18 @@ _PLACEHOLDER = (
 _NAME = r"(?:\.{0,2}|~)(?:/[a-z0-9_.-]+)+|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+"
 
 
+_CUES = tuple(cue for rule in _RULES for cue in rule.cues)
+_SHORTEST = len("://:word@h")
+
+
+def may_be_in(text: str) -> bool:
+    return len(text) >= _SHORTEST and any(map(text.lower().__contains__, _CUES))
+
+
 def find(text: str) -> Iterator[Finding]:
     folded = text.lower()
     for rule in _RULES:
-        if any(cue in folded for cue in rule.cues):
+        if any(map(folded.__contains__, rule.cues)):
             for found in re.finditer(rule.pattern, text):
                 if _is_credential(found[1], rule):
                     yield Finding(*found.span(1), rule.kind)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
+import msgspec
+
 from perdure import limits
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
@@ -31,13 +33,26 @@ class Secrets:
             self.learn(value)
 
     def learn(self, value: str) -> None:
-        self.spellings.update(_spellings(value))
+        if not (more := _spellings(value)) <= self.spellings:
+            self.spellings = self.spellings | more  # Another thread may be reading the old one.
 
     def distinctive(self) -> list[str]:
         return [spelling for spelling in self.spellings if len(spelling) >= _DISTINCTIVE]
 
     def guesses(self, text: str) -> Iterator[Finding]:
-        return credentials.find(text) if self.guessing else iter(())
+        return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
+
+    def are_surely_absent(self, value: Json) -> bool:
+        """One look at the whole, which costs far less than one at each string. Stand-ins count as secrets."""
+        if self.spellings:
+            return False
+        try:
+            text = (
+                value if isinstance(value, str) and value.isascii() else msgspec.json.encode(value).decode()
+            )
+        except (TypeError, ValueError):
+            return False
+        return not (self.guessing and credentials.may_be_in(text))
 
     def find(self, text: str) -> Finding | None:
         """A secret that makes `text` unfit to store as it is."""
@@ -67,17 +82,21 @@ class Secrets:
         return joined
 
     def mask(self, text: str) -> str:
+        if self.are_surely_absent(text):
+            return text
         text = withheld.masked(text)
         return _masked(text, self.spans(text))
 
     def mask_json(self, value: Json, *, structural: bool = False) -> Json:
         """In keys, and all through a `structural` value such as a schema, a short secret is left alone."""
+        if self.are_surely_absent(value):
+            return value
         if (
             isinstance(value, dict | list)
             and len(value) > 16
             and self.mask(text := "\n".join(withheld.strings(value))) == text
         ):
-            return value  # One look at all the text costs far less than one at each string.
+            return value
         if isinstance(value, str):
             return withheld.masked(value) if structural and not self.find(value) else self.mask(value)
         if isinstance(value, list):
@@ -106,7 +125,7 @@ class StreamMask:
         return self._release(self._known_start())
 
     def end(self) -> str:
-        return self._release(len(self.held))
+        return self.held and self._release(len(self.held))
 
     def _release(self, stop: int) -> str:
         spans = self._secrets.spans(self.held) if stop else []

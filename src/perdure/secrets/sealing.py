@@ -9,10 +9,11 @@ from perdure.definition.canonical import Json, plain
 from perdure.engine import withheld
 from perdure.engine.withheld import MASK
 from perdure.errors import WorkflowRecordMalformedError
+from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
 
 # A part of a secret that an expression may well cut out of it, as in TOKEN=part.
-_PART = re.compile(r"[\w+/.~-]{8,}")
+_PART = lazily(r"[\w+/.~-]{8,}")
 
 
 class Seal(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +30,8 @@ class Seal(Struct, frozen=True, omit_defaults=True):
 
 def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
     """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld."""
+    if not is_secret and secrets.are_surely_absent(value):
+        return value, {}
     seals: dict[str, Seal] = {}
     names = {text.strip(): name for name, text in secrets.declared.items()}
 

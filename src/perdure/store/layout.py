@@ -1,16 +1,16 @@
 """Where the store is, and what a run's files in it are called."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from perdure.definition.canonical import fingerprint, is_unicode, sha256
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError
+from perdure.patterns import lazily
 from perdure.store.disk import storage_errors
 
-_RUN_FILE = re.compile(r"([0-9a-f]{64})\.sqlite")
+_RUN_FILE = lazily(r"([0-9a-f]{64})\.sqlite")
 
 
 class RunFiles:
@@ -29,6 +29,7 @@ class RunFiles:
         self.beside = root / f"{stem}.d"
         self.inbox = self.beside / "inbox"
         self.steps = self.beside / "steps"
+        self.processes = self.steps / "processes"
         self.bundle = self.beside / "bundle"
         # Short, since the path of a socket in it may have only about 100 bytes.
         self.scratch = root / f"{stem[:16]}.tmp"

@@ -4,6 +4,8 @@ Facts say what happened, when and on whose word. Everything else in a record is 
 withheld or removed while the facts stay. docs/storage.md lists the record types.
 """
 
+import contextlib
+import functools
 import json
 from typing import Annotated, Literal
 
@@ -90,33 +92,29 @@ class Settings(Row, frozen=True):
     """What a Workfile's inputs are where no prop gives them, in the form of props."""
 
 
-class Event(Struct):
+class Event(Struct, dict=True):
     """A record as read back. A close has the type "close" and an empty description."""
 
     sequence: int
     id: str
     root: str
-    record: JsonObject
     type: str
+    coroutine: str
+    name: str
+    status: str
     facts: Facts | None
     position: Position | None
     text: str
 
-    @property
-    def coroutine(self) -> str:
-        return str(self.record["coroutineId"])
+    @functools.cached_property
+    def record(self) -> JsonObject:
+        """Most readers of a journal need only the facts."""
+        record: JsonObject = load(self.text, "a journal record")
+        return record
 
     @property
     def description(self) -> JsonObject:
         return self.record.get("description") or {}
-
-    @property
-    def name(self) -> str:
-        return str(self.description.get("name", ""))
-
-    @property
-    def status(self) -> str:
-        return str(self.record["result"]["status"])
 
     @property
     def value(self) -> Json:
@@ -143,11 +141,12 @@ def yielded(
     result: JsonObject,
     position: Position | None = None,
 ) -> str:
-    description = description | ({FACTS: msgspec.to_builtins(facts)} if facts else {})
-    if position:
-        description[POSITION] = msgspec.to_builtins(position)
+    description = description | ({FACTS: facts} if facts else {}) | ({POSITION: position} if position else {})
     record = {"type": "yield", "coroutineId": coroutine, "description": description, "result": result}
-    return plain(record) + "\n"
+    try:
+        return msgspec.json.encode(record).decode() + "\n"
+    except UnicodeEncodeError:  # It has no escape for a lone surrogate.
+        return plain(msgspec.to_builtins(record)) + "\n"
 
 
 def closed(result: JsonObject) -> str:
@@ -185,19 +184,28 @@ class _Envelope(Struct, forbid_unknown_fields=True, rename="camel"):
     description: _Description | None = None
 
 
+_ENVELOPE = msgspec.json.Decoder(_Envelope)
+
+
 def decode(sequence: int, event_id: str, text: str, root: str) -> Event:
-    record = load(text, "a journal record")
-    envelope = checked(record, _Envelope, "a journal record")
-    if (described := envelope.description) is None and envelope.type == "close":
-        return Event(sequence, event_id, root, record, "close", None, None, text)
-    if described is None or envelope.type == "close":
+    try:
+        envelope = _ENVELOPE.decode(text)
+    except (ValueError, RecursionError):  # Also for the escape of a lone surrogate, which is sound.
+        envelope = checked(load(text, "a journal record"), _Envelope, "a journal record")
+    coroutine, status = envelope.coroutine_id, envelope.result.status
+    if (told := envelope.description) is None and envelope.type == "close":
+        return Event(sequence, event_id, root, "close", coroutine, "", status, None, None, text)
+    if told is None or envelope.type == "close":
         raise WorkflowRecordMalformedError("a journal record is malformed")
-    at = described.position
-    position = Position(at.path, at.offset, at.line, at.column) if at else None
-    return Event(sequence, event_id, root, record, described.type, described.facts, position, text)
+    position = Position(at.path, at.offset, at.line, at.column) if (at := told.position) else None
+    return Event(
+        sequence, event_id, root, told.type, coroutine, told.name, status, told.facts, position, text
+    )
 
 
 def load(text: str, what: str) -> Json:
+    with contextlib.suppress(ValueError, RecursionError):
+        return msgspec.json.decode(text)
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

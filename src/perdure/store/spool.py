@@ -1,11 +1,10 @@
-"""What is kept of a command while it runs: its output so far, and which processes are its own.
-
-None of it is synced. Output is provisional until the step's result is committed, and no process outlives
-the kind of crash that loses a write.
-"""
+"""What is kept of a step while it runs. None of it is synced: output is provisional until its result is
+committed."""
 
 import contextlib
+import functools
 import os
+from pathlib import Path
 
 from perdure import limits
 from perdure.engine.requests import StepId
@@ -18,37 +17,37 @@ class Spool:
 
     def __init__(self, files: RunFiles, step: StepId) -> None:
         self._folder = files.steps
-        self._name = step_name(step)
-        self._process = self._folder / f"{self._name}.process"
+        self._step = step
         self._segments: dict[str, list[int]] = {}
         self._lengths: dict[str, int] = {}
 
-    def note_process(self, identity: bytes) -> None:
-        with disk.storage_errors():
-            disk.make_folder(self._folder, durable=False)
-            disk.write_private(self._process, identity)
+    @functools.cached_property
+    def _name(self) -> str:
+        return step_name(self._step)
 
-    def process(self) -> bytes:
-        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-            return self._process.read_bytes()
-        return b""
+    @property
+    def _unsent(self) -> Path:
+        return self._folder / f"{self._name}.unsent"
+
+    @property
+    def is_written(self) -> bool:
+        return bool(self._segments)
 
     def note_unsent(self, memory: str) -> None:
         """Until Temporal, known by its `memory`, has confirmed that it has the step."""
         with disk.storage_errors():
             disk.make_folder(self._folder, durable=False)
-            disk.write_private(self._process.with_suffix(".unsent"), memory.encode())
+            disk.write_private(self._unsent, memory.encode())
 
     def unsent(self) -> tuple[str, float]:
         """That note, and its time."""
         with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-            path = self._process.with_suffix(".unsent")
-            return path.read_text(errors="replace"), path.stat().st_mtime
+            return self._unsent.read_text(errors="replace"), self._unsent.stat().st_mtime
         return "", 0
 
     def clear_unsent(self) -> None:
         with disk.storage_errors():
-            self._process.with_suffix(".unsent").unlink(missing_ok=True)
+            self._unsent.unlink(missing_ok=True)
 
     def write(self, stream: str, data: bytes) -> None:
         length, segments = self._lengths.get(stream, 0), self._segments.setdefault(stream, [])
@@ -78,11 +77,10 @@ class Spool:
                     data += file.read()
         return offset, data
 
-    def discard(self, *, keep_process: bool = False) -> None:
+    def discard(self) -> None:
         with contextlib.suppress(OSError):
             for name in self._names(self._name):
-                if not (keep_process and name == self._process.name):
-                    os.unlink(f"{self._folder}/{name}")
+                os.unlink(f"{self._folder}/{name}")
 
     def _names(self, prefix: str) -> list[str]:
         return [name for name in os.listdir(self._folder) if name.startswith(prefix)]

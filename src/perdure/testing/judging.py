@@ -19,12 +19,13 @@ from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.running.failures import SUPPRESSED
 from perdure.languages.workfile.running.interpreter import Interpreter
 from perdure.languages.workfile.workflow import Workfile
+from perdure.patterns import lazily
 from perdure.testing.canned import dispatches, given
 from perdure.testing.cases import INVALID, Case
 from perdure.testing.script import Ended, Script
 
 _NOT_RUN = Ended("not_run", None)
-_WITHIN_STEP = re.compile(r"(\.\(\w+\)|\[\d+\])$")
+_WITHIN_STEP = lazily(r"(\.\(\w+\)|\[\d+\])$")
 """What makes a step's path that of its source, its undo or a tool call."""
 
 _Differences: TypeAlias = Iterator[tuple[Member, str]]

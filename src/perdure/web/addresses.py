@@ -9,6 +9,8 @@ from urllib.parse import quote, unquote, urlencode
 
 from starlette.convertors import Convertor, register_url_convertor
 
+from perdure.patterns import lazily
+
 HOME = "/"
 API = "/api"
 HOOKS = "/hooks"
@@ -20,7 +22,7 @@ SIGN_OUT = "/sign-out"
 RUN = "/runs/{run_id:text}"
 WORKFLOW = "/workflows/{file:text}"
 
-_DOTS = re.compile(r"~*\.\.?")
+_DOTS = lazily(r"~*\.\.?")
 
 
 def segment(text: str) -> str:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.builds.lookup import Lookup
 from perdure.connectors import threads
+from perdure.connectors.catalog import Catalog
 from perdure.connectors.circumstances import Circumstances
 from perdure.connectors.files import remove_tree
 from perdure.connectors.output import cut_notice
@@ -52,6 +53,7 @@ class Bench(Host):
         self.name = name
         self.directory = directory
         self.environment = environment
+        self.catalog, self.asking = Catalog(), threading.Lock()
         self.cutting = threading.Event()
         self._scratch = scratch
         self._objects = objects
@@ -135,8 +137,15 @@ class _Attempt:
 
     def prepare(self) -> Failed | None:
         order = self._order
-        surroundings.require_mentioned(order.secrets, self._action, self._environment)
+        if order.bundle:
+            self._sources = trees.unbundled(wire.needed(self._objects, "a bundle").read(order.bundle))
+        surroundings.require_mentioned(order.secrets, self._action, self._sources, self._environment)
         surroundings.check_programs(order.requires, self._environment)
+        with self._bench.asking:
+            name = self._action.arguments.get("call", "")
+            if order.version and (version := self._bench.catalog.version_of(name)) != order.version:
+                has = f"version {version} of" if version else "no"
+                raise TransitError(f"it has {has} {name}, and the runner has version {order.version}")
         if order.place is None:
             return None
         place = order.place.moved(lambda path: os.path.normpath(os.path.join(self._root, path)))
@@ -152,8 +161,6 @@ class _Attempt:
         trees.unpack(order.files, self._root, ["."], self._objects)
         for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
-        if order.bundle:
-            self._sources = trees.unbundled(wire.needed(self._objects, "a bundle").read(order.bundle))
         if order.tools:
             own = self._action.arguments.get("environment", {})
             wanted = Wanted("", "", {}, (), order.tools, (), False, own)
@@ -176,7 +183,7 @@ class _Attempt:
                 jobs.start(action, functools.partial(exchanges.perform, raw, order.key, self._environment))
             while outcome is None:
                 if cause := self._cause():
-                    commands.shell.cut(action, cause)
+                    commands.cut(action, cause)
                     jobs.cut(action, cause)
                 outcome = next((each for _, each in (*commands.poll(1), *jobs.collect())), None)
         assert not isinstance(outcome, Up)
@@ -220,12 +227,18 @@ class _Attempt:
         def is_wanted(path: str) -> bool:
             return any(trees.is_under(path, top) for top in order.wanted)
 
-        gone = (p for p in before if order.is_exact and is_wanted(p) and p not in now and p not in left_out)
+        gone = (p for p in before if order.is_exact and is_wanted(p) and p not in now)
         report.files = [Item(path, "gone") for path in gone][::-1]
         report.files += (item for path, item in now.items() if item != before.get(path))
+        for path in (each for each in order.left_out if each in now):
+            raise TransitError(
+                f"it wrote {os.path.basename(path)}, which would replace one that holds a secret"
+            )
         if left_out:
-            name = os.path.basename(left_out[0])
-            report.warnings["remote.withheld"] = f"{name} holds a secret, and does not leave the worker"
+            told = f"{os.path.basename(left_out[0])} holds a secret, and does not leave the worker"
+            if not order.is_exact:
+                raise TransitError(told)
+            report.warnings["remote.withheld"] = told
         for path, real in trees.all_under(self._root):
             if not (path in before or is_wanted(path) or os.path.isdir(real) or "__pycache__" in path):
                 report.warnings["remote.leftovers"] = self._secrets.mask(

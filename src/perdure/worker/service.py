@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from typing import Any
 
 from temporalio import activity, workflow
 from temporalio.common import RawValue, RetryPolicy
@@ -71,35 +72,48 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
                     is_cancelled.set()
             return RawValue(payload(work.result()))
 
-        worker = Worker(
-            temporal.client,
-            task_queue=queue,
-            workflows=[Attempt],
-            activities=[step],
-            workflow_runner=UnsandboxedWorkflowRunner(),
-            max_concurrent_activities=jobs,
-            # So that a cancellation waits for no particular worker, which may be dead.
-            max_cached_workflows=0,
-            max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
-            graceful_shutdown_timeout=_FOR_EVER,
-        )
-        running, stopped = asyncio.create_task(worker.run()), asyncio.create_task(stopping.wait())
+        # Two, so that a cancellation still reaches the steps of a worker that takes no more.
+        workers = [
+            Worker(
+                temporal.client,
+                task_queue=queue,
+                activities=[step],
+                max_concurrent_activities=jobs,
+                max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+                graceful_shutdown_timeout=_FOR_EVER,
+            ),
+            Worker(
+                temporal.client,
+                task_queue=queue,
+                workflows=[Attempt],
+                workflow_runner=UnsandboxedWorkflowRunner(),
+                # So that a cancellation waits for no particular worker, which may be dead.
+                max_cached_workflows=0,
+            ),
+        ]
+        running = asyncio.gather(*(each.run() for each in workers))
         log(f"worker {bench.name} takes up to {jobs} steps at once from the queue {queue} at {address}")
-        watching = asyncio.create_task(_watch(temporal, log))
-        await asyncio.wait([running, stopped], return_when=asyncio.FIRST_COMPLETED)
+        watching, stopped = asyncio.create_task(_watch(temporal, log)), asyncio.ensure_future(stopping.wait())
+        either: list[asyncio.Future[Any]] = [running, stopped]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         watching.cancel()
         if not running.done():
             log("stopping once the steps under way have ended; a second signal cuts them off")
-            shutting = asyncio.create_task(worker.shutdown())
-            # With the server gone, the shutdown would wait for it.
-            while not (shutting.done() or (bench.cutting.is_set() and bench.is_idle)):
-                await asyncio.wait([shutting], timeout=0.1)
-            if not (await asyncio.wait([shutting], timeout=3))[0]:
-                os._exit(1)
+            await _stop(workers, bench)
         try:
             await running
         except RuntimeError as error:
+            bench.cutting.set()
             raise WorkflowFleetError(f"Temporal at {address} refuses: {error.__cause__ or error}") from None
+
+
+async def _stop(workers: list[Worker], bench: Bench) -> None:
+    for worker in workers:
+        shutting = asyncio.create_task(worker.shutdown())
+        while not (shutting.done() or (bench.cutting.is_set() and bench.is_idle)):
+            await asyncio.wait([shutting], timeout=0.1)
+        if not (await asyncio.wait([shutting], timeout=3))[0]:
+            os._exit(1)  # With the server gone, it would wait for that.
 
 
 async def _watch(temporal: Temporal, log: Callable[[str], None]) -> None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from perdure.connectors.files import remove_tree
 from perdure.connectors.processes import Group
 from perdure.errors import WorkflowEnvironmentError
+from perdure.store import processes
 
 _MAIN = "import sys; sys.path[:] = sys.argv[2:]; from perdure.worker.warden import main; main(sys.argv[1])"
 
@@ -33,8 +34,8 @@ def guarded_folder(directory: Path) -> Iterator[Path]:
 
 def main(folder: str) -> None:
     sys.stdin.buffer.read()
-    groups = (Group.decode(path.read_bytes()) for path in Path(folder).glob("*/store/*.d/steps/*.process"))
-    threads = [threading.Thread(target=group.end) for group in groups if group]
+    noted = (processes.read(path).values() for path in Path(folder).glob("*/store/*.d/steps/processes"))
+    threads = [threading.Thread(target=Group.decode(group).end) for groups in noted for group in groups]
     for thread in threads:
         thread.start()
     for thread in threads:

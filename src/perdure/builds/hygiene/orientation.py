@@ -1,15 +1,15 @@
 """Reads the one EXIF tag whose loss shows. Pillow would, but it warns of any flaw in the others."""
 
-import re
 import struct
 import zlib
 
 from perdure.builds.hygiene import metadata
 from perdure.builds.validators.image_parts import Part
 from perdure.builds.validators.reading import File
+from perdure.patterns import lazily
 
 _ORIENTATION = 0x0112
-_TIFF = re.compile(rb"II\*\0|MM\0\*")
+_TIFF = lazily(rb"II\*\0|MM\0\*")
 
 
 def turns_picture(file: File, part: Part) -> bool:

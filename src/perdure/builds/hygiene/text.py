@@ -8,21 +8,22 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from perdure.builds.validators.reading import BLOCK
+from perdure.patterns import lazily
 
 # Each byte's part in UTF-8: a character, a continuation, or the start of two, three or four bytes.
 _ASCII = bytes(ord("a" if chr(byte).isprintable() or chr(byte) in "\t\n\f\r" else ".") for byte in range(128))
 _ROLES = _ASCII + b"c" * 64 + b"." * 2 + b"2" * 30 + b"3" * 16 + b"4" * 5 + b"." * 11
 _SEPARATORS = ' \n\t,"\0'
-_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
-_GAP = re.compile(r"\s{2,}")
-_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*+|[nrt/"\\])')
-_ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,32};?")
-_PERCENT = re.compile(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
-_BREAK = re.compile(
+_SEPARATOR = lazily(f"[{_SEPARATORS}]")
+_GAP = lazily(r"\s{2,}")
+_ESCAPE = lazily(r'\\(?:u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*+|[nrt/"\\])')
+_ENTITY = lazily(r"&#?[0-9A-Za-z]{1,32};?")
+_PERCENT = lazily(r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+")
+_BREAK = lazily(
     r"</?(?i:blockquote|br|dd|div|dt|h[1-6]|hr|li|p|pre|section|t[dh]|title|si"
     r"|[aw]:(?:br|cr|p|tab)|text:(?:h|line-break|p|s|tab))(?:[\s/][^<>]*+)?>"
 )
-_TAG = re.compile(r"<[/!A-Za-z][^<>]*+>")
+_TAG = lazily(r"<[/!A-Za-z][^<>]*+>")
 
 
 def decoded(blocks: Iterable[bytes], shortest: int) -> Iterator[str]:

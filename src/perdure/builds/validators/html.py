@@ -13,6 +13,7 @@ from typing import IO
 from perdure import limits
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import BLOCK, File, read_at
+from perdure.patterns import lazily
 
 _VOID = "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr"
 _OPTIONAL = "caption colgroup dd dt head li optgroup option p rb rp rt rtc tbody td tfoot th thead tr"
@@ -24,7 +25,7 @@ _RAW_ENDS = {
     for name in ("iframe", "noembed", "noframes", "script", "style", "textarea", "title", "xmp")
 }
 # Each kind of token also matches when the text ends inside it.
-_TOKEN = re.compile(
+_TOKEN = lazily(
     r"""<(?:
         (?P<name>/?[a-zA-Z][^\s/>]*+)
         (?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["']|\Z)[^\s>]*+(?!\Z)))*+

@@ -18,13 +18,14 @@ from perdure import limits
 from perdure.builds.validators import text
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import File, read_at
+from perdure.patterns import lazily
 
 _BLOCK = 64 * limits.KIB
 _BOM = "it starts with a byte order mark, which some JSON readers refuse"
 _NUMERIC = b"0123456789eE+-"
 _SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
 _LONG_NUMBER = 500
-_SURPLUS_DIGITS = re.compile(rb"(?<=[0-9]{8})[0-9]+")
+_SURPLUS_DIGITS = lazily(rb"(?<=[0-9]{8})[0-9]+")
 _STEPS = bytes.maketrans(b"[{]}", b"\1\1\xff\xff")
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b'[{]}"')
 _STAND_INS = (b"\\\\", b"__"), (b'\\"', b"__"), (b"\\ud", b"\\u0"), (b"\\uD", b"\\u0")

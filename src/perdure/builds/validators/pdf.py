@@ -1,14 +1,13 @@
 """PDF. pypdf repairs what it can, so the ending and the table's offsets are checked apart."""
 
-import re
-
 from pypdf import PdfReader
 
 from perdure.builds.validators import pdf_document
 from perdure.builds.validators.faults import Invalid
 from perdure.builds.validators.reading import File, read_at, size_of
+from perdure.patterns import lazily
 
-_OBJECT = re.compile(rb"[\s\0]*(\d+)\s+\d+\s*obj")
+_OBJECT = lazily(rb"[\s\0]*(\d+)\s+\d+\s*obj")
 
 
 def check(file: File) -> str | None:

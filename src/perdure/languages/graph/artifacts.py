@@ -12,6 +12,7 @@ from perdure.languages import members
 from perdure.languages.graph import media
 from perdure.languages.members import Member
 from perdure.languages.schemas import from_yaml
+from perdure.patterns import lazily
 
 Fetch = Callable[[str, Member], tuple[str, bytes]]
 """Takes a file beside the graph into the bundle, and gives its logical path and bytes."""
@@ -19,7 +20,7 @@ Fetch = Callable[[str, Member], tuple[str, bytes]]
 FIDELITIES = "lossless", "partial", "lossy", "path_dependent", "unknown"
 
 _CODE = "node.artifacts.invalid"
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(\s*;[^/]*)?", re.ASCII)
+_MEDIA_TYPE = lazily(r"[\w.+-]+/[\w.+-]+(\s*;[^/]*)?", re.ASCII)
 
 
 class Declared(Struct, frozen=True, omit_defaults=True):

@@ -76,8 +76,7 @@ class Job:
         self._wanted = wanted
         self._unkeyed: list[str] = []
         """The local modules that its function imported, and that its key does not cover."""
-        self._tools: dict[str, str] | None = None
-        """As its worker found them."""
+        self._result: JsonObject = {}
         build, building = scope.graph.build, scope.options.building
         self._validation: Literal["full", "declared", "skipped"] = (
             "declared" if not (build and building) else "full" if build.validates else "skipped"
@@ -219,7 +218,7 @@ class Job:
             action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
             delay = min(delay * retry.backoff, retry.max_delay)
         self._unkeyed = [path for path in result.get("imported", ()) if not self._covers(path)]
-        self._tools = result.get("tools")
+        self._result = result
         for name in result.get("untaken", ()):
             if name not in task.sources:
                 message = f"The function has no parameter {name}, so it was not given that input"
@@ -231,15 +230,18 @@ class Job:
         return Product({}, outputs, report if isinstance(report, dict) else None)
 
     def _as_on_worker(self, found: Found) -> Found:
-        if self._tools in (None, found.tools):
-            return found
-        self.report.tools = self._tools or {}
-        if found.key:
-            message = (
-                "Its worker has other builds of its tools than this machine, so the node has no checkpoint"
+        """The key has this machine's tools and secrets."""
+        self.report.tools = self._result.get("tools", found.tools)
+        what = (
+            "builds of its tools"
+            if self.report.tools != found.tools
+            else self._result.get("unkeyed") and "secrets"
+        )
+        if what and found.key:
+            self._warn(
+                Remark("cache.skipped", f"Its worker has its own {what}, so the node has no checkpoint")
             )
-            self._warn(Remark("cache.skipped", message))
-        return replace(found, key=None)
+        return replace(found, key=None) if what else found
 
     def _covers(self, path: str) -> bool:
         is_source = any(

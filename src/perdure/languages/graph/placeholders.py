@@ -1,6 +1,5 @@
 """Fills a template's ${matrix.NAME} with a case's variables."""
 
-import re
 from typing import Any
 
 from msgspec import Struct
@@ -9,8 +8,9 @@ from perdure.languages.bash_syntax import HOLE
 from perdure.languages.members import Member
 from perdure.languages.shell_values import Evaluated, Script, for_bash
 from perdure.languages.yaml_values import Mapping, Scalar, Sequence, as_json
+from perdure.patterns import lazily
 
-_PLACEHOLDER = re.compile(r"\$\{matrix\.([A-Za-z0-9_.-]+)\}")
+_PLACEHOLDER = lazily(r"\$\{matrix\.([A-Za-z0-9_.-]+)\}")
 
 
 class Filled(Scalar, frozen=True):

@@ -3,7 +3,6 @@
 They concern only perdure's own actions, so a file of FreshForge's has FreshForge's diagnostics.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 from perdure.engine import withheld
@@ -12,8 +11,9 @@ from perdure.languages.actions import variable
 from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.tasks import Task
 from perdure.languages.members import Member
+from perdure.patterns import lazily
 
-_NAMED = re.compile(r"(?<![\w\\])(\\?\$\{?)?((?:IN|OUT)_[A-Z0-9_]+)\b(:?[-+=])?")
+_NAMED = lazily(r"(?<![\w\\])(\\?\$\{?)?((?:IN|OUT)_[A-Z0-9_]+)\b(:?[-+=])?")
 
 
 def check(root: Member, tasks: Iterable[Task], *, is_case: bool) -> None:

@@ -1,7 +1,6 @@
 """A node as it will be run: its action, with the keys that perdure adds to FreshForge's."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -18,6 +17,7 @@ from perdure.languages.graph.policy import Retry, read_duration, read_retry
 from perdure.languages.graph.spec import Node
 from perdure.languages.members import Member
 from perdure.languages.yaml_values import as_json, as_typed
+from perdure.patterns import lazily
 
 _KEYS = frozenset(
     [
@@ -25,9 +25,9 @@ _KEYS = frozenset(
         *("provenance", "sources", "env", "tools", "cache", "retry", "timeout", "idempotent", "runs_on"),
     ]
 )
-_REFERENCE = re.compile(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
-_MODULE = re.compile(r"(\w+(?:\.\w+){0,31})[:.]")
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_REFERENCE = lazily(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
+_MODULE = lazily(r"(\w+(?:\.\w+){0,31})[:.]")
+_VARIABLE = lazily(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 class Link(Struct, frozen=True):

@@ -13,10 +13,11 @@ from perdure.languages.schemas import Schema
 from perdure.languages.source import Source
 from perdure.languages.surroundings import Surroundings, read_surroundings
 from perdure.languages.yaml_values import Mapping, as_typed
+from perdure.patterns import lazily
 
-_OPENER = re.compile(r"---[ \t]*([A-Za-z]*)[ \t]*\n")
-_CLOSER = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
-_DISPLACED = re.compile(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
+_OPENER = lazily(r"---[ \t]*([A-Za-z]*)[ \t]*\n")
+_CLOSER = lazily(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
+_DISPLACED = lazily(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
 _MISPLACED = frozenset(["workflows", "Workflow", "secrets", "lock"])
 
 

@@ -3,8 +3,9 @@
 import re
 
 from perdure.languages.markdown.references import IDENTIFIER
+from perdure.patterns import lazily
 
-_RESERVED = re.compile(
+_RESERVED = lazily(
     "arguments|await|break|case|catch|class|const|continue|debugger|default|delete|do|else|enum|eval|export"
     "|extends|false|finally|for|function|if|implements|import|in|instanceof|interface|let|new|null|package"
     "|private|protected|public|return|static|super|switch|this|throw|true|try|typeof|var|void|while|with|yield"

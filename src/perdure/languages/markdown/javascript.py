@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -16,17 +15,18 @@ from perdure.engine.requests import StepError
 from perdure.errors import Position, shortened
 from perdure.languages.markdown.nodes import Block, Expression
 from perdure.languages.markdown.references import Binding, Bindings, Opaque, Unresolved, named_in
+from perdure.patterns import lazily
 
 Mode = Literal["json", "truth", "keep"]
 """How a result comes back: as a JSON copy (UNSET for undefined), as a boolean, or untouched."""
 
 _ENTRIES = "report adopt compile evaluate json lookUp compileBlock begin resume status member".split()  # noqa: SIM905
 _OUT_OF_MEMORY = f"out of memory; JavaScript may use {limits.size(limits.EXPRESSION_BYTES)}"
-_CLOCK = re.compile(r"\b(?:Date|random)\b")
-_FUNCTION = re.compile(r"\b(?:function|class)\b|=>|\)\s*\{")
+_CLOCK = lazily(r"\b(?:Date|random)\b")
+_FUNCTION = lazily(r"\b(?:function|class)\b|=>|\)\s*\{")
 _STACK_BYTES = limits.MIB
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
-_DATA = re.compile(r"(?:[\s\d{}\[\],:.-]|[\w$]+\s*:|true|false|null)*+")
+_STRING = lazily(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_DATA = lazily(r"(?:[\s\d{}\[\],:.-]|[\w$]+\s*:|true|false|null)*+")
 
 
 class NeedsClock(Exception):

@@ -9,6 +9,7 @@ import tree_sitter_javascript
 from tree_sitter import Node
 
 from perdure.languages.markdown.nodes import Block
+from perdure.patterns import lazily
 
 BIND = "__perdure_bind"
 
@@ -19,8 +20,8 @@ _FUNCTIONS = frozenset(
     ]
 )
 _NAMED = ("function_declaration", "generator_function_declaration", "class_declaration")
-_IMPORT_TYPE = re.compile(r"""^[ \t]*import\s+type\s[^;'"]*['"][^'"\n]*['"];?""", re.MULTILINE)
-_RENDERING = re.compile(rb"yield\s*\*(?=\s*(?:renderChildren|useContent|render)\s*\()")
+_IMPORT_TYPE = lazily(r"""^[ \t]*import\s+type\s[^;'"]*['"][^'"\n]*['"];?""", re.MULTILINE)
+_RENDERING = lazily(rb"yield\s*\*(?=\s*(?:renderChildren|useContent|render)\s*\()")
 _EFFECTION = "Effection is not supported: eval blocks are plain JavaScript"
 
 

@@ -15,12 +15,13 @@ from perdure.languages.markdown.references import IDENTIFIER, IN_COMMAND
 from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
 from perdure.languages.source import Source
+from perdure.patterns import lazily
 
-_IN_TEXT = re.compile(rf"`[^`\n]*`|(?<![\\$])\{{({IDENTIFIER})([.\[][^{{}}\s]*)?\}}")
-_INDEXED = re.compile(r"[\[-]|\.\d")
+_IN_TEXT = lazily(rf"`[^`\n]*`|(?<![\\$])\{{({IDENTIFIER})([.\[][^{{}}\s]*)?\}}")
+_INDEXED = lazily(r"[\[-]|\.\d")
 _SCOPES = ("Each", "Spawn", "Test", "Catch")
-_PROP = re.compile(rf"(?<![\w$.])props\.({IDENTIFIER})")
-_MISCASED = re.compile(r"(?<!`)</(approve|elicit|if|each|loop|try|retry|let)>")
+_PROP = lazily(rf"(?<![\w$.])props\.({IDENTIFIER})")
+_MISCASED = lazily(r"(?<!`)</(approve|elicit|if|each|loop|try|retry|let)>")
 # These keep their children in the scope that they stand in.
 _TRANSPARENT = ("If", "Else", "Let", "Loop", "Switch", "Case", "Try", "Finally", "Retry", "PrintErrors")
 

@@ -11,6 +11,7 @@ from perdure.languages import durations
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
 from perdure.languages.markdown.nodes import Command, Fence
 from perdure.languages.report import Report
+from perdure.patterns import lazily
 
 _TERMINALS = ("exec", "eval", "daemon", "service")
 _WRAPPERS = ("silent", "timeout", "persist", "ephemeral")
@@ -19,7 +20,7 @@ _VALUED = ("id", "as", "service", "runs_on")
 _KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as", "runs_on")
 _ONLY_HERE = ("daemon", "service", "ephemeral", "interactive", "secret")
 _ONLY_WITH = {"as": "exec", "interactive": "exec", "ephemeral": "eval"}
-_MODIFIER = re.compile(r"([^=\[]*)(?:=(.*)|\[(.*)\])?")
+_MODIFIER = lazily(r"([^=\[]*)(?:=(.*)|\[(.*)\])?")
 
 
 def read_command(fence: Fence, report: Report) -> Command:

@@ -9,11 +9,12 @@ from perdure.definition.canonical import Json, JsonObject, number_text
 from perdure.engine import withheld
 from perdure.engine.requests import StepError
 from perdure.errors import Position
+from perdure.patterns import lazily
 
 IDENTIFIER = r"[A-Za-z_$][A-Za-z0-9_$]*"
 _PATH = rf"{IDENTIFIER}(?:\.{IDENTIFIER})*"
 
-_WORD = re.compile(r"[\w$]+")
+_WORD = lazily(r"[\w$]+")
 
 OBJECT_TEXT = "[object Object]"
 

@@ -18,14 +18,15 @@ from perdure.languages.markdown.nodes import Element, Fence, Node, Text
 from perdure.languages.markdown.tags import MalformedTag, read_tag
 from perdure.languages.report import Report
 from perdure.languages.source import Source
+from perdure.patterns import lazily
 
 _NAME = r"[A-Z][A-Za-z0-9._]*+"
-_TAG = re.compile(rf"<(/?)({_NAME})(?=[\s/>]|\Z)")
-_INLINE = re.compile(rf"\\[\\`]|`+|<!--|{_TAG.pattern}")
-_BACKTICKS = re.compile(r"`+")
+_TAG = lazily(rf"<(/?)({_NAME})(?=[\s/>]|\Z)")
+_INLINE = lazily(rf"\\[\\`]|`+|<!--|{_TAG.pattern}")
+_BACKTICKS = lazily(r"`+")
 _RUNNABLE_FENCE = r"[ \t]*[^\s`]+[ \t][^\n`]*?(?<=[ \t])(?:exec|eval)(?!\S)"
-_NEARLY_RUNNABLE = re.compile(r"(?i)(?<!\S)(?:exec(?:ute|=true)?|exce|exe|exc|exex|idempotent)(?!\S)")
-_HIDDEN = re.compile(rf"(?:```|~~~){_RUNNABLE_FENCE}|<{_NAME}[\s/>]")
+_NEARLY_RUNNABLE = lazily(r"(?i)(?<!\S)(?:exec(?:ute|=true)?|exce|exe|exc|exex|idempotent)(?!\S)")
+_HIDDEN = lazily(rf"(?:```|~~~){_RUNNABLE_FENCE}|<{_NAME}[\s/>]")
 _LITERALLY = "to show a tag as text, put it in backticks"
 
 

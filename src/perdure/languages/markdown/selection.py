@@ -1,11 +1,12 @@
 """<Let select>: CSS selectors over a text's CommonMark tree, with mdast's names for nodes and fields."""
 
-import re
 from xml.etree.ElementTree import Element
 
 import cssselect2
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
+
+from perdure.patterns import lazily
 
 _TYPES = {
     "fence": "code",
@@ -23,7 +24,7 @@ _TYPES = {
 }
 _FIELDS = {"href": "url", "src": "url", "title": "title", "start": "start"}
 # CSS wants quotes around a value such as the 2 of [depth=2], and mdast's selectors do not.
-_BARE_VALUE = re.compile(r"""(\[[^\]="']+=\s*)([^\]\s"']+)""")
+_BARE_VALUE = lazily(r"""(\[[^\]="']+=\s*)([^\]\s"']+)""")
 
 
 def select(selector: str, text: str) -> str:

@@ -4,10 +4,11 @@ import re
 
 from perdure.languages.markdown.nodes import Attribute, Element, Expression
 from perdure.languages.source import Source
+from perdure.patterns import lazily
 
-_END = re.compile(r"\s*(/?)>")
-_ATTRIBUTE = re.compile(r"\s*(?:([A-Za-z0-9_-]+)(\s*=\s*)?|(?=\{\s*\.\.\.))")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
+_END = lazily(r"\s*(/?)>")
+_ATTRIBUTE = lazily(r"\s*(?:([A-Za-z0-9_-]+)(\s*=\s*)?|(?=\{\s*\.\.\.))")
+_QUOTED = lazily(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
 _IN_CODE = re.compile(r"""[{}"'`]""")
 _IN_TEMPLATE = re.compile(r"\\.|`|\$\{", re.DOTALL)
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from perdure.definition import canonical
 from perdure.definition.canonical import Json
 from perdure.engine import withheld
+from perdure.patterns import lazily
 
-_URL = re.compile(r"\s*https?://[^\s/?#]", re.IGNORECASE)
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_URL = lazily(r"\s*https?://[^\s/?#]", re.IGNORECASE)
+_HEADER_NAME = lazily(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 def fault(element: str, key: str, value: Json) -> str | None:

@@ -9,8 +9,9 @@ from perdure import limits
 from perdure.languages.markdown.nodes import Element, Fence, Node, Text
 from perdure.languages.markdown.tags import MalformedTag, read_tag
 from perdure.languages.source import Source
+from perdure.patterns import lazily
 
-_TOKEN = re.compile(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)\n?|(`+)|<(/?)([A-Z][A-Za-z0-9._]*)", re.MULTILINE)
+_TOKEN = lazily(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)\n?|(`+)|<(/?)([A-Z][A-Za-z0-9._]*)", re.MULTILINE)
 
 
 def scan(source: Source, start: int) -> list[Node]:

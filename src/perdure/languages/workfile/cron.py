@@ -12,10 +12,10 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from msgspec import Struct
 
+from perdure.patterns import lazily
+
 _FIELDS = ("minute", 0, 59), ("hour", 0, 23), ("day", 1, 31), ("month", 1, 12), ("weekday", 0, 7)
-_ITEM = re.compile(
-    r"(?P<only>\d{1,2})|(\*|(?P<first>\d{1,2})-(?P<last>\d{1,2}))(/(?P<step>\d{1,2}))?", re.ASCII
-)
+_ITEM = lazily(r"(?P<only>\d{1,2})|(\*|(?P<first>\d{1,2})-(?P<last>\d{1,2}))(/(?P<step>\d{1,2}))?", re.ASCII)
 _SECOND = timedelta(seconds=1)
 _LONGEST_WAIT = 41 * 366
 """In days. The rarest day is a 29 February on one weekday, and those are at most 40 years apart."""

@@ -6,11 +6,12 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from perdure.errors import suggestion
+from perdure.patterns import lazily
 
 UNKNOWN = "the time zone is not known; it is a name such as Europe/Berlin"
 
 # The capital keeps out the database's `localtime`, which is the machine's own zone.
-_NAME = re.compile(r"[A-Z][\w+-]{0,30}(?:/[\w+-]{1,30}){0,2}", re.ASCII)
+_NAME = lazily(r"[A-Z][\w+-]{0,30}(?:/[\w+-]{1,30}){0,2}", re.ASCII)
 
 
 @lru_cache(maxsize=1024)

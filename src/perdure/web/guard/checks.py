@@ -3,14 +3,14 @@
 import hashlib
 import hmac
 import ipaddress
-import re
 from collections.abc import Iterable
 
 from starlette.datastructures import Headers
 
+from perdure.patterns import lazily
 from perdure.web.refusals import Refusal
 
-_AUTHORITY = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+?)\.?)(?::(?P<port>[0-9]{1,5}))?")
+_AUTHORITY = lazily(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+?)\.?)(?::(?P<port>[0-9]{1,5}))?")
 
 
 class Access:

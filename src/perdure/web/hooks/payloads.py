@@ -1,18 +1,18 @@
 """What a Workfile sees of a delivery."""
 
 import json
-import re
 from collections.abc import Mapping
 
 from starlette.requests import Request
 
 from perdure.definition import exact
 from perdure.definition.exact import Value
+from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
 from perdure.web.refusals import Refusal, invalid
 
 # A proxy may add credentials of its own, under any name.
-_CREDENTIAL = re.compile(r"auth|cookie|signature|token|secret|password|api-?key|jwt")
+_CREDENTIAL = lazily(r"auth|cookie|signature|token|secret|password|api-?key|jwt")
 
 
 def payload(request: Request, body: bytes, secrets: Secrets) -> Value:

@@ -12,9 +12,10 @@ from starlette.datastructures import Headers
 
 from perdure import limits
 from perdure.definition.canonical import sha256
+from perdure.patterns import lazily
 from perdure.web.refusals import Refusal
 
-_SECONDS = re.compile(r"[0-9]{1,12}")
+_SECONDS = lazily(r"[0-9]{1,12}")
 
 
 def verified_identity(headers: Headers, body: bytes, secret: bytes, now: float) -> str:

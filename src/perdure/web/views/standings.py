@@ -1,15 +1,14 @@
 """Which of a run's steps belong to each part of its workflow's outline, and so how that part stands."""
 
-import re
-
 from perdure.errors import PerdureError
+from perdure.patterns import lazily
 from perdure.runs.candidate import workflow_of
 from perdure.web.views import captions
 from perdure.web.views.outline import Outline, Part, chain, outline
 from perdure.web.views.reading import Reading
 from perdure.web.views.steps import Outcome, Step, above, most_pressing
 
-_PASS = re.compile(r"\[\d+\]")
+_PASS = lazily(r"\[\d+\]")
 _ENDED: tuple[Outcome, ...] = "failed", "cancelled", "succeeded", "reused", "suppressed", "superseded"
 
 

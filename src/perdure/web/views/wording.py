@@ -7,12 +7,13 @@ from itertools import islice
 from perdure.definition.canonical import Json
 from perdure.errors import printable, shortened
 from perdure.evidence.slots import Slot
+from perdure.patterns import lazily
 from perdure.store.rows import Row
 
 VALUE_CHARACTERS = 2_000
 MEMBERS = 100
 
-_ESCAPES = re.compile(
+_ESCAPES = lazily(
     r"""\x1b(?:
         \[[0-?]*[ -/]*(?:[@-~]|\Z)                     # a colour, or a move of the cursor
       | [\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?         # a title or a link

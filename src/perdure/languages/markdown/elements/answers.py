@@ -16,10 +16,11 @@ from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Element, parts, without
 from perdure.languages.markdown.references import IDENTIFIER, look_up
 from perdure.languages.schemas import Schema
+from perdure.patterns import lazily
 
 APPROVAL = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 
-_HOLE = re.compile(rf"\{{(?:\?({IDENTIFIER})|({IDENTIFIER}(?:\.{IDENTIFIER})*))\}}")
+_HOLE = lazily(rf"\{{(?:\?({IDENTIFIER})|({IDENTIFIER}(?:\.{IDENTIFIER})*))\}}")
 
 
 class Answers(Struct, frozen=True):

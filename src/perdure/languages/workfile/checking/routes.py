@@ -1,7 +1,5 @@
 """A route: its cases against the type of what selects them, and the join of what they bind."""
 
-import re
-
 from msgspec.structs import replace
 
 from perdure.definition import exact
@@ -13,8 +11,9 @@ from perdure.languages.workfile.checking.sites import Site
 from perdure.languages.workfile.checking.steps import Outcome, Steps
 from perdure.languages.workfile.syntax import Body, Computed, Route, Step, Unreadable
 from perdure.languages.workfile.types import ANY, NULL, Type, record
+from perdure.patterns import lazily
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+_INTEGER = lazily(r"0|-?[1-9][0-9]*")
 
 
 def check_route(steps: Steps, step: Step, route: Route) -> Outcome:

@@ -1,7 +1,6 @@
 """Bodies and steps: what each sees, and what it binds."""
 
 import contextlib
-import re
 from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
@@ -25,10 +24,11 @@ from perdure.languages.workfile.syntax import (
     Term,
 )
 from perdure.languages.workfile.types import ANY, DURATION, NULL, STRING, Type, record
+from perdure.patterns import lazily
 
 ERROR = record(code=STRING, message=STRING, step=STRING, details=ANY)
 
-_BRACED = re.compile(r"\{\{\s*([A-Za-z_]\w*)[^{}\n]{0,80}\}\}")
+_BRACED = lazily(r"\{\{\s*([A-Za-z_]\w*)[^{}\n]{0,80}\}\}")
 _REPLACEMENT = Demand(reason=", since it stands in for the action's result", closed=False)
 
 

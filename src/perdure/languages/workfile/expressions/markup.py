@@ -7,10 +7,11 @@ from perdure import limits
 from perdure.languages.workfile.expressions.parsing import KEYWORDS, Parser, too_deep
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError
 from perdure.languages.workfile.expressions.tree import Constant, For, If, Joined, Node
+from perdure.patterns import lazily
 
 _IN_STRING, _IN_TEMPLATE = re.compile(r"\{\{"), re.compile(r"\{[{%#]")
-_END_RAW = re.compile(r"\{%\s*endraw\s*%\}")
-_REST_OF_LINE = re.compile(r"[ \t]*(?:\r?\n|\Z)")
+_END_RAW = lazily(r"\{%\s*endraw\s*%\}")
+_REST_OF_LINE = lazily(r"[ \t]*(?:\r?\n|\Z)")
 _TAGS = "if", "elif", "else", "endif", "for", "endfor", "raw"
 
 

@@ -4,8 +4,9 @@ import re
 from typing import Literal, NamedTuple
 
 from perdure.definition.canonical import is_unicode
+from perdure.patterns import lazily
 
-_TOKEN = re.compile(
+_TOKEN = lazily(
     r"""\s*(?:
         (?P<name>[A-Za-z_]\w*)
       | (?P<number>\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)
@@ -16,8 +17,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
 # What follows `my` in my-step and `step` in step-1.out, but not `n` in n-1.
-_HYPHENATED = re.compile(r"-(?:[A-Za-z_]|\d+(?=\.[A-Za-z_]))[\w-]*", re.ASCII)
-_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
+_HYPHENATED = lazily(r"-(?:[A-Za-z_]|\d+(?=\.[A-Za-z_]))[\w-]*", re.ASCII)
+_ESCAPE = lazily(r"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
 _ESCAPED = dict(zip("\\'\"/bfnrt", "\\'\"/\b\f\n\r\t", strict=True))
 
 

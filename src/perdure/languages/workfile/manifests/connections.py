@@ -1,6 +1,5 @@
 """Connections: which account a step acts through, and whether that account is enough for it."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import UNSET, Struct
@@ -11,12 +10,13 @@ from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, Unusable
 from perdure.languages.workfile.manifests.http import Access
 from perdure.languages.workfile.manifests.records import Connector
+from perdure.patterns import lazily
 
 _CODE = "deployment.connection"
 _KEYS = "connector", "description", "granted_scopes", "parameters", "credentials"
 _DEFAULT = "default"
 # Upper case only, because many a token would pass for a name in lower case.
-_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
+_VARIABLE = lazily(r"[A-Z_][A-Z0-9_]*")
 _FROM_ENVIRONMENT = ("base_url",)
 """No other parameter's value can wait until a request is sent."""
 

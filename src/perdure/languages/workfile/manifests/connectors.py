@@ -9,6 +9,7 @@ from perdure.languages.workfile.manifests.documents import INVALID, NAME, Docume
 from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
+from perdure.patterns import lazily
 
 _SAMPLES = "sample", "samples"
 _KEYS = "connector", "version", "description", "errors", "scopes", "connection", "http", "triggers", "actions"
@@ -17,8 +18,8 @@ _ACTION_KEYS = (
     *("dry_run", "http", "python"),
 )
 _TRIGGER_KEYS = "description", "settings", "payload", "binding", *_SAMPLES
-_CODE = re.compile(r"[a-z][a-z0-9_-]*(\.\w+)*\.(\w+|\*)", re.ASCII)
-_FUNCTION = re.compile(r"(?!\d)\w+(\.\w+)*:(?!\d)\w+(\.\w+)*")
+_CODE = lazily(r"[a-z][a-z0-9_-]*(\.\w+)*\.(\w+|\*)", re.ASCII)
+_FUNCTION = lazily(r"(?!\d)\w+(\.\w+)*:(?!\d)\w+(\.\w+)*")
 
 
 def read(document: Document, files: Files, *, sampled: bool = True) -> Connector:

@@ -16,6 +16,7 @@ from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.operations import Refusal
 from perdure.languages.workfile.types import ANY, INT, STRING, Type, article, kind_of, record
+from perdure.patterns import lazily
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 BODIES = "json", "form", "body"
@@ -25,7 +26,7 @@ GATEWAY_STATUSES = 502, 504
 
 RESPONSE = record(status=INT, headers=Type("map", items=STRING), body=STRING, json=ANY)
 
-_JSON_TYPE = re.compile(r"\s*[^/;]+/([^;]*\+)?json\s*(;|$)", re.IGNORECASE)
+_JSON_TYPE = lazily(r"\s*[^/;]+/([^;]*\+)?json\s*(;|$)", re.IGNORECASE)
 _CONTENT_TYPES = {
     "json": "application/json",
     "form": "application/x-www-form-urlencoded",

@@ -12,13 +12,14 @@ from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Form, Segment
 from perdure.languages.workfile.manifests.http_messages import Auth
 from perdure.languages.workfile.types import ANY, STRING, Type, literal
+from perdure.patterns import lazily
 
 _CODE = "dependency.invalid"
 _DEFAULT_KEYS = "base_url", "auth", "headers", "idempotency_header", "errors"
 _REQUEST_KEYS = "method", "path", "query", "headers", *messages.BODIES, "dry_run"
 _OWN_KEYS = *_REQUEST_KEYS, "result", "errors", "accept", "unknown"
 _WITHOUT_BODY = "GET", "HEAD", "DELETE", "OPTIONS"
-_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_TOKEN = lazily(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _AUTH_FORMS = (
     "{bearer: CREDENTIAL}, {basic: {username: CREDENTIAL, password: CREDENTIAL}},"
     " {header: NAME, credential: CREDENTIAL} or {query: NAME, credential: CREDENTIAL}"

@@ -1,16 +1,15 @@
 """Reads a Workfile's `uses`, which says where a namespace's manifest is and which one it must be."""
 
-import re
-
 from msgspec import Struct
 
 from perdure.languages.members import Member
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.versions import Constraint
+from perdure.patterns import lazily
 
 _STRUCTURE = "document.structure"
 _KEYS = "path", "version", "digest", "previous"
-_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_DIGEST = lazily(r"sha256:[0-9a-f]{64}")
 
 
 class Use(Struct, frozen=True):

@@ -6,12 +6,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from perdure.patterns import lazily
+
 _NUMBER = r"0|[1-9][0-9]{0,17}"
 _LABEL = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
 _SUFFIX = rf"(?:-({_LABEL}(?:\.{_LABEL})*))?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?"
-_VERSION = re.compile(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER}){_SUFFIX}")
-_PARTIAL = re.compile(rf"(?:{_NUMBER})(?:\.(?:{_NUMBER}))?(?:\.[x*]){{0,2}}|[x*]")
-_TERM = re.compile(r"(\^|~|>=|<=|>|<|=|)(.+)")
+_VERSION = lazily(rf"({_NUMBER})\.({_NUMBER})\.({_NUMBER}){_SUFFIX}")
+_PARTIAL = lazily(rf"(?:{_NUMBER})(?:\.(?:{_NUMBER}))?(?:\.[x*]){{0,2}}|[x*]")
+_TERM = lazily(r"(\^|~|>=|<=|>|<|=|)(.+)")
 _TESTS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _LONGEST = 256
 

@@ -179,7 +179,7 @@ def fault(code: str, message: str, position: Position | None, details: Value = N
 
 
 def untried(path: str) -> str:
-    return StepId(path).untried if "@" in path or "~" in path else path
+    return StepId(path).untried
 
 
 def is_suppressed(value: Value) -> bool:

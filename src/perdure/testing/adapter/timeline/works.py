@@ -1,6 +1,5 @@
 """The protocol's names for what the engine does: work identities, and a run's generations."""
 
-import re
 from collections import Counter
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId, is_within
+from perdure.patterns import lazily
 from perdure.store.records import Event
 
 ROOT = "root"
@@ -20,7 +20,7 @@ _PURPOSES = {
     "after": "subscription-timeout",
     "recovery": "recovery",
 }
-_LAST_SEGMENT = re.compile(r"(^|\.)[^.\[]*$|\[\d+]$")
+_LAST_SEGMENT = lazily(r"(^|\.)[^.\[]*$|\[\d+]$")
 
 
 class Work(Struct, eq=False):

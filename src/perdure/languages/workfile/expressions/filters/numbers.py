@@ -1,7 +1,6 @@
 """Filters of numbers, and conversions between kinds."""
 
 import math
-import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from perdure.definition import exact
@@ -10,9 +9,10 @@ from perdure.languages.workfile.expressions.filters.shapes import NOT_NULL
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.values import in_range, metered_text
 from perdure.languages.workfile.types import ANY, BOOL, DURATION, FLOAT, INT, NUMBER, STRING, Type, kind_of
+from perdure.patterns import lazily
 
-_INT = re.compile(r"([+-]?)([0-9]+)")
-_FLOAT = re.compile(r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_INT = lazily(r"([+-]?)([0-9]+)")
+_FLOAT = lazily(r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _MOST_DIGITS = 20
 _WIDE_ENOUGH = Context(prec=400, rounding=ROUND_HALF_UP)
 

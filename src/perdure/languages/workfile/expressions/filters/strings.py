@@ -1,17 +1,17 @@
 """Filters of strings. Lengths and positions count code points."""
 
-import re
 from collections.abc import Callable
 
 from perdure.languages.workfile.expressions.filters.shapes import list_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.types import BOOL, INT, STRING
+from perdure.patterns import lazily
 
 _TEXT = (STRING,)
 _PREFIX, _SUFFIX = (Parameter("prefix", STRING),), (Parameter("suffix", STRING),)
 _PADDING = Parameter("width", INT), Parameter("fill", STRING, is_optional=True)
-_LATER_LINE = re.compile(r"\n(?=[^\r\n])")
+_LATER_LINE = lazily(r"\n(?=[^\r\n])")
 
 
 def _split(meter: Meter, text: str, separator: str | None = None) -> list[str]:

@@ -8,6 +8,7 @@ from perdure.languages.workfile import zones
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
+from perdure.patterns import lazily
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
@@ -51,7 +52,7 @@ _DIRECTIVES: dict[str, Callable[[datetime], str]] = {
     "%Z": lambda t: t.tzname() or "",
     "%%": lambda t: "%",
 }
-_DIRECTIVE = re.compile(r"%:?.?", re.DOTALL)
+_DIRECTIVE = lazily(r"%:?.?", re.DOTALL)
 
 
 def _zone(name: str) -> tzinfo:
