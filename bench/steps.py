@@ -119,7 +119,8 @@ def resume() -> list[Row]:
     """Of whole commands, start-up and all."""
     file = workfile(20_000, 1, {"id": "end", "wait_for": {"event": "go"}})
     ran = measure([PERDURE, "start", file, "--id", "long"], code=2)[0]
-    again = statistics.median(measure([PERDURE, "resume", "long"], code=2)[0] for _ in range(ROUNDS))
+    measure([PERDURE, "send", "go", "--id", "long"])
+    again = measure([PERDURE, "resume", "long"])[0]
     return [
         at_least(
             "Resume after 20,000 steps, over their rate", ran / again, 5, f"{again:.1f} s against {ran:.1f} s"

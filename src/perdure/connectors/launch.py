@@ -6,6 +6,7 @@ the executor dies in between, the pipe closes and the command never runs.
 
 import contextlib
 import errno
+import functools
 import os
 import shutil
 import subprocess
@@ -58,6 +59,7 @@ def launch(
             interactive = bool(arguments.get("interactive"))
             process = subprocess.Popen(
                 [_encoded(each) for each in ["bash", *options, "-c", prologue + script, *rest]],
+                executable=_bash(environment.get("PATH", os.defpath)),
                 cwd=directory,
                 env=environment if channel is None else {**environment, "PERDURE_CHANNEL": str(channel)},
                 stdin=None if interactive else subprocess.DEVNULL,
@@ -73,6 +75,13 @@ def launch(
             os.close(gate)
             raise
     return process, gate
+
+
+@functools.lru_cache(maxsize=16)
+def _bash(path: str) -> bytes:
+    """Looked for once, unless where it is depends on the directory."""
+    is_fixed = all(map(os.path.isabs, path.split(os.pathsep)))
+    return os.fsencode((is_fixed and shutil.which("bash", path=path)) or "bash")
 
 
 def _installed(program: str, directory: Path, environment: Mapping[str, str]) -> str:

@@ -143,6 +143,7 @@ class Workers:
             if had := self._busy.pop(action.step, None):
                 had[0].is_up = True
                 self._idle.append(had)
+        self._hand_out(0)  # They can work while these outcomes are recorded.
         return ended
 
     def _growth(self) -> int:

@@ -119,7 +119,11 @@ class Commands:
                 self._services[step] = action, handshake
             self.shell.start(action, Path(directory), environment, outputs, note, channel)
         except OSError as error:
-            program = "bash" if error.filename == b"bash" else action.arguments.get("command", ["python"])[0]
+            program = (
+                "bash"
+                if os.fsdecode(error.filename or "").endswith("bash")
+                else action.arguments.get("command", ["python"])[0]
+            )
             where = "" if os.path.isdir(directory) else f" in {action.arguments.get('directory')}"
             return Failed("shell.spawn", f"Cannot start {program}{where}: {error.strerror}")
         except ValueError:

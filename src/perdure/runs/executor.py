@@ -51,6 +51,7 @@ from perdure.store.writer import RunWriter
 
 # Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded.
 _QUIET_SECONDS = 0.5
+_SHARING_SECONDS = 0.02
 _GIVEN_UP: list[Steps] = []
 _ONE_JOB = Jobs()
 
@@ -241,12 +242,21 @@ class Executor:
             if self._host.attend(self._run_id, moot):
                 return None
         elif self._stays(steps):
+            if self._has_more(steps):
+                return None
             self._commit()
             self._host.working(list(steps.busy.values()))
             steps.poll()
             return None
         last = next(reversed(steps.questions or steps.busy))
         raise _Stop("suspended", JournalReason(playback.opened[last].event_id))
+
+    def _has_more(self, steps: Steps) -> bool:
+        """Outcomes that are there already can share a commit with those that wait for one."""
+        flying = len(steps.flying)
+        if self._writer.batch and flying and self._driver.now() - self._looked < _SHARING_SECONDS:
+            steps.poll(block=False)
+        return bool(steps.arrivals) or len(steps.flying) < flying
 
     def _stays(self, steps: Steps) -> bool:
         """Whether to wait in this process, rather than suspend the run."""

@@ -11,12 +11,14 @@ Each step has a record that opens it and one that closes it. A read needs no int
 Any of them is closed by step_dropped if it is given up before anything of it has happened.
 """
 
+import functools
 import os
 from collections.abc import Callable
 
 import msgspec
 from msgspec import Struct
 
+from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, fingerprint
 from perdure.engine.driver import Placement
 from perdure.engine.places import Places
@@ -29,6 +31,7 @@ from perdure.engine.requests import (
     Outcome,
     Step,
     StepError,
+    StepId,
     Tally,
     Timer,
     Unknown,
@@ -53,6 +56,11 @@ from perdure.store.writer import RunWriter
 # The arguments that xmd's readers expect on a result. The intent has them all.
 _REPEATED = ("command", "path", "cwd")
 _COMPUTED = STEP_NOTE, SIGN_NOTE, CHILD_END
+
+
+@functools.lru_cache(maxsize=limits.CONCURRENCY)
+def _key(nonce: str, step: StepId) -> str:
+    return fingerprint([nonce, step.untried, step.generation])[:32]
 
 
 class Opening(Struct, frozen=True):
@@ -90,11 +98,7 @@ class Recorder:
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
-        step = action.step
-        return (
-            self.settings.keys.get(step.path)
-            or fingerprint([self.settings.nonce, step.untried, step.generation])[:32]
-        )
+        return self.settings.keys.get(action.step.path) or _key(self.settings.nonce, action.step)
 
     def emit(self, text: str) -> None:
         self.prose.emit(text)

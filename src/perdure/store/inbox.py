@@ -42,6 +42,7 @@ class Inbox:
     def __init__(self, files: RunFiles) -> None:
         self._files = files
         self._folder = files.inbox
+        self._prefix = f"{files.inbox}/"
 
     def post(self, subject: str, message: Message) -> None:
         with disk.storage_errors():
@@ -49,7 +50,7 @@ class Inbox:
         bells.ring(self._files)
 
     def has(self, subject: str) -> bool:
-        return os.access(f"{self._folder}/{subject}", os.F_OK)
+        return os.access(self._prefix + subject, os.F_OK)
 
     def subjects(self) -> list[str]:
         with contextlib.suppress(OSError):

@@ -1,5 +1,6 @@
 """The lifecycle rows of a run database, as the values that `status --json` shows."""
 
+import functools
 import time
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -30,7 +31,12 @@ def seconds_of(at: str) -> float:
 
 def timestamp(seconds: float) -> str:
     whole, milliseconds = divmod(int(seconds * 1000), 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{milliseconds:03d}Z"
+    return f"{_to_the_second(whole)}.{milliseconds:03d}Z"
+
+
+@functools.lru_cache(maxsize=1)
+def _to_the_second(whole: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole))
 
 
 class Row(Struct, frozen=True, rename="camel", omit_defaults=True):

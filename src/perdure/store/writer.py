@@ -27,6 +27,7 @@ class RunWriter:
     def __init__(self, batch: Batch, workspace: Workspace) -> None:
         self.batch = batch
         self.workspace = workspace
+        self._lead = ""
 
     @classmethod
     def on(cls, database: RunDatabase, changes: list[Change]) -> "RunWriter":
@@ -35,6 +36,10 @@ class RunWriter:
 
     def append(self, record: str) -> str:
         event_id = str(uuid.uuid4())
+        # The records of a commit begin alike, a few at a time, so that it writes one page of their index.
+        if len(self.batch) % 8 == 0:
+            self._lead = event_id[:2]
+        event_id = (self._lead or event_id[:2]) + event_id[2:]
         statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
         self.batch.add(statement, event_id, record, self.workspace.root)
         return event_id
