@@ -37,7 +37,7 @@ def test_there_is_a_sample_of_the_current_format():
 
 
 def test_every_run_is_reported_as_it_was(project, reports):
-    assert len(reports) == 14
+    assert len(reports) == 17
     for name, then in reports.items():
         assert holds_all(project.cli("status", name, "--json").json(), then["status"]), name
         assert holds_all(project.cli("history", name, "--json").json(), then["history"]), name
@@ -89,3 +89,19 @@ def test_a_workfile_goes_on_with_its_child_and_its_exact_values(project, reports
     assert project.cli("send", "go", "1.0").code == 0
     assert project.cli("resolve", "workfile", "--done", "--result", '{"stdout": "paid"}').code == 0
     assert project.cli("resume", "workfile", "--dir", ".").out == '{"all":[-0.0,1.0,"paid","workfile"]}\n'
+
+
+def test_served_runs_go_on_in_their_turns_through_a_recovery(project, reports):
+    served = {then["status"]["state"]: name for name, then in reports.items() if "served" in then["status"]}
+    assert "workflow.lock" in project.cli("resume", served["ready"], "--dir", ".").err
+    project.write("fixed", "")
+    assert project.cli("recover", served["held"]).code == 0
+    assert [project.cli("resume", served[state], "--dir", ".").code for state in ("held", "ready")] == [0, 0]
+    assert project.lines() == ["undo", "make", "make"]
+
+
+def test_a_remote_run_names_its_worker_and_its_step_in_flight(project, reports):
+    assert (
+        project.cli("status", "remote", "--step", "done", "--json").json()["attempts"][0]["worker"] == "one"
+    )
+    assert [step.path for step in project.status("remote").in_flight] == ["out"]

@@ -13,8 +13,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from support.fleet import Fleet, Temporal, gated
 from support.graphs import graph, shell
 from support.project import Project, fence, is_running, until
+from support.served import Served
 
 HANG = "[ {props.stop} != crash ] || [ ! -e armed ] || { echo $$ > step.pid; exec sleep 300; }"
 RUNBOOK = f"""---
@@ -70,6 +72,21 @@ steps:
 outputs: {all: ["{{ first }}", "{{ both.one.child.got }}", "{{ both.two.pay.stdout }}", "{{ run.id }}"]}
 """
 CHILD = "steps: [{id: ok, wait_for: {event: go}}]\noutputs: {got: '{{ ok.event }}'}\n"
+SERVED = """
+lock: one-at-a-time
+triggers:
+  - {on: http.webhook, with: {path: /in}}
+  - {on: time.schedule, with: {cron: "0 0 31 2 *"}}
+steps:
+  - id: make
+    action: shell.run
+    with: {script: "echo make >> ledger"}
+    undo: {action: shell.run, with: {script: "echo undo >> ledger"}}
+  - id: check
+    action: shell.run
+    with: {script: "[ -e fixed ]"}
+    on_fail: {recover: {from: make, max: 1}}
+"""
 SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
 BUILT = "project/graph.yaml", "project/.perdure", "project/dist"
 YES = '{"approved": true}'
@@ -81,6 +98,24 @@ def crash(project, *words):
     os.kill(pid, signal.SIGKILL)
     until(lambda: not is_running(pid))
     (project.dir / "step.pid").unlink()
+
+
+def write_served(project):
+    """One delivery has the lock, and is held for its recovery. The other is in line."""
+    project.write("served/hook.yaml", SERVED)
+    with Served(project, "served") as server:
+        first, second = (server.client.post("/hooks/in", content=n).json()["runId"] for n in "12")
+        server.reaches(first, "held")
+        until(lambda: project.status(second).served.behind)
+
+
+def write_remote(project):
+    project.write("far.md", fence("echo far", "bash exec id=done") + fence(gated("far"), "bash exec id=out"))
+    with Temporal() as temporal, Fleet(project, temporal) as fleet:
+        fleet.hire("one")
+        project.killed_during(
+            "far", "start", "far.md", "--id", "remote", *fleet.bare, "--runs-on", fleet.queue
+        )
 
 
 def write(project):
@@ -118,6 +153,8 @@ def write(project):
     project.write("child.yaml", CHILD)
     crash(project, "start", "typed.yaml", "--id", "workfile", "--props-rate", "0")
     project.cli("resume", "workfile")
+    write_served(project)
+    write_remote(project)
     reports = {
         run["record"]["runId"]: {
             "status": run,
