@@ -5,7 +5,7 @@ import gc
 
 def main() -> None:
     # Starting makes many objects and no garbage, and a journal's replay little that is in a cycle.
-    gc.set_threshold(20_000, 10, 10)
+    gc.set_threshold(100_000, 10, 10)
     from perdure.cli import main as command
 
     command.main()

@@ -44,7 +44,7 @@ FOUND = [
     ("flow.md", 13, "error", "eval.syntax"),
     ("flow.md", 16, "error", "eval.syntax"),
     ("flow.md", 18, "warning", "attribute.literal"),
-    ("flow.md", 18, "warning", "tag.lowercase"),
+    ("flow.md", 18, "error", "tag.lowercase"),
     ("flow.md", 19, "warning", "reference.projected"),
     ("flow.md", 19, "warning", "reference.index"),
     ("flow.md", 19, "warning", "attribute.literal"),
@@ -66,7 +66,7 @@ def test_validate_finds_everything_at_once(project):
     assert places == FOUND
     text = project.cli("validate", "flow.md").out
     assert all(f"did you mean {name}?" in text for name in ("Greet", "name", "silent"))
-    assert text.endswith("14 errors, 8 warnings\n")
+    assert text.endswith("15 errors, 7 warnings\n")
 
 
 @pytest.mark.parametrize("content", [b"\xff", b"---\na: [\n---\n{props.a}", None])

@@ -87,3 +87,44 @@ def test_the_shell_completes_commands_flags_files_and_the_runs_that_a_command_ca
     assert completed(project, "perdure res") == ["resolve", "resume"]
     assert completed(project, "perdure start --dry") == ["--dry-run"]
     assert completed(project, "perdure start f") == completed(project, "perdure retry rel-2 ") == ["files"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "says"),
+    [
+        ("a.md", "# App\n\n```sh\nmake\n```\n", "3:1: warning: nothing here runs"),
+        ("a.md", fence("$ make", "sh exec"), "the $ of a prompt"),
+        ("a.md", fence("$ make", "console exec"), "console is no program"),
+        ("a.md", fence("# First\ncd app\nexport A=dev"), "ends with the fence"),
+        ("a.md", fence("export A=\u201cdev\u201d; env"), "curly quote"),
+        ("a.md", "---\nprops: {a: {default: \u201cdev\u201d}}\n---\n", "2:22: warning: a curly quote"),
+        ("a.md", "<approve>Drop it?</approve>\n", "error: <approve> is only text"),
+        ("a.md", "<Details>More</Details>\n", "write <details>"),
+        ("a.yaml", "steps:\n  - id: a\n    set: \u201cx\u201d\n", "3:10: warning: a curly quote"),
+        ("a.yaml", "steps: [{id: a, set: \u201c{{ 1 }}\u201d}]\n", "curly quote"),
+        ("a.yaml", "name:\u00a0a\nsteps: []\n", "no-break space"),
+    ],
+)
+def test_what_comes_from_a_readme_or_a_word_processor_is_named(project, name, content, says):
+    project.write(name, content)
+    result = project.cli("validate", name)
+    assert says in result.out + result.err
+
+
+def test_quotes_that_are_meant_and_a_cd_before_its_command_raise_no_alarm(project):
+    script = 'cd /; echo "it\u2019s \u201c$PWD\u201d"  # \u201c$x\u201d'
+    project.write("a.md", "---\ntitle: The \u201cbig\u201d one\n---\n" + fence(script, "shell exec"))
+    assert project.cli("validate", "a.md").out == "ok: 0 errors, 0 warnings\n"
+    assert project.cli("run", "a.md").out == "it\u2019s \u201c/\u201d\n"
+
+
+def test_advice_follows_the_run(project):
+    project.start("<Approve>Go?</Approve>\n")
+    assert "perdure resume r" in project.cli("answer", "r", '{"approved": false}').err
+    assert "Ask again" in project.cli("resume", "r").err
+    project.cli("retry", "r", "--id", "again")
+    told = project.cli("status", "r")
+    assert ("perdure status again" in told.out + told.err, "perdure retry" in told.out + told.err) == (
+        True,
+        False,
+    )

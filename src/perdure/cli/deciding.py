@@ -37,6 +37,9 @@ def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
       perdure answer release-1.4.0 '{"approved": true}' --reason "Checked the diff"
     """
     from perdure.runs import decisions
+    from perdure.runs.advice import command
+    from perdure.runs.status import status
+    from perdure.store.locks import has_executor
 
     # Unknown options are let through only so that a negative number can be an answer.
     if unknown := [word for word in words if word.startswith("--")]:
@@ -49,6 +52,12 @@ def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
     )
     wait = decisions.answer(options.store(), run_id, words[0] if words[1:] else None, value, operator(**who))
     console.out(f"workflow answer: {run_id} ({wait})")
+    files = options.store().files(run_id)
+    if (
+        not (files.served.exists() or has_executor(files))
+        and (run := status(options.store(), run_id)).state == "ready"
+    ):
+        console.say(f"Go on with:\n  {command('resume', run.record.run_id)}")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

@@ -4,6 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 
+from perdure.cli.options import store as stored_runs
 from perdure.definition.canonical import Json
 from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepId
@@ -13,6 +14,7 @@ from perdure.runs import prospects
 from perdure.runs.advice import command, sample
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
+from perdure.store.database import run_exists
 from perdure.store.rows import ENDED, HostReason
 from perdure.store.served import Served
 
@@ -70,6 +72,10 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield from doubt(hold)
             yield "Decide with one of:"
             yield from (f"  {command('resolve', run_id, hold.path, options=each)}" for each in _choices(hold))
+            if prospects.may_be_done(hold) and prospects.sample_result(hold):
+                yield "That result only shows the shape: give the real one, since the run goes on with it."
+            if not prospects.may_run_again(hold):
+                yield "To have it made again, fail it, resume, and retry the run."
     for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
         owner = StepId(timer.step).owner.removeprefix("$timeout")
         verb = "times out at" if timer.is_deadline else "waits until"
@@ -90,8 +96,13 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
-    if run.failure and not run.rebuild and can_retry:
-        if run.needs_correction:
+    if run.failure and (successor := _retried_as(run)):
+        yield "It has been retried. See what became of that with:"
+        yield "  " + command("status", successor)
+    elif run.failure and not run.rebuild and can_retry:
+        if run.failure.code == "approval.declined":
+            yield "Ask again, in a new run that goes on from there, with:"
+        elif run.needs_correction:
             yield "The workflow raised this itself. Correct its file, and go on from there:"
         else:
             yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
@@ -109,6 +120,13 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             else "Go on with:"
         )
         yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
+
+
+def _retried_as(run: RunStatus) -> str | None:
+    from perdure.runs.retrying import retried_as
+
+    successor = retried_as(store := stored_runs(), run.record)
+    return successor if successor and run_exists(store.files(successor)) else None
 
 
 def _as_served(run: RunStatus, mark: Served) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -119,6 +118,8 @@ def _make_folders(path: Path, mode: int) -> list[Path]:
 
 def remove_tree(path: Path) -> None:
     """Also of folders that a tool has made read-only."""
+    import shutil
+
     if path.is_symlink():
         path.unlink()
         return

@@ -7,8 +7,8 @@ the executor dies in between, the pipe closes and the command never runs.
 import contextlib
 import errno
 import functools
+import itertools
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -80,11 +80,15 @@ def launch(
 @functools.lru_cache(maxsize=16)
 def _bash(path: str) -> bytes:
     """Looked for once, unless where it is depends on the directory."""
-    is_fixed = all(map(os.path.isabs, path.split(os.pathsep)))
-    return os.fsencode((is_fixed and shutil.which("bash", path=path)) or "bash")
+    for folder in itertools.takewhile(os.path.isabs, path.split(os.pathsep)):
+        if os.access(found := f"{folder}/bash", os.X_OK) and os.path.isfile(found):
+            return os.fsencode(found)
+    return b"bash"
 
 
 def _installed(program: str, directory: Path, environment: Mapping[str, str]) -> str:
+    import shutil
+
     for name in (program, "python3") if program == "python" else (program,):
         if shutil.which(str(directory / name) if "/" in name else name, path=environment.get("PATH")):
             return name

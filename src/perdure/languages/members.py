@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET
 
 from perdure.errors import Diagnostic, Position
-from perdure.languages import json_loader, yaml_loader
+from perdure.languages import json_loader, typography, yaml_loader
 from perdure.languages.report import Report
 from perdure.languages.source import Source
 from perdure.languages.yaml_values import Mapping, Scalar, Sequence, as_typed
@@ -116,4 +116,5 @@ def load(path: str, content: bytes, report: Report) -> Member:
     source = Source(path, content)
     is_json = path.lower().endswith(".json")
     value = json_loader.load(source) if is_json else yaml_loader.load(source, 0, len(source.text), wide=True)
+    typography.check_quotes(source, 0, len(source.text), report)
     return Member(value, "", source.position(0), report)

@@ -14,6 +14,7 @@ import yaml
 from perdure import limits
 from perdure.definition.canonical import Json, exact_integer
 from perdure.errors import WorkflowCandidateError
+from perdure.languages import typography
 from perdure.languages.source import Source
 from perdure.languages.yaml_values import Mapping, Scalar, Sequence
 from perdure.patterns import lazily
@@ -41,6 +42,8 @@ def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:
         at = start + (error.problem_mark.index if error.problem_mark else 0)
         if re.match(r"[ -]*\t", source.text[source.text.rfind("\n", 0, at) + 1 : at + 1]):
             message = "this line is indented with a tab; YAML takes only spaces"
+        lines = source.text[start : source.text.find("\n", at) % (len(source.text) + 1)].split("\n")[-2:]
+        message += next((f"; {why}" for why in map(typography.explained, reversed(lines)) if why), "")
         raise builder.error(message, error.problem_mark) from None
     except yaml.reader.ReaderError as error:
         before = source.text[start:end].encode()[: error.position].decode(errors="ignore")

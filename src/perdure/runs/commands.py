@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from perdure.connectors.circumstances import Circumstances
+from perdure.connectors.files import remove_tree
 from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Shell
@@ -257,7 +257,7 @@ class Commands:
         """Written afresh by each execution, whatever has become of the last copy."""
         folder = self._files.bundle
         with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(folder)
+            remove_tree(folder)
         for path, content in self._sources.items():
             disk.make_folder((folder / path).parent, durable=False)
             disk.write_private(folder / path, content)

@@ -5,7 +5,6 @@ import functools
 import mmap
 import os
 import posixpath
-import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -224,7 +223,7 @@ class Isolation(Retention):
             if path in self._withheld or (path in tree and self._matches(real, status, tree[path])):
                 kept.add(path)
             elif os.path.lexists(real):
-                shutil.rmtree(real) if stat.S_ISDIR(status.st_mode) else os.unlink(real)
+                files.remove_tree(Path(real)) if stat.S_ISDIR(status.st_mode) else os.unlink(real)
         extraction.create(
             (tree[path] for path in tree.keys() - kept), self._workspace.contents, self._directory
         )

@@ -1,8 +1,7 @@
 """Holds the world to what a workflow declares of it: secrets, pinned variables and programs."""
 
 import re
-import shutil
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from perdure.definition.canonical import Json
 from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
@@ -44,7 +43,11 @@ def require_mentioned(
         read_secrets(filter(set(re.findall(r"\w+", text)).__contains__, missing), environment, guessing=False)
 
 
-def check_programs(programs: Iterable[str], environment: Mapping[str, str]) -> None:
+def check_programs(programs: Collection[str], environment: Mapping[str, str]) -> None:
+    if not programs:
+        return
+    import shutil
+
     if missing := [each for each in programs if not shutil.which(each, path=environment.get("PATH"))]:
         raise WorkflowEnvironmentError(f"workflow.requires needs {', '.join(missing)} to be on $PATH")
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -169,7 +168,8 @@ def tidy(files: RunFiles) -> None:
     bells.ring(files)
     for folder in (files.bundle, files.scratch):
         with contextlib.suppress(OSError):
-            _remove_tree(folder)
+            if folder.exists():
+                _remove_tree(folder)
     for folder in (files.inbox, files.steps, files.beside):
         with contextlib.suppress(OSError):
             folder.rmdir()
@@ -194,6 +194,8 @@ def remove_leftovers(files: RunFiles) -> None:
 
 def _remove_tree(folder: Path) -> None:
     """Also what a command has made read-only."""
+    import shutil
+
     for parent, names, _ in os.walk(folder):
         for path in (Path(parent, name) for name in names):
             if not path.is_symlink():

@@ -49,6 +49,8 @@ def step_id(element: Element, props: Schema | None = None) -> object:
 
 def unresolved(name: str, components: Components, report: Report) -> str:
     advice = "" if components.searches else "; declare it under workflow.components"
+    if name.lower() in ("details", "summary", "img", "br", "table", "div", "center", "kbd", "a", "p"):
+        advice = f"; for HTML, write <{name.lower()}>"
     near = report.suggestion(name, [*BUILT_IN, *components.names()])
     return unsupported(name) or f"Cannot resolve component: {name}{near or advice}"
 
@@ -80,6 +82,8 @@ class Checker:
                 message = "a file that has `returns` needs one <Return value={…} /> at its top level"
                 self._report.refuse(self._source.error("component.invalid", message, 0))
         checked = self._nodes(body, ())
+        if is_root:
+            self._lint.root(body)
         self._lint.finish()
         return checked
 

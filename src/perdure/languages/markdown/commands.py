@@ -12,11 +12,11 @@ from perdure.languages.actions import command_failure, was_killed
 from perdure.languages.markdown import scripts
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.frames import Frame
-from perdure.languages.markdown.nodes import Command
+from perdure.languages.markdown.nodes import SHELLS, Command
 from perdure.languages.markdown.scopes import declare_live, keep
 
 _INTERPRETERS = {
-    **dict.fromkeys(["bash", "sh"], ("bash", "-c")),
+    **dict.fromkeys(SHELLS, ("bash", "-c")),
     **dict.fromkeys(["python", "py"], ("python", "-c")),
     **dict.fromkeys(["js", "javascript", "node"], ("node", "-e")),
 }

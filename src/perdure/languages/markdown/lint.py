@@ -9,8 +9,9 @@ from collections import ChainMap
 from collections.abc import Iterator
 
 from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages import typography
 from perdure.languages.markdown.javascript import Sandbox
-from perdure.languages.markdown.nodes import Command, Element, Expression, Fence, Text
+from perdure.languages.markdown.nodes import SHELLS, Command, Element, Expression, Fence, Node, Text
 from perdure.languages.markdown.references import IDENTIFIER, IN_COMMAND
 from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
@@ -22,6 +23,9 @@ _INDEXED = lazily(r"[\[-]|\.\d")
 _SCOPES = ("Each", "Spawn", "Test", "Catch")
 _PROP = lazily(rf"(?<![\w$.])props\.({IDENTIFIER})")
 _MISCASED = lazily(r"(?<!`)</(approve|elicit|if|each|loop|try|retry|let)>")
+_TRANSCRIPTS = ("console", "shell-session", "sh-session", "terminal")
+_SHELL_FENCE = lazily(r"(?:```|~~~)+ *(?:bash|sh|shell|zsh|console)[ \t]*\n")
+_SETTING = lazily(r"(?:(?:cd|export|source|\.) |\w+=(?=\S*$))[^;&|`(<>]*")
 # These keep their children in the scope that they stand in.
 _TRANSPARENT = ("If", "Else", "Let", "Loop", "Switch", "Case", "Try", "Finally", "Retry", "PrintErrors")
 
@@ -46,7 +50,11 @@ class Lint:
             return
         for found in _MISCASED.finditer(node.text):
             message = f"<{found[1]}> is only text; an element starts with a capital"
-            self._warn("tag.lowercase", message, self._source.position(node.start + found.start()))
+            at = self._source.position(node.start + found.start())
+            if found[1] == "approve":  # What it was to guard would run.
+                self._report.refuse(WorkflowCandidateError("tag.lowercase", message, at))
+            else:
+                self._warn("tag.lowercase", message, at)
         for found in _IN_TEXT.finditer(node.text):
             if (name := found[1]) and name != "meta":
                 self._reference(name, found[2] or "", self._source.position(node.start + found.start()))
@@ -71,12 +79,38 @@ class Lint:
                 f"a {command.terminal} is run by bash, whatever its language",
                 command.position,
             )
+        self._as_from_a_readme(command)
         # In awk, jq and other languages, {word} is most often theirs.
-        is_shell = command.language.lower() in ("bash", "sh") and not re.search(r"awk|jq", command.content)
+        is_shell = command.language.lower() in SHELLS and not re.search(r"awk|jq", command.content)
         for found in IN_COMMAND.finditer(command.content):
             name, dot, rest = found[2].partition(".")
             if not found[1] and (is_shell or name in self._bound):
                 self._reference(name, dot + rest, command.position)
+
+    def _as_from_a_readme(self, command: Command) -> None:
+        language, at = command.language.lower(), command.position
+        lines = [line for each in command.content.splitlines() if (line := each.strip())[:1] not in ("", "#")]
+        if language in _TRANSCRIPTS:
+            self._warn(
+                "fence.transcript", f"{language} is no program; write bash, and keep only the commands", at
+            )
+        elif language not in (*SHELLS, "zsh") or not lines:
+            return
+        elif lines[0].startswith("$ "):
+            self._warn("fence.transcript", "the $ of a prompt would be run as a command; drop it", at)
+        elif all(map(_SETTING.fullmatch, lines)):
+            message = "what this sets ends with the fence, since each has a shell of its own"
+            self._warn("fence.forgotten", f"{message}; move it into the next, or use <Dir> or <Let>", at)
+        if typography.has_curly_quote(command.content):
+            self._warn("source.curly_quote", typography.CURLY, at)
+
+    def root(self, body: list[Node]) -> None:
+        texts = [each for each in body if isinstance(each, Text)]
+        for each in texts if len(texts) == len(body) else ():
+            if each.inert and _SHELL_FENCE.match(each.text):
+                message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
+                self._warn("fence.none", message, self._source.position(each.start))
+                return
 
     def broken(self, fence: Fence) -> None:
         """One mistake should not be reported again at each use of what the fence would have bound."""

@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from perdure.errors import Diagnostic, Position
 
+SHELLS = "bash", "sh", "shell"
+"""The languages of the fences that bash runs."""
+
 
 class Text(Struct):
     text: str
