@@ -136,8 +136,7 @@ def test_reading_the_bindings_file(project, block):
 def test_a_daemon_is_waited_for(project, daemon, waiting):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    if "--bind 127.0.0.1" not in daemon:
-        daemon = daemon.replace("8123", "8123 --bind 127.0.0.1")
+    assert "--bind 127.0.0.1" in daemon
     project.write("hello.txt", "served")
     source = f'{daemon}\n{waiting}\n<Fetch url="http://127.0.0.1:8123/hello.txt" as="got" />{{got.body}}'
     assert printed(project.cli("run", "-e", source.replace("8123", str(port)))) == "served"

@@ -296,3 +296,14 @@ def test_the_server_needs_no_temporary_folder_and_imports_no_script_of_the_workf
     queue(project)
     reaches(project, "completed")
     assert not (project.dir / "imported").exists()
+
+
+def test_logs_follow_a_run_that_the_server_has_yet_to_take_up(project, serve):
+    project.write("flow.md", fence("echo before") + "<Approve>Go on?</Approve>\n\n" + fence("echo after"))
+    project.cli("start", "flow.md", "--id", "r", "--served")
+    assert "after" not in project.cli("logs", "-f", "r").out
+    project.cli("answer", "r", YES)
+    following = project.spawn("logs", "-f", "r")
+    assert following.stdout.readline() == b"before\n"
+    serve()
+    assert following.stdout.read().split() == [b"after"]

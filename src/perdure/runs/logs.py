@@ -5,20 +5,24 @@ from collections.abc import Iterator
 
 from perdure.connectors.output import cut_notice
 from perdure.evidence.transcript import Piece, Transcript
+from perdure.runs.status import look_at
+from perdure.runs.waking import wakes_at
 from perdure.store.database import RunDatabase
 from perdure.store.locks import has_executor
+from perdure.store.rows import timestamp
 from perdure.store.spool import Spool
 
 
 def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:
-    """With `follow`, goes on for as long as the run has an executor, and yields None before each pause."""
+    """With `follow`, goes on for as long as the run has an executor or is due for a server's, and yields
+    None before each pause."""
     transcript, seen = Transcript(), 0
     if not database.is_stored:
         yield from (piece for event in database.events() for piece in transcript.pieces(event))
         return
     while True:
         # Asked first, so that the last look comes after the executor's last commit.
-        more = follow and has_executor(database.files)
+        more = follow and (has_executor(database.files) or _is_due(database))
         database.refresh()
         for event in database.events(after=seen):
             seen = event.sequence
@@ -29,6 +33,15 @@ def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:
             return
         yield None
         time.sleep(0.05)
+
+
+def _is_due(database: RunDatabase) -> bool:
+    if not database.files.served.exists():
+        return False
+    database.refresh()
+    run = look_at(database)
+    at = None if run.served and run.served.fault else wakes_at(run, database.files)
+    return run.executing or (at is not None and at <= timestamp(time.time()))
 
 
 def spooled(database: RunDatabase, transcript: Transcript) -> Iterator[Piece]:
