@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical import Json, JsonObject
 from perdure.definition.closure import RetainedSources
 from perdure.errors import (
     Diagnostic,
@@ -28,6 +28,7 @@ from perdure.evidence.progress import Progress
 from perdure.evidence.soundness import Refusal
 from perdure.remote.fleet import chosen
 from perdure.runs import (
+    aftermath,
     creation,
     handover,
     inheritance,
@@ -45,6 +46,7 @@ from perdure.runs.preflight import Frontier, preflight
 from perdure.runs.rebuilding import refuse_to_inherit
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts
+from perdure.runs.writes import Write
 from perdure.store import records, tombstones, trees
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase, open_run, run_exists
@@ -78,7 +80,11 @@ class Origin(Struct, frozen=True):
 
 
 class Fork:
-    """Planned on construction, from one snapshot of its origin. Nothing is stored until it is `admitted`."""
+    """Planned on construction, from one snapshot of its origin. Nothing is stored until it is `admitted`.
+
+    A *retry* goes on from a failure, and its steps keep their idempotency keys. A *successor* is given its
+    plan, which may be a retry's. A *plain* fork is neither, and inherits all up to an event.
+    """
 
     def __init__(
         self,
@@ -99,9 +105,9 @@ class Fork:
         for its maker to heed the `objections`."""
         self._store, self._source = store, origin.database
         self._candidate, self._invocation, self._dry_run = candidate, invocation, dry_run
-        self._is_retry, self._force, self._generated_id = is_retry, force, run_id is None
+        self._is_retry, self._is_successor = is_retry, plan is not None
+        self._force, self._generated_id = force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
-        self._is_successor, self._is_plain = plan is not None, plan is None and not is_retry
         self._props = self._source.record.props | props
         self._fleet = chosen(lifecycle.stored_whereabouts(self._source).fleet, invocation.fleet)
         self._progress = progress = Progress(journal := list(self._source.events()))
@@ -133,7 +139,7 @@ class Fork:
         record, plan = self._source.record, self._plan
         if self._is_marked:
             yield from retrying.repetition(self._store, record)
-        yield from retrying.clean_up(record, self._events, plan)
+        yield from retrying.clean_up(record, self._events, self._writes, plan)
         if not self._is_successor:
             yield from retrying.doubts(plan)
         if self._is_retry:
@@ -150,6 +156,17 @@ class Fork:
 
     def check(self, watch: Watch | None = None, *, looks_ahead: bool = False) -> tuple[Settings, Frontier]:
         """Everything that can refuse the fork. It changes nothing."""
+        self._refuse_unfit_plan()
+        self._refuse_while_steps_run()
+        settings = self._settings()
+        needed = _referenced_secrets(self._plan.events) if self._fleet else None
+        secrets = surroundings.secrets_at_hand(
+            settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
+        )
+        given = self._candidate.workflow, self._props, settings, self._plan.events, secrets, self._source
+        return settings, preflight(*given, watch, looks_ahead=looks_ahead)
+
+    def _refuse_unfit_plan(self) -> None:
         plan, inherited = self._plan, self._progress.settings
         if self._is_retry and not (self._force or self._is_successor):
             for objection in self.objections():
@@ -166,13 +183,20 @@ class Fork:
             raise WorkflowRequestError(
                 "workflow.workspace has changed, so the inherited steps' files would be missing"
             )
-        if self._source.is_stored:
-            for survivor in survivors(self._source.files, self._progress):
-                raise WorkflowStepAliveError(f"in the earlier run, {survivor}; let it end first")
-            for step in self._progress.in_flight if self._source.record.status not in ENDED else ():
-                raise WorkflowStepAliveError(
-                    f"in the earlier run, step {step.path} is with a worker; resume or cancel that run first"
-                )
+
+    def _refuse_while_steps_run(self) -> None:
+        if not self._source.is_stored:
+            return
+        for survivor in survivors(self._source.files, self._progress):
+            raise WorkflowStepAliveError(f"in the earlier run, {survivor}; let it end first")
+        for step in self._progress.in_flight if self._source.record.status not in ENDED else ():
+            raise WorkflowStepAliveError(
+                f"in the earlier run, step {step.path} is with a worker; resume or cancel that run first"
+            )
+
+    def _settings(self) -> Settings:
+        """The new run's. Refuses a pinned variable that has drifted."""
+        plan, inherited = self._plan, self._progress.settings
         settings = lifecycle.checked_settings(
             self._candidate, self._props, self._inherited_invocation(), self._generated_id
         )
@@ -185,7 +209,7 @@ class Fork:
             event.id for event in plan.unsettled if self._keeps_paths or inheritance.is_named(event)
         ]
         kept_keys = inherited.keys | self._inherited_keys() if inherited and self._is_retry else {}
-        settings = replace(
+        return replace(
             settings,
             # A retry goes on with the same work, so its steps keep their idempotency keys.
             nonce=inherited.nonce if inherited and self._is_retry else settings.nonce,
@@ -193,18 +217,20 @@ class Fork:
             keys=kept_keys | plan.keys | plan.open_keys,
             unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
-        needed = _referenced_secrets(self._plan.events) if self._fleet else None
-        secrets = surroundings.secrets_at_hand(
-            settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
-        )
-        given = self._candidate.workflow, self._props, settings, plan.events, secrets, self._source
-        return settings, preflight(*given, watch, looks_ahead=looks_ahead)
 
     def _inherited_keys(self) -> dict[str, str]:
         """Of the writes that may be made again, and that the source inherited under another nonce."""
         kept, until = {each.id for each in self._plan.events}, self._progress.inherited_until
-        inherited = (each for each in writes.writes(self._events) if each.intent.sequence <= until)
+        inherited = (each for each in self._writes if each.intent.sequence <= until)
         return writes.keys(each for each in inherited if each.fate != "done" or each.intent.id not in kept)
+
+    @cached_property
+    def _writes(self) -> list[Write]:
+        return writes.writes(self._events)
+
+    @property
+    def _is_plain(self) -> bool:
+        return not (self._is_retry or self._is_successor)
 
     @property
     def _is_marked(self) -> bool:
@@ -228,7 +254,7 @@ class Fork:
             return False
 
     def _refuse_to_inherit_undone(self) -> None:
-        if undone := [step for step, _ in writes.forgotten_undos(self._events, self._plan.events)]:
+        if undone := [step for step, _ in writes.forgotten_undos(self._writes, self._plan.events)]:
             undone.sort(key=lambda each: each.sequence)
             at = inheritance.preceding(self._events, undone[0]).id
             raise WorkflowRequestError(
@@ -237,7 +263,7 @@ class Fork:
             )
 
     def _refuse_to_inherit_failure(self) -> None:
-        if self._plan.checkpoint.sequence >= inheritance.failure(self._events).sequence:
+        if self._plan.checkpoint.sequence >= aftermath.failure(self._events).sequence:
             raise WorkflowRequestError(
                 "the fork would inherit the run's failure, and fail again at once;"
                 " use `retry` to go on from the step that failed, or fork at an earlier event"
@@ -288,16 +314,9 @@ class Fork:
     def _create(self, settings: Settings, frontier: Frontier) -> None:
         invocation, plan, record = self._invocation, self._plan, self._source.record
         source, before = Contents(self._source.connection), lifecycle.stored_whereabouts(self._source)
-        stored = before.directory
-        directory = invocation.directory or (stored if stored and stored.is_dir() else None)
-        where = Whereabouts.new(directory, self._candidate.folder)
-        folder = {key: path for key, path in where.beside.items() if key == "folder"}
-        retrieval = (
-            self._candidate.retrieval
-            or replace(where, beside=where.beside | before.beside | folder, fleet=self._fleet).to_json()
-        )
+        retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
-        overtaken = self._is_plain and retrying.overtaking(self._store, self._source)
+        overtaken = retrying.overtaking(self._store, self._source) if self._is_plain else None
 
         def inherit(writer: RunWriter) -> None:
             _copy(plan, tree, source, writer, record.run_id)
@@ -313,26 +332,47 @@ class Fork:
             identity = self._store, self.run_id, self._candidate, self._props
             creation.create(*identity, settings, retrieval, invocation.actor, inherit, invocation.serving)
 
-        warnings = list(handover.prepare_folders(self._store.files(self.run_id), plan, tree, source))
-        home = retrieval.get("directory") if isinstance(retrieval, dict) else None
-        if home and not settings.isolated and Path(home) != stored:
-            if stored and not invocation.directory:
-                warnings.append(
-                    Diagnostic("warning", "fork.directory", "the run's directory is gone; this one is used")
-                )
-            warnings += handover.bring_files(tree, source, Path(home))
-        is_open_end = self._progress.ending() is None and plan.checkpoint is self._events[-1]
-        may_repeat = is_open_end and self._progress.settings is None and not self._progress.waits
-        old = self._store.files(record.run_id)
-        warnings += handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
-        if overtaken:
-            warnings.append(Diagnostic("warning", "fork.overtaken", overtaken))
-        warnings += handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)
-        if frontier.unchecked:
-            message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
-            warnings.append(Diagnostic("warning", "fork.unchecked", message))
+        warnings = [
+            *handover.prepare_folders(self._store.files(self.run_id), plan, tree, source),
+            *([] if settings.isolated else self._bring_files(tree, source, before.directory, retrieval)),
+            *self._cautions(retrieval, frontier, overtaken),
+        ]
         for warning in warnings:
             invocation.host.warn(warning)
+
+    def _retrieval(self, before: Whereabouts) -> Json:
+        """The new run has its source's directory, unless that is gone or another is given."""
+        stored = before.directory
+        directory = self._invocation.directory or (stored if stored and stored.is_dir() else None)
+        where = Whereabouts.new(directory, self._candidate.folder)
+        folder = {key: path for key, path in where.beside.items() if key == "folder"}
+        return (
+            self._candidate.retrieval
+            or replace(where, beside=where.beside | before.beside | folder, fleet=self._fleet).to_json()
+        )
+
+    def _bring_files(
+        self, tree: trees.Tree, source: Contents, stored: Path | None, retrieval: Json
+    ) -> Iterator[Diagnostic]:
+        """If the new run's directory is not the `stored` one of its source."""
+        home = retrieval.get("directory") if isinstance(retrieval, dict) else None
+        if home and Path(home) != stored:
+            if stored and not self._invocation.directory:
+                yield Diagnostic("warning", "fork.directory", "the run's directory is gone; this one is used")
+            yield from handover.bring_files(tree, source, Path(home))
+
+    def _cautions(self, retrieval: Json, frontier: Frontier, overtaken: str | None) -> Iterator[Diagnostic]:
+        plan, progress = self._plan, self._progress
+        is_open_end = progress.ending() is None and plan.checkpoint is self._events[-1]
+        may_repeat = is_open_end and progress.settings is None and not progress.waits
+        old = self._store.files(self._source.record.run_id)
+        yield from handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
+        if overtaken:
+            yield Diagnostic("warning", "fork.overtaken", overtaken)
+        yield from handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)
+        if frontier.unchecked:
+            message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
+            yield Diagnostic("warning", "fork.unchecked", message)
 
 
 def _copy(plan: Inheritance, tree: trees.Tree, source: Contents, writer: RunWriter, source_id: str) -> None:

@@ -186,7 +186,5 @@ class Reevaluation(Trail):
 
 def secrets_of(state: State, environment: Mapping[str, str]) -> Secrets:
     """Those that a result held are needed. Any other is masked if it is there."""
-    seals = (seal for event in state.events if event.facts for seal in event.facts.seals.values())
-    names = {name for seal in seals for _, name in seal.references if name}
-    names |= {name for name in state.settings.secrets if name in environment}
+    names = state.progress.referenced | {name for name in state.settings.secrets if name in environment}
     return surroundings.read_secrets(sorted(names), environment, guessing=state.settings.secret_detection)

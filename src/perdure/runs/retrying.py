@@ -8,6 +8,7 @@ from perdure.evidence.soundness import Refusal
 from perdure.runs import inheritance, writes
 from perdure.runs.advice import command
 from perdure.runs.inheritance import Inheritance, is_named, listing
+from perdure.runs.writes import Write
 from perdure.store import disk, tombstones
 from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.layout import Store
@@ -28,8 +29,10 @@ def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
         yield Refusal("already-continued", "root", message)
 
 
-def clean_up(source: RunRecord, events: Sequence[Event], plan: Inheritance) -> Iterator[Refusal]:
-    undos = (undo for _, undo in writes.forgotten_undos(events, plan.events))
+def clean_up(
+    source: RunRecord, events: Sequence[Event], every_write: Sequence[Write], plan: Inheritance
+) -> Iterator[Refusal]:
+    undos = (undo for _, undo in writes.forgotten_undos(every_write, plan.events))
     if found := list({each.id: each for each in (*plan.undone_by, *undos)}.values()):
         ending = "cancellation" if source.status == "cancelled" else "failure"
         yield Refusal(

@@ -92,8 +92,9 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
     cut = cancel = next((each for each in events if each.type == "cancel_request"), None)
     retry = inheritance.before_failure(events) if state.progress.ending() == "failed" else None
     after_end = retry.clean_up if retry else inheritance.before(events, cancel).repeats if cancel else []
-    clean_up = [*after_end, *writes.of_handlers(events)]
-    doubtful_keys = writes.keys(each for each in writes.writes(events) if each.fate == "in doubt")
+    every_write = writes.writes(events)
+    clean_up = [*after_end, *writes.of_handlers(every_write)]
+    doubtful_keys = writes.keys(each for each in every_write if each.fate == "in doubt")
     is_retry, reason, findings = bool(retry), None, list[JsonObject]()
     while True:
         plan = _for_successor(retry if retry and is_retry else _before(events, cut, retry), clean_up)
@@ -110,7 +111,7 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
         # Past a withheld value, the successor's own replay holds it to the recoveries that it keeps.
         taken_back = superseded - set(plan.superseded if frontier.unchecked else ())
         revived = [each for each in fitting.standing if each.id in taken_back]
-        revived += (step for step, _ in writes.forgotten_undos(events, plan.events))
+        revived += (step for step, _ in writes.forgotten_undos(every_write, plan.events))
         if not revived:
             if settings.pins and not frontier.unchecked:
                 plan = _with_notes_that_hold(plan, fitting.notes[: frontier.notes])

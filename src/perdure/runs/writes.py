@@ -76,11 +76,9 @@ def keys(chosen: Iterable[Write]) -> dict[str, str]:
     return {each.step.path: key for each in chosen if (key := facts_of(each.intent).key)}
 
 
-def of_handlers(events: Iterable[Event]) -> list[Event]:
+def of_handlers(every: Iterable[Write]) -> list[Event]:
     """The intents of those that a Workfile has, or may have, made in answer to a failure."""
-    return [
-        each.intent for each in writes(events) if each.fate != "nothing" and _HANDLER.search(each.step.path)
-    ]
+    return [each.intent for each in every if each.fate != "nothing" and _HANDLER.search(each.step.path)]
 
 
 def is_unknown(record: Event) -> bool:
@@ -90,9 +88,9 @@ def is_unknown(record: Event) -> bool:
     return bool(is_open) or was_killed(value)
 
 
-def forgotten_undos(events: Sequence[Event], kept: Sequence[Event]) -> list[tuple[Event, Event]]:
+def forgotten_undos(every: Iterable[Write], kept: Sequence[Event]) -> list[tuple[Event, Event]]:
     """The intent of each step that is kept though its undo is not, and that of the undo."""
-    ids, every = {each.id for each in kept}, writes(events)
+    ids = {each.id for each in kept}
     first = {each.facts.step: each for each in reversed(kept) if each.facts}
     left = (each for each in every if each.undoes and each.intent.id not in ids)
     return [(first[each.undoes], each.intent) for each in left if each.undoes in first]

@@ -1,21 +1,20 @@
 """The steps of one node: a look at what it reads, its action, and a look at what it wrote."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
-from perdure.engine.catalog import SHELL
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
 from perdure.errors import Diagnostic, Position
 from perdure.languages import actions
-from perdure.languages.graph import keys, order
+from perdure.languages.graph import keys, node_actions
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
 from perdure.languages.graph.graphs import Graph
 from perdure.languages.graph.records import diagnostic_json
@@ -24,8 +23,6 @@ from perdure.languages.graph.tasks import Task
 from perdure.languages.options import Options
 
 T = TypeVar("T")
-
-_NOT_FOUND = 127
 
 
 class Scope(Struct):
@@ -198,7 +195,7 @@ class Job:
 
     def _tries(self) -> Program[Product]:
         task, retry = self.task, self.task.retry
-        action, delay = self._action(), min(retry.delay, retry.max_delay)
+        action, delay = node_actions.action_of(self, self._is_wanted), min(retry.delay, retry.max_delay)
         doubts: list[Action] = []
         for attempt in range(1, retry.attempts + 1):
             try:
@@ -249,79 +246,6 @@ class Job:
         )
         return is_source or path in self.task.modules or path in self.scope.shared_files
 
-    def _action(self) -> Action:
-        task, scope = self.task, self.scope
-        values = task.constants | {
-            name: self._value(name) for name, each in task.links.items() if not each.is_artifact
-        }
-        more: JsonObject = {
-            "files": self._files(),
-            "environment": {k: v for k, v in task.env.items() if v is not None},
-        }
-        parameters = {
-            k: v for k, v in task.parameters.items() if k in task.contract.parameters or task.contract.is_open
-        }
-        if task.contract.name == SHELL:
-            more["variables"] = task.variables
-            more["environment"] |= {
-                actions.variable("IN", name): _text(value) for name, value in values.items()
-            }
-        elif task.contract.is_foreign:
-            assert scope.graph.spec is not None
-            more |= {"node": task.node.to_json(), "workflow": scope.graph.spec.id, "withheld": scope.withheld}
-        else:
-            more["values"] = values
-        streams = {name: "capture" if name in task.captures else "show" for name in actions.STREAMS}
-        action = actions.request(StepId(self.step), task.contract, parameters, self.position, streams, more)
-        return replace(
-            action,
-            effect="safe" if task.idempotent and action.effect == "write" else action.effect,
-            timeout=task.timeout or scope.options.exec_timeout,
-            rank=self.rank,
-            runs_on=task.runs_on,
-            passes=tuple(name for name, value in task.env.items() if value is None),
-            tools=task.tools,
-            wanted=self._is_wanted,
-            context=(scope.prefix, scope.earlier, self._around) if task.contract.is_foreign else None,
-        )
-
-    def _value(self, name: str) -> Json:
-        link = self.task.links[name]
-        outputs = self.scope.jobs[link.node].product.outputs or {}
-        if isinstance(outputs, str):
-            return outputs  # They were withheld as a whole, and this stands in for them.
-        if link.name not in outputs:
-            message = f"{link.node} gave no output {link.name}; it gave {', '.join(outputs) or 'none'}"
-            raise StepError("node.inputs.unknown", message, self.task.node.member["inputs"][name].position)
-        return outputs[link.name]
-
-    def _files(self) -> JsonObject:
-        """Where the driver finds the node's files. A build gives it copies, by digest, in private."""
-        task = self.task
-        files = {
-            "sources": task.sources,
-            "inputs": {
-                name: self._given(each.node, each.name)
-                for name, each in task.links.items()
-                if each.is_artifact
-            },
-            "artifacts": {name: each.path for name, each in task.artifacts.items()},
-            "namespace": self.scope.namespace,
-            "staged": self.scope.options.building,
-        }
-        return {key: value for key, value in files.items() if value}
-
-    def _given(self, node_id: str, name: str) -> JsonObject:
-        job = self.scope.jobs[node_id]
-        file = job.product.files.get(name) if self.scope.options.building else None
-        told = {"digest": file.digest, "executable": file.executable} if file else {}
-        return {"path": job.task.artifacts[name].path} | told
-
-    def _around(self) -> Iterator[JsonObject]:
-        """The artifacts of all that it needs, however indirectly. A journal has no need of this list."""
-        for node_id in sorted(order.closure(self.scope.graph.needs, self.task.needs)):
-            yield from (self._given(node_id, name) for name in self.scope.jobs[node_id].product.files)
-
     def _collect(self, found: Found) -> Program[None]:
         if self._unkeyed and found.key:
             found, paths = replace(found, key=None), ", ".join(self._unkeyed[:10])
@@ -336,7 +260,7 @@ class Job:
                     (yield from self._helper("measure", dict[str, str], context, number=str(number)))
                 )
                 verdicts.setdefault(name, []).append(
-                    (yield from self._judged(declared.path, command, number))
+                    (yield from node_actions.judge(self, declared.path, command, number))
                 )
         optional = self.task.contract.is_foreign and not self.scope.options.building
         given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
@@ -349,40 +273,6 @@ class Job:
             self._fail(
                 StepError(fault.code, fault.message, self.position).of(StepId(f"{self.step}.$collect"))
             )
-
-    def _judged(self, path: str, command: str, number: int) -> Program[Verdict]:
-        arguments = {
-            "command": ["bash", "-c", command],
-            "streams": dict.fromkeys(actions.STREAMS, "hide"),
-            "files": {
-                "judged": path,
-                "namespace": self.scope.namespace,
-                "staged": self.scope.options.building,
-            },
-        }
-        step, timeout = (
-            StepId(f"{self.step}.$validate{number}"),
-            self.task.timeout or self.scope.options.exec_timeout,
-        )
-        result = yield from perform(
-            Action(
-                step,
-                "exec",
-                f"exec:{command[:40]}",
-                arguments,
-                "safe",
-                self.position,
-                timeout,
-                rank=self.rank,
-            )
-        )
-        if not (code := result["exitCode"]):
-            return Verdict("command", "1", "shell", "valid")
-        said = self.scope.guarded(result["stderr"].strip() or result["stdout"].strip())[-500:]
-        remark = Remark(
-            "validation.command.failed", f"the command exited with {code}" + f": {said}" * bool(said)
-        )
-        return Verdict("command", "1", "shell", "unavailable" if code == _NOT_FOUND else "invalid", (remark,))
 
     def _helper(
         self, kind: str, shape: type[T], context: object, number: str = "", **more: Any
@@ -409,7 +299,3 @@ class Job:
             f"nodes.{self.task.node.id}",
         )
         self.diagnostics.append(diagnostic_json(found))
-
-
-def _text(value: Json) -> str:
-    return value.strip("\n") if isinstance(value, str) else plain(value)
