@@ -40,7 +40,8 @@ def clean_up(
             "root",
             f"clean-up ran after the {ending}, and may have undone work that the new run would take as"
             f" done:\n{listing(found)}\n"
-            "Pass --force if it has not. Otherwise fork before that work; this does all of it again:\n  "
+            "Pass --force if it has not. Otherwise fork before that work. This does all of it again, from"
+            " the run's own source unless you add a corrected file:\n  "
             + command("fork", source.run_id, options=("--at", inheritance.before_any_write(events).id)),
         )
 
