@@ -14,6 +14,12 @@ from simulation.invariants import FINISH, RECORDED, REPLAY, UNDONE, UNSAFE, Viol
 from simulation.schedule import simulate
 
 
+@pytest.fixture
+def unshared(monkeypatch):
+    """A look for outcomes to share a commit draws on the seed, and so gives another schedule."""
+    monkeypatch.setattr(executor, "_SHARING_SECONDS", 0)
+
+
 @pytest.mark.parametrize("first", range(0, 60, 10))
 def test_the_invariants_hold(first):
     for seed in range(first, first + 10):
@@ -29,7 +35,7 @@ def test_the_invariants_hold(first):
         pytest.param(25720, id="nor has a write that a sibling's failure cancels at the resume"),
     ],
 )
-def test_a_rare_schedule(seed):
+def test_a_rare_schedule(seed, unshared):
     simulate(seed, successors=0)
 
 
@@ -42,7 +48,7 @@ def test_a_rare_schedule(seed):
         pytest.param(41904, id="a retry leaves the clean-up of a branch that was cancelled after a signal"),
     ],
 )
-def test_a_rare_schedule_with_successors(seed):
+def test_a_rare_schedule_with_successors(seed, unshared):
     simulate(seed)
 
 
@@ -105,7 +111,7 @@ def a_run_has_two_successors(monkeypatch):
     monkeypatch.setattr(retrying, "repetition", lambda *given: [])
 
 
-def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch):
+def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unshared):
     simulate(298)
     monkeypatch.setattr(succession._Fitting, "standing", [])
     monkeypatch.setattr(writes, "forgotten_undos", lambda *given: [])
