@@ -27,9 +27,7 @@ echo {props.version}
 
 def medians(*commands: list[str], rounds: int = 21) -> list[tuple[float, float]]:
     """Seconds, and the most megabytes. In turns, so that a busy moment slows all alike."""
-    taken = [[measure(each) for each in commands] for _ in range(1 + rounds)][
-        1:
-    ]  # The first writes bytecode.
+    _writes_bytecode, *taken = ([measure(each) for each in commands] for _ in range(1 + rounds))
     return [
         (statistics.median(s for s, _ in own), max(m for _, m in own)) for own in zip(*taken, strict=True)
     ]

@@ -20,6 +20,8 @@ PEERS_PYTHON = Path(sys.prefix, "peers", "bin", "python")
 ROUNDS = 3
 COMMAND = "```bash exec\ntrue\n```\n"
 NO_OP = {"id": "one", "action": "python.call", "with": {"function": "builtins:int"}}
+_COSTS = ("time", "s", 1), ("bytes", "MB", 1e6)
+_NO_STRACE = "  syncs a step", "not measured: needs strace", "", False
 
 
 def workfile(count: int, at_once: int = 1, *after: object) -> str:
@@ -84,7 +86,7 @@ def sequence() -> list[Row]:
         at_least("  over raw commits", found["perdure"] / found["raw commits"], 0.5),
     ]
     if not shutil.which("strace"):
-        return [*rows, ("  syncs a step", "not measured: needs strace", "", True)]
+        return [*rows, _NO_STRACE]
     more = syncs([PERDURE, "start", workfile(501)]) - syncs([PERDURE, "start", workfile(1)])
     rows.append(at_most("  syncs a step", more / 500, 1.1, unit=""))
     for name, script in PEERS.items():
@@ -98,7 +100,11 @@ def fan_out() -> list[Row]:
     contenders = {"perdure": lambda: ours(workfile(few + count, few + count), workfile(few, few))}
     found = rates(count, contenders | peers("fan-out", count))
     ratio = found["perdure"] / max(found[each] for each in PEERS)
-    return [*listed("Fan-out of 500", found), at_least("  over the faster peer", ratio, 4)]
+    rows = [*listed("Fan-out of 500", found), at_least("  over the faster peer", ratio, 4)]
+    if not shutil.which("strace"):
+        return [*rows, _NO_STRACE]
+    many, fewest = (syncs([PERDURE, "start", workfile(each, each)]) for each in (few + count, few))
+    return [*rows, ("  syncs a step", f"{(many - fewest) / count:.2f}", "", True)]
 
 
 def commands() -> list[Row]:
@@ -118,9 +124,13 @@ def commands() -> list[Row]:
 def resume() -> list[Row]:
     """Of whole commands, start-up and all."""
     file = workfile(20_000, 1, {"id": "end", "wait_for": {"event": "go"}})
-    ran = measure([PERDURE, "start", file, "--id", "long"], code=2)[0]
-    measure([PERDURE, "send", "go", "--id", "long"])
-    again = measure([PERDURE, "resume", "long"])[0]
+
+    def both(run_id: str) -> tuple[float, float]:
+        ran = measure([PERDURE, "start", file, "--id", run_id], code=2)[0]
+        measure([PERDURE, "send", "go", "--id", run_id])
+        return ran, measure([PERDURE, "resume", run_id])[0]
+
+    ran, again = map(statistics.median, zip(*(both(f"long-{n}") for n in range(ROUNDS)), strict=True))
     return [
         at_least(
             "Resume after 20,000 steps, over their rate", ran / again, 5, f"{again:.1f} s against {ran:.1f} s"
@@ -129,6 +139,8 @@ def resume() -> list[Row]:
 
 
 def tenfold() -> list[Row]:
+    """Net of the cost of one, so that start-up and an empty database cannot hide a curve."""
+
     def chain(count: int) -> str:
         call = {"provider": NO_OP["action"], "parameters": NO_OP["with"]}
         nodes = [{"id": f"n{n}", "needs": [f"n{n - 1}"] * bool(n)} | call for n in range(count)]
@@ -150,7 +162,8 @@ def tenfold() -> list[Row]:
 
     rows = []
     for what, make in (("steps", workfile), ("nodes", chain), ("files", files)):
-        (few_seconds, few_bytes), (seconds, size) = cost(make(300)), cost(make(3_000))
-        rows.append(at_most(f"3,000 {what} over 300: time", seconds / few_seconds, 12, f"{seconds:.1f} s"))
-        rows.append(at_most(f"3,000 {what} over 300: bytes", size / few_bytes, 12, f"{size / 1e6:.1f} MB"))
+        costs = zip(*(cost(make(count)) for count in (1, 501, 5_001)), strict=True)
+        for (name, unit, scale), (one, few, many) in zip(_COSTS, costs, strict=True):
+            ratio, whole = (many - one) / (few - one), f"{many / scale:.1f} {unit}"
+            rows.append(at_most(f"5,000 {what} over 500: {name}", ratio, 12, whole))
     return rows
