@@ -33,7 +33,7 @@ def test_each_commands_help_has_an_example_with_flags_that_exist(path, command):
 
 
 @pytest.mark.parametrize("form", ["runbook", "workfile", "graph"])
-@pytest.mark.parametrize("stem", [None, "my plans/Été à 100%"])
+@pytest.mark.parametrize("stem", [None, "my plans/Été à 100%", "C#/50%25"])
 def test_a_starter_is_sound_and_runs_by_the_command_that_init_prints(project, form, stem):
     name = stem and f"{stem}.{'MD' if form == 'runbook' else 'YML'}"
     made = project.cli("init", form, *filter(None, [name]))
@@ -57,6 +57,14 @@ def test_init_replaces_nothing_and_wants_the_forms_suffix(project):
     project.write("runbook.md", "mine")
     assert ("File exists" in project.cli("init", "runbook").err, project.read("runbook.md")) == (True, "mine")
     assert "ends in .yaml" in project.cli("init", "graph", "a.md").err
+    assert "Not a directory" in project.cli("init", "runbook", "runbook.md/a.md").err
+    assert project.cli("init", "runbook", "new/").out.startswith("Wrote new/runbook.md")
+
+
+@pytest.mark.parametrize("form", ["runbook", "workfile", "graph"])
+def test_a_path_may_also_be_percent_encoded(project, form):
+    name = project.cli("init", form, "C#/").out.split()[1].rstrip(".")
+    assert project.cli("validate", name.replace("#", "%23")).out == "ok: 0 errors, 0 warnings\n"
 
 
 def completed(project, line):
@@ -84,6 +92,9 @@ def test_the_shell_completes_commands_flags_files_and_the_runs_that_a_command_ca
         [waiting],
         ["rel-2"],
     )
+    assert completed(project, "perdure send go --id ") == [waiting]
+    project.start("Done\n", id="rel 3")
+    assert completed(project, "perdure status 'rel") == ["rel 3", "rel-2"]
     assert completed(project, "perdure res") == ["resolve", "resume"]
     assert completed(project, "perdure start --dry") == ["--dry-run"]
     assert completed(project, "perdure start f") == completed(project, "perdure retry rel-2 ") == ["files"]

@@ -18,6 +18,12 @@ def meddle():
     os.environ["LEFT"] = "over"
     del os.environ["HOME"]
     return seen
+def meddle_behind_the_mapping():
+    seen = os.popen("echo $HOME ${PERDURE_RUNS:+set}").read().split()
+    os.putenv("HOME", "/elsewhere")
+    os.unsetenv("PERDURE_RUNS")
+    os.environ = dict(os.environ)
+    return seen
 def write_module():
     pathlib.Path("later.py").write_text("def one(): return 1")
 """
@@ -58,6 +64,11 @@ def test_an_action_does_not_get_the_variables_of_the_last_but_does_the_modules_t
     )
     (told,) = given(project, *steps)
     assert (told["b"], told["d"]) == ([None, "/home", "all[0].b"], 1)
+
+
+def test_nor_what_the_last_changed_behind_the_mapping(project):
+    (told,) = given(project, *(call(id, "lib:meddle_behind_the_mapping") for id in "ab"))
+    assert told["a"] == told["b"] == ["/home", "set"]
 
 
 def test_a_cancel_leaves_in_doubt_only_the_actions_that_had_a_process(project):

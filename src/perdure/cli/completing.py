@@ -52,8 +52,9 @@ def run_ids(context: click.Context, parameter: click.Parameter, begun: str) -> "
     with contextlib.suppress(PerdureError):
         found = indexing.ask(Store.from_environment(os.environ), lambda index: index.entries(query))
         # The shells take a line for each, and bash inserts it as it is.
-        quote = _for_bash if os.environ.get("_PERDURE_COMPLETE") == "bash_complete" else str
-        return [CompletionItem(quote(e.run_id), help=e.state) for e in found if e.run_id.isprintable()]
+        spell = _for_bash if os.environ.get("_PERDURE_COMPLETE") == "bash_complete" else str
+        spelt = ((spell(each.run_id), each.state) for each in found if each.run_id.isprintable())
+        return [CompletionItem(text, help=state) for text, state in spelt if text]
     return []
 
 
@@ -69,5 +70,9 @@ def run_then_file(context: click.Context, parameter: click.Parameter, begun: str
 
 
 def _for_bash(text: str) -> str:
-    """Twice, since click's script reads it with `read`, which takes one level off."""
+    """Empty if it cannot be spelt inside the quote that the word has opened."""
+    words, place = os.environ["COMP_WORDS"].split("\n"), int(os.environ["COMP_CWORD"])
+    if "".join(words[place:]).startswith(("'", '"')):
+        return "" if re.search(r"""['"$`!*?[\\]""", text) else text
+    # Twice, since click's script reads it with `read`, which takes one level off.
     return re.sub(r"[^\w./@+,%-]", r"\\\\\\\g<0>", text)

@@ -10,7 +10,7 @@ import click
 from msgspec import UNSET
 
 from perdure import limits
-from perdure.cli import options
+from perdure.cli import completing, options
 from perdure.cli.console import console
 from perdure.definition import canonical
 from perdure.errors import WorkflowRequestError
@@ -63,7 +63,7 @@ def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("event")
 @click.argument("payload", metavar="[JSON]", default="{}")
-@click.option("--id", "run_id", metavar="RUN", help="Only to this run.")
+@click.option("--id", "run_id", metavar="RUN", help="Only to this run.", shell_complete=completing.run_ids)
 @options.as_json
 @options.actor
 @options.reason

@@ -145,19 +145,23 @@ def graph_path(reference: str | None, text: str | None = None) -> Path | None:
     if reference is None or text is not None or re.search(r"\.md(#|\Z)", reference, re.IGNORECASE):
         return None
     from perdure.languages.loading import is_workfile
-    from perdure.runs.candidate import read_source
+    from perdure.runs.candidate import path_and_selector, read_source
 
+    path, selector = path_and_selector(reference)
+    if selector is not None and os.path.isfile(path):
+        return None  # Reading it as a document says that it has no targets.
+    path = path if os.path.isfile(path) else Path(reference)
     with contextlib.suppress(WorkflowCandidateError):
-        content = read_source(Path(reference), reference, None)
+        content = read_source(path, reference, None)
         if found := re.search(rb"^(workfile|connector|filter_package|overlay):", content, re.MULTILINE):
             raise WorkflowRequestError(
                 f"{reference} has trace cases, which `perdure test` runs"
                 if found[1] == b"workfile"
                 else f"{reference} is a manifest, which is checked with a Workfile that uses it"
             )
-        if is_workfile(reference, content):
+        if is_workfile(path.name, content):
             return None
-    return Path(reference)
+    return path
 
 
 def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -> "FolderSearch":

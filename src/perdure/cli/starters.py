@@ -1,5 +1,6 @@
 """`init`."""
 
+import contextlib
 import unicodedata
 from pathlib import Path
 
@@ -19,8 +20,8 @@ _FORMS = {
 
 @click.command()
 @click.argument("form", type=click.Choice(list(_FORMS), case_sensitive=False))
-@click.argument("path", metavar="[FILE]", required=False, type=click.Path(path_type=Path))
-def init(form: str, path: Path | None) -> None:
+@click.argument("file", default="", type=click.Path())
+def init(form: str, file: str) -> None:
     """Write a small workflow that runs, to make your own of.
 
     FILE is by default runbook.md, workfile.yaml or graph.yaml.
@@ -31,16 +32,17 @@ def init(form: str, path: Path | None) -> None:
     """
     name, suffixes, action = _FORMS[form]
     content = Path(__file__).with_name("starting_points").joinpath(name).read_bytes()
-    if (path := path or Path(name)).is_dir():
+    if (path := Path(file)).is_dir() or file.endswith("/"):
         path /= name
     if path.suffix.lower() not in suffixes:
         raise WorkflowRequestError(f"the name of a {form} ends in {' or '.join(suffixes)}")
     if fault := names.path_fault(unicodedata.normalize("NFC", path.name)):
         raise WorkflowRequestError(f"{path.name!r} cannot name a workflow: {fault}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+        with contextlib.suppress(FileExistsError):
+            path.parent.mkdir(parents=True)
+        with path.open("xb") as new:
+            new.write(content)
     except OSError as error:
         raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
     console.out(f"Wrote {path}. Run it with:\n  {command(action, str(path))}")

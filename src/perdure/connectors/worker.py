@@ -46,6 +46,7 @@ class _Worker:
         self._environment = environment
         self._own: dict[str, str] = {}
         self._as_set: dict[bytes, bytes] | None = None
+        self._variables = os.environ
         self._catalog = Catalog()
         self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
         self._path = list(sys.path)
@@ -63,6 +64,7 @@ class _Worker:
 
     def _set_environment(self, own: dict[str, str]) -> None:
         """Setting all of it costs more than a quick action, so that is done only if the last changed it."""
+        os.environ = self._variables  # noqa: B003  An action may have put a dict in its place.
         # The mapping's own copy, since reading it through the mapping costs as much.
         actual, as_set, self._as_set = vars(os.environ)["_data"], self._as_set, None
         if actual != as_set or own.keys() != self._own.keys():
@@ -70,6 +72,8 @@ class _Worker:
             os.environ.update(self._environment | own)
         else:
             os.environ.update(own.items() - self._own.items())
+            for name, value in actual.items():
+                os.putenv(name, value)  # The mapping does not see `putenv`, or a library's `setenv`.
         self._own, self._as_set = own, dict(actual)
 
     def _perform(self, task: JsonObject) -> JsonObject:

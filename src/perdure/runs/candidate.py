@@ -25,6 +25,15 @@ from perdure.languages.report import Report
 from perdure.languages.workflow import Workflow
 
 
+def path_and_selector(reference: str) -> tuple[Path, str | None]:
+    """The path is percent-decoded and ends at the first #, unless only the text as it stands names a file."""
+    written, has_selector, selector = reference.partition("#")
+    path = Path(unquote(written, errors="surrogateescape"))
+    if not os.path.isfile(path) and os.path.isfile(reference):
+        return Path(reference), None
+    return path, selector if has_selector else None
+
+
 class Document:
     """A root file. With a `search` its run is never stored, so positions may use the path as it was given."""
 
@@ -66,11 +75,7 @@ class Document:
     @classmethod
     def named(cls, reference: str, search: Search | None = None, report: Report | None = None) -> "Document":
         """`reference` is FILE or FILE#target."""
-        written, has_selector, selector = reference.partition("#")
-        path = Path(unquote(written, errors="surrogateescape"))
-        if str(path) != reference and not os.path.exists(path) and os.path.exists(reference):
-            raise WorkflowCandidateError("source.path", "in a file's path, write # as %23 and % as %25")
-        return cls(path, selector if has_selector else None, search, report)
+        return cls(*path_and_selector(reference), search, report)
 
     @classmethod
     def inline(cls, text: str, search: Search | None = None, report: Report | None = None) -> "Document":
