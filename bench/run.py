@@ -28,14 +28,11 @@ def runbook(text: str) -> str:
 def growth(work: str, command: str, document: Callable[[int], str]) -> list[Row]:
     """Net of the cost at one item, so that start-up time cannot hide a curve."""
 
-    def best(size: int) -> list[float]:
-        runs = [measure([PERDURE, command, runbook(document(size))]) for _ in range(3)]
-        return [min(each) for each in zip(*runs, strict=True)]
-
+    sizes = 1, 5_000, 10_000
+    rounds = [[measure([PERDURE, command, runbook(document(size))]) for size in sizes] for _ in range(5)]
     rows = []
-    for (unit, name), one, half, whole in zip(
-        [("s", "time"), ("MB", "memory")], *map(best, (1, 5_000, 10_000)), strict=True
-    ):
+    for place, (unit, name) in enumerate([("s", "time"), ("MB", "memory")]):
+        one, half, whole = (min(each[place] for each in size) for size in zip(*rounds, strict=True))
         # Below this, the difference is noise.
         ratio = (whole - one) / max(half - one, 0.05 * one)
         rows.append(

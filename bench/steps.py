@@ -151,19 +151,24 @@ def tenfold() -> list[Row]:
         body = (
             f'<Each in={{[...Array({count}).keys()]}} let="n"><File path={{`d/${{n}}`}}>{{n}}</File></Each>'
         )
+        # A run that ends removes its folder, and ext4 then takes up to 20 times as long to make a file.
+        body += "\n\n<Approve>Stop here?</Approve>\n"
         Path("files.md").write_text("---\nworkflow: {workspace: isolated}\n---\n" + body)
         return "files.md"
 
-    def cost(file: str) -> tuple[float, int]:
-        seconds = statistics.median(measure([PERDURE, "start", file])[0] for _ in range(ROUNDS))
+    def cost(file: str, code: int) -> tuple[float, int]:
+        seconds = measure([PERDURE, "start", file], code)[0]
         return seconds, max(
             Path(os.environ["PERDURE_RUNS"]).glob("*.sqlite"), key=os.path.getmtime
         ).stat().st_size
 
     rows = []
-    for what, make in (("steps", workfile), ("nodes", chain), ("files", files)):
-        costs = zip(*(cost(make(count)) for count in (1, 501, 5_001)), strict=True)
-        for (name, unit, scale), (one, few, many) in zip(_COSTS, costs, strict=True):
+    for what, make, code in (("steps", workfile, 0), ("nodes", chain, 0), ("files", files, 2)):
+        rounds = [[cost(make(count), code) for count in (1, 501, 5_001)] for _ in range(ROUNDS)]
+        for place, (name, unit, scale) in enumerate(_COSTS):
+            one, few, many = (
+                statistics.median(each[place] for each in size) for size in zip(*rounds, strict=True)
+            )
             ratio, whole = (many - one) / (few - one), f"{many / scale:.1f} {unit}"
             rows.append(at_most(f"5,000 {what} over 500: {name}", ratio, 12, whole))
     return rows
