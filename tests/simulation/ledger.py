@@ -30,6 +30,12 @@ class Dispatch:
         return bool(self.undo and self.undo.standing == "done")
 
 
+def _is_later_try(earlier, later):
+    """Whether the paths part at a construct's retry. A recovery in one try takes back no other try."""
+    pieces = (re.findall(r"[@~]\d+|.", each) for each in (earlier, later))
+    return next((new for old, new in zip(*pieces, strict=False) if old != new), "").startswith("@")
+
+
 class Ledger:
     def __init__(self):
         self._latest = {}
@@ -43,7 +49,8 @@ class Ledger:
             check_repeat(earlier, dispatch, is_successor=self._sources.get(dispatch.run_id) == earlier.run_id)
             dispatch.follows_doubt = earlier.standing == "in doubt" and earlier.key == dispatch.key
             is_later = dispatch.step.generation > earlier.step.generation
-            earlier.is_redone = is_later and "(undo)" not in dispatch.step.path
+            is_retried = _is_later_try(earlier.step.path, dispatch.step.path)
+            earlier.is_redone = is_later and not is_retried and "(undo)" not in dispatch.step.path
         if (found := re.fullmatch(r"(.*)\.\(undo\)(@\d+)?", dispatch.step.path)) and self.at(found[1]):
             self.at(found[1]).undo = dispatch
         self._latest[work] = self._by_path[dispatch.step.path] = dispatch

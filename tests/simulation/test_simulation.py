@@ -52,6 +52,18 @@ def test_a_rare_schedule_with_successors(seed, unshared):
     simulate(seed)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(54397, id="a write that is killed as a sibling fails is not retried"),
+        pytest.param(50924, id="a retry keeps a recovery that a sibling made after the failure"),
+        pytest.param(51156, id="a recovery in a second try takes back nothing of the first"),
+    ],
+)
+def test_a_rare_schedule_with_shared_commits(seed):
+    simulate(seed)
+
+
 def test_a_seed_repeats_its_schedule():
     first, second = [], []
     simulate(3, first.append)

@@ -23,6 +23,8 @@ AMBIGUOUS = "flow.action_ambiguous"
 EXHAUSTED = "flow.recovery_exhausted"
 RESOLVED_AS_FAILED = "flow.resolved_as_failed"
 WITHHELD = "flow.value_withheld"
+# How a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended.
+SIGNALLED = 129, 130, 137, 143
 
 
 def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None) -> Program[Json]:
@@ -36,7 +38,7 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
             unsafe, doubtful = action.effect == "write", False
             outcome = yield action
             if isinstance(outcome, Done):
-                return outcome.value
+                break
             if isinstance(outcome, Failed):
                 raise StepError(outcome.code, outcome.message, action.position)
             if isinstance(outcome, Unknown):
@@ -44,16 +46,31 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
                 if outcome.cause in ("timeout", "limit"):
                     raise CutShort(action, outcome)
                 if unsafe and (decided := (yield from ask_operator(action, AMBIGUOUS))):
-                    return decided.value
+                    outcome = decided
+                    break
             elif action.wanted and not action.wanted():
                 raise Withdrawn
             action = replace(action, step=action.step.next_attempt())
     except (StepError, Cancelled) as ending:
         if isinstance(ending, StepError):
             ending.of(action.step)
-        if unsafe and (doubtful or (isinstance(ending, Cancelled) and isinstance(ending.reply, Unknown))):
+        if unsafe and (doubtful or (isinstance(ending, Cancelled) and leaves_doubt(ending.reply))):
             in_doubt(action)
         raise
+    if unsafe and leaves_doubt(outcome):
+        in_doubt(action)
+    return outcome.value
+
+
+def leaves_doubt(outcome: object) -> bool:
+    return isinstance(outcome, Unknown) or (isinstance(outcome, Done) and was_killed(outcome.value))
+
+
+def was_killed(result: Json) -> bool:
+    """Whether the process was ended by something other than the run, with its work perhaps half done."""
+    return isinstance(result, dict) and (
+        "signal" in result or result.get("exitCode") in SIGNALLED or bool(result.get("cutOff"))
+    )
 
 
 def awaited(request: Timer | Wait | Hold) -> Program[Json]:

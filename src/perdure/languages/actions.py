@@ -10,8 +10,6 @@ from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.report import Report
 
-# How a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended.
-SIGNALLED = 129, 130, 137, 143
 STREAMS = "stdout", "stderr"
 
 _SHOWN_STDERR = 2000
@@ -88,8 +86,6 @@ def carry_out(
     With `quoting`, the failure of a command repeats the end of its standard error.
     """
     result: JsonObject = yield from perform(action, in_doubt)
-    if was_killed(result) and action.effect == "write":
-        in_doubt(action)
     if action.type == "exec":
         if result["exitCode"]:
             message = command_failure("Command failed", action, result, quoting=quoting)
@@ -99,11 +95,6 @@ def carry_out(
     if error := result.get("error"):
         raise StepError(error["code"], error["message"], action.position).of(action.step)
     return result
-
-
-def was_killed(result: JsonObject) -> bool:
-    """Whether the process was ended by something other than the run, with its work perhaps half done."""
-    return "signal" in result or result.get("exitCode") in SIGNALLED or bool(result.get("cutOff"))
 
 
 def command_failure(headline: str, action: Action, result: JsonObject, *, quoting: bool) -> str:

@@ -9,7 +9,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.engine.branches import apart
 from perdure.engine.places import Places
-from perdure.engine.policy import awaited
+from perdure.engine.policy import awaited, leaves_doubt
 from perdure.engine.relay import relayed
 from perdure.engine.requests import (
     Action,
@@ -28,12 +28,10 @@ from perdure.engine.requests import (
     Stop,
     Tally,
     Timer,
-    Unknown,
     Wait,
 )
 from perdure.errors import Position
 from perdure.languages import CHILD_END, NOTICE
-from perdure.languages.actions import was_killed
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.options import Options
 from perdure.languages.workfile import EVALUATION, RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
@@ -161,7 +159,7 @@ class Child:
 
     def _inward(self, request: Request, reply: Any) -> None:
         if isinstance(request, Action) and request.effect != "read" and not request.terms:
-            if isinstance(reply, Unknown) or (isinstance(reply, Done) and was_killed(reply.value)):
+            if leaves_doubt(reply):
                 self._doubts[request.step.path] = request
             else:
                 self._doubts.pop(request.step.path, None)

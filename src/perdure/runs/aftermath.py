@@ -53,6 +53,7 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
     seen: set[str] = set()
     dead: set[str] = set()
     bounds: list[Event] = []
+    notes: list[Event] = []
     was_abandoned = _abandonment(events)
     for event in events:
         line, facts = _lineage(event.coroutine), event.facts
@@ -70,10 +71,16 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
             for name, since in zip(line, [*(last[each] for each in line[1:]), event.sequence], strict=True):
                 went_on[name] = min(since, went_on.get(name, since))
             left.update(each.id for each in _without_result(event, events))
+        elif facts and facts.note:
+            notes.append(event)
         elif not facts or not facts.step:
             left.add(event.id)
     # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
     left.update(each.id for each in bounds if each.coroutine.rpartition(".")[0] in cut)
+    # The new run makes for itself only the notes that follow the last step that it inherits.
+    gone = left | {each.id for each in after}
+    end = max((e.sequence for e in events if e.facts and e.facts.step and e.id not in gone), default=0)
+    left.update(each.id for each in notes if each.sequence > end)
     return left, after
 
 

@@ -6,10 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from perdure.definition import exact
-from perdure.engine.policy import AMBIGUOUS
+from perdure.engine.policy import AMBIGUOUS, was_killed
 from perdure.engine.requests import StepId
 from perdure.evidence.boundaries import facts_of
-from perdure.languages.actions import was_killed
 from perdure.languages.workfile import STEP_NOTE
 from perdure.languages.workfile.running.attempts import is_undecided
 from perdure.patterns import lazily

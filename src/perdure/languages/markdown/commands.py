@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError
-from perdure.languages.actions import command_failure, was_killed
+from perdure.languages.actions import command_failure
 from perdure.languages.markdown import scripts
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.frames import Frame
@@ -35,8 +35,6 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
     )
     result = yield from perform(action, frame.in_doubt)
-    if was_killed(result) and action.effect == "write":
-        frame.in_doubt(action)
     if command.binding:
         frame.bind(
             command.binding, {key: result[key] for key in ("exitCode", "stdout", "stderr")}, command.position

@@ -50,8 +50,6 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         return
     result = yield from perform(action, frame.in_doubt)
     if "error" in result:
-        if result.get("cutOff") and action.effect == "write":
-            frame.in_doubt(action)
         line = result.get("line", 0)
         raise StepError(
             "eval.failed", result["error"], Position(at.path, at.offset, at.line + line, at.column)

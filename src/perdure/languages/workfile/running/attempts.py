@@ -96,9 +96,12 @@ class Attempts:
             try:
                 outcome = yield action
             except Cancelled as cancelled:
-                self._late = cancelled.reply if isinstance(cancelled.reply, Done) else None
-                if isinstance(cancelled.reply, Unknown) and action.effect != "read":
-                    self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
+                reply = cancelled.reply
+                is_open = isinstance(reply, Unknown) or (isinstance(reply, Done) and _died(reply.value))
+                if is_open and action.effect != "read":
+                    self._late, self._doubt = None, self._failure(AMBIGUOUS, f"{action.name} was cut off")
+                else:
+                    self._late = reply if isinstance(reply, Done) else None
                 raise
             was_stopped = isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal", "cancel")
             if was_stopped and outcome.partial.get("inherited") and self._policy in ("fail", "abort"):
@@ -197,7 +200,7 @@ class Attempts:
             raise self._cut_short(outcome)
         assert isinstance(outcome, Done)
         result: JsonObject = outcome.value
-        if "signal" in result or result.get("cutOff"):
+        if _died(result):
             raise self._failure(
                 AMBIGUOUS, f"{action.name} was ended by {result.get('signal', 'its own exit')}"
             )
@@ -244,6 +247,10 @@ class Attempts:
 
 class _Unreadable(Exception):
     pass
+
+
+def _died(result: JsonObject) -> bool:
+    return "signal" in result or bool(result.get("cutOff"))
 
 
 def _decoded(text: str) -> Value:
