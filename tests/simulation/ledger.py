@@ -76,6 +76,8 @@ class Ledger:
         self._sources[successor] = source
         undone = [each for each in self._by_path.values() if each.is_undone]
         afresh = {*allowed, *(d.step.path for each in undone for d in (each, each.undo))}
+        # A write that is made anew is asked about anew, though only an earlier run had to ask.
+        afresh |= {path for path in self._by_path if path.partition(".(reconcile)")[0] in allowed}
         self._latest = {
             work: each
             for work, each in self._latest.items()

@@ -58,6 +58,7 @@ def test_a_rare_schedule_with_successors(seed, unshared):
         pytest.param(54397, id="a write that is killed as a sibling fails is not retried"),
         pytest.param(50924, id="a retry keeps a recovery that a sibling made after the failure"),
         pytest.param(51156, id="a recovery in a second try takes back nothing of the first"),
+        pytest.param(81573, id="a write that a second successor makes again has a reconcile of its own"),
     ],
 )
 def test_a_rare_schedule_with_shared_commits(seed):
