@@ -7,6 +7,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def configuration_folder(tmp_path_factory):
+    """Keeps every test, and every process that one starts, from making a key file in the real home."""
+    folder = tmp_path_factory.mktemp("configuration")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(folder))
+        patch.delenv("PERDURE_KEY", raising=False)
+        yield folder
+
+
 @pytest.fixture
 def project(tmp_path):
     with Project(tmp_path) as made:
