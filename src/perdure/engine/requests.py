@@ -5,6 +5,7 @@ A program is a generator. It yields a request and is resumed with the reply:
     Action, Timer, Wait, Hold   an Outcome, once a driver has supplied one
     Spawn                       the new Branch
     Join                        the next of its branches to end
+    AskSemantics                the number of the semantics in force
     any other                   None, at once
 """
 
@@ -172,8 +173,12 @@ class Tally(Struct, frozen=True):
     total: int
 
 
+class AskSemantics(Struct, frozen=True):
+    pass
+
+
 Step: TypeAlias = Action | Timer | Wait | Hold
-Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause | Tally
+Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause | Tally | AskSemantics
 
 
 class Done(Struct, frozen=True):

@@ -14,8 +14,10 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from perdure.engine import semantics
 from perdure.engine.requests import (
     Action,
+    AskSemantics,
     Branch,
     Cancelled,
     Emit,
@@ -89,6 +91,8 @@ class Engine:
         self._cuts: deque[CutOff] = deque()
         self.pending: dict[Key, Started] = {}
         """The steps that have been asked for and not completed, oldest first."""
+        self.semantics = semantics.CURRENT
+        """A replay sets this to that of the record which it is coming to."""
 
     @property
     def root(self) -> Branch:
@@ -143,6 +147,8 @@ class Engine:
                 yield request
             elif isinstance(request, Note):
                 yield Noted(task.name, request)
+            elif isinstance(request, AskSemantics):
+                task.reply = self.semantics
             elif isinstance(request, Spawn):
                 task.reply = self._spawn(task, request.program)
             elif isinstance(request, Stop):

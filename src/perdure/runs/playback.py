@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from perdure.definition.canonical import Json
-from perdure.engine import withheld
+from perdure.engine import semantics, withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import (
     Action,
@@ -26,7 +26,7 @@ from perdure.runs import foreign, payloads
 from perdure.runs.recorder import Opening
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import refill
-from perdure.store.records import Event, Facts, Settings
+from perdure.store.records import FACTS, Event, Facts, Settings
 
 _ANY_ACTION = "outcome_unknown", "step_dropped"
 
@@ -120,8 +120,10 @@ class Playback:
 
     def replay(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
         """Leaves the program short of whatever follows its last record, which `advance` then does live."""
+        self.engine.semantics, has_ended = 1, False
         for event in _in_replay_order(events):
-            facts = event.facts
+            facts, has_ended = event.facts, has_ended or event.is_root_close
+            self.engine.semantics = max(self.engine.semantics, _semantics_of(event))
             if event.type == "cancel_request":
                 self._replay_cancel(event.value["pause"] if event.value else None)
             elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
@@ -135,6 +137,8 @@ class Playback:
                     self.complete(key, payloads.recorded_outcome(event, facts, secrets))
             elif not facts and event.type in foreign.EFFECTS and self._name == "root":
                 self._replay_foreign(event)
+        if not has_ended:
+            self.engine.semantics = semantics.CURRENT
 
     def _replay_cancel(self, pause: int | None) -> None:
         """One that was taken in the middle of pure work must come at the same pause in it."""
@@ -231,6 +235,12 @@ class Playback:
         return Divergence(
             f"step {path or event.type} was recorded at {event.position}, {now}", event, request
         )
+
+
+def _semantics_of(event: Event) -> int:
+    if event.is_root_close and isinstance(event.value, dict):
+        return int(event.value.get(FACTS, {}).get("semantics", 1))
+    return event.facts.semantics if event.facts else 1
 
 
 def _in_replay_order(events: Iterable[Event]) -> Iterator[Event]:

@@ -49,7 +49,7 @@ from perdure.runs.prose import Prose
 from perdure.runs.retention import Changes, Retention
 from perdure.secrets.masking import Secrets
 from perdure.store import records
-from perdure.store.records import FACTS, HOST, Facts, ok
+from perdure.store.records import FACTS, HOST, SEMANTICS, Facts, ok
 from perdure.store.rows import Decider, HostReason, JournalReason, StopReason, timestamp
 from perdure.store.writer import RunWriter
 
@@ -246,12 +246,13 @@ class Recorder:
                 self.prose.aside(NOTE_STREAMS[note.type], value)
 
     def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
-        self._append(HOST, {"type": kind, "name": kind}, Facts(at=timestamp(self._now()), by=by), ok(value))
+        facts = Facts(at=timestamp(self._now()), semantics=SEMANTICS, by=by)
+        self._append(HOST, {"type": kind, "name": kind}, facts, ok(value))
 
     def close_root(self, error: StepError | None, ending: Json = None) -> StopReason | None:
         """Returns the run's stop reason."""
         output = self.prose.text()
-        facts: JsonObject = {"at": timestamp(self._now())}
+        facts: JsonObject = {"at": timestamp(self._now()), "semantics": SEMANTICS}
         value: JsonObject = {"status": "ok", "output": output, "value": output}
         if isinstance(ending, dict) and "value" in ending:
             value["value"] = self._secrets.mask_json(ending["value"])
@@ -295,7 +296,12 @@ class Recorder:
         step, background = started.request.step, bool(getattr(started.request, "background", False))
         at = timestamp(self._now())
         return Facts(
-            at=at, step=step.path, generation=step.generation, attempt=step.attempt, background=background
+            at=at,
+            semantics=SEMANTICS,
+            step=step.path,
+            generation=step.generation,
+            attempt=step.attempt,
+            background=background,
         )
 
     def _append(

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
+from perdure.engine import semantics
 from perdure.engine.driver import Placement
 from perdure.engine.requests import Cause, Effect, StepId
 from perdure.engine.scheduler import Kind
@@ -27,12 +28,13 @@ POSITION = "executablemd.source-position"
 HOST = "host"
 """The coroutine of the records that belong to no branch of the workflow."""
 
-SEMANTICS = 1
-"""Rises whenever a change to a language or the engine would make an old journal replay differently."""
+SEMANTICS = semantics.CURRENT
 
 
 class Facts(Struct, omit_defaults=True, kw_only=True):
     at: Timestamp
+    semantics: int = 1
+    """Of the execution that recorded a step or took a cancellation."""
     opens: Kind | None = None
     closes: Kind | None = None
     step: str | None = None

@@ -1,0 +1,31 @@
+"""What differs between the semantics of stored runs and today's.
+
+Each record of a step says under which semantics it was written. A replay follows those up to the end of the
+journal, so that it takes the path that the run took, and follows today's from there on.
+"""
+
+import enum
+
+from perdure.engine.requests import AskSemantics, Program
+
+CURRENT = 2
+"""Rises whenever a change to a language or the engine would make a stored journal replay differently."""
+
+
+class Rule(enum.Enum):
+    """The rules that semantics 1 lacks."""
+
+    UNSETTLED_STATUS = "A write that is answered with a server error or a redirect has an unknown outcome."
+    KEY_LIFETIME = "A keyed write is sent again only within the lifetime of its key."
+    ONLY_TEXT_IS_TEXT = "Bytes that are not text cannot be used as text."
+    UNFINISHED_TURN = "A model's turn that does not stop normally has failed."
+    UNREAD_EXIT_CODE = "A captured command that fails, and whose exit code nothing reads, fails its step."
+    BOTH_ERRORS = "A handler that fails reports the error that it was handling too."
+    KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
+    FULL_BUILD_KEYS = "A node's key covers the files beside its graph and what it has imported."
+
+
+def applies(rule: Rule) -> Program[bool]:
+    """Whether `rule` holds at this point of the run."""
+    semantics: int = yield AskSemantics()
+    return semantics >= 2
