@@ -71,6 +71,9 @@ class Action(Struct, frozen=True):
     """The members of the result that the program reads as values, for which a mask must never stand."""
     secret: bool = False
     """Whatever the action produces is a secret, whether or not it looks like one."""
+    refresh: bool = False
+    """Its secret may differ from one time to the next. It is not sealed, and each execution that needs it
+    carries the action out again."""
     background: int = 0
     """Above 0 for something that is kept up, such as a daemon, until it is cut off. It keeps no run from
     suspending. Such actions are brought up in this order.

@@ -26,6 +26,7 @@ class RunFiles:
         self.served = root / f"{stem}.served"
         self.bell = root / "index" / "changed" / stem
         self.sessions = root / f"{stem}.sessions"
+        self.sealed = root / f"{stem}.sealed"
         self.beside = root / f"{stem}.d"
         self.inbox = self.beside / "inbox"
         self.steps = self.beside / "steps"

@@ -1,0 +1,97 @@
+"""The user's key, under which secrets are sealed. It is never in the store or in an artifact."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perdure.errors import WorkflowEnvironmentError
+from perdure.store import disk
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+KEY_VARIABLE = "PERDURE_KEY"
+
+
+def without_key(environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment that a program may inherit."""
+    return {name: value for name, value in environment.items() if name != KEY_VARIABLE}
+
+
+class Key:
+    """Any text can be a key. A slow derivation makes one that a person chose costly to guess."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @classmethod
+    def random(cls) -> "Key":
+        return cls(os.urandom(32).hex())
+
+    @functools.cached_property
+    def cipher(self) -> "AESGCM":
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        return AESGCM(_derived(self.text)[:32])
+
+    def digest(self, data: bytes) -> str:
+        """A fingerprint of a secret, which tells nothing to whoever lacks the key."""
+        import hmac
+
+        return hmac.digest(_derived(self.text)[32:], data, "sha256").hex()
+
+
+class Keys:
+    """`$PERDURE_KEY` and the key file. Neither is looked at before it is needed."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+
+    @functools.cached_property
+    def file(self) -> Path:
+        folder = self._environment.get("XDG_CONFIG_HOME", "")
+        if not os.path.isabs(folder):
+            folder = os.path.join(self._environment.get("HOME") or os.path.expanduser("~"), ".config")
+        return Path(folder, "perdure", "key")
+
+    @functools.cached_property
+    def for_sealing(self) -> Key:
+        """Makes the key file if there is no key yet."""
+        if not self.for_opening():
+            self._make_file()
+        if keys := self.for_opening():
+            return keys[0]
+        raise WorkflowEnvironmentError(f"{self.file} holds no key that can be read; set ${KEY_VARIABLE}")
+
+    def for_opening(self) -> list[Key]:
+        """Both, since a run may have begun before the variable was set."""
+        texts = [self._environment.get(KEY_VARIABLE, "")]
+        with contextlib.suppress(OSError):
+            texts.append(os.fsdecode(self.file.read_bytes()))
+        return [Key(text.strip()) for text in texts if text.strip()]
+
+    def _make_file(self) -> None:
+        """Of two processes that make it at once, the first wins, and neither sees half a key."""
+        staged = self.file.with_name(f".key-{os.urandom(8).hex()}")
+        try:
+            disk.make_folder(self.file.parent)
+            disk.write_private(staged, f"{Key.random().text}\n".encode())
+            disk.sync(staged)
+            with contextlib.suppress(FileExistsError):
+                os.link(staged, self.file)
+            staged.unlink()
+            disk.sync(self.file.parent)
+        except OSError as error:
+            raise WorkflowEnvironmentError(
+                f"the key file {self.file} cannot be made ({error.strerror}); set ${KEY_VARIABLE}"
+            ) from None
+
+
+@functools.lru_cache(maxsize=4)
+def _derived(text: str) -> bytes:
+    from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+    return Scrypt(b"perdure key 1", length=64, n=2**14, r=8, p=1).derive(os.fsencode(text))
