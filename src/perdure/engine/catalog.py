@@ -32,6 +32,8 @@ class Contract(Struct, frozen=True, kw_only=True):
     """It takes other parameters too."""
     results: tuple[str, ...] | None = None
     """The members of its result, where they are known."""
+    uses_key: bool = False
+    """It is given the step's idempotency key, which a service may forget in time."""
     check_node: Callable[[JsonObject, str], Sequence[Diagnostic]] | None = None
     """Only a provider of FreshForge's has this. It is given a whole node, and the node's place."""
 
