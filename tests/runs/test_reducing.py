@@ -305,7 +305,7 @@ def test_refusals_change_nothing(project):
 
 def test_a_reader_that_keeps_the_old_bytes_is_reported(project, monkeypatch):
     workfile(project)
-    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
+    monkeypatch.setattr(connections, "_BUSY_SECONDS", 0)
     with contextlib.closing(sqlite3.connect(project.store.files("r").database)) as reader:
         reader.executescript("BEGIN; SELECT count(*) FROM journal_events")
         with pytest.raises(errors.WorkflowRunBusyError, match="reduce it again"):

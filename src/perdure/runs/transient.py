@@ -1,24 +1,34 @@
 """A run that is not kept. It goes the way of any other, in a private store that is removed afterwards."""
 
 import contextlib
-import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from perdure.connectors.processes import Group
+from perdure.errors import WorkflowStorageError
+from perdure.store import processes
 from perdure.definition.canonical import sha256
 from perdure.runs.creation import refuse_if_held
 from perdure.store.disk import storage_errors
 from perdure.store.layout import Store
 from perdure.store.locks import borrow_key
+from perdure.temporary import temporary_folder
 
 
 @contextlib.contextmanager
 def transient_store() -> Iterator[Store]:
-    with storage_errors():
-        folder = tempfile.TemporaryDirectory(prefix="perdure-", ignore_cleanup_errors=True)
-    with folder as root:
-        yield Store(Path(os.path.realpath(root)), durable=False)
+    with contextlib.ExitStack() as stack:
+        with storage_errors():
+            root = stack.enter_context(temporary_folder("run", is_in_use=_has_live_command))
+        yield Store(root, durable=False)
+
+
+def _has_live_command(root: Path) -> bool:
+    """A command that outlives a killed run may still need the bundle and the folders in that run's store."""
+    with contextlib.suppress(WorkflowStorageError):
+        noted = (processes.read(files.processes) for files in Store(root).all_files())
+        return any(Group.decode(group).may_be_alive() for groups in noted for group in groups.values())
+    return True
 
 
 def holding(key: str, store: Store) -> contextlib.AbstractContextManager[None]:

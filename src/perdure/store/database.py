@@ -1,10 +1,8 @@
 """Opens a run's database. Whoever holds a RunDatabase has a run that passed every check."""
 
 import contextlib
-import os
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET
@@ -27,13 +25,13 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
 )
 from perdure.store import inventory, records, rows, sources, tombstones
+from perdure.store.connections import connect, connect_to_read
 from perdure.store.disk import storage_errors
 from perdure.store.layout import RunFiles
 from perdure.store.records import Event
 from perdure.store.rows import Execution, Inherited, Lineage, Retrieval, RunRecord, checked
 from perdure.store.workspace_checks import verify_workspace
 
-_BUSY_SECONDS = 30
 _REASON = "stop_reason_kind, stop_reason_code, stop_reason_event_id"
 
 
@@ -48,7 +46,7 @@ def open_run(
     """
     require_run(files, run_id)
     with storage_errors():
-        connection = _connect(files, writable=writable)
+        connection = connect(files.database, "mode=rw") if writable else connect_to_read(files.database)
     with contextlib.closing(connection):
         with storage_errors():
             # Our own parsers judge the rows, so that each fault gets the same error on any connection.
@@ -76,19 +74,6 @@ def require_run(files: RunFiles, run_id: str | None) -> None:
     if not run_exists(files):
         tombstones.refuse_if_evicted(files)
         raise _not_found(run_id)
-
-
-def _connect(files: RunFiles, *, writable: bool) -> sqlite3.Connection:
-    # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the log
-    # that it creates itself. So it is read-only exactly when there is a log already.
-    if writable:
-        access = "mode=rw"
-    elif Path(f"{files.database}-wal").exists():
-        access = "mode=ro"
-    else:
-        access = "mode=rw" if os.access(files.database.parent, os.W_OK) else "immutable=1"
-    uri = f"{files.database.as_uri()}?{access}"
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
 
 
 class RunDatabase:

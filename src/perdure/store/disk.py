@@ -1,6 +1,5 @@
 """Private files, durable writes, and one wording for the failures of both."""
 
-import _thread
 import contextlib
 import fcntl
 import os
@@ -9,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from perdure import temporary
 from perdure.errors import WorkflowDatabaseCorruptError, WorkflowDatabaseFormatError, WorkflowStorageError
 
 
@@ -57,9 +57,24 @@ def publish(staged: Path, path: Path) -> None:
 def replace_private(path: Path, content: bytes) -> None:
     """Durably, and so that a reader sees the old content or the new."""
     make_folder(path.parent)
-    staged = path.with_name(f".{os.getpid()}-{_thread.get_ident()}")
-    write_private(staged, content)
-    publish(staged, path)
+    with temporary.staged_file(path) as (file, staged):
+        file.write(content)
+        file.flush()
+        publish(staged, path)
+
+
+@contextlib.contextmanager
+def new_output(path: Path) -> Iterator[Path]:
+    """Gives a private file for the block to fill, which then becomes `path` durably, unless that exists.
+
+    It first removes what earlier writers, killed midway, have left in that folder.
+    """
+    temporary.remove_staged_files(path.parent)
+    with temporary.staged_file(path) as (_, staged):
+        yield staged
+        sync(staged)
+        temporary.move_without_replacing(staged, path)
+    sync(path.parent)
 
 
 def sync(path: Path) -> None:

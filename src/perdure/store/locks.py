@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from perdure.errors import WorkflowRunBusyError
+from perdure.errors import WorkflowRunBusyError, WorkflowStorageError
 from perdure.store import disk
 from perdure.store.layout import RunFiles
 
@@ -19,13 +19,33 @@ from perdure.store.layout import RunFiles
 @contextlib.contextmanager
 def executor_lock(files: RunFiles) -> Iterator[None]:
     with _opened(files.lock) as descriptor:
-        while not _try(descriptor, fcntl.LOCK_EX):
-            # If a shared lock can be had, the holder is only `has_executor` having a look.
-            if not _try(descriptor, fcntl.LOCK_SH):
-                raise WorkflowRunBusyError("another process is already executing this run")
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-            time.sleep(0.001)
+        _take_executor_lock(descriptor)
         yield
+
+
+@contextlib.contextmanager
+def without_executor(files: RunFiles) -> Iterator[None]:
+    """The executor lock, for a caller that writes nothing, in a store that may be read-only or full."""
+    with contextlib.ExitStack() as stack:
+        try:
+            descriptor = stack.enter_context(_opened(files.lock))
+        except WorkflowStorageError:
+            descriptor = None
+            # A run that has no lock file, as in a copy of a store, has no executor either.
+            with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+                descriptor = stack.enter_context(open(files.lock, "rb")).fileno()
+        if descriptor is not None:
+            _take_executor_lock(descriptor)
+        yield
+
+
+def _take_executor_lock(descriptor: int) -> None:
+    while not _try(descriptor, fcntl.LOCK_EX):
+        # If a shared lock can be had, the holder is only `has_executor` having a look.
+        if not _try(descriptor, fcntl.LOCK_SH):
+            raise WorkflowRunBusyError("another process is already executing this run")
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        time.sleep(0.001)
 
 
 def has_executor(files: RunFiles) -> bool:

@@ -23,14 +23,15 @@ def drop_props(writer: RunWriter) -> None:
 
 def drop_answers(writer: RunWriter, wait: str | None = None) -> None:
     """That to one wait, or else all."""
-    writer.batch.add("DELETE FROM workflow_suspension_answers WHERE ?1 IS NULL OR suspension_id = ?1", wait)
+    statement = "DELETE FROM workflow_suspension_answers WHERE ? IS NULL OR suspension_id = ?"
+    writer.batch.add(statement, wait, wait)
 
 
 def drop_files(writer: RunWriter) -> None:
     """A root's ID is a digest of its files, so every event moves to the empty root."""
     writer.workspace.publish(trees.empty_tree())
     add, root = writer.batch.add, writer.workspace.root
-    add("UPDATE journal_events SET workspace_root_id = ?1 WHERE workspace_root_id != ?1", root)
+    add("UPDATE journal_events SET workspace_root_id = ? WHERE workspace_root_id != ?", root, root)
     add("UPDATE workflow_fork_lineage SET checkpoint_workspace_root_id = ?", root)
     add("DELETE FROM workspace_roots WHERE root_id != ?", root)
     for table in ("vfs_manifests", "vfs_blob_bytes", "vfs_blobs"):

@@ -1,16 +1,14 @@
 """Every change to a run's database. Changes gather in memory, and one sync makes them durable."""
 
 import contextlib
-import os
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
 
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical import Json, JsonObject, canonical, fingerprint
 from perdure.definition.descriptor import Definition
-from perdure.store import bells, disk, inventory, served, sources, tombstones
+from perdure.store import bells, connections, disk, inventory, served, sources, tombstones
 from perdure.store.batch import Batch
 from perdure.store.database import RunDatabase
 from perdure.store.layout import RunFiles
@@ -18,6 +16,7 @@ from perdure.store.records import Event
 from perdure.store.rows import Status, StopReason, reason_columns
 from perdure.store.trees import Change
 from perdure.store.workspace import Workspace
+from perdure.temporary import remove_tree
 
 _SET_REASON = "stop_reason_kind = ?, stop_reason_code = ?, stop_reason_event_id = ?"
 
@@ -122,7 +121,7 @@ def creating(
         with disk.storage_errors():
             files.staging.unlink(missing_ok=True)
             disk.write_private(files.staging, b"")
-            with contextlib.closing(sqlite3.connect(files.staging, isolation_level=None)) as connection:
+            with contextlib.closing(connections.connect(files.staging)) as connection:
                 # Nobody can see this file yet, so it needs no journal, and one sync at the end.
                 setup = (
                     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON; BEGIN;"
@@ -169,7 +168,7 @@ def tidy(files: RunFiles) -> None:
     for folder in (files.bundle, files.scratch):
         with contextlib.suppress(OSError):
             if folder.exists():
-                _remove_tree(folder)
+                remove_tree(folder)
     for folder in (files.inbox, files.steps, files.beside):
         with contextlib.suppress(OSError):
             folder.rmdir()
@@ -180,7 +179,7 @@ def remove_output(files: RunFiles) -> None:
     with disk.storage_errors():
         for folder in (files.beside, files.scratch):
             if folder.exists():
-                _remove_tree(folder)
+                remove_tree(folder)
         disk.sync(files.database.parent)
 
 
@@ -189,15 +188,4 @@ def remove_leftovers(files: RunFiles) -> None:
         path.unlink(missing_ok=True)
     for folder in (files.beside, files.scratch, files.sessions):
         if folder.exists():
-            _remove_tree(folder)
-
-
-def _remove_tree(folder: Path) -> None:
-    """Also what a command has made read-only."""
-    import shutil
-
-    for parent, names, _ in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            if not path.is_symlink():
-                path.chmod(0o700)
-    shutil.rmtree(folder)
+            remove_tree(folder)

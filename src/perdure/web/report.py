@@ -1,7 +1,6 @@
 """One run as a page that stands alone: it has no script, and makes no request."""
 
 import base64
-import contextlib
 import hashlib
 import os
 from pathlib import Path
@@ -62,16 +61,11 @@ def check_destination(path: Path) -> None:
 
 def write(path: Path, page: bytes) -> None:
     """Whole or not at all, and as private as the run."""
-    staged = path.with_name(f".perdure-{os.urandom(8).hex()}")
     try:
-        disk.write_private(staged, page)
-        disk.sync(staged)
-        os.link(staged, path)
+        with disk.new_output(path) as staged:
+            staged.write_bytes(page)
     except OSError as error:
         raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            staged.unlink()
 
 
 def _sources(reading: Reading) -> list[Source]:

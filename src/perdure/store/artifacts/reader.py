@@ -16,7 +16,7 @@ from msgspec import Struct
 from perdure import errors
 from perdure.definition.canonical import Json, JsonObject, canonical, check_depth, sha256
 from perdure.definition.closure import RetainedSources
-from perdure.store import inventory
+from perdure.store import connections, inventory
 from perdure.store.artifacts import checks, kinds, loading
 from perdure.store.artifacts.loading import Entries
 from perdure.store.database import RunDatabase
@@ -40,10 +40,10 @@ class Artifact(Struct, frozen=True):
 @contextlib.contextmanager
 def open_artifact(path: Path) -> Iterator[Artifact]:
     _check_file(path)
-    with contextlib.closing(sqlite3.connect("", isolation_level=None)) as copy:
+    with contextlib.closing(connections.connect(None)) as copy:
         try:
             with contextlib.closing(
-                sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
+                connections.connect(path, "immutable=1")
             ) as file:
                 artifact = _verified(file, copy)
         except (sqlite3.DatabaseError, UnicodeError) as error:

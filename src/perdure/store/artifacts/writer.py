@@ -13,7 +13,7 @@ from msgspec import Struct
 from perdure.definition.canonical import Json, JsonObject, canonical, sha256
 from perdure.definition.closure import RetainedSources
 from perdure.errors import XmdArtifactPathError
-from perdure.store import disk, records, trees
+from perdure.store import connections, disk, records, trees
 from perdure.store.artifacts import kinds
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase
@@ -41,31 +41,31 @@ def check_destination(path: Path) -> None:
 
 
 def write_artifact(database: RunDatabase, sources: RetainedSources | None, path: Path) -> Exported:
-    version, staged = database.record.descriptor.version, path.with_name(f".perdure-{os.urandom(8).hex()}")
     last = database.query("SELECT event_id FROM journal_events ORDER BY sequence DESC LIMIT 1")
     final = last[0][0] if last else None
     try:
-        disk.write_private(staged, b"")
-        with contextlib.closing(sqlite3.connect(staged, isolation_level=None)) as connection:
-            tables = Path(__file__).with_name("container.sql").read_text("utf-8")
-            connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; {tables}")
-            entries = [_insert(connection, version, item) for item in _items(database, sources, final)]
-            identity = kinds.identity(version, manifest := kinds.manifest(version, entries))
-            connection.execute(
-                "INSERT INTO xmd_artifact_header VALUES (1, ?, 1, ?, ?)", (version, manifest, identity)
-            )
-            connection.commit()
-        with staged.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        disk.sync(staged)
-        os.link(staged, path)
-        disk.sync(path.parent)
+        with disk.new_output(path) as staged:
+            identity = _fill(staged, database.record.descriptor.version, _items(database, sources, final))
+            with staged.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
     except (OSError, sqlite3.OperationalError) as error:
         raise XmdArtifactPathError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            staged.unlink()
     return Exported(path, database.record.run_id, final, database.root, identity, digest)
+
+
+def _fill(file: Path, version: int, items: Iterator[Item]) -> str:
+    """Makes an empty file into an artifact, and returns its identity."""
+    # The file is locked already, and on macOS and NFS SQLite's own lock would conflict with that one.
+    with contextlib.closing(connections.connect(file, "nolock=1")) as connection:
+        tables = Path(__file__).with_name("container.sql").read_text("utf-8")
+        connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; {tables}")
+        entries = [_insert(connection, version, item) for item in items]
+        identity = kinds.identity(version, manifest := kinds.manifest(version, entries))
+        connection.execute(
+            "INSERT INTO xmd_artifact_header VALUES (1, ?, 1, ?, ?)", (version, manifest, identity)
+        )
+        connection.commit()
+    return identity
 
 
 def _insert(connection: sqlite3.Connection, version: int, item: Item) -> JsonObject:

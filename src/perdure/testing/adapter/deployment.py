@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from perdure.languages.report import Report
 from perdure.plugins import Connector
 from perdure.runs.candidate import Candidate, Document
 from perdure.store.layout import Store
+from perdure.temporary import temporary_folder
 
 MAIN = "main.yaml"
 RUN_ID = "test"
@@ -48,9 +48,9 @@ class Deployment:
     @classmethod
     @contextlib.contextmanager
     def scratch(cls, request: JsonObject) -> Iterator["Deployment"]:
-        with tempfile.TemporaryDirectory(prefix="perdure-conform-") as folder:
+        with temporary_folder("conform") as folder:
             try:
-                yield cls(Path(folder), request)
+                yield cls(folder, request)
             finally:
                 STAND_INS.clear()
 
