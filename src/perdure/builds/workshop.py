@@ -68,6 +68,10 @@ class Workshop:
         except OSError as error:
             return Failed("cache.failed", unusable(error))
 
+    def close(self) -> None:
+        if self.build:
+            self.build.output.close()
+
     def forget(self, action: Action) -> None:
         """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
         if action.type == "collect" and self._cache:
