@@ -11,9 +11,9 @@ from perdure.errors import PerdureError
 from perdure.serving.folder import Hook
 from perdure.serving.service import Service
 from perdure.web import addresses, guard
-from perdure.web.api.responses import started_response
+from perdure.web.api.responses import json_response, started_response
 from perdure.web.guard.visits import visit
-from perdure.web.hooks.payloads import payload
+from perdure.web.hooks.payloads import Delivery
 from perdure.web.hooks.signatures import verified_identity
 from perdure.web.refusals import Refusal, refusal_of
 
@@ -31,8 +31,9 @@ def routes(service: Service) -> list[BaseRoute]:
         if hook is None:
             raise Refusal(404, "request.not_found", "no workflow has a webhook with this path")
         try:
-            given = payload(request, guard.body(request), service.secrets(hook))
-            return started_response(service.deliver(hook, identity, given))
+            if (delivery := Delivery(request, guard.body(request))).is_ping:
+                return json_response({"runId": None, "isNew": False})
+            return started_response(service.deliver(hook, identity, delivery.payload(service.secrets(hook))))
         except (Refusal, PerdureError) as error:
             service.log(f"warning: a delivery to {hook.path} is refused: {refusal_of(error).message}")
             raise

@@ -1,54 +1,67 @@
 """What a Workfile sees of a delivery."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+from urllib.parse import unquote_plus
 
 from starlette.requests import Request
 
 from perdure.definition import exact
 from perdure.definition.exact import Value
-from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
-from perdure.web.refusals import Refusal, invalid
-
-# A proxy may add credentials of its own, under any name.
-_CREDENTIAL = lazily(r"auth|cookie|signature|token|secret|password|api-?key|jwt")
+from perdure.web.hooks import credentials
+from perdure.web.refusals import invalid
 
 
-def payload(request: Request, body: bytes, secrets: Secrets) -> Value:
-    """Its sender cannot be asked to leave a credential out, so that is done here."""
-    try:
-        text = body.decode()
-    except UnicodeDecodeError:
-        raise invalid("a delivery's body must be text in UTF-8") from None
-    value = _json(text, request.headers.get("content-type", ""))
-    if secrets.find_in([text, value]):
+class Delivery:
+    def __init__(self, request: Request, body: bytes) -> None:
+        self._request = request
+        self._content_type = request.headers.get("content-type", "")
+        try:
+            self._text = _unwrapped(body.decode())
+        except UnicodeDecodeError:
+            raise invalid("a delivery's body must be text in UTF-8") from None
+        self._json = _json(self._text, self._content_type)
+
+    @property
+    def is_ping(self) -> bool:
+        """GitHub sends one when a hook is set up. Its body tells too, since the header is not signed."""
+        has_its_members = isinstance(self._json, dict) and {"zen", "hook_id"} <= self._json.keys()
+        return has_its_members or self._request.headers.get("x-github-event") == "ping"
+
+    def payload(self, secrets: Secrets) -> Value:
+        text, value = self._text, self._json
         if value is None:
-            raise Refusal(422, "secret.found", "the body holds a credential, and is not JSON")
-        text = exact.encode(value := _without_credentials(value, "", secrets))
-    return {
-        "json": value,
-        "body": text,
-        "headers": _harmless(_headers(request), secrets),
-        "query": _harmless(request.query_params, secrets),
-    }
-
-
-def _without_credentials(value: Value, name: str, secrets: Secrets) -> Value:
-    """Null takes their place, since a mask must never pass for a value."""
-    if isinstance(value, dict):
+            # JSON that is no Workfile value is no form either, whatever its sender calls it.
+            text = credentials.clean_text(text, "" if _is_json(text) else self._content_type, secrets)
+        elif credentials.holds_credential([text, value], secrets):
+            text = exact.encode(value := credentials.clean_json(value, secrets))
+        headers: dict[str, list[str]] = {}
+        for name, each in credentials.clean_members(self._request.headers.items(), secrets):
+            headers.setdefault(name, []).append(each)
         return {
-            key: _without_credentials(each, key, secrets)
-            for key, each in value.items()
-            if not secrets.find(key)
+            "json": value,
+            "body": text,
+            "headers": {name: ", ".join(each) for name, each in headers.items()},
+            "query": dict(credentials.clean_members(self._request.query_params.items(), secrets)),
         }
-    if isinstance(value, list):
-        return [_without_credentials(each, name, secrets) for each in value]
-    return None if secrets.find_in({name: value}) else value
 
 
-def _harmless(members: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
-    return {name: value for name, value in members.items() if not secrets.find_in({name: value})}
+def _unwrapped(text: str) -> str:
+    """GitHub may send its JSON as a form's one field. The body alone says so, since only that is signed."""
+    name, _, field = text.partition("=")
+    if name == "payload" and "&" not in field:
+        inner = unquote_plus(field, errors="strict")
+        if inner.lstrip().startswith("{") and _is_json(inner):
+            return inner
+    return text
+
+
+def _is_json(text: str) -> bool:
+    with contextlib.suppress(ValueError, RecursionError):
+        json.loads(text)
+        return True
+    return False
 
 
 def _json(text: str, content_type: str) -> Value:
@@ -61,11 +74,3 @@ def _json(text: str, content_type: str) -> Value:
     except ValueError:
         pass
     return None
-
-
-def _headers(request: Request) -> dict[str, str]:
-    values: dict[str, list[str]] = {}
-    for name, value in request.headers.items():
-        if not _CREDENTIAL.search(name):
-            values.setdefault(name, []).append(value)
-    return {name: ", ".join(each) for name, each in values.items()}
