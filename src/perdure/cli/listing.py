@@ -1,7 +1,7 @@
 """`list`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -14,7 +14,7 @@ from perdure.store.rows import Status
 if TYPE_CHECKING:
     from perdure.runs.listing import Listed
 
-_COLUMNS = "run_id", "status", "state", "updated_at", "definition", "root"
+_COLUMNS = "run_id", "status", "state", "updated_at", "definition", "root", "workflow", "folder"
 _DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
 
 
@@ -26,7 +26,7 @@ _DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
     multiple=True,
     help="Only the runs with this status or state.",
 )
-@click.option("--workflow", metavar="FILE", help="Only the runs of the file with this name, in any revision.")
+@click.option("--workflow", metavar="FILE", help="Only the runs of this file, or of any with this name.")
 @click.option("--name", metavar="NAME", help="Only the runs whose workflow gives itself this name.")
 @click.option("--children", "with_children", is_flag=True, help="Also list child runs, after their root.")
 @click.option("--verify", is_flag=True, help="Open and check every run, rather than trust the index.")
@@ -46,6 +46,7 @@ def list_runs(
       perdure list --status suspended --workflow release.md
     """
     from perdure.runs import indexing
+    from perdure.runs.workflow_files import labels
 
     if len(wanted) > 1:
         raise click.UsageError("--status may be given only once.")
@@ -54,7 +55,7 @@ def list_runs(
         return not wanted or wanted[0] in told
 
     store, query = options.store(), indexing.Query(workflow=workflow, name=name)
-    rows: list[Sequence[str]] = []
+    rows: list[Sequence[Any]] = []
     damaged: dict[str, str] = {}
     if not (opens_all := verify or with_children):
         rows, damaged = indexing.ask(store, lambda index: (index.columns(_COLUMNS, query), index.damaged()))
@@ -71,7 +72,13 @@ def list_runs(
         console.json(plain([each.run.to_json() for each in found]))
     elif rows:
         header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
-        table(header, ((*row[:4], _DIGEST.sub(r"\1", row[4]), row[5][:12]) for row in rows))
+        cells = [(*row[:4], _DIGEST.sub(r"\1", row[4]), row[5][:12]) for row in rows]
+        files = [(row[6], row[7]) for row in rows]
+        named = labels(store, set(files))
+        if all(label == workflow for (workflow, _), label in named.items()):
+            table(header, cells)
+        else:
+            table((*header, "FILE"), [(*each, named[file]) for each, file in zip(cells, files, strict=True)])
     else:
         console.out("no workflow runs")
     for file, fault in damaged.items():
@@ -79,11 +86,13 @@ def list_runs(
     return 1 if damaged else 0
 
 
-def _row(listed: "Listed") -> Sequence[str]:
+def _row(listed: "Listed") -> Sequence[Any]:
     from perdure.runs.children import Found
+    from perdure.runs.workflow_files import folder_of
 
     run, told = listed.run, listed.summary
     if isinstance(run, Found):
         updated = told.ended_at or run.root.record.updated_at
-        return told.run_id, listed.status, run.state, updated, told.workflow, ""
-    return told.run_id, listed.status, run.state, run.record.updated_at, str(run.record.definition), run.root
+        return told.run_id, listed.status, run.state, updated, told.workflow, "", told.workflow, None
+    record, file = run.record, (told.workflow, folder_of(run, told.workflow))
+    return told.run_id, listed.status, run.state, record.updated_at, str(record.definition), run.root, *file

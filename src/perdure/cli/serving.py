@@ -66,10 +66,9 @@ def serve(
     store, given = options.store(), os.environ.get(TOKEN_VARIABLE, "").strip()
     bells.install(store)
     token = given or secrets.token_urlsafe(32)
-    # Not resolved, so that a link which a deployment moves is followed afresh.
     environment, tuning = os.environ | {TOKEN_VARIABLE: token}, Tuning(max_runs=max_runs)
     service = Service(
-        store, folder.absolute(), environment, tuning, console.say, secret_detection, chosen(None, fleet)
+        store, _as_named(folder), environment, tuning, console.say, secret_detection, chosen(None, fleet)
     )
     with listening.bound(host, port) as listener:
         address = listening.address(listener)
@@ -80,3 +79,9 @@ def serve(
         console.say(f"listening on {address}")
         with service.running():
             listening.serve(application(service, Access(token, (host, *hosts))), listener, service.stop)
+
+
+def _as_named(folder: Path) -> Path:
+    """With its links, and those that the shell came through, so that one which is moved is followed."""
+    named = os.path.abspath(os.path.join(os.environ.get("PWD", ""), folder))
+    return Path(named) if os.path.realpath(named) == os.path.realpath(folder) else folder.absolute()

@@ -1,8 +1,11 @@
 """What the index keeps of a run."""
 
+from perdure.definition.canonical import is_unicode
 from perdure.runs.status import look_at
 from perdure.runs.summaries import summary
 from perdure.runs.waking import wakes_at
+from perdure.runs.whereabouts import Whereabouts
+from perdure.runs.workflow_files import folder_of
 from perdure.store.database import open_run
 from perdure.store.layout import RunFiles
 
@@ -11,9 +14,12 @@ def read_row(files: RunFiles) -> dict[str, object]:
     with open_run(files, None) as database:
         run = look_at(database)
     record, told = run.record, summary(run)
+    directory = Whereabouts.stored(run.retrieval and run.retrieval.metadata).directory
     return {
         "run_id": record.run_id,
         "workflow": told.workflow,
+        "folder": folder_of(run, told.workflow),
+        "directory": str(directory) if directory and is_unicode(str(directory)) else None,
         "name": told.name,
         "definition": str(record.definition),
         "root": run.root,

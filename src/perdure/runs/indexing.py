@@ -1,7 +1,6 @@
 """Keeps the index true to the runs, and answers questions from it."""
 
 import contextlib
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from perdure.errors import PerdureError, WorkflowRunNotFoundError
+from perdure.runs.workflow_files import Selection, labels
 from perdure.store import bells, index
 from perdure.store.disk import storage_errors
 from perdure.store.layout import RunFiles, Store, stems
@@ -32,7 +32,7 @@ _NEEDS_PERSON = f"""(
 class Query(Struct, frozen=True, kw_only=True):
     states: tuple[State, ...] = ()
     workflow: str | None = None
-    """The path of a file. A run knows only its end."""
+    """A file's name, or its path to leave out the files of that name in other folders."""
     name: str | None = None
     text: str | None = None
     """Part of an ID, a file or a name."""
@@ -63,6 +63,8 @@ class Entry(Row, frozen=True):
     """Of its first timer."""
     served: bool
     fault: str | None
+    folder: str | None
+    """Where its file was, if that is known."""
 
 
 class Listing(Struct, frozen=True):
@@ -72,8 +74,11 @@ class Listing(Struct, frozen=True):
     counts: dict[State, int]
     """Under all of the query but its `states`."""
     workflows: list[str]
+    """Each file's name, or its path where several folders have one of that name."""
     damaged: dict[str, str]
     """By file name, what is wrong."""
+    labels: dict[tuple[str, str | None], str]
+    """By an entry's `workflow` and `folder`, which of the `workflows` it is of."""
 
 
 class Index:
@@ -143,13 +148,14 @@ class Index:
 
     def listing(self, query: Query) -> Listing:
         counts = dict(self._select(f"{_STATE}, count(*)", query, "GROUP BY 1", by_state=False))
-        names = self._connection.execute("SELECT DISTINCT workflow FROM runs WHERE error IS NULL ORDER BY 1")
+        files = "SELECT DISTINCT workflow, folder FROM runs WHERE workflow IS NOT NULL"
+        named = labels(self._store, self._connection.execute(files).fetchall())
         total = sum(count for state, count in counts.items() if state in (query.states or counts))
-        return Listing(self.entries(query), total, counts, [name for (name,) in names], self.damaged())
+        return Listing(self.entries(query), total, counts, sorted(set(named.values())), self.damaged(), named)
 
     def entries(self, query: Query) -> list[Entry]:
         return [
-            Entry(*row[:6], bool(row[6]), *row[7:11], bool(row[11]), row[12])  # type: ignore[call-arg]
+            Entry(*row[:6], bool(row[6]), *row[7:11], bool(row[11]), *row[12:])  # type: ignore[call-arg]
             for row in self.columns(Entry.__struct_fields__, query)
         ]
 
@@ -179,10 +185,14 @@ class Index:
         return {run_id for (run_id,) in self._connection.execute(query)}
 
     def _select(self, columns: str, query: Query, rest: str, *, by_state: bool = True) -> list[Any]:
+        if query.workflow is not None:
+            self._connection.create_function(
+                "is_selected", 2, Selection(self._store, query.workflow).includes
+            )
         given = {
             "now": timestamp(time.time()),
             "states": " ".join(["", *query.states, ""]) if query.states and by_state else None,
-            "workflow": query.workflow and f"/{os.path.normpath(query.workflow)}",
+            "workflow": query.workflow and True,
             "name": query.name,
             "text": query.text and query.text.casefold(),
             "since": query.since,
@@ -194,7 +204,7 @@ class Index:
         }
         conditions = {
             "states": f"instr(:states, ' ' || {_STATE} || ' ')",
-            "workflow": "substr(:workflow, -length(workflow) - 1) = '/' || workflow",
+            "workflow": "workflow IS NOT NULL AND is_selected(workflow, folder)",
             "name": "name = :name",
             "text": "instr(casefold(printf('%s\n%s\n%s', run_id, workflow, name)), :text)",
             "since": "started_at >= :since",

@@ -1,13 +1,12 @@
 """The runs of a store, or of one workflow, each opened and checked."""
 
-import os
-
 from msgspec import Struct
 
 from perdure.errors import PerdureError
 from perdure.runs.children import Found
 from perdure.runs.status import RunStatus, all_runs
 from perdure.runs.summaries import Summary, summary
+from perdure.runs.workflow_files import Selection, folder_of
 from perdure.store.layout import Store
 
 
@@ -32,9 +31,11 @@ def listing(
         found.append(Listed(root, root.record.status, summary(root)))
         for child in root.children if with_children else ():
             found.append(Listed(Found(root, child), child.status, summary(root, child.step)))
-    return [e for e in found if _is_of(e.summary, workflow) and name in (None, e.summary.name)], damaged
+    selection = None if workflow is None else Selection(store, workflow)
+    return [e for e in found if _is_of(e, selection) and name in (None, e.summary.name)], damaged
 
 
-def _is_of(run: Summary, file: str | None) -> bool:
-    """A run knows only the end of its file's path."""
-    return file is None or f"/{os.path.normpath(file)}".endswith(f"/{run.workflow}")
+def _is_of(listed: Listed, selection: Selection | None) -> bool:
+    run, workflow = listed.run, listed.summary.workflow
+    root = run.root if isinstance(run, Found) else run
+    return selection is None or selection.includes(workflow, folder_of(root, summary(root).workflow))

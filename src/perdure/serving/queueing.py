@@ -1,6 +1,6 @@
 """Makes the runs that a server starts. Each is stored as queued, for whichever server has room."""
 
-import unicodedata
+import os
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from perdure.runs.creation import Serving
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.host import Host
 from perdure.serving.folder import Folder
+from perdure.serving.identity import Identity, identify
 from perdure.store import tombstones
 from perdure.store.database import open_run, run_exists
 from perdure.store.layout import Store
@@ -26,11 +27,6 @@ from perdure.store.locks import in_turn
 class Started(Struct, frozen=True, rename="camel"):
     run_id: str
     is_new: bool
-
-
-def firing_id(file: str, trigger: str, firing: str) -> str:
-    """The same for every server, and however the file has been edited."""
-    return f"{unicodedata.normalize('NFC', file)}@{trigger}@{firing}"
 
 
 class Starter:
@@ -49,6 +45,14 @@ class Starter:
         )
         # Of two requests for one ID, the second is to find the run rather than its lock.
         self._turn = store.key_file("starts")
+        self._identities: dict[tuple[str, str], Identity] = {}
+
+    def identity(self, file: str) -> Identity:
+        """The same for every server of this folder, and however the file has been edited."""
+        key = file, os.path.realpath(self._folder.path)
+        if key not in self._identities:
+            self._identities[key] = identify(self._store, self._folder.path, file)
+        return self._identities[key]
 
     def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
         """A repeated start finds its run, as on the command line."""
@@ -64,18 +68,24 @@ class Starter:
         self, file: str, trigger: str, firing: str, payload: Value, by: str, *, may_wait: bool = False
     ) -> Started:
         """A firing that would not come again `may_wait` for its `workflow.lock` key."""
-        run_id = firing_id(file, trigger, firing)
-        if self.has_fired(run_id):
+        if run_id := self.run_of(file, trigger, firing):
             return Started(run_id, False)
         candidate, options = self._folder.candidate(file), Options(trigger=(trigger, exact.encode(payload)))
         with in_turn(self._turn):
-            if self.has_fired(run_id):
+            if run_id := self.run_of(file, trigger, firing):
                 return Started(run_id, False)
+            run_id = self.identity(file).run_id(trigger, firing)
             return self._create(candidate, {}, run_id, by, options, "in turn" if may_wait else "queued")
 
-    def has_fired(self, run_id: str) -> bool:
+    def run_of(self, file: str, trigger: str, firing: str) -> str | None:
+        """The ID of the run that a firing has had, though only its tombstone be left."""
+        identity = self.identity(file)
+        files = self._store.files(run_id := identity.run_id(trigger, firing))
         # In this order, since an eviction writes the tombstone before it removes the run.
-        return run_exists(files := self._store.files(run_id)) or tombstones.exists(files)
+        if run_exists(files) or tombstones.exists(files):
+            return run_id
+        earlier = identity.earlier_id(trigger, firing)
+        return earlier if earlier != run_id and identity.owns_earlier(earlier) else None
 
     def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> Started:
         """With the run's own source, in its own directory."""

@@ -18,7 +18,7 @@ from perdure.definition import times
 from perdure.errors import PerdureError
 from perdure.languages.workfile import cron, zones
 from perdure.serving.folder import Offered, Schedule
-from perdure.serving.queueing import Starter, firing_id
+from perdure.serving.queueing import Starter
 from perdure.store import disk
 from perdure.store.layout import Store
 from perdure.store.locks import in_turn
@@ -77,9 +77,9 @@ class Schedules:
         every = list(offered)
         broken = {each.file for each in every if not each.candidate}
         wanted = [schedule for each in every for schedule in each.schedules]
-        kept = {self._path(each) for each in wanted}
+        kept = set(map(_key, wanted))
         wanted += [each for each in self._rests if each.file in broken]
-        self._gone += (each for each in self._rests.keys() - wanted if self._path(each) not in kept)
+        self._gone += (each for each in self._rests.keys() - wanted if _key(each) not in kept)
         self._rests = {each: self._rests.get(each, (0, 0)) for each in wanted}
 
     def fire(self, now: float) -> float:
@@ -113,7 +113,7 @@ class Schedules:
         else:
             lost = max(len(due) - (1 if schedule.missed == "latest" else limits.MISSED_INSTANTS), 0)
         # A server may have died between making a run and moving the cursor.
-        while lost and self._starter.has_fired(run_id := _run_id(schedule, due[0])):
+        while lost and (run_id := self._run_of(schedule, due[0])):
             self._pass(schedule, cursor, due.pop(0), run_id=run_id)
             lost -= 1
         if lost:
@@ -127,9 +127,9 @@ class Schedules:
 
     def _fire(self, schedule: Schedule, cursor: _Cursor, instant: datetime, now: float) -> float | None:
         """Returns a pause, if the instant stays due."""
-        file, trigger, run_id = schedule.file, schedule.trigger, _run_id(schedule, instant)
-        is_alone = schedule.overlap == "allow" or self._starter.has_fired(run_id)
-        if not is_alone and (earlier := self._open_run(firing_id(file, trigger, ""))):
+        file, trigger = schedule.file, schedule.trigger
+        is_alone = schedule.overlap == "allow" or self._run_of(schedule, instant)
+        if not is_alone and (earlier := self._unfinished(schedule)):
             # A run that began late, after this instant, did not overlap it.
             if schedule.overlap == "wait" or instant.timestamp() <= cursor.fired_at:
                 cursor.fault = f"it waits for run {earlier} to end"
@@ -137,15 +137,23 @@ class Schedules:
             self._pass(schedule, cursor, instant, note=f"skipped, since run {earlier} had not ended")
             return None
         try:
-            self._starter.fire(file, trigger, times.text_of(instant), {"scheduled_at": instant}, "schedule")
+            payload = {"scheduled_at": instant}
+            started = self._starter.fire(file, trigger, times.text_of(instant), payload, "schedule")
         except PerdureError as error:
             if cursor.fault != str(error):
-                self._log(f"{run_id}: cannot start: {error}")
+                self._log(f"{self._run_id(schedule, instant)}: cannot start: {error}")
             cursor.fault = str(error)
             return _FAULT_SECONDS
         cursor.fired_at = now
-        self._pass(schedule, cursor, instant, run_id=run_id)
+        self._pass(schedule, cursor, instant, run_id=started.run_id)
         return None
+
+    def _unfinished(self, schedule: Schedule) -> str | None:
+        identity = self._starter.identity(schedule.file)
+        earlier = identity.earlier_id(schedule.trigger, "")
+        prefixes = [identity.run_id(schedule.trigger, "")]
+        prefixes += (run_id for run_id in identity.home.unfinished if run_id.startswith(earlier))
+        return next(filter(None, map(self._open_run, prefixes)), None)
 
     def _pass(
         self,
@@ -158,12 +166,13 @@ class Schedules:
         cursor.after, cursor.fault = instant.timestamp(), None
         cursor.recent = [Firing(times.text_of(instant), run_id, note), *cursor.recent][:_RECENT]
         if note:
-            self._log(f"{_run_id(schedule, instant)}: {note}")
+            self._log(f"{self._run_id(schedule, instant)}: {note}")
 
     @contextlib.contextmanager
     def _changing(self, schedule: Schedule) -> Iterator[_Cursor]:
         with in_turn((path := self._path(schedule)).with_suffix(".lock")):
-            before = msgspec.json.encode(cursor := self._read(schedule))
+            cursor = self._read(schedule)
+            before = msgspec.json.encode(cursor) if path.exists() else None
             yield cursor
             if (after := msgspec.json.encode(cursor)) != before:
                 with disk.storage_errors():
@@ -171,17 +180,38 @@ class Schedules:
 
     def _read(self, schedule: Schedule) -> _Cursor:
         """A damaged cursor is as none: the schedule goes on from now."""
-        with disk.storage_errors(), contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.json.decode(self._path(schedule).read_bytes(), type=_Cursor)
-        return _Cursor()
+        if (path := self._path(schedule)).exists():
+            return _stored(path)
+        # Before workflows had homes, one cursor served every file of this name. It is only read.
+        identity = self._starter.identity(schedule.file)
+        earlier = _stored(self._cursor_file(identity.earlier_id(schedule.trigger, ""), schedule))
+        fired = [each.run_id for each in earlier.recent if each.run_id]
+        is_ours = identity.home.earlier_runs or not fired or any(map(identity.owns_earlier, fired))
+        return earlier if identity.may_have_a_past and is_ours else _Cursor()
 
     def _path(self, schedule: Schedule) -> Path:
-        name = firing_id(schedule.file, schedule.trigger, "")
+        name = self._starter.identity(schedule.file).home.name
+        return self._cursor_file(f"{name}/{schedule.trigger}", schedule)
+
+    def _cursor_file(self, name: str, schedule: Schedule) -> Path:
         return self._store.cursor_file(name, " ".join(schedule.cron.split()), schedule.timezone)
 
+    def _run_id(self, schedule: Schedule, instant: datetime) -> str:
+        return self._starter.identity(schedule.file).run_id(schedule.trigger, times.text_of(instant))
 
-def _run_id(schedule: Schedule, instant: datetime) -> str:
-    return firing_id(schedule.file, schedule.trigger, times.text_of(instant))
+    def _run_of(self, schedule: Schedule, instant: datetime) -> str | None:
+        return self._starter.run_of(schedule.file, schedule.trigger, times.text_of(instant))
+
+
+def _key(schedule: Schedule) -> tuple[str, ...]:
+    """What two schedules of one folder have in common if they share a cursor."""
+    return schedule.file, schedule.trigger, *schedule.cron.split(), schedule.timezone
+
+
+def _stored(path: Path) -> _Cursor:
+    with disk.storage_errors(), contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=_Cursor)
+    return _Cursor()
 
 
 def _instants(schedule: Schedule, after: float) -> Iterator[datetime]:

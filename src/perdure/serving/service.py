@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.canonical import JsonObject, is_unicode, sha256
 from perdure.definition.exact import Value
 from perdure.remote.fleet import Fleet
 from perdure.runs import indexing, waking
@@ -65,6 +65,11 @@ class Service:
     def runs(self, query: Query) -> Listing:
         is_current = self._dispatcher.is_current and not self._dispatcher.stopping.is_set()
         return indexing.ask(self.store, lambda index: index.listing(query), trusts_bells=is_current)
+
+    def path_of(self, file: str) -> str:
+        """For a query of this workflow's runs, and of no other folder's."""
+        path = str(self.folder / file)
+        return path if is_unicode(path) else file
 
     def workflows(self) -> list[Offered]:
         return self._files.offered()

@@ -7,6 +7,9 @@ CREATE TABLE IF NOT EXISTS runs (
     error TEXT,
     run_id TEXT,
     workflow TEXT,
+    -- Where its file was, if that is known, and where its commands run.
+    folder TEXT,
+    directory TEXT,
     name TEXT,
     definition TEXT,
     root TEXT,
@@ -27,5 +30,6 @@ CREATE TABLE IF NOT EXISTS runs (
 );
 CREATE INDEX IF NOT EXISTS newest ON runs (updated_at DESC, run_id);
 CREATE INDEX IF NOT EXISTS by_id ON runs (run_id);
+CREATE INDEX IF NOT EXISTS by_file ON runs (workflow, folder);
 CREATE INDEX IF NOT EXISTS waking ON runs (wakes_at) WHERE wakes_at IS NOT NULL;
 CREATE INDEX IF NOT EXISTS live ON runs (stem) WHERE executing OR has_survivors;

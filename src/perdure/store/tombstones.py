@@ -6,11 +6,13 @@ import msgspec
 
 from perdure.definition.canonical import plain
 from perdure.errors import WorkflowRunNotRetainedError
+from perdure.patterns import lazily
 from perdure.store import disk, records
 from perdure.store.layout import RunFiles
 from perdure.store.rows import Name, Row, Status, Timestamp, checked
 
 _WHAT = "the tombstone of an evicted run"
+_FIRING = lazily(r"(?s).+@.+@(?:[0-9a-f]{32}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)")
 
 
 class Tombstone(Row, frozen=True, kw_only=True):
@@ -20,6 +22,11 @@ class Tombstone(Row, frozen=True, kw_only=True):
     created_at: Timestamp
     updated_at: Timestamp
     evicted_at: Timestamp
+
+
+def outlasts_deletion(run_id: str) -> bool:
+    """Whether it names a webhook's delivery or a schedule's instant, which would run again if freed."""
+    return _FIRING.fullmatch(run_id) is not None
 
 
 def write(files: RunFiles, tombstone: Tombstone) -> None:
