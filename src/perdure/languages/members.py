@@ -77,6 +77,9 @@ class Member:
     def error(self, code: str, message: str, name: str | None = None) -> None:
         self.report.diagnostics.append(Diagnostic("error", code, message, self.position, name or self.name))
 
+    def mistake(self, code: str, message: str) -> None:
+        self.report.mistake(code, message, self.position, self.name)
+
     def warn(self, code: str, message: str) -> None:
         self.report.diagnostics.append(Diagnostic("warning", code, message, self.position, self.name))
 
@@ -114,7 +117,9 @@ class Member:
 def load(path: str, content: bytes, report: Report) -> Member:
     """`path` says by its suffix which syntax the file has."""
     source = Source(path, content)
-    is_json = path.lower().endswith(".json")
-    value = json_loader.load(source) if is_json else yaml_loader.load(source, 0, len(source.text), wide=True)
+    if path.lower().endswith(".json"):
+        value = json_loader.load(source)
+    else:
+        value = yaml_loader.load(source, 0, len(source.text), report, wide=True)
     typography.check_quotes(source, 0, len(source.text), report)
     return Member(value, "", source.position(0), report)

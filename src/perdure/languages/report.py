@@ -11,16 +11,22 @@ _SUGGESTIONS = 100
 
 
 class Report:
-    """A run stops at the first error. A `thorough` report goes on, to find them all."""
+    """A run stops at the first error. A `thorough` report goes on, to find them all.
 
-    def __init__(self, *, thorough: bool = False) -> None:
+    An error leaves a source without a meaning. A *mistake* has one, which its author cannot have wanted. It
+    refuses a new run as an error does, but not a `stored` source: the version that began that run took it,
+    and the run must still be read and finished.
+    """
+
+    def __init__(self, *, thorough: bool = False, stored: bool = False) -> None:
         self.thorough = thorough
+        self.stored = stored
         self.diagnostics: list[Diagnostic] = []
         self._suggested = itertools.count(1)
 
     def apart(self) -> "Report":
         """For diagnostics of their own, within the same allowance of suggestions."""
-        other = Report(thorough=self.thorough)
+        other = Report(thorough=self.thorough, stored=self.stored)
         other._suggested = self._suggested
         return other
 
@@ -28,6 +34,13 @@ class Report:
         if not self.thorough:
             raise error
         self.diagnostics.append(error.diagnostic)
+
+    def mistake(self, code: str, message: str, position: Position | None, member: str | None = None) -> None:
+        if not self.stored and not self.thorough:
+            raise WorkflowCandidateError(code, message, position)
+        self.diagnostics.append(
+            Diagnostic("warning" if self.stored else "error", code, message, position, member)
+        )
 
     def warn(self, code: str, message: str, position: Position | None) -> None:
         self.diagnostics.append(Diagnostic("warning", code, message, position))

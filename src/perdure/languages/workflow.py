@@ -70,6 +70,9 @@ class Workflow(ABC):
             raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
         return props
 
+    def check_start(self, supplied: JsonObject, options: Options) -> None:  # noqa: B027
+        """Raises where a new run with these props and options is sure to go wrong."""
+
     def parse_prop(self, text: str) -> Json:
         """JSON that a person typed. Raises ValueError for what cannot be kept exactly."""
         return canonical.parse(text)

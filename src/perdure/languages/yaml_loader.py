@@ -1,7 +1,7 @@
 """YAML with 1.2 core scalars, positions, and no surprises.
 
 PyYAML's own loader reads `on`, `NO` and `12:30` as YAML 1.1 does and accepts a key given twice, and its
-C composer recurses without a limit. So values are built here from the C parser's events.
+C composer recurses without a limit. So values are built here from the parser's events.
 """
 
 import math
@@ -10,14 +10,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from perdure import limits
 from perdure.definition.canonical import Json, exact_integer
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import typography
+from perdure.languages.report import Report
 from perdure.languages.source import Source
 from perdure.languages.yaml_values import Mapping, Scalar, Sequence
 from perdure.patterns import lazily
+
+HAS_LIBYAML = hasattr(yaml, "CSafeLoader")
 
 _CONSTANTS = {"": None, "~": None} | {
     spelling: value
@@ -29,12 +33,18 @@ _BASED = lazily(r"0o[0-7]{1,17}|0x[0-9a-fA-F]{1,13}")
 _FLOAT = lazily(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
-def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:
+def events(stream: Any) -> Iterator[Any]:
+    """PyYAML can be built without libyaml. Its own parser gives the same events, more slowly."""
+    found: Iterator[Any] = yaml.parse(stream, Loader=yaml.CSafeLoader if HAS_LIBYAML else yaml.SafeLoader)
+    return found
+
+
+def load(source: Source, start: int, end: int, report: Report, *, wide: bool = False) -> Any:
     """The document in `source.text[start:end]`, as Mapping, Sequence, Scalar and str values.
 
     An integer that a double cannot hold is text, unless the language has `wide` ones.
     """
-    builder = _Builder(source, start, yaml.parse(source.text[start:end], Loader=yaml.CSafeLoader), wide)
+    builder = _Builder(source, start, events(source.text[start:end]), report, wide)
     try:
         return builder.document()
     except yaml.MarkedYAMLError as error:
@@ -46,17 +56,30 @@ def load(source: Source, start: int, end: int, *, wide: bool = False) -> Any:
         message += next((f"; {why}" for why in map(typography.explained, reversed(lines)) if why), "")
         raise builder.error(message, error.problem_mark) from None
     except yaml.reader.ReaderError as error:
-        before = source.text[start:end].encode()[: error.position].decode(errors="ignore")
-        raise source.error("yaml.invalid", f"invalid YAML: {error.reason}", start + len(before)) from None
+        at = error.position
+        if HAS_LIBYAML:  # It counts bytes.
+            at = len(source.text[start:end].encode()[:at].decode(errors="ignore"))
+        raise source.error("yaml.invalid", f"invalid YAML: {error.reason}", start + at) from None
+
+
+class _Anchored(Struct, frozen=True):
+    """A value, and how large it would be with its own aliases written out."""
+
+    value: Any
+    nodes: int
+    characters: int
+    height: int
 
 
 class _Builder:
-    def __init__(self, source: Source, start: int, events: Iterator[Any], wide: bool) -> None:
+    def __init__(self, source: Source, start: int, events: Iterator[Any], report: Report, wide: bool) -> None:
+        self._most_characters = math.inf if report.stored else limits.VALUE_BYTES
         self._wide = wide
         self._source = source
         self._start = start
         self._events = events
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._anchors: dict[str, _Anchored] = {}
+        self._characters = 0
         self._nodes = 0
         self._deepest = 0
 
@@ -64,29 +87,31 @@ class _Builder:
         return self._source.error("yaml.invalid", f"invalid YAML: {message}", self._start + mark.index)
 
     def document(self) -> Any:
+        """A `---` with nothing after it, as at the end of a file, begins no document."""
         next(self._events)
-        if isinstance(next(self._events), yaml.StreamEndEvent):
-            return None
-        value = self._value(next(self._events), 0)
-        next(self._events)
-        if not isinstance(event := next(self._events), yaml.StreamEndEvent):
-            raise self.error("a second document starts here", event.start_mark)
-        return value
+        found = []
+        for start in self._until(yaml.StreamEndEvent):
+            if not _is_nothing(event := next(self._events)):
+                if found:
+                    raise self.error("a second document starts here", start.start_mark)
+                found.append(self._value(event, 0))
+            next(self._events)
+        return found[0] if found else None
 
     def _value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self.error(f"no anchor &{event.anchor} ends before this alias", event.start_mark)
-            value, nodes, height = self._anchors[event.anchor]
-            self._count(event, nodes, depth + height)
-            return value
+            anchored = self._anchors[event.anchor]
+            self._count(event, anchored.nodes, anchored.characters, depth + anchored.height)
+            return anchored.value
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self.error(
                 "tags are not supported; put text that starts with ! in quotes", event.start_mark
             )
 
-        nodes, deepest, self._deepest = self._nodes, self._deepest, depth
-        self._count(event, 1, depth)
+        nodes, characters, deepest, self._deepest = self._nodes, self._characters, self._deepest, depth
+        self._count(event, 1, len(getattr(event, "value", "")), depth)
         if isinstance(event, yaml.ScalarEvent):
             value = scalar(event.value, self._wide) if not event.style and event.tag is None else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -97,7 +122,9 @@ class _Builder:
         else:
             value = self._mapping(depth)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._nodes - nodes, self._deepest - depth
+            self._anchors[event.anchor] = _Anchored(
+                value, self._nodes - nodes, self._characters - characters, self._deepest - depth
+            )
         self._deepest = max(deepest, self._deepest)
         return value
 
@@ -108,6 +135,7 @@ class _Builder:
             mark = event.start_mark
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.error("a key must be text; put a value with braces in quotes", mark)
+            self._characters += len(event.value)
             key, value = event.value, self._value(next(self._events), depth + 1)
             if key in mapping:
                 first = mapping.positions[key].line
@@ -129,13 +157,22 @@ class _Builder:
         while not isinstance(event := next(self._events), end):
             yield event
 
-    def _count(self, event: Any, nodes: int, depth: int) -> None:
+    def _count(self, event: Any, nodes: int, characters: int, depth: int) -> None:
         self._nodes += nodes
+        self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > limits.DATA_DEPTH:
             raise self.error(f"it nests more than {limits.DATA_DEPTH} deep", event.start_mark)
         if self._nodes > limits.YAML_NODES:
             raise self.error(f"it has more than {limits.YAML_NODES:,} values", event.start_mark)
+        if self._characters > self._most_characters and isinstance(event, yaml.AliasEvent):
+            most = limits.size(limits.VALUE_BYTES)
+            message = f"its aliases expand to more than {most}; keep a long text in a file of its own"
+            raise self.error(message, event.start_mark)
+
+
+def _is_nothing(event: Any) -> bool:
+    return isinstance(event, yaml.ScalarEvent) and not (event.value or event.style or event.tag)
 
 
 def scalar(text: str, wide: bool) -> Scalar | str:

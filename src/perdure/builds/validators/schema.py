@@ -14,6 +14,7 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages import yaml_values
 from perdure.languages.graph import media
 from perdure.languages.schema_issues import Issue, issues_of
+from perdure.languages.report import Report
 from perdure.languages.source import Source
 
 _REMARKS = 10
@@ -71,7 +72,7 @@ def _yaml(file: File, content: bytes) -> Json:
 
     try:
         source = Source("", content)
-        return yaml_values.as_json(yaml_loader.load(source, 0, len(source.text), wide=True))
+        return yaml_values.as_json(yaml_loader.load(source, 0, len(source.text), Report(), wide=True))
     except WorkflowCandidateError as error:
         file.seek(0)
         check_syntax(file)

@@ -34,7 +34,7 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
     read, matter = FrontMatter(0, {}, Schema(schemas.NO_PROPS), None, Surroundings()), None
     with report.attempt():
         span, read.body_start = _find(source)
-        matter = _load(source, *span) if span else Mapping()
+        matter = _load(source, *span, report) if span else Mapping()
     if matter is None:
         read.props = Schema({})
         return read
@@ -69,10 +69,10 @@ def _find(source: Source) -> tuple[tuple[int, int] | None, int]:
     return (opener.end(), closer.start()), closer.end()
 
 
-def _load(source: Source, start: int, end: int) -> Mapping:
+def _load(source: Source, start: int, end: int, report: Report) -> Mapping:
     from perdure.languages.yaml_loader import load
 
-    matter = load(source, start, end)
+    matter = load(source, start, end, report)
     if matter is not None and not isinstance(matter, Mapping):
         raise source.error("front-matter.invalid", "front matter must be lines of `key: value`", start)
     return matter or Mapping()

@@ -111,10 +111,15 @@ class Runbook(Workflow):
         return cls(entrypoint, sources, target, folder)
 
     @classmethod
-    def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False) -> "Runbook":
+    def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False, stored: bool = True) -> "Runbook":
         definition = bundle.definition
         entrypoint = Entrypoint(
-            definition.entrypoint, bundle.sources[definition.entrypoint], actions, legacy=legacy
+            definition.entrypoint,
+            bundle.sources[definition.entrypoint],
+            actions,
+            None,
+            Report(stored=stored),
+            legacy=legacy,
         )
         declared = {name: each.path for name, each in entrypoint.matter.surroundings.components.items()}
         if declared != {each.name: each.path for each in definition.components or ()}:
@@ -125,7 +130,8 @@ class Runbook(Workflow):
 
     @classmethod
     def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
-        entrypoint = Entrypoint(sources.root_document_path, sources.content.encode(), actions, legacy=True)
+        path, content = sources.root_document_path, sources.content.encode()
+        entrypoint = Entrypoint(path, content, actions, None, Report(stored=True), legacy=True)
         return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
 
     def check_options(self, options: Options) -> None:
