@@ -89,7 +89,7 @@ def test_times_are_their_text():
         assert times.duration(times.text_of(each)) == each
 
 
-@pytest.mark.parametrize("text", ["", "5", "s", "1h ", "1 h", "1w", "1h-5m", "٣s", "9999999999d"])
+@pytest.mark.parametrize("text", ["", "5", "s", "1h ", "1  h", "1w", "1h-5m", "٣s", "9999999999d"])
 def test_what_is_no_duration(text):
     assert times.duration(text) is None
 

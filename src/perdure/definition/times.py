@@ -1,4 +1,7 @@
-"""Timestamps and durations as text. Both have a resolution of a microsecond."""
+"""Timestamps and durations as text. Both have a resolution of a microsecond.
+
+This is the one grammar of durations, for every form and every flag.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -11,7 +14,7 @@ DURATION_FORM = "numbers with d, h, m, s or ms, such as 30s or 1h30m"
 
 _TIMESTAMP = lazily(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d{1,30})?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
 _UNITS = {"d": 86_400_000_000, "h": 3_600_000_000, "m": 60_000_000, "s": 1_000_000, "ms": 1_000}
-_PART = r"(\d{1,15}(?:\.\d{1,9})?)(ms|min|[dhms])"
+_PART = r"(\d{1,15}(?:\.\d{1,9})?) ?(ms|min|[dhms])"
 _DURATION = lazily(rf"-?{_PART}(?: ?{_PART}){{0,4}}", re.ASCII)
 
 

@@ -1,13 +1,20 @@
-"""Durations as authors write them."""
+"""The lengths of timeouts and delays, in runbooks, graphs and flags. `definition.times` has the grammar."""
 
-from perdure.patterns import lazily
+from perdure.definition import times
 
-FORM = "a whole number above 0 with ms, s, m, min, h or d, such as 30s"
+FORM = f"a duration above 0: {times.DURATION_FORM}"
 
-_DURATION = lazily(r"([0-9]{1,12})(ms|s|min|m|h|d|)")
-_SECONDS = {"": 0.001, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_LEAST_BARE_NUMBER = 1_000
 
 
 def seconds(text: str) -> float | None:
-    found = _DURATION.fullmatch(text)
-    return int(found[1]) * _SECONDS[found[2]] if found and int(found[1]) else None
+    """None for what is not a duration above 0. A bare whole number counts milliseconds, as under xmd."""
+    length = times.duration(f"{text}ms" if text.isdecimal() else text)
+    return length.total_seconds() if length and length.total_seconds() > 0 else None
+
+
+def ambiguity(text: str) -> str | None:
+    """What to say of a bare number that is too small for anyone to be sure that it counts milliseconds."""
+    if not text.isdecimal() or not (length := seconds(text)) or length * 1000 >= _LEAST_BARE_NUMBER:
+        return None
+    return f"{text} could be seconds or milliseconds; write {text}s or {text}ms"

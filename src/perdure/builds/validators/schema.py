@@ -13,8 +13,8 @@ from perdure.definition.canonical import Json
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import yaml_values
 from perdure.languages.graph import media
-from perdure.languages.schema_issues import Issue, issues_of
 from perdure.languages.report import Report
+from perdure.languages.schema_issues import Issue, issues_of
 from perdure.languages.source import Source
 
 _REMARKS = 10

@@ -5,10 +5,12 @@ import re
 from msgspec import Struct
 
 from perdure import limits
-from perdure.languages import durations
+from perdure.definition import times
 from perdure.languages.members import Member
+from perdure.patterns import lazily
 
 _LONGEST_DELAY = 365 * 86400
+_NUMBER = lazily(r"\d{1,9}(\.\d+)?", re.ASCII)
 
 
 class Retry(Struct, frozen=True):
@@ -35,14 +37,15 @@ def read_duration(member: Member, code: str) -> float | None:
     """A bare number counts seconds."""
     if member.is_absent:
         return None
-    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]*)", (member.spelling() or "").strip(), re.ASCII)
-    if not found or (unit := durations.seconds(f"1{found[2] or 's'}")) is None:
-        member.error(code, f"{member.name} is a number with ms, s, m, h or d, such as 30s")
+    text = (member.spelling() or "").strip()
+    length = times.duration(f"{text}s" if _NUMBER.fullmatch(text) else text)
+    if length is None or length.total_seconds() < 0:
+        member.error(code, f"{member.name} is a duration: {times.DURATION_FORM}")
         return None
-    return float(found[1]) * unit
+    return length.total_seconds()
 
 
 def _number(member: Member) -> float:
     """Also in quotes, as a matrix fills it in."""
     text = member.spelling() or ""
-    return float(text) if re.fullmatch(r"\d{1,9}(\.\d+)?", text, re.ASCII) else float("nan")
+    return float(text) if _NUMBER.fullmatch(text) else float("nan")

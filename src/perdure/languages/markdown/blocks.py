@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.javascript import Sandbox
-from perdure.languages.markdown.nodes import Block, Command
+from perdure.languages.markdown.nodes import PYTHONS, Block, Command
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def read_block(command: Command, sandbox: Sandbox) -> Block:
-    if command.language.lower() in ("python", "py", "python3"):
+    if command.language.lower() in PYTHONS:
         return _python(command)
     from perdure.languages.markdown import js_syntax
 

@@ -118,6 +118,7 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
         effect="safe" if "idempotent" in command.flags else "write",
         position=command.position,
         secret="secret" in command.flags,
+        refresh="refresh" in command.flags,
         runs_on=command.runs_on,
         outline=[*interpreter, frame.directory, *script.outline],
     )

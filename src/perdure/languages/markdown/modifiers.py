@@ -9,13 +9,13 @@ import re
 from perdure.errors import WorkflowCandidateError
 from perdure.languages import durations
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
-from perdure.languages.markdown.nodes import Command, Fence
+from perdure.languages.markdown.nodes import PYTHONS, Command, Fence
 from perdure.languages.report import Report
 from perdure.patterns import lazily
 
 _TERMINALS = ("exec", "eval", "daemon", "service")
 _WRAPPERS = ("silent", "timeout", "persist", "ephemeral")
-_FLAGS = ("idempotent", "raw", "lax", "interactive", "secret")
+_FLAGS = ("idempotent", "raw", "lax", "interactive", "secret", "refresh")
 _VALUED = ("id", "as", "service", "runs_on")
 _KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as", "runs_on")
 _ONLY_HERE = ("daemon", "service", "ephemeral", "interactive", "secret")
@@ -54,6 +54,9 @@ def read_command(fence: Fence, report: Report) -> Command:
     for name, needed in _ONLY_WITH.items():
         if name in given and terminal != needed:
             raise error(f"`{name}` goes only with `{needed}`")
+    is_python_block = terminal == "eval" and fence.words[0].lower() in PYTHONS
+    if "refresh" in given and "as" not in given and not is_python_block:
+        raise error('`refresh` goes only with `exec as="…"` or a Python `eval`')
     if (binding := given.get("as")) is not None:
         if not re.fullmatch(r'"[^"]*"', binding) or list(given).index("as") < list(given).index("exec"):
             raise error('write as="name", in double quotes, after `exec`')

@@ -8,6 +8,7 @@ from perdure.errors import Diagnostic, Position
 
 SHELLS = "bash", "sh", "shell"
 """The languages of the fences that bash runs."""
+PYTHONS = "python", "py", "python3"
 
 
 class Text(Struct):

@@ -72,7 +72,8 @@ def _effect(command: Command) -> Effect:
 
 
 def _element(element: Element, within: tuple[str, ...]) -> Planned:
-    effect = "safe" if element.name == "File" and element.children is not None else _STEPS[element.name]
+    writes = (element.name == "File" and element.children is not None) or "save_to" in element.attributes
+    effect = "safe" if writes else _STEPS[element.name]
     summary, chosen = _attributes(element), element.attributes.get("id")
     if element.name in ("Approve", "Elicit", "WebForm"):
         summary = "".join(child.text for child in element.children or () if isinstance(child, Text))

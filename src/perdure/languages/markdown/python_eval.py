@@ -43,6 +43,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         timeout=seconds,
         captured=("value", "python"),
         secret="secret" in command.flags,
+        refresh="refresh" in command.flags,
         runs_on=command.runs_on,
     )
     if is_ephemeral:

@@ -78,8 +78,9 @@ def _unless(holds: Callable[[Json], object], message: str) -> Callable[[Json], s
 
 
 _RULES: dict[tuple[str, str], Callable[[Json], str | None]] = {
-    ("Action", "idempotent"): _unless(
-        lambda value: isinstance(value, bool), "stands alone, or is {true} or {false}"
+    **dict.fromkeys(
+        [("Action", "idempotent"), ("Action", "refresh")],
+        _unless(lambda value: isinstance(value, bool), "stands alone, or is {true} or {false}"),
     ),
     **dict.fromkeys(
         [("Action", "with"), ("Call", "with")],
@@ -102,6 +103,7 @@ _RULES: dict[tuple[str, str], Callable[[Json], str | None]] = {
     ("Execution", "props"): _unless(lambda value: isinstance(value, dict), "must be an object"),
     ("Fetch", "headers"): _headers,
     ("Fetch", "method"): _unless(lambda value: value in ("GET", "HEAD"), "is GET or HEAD"),
+    ("Fetch", "save_to"): lambda path: None if path is None else _contained(path),
     ("Fetch", "url"): _unless(
         lambda value: _URL.match(str(value)), "must be absolute, and start with http:// or https://"
     ),

@@ -30,7 +30,7 @@ ASSERTIONS = {
 }
 
 BUILT_IN = ASSERTIONS | {
-    "Action": Shape(("name",), ("with", "as", "id", "timeout", "idempotent", "runs_on"), "empty"),
+    "Action": Shape(("name",), ("with", "as", "id", "timeout", "idempotent", "refresh", "runs_on"), "empty"),
     "All": Shape(optional=("id",), form="paired"),
     "Answer": Shape(("value",), ("template",), parent="Answers"),
     "Answers": Shape(optional=("delegate",), form="paired"),
@@ -52,7 +52,7 @@ BUILT_IN = ASSERTIONS | {
     "Else": Shape(form="paired", parent="If"),
     "Execution": Shape(("host",), ("target", "source", "props", "as")),
     "Fail": Shape(("message",), form="empty"),
-    "Fetch": Shape(("url",), ("method", "headers", "timeout", "as", "id"), "empty"),
+    "Fetch": Shape(("url",), ("method", "headers", "timeout", "save_to", "as", "id"), "empty"),
     "File": Shape(("path",), ("as", "id")),
     "File.Delete": Shape(("path",), ("id",), "empty"),
     "Finally": Shape(parent="Try"),

@@ -231,6 +231,8 @@ class Step(Struct, frozen=True, kw_only=True):
     undo: Invocation | None = None
     """Its arguments see the step's own binding."""
     runs_on: str | None = None
+    refresh: bool = False
+    """Its secret may differ each time, so it is fetched again rather than sealed."""
 
 
 class Transition(Struct, frozen=True):

@@ -102,6 +102,7 @@ STEP: Table = {
     "undo": Key("invocation", "The action that reverses this one"),
     "connection": _CONNECTION,
     "runs_on": Key("text", "Where the step runs"),
+    "refresh": Key("flag", "Whether its secret may differ each time, so that it is fetched again"),
 }
 
 APPLIES_TO = {
@@ -111,6 +112,7 @@ APPLIES_TO = {
     "on_unknown": ("action", "agent"),
     "on_timeout": ("wait_for",),
     "undo": ("action",),
+    "refresh": ("action",),
     "connection": ("action", "agent"),
 }
 """The keys of a step that only some kinds take."""

@@ -37,6 +37,7 @@ def read_step(reader: Reader, member: Member, pointer: str) -> Step:
         ),
         undo=None if "undo" in refused else reader.companion(member, "undo"),
         runs_on=text_of(member["runs_on"]),
+        refresh=policy("refresh").flag(STRUCTURE, False),
     )
 
 
