@@ -13,9 +13,9 @@ from perdure.evidence.state import State
 from perdure.store.layout import Store
 
 _ROWS = """
-SELECT record FROM journal_events WHERE event_id = ?1
-UNION ALL SELECT answer FROM workflow_suspension_answers WHERE ?3 = 'event' AND suspension_id = ?2
-UNION ALL SELECT props FROM workflow_run WHERE ?3 = 'input'
+SELECT record FROM journal_events WHERE event_id = :event
+UNION ALL SELECT answer FROM workflow_suspension_answers WHERE :kind = 'event' AND suspension_id = :wait
+UNION ALL SELECT props FROM workflow_run WHERE :kind = 'input'
 """
 
 
@@ -39,7 +39,7 @@ class Remains:
             # A result that repeats its arguments is in the same record, and is no copy of them.
             others = (p for p in self._payloads.values() if p.key not in removed and event in p.records)
             explained = {text for each in others for text in _texts(each.slot.value)}
-            rows = connection.execute(_ROWS, (event.id, event.name, payload.kind))
+            rows = connection.execute(_ROWS, {"event": event.id, "wait": event.name, "kind": payload.kind})
             there = {text for (row,) in rows for text in _texts(json.loads(row))}
             if there & (set(_signs(payload, event.description)) - explained - {"null"}):
                 return True

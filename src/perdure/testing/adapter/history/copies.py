@@ -108,7 +108,7 @@ def _add_after(connection: sqlite3.Connection, event: Event, record: JsonObject)
         "SELECT sequence FROM journal_events WHERE sequence > ? ORDER BY 1 DESC", (event.sequence,)
     )
     connection.executemany(
-        "UPDATE journal_events SET sequence = ?1 + 1 WHERE sequence = ?1", later.fetchall()
+        "UPDATE journal_events SET sequence = sequence + 1 WHERE sequence = ?", later.fetchall()
     )
     connection.execute(
         "INSERT INTO journal_events (sequence, event_id, record, workspace_root_id) VALUES (?, ?, ?, ?)",
