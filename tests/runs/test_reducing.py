@@ -18,7 +18,7 @@ from perdure.evidence.state import State
 from perdure.languages.options import Options
 from perdure.runs import reducing
 from perdure.runs.decisions import Operator
-from perdure.store import database
+from perdure.store import connections, database
 from perdure.store.rows import Decider
 from support.graphs import graph, shell
 from support.project import CRASHING, fence, is_running, until

@@ -14,6 +14,7 @@ from perdure.store.database import RunDatabase
 from perdure.store.layout import RunFiles
 from perdure.store.records import Event
 from perdure.store.rows import Status, StopReason, reason_columns
+from perdure.store.sealed import SealedItems
 from perdure.store.trees import Change
 from perdure.store.workspace import Workspace
 from perdure.temporary import remove_tree
@@ -157,6 +158,7 @@ def remove_run(files: RunFiles) -> None:
         files.database.unlink()
         disk.sync(files.database.parent)
         remove_leftovers(files)
+    SealedItems(files).erase_all()
     bells.ring(files)
 
 
@@ -175,12 +177,14 @@ def tidy(files: RunFiles) -> None:
 
 
 def remove_output(files: RunFiles) -> None:
-    """Removes all that may hold a result beside a run that has ended: its spool, inbox and scratch."""
+    """Removes all that may hold a result beside a run that has ended: its spool, inbox, scratch and
+    sealed items."""
     with disk.storage_errors():
         for folder in (files.beside, files.scratch):
             if folder.exists():
                 remove_tree(folder)
         disk.sync(files.database.parent)
+    SealedItems(files).erase_all()
 
 
 def remove_leftovers(files: RunFiles) -> None:
