@@ -47,6 +47,15 @@ def write_private(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def make_empty(path: Path, *, like: Path) -> None:
+    """Durably makes an empty file, even on a full disk. `like` is an empty file that is there already."""
+    try:
+        write_private(path, b"")
+    except OSError:
+        os.link(like, path)  # A disk that has run out of inodes may still have room for a name.
+    sync(path.parent)
+
+
 def publish(staged: Path, path: Path) -> None:
     """Puts a finished file in its place, so that a crash leaves all of it there or none."""
     sync(staged)
