@@ -69,6 +69,8 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         if self._needs_unit and value.isdigit():
             self.fail(f"it needs a unit, as in {value}d", param, ctx)
+        if doubt := durations.ambiguity(value):
+            self.fail(doubt, param, ctx)
         return durations.seconds(value) or self.fail(f"it takes {durations.FORM}", param, ctx)
 
 
