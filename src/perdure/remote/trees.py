@@ -17,6 +17,7 @@ from perdure.connectors.files import remove_tree
 from perdure.remote.objects import Objects
 from perdure.remote.wire import Blob, Item, TransitError, needed
 from perdure.secrets.masking import Secrets
+from perdure.temporary import staged_file
 
 # A file that changed so lately may change again within the same tick of its clock.
 _SETTLED_NS = 2 * 10**9
@@ -144,15 +145,12 @@ def _put(item: Item, path: Path, objects: Objects | None, staging: Path | None) 
     elif item.kind == "link":
         path.symlink_to(item.target)
     elif item.content:
-        staged = (staging or path.parent) / f".perdure-{os.urandom(8).hex()}"
-        try:
-            with staged.open("xb") as file:
-                os.fchmod(file.fileno(), item.mode & 0o777)
-                needed(objects, "a file").get(item.content, file.write)
+        with staged_file((staging or path.parent) / path.name) as (file, staged):
+            os.fchmod(file.fileno(), item.mode & 0o777)
+            needed(objects, "a file").get(item.content, file.write)
+            file.flush()
             os.utime(staged, ns=(item.modified, item.modified))
             staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
 
 
 def bundled(sources: Mapping[str, bytes]) -> bytes:

@@ -84,9 +84,9 @@ class Listing(Struct, frozen=True):
 class Index:
     """For one thread. Its answers are as new as its last `catch_up` or `refresh`."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, in_memory: bool = False) -> None:
         self._store = store
-        self._connection = index.connect(store)
+        self._connection = index.in_memory() if in_memory else index.connect(store)
 
     def close(self) -> None:
         self._connection.close()
@@ -223,8 +223,8 @@ class Index:
 def ask(store: Store, question: Callable[[Index], T], *, trusts_bells: bool = False) -> T:
     """Brings the index up to date first, and makes it anew if it is damaged."""
 
-    def answer(*, is_new: bool) -> T:
-        with contextlib.closing(Index(store)) as opened:
+    def answer(*, is_new: bool, in_memory: bool = False) -> T:
+        with contextlib.closing(Index(store, in_memory=in_memory)) as opened:
             opened.catch_up() if trusts_bells and not is_new else opened.refresh()
             return question(opened)
 
@@ -233,4 +233,9 @@ def ask(store: Store, question: Callable[[Index], T], *, trusts_bells: bool = Fa
             return answer(is_new=not index.path(store).exists())
         except sqlite3.DatabaseError:
             index.discard(store)
+        try:
             return answer(is_new=True)
+        except sqlite3.OperationalError:
+            # The disk has no room for the index.
+            index.discard(store)
+            return answer(is_new=True, in_memory=True)

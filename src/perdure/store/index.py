@@ -11,7 +11,7 @@ import time
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from perdure.store import disk
+from perdure.store import connections, disk
 from perdure.store.layout import Store
 
 _BUSY_SECONDS = 60
@@ -41,10 +41,15 @@ def connect(store: Store) -> sqlite3.Connection:
                 disk.write_private(file, b"")
             if os.access(file, os.W_OK):
                 return _prepared(file)
+    return in_memory()
+
+
+def in_memory() -> sqlite3.Connection:
     return _prepared(":memory:")
 
 
 def _prepared(file: Path | str) -> sqlite3.Connection:
+    connections.require_sqlite()
     with contextlib.ExitStack() as stack:
         connection = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)
         stack.callback(connection.close)

@@ -1,11 +1,12 @@
 """What stays of an evicted run. While the run's own file is there, its tombstone means nothing."""
 
 import contextlib
+from collections.abc import Iterator
 
 import msgspec
 
 from perdure.definition.canonical import plain
-from perdure.errors import WorkflowRunNotRetainedError
+from perdure.errors import WorkflowRunNotRetainedError, WorkflowStorageError
 from perdure.patterns import lazily
 from perdure.store import disk, records
 from perdure.store.layout import RunFiles
@@ -36,6 +37,26 @@ def write(files: RunFiles, tombstone: Tombstone) -> None:
         disk.publish(files.staging, files.tombstone)
 
 
+@contextlib.contextmanager
+def leaving(files: RunFiles, tombstone: Tombstone) -> Iterator[None]:
+    """Leaves a tombstone for the run that the block removes, with no moment at which its ID is free.
+
+    On a full disk it begins as an empty file, and gets its content once the run has made room.
+    """
+    try:
+        write(files, tombstone)
+        is_written = True
+    except WorkflowStorageError:
+        is_written = False
+        with disk.storage_errors():
+            files.staging.unlink(missing_ok=True)
+            disk.make_empty(files.tombstone, like=files.lock)
+    yield
+    if not is_written:
+        with contextlib.suppress(WorkflowStorageError):
+            write(files, tombstone)
+
+
 def exists(files: RunFiles) -> bool:
     with disk.storage_errors():
         return files.tombstone.exists()
@@ -43,7 +64,8 @@ def exists(files: RunFiles) -> bool:
 
 def read(files: RunFiles) -> Tombstone | None:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-        return checked(records.load(files.tombstone.read_text("utf-8", "replace"), _WHAT), Tombstone, _WHAT)
+        if text := files.tombstone.read_text("utf-8", "replace"):
+            return checked(records.load(text, _WHAT), Tombstone, _WHAT)
     return None
 
 
@@ -59,4 +81,8 @@ def refuse_if_evicted(files: RunFiles) -> None:
         raise WorkflowRunNotRetainedError(
             f"run {left.run_id} ({left.status}, {left.updated_at}) was evicted at {left.evicted_at};"
             " its ID stays taken until `perdure forget` frees it (run-not-retained)"
+        )
+    if exists(files):
+        raise WorkflowRunNotRetainedError(
+            "this run was evicted; its ID stays taken until `perdure forget` frees it (run-not-retained)"
         )
