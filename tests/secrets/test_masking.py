@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perdure.secrets import credentials
-from perdure.secrets.masking import Secrets, StreamMask
+from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import seal, unseal
+from perdure.secrets.streams import StreamMask
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "Zq8Kd02LmVx71RtYb5NcWe39HsJu46PaGf1o"
@@ -67,7 +68,7 @@ def test_a_stream_is_masked_alike_wherever_it_is_split(pieces, data):
 def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
     mask = StreamMask(Secrets({"S": "hunter2-hunter2"}, guessing=True))
     assert mask.feed("Code? hunt") + mask.pause() == "Code? "
-    assert mask.feed("er2-hunter2\n") == "***\n"
+    assert mask.feed("er2-hunter2\n") + mask.pause() == "***\n"
 
 
 @given(st.lists(st.sampled_from(["old-value-1", "***", "x", " ", "😀"])).map("".join))

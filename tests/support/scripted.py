@@ -5,6 +5,7 @@ from perdure.engine.requests import Action, Done, StepId, Unknown
 from perdure.runs.executor import Executor
 from perdure.runs.lookup import locked_run
 from perdure.runs.retention import Retention
+from perdure.runs.sealed_values import Sealer
 from perdure.secrets.masking import Secrets
 from support.project import Execution
 
@@ -60,6 +61,7 @@ def execute(project, program, driver):
     host, secrets = Execution(), Secrets({}, guessing=True)
     with locked_run(project.store, "r") as run:
         run.writer.begin_execution("2026-01-01T00:00:00.000Z")
+        sealer = Sealer(run.files, project.env)
         executor = Executor(
             run.database,
             run.writer,
@@ -68,7 +70,8 @@ def execute(project, program, driver):
             driver,
             host,
             Places("", ""),
-            Retention(run.writer.workspace, secrets),
+            Retention(run.writer.workspace, secrets, sealer),
+            sealer,
         )
         host.status = executor.execute(program)
     return host

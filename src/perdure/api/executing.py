@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from perdure import limits
-from perdure.api.reading import PathLike, Run, inspect, manifest, opened, streamed
+from perdure.api.reading import PathLike, Run, manifest, opened, read_run, streamed
 from perdure.definition.closure import LegacyReader
 from perdure.errors import Diagnostic, WorkflowRequestError
 from perdure.evidence.transcript import Piece
@@ -19,6 +19,7 @@ from perdure.runs.actors import default_actor
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.host import Host
+from perdure.runs.sealed_values import Outputs
 from perdure.store.layout import Store
 
 OnOutput: TypeAlias = Callable[[str, bytes], None]
@@ -141,6 +142,10 @@ class _Caller(Host):
     def __init__(self, on_output: OnOutput | None) -> None:
         self._on_output = on_output
         self.run_id: str | None = None
+        self.outputs: Outputs | None = None
+
+    def returned(self, outputs: Outputs) -> None:
+        self.outputs = outputs
 
     def admitted(self, run_id: str) -> None:
         self.run_id = run_id
@@ -189,7 +194,7 @@ class _Call:
         )
 
     def result(self) -> Run:
-        return inspect(self.host.run_id, store=self.store.root)
+        return read_run(self.store, self.host.run_id, outputs=self.host.outputs)
 
 
 def _branch_off(

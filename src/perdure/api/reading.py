@@ -17,6 +17,7 @@ from perdure.evidence.transcript import Piece
 from perdure.legacy.git import read_git_sources
 from perdure.runs import exporting
 from perdure.runs.logs import logs
+from perdure.runs.sealed_values import Outputs, Sealer
 from perdure.runs.status import State, look_at
 from perdure.store.artifacts.reader import open_artifact
 from perdure.store.artifacts.writer import Exported
@@ -72,13 +73,23 @@ def inspect(
     run_id: str | None = None, *, artifact: PathLike | None = None, store: PathLike | None = None
 ) -> Run:
     """Reads a stored run or an artifact, and changes nothing."""
-    with opened(Store.at(store, os.environ), run_id, artifact) as (database, _, about):
+    return read_run(Store.at(store, os.environ), run_id, artifact)
+
+
+def read_run(
+    store: Store, run_id: str | None, artifact: PathLike | None = None, outputs: Outputs | None = None
+) -> Run:
+    """`outputs` are those that an execution has just handed over."""
+    with opened(store, run_id, artifact) as (database, _, about):
         run = look_at(database)
+        if database.is_stored:
+            outputs = outputs or Sealer(database.files, os.environ).outputs(run.progress)
         history = tuple(entry for _, entry in entries(database.events(), database.inherited()))
         printed = (streamed(piece) for piece in logs(database, follow=False) if piece is not None)
         output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
     ending = run.progress.closing_value()
     value = None if ending.get("value") == ending.get("output") else ending.get("value")
+    value = outputs.value if outputs else value
     return Run(
         id=run.record.run_id,
         status=run.record.status,

@@ -77,6 +77,7 @@ _namespace = click.option("--namespace", metavar="PATH", help="Put a graph's art
 @_namespace
 @options.journal
 @options.raw
+@options.reveal
 @options.verbose
 @_help
 def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any) -> int:
@@ -117,6 +118,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
 @_reports
 @options.journal
 @options.raw
+@options.reveal
 @options.verbose
 def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, **rest: Any) -> int:
     """Carry a run on from where it stopped.
@@ -147,6 +149,7 @@ def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, **rest: 
 @_namespace
 @options.journal
 @options.raw
+@options.reveal
 @options.verbose
 @_help
 def run(folders: tuple[str, ...], **rest: Any) -> int:

@@ -15,6 +15,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic, PerdureError
 from perdure.evidence.transcript import Piece
 from perdure.runs.host import Busy, Host
+from perdure.runs.sealed_values import Outputs
 from perdure.store.layout import Store
 from perdure.store.rows import Status
 
@@ -33,6 +34,7 @@ class Foreground(Host):
         journal: Path | None = None,
         wait: bool = False,
         served: bool = False,
+        reveal: bool = False,
     ) -> None:
         self.store = store
         self._printer = Printer(raw=raw)
@@ -45,6 +47,9 @@ class Foreground(Host):
         self.manifest: tuple[JsonObject, Path | None] | None = None
         self.at_stop: Callable[[str], None] = self.summarise
         """Is given the run's ID once its execution has stopped."""
+        self.reveals = reveal
+        self.outputs: Outputs | None = None
+        """The run's outputs, if they hold a secret."""
         self._signalled = self._has_stopped = False
         self.patience = "replies" if wait else None
         self._is_served = served
@@ -127,7 +132,24 @@ class Foreground(Host):
     def built(self, manifest: JsonObject, directory: Path | None) -> None:
         self.manifest = manifest, directory
 
+    def returned(self, outputs: Outputs) -> None:
+        self.outputs = outputs
+
+    def say_that_outputs_are_masked(self) -> None:
+        console.say("note: the outputs hold a secret, which is shown as ***; --reveal prints it")
+
     def print(self, piece: Piece) -> None:
+        real, shown = (self.outputs and self.outputs.printed) or ("", None)
+        if shown is None or piece not in (shown, ("stdout", shown.encode(errors="replace"))):
+            self._print(piece)
+        elif self.reveals:
+            self._print(("stdout", real.encode(errors="replace")))
+        else:
+            self._print(piece)
+            self._printer.flush()
+            self.say_that_outputs_are_masked()
+
+    def _print(self, piece: Piece) -> None:
         if self.yields_stdout:
             piece = "stderr", piece[1] if isinstance(piece, tuple) else piece.encode(errors="replace")
         self._printer.print(piece)

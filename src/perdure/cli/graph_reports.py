@@ -14,6 +14,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, WorkflowEnvironmentError
 from perdure.languages.graph import records
 from perdure.languages.graph.matrix import is_namespace
+from perdure.languages.graph.reports import NodeReport
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.loading import is_runbook
 from perdure.languages.options import Options
@@ -64,7 +65,12 @@ class Reporter(Struct, frozen=True):
             if notes.report and notes.report.ended:
                 if self.prints:
                     graph_text.warn_of_extras(notes)
-                self._give(records.record(notes.report, notes.nodes))
+                record, revealed = records.record(notes.report, notes.nodes), None
+                if host.outputs and host.reveals:
+                    revealed = records.record(notes.report, _with_outputs(notes.nodes, host.outputs.value))
+                elif host.outputs and self.as_json:
+                    host.say_that_outputs_are_masked()
+                self._give(record, revealed)
             else:
                 self.no_record([Diagnostic("error", "run.unfinished", "the run has stopped before its end")])
 
@@ -83,9 +89,10 @@ class Reporter(Struct, frozen=True):
                 self.no_record([diagnostic_of(error)])
             raise
 
-    def _give(self, record: JsonObject) -> None:
+    def _give(self, record: JsonObject, revealed: JsonObject | None = None) -> None:
+        """Only standard output gets the `revealed` record."""
         if self.prints:
-            console.report(record["summary"] if self.summary else record)
+            console.report(record["summary"] if self.summary else revealed or record)
         if self.evidence:
             try:
                 self.evidence.parent.mkdir(parents=True, exist_ok=True)
@@ -103,6 +110,15 @@ class Reporter(Struct, frozen=True):
             "summary": summary,
             "run": run,
         }
+
+
+def _with_outputs(
+    nodes: dict[str, tuple[NodeReport, JsonObject]], outputs: JsonObject
+) -> dict[str, tuple[NodeReport, JsonObject]]:
+    return {
+        step: (report, payload | {"outputs": payload.get("outputs", {}) | outputs.get(step, {})})
+        for step, (report, payload) in nodes.items()
+    }
 
 
 def diagnostic_of(error: PerdureError) -> Diagnostic:

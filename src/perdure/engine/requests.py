@@ -98,6 +98,17 @@ class Action(Struct, frozen=True):
     """The runner's variables that it depends on, and so takes along to a worker."""
     tools: tuple[str, ...] = ()
     """The programs that it depends on. A worker's result says what they were there."""
+    key_lifetime: float | None = None
+    """Of a write that is safe only through its idempotency key: how many seconds the service keeps one."""
+    send_by: float | None = None
+    """For the driver: the time after which that key may be forgotten, so a worker must not begin then."""
+
+    @property
+    def uses_files(self) -> bool:
+        """Whether it is a request over HTTP that sends a file or saves one."""
+        member = {"http": "request", "fetch": "input"}.get(self.type)
+        request = self.arguments.get(member) if member else None
+        return bool(request and request.keys() & {"save_to", "body_file"})
 
 
 class Timer(Struct, frozen=True):

@@ -16,10 +16,9 @@ class Rule(enum.Enum):
     """The rules that semantics 1 lacks."""
 
     UNSETTLED_STATUS = "A write that is answered with a server error or a redirect has an unknown outcome."
-    KEY_LIFETIME = "A keyed write is sent again only within the lifetime of its key."
-    ONLY_TEXT_IS_TEXT = "Bytes that are not text cannot be used as text."
-    UNFINISHED_TURN = "A model's turn that does not stop normally has failed."
+    SPOILT_RESULT = "A write that may have happened, or whose result cannot be kept, is not retried."
     UNREAD_EXIT_CODE = "A captured command that fails, and whose exit code nothing reads, fails its step."
+    STRICT_VALUES = "In a runbook, a reference that does not resolve and an ambiguous duration are errors."
     BOTH_ERRORS = "A handler that fails reports the error that it was handling too."
     KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."

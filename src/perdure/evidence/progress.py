@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine import reissue
 from perdure.engine.driver import Placement
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
@@ -31,14 +32,20 @@ class Progress:
         self.sealed_at: int | None = None
         """The sequence number of the first result that has held a secret."""
         self.referenced: set[str] = set()
-        """The declared secrets that results refer to."""
+        """The declared secrets that results of semantics 1 refer to."""
+        self.sealed_values: dict[str, str] = {}
+        """By the name of each sealed item that has a result of the workflow's, the path of its step."""
+        self.fetched_again: set[str] = set()
+        """The steps that were carried out again for a withheld value, which replaces the first."""
         self.has_placed = False
         """Whether a step has gone to a worker."""
         self.emitted = 0
         self.changes: list[Change] = []
         """The changes to the Workspace on top of its current root."""
         self.withheld: set[str] = set()
-        """The files that were written and not retained."""
+        """The files that were written, and that the Workspace's tree does not have."""
+        self.sealed_files: dict[str, str] = {}
+        """For those of them that are sealed, the name of the item."""
         self.removed: frozenset[str] = frozenset()
         """The classes of payload that reductions have removed."""
         self.removed_keys: frozenset[str] = frozenset()
@@ -111,11 +118,18 @@ class Progress:
             self.sealed_at = event.sequence
         for seal in facts.seals.values():
             self.referenced.update(name for _, name in seal.references if name)
+        if event.coroutine.startswith(reissue.BRANCH):
+            self._add_reissue(facts)
+        elif facts.sealed and facts.step:
+            self.sealed_values[facts.sealed] = facts.step
         self.has_placed |= facts.remote is not None
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes
         for change in facts.changes:
-            _track(self.withheld, change, is_one=change.withheld)
+            for path in _track(self.withheld, change, is_one=change.withheld):
+                self.sealed_files.pop(path, None)
+            if change.sealed:
+                self.sealed_files[change.path] = change.sealed
             _track(self.removed_files, change, is_one=change.removed)
         if event.type == "forked":
             self.emitted, self.inherited_until = facts.emitted, event.sequence
@@ -141,6 +155,12 @@ class Progress:
             self.doubts[step.path] = event
         elif facts.closes == "hold" and (facts.decision or is_moot):
             self.doubts.pop(step.path, None)
+
+    def _add_reissue(self, facts: Facts) -> None:
+        if facts.closes == "action" and facts.code:
+            self.fetched_again.discard(facts.step_id.path)
+        elif "action" in (facts.opens, facts.closes) or facts.decision == "done":
+            self.fetched_again.add(facts.step_id.path)
 
     @property
     def has_seals(self) -> bool:
@@ -218,13 +238,16 @@ class _Failure(Struct, rename={"facts": FACTS}):
     facts: _Where = _Where()
 
 
-def _track(paths: set[str], change: Change, *, is_one: bool) -> None:
+def _track(paths: set[str], change: Change, *, is_one: bool) -> set[str]:
+    """Returns the paths whose earlier state the change replaces."""
+    if change.entry or change.withheld or change.removed:
+        replaced = {change.path}
+    else:
+        replaced = {each for each in paths if f"{each}/".startswith(f"{change.path}/")}
+    paths -= replaced
     if is_one:
         paths.add(change.path)
-    elif change.entry or change.withheld or change.removed:
-        paths.discard(change.path)
-    else:
-        paths -= {each for each in paths if f"{each}/".startswith(f"{change.path}/")}
+    return replaced
 
 
 def inside(call: str | None, path: str) -> str | None:

@@ -18,10 +18,12 @@ from perdure.connectors.shell import Shell
 from perdure.definition.canonical import JsonObject, plain
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
+from perdure.runs import private_scripts
 from perdure.runs.host import Host
 from perdure.runs.survivors import bindings_file
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
+from perdure.store.keys import without_key
 from perdure.store.layout import RunFiles
 from perdure.store.processes import ProcessLog
 from perdure.store.spool import Spool
@@ -33,6 +35,10 @@ if TYPE_CHECKING:
 
 _SIGNAL_LAG = 0.2
 _SHOWN_ERROR = 2000
+_IN_ARGUMENTS = (
+    "The command holds a secret, and {0} would get it as an argument, which `ps` shows to every user;"
+    " write a bash fence that gives it to {0} on standard input"
+)
 
 
 class LiveBindings:
@@ -65,7 +71,7 @@ class Commands:
         self.shell = Shell()
         self._files = files
         self._sources = sources
-        self._environment = {**environment, "PERDURE_RUN_ID": run_id}
+        self._environment = without_key(environment) | {"PERDURE_RUN_ID": run_id}
         self._secrets = secrets
         self._host = host
         self._live = live
@@ -117,6 +123,10 @@ class Commands:
                 outputs["stdout"] = handshake = Handshake(outputs["stdout"])
                 environment |= handshake.environment
                 self._services[step] = action, handshake
+            if action.type != "eval" and self._holds_secret(action.arguments["command"][2]):
+                if (hidden := private_scripts.hidden(action.arguments)) is None:
+                    return Failed("command.value", _IN_ARGUMENTS.format(arguments["command"][0]))
+                action, environment = replace(action, arguments=hidden[0]), environment | hidden[1]
             self.shell.start(action, Path(directory), environment, outputs, note, channel)
         except OSError as error:
             program = (
@@ -129,6 +139,9 @@ class Commands:
         except ValueError:
             return Failed("shell.spawn", "Cannot start the command: a value for it holds a NUL")
         return Up() if action.type == "daemon" and step not in self._services else None
+
+    def _holds_secret(self, script: str) -> bool:
+        return bool(self._secrets.spellings and self._secrets.found_in(script.encode(errors="replace")))
 
     def _call(
         self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
@@ -227,8 +240,10 @@ class Commands:
         mode = action.arguments["streams"][stream]
         if mode == "capture":
             return Capture()
+        if self._secrets.unknown or (mode == "hide" and action.secret):
+            return Output()
         if mode == "hide":
-            return Output() if action.secret else Log(self._secrets)
+            return Log(self._secrets)
         shown_on = "stderr" if mode == "aside" else stream
         return Log(
             self._secrets,

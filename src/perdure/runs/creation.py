@@ -21,10 +21,12 @@ from perdure.runs.candidate import Candidate
 from perdure.runs.lookup import OpenRun
 from perdure.store import records
 from perdure.store.database import open_run
-from perdure.store.layout import Store
+from perdure.store.disk import storage_errors
+from perdure.store.layout import RunFiles, Store
 from perdure.store.locks import claim_key, refuse_before_turn
 from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.store.rows import ENDED, QUEUED, Decider, timestamp
+from perdure.store.sealed import SealedItems
 from perdure.store.served import Served
 from perdure.store.writer import RunWriter, creating
 
@@ -71,8 +73,9 @@ def create(
     actor: str,
     inherit: Callable[[RunWriter], None] | None = None,
     serving: Serving | None = None,
+    sealed_from: RunFiles | None = None,
 ) -> None:
-    """The caller holds the executor lock."""
+    """The caller holds the executor lock. A fork gets a copy of the sealed items of `sealed_from`."""
     at = timestamp(time.time())
     mark = Served(Decider(actor, at)) if serving else None
     with contextlib.ExitStack() as stack:
@@ -93,6 +96,11 @@ def create(
             writer.append(record)
         if inherit:
             inherit(writer)
+        # Before the run is published, so that no crash leaves a fork without them.
+        (sealed := SealedItems(files)).erase_all()
+        if sealed_from:
+            with storage_errors():
+                sealed.copy_from(SealedItems(sealed_from))
 
 
 def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, str]:

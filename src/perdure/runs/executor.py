@@ -6,6 +6,7 @@ result may wait past another read.
 """
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -13,10 +14,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from perdure.definition.canonical import Json
-from perdure.engine import withheld
+from perdure.engine import reissue, withheld
 from perdure.engine.driver import Director, Driver, GivenUp
 from perdure.engine.places import Places
-from perdure.engine.policy import reissue
+from perdure.engine.policy import WITHHELD
 from perdure.engine.requests import Action, Cancelled, Cause, Dropped, Program, StepError
 from perdure.errors import (
     PerdureError,
@@ -31,11 +32,12 @@ from perdure.runs.playback import Playback, Withheld
 from perdure.runs.queueing import Jobs
 from perdure.runs.recorder import Recorder
 from perdure.runs.retention import Retention
+from perdure.runs.sealed_values import Sealer
 from perdure.runs.steps import Steps
 from perdure.secrets.masking import Secrets
 from perdure.store import bells
 from perdure.store.database import RunDatabase
-from perdure.store.inbox import CANCEL, Inbox
+from perdure.store.inbox import CANCEL, Inbox, about_hold
 from perdure.store.rows import (
     CANCELLED,
     INTERRUPTED,
@@ -73,6 +75,7 @@ class Executor:
         host: Host,
         places: Places,
         retention: Retention,
+        sealer: Sealer,
         jobs: Jobs = _ONE_JOB,
         director: Director | None = None,
     ) -> None:
@@ -86,7 +89,7 @@ class Executor:
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
         self._recorder = Recorder(
-            self._run_id, writer, progress, secrets, places, retention, host, driver.now
+            self._run_id, writer, progress, secrets, places, retention, sealer, host, driver.now
         )
         self._jobs = jobs
         self._values = Withheld()
@@ -101,6 +104,18 @@ class Executor:
         self._has_news = False
         """Whether an outcome that could not simply be read again is still to be committed."""
         self._looked = driver.now()
+        self._withdraw_holds(progress)
+
+    def _withdraw_holds(self, progress: Progress) -> None:
+        """A run that was held for want of its key needs no decision once it has the key."""
+        at_hand = {path for name, path in progress.sealed_values.items() if name in self._secrets.unsealed}
+        for path in at_hand & progress.held:
+            hold = progress.doubts[path]
+            if hold.facts and hold.facts.code == WITHHELD:
+                self._recorder.withdraw_hold(hold)
+                self._after_commit.append(
+                    functools.partial(self._inbox.remove, about_hold(hold.facts.step_id))
+                )
 
     def execute(self, program: Callable[[], Program[Any]]) -> Status:
         """A refusal that comes before the first commit leaves the run as it was."""
@@ -156,7 +171,7 @@ class Executor:
         for number in itertools.count():
             action = replace(action, step=action.step.next_attempt())
             try:
-                playback = self._play(reissue(action), f"reissue:{path}:{number}", Withheld())
+                playback = self._play(reissue.reissue(action), f"{reissue.BRANCH}{path}:{number}", Withheld())
             except withheld.Needed as needed:
                 self._reveal(needed.path)
                 break

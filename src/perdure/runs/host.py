@@ -11,6 +11,7 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Timer
 from perdure.errors import Diagnostic, Position
 from perdure.evidence.transcript import Piece
+from perdure.runs.sealed_values import Outputs
 
 
 class Busy(Struct, frozen=True):
@@ -53,6 +54,9 @@ class Host:
 
     def recorded(self, event_id: str, record: str) -> None:
         """A record has been committed."""
+
+    def returned(self, outputs: Outputs) -> None:
+        """The run's outputs hold a secret. They are yet to be printed, with a mask in its place."""
 
     def working(self, steps: Sequence[Busy]) -> None:
         """Called several times a second while the executor waits for these steps."""

@@ -34,7 +34,9 @@ from perdure.errors import (
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
     WorkflowSchemaVersionError,
+    some_of,
 )
+from perdure.evidence.progress import Progress
 from perdure.evidence.transcript import Transcript
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
@@ -45,23 +47,27 @@ from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.executor import Executor
 from perdure.runs.host import Host
 from perdure.runs.installation import installed
+from perdure.runs.isolation import Isolation
 from perdure.runs.live import LiveDriver
 from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.queueing import Jobs
 from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.recalling import change_over
 from perdure.runs.recovery import recover
-from perdure.runs.retention import Isolation, Retention
+from perdure.runs.retention import Retention
+from perdure.runs.sealed_values import Sealer
 from perdure.runs.site import Site
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts, usable_directory
 from perdure.secrets.masking import Secrets
 from perdure.store import records, served
 from perdure.store.database import RunDatabase, open_run, run_exists
+from perdure.store.keys import without_key
 from perdure.store.layout import Store
 from perdure.store.locks import executor_lock
 from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.store.rows import ENDED, Decider, RunRecord, Status, checked, timestamp
+from perdure.store.sealed import SealedItems
 from perdure.store.writer import tidy
 
 Watch = Callable[[Program[JsonObject]], Program[JsonObject]]
@@ -212,8 +218,11 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
 
     at = timestamp(time.time())
     if (status := recover(run, at)) in ENDED:
+        if status != "failed":
+            # Its executor may have died just before it did this.
+            SealedItems(run.files).erase_values()
         if status in replayed:
-            return _replay(run, status, invocation.host, at)
+            return _replay(run, status, invocation, at)
         run.writer.commit()
         again = rebuild_command(run.database, run.progress.settings) or command("retry", run.record.run_id)
         advice = f"; go on from its failure with: {again}" * (status == "failed")
@@ -286,11 +295,12 @@ def _execute(
 ) -> Status:
     assert run.progress.settings is not None
     host, options, workspace = invocation.host, options_of(run.progress.settings), run.writer.workspace
-    scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets)
+    sealer = _unsealed(run, secrets, invocation)
+    scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets, sealer)
     home = directory = where.directory
     if workflow.surroundings.isolated or options.legacy:
         home = directory = scratch / "workspace"
-        retention = Isolation(workspace, secrets, directory, run.progress.withheld, host.warn)
+        retention = Isolation(workspace, secrets, sealer, directory, run.progress, host.warn)
     if options.legacy:
         home = Path("/")  # xmd's commands cannot see the Workspace.
     workshop, jobs, environment = None, invocation.options.jobs or options.jobs or 1, invocation.environment
@@ -300,6 +310,7 @@ def _execute(
         workshop = building.workshop(
             run.database, workflow, options, where, home or Path("/"), scratch, environment, secrets
         )
+    environment = without_key(environment)
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)
     with contextlib.ExitStack() as stack:
@@ -329,7 +340,17 @@ def _execute(
             installed(workflow_run(run.record.run_id, run.record.descriptor, run.record.base))
         )
         executor = Executor(
-            run.database, run.writer, run.progress, secrets, driver, host, places, retention, pools, director
+            run.database,
+            run.writer,
+            run.progress,
+            secrets,
+            driver,
+            host,
+            places,
+            retention,
+            sealer,
+            pools,
+            director,
         )
         status = executor.execute(
             lambda: program_of(workflow, run.record.props, options, places, invocation.watch)
@@ -341,16 +362,39 @@ def _execute(
             building.conclude(run.database, workshop.build, host)
     if status in ENDED:
         tidy(run.files)
+    elif sealer.items.names("file") and not _has_open_steps(Progress(run.database.events())):
+        retention.put_away()
+    if status in ("completed", "cancelled"):
+        sealer.items.erase_values()
     return status
 
 
-def _replay(run: OpenRun, status: Status, host: Host, at: str) -> Status:
+def _unsealed(run: OpenRun, secrets: Secrets, invocation: Invocation) -> Sealer:
+    sealer = Sealer(run.files, invocation.environment, invocation.host.warn)
+    sealer.unseal(run.progress, secrets)
+    if secrets.unknown:
+        message = (
+            f"no key at hand opens the sealed value of step {some_of(sorted(secrets.unknown))};"
+            f" {sealer.advice}. Until then it cannot be masked, so the output of commands is withheld"
+        )
+        invocation.host.warn(Diagnostic("warning", "secret.locked", message))
+    return sealer
+
+
+def _has_open_steps(progress: Progress) -> bool:
+    return bool(progress.intents or progress.doubts)
+
+
+def _replay(run: OpenRun, status: Status, invocation: Invocation, at: str) -> Status:
     """Prints what the run printed, and executes nothing."""
     run.progress.require("results", "outputs")
     run.writer.begin_execution(at)
     run.writer.stop_executions(status, run.record.stop_reason, at)
     run.writer.commit()
+    host = invocation.host
     host.admitted(run.record.run_id)
+    if outputs := Sealer(run.files, invocation.environment).outputs(run.progress):
+        host.returned(outputs)
     transcript = Transcript()
     for event in run.database.events():
         for piece in transcript.pieces(event):

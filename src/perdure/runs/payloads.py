@@ -11,6 +11,7 @@ from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Step, Unknown, Wait
 from perdure.errors import WorkflowRecordMalformedError
+from perdure.runs.sealed_values import Sealer
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import seal, unseal
 from perdure.store.records import Event, Facts
@@ -107,18 +108,33 @@ def shortened(arguments: JsonObject, facts: Facts) -> JsonObject:
     return clipped
 
 
-def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts) -> Json:
+def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer: Sealer) -> Json:
     """The result as it is stored. Its driver has already masked whatever the program does not read."""
     if action.work and result.get("withheld"):
         facts.payloads["value"] = "withheld"
-    for member in action.captured:
-        if isinstance(result, dict) and member in result:
-            stored, seals = seal(result[member], member, secrets, is_secret=action.secret)
-            result = result | {member: stored}
-            facts.seals |= seals
-    if any(each.loses_something for each in facts.seals.values()):
+    if not (action.captured and isinstance(result, dict)):
+        return result
+    real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
+    stored = _without_secrets(real, secrets, facts, is_secret=action.secret or bool(secrets.unknown))
+    if action.refresh and not facts.seals and not failure_code(result):
+        # The step says that it gives a secret, and nothing tells which part of it that is.
+        stored = _without_secrets(real, secrets, facts, is_secret=True)
+    if facts.seals:
         facts.payloads["result"] = "withheld"
-    return result
+        if not action.refresh and not withheld.origin(real):
+            text = "\n".join(withheld.strings(real)).encode(errors="replace")
+            facts.sealed = sealer.seal_result(
+                real, {*secrets.learnt[known:], *secrets.found_in(text)}, secrets
+            )
+    return result | stored
+
+
+def _without_secrets(members: JsonObject, secrets: Secrets, facts: Facts, *, is_secret: bool) -> JsonObject:
+    stored = {}
+    for name, value in members.items():
+        stored[name], seals = seal(value, name, secrets, is_secret=is_secret, naming=False)
+        facts.seals |= seals
+    return stored
 
 
 def recorded_outcome(event: Event, facts: Facts, secrets: Secrets) -> Outcome:
@@ -132,7 +148,11 @@ def recorded_outcome(event: Event, facts: Facts, secrets: Secrets) -> Outcome:
     if facts.seals:
         if not isinstance(value, dict):
             raise WorkflowRecordMalformedError("the record of a result is malformed")
-        value = {k: unseal(part, k, facts.seals, secrets, facts.step_id.path) for k, part in value.items()}
+        if real := secrets.unsealed.get(facts.sealed or ""):
+            value = value | real
+        else:
+            path = facts.step_id.path
+            value = {name: unseal(part, name, facts.seals, secrets, path) for name, part in value.items()}
     return Done({"decision": facts.decision, "result": value} if facts.decision else value)
 
 

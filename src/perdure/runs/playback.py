@@ -71,11 +71,12 @@ class Withheld:
         """Takes the secrets from a result that was got afresh, unless it went otherwise this time."""
         action, recorded = self.missing[path]
         # A write is only issued again, or given a result, on an operator's word.
-        whole = action.secret or action.effect == "write"
+        whole = action.secret or action.refresh or action.effect == "write"
         if fresh.get("exitCode") == recorded.get("exitCode"):
             with contextlib.suppress(LookupError):
                 self.known[path] = refill(recorded, fresh, secrets, whole=whole)
                 del self.missing[path]
+                secrets.unknown.discard(path)
         return path not in self.missing
 
 

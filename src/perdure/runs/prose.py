@@ -14,15 +14,20 @@ class Prose:
         self._shown = 0
         self._asides: list[tuple[int, str, str]] = []
         self.recorded = recorded
+        self.last: tuple[str, str] | None = None
+        """The latest text for standard output: as it really is, and as it is shown."""
 
     def rewind(self) -> None:
         self._chunks = []
 
     def emit(self, text: str) -> None:
         self._chunks.append(self._secrets.mask(text).encode(errors="replace").decode())
+        self.last = text, self._chunks[-1]
 
-    def aside(self, stream: str, text: str) -> None:
+    def aside(self, stream: str, text: str, unmasked: str) -> None:
         """Text that has a record of its own, and is printed as it is."""
+        if stream == "stdout":
+            self.last = unmasked, text
         self._asides.append((len(self._chunks), stream, text))
 
     def has_unrecorded(self) -> bool:

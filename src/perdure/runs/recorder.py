@@ -20,6 +20,7 @@ from msgspec import Struct
 
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject, fingerprint
+from perdure.engine import withheld
 from perdure.engine.driver import Placement
 from perdure.engine.places import Places
 from perdure.engine.policy import AMBIGUOUS
@@ -47,9 +48,10 @@ from perdure.runs import payloads
 from perdure.runs.host import Host
 from perdure.runs.prose import Prose
 from perdure.runs.retention import Changes, Retention
+from perdure.runs.sealed_values import Outputs, Sealer
 from perdure.secrets.masking import Secrets
 from perdure.store import records
-from perdure.store.records import FACTS, HOST, SEMANTICS, Facts, ok
+from perdure.store.records import FACTS, HOST, SEMANTICS, Event, Facts, ok
 from perdure.store.rows import Decider, HostReason, JournalReason, StopReason, timestamp
 from perdure.store.writer import RunWriter
 
@@ -78,6 +80,7 @@ class Recorder:
         secrets: Secrets,
         places: Places,
         retention: Retention,
+        sealer: Sealer,
         host: Host,
         now: Callable[[], float],
     ) -> None:
@@ -85,6 +88,7 @@ class Recorder:
         self._run_id = run_id
         self.settings = progress.settings
         self.retention = retention
+        self._sealer = sealer
         self._yields = progress.yields.copy()
         self._notes = progress.notes
         self._has_seals = progress.has_seals
@@ -172,7 +176,7 @@ class Recorder:
                 self._writer.consume_answer(description["name"], facts.at)
             elif isinstance(request, Hold):
                 description["type"], facts.decision = "step_resolution", outcome.value["decision"]
-                result = ok(payloads.sealed(request.action, outcome.value["result"], self._secrets, facts))
+                result = ok(self._sealed(request.action, outcome.value["result"], facts))
             else:
                 description["type"] = "timer"
         # After the result has been sealed, which is when its secrets become known.
@@ -201,7 +205,18 @@ class Recorder:
             return description | {"type": "outcome_unknown"}, ok(outcome.partial)
         # A fact, so that it outlasts the result.
         facts.code = payloads.failure_code(outcome.value) if isinstance(outcome.value, dict) else None
-        return description, ok(payloads.sealed(action, outcome.value, self._secrets, facts))
+        return description, ok(self._sealed(action, outcome.value, facts))
+
+    def _sealed(self, action: Action, result: Json, facts: Facts) -> Json:
+        return payloads.sealed(action, result, self._secrets, facts, self._sealer)
+
+    def withdraw_hold(self, hold: Event) -> None:
+        """Closes a hold for a value that is at hand again. No program waits for it any more."""
+        assert hold.facts is not None
+        facts = self._facts_of(hold.facts.step_id)
+        facts.closes, facts.abandoned = "hold", True
+        description = {"type": "step_dropped", "name": hold.name}
+        self._append(hold.coroutine, description, facts, {"status": "cancelled"}, hold.position)
 
     def _changes(self, request: Step, outcome: Outcome) -> Changes:
         """What a crash or a signal has left is not retained, so that the step can start afresh."""
@@ -243,7 +258,7 @@ class Recorder:
                 note.position,
             )
             if note.type in NOTE_STREAMS:
-                self.prose.aside(NOTE_STREAMS[note.type], value)
+                self.prose.aside(NOTE_STREAMS[note.type], value, note.value)
 
     def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
         facts = Facts(at=timestamp(self._now()), semantics=SEMANTICS, by=by)
@@ -257,6 +272,8 @@ class Recorder:
         if isinstance(ending, dict) and "value" in ending:
             value["value"] = self._secrets.mask_json(ending["value"])
             facts |= self._secrets.mask_json(ending.get("facts", {}))
+            if value["value"] != ending["value"]:
+                facts |= self._hand_over(ending["value"])
         if error:
             message = self._secrets.mask(error.message)
             described = {"name": error.code, "message": message, "segment": {"message": message}}
@@ -272,6 +289,15 @@ class Recorder:
         return (
             JournalReason(self._last_error) if self._last_error else HostReason("document-execution-failed")
         )
+
+    def _hand_over(self, value: Json) -> JsonObject:
+        """Gives the caller the outputs that the journal masks. Those that the workflow has declared, and so
+        printed, are sealed too, since they are what the run was for."""
+        if withheld.origin(value):
+            return {}
+        self._host.returned(outputs := Outputs(value, self.prose.last))
+        name = self._sealer.seal_outputs(outputs) if outputs.printed else None
+        return {"sealed": name} if name else {}
 
     def close_root_as_cancelled(self) -> None:
         self._record_prose()
@@ -293,7 +319,9 @@ class Recorder:
             self.host_record("printed")
 
     def _step_facts(self, started: Started) -> Facts:
-        step, background = started.request.step, bool(getattr(started.request, "background", False))
+        return self._facts_of(started.request.step, bool(getattr(started.request, "background", False)))
+
+    def _facts_of(self, step: StepId, background: bool = False) -> Facts:
         at = timestamp(self._now())
         return Facts(
             at=at,

@@ -12,7 +12,7 @@ from perdure.evidence.boundaries import Boundaries, Boundary
 from perdure.evidence.soundness import Refusal
 from perdure.evidence.state import State
 from perdure.languages.workfile import STEP_NOTE
-from perdure.runs import compatibility, surroundings
+from perdure.runs import compatibility, sealed_values, surroundings
 from perdure.runs.candidate import workflow_of
 from perdure.runs.lifecycle import options_of, program_of
 from perdure.runs.playback import Divergence, Playback, Withheld
@@ -40,6 +40,8 @@ class Reevaluation(Trail):
         if database.bundle is None:
             raise WorkflowRequestError("this run does not retain its source; fork it to get one that does")
         super().__init__(Boundaries(state.events), secrets_of(state, environment))
+        if database.is_stored:
+            sealed_values.unseal(database.files, environment, self.secrets, state.progress)
         self._bundle, self._state, progress = database.bundle, state, state.progress
         self._has_ended = progress.ending() in ("completed", "failed")
         own = (each for each in state.events if each.sequence > progress.inherited_until)

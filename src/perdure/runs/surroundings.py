@@ -8,11 +8,9 @@ from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
 from perdure.engine import withheld
 from perdure.engine.requests import Action
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
+from perdure.secrets.credentials import Finding
 from perdure.secrets.masking import Secrets
-
-_ADVICE = (
-    "read it from a variable listed under workflow.secrets or, if it is none, pass --no-secret-detection"
-)
+from perdure.store.keys import KEY_VARIABLE
 
 
 def read_secrets(names: Iterable[str], environment: Mapping[str, str], *, guessing: bool) -> Secrets:
@@ -54,6 +52,8 @@ def check_programs(programs: Collection[str], environment: Mapping[str, str]) ->
 
 def pin(names: Iterable[str], environment: Mapping[str, str], secrets: Secrets) -> dict[str, str | None]:
     pinned = {name: environment.get(name) for name in names}
+    if KEY_VARIABLE in pinned:
+        raise WorkflowCandidateError("secret.found", f"workflow.env may not name ${KEY_VARIABLE}")
     for name, value in pinned.items():
         refuse_secrets({name: value}, f"${name}, which workflow.env would store,", secrets)
     return pinned
@@ -69,15 +69,24 @@ def drift(pinned: Mapping[str, str | None], now: Mapping[str, str | None]) -> Wo
 
 def refuse_secrets(value: Json, what: str, secrets: Secrets) -> None:
     if finding := secrets.find_in(value):
-        raise WorkflowCandidateError("secret.found", f"{what} holds {finding.kind}; {_ADVICE}")
+        raise WorkflowCandidateError("secret.found", _refusal(what, finding))
 
 
 def refuse_secrets_in_source(sources: Mapping[str, bytes], secrets: Secrets) -> None:
     for path, content in sources.items():
         text = content.decode(errors="replace")
-        if finding := secrets.find(text):
+        if finding := secrets.find(text, is_source=True):
             at = finding.start
             position = Position(path, at, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
-            raise WorkflowCandidateError(
-                "secret.found", f"the source holds {finding.kind}; {_ADVICE}", position
-            )
+            raise WorkflowCandidateError("secret.found", _refusal("the source", finding), position)
+
+
+def _refusal(what: str, finding: Finding) -> str:
+    if finding.is_guess:
+        advice = (
+            "read it from a variable listed under workflow.secrets"
+            " or, if it is none, pass --no-secret-detection"
+        )
+    else:
+        advice = "have commands read it from that variable"
+    return f"{what} holds {finding.kind}; {advice}"

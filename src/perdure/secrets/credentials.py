@@ -15,6 +15,7 @@ class Finding(Struct, frozen=True):
     start: int
     end: int
     kind: str
+    is_guess: bool = True
 
 
 class _Rule(Struct, frozen=True):
@@ -27,7 +28,8 @@ class _Rule(Struct, frozen=True):
     """The pattern only says where a credential would stand, so the value must look like one too."""
 
 
-_EDGE = r"(?<![A-Za-z0-9_-])"
+# A word also begins after an escape, as in a URL or a JSON string, and after a terminal's colour code.
+_EDGE = r"(?:(?<![A-Za-z0-9_-])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[m))"
 _FIELD = (
     r"(?:api[-_ ]?key|(?:access|refresh|session|auth)[-_ ]?token|client[-_ ]?secret"
     r"|(?:secret(?:[-_ ]?access)?|private)[-_ ]?key|authorization|passw(?:or)?d)"

@@ -1,43 +1,61 @@
 """Replaces secrets with a mask in text that is only shown or logged."""
 
-import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import quote, quote_plus
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from perdure import limits
-from perdure.definition.canonical import Json
+from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
-from perdure.secrets import credentials
+from perdure.secrets import credentials, wrapping
 from perdure.secrets.credentials import Finding
+from perdure.secrets.spellings import DISTINCTIVE, spellings_of
+from perdure.secrets.wrapping import Unwrapped
 
-# A shorter secret is still masked, but may stand in a source or an answer by chance.
-_DISTINCTIVE = 6
-_LONGEST_HOLD = 1 * limits.MIB
-_LONGEST_LINE = 16 * limits.KIB
+if TYPE_CHECKING:
+    from mmap import mmap
+
+# A source is long, and made of ordinary words. A shorter secret counts there only as a word of its own.
+_DISTINCTIVE_IN_SOURCE = 6
+_WINDOW = 1 * limits.MIB
 
 Span = tuple[int, int]
 
 
 class Secrets:
-    """The secrets that one execution knows: those declared, and those that its steps have captured."""
+    """The secrets that one execution knows: those declared, and those that the run's steps have captured."""
 
     def __init__(self, declared: Mapping[str, str], *, guessing: bool) -> None:
         self.declared = declared
         self.guessing = guessing
         self.spellings: set[str] = set()
-        for value in declared.values():
-            self.learn(value)
+        self.learnt: list[str] = []
+        """The secrets, in the order in which they became known."""
+        self.unsealed: dict[str, JsonObject] = {}
+        """By the name of a sealed item, the members of a result that it holds."""
+        self.unknown: set[str] = set()
+        """The steps whose secrets are sealed under another key. While there is one, any text may hold a
+        secret that cannot be masked."""
+        self._origins: dict[str, str] = {}
+        self.learn(*declared.values())
 
-    def learn(self, value: str) -> None:
-        if not (more := _spellings(value)) <= self.spellings:
-            self.spellings = self.spellings | more  # Another thread may be reading the old one.
+    def learn(self, *values: str) -> None:
+        for value in values:
+            if (value := value.strip()) and self._origins.get(value) != value:
+                more = spellings_of(value)
+                self._origins |= dict.fromkeys(more - self.spellings | {value}, value)
+                self.learnt.append(value)
+                self.spellings = self.spellings | more  # Another thread may be reading the old one.
 
     def distinctive(self) -> list[str]:
-        return [spelling for spelling in self.spellings if len(spelling) >= _DISTINCTIVE]
+        return [spelling for spelling in self.spellings if len(spelling) >= DISTINCTIVE]
+
+    def wrappable(self) -> set[str]:
+        """The spellings that are looked for across line breaks too."""
+        return {spelling for spelling in self.spellings if len(spelling) >= wrapping.SHORTEST}
 
     def guesses(self, text: str) -> Iterator[Finding]:
         return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
@@ -54,25 +72,47 @@ class Secrets:
             return False
         return not (self.guessing and credentials.may_be_in(text))
 
-    def find(self, text: str) -> Finding | None:
+    def find(self, text: str, *, is_source: bool = False) -> Finding | None:
         """A secret that makes `text` unfit to store as it is."""
         for name, value in self.declared.items():
-            if len(value := value.strip()) >= _DISTINCTIVE and (at := text.find(value)) >= 0:
-                return Finding(at, at + len(value), f"the value of the secret {name}")
+            value = value.strip()
+            if not value or (is_source and len(value) < DISTINCTIVE):
+                continue
+            at = _index(value, text, _DISTINCTIVE_IN_SOURCE if is_source else DISTINCTIVE)
+            if at >= 0:
+                return Finding(at, at + len(value), f"the value of the secret {name}", is_guess=False)
         return next(self.guesses(text), None)
 
     def find_in(self, value: Json) -> Finding | None:
         """Also looks at the JSON text, where a key such as "password" says what its value is."""
-        texts = [*withheld.strings(value), json.dumps(value)]
-        return next(filter(None, map(self.find, texts)), None)
+        text = json.dumps(value)
+        found = next(filter(None, map(self.find, _leaves(value))), None)
+        return found or self.find(text, is_source=True)
+
+    def found_in(self, data: "bytes | mmap") -> set[str]:
+        """The secrets that a file holds, in any spelling. Credentials are guessed at only in a small text."""
+        found: set[str] = set()
+        if self.guessing and len(data) <= _WINDOW and data.find(b"\0") < 0:
+            text = data[:].decode(errors="replace")
+            found.update(text[each.start : each.end] for each in self.guesses(text))
+        if spellings := self.spellings:
+            # Each window reaches into the next by more than any spelling takes, however it is wrapped.
+            overlap = 8 * max(map(len, spellings))
+            for at in range(0, len(data), _WINDOW):
+                text = data[at : at + _WINDOW + overlap].decode(errors="replace")
+                hits = [each for each in spellings if _index(each, text, DISTINCTIVE) >= 0]
+                if (unwrapped := Unwrapped(text)).has_breaks:
+                    hits += filter(unwrapped.text.__contains__, self.wrappable())
+                found.update(self._origins.get(each, each) for each in hits)
+        return found
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets in `text` are, in order, with overlapping ones joined."""
         found = [(each.start, each.end) for each in self.guesses(text)]
-        for spelling in self.spellings:
-            at = -1
-            while (at := text.find(spelling, at + 1)) >= 0:
-                found.append((at, at + len(spelling)))
+        found += _occurrences(self.spellings, text)
+        if self.spellings and (unwrapped := Unwrapped(text)).has_breaks:
+            for start, end in _occurrences(self.wrappable(), unwrapped.text):
+                found.append((unwrapped.position(start), unwrapped.position(end - 1) + 1))
         joined: list[Span] = []
         for start, end in sorted(found):
             if joined and start < joined[-1][1]:
@@ -85,7 +125,7 @@ class Secrets:
         if self.are_surely_absent(text):
             return text
         text = withheld.masked(text)
-        return _masked(text, self.spans(text))
+        return masked(text, self.spans(text))
 
     def mask_json(self, value: Json, *, structural: bool = False) -> Json:
         """In keys, and all through a `structural` value such as a schema, a short secret is left alone."""
@@ -98,7 +138,11 @@ class Secrets:
         ):
             return value
         if isinstance(value, str):
-            return withheld.masked(value) if structural and not self.find(value) else self.mask(value)
+            return (
+                withheld.masked(value)
+                if structural and not self.find(value, is_source=True)
+                else self.mask(value)
+            )
         if isinstance(value, list):
             return [self.mask_json(item, structural=structural) for item in value]
         if isinstance(value, dict):
@@ -109,53 +153,7 @@ class Secrets:
         return value
 
 
-class StreamMask:
-    """Masks text that arrives in pieces, by holding back whatever may turn out to begin a secret."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self.held = ""
-
-    def feed(self, text: str) -> str:
-        self.held += text
-        return self._release(min(self._known_start(), self._guessed_start()))
-
-    def pause(self) -> str:
-        """The writer has gone quiet, perhaps at a prompt. Only the start of a known secret stays held."""
-        return self._release(self._known_start())
-
-    def end(self) -> str:
-        return self.held and self._release(len(self.held))
-
-    def _release(self, stop: int) -> str:
-        spans = self._secrets.spans(self.held) if stop else []
-        stop = next((start for start, end in spans if start < stop < end), stop)
-        if len(self.held) - stop > _LONGEST_HOLD:
-            stop = len(self.held)
-        text, self.held = self.held[:stop], self.held[stop:]
-        return _masked(text, (span for span in spans if span[1] <= stop))
-
-    def _known_start(self) -> int:
-        text, earliest = self.held, len(self.held)
-        for spelling in self._secrets.spellings:
-            at = max(len(text) - len(spelling), -1)
-            while (at := text.find(spelling[0], at + 1, earliest)) >= 0:
-                if spelling.startswith(text[at:]):
-                    earliest = at
-        return earliest
-
-    def _guessed_start(self) -> int:
-        text = self.held
-        if not self._secrets.guessing:
-            return len(text)
-        floor = max(len(text) - _LONGEST_LINE, 0)
-        key = text.rfind(credentials.PRIVATE_KEY_START, floor)
-        if key >= 0 and text.find("-----END ", key) < 0:
-            return key
-        return max(text.rfind("\n", floor) + 1, text.rfind("\r", floor) + 1, floor)
-
-
-def _masked(text: str, spans: Iterable[Span]) -> str:
+def masked(text: str, spans: Iterable[Span]) -> str:
     pieces, at = [], 0
     for start, end in spans:
         pieces.append(text[at:start])
@@ -163,44 +161,36 @@ def _masked(text: str, spans: Iterable[Span]) -> str:
     return withheld.MASK.join([*pieces, text[at:]])
 
 
-def _spellings(value: str) -> set[str]:
-    """A secret as programs print it: whole, a line at a time, quoted by `set -x`, or encoded."""
-    whole = value.strip()
-    spellings = {whole}
-    if _DISTINCTIVE <= len(whole) <= 64 * limits.KIB:
-        encoded = whole.encode(errors="replace")
-        spellings |= {
-            *_in_json(whole),
-            whole.replace("'", "'\\''"),
-            whole.replace("\n", "\\n").replace("'", "\\'"),
-            re.sub(r"""([ !"$&'()*,;<>?\[\\\]^`{|}])""", r"\\\1", whole),
-            *(quote(encoded, safe=safe) for safe in ("", "/", "!*'()")),
-            quote_plus(encoded),
-            "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in encoded),
-            *_in_base64(encoded),
-        }
-        spellings.update(line for each in whole.splitlines() if len(line := each.strip()) >= 4)
-        spellings.update(part for each in re.split(r"""['"\\\n]""", whole) if len(part := each.strip()) >= 8)
-    return spellings - {""}
+def _occurrences(spellings: Iterable[str], text: str) -> Iterator[Span]:
+    for spelling in spellings:
+        at = -1
+        while (at := text.find(spelling, at + 1)) >= 0:
+            yield at, at + len(spelling)
 
 
-def _in_base64(secret: bytes) -> Iterator[str]:
-    """The digits that depend on the secret alone, after any prefix, and as `base64` wraps them."""
-    for prefix in range(3):
-        digits = base64.b64encode(bytes(prefix) + secret).decode()[: (prefix + len(secret)) * 4 // 3]
-        yield digits[prefix + bool(prefix) :]
-        for width in () if prefix else (64, 76):
-            yield from (
-                line for at in range(0, len(digits), width) if len(line := digits[at : at + width]) > 7
-            )
+def _index(secret: str, text: str, distinctive: int) -> int:
+    """A secret that is shorter than `distinctive` counts only where it is a word of its own."""
+    at = text.find(secret)
+    if at < 0 or len(secret) >= distinctive:
+        return at
+    found = re.search(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", text)
+    return found.start() if found else -1
 
 
-def _in_json(text: str) -> set[str]:
-    """In a JSON string, also where that is inside others, as a Workfile's values are in a record."""
-    found = level = {text}
-    for _ in range(3):
-        level = {
-            json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in level for is_ascii in (True, False)
-        }
-        found = found | level
-    return found
+def _leaves(value: Json) -> Iterator[str]:
+    """The strings and numbers in `value`, but for keys."""
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, dict | list | tuple):
+            stack += item.values() if isinstance(item, dict) else item
+        elif isinstance(item, str) or type(item) is int:
+            yield str(item)
+
+
+def __getattr__(name: str) -> type:
+    if name != "StreamMask":
+        raise AttributeError(name)
+    from perdure.secrets import streams
+
+    return streams.StreamMask

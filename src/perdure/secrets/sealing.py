@@ -1,4 +1,4 @@
-"""Stores a captured value without its secrets, in a way that a resume can undo or at least notice."""
+"""Takes the secrets out of a captured value, and notes where they were."""
 
 import re
 from collections.abc import Callable
@@ -21,19 +21,25 @@ class Seal(Struct, frozen=True, omit_defaults=True):
 
     withheld: bool = False
     references: tuple[tuple[int, str], ...] = ()
-    """The name is that of a declared secret, or empty for a secret that is withheld."""
+    """The name is empty for a secret that is withheld. Otherwise it is that of a declared secret, whose
+    value the reader has itself: a worker, or the replay of a record of semantics 1."""
 
     @property
     def loses_something(self) -> bool:
         return self.withheld or not all(name for _, name in self.references)
 
 
-def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
-    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld."""
+def seal(
+    value: Json, pointer: str, secrets: Secrets, *, is_secret: bool, naming: bool = True
+) -> tuple[Json, dict[str, Seal]]:
+    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld.
+
+    Without `naming`, a declared secret is withheld like any other.
+    """
     if not is_secret and secrets.are_surely_absent(value):
         return value, {}
     seals: dict[str, Seal] = {}
-    names = {text.strip(): name for name, text in secrets.declared.items()}
+    names = {text.strip(): name for name, text in secrets.declared.items() if naming}
 
     def sealed(item: Json, at: str) -> Json:
         if is_secret and item != "" and (at != pointer or isinstance(item, str)):
@@ -42,7 +48,7 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
                     # The short words of a structure, such as its keys, would mask too much elsewhere.
                     secrets.learn(part if part is item or len(part) > 5 or part.isdigit() else "")
         elif isinstance(item, dict):
-            if not any(secrets.find(key) for key in item):
+            if not any(secrets.find(key, is_source=True) for key in item):
                 return item
         elif not isinstance(item, str) or not item:
             return item
@@ -103,7 +109,10 @@ def refill(recorded: Json, fresh: Json, secrets: Secrets, *, whole: bool) -> Jso
         if not isinstance(fresh, str):
             return fresh
         kept, declared = withheld.around(recorded), {text.strip() for text in secrets.declared.values()}
-        found = [text for start, end in secrets.spans(fresh) if (text := fresh[start:end]) not in declared]
+        found = [fresh[start:end] for start, end in secrets.spans(fresh)]
+        if len(found) != len(kept) - 1:
+            # A record of semantics 1 has named its declared secrets, so they are in place already.
+            found = [text for text in found if text not in declared]
         if whole and kept == ["", ""]:
             return fresh
         if len(found) == len(kept) - 1:

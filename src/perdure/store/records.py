@@ -20,7 +20,7 @@ from perdure.engine.scheduler import Kind
 from perdure.errors import Position, WorkflowRecordMalformedError
 from perdure.secrets.sealing import Seal
 from perdure.store.rows import Decider, Decision, Name, Row, Timestamp, checked
-from perdure.store.trees import Change
+from perdure.store.trees import Change, ItemName
 
 FACTS = "perdure"
 POSITION = "executablemd.source-position"
@@ -60,6 +60,8 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     emitted: int = 0
     payloads: dict[str, Literal["withheld", "removed"]] = {}
     seals: dict[str, Seal] = {}
+    sealed: ItemName | None = None
+    """The sealed item that has what `seals` took out."""
     remote: Placement | None = None
     clipped: tuple[str, ...] = ()
     background: bool = False

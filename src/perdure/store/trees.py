@@ -16,6 +16,8 @@ FILE_MODE = 0o644
 DIRECTORY_MODE = 0o755
 
 Mode = Annotated[int, Meta(ge=0, le=0o7777)]
+ItemName = Annotated[str, Meta(pattern=r"\A[a-z]+-[0-9a-f]{32}\Z")]
+"""Of a sealed item. It becomes the name of a file, and an artifact may say anything."""
 
 
 class Chunk(Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,7 +62,9 @@ class Change(Struct, frozen=True, omit_defaults=True):
     path: str
     entry: Entry | None = None
     withheld: bool = False
-    """There is such a file, but it was not retained."""
+    """There is such a file, but the tree does not have it."""
+    sealed: ItemName | None = None
+    """The sealed item that has the withheld file."""
     removed: bool = False
     """There was such a file, and a reduction has removed its content."""
 

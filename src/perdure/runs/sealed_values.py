@@ -1,0 +1,118 @@
+"""Seals the results that a journal withholds, and opens them for the next execution or for a fork."""
+
+import contextlib
+import functools
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from msgspec import Struct
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.evidence.progress import Progress
+from perdure.secrets.masking import Secrets
+from perdure.store import disk
+from perdure.store.keys import KEY_VARIABLE, Key, Keys
+from perdure.store.layout import RunFiles
+from perdure.store.records import FACTS
+from perdure.store.sealed import Kind, SealedItems, Unopenable
+
+
+class Outputs(Struct, frozen=True):
+    """What a run has returned, where that holds a secret."""
+
+    value: Json
+    printed: tuple[str, str] | None = None
+    """The text that the run printed for it: as it really is, and as it was shown."""
+
+
+class Sealer:
+    """The sealed items of one run, with the keys at hand. An item is a JSON header and then any content."""
+
+    def __init__(
+        self,
+        files: RunFiles,
+        environment: Mapping[str, str],
+        warn: Callable[[Diagnostic], None] = lambda _: None,
+    ) -> None:
+        self.items = SealedItems(files)
+        self._keys = Keys(environment)
+        self._is_kept = files.durable
+        self._warn = warn
+
+    @functools.cached_property
+    def key(self) -> Key | None:
+        """A step that has been carried out must be recorded, so the lack of a key stops nothing now."""
+        try:
+            return self._keys.for_sealing if self._is_kept else Key.random()
+        except WorkflowEnvironmentError as error:
+            message = f"secrets cannot be sealed, so a resume that needs one will be held: {error}"
+            self._warn(Diagnostic("warning", "secret.unsealed", message))
+            return None
+
+    @property
+    def advice(self) -> str:
+        return f"set ${KEY_VARIABLE} to the key that the run had, or put that back in {self._keys.file}"
+
+    def add(self, kind: Kind, header: JsonObject, content: Iterable[bytes] = ()) -> str | None:
+        """Returns the name of the new item, which is durable."""
+        if self.key is None:
+            return None
+        with disk.storage_errors():
+            return self.items.add(kind, itertools.chain([json.dumps(header).encode()], content), self.key)
+
+    def header(self, name: str) -> JsonObject | None:
+        """None if there is no such item. Raises Unopenable."""
+        with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+            header: JsonObject = json.loads(next(self.items.read(name, self.keys)))
+            return header
+        return None
+
+    def content(self, name: str) -> Iterator[bytes]:
+        return itertools.islice(self.items.read(name, self.keys), 1, None)
+
+    @property
+    def keys(self) -> list[Key]:
+        return self._keys.for_opening() if self._is_kept else list(filter(None, [self.key]))
+
+    def seal_result(self, members: JsonObject, held: Iterable[str], secrets: Secrets) -> str | None:
+        """`held` are the secrets in it, which every later execution is to mask."""
+        if name := self.add("value", {"members": members, "secrets": sorted(held)}):
+            secrets.unsealed[name] = members
+        return name
+
+    def unseal(self, progress: Progress, secrets: Secrets) -> None:
+        """Gives `secrets` the real results, and has it mask all that earlier executions did.
+
+        That includes the secrets of steps that a retry has dropped, which may have left them in files.
+        """
+        for name in self.items.names("value"):
+            path = progress.sealed_values.get(name)
+            is_current = path not in progress.fetched_again
+            try:
+                header = self.header(name)
+            except Unopenable:
+                if path is not None and is_current:
+                    secrets.unknown.add(path)
+                continue
+            if header is not None:
+                secrets.learn(*header["secrets"])
+                if is_current:
+                    secrets.unsealed[name] = header["members"]
+
+    def seal_outputs(self, outputs: Outputs) -> str | None:
+        return self.add("outputs", {"value": outputs.value, "printed": outputs.printed})
+
+    def outputs(self, progress: Progress) -> Outputs | None:
+        """Those of a completed run, if they are sealed and a key at hand opens them."""
+        name = progress.closing_value().get(FACTS, {}).get("sealed")
+        with contextlib.suppress(Unopenable):
+            if name in self.items.names("outputs") and (header := self.header(name)):
+                return Outputs(header["value"], tuple(header["printed"]))
+        return None
+
+
+def unseal(files: RunFiles, environment: Mapping[str, str], secrets: Secrets, progress: Progress) -> None:
+    """For a replay that records nothing."""
+    Sealer(files, environment).unseal(progress, secrets)

@@ -1,0 +1,100 @@
+"""Masks text that arrives in pieces."""
+
+from perdure import limits
+from perdure.patterns import lazily
+from perdure.secrets import credentials, wrapping
+from perdure.secrets.masking import Secrets, masked
+from perdure.secrets.wrapping import Unwrapped
+
+_LONGEST_HOLD = 1 * limits.MIB
+_LONGEST_LINE = 16 * limits.KIB
+_CONTEXT = 320
+# It completes the beginning of any credential that is recognised.
+_COMPLETION = "Zq8Kd02LmVx71RtYb5NcWe39HsJu46PaGf1oZq8Kd02LmVx7@h"
+_BROKEN_OFF = lazily(r"(?:\\{1,8}r)?\\{0,8}\Z(?<=[\\r])|\r\Z")
+
+
+class StreamMask:
+    """Holds back whatever may turn out to begin a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self.held = ""
+        self._line = ""
+        """The end of what has been let through of the current line, which may say what the rest is."""
+
+    def feed(self, text: str) -> str:
+        self.held += text
+        return self._release(min(self._known_start(1), self._line_start()))
+
+    def pause(self) -> str:
+        """The writer has gone quiet, perhaps at a prompt, so a line is not held until it ends."""
+        if not self.held:
+            return ""
+        return self._release(min(self._known_start(wrapping.SHORTEST), self._credential_start()))
+
+    def end(self) -> str:
+        return self.held and self._release(len(self.held))
+
+    def _release(self, stop: int) -> str:
+        if not stop and len(self.held) <= _LONGEST_HOLD:
+            return ""
+        spans = self._in_held(self._secrets.spans(self._line + self.held))
+        stop = next((start for start, end in spans if start < stop < end), stop)
+        if len(self.held) - stop > _LONGEST_HOLD:
+            stop = len(self.held)
+        text, self.held = self.held[:stop], self.held[stop:]
+        self._line = (self._line + text[-_CONTEXT:]).rpartition("\n")[2][-_CONTEXT:]
+        return masked(text, (span for span in spans if span[1] <= stop))
+
+    def _in_held(self, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Converts positions in the current line and what is held to positions in what is held."""
+        shift = len(self._line)
+        return [(max(start - shift, 0), end - shift) for start, end in spans if end > shift]
+
+    def _known_start(self, shortest_wrapped: int) -> int:
+        """Where a known secret may begin. One that a line break interrupts counts from a length on."""
+        text, spellings = self.held, self._secrets.spellings
+        if not spellings:
+            return len(text)
+        earliest = _start_of_unfinished(text, spellings)
+        # A break may be cut in two as well.
+        broken_off = _BROKEN_OFF.search(text, max(len(text) - 17, 0))
+        unwrapped = Unwrapped(text[: broken_off.start()] if broken_off else text)
+        if unwrapped.has_breaks or broken_off:
+            at = _start_of_unfinished(unwrapped.text, self._secrets.wrappable())
+            if len(unwrapped.text) - at >= shortest_wrapped:
+                earliest = min(earliest, unwrapped.position(at))
+        return earliest
+
+    def _line_start(self) -> int:
+        text = self.held
+        if not self._secrets.guessing:
+            return len(text)
+        floor = max(len(text) - _LONGEST_LINE, 0)
+        return min(self._key_start(), max(text.rfind("\n", floor) + 1, text.rfind("\r", floor) + 1, floor))
+
+    def _key_start(self) -> int:
+        """Where a private key begins that has not ended."""
+        text = self.held
+        key = text.rfind(credentials.PRIVATE_KEY_START, max(len(text) - _LONGEST_LINE, 0))
+        return key if key >= 0 and text.find("-----END ", key) < 0 else len(text)
+
+    def _credential_start(self) -> int:
+        """Where a credential begins that the next piece may complete."""
+        if not self._secrets.guessing:
+            return len(self.held)
+        guesses = self._secrets.guesses(self._line + self.held + _COMPLETION)
+        spans = self._in_held([(each.start, each.end) for each in guesses])
+        return min([self._key_start(), *(start for start, end in spans if end > len(self.held))])
+
+
+def _start_of_unfinished(text: str, spellings: set[str]) -> int:
+    """Where the longest end of `text` begins that is the beginning of a spelling."""
+    earliest = len(text)
+    for spelling in spellings:
+        at = max(len(text) - len(spelling), -1)
+        while (at := text.find(spelling[0], at + 1, earliest)) >= 0:
+            if spelling.startswith(text[at:]):
+                earliest = at
+    return earliest
