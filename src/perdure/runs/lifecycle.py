@@ -163,6 +163,7 @@ def checked_settings(
 ) -> Settings:
     declared, environment = candidate.workflow.surroundings, invocation.environment
     candidate.workflow.check_options(invocation.options)
+    candidate.workflow.check_start(props, invocation.options)
     guessing, fleet = invocation.secret_detection is not False, chosen(None, invocation.fleet)
     secrets = surroundings.secrets_at_hand(
         declared.secrets, environment, () if fleet else None, guessing=guessing
@@ -314,8 +315,8 @@ def _execute(
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)
     with contextlib.ExitStack() as stack:
-        if workshop and workshop.build:
-            stack.callback(workshop.build.output.close)
+        if workshop:
+            stack.callback(workshop.close)
         director = invocation.director(run) if invocation.director else None
         driver: Driver
         pools, remote = Jobs(jobs), None
