@@ -88,11 +88,20 @@ class Folder:
     """A bundle as one of its workflows sees it. The paths that it is given begin at that workflow's."""
 
     def __init__(
-        self, read: Read, actions: Actions, root: str, shown: str, supplied: "Supplied | None" = None
+        self,
+        read: Read,
+        actions: Actions,
+        root: str,
+        shown: str,
+        supplied: "Supplied | None" = None,
+        *,
+        stored: bool = False,
     ) -> None:
         """`root` is the entrypoint's logical path, and `shown` what positions call it."""
         self.actions = actions
         self.supplied = supplied
+        self.stored = stored
+        """Whether it is the source of a run that exists, which `Report` says more of."""
         self.callees: dict[str, Workflow] = {}
         self._read = read
         self._shown = posixpath.dirname(shown)
@@ -100,13 +109,13 @@ class Folder:
         self._loaded: dict[str, Workflow | WorkflowCandidateError] = {}
 
     @classmethod
-    def of(cls, bundle: Bundle, actions: Actions) -> "Folder":
+    def of(cls, bundle: Bundle, actions: Actions, *, stored: bool = True) -> "Folder":
         def read(path: str, written: str, position: Position) -> bytes:
             if path not in bundle.sources:
                 raise WorkflowCandidateError("source.unreadable", f"{written} is not in the bundle", position)
             return bundle.sources[path]
 
-        return cls(read, actions, bundle.definition.entrypoint, bundle.definition.entrypoint)
+        return cls(read, actions, bundle.definition.entrypoint, bundle.definition.entrypoint, stored=stored)
 
     def read(self, path: str, written: str, position: Position) -> bytes:
         here = posixpath.dirname(self._stack[-1])
@@ -150,13 +159,21 @@ class Folder:
         every = [workflow.surroundings, *(each.surroundings for each in self.callees.values())]
         workflow.surroundings = joined(*every)
         workflow.has_graphs = any(each.has_graphs for each in self.callees.values())
+        workflow.callees = self.callees
 
     def _load(self, path: str, written: str, position: Position) -> Workflow | WorkflowCandidateError:
         try:
             shown, content = self.fetch(written, position)
         except WorkflowCandidateError as error:
             return WorkflowCandidateError("dependency.missing", error.diagnostic.message, position)
-        inner = Folder(self._read, self.actions, path, posixpath.join(self._shown, "."), self.supplied)
+        inner = Folder(
+            self._read,
+            self.actions,
+            path,
+            posixpath.join(self._shown, "."),
+            self.supplied,
+            stored=self.stored,
+        )
         inner._stack, inner._loaded = [*self._stack, path], self._loaded
         try:
             workflow = load(shown, content, inner)
@@ -186,7 +203,8 @@ def load(shown: str, content: bytes, folder: Folder) -> Workflow:
     if is_runbook(shown):
         from perdure.languages.markdown.runbook import Entrypoint, Runbook
 
-        return Runbook.gathered(Entrypoint(shown, content, folder.actions), folder, None)
+        entrypoint = Entrypoint(shown, content, folder.actions, None, Report(stored=folder.stored))
+        return Runbook.gathered(entrypoint, folder, None)
     if is_workfile(shown, content):
         from perdure.languages.workfile.workflow import Workfile
 

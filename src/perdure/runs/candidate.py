@@ -98,8 +98,9 @@ class Candidate(Struct, frozen=True):
 
     @classmethod
     def of(cls, bundle: Bundle, workflow: Workflow | None = None) -> "Candidate":
-        definition = bundle.definition
-        return cls(definition, workflow or workflow_of(bundle), bundle.sources, definition.entrypoint, bundle)
+        """Without its `workflow`, the bundle is checked as the source of a new run."""
+        definition, workflow = bundle.definition, workflow or workflow_of(bundle, stored=False)
+        return cls(definition, workflow, bundle.sources, definition.entrypoint, bundle)
 
     @classmethod
     def of_git(cls, definition: GitDefinition, base: str, sources: RetainedSources) -> "Candidate":
@@ -171,10 +172,10 @@ class _Gathering:
         return self.sources[path]
 
 
-def workflow_of(bundle: Bundle, *, legacy: bool = False) -> Workflow:
+def workflow_of(bundle: Bundle, *, legacy: bool = False, stored: bool = True) -> Workflow:
     if is_runbook(entrypoint := bundle.definition.entrypoint):
-        return Runbook.of(bundle, Catalog(), legacy=legacy)
-    return load(entrypoint, bundle.sources[entrypoint], Folder.of(bundle, Catalog()))
+        return Runbook.of(bundle, Catalog(), legacy=legacy, stored=stored)
+    return load(entrypoint, bundle.sources[entrypoint], Folder.of(bundle, Catalog(), stored=stored))
 
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:

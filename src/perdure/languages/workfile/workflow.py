@@ -50,7 +50,7 @@ class Workfile(Workflow):
             read if isinstance(read, Folder) else Folder(read, catalog, name, path, supplied)
         )
         self._pins: dict[str, str] = {}
-        report = Report(thorough=True)
+        report = Report(thorough=True, stored=folder.stored)
         try:
             given = content if isinstance(content, Member) else members.load(path, content, report)
             root, is_parsed = Member(given.value, "", given.position, report), True
