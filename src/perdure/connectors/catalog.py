@@ -97,6 +97,17 @@ class Catalog:
 _BUILT_IN = "file", "python", "shell"
 
 
+def plug_in_of(provider_id: str) -> str:
+    """Where the connector with this ID is, as MODULE:NAME. Empty if no plug-in has it."""
+    from importlib.metadata import entry_points
+
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        with contextlib.suppress(Exception):  # The catalog reports a plug-in that cannot be loaded.
+            if isinstance(connector := entry.load(), Connector) and connector.id == provider_id:
+                return f"{entry.module}:{entry.attr}"
+    return ""
+
+
 def _described(connector: Connector) -> Provider:
     from perdure.connectors import signatures
 
@@ -116,6 +127,7 @@ def _described(connector: Connector) -> Provider:
                 for key, wanted in signature.types.items()
             },
             is_open=signature.is_open,
+            uses_key=signature.takes_call and connector.id != "file",
         )
         summaries[name] = (function.__doc__ or "").strip().partition("\n")[0]
     return _provider(connector.id, connector.version, connector.description, contracts, summaries)

@@ -22,11 +22,16 @@ _LONGEST_SCRIPT = 64 * limits.KIB
 
 
 def launch(
-    arguments: JsonObject, directory: Path, environment: Mapping[str, str], channel: int | None = None
+    arguments: JsonObject,
+    directory: Path,
+    environment: Mapping[str, str],
+    channel: int | None = None,
+    files: Mapping[str, int] | None = None,
 ) -> tuple[subprocess.Popen[bytes], int]:
     """Returns the process and its gate, to which a newline must be written.
 
-    `channel` is a descriptor for the program to inherit, which $PERDURE_CHANNEL then numbers.
+    `channel` is a descriptor for the program to inherit, which $PERDURE_CHANNEL then numbers. Each of
+    `files` is a descriptor too, and the variable of its name gets a path to it.
     """
     program, option, script = arguments["command"]
     variables = dict(arguments.get("variables", {}))
@@ -56,6 +61,9 @@ def launch(
                 inherited.append(values.fileno())
                 prologue += "".join(f"IFS= read -rd '' -u {values.fileno()} {name}; " for name in variables)
             prologue += f"exec {' '.join(f'{each}<&-' for each in inherited)}; "
+            for name, descriptor in (files or {}).items():
+                prologue += f"export {name}={_descriptor_folder()}/{descriptor}; "
+                inherited.append(descriptor)
             interactive = bool(arguments.get("interactive"))
             process = subprocess.Popen(
                 [_encoded(each) for each in ["bash", *options, "-c", prologue + script, *rest]],
@@ -75,6 +83,11 @@ def launch(
             os.close(gate)
             raise
     return process, gate
+
+
+def _descriptor_folder() -> str:
+    """With /proc, the path also serves a descendant that has closed the descriptors that it inherited."""
+    return "/proc/$$/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd"
 
 
 @functools.lru_cache(maxsize=16)

@@ -123,9 +123,10 @@ class Shell:
         outputs: Mapping[str, Output],
         note: Callable[[Group], None],
         channel: int | None = None,
+        files: Mapping[str, int] | None = None,
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
-        process, descriptor = launch(action.arguments, directory, environment, channel)
+        process, descriptor = launch(action.arguments, directory, environment, channel, files)
         self.watch(command := Command(action, process, outputs, Group.led_by(process.pid)))
         with open(descriptor, "wb", buffering=0) as gate:
             with contextlib.suppress(AttributeError, OSError):
