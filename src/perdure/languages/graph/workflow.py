@@ -45,7 +45,14 @@ class GraphFile(Workflow):
     has_graphs = True
 
     def __init__(
-        self, path: str, content: bytes | Diagnostic, read: Read, catalog: Actions, *, as_matrix: bool = False
+        self,
+        path: str,
+        content: bytes | Diagnostic,
+        read: Read,
+        catalog: Actions,
+        *,
+        as_matrix: bool = False,
+        stored: bool = False,
     ) -> None:
         """In place of its `content`, there may be why the file could not be read."""
         self.props = schemas.Schema(schemas.NO_PROPS)
@@ -62,7 +69,7 @@ class GraphFile(Workflow):
         """The file itself and those that it takes into the bundle, by their paths from `folder`."""
         self.shared_files: dict[str, str] = {}
         """By path, the digests of what `workflow.files` lists."""
-        self._report = report = Report(thorough=True)
+        self._report = report = Report(thorough=True, stored=stored)
         self.diagnostics = report.diagnostics
         """Of the file as a whole. Each case of a matrix has its own besides."""
         if isinstance(content, Diagnostic):
