@@ -85,7 +85,7 @@ def artifact(
         "digest": digest(file.digest),
         "size_bytes": file.size,
         "producer": producer,
-        "sources": [artifact_id(each) for each in dict.fromkeys(sources)],
+        "sources": [artifact_id(each) for each in dict.fromkeys(sources) if each != file.digest],
         "cache": cache,
         "validation": file.validation,
         "validation_evidence": list(verdicts),

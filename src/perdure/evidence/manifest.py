@@ -149,6 +149,10 @@ def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:
     def flow_id(native: str) -> str:
         return "artifact:" + re.sub(r"[^a-z0-9._-]", "-", native.removeprefix("artifact:"))
 
+    # An ID stands for bytes, so what a later step only reproduces was not made from what came after it.
+    artifacts, first = manifest["artifact_manifest"]["artifacts"], dict[str, int]()
+    for number, each in enumerate(artifacts):
+        first.setdefault(each["artifact_id"], number)
     return [
         {"schema_version": "flow.artifact/v1", "artifact_id": flow_id(each["artifact_id"])}
         | {key: each[key] for key in ("role", "media_type", "digest", "size_bytes")}
@@ -158,9 +162,13 @@ def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:
                 "capability_id": each["producer"].get("capability", each["lifecycle"]),
                 "provider_version": each["producer"].get("version", manifest["engine_version"]),
             },
-            "sources": list(map(flow_id, each["sources"])),
+            "sources": [
+                flow_id(source)
+                for source in each["sources"]
+                if first.get(source, -1) < first[each["artifact_id"]]
+            ],
         }
-        for each in manifest["artifact_manifest"]["artifacts"]
+        for each in artifacts
     ]
 
 

@@ -10,7 +10,7 @@ from perdure.languages.graph import media
 from perdure.languages.graph.reports import File
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase
-from perdure.store.records import SEMANTICS, Event
+from perdure.store.records import Event
 
 OF_XMD = "exec", "eval", "fetch", "workspace_file", "suspension_answer"
 
@@ -56,7 +56,8 @@ def _step(path: str, own: list[Event], is_inherited: bool, created: str) -> Json
     configuration = told.get("digest") or fingerprint([action, first.name if first.facts else path])
     times = (first.facts.at, last.facts.at) if first.facts and last.facts else (created, created)
     state, code, message = _ending(last)
-    entry = entries.step(path, entries.producer(action, action, str(SEMANTICS)), configuration, times, state)
+    version = str((last.facts and last.facts.semantics) or 1)
+    entry = entries.step(path, entries.producer(action, action, version), configuration, times, state)
     if is_inherited and state == "complete":
         entry["state"] = "reused"
     if state == "skipped":
