@@ -110,7 +110,7 @@ def invalidate(path: Path, nodes: tuple[str, ...]) -> int:
     from perdure.runs import building, graph_files
 
     file = graph_files.load(path).file
-    if not (file.graph and file.graph.spec):
+    if not (file.graph and file.graph.spec and file.graph.spec.id):
         console.say("\n".join(map(diagnostic_line, file.all_diagnostics)) or "error: a matrix has no cache")
         return 1
     known = [node.id for node in file.graph.spec.nodes]

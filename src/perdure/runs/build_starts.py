@@ -33,7 +33,7 @@ def invocation(
     candidate: Candidate, plain: Invocation, targets: Iterable[str], output_dir: Path | None
 ) -> Invocation:
     """Its directory is that of the file, so that it matters not where a build is called from."""
-    if candidate.folder is None:
+    if candidate.folder is None or not isinstance(file := candidate.workflow, GraphFile):
         raise WorkflowCandidateError("source.form", "only a graph can be built")
     options = replace(
         plain.options,
@@ -42,8 +42,7 @@ def invocation(
         output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
     )
     candidate.workflow.check_options(options)
-    file = candidate.workflow
-    assert isinstance(file, GraphFile) and file.graph and file.graph.build
+    assert file.graph and file.graph.build
     output = output_dir or candidate.folder / file.graph.build.output_dir
     if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):
         raise WorkflowCandidateError(

@@ -9,6 +9,7 @@ from perdure.connectors.catalog import Catalog
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError
 from perdure.languages import members
 from perdure.languages.graph.workflow import GraphFile
+from perdure.languages.loading import is_workfile
 from perdure.runs.candidate import Candidate, Document
 
 
@@ -27,6 +28,9 @@ def load(path: Path, *, as_matrix: bool = False, is_kept: bool = False) -> Loade
             raise WorkflowCandidateError(
                 "source.path", f"a graph's name ends in {', '.join(members.SUFFIXES)}"
             )
+        if not as_matrix and is_workfile(document.name, document.content):
+            message = f"{path.name} is not a graph, which has the keys workflow and nodes"
+            raise WorkflowCandidateError("source.form", f"{message}; a Workfile is run with run or start")
         document.shown = document.name if is_kept else str(path)
         candidate = Candidate.read(document, as_matrix=as_matrix)
     except WorkflowCandidateError as error:
