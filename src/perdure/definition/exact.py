@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from perdure import limits
 from perdure.definition import times
 from perdure.definition.canonical import check_depth, number_text, sha256
+from perdure.definition.unusable import Unusable, UnusableError
 from perdure.patterns import lazily
 
 Value: TypeAlias = Any
@@ -38,6 +39,8 @@ def encode(value: Value) -> str:
         return float_text(value)
     if isinstance(value, datetime | timedelta):
         return f'"{times.text_of(value)}"'
+    if isinstance(value, Unusable):
+        raise UnusableError(value.why)
     return json.dumps(value)
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from perdure.definition import exact, times
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
+from perdure.definition.unusable import Unusable, UnusableError
 from perdure.errors import suggestion
 from perdure.languages.members import Member
 from perdure.languages.yaml_values import Scalar
@@ -89,6 +90,8 @@ def or_null(wanted: Type) -> Type:
 
 
 def kind_of(value: Value) -> Kind:
+    if type(value) is Unusable:
+        raise UnusableError(value.why)
     return _KINDS[type(value)]
 
 
@@ -97,7 +100,10 @@ def conform(value: Value, wanted: Type, way: str, *, closed: bool = True, fillin
 
     Fields get their defaults, and with `filling` an absent nullable one becomes null. Unless `closed`, a map
     may have more keys than its fields, as a service's answers come to. `way` names the value in a Misfit.
+    Such an answer may also have Unusable parts.
     """
+    if type(value) is Unusable and not closed:
+        return value
     kind = kind_of(value)
     if value is None and wanted.takes_null:
         return None

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from perdure.definition import exact
 from perdure.definition.exact import Value
+from perdure.definition.unusable import Unusable, UnusableError
 from perdure.errors import suggestion
 from perdure.languages.workfile.expressions import calling, operators, tree
 from perdure.languages.workfile.expressions.filters import FILTERS
@@ -114,9 +115,9 @@ def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
         def member(scope: Scope) -> Value:
             whole = target(scope)
             if type(whole) is dict and key in whole:
-                return whole[key]
+                return _usable(whole[key])
             try:
-                return operators.access(whole, key, shown, is_lenient)
+                return _usable(operators.access(whole, key, shown, is_lenient))
             except Fault as fault:
                 raise fault.placed(node.at) from None
 
@@ -126,9 +127,15 @@ def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
     def computed(scope: Scope) -> Value:
         whole, key = target(scope), key_of(scope)
         scope.spend(len(key) // CHARACTERS if type(key) is str else 1)
-        return operators.access(whole, key, "", is_lenient)
+        return _usable(operators.access(whole, key, "", is_lenient))
 
     return _placed(computed, node.at)
+
+
+def _usable(value: Value) -> Value:
+    if type(value) is Unusable:
+        raise UnusableError(value.why)
+    return value
 
 
 def _condition(node: tree.Node, bound: Bound, what: str) -> Code:

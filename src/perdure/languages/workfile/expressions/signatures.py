@@ -10,6 +10,9 @@ from perdure.languages.workfile.types import Type
 ITEM = "item"
 """The name under which an argument that is evaluated for each item sees that item."""
 
+UNUSABLE = "fault.conversion"
+"""The code for a use of a part of a result that has no value, such as a body that is not text."""
+
 
 class Fault(Exception):
     """An expression has no value. The code begins with `fault.`, and the message quotes no value."""

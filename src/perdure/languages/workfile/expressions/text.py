@@ -5,13 +5,14 @@ from types import MappingProxyType
 
 from perdure import limits
 from perdure.definition.exact import Value
+from perdure.definition.unusable import UnusableError
 from perdure.languages.workfile.expressions import tree
 from perdure.languages.workfile.expressions.compiling import Bound, Scope, compiled
 from perdure.languages.workfile.expressions.filters import FILTERS
 from perdure.languages.workfile.expressions.markup import Reader
 from perdure.languages.workfile.expressions.meter import Meter, size_of
 from perdure.languages.workfile.expressions.parsing import Parser, too_deep
-from perdure.languages.workfile.expressions.signatures import ITEM, Fault, Filter
+from perdure.languages.workfile.expressions.signatures import ITEM, UNUSABLE, Fault, Filter
 from perdure.languages.workfile.expressions.tree import Node, Path
 
 _NO_FILTERS: Mapping[str, Filter] = MappingProxyType({})
@@ -54,7 +55,10 @@ class Text:
         """
         scope = Scope(bindings, packaged)
         scope.spent = within.spent if within else 0
-        value = self._code(scope)
+        try:
+            value = self._code(scope)
+        except UnusableError as error:
+            raise Fault(UNUSABLE, str(error)).placed(self.root.at) from None
         if within:
             within.spent = scope.spent
         if scope.has_built and not self._is_part:

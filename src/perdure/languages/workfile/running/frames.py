@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition import exact
 from perdure.definition.exact import Value
+from perdure.definition.unusable import Unusable, UnusableError
 from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Note, Program, StepId
@@ -18,7 +19,7 @@ from perdure.errors import Position, shortened
 from perdure.languages.options import Options
 from perdure.languages.workfile import EVALUATION, SIGN_NOTE
 from perdure.languages.workfile.expressions import Text
-from perdure.languages.workfile.expressions.signatures import Fault, Filter
+from perdure.languages.workfile.expressions.signatures import UNUSABLE, Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.running.failures import SUPPRESSED, Failure, Suppressed
 from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
@@ -75,7 +76,7 @@ class Run(Struct, kw_only=True):
     def explain(self, path: str, what: str, value: Value) -> Program[None]:
         """Of a pure boundary. Without a path it is the run's own, which only the root explains."""
         if self.options.explained and (path or not self.caller):
-            text = None if _excess(value, limits.VALUE_BYTES) else exact.encode(nulled(value))
+            text = _text_within(value, limits.VALUE_BYTES)
             yield Note(EVALUATION, f"{untried(path) or 'root'}.{what}", text)
 
     def holds(self, test: Callable[[Value], object], value: Value) -> bool:
@@ -120,6 +121,8 @@ class Frame(Struct, frozen=True):
         except Misfit as misfit:
             withheld.require(value)
             raise fault("fault.type", str(misfit), term.member.position) from None
+        except UnusableError as error:
+            raise fault(UNUSABLE, str(error), term.member.position) from None
 
     def partly(self, term: Term) -> Value:
         """What is suppressed stays so, member by member."""
@@ -184,14 +187,17 @@ def untried(path: str) -> str:
 
 def is_suppressed(value: Value) -> bool:
     """Whether any part of it is."""
+    return any(part is SUPPRESSED for part in _parts(value))
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    """The value, and all that is in it. What a shared list or map holds comes once."""
     seen, stack = set(), [value]
     while stack:
-        if (item := stack.pop()) is SUPPRESSED:
-            return True
+        yield (item := stack.pop())
         if isinstance(item, dict | list) and id(item) not in seen:
             seen.add(id(item))
             stack += item.values() if isinstance(item, dict) else item
-    return False
 
 
 def suppressed_members(value: Value, pointer: str = "") -> Iterator[str]:
@@ -222,14 +228,29 @@ def encoded(value: Value, what: str, position: Position | None) -> str:
     """For the journal."""
     if excess := _excess(value, limits.VALUE_BYTES):
         raise fault("fault.limit", f"{what} {excess}", position)
-    return exact.encode(value)
+    try:
+        return exact.encode(value)
+    except UnusableError as error:
+        raise fault(UNUSABLE, f"{error}, in {what}", position) from None
+
+
+def require_usable(value: Value, what: str, position: Position | None) -> None:
+    for part in _parts(value):
+        if type(part) is Unusable:
+            raise fault(UNUSABLE, f"{part.why}, in {what}", position)
 
 
 def retained(value: Value) -> str | None:
     """For the record of a step, which has only a binding that is small."""
-    if _excess(value, limits.RETAINED_BINDING):
+    text = _text_within(value, limits.RETAINED_BINDING)
+    return text if text and len(text) <= limits.RETAINED_BINDING else None
+
+
+def _text_within(value: Value, most: int) -> str | None:
+    try:
+        return None if _excess(value, most) else exact.encode(nulled(value))
+    except UnusableError:
         return None
-    return text if len(text := exact.encode(nulled(value))) <= limits.RETAINED_BINDING else None
 
 
 def _excess(value: Value, most: int) -> str | None:

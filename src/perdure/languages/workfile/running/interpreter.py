@@ -21,6 +21,7 @@ from perdure.languages.workfile.running.frames import (
     Run,
     encoded,
     is_suppressed,
+    require_usable,
     retained,
     shown,
     suppressed_members,
@@ -89,7 +90,9 @@ class Interpreter:
         except Misfit as misfit:
             withheld.require(arguments)
             raise Failure("call.arguments", str(misfit), None) from None
-        return (yield from self._outputs(inputs))
+        outputs = yield from self._outputs(inputs)
+        require_usable(outputs, "the outputs", self._document.outputs.member.position)
+        return outputs
 
     def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
         outputs = yield from self._run(inputs)
