@@ -23,6 +23,12 @@ AMBIGUOUS = "flow.action_ambiguous"
 EXHAUSTED = "flow.recovery_exhausted"
 RESOLVED_AS_FAILED = "flow.resolved_as_failed"
 WITHHELD = "flow.value_withheld"
+EXPIRED = "expired"
+"""Marks the unknown outcome of a keyed write that was not sent again, since its key is too old."""
+UNSETTLED = "unsettled"
+"""Marks an answer that does not say whether a write has happened."""
+ONLY_READS = "only_reads"
+"""Marks the arguments of a download, which is a safe write of a file here, and a read to its server."""
 # How a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended.
 SIGNALLED = 129, 130, 137, 143
 
@@ -42,7 +48,7 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
             if isinstance(outcome, Failed):
                 raise StepError(outcome.code, outcome.message, action.position)
             if isinstance(outcome, Unknown):
-                doubtful = True
+                doubtful, unsafe = True, unsafe or has_expired(outcome)
                 if outcome.cause in ("timeout", "limit"):
                     raise CutShort(action, outcome)
                 if unsafe and (decided := (yield from ask_operator(action, AMBIGUOUS))):
@@ -62,6 +68,10 @@ def perform(action: Action, in_doubt: Callable[[Action], None] = lambda _: None)
     return outcome.value
 
 
+def has_expired(outcome: object) -> bool:
+    return isinstance(outcome, Unknown) and bool(outcome.partial.get(EXPIRED))
+
+
 def leaves_doubt(outcome: object) -> bool:
     return isinstance(outcome, Unknown) or (isinstance(outcome, Done) and was_killed(outcome.value))
 
@@ -78,16 +88,6 @@ def awaited(request: Timer | Wait | Hold) -> Program[Json]:
     while not isinstance(outcome := (yield request), Done):
         request = replace(request, step=request.step.next_attempt())
     return outcome.value
-
-
-def reissue(action: Action) -> Program[Json]:
-    """Gets a recorded action's withheld result afresh. `action` carries an attempt that is not used yet."""
-    action = replace(action, wanted=None)
-    if action.effect == "write":
-        if decided := (yield from ask_operator(action, WITHHELD)):
-            return decided.value
-        action = replace(action, step=action.step.next_attempt())
-    return (yield from perform(action))
 
 
 def ask_operator(action: Action, code: str) -> Program[Done | None]:
