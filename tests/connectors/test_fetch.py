@@ -103,6 +103,6 @@ def test_a_token_goes_from_a_response_to_a_header_but_not_into_the_store(project
 
 def test_the_timeout_flag(project, server):
     result = project.cli(
-        "-e", f'<Fetch url="{server.url}/never" />', "--timeout-fetch", "100", env={"no_proxy": "127.0.0.1"}
+        "-e", f'<Fetch url="{server.url}/never" />', "--timeout-fetch", "100ms", env={"no_proxy": "127.0.0.1"}
     )
     assert (result.code, "timed out after 0.1s" in result.err) == (1, True)

@@ -167,12 +167,11 @@ def test_a_write_that_is_cancelled_while_connecting_is_never_sent(server, monkey
         (packed(gzip.compress(b"whole")[:-4], "gzip"), "http.body"),
         (packed(b"\x1f not gzip", "gzip"), "http.body"),
         (redirect(307, "/"), "http.transport"),
-        (reply(504), 504),
     ],
 )
 def test_a_write_without_a_whole_answer_is_unknown(server, answer, of_read):
     server.on("/", answer)
-    members = {"base": {"text": server.url}, "auth": BEARER, "unknown": ["504"]}
+    members = {"base": {"text": server.url}, "auth": BEARER}
     write, read = ask("/", writes=True, **members), ask("/", **members)
     assert (fate(write), fate(read), list(write.partial)) == ("lost", of_read, ["reason"])
     assert SECRET not in repr((write, read))
@@ -241,8 +240,8 @@ def test_nothing_private_crosses_to_another_origin_or_comes_back(server, other, 
         (packed(zlib.compress(b"a", wbits=-15), "deflate"), "a"),
         (packed(b"", "gzip"), ""),
         (reply(200, b"\xe9", headers={"Content-Type": "text/plain; charset=latin-1"}), "é"),
-        (reply(200, b"\xef\xbb\xbfa\xff", headers={"Content-Type": "text/plain; charset=hex"}), "a\ufffd"),
-        (reply(200, b"+3wA-", headers={"Content-Type": "text/plain; charset=utf-7"}), "?"),
+        (reply(200, b"\xef\xbb\xbfa", headers={"Content-Type": "text/plain; charset=hex"}), "a"),
+        (reply(200, b"\xef\xbb\xbfa", headers={"Content-Type": "application/pdf"}), "\ufeffa"),
     ],
     ids=range(7),
 )

@@ -22,6 +22,17 @@ _FINISH = "finish"
 _GUIDANCE = f"When you have the final result, call the tool {_FINISH} with it, and no other tool beside it."
 _NAME_LENGTH = 64
 _QUOTED = 500
+# OpenAI's reasons for a turn that has ended as the model meant it to, and other servers' words for the same.
+_NORMAL_ENDS = (
+    "stop",
+    "tool_calls",
+    "function_call",
+    "eos",
+    "eos_token",
+    "stop_sequence",
+    "end_turn",
+    "tool_use",
+)
 
 
 class _Function(Struct):
@@ -47,10 +58,12 @@ class _Message(Struct):
 class _Choice(Struct):
     message: _Message
     finish_reason: str | None = None
+    error: Json = None
 
 
 class _Completion(Struct):
     choices: list[_Choice]
+    error: Json = None
 
 
 class _Senseless(Exception):
@@ -157,12 +170,17 @@ def _complaint(body: str) -> str:
 
 def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject:
     try:
-        choice = msgspec.json.decode(body, type=_Completion).choices[0]
+        completion = msgspec.json.decode(body, type=_Completion)
+        choice = completion.choices[0]
     except (msgspec.DecodeError, IndexError, RecursionError):
         raise _Senseless(f"The model's answer is no chat completion{_complaint(body)}") from None
     message = choice.message
-    if choice.finish_reason in ("length", "content_filter"):
-        raise _Senseless(f"The model's answer was cut short ({choice.finish_reason})")
+    error = choice.error or completion.error
+    # Some servers give no reason at all for an answer that is whole.
+    reason = "error" if error else choice.finish_reason or "stop"
+    if reason.lower() not in _NORMAL_ENDS:
+        told = _complaint(msgspec.json.encode(error).decode()) if error else ""
+        raise _Senseless(f"The model's answer was cut short ({reason}){told}")
     if message.refusal:
         raise _Senseless(f"The model refused: {message.refusal}")
     calls = message.tool_calls or []
@@ -171,6 +189,8 @@ def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject
         return {"calls": list(_calls(others, asked["history"], names))}
     if calls:
         given = _arguments(calls[0])
+        if isinstance(given, str) and given == calls[0].function.arguments:
+            raise _Senseless("The model's result is cut short, or is not JSON that can be kept exactly")
         return {"result": given.get("result", given) if isinstance(given, dict) else given}
     content = message.content or ""
     if not (

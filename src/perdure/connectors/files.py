@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from perdure import limits
 from perdure.definition.canonical import JsonObject
+from perdure.temporary import remove_tree as remove_tree
+from perdure.temporary import staged_file
 
 _REASONS = {
     errno.ENOENT: "missing",
@@ -57,7 +59,13 @@ def perform(arguments: JsonObject, home: Path, key: str) -> JsonObject:
 
 
 def encoded(content: str) -> bytes:
-    return content.encode(errors="replace")
+    """Bytes that came in as escapes, as from a command line, go out as they were. Raises OSError."""
+    try:
+        return content.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise OSError(
+            errno.EILSEQ, "the content has half of a surrogate pair, which is no character"
+        ) from None
 
 
 def read(path: Path) -> JsonObject:
@@ -69,32 +77,27 @@ def read(path: Path) -> JsonObject:
     try:
         return {"kind": "content", "content": data.decode("utf-8-sig")}
     except UnicodeDecodeError:
-        return _refused("access", "operation-failed", "it is not UTF-8 text")
+        why = "it is not UTF-8 text; file.copy copies its bytes, and http.request's body_file sends them"
+        return _refused("access", "operation-failed", why)
 
 
 @contextlib.contextmanager
 def replacing(path: Path, key: str) -> Iterator[BinaryIO]:
-    """Atomic, and on disk before the step is recorded as done."""
+    """Atomic, and on disk before the step is recorded as done. A block that raises changes nothing."""
     mode = None
     if path.is_symlink() or path.exists():
         check_regular(status := path.stat())
         mode = stat.S_IMODE(status.st_mode)
     new_folders = _make_folders(path.parent, 0o777)
-    # Named by the key, so that issuing the step again replaces what a crash left.
-    staged = path.with_name(f".perdure-{key}")
-    try:
-        staged.unlink(missing_ok=True)
-        with staged.open("xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+    # A run of semantics 1 named its staged file by the key, and may have been cut off at this step.
+    path.with_name(f".perdure-{key}").unlink(missing_ok=True)
+    with staged_file(path, 0o666) as (file, staged):
+        if mode is not None:
+            os.fchmod(file.fileno(), mode)
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
         staged.replace(path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            staged.unlink()
-        raise
     _sync_entries(path, *new_folders)
 
 
@@ -114,21 +117,6 @@ def _make_folders(path: Path, mode: int) -> list[Path]:
     if not path.is_dir():
         raise NotADirectoryError(errno.ENOTDIR, "a file is in the way")
     return new
-
-
-def remove_tree(path: Path) -> None:
-    """Also of folders that a tool has made read-only."""
-    import shutil
-
-    if path.is_symlink():
-        path.unlink()
-        return
-    path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(path)
 
 
 def _sync_entries(*entries: Path) -> None:

@@ -1,30 +1,36 @@
-"""One HTTP exchange of a Workfile, and whether a write that went wrong can have happened.
+"""One HTTP exchange, of any form, and whether a write that got no answer can have happened.
 
-A request is what an Endpoint gives. Only `method` and `url` are always there:
+Only a request's `method` and `url` are always there:
 
     method, url    `url` is absolute, or goes after `base`
     base           {text} or {env}
     query, form    pairs, not yet encoded
     headers, body
+    body_file      the path of a file whose bytes are the body
+    save_to        the path of a file that the body of a 2xx response replaces
     auth           {scheme, variables, name?, prefix?}, which goes only to the origin of `base`
     key_header     the header that carries the idempotency key
-    unknown        the statuses that leave a write's outcome open
 
-A response is {status, headers, body, retry_after?}.
+A response is {status, headers, body, retry_after?, unusable?}. A body that was saved is empty. So is one that
+is not text, and `unusable` is then {body: why}. What a status means is for the caller to say.
 """
 
 import base64
 import contextlib
 import email.utils
+import math
 import re
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import httpx
 
-from perdure.connectors.http import ENCODINGS, Line, TooLarge, read_body
-from perdure.definition.canonical import JsonObject, is_unicode
+from perdure.connectors import bodies, transfers
+from perdure.connectors.http import Line
+from perdure.connectors.transfers import Download, UnusableFile, Upload
+from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Cause, Done, Failed, Outcome, Unknown
 from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
@@ -33,7 +39,7 @@ from perdure.version import VERSION
 DEFAULT_SECONDS = 60
 
 _REDIRECTS = 20
-_OWN_HEADERS = {"accept": "*/*", "user-agent": f"perdure/{VERSION}", "connection": "close"} | ENCODINGS
+_OWN_HEADERS = {"accept": "*/*", "user-agent": f"perdure/{VERSION}", "connection": "close"} | bodies.ENCODINGS
 _TOKEN = lazily(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = lazily(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -46,24 +52,29 @@ def exchange(
     environment: Mapping[str, str],
     timeout: float | None,
     is_wanted: Callable[[], bool],
+    directory: Path | None = None,
 ) -> Outcome:
-    """Blocks, until `timeout` at most."""
-    seconds = DEFAULT_SECONDS if timeout is None else timeout
-    line, place = Line(environment, seconds), "the server"
+    """Blocks, until `timeout` at most. `directory` is where the request's files are."""
+    seconds, silence = DEFAULT_SECONDS if timeout is None else timeout, None
+    if timeout is None and request.keys() & {"save_to", "body_file"}:
+        # A file may have any size, so it may take any time while it keeps moving.
+        seconds, silence = math.inf, DEFAULT_SECONDS
+    line, place = Line(environment, seconds, silence), "the server"
     cause: Cause = "lost"
     try:
-        first, signature = _prepared(request, key, environment)
-        place = f"{first.url.scheme}://{first.url.netloc.decode()}"
-        ending = line.attend(lambda: _converse(line, first, signature, writes), is_wanted)
-        if not isinstance(ending, str):
-            if writes and str(ending["status"]) in request.get("unknown", ()):
-                return Unknown("lost", {"reason": f"The server answered with status {ending['status']}"})
-            return Done(ending)
+        with transfers.opened(request, directory, key) as (upload, download):
+            first, signature = _prepared(request, key, environment, upload)
+            place = f"{first.url.scheme}://{first.url.netloc.decode()}"
+            ending = line.attend(lambda: _converse(line, first, signature, writes, download), is_wanted)
+            if not isinstance(ending, str):
+                if download and 200 <= ending["status"] < 300:
+                    download.keep()
+                return Done(ending)
         cause, why = ending, f"timed out after {seconds:g}s" if ending == "timeout" else "cancelled"
-    except (TooLarge, httpx.DecodingError) as error:
+    except (bodies.TooLarge, httpx.DecodingError, UnusableFile) as error:
         why = str(error)
-        if not writes:
-            return Failed("http.body", why)
+        if not (writes and line.has_sent):
+            return Failed("file.failed" if isinstance(error, UnusableFile) else "http.body", why)
     # httpx lets errors of the layers below it through.
     except Exception as error:
         why = masked(str(error) or type(error).__name__, request, environment)
@@ -79,10 +90,14 @@ def masked(text: str, request: JsonObject, environment: Mapping[str, str]) -> st
     return Secrets({name: environment.get(name, "") for name in names}, guessing=False).mask(text)
 
 
-def _prepared(request: JsonObject, key: str, environment: Mapping[str, str]) -> tuple[httpx.Request, str]:
+def _prepared(
+    request: JsonObject, key: str, environment: Mapping[str, str], upload: Upload | None
+) -> tuple[httpx.Request, str]:
     """The first request, and the credential in its query. Raises ValueError, quoting no value."""
     url, base = _located(request, environment)
     headers = {request["key_header"].lower(): key} if "key_header" in request else {}
+    if "save_to" in request:
+        headers["accept-encoding"] = "identity"
     signature = ""
     if url.userinfo:
         headers["authorization"] = _basic(url.username, url.password)
@@ -107,8 +122,10 @@ def _prepared(request: JsonObject, key: str, environment: Mapping[str, str]) -> 
             raise ValueError(f"the header {name} follows from the body, and cannot be given")
     url = _with_query(url, _encoded(request.get("query", [])), signature)
     body = _encoded(request["form"]) if "form" in request else request.get("body", "")
+    if upload:
+        headers["content-length"] = str(upload.size)
     sent = [(name.encode(), _bytes(value.strip(" \t"))) for name, value in headers.items()]
-    return httpx.Request(request["method"], url, headers=sent, content=_bytes(body)), signature
+    return httpx.Request(request["method"], url, headers=sent, content=upload or _bytes(body)), signature
 
 
 def _located(request: JsonObject, environment: Mapping[str, str]) -> tuple[httpx.URL, httpx.URL | None]:
@@ -159,17 +176,23 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _converse(line: Line, request: httpx.Request, signature: str, writes: bool) -> JsonObject:
-    is_receipt = False
+def _converse(
+    line: Line, request: httpx.Request, signature: str, writes: bool, download: Download | None
+) -> JsonObject:
+    is_receipt, written_to = False, set[httpx.URL]()
     for _ in range(_REDIRECTS + 1):
+        if is_write := writes and not is_receipt:
+            if request.url in written_to:
+                raise ValueError("The write was redirected to where it had been sent already")
+            written_to.add(request.url)
         with line.send(request) as response:
             status = response.status_code
-            following = _redirected(request, response, signature, writes and not is_receipt)
+            following = _redirected(request, response, signature, is_write)
             if following is None:
                 if is_receipt and not response.is_success:
                     # As a failure this would be retried, though the 303 said that the write was taken.
                     raise ValueError(f"The write was answered with 303, and the page it names with {status}")
-                return _told(response, read_body(response, line.is_open))
+                return _told(response, line, download)
         if _origin(following.url) != _origin(request.url):
             signature = ""
         request, is_receipt = following, is_receipt or (writes and status == 303)
@@ -179,37 +202,39 @@ def _converse(line: Line, request: httpx.Request, signature: str, writes: bool) 
 def _redirected(
     request: httpx.Request, response: httpx.Response, signature: str, writes: bool
 ) -> httpx.Request | None:
-    status = response.status_code
+    status, has_body = response.status_code, request.headers.get("content-length", "0") != "0"
     if not response.has_redirect_location or (writes and status in (301, 302)):
         return None
     url = _url(response.headers["location"], "the redirect's URL", request.url)
-    is_same, is_repeated = _origin(url) == _origin(request.url), status in (307, 308)
-    if is_repeated and not is_same and (writes or request.content):
+    # A read with a body, such as a search, would be another question without it.
+    is_repeated = status in (307, 308) or (has_body and status != 303)
+    is_same = _origin(url) == _origin(request.url)
+    if is_repeated and not is_same and (writes or has_body):
         return None
     if signature:
         name = signature.partition("=")[0]
         kept = [each for each in url.query.decode().split("&") if each.partition("=")[0] != name]
         url = _with_query(url.copy_with(query=None), *kept, signature * is_same)
     headers = httpx.Headers(request.headers if is_same else _OWN_HEADERS)
-    if is_repeated:
-        return httpx.Request(request.method, url, headers=headers, content=request.content)
+    headers["accept-encoding"] = request.headers["accept-encoding"]
+    if is_repeated and is_same:
+        return httpx.Request(request.method, url, headers=headers, stream=request.stream)
     for name in ("content-length", "content-type", "content-encoding"):
         headers.pop(name, None)
-    return httpx.Request("HEAD" if request.method == "HEAD" else "GET", url, headers=headers)
+    method = request.method if is_repeated or request.method == "HEAD" else "GET"
+    return httpx.Request(method, url, headers=headers)
 
 
-def _told(response: httpx.Response, body: bytearray) -> JsonObject:
-    try:
-        text = body.decode(response.charset_encoding or "utf-8", errors="replace")
-    except (LookupError, ValueError):
-        text = body.decode(errors="replace")
-    if not is_unicode(text):  # UTF-7 can spell half of a surrogate pair, and so a stand-in.
-        text = text.encode(errors="replace").decode()
-    told = {
-        "status": response.status_code,
-        "headers": dict(sorted(response.headers.items())),
-        "body": text.removeprefix("\ufeff"),
-    }
+def _told(response: httpx.Response, line: Line, download: Download | None) -> JsonObject:
+    told = {"status": response.status_code, "headers": dict(sorted(response.headers.items())), "body": ""}
+    if download and response.is_success:
+        download.receive(response, line.is_open)
+    else:
+        body = bodies.whole(response, line.is_open)
+        try:
+            told["body"] = bodies.as_text(body, response)
+        except ValueError as error:
+            told["unusable"] = {"body": str(error)}
     seconds = _retry_after(response.headers)
     return told if seconds is None else told | {"retry_after": seconds}
 

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
+from perdure import limits
 from perdure.definition.canonical import Json, JsonObject
+from perdure.engine import semantics
 from perdure.engine.catalog import SHELL, Actions, Contract
-from perdure.engine.policy import perform
+from perdure.engine.policy import AMBIGUOUS, perform
 from perdure.engine.requests import Action, Program, StepError, StepId
+from perdure.engine.semantics import Rule
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.report import Report
 
@@ -75,7 +80,8 @@ def request(
         name = f"{contract.name} {given['function']}" if contract.name == "python.call" else contract.name
         arguments = {"call": contract.name, "with": given}
     arguments |= {"streams": streams} | {key: value for key, value in more.items() if value}
-    return Action(step, kind, f"{kind}:{name}", arguments, contract.effect, position, captured=captured)
+    action = Action(step, kind, f"{kind}:{name}", arguments, contract.effect, position, captured=captured)
+    return replace(action, key_lifetime=limits.KEY_SECONDS) if contract.uses_key else action
 
 
 def carry_out(
@@ -91,8 +97,13 @@ def carry_out(
             message = command_failure("Command failed", action, result, quoting=quoting)
             raise StepError("shell.exit", message, action.position).of(action.step)
         value = {"exit_code": 0} | {stream: result[stream] for stream in action.captured}
-        return {"value": value} | {key: result[key] for key in ("tools", "unkeyed") if key in result}
+        return {"value": value} | {
+            key: result[key] for key in ("tools", "unkeyed", "unusable") if key in result
+        }
     if error := result.get("error"):
+        may_have_acted = action.effect == "write" and error["code"] in (AMBIGUOUS, "action.result")
+        if may_have_acted and (yield from semantics.applies(Rule.SPOILT_RESULT)):
+            in_doubt(action)
         raise StepError(error["code"], error["message"], action.position).of(action.step)
     return result
 

@@ -24,11 +24,30 @@ class Refusal(Exception):
         self.retry_after = retry_after
 
 
+class Statuses(Struct, frozen=True):
+    """What an author has said of the statuses of an answer."""
+
+    accepted: tuple[int, ...] = ()
+    refused: tuple[int, ...] = ()
+    unknown: tuple[int, ...] = ()
+
+    def leave_unknown(self, status: int) -> bool:
+        """Whether a write that is answered so may or may not have happened.
+
+        A server can fail after it has committed, and many answer a success with a redirect. So unless the
+        author says more, only 2xx and 4xx tell.
+        """
+        is_told = status // 100 in (2, 4) or status in self.accepted or status in self.refused
+        return status in self.unknown or not is_told
+
+
 class Endpoint(Protocol):
-    """How an action is an HTTP exchange. Both methods are pure, and may raise Fault."""
+    """How an action is an HTTP exchange. Its methods are pure, and may raise Fault."""
 
     def request(self, arguments: dict[str, Value], *, dry_run: bool) -> JsonObject:
         """For `connectors.web`. It holds only text and flags, and names variables in place of credentials."""
+
+    def statuses(self, arguments: dict[str, Value]) -> Statuses: ...
 
     def result(self, arguments: dict[str, Value], response: JsonObject) -> Value:
         """Raises Refusal. Its caller checks the value against the action's type."""
@@ -38,6 +57,8 @@ class Operation(Struct, frozen=True, kw_only=True):
     name: str
     writes: bool
     idempotency: Literal["inherent", "keyed", "none"]
+    key_lifetime: float | None = None
+    """Of a keyed write: for how many seconds the service remembers a key."""
     arguments: Type
     """A map."""
     result: Type

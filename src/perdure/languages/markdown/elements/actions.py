@@ -4,7 +4,7 @@ import functools
 
 from msgspec.structs import replace
 
-from perdure.definition import canonical, exact
+from perdure.definition import canonical, exact, unusable
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
 from perdure.engine.requests import Action, Note, Program, StepError
@@ -15,6 +15,7 @@ from perdure.languages.markdown.commands import whereabouts
 from perdure.languages.markdown.expansion import duration, prop, text_prop
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Element
+from perdure.languages.markdown.partial import bindable
 from perdure.languages.report import Report
 
 
@@ -45,11 +46,12 @@ def _action(element: Element, frame: Frame) -> Program[None]:
         effect="safe" if is_safe else action.effect,
         timeout=(yield from duration(element, "timeout", frame)) or options.exec_timeout,
         runs_on=(yield from text_prop(element, "runs_on", frame, "")) or None,
+        refresh=(yield from prop(element, "refresh", frame, False)),
     )
     result = yield from actions.carry_out(action, frame.in_doubt, quoting=not options.unrecorded)
     if message := actions.refusal(result.get("report", {})) or "":
         raise StepError("action.failed", message, at).of(action.step)
-    frame.bind(binding, result["value"], at)
+    frame.bind(binding, bindable(result["value"], result.get("unusable"), at), at)
 
 
 def _call(element: Element, frame: Frame) -> Program[None]:
@@ -65,7 +67,11 @@ def _call(element: Element, frame: Frame) -> Program[None]:
         in_doubt, caller = functools.partial(_pass_on, frame), session.caller
         above, keep_undo = (f"{caller.path}.", caller.keep_undo) if caller else ("", None)
         child = Child(called, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo)
-        outputs = yield from child.run(given, session.options, session.places, above)
+        try:
+            outputs = yield from child.run(given, session.options, session.places, above)
+        except StepError as error:
+            error.cause = unusable.described(error.cause)
+            raise
         try:
             value = canonical.parse(exact.encode(outputs))
         except ValueError as error:

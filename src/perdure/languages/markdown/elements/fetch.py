@@ -1,10 +1,22 @@
 """<Fetch>: one HTTP read."""
 
+import posixpath
+
 from perdure.engine.policy import perform
-from perdure.engine.requests import Action, Program, StepError
+from perdure.engine.requests import Action, Effect, Program, StepError
 from perdure.languages.markdown.expansion import duration, prop, text_prop
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Element
+from perdure.languages.markdown.partial import bindable
+
+
+class _Refused(StepError):
+    retry_after: float = 0
+
+
+def asked_delay(error: StepError) -> float:
+    """The seconds for which the server has asked to be left alone, if this is the failure of a <Fetch>."""
+    return error.retry_after if isinstance(error, _Refused) else 0
 
 
 def _fetch(element: Element, frame: Frame) -> Program[None]:
@@ -16,15 +28,24 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
 
     request: dict[str, object] = {"url": url, "method": method, "headers": headers}
     request |= {"timeout": round(seconds * 1000)} if seconds else {}
+    is_saved = "save_to" in element.attributes
+    if is_saved:
+        request["save_to"] = posixpath.join(
+            frame.directory, (yield from text_prop(element, "save_to", frame))
+        )
     step, at = frame.step(element), element.position
+    effect: Effect = "safe" if is_saved else "read"
     action = Action(
-        step, "fetch", f"fetch:{step.path}", {"input": request}, "read", at, seconds, ("headers", "body")
+        step, "fetch", f"fetch:{step.path}", {"input": request}, effect, at, seconds, ("headers", "body")
     )
     response = yield from perform(action)
     is_judged = "as" not in element.attributes and not frame.session.options.rehearsing
     if is_judged and not 200 <= response["status"] < 300:
-        raise StepError("http.status", f"{method} {url} gave status {response['status']}", at).of(step)
-    frame.bind(element.attributes.get("as"), response, at)
+        error = _Refused("http.status", f"{method} {url} gave status {response['status']}", at)
+        error.retry_after = response.get("retry_after", 0)
+        raise error.of(step)
+    members = {name: each for name, each in response.items() if name not in ("retry_after", "unusable")}
+    frame.bind(element.attributes.get("as"), bindable(members, response.get("unusable"), at), at)
 
 
 HANDLERS = {"Fetch": _fetch}

@@ -2,6 +2,8 @@
 
 import re
 
+from perdure import limits
+from perdure.definition import times
 from perdure.languages.members import Member
 from perdure.languages.workfile import codes
 from perdure.languages.workfile.manifests import documents, http
@@ -12,10 +14,13 @@ from perdure.languages.workfile.types import ANY, Misfit, Type, conform, literal
 from perdure.patterns import lazily
 
 _SAMPLES = "sample", "samples"
-_KEYS = "connector", "version", "description", "errors", "scopes", "connection", "http", "triggers", "actions"
+_KEYS = (
+    *("connector", "version", "description", "errors", "scopes", "connection", "key_lifetime", "http"),
+    *("triggers", "actions"),
+)
 _ACTION_KEYS = (
     *("description", "effect", "idempotency", "arguments", "result", "errors", "scopes", *_SAMPLES),
-    *("dry_run", "http", "python"),
+    *("key_lifetime", "dry_run", "http", "python"),
 )
 _TRIGGER_KEYS = "description", "settings", "payload", "binding", *_SAMPLES
 _CODE = lazily(r"[a-z][a-z0-9_-]*(\.\w+)*\.(\w+|\*)", re.ASCII)
@@ -42,6 +47,7 @@ class _Reader:
             documents.is_mapping(root["connection"], INVALID, ("parameters", "credentials"))
         self._parameters = read_fields(root["connection"]["parameters"], INVALID)
         self._credentials = _credentials(root["connection"]["credentials"])
+        self._key_lifetime = _lifetime(root["key_lifetime"]) or limits.KEY_SECONDS
 
     def connector(self) -> Connector:
         actions = documents.declarations(self._root["actions"], "actions", _ACTION_KEYS)
@@ -62,6 +68,11 @@ class _Reader:
         writes = member["effect"].choice(INVALID, ("read", "write"), "write") == "write"
         usual = "none" if writes else "inherent"
         idempotency = member["idempotency"].choice(INVALID, ("inherent", "keyed", "none"), usual)
+        key_lifetime = _lifetime(member["key_lifetime"])
+        if key_lifetime and idempotency != "keyed":
+            member["key_lifetime"].error(
+                INVALID, "only an action with `idempotency: keyed` has a key_lifetime"
+            )
         arguments = read_fields(member["arguments"], INVALID)
         result = read_type(member["result"], INVALID) if "result" in member else ANY
         errors = tuple(dict.fromkeys((*self._errors, *_errors(member["errors"]))))
@@ -82,6 +93,7 @@ class _Reader:
             name=f"{self._namespace}.{name}",
             writes=writes,
             idempotency=idempotency,
+            key_lifetime=(key_lifetime or self._key_lifetime) if idempotency == "keyed" else None,
             arguments=arguments,
             result=result,
             errors=errors,
@@ -131,6 +143,15 @@ def _errors(member: Member) -> tuple[str, ...]:
                 INVALID, f"codes that begin with {namespace} are the engine's; use the connector's own"
             )
     return tuple(declared)
+
+
+def _lifetime(member: Member) -> float | None:
+    if member.is_absent:
+        return None
+    if (length := times.duration(member.string() or "")) is None or length.total_seconds() <= 0:
+        member.error(INVALID, f"{member.name} is a duration above 0: {times.DURATION_FORM}")
+        return None
+    return length.total_seconds()
 
 
 def _credentials(member: Member) -> dict[str, bool]:

@@ -10,12 +10,12 @@ from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint
 from perdure.languages.workfile.manifests.http_messages import Access, Auth
 from perdure.languages.workfile.manifests.http_reading import read_endpoint
-from perdure.languages.workfile.operations import Operation
+from perdure.languages.workfile.operations import Operation, Statuses
 from perdure.languages.workfile.types import INT, STRING, Type, or_null, record
 
 __all__ = ["ERRORS", "OPERATIONS", "Access", "Blueprint", "read_endpoint", "with_access"]
 
-ERRORS = "http.status", "http.transport", "http.body"
+ERRORS = "http.status", "http.transport", "http.body", "file.failed"
 
 _BEARER, _BASIC = Auth("bearer", ("token",)), Auth("basic", ("username", "password"))
 
@@ -31,7 +31,7 @@ class _Direct(Struct, frozen=True):
         if len(given) > 1:
             raise Fault("fault.argument", f"A request has one body, and this has {' and '.join(given)}")
         body, described = messages.content(*((given[0], arguments[given[0]]) if given else (None, None)))
-        accepted = arguments.get("accept") or ()
+        saved, gateways = arguments.get("save_to"), messages.gateway_statuses(arguments.get("accept") or ())
         return body | messages.present(
             method=arguments.get("method", "POST") if self.writes else "GET",
             base=self.access.base,
@@ -40,8 +40,12 @@ class _Direct(Struct, frozen=True):
             headers=messages.headers([described, arguments.get("headers")]),
             auth=_BEARER.told(self.access) or _BASIC.told(self.access),
             key_header=messages.KEY_HEADER if self.writes else None,
-            unknown=[str(each) for each in messages.GATEWAY_STATUSES if self.writes and each not in accepted],
+            unknown=[str(each) for each in gateways if self.writes],
+            save_to=None if saved is None else messages.path(saved, "save_to"),
         )
+
+    def statuses(self, arguments: dict[str, Value]) -> Statuses:
+        return Statuses(tuple(arguments.get("accept") or ()), tuple(arguments.get("refused") or ()))
 
     def result(self, arguments: dict[str, Value], response: JsonObject) -> Value:
         return messages.answer(response, arguments.get("accept") or ())
@@ -57,6 +61,9 @@ _COMMON = {
     "query": Type("map", nullable=True, description="A list repeats its name, and null is left out"),
     "headers": Type("map", nullable=True, items=or_null(STRING)),
     "accept": Type("list", nullable=True, items=INT, description="Statuses beyond 2xx that are a success"),
+    "save_to": Type(
+        "string", nullable=True, description="A file to which the body of a 2xx answer is streamed"
+    ),
 }
 
 OPERATIONS = {
@@ -81,6 +88,13 @@ OPERATIONS = {
             json=Type("any", nullable=True, description="A body, sent as JSON"),
             form=Type("map", nullable=True, description="A body, sent as a form"),
             body=Type("string", nullable=True, description="A body, sent as it is"),
+            body_file=Type("string", nullable=True, description="A file whose bytes are the body"),
+            refused=Type(
+                "list", nullable=True, items=INT, description="Statuses beyond 4xx that say nothing was done"
+            ),
+            key_lifetime=Type(
+                "duration", nullable=True, description="How long the service remembers an idempotency key"
+            ),
             idempotent=Type("bool", default=False, description="Sending it twice does no more than once"),
         ),
         result=messages.RESPONSE,

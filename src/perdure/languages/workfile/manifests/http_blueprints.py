@@ -12,7 +12,7 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_messages import Access, Auth
-from perdure.languages.workfile.operations import Endpoint
+from perdure.languages.workfile.operations import Endpoint, Statuses
 
 Form: TypeAlias = Any
 """A value with a Text in place of each string."""
@@ -39,8 +39,10 @@ class Blueprint(Struct, frozen=True, kw_only=True):
     result: Form
     errors: dict[str, str]
     """From a status, such as 404 or 4xx, to a code."""
-    accept: tuple[int, ...]
+    statuses: Statuses
     unknown: tuple[int, ...]
+    """The request's member of that name; see `messages.gateway_statuses`."""
+    save_to: Form
     rehearsal: dict[str, Form] | None
     """The further `query` and `headers` of a dry run."""
 
@@ -76,12 +78,16 @@ class _Bound(Struct, frozen=True):
             auth=plan.auth and plan.auth.told(self.access),
             key_header=plan.key_header,
             unknown=[str(each) for each in plan.unknown],
+            save_to=plan.save_to and messages.path(_filled(plan.save_to, bindings), "save_to"),
         )
+
+    def statuses(self, arguments: dict[str, Value]) -> Statuses:
+        return self.plan.statuses
 
     def result(self, arguments: dict[str, Value], response: JsonObject) -> Value:
         plan, status = self.plan, response["status"]
         code = plan.errors.get(str(status)) or plan.errors.get(f"{status // 100}xx", "http.status")
-        answer = messages.answer(response, plan.accept, code)
+        answer = messages.answer(response, plan.statuses.accepted, code)
         return _filled(plan.result, self._bindings(arguments) | {"response": answer})
 
     def _bindings(self, arguments: dict[str, Value]) -> dict[str, Value]:

@@ -4,13 +4,14 @@ Text goes into a request as it is, and the connector encodes and checks it, so a
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from msgspec import Struct
 
-from perdure.definition import exact
+from perdure.definition import exact, foreign_json
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
+from perdure.definition.unusable import Unusable
 from perdure.engine import withheld
 from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.expressions.signatures import Fault
@@ -19,10 +20,8 @@ from perdure.languages.workfile.types import ANY, INT, STRING, Type, article, ki
 from perdure.patterns import lazily
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
-BODIES = "json", "form", "body"
+BODIES = "json", "form", "body", "body_file"
 KEY_HEADER = "Idempotency-Key"
-GATEWAY_STATUSES = 502, 504
-"""A gateway says with these that it passed the request on, or may have, and got no proper answer."""
 
 RESPONSE = record(status=INT, headers=Type("map", items=STRING), body=STRING, json=ANY)
 
@@ -31,7 +30,9 @@ _CONTENT_TYPES = {
     "json": "application/json",
     "form": "application/x-www-form-urlencoded",
     "body": "text/plain; charset=utf-8",
+    "body_file": "application/octet-stream",
 }
+_INEXACT = "the response's body has it as text"
 
 
 class Access(Struct, frozen=True):
@@ -81,6 +82,18 @@ def text(value: Value, what: str) -> str:
     return value if isinstance(value, str) else to_text(value)
 
 
+def path(value: Value, what: str) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise Fault("fault.argument", f"{what} must be the path of a file")
+    return value
+
+
+def gateway_statuses(named: Container[int]) -> list[int]:
+    """For a request's member `unknown`. Nothing reads that, since `Statuses` decides, but it is part of the
+    digest by which a stored run knows its writes."""
+    return [each for each in (502, 504) if each not in named]
+
+
 def pairs(members: Value, what: str) -> list[list[str]]:
     """Of a query or a form. A list repeats its name, and null is left out."""
     return [
@@ -114,6 +127,8 @@ def content(kind: str | None, value: Value) -> tuple[JsonObject, dict[str, str]]
         return {}, {}
     if kind == "form":
         members: JsonObject = {"form": pairs(value, kind)}
+    elif kind == "body_file":
+        members = {kind: path(value, kind)}
     else:
         members = {"body": exact.encode(value) if kind == "json" else text(value, kind)}
     return members, {"content-type": _CONTENT_TYPES[kind]}
@@ -124,9 +139,11 @@ def answer(response: JsonObject, accept: Iterable[int], code: str = "http.status
     status, body = response["status"], response["body"]
     found = {"status": status, "headers": response["headers"], "body": body, "json": None}
     withheld.require(content_type := response["headers"].get("content-type", ""))
-    if body and _JSON_TYPE.match(content_type):
+    if why := response.get("unusable", {}).get("body"):
+        found |= {"body": Unusable(why), "json": Unusable(why) if _JSON_TYPE.match(content_type) else None}
+    elif body and _JSON_TYPE.match(content_type):
         try:
-            found["json"] = exact.decode(body)
+            found["json"] = foreign_json.decode(body, _INEXACT)
         except ValueError as error:
             withheld.require(body)
             if 200 <= status < 300:

@@ -11,13 +11,14 @@ from perdure.languages.workfile.expressions.tree import Constant, Joined, Path
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Form, Segment
 from perdure.languages.workfile.manifests.http_messages import Auth
+from perdure.languages.workfile.operations import Statuses
 from perdure.languages.workfile.types import ANY, STRING, Type, literal
 from perdure.patterns import lazily
 
 _CODE = "dependency.invalid"
-_DEFAULT_KEYS = "base_url", "auth", "headers", "idempotency_header", "errors"
+_DEFAULT_KEYS = "base_url", "auth", "headers", "idempotency_header", "errors", "refused"
 _REQUEST_KEYS = "method", "path", "query", "headers", *messages.BODIES, "dry_run"
-_OWN_KEYS = *_REQUEST_KEYS, "result", "errors", "accept", "unknown"
+_OWN_KEYS = *_REQUEST_KEYS, "save_to", "result", "errors", "accept", "refused", "unknown"
 _WITHOUT_BODY = "GET", "HEAD", "DELETE", "OPTIONS"
 _TOKEN = lazily(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _AUTH_FORMS = (
@@ -53,6 +54,7 @@ def read_endpoint(
     scope = _Scope(args=arguments, connection=parameters)
     path, query = scope.path(own["path"]), scope.members(own["query"])
     headers = scope.headers(defaults["headers"]), scope.headers(own["headers"])
+    save_to = scope.body(own["save_to"], "save_to") if "save_to" in own else None
     is_implied = "query" not in own if method in _WITHOUT_BODY and not given else not given
     spent = frozenset(scope.used) if is_implied else None
     body_kind = given[0] if given else None if method in _WITHOUT_BODY else "json"
@@ -61,10 +63,10 @@ def read_endpoint(
         _statuses(own["accept"]),
         _errors(defaults["errors"], None) | _errors(own["errors"], errors),
     )
-    gateways = tuple(
-        each for each in messages.GATEWAY_STATUSES if each not in accept and str(each) not in mapped
-    )
-    unknown = _statuses(own["unknown"]) if "unknown" in own else gateways
+    numbered = tuple(int(each) for each in mapped if re.fullmatch("[0-9]{3}", each))
+    refused = *numbered, *_statuses(defaults["refused"]), *_statuses(own["refused"])
+    statuses = Statuses(accept, refused, _statuses(own["unknown"]))
+    unknown = statuses.unknown if "unknown" in own else tuple(messages.gateway_statuses((*accept, *numbered)))
     key_header = _header_name(defaults["idempotency_header"]) or messages.KEY_HEADER
     blueprint = Blueprint(
         method=method,
@@ -81,7 +83,8 @@ def read_endpoint(
         key_header=key_header if writes and idempotency == "keyed" else None,
         result=answered.form(own["result"]) if "result" in own else parse("{{ response.json }}"),
         errors=mapped,
-        accept=accept,
+        statuses=statuses,
+        save_to=save_to,
         unknown=unknown if writes else (),
         rehearsal=scope.rehearsal(own["dry_run"]) if "dry_run" in own else None,
     )
@@ -145,6 +148,8 @@ class _Scope:
     def body(self, member: Member, kind: str) -> Form:
         if kind == "body" and member.spelling() is None:
             member.error(_CODE, f"{member.name} is text; anything else goes in json or form")
+        elif kind in ("body_file", "save_to") and not member.spelling():
+            member.error(_CODE, f"{member.name} is the path of a file")
         return (
             self.members(member) if kind == "form" else self.form(member, ANY if kind == "json" else STRING)
         )

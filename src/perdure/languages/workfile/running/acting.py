@@ -1,28 +1,28 @@
 """`action` steps: the request that an operation turns into."""
 
-import functools
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure import limits
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.engine.catalog import SHELL
+from perdure.engine.policy import ONLY_READS
 from perdure.engine.requests import Action, Program, StepId
 from perdure.errors import Position
 from perdure.languages import actions
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.operations import Endpoint, Operation, Refusal
+from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import Suppressed
 from perdure.languages.workfile.running.frames import Frame, encoded, fault
+from perdure.languages.workfile.running.responses import Reader
 from perdure.languages.workfile.running.terms import context
 from perdure.languages.workfile.syntax import Act, Invocation, Step
 from perdure.languages.workflow import Undo
 
-_QUOTED = 300
 _MAY_BE_IDEMPOTENT = SHELL, "python.call", "http.request"
 
 
@@ -67,13 +67,16 @@ def invoke(
     *,
     reconciles: bool = True,
 ) -> Program[Value]:
-    options = frame.run.options
+    options, at = frame.run.options, step.member.position
     if options.dry_run and operation.writes and not operation.delegates_dry_run:
-        raise Suppressed(
-            f"{operation.name} {encoded(arguments, 'the arguments', step.member.position)[:500]}"
-        )
-    action = _request(operation, arguments, StepId(path), step.member.position, dry_run=options.dry_run)
-    is_safe = operation.name in _MAY_BE_IDEMPOTENT and arguments.get("idempotent")
+        raise _suppressed(operation, arguments, at)
+    action = _request(operation, arguments, StepId(path), at, dry_run=options.dry_run)
+    if options.dry_run and "save_to" in action.arguments.get("request", ()):
+        raise _suppressed(operation, arguments, at)
+    # A read that saves a file changes the run's directory, as file.write does.
+    is_safe = ONLY_READS in action.arguments or (
+        operation.name in _MAY_BE_IDEMPOTENT and arguments.get("idempotent")
+    )
     timeout = options.fetch_timeout if operation.endpoint else options.exec_timeout
     terms = {"context": context(step, deadline, operation.name, operation.pin, operation.connection)}
     action = replace(
@@ -83,8 +86,14 @@ def invoke(
         timeout=timeout,
         terms=terms,
         runs_on=frame.runs_on,
+        refresh=step.refresh,
+        key_lifetime=_key_lifetime(operation, arguments, at) if operation.writes else None,
     )
     return (yield from Attempts(action, operation.result, step, frame, reconciles=reconciles).run(deadline))
+
+
+def _suppressed(operation: Operation, arguments: dict[str, Value], position: Position) -> Suppressed:
+    return Suppressed(f"{operation.name} {encoded(arguments, 'the arguments', position)[:500]}")
 
 
 def _invoked(
@@ -113,7 +122,9 @@ def _request(
             asked["request"] = endpoint.request(arguments, dry_run=dry_run)
         except Fault as error:
             raise fault(error.code, f"{operation.name}: {error.message}", position) from None
-        reader = functools.partial(_answered, endpoint, arguments)
+        if "save_to" in asked["request"] and not operation.writes:
+            asked[ONLY_READS] = True
+        reader = Reader(endpoint, arguments, operation.writes)
         return Action(step, "http", "", asked, "read", position, captured=("value", "error"), context=reader)
     if contract is None:
         return Action(step, "clock" if operation.name == "time.now" else "call", "", asked, "read", position)
@@ -138,20 +149,14 @@ def _request(
     )
 
 
-def _answered(endpoint: Endpoint, arguments: dict[str, Value], response: JsonObject) -> JsonObject:
-    """What is recorded of a response."""
-    is_accepted = 200 <= response["status"] < 300
-    try:
-        return {"value": exact.encode(endpoint.result(arguments, response))}
-    except Refusal as refusal:
-        told = {"details": exact.encode(refusal.details), "retry_after": refusal.retry_after}
-        # A cut could split a secret, so a body is quoted whole or not at all.
-        body = refusal.details.get("body", "").strip() if isinstance(refusal.details, dict) else ""
-        quoted = f": {body}" * (0 < len(body) <= _QUOTED and "\n" not in body)
-        error = {"code": refusal.code, "message": refusal.message + quoted} | told
-    except Fault as error_in_result:
-        error = {
-            "code": "flow.invalid_result",
-            "message": f"The response is not as expected: {error_in_result.message}",
-        }
-    return {"error": error | {"took_effect": is_accepted}}
+def _key_lifetime(operation: Operation, arguments: dict[str, Value], position: Position) -> float | None:
+    """Of an idempotent write. None where it is so without a key, as a PUT is."""
+    if operation.name != "http.request":
+        return operation.key_lifetime
+    if (stated := arguments.get("key_lifetime")) is None:
+        return limits.KEY_SECONDS if arguments["method"] in ("POST", "PATCH") else None
+    if not arguments["idempotent"] or stated.total_seconds() <= 0:
+        raise fault(
+            "fault.argument", "key_lifetime is a duration above 0, beside `idempotent: true`", position
+        )
+    return float(stated.total_seconds())

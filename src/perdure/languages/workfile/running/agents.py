@@ -1,10 +1,11 @@
 """`agent` steps. The model only proposes: a turn is a recorded read, and a tool call a step of its own."""
 
-from perdure.definition import exact
+from perdure.definition import exact, unusable
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.engine.requests import Action, Program, StepId
 from perdure.languages.workfile import types
+from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.running.acting import invoke
 from perdure.languages.workfile.running.attempts import Attempts
 from perdure.languages.workfile.running.deadlines import Deadline
@@ -17,11 +18,13 @@ from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
 _PROPOSAL = Type("map", items=ANY)
 # What a tool's author may say of it, and a model may not.
 _NOT_THE_MODELS = ("idempotent",)
+# Nor may a model have an http action read or replace a file, or say what is safe to send again.
+_NOT_THE_MODELS_IN_HTTP = *_NOT_THE_MODELS, "save_to", "body_file", "refused", "key_lifetime"
 
 
 def agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
     at = step.member.position
-    takes = {name: _offered(tool.arguments) for name, tool in kind.tools.items()}
+    takes = {name: _offered(tool) for name, tool in kind.tools.items()}
     asked: JsonObject = {
         "runtime": kind.runtime,
         "model": frame.value(kind.model, STRING) if kind.model else None,
@@ -70,14 +73,16 @@ def agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline) 
             )
             told = {
                 "arguments": exact.encode(call["arguments"]),
-                "result": encoded(result, "a tool's result", at),
+                "result": encoded(unusable.described(result), "a tool's result", at),
             }
             history.append({"id": call["id"], "tool": name, "turn": number} | told)
     raise Failure("agent.max_turns", f"The agent did not finish in {kind.max_turns:,} turns", at)
 
 
-def _offered(arguments: Type) -> Type:
+def _offered(tool: Operation) -> Type:
+    arguments = tool.arguments
+    kept_back = _NOT_THE_MODELS_IN_HTTP if tool.name in ("http.get", "http.request") else _NOT_THE_MODELS
     fields = arguments.fields and {
-        name: each for name, each in arguments.fields.items() if name not in _NOT_THE_MODELS
+        name: each for name, each in arguments.fields.items() if name not in kept_back
     }
     return Type("map", items=arguments.items, fields=fields)

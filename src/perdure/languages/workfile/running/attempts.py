@@ -6,6 +6,7 @@
     any other write              `on_unknown`               `on_unknown`
 
 That the runner was stopped costs a read no attempt, nor a write that has no `retry` to say how many it gets.
+A write whose key has expired is not sent again. That costs no attempt either, and `on_unknown` decides.
 """
 
 from collections.abc import Callable
@@ -13,11 +14,12 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from perdure.definition import exact
+from perdure.definition import exact, unusable
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
-from perdure.engine import withheld
-from perdure.engine.policy import AMBIGUOUS, ask_operator
+from perdure.definition.unusable import Unusable
+from perdure.engine import semantics, withheld
+from perdure.engine.policy import AMBIGUOUS, ONLY_READS, ask_operator, has_expired
 from perdure.engine.requests import (
     Action,
     Cancelled,
@@ -30,11 +32,13 @@ from perdure.engine.requests import (
     StepError,
     Unknown,
 )
+from perdure.engine.semantics import Rule
 from perdure.languages import actions
 from perdure.languages.workfile import types
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure
 from perdure.languages.workfile.running.frames import Frame, untried
+from perdure.languages.workfile.running.responses import Reader
 from perdure.languages.workfile.running.retrying import Budget
 from perdure.languages.workfile.syntax import Reconcile, Step
 from perdure.languages.workfile.types import BOOL, Misfit, Type
@@ -60,12 +64,15 @@ class Attempts:
         self._result = result
         self._frame = frame
         self._has_retry = step.retry is not None
-        self._is_counted = action.effect == "write" or (action.effect == "safe" and self._has_retry)
+        self._effect = "read" if ONLY_READS in action.arguments else action.effect
+        self._is_counted = self._effect == "write" or (self._effect == "safe" and self._has_retry)
         self._doubt: Failure | None = None
         """Why it is not known whether the write has happened."""
         self._late: Outcome | None = None
         self._was_free = False
         self._rounds = 0
+        self._is_reconciled = False
+        """Whether it has been found out since the last attempt that none took effect."""
 
     def run(self, deadline: Deadline) -> Program[Value]:
         try:
@@ -84,8 +91,9 @@ class Attempts:
                     message = f"{self._action.name} did not take effect, and there is no attempt left"
                     raise deadline.failure or self._failure("flow.attempts_exhausted", message)
                 self._budget.used -= self._was_free
+                self._is_reconciled = True
         except Cancelled:
-            if self._doubt or (self._action.effect != "read" and isinstance(self._late, Done)):
+            if self._doubt or (self._effect != "read" and isinstance(self._late, Done)):
                 yield from self._leave_in_doubt()
             raise
 
@@ -93,20 +101,28 @@ class Attempts:
         budget = self._budget
         while True:
             action = self._action = replace(self._action, step=self._action.step.next_attempt())
+            if self._is_reconciled:
+                # Its intent says so, since the age of its key no longer matters.
+                action = replace(action, terms=(action.terms or {}) | {"reconciled": True})
+                self._is_reconciled = False
             try:
                 outcome = yield action
             except Cancelled as cancelled:
                 reply = cancelled.reply
                 is_open = isinstance(reply, Unknown) or (isinstance(reply, Done) and _died(reply.value))
-                if is_open and action.effect != "read":
+                if is_open and self._effect != "read":
                     self._late, self._doubt = None, self._failure(AMBIGUOUS, f"{action.name} was cut off")
                 else:
                     self._late = reply if isinstance(reply, Done) else None
                 raise
+            if isinstance(outcome, Unknown) and has_expired(outcome):
+                message = f"{action.name} was not sent again, since {outcome.partial['reason']}"
+                self._doubt, self._was_free = self._failure(AMBIGUOUS, message), False
+                raise self._doubt
             was_stopped = isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal", "cancel")
             if was_stopped and outcome.partial.get("inherited") and self._policy in ("fail", "abort"):
                 self._policy = "halt"  # It has failed a run once, and would fail every retry of that.
-            if was_stopped and action.effect != "read":
+            if was_stopped and self._effect != "read":
                 self._doubt = self._failure(AMBIGUOUS, f"{action.name} was cut off")
             if isinstance(outcome, Dropped) or (was_stopped and not self._is_counted):
                 continue
@@ -115,14 +131,25 @@ class Attempts:
             try:
                 return self._checked(lambda: self._value(outcome))  # noqa: B023
             except Failure as failure:
-                if failure.code == AMBIGUOUS and action.effect != "read":
+                if failure.code == AMBIGUOUS and self._effect != "read":
                     self._doubt = failure
                 elif not isinstance(outcome, Failed) and not is_undecided(failure.cause):
                     self._doubt = None
-                may_repeat = action.effect == "safe" and not budget.is_spent
+                may_repeat = self._effect == "safe" and not budget.is_spent
                 if not (may_repeat if failure is self._doubt else budget.allows(failure)):
                     raise
-                yield from budget.pause(failure)
+                yield from self._pause(failure)
+
+    def _pause(self, failure: Failure) -> Program[None]:
+        """Before the next attempt. A stored run may have taken as a failure what leaves a write unknown."""
+        reader, status = self._action.context, _status(failure.cause)
+        is_doubtful = isinstance(reader, Reader) and status and reader.leaves_unknown(status)
+        is_mistaken = is_doubtful and self._effect == "write"
+        is_mistaken = is_mistaken and not (yield from semantics.applies(Rule.UNSETTLED_STATUS))
+        yield from self._budget.pause(failure)
+        if is_mistaken and (yield from semantics.applies(Rule.UNSETTLED_STATUS)):
+            self._doubt = self._failure(AMBIGUOUS, failure.message, failure.cause)
+            raise self._doubt
 
     def _unknown(self) -> Program[Done | None]:
         """The result, or None where it has been found out that nothing happened."""
@@ -184,9 +211,9 @@ class Attempts:
             raise self._spoilt(self._failure("flow.invalid_result", message)) from None
 
     def _spoilt(self, failure: Failure) -> Failure:
-        if self._action.effect != "read":
+        if self._effect != "read":
             self._frame.run.doubt(self._action)
-        if self._action.effect == "write":
+        if self._effect == "write":
             # With no step to blame, a retry inherits the recorded answer rather than write again.
             failure.is_final, failure.step = True, None
             failure.message += "\nThe write itself took effect."
@@ -205,7 +232,8 @@ class Attempts:
                 AMBIGUOUS, f"{action.name} was ended by {result.get('signal', 'its own exit')}"
             )
         if error := result.get("error"):
-            failure = self._failure(error["code"], error["message"], _decoded(error.get("details", "null")))
+            details = unusable.joined(_decoded(error.get("details", "null")), error.get("unusable"))
+            failure = self._failure(error["code"], error["message"], details)
             failure.retry_after = error.get("retry_after")
             raise (
                 self._spoilt(failure)
@@ -213,10 +241,11 @@ class Attempts:
                 else failure
             )
         if "value" in result:
-            return _decoded(result["value"])
+            return unusable.joined(_decoded(result["value"]), result.get("unusable"))
         if "now" in result:
             return _instant(result["now"])
         told = {"exit_code": result["exitCode"], "stdout": result["stdout"], "stderr": result["stderr"]}
+        told |= {stream: Unusable(why) for stream, why in result.get("unusable", {}).items()}
         if result["exitCode"]:
             raise self._failure(
                 "shell.exit", actions.command_failure("Command failed", action, result, quoting=True), told
@@ -228,9 +257,9 @@ class Attempts:
         why = {
             "timeout": "timed out" + (f" after {action.timeout:g}s" if action.timeout else ""),
             "limit": f"was stopped: {partial.get('limit')}",
-            "lost": f"got no answer: {str(partial.get('reason')).rstrip('.')}",
+            "lost": partial.get("answer") or f"got no answer: {str(partial.get('reason')).rstrip('.')}",
         }.get(outcome.cause, "was cut off")
-        is_plain = action.effect == "read" and outcome.cause in ("timeout", "limit")
+        is_plain = self._effect == "read" and outcome.cause in ("timeout", "limit")
         failure = self._failure(
             f"flow.{outcome.cause}" if is_plain else AMBIGUOUS,
             f"{action.name} {why}",
@@ -265,6 +294,11 @@ def _instant(milliseconds: int) -> Value:
     return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
 
 
-def is_undecided(details: Value) -> bool:
+def _status(details: Value) -> int | None:
     status = details.get("status") if isinstance(details, dict) else None
-    return isinstance(status, int) and (status in _UNDECIDED or status >= 500)
+    return status if isinstance(status, int) else None
+
+
+def is_undecided(details: Value) -> bool:
+    status = _status(details)
+    return status is not None and (status in _UNDECIDED or status >= 500)
