@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 
 from perdure import limits
 from perdure.definition.canonical import JsonObject
-from perdure.secrets.masking import Secrets, StreamMask
+from perdure.secrets.masking import Secrets
+from perdure.secrets.streams import StreamMask
 
 _HALF = limits.RETAINED_BYTES // 2
 _Decoder = codecs.getincrementaldecoder("utf-8")
@@ -73,7 +74,6 @@ class Log(Excerpt):
     ) -> None:
         super().__init__()
         self._decoder = _Decoder("surrogateescape")
-        self._guessing = secrets.guessing
         self._mask = StreamMask(secrets)
         self._show = show
         self._spool = spool
@@ -89,11 +89,6 @@ class Log(Excerpt):
     def end(self) -> None:
         if self._is_fed:
             self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
-
-    def kept(self) -> tuple[str, JsonObject | None]:
-        """Masked once more, since a pause lets the first half of a credential through."""
-        text, cut = super().kept()
-        return text and Secrets({}, guessing=self._guessing).mask(text), cut
 
     def _pass_on(self, text: str) -> None:
         if not text:

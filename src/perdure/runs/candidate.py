@@ -95,6 +95,8 @@ class Candidate(Struct, frozen=True):
     retrieval: Json = None
     folder: Path | None = None
     """That of a graph, or of what calls one, which was just read from a file."""
+    file: Path | None = None
+    """The entrypoint on disk, where it was just read from there."""
 
     @classmethod
     def of(cls, bundle: Bundle, workflow: Workflow | None = None) -> "Candidate":
@@ -144,7 +146,7 @@ class Candidate(Struct, frozen=True):
             )
             home /= workflow.folder
         candidate = cls.of(Bundle.of(document.name, gathering.sources, components, target), workflow)
-        return replace(candidate, folder=home if workflow.has_graphs else None)
+        return replace(candidate, folder=home if workflow.has_graphs else None, file=document.path)
 
 
 class _Gathering:
