@@ -23,6 +23,8 @@ class Message(Row, frozen=True):
     result: JsonObject | None = None
     unknown: tuple[str, ...] = ()
     """The captured members of the result that the operator did not give."""
+    skips_cleanup: bool = False
+    """Of a cancellation: the run is to end at once."""
 
 
 def about_wait(wait: str) -> str:
