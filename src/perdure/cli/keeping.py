@@ -1,5 +1,6 @@
 """`export`, `files` and `prune`."""
 
+import os
 import time
 from pathlib import Path
 
@@ -82,6 +83,8 @@ def files(
     from perdure.evidence.progress import Progress
     from perdure.runs.extraction import extract
     from perdure.runs.inheritance import prefix_to
+    from perdure.runs.sealed_files import with_sealed
+    from perdure.runs.sealed_values import Sealer
     from perdure.store.contents import Contents
 
     with origins.opened(run_id, artifacts) as (database, _, _):
@@ -89,10 +92,15 @@ def files(
         progress = whole if at is None else Progress(prefix_to(list(database.events()), at))
         contents = Contents(database.connection)
         tree = contents.tree(progress.last.root if at and progress.last else database.root, progress.changes)
+        written, lacking = tree, progress.withheld
         if directory:
             if progress.removed_files:
                 whole.require("results")
-            extract(tree, contents, directory)
+            if database.is_stored:
+                sealer = Sealer(database.files, os.environ)
+                written, contents, lacking = with_sealed(tree, contents, progress, sealer)
+            extract(written, contents, directory)
+    # What is listed leaves the sealed files out, since a real name may hold a secret.
     entries = [tree[path] for path in sorted(tree) if path != "/"]
     absent = [(path, "withheld") for path in sorted(progress.withheld)]
     absent += [(path, "removed") for path in sorted(progress.removed_files)]
@@ -101,10 +109,9 @@ def files(
             plain([*msgspec.to_builtins(entries), *({"path": path, "kind": why} for path, why in absent)])
         )
     elif directory:
-        console.out(
-            f"workflow files: {directory} ({sum(entry.kind != 'directory' for entry in entries):,} written)"
-        )
-        for path, _ in absent:
+        count = sum(entry.kind != "directory" for entry in written.values())
+        console.out(f"workflow files: {directory} ({count:,} written)")
+        for path in sorted({*lacking, *progress.removed_files}):
             console.say(f"warning: {path[1:]} was not retained")
     elif entries or absent:
         suffixes = [
@@ -145,12 +152,15 @@ def prune(age: float, statuses: tuple[str, ...], dry_run: bool, as_json: bool) -
     """
     from perdure.runs import ending, indexing
     from perdure.runs.status import RunStatus, all_runs
+    from perdure.store import leftovers
 
     store, before = options.store(), timestamp(max(time.time() - age, 0))
 
     def is_due(run: RunStatus) -> bool:
         return ending.prunable(run, before, statuses or ENDED)
 
+    if not dry_run:
+        leftovers.remove_unfinished(store)
     known, damaged = indexing.ask(
         store, lambda index: (index.columns(("run_id", "updated_at"), indexing.Query()), index.damaged())
     )

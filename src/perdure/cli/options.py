@@ -25,7 +25,7 @@ run_id = click.argument("run_id", metavar="ID", shell_complete=completing.run_id
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 raw = click.option("--raw", is_flag=True, help="Leave the blank space in the document's text as it is.")
 reveal = click.option(
-    "--reveal", is_flag=True, help="Print the workflow's text and outputs without masking their secrets."
+    "--reveal", is_flag=True, help="Print the workflow's outputs without masking their secrets."
 )
 verbose = click.option("--verbose", "-V", is_flag=True, help="Show each journal record on standard error.")
 directory = click.option(
