@@ -112,6 +112,10 @@ def _run(words: list[str]) -> int:
     except PerdureError as error:
         console.error(error)
         return 1
+    except OSError as error:
+        subject = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        console.say(f"error: {subject}{error.strerror or error}")
+        return 1
     except (click.Abort, KeyboardInterrupt):
         return 130
     lost = console.broken.get("stdout")

@@ -29,6 +29,12 @@ def connect(path: Path | None, options: str = "") -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
 
 
+def connect_to_write(database: Path) -> sqlite3.Connection:
+    if not _is_writable(database):
+        raise WorkflowStorageError("the run cannot be changed, since the run store is read-only to this user")
+    return connect(database, "mode=rw")
+
+
 def connect_to_read(database: Path) -> sqlite3.Connection:
     """Reads a database in WAL mode with all of its commits, also on a disk that is full or read-only.
 
@@ -38,8 +44,7 @@ def connect_to_read(database: Path) -> sqlite3.Connection:
     log = Path(f"{database}-wal")
     # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the log
     # that it creates itself. So it is read-only when there is a log already.
-    is_writable = os.access(database.parent, os.W_OK) and os.access(database, os.W_OK)
-    if log.exists() or is_writable:
+    if log.exists() or _is_writable(database):
         usual = "mode=ro" if log.exists() else "mode=rw"
         # With the second, SQLite takes its locks on an empty index file, and keeps the index in memory.
         for options in (usual, "mode=ro&readonly_shm=1"):
@@ -52,6 +57,10 @@ def connect_to_read(database: Path) -> sqlite3.Connection:
     if log.exists() and log.stat().st_size:
         return _tried(connect(database, "mode=ro&vfs=unix-none"), "PRAGMA locking_mode = EXCLUSIVE")
     return connect(database, "immutable=1")
+
+
+def _is_writable(database: Path) -> bool:
+    return os.access(database.parent, os.W_OK) and os.access(database, os.W_OK)
 
 
 def _tried(connection: sqlite3.Connection, *settings: str) -> sqlite3.Connection:

@@ -25,7 +25,7 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
 )
 from perdure.store import inventory, records, rows, sources, tombstones
-from perdure.store.connections import connect, connect_to_read
+from perdure.store.connections import connect_to_read, connect_to_write
 from perdure.store.disk import storage_errors
 from perdure.store.layout import RunFiles
 from perdure.store.records import Event
@@ -46,7 +46,7 @@ def open_run(
     """
     require_run(files, run_id)
     with storage_errors():
-        connection = connect(files.database, "mode=rw") if writable else connect_to_read(files.database)
+        connection = connect_to_write(files.database) if writable else connect_to_read(files.database)
     with contextlib.closing(connection):
         with storage_errors():
             # Our own parsers judge the rows, so that each fault gets the same error on any connection.

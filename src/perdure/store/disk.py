@@ -11,6 +11,11 @@ from pathlib import Path
 from perdure import temporary
 from perdure.errors import WorkflowDatabaseCorruptError, WorkflowDatabaseFormatError, WorkflowStorageError
 
+_HINTS = {
+    "SQLITE_IOERR": "; is the disk full?",
+    "SQLITE_CANTOPEN": "; is the disk full, or the limit on open files (ulimit -n) too low?",
+}
+
 
 @contextlib.contextmanager
 def storage_errors() -> Iterator[None]:
@@ -26,7 +31,7 @@ def storage_errors() -> Iterator[None]:
             raise WorkflowDatabaseFormatError("the run's file is not a SQLite database") from None
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR", "SQLITE_CONSTRAINT")):
             raise WorkflowDatabaseCorruptError("the run's database is damaged") from None
-        hint = "; is the disk full?" if name.startswith("SQLITE_IOERR") else ""
+        hint = _HINTS.get("_".join(name.split("_")[:2]), "")
         raise WorkflowStorageError(f"the run store cannot be used: {error}{hint}") from None
 
 

@@ -1,4 +1,4 @@
-"""Time zones by name, from the machine's database."""
+"""Time zones by name, from the machine's database, or else from the `tzdata` package."""
 
 import re
 from datetime import UTC, tzinfo
