@@ -77,21 +77,6 @@ def test_a_change_of_the_same_size_in_the_same_instant_is_seen(project):
         assert project.read(f"out{n}/a") == f"{n}\n"
 
 
-def test_a_file_with_a_secret_is_withheld_and_named(project):
-    execution = project.start(
-        HEAD + fence('echo "key $TOKEN" > key; echo fine > other') + GATE + fence("cat key")
-    )
-    assert execution.warnings == ["key is not retained: it holds a secret"]
-    assert project.cli("files", "r").out.splitlines()[-1].split() == ["-", "withheld", "key"]
-    assert project.cli("fork", "r", "--at", "1", "--id", "f").code == 2
-    project.answer({"approved": True}, "f")
-    assert project.resume("f").warnings == ["key was not retained, and is missing"]
-    assert project.approve().out.strip() == "key ***"
-    project.cli("export", "r", "--output", "a.xmd")
-    stored = [*project.stored().values(), (project.dir / "a.xmd").read_bytes()]
-    assert not any(b"declared-value" in content for content in stored)
-
-
 def test_a_file_of_many_chunks_comes_back_whole(project):
     project.start(HEAD + fence("head -c 20000000 /dev/urandom | tee $OUT/copy > big"))
     assert project.cli("files", "r", "--to", "out").code == 0

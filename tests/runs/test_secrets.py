@@ -1,5 +1,9 @@
 """No secret in any file of the store or on the terminal, and no mask in place of a value."""
 
+import json
+import os
+import shutil
+
 import pytest
 
 from perdure.errors import WorkflowCandidateError, WorkflowEnvironmentError
@@ -46,12 +50,12 @@ def test_a_crash_leaves_no_secret_in_the_spool(project):
     assert_nowhere(project, "s3cret-value")
 
 
-def test_a_captured_declared_secret_is_a_reference_read_again_on_resume(project):
+def test_a_captured_declared_secret_keeps_its_value_and_its_mask_after_a_rotation(project):
     project.env["TOKEN"] = "first-value"
     project.start(DECLARED + fence('echo "a $TOKEN"', 'bash exec as="t"') + USE + GATE + USE)
     project.env["TOKEN"] = "second-value"
     assert project.approve().out == "\na ***\n"
-    assert project.lines("used") == ["a first-value", "a second-value"]
+    assert project.lines("used") == ["a first-value", "a first-value"]
     assert_nowhere(project, "first-value", "second-value")
 
 
@@ -83,9 +87,8 @@ def test_the_next_step_gets_a_captured_token_and_the_store_does_not(project, val
     project.write("token", value)
     execution = project.start(fetch(words) + USE + "{t.stdout}" + '<File path="copy">{t.stdout}</File>')
     assert (project.lines("used"), project.read("copy"), execution.out) == ([value], value, "***\n***")
-    assert project.records("workspace_file")[0]["description"]["perdure"]["changes"] == [
-        {"path": "/copy", "withheld": True}
-    ]
+    (change,) = project.records("workspace_file")[0]["description"]["perdure"]["changes"]
+    assert (change["path"], change["withheld"], "entry" in change) == ("/copy", True, False)
     assert "digest" not in project.records("step_intent")[1]["description"]
     assert_nowhere(project, value)
 
@@ -93,15 +96,19 @@ def test_the_next_step_gets_a_captured_token_and_the_store_does_not(project, val
 def test_a_resume_that_does_not_need_a_withheld_value_does_not_fetch_it(project):
     project.write("token", TOKEN)
     project.start(
-        fetch() + '<Let as="h" value={t.stdout.trim()} />\n' + USE + GATE + fence("echo {t.exitCode}")
+        fetch("refresh")
+        + '<Let as="h" value={t.stdout.trim()} />\n'
+        + USE
+        + GATE
+        + fence("echo {t.exitCode}")
     )
     assert (project.approve().status, project.lines()) == ("completed", ["fetched"])
 
 
 @pytest.mark.parametrize("need", [USE, f"<If condition={{t.stdout.length > 9}}>\n{USE}</If>"])
-def test_a_resume_that_needs_it_issues_a_safe_step_again(project, need):
+def test_a_resume_that_needs_it_issues_a_refresh_step_again(project, need):
     project.write("token", TOKEN)
-    project.start("once\n" + fetch("idempotent") + GATE + need + GATE + need)
+    project.start("once\n" + fetch("refresh") + GATE + need + GATE + need)
     assert project.approve().out.count("once") == 1
     assert project.approve().status == "completed"
     assert (project.lines(), project.lines("used")) == (["fetched"] * 3, [TOKEN] * 2)
@@ -110,34 +117,20 @@ def test_a_resume_that_needs_it_issues_a_safe_step_again(project, need):
 
 def test_a_token_made_from_a_token_is_fetched_in_order(project):
     project.write("token", TOKEN)
-    derived = fence("echo derived >> ledger; echo {t.stdout}x", 'bash idempotent exec as="t"')
-    project.start(fetch("idempotent") + derived + GATE + USE)
+    derived = fence("echo derived >> ledger; echo {t.stdout}x", 'bash refresh exec as="t"')
+    project.start(fetch("refresh") + derived + GATE + USE)
     project.approve()
     assert (project.lines(), project.lines("used")) == (["fetched", "derived"] * 2, [TOKEN + "x"])
 
 
 def test_a_fetch_that_fails_the_second_time_gives_no_value(project):
     project.write("token", TOKEN)
-    project.start(fetch("idempotent") + GATE + USE)
+    project.start(fetch("refresh") + GATE + USE)
     (project.dir / "token").unlink()
     with pytest.raises(WorkflowEnvironmentError, match="did not end as it did"):
         project.approve()
     project.write("token", TOKEN)
     assert (project.resume().status, project.lines("used")) == ("completed", [TOKEN])
-
-
-def test_a_resume_that_needs_it_from_an_unsafe_step_is_held(project):
-    project.write("token", TOKEN)
-    project.start(fetch() + GATE + USE)
-    project.answer({"approved": True})
-    held = project.cli("resume", "r")
-    assert (held.code, "flow.value_withheld" in held.err, project.lines()) == (4, True, ["fetched"])
-    assert project.cli("resolve", "r", "--done").code == 1
-    assert project.cli("resolve", "r", "--done", "--result", f'{{"stdout": "{TOKEN}"}}').code == 1
-    assert project.cli("resolve", "r", "--again").code == 0
-    assert project.resume().status == "completed"
-    assert (project.lines(), project.lines("used")) == (["fetched"] * 2, [TOKEN])
-    assert_nowhere(project, TOKEN)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +168,7 @@ URL = "postgres://app:" + "s3cr3tpw@db/x"
 def test_only_the_secret_is_fetched_again_so_the_run_keeps_its_path(project):
     project.write("token", f"pending {URL}")
     branch = '<If condition={t.stdout.includes("pending")}>\n' + fence("echo once >> ledger") + "</If>"
-    project.start(fetch("idempotent") + branch + GATE + USE + "<Approve>{t.stdout}</Approve>")
+    project.start(fetch("refresh") + branch + GATE + USE + "<Approve>{t.stdout}</Approve>")
     project.write("token", f"done {URL.replace('pw', 'new')}")
     assert project.approve().status == "suspended"
     assert project.lines("used") == [f"pending {URL.replace('pw', 'new')}"]
@@ -183,33 +176,88 @@ def test_only_the_secret_is_fetched_again_so_the_run_keeps_its_path(project):
     assert project.lines().count("once") == 1
 
 
-def test_a_file_that_has_changed_does_not_pass_for_what_was_read(project):
+def test_a_file_that_was_read_is_put_back_with_its_secret(project):
     project.write("env", f"DB={URL}")
     project.start(
         '<File path="env" as="old" /><File path="env">off</File>' + GATE + '<File path="env">{old}</File>'
     )
-    with pytest.raises(WorkflowEnvironmentError, match="other secrets"):
-        project.approve()
+    assert (project.approve().status, project.read("env")) == ("completed", f"DB={URL}")
 
 
 def test_an_expression_may_read_a_withheld_value_and_then_the_clock(project):
     project.write("token", "TOKEN=Zq81mmPPx0w7Lk")
     cut = '<Let as="t" value={{stdout: t.stdout.split("=")[1], at: Date.now()}} />{t.stdout}\n'
-    assert project.start(fetch("secret idempotent") + cut + USE + GATE + USE).out == "***\n***\n"
+    assert project.start(fetch("secret refresh") + cut + USE + GATE + USE).out == "***\n***\n"
     assert (project.approve().status, project.lines("used")) == ("completed", ["Zq81mmPPx0w7Lk"] * 2)
     assert_nowhere(project, "Zq81mmPPx0w7Lk")
 
 
 def test_a_credential_printed_in_two_parts_is_not_kept(project):
     project.write("token", TOKEN[4:])
-    project.start(fence("printf ghp_; sleep 0.2; cat token"))
-    assert_nowhere(project, TOKEN[4:])
+    execution = project.start(fence("printf ghp_; head -c 9 token; sleep 0.2; tail -c +10 token"))
+    assert execution.out == "***"
+    assert_nowhere(project, TOKEN[4:13], TOKEN[13:])
 
 
-@pytest.mark.parametrize("ending", ["cancel", "delete"])
-def test_a_crash_leaves_no_bindings_file_for_good(project, ending):
-    project.env["TMPDIR"] = str(project.dir)
-    project.write("flow.md", fence("test -s $PERDURE_BINDINGS; echo $$ > step.pid; exec sleep 300"))
+@pytest.mark.parametrize("prefix", ["", "u:", "user:", "x" * 56])
+@pytest.mark.parametrize("encoder", ["base64", "base64 -w 20", "od -An -v -tx1 | tr -d ' '", "fold -w 30"])
+def test_a_secret_is_masked_wherever_its_encoding_wraps(project, prefix, encoder):
+    project.env["TOKEN"] = "Zq8Kd02LmVx71RtYb5NcWe39HsJu46P" * 3
+    script = f'printf {prefix}%s "$TOKEN" | {encoder}'
+    shown = project.start(DECLARED + fence(script) + fence(script, 'bash exec as="t"')).out
+    assert "***" in shown and len(shown.replace("\n", "")) <= 2 * len(prefix) + 7
+    assert project.records("exec")[1]["result"]["value"]["stdout"] == shown.rstrip("\n") + "\n"
+
+
+@pytest.mark.parametrize(("secret", "prop"), [("k7Qz9", "atk7Qz9"), ("931", "cvv 931")])
+def test_a_short_secret_is_refused_in_a_prop(project, secret, prop):
+    project.env["TOKEN"] = secret
+    with pytest.raises(WorkflowCandidateError, match="the prop p holds the value of the secret TOKEN"):
+        project.start(DECLARED, {"p": prop})
+
+
+def test_a_short_secret_inside_a_word_of_the_source_is_chance(project):
+    project.env["TOKEN"] = "test"
+    assert project.start(DECLARED + "The latest.").status == "completed"
+
+
+LIST_ARGUMENTS = {
+    "bash": "ps -eww -o args > seen; echo {t.stdout} > used",
+    "python": 'import os; os.system("ps -eww -o args > seen; env >> seen"); open("used", "w").write("{t.stdout}")',
+    "node": 'require("child_process").execSync("ps -eww -o args > seen; env >> seen");'
+    ' require("fs").writeFileSync("used", "{t.stdout}")',
+    "dash": "ps -eww -o args > seen; env >> seen; echo {t.stdout} > used",
+}
+
+
+@pytest.mark.parametrize("language", LIST_ARGUMENTS)
+def test_a_captured_token_is_in_no_argument(project, language):
+    if language != "python" and not shutil.which(language):
+        pytest.skip(f"needs {language}")
+    project.write("token", token := "ghp_" + os.urandom(18).hex())
+    project.start(fetch() + fence(LIST_ARGUMENTS[language], f"{language} exec"))
+    assert project.lines("used") == [token]
+    assert "ps -eww" in project.read("seen") and token not in project.read("seen")
+
+
+def test_an_interpreter_that_would_show_a_token_does_not_start(project):
+    project.write("token", TOKEN)
+    execution = project.start(fetch() + fence("{t.stdout}", "echo exec"))
+    assert (execution.failure.code, execution.out) == ("command.value", "")
+
+
+def test_a_hidden_script_keeps_its_line_numbers_and_its_strictness(project):
+    project.write("token", TOKEN)
+    execution = project.start(fetch() + fence(": {t.stdout}\nno-such-program\necho on >> ledger"))
+    assert "line 2: no-such-program" in execution.err and project.lines() == ["fetched"]
+
+
+def test_the_bindings_have_no_name_on_disk_for_a_crash_to_leave(project):
+    (scratch := project.root / "tmp").mkdir()
+    project.env["TMPDIR"] = str(scratch)
+    project.write("token", TOKEN)
+    script = """python3 -c 'import os, subprocess; subprocess.run(["cp", os.environ["PERDURE_BINDINGS"], "seen"])'"""
+    project.write("flow.md", fetch() + fence(f"{script}; echo $$ > step.pid; exec sleep 300"))
     project.killed_during("step", "start", "flow.md", "--id", "r")
-    assert project.cli("resolve", "r", "--kill").code == project.cli(ending, "r").code == 0
-    assert list(project.dir.glob("*.json")) == []
+    assert json.loads(project.read("seen"))["t"]["stdout"] == TOKEN
+    assert list(scratch.iterdir()) == []

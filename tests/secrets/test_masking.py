@@ -1,10 +1,12 @@
 import base64
+import re
 from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from perdure import limits
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import seal, unseal
@@ -63,6 +65,35 @@ def test_a_stream_is_masked_alike_wherever_it_is_split(pieces, data):
     mask = StreamMask(secrets)
     streamed = "".join(mask.feed(text[a:b]) for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True))
     assert streamed + mask.end() == secrets.mask(text)
+
+
+@given(st.data())
+def test_a_wrapped_secret_is_masked_in_a_stream_wherever_it_is_split(data):
+    secrets = Secrets({"S": RANDOM * 3}, guessing=data.draw(st.booleans()))
+    encoded = base64.encodebytes(bytes(data.draw(st.integers(0, 60))) + RANDOM.encode() * 3).decode()
+    text = encoded.replace("\n", data.draw(st.sampled_from(["\n", "\r\n", "\n  ", "\\n", "\\r\\n"])))
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
+    mask = StreamMask(secrets)
+    streamed = "".join(mask.feed(text[a:b]) for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True))
+    shown = streamed + mask.end()
+    assert shown == secrets.mask(text)
+    assert len(re.sub(r"[A*\s=]|\\.", "", shown)) <= 3
+
+
+@pytest.mark.parametrize("before", ["%22", "a\\n", "\x1b[1m", "\x1b[0;32m"])
+def test_a_credential_is_found_after_an_escape(before):
+    assert Secrets({}, guessing=True).mask(f"{before}ghp_{RANDOM}") == f"{before}***"
+
+
+def test_a_value_that_follows_its_prompt_after_a_pause_is_masked():
+    mask = StreamMask(Secrets({}, guessing=True))
+    assert mask.feed("password: ") + mask.pause() == "password: "
+    assert mask.feed(f"{RANDOM}\n") == "***\n"
+
+
+def test_a_secret_is_found_across_the_windows_of_a_large_file():
+    data = bytes(limits.MIB - 9) + RANDOM.encode() + bytes(limits.MIB)
+    assert Secrets({"S": RANDOM, "T": "absent"}, guessing=True).found_in(data) == {RANDOM}
 
 
 def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():

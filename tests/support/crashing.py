@@ -1,9 +1,9 @@
 """Runs perdure, and signals it at the nth moment at which it makes something durable.
 
-    python crashing.py before|after SIGNAL COUNTDOWN_FILE ARGUMENT...
+    python crashing.py before|after[+syncs] SIGNAL COUNTDOWN_FILE ARGUMENT...
 
-The moments are found from outside the product: every SQLite commit, and every rename. The countdown is in
-a file so that it carries on from one process to the next.
+The moments are found from outside the product: every SQLite commit, every rename and, with +syncs, every
+fsync. The countdown is in a file so that it carries on from one process to the next.
 """
 
 import os
@@ -16,6 +16,7 @@ from pathlib import Path
 from perdure.cli.main import main
 
 side, name, countdown = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+side, _, more = side.partition("+")
 del sys.argv[1:4]
 counting = threading.RLock()
 
@@ -43,4 +44,6 @@ class Connection(sqlite3.Connection):
 connect = sqlite3.connect
 sqlite3.connect = lambda *arguments, **options: connect(*arguments, factory=Connection, **options)
 os.replace = watched(os.replace)
+if more == "syncs":
+    os.fsync = watched(os.fsync)
 main()

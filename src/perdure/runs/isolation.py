@@ -78,7 +78,7 @@ class Isolation(Retention):
                 self._remove_all_but(lambda path, status: False)
             self._is_ready = False
 
-    def after_process(self) -> Changes:
+    def after_process(self, *, is_secret: bool = False) -> Changes:
         if not self._is_ready:
             return ()
         with disk.storage_errors(), contextlib.ExitStack() as modes:
@@ -93,17 +93,18 @@ class Isolation(Retention):
             ]
             withheld = [*self._sealed_files, *self._unretained]
             changes += (self._gone(path) for path in withheld if path not in found)
-            changes += filter(None, (self._change(path, status, modes) for path, status in found.items()))
+            changed = (self._change(*each, modes, is_secret=is_secret) for each in found.items())
+            changes += filter(None, changed)
         return self._applied(changes)
 
-    def after_vouching(self) -> Changes:
+    def after_vouching(self, *, is_secret: bool) -> Changes:
         self._is_ready |= self._directory.is_dir()
         if not self._is_ready:
             message = (
                 "whatever files the step that was cut off had changed are not here, and are not retained"
             )
             self._warn(Diagnostic("warning", "workspace.missing", message))
-        return self.after_process()
+        return self.after_process(is_secret=is_secret)
 
     def after_file(self, arguments: JsonObject, now: float) -> Changes:
         """Looks only at the file and the folders above it, or many writes would cost their square."""
@@ -147,7 +148,9 @@ class Isolation(Retention):
         sealed = self._sealed_files.pop(path, None)
         return Change(sealed.shown if sealed else self._shown(path))
 
-    def _change(self, path: str, status: os.stat_result, modes: contextlib.ExitStack) -> Change | None:
+    def _change(
+        self, path: str, status: os.stat_result, modes: contextlib.ExitStack, *, is_secret: bool = False
+    ) -> Change | None:
         mark = status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         is_known = path in self._workspace.tree or path in self._sealed_files or path in self._unretained
         if is_known and self._seen.get(path) == mark:
@@ -158,10 +161,10 @@ class Isolation(Retention):
         try:
             entry = self._described(path, status)
             if entry.kind != "file":
-                return self._retained(entry, None)
+                return self._retained(entry, None, is_secret=False)
             _allow(real, status, 0o400, modes)
             with open(real, "rb") as file:
-                return self._retained(entry, file)
+                return self._retained(entry, file, is_secret=is_secret or bool(self._secrets.unknown))
         except (PermissionError, FileNotFoundError, ValueError):
             return self._left_out(path, "it cannot be read")
 
@@ -177,7 +180,7 @@ class Isolation(Retention):
         before = sealed.entry if sealed else self._workspace.tree.get(path)
         return Entry(path, kind, mode, before.mtime if before and before.kind == kind else mtime)
 
-    def _retained(self, entry: Entry, file: BinaryIO | None) -> Change | None:
+    def _retained(self, entry: Entry, file: BinaryIO | None, *, is_secret: bool) -> Change | None:
         """Retains it in clear or sealed. None if it is as it was."""
 
         def content() -> Iterator[bytes]:
@@ -190,14 +193,19 @@ class Isolation(Retention):
         if file and entry.size:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
                 held |= self._secrets.found_in(whole)
-        may_hold_one = file and (path in self._unretained or self._secrets.unknown)
+        before = self._workspace.tree.get(path)
+        if is_secret and not held and before and self._is(before, os.lstat(f"{self._directory}{path}")):
+            return None
+        # Where nothing says which part of a file is the secret, no change to it can be taken to remove that.
+        is_opaque = is_secret or path in self._unretained or (sealed and not sealed.secrets)
         # A name that is masked stays so, or the journal would have two paths for one file.
-        if not (held or may_hold_one or not is_unicode(name) or (sealed and sealed.shown != path)):
+        has_hidden_name = not is_unicode(name) or (sealed and sealed.shown != path)
+        if not (held or has_hidden_name or (file and is_opaque)):
             if file:
                 entry = self._workspace.file(path, content(), entry.mode, entry.mtime)
             self._sealed_files.pop(path, None)
             self._unretained.discard(path)
-            return None if entry == self._workspace.tree.get(path) else Change(path, entry)
+            return None if entry == before else Change(path, entry)
 
         digest = sealed_files.digest_of(content())
         if sealed and (replace(sealed.entry, manifest=None), sealed.digest) == (entry, digest):

@@ -222,7 +222,7 @@ class Recorder:
         """What a crash or a signal has left is not retained, so that the step can start afresh."""
         if isinstance(request, Hold) and isinstance(outcome, Done):
             is_vouched = outcome.value["decision"] == "done" and request.code == AMBIGUOUS
-            return self.retention.after_vouching() if is_vouched else ()
+            return self.retention.after_vouching(is_secret=request.action.secret) if is_vouched else ()
         if not isinstance(request, Action) or request.effect == "read":
             return ()
         if request.type == "workspace_file":
@@ -231,7 +231,7 @@ class Recorder:
         has_ended = isinstance(outcome, Done) or (
             isinstance(outcome, Unknown) and outcome.cause not in ("crash", "signal")
         )
-        return self.retention.after_process() if has_ended else ()
+        return self.retention.after_process(is_secret=request.secret) if has_ended else ()
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self.places.portable(value))

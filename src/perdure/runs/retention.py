@@ -36,10 +36,11 @@ class Retention:
     def put_away(self) -> None:
         """The execution has stopped, and no step is under way or in doubt."""
 
-    def after_process(self) -> Changes:
+    def after_process(self, *, is_secret: bool = False) -> Changes:
+        """All that a step which `is_secret` has written is taken for a secret."""
         return ()
 
-    def after_vouching(self) -> Changes:
+    def after_vouching(self, *, is_secret: bool) -> Changes:
         """An operator has said that a step which was cut off did its work."""
         return ()
 
