@@ -70,9 +70,9 @@ def test_the_key_is_private_and_is_made_on_first_need(project):
 WORKFILE = f"""
 steps:
   - {{id: make, action: shell.run, REFRESH with: {{script: "echo made >> ledger; printf ghp_; {json.dumps(RANDOM)[1:-1]}"}}}}
-  - {{id: one, action: shell.run, with: {{script: "echo {{{{ make.stdout }}}} | cut -c5- >> used"}}}}
+  - {{id: one, action: shell.run, with: {{script: "echo $T | cut -c5- >> used", env: {{T: "{{{{ make.stdout }}}}"}}}}}}
   - {{id: gate, wait_for: {{event: go}}}}
-  - {{id: two, action: shell.run, with: {{script: "echo {{{{ make.stdout }}}} | cut -c5- >> used"}}}}
+  - {{id: two, action: shell.run, with: {{script: "echo $T | cut -c5- >> used", env: {{T: "{{{{ make.stdout }}}}"}}}}}}
 """
 
 

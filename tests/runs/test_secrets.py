@@ -206,7 +206,7 @@ def test_a_secret_is_masked_wherever_its_encoding_wraps(project, prefix, encoder
     script = f'printf {prefix}%s "$TOKEN" | {encoder}'
     shown = project.start(DECLARED + fence(script) + fence(script, 'bash exec as="t"')).out
     assert "***" in shown and len(shown.replace("\n", "")) <= 2 * len(prefix) + 7
-    assert project.records("exec")[1]["result"]["value"]["stdout"] == shown.rstrip("\n") + "\n"
+    assert project.records("exec")[1]["result"]["value"]["stdout"] == shown
 
 
 @pytest.mark.parametrize(("secret", "prop"), [("k7Qz9", "atk7Qz9"), ("931", "cvv 931")])

@@ -4,14 +4,13 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.files import remove_tree
 from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Shell
@@ -20,13 +19,14 @@ from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
 from perdure.runs import private_scripts
 from perdure.runs.host import Host
-from perdure.runs.survivors import bindings_file
+from perdure.runs.survivors import remove_bindings_file
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
 from perdure.store.keys import without_key
 from perdure.store.layout import RunFiles
 from perdure.store.processes import ProcessLog
 from perdure.store.spool import Spool
+from perdure.temporary import remove_tree
 
 if TYPE_CHECKING:
     from perdure.connectors.python_blocks import PythonBlock
@@ -77,7 +77,6 @@ class Commands:
         self._live = live
         self._processes = ProcessLog(files, has_survivors=has_survivors)
         self._spools: dict[StepId, Spool] = {}
-        self._bindings: dict[StepId, Path] = {}
         self._blocks: dict[StepId, PythonBlock] = {}
         self._services: dict[StepId, tuple[Action, Handshake]] = {}
         self._announced: set[StepId] = set()
@@ -89,8 +88,6 @@ class Commands:
             self._workers.close()
         self.shell.close()
         self._processes.close()
-        for path in self._bindings.values():
-            path.unlink(missing_ok=True)
         for block in self._blocks.values():
             block.channel.close()
 
@@ -127,7 +124,8 @@ class Commands:
                 if (hidden := private_scripts.hidden(action.arguments)) is None:
                     return Failed("command.value", _IN_ARGUMENTS.format(arguments["command"][0]))
                 action, environment = replace(action, arguments=hidden[0]), environment | hidden[1]
-            self.shell.start(action, Path(directory), environment, outputs, note, channel)
+            with _bindings_file(arguments) as files:
+                self.shell.start(action, Path(directory), environment, outputs, note, channel, files)
         except OSError as error:
             program = (
                 "bash"
@@ -176,7 +174,7 @@ class Commands:
             excerpts[stream] = Excerpt(missed)
             excerpts[stream].feed(data)
         if "bindings" in action.arguments:
-            self._bindings[action.step] = bindings_file(action.step, key)
+            remove_bindings_file(action.step, key)
         return Unknown("crash", gathered(excerpts, with_captures=False))
 
     def forget(self, action: Action) -> None:
@@ -185,8 +183,6 @@ class Commands:
         spool = self._spools.pop(action.step, None)
         if spool.is_written if spool else "streams" in action.arguments:
             Spool(self._files, action.step).discard()
-        if path := self._bindings.pop(action.step, None):
-            path.unlink(missing_ok=True)
 
     def _meaning(self, action: Action, outcome: Outcome) -> Outcome | Up:
         outcome = self._unless_stopped_too(action, outcome)
@@ -260,11 +256,6 @@ class Commands:
             variables["PERDURE_BUNDLE"] = os.path.normpath(
                 f"{self._unpacked_bundle}/{arguments.get('within', '')}"
             )
-        if "bindings" in arguments:
-            path = self._bindings[action.step] = bindings_file(action.step, key)
-            with open(disk.open_private(path, os.O_EXCL), "wb") as file:
-                file.write(plain(arguments["bindings"]).encode())
-            variables["PERDURE_BINDINGS"] = str(path)
         return variables
 
     @functools.cached_property
@@ -278,6 +269,20 @@ class Commands:
             disk.write_private(folder / path, content)
             (folder / path).chmod(0o500)
         return str(folder)
+
+
+@contextlib.contextmanager
+def _bindings_file(arguments: JsonObject) -> Iterator[dict[str, int]]:
+    """Bindings may hold secrets, so the file has no name, and is gone with the last process that has it."""
+    if "bindings" not in arguments:
+        yield {}
+        return
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        file.write(plain(arguments["bindings"]).encode())
+        file.seek(0)
+        yield {"PERDURE_BINDINGS": file.fileno()}
 
 
 def reads_bundle(action: Action) -> bool:

@@ -13,7 +13,6 @@ from typing import BinaryIO, Literal
 
 from msgspec.structs import replace
 
-from perdure.connectors import files
 from perdure.definition.canonical import JsonObject, is_unicode, sha256
 from perdure.errors import Diagnostic
 from perdure.evidence.progress import Progress
@@ -25,6 +24,7 @@ from perdure.secrets.masking import Secrets
 from perdure.store import disk, trees
 from perdure.store.trees import Change, Entry
 from perdure.store.workspace import Workspace
+from perdure.temporary import remove_tree
 
 # File times come from a coarse clock, so a file that has only just changed may change again unnoticed.
 _TICK_NS = 20 * 10**6
@@ -255,7 +255,7 @@ class Isolation(Retention):
                     kept.add(path)
                     folders += [path] if is_folder else []
                 elif is_folder:
-                    files.remove_tree(Path(real))
+                    remove_tree(Path(real))
                 else:
                     os.unlink(real)
         return kept

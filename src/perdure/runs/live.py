@@ -85,7 +85,10 @@ class LiveDriver:
                     f"an earlier attempt at step {each.step.path} may still be running"
                 )
         needs_directory = (
-            action.type == "workspace_file" or "streams" in action.arguments or action.type in _ON_FILES
+            action.type == "workspace_file"
+            or "streams" in action.arguments
+            or action.type in _ON_FILES
+            or action.uses_files
         )
         if needs_directory:
             self._retention.prepare()
@@ -100,19 +103,16 @@ class LiveDriver:
             return self._work(action)
         if action.type == "clock":
             return Done(clock_reading())
-        if action.type == "fetch":
-            from perdure.connectors.http import fetch
-
-            self._jobs.start(action, lambda is_wanted: fetch(action.arguments["input"], is_wanted))
-            return None
         if action.type == "run":
             return Done({"value": plain({"id": self._record.run_id, "started_at": self._record.created_at})})
-        if action.type in ("http", "agent"):
+        if action.type in ("http", "fetch", "agent"):
             from perdure.runs import exchanges
 
-            self._jobs.start(
-                action, functools.partial(exchanges.perform, action, idempotency_key, self._environment)
+            given = action, idempotency_key, self._environment
+            work = functools.partial(
+                exchanges.perform, *given, secrets=self._secrets, directory=self._directory
             )
+            self._jobs.start(action, work)
             return None
         assert self._directory is not None
         if action.type == "workspace_file":

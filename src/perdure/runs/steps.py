@@ -11,6 +11,7 @@ from perdure.engine.driver import Director, Driver, Left, News, Placement, Retur
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, Started, key_of
 from perdure.runs.host import Busy
+from perdure.runs.key_lifetimes import KeyLifetimes, expiry
 from perdure.runs.playback import Playback
 from perdure.runs.queueing import Jobs, Queue
 from perdure.runs.recorder import Recorder
@@ -63,9 +64,10 @@ class Steps:
         """For each wait and hold, the subject under which its reply comes to the inbox."""
         self._children: dict[str, Key] = {}
         """The child runs, by the subject under which their cancellation comes."""
+        self._lifetimes = KeyLifetimes(database)
         for key in playback.opened:
             if isinstance(action := self._pending[key].request, Action):
-                if (outcome := driver.recover(action, recorder.idempotency_key(action))) is None:
+                if (outcome := driver.recover(*self._with_key(action))) is None:
                     self.flying[key] = action
                     self.busy[key] = Busy.of(action, seconds_of(playback.opened[key].facts.at))
                     continue
@@ -130,10 +132,16 @@ class Steps:
     def start(self, action: Action) -> None:
         self._playback.went_live = True
         busy = Busy.of(action, self._driver.now())
-        outcome = self._driver.start(action, self._recorder.idempotency_key(action))
+        dated, idempotency_key = self._with_key(action)
+        outcome = expiry(dated.send_by, busy.since) or self._driver.start(dated, idempotency_key)
         self.flying[key := key_of(action)], self.busy[key] = action, busy
         if outcome:
             self._heard(key, outcome)
+
+    def _with_key(self, action: Action) -> tuple[Action, str]:
+        """The action as the driver gets it, and its idempotency key."""
+        key = self._recorder.idempotency_key(action)
+        return self._lifetimes.dated(action, key), key
 
     def _heard(self, key: Key, outcome: News) -> None:
         if (action := self.flying.pop(key, None) or self.up.pop(key, None)) is None:

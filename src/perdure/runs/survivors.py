@@ -43,14 +43,14 @@ def refuse_if_alive(files: RunFiles, progress: Progress, run_id: str) -> None:
         )
 
 
-def bindings_file(step: StepId, key: str) -> Path:
-    """What $PERDURE_BINDINGS names. It is outside the store, since bindings may hold secrets."""
+def remove_bindings_file(step: StepId, key: str) -> None:
+    """Under semantics 1, $PERDURE_BINDINGS named a file in the temporary folder, which a crash has left."""
     import tempfile
 
-    return Path(tempfile.gettempdir(), f"perdure-{key}-{step.attempt}.json")
+    Path(tempfile.gettempdir(), f"perdure-{key}-{step.attempt}.json").unlink(missing_ok=True)
 
 
 def remove_bindings_files(progress: Progress) -> None:
     for step, intent in progress.intents.items():
         if intent.facts and intent.facts.key and "bindings" in intent.description:
-            bindings_file(step, intent.facts.key).unlink(missing_ok=True)
+            remove_bindings_file(step, intent.facts.key)

@@ -186,11 +186,3 @@ def _leaves(value: Json) -> Iterator[str]:
             stack += item.values() if isinstance(item, dict) else item
         elif isinstance(item, str) or type(item) is int:
             yield str(item)
-
-
-def __getattr__(name: str) -> type:
-    if name != "StreamMask":
-        raise AttributeError(name)
-    from perdure.secrets import streams
-
-    return streams.StreamMask
