@@ -1,15 +1,20 @@
 """Connections to SQLite: the version that the store needs, and reading a run where nothing can be written."""
 
+import contextlib
 import os
 import sqlite3
 from pathlib import Path
 
 from perdure.errors import WorkflowStorageError
+from perdure.store import disk
+from perdure.temporary import staged_file
 
 _OLDEST = (3, 37)
 """The first version with STRICT tables. An earlier one takes a database that has them for a damaged one."""
 
 _BUSY_SECONDS = 30
+_INDEX_BYTES = 32 * 1024
+_AMPLE_BYTES = 32 * _INDEX_BYTES
 _CANNOT_WRITE = "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY"
 
 
@@ -32,6 +37,10 @@ def connect(path: Path | None, options: str = "") -> sqlite3.Connection:
 def connect_to_write(database: Path) -> sqlite3.Connection:
     if not _is_writable(database):
         raise WorkflowStorageError("the run cannot be changed, since the run store is read-only to this user")
+    if not has_room(database.parent):
+        raise WorkflowStorageError(
+            "the run cannot be changed, since the run store's disk is full; make room, as with `perdure prune`"
+        )
     return connect(database, "mode=rw")
 
 
@@ -41,22 +50,45 @@ def connect_to_read(database: Path) -> sqlite3.Connection:
     Even a reader makes a log (`-wal`) and an index of it (`-shm`) beside the file. Where it cannot, each
     further way needs less of the disk.
     """
-    log = Path(f"{database}-wal")
-    # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the log
-    # that it creates itself. So it is read-only when there is a log already.
-    if log.exists() or _is_writable(database):
-        usual = "mode=ro" if log.exists() else "mode=rw"
-        # With the second, SQLite takes its locks on an empty index file, and keeps the index in memory.
-        for options in (usual, "mode=ro&readonly_shm=1"):
-            try:
-                return _tried(connect(database, options))
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith(_CANNOT_WRITE):
-                    raise
+    log, ways = Path(f"{database}-wal"), []
+    if _is_writable(database):
+        if has_room(database.parent):
+            # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the
+            # log that it creates itself. So it is read-only exactly when there is a log already.
+            ways.append("mode=ro" if log.exists() else "mode=rw")
+        else:
+            with contextlib.suppress(OSError):
+                os.close(disk.open_private(Path(f"{database}-shm"), os.O_EXCL))
+    if ways or Path(f"{database}-shm").exists():
+        # SQLite then only takes its locks on the index file, and keeps the index itself in memory.
+        ways.append("mode=ro&readonly_shm=1")
+    for options in ways:
+        try:
+            return _tried(connect(database, options))
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                raise
     # There is no index file, so no process is writing to the run, and it is read without locks.
     if log.exists() and log.stat().st_size:
         return _tried(connect(database, "mode=ro&vfs=unix-none"), "PRAGMA locking_mode = EXCLUSIVE")
     return connect(database, "immutable=1")
+
+
+def has_room(folder: Path) -> bool:
+    """Whether a database in the folder can have an index of its log.
+
+    SQLite maps that file into memory. Where blocks are smaller than pages, or are copied on writing, a full
+    disk then kills the process with SIGBUS, and is not reported as an error.
+    """
+    space = os.statvfs(folder)
+    if space.f_bavail * space.f_frsize >= _AMPLE_BYTES:
+        return True
+    # That figure leaves out what is reserved for root, and some file systems give none.
+    with contextlib.suppress(OSError), staged_file(folder / "room") as (file, _):
+        file.write(os.urandom(_INDEX_BYTES * 2))
+        file.flush()
+        return True
+    return False
 
 
 def _is_writable(database: Path) -> bool:
