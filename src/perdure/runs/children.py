@@ -86,11 +86,16 @@ def _is_known(files: RunFiles) -> bool:
     return run_exists(files) or tombstones.exists(files)
 
 
-def cancel(store: Store, found: Found, operator: Operator) -> None:
+def cancel(store: Store, found: Found, operator: Operator, *, cleanup: bool = True) -> None:
     """Its caller goes on, with a failed step: at once if it is executing, else when it is resumed."""
     if found.child.status in ENDED:
         raise WorkflowRequestError(
             f"run {found.child.id} has ended as {found.child.status}, and cannot be cancelled"
+        )
+    if not cleanup:
+        raise WorkflowRequestError(
+            f"{found.child.id} is a child run, and only a whole run ends without its clean-up;"
+            f" give the ID {found.root.record.run_id} for that"
         )
     with decisions.deciding(store, found.root.record.run_id) as (database, run):
         decisions.check_storable(None, "the reason", run, operator)

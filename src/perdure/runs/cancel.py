@@ -1,0 +1,177 @@
+"""`cancel`: ends a run for good, once its clean-up has run.
+
+The request goes to the run's inbox, where an executor takes it and runs the clean-up. A run that nothing is
+executing is given an executor for that, unless it has nothing to clean up, and then it is simply marked.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from perdure import limits
+from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
+from perdure.runs import surroundings, waking
+from perdure.runs.advice import command
+from perdure.runs.decisions import Operator, known_secrets
+from perdure.runs.lookup import OpenRun, locked_run
+from perdure.runs.recalling import recall
+from perdure.runs.recovery import recover
+from perdure.runs.status import RunStatus, status
+from perdure.runs.survivors import remove_bindings_files, survivors
+from perdure.store import records, served
+from perdure.store.inbox import CANCEL, Inbox, Message
+from perdure.store.layout import Store
+from perdure.store.locks import has_executor
+from perdure.store.records import HOST, SEMANTICS, Facts, ok
+from perdure.store.rows import CANCELLED, ENDED, Decider, timestamp
+from perdure.store.sealed import SealedItems
+from perdure.store.writer import tidy
+
+_PATIENCE_SECONDS = limits.EXPRESSION_SECONDS + 2 * limits.GRACE_SECONDS + 10
+_LOOK_SECONDS = 0.02
+
+Execute = Callable[[], object]
+"""Resumes the run, and returns once that execution has stopped."""
+
+
+def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
+    """Without `execute`, the run ends with no clean-up. Returns only once the run has ended as cancelled."""
+    files = store.files(run_id)
+    secrets = known_secrets(status(store, run_id).progress.settings, operator)
+    surroundings.refuse_secrets(operator.by.reason, "the reason", secrets)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(WorkflowRunBusyError):
+            return _cancel_at_rest(store, run_id, operator, execute)
+        if not (execute and status(store, run_id).progress.cancel_requested):
+            Inbox(files).post(CANCEL, Message(operator.by, skips_cleanup=execute is None))
+        while has_executor(files) and time.monotonic() < deadline:
+            time.sleep(_LOOK_SECONDS)
+    if execute and status(store, run_id).progress.cancel_requested:
+        raise WorkflowRunBusyError(
+            "the run's clean-up is still going on, and the run ends with it. To cut that short: "
+            + _without_cleanup(run_id)
+        )
+    raise WorkflowRunBusyError(
+        "the run's executor has been asked to stop, and has not yet. The request stands; if the executor is"
+        " paused, as by Ctrl-Z, let it go on"
+    )
+
+
+def by_server(store: Store, run_id: str, by: Decider) -> Execute:
+    """For a server's own front ends, whose process executes no step."""
+    files = store.files(run_id)
+
+    def execute() -> None:
+        before = status(store, run_id)
+        waking.hand_over(store, run_id, by)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(5 * _LOOK_SECONDS)
+            if has_executor(files):
+                continue
+            run = status(store, run_id)
+            if run.served and run.served.fault:
+                if before.served:
+                    served.write(files, before.served)
+                else:
+                    served.remove(files)
+                raise WorkflowEnvironmentError(f"on the server, {run.served.fault}")
+            if run.record.status != "running" and run.executions != before.executions:
+                return
+        raise WorkflowRunBusyError("the server has not finished the run's clean-up")
+
+    return execute
+
+
+def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
+    with locked_run(store, run_id) as run:
+        if not (execute and _has_cleanup(run, operator)):
+            return _mark_cancelled(run, operator, skips_cleanup=execute is None)
+        if run.progress.gates.stale():
+            why = "it would run with changes that nobody has approved"
+            raise WorkflowRequestError(_refusal(run_id, why, f"See {command('status', run_id)}"))
+        _end_survivors(run)
+        inbox = Inbox(run.files)
+        if not run.progress.cancel_requested:
+            inbox.post(CANCEL, Message(operator.by))
+    try:
+        execute()
+    except WorkflowRunBusyError:
+        raise
+    except PerdureError as error:
+        if status(store, run_id).record.status not in ENDED:
+            inbox.remove(CANCEL)
+            why = str(error).replace(", or pass --accept-drift", "")
+            raise WorkflowEnvironmentError(
+                _refusal(run_id, why, "Remove the cause and cancel again")
+            ) from None
+    with locked_run(store, run_id) as run:
+        if run.record.status in ENDED:
+            return _mark_cancelled(run, operator, skips_cleanup=False)
+        inbox.remove(CANCEL)
+        raise WorkflowRequestError(
+            _unfinished(RunStatus(run.database, executing=False, progress=run.progress))
+        )
+
+
+def _has_cleanup(run: OpenRun, operator: Operator) -> bool:
+    if run.record.status in ENDED or run.progress.close or not run.database.executions():
+        return False
+    bundle = run.database.bundle
+    # Nothing else runs a step for a cancellation, so most runs need not even be parsed.
+    if not bundle or not any(b"<Finally" in content for content in bundle.sources.values()):
+        return False
+    from perdure.runs import cleanup
+
+    return cleanup.is_due(run, bundle, operator)
+
+
+def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) -> None:
+    at, progress = timestamp(time.time()), run.progress
+    stored = recover(run, at)
+    dropped = [] if stored in ENDED else recall(progress, run.database.retrieval(), operator.environment, at)
+    if stored not in ("completed", "failed"):
+        _end_survivors(run)
+    if stored in ("suspended", "interrupted"):
+        wanted = {"cancel_request": not progress.cancel_requested, "cleanup_skipped": skips_cleanup}
+        for kind in (kind for kind, is_wanted in wanted.items() if is_wanted and progress.settings):
+            facts = Facts(at=at, semantics=SEMANTICS, by=operator.by)
+            run.writer.append(records.yielded(HOST, {"type": kind, "name": kind}, facts, ok(None)))
+        for record in dropped:
+            run.writer.append(record)
+        run.writer.set_status("cancelled", CANCELLED, at)
+    run.writer.commit()
+    run.writer.checkpoint()
+    Inbox(run.files).remove(CANCEL)
+    if stored != "failed":
+        SealedItems(run.files).erase_values()
+    tidy(run.files)
+    if stored in ("completed", "failed"):
+        raise WorkflowRequestError(f"run {run.record.run_id} has ended as {stored}, and cannot be cancelled")
+
+
+def _end_survivors(run: OpenRun) -> None:
+    for survivor in survivors(run.files, run.progress):
+        survivor.kill()
+    remove_bindings_files(run.progress)
+
+
+def _refusal(run_id: str, why: str, remedy: str) -> str:
+    return (
+        f"run {run_id} is not cancelled, since its clean-up cannot run: {why.rstrip('.')}.\n"
+        f"{remedy}, or end the run without its clean-up: {_without_cleanup(run_id)}"
+    )
+
+
+def _unfinished(run: RunStatus) -> str:
+    run_id = run.record.run_id
+    why = {"waiting": "is waiting", "held": "is held for a decision"}.get(run.state, "was interrupted")
+    return (
+        f"run {run_id} has not ended, since its clean-up {why}; see {command('status', run_id)}\n"
+        f"Then cancel again, or end the run without the rest of its clean-up: {_without_cleanup(run_id)}"
+    )
+
+
+def _without_cleanup(run_id: str) -> str:
+    return command("cancel", run_id, options=("--no-cleanup",))
