@@ -20,6 +20,8 @@ class Whereabouts(Struct, frozen=True):
     beside: dict[str, str] = {}
     """A graph's other folders, from the directory, so that they move with it."""
     fleet: Fleet | None = None
+    file: Path | None = None
+    """The file that the run was started from. It is only ever looked at to tell a person of edits."""
 
     @classmethod
     def stored(cls, metadata: Json) -> "Whereabouts":
@@ -32,20 +34,27 @@ class Whereabouts(Struct, frozen=True):
             if members and "fleet" in metadata
             else None
         )
-        return cls(directory, {key: members[key] for key in _BESIDE if key in members}, fleet)
+        file = Path(members["file"]) if "file" in members else None
+        return cls(directory, {key: members[key] for key in _BESIDE if key in members}, fleet, file)
 
     @classmethod
     def new(
-        cls, directory: Path | None, folder: Path | None = None, output_dir: Path | None = None
+        cls,
+        directory: Path | None,
+        folder: Path | None = None,
+        output_dir: Path | None = None,
+        file: Path | None = None,
     ) -> "Whereabouts":
         """Only a graph has a `folder`."""
         home = usable_directory(directory)
         named = dict(zip(_BESIDE, (folder, folder and Path(), output_dir), strict=True))
-        return cls(home, {key: os.path.relpath(path.resolve(), home) for key, path in named.items() if path})
+        beside = {key: os.path.relpath(path.resolve(), home) for key, path in named.items() if path}
+        return cls(home, beside, file=file and file.parent.resolve() / file.name)
 
     def to_json(self) -> JsonObject:
         fleet = {"fleet": msgspec.to_builtins(self.fleet)} if self.fleet else {}
-        return {"version": 1, "kind": "directory", "directory": str(self.directory)} | self.beside | fleet
+        places = {"directory": str(self.directory)} | ({"file": str(self.file)} if self.file else {})
+        return {"version": 1, "kind": "directory"} | places | self.beside | fleet
 
     @property
     def folder(self) -> Path:
