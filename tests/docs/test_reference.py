@@ -11,7 +11,7 @@ from perdure import errors, limits
 from perdure.cli.main import perdure
 from support.project import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
 
 def test_every_limit_is_stated():

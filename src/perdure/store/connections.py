@@ -39,7 +39,7 @@ def connect_to_write(database: Path) -> sqlite3.Connection:
         raise WorkflowStorageError("the run cannot be changed, since the run store is read-only to this user")
     if not has_room(database.parent):
         raise WorkflowStorageError(
-            "the run cannot be changed, since the run store's disk is full; make room, as with `perdure prune`"
+            "the run cannot be changed, since its disk is full; make room, as with `perdure prune`"
         )
     return connect(database, "mode=rw")
 
