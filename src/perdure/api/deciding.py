@@ -1,16 +1,19 @@
 """The functions by which an operator changes a run without executing it."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import UNSET
 
+from perdure.api.executing import OnOutput, resume
 from perdure.api.reading import PathLike, Wait
 from perdure.definition import canonical, exact
 from perdure.errors import WorkflowRequestError
-from perdure.runs import children, decisions, ending
+from perdure.runs import children, decisions
 from perdure.runs.actors import decider
+from perdure.runs.cancel import cancel_run
 from perdure.runs.vouching import Typed
 from perdure.store.layout import Store
 
@@ -85,13 +88,21 @@ def recover(
 
 
 def cancel(
-    run_id: str, *, actor: str | None = None, reason: str | None = None, store: PathLike | None = None
+    run_id: str,
+    *,
+    cleanup: bool = True,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+    on_output: OnOutput | None = None,
 ) -> None:
+    """The clean-up of a run that nothing is executing runs in this process. It raises if that cannot be."""
     runs, operator = Store.at(store, os.environ), _operator(actor, reason)
     if found := children.find(runs, run_id):
-        children.cancel(runs, found, operator)
+        children.cancel(runs, found, operator, cleanup=cleanup)
     else:
-        ending.cancel(runs, run_id, operator)
+        execute = functools.partial(resume, run_id, store=runs.root, on_output=on_output)
+        cancel_run(runs, run_id, operator, execute if cleanup else None)
 
 
 def reduce(

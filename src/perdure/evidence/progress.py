@@ -11,11 +11,12 @@ from perdure.engine.driver import Placement
 from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
+from perdure.evidence import gates
 from perdure.evidence.classes import REDUCED, in_order, of_keys
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import STEP_NOTE
 from perdure.store.records import FACTS, Event, Facts, Settings
-from perdure.store.rows import Status, checked
+from perdure.store.rows import Decider, Status, checked
 from perdure.store.trees import Change
 
 
@@ -27,6 +28,9 @@ class Progress:
         self.last: Event | None = None
         self.close: Event | None = None
         self.cancel_requested = False
+        self.cleanup_skipped: Decider | None = None
+        """Who had the run cancelled without its clean-up."""
+        self.gates = gates.Gates()
         self.yields: Counter[str] = Counter()
         self.notes = 0
         self.sealed_at: int | None = None
@@ -83,6 +87,8 @@ class Progress:
         if event.type == "close":
             return
         self.yields[event.coroutine] += 1
+        if event.type in gates.RECORDS:
+            self.gates.add(event)
         if event.type == "suspension_request":
             if not {"request", "responseSchema"} <= event.description.keys():
                 raise WorkflowRecordMalformedError("the record of a wait is malformed")
@@ -97,6 +103,8 @@ class Progress:
             self.pinned = checked(event.value, dict[str, str | None], "the record of an accepted drift")
         elif event.type == "cancel_request":
             self.cancel_requested = True
+        elif event.type == "cleanup_skipped" and event.facts:
+            self.cleanup_skipped = event.facts.by
         elif event.type == REDUCED:
             gone = checked(event.value, _Reduced, "the record of a reduction")
             self.removed, self.removed_keys = self.removed | gone.classes, self.removed_keys | gone.payloads

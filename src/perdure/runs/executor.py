@@ -27,6 +27,7 @@ from perdure.errors import (
     WorkflowStorageError,
 )
 from perdure.evidence.progress import Progress
+from perdure.runs import confirming
 from perdure.runs.host import Host
 from perdure.runs.playback import Playback, Withheld
 from perdure.runs.queueing import Jobs
@@ -97,6 +98,7 @@ class Executor:
         self._programs = contextlib.ExitStack()
         self._after_commit: list[Callable[[], None]] = []
         self._cancelling = progress.cancel_requested
+        self._gates = progress.gates
         self._inherited_until = progress.inherited_until
         self._admitted = False
         self._asked: int | None = None
@@ -147,10 +149,16 @@ class Executor:
         return self._settle("completed", self._recorder.close_root(None, ending))
 
     def _carry_out(self, program: Callable[[], Program[Any]]) -> Json:
+        for name, question in confirming.programs(self._gates):
+            self._play(question, name, Withheld()).engine.root.result()
         while True:
             self._recorder.prose.rewind()
             try:
                 return self._play(program(), "root", self._values).engine.root.result()
+            except GivenUp:
+                # That program cannot be touched again, so a fresh one is replayed for the clean-up.
+                self._wind_down(cut=True)
+                self._commit()
             except withheld.Needed as needed:
                 # The exception has unwound the program, so it is replayed afresh once the value is known.
                 self._reveal(needed.path)
@@ -238,7 +246,9 @@ class Executor:
             # Its work is still running, so nothing that the program holds may be freed.
             _GIVEN_UP.append(steps)
             self._programs.pop_all()
-            raise (Cancelled() if self._take_cancel() else self._asked_stop()) from None
+            if self._take_cancel():
+                raise
+            raise self._asked_stop() from None
 
     def _block(self, playback: Playback, steps: Steps) -> None:
         def moot() -> bool:
@@ -284,12 +294,18 @@ class Executor:
         return bool(steps.busy and (patience or steps.up or min(steps.timers.values()) <= soon))
 
     def _take_cancel(self, pause: int | None = None) -> bool:
-        if self._cancelling or not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):
+        if not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):
             return False
-        self._cancelling = True
-        self._recorder.host_record("cancel_request", {"pause": pause} if pause else None, message.by)
-        self._after_commit.append(lambda: self._inbox.remove(CANCEL))
-        return True
+        is_new, self._cancelling = not self._cancelling, True
+        if is_new:
+            self._recorder.host_record("cancel_request", {"pause": pause} if pause else None, message.by)
+        if message.skips_cleanup:
+            # The request stays in the inbox, so that a crash from here on does not bring the clean-up back.
+            self._recorder.host_record("cleanup_skipped", None, message.by)
+            raise Cancelled
+        if is_new:
+            self._after_commit.append(lambda: self._inbox.remove(CANCEL))
+        return is_new
 
     def _stop_if_asked(self) -> None:
         if self._host.retires() or self._host.interrupted():

@@ -41,9 +41,10 @@ from perdure.evidence.transcript import Transcript
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.remote.fleet import Fleet, chosen, require_extra
-from perdure.runs import creation, old_sources, surroundings
+from perdure.runs import changes, creation, old_sources, surroundings
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate, workflow_of
+from perdure.runs.edits import find_edits
 from perdure.runs.executor import Executor
 from perdure.runs.host import Host
 from perdure.runs.installation import installed
@@ -147,7 +148,9 @@ def begun(
             return
         retrieval = candidate.retrieval
         if retrieval is None and isinstance(candidate.retained, Bundle):
-            where = Whereabouts.new(invocation.directory, candidate.folder, invocation.output_dir)
+            where = Whereabouts.new(
+                invocation.directory, candidate.folder, invocation.output_dir, candidate.file
+            )
             where = replace(where, fleet=chosen(None, invocation.fleet))
             retrieval = where.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or checked_settings(candidate, props, invocation, generated_id)
@@ -248,7 +251,12 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
         change_over(run, before.fleet, where.fleet, invocation.environment, invocation.host, at)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
-    _check_drift(run, invocation, secrets, at)
+    pinned = _checked_pins(run, invocation, secrets, at)
+    changes.note_on_resume(
+        run, pinned, before, replace(where, directory=given or where.directory), Decider(invocation.actor, at)
+    )
+    if edits := find_edits(run.record.descriptor, before):
+        invocation.host.warn(edits.warning(run.record.run_id))
     if invocation.serving:
         served.write(run.files, served.Served(Decider(invocation.actor, at)))
     if given and sources:
@@ -280,7 +288,7 @@ def _take_over(run: OpenRun, candidate: Candidate, invocation: Invocation, at: s
         invocation.host.warn(old_sources.NO_INTENTS)
 
 
-def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str) -> None:
+def _checked_pins(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str) -> dict[str, str | None]:
     pinned = surroundings.pin(run.progress.pinned, invocation.environment, secrets)
     if pinned != run.progress.pinned:
         if not invocation.accept_drift:
@@ -289,6 +297,7 @@ def _check_drift(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str
         run.writer.append(
             records.yielded(HOST, description, Facts(at=at, by=Decider(invocation.actor, at)), ok(pinned))
         )
+    return pinned
 
 
 def _execute(

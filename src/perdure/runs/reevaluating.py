@@ -43,7 +43,8 @@ class Reevaluation(Trail):
         if database.is_stored:
             sealed_values.unseal(database.files, environment, self.secrets, state.progress)
         self._bundle, self._state, progress = database.bundle, state, state.progress
-        self._has_ended = progress.ending() in ("completed", "failed")
+        # A run whose changes were declined has failed outside its program.
+        self._has_ended = progress.ending() in ("completed", "failed") and not progress.gates.stale()
         own = (each for each in state.events if each.sequence > progress.inherited_until)
         self._notes = [each for each in own if each.facts and each.facts.note]
         self._next = len(self._notes) - progress.notes
