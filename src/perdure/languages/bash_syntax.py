@@ -1,4 +1,4 @@
-"""Finds the quoting context of each hole in a bash script.
+"""Reads a bash script: its simple commands, the variables that it reads, and the context of each hole.
 
 A hole is a NUL, which no source contains. A value that is not a plain word only ever fills one through
 a variable, so misjudging the quotes cannot make bash run it. Missing a place that bash evaluates can.
@@ -34,11 +34,59 @@ class Hole(Struct):
     evaluated_by: str | None = None
     """What would treat the value as code, however it is quoted."""
     heredoc: Heredoc | None = None
+    command: "SimpleCommand | None" = None
+    """The one in whose words it stands."""
 
 
-class _Word(Struct):
+class Word(Struct):
     text: str
     holes: list[Hole]
+    start: int
+
+    @property
+    def unquoted(self) -> str:
+        return re.sub(r"""['"\\]""", "", self.text)
+
+
+class SimpleCommand(Struct, eq=False):
+    words: list[Word]
+    """With the keywords and assignments before its name, and without its redirections."""
+    files: list[Word]
+    """Those that it is redirected to or from."""
+    start: int
+    end: int
+    in_subshell: bool
+    in_function: bool
+
+    @property
+    def name(self) -> str:
+        """Empty where it only assigns."""
+        return _named(self.words)
+
+    @property
+    def assignments(self) -> list[Word]:
+        return [word for word in self.words[: _command_at(self.words)] if _ASSIGNMENT.match(word.text)]
+
+    @property
+    def arguments(self) -> list[Word]:
+        return self.words[_command_at(self.words) + 1 :]
+
+
+class Variable(Struct, frozen=True):
+    name: str
+    index: int
+    has_default: bool = False
+
+
+class Syntax(Struct):
+    holes: list[Hole] = []
+    commands: list[SimpleCommand] = []
+    """In the order in which they end, so a substitution comes before the command that it is in."""
+    reads: list[Variable] = []
+    assigned: list[Variable] = []
+    """By arithmetic, or by an expansion such as ${name:=default}."""
+    functions: list[Word] = []
+    has_background_job: bool = False
 
 
 _ARITHMETIC = "arithmetic"
@@ -50,13 +98,24 @@ _SUBSCRIPT = lazily(r"\w*\[([^\]]*)\]\+?=")
 _PREFIXES = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "time", "command", "builtin"}
 _PREFIXES |= {"-p", "--", "coproc"}
 _DECLARATIONS = {"declare", "typeset", "local", "readonly", "export"}
+_PLAIN_RUN = re.compile(r"[\w./:,=+@%-]+")
+_READ = re.compile(r"\$(?:\{[#!]?(?=\w))?([A-Za-z_]\w*|[?!])")
+_DEFAULT = re.compile(r"(?:\[[^\]]*\])?:?([-=+])")
+_IN_ARITHMETIC = lazily(r"(?<![\w$#{])([A-Za-z_]\w*)(\s*=(?!=))?")
+_EMPTY_PARENTHESES = re.compile(r"\([ \t]*\)")
 _COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
 
-def holes(script: str) -> list[Hole]:
+def read(script: str) -> Syntax:
+    """Raises RecursionError for a script that nests too deeply."""
     lexer = _Lexer(script)
     lexer.commands(None)
-    return sorted(lexer.found, key=lambda hole: hole.index)
+    lexer.syntax.holes.sort(key=lambda hole: hole.index)
+    return lexer.syntax
+
+
+def holes(script: str) -> list[Hole]:
+    return read(script).holes
 
 
 class _Lexer:
@@ -66,13 +125,25 @@ class _Lexer:
         self.text = text
         self.at = 0
         self.end = len(text)
-        self.found: list[Hole] = []
+        self.syntax = Syntax()
+        self._groups: list[bool] = []
+        """For each open brace, whether it began a function's body."""
+        self._awaits_body = False
         self._heredocs: list[Heredoc] = []
         self._inside: Heredoc | None = None
 
     def commands(self, closer: str | None) -> None:
-        words: list[_Word] = []
-        cases = 0
+        words: list[Word] = []
+        files: list[Word] = []
+        cases, in_pattern = 0, False
+
+        def end_command() -> None:
+            nonlocal words, files
+            _judge(words)
+            if (words or files) and not in_pattern:
+                self._record(words, files, in_subshell=closer is not None)
+            words, files = [], []
+
         while self._skip(_BLANKS) is not None and (char := self._peek()):
             testing = _named(words) == "[["
             if char == closer and not (char == ")" and cases):
@@ -83,39 +154,85 @@ class _Lexer:
             elif self._take("(("):
                 _evaluated(self._arithmetic("(", ")", 2), _ARITHMETIC)
             elif not testing and (operator := self._skip(_REDIRECTION)):
-                self._redirection(operator.lstrip("0123456789"), closer)
+                files += self._redirection(operator.lstrip("0123456789"), closer)
+            elif char == "(" and _is_function_name(words) and self._skip(_EMPTY_PARENTHESES):
+                self._define(words[-1])
+                words = []
             elif char in "\n;&|()<>":
                 self.at += 1
+                if char in "&|" and self._take(char):
+                    char *= 2
+                self.syntax.has_background_job |= char == "&"
                 if not testing:
-                    _judge(words)
-                    words = []
+                    opens_case = _named(words) == "case" and char != ")"
+                    end_command()
+                    ends_clause = char == ";" and self._peek() in (";", "&")
+                    in_pattern = bool(cases) and char != ")" and (in_pattern or opens_case or ends_clause)
                 if char == "(":
                     self.commands(")")
                 elif char == "\n":
                     self._heredoc_bodies()
             else:
                 words.append(self._word(closer))
-                if (_named(words), words[-1].text) in (("[[", "]]"), ("function", "{")):
+                name, text = _named(words), words[-1].text
+                if (name, text) == ("[[", "]]"):
+                    end_command()
+                elif name == "function" and len(words) > 2 and text == "{":
                     _judge(words)
+                    self._define(words[-2])
+                    self._group(text)
                     words = []
-                elif words[-1].text in ("case", "esac") and all(
+                elif text in ("case", "esac", "{", "}") and all(
                     each.text in _PREFIXES for each in words[:-1]
                 ):
-                    cases = max(cases + (1 if words[-1].text == "case" else -1), 0)
-        _judge(words)
+                    self._group(text)
+                    cases = max(cases + (text == "case") - (text == "esac"), 0)
+                    in_pattern &= text != "esac"
+        end_command()
 
-    def _word(self, closer: str | None) -> _Word:
+    def _record(self, words: list[Word], files: list[Word], *, in_subshell: bool) -> None:
+        if len(words) == 2 and words[0].text == "function":
+            self._define(words[1])
+            return
+        start = min(each[0].start for each in (words, files) if each)
+        command = SimpleCommand(words, files, start, self.at, in_subshell, any(self._groups))
+        self.syntax.commands.append(command)
+        for hole in (hole for word in (*words, *files) for hole in word.holes):
+            hole.command = command
+
+    def _define(self, name: Word) -> None:
+        self.syntax.functions.append(name)
+        self._awaits_body = True
+
+    def _group(self, word: str) -> None:
+        if word == "{":
+            self._groups.append(self._awaits_body)
+            self._awaits_body = False
+        elif word == "}" and self._groups:
+            self._groups.pop()
+
+    def _word(self, closer: str | None) -> Word:
         start = self.at
         direct: list[Hole] = []
         while (char := self._peek()) and char not in " \t\n;&|()<>" and char != closer:
             direct += self._piece("bare")
-        return _Word(self.text[start : self.at], direct)
+        return Word(self.text[start : self.at], direct, start)
+
+    def _note_read(self) -> None:
+        if found := _READ.match(self.text, self.at, self.end):
+            default = _DEFAULT.match(self.text, found.end(), self.end) if "{" in found[0] else None
+            self.syntax.reads.append(variable := Variable(found[1], self.at, bool(default)))
+            if default and default[1] == "=":
+                self.syntax.assigned.append(variable)
 
     def _piece(self, quoting: Quoting, *, single_quotes: bool = True) -> list[Hole]:
-        """One character, escape, quoted string or expansion."""
+        """One escape, quoted string, expansion, or run of other characters."""
+        if self._skip(_PLAIN_RUN):
+            return []
+        self._note_read()
         if self._take(HOLE):
-            self.found.append(Hole(self.at - 1, quoting, heredoc=self._inside))
-            return [self.found[-1]]
+            self.syntax.holes.append(Hole(self.at - 1, quoting, heredoc=self._inside))
+            return [self.syntax.holes[-1]]
         if self._take("$(("):
             _evaluated(self._arithmetic("(", ")", 2), _ARITHMETIC)
         elif self._take("$["):
@@ -157,12 +274,19 @@ class _Lexer:
 
     def _arithmetic(self, opener: str, closer: str, depth: int) -> list[Hole]:
         direct: list[Hole] = []
+        start, is_subscript = self.at, not self.text.endswith(("((", "$["), 0, self.at)
         while depth and (char := self._peek()):
             depth += (char == opener) - (char == closer)
             direct += self._piece("bare")
+        # A subscript may be an associative array's key, and a substitution has words of its own.
+        if not is_subscript and self.text.find("$(", start, self.at) < 0:
+            for found in _IN_ARITHMETIC.finditer(self.text, start, self.at):
+                variables = self.syntax.assigned if found[2] else self.syntax.reads
+                variables.append(Variable(found[1], found.start()))
         return direct
 
-    def _redirection(self, operator: str, closer: str | None) -> None:
+    def _redirection(self, operator: str, closer: str | None) -> list[Word]:
+        """Returns the file that it names, if it names one."""
         self._skip(_BLANKS)
         start, word = self.at, self._word(closer)
         if operator == ">&":
@@ -173,6 +297,7 @@ class _Lexer:
             self._heredocs.append(
                 Heredoc(delimiter, delimiter != word.text, operator == "<<-", slice(start, self.at))
             )
+        return [] if operator.startswith("<<") or operator.endswith("&") else [word]
 
     def _heredoc_bodies(self) -> None:
         waiting, self._heredocs = self._heredocs, []
@@ -192,7 +317,7 @@ class _Lexer:
     def _literal(self, quoting: Quoting, stop: int, closing: int = 0) -> list[Hole]:
         matches = re.compile(HOLE).finditer(self.text, self.at, stop)
         direct = [Hole(found.start(), quoting, heredoc=self._inside) for found in matches]
-        self.found += direct
+        self.syntax.holes += direct
         self.at = stop + closing
         return direct
 
@@ -215,17 +340,22 @@ class _Lexer:
         return self.end if index < 0 else index
 
 
-def _command_at(words: list[_Word]) -> int:
+def _command_at(words: list[Word]) -> int:
     before = (word.text in _PREFIXES or bool(_ASSIGNMENT.match(word.text)) for word in words)
     return next((index for index, skipped in enumerate(before) if not skipped), len(words))
 
 
-def _named(words: list[_Word]) -> str:
+def _named(words: list[Word]) -> str:
     index = _command_at(words)
-    return re.sub(r"""['"\\]""", "", words[index].text) if index < len(words) else ""
+    return words[index].unquoted if index < len(words) else ""
 
 
-def _judge(words: list[_Word]) -> None:
+def _is_function_name(words: list[Word]) -> bool:
+    """Rather than the `name=` of an empty array."""
+    return bool(words) and not words[-1].holes and not words[-1].text.endswith("=")
+
+
+def _judge(words: list[Word]) -> None:
     """Marks the holes of a simple command that bash itself would evaluate."""
     name, arguments = _named(words), words[_command_at(words) + 1 :]
     texts = ["", *(word.text for word in arguments), ""]

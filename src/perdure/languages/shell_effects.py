@@ -1,0 +1,187 @@
+"""What one script leaves in its shell, and what it takes for granted there."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct, field
+
+from perdure.languages import bash_syntax
+from perdure.languages.bash_syntax import SimpleCommand, Syntax, Variable, Word
+from perdure.patterns import lazily
+
+Kind = Literal["export", "unset", "directory", "source", "activation", "umask", "option", "trap"]
+
+_NAME = lazily(r"[A-Za-z_]\w*")
+_DECLARATIONS = frozenset(["declare", "typeset", "local", "readonly", "export"])
+_READERS = frozenset(["read", "mapfile", "readarray", "getopts", "let"])
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["cd", "pushd"], "directory"),
+    **dict.fromkeys(["source", ".", "eval"], "source"),
+    **dict.fromkeys(["set", "shopt", "ulimit"], "option"),
+    "umask": "umask",
+    "trap": "trap",
+}
+_PRINTERS = frozenset(["echo", "printf", "sleep"])
+_KEYWORDS = "fi done esac } for case select true false : exit return break continue shift hash rehash"
+_SETTERS = frozenset([*_KINDS, *_DECLARATIONS, *_READERS, *_KEYWORDS.split(), "", "alias", "unset", "popd"])
+_WRAPPERS = frozenset(["sudo", "env", "exec", "nohup", "timeout", "xargs", "nice", "watch"])
+
+_PYTHON_TOOLS = r"python[\d.]*|pip[\d.]*|pytest|py\.test|django-admin|flask|uvicorn|gunicorn|alembic|mypy|tox"
+# Each command that changes which programs are found, and the programs that it is there for.
+_ACTIVATIONS = [
+    (lazily(activation), lazily(programs))
+    for activation, programs in [
+        (r"(?:source|\.) (?:\S*/)?activate\b|workon \w|pyenv (?:shell|activate) ", _PYTHON_TOOLS),
+        (r"(?:conda|mamba|micromamba) activate\b", _PYTHON_TOOLS),
+        (r"(?:nvm|fnm) use\b", r"node|npm|npx|yarn|pnpm"),
+        (r"rvm use |rbenv shell |chruby \w", r"ruby|gem|bundle|rake|rails"),
+        (r"sdk use ", r"java|javac|mvn|gradle"),
+        (r"eval .*\bdocker-(?:env|machine)\b", r"docker|docker-compose"),
+        (r"module (?:load|add) |spack load ", r"(?!)"),
+    ]
+]
+
+
+class Change(Struct, frozen=True):
+    """A change that a command makes to the shell itself."""
+
+    kind: Kind
+    subject: str
+    """The variable, or the command's first argument."""
+    command: SimpleCommand
+    is_used: bool
+    """Whether the script goes on to do anything that it could bear on."""
+    programs: re.Pattern[str] | None = None
+    """Those that an activation is there for."""
+
+
+class Effects(Struct):
+    text: str = ""
+    syntax: Syntax = field(default_factory=Syntax)
+    sets: dict[str, int] = {}
+    """The variables that it gives a value anywhere, even for one command, and where it first does."""
+    leaves: dict[str, int] = {}
+    """Those of them that its own shell has at the end."""
+    needs: list[Variable] = []
+    """The first read of each variable that it has not set, and cannot have loaded from a file."""
+    defines: dict[str, int] = {}
+    """Functions and aliases."""
+    changes: list[Change] = []
+    work: list[SimpleCommand] = []
+    """The commands that do more than set the shell up or print a message."""
+    programs: dict[str, int] = {}
+    """What its commands run, and where each is first named."""
+    loads: bool = False
+    """Whether it takes in code that cannot be seen here, by `source` or `eval`."""
+
+    def changes_of(self, *kinds: Kind) -> list[Change]:
+        return [change for change in self.changes if change.kind in kinds]
+
+
+def effects_of(script: str) -> Effects:
+    try:
+        syntax = bash_syntax.read(script)
+    except RecursionError:
+        return Effects(loads=True)
+    effects = Effects(script, syntax, defines={word.text: word.start for word in syntax.functions})
+    for variable in syntax.assigned:
+        effects.sets.setdefault(variable.name, variable.index)
+        effects.leaves.setdefault(variable.name, variable.index)
+    for command in syntax.commands:
+        _note(command, effects)
+    last_work = max((each.end for each in effects.work), default=-1)
+    for command in syntax.commands:
+        if not command.in_subshell and not command.in_function:
+            effects.changes += _changes(command, is_used=command.end < last_work)
+    effects.needs = _needs(effects)
+    return effects
+
+
+def _note(command: SimpleCommand, effects: Effects) -> None:
+    name = command.name
+    for word in _assigned(command):
+        if found := _NAME.match(word.unquoted):
+            effects.sets[found[0]] = min(effects.sets.get(found[0], command.end), command.end)
+            is_temporary = name == "local" or (name and word in command.assignments)
+            if not is_temporary and not command.in_subshell:
+                effects.leaves.setdefault(found[0], word.start)
+    if name == "alias":
+        aliases = (word for word in command.arguments if "=" in word.text)
+        effects.defines |= {word.text.partition("=")[0]: word.start for word in aliases}
+    effects.loads |= _KINDS.get(name) == "source"
+    names_a_file = any(word.text != "/dev/null" for word in command.files)
+    if names_a_file or not (name in _SETTERS or name in _PRINTERS or _activation(command)):
+        effects.work.append(command)
+    wrapped = [word.unquoted for word in command.arguments] if name in _WRAPPERS else []
+    for program in (name, *wrapped):
+        effects.programs.setdefault(program, command.start)
+
+
+def _assigned(command: SimpleCommand) -> Iterator[Word]:
+    name, arguments = command.name, command.arguments
+    yield from command.assignments
+    if name in _DECLARATIONS:
+        yield from (word for word in arguments if "=" in word.text or name != "export")
+    elif name in _READERS:
+        for before, word in zip([None, *arguments], arguments, strict=False):
+            is_option_value = before and re.fullmatch(r"-\w*[dinNpu]", before.text)
+            if not is_option_value:
+                yield word
+    elif name in ("for", "select", "unset"):
+        yield from arguments if name == "unset" else arguments[:1]
+    elif name == "printf" and [word.text for word in arguments[:1]] == ["-v"]:
+        yield from arguments[1:2]
+
+
+def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
+    name, arguments = command.name, [word.unquoted for word in command.arguments]
+    if programs := _activation(command):
+        yield Change("activation", " ".join(arguments), command, is_used, programs)
+    elif name in ("export", "unset") or (name in ("declare", "typeset") and "-x" in arguments):
+        for found in filter(None, map(_NAME.match, arguments)):
+            yield Change("unset" if name == "unset" else "export", found[0], command, is_used)
+    elif name in _KINDS and (arguments or name == "cd"):
+        subject = next((each for each in arguments if each == "-" or not each.startswith("-")), "")
+        yield Change(_KINDS[name], subject, command, is_used)
+    elif not name:
+        # These are exported already.
+        for word in command.assignments:
+            if (variable := word.text.partition("=")[0].rstrip("+")) in ("PATH", "HOME"):
+                yield Change("export", variable, command, is_used)
+
+
+def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
+    text = " ".join([command.name, *(word.unquoted for word in command.arguments[:3])])
+    return next((re.compile(each.pattern) for pattern, each in _ACTIVATIONS if pattern.match(text)), None)
+
+
+def _needs(effects: Effects) -> list[Variable]:
+    commands = effects.syntax.commands
+    loaded_at = min((each.end for each in commands if _KINDS.get(each.name) == "source"), default=None)
+    # In a loop, a function or a trap, what stands later may run earlier.
+    keywords = {word.text for command in commands for word in command.words[:1]}
+    is_in_order = not effects.defines and not keywords & {"for", "while", "until", "trap"}
+    needs: dict[str, Variable] = {}
+    for read in effects.syntax.reads:
+        is_set = read.name in effects.sets and (effects.sets[read.name] <= read.index or not is_in_order)
+        is_loaded = loaded_at is not None and (loaded_at <= read.index or not is_in_order)
+        if not is_set and not is_loaded and (read.name not in needs or needs[read.name].has_default):
+            needs[read.name] = read
+    return list(needs.values())
+
+
+def files_made_after(change: Change, effects: Effects) -> set[str]:
+    """The relative paths that the script plainly creates after this change of directory."""
+    made: set[str] = set()
+    for command in (each for each in effects.work if each.start > change.command.start):
+        words = command.arguments if command.name in ("touch", "mkdir", "tee") else []
+        made.update(relative_paths([*words, *command.files]))
+    return made
+
+
+def relative_paths(words: list[Word]) -> Iterator[str]:
+    for word in words:
+        if re.fullmatch(r"(?:\./)?\w[\w./-]*", word.unquoted):
+            yield posixpath.normpath(word.unquoted)
