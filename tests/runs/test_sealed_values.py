@@ -67,24 +67,26 @@ def test_the_key_is_private_and_is_made_on_first_need(project):
     assert_nowhere(project, key.read_text().strip())
 
 
-WORKFILE = f"""
-steps:
-  - {{id: make, action: shell.run, REFRESH with: {{script: "echo made >> ledger; printf ghp_; {json.dumps(RANDOM)[1:-1]}"}}}}
-  - {{id: one, action: shell.run, with: {{script: "echo $T | cut -c5- >> used", env: {{T: "{{{{ make.stdout }}}}"}}}}}}
-  - {{id: gate, wait_for: {{event: go}}}}
-  - {{id: two, action: shell.run, with: {{script: "echo $T | cut -c5- >> used", env: {{T: "{{{{ make.stdout }}}}"}}}}}}
-"""
+def workfile(**more):
+    def command(id, script, **parameters):
+        return {"id": id, "action": "shell.run", "with": {"script": script} | parameters}
+
+    def use(id):
+        return command(id, "echo $T | cut -c5- >> used", env={"T": "{{ make.stdout }}"})
+
+    make = command("make", f"echo made >> ledger; printf ghp_; {RANDOM}") | more
+    return json.dumps({"steps": [make, use("one"), {"id": "gate", "wait_for": {"event": "go"}}, use("two")]})
 
 
 def test_a_workfile_has_the_same_token_after_a_wait(project):
-    project.start(WORKFILE.replace("REFRESH", ""), file="flow.yaml")
+    project.start(workfile(), file="flow.yaml")
     assert project.cli("send", "go", "1").code == 0
     assert project.resume().status == "completed"
     assert_nowhere(project, the_one_password(project, 2))
 
 
 def test_a_workfile_step_that_says_refresh_gives_a_new_token(project):
-    project.start(WORKFILE.replace("REFRESH", "refresh: true,"), file="flow.yaml")
+    project.start(workfile(refresh=True), file="flow.yaml")
     assert (project.cli("send", "go", "1").code, sealed(project)) == (0, [])
     assert (project.resume().status, project.lines()) == ("completed", ["made", "made"])
     assert [len(each) for each in set(project.lines("used"))] == [36, 36]
@@ -245,7 +247,8 @@ RETURNING = {
     "flow.md": "---\nreturns: {type: object}\n---\n"
     + fence("cat link", 'bash exec as="made"')
     + "<Return value={{link: made.stdout}} />",
-    "flow.yaml": "steps: [{id: made, action: shell.run, with: {script: cat link}}]\noutputs: {link: '{{ made.stdout }}'}",
+    "flow.yaml": "steps: [{id: made, action: shell.run, with: {script: cat link}}]\n"
+    "outputs: {link: '{{ made.stdout }}'}",
 }
 
 

@@ -223,7 +223,8 @@ def test_a_short_secret_inside_a_word_of_the_source_is_chance(project):
 
 LIST_ARGUMENTS = {
     "bash": "ps -eww -o args > seen; echo {t.stdout} > used",
-    "python": 'import os; os.system("ps -eww -o args > seen; env >> seen"); open("used", "w").write("{t.stdout}")',
+    "python": 'import os; os.system("ps -eww -o args > seen; env >> seen");'
+    ' open("used", "w").write("{t.stdout}")',
     "node": 'require("child_process").execSync("ps -eww -o args > seen; env >> seen");'
     ' require("fs").writeFileSync("used", "{t.stdout}")',
     "dash": "ps -eww -o args > seen; env >> seen; echo {t.stdout} > used",
@@ -256,7 +257,7 @@ def test_the_bindings_have_no_name_on_disk_for_a_crash_to_leave(project):
     (scratch := project.root / "tmp").mkdir()
     project.env["TMPDIR"] = str(scratch)
     project.write("token", TOKEN)
-    script = """python3 -c 'import os, subprocess; subprocess.run(["cp", os.environ["PERDURE_BINDINGS"], "seen"])'"""
+    script = """python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:])' cp $PERDURE_BINDINGS seen"""
     project.write("flow.md", fetch() + fence(f"{script}; echo $$ > step.pid; exec sleep 300"))
     project.killed_during("step", "start", "flow.md", "--id", "r")
     assert json.loads(project.read("seen"))["t"]["stdout"] == TOKEN
