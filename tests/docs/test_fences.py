@@ -333,7 +333,7 @@ def test_expressions_and_a_template(project, values, template):
     }
 
 
-@takes("http.md", step="action: http.request")
+@takes("http.md", step="id: pay")
 def test_a_request(project, step):
     with Server(reply(201, json={"id": 7})) as bank:
         step = step.replace("https://bank.example", bank.url)
@@ -342,6 +342,15 @@ def test_a_request(project, step):
     (sent,) = bank.seen
     assert (sent.method, sent.path, sent.json) == ("POST", "/orders/a%2F1/refunds", {"amount": 5})
     assert sent.headers["Idempotency-Key"]
+
+
+@takes("http.md", both="save_to:")
+def test_a_download_and_an_upload(project, both):
+    with Server(reply(200, b"\x89PNG")) as server:
+        both = both.replace("https://files.example", server.url).replace("https://cdn.example", server.url)
+        project.write("files.yaml", "steps:\n" + both)
+        assert project.cli("run", "files.yaml").code == 0
+    assert server.seen[1].body == (project.dir / "assets/logo.png").read_bytes() == b"\x89PNG"
 
 
 @takes("http.md", shared="base_url:", own="dry_run:")
