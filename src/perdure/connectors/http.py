@@ -96,11 +96,3 @@ class Line:
             if self._socket:
                 # SSLSocket's own method first drops TLS, and the other thread could then write in the clear.
                 socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
-
-
-def fetch(request: JsonObject, is_wanted: Callable[[], bool]) -> Any:
-    import os
-
-    from perdure.connectors.web import exchange
-
-    return exchange(request, writes=False, key="", environment=os.environ, timeout=None, is_wanted=is_wanted)

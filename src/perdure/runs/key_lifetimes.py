@@ -6,6 +6,7 @@ taken effect is not sent again. The attempt gets an unknown outcome, which is re
 replay never looks at the clock.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -88,7 +89,11 @@ def _may_have_taken_effect(event: Event, facts: Facts) -> bool:
     if facts.code in (None, AMBIGUOUS, "action.result") or was_killed(event.value):
         return True
     error = event.value.get("error") if isinstance(event.value, dict) else None
-    return isinstance(error, dict) and bool(error.get("took_effect"))
+    if not isinstance(error, dict):
+        return False
+    # Semantics 1 recorded most server errors and redirects as failures.
+    is_unsettled = facts.semantics == 1 and re.search(r"answered with status [35]", error.get("message", ""))
+    return bool(is_unsettled or error.get("took_effect"))
 
 
 class KeyLifetimes:
