@@ -9,8 +9,10 @@ import pytest
 
 from perdure import limits
 from support.project import fence
+from support.servers import Server, reply
 
 TOKEN = "ghp_" + "Zq8Kd02LmVx71RtYb5NcWe39HsJu46PaGf1o"
+PNG = b"\x89PNG\r\n\x1a\n"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -106,3 +108,41 @@ def test_the_timeout_flag(project, server):
         "-e", f'<Fetch url="{server.url}/never" />', "--timeout-fetch", "100ms", env={"no_proxy": "127.0.0.1"}
     )
     assert (result.code, "timed out after 0.1s" in result.err) == (1, True)
+
+
+def fetched(project, answer, rest, props='as="r"'):
+    project.env["no_proxy"] = "127.0.0.1"
+    with Server(answer) as server:
+        return project.start(f'<Fetch url="{server.url}" {props} />{rest}')
+
+
+def test_a_charset_is_heeded(project):
+    answer = reply(200, b"caf\xe9", headers={"Content-Type": "text/plain; charset=iso-8859-1"})
+    assert fetched(project, answer, "{r.body}").out == "café"
+
+
+@pytest.mark.parametrize(
+    "use", ['<File path="out">{r.body}</File>', "<Json value={r} />", "<If condition={r.body}>yes</If>"]
+)
+def test_a_body_that_is_not_text_cannot_be_used(project, use):
+    assert "save_to" in fetched(project, reply(200, PNG), use).failure.message
+    assert project.read("out") == ""
+
+
+def test_the_rest_of_such_a_response_can(project):
+    rest = "{r.status}<If condition={r.status === 200}> it is</If>"
+    assert fetched(project, reply(200, PNG), rest).out == "200 it is"
+
+
+def test_a_download_goes_to_the_current_directory(project):
+    project.env["no_proxy"] = "127.0.0.1"
+    with Server(reply(200, PNG)) as server:
+        project.start(f'<Dir path="in"><Fetch url="{server.url}" save_to="a.png" /></Dir>')
+    assert (project.dir / "in/a.png").read_bytes() == PNG
+
+
+def test_a_retry_waits_as_long_as_the_server_asks(project):
+    project.env["no_proxy"] = "127.0.0.1"
+    with Server(reply(429, headers={"Retry-After": "7200"})) as server:
+        waiting = project.start(f'<Retry attempts={{2}}><Fetch url="{server.url}" /></Retry>')
+    assert (waiting.status, "in 7200s" in waiting.err, len(server.seen)) == ("suspended", True, 1)

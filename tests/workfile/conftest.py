@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from support.requesting import Requester
 from support.servers import Server
 
 
@@ -10,6 +11,11 @@ def server(project):
     project.env["no_proxy"] = "127.0.0.1"
     with Server() as made:
         yield made
+
+
+@pytest.fixture
+def web(project, server, monkeypatch):
+    return Requester(project, server, monkeypatch)
 
 
 @pytest.fixture
