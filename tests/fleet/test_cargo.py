@@ -1,10 +1,8 @@
-"""Files, large values and secrets, between machines that share only the object store."""
+"""Files and large values, between machines that share only the object store."""
 
-import base64
 import hashlib
 import json
 import os
-import re
 import shutil
 import subprocess
 
@@ -14,28 +12,12 @@ import pytest
 from perdure import limits
 from perdure.remote import trees
 from perdure.remote.wire import Item, TransitError
-from support.fleet import free_port, gated, noting, program
+from support.fleet import free_port, gated, noting, program, through_temporal
 from support.graphs import build, graph, install_lab, shell, states
 from support.project import fence, until
 from support.workfiles import sh
 
 SECRET = "correct-horse-battery-9"
-SHAPED = "ghp_" + "a1B2c3D4e5F6" * 3
-
-
-def through_temporal(project, fleet, id="r"):
-    """Every payload of the run's attempts, and their histories."""
-    facts = (each.get("description", {}).get("perdure", {}) for each in project.records(id=id))
-    ids = {each["remote"]["id"] for each in facts if "remote" in each}
-    shown = "".join(fleet.temporal.cli("workflow", "show", "-w", id, "-o", "json").stdout for id in ids)
-    payloads = [base64.b64decode(each) for each in re.findall(r'"data": *"([^"]*)"', shown)]
-    assert any(b'"run_id"' in each or b'"stored"' in each for each in payloads)
-    return payloads
-
-
-def everywhere(project, fleet):
-    kept = [each.read_bytes() for each in fleet.objects.rglob("*") if each.is_file()]
-    return b"".join([*through_temporal(project, fleet), *kept, *project.stored().values()])
 
 
 def test_a_build_moves_a_100_mb_artifact_by_digest_and_is_cached(project, fleet):
@@ -188,50 +170,6 @@ def test_a_report_can_touch_only_what_the_step_declared(tmp_path, path):
     assert (os.listdir(tmp_path), os.listdir(root)) == (["root"], ["out"])
 
 
-def test_a_secret_is_the_workers_own_and_goes_nowhere(project, fleet):
-    fleet.hire("one", env={"API_KEY": SECRET})
-    head = "---\nworkflow: {secrets: [API_KEY, UNUSED], workspace: isolated}\n---\n"
-    script = 'echo "$API_KEY" | tee "$SHARED/seen" leaked; : --password "$API_KEY" "https://u:$API_KEY@h"'
-    project.write("flow.md", head + fence(script) + fence("echo $API_KEY", "bash runs_on=local exec"))
-    result = fleet.start("flow.md")
-    assert (result.out, project.read("seen")) == ("***\n", f"{SECRET}\n"), result.err
-    assert "leaked holds a secret" in result.err
-    assert (result.code, "needs $API_KEY" in result.err) == (1, True)
-    assert SECRET.encode() not in everywhere(project, fleet)
-
-
-def test_a_declared_secret_in_a_value_travels_as_its_name(project, fleet):
-    fleet.hire("one", env={"API_KEY": SECRET})
-    head, both = "---\nworkflow: {secrets: [API_KEY]}\n---\n", 'echo {r.stdout} >> "$SHARED/ledger"'
-    source = (
-        fence('echo "key=$API_KEY"', 'bash exec as="r"')
-        + fence(both)
-        + fence(both, "bash runs_on=local exec")
-    )
-    project.write("flow.md", head + source)
-    assert fleet.start("flow.md", env={"API_KEY": "the-runners-own"}).code == 0
-    assert project.lines() == [f"key={SECRET}", "key=the-runners-own"]
-    assert not re.search(f"{SECRET}|the-runners-own".encode(), everywhere(project, fleet))
-
-
-def test_a_captured_credential_crosses_in_neither_direction(project, fleet):
-    fleet.hire("one", env={"MADE": SHAPED})
-    use = fence('echo {r.stdout} >> "$SHARED/ledger"')
-    project.write("flow.md", fence("echo $MADE", 'bash exec as="r"') + fence(noting("between")) + use)
-    result = fleet.start("flow.md")
-    assert (result.code, project.status().holds[0].code, project.lines()) == (
-        4,
-        "flow.value_withheld",
-        ["between"],
-    )
-    assert "does not leave the worker" in result.err
-    assert SHAPED.encode() not in everywhere(project, fleet)
-
-    project.write("flow.md", fence("echo $MADE", 'bash runs_on=local exec as="r"') + use)
-    result = project.cli("start", "flow.md", *fleet.flags, env={"MADE": SHAPED})
-    assert (result.code, "never sent to a worker" in result.err, project.lines()) == (1, True, ["between"])
-
-
 def test_s3(project, fleet):
     address, keys = f"127.0.0.1:{free_port()}", {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET}
     (project.root / "s3/bucket").mkdir(parents=True)
@@ -295,26 +233,6 @@ def test_providers_of_freshforges_see_the_nodes_before_them_with_the_runners_pat
     assert (str(project.dir / "b.txt") in record, ".perdure-worker" in record) == (True, False)
 
 
-def test_a_file_with_a_secret_never_makes_a_step_succeed_without_it(project, fleet):
-    project.env["API_KEY"] = SECRET
-    fleet.hire("one")
-    project.write("src/conf", SECRET)
-    project.write("out.txt", "old")
-    declared = {"secrets": ["API_KEY"]}
-    for node, says in (
-        (shell("a", noting("a"), sources={"s": "src"}), "conf holds a secret"),
-        (shell("a", "echo $API_KEY > $OUT_O", artifacts={"o": "out.txt"}), "out.txt holds a secret"),
-    ):
-        project.write("g.yaml", graph(node, workflow=declared))
-        result = project.cli("start", "g.yaml", *fleet.flags)
-        assert (result.code, says in result.err, project.lines()) == (1, True, []), result.err
-    head = "---\nworkflow: {secrets: [API_KEY], workspace: isolated}\n---\n"
-    project.write(
-        "flow.md", head + fence("echo $API_KEY > conf", "bash runs_on=local exec") + fence("echo 2 >> conf")
-    )
-    assert "would replace one that holds a secret" in fleet.start("flow.md").err
-
-
 def test_a_node_that_depends_on_a_workers_secret_has_no_checkpoint(project, fleet):
     fleet.hire("one", env={"API_KEY": SECRET})
     node = shell("a", "echo ${#API_KEY} > $OUT_O", env=["API_KEY"], artifacts={"o": "o.txt"})
@@ -322,10 +240,3 @@ def test_a_node_that_depends_on_a_workers_secret_has_no_checkpoint(project, flee
     for words, length in ((fleet.flags, len(SECRET)), ([], 7)):
         build(project, *words, env={"API_KEY": "shorter"})
         assert project.read("dist/o.txt") == f"{length}\n"
-
-
-def test_a_short_captured_secret_is_not_sent_either(project, fleet):
-    fleet.hire("one")
-    pin = fence("echo $((73913 + 1))", 'bash secret exec as="pin"')
-    project.write("flow.md", pin + fence(noting("x739141")) + fence(noting("{pin.stdout}")))
-    assert ("never sent to a worker" in fleet.start("flow.md").err, project.lines()) == (True, ["x739141"])

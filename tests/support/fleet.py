@@ -1,8 +1,10 @@
 """A real `temporal server start-dev` on loopback, and workers that have directories of their own."""
 
+import base64
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -117,6 +119,25 @@ class Fleet:
 
     def attempts(self, step, id="r"):
         return self.project.cli("status", id, "--step", step, "--json").json()["attempts"]
+
+
+def attempt_ids(project, id="r"):
+    facts = (each.get("description", {}).get("perdure", {}) for each in project.records(id=id))
+    return {each["remote"]["id"] for each in facts if "remote" in each}
+
+
+def through_temporal(project, fleet, id="r"):
+    """Every payload of the run's attempts, and their histories."""
+    ids = attempt_ids(project, id)
+    shown = "".join(fleet.temporal.cli("workflow", "show", "-w", id, "-o", "json").stdout for id in ids)
+    payloads = [base64.b64decode(each) for each in re.findall(r'"data": *"([^"]*)"', shown)]
+    assert any(b'"version"' in each for each in payloads)
+    return payloads
+
+
+def everywhere(project, fleet, id="r"):
+    kept = [each.read_bytes() for each in fleet.objects.rglob("*") if each.is_file()]
+    return b"".join([*through_temporal(project, fleet, id), *kept, *project.stored().values()])
 
 
 def noting(name):

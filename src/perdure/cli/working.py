@@ -106,9 +106,12 @@ def worker(address: str, queue: str, jobs: int | None, name: str | None, objects
     require_extra()
     from perdure.remote.objects import normalised
     from perdure.remote.temporal import own_name
+    from perdure.store.keys import KEY_VARIABLE
     from perdure.worker import attempts, service, warden
 
     directory, address, url = usable_directory(Path()), _address(address), objects and normalised(objects)
+    # A worker needs no key, and nothing that it starts may inherit one.
+    os.environ.pop(KEY_VARIABLE, None)
     with warden.guarded_folder(directory) as scratch:
         bench = attempts.Bench(name or own_name(), directory, scratch, url, dict(os.environ), console.say)
         asyncio.run(service.serve(bench, address, queue, jobs or os.cpu_count() or 1, console.say))

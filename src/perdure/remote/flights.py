@@ -35,6 +35,9 @@ class Cargo(Protocol):
     def sent(self) -> None:
         """Temporal has the order."""
 
+    def key_for(self, public: str) -> str | None:
+        """The key to the order, encrypted for the worker that has asked for it. It does not block."""
+
     def may_be_unsent(self, memory: str, retention: float) -> bool:
         """Whether Temporal would still know the attempt, had an earlier execution got it there."""
 
@@ -191,7 +194,7 @@ class Flights:
                 return instead
         flight.cargo.sent()
         flight.is_followed = True
-        ending = asyncio.create_task(temporal.ending(id, lambda: self._hear(queue)))
+        ending = asyncio.create_task(temporal.ending(id, lambda: self._hear(queue), flight.cargo.key_for))
         is_cut = asyncio.create_task(flight.is_cut.wait())
         try:
             await asyncio.wait([ending, is_cut], return_when=asyncio.FIRST_COMPLETED)

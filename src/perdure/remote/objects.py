@@ -1,26 +1,35 @@
-"""The object store. Content is kept under its SHA-256, and checked against that when it is read."""
+"""The object store. Content is kept under its SHA-256, and checked against that when it is read.
+
+Objects are meant to expire by age, so one that is needed again is renewed.
+"""
 
 import contextlib
 import hashlib
 import io
+import math
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import BinaryIO
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import obstore
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import LocalStore, ObjectStore, from_url
 
 from perdure import limits
 from perdure.definition.canonical import sha256
 from perdure.errors import WorkflowRequestError, shortened
+from perdure.remote import encryption
 from perdure.remote.wire import Blob, TransitError
 
 _MARK = "perdure-objects"
 _PIECE = 8 * limits.MIB
+_FRESH_SECONDS = 30 * 60
+"""An object that was written so lately is not renewed."""
+_ENDPOINTS = "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"
 
 
 def normalised(given: str) -> str:
@@ -40,19 +49,26 @@ class Objects:
         self.url = url
         self._is_wanted = is_wanted
         self._store: ObjectStore | None = None
-        self._present: set[str] = set()
+        self._renewed: dict[str, float] = {}
 
     def claim(self) -> None:
         """A runner leaves a mark, by which a worker can tell that it has the same store."""
+        if self._is_fresh(_MARK):
+            return
         with self._errors():
             if "://" not in self.url:
                 os.makedirs(self.url, exist_ok=True)
-            # Afresh, or a rule that expires old objects would take it.
             obstore.put(self._opened(), _MARK, b"Files and values of perdure's steps, by SHA-256.\n")
+        self._renewed[_MARK] = time.time()
 
     def require(self) -> None:
         with self._errors():
-            if ("://" not in self.url and not os.path.isdir(self.url)) or self._size(_MARK) is None:
+            if self.url.startswith("s3://"):
+                if self._described(_MARK) is None:
+                    raise TransitError(
+                        f"{self.url} is not the run's object store, or these credentials may not read it"
+                    )
+            elif not os.path.isdir(self._folder) or self._described(_MARK) is None:
                 raise TransitError(f"{self.url} is not the run's object store, or is not mounted")
 
     def write(self, data: bytes) -> Blob:
@@ -65,32 +81,59 @@ class Objects:
 
     def put(self, blob: Blob, opened: Callable[[], BinaryIO]) -> None:
         """Stores nothing unless the content has that digest."""
-        if blob.digest in self._present:
+        if self._is_fresh(key := _key(blob)):
             return
         with self._errors():
-            if self._size(key := _key(blob)) != blob.size:
+            if not self._keep(key, _stored_size(blob)):
                 with opened() as file:
                     changed = TransitError("a file changed while it was being stored")
                     pieces = self._checked(iter(lambda: file.read(_PIECE), b""), blob, changed)
+                    if blob.key:
+                        pieces = (encryption.encrypt_piece(blob.key, each) for each in pieces)
                     content = pieces if blob.size > _PIECE else b"".join(pieces)
                     obstore.put(self._opened(), key, content, chunk_size=_PIECE, max_concurrency=2)
-        self._present.add(blob.digest)
+        self._renewed[key] = time.time()
+
+    def _is_fresh(self, key: str) -> bool:
+        return 0 <= time.time() - self._renewed.get(key, 0) < _FRESH_SECONDS
+
+    def _keep(self, key: str, size: int) -> bool:
+        """Whether a large object is there, and will last without being written again."""
+        if size <= _PIECE or (found := self._described(key)) is None or found[0] != size:
+            return False
+        if not self.url.startswith("s3://"):
+            with contextlib.suppress(OSError):
+                os.utime(os.path.join(self._folder, key))
+                return True
+        return time.time() - found[1] < _FRESH_SECONDS
 
     def get(self, blob: Blob, write: Callable[[bytes], object]) -> None:
-        key = _key(blob)
+        key, size = _key(blob), _stored_size(blob)
+        length = _PIECE + (encryption.PIECE_OVERHEAD if blob.key else 0)
         damaged = TransitError(f"the object {key} in {self.url} is missing or damaged", is_lost=True)
+
+        def stored() -> Iterator[bytes]:
+            if 0 < size <= length:
+                yield bytes(obstore.get(self._opened(), key).bytes())
+            elif size:
+                if obstore.head(self._opened(), key)["size"] != size:
+                    raise damaged
+                for start in range(0, size, length):
+                    end = min(start + length, size)
+                    yield bytes(obstore.get_range(self._opened(), key, start=start, end=end))
 
         def pieces() -> Iterator[bytes]:
             with self._errors():
-                if blob.size > _PIECE and self._size(key) != blob.size:
-                    raise damaged
                 try:
-                    if 0 < blob.size <= _PIECE:
-                        yield bytes(obstore.get(self._opened(), key).bytes())
-                    for start in range(0, blob.size, _PIECE) if blob.size > _PIECE else ():
-                        end = min(start + _PIECE, blob.size)
-                        yield bytes(obstore.get_range(self._opened(), key, start=start, end=end))
+                    for data in stored():
+                        if (piece := encryption.decrypt_piece(blob.key, data) if blob.key else data) is None:
+                            raise damaged
+                        yield piece
                 except FileNotFoundError:
+                    raise damaged from None
+                except PermissionDeniedError:
+                    # If the mark can be read, the object is absent rather than forbidden.
+                    self.require()
                     raise damaged from None
 
         for piece in self._checked(pieces(), blob, damaged):
@@ -106,13 +149,21 @@ class Objects:
         if digest.hexdigest() != blob.digest:
             raise mismatch
 
-    def _size(self, key: str) -> int | None:
-        with contextlib.suppress(FileNotFoundError):
-            return int(obstore.head(self._opened(), key)["size"])
+    def _described(self, key: str) -> tuple[int, float] | None:
+        """Its size and when it was written. Without s3:ListBucket, S3 answers 403 for an absent key."""
+        with contextlib.suppress(FileNotFoundError, PermissionDeniedError):
+            found = obstore.head(self._opened(), key)
+            return int(found["size"]), found["last_modified"].timestamp()
         return None
+
+    @property
+    def _folder(self) -> str:
+        return unquote(urlsplit(self.url).path) if "://" in self.url else self.url
 
     def _opened(self) -> ObjectStore:
         if self._store is None:
+            if self.url.startswith("s3://"):
+                self._check_endpoint()
             patience = timedelta(seconds=limits.FLEET_SECONDS)
             self._store = (
                 from_url(self.url, retry_config={"max_retries": 6, "retry_timeout": patience})
@@ -123,6 +174,21 @@ class Objects:
             )
         return self._store
 
+    def _check_endpoint(self) -> None:
+        """The library refuses these without saying why."""
+        name = next((each for each in _ENDPOINTS if os.environ.get(each)), None)
+        scheme = os.environ[name].partition("://")[0].lower() if name else "https"
+        is_allowed = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("1", "true", "on", "yes", "y")
+        if scheme == "http" and not is_allowed:
+            why = (
+                f"${name} is plain http://, which is not encrypted; use https://, or set AWS_ALLOW_HTTP=true"
+            )
+        elif scheme not in ("http", "https"):
+            why = f"${name} must begin with https:// or http://"
+        else:
+            return
+        raise TransitError(f"cannot use the object store {self.url}: {why}")
+
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
         try:
@@ -132,7 +198,14 @@ class Objects:
             raise TransitError(f"cannot use the object store {self.url}: {why}") from None
 
 
+def _stored_size(blob: Blob) -> int:
+    return blob.size + (math.ceil(blob.size / _PIECE) * encryption.PIECE_OVERHEAD if blob.key else 0)
+
+
 def _key(blob: Blob) -> str:
+    """The name of an encrypted object says nothing of its content."""
+    if blob.key:
+        return f"encrypted/{sha256(blob.key.encode())}"
     if not re.fullmatch("[0-9a-f]{64}", blob.digest):
         raise TransitError("a message names an object by something that is no digest", is_lost=True)
     return f"sha256/{blob.digest[:2]}/{blob.digest}"

@@ -1,4 +1,4 @@
-"""All that a runner asks of Temporal. A call is repeated for as long as the server cannot be reached."""
+"""All that a runner or a worker asks of Temporal. A call is repeated while the server cannot be reached."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import socket
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -26,6 +26,8 @@ from perdure import limits
 from perdure.errors import WorkflowFleetError, shortened
 
 WORKFLOW, ACTIVITY, QUERY = "perdure.attempt", "perdure.step", "alive"
+KEY_WANTED, KEY_GIVEN = "perdure.key-wanted", "perdure.key-given"
+"""Signals by which a worker and its runner talk through the attempt's history. The workflow ignores them."""
 PROBE_SECONDS = 3
 
 T = TypeVar("T")
@@ -55,6 +57,13 @@ def own_name() -> str:
 
 def payload(data: bytes) -> Payload:
     return Payload(metadata={"encoding": b"json/plain"}, data=data)
+
+
+def signalled(kind: str, told: Any, name: str) -> str | None:
+    """The text of an event that is the signal `name`."""
+    if kind == "workflow_execution_signaled" and told.signal_name == name:
+        return b"".join(each.data for each in told.input.payloads).decode(errors="replace").strip('"')
+    return None
 
 
 def usual_settings(environment: Mapping[str, str]) -> dict[str, Any]:
@@ -149,42 +158,70 @@ class Temporal:
                 await asyncio.sleep(0.5)
         return Ending(loss="Temporal lost its data while the step was being sent")
 
-    async def ending(self, id: str, heard: Callable[[], None] = lambda: None) -> Ending:
-        """Waits for the activity's own end, which needs no further worker, as the workflow's would."""
+    async def events(self, id: str) -> AsyncIterator[tuple[str, Any]]:
+        """Each one's kind and attributes, until the workflow has closed. After a fault they begin again."""
         request = service.GetWorkflowExecutionHistoryRequest(
             execution=WorkflowExecution(workflow_id=id), wait_new_event=True, skip_archival=True
         )
-        history, worker, is_scheduled = (
-            self.client.workflow_service.get_workflow_execution_history,
-            None,
-            False,
-        )
-        with contextlib.suppress(_Absent):
+        history = self.client.workflow_service.get_workflow_execution_history
+        try:
             while True:
                 page = await self._call(history, request, seconds=70)
                 for event in page.history.events:
                     kind = str(event.WhichOneof("attributes")).removesuffix("_event_attributes")
-                    told: Any = getattr(event, f"{kind}_event_attributes", None)
-                    if kind == "activity_task_scheduled":
-                        is_scheduled = True
-                        heard()
-                    elif kind == "activity_task_started":
-                        worker = told.identity
-                    elif kind == "activity_task_completed":
-                        heard()
-                        return Ending(b"".join(each.data for each in told.result.payloads), worker=worker)
-                    elif kind == "activity_task_timed_out":
-                        return Ending(loss="its worker stopped answering", worker=worker)
-                    elif kind == "activity_task_failed":
-                        return Ending(loss=f"its worker failed: {told.failure.message}", worker=worker)
-                    elif kind == "activity_task_canceled":
-                        return (
-                            Ending(loss="it was cancelled in Temporal", worker=worker) if worker else Ending()
-                        )
+                    yield kind, getattr(event, f"{kind}_event_attributes", None)
                 if not page.next_page_token:
-                    return await self._cut_short(id) if is_scheduled else Ending()
+                    return
                 request.next_page_token = page.next_page_token
+        except _Absent:
+            yield "absent", None
+
+    async def ending(
+        self,
+        id: str,
+        heard: Callable[[], None] = lambda: None,
+        key_for: Callable[[str], str | None] = lambda public: None,
+    ) -> Ending:
+        """Waits for the activity's own end, which needs no further worker, as the workflow's would.
+
+        `key_for` gives the answer to a worker that asks for the attempt's key.
+        """
+        worker, is_scheduled, was_asked = None, False, False
+        async for kind, told in self.events(id):
+            if kind == "absent":
+                return Ending(loss=_FORGOTTEN)
+            if kind == "activity_task_scheduled":
+                is_scheduled = True
+                heard()
+            elif kind == "activity_task_started":
+                worker = told.identity
+            elif kind == "activity_task_completed":
+                heard()
+                return Ending(b"".join(each.data for each in told.result.payloads), worker=worker)
+            elif kind == "activity_task_timed_out":
+                return Ending(loss="its worker stopped answering", worker=worker)
+            elif kind == "activity_task_failed":
+                return Ending(loss=f"its worker failed: {told.failure.message}", worker=worker)
+            elif kind == "activity_task_canceled":
+                return Ending(loss="it was cancelled in Temporal", worker=worker) if worker else Ending()
+            elif not was_asked and (public := signalled(kind, told, KEY_WANTED)):
+                was_asked = True
+                if answer := key_for(public):
+                    await self.signal(id, KEY_GIVEN, answer)
+        with contextlib.suppress(_Absent):
+            return await self._cut_short(id) if is_scheduled else Ending()
         return Ending(loss=_FORGOTTEN)
+
+    async def signal(self, id: str, name: str, text: str) -> None:
+        request = service.SignalWorkflowExecutionRequest(
+            workflow_execution=WorkflowExecution(workflow_id=id),
+            signal_name=name,
+            input=Payloads(payloads=[payload(json.dumps(text).encode())]),
+            identity=self.client.identity,
+            request_id=os.urandom(16).hex(),
+        )
+        with contextlib.suppress(_Absent):
+            await self._call(self.client.workflow_service.signal_workflow_execution, request)
 
     async def is_known(self, id: str) -> bool:
         with contextlib.suppress(_Absent):
@@ -209,7 +246,7 @@ class Temporal:
             await self._call(self.client.workflow_service.request_cancel_workflow_execution, request)
 
     async def terminate(self, id: str) -> None:
-        """It needs no worker. One that has the step stops it at its next heartbeat, and cannot report."""
+        """It needs no worker. One that has the step stops it, and cannot report."""
         request = service.TerminateWorkflowExecutionRequest(
             workflow_execution=WorkflowExecution(workflow_id=id), identity=self.client.identity
         )

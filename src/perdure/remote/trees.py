@@ -13,28 +13,39 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from perdure.builds.digests import measure, opened, walk
-from perdure.connectors.files import remove_tree
+from perdure.remote.encryption import new_key
 from perdure.remote.objects import Objects
 from perdure.remote.wire import Blob, Item, TransitError, needed
 from perdure.secrets.masking import Secrets
-from perdure.temporary import staged_file
+from perdure.temporary import remove_tree, staged_file
 
 # A file that changed so lately may change again within the same tick of its clock.
 _SETTLED_NS = 2 * 10**9
 
 
 class Packer:
-    """Any thread may use it. It reads a file once for as long as that is unchanged."""
+    """Any thread may use it. It reads a file once while that is unchanged, and encrypts one with a secret."""
 
-    def __init__(self, objects: Objects | None, secrets: Secrets, ignored: Container[str] = ()) -> None:
+    def __init__(
+        self,
+        objects: Objects | None,
+        secrets: Secrets,
+        ignored: Container[str] = (),
+        *,
+        encrypts_all: bool = False,
+        received: Iterable[Item] = (),
+    ) -> None:
+        """Content that was `received` is not stored again."""
         self._objects = objects
         self._secrets = secrets
         self._ignored = ignored
+        self._encrypts_all = encrypts_all
+        self._received = {item.content.digest: item.content for item in received if item.content}
         self._locks: dict[str, threading.Lock] = {}
-        self._known: dict[str, tuple[object, Blob | None]] = {}
+        self._known: dict[str, tuple[object, Blob, set[str]]] = {}
 
-    def pack(self, origin: str, path: str, left_out: list[str], *, is_exact: bool) -> Iterator[Item]:
-        """What is at `origin`, under the name `path`. Files that hold a secret are `left_out`.
+    def pack(self, origin: str, path: str, held: set[str], *, is_exact: bool) -> Iterator[Item]:
+        """What is at `origin`, under the name `path`. A file's secrets are added to `held`.
 
         Unless it `is_exact`, links are followed and a folder has what a build's key covers of it.
         """
@@ -47,42 +58,45 @@ class Packer:
                 found += ((os.path.normpath(f"{path}/{name}"), real) for name, real in below)
             for name, real in found:
                 with contextlib.suppress(FileNotFoundError):
-                    yield from self._item(name, real, os.stat(real, follow_symlinks=not is_exact), left_out)
+                    yield from self._item(name, real, os.stat(real, follow_symlinks=not is_exact), held)
         except OSError as error:
             raise TransitError(
                 f"cannot read {os.path.basename(error.filename or path)}: {error.strerror}"
             ) from None
 
-    def _item(self, path: str, real: str, status: os.stat_result, left_out: list[str]) -> Iterator[Item]:
+    def _item(self, path: str, real: str, status: os.stat_result, held: set[str]) -> Iterator[Item]:
         mode = stat.S_IMODE(status.st_mode) & 0o777
         if stat.S_ISDIR(status.st_mode):
             yield Item(path, "folder", mode)
         elif stat.S_ISLNK(status.st_mode):
             yield Item(path, "link", target=os.readlink(real))
         elif stat.S_ISREG(status.st_mode):
-            if content := self._stored(real, status):
-                yield Item(path, "file", mode, status.st_mtime_ns, content)
-            else:
-                left_out.append(path)
+            yield Item(path, "file", mode, status.st_mtime_ns, self._stored(real, status, held))
 
-    def _stored(self, real: str, status: os.stat_result) -> Blob | None:
-        objects, mark = needed(self._objects, "a file"), (status.st_ino, status.st_size, status.st_ctime_ns)
+    def _stored(self, real: str, status: os.stat_result, held: set[str]) -> Blob:
+        objects = needed(self._objects, "a file")
+        mark = status.st_ino, status.st_size, status.st_ctime_ns, len(self._secrets.learnt)
         with self._locks.setdefault(real, threading.Lock()):
             if real in self._known and self._known[real][0] == mark:
-                return self._known[real][1]
-            is_settled, blob = status.st_ctime_ns < time.time_ns() - _SETTLED_NS, None
-            if not self._holds_secret(real):
+                _, blob, found = self._known[real]
+            else:
+                is_settled = status.st_ctime_ns < time.time_ns() - _SETTLED_NS
                 measured = measure(opened(real))
-                objects.put(blob := Blob(measured.digest, measured.size), functools.partial(opened, real))
-            if is_settled:
-                self._known[real] = mark, blob
-            return blob
+                if measured.digest in self._received:
+                    return self._received[measured.digest]
+                found = self._secrets_in(real)
+                blob = Blob(measured.digest, measured.size, new_key() if found or self._encrypts_all else "")
+                if is_settled:
+                    self._known[real] = mark, blob, found
+            objects.put(blob, functools.partial(opened, real))
+        held |= found
+        return blob
 
-    def _holds_secret(self, real: str) -> bool:
-        if not (spellings := self._secrets.distinctive()) or not os.path.getsize(real):
-            return False
+    def _secrets_in(self, real: str) -> set[str]:
+        if not os.path.getsize(real):
+            return set()
         with opened(real) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-            return any(whole.find(each.encode(errors="replace")) >= 0 for each in spellings)
+            return self._secrets.found_in(whole)
 
 
 def all_under(folder: str) -> Iterator[tuple[str, str]]:

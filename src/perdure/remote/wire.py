@@ -1,7 +1,8 @@
 """The two messages of an attempt. One that is too large for Temporal goes through the object store."""
 
+import base64
 import json
-import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 import msgspec
@@ -12,13 +13,14 @@ from perdure.connectors.circumstances import Circumstances
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Done, Dropped, Effect, Failed, Outcome, StepId, Unknown
+from perdure.remote.encryption import KeyPair, encrypt_to
 from perdure.secrets.masking import Secrets
-from perdure.secrets.sealing import Seal, seal
+from perdure.secrets.sealing import Seal
 
 if TYPE_CHECKING:
     from perdure.remote.objects import Objects
 
-VERSION = 1
+VERSION = 2
 """Rises whenever a worker of the release before would get an order wrong."""
 OUTCOMES: dict[str, type[Outcome]] = {each.__name__: each for each in (Done, Failed, Unknown, Dropped)}
 
@@ -34,9 +36,15 @@ class TransitError(Exception):
         """Trying again will not bring it."""
 
 
-class Blob(Struct, frozen=True):
+class KeyMissing(TransitError):
+    """A message is encrypted, and no key at hand opens it."""
+
+
+class Blob(Struct, frozen=True, omit_defaults=True):
     digest: str
     size: int
+    key: str = ""
+    """Under which it is encrypted. Only a message that is encrypted itself names such a blob."""
 
 
 class Item(Struct, frozen=True, omit_defaults=True):
@@ -58,15 +66,23 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     type: str
     effect: Effect
     timeout: float | None = None
+    send_by: float | None = None
+    """After this time a service may have forgotten the step's idempotency key."""
     captured: tuple[str, ...] = ()
     arguments: JsonObject
     environment: dict[str, str | None] = {}
     """The variables that are the run's rather than the worker's. None unsets one."""
     earlier: list[Json] = []
-    seals: dict[str, Seal] = {}
-    """Of those three, as one list."""
     secrets: tuple[str, ...] = ()
-    """Their names."""
+    """The names of those that the workflow declares."""
+    held: list[str] = []
+    """The secrets that are in this order or its files, for the worker to mask."""
+    reply_key: str = ""
+    """The public key to which a report is encrypted."""
+    is_private: bool = False
+    """Whether all that comes back is encrypted, since it may hold a secret that the worker cannot know."""
+    is_secret: bool = False
+    """Whether all that the step produces is a secret."""
     guessing: bool = True
     requires: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
@@ -75,8 +91,6 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     place: Circumstances | None = None
     """With paths from the root. A request over HTTP has none."""
     files: list[Item] = []
-    left_out: list[str] = []
-    """The files of an isolated workspace that hold a secret."""
     bundle: Blob | None = None
     wanted: list[str] = []
     """The paths at and under which changes are sent back."""
@@ -87,7 +101,10 @@ class Order(Struct, kw_only=True, omit_defaults=True):
 class Report(Struct, kw_only=True, omit_defaults=True):
     kind: str
     outcome: JsonObject
+    held: list[str] = []
+    """The secrets that the worker has found in this report or its files, for the runner to seal and mask."""
     seals: dict[str, Seal] = {}
+    """Only in version 1, which took secrets out of a result."""
     root: str = ""
     """Where the files were on the worker."""
     files: list[Item] = []
@@ -100,12 +117,22 @@ class Parcel(Struct, omit_defaults=True):
     objects: str | None = None
     body: Json = None
     stored: Blob | None = None
+    is_encrypted: bool = False
+    """If so, a `body` is in Base64."""
 
-    def opened(self, shape: type[T], objects: "Objects | None") -> T:
-        if self.version != VERSION:
+    def opened(self, shape: type[T], objects: "Objects | None", keys: Iterable[KeyPair] = ()) -> T:
+        """A report of version 1 is still read, since its step may have been under way at an upgrade."""
+        if self.version != VERSION and (self.version, shape) != (1, Report):
             raise TransitError("the runner and the worker have releases of perdure that do not work together")
-        body = json.loads(needed(objects, "a large value").read(self.stored)) if self.stored else self.body
-        return _converted(body, shape)
+        if not (self.stored or self.is_encrypted):
+            return _converted(self.body, shape)
+        data = (
+            needed(objects, "a large value").read(self.stored) if self.stored else base64.b64decode(self.body)
+        )
+        readings = (key.decrypt(data) for key in keys) if self.is_encrypted else [data]
+        if (text := next(filter(None, readings), None)) is None:
+            raise KeyMissing("it is encrypted, and no key at hand opens it")
+        return _converted(json.loads(text), shape)
 
 
 def parcel_of(data: bytes) -> Parcel:
@@ -115,12 +142,17 @@ def parcel_of(data: bytes) -> Parcel:
         raise TransitError("a message is not JSON", is_lost=True) from None
 
 
-def wrapped(message: Order | Report, objects: "Objects | None") -> bytes:
-    url = objects.url if objects else None
-    if len(data := _encoded(Parcel(VERSION, url, message))) <= limits.INLINE_BYTES:
+def wrapped(message: Order | Report, objects: "Objects | None", public_key: str | None = None) -> bytes:
+    """With a `public_key` it is encrypted."""
+    parcel, content = Parcel(VERSION, objects.url if objects else None, message), None
+    if public_key:
+        content = encrypt_to(public_key, _encoded(message))
+        parcel.body, parcel.is_encrypted = base64.b64encode(content).decode(), True
+    if len(data := _encoded(parcel)) <= limits.INLINE_BYTES:
         return data
     store = needed(objects, f"a value of more than {limits.size(limits.INLINE_BYTES)}")
-    return _encoded(Parcel(VERSION, url, stored=store.write(_encoded(message))))
+    parcel.body, parcel.stored = None, store.write(content or _encoded(message))
+    return _encoded(parcel)
 
 
 def needed(objects: "Objects | None", what: str) -> "Objects":
@@ -129,18 +161,14 @@ def needed(objects: "Objects | None", what: str) -> "Objects":
     return objects
 
 
-def concealed(value: Json, pointer: str, secrets: Secrets) -> tuple[Json, dict[str, Seal]]:
-    """With a reference in place of each declared secret. One that is too short to tell from other text is
-    left, or the other side would put its own value into all of that."""
-    distinctive = secrets.distinctive()
-    declared = {name: text for name, text in secrets.declared.items() if text.strip() in distinctive}
-    certain = Secrets(declared, guessing=secrets.guessing)
-    # A short one that was captured counts where it is a word of its own.
-    short = secrets.spellings.difference(distinctive, map(str.strip, secrets.declared.values()))
-    text = " ".join(withheld.strings(value)) if short else ""
-    words = (each for each in short if re.search(rf"(?<![^\W_]){re.escape(each)}(?![^\W_])", text))
-    certain.spellings = certain.spellings.union(distinctive, words)
-    return seal(value, pointer, certain, is_secret=False)
+def secrets_in(value: Json, secrets: Secrets) -> set[str]:
+    """Also looks at the JSON text, which has the numbers, and the keys that say what their values are."""
+    found: set[str] = set()
+    if not secrets.are_surely_absent(value):
+        for text in "\n".join(withheld.strings(value)), json.dumps(value):
+            found |= secrets.found_in(text.encode(errors="replace"))
+            found.update(text[each.start : each.end] for each in secrets.guesses(text))
+    return found
 
 
 def _encoded(message: Struct) -> bytes:

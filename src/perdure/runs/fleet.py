@@ -19,6 +19,7 @@ from perdure.runs.host import Host
 from perdure.runs.live import LiveDriver
 from perdure.runs.lookup import OpenRun
 from perdure.runs.retention import Retention
+from perdure.runs.sealed_values import Sealer
 from perdure.runs.shipping import Dock, Shipment
 from perdure.runs.site import Site, unusable_files
 from perdure.runs.whereabouts import Whereabouts
@@ -38,6 +39,7 @@ class FleetDriver:
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
+        sealer: Sealer | None = None,
     ) -> None:
         progress, settings = run.progress, run.progress.settings
         assert settings is not None
@@ -48,8 +50,16 @@ class FleetDriver:
         self._is_open = True
         objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
         requires = requires if fleet.takes_all else ()
-        self._dock = Dock(run.database, settings, site, requires, environment, secrets, objects)
-        self._unclaimed = objects
+        self._dock = Dock(
+            run.database,
+            settings,
+            site,
+            requires,
+            environment,
+            secrets,
+            objects,
+            sealer or Sealer(run.files, environment),
+        )
         # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
         self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
         self._placed = progress.in_flight
@@ -98,12 +108,14 @@ class FleetDriver:
 
     def _claim(self) -> None:
         try:
-            if self._unclaimed:
-                # An empty folder where a share is not mounted must not pass for a store that lost them.
-                self._unclaimed.require() if self._awaits_objects else self._unclaimed.claim()
+            if objects := self._dock.objects:
+                if self._awaits_objects:
+                    # An empty folder where a share is not mounted must not pass for a store that lost them.
+                    objects.require()
+                objects.claim()
         except TransitError as error:
             raise WorkflowFleetError(str(error)) from None
-        self._unclaimed = None
+        self._awaits_objects = False
 
     def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
         if action.step not in self._placed:
@@ -128,7 +140,7 @@ class FleetDriver:
         return None
 
     def _launch(self, action: Action, key: str, *, is_new: bool) -> None:
-        shipment = Shipment(self._dock, action, key)
+        shipment = Shipment(self._dock, action, key, self._placed[action.step].id)
         flight = self._by_step[action.step] = Flight(self._placed[action.step], shipment, is_new=is_new)
         self._flying[flight] = action, shipment
         self._flights.launch(flight)

@@ -1,9 +1,10 @@
 """Turns an action into an order for a worker, and the worker's report into the action's outcome."""
 
+import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -13,26 +14,23 @@ from perdure.connectors import freshforge
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.circumstances import Circumstances
 from perdure.definition.canonical import Json, JsonObject
-from perdure.engine import withheld
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import Diagnostic
 from perdure.languages.graph import order as graph_order
 from perdure.remote import trees, wire
+from perdure.remote.encryption import KeyPair, encrypt_to, new_key
 from perdure.remote.objects import Objects
 from perdure.remote.temporal import Ending
-from perdure.remote.wire import Blob, Item, Order, Report, TransitError
+from perdure.remote.wire import Blob, Item, KeyMissing, Order, Report, TransitError
 from perdure.runs.commands import reads_bundle
+from perdure.runs.sealed_values import Sealer
 from perdure.runs.site import Site
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal, unseal
 from perdure.store.database import RunDatabase
+from perdure.store.keys import Key
 from perdure.store.records import Settings
 from perdure.store.spool import Spool
-
-_STAYS = (
-    "its result holds a secret, which does not leave the worker; if a later step needs it, cancel the run,"
-    " and give both runs_on local"
-)
 
 
 class Dock:
@@ -47,6 +45,7 @@ class Dock:
         environment: Mapping[str, str],
         secrets: Secrets,
         objects: Objects | None,
+        sealer: Sealer,
     ) -> None:
         self.files, self.run_id = database.files, database.record.run_id
         self.sources = database.bundle.sources if database.bundle else {}
@@ -56,32 +55,56 @@ class Dock:
         self.environment = environment
         self.secrets = secrets
         self.objects = objects
+        self.sealer = sealer
         self.catalog = Catalog()
         self.packer = trees.Packer(objects, secrets, site.workshop.ignored if site.workshop else ())
 
     @functools.cached_property
+    def key(self) -> Key:
+        """One that cannot be kept still serves this execution."""
+        return self.sealer.key or Key(new_key())
+
+    @functools.cached_property
+    def _bundled(self) -> bytes:
+        return trees.bundled(self.sources)
+
+    @property
     def bundle(self) -> Blob:
-        return wire.needed(self.objects, "the workflow's bundle").write(trees.bundled(self.sources))
+        return wire.needed(self.objects, "the workflow's bundle").write(self._bundled)
 
 
 class Shipment:
-    def __init__(self, dock: Dock, action: Action, key: str) -> None:
-        """Raises OSError if a node's folders cannot be made."""
+    def __init__(self, dock: Dock, action: Action, key: str, id: str) -> None:
+        """`id` is the attempt's in Temporal. Raises OSError if a node's folders cannot be made."""
         self.summary = f"step {action.step.path}"
         self.warnings: list[Diagnostic] = []
         self.is_lost = False
         self.was_packed = False
         self._dock, self._action, self._key = dock, action, key
+        self._id = id
+        self._pair = self._pair_under(dock.key)
         self._spool = Spool(dock.files, action.step)
         self._brought: dict[str, str] = {}
         """By where the step looks for it, where each of its files is."""
         self._wanted: list[str] = []
         self._root, self._directory = "/", "."
         self._place: Circumstances | None = None
-        self._left_out: list[str] = []
         self._version = dock.catalog.version_of(action.arguments["call"]) if action.type == "call" else None
         if "streams" in action.arguments:
             self._locate()
+
+    def _pair_under(self, key: Key) -> KeyPair:
+        return KeyPair(key.digest(f"attempt {self._id}".encode()))
+
+    def _pairs(self) -> Iterator[KeyPair]:
+        """An earlier execution may have sent the order under the user's other key."""
+        yield self._pair
+        yield from map(self._pair_under, self._dock.sealer.keys)
+
+    def key_for(self, public: str) -> str | None:
+        with contextlib.suppress(ValueError):
+            return encrypt_to(public, self._pair.private.encode()).hex()
+        return None
 
     def _locate(self) -> None:
         site, action = self._dock.site, self._action
@@ -112,25 +135,17 @@ class Shipment:
         names = dock.settings.secrets
         passed = {n: dock.environment.get(n) for n in (*dock.settings.env, *action.passes) if n not in names}
         arguments = action.arguments | ({"directory": self._directory} if place else {})
-        given, seals = wire.concealed([arguments, passed, self._earlier()], "", dock.secrets)
-        if any(each.loses_something for each in seals.values()):
-            return Failed(
-                "remote.secret",
-                "The step would be given a credential, which is never sent to a worker; have it read a"
-                " variable that workflow.secrets lists, or give it runs_on local",
-            )
+        earlier = self._earlier()
+        held = wire.secrets_in([arguments, passed, earlier], dock.secrets)
         if self._wanted:
             wire.needed(dock.objects, "its files")
         if place and not os.path.isdir(os.path.join(place.home, self._directory)):
             return Failed(
                 "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
             )
-        files = self._files()
-        if self._left_out:
-            told = f"{os.path.basename(self._left_out[0])} holds a secret, and is never sent to a worker"
-            if not dock.settings.isolated:
-                return Failed("remote.secret", f"The file {told}; give the node runs_on local")
-            self._warn("remote.withheld", told)
+        files = self._files(held)
+        declared = {each.strip() for each in dock.secrets.declared.values()}
+        has_captured = dock.secrets.unknown or not declared.issuperset(dock.secrets.learnt)
         order = Order(
             run_id=dock.run_id,
             step=action.step,
@@ -138,25 +153,28 @@ class Shipment:
             type=action.type,
             effect=action.effect,
             timeout=action.timeout,
+            send_by=action.send_by,
             captured=action.captured,
-            arguments=given[0],
-            environment=given[1],
-            earlier=given[2],
-            seals=seals,
+            arguments=arguments,
+            environment=passed,
+            earlier=earlier,
+            held=sorted(held),
+            reply_key=self._pair.public,
+            is_private=bool(held or has_captured or action.secret),
+            is_secret=action.secret,
             secrets=names,
             guessing=dock.secrets.guessing,
             requires=dock.requires if place else (),
             tools=action.tools,
             place=place and replace(place, task=place.task | {"earlier": []}).moved(self._relative),
             files=files,
-            left_out=self._left_out,
             version=self._version,
             bundle=dock.bundle if place and self._needs_bundle() else None,
             wanted=list(map(self._relative, self._wanted)),
             is_exact=dock.settings.isolated,
         )
         self.was_packed = True
-        return wire.wrapped(order, dock.objects)
+        return wire.wrapped(order, dock.objects, self._pair.public if held else None)
 
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
@@ -172,11 +190,11 @@ class Shipment:
         may_read = len(sources) > 1 and (self._dock.objects or self._action.type == "call")
         return bool(sources and (may_read or reads_bundle(self._action)))
 
-    def _files(self) -> list[Item]:
-        dock, left_out, items = self._dock, self._left_out, dict[str, Item]()
+    def _files(self, held: set[str]) -> list[Item]:
+        dock, items = self._dock, dict[str, Item]()
         for path, origin in sorted(self._brought.items()):
             is_exact = dock.settings.isolated and path in self._wanted
-            for item in dock.packer.pack(origin, self._relative(path), left_out, is_exact=is_exact):
+            for item in dock.packer.pack(origin, self._relative(path), held, is_exact=is_exact):
                 items[item.path] = item
         for name, file in self._action.arguments.get("files", {}).get("inputs", {}).items():
             self._as_recorded(name, file, items)
@@ -201,17 +219,23 @@ class Shipment:
         if ending.report is None:
             return self._lost(ending.loss, ending, cause) if ending.loss else Dropped()
         try:
-            report = wire.parcel_of(ending.report).opened(Report, self._dock.objects)
+            report = wire.parcel_of(ending.report).opened(Report, self._dock.objects, self._pairs())
+            # Before the files are in place, where the end of another step may have them stored.
+            self._dock.secrets.learn(*report.held)
             outcome: Outcome = msgspec.convert(report.outcome, wire.OUTCOMES[report.kind])
             # A step that ends meanwhile must not find a half-written file in the workspace.
             staging = self._dock.files.scratch if self._dock.settings.isolated else None
             trees.unpack(
                 report.files, self._root, list(map(self._relative, self._wanted)), self._dock.objects, staging
             )
+        except KeyMissing:
+            raise TransitError(f"its result is encrypted; {self._dock.sealer.advice}") from None
         except TransitError as error:
             if not error.is_lost:
                 raise
             return self._lost(str(error), ending, cause)
+        if any(self._is_withheld(each) for each in report.seals.values()):
+            return self._lost("an older worker has kept a secret in its result to itself", ending, cause)
         for code, message in report.warnings.items():
             self._warn(code, message)
         mask: Callable[[Json], Any] = self._dock.secrets.mask_json
@@ -221,7 +245,14 @@ class Shipment:
             return Unknown(cause or outcome.cause, mask(outcome.partial))
         if isinstance(outcome, Failed):
             return replace(outcome, message=mask(outcome.message))
-        return Done(self._value(outcome.value, report)) if isinstance(outcome, Done) else outcome
+        if not isinstance(outcome, Done):
+            return outcome
+        value = self._value(outcome.value, report)
+        if self._action.type != "http":
+            return Done(value)
+        from perdure.runs import exchanges
+
+        return exchanges.outcome_of(self._action.context(value), self._dock.secrets)
 
     def _lost(self, why: str, ending: Ending, cause: Cause | None) -> Unknown:
         if cause is None:
@@ -230,22 +261,18 @@ class Shipment:
             self._warn("remote.lost", f"its outcome{where} is unknown, since {why}")
         return Unknown(cause or "crash")
 
+    def _is_withheld(self, seal: Seal) -> bool:
+        return seal.withheld or any(name not in self._dock.secrets.declared for _, name in seal.references)
+
     def _value(self, value: JsonObject, report: Report) -> JsonObject:
-        action, secrets, seals = self._action, self._dock.secrets, dict(report.seals)
-        for at, each in report.seals.items():
-            if each.withheld or any(name not in secrets.declared for _, name in each.references):
-                seals[at] = Seal(withheld=True)
-                self._warn("remote.withheld", _STAYS)
-        value = {
-            name: unseal(part, name, seals, secrets, action.step.path)
-            if name in action.captured or action.type == "http"
-            else secrets.mask_json(part)
-            for name, part in value.items()
-        }
+        """The real one, but for the logs, which are masked as those of a step here are."""
+        action, secrets = self._action, self._dock.secrets
+        if report.seals:
+            value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
+        for stream in value.keys() & action.arguments.get("streams", {}).keys() - set(action.captured):
+            value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
         if set(action.passes).intersection(self._dock.settings.secrets):
             value["unkeyed"] = True
-        if action.type == "http":
-            return _answered(action, value)
         if action.type == "call" and report.root:
             return dict(freshforge.replaced(value, report.root, self._root.rstrip("/")))
         return value
@@ -253,14 +280,3 @@ class Shipment:
     def _warn(self, code: str, message: str) -> None:
         said = self._dock.secrets.mask(f"{self.summary}: {message}")
         self.warnings.append(Diagnostic("warning", code, said, self._action.position))
-
-
-def _answered(action: Action, response: JsonObject) -> JsonObject:
-    if withheld.origin([response["body"], response["headers"]]) is None:
-        return dict(action.context(response))
-    headers = response["headers"] if isinstance(response["headers"], dict) else {}
-    is_hidden = withheld.origin(response["body"]) is not None
-    if is_hidden and 200 <= response["status"] < 300:
-        return {"value": withheld.stand_in(action.step.path)}
-    kept = {name: text for name, text in headers.items() if withheld.origin(text) is None}
-    return dict(action.context(response | {"headers": kept, "body": "" if is_hidden else response["body"]}))

@@ -34,7 +34,7 @@ def identity(store: Store) -> int | None:
 def connect(store: Store) -> sqlite3.Connection:
     """To one in memory, where the store is not there or cannot be written to."""
     with contextlib.suppress(OSError, sqlite3.OperationalError):
-        if store.root.is_dir():
+        if store.root.is_dir() and connections.has_room(store.root):
             disk.make_folder((file := path(store)).parent, durable=False)
             # Closing a descriptor would drop the locks of this process's other connections.
             if not file.exists():

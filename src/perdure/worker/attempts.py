@@ -17,7 +17,6 @@ from perdure.builds.lookup import Lookup
 from perdure.connectors import threads
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.files import remove_tree
 from perdure.connectors.output import cut_notice
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
@@ -25,13 +24,15 @@ from perdure.errors import PerdureError, printable
 from perdure.languages.graph.reports import Wanted
 from perdure.remote import trees, wire
 from perdure.remote.objects import Objects
-from perdure.remote.wire import Item, Order, Report, TransitError
+from perdure.remote.wire import Item, KeyMissing, Order, Report, TransitError
 from perdure.runs import exchanges, surroundings
 from perdure.runs.commands import Commands, LiveBindings
 from perdure.runs.host import Host
+from perdure.runs.key_lifetimes import expiry
 from perdure.secrets.masking import Secrets
-from perdure.secrets.sealing import Seal, unseal
 from perdure.store.layout import Store
+from perdure.temporary import remove_tree
+from perdure.worker.contact import Contact
 
 _OWN_VARIABLES = "TEMPORAL_", "PERDURE_TOKEN"
 _SHORT_LOG = 8 * limits.KIB
@@ -58,7 +59,7 @@ class Bench(Host):
         self._scratch = scratch
         self._objects = objects
         self._log = log
-        self._busy: set[threading.Event] = set()
+        self._busy: set[Contact] = set()
 
     @property
     def is_idle(self) -> bool:
@@ -67,31 +68,49 @@ class Bench(Host):
     def interrupted(self) -> bool:
         return self.cutting.is_set()
 
-    def carry_out(self, data: bytes, is_cancelled: threading.Event) -> bytes:
-        def cause() -> Cause | None:
-            return "cancel" if is_cancelled.is_set() else "signal" if self.cutting.is_set() else None
+    def carry_out(self, data: bytes, contact: Contact) -> bytes:
+        order: Order | None = None
 
-        with self._folder(is_cancelled) as folder:
+        def cause() -> Cause | None:
+            # A write that is not safe is never sent again without a decision, so it is left to finish.
+            if contact.is_cancelled or (order and order.effect != "write" and contact.has_lapsed):
+                return "cancel"
+            return "signal" if self.cutting.is_set() else None
+
+        with self._folder(contact) as folder:
             try:
                 parcel = wire.parcel_of(data)
+                if parcel.version < wire.VERSION:
+                    return self._given_back("its order is of an older release, and is to be sent anew")
                 url = parcel.objects and (self._objects or parcel.objects)
                 if objects := Objects(url, lambda: not cause()) if url else None:
                     objects.require()
-                attempt = _Attempt(self, order := parcel.opened(Order, objects), folder, objects, cause)
+                key = contact.ask_for_key() if parcel.is_encrypted else None
+                order = parcel.opened(Order, objects, [key] if key else [])
+                attempt = _Attempt(self, order, folder, objects, cause)
                 refusal = attempt.prepare()
+            except KeyMissing:
+                return self._given_back("its runner has not sent the key to its order")
             except (TransitError, PerdureError, OSError) as error:
                 refusal = Failed("remote.unfit", f"The worker {self.name} cannot run the step: {error}")
-            if refusal or cause():
-                self._log(printable(refusal.message) if refusal and not cause() else "a step was given back")
-                return wire.wrapped(_report(refusal if refusal and not cause() else Dropped()), None)
+            if cause():
+                return self._given_back("it was stopped")
+            if refusal:
+                self._log(printable(refusal.message))
+                return wire.wrapped(_report(refusal), None)
+            assert order is not None
             what, began = printable(f"{order.run_id}: step {order.step.path}"), time.monotonic()
             self._log(f"{what} begins")
             outcome = attempt.perform()
             self._log(f"{what} {_how(outcome)} after {time.monotonic() - began:.1f}s")
             return attempt.reported(outcome)
 
+    def _given_back(self, why: str) -> bytes:
+        self._log(f"a step was given back, since {why}")
+        return wire.wrapped(_report(Dropped()), None)
+
     @contextlib.contextmanager
-    def _folder(self, token: threading.Event) -> Iterator[Path]:
+    def _folder(self, token: Contact) -> Iterator[Path]:
         self._scratch.mkdir(0o700, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch))
         self._busy.add(token)
@@ -116,20 +135,20 @@ class _Attempt:
         self._root, self._store = str(folder / "files"), Store(folder / "store", durable=False)
         given = bench.environment
         self._secrets = Secrets({n: given[n] for n in order.secrets if n in given}, guessing=order.guessing)
-        named = (name for seal in order.seals.values() for _, name in seal.references)
-        surroundings.read_secrets(named, given, guessing=False)
-        arguments, passed, self._earlier = unseal(
-            [order.arguments, order.environment, order.earlier],
-            "",
-            order.seals,
-            self._secrets,
-            order.step.path,
-        )
+        self._secrets.learn(*order.held)
         inherited = {k: v for k, v in given.items() if not k.startswith(_OWN_VARIABLES) or k in order.secrets}
         own = {"PERDURE_WORKER": bench.name, "PERDURE_WORKER_DIR": str(bench.directory)}
-        self._environment = {k: v for k, v in (inherited | passed | own).items() if v is not None}
+        self._environment = {k: v for k, v in (inherited | order.environment | own).items() if v is not None}
         self._action = Action(
-            order.step, order.type, "", arguments, order.effect, None, order.timeout, order.captured
+            order.step,
+            order.type,
+            "",
+            order.arguments,
+            order.effect,
+            None,
+            order.timeout,
+            order.captured,
+            secret=order.is_secret,
         )
         self._place: Circumstances | None = None
         self._sources: dict[str, bytes] = {}
@@ -150,7 +169,7 @@ class _Attempt:
             return None
         place = order.place.moved(lambda path: os.path.normpath(os.path.join(self._root, path)))
         modules = [*place.task["modules"], str(self._bench.directory)]
-        self._place = place = replace(place, task=place.task | {"earlier": self._earlier, "modules": modules})
+        self._place = place = replace(place, task=place.task | {"earlier": order.earlier, "modules": modules})
         folders = (
             self._store.root,
             Path(place.home, self._action.arguments["directory"]),
@@ -172,6 +191,8 @@ class _Attempt:
 
     def perform(self) -> Outcome:
         order, action = self._order, self._action
+        if too_late := expiry(order.send_by, time.time()):
+            return too_late
         files, live = self._store.files(order.run_id), LiveBindings()
         given = files, order.run_id, self._sources, self._environment, self._secrets, self._bench, live
         with contextlib.closing(Commands(*given)) as commands:
@@ -180,7 +201,10 @@ class _Attempt:
                 outcome = commands.start(action, order.key, self._place)
             else:
                 raw = replace(action, context=lambda response: response)
-                jobs.start(action, functools.partial(exchanges.perform, raw, order.key, self._environment))
+                exchange = functools.partial(
+                    exchanges.perform, raw, order.key, self._environment, secrets=self._secrets
+                )
+                jobs.start(action, exchange)
             while outcome is None:
                 if cause := self._cause():
                     commands.cut(action, cause)
@@ -190,38 +214,34 @@ class _Attempt:
         return outcome
 
     def reported(self, outcome: Outcome) -> bytes:
-        order, secrets, seals = self._order, self._secrets, dict[str, Seal]()
+        """With the real result, which the runner seals and masks as it would that of a step of its own."""
+        order, secrets = self._order, self._secrets
         # A step that has ended is reported whole, though it has been cancelled since.
         objects = self._objects and Objects(self._objects.url)
-        if isinstance(outcome, Done):
-            value = outcome.value | ({"tools": self._tools} if self._tools else {})
-            for name, part in value.items():
-                if name in order.captured or order.type == "http":
-                    value[name], more = wire.concealed(part, name, secrets)
-                    seals |= more
-                else:
-                    value[name] = secrets.mask_json(part)
-            outcome = Done(value)
-        elif isinstance(outcome, Failed):
-            outcome = replace(outcome, message=secrets.mask(outcome.message))
-        report = replace(_report(outcome), root=self._root, seals=seals)
+        if isinstance(outcome, Done) and self._tools:
+            outcome = Done(outcome.value | {"tools": self._tools})
+        report = replace(_report(outcome), root=self._root)
+        secrets.learn(*(held := wire.secrets_in(report.outcome, secrets)))
         try:
             if self._place and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
-                self._add_files(report, objects)
+                self._add_files(report, objects, held)
+            report.held = sorted(held)
+            key = order.reply_key if held or order.is_private or order.secrets else None
             with contextlib.suppress(TransitError):
-                return wire.wrapped(report, objects)
-            return wire.wrapped(self._with_short_logs(report), objects)
+                return wire.wrapped(report, objects, key)
+            return wire.wrapped(self._with_short_logs(report), objects, key)
         except TransitError as error:
             why = secrets.mask(f"it ended, but what it made cannot be sent back: {error}")
             return wire.wrapped(_report(Unknown("limit", {"limit": why})), None)
 
-    def _add_files(self, report: Report, objects: Objects | None) -> None:
-        order, packer, left_out = self._order, trees.Packer(objects, self._secrets), list[str]()
+    def _add_files(self, report: Report, objects: Objects | None, held: set[str]) -> None:
+        order = self._order
+        packer = trees.Packer(objects, self._secrets, encrypts_all=order.is_private, received=order.files)
         before = {each.path: each for each in order.files}
         now = {
             item.path: item
             for top in order.wanted
-            for item in packer.pack(os.path.join(self._root, top), top, left_out, is_exact=order.is_exact)
+            for item in packer.pack(os.path.join(self._root, top), top, held, is_exact=order.is_exact)
         }
 
         def is_wanted(path: str) -> bool:
@@ -230,15 +250,6 @@ class _Attempt:
         gone = (p for p in before if order.is_exact and is_wanted(p) and p not in now)
         report.files = [Item(path, "gone") for path in gone][::-1]
         report.files += (item for path, item in now.items() if item != before.get(path))
-        for path in (each for each in order.left_out if each in now):
-            raise TransitError(
-                f"it wrote {os.path.basename(path)}, which would replace one that holds a secret"
-            )
-        if left_out:
-            told = f"{os.path.basename(left_out[0])} holds a secret, and does not leave the worker"
-            if not order.is_exact:
-                raise TransitError(told)
-            report.warnings["remote.withheld"] = told
         for path, real in trees.all_under(self._root):
             if not (path in before or is_wanted(path) or os.path.isdir(real) or "__pycache__" in path):
                 report.warnings["remote.leftovers"] = self._secrets.mask(

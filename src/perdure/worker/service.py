@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -17,8 +16,8 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from perdure.errors import WorkflowFleetError
 from perdure.remote.temporal import ACTIVITY, QUERY, WORKFLOW, Temporal, payload
 from perdure.worker.attempts import Bench
+from perdure.worker.contact import Contact
 
-_BEAT_SECONDS = 1
 _FOR_EVER = timedelta(days=3650)
 
 
@@ -62,14 +61,18 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
         @activity.defn(name=ACTIVITY)
         async def step(order: RawValue) -> RawValue:
             """It reports also when it is cancelled, so one that does not has done nothing."""
-            is_cancelled = threading.Event()
-            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, is_cancelled)
+            told = activity.info()
+            assert told.workflow_id and told.heartbeat_timeout
+            lease = told.heartbeat_timeout.total_seconds()
+            contact = Contact(temporal, told.workflow_id, lease, activity.heartbeat)
+            keeping = asyncio.create_task(contact.keep())
+            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, contact)
             while not work.done():
                 try:
-                    if not (await asyncio.wait([work], timeout=_BEAT_SECONDS / 2))[0]:
-                        activity.heartbeat()
+                    await asyncio.wait([work])
                 except asyncio.CancelledError:
-                    is_cancelled.set()
+                    contact.is_cancelled = True
+            keeping.cancel()
             return RawValue(payload(work.result()))
 
         # Two, so that a cancellation still reaches the steps of a worker that takes no more.
@@ -79,7 +82,8 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
                 task_queue=queue,
                 activities=[step],
                 max_concurrent_activities=jobs,
-                max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+                # Each heartbeat is to leave when it is made.
+                max_heartbeat_throttle_interval=timedelta(seconds=0.5),
                 graceful_shutdown_timeout=_FOR_EVER,
             ),
             Worker(

@@ -12,10 +12,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from perdure.connectors.files import remove_tree
 from perdure.connectors.processes import Group
 from perdure.errors import WorkflowEnvironmentError
 from perdure.store import processes
+from perdure.temporary import remove_tree
 
 _MAIN = "import sys; sys.path[:] = sys.argv[2:]; from perdure.worker.warden import main; main(sys.argv[1])"
 
