@@ -173,8 +173,8 @@
 - name: restart_budget_forgets_crashed_idempotent_write
   breaks: "Failures and unknown outcomes count against the same attempts"
   file: languages/workfile/running/attempts.py
-  old: '(action.effect == "safe" and self._has_retry)'
-  new: '(action.effect == "safe" and not self._has_retry)'
+  old: '(self._effect == "safe" and self._has_retry)'
+  new: '(self._effect == "safe" and not self._has_retry)'
 - name: reconcile_result_unchecked
   breaks: "The result of reconcile must fit the action's type, and any is checked during the run"
   file: languages/workfile/running/attempts.py
