@@ -27,7 +27,7 @@ def perform(
     # A read that takes too long is given up by whoever started this, and counts as timed out.
     timeout = action.timeout and action.timeout + (action.effect == "read")
     if action.type == "agent":
-        asked = _without_declared_secrets(action.arguments, secrets)
+        asked = without_declared_secrets(action.arguments, secrets)
         return chat.turn(asked, environment=environment, timeout=timeout, is_wanted=is_wanted)
     is_fetch = action.type == "fetch"
     request = action.arguments["input" if is_fetch else "request"]
@@ -54,7 +54,7 @@ def outcome_of(told: JsonObject, secrets: Secrets) -> Outcome:
     return Unknown("lost", secrets.mask_json(told[UNSETTLED])) if UNSETTLED in told else Done(told)
 
 
-def _without_declared_secrets(asked: JsonObject, secrets: Secrets) -> JsonObject:
+def without_declared_secrets(asked: JsonObject, secrets: Secrets) -> JsonObject:
     """A tool's result may echo one, and the model's host is not among those that it is meant for."""
     declared = Secrets(secrets.declared, guessing=False)
     return asked | {

@@ -143,3 +143,8 @@ def carried_over(events: Iterable[Event], inherited: Iterable[Event]) -> JsonObj
     known, told = _Sends(events).with_open_intents(), _Sends(inherited).with_open_intents()
     missing = {key: list(msgspec.structs.astuple(use)) for key, use in known.items() if told.get(key) != use}
     return {"sent": missing} if missing else {}
+
+
+def at_stake(events: Iterable[Event]) -> set[str]:
+    """The keys under which a write may have taken effect, in this run or in one that it was forked from."""
+    return {key for key, use in _Sends(events).with_open_intents().items() if use.at_stake_since is not None}
