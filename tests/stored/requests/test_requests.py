@@ -47,4 +47,6 @@ def test_a_write_that_waits_for_its_next_attempt(project, server, monkeypatch, n
 
 def test_what_was_settled_stands(project, server):
     assert project.cli("send", "go").code == 0
-    assert (json.loads(resume(project, "settled").out), server.seen) == ({"image": "\ufffd"}, [])
+    resumed = resume(project, "settled")
+    assert resumed.status == "completed", resumed.failure
+    assert (json.loads(resumed.out), server.seen) == ({"image": "\ufffd"}, [])
