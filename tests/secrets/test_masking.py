@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perdure import limits
+from perdure.engine import withheld
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
+from perdure.secrets.matching import Patterns
 from perdure.secrets.sealing import seal, unseal
 from perdure.secrets.streams import StreamMask
 
@@ -103,11 +105,29 @@ def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
 
 
 @given(st.lists(st.sampled_from(["old-value-1", "***", "x", " ", "😀"])).map("".join))
-def test_a_reference_is_filled_with_todays_value(text):
+def test_a_withheld_part_comes_back_as_a_stand_in_and_never_as_todays_secret(text):
     stored, seals = seal({"a/b": [text]}, "v", Secrets({"S": "old-value-1"}, guessing=True), is_secret=False)
     assert "old-value-1" not in str(stored)
     restored = unseal(stored, "v", seals, Secrets({"S": "new"}, guessing=True), "1")
-    assert restored == {"a/b": [text.replace("old-value-1", "new")]}
+    assert restored == {"a/b": [text.replace("old-value-1", withheld.stand_in("1"))]}
+
+
+WORDS = st.text("ab", min_size=1, max_size=9)
+
+
+@pytest.mark.parametrize("padding", [0, 200])
+@given(patterns=st.sets(WORDS, min_size=1), text=st.text("ab", max_size=30))
+def test_few_and_many_patterns_are_found_alike(padding, patterns, text):
+    known = Patterns()
+    for each in [*patterns, *(f"other-{number}" for number in range(padding))]:
+        known.add(each)
+    places = range(len(text))
+    expected = {(at, at + len(each)) for each in patterns for at in places if text.startswith(each, at)}
+    assert set(known.occurrences(text)) == expected
+    unfinished = (
+        at for at in places for each in patterns if each.startswith(text[at:]) and each != text[at:]
+    )
+    assert known.start_of_unfinished(text) == next(unfinished, len(text))
 
 
 @pytest.mark.parametrize("secret", ["wJalrXUtnFEMI/K7MDENG+bPx Rfi(CY)zz", "abcdefghij" * 8])

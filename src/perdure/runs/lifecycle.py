@@ -340,7 +340,7 @@ def _execute(
 
                 requires = workflow.surroundings.requires
                 remote = FleetDriver(
-                    live, run, where.fleet, site, requires, retention, environment, secrets, host
+                    live, run, where.fleet, site, requires, retention, environment, secrets, host, sealer
                 )
                 driver = stack.enter_context(contextlib.closing(remote))
                 pools = Jobs(

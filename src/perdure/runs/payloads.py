@@ -132,7 +132,7 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
 def _without_secrets(members: JsonObject, secrets: Secrets, facts: Facts, *, is_secret: bool) -> JsonObject:
     stored = {}
     for name, value in members.items():
-        stored[name], seals = seal(value, name, secrets, is_secret=is_secret, naming=False)
+        stored[name], seals = seal(value, name, secrets, is_secret=is_secret)
         facts.seals |= seals
     return stored
 

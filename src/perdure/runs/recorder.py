@@ -102,7 +102,8 @@ class Recorder:
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
-        return self.settings.keys.get(action.step.path) or _key(self.settings.nonce, action.step)
+        key = self.settings.keys.get(action.step.path) or _key(self.settings.nonce, action.step)
+        return self.settings.renewed_keys.get(key, key)
 
     def emit(self, text: str) -> None:
         self.prose.emit(text)

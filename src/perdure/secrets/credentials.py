@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from perdure.patterns import lazily
+
 PRIVATE_KEY_START = "-----BEGIN "
 
 
@@ -23,13 +25,17 @@ class _Rule(Struct, frozen=True):
     cues: tuple[str, ...]
     """One of these is in the lower-cased text of any match. Looking for them is far faster than matching."""
     pattern: str
-    """Its group is the credential."""
+    """Its group is the credential. If that is all of the match, it must begin a word."""
     loose: bool = False
     """The pattern only says where a credential would stand, so the value must look like one too."""
+    outline: str | None = None
+    """A quicker pattern, which the lower-cased text of any match has."""
 
 
 # A word also begins after an escape, as in a URL or a JSON string, and after a terminal's colour code.
-_EDGE = r"(?:(?<![A-Za-z0-9_-])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[m))"
+_WORD_START = lazily(
+    r"(?<![A-Za-z0-9_-])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[m)"
+)
 _FIELD = (
     r"(?:api[-_ ]?key|(?:access|refresh|session|auth)[-_ ]?token|client[-_ ]?secret"
     r"|(?:secret(?:[-_ ]?access)?|private)[-_ ]?key|authorization|passw(?:or)?d)"
@@ -46,18 +52,18 @@ _RULES = (
     _Rule(
         "a GitHub token",
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        _EDGE + r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})",
+        r"(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})",
     ),
-    _Rule("a GitLab token", ("glpat-",), _EDGE + r"(glpat-[A-Za-z0-9_-]{20,})"),
-    _Rule("an AWS access key", ("akia", "asia"), _EDGE + r"((?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Za-z0-9])"),
-    _Rule("a Slack token", ("xox", "xapp-"), _EDGE + r"((?:xox[abpors]|xapp)-[0-9]+-[A-Za-z0-9-]{10,})"),
+    _Rule("a GitLab token", ("glpat-",), r"(glpat-[A-Za-z0-9_-]{20,})"),
+    _Rule("an AWS access key", ("akia", "asia"), r"((?:AKIA|ASIA)[A-Z0-9]{16})(?![A-Za-z0-9])"),
+    _Rule("a Slack token", ("xox", "xapp-"), r"((?:xox[abpors]|xapp)-[0-9]+-[A-Za-z0-9-]{10,})"),
     _Rule("a Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
-    _Rule("an npm token", ("npm_",), _EDGE + r"(npm_[A-Za-z0-9]{36,})"),
-    _Rule("a PyPI token", ("pypi-age",), _EDGE + r"(pypi-AgE[A-Za-z0-9_-]{40,})"),
-    _Rule("a SendGrid key", ("sg.",), _EDGE + r"(SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43})"),
-    _Rule("a Stripe key", ("k_live_",), _EDGE + r"([sr]k_live_[A-Za-z0-9]{20,})"),
-    _Rule("a Shopify token", ("shp",), _EDGE + r"(shp(?:at|ca|pa|ss)_[A-Za-z0-9]{32,})"),
-    _Rule("an API key", ("sk-",), _EDGE + r"(sk-[A-Za-z0-9_-]{20,})"),
+    _Rule("an npm token", ("npm_",), r"(npm_[A-Za-z0-9]{36,})"),
+    _Rule("a PyPI token", ("pypi-age",), r"(pypi-AgE[A-Za-z0-9_-]{40,})"),
+    _Rule("a SendGrid key", ("sg.",), r"(SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43})"),
+    _Rule("a Stripe key", ("k_live_",), r"([sr]k_live_[A-Za-z0-9]{20,})"),
+    _Rule("a Shopify token", ("shp",), r"(shp(?:at|ca|pa|ss)_[A-Za-z0-9]{32,})"),
+    _Rule("an API key", ("sk-",), r"(sk-[A-Za-z0-9_-]{20,})"),
     _Rule("a password in a URL", ("://",), r"://[^\s:/@'\"]{0,256}+:([^\s/@'\"]{4,256}+)@[\w\[]"),
     _Rule("a bearer token", ("bearer ",), r"(?i:bearer) ++" + _VALUE, loose=True),
     _Rule(
@@ -65,6 +71,7 @@ _RULES = (
         ("key", "token", "secret", "authorization", "passw"),
         rf"""(?i:{_FIELD})\\?["']?[ \t]*+[:=][ \t]*+\\?["']?(?:Basic |token )?{_VALUE}""",
         loose=True,
+        outline=r"""[:=][ \t]*+\\?["']?(?:basic |token )?[^\s"'(),;]{16}""",
     ),
 )
 _PLACEHOLDER = (
@@ -86,10 +93,27 @@ def may_be_in(text: str) -> bool:
 def find(text: str) -> Iterator[Finding]:
     folded = text.lower()
     for rule in _RULES:
-        if any(map(folded.__contains__, rule.cues)):
-            for found in re.finditer(rule.pattern, text):
-                if _is_credential(found[1], rule):
+        if not any(map(folded.__contains__, rule.cues)):
+            continue
+        pattern = re.compile(rule.pattern)
+        for start, end in _lines_with(rule.outline, text, folded) if rule.outline else [(0, len(text))]:
+            for found in pattern.finditer(text, start, end):
+                is_inside_word = found.start(1) == found.start() and not _WORD_START.match(
+                    text, found.start()
+                )
+                if not is_inside_word and _is_credential(found[1], rule):
                     yield Finding(*found.span(1), rule.kind)
+
+
+def _lines_with(outline: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
+    if len(folded) != len(text):  # A few letters have a longer lower case.
+        yield 0, len(text)
+        return
+    pattern, end = re.compile(outline), 0
+    while found := pattern.search(folded, end):
+        start = max(text.rfind("\n", end, found.start()), end)
+        end = text.find("\n", found.end()) + 1 or len(text)
+        yield start, end
 
 
 def _is_credential(value: str, rule: _Rule) -> bool:

@@ -1,5 +1,6 @@
 """Replaces secrets with a mask in text that is only shown or logged."""
 
+import _thread
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +13,8 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.secrets import credentials, wrapping
 from perdure.secrets.credentials import Finding
-from perdure.secrets.spellings import DISTINCTIVE, spellings_of
+from perdure.secrets.matching import Patterns
+from perdure.secrets.spellings import DISTINCTIVE, spellings_of, unbroken_spellings_of
 from perdure.secrets.wrapping import Unwrapped
 
 if TYPE_CHECKING:
@@ -31,7 +33,9 @@ class Secrets:
     def __init__(self, declared: Mapping[str, str], *, guessing: bool) -> None:
         self.declared = declared
         self.guessing = guessing
-        self.spellings: set[str] = set()
+        self.spellings = Patterns()
+        self.wrappable = Patterns()
+        """The spellings that are looked for across line breaks too."""
         self.learnt: list[str] = []
         """The secrets, in the order in which they became known."""
         self.unsealed: dict[str, JsonObject] = {}
@@ -40,22 +44,28 @@ class Secrets:
         """The steps whose secrets are sealed under another key. While there is one, any text may hold a
         secret that cannot be masked."""
         self._origins: dict[str, str] = {}
+        self._learning = _thread.allocate_lock()
         self.learn(*declared.values())
 
     def learn(self, *values: str) -> None:
-        for value in values:
-            if (value := value.strip()) and self._origins.get(value) != value:
-                more = spellings_of(value)
-                self._origins |= dict.fromkeys(more - self.spellings | {value}, value)
-                self.learnt.append(value)
-                self.spellings = self.spellings | more  # Another thread may be reading the old one.
+        with self._learning:
+            for value in map(str.strip, values):
+                if value and self._origins.get(value) != value:
+                    self._learn(value)
+
+    def _learn(self, value: str) -> None:
+        self.learnt.append(value)
+        unbroken = unbroken_spellings_of(value)
+        for spelling in spellings_of(value) | unbroken:
+            if spelling not in self._origins:
+                self._origins[spelling] = value
+                self.spellings.add(spelling)
+                if spelling in unbroken and len(spelling) >= wrapping.SHORTEST:
+                    self.wrappable.add(spelling)
+        self._origins[value] = value
 
     def distinctive(self) -> list[str]:
         return [spelling for spelling in self.spellings if len(spelling) >= DISTINCTIVE]
-
-    def wrappable(self) -> set[str]:
-        """The spellings that are looked for across line breaks too."""
-        return {spelling for spelling in self.spellings if len(spelling) >= wrapping.SHORTEST}
 
     def guesses(self, text: str) -> Iterator[Finding]:
         return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
@@ -92,26 +102,29 @@ class Secrets:
     def found_in(self, data: "bytes | mmap") -> set[str]:
         """The secrets that a file holds, in any spelling. Credentials are guessed at only in a small text."""
         found: set[str] = set()
-        if self.guessing and len(data) <= _WINDOW and data.find(b"\0") < 0:
+        is_text = data.find(b"\0", 0, _WINDOW) < 0
+        if self.guessing and is_text and len(data) <= _WINDOW:
             text = data[:].decode(errors="replace")
             found.update(text[each.start : each.end] for each in self.guesses(text))
-        if spellings := self.spellings:
-            # Each window reaches into the next by more than any spelling takes, however it is wrapped.
-            overlap = 8 * max(map(len, spellings))
-            for at in range(0, len(data), _WINDOW):
-                text = data[at : at + _WINDOW + overlap].decode(errors="replace")
-                hits = [each for each in spellings if _index(each, text, DISTINCTIVE) >= 0]
-                if (unwrapped := Unwrapped(text)).has_breaks:
-                    hits += filter(unwrapped.text.__contains__, self.wrappable())
-                found.update(self._origins.get(each, each) for each in hits)
+        # Each window reaches into the next by more than any spelling takes, however it is wrapped.
+        overlap = wrapping.GROWTH * self.spellings.longest
+        for at in range(0, len(data), _WINDOW) if self.spellings else ():
+            text = data[at : at + _WINDOW + overlap].decode(errors="replace")
+            hits = {text[start:end] for start, end in self.spellings.occurrences(text)}
+            hits = {each for each in hits if _index(each, text, DISTINCTIVE) >= 0}
+            if is_text and (unwrapped := Unwrapped(text)).has_breaks:
+                hits.update(
+                    unwrapped.text[start:end] for start, end in self.wrappable.occurrences(unwrapped.text)
+                )
+            found.update(self._origins[each] for each in hits)
         return found
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets in `text` are, in order, with overlapping ones joined."""
         found = [(each.start, each.end) for each in self.guesses(text)]
-        found += _occurrences(self.spellings, text)
-        if self.spellings and (unwrapped := Unwrapped(text)).has_breaks:
-            for start, end in _occurrences(self.wrappable(), unwrapped.text):
+        found += self.spellings.occurrences(text)
+        if self.wrappable and (unwrapped := Unwrapped(text)).has_breaks:
+            for start, end in self.wrappable.occurrences(unwrapped.text):
                 found.append((unwrapped.position(start), unwrapped.position(end - 1) + 1))
         joined: list[Span] = []
         for start, end in sorted(found):
@@ -159,13 +172,6 @@ def masked(text: str, spans: Iterable[Span]) -> str:
         pieces.append(text[at:start])
         at = end
     return withheld.MASK.join([*pieces, text[at:]])
-
-
-def _occurrences(spellings: Iterable[str], text: str) -> Iterator[Span]:
-    for spelling in spellings:
-        at = -1
-        while (at := text.find(spelling, at + 1)) >= 0:
-            yield at, at + len(spelling)
 
 
 def _index(secret: str, text: str, distinctive: int) -> int:

@@ -21,25 +21,14 @@ class Seal(Struct, frozen=True, omit_defaults=True):
 
     withheld: bool = False
     references: tuple[tuple[int, str], ...] = ()
-    """The name is empty for a secret that is withheld. Otherwise it is that of a declared secret, whose
-    value the reader has itself: a worker, or the replay of a record of semantics 1."""
-
-    @property
-    def loses_something(self) -> bool:
-        return self.withheld or not all(name for _, name in self.references)
+    """The name is empty. Under semantics 1 it could name a declared secret, whose value was not kept."""
 
 
-def seal(
-    value: Json, pointer: str, secrets: Secrets, *, is_secret: bool, naming: bool = True
-) -> tuple[Json, dict[str, Seal]]:
-    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld.
-
-    Without `naming`, a declared secret is withheld like any other.
-    """
+def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
+    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld."""
     if not is_secret and secrets.are_surely_absent(value):
         return value, {}
     seals: dict[str, Seal] = {}
-    names = {text.strip(): name for name, text in secrets.declared.items() if naming}
 
     def sealed(item: Json, at: str) -> Json:
         if is_secret and item != "" and (at != pointer or isinstance(item, str)):
@@ -56,7 +45,7 @@ def seal(
             pieces, references, done, length = [], [], 0, 0
             for start, end in secrets.spans(item):
                 pieces.append(item[done:start])
-                references.append((length + start - done, names.get(item[start:end], "")))
+                references.append((length + start - done, ""))
                 length, done = references[-1][0] + len(MASK), end
             if references:
                 seals[at] = Seal(references=tuple(references))

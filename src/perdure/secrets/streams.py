@@ -54,17 +54,18 @@ class StreamMask:
 
     def _known_start(self, shortest_wrapped: int) -> int:
         """Where a known secret may begin. One that a line break interrupts counts from a length on."""
-        text, spellings = self.held, self._secrets.spellings
+        spellings, wrappable = self._secrets.spellings, self._secrets.wrappable
         if not spellings:
-            return len(text)
-        earliest = _start_of_unfinished(text, spellings)
+            return len(self.held)
+        earliest = spellings.start_of_unfinished(self.held)
+        floor = max(len(self.held) - wrapping.GROWTH * wrappable.longest, 0)
         # A break may be cut in two as well.
-        broken_off = _BROKEN_OFF.search(text, max(len(text) - 17, 0))
-        unwrapped = Unwrapped(text[: broken_off.start()] if broken_off else text)
+        broken_off = _BROKEN_OFF.search(self.held, max(len(self.held) - 17, 0))
+        unwrapped = Unwrapped(self.held[floor : broken_off.start() if broken_off else None])
         if unwrapped.has_breaks or broken_off:
-            at = _start_of_unfinished(unwrapped.text, self._secrets.wrappable())
+            at = wrappable.start_of_unfinished(unwrapped.text)
             if len(unwrapped.text) - at >= shortest_wrapped:
-                earliest = min(earliest, unwrapped.position(at))
+                earliest = min(earliest, floor + unwrapped.position(at))
         return earliest
 
     def _line_start(self) -> int:
@@ -87,14 +88,3 @@ class StreamMask:
         guesses = self._secrets.guesses(self._line + self.held + _COMPLETION)
         spans = self._in_held([(each.start, each.end) for each in guesses])
         return min([self._key_start(), *(start for start, end in spans if end > len(self.held))])
-
-
-def _start_of_unfinished(text: str, spellings: set[str]) -> int:
-    """Where the longest end of `text` begins that is the beginning of a spelling."""
-    earliest = len(text)
-    for spelling in spellings:
-        at = max(len(text) - len(spelling), -1)
-        while (at := text.find(spelling[0], at + 1, earliest)) >= 0:
-            if spelling.startswith(text[at:]):
-                earliest = at
-    return earliest

@@ -8,8 +8,12 @@ from perdure.patterns import lazily
 SHORTEST = 8
 """Of the spellings that are looked for across lines. A shorter one would be found there by chance."""
 
-# Also as it is written in a JSON string, and with the indentation of a YAML block.
-_BREAK = lazily(r"(?:\r?\n|(?:\\{1,8}r)?\\{1,8}n)[ \t]*+")
+GROWTH = 8
+"""No wrapping makes a text more than this many times as long."""
+
+# Also as it is written in a JSON string, and with the indentation of a YAML block. A pattern that begins
+# with a set of characters is found many times faster than one that begins with alternatives.
+_BREAK = lazily(r"[\n\r\\](?:(?<=\n)|(?<=\r)\n|(?<=\\)\\{0,7}+(?:r\\{1,8}+)?n)[ \t]*+")
 
 
 class Unwrapped:
@@ -17,7 +21,7 @@ class Unwrapped:
 
     def __init__(self, original: str) -> None:
         self._original = original
-        self.text = _BREAK.sub("", original) if "\n" in original or "\\n" in original else original
+        self.text = _BREAK.sub("", original) if "\n" in original or "\\" in original else original
         self.has_breaks = len(self.text) < len(original)
 
     def position(self, index: int) -> int:

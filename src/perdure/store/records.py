@@ -85,6 +85,8 @@ class Settings(Row, frozen=True):
     options: JsonObject = msgspec.field(default_factory=dict)
     keys: dict[str, str] = msgspec.field(default_factory=dict)
     """By path, the idempotency keys that steps have kept from the run that this one was forked from."""
+    renewed_keys: dict[str, str] = msgspec.field(default_factory=dict)
+    """By the key of a write that a service refused in an earlier run, the key that takes its place."""
     unsettled: tuple[str, ...] = ()
     """The events that opened steps which were inherited without an outcome, and may have been corrected."""
     isolated: bool = False
