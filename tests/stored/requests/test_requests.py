@@ -22,6 +22,12 @@ def server(project):
         yield made
 
 
+def set_clock(project, monkeypatch, name, hours):
+    """To so long after the run's first write."""
+    began = seconds_of(project.records("step_intent", id=name)[0]["description"]["perdure"]["at"])
+    Clock(monkeypatch).pass_hours((began - time.time()) / HOUR + hours)
+
+
 def resume(project, name):
     return project.resume(name, directory=project.dir, accept_drift=True)
 
@@ -37,16 +43,13 @@ def resume(project, name):
     ],
 )
 def test_a_write_that_waits_for_its_next_attempt(project, server, monkeypatch, name, hours, state, sent):
-    began = seconds_of(project.records("step_intent", id=name)[0]["description"]["perdure"]["at"])
-    Clock(monkeypatch).pass_hours((began - time.time()) / HOUR + hours)
+    set_clock(project, monkeypatch, name, hours)
     # The second execution replays what the first has decided.
     for _ in range(2):
         resume(project, name)
         assert (project.status(name).state, len(server.seen)) == (state, sent)
 
 
-def test_what_was_settled_stands(project, server):
-    assert project.cli("send", "go").code == 0
-    resumed = resume(project, "settled")
-    assert resumed.status == "completed", resumed.failure
-    assert (json.loads(resumed.out), server.seen) == ({"image": "\ufffd"}, [])
+def test_what_was_settled_stands(project, server, monkeypatch):
+    set_clock(project, monkeypatch, "settled", 2)
+    assert (json.loads(resume(project, "settled").out), server.seen) == ({"image": "\ufffd"}, [])

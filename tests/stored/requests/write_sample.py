@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support.project import Project
 from support.servers import ChatServer, Server, calls, drop, finishes, reply
-from support.workfiles import get, listening, post
+from support.workfiles import get, post
 
 BANK = """
 connector: bank
@@ -34,7 +34,7 @@ RUNS = {
         post("accepted", "/error", {"accept": [500, 502]}),
         get("image", "/image"),
         {"id": "clerk", "agent": {"prompt": "Look.", "tools": ["http.get", "http.request"]}},
-        listening("ok"),
+        {"id": "pause", "wait": "1h"},
     ],
 }
 
