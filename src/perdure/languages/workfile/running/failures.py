@@ -1,6 +1,7 @@
 """How a step ends other than well."""
 
 from perdure.definition.exact import Value
+from perdure.engine.handlers import report_both
 from perdure.engine.requests import Note, Program, StepError
 from perdure.errors import Position
 
@@ -31,6 +32,12 @@ class Failure(StepError):
         )
         failure.step, failure.note = error.step, error.note
         return failure
+
+
+def add_handled(first: Failure, again: Failure) -> Program[None]:
+    """For a handler that has failed. A `fail` step replaces the error with what its author wants said."""
+    if again.step or again.is_fault:
+        yield from report_both(first, again, "its handler")
 
 
 def marked(program: Program[Value], path: str) -> Program[Value]:

@@ -15,6 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine.handlers import report_both
 from perdure.engine.policy import EXHAUSTED, ask_operator, awaited
 from perdure.engine.relay import relayed
 from perdure.engine.requests import (
@@ -30,7 +31,7 @@ from perdure.engine.requests import (
     is_within,
 )
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
-from perdure.languages.workfile.running.failures import Failure
+from perdure.languages.workfile.running.failures import Failure, add_handled
 from perdure.languages.workfile.running.frames import Frame, untried
 from perdure.languages.workfile.syntax import Body, Parallel, Recover, Step
 from perdure.languages.workflow import Undo
@@ -121,7 +122,7 @@ class Recovery:
             )
         for undo in run.undos[self._undos_before :][::-1]:
             if is_within(untried(undo.path), *redo):
-                yield from self._undo(undo)
+                yield from self._undo(undo, failure)
         for each in self._steps[first:index]:
             del self._frame.bindings[each.id]
         run.preserved = {
@@ -133,13 +134,14 @@ class Recovery:
         self._generation = self._highest = target
         return first
 
-    def _undo(self, undo: Undo) -> Program[None]:
+    def _undo(self, undo: Undo, failure: Failure) -> Program[None]:
         """In the generation of the step that it takes back, so that no other undo has its idempotency key."""
         own = sum(map(int, re.findall(r"~(\d+)", undo.path.removeprefix(self._frame.prefix))))
         try:
             yield from relayed(undo.program(), lambda each: _shifted(each, own - self._generation), _ignore)
         except Failure as error:
             error.origin = f"{untried(undo.path)}.(undo)"
+            yield from report_both(failure, error, "an undo")
             raise
 
     def _ask(self, step: Step, policy: Recover, failure: Failure, doubt: str | None) -> Program[None]:
@@ -147,7 +149,11 @@ class Recovery:
         path = self._path(step)
         if policy.handler and doubt is None:
             inner = self._frame.inside(f"{path}.(on_exhausted).", error=failure.as_binding(self._prefix))
-            yield from self._run.run_body(policy.handler, inner)
+            try:
+                yield from self._run.run_body(policy.handler, inner)
+            except Failure as again:
+                yield from add_handled(failure, again)
+                raise
         if policy.then == "fail":
             failure.message += f"\nNot recovered, since {doubt} may have taken effect." * bool(doubt)
             raise failure

@@ -9,7 +9,15 @@ from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Tim
 from perdure.languages.workfile import STEP_NOTE, codes
 from perdure.languages.workfile.running import acting, agents, constructs, waiting
 from perdure.languages.workfile.running.deadlines import Deadline
-from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure, Stopped, Suppressed, mark
+from perdure.languages.workfile.running.failures import (
+    SUPPRESSED,
+    Abort,
+    Failure,
+    Stopped,
+    Suppressed,
+    add_handled,
+    mark,
+)
 from perdure.languages.workfile.running.frames import Frame, fault, retained, suppressed_members, untried
 from perdure.languages.workfile.running.retrying import Budget
 from perdure.languages.workfile.syntax import (
@@ -116,6 +124,7 @@ def _handled(handler: Handler, failure: Failure, step: Step, path: str, frame: F
     try:
         yield from run_body(handler.body, inner)
     except Failure as again:
+        yield from add_handled(failure, again)
         # A retry goes on from the action that failed, rather than from a `fail` that passed that on.
         again.step = again.step or failure.step
         raise
