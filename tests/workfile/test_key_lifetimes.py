@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.clock import Clock
+from support.graphs import graph
 from support.project import fence
 from support.requesting import KEYED, PAY
 from support.servers import drop, refusing, reply
@@ -151,6 +152,36 @@ def test_an_idempotent_command_that_names_its_key(project, web, clock, key, stat
         web.resolve("again")
         assert project.resume().status == "completed"
     assert len(project.lines()) == 2
+
+
+CHARGE = """
+from perdure.plugins import Call
+
+def charge(call: Call):
+    with open("ledger", "a") as ledger:
+        print(call.{member}, file=ledger)
+    return object()
+"""
+
+
+@pytest.mark.parametrize(
+    ("member", "state", "sent"), [("idempotency_key", "held", 1), ("inputs", "failed", 2)]
+)
+def test_a_graphs_function_that_uses_its_key(project, clock, member, state, sent):
+    project.write("bank.py", CHARGE.format(member=member))
+    node = {"id": "pay", "provider": "python.call", "parameters": {"function": "bank:charge"}}
+    project.write("g.yaml", graph(node | {"idempotent": True, "retry": HOURLY | {"attempts": 2}}))
+    project.start(file="g.yaml")
+    clock.pass_hours(48)
+    project.resume()
+    assert (project.status().state, len(project.lines())) == (state, sent)
+
+
+def test_a_node_whose_result_cannot_be_kept_is_not_retried(project):
+    project.write("bank.py", CHARGE.format(member="inputs"))
+    node = {"id": "pay", "provider": "python.call", "parameters": {"function": "bank:charge"}, "retry": 3}
+    project.write("g.yaml", graph(node))
+    assert (project.start(file="g.yaml").status, len(project.lines())) == ("failed", 1)
 
 
 @pytest.mark.parametrize("wrong", [{"key_lifetime": "soon"}, {"key_lifetime": "1h", "idempotency": "none"}])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import semantics
-from perdure.engine.catalog import SHELL, Actions, Contract
+from perdure.engine.catalog import PYTHON, SHELL, Actions, Contract
 from perdure.engine.policy import AMBIGUOUS, perform
 from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.engine.semantics import Rule
@@ -81,7 +81,12 @@ def request(
         arguments = {"call": contract.name, "with": given}
     arguments |= {"streams": streams} | {key: value for key, value in more.items() if value}
     action = Action(step, kind, f"{kind}:{name}", arguments, contract.effect, position, captured=captured)
-    return replace(action, key_lifetime=limits.KEY_SECONDS) if contract.uses_key else action
+    return replace(action, key_lifetime=key_lifetime(contract)) if contract.uses_key else action
+
+
+def key_lifetime(contract: Contract) -> float | None:
+    """python.call only passes the key on, so what counts there is the code of its function."""
+    return limits.KEY_SECONDS if contract.uses_key and contract.name != PYTHON else None
 
 
 def carry_out(

@@ -9,17 +9,19 @@ replay never looks at the clock.
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure import limits
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.engine.policy import AMBIGUOUS, EXPIRED, was_killed
 from perdure.engine.requests import Action, StepId, Unknown
+from perdure.runs.whereabouts import Whereabouts
 from perdure.store.database import RunDatabase
 from perdure.store.records import Event, Facts
 from perdure.store.rows import checked, seconds_of
@@ -102,6 +104,7 @@ class KeyLifetimes:
     def __init__(self, database: RunDatabase) -> None:
         self._database = database
         self._sends = _Sends()
+        self._keyed_modules: dict[str, bool] = {}
 
     def dated(self, action: Action, key: str) -> Action:
         """The action, with its `send_by` if it has one. Its intent has been committed."""
@@ -120,14 +123,32 @@ class KeyLifetimes:
             return action.key_lifetime
         if action.type in ("exec", "eval") and not action.background:
             is_keyed = any(_KEY in text.lower() for text in withheld.strings(action.arguments))
+        elif action.arguments.get("call") == PYTHON:
+            is_keyed = self._has_keyed_module or self._is_keyed_beside_graph(action.arguments["with"])
         else:
-            is_keyed = action.arguments.get("call") == PYTHON and self._has_keyed_module
+            is_keyed = False
         return limits.KEY_SECONDS if is_keyed else None
 
     @cached_property
     def _has_keyed_module(self) -> bool:
         sources = self._database.bundle.sources if self._database.bundle else {}
         return any(path.endswith(".py") and _KEY.encode() in code.lower() for path, code in sources.items())
+
+    def _is_keyed_beside_graph(self, given: Json) -> bool:
+        """A graph's modules are not in its snapshot."""
+        module = str(given.get("function")).partition(":")[0] if isinstance(given, dict) else ""
+        if module and module not in self._keyed_modules:
+            stored = self._database.retrieval()
+            stem = Whereabouts.stored(stored and stored.metadata).folder / module.replace(".", "/")
+            self._keyed_modules[module] = any(map(_names_key, (Path(f"{stem}.py"), stem / "__init__.py")))
+        return self._keyed_modules.get(module, False)
+
+
+def _names_key(file: Path) -> bool:
+    try:
+        return _KEY.encode() in file.read_bytes().lower()
+    except (OSError, ValueError):
+        return False
 
 
 def expiry(send_by: float | None, now: float) -> Unknown | None:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions, Contract, Provider
+from perdure.languages.actions import key_lifetime
 from perdure.languages.workfile.manifests import http, versions
 from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
 from perdure.languages.workfile.operations import Operation
@@ -117,6 +118,7 @@ def _operation(contract: Contract, provider: Provider) -> Operation:
         description=description,
         writes=contract.effect != "read",
         idempotency="none" if contract.effect == "write" else "inherent",
+        key_lifetime=key_lifetime(contract),
         arguments=arguments,
         result=result,
         errors=errors,
