@@ -38,7 +38,9 @@ def test_a_fork_inherits_a_prefix_with_its_answer_and_outlives_its_source(done):
         if each["event"].get("description", {}).get("type") == "suspension_answer"
     )
     forked = done.cli("fork", "r", "--at", at, "--id", "f", "renamed.md")
-    assert (forked.code, done.lines()) == (2, ["b", "changed"])
+    assert (forked.code, done.lines(), "+echo changed" in forked.err) == (2, [], True)
+    done.answer({"approved": True}, "f")
+    assert (done.resume("f").status, done.lines()) == ("suspended", ["b", "changed"])
     assert ("step b at flow.md" in forked.err, "step a at" in forked.err) == (True, False)
     assert done.cli("delete", "r").code == 0
     done.answer({"approved": True}, "f")

@@ -45,6 +45,10 @@ def check_replay(workflow, run, events):
         require(replayed == recorded, REPLAY, f"{what}: replay has {replayed!r}, and the run {recorded!r}")
 
     progress, status = run.progress, run.record.status
+    if progress.gates.stale():
+        own = [each.facts.step for each in events if each.sequence > progress.inherited_until and each.facts]
+        same("steps before a gate is confirmed", [], [path for path in own if path and "$again" not in path])
+        return
     listener = _Listener(progress.settings)
     program = workflow.program(run.record.props, options_of(progress.settings), listener.places)
     playback = Playback(program, "root", listener, Withheld(), lambda: None)

@@ -40,6 +40,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield "Go on from it here, as a new run, with:"
             yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
         return
+    yield from _cancellation(run)
     if state == "abandoned":
         yield "The run's executor died."
     for wait in run.waits:
@@ -107,6 +108,9 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         else:
             yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
         yield "  " + command("retry", run_id, *["FILE"] * run.needs_correction)
+    if run.edits and can_retry and not (run.failure and _retried_as(run)):
+        yield f"{run.edits.difference}. To use the edits:"
+        yield "  " + run.edits.command(run_id, has_failed=bool(run.failure))
     if run.served and not run.executing:
         yield from _as_served(run, run.served)
     elif run.record.status not in ENDED and not run.executing:
@@ -120,6 +124,15 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             else "Go on with:"
         )
         yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
+
+
+def _cancellation(run: RunStatus) -> Iterator[str]:
+    if by := run.progress.cleanup_skipped:
+        yield f"{by.actor} cancelled it without its clean-up."
+    elif run.progress.cancel_requested and run.record.status not in ENDED:
+        yield "It has been cancelled, and ends once its clean-up has."
+    elif run.state == "cancelled" and run.progress.gates.stale():
+        yield "Its changes were never approved, so no step ran with them, not even as clean-up."
 
 
 def _retried_as(run: RunStatus) -> str | None:

@@ -27,6 +27,7 @@ _shared = options.together(
     options.jobs,
     options.journal,
     options.raw,
+    options.reveal,
     options.verbose,
 )
 

@@ -41,6 +41,7 @@ _TYPED = click.core.ParameterSource.COMMANDLINE
 @options.wait
 @options.secret_detection
 @options.raw
+@options.reveal
 @options.verbose
 def replay(
     words: tuple[str, ...],
@@ -158,6 +159,8 @@ def _summary(plan: "Continuation", source: str) -> Iterator[str]:
         yield f"first difference: {plan.reason}"
     if plan.repeats and not any(each.diagnostic["reason"] == "write-repeated" for each in plan.refusals):
         yield f"these writes took effect, are not undone, and run again if reached:\n{listing(plan.repeats)}"
+    if plan.asked_again:
+        yield f"asked again, since the run has changed: {some_of(plan.asked_again, _LISTED)}"
     if steps.untaken:
         yield (
             f"warning: what was answered, sent or resolved for {some_of(steps.untaken)} is not inherited"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.evidence.boundaries import delivered
 from perdure.evidence.classes import CLASS_OF, in_order
+from perdure.evidence.gates import CHANGED
 from perdure.evidence.slots import DIGESTS, NOT_ASKED
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.workfile import SIGN_NOTE
@@ -68,6 +69,8 @@ def _inputs(event: Event, record: JsonObject) -> None:
     if event.type == "run_settings":
         _defaults(event, record)
         _trigger(event, record)
+    elif event.type == CHANGED:
+        record["result"].pop("value", None)
 
 
 def _defaults(event: Event, record: JsonObject) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from perdure.evidence.gates import CHANGED
 from perdure.evidence.progress import is_unsafe
 from perdure.languages.graph import GRAPH_NOTE
 from perdure.runs.writes import is_unknown
@@ -73,7 +74,7 @@ def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], 
             left.update(each.id for each in _without_result(event, events))
         elif facts and facts.note:
             notes.append(event)
-        elif not facts or not facts.step:
+        elif not (facts and facts.step) and event.type != CHANGED:
             left.add(event.id)
     # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
     left.update(each.id for each in bounds if each.coroutine.rpartition(".")[0] in cut)

@@ -80,6 +80,8 @@ class Continuation:
         self.refusals: list[Refusal] = []
         self.repeats: list[Event] = []
         """The intents of the writes that took effect, and run again if they are reached."""
+        self.asked_again: list[str] = []
+        """The paths of the gates that a successor asks again, before any new step."""
         self._fork: Fork | None = None
         self._status: Status | None = None
         self._has_begun = False
@@ -141,6 +143,7 @@ class Continuation:
         told: JsonObject = msgspec.to_builtins(self.reckoning) | {
             "repeated": [each.facts.step if each.facts else each.name for each in self.repeats],
             "reason": self.reason,
+            "askedAgain": self.asked_again,
             "compatibility": sorted(findings + self._findings, key=lambda each: order[each["boundary"]]),
             "decisions": self.trail.decisions,
             "evaluations": self.trail.evaluations or self._planned,
@@ -176,6 +179,7 @@ class Continuation:
         self.repeats = [] if dry_run else objections.repeats(state, found)
         if not (fork.exists() or dry_run):
             self.refusals = list(self._objections(fork, found))
+        self.asked_again = fork.stale_gates()
         self.run_id, self.reason = fork.run_id, found.reason
         self._findings, self._planned = found.findings, found.evaluations
         self._lineage = {

@@ -14,6 +14,7 @@ from perdure.definition.canonical import Json, JsonObject, plain
 from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
+from perdure.evidence.gates import confirmed_by
 from perdure.languages import schemas
 from perdure.languages.schema_issues import report
 from perdure.runs import surroundings
@@ -162,6 +163,11 @@ def deciding(store: Store, run_id: str) -> Iterator[tuple[RunDatabase, RunStatus
 
 def _chosen_wait(run: RunStatus, wait: str | None) -> str:
     run_id, waits = run.record.run_id, run.progress.all_waits
+    if (asking := run.progress.gates.asking) and asking.facts:
+        # It stands for the gates that it asks again, unless a command for those could have been typed twice.
+        gates = run.progress.gates.inherited(confirmed_by(asking), run.progress.inherited_until)
+        wait = asking.name if wait is not None and wait in map(waits.get, gates) else wait
+        waits = {name: step for name, step in waits.items() if name not in gates or name == wait}
     unanswered = [each.id for each in run.waits if not each.answered]
     see = f"see: {command('status', run_id)}"
     if not waits:

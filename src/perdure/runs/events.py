@@ -9,6 +9,7 @@ from perdure.definition.exact import Value
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
 from perdure.languages.workfile import events
 from perdure.runs import decisions, indexing
+from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, listened_for
 from perdure.runs.indexing import Query
 from perdure.runs.status import OpenWait, RunStatus, all_runs, status
@@ -63,6 +64,10 @@ def deliver(
 def _takers(
     run: RunStatus, event: str, payload: Value, sent: str, reasons: list[str]
 ) -> Iterator[tuple[OpenWait, str]]:
+    stale = (gate.request.description["request"] for gate in run.progress.gates.stale())
+    if run.waits and any(each["event"] == event for request in stale for each in listened_for(request)):
+        see = command("status", run.record.run_id)
+        reasons.append(f"run {run.record.run_id} has had it, and asks whether it still holds; see: {see}")
     for wait in run.waits:
         name, why = events.taker(listened_for(wait.request), event, payload)
         if name and wait.answered:

@@ -11,34 +11,41 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical import Json, JsonObject, fingerprint
 from perdure.definition.closure import RetainedSources
 from perdure.errors import (
     Diagnostic,
     LegacyWorkflowSourceUnavailableError,
     PerdureError,
+    WorkflowEnvironmentError,
     WorkflowRequestError,
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
     WorkflowSchemaVersionError,
     WorkflowStepAliveError,
 )
+from perdure.evidence import gates
 from perdure.evidence.classes import REDUCED, removed_from
 from perdure.evidence.progress import Progress
 from perdure.evidence.soundness import Refusal
 from perdure.remote.fleet import chosen
 from perdure.runs import (
     aftermath,
+    changes,
     creation,
     handover,
     inheritance,
+    key_lifetimes,
     lifecycle,
     old_sources,
     retrying,
+    sealed_files,
+    sealed_values,
     surroundings,
     writes,
 )
 from perdure.runs.candidate import Candidate, workflow_of
+from perdure.runs.edits import find_edits
 from perdure.runs.inheritance import Inheritance
 from perdure.runs.lifecycle import Invocation, Watch
 from perdure.runs.lookup import OpenRun
@@ -103,9 +110,11 @@ class Fork:
     ) -> None:
         """`props` override the origin's, key by key. A successor's `plan` stands in place of `at`, and it is
         for its maker to heed the `objections`."""
-        self._store, self._source = store, origin.database
+        self._store, self._origin, self._source = store, origin, origin.database
         self._candidate, self._invocation, self._dry_run = candidate, invocation, dry_run
         self._is_retry, self._is_successor = is_retry, plan is not None
+        self._sealed = store.files(self._source.record.run_id)
+        """Where the source's sealed items are. An artifact's run may still be in this store."""
         self._force, self._generated_id = force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
         self._props = self._source.record.props | props
@@ -163,8 +172,33 @@ class Fork:
         secrets = surroundings.secrets_at_hand(
             settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
         )
+        sealed_values.unseal(self._sealed, self._invocation.environment, secrets, Progress(self._plan.events))
         given = self._candidate.workflow, self._props, settings, self._plan.events, secrets, self._source
         return settings, preflight(*given, watch, looks_ahead=looks_ahead)
+
+    def stale_gates(self) -> list[str]:
+        """The paths of the gates that the new run asks again."""
+        inherited = gates.of(self._plan.events)
+        inherited.changes += self._changes(self._settings())
+        return [each.path for each in inherited.stale() if each.answer]
+
+    def _changes(self, settings: Settings) -> list[gates.Change]:
+        """How the new run differs from its source, as that was at the last inherited event."""
+        if not gates.of(self._plan.events).has_any:
+            return []
+        kept, before = {each.id for each in self._plan.events}, lifecycle.stored_whereabouts(self._source)
+        left = (each for each in self._events if each.type == gates.CHANGED and each.id not in kept)
+        found = [change for each in left for change in gates.changed_by(each).changes]
+        if not self._is_same:
+            found += changes.in_workflow(
+                lambda: self._origin.retained(self._invocation),
+                self._source.record.props,
+                self._candidate,
+                self._props,
+            )
+        found += changes.in_pinned(self._progress.pinned, settings.env)
+        after = Whereabouts.stored(self._retrieval(before))
+        return [*found, *changes.in_whereabouts(before, after, isolated=settings.isolated)]
 
     def _refuse_unfit_plan(self) -> None:
         plan, inherited = self._plan, self._progress.settings
@@ -215,8 +249,17 @@ class Fork:
             nonce=inherited.nonce if inherited and self._is_retry else settings.nonce,
             secrets=tuple(dict.fromkeys([*settings.secrets, *_referenced_secrets(self._plan.events)])),
             keys=kept_keys | plan.keys | plan.open_keys,
+            renewed_keys=self._renewed_keys(inherited, settings.nonce)
+            if inherited and self._is_retry
+            else {},
             unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
+
+    def _renewed_keys(self, inherited: Settings, nonce: str) -> dict[str, str]:
+        """A service repeats its refusal to whoever repeats the key, however the request is corrected."""
+        refused = writes.refused_keys(self._writes) - key_lifetimes.at_stake(self._events)
+        renewed = {key: fingerprint([nonce, key])[:32] for key in sorted(refused)}
+        return {first: renewed.get(last, last) for first, last in inherited.renewed_keys.items()} | renewed
 
     def _inherited_keys(self) -> dict[str, str]:
         """Of the writes that may be made again, and that the source inherited under another nonce."""
@@ -317,6 +360,7 @@ class Fork:
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
         overtaken = retrying.overtaking(self._store, self._source) if self._is_plain else None
+        changed = self._changes(settings)
 
         def inherit(writer: RunWriter) -> None:
             _copy(plan, tree, source, writer, record.run_id)
@@ -325,12 +369,17 @@ class Fork:
             facts = Facts(at=at, by=Decider(invocation.actor, at), emitted=frontier.emitted)
             description = {"type": "forked", "name": "retry" if self._is_retry else "fork"}
             value = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
+            value |= key_lifetimes.carried_over(self._events, plan.events)
             writer.append(records.yielded(HOST, description, facts, ok(value)))
+            if changed:
+                writer.append(changes.record(changed, Decider(invocation.actor, at)))
 
         marking = retrying.marking(self._store, record, self.run_id, force=self._force)
         with marking if self._is_marked else contextlib.nullcontext():
             identity = self._store, self.run_id, self._candidate, self._props
-            creation.create(*identity, settings, retrieval, invocation.actor, inherit, invocation.serving)
+            creation.create(
+                *identity, settings, retrieval, invocation.actor, inherit, invocation.serving, self._sealed
+            )
 
         warnings = [
             *handover.prepare_folders(self._store.files(self.run_id), plan, tree, source),
@@ -344,7 +393,7 @@ class Fork:
         """The new run has its source's directory, unless that is gone or another is given."""
         stored = before.directory
         directory = self._invocation.directory or (stored if stored and stored.is_dir() else None)
-        where = Whereabouts.new(directory, self._candidate.folder)
+        where = Whereabouts.new(directory, self._candidate.folder, file=self._candidate.file or before.file)
         folder = {key: path for key, path in where.beside.items() if key == "folder"}
         return (
             self._candidate.retrieval
@@ -359,6 +408,9 @@ class Fork:
         if home and Path(home) != stored:
             if stored and not self._invocation.directory:
                 yield Diagnostic("warning", "fork.directory", "the run's directory is gone; this one is used")
+            sealer = sealed_values.Sealer(self._store.files(self.run_id), self._invocation.environment)
+            with contextlib.suppress(WorkflowEnvironmentError):  # No key at hand opens them.
+                tree, source, _ = sealed_files.with_sealed(tree, source, Progress(self._plan.events), sealer)
             yield from handover.bring_files(tree, source, Path(home))
 
     def _cautions(self, retrieval: Json, frontier: Frontier, overtaken: str | None) -> Iterator[Diagnostic]:
@@ -367,6 +419,9 @@ class Fork:
         may_repeat = is_open_end and progress.settings is None and not progress.waits
         old = self._store.files(self._source.record.run_id)
         yield from handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
+        keeps_source = self._candidate.file is None and self._source.is_stored
+        if keeps_source and (edits := find_edits(self._candidate.definition, Whereabouts.stored(retrieval))):
+            yield edits.warning(self.run_id)
         if overtaken:
             yield Diagnostic("warning", "fork.overtaken", overtaken)
         yield from handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, shortened
+from perdure.evidence import gates
 from perdure.evidence.history import blocker
 from perdure.evidence.progress import Progress
 from perdure.languages.workfile import STEP_NOTE
@@ -15,7 +16,7 @@ from perdure.runs.writes import is_unknown
 from perdure.store.records import Event
 from perdure.store.trees import Change
 
-_OWN = ("workflow_run", "run_settings", "cancel_request", "drift_accepted")
+_OWN = ("workflow_run", "run_settings", "cancel_request", "cleanup_skipped", "drift_accepted")
 _LISTED = 20
 _WHOLE_NAME = 39
 """A longer name may be only the beginning of a command."""
@@ -218,7 +219,13 @@ def _usable(events: list[Event]) -> list[Event]:
         facts = event.facts
         return bool(facts and facts.opens == "timer" and facts.background and facts.step_id not in closed)
 
+    answers = (each for each in events if each.type == "suspension_answer" and gates.is_confirmation(each))
+    confirmed = {each.name for each in answers if gates.is_approval(each.value)}
+
     def is_own(event: Event) -> bool:
+        if gates.is_confirmation(event):
+            # The new run asks for itself about whatever changes it has.
+            return event.name not in confirmed
         return event.type in _OWN or (
             event.sequence == events[min(1, len(events) - 1)].sequence and event.name == "__root__"
         )

@@ -1,5 +1,6 @@
 """What a run is doing and what it needs, for `status` and `list`. Looking changes nothing."""
 
+import functools
 import time
 from collections.abc import Iterable
 
@@ -11,10 +12,14 @@ from perdure.engine.policy import AMBIGUOUS
 from perdure.engine.requests import StepId, is_within
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.evidence.classes import in_order
+from perdure.evidence.gates import Gates
 from perdure.evidence.progress import Progress, would_be_held
+from perdure.runs.confirming import with_changes
+from perdure.runs.edits import Edits, find_edits
 from perdure.runs.rebuilding import rebuild_command
 from perdure.runs.summaries import summary
 from perdure.runs.survivors import survivors
+from perdure.runs.whereabouts import Whereabouts
 from perdure.store import served
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.inbox import Inbox, about_hold
@@ -102,7 +107,7 @@ class RunStatus:
         self.children = [self._child(path, *own) for path, own in progress.children.items()]
         if record.status not in ENDED:
             inbox = Inbox(database.files) if database.is_stored else None
-            self.waits = [_wait(event, database) for event in progress.waits.values()]
+            self.waits = [_wait(event, database, progress.gates) for event in progress.waits.values()]
             # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
             is_cut_short = record.status != "suspended" or record.stop_reason in (STEP_ALIVE, QUEUED)
             has_seen = executing or not is_cut_short
@@ -113,6 +118,21 @@ class RunStatus:
                 for id, each in progress.timers.items()
             )
             self.timers = sorted(timers, key=lambda timer: timer.due)
+            if asking := progress.gates.asking:
+                self._put_first(asking.name)
+
+    def _put_first(self, confirmation: str) -> None:
+        """Until a gate is confirmed, no timer, answer or decision takes the run any further."""
+        others = [each for each in self.waits if each.id != confirmation and not each.answered]
+        self.waits = [*(each for each in self.waits if each.id == confirmation), *others]
+        self.holds, self.timers = [each for each in self.holds if not each.decision], []
+
+    @functools.cached_property
+    def edits(self) -> Edits | None:
+        """To the files that the run was started from, while it could still go on with them."""
+        if self.record.status in ("completed", "cancelled") or self.rebuild or not self.retrieval:
+            return None
+        return find_edits(self.record.descriptor, Whereabouts.stored(self.retrieval.metadata))
 
     @property
     def stop(self) -> JsonObject | None:
@@ -197,6 +217,8 @@ class RunStatus:
             ]
             or None,
             "failure": self.failure,
+            "editedFiles": self.edits and self.edits.files,
+            "cleanupSkipped": self.progress.cleanup_skipped,
             "removed": in_order(self.progress.removed) or None,
         }
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
@@ -238,11 +260,14 @@ def all_runs(
     return healthy, damaged
 
 
-def _wait(request: Event, database: RunDatabase) -> OpenWait:
+def _wait(request: Event, database: RunDatabase, gates: Gates) -> OpenWait:
+    asked = request.description["request"]
+    if isinstance(asked, dict) and (changes := gates.since_asked(request.name)):
+        asked = with_changes(asked, changes)
     return OpenWait(
         id=request.name,
         step=request.facts.step if request.facts else None,
-        request=request.description["request"],
+        request=asked,
         response_schema=request.description["responseSchema"],
         location=request.position,
         answered=database.pending_answer(request.name) is not UNSET,

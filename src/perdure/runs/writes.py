@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from perdure.definition import exact
+from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.policy import AMBIGUOUS, was_killed
 from perdure.engine.requests import StepId
 from perdure.evidence.boundaries import facts_of
@@ -27,6 +28,8 @@ class Write(Struct):
     was_in_doubt: bool = False
     """Before that attempt, which may fail without saying what became of the earlier one."""
     is_reconciling: bool = False
+    is_refused: bool = False
+    """Whether a service has answered that attempt by turning the request down for good."""
 
     @property
     def step(self) -> StepId:
@@ -75,6 +78,16 @@ def keys(chosen: Iterable[Write]) -> dict[str, str]:
     return {each.step.path: key for each in chosen if (key := facts_of(each.intent).key)}
 
 
+def refused_keys(every: Iterable[Write]) -> set[str]:
+    """The idempotency keys whose last write was refused, and under which no write may have taken effect."""
+    by_key: dict[str, list[Write]] = {}
+    for each in every:
+        if key := facts_of(each.intent).key:
+            by_key.setdefault(key, []).append(each)
+    harmless = ((key, own) for key, own in by_key.items() if all(each.fate == "nothing" for each in own))
+    return {key for key, own in harmless if own[-1].is_refused}
+
+
 def of_handlers(every: Iterable[Write]) -> list[Event]:
     """The intents of those that a Workfile has, or may have, made in answer to a failure."""
     return [each.intent for each in every if each.fate != "nothing" and _HANDLER.search(each.step.path)]
@@ -116,15 +129,21 @@ def _follow(write: Write, event: Event, facts: Facts) -> None:
         elif event.status == "ok" and (facts.code in (None, "action.result") or error.get("took_effect")):
             write.fate = "done"
         else:
-            says_nothing = event.status != "ok" or _is_undecided(error.get("details", "null"))
+            details = _details(error)
+            status = details.get("status") if isinstance(details, dict) else None
+            # An earlier release recorded a redirect as a failure, though it may follow a write.
+            is_redirect = isinstance(status, int) and 300 <= status < 400
+            says_nothing = event.status != "ok" or details is UNSET or is_redirect or is_undecided(details)
             write.fate = "in doubt" if write.was_in_doubt and says_nothing else "nothing"
+            write.is_refused = not says_nothing and isinstance(status, int) and 400 <= status < 500
 
 
-def _is_undecided(details: str) -> bool:
+def _details(error: JsonObject) -> Json:
+    """UNSET where they are withheld or removed."""
     try:
-        return is_undecided(exact.decode(details))
+        return exact.decode(error.get("details", "null"))
     except ValueError:
-        return True
+        return UNSET
 
 
 def _end(write: Write, note: Event) -> None:

@@ -7,9 +7,10 @@ from msgspec import UNSET
 
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import Action, Hold, Outcome, Step, Timer
+from perdure.engine.requests import Action, Hold, Outcome, Step, Timer, Wait
 from perdure.engine.scheduler import Key, key_of
 from perdure.evidence.boundaries import Boundaries, Boundary, is_instant
+from perdure.evidence.gates import is_confirmation
 from perdure.evidence.invocations import request_text
 from perdure.evidence.soundness import Refusal
 from perdure.languages import NOTICE
@@ -107,6 +108,8 @@ class _Stage(Stage):
     def committed(self, event: Event) -> None:
         if not (facts := event.facts) or not (kind := facts.opens or facts.closes) or kind == "action":
             return
+        if is_confirmation(event):
+            return
         told = event.description
         if is_instant(event):
             self.fire(facts.step_id)
@@ -126,6 +129,9 @@ class _Stage(Stage):
             if isinstance(step, Action) and step in self._unanswered and name in self._answers:
                 self._unanswered.remove(step)
                 self.deliver(step, _outcome(self._answers.pop(name), step))
+            elif isinstance(step, Wait) and "confirms" in step.request:
+                # The deployment has authorized a successor, and so its changes.
+                decisions.answer(self.store, self.run_id, step.step.path, {"approved": True}, self.operator())
             elif isinstance(step, Hold) and name in self._resolutions:
                 self._resolve(step, self._resolutions.pop(name))
             elif isinstance(step, Timer) and (name in self._timers or step.step.path.endswith(NOTICE)):
