@@ -4,8 +4,10 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
 from perdure.engine import withheld
+from perdure.engine.handlers import report_both
 from perdure.engine.requests import Action, Note, Program, StepError, Timer
 from perdure.languages.markdown.elements.control import passes_prop
+from perdure.languages.markdown.elements.fetch import asked_delay
 from perdure.languages.markdown.expansion import (
     aside,
     count,
@@ -59,6 +61,9 @@ def _try(element: Element, frame: Frame) -> Program[None]:
             except StepError as second:
                 # A retry goes on from where the trouble began.
                 second.step, second.note = error.step, error.note
+                # A <Fail> replaces the error with exactly what its author wants said.
+                if second.code != "flow.failed":
+                    yield from report_both(error, second, "its <Catch>")
                 raise
         else:
             if frame.session.options.rehearsing and (catch := handlers[0]).name == "Catch":
@@ -96,14 +101,15 @@ def _retry(element: Element, frame: Frame) -> Program[None]:
                     f"\nNot retried: step {doubts[0].step.path} may have taken effect, and is not idempotent."
                 )
                 raise
+            pause = min(max(delay, asked_delay(error)), _LONGEST_DELAY)
             yield Note("retry", "retry", {"attempt": attempt, "error": error.message}, at)
-            then = f"trying again in {delay:g}s" if delay else "trying again"
+            then = f"trying again in {pause:g}s" if pause else "trying again"
             yield aside(f"Attempt {attempt} of {attempts} failed, {then}: {error.message}\n", at)
         # The next try starts its own daemons.
         while len(frame.scope.clean_ups) > kept:
             yield from frame.scope.clean_ups.pop()()
-        if delay:
-            yield Timer(container.step("$delay", at), delay, at)
+        if pause:
+            yield Timer(container.step("$delay", at), pause, at)
         delay = min(delay * backoff, _LONGEST_DELAY)
 
 
