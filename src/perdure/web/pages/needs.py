@@ -15,6 +15,7 @@ from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait
 from perdure.web.pages.fields import as_text
 from perdure.web.pages.forms import Form
+from perdure.web.views.decisions import subject_of_hold, subject_of_wait
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -24,14 +25,21 @@ class Question(Struct, frozen=True, kw_only=True):
     form: Form
     message: str = ""
     is_approval: bool = False
+    has_changes: bool = False
+    """Whether the message tells how the run has changed. Its form then has another ID."""
     subscription: JsonObject | None = None
     fault: str | None = None
     """Why its schema gives no form."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of_wait(self.wait.id)
 
 
 class Doubt(Struct, frozen=True, kw_only=True):
     id: str
     """Of its form. Another attempt at the step has another."""
+    subject: str
     hold: OpenHold
     why: str
     command: str
@@ -55,6 +63,7 @@ def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
     return [
         Doubt(
             id=_form_id("hold", hold.step, hold.attempt, hold.code),
+            subject=subject_of_hold(hold.step, hold.attempt),
             hold=hold,
             why=prospects.why_held(hold),
             command=prospects.held_command(hold),
@@ -78,9 +87,10 @@ def _asking(wait: OpenWait) -> Question:
         schema, fault = Schema({}), f"The wait's schema cannot be used: {error}"
     return Question(
         wait=wait,
-        form=Form(_form_id("wait", wait.id), schema, "Answer"),
+        form=Form(_form_id("wait", wait.id, *request.get("changes", ())), schema, "Answer"),
         message=textwrap.dedent(message).strip("\n").rstrip(),
         is_approval=request.get("kind") == "approval",
+        has_changes="changes" in request,
         fault=fault,
     )
 

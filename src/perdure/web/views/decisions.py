@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from perdure.definition.canonical import fingerprint
 from perdure.evidence import slots
 from perdure.evidence.boundaries import delivered
 from perdure.evidence.classes import REDUCED
@@ -28,6 +29,7 @@ Kind: TypeAlias = Literal[
     "again",
     "recover",
     "cancel",
+    "no-cleanup",
     "drift",
     "retry",
     "fork",
@@ -37,6 +39,7 @@ Kind: TypeAlias = Literal[
 _OF_HOST: dict[str, Kind] = {
     "run_settings": "start",
     "cancel_request": "cancel",
+    "cleanup_skipped": "no-cleanup",
     "child_cancel": "cancel",
     "drift_accepted": "drift",
     REDUCED: "reduce",
@@ -50,6 +53,8 @@ class Decision(Row, frozen=True, kw_only=True):
     """Neither is known of xmd's answers, nor of those that were still pending when a run was exported."""
     reason: str | None = None
     step: str | None = None
+    subject: str | None = None
+    """Names the wait or the hold that it settles, so that a page which still shows that can say who did."""
     question: Shown | None = None
     value: Shown | None = None
     approved: bool | None = None
@@ -76,6 +81,22 @@ def decisions(reading: Reading) -> Decisions:
     pending = list(_pending(reading))
     entries = [*(_recorded(reading, each, requests) for each in decided), *pending[:DECISIONS]]
     return Decisions(entries, omitted + len(pending[DECISIONS:]))
+
+
+def subject_of_wait(wait: str) -> str:
+    return fingerprint(["wait", wait])[:20]
+
+
+def subject_of_hold(path: str, attempt: int) -> str:
+    return fingerprint(["hold", path, attempt])[:20]
+
+
+def _subject(kind: Kind, about: Event) -> str | None:
+    if kind == "answer":
+        return subject_of_wait(about.name)
+    if about.facts and about.facts.step:
+        return subject_of_hold(about.facts.step, about.facts.attempt)
+    return "run" if kind == "cancel" else None
 
 
 def _kind(event: Event) -> Kind | None:
@@ -126,7 +147,7 @@ def _pending(reading: Reading) -> Iterator[Decision]:
 
 def _made(reading: Reading, kind: Kind, by: Decider | None, about: Event | None) -> Decision:
     step = about and about.facts and about.facts.step_id.owner
-    made = Decision(kind=kind, step=name(step) if step else None)
+    made = Decision(kind=kind, step=name(step) if step else None, subject=about and _subject(kind, about))
     if by is None:
         return made
     return replace(

@@ -2,6 +2,7 @@
 // focus, selection, scrolling and what is being typed stay as they are. No address in data-next ends it.
 
 const MOST_OUTPUT = 1_000_000; // Characters.
+const ARRIVAL = "This came while the page was open. I have read it.";
 const live = document.getElementById("live");
 const output = document.querySelector("pre.output");
 const seconds = Number(live?.dataset.seconds);
@@ -47,17 +48,48 @@ function keyed(parent) {
   return new Map([...parent.childNodes].map((node) => [key(node), node]));
 }
 
-// A form that is no longer needed stays if something was typed into it, and says so.
+// The card of a wait or a hold stays where it is once it is settled, so that a click which was meant for it
+// lands on nothing else. Any other form stays if something was typed into it.
 function retire(node) {
-  if (!node.classList?.contains("need") || !node.querySelector("form[data-typed]")) return false;
-  if (!node.classList.contains("settled")) {
-    node.classList.add("settled");
-    for (const button of node.querySelectorAll("button")) button.disabled = true;
-    const note = Object.assign(document.createElement("p"), { className: "notice is-skipped", role: "alert" });
-    note.textContent = "This has been settled meanwhile. What you typed was not sent.";
-    node.querySelector(".buttons").append(note);
-  }
+  if (!node.classList?.contains("need")) return false;
+  if (node.classList.contains("settled")) return true;
+  const isTyped = node.querySelector("form[data-typed]");
+  if (!isTyped && !node.dataset.subject) return false;
+  node.classList.add("settled");
+  node.removeAttribute("id"); // The same question may come back, on a card of its own.
+  node.querySelector(".arrival")?.setAttribute("inert", "");
+  for (const button of node.querySelectorAll("button")) button.disabled = true;
+  if (node.dataset.subject) node.querySelector("h2").textContent = "Settled";
+  const note = element("p", { className: "notice is-skipped", role: "alert" }, "This has been settled meanwhile");
+  note.append(element("span", { className: "decider" }), isTyped ? ". What you typed was not sent." : ".");
+  node.querySelector(".buttons").append(note);
   return true;
+}
+
+// The list of decisions says who settled each card, or else who cancelled the run.
+function nameDeciders() {
+  for (const place of live.querySelectorAll(".settled[data-subject] .decider:empty")) {
+    const settling = (subject) => live.querySelector(`[data-settles="${subject}"]`);
+    const decision = settling(place.closest(".settled").dataset.subject) ?? settling("run");
+    if (decision) place.textContent = `: ${decision.textContent.trim().replace(/\s+/g, " ")}`;
+  }
+}
+
+// Nobody has been looking at a card that an update brings, so it takes a tick before it can be decided.
+function guard(card) {
+  const buttons = [...card.querySelectorAll("button:enabled")];
+  const box = element("input", { type: "checkbox" });
+  const update = () => buttons.forEach((button) => (button.disabled = !box.checked));
+  box.addEventListener("change", update);
+  update();
+  const label = element("label", { className: "pick arrival" }, box, element("span", {}, ARRIVAL));
+  card.querySelector(".buttons").before(label);
+}
+
+function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
 }
 
 function append(printed) {
@@ -84,7 +116,10 @@ function take(page) {
     document.getElementById("announcement").textContent = `The run is now ${fresh.dataset.state}.`;
   }
   document.title = page.title;
+  const shown = new Set(live.querySelectorAll("[data-subject]"));
   morphChildren(live, fresh);
+  for (const card of live.querySelectorAll("[data-subject]")) if (!shown.has(card)) guard(card);
+  nameDeciders();
   follow();
 }
 
@@ -135,7 +170,7 @@ function plan(milliseconds) {
 }
 
 if (live) {
-  live.addEventListener("input", ({ target }) => target.form?.setAttribute("data-typed", ""));
+  live.addEventListener("input", ({ target }) => target.name && target.form?.setAttribute("data-typed", ""));
   document.addEventListener("visibilitychange", () => plan(0));
   if (output) output.scrollTop = output.scrollHeight;
   if (!location.hash.startsWith("#L")) follow();
