@@ -1,11 +1,9 @@
 """The operations that change nothing."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import UNSET
@@ -22,6 +20,7 @@ from perdure.runs.inspection import Inspection
 from perdure.serving.folder import Offered, Schedule
 from perdure.store.database import RunDatabase, open_run
 from perdure.store.disk import storage_errors
+from perdure.temporary import temporary_folder
 from perdure.web import addresses
 from perdure.web import report as reports
 from perdure.web.api import requests, shapes
@@ -108,8 +107,8 @@ def report(call: Call) -> Response:
 
 
 def export(call: Call) -> Response:
-    with storage_errors(), tempfile.TemporaryDirectory(prefix="perdure-") as folder:
-        path = Path(folder, "run.xmd")
+    with storage_errors(), temporary_folder("export") as folder:
+        path = folder / "run.xmd"
         exporting.export(call.service.store, root_id(call), path, None)
         # It has no name from here on, so nothing is left behind however the download ends.
         size, file = path.stat().st_size, path.open("rb")

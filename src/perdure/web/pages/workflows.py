@@ -27,7 +27,13 @@ _RECENT_RUNS = 10
 
 
 def folder(service: Service, request: Request) -> Response:
-    return page(request, "workflows.html", offered=service.workflows(), firings=service.firings)
+    return page(
+        request,
+        "workflows.html",
+        offered=service.workflows(),
+        firings=service.firings,
+        path_of=service.path_of,
+    )
 
 
 def show(service: Service, request: Request, posted: Posted | None = None) -> Response:
@@ -47,7 +53,8 @@ def show(service: Service, request: Request, posted: Posted | None = None) -> Re
         run_id=posted["id"] if posted else _new_id(offered.file),
         diagnostics=_diagnostics(service.folder / offered.file),
         firings=service.firings,
-        recent=service.runs(Query(workflow=offered.file, limit=_RECENT_RUNS)),
+        path_of=service.path_of,
+        recent=service.runs(Query(workflow=service.path_of(offered.file), limit=_RECENT_RUNS)),
     )
 
 
