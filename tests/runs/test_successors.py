@@ -8,9 +8,10 @@ import json
 import pytest
 from msgspec import UNSET
 
+import perdure
 from perdure.errors import WorkflowRequestError
 from perdure.evidence.soundness import Refusal
-from perdure.runs import decisions, ending, events, lifecycle, replaying
+from perdure.runs import decisions, events, lifecycle, replaying
 from perdure.runs.candidate import Candidate, Document
 from perdure.runs.continuing import Changes, Continuation
 from perdure.runs.forking import Fork, Origin
@@ -139,12 +140,12 @@ def test_a_later_attempt_settles_a_doubt_only_by_a_definite_answer(project, runs
 
 def test_a_run_is_succeeded_once(project, runs):
     runs.start(noted("a"), listening("w"), noted("pay"))
-    ending.cancel(project.store, "r", OPERATOR)
+    perdure.cancel("r", store=project.store.root)
     assert runs.go_on(id="dry", dry_run=True)["status"] == "continued"
     told = runs.go_on()
     assert (told["status"], told["reused"], told["open"]) == ("continued", ["a"], ["w"])
     assert (runs.go_on()["status"], reasons(runs.go_on(id="t"))) == ("continued", ["already-continued"])
-    ending.cancel(project.store, "s", OPERATOR)
+    perdure.cancel("s", store=project.store.root)
     project.cli("evict", "s")
     assert "run s has been evicted since" in runs.go_on(id="t")["diagnostic"]["message"]
     assert runs.go_on(id="t", force=True)["status"] == "continued"
@@ -242,7 +243,7 @@ def test_reevaluating_a_cancelled_run_leaves_no_generator_to_the_collector(proje
     runs.write(noted("a"), hanging("b"))
     process = project.spawn("start", "flow.json", "--id", "r")
     project.pid("b")
-    ending.cancel(project.store, "r", OPERATOR)
+    perdure.cancel("r", store=project.store.root)
     process.wait()
 
     def suspended():

@@ -1,5 +1,7 @@
 """Sees a run through to its end, knowing only what `status` shows and what can be seen in the world."""
 
+import contextlib
+import functools
 import json
 from collections import Counter
 
@@ -10,8 +12,9 @@ from perdure.errors import WorkflowRequestError
 from perdure.evidence.soundness import Refusal
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
-from perdure.runs import children, decisions, ending, events, lifecycle
+from perdure.runs import children, decisions, events, lifecycle
 from perdure.runs.actors import decider
+from perdure.runs.cancel import cancel_run
 from perdure.runs.continuing import Changes, Continuation
 from perdure.runs.forking import Fork, Origin
 from perdure.runs.status import look_at, status
@@ -122,7 +125,10 @@ class Operator:
         require(is_open or run.record.status != "suspended", FINISH, "the run is suspended for nothing")
         if self._may_cancel and world.maybe(0.2):
             world.reach("cancel at rest")
-            ending.cancel(self._store, self._run_id, self._signature())
+            resume = functools.partial(lifecycle.resume, self._store, self._run_id)
+            # Its clean-up may have to wait, or not be allowed to begin.
+            with contextlib.suppress(WorkflowRequestError):
+                cancel_run(self._store, self._run_id, self._signature(), lambda: resume(self._invocation()))
             return
         world.now += world.chance.choice([0, 1, 1, 20])
         self._decide(run)

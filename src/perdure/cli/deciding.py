@@ -179,29 +179,48 @@ def recover(run_id: str, step: str | None, **who: Any) -> None:
 
 @click.command()
 @options.run_id
+@click.option("--no-cleanup", is_flag=True, help="End it without running its <Finally>s, and record that.")
 @options.actor
 @options.reason
-def cancel(run_id: str, actor: str | None, reason: str | None) -> None:
-    """End a run for good, stopping its commands.
+def cancel(run_id: str, no_cleanup: bool, actor: str | None, reason: str | None) -> None:
+    """End a run for good, stopping its commands and running its clean-up.
 
     \b
     Example:
       perdure cancel release-1.4.0 --reason "Wrong branch"
     """
     from perdure.cli.explain import explain
-    from perdure.runs import children, ending, status
+    from perdure.runs import children, status
+    from perdure.runs.cancel import cancel_run
 
-    if found := children.find(options.store(), run_id):
-        children.cancel(options.store(), found, operator(actor, reason, None))
+    store, who = options.store(), operator(actor, reason, None)
+    if found := children.find(store, run_id):
+        children.cancel(store, found, who, cleanup=not no_cleanup)
         if not found.root.executing:
             console.say(f"It takes effect with:\n  {command('resume', found.root.record.run_id)}")
         console.out(f"workflow cancel: {run_id} (requested)")
         return
-    run_id = options.find_run(run_id, changing=True)
-    ending.cancel(options.store(), run_id, operator(actor, reason, None))
-    for line in explain(status.status(options.store(), run_id)):
+    run_id, is_explained = options.find_run(run_id, changing=True), False
+
+    def clean_up() -> None:
+        nonlocal is_explained
+        _resume_here(run_id, who)
+        is_explained = True
+
+    cancel_run(store, run_id, who, None if no_cleanup else clean_up)
+    for line in () if is_explained else explain(status.status(store, run_id)):
         console.say(line)
     console.out(f"workflow cancel: {run_id} (cancelled)")
+
+
+def _resume_here(run_id: str, who: "Operator") -> None:
+    from perdure.cli.foreground import Foreground
+    from perdure.runs import lifecycle
+
+    host = Foreground(options.store(), raw=False, verbose=False, secret_detection=None)
+    host.yields_stdout = True
+    invocation = lifecycle.Invocation(host, os.environ, who.by.actor)
+    host.carry_out(lambda: lifecycle.resume(options.store(), run_id, invocation))
 
 
 @click.command()
@@ -214,9 +233,13 @@ def delete(run_id: str) -> None:
       perdure delete release-1.4.0
     """
     from perdure.runs import ending
+    from perdure.store import tombstones
 
     run_id = options.find_run(run_id, changing=True)
     console.out(f"workflow delete: {run_id} ({', '.join(ending.delete(options.store(), run_id))})")
+    if tombstones.outlasts_deletion(run_id):
+        console.say("Its ID stays taken, so that its trigger does not start it again. To free it:")
+        console.say(f"  {command('forget', run_id)}")
 
 
 def operator(actor: str | None, reason: str | None, secret_detection: bool | None) -> "Operator":

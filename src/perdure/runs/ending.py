@@ -1,75 +1,25 @@
-"""`cancel`, `delete`, `evict`, `forget` and `prune`."""
+"""`delete`, `evict`, `forget` and `prune`."""
 
 import contextlib
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
 
-from perdure import limits
-from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
-from perdure.runs import children, surroundings
+from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError
+from perdure.runs import children
 from perdure.runs.advice import command
-from perdure.runs.decisions import Operator, known_secrets
-from perdure.runs.lookup import OpenRun, locked_run
 from perdure.runs.recalling import recall
-from perdure.runs.recovery import recover
 from perdure.runs.status import RunStatus, status
-from perdure.runs.survivors import refuse_if_alive, remove_bindings_files, survivors
-from perdure.store import records, tombstones
+from perdure.runs.survivors import refuse_if_alive, remove_bindings_files
+from perdure.store import tombstones
 from perdure.store.database import open_run, require_run, run_exists
 from perdure.store.disk import storage_errors
-from perdure.store.inbox import CANCEL, Inbox, Message
 from perdure.store.layout import Store
-from perdure.store.locks import executor_lock, has_executor
-from perdure.store.records import HOST, Facts, ok
-from perdure.store.rows import CANCELLED, ENDED, timestamp
+from perdure.store.locks import executor_lock
+from perdure.store.rows import ENDED, timestamp
+from perdure.store.sealed import SealedItems
 from perdure.store.tombstones import Tombstone
-from perdure.store.writer import remove_leftovers, remove_run, tidy
-
-_PATIENCE_SECONDS = limits.EXPRESSION_SECONDS + 2 * limits.GRACE_SECONDS + 10
-
-
-def cancel(store: Store, run_id: str, operator: Operator) -> None:
-    """A run that is executing is asked to stop, and waited for."""
-    files = store.files(run_id)
-    secrets = known_secrets(status(store, run_id).progress.settings, operator)
-    surroundings.refuse_secrets(operator.by.reason, "the reason", secrets)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        with contextlib.suppress(WorkflowRunBusyError), locked_run(store, run_id) as run:
-            return _cancel_at_rest(run, operator)
-        Inbox(files).post(CANCEL, Message(operator.by))
-        while has_executor(files) and time.monotonic() < deadline:
-            time.sleep(0.02)
-    raise WorkflowRunBusyError(
-        "the run's executor has been asked to stop, and has not yet. The request stands; if the executor is"
-        " paused, as by Ctrl-Z, let it go on"
-    )
-
-
-def _cancel_at_rest(run: OpenRun, operator: Operator) -> None:
-    at, by = timestamp(time.time()), operator.by
-    stored = recover(run, at)
-    dropped = (
-        [] if stored in ENDED else recall(run.progress, run.database.retrieval(), operator.environment, at)
-    )
-    if stored not in ("completed", "failed"):
-        for survivor in survivors(run.files, run.progress):
-            survivor.kill()
-        remove_bindings_files(run.progress)
-    if stored in ("suspended", "interrupted"):
-        if run.progress.settings:
-            description = {"type": "cancel_request", "name": "cancel_request"}
-            run.writer.append(records.yielded(HOST, description, Facts(at=at, by=by), ok(None)))
-        for record in dropped:
-            run.writer.append(record)
-        run.writer.set_status("cancelled", CANCELLED, at)
-    run.writer.commit()
-    run.writer.checkpoint()
-    Inbox(run.files).remove(CANCEL)
-    tidy(run.files)
-    if stored in ("completed", "failed"):
-        raise WorkflowRequestError(f"run {run.record.run_id} has ended as {stored}, and cannot be cancelled")
+from perdure.store.writer import remove_leftovers, remove_run
 
 
 def prunable(run: RunStatus, before: str, statuses: Collection[str]) -> bool:
@@ -82,6 +32,8 @@ def delete(store: Store, run_id: str) -> list[str]:
     """Returns the kinds of storage that were removed."""
     files = store.files(run_id)
     if not run_exists(files) and tombstones.exists(files):
+        if tombstones.outlasts_deletion(run_id):
+            tombstones.refuse_if_evicted(files)  # It names `forget`.
         forget(store, run_id)
         return ["tombstone"]
     with _removable(store, run_id) as run:
@@ -90,8 +42,11 @@ def delete(store: Store, run_id: str) -> list[str]:
         with contextlib.suppress(WorkflowEnvironmentError):
             recall(run.progress, run.retrieval if run.in_flight else None, os.environ, timestamp(time.time()))
         removed = ["run-storage", *(["provider-sessions"] if files.sessions.exists() else [])]
-        tombstones.remove(files)  # An eviction that was cut off has left one.
-        _remove(store, run)
+        if tombstones.outlasts_deletion(run_id):
+            _evict(store, run)
+        else:
+            tombstones.remove(files)  # An eviction that was cut off has left one.
+            _remove(store, run)
     return removed
 
 
@@ -118,18 +73,7 @@ def evict_if(store: Store, run_id: str, is_due: Callable[[RunStatus], bool]) -> 
         if not is_due(run):
             return False
         refuse_if_alive(files, run.progress, run_id)
-        record, settings = run.record, run.progress.settings
-        left = Tombstone(
-            run_id=run_id,
-            name=settings.name if settings else None,
-            status=record.status,
-            created_at=record.created_at,
-            updated_at=record.updated_at,
-            evicted_at=timestamp(time.time()),
-        )
-        # First, so that there is no moment at which the ID is free.
-        tombstones.write(files, left)
-        _remove(store, run)
+        _evict(store, run)
     return True
 
 
@@ -151,6 +95,7 @@ def forget(store: Store, run_id: str) -> None:
         check()
         with storage_errors():
             remove_leftovers(files)
+        SealedItems(files).erase_all()
         tombstones.remove(files)
 
 
@@ -162,6 +107,20 @@ def _removable(store: Store, run_id: str) -> Iterator[RunStatus]:
         with open_run(files, run_id) as database:
             run = RunStatus(database, executing=False)
         yield run
+
+
+def _evict(store: Store, run: RunStatus) -> None:
+    record, settings = run.record, run.progress.settings
+    left = Tombstone(
+        run_id=record.run_id,
+        name=settings.name if settings else None,
+        status=record.status,
+        created_at=record.created_at,
+        updated_at=record.updated_at,
+        evicted_at=timestamp(time.time()),
+    )
+    with tombstones.leaving(store.files(record.run_id), left):
+        _remove(store, run)
 
 
 def _remove(store: Store, run: RunStatus) -> None:

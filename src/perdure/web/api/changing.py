@@ -7,7 +7,8 @@ from starlette.responses import Response
 
 from perdure.definition import canonical, exact
 from perdure.definition.canonical import Json
-from perdure.runs import children, decisions, ending, events
+from perdure.runs import children, decisions, events
+from perdure.runs.cancel import by_server, cancel_run
 from perdure.runs.decisions import Operator
 from perdure.runs.survivors import Survivor
 from perdure.runs.vouching import Typed
@@ -46,9 +47,10 @@ def release(call: Call, _: requests.ReleaseRequest) -> Json:
 def cancel(call: Call, given: requests.CancelRequest) -> Json:
     store, operator = call.service.store, _operator(call, given)
     if found := children.find(store, call.run_id):
-        children.cancel(store, found, operator)
+        children.cancel(store, found, operator, cleanup=given.cleanup)
     else:
-        ending.cancel(store, call.run_id, operator)
+        execute = by_server(store, call.run_id, operator.by)
+        cancel_run(store, call.run_id, operator, execute if given.cleanup else None)
     return status(call)
 
 

@@ -62,8 +62,8 @@ class ReleaseRequest(Given, frozen=True):
     pass
 
 
-class CancelRequest(Deciding, frozen=True):
-    pass
+class CancelRequest(Deciding, frozen=True, kw_only=True):
+    cleanup: Annotated[bool, Meta(description="With false, the run ends without its clean-up.")] = True
 
 
 class AnswerRequest(Deciding, frozen=True, kw_only=True):

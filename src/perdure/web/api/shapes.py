@@ -8,7 +8,7 @@ from perdure.runs.indexing import Entry
 from perdure.runs.status import ChildRun, OpenHold, OpenTimer, OpenWait
 from perdure.runs.summaries import Summary
 from perdure.serving.schedules import Firing
-from perdure.store.rows import Execution, Lineage, Retrieval, Row, RunRecord, State, Status
+from perdure.store.rows import Decider, Execution, Lineage, Retrieval, Row, RunRecord, State, Status
 from perdure.store.served import Served
 
 
@@ -56,6 +56,8 @@ class RunStatus(_Standing, frozen=True, kw_only=True):
     served: Served | None = None
     survivors: list[Survivor]
     failure: Diagnostic | None = None
+    edited_files: tuple[str, ...] = ()
+    cleanup_skipped: Decider | None = None
     removed: tuple[str, ...] = ()
 
 

@@ -53,7 +53,7 @@ OPERATIONS: list[Operation] = [
           changing.recover, (shapes.RunStep,), requests.StepRequest),
     _post(f"{_RUN}/retry", "retryRun", "Go on from a failure, in a new run",
           changing.retry, (Started,), requests.RetryRequest, creates=True),
-    _post(f"{_RUN}/cancel", "cancelRun", "End a run for good, stopping its commands",
+    _post(f"{_RUN}/cancel", "cancelRun", "End a run for good, stopping its commands and running its clean-up",
           changing.cancel, _STATUS, requests.CancelRequest),
     _post(f"{_RUN}/resume", "resumeRun", "Hand a run to the server, which carries it on whenever it can",
           changing.resume, (shapes.RunStatus,), requests.ResumeRequest),

@@ -7,7 +7,8 @@ from msgspec import UNSET, Struct
 from perdure.definition import exact
 from perdure.errors import WorkflowRequestError
 from perdure.languages.workfile.events import taker
-from perdure.runs import decisions, ending, events
+from perdure.runs import decisions, events
+from perdure.runs.cancel import by_server, cancel_run
 from perdure.runs.decisions import Operator
 from perdure.runs.status import status
 from perdure.runs.vouching import Typed
@@ -97,7 +98,9 @@ def retry(act: Act) -> str:
 
 
 def cancel(act: Act) -> str:
-    ending.cancel(act.service.store, act.run_id, act.operator)
+    store, operator = act.service.store, act.operator
+    execute = None if act.posted["no-cleanup"] else by_server(store, act.run_id, operator.by)
+    cancel_run(store, act.run_id, operator, execute)
     return addresses.run(act.run_id)
 
 

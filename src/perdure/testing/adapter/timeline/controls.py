@@ -10,7 +10,8 @@ from perdure.definition.canonical import JsonObject
 from perdure.engine.policy import EXHAUSTED
 from perdure.engine.requests import Action, StepId, Unknown
 from perdure.errors import WorkflowRequestError
-from perdure.runs import children, decisions, ending, events
+from perdure.runs import children, decisions, events
+from perdure.runs.cancel import cancel_run
 from perdure.runs.vouching import Typed
 from perdure.testing import canned
 from perdure.testing.adapter import Unsupported
@@ -95,7 +96,7 @@ class Controls:
             if found := run != ROOT and children.find(stage.store, f"{stage.run_id}/{run}"):
                 children.cancel(stage.store, found, stage.operator())
             elif stage.progress.close:
-                ending.cancel(stage.store, stage.run_id, stage.operator())
+                cancel_run(stage.store, stage.run_id, stage.operator(), None)
             else:
                 stage.cancel()
         return status("applied")
