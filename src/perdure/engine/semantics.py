@@ -19,6 +19,7 @@ class Rule(enum.Enum):
     SPOILT_RESULT = "A write that may have happened, or whose result cannot be kept, is not retried."
     UNREAD_EXIT_CODE = "A captured command that fails, and whose exit code nothing reads, fails its step."
     STRICT_VALUES = "In a runbook, a reference that does not resolve and an ambiguous duration are errors."
+    LAST_VALUE_BOUND = "A JavaScript block binds each name to the value that it has at the block's end."
     BOTH_ERRORS = "A handler that fails reports the error that it was handling too."
     KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."
