@@ -12,6 +12,7 @@ from perdure.engine.places import Places
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
 from perdure.languages.options import Options
+from perdure.languages.workfile import trigger_payloads
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.running import waiting
@@ -131,7 +132,9 @@ class Interpreter:
         name, text = self.frame.run.options.trigger or (None, "null")
         try:
             return {"name": name} | {
-                each.name: conform(exact.decode(text), each.payload, "the trigger's payload", closed=False)
+                each.name: conform(
+                    trigger_payloads.decode(text), each.payload, "the trigger's payload", closed=False
+                )
                 if each.name == name
                 else None
                 for each in self._document.triggers
