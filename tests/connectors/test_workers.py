@@ -8,7 +8,7 @@ from support.project import until
 LIB = """
 import os, pathlib, time
 def pid():
-    return os.getpid()
+    return os.getppid()
 def meet(n, count):
     pathlib.Path(f"here-{n}").touch()
     while len(list(pathlib.Path().glob("here-*"))) < count:
@@ -45,7 +45,7 @@ def given(project, *steps, **how):
     return project.cli("start", "flow.json", env={"HOME": "/home"}).json()["all"]
 
 
-def test_quick_actions_share_processes(project):
+def test_quick_actions_share_workers(project):
     pids = {each["a"] for each in given(project, call("a", "lib:pid"), count=600, at_once=600)}
     assert len(pids) < max(300, 2 * os.cpu_count())
 

@@ -1,7 +1,6 @@
 """FreshForge's providers, found and called through FreshForge itself, so that they run unchanged."""
 
 import contextlib
-import copy
 import functools
 import importlib.util
 import sys
@@ -92,73 +91,58 @@ def _diagnostic(theirs: Any) -> Diagnostic:
     return Diagnostic(theirs.severity.value, theirs.code, theirs.message, None, theirs.location)
 
 
-class Session:
-    """One graph's providers in one worker, and what its nodes have given. As under FreshForge, a provider
-    keeps its state from node to node, and sees the very objects that earlier nodes returned in it."""
+def modules() -> list[str]:
+    """The modules that running a node imports."""
+    from importlib.metadata import entry_points
 
-    def __init__(self) -> None:
-        self._registry: Any = None
-        self._needs: dict[str, list[str]] = {}
-        self._outputs: dict[str, Any] = {}
-        self._artifacts: dict[str, Any] = {}
+    own = "importlib.metadata", "freshforge.providers", "freshforge.execution"
+    return [*own, *(each.module for each in entry_points(group="freshforge.providers"))]
 
-    def run(self, task: JsonObject) -> JsonObject:
-        if is_staged := task["staged"]:
-            self._registry = None  # A build's key does not cover what a provider remembers.
-        provider, node_type = self._resolved(task["call"])
-        from freshforge.execution import RunContext
-        from freshforge.records import ProviderRunResult
 
-        node, workdir = task["node"], task["workdir"]
-        # In a build each node has a folder of its own, so results are kept without one.
-        kept_in = WORKDIR if is_staged else workdir
-        for node_id, needs, outputs, artifacts in task["earlier"]:
-            self._needs[node_id] = needs
-            self._outputs.setdefault(node_id, replaced(outputs, WORKDIR, kept_in))
-            self._artifacts.setdefault(node_id, replaced(artifacts, WORKDIR, kept_in))
-        seen = [self._outputs, self._artifacts]
-        if task["concurrent"]:
-            # What else has ended by now is a matter of timing.
-            ancestors = self._ancestors(node.get("needs", ()))
-            seen = [{key: each[key] for key in ancestors} for each in seen]
-        if is_staged:
-            seen = replaced(seen, WORKDIR, workdir)
-        context = RunContext(task.get("workflow", ""), Path(workdir), task.get("namespace"), *seen)
-        try:
-            result = provider.run_node(_node(copy.deepcopy(node)), node_type, context=context)
-        except Exception as error:
-            raise ActionError("node.execution.failed", f"{type(error).__name__}: {error}") from None
-        if not isinstance(result, ProviderRunResult):
-            raise ActionError(
-                "node.execution.invalid_result", "run_node() did not return a ProviderRunResult"
-            )
-        if not is_staged:
-            self._outputs[node["id"]] = dict(result.outputs)
-            self._artifacts[node["id"]] = dict(result.artifacts)
-        report = result.to_dict()
-        return {"value": report.pop("outputs"), "report": report}
+def run_node(task: JsonObject, earlier: list[Any]) -> JsonObject:
+    """`earlier` has the ID, the needs, the outputs and the artifacts of each node that has ended."""
+    provider, node_type = _resolved(task["call"])
+    from freshforge.execution import RunContext
+    from freshforge.records import ProviderRunResult
 
-    def _resolved(self, name: str) -> tuple[Any, Any]:
-        provider_id, _, node_type = name.rpartition(".")
-        if self._registry is None and importlib.util.find_spec("freshforge"):
-            from freshforge.providers import default_provider_registry
+    node, workdir = task["node"], task["workdir"]
+    ended = {each[0]: each for each in earlier}
+    # With several jobs, what else has ended by now is a matter of timing.
+    seen = _ancestors(node.get("needs", ()), ended) if task["concurrent"] else list(ended)
+    outputs = replaced({key: ended[key][2] for key in seen}, WORKDIR, workdir)
+    artifacts = replaced({key: ended[key][3] for key in seen}, WORKDIR, workdir)
+    context = RunContext(task.get("workflow", ""), Path(workdir), task.get("namespace"), outputs, artifacts)
+    try:
+        result = provider.run_node(_node(node), node_type, context=context)
+    except Exception as error:
+        raise ActionError("node.execution.failed", f"{type(error).__name__}: {error}") from None
+    if not isinstance(result, ProviderRunResult):
+        raise ActionError("node.execution.invalid_result", "run_node() did not return a ProviderRunResult")
+    report = result.to_dict()
+    return {"value": report.pop("outputs"), "report": report}
 
-            self._registry = default_provider_registry()[0]
-        provider = self._registry and self._registry.get(provider_id)
-        if not callable(getattr(provider, "run_node", None)):
-            raise ActionError(
-                "node.execution.unsupported",
-                f"The provider {provider_id} can plan its nodes, but not run them",
-            )
-        return provider, next(each for each in provider.metadata().node_types if each.id == node_type)
 
-    def _ancestors(self, needs: list[str]) -> list[str]:
-        found = dict.fromkeys(needs)
-        for node_id in (queue := list(found)):
-            more = [each for each in self._needs[node_id] if each not in found]
-            found |= dict.fromkeys(more)
-            queue += more
-        return sorted(found)
+def _resolved(name: str) -> tuple[Any, Any]:
+    provider_id, _, node_type = name.rpartition(".")
+    provider: Any = None
+    if importlib.util.find_spec("freshforge"):
+        from freshforge.providers import default_provider_registry
+
+        provider = default_provider_registry()[0].get(provider_id)
+    if not callable(getattr(provider, "run_node", None)):
+        raise ActionError(
+            "node.execution.unsupported", f"The provider {provider_id} can plan its nodes, but not run them"
+        )
+    return provider, next(each for each in provider.metadata().node_types if each.id == node_type)
+
+
+def _ancestors(needs: list[str], ended: dict[str, Any]) -> list[str]:
+    found = dict.fromkeys(needs)
+    for node_id in (queue := list(found)):
+        more = [each for each in ended[node_id][1] if each not in found]
+        found |= dict.fromkeys(more)
+        queue += more
+    return sorted(found)
 
 
 def portable(result: Json, workdir: str) -> Json:

@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from perdure import limits
+from perdure.connectors import open_files
 from perdure.definition.canonical import JsonObject
 
 # Linux allows one argument 128 KiB.
@@ -61,6 +62,7 @@ def launch(
                 inherited.append(values.fileno())
                 prologue += "".join(f"IFS= read -rd '' -u {values.fileno()} {name}; " for name in variables)
             prologue += f"exec {' '.join(f'{each}<&-' for each in inherited)}; "
+            prologue += open_files.restoring_command()
             for name, descriptor in (files or {}).items():
                 prologue += f"export {name}={_descriptor_folder()}/{descriptor}; "
                 inherited.append(descriptor)

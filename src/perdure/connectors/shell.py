@@ -19,7 +19,7 @@ from subprocess import Popen
 from typing import IO
 
 from perdure import limits
-from perdure.connectors import terminal
+from perdure.connectors import open_files, terminal
 from perdure.connectors.launch import launch
 from perdure.connectors.output import Output, gathered
 from perdure.connectors.processes import Group
@@ -101,6 +101,8 @@ class Command:
 
 class Shell:
     def __init__(self) -> None:
+        self._resources = contextlib.ExitStack()
+        self._resources.enter_context(open_files.raised_limit())
         self._selector = selectors.DefaultSelector()
         self._commands: dict[StepId, Command] = {}
         bell, clapper = os.pipe()
@@ -177,6 +179,7 @@ class Shell:
             self._close_pipe(descriptor)
         self._selector.close()
         self._clapper.close()
+        self._resources.close()
 
     def _read(self, descriptor: int, size: int = 64 * limits.KIB) -> None:
         _, command, output = self._readers[descriptor]

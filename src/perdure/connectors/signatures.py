@@ -17,7 +17,7 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         try:
-            self._signature = inspect.signature(function)
+            self._signature = _inspected(function)
         except ValueError:  # Some functions that are written in C have none.
             self._signature = inspect.signature(lambda *_, **__: None)
         every = self._signature.parameters.values()
@@ -51,6 +51,15 @@ class Signature:
         return Any if annotation is inspect.Parameter.empty else annotation
 
 
+def _inspected(function: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        # Annotations are evaluated on demand, and may name what is imported only for a type checker.
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 _latest: dict[int, Signature] = {}
 
 
@@ -61,6 +70,11 @@ def signature_of(function: Callable[..., Any]) -> Signature:
     if (key := id(function)) not in _latest:
         _latest[key] = Signature(function)
     return _latest[key]
+
+
+def forget() -> None:
+    """Lets go of the functions, so that their modules can be finalized."""
+    _latest.clear()
 
 
 def converted(value: Any, wanted: Any) -> Any:

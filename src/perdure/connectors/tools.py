@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from perdure import limits
+from perdure.connectors import open_files
 
 
 def is_command(tool: str) -> bool:
@@ -29,7 +30,7 @@ def locate(tool: str, folder: Path, environment: Mapping[str, str]) -> str:
 def ask(command: str, folder: Path, environment: Mapping[str, str]) -> bytes:
     try:
         return subprocess.check_output(
-            [shutil.which("bash") or "bash", "-c", command],
+            [shutil.which("bash") or "bash", "-c", open_files.restoring_command() + command],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,

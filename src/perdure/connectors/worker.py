@@ -1,163 +1,193 @@
-"""The process in which Python actions run: one task at a time, a line of JSON in and a line out."""
+"""A worker: a parent process that runs no user's code, and forks a child for each Python action.
 
+So each action starts from the same state, whatever earlier ones did to theirs. A spare child is forked ahead
+of time. It reads one task from the executor, and writes the reply as a line of JSON. It sends its parent
+two notes: one when it has taken the task, so that the next spare can be forked meanwhile, and one with what
+is worth remembering when it has replied. If the child ends before that, the parent ends in the same way, for
+the executor to see.
+"""
+
+import atexit
 import contextlib
-import inspect
+import gc
+import io
 import json
+import marshal
 import os
+import select
+import signal
 import sys
+import time
 import traceback
-from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 
 from perdure import limits
-from perdure.connectors import built_in, freshforge
-from perdure.connectors.catalog import Catalog
-from perdure.connectors.local_code import LocalCode
-from perdure.connectors.signatures import signature_of
-from perdure.definition import exact
-from perdure.definition.canonical import Json, JsonObject, check_depth
-from perdure.engine import withheld
-from perdure.engine.catalog import PYTHON
-from perdure.plugins import ActionError, Call
+from perdure.connectors import import_reports, open_files, preloading, python_action, signatures
+from perdure.connectors.messages import receive, send
+from perdure.connectors.python_action import Inheritance, Memory, PythonAction
+
+_LOOK_SECONDS = 0.1
+# Unlike io.IOBase, it is no abstract class, so asking about it runs no Python code.
+_FILE: Any = io.IOBase.__base__
 
 
 def main(tasks: int, replies: int) -> None:
-    for descriptor in (tasks, replies):
-        os.set_inheritable(descriptor, False)
-    pid = os.getpid()
-    with contextlib.suppress(BrokenPipeError), open(tasks, "rb") as given, open(replies, "wb") as taken:
-        worker = _Worker(json.loads(given.readline() or "{}"))
+    if (greeting := receive(tasks)) is None:
+        return
+    told = json.loads(greeting)
+    # Python may have added to the environment as it started.
+    os.environ.clear()
+    os.environ.update(told["environment"])
+    python_action.warm_up()
+    tasks, replies = _renumbered(tasks), _renumbered(replies)
+    with contextlib.suppress(BrokenPipeError):
         os.write(replies, b" ")  # It is up.
-        # A line that the executor's death cut short is no task.
-        while (line := given.readline()).endswith(b"\n"):
-            reply = worker.reply(json.loads(line))
-            if os.getpid() != pid:
-                os._exit(0)  # The action forked, and this is its child.
-            taken.write(reply + b"\n")
-            taken.flush()
+        _Parent(tasks, replies, told["openFiles"]).serve()
 
 
-class _Worker:
-    def __init__(self, environment: dict[str, str]) -> None:
-        self._environment = environment
-        self._own: dict[str, str] = {}
-        self._as_set: dict[bytes, bytes] | None = None
-        self._variables = os.environ
-        self._catalog = Catalog()
-        self._sessions: dict[str, freshforge.Session] = defaultdict(freshforge.Session)
-        self._path = list(sys.path)
-        self._local = LocalCode()
+def _renumbered(descriptor: int) -> int:
+    """A copy with the lowest free number, which no program that an action starts inherits."""
+    copy = os.dup(descriptor)
+    os.close(descriptor)
+    return copy
 
-    def reply(self, task: JsonObject) -> bytes:
+
+class _Child(NamedTuple):
+    pid: int
+    notes: int
+    """The pipe from it."""
+
+
+class _Parent:
+    def __init__(self, tasks: int, replies: int, file_limit: int) -> None:
+        self._file_limit = file_limit
+        self._tasks = tasks
+        self._replies = replies
+        self._inheritance = Inheritance(frozenset(sys.modules), import_reports.Trace(), Memory())
+        self._inheritance.trace.install()
+        self._renewals: list[Callable[[], object]] = []
+        self._children: set[int] = set()
+
+    def serve(self) -> None:
+        spare = self._fork()
+        while "end" not in (taken := self._note_from(spare)):
+            if "preload" in taken:
+                os.close(spare.notes)
+                python_action.enter(taken)
+                self._renewals = preloading.preload(taken["preload"])
+                spare = self._fork()
+            else:
+                self._inheritance.memory.add(Memory(**taken))
+                busy, spare = spare, self._fork()
+                self._inheritance.memory.add(Memory(**self._note_from(busy)))
+                os.close(busy.notes)
+                self._reap(sparing=spare.pid)
+        deadline = time.monotonic() + limits.GRACE_SECONDS
+        while self._reap() and time.monotonic() < deadline:
+            time.sleep(0.001)
+        self._kill_children()
+
+    def _fork(self) -> _Child:
+        notes, their_notes = os.pipe()
+        gc.freeze()  # A child then neither copies the parent's objects to collect them, nor finalizes them.
+        if (pid := os.fork()) == 0:
+            os.close(notes)
+            self._be_child(their_notes)
+        os.close(their_notes)
+        self._children.add(pid)
+        return _Child(pid, notes)
+
+    def _note_from(self, child: _Child) -> dict[str, Any]:  # noqa: RET503  It ends the process.
+        pid, status = 0, 0
+        # The pipe does not show the child's end while a process that the action has forked keeps it open.
+        while not pid and not select.select([child.notes], [], [], _LOOK_SECONDS)[0]:
+            pid, status = os.waitpid(child.pid, os.WNOHANG)
+        if select.select([child.notes], [], [], 0)[0] and (note := receive(child.notes)):
+            self._children.discard(pid)
+            return dict(marshal.loads(note))
+        status = status if pid else os.waitpid(child.pid, 0)[1]
+        self._children.remove(child.pid)
+        self._kill_children()
+        _end_as(status)
+
+    def _reap(self, sparing: int = 0) -> bool:
+        """Says whether any child is left."""
+        self._children = {
+            pid for pid in self._children if pid == sparing or not os.waitpid(pid, os.WNOHANG)[0]
+        }
+        return bool(self._children)
+
+    def _kill_children(self) -> None:
+        for pid in self._children:
+            os.kill(pid, signal.SIGKILL)
+
+    def _be_child(self, notes: int) -> NoReturn:
         try:
-            return _encoded(self._perform(task), task)
-        except ActionError as error:
-            code, message = str(error.code), str(error)
-        except (Exception, SystemExit) as error:
-            code, message = "action.failed", f"{type(error).__name__}: {error}{_where(error)}"
-        message = message.encode(errors="replace").decode()[: limits.RETAINED_ARGUMENT]
-        return json.dumps({"error": {"code": code, "message": message}}).encode()
+            if not select.select([self._tasks], [], [], 0)[0]:
+                python_action.warm_up()  # It copies the pages of memory that any action would have to.
+            message = receive(self._tasks)
+            os.close(self._tasks)
+            task = {"end": True} if message is None else json.loads(message)
+            if "call" in task:
+                earlier = {task["scope"]: task["earlier"]} if task.get("earlier") else {}
+                send(notes, marshal.dumps({"earlier": earlier}))
+                self._perform(task, notes)
+            else:
+                send(notes, marshal.dumps(task))
+            os._exit(0)
+        except BrokenPipeError:
+            pass  # The executor is gone.
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
 
-    def _set_environment(self, own: dict[str, str]) -> None:
-        """Setting all of it costs more than a quick action, so that is done only if the last changed it."""
-        os.environ = self._variables  # noqa: B003  An action may have put a dict in its place.
-        # The mapping's own copy, since reading it through the mapping costs as much.
-        actual, as_set, self._as_set = vars(os.environ)["_data"], self._as_set, None
-        if actual != as_set or own.keys() != self._own.keys():
-            os.environ.clear()
-            os.environ.update(self._environment | own)
-        else:
-            os.environ.update(own.items() - self._own.items())
-            for name, value in actual.items():
-                os.putenv(name, value)  # The mapping does not see `putenv`, or a library's `setenv`.
-        self._own, self._as_set = own, dict(actual)
-
-    def _perform(self, task: JsonObject) -> JsonObject:
-        os.chdir(task["directory"])
-        self._set_environment(task["environment"])
-        sys.path[:] = self._path
-        if "node" in task:
-            return self._sessions[task["scope"]].run(task)
-        provider_id, _, name = task["call"].rpartition(".")
-        self._catalog.provider(provider_id)
-        function, _ = self._catalog.connectors[provider_id]._actions[name]
-        call = Call(
-            idempotency_key=task["environment"]["PERDURE_IDEMPOTENCY_KEY"],
-            inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
-            artifacts={name: Path(path) for name, path in task["artifacts"].items()},
-        )
-        if isinstance(task["with"], str):
-            task = task | {"with": json.loads(task["with"])}
-        if task["call"] != PYTHON:
-            given = built_in.located(task) if provider_id == "file" else task["with"]
-            return {"value": _invoked(function, call, given)}
-        with self._local.importable(task["modules"], afresh=task["staged"]) as imported:
-            value = _invoked(function, call, task["with"])
-            untaken = call.inputs and built_in.untaken(task["with"]["function"], call)
-        remarks = {"imported": imported, "untaken": untaken}
-        return {"value": value} | {key: each for key, each in remarks.items() if each}
+    def _perform(self, task: dict[str, Any], notes: int) -> None:
+        open_files.set_limit(self._file_limit)
+        for renew in self._renewals:
+            renew()
+        for descriptor in (1, 2):
+            os.set_blocking(descriptor, True)  # All of a worker's processes share this setting.
+        pid, action, inherited = os.getpid(), PythonAction(task, self._inheritance), len(sys.modules)
+        reply = action.reply()
+        if os.getpid() != pid:
+            return  # The action forked, and this is its child.
+        # As with a command's background processes, the step does not wait for threads that are left.
+        threading = sys.modules.get("threading")
+        lingers = bool(threading and sum(not each.daemon for each in threading.enumerate()) > 1)
+        _flush_files() if lingers else _finalize(inherited)
+        with open(self._replies, "wb") as replies:
+            replies.write(reply + b"\n")
+        send(notes, marshal.dumps(msgspec.structs.asdict(action.news)))
+        if lingers:
+            _finalize(inherited)
 
 
-def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
-    value = signature_of(function).invoke(call, (), given)
-    if inspect.iscoroutine(value):
-        import asyncio
-
-        return asyncio.run(value)
-    return value
-
-
-def _encoded(result: JsonObject, task: JsonObject) -> bytes:
-    try:
-        value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_built_in)
-        value = json.loads(json.dumps(value, allow_nan=False))
-        check_depth(value)
-        if task["staged"] and "node" in task:
-            value = freshforge.portable(value, task["workdir"])
-        elif task["staged"] and task["call"] != "file.read":
-            _refuse_paths(value["value"], task)
-        if isinstance(task["with"], str):  # A Workfile's values are text in both directions.
-            value = {"value": exact.encode(value["value"])}
-        encoded = json.dumps(value, ensure_ascii=False).encode()
-        if len(encoded) >= limits.VALUE_BYTES:
-            raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}; write it to a file")
-    except (TypeError, ValueError, RecursionError) as error:
-        code = "node.execution.invalid_result" if "node" in task else "action.result"
-        raise ActionError(code, f"The action ran, but its result cannot be stored as JSON: {error}") from None
-    return encoded
+def _finalize(inherited: int) -> None:
+    """Does for the action's own objects what Python does at exit. `inherited` counts the other modules."""
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+    atexit._run_exitfuncs()
+    _flush_files()
+    signatures.forget()
+    while len(sys.modules) > inherited:
+        sys.modules.popitem()
+    gc.collect()
 
 
-def _refuse_paths(value: Json, task: JsonObject) -> None:
-    """In a build, a node's folder is gone when it ends, and its checkpoint may be used from another place."""
-    private, folder = os.path.dirname(task["workdir"]), task["directory"].rstrip("/") + "/"
-    for text in withheld.strings(value):
-        if private in text or text in task["inputs"].values() or (folder != "/" and text.startswith(folder)):
-            raise ActionError(
-                "action.result",
-                "The action ran, but its result has the path of a file, which in a build means nothing to"
-                " another node; declare an artifact, and take it with inputs: {NAME: NODE.ARTIFACT}",
-            )
+def _flush_files() -> None:
+    for each in gc.get_objects():
+        if issubclass(type(each), _FILE):
+            with contextlib.suppress(Exception):
+                each.flush()
 
 
-def _built_in(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
-        return value.tolist()
-    if isinstance(value, str | float | int):
-        return next(kind for kind in (str, float, int) if isinstance(value, kind))(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
-
-
-def _where(error: BaseException) -> str:
-    """The last place in the code that was called, rather than in a library under that."""
-    ours = str(Path(__file__).parents[1])
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        each for each in frames if not each.filename.startswith((ours, "<", os.path.dirname(os.__file__)))
-    ]
-    return f" ({Path(theirs[-1].filename).name}:{theirs[-1].lineno})" if theirs else ""
+def _end_as(status: int) -> NoReturn:
+    if (code := os.waitstatus_to_exitcode(status)) < 0:
+        with contextlib.suppress(OSError):
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    os._exit(code)

@@ -1,8 +1,9 @@
 """The executor's side of Python actions.
 
 Each runs in a worker process, so that several use several cores, and one that is cut off can be killed.
-A worker is kept for the next action, which then pays for no imports. Starting one costs as much as hundreds
-of quick actions, so there are more than the machine has cores only while actions turn out to take their time.
+A worker is kept for the next action. Starting one costs as much as dozens of quick actions, so there are more
+than the machine has cores only while actions turn out to take their time. Once the actions of a module have
+spent as long on importing libraries, they get workers that keep those loaded.
 """
 
 import contextlib
@@ -17,6 +18,8 @@ from collections.abc import Callable, Mapping
 from typing import IO, NamedTuple
 
 from perdure import limits
+from perdure.connectors import libraries, messages, open_files
+from perdure.connectors.action_modules import Modules
 from perdure.connectors.output import Capture, Output
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Command, Shell, unread
@@ -29,12 +32,14 @@ _MAIN = (
 )
 
 _SLOW_SECONDS = 0.02
+_IDLE_KINDS = 4
+_FILES_OF_A_WORKER = 4
 
 
 class _Worker:
     def __init__(self, environment: Mapping[str, str]) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()
-        self.tasks: IO[bytes] = open(tasks, "wb")  # noqa: SIM115
+        self.tasks: IO[bytes] = open(tasks, "wb", buffering=0)  # noqa: SIM115
         self.replies: IO[bytes] = open(replies, "rb", buffering=0)  # noqa: SIM115
         try:
             self.process = subprocess.Popen(
@@ -64,13 +69,14 @@ class _Worker:
             os.close(their_replies)
         self.group = Group.led_by(self.process.pid)
         self.is_up = False
+        self.preloaded = ""
+        """Names the libraries that it keeps loaded, if any. It takes only the actions that import those."""
         self.told: dict[str, int] = {}
         """By scope, how many earlier results it has been sent."""
 
     def send(self, message: JsonObject) -> None:
         with contextlib.suppress(BrokenPipeError):
-            self.tasks.write(json.dumps(message).encode() + b"\n")
-            self.tasks.flush()
+            messages.send(self.tasks.fileno(), json.dumps(message).encode())
 
 
 class _Call(Command):
@@ -118,13 +124,14 @@ class Workers:
         self._busy: dict[StepId, tuple[_Worker, _Call]] = {}
         self._waiting: OrderedDict[StepId, _Errand] = OrderedDict()
         self._ended: list[tuple[Action, Outcome]] = []
+        self._modules = Modules()
         self._cores = os.cpu_count() or 1
 
     def start(
         self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
     ) -> None:
         """Calls `note` before the action can do anything. `task["environment"]` is on top of the workers'."""
-        self._waiting[action.step] = _Errand(action, task, outputs, note)
+        self._waiting[action.step] = _Errand(action, task | self._modules.locate(task), outputs, note)
         self._hand_out(self._cores - len(self._busy))
 
     def cut(self, action: Action, cause: Cause) -> None:
@@ -143,7 +150,10 @@ class Workers:
             if had := self._busy.pop(action.step, None):
                 had[0].is_up = True
                 self._idle.append(had)
+                self._modules.learn(action, outcome)
         self._hand_out(0)  # They can work while these outcomes are recorded.
+        # Idle workers leave most of the open files to other steps.
+        self._retire_idle(beyond=max(1, open_files.limit() // _FILES_OF_A_WORKER // 4))
         return ended
 
     def _growth(self) -> int:
@@ -159,41 +169,60 @@ class Workers:
 
     def _hand_out(self, more: int) -> None:
         while self._waiting and (self._idle or more > 0):
-            if self._idle and not _is_fit(*self._idle[-1]):
-                self._idle.pop()
-                continue
             errand, more = self._waiting.popitem(last=False)[1], more - 1
             try:
-                self._send(self._idle.pop()[0] if self._idle else self._new(), errand)
+                self._send(self._worker_for(errand), errand)
             except OSError as error:
                 self._ended.append(
                     (errand.action, Failed("shell.spawn", f"Cannot start python: {error.strerror}"))
                 )
 
-    def _new(self) -> _Worker:
-        self._workers.append(worker := _Worker(self._environment))
-        worker.send(dict(self._environment))
+    def _worker_for(self, errand: _Errand) -> _Worker:
+        preload = self._modules.preload_for(errand.action, errand.task)
+        wanted = f"{preload} {libraries.installation()}" if preload else ""
+        worker = self._take_idle(wanted) or self._take_idle("") or self._new()
+        if preload and not worker.preloaded:
+            worker.preloaded = wanted
+            worker.send(preload)
         return worker
+
+    def _take_idle(self, preloaded: str) -> _Worker | None:
+        for index in reversed(range(len(self._idle))):
+            if self._idle[index][0].preloaded == preloaded:
+                worker, last = self._idle.pop(index)
+                if _is_fit(worker, last):
+                    return worker
+                worker.tasks.close()
+        return None
+
+    def _new(self) -> _Worker:
+        self._retire_idle(beyond=_IDLE_KINDS * self._cores)  # None of them is of the kind that is wanted.
+        self._workers.append(worker := _Worker(self._environment))
+        worker.send({"environment": dict(self._environment), "openFiles": open_files.users_limit()})
+        return worker
+
+    def _retire_idle(self, *, beyond: int) -> None:
+        while len(self._idle) > beyond:
+            self._idle.pop(0)[0].tasks.close()
 
     def _send(self, worker: _Worker, errand: _Errand) -> None:
         """Of `task["earlier"]`, only what is new is sent."""
-        task = errand.task
+        task: JsonObject = errand.task | {"survey": self._modules.wants_survey(errand.action, errand.task)}
         self._busy[errand.action.step] = worker, (call := _Call(errand.action, worker, errand.outputs))
         self._shell.watch(call)
         errand.note(call.group)
         if earlier := task.get("earlier"):
-            task = task | {"earlier": earlier[worker.told.get(task["scope"], 0) :]}
+            task["earlier"] = earlier[worker.told.get(task["scope"], 0) :]
             worker.told[task["scope"]] = len(earlier)
         worker.send(task)
 
     def close(self) -> None:
-        """A worker ends when its tasks do, after whatever its modules do at exit."""
+        """A worker ends when its tasks do, after a grace for the threads that its actions have left."""
         for worker in self._workers:
-            with contextlib.suppress(BrokenPipeError):
-                worker.tasks.close()
+            worker.tasks.close()
         for worker in self._workers:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                worker.process.wait(limits.GRACE_SECONDS)
+                worker.process.wait(2 * limits.GRACE_SECONDS)
             worker.process.kill()
             worker.process.wait()
 

@@ -211,7 +211,7 @@ def load(shown: str, content: bytes, folder: Folder) -> Workflow:
         return Workfile.within(shown, content, folder)
     from perdure.languages.graph.workflow import GraphFile
 
-    return GraphFile(shown, content, folder.read, folder.actions)
+    return GraphFile(shown, content, folder.read, folder.actions, stored=folder.stored)
 
 
 def joined(own: Surroundings, *others: Surroundings) -> Surroundings:
