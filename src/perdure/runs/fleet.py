@@ -39,7 +39,7 @@ class FleetDriver:
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
-        sealer: Sealer | None = None,
+        sealer: Sealer,
     ) -> None:
         progress, settings = run.progress, run.progress.settings
         assert settings is not None
@@ -50,16 +50,7 @@ class FleetDriver:
         self._is_open = True
         objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
         requires = requires if fleet.takes_all else ()
-        self._dock = Dock(
-            run.database,
-            settings,
-            site,
-            requires,
-            environment,
-            secrets,
-            objects,
-            sealer or Sealer(run.files, environment),
-        )
+        self._dock = Dock(run.database, settings, site, requires, environment, secrets, objects, sealer)
         # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
         self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
         self._placed = progress.in_flight

@@ -135,6 +135,11 @@ class Shipment:
         names = dock.settings.secrets
         passed = {n: dock.environment.get(n) for n in (*dock.settings.env, *action.passes) if n not in names}
         arguments = action.arguments | ({"directory": self._directory} if place else {})
+        if action.type == "agent":
+            from perdure.runs import exchanges
+
+            # The worker may not know that these are declared.
+            arguments = exchanges.without_declared_secrets(arguments, dock.secrets)
         earlier = self._earlier()
         held = wire.secrets_in([arguments, passed, earlier], dock.secrets)
         if self._wanted:

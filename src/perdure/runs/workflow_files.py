@@ -18,10 +18,11 @@ def folder_of(run: "RunStatus", workflow: str) -> str | None:
     """The real path of the folder in which the run's file was, if that is known."""
     from perdure.runs.whereabouts import Whereabouts
 
-    directory = Whereabouts.stored(run.retrieval and run.retrieval.metadata).directory
-    if directory is None or not is_unicode(str(directory)):
-        return None
-    return str(directory) if os.path.exists(directory / workflow) else None
+    where = Whereabouts.stored(run.retrieval and run.retrieval.metadata)
+    # A run that has not recorded its file was most likely started beside it.
+    is_beside = where.directory and not where.file and os.path.exists(where.directory / workflow)
+    folder = where.directory if is_beside else where.file and where.file.parent
+    return str(folder) if folder and is_unicode(str(folder)) else None
 
 
 class Selection:

@@ -14,6 +14,7 @@ from perdure.runs.indexing import BATCH, Index, Query
 from perdure.serving.execution import GIVEN_UP
 from perdure.serving.executors import Executors
 from perdure.serving.folder import Folder
+from perdure.serving.places import Places
 from perdure.serving.queueing import Starter
 from perdure.serving.schedules import Schedules
 from perdure.store import bells, index, served
@@ -55,6 +56,7 @@ class Dispatcher:
         """Whether the index lacks only what bells will tell."""
         self._index: Index
         self._executors = Executors(store, environment)
+        self._places = Places(store)
         self._stale: list[str] = []
         self._faults: dict[str, str | None] = {}
         self._told: dict[str, str] = {}
@@ -104,7 +106,7 @@ class Dispatcher:
 
     def _turn(self) -> float:
         """Returns when the next one is due."""
-        for run_id, mishap in self._executors.reap().items():
+        for run_id, mishap in self._reap().items():
             self._conclude(run_id, mishap)
         batch, self._stale = self._stale[:BATCH], self._stale[BATCH:]
         # A request for the list may have read them meanwhile.
@@ -123,14 +125,23 @@ class Dispatcher:
         # More than can be launched, since some may have an executor that the index does not know of yet.
         if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH)):
             return
-        busy = self._index.executing() | self._executors.processes.keys()
-        for run_id in due:
-            if run_id not in busy and not has_executor(self._store.files(run_id)):
-                if len(busy) >= self._tuning.max_runs:
-                    self._executors.crowd()
-                    return
-                self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
-                busy.add(run_id)
+        with self._places.counted() as busy:
+            executing = self._index.executing() | self._executors.processes.keys()
+            busy.update(self._store.files(run_id).stem for run_id in executing)
+            for run_id in due:
+                if (files := self._store.files(run_id)).stem not in busy and not has_executor(files):
+                    if len(busy) >= self._tuning.max_runs:
+                        self._executors.crowd()
+                        return
+                    self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
+                    self._places.take(files.stem)
+                    busy.add(files.stem)
+
+    def _reap(self) -> dict[str, str | None]:
+        ended = self._executors.reap()
+        for run_id in ended:
+            self._places.free(self._store.files(run_id).stem)
+        return ended
 
     def _conclude(self, run_id: str, mishap: str | None) -> None:
         files, before = self._store.files(run_id), self._told.pop(run_id, None)
@@ -168,7 +179,7 @@ class Dispatcher:
 
     def _stop(self) -> None:
         executors, deadline = self._executors, time.monotonic() + self._tuning.grace
-        executors.reap()
+        self._reap()
         if count := len(executors.processes):
             self._log(
                 f"stopping: the steps under way in {count} run{'s' * (count > 1)} have"
@@ -179,5 +190,5 @@ class Dispatcher:
             if self.cutting.is_set() or time.monotonic() > deadline:
                 executors.stop(cut=True)
             multiprocessing.connection.wait(executors.sentinels, self._tuning.tick)
-            executors.reap()
+            self._reap()
         executors.close()

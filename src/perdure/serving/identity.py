@@ -14,7 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perdure.errors import WorkflowRunNotFoundError
+from perdure.errors import PerdureError, WorkflowRunNotFoundError
 from perdure.runs import indexing
 from perdure.runs.indexing import Query
 from perdure.runs.whereabouts import Whereabouts
@@ -46,16 +46,19 @@ class Identity(Struct, frozen=True):
         return self.home.earlier_runs or self.home.known_since - self.homes_since < _UPGRADE_SECONDS
 
     def owns_earlier(self, run_id: str) -> bool:
-        """A tombstone names no folder, so it counts for each that may have made it."""
+        """A tombstone or a damaged run names no folder, so it counts for each that may have made it."""
         if not self.may_have_a_past:
             return False
         files = self.store.files(run_id)
-        with contextlib.suppress(WorkflowRunNotFoundError), open_run(files, run_id) as database:
-            stored = database.retrieval()
-            directory = str(Whereabouts.stored(stored and stored.metadata).directory)
-            return (
-                seconds_of(database.record.created_at) < self.homes_since and directory in self.home.folders
-            )
+        try:
+            with open_run(files, run_id) as database:
+                stored, created = database.retrieval(), seconds_of(database.record.created_at)
+            directory = Whereabouts.stored(stored and stored.metadata).directory
+            return created < self.homes_since and str(directory) in self.home.folders
+        except WorkflowRunNotFoundError:
+            pass
+        except PerdureError:
+            return True
         left = tombstones.read(files)
         return left is not None and seconds_of(left.created_at) < self.homes_since
 

@@ -11,6 +11,7 @@ from email.message import Message
 from urllib.parse import unquote, unquote_plus
 
 from perdure.definition.exact import Value
+from perdure.definition.unusable import Unusable
 from perdure.engine import withheld
 from perdure.patterns import lazily
 from perdure.secrets.masking import Secrets
@@ -27,11 +28,13 @@ _LAYERS = 3
 def holds_credential(value: Value, secrets: Secrets) -> bool:
     if secrets.find_in(value):
         return True
-    return any(secrets.find(reading) for text in withheld.strings(value) for reading in _readings(text))
+    readings = _readings("\n".join(withheld.strings(value)))
+    return any(secrets.find(each) or secrets.found_in(each.encode(errors="replace")) for each in readings)
 
 
 def _readings(text: str) -> Iterator[str]:
-    """What the text may stand for, were it part of a URL, of a form, of XML or of JSON."""
+    """The text, and what it may stand for were it part of a URL, of a form, of XML or of JSON."""
+    yield text
     seen, layer = {text}, {text}
     for _ in range(_LAYERS):
         layer = {read(each) for each in layer for read in (unquote, unquote_plus, html.unescape, _unescaped)}
@@ -65,7 +68,7 @@ def clean_json(value: Value, secrets: Secrets, name: str = "") -> Value:
         }
     if isinstance(value, list):
         return [clean_json(each, secrets, name) for each in value]
-    return None if holds_credential({name: value}, secrets) else value
+    return value if isinstance(value, Unusable) or not holds_credential({name: value}, secrets) else None
 
 
 def clean_text(text: str, content_type: str, secrets: Secrets) -> str:

@@ -6,8 +6,9 @@ from urllib.parse import unquote_plus
 
 from starlette.requests import Request
 
-from perdure.definition import exact
+from perdure.definition import exact, foreign_json, unusable
 from perdure.definition.exact import Value
+from perdure.languages.workfile import trigger_payloads
 from perdure.secrets.masking import Secrets
 from perdure.web.hooks import credentials
 from perdure.web.refusals import invalid
@@ -34,17 +35,19 @@ class Delivery:
         if value is None:
             # JSON that is no Workfile value is no form either, whatever its sender calls it.
             text = credentials.clean_text(text, "" if _is_json(text) else self._content_type, secrets)
-        elif credentials.holds_credential([text, value], secrets):
-            text = exact.encode(value := credentials.clean_json(value, secrets))
+        elif credentials.holds_credential([text, unusable.separated(value)[0]], secrets):
+            value = credentials.clean_json(value, secrets)
+            text = exact.encode(unusable.separated(value)[0])
         headers: dict[str, list[str]] = {}
         for name, each in credentials.clean_members(self._request.headers.items(), secrets):
             headers.setdefault(name, []).append(each)
-        return {
+        payload = {
             "json": value,
             "body": text,
             "headers": {name: ", ".join(each) for name, each in headers.items()},
             "query": dict(credentials.clean_members(self._request.query_params.items(), secrets)),
         }
+        return trigger_payloads.storable(payload)
 
 
 def _unwrapped(text: str) -> str:
@@ -67,10 +70,9 @@ def _is_json(text: str) -> bool:
 def _json(text: str, content_type: str) -> Value:
     """Sound JSON that is no Workfile value is not refused, since its sender could never deliver it."""
     try:
-        return exact.decode(text.removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
+        value = foreign_json.decode(text.removeprefix("\ufeff"), "read it from the delivery's body")
+    except ValueError as error:
         if text and content_type.partition(";")[0].strip().lower().endswith(("/json", "+json")):
             raise invalid(f"the body is said to be JSON, and is not: {error}") from None
-    except ValueError:
-        pass
-    return None
+        return None
+    return None if isinstance(value, unusable.Unusable) else value
