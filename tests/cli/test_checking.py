@@ -34,7 +34,7 @@ FOUND = [
     ("Greet.md", 4, "error", "component.invalid"),
     ("flow.md", 4, "error", "component.unknown"),
     ("flow.md", 4, "warning", "name.unbound"),
-    ("flow.md", 4, "warning", "props.undeclared"),
+    ("flow.md", 4, "error", "props.undeclared"),
     ("flow.md", 5, "error", "props.invalid"),
     ("flow.md", 6, "error", "fence.modifier"),
     ("flow.md", 8, "error", "expression.syntax"),
@@ -43,12 +43,12 @@ FOUND = [
     *[("flow.md", 10, "error", "component.invalid")] * 3,
     ("flow.md", 13, "error", "eval.syntax"),
     ("flow.md", 16, "error", "eval.syntax"),
-    ("flow.md", 18, "warning", "attribute.literal"),
+    ("flow.md", 18, "error", "attribute.literal"),
     ("flow.md", 18, "error", "tag.lowercase"),
-    ("flow.md", 19, "warning", "reference.projected"),
-    ("flow.md", 19, "warning", "reference.index"),
-    ("flow.md", 19, "warning", "attribute.literal"),
-    ("flow.md", 20, "warning", "fence.inert"),
+    ("flow.md", 19, "error", "reference.projected"),
+    ("flow.md", 19, "error", "reference.index"),
+    ("flow.md", 19, "error", "attribute.literal"),
+    ("flow.md", 20, "error", "fence.inert"),
     ("flow.md", 22, "error", "tag.unclosed"),
     ("flow.md", 22, "error", "component.invalid"),
 ]
@@ -66,7 +66,7 @@ def test_validate_finds_everything_at_once(project):
     assert places == FOUND
     text = project.cli("validate", "flow.md").out
     assert all(f"did you mean {name}?" in text for name in ("Greet", "name", "silent"))
-    assert text.endswith("15 errors, 7 warnings\n")
+    assert text.endswith("21 errors, 1 warning\n")
 
 
 @pytest.mark.parametrize("content", [b"\xff", b"---\na: [\n---\n{props.a}", None])
@@ -159,7 +159,6 @@ def test_a_dry_run_shows_each_command_and_changes_nothing(project):
         (fence("break", "python eval"), "outside loop"),
         (fence("print(nobody)", "python eval"), "nothing binds nobody"),
         (fence("output(nobody)", "js eval"), "nothing binds nobody"),
-        (fence("let ok = true; ok = false;", "js eval") + "{ok}", "bound to its first value"),
         (fence("ls -l x", "bash eval"), "did you mean `exec`"),
         (
             fence("from math import *", "python eval") + "<If condition={pi}>a</If>",

@@ -1,5 +1,6 @@
 """What counts as a step, and what is only text."""
 
+import contextlib
 import re
 
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 
 from perdure.connectors.catalog import Catalog
 from perdure.definition.bundle import Bundle
+from perdure.engine import semantics
 from perdure.engine.places import Places
+from perdure.engine.requests import AskSemantics
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.runbook import Runbook
 from perdure.languages.options import Options
@@ -103,7 +106,7 @@ def test_a_fence_runs_wherever_commonmark_sees_one(project, text):
         (f"{RUN}<If condition={{1 +}}>x</If>", "4:15: .*SyntaxError"),
         (f"{RUN}<Break />", "4:1: <Break>: it must be inside a <Loop>"),
         (RUN + fence("true", "bash silnt exec"), "4:1: Unknown modifier: silnt .did you mean silent"),
-        (RUN + fence("true", "bash timeout=soon exec"), "4:1: timeout takes a whole number"),
+        (RUN + fence("true", "bash timeout=soon exec"), "4:1: timeout takes a duration"),
         (RUN + fence("true", "bash exec id=a") * 2, "7:1: the id a is used twice"),
         ("---\ntitle: a\n" + RUN, "1:1: the front matter is never closed"),
         ("---\na: 1\nb: 2\na: 3\n---\n" + RUN, "4:1: .*'a' is given twice, first on line 2"),
@@ -153,12 +156,10 @@ def test_yaml_scalars_are_text_as_typed(project):
     assert project.start(source).out == "NO 12:30 3.10 3.10"
 
 
-def test_a_mistake_that_may_never_be_reached_is_a_warning_until_it_is(project):
+def test_a_mistake_that_may_never_be_reached_refuses_the_run(project):
     source = "---\nprops: {go: {type: boolean}}\n---\n<If condition={props.go}><Nope /></If>"
-    skipped, reached = project.start(source, {"go": False}), project.start(source, {"go": True}, id="other")
-    assert skipped.status == "completed"
-    assert skipped.warnings[0].startswith("flow.md:4:26: Cannot resolve component: Nope")
-    assert (reached.status, reached.failure.code) == ("failed", "component.unknown")
+    with pytest.raises(WorkflowCandidateError, match=r"flow\.md:4:26: Cannot resolve component: Nope"):
+        project.start(source, {"go": False})
 
 
 def test_an_offset_counts_utf16_units_of_the_file_as_it_was_saved(project):
@@ -224,4 +225,8 @@ def test_a_document_with_no_tags_fences_or_braces_comes_out_as_it_went_in(text):
     program = Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}), Catalog()).program(
         {}, Options(), Places("", "")
     )
-    assert "".join(request.text for request in program) == text
+    assert isinstance(next(program), AskSemantics)
+    emitted = []
+    with contextlib.suppress(StopIteration):
+        emitted += [program.send(semantics.CURRENT), *program]
+    assert "".join(request.text for request in emitted) == text

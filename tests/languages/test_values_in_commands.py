@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from perdure.errors import WorkflowCandidateError
 from support.project import Project, fence
 
 HEAD = "---\nprops: {v: {type: string}}\n---\n"
@@ -32,6 +33,11 @@ PLACES = [
     'case x in x) printf %s "<{props.v}>";; esac',
     "# it's a comment {props.v}\nprintf %s '<{props.v}>'",
 ]
+
+
+def branch(block):
+    """A start cannot tell that this is reached, so the value is judged only there."""
+    return f"<If condition={{true}}>\n{block}</If>"
 
 
 def check_everywhere(project, value):
@@ -93,7 +99,9 @@ def test_a_shell_variable_may_share_a_bindings_name(project):
     ],
 )
 def test_a_value_that_would_be_evaluated_is_refused(project, block):
-    failure = project.start(HEAD + block, {"v": "a[$(touch x)]"}).failure
+    with pytest.raises(WorkflowCandidateError, match="PERDURE_BINDINGS"):
+        project.start(HEAD + block, {"v": "a[$(touch x)]"})
+    failure = project.start(HEAD + branch(block), {"v": "a[$(touch x)]"}).failure
     assert (failure.code, "$PERDURE_BINDINGS" in failure.message) == ("command.value", True)
     assert project.records("step_intent") == []
 
@@ -120,7 +128,7 @@ def test_the_bindings_file_holds_the_values_for_the_step_only(project):
      "echo hi >&{props.v}"],
 )  # fmt: skip
 def test_eval_is_found_in_any_command_position(project, script):
-    assert project.start(HEAD + fence(script), {"v": "$(touch x)"}).failure.code == "command.value"
+    assert project.start(HEAD + branch(fence(script)), {"v": "$(touch x)"}).failure.code == "command.value"
 
 
 def test_a_plain_word_is_no_pattern(project):
@@ -129,4 +137,5 @@ def test_a_plain_word_is_no_pattern(project):
 
 
 def test_an_object_is_refused(project):
-    assert "name one of its members" in project.start(HEAD + fence("echo {props}")).failure.message
+    source = '<Let as="o" value={{a: 1}} />\n' + fence("echo {o}")
+    assert "name one of its members" in project.start(source).failure.message

@@ -154,7 +154,7 @@ def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
 
 def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
     text = " ".join([command.name, *(word.unquoted for word in command.arguments[:3])])
-    return next((re.compile(each.pattern) for pattern, each in _ACTIVATIONS if pattern.match(text)), None)
+    return next((each for pattern, each in _ACTIVATIONS if pattern.match(text)), None)
 
 
 def _needs(effects: Effects) -> list[Variable]:

@@ -18,10 +18,8 @@ from perdure.languages.report import Report
 from perdure.languages.shell_effects import Change, Effects, effects_of, files_made_after, relative_paths
 from perdure.patterns import lazily
 
-CODE = "shell.state"
-
 _MAY_SET_STATE = lazily(
-    r"\w\+?=|&|\(\s*\)|(?<![\w./-])\.\s|\b(?:cd|pushd|source|eval|export|unset|set|shopt|ulimit|umask|trap"
+    r"[\w:\]]\+?=|&|\(\s*\)|(?<![\w./-])\.\s|\b(?:cd|pushd|source|eval|export|unset|set|shopt|ulimit|umask|trap"
     r"|read|mapfile|readarray|getopts|for|printf|declare|function|activate|workon|use|shell|load|chruby)\b"
 )
 _GIVEN_BY_THE_SHELL = lazily(
@@ -53,6 +51,9 @@ _TARGETS = [
 # Only so many of the latest changes are compared with each script, so that the cost stays linear.
 _CHANGES_KEPT = 32
 
+Branches = dict[int, int]
+"""For each choice around a step, which of its branches the step is in."""
+
 
 class Script(Struct, frozen=True):
     """A step that starts a process, or otherwise depends on the current directory."""
@@ -63,10 +64,15 @@ class Script(Struct, frozen=True):
     is_shell: bool = True
     given: Collection[str] = ()
     """The variables that the workflow declares or passes for it."""
-    may_follow: Callable[["Script"], bool] = lambda earlier: True
-    """Whether it can run after a script that is listed before it."""
-    place: object = None
-    """For `may_follow` to know it by."""
+    branches: Branches = {}
+    has_own_directory: bool = False
+
+    def may_follow(self, earlier: "Script") -> bool:
+        return all(earlier.branches.get(choice, taken) == taken for choice, taken in self.branches.items())
+
+
+Order = Callable[[Script, Script], bool]
+"""Whether the first can run after the second."""
 
 
 class Remedies(Struct, frozen=True):
@@ -75,6 +81,9 @@ class Remedies(Struct, frozen=True):
     step: str
     variable: str
     directory: str
+    code: str = "shell.state"
+    warning: str = "shell.state"
+    """The code of what is not certain."""
 
 
 class _Source(Struct, frozen=True):
@@ -85,9 +94,13 @@ class _Source(Struct, frozen=True):
     index: int
 
 
-def check(scripts: Iterable[Script], remedies: Remedies, report: Report) -> None:
-    """`scripts` are in an order in which they could run."""
-    shell = _Shell(remedies, report)
+def check(
+    scripts: Iterable[Script], remedies: Remedies, report: Report, may_follow: Order = Script.may_follow
+) -> None:
+    """`scripts` are in an order in which they could run. A stored source is not checked again."""
+    if report.stored:
+        return
+    shell = _Shell(remedies, report, may_follow)
     known: dict[str, Effects] = {}
     for script in scripts:
         if shell.is_blank and not (script.is_shell and _MAY_SET_STATE.search(script.text)):
@@ -102,7 +115,8 @@ def check(scripts: Iterable[Script], remedies: Remedies, report: Report) -> None
 class _Shell:
     """The state that one shell would have, had it run all the scripts so far."""
 
-    def __init__(self, remedies: Remedies, report: Report) -> None:
+    def __init__(self, remedies: Remedies, report: Report, may_follow: Order) -> None:
+        self._may_follow = may_follow
         self._remedies = remedies
         self._report = report
         self._variables: dict[str, _Source] = {}
@@ -138,16 +152,16 @@ class _Shell:
     def check(self, script: Script, effects: Effects) -> None:
         told: set[int] = set()
         for source, index, what, remedy, is_certain in self._reliances(script, effects):
-            if id(source.script) in told or not script.may_follow(source.script):
+            if id(source.script) in told or not self._may_follow(script, source.script):
                 continue
             at, origin, step = script.locate(index), source.script.locate(source.index), self._remedies.step
             line = f"line {origin.line}" + (f" of {origin.path}" if origin.path != at.path else "")
             message = f"{what.replace('%s', line, 1)}, but each {step} has a shell of its own; {remedy}"
             if is_certain:
                 told.add(id(source.script))
-                self._report.mistake(CODE, message, at)
+                self._report.mistake(self._remedies.code, message, at)
             else:
-                self._report.warn(CODE, message, at)
+                self._report.warn(self._remedies.warning, message, at)
 
     def _reliances(self, script: Script, effects: Effects) -> Iterator[tuple[_Source, int, str, str, bool]]:
         """Each is where it was set, where it is relied on, what it is, the remedy, and whether it is sure."""
@@ -175,7 +189,7 @@ class _Shell:
                 yield self._job, index, "this is about the job that %s starts", "join the two", True
         for change, source in reversed(self._changes):
             if not _is_redone(change, effects) and (
-                found := _relies_on(change, source.effects, script, effects, unexplained)
+                found := _relies_on(change, source, script, effects, unexplained)
             ):
                 index, is_certain = found
                 verb = "relies" if is_certain else "may rely"
@@ -218,12 +232,14 @@ def _is_below(target: str, earlier: str) -> bool:
 
 
 def _relies_on(
-    change: Change, earlier: Effects, script: Script, effects: Effects, unexplained: list[Variable]
+    change: Change, source: _Source, script: Script, effects: Effects, unexplained: list[Variable]
 ) -> tuple[int, bool] | None:
     """Where `script` relies on the change, and whether that is certain."""
+    earlier = source.effects
     first = effects.work[0].start if effects.work else None if script.is_shell else 0
     if change.kind == "directory":
-        return None if first is None else _relies_on_directory(change, earlier, effects, first)
+        is_placed = script.has_own_directory and not source.script.has_own_directory
+        return None if first is None or is_placed else _relies_on_directory(change, earlier, effects, first)
     if not script.is_shell and not script.text:
         return None  # It starts no process.
     if change.kind == "source" and unexplained:
@@ -241,7 +257,9 @@ def _relies_on(
     if change.kind == "source":
         return first, bool(_SETTINGS_FILE.match(change.subject))
     if change.kind == "export":
-        is_read = any(read.name == change.subject and read.index >= change.command.end for read in earlier.syntax.reads)
+        is_read = any(
+            read.name == change.subject and read.index >= change.command.end for read in earlier.syntax.reads
+        )
         return first, not is_read
     # At the end of a script that has done something, the others put things back as they were.
     is_only_one = len(earlier.changes_of(change.kind)) == 1
@@ -261,9 +279,7 @@ def _relies_on_directory(
         return first, True
     made = files_made_after(change, earlier)
     for command in effects.work:
-        if command.name not in ("touch", "mkdir", "tee") and made.intersection(
-            relative_paths(command.words)
-        ):
+        if command.name not in ("touch", "mkdir", "tee") and made.intersection(relative_paths(command.words)):
             return command.start, True
     # `cd docs && make` is one thought, and a later script that names the folder knows where it is.
     is_on_its_own_line = earlier.text[change.command.end - 1 : change.command.end] == "\n"

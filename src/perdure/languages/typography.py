@@ -1,5 +1,10 @@
 """What a word processor or a web page does to code that passes through it."""
 
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from perdure.languages import bash_syntax
 from perdure.languages.report import Report
 from perdure.languages.source import Source
 from perdure.patterns import lazily
@@ -11,6 +16,48 @@ _CURLY = lazily(
     rf"|(?P<curly>(?:(?<=[:,-] )|(?<=[=\[]))[{_OPEN}]|[{_OPEN}](?=[^{_OPEN}{_CLOSE}\n]{{0,200}}[$\u007b]))"
 )
 CURLY = "a curly quote is part of the text, and quotes nothing; type a straight one"
+
+INVISIBLE = r"[\u00ad\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]"
+UNUSUAL = rf"(?:[^\S \t\n]|{INVISIBLE})"
+"""A character that passes for a space, or for nothing."""
+
+_UNUSUAL = lazily(UNUSUAL)
+_QUOTED = lazily(r""""(?:[^"\\]|\\.)*"|'[^']*'|\\.""", re.DOTALL)
+_CURLY_WORD = lazily(rf"(?:^|=)[{_OPEN}]")
+_DASHED_OPTION = lazily(r"-?[\u2013\u2014\u2212]-?[A-Za-z]")
+
+
+def first_unusual(text: str) -> str | None:
+    """Names the first such character, as in "the U+00A0 (no-break space)"."""
+    if not (found := _UNUSUAL.search(text)):
+        return None
+    return f"the U+{ord(found[0]):04X} ({unicodedata.name(found[0], 'control character').lower()})"
+
+
+def in_script(script: str) -> Iterator[tuple[int, str]]:
+    """The first word of a bash script in which such a character stands for syntax, and what to say of it."""
+    try:
+        commands = [] if script.isascii() else bash_syntax.read(script).commands
+    except RecursionError:
+        return
+    for command in commands:
+        # A message that is only printed may well have them.
+        is_message = command.name in ("echo", "printf") and not command.files and not command.in_subshell
+        for word in [] if is_message else [*command.words, *command.files]:
+            # What a substitution holds is among the commands itself.
+            bare = _QUOTED.sub("_", word.text).partition("$(")[0]
+            if _CURLY_WORD.search(bare):
+                yield word.start, CURLY
+            elif _DASHED_OPTION.match(bare):
+                yield word.start, "this dash is not the - of an option; type a plain one"
+            elif character := first_unusual(bare):
+                yield (
+                    word.start,
+                    f"bash takes {character} for part of a word; type a plain space, or quote it",
+                )
+            else:
+                continue
+            return
 
 
 def has_curly_quote(text: str) -> bool:

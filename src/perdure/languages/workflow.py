@@ -11,7 +11,7 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Effect, Program, StepError
-from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError
+from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError, suggestion
 from perdure.languages import schema_issues
 from perdure.languages.options import Options
 from perdure.languages.schemas import Schema
@@ -49,6 +49,8 @@ class Workflow(ABC):
     surroundings: Surroundings
     props: Schema
     diagnostics: list[Diagnostic]
+    callees: Mapping[str, "Workflow"] = {}
+    """The workflows that it calls itself, by logical path."""
 
     has_graphs = False
     """Whether it is a graph, or calls one."""
@@ -69,6 +71,22 @@ class Workflow(ABC):
         if issues := self.props.issues(props := self.props.with_defaults(supplied)):
             raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
         return props
+
+    def argument_faults(self, arguments: JsonObject, *, is_constant: bool) -> list[str]:
+        """What is sure to be wrong with a call. Unless they are constant, only the keys are known."""
+        schema = self.props.json
+        declared = schema.get("properties", {})
+        is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        unknown = [key for key in arguments if is_closed and key not in declared]
+        given = self.props.with_defaults(arguments)
+        faults = [f"it takes no {key}{suggestion(key, declared)}" for key in unknown]
+        faults = faults or [f"it needs {key}" for key in schema.get("required", ()) if key not in given]
+        if is_constant and not faults:
+            try:
+                self.checked_props(self.stored_props(arguments))
+            except PerdureError as error:
+                return [str(error)]
+        return faults
 
     def check_start(self, supplied: JsonObject, options: Options) -> None:  # noqa: B027
         """Raises where a new run with these props and options is sure to go wrong."""

@@ -89,7 +89,7 @@ class _Builder:
     def document(self) -> Any:
         """A `---` with nothing after it, as at the end of a file, begins no document."""
         next(self._events)
-        found = []
+        found: list[Any] = []
         for start in self._until(yaml.StreamEndEvent):
             if not _is_nothing(event := next(self._events)):
                 if found:
@@ -110,6 +110,7 @@ class _Builder:
                 "tags are not supported; put text that starts with ! in quotes", event.start_mark
             )
 
+        value: Any
         nodes, characters, deepest, self._deepest = self._nodes, self._characters, self._deepest, depth
         self._count(event, 1, len(getattr(event, "value", "")), depth)
         if isinstance(event, yaml.ScalarEvent):

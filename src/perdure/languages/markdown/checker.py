@@ -1,7 +1,8 @@
 """Checks a scanned body before anything runs, and turns its fences into commands.
 
-A mistake at the top level of a file refuses the run. One inside an element may never be reached, so it
-becomes a warning now and an `Invalid` node, which fails the run if it gets there.
+Any fault refuses a new run. Inside an <AssertThrows>, or inside any element of a stored source, it becomes an
+`Invalid` node instead, which fails the run if it gets there. The checks that only a new source gets never
+change the tree, so a resume has the very program that the start had.
 """
 
 from collections.abc import Iterator
@@ -14,13 +15,13 @@ from perdure.engine.catalog import Actions
 from perdure.engine.requests import StepError
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages import actions, schema_issues
+from perdure.languages.loading import Called
 from perdure.languages.markdown import structure, values
 from perdure.languages.markdown.front_matter import FrontMatter
 from perdure.languages.markdown.identifiers import binding_fault, id_fault
 from perdure.languages.markdown.javascript import Sandbox
-from perdure.languages.markdown.lint import Lint
 from perdure.languages.markdown.modifiers import read_command
-from perdure.languages.markdown.nodes import Command, Element, Expression, Fence, Invalid, Node, Text, parts
+from perdure.languages.markdown.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
 from perdure.languages.markdown.vocabulary import BUILT_IN, unsupported
 from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
@@ -39,7 +40,9 @@ class Components(Protocol):
 
     def names(self) -> list[str]: ...
 
-    def callee(self, written: str, position: Position) -> object: ...
+    def may_bind(self, component: str, name: str) -> bool: ...
+
+    def callee(self, written: str, position: Position) -> Called: ...
 
 
 def step_id(element: Element, props: Schema | None = None) -> object:
@@ -64,9 +67,11 @@ class Checker:
         self._components = components
         self._sandbox = sandbox
         self._report = report
-        self._lint = Lint(source, matter.props, sandbox, report)
+        self._commands: dict[int, Command] = {}
         self._is_root = False
         self.uses: set[str] = set()
+        self.names: set[str] = set()
+        """Those that anything in the file binds."""
         self.keeps = False
         """Whether the file has a daemon, a service or an ephemeral block."""
 
@@ -82,10 +87,19 @@ class Checker:
                 message = "a file that has `returns` needs one <Return value={…} /> at its top level"
                 self._report.refuse(self._source.error("component.invalid", message, 0))
         checked = self._nodes(body, ())
-        if is_root:
-            self._lint.root(body)
-        self._lint.finish()
+        if not self._report.stored:
+            self._find_mistakes(body)
         return checked
+
+    def _find_mistakes(self, body: list[Node]) -> None:
+        from perdure.languages.markdown.lint import Lint
+        from perdure.languages.markdown.slips import Slips
+
+        source, components, sandbox, report = self._source, self._components, self._sandbox, self._report
+        Slips(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
+        Lint(source, self._matter, sandbox, report, components.has, components.may_bind).check(
+            body, self._commands
+        )
 
     def _refuse_all(self, elements: list[Element], fault: str) -> None:
         for element in elements:
@@ -98,38 +112,39 @@ class Checker:
         ids: set[object] = set()
         for node in nodes:
             errors: list[Error] = []
-            if isinstance(node, Text):
-                self._lint.text(node)
-            elif isinstance(node, Fence):
+            is_expected = "AssertThrows" in parents
+            if isinstance(node, Fence):
                 try:
-                    node = self._command(node, ids)
+                    node = self._command(node, ids, Report(stored=True) if is_expected else self._report)
                 except Error as error:
                     errors = [error]
             elif isinstance(node, Element):
                 errors = list(self._element(node, parents, ids))
-                with self._lint.element(node, is_component=self._components.has(node.name)):
-                    if node.children and (self._report.thorough or not errors):
-                        node = _whole(node, self._nodes(node.children, (*parents, node.name)))
-            for each in errors if "AssertThrows" not in parents else ():
-                if self._report.thorough or not parents:
-                    self._report.refuse(each)
+                self.names.update(
+                    name for key in ("as", "let") if isinstance(name := node.attributes.get(key), str)
+                )
+                if not errors and not is_expected and not self._report.stored:
+                    for fault in self._certain_failures(node, parents):
+                        self._report.mistake(fault.code, fault.diagnostic.message, node.position)
+                if node.children and (self._report.thorough or not errors):
+                    node = _whole(node, self._nodes(node.children, (*parents, node.name)))
+            for each in () if is_expected else errors:
+                if parents:
+                    self._report.mistake(each.code, each.diagnostic.message, each.diagnostic.location)
                 else:
-                    self._report.diagnostics.append(replace(each.diagnostic, severity="warning"))
+                    self._report.refuse(each)
             checked.append(Invalid(errors[0].diagnostic, errors[0].cause) if errors else node)
         return checked
 
-    def _command(self, fence: Fence, ids: set[object]) -> Command:
-        try:
-            command = read_command(fence, self._report)
-            if command.terminal == "eval":
-                from perdure.languages.markdown.blocks import read_block
+    def _command(self, fence: Fence, ids: set[object], report: Report) -> Command:
+        command = read_command(fence, report)
+        if command.terminal == "eval":
+            from perdure.languages.markdown.blocks import read_block
 
-                command.block = read_block(command, self._sandbox)
-        except Error:
-            self._lint.broken(fence)
-            raise
+            command.block = read_block(command, self._sandbox)
         self.keeps |= command.terminal in ("daemon", "service") or "ephemeral" in command.flags
-        self._lint.command(command)
+        self.names.update(filter(None, [command.binding, *(command.block.declares if command.block else ())]))
+        self._commands[fence.start] = command
         if command.id in ids:
             raise Error("step.duplicate-id", f"the id {command.id} is used twice", command.position)
         ids.update(filter(None, [command.id]))
@@ -141,11 +156,9 @@ class Checker:
         if self._components.has(name):
             self.uses.add(name)
             if matter := self._components.matter(name):
-                yield from _props_errors(element, matter, self._report.thorough)
+                yield from _props_errors(element, matter, counts_computed=False)
         elif name in BUILT_IN:
             faults += structure.faults(element, parents, self._report)
-            if self._report.thorough and not faults:
-                faults += self._value_faults(element, parents)
         # A search is made when the element is reached, since an earlier step may yet write the file.
         elif self._report.thorough or not self._components.searches:
             yield Error("component.unknown", unresolved(name, self._components, self._report), at)
@@ -171,6 +184,39 @@ class Checker:
             yield from self._action_errors(element)
         if name == "Call" and not faults and not self._components.has(name):
             yield from self._call_errors(element)
+
+    def _certain_failures(self, element: Element, parents: tuple[str, ...]) -> Iterator[Error]:
+        """What the element would find out for itself, but only once it was reached."""
+        name, at = element.name, element.position
+        if self._components.has(name):
+            if matter := self._components.matter(name):
+                yield from _props_errors(element, matter, counts_computed=True)
+            return
+        faults = list(self._value_faults(element, parents)) if name in BUILT_IN else []
+        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
+        if name in ("Action", "Call") and not faults:
+            yield from self._argument_errors(element)
+
+    def _argument_errors(self, element: Element) -> Iterator[Error]:
+        """The keys of a `with` are known even where its values are computed."""
+        written, at = element.attributes.get("with"), element.position
+        given = self._sandbox.constant(written) if isinstance(written, Expression) else {}
+        is_constant = given is not None
+        if isinstance(written, Expression) and not is_constant:
+            from perdure.languages.markdown.js_syntax import literal_keys
+
+            if (keys := literal_keys(written.source)) is None:
+                return
+            given = dict.fromkeys(keys, "")
+        if element.name == "Call":
+            called = self._components.callee(str(element.attributes["path"]), at)
+            for fault in called.workflow.argument_faults(given, is_constant=is_constant):
+                yield Error("call.arguments", f"{called.path} cannot be called so: {fault}", at)
+        elif isinstance(action := element.attributes["name"], str):
+            contract = actions.find(action, self._components.actions, self._report)
+            for kind, _, message in actions.faults(contract, given, self._report):
+                if kind != "invalid":
+                    yield Error("action.arguments", message, at)
 
     def _call_errors(self, element: Element) -> Iterator[Error]:
         if not isinstance(path := element.attributes["path"], str):
@@ -237,7 +283,7 @@ def props_error(element: Element, issues: list[schema_issues.Issue]) -> StepErro
     return StepError("props.invalid", message, element.position, cause)
 
 
-def _props_errors(element: Element, matter: FrontMatter, thorough: bool) -> Iterator[Error]:
+def _props_errors(element: Element, matter: FrontMatter, *, counts_computed: bool) -> Iterator[Error]:
     """What is wrong whatever the expressions among the props come to."""
     if matter.returns and "as" not in element.attributes:
         yield Error(
@@ -252,7 +298,7 @@ def _props_errors(element: Element, matter: FrontMatter, thorough: bool) -> Iter
         certain = ("#/required", "#/additionalProperties", *(f"#/properties{each}/" for each in literal))
         issues = [i for i in issues if i.pointer in ("", *literal) and i.schema_path.startswith(certain)]
         # An expression may come to undefined, which is no prop at all.
-        issues = [i for i in issues if thorough or i.params.get("additionalProperty") not in computed]
+        issues = [i for i in issues if counts_computed or i.params.get("additionalProperty") not in computed]
     if issues:
         error = props_error(element, issues)
         yield Error(error.code, error.message, error.position, error.cause)

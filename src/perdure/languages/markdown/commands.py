@@ -6,11 +6,14 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
+from perdure.engine import semantics, withheld
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError
+from perdure.engine.semantics import Rule
 from perdure.languages.actions import command_failure
-from perdure.languages.markdown import scripts
+from perdure.languages.markdown import outcomes, scripts
 from perdure.languages.markdown.expansion import write
+from perdure.languages.markdown.foresight import NO_TIMEOUT
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import SHELLS, Command
 from perdure.languages.markdown.scopes import declare_live, keep
@@ -36,6 +39,10 @@ def execute(command: Command, frame: Frame) -> Program[None]:
     )
     result = yield from perform(action, frame.in_doubt)
     if command.binding:
+        if result["exitCode"] and (yield from _is_unheeded(command, command.binding, result, frame)):
+            message = command_failure("Command failed", action, result, quoting=not action.secret)
+            advice = f"To go on after a failure, have the document read {command.binding}.exitCode."
+            raise StepError("shell.exit", f"{message}\n{advice}", command.position).of(action.step)
         frame.bind(
             command.binding, {key: result[key] for key in ("exitCode", "stdout", "stderr")}, command.position
         )
@@ -45,6 +52,13 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         )
     elif rendered:
         yield from write(frame, result["stdout"])
+
+
+def _is_unheeded(command: Command, name: str, result: JsonObject, frame: Frame) -> Program[bool]:
+    if frame.session.options.legacy or withheld.origin(result["exitCode"]):
+        return False
+    applies = yield from semantics.applies(Rule.UNREAD_EXIT_CODE)
+    return applies and not outcomes.is_read(command, name, "exitCode", frame)
 
 
 def shown_streams(command: Command, frame: Frame) -> dict[str, str]:
@@ -58,8 +72,7 @@ def timeout_of(command: Command, frame: Frame) -> float | None:
     if "timeout" not in command.flags:
         return command.timeout
     if (seconds := frame.session.options.exec_timeout) is None:
-        message = "A bare `timeout` needs --timeout-exec; give that, or write timeout=30s"
-        raise StepError("fence.modifier", message, command.position)
+        raise StepError("fence.modifier", NO_TIMEOUT, command.position)
     return seconds
 
 
@@ -99,7 +112,10 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
             replace(command, flags=command.flags | {"lax"}),
         )
     else:
-        script = scripts.fill(command, frame.bindings, frame.outer, is_bash=interpreter[0] == "bash")
+        is_bash = interpreter[0] == "bash"
+        script = scripts.fill(command, frame.bindings, frame.outer, is_bash=is_bash)
+        if frame.session.is_strict:
+            scripts.refuse_unresolved(command, frame.bindings, frame.document.names, is_bash=is_bash)
     arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | whereabouts(frame)
     arguments |= {flag: True for flag in ("lax", "interactive") if flag in command.flags}
     if script.variables:

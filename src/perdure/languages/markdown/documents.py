@@ -1,6 +1,7 @@
 """Files, parsed and checked, and the catalog in which a component's name finds one."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -42,6 +43,9 @@ class Document(Struct, frozen=True):
     body: list[Node]
     keeps: bool
     uses: set[str]
+    names: set[str]
+    """Those that anything in it binds."""
+    source: Source
     origin: JsonObject
     """What the history says of it."""
 
@@ -66,7 +70,8 @@ class Catalog:
         self._files: dict[str, File] = {}
         self._matters: dict[str, FrontMatter | None] = {}
         self._documents: dict[str, Document] = {}
-        self._sandbox = Sandbox()
+        self._words: dict[str, tuple[set[str], set[str]]] = {}
+        self.sandbox = Sandbox()
 
     def callee(self, written: str, position: Position) -> Called:
         if self.folder is None:
@@ -91,13 +96,36 @@ class Catalog:
     def names(self) -> list[str]:
         return [*self._declared, *(self.search.names() if self.search else ())]
 
+    def loaded(self, name: str) -> Document | None:
+        return self._documents.get(name)
+
+    def may_bind(self, component: str, name: str) -> bool:
+        """Whether the name is a word of the component's file, or of one that it uses.
+
+        One that calls renderChildren() can give its children any bindings.
+        """
+        wanted, seen = [component], {component}
+        for each in wanted:
+            if each not in self._words:
+                file = None
+                with contextlib.suppress(WorkflowCandidateError):
+                    file = self._file(each)
+                text = file[1].decode(errors="replace") if file else ""
+                self._words[each] = {*re.findall(r"[\w$]+", text)}, {*re.findall(r"<([A-Z][\w.]*)", text)}
+            words, tags = self._words[each]
+            if name in words or "renderChildren" in words:
+                return True
+            wanted += (tag for tag in tags - seen if self.has(tag))
+            seen |= tags
+        return False
+
     def matter(self, name: str) -> FrontMatter | None:
         """None for a broken file, which is an error only where it is used."""
         if name not in self._matters:
             self._matters[name] = None
             with contextlib.suppress(WorkflowCandidateError):
                 if file := self._file(name):
-                    self._matters[name] = read_front_matter(Source(*file), Report())
+                    self._matters[name] = read_front_matter(Source(*file), Report(stored=True))
         return self._matters[name]
 
     def document(self, name: str, report: Report) -> Document | None:
@@ -130,9 +158,19 @@ class Catalog:
         *,
         is_root: bool,
     ) -> Document:
-        checker = Checker(source, matter, self, self._sandbox, report)
+        checker = Checker(source, matter, self, self.sandbox, report)
         body = checker.check(body, is_root=is_root)
-        return Document(matter.meta, matter.props, matter.returns, body, checker.keeps, checker.uses, origin)
+        return Document(
+            matter.meta,
+            matter.props,
+            matter.returns,
+            body,
+            checker.keeps,
+            checker.uses,
+            checker.names,
+            source,
+            origin,
+        )
 
     def _file(self, name: str) -> File | None:
         if name in self._declared:

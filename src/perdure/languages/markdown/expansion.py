@@ -1,7 +1,7 @@
 """Expands nodes, and gives elements their props and their children's text."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from perdure.engine.requests import Action, Emit, Note, Pause, Program, StepErro
 from perdure.errors import Position
 from perdure.languages import durations
 from perdure.languages.markdown import values
-from perdure.languages.markdown.frames import Buffer, Frame
+from perdure.languages.markdown.frames import Buffer, Discard, Frame
 from perdure.languages.markdown.javascript import Mode, NeedsClock
 from perdure.languages.markdown.nodes import Command, Element, Expression, Invalid, Node, Text
 from perdure.languages.markdown.references import Binding, Bindings, interpolate
@@ -40,7 +40,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
     for node in nodes or ():
         try:
             if isinstance(node, Text):
-                pieces = [node.text] if node.inert else interpolate(node.text, frame.meta, frame.bindings)
+                pieces = [node.text] if node.inert else _interpolated(node, frame)
                 yield from write(frame, *pieces)
             elif isinstance(node, Command):
                 yield from session.run_command(node, frame)
@@ -75,6 +75,20 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
             if not session.options.rehearsing or not isinstance(node, Command | Element):
                 raise
             yield from _skip(node, frame, needed.path)
+
+
+def _interpolated(node: Text, frame: Frame) -> Iterator[str]:
+    def refuse(path: str, index: int) -> None:
+        name = path.partition(".")[0]
+        # Prose may speak of a name that is bound further down. A file or a question may not.
+        is_used = (
+            frame.buffer and not isinstance(frame.buffer, Discard) and frame.depth > len(frame.components)
+        )
+        if name in frame.bindings or (is_used and name in frame.document.names):
+            at = frame.document.source.position(node.start + index)
+            raise StepError("reference.unresolved", f"{{{path}}} has no value; for braces, write \\{{", at)
+
+    return interpolate(node.text, frame.meta, frame.bindings, refuse if frame.session.is_strict else None)
 
 
 def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
@@ -191,6 +205,10 @@ def duration(element: Element, key: str, frame: Frame) -> Program[float | None]:
         return None
     if (seconds := durations.seconds(str(value))) is None:
         raise invalid(element, f"{key} takes {durations.FORM}")
+    written = element.attributes[key]
+    is_computed = isinstance(written, Expression) and not frame.session.sandbox.is_data(written)
+    if is_computed and frame.session.is_strict and (doubt := durations.ambiguity(str(value))):
+        raise invalid(element, f"{key}: {doubt}")
     return seconds
 
 

@@ -132,6 +132,9 @@ class Session(Struct):
     keeps: bool = False
     """Whether any file that has been entered has a daemon, a service or an ephemeral block."""
     counts: dict[str, int] = {}
+    is_strict: bool = True
+    """False in a run that began before a reference which finds nothing was an error."""
+    outcomes_read: dict[tuple[int, int], tuple[Node, bool]] = {}
 
     def count(self, what: str, more: int = 1) -> int:
         total = self.counts[what] = self.counts.get(what, 0) + more

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages import schemas
 from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
@@ -18,7 +18,10 @@ from perdure.patterns import lazily
 _OPENER = lazily(r"---[ \t]*([A-Za-z]*)[ \t]*\n")
 _CLOSER = lazily(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 _DISPLACED = lazily(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
-_MISPLACED = frozenset(["workflows", "Workflow", "secrets", "lock"])
+_LIVE = lazily(r"(?m)^[ \t>]*(?:(?:```|~~~).*[ \t](?:exec|eval)\b|<[A-Z])")
+_NEARLY_WORKFLOW = ("workflows", "Workflow", "worklow", "workfow", "worfklow", "wokflow")
+_RARELY_META = ("secrets", "lock")
+_MISPLACED = (*_RARELY_META, "env", "requires", "workspace")
 
 
 class FrontMatter(Struct):
@@ -49,10 +52,27 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
     if isinstance(section := matter.get("workflow"), Mapping):
         with report.attempt():
             read.surroundings = read_surroundings(section)
-    for key in _MISPLACED.intersection(matter):
-        message = f"{key} is only meta here; components, secrets and locks go under `workflow:`"
-        report.warn("front-matter.misplaced", message, matter.positions[key])
+    for key, value in matter.items():
+        if key in _NEARLY_WORKFLOW:
+            is_mistake = isinstance(value, Mapping) and any(each in (*_MISPLACED, "files") for each in value)
+            message = f"{key} is only meta; the key is `workflow:`"
+        elif key in _MISPLACED and ((is_mistake := _is_declaration(key, value)) or key in _RARELY_META):
+            message = f"{key} is only meta here; put it under `workflow:`, or under `meta:` if it is meant so"
+        else:
+            continue
+        tell = report.mistake if is_mistake and _LIVE.search(source.text, read.body_start) else report.warn
+        tell("front-matter.misplaced", message, matter.positions[key])
     return read
+
+
+def _is_declaration(key: str, value: Any) -> bool:
+    """Whether it would be a sound entry of the `workflow` section. Web sites use these keys too."""
+    section = Mapping()
+    section[key], section.positions[key] = value, Position("", 0, 1, 1)
+    try:
+        return read_surroundings(section) != Surroundings()
+    except WorkflowCandidateError:
+        return False
 
 
 def _find(source: Source) -> tuple[tuple[int, int] | None, int]:

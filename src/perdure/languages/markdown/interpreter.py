@@ -3,8 +3,10 @@
 import importlib
 
 from perdure.definition.canonical import JsonObject, plain
+from perdure.engine import semantics, withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Emit, Program, StepError, StepId
+from perdure.engine.semantics import Rule
 from perdure.languages.markdown import commands
 from perdure.languages.markdown.checker import unresolved
 from perdure.languages.markdown.documents import Catalog, Document
@@ -44,8 +46,9 @@ def interpret(
     places: Places,
     caller: Caller | None,
 ) -> Program[JsonObject]:
+    is_strict = not options.legacy and (yield from semantics.applies(Rule.STRICT_VALUES))
     frame = Frame(
-        session=Session(options, places, Sandbox(), _handler, _run_command, caller),
+        session=Session(options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict),
         catalog=catalog,
         document=root,
         bindings={"props": Binding(props)},
@@ -66,6 +69,8 @@ def interpret(
     if root.returns is None:
         return {}
     if not options.called:
+        if not options.rehearsing and (yield from semantics.applies(Rule.SEALED_VALUES)):
+            withheld.require(value)
         yield Emit(plain(value) + "\n")
     return {"value": value}
 

@@ -63,9 +63,12 @@ class Sandbox:
         listing = Expression("Object.getOwnPropertyNames(globalThis)", Position("", 0, 1, 1))
         return frozenset(self.evaluate(listing, {}, "json").to_json())
 
+    def is_data(self, expression: Expression) -> bool:
+        return bool(_DATA.fullmatch(_STRING.sub("0", expression.source)))
+
     def constant(self, expression: Expression) -> Json:
         """The value of an expression that is only data, else None."""
-        if _DATA.fullmatch(_STRING.sub("0", expression.source)):
+        if self.is_data(expression):
             with contextlib.suppress(StepError):
                 return self.evaluate(expression, {}, "json").value
         return None

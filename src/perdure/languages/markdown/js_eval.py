@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition.canonical import Json, JsonObject
-from perdure.engine import withheld
+from perdure.engine import semantics, withheld
 from perdure.engine.policy import CutShort, perform
 from perdure.engine.requests import Action, Program, StepError, StepId, Timer
+from perdure.engine.semantics import Rule
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown.commands import timeout_of, title
 from perdure.languages.markdown.elements.components import project
@@ -85,11 +86,13 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
 def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[JsonObject]:
     """Runs the block until it ends or waits. A limit that it ran into is recorded, and not tried again."""
     status: JsonObject = {}
+    binds_last = not frame.session.options.legacy and (yield from semantics.applies(Rule.LAST_VALUE_BOUND))
 
     def work(given: JsonObject, seconds_left: Callable[[], float] | None) -> JsonObject:
         told = {
             "clock": given["clock"],
             "reply": reply,
+            "bindsLast": binds_last,
             "budget": limits.RETAINED_VALUES if seconds_left else 0,
         }
         status.update(frame.session.sandbox.carry_on(task, told, seconds_left))
@@ -134,7 +137,11 @@ def _serve(asks: JsonObject, command: Command, frame: Frame) -> Program[Json]:
 
     def content(inner: Frame) -> Program[None]:
         if "markdown" in asks:
-            source, report = Source("<render>", asks["markdown"].encode(errors="replace")), Report()
+            # A resume must read this text as the start did, so it is never checked as a new source is.
+            source, report = (
+                Source("<render>", asks["markdown"].encode(errors="replace")),
+                Report(stored=True),
+            )
             matter = FrontMatter(0, frame.meta, frame.document.props, None, Surroundings())
             nodes = scan(source, 0, frame.catalog, report)
             document = frame.catalog.checked(source, matter, nodes, report, {}, is_root=not frame.invocation)
@@ -175,7 +182,7 @@ def _ephemeral(command: Command, action: Action, frame: Frame) -> Program[None]:
         }
         task, told = (
             sandbox.begin(block, live | ordinary, at),
-            {"clock": given["clock"], "budget": limits.MIB},
+            {"clock": given["clock"], "budget": limits.MIB, "bindsLast": True},
         )
         while "sleep" in (status := sandbox.carry_on(task, told, seconds_left)).get("asks", ()):
             pass

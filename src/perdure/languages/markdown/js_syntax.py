@@ -32,7 +32,7 @@ class Unsupported(Exception):
 
 
 def block(source: str) -> Block:
-    """The code, made to hand over each top-level declaration's value just after it. No line moves."""
+    """The code, made to hand over a way to read each top-level declaration. No line moves."""
     code = _IMPORT_TYPE.sub(lambda found: "\n" * found[0].count("\n"), source).encode()
     root = _parser().parse(code).root_node
     edits: list[tuple[int, int, bytes]] = []
@@ -46,7 +46,7 @@ def block(source: str) -> Block:
         if names := list(_declared(statement)):
             declares += names
             edits.append(
-                (statement.end_byte, statement.end_byte, f";{BIND}({{{','.join(names)}}});".encode())
+                (statement.end_byte, statement.end_byte, f";{BIND}(() => ({{{','.join(names)}}}));".encode())
             )
     for node in _walk(root, into_functions=False):
         if node.type == "yield_expression":
@@ -58,19 +58,65 @@ def block(source: str) -> Block:
         pieces += [code[at:start], text]
         at = end
     changed = b"".join([*pieces, code[at:]]).decode()
-    assigned = {
-        _text(target)
-        for node in _walk(root, into_functions=True)
-        if node.type in ("assignment_expression", "augmented_assignment_expression", "update_expression")
-        and (target := node.child_by_field_name("left") or node.child_by_field_name("argument"))
-    }
     declared = tuple(dict.fromkeys(declares))
-    reassigns = tuple(name for name in declared if name in assigned)
-    return Block("javascript", changed, declared, False, "await" in changed, tuple(_free(root)), reassigns)
+    return Block("javascript", changed, declared, False, "await" in changed, tuple(_free(root)))
 
 
 def free_names(expression: str) -> list[str]:
     return _free(_parser().parse(f"({expression}\n)".encode()).root_node)
+
+
+def member_reads(code: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each use of a name, with the keys that are followed from it. The code's own names are among them."""
+    for name in _walk(_parser().parse(code.encode()).root_node, into_functions=True):
+        if name.type not in ("identifier", "shorthand_property_identifier"):
+            continue
+        node, keys = name, []
+        while node.parent and (key := _key(node.parent, node)) is not None:
+            keys.append(key)
+            node = node.parent
+        for picked in _destructured(node) or [""]:
+            yield _text(name), (*keys, picked) if picked else tuple(keys)
+
+
+def literal_keys(expression: str) -> list[str] | None:
+    """Those of an expression that is an object literal. None for any other, or if a key is computed."""
+    node = _parser().parse(f"({expression}\n)".encode()).root_node
+    while node.type in ("program", "expression_statement", "parenthesized_expression"):
+        if len(node.named_children) != 1:
+            return None
+        node = node.named_children[0]
+    return _keys(node) if node.type == "object" else None
+
+
+def _key(outer: Node, inner: Node) -> str | None:
+    """None for a method, and for a member that is assigned: both concern the value as a whole."""
+    if outer.type not in ("member_expression", "subscript_expression") or outer.children[0] != inner:
+        return None
+    around = outer.parent
+    if around and around.type in ("call_expression", "assignment_expression") and around.children[0] == outer:
+        return None
+    return _literal(outer.child_by_field_name("property") or outer.child_by_field_name("index"))
+
+
+def _destructured(value: Node) -> list[str] | None:
+    declarator = value.parent
+    if not declarator or declarator.type != "variable_declarator":
+        return None
+    return _keys(pattern) if (pattern := declarator.children[0]).type == "object_pattern" else None
+
+
+def _keys(node: Node) -> list[str] | None:
+    """Of an object or a pattern."""
+    members = (each for each in node.named_children if each.type != "comment")
+    keys = [_literal(each.child_by_field_name("key") or each) for each in members]
+    return None if None in keys else [key for key in keys if key is not None]
+
+
+def _literal(key: Node | None) -> str | None:
+    if key and key.type == "string" and "\\" not in _text(key):
+        return _text(key)[1:-1]
+    return _text(key) if key and "property_identifier" in key.type else None
 
 
 def _free(root: Node) -> list[str]:

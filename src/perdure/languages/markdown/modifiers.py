@@ -18,7 +18,7 @@ _WRAPPERS = ("silent", "timeout", "persist", "ephemeral")
 _FLAGS = ("idempotent", "raw", "lax", "interactive", "secret", "refresh")
 _VALUED = ("id", "as", "service", "runs_on")
 _KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as", "runs_on")
-_ONLY_HERE = ("daemon", "service", "ephemeral", "interactive", "secret")
+_ONLY_HERE = ("daemon", "service", "ephemeral", "interactive")
 _ONLY_WITH = {"as": "exec", "interactive": "exec", "ephemeral": "eval"}
 _MODIFIER = lazily(r"([^=\[]*)(?:=(.*)|\[(.*)\])?")
 
@@ -49,7 +49,7 @@ def read_command(fence: Fence, report: Report) -> Command:
             terminal = terminal or (name if name in _TERMINALS else "")
         elif name != "exec":
             message = f"`{word}` has no effect after `{terminal}`; move it in front"
-            report.warn("fence.modifier", message, fence.position)
+            (report.warn if name == "persist" else report.mistake)("fence.modifier", message, fence.position)
 
     for name, needed in _ONLY_WITH.items():
         if name in given and terminal != needed:
@@ -76,6 +76,8 @@ def read_command(fence: Fence, report: Report) -> Command:
     timeout = durations.seconds(given.get("timeout") or "")
     if given.get("timeout") is not None and timeout is None:
         raise error(f"timeout takes {durations.FORM}")
+    if doubt := durations.ambiguity(given.get("timeout") or ""):
+        report.mistake("duration.ambiguous", f"timeout: {doubt}", fence.position)
     return Command(
         terminal=terminal,
         language=fence.words[0],

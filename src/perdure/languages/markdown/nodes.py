@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from perdure.errors import Diagnostic, Position
+from perdure.languages.source import Source
 
 SHELLS = "bash", "sh", "shell"
 """The languages of the fences that bash runs."""
@@ -37,7 +38,6 @@ class Block(Struct, frozen=True):
     waits: bool = False
     uses: tuple[str, ...] = ()
     """The names that it reads, and does not declare."""
-    reassigns: tuple[str, ...] = ()
 
 
 class Command(Struct, kw_only=True):
@@ -57,6 +57,13 @@ class Command(Struct, kw_only=True):
     id: str | None
     runs_on: str | None = None
     block: Block | None = None
+
+    def locate(self, source: Source, index: int) -> Position:
+        """The place in the file of an index into `content`, whose lines have lost their indentation."""
+        line = self.position.line + self.content.count("\n", 0, index)
+        line_end = self.content.find("\n", index)
+        before_the_end = (len(self.content) if line_end < 0 else line_end) - index
+        return source.position(max(source.index(line + 1) - 1 - before_the_end, source.index(line)))
 
 
 class Expression(Struct, frozen=True):

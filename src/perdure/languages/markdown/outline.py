@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -9,10 +10,21 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from perdure.definition import names
-from perdure.errors import WorkflowCandidateError
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages import typography
 from perdure.languages.markdown.nodes import Element, Fence, Node, Text
 from perdure.languages.markdown.references import IN_TEXT
+from perdure.languages.report import Report
 from perdure.languages.source import Source
+from perdure.patterns import lazily
+
+_BLANK = rf"(?:[ \t]|{typography.UNUSUAL})"
+_FALSE_HEADING = lazily(
+    rf"^(?:(?! {{0,3}}#{{1,6}}[ \t])(?! {{4}}|\t){_BLANK}*+#(?:{typography.INVISIBLE}*+#){{0,5}}"
+    rf"{_BLANK}*+(?=[^\s#])"
+    rf"|(?<=\S\n)(?! {{4}}){_BLANK}*+(?:={{3,}}+|-{{3,}}+){_BLANK}*+$)",
+    re.MULTILINE,
+)
 
 
 class Section(Struct, eq=False):
@@ -32,13 +44,17 @@ class Section(Struct, eq=False):
 
 
 class Outline:
-    def __init__(self, source: Source, body_start: int, nodes: list[Node]) -> None:
+    def __init__(self, source: Source, body_start: int, nodes: list[Node], report: Report) -> None:
         self._path = source.path
+        self._report = report
+        self._false_headings = list(_false_headings(source, nodes))
         self._sections = _sections(source, body_start, nodes)
         self.targets = [section for section in self._sections if section.labels]
 
     def select(self, selector: str) -> Section:
         """The one section that `selector` matches. A canonical target is a selector of itself."""
+        while self._false_headings:
+            self._report.mistake("heading.false", *self._false_headings.pop(0))
         levels = _levels(selector)
         matches = [section for section in self.targets if _matches(levels, section.labels or ())]
         if len(matches) == 1:
@@ -53,6 +69,11 @@ class Outline:
             code, headline = "target.unknown", f"#{selector} matches no section of {self._path}. {rest}"
         listed = [f"  #{section.target}" for section in matches or self.targets]
         raise WorkflowCandidateError(code, "\n".join([headline, *listed]))
+
+    def warn_of_false_headings(self) -> None:
+        """For a file that is run whole, in which they change nothing."""
+        for message, position in self._false_headings:
+            self._report.warn("heading.false", message, position)
 
     def project(self, nodes: list[Node], section: Section) -> list[Node]:
         """The preamble, each ancestor's own text, and the whole of `section`."""
@@ -71,6 +92,20 @@ class Outline:
                 elif isinstance(node, Fence | Element) and start <= node.start < end:
                     projected.append(node)
         return projected
+
+
+def _false_headings(source: Source, nodes: list[Node]) -> Iterator[tuple[str, Position]]:
+    """Lines that a reader takes for headings. A target would run their sections with the one before."""
+    for node in (each for each in nodes if isinstance(each, Text) and not each.inert):
+        for found in _FALSE_HEADING.finditer(node.text):
+            at = source.position(node.start + found.start())
+            character = typography.first_unusual(found[0])
+            is_unspaced = found[0].startswith("##") and source.text.endswith(
+                "\n\n", 0, node.start + found.start()
+            )
+            if at.column == 1 and (character or is_unspaced):
+                cause = f"of {character}; type a plain space" if character else "no space follows the #"
+                yield f"this is no heading, because {cause}. Its section runs with the one before it", at
 
 
 def _sections(source: Source, body_start: int, nodes: list[Node]) -> list[Section]:

@@ -1,7 +1,7 @@
 """References in braces, such as {props.version}. They are lookups, not expressions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import UNSET, Struct
 
@@ -86,8 +86,13 @@ def look_up(path: str, bindings: Bindings) -> str | Unresolved:
     return as_text(value)
 
 
-def interpolate(text: str, meta: JsonObject, bindings: Bindings) -> Iterator[str]:
-    """The pieces of `text` with its references replaced. What is put in is never scanned again."""
+def interpolate(
+    text: str, meta: JsonObject, bindings: Bindings, unresolved: Callable[[str, int], None] | None = None
+) -> Iterator[str]:
+    """The pieces of `text` with its references replaced. What is put in is never scanned again.
+
+    `unresolved` is told the path and the index of each that finds nothing, and may raise.
+    """
     at = 0
     for found in IN_TEXT.finditer(text):
         yield text[at : found.start()]
@@ -99,6 +104,8 @@ def interpolate(text: str, meta: JsonObject, bindings: Bindings) -> Iterator[str
         elif isinstance(value := look_up(path, bindings), str):
             yield value
         else:
+            if unresolved:
+                unresolved(path, found.start())
             yield "undefined" if value.last_key else found[0]
     yield text[at:]
 

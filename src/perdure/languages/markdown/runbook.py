@@ -64,7 +64,7 @@ class Entrypoint:
         return {each.path: given[name].encode() for name, each in declared.items()}
 
     def outline(self) -> Outline:
-        return Outline(self.source, self.matter.body_start, self.body)
+        return Outline(self.source, self.matter.body_start, self.body, self.report)
 
 
 class Runbook(Workflow):
@@ -90,14 +90,21 @@ class Runbook(Workflow):
         if target is not None:
             outline = entrypoint.outline()
             body = outline.project(body, outline.select(target))
+        elif report.thorough:
+            entrypoint.outline().warn_of_false_headings()
         self.root = self.catalog.checked(entrypoint.source, matter, body, report, {}, is_root=True)
 
-        # What a search finds is loaded when it is reached, unless everything is to be checked.
-        wanted = list(declared | dict.fromkeys(sorted(self.root.uses) if report.thorough else ()))
+        wanted = list(declared | dict.fromkeys(sorted(self.root.uses)))
         for name in wanted:
             with report.attempt():
-                if (document := self.catalog.document(name, report)) and report.thorough:
+                if document := self.catalog.document(name, report):
                     wanted += sorted(document.uses.difference(wanted))
+        self._is_stored = report.stored
+        if not report.stored:
+            from perdure.languages.markdown import fence_state
+
+            variables = frozenset([*self.surroundings.env, *self.surroundings.secrets])
+            fence_state.check(self.root, self.catalog, variables, report)
         if folder:
             folder.including_callees(self)
 
@@ -126,7 +133,12 @@ class Runbook(Workflow):
             raise WorkflowDefinitionError(
                 "the definition's components are not those that its document declares"
             )
-        return cls(entrypoint, bundle.sources, definition.target_path or None, Folder.of(bundle, actions))
+        return cls(
+            entrypoint,
+            bundle.sources,
+            definition.target_path or None,
+            Folder.of(bundle, actions, stored=stored),
+        )
 
     @classmethod
     def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
@@ -138,6 +150,12 @@ class Runbook(Workflow):
         if options.jobs or options.namespace is not None or options.fail_fast or options.building:
             message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
             raise WorkflowCandidateError("source.form", message)
+
+    def check_start(self, supplied: JsonObject, options: Options) -> None:
+        from perdure.languages.markdown import foresight
+
+        if not self._is_stored:
+            foresight.check(self.root, self.props.with_defaults(supplied), options)
 
     def keeps_paths_of(self, earlier: Workflow) -> bool:
         """Where the two list the same steps, but for the text of one."""

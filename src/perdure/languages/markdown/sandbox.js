@@ -184,17 +184,22 @@
     }),
     begin: reporting((box, compiled, ...boxes) => {
       const task = (box.v = { declared: new Map(), asks: [], timers: new Map(), lastTimer: 0, slept: 0, logs: [] });
-      const bind = (values) => Object.entries(values).forEach(([name, value]) => task.declared.set(name, value));
+      const readers = [];
+      const take = (read) => Object.entries(read()).forEach(([name, value]) => task.declared.set(name, value));
+      const bind = (read) => (readers.push(read), take(read));
       task.fail = (error) => (task.ending ??= { failure: described(error) });
       task.next = () =>
         compiled.v(boxes.map((each) => each.v), bind)
-          .then((value) => (task.ending ??= { output: task.output ?? (value == null ? null : String(value)) }))
+          .then((value) => {
+            if (task.bindsLast) readers.forEach(take);
+            task.ending ??= { output: task.output ?? (value == null ? null : String(value)) };
+          })
           .catch(task.fail);
       return {};
     }),
     resume: ({ v: task }, text) => {
       const given = parse(text);
-      [current, clock, needs, task.budget] = [task, given.clock, null, given.budget];
+      [current, clock, needs, task.budget, task.bindsLast] = [task, given.clock, null, given.budget, given.bindsLast];
       try {
         task.next(given.reply);
       } catch (error) {

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
 from perdure import limits
+from perdure.errors import Position
 from perdure.languages.markdown.nodes import Element, Fence, Node, Text
 from perdure.languages.markdown.tags import MalformedTag, read_tag
 from perdure.languages.report import Report
@@ -25,7 +26,9 @@ _TAG = lazily(rf"<(/?)({_NAME})(?=[\s/>]|\Z)")
 _INLINE = lazily(rf"\\[\\`]|`+|<!--|{_TAG.pattern}")
 _BACKTICKS = lazily(r"`+")
 _RUNNABLE_FENCE = r"[ \t]*[^\s`]+[ \t][^\n`]*?(?<=[ \t])(?:exec|eval)(?!\S)"
-_NEARLY_RUNNABLE = lazily(r"(?i)(?<!\S)(?:exec(?:ute|=true)?|exce|exe|exc|exex|idempotent)(?!\S)")
+_NEARLY_RUNNABLE = lazily(
+    r"(?i)(?<!\S)(?:exec(?:ute|=true)?|exce|exe|exc|exex|excec|exce?ute|idempotent)(?!\S)"
+)
 _HIDDEN = lazily(rf"(?:```|~~~){_RUNNABLE_FENCE}|<{_NAME}[\s/>]")
 _LITERALLY = "to show a tag as text, put it in backticks"
 
@@ -45,6 +48,8 @@ class _Scanner(StateBlock):
         self._taken = start
         self._nodes: list[Node] = []
         self._open: list[tuple[Element, list[Node]]] = []
+        self._inert: list[tuple[str, Position]] = []
+        """Plain fences that look as if they were meant to run."""
         self._wasted = 0
         self._malformed: set[str] = set()
         self._unmatched: dict[str, int] = {}
@@ -55,6 +60,10 @@ class _Scanner(StateBlock):
         self._take(len(self.src), len(self.src))
         while self._open:
             self._abandon()
+        # Where other steps run, they would run without this one. Elsewhere it is most likely just a README.
+        is_live = any(isinstance(node, Fence | Element) for node in self._nodes)
+        for message, position in self._inert:
+            (self._report.mistake if is_live else self._report.warn)("fence.inert", message, position)
         return self._nodes
 
     def is_code_block(self, line: int) -> bool:
@@ -80,9 +89,7 @@ class _Scanner(StateBlock):
                 cause = (
                     "holds another, so it may be unclosed" if swallowed else "needs a language, then `exec`"
                 )
-                self._report.warn(
-                    "fence.inert", f"this fence does not run; it {cause}", self._source.position(at)
-                )
+                self._inert.append((f"this fence does not run; it {cause}", self._source.position(at)))
             self._take(at, stop, Text(self.src[at:stop], at, inert=True))
             return True
 

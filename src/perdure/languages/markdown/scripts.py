@@ -12,6 +12,7 @@ from perdure.engine.requests import StepError
 from perdure.languages.bash_syntax import HOLE
 from perdure.languages.markdown.nodes import Command
 from perdure.languages.markdown.references import IN_COMMAND, IN_XMD_COMMAND, OBJECT_TEXT, Bindings, look_up
+from perdure.languages.script_braces import braces_in
 from perdure.languages.shell_values import Evaluated, Script, for_bash, may_paste
 
 _READ_IT = "read it from the JSON file $PERDURE_BINDINGS"
@@ -62,6 +63,24 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
             )
     texts = iter(values)
     return Script(re.sub(HOLE, lambda _: next(texts).text, template), outline=outline)
+
+
+def refuse_unresolved(command: Command, bindings: Bindings, known: set[str], *, is_bash: bool) -> None:
+    """For the references that `fill` leaves as they are. `known` has the names that the file binds."""
+    paths = (found[2] for found in IN_COMMAND.finditer(command.content) if not found[1])
+    left = {
+        path
+        for path in paths
+        if _is_known(path, bindings, known) and not isinstance(look_up(path, bindings), str)
+    }
+    for braces in braces_in(command.content, is_shell=is_bash) if left else ():
+        if (path := braces.name + braces.rest) in left and braces.is_path and braces.may_be_reference:
+            why = "" if braces.name in bindings else f", since no step so far has bound {braces.name}"
+            raise _refusal(command, path, f"has no value{why}")
+
+
+def _is_known(path: str, bindings: Bindings, known: set[str]) -> bool:
+    return (name := path.partition(".")[0]) in bindings or name in known
 
 
 def paste(command: Command, bindings: Bindings) -> Script:

@@ -11,7 +11,7 @@ from perdure.languages.report import Report
 
 _LITERAL = {"Loop": "name", "Let": "select", "Answer": "template"}
 _IN_BRACES = {"Loop": "max", "Each": "in", "Retry": "attempts", "Glob": "include"}
-_DURATIONS = ("timeout", "delay", "for")
+DURATIONS = {"Action": "timeout", "Fetch": "timeout", "Test": "timeout", "Retry": "delay", "Sleep": "for"}
 
 
 def faults(element: Element, parents: tuple[str, ...], report: Report) -> Iterator[str]:
@@ -51,7 +51,7 @@ def _shape(element: Element, report: Report) -> Iterator[str]:
         elif key == _IN_BRACES.get(name) and not isinstance(value, Expression):
             kind = "a positive integer" if key in ("max", "attempts") else "an array"
             yield f"{key} must be {kind} in braces, as in {key}={{…}}"
-        elif key in _DURATIONS and isinstance(value, str) and not durations.seconds(value):
+        elif key == DURATIONS.get(name) and isinstance(value, str) and not durations.seconds(value):
             yield f"{key} takes {durations.FORM}"
     if rule := _RULES.get(name):
         yield from rule(element, [child for child in children or () if not is_blank(child)])

@@ -44,7 +44,6 @@ WARNINGS = {
     "warning.unknown_code": "`catch` or `retry.on` names a code that the step cannot fail with",
     "warning.repeated_write": "The `retry` of a step with a body would repeat a write that has succeeded",
     "warning.unreachable": "A step or a state is never reached",
-    "warning.comparison": "`==` or `!=` compares values that are never equal",
     "warning.ignored": "A key has no effect where it is",
 }
 

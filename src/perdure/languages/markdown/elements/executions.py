@@ -18,6 +18,7 @@ from perdure.languages.markdown.frames import Buffer, Frame
 from perdure.languages.markdown.nodes import Element, parts, without
 from perdure.languages.markdown.references import Binding
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
+from perdure.languages.report import Report
 
 _COLLECTORS = "CollectOutput", "DiagnosticJournal", "CollectJournal"
 
@@ -59,10 +60,9 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
         written, has_selector, fragment = given.partition("#")
         path, selector = unquote(written), fragment if has_selector else None
         text = (yield from operate("load", path, element, frame))["content"]
-    entrypoint, folder = (
-        Entrypoint(path, text.encode(errors="replace"), frame.catalog.actions, frame.catalog.search),
-        posixpath.dirname(path),
-    )
+    catalog, report = frame.catalog, Report(stored=not frame.session.is_strict)
+    entrypoint = Entrypoint(path, text.encode(errors="replace"), catalog.actions, catalog.search, report)
+    folder = posixpath.dirname(path)
     sources = {}
     for declared in entrypoint.matter.surroundings.components.values():
         loaded = yield from operate("load", posixpath.join(folder, declared.written), element, frame)

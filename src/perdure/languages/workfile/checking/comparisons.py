@@ -44,7 +44,7 @@ def _check_equality(node: tree.Binary, left: Type, right: Type, site: Site) -> N
     if is_sound and not operators.may_be_equal(node, left, right):
         verdict = f"{quoted(node)} is always {exact.encode(node.operator == '!=')}"
         message = f"{verdict}: it compares {described(left)} with {described(right)}"
-        site.at(node).warn("warning.comparison", message + _advice(node, left, right))
+        site.at(node).mistake(MISMATCH, message + _advice(node, left, right))
 
 
 def _check_membership(fitting: Fitting, node: tree.Binary, left: Type, right: Type, site: Site) -> None:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from perdure.errors import Diagnostic
-from perdure.languages.workfile.checking import cautions, features, machines
+from perdure.languages.workfile.checking import cautions, features, machines, scripts
 from perdure.languages.workfile.checking.cautions import Caution
 from perdure.languages.workfile.checking.expressions import Expressions
 from perdure.languages.workfile.checking.fitting import Demand
@@ -37,6 +37,7 @@ def check(document: Document, library: Library) -> Checked:
             outputs = machines.check_machine(steps, main, document.outputs)
     outputs = _with_stops(steps, document.outputs, outputs)
     features.refuse_lacking(document, library.lacking)
+    scripts.check_state(document)
     every = list(parts(document, Step))
     if not any(isinstance(step.on_fail, Recover) for step in every):
         for step in (step for step in every if step.undo):

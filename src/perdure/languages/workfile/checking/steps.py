@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 
-from perdure.languages.workfile.checking import cautions, policies
+from perdure.languages.workfile.checking import cautions, policies, scripts
 from perdure.languages.workfile.checking.algebra import NOTHING, nullable
 from perdure.languages.workfile.checking.expressions import Expressions
 from perdure.languages.workfile.checking.fitting import Demand
@@ -21,14 +21,11 @@ from perdure.languages.workfile.syntax import (
     Recover,
     Step,
     Stop,
-    Term,
 )
 from perdure.languages.workfile.types import ANY, DURATION, NULL, STRING, Type, record
-from perdure.patterns import lazily
 
 ERROR = record(code=STRING, message=STRING, step=STRING, details=ANY)
 
-_BRACED = lazily(r"\{\{\s*([A-Za-z_]\w*)[^{}\n]{0,80}\}\}")
 _REPLACEMENT = Demand(reason=", since it stands in for the action's result", closed=False)
 
 
@@ -88,16 +85,10 @@ class Steps:
             return ANY
         demand = Demand("action.arguments", f", for {operation.name}")
         self.terms.expect(invocation.arguments, operation.arguments, demand)
-        if operation.name == "shell.run":
-            self._check_script(invocation.arguments.members.get("script"))
+        script = invocation.arguments.members.get("script")
+        if operation.name == "shell.run" and isinstance(script, Fixed) and isinstance(script.value, str):
+            scripts.check_text(script, self.scope.get)
         return operation.result
-
-    def _check_script(self, script: Term | None) -> None:
-        if isinstance(script, Fixed) and isinstance(script.value, str):
-            found = (each for each in _BRACED.finditer(script.value) if self.scope.get(each[1]))
-            if first := next(found, None):
-                message = f"a script is never interpolated, so the shell gets {first[0]} as it is written"
-                script.member.warn("warning.ignored", f"{message}; pass the value through env or argv")
 
     def _step(self, step: Step) -> bool:
         self.terms.condition(step.when)

@@ -1,0 +1,53 @@
+"""What is known of a value's members before the run: from the props' schema, the meta, or a step's kind."""
+
+from collections.abc import Sequence
+
+from perdure.definition.canonical import Json, JsonObject
+from perdure.languages.report import Report
+
+COMMAND_RESULT: JsonObject = {
+    "type": "object",
+    "properties": {
+        "exitCode": {"type": "integer"},
+        "stdout": {"type": "string"},
+        "stderr": {"type": "string"},
+    },
+    "additionalProperties": False,
+}
+_SCALARS = ("string", "number", "integer", "boolean")
+
+
+def schema_of(value: Json) -> JsonObject:
+    """Of a constant, such as the meta."""
+    if not isinstance(value, dict):
+        return {"type": "string"} if isinstance(value, str) else {}
+    properties = {key: schema_of(each) for key, each in value.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def fault(name: str, keys: Sequence[str], schema: Json, report: Report, *, is_code: bool) -> str | None:
+    """Why the keys can lead nowhere. In code, unlike in a reference, text has members such as `length`."""
+    for key in keys:
+        if not isinstance(schema, dict) or "$ref" in schema:
+            return None
+        properties = schema.get("properties", {})
+        if schema.get("type") in _SCALARS:
+            advice = 'compute the value first, with <Let as="…" value={…} />'
+            return None if is_code else f"{name} is not an object, and so has no {key}; {advice}"
+        if key not in properties:
+            if schema.get("additionalProperties") is not False or "patternProperties" in schema:
+                return None
+            near = report.suggestion(key, properties)
+            if name == "props":
+                return f"no prop {key} is declared{near or '; add it to the front matter'}"
+            return (
+                f"{name} has no {key}{near or '; it has ' + (', '.join(list(properties)[:10]) or 'nothing')}"
+            )
+        name, schema = f"{name}.{key}", properties[key]
+    return None
+
+
+def is_object(keys: Sequence[str], schema: Json) -> bool:
+    for key in keys:
+        schema = schema.get("properties", {}).get(key) if isinstance(schema, dict) else None
+    return isinstance(schema, dict) and schema.get("type") == "object" and "$ref" not in schema

@@ -1,0 +1,113 @@
+"""The braces in a script that look like a workflow's references, and whether they may be the script's own."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from perdure.languages import bash_syntax
+from perdure.languages.bash_syntax import HOLE, Hole
+from perdure.patterns import lazily
+
+_NAME = r"[A-Za-z_$][A-Za-z0-9_$]*"
+_BRACED = lazily(rf"\{{( *)({_NAME})((?:[.\[]|\?\.| *(?:\|\||\?\?))[^{{}}\n]{{0,200}}?)?( *)\}}")
+_PATH = lazily(rf"(?:\.{_NAME})*")
+_WITH_OWN_BRACES = lazily(
+    r"(?<![\w.-])(?:[gmn]?awk|jq|yq|jp|sed|e?grep|rg|perl|ruby|python[\d.]*|node|gh|hg|parallel|--query)(?![\w-])"
+)
+_DEFINED = lazily(
+    rf"(?<![\w$.-])({_NAME})(?: +=(?!=)|=(?![={{\"']|\$\{{)| *=>)"
+    rf"|\b(?:for|as|import|def|class|const|let|var|function|lambda|catch)\b([\w ,(){{}}\[\]*]{{1,120}})"
+    rf"|(?:-I|--replace=?) ?['\"]?\{{({_NAME})\}}"
+)
+
+
+class Braces(Struct, frozen=True):
+    text: str
+    name: str
+    rest: str
+    """What follows the name, such as `.stdout`."""
+    index: int
+    before: str
+    """The character before the brace."""
+    is_doubled: bool
+    is_spaced: bool
+    hole: Hole | None
+    """Its place in a shell's syntax. None in another language."""
+    script: str
+
+    @property
+    def is_path(self) -> bool:
+        """Whether it is written as a runbook's reference is."""
+        return not self.is_spaced and self.before != "$" and bool(_PATH.fullmatch(self.rest))
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether the script has a variable of this name, as the code around an f-string does."""
+        return self.name in _defined_in(self.script)
+
+    @property
+    def may_be_reference(self) -> bool:
+        """Whether it would be taken for one, if the workflow knew its name."""
+        return not self.is_defined and (bool(self.rest) or not self.may_be_foreign)
+
+    @property
+    def may_be_foreign(self) -> bool:
+        """Whether it stands where another language or tool gives braces a meaning."""
+        if not (hole := self.hole) or self.before in ("%", "@", "^", "#", "$") or hole.heredoc:
+            return True
+        words = hole.command.words if hole.command else ()
+        return any(_WITH_OWN_BRACES.fullmatch(word.text.rpartition("/")[2]) for word in words) or (
+            hole.quoting != "bare" and any(_WITH_OWN_BRACES.search(word.text) for word in words)
+        )
+
+
+def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
+    """Those in a shell's comment, or after a backslash, are left out."""
+    if not (matches := [each for each in _BRACED.finditer(script) if _before(each) != "\\"]):
+        return
+    holes = _holes(script, matches) if is_shell else {}
+    for found in matches:
+        hole = holes.get(found.start())
+        if hole and hole.quoting == "comment":
+            continue
+        yield Braces(
+            text=found[0],
+            name=found[2],
+            rest=found[3] or "",
+            index=found.start(),
+            before=_before(found),
+            is_doubled=_before(found) == "{" and script.startswith("}", found.end()),
+            is_spaced=bool(found[1] or found[4]),
+            hole=hole,
+            script=script,
+        )
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[found.start() - 1 : found.start()] if found.start() else ""
+
+
+def _holes(script: str, matches: list[re.Match[str]]) -> dict[int, Hole]:
+    """Each pair of braces becomes a hole and a filler of the same length, so that no index moves."""
+    pieces: list[str] = []
+    at = 0
+    for found in matches:
+        pieces += script[at : found.start()], HOLE.ljust(len(found[0]), "_")
+        at = found.end()
+    try:
+        return {hole.index: hole for hole in bash_syntax.holes("".join([*pieces, script[at:]]))}
+    except RecursionError:
+        return {}
+
+
+@functools.lru_cache(maxsize=1)
+def _defined_in(script: str) -> frozenset[str]:
+    declared = (found[found.lastindex or 0] for found in _DEFINED.finditer(script) if not _is_prose(found))
+    return frozenset(name for text in declared for name in re.findall(_NAME, text))
+
+
+def _is_prose(found: re.Match[str]) -> bool:
+    """As in `echo "done for {host}"`. Only `const`, `let` and `var` declare names in braces."""
+    return "{" in (found[2] or "") and not found[0].startswith(("const", "let", "var", "import"))

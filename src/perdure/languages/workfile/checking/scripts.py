@@ -1,0 +1,98 @@
+"""Mistakes in the scripts of `shell.run` steps."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from perdure.languages import shell_state, typography
+from perdure.languages.script_braces import braces_in
+from perdure.languages.shell_state import Branches, Remedies, Script
+from perdure.languages.workfile.syntax import (
+    Act,
+    Body,
+    Document,
+    Fixed,
+    Invocation,
+    Members,
+    Parallel,
+    Route,
+    Step,
+    parts,
+)
+from perdure.languages.yaml_values import as_json
+from perdure.patterns import lazily
+
+_CODE = "action.arguments"
+_EXPRESSION = lazily(r"\{\{\s*([A-Za-z_]\w*)[^{}\n]{0,80}\}\}")
+_NEARLY_INPUTS = lazily(r"\{\{\s*(?:input|props|prop)\.")
+_REMEDIES = Remedies(
+    step="step",
+    variable="join the two, or print the value and pass that step's stdout through this one's env."
+    " If it comes from the environment, declare it under env",
+    directory="repeat the cd in this step",
+    code=_CODE,
+    warning="warning.ignored",
+)
+
+
+def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
+    """Values never enter a script's text, so what looks like one would reach the shell."""
+    text = str(script.value)
+    doubled = (
+        each[0] for each in _EXPRESSION.finditer(text) if is_bound(each[1]) or _NEARLY_INPUTS.match(each[0])
+    )
+    single = (
+        each.text
+        for each in braces_in(text, is_shell=True)
+        if each.rest.startswith(".") and is_bound(each.name) and not each.is_defined
+        if each.name == "inputs" or not each.may_be_foreign
+    )
+    if first := next(doubled, None) or next(single, None):
+        message = f"a script is never interpolated, so the shell gets {first} as it is written"
+        script.member.mistake(_CODE, f"{message}; pass the value through env or argv")
+    for _, message in typography.in_script(text):
+        script.member.mistake(_CODE, message)
+
+
+def check_state(document: Document) -> None:
+    declared = (as_json(document.member[key].value) for key in ("env", "secrets"))
+    names = {str(name) for each in declared if isinstance(each, list | dict) for name in each}
+    steps = list(parts(document, Step))
+    branches = _branches(steps)
+    scripts = (
+        script
+        for step in steps
+        if isinstance(step.kind, Act)
+        for script in _script(step.kind.invocation, names, branches.get(id(step), {}))
+    )
+    shell_state.check(scripts, _REMEDIES, document.member.report)
+
+
+def _branches(steps: list[Step]) -> dict[int, Branches]:
+    """By the identity of each step. Those of one `parallel` follow each other no more than a route's do."""
+    found: dict[int, Branches] = {}
+    for step in steps:
+        bodies: list[Body | None] = []
+        if isinstance(step.kind, Route):
+            bodies = [*step.kind.cases.values(), step.kind.default]
+        elif isinstance(step.kind, Parallel):
+            bodies = [*step.kind.branches.values()]
+        for number, body in enumerate(bodies):
+            for inner in parts(body, Step):
+                found.setdefault(id(inner), {})[id(step)] = number
+    return found
+
+
+def _script(invocation: Invocation, declared: set[str], branches: Branches) -> Iterator[Script]:
+    if not invocation.operation or invocation.operation.name != "shell.run":
+        return
+    script, env = (invocation.arguments.members.get(key) for key in ("script", "env"))
+    if not isinstance(script, Fixed) or not isinstance(text := script.value, str):
+        return
+    if isinstance(env, Members):
+        given = set(env.members)
+    elif isinstance(env, Fixed) and isinstance(env.value, dict):
+        given = set(env.value)
+    else:
+        given = set(re.findall(r"\w+", text) if env else ())  # A computed env may hold any variable.
+    position = script.member.position
+    yield Script(text, lambda _: position, given=declared | given, branches=branches)
