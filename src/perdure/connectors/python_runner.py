@@ -240,11 +240,12 @@ def _failure(error: BaseException, block: _Block) -> dict[str, Any]:
     }
 
 
-def main() -> None:
+def main(use_snapshot: Any) -> None:
     sys.path.insert(0, "")
     with open(int(os.environ.pop("PERDURE_CHANNEL")), "r+", encoding="ascii") as channel:
         os.set_inheritable(channel.fileno(), False)
         task = json.load(channel, object_hook=_Object)
+        use_snapshot(task["directory"])
         channel.seek(0)
         channel.truncate()
         with contextlib.suppress(ValueError, OSError):

@@ -77,3 +77,12 @@ class SnapshotFinder:
         with open(kept, "rb") as file:
             source = file.read()
         return any(os.fsencode(name) in source for name in data)
+
+
+def use_snapshot(directory: str) -> None:
+    """For a runbook's block. Its `directory` is absolute, or a path from the run's own."""
+    if bundle := os.environ.get("PERDURE_BUNDLE"):
+        snapshot = os.path.normpath(os.path.join(bundle, directory))
+        at = sys.path.index("") if "" in sys.path else 0
+        sys.path[at : at + 1] = [snapshot, *sys.path[at : at + 1], bundle]
+        SnapshotFinder(snapshot, [os.getcwd()]).install()

@@ -21,6 +21,7 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.loading import Folder, is_runbook, is_workfile, load
 from perdure.languages.markdown.documents import Search
 from perdure.languages.markdown.runbook import Entrypoint, Runbook
+from perdure.languages.python_uses import python_uses
 from perdure.languages.report import Report
 from perdure.languages.workflow import Workflow
 
@@ -145,6 +146,7 @@ class Candidate(Struct, frozen=True):
                 document.shown, document.content, folder.read, folder.actions, as_matrix=as_matrix
             )
             home /= workflow.folder
+        gathering.add_local_modules(workflow)
         candidate = cls.of(Bundle.of(document.name, gathering.sources, components, target), workflow)
         return replace(candidate, folder=home if workflow.has_graphs else None, file=document.path)
 
@@ -172,6 +174,22 @@ class _Gathering:
                 raise WorkflowCandidateError("limit.bundle", f"a bundle holds at most {most}", position)
             self.sources[path], self._origins[path] = content, origin
         return self.sources[path]
+
+    def add_local_modules(self, workflow: Workflow) -> None:
+        position, seen = Position(next(iter(self.sources)), 0, 1, 1), set[object]()
+
+        def read(path: str, written: str) -> bytes:
+            try:
+                return self.read(path, written, position)
+            except WorkflowCandidateError as error:
+                message = f"the workflow's Python imports {written}, but {error.diagnostic.message}"
+                raise WorkflowCandidateError(error.code, message, position) from None
+
+        for use in python_uses(workflow):
+            if use.functions or use.blocks or use.files:
+                from perdure.runs.local_modules import gather
+
+                gather(use, self._folder, read, seen)
 
 
 def workflow_of(bundle: Bundle, *, legacy: bool = False, stored: bool = True) -> Workflow:

@@ -1,7 +1,5 @@
 """A Workfile, read and checked together with all that it names."""
 
-import contextlib
-import re
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
@@ -58,6 +56,7 @@ class Workfile(Workflow):
             unreadable = replace(error.diagnostic, code="document.syntax")
             root, is_parsed = Member(Written(), "", Position(path, 0, 1, 1), Report(thorough=True)), False
             report.diagnostics.append(unreadable)
+        self._root = root
         self.library = Library(root, self._fetch, catalog, folder.supplied or Supplied())
         self.document = reading.read_document(root, self)
         checked = checking.check(self.document, self.library)
@@ -67,9 +66,6 @@ class Workfile(Workflow):
         needed = Surroundings(secrets=self.library.secrets, env=self.library.env)
         self.surroundings = replace(joined(self._surroundings(root), needed), name=self.document.name)
         folder.including_callees(self)
-        for function in _functions(root):
-            with contextlib.suppress(WorkflowCandidateError):  # Then it is installed.
-                self._fetch(re.split("[:.]", function.string() or "")[0] + ".py", function)
         self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
         self.results = checking.results(self.diagnostics, self.library.incomplete)
 
@@ -80,6 +76,12 @@ class Workfile(Workflow):
     @property
     def warnings(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity == "warning"]
+
+    @property
+    def python_functions(self) -> tuple[str, ...]:
+        """Those that its steps call, and those that implement the actions of its manifests."""
+        implementing = (each.function for each in parts(self.document, Operation) if each.function)
+        return (*_functions(self._root), *implementing)
 
     def parse_prop(self, text: str) -> Json:
         return exact.decode(text)
@@ -237,9 +239,9 @@ class Workfile(Workflow):
         return declared
 
 
-def _functions(member: Member) -> Iterator[Member]:
-    if member["action"].string() == "python.call" and member["with"]["function"].string():
-        yield member["with"]["function"]
+def _functions(member: Member) -> Iterator[str]:
+    if member["action"].string() == "python.call":
+        yield member["with"]["function"].string() or ""
     for inner in (*member.items(), *(each for _, each in member.entries())):
         if inner.is_mapping or inner.is_list:
             yield from _functions(inner)
