@@ -6,6 +6,9 @@ import resource
 import threading
 from collections.abc import Iterator
 
+from perdure.errors import WorkflowEnvironmentError
+
+FEWEST = 32
 # macOS reports no hard limit, and refuses a soft one above the second of these.
 _WANTED = 65_536, 10_240
 
@@ -17,9 +20,14 @@ _users_limits: list[int] = []
 @contextlib.contextmanager
 def raised_limit() -> Iterator[None]:
     """Raises the soft limit as far as the hard one allows. The last execution to end puts it back."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= hard < FEWEST:
+        raise WorkflowEnvironmentError(
+            f"this process may have only {hard} files open, and perdure needs {FEWEST}; raise the limit"
+            " where it is set, as with `ulimit -n 1024`"
+        )
     with _lock:
         _users_limits.append(users_limit())
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         for wanted in _WANTED:
             if 0 <= soft < (allowed := wanted if hard < 0 else min(wanted, hard)) and set_limit(allowed):
                 break
