@@ -42,7 +42,12 @@ def launch(
         if len(script) > _LONGEST_SCRIPT // 4 and len(_encoded(script)) > _LONGEST_SCRIPT:
             variables["_perdure_script"], script = script, 'eval "$_perdure_script"'
     else:
-        options, rest = [], ["bash", _installed(program, directory, environment), option, script]
+        before = [option]
+        if program == "python" and channel is None:
+            from perdure.connectors.python_commands import options_before_script
+
+            before = options_before_script(arguments, environment)
+        options, rest = [], ["bash", _installed(program, directory, environment), *before, script]
         script = 'exec "$@"'
 
     with contextlib.ExitStack() as ours:
@@ -81,10 +86,25 @@ def launch(
                 start_new_session=not interactive,
                 process_group=0 if interactive else None,
             )
-        except BaseException:
+        except BaseException as error:
             os.close(gate)
+            if isinstance(error, OSError) and error.errno == errno.E2BIG:
+                raise OSError(errno.E2BIG, _too_large(arguments, environment)) from None
             raise
     return process, gate
+
+
+def _too_large(arguments: JsonObject, environment: Mapping[str, str]) -> str:
+    """Names the largest value, whether that alone is too large or only all of them together."""
+    values = {f"the variable {name}": value for name, value in environment.items()}
+    values |= {f"argv[{index}]": value for index, value in enumerate(arguments.get("argv", ()))}
+    if arguments["command"][0] != "bash":
+        values["the script, with the values in it,"] = arguments["command"][2]
+    size, name = max((len(_encoded(value)), name) for name, value in values.items())
+    return (
+        f"{name} is {size:,} bytes, too large for the operating system to pass to a program;"
+        " write the value to a file, and pass the file's path"
+    )
 
 
 def _descriptor_folder() -> str:

@@ -3,9 +3,10 @@
 import functools
 import json
 import tempfile
-from pathlib import Path
 
 from perdure import limits
+from perdure.connectors.output import STREAM_MEMBERS
+from perdure.connectors.python_commands import program_text
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Done, Outcome, Unknown
 
@@ -17,6 +18,7 @@ class PythonBlock:
         given = {name: each.get("python") or {"value": each.get("value")} for name, each in live.items()}
         task = {
             "source": action.arguments["source"],
+            "directory": action.arguments.get("directory", "."),
             "input": given | action.arguments["input"],
             "cpuSeconds": 0 if action.timeout else limits.EVAL_SECONDS,
             "memoryBytes": limits.PYTHON_BYTES,
@@ -35,7 +37,7 @@ class PythonBlock:
             written = self.channel.read()
         if not isinstance(ended, Done):
             return ended
-        streams = {key: value for key, value in ended.value.items() if key in ("stdout", "stderr", "cut")}
+        streams = {key: value for key, value in ended.value.items() if key in STREAM_MEMBERS}
         if ended.value.get("signal") == "SIGPROF":
             limit = (
                 f"it timed out after {limits.EVAL_SECONDS}s of computing; if it needs longer, add timeout=…"
@@ -54,5 +56,8 @@ class PythonBlock:
 @functools.cache
 def _runner() -> str:
     """A json.py in the run's directory is for the block to import, not for the runner."""
-    text = Path(__file__).with_name("python_runner.py").read_text("utf-8")
-    return f"import sys; sys.path[:] = filter(None, sys.path); exec({text!r}); main()"
+    runner, snapshot = program_text("python_runner.py"), program_text("snapshot_imports.py")
+    return (
+        f"import sys; sys.path[:] = filter(None, sys.path); exec({runner!r});"
+        f" exec({snapshot!r}, imports := {{'__name__': 'snapshot'}}); main(imports['use_snapshot'])"
+    )

@@ -21,12 +21,13 @@ from typing import IO
 from perdure import limits
 from perdure.connectors import open_files, terminal
 from perdure.connectors.launch import launch
-from perdure.connectors.output import Output, gathered
+from perdure.connectors.output import Capture, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 
 _TICK = 0.05
+_RUNAWAY_BYTES = 64 * limits.VALUE_BYTES
 _NOWHERE = Output()
 
 
@@ -71,7 +72,7 @@ class Command:
         elif self.has_terminal and code in (-signal.SIGINT, 128 + signal.SIGINT) and not self.cause:
             self.cut("signal")
             signal.raise_signal(signal.SIGINT)  # Ctrl-C went to the command alone, but is meant for the run.
-        if any(output.overflowed for output in self.outputs.values()):
+        if self._is_runaway():
             self.cut("limit")
         self.keep_deadline()
         if self.cause is None:
@@ -83,13 +84,18 @@ class Command:
             code is not None and not self.group.may_be_alive()
         ) or now >= self.deadline + limits.GRACE_SECONDS
 
+    def _is_runaway(self) -> bool:
+        """Only a fence, which has an outline, asks for its output as a value. Others capture it unasked."""
+        captures = (each for each in self.outputs.values() if isinstance(each, Capture))
+        return bool(self.action.outline) and any(each.length > _RUNAWAY_BYTES for each in captures)
+
     def streams(self, *, with_captures: bool) -> JsonObject:
         return gathered(self.outputs, with_captures=with_captures)
 
     def outcome(self) -> Outcome:
-        if any(output.overflowed for output in self.outputs.values()):
-            message = f"it printed more than {limits.size(limits.VALUE_BYTES)} into a value"
-            return Unknown(self.cause or "limit", self.streams(with_captures=False) | {"limit": message})
+        if self.cause == "limit":
+            message = f"it printed far more than {limits.size(limits.VALUE_BYTES)} into a value"
+            return Unknown(self.cause, self.streams(with_captures=False) | {"limit": message})
         if self.cause:
             return Unknown(self.cause, self.streams(with_captures=False))
         code, streams = self.process.returncode, self.streams(with_captures=True)

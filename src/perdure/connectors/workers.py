@@ -20,7 +20,7 @@ from typing import IO, NamedTuple
 from perdure import limits
 from perdure.connectors import libraries, messages, open_files
 from perdure.connectors.action_modules import Modules
-from perdure.connectors.output import Capture, Output
+from perdure.connectors.output import Output
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Command, Shell, unread
 from perdure.definition.canonical import JsonObject
@@ -79,9 +79,17 @@ class _Worker:
             messages.send(self.tasks.fileno(), json.dumps(message).encode())
 
 
+class _Reply(Output):
+    def __init__(self) -> None:
+        self.data = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self.data += data
+
+
 class _Call(Command):
     def __init__(self, action: Action, worker: _Worker, outputs: Mapping[str, Output]) -> None:
-        self.reply = Capture()
+        self.reply = _Reply()
         super().__init__(action, worker.process, {**outputs, "reply": self.reply}, worker.group)
         self.pipes["reply"] = worker.replies
         self.since = self.heard

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from perdure.definition import printed
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import StepId
 from perdure.store.records import FACTS, Event
@@ -38,8 +39,10 @@ class Transcript:
             self.running[facts.step_id] = dict.fromkeys(facts.shown, 0)
         elif facts.closes == "action":
             for stream, seen in self.running.pop(facts.step_id, {}).items():
-                kept = _rest(value.get(stream, "").encode(), value.get("cut", {}).get(stream), seen)
+                kept = _rest(printed.exact(value, stream), value.get("cut", {}).get(stream), seen)
                 yield self.shown_on(facts.step_id, stream), kept
+            if remarks := printed.remarks(value, facts.step_id.path):
+                yield "stderr", remarks
 
 
 def _rest(kept: bytes, cut: JsonObject | None, seen: int) -> bytes:
