@@ -153,9 +153,9 @@ def test_a_retry_and_a_fork_have_the_same_value_and_owe_their_source_nothing(pro
 
 def test_a_retry_masks_the_secret_of_the_step_that_it_drops(project):
     leak = fence(f"[ -e fixed ] || {{ {RANDOM} | tee old; exit 1; }}", 'bash secret exec as="pw"')
-    assert project.start(leak + "<Assert expr={pw.stdout == ''} />\n" + fence("cat old")).status == "failed"
+    assert project.start(leak + fence("cat old")).status == "failed"
     project.write("fixed", "")
-    assert project.cli("retry", "r", "--id", "f", "--force").out.split() == ["***"]
+    assert project.cli("retry", "r", "--id", "f").out.split() == ["***"]
 
 
 def test_a_cancel_erases_the_value(project):
