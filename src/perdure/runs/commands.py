@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.output import Capture, Excerpt, Log, Output, gathered
+from perdure.connectors.output import STREAM_MEMBERS, Capture, Excerpt, Log, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Shell
+from perdure.definition import printed
 from perdure.definition.canonical import JsonObject, plain
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
@@ -186,6 +187,8 @@ class Commands:
 
     def _meaning(self, action: Action, outcome: Outcome) -> Outcome | Up:
         outcome = self._unless_stopped_too(action, outcome)
+        if isinstance(outcome, Done) and (remarks := printed.remarks(outcome.value, action.step.path)):
+            self._host.print(("stderr", remarks))
         if action.type == "call" and isinstance(outcome, Done) and (error := outcome.value.get("error")):
             error["message"] = self._secrets.mask(error["message"])[:_SHOWN_ERROR]
         if (service := self._services.pop(action.step, None)) and service[1].fault:
@@ -228,14 +231,14 @@ class Commands:
             if "signal" in value or "cutOff" in value or value["exitCode"] > 128:
                 time.sleep(_SIGNAL_LAG)
             if self._host.interrupted():
-                streams = action.arguments["streams"]
-                return Unknown("signal", {k: "" if k in action.captured else value[k] for k in streams})
+                shown = {name: value[name] for name in STREAM_MEMBERS if name in value}
+                return Unknown("signal", shown | dict.fromkeys(shown.keys() & action.captured, ""))
         return outcome
 
     def _output(self, action: Action, stream: str, spool: Spool) -> Output:
         mode = action.arguments["streams"][stream]
         if mode == "capture":
-            return Capture()
+            return Capture(None if action.secret or self._secrets.unknown else self._secrets)
         if self._secrets.unknown or (mode == "hide" and action.secret):
             return Output()
         if mode == "hide":
