@@ -134,7 +134,7 @@ def test_only_forget_frees_a_delivery_or_an_instant(project):
     assert fired_again() == both
     for run_id in both:
         project.resume(run_id)
-    assert "2 runs evicted" in project.cli("prune", "--older-than", "0s").out
+    assert "2 runs evicted" in project.cli("prune", "--older-than", "1ms").out
     assert fired_again() == []
 
 

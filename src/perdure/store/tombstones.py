@@ -9,6 +9,7 @@ from perdure.definition.canonical import plain
 from perdure.errors import WorkflowRunNotRetainedError, WorkflowStorageError
 from perdure.patterns import lazily
 from perdure.store import disk, records
+from perdure.store.connections import has_room
 from perdure.store.layout import RunFiles
 from perdure.store.rows import Name, Row, Status, Timestamp, checked
 
@@ -41,20 +42,29 @@ def write(files: RunFiles, tombstone: Tombstone) -> None:
 def leaving(files: RunFiles, tombstone: Tombstone) -> Iterator[None]:
     """Leaves a tombstone for the run that the block removes, with no moment at which its ID is free.
 
-    On a full disk it begins as an empty file, and gets its content once the run has made room.
+    On a full disk it begins as an empty file. If even that does not fit, only the caller's executor lock
+    keeps the ID until the run has made room.
     """
+    is_written = _write_what_fits(files, tombstone)
+    yield
+    if not is_written and not _write_what_fits(files, tombstone) and not exists(files):
+        raise WorkflowStorageError(
+            "the run is removed, but the disk has no room for its tombstone, so its ID is free"
+        )
+
+
+def _write_what_fits(files: RunFiles, tombstone: Tombstone) -> bool:
+    """Whether it was written whole. Otherwise it is left empty, if the disk has room for a name."""
     try:
         write(files, tombstone)
-        is_written = True
     except WorkflowStorageError:
-        is_written = False
-        with disk.storage_errors():
+        if has_room(files.tombstone.parent):
+            raise
+        with contextlib.suppress(OSError):
             files.staging.unlink(missing_ok=True)
             disk.make_empty(files.tombstone, like=files.lock)
-    yield
-    if not is_written:
-        with contextlib.suppress(WorkflowStorageError):
-            write(files, tombstone)
+        return False
+    return True
 
 
 def exists(files: RunFiles) -> bool:
