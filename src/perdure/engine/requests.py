@@ -188,7 +188,8 @@ class Tally(Struct, frozen=True):
 
 
 class AskSemantics(Struct, frozen=True):
-    pass
+    at_start: bool = False
+    """Asks for those under which the run's first step was recorded."""
 
 
 Step: TypeAlias = Action | Timer | Wait | Hold

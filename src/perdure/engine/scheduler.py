@@ -93,12 +93,14 @@ class Engine:
         """The steps that have been asked for and not completed, oldest first."""
         self.semantics = semantics.CURRENT
         """A replay sets this to that of the record which it is coming to."""
+        self._first_semantics: int | None = None
 
     @property
     def root(self) -> Branch:
         return self._root
 
     def advance(self) -> Iterator[Event]:
+        self._first_semantics = self._first_semantics or self.semantics
         while self._ready or self._cuts:
             if self._cuts:
                 yield self._cuts.popleft()
@@ -148,7 +150,7 @@ class Engine:
             elif isinstance(request, Note):
                 yield Noted(task.name, request)
             elif isinstance(request, AskSemantics):
-                task.reply = self.semantics
+                task.reply = self._first_semantics if request.at_start else self.semantics
             elif isinstance(request, Spawn):
                 task.reply = self._spawn(task, request.program)
             elif isinstance(request, Stop):

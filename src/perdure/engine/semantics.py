@@ -30,3 +30,9 @@ def applies(rule: Rule) -> Program[bool]:
     """Whether `rule` holds at this point of the run."""
     semantics: int = yield AskSemantics()
     return semantics >= 2
+
+
+def applies_throughout(rule: Rule) -> Program[bool]:
+    """Whether `rule` has held since the run's first step. A run keeps the meaning that its source had."""
+    semantics: int = yield AskSemantics(at_start=True)
+    return semantics >= 2
