@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from perdure.definition import exact
 from perdure.definition.canonical import JsonObject
-from perdure.engine.requests import Action, Hold, Outcome, Step, Timer, Wait
+from perdure.engine.requests import Action, Hold, Outcome, Step, StepId, Timer, Wait
 from perdure.engine.scheduler import Key, key_of
 from perdure.evidence.boundaries import Boundaries, Boundary, is_instant
 from perdure.evidence.gates import is_confirmation
@@ -78,7 +78,7 @@ class _Stage(Stage):
         self._answers = {each["boundary"]: each for each in operation.get("actions", ())}
         self._resolutions = {each["boundary"]: each for each in operation.get("resolve", ())}
         self._timers = set(operation.get("timers", ()))
-        self._unanswered: list[Action] = []
+        self._unanswered: set[StepId] = set()
         self._early: list[JsonObject] = []
         """Reads that were dispatched before the commit of the records that led to them."""
 
@@ -91,7 +91,7 @@ class _Stage(Stage):
 
     def start(self, action: Action, idempotency_key: str) -> Outcome | None:
         if (outcome := super().start(action, idempotency_key)) is None:
-            self._unanswered.append(action)
+            self._unanswered.add(action.step)
             if (boundary := self._named(key_of(action))) and boundary.name not in self._begun:
                 self._begun.add(boundary.name)
                 text = request_text(boundary.kind, action.arguments)
@@ -126,8 +126,8 @@ class _Stage(Stage):
         self._catch_up()
         for step in pending:
             name = boundary.name if (boundary := self._named(key_of(step))) else ""
-            if isinstance(step, Action) and step in self._unanswered and name in self._answers:
-                self._unanswered.remove(step)
+            if isinstance(step, Action) and step.step in self._unanswered and name in self._answers:
+                self._unanswered.remove(step.step)
                 self.deliver(step, _outcome(self._answers.pop(name), step))
             elif isinstance(step, Wait) and "confirms" in step.request:
                 # The deployment has authorized a successor, and so its changes.
