@@ -102,6 +102,7 @@ def fork(
     props: Mapping[str, Any] | None = None,
     *,
     at: str | None = None,
+    force: bool = False,
     artifact: PathLike | None = None,
     target: str | None = None,
     run_id: str | None = None,
@@ -114,7 +115,7 @@ def fork(
     if not isinstance(at, str) and not (at is None and artifact):
         raise WorkflowRequestError("`at` must name the last event or step to inherit")
     call = _Call(store, on_output, directory=directory, accept_drift=accept_drift)
-    _branch_off(call, source_id, artifact, file, target, props, run_id, at=at)
+    _branch_off(call, source_id, artifact, file, target, props, run_id, at=at, force=force)
     return call.result()
 
 
