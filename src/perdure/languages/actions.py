@@ -115,7 +115,7 @@ def carry_out(
 
 def command_failure(headline: str, action: Action, result: JsonObject, *, quoting: bool) -> str:
     message = f"{headline} (exit {result['exitCode']})"
-    if (stderr := result["stderr"].strip()) and quoting:
+    if (stderr := result.get("tails", {}).get("stderr", result["stderr"]).strip()) and quoting:
         message += ": " + (stderr if len(stderr) <= _SHOWN_STDERR else "…" + stderr[-_SHOWN_STDERR:])
     if "signal" in result:
         message += f"\nIt was ended by {result['signal']}, and may have taken effect."
