@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from perdure import limits
+from perdure.errors import WorkflowCandidateError
 from support.project import fence
 from support.servers import Server, reply
 
@@ -76,10 +77,6 @@ def test_a_response_is_bound_and_not_fetched_again(project, server, path, method
         ('url="URL/never" timeout="100ms" as="r"', "timed out after 0.1s"),
         ('url="URL/huge" as="r"', "larger than 16 MiB"),
         ('url="CLOSED" as="r"', "Cannot fetch"),
-        ('url="/relative"', "must be absolute"),
-        ('url="URL" method="get"', "GET or HEAD"),
-        ('url="URL" headers={{a: "1", A: "2"}}', "differ only in case"),
-        ('url="URL" headers={{a: "1\\r\\nb: 2"}}', "a character that a header cannot"),
     ],
 )
 def test_a_failure(project, server, props, message):
@@ -88,6 +85,20 @@ def test_a_failure(project, server, props, message):
         closed = f"http://127.0.0.1:{unheard.getsockname()[1]}"
         source = f"<Fetch {props.replace('URL', server.url).replace('CLOSED', closed)} />"
         assert message in project.start(source).failure.message
+
+
+@pytest.mark.parametrize(
+    ("props", "message"),
+    [
+        ('url="/relative"', "must be absolute"),
+        ('url="URL" method="get"', "GET or HEAD"),
+        ('url="URL" headers={{a: "1", A: "2"}}', "differ only in case"),
+        ('url="URL" headers={{a: "1\\r\\nb: 2"}}', "a character that a header cannot"),
+    ],
+)
+def test_a_mistake_refuses_the_run(project, server, props, message):
+    with pytest.raises(WorkflowCandidateError, match=message):
+        project.start(f"<Fetch {props.replace('URL', server.url)} />")
 
 
 def test_fetches_run_side_by_side(project, server):

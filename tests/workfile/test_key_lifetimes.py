@@ -139,6 +139,26 @@ def test_a_retry_of_a_write_in_doubt_is_held_until_an_operator_has_failed_it(pro
     assert (web.retry("again", "third"), len(server.seen)) == ("completed", 2)
 
 
+def test_a_run_that_its_expired_key_has_failed_is_held_by_a_retry(project, web, server, clock):
+    server.on("/", drop)
+    web.manifest(KEYED)
+    web.start(PAY | {"retry": HOURLY, "on_unknown": "fail"})
+    clock.pass_hours(48)
+    assert project.resume().failure.code == "flow.action_ambiguous"
+    assert (web.retry(), len(server.seen)) == ("held", 1)
+
+
+@pytest.mark.parametrize(("hours", "code", "sent"), [(1, 0, 2), (48, 4, 1)])
+def test_a_successor(project, web, server, clock, hours, code, sent):
+    server.on("/", drop, reply(200))
+    web.manifest(KEYED)
+    clock.pass_hours(-hours)
+    assert web.start(PAY).status == "suspended"
+    web.write(PAY | {"retry": 3})
+    continued = project.cli("replay", "r", "--continue", "flow.yaml", "--force")
+    assert (continued.code, len(server.seen), len(set(keys(server)))) == (code, sent, 1), continued.err
+
+
 @pytest.mark.parametrize(("key", "state"), [("$PERDURE_IDEMPOTENCY_KEY", "held"), ("none", "completed")])
 def test_an_idempotent_command_that_names_its_key(project, web, clock, key, state):
     steps = fence(f'echo "{key}" >> ledger', "bash idempotent exec") + fence("[ -e go ]")

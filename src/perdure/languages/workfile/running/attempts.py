@@ -116,6 +116,8 @@ class Attempts:
                     self._late = reply if isinstance(reply, Done) else None
                 raise
             if isinstance(outcome, Unknown) and has_expired(outcome):
+                if action.step.attempt == 1 and self._policy in ("fail", "abort"):
+                    self._policy = "halt"  # An earlier try has sent it, and every retry would fail here.
                 message = f"{action.name} was not sent again, since {outcome.partial['reason']}"
                 self._doubt, self._was_free = self._failure(AMBIGUOUS, message), False
                 raise self._doubt
