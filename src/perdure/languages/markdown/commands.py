@@ -6,16 +6,16 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from perdure.definition.canonical import JsonObject
-from perdure.engine import semantics, withheld
+from perdure.engine import withheld
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError
-from perdure.engine.semantics import Rule
 from perdure.languages.actions import command_failure
-from perdure.languages.markdown import outcomes, scripts
+from perdure.languages.markdown import outcomes, oversized, scripts
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.foresight import NO_TIMEOUT
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import SHELLS, Command
+from perdure.languages.markdown.partial import bindable
 from perdure.languages.markdown.scopes import declare_live, keep
 
 _INTERPRETERS = {
@@ -38,27 +38,28 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
     )
     result = yield from perform(action, frame.in_doubt)
-    if command.binding:
-        if result["exitCode"] and (yield from _is_unheeded(command, command.binding, result, frame)):
-            message = command_failure("Command failed", action, result, quoting=not action.secret)
-            advice = f"To go on after a failure, have the document read {command.binding}.exitCode."
-            raise StepError("shell.exit", f"{message}\n{advice}", command.position).of(action.step)
-        frame.bind(
-            command.binding, {key: result[key] for key in ("exitCode", "stdout", "stderr")}, command.position
-        )
+    at, name = command.position, command.binding
+    has_failed = result["exitCode"] and not withheld.origin(result["exitCode"])
+    if name and has_failed and (yield from outcomes.is_unheeded(command, name, "exitCode", frame)):
+        # Its standard error was captured, so nobody has seen it.
+        message = command_failure("Command failed", action, result, quoting=not action.secret)
+        message += _explanation(command, result, frame)
+        advice = f"To go on after a failure, have the document read {name}.exitCode."
+        raise StepError("shell.exit", f"{message}\n{advice}", at).of(action.step)
+    if name:
+        members = {key: result[key] for key in ("exitCode", "stdout", "stderr")}
+        frame.bind(name, bindable(members, result.get("unusable"), at), at)
     elif result["exitCode"]:
-        raise StepError("shell.exit", _failure("Command failed", action, result, frame), command.position).of(
-            action.step
-        )
+        message = _failure("Command failed", action, result, frame) + _explanation(command, result, frame)
+        raise StepError("shell.exit", message, at).of(action.step)
     elif rendered:
+        if why := result.get("unusable", {}).get("stdout"):
+            raise StepError("value.unusable", why, at)
         yield from write(frame, result["stdout"])
 
 
-def _is_unheeded(command: Command, name: str, result: JsonObject, frame: Frame) -> Program[bool]:
-    if frame.session.options.legacy or withheld.origin(result["exitCode"]):
-        return False
-    applies = yield from semantics.applies(Rule.UNREAD_EXIT_CODE)
-    return applies and not outcomes.is_read(command, name, "exitCode", frame)
+def _explanation(command: Command, result: JsonObject, frame: Frame) -> str:
+    return oversized.explanation(command.content, frame.bindings, result["stderr"])
 
 
 def shown_streams(command: Command, frame: Frame) -> dict[str, str]:

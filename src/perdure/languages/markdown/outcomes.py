@@ -1,12 +1,15 @@
 """Whether a document looks at how a step ended, once it has bound the step's result.
 
-One that reads the exit code, or passes the whole result on, decides for itself what a failure means. For
+One that reads the exit code or the status, or passes the whole result on, decides for itself what a failure means. For
 any other, going on would be to take the output of a failed step for an answer.
 """
 
 import re
 from collections.abc import Iterator
 
+from perdure.engine import semantics
+from perdure.engine.requests import Program
+from perdure.engine.semantics import Rule
 from perdure.languages.markdown import member_reads
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Command, Element, Expression, Node, Text
@@ -16,23 +19,30 @@ _ALTERNATIVES = ("Else", "Case", "Spawn")
 _HANDLERS = ("Catch", "Finally")
 _SCOPES = ("Each", "Spawn", "Catch", "Test")
 
+_Way = list[tuple[Element | None, list[Node], int]]
+"""From the top of a file down to a step: each parent, its children, and the index of the next among them."""
 
-def is_read(step: Command | Element, name: str, key: str, frame: Frame) -> bool:
-    """Whether anything can read the member `key` of what `step` binds as `name`."""
+
+def is_unheeded(step: Command | Element, name: str, key: str, frame: Frame) -> Program[bool]:
+    """Whether nothing can read the member `key` of what `step` binds as `name`."""
+    if frame.session.options.legacy or not (yield from semantics.applies(Rule.UNREAD_EXIT_CODE)):
+        return False
     questions = frame.session.outcomes_read
     question = id(step), id(frame.invocation and frame.invocation.children)
     if question not in questions:
-        nodes = list(_within_reach(step, name, frame.document.body))
+        if not (way := _way_to(step, frame.document.body)):
+            return False  # It is in a text that an eval block has rendered.
+        nodes = list(_within_reach(way, name))
         # A component's bindings are seen by the children that it was given.
         nodes += frame.invocation.children if frame.invocation else ()
         # The step is kept with the answer, so that its identity is not given to another.
         questions[question] = step, any(_reads(node, name, key) for node in nodes)
-    return questions[question][1]
+    return not questions[question][1]
 
 
-def _within_reach(step: Node, name: str, body: list[Node]) -> Iterator[Node]:
-    """What may be expanded after `step`, and before the name is bound again."""
-    for parent, siblings, index in reversed(_way_to(step, body) or []):
+def _within_reach(way: _Way, name: str) -> Iterator[Node]:
+    """What may be expanded after a step, and before the name is bound again."""
+    for parent, siblings, index in reversed(way):
         later = [node for node in siblings[index + 1 :] if _name(node) not in _ALTERNATIVES]
         end = next((at + 1 for at, node in enumerate(later) if _binds(node, name)), None)
         yield from later[:end]
@@ -52,9 +62,7 @@ def _name(node: Node) -> str:
     return node.name if isinstance(node, Element) else ""
 
 
-def _way_to(
-    step: Node, nodes: list[Node], parent: Element | None = None
-) -> list[tuple[Element | None, list[Node], int]] | None:
+def _way_to(step: Node, nodes: list[Node], parent: Element | None = None) -> _Way | None:
     for index, node in enumerate(nodes):
         if node is step:
             return [(parent, nodes, index)]
