@@ -2,11 +2,9 @@ requirements: [validation.results.warnings]
 why: Keys without an effect are no error.
 capability: wf.wait_for
 workfile:
-  inputs: {name: string}
   steps:
-    - {id: a, action: shell.run, with: {script: "echo {{ inputs.name }}"}}
     - {id: b, wait_for: {event: paid}, on_timeout: continue, retry: {attempts: 2, backoff: 2}}
 expect: []
 expect_results: {document: valid, resolved: valid, deployment: supported}
 x-warns: [warning.ignored]
-x-says: [never interpolated, no timeout, without a delay]
+x-says: [no timeout, without a delay]

@@ -46,7 +46,7 @@ def interpret(
     places: Places,
     caller: Caller | None,
 ) -> Program[JsonObject]:
-    is_strict = not options.legacy and (yield from semantics.applies(Rule.STRICT_VALUES))
+    is_strict = not options.legacy and (yield from semantics.applies_throughout(Rule.STRICT_VALUES))
     frame = Frame(
         session=Session(options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict),
         catalog=catalog,

@@ -14,13 +14,17 @@ from perdure.engine import withheld
 from perdure.engine.requests import StepError
 from perdure.errors import Position, shortened
 from perdure.languages.markdown.nodes import Block, Expression
+from perdure.languages.markdown.partial import Partial
 from perdure.languages.markdown.references import Binding, Bindings, Opaque, Unresolved, named_in
 from perdure.patterns import lazily
 
 Mode = Literal["json", "truth", "keep"]
 """How a result comes back: as a JSON copy (UNSET for undefined), as a boolean, or untouched."""
 
-_ENTRIES = "report adopt compile evaluate json lookUp compileBlock begin resume status member".split()  # noqa: SIM905
+_ENTRIES = (
+    *("report", "adopt", "adoptPartial", "compile", "evaluate", "json", "lookUp"),
+    *("compileBlock", "begin", "resume", "status", "member"),
+)
 _OUT_OF_MEMORY = f"out of memory; JavaScript may use {limits.size(limits.EXPRESSION_BYTES)}"
 _CLOCK = lazily(r"\b(?:Date|random)\b")
 _FUNCTION = lazily(r"\b(?:function|class)\b|=>|\)\s*\{")
@@ -165,7 +169,10 @@ class Sandbox:
 
     def _boxes(self, origin: Expression, bindings: Bindings) -> list[object]:
         for binding in bindings.values():
-            if binding.boxed is None:
+            if binding.boxed is None and isinstance(partial := binding.value, Partial):
+                told = json.dumps(partial.members), json.dumps(partial.unusable)
+                binding.boxed = self._enter(origin, "adoptPartial", *told)
+            elif binding.boxed is None:
                 binding.boxed = self._enter(origin, "adopt", json.dumps(binding.to_json()))
         return [binding.boxed for binding in bindings.values()]
 

@@ -1,7 +1,7 @@
 """Whether a document looks at how a step ended, once it has bound the step's result.
 
-One that reads the exit code or the status, or passes the whole result on, decides for itself what a failure means. For
-any other, going on would be to take the output of a failed step for an answer.
+One that reads the exit code or the status, or passes the whole result on, decides for itself what a failure
+means. For any other, going on would be to take the output of a failed step for an answer.
 """
 
 import re

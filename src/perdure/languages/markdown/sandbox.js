@@ -234,6 +234,13 @@
     }),
     report: (box) => box.report,
     adopt: (text) => (text.includes("\\udf00") ? guard({ v: parse(text) }) : { v: parse(text) }),
+    adoptPartial: (text, unusable) => {
+      const box = entries.adopt(text);
+      for (const [key, why] of Object.entries(parse(unusable))) {
+        Object.defineProperty(box.v, key, { enumerable: true, get: () => { throw new Error(why); } });
+      }
+      return box;
+    },
     compile: reporting((box, spec) => {
       const [names, source] = parse(spec);
       box.v = new Function(...names, `"use strict"; return (${source}\n);`);

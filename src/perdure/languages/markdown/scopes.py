@@ -6,9 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from perdure.definition.canonical import Json
+from perdure.engine import semantics
 from perdure.engine.branches import ended, within
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Cancelled, Program, Spawn, StepError, StepId, Stop, Timer
+from perdure.engine.semantics import Rule
 from perdure.errors import Position
 from perdure.languages.markdown.expansion import Body, Break, Printed, aside, read_clock
 from perdure.languages.markdown.frames import Frame, Scope
@@ -56,7 +58,9 @@ def minding_cuts(frame: Frame, body: Body) -> Program[Any]:
     except StepError as error:
         for action in doubts:
             told = f"\nStep {action.step.path} at {action.position} was cut off, and may have taken effect."
-            if action.position != error.position and told not in error.message:
+            by_path = yield from semantics.applies(Rule.KILLED_STEPS_BY_PATH)
+            is_own = action.step.path == error.step if by_path else action.position == error.position
+            if not is_own and told not in error.message:
                 error.message += told
         raise
 
