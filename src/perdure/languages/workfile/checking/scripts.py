@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from perdure.languages import shell_state, typography
-from perdure.languages.script_braces import braces_in
+from perdure.languages.script_braces import Braces, braces_in
 from perdure.languages.shell_state import Branches, Remedies, Script
 from perdure.languages.workfile.syntax import (
     Act,
@@ -37,20 +37,35 @@ _REMEDIES = Remedies(
 def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
     """Values never enter a script's text, so what looks like one would reach the shell."""
     text = str(script.value)
-    doubled = (
-        each[0] for each in _EXPRESSION.finditer(text) if is_bound(each[1]) or _NEARLY_INPUTS.match(each[0])
-    )
-    single = (
-        each.text
-        for each in braces_in(text, is_shell=True)
-        if each.rest.startswith(".") and is_bound(each.name) and not each.is_defined
-        if each.name == "inputs" or not each.may_be_foreign
-    )
-    if first := next(doubled, None) or next(single, None):
-        message = f"a script is never interpolated, so the shell gets {first} as it is written"
-        script.member.mistake(_CODE, f"{message}; pass the value through env or argv")
+    braces = list(braces_in(text, is_shell=True))
+    found = {
+        each.start() + 1: each[0]
+        for each in _EXPRESSION.finditer(text)
+        if is_bound(each[1]) or _NEARLY_INPUTS.match(each[0])
+    }
+    for each in braces:
+        is_reference = each.rest.startswith(".") and is_bound(each.name) and not each.is_defined
+        if is_reference and (each.name == "inputs" or not each.may_be_foreign):
+            found.setdefault(each.index, each.text)
+    spared = {each.index for each in braces if _may_be_a_template(each)}
+    if found:
+        index = min(found, key=lambda at: (at in spared, at))
+        message = f"a script is never interpolated, so the shell gets {found[index]} as it is written"
+        message += "; pass the value through env or argv"
+        if index in spared:
+            script.member.warn("warning.ignored", message)
+        else:
+            script.member.mistake(_CODE, message)
     for _, message in typography.in_script(text):
         script.member.mistake(_CODE, message)
+
+
+def _may_be_a_template(braces: Braces) -> bool:
+    """One for another program, which the script takes care to quote."""
+    hole = braces.hole
+    if hole and hole.heredoc:
+        return hole.heredoc.quoted and (not braces.rest or braces.script.endswith("${", 0, braces.index))
+    return bool(hole and hole.quoting == "single" and not braces.rest)
 
 
 def check_state(document: Document) -> None:
