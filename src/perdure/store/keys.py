@@ -75,15 +75,10 @@ class Keys:
 
     def _make_file(self) -> None:
         """Of two processes that make it at once, the first wins, and neither sees half a key."""
-        staged = self.file.with_name(f".key-{os.urandom(8).hex()}")
         try:
             disk.make_folder(self.file.parent)
-            disk.write_private(staged, f"{Key.random().text}\n".encode())
-            disk.sync(staged)
-            with contextlib.suppress(FileExistsError):
-                os.link(staged, self.file)
-            staged.unlink()
-            disk.sync(self.file.parent)
+            with contextlib.suppress(FileExistsError), disk.new_output(self.file) as staged:
+                staged.write_text(f"{Key.random().text}\n")
         except OSError as error:
             raise WorkflowEnvironmentError(
                 f"the key file {self.file} cannot be made ({error.strerror}); set ${KEY_VARIABLE}"
