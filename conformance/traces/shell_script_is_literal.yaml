@@ -4,10 +4,10 @@ requires_profiles: []
 workfile:
   steps:
     - {id: name, set: "Ann; exit"}
-    - {id: a, action: shell.run, with: {script: "echo {{ name }}", env: {NAME: "{{ name }}"}}}
+    - {id: a, action: shell.run, with: {script: "echo '{{ name }}'", env: {NAME: "{{ name }}"}}}
 actions:
   - {step: a, outcome: success, result: {exit_code: 0, stdout: "", stderr: ""}}
 expect:
   outcome: completed
   steps: {name: succeeded, a: succeeded}
-  dispatched: {a: [{script: "echo {{ name }}", env: {NAME: "Ann; exit"}}]}
+  dispatched: {a: [{script: "echo '{{ name }}'", env: {NAME: "Ann; exit"}}]}
