@@ -157,3 +157,8 @@ def test_a_retry_waits_as_long_as_the_server_asks(project):
     with Server(reply(429, headers={"Retry-After": "7200"})) as server:
         waiting = project.start(f'<Retry attempts={{2}}><Fetch url="{server.url}" /></Retry>')
     assert (waiting.status, "in 7200s" in waiting.err, len(server.seen)) == ("suspended", True, 1)
+
+
+@pytest.mark.parametrize(("rest", "status"), [("{r.body}", "failed"), ("{r.status} {r.body}", "completed")])
+def test_an_error_page_is_an_answer_only_to_a_document_that_reads_the_status(project, rest, status):
+    assert fetched(project, reply(500, "sorry"), rest).status == status

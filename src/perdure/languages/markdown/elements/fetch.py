@@ -4,6 +4,7 @@ import posixpath
 
 from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Effect, Program, StepError
+from perdure.languages.markdown import outcomes
 from perdure.languages.markdown.expansion import duration, prop, text_prop
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Element
@@ -39,13 +40,16 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
         step, "fetch", f"fetch:{step.path}", {"input": request}, effect, at, seconds, ("headers", "body")
     )
     response = yield from perform(action)
-    is_judged = "as" not in element.attributes and not frame.session.options.rehearsing
-    if is_judged and not 200 <= response["status"] < 300:
+    name = element.attributes.get("as")
+    has_failed = not frame.session.options.rehearsing and not 200 <= response["status"] < 300
+    if has_failed and (
+        name is None or (yield from outcomes.is_unheeded(element, str(name), "status", frame))
+    ):
         error = _Refused("http.status", f"{method} {url} gave status {response['status']}", at)
         error.retry_after = response.get("retry_after", 0)
         raise error.of(step)
-    members = {name: each for name, each in response.items() if name not in ("retry_after", "unusable")}
-    frame.bind(element.attributes.get("as"), bindable(members, response.get("unusable"), at), at)
+    members = {key: each for key, each in response.items() if key not in ("retry_after", "unusable")}
+    frame.bind(name, bindable(members, response.get("unusable"), at), at)
 
 
 HANDLERS = {"Fetch": _fetch}
