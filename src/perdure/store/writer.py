@@ -120,6 +120,8 @@ def creating(
     tombstones.refuse_if_evicted(files)
     try:
         with disk.storage_errors():
+            # First, since the block may fill the run's scratch folder.
+            remove_leftovers(files)
             files.staging.unlink(missing_ok=True)
             disk.write_private(files.staging, b"")
             with contextlib.closing(connections.connect(files.staging)) as connection:
@@ -142,7 +144,6 @@ def creating(
                 yield writer
                 writer.commit()
                 connection.execute("PRAGMA journal_mode = WAL").fetchall()
-            remove_leftovers(files)
             if mark:
                 served.write(files, mark)
             disk.publish(files.staging, files.database)
