@@ -20,7 +20,9 @@ def matching(directory: Path, include: Sequence[str], exclude: Sequence[str] = (
             os.path.normpath(each)
             for each in glob.iglob(include, flags=_FLAGS, root_dir=root, limit=limits.GLOB_PATTERNS)
         }
-        unwanted = [each.removeprefix("./") for each in exclude]
+        # A pattern that matches a folder excludes what is under it.
+        patterns = [each.removeprefix("./") for each in exclude]
+        unwanted = [*patterns, *(f"{each.rstrip('/')}/**" for each in patterns)]
         found.difference_update(glob.globfilter(found, unwanted, flags=_FLAGS, limit=limits.GLOB_PATTERNS))
     except Exception as error:
         # wcmatch does not export the error for its limit.
