@@ -6,6 +6,7 @@ what that prints later is dropped. A step that is cut off ends when its whole gr
 
 import contextlib
 import fcntl
+import functools
 import io
 import os
 import selectors
@@ -16,7 +17,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from subprocess import Popen
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from perdure import limits
 from perdure.connectors import open_files, terminal
@@ -25,6 +26,9 @@ from perdure.connectors.output import Capture, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.definition.canonical import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
+
+if TYPE_CHECKING:
+    from perdure.connectors.drain import Drain
 
 _TICK = 0.05
 _RUNAWAY_BYTES = 64 * limits.VALUE_BYTES
@@ -118,6 +122,12 @@ class Shell:
             bell: (self._bell, None, _NOWHERE)
         }
 
+    @functools.cached_property
+    def _drain(self) -> "Drain":
+        from perdure.connectors.drain import Drain
+
+        return self._resources.enter_context(contextlib.closing(Drain()))
+
     def wake(self) -> None:
         """Ends a `poll` early. Any thread may call it."""
         with contextlib.suppress(OSError, ValueError):
@@ -151,6 +161,10 @@ class Shell:
 
     def watch(self, command: Command) -> None:
         self._commands[command.action.step] = command
+        printing = [command.pipes["stdout"], command.pipes["stderr"]]
+        # A daemon is of no use without its run.
+        if not command.action.background and printing[0].fileno() not in self._readers:
+            self._drain.keep(printing)
         for stream, pipe in command.pipes.items():
             # A worker's pipes are still watched from its last step.
             if (descriptor := pipe.fileno()) not in self._readers:
