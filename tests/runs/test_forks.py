@@ -150,7 +150,7 @@ def test_retry_goes_on_from_the_failed_step_once(project):
         (fence("1 / 0", "python eval"), fence("1", "python eval")),
         ('<File path="none" />', '<File path="ledger" />'),
         ('<Fail message="no" />', ""),
-        ("<If condition={nobody}>x</If>", ""),
+        ("<If condition={JSON.parse('no')}>x</If>", ""),
         (
             f"<Retry attempts={{2}}>\n{fence('test -e fixed')}</Retry>",
             f"<Retry attempts={{2}}>\n{fence('test -e fixed')}</Retry>",

@@ -158,7 +158,9 @@ def test_an_artifact_is_not_continued_behind_its_run(project, runs):
     project.resume()
     result = project.cli("replay", "--artifact", "r.xmd", "--continue")
     assert (result.code, "source-ahead" in result.err) == (1, True)
-    assert "has gone further in this store" in project.cli("fork", "--artifact", "r.xmd").err
+    forked = project.cli("fork", "--artifact", "r.xmd")
+    assert (forked.code, "has gone further in this store" in forked.err) == (1, True)
+    assert project.cli("fork", "--artifact", "r.xmd", "--force").code == 2
 
 
 def test_a_changed_file_gets_past_no_guard_of_a_retry(project, runs):

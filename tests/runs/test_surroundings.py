@@ -19,7 +19,8 @@ def test_a_pinned_variable_may_change_only_on_request(project):
     assert project.stored() == before
     assert project.cli("resume", "r", "--accept-drift").code == 2
     assert project.records("drift_accepted")[0]["description"]["perdure"]["by"]["actor"] == "tester"
-    assert project.approve().status == "completed"
+    assert "$PROFILE was" in project.status().waits[0].request["message"]
+    assert [project.approve().status for _ in range(2)] == ["suspended", "completed"]
 
 
 def test_a_required_program_is_looked_for_before_the_first_step(project):

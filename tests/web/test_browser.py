@@ -86,6 +86,7 @@ def test_a_runbook_from_signing_in_to_its_report_by_keyboard(browser, server):
         page.keyboard.press("Enter")
         fill_in("", "1.4.0")
         expect(page.get_by_role("heading", name="Waiting for approval")).to_be_visible()
+        page.reload()  # Whether the gate came with the page or by an update depends on timing.
         expect(page.locator("#source .marked").first).to_contain_text("Ship it?")
         tab_to("reason")
         page.keyboard.type("Checked\n the diff")

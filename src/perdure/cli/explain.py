@@ -173,6 +173,8 @@ def doubt(hold: OpenHold) -> Iterator[str]:
     yield _quoted(
         "\n".join([line[:200] for line in lines[:_SHOWN_LINES]] + ["…"] * (len(lines) > _SHOWN_LINES))
     )
+    if remedy := prospects.remedy(hold):
+        yield remedy
 
 
 def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:

@@ -34,8 +34,9 @@ _shared = options.together(
 
 @click.command(cls=executing.TakesProps)
 @click.option("--at", metavar="EVENT", help="The last event to inherit, or the path of the last step.")
+@click.option("--force", is_flag=True, help="Even if what it inherits is out of date, or partly lost.")
 @_shared
-def fork(at: str | None, **given: Any) -> int:
+def fork(at: str | None, force: bool, **given: Any) -> int:
     """Begin a new run from a point in another's history.
 
     Without FILE it has the same source. From an artifact, --at is by default its last event.
@@ -46,7 +47,7 @@ def fork(at: str | None, **given: Any) -> int:
     """
     if at is None and not given["artifacts"]:
         raise click.UsageError("Missing option '--at'; `perdure history ID` lists the events.")
-    return _branch_off({"at": at}, **given)
+    return _branch_off({"at": at, "force": force}, **given)
 
 
 @click.command(cls=executing.TakesProps)

@@ -20,7 +20,6 @@ from perdure.runs import (
     objections,
     reckoning,
     requirements,
-    retrying,
     succession,
     surroundings,
 )
@@ -189,8 +188,6 @@ class Continuation:
 
     def _objections(self, fork: Fork, found: Succession) -> Iterator[Refusal]:
         if not self._force:
-            if overtaken := retrying.overtaking(self._store, self._origin.database):
-                yield Refusal("source-ahead", "root", f"{overtaken}. Continue that run, or pass --force")
             yield from fork.objections()
             yield from objections.to_doubts(self._state, found, is_stored=self._origin.database.is_stored)
         if not self._again:

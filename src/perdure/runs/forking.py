@@ -144,7 +144,17 @@ class Fork:
             return lifecycle.go_on(run, invocation, replayed=("completed", "failed"))
 
     def objections(self) -> Iterator[Refusal]:
-        """To a retry or a successor, short of `force`."""
+        """To the new run, short of `force`."""
+        plan = self._plan
+        if overtaken := retrying.overtaking(self._store, self._source):
+            yield Refusal("source-ahead", "root", f"{overtaken}. Go on from that run, or pass --force")
+        if not self._is_plain:
+            yield from self._objections_to_taking_over()
+        if not plan.undone_by:
+            yield from handover.lost_folders(plan, self._source.files if self._source.is_stored else None)
+        yield from handover.changed_sources(plan, self._whereabouts.folder, self._store.root)
+
+    def _objections_to_taking_over(self) -> Iterator[Refusal]:
         record, plan = self._source.record, self._plan
         if self._is_marked:
             yield from retrying.repetition(self._store, record)
@@ -197,12 +207,11 @@ class Fork:
                 self._props,
             )
         found += changes.in_pinned(self._progress.pinned, settings.env)
-        after = Whereabouts.stored(self._retrieval(before))
-        return [*found, *changes.in_whereabouts(before, after, isolated=settings.isolated)]
+        return [*found, *changes.in_whereabouts(before, self._whereabouts, isolated=settings.isolated)]
 
     def _refuse_unfit_plan(self) -> None:
         plan, inherited = self._plan, self._progress.settings
-        if self._is_retry and not (self._force or self._is_successor):
+        if not (self._force or self._is_successor):
             for objection in self.objections():
                 raise WorkflowRequestError(objection.diagnostic["message"])
         if self._is_plain:
@@ -359,11 +368,12 @@ class Fork:
         source, before = Contents(self._source.connection), lifecycle.stored_whereabouts(self._source)
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
-        overtaken = retrying.overtaking(self._store, self._source) if self._is_plain else None
         changed = self._changes(settings)
 
         def inherit(writer: RunWriter) -> None:
             _copy(plan, tree, source, writer, record.run_id)
+            old = self._source.files if self._source.is_stored else None
+            handover.prepare_folders(self._store.files(self.run_id), old, plan, tree, source)
             at = timestamp(time.time())
             writer.set_lineage(record.run_id, plan.checkpoint.id, at)
             facts = Facts(at=at, by=Decider(invocation.actor, at), emitted=frontier.emitted)
@@ -382,16 +392,23 @@ class Fork:
             )
 
         warnings = [
-            *handover.prepare_folders(self._store.files(self.run_id), plan, tree, source),
             *([] if settings.isolated else self._bring_files(tree, source, before.directory, retrieval)),
-            *self._cautions(retrieval, frontier, overtaken),
+            *self._cautions(retrieval, frontier),
         ]
         for warning in warnings:
             invocation.host.warn(warning)
 
+    @cached_property
+    def _whereabouts(self) -> Whereabouts:
+        return Whereabouts.stored(self._retrieval(lifecycle.stored_whereabouts(self._source)))
+
     def _retrieval(self, before: Whereabouts) -> Json:
-        """The new run has its source's directory, unless that is gone or another is given."""
-        stored = before.directory
+        """The new run has its source's directory, unless another is given. An artifact has none."""
+        stored, is_isolated = before.directory, self._candidate.workflow.surroundings.isolated
+        if stored and not (self._invocation.directory or is_isolated or stored.is_dir()):
+            raise WorkflowEnvironmentError(
+                f"the run's directory, {stored}, is gone; name the one in which to go on with --dir"
+            )
         directory = self._invocation.directory or (stored if stored and stored.is_dir() else None)
         where = Whereabouts.new(directory, self._candidate.folder, file=self._candidate.file or before.file)
         folder = {key: path for key, path in where.beside.items() if key == "folder"}
@@ -406,14 +423,12 @@ class Fork:
         """If the new run's directory is not the `stored` one of its source."""
         home = retrieval.get("directory") if isinstance(retrieval, dict) else None
         if home and Path(home) != stored:
-            if stored and not self._invocation.directory:
-                yield Diagnostic("warning", "fork.directory", "the run's directory is gone; this one is used")
             sealer = sealed_values.Sealer(self._store.files(self.run_id), self._invocation.environment)
             with contextlib.suppress(WorkflowEnvironmentError):  # No key at hand opens them.
                 tree, source, _ = sealed_files.with_sealed(tree, source, Progress(self._plan.events), sealer)
             yield from handover.bring_files(tree, source, Path(home))
 
-    def _cautions(self, retrieval: Json, frontier: Frontier, overtaken: str | None) -> Iterator[Diagnostic]:
+    def _cautions(self, retrieval: Json, frontier: Frontier) -> Iterator[Diagnostic]:
         plan, progress = self._plan, self._progress
         is_open_end = progress.ending() is None and plan.checkpoint is self._events[-1]
         may_repeat = is_open_end and progress.settings is None and not progress.waits
@@ -422,9 +437,6 @@ class Fork:
         keeps_source = self._candidate.file is None and self._source.is_stored
         if keeps_source and (edits := find_edits(self._candidate.definition, Whereabouts.stored(retrieval))):
             yield edits.warning(self.run_id)
-        if overtaken:
-            yield Diagnostic("warning", "fork.overtaken", overtaken)
-        yield from handover.changed_sources(plan, Whereabouts.stored(retrieval).folder, self._store.root)
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
             yield Diagnostic("warning", "fork.unchecked", message)

@@ -1,12 +1,14 @@
 """What a new fork needs on disk besides its journal, and what its maker must be told."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from perdure.connectors import files
 from perdure.definition.canonical import sha256
 from perdure.errors import Diagnostic, some_of
+from perdure.evidence.soundness import Refusal
 from perdure.languages.graph.reports import Found
 from perdure.runs import extraction, inheritance
 from perdure.runs.inheritance import Inheritance
@@ -14,16 +16,19 @@ from perdure.runs.old_sources import NO_INTENTS
 from perdure.store import disk, trees
 from perdure.store.contents import Contents
 from perdure.store.layout import RunFiles
+from perdure.store.records import Event
 from perdure.store.rows import checked
 
 
 def prepare_folders(
-    new: RunFiles, plan: Inheritance, tree: trees.Tree, source: Contents
-) -> Iterator[Diagnostic]:
+    new: RunFiles, old: RunFiles | None, plan: Inheritance, tree: trees.Tree, source: Contents
+) -> None:
+    """`old` are the files of the source, if that is a stored run."""
     with disk.storage_errors():
         for event in inheritance.open_folders(plan.events):
-            disk.make_folder(new.scratch / os.path.basename(event.description["path"]))
-            yield _warning("tempdir", f"the <TempDir> at {event.position} starts empty")
+            disk.make_folder(folder := new.scratch / os.path.basename(event.description["path"]))
+            if original := _intact_folder(event, old, plan):
+                shutil.copytree(original, folder, symlinks=True, ignore=_special_files, dirs_exist_ok=True)
         if plan.undecided_changes:
             # As after a crash: they are on disk and not in the Workspace, until an operator decides.
             trees.apply(left := dict(tree), plan.undecided_changes)
@@ -31,6 +36,35 @@ def prepare_folders(
             extraction.create(
                 (entry for entry in left.values() if entry.path != "/"), source, new.scratch / "workspace"
             )
+
+
+def lost_folders(plan: Inheritance, old: RunFiles | None) -> Iterator[Refusal]:
+    """The open <TempDir>s that inherited steps may have filled, and that the new run would find empty."""
+    last = max((each.sequence for each in plan.work), default=0)
+    for event in inheritance.open_folders(plan.events):
+        if event.sequence < last and not _intact_folder(event, old, plan):
+            before = inheritance.preceding(plan.events, event)
+            advice = "start a new run" if before is event else f"fork before it with --at {before.id}"
+            yield Refusal(
+                "folder-lost",
+                "root",
+                f"the <TempDir> at {event.position} would be empty, though the steps that ran with it count"
+                f" as done. Pass --force if no later step needs their files; otherwise {advice}",
+            )
+
+
+def _intact_folder(made: Event, old: RunFiles | None, plan: Inheritance) -> Path | None:
+    """The source's own, if no step that the new run does not inherit can have changed it."""
+    if old is None or plan.repeats or plan.failed:
+        return None
+    folder = old.scratch / os.path.basename(made.description["path"])
+    return folder if folder.is_dir() else None
+
+
+def _special_files(folder: str, names: list[str]) -> list[str]:
+    """A socket or a pipe has no content to copy."""
+    paths = (Path(folder, name) for name in names)
+    return [each.name for each in paths if not (each.is_symlink() or each.is_dir() or each.is_file())]
 
 
 def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diagnostic]:
@@ -69,7 +103,7 @@ def cautions(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: boo
             )
 
 
-def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Diagnostic]:
+def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Refusal]:
     """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
     if not (lookups := [each for each in plan.events if each.type == "lookup" and each.status == "ok"]):
         return
@@ -79,10 +113,11 @@ def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Di
     for event in lookups:
         for step, found in checked(event.value, dict[str, Found], "the record of a node's sources").items():
             if paths := lookup.changed(found.sources):
-                yield _warning(
-                    "source",
-                    f"node {step} is inherited and does not run again, though its source has changed:"
-                    f" {', '.join(paths)}; start a new run if that matters",
+                yield Refusal(
+                    "source-changed",
+                    "root",
+                    f"node {step} would be inherited and not run again, though its source has changed:"
+                    f" {', '.join(paths)}. Start a new run, or pass --force to keep what the node gave",
                 )
 
 

@@ -53,9 +53,14 @@ class Inheritance(Struct, frozen=True, kw_only=True):
         return any(map(_is_write, self.events))
 
     @property
+    def work(self) -> list[Event]:
+        """The writes that are inherited, without those that only make or remove a temporary folder."""
+        return [event for event in self.events if _is_write(event) and not is_temporary_folder(event)]
+
+    @property
     def undone_by(self) -> list[Event]:
         """Those of `clean_up` that may have undone inherited work."""
-        work = [event for event in self.events if _is_write(event) and not is_temporary_folder(event)]
+        work = self.work
         made = {event.description["path"]: event for event in self.events if is_temporary_folder(event)}
 
         def undoes(event: Event) -> bool:

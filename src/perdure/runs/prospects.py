@@ -10,10 +10,20 @@ from perdure.runs.status import OpenHold, RunStatus
 def why_held(hold: OpenHold) -> str:
     """What follows the step's name in a sentence."""
     if hold.code == WITHHELD:
-        return "is done, but the run needs its value, which was not stored, and it is not marked idempotent"
+        return "is done, but the run needs its value, which is not at hand"
     if hold.code == EXHAUSTED:
         return "has failed, and is recovered only if you say so"
     return "was cut off, and may or may not have taken effect"
+
+
+def remedy(hold: OpenHold) -> str | None:
+    """What to try before deciding anything."""
+    if hold.code != WITHHELD:
+        return None
+    return (
+        "If the value was sealed with another key, set $PERDURE_KEY to that and resume, which lifts the hold."
+        " If the step runs again, its value may differ."
+    )
 
 
 def held_command(hold: OpenHold) -> str:

@@ -42,6 +42,7 @@ class Doubt(Struct, frozen=True, kw_only=True):
     subject: str
     hold: OpenHold
     why: str
+    remedy: str | None
     command: str
     sample: str | None
     may_be_done: bool
@@ -66,6 +67,7 @@ def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
             subject=subject_of_hold(hold.step, hold.attempt),
             hold=hold,
             why=prospects.why_held(hold),
+            remedy=prospects.remedy(hold),
             command=prospects.held_command(hold),
             sample=prospects.sample_result(hold),
             may_be_done=prospects.may_be_done(hold),

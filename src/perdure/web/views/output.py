@@ -75,7 +75,7 @@ def _ends(parts: Iterable[_Part]) -> tuple[list[_Part], int, list[_Part]]:
 
 def _chunks(parts: list[_Part], omitted: int, wording: Wording) -> Iterator[Chunk]:
     for stream, own in groupby(parts, key=lambda part: part[0]):
-        text = wording.text(b"".join(data for _, data in own).decode(errors="ignore"))
+        text = wording.text(b"".join(data for _, data in own).decode(errors="replace"))
         # Tags and fences leave blank lines behind in a document's own text.
         yield Chunk(stream, re.sub(r"\n{3,}", "\n\n", text) if stream == "text" else text, omitted)
         omitted = 0
