@@ -132,6 +132,14 @@ def test_reading_the_bindings_file(project, block):
     assert (run.status, run.out.strip()) == ("completed", "it's $(x)")
 
 
+@pytest.mark.parametrize(("notes", "said"), [("TODO: pack\n", "Still to do: TODO: pack"), ("Done.\n", "")])
+@takes("runbooks.md", block="grep TODO")
+def test_reading_an_exit_code(project, block, notes, said):
+    project.write("notes.txt", notes)
+    done = project.start(block)
+    assert (done.status, done.out.strip()) == ("completed", said)
+
+
 @takes("runbooks.md", daemon="http.server", waiting="connect_ex")
 def test_a_daemon_is_waited_for(project, daemon, waiting):
     with socket.create_server(("127.0.0.1", 0)) as free:
