@@ -8,6 +8,7 @@ from perdure.definition.canonical import Json
 from perdure.definition.closure import RetainedComponent, RetainedSources
 from perdure.definition.descriptor import GitDefinition
 from perdure.errors import LegacyWorkflowSourceUnavailableError
+from perdure.store.keys import without_key
 
 
 def read_git_sources(definition: GitDefinition, retrieval: Json) -> RetainedSources:
@@ -48,7 +49,9 @@ def resolve_commit(base: str, directory: Path) -> str:
 def _git(checkout: str, fault: str, *words: str) -> str:
     # A variable such as GIT_DIR would point Git at another repository.
     environment = {
-        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")
+        k: v
+        for k, v in without_key(os.environ).items()
+        if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")
     }
     command = ["git", "--no-replace-objects", "-C", checkout, *words]
     try:

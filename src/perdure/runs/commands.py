@@ -135,6 +135,9 @@ class Commands:
             )
             where = "" if os.path.isdir(directory) else f" in {action.arguments.get('directory')}"
             return Failed("shell.spawn", f"Cannot start {program}{where}: {error.strerror}")
+        except UnicodeEncodeError as error:
+            why = f"a value for it cannot be written in this locale's {error.encoding}; set PYTHONUTF8=1"
+            return Failed("shell.spawn", f"Cannot start the command: {why}")
         except ValueError:
             return Failed("shell.spawn", "Cannot start the command: a value for it holds a NUL")
         return Up() if action.type == "daemon" and step not in self._services else None
