@@ -98,6 +98,17 @@ def test_the_files_of_an_isolated_workspace_go_both_ways_with_their_secrets(proj
     assert leaked(project, fleet, SECRET) == []
 
 
+@pytest.mark.parametrize("words", ["bash exec", "bash runs_on=local secret exec"])
+def test_a_file_whose_secret_the_runner_never_had_stays_encrypted_after_a_wait(project, fleet, words):
+    fleet.hire("one", env={"API_KEY": SECRET, "MADE": SECRET})
+    steps = fence("echo $MADE > conf", words) + "<Approve>Go on?</Approve>\n\n"
+    project.write("flow.md", declaring(", workspace: isolated") + steps + fence('cp conf "$SHARED/ledger"'))
+    assert fleet.start("flow.md", env={"MADE": SECRET}).code == 2
+    project.answer({"approved": True})
+    assert (project.cli("resume", "r").code, project.lines()) == (0, [SECRET])
+    assert leaked(project, fleet, SECRET) == []
+
+
 def test_an_artifact_with_a_workers_secret_reaches_the_next_node_and_no_cache(project, fleet):
     fleet.hire("one", env={"API_KEY": SECRET})
     nodes = (

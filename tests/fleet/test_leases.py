@@ -4,7 +4,7 @@ import json
 import time
 
 from support.fleet import Fleet, Temporal, attempt_ids, gated
-from support.project import fence, is_running, until
+from support.project import PERDURE, fence, is_running, until
 
 
 def last_heartbeat(project, fleet):
@@ -52,3 +52,9 @@ def test_a_worker_that_is_cut_off_ends_the_steps_that_may_be_sent_elsewhere(proj
         temporal.stop()
         until(lambda: not is_running(safe), "the safe step to be ended")
         assert is_running(write)
+
+
+def test_a_worker_takes_no_more_steps_than_it_has_open_files_for(project, fleet):
+    limited = ["bash", "-c", 'ulimit -n 104; exec "$@"', "-", *PERDURE]
+    worker = project.spawn("worker", *fleet.bare, "--queue", fleet.queue, "--jobs", "500", launcher=limited)
+    assert b"takes up to 4 steps at once" in worker.stderr.readline()

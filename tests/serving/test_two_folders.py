@@ -1,6 +1,8 @@
 """Two folders on one store, each with its own deploy.json."""
 
 import itertools
+import json
+import os
 import re
 import tarfile
 from pathlib import Path
@@ -8,11 +10,14 @@ from pathlib import Path
 import pytest
 
 from perdure.errors import WorkflowRunNotRetainedError
-from perdure.runs import ending, indexing
+from perdure.runs import ending, events, indexing, waking
+from perdure.runs.actors import decider
+from perdure.runs.decisions import Operator
 from perdure.runs.indexing import Query
 from stored.triggers.write_sample import HOUR, NOON, WORKFILE, deliver, tick
 from support.project import fence, until
 from support.served import Served
+from support.workfiles import listening, sh
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "triggers" / "semantics-1.tar.xz"
 
@@ -155,6 +160,31 @@ def test_list_and_the_page_keep_them_apart(project):
         assert {row[0]: row[-1] for row in rows}.items() >= {ours: offered[0], "by-hand": offered[1]}.items()
         rows = project.cli("list", "--workflow", "staging/deploy.json", *words).out.splitlines()[1:]
         assert {row.split()[0] for row in rows if "@tick@" not in row} == {theirs, "by-hand"}
+
+
+def test_a_run_gets_the_environment_of_its_own_folders_server(project):
+    triggers = [{"on": "http.webhook", "with": {"path": "/push"}}]
+    steps = [listening("gate"), sh("a", "echo $TARGET >> ledger")]
+    for name in "prod", "staging":
+        project.write(f"{name}/deploy.json", json.dumps({"triggers": triggers, "steps": steps}))
+    with Served(project, "staging", env={"TARGET": "staging"}) as two:
+        with Served(project, "prod", env={"TARGET": "prod"}) as one:
+            runs = [one.client.post("/hooks/push", content=each).json()["runId"] for each in "1234"]
+            runs += [one.start("deploy.json") for _ in range(3)]
+            for run_id in runs:
+                one.reaches(run_id, "waiting")
+            for run_id in runs[1:]:
+                events.send(project.store, "go", {}, run_id, Operator(decider("tester"), {}, None))
+            for run_id in runs[1:]:
+                one.reaches(run_id, "completed")
+        assert project.lines("prod/ledger") == ["prod"] * 6
+        for note in (project.store.root / "servers").iterdir():
+            os.utime(note, (0, 0))
+        project.cli("send", "go", "{}")
+        two.reaches(two.start("deploy.json"), "waiting")
+        assert two.status(runs[0])["state"] == "ready"
+        waking.hand_over(project.store, runs[0], decider("tester"))
+        two.reaches(runs[0], "completed")
 
 
 def test_two_servers_keep_to_one_limit(project):

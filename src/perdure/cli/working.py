@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from perdure.remote.fleet import Fleet
 
 _OBJECTS = "PERDURE_OBJECTS"
+_OWN_FILES, _FILES_A_STEP = 64, 10
+"""So many open files a worker may need."""
 
 
 def _named(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -98,6 +100,7 @@ def worker(address: str, queue: str, jobs: int | None, name: str | None, objects
     """
     import asyncio
 
+    from perdure.connectors import open_files
     from perdure.remote.fleet import LOCAL, require_extra
     from perdure.runs.whereabouts import usable_directory
 
@@ -112,6 +115,9 @@ def worker(address: str, queue: str, jobs: int | None, name: str | None, objects
     directory, address, url = usable_directory(Path()), _address(address), objects and normalised(objects)
     # A worker needs no key, and nothing that it starts may inherit one.
     os.environ.pop(KEY_VARIABLE, None)
-    with warden.guarded_folder(directory) as scratch:
+    with open_files.raised_limit(), warden.guarded_folder(directory) as scratch:
+        # The other steps wait in the queue.
+        room = max((open_files.limit() - _OWN_FILES) // _FILES_A_STEP, 1)
+        jobs = min(jobs or os.cpu_count() or 1, room)
         bench = attempts.Bench(name or own_name(), directory, scratch, url, dict(os.environ), console.say)
-        asyncio.run(service.serve(bench, address, queue, jobs or os.cpu_count() or 1, console.say))
+        asyncio.run(service.serve(bench, address, queue, jobs, console.say))

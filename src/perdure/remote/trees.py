@@ -32,14 +32,14 @@ class Packer:
         secrets: Secrets,
         ignored: Container[str] = (),
         *,
-        encrypts_all: bool = False,
         received: Iterable[Item] = (),
     ) -> None:
         """Content that was `received` is not stored again."""
         self._objects = objects
         self._secrets = secrets
         self._ignored = ignored
-        self._encrypts_all = encrypts_all
+        self.encrypts_all = False
+        """For when a file may hold a secret that cannot be recognised."""
         self._received = {item.content.digest: item.content for item in received if item.content}
         self._locks: dict[str, threading.Lock] = {}
         self._known: dict[str, tuple[object, Blob, set[str]]] = {}
@@ -75,7 +75,8 @@ class Packer:
 
     def _stored(self, real: str, status: os.stat_result, held: set[str]) -> Blob:
         objects = needed(self._objects, "a file")
-        mark = status.st_ino, status.st_size, status.st_ctime_ns, len(self._secrets.learnt)
+        encrypts_all = self.encrypts_all
+        mark = status.st_ino, status.st_size, status.st_ctime_ns, len(self._secrets.learnt), encrypts_all
         with self._locks.setdefault(real, threading.Lock()):
             if real in self._known and self._known[real][0] == mark:
                 _, blob, found = self._known[real]
@@ -85,7 +86,7 @@ class Packer:
                 if measured.digest in self._received:
                     return self._received[measured.digest]
                 found = self._secrets_in(real)
-                blob = Blob(measured.digest, measured.size, new_key() if found or self._encrypts_all else "")
+                blob = Blob(measured.digest, measured.size, new_key() if found or encrypts_all else "")
                 if is_settled:
                     self._known[real] = mark, blob, found
             objects.put(blob, functools.partial(opened, real))

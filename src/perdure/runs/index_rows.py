@@ -32,6 +32,7 @@ def read_row(files: RunFiles) -> dict[str, object]:
         "ended_at": told.ended_at,
         "due": run.timers[0].due if run.timers else None,
         "served": run.served is not None,
+        "served_by": run.served and run.served.by.actor,
         "fault": run.served and run.served.fault,
         "executing": run.executing,
         "has_survivors": bool(run.survivors) and not told.ended_at,

@@ -1,6 +1,7 @@
 """Keeps the index true to the runs, and answers questions from it."""
 
 import contextlib
+import functools
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -170,9 +171,14 @@ class Index:
         )
         return {f"{stem}.sqlite": f"{code}: {error}" for stem, code, error in found}
 
-    def due(self, now: str, limit: int) -> list[str]:
-        """The IDs of the served runs that can go on, the longest overdue first."""
-        query = "SELECT run_id FROM runs WHERE wakes_at <= ? ORDER BY wakes_at LIMIT ?"
+    def due(self, now: str, limit: int, is_ours: Callable[[str, str | None, str], bool]) -> list[str]:
+        """The IDs of the served runs that can go on, the longest overdue first.
+
+        `is_ours` is asked with a run's workflow, its folder, and who handed it over.
+        """
+        self._connection.create_function("is_ours", 3, functools.cache(is_ours))
+        query = """SELECT run_id FROM runs WHERE wakes_at <= ? AND is_ours(workflow, folder, served_by)
+            ORDER BY wakes_at LIMIT ?"""
         return [run_id for (run_id,) in self._connection.execute(query, (now, limit))]
 
     def next_due(self, now: str) -> str | None:

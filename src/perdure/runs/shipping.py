@@ -64,6 +64,19 @@ class Dock:
         """One that cannot be kept still serves this execution."""
         return self.sealer.key or Key(new_key())
 
+    @property
+    def has_captured(self) -> bool:
+        """Whether the run has a secret besides those that it declares, in a value or in a file."""
+        declared = {each.strip() for each in self.secrets.declared.values()}
+        is_in_files = self.settings.isolated and self.sealer.items.names("file")
+        return bool(is_in_files or self.secrets.unknown) or not declared.issuperset(self.secrets.learnt)
+
+    def learn(self, found: list[str]) -> None:
+        """The secrets that a worker has found. A resume must know those that are only in a file, too."""
+        if new := sorted(set(found).difference(self.secrets.learnt)):
+            self.sealer.add("value", {"members": {}, "secrets": new})
+            self.secrets.learn(*new)
+
     @functools.cached_property
     def _bundled(self) -> bytes:
         return trees.bundled(self.sources)
@@ -148,9 +161,9 @@ class Shipment:
             return Failed(
                 "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
             )
+        dock.packer.encrypts_all = dock.packer.encrypts_all or dock.has_captured
         files = self._files(held)
-        declared = {each.strip() for each in dock.secrets.declared.values()}
-        has_captured = dock.secrets.unknown or not declared.issuperset(dock.secrets.learnt)
+        is_encrypted = bool(held) or any(item.content and item.content.key for item in files)
         order = Order(
             run_id=dock.run_id,
             step=action.step,
@@ -165,7 +178,7 @@ class Shipment:
             earlier=earlier,
             held=sorted(held),
             reply_key=self._pair.public,
-            is_private=bool(held or has_captured or action.secret),
+            is_private=is_encrypted or dock.packer.encrypts_all or action.secret,
             is_secret=action.secret,
             secrets=names,
             guessing=dock.secrets.guessing,
@@ -179,7 +192,7 @@ class Shipment:
             is_exact=dock.settings.isolated,
         )
         self.was_packed = True
-        return wire.wrapped(order, dock.objects, self._pair.public if held else None)
+        return wire.wrapped(order, dock.objects, self._pair.public if is_encrypted else None)
 
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
@@ -226,7 +239,7 @@ class Shipment:
         try:
             report = wire.parcel_of(ending.report).opened(Report, self._dock.objects, self._pairs())
             # Before the files are in place, where the end of another step may have them stored.
-            self._dock.secrets.learn(*report.held)
+            self._dock.learn(report.held)
             outcome: Outcome = msgspec.convert(report.outcome, wire.OUTCOMES[report.kind])
             # A step that ends meanwhile must not find a half-written file in the workspace.
             staging = self._dock.files.scratch if self._dock.settings.isolated else None

@@ -17,6 +17,7 @@ from perdure.serving.folder import Folder
 from perdure.serving.places import Places
 from perdure.serving.queueing import Starter
 from perdure.serving.schedules import Schedules
+from perdure.serving.territory import Territory
 from perdure.store import bells, index, served
 from perdure.store.layout import Store
 from perdure.store.locks import has_executor
@@ -56,6 +57,7 @@ class Dispatcher:
         """Whether the index lacks only what bells will tell."""
         self._index: Index
         self._executors = Executors(store, environment)
+        self._territory = Territory(store, folder.path)
         self._places = Places(store)
         self._stale: list[str] = []
         self._faults: dict[str, str | None] = {}
@@ -96,6 +98,7 @@ class Dispatcher:
                     return
 
     def _glance(self) -> None:
+        self._territory.note_presence()
         self._index.read(self._index.changed_unseen())
         offered = self._folder.offered()
         for each in offered:
@@ -123,7 +126,7 @@ class Dispatcher:
 
     def _launch(self, now: str) -> None:
         # More than can be launched, since some may have an executor that the index does not know of yet.
-        if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH)):
+        if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH, self._territory.includes)):
             return
         with self._places.counted() as busy:
             executing = self._index.executing() | self._executors.processes.keys()
@@ -187,6 +190,7 @@ class Dispatcher:
             )
         executors.stop(cut=False)
         while executors.processes:
+            self._territory.note_presence()
             if self.cutting.is_set() or time.monotonic() > deadline:
                 executors.stop(cut=True)
             multiprocessing.connection.wait(executors.sentinels, self._tuning.tick)

@@ -23,6 +23,9 @@ from perdure.store.database import open_run, run_exists
 from perdure.store.layout import Store
 from perdure.store.locks import in_turn
 
+SCHEDULE, WEBHOOK = "schedule", "webhook"
+"""The actors that start triggers' runs."""
+
 
 class Started(Struct, frozen=True, rename="camel"):
     run_id: str

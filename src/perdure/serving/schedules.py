@@ -18,7 +18,7 @@ from perdure.definition import times
 from perdure.errors import PerdureError
 from perdure.languages.workfile import cron, zones
 from perdure.serving.folder import Offered, Schedule
-from perdure.serving.queueing import Starter
+from perdure.serving.queueing import SCHEDULE, Starter
 from perdure.store import disk
 from perdure.store.layout import Store
 from perdure.store.locks import in_turn
@@ -138,7 +138,7 @@ class Schedules:
             return None
         try:
             payload = {"scheduled_at": instant}
-            started = self._starter.fire(file, trigger, times.text_of(instant), payload, "schedule")
+            started = self._starter.fire(file, trigger, times.text_of(instant), payload, SCHEDULE)
         except PerdureError as error:
             if cursor.fault != str(error):
                 self._log(f"{self._run_id(schedule, instant)}: cannot start: {error}")

@@ -18,8 +18,8 @@ from perdure.secrets.masking import Secrets
 from perdure.serving.dispatcher import TOKEN_VARIABLE, Dispatcher
 from perdure.serving.dispatcher import Tuning as Tuning
 from perdure.serving.folder import Folder, Hook, Offered, Schedule, hook_path
+from perdure.serving.queueing import WEBHOOK, Starter
 from perdure.serving.queueing import Started as Started
-from perdure.serving.queueing import Starter
 from perdure.serving.schedules import Firings
 from perdure.store.layout import Store
 
@@ -105,7 +105,7 @@ class Service:
     def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
         """`delivery` is the same for each repetition of it."""
         firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
-        return self._starter.fire(hook.file, hook.trigger, firing, payload, "webhook", may_wait=True)
+        return self._starter.fire(hook.file, hook.trigger, firing, payload, WEBHOOK, may_wait=True)
 
     def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> Started:
         return self._starter.retry(run_id, new_id, by, force=force)

@@ -22,6 +22,8 @@ CREATE TABLE IF NOT EXISTS runs (
     ended_at TEXT,
     due TEXT,
     served INTEGER,
+    -- Who handed it over, or the kind of trigger that began it.
+    served_by TEXT,
     fault TEXT,
     executing INTEGER,
     has_survivors INTEGER,

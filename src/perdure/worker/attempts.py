@@ -17,7 +17,7 @@ from perdure.builds.lookup import Lookup
 from perdure.connectors import threads
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.output import cut_notice
+from perdure.connectors.output import shorten
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import PerdureError, printable
@@ -236,7 +236,8 @@ class _Attempt:
 
     def _add_files(self, report: Report, objects: Objects | None, held: set[str]) -> None:
         order = self._order
-        packer = trees.Packer(objects, self._secrets, encrypts_all=order.is_private, received=order.files)
+        packer = trees.Packer(objects, self._secrets, received=order.files)
+        packer.encrypts_all = order.is_private
         before = {each.path: each for each in order.files}
         now = {
             item.path: item
@@ -262,11 +263,7 @@ class _Attempt:
         """For when there is no object store. Only what nothing reads as a value may be cut."""
         told = report.outcome.get("value") or report.outcome.get("partial") or {}
         for stream in self._action.arguments.get("streams", {}).keys() - self._order.captured:
-            if len(data := told.get(stream, "").encode(errors="replace")) > _SHORT_LOG:
-                tail = data[-_SHORT_LOG:].decode(errors="ignore")
-                whole = told.setdefault("cut", {}).get(stream, {}).get("bytes", len(data))
-                told["cut"][stream] = {"bytes": whole, "head": 0, "tail": len(tail.encode())}
-                told[stream] = cut_notice(whole - len(tail.encode())) + tail
+            shorten(told, stream, _SHORT_LOG)
         return report
 
 

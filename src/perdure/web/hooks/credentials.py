@@ -89,9 +89,11 @@ def _field(part: str) -> Value:
     head, content, *_ = *re.split(r"\r?\n\r?\n", part, maxsplit=1), ""
     headers = _headers(head)
     encoding = headers.get("content-transfer-encoding", "").lower()
-    decode = {"base64": base64.b64decode, "quoted-printable": quopri.decodestring}.get(encoding)
-    with contextlib.suppress(binascii.Error):
-        content = decode(content.encode()).decode(errors="replace") if decode else content
+    if encoding == "quoted-printable":
+        content = quopri.decodestring(content.encode()).decode(errors="replace")
+    elif encoding == "base64":
+        with contextlib.suppress(binascii.Error):
+            content = base64.b64decode(content.encode()).decode(errors="replace")
     return [part, {str(headers.get_param("name", "", "content-disposition")): content.strip()}]
 
 
