@@ -438,7 +438,13 @@ def test_a_retry(project, script, line):
     corrected = project.read("prepare-release.md").replace('echo "greeter', 'echo "corrected')
     project.write("prepare-release.md", corrected)
     assert len(script.splitlines()) == 2
-    printed(typed(project, script.splitlines()[line])[0])
+    (retried,) = typed(project, script.splitlines()[line])
+    assert retried.code == (0, 2)[line]
+    if line == 1:
+        # The corrected command is not the one that was approved.
+        run_id = re.search(r"workflow run: (\S+)", retried.err)[1]
+        project.answer({"approved": True}, run_id)
+        assert project.resume(run_id).status == "completed"
     assert project.lines("registry/index.txt") == [("greeter 1.4.0", "corrected 1.4.0")[line]]
 
 
