@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.requests import StepError
 from perdure.errors import Position
-from perdure.languages.markdown.references import OBJECT_TEXT, Binding, Opaque, Unresolved, look_up
+from perdure.languages.markdown import member_reads
+from perdure.languages.markdown.nodes import Block
+from perdure.languages.markdown.references import (
+    OBJECT_TEXT,
+    Binding,
+    Bindings,
+    Opaque,
+    Unresolved,
+    look_up,
+    named_in,
+)
 
 
 class Partial(Opaque):
@@ -33,3 +43,17 @@ class Partial(Opaque):
 def bindable(members: JsonObject, unusable: dict[str, str] | None, position: Position | None) -> Binding:
     """`unusable` says, for each member that has no value, why it has none and what to do."""
     return Binding(Partial(members, unusable, position) if unusable else members)
+
+
+def narrowed(bindings: Bindings, block: Block) -> Bindings:
+    """A block that is given plain values gets the usable members of a Partial, if it reads no more."""
+    named = named_in(block.code, bindings).items()
+    partials = {name: each.value for name, each in named if isinstance(each.value, Partial)}
+    for name, keys in member_reads.in_block(block) if partials else ():
+        if name in partials and (not keys or keys[0] in partials[name].unusable):
+            del partials[name]
+    usable = {
+        name: Binding({key: member for key, member in each.members.items() if key not in each.unusable})
+        for name, each in partials.items()
+    }
+    return bindings | usable if usable else bindings
