@@ -7,6 +7,7 @@ would lack the thread, and share the file. Random generators are seeded again in
 
 import _thread
 import ast
+import contextlib
 import functools
 import gc
 import os
@@ -54,7 +55,9 @@ def preload(imports: Sequence[Import]) -> list[Callable[[], object]]:
     random.Random.seed = seed_and_remember  # type: ignore[method-assign,assignment]
     try:
         for name, members in imports:
-            __import__(name, fromlist=members)
+            # One that has been removed since the survey is left for the action to find missing.
+            with contextlib.suppress(Exception):
+                __import__(name, fromlist=members)
     finally:
         random.Random.seed = seed  # type: ignore[method-assign]
     calls = list(renewals.values())

@@ -88,7 +88,8 @@ class PythonAction:
         # Plug-ins and providers are installed, so they are not looked for beside the workflow.
         roots = list(dict.fromkeys(task["modules"])) if task["call"] == PYTHON else []
         watch = self._watch() if task["staged"] else None
-        snapshot = task["environment"].get("PERDURE_BUNDLE") if roots else None
+        # With "bundle" the document is an <Execution>'s, and has its own folder in place of a snapshot.
+        snapshot = task["environment"].get("PERDURE_BUNDLE") if roots and "bundle" not in task else None
         self._local.install(snapshot, [each for each in roots if each != snapshot], task["module"])
         if task.get("survey"):
             began = time.monotonic()

@@ -18,6 +18,7 @@ class PythonBlock:
         given = {name: each.get("python") or {"value": each.get("value")} for name, each in live.items()}
         task = {
             "source": action.arguments["source"],
+            "hasSnapshot": "bundle" not in action.arguments,
             "directory": action.arguments.get("directory", "."),
             "input": given | action.arguments["input"],
             "cpuSeconds": 0 if action.timeout else limits.EVAL_SECONDS,

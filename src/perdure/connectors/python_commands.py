@@ -16,7 +16,7 @@ def program_text(name: str) -> str:
 
 def options_before_script(arguments: JsonObject, environment: Mapping[str, str]) -> list[str]:
     """What comes between `python` and the block's script on the command line."""
-    # With "bundle" the run is not stored, and its snapshot is the workflow's own folder.
+    # With "bundle" the document is an <Execution>'s, and has its own folder in place of a snapshot.
     snapshot = None if "bundle" in arguments else environment.get("PERDURE_BUNDLE")
     if not (snapshot and any(name.endswith(".py") for _, _, names in os.walk(snapshot) for name in names)):
         return ["-c"]

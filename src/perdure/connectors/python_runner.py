@@ -245,7 +245,8 @@ def main(use_snapshot: Any) -> None:
     with open(int(os.environ.pop("PERDURE_CHANNEL")), "r+", encoding="ascii") as channel:
         os.set_inheritable(channel.fileno(), False)
         task = json.load(channel, object_hook=_Object)
-        use_snapshot(task["directory"])
+        if task["hasSnapshot"]:
+            use_snapshot(task["directory"])
         channel.seek(0)
         channel.truncate()
         with contextlib.suppress(ValueError, OSError):

@@ -41,6 +41,7 @@ def main(tasks: int, replies: int) -> None:
     # Python may have added to the environment as it started.
     os.environ.clear()
     os.environ.update(told["environment"])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Were it ignored, no child could be waited for.
     python_action.warm_up()
     tasks, replies = _renumbered(tasks), _renumbered(replies)
     with contextlib.suppress(BrokenPipeError):
@@ -179,7 +180,7 @@ def _finalize(inherited: int) -> None:
 
 
 def _flush_files() -> None:
-    for each in gc.get_objects():
+    for each in [*gc.get_objects(), sys.stdout, sys.stderr]:
         if issubclass(type(each), _FILE):
             with contextlib.suppress(Exception):
                 each.flush()
