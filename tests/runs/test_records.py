@@ -151,12 +151,12 @@ def test_a_record_and_a_reconstruction_agree(project):
     "last",
     [
         {"set": 1},
-        {"stop": {"reason": "{{ a.stdout | upper }}"}},
-        {"fail": {"code": "my.no", "message": "{{ a.stdout | upper }}"}},
+        {"stop": {"reason": "{{ a.stdout | replace('-', '_') | upper }}"}},
+        {"fail": {"code": "my.no", "message": "{{ a.stdout | replace('-', '_') | upper }}"}},
     ],
 )
 def test_no_report_has_what_was_worked_out_from_a_secret(project, last):
-    loud, token = "{{ a.stdout | upper }}", {"TOKEN": "hush-hush"}
+    loud, token = "{{ a.stdout | replace('-', '_') | upper }}", {"TOKEN": "hush-hush"}
     child = {"inputs": {"x": "string"}, "steps": [sh("use", ":", {"X": "{{ inputs.x }}"})]}
     steps = [sh("a", 'printf %s "$TOKEN"'), {"id": "down", "call": "leaf.json", "with": {"x": loud}}]
     flow = {"secrets": ["TOKEN"], "steps": [*steps, {"id": "last"} | last], "outputs": {"loud": loud}}

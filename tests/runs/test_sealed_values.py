@@ -170,6 +170,16 @@ def test_a_fork_of_a_completed_run_is_held_rather_than_given_another_value(proje
     the_one_password(project, 1)
 
 
+@pytest.mark.parametrize(("today", "code", "used"), [("first-value", 0, 2), ("rotated-value", 4, 1)])
+def test_a_fork_of_a_completed_run_takes_a_declared_secret_only_if_it_is_the_same(project, today, code, used):
+    project.env["TOKEN"] = "first-value"
+    make = fence('echo "a $TOKEN"', 'bash exec as="pw" id=make')
+    project.start("---\nworkflow: {secrets: [TOKEN]}\n---\n" + make + USE)
+    assert sealed(project) == []
+    assert project.cli("fork", "r", "--at", "make", "--id", "f", env={"TOKEN": today}).code == code
+    assert project.lines("used") == ["a first-value"] * used
+
+
 @pytest.mark.parametrize("is_damaged", [False, True])
 def test_without_its_key_a_run_is_held_and_with_it_goes_on(project, is_damaged):
     project.env["PERDURE_KEY"] = "the right one"

@@ -105,11 +105,12 @@ def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
 
 
 @given(st.lists(st.sampled_from(["old-value-1", "***", "x", " ", "😀"])).map("".join))
-def test_a_withheld_part_comes_back_as_a_stand_in_and_never_as_todays_secret(text):
+def test_a_reference_is_filled_with_todays_value_or_with_a_stand_in(text):
     stored, seals = seal({"a/b": [text]}, "v", Secrets({"S": "old-value-1"}, guessing=True), is_secret=False)
     assert "old-value-1" not in str(stored)
-    restored = unseal(stored, "v", seals, Secrets({"S": "new"}, guessing=True), "1")
-    assert restored == {"a/b": [text.replace("old-value-1", withheld.stand_in("1"))]}
+    today, unnamed = Secrets({"S": "new"}, guessing=True), {at: each.unnamed() for at, each in seals.items()}
+    for given_seals, filling in ((seals, "new"), (unnamed, withheld.stand_in("1"))):
+        assert unseal(stored, "v", given_seals, today, "1") == {"a/b": [text.replace("old-value-1", filling)]}
 
 
 WORDS = st.text("ab", min_size=1, max_size=9)

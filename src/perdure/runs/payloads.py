@@ -13,7 +13,7 @@ from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Step
 from perdure.errors import WorkflowRecordMalformedError
 from perdure.runs.sealed_values import Sealer
 from perdure.secrets.masking import Secrets
-from perdure.secrets.sealing import seal, unseal
+from perdure.secrets.sealing import Seal, seal, unseal
 from perdure.store.records import Event, Facts
 
 
@@ -126,7 +126,35 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
             facts.sealed = sealer.seal_result(
                 real, {*secrets.learnt[known:], *secrets.found_in(text)}, secrets
             )
+            if facts.sealed and _are_all_declared(facts.seals):
+                facts.check = sealer.check_of({name: real[name] for name in _sealed_members(facts)})
     return result | stored
+
+
+def _are_all_declared(seals: dict[str, Seal]) -> bool:
+    return all(not each.withheld and all(name for _, name in each.references) for each in seals.values())
+
+
+def _sealed_members(facts: Facts) -> set[str]:
+    return {pointer.partition("/")[0] for pointer in facts.seals}
+
+
+def _unsealed(stored: JsonObject, facts: Facts, secrets: Secrets) -> JsonObject:
+    """The result with its real secrets or, where those are not at hand, with stand-ins."""
+    if real := secrets.unsealed.get(facts.sealed or ""):
+        return stored | real
+
+    def filled(seals: dict[str, Seal]) -> JsonObject:
+        members, path = stored.keys() & _sealed_members(facts), facts.step_id.path
+        return {name: unseal(stored[name], name, seals, secrets, path) for name in members}
+
+    # Semantics 1 kept nothing but the name of a declared secret, so today's value has to do.
+    if facts.semantics == 1:
+        return stored | filled(facts.seals)
+    names = {name for each in facts.seals.values() for _, name in each.references if name}
+    if names <= secrets.declared.keys() and secrets.confirms(facts.check, todays := filled(facts.seals)):
+        return stored | todays
+    return stored | filled({pointer: each.unnamed() for pointer, each in facts.seals.items()})
 
 
 def _without_secrets(members: JsonObject, secrets: Secrets, facts: Facts, *, is_secret: bool) -> JsonObject:
@@ -148,11 +176,7 @@ def recorded_outcome(event: Event, facts: Facts, secrets: Secrets) -> Outcome:
     if facts.seals:
         if not isinstance(value, dict):
             raise WorkflowRecordMalformedError("the record of a result is malformed")
-        if real := secrets.unsealed.get(facts.sealed or ""):
-            value = value | real
-        else:
-            path = facts.step_id.path
-            value = {name: unseal(part, name, facts.seals, secrets, path) for name, part in value.items()}
+        value = _unsealed(value, facts, secrets)
     return Done({"decision": facts.decision, "result": value} if facts.decision else value)
 
 

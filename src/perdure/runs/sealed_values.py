@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
@@ -82,11 +83,19 @@ class Sealer:
             secrets.unsealed[name] = members
         return name
 
+    def check_of(self, members: JsonObject) -> str | None:
+        return _check(self.key, os.urandom(8).hex(), members) if self.key else None
+
+    def _confirms(self, check: str | None, members: JsonObject) -> bool:
+        salt = (check or "").partition("-")[0]
+        return bool(check) and any(_check(key, salt, members) == check for key in self.keys)
+
     def unseal(self, progress: Progress, secrets: Secrets) -> None:
         """Gives `secrets` the real results, and has it mask all that earlier executions did.
 
         That includes the secrets of steps that a retry has dropped, which may have left them in files.
         """
+        secrets.confirms = self._confirms
         for name in self.items.names("value"):
             path = progress.sealed_values.get(name)
             is_current = path not in progress.fetched_again
@@ -111,6 +120,10 @@ class Sealer:
             if name in self.items.names("outputs") and (header := self.header(name)):
                 return Outputs(header["value"], tuple(header["printed"]))
         return None
+
+
+def _check(key: Key, salt: str, members: JsonObject) -> str:
+    return f"{salt}-{key.digest(json.dumps([salt, members], sort_keys=True).encode())}"
 
 
 def unseal(files: RunFiles, environment: Mapping[str, str], secrets: Secrets, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 import _thread
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -43,6 +43,8 @@ class Secrets:
         self.unknown: set[str] = set()
         """The steps whose secrets are sealed under another key. While there is one, any text may hold a
         secret that cannot be masked."""
+        self.confirms: Callable[[str | None, JsonObject], bool] = lambda check, members: False
+        """Whether these are the members of a result of which a record has that keyed digest."""
         self._origins: dict[str, str] = {}
         self._learning = _thread.allocate_lock()
         self.learn(*declared.values())

@@ -21,7 +21,10 @@ class Seal(Struct, frozen=True, omit_defaults=True):
 
     withheld: bool = False
     references: tuple[tuple[int, str], ...] = ()
-    """The name is empty. Under semantics 1 it could name a declared secret, whose value was not kept."""
+    """The name is that of a declared secret, or empty for any other."""
+
+    def unnamed(self) -> "Seal":
+        return Seal(self.withheld, tuple((offset, "") for offset, _ in self.references))
 
 
 def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
@@ -29,6 +32,7 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
     if not is_secret and secrets.are_surely_absent(value):
         return value, {}
     seals: dict[str, Seal] = {}
+    names = {text.strip(): name for name, text in secrets.declared.items()}
 
     def sealed(item: Json, at: str) -> Json:
         if is_secret and item != "" and (at != pointer or isinstance(item, str)):
@@ -45,7 +49,7 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
             pieces, references, done, length = [], [], 0, 0
             for start, end in secrets.spans(item):
                 pieces.append(item[done:start])
-                references.append((length + start - done, ""))
+                references.append((length + start - done, names.get(item[start:end], "")))
                 length, done = references[-1][0] + len(MASK), end
             if references:
                 seals[at] = Seal(references=tuple(references))
@@ -100,7 +104,7 @@ def refill(recorded: Json, fresh: Json, secrets: Secrets, *, whole: bool) -> Jso
         kept, declared = withheld.around(recorded), {text.strip() for text in secrets.declared.values()}
         found = [fresh[start:end] for start, end in secrets.spans(fresh)]
         if len(found) != len(kept) - 1:
-            # A record of semantics 1 has named its declared secrets, so they are in place already.
+            # A record of semantics 1 has its declared secrets in place already.
             found = [text for text in found if text not in declared]
         if whole and kept == ["", ""]:
             return fresh

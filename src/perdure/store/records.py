@@ -62,6 +62,9 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     seals: dict[str, Seal] = {}
     sealed: ItemName | None = None
     """The sealed item that has what `seals` took out."""
+    check: str | None = None
+    """A keyed digest of that, where all that was taken out are declared secrets. Once the item is erased,
+    it tells whether today's secrets give the very same value."""
     remote: Placement | None = None
     clipped: tuple[str, ...] = ()
     background: bool = False
