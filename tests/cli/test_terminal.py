@@ -145,3 +145,15 @@ def test_a_graph_has_a_progress_bar(project):
     project.write("go", "")
     assert terminal.exit_code() == 0
     assert "[#" not in project.cli("start", "g.yaml").err
+
+
+def test_a_gate_is_asked_again_with_what_has_changed(project):
+    project.start(GATE + fence("exit 1"))
+    project.approve()
+    project.write("flow.md", GATE + fence("echo corrected >> ledger"))
+    terminal = Terminal(project, "retry", "r", "flow.md").reply("+echo corrected", "")
+    assert project.lines() == ["shipped"]
+    assert (terminal.reply("Approve? [y/n]", "y\n").exit_code(), project.lines()) == (
+        0,
+        ["shipped", "corrected"],
+    )

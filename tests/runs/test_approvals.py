@@ -139,8 +139,8 @@ PARTS = {
     "workflow: {components: {Note: ./Note.md, Config: ./Config.md}, files: [run.sh]}\n---\n"
     "Some prose.\n\n" + GATE + fence("test -e fixed")
     + "<If condition={props.target !== 'none'}>\nMore prose.\n<Note>A remark.</Note>\n</If>\n"
-    + '<File path="config">replicas: 2\n<Config /></File>\n'
-    + fence("const count = 1", "js eval") + fence("echo {meta.region} >> ledger")
+    + '<File path="config">replicas: 2 in {meta.region}\n<Config /></File>\n'
+    + fence("const count = 1", "js eval") + fence("echo ran >> ledger")
     + fence("an example", "text") + '<Call path="child.md" />\n<Call path="child.yaml" />\n',
     "Note.md": "---\nprops: {level: {type: string, default: low, description: How loud}}\n---\n"
     "Take note: <Content />\n" + fence("echo note"),
@@ -314,3 +314,23 @@ def test_reducing_the_inputs_removes_the_earlier_props_too(project, runs):
     perdure.reduce("s", ["inputs", "arguments"], store=project.store.root)
     assert "confidential" not in json.dumps(project.records(id="s"))
     assert project.cli("status", "s").code == 0
+
+
+def test_a_password_that_the_correction_makes_a_secret_is_masked_in_the_changes(project, runs, monkeypatch):
+    runs.failed(GATE + fence("test -e fixed && echo hunter2-of-ops > login"))
+    project.write(
+        "flow.md", "---\nworkflow: {secrets: [PASSWORD]}\n---\n" + GATE + fence('echo "$PASSWORD" > login')
+    )
+    monkeypatch.setenv("PASSWORD", "hunter2-of-ops")
+    runs.retry(file="flow.md")
+    assert "-test -e fixed && echo *** > login" in runs.question()
+    assert "hunter2" not in json.dumps(project.records(id="s"))
+
+
+def test_an_edited_python_helper_asks_again(project, runs):
+    project.write("steps.py", "import helper\n\ndef deploy():\n    assert helper.TARGET == 'prod'\n")
+    project.write("helper.py", "TARGET = 'staging'\n")
+    runs.failed(GATE + '<Action name="python.call" with={{function: "steps:deploy"}} />\n')
+    project.write("helper.py", "TARGET = 'prod'\n")
+    runs.retry(file="flow.md")
+    assert ("+TARGET = 'prod'" in runs.question(), runs.confirm()) == (True, "completed")

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical import Json
+from perdure.engine.approval import is_approval
 from perdure.store.records import Event
 from perdure.store.rows import Row, checked
 
@@ -135,14 +136,6 @@ class Gates:
         return self.since(self._open[wait].seen) if wait in self._open else []
 
 
-def of(events: Iterable[Event]) -> Gates:
-    gates = Gates()
-    for event in events:
-        if event.type in RECORDS:
-            gates.add(event)
-    return gates
-
-
 def changed_by(record: Event) -> Changed:
     return checked(record.value or {}, Changed, "the record of a change to the run")
 
@@ -154,10 +147,6 @@ def is_confirmation(event: Event) -> bool:
 def confirmed_by(request: Event) -> list[str]:
     """The IDs of the waits that a request for a confirmation is about."""
     return list(request.description["request"].get("confirms", ()))
-
-
-def is_approval(answer: Json) -> bool:
-    return isinstance(answer, dict) and answer.get("approved") is True
 
 
 def is_declined(request: Event, answer: Json) -> bool:

@@ -46,7 +46,7 @@ def operation(boundary: Boundary) -> str:
 
 
 def context(boundary: Boundary, *, dry_run: bool) -> JsonObject:
-    """A step of another form, or one from before terms were recorded, has only its kind and operation."""
+    """A step of another form has only its kind and operation."""
     told, key = boundary.begun.description, facts_of(boundary.begun).key
     known = {"kind": boundary.kind, "operation": operation(boundary), "dry_run": dry_run}
     known |= dict.fromkeys(_CONTEXT)

@@ -1,6 +1,5 @@
 """Finds and records how a fork or a resume changes what the run's earlier answers covered."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from perdure.evidence.gates import CHANGED, Change, Changed
 from perdure.runs.candidate import Candidate
 from perdure.runs.lookup import OpenRun
 from perdure.runs.whereabouts import Whereabouts
+from perdure.secrets.masking import Secrets
 from perdure.store import records
 from perdure.store.records import HOST, Facts, ok
 from perdure.store.rows import Decider
@@ -86,6 +86,12 @@ def in_whereabouts(before: Whereabouts, after: Whereabouts, *, isolated: bool) -
     yield from _of_value("the workers' queue", then, now)
 
 
+def masked(changes: Sequence[Change], secrets: Secrets) -> list[Change]:
+    """An earlier source or prop may hold in clear what has since been declared a secret."""
+    texts = ((each.subject, each.before, each.after, each.diff) for each in changes)
+    return [Change(subject, *(text and secrets.mask(text) for text in rest)) for subject, *rest in texts]
+
+
 def record(changes: Sequence[Change], by: Decider, answered: Sequence[str] = ()) -> str:
     value = msgspec.to_builtins(Changed(tuple(changes), tuple(answered)))
     return records.yielded(HOST, {"type": CHANGED, "name": CHANGED}, Facts(at=by.at, by=by), ok(value))
@@ -146,6 +152,8 @@ def _of_value(subject: str, before: str | None, after: str | None) -> Iterator[C
 
 
 def _diff(before: str, after: str) -> str:
+    import difflib
+
     old, new = (text.split("\n") if text else [] for text in (before, after))
     start = max(_same_lines(old, new) - 2, 0)
     old, new = old[start:], new[start:]

@@ -32,7 +32,7 @@ def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
             playback.advance()
             playback.engine.cancel()
             return _asks_for_a_step(playback)
-    except (PerdureError, withheld.Needed):
+    except (PerdureError, RecursionError, withheld.Needed):
         return True
 
 

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from perdure.definition.canonical import JsonObject, plain
+from perdure.engine.approval import SCHEMA, is_approval
 from perdure.engine.requests import Program, StepError, StepId, Wait
 from perdure.errors import shortened
 from perdure.evidence.boundaries import delivered
-from perdure.evidence.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by, is_approval
+from perdure.evidence.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
 from perdure.store.records import Event
 
-_SCHEMA = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 _LISTED = 20
 _ANSWER_CHARACTERS = 1_000
 
@@ -31,7 +31,7 @@ def questions(gates: Gates) -> list[Wait]:
     """The gates that one line of the source has asked, as in the passes of a loop, share a question."""
     waits, covered = list[Wait](), set[str]()
     if (asking := gates.asking) and asking.facts:
-        waits.append(Wait(asking.facts.step_id, asking.description["request"], _SCHEMA, asking.position))
+        waits.append(Wait(asking.facts.step_id, asking.description["request"], SCHEMA, asking.position))
         covered.update(confirmed_by(asking))
     groups: dict[tuple[object, int], list[Gate]] = {}
     for gate in gates.stale():
@@ -47,7 +47,7 @@ def questions(gates: Gates) -> list[Wait]:
             "confirms": [gate.request.name for gate in group],
             "changes": msgspec.to_builtins(changes),
         }
-        waits.append(Wait(StepId(f"{last.path}.$again[{number}]"), request, _SCHEMA, last.request.position))
+        waits.append(Wait(StepId(f"{last.path}.$again[{number}]"), request, SCHEMA, last.request.position))
     return waits
 
 

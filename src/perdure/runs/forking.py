@@ -54,6 +54,7 @@ from perdure.runs.rebuilding import refuse_to_inherit
 from perdure.runs.survivors import survivors
 from perdure.runs.whereabouts import Whereabouts
 from perdure.runs.writes import Write
+from perdure.secrets.masking import Secrets
 from perdure.store import records, tombstones, trees
 from perdure.store.contents import Contents
 from perdure.store.database import RunDatabase, open_run, run_exists
@@ -178,23 +179,27 @@ class Fork:
         self._refuse_unfit_plan()
         self._refuse_while_steps_run()
         settings = self._settings()
+        secrets = self._secrets(settings)
+        given = self._candidate.workflow, self._props, settings, self._plan.events, secrets, self._source
+        return settings, preflight(*given, watch, looks_ahead=looks_ahead)
+
+    def _secrets(self, settings: Settings) -> Secrets:
         needed = _referenced_secrets(self._plan.events) if self._fleet else None
         secrets = surroundings.secrets_at_hand(
             settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
         )
         sealed_values.unseal(self._sealed, self._invocation.environment, secrets, Progress(self._plan.events))
-        given = self._candidate.workflow, self._props, settings, self._plan.events, secrets, self._source
-        return settings, preflight(*given, watch, looks_ahead=looks_ahead)
+        return secrets
 
     def stale_gates(self) -> list[str]:
         """The paths of the gates that the new run asks again."""
-        inherited = gates.of(self._plan.events)
+        inherited = Progress(self._plan.events).gates
         inherited.changes += self._changes(self._settings())
         return [each.path for each in inherited.stale() if each.answer]
 
     def _changes(self, settings: Settings) -> list[gates.Change]:
         """How the new run differs from its source, as that was at the last inherited event."""
-        if not gates.of(self._plan.events).has_any:
+        if not any(each.type == "suspension_request" for each in self._plan.events):
             return []
         kept, before = {each.id for each in self._plan.events}, lifecycle.stored_whereabouts(self._source)
         left = (each for each in self._events if each.type == gates.CHANGED and each.id not in kept)
@@ -368,7 +373,7 @@ class Fork:
         source, before = Contents(self._source.connection), lifecycle.stored_whereabouts(self._source)
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
-        changed = self._changes(settings)
+        changed = changes.masked(self._changes(settings), self._secrets(settings))
 
         def inherit(writer: RunWriter) -> None:
             _copy(plan, tree, source, writer, record.run_id)

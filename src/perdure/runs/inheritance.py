@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure.engine.approval import is_approval
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, shortened
 from perdure.evidence import gates
@@ -225,7 +226,7 @@ def _usable(events: list[Event]) -> list[Event]:
         return bool(facts and facts.opens == "timer" and facts.background and facts.step_id not in closed)
 
     answers = (each for each in events if each.type == "suspension_answer" and gates.is_confirmation(each))
-    confirmed = {each.name for each in answers if gates.is_approval(each.value)}
+    confirmed = {each.name for each in answers if is_approval(each.value)}
 
     def is_own(event: Event) -> bool:
         if gates.is_confirmation(event):

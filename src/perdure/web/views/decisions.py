@@ -91,7 +91,9 @@ def subject_of_hold(path: str, attempt: int) -> str:
     return fingerprint(["hold", path, attempt])[:20]
 
 
-def _subject(kind: Kind, about: Event) -> str | None:
+def _subject(kind: Kind, about: Event | None) -> str | None:
+    if about is None:
+        return "run"  # A cancellation that is still in the inbox.
     if kind == "answer":
         return subject_of_wait(about.name)
     if about.facts and about.facts.step:
@@ -147,7 +149,7 @@ def _pending(reading: Reading) -> Iterator[Decision]:
 
 def _made(reading: Reading, kind: Kind, by: Decider | None, about: Event | None) -> Decision:
     step = about and about.facts and about.facts.step_id.owner
-    made = Decision(kind=kind, step=name(step) if step else None, subject=about and _subject(kind, about))
+    made = Decision(kind=kind, step=name(step) if step else None, subject=_subject(kind, about))
     if by is None:
         return made
     return replace(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perdure.definition import canonical
 from perdure.definition.canonical import Json
-from perdure.engine import withheld
+from perdure.engine import approval, withheld
 from perdure.engine.requests import Note, Program, StepError, Wait
 from perdure.languages.markdown import values
 from perdure.languages.markdown.elements.data import compiled, mismatch
@@ -17,8 +17,6 @@ from perdure.languages.markdown.nodes import Element, parts, without
 from perdure.languages.markdown.references import IDENTIFIER, look_up
 from perdure.languages.schemas import Schema
 from perdure.patterns import lazily
-
-APPROVAL = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 
 _HOLE = lazily(rf"\{{(?:\?({IDENTIFIER})|({IDENTIFIER}(?:\.{IDENTIFIER})*))\}}")
 
@@ -98,7 +96,9 @@ def _elicit(element: Element, frame: Frame) -> Program[None]:
 
 def _approve(element: Element, frame: Frame) -> Program[None]:
     try:
-        message, answer, step = yield from _ask("approval", Schema(APPROVAL, trusted=True), element, frame)
+        message, answer, step = yield from _ask(
+            "approval", Schema(approval.SCHEMA, trusted=True), element, frame
+        )
         if not answer["approved"]:
             declined = StepError("approval.declined", f"Not approved: {message.strip()}", element.position)
             declined.step = step
