@@ -75,3 +75,9 @@ def test_a_stored_source_is_read_whatever_its_aliases_expand_to():
 def test_a_workfile_runs_without_libyaml(project):
     project.write("a.yaml", WORKFILE + "outputs: {a: '{{ a }}'}\n---\n")
     assert project.cli("run", "a.yaml", launcher=WITHOUT_LIBYAML).json() == {"a": 1}
+
+
+def test_curly_quotes_around_a_value_are_a_mistake():
+    with pytest.raises(WorkflowCandidateError, match="2:3: a curly quote"):
+        load("env:\n  TARGET: \u201cprod\u201d\n")
+    assert load("name: \u201cA\u201d\nb: '\u201cB\u201d'") == {"name": "\u201cA\u201d", "b": "\u201cB\u201d"}

@@ -86,6 +86,7 @@ class Syntax(Struct):
     assigned: list[Variable] = []
     """By arithmetic, or by an expansion such as ${name:=default}."""
     functions: list[Word] = []
+    heredocs: list[Heredoc] = []
     has_background_job: bool = False
 
 
@@ -301,6 +302,7 @@ class _Lexer:
 
     def _heredoc_bodies(self) -> None:
         waiting, self._heredocs = self._heredocs, []
+        self.syntax.heredocs += waiting
         for heredoc in waiting:
             margin = r"\t*" if heredoc.strips_tabs else ""
             line = re.compile(rf"^{margin}({re.escape(heredoc.delimiter)})(?:\n|\Z)", re.MULTILINE)

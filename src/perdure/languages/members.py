@@ -121,5 +121,5 @@ def load(path: str, content: bytes, report: Report) -> Member:
         value = json_loader.load(source)
     else:
         value = yaml_loader.load(source, 0, len(source.text), report, wide=True)
-    typography.check_quotes(source, 0, len(source.text), report)
+    typography.check_quotes(source, len(source.text), value, report)
     return Member(value, "", source.position(0), report)

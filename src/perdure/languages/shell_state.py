@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from msgspec import Struct
 
 from perdure.errors import Position, shortened
-from perdure.languages.bash_syntax import Variable
+from perdure.languages.bash_syntax import SimpleCommand, Variable
 from perdure.languages.report import Report
 from perdure.languages.shell_effects import Change, Effects, effects_of, files_made_after, relative_paths
 from perdure.patterns import lazily
@@ -48,6 +48,8 @@ _TARGETS = [
         (r"GIT_(?:DIR|WORK_TREE)", "git"),
     ]
 ]
+# They work on the project in the current directory, so one that a script has just made and entered is meant.
+_PROJECT_TOOLS = frozenset(["npm", "yarn", "pnpm", "make", "cargo", "mvn", "gradle", "poetry", "terraform"])
 # Only so many of the latest changes are compared with each script, so that the cost stays linear.
 _CHANGES_KEPT = 32
 
@@ -219,10 +221,21 @@ def _is_redone(change: Change, effects: Effects) -> bool:
     if change.kind == "directory":
         moves = [each for each in effects.syntax.commands if each.name in ("cd", "pushd")]
         targets = [word.unquoted for each in moves[:1] for word in each.arguments] or [""] * bool(moves)
-        return any(change.is_used or not _is_below(target, change.subject) for target in targets)
+        return not _goes_back(change, effects) and any(
+            change.is_used or not _is_below(target, change.subject) for target in targets
+        )
     return any(each.name == change.command.name for each in effects.syntax.commands) or (
         change.kind == "activation" and effects.loads
     )
+
+
+def _goes_back(change: Change, effects: Effects) -> SimpleCommand | None:
+    """A later script's first move, if that sets out from where the change led."""
+    move = next((each for each in effects.syntax.commands if each.name in ("cd", "pushd", "popd")), None)
+    if not move or change.subject.startswith(".."):
+        return None
+    target = "".join(word.unquoted for word in move.arguments[:1])
+    return move if move.name == "popd" or target == "-" or target.startswith("..") else None
 
 
 def _is_below(target: str, earlier: str) -> bool:
@@ -275,8 +288,16 @@ def _relies_on_directory(
     has_returned = "popd" in earlier.programs or (len(moves) > 1 and _RETURNS.fullmatch(moves[-1].subject))
     if change is not moves[-1] or has_returned or change.subject == ".":
         return None
+    if move := _goes_back(change, effects):
+        return move.start, True
     if not change.is_used:
         return first, True
+    is_new = any(
+        each.name == "mkdir" or "clone" in (word.text for word in each.arguments[:2]) for each in earlier.work
+    )
+    used_there = {each.name for each in earlier.work if each.start > change.command.start}
+    if is_new and (tools := used_there & _PROJECT_TOOLS & effects.programs.keys()):
+        return min(effects.programs[each] for each in tools), True
     made = files_made_after(change, earlier)
     for command in effects.work:
         if command.name not in ("touch", "mkdir", "tee") and made.intersection(relative_paths(command.words)):

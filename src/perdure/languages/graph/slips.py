@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
-from perdure.languages import shell_state, typography
+from perdure.languages import script_slips, shell_state
 from perdure.languages.actions import variable
 from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.order import planned
@@ -103,8 +103,8 @@ def _text(task: Task) -> None:
     if found := _EXPRESSION.search(text := script.string() or ""):
         message = f"the shell gets {found[0]} as it is written; a node's values are in $IN_… and $OUT_…"
         script.mistake("node.script.undeclared", message)
-    for _, message in typography.in_script(text):
-        script.mistake("source.typography", message)
+    if slip := script_slips.first_in(text):
+        script.mistake("shell.slip", slip[1])
 
 
 def _overlaps(tasks: list[Task], has_namespace: bool) -> Iterator[tuple[Task, str, Remark, str | None]]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from perdure.errors import Position
+from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages import shell_state
 from perdure.languages.markdown.documents import Catalog, Document
-from perdure.languages.markdown.nodes import SHELLS, Command, Element, Expression, Node
+from perdure.languages.markdown.nodes import PYTHONS, SHELLS, Command, Element, Expression, Node
+from perdure.languages.markdown.references import IN_COMMAND
 from perdure.languages.report import Report
 from perdure.languages.shell_state import Branches, Remedies, Script
 
@@ -26,7 +27,32 @@ _DEEPEST = 16
 
 def check(root: Document, catalog: Catalog, declared: frozenset[str], report: Report) -> None:
     """`declared` are the variables that the runbook takes from its environment."""
-    shell_state.check(_Walk(catalog, declared).scripts(root.body, root, {}, ()), _REMEDIES, report)
+    walk = _Walk(catalog, declared)
+    shell_state.check(walk.scripts(root.body, root, {}, ()), _REMEDIES, report)
+    if len(walk.pythons) > 1:
+        _check_python(walk.pythons, catalog, report)
+
+
+def _check_python(commands: list[Command], catalog: Catalog, report: Report) -> None:
+    """Each `python exec` is a process of its own too."""
+    from perdure.languages.markdown.blocks import read_block
+
+    defined: dict[str, Position] = {}
+    for command in commands:
+        try:
+            # References are filled in before Python reads the text.
+            block = read_block(
+                replace(command, content=IN_COMMAND.sub("None", command.content)), catalog.sandbox
+            )
+        except WorkflowCandidateError:
+            continue
+        if "*" not in block.declares and (name := next((n for n in block.uses if n in defined), None)):
+            message = (
+                f"{name} is set by the fence at {defined[name]} and used here, but each `exec` is a"
+                " process of its own; join the two, or mark both `eval`"
+            )
+            report.mistake(_REMEDIES.code, message, command.position)
+        defined |= dict.fromkeys(block.declares, command.position)
 
 
 class _Walk:
@@ -34,6 +60,7 @@ class _Walk:
         self._catalog = catalog
         self._declared = declared
         self._walked = 0
+        self.pythons: list[Command] = []
 
     def scripts(
         self,
@@ -44,6 +71,8 @@ class _Walk:
     ) -> Iterator[Script]:
         for node in nodes or ():
             if isinstance(node, Command) and not (node.block and node.block.language == "javascript"):
+                if node.terminal == "exec" and node.language.lower() in PYTHONS and "raw" not in node.flags:
+                    self.pythons.append(node)
                 is_shell = not node.block and (
                     node.language.lower() in (*SHELLS, "zsh") or node.terminal != "exec"
                 )

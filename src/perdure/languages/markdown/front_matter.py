@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical import JsonObject
 from perdure.errors import Position, WorkflowCandidateError
-from perdure.languages import schemas
+from perdure.languages import schemas, typography
 from perdure.languages.report import Report
 from perdure.languages.schemas import Schema
 from perdure.languages.source import Source
@@ -41,6 +41,7 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
     if matter is None:
         read.props = Schema({})
         return read
+    typography.check_quotes(source, read.body_start, [matter.get("props"), matter.get("workflow")], report)
     read.meta, props = _meta(matter), None
     with report.attempt():
         props = _props(matter)

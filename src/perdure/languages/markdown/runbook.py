@@ -9,7 +9,6 @@ from perdure.engine.catalog import Actions
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
 from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
-from perdure.languages import typography
 from perdure.languages.loading import Folder
 from perdure.languages.markdown.documents import Catalog, File, Search
 from perdure.languages.markdown.front_matter import read_front_matter
@@ -41,7 +40,6 @@ class Entrypoint:
         self.legacy = legacy
         self.report = report or Report()
         self.matter = read_front_matter(self.source, self.report)
-        typography.check_quotes(self.source, 0, self.matter.body_start, self.report)
         declared = self.matter.surroundings.components
         for name in RESERVED.intersection(declared):
             message = f"{name} cannot be declared as a component: the name is reserved"

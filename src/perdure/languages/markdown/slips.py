@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from perdure.languages import durations, typography
+from perdure.languages import durations, script_slips, typography
 from perdure.languages.markdown.javascript import Sandbox
 from perdure.languages.markdown.nodes import PYTHONS, SHELLS, Command, Element, Expression, Fence, Node, Text
 from perdure.languages.markdown.structure import DURATIONS
@@ -88,8 +88,8 @@ class Slips:
             self._report.mistake(
                 "fence.transcript", "the $ of a prompt would be run as a command; drop it", at
             )
-        for index, message in typography.in_script(command.content):
-            self._report.mistake("source.typography", message, command.locate(self._source, index))
+        if slip := script_slips.first_in(command.content):
+            self._report.mistake("shell.slip", slip[1], command.locate(self._source, slip[0]))
 
 
 def _outside_expected_errors(nodes: list[Node]) -> Iterator[Node]:

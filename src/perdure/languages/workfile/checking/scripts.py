@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from perdure.languages import shell_state, typography
+from perdure.languages import script_slips, shell_state
 from perdure.languages.script_braces import Braces, braces_in
 from perdure.languages.shell_state import Branches, Remedies, Script
 from perdure.languages.workfile.syntax import (
@@ -56,8 +56,8 @@ def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
             script.member.warn("warning.ignored", message)
         else:
             script.member.mistake(_CODE, message)
-    for _, message in typography.in_script(text):
-        script.member.mistake(_CODE, message)
+    if slip := script_slips.first_in(text):
+        script.member.mistake(_CODE, slip[1])
 
 
 def _may_be_a_template(braces: Braces) -> bool:

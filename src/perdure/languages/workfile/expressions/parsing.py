@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from perdure import limits
 from perdure.definition.exact import INT_MAX, INT_MIN
+from perdure.languages import typography
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError, Token, string_of, token_at
 from perdure.languages.workfile.expressions.tree import (
     Access,
@@ -84,7 +85,8 @@ class Parser:
     def unexpected(self, wanted: str, advice: str = "") -> ExpressionSyntaxError:
         kind, text, at = self.token
         text = "}}" if self._source.startswith("}}", at) else text
-        found = {"end": "the end", "string": "a string", "number": "a number"}.get(kind, f"`{text}`")
+        found = {"end": "the end", "string": "a string", "number": "a number"}.get(kind)
+        found = found or typography.first_unusual(text) or f"`{text}`"
         advice = advice or _ADVICE.get(text, "")
         return ExpressionSyntaxError(f"expected {wanted}, and found {found}{advice and '; '}{advice}", at)
 
