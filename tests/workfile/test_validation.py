@@ -141,11 +141,13 @@ def test_operators_are_typed_as_they_are_evaluated(operator):
             source = f"{{{{ {left} {operator} {right} }}}}"
             workfile = validated({"steps": [], "outputs": {"x": source}})
             try:
-                kind = types.kind_of(expressions.parse(source).evaluate({}))
+                kind = types.kind_of(value := expressions.parse(source).evaluate({}))
             except expressions.Fault:
                 assert errors_of(workfile), source
             else:
-                assert not errors_of(workfile), source
+                foregone = f"is always {str(value).lower()}"
+                assert all(foregone in each.message for each in errors_of(workfile)), source
+                assert not (left == right and errors_of(workfile)), source
                 assert workfile.outputs.fields["x"].kind == kind, source
 
 

@@ -17,6 +17,7 @@ from perdure.languages.markdown.commands import shown_streams, timeout_of, title
 from perdure.languages.markdown.expansion import write
 from perdure.languages.markdown.frames import Frame
 from perdure.languages.markdown.nodes import Command
+from perdure.languages.markdown.partial import narrowed
 from perdure.languages.markdown.references import Binding, Bindings, Lost, named_in
 from perdure.languages.markdown.scopes import declare_live, keep
 
@@ -30,7 +31,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         "source": block.code,
         "streams": shown_streams(command, frame),
     }
-    arguments |= {"input": _input(block.code, frame.bindings)} | whereabouts(frame)
+    arguments |= {"input": _input(block.code, narrowed(frame.bindings, block))} | whereabouts(frame)
     if is_ephemeral:
         arguments["live"] = declare_live(block.declares, frame, at)
     action = Action(

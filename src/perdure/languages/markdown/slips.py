@@ -16,6 +16,7 @@ _LOWERCASE_TAG = lazily(
 )
 _TRANSCRIPTS = ("console", "shell-session", "sh-session", "terminal")
 _SHELL_FENCE = lazily(r"(?:```|~~~)+ *(?:bash|sh|shell|zsh|console)[ \t]*\n")
+_SETTING = lazily(r"(?:(?:cd|export|source|\.) |\w+=(?=\S*$))[^;&|`(<>]*")
 _NOT_BASH = lazily(r"(?m)^(?:from [\w.]+ import |import [\w.]+(?:$|,| as )|(?:const|let) \w+ = )")
 _ODD_FENCE = lazily(
     rf"(?m)^[ \t]*{typography.UNUSUAL}[^\n`~\w]*(?:```|~~~).*\b(?:exec|eval)\b"
@@ -87,6 +88,11 @@ class Slips:
         elif lines[0].startswith("$ "):
             self._report.mistake(
                 "fence.transcript", "the $ of a prompt would be run as a command; drop it", at
+            )
+        elif all(map(_SETTING.fullmatch, lines)):
+            message = "what this sets ends with the fence, since each has a shell of its own"
+            self._report.warn(
+                "fence.forgotten", f"{message}; move it into the next, or use <Dir> or <Let>", at
             )
         if slip := script_slips.first_in(command.content):
             self._report.mistake("shell.slip", slip[1], command.locate(self._source, slip[0]))
