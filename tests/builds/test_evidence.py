@@ -215,11 +215,12 @@ def test_no_name_or_message_carries_a_protected_term(project):
 
 
 def test_a_builds_summary_repeats_neither_a_warning_nor_a_commands_errors(project):
-    node = making("a", "echo $((6 * 7))x >&2; false", timeuot=1)
+    node = making("a", "echo $((6 * 7))x >&2; false")
+    node["parameters"]["unheard_of"] = 1
     project.write("b.yaml", graph(node, build={"targets": {"it": "a.f"}}))
     told = project.cli("build", "b.yaml").err
     live, _, last = told.partition("Failed: ")
-    assert (told.count("timeuot"), live.count("42x"), last.count("42x")) == (1, 1, 1)
+    assert (told.count("unheard_of"), live.count("42x"), last.count("42x")) == (1, 1, 1)
 
 
 @pytest.mark.parametrize("output", ["in.md", "in.md/below"])

@@ -126,7 +126,7 @@ def test_a_crash_at_any_commit_repeats_no_node(tmp_path, side):
 
 
 @pytest.mark.parametrize("words", [["retry", "r"], ["fork", "r", "--at", "a"]])
-def test_inheriting_a_node_whose_source_has_changed_is_warned_of(project, words):
+def test_inheriting_a_node_whose_source_has_changed_is_refused(project, words):
     for name in ("same", "edited", "own"):
         project.write(name, "1")
     first = noted("a", sources={"x": "same", "y": "edited"})
@@ -134,9 +134,9 @@ def test_inheriting_a_node_whose_source_has_changed_is_warned_of(project, words)
     assert project.cli("start", "g.yaml", "--id", "r").code == 1
     for name in ("edited", "own"):
         project.write(name, "2")
-    result = project.cli(*words)
-    (warning,) = (line for line in result.err.splitlines() if "source has changed" in line)
-    assert result.code == 0 and "node a " in warning and "changed: edited;" in warning
+    refused = project.cli(*words)
+    assert refused.code == 1 and "node a " in refused.err and "changed: edited. Start" in refused.err
+    assert project.cli(*words, "--force").code == 0
 
 
 def test_a_module_in_a_package_is_in_the_snapshot_and_its_siblings_still_import(project):

@@ -165,13 +165,20 @@ def warned(project, *nodes, **more):
     return codes(project.cli("validate", "g.yaml", "--json").json())
 
 
-def test_likely_slips_are_warned_of(project):
+def refused(project, *nodes, **more):
+    project.write("g.yaml", graph(*nodes, **more))
+    result = project.cli("validate", "g.yaml", "--json")
+    assert result.code == 1
+    return codes(json.loads(result.out))
+
+
+def test_likely_slips_are_refused_or_warned_of(project):
     writing = shell("a", 'echo > "$OUT_F"', artifacts={"f": "f"})
-    assert warned(project, writing, writing | {"id": "b"}) == ["node.artifacts.shared"]
+    assert refused(project, writing, writing | {"id": "b"}) == ["node.artifacts.shared"]
     assert warned(project, writing, shell("b", ":", sources={"x": "./f"})) == ["node.artifacts.source"]
-    assert warned(project, writing, biuld={"targets": {}}) == ["source.key.unknown"]
-    assert warned(project, shell("a", "echo ${matrix.x}")) == ["matrix.placeholder.unfilled"]
-    assert warned(project, shell("a", 'cp "${IN_X}" $OUT_Y-1')) == ["node.script.undeclared"] * 2
+    assert refused(project, writing, biuld={"targets": {}}) == ["source.key.unknown"]
+    assert refused(project, shell("a", "echo ${matrix.x}")) == ["matrix.placeholder.unfilled"]
+    assert refused(project, shell("a", 'cp "${IN_X}" $OUT_Y-1')) == ["node.script.undeclared"] * 2
     script = r"OUT_A=1; read IN_B; echo $OUT_A $IN_B ${IN_C:+$IN_C} $IN_D $IN_E $IN_F \$IN_G $LOGIN_H"
     assert (
         warned(project, shell("a", script, env=["IN_D"], inputs={"f": 1}), workflow={"env": ["IN_E"]}) == []

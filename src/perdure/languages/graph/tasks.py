@@ -23,6 +23,7 @@ _KEYS = frozenset(
     [
         *("id", "provider", "name", "description", "needs", "inputs", "outputs", "parameters", "artifacts"),
         *("provenance", "sources", "env", "tools", "cache", "retry", "timeout", "idempotent", "runs_on"),
+        *("hermetic", "refresh"),
     ]
 )
 _REFERENCE = lazily(r"([a-z][a-z0-9_-]*)\.([^\s/]+)")
@@ -56,6 +57,9 @@ class Task(Struct, kw_only=True):
     """A variable without a value has the one that perdure was given."""
     tools: tuple[str, ...] = ()
     cache: bool = True
+    hermetic: bool = False
+    """In a build it runs where only its declared files are, and its key covers no others."""
+    refresh: bool = False
     retry: Retry = Retry()
     timeout: float | None = None
     idempotent: bool = False
@@ -102,7 +106,8 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
     task = Task(node=node, contract=contract, needs=list(node.needs), parameters={})
     for key in member.value.keys() - _KEYS:
         if near := member.report.suggestion(key, _KEYS):
-            member[key].warn("node.key.unknown", f"the key {key} is ignored{near}")
+            tell = member[key].warn if contract.is_foreign or key.startswith("x-") else member[key].mistake
+            tell("node.key.unknown", f"the key {key} is ignored{near}")
     if not contract.is_foreign:
         _read_parameters(task, member["parameters"], fetch)
     task.artifacts = read_artifacts(member["artifacts"], fetch, is_foreign=contract.is_foreign)
@@ -128,7 +133,9 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
         task.runs_on = member["runs_on"].spelling()
         if not task.runs_on:
             member["runs_on"].error("node.runs_on.invalid", "runs_on is the name of a queue")
-    task.cache = member["cache"].flag("node.cache.invalid", True)
+    task.refresh = member["refresh"].flag("node.refresh.invalid", False)
+    task.cache = member["cache"].flag("node.cache.invalid", True) and not task.refresh
+    task.hermetic = member["hermetic"].flag("node.hermetic.invalid", False)
     task.idempotent = member["idempotent"].flag("node.idempotent.invalid", False)
     return task
 
@@ -188,7 +195,8 @@ def _read_parameters(task: Task, section: Member, fetch: Fetch) -> None:
     for kind, name, message in list(actions.faults(contract, task.parameters, section.report)):
         if kind == "unknown":
             # It stays a part of the node's configuration, as any parameter of a FreshForge node is.
-            section[name].warn("node.parameters.unknown", message)
+            is_misspelt = section.report.suggestion(name, contract.parameters)
+            (section[name].mistake if is_misspelt else section[name].warn)("node.parameters.unknown", message)
         else:
             section[name].error(f"node.parameters.{kind}", message)
     if contract.name == SHELL and (script := placeholders.script(section["script"])):

@@ -28,6 +28,8 @@ from perdure.languages.workflow import Workflow
 from perdure.languages.yaml_values import Mapping
 
 _OURS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
+_SAFEGUARDS = "secrets", "lock", "env", "workspace"
+"""To ignore a misspelling of one of these would leak a secret, or take a protection away."""
 
 
 class Expanded(Struct, frozen=True):
@@ -171,7 +173,8 @@ class GraphFile(Workflow):
             if key in _OURS:
                 ours[key], ours.positions[key] = member.value, member.position
             elif key not in KEYS and (near := section.report.suggestion(key, _OURS)):
-                member.warn("workflow.key.unknown", f"the key {key} is ignored{near}")
+                tell = member.mistake if section.report.suggestion(key, _SAFEGUARDS) else member.warn
+                tell("workflow.key.unknown", f"the key {key} is ignored{near}")
         try:
             declared = read_surroundings(ours)
             listed = (self._fetch(each.written, section["files"]) for each in declared.files)
