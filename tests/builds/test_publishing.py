@@ -142,6 +142,7 @@ def test_after_a_crash_at_any_moment_files_are_whole_and_a_manifest_is_true(tmp_
         'cat "$IN_X" | tee "$OUT_A" > "$OUT_B"',
         sources={"x": "s"},
         artifacts={"a": "a.txt", "b": "b.txt"},
+        idempotent=True,
     )
     with Project(tmp_path) as project:
         project.write("b.yaml", graph(node, build={"targets": {"a": "n.a", "b": "n.b"}}))

@@ -14,6 +14,7 @@ HANG = "[ -e go ] || { echo $$ > a.pid; exec sleep 60; }"
 
 
 def write(project, script, *others, workflow=None, **more):
+    project.write(".perdureignore", "go\n")
     node = shell("a", f'{HANG}; {{ {script}; }} > "$OUT_F"', artifacts={"f": "a.txt"}, **more)
     project.write("b.yaml", graph(node, *others, workflow=workflow, build={"targets": {"it": "a.f"}}))
 
@@ -78,16 +79,11 @@ def test_an_old_build_that_is_resumed_leaves_a_later_ones_work(project, changed)
     project.write("s", "old")
     write(project, 'cat "$IN_X"', sources={"x": "s"})
     run_id = killed(project)
+    assert project.cli("resolve", run_id, "--again").code == 0
     project.write("s", "new") if changed == "s" else write(project, "printf new")
     later = build(project)
-    held = project.cli("resume", run_id)
-    assert (held.code, published(project)) == (4, later) and "of a later build" in held.err
-    evidence = project.cli("evidence", run_id).json()
-    assert (evidence["state"], codes(evidence)) == ("failed", ["run.unfinished"])
-
-    project.cli("resolve", run_id, "--again")
     result = project.cli("resume", run_id)
-    assert result.code == 1 and f"{changed} has changed" in result.err
+    assert result.code == 1 and f"{changed} has changed" in result.err and "of a later build" in result.err
     assert (published(project), project.read("dist/a.txt")) == (later, "new")
     assert ("node.sources.changed" in codes(project.cli("evidence", run_id).json())) == (changed == "s")
 
@@ -101,11 +97,20 @@ def test_a_new_build_waits_for_a_surviving_command_and_says_what_it_repeats(proj
     elsewhere = project.cli("build", "b.yaml", env={"PERDURE_RUNS": str(project.root / "other")})
     assert f"PERDURE_RUNS={project.store.root} perdure resolve" in elsewhere.err
     assert project.cli("resolve", run_id, "a", "--kill").code == 0
+    if not idempotent:
+        assert "build.unfinished" in project.cli("build", "b.yaml").err and project.lines() == []
+        assert project.cli("cancel", run_id).code == 0
     result = project.cli("build", "b.yaml")
     assert result.code == 0 and (f"node a was cut off in the build {run_id}" in result.err) != idempotent
     project.cli("cache", "invalidate", "b.yaml")
     assert "cut off" not in project.cli("build", "b.yaml").err
     assert not any((project.dir / ".perdure/cache/unfinished").iterdir())
+
+
+def test_a_held_build_says_so_in_its_manifest(project):
+    write(project, "echo")
+    assert project.cli("resume", killed(project)).code == 4
+    assert (published(project)["state"], codes(published(project))) == ("failed", ["run.unfinished"])
 
 
 def test_a_cut_off_node_is_remembered_until_a_build_chooses_it(project):

@@ -5,27 +5,9 @@ import signal
 
 import pytest
 
-from support.graphs import artifact, build, codes, graph, install, install_lab, shell, states
+from support.building import making, rebuilt, write
+from support.graphs import artifact, build, codes, install, install_lab, shell, states
 from support.project import is_running, until
-
-
-def making(id, script='cat "$IN_X"', **more):
-    return shell(id, f'echo {id} >> ledger; {{ {script}; }} > "$OUT_F"', artifacts={"f": f"{id}.txt"}, **more)
-
-
-def write(project, *nodes, **more):
-    targets = {each["id"]: f"{each['id']}.f" for each in nodes if "artifacts" in each}
-    project.write("b.yaml", graph(*nodes, build={"targets": targets}, **more))
-
-
-def rebuilt(project, *words, **options):
-    """The nodes that really ran."""
-    (project.dir / "ledger").unlink(missing_ok=True)
-    manifest = build(project, *words, **options)
-    assert sorted(project.lines()) == sorted(
-        step for step, state in states(manifest).items() if state != "reused"
-    )
-    return sorted(project.lines())
 
 
 @pytest.fixture
@@ -166,7 +148,8 @@ def test_a_source_that_changes_under_a_node_leaves_no_checkpoint(project):
 
 def test_checkpoints_outlive_a_killed_build(project):
     hang = "[ -e go ] || { echo $$ > b.pid; exec sleep 60; }"
-    write(project, making("a", "echo a"), making("b", hang, needs=["a"]))
+    project.write(".perdureignore", "go\n")
+    write(project, making("a", "echo a"), making("b", hang, needs=["a"], idempotent=True))
     os.kill(pid := project.killed_during("b", "build", "b.yaml"), signal.SIGKILL)
     until(lambda: not is_running(pid))
     project.write("go", "")
@@ -248,7 +231,7 @@ def test_the_key_covers_a_module_in_a_package(project, function, files):
 
 @pytest.mark.parametrize("has_init", [False, True])
 @pytest.mark.parametrize("declared", [None, "files", "sources"])
-def test_local_code_outside_the_key_leaves_no_checkpoint(project, declared, has_init):
+def test_the_key_covers_local_code_whether_or_not_it_is_declared(project, declared, has_init):
     project.write("lib/__init__.py" if has_init else "lib/notes", "")
     project.write("lib/m.py", "from lib import helper\ndef go(f):\n    f.write_text(helper.TEXT)\n")
     project.write("lib/helper.py", "TEXT = '1'")
@@ -256,16 +239,19 @@ def test_local_code_outside_the_key_leaves_no_checkpoint(project, declared, has_
     more = {"sources": {"code": "lib"}} if declared == "sources" else {}
     nodes = calling("a", "lib.m:go", **more), calling("b", "lib.m:go", **more), calling("c", "alone:go")
     write(project, *nodes, workflow={"files": ["lib/helper.py"] * (declared == "files")})
-    told = [each["message"] for each in build(project)["diagnostics"]]
-    assert ["imported lib/helper.py, " in each for each in told] == [True] * (0 if declared else 2)
-    assert list(states(build(project)).values()) == ["reused" if declared else "complete"] * 2 + ["reused"]
+    assert codes(build(project)) == []
+    assert list(states(build(project)).values()) == ["reused"] * 3
     project.write("lib/helper.py", "TEXT = '2'")
     build(project)
     assert project.read("dist/a.txt") == project.read("dist/b.txt") == "2"
 
 
-def test_another_nodes_module_is_outside_the_key_too(project):
+def test_the_key_covers_another_nodes_module_only_if_it_is_imported(project):
     project.write("one.py", "from two import go")
     project.write("two.py", "def go(f):\n    f.write_text('x')\n")
     write(project, calling("a", "two:go"), calling("b", "one:go"))
-    assert [each["step_id"] for each in build(project)["diagnostics"]] == ["b"]
+    build(project)
+    project.write("one.py", "from two import go  # Edited")
+    assert states(build(project)) == {"a": "reused", "b": "complete"}
+    project.write("two.py", "def go(f):\n    f.write_text('y')\n")
+    assert set(states(build(project)).values()) == {"complete"} and project.read("dist/b.txt") == "y"

@@ -1,8 +1,10 @@
 """The artifact store and the checkpoints. Nothing in them is believed before its digest has been checked.
 
     objects/DIGEST          a file's bytes
+    objects/DIGEST.sealed   those of a file that may hold a secret, under the user's key
     checkpoints/NODE-KEY    a line with the digest of the rest, and then the node's product as JSON
-    unfinished/GRAPH-RUN    where to find a build that may have had a node cut off
+    folders/FOLDER-KIND     in the same form, what is remembered of the files beside a graph
+    unfinished/GRAPH-RUN    where to find a build that has not ended
     salt                    random bytes in every key, so that no key betrays a variable's value
 
 Each file appears whole or not at all, so builds may share a cache without a lock.
@@ -10,8 +12,8 @@ Each file appears whole or not at all, so builds may share a cache without a loc
 
 import contextlib
 import errno
+import hashlib
 import os
-import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -19,13 +21,19 @@ from typing import BinaryIO, Literal
 import msgspec
 from msgspec import Struct
 
-from perdure.builds.digests import Measure, PathLike, measure, opened
+from perdure import limits, temporary
+from perdure.builds.conditions import Conditions
+from perdure.builds.digests import Measure, PathLike, is_executable, measure, opened
+from perdure.builds.secret_files import sealing_key
 from perdure.definition.canonical import sha256
 from perdure.errors import WorkflowRequestError
 from perdure.languages.graph.reports import Product
-from perdure.store import disk
+from perdure.store import disk, sealed
+from perdure.store.keys import KEY_VARIABLE, Keys
 
 _SALT_BYTES = 32
+_SEALED = ".sealed"
+_SEALED_NAME = "an artifact"
 
 
 class Damaged(OSError):
@@ -37,23 +45,25 @@ def unusable(error: OSError) -> str:
     return f"The cache cannot be used: {error.strerror}; $PERDURE_CACHE can name another"
 
 
-class _Checkpoint(Struct):
+class Checkpoint(Struct):
     version: Literal[1]
     key: str
     product: Product
+    conditions: Conditions = Conditions()
 
 
 class Cache:
-    def __init__(self, root: Path, workflow_id: str) -> None:
+    def __init__(self, root: Path, workflow_id: str, keys: Keys) -> None:
         self.root = root
-        self._workflow_id = workflow_id
+        self.workflow_id = workflow_id
+        self.keys = keys
         self._objects, self._checkpoints = f"{root}/objects", f"{root}/checkpoints"
 
     @classmethod
     def beside(cls, folder: Path, workflow_id: str, environment: Mapping[str, str]) -> "Cache":
         if (given := environment.get("PERDURE_CACHE")) and not os.path.isabs(given):
             raise WorkflowRequestError("$PERDURE_CACHE must be an absolute path")
-        return cls(Path(given) if given else folder / ".perdure" / "cache", workflow_id)
+        return cls(Path(given) if given else folder / ".perdure" / "cache", workflow_id, Keys(environment))
 
     def create(self) -> None:
         is_new = not self.root.exists()
@@ -81,19 +91,54 @@ class Cache:
             measured = measure(source, file.write)
             file.flush()
             os.chmod(path, 0o400)
-            disk.publish(Path(path), Path(self.path(measured.digest)))
+            disk.publish(path, Path(self.path(measured.digest)))
         return measured
+
+    def put_sealed(self, source: BinaryIO) -> Measure:
+        digest = hashlib.sha256()
+
+        def pieces() -> Iterator[bytes]:
+            while piece := source.read(limits.MIB):
+                digest.update(piece)
+                yield piece
+
+        with source, self._staged() as (_, path):
+            sealed.write(path, _SEALED_NAME, pieces(), sealing_key(self.keys))
+            disk.publish(path, Path(self.path(digest.hexdigest()) + _SEALED))
+            return Measure(digest.hexdigest(), source.tell(), is_executable(os.fstat(source.fileno())))
+
+    def is_sealed(self, digest: str) -> bool:
+        return not os.path.exists(self.path(digest)) and os.path.exists(self.path(digest) + _SEALED)
 
     def read(self, digest: str, write: Callable[[bytes], object] | None = None) -> None:
         """Raises Damaged, once `write` has had all that there is, unless those are the right bytes."""
         try:
             source = opened(self.path(digest))
         except OSError:
-            raise Damaged("an artifact is missing from the cache") from None
-        if measure(source, write).digest != digest:
+            if not self.is_sealed(digest):
+                raise Damaged("an artifact is missing from the cache") from None
+            found = self._read_sealed(digest, write)
+        else:
+            found = measure(source, write).digest
+        if found != digest:
             raise Damaged("an artifact in the cache is damaged")
 
-    def checkpoint(self, step: str, key: str, *, using: bool) -> Product | None:
+    def _read_sealed(self, digest: str, write: Callable[[bytes], object] | None) -> str:
+        found = hashlib.sha256()
+        try:
+            for piece in sealed.read(
+                Path(self.path(digest) + _SEALED), _SEALED_NAME, self.keys.for_opening()
+            ):
+                found.update(piece)
+                if write:
+                    write(piece)
+        except sealed.Unopenable:
+            raise Damaged(f"an artifact in the cache is damaged, or needs another ${KEY_VARIABLE}") from None
+        return found.hexdigest()
+
+    def checkpoint(
+        self, step: str, key: str, holds: Callable[[Conditions], bool], *, using: bool
+    ) -> Product | None:
         """Raises Damaged for one that is there and cannot be used."""
         path = self._checkpoint_path(step, key)
         try:
@@ -102,20 +147,33 @@ class Cache:
             return None
         if found.key != key:
             raise Damaged("its checkpoint is another's")
+        if not holds(found.conditions):
+            return None
         for file in found.product.files.values():
             self.read(file.digest)
         if using:
-            with contextlib.suppress(OSError):
-                os.utime(path)
+            _mark_as_used(path)
         return found.product
 
-    def save(self, step: str, key: str, product: Product) -> None:
-        """Not synced: one that a crash spoils is noticed, and costs only a rerun."""
-        body = msgspec.json.encode(_Checkpoint(1, key, product))
-        with self._staged() as (file, path):
-            file.write(sha256(body).encode() + b"\n" + body)
-            file.flush()
-            os.replace(path, self._checkpoint_path(step, key))
+    def save(self, step: str, key: str, product: Product, conditions: Conditions) -> None:
+        self._write(
+            self._checkpoint_path(step, key), msgspec.json.encode(Checkpoint(1, key, product, conditions))
+        )
+
+    def copy_checkpoint(self, step: str, key: str, new_key: str) -> None:
+        found = _decoded(self._checkpoint_path(step, key))
+        self.save(step, new_key, found.product, found.conditions)
+
+    def remember(self, folder: str, kind: str, content: bytes) -> None:
+        disk.make_folder((path := self._memory_path(folder, kind)).parent, durable=False)
+        self._write(path, content)
+
+    def recall(self, folder: str, kind: str, *, using: bool) -> bytes:
+        """Raises OSError if nothing is remembered."""
+        content = _checked(path := self._memory_path(folder, kind))
+        if using:
+            _mark_as_used(path)
+        return content
 
     def invalidate(self, steps: Collection[str]) -> int:
         """Returns how many checkpoints were removed."""
@@ -132,13 +190,6 @@ class Cache:
     def note_of(self, run_id: str) -> Path:
         return self.root / "unfinished" / f"{self._prefix('')}-{sha256(run_id.encode())[:32]}"
 
-    def note_unfinished(self, run_id: str, content: bytes) -> None:
-        disk.make_folder((note := self.note_of(run_id)).parent)
-        with self._staged() as (file, path):
-            file.write(content)
-            file.flush()
-            disk.publish(Path(path), note)
-
     def prune(self, before: float) -> tuple[int, int]:
         """Removes what no build has used since then. Returns the number of files, and their bytes."""
         needed: set[str] = set()
@@ -151,8 +202,8 @@ class Cache:
             doomed.append(each)
         doomed += (
             each
-            for each in _entries(self._objects)
-            if each.name not in needed and each.stat().st_mtime < before
+            for each in (*_entries(self._objects), *_entries(f"{self.root}/folders"))
+            if each.name.removesuffix(_SEALED) not in needed and each.stat().st_mtime < before
         )
         size = sum(each.stat().st_size for each in doomed)
         for each in doomed:
@@ -160,29 +211,43 @@ class Cache:
         return len(doomed), size
 
     def _prefix(self, step: str) -> str:
-        return sha256(f"{self._workflow_id} {step}".encode())[:16]
+        return sha256(f"{self.workflow_id} {step}".encode())[:16]
 
     def _checkpoint_path(self, step: str, key: str) -> str:
         return f"{self._checkpoints}/{self._prefix(step)}-{key}"
 
-    @contextlib.contextmanager
-    def _staged(self) -> Iterator[tuple[BinaryIO, str]]:
-        descriptor, path = tempfile.mkstemp(dir=self._objects, prefix="staged-")
-        try:
-            with open(descriptor, "wb") as file:
-                yield file, path
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+    def _memory_path(self, folder: str, kind: str) -> Path:
+        return self.root / "folders" / f"{sha256(os.fsencode(folder))[:32]}-{kind}"
+
+    def _write(self, path: PathLike, body: bytes) -> None:
+        """Not synced: a file that a crash spoils is noticed, and costs only a rerun."""
+        with self._staged() as (file, staged):
+            file.write(sha256(body).encode() + b"\n" + body)
+            file.flush()
+            os.replace(staged, path)
+
+    def _staged(self) -> contextlib.AbstractContextManager[tuple[BinaryIO, Path]]:
+        return temporary.staged_file(Path(self._objects, "object"))
 
 
-def _decoded(path: PathLike) -> _Checkpoint:
+def _mark_as_used(path: PathLike) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def _checked(path: PathLike) -> bytes:
     with open(path, "rb", buffering=0) as file:
         digest, _, body = file.read().partition(b"\n")
-    with contextlib.suppress(msgspec.DecodeError):
-        if digest == sha256(body).encode():
-            return msgspec.json.decode(body, type=_Checkpoint)
-    raise Damaged("its checkpoint is damaged")
+    if digest != sha256(body).encode():
+        raise Damaged("its checkpoint is damaged")
+    return body
+
+
+def _decoded(path: PathLike) -> Checkpoint:
+    try:
+        return msgspec.json.decode(_checked(path), type=Checkpoint)
+    except msgspec.DecodeError:
+        raise Damaged("its checkpoint is damaged") from None
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -1,14 +1,17 @@
 """Takes in what a node has written, validates it, and writes the node's checkpoint."""
 
 import contextlib
-import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.builds.cache import Cache
-from perdure.builds.digests import measure, opened
+from perdure.builds.checkpoints import Checkpoints
+from perdure.builds.digests import Measure, measure, opened
 from perdure.builds.lookup import Lookup
+from perdure.builds.secret_files import holds_secret
 from perdure.builds.staging import Staging
 from perdure.engine import withheld
 from perdure.engine.requests import StepId
@@ -16,14 +19,30 @@ from perdure.languages.actions import variable
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import Declared
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict, validity
-from perdure.languages.graph.reports import Collected, Collecting, File, Found
+from perdure.languages.graph.reports import Collected, Collecting, File, Product
 from perdure.secrets.masking import Secrets
 
 
+class Keeping(Struct, frozen=True):
+    """What a build adds to the taking in of a node's artifacts."""
+
+    cache: Cache
+    checkpoints: Checkpoints
+    has_run: bool
+    """Whether the node's action was seen to end, in the surroundings in which it was looked up."""
+    is_python: bool
+    uses_secrets: bool
+    """Its artifacts may then hold one in a form that no search would find, such as an archive."""
+
+
 def collect(
-    request: Collecting, staging: Staging, cache: Cache | None, lookup: Lookup, secrets: Secrets
+    request: Collecting, staging: Staging, keeping: Keeping | None, lookup: Lookup, secrets: Secrets
 ) -> Collected:
-    """In a build the copy in the cache is what is validated, since nothing can change that afterwards."""
+    """In a build the copy in the cache is what is validated, since nothing can change that afterwards.
+
+    One that is sealed is the exception.
+    """
+    cache, found_secret = keeping.cache if keeping else None, False
     step = StepId(request.step)
     folder = staging.workdir(step) / (request.namespace or "")
     files: dict[str, File] = {}
@@ -40,7 +59,8 @@ def collect(
             faults.append(Remark("node.artifacts.missing", message))
             continue
         try:
-            measured = cache.put(opened(path)) if cache else measure(opened(path))
+            measured, holds = _kept(path, keeping, secrets) if keeping else (measure(opened(path)), False)
+            found_secret |= holds
             file = File(
                 declared.path,
                 measured.digest,
@@ -53,7 +73,7 @@ def collect(
                 message = f"The artifact {name}, {declared.path}, was changed by a command that validates"
                 faults.append(Remark("validation.altered", f"{message}; such a command may only read"))
                 continue
-            kept = Path(cache.path(file.digest)) if cache else path
+            kept = Path(cache.path(file.digest)) if cache and not cache.is_sealed(file.digest) else path
             files[name] = file = _validated(
                 file, kept, declared, request.verdicts.get(name, []), request.validation, secrets
             )
@@ -76,22 +96,24 @@ def collect(
                     f"The artifact {name}, {declared.path}, is invalid: {'; '.join(remarks)}",
                 )
             )
-    is_keyed = request.found.key is not None and not faults
-    now = lookup.again(request.wanted, request.products) if is_keyed else Found()
-    sources = request.found.sources if cache else _not_written(request)
-    changed = [] if now.sources == sources else lookup.changed(sources)
     message = "changed after it was looked at, so the node may have read other bytes than its evidence names"
+    changed = lookup.changed(request.found.sources if cache else _not_written(request))
     warnings += [Remark("node.sources.changed", f"The source {path} {message}") for path in changed]
-    if cache and request.found.key and not faults:
-        # The key may come from the journal, and so from another time and other surroundings.
-        if not staging.has_begun(step):
-            why: str | None = "It did not run within this execution, so the node has no checkpoint"
-        elif now.key != request.found.key:
-            why = "A source, variable or tool changed after it was looked at, so the node has no checkpoint"
-        else:
-            why = _checkpoint(request, request.found.key, files, cache, secrets)
-        warnings += [Remark("cache.skipped", why)] if why else []
+    if keeping and request.found.key and not faults:
+        product, held = replace(request.product, files=files), secrets.declared if found_secret else ()
+        if why := _checkpoint(request, product, held, keeping, lookup, secrets):
+            warnings.append(Remark("cache.skipped", f"{why}, so the node has no checkpoint"))
     return Collected(files, tuple(faults), tuple(warnings))
+
+
+def _kept(path: Path, keeping: Keeping, secrets: Secrets) -> tuple[Measure, bool]:
+    """Also says whether a secret was found in the file."""
+    cache, holds = keeping.cache, holds_secret(path, secrets)
+    measured = cache.put_sealed(opened(path)) if holds or keeping.uses_secrets else cache.put(opened(path))
+    if holds:
+        # A build that did not know it for a secret may have kept it in clear.
+        Path(cache.path(measured.digest)).unlink(missing_ok=True)
+    return measured, holds
 
 
 def digests(declared: dict[str, Declared], folder: Path) -> dict[str, str]:
@@ -139,19 +161,32 @@ def _validated(
 
 
 def _checkpoint(
-    request: Collecting, key: str, files: dict[str, File], cache: Cache, secrets: Secrets
+    request: Collecting,
+    product: Product,
+    held: Iterable[str],
+    keeping: Keeping,
+    lookup: Lookup,
+    secrets: Secrets,
 ) -> str | None:
-    """Returns why there is none, where the author would want to know."""
-    product = replace(request.product, files=files)
+    """Returns why there is none, where the author would want to know. `held` names the secrets in it."""
+    if not keeping.has_run:
+        return "It did not run within this execution"
+    now = keeping.checkpoints.begin_pass()
+    if isinstance(key := lookup.again(request.wanted, request.products, request.found, now), str):
+        return key
     values = [product.outputs, product.report]
     # A validator that is not installed today may be tomorrow.
     is_unjudged = any(v.state == "unavailable" for verdicts in request.verdicts.values() for v in verdicts)
     if is_unjudged or withheld.origin(values):
         return None
     if secrets.mask_json(values) != values:
-        return "Its outputs hold a secret, so the node has no checkpoint"
+        return "Its outputs hold a secret"
+    if keeping.is_python and request.imports is None:
+        return "What it imported is not known"
+    if changed := now.changed_imports(request.imports):
+        return f"What it imported as {changed[0]} is not what is here now"
     try:
-        cache.save(request.step, key, product)
+        keeping.checkpoints.save(request.step, key, product, request.imports, held, now)
     except OSError as error:
-        return f"Its checkpoint cannot be written: {os.strerror(error.errno or 0)}"
+        return f"The cache cannot be written ({error.strerror})"
     return None

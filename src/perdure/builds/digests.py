@@ -15,7 +15,7 @@ from perdure.connectors.files import check_regular
 
 PathLike = str | os.PathLike[str]
 
-_IGNORED = ".git", ".perdure", "__pycache__"
+NEVER_SOURCES = ".git", ".perdure", "__pycache__"
 
 
 class Measure(Struct, frozen=True):
@@ -46,7 +46,11 @@ def measure(file: BinaryIO, write: Callable[[bytes], object] | None = None) -> M
             size += len(data)
             if write:
                 write(data)
-    return Measure(digest.hexdigest(), size, bool(status.st_mode & stat.S_IXUSR))
+    return Measure(digest.hexdigest(), size, is_executable(status))
+
+
+def is_executable(status: os.stat_result) -> bool:
+    return bool(status.st_mode & stat.S_IXUSR)
 
 
 def listing(folder: PathLike, ignored: Container[str]) -> bytes:
@@ -65,7 +69,7 @@ def walk(
         entries = [
             each
             for each in found
-            if each.name not in _IGNORED
+            if each.name not in NEVER_SOURCES
             and (os.path.realpath(each) if each.is_symlink() else each.path) not in ignored
         ]
     for each in entries:

@@ -161,7 +161,7 @@ class OutputDirectory:
 
 def _staged_name(name: str) -> str:
     """Always the same, so that the next build replaces what a crash has left."""
-    return f".perdure-{sha256(os.fsencode(name))[:16]}"
+    return f".perdure-publish-{sha256(os.fsencode(name))[:16]}"
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Puts the candidates for publication through hygiene."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -15,26 +14,29 @@ from perdure.languages.graph.checks import Finding, validity
 from perdure.languages.graph.media import VALIDATORS
 from perdure.languages.graph.reports import File, Screened, Screenings
 from perdure.secrets.masking import Secrets
+from perdure.temporary import temporary_folder
 
 
 def screen(
-    request: Screenings, cache: Cache, secrets: Secrets, is_wanted: Callable[[], bool]
+    request: Screenings, cache: Cache, parent: Path, secrets: Secrets, is_wanted: Callable[[], bool]
 ) -> dict[str, Screened]:
     screened: dict[str, Screened] = {}
     protected = terms.for_names(request.policy.blocked_terms, request.policy.reviewed_terms)
-    with tempfile.TemporaryDirectory(dir=cache.root) as scratch:
+    with temporary_folder("screening", parent) as scratch:
         cleaned = Path(scratch, "cleaned")
         for role, file in request.files.items():
             if not is_wanted():
                 break
-            screening = hygiene.screen(
-                Path(cache.path(file.digest)), file.media_type, request.policy, secrets, cleaned
-            )
+            path = Path(cache.path(file.digest))
+            if is_sealed := cache.is_sealed(file.digest):
+                with (path := scratch / "opened").open("wb") as copy:
+                    cache.read(file.digest, copy.write)
+            screening = hygiene.screen(path, file.media_type, request.policy, secrets, cleaned)
             screening = replace(screening, findings=(*_in_path(file, protected), *screening.findings))
             # What is published is checked against its digest, which must be that of the screened bytes.
             cache.read(file.digest)
             screened[role] = Screened(
-                _stripped(file, cleaned, cache) if screening.removed else file, screening
+                _stripped(file, cleaned, cache, is_sealed) if screening.removed else file, screening
             )
             cleaned.unlink(missing_ok=True)
     return screened
@@ -47,12 +49,12 @@ def _in_path(file: File, protected: list[terms.Term]) -> Iterator[Finding]:
             yield Finding("hygiene.term", "protected_reference", "protected_term", message, term.blocking)
 
 
-def _stripped(file: File, cleaned: Path, cache: Cache) -> File:
+def _stripped(file: File, cleaned: Path, cache: Cache, is_sealed: bool) -> File:
     """It is another file, so the validators of its format look at it afresh."""
-    measured = cache.put(opened(cleaned))
-    path = Path(cache.path(measured.digest))
+    measured = cache.put_sealed(opened(cleaned)) if is_sealed else cache.put(opened(cleaned))
     verdicts = tuple(
-        judged(each.validator_id, path) if each.validator_id in VALIDATORS else each for each in file.verdicts
+        judged(each.validator_id, cleaned) if each.validator_id in VALIDATORS else each
+        for each in file.verdicts
     )
     validation = validity(verdicts) if verdicts else file.validation
     return replace(file, digest=measured.digest, size=measured.size, verdicts=verdicts, validation=validation)

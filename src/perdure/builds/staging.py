@@ -6,17 +6,18 @@ private folder, and its own copies of its inputs, so that no node can spoil the 
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from perdure.builds.cache import Cache
-from perdure.connectors.files import remove_tree
+from perdure.builds.hermetic import Furniture
 from perdure.definition.canonical import JsonObject, sha256
 from perdure.engine.requests import StepId
 from perdure.languages.actions import variable
 from perdure.languages.graph.artifacts import is_contained
+from perdure.temporary import remove_tree
 
 Around = Callable[[], Iterable[JsonObject]]
 """Gives the artifacts of all the nodes before one."""
@@ -31,6 +32,8 @@ class Located(Struct, frozen=True):
     inputs: dict[str, str] = {}
     artifacts: dict[str, str] = {}
     judged: str | None = None
+    home: str | None = None
+    """Where a hermetic node runs."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -39,8 +42,22 @@ class Located(Struct, frozen=True):
         return named | ({"ARTIFACT": self.judged} if self.judged else {})
 
 
+def private_folder(scratch: Path, step: StepId) -> Path:
+    return scratch / f"node-{sha256(step.owner.encode())[:16]}"
+
+
 class Staging:
-    def __init__(self, directory: Path, folder: Path, scratch: Path, cache: Cache | None) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        folder: Path,
+        scratch: Path,
+        cache: Cache | None,
+        hermetic: Mapping[str, Furniture],
+        ignored: Container[str],
+    ) -> None:
+        self._hermetic = hermetic
+        self._ignored = ignored
         self._directory = directory
         self._folder = folder
         self._scratch = scratch
@@ -70,17 +87,22 @@ class Staging:
         """Also makes the folders, and the copies."""
         workdir = self.workdir(step)
         base = workdir / (files.get("namespace") or "")
+        furniture, root = self._hermetic.get(step.owner), self._private(step) / "home"
+        folder = furniture.home(root) if furniture else self._folder
+        home = str(folder) if furniture else None
         if "judged" in files:
-            return Located(str(workdir), judged=str(base / files["judged"]))
+            return Located(str(workdir), judged=str(base / files["judged"]), home=home)
         if self._cache:
             self.discard(step)
             self._scratch.mkdir(0o700, exist_ok=True)
             base.mkdir(parents=True)
-        inputs = {
-            name: os.path.normpath(self._folder / path) for name, path in files.get("sources", {}).items()
-        }
+        if furniture:
+            furniture.place(root, self._folder, self._ignored)
+            if lent is not None:
+                lent[str(folder)] = str(folder)
+        inputs = {name: os.path.normpath(folder / path) for name, path in files.get("sources", {}).items()}
         if is_foreign and (self._cache or lent is not None):
-            self._furnish(base, files, around, lent)
+            self._furnish(base, folder, files, around, lent)
         for number, (name, file) in enumerate(files.get("inputs", {}).items()):
             inputs[name] = str(
                 self._given(file, self._private(step) / str(number) if self._cache else base, lent)
@@ -90,27 +112,28 @@ class Staging:
         self._begun[step.owner] = {path: _state(path) for path in watched}
         for path in artifacts.values() if self._cache or not is_foreign else ():
             path.parent.mkdir(parents=True, exist_ok=True)
-        return Located(str(workdir), inputs, {name: str(path) for name, path in artifacts.items()})
+        return Located(str(workdir), inputs, {name: str(path) for name, path in artifacts.items()}, home=home)
 
     def discard(self, step: StepId) -> None:
         with contextlib.suppress(FileNotFoundError):
             remove_tree(self._private(step))
 
     def _private(self, step: StepId) -> Path:
-        return self._scratch / f"node-{sha256(step.owner.encode())[:16]}"
+        return private_folder(self._scratch, step)
 
     def _given(self, file: JsonObject, folder: Path, lent: Lent) -> Path:
         path: Path = folder / file["path"]
+        is_lent = lent is not None and not (self._cache and self._cache.is_sealed(file["digest"]))
         if lent is not None:
-            lent[str(path)] = self._cache.path(file["digest"]) if self._cache else str(path)
-        elif self._cache:
+            lent[str(path)] = self._cache.path(file["digest"]) if self._cache and is_lent else str(path)
+        if self._cache and not is_lent:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as copy:
                 self._cache.read(file["digest"], copy.write)
             path.chmod(0o700 if file["executable"] else 0o600)
         return path
 
-    def _furnish(self, base: Path, files: JsonObject, around: Around, lent: Lent) -> None:
+    def _furnish(self, base: Path, folder: Path, files: JsonObject, around: Around, lent: Lent) -> None:
         """A provider of FreshForge's looks for everything under the one folder that it is given."""
         own = set(files.get("artifacts", {}).values())
         for file in around():
@@ -118,11 +141,11 @@ class Staging:
                 self._given(file, base, lent)
         for path in set(filter(is_contained, files.get("sources", {}).values())) - own if self._cache else ():
             if lent is not None:
-                lent.setdefault(str(base / path), str(self._folder / path))
+                lent.setdefault(str(base / path), str(folder / path))
                 continue
             (base / path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
-                (base / path).symlink_to(self._folder / path)
+                (base / path).symlink_to(folder / path)
 
 
 def _state(path: Path) -> object:

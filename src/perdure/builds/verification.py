@@ -70,8 +70,10 @@ def verify(directory: Path, manifest: JsonObject, *, strict: bool) -> tuple[list
     ]
     if manifest["state"] != "complete":
         remarks.append(("build.incomplete", MANIFEST, f"says that the build is {manifest['state']}"))
+    # Beside a build that did not complete, an unlisted file may be an earlier result for one of its targets.
+    is_error = strict or (manifest["state"] != "complete" and len(remarks) > 1)
     found += (
-        Diagnostic("error" if strict else "warning", code, f"{path} {what}", None, path)
+        Diagnostic("error" if is_error else "warning", code, f"{path} {what}", None, path)
         for code, path, what in remarks
     )
     return sound, list(dict.fromkeys(found))

@@ -2,38 +2,27 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
-from perdure.builds.cache import Cache, unusable
-from perdure.builds.collection import collect, digests
+from perdure.builds.cache import unusable
+from perdure.builds.collection import Keeping, collect, digests
+from perdure.builds.conditions import variables_read
 from perdure.builds.digests import measure, opened
 from perdure.builds.lookup import Lookup
 from perdure.builds.originals import Originals
-from perdure.builds.publishing import Abandoned, OutputDirectory
+from perdure.builds.publishing import Abandoned
+from perdure.builds.setting import Building
 from perdure.builds.staging import Staging
-from perdure.definition.canonical import sha256
-from perdure.engine.requests import Action, Done, Failed, Outcome, Unknown
-from perdure.languages.graph.build_section import MANIFEST
+from perdure.definition.canonical import Json, sha256
+from perdure.engine.catalog import SHELL
+from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
 from perdure.languages.graph.checks import Remark
-from perdure.languages.graph.reports import Publishing
+from perdure.languages.graph.reports import Collecting, Publishing
 from perdure.secrets.masking import Secrets
-
-
-class Building(Struct, frozen=True):
-    cache: Cache
-    output: OutputDirectory
-    bundled: Mapping[str, bytes]
-    """The graph's own files as the run has them, by their paths from its folder."""
-    read: set[str]
-    """The paths of every node's sources and tools, whether or not the node is chosen."""
-
-    @property
-    def written(self) -> list[Path]:
-        return [self.cache.root, self.output.path, self.output.path / MANIFEST]
+from perdure.store.keys import without_key
 
 
 class Workshop:
@@ -45,16 +34,40 @@ class Workshop:
         environment: Mapping[str, str],
         secrets: Secrets,
         build: Building | None,
+        recorded: Container[str] = (),
     ) -> None:
-        self._folder = folder
-        self._secrets = secrets
+        """`recorded` has the nodes that an earlier execution has looked up and seen to their end."""
         self.build = build
+        self.closing = contextlib.ExitStack()
+        """What is to be done when the execution stops."""
+        self._folder = folder
+        self._scratch = scratch
+        self._secrets = secrets
+        self._recorded = recorded
         self._cache = build.cache if build else None
-        store = scratch.parent
-        self._lookup = Lookup(folder, self._cache, environment, [store, *(build.written if build else ())])
+        self._checkpoints = checkpoints = (
+            build.checkpoints(scratch.parent, scratch / "baseline") if build else None
+        )
+        ignored = [scratch.parent, *(build.written if build else ())]
+        self._lookup = Lookup(
+            folder, self._cache, without_key(environment), ignored, checkpoints=checkpoints, secrets=secrets
+        )
         self.ignored = self._lookup.ignored
-        self.staging = Staging(directory, folder, scratch, self._cache)
+        hermetic = build.hermetic if build else {}
+        self.staging = Staging(directory, folder, scratch, self._cache, hermetic, self.ignored)
         self._opening, self._is_open = threading.Lock(), False
+
+    def begin(self, step: StepId) -> None:
+        """A command or an action of a node is about to start."""
+        if self._checkpoints:
+            self._checkpoints.neighbours.began(step.owner)
+
+    def undeclared_variables(self, step: str, imports: Json) -> set[str]:
+        """The variables in the node's key that its `env` does not list. Empty outside a build."""
+        if not (self.build and self._checkpoints):
+            return set()
+        named = self._checkpoints.neighbours.implied[step].variables
+        return (named | variables_read(imports)) - self.build.tasks[step].env.keys()
 
     def perform(self, action: Action, is_wanted: Callable[[], bool]) -> Outcome:
         try:
@@ -69,14 +82,18 @@ class Workshop:
             return Failed("cache.failed", unusable(error))
 
     def close(self) -> None:
-        if self.build:
-            self.build.output.close()
+        with self.closing:
+            if self.build and self._checkpoints:
+                self.build.output.close()
+                self._checkpoints.close()
 
     def forget(self, action: Action) -> None:
         """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
         if action.type == "collect" and self._cache:
             with contextlib.suppress(OSError):
                 self.staging.discard(action.step)
+        elif self._checkpoints and "streams" in action.arguments:
+            self._checkpoints.neighbours.ended(action.step.owner)
 
     def _result(self, action: Action, is_wanted: Callable[[], bool]) -> object:
         if action.type == "lookup":
@@ -86,13 +103,29 @@ class Workshop:
             declared, namespace = action.context
             return digests(declared, self.staging.workdir(action.step) / (namespace or ""))
         if action.type == "collect":
-            return collect(action.context, self.staging, self._cache, self._lookup, self._secrets)
+            return collect(
+                action.context, self.staging, self._keeping(action.context), self._lookup, self._secrets
+            )
         assert self.build is not None
         if action.type == "screen":
             from perdure.builds.screening import screen
 
-            return screen(action.context, self.build.cache, self._secrets, is_wanted)
+            return screen(action.context, self.build.cache, self._scratch, self._secrets, is_wanted)
         return self._publish(action.context, self.build, is_wanted)
+
+    def _keeping(self, request: Collecting) -> Keeping | None:
+        if not (self.build and self._checkpoints):
+            return None
+        cache, task = self.build.cache, self.build.tasks[request.step]
+        variables = {*task.env, *self.undeclared_variables(request.step, request.imports)}
+        given = (file.digest for each in request.products.values() for file in each.files.values())
+        return Keeping(
+            cache,
+            self._checkpoints,
+            has_run=self.staging.has_begun(StepId(request.step)) or request.step in self._recorded,
+            is_python=task.contract.name != SHELL and not task.contract.name.startswith("file."),
+            uses_secrets=not variables.isdisjoint(self._secrets.declared) or any(map(cache.is_sealed, given)),
+        )
 
     def _publish(
         self, request: Publishing, build: Building, is_wanted: Callable[[], bool]
@@ -102,9 +135,12 @@ class Workshop:
         if is_superseded and (edited := next(self._edited(build.bundled), None)):
             message = f"{edited} has changed, and a later build has used the output directory; build again"
             return dict.fromkeys(request.files, Remark("publish.stale", message))
+        assert self._checkpoints is not None
+        (neighbours := self._checkpoints.neighbours).look()
         stale: dict[str, str] = {}
         for step, needs, sources in request.read:
-            if paths := [stale[each] for each in needs if each in stale] or self._lookup.changed(sources):
+            paths = [stale[each] for each in needs if each in stale]
+            if paths := paths or self._lookup.changed(sources) or neighbours.outdated(step):
                 stale[step] = paths[0]
         faults = {
             role: Remark(

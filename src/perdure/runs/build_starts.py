@@ -18,7 +18,7 @@ from perdure.evidence.guarding import guarded
 from perdure.languages.graph.interpreter import Interpreter
 from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
-from perdure.runs import lifecycle, unfinished
+from perdure.runs import lifecycle, stopped_builds, unfinished
 from perdure.runs.building import building_of, cache_of
 from perdure.runs.candidate import Candidate
 from perdure.runs.lifecycle import Invocation
@@ -54,24 +54,30 @@ def invocation(
 def start(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
     file, folder = candidate.workflow, candidate.folder
     assert isinstance(file, GraphFile) and folder is not None
-    settled = []
-    if earlier := list(unfinished.abandoned(cache_of(file, folder, invocation.environment))):
+    notes, settled = unfinished.Notes(cache_of(file, folder, invocation.environment), store, folder), []
+    if earlier := list(notes.abandoned()):
         interpreter = Interpreter(file, invocation.options)
         chosen = {job.step: job.task for job in interpreter.jobs}
         for each in earlier:
+            run_id = each.run.record.run_id
+            stopped_builds.seal_abandoned(each.store.files(run_id), run_id, invocation.environment)
             each.refuse_if_alive(chosen, store)
         _, found = _forecast(store, candidate, invocation, interpreter)
         reused = {step for step, each in found.items() if each.hit}
-        repeated = {step for step, task in chosen.items() if step not in reused and not task.idempotent}
+        unsafe = {
+            step for step, task in chosen.items() if task.contract.effect == "write" and not task.idempotent
+        }
+        for each in earlier:
+            each.refuse_to_repeat(unsafe - reused, store)
         unchosen = file.cases[0].graph.plan.keys() - chosen.keys()
         for each in earlier:
-            for warning in each.warnings(repeated):
+            for warning in each.warnings(unsafe - reused):
                 invocation.host.warn(warning)
-            if not (each.run.survivors or each.cut_off & unchosen):
-                settled.append(each.note)
+            if not (each.run.survivors or (each.cut_off | each.recorded) & unchosen):
+                settled.append(each.run.record.run_id)
     status = lifecycle.start(store, candidate, {}, invocation)
-    for note in settled if status in ("completed", "failed") else ():
-        unfinished.forget(note)
+    for run_id in settled if status in ("completed", "failed") else ():
+        notes.forget(run_id)
     return status
 
 
@@ -82,7 +88,8 @@ def _forecast(
     assert isinstance(file, GraphFile) and folder is not None
     where = Whereabouts.new(folder, folder, invocation.output_dir)
     build = building_of(file, where, environment, timestamp(time.time()))
-    lookup = Lookup(folder, build.cache, environment, [store.root, *build.written], dry=True)
+    checkpoints, ignored = build.checkpoints(store.root, None), [store.root, *build.written]
+    lookup = Lookup(folder, build.cache, build.environment, ignored, checkpoints=checkpoints, dry=True)
     try:
         return lookup, lookup.find(*interpreter.survey(), lambda: True)
     except OSError as error:

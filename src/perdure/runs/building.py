@@ -5,17 +5,20 @@ from pathlib import Path
 
 from perdure.builds.cache import Cache
 from perdure.builds.publishing import OutputDirectory
-from perdure.builds.workshop import Building, Workshop
+from perdure.builds.setting import Building
+from perdure.builds.workshop import Workshop
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.evidence import entries, manifest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
-from perdure.runs import unfinished
+from perdure.runs import stopped_builds, unfinished
 from perdure.runs.host import Host
 from perdure.runs.whereabouts import Whereabouts
 from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
+from perdure.store.keys import without_key
+from perdure.store.layout import Store
 
 
 def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> Cache:
@@ -27,10 +30,9 @@ def building_of(
 ) -> Building:
     assert file.graph and file.graph.build
     output = OutputDirectory(where.output_dir(file.graph.build.output_dir), entries.milliseconds(started))
-    tasks = file.graph.plan.values()
-    programs = (tool.split()[0] for task in tasks for tool in task.tools)
-    read = {*(path for task in tasks for path in task.sources.values()), *(p for p in programs if "/" in p)}
-    return Building(cache_of(file, where.folder, environment), output, file.bundled, read)
+    return Building(
+        file, where.folder, cache_of(file, where.folder, environment), output, without_key(environment)
+    )
 
 
 def workshop(
@@ -43,19 +45,27 @@ def workshop(
     environment: Mapping[str, str],
     secrets: Secrets,
 ) -> Workshop:
-    build = None
-    if options.building and isinstance(file, GraphFile):
-        build = building_of(file, where, environment, database.record.created_at)
-    if build:
-        unfinished.remember(build.cache, database)
-    return Workshop(home, where.folder, scratch, environment, secrets, build)
+    if not (options.building and isinstance(file, GraphFile)):
+        return Workshop(home, where.folder, scratch, environment, secrets, None)
+    build = building_of(file, where, environment, database.record.created_at)
+    _notes(database, build).remember(database.record.run_id)
+    # After more executions, a node may have run in other surroundings than those of its key.
+    recorded = unfinished.recorded_nodes(database.events()) if len(database.executions()) == 1 else set()
+    made = Workshop(home, where.folder, scratch, environment, secrets, build, recorded)
+    has_secrets = bool(file.surroundings.secrets)
+    made.closing.enter_context(stopped_builds.executing(database, environment, has_secrets=has_secrets))
+    return made
+
+
+def _notes(database: RunDatabase, build: Building) -> unfinished.Notes:
+    return unfinished.Notes(build.cache, Store(database.files.database.parent), build.folder)
 
 
 def conclude(database: RunDatabase, build: Building, host: Host) -> None:
     """At every stop of a build. The manifest comes from the journal as it has been committed."""
     database.refresh()
     if database.record.status in ("completed", "failed"):
-        unfinished.forget(build.cache.note_of(database.record.run_id))
+        _notes(database, build).forget(database.record.run_id)
     evidence, output = manifest.of_run(database), build.output
     if not output.has_published and output.is_superseded():
         message = "the output directory has the manifest of a later build, which is left as it is"

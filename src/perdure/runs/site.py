@@ -28,14 +28,17 @@ class Site(Struct, frozen=True):
         """Prepares a node's files, or raises OSError. For a worker nothing is copied, and the second result
         says where each copy would have come from."""
         home, files, is_foreign = self.home, action.arguments.get("files", {}), "node" in action.arguments
-        variables, lent = dict[str, str](), dict[str, str]()
+        variables, lent, folder = dict[str, str](), dict[str, str](), None
         task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
         scope, earlier, around = action.context or (action.step.path, [], list)
         if self.workshop:
+            self.workshop.begin(action.step)
             located = self.workshop.staging.locate(
                 action.step, files, around, is_foreign=is_foreign, lent=lent if is_remote else None
             )
             variables, task = located.variables, {name: getattr(located, name) for name in task}
+            if located.home:
+                home = folder = Path(located.home)
         if action.type == "call":
             is_staged = files.get("staged", False)
             task |= {
@@ -44,7 +47,7 @@ class Site(Struct, frozen=True):
                 "scope": scope,
                 "earlier": earlier,
                 "concurrent": is_staged or self.jobs > 1 or self.where.fleet is not None,
-                "modules": [str(self.where.folder)] if self.workshop else [],
+                "modules": [str(folder or self.where.folder)] if self.workshop else [],
             }
             if (
                 is_foreign

@@ -30,7 +30,7 @@ class Build(Struct, frozen=True):
 
 def read_build(section: Member, tasks: dict[str, Task], node_ids: dict[str, object]) -> Build:
     for member, keys in [
-        (section, ("output_dir", "targets", "validation", "hygiene")),
+        (section, ("output_dir", "targets", "hermetic", "validation", "hygiene")),
         (section["validation"], ("enabled", "allow_unavailable")),
         (section["hygiene"], ("secrets", "terms", "metadata")),
         (section["hygiene"]["metadata"], ("deny",)),
@@ -38,7 +38,10 @@ def read_build(section: Member, tasks: dict[str, Task], node_ids: dict[str, obje
         member.refuse_others(_CODE, keys)
         if not member.is_absent and not member.is_mapping:
             member.error(_CODE, f"{member.name} is a mapping, with the keys {', '.join(keys)}")
+    is_hermetic = section["hermetic"].flag(_CODE, False)
     for task in tasks.values():
+        if "hermetic" not in task.node.member:
+            task.hermetic = is_hermetic
         for name, declared in task.artifacts.items():
             if not is_contained(declared.path):
                 message = (

@@ -70,7 +70,6 @@ class Interpreter:
                     prefix,
                     case.namespace or options.namespace,
                     options,
-                    file.shared_files,
                     digest(file.shared_files),
                     has_foreign,
                     file.surroundings.env,

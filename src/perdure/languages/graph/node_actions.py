@@ -46,6 +46,7 @@ def action_of(job: "Job", wanted: Callable[[], bool]) -> Action:
         action,
         effect="safe" if task.idempotent and action.effect == "write" else action.effect,
         timeout=task.timeout or scope.options.exec_timeout,
+        refresh=task.refresh,
         rank=job.rank,
         runs_on=task.runs_on,
         passes=tuple(name for name, value in task.env.items() if value is None),

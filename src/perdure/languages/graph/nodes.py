@@ -19,7 +19,7 @@ from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
 from perdure.languages.graph.graphs import Graph
 from perdure.languages.graph.records import diagnostic_json
 from perdure.languages.graph.reports import Collected, Collecting, Found, NodeReport, Product, Wanted
-from perdure.languages.graph.tasks import Task
+from perdure.languages.graph.tasks import Link, Task
 from perdure.languages.options import Options
 
 T = TypeVar("T")
@@ -32,7 +32,6 @@ class Scope(Struct):
     prefix: str
     namespace: str | None
     options: Options
-    shared_files: dict[str, str]
     shared_digest: str
     has_foreign: bool
     pinned: tuple[str, ...]
@@ -71,8 +70,6 @@ class Job:
         self.diagnostics: list[JsonObject] = []
         self.error: StepError | None = None
         self._wanted = wanted
-        self._unkeyed: list[str] = []
-        """The local modules that its function imported, and that its key does not cover."""
         self._result: JsonObject = {}
         build, building = scope.graph.build, scope.options.building
         self._validation: Literal["full", "declared", "skipped"] = (
@@ -214,17 +211,24 @@ class Job:
             # The mark is outside the idempotency key, so each try has the same key.
             action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
             delay = min(delay * retry.backoff, retry.max_delay)
-        self._unkeyed = [path for path in result.get("imported", ()) if not self._covers(path)]
         self._result = result
         for name in result.get("untaken", ()):
             if name not in task.sources:
                 message = f"The function has no parameter {name}, so it was not given that input"
                 self._warn(Remark("node.inputs.unused", message))
         value = result["value"]
+        for stream, why in result.get("unusable", {}).items():
+            if self._is_read(stream):
+                raise StepError("value.unusable", why, self.position).of(action.step)
+            value = {name: each for name, each in value.items() if name != stream}
         is_named = isinstance(value, dict) or (isinstance(value, str) and withheld.around(value) == ["", ""])
         outputs = value if is_named else {} if value is None else {"value": value}
         report = result.get("report") if task.contract.is_foreign else None
         return Product({}, outputs, report if isinstance(report, dict) else None)
+
+    def _is_read(self, output: str) -> bool:
+        link = Link(self.task.node.id, output, is_artifact=False)
+        return any(link in task.links.values() for task in self.scope.graph.plan.values())
 
     def _as_on_worker(self, found: Found) -> Found:
         """The key has this machine's tools and secrets."""
@@ -232,7 +236,7 @@ class Job:
         what = (
             "builds of its tools"
             if self.report.tools != found.tools
-            else self._result.get("unkeyed") and "secrets"
+            else self._result.get("unkeyed") and "secrets or variables"
         )
         if what and found.key:
             self._warn(
@@ -240,17 +244,7 @@ class Job:
             )
         return replace(found, key=None) if what else found
 
-    def _covers(self, path: str) -> bool:
-        is_source = any(
-            each == "." or f"{path}/".startswith(f"{each}/") for each in self.task.sources.values()
-        )
-        return is_source or path in self.task.modules or path in self.scope.shared_files
-
     def _collect(self, found: Found) -> Program[None]:
-        if self._unkeyed and found.key:
-            found, paths = replace(found, key=None), ", ".join(self._unkeyed[:10])
-            message = f"It imported {paths}, which its key does not cover, so the node has no checkpoint"
-            self._warn(Remark("cache.skipped", f"{message}; list such files under workflow.files or sources"))
         verdicts: dict[str, list[Verdict]] = {}
         judged: list[dict[str, str]] = []
         for name, declared in self.task.artifacts.items():
@@ -264,7 +258,9 @@ class Job:
                 )
         optional = self.task.contract.is_foreign and not self.scope.options.building
         given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
-        request = Collecting(self.step, *given, optional, *self._asking(), judged)
+        request = Collecting(
+            self.step, *given, optional, *self._asking(), judged, self._result.get("imports")
+        )
         collected = yield from self._helper("collect", Collected, request)
         self._took(replace(self.product, files=collected.files))
         for warning in collected.warnings:

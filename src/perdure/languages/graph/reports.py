@@ -79,6 +79,8 @@ class Collecting(Struct, frozen=True):
     """With `wanted`, all that it takes to work the key out again."""
     judged: list[dict[str, str]]
     """For each command that validated, the digests of the artifacts as it found them."""
+    imports: Json
+    """What a Python action has reported of the code that it ran."""
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):

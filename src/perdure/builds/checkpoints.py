@@ -1,0 +1,120 @@
+"""Completes a node's key with all that the node does not declare, and finds and writes its checkpoint."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from perdure.builds import implied
+from perdure.builds.cache import Cache
+from perdure.builds.conditions import Conditions, Variables, variables_read
+from perdure.builds.neighbours import Neighbours
+from perdure.definition.canonical import Json, sha256
+from perdure.languages.graph.reports import Product
+from perdure.languages.graph.tasks import digest
+
+
+class Key(Struct, frozen=True):
+    node: str
+    """Of its declarations, its inputs, and its variables and programs."""
+    own_files: str
+    shared_files: str
+
+    @property
+    def text(self) -> str:
+        return digest([self.node, self.own_files, self.shared_files])
+
+
+class Checkpoints:
+    def __init__(
+        self,
+        cache: Cache,
+        neighbours: Neighbours,
+        variables: Variables,
+        folder: Path,
+        listed: Mapping[str, bytes],
+        *,
+        dry: bool,
+    ) -> None:
+        """`listed` is what `workflow.files` has, which even a hermetic node is given."""
+        self._listed = digest({path: sha256(content) for path, content in listed.items()})
+        self.neighbours = neighbours
+        self._cache = cache
+        self._variables = variables
+        self._folder = folder
+        self._dry = dry
+        self._standing: dict[str, Key] = {}
+        """By node, the key of the checkpoint that this execution has reused or written."""
+
+    def begin_pass(self) -> "Pass":
+        """Raises OSError if the cache cannot be used."""
+        return Pass(self._cache.salt().hex(), self.neighbours.look(), self._folder)
+
+    def key(self, step: str, declared: object, variables: Iterable[str], now: "Pass") -> Key:
+        named = self.neighbours.implied[step]
+        values = self._variables.digest({*variables, *named.variables}, now.salt)
+        programs = {name: self._program(path, now) for name, path in named.programs.items()}
+        node = digest([now.salt, declared, values, programs, self._listed])
+        return Key(node, self.neighbours.own(step), self.neighbours.shared(step))
+
+    def find(self, step: str, key: Key, now: "Pass") -> Product | None:
+        """Raises OSError for one that is damaged."""
+
+        def holds(conditions: Conditions) -> bool:
+            return (
+                conditions.values == self._variables.digest(conditions.variables, now.salt)
+                and conditions.left.items() <= self.neighbours.left_by(step).items()
+                and not now.changed_imports(conditions.imports)
+            )
+
+        if product := self._cache.checkpoint(step, key.text, holds, using=not self._dry):
+            self._standing[step] = key
+        return product
+
+    def save(
+        self, step: str, key: Key, product: Product, imports: Json, secrets: Iterable[str], now: "Pass"
+    ) -> None:
+        names = tuple(sorted({*variables_read(imports), *secrets}))
+        values = self._variables.digest(names, now.salt)
+        self._cache.save(
+            step, key.text, product, Conditions(imports, names, values, self.neighbours.left_by(step))
+        )
+        self._standing[step] = key
+
+    def close(self) -> None:
+        """A file that has turned out to be a node's log is in no key from now on, so earlier keys lose it."""
+        self.neighbours.close()
+        for step, key in self._standing.items() if self.neighbours.is_untouched else ():
+            if (shared := self.neighbours.shared(step)) != key.shared_files:
+                with contextlib.suppress(OSError):
+                    self._cache.copy_checkpoint(step, key.text, Key(key.node, key.own_files, shared).text)
+
+    def _program(self, path: str, now: "Pass") -> object:
+        if path not in now.programs:
+            now.programs[path] = None
+            with contextlib.suppress(OSError):
+                content = self.neighbours.fingerprints.digest(path, os.stat(path))
+                now.programs[path] = digest([content, *implied.libraries_of(path)])
+        return now.programs[path]
+
+
+class Pass:
+    """One look at the world, which serves for many nodes."""
+
+    def __init__(self, salt: str, moment: int, folder: Path) -> None:
+        self.salt = salt
+        self.moment = moment
+        self.programs: dict[str, str | None] = {}
+        self._folder = folder
+
+    def changed_imports(self, imports: Json) -> list[str]:
+        return [] if imports is None else self._checker(imports)
+
+    @functools.cached_property
+    def _checker(self) -> Callable[[Json], list[str]]:
+        from perdure.connectors.import_reports import Checker
+
+        return Checker(self._folder).changed

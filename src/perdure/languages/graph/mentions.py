@@ -1,0 +1,71 @@
+"""What a script may depend on, judged from its words alone: files, programs and variables.
+
+No reading of a script can be exact. This one takes too much rather than too little, since a word that names
+nothing costs nothing, and one that names the wrong thing costs only a rerun.
+"""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from perdure.patterns import lazily
+
+Use = Literal["reads", "writes", "appends", "tests", "names"]
+"""How a path is used. `names` is for any use that says nothing about the direction."""
+
+_NAME = lazily(r"[A-Za-z_]\w*")
+_WORD = lazily(r"[\w$@%+./*?~-]+")
+_BRACED = lazily(r"\$\{(\w+)\}")
+_IN_VARIABLE = lazily(r"(?:\$(\w+)|~)/(.+)")
+_LITERAL = lazily(r"""["']([\w @%+./*?~-]{1,200})["'](?=\s*,\s*(?:mode=)?["']([aw])[bt]?["']|)""")
+_BEFORE: tuple[tuple[Use, str], ...] = (
+    ("appends", r">>|\btee\s+-a"),
+    ("writes", r">\|?|\btee|\btouch|\s-o|\s--out[\w-]*=?"),
+    ("tests", r"(?:\[|\btest)\s+(?:!\s+)?-[efs]"),
+    ("reads", r"<|(?:^|[\s;&|({])(?:\.|source|cat)\s"),
+)
+_USE = lazily("(?:" + "|".join(f"(?P<{use}>{before})" for use, before in _BEFORE) + r")\s*$")
+_MODES: dict[str, Use] = {"a": "appends", "w": "writes", "": "names"}
+_SCRIPTS = ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".awk", ".r", ".mk"
+
+
+def is_script(path: str) -> bool:
+    return path.lower().endswith(_SCRIPTS)
+
+
+def variables(text: str) -> set[str]:
+    """Every word that could be a variable's name, since `$MODE` is only one way to read one."""
+    return set(_NAME.findall(text))
+
+
+def shell_words(text: str) -> Iterator[tuple[str, Use]]:
+    text = _BRACED.sub(r"$\1", text).replace('"', "").replace("'", "")
+    for found in _WORD.finditer(text):
+        use = _USE.search(text[max(found.start() - 24, 0) : found.start()])
+        yield found[0], next((name for name, _ in _BEFORE if use and use[name]), "names")
+        if found[0] == "make":
+            yield "Makefile", "reads"
+
+
+def literals(text: str) -> Iterator[tuple[str, Use]]:
+    """The short strings of a program in another language, where `open("x", "w")` is a write."""
+    return ((word, _MODES[mode]) for word, mode in _LITERAL.findall(text))
+
+
+def paths(word: str, beside: str, environment: Mapping[str, str]) -> set[str]:
+    """What a word may name, from the graph's folder. `beside` is the folder of the script that has it."""
+    found = [word]
+    if within := _IN_VARIABLE.fullmatch(word):
+        name, rest = within[1] or "HOME", within[2]
+        is_known = name != "PWD" and name in environment
+        found = [f"{environment[name]}/{rest}"] if is_known else [] if is_pattern(rest) else [rest]
+    elif word.startswith("$"):
+        found = [value] if (value := environment.get(word[1:], "")).startswith("/") else []
+    elif word.startswith("/"):
+        found.append(word.lstrip("/"))  # As at the end of "$(dirname "$0")/lib.sh".
+    usable = (each for each in found if "$" not in each and _NAME.search(each) and each[0] != "-")
+    return {posixpath.normpath(posixpath.join(start, each)) for each in usable for start in ("", beside)}
+
+
+def is_pattern(word: str) -> bool:
+    return "*" in word or "?" in word
