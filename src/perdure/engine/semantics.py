@@ -23,7 +23,6 @@ class Rule(enum.Enum):
     BOTH_ERRORS = "A handler that fails reports the error that it was handling too."
     KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."
-    FULL_BUILD_KEYS = "A node's key covers the files beside its graph and what it has imported."
 
 
 def applies(rule: Rule) -> Program[bool]:
