@@ -162,3 +162,9 @@ def test_a_retry_waits_as_long_as_the_server_asks(project):
 @pytest.mark.parametrize(("rest", "status"), [("{r.body}", "failed"), ("{r.status} {r.body}", "completed")])
 def test_an_error_page_is_an_answer_only_to_a_document_that_reads_the_status(project, rest, status):
     assert fetched(project, reply(500, "sorry"), rest).status == status
+
+
+def test_a_python_block_gets_the_rest_and_never_the_body(project):
+    blocks = (fence(f'output(r["{member}"])', "python eval") for member in ("status", "body"))
+    ended = fetched(project, reply(200, PNG), "\n" + "".join(blocks))
+    assert (ended.out.strip(), "save_to" in ended.failure.message) == ("200", True)

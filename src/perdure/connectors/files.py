@@ -10,8 +10,7 @@ from typing import BinaryIO
 
 from perdure import limits
 from perdure.definition.canonical import JsonObject
-from perdure.temporary import remove_tree as remove_tree
-from perdure.temporary import staged_file
+from perdure.temporary import remove_tree, staged_file
 
 _REASONS = {
     errno.ENOENT: "missing",
