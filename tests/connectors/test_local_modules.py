@@ -137,3 +137,20 @@ def test_a_helper_finds_its_data_on_the_disk_unless_that_is_in_the_snapshot(proj
     project.start(f"---\nworkflow: {{files: [kept.txt]}}\n---\n{GATE}{call}")
     write(project, {"kept.txt": "new", "live.txt": "new"})
     assert project.approve().out.strip() == "old,new"
+
+
+@pytest.mark.parametrize("ignore_file", [".gitignore", ".perdureignore"])
+def test_nor_is_one_that_an_ignore_file_excludes(project, ignore_file):
+    files = {"made/version.py": "N = 1", "steps.py": "from made import version\ndef get(): return version.N"}
+    write(project, files | {ignore_file: "made/\nsteps.py\n"})
+    call = '<Action name="python.call" with={{function: "steps:get"}} as="n" />{n}\n'
+    assert project.start(fence("echo N = 2 > made/version.py") + call).out.strip() == "2"
+    assert bundled(project, "flow.md") == {"steps.py"}
+
+
+@pytest.mark.parametrize("form", ["action", "eval", "exec"])
+def test_a_run_that_is_not_stored_imports_the_same_modules_from_any_directory(project, form):
+    write(project, CODE | {"flow.md": FORMS[form]["flow.md"].removeprefix(GATE)}, "below")
+    for folder, name in ((project.dir, "below/flow.md"), (project.dir / "below", "flow.md")):
+        assert project.cli("run", name, cwd=folder).code == 0
+        assert (folder / "ledger").read_text().split() == ["OLD"] * 6

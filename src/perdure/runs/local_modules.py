@@ -26,6 +26,9 @@ class _Search:
         self._folder = home / use.written_folder
         self._read = read
         self._seen = seen
+        self._home = home
+        self._named = set(use.files)
+        """The files that the workflow names itself, which no ignore file keeps out."""
         self._pending: list[tuple[Imports, tuple[str, ...], str]] = []
         """What is still to be looked for, in which roots, and the folder of the file that imports it."""
 
@@ -33,6 +36,7 @@ class _Search:
         called = Imports()
         for function in self._use.functions:
             called.add_function(function)
+        self._named.update(path for name in called.modules for path in self._files("", name))
         self._pending += ((each, ("",), "") for each in (called, *map(imports_of, self._use.blocks)))
         for path in self._use.files:
             # It may be run as a script, and then imports from its own folder.
@@ -80,6 +84,12 @@ class _Search:
                 ):
                     yield path.relative_to(self._folder).as_posix()
 
+    def _is_ignored(self, written: str) -> bool:
+        """Such a module is usually generated, perhaps by this workflow, or holds a machine's settings."""
+        from perdure.builds.folder_walk import FolderWalk
+
+        return FolderWalk(self._home, (), ()).is_ignored(posixpath.normpath(written))
+
     def _take(self, path: str, root: str, roots: tuple[str, ...]) -> None:
         logical, written = self._logical(path), posixpath.join(self._use.written_folder, path)
         if (key := (logical, self._use.folder, root, roots)) in self._seen:
@@ -90,6 +100,8 @@ class _Search:
             or names.path_fault(logical)
             or not os.path.isfile(self._folder / path)
         ):
+            return
+        if path not in self._named and self._is_ignored(written):
             return
         here = posixpath.dirname(path)
         package = here.removeprefix(root).strip("/").replace("/", ".")
