@@ -225,3 +225,19 @@ def test_an_annotation_that_only_a_type_checker_can_resolve_constrains_nothing(p
     given = '{function: "steps:f", kwargs: {n: "1", one: {a: 1}, many: [{b: 2}], maybe: 3}}'
     execution = project.start(f'<Action name="python.call" with={{{given}}} as="r" /><Json value={{r}} />')
     assert json.loads(execution.out) == [2, {"a": 1}, [{"b": 2}], 3, True]
+
+
+def test_the_variables_of_a_file_action_do_not_reach_the_next_action(project):
+    write = {
+        "id": "a",
+        "provider": "file.write",
+        "parameters": {"path": "x", "content": ""},
+        "env": {"A": "1"},
+    }
+    read = {
+        "id": "b",
+        "provider": "python.call",
+        "parameters": {"function": "os:getenv", "args": ["A", "no"]},
+    }
+    project.write("g.yaml", graph(write, read))
+    assert project.cli("run", "g.yaml", "--json").json()["run"]["nodes"][1]["outputs"] == {"value": "no"}

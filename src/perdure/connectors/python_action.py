@@ -1,4 +1,4 @@
-"""Carries out one Python action, in a process that is forked for it and ends with it."""
+"""Carries out one Python action. Unless it is a file action, its process ends with it."""
 
 import inspect
 import json
@@ -79,12 +79,13 @@ class PythonAction:
 
     def _perform(self) -> JsonObject:
         task = self._task
-        enter(task)
         if isinstance(task["with"], str):
             task = task | {"with": json.loads(task["with"])}
         if task["module"] is None:
+            os.chdir(task["directory"])
             return {"value": _invoked(_function(built_in.file, task), _call(task), built_in.located(task))}
 
+        enter(task)
         # Plug-ins and providers are installed, so they are not looked for beside the workflow.
         roots = list(dict.fromkeys(task["modules"])) if task["call"] == PYTHON else []
         watch = self._watch() if task["staged"] else None

@@ -129,9 +129,10 @@ class _Parent:
         try:
             if not select.select([self._tasks], [], [], 0)[0]:
                 python_action.warm_up()  # It copies the pages of memory that any action would have to.
-            message = receive(self._tasks)
+            # A file action runs only our own code, and leaves this process fit for the next action.
+            while (task := self._next_task()).get("module", "") is None:
+                self._send_reply(PythonAction(task, self._inheritance).reply())
             os.close(self._tasks)
-            task = {"end": True} if message is None else json.loads(message)
             if "call" in task:
                 earlier = {task["scope"]: task["earlier"]} if task.get("earlier") else {}
                 send(notes, marshal.dumps({"earlier": earlier}))
@@ -145,6 +146,14 @@ class _Parent:
             traceback.print_exc()
         finally:
             os._exit(1)
+
+    def _next_task(self) -> dict[str, Any]:
+        message = receive(self._tasks)
+        return {"end": True} if message is None else json.loads(message)
+
+    def _send_reply(self, reply: bytes) -> None:
+        with open(self._replies, "wb", closefd=False) as replies:
+            replies.write(reply + b"\n")
 
     def _perform(self, task: dict[str, Any], notes: int) -> None:
         open_files.set_limit(self._file_limit)
@@ -160,8 +169,7 @@ class _Parent:
         threading = sys.modules.get("threading")
         lingers = bool(threading and sum(not each.daemon for each in threading.enumerate()) > 1)
         _flush_files() if lingers else _finalize(inherited)
-        with open(self._replies, "wb") as replies:
-            replies.write(reply + b"\n")
+        self._send_reply(reply)
         send(notes, marshal.dumps(msgspec.structs.asdict(action.news)))
         if lingers:
             _finalize(inherited)
