@@ -77,7 +77,9 @@ def _recalled(group: list[Gate]) -> Iterator[str]:
         request = gate.request.description["request"]
         question = _message(request) if isinstance(request, dict) else plain(request)
         kind = request.get("kind") if isinstance(request, dict) else None
-        answer = _answer(kind, request, gate.answer) if gate.answer else "It has been answered."
+        answer = (
+            _answer(kind, request, gate.answer) if gate.answer else f"Step {gate.path} has been answered."
+        )
         yield "\n".join(filter(None, [question, answer]))
 
 
