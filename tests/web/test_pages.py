@@ -117,7 +117,7 @@ def test_the_servers_fault_is_shown_and_drift_is_accepted_only_when_asked(server
     assert "pinned" in listed(server.person.get("/?needs=person"))
     post(server, "pinned", "resume", **{"accept-drift": "on"})
     server.reaches("pinned", "waiting")
-    assert '$STAGE was "mine", and is now not set' in text(server.person.get("/runs/pinned"))
+    assert '$STAGE was "mine", and is now "server"' in text(server.person.get("/runs/pinned"))
     post(server, "pinned", "answer", *form_ids(server, "pinned", "wait"), value__approved="true")
     server.reaches("pinned", "completed")
 

@@ -151,10 +151,9 @@ def test_a_retry_after_a_fault_keeps_the_timers_that_were_beside_it(project, flo
     project.cli("send", "go")
     assert "perdure retry r FILE" in project.cli("resume", "r").err
     guarded("{{ event.amount | default(0) > 0 }}")
-    assert (project.cli("retry", "r", "flow.yaml", "--id", "s").code, project.status("s").timers) == (
-        2,
-        timers,
-    )
+    assert project.cli("retry", "r", "flow.yaml", "--id", "s").code == 2
+    project.answer({"approved": True}, "s")  # The event came before the correction.
+    assert (project.resume("s").status, project.status("s").timers) == ("suspended", timers)
 
 
 def test_a_fork_waits_again_for_what_its_source_gave_up(project, flow):
