@@ -67,3 +67,21 @@ def rebuild() -> list[Row]:
     first, again = measure(build)[0], min(measure(build)[0] for _ in range(3))
     figure = f"{again / first:.3f}x ({again:.2f} s against {first:.1f} s)"
     return [("Rebuild of 1,000 nodes over the first", figure, "at most 0.1x", again < first / 10)]
+
+
+def rebuild_beside_files() -> list[Row]:
+    """No node declares the files, so each key covers them all."""
+    node = (
+        "  - {{id: n{0}, provider: shell.run, artifacts: {{text: {0}.txt}}, parameters: {{script: '{1}'}}}}\n"
+    )
+    nodes = [node.format(n, "echo > $OUT_TEXT") for n in range(10)]
+    build = [PERDURE, "build", graph("build: {targets: {last: n9.text}}\n", nodes)]
+    seconds = []
+    for count in (0, 10_000):
+        for n in range(count):
+            (folder := Path(f"others/{n % 100}")).mkdir(parents=True, exist_ok=True)
+            (folder / f"{n}.txt").write_text(f"{n}\n" * 100)
+        seconds.append(min(measure(build)[0] for _ in range(4)))
+    shutil.rmtree("others")
+    figure = f"{seconds[1]:.2f} s ({seconds[0]:.2f} s without them)"
+    return [("Rebuild beside 10,000 files", figure, "at most 1 s", seconds[1] < 1)]

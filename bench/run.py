@@ -17,7 +17,7 @@ from steps import commands, fan_out, resume, sequence, tenfold
 from workfiles import concurrent_calls, for_each
 
 from fleet import fleet
-from graphs import big_artifact, long_chain, rebuild
+from graphs import big_artifact, long_chain, rebuild, rebuild_beside_files
 
 
 def runbook(text: str) -> str:
@@ -73,6 +73,7 @@ BENCHMARKS = (
     long_chain,
     big_artifact,
     rebuild,
+    rebuild_beside_files,
     for_each,
     concurrent_calls,
     server,

@@ -1,8 +1,10 @@
 """What a node depends on without saying so: files beside the graph, programs, variables and libraries."""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -279,3 +281,45 @@ def test_a_hermetic_node_that_needs_an_undeclared_file_fails(project, script):
         project.write(name, text)
     write(project, making("a", script, sources={"x": "main.py"}, hermetic=True))
     assert "helper" in build(project, code=1)["diagnostics"][0]["message"]
+
+
+def test_a_large_folder_that_is_watched_between_nodes_gives_the_same_results(project):
+    for number in range(300):
+        project.write(f"many/{number % 7}/{number}.txt", "")
+    project.write("../real.sh", "V=1")
+    (project.dir / "helper.sh").symlink_to("../real.sh")
+    leaving = 'date +%N > "many/3/$RANDOM.tmp"; echo'
+    scripts = {
+        "a": leaving,
+        "b": leaving,
+        "c": f"mkdir -p new; date > new/x; {leaving}",
+        "d": f"{HIDDEN}; {PAUSE}",
+    }
+    write(project, *(making(id, script) for id, script in scripts.items()))
+    assert built_during(project, lambda: project.write("../real.sh", "V=2")) == 1
+    project.write("../real.sh", "V=1")
+    assert (rebuilt(project), rebuilt(project)) == (["d"], [])
+    for name in ("go", "paused"):
+        (project.root / name).unlink()
+    project.cli("cache", "invalidate", "b.yaml")
+    assert built_during(project, lambda: project.write("many/2/2.txt", "edited")) == 0
+    project.write("many/2/2.txt", "")
+    assert rebuilt(project) == ["d"]
+
+
+@pytest.mark.parametrize("sources", [{}, {"x": "lib/helper.py"}, {"x": "lib"}])
+def test_a_rerun_does_not_use_the_bytecode_of_a_helper_as_it_was(project, sources):
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    helper = project.write("lib/helper.py", "print(1)")
+    write(project, making("a", f"{sys.executable} -c 'import lib.helper'", sources=sources))
+    assert (rebuilt(project), rebuilt(project)) == (["a"], []) and (project.dir / "lib/__pycache__").exists()
+    edit_keeping_size_and_time(helper, "print(2)")
+    assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "2\n")
+
+
+def test_a_builds_own_output_may_be_piped_to_a_log(project):
+    write(project, making("a", "echo"))
+    for _ in range(3):
+        script = f"{shlex.join(PERDURE)} build b.yaml 2>&1 | tee build.log"
+        subprocess.run(["bash", "-c", script], cwd=project.dir, env=project.env, capture_output=True)
+    assert project.lines() == ["a"]

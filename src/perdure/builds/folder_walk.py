@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import Any
 
 from perdure.builds.digests import NEVER_SOURCES
+from perdure.builds.folder_events import FolderEvents
 from perdure.languages.graph.build_section import MANIFEST
 
 IGNORE_FILE = ".perdureignore"
@@ -26,32 +28,70 @@ class FolderWalk:
         self._folder = os.path.realpath(folder)
         self._written = written
         self._declared = declared
+        self._events: FolderEvents | None = None
+        self._watched: dict[str, tuple[str, tuple[Rule, ...]]] = {}
+        """By prefix, each folder's real path and the rules that hold in it."""
+        self._links: set[str] = set()
+        """The files that are links, of whose changes their folder does not hear."""
 
-    def files(self) -> Iterator[tuple[str, os.stat_result]]:
-        """Links are followed, and what cannot be read is passed over."""
+    def close(self) -> None:
+        if self._events:
+            self._events.close()
+            self._events = None
+
+    def files(self, *, watching: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+        """Links are followed, and what cannot be read is passed over. `watching` prepares for `changes`."""
+        self._events = self._events or (FolderEvents() if watching else None)
+        self._watched, self._links = {}, set()
         pending = [("", self._folder, self._outer_rules)]
         linked = {self._folder}
         while pending:
             prefix, real, rules = pending.pop()
+            if self._events:
+                self._events.watch(real, prefix)
             entries = _entries(real)
             if prefix and not _MARKERS.isdisjoint(entries):
                 continue
             rules = (*rules, *(_rule(f"{real}/{n}", "", prefix) for n in _IGNORE_FILES if n in entries))
+            self._watched[prefix] = real, rules
             for name, entry in entries.items():
-                if (path := prefix + name) in self._declared or name in NEVER_SOURCES:
-                    continue
                 try:
-                    place = os.path.realpath(entry) if entry.is_symlink() else entry.path
-                    if place in self._written or name.startswith(".perdure-"):
+                    path, is_link, is_folder = prefix + name, entry.is_symlink(), entry.is_dir()
+                    place = os.path.realpath(entry) if is_link else entry.path
+                    if place in linked or self._is_left_out(path, name, place, rules, is_folder):
                         continue
-                    if entry.is_dir():
-                        if place not in linked and not _excludes(rules, f"{path}/"):
-                            linked.update([place] if entry.is_symlink() else [])
-                            pending.append((f"{path}/", place, rules))
-                    elif entry.is_file() and not _excludes(rules, path):
+                    if is_folder:
+                        pending.append((f"{path}/", place, rules))
+                    elif entry.is_file():
                         yield path, entry.stat()
+                    if is_link and is_folder:
+                        linked.add(place)
+                    elif is_link:
+                        self._links.add(path)
                 except OSError:
                     continue
+
+    def changes(self) -> set[str] | None:
+        """The files that may have changed since the last call or walk. None if only a walk can tell."""
+        if self._events is None or (events := self._events.take()) is None:
+            return None
+        paths = set(self._links)
+        for prefix, name, is_folder in (each for each in events if each[0] in self._watched):
+            real, rules = self._watched[prefix]
+            if name in _IGNORE_FILES or (prefix and name in _MARKERS):
+                return None
+            if not self._is_left_out(path := prefix + name, name, f"{real}/{name}", rules, is_folder):
+                if is_folder or f"{path}/" in self._watched or os.path.islink(f"{real}/{name}"):
+                    return None
+                paths.add(path)
+        return paths
+
+    def _is_left_out(
+        self, path: str, name: str, place: str, rules: tuple[Rule, ...], is_folder: bool
+    ) -> bool:
+        if path in self._declared or place in self._written or name in NEVER_SOURCES:
+            return True
+        return name.startswith(".perdure-") or _excludes(rules, f"{path}/" if is_folder else path)
 
     def is_ignored(self, path: str) -> bool:
         """Whether any ignore file excludes one file, or a folder on the way to it."""
@@ -109,13 +149,15 @@ def _rule(file: str, added: str, removed: str) -> Rule:
 
 @functools.lru_cache(maxsize=256)
 def _compiled(content: bytes) -> Rule:
-    import re
-
     from pathspec import GitIgnoreSpec
 
-    lines: list[Any] = []
-    for line in os.fsdecode(content).removeprefix("\ufeff").splitlines():
+    lines = os.fsdecode(content).removeprefix("\ufeff").splitlines()
+    patterns: list[Any] = []
+    fixed_parts = []
+    for line in (each for each in lines if each.strip() and not each.startswith("#")):
         with contextlib.suppress(ValueError, re.error):  # Git too passes over a malformed pattern.
-            lines += GitIgnoreSpec.from_lines([line]).patterns
-    spec = GitIgnoreSpec(lines)
-    return functools.cache(lambda path: spec.check_file(path).include)
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+            fixed_parts.append(max(re.split(r"\[.*\]|[*?/\\!\s]", line), key=len))
+    # Most paths have no pattern's fixed part in them, and one search for those is far quicker than matching.
+    spec, may_match = GitIgnoreSpec(patterns), re.compile("|".join(map(re.escape, fixed_parts))).search
+    return lambda path: spec.check_file(path).include if may_match(path) else None

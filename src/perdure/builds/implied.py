@@ -20,7 +20,7 @@ from perdure.languages.graph.mentions import Use
 from perdure.languages.graph.tasks import Task
 
 # Programs read these without being told to, and write other bytes for them.
-_ALWAYS = "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_NUMERIC", "LC_TIME", "TZ", "SOURCE_DATE_EPOCH"
+ALWAYS_READ = "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_NUMERIC", "LC_TIME", "TZ", "SOURCE_DATE_EPOCH"
 # These say where a build was called from, and nothing about what it should make.
 _NEVER = "PWD", "OLDPWD", "SHLVL", "_", "TMPDIR"
 _NOT_FILES = "/dev/", "/proc/", "/sys/"
@@ -60,7 +60,7 @@ class Implications:
 
     def of(self, task: Task) -> Implied:
         own = task.environment
-        implied = Implied(variables=self._inputs.intersection(_ALWAYS))
+        implied = Implied(variables=self._inputs.intersection(ALWAYS_READ))
         commands = [command for each in task.artifacts.values() for command in each.commands]
         if task.contract.name == SHELL:
             commands += str(task.parameters.get("script", "")), *map(str, task.parameters.get("argv", ()))

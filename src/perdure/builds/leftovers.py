@@ -5,25 +5,22 @@ One that was there before and changes is the node's only if its script writes to
 Any other change may be a person's edit, and is treated as one.
 """
 
+import contextlib
 import fnmatch
 import os
+import sys
 from collections.abc import Mapping
 
 from msgspec import Struct
 
+from perdure.builds.digests import opened
 from perdure.builds.implied import Implied
+from perdure.builds.scanning import Seen
 from perdure.languages.graph.mentions import is_script
 from perdure.patterns import lazily
 
+_TAIL_BYTES = 16384
 _LOG = lazily(r"(?i)(?:^|[/._-])logs?(?:$|[/._-])|^nohup\.out$")
-
-
-class Seen(Struct, frozen=True, gc=False):
-    """A file as one look at the folder found it."""
-
-    fingerprint: str
-    size: int
-    modified: int
 
 
 class Leftover(Struct):
@@ -33,6 +30,19 @@ class Leftover(Struct):
     """A log is an input only of a node that names it."""
     writers: dict[str, str] = {}
     """By node, the fingerprint of what it left there."""
+
+
+def own_output() -> Leftover:
+    """A file that takes what a build prints. It grows after the last look, which must not count as an edit."""
+    return Leftover("", sys.maxsize, is_log=True)
+
+
+def ends_with_mention(folder: str, path: str, run_id: str) -> bool:
+    """A build prints its ID first, so this finds the file to which `tee` copies its output."""
+    with contextlib.suppress(OSError), opened(os.path.join(folder, path)) as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+        return f"run: {run_id}".encode() in file.read(_TAIL_BYTES)
+    return False
 
 
 def is_log(path: str, running: Mapping[str, Implied]) -> bool:
@@ -48,7 +58,7 @@ def is_theirs(path: str, running: Mapping[str, Implied], before: Mapping[str, Se
     """Whether a file that has changed while these nodes ran was written by them."""
     if any(each.writes(path) for each in running.values()):
         return True
-    if path not in before:
+    if running and path not in before:
         # A new chapter, as against a scratch file, is one more of the files that a pattern takes.
         patterns = (p for each in running.values() for p in each.patterns if fnmatch.fnmatchcase(path, p))
         return not any(fnmatch.filter(before, each) for each in patterns)
@@ -57,17 +67,5 @@ def is_theirs(path: str, running: Mapping[str, Implied], before: Mapping[str, Se
 
 def was_edited(leftover: Leftover, now: Seen) -> bool:
     """Whether someone has changed it since the last build, other than by emptying it or cutting a log."""
-    is_cut = now.size == 0 or (leftover.is_log and now.size < leftover.size)
+    is_cut = now.size == 0 or (leftover.is_log and now.size <= leftover.size)
     return now.fingerprint != leftover.fingerprint and not is_cut
-
-
-def own_streams() -> set[tuple[int, int]]:
-    """The devices and inodes of the files to which this process's output is redirected."""
-    found = set()
-    for descriptor in (1, 2):
-        try:
-            status = os.fstat(descriptor)
-        except OSError:
-            continue
-        found.add((status.st_dev, status.st_ino))
-    return found

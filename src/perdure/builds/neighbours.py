@@ -9,11 +9,8 @@ either a leftover of those nodes or an edit, and a node that may have seen an ed
 
 import contextlib
 import functools
-import glob
 import json
 import os
-import stat
-import sys
 import threading
 import time
 from collections.abc import Container, Iterable, Mapping
@@ -28,7 +25,8 @@ from perdure.builds.cache import Cache
 from perdure.builds.fingerprints import Fingerprints
 from perdure.builds.folder_walk import FolderWalk
 from perdure.builds.implied import Implications, Implied
-from perdure.builds.leftovers import Leftover, Seen
+from perdure.builds.leftovers import Leftover
+from perdure.builds.scanning import Scanner, Seen
 from perdure.definition.canonical import sha256
 from perdure.languages.graph import order
 from perdure.languages.graph.tasks import Task
@@ -41,6 +39,13 @@ class _Memory(Struct):
     """Set while a build has nodes under way, and so after a crash."""
 
 
+class BuildRun(Struct, frozen=True):
+    id: str
+    started: float
+    baseline: Path
+    """Where it keeps what it first saw of the files."""
+
+
 class Neighbours:
     def __init__(
         self,
@@ -49,20 +54,20 @@ class Neighbours:
         walk: FolderWalk,
         cache: Cache,
         environment: Mapping[str, str],
-        baseline: Path | None,
+        run: BuildRun | None,
     ) -> None:
-        """In `baseline` a run keeps what it first saw. A dry run has none, and writes nothing."""
+        """Without a `run` it serves a dry run, and writes nothing."""
         self._folder = os.path.realpath(folder)
         self._tasks = tasks
         self._walk = walk
         self._cache = cache
-        self._baseline = baseline
+        self._run = run
         self._implications = Implications(folder, environment)
         self._lock = threading.RLock()
         self._memory = _Memory()
         self._seen: dict[str, Seen] | None = None
         self._walked: set[str] = set()
-        self._matches: dict[str, list[str]] = {}
+        """The files that are or were in the shared digest, but for leftovers."""
         self._shared: str | None = None
         self._begun: set[str] = set()
         self._running: set[str] = set()
@@ -98,13 +103,16 @@ class Neighbours:
             self._ended |= self._running & {step}
             self._running.discard(step)
 
-    def look(self) -> int:
-        """Brings everything up to date. Returns a moment to give to `touched_since`."""
+    def look(self, *, is_last: bool = False) -> int:
+        """Brings everything up to date. Returns a moment to give to `touched_since`.
+
+        The last look reads the whole folder, since no system reports a change made from another machine.
+        """
         with self._lock:
             if self._seen is None:
                 self._first_look()
-            elif self._running or self._ended:
-                self._look_again(self._seen)
+            elif self._running or self._ended or (is_last and self._begun):
+                self._look_again(self._seen, is_thorough=is_last)
             return len(self._touched)
 
     def close(self) -> None:
@@ -112,6 +120,7 @@ class Neighbours:
             if self._seen is None:
                 return
             self.look()
+            self._walk.close()
             if self._memory.running_since is not None:
                 self._memory.running_since = None
                 self._remember("leftovers", self._memory)
@@ -163,6 +172,11 @@ class Neighbours:
             return self._covered(step, [*(earlier & seen.keys()), *evident])
 
     @property
+    def paths(self) -> list[str]:
+        with self._lock:
+            return list(self._seen or ())
+
+    @property
     def is_untouched(self) -> bool:
         return not self._touched
 
@@ -176,7 +190,7 @@ class Neighbours:
     def _named_by(self, step: str) -> set[str]:
         """A hermetic node can reach only those whose paths are absolute."""
         task, implied, writer = self._tasks[step], self.implied[step], self._writer(step)
-        named = {*implied.files, *(path for each in implied.patterns for path in self._matches[each])}
+        named = {*implied.files, *(path for each in implied.patterns for path in self._scanner.matches[each])}
         return {
             path
             for path in named.difference(task.sources.values())
@@ -189,21 +203,26 @@ class Neighbours:
     def _first_look(self) -> None:
         memory = self._recalled("leftovers", _Memory) or _Memory()
         self._memory = _Memory(dict(memory.leftovers))
-        self._seen = seen = self._scan()
+        self._seen = seen = self._scan(is_thorough=True)
+        self._walked = set(self._scanner.walked)
         kept = self._memory.leftovers
+        if run := self._run:
+            recent = (path for path, each in seen.items() if each.modified >= (run.started - 1) * 1e9)
+            for path in (each for each in recent if leftovers.ends_with_mention(self._folder, each, run.id)):
+                kept[path] = leftovers.own_output()
         if memory.running_since is not None:
             # A build was killed, at a time that is not known, so only the evident leftovers count as such.
             for path in (path for path, each in seen.items() if each.modified >= memory.running_since):
                 writers = {step: each for step, each in self.implied.items() if each.writes(path)}
-                if writers or leftovers.is_log(path, {}):
+                if writers or path in kept or leftovers.is_log(path, {}):
                     self._add_leftover(path, seen[path], writers)
         for path in [p for p, each in kept.items() if p in seen and leftovers.was_edited(each, seen[p])]:
             del kept[path]
         self._forget_absent(seen)
         if self._memory != memory:
             self._remember("leftovers", self._memory)
-        if self._baseline:
-            self._compare_with_baseline(self._baseline, seen)
+        if self._run:
+            self._compare_with_baseline(self._run.baseline, seen)
 
     def _compare_with_baseline(self, baseline: Path, seen: dict[str, Seen]) -> None:
         now = {path: each.fingerprint for path, each in seen.items() if path not in self._memory.leftovers}
@@ -214,17 +233,20 @@ class Neighbours:
             disk.write_private(baseline, json.dumps(now).encode())
             return
         # Any other new file may be a leftover of a node that was cut off.
-        matched = {path for paths in self._matches.values() for path in paths} & now.keys()
+        matched = {path for paths in self._scanner.matches.values() for path in paths} & now.keys()
         compared = (first.keys() | matched) - self._memory.leftovers.keys()
         self._edited_while_stopped = {path for path in compared if first.get(path) != now.get(path)}
         self._walked |= self._edited_while_stopped - now.keys()
 
-    def _look_again(self, before: dict[str, Seen]) -> None:
+    def _look_again(self, before: dict[str, Seen], *, is_thorough: bool) -> None:
         running = {step: self.implied[step] for step in self._running | self._ended}
         self._ended.clear()
-        walked, kept = self._walked, self._memory.leftovers
-        self._seen = seen = self._scan()
-        changed = [path for path, each in seen.items() if before.get(path) != each]
+        kept = self._memory.leftovers
+        self._seen = seen = self._scan(is_thorough=is_thorough)
+        changed = [
+            path for path, each in seen.items() if (old := before.get(path)) is not each and old != each
+        ]
+        self._walked.update(path for path in changed if path in self._scanner.walked)
         gone, known = before.keys() - seen.keys(), len(kept)
         for path in changed:
             is_read = leftovers.is_read(path, running)
@@ -241,7 +263,6 @@ class Neighbours:
             elif is_read:
                 self._touched.append(path)  # It was put back, and the node may have read something else.
         self._touched += gone - kept.keys()
-        self._walked |= (gone - kept.keys()) & walked
         if known != len(kept) or any(path in kept for path in changed):
             self._remember("leftovers", self._memory)
         if gone or known != len(kept) or any(path not in kept for path in changed):
@@ -260,22 +281,10 @@ class Neighbours:
             if path not in seen and not os.path.exists(os.path.join(self._folder, path)):
                 del self._memory.leftovers[path]
 
-    def _scan(self) -> dict[str, Seen]:
-        is_needed = not all(task.hermetic for task in self._tasks.values())
-        found = dict(self._walk.files()) if is_needed else {}
-        self._walked = set(found)
-        self._matches = {each: glob.glob(each, root_dir=self._folder) for each in self._patterns}
-        for path in self._named.union(*self._matches.values()) - self._walked:
-            with contextlib.suppress(OSError):
-                if stat.S_ISREG((status := os.stat(os.path.join(self._folder, path))).st_mode):
-                    found[path] = status
-        streams, fingerprint, seen = leftovers.own_streams(), self.fingerprints.of_undeclared, {}
-        for path, status in found.items():
-            if (status.st_dev, status.st_ino) in streams:
-                self._memory.leftovers[path] = Leftover("", sys.maxsize, is_log=True)
-                continue
-            whole = path if path[0] == "/" else f"{self._folder}/{path}"
-            seen[path] = Seen(fingerprint(whole, status), status.st_size, status.st_mtime_ns)
+    def _scan(self, *, is_thorough: bool) -> dict[str, Seen]:
+        seen = self._scanner.scan(is_thorough=is_thorough)
+        for path in self._scanner.redirected:
+            self._memory.leftovers[path] = leftovers.own_output()
         return seen
 
     def _fingerprints_of(self, paths: Iterable[str]) -> dict[str, str]:
@@ -283,12 +292,9 @@ class Neighbours:
         return {path: seen[path].fingerprint for path in paths if path in seen}
 
     @functools.cached_property
-    def _named(self) -> set[str]:
-        return {path for each in self.implied.values() for path in each.files}
-
-    @functools.cached_property
-    def _patterns(self) -> set[str]:
-        return {pattern for each in self.implied.values() for pattern in each.patterns}
+    def _scanner(self) -> Scanner:
+        walk = None if all(task.hermetic for task in self._tasks.values()) else self._walk
+        return Scanner(walk, self._folder, self.implied.values(), self.fingerprints)
 
     @functools.cached_property
     def _dependents(self) -> dict[str, list[str]]:
@@ -305,13 +311,13 @@ class Neighbours:
     def _recalled(self, kind: str, shape: Any) -> Any:
         with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
             return msgspec.convert(
-                json.loads(self._cache.recall(self._folder, kind, using=bool(self._baseline))), shape
+                json.loads(self._cache.recall(self._folder, kind, using=bool(self._run))), shape
             )
         return None
 
     def _remember(self, kind: str, value: object) -> None:
         """With Python's own JSON, which takes a file's name that is not UTF-8."""
-        if self._baseline:
+        if self._run:
             with contextlib.suppress(OSError):
                 self._cache.remember(self._folder, kind, json.dumps(msgspec.to_builtins(value)).encode())
 

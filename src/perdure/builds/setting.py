@@ -10,7 +10,7 @@ from perdure.builds.checkpoints import Checkpoints
 from perdure.builds.conditions import Variables
 from perdure.builds.folder_walk import FolderWalk
 from perdure.builds.hermetic import Furniture
-from perdure.builds.neighbours import Neighbours
+from perdure.builds.neighbours import BuildRun, Neighbours
 from perdure.builds.publishing import OutputDirectory
 from perdure.connectors import tools
 from perdure.languages.graph.artifacts import is_contained
@@ -51,8 +51,8 @@ class Building:
             if task.hermetic
         }
 
-    def checkpoints(self, store: Path, baseline: Path | None) -> Checkpoints:
-        """Without a `baseline`, they are for a dry run."""
+    def checkpoints(self, store: Path, run: BuildRun | None) -> Checkpoints:
+        """Without a `run`, they are for a dry run."""
         # The walk goes by real paths, and finds a declared file under another name only if it is told that.
         elsewhere = (p for p in self.read if not is_contained(p) or os.path.islink(f"{self.folder}/{p}"))
         places = (
@@ -65,9 +65,9 @@ class Building:
         declared = {*self.read, *(self.bundled.keys() - self._shared.keys())}
         declared.update(each.path for task in self.tasks.values() for each in task.artifacts.values())
         walk = FolderWalk(self.folder, {os.path.realpath(str(each)) for each in places}, declared)
-        neighbours = Neighbours(self.folder, self.tasks, walk, self.cache, self.environment, baseline)
-        variables = Variables(self.environment, self._secrets, self.cache.keys, dry=baseline is None)
-        return Checkpoints(self.cache, neighbours, variables, self.folder, self._shared, dry=baseline is None)
+        neighbours = Neighbours(self.folder, self.tasks, walk, self.cache, self.environment, run)
+        variables = Variables(self.environment, self._secrets, self.cache.keys, dry=run is None)
+        return Checkpoints(self.cache, neighbours, variables, self.folder, self._shared, dry=run is None)
 
     def _tools(self) -> Iterator[str]:
         named = {(tool, task.environment.get("PATH")) for task in self.tasks.values() for tool in task.tools}

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import msgspec
 
+from perdure.builds import bytecode
 from perdure.builds.cache import unusable
 from perdure.builds.collection import Keeping, collect, digests
 from perdure.builds.conditions import variables_read
 from perdure.builds.digests import measure, opened
 from perdure.builds.lookup import Lookup
+from perdure.builds.neighbours import BuildRun
 from perdure.builds.originals import Originals
 from perdure.builds.publishing import Abandoned
 from perdure.builds.setting import Building
@@ -34,6 +36,7 @@ class Workshop:
         environment: Mapping[str, str],
         secrets: Secrets,
         build: Building | None,
+        run: BuildRun | None = None,
         recorded: Container[str] = (),
     ) -> None:
         """`recorded` has the nodes that an earlier execution has looked up and seen to their end."""
@@ -45,9 +48,7 @@ class Workshop:
         self._secrets = secrets
         self._recorded = recorded
         self._cache = build.cache if build else None
-        self._checkpoints = checkpoints = (
-            build.checkpoints(scratch.parent, scratch / "baseline") if build else None
-        )
+        self._checkpoints = checkpoints = build.checkpoints(scratch.parent, run) if build else None
         ignored = [scratch.parent, *(build.written if build else ())]
         self._lookup = Lookup(
             folder, self._cache, without_key(environment), ignored, checkpoints=checkpoints, secrets=secrets
@@ -55,12 +56,16 @@ class Workshop:
         self.ignored = self._lookup.ignored
         hermetic = build.hermetic if build else {}
         self.staging = Staging(directory, folder, scratch, self._cache, hermetic, self.ignored)
+        self._has_begun = False
         self._opening, self._is_open = threading.Lock(), False
 
     def begin(self, step: StepId) -> None:
         """A command or an action of a node is about to start."""
-        if self._checkpoints:
-            self._checkpoints.neighbours.began(step.owner)
+        if self.build and self._checkpoints:
+            (neighbours := self._checkpoints.neighbours).began(step.owner)
+            if not self._has_begun:
+                self._has_begun = True
+                bytecode.remove_outdated(str(self._folder), neighbours.paths, self.build.read, self.ignored)
 
     def undeclared_variables(self, step: str, imports: Json) -> set[str]:
         """The variables in the node's key that its `env` does not list. Empty outside a build."""
@@ -136,7 +141,7 @@ class Workshop:
             message = f"{edited} has changed, and a later build has used the output directory; build again"
             return dict.fromkeys(request.files, Remark("publish.stale", message))
         assert self._checkpoints is not None
-        (neighbours := self._checkpoints.neighbours).look()
+        (neighbours := self._checkpoints.neighbours).look(is_last=True)
         stale: dict[str, str] = {}
         for step, needs, sources in request.read:
             paths = [stale[each] for each in needs if each in stale]

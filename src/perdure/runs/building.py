@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from perdure.builds.cache import Cache
+from perdure.builds.neighbours import BuildRun
 from perdure.builds.publishing import OutputDirectory
 from perdure.builds.setting import Building
 from perdure.builds.workshop import Workshop
@@ -19,6 +20,7 @@ from perdure.secrets.masking import Secrets
 from perdure.store.database import RunDatabase
 from perdure.store.keys import without_key
 from perdure.store.layout import Store
+from perdure.store.rows import seconds_of
 
 
 def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> Cache:
@@ -51,7 +53,8 @@ def workshop(
     _notes(database, build).remember(database.record.run_id)
     # After more executions, a node may have run in other surroundings than those of its key.
     recorded = unfinished.recorded_nodes(database.events()) if len(database.executions()) == 1 else set()
-    made = Workshop(home, where.folder, scratch, environment, secrets, build, recorded)
+    run = BuildRun(database.record.run_id, seconds_of(database.record.created_at), scratch / "baseline")
+    made = Workshop(home, where.folder, scratch, environment, secrets, build, run, recorded)
     has_secrets = bool(file.surroundings.secrets)
     made.closing.enter_context(stopped_builds.executing(database, environment, has_secrets=has_secrets))
     return made

@@ -1,0 +1,79 @@
+"""Finds the present state of the files beside a graph, and of those that its scripts name."""
+
+import contextlib
+import glob
+import os
+import stat
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+
+from perdure.builds.fingerprints import Fingerprints
+from perdure.builds.folder_walk import FolderWalk
+from perdure.builds.implied import Implied
+
+# Below this, to read the folder again after each node costs less than to watch it.
+_MANY_FILES = 200
+
+
+class Seen(Struct, frozen=True, gc=False):
+    """A file as one look found it."""
+
+    fingerprint: str
+    size: int
+    modified: int
+
+
+class Scanner:
+    def __init__(
+        self, walk: FolderWalk | None, folder: str, implied: Collection[Implied], prints: Fingerprints
+    ) -> None:
+        """Without a `walk`, only named files are looked at."""
+        self.walked: dict[str, Seen] = {}
+        self.matches: dict[str, list[str]] = {}
+        """By pattern, the files that it names."""
+        self.redirected: set[str] = set()
+        """The files to which this process's own output goes. They are otherwise passed over."""
+        self._walk = walk
+        self._folder = folder
+        self._fingerprint = prints.of_undeclared
+        self._named = {path for each in implied for path in each.files}
+        self._patterns = {pattern for each in implied for pattern in each.patterns}
+        self._streams = _own_streams()
+
+    def scan(self, *, is_thorough: bool) -> dict[str, Seen]:
+        """Unless it `is_thorough`, it may trust the system to have reported each change in the folder."""
+        if self._walk and not is_thorough and (paths := self._walk.changes()) is not None:
+            for path in paths:
+                self.walked.pop(path, None)
+            self.walked |= self._seen(self._statuses(paths))
+        elif self._walk:
+            self.walked = self._seen(self._walk.files(watching=len(self.walked) > _MANY_FILES))
+        self.matches = {each: glob.glob(each, root_dir=self._folder) for each in self._patterns}
+        others = (path for path in self._named.union(*self.matches.values()) if path not in self.walked)
+        return self.walked | self._seen(self._statuses(others))
+
+    def _statuses(self, paths: Iterable[str]) -> Iterable[tuple[str, os.stat_result]]:
+        for path in paths:
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG((status := os.stat(os.path.join(self._folder, path))).st_mode):
+                    yield path, status
+
+    def _seen(self, files: Iterable[tuple[str, os.stat_result]]) -> dict[str, Seen]:
+        seen = {}
+        for path, status in files:
+            if (status.st_dev, status.st_ino) in self._streams:
+                self.redirected.add(path)
+            else:
+                whole = path if path[0] == "/" else f"{self._folder}/{path}"
+                seen[path] = Seen(self._fingerprint(whole, status), status.st_size, status.st_mtime_ns)
+        return seen
+
+
+def _own_streams() -> set[tuple[int, int]]:
+    found = set()
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            status = os.fstat(descriptor)
+            found.add((status.st_dev, status.st_ino))
+    return found
