@@ -57,19 +57,10 @@ class SimpleCommand(Struct, eq=False):
     end: int
     in_subshell: bool
     in_function: bool
-
-    @property
-    def name(self) -> str:
-        """Empty where it only assigns."""
-        return _named(self.words)
-
-    @property
-    def assignments(self) -> list[Word]:
-        return [word for word in self.words[: _command_at(self.words)] if _ASSIGNMENT.match(word.text)]
-
-    @property
-    def arguments(self) -> list[Word]:
-        return self.words[_command_at(self.words) + 1 :]
+    name: str
+    """Empty where it only assigns."""
+    assignments: list[Word]
+    arguments: list[Word]
 
 
 class Variable(Struct, frozen=True):
@@ -140,13 +131,16 @@ class _Lexer:
 
         def end_command() -> None:
             nonlocal words, files
-            _judge(words)
+            if any(word.holes for word in words):
+                _judge(words)
             if (words or files) and not in_pattern:
                 self._record(words, files, in_subshell=closer is not None)
             words, files = [], []
 
+        name = ""
         while self._skip(_BLANKS) is not None and (char := self._peek()):
-            testing = _named(words) == "[["
+            name = name if words else ""
+            testing = name == "[["
             if char == closer and not (char == ")" and cases):
                 self.at += 1
                 break
@@ -165,7 +159,7 @@ class _Lexer:
                     char *= 2
                 self.syntax.has_background_job |= char == "&"
                 if not testing:
-                    opens_case = _named(words) == "case" and char != ")"
+                    opens_case = name == "case" and char != ")"
                     end_command()
                     ends_clause = char == ";" and self._peek() in (";", "&")
                     in_pattern = bool(cases) and char != ")" and (in_pattern or opens_case or ends_clause)
@@ -175,7 +169,7 @@ class _Lexer:
                     self._heredoc_bodies()
             else:
                 words.append(self._word(closer))
-                name, text = _named(words), words[-1].text
+                name, text = name or _named(words), words[-1].text
                 if (name, text) == ("[[", "]]"):
                     end_command()
                 elif name == "function" and len(words) > 2 and text == "{":
@@ -196,7 +190,10 @@ class _Lexer:
             self._define(words[1])
             return
         start = min(each[0].start for each in (words, files) if each)
-        command = SimpleCommand(words, files, start, self.at, in_subshell, any(self._groups))
+        at = _command_at(words)
+        assignments = [word for word in words[:at] if word.text not in _PREFIXES]
+        place = start, self.at, in_subshell, any(self._groups)
+        command = SimpleCommand(words, files, *place, _named(words), assignments, words[at + 1 :])
         self.syntax.commands.append(command)
         for hole in (hole for word in (*words, *files) for hole in word.holes):
             hole.command = command
@@ -354,7 +351,9 @@ def _named(words: list[Word]) -> str:
 
 def _is_function_name(words: list[Word]) -> bool:
     """Rather than the `name=` of an empty array."""
-    return bool(words) and not words[-1].holes and not words[-1].text.endswith("=")
+    if not words or any(word.text not in (*_PREFIXES, "function") for word in words[:-1]):
+        return False
+    return not words[-1].holes and not words[-1].text.endswith(("=", "[["))
 
 
 def _judge(words: list[Word]) -> None:

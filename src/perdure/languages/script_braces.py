@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from perdure.languages import bash_syntax
-from perdure.languages.bash_syntax import HOLE, Hole
+from perdure.languages.bash_syntax import HOLE, Hole, SimpleCommand
 from perdure.patterns import lazily
 
 _NAME = r"[A-Za-z_$][A-Za-z0-9_$]*"
 _BRACED = lazily(rf"\{{( *)({_NAME})((?:[.\[]|\?\.| *(?:\|\||\?\?))[^{{}}\n]{{0,200}}?)?( *)\}}")
 _PATH = lazily(rf"(?:\.{_NAME})*")
+_TEX_COMMAND = lazily(r"\\[a-z]{3,}\Z")
 _WITH_OWN_BRACES = lazily(
     r"(?<![\w.-])(?:[gmn]?awk|jq|yq|jp|sed|e?grep|rg|perl|ruby|python[\d.]*|node|gh|hg|parallel|--query)(?![\w-])"
 )
@@ -38,9 +39,13 @@ class Braces(Struct, frozen=True):
     script: str
 
     @property
+    def has_plain_keys(self) -> bool:
+        return bool(_PATH.fullmatch(self.rest))
+
+    @property
     def is_path(self) -> bool:
         """Whether it is written as a runbook's reference is."""
-        return not self.is_spaced and self.before != "$" and bool(_PATH.fullmatch(self.rest))
+        return not self.is_spaced and self.before != "$" and self.has_plain_keys
 
     @property
     def is_defined(self) -> bool:
@@ -57,10 +62,10 @@ class Braces(Struct, frozen=True):
         """Whether it stands where another language or tool gives braces a meaning."""
         if not (hole := self.hole) or self.before in ("%", "@", "^", "#", "$") or hole.heredoc:
             return True
-        words = hole.command.words if hole.command else ()
-        return any(_WITH_OWN_BRACES.fullmatch(word.text.rpartition("/")[2]) for word in words) or (
-            hole.quoting != "bare" and any(_WITH_OWN_BRACES.search(word.text) for word in words)
-        )
+        if _TEX_COMMAND.search(self.script, max(self.index - 30, 0), self.index):
+            return True
+        is_run, is_named = _foreign_tool(hole.command) if hole.command else (False, False)
+        return is_run or (is_named and hole.quoting != "bare")
 
 
 def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
@@ -83,6 +88,14 @@ def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
             hole=hole,
             script=script,
         )
+
+
+@functools.lru_cache(maxsize=4)
+def _foreign_tool(command: SimpleCommand) -> tuple[bool, bool]:
+    """Whether one is a word of the command, and whether one is within a word, as in ssh host "awk …"."""
+    texts = [word.text for word in command.words]
+    is_run = any(_WITH_OWN_BRACES.fullmatch(text.rpartition("/")[2]) for text in texts)
+    return is_run, any(map(_WITH_OWN_BRACES.search, texts))
 
 
 def _before(found: re.Match[str]) -> str:

@@ -164,7 +164,9 @@ def _needs(effects: Effects) -> list[Variable]:
     keywords = {word.text for command in commands for word in command.words[:1]}
     is_in_order = not effects.defines and not keywords & {"for", "while", "until", "trap"}
     needs: dict[str, Variable] = {}
-    for read in effects.syntax.reads:
+    exports = (word for each in commands if each.name == "export" for word in each.arguments)
+    passed_on = [Variable(word.text, word.start) for word in exports if _NAME.fullmatch(word.text)]
+    for read in (*effects.syntax.reads, *(each for each in passed_on if each.name not in effects.sets)):
         is_set = read.name in effects.sets and (effects.sets[read.name] <= read.index or not is_in_order)
         is_loaded = loaded_at is not None and (loaded_at <= read.index or not is_in_order)
         if not is_set and not is_loaded and (read.name not in needs or needs[read.name].has_default):

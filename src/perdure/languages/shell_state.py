@@ -28,7 +28,7 @@ _GIVEN_BY_THE_SHELL = lazily(
 )
 _ENVIRONMENT_READ = lazily(
     r"""(?:\benviron(?:\[|\.get\()|\bgetenv\(|\bENV\[)\s*['"](\w+)|\bprocess\.env(?:\.|\[['"])(\w+)"""
-    r"|\bprintenv\s+(\w+)|\$ENV\{(\w+)"
+    r"|\bprintenv\s+(\w+)|\$ENV\{(\w+)|(?<![\w.-])(?:ba)?sh -c '[^'$]*\$\{?(\w+)"
 )
 _SETTINGS_FILE = lazily(r"(?i).*(?:env|rc\b|profile|vars|conf|settings|secrets|credentials|agent|init|hook)")
 _RETURNS = lazily(r"-|\.\.(?:/\.\.)*/?|.*\$.*|")

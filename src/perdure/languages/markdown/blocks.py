@@ -59,6 +59,7 @@ def _python(command: Command) -> Block:
     everything = list(ast.walk(tree))
     own = {node.arg if isinstance(node, ast.arg) else _bound(node) for node in everything} | {
         "output",
+        "__builtins__",
         *dir(builtins),
     }
     uses = (node.id for node in everything if isinstance(node, ast.Name) and node.id not in own)
@@ -81,7 +82,10 @@ def _bound(node: ast.AST) -> str | None:
         return node.id if isinstance(node.ctx, ast.Store) else None
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    return node.name if isinstance(node, (*_DEFINITIONS, ast.MatchAs, ast.ExceptHandler)) else None
+    if isinstance(node, ast.MatchMapping):
+        return node.rest
+    # A definition, a pattern, an exception handler or a type parameter.
+    return name if isinstance(name := getattr(node, "name", None), str) else None
 
 
 def _error(command: Command, code: str, message: str, line: int) -> WorkflowCandidateError:

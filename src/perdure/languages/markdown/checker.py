@@ -94,12 +94,12 @@ class Checker:
     def _find_mistakes(self, body: list[Node]) -> None:
         from perdure.languages.markdown.lint import Lint
         from perdure.languages.markdown.slips import Slips
+        from perdure.languages.markdown.uses import Uses
 
         source, components, sandbox, report = self._source, self._components, self._sandbox, self._report
         Slips(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
-        Lint(source, self._matter, sandbox, report, components.has, components.may_bind).check(
-            body, self._commands
-        )
+        uses = Uses(self._matter, report, components.may_bind)
+        Lint(source, sandbox, uses, components.has).check(body, self._commands)
 
     def _refuse_all(self, elements: list[Element], fault: str) -> None:
         for element in elements:

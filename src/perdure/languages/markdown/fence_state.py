@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages import shell_state
 from perdure.languages.markdown.documents import Catalog, Document
-from perdure.languages.markdown.nodes import PYTHONS, SHELLS, Command, Element, Expression, Node
+from perdure.languages.markdown.nodes import PYTHONS, Command, Element, Expression, Node
 from perdure.languages.markdown.references import IN_COMMAND
 from perdure.languages.report import Report
 from perdure.languages.shell_state import Branches, Remedies, Script
@@ -73,9 +73,7 @@ class _Walk:
             if isinstance(node, Command) and not (node.block and node.block.language == "javascript"):
                 if node.terminal == "exec" and node.language.lower() in PYTHONS and "raw" not in node.flags:
                     self.pythons.append(node)
-                is_shell = not node.block and (
-                    node.language.lower() in (*SHELLS, "zsh") or node.terminal != "exec"
-                )
+                is_shell = node.is_bash or node.language.lower() == "zsh"
                 yield self._script(
                     node.content, functools.partial(node.locate, document.source), is_shell, branches
                 )

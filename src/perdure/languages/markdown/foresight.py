@@ -7,7 +7,7 @@ from perdure.engine.requests import StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.markdown import scripts
 from perdure.languages.markdown.documents import Document
-from perdure.languages.markdown.nodes import SHELLS, Command, Element, Node
+from perdure.languages.markdown.nodes import Command, Element, Node
 from perdure.languages.markdown.references import Binding
 from perdure.languages.options import Options
 
@@ -22,10 +22,9 @@ def check(root: Document, props: JsonObject, options: Options) -> None:
         if "timeout" in command.flags and options.exec_timeout is None:
             raise WorkflowCandidateError("fence.modifier", NO_TIMEOUT, command.position)
         if not command.block and "{props." in command.content:
-            is_bash = command.language.lower() in SHELLS or command.terminal != "exec"
             try:
-                scripts.fill(command, bindings, {}, is_bash=is_bash)
-                scripts.refuse_unresolved(command, bindings, set(), is_bash=is_bash)
+                scripts.fill(command, bindings, {}, is_bash=command.is_bash)
+                scripts.refuse_unresolved(command, bindings, set(), is_bash=command.is_bash)
             except StepError as error:
                 raise WorkflowCandidateError(error.code, error.message, error.position) from None
 

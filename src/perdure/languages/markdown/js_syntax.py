@@ -20,6 +20,7 @@ _FUNCTIONS = frozenset(
     ]
 )
 _NAMED = ("function_declaration", "generator_function_declaration", "class_declaration")
+_WRAPPERS = ("program", "expression_statement", "parenthesized_expression")
 _IMPORT_TYPE = lazily(r"""^[ \t]*import\s+type\s[^;'"]*['"][^'"\n]*['"];?""", re.MULTILINE)
 _RENDERING = lazily(rb"yield\s*\*(?=\s*(?:renderChildren|useContent|render)\s*\()")
 _EFFECTION = "Effection is not supported: eval blocks are plain JavaScript"
@@ -81,12 +82,19 @@ def member_reads(code: str) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 def literal_keys(expression: str) -> list[str] | None:
     """Those of an expression that is an object literal. None for any other, or if a key is computed."""
+    return _keys(node) if (node := _outermost(expression)).type == "object" else None
+
+
+def kind_of(expression: str) -> str:
+    """tree-sitter's name for it, such as "object"."""
+    return _outermost(expression).type
+
+
+def _outermost(expression: str) -> Node:
     node = _parser().parse(f"({expression}\n)".encode()).root_node
-    while node.type in ("program", "expression_statement", "parenthesized_expression"):
-        if len(node.named_children) != 1:
-            return None
+    while node.type in _WRAPPERS and len(node.named_children) == 1:
         node = node.named_children[0]
-    return _keys(node) if node.type == "object" else None
+    return node
 
 
 def _key(outer: Node, inner: Node) -> str | None:

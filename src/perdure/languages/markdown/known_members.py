@@ -48,6 +48,17 @@ def fault(name: str, keys: Sequence[str], schema: Json, report: Report, *, is_co
 
 
 def is_object(keys: Sequence[str], schema: Json) -> bool:
+    return _type_at(keys, schema) == "object"
+
+
+def never_equal(keys: Sequence[str], schema: Json, literal: str) -> str | None:
+    """What the member is, if `===` can never hold between it and a literal of JavaScript's."""
+    written = "string" if literal[0] in "\"'" else "boolean" if literal in ("true", "false") else "number"
+    kind = "number" if (found := _type_at(keys, schema)) == "integer" else found
+    return f"a {kind}" if kind in _SCALARS and kind != written else None
+
+
+def _type_at(keys: Sequence[str], schema: Json) -> object:
     for key in keys:
         schema = schema.get("properties", {}).get(key) if isinstance(schema, dict) else None
-    return isinstance(schema, dict) and schema.get("type") == "object" and "$ref" not in schema
+    return schema.get("type") if isinstance(schema, dict) and "$ref" not in schema else None

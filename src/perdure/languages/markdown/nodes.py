@@ -1,5 +1,8 @@
 """The tree that a runbook's body is scanned into. `start` indexes the source's text."""
 
+import bisect
+import functools
+import re
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -58,11 +61,16 @@ class Command(Struct, kw_only=True):
     runs_on: str | None = None
     block: Block | None = None
 
+    @property
+    def is_bash(self) -> bool:
+        """A daemon or a service is run by bash, whatever its language."""
+        return self.terminal != "eval" and (self.language.lower() in SHELLS or self.terminal != "exec")
+
     def locate(self, source: Source, index: int) -> Position:
         """The place in the file of an index into `content`, whose lines have lost their indentation."""
-        line = self.position.line + self.content.count("\n", 0, index)
-        line_end = self.content.find("\n", index)
-        before_the_end = (len(self.content) if line_end < 0 else line_end) - index
+        ends = _line_ends(self.content)
+        number = bisect.bisect_left(ends, index)
+        line, before_the_end = self.position.line + number, ends[number] - index
         return source.position(max(source.index(line + 1) - 1 - before_the_end, source.index(line)))
 
 
@@ -92,6 +100,11 @@ class Invalid(Struct):
 
 
 Node: TypeAlias = Text | Fence | Command | Element | Invalid
+
+
+@functools.lru_cache(maxsize=1)
+def _line_ends(text: str) -> list[int]:
+    return [found.start() for found in re.finditer(r"\n|\Z", text)]
 
 
 def is_blank(node: Node) -> bool:
