@@ -44,7 +44,12 @@ def test_each_refusal_frees_the_key_and_an_undecided_answer_keeps_it(project, se
 
 def test_a_key_under_which_a_write_may_have_happened_outlasts_later_refusals(project, server):
     server.on("/", drop, reply(401), reply(401), reply(201))
-    paying = post("pay", server.url, {"method": "POST", "idempotent": True}, retry={"attempts": 2, "on": ["http.transport"]})
+    paying = post(
+        "pay",
+        server.url,
+        {"method": "POST", "idempotent": True},
+        retry={"attempts": 2, "on": ["http.transport"]},
+    )
     assert project.start(json.dumps({"steps": [paying]}), file="flow.json").status == "failed"
     assert [retry(project, *ids) for ids in ("rs", "st")] == ["failed", "completed"]
     assert keys(server) == [0, 0, 0, 0]
