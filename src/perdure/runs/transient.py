@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from perdure.connectors.processes import Group
-from perdure.errors import WorkflowStorageError
-from perdure.store import processes
 from perdure.definition.canonical import sha256
+from perdure.errors import WorkflowStorageError
 from perdure.runs.creation import refuse_if_held
+from perdure.store import processes
 from perdure.store.disk import storage_errors
 from perdure.store.layout import Store
 from perdure.store.locks import borrow_key

@@ -42,9 +42,7 @@ def open_artifact(path: Path) -> Iterator[Artifact]:
     _check_file(path)
     with contextlib.closing(connections.connect(None)) as copy:
         try:
-            with contextlib.closing(
-                connections.connect(path, "immutable=1")
-            ) as file:
+            with contextlib.closing(connections.connect(path, "immutable=1")) as file:
                 artifact = _verified(file, copy)
         except (sqlite3.DatabaseError, UnicodeError) as error:
             name = getattr(error, "sqlite_errorname", "")
