@@ -76,6 +76,17 @@ def test_a_node_gets_its_module_and_variables_and_other_tools_leave_no_checkpoin
     assert states(build(project, env={"DRAFT": "yes"})) == {"make": "reused", "up": "complete"}
 
 
+@pytest.mark.parametrize(("ours", "state"), [("theirs", "reused"), ("ours", "complete"), (None, "complete")])
+def test_a_node_that_read_another_value_on_its_worker_leaves_no_checkpoint(project, fleet, ours, state):
+    fleet.hire("one", env={"MODE": "theirs"})
+    project.env |= {"MODE": ours} if ours else {}
+    node = shell("a", "echo ${MODE:-unset} > $OUT_O", artifacts={"o": "o.txt"})
+    project.write("b.yaml", graph(node, build={"targets": {"o": "a.o"}}))
+    build(project, *fleet.flags)
+    assert project.read("dist/o.txt") == "theirs\n"
+    assert (states(build(project)), project.read("dist/o.txt")) == ({"a": state}, f"{ours or 'unset'}\n")
+
+
 def test_an_isolated_workspace_goes_and_comes_back_also_to_a_runner_that_was_killed(project, fleet):
     fleet.hire("one")
     first = "mkdir -p old empty; echo 1 > old/a; echo 2 > keep; ln -s keep link; touch -d 2020-01-01 keep"

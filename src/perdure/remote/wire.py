@@ -86,6 +86,8 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     guessing: bool = True
     requires: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    keyed_variables: list[str] | None = None
+    """Those of the runner's that are in a node's key and do not travel. None outside a build."""
     version: str | None = None
     """Of the provider of a Python action."""
     place: Circumstances | None = None
@@ -105,6 +107,8 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     """The secrets that the worker has found in this report or its files, for the runner to seal and mask."""
     seals: dict[str, Seal] = {}
     """Only in version 1, which took secrets out of a result."""
+    variables: str = ""
+    """What a node of a build had of them, as `variables.described` gives it."""
     root: str = ""
     """Where the files were on the worker."""
     files: list[Item] = []

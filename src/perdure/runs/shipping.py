@@ -17,7 +17,7 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import Diagnostic
 from perdure.languages.graph import order as graph_order
-from perdure.remote import trees, wire
+from perdure.remote import trees, variables, wire
 from perdure.remote.encryption import KeyPair, encrypt_to, new_key
 from perdure.remote.objects import Objects
 from perdure.remote.temporal import Ending
@@ -103,6 +103,9 @@ class Shipment:
         self._root, self._directory = "/", "."
         self._place: Circumstances | None = None
         self._version = dock.catalog.version_of(action.arguments["call"]) if action.type == "call" else None
+        self._keyed_variables: list[str] | None = None
+        if (workshop := dock.site.workshop) and workshop.build and action.step.path in workshop.build.tasks:
+            self._keyed_variables = sorted(workshop.undeclared_variables(action.step.path, None))
         if "streams" in action.arguments:
             self._locate()
 
@@ -184,6 +187,7 @@ class Shipment:
             guessing=dock.secrets.guessing,
             requires=dock.requires if place else (),
             tools=action.tools,
+            keyed_variables=self._keyed_variables,
             place=place and replace(place, task=place.task | {"earlier": []}).moved(self._relative),
             files=files,
             version=self._version,
@@ -289,11 +293,23 @@ class Shipment:
             value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
         for stream in value.keys() & action.arguments.get("streams", {}).keys() - set(action.captured):
             value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
-        if set(action.passes).intersection(self._dock.settings.secrets):
+        if set(action.passes).intersection(self._dock.settings.secrets) or self._is_unlike_its_key(report):
             value["unkeyed"] = True
         if action.type == "call" and report.root:
             return dict(freshforge.replaced(value, report.root, self._root.rstrip("/")))
         return value
+
+    def _is_unlike_its_key(self, report: Report) -> bool:
+        """Whether a node of a build may have made something else than it would have here."""
+        if self._keyed_variables is None:
+            return False
+        names = variables.differing(report.variables, self._dock.environment, self._pairs())
+        if names:
+            listed = ", ".join(f"${name}" for name in names)
+            self._warn(
+                "remote.variables", f"its worker has its own {listed}; list under `env` what is to be sent"
+            )
+        return names != [] or bool(report.held)
 
     def _warn(self, code: str, message: str) -> None:
         said = self._dock.secrets.mask(f"{self.summary}: {message}")

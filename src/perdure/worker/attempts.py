@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure import limits
+from perdure.builds.conditions import variables_read
 from perdure.builds.lookup import Lookup
 from perdure.connectors import threads
 from perdure.connectors.catalog import Catalog
@@ -22,7 +23,7 @@ from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import PerdureError, printable
 from perdure.languages.graph.reports import Wanted
-from perdure.remote import trees, wire
+from perdure.remote import trees, variables, wire
 from perdure.remote.objects import Objects
 from perdure.remote.wire import Item, KeyMissing, Order, Report, TransitError
 from perdure.runs import exchanges, surroundings
@@ -221,6 +222,9 @@ class _Attempt:
         if isinstance(outcome, Done) and self._tools:
             outcome = Done(outcome.value | {"tools": self._tools})
         report = replace(_report(outcome), root=self._root)
+        if isinstance(outcome, Done) and order.keyed_variables is not None:
+            names = *order.keyed_variables, *variables_read(outcome.value.get("imports"))
+            report.variables = variables.described(names, order.arguments, self._environment, order.reply_key)
         secrets.learn(*(held := wire.secrets_in(report.outcome, secrets)))
         try:
             if self._place and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
