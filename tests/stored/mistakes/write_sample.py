@@ -25,7 +25,8 @@ FILES = {
     + fence("let total = 0; total += 5;", "js eval")
     + "<If condition={total === 0}><Approve>Go on?</Approve></If>\n"
     + MISTAKES,
-    "target.md": f"# Ops\n\n## Check\n\n<Approve>Go on?</Approve>\n\n##\u00a0Wipe\n\n{fence('echo wiped >> ledger')}",
+    "target.md": "# Ops\n\n## Check\n\n<Approve>Go on?</Approve>\n\n##\u00a0Wipe\n\n"
+    + fence("echo wiped >> ledger"),
     "caller.md": '<Approve>Go on?</Approve>\n<Call path="child.md" /><Call path="flow.yaml" />\n'
     + '<Call path="graph.yaml" />\n',
     "child.md": HEAD + MISTAKES,
