@@ -96,7 +96,7 @@ def test_no_step_runs_twice_and_every_run_reaches_its_end(project, monkeypatch, 
     ]
     project.write("fixed", "")
     at = chance.choice(first.history[:-1])["eventId"]
-    beginnings = {"f": lambda: perdure.fork("r", at=at, run_id="f")}
+    beginnings = {"f": lambda: perdure.fork("r", at=at, run_id="f", force=True)}
     if first.status == "failed":
         beginnings["t"] = lambda: perdure.retry("r", run_id="t", force=True)
     for name, begin in beginnings.items():
