@@ -323,3 +323,14 @@ def test_a_builds_own_output_may_be_piped_to_a_log(project):
         script = f"{shlex.join(PERDURE)} build b.yaml 2>&1 | tee build.log"
         subprocess.run(["bash", "-c", script], cwd=project.dir, env=project.env, capture_output=True)
     assert project.lines() == ["a"]
+
+
+def test_a_hermetic_function_is_reused_until_its_own_code_changes(project):
+    project.write("work.py", "import helper\ndef go(x, f):\n    f.write_text(x.read_text() + helper.TEXT)\n")
+    node = {"id": "a", "provider": "python.call", "parameters": {"function": "work:go"}, "hermetic": True}
+    write(project, node | {"sources": {"x": "s"}, "artifacts": {"f": "a.txt"}})
+    project.write("s", "s")
+    for other, text, state in [("1", "1", "complete"), ("2", "1", "reused"), ("2", "2", "complete")]:
+        project.write("other", other)
+        project.write("helper.py", f"TEXT = '{text}'")
+        assert (states(build(project)), project.read("dist/a.txt")) == ({"a": state}, f"s{text}")

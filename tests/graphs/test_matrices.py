@@ -72,3 +72,11 @@ def test_cases_that_share_a_namespace_are_warned_of_in_text(project):
         result = project.cli(*words, "m.yaml")
         assert result.code == 0 and "c0 and c1 have one namespace" in result.out + result.err
         assert "one namespace" not in project.cli(*words, "m.yaml", "--json").out
+
+
+def test_a_long_script_is_not_filled_in_for_thousands_of_cases(project):
+    project.write("t.yaml", graph(shell("a", "echo ${matrix.case_id}\n" + "#" * 500_000)))
+    cases = ", ".join(f"{{id: c{number}}}" for number in range(2000))
+    project.write("m.yaml", f"matrix: {{id: m, workflow_template: t.yaml}}\ncases: [{cases}]\n")
+    result = project.cli("validate", "m.yaml")
+    assert result.code == 1 and "keep a long script in a file" in result.out + result.err

@@ -33,7 +33,7 @@ class Leftover(Struct):
 
 
 def own_output() -> Leftover:
-    """A file that takes what a build prints. It grows after the last look, which must not count as an edit."""
+    """A file that takes what a build prints. It grows after the last look, which is not an edit."""
     return Leftover("", sys.maxsize, is_log=True)
 
 

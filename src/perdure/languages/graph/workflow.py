@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition import names
 from perdure.definition.canonical import JsonObject, sha256
+from perdure.engine import withheld
 from perdure.engine.catalog import Actions
 from perdure.engine.places import Places
 from perdure.engine.requests import Program
@@ -214,6 +215,11 @@ class GraphFile(Workflow):
             named.error(
                 "limit.matrix", f"the cases of a matrix have at most {limits.MATRIX_NODES:,} nodes in all"
             )
+            return []
+        filled = sum(len(text) for text in withheld.strings(template.value) if "${matrix." in text)
+        if matrix.size * filled > limits.BUNDLE_BYTES and not self._report.stored:
+            most = f"at most {limits.size(limits.BUNDLE_BYTES)} of text with placeholders in all"
+            named.error("limit.matrix", f"the cases of a matrix have {most}; keep a long script in a file")
             return []
         self.folder = posixpath.dirname(matrix.template)
 
