@@ -31,7 +31,7 @@ _MAIN = (
     " main(*map(int, sys.argv[1:3]))"
 )
 
-_SLOW_SECONDS = 0.02
+_SLOW_SECONDS = 0.05
 _IDLE_KINDS = 4
 _FILES_OF_A_WORKER = 4
 
