@@ -15,7 +15,6 @@ CURRENT = 2
 class Rule(enum.Enum):
     """The rules that semantics 1 lacks."""
 
-    UNSETTLED_STATUS = "A write that is answered with a server error or a redirect has an unknown outcome."
     SPOILT_RESULT = "A write that may have happened, or whose result cannot be kept, is not retried."
     UNREAD_EXIT_CODE = "A captured command that fails, and whose exit code nothing reads, fails its step."
     STRICT_VALUES = "In a runbook, a reference that does not resolve and an ambiguous duration are errors."

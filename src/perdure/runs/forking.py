@@ -42,6 +42,7 @@ from perdure.runs import (
     sealed_files,
     sealed_values,
     surroundings,
+    unsettled_writes,
     writes,
 )
 from perdure.runs.candidate import Candidate, workflow_of
@@ -385,6 +386,8 @@ class Fork:
             description = {"type": "forked", "name": "retry" if self._is_retry else "fork"}
             value = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
             value |= key_lifetimes.carried_over(self._events, plan.events)
+            if not self._is_plain:
+                value |= unsettled_writes.carried_over(self._events, plan.events)
             writer.append(records.yielded(HOST, description, facts, ok(value)))
             if changed:
                 writer.append(changes.record(changed, Decider(invocation.actor, at)))

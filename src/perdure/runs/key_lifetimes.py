@@ -6,7 +6,6 @@ taken effect is not sent again. The attempt gets an unknown outcome, which is re
 replay never looks at the clock.
 """
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +20,7 @@ from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.engine.policy import AMBIGUOUS, EXPIRED, was_killed
 from perdure.engine.requests import Action, StepId, Unknown
+from perdure.runs.unsettled_writes import unsettled_status
 from perdure.runs.whereabouts import Whereabouts
 from perdure.store.database import RunDatabase
 from perdure.store.records import Event, Facts
@@ -93,9 +93,7 @@ def _may_have_taken_effect(event: Event, facts: Facts) -> bool:
     error = event.value.get("error") if isinstance(event.value, dict) else None
     if not isinstance(error, dict):
         return False
-    # Semantics 1 recorded most server errors and redirects as failures.
-    is_unsettled = facts.semantics == 1 and re.search(r"answered with status [35]", error.get("message", ""))
-    return bool(is_unsettled or error.get("took_effect"))
+    return bool(unsettled_status(event) or error.get("took_effect"))
 
 
 class KeyLifetimes:

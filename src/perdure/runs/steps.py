@@ -15,6 +15,7 @@ from perdure.runs.key_lifetimes import KeyLifetimes, expiry
 from perdure.runs.playback import Playback
 from perdure.runs.queueing import Jobs, Queue
 from perdure.runs.recorder import Recorder
+from perdure.runs.unsettled_writes import UnsettledWrites
 from perdure.store.database import RunDatabase
 from perdure.store.inbox import Inbox, about_child, about_hold, about_wait
 from perdure.store.rows import Decider, seconds_of
@@ -65,6 +66,7 @@ class Steps:
         self._children: dict[str, Key] = {}
         """The child runs, by the subject under which their cancellation comes."""
         self._lifetimes = KeyLifetimes(database)
+        self._unsettled = UnsettledWrites(database)
         for key in playback.opened:
             if isinstance(action := self._pending[key].request, Action):
                 if (outcome := driver.recover(*self._with_key(action))) is None:
@@ -133,7 +135,8 @@ class Steps:
         self._playback.went_live = True
         busy = Busy.of(action, self._driver.now())
         dated, idempotency_key = self._with_key(action)
-        outcome = expiry(dated.send_by, busy.since) or self._driver.start(dated, idempotency_key)
+        doubt = expiry(dated.send_by, busy.since) or self._unsettled.doubt(action)
+        outcome = doubt or self._driver.start(dated, idempotency_key)
         self.flying[key := key_of(action)], self.busy[key] = action, busy
         if outcome:
             self._heard(key, outcome)

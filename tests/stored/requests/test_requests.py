@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from perdure.store.rows import seconds_of
+from stored.requests.write_sample import CONNECTIONS
 from support.clock import HOUR, Clock
 from support.servers import Server, reply
+from support.workfiles import post
 
 
 @pytest.fixture
@@ -36,6 +38,8 @@ def resume(project, name):
     ("name", "hours", "state", "sent"),
     [
         ("server-error", 2, "held", 0),
+        ("enclosed", 2, "held", 0),
+        ("recovering", 2, "held", 0),
         ("keyed", 2, "completed", 1),
         ("keyed", 48, "held", 0),
         ("keyed-error", 2, "completed", 1),
@@ -48,6 +52,22 @@ def test_a_write_that_waits_for_its_next_attempt(project, server, monkeypatch, n
     for _ in range(2):
         resume(project, name)
         assert (project.status(name).state, len(server.seen)) == (state, sent)
+
+
+@pytest.mark.parametrize("words", [("retry", "failed"), ("replay", "failed", "--continue")])
+def test_a_write_that_failed_its_run_is_sent_again_only_on_a_decision(project, server, words):
+    held = project.cli(*words, "--id", "second", "--dir", ".", "--accept-drift")
+    assert (held.code, "status 500" in held.err, server.seen) == (4, True, []), held.err
+    project.cli("resolve", "second", "--fail")
+    assert project.resume("second").status == "failed"
+    assert (project.cli("retry", "second").code, len(server.seen)) == (0, 1)
+
+
+def test_a_retry_sends_it_again_if_the_status_is_now_listed_as_a_refusal(project, server):
+    flow = {"connections": CONNECTIONS, "steps": [post("pay", "/error", {"refused": [500]})]}
+    project.write("flow.yaml", json.dumps(flow))
+    retried = project.cli("retry", "failed", "flow.yaml", "--dir", ".", "--accept-drift")
+    assert (retried.code, len(server.seen)) == (0, 1), retried.err
 
 
 def test_what_was_settled_stands(project, server, monkeypatch):

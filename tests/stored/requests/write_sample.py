@@ -1,4 +1,4 @@
-"""Writes the store of unfinished runs that make requests. Run it in tests/, naming the release:
+"""Writes the store of runs that make requests. Run it in tests/, naming the release:
 
 python -m stored.requests.write_sample PATH/TO/perdure stored/requests/semantics-1.tar.xz
 """
@@ -29,6 +29,9 @@ RUNS = {
     "server-error": [post("pay", "/error", retry=HOURLY)],
     "keyed": [{"id": "pay", "action": "bank.pay", "retry": HOURLY}],
     "keyed-error": [post("pay", "/error", {"idempotent": True}, retry=HOURLY)],
+    "enclosed": [{"id": "all", "parallel": {"branches": {"one": [post("pay", "/error")]}}, "retry": HOURLY}],
+    "recovering": [post("pay", "/error", on_fail={"recover": {"delay": "1h"}})],
+    "failed": [post("pay", "/error")],
     "settled": [
         post("twice", "/twice", retry=3),
         post("accepted", "/error", {"accept": [500, 502]}),
@@ -54,7 +57,7 @@ def write(program, destination):
             flow = {"connections": CONNECTIONS, "steps": steps, "outputs": outputs}
             project.write("flow.yaml", json.dumps(flow))
             result = project.cli("start", "flow.yaml", "--id", name, launcher=[program])
-            assert result.code == 2, result.err
+            assert result.code == (1 if name == "failed" else 2), result.err
         with tarfile.open(destination, "w:xz") as archive:
             for path in sorted(project.store.root.rglob("*.sqlite*")):
                 archive.add(path, path.relative_to(project.root))

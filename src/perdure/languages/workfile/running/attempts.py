@@ -18,7 +18,7 @@ from perdure.definition import exact, unusable
 from perdure.definition.canonical import JsonObject
 from perdure.definition.exact import Value
 from perdure.definition.unusable import Unusable
-from perdure.engine import semantics, withheld
+from perdure.engine import withheld
 from perdure.engine.policy import AMBIGUOUS, ONLY_READS, ask_operator, has_expired
 from perdure.engine.requests import (
     Action,
@@ -32,13 +32,11 @@ from perdure.engine.requests import (
     StepError,
     Unknown,
 )
-from perdure.engine.semantics import Rule
 from perdure.languages import actions
 from perdure.languages.workfile import types
 from perdure.languages.workfile.running.deadlines import Deadline
 from perdure.languages.workfile.running.failures import SUPPRESSED, Abort, Failure
 from perdure.languages.workfile.running.frames import Frame, untried
-from perdure.languages.workfile.running.responses import Reader
 from perdure.languages.workfile.running.retrying import Budget
 from perdure.languages.workfile.syntax import Reconcile, Step
 from perdure.languages.workfile.types import BOOL, Misfit, Type
@@ -140,18 +138,7 @@ class Attempts:
                 may_repeat = self._effect == "safe" and not budget.is_spent
                 if not (may_repeat if failure is self._doubt else budget.allows(failure)):
                     raise
-                yield from self._pause(failure)
-
-    def _pause(self, failure: Failure) -> Program[None]:
-        """Before the next attempt. A stored run may have taken as a failure what leaves a write unknown."""
-        reader, status = self._action.context, _status(failure.cause)
-        is_doubtful = isinstance(reader, Reader) and status and reader.leaves_unknown(status)
-        is_mistaken = is_doubtful and self._effect == "write"
-        is_mistaken = is_mistaken and not (yield from semantics.applies(Rule.UNSETTLED_STATUS))
-        yield from self._budget.pause(failure)
-        if is_mistaken and (yield from semantics.applies(Rule.UNSETTLED_STATUS)):
-            self._doubt = self._failure(AMBIGUOUS, failure.message, failure.cause)
-            raise self._doubt
+                yield from budget.pause(failure)
 
     def _unknown(self) -> Program[Done | None]:
         """The result, or None where it has been found out that nothing happened."""
