@@ -34,6 +34,8 @@ def files_in(project):
     [
         (PNG, "image/png"),
         (PNG, "image/png; charset=ISO-8859-1"),
+        (b"PK\x03\x04\x14\x00\xff", "application/vnd.ms-excel;charset=ISO-8859-1"),
+        (b"\x89PNG\r\n\x1a\n\x00", "text/html; charset=ISO-8859-1"),
         (b"caf\xe9", "text/plain"),
         (b"caf\xe9", "text/plain; charset=utf-8"),
         (b"caf\xe9", "text/plain; charset=unheard-of"),

@@ -73,6 +73,9 @@ def as_text(body: bytearray, response: httpx.Response) -> str:
     if text is None or not is_unicode(text):
         what = "text in the charset that it states" if charset else "UTF-8 text"
         raise ValueError(f"The body of the response is not {what}; save_to writes its bytes to a file")
+    # No list has every binary type. As for Git, a NUL tells, and it matters if the bytes would change.
+    if charset and "\0" in text and text.encode() != body:
+        raise ValueError("The body of the response is not text; save_to writes its bytes to a file")
     return text if is_binary else text.removeprefix("\ufeff")
 
 
