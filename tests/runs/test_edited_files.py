@@ -11,6 +11,7 @@ def test_status_and_retry_say_that_the_file_differs_and_how_to_use_it(project):
     project.write("ops/my flow.md", fence("echo fixed >> ledger"))
     assert "perdure retry r 'ops/my flow.md'" in project.cli("status", "r").out
     assert project.cli("status", "r", "--json").json()["editedFiles"] == ["my flow.md"]
+    assert "perdure retry r 'ops/my flow.md'" in project.cli("resume", "r").err
     retried = project.cli("retry", "r", "--id", "s")
     assert (retried.code, DIFFERS in retried.err) == (1, True)
     assert "perdure retry s 'ops/my flow.md'" in retried.err

@@ -228,8 +228,7 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
         if status in replayed:
             return _replay(run, status, invocation, at)
         run.writer.commit()
-        again = rebuild_command(run.database, run.progress.settings) or command("retry", run.record.run_id)
-        advice = f"; go on from its failure with: {again}" * (status == "failed")
+        advice = _way_on_from_failure(run) if status == "failed" else ""
         raise WorkflowRequestError(
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
@@ -266,6 +265,14 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
         metadata = stored.metadata if stored and isinstance(stored.metadata, dict) else {}
         run.writer.set_retrieval({k: v for k, v in metadata.items() if k != "fleet"} | where.to_json(), at)
     return _execute(run, workflow, secrets, where, invocation)
+
+
+def _way_on_from_failure(run: OpenRun) -> str:
+    run_id, rebuild = run.record.run_id, rebuild_command(run.database, run.progress.settings)
+    advice = f"; go on from its failure with: {rebuild or command('retry', run_id)}"
+    if not rebuild and (edits := find_edits(run.record.descriptor, stored_whereabouts(run.database))):
+        advice += f"\n{edits.difference}. To use the edits: {edits.command(run_id, has_failed=True)}"
+    return advice
 
 
 def _retained(run: OpenRun, sources: RetainedSources | None) -> Candidate:
