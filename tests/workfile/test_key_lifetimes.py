@@ -174,6 +174,26 @@ def test_an_idempotent_command_that_names_its_key(project, web, clock, key, stat
     assert len(project.lines()) == 2
 
 
+@pytest.mark.parametrize(("key", "sent"), [("$PERDURE_IDEMPOTENCY_KEY", 1), ("none", 2)])
+@pytest.mark.parametrize(
+    ("files", "step"),
+    [
+        ("[ops/charge.sh]", fence('sh "$PERDURE_BUNDLE/ops/charge.sh"', "bash idempotent exec")),
+        ("[]", fence("sh ops/charge.sh", "bash idempotent exec")),
+        ("[]", f'<Dir path="ops">\n{fence("sh charge.sh", "bash idempotent exec")}</Dir>\n'),
+    ],
+    ids=["bundled", "beside", "in a folder"],
+)
+def test_an_idempotent_command_whose_script_names_its_key(project, clock, files, step, key, sent):
+    project.write("ops/charge.sh", f'echo "{key}" >> {project.dir}/ledger')
+    head = f"---\nworkflow: {{files: {files}}}\n---\n"
+    project.start(f'{head}<Retry attempts={{2}} delay="1h">\n{step}{fence("[ -e go ]")}</Retry>')
+    project.write("go", "")
+    clock.pass_hours(48)
+    project.resume()
+    assert (project.status().state, len(project.lines())) == ("held" if sent == 1 else "completed", sent)
+
+
 CHARGE = """
 from perdure.plugins import Call
 

@@ -6,6 +6,8 @@ taken effect is not sent again. The attempt gets an unknown outcome, which is re
 replay never looks at the clock.
 """
 
+import re
+import stat
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +30,8 @@ from perdure.store.rows import checked, seconds_of
 
 _KEY = "idempotency_key"
 """Part of the names by which a command and a Python function get the key."""
+_WORKFLOWS = ".md", ".yaml", ".yml", ".json"
+_SCRIPT_BYTES = 1024 * limits.KIB
 
 
 class _Use(Struct, frozen=True, array_like=True):
@@ -102,7 +106,7 @@ class KeyLifetimes:
     def __init__(self, database: RunDatabase) -> None:
         self._database = database
         self._sends = _Sends()
-        self._keyed_modules: dict[str, bool] = {}
+        self._keyed_files: dict[Path, bool] = {}
 
     def dated(self, action: Action, key: str) -> Action:
         """The action, with its `send_by` if it has one. Its intent has been committed."""
@@ -120,31 +124,58 @@ class KeyLifetimes:
         if action.key_lifetime is not None:
             return action.key_lifetime
         if action.type in ("exec", "eval") and not action.background:
-            is_keyed = any(_KEY in text.lower() for text in withheld.strings(action.arguments))
+            is_keyed = self._is_keyed_command(action.arguments)
         elif action.arguments.get("call") == PYTHON:
             is_keyed = self._has_keyed_module or self._is_keyed_beside_graph(action.arguments["with"])
         else:
             is_keyed = False
         return limits.KEY_SECONDS if is_keyed else None
 
-    @cached_property
+    def _is_keyed_command(self, arguments: JsonObject) -> bool:
+        """It may leave the key to a script that it runs, from the snapshot or from its directory."""
+        texts = list(withheld.strings(arguments))
+        if any(_KEY in text.lower() for text in texts):
+            return True
+        if any(not path.endswith(_WORKFLOWS) for path in self._keyed_sources):
+            return True
+        if (home := self._whereabouts.directory) is None:
+            return False
+        words = {word for text in texts for word in re.findall(r"[-+\w./]+", text)}
+        paths = (word for word in words if ("." in word or "/" in word) and not word.endswith(_WORKFLOWS))
+        return any(self._is_keyed_file(home / arguments.get("directory", ".") / path) for path in paths)
+
+    @property
     def _has_keyed_module(self) -> bool:
-        sources = self._database.bundle.sources if self._database.bundle else {}
-        return any(path.endswith(".py") and _KEY.encode() in code.lower() for path, code in sources.items())
+        return any(path.endswith(".py") for path in self._keyed_sources)
 
     def _is_keyed_beside_graph(self, given: Json) -> bool:
         """A graph's modules are not in its snapshot."""
         module = str(given.get("function")).partition(":")[0] if isinstance(given, dict) else ""
-        if module and module not in self._keyed_modules:
-            stored = self._database.retrieval()
-            stem = Whereabouts.stored(stored and stored.metadata).folder / module.replace(".", "/")
-            self._keyed_modules[module] = any(map(_names_key, (Path(f"{stem}.py"), stem / "__init__.py")))
-        return self._keyed_modules.get(module, False)
+        stem = self._whereabouts.folder / module.replace(".", "/")
+        return bool(module) and any(map(self._is_keyed_file, (Path(f"{stem}.py"), stem / "__init__.py")))
+
+    def _is_keyed_file(self, file: Path) -> bool:
+        if file not in self._keyed_files:
+            self._keyed_files[file] = _names_key(file)
+        return self._keyed_files[file]
+
+    @cached_property
+    def _keyed_sources(self) -> list[str]:
+        sources = self._database.bundle.sources if self._database.bundle else {}
+        return [path for path, code in sources.items() if _KEY.encode() in code.lower()]
+
+    @cached_property
+    def _whereabouts(self) -> Whereabouts:
+        stored = self._database.retrieval()
+        return Whereabouts.stored(stored and stored.metadata)
 
 
 def _names_key(file: Path) -> bool:
+    """A command's word may also name a pipe, a device or a large file of data, and those are left alone."""
     try:
-        return _KEY.encode() in file.read_bytes().lower()
+        found = file.stat()
+        is_script = stat.S_ISREG(found.st_mode) and 0 < found.st_size <= _SCRIPT_BYTES
+        return is_script and _KEY.encode() in file.read_bytes().lower()
     except (OSError, ValueError):
         return False
 
