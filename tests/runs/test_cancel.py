@@ -178,3 +178,25 @@ def test_clean_up_does_not_run_with_changes_that_nobody_has_approved(project):
     with pytest.raises(perdure.PerdureError, match="changes that nobody has approved"):
         cancel(project, "s")
     assert (cancel(project, "s", cleanup=False), project.lines()) == ("cancelled", ["lock"])
+
+
+@pytest.mark.parametrize("is_over", [False, True])
+def test_a_successor_takes_over_the_clean_up(project, is_over):
+    project.start(guarded(GATE))
+    assert "perdure cancel r --no-cleanup" in project.cli("replay", "r", "--continue", "--id", "s").err
+    if is_over:
+        cancel(project, "s")
+    with pytest.raises(perdure.PerdureError, match="run s has taken over"):
+        cancel(project)
+    assert (cancel(project, cleanup=False), cancel(project, "s")) == ("cancelled", "cancelled")
+    assert project.lines() == ["lock", "unlock"]
+
+
+def test_a_successor_that_was_declined_leaves_the_clean_up_to_its_source(project):
+    head = "---\nprops: {target: {type: string, default: staging}}\n---\n"
+    project.start(head + GATE + guarded(GATE, noting("unlock {props.target}")))
+    project.approve()
+    project.cli("replay", "r", "--continue", "--id", "s", "--props-target", "prod")
+    project.answer({"approved": False}, "s")
+    assert project.resume("s").status == "failed"
+    assert (cancel(project), project.lines()) == ("cancelled", ["lock", "unlock staging"])

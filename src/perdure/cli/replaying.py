@@ -167,7 +167,8 @@ def _summary(plan: "Continuation", source: str) -> Iterator[str]:
             f" until the first run has taken it up: {command('resume', source)}"
         )
     if plan.leaves_source_open:
-        yield f"warning: the first run can still go on too; end it with: {command('cancel', source)}"
+        ending = command("cancel", source, options=("--no-cleanup",))
+        yield f"warning: the first run can still go on too; end it with: {ending}"
 
 
 def _say_state(told: JsonObject) -> None:

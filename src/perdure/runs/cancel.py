@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from perdure import limits
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
-from perdure.runs import surroundings, waking
+from perdure.runs import retrying, surroundings, waking
 from perdure.runs.advice import command
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.lookup import OpenRun, locked_run
@@ -88,6 +88,11 @@ def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Exec
     with locked_run(store, run_id) as run:
         if not (execute and _has_cleanup(run, operator)):
             return _mark_cancelled(run, operator, skips_cleanup=execute is None)
+        if heir := retrying.heir(store, run.record):
+            raise WorkflowRequestError(
+                f"run {run_id} is not cancelled, since run {heir} has taken over its work, and the clean-up"
+                f" with it.\nEnd the run without its clean-up: {_without_cleanup(run_id)}"
+            )
         if run.progress.gates.stale():
             why = "it would run with changes that nobody has approved"
             raise WorkflowRequestError(_refusal(run_id, why, f"See {command('status', run_id)}"))

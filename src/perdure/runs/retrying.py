@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from perdure.errors import WorkflowRequestError
+from perdure.evidence.progress import Progress
 from perdure.evidence.soundness import Refusal
 from perdure.runs import inheritance, writes
 from perdure.runs.advice import command
@@ -21,6 +22,20 @@ def retried_as(store: Store, source: RunRecord) -> str | None:
     """The ID that the last retry or successor was to have."""
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
         return store.retry_marker(source.run_id, source.created_at).read_text("utf-8")
+    return None
+
+
+def heir(store: Store, source: RunRecord) -> str | None:
+    """The run that has gone on with its work. One that ended before any step of its own does not count."""
+    while (named := retried_as(store, source)) and _made(store, source, named):
+        if not run_exists(files := store.files(named)):
+            return named
+        with open_run(files, named, lenient=True) as database:
+            source, events = database.record, list(database.events())
+        until = Progress(events).inherited_until
+        has_acted = any(e.sequence > until and e.facts and e.facts.opens == "action" for e in events)
+        if has_acted or source.status not in ("failed", "cancelled"):
+            return named
     return None
 
 
