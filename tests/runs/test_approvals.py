@@ -106,6 +106,7 @@ def test_declining_runs_nothing_and_the_old_approval_still_covers_the_old_props(
     runs.retry(props={"target": "prod"})
     assert runs.confirm(answer={"approved": False}) == "failed"
     assert (project.status("s").failure.code, project.lines()) == ("approval.declined", ["prepare"])
+    assert "not even clean-up" in project.status("s").failure.message
     assert project.cli("replay", "s", "--reevaluate").code == 0
     runs.retry("s", "t")
     assert PROD in runs.question("t")

@@ -65,7 +65,10 @@ def listing(headline: str, changes: Sequence[Change]) -> str:
 def _ask(wait: Wait) -> Program[None]:
     if not is_approval((yield wait).value):
         gate = wait.step.owner
-        message = f"Not approved: the changes since step {gate} was answered. No step has run with them"
+        message = (
+            f"Not approved: the changes since step {gate} was answered. No step has run with them, not even"
+            " clean-up. A retry that takes them back goes on as it was approved"
+        )
         raise StepError("approval.declined", message, wait.position).of(wait.step)
 
 
