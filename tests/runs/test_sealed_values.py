@@ -163,6 +163,37 @@ def test_a_cancel_erases_the_value(project):
     assert (project.cli("cancel", "r").code, sealed(project)) == (0, [])
 
 
+def with_cleanup(body):
+    return f"<Try>\n{body}<Finally>\n{USE}</Finally>\n</Try>\n"
+
+
+def test_a_cancel_fetches_the_token_that_its_clean_up_needs(project):
+    project.start(generate("refresh") + with_cleanup(GATE))
+    assert (project.cli("cancel", "r").code, project.status().state) == (0, "cancelled")
+    assert (project.lines(), len(project.read("used").strip())) == (["made", "made"], 36)
+
+
+def test_a_cancel_without_the_key_waits_for_it_rather_than_skip_the_clean_up(project):
+    project.env["PERDURE_KEY"] = "the right one"
+    project.start(generate() + USE + with_cleanup(GATE))
+    refused = project.cli("cancel", "r", env={"PERDURE_KEY": "another"})
+    assert (refused.code, "clean-up is held" in refused.err, sealed(project)) == (1, True, ["value"])
+    assert (project.cli("cancel", "r").code, project.status().state) == (0, "cancelled")
+    the_one_password(project, 2)
+
+
+def test_a_cancel_during_the_fetch_of_a_token_still_cleans_up(project):
+    hang = "if rm slow; then echo $$ > fetch.pid; exec sleep 300; fi"
+    fetch = fence(f"{hang}; {RANDOM}", 'bash refresh idempotent exec as="pw"')
+    project.start(fetch + with_cleanup(GATE + fence("echo {pw.stdout} > reached")))
+    project.answer({"approved": True})
+    project.write("slow", "")
+    resume = project.spawn("resume", "r")
+    project.pid("fetch")
+    assert (project.cli("cancel", "r").code, resume.wait()) == (0, 3)
+    assert (len(project.lines("used")), project.read("reached")) == (1, "")
+
+
 def test_a_fork_of_a_completed_run_is_held_rather_than_given_another_value(project):
     project.start(generate() + USE)
     held = project.cli("fork", "r", "--at", "make", "--id", "f")

@@ -65,6 +65,10 @@ class _Stop(Exception):
         self.reason = reason
 
 
+class _SetAside(Exception):
+    """A cancellation has come while a withheld value was being fetched."""
+
+
 class Executor:
     def __init__(
         self,
@@ -183,6 +187,11 @@ class Executor:
             except withheld.Needed as needed:
                 self._reveal(needed.path)
                 break
+            except _SetAside:
+                # The workflow is replayed with the cancellation, and asks again if its clean-up needs to.
+                self._wind_down(cut=True)
+                self._commit()
+                break
             self._commit()
             if self._values.learn(path, playback.engine.root.result(), self._secrets):
                 break
@@ -220,6 +229,8 @@ class Executor:
                 self._has_news |= arrival.key in playback.opened and not isinstance(arrival.outcome, Dropped)
                 playback.complete(arrival.key, arrival.outcome)
             elif self._take_cancel():
+                if not playback.is_cancellable:
+                    raise _SetAside
                 playback.engine.cancel()
             elif playback.cuts:
                 cuts, playback.cuts = playback.cuts, []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from perdure.definition.canonical import Json
-from perdure.engine import semantics, withheld
+from perdure.engine import reissue, semantics, withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import (
     Action,
@@ -107,6 +107,8 @@ class Playback:
         self.cuts: list[Key] = []
         self.last_step: StepId | None = None
         self.went_live = False
+        self.is_cancellable = not name.startswith(reissue.BRANCH)
+        """A fetch of a withheld value is not, since it may be the clean-up that needs the value."""
         self.pauses = 0
         """How many the latest `advance` has come to."""
         self.unverified: list[tuple[Event, Action]] = []
@@ -125,7 +127,7 @@ class Playback:
         for event in _in_replay_order(events):
             facts, has_ended = event.facts, has_ended or event.is_root_close
             self.engine.semantics = max(self.engine.semantics, _semantics_of(event))
-            if event.type == "cancel_request":
+            if event.type == "cancel_request" and self.is_cancellable:
                 self._replay_cancel(event.value["pause"] if event.value else None)
             elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
                 self.advance()
