@@ -271,6 +271,16 @@ def test_a_refresh_step_seals_nothing_and_is_fetched_by_each_execution_that_need
     assert_nowhere(project, first, fresh)
 
 
+def test_a_refresh_token_is_withheld_also_beside_a_secret_that_is_known(project):
+    project.env["CLIENT"] = "declared-client"
+    fetch = fence(f'echo "$CLIENT $({RANDOM} | tee -a issued)"; echo >> issued', 'bash refresh exec as="pw"')
+    project.start("---\nworkflow: {secrets: [CLIENT]}\n---\n" + fetch + USE + GATE + USE)
+    assert project.approve().status == "completed"
+    issued = project.lines("issued")
+    assert project.read("used").split() == ["declared-client", issued[0], "declared-client", issued[1]]
+    assert_nowhere(project, *issued)
+
+
 def test_no_program_inherits_the_key(project):
     project.env["PERDURE_KEY"] = "sesame-" + os.urandom(8).hex()
     call = '<Action name="python.call" with={{function: "os:system", args: ["env >> seen"]}} />\n'

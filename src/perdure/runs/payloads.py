@@ -115,10 +115,10 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
     if not (action.captured and isinstance(result, dict)):
         return result
     real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
-    stored = _without_secrets(real, secrets, facts, is_secret=action.secret or bool(secrets.unknown))
-    if action.refresh and not facts.seals and not failure_code(result):
-        # The step says that it gives a secret, and nothing tells which part of it that is.
-        stored = _without_secrets(real, secrets, facts, is_secret=True)
+    # The step says that it gives a new secret, and nothing tells which part of it that is.
+    is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)
+    is_secret = action.secret or is_opaque or bool(secrets.unknown)
+    stored = _without_secrets(real, secrets, facts, is_secret=is_secret)
     if facts.seals:
         facts.payloads["result"] = "withheld"
         if not action.refresh and not withheld.origin(real):
@@ -129,6 +129,12 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
             if facts.sealed and _are_all_declared(facts.seals):
                 facts.check = sealer.check_of({name: real[name] for name in _sealed_members(facts)})
     return result | stored
+
+
+def _has_credential(members: JsonObject, secrets: Secrets) -> bool:
+    """By its shape. A secret that was known before does not count, since it may stand beside the new one."""
+    texts = (value if isinstance(value, str) else plain(value) for value in members.values())
+    return any(any(secrets.guesses(text)) for text in texts)
 
 
 def _are_all_declared(seals: dict[str, Seal]) -> bool:
