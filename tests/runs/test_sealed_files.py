@@ -10,6 +10,7 @@ from support.project import fence
 
 HEAD = "---\nworkflow: {workspace: isolated, secrets: [TOKEN]}\n---\n"
 GATE = "<Approve>Go on?</Approve>\n"
+RANDOM = "od -An -N12 -tx1 /dev/urandom | tr -d ' '"
 MAKE = fence('echo "key $TOKEN" > key; chmod 640 key; echo fine > other')
 
 
@@ -84,10 +85,18 @@ def test_a_credential_that_was_never_printed_is_sealed(project):
 
 
 def test_all_that_a_secret_fence_writes_is_sealed_and_stays_so(project):
-    generate = fence("od -An -N12 -tx1 /dev/urandom | tr -d ' ' > pw", "bash secret exec")
+    generate = fence(f"{RANDOM} > pw", "bash secret exec")
     project.start(HEAD + fence("echo fine > other") + generate + fence("echo more >> pw"))
     assert_nowhere(project, extracted(project)["pw"].split()[0])
     assert project.cli("files", "r").out.count("withheld") == 1
+
+
+def test_what_a_secret_fence_has_written_is_sealed_when_a_step_beside_it_ends_first(project):
+    wait = "until [ -s {} ]; do sleep 0.02; done"
+    generate = fence(f"{RANDOM} > pw; {wait.format('seen')}", "bash secret exec")
+    beside = fence(wait.format("pw")) + fence("echo 1 > seen")
+    project.start(f"{HEAD}<All><Spawn>\n\n{generate}\n</Spawn><Spawn>\n\n{beside}\n</Spawn></All>\n")
+    assert_nowhere(project, extracted(project)["pw"].strip())
 
 
 def test_what_file_wrote_in_a_shared_directory_is_given_back(project):

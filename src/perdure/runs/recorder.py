@@ -99,6 +99,8 @@ class Recorder:
         self._now = now
         self._uncommitted: list[tuple[str, str]] = []
         self._last_error: str | None = None
+        self._secret_writers: set[StepId] = set()
+        """The `secret` steps that may have written files which are not retained yet."""
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
@@ -137,6 +139,8 @@ class Recorder:
                 facts.code = request.code
             else:
                 facts.key = self.idempotency_key(action)
+                if action.secret and not action.background:
+                    self._secret_writers.add(action.step)
                 streams = action.arguments.get("streams", {})
                 facts.shown = tuple(name for name, mode in streams.items() if mode in ("show", "aside"))
                 facts.aside = "aside" in streams.values()
@@ -182,6 +186,8 @@ class Recorder:
                 description["type"] = "timer"
         # After the result has been sealed, which is when its secrets become known.
         facts.changes = self._changes(request, outcome)
+        if not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
+            self._secret_writers.discard(request.step)
         self._has_seals |= bool(facts.seals)
         event_id = self._append(started.branch, description, facts, result, request.position)
         self._last_error = event_id if isinstance(outcome, Failed) else None
@@ -232,7 +238,9 @@ class Recorder:
         has_ended = isinstance(outcome, Done) or (
             isinstance(outcome, Unknown) and outcome.cause not in ("crash", "signal")
         )
-        return self.retention.after_process(is_secret=request.secret) if has_ended else ()
+        # Nothing tells which of the steps that run side by side has written a file.
+        is_secret = request.secret or bool(self._secret_writers)
+        return self.retention.after_process(is_secret=is_secret) if has_ended else ()
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self.places.portable(value))
