@@ -99,6 +99,25 @@ def test_what_a_secret_fence_has_written_is_sealed_when_a_step_beside_it_ends_fi
     assert_nowhere(project, extracted(project)["pw"].strip())
 
 
+@pytest.mark.parametrize("gate", ["", GATE])
+@pytest.mark.parametrize("move", ["mv", "cp"])
+def test_what_a_secret_fence_has_written_is_sealed_under_another_name_too(project, move, gate):
+    generate = fence(f"(echo two lines; {RANDOM}) > pw", "bash secret exec")
+    project.start(HEAD + generate + gate + fence(f"{move} pw other"))
+    if gate:
+        project.approve()
+    assert_nowhere(project, extracted(project)["other"].split()[-1])
+
+
+def test_a_token_that_a_secret_fence_has_only_written_is_masked(project):
+    show = fence('cat pw; echo "T=$(cat pw)" > env')
+    assert project.start(
+        HEAD + fence(f"{RANDOM} > pw", "bash secret exec") + show + GATE + show
+    ).out.split() == ["***"]
+    assert project.approve().out.split() == ["***"]
+    assert_nowhere(project, extracted(project)["pw"].strip())
+
+
 def test_what_file_wrote_in_a_shared_directory_is_given_back(project):
     source = fence('echo "$TOKEN"', 'bash exec as="t"') + '<File path="d/env">T={t.stdout}</File>'
     project.start("---\nworkflow: {secrets: [TOKEN]}\n---\n" + source)

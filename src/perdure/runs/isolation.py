@@ -13,9 +13,11 @@ from typing import BinaryIO, Literal
 
 from msgspec.structs import replace
 
+from perdure import limits
 from perdure.definition.canonical import JsonObject, is_unicode, sha256
 from perdure.errors import Diagnostic
 from perdure.evidence.progress import Progress
+from perdure.patterns import lazily
 from perdure.runs import extraction, sealed_files
 from perdure.runs.retention import Changes, Retention
 from perdure.runs.sealed_files import SealedFile, WholeContents
@@ -29,6 +31,10 @@ from perdure.temporary import remove_tree
 # File times come from a coarse clock, so a file that has only just changed may change again unnoticed.
 _TICK_NS = 20 * 10**6
 _COARSE_TICK_NS = 2 * 10**9
+
+# A file of one word, such as a token or a password.
+_WORD = lazily(r"\s*([!-~]{8,})\s*")
+_LONGEST_WORD = 16 * limits.KIB
 
 _KINDS: dict[int, Literal["directory", "file", "symlink"]] = {
     stat.S_IFDIR: "directory",
@@ -55,6 +61,10 @@ class Isolation(Retention):
         self._sealed_files = sealed_files.unseal(progress.sealed_files, sealer)
         for file in self._sealed_files.values():
             secrets.learn(*file.secrets)
+        self._opaque: dict[int, set[str]] = {}
+        """By their size, the digests of sealed contents in which no secret is known. A copy is sealed too."""
+        for file in self._sealed_files.values():
+            self._note_if_opaque(file)
         self._unretained = progress.withheld - {each.shown for each in self._sealed_files.values()}
         """The files that only the directory has, if anything does. They may hold a secret of any kind."""
 
@@ -196,6 +206,13 @@ class Isolation(Retention):
         before = self._workspace.tree.get(path)
         if is_secret and not held and before and self._is(before, os.lstat(f"{self._directory}{path}")):
             return None
+        if file and entry.size and not held:
+            is_short = entry.size <= _LONGEST_WORD
+            if is_secret and is_short and (word := _WORD.fullmatch(b"".join(content()).decode("latin-1"))):
+                self._secrets.learn(word[1])
+                held = {word[1]}
+            elif not is_secret and (digests := self._opaque.get(entry.size)):
+                is_secret = sealed_files.digest_of(content()) in digests
         # Where nothing says which part of a file is the secret, no change to it can be taken to remove that.
         is_opaque = is_secret or path in self._unretained or (sealed and not sealed.secrets)
         # A name that is masked stays so, or the journal would have two paths for one file.
@@ -215,8 +232,13 @@ class Isolation(Retention):
         if (stored := sealed_files.seal(new, content(), self._sealer)) is None:
             return self._left_out(path, "it holds a secret, and there is no key to seal it with")
         self._sealed_files[path] = stored
+        self._note_if_opaque(stored)
         self._unretained.discard(path)
         return Change(shown, withheld=True, sealed=stored.item)
+
+    def _note_if_opaque(self, file: SealedFile) -> None:
+        if file.entry.size and not file.secrets:
+            self._opaque.setdefault(file.entry.size, set()).add(file.digest)
 
     def _left_out(self, path: str, why: str) -> Change | None:
         if path in self._unretained:
