@@ -241,6 +241,19 @@ def test_a_captured_token_is_in_no_argument(project, language):
     assert "ps -eww" in project.read("seen") and token not in project.read("seen")
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_a_node_module_that_is_given_a_token_runs_unseen(project):
+    project.write("token", token := "ghp_" + os.urandom(18).hex())
+    script = """import fs from "fs";
+        (await import("child_process")).execSync("ps -eww -o args > seen; env >> seen");
+        const bound = JSON.parse(fs.readFileSync(process.env.PERDURE_BINDINGS)).t.stdout.trim();
+        fs.writeFileSync("used", "{t.stdout} " + bound);
+        process.exitCode = 3;"""
+    execution = project.start(fetch() + fence(script, 'node exec as="r"') + "{r.exitCode}")
+    assert (project.read("used").split(), execution.out.split()) == ([token, token], ["3"])
+    assert "ps -eww" in project.read("seen") and token not in project.read("seen")
+
+
 def test_an_interpreter_that_would_show_a_token_does_not_start(project):
     project.write("token", TOKEN)
     execution = project.start(fetch() + fence("{t.stdout}", "echo exec"))
