@@ -201,6 +201,20 @@ def test_a_fork_of_a_completed_run_is_held_rather_than_given_another_value(proje
     the_one_password(project, 1)
 
 
+def test_a_fork_of_a_completed_run_shows_nothing_of_the_value_that_was_erased(project):
+    project.start(generate() + USE + fence("cat used"))
+    fork = project.cli("fork", "r", "--at", "2", "--id", "f")
+    assert (fork.code, "was erased" in fork.err, "no key" in fork.err) == (0, True, False)
+    assert_nowhere(project, the_one_password(project, 1), shown=fork.out + fork.err, run="f")
+
+
+def test_a_fork_that_has_had_the_value_made_again_shows_its_output(project):
+    project.start(generate() + USE)
+    assert project.cli("fork", "r", "--at", "make", "--id", "f").code == 4
+    assert project.cli("resolve", "f", "--again").code == 0
+    assert project.resume("f").out.split() == ["is", "***"]
+
+
 @pytest.mark.parametrize(("today", "code", "used"), [("first-value", 0, 2), ("rotated-value", 4, 1)])
 def test_a_fork_of_a_completed_run_takes_a_declared_secret_only_if_it_is_the_same(project, today, code, used):
     project.env["TOKEN"] = "first-value"

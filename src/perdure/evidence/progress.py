@@ -39,6 +39,8 @@ class Progress:
         """The declared secrets that results of semantics 1 refer to."""
         self.sealed_values: dict[str, str] = {}
         """By the name of each sealed item that has a result of the workflow's, the path of its step."""
+        self.sealed_whole: set[str] = set()
+        """Those of the items in which no secret is declared or recognised, as a `secret` fence's output."""
         self.fetched_again: set[str] = set()
         """The steps that were carried out again for a withheld value, which replaces the first."""
         self.has_placed = False
@@ -130,6 +132,8 @@ class Progress:
             self._add_reissue(facts)
         elif facts.sealed and facts.step:
             self.sealed_values[facts.sealed] = facts.step
+            if any(seal.withheld for seal in facts.seals.values()):
+                self.sealed_whole.add(facts.sealed)
         self.has_placed |= facts.remote is not None
         self.emitted = max(self.emitted, facts.emitted)
         self.changes += facts.changes

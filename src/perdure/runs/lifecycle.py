@@ -389,9 +389,16 @@ def _execute(
 def _unsealed(run: OpenRun, secrets: Secrets, invocation: Invocation) -> Sealer:
     sealer = Sealer(run.files, invocation.environment, invocation.host.warn)
     sealer.unseal(run.progress, secrets)
-    if secrets.unknown:
+    if erased := sealer.erased(run.progress):
         message = (
-            f"no key at hand opens the sealed value of step {some_of(sorted(secrets.unknown))};"
+            f"the secret of step {some_of(sorted(erased))} was erased when its run ended, or is in another"
+            " store. It cannot be masked, so the output of commands is withheld; to see that, fork before"
+            " the step"
+        )
+        invocation.host.warn(Diagnostic("warning", "secret.erased", message))
+    if locked := secrets.unknown - erased:
+        message = (
+            f"no key at hand opens the sealed value of step {some_of(sorted(locked))};"
             f" {sealer.advice}. Until then it cannot be masked, so the output of commands is withheld"
         )
         invocation.host.warn(Diagnostic("warning", "secret.locked", message))

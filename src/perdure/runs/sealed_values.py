@@ -109,6 +109,12 @@ class Sealer:
                 secrets.learn(*header["secrets"])
                 if is_current:
                     secrets.unsealed[name] = header["members"]
+        secrets.unknown |= self.erased(progress)
+
+    def erased(self, progress: Progress) -> set[str]:
+        """The steps whose secrets a fork has inherited without their items, and could not recognise."""
+        lacking = progress.sealed_whole.difference(self.items.names("value"))
+        return {progress.sealed_values[name] for name in lacking} - progress.fetched_again
 
     def seal_outputs(self, outputs: Outputs) -> str | None:
         return self.add("outputs", {"value": outputs.value, "printed": outputs.printed})

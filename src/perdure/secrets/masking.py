@@ -41,8 +41,8 @@ class Secrets:
         self.unsealed: dict[str, JsonObject] = {}
         """By the name of a sealed item, the members of a result that it holds."""
         self.unknown: set[str] = set()
-        """The steps whose secrets are sealed under another key. While there is one, any text may hold a
-        secret that cannot be masked."""
+        """The steps whose secrets are erased, or sealed under another key. While there is one, any text
+        may hold a secret that cannot be masked."""
         self.confirms: Callable[[str | None, JsonObject], bool] = lambda check, members: False
         """Whether these are the members of a result of which a record has that keyed digest."""
         self._origins: dict[str, str] = {}
