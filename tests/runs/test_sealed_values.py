@@ -115,6 +115,14 @@ def test_a_python_block_binds_the_same_secret_after_a_resume(project):
     assert_nowhere(project, the_one_password(project, 2))
 
 
+def test_a_captured_secret_is_sealed_also_as_the_key_of_a_mapping(project):
+    bind = fence("users = {pw.stdout: 'app'}", "python eval")
+    use = fence("print(*users, file=open('used', 'a'))", "python eval")
+    project.start(generate() + bind + use + GATE + use)
+    assert project.approve().status == "completed"
+    assert_nowhere(project, the_one_password(project, 2))
+
+
 def test_a_rotation_does_not_change_a_value_that_held_the_secret_by_chance(project):
     project.env["DB"] = "postgres"
     project.write("host", "postgres-staging-7")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # A source is long, and made of ordinary words. A shorter secret counts there only as a word of its own.
 _DISTINCTIVE_IN_SOURCE = 6
+# A captured secret may be a structure, whose own keys are among its spellings. Few keys are this long.
+_DISTINCTIVE_IN_STRUCTURE = 16
 _WINDOW = 1 * limits.MIB
 
 Span = tuple[int, int]
@@ -95,6 +97,13 @@ class Secrets:
                 return Finding(at, at + len(value), f"the value of the secret {name}", is_guess=False)
         return next(self.guesses(text), None)
 
+    def is_in_structure(self, text: str) -> bool:
+        """Whether a key, or a text in a schema, holds a secret by more than chance."""
+        if self.find(text, is_source=True):
+            return True
+        found = self.spellings.occurrences(text) if len(text) >= _DISTINCTIVE_IN_STRUCTURE else ()
+        return any(end - start >= _DISTINCTIVE_IN_STRUCTURE for start, end in found)
+
     def find_in(self, value: Json) -> Finding | None:
         """Also looks at the JSON text, where a key such as "password" says what its value is."""
         text = json.dumps(value)
@@ -153,11 +162,8 @@ class Secrets:
         ):
             return value
         if isinstance(value, str):
-            return (
-                withheld.masked(value)
-                if structural and not self.find(value, is_source=True)
-                else self.mask(value)
-            )
+            is_left = structural and not self.is_in_structure(value)
+            return withheld.masked(value) if is_left else self.mask(value)
         if isinstance(value, list):
             return [self.mask_json(item, structural=structural) for item in value]
         if isinstance(value, dict):

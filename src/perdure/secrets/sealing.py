@@ -41,7 +41,7 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
                     # The short words of a structure, such as its keys, would mask too much elsewhere.
                     secrets.learn(part if part is item or len(part) > 5 or part.isdigit() else "")
         elif isinstance(item, dict):
-            if not any(secrets.find(key, is_source=True) for key in item):
+            if not any(map(secrets.is_in_structure, item)):
                 return item
         elif not isinstance(item, str) or not item:
             return item
