@@ -1,40 +1,56 @@
-"""A run executes its own copy of its source, and says so once the files on disk differ."""
+"""A command never uses a file of the bundle that someone has edited on disk while the run waited."""
 
-from support.project import fence
+import json
+import time
 
-DIFFERS = "on disk differs from the run's own copy"
+import pytest
 
+from perdure.errors import WorkflowEnvironmentError
+from support.project import fence, until
 
-def test_status_and_retry_say_that_the_file_differs_and_how_to_use_it(project):
-    project.write("ops/my flow.md", fence("exit 1"))
-    assert DIFFERS not in project.cli("start", "ops/my flow.md", "--id", "r").err
-    project.write("ops/my flow.md", fence("echo fixed >> ledger"))
-    assert "perdure retry r 'ops/my flow.md'" in project.cli("status", "r").out
-    assert project.cli("status", "r", "--json").json()["editedFiles"] == ["my flow.md"]
-    assert "perdure retry r 'ops/my flow.md'" in project.cli("resume", "r").err
-    retried = project.cli("retry", "r", "--id", "s")
-    assert (retried.code, DIFFERS in retried.err) == (1, True)
-    assert "perdure retry s 'ops/my flow.md'" in retried.err
-    used = project.cli("retry", "s", "ops/my flow.md")
-    assert (used.code, DIFFERS in used.err, project.lines()) == (0, False, ["fixed"])
+HEAD = "---\nworkflow: {files: [ops/job.sh]}\n---\n"
+GATE = "<Approve>Go on?</Approve>\n"
 
 
-def test_resume_names_an_edited_component_and_keeps_the_target(project):
-    head = "---\nworkflow: {components: {Part: parts/Part.md}}\n---\n"
-    project.write("parts/Part.md", fence("echo old >> ledger"))
-    project.write("flow.md", head + "# Title\n\n## Ship\n\n<Approve>Go?</Approve>\n\n<Part />\n")
-    project.cli("start", "flow.md#Ship", "--id", "r")
-    project.write("parts/Part.md", fence("echo new >> ledger"))
-    project.answer({"approved": True})
-    resumed = project.cli("resume", "r")
-    assert (resumed.code, f"parts/Part.md {DIFFERS}" in resumed.err, project.lines()) == (0, True, ["old"])
-    assert "perdure replay r 'flow.md#Ship' --continue" in resumed.err
-    assert DIFFERS not in project.cli("status", "r").out
+def edit(project):
+    """Later than the last step by more than a file's clock may lag."""
+    started = time.time()
+    until(lambda: project.write("ops/job.sh", "echo edited >> ledger").stat().st_ctime > started + 0.05)
 
 
-def test_a_file_that_is_gone_or_is_no_longer_a_file_is_no_edit(project):
-    project.start(fence("exit 1"))
-    (project.dir / "flow.md").unlink()
-    assert project.status().edits is None
-    (project.dir / "flow.md").mkdir()
-    assert project.status().edits is None
+@pytest.fixture
+def project(project):
+    project.write("ops/job.sh", "echo original >> ledger")
+    return project
+
+
+@pytest.mark.parametrize("script", ["bash ops/job.sh", ". ./ops/job.sh", 'cat "ops/job.sh" | sh'])
+def test_it_is_refused_until_the_file_is_put_back(project, script):
+    project.start(HEAD + fence(script) + GATE + fence(script))
+    edit(project)
+    with pytest.raises(WorkflowEnvironmentError, match=r"names ops/job\.sh, which has been edited"):
+        project.approve()
+    project.write("ops/job.sh", "echo original >> ledger")
+    assert (project.resume().status, project.lines()) == ("completed", ["original"] * 2)
+
+
+def test_so_is_a_workfiles(project):
+    run = {"id": "job", "action": "shell.run", "with": {"script": "bash ops/job.sh"}}
+    flow = {"files": ["ops/job.sh"], "steps": [{"id": "gate", "wait_for": {"event": "go"}}, run]}
+    project.start(json.dumps(flow), file="flow.json")
+    edit(project)
+    assert project.cli("send", "go", "1").code == 0
+    refused = project.cli("resume", "r")
+    assert (refused.code, "$PERDURE_BUNDLE/ops/job.sh" in refused.err, project.lines()) == (1, True, [])
+
+
+def test_the_runs_own_copy_is_always_there(project):
+    project.start(HEAD + GATE + fence('bash "$PERDURE_BUNDLE/ops/job.sh" "${PERDURE_BUNDLE}"/ops/job.sh'))
+    edit(project)
+    assert (project.approve().status, project.lines()) == ("completed", ["original"])
+
+
+def test_what_the_runs_own_step_has_changed_is_used(project):
+    change, use = fence("echo 'echo changed >> ledger' > ops/job.sh"), fence("bash ops/job.sh")
+    project.start(HEAD + change + use + GATE + use)
+    assert (project.approve().status, project.lines()) == ("completed", ["changed"] * 2)

@@ -303,6 +303,41 @@ def test_a_refresh_token_is_withheld_also_beside_a_secret_that_is_known(project)
     assert_nowhere(project, *issued)
 
 
+def test_each_refetch_has_a_key_of_its_own_and_brings_its_user_name(project):
+    lease = """printf '{"username": "v-%s", "password": "P%s"}' "${K:0:9}" "$K" """
+    fetch = fence(f"K=$PERDURE_IDEMPOTENCY_KEY; {lease}", 'bash refresh exec as="pw"')
+    use = fence("echo {pw.stdout} >> used")
+    project.start(fetch + use + GATE + use + GATE + use)
+    assert (project.approve().status, project.approve().status) == ("suspended", "completed")
+    leases = [json.loads(line) for line in project.lines("used")]
+    assert len({each["password"] for each in leases}) == 3
+    assert [each["username"][2:] for each in leases] == [each["password"][1:10] for each in leases]
+
+
+def test_a_token_that_a_secret_fence_prints_uncaptured_is_masked_after_a_resume(project):
+    project.start(fence(f"{RANDOM} | tee token", "bash secret exec") + GATE + fence("cat token"))
+    assert project.approve().out.split() == ["***"]
+    assert_nowhere(project, project.read("token"))
+
+
+def test_a_file_in_a_temporary_folder_is_sealed_while_the_run_waits(project):
+    project.env["OUT"] = str(project.dir)
+    inside = fence("echo {pw.stdout} > kept; chmod 640 kept") + GATE + fence('cp -p kept "$OUT/used"')
+    project.start(generate() + USE + f"<TempDir>\n{inside}</TempDir>")
+    assert_nowhere(project, password := the_one_password(project, 1))
+    assert project.approve().status == "completed"
+    assert (project.lines("used"), (project.dir / "used").stat().st_mode & 0o777) == ([password], 0o640)
+
+
+def test_a_declared_secret_that_a_block_makes_a_number_of_is_sealed(project):
+    project.env["PIN"] = "80417263"
+    block = fence("import os; n = int(os.environ['PIN'])", "python eval")
+    again = fence("open('used', 'w').write(str(n + 0))", "python eval")
+    project.start("---\nworkflow: {secrets: [PIN]}\n---\n" + block + GATE + again)
+    assert (project.approve().status, project.read("used")) == ("completed", "80417263")
+    assert_nowhere(project, "80417263")
+
+
 def test_no_program_inherits_the_key(project):
     project.env["PERDURE_KEY"] = "sesame-" + os.urandom(8).hex()
     call = '<Action name="python.call" with={{function: "os:system", args: ["env >> seen"]}} />\n'

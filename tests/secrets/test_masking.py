@@ -98,6 +98,17 @@ def test_a_secret_is_found_across_the_windows_of_a_large_file():
     assert Secrets({"S": RANDOM, "T": "absent"}, guessing=True).found_in(data) == {RANDOM}
 
 
+@given(st.integers(0, len(RANDOM) - 12), st.integers(12, len(RANDOM)))
+def test_a_piece_of_a_random_secret_is_masked(start, length):
+    secrets = Secrets({"S": RANDOM}, guessing=False)
+    assert secrets.mask(f"LINE 1: ...{RANDOM[start : start + length]}' VALID") == "LINE 1: ...***' VALID"
+
+
+def test_a_piece_of_a_name_is_not():
+    secrets = Secrets({"S": "postgres-staging-7.example.com"}, guessing=False)
+    assert secrets.mask("postgres-staging-8.example.com") == "postgres-staging-8.example.com"
+
+
 def test_a_pause_shows_a_prompt_but_not_the_start_of_a_secret():
     mask = StreamMask(Secrets({"S": "hunter2-hunter2"}, guessing=True))
     assert mask.feed("Code? hunt") + mask.pause() == "Code? "

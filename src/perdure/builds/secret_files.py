@@ -1,4 +1,4 @@
-"""Keeps a build's files that hold a secret from lying in clear once it has stopped."""
+"""Keeps the files in a run's private folders that hold a secret from lying in clear once it has stopped."""
 
 import contextlib
 import errno
@@ -41,15 +41,23 @@ def sealing_key(keys: Keys) -> Key:
 
 def seal_folders(scratch: Path, spared: Container[Path], keys: Keys, guessed: Secrets | None) -> None:
     """Seals the files in nodes' private folders: those in which `guessed` finds a secret, or else all."""
-    for path in _files(each for each in _private_folders(scratch) if each not in spared):
+    seal_files((each for each in _private_folders(scratch) if each not in spared), keys, guessed)
+
+
+def seal_files(folders: Iterable[Path], keys: Keys, guessed: Secrets | None) -> None:
+    for path in _files(folders):
         with contextlib.suppress(OSError):
             if not path.name.endswith(_SUFFIX) and (guessed is None or holds_secret(path, guessed)):
                 _seal(path, sealing_key(keys))
 
 
 def unseal_folders(scratch: Path, keys: Keys) -> None:
+    unseal_files(_private_folders(scratch), keys)
+
+
+def unseal_files(folders: Iterable[Path], keys: Keys) -> None:
     """Raises Unopenable, and leaves that file sealed."""
-    for path in [each for each in _files(_private_folders(scratch)) if each.name.endswith(_SUFFIX)]:
+    for path in [each for each in _files(folders) if each.name.endswith(_SUFFIX)]:
         # Where both are there, the sealing was cut short.
         if not (clear := path.with_name(path.name.removesuffix(_SUFFIX))).exists():
             with staged_file(clear) as (file, staged):

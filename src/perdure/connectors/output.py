@@ -10,6 +10,10 @@ from perdure.definition.canonical import JsonObject
 from perdure.secrets.masking import Secrets
 from perdure.secrets.streams import StreamMask
 
+HIDDEN = "hidden"
+"""The member of a result that has the word which a `Hidden` stream was. It is never recorded."""
+
+_LONGEST_WORD = 16 * limits.KIB
 _HALF = limits.RETAINED_BYTES // 2
 _TAIL = 2_000
 _REMEDY = "Have the command write it to a file, or convert it with iconv or base64 if it is not text"
@@ -31,6 +35,20 @@ class Output:
 
     def end(self) -> None:
         pass
+
+
+class Hidden(Output):
+    """What a `secret` fence prints and nothing captures. If that is one word, it is worth masking."""
+
+    def __init__(self) -> None:
+        self._data = b""
+
+    def feed(self, data: bytes) -> None:
+        self._data += data[: _LONGEST_WORD + 1 - len(self._data)]
+
+    def word(self) -> str | None:
+        found = re.fullmatch(rb"\s*([!-~]{8,})\s*", self._data)
+        return found[1].decode() if found and len(self._data) <= _LONGEST_WORD else None
 
 
 class Capture(Output):
@@ -155,6 +173,8 @@ def gathered(outputs: Mapping[str, Output], *, with_captures: bool) -> JsonObjec
                 members.setdefault("tails", {})[stream] = output.tail()
                 if output.length > limits.VALUE_BYTES:
                     members.setdefault("cut", {})[stream] = {"bytes": output.length, "head": 0, "tail": 0}
+        elif isinstance(output, Hidden) and with_captures and (word := output.word()):
+            members[HIDDEN] = word
         elif isinstance(output, Excerpt):
             _put(members, stream, *output.kept())
     return members

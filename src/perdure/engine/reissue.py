@@ -17,7 +17,7 @@ def reissue(action: Action) -> Program[Json]:
 
     The value may come out differently, so this takes a decision unless the step is marked `refresh`.
     """
-    action = replace(action, wanted=None)
+    action = replace(action, wanted=None, refetch=action.step.attempt if action.refresh else 0)
     if (yield from semantics.applies(Rule.SEALED_VALUES)):
         needs_decision = not action.refresh
     else:

@@ -74,6 +74,8 @@ class Action(Struct, frozen=True):
     refresh: bool = False
     """Its secret may differ from one time to the next. It is not sealed, and each execution that needs it
     carries the action out again."""
+    refetch: int = 0
+    """Above 0 where it is carried out again for a fresh secret. Each such time has a key of its own."""
     background: int = 0
     """Above 0 for something that is kept up, such as a daemon, until it is cut off. It keeps no run from
     suspending. Such actions are brought up in this order.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.output import STREAM_MEMBERS, Capture, Excerpt, Log, Output, gathered
+from perdure.connectors.output import STREAM_MEMBERS, Capture, Excerpt, Hidden, Log, Output, gathered
 from perdure.connectors.processes import Group
 from perdure.connectors.shell import Shell
 from perdure.definition import printed
@@ -242,6 +242,8 @@ class Commands:
         mode = action.arguments["streams"][stream]
         if mode == "capture":
             return Capture(None if action.secret or self._secrets.unknown else self._secrets)
+        if action.secret and stream == "stdout" and action.type == "exec":
+            return Hidden()
         if self._secrets.unknown or (mode == "hide" and action.secret):
             return Output()
         if mode == "hide":

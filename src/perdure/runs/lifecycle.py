@@ -41,7 +41,7 @@ from perdure.evidence.transcript import Transcript
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.remote.fleet import Fleet, chosen, require_extra
-from perdure.runs import changes, creation, old_sources, surroundings
+from perdure.runs import changes, creation, old_sources, surroundings, temp_dirs
 from perdure.runs.advice import command
 from perdure.runs.candidate import Candidate, workflow_of
 from perdure.runs.edits import find_edits
@@ -331,6 +331,7 @@ def _execute(
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
     site = Site(directory, home, where, workshop, jobs)
     with contextlib.ExitStack() as stack:
+        stack.enter_context(temp_dirs.opened(scratch, secrets, sealer, is_in_use=bool(alive)))
         if workshop:
             stack.callback(workshop.close)
         director = invocation.director(run) if invocation.director else None

@@ -11,6 +11,7 @@ from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepError, StepId, Unknown
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
 from perdure.runs.commands import Commands, LiveBindings
+from perdure.runs.edited_files import EditedFiles
 from perdure.runs.host import Busy, Host
 from perdure.runs.retention import Retention
 from perdure.runs.site import Site, unusable_files
@@ -59,6 +60,7 @@ class LiveDriver:
         self._host = host
         self._survivors = survivors
         self._live = LiveBindings()
+        self._edited = EditedFiles(database, site.where)
         sources = database.bundle.sources if database.bundle else {}
         run = database.files, database.record.run_id, sources
         self._commands = Commands(*run, environment, secrets, host, self._live, has_survivors=bool(survivors))
@@ -97,6 +99,8 @@ class LiveDriver:
                 f"step {action.step.path} ({action.position}) needs the run's directory, which is gone;"
                 " resume with --dir to name another"
             )
+        if self._site.home:
+            self._edited.refuse_use(action, self._site.home)
 
     def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
         if action.work:

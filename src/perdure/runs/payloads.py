@@ -6,12 +6,14 @@ import re
 import msgspec
 
 from perdure import limits
+from perdure.connectors.output import HIDDEN
 from perdure.definition.canonical import Json, JsonObject, fingerprint, plain
 from perdure.engine import withheld
 from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Step, Unknown, Wait
 from perdure.errors import WorkflowRecordMalformedError
 from perdure.runs.sealed_values import Sealer
+from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal, seal, unseal
 from perdure.store.records import Event, Facts
@@ -112,12 +114,17 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
     """The result as it is stored. Its driver has already masked whatever the program does not read."""
     if action.work and result.get("withheld"):
         facts.payloads["value"] = "withheld"
+    if isinstance(result, dict) and HIDDEN in result:
+        return _without_hidden(result, secrets, sealer)
     if not (action.captured and isinstance(result, dict)):
         return result
     real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
     # The step says that it gives a new secret, and nothing tells which part of it that is.
     is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)
     is_secret = action.secret or is_opaque or bool(secrets.unknown)
+    if action.refresh:
+        # A new password may be another user's, so the two must be fetched together.
+        secrets.learn(*(name for text in _texts(real) for name in credentials.user_names(text)))
     stored = _without_secrets(real, secrets, facts, is_secret=is_secret)
     if facts.seals:
         facts.payloads["result"] = "withheld"
@@ -133,8 +140,18 @@ def sealed(action: Action, result: Json, secrets: Secrets, facts: Facts, sealer:
 
 def _has_credential(members: JsonObject, secrets: Secrets) -> bool:
     """By its shape. A secret that was known before does not count, since it may stand beside the new one."""
-    texts = (value if isinstance(value, str) else plain(value) for value in members.values())
-    return any(any(secrets.guesses(text)) for text in texts)
+    return any(any(secrets.guesses(text)) for text in _texts(members))
+
+
+def _texts(members: JsonObject) -> list[str]:
+    return [value if isinstance(value, str) else plain(value) for value in members.values()]
+
+
+def _without_hidden(result: JsonObject, secrets: Secrets, sealer: Sealer) -> JsonObject:
+    """Nothing reads what the fence has printed, but a later command may print it again, as from a file."""
+    secrets.learn(result[HIDDEN])
+    sealer.seal_result({}, [result[HIDDEN]], secrets)
+    return {name: member for name, member in result.items() if name != HIDDEN}
 
 
 def _are_all_declared(seals: dict[str, Seal]) -> bool:

@@ -105,6 +105,8 @@ class Recorder:
 
     def idempotency_key(self, action: Action) -> str:
         key = self.settings.keys.get(action.step.path) or _key(self.settings.nonce, action.step)
+        if action.refetch:
+            return fingerprint([key, self._run_id, action.refetch])[:32]
         return self.settings.renewed_keys.get(key, key)
 
     def emit(self, text: str) -> None:

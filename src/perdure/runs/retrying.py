@@ -56,7 +56,7 @@ def clean_up(
             f"clean-up ran after the {ending}, and may have undone work that the new run would take as"
             f" done:\n{listing(found)}\n"
             "Pass --force if it has not. Otherwise fork before that work. This does all of it again, from"
-            " the run's own source unless you add a corrected file:\n  "
+            " the run's own source and props unless you add a file or --props- flags:\n  "
             + command("fork", source.run_id, options=("--at", inheritance.before_any_write(events).id)),
         )
 

@@ -38,15 +38,15 @@ class Sealer:
         warn: Callable[[Diagnostic], None] = lambda _: None,
     ) -> None:
         self.items = SealedItems(files)
-        self._keys = Keys(environment)
-        self._is_kept = files.durable
+        self.user_keys = Keys(environment)
+        self.is_kept = files.durable
         self._warn = warn
 
     @functools.cached_property
     def key(self) -> Key | None:
         """A step that has been carried out must be recorded, so the lack of a key stops nothing now."""
         try:
-            return self._keys.for_sealing if self._is_kept else Key.random()
+            return self.user_keys.for_sealing if self.is_kept else Key.random()
         except WorkflowEnvironmentError as error:
             message = f"secrets cannot be sealed, so a resume that needs one will be held: {error}"
             self._warn(Diagnostic("warning", "secret.unsealed", message))
@@ -54,7 +54,7 @@ class Sealer:
 
     @property
     def advice(self) -> str:
-        return f"set ${KEY_VARIABLE} to the key that the run had, or put that back in {self._keys.file}"
+        return f"set ${KEY_VARIABLE} to the key that the run had, or put that back in {self.user_keys.file}"
 
     def add(self, kind: Kind, header: JsonObject, content: Iterable[bytes] = ()) -> str | None:
         """Returns the name of the new item, which is durable."""
@@ -75,7 +75,7 @@ class Sealer:
 
     @property
     def keys(self) -> list[Key]:
-        return self._keys.for_opening() if self._is_kept else list(filter(None, [self.key]))
+        return self.user_keys.for_opening() if self.is_kept else list(filter(None, [self.key]))
 
     def seal_result(self, members: JsonObject, held: Iterable[str], secrets: Secrets) -> str | None:
         """`held` are the secrets in it, which every later execution is to mask."""

@@ -80,10 +80,17 @@ _PLACEHOLDER = (
 )
 # A path, or a name in code such as settings.database_password or DATABASE_PASSWORD.
 _NAME = r"(?:\.{0,2}|~)(?:/[a-z0-9_.-]+)+|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+"
-
+_USER_NAME = (
+    r"""(?i:user(?:[-_]?name)?|login|access[-_]?key[-_]?id)\\*["']?[ \t]*[:=][ \t]*\\*["']?([\w.@+-]{8,})"""
+)
 
 _CUES = tuple(cue for rule in _RULES for cue in rule.cues)
 _SHORTEST = len("://:word@h")
+
+
+def user_names(text: str) -> list[str]:
+    """Those that are long enough to have been generated, as a vault does along with a password."""
+    return re.findall(_USER_NAME, text)
 
 
 def may_be_in(text: str) -> bool:

@@ -13,6 +13,7 @@ from perdure.definition.canonical import Json, JsonObject
 from perdure.engine import withheld
 from perdure.secrets import credentials, wrapping
 from perdure.secrets.credentials import Finding
+from perdure.secrets.fragments import Fragments
 from perdure.secrets.matching import Patterns
 from perdure.secrets.spellings import DISTINCTIVE, spellings_of, unbroken_spellings_of
 from perdure.secrets.wrapping import Unwrapped
@@ -47,6 +48,7 @@ class Secrets:
         may hold a secret that cannot be masked."""
         self.confirms: Callable[[str | None, JsonObject], bool] = lambda check, members: False
         """Whether these are the members of a result of which a record has that keyed digest."""
+        self._fragments = Fragments()
         self._origins: dict[str, str] = {}
         self._learning = _thread.allocate_lock()
         self.learn(*declared.values())
@@ -59,6 +61,7 @@ class Secrets:
 
     def _learn(self, value: str) -> None:
         self.learnt.append(value)
+        self._fragments.add(value)
         unbroken = unbroken_spellings_of(value)
         for spelling in spellings_of(value) | unbroken:
             if spelling not in self._origins:
@@ -104,10 +107,14 @@ class Secrets:
         found = self.spellings.occurrences(text) if len(text) >= _DISTINCTIVE_IN_STRUCTURE else ()
         return any(end - start >= _DISTINCTIVE_IN_STRUCTURE for start, end in found)
 
+    def is_secret_number(self, value: Json) -> bool:
+        """Such as a PIN that a block has parsed."""
+        return type(value) is int and len(text := str(value)) >= DISTINCTIVE and text in self._origins
+
     def find_in(self, value: Json) -> Finding | None:
         """Also looks at the JSON text, where a key such as "password" says what its value is."""
         text = json.dumps(value)
-        found = next(filter(None, map(self.find, _leaves(value))), None)
+        found = next(filter(None, map(self.find, _leaves(value, str, int))), None)
         return found or self.find(text, is_source=True)
 
     def found_in(self, data: "bytes | mmap") -> set[str]:
@@ -134,6 +141,7 @@ class Secrets:
         """Where the secrets in `text` are, in order, with overlapping ones joined."""
         found = [(each.start, each.end) for each in self.guesses(text)]
         found += self.spellings.occurrences(text)
+        found += self._fragments.occurrences(text)
         if self.wrappable and (unwrapped := Unwrapped(text)).has_breaks:
             for start, end in self.wrappable.occurrences(unwrapped.text):
                 found.append((unwrapped.position(start), unwrapped.position(end - 1) + 1))
@@ -158,12 +166,14 @@ class Secrets:
         if (
             isinstance(value, dict | list)
             and len(value) > 16
-            and self.mask(text := "\n".join(withheld.strings(value))) == text
+            and self.mask(text := "\n".join([*withheld.strings(value), *_leaves(value, int)])) == text
         ):
             return value
         if isinstance(value, str):
             is_left = structural and not self.is_in_structure(value)
             return withheld.masked(value) if is_left else self.mask(value)
+        if not structural and self.is_secret_number(value):
+            return withheld.MASK
         if isinstance(value, list):
             return [self.mask_json(item, structural=structural) for item in value]
         if isinstance(value, dict):
@@ -191,12 +201,12 @@ def _index(secret: str, text: str, distinctive: int) -> int:
     return found.start() if found else -1
 
 
-def _leaves(value: Json) -> Iterator[str]:
-    """The strings and numbers in `value`, but for keys."""
+def _leaves(value: Json, *types: type) -> Iterator[str]:
+    """The items of these types in `value`, but for keys, as text."""
     stack = [value]
     while stack:
         item = stack.pop()
         if isinstance(item, dict | list | tuple):
             stack += item.values() if isinstance(item, dict) else item
-        elif isinstance(item, str) or type(item) is int:
+        elif type(item) in types:
             yield str(item)

@@ -44,7 +44,8 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
             if not any(map(secrets.is_in_structure, item)):
                 return item
         elif not isinstance(item, str) or not item:
-            return item
+            if not secrets.is_secret_number(item):
+                return item
         elif not withheld.origin(item):
             pieces, references, done, length = [], [], 0, 0
             for start, end in secrets.spans(item):
