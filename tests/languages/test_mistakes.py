@@ -96,6 +96,7 @@ def test_a_variable_from_an_earlier_fence_names_both_lines_and_the_remedy(projec
         ("trap 'rm -f lock' EXIT", "./work"),
         ("./serve &", "kill $!"),
         ("<If condition={1}>\n" + fence("a=1") + "</If>\n", "echo $a"),
+        ("source v/bin/activate; pip install x", "timeout -k 5 60 env A=1 pytest"),
     ],
 )
 def test_shell_state_that_a_later_fence_relies_on(project, scripts):
@@ -138,6 +139,11 @@ def test_shell_state_that_a_later_fence_relies_on(project, scripts):
         ("t=$(mktemp); ls $t; trap 'rm $t' EXIT", "ls"),
         ("./a & wait", "./b & wait $!"),
         ("<If condition={1}>\n" + fence("a=1; ls $a") + "<Else>\n" + fence("ls $a") + "</Else></If>",),
+        ("source v/bin/activate; pytest", "sudo apt-get install python3; timeout 5 ssh h python3 x"),
+        ("deploy() { ls; }; deploy", "sudo make deploy; timeout 60 npm run deploy"),
+        ("./a & wait", "timeout 60 kubectl wait pod/x"),
+        ("make |& tee log", "wait"),
+        ("export TOKEN=1; ls", "docker exec c sh -c 'echo $TOKEN'; kubectl exec p -- printenv TOKEN"),
     ],
 )
 def test_fences_that_stand_alone(project, scripts):

@@ -155,7 +155,7 @@ class _Lexer:
                 words = []
             elif char in "\n;&|()<>":
                 self.at += 1
-                if char in "&|" and self._take(char):
+                if char in "&|" and (self._take(char) or (char == "|" and self._take("&"))):
                     char *= 2
                 self.syntax.has_background_job |= char == "&"
                 if not testing:

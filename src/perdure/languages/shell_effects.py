@@ -14,6 +14,7 @@ from perdure.patterns import lazily
 Kind = Literal["export", "unset", "directory", "source", "activation", "umask", "option", "trap"]
 
 _NAME = lazily(r"[A-Za-z_]\w*")
+_PROGRAM = lazily(r"[A-Za-z_./][\w./-]*")
 _DECLARATIONS = frozenset(["declare", "typeset", "local", "readonly", "export"])
 _READERS = frozenset(["read", "mapfile", "readarray", "getopts", "let"])
 _KINDS: dict[str, Kind] = {
@@ -114,9 +115,18 @@ def _note(command: SimpleCommand, effects: Effects) -> None:
     names_a_file = any(word.text != "/dev/null" for word in command.files)
     if names_a_file or not (name in _SETTERS or name in _PRINTERS or _activation(command)):
         effects.work.append(command)
-    wrapped = [word.unquoted for word in command.arguments] if name in _WRAPPERS else []
-    for program in (name, *wrapped):
+    for program in _programs(command):
         effects.programs.setdefault(program, command.start)
+
+
+def _programs(command: SimpleCommand) -> Iterator[str]:
+    """Its own, and the one that it hands its environment to. `sudo` does that only with -E."""
+    yield (name := command.name)
+    for word in (each.unquoted for each in command.arguments):
+        if name not in _WRAPPERS or (name == "sudo" and all(x.text != "-E" for x in command.arguments)):
+            return
+        if _PROGRAM.fullmatch(word):
+            yield (name := word)
 
 
 def _assigned(command: SimpleCommand) -> Iterator[Word]:

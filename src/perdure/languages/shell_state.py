@@ -30,6 +30,7 @@ _ENVIRONMENT_READ = lazily(
     r"""(?:\benviron(?:\[|\.get\()|\bgetenv\(|\bENV\[)\s*['"](\w+)|\bprocess\.env(?:\.|\[['"])(\w+)"""
     r"|\bprintenv\s+(\w+)|\$ENV\{(\w+)|(?<![\w.-])(?:ba)?sh -c '[^'$]*\$\{?(\w+)"
 )
+_REMOTE = lazily(r"\b(?:docker|podman|kubectl|oc|ssh) (?:[^\n;&|]|\\\n)*\Z")
 _SETTINGS_FILE = lazily(r"(?i).*(?:env|rc\b|profile|vars|conf|settings|secrets|credentials|agent|init|hook)")
 _RETURNS = lazily(r"-|\.\.(?:/\.\.)*/?|.*\$.*|")
 # The variables that choose whose account, cluster or database a program acts on.
@@ -204,12 +205,18 @@ class _Shell:
             for found in _ENVIRONMENT_READ.finditer(script.text)
             if (name := found[found.lastindex or 0]) in self._exported
             and not effects.loads
+            and not _is_remote(script.text, found.start())
             and not re.search(rf"\b{name}(?:['\"]\])?\s*=(?!=)", script.text)
         )
         for read in (*effects.needs, *by_programs):
             is_special = read.name in "?!" or _GIVEN_BY_THE_SHELL.fullmatch(read.name)
             if not is_special and read.name not in script.given:
                 yield read
+
+
+def _is_remote(text: str, index: int) -> bool:
+    """Whether this is in a command for a container or a host, which has an environment of its own."""
+    return bool(_REMOTE.search(text, max(index - 500, 0), index))
 
 
 def _is_redone(change: Change, effects: Effects) -> bool:
