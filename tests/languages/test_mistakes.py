@@ -97,6 +97,9 @@ def test_a_variable_from_an_earlier_fence_names_both_lines_and_the_remedy(projec
         ("./serve &", "kill $!"),
         ("<If condition={1}>\n" + fence("a=1") + "</If>\n", "echo $a"),
         ("source v/bin/activate; pip install x", "timeout -k 5 60 env A=1 pytest"),
+        ("TAG=${TAG#v}; ls $TAG", "ls $TAG"),
+        ("export AWS_PROFILE=a; aws s3 ls", "aws --region b s3 ls"),
+        ("git clone url app; cd app; terraform init", "terraform apply"),
     ],
 )
 def test_shell_state_that_a_later_fence_relies_on(project, scripts):
@@ -144,6 +147,15 @@ def test_shell_state_that_a_later_fence_relies_on(project, scripts):
         ("./a & wait", "timeout 60 kubectl wait pod/x"),
         ("make |& tee log", "wait"),
         ("export TOKEN=1; ls", "docker exec c sh -c 'echo $TOKEN'; kubectl exec p -- printenv TOKEN"),
+        ("export PYTHONPATH=src:$PYTHONPATH; pytest", "export PYTHONPATH=src:$PYTHONPATH; mypy"),
+        ('[ -n "$TAG" ] || TAG=latest; ls $TAG', '[ -n "$TAG" ] || TAG=latest; ls $TAG'),
+        (': "${TOKEN:?}"; export TOKEN', "curl -H $TOKEN x"),
+        ('export DB="$DB"; migrate', "psql $DB"),
+        ("export AWS_PROFILE=a; aws s3 ls", "aws --profile b s3 ls"),
+        ("export PGHOST=a; psql", "psql -h b"),
+        ("source v/bin/activate; pytest; deactivate", "python3 x.py"),
+        ("ulimit -n; umask -S", "ls"),
+        ("mkdir build && cd build && cmake .. && make", "make -C build test"),
     ],
 )
 def test_fences_that_stand_alone(project, scripts):

@@ -15,6 +15,7 @@ Kind = Literal["export", "unset", "directory", "source", "activation", "umask", 
 
 _NAME = lazily(r"[A-Za-z_]\w*")
 _PROGRAM = lazily(r"[A-Za-z_./][\w./-]*")
+_UNCHANGED = lazily(r"(\w+)=\$(?:\1|\{\1(?::?\?[^}]*)?\})")
 _DECLARATIONS = frozenset(["declare", "typeset", "local", "readonly", "export"])
 _READERS = frozenset(["read", "mapfile", "readarray", "getopts", "let"])
 _KINDS: dict[str, Kind] = {
@@ -95,7 +96,11 @@ def effects_of(script: str) -> Effects:
     last_work = max((each.end for each in effects.work), default=-1)
     for command in syntax.commands:
         if not command.in_subshell and not command.in_function:
-            effects.changes += _changes(command, is_used=command.end < last_work)
+            changes = _changes(command, is_used=command.end < last_work)
+            # To export what the environment gave changes nothing.
+            effects.changes += (x for x in changes if x.kind != "export" or x.subject in effects.leaves)
+        if "deactivate" in (command.name, *(word.text for word in command.arguments[:1])):
+            effects.changes = [each for each in effects.changes if each.kind != "activation"]
     effects.needs = _needs(effects)
     return effects
 
@@ -106,7 +111,7 @@ def _note(command: SimpleCommand, effects: Effects) -> None:
         if found := _NAME.match(word.unquoted):
             effects.sets[found[0]] = min(effects.sets.get(found[0], command.end), command.end)
             is_temporary = name == "local" or (name and word in command.assignments)
-            if not is_temporary and not command.in_subshell:
+            if not is_temporary and not command.in_subshell and not _UNCHANGED.fullmatch(word.unquoted):
                 effects.leaves.setdefault(found[0], word.start)
     if name == "alias":
         aliases = (word for word in command.arguments if "=" in word.text)
@@ -154,7 +159,9 @@ def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
             yield Change("unset" if name == "unset" else "export", found[0], command, is_used)
     elif name in _KINDS and (arguments or name == "cd"):
         subject = next((each for each in arguments if each == "-" or not each.startswith("-")), "")
-        yield Change(_KINDS[name], subject, command, is_used)
+        # With options alone, as in `ulimit -n`, these only print a setting.
+        if subject or name not in ("ulimit", "umask", "trap", "shopt"):
+            yield Change(_KINDS[name], subject, command, is_used)
     elif not name:
         # These are exported already.
         for word in command.assignments:

@@ -49,6 +49,7 @@ _TARGETS = [
         (r"GIT_(?:DIR|WORK_TREE)", "git"),
     ]
 ]
+_SHORT_OPTIONS = {"host": "-[hH]", "port": "-p", "user": "-U", "database": "-d"}
 # They work on the project in the current directory, so one that a script has just made and entered is meant.
 _PROJECT_TOOLS = frozenset(["npm", "yarn", "pnpm", "make", "cargo", "mvn", "gradle", "poetry", "terraform"])
 # Only so many of the latest changes are compared with each script, so that the cost stays linear.
@@ -172,9 +173,9 @@ class _Shell:
         unexplained: list[Variable] = []
         for read in self._needs(script, effects):
             if source := self._variables.get(read.name):
-                # ${NAME:-default} in both scripts is one setting, which the environment may give.
+                # The environment may give a setting that each script defaults or extends for itself.
                 is_setting = any(each.name == read.name for each in source.effects.needs)
-                if not (read.has_default and is_setting):
+                if not (is_setting and (read.has_default or read.name in effects.sets)):
                     what = f"${read.name} is set on %s and used here"
                     yield source, read.index, what, self._remedies.variable, not read.has_default
             elif (source := self._loaded.get(read.name)) and not read.has_default:
@@ -266,7 +267,8 @@ def _relies_on(
         return unexplained[0].index, not change.is_used
     if change.kind == "export" and change.subject not in script.given:
         users = (programs for pattern, programs in _TARGETS if pattern.fullmatch(change.subject))
-        if used := next(users, frozenset()).intersection(effects.programs):
+        used = next(users, frozenset()).intersection(effects.programs)
+        if used and not _is_overridden(change.subject, script.text):
             return min(effects.programs[each] for each in used), True
     if change.programs:
         for name, index in effects.programs.items():
@@ -288,6 +290,14 @@ def _relies_on(
     return None
 
 
+def _is_overridden(variable: str, text: str) -> bool:
+    """Whether a script says by an option what the variable would, as --profile does for AWS_PROFILE."""
+    setting = variable.removeprefix("PG").rpartition("_")[2].lower()
+    option = f"--{setting}|{_SHORT_OPTIONS[setting]}" if setting in _SHORT_OPTIONS else f"--{setting}"
+    is_in_url = variable.startswith("PG") and bool(re.search(r"\bpostgres(?:ql)?://", text))
+    return is_in_url or bool(re.search(rf"\s(?:{option})[\s=]", text))
+
+
 def _relies_on_directory(
     change: Change, earlier: Effects, effects: Effects, first: int
 ) -> tuple[int, bool] | None:
@@ -303,15 +313,17 @@ def _relies_on_directory(
         each.name == "mkdir" or "clone" in (word.text for word in each.arguments[:2]) for each in earlier.work
     )
     used_there = {each.name for each in earlier.work if each.start > change.command.start}
-    if is_new and (tools := used_there & _PROJECT_TOOLS & effects.programs.keys()):
+    # A later script that names the folder, as with `make -C`, knows where it is.
+    folder = re.compile(rf"(?<![\w-]){re.escape(change.subject.rstrip('/'))}(?![\w.-])")
+    names_it = any(folder.search(word.unquoted) for command in effects.work for word in command.words)
+    if is_new and not names_it and (tools := used_there & _PROJECT_TOOLS & effects.programs.keys()):
         return min(effects.programs[each] for each in tools), True
     made = files_made_after(change, earlier)
     for command in effects.work:
         if command.name not in ("touch", "mkdir", "tee") and made.intersection(relative_paths(command.words)):
             return command.start, True
-    # `cd docs && make` is one thought, and a later script that names the folder knows where it is.
+    # `cd docs && make` is one thought.
     is_on_its_own_line = earlier.text[change.command.end - 1 : change.command.end] == "\n"
-    names_it = any(change.subject in word.text for command in effects.work for word in command.words)
     return (first, False) if is_on_its_own_line and not names_it and effects.work else None
 
 
