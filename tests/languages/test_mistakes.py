@@ -100,6 +100,16 @@ def test_a_variable_from_an_earlier_fence_names_both_lines_and_the_remedy(projec
         ("TAG=${TAG#v}; ls $TAG", "ls $TAG"),
         ("export AWS_PROFILE=a; aws s3 ls", "aws --region b s3 ls"),
         ("git clone url app; cd app; terraform init", "terraform apply"),
+        ("d=$(mktemp -d); ls", "source v/bin/activate; rm -rf $d/*"),
+        ("d=$(mktemp -d); ls", 'eval "$(ssh-agent)"; rm -rf $d/*'),
+        ("source .env; d=$(mktemp -d); ls", "source .env; rm -rf $d/*"),
+        ("TMPDIR=$(mktemp -d); ls", "rm -rf $TMPDIR/*"),
+        ("USER=alice; useradd $USER", "passwd -d $USER"),
+        ("pw=$(gen); ls", "for u in a b; do use $pw; done; unset pw"),
+        ("pw=$(gen); ls", 'for u in a b; do pw="$pw" ./use; done'),
+        ("d=a; ls", "d=$d/x; for f in a; do rm -r $d; done"),
+        ("STAGE=prod; ls $STAGE", "deploy ${STAGE:-staging}"),
+        ("DRY=1; ls $DRY", '[ -n "${DRY:-}" ] || wipe'),
     ],
 )
 def test_shell_state_that_a_later_fence_relies_on(project, scripts):
@@ -156,6 +166,11 @@ def test_shell_state_that_a_later_fence_relies_on(project, scripts):
         ("source v/bin/activate; pytest; deactivate", "python3 x.py"),
         ("ulimit -n; umask -S", "ls"),
         ("mkdir build && cd build && cmake .. && make", "make -C build test"),
+        ('eval "$(ssh-agent)"; ssh-add k; git push $REMOTE', "git fetch $REMOTE"),
+        ("source .env; t=$(gen); echo t=$t >> .env", "source .env; use $t"),
+        ("source .env; DB=other; use $DB", "source .env; use $DB"),
+        ("ls $TMPDIR $USER", "ls $TMPDIR $USER"),
+        ("last=1; ls", "for f in *; do ls $last; last=$f; done"),
     ],
 )
 def test_fences_that_stand_alone(project, scripts):

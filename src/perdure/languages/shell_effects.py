@@ -30,6 +30,9 @@ _KEYWORDS = "fi done esac } for case select true false : exit return break conti
 _SETTERS = frozenset([*_KINDS, *_DECLARATIONS, *_READERS, *_KEYWORDS.split(), "", "alias", "unset", "popd"])
 _WRAPPERS = frozenset(["sudo", "env", "exec", "nohup", "timeout", "xargs", "nice", "watch"])
 
+_OUT_OF_ORDER = ("for", "while", "until", "trap")
+_SET_UP = lazily(r"\b(?:(?:nvm|conda|asdf|sdkman-init)\.sh|cargo/env|ssh-agent|shellenv|(?:py|rb)env init)\b")
+
 _PYTHON_TOOLS = r"python[\d.]*|pip[\d.]*|pytest|py\.test|django-admin|flask|uvicorn|gunicorn|alembic|mypy|tox"
 # Each command that changes which programs are found, and the programs that it is there for.
 _ACTIVATIONS = [
@@ -75,6 +78,8 @@ class Effects(Struct):
     """The commands that do more than set the shell up or print a message."""
     programs: dict[str, int] = {}
     """What its commands run, and where each is first named."""
+    loaded_at: int | None = None
+    """Where it first takes in code that may set any variable."""
     loads: bool = False
     """Whether it takes in code that cannot be seen here, by `source` or `eval`."""
 
@@ -101,7 +106,8 @@ def effects_of(script: str) -> Effects:
             effects.changes += (x for x in changes if x.kind != "export" or x.subject in effects.leaves)
         if "deactivate" in (command.name, *(word.text for word in command.arguments[:1])):
             effects.changes = [each for each in effects.changes if each.kind != "activation"]
-    effects.needs = _needs(effects)
+    effects.loaded_at = min((x.end for x in syntax.commands if _may_set_any_variable(x)), default=None)
+    effects.needs = needs_of(effects, effects.loaded_at)
     return effects
 
 
@@ -174,21 +180,36 @@ def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
     return next((each for pattern, each in _ACTIVATIONS if pattern.match(text)), None)
 
 
-def _needs(effects: Effects) -> list[Variable]:
+def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
     commands = effects.syntax.commands
-    loaded_at = min((each.end for each in commands if _KINDS.get(each.name) == "source"), default=None)
-    # In a loop, a function or a trap, what stands later may run earlier.
-    keywords = {word.text for command in commands for word in command.words[:1]}
-    is_in_order = not effects.defines and not keywords & {"for", "while", "until", "trap"}
+    # From the first loop, function or trap on, what stands later may run earlier.
+    loops = (each.start for each in commands if each.words and each.words[0].text in _OUT_OF_ORDER)
+    in_order_until = min([*loops, *effects.defines.values()], default=len(effects.text))
+    lasting = {*(each.name for each in effects.syntax.assigned), *_lasting_names(commands)}
     needs: dict[str, Variable] = {}
     exports = (word for each in commands if each.name == "export" for word in each.arguments)
     passed_on = [Variable(word.text, word.start) for word in exports if _NAME.fullmatch(word.text)]
     for read in (*effects.syntax.reads, *(each for each in passed_on if each.name not in effects.sets)):
-        is_set = read.name in effects.sets and (effects.sets[read.name] <= read.index or not is_in_order)
+        is_in_order = read.index < in_order_until
+        is_set = read.name in effects.sets and (
+            effects.sets[read.name] <= read.index or (not is_in_order and read.name in lasting)
+        )
         is_loaded = loaded_at is not None and (loaded_at <= read.index or not is_in_order)
         if not is_set and not is_loaded and (read.name not in needs or needs[read.name].has_default):
             needs[read.name] = read
     return list(needs.values())
+
+
+def _lasting_names(commands: list[SimpleCommand]) -> Iterator[str]:
+    """Those that get a value, other than by handing on their own as in `pw="$pw" ./tool`."""
+    words = (word.unquoted for each in commands if each.name != "unset" for word in _assigned(each))
+    return (found[0] for word in words if not _UNCHANGED.fullmatch(word) and (found := _NAME.match(word)))
+
+
+def _may_set_any_variable(command: SimpleCommand) -> bool:
+    """A tool's own set-up sets none of a script's variables."""
+    is_set_up = _activation(command) or any(_SET_UP.search(word.unquoted) for word in command.arguments)
+    return _KINDS.get(command.name) == "source" and not is_set_up
 
 
 def files_made_after(change: Change, effects: Effects) -> set[str]:

@@ -15,7 +15,14 @@ from msgspec import Struct
 from perdure.errors import Position, shortened
 from perdure.languages.bash_syntax import SimpleCommand, Variable
 from perdure.languages.report import Report
-from perdure.languages.shell_effects import Change, Effects, effects_of, files_made_after, relative_paths
+from perdure.languages.shell_effects import (
+    Change,
+    Effects,
+    effects_of,
+    files_made_after,
+    needs_of,
+    relative_paths,
+)
 from perdure.patterns import lazily
 
 _MAY_SET_STATE = lazily(
@@ -26,6 +33,9 @@ _GIVEN_BY_THE_SHELL = lazily(
     r"PATH|HOME|USER|LOGNAME|SHELL|PWD|OLDPWD|IFS|LANG|LC_\w+|TERM|TMPDIR|TZ|RANDOM|SECONDS|LINENO|REPLY"
     r"|OPT(?:ARG|IND)|E?UID|PPID|HOSTNAME|OSTYPE|PIPESTATUS|FUNCNAME|BASH\w*|PERDURE_\w+|XMD_\w+|_"
 )
+# A script that sets one of these has, as a rule, taken the name for a variable of its own.
+_OFTEN_TAKEN_OVER = ("USER", "HOSTNAME", "TMPDIR")
+_COMPUTED = lazily(r'\w+="?(?:\$\(|`)')
 _ENVIRONMENT_READ = lazily(
     r"""(?:\benviron(?:\[|\.get\()|\bgetenv\(|\bENV\[)\s*['"](\w+)|\bprocess\.env(?:\.|\[['"])(\w+)"""
     r"|\bprintenv\s+(\w+)|\$ENV\{(\w+)|(?<![\w.-])(?:ba)?sh -c '[^'$]*\$\{?(\w+)"
@@ -145,7 +155,7 @@ class _Shell:
         self._variables |= {name: source(at) for name, at in effects.leaves.items() if name not in unset}
         self._exported.update(change.subject for change in effects.changes_of("export"))
         self._commands |= {name: source(at) for name, at in effects.defines.items()}
-        for change in effects.changes_of("source")[:1]:
+        for change in (x for x in effects.changes_of("source") if x.command.end == effects.loaded_at):
             later = (read for read in effects.syntax.reads if read.index >= change.command.end)
             names = {read.name for read in later if not read.has_default and read.name not in effects.sets}
             self._loaded |= dict.fromkeys(names, source(change.command.start))
@@ -177,7 +187,7 @@ class _Shell:
                 is_setting = any(each.name == read.name for each in source.effects.needs)
                 if not (is_setting and (read.has_default or read.name in effects.sets)):
                     what = f"${read.name} is set on %s and used here"
-                    yield source, read.index, what, self._remedies.variable, not read.has_default
+                    yield source, read.index, what, self._remedies.variable, True
             elif (source := self._loaded.get(read.name)) and not read.has_default:
                 what = f"${read.name} is used here without the `{_quoted(source)}` of %s"
                 remedy = f"{repeat}. If it comes from the environment, declare it under `env` or `secrets`"
@@ -205,14 +215,29 @@ class _Shell:
             Variable(name, found.start())
             for found in _ENVIRONMENT_READ.finditer(script.text)
             if (name := found[found.lastindex or 0]) in self._exported
-            and not effects.loads
+            and effects.loaded_at is None
             and not _is_remote(script.text, found.start())
             and not re.search(rf"\b{name}(?:['\"]\])?\s*=(?!=)", script.text)
         )
-        for read in (*effects.needs, *by_programs):
+        after_loading = (
+            read
+            for read in (needs_of(effects, None) if effects.loaded_at is not None else ())
+            if (source := self._variables.get(read.name)) and _is_not_loaded(source, effects)
+        )
+        for read in (*effects.needs, *by_programs, *after_loading):
             is_special = read.name in "?!" or _GIVEN_BY_THE_SHELL.fullmatch(read.name)
-            if not is_special and read.name not in script.given:
+            is_taken_over = read.name in _OFTEN_TAKEN_OVER and read.name in self._variables
+            if (is_taken_over or not is_special) and read.name not in script.given:
                 yield read
+
+
+def _is_not_loaded(variable: _Source, effects: Effects) -> bool:
+    """Whether a script computed the variable although it read the same files, and did not write to them."""
+    text, earlier = variable.script.text, variable.effects
+    files = {each.subject for each in effects.changes_of("source")}
+    is_same = files and files <= {each.subject for each in earlier.changes_of("source")}
+    is_written = any(each.files or each.name in ("tee", "sed") for each in earlier.work)
+    return bool(is_same and not is_written and _COMPUTED.match(text, variable.index))
 
 
 def _is_remote(text: str, index: int) -> bool:
@@ -263,7 +288,7 @@ def _relies_on(
         return None if first is None or is_placed else _relies_on_directory(change, earlier, effects, first)
     if not script.is_shell and not script.text:
         return None  # It starts no process.
-    if change.kind == "source" and unexplained:
+    if change.kind == "source" and unexplained and earlier.loaded_at is not None:
         return unexplained[0].index, not change.is_used
     if change.kind == "export" and change.subject not in script.given:
         users = (programs for pattern, programs in _TARGETS if pattern.fullmatch(change.subject))
