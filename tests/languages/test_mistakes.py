@@ -110,6 +110,20 @@ def test_a_variable_from_an_earlier_fence_names_both_lines_and_the_remedy(projec
         ("d=a; ls", "d=$d/x; for f in a; do rm -r $d; done"),
         ("STAGE=prod; ls $STAGE", "deploy ${STAGE:-staging}"),
         ("DRY=1; ls $DRY", '[ -n "${DRY:-}" ] || wipe'),
+        ("a=2; ls", "[[ a -gt 1 ]] && wipe"),
+        ("DRY=1; ls", "[[ -v DRY ]] || wipe"),
+        ("tidy() { ls; }; ls", "trap tidy EXIT; ls"),
+        ("d=$(mktemp -d); ls", "trap 'rm -rf $d/*' EXIT; ls"),
+        ("export V=1; ls", "envsubst '$V' < t"),
+        ("export V=1; envsubst < a", "envsubst < b"),
+        ("export PW=1; ls", "docker run --rm -e PW image"),
+        ("export PW=1; ls", "bash -ec 'use $HOME $PW'"),
+        ("export PW=1; ls", "bash <<'E'\nuse $PW\nE"),
+        ("export PW=1; ls", "jq -n '$ENV.PW'"),
+        ("export DATABASE_URL=x; psql $DATABASE_URL", "alembic upgrade head"),
+        ("mkdir build; cd build; pwd", "rm -rf *"),
+        ("cd infra\nterraform init", "terraform apply"),
+        ("cd $(mktemp -d) && curl -O https://x/a.tgz", "tar xf a.tgz"),
     ],
 )
 def test_shell_state_that_a_later_fence_relies_on(project, scripts):
@@ -171,6 +185,11 @@ def test_shell_state_that_a_later_fence_relies_on(project, scripts):
         ("source .env; DB=other; use $DB", "source .env; use $DB"),
         ("ls $TMPDIR $USER", "ls $TMPDIR $USER"),
         ("last=1; ls", "for f in *; do ls $last; last=$f; done"),
+        ("d=a; ls", "trap 'rm -rf $d' EXIT; d=$(mktemp -d); ls"),
+        ("a=2; ls", "[[ a == a ]]"),
+        ("export PW=1; ls", "docker run -e PW=2 image; ssh h bash <<'E'\nuse $PW\nE"),
+        ("export V=1; envsubst < a", "V=2 envsubst < b"),
+        ("cd infra && terraform init", "terraform init; terraform plan"),
     ],
 )
 def test_fences_that_stand_alone(project, scripts):

@@ -95,7 +95,7 @@ _READ = re.compile(r"\$(?:\{[#!]?(?=\w))?([A-Za-z_]\w*|[?!])")
 _DEFAULT = re.compile(r"(?:\[[^\]]*\])?:?([-=+])")
 _IN_ARITHMETIC = lazily(r"(?<![\w$#{])([A-Za-z_]\w*)(\s*=(?!=))?")
 _EMPTY_PARENTHESES = re.compile(r"\([ \t]*\)")
-_COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
+COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
 
 def read(script: str) -> Syntax:
@@ -367,7 +367,7 @@ def _judge(words: list[Word]) -> None:
     for word, before, after in zip(arguments, texts, texts[2:], strict=False):
         if name in ("eval", "let", "trap", "alias", "unset") or typed:
             _evaluated(word.holes, name)
-        elif name == "[[" and {before, after} & _COMPARISONS:
+        elif name == "[[" and {before, after} & COMPARISONS:
             _evaluated(word.holes, _ARITHMETIC)
         elif name in _DECLARATIONS:
             _evaluated(word.holes[: word.text.partition("=")[0].count(HOLE)], "a variable's name")

@@ -25,7 +25,7 @@ _KINDS: dict[str, Kind] = {
     "umask": "umask",
     "trap": "trap",
 }
-_PRINTERS = frozenset(["echo", "printf", "sleep"])
+_PRINTERS = frozenset(["echo", "printf", "sleep", "pwd"])
 _KEYWORDS = "fi done esac } for case select true false : exit return break continue shift hash rehash"
 _SETTERS = frozenset([*_KINDS, *_DECLARATIONS, *_READERS, *_KEYWORDS.split(), "", "alias", "unset", "popd"])
 _WRAPPERS = frozenset(["sudo", "env", "exec", "nohup", "timeout", "xargs", "nice", "watch"])
@@ -92,6 +92,7 @@ def effects_of(script: str) -> Effects:
         syntax = bash_syntax.read(script)
     except RecursionError:
         return Effects(loads=True)
+    syntax.reads += (read for command in syntax.commands for read in _bare_reads(command))
     effects = Effects(script, syntax, defines={word.text: word.start for word in syntax.functions})
     for variable in syntax.assigned:
         effects.sets.setdefault(variable.name, variable.index)
@@ -128,6 +129,29 @@ def _note(command: SimpleCommand, effects: Effects) -> None:
         effects.work.append(command)
     for program in _programs(command):
         effects.programs.setdefault(program, command.start)
+    if name == "trap" and command.arguments:
+        _note_handler(command.arguments[0], effects)
+
+
+def _note_handler(handler: Word, effects: Effects) -> None:
+    """What a trap runs is a script of the same shell."""
+    is_literal = handler.text.startswith("'")
+    inner = effects_of(handler.text[1:-1] if is_literal else handler.unquoted)
+    for program in inner.programs:
+        effects.programs.setdefault(program, handler.start)
+    if is_literal:
+        effects.syntax.reads += (
+            Variable(x.name, handler.start + 1 + x.index, x.has_default) for x in inner.needs
+        )
+
+
+def _bare_reads(command: SimpleCommand) -> Iterator[Variable]:
+    """The variables that [[ … ]] reads by name, without a $."""
+    words = command.arguments if command.name == "[[" else []
+    texts = ["", *(word.text for word in words), ""]
+    for word, before, after in zip(words, texts, texts[2:], strict=False):
+        if _NAME.fullmatch(word.text) and (before == "-v" or {before, after} & bash_syntax.COMPARISONS):
+            yield Variable(word.text, word.start, has_default=before == "-v")
 
 
 def _programs(command: SimpleCommand) -> Iterator[str]:
@@ -218,6 +242,9 @@ def files_made_after(change: Change, effects: Effects) -> set[str]:
     for command in (each for each in effects.work if each.start > change.command.start):
         words = command.arguments if command.name in ("touch", "mkdir", "tee") else []
         made.update(relative_paths([*words, *command.files]))
+        if command.name in ("curl", "wget"):
+            urls = (word.unquoted for word in command.arguments if "://" in word.text)
+            made.update(name for url in urls if "." in (name := posixpath.basename(url)))
     return made
 
 

@@ -38,8 +38,12 @@ _OFTEN_TAKEN_OVER = ("USER", "HOSTNAME", "TMPDIR")
 _COMPUTED = lazily(r'\w+="?(?:\$\(|`)')
 _ENVIRONMENT_READ = lazily(
     r"""(?:\benviron(?:\[|\.get\()|\bgetenv\(|\bENV\[)\s*['"](\w+)|\bprocess\.env(?:\.|\[['"])(\w+)"""
-    r"|\bprintenv\s+(\w+)|\$ENV\{(\w+)|(?<![\w.-])(?:ba)?sh -c '[^'$]*\$\{?(\w+)"
+    r"|\bprintenv\s+(\w+)|\$ENV[{.](\w+)|\bENVIRON\[\W+(\w+)"
+    r"|\b(?:docker|podman)\b[^\n;|]{0,500}? (?:-e|--env|--build-arg) (\w+)(?!\S)"
 )
+# They expand the variables in a text that the script's own shell leaves alone.
+_EXPANDS = lazily(r"(?<![\w.-])(?:envsubst\b|(?:ba)?sh +(?:-\w*c\b|(?:-\w+ +)*<<))")
+_DOLLAR = lazily(r"\$\{?(\w+)")
 _REMOTE = lazily(r"\b(?:docker|podman|kubectl|oc|ssh) (?:[^\n;&|]|\\\n)*\Z")
 _SETTINGS_FILE = lazily(r"(?i).*(?:env|rc\b|profile|vars|conf|settings|secrets|credentials|agent|init|hook)")
 _RETURNS = lazily(r"-|\.\.(?:/\.\.)*/?|.*\$.*|")
@@ -55,6 +59,7 @@ _TARGETS = [
         (r"VAULT_(?:ADDR|TOKEN|NAMESPACE)", "vault"),
         (r"TF_WORKSPACE|TF_VAR_\w+", "terraform tofu"),
         (r"CLOUDSDK_\w+|GOOGLE_APPLICATION_CREDENTIALS", "gcloud gsutil bq"),
+        (r"DATABASE_URL", "alembic prisma rails diesel sqlx dbmate ./manage.py"),
         (r"GH_(?:TOKEN|REPO|HOST)", "gh"),
         (r"GIT_(?:DIR|WORK_TREE)", "git"),
     ]
@@ -213,10 +218,10 @@ class _Shell:
     def _needs(self, script: Script, effects: Effects) -> Iterator[Variable]:
         by_programs = (
             Variable(name, found.start())
-            for found in _ENVIRONMENT_READ.finditer(script.text)
+            for found in (_environment_reads(script.text) if self._exported else ())
             if (name := found[found.lastindex or 0]) in self._exported
             and effects.loaded_at is None
-            and not _is_remote(script.text, found.start())
+            and name not in effects.sets
             and not re.search(rf"\b{name}(?:['\"]\])?\s*=(?!=)", script.text)
         )
         after_loading = (
@@ -238,6 +243,13 @@ def _is_not_loaded(variable: _Source, effects: Effects) -> bool:
     is_same = files and files <= {each.subject for each in earlier.changes_of("source")}
     is_written = any(each.files or each.name in ("tee", "sed") for each in earlier.work)
     return bool(is_same and not is_written and _COMPUTED.match(text, variable.index))
+
+
+def _environment_reads(text: str) -> Iterator[re.Match[str]]:
+    """Where a program that the script starts reads a variable."""
+    yield from (found for found in _ENVIRONMENT_READ.finditer(text) if not _is_remote(text, found.start()))
+    if first := next((x for x in _EXPANDS.finditer(text) if not _is_remote(text, x.start())), None):
+        yield from _DOLLAR.finditer(text, first.end())
 
 
 def _is_remote(text: str, index: int) -> bool:
@@ -295,6 +307,9 @@ def _relies_on(
         used = next(users, frozenset()).intersection(effects.programs)
         if used and not _is_overridden(change.subject, script.text):
             return min(effects.programs[each] for each in used), True
+        # Its template cannot be seen, but it has nothing to fill in unless the script exports something.
+        if "envsubst" in effects.programs and not effects.sets and not effects.loads and change.is_used:
+            return effects.programs["envsubst"], "envsubst" in earlier.programs
     if change.programs:
         for name, index in effects.programs.items():
             if change.programs.fullmatch(name) or name == "deactivate":
@@ -341,6 +356,8 @@ def _relies_on_directory(
     # A later script that names the folder, as with `make -C`, knows where it is.
     folder = re.compile(rf"(?<![\w-]){re.escape(change.subject.rstrip('/'))}(?![\w.-])")
     names_it = any(folder.search(word.unquoted) for command in effects.work for word in command.words)
+    # What `terraform init` prepares is of use only in the same folder.
+    is_new |= any(map(_is_init, earlier.work)) and not any(map(_is_init, effects.work))
     if is_new and not names_it and (tools := used_there & _PROJECT_TOOLS & effects.programs.keys()):
         return min(effects.programs[each] for each in tools), True
     made = files_made_after(change, earlier)
@@ -350,6 +367,10 @@ def _relies_on_directory(
     # `cd docs && make` is one thought.
     is_on_its_own_line = earlier.text[change.command.end - 1 : change.command.end] == "\n"
     return (first, False) if is_on_its_own_line and not names_it and effects.work else None
+
+
+def _is_init(command: SimpleCommand) -> bool:
+    return command.name in _PROJECT_TOOLS and [word.text for word in command.arguments[:1]] == ["init"]
 
 
 def _is_default(change: Change) -> bool:
