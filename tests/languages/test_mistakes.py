@@ -375,6 +375,7 @@ def test_every_front_end_refuses(project):
 
 # Exit codes
 
+AGAIN = fence("true", 'bash exec as="r"')
 FAILING = fence("echo down >&2; exit 3", 'bash exec as="r"')
 
 
@@ -387,6 +388,9 @@ FAILING = fence("echo down >&2; exit 3", 'bash exec as="r"')
         fence("const {stdout} = r", "js eval"),
         fence("print(r['stdout'])  # not r.exitCode", "python eval"),
         fence("true", 'bash exec as="r"') + "{r.exitCode}",
+        f"<If condition={{1}}>\n{AGAIN}{{r.exitCode}}</If>",
+        f"<Loop max={{2}}>\n{AGAIN}<If condition={{r.exitCode === 0}}><Break /></If></Loop>",
+        '<Each in={[{exitCode: 0}]} let="r">{r.exitCode}</Each>',
     ],
 )
 def test_a_failure_that_nothing_looks_at_fails_its_step(project, rest):
@@ -407,6 +411,8 @@ def test_a_failure_that_nothing_looks_at_fails_its_step(project, rest):
         FAILING + fence('grep -q exitCode "$PERDURE_BINDINGS"'),
         f'<Let as="r" value={{0}} /><Loop max={{2}}><Json value={{[r.exitCode]}} />\n{FAILING}</Loop>',
         f"<If condition={{1}}>\n{FAILING}<Else>\n{FAILING}</Else></If>{{r.exitCode}}",
+        f"{FAILING}<If condition={{0}}>\n{AGAIN}<Else>{{r.exitCode}}</Else></If>",
+        f"{FAILING}<Loop max={{2}}>{{r.exitCode}}\n{AGAIN}</Loop>",
     ],
 )
 def test_a_document_that_reads_the_code_decides_for_itself(project, source):

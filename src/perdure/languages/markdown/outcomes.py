@@ -97,7 +97,18 @@ def _reads(node: Node, name: str, key: str) -> bool:
                 return True
         elif node.name == "Answer" and reference in str(value):
             return True
-    return any(_reads(child, name, key) for child in node.children or ())
+    if node.attributes.get("as" if node.name == "Catch" else "let") == name:
+        return False
+    return any(_reads(child, name, key) for child in _until_bound(node.children or [], name))
+
+
+def _until_bound(children: list[Node], name: str) -> Iterator[Node]:
+    """Those that can see the value that the name had before their parent."""
+    is_bound = False
+    for child in children:
+        if not is_bound or _name(child) in (*_ALTERNATIVES, *_HANDLERS):
+            yield child
+        is_bound |= _binds(child, name)
 
 
 def _passes_all_bindings(command: Command, key: str) -> bool:
