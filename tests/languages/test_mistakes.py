@@ -305,6 +305,13 @@ def test_a_mistake_refuses_the_start(project, body, message):
         ),
         "<If condition={typeof props.version === 'string' && 1 + props.version.length === 2}>x</If>",
         '<Sleep for="1500" /><Sleep for="1h30m" /><Sleep for="0.5s" />',
+        fence("r, n = run(), 1\nprint(f'{r.stdout}')", "python exec"),
+        fence("r: Result = run()\nprint(f'{r.stdout}')", "python exec"),
+        fence("if r := run():\n    print(f'{r.stdout}')", "python exec"),
+        fence("def show(n: int, r):\n    print(f'{r.stdout}')", "python exec"),
+        RESULT + fence("const show = (leader) => `${leader.name}`", "js exec"),
+        fence('ansible all -a "echo {{version}} {{ repo }}"'),
+        fence("cat > ci.yml <<'E'\nrun: echo ${{ inputs.version }}\nE"),
     ],
 )
 def test_a_sound_document_passes(project, body):

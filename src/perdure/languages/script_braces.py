@@ -18,7 +18,9 @@ _WITH_OWN_BRACES = lazily(
     r"(?<![\w.-])(?:[gmn]?awk|jq|yq|jp|sed|e?grep|rg|perl|ruby|python[\d.]*|node|gh|hg|parallel|--query)(?![\w-])"
 )
 _DEFINED = lazily(
-    rf"(?<![\w$.-])({_NAME})(?: +=(?!=)|=(?![={{\"']|\$\{{)| *=>)"
+    rf"(?<![\w$.-])({_NAME})(?: +:?=(?!=)|=(?![={{\"']|\$\{{)| *=>)"
+    rf"|(?<![^\n])[ \t]*+\(?((?:{_NAME}, *\*?){{1,9}}\w*|\w+(?=: ))(?:\)|: [\w\[\]., |]{{1,80}}?)? =(?!=)"
+    r"|\(([\w ,]{1,120})\) *=>|\bdef \w+\(([^()]{1,400})\)"
     rf"|\b(?:for|as|import|def|class|const|let|var|function|lambda|catch)\b([\w ,(){{}}\[\]*]{{1,120}})"
     rf"|(?:-I|--replace=?) ?['\"]?\{{({_NAME})\}}"
 )
@@ -51,6 +53,15 @@ class Braces(Struct, frozen=True):
     def is_defined(self) -> bool:
         """Whether the script has a variable of this name, as the code around an f-string does."""
         return self.name in _defined_in(self.script)
+
+    @property
+    def is_for_a_template(self) -> bool:
+        """Whether it is quoted, and written as Ansible or GitHub Actions would have it."""
+        if not (hole := self.hole) or not self.is_doubled or hole.quoting == "bare":
+            return False
+        if hole.heredoc:
+            return hole.heredoc.quoted and self.script.endswith("${", 0, self.index)
+        return bool(hole.command and hole.command.name.startswith("ansible"))
 
     @property
     def may_be_reference(self) -> bool:

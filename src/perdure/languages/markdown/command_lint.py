@@ -18,7 +18,7 @@ def check(command: Command, source: Source, uses: Uses) -> None:
         at = command.locate(source, braces.index)
         if braces.name in uses.names and braces.is_path:
             _reference(braces, at, uses)
-        elif braces.is_defined:
+        elif braces.is_defined or (braces.is_for_a_template and braces.name != "props"):
             continue
         elif braces.name in uses.names:
             _misspelt(braces, at, uses)
