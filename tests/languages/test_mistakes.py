@@ -276,6 +276,10 @@ def test_shell_state_is_followed_through_components(project):
         (fence("ls", "bash timeout=30 exec"), "write 30s or 30ms"),
         ('<Sleep for="30" />', "write 30s or 30ms"),
         ("<Retry attempts={2} delay={5}>x</Retry>", "write 5s or 5ms"),
+        (fence("gh release create v{version}"), "did you mean {props.version}"),
+        (fence("python deploy.py {version}"), "did you mean {props.version}"),
+        (fence("helm upgrade --set version=v{version}"), "did you mean {props.version}"),
+        (fence('curl -H "Token: {secrets.TOKEN}" x'), "nothing binds secrets"),
     ],
 )
 def test_a_mistake_refuses_the_start(project, body, message):
@@ -312,6 +316,9 @@ def test_a_mistake_refuses_the_start(project, body, message):
         RESULT + fence("const show = (leader) => `${leader.name}`", "js exec"),
         fence('ansible all -a "echo {{version}} {{ repo }}"'),
         fence("cat > ci.yml <<'E'\nrun: echo ${{ inputs.version }}\nE"),
+        fence(
+            'python -c "print(t.replace({version}))"; gh api repos/{owner}/{repo}; gh pr list --jq {version}'
+        ),
     ],
 )
 def test_a_sound_document_passes(project, body):

@@ -22,8 +22,11 @@ _DEFINED = lazily(
     rf"|(?<![^\n])[ \t]*+\(?((?:{_NAME}, *\*?){{1,9}}\w*|\w+(?=: ))(?:\)|: [\w\[\]., |]{{1,80}}?)? =(?!=)"
     r"|\(([\w ,]{1,120})\) *=>|\bdef \w+\(([^()]{1,400})\)"
     rf"|\b(?:for|as|import|def|class|const|let|var|function|lambda|catch)\b([\w ,(){{}}\[\]*]{{1,120}})"
-    rf"|(?:-I|--replace=?) ?['\"]?\{{({_NAME})\}}"
 )
+_PLACEHOLDER = lazily(rf"(?:-I|--replace=?) ?['\"]?\{{({_NAME})\}}")
+# They pass their arguments on as they are, unless one of these makes some of them code.
+_TAKES_CODE_BY_OPTION = lazily(r"perl|ruby|python[\d.]*|node|gh")
+_CODE_OPTION = lazily(r"-[A-Za-z]*[cepEq]|--(?:eval|print|jq|template|command)\b.*|api")
 
 
 class Braces(Struct, frozen=True):
@@ -52,7 +55,8 @@ class Braces(Struct, frozen=True):
     @property
     def is_defined(self) -> bool:
         """Whether the script has a variable of this name, as the code around an f-string does."""
-        return self.name in _defined_in(self.script)
+        is_shells = self.hole and self.hole.quoting == "bare" and not self.may_be_foreign
+        return self.name in (_placeholders_in if is_shells else _defined_in)(self.script)
 
     @property
     def is_for_a_template(self) -> bool:
@@ -105,6 +109,8 @@ def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
 def _foreign_tool(command: SimpleCommand) -> tuple[bool, bool]:
     """Whether one is a word of the command, and whether one is within a word, as in ssh host "awk …"."""
     texts = [word.text for word in command.words]
+    if not any(map(_CODE_OPTION.fullmatch, texts)):
+        texts = [text for text in texts if not _TAKES_CODE_BY_OPTION.fullmatch(text.rpartition("/")[2])]
     is_run = any(_WITH_OWN_BRACES.fullmatch(text.rpartition("/")[2]) for text in texts)
     return is_run, any(map(_WITH_OWN_BRACES.search, texts))
 
@@ -129,7 +135,13 @@ def _holes(script: str, matches: list[re.Match[str]]) -> dict[int, Hole]:
 @functools.lru_cache(maxsize=1)
 def _defined_in(script: str) -> frozenset[str]:
     declared = (found[found.lastindex or 0] for found in _DEFINED.finditer(script) if not _is_prose(found))
-    return frozenset(name for text in declared for name in re.findall(_NAME, text))
+    return _placeholders_in(script).union(name for text in declared for name in re.findall(_NAME, text))
+
+
+@functools.lru_cache(maxsize=1)
+def _placeholders_in(script: str) -> frozenset[str]:
+    """As of xargs. No other kind of name gives a meaning to braces in a bare word of the shell's."""
+    return frozenset(_PLACEHOLDER.findall(script))
 
 
 def _is_prose(found: re.Match[str]) -> bool:

@@ -63,6 +63,8 @@ def _unbound(braces: Braces, at: Position, uses: Uses) -> None:
     # Single quotes are how a lone {name} is handed to a tool that formats with it.
     is_quoted = braces.hole and braces.hole.quoting == "single" and not rest
     is_likely = may_be_ours and not is_quoted and uses.is_likely(name, rest)
+    if may_be_ours and not (braces.may_be_foreign or braces.is_doubled):
+        is_likely |= name in ("env", "secrets") and rest[1:].isupper()
     if may_be_ours or not braces.may_be_foreign:
         is_quiet = braces.may_be_foreign or braces.is_doubled
         uses.unbound(name, rest, at, is_likely, may_be_ours, is_quiet=is_quiet)
