@@ -18,6 +18,7 @@ props:
   dry-run: {type: boolean, default: false}
   repo: {type: string, default: r}
   tag: {type: string}
+  stage: {enum: [test, prod], default: test}
 workflow:
   env: [REGION]
 ---
@@ -280,6 +281,10 @@ def test_shell_state_is_followed_through_components(project):
         (fence("python deploy.py {version}"), "did you mean {props.version}"),
         (fence("helm upgrade --set version=v{version}"), "did you mean {props.version}"),
         (fence('curl -H "Token: {secrets.TOKEN}" x'), "nothing binds secrets"),
+        ("<If condition={props.stage !== 'production'}>x</If>", "is one of test, prod"),
+        ("<If condition={props.stage === 'test' || 'prod'}>x</If>", "always true"),
+        (RESULT + "<If condition={leader !== 'db1'}>x</If>", "is an object"),
+        (RESULT + "<If condition={!leader}>x</If>", "always true"),
     ],
 )
 def test_a_mistake_refuses_the_start(project, body, message):
@@ -319,6 +324,7 @@ def test_a_mistake_refuses_the_start(project, body, message):
         fence(
             'python -c "print(t.replace({version}))"; gh api repos/{owner}/{repo}; gh pr list --jq {version}'
         ),
+        "<If condition={props.stage === 'prod' || (props.tag || 'a') === 'b'}>x</If>",
     ],
 )
 def test_a_sound_document_passes(project, body):

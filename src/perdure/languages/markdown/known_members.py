@@ -48,17 +48,27 @@ def fault(name: str, keys: Sequence[str], schema: Json, report: Report, *, is_co
 
 
 def is_object(keys: Sequence[str], schema: Json) -> bool:
-    return _type_at(keys, schema) == "object"
+    return _keyword_at(keys, schema, "type") == "object"
 
 
 def never_equal(keys: Sequence[str], schema: Json, literal: str) -> str | None:
     """What the member is, if `===` can never hold between it and a literal of JavaScript's."""
     written = "string" if literal[0] in "\"'" else "boolean" if literal in ("true", "false") else "number"
-    kind = "number" if (found := _type_at(keys, schema)) == "integer" else found
-    return f"a {kind}" if kind in _SCALARS and kind != written else None
+    kind = "number" if (found := _keyword_at(keys, schema, "type")) == "integer" else found
+    if kind == "object" or (kind in _SCALARS and kind != written):
+        return "an object" if kind == "object" else f"a {kind}"
+    choices = _keyword_at(keys, schema, "enum")
+    if (
+        isinstance(choices, list)
+        and written == "string"
+        and "\\" not in literal
+        and literal[1:-1] not in choices
+    ):
+        return f"one of {', '.join(map(str, choices[:10]))}"
+    return None
 
 
-def _type_at(keys: Sequence[str], schema: Json) -> object:
+def _keyword_at(keys: Sequence[str], schema: Json, keyword: str) -> object:
     for key in keys:
         schema = schema.get("properties", {}).get(key) if isinstance(schema, dict) else None
-    return schema.get("type") if isinstance(schema, dict) and "$ref" not in schema else None
+    return schema.get(keyword) if isinstance(schema, dict) and "$ref" not in schema else None

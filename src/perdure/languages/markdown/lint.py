@@ -23,9 +23,10 @@ _BINDS_UNSEEN = lazily(r"globalThis|ReferenceError|NameError|\b(?:globals|locals
 _IN_STRING = lazily(rf"(?<![$\\])(?<!=> )\{{({IDENTIFIER})(?:\.{IDENTIFIER})+\}}")
 _MEMBER_ASSIGNED = lazily(rf"(?<![\w$])({IDENTIFIER})(?:\.\w+|\[[^\]\n]*\])\s*=(?!=)")
 _COMPARED = lazily(
-    rf"(?:^|&&|\|\||\()\s*({IDENTIFIER}(?:\.{IDENTIFIER})+)\s*[!=]==\s*"
+    rf"(?:^|&&|\|\||\()\s*({IDENTIFIER}(?:\.{IDENTIFIER})*)\s*[!=]==\s*"
     r"""("[^"]*"|'[^']*'|-?\d+|true|false)(?=\s*(?:$|&&|\|\||[)?]))"""
 )
+_OR_TEXT = lazily(r"""===?\s*(["'])[\w.-]*\1\s*\|\|\s*(["'])[\w.-]+\2\s*$""")
 _SCOPES = ("Each", "Spawn", "Test", "Catch")
 # These keep their children in the scope that they stand in.
 _TRANSPARENT = ("If", "Else", "Let", "Loop", "Switch", "Case", "Try", "Finally", "Retry", "PrintErrors")
@@ -203,7 +204,12 @@ class Lint:
         is_plain_text = self._sandbox.is_data(expression) and "{" not in source
         if is_condition and not is_plain_text and (why := _NO_CONDITIONS.get(kind_of(source))):
             self._literal(why, at)
-        elif is_condition and uses.names.schema(name := source.strip()) is known_members.COMMAND_RESULT:
+        elif is_condition and _OR_TEXT.search(source):
+            self._literal("the text after || is always true; repeat the comparison for it", at)
+        elif (
+            is_condition
+            and uses.names.schema(name := source.strip().lstrip("!")) is known_members.COMMAND_RESULT
+        ):
             self._literal(f"a command's result is always true; write {{{name}.exitCode === 0}}", at)
 
     def _literal(self, message: str, at: Position) -> None:
