@@ -157,8 +157,9 @@ def _bare_reads(command: SimpleCommand) -> Iterator[Variable]:
 def _programs(command: SimpleCommand) -> Iterator[str]:
     """Its own, and the one that it hands its environment to. `sudo` does that only with -E."""
     yield (name := command.name)
+    keeps_environment = any(word.text == "-E" for word in command.arguments)
     for word in (each.unquoted for each in command.arguments):
-        if name not in _WRAPPERS or (name == "sudo" and all(x.text != "-E" for x in command.arguments)):
+        if name not in _WRAPPERS or (name == "sudo" and not keeps_environment):
             return
         if _PROGRAM.fullmatch(word):
             yield (name := word)

@@ -43,6 +43,7 @@ _ENVIRONMENT_READ = lazily(
 )
 # They expand the variables in a text that the script's own shell leaves alone.
 _EXPANDS = lazily(r"(?<![\w.-])(?:envsubst\b|(?:ba)?sh +(?:-\w*c\b|(?:-\w+ +)*<<))")
+_ASSIGNED = lazily(r"""\b(\w++)(?:['"]\])?\s*+=(?!=)""")
 _DOLLAR = lazily(r"\$\{?(\w+)")
 _REMOTE = lazily(r"\b(?:docker|podman|kubectl|oc|ssh) (?:[^\n;&|]|\\\n)*\Z")
 _SETTINGS_FILE = lazily(r"(?i).*(?:env|rc\b|profile|vars|conf|settings|secrets|credentials|agent|init|hook)")
@@ -216,33 +217,35 @@ class _Shell:
                 yield source, index, f"this {verb} on the `{_quoted(source)}` of %s", remedy, is_certain
 
     def _needs(self, script: Script, effects: Effects) -> Iterator[Variable]:
+        assigned = set(_ASSIGNED.findall(script.text) if self._exported else ())
         by_programs = (
             Variable(name, found.start())
             for found in (_environment_reads(script.text) if self._exported else ())
             if (name := found[found.lastindex or 0]) in self._exported
             and effects.loaded_at is None
             and name not in effects.sets
-            and not re.search(rf"\b{name}(?:['\"]\])?\s*=(?!=)", script.text)
+            and name not in assigned
         )
-        after_loading = (
-            read
-            for read in (needs_of(effects, None) if effects.loaded_at is not None else ())
-            if (source := self._variables.get(read.name)) and _is_not_loaded(source, effects)
-        )
-        for read in (*effects.needs, *by_programs, *after_loading):
+        for read in (*effects.needs, *by_programs, *self._needs_after_loading(effects)):
             is_special = read.name in "?!" or _GIVEN_BY_THE_SHELL.fullmatch(read.name)
             is_taken_over = read.name in _OFTEN_TAKEN_OVER and read.name in self._variables
             if (is_taken_over or not is_special) and read.name not in script.given:
                 yield read
 
-
-def _is_not_loaded(variable: _Source, effects: Effects) -> bool:
-    """Whether a script computed the variable although it read the same files, and did not write to them."""
-    text, earlier = variable.script.text, variable.effects
-    files = {each.subject for each in effects.changes_of("source")}
-    is_same = files and files <= {each.subject for each in earlier.changes_of("source")}
-    is_written = any(each.files or each.name in ("tee", "sed") for each in earlier.work)
-    return bool(is_same and not is_written and _COMPUTED.match(text, variable.index))
+    def _needs_after_loading(self, effects: Effects) -> Iterator[Variable]:
+        """What an earlier script computed although it had loaded the same files, and wrote to none."""
+        files = {each.subject for each in effects.changes_of("source")}
+        is_alike: dict[int, bool] = {}
+        for read in needs_of(effects, None) if files else ():
+            source = self._variables.get(read.name)
+            if not source or not _COMPUTED.match(source.script.text, source.index):
+                continue
+            if id(earlier := source.effects) not in is_alike:
+                writes = any(each.files or each.name in ("tee", "sed") for each in earlier.work)
+                loaded = {each.subject for each in earlier.changes_of("source")}
+                is_alike[id(earlier)] = files <= loaded and not writes
+            if is_alike[id(earlier)]:
+                yield read
 
 
 def _environment_reads(text: str) -> Iterator[re.Match[str]]:
