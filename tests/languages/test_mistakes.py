@@ -478,6 +478,7 @@ def graph(*scripts, **more):
         (graph("echo ran >> ledger", "cat $IN_TEXT"), "none of the node's"),
         (graph("echo ran >> ledger", "echo ${matrix.x}"), "only when a matrix"),
         (graph("echo ran >> ledger", timout="1s"), "did you mean timeout"),
+        (workfile("echo $v >> ledger"), "the shell has no $v"),
     ],
 )
 def test_the_same_mistakes_in_the_other_forms(project, source, message):
@@ -486,6 +487,12 @@ def test_the_same_mistakes_in_the_other_forms(project, source, message):
         refusal(project, None, file="flow.json", props={"v": "1"} if "inputs" in source else {})
     )
     assert message in str(refusal(project, FIRST + '<Call path="flow.json" />'))
+
+
+def test_a_variable_may_have_the_name_of_an_input(project):
+    source = json.loads(workfile("echo $v", "for v in a; do echo $v; done"))
+    source["steps"][0]["with"]["env"] = {"v": "{{ inputs.v | string }}"}
+    assert diagnostics(project, json.dumps(source), "flow.json") == []
 
 
 @pytest.mark.parametrize("text", ["90s", "1m30s", "1.5m", "1min 30s", "90 s", "90000ms"])

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from msgspec import Struct, field
@@ -110,6 +110,13 @@ def effects_of(script: str) -> Effects:
     effects.loaded_at = min((x.end for x in syntax.commands if _may_set_any_variable(x)), default=None)
     effects.needs = needs_of(effects, effects.loaded_at)
     return effects
+
+
+def unset_reads(script: str, is_candidate: Callable[[str], bool]) -> list[Variable]:
+    """Where a script takes a workflow's name for a variable. Only one that spells such a name is parsed."""
+    names = set(filter(is_candidate, re.findall(r"\$\{?(\w+)", script)))
+    needs = effects_of(script).needs if names else []
+    return [read for read in needs if read.name in names and not read.has_default]
 
 
 def _note(command: SimpleCommand, effects: Effects) -> None:

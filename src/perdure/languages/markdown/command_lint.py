@@ -1,13 +1,11 @@
 """Checks the references in a command, and what its author may have meant as one."""
 
-import re
-
 from perdure.errors import Position
 from perdure.languages.markdown.known_members import COMMAND_RESULT
 from perdure.languages.markdown.nodes import Command
 from perdure.languages.markdown.uses import LET, Uses, unspaced
 from perdure.languages.script_braces import Braces, braces_in
-from perdure.languages.shell_effects import effects_of
+from perdure.languages.shell_effects import unset_reads
 from perdure.languages.source import Source
 
 _FORM = "reference.form"
@@ -72,15 +70,14 @@ def _unbound(braces: Braces, at: Position, uses: Uses) -> None:
 
 def _variables(command: Command, source: Source, uses: Uses) -> None:
     """A binding is no variable of the shell's, where it would be empty."""
-    known = {
-        name
-        for name in re.findall(r"\$\{?(\w+)", command.content)
-        if name in uses.names or (name in uses.props and not name.isupper())
-    } - uses.environment
-    for read in effects_of(command.content).needs if known else ():
-        if read.name in known and not read.has_default:
-            path = read.name if read.name in uses.names else f"props.{read.name}"
-            if uses.names.schema(read.name) is COMMAND_RESULT:
-                path += ".stdout"
-            message = f"the shell has no ${read.name}; write {{{path}}}, or declare it under workflow.env"
-            uses.tell(True, _FORM, message, command.locate(source, read.index))
+
+    def is_known(name: str) -> bool:
+        is_ours = name in uses.names or (name in uses.props and not name.isupper())
+        return is_ours and name not in uses.environment
+
+    for read in unset_reads(command.content, is_known):
+        path = read.name if read.name in uses.names else f"props.{read.name}"
+        if uses.names.schema(read.name) is COMMAND_RESULT:
+            path += ".stdout"
+        message = f"the shell has no ${read.name}; write {{{path}}}, or declare it under workflow.env"
+        uses.tell(True, _FORM, message, command.locate(source, read.index))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from perdure.languages import script_slips, shell_state
 from perdure.languages.script_braces import Braces, braces_in
+from perdure.languages.shell_effects import unset_reads
 from perdure.languages.shell_state import Branches, Remedies, Script
 from perdure.languages.workfile.syntax import (
     Act,
@@ -73,13 +74,19 @@ def check_state(document: Document) -> None:
     names = {str(name) for each in declared if isinstance(each, list | dict) for name in each}
     steps = list(parts(document, Step))
     branches = _branches(steps)
-    scripts = (
+    scripts = [
         script
         for step in steps
         if isinstance(step.kind, Act)
         for script in _script(step.kind.invocation, names, branches.get(id(step), {}))
-    )
-    shell_state.check(scripts, _REMEDIES, document.member.report)
+    ]
+    report = document.member.report
+    shell_state.check(scripts, _REMEDIES, report)
+    inputs = {name for name, _ in document.member["inputs"].entries() if not name.isupper()}
+    for script in () if report.stored else scripts:
+        for read in unset_reads(script.text, inputs.difference(script.given).__contains__):
+            advice = f'give the step env: {{{read.name}: "{{{{ inputs.{read.name} }}}}"}}'
+            report.mistake(_CODE, f"the shell has no ${read.name}; {advice}", script.locate(read.index))
 
 
 def _branches(steps: list[Step]) -> dict[int, Branches]:
