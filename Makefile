@@ -7,7 +7,9 @@ BIN := $(CURDIR)/.venv/bin
 demo: .venv/.product
 	PATH="$(BIN):$$PATH" bash examples/demo.sh
 
+# The tests start thousands of processes, each of which would compile the source if bytecode is not written.
 test: .venv/.tools
+	"$(BIN)/python" -m compileall -q src
 	"$(BIN)/pytest" -q -n auto
 
 lint: .venv/.tools

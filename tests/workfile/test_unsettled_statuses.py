@@ -17,6 +17,7 @@ def test_the_run_is_held(project, web, server, status):
     held = web.start(post("pay", server.url, retry=3))
     assert (project.status().state, len(server.seen)) == ("held", 1)
     assert f"answered with status {status}" in held.err
+    assert f"answered with status {status}" in project.status().holds[0].reason
 
 
 @pytest.mark.parametrize("leads_away", [False, True])

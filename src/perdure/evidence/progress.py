@@ -69,6 +69,8 @@ class Progress:
         """By path, the open holds, and the intents of writes that were cut off and will be held."""
         self.held: set[str] = set()
         """The paths of the open holds alone."""
+        self.lost: dict[str, str] = {}
+        """By path, why the latest attempt's answer has left its outcome unknown."""
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
         self.timers: dict[StepId, Facts] = {}
@@ -156,10 +158,13 @@ class Progress:
             self.timers.pop(step, None)
         elif facts.opens == "action":
             self.intents[step] = event
+            self.lost.pop(step.path, None)
             self.doubts.pop(step.path, None)
         elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
             if facts.cause == "crash":
                 self.orphans[step] = intent
+            elif facts.cause == "lost" and isinstance(event.value, dict) and event.value.get("reason"):
+                self.lost[step.path] = str(event.value["reason"])
             if facts.cause in ("crash", "signal", "cancel") and would_be_held(intent) and not is_moot:
                 self.doubts[step.path] = intent
         elif facts.opens == "hold" and not (facts.code == AMBIGUOUS and step.path in self.doubts):

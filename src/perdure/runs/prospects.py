@@ -13,6 +13,8 @@ def why_held(hold: OpenHold) -> str:
         return "is done, but the run needs its value, which is not at hand"
     if hold.code == EXHAUSTED:
         return "has failed, and is recovered only if you say so"
+    if hold.reason:
+        return f"may or may not have taken effect: {hold.reason}"
     return "was cut off, and may or may not have taken effect"
 
 

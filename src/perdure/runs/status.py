@@ -57,6 +57,8 @@ class OpenHold(Row, frozen=True, kw_only=True):
     decision: Decision | None = None
     result_type: Json = None
     """A Workfile's step has one, which `resolve --done` must fit."""
+    reason: str | None = None
+    """Why its outcome is unknown, if it was not simply cut off."""
 
     @property
     def path(self) -> str:
@@ -112,7 +114,7 @@ class RunStatus:
             is_cut_short = record.status != "suspended" or record.stop_reason in (STEP_ALIVE, QUEUED)
             has_seen = executing or not is_cut_short
             held = (event for path, event in self.cut_off.items() if path in progress.held or not has_seen)
-            self.holds = [_hold(event, event.facts, inbox) for event in held if event.facts]
+            self.holds = [_hold(event, event.facts, inbox, progress) for event in held if event.facts]
             timers = (
                 OpenTimer(id.path, timestamp(min(each.due or 0, _LAST_SECOND)), each.background)
                 for id, each in progress.timers.items()
@@ -274,7 +276,7 @@ def _wait(request: Event, database: RunDatabase, gates: Gates) -> OpenWait:
     )
 
 
-def _hold(event: Event, facts: Facts, inbox: Inbox | None) -> OpenHold:
+def _hold(event: Event, facts: Facts, inbox: Inbox | None, progress: Progress) -> OpenHold:
     message = inbox and inbox.read(about_hold(facts.step_id))
     return OpenHold(
         step=facts.step_id.path,
@@ -288,6 +290,7 @@ def _hold(event: Event, facts: Facts, inbox: Inbox | None) -> OpenHold:
         secret=facts.secret,
         location=event.position,
         decision=message.decision if message else None,
+        reason=progress.lost.get(facts.step_id.path),
     )
 
 
