@@ -70,7 +70,7 @@ class Progress:
         self.held: set[str] = set()
         """The paths of the open holds alone."""
         self.lost: dict[str, str] = {}
-        """By path, why the latest attempt's answer has left its outcome unknown."""
+        """By path, the answer that has left the latest attempt's outcome unknown."""
         self.orphans: dict[StepId, Event] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
         self.timers: dict[StepId, Facts] = {}
@@ -163,8 +163,8 @@ class Progress:
         elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
             if facts.cause == "crash":
                 self.orphans[step] = intent
-            elif facts.cause == "lost" and isinstance(event.value, dict) and event.value.get("reason"):
-                self.lost[step.path] = str(event.value["reason"])
+            elif facts.cause == "lost" and isinstance(event.value, dict) and event.value.get("answer"):
+                self.lost[step.path] = f"it {event.value['answer']}"
             if facts.cause in ("crash", "signal", "cancel") and would_be_held(intent) and not is_moot:
                 self.doubts[step.path] = intent
         elif facts.opens == "hold" and not (facts.code == AMBIGUOUS and step.path in self.doubts):

@@ -14,7 +14,7 @@ def why_held(hold: OpenHold) -> str:
     if hold.code == EXHAUSTED:
         return "has failed, and is recovered only if you say so"
     if hold.reason:
-        return f"may or may not have taken effect: {hold.reason}"
+        return f"may or may not have taken effect, since {hold.reason}"
     return "was cut off, and may or may not have taken effect"
 
 

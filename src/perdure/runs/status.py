@@ -58,7 +58,7 @@ class OpenHold(Row, frozen=True, kw_only=True):
     result_type: Json = None
     """A Workfile's step has one, which `resolve --done` must fit."""
     reason: str | None = None
-    """Why its outcome is unknown, if it was not simply cut off."""
+    """The answer that has left its outcome unknown, if it had one."""
 
     @property
     def path(self) -> str:
