@@ -334,3 +334,61 @@ def test_a_hermetic_function_is_reused_until_its_own_code_changes(project):
         project.write("other", other)
         project.write("helper.py", f"TEXT = '{text}'")
         assert (states(build(project)), project.read("dist/a.txt")) == ({"a": state}, f"s{text}")
+
+
+@pytest.mark.parametrize(
+    ("script", "path", "declared"),
+    [
+        ("python3 main.py", "helper.py", "helper.py"),
+        ("python3 -m package.first", "package/second.py", "package"),
+        ("python3 -c 'import helper'", "helper.py", "helper.py"),
+        ("PYTHONPATH=../lib python3 main.py", "../lib/helper.py", "../lib"),
+        ("cd ../lib; python3 helper.py", "../lib/helper.py", "../lib"),
+        ("cd lib; python3 helper.py", "lib/helper.py", "lib"),
+        ("grep -rh . data | python3", "data/deep/x", "data"),
+        ("grep -rh . ../data | python3", "../data/x", "../data"),
+        ('cat "$DATA"/* | python3', "../data/x", "../data"),
+    ],
+)
+def test_a_module_or_folder_is_in_the_key_although_another_node_declares_it(project, script, path, declared):
+    project.env["DATA"] = str(project.root / "data")
+    project.write("main.py", "import helper")
+    project.write("package/first.py", "from . import second")
+    project.write(path, "print(1)")
+    nodes = making("b", "echo", sources={"x": declared}), making("c", "echo data lib # package\n:")
+    write(project, making("a", script), *nodes)
+    assert (rebuilt(project), rebuilt(project)) == (["a", "b", "c"], [])
+    project.write(path, "print(22)")
+    assert (rebuilt(project), project.read("dist/a.txt")) == (["a", "b"], "22\n")
+
+
+def test_modules_of_one_package_rerun_only_the_nodes_that_import_them(project):
+    for name in "ab":
+        project.write(f"steps/{name}.py", "print(1)")
+    nodes = (making(n, f"python3 -m steps.{n}; cd steps; python3 {n}.py") for n in "ab")
+    write(project, *(each | {"sources": {"x": f"steps/{each['id']}.py"}} for each in nodes))
+    rebuilt(project)
+    project.write("steps/b.py", "print(22)")
+    assert rebuilt(project) == ["b"]
+
+
+def test_a_folder_in_which_nodes_work_reruns_nothing(project):
+    project.write(".gitignore", "work")
+    project.write("work/old", "")
+    write(project, *(making(n, "mktemp -p work") for n in "ab"))
+    assert (rebuilt(project), rebuilt(project)) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize("python", [".venv/bin/python", ". .venv/bin/activate; python"])
+def test_a_commands_python_adds_its_libraries_and_the_editable_packages_that_it_imports(project, python):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.dir / ".venv"], check=True)
+    (site,) = project.dir.glob(".venv/lib/python*/site-packages")
+    (site / "mine.pth").write_text(str(project.root / "editable"))
+    project.write("../editable/mine/__init__.py", "print(open(__file__[:-11] + 'data').read())")
+    project.write("../editable/mine/data", "1")
+    write(project, making("a", f"{python} -c 'import mine'"), making("b", f"{python} -c 'import os'"))
+    assert (rebuilt(project), rebuilt(project)) == (["a", "b"], [])
+    project.write("../editable/mine/data", "2")
+    assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "2\n")
+    (site / "library-2.0.dist-info").mkdir()
+    assert rebuilt(project) == ["a", "b"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perdure.builds import implied
+from perdure.builds import pythons
 from perdure.builds.cache import Cache
 from perdure.builds.conditions import Conditions, Variables, variables_read
 from perdure.builds.neighbours import Neighbours
@@ -97,7 +97,7 @@ class Checkpoints:
             now.programs[path] = None
             with contextlib.suppress(OSError):
                 content = self.neighbours.fingerprints.digest(path, os.stat(path))
-                now.programs[path] = digest([content, *implied.libraries_of(path)])
+                now.programs[path] = digest([content, *pythons.libraries_of(path)])
         return now.programs[path]
 
 

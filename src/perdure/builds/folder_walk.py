@@ -23,8 +23,14 @@ Rule = Callable[[str], bool | None]
 
 
 class FolderWalk:
-    def __init__(self, folder: Path, written: Container[str], declared: Container[str]) -> None:
-        """`written` has real paths, and `declared` has paths from the folder. Both are left out."""
+    def __init__(
+        self, folder: Path, written: Container[str], declared: Container[str], outputs: Container[str] = ()
+    ) -> None:
+        """`written` has real paths, and `declared` has paths from the folder. Both are left out.
+
+        `outputs` are those of `written` that the build itself writes, which no script's folder includes.
+        """
+        self._outputs = outputs
         self._folder = os.path.realpath(folder)
         self._written = written
         self._declared = declared
@@ -70,6 +76,18 @@ class FolderWalk:
                         self._links.add(path)
                 except OSError:
                     continue
+
+    def under(self, folder: str) -> list[str]:
+        """The files of a folder that a script names, whether or not they are declared or ignored."""
+        found, pending, visited = list[str](), [folder], set[str]()
+        while pending:
+            real = os.path.realpath(os.path.join(self._folder, prefix := pending.pop()))
+            entries = {} if real in visited or real in self._outputs else _entries(real)
+            visited.add(real)
+            for name, entry in entries.items() if _MARKERS.isdisjoint(entries) else ():
+                if name not in NEVER_SOURCES and not name.startswith(".perdure-"):
+                    (pending if os.path.isdir(entry) else found).append(f"{prefix}/{name}")
+        return found
 
     def changes(self) -> set[str] | None:
         """The files that may have changed since the last call or walk. None if only a walk can tell."""

@@ -191,6 +191,8 @@ class Neighbours:
         """A hermetic node can reach only those whose paths are absolute."""
         task, implied, writer = self._tasks[step], self.implied[step], self._writer(step)
         named = {*implied.files, *(path for each in implied.patterns for path in self._scanner.matches[each])}
+        within = {path for each in implied.folders for path in self._scanner.matches[each]}
+        named |= within - self._memory.leftovers.keys()
         return {
             path
             for path in named.difference(task.sources.values())
@@ -293,8 +295,9 @@ class Neighbours:
 
     @functools.cached_property
     def _scanner(self) -> Scanner:
-        walk = None if all(task.hermetic for task in self._tasks.values()) else self._walk
-        return Scanner(walk, self._folder, self.implied.values(), self.fingerprints)
+        only_named = all(task.hermetic for task in self._tasks.values())
+        implied = self.implied.values()
+        return Scanner(self._walk, self._folder, implied, self.fingerprints, only_named=only_named)
 
     @functools.cached_property
     def _dependents(self) -> dict[str, list[str]]:

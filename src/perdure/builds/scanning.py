@@ -26,19 +26,26 @@ class Seen(Struct, frozen=True, gc=False):
 
 class Scanner:
     def __init__(
-        self, walk: FolderWalk | None, folder: str, implied: Collection[Implied], prints: Fingerprints
+        self,
+        walk: FolderWalk,
+        folder: str,
+        implied: Collection[Implied],
+        prints: Fingerprints,
+        *,
+        only_named: bool,
     ) -> None:
-        """Without a `walk`, only named files are looked at."""
         self.walked: dict[str, Seen] = {}
         self.matches: dict[str, list[str]] = {}
-        """By pattern, the files that it names."""
+        """By pattern or folder, the files that it names."""
         self.redirected: set[str] = set()
         """The files to which this process's own output goes. They are otherwise passed over."""
-        self._walk = walk
+        self._walk = None if only_named else walk
+        self._under = walk.under
         self._folder = folder
         self._fingerprint = prints.of_undeclared
         self._named = {path for each in implied for path in each.files}
         self._patterns = {pattern for each in implied for pattern in each.patterns}
+        self._folders = {path for each in implied for path in each.folders}
         self._streams = _own_streams()
 
     def scan(self, *, is_thorough: bool) -> dict[str, Seen]:
@@ -50,6 +57,7 @@ class Scanner:
         elif self._walk:
             self.walked = self._seen(self._walk.files(watching=len(self.walked) > _MANY_FILES))
         self.matches = {each: glob.glob(each, root_dir=self._folder) for each in self._patterns}
+        self.matches |= {each: self._under(each) for each in self._folders}
         others = (path for path in self._named.union(*self.matches.values()) if path not in self.walked)
         return self.walked | self._seen(self._statuses(others))
 

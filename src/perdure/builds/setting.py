@@ -55,16 +55,11 @@ class Building:
         """Without a `run`, they are for a dry run."""
         # The walk goes by real paths, and finds a declared file under another name only if it is told that.
         elsewhere = (p for p in self.read if not is_contained(p) or os.path.islink(f"{self.folder}/{p}"))
-        places = (
-            store,
-            self._usual_output,
-            *self.written,
-            *self._tools(),
-            *(self.folder / p for p in elsewhere),
-        )
+        outputs = {os.path.realpath(each) for each in (store, self._usual_output, *self.written)}
+        places = (*outputs, *self._tools(), *(self.folder / p for p in elsewhere))
         declared = {*self.read, *(self.bundled.keys() - self._shared.keys())}
         declared.update(each.path for task in self.tasks.values() for each in task.artifacts.values())
-        walk = FolderWalk(self.folder, {os.path.realpath(str(each)) for each in places}, declared)
+        walk = FolderWalk(self.folder, {os.path.realpath(str(each)) for each in places}, declared, outputs)
         neighbours = Neighbours(self.folder, self.tasks, walk, self.cache, self.environment, run)
         variables = Variables(self.environment, self._secrets, self.cache.keys, dry=run is None)
         return Checkpoints(self.cache, neighbours, variables, self.folder, self._shared, dry=run is None)

@@ -20,11 +20,15 @@ _IN_VARIABLE = lazily(r"(?:\$(\w+)|~)/(.+)")
 _LITERAL = lazily(r"""["']([\w @%+./*?~-]{1,200})["'](?=\s*,\s*(?:mode=)?["']([aw])[bt]?["']|)""")
 _BEFORE: tuple[tuple[Use, str], ...] = (
     ("appends", r">>|\btee\s+-a"),
-    ("writes", r">\|?|\btee|\btouch|\s-o|\s--out[\w-]*=?"),
+    ("writes", r">\|?|\btee|\btouch|\bmkdir(?:\s+-p)?|\s-o|\s--out[\w-]*=?"),
     ("tests", r"(?:\[|\btest)\s+(?:!\s+)?-[efs]"),
     ("reads", r"<|(?:^|[\s;&|({])(?:\.|source|cat)\s"),
 )
 _USE = lazily("(?:" + "|".join(f"(?P<{use}>{before})" for use, before in _BEFORE) + r")\s*$")
+_ENTERED = lazily(r"""(?:\bcd|\bpushd|\bmake\s+-C)\s+["']?([\w$@%+./~-]+)""")
+_SEARCHED = lazily(r"""\bPYTHONPATH=["']?([\w$@%+./~:-]+)""")
+_ONLY_TEXT = lazily(r"(?m)(?:^|\s)#.*|\b(?:echo|printf)\s[^;&|<>(`\n]*")
+_LISTED = lazily(r"""(?:Path|listdir|scandir|walk|copytree|join|readdirSync)\(\s*["']([^"'\n]+)["']""")
 _MODES: dict[str, Use] = {"a": "appends", "w": "writes", "": "names"}
 _SCRIPTS = ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".awk", ".r", ".mk"
 
@@ -50,6 +54,24 @@ def shell_words(text: str) -> Iterator[tuple[str, Use]]:
 def literals(text: str) -> Iterator[tuple[str, Use]]:
     """The short strings of a program in another language, where `open("x", "w")` is a write."""
     return ((word, _MODES[mode]) for word, mode in _LITERAL.findall(text))
+
+
+def entered(script: str) -> list[str]:
+    """The folders in which it runs commands."""
+    return _ENTERED.findall(_BRACED.sub(r"$\1", script))
+
+
+def python_path(script: str) -> list[str]:
+    return [each for found in _SEARCHED.findall(_BRACED.sub(r"$\1", script)) for each in found.split(":")]
+
+
+def folder_words(text: str, *, is_shell: bool) -> list[str]:
+    """The words that may name a folder whose files it reads. Such a name is often a common word too."""
+    if not is_shell:
+        return [*_LISTED.findall(text), *(word for word, _ in literals(text) if "/" in word)]
+    for pattern in _ONLY_TEXT, _ENTERED, _SEARCHED:
+        text = pattern.sub(" ", text)
+    return [word.removeprefix("-I") for word, use in shell_words(text) if use in ("names", "reads")]
 
 
 def paths(word: str, beside: str, environment: Mapping[str, str]) -> set[str]:
