@@ -392,3 +392,24 @@ def test_a_commands_python_adds_its_libraries_and_the_editable_packages_that_it_
     assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "2\n")
     (site / "library-2.0.dist-info").mkdir()
     assert rebuilt(project) == ["a", "b"]
+
+
+@pytest.mark.parametrize("path", ["ignored.csv", "declared.csv"])
+def test_a_functions_key_covers_a_file_that_it_read_and_the_folders_digest_leaves_out(project, path):
+    project.write(".gitignore", "ignored.csv")
+    project.write("declared.csv", "")
+    project.write("work.py", f"def go(f):\n    f.write_text(open({path[:-4]!r} + '.csv').read())\n")
+    node = {"id": "a", "provider": "python.call", "parameters": {"function": "work:go"}}
+    write(project, node | {"artifacts": {"f": "a.txt"}}, making("b", "echo", sources={"x": "declared.csv"}))
+    for text, state in [("1", "complete"), ("1", "reused"), ("2", "complete")]:
+        project.write(path, text)
+        assert (states(build(project))["a"], project.read("dist/a.txt")) == (state, text)
+
+
+def test_a_hermetic_function_that_reads_a_listed_file_is_reused(project):
+    project.write("listed.txt", "1")
+    source = "def go(f):\n    f.write_text(open(__file__.replace('work.py', 'listed.txt')).read())\n"
+    project.write("work.py", source)
+    node = {"id": "a", "provider": "python.call", "parameters": {"function": "work:go"}, "hermetic": True}
+    write(project, node | {"artifacts": {"f": "a.txt"}}, workflow={"files": ["listed.txt"]})
+    assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from perdure.builds import pythons
 from perdure.builds.cache import Cache
-from perdure.builds.conditions import Conditions, Variables, variables_read
+from perdure.builds.conditions import Conditions, Variables, data_read, variables_read
 from perdure.builds.neighbours import Neighbours
 from perdure.definition.canonical import Json, sha256
 from perdure.languages.graph.reports import Product
@@ -41,6 +41,7 @@ class Checkpoints:
     ) -> None:
         """`listed` is what `workflow.files` has, which even a hermetic node is given."""
         self._listed = digest({path: sha256(content) for path, content in listed.items()})
+        self._listed_paths = listed.keys()
         self.neighbours = neighbours
         self._cache = cache
         self._variables = variables
@@ -67,6 +68,7 @@ class Checkpoints:
             return (
                 conditions.values == self._variables.digest(conditions.variables, now.salt)
                 and conditions.left.items() <= self.neighbours.left_by(step).items()
+                and conditions.content == self._content(conditions.data, now)
                 and not now.changed_imports(conditions.imports)
             )
 
@@ -79,10 +81,30 @@ class Checkpoints:
     ) -> None:
         names = tuple(sorted({*variables_read(imports), *secrets}))
         values = self._variables.digest(names, now.salt)
-        self._cache.save(
-            step, key.text, product, Conditions(imports, names, values, self.neighbours.left_by(step))
-        )
+        data = tuple(self._uncovered(step, imports))
+        left, content = self.neighbours.left_by(step), self._content(data, now)
+        self._cache.save(step, key.text, product, Conditions(imports, names, values, left, data, content))
         self._standing[step] = key
+
+    def changed_data(self, step: str, imports: Json) -> list[str]:
+        """The files outside its key that have changed since a Python action read them."""
+        if not (paths := self._uncovered(step, imports)):
+            return []
+        from perdure.connectors.import_reports import is_as_read
+
+        marks = data_read(imports)
+        return [path for path in paths if not is_as_read(self._folder / path, marks[path])]
+
+    def _uncovered(self, step: str, imports: Json) -> list[str]:
+        return self.neighbours.uncovered(step, data_read(imports).keys() - self._listed_paths)
+
+    def _content(self, paths: Iterable[str], now: "Pass") -> str:
+        found = {}
+        for path in paths:
+            with contextlib.suppress(OSError):
+                whole = os.path.join(self._folder, path)
+                found[path] = self.neighbours.fingerprints.of_undeclared(whole, os.stat(whole))
+        return sha256(os.fsencode(repr([now.salt, found]))) if found else ""
 
     def close(self) -> None:
         """A file that has turned out to be a node's log is in no key from now on, so earlier keys lose it."""

@@ -185,6 +185,8 @@ def _checkpoint(
         return "What it imported is not known"
     if changed := now.changed_imports(request.imports):
         return f"What it imported as {changed[0]} is not what is here now"
+    if changed := keeping.checkpoints.changed_data(request.step, request.imports):
+        return f"{changed[0]} changed after it was read"
     try:
         keeping.checkpoints.save(request.step, key, product, request.imports, held, now)
     except OSError as error:

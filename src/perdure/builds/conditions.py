@@ -20,11 +20,20 @@ class Conditions(Struct, frozen=True, omit_defaults=True):
     """The digest of their values."""
     left: dict[str, str] = {}
     """The files that the node has left beside the graph for later nodes."""
+    data: tuple[str, ...] = ()
+    """The files under the graph's folder that an action has read, and that its key does not cover."""
+    content: str = ""
+    """The digest of those."""
 
 
 def variables_read(imports: Json) -> set[str]:
     """By a Python action, according to its report."""
     return set(filter(is_input_variable, imports.get("variables", ()) if isinstance(imports, dict) else ()))
+
+
+def data_read(imports: Json) -> dict[str, str]:
+    """The files under the graph's folder that a Python action has read, with their sizes and times."""
+    return dict(imports.get("data", {})) if isinstance(imports, dict) else {}
 
 
 class Variables:

@@ -13,7 +13,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -155,6 +155,18 @@ class Neighbours:
                 for path, each in kept.items()
                 if writer in each.writers and not each.is_log
             }
+
+    def uncovered(self, step: str, paths: Collection[str]) -> list[str]:
+        """Those of the files that a node has read for which neither digest nor its sources stand."""
+        with self._lock:
+            sources = tuple(f"{each}/" for each in self._tasks[step].sources.values())
+            return sorted(
+                path
+                for path in set(paths).difference(self._covered(step, paths), self._memory.leftovers)
+                if not (
+                    f"{path}/".startswith(sources) or "__pycache__/" in path or self._walk.is_disowned(path)
+                )
+            )
 
     def touched_since(self, moment: int, step: str) -> list[str]:
         with self._lock:

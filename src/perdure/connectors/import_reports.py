@@ -6,6 +6,7 @@ A report has these members:
     files       by path, the digest of each module that it ran and that is no library's, and the size and
                 times of each file that it read from outside the graph's folder. A path under that folder
                 is relative
+    data        by relative path, the size and times of each file that it read under the graph's folder
     names       for each top-level name that it imported or tried to, what that name resolves to: a library's
                 digest, a path, or "" for nothing
     variables   the names of the environment variables that it read. Their values are the build's to compare
@@ -88,6 +89,11 @@ class Checker:
         return recorded == self._files[path]
 
 
+def is_as_read(path: str | os.PathLike[str], mark: str) -> bool:
+    """Whether a file of a report's `data` has the size and times that it had when it was opened."""
+    return mark == _mark(os.fspath(path))
+
+
 class Trace:
     """Notes the imports that fail and the variables that are read, from the start of a worker on.
 
@@ -152,14 +158,12 @@ class Watch:
         names = {name.partition(".")[0] for name in loaded} | (self._trace.failed - sys.stdlib_module_names)
         found = tuple(filter(libraries.is_installed, (each for n in names for each in resolver.locations(n))))
 
-        # The build itself looks after the data under the graph's folder.
-        files = {
-            path: mark
+        marks = {
+            resolver.portable(path): mark
             for path, mark in read.items()
-            if os.path.isabs(resolver.portable(path))
-            and not (path in self._written or path.startswith(self._own_files))
-            and os.path.isfile(path)
+            if not (path in self._written or path.startswith(self._own_files)) and os.path.isfile(path)
         }
+        files = {path: mark for path, mark in marks.items() if os.path.isabs(path)}
         for path in set(loaded.values()).difference(run):  # Such as an extension module.
             if not path.startswith(found) and os.path.isfile(path):
                 files[resolver.portable(path)] = _digest(path)
@@ -168,6 +172,7 @@ class Watch:
         return {
             "python": sys.version if is_settled else "libraries were installed while it ran",
             "files": dict(sorted(files.items())),
+            "data": {path: marks[path] for path in sorted(marks.keys() - files.keys())},
             "names": {name: resolver.meaning(name) for name in sorted(names)},
             "variables": variables,
         }
