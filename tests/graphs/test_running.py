@@ -230,14 +230,30 @@ def test_a_file_action_takes_the_very_path_that_it_is_given(project):
     ran(
         project,
         copying,
-        writing | {"artifacts": {"o": "old/r.txt", "p": "r.txt"}},
+        writing | {"artifacts": {"o": "old/r.txt", "p": "r.txt"}, "idempotent": True},
         words=["--namespace", "ns"],
     )
     assert [project.read(f"ns/{name}.txt") for name in ("o", "r", "old/r")] == ["right", "new", "old"]
 
 
-def test_a_leftover_that_passes_for_an_artifact_is_warned_of(project):
-    node = shell("a", '[ -e "$OUT_F" ] || echo > "$OUT_F"', artifacts={"f": "f"})
+@pytest.mark.parametrize("command", ["run", "start"])
+def test_an_old_file_that_the_node_did_not_write_is_not_its_artifact(project, command):
+    project.write("f", "old")
+    copying = shell("b", 'cp "$IN_X" copy', inputs={"x": "a.f"})
+    project.write("g.yaml", graph(shell("a", "echo new > elsewhere", artifacts={"f": "f"}), copying))
+    result = project.cli(command, "g.yaml")
+    assert result.code == 1 and "did not write it" in result.err
+    assert not (project.dir / "copy").exists()
+
+
+def test_a_node_may_leave_its_own_source_as_it_is(project):
+    project.write("f", "formatted")
+    node = shell("a", "true", sources={"x": "f"}, artifacts={"f": "f"})
+    assert "node.artifacts.untouched" in codes(ran(project, node))
+
+
+def test_an_idempotent_node_that_keeps_its_old_artifact_is_warned_of(project):
+    node = shell("a", '[ -e "$OUT_F" ] || echo > "$OUT_F"', artifacts={"f": "f"}, idempotent=True)
     assert [codes(ran(project, node)) for _ in range(2)] == [[], ["node.artifacts.untouched"]]
     assert "did not write it" in project.cli("start", "g.yaml", "--id", "r").err
     assert codes(project.cli("evidence", "r").json()) == ["node.artifacts.untouched"]

@@ -87,7 +87,11 @@ def collect(
             continue
         if staging.is_untouched(step, path):
             message = f"The artifact {name}, {declared.path}, was there before, and the node did not write it"
-            warnings.append(Remark("node.artifacts.untouched", message))
+            if request.is_idempotent or _is_source(request, declared):
+                warnings.append(Remark("node.artifacts.untouched", message))
+            else:
+                advice = "if the node skips work that is done already, mark it idempotent: true"
+                faults.append(Remark("node.artifacts.untouched", f"{message}; {advice}"))
         if file.validation == "invalid":
             remarks = (each.message for v in file.verdicts if v.state == "invalid" for each in v.diagnostics)
             faults.append(
@@ -123,6 +127,12 @@ def digests(declared: dict[str, Declared], folder: Path) -> dict[str, str]:
         with contextlib.suppress(OSError):
             found[name] = measure(opened(folder / each.path)).digest
     return found
+
+
+def _is_source(request: Collecting, declared: Declared) -> bool:
+    """A node that edits a file in place, as a formatter does, may find nothing to change."""
+    path = Path(request.namespace or "", declared.path)
+    return any(Path(file.path) == path for file in request.found.sources.values())
 
 
 def _not_written(request: Collecting) -> dict[str, File]:

@@ -258,9 +258,8 @@ class Job:
                 )
         optional = self.task.contract.is_foreign and not self.scope.options.building
         given = self.task.artifacts, verdicts, self._validation, found, self.product, self.scope.namespace
-        request = Collecting(
-            self.step, *given, optional, *self._asking(), judged, self._result.get("imports")
-        )
+        imports, is_idempotent = self._result.get("imports"), self.task.idempotent
+        request = Collecting(self.step, *given, optional, *self._asking(), judged, imports, is_idempotent)
         collected = yield from self._helper("collect", Collected, request)
         self._took(replace(self.product, files=collected.files))
         for warning in collected.warnings:

@@ -81,6 +81,7 @@ class Collecting(Struct, frozen=True):
     """For each command that validated, the digests of the artifacts as it found them."""
     imports: Json
     """What a Python action has reported of the code that it ran."""
+    is_idempotent: bool
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):
