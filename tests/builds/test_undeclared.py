@@ -170,9 +170,10 @@ def test_a_file_that_is_edited_and_put_back_while_a_node_runs_leaves_no_checkpoi
     assert rebuilt(project) == ["a"]
 
 
-def test_a_file_that_is_added_while_a_node_runs_is_not_taken_for_its_leftover(project):
+@pytest.mark.parametrize("script", ["cat parts/*.md", "find parts -type f | sort | xargs cat"])
+def test_a_file_that_is_added_while_a_node_runs_is_not_taken_for_its_leftover(project, script):
     project.write("parts/1.md", "1")
-    write(project, making("a", f"cat parts/*.md; {PAUSE}"))
+    write(project, making("a", f"{script}; {PAUSE}"))
     built_during(project, lambda: project.write("parts/2.md", "2"))
     assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "12")
 

@@ -7,9 +7,10 @@ Any other change may be a person's edit, and is treated as one.
 
 import contextlib
 import fnmatch
+import glob
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from msgspec import Struct
 
@@ -54,14 +55,21 @@ def is_read(path: str, running: Mapping[str, Implied]) -> bool:
     return is_script(path) or any(each.files.get(path) == "reads" for each in running.values())
 
 
-def is_theirs(path: str, running: Mapping[str, Implied], before: Mapping[str, Seen]) -> bool:
-    """Whether a file that has changed while these nodes ran was written by them."""
+def is_theirs(
+    path: str, running: Mapping[str, Implied], before: Mapping[str, Seen], left: Container[str]
+) -> bool:
+    """Whether a file that has changed while these nodes ran was written by them. `left` has the leftovers."""
     if any(each.writes(path) for each in running.values()):
         return True
     if running and path not in before:
-        # A new chapter, as against a scratch file, is one more of the files that a pattern takes.
-        patterns = (p for each in running.values() for p in each.patterns if fnmatch.fnmatchcase(path, p))
-        return not any(fnmatch.filter(before, each) for each in patterns)
+        # A new chapter, as against a scratch file, is one more of the files that a pattern or folder takes.
+        patterns = [pattern for each in running.values() for pattern in each.patterns]
+        if suffix := os.path.splitext(path)[1]:
+            patterns += (
+                f"{glob.escape(name)}/*{suffix}" for each in running.values() for name in each.folders
+            )
+        taking = (each for each in patterns if fnmatch.fnmatchcase(path, each))
+        return not any(name not in left for each in taking for name in fnmatch.filter(before, each))
     return is_log(path, running) and not is_read(path, running)
 
 

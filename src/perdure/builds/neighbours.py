@@ -267,7 +267,7 @@ class Neighbours:
             if (
                 path in kept
                 or not (path in self._walked or is_read)
-                or leftovers.is_theirs(path, running, before)
+                or leftovers.is_theirs(path, running, before, kept)
             ):
                 self._add_leftover(path, seen[path], running)
             elif path not in before or before[path].fingerprint != seen[path].fingerprint:
