@@ -414,3 +414,12 @@ def test_a_hermetic_function_that_reads_a_listed_file_is_reused(project):
     node = {"id": "a", "provider": "python.call", "parameters": {"function": "work:go"}, "hermetic": True}
     write(project, node | {"artifacts": {"f": "a.txt"}}, workflow={"files": ["listed.txt"]})
     assert [states(build(project))["a"] for _ in range(2)] == ["complete", "reused"]
+
+
+@pytest.mark.parametrize("path", ["../outside.md", "declared.md"])
+def test_a_named_file_that_is_edited_while_a_node_runs_is_not_taken_for_its_leftover(project, path):
+    project.write("declared.md", "1")
+    project.write(path, "1")
+    write(project, making("b", "echo", sources={"x": "declared.md"}), making("a", f"head {path}; {PAUSE}"))
+    built_during(project, lambda: project.write(path, "2"))
+    assert "a" in rebuilt(project) and project.read("dist/a.txt") == "2"

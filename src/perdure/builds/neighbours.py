@@ -266,7 +266,7 @@ class Neighbours:
             is_read = leftovers.is_read(path, running)
             if (
                 path in kept
-                or not (path in self._walked or is_read)
+                or not (path in self._walked or is_read or self._had_content(path, before))
                 or leftovers.is_theirs(path, running, before, kept)
             ):
                 self._add_leftover(path, seen[path], running)
@@ -281,6 +281,10 @@ class Neighbours:
             self._remember("leftovers", self._memory)
         if gone or known != len(kept) or any(path not in kept for path in changed):
             self._shared = None
+
+    def _had_content(self, path: str, before: Mapping[str, Seen]) -> bool:
+        """Whether a named file was one that a person may edit, rather than an empty or a generated one."""
+        return path in before and before[path].size > 0 and not self._walk.is_ignored(path)
 
     def _add_leftover(self, path: str, now: Seen, running: Mapping[str, Implied]) -> None:
         new = Leftover("", 0, leftovers.is_log(path, running))
