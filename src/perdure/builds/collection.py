@@ -87,7 +87,8 @@ def collect(
             continue
         if staging.is_untouched(step, path):
             message = f"The artifact {name}, {declared.path}, was there before, and the node did not write it"
-            if request.is_idempotent or _is_source(request, declared):
+            # FreshForge leaves it to a provider whether its artifacts need writing.
+            if request.is_idempotent or request.optional or _is_source(request, declared):
                 warnings.append(Remark("node.artifacts.untouched", message))
             else:
                 advice = "if the node skips work that is done already, mark it idempotent: true"

@@ -34,7 +34,6 @@ from perdure.errors import (
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
     WorkflowSchemaVersionError,
-    some_of,
 )
 from perdure.evidence.progress import Progress
 from perdure.evidence.transcript import Transcript
@@ -312,7 +311,8 @@ def _execute(
 ) -> Status:
     assert run.progress.settings is not None
     host, options, workspace = invocation.host, options_of(run.progress.settings), run.writer.workspace
-    sealer = _unsealed(run, secrets, invocation)
+    sealer = Sealer(run.files, invocation.environment, host.warn)
+    sealer.unseal(run.progress, secrets)
     scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets, sealer)
     home = directory = where.directory
     if workflow.surroundings.isolated or options.legacy:
@@ -385,25 +385,6 @@ def _execute(
     if status in ("completed", "cancelled"):
         sealer.items.erase_values()
     return status
-
-
-def _unsealed(run: OpenRun, secrets: Secrets, invocation: Invocation) -> Sealer:
-    sealer = Sealer(run.files, invocation.environment, invocation.host.warn)
-    sealer.unseal(run.progress, secrets)
-    if erased := sealer.erased(run.progress):
-        message = (
-            f"the secret of step {some_of(sorted(erased))} was erased when its run ended, or is in another"
-            " store. It cannot be masked, so the output of commands is withheld; to see that, fork before"
-            " the step"
-        )
-        invocation.host.warn(Diagnostic("warning", "secret.erased", message))
-    if locked := secrets.unknown - erased:
-        message = (
-            f"no key at hand opens the sealed value of step {some_of(sorted(locked))};"
-            f" {sealer.advice}. Until then it cannot be masked, so the output of commands is withheld"
-        )
-        invocation.host.warn(Diagnostic("warning", "secret.locked", message))
-    return sealer
 
 
 def _has_open_steps(progress: Progress) -> bool:

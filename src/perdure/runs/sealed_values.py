@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from msgspec import Struct
 
 from perdure.definition.canonical import Json, JsonObject
-from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.errors import Diagnostic, WorkflowEnvironmentError, some_of
 from perdure.evidence.progress import Progress
 from perdure.secrets.masking import Secrets
 from perdure.store import disk
@@ -109,9 +109,22 @@ class Sealer:
                 secrets.learn(*header["secrets"])
                 if is_current:
                     secrets.unsealed[name] = header["members"]
-        secrets.unknown |= self.erased(progress)
+        if secrets.unknown:
+            message = (
+                f"no key at hand opens the sealed value of step {some_of(sorted(secrets.unknown))};"
+                f" {self.advice}. Until then it cannot be masked, so the output of commands is withheld"
+            )
+            self._warn(Diagnostic("warning", "secret.locked", message))
+        if erased := self._erased(progress):
+            secrets.unknown |= erased
+            message = (
+                f"the secret of step {some_of(sorted(erased))} was erased when its run ended, or is in"
+                " another store. It cannot be masked, so the output of commands is withheld; to see that,"
+                " fork before the step"
+            )
+            self._warn(Diagnostic("warning", "secret.erased", message))
 
-    def erased(self, progress: Progress) -> set[str]:
+    def _erased(self, progress: Progress) -> set[str]:
         """The steps whose secrets a fork has inherited without their items, and could not recognise."""
         lacking = progress.sealed_whole.difference(self.items.names("value"))
         return {progress.sealed_values[name] for name in lacking} - progress.fetched_again
