@@ -82,10 +82,9 @@ def test_a_graph_goes_on_with_its_outputs(project, reports):
 
 def test_a_cache_opens_and_a_manifest_verified(project, reports):
     assert project.cli("verify", "dist", "--strict").code == 0
-    # The keys of semantics 1 left out files that a node may have read, so those nodes run once more.
-    ran = [] if project.status("waiting").progress.settings.semantics > 1 else ["a", "d"]
+    # The nodes run once more: a key covers the files beside the graph, most of which a sample leaves out.
     for _ in range(2):
-        assert (project.cli("build", "graph.yaml").code, project.lines()) == (0, ran)
+        assert (project.cli("build", "graph.yaml").code, project.lines()) == (0, ["a", "d"])
 
 
 def test_a_workfile_goes_on_with_its_child_and_its_exact_values(project, reports):

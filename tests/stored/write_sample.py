@@ -87,7 +87,7 @@ steps:
     with: {script: "[ -e fixed ]"}
     on_fail: {recover: {from: make, max: 1}}
 """
-SECRET = {"SAMPLE_SECRET": "sample-secret-value"}
+SECRET = {"SAMPLE_SECRET": "sample-secret-value", "PERDURE_KEY": "the key of the samples"}
 BUILT = "project/graph.yaml", "project/.perdure", "project/dist"
 YES = '{"approved": true}'
 

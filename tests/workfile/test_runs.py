@@ -231,7 +231,7 @@ def test_a_captured_credential_is_used_and_never_stored(project, flow):
     for code in (2, 0):
         project.cli("send", "go")
         assert project.cli("resume", "r").code == code
-    assert project.lines() == ["login", "login", f"ghp_{tail}"]
+    assert project.lines() == ["login", f"ghp_{tail}"]
     assert not any(tail.encode() in content for content in project.stored().values())
 
 
@@ -286,7 +286,7 @@ def test_a_write_is_issued_again_for_its_withheld_result_on_an_operators_word(pr
         listening("ok"),
         sh("use", '[ "${#T}" = 40 ]', {"T": "{{ login.stdout }}"}),
     )
-    project.cli("start", "flow.yaml", "--id", "r")
+    project.cli("start", "flow.yaml", "--id", "r", env={"PERDURE_KEY": "lost since"})
     project.cli("send", "go")
     assert "perdure resolve r login --again" in project.cli("resume", "r").err
     assert (project.cli("resolve", "r", "--again").code, project.cli("resume", "r").code) == (0, 0)
