@@ -22,10 +22,9 @@ _ORDER = "generation artifact connection arguments dry-run timeout attempts prof
 
 
 def dimensions(request: Step, boundary: Boundary, *, is_same_mode: bool) -> dict[str, bool]:
-    """What the record does not say, as one from before terms were recorded, counts as compatible."""
     then, now = boundary.begun.description.get("terms", {}), _terms(request)
-    old, new = then.get("context"), now.get("context", {})
-    found = {name: not old or all(old.get(k) == new.get(k) for k in keys) for name, keys in _TERMS.items()}
+    old, new = then.get("context", {}), now.get("context", {})
+    found = {name: all(old.get(k) == new.get(k) for k in keys) for name, keys in _TERMS.items()}
     found |= {
         "generation": not boundary.superseded,
         "arguments": not differs(request, boundary) and _has_same_digest(request, boundary),
@@ -76,7 +75,7 @@ def _terms(request: Step) -> JsonObject:
 def _fits(boundary: Boundary, then: JsonObject, now: JsonObject) -> bool:
     old, new = (each.get("gives", each.get("result")) for each in (then, now))
     held = invocations.result(boundary)
-    if old in (None, new) or new is None or not held or held[0].value is None:
+    if old == new or new is None or not held or held[0].value is None:
         return True
     try:
         types.conform(exact.decode(held[0].value), types.from_json(new), "the result", closed=False)
