@@ -40,7 +40,7 @@ def launch(
         options = [] if arguments.get("lax") else ["-e", "-o", "pipefail"]
         rest = ["bash", *arguments["argv"]] if "argv" in arguments else []
         if len(script) > _LONGEST_SCRIPT // 4 and len(_encoded(script)) > _LONGEST_SCRIPT:
-            variables["_perdure_script"], script = script, 'eval "$_perdure_script"'
+            script, variables = through_variable(script, variables)
     else:
         before = [option]
         if program == "python" and channel is None:
@@ -110,6 +110,11 @@ def _too_large(arguments: JsonObject, environment: Mapping[str, str]) -> str:
 def _descriptor_folder() -> str:
     """With /proc, the path also serves a descendant that has closed the descriptors that it inherited."""
     return "/proc/$$/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd"
+
+
+def through_variable(script: str, variables: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """A script and variables with which bash runs `script`, though that is not among its arguments."""
+    return 'eval "$_perdure_script"', {**variables, "_perdure_script": script}
 
 
 @functools.lru_cache(maxsize=16)

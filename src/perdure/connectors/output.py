@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from perdure import limits
 from perdure.definition import printed
 from perdure.definition.canonical import JsonObject
+from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.secrets.streams import StreamMask
 
 HIDDEN = "hidden"
 """The member of a result that has the word which a `Hidden` stream was. It is never recorded."""
 
-_LONGEST_WORD = 16 * limits.KIB
 _HALF = limits.RETAINED_BYTES // 2
 _TAIL = 2_000
 _REMEDY = "Have the command write it to a file, or convert it with iconv or base64 if it is not text"
@@ -44,11 +44,10 @@ class Hidden(Output):
         self._data = b""
 
     def feed(self, data: bytes) -> None:
-        self._data += data[: _LONGEST_WORD + 1 - len(self._data)]
+        self._data += data[: credentials.LONGEST_WORD + 1 - len(self._data)]
 
     def word(self) -> str | None:
-        found = re.fullmatch(rb"\s*([!-~]{8,})\s*", self._data)
-        return found[1].decode() if found and len(self._data) <= _LONGEST_WORD else None
+        return credentials.lone_word(self._data)
 
 
 class Capture(Output):

@@ -13,15 +13,14 @@ from typing import BinaryIO, Literal
 
 from msgspec.structs import replace
 
-from perdure import limits
 from perdure.definition.canonical import JsonObject, is_unicode, sha256
 from perdure.errors import Diagnostic
 from perdure.evidence.progress import Progress
-from perdure.patterns import lazily
 from perdure.runs import extraction, sealed_files
 from perdure.runs.retention import Changes, Retention
 from perdure.runs.sealed_files import SealedFile, WholeContents
 from perdure.runs.sealed_values import Sealer
+from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.store import disk, trees
 from perdure.store.trees import Change, Entry
@@ -31,10 +30,6 @@ from perdure.temporary import remove_tree
 # File times come from a coarse clock, so a file that has only just changed may change again unnoticed.
 _TICK_NS = 20 * 10**6
 _COARSE_TICK_NS = 2 * 10**9
-
-# A file of one word, such as a token or a password.
-_WORD = lazily(r"\s*([!-~]{8,})\s*")
-_LONGEST_WORD = 16 * limits.KIB
 
 _KINDS: dict[int, Literal["directory", "file", "symlink"]] = {
     stat.S_IFDIR: "directory",
@@ -82,7 +77,10 @@ class Isolation(Retention):
             self._is_ready = True
 
     def put_away(self) -> None:
-        """Leaves no secret in clear in the store while the run waits. The next `prepare` restores them."""
+        """Leaves no secret in clear in the store while the run waits. The next `prepare` restores them.
+
+        No step may be under way or in doubt.
+        """
         if self._sealed_files and not self._unretained:
             with contextlib.suppress(OSError):
                 self._remove_all_but(lambda path, status: False)
@@ -207,10 +205,10 @@ class Isolation(Retention):
         if is_secret and not held and before and self._is(before, os.lstat(f"{self._directory}{path}")):
             return None
         if file and entry.size and not held:
-            is_short = entry.size <= _LONGEST_WORD
-            if is_secret and is_short and (word := _WORD.fullmatch(b"".join(content()).decode("latin-1"))):
-                self._secrets.learn(word[1])
-                held = {word[1]}
+            is_short = entry.size <= credentials.LONGEST_WORD
+            if is_secret and is_short and (word := credentials.lone_word(b"".join(content()))):
+                self._secrets.learn(word)
+                held = {word}
             elif not is_secret and (digests := self._opaque.get(entry.size)):
                 is_secret = sealed_files.digest_of(content()) in digests
         # Where nothing says which part of a file is the secret, no change to it can be taken to remove that.

@@ -380,14 +380,16 @@ def _execute(
             building.conclude(run.database, workshop.build, host)
     if status in ENDED:
         tidy(run.files)
-    elif sealer.items.names("file") and not _has_open_steps(Progress(run.database.events())):
+    elif isinstance(retention, Isolation) and sealer.items.names("file") and not _has_open_steps(run):
         retention.put_away()
     if status in ("completed", "cancelled"):
         sealer.items.erase_values()
     return status
 
 
-def _has_open_steps(progress: Progress) -> bool:
+def _has_open_steps(run: OpenRun) -> bool:
+    """By the journal as the execution has left it."""
+    progress = Progress(run.database.events())
     return bool(progress.intents or progress.doubts)
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from perdure.connectors.launch import through_variable
 from perdure.definition.canonical import JsonObject
 
 _VARIABLE = "_PERDURE_SCRIPT"
@@ -36,11 +37,8 @@ def hidden(arguments: JsonObject) -> tuple[JsonObject, dict[str, str]] | None:
     that is only known to take its script as an argument."""
     program, option, script = arguments["command"]
     if program == "bash":
-        variables = arguments.get("variables", {}) | {"_perdure_script": script}
-        return arguments | {
-            "command": [program, option, 'eval "$_perdure_script"'],
-            "variables": variables,
-        }, {}
+        loader, variables = through_variable(script, arguments.get("variables", {}))
+        return arguments | {"command": [program, option, loader], "variables": variables}, {}
     for pattern, loader in _LOADERS.items():
         if re.fullmatch(pattern, posixpath.basename(program)):
             return arguments | {"command": [program, option, loader]}, {_VARIABLE: script}

@@ -33,9 +33,6 @@ class Retention:
     def prepare(self, *, as_it_is: bool = False) -> None:
         """A live step is about to use the directory."""
 
-    def put_away(self) -> None:
-        """The execution has stopped, and no step is under way or in doubt."""
-
     def after_process(self, *, is_secret: bool = False) -> Changes:
         """All that a step which `is_secret` has written is taken for a secret."""
         return ()

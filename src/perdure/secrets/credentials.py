@@ -8,9 +8,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from perdure import limits
 from perdure.patterns import lazily
 
 PRIVATE_KEY_START = "-----BEGIN "
+LONGEST_WORD = 16 * limits.KIB
 
 
 class Finding(Struct, frozen=True):
@@ -86,6 +88,12 @@ _USER_NAME = (
 
 _CUES = tuple(cue for rule in _RULES for cue in rule.cues)
 _SHORTEST = len("://:word@h")
+
+
+def lone_word(data: bytes) -> str | None:
+    """The token or password that `data` is, if it is one word and nothing else."""
+    found = re.fullmatch(r"\s*([!-~]{8,})\s*", data.decode("latin-1")) if len(data) <= LONGEST_WORD else None
+    return found[1] if found else None
 
 
 def user_names(text: str) -> list[str]:
