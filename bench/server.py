@@ -12,10 +12,10 @@ from pathlib import Path
 import httpx
 from measuring import PERDURE, Row
 
+from perdure.execution.host import Host
 from perdure.runs import lifecycle
-from perdure.runs.candidate import Candidate, Document
-from perdure.runs.host import Host
-from perdure.store.layout import Store
+from perdure.runs.load import Candidate, Document
+from perdure.store.sqlite.paths import Store
 
 RUNS, WAITING, TIMERS = 10_000, 1_000, 20
 IDLE_SECONDS = 65

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from measuring import PERDURE, Row, at_most, measure
-from server import fill
 from steps import PEERS, peer, runbook
 
-from perdure.store.layout import Store
+from perdure.store.sqlite.paths import Store
+from server import fill
 
 BASELINE = [sys.executable, "-c", "import sqlite3, json, asyncio, subprocess, argparse"]
 WITH_PROPS = """\

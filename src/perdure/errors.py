@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _CONTROLS = lazily("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -15,10 +15,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition import canonical
+from perdure.definition import canonical_json
 from perdure.definition.bundle import Bundle
-from perdure.definition.canonical import Json, JsonObject
-from perdure.definition.closure import LegacyReader, RetainedComponent, RetainedSources
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.definition.descriptor import (
     Definition,
     GitDefinition,
@@ -30,19 +29,20 @@ from perdure.definition.descriptor import (
     parse_workflow_run,
     workflow_run,
 )
+from perdure.definition.git_sources import LegacyReader, RetainedComponent, RetainedSources
 from perdure.errors import WorkflowDefinitionError, WorkflowRequestError, WorkflowRunNotFoundError
+from perdure.execution.current_run import CURRENT, installed
+from perdure.execution.host import Host
 from perdure.legacy.git import read_git_sources, resolve_commit
-from perdure.runs import lifecycle, old_sources
+from perdure.runs import lifecycle, xmd_sources
 from perdure.runs.actors import default_actor
-from perdure.runs.candidate import Candidate
-from perdure.runs.forking import Fork, Origin
-from perdure.runs.host import Host
-from perdure.runs.installation import CURRENT, installed
-from perdure.store.database import open_run
-from perdure.store.layout import Store
-from perdure.store.locks import executor_lock
-from perdure.store.rows import RunRecord, timestamp
-from perdure.store.writer import creating
+from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.load import Candidate
+from perdure.store.models import RunRecord, timestamp
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.locks import executor_lock
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import creating
 
 __all__ = [
     "GitDefinition",
@@ -103,7 +103,7 @@ class WorkflowRunStorage:
             raise WorkflowDefinitionError(
                 "create() takes only a version-1 definition; use WorkflowLifecycle.begin()"
             )
-        base, props = _base(base), canonical.owned_object(props, "props")
+        base, props = _base(base), canonical_json.owned_object(props, "props")
         with executor_lock(files := self._store.files(run_id)):
             with contextlib.suppress(WorkflowRunNotFoundError):
                 lifecycle.check_reuse(record := self.lookup(run_id), checked, base, props)
@@ -158,10 +158,13 @@ class WorkflowLifecycle:
 
     def _owned(self, creation: GitRunCreation | SourceBundleRunCreation) -> tuple[Candidate, JsonObject]:
         """Copies first, so that nothing which the caller does afterwards can change what was checked."""
-        definition, props = _checked(creation.definition), canonical.owned_object(creation.props, "props")
-        retrieval = canonical.owned(creation.retrieval, "retrieval")
+        definition, props = (
+            _checked(creation.definition),
+            canonical_json.owned_object(creation.props, "props"),
+        )
+        retrieval = canonical_json.owned(creation.retrieval, "retrieval")
         if isinstance(creation, GitRunCreation) and isinstance(definition, GitDefinition):
-            sources = old_sources.fetch_sources(
+            sources = xmd_sources.fetch_sources(
                 definition, copy.deepcopy(retrieval), self._invocation.legacy_reader
             )
             candidate = Candidate.of_git(definition, _base(creation.base), sources)
@@ -199,6 +202,6 @@ def _checked(definition: Definition) -> Definition:
 
 
 def _base(base: str) -> str:
-    if not isinstance(base, str) or not base or "\0" in base or not canonical.is_unicode(base):
+    if not isinstance(base, str) or not base or "\0" in base or not canonical_json.is_unicode(base):
         raise WorkflowRequestError("a base is text that is not empty")
     return base

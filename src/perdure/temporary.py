@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _STAGED_FILE = lazily(r"\.perdure-[0-9a-f]{16}")
 _TEMPORARY_FOLDER = lazily(r"perdure-([a-z]+)-[0-9a-f]{16}")

@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from perdure.errors import WorkflowCandidateError
-from perdure.runs import build_starts, lifecycle
-from perdure.runs.candidate import Candidate, Document
+from perdure.runs import lifecycle
+from perdure.runs.build import start
+from perdure.runs.load import Candidate, Document
 from perdure.runs.status import all_runs
 from support.building import making, write
 from support.graphs import shell
@@ -18,7 +19,7 @@ from support.project import CRASHING, Execution, Project, until
 def build_here(project):
     candidate = Candidate.read(Document(project.dir / "b.yaml"))
     plain = lifecycle.Invocation(Execution(), project.env, "tester")
-    return build_starts.start(project.store, candidate, build_starts.invocation(candidate, plain, (), None))
+    return start.start(project.store, candidate, start.invocation(candidate, plain, (), None))
 
 
 def killed_at(project, side, number):

@@ -80,7 +80,7 @@ def test_a_file_that_cannot_be_read_is_one_diagnostic(project, content):
 def test_sound_documents_raise_no_alarm(project):
     for path in REPOSITORY.glob("examples/**/*.md"):
         assert project.cli("validate", str(path)).out == "ok: 0 errors, 0 warnings\n"
-    for path in REPOSITORY.glob("tests/documents/*.test.md"):
+    for path in REPOSITORY.glob("tests/languages/runbook/documents/*.test.md"):
         assert project.cli("validate", path.name, cwd=path.parent).code == 0, path
 
 

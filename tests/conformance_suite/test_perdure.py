@@ -40,7 +40,7 @@ def test_each_bug_can_still_be_planted():
 
 
 def test_a_planted_bug_is_caught():
-    bug = {"name": "when_skips", "file": "languages/workfile/running/steps.py"}
+    bug = {"name": "when_skips", "file": "languages/workfile/interpreter/steps.py"}
     caught = planting.catcher(bug | {"old": 'ended("skipped")', "new": 'ended("succeeded")'})
     assert "skipped" in caught
 

@@ -5,7 +5,7 @@ import quickjs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perdure.definition import canonical, names
+from perdure.definition import canonical_json, names
 from perdure.definition.bundle import Bundle
 from perdure.definition.descriptor import parse_definition, source_hash, workflow_run
 from perdure.errors import WorkflowDefinitionError
@@ -139,7 +139,7 @@ def test_a_bundle_owns_its_bytes():
 
 def test_canonical_keys_sort_as_ecmascript_has_them():
     keys = ["9", "10", "4294967294", "", "-1", "01", "4294967295", "b", "😀", "ﬁ"]
-    assert list(json.loads(canonical.canonical(dict.fromkeys(sorted(keys), 0)))) == keys
+    assert list(json.loads(canonical_json.canonical(dict.fromkeys(sorted(keys), 0)))) == keys
 
 
 def test_a_waits_identity_has_its_known_answers():
@@ -148,13 +148,16 @@ def test_a_waits_identity_has_its_known_answers():
         "request": {"kind": "confirmation", "question": "ship it?"},
         "responseSchema": {"type": "string"},
     }
-    assert canonical.fingerprint(place)[:32] == "bb918fa9153ede998639df289cb6e007"
-    assert canonical.fingerprint(asked) == "2a8c2a2fcfc80bc5eb3ed6e4a300c9015778e6d0f61f04796715f1b9337f4f39"
+    assert canonical_json.fingerprint(place)[:32] == "bb918fa9153ede998639df289cb6e007"
+    assert (
+        canonical_json.fingerprint(asked)
+        == "2a8c2a2fcfc80bc5eb3ed6e4a300c9015778e6d0f61f04796715f1b9337f4f39"
+    )
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False) | st.text(st.characters()))
 def test_scalars_are_written_as_javascript_writes_them(value):
-    assert canonical.canonical(value) == quickjs.Context().eval(f"JSON.stringify({json.dumps(value)})")
+    assert canonical_json.canonical(value) == quickjs.Context().eval(f"JSON.stringify({json.dumps(value)})")
 
 
 @pytest.mark.parametrize(
@@ -162,4 +165,4 @@ def test_scalars_are_written_as_javascript_writes_them(value):
 )
 def test_json_that_storing_would_change_is_refused(text):
     with pytest.raises(ValueError):
-        canonical.parse(text)
+        canonical_json.parse(text)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from perdure.engine.branches import apart, gather, within
-from perdure.engine.policy import awaited, perform
+from perdure.engine.concurrency import apart, gather, within
 from perdure.engine.requests import Cancelled, Emit, Pause, Spawn, StepError, StepId, Timer, Wait
+from perdure.engine.unknown_outcome import awaited, perform
 from perdure.errors import WorkflowDivergenceError
-from perdure.store.inbox import CANCEL, Inbox, Message
+from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 from support.project import BY
 from support.scripted import Crash, ScriptedDriver, action, execute
 

@@ -17,12 +17,12 @@
   beyond: A case asks only for the first instant
 - name: canonical_reading_refuses_long_negative_int
   breaks: "Reading JSON keeps every signed 64-bit int"
-  file: definition/exact.py
+  file: definition/workfile_json.py
   old: 'len(text) > 20'
   new: 'len(text) > 19'
 - name: canonical_reading_takes_uppercase_half_surrogate
   breaks: "Reading JSON refuses an escape of half a surrogate pair"
-  file: definition/exact.py
+  file: definition/workfile_json.py
   old: 'if "\\u" in text'
   new: 'if "\\ud" in text'
 - name: item_outer_hides_inner
@@ -75,57 +75,57 @@
 # Reading, checking and manifests
 - name: recovery_max_default_two
   breaks: "Three recoveries need no operator by default"
-  file: languages/workfile/reading/policies.py
+  file: languages/workfile/parser/policies.py
   old: 'count_of(inner["max"], 3)'
   new: 'count_of(inner["max"], 2)'
 - name: string_spelling_lost_in_list
   breaks: "Where a string is declared, an unquoted 3.10 keeps its text"
-  file: languages/workfile/reading/terms.py
+  file: languages/workfile/parser/terms.py
   old: 'wanted.items or ANY'
   new: 'ANY'
 - name: string_spelling_lost_in_call_inputs
   breaks: "Where a string is declared, an unquoted 3.10 keeps its text"
-  file: languages/workfile/reading/kinds.py
+  file: languages/workfile/parser/kinds.py
   old: 'step["with"], callee.inputs if callee else ANY'
   new: 'step["with"], ANY'
 - name: feature_durable_forgets_reconcile
   breaks: "reconcile needs durable-execution"
-  file: languages/workfile/checking/features.py
+  file: languages/workfile/checker/features.py
   old: 'isinstance(step.on_unknown, syntax.Reconcile)'
   new: 'isinstance(step.on_fail, syntax.Reconcile)'
 - name: narrowing_takes_either_side_of_or
   breaks: "A test removes null only as far as it holds"
-  file: languages/workfile/checking/facts.py
+  file: languages/workfile/checker/narrowing.py
   old: 'if truth == (node.operator == "and")'
   new: 'if truth or node.operator == "or"'
 - name: route_branch_null_forgotten_for_partial_enum
   breaks: "A route's branch may be null unless every value of an enum or a bool has a case"
-  file: languages/workfile/checking/routes.py
+  file: languages/workfile/checker/routes.py
   old: 'set(values) <= set(route.cases)'
   new: 'set(values) >= set(route.cases)'
 - name: narrowing_guard_ignores_on_fail_continue
   breaks: "A step with on_fail: continue lets the run go on, so its guard proves nothing"
-  file: languages/workfile/checking/steps.py
+  file: languages/workfile/checker/steps.py
   old: '(recovered.ends and not continues)'
   new: 'recovered.ends'
 - name: unsafe_continuation_forgets_enclosing_policy
   breaks: "The warning covers a catch or on_fail of the step or around it"
-  file: languages/workfile/checking/steps.py
+  file: languages/workfile/checker/steps.py
   old: 'policy or self._continuation'
   new: 'policy'
 - name: null_handler_that_always_fails_counts
   breaks: "A handler without a result adds no null if it always stops or fails"
-  file: languages/workfile/checking/steps.py
+  file: languages/workfile/checker/steps.py
   old: '[given] * (not ends)'
   new: '[given]'
 - name: validation_known_lack_hidden_by_incomplete
   breaks: "A known lack is unsupported, even where the rest is incomplete"
-  file: languages/workfile/checking/verdicts.py
+  file: languages/workfile/checker/verdicts.py
   old: 'if "deployment" in faults else'
   new: 'if "deployment" in faults and resolved != "incomplete" else'
 - name: narrowing_accepts_misses_into
   breaks: "A test in accepts holds in the into"
-  file: languages/workfile/checking/machines.py
+  file: languages/workfile/checker/machines.py
   old: 'nested(terms.facts(transition.accepts, True))'
   new: 'nested()'
 - name: compatibility_optional_credential_becomes_required
@@ -157,147 +157,147 @@
 # Running, child runs and the engine
 - name: unknown_settled_by_status_425
   breaks: "A status of 425 does not settle a write that was issued again"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: '408, 409, 425, 429'
   new: '408, 409, 429'
 - name: unknown_settled_by_status_500
   breaks: "No 5xx status settles a write that was issued again"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: 'status >= 500'
   new: 'status > 500'
 - name: unknown_settled_by_attempt_that_never_arrived
   breaks: "An attempt that never arrived does not settle a write in doubt"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: 'not isinstance(outcome, Failed) and not is_undecided'
   new: 'not is_undecided'
 - name: restart_budget_forgets_crashed_idempotent_write
   breaks: "Failures and unknown outcomes count against the same attempts"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: '(self._effect == "safe" and self._has_retry)'
   new: '(self._effect == "safe" and not self._has_retry)'
 - name: reconcile_result_unchecked
   breaks: "The result of reconcile must fit the action's type, and any is checked during the run"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: 'else self._checked(lambda: result))'
   new: 'else result)'
 - name: unknown_reissue_one_too_many
   breaks: "An idempotent write is issued again only while retry has attempts left"
-  file: languages/workfile/running/attempts.py
+  file: languages/workfile/interpreter/attempts.py
   old: 'and not budget.is_spent'
   new: 'and budget.used <= budget.retry.attempts'
 - name: undo_unknown_follows_step_policy
   breaks: "If an undo's outcome is unknown, the run is held"
-  file: languages/workfile/running/acting.py
+  file: languages/workfile/interpreter/actions.py
   old: 'replace(self.step, on_unknown="halt")'
   new: 'self.step'
 - name: undo_loses_step_retry
   breaks: "An undo has its step's retry"
-  file: languages/workfile/running/acting.py
+  file: languages/workfile/interpreter/actions.py
   old: 'on_unknown="halt")'
   new: 'on_unknown="halt", retry=None)'
 - name: agent_max_turns_one_too_many
   breaks: "Having no result after max_turns fails the step"
-  file: languages/workfile/running/agents.py
+  file: languages/workfile/interpreter/agents.py
   old: 'range(kind.max_turns)'
   new: 'range(kind.max_turns + 1)'
 - name: parallel_fail_late_takes_last_failure
   breaks: "Without fail_fast, the step fails as the branch that failed first did"
-  file: languages/workfile/running/constructs.py
+  file: languages/workfile/interpreter/control_flow.py
   old: 'raise failures[0]'
   new: 'raise failures[-1]'
 - name: route_on_float_falls_back
   breaks: "A route on anything but a string, an int, a bool or null is a fault.type"
-  file: languages/workfile/running/constructs.py
+  file: languages/workfile/interpreter/control_flow.py
   old: '("string", "int", "bool", "null")'
   new: '("string", "int", "float", "bool", "null")'
 - name: route_binding_of_other_case_missing
   breaks: "A route's binding that the chosen case lacks is null"
-  file: languages/workfile/running/constructs.py
+  file: languages/workfile/interpreter/control_flow.py
   old: 'return dict.fromkeys(names) | ('
   new: 'return ('
 - name: for_each_concurrency_zero_accepted
   breaks: "A concurrency that is out of range is a fault.argument"
-  file: languages/workfile/running/constructs.py
+  file: languages/workfile/interpreter/control_flow.py
   old: 'not 1 <= (count'
   new: 'not 0 <= (count'
 - name: failure_origin_in_child_lacks_call
   breaks: "error.step is the path of the first step that failed, as seen from the handler's list"
-  file: languages/workfile/running/constructs.py
+  file: languages/workfile/interpreter/control_flow.py
   old: 'f"{untried(path)}.{error.origin}"'
   new: 'error.origin'
 - name: catch_error_step_keeps_outer_path
   breaks: "error.step is seen from the list of the step that handles it"
-  file: languages/workfile/running/failures.py
+  file: languages/workfile/interpreter/failures.py
   old: '(self.origin or "").removeprefix(prefix)'
   new: 'self.origin or ""'
 - name: dry_run_output_partly_suppressed_shown
   breaks: "An output that depends on a suppressed value is null"
-  file: languages/workfile/running/frames.py
+  file: languages/workfile/interpreter/frames.py
   old: 'None if is_suppressed(value) else value for'
   new: 'nulled(value) for'
 - name: stop_child_omits_left_out_outputs
   breaks: "A call binds null for the outputs that the child's stop leaves out"
-  file: languages/workfile/running/interpreter.py
+  file: languages/workfile/interpreter/interpreter.py
   old: '(declared if self._path else {}) | stop.result'
   new: 'stop.result'
 - name: recovery_takes_fault
   breaks: "A fault is never recovered"
-  file: languages/workfile/running/recovery.py
+  file: languages/workfile/interpreter/recovery.py
   old: 'Recover) or failure.is_fault:'
   new: 'Recover):'
 - name: recovery_repeats_idempotent_write_in_doubt
   breaks: "A recovery that would repeat a write in doubt needs an operator's leave"
-  file: languages/workfile/running/recovery.py
+  file: languages/workfile/interpreter/recovery.py
   old: ', *run.unsure[self._known[1] :]]'
   new: ']'
 - name: recovery_forgets_earlier_write_in_doubt
   breaks: "A recovery that would repeat a write in doubt needs an operator's leave"
-  file: languages/workfile/running/recovery.py
+  file: languages/workfile/interpreter/recovery.py
   old: '[*self._left_in_doubt, *'
   new: '[*'
 - name: undo_once_repeated_for_later_generation
   breaks: "A later recovery undoes only what is not undone yet"
-  file: languages/workfile/running/acting.py
+  file: languages/workfile/interpreter/actions.py
   old: 'self.is_done = True'
   new: 'self.is_done = "~" not in self.path'
 - name: recovery_parallel_this_step_keeps_branches
   breaks: "Only a parallel that names its own ID keeps the branches that completed"
-  file: languages/workfile/running/recovery.py
+  file: languages/workfile/interpreter/recovery.py
   old: 'is_suffix and first == index'
   new: 'first == index'
 - name: retry_after_capped_by_max_delay
   breaks: "A longer Retry-After is kept to, even beyond max_delay"
-  file: languages/workfile/running/retrying.py
+  file: languages/workfile/interpreter/retrying.py
   old: 'failure.retry_after or 0'
   new: 'min(failure.retry_after or 0, self.retry.max_delay)'
 - name: call_cancelled_retried_unasked
   breaks: "flow.cancelled is retried only if retry.on names it"
-  file: languages/workfile/running/retrying.py
+  file: languages/workfile/interpreter/retrying.py
   old: 'failure.code != "flow.cancelled" if named is None else'
   new: 'named is None or'
 - name: retry_repeats_write_in_doubt_in_for_each
   breaks: "No enclosing retry repeats a write that is in doubt"
-  file: languages/workfile/running/steps.py
+  file: languages/workfile/interpreter/steps.py
   old: 'untried(path) + ".", untried(path) + "["'
   new: 'untried(path) + "."'
 - name: unknown_abort_stopped_by_on_fail_continue
   breaks: "abort fails the run, past every handler"
-  file: languages/workfile/running/steps.py
+  file: languages/workfile/interpreter/steps.py
   old: 'isinstance(failure, Abort) or step.on_fail'
   new: 'step.on_fail'
 - name: states_into_replaces_whole_state
   breaks: "into updates state, whose other keys stay"
-  file: languages/workfile/running/waiting.py
+  file: languages/workfile/interpreter/events.py
   old: 'memory | changed'
   new: 'changed or memory'
 - name: dry_run_state_ends_at_after
   breaks: "A dry run skips timers, and ends only where it would wait for an event"
-  file: languages/workfile/running/waiting.py
+  file: languages/workfile/interpreter/events.py
   old: 'if state.on and frame.run'
   new: 'if frame.run'
 - name: child_sees_trigger_of_root
   breaks: "trigger.name is that of the trigger that started this workflow"
-  file: languages/children.py
+  file: languages/common/child_runs.py
   old: 'testing=False, trigger=None,'
   new: 'testing=False,'
 - name: recovery_undo_skips_loop_passes
@@ -307,59 +307,59 @@
   new: 'for mark in "."'
 - name: for_each_concurrency_grows_after_first_pass
   breaks: "At most concurrency passes run at once"
-  file: engine/branches.py
+  file: engine/concurrency.py
   old: 'islice(queue, 1)'
   new: 'islice(queue, limit)'
 - name: resolve_failure_loses_details
   breaks: "A failure has the code and details that the operator gives"
-  file: engine/policy.py
+  file: engine/unknown_outcome.py
   old: 'action.position, told.get("details"))'
   new: 'action.position)'
 
 # Commit order, resuming, timers and operators' decisions
 - name: commit_before_next_read_skipped
   breaks: "A write's result, an event or a decision is committed before a read that follows starts"
-  file: runs/executor.py
+  file: execution/executor.py
   old: 'self._has_news or action.effect'
   new: 'action.effect'
 - name: commit_before_next_forgotten_after_released_timer
   breaks: "A result or an event is committed before anything that follows from it starts"
-  file: runs/executor.py
+  file: execution/executor.py
   old: 'self._has_news |='
   new: 'self._has_news ='
 - name: restart_deadline_set_anew
   breaks: "After a restart, a timer has the same deadline"
-  file: runs/steps.py
+  file: execution/dispatcher.py
   old: 'opening.facts.due or 0'
   new: 'self._driver.now() + request.seconds'
 - name: timer_released_stays_set
   breaks: "A step that ends gives up its timers"
-  file: runs/steps.py
+  file: execution/dispatcher.py
   old: '(self._playback.fresh, self.timers,'
   new: '(self._playback.fresh,'
 - name: restart_idempotent_write_has_no_intent
   breaks: "A write that a crash cuts off is in doubt, and its attempt stays used"
-  file: runs/steps.py
+  file: execution/dispatcher.py
   old: 'request.effect == "read")'
   new: 'request.effect != "write")'
 - name: recovery_generation_keeps_idempotency_key
   breaks: "A new generation has new idempotency keys"
-  file: runs/recorder.py
+  file: execution/recorder.py
   old: 'step.untried, step.generation]'
   new: 'step.untried]'
 - name: retry_jitter_lengthens_delay
   breaks: "jitter is the share of a delay that may be left out"
-  file: runs/recorder.py
+  file: execution/recorder.py
   old: 'share = 1 - request.jitter'
   new: 'share = 1 + request.jitter'
 - name: resolve_recorded_without_actor
   breaks: "A decision is committed with its actor"
-  file: runs/recorder.py
+  file: execution/recorder.py
   old: 'key_of(request)[0], by, abandoned'
   new: 'key_of(request)[0], None if isinstance(request, Hold) else by, abandoned'
 - name: restart_forgets_cancellation
   breaks: "A committed cancellation holds after a restart, and in a replay"
-  file: runs/playback.py
+  file: execution/replay.py
   old: 'pause is None or self.pauses < pause'
   new: 'pause is not None and self.pauses < pause'
   beyond: No operation falls between a cancellation's commits, and only the simulation crashes there
@@ -370,104 +370,104 @@
   new: 'if hold.step.startswith(step or "")]'
 - name: resolve_contract_refuses_further_keys
   breaks: "An operator's result must fit the action's type, and a result may have more keys"
-  file: runs/vouching.py
+  file: runs/operator_results.py
   old: 'closed=False'
   new: 'closed=True'
 - name: resolve_failure_with_details_loses_default_code
   breaks: "A failure that the operator gives no code has flow.resolved_as_failed"
-  file: runs/vouching.py
+  file: runs/operator_results.py
   old: 'code or RESOLVED_AS_FAILED'
   new: 'code or "workflow.failed"'
 
 # Replay, reduction and run records
 - name: replay_reconstruct_without_outputs
   breaks: "Reconstructing needs all payloads but arguments"
-  file: runs/replaying.py
+  file: runs/replay/reconstruct.py
   old: 'each.of_class != "arguments"'
   new: 'each.of_class not in ("arguments", "outputs")'
 - name: replay_continue_without_events
   breaks: "Continuing needs all payloads but outputs"
-  file: runs/continuing.py
+  file: runs/replay/continuation.py
   old: 'each.of_class != "outputs"'
   new: 'each.of_class not in ("events", "outputs")'
 - name: replay_compatible_ignores_attempt_timeout
   breaks: "An action is reused only if its retry.timeout is the same"
-  file: runs/compatibility.py
+  file: runs/replay/compatibility.py
   old: '("timeout_ms", "attempt_timeout_ms")'
   new: '("timeout_ms",)'
 - name: replay_compatible_artifact_ignores_digest
   breaks: "An action is reused only if it is of the same manifest or callee, by digest"
-  file: runs/compatibility.py
+  file: runs/replay/compatibility.py
   old: '("operation", "artifact")'
   new: '("operation",)'
 - name: replay_compatible_result_refuses_further_keys
   breaks: "A recorded result is reused if it fits the type, and a result may have more keys"
-  file: runs/compatibility.py
+  file: runs/replay/compatibility.py
   old: 'closed=False'
   new: 'closed=True'
 - name: replay_compatible_dry_run_reuses_real_run
   breaks: "An action is reused only if both runs are dry runs, or neither"
-  file: runs/succession.py
+  file: runs/replay/successor.py
   old: 'dry_run == state.dry_run'
   new: 'dry_run or not state.dry_run'
 - name: replay_reevaluate_misses_guard_turned_false
   breaks: "Re-evaluating compares each guard, and stops at the first boundary that differs"
-  file: runs/reevaluating.py
+  file: runs/replay/reevaluate.py
   old: 'was_skipped != (text == "false")'
   new: 'was_skipped and text != "false"'
 - name: replay_inconsistent_allows_two_outcomes
   breaks: "Two outcomes of one attempt are inconsistent-history"
-  file: evidence/soundness.py
+  file: runs/replay/soundness.py
   old: 'in each.events) > 1'
   new: 'in each.events) > 2'
 - name: reduce_single_payload_keeps_inputs
   breaks: "--payload KEY removes that payload"
-  file: runs/reducing.py
+  file: runs/reduce.py
   old: 'in classes or "input:root" in keys:'
   new: 'in classes:'
 - name: reduce_inputs_keeps_trigger_payload
   breaks: "The class inputs removes a trigger's payload"
-  file: evidence/reduction.py
+  file: journal/redaction.py
   old: "\n        _trigger(event, record)"
   new: ''
 - name: reduce_arguments_keeps_child_inputs
   breaks: "A child's inputs are its call's arguments, and are reduced as those"
-  file: evidence/reduction.py
+  file: journal/redaction.py
   old: 'told.pop("with", None)'
   new: 'told.pop("inputs", None)'
 - name: records_attempt_numbered_across_generations
   breaks: "An attempt is numbered from 1 within its generation"
-  file: evidence/boundaries.py
+  file: journal/boundaries.py
   old: 'self._next(path, step.generation, "attempt")'
   new: 'self._next(path, 0, "attempt")'
 - name: records_superseded_step_keeps_binding
   breaks: "The steps to be redone lose their values"
-  file: evidence/step_records.py
+  file: journal/steps.py
   old: 'step.code = step.binding = step.branch'
   new: 'step.code = step.branch'
 - name: records_children_include_grandchildren
   breaks: "children has each run that it has called itself"
-  file: runs/inspection.py
+  file: runs/inspect.py
   old: 'if progress.caller_of(each) == self._call]'
   new: 'if inside(self._call, each)]'
 - name: records_stopped_child_has_no_outputs
   breaks: "outputs has a stop's result, for a child too"
-  file: runs/inspection.py
+  file: runs/inspect.py
   old: 'if outcome in ("completed", "stopped")'
   new: 'if outcome == "completed"'
 - name: evict_takes_suspended_run
   breaks: "An evict of a run that has not ended is invalid-request"
-  file: runs/ending.py
+  file: runs/delete.py
   old: 'run.record.status not in ENDED:'
   new: 'run.record.status not in (*ENDED, "suspended"):'
 - name: reduce_arguments_keeps_digest
   breaks: "The class arguments removes every digest of a request"
-  file: evidence/reduction.py
+  file: journal/redaction.py
   old: '- {*_TARGETS, *kept}'
   new: '- {*_TARGETS, *kept, "digest"}'
 - name: reduce_hides_a_copy_of_the_record
   breaks: "A reduction removes a payload, and does not merely stop showing it"
-  file: evidence/reduction.py
+  file: journal/redaction.py
   old: "            text = plain(record)\n"
   new: |2
                 if event.facts:
@@ -475,7 +475,7 @@
                 text = plain(record)
 - name: history_reconstruct_evaluates_the_workflow
   breaks: "Reconstructing evaluates nothing"
-  file: runs/replaying.py
+  file: runs/replay/reconstruct.py
   old: '    return {"status": "reconstructed"}'
   new: |2-
         if not database.source_fault:

@@ -6,16 +6,16 @@ import time
 
 import pytest
 
-from perdure.runs import index_rows, indexing
-from perdure.runs.indexing import Query
-from perdure.store import index
+from perdure.runs import index_rows, run_index
+from perdure.runs.run_index import Query
+from perdure.store.sqlite import index
 from support.project import fence
 
 GATED = "<Approve>Go?</Approve>"
 
 
 def listed(project, **query):
-    return indexing.ask(project.store, lambda index: index.listing(Query(**query)))
+    return run_index.ask(project.store, lambda index: index.listing(Query(**query)))
 
 
 def states(project, **query):

@@ -10,10 +10,10 @@ import msgspec
 import pytest
 
 import perdure
-from perdure.runs import replaying
-from perdure.runs.inspection import Inspection
-from perdure.runs.listing import listing
-from perdure.store.database import open_run
+from perdure.runs.inspect import Inspection
+from perdure.runs.replay import reconstruct
+from perdure.runs.run_list import listing
+from perdure.store.sqlite.database import open_run
 from support.graphs import graph, shell
 from support.project import fence
 from support.workfiles import get, sh
@@ -35,7 +35,7 @@ def record(project, id="r", call=None):
 
 def reconstructed(project, id="r"):
     with open_run(project.store.files(id), id) as database:
-        return replaying.reconstruct(database)
+        return reconstruct.reconstruct(database)
 
 
 def start(project, *steps, id="r", **more):

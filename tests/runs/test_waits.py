@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from perdure.definition.canonical import fingerprint
+from perdure.definition.canonical_json import fingerprint
 from support.project import fence, until
 
 YES = '{"approved": true}'

@@ -7,20 +7,20 @@ from collections import Counter
 
 from msgspec import UNSET
 
-from perdure.engine.policy import EXHAUSTED
+from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
-from perdure.evidence.soundness import Refusal
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.runs import children, decisions, events, lifecycle
 from perdure.runs.actors import decider
 from perdure.runs.cancel import cancel_run
-from perdure.runs.continuing import Changes, Continuation
-from perdure.runs.forking import Fork, Origin
+from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.replay.continuation import Changes, Continuation
+from perdure.runs.replay.soundness import Refusal
 from perdure.runs.status import look_at, status
-from perdure.store.database import open_run, run_exists
-from perdure.store.inbox import CANCEL, Inbox, Message
-from perdure.store.rows import ENDED, seconds_of
+from perdure.store.models import ENDED, seconds_of
+from perdure.store.sqlite.database import open_run, run_exists
+from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 from simulation.invariants import FINISH, UNSAFE, Violation, require
 from simulation.replaying import check_history, check_replay
 from simulation.workfiles import EVENT

@@ -1,12 +1,12 @@
 """Rebuilds a stopped run from its journal alone, and compares that with what its executors had arrived at."""
 
-from perdure.engine.places import Places
 from perdure.engine.requests import Cancelled, StepError
-from perdure.evidence.invocations import dispatch
-from perdure.evidence.state import State
-from perdure.runs import replaying
+from perdure.engine.run_dirs import Places
+from perdure.execution.replay import Playback, Withheld
+from perdure.journal.attempts import dispatch
 from perdure.runs.lifecycle import options_of
-from perdure.runs.playback import Playback, Withheld
+from perdure.runs.replay import reconstruct
+from perdure.runs.replay.recorded_state import State
 from perdure.secrets.masking import Secrets
 from simulation.invariants import REPLAY, UNDONE, require
 
@@ -31,7 +31,7 @@ class _Listener:
 
 def check_history(database, ledger):
     """By the operations of `perdure replay` itself."""
-    for told in replaying.reconstruct(database), replaying.reevaluate(database, {}):
+    for told in reconstruct.reconstruct(database), reconstruct.reevaluate(database, {}):
         require(told["status"] in ("reconstructed", "matched"), REPLAY, told.get("diagnostic"))
     if database.record.status == "completed":
         for each in State(database).boundaries.all:

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from perdure.errors import WorkflowDivergenceError
-from perdure.runs.candidate import Candidate, Document
-from perdure.store.layout import Store
+from perdure.runs.load import Candidate, Document
+from perdure.store.sqlite.paths import Store
 from simulation.edits import edit
 from simulation.invariants import FINISH, REPLAY, Violation
 from simulation.operator import Operator

@@ -3,13 +3,16 @@
 import pytest
 from msgspec.structs import replace
 
-from perdure.engine import policy
+from perdure.engine import unknown_outcome
 from perdure.engine.requests import Done
-from perdure.languages.workfile.running.frames import Run
-from perdure.runs import executor, objections, payloads, retrying, succession, writes
-from perdure.runs.playback import Playback
-from perdure.runs.recorder import Recorder
-from perdure.runs.steps import Steps
+from perdure.execution import executor, payloads
+from perdure.execution.dispatcher import Steps
+from perdure.execution.recorder import Recorder
+from perdure.execution.replay import Playback
+from perdure.journal import writes
+from perdure.languages.workfile.interpreter.frames import Run
+from perdure.runs.fork import repeated_writes, safety_checks
+from perdure.runs.replay import successor
 from simulation.invariants import FINISH, RECORDED, REPLAY, UNDONE, UNSAFE, Violation
 from simulation.schedule import simulate
 
@@ -86,7 +89,7 @@ def a_cut_off_write_is_not_held(monkeypatch):
     def again(action, code):
         yield from ()
 
-    monkeypatch.setattr(policy, "ask_operator", again)
+    monkeypatch.setattr(unknown_outcome, "ask_operator", again)
 
 
 def a_recovery_overlooks_writes_in_doubt(monkeypatch):
@@ -113,20 +116,20 @@ def decisions_are_never_taken_in(monkeypatch):
 
 
 def a_successor_forgets_a_doubt(monkeypatch):
-    monkeypatch.setattr(objections, "to_doubts", lambda *given, **named: [])
+    monkeypatch.setattr(repeated_writes, "to_doubts", lambda *given, **named: [])
 
 
 def a_successor_repeats_a_write_unasked(monkeypatch):
-    monkeypatch.setattr(objections, "to_repeats", lambda *given: [])
+    monkeypatch.setattr(repeated_writes, "to_repeats", lambda *given: [])
 
 
 def a_run_has_two_successors(monkeypatch):
-    monkeypatch.setattr(retrying, "repetition", lambda *given: [])
+    monkeypatch.setattr(safety_checks, "repetition", lambda *given: [])
 
 
 def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unshared):
     simulate(298)
-    monkeypatch.setattr(succession._Fitting, "standing", [])
+    monkeypatch.setattr(successor._Fitting, "standing", [])
     monkeypatch.setattr(writes, "forgotten_undos", lambda *given: [])
     with pytest.raises(Violation, match=UNDONE):
         simulate(298)

@@ -5,10 +5,10 @@ import random
 from collections import Counter
 from unittest import mock
 
+from perdure.execution.host import Host
+from perdure.journal import records
 from perdure.runs import lifecycle
-from perdure.runs.host import Host
-from perdure.store import records
-from perdure.store.batch import Batch
+from perdure.store.sqlite.batch import Batch
 from simulation.driver import SimulatedDriver
 from simulation.ledger import Ledger
 from support.scripted import Crash

@@ -11,9 +11,9 @@ import pytest
 import perdure
 from perdure import errors
 from perdure.definition.bundle import Bundle
-from perdure.definition.canonical import canonical
+from perdure.definition.canonical_json import canonical
 from perdure.store.artifacts import kinds
-from perdure.store.writer import creating
+from perdure.store.sqlite.writer import creating
 from support.project import fence
 
 SOURCE = (

@@ -1,6 +1,6 @@
 import json
 
-from perdure.store import trees
+from perdure.store.workspace import trees
 from support.project import fence
 
 

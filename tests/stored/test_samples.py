@@ -31,7 +31,7 @@ def holds_all(now, then):
 
 
 def test_there_is_a_sample_of_the_current_format():
-    from perdure.store.records import SEMANTICS
+    from perdure.journal.records import SEMANTICS
 
     assert f"schema-2-semantics-{SEMANTICS}.tar.xz" in [path.name for path in SAMPLES]
 

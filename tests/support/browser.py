@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from perdure.web import addresses
+from perdure.web import urls
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
@@ -45,6 +45,6 @@ def tab(browser, server, name="Ann", **options):
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         if name:
-            page.goto(addresses.with_query(addresses.SIGN_IN, token=server.token, name=name))
+            page.goto(urls.with_query(urls.SIGN_IN, token=server.token, name=name))
         yield page
     assert faults == []

@@ -13,12 +13,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from perdure.execution.host import Host
 from perdure.runs import decisions, lifecycle
 from perdure.runs import status as inspection
-from perdure.runs.candidate import Candidate, Document
-from perdure.runs.host import Host
-from perdure.store.layout import Store
-from perdure.store.rows import Decider
+from perdure.runs.load import Candidate, Document
+from perdure.store.models import Decider
+from perdure.store.sqlite.paths import Store
 
 PERDURE = [sys.executable, "-m", "perdure"]
 REPOSITORY = Path(__file__).parents[2]

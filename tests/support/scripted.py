@@ -1,11 +1,11 @@
 """A driver with a scripted clock, under the real executor and store."""
 
-from perdure.engine.places import Places
 from perdure.engine.requests import Action, Done, StepId, Unknown
-from perdure.runs.executor import Executor
-from perdure.runs.lookup import locked_run
-from perdure.runs.retention import Retention
-from perdure.runs.sealed_values import Sealer
+from perdure.engine.run_dirs import Places
+from perdure.execution.executor import Executor
+from perdure.execution.sealed_values import Sealer
+from perdure.execution.workspace_sync import Retention
+from perdure.runs.open_run import locked_run
 from perdure.secrets.masking import Secrets
 from support.project import Execution
 

@@ -7,7 +7,7 @@ import subprocess
 
 import httpx
 
-from perdure.web import addresses
+from perdure.web import urls
 from support.project import PERDURE, Project, until
 
 TOKEN = "a-token-for-tests"
@@ -75,7 +75,7 @@ class Served:
     def signed_in(self, name=""):
         """A client with a cookie, which names its origin as a browser does."""
         client = self.new_client(headers={"Origin": self.url})
-        assert client.get(addresses.SIGN_IN, params={"token": self.token, "name": name}).status_code == 303
+        assert client.get(urls.SIGN_IN, params={"token": self.token, "name": name}).status_code == 303
         return client
 
     def start(self, file, run_id=None, **props):
@@ -84,7 +84,7 @@ class Served:
         return response.json()["runId"]
 
     def status(self, run_id):
-        return self.client.get(addresses.api_run(run_id)).raise_for_status().json()
+        return self.client.get(urls.api_run(run_id)).raise_for_status().json()
 
     def reaches(self, run_id, state):
         """Returns its status then."""

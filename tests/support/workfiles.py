@@ -1,6 +1,6 @@
 """Steps for the Workfiles of tests, and an operator."""
 
-from perdure.store.database import run_exists
+from perdure.store.sqlite.database import run_exists
 from support.project import until
 
 

@@ -7,9 +7,9 @@ import jsonschema_rs
 import pytest
 
 from perdure import limits
-from perdure.web import addresses
-from perdure.web.addresses import api_run
-from perdure.web.api.table import OPERATIONS
+from perdure.web import urls
+from perdure.web.api.routes import OPERATIONS
+from perdure.web.urls import api_run
 from support import served
 from support.graphs import graph, shell
 from support.project import fence, is_running, until
@@ -411,7 +411,7 @@ def test_a_run_that_is_not_there(server, operation):
         ("nothing", (404, "WorkflowRunNotFoundError")),
         ("%FF", (422, "WorkflowRequestError")),
     ):
-        path = addresses.API + operation.path.format(runId=run_id, path="a")
+        path = urls.API + operation.path.format(runId=run_id, path="a")
         assert code(server.client.request(operation.method, path, json=body)) == expected
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from perdure.web.api.table import OPERATIONS
+from perdure.web.api.routes import OPERATIONS
 from support.project import REPOSITORY, until
 from support.served import TOKEN, Served
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from perdure.web import addresses
+from perdure.web import urls
 from support.browser import PHONE, chromium, needs_chromium, tab
 from support.graphs import graph, shell
 from support.project import fence, until
@@ -142,7 +142,7 @@ def test_a_workfile_is_followed_without_disturbing_the_reader(page, server):
     hearing = {"id": "hear", "wait_for": {"event": "go", "schema": {"fields": {"note": "string"}}}}
     branches = {"a": [printing, sh("after", "true")], "b": [hearing]}
     write("both.json", json.dumps({"steps": [{"id": "both", "parallel": {"branches": branches}}]}))
-    page.goto(addresses.run(server.start("both.json", "both")))
+    page.goto(urls.run(server.start("both.json", "both")))
     output, note = page.locator("pre.output"), page.get_by_label("note")
     expect(output).to_contain_text("200")
     assert output.evaluate("each => each.scrollTop") > 0
@@ -268,7 +268,7 @@ workflow: {{name: {json.dumps(markup)}}}
 <Elicit as="a" schema={{JSON.parse(schema)}}>{{props.odd}}</Elicit>
 """
     project.write(file, source)
-    run = addresses.run(server.start(file, markup))
+    run = urls.run(server.start(file, markup))
     backgrounds = set()
     for scheme in ("light", "dark"):
         with tab(browser, server, markup[:60], viewport=PHONE, color_scheme=scheme) as page:
@@ -277,8 +277,8 @@ workflow: {{name: {json.dumps(markup)}}}
             expect(page.locator(".question")).to_have_text(markup)
             expect(page.locator("pre.output")).to_contain_text(markup * 2)
             expect(page.get_by_role("textbox", name=markup)).to_have_value(markup)
-            absent = addresses.run(markup + "?")
-            for address in (None, "/", f"{run}/cancel", "/workflows", addresses.workflow(file), absent):
+            absent = urls.run(markup + "?")
+            for address in (None, "/", f"{run}/cancel", "/workflows", urls.workflow(file), absent):
                 if address:
                     page.goto(address)
                 assert "id=planted" in page.locator("main").inner_text(), address

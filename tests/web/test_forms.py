@@ -3,8 +3,8 @@
 import pytest
 from msgspec import UNSET
 
-from perdure.definition import exact
-from perdure.languages.schemas import Schema
+from perdure.definition import workfile_json
+from perdure.languages.common.json_schema import Schema
 from perdure.web.pages.forms import Form
 
 TEXT, WHOLE, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
@@ -165,8 +165,8 @@ def test_the_whole_as_json_replaces_the_fields():
 def test_numbers_are_exact_or_refused():
     schema = record(big=WHOLE, zero={"type": "number", "default": -0.0}, one={"enum": [1.0, 2.5]})
     typed = {"value/big": "9223372036854775807", "value/one": "1.0"}
-    value = filled(schema, typed, parse=exact.decode).value()
-    assert exact.encode(value) == '{"big":9223372036854775807,"one":1.0,"zero":-0.0}'
+    value = filled(schema, typed, parse=workfile_json.decode).value()
+    assert workfile_json.encode(value) == '{"big":9223372036854775807,"one":1.0,"zero":-0.0}'
     form = filled(schema, typed)
     assert form.value() is UNSET and list(form.errors) == ["value/big"]
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from perdure.web import addresses
+from perdure.web import urls
 from support.project import fence, until
 from support.served import Served, shared
 from support.workfiles import listening, noted
@@ -26,12 +26,12 @@ def text(response):
 
 
 def form_ids(server, run_id, kind):
-    return re.findall(rf'name="form" value="({kind}-\w+)"', server.person.get(addresses.run(run_id)).text)
+    return re.findall(rf'name="form" value="({kind}-\w+)"', server.person.get(urls.run(run_id)).text)
 
 
 def post(server, run_id, action, form="", **fields):
     named = {name.replace("__", "/"): each for name, each in fields.items()}
-    return server.person.post(addresses.run(run_id, action), data={"form": form} | named)
+    return server.person.post(urls.run(run_id, action), data={"form": form} | named)
 
 
 def listed(response):
@@ -231,7 +231,7 @@ def test_starting_checks_each_input_and_twice_starts_one_run(server):
     assert re.search(r'id="start:value/pause:about">\s*<p class="field-error">[^<]*duration', refused.text)
     assert start(json="[]").status_code == 422
     typed["value/pause"] = "5m"
-    assert {start().headers["location"] for _ in range(2)} == {addresses.run(run_id)}
+    assert {start().headers["location"] for _ in range(2)} == {urls.run(run_id)}
     props = server.reaches(run_id, "completed")["record"]["props"]
     assert props == {"big": "9007199254740993", "rate": "-0.0", "pause": '"5m"'}
     assert "another ID" in text(start(**{"value/big": "1"}))
@@ -290,5 +290,5 @@ def test_a_child_leads_to_its_root(server):
     server.project.write("callee.md", "<Approve>Inside?</Approve>\n")
     workfile(server, "caller.json", {"id": "c", "call": "callee.md"})
     (child,) = server.reaches(server.start("caller.json", "caller"), "waiting")["children"]
-    page = server.person.get(addresses.run(child["id"]), follow_redirects=True)
+    page = server.person.get(urls.run(child["id"]), follow_redirects=True)
     assert page.url.path == "/runs/caller" and "Inside?" in text(page)

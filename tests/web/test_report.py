@@ -9,12 +9,12 @@ from html.parser import HTMLParser
 
 import pytest
 
-from perdure.store.database import open_run
+from perdure.store.sqlite.database import open_run
 from perdure.web.report import report
 from perdure.web.views import timeline
-from perdure.web.views.layout import HEIGHT, Edge, layout
-from perdure.web.views.picture import picture
-from perdure.web.views.reading import Reading
+from perdure.web.views.context import Reading
+from perdure.web.views.diagram import picture
+from perdure.web.views.graph_layout import HEIGHT, Edge, layout
 from perdure.web.views.source import source
 from support.browser import PHONE, chromium, needs_chromium
 from support.graphs import graph, shell

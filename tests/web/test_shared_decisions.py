@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from perdure.web import addresses
+from perdure.web import urls
 from support.browser import chromium, needs_chromium, tab
 from support.project import fence
 from support.served import shared
@@ -25,7 +25,7 @@ def browser():
 
 
 def opened(page, server, run_id):
-    page.goto(addresses.run(run_id))
+    page.goto(urls.run(run_id))
     return page.get_by_role("button", name="Approve")
 
 
@@ -121,4 +121,4 @@ def test_a_server_that_cannot_run_the_clean_up_says_why_and_can_end_the_run_with
     assert (server.status(run_id)["state"], "served" in server.status(run_id)) == ("waiting", False)
     cancel(cleanup=False)
     assert (server.status(run_id)["state"], ledger()) == ("cancelled", [])
-    assert "without its clean-up" in server.signed_in().get(addresses.run(run_id)).text
+    assert "without its clean-up" in server.signed_in().get(urls.run(run_id)).text

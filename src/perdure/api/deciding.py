@@ -9,13 +9,13 @@ from msgspec import UNSET
 
 from perdure.api.executing import OnOutput, resume
 from perdure.api.reading import PathLike, Wait
-from perdure.definition import canonical, exact
+from perdure.definition import canonical_json, workfile_json
 from perdure.errors import WorkflowRequestError
 from perdure.runs import children, decisions
 from perdure.runs.actors import decider
 from perdure.runs.cancel import cancel_run
-from perdure.runs.vouching import Typed
-from perdure.store.layout import Store
+from perdure.runs.operator_results import Typed
+from perdure.store.sqlite.paths import Store
 
 
 def answer(
@@ -31,7 +31,7 @@ def answer(
     wait = wait.id if isinstance(wait, Wait) else wait
     operator = _operator(actor, reason)
     decisions.answer(
-        Store.at(store, os.environ), run_id, wait, canonical.owned(value, "the answer"), operator
+        Store.at(store, os.environ), run_id, wait, canonical_json.owned(value, "the answer"), operator
     )
 
 
@@ -47,7 +47,7 @@ def send(
     """Returns the IDs of the runs that took it. It raises if nobody is listening."""
     from perdure.runs import events
 
-    value = exact.decode(_exact({} if payload is None else payload, "the event"))
+    value = workfile_json.decode(_exact({} if payload is None else payload, "the event"))
     operator = _operator(actor, reason)
     delivered = events.send(Store.at(store, os.environ), event, value, run_id, operator)
     return list(dict.fromkeys(each.run_id for each in delivered))
@@ -114,8 +114,8 @@ def reduce(
     store: PathLike | None = None,
 ) -> list[str]:
     """Removes payloads from a run that has ended. Returns all the classes that it has lost by now."""
-    from perdure.evidence.classes import parse
-    from perdure.runs import reducing
+    from perdure.journal.payload_classes import parse
+    from perdure.runs import reduce as reducing
 
     wanted = parse([classes] if isinstance(classes, str) else classes)
     operator = _operator(actor, reason)
@@ -128,7 +128,9 @@ def _operator(actor: str | None, reason: str | None) -> decisions.Operator:
 
 def _exact(value: Any, what: str) -> str:
     try:
-        exact.decode(text := exact.encode(dict(value) if isinstance(value, Mapping) else value))
+        workfile_json.decode(
+            text := workfile_json.encode(dict(value) if isinstance(value, Mapping) else value)
+        )
     except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise WorkflowRequestError(f"{what} cannot be stored as JSON: {error}") from None
     return text

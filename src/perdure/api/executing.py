@@ -9,18 +9,18 @@ from typing import Any, TypeAlias
 
 from perdure import limits
 from perdure.api.reading import PathLike, Run, manifest, opened, read_run, streamed
-from perdure.definition.closure import LegacyReader
+from perdure.definition.git_sources import LegacyReader
 from perdure.errors import Diagnostic, WorkflowRequestError
-from perdure.evidence.transcript import Piece
+from perdure.execution.host import Host
+from perdure.execution.sealed_values import Outputs
+from perdure.journal.output import Piece
 from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
 from perdure.runs import lifecycle
 from perdure.runs.actors import default_actor
-from perdure.runs.candidate import Candidate, Document
-from perdure.runs.forking import Fork, Origin
-from perdure.runs.host import Host
-from perdure.runs.sealed_values import Outputs
-from perdure.store.layout import Store
+from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.load import Candidate, Document
+from perdure.store.sqlite.paths import Store
 
 OnOutput: TypeAlias = Callable[[str, bytes], None]
 """Is given "stdout" or "stderr", and some of what the run prints there."""
@@ -60,7 +60,7 @@ def build(
     secret_detection: bool = True,
 ) -> dict[str, Any]:
     """Returns the manifest. A build that fails raises nothing, so look at its "state"."""
-    from perdure.runs import build_starts
+    from perdure.runs.build import start as build_starts
 
     call = _Call(store, on_output, secret_detection=secret_detection, jobs=jobs)
     candidate, folder = Candidate.read(Document(Path(file))), None if output_dir is None else Path(output_dir)

@@ -9,22 +9,22 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
-from perdure.definition import canonical, exact
-from perdure.definition.closure import LegacyReader, RetainedSources
+from perdure.definition import canonical_json, workfile_json
+from perdure.definition.git_sources import LegacyReader, RetainedSources
 from perdure.errors import Diagnostic, WorkflowRequestError
-from perdure.evidence.history import entries
-from perdure.evidence.transcript import Piece
+from perdure.execution.sealed_values import Outputs, Sealer
+from perdure.journal.history import entries
+from perdure.journal.output import Piece
+from perdure.journal.records import FACTS
 from perdure.legacy.git import read_git_sources
-from perdure.runs import exporting
+from perdure.runs import export as exporting
 from perdure.runs.logs import logs
-from perdure.runs.sealed_values import Outputs, Sealer
 from perdure.runs.status import State, look_at
 from perdure.store.artifacts.reader import open_artifact
 from perdure.store.artifacts.writer import Exported
-from perdure.store.database import RunDatabase, open_run
-from perdure.store.layout import Store
-from perdure.store.records import FACTS
-from perdure.store.rows import Status
+from perdure.store.models import Status
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.paths import Store
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -97,9 +97,9 @@ def read_run(
         waits=tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits),
         holds=tuple(Hold(hold.step, hold.code, hold.decision) for hold in run.holds),
         failure=run.failure,
-        value=exact.decode(str(value)) if value and ending.get(FACTS, {}).get("exact") else value,
+        value=workfile_json.decode(str(value)) if value and ending.get(FACTS, {}).get("exact") else value,
         output=output,
-        details=json.loads(canonical.plain(run.to_json() | about)),
+        details=json.loads(canonical_json.plain(run.to_json() | about)),
         history=history,
     )
 

@@ -25,11 +25,12 @@ from perdure import limits, temporary
 from perdure.builds.conditions import Conditions
 from perdure.builds.digests import Measure, PathLike, is_executable, measure, opened
 from perdure.builds.secret_files import sealing_key
-from perdure.definition.canonical import sha256
+from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowRequestError
 from perdure.languages.graph.reports import Product
-from perdure.store import disk, sealed
+from perdure.store import sealed
 from perdure.store.keys import KEY_VARIABLE, Keys
+from perdure.store.local import disk
 
 _SALT_BYTES = 32
 _SEALED = ".sealed"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perdure.builds import pythons
+from perdure.builds import python_imports
 from perdure.builds.cache import Cache
 from perdure.builds.conditions import Conditions, Variables, data_read, variables_read
-from perdure.builds.neighbours import Neighbours
-from perdure.definition.canonical import Json, sha256
+from perdure.builds.undeclared_files import Neighbours
+from perdure.definition.canonical_json import Json, sha256
 from perdure.languages.graph.reports import Product
 from perdure.languages.graph.tasks import digest
 
@@ -90,7 +90,7 @@ class Checkpoints:
         """The files outside its key that have changed since a Python action read them."""
         if not (paths := self._uncovered(step, imports)):
             return []
-        from perdure.connectors.import_reports import is_as_read
+        from perdure.connectors.python.import_reports import is_as_read
 
         marks = data_read(imports)
         return [path for path in paths if not is_as_read(self._folder / path, marks[path])]
@@ -119,7 +119,7 @@ class Checkpoints:
             now.programs[path] = None
             with contextlib.suppress(OSError):
                 content = self.neighbours.fingerprints.digest(path, os.stat(path))
-                now.programs[path] = digest([content, *pythons.libraries_of(path)])
+                now.programs[path] = digest([content, *python_imports.libraries_of(path)])
         return now.programs[path]
 
 
@@ -137,6 +137,6 @@ class Pass:
 
     @functools.cached_property
     def _checker(self) -> Callable[[Json], list[str]]:
-        from perdure.connectors.import_reports import Checker
+        from perdure.connectors.python.import_reports import Checker
 
         return Checker(self._folder).changed

@@ -8,14 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.builds.cache import Cache
+from perdure.builds.cache_lookup import Lookup
 from perdure.builds.checkpoints import Checkpoints
 from perdure.builds.digests import Measure, measure, opened
-from perdure.builds.lookup import Lookup
 from perdure.builds.secret_files import holds_secret
 from perdure.builds.staging import Staging
 from perdure.engine import withheld
 from perdure.engine.requests import StepId
-from perdure.languages.actions import variable
+from perdure.languages.common.actions import variable
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import Declared
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict, validity

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from perdure.builds.implied import is_input_variable
+from perdure.builds.implied_dependencies import is_input_variable
 from perdure.builds.secret_files import sealing_key
-from perdure.definition.canonical import Json, sha256
+from perdure.definition.canonical_json import Json, sha256
 from perdure.store.keys import Keys
 
 

@@ -15,10 +15,10 @@ from collections.abc import Container, Mapping
 from msgspec import Struct
 
 from perdure.builds.digests import opened
-from perdure.builds.implied import Implied
+from perdure.builds.implied_dependencies import Implied
 from perdure.builds.scanning import Seen
 from perdure.languages.graph.mentions import is_script
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _TAIL_BYTES = 16384
 _LOG = lazily(r"(?i)(?:^|[/._-])logs?(?:$|[/._-])|^nohup\.out$")

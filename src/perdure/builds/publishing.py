@@ -14,7 +14,7 @@ import msgspec
 from perdure import limits
 from perdure.builds.cache import Cache
 from perdure.builds.digests import Measure, measure, opened
-from perdure.definition.canonical import sha256
+from perdure.definition.canonical_json import sha256
 from perdure.languages.graph.build_section import MANIFEST
 from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.reports import File

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from perdure.builds.fingerprints import Fingerprints
 from perdure.builds.folder_walk import FolderWalk
-from perdure.builds.implied import Implied
+from perdure.builds.implied_dependencies import Implied
 
 # Below this, to read the folder again after each node costs less than to watch it.
 _MANY_FILES = 200

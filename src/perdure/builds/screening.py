@@ -9,7 +9,7 @@ from perdure.builds import hygiene
 from perdure.builds.cache import Cache
 from perdure.builds.collection import judged
 from perdure.builds.digests import opened
-from perdure.languages.graph import terms
+from perdure.languages.graph import protected_terms
 from perdure.languages.graph.checks import Finding, validity
 from perdure.languages.graph.media import VALIDATORS
 from perdure.languages.graph.reports import File, Screened, Screenings
@@ -21,7 +21,7 @@ def screen(
     request: Screenings, cache: Cache, parent: Path, secrets: Secrets, is_wanted: Callable[[], bool]
 ) -> dict[str, Screened]:
     screened: dict[str, Screened] = {}
-    protected = terms.for_names(request.policy.blocked_terms, request.policy.reviewed_terms)
+    protected = protected_terms.for_names(request.policy.blocked_terms, request.policy.reviewed_terms)
     with temporary_folder("screening", parent) as scratch:
         cleaned = Path(scratch, "cleaned")
         for role, file in request.files.items():
@@ -42,9 +42,9 @@ def screen(
     return screened
 
 
-def _in_path(file: File, protected: list[terms.Term]) -> Iterator[Finding]:
+def _in_path(file: File, protected: list[protected_terms.Term]) -> Iterator[Finding]:
     for term in protected:
-        if term.is_in(terms.folded(file.path)):
+        if term.is_in(protected_terms.folded(file.path)):
             message = f"protected term {term.number} is in the file's path"
             yield Finding("hygiene.term", "protected_reference", "protected_term", message, term.blocking)
 

@@ -11,8 +11,9 @@ from perdure import limits
 from perdure.builds.digests import PathLike, opened
 from perdure.errors import WorkflowEnvironmentError
 from perdure.secrets.masking import Secrets
-from perdure.store import disk, sealed
+from perdure.store import sealed
 from perdure.store.keys import Key, Keys
+from perdure.store.local import disk
 from perdure.temporary import staged_file
 
 _SUFFIX = ".perdure-sealed"

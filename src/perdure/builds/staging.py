@@ -13,9 +13,9 @@ from msgspec import Struct
 
 from perdure.builds.cache import Cache
 from perdure.builds.hermetic import Furniture
-from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.canonical_json import JsonObject, sha256
 from perdure.engine.requests import StepId
-from perdure.languages.actions import variable
+from perdure.languages.common.actions import variable
 from perdure.languages.graph.artifacts import is_contained
 from perdure.temporary import remove_tree
 

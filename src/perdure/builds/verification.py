@@ -9,7 +9,7 @@ from pathlib import Path
 
 from perdure import limits
 from perdure.builds.digests import measure, opened
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, WorkflowCandidateError
 from perdure.languages.graph.artifacts import is_contained
 from perdure.languages.graph.build_section import MANIFEST
@@ -20,7 +20,7 @@ BUNDLE = "bundle:"
 @functools.cache
 def manifest_schema() -> JsonObject:
     schema: JsonObject = json.loads(
-        resources.files("perdure.evidence").joinpath("manifest.schema.json").read_bytes()
+        resources.files("perdure.manifest").joinpath("manifest.schema.json").read_bytes()
     )
     return schema
 

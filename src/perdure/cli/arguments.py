@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 import click
 from msgspec import Struct
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 PROP = "--props-"
 

@@ -5,7 +5,7 @@ import json
 import click
 
 from perdure.cli.props import Prop, declared
-from perdure.runs.candidate import Candidate, Document
+from perdure.runs.load import Candidate, Document
 
 
 def document_help(document: Document) -> str:

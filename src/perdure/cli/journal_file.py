@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from perdure.cli.console import console
-from perdure.definition.canonical import plain
+from perdure.cli.output.console import console
+from perdure.definition.canonical_json import plain
 from perdure.errors import WorkflowRequestError
-from perdure.store import disk
-from perdure.store.database import open_run
-from perdure.store.layout import Store
+from perdure.store.local import disk
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.paths import Store
 
 
 class JournalFile:

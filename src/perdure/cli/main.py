@@ -12,7 +12,7 @@ import click
 
 from perdure import limits
 from perdure.cli.arguments import command_first, valued_options
-from perdure.cli.console import console
+from perdure.cli.output.console import console
 from perdure.errors import PerdureError, suggestion
 from perdure.version import VERSION
 
@@ -20,30 +20,30 @@ from perdure.version import VERSION
 _COMMANDS = {
     name: module
     for module, names in (
-        ("starters", "init"),
-        ("executing", "start resume"),
-        ("deciding", "answer send resolve recover cancel"),
-        ("inspecting", "status"),
-        ("listing", "list"),
-        ("inspecting", "history logs"),
-        ("forking", "retry fork"),
-        ("replaying", "replay"),
-        ("keeping", "files export"),
-        ("reporting", "report"),
-        ("retiring", "reduce evict forget"),
-        ("deciding", "delete"),
-        ("keeping", "prune"),
-        ("serving", "serve"),
-        ("working", "worker"),
-        ("executing", "run"),
-        ("testing", "test"),
-        ("checking", "validate inspect plan providers schema"),
+        ("init", "init"),
+        ("start", "start resume"),
+        ("answer", "answer send resolve recover cancel"),
+        ("status", "status"),
+        ("list_runs", "list"),
+        ("status", "history logs"),
+        ("fork", "retry fork"),
+        ("replay", "replay"),
+        ("export", "files export"),
+        ("report", "report"),
+        ("delete", "reduce evict forget"),
+        ("answer", "delete"),
+        ("export", "prune"),
+        ("serve", "serve"),
+        ("worker", "worker"),
+        ("start", "run"),
+        ("test", "test"),
+        ("validate", "validate inspect plan providers schema"),
         ("cron", "cron"),
         ("matrix", "matrix"),
-        ("building", "build cache"),
-        ("auditing", "evidence verify"),
-        ("completing", "completion"),
-        ("conforming", "conform"),
+        ("build", "build cache"),
+        ("evidence", "evidence verify"),
+        ("completion", "completion"),
+        ("conform", "conform"),
     )
     for name in names.split()
 }
@@ -56,7 +56,7 @@ class _Perdure(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        members = vars(importlib.import_module(f"perdure.cli.{_COMMANDS[cmd_name]}")).values()
+        members = vars(importlib.import_module(f"perdure.cli.commands.{_COMMANDS[cmd_name]}")).values()
         return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from perdure.cli import completing
-from perdure.cli.console import console
+from perdure.cli.commands import completion
+from perdure.cli.output.console import console
+from perdure.definition import durations
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError
-from perdure.languages import durations
-from perdure.store.layout import Store
+from perdure.store.sqlite.paths import Store
 
 if TYPE_CHECKING:
-    from perdure.languages.report import Report
-    from perdure.runs.candidate import Document
-    from perdure.runs.search import FolderSearch
+    from perdure.languages.common.diagnostics import Report
+    from perdure.runs.component_search import FolderSearch
+    from perdure.runs.load import Document
 
-run_id = click.argument("run_id", metavar="ID", shell_complete=completing.run_ids)
+run_id = click.argument("run_id", metavar="ID", shell_complete=completion.run_ids)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 raw = click.option("--raw", is_flag=True, help="Leave the blank space in the document's text as it is.")
 reveal = click.option(
@@ -95,7 +95,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 document = together(
-    click.argument("reference", metavar="FILE[#TARGET]", required=False, shell_complete=completing.files),
+    click.argument("reference", metavar="FILE[#TARGET]", required=False, shell_complete=completion.files),
     click.option(
         "--eval",
         "-e",
@@ -149,8 +149,8 @@ def graph_path(reference: str | None, text: str | None = None) -> Path | None:
     """None where a runbook or a Workfile is meant."""
     if reference is None or text is not None or re.search(r"\.md(#|\Z)", reference, re.IGNORECASE):
         return None
-    from perdure.languages.loading import is_workfile
-    from perdure.runs.candidate import path_and_selector, read_source
+    from perdure.languages.loader import is_workfile
+    from perdure.runs.load import path_and_selector, read_source
 
     path, selector = path_and_selector(reference)
     if selector is not None and os.path.isfile(path):
@@ -170,7 +170,7 @@ def graph_path(reference: str | None, text: str | None = None) -> Path | None:
 
 
 def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -> "FolderSearch":
-    from perdure.runs.search import DEFAULT_FOLDERS, FolderSearch
+    from perdure.runs.component_search import DEFAULT_FOLDERS, FolderSearch
 
     return FolderSearch([*first, *(folders or DEFAULT_FOLDERS)], guessing=secret_detection is not False)
 
@@ -178,7 +178,7 @@ def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -
 def load(
     reference: str | None, text: str | None, search: "FolderSearch | None", report: "Report | None" = None
 ) -> "Document":
-    from perdure.runs.candidate import Document
+    from perdure.runs.load import Document
 
     if text is not None and reference is None:
         return Document.inline(text, search, report)
@@ -195,7 +195,7 @@ def store() -> Store:
 
 def find_run(given: str, *, changing: bool) -> str:
     """The ID of a root."""
-    from perdure.runs.lookup import full_id
+    from perdure.runs.open_run import full_id
 
     if "/" in given:
         from perdure.runs.children import refuse_child

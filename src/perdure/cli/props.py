@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Container, Mapping
 
 from perdure.cli.arguments import PROP, PropFlag
-from perdure.definition import canonical
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import WorkflowCandidateError, suggestion
-from perdure.languages.schema_issues import report
-from perdure.languages.schemas import Schema
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.common.json_schema_issues import report
 from perdure.languages.workflow import Workflow
 
 Parse = Callable[[str], Json]
@@ -52,7 +52,7 @@ class Prop:
         return not any(issue.pointer for issue in issues)
 
 
-def declared(schema: Schema, parse: Parse = canonical.parse) -> list[Prop]:
+def declared(schema: Schema, parse: Parse = canonical_json.parse) -> list[Prop]:
     props = [Prop(name, schema, parse) for name in schema.json.get("properties", {})]
     flags: dict[str, Prop] = {}
     for prop in props:

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 
 
 def git_provenance(path: Path) -> JsonObject | None:

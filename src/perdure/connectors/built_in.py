@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from perdure.connectors import files
-from perdure.connectors.signatures import signature_of
-from perdure.definition.canonical import JsonObject
+from perdure.connectors.python.arguments import signature_of
+from perdure.definition.canonical_json import JsonObject
 from perdure.plugins import ActionError, Call, Connector
 
 file = Connector("file", version="1", description="Files, relative to the run's directory.")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.catalog import SHELL, Contract, Parameter, Provider
 from perdure.errors import Diagnostic
 from perdure.plugins import Connector
@@ -109,11 +109,11 @@ def plug_in_of(provider_id: str) -> str:
 
 
 def _described(connector: Connector) -> Provider:
-    from perdure.connectors import signatures
+    from perdure.connectors.python import arguments
 
     contracts, summaries = {}, {}
     for name, (function, effect) in connector._actions.items():
-        signature = signatures.Signature(function)
+        signature = arguments.Signature(function)
         contracts[name] = Contract(
             name=f"{connector.id}.{name}",
             version=connector.version,
@@ -121,8 +121,8 @@ def _described(connector: Connector) -> Provider:
             parameters={
                 key: Parameter(
                     key in signature.required,
-                    signatures.is_text(wanted),
-                    functools.partial(signatures.fault, wanted=wanted),
+                    arguments.is_text(wanted),
+                    functools.partial(arguments.fault, wanted=wanted),
                 )
                 for key, wanted in signature.types.items()
             },

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from perdure import limits
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.temporary import remove_tree, staged_file
 
 _REASONS = {

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.catalog import WORKDIR, Contract, Provider
 from perdure.errors import Diagnostic
 from perdure.plugins import ActionError

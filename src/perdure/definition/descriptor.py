@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from perdure.definition import names
-from perdure.definition.canonical import SAFE_INTEGER, Json, JsonObject
+from perdure.definition.canonical_json import SAFE_INTEGER, Json, JsonObject
 from perdure.errors import WorkflowDefinitionError
 
 # Version 2 may also start from a Workfile or a graph. A suffix is matched in any case.

@@ -5,16 +5,16 @@ import math
 from typing import Any
 
 from perdure import limits
-from perdure.definition import exact
-from perdure.definition.canonical import is_unicode
-from perdure.definition.exact import INT_MAX, INT_MIN, Value
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import is_unicode
 from perdure.definition.unusable import Unusable
+from perdure.definition.workfile_json import INT_MAX, INT_MIN, Value
 
 
 def decode(text: str, remedy: str) -> Value:
     """Each part that cannot be kept exactly is Unusable. Raises ValueError for what is not JSON."""
     try:
-        return exact.decode(text)
+        return workfile_json.decode(text)
     except json.JSONDecodeError:
         raise
     except ValueError:

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from perdure.definition.canonical import is_unicode
-from perdure.patterns import lazily
+from perdure.definition.canonical_json import is_unicode
+from perdure.lazy_regex import lazily
 
 STRUCTURAL_COMPONENTS = frozenset(
     [

@@ -7,7 +7,7 @@ it, in order. They are never ASCII, so a search of the text for a secret misses 
 import binascii
 import re
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 
 UNDECODED = "undecoded"
 """The member of a result that has those bytes, by stream, in Base64."""

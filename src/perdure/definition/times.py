@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 TIMESTAMP_FORM = "a date and time with its offset, such as 2026-03-01T09:30:00Z"
 DURATION_FORM = "numbers with d, h, m, s or ms, such as 30s or 1h30m"

@@ -1,6 +1,6 @@
 """What an approval's answer looks like, whoever asks for it."""
 
-from perdure.definition.canonical import Json
+from perdure.definition.canonical_json import Json
 
 SCHEMA = {"type": "object", "properties": {"approved": {"type": "boolean"}}, "required": ["approved"]}
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.requests import Effect
 from perdure.errors import Diagnostic
 

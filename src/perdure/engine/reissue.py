@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from perdure.definition.canonical import Json
+from perdure.definition.canonical_json import Json
 from perdure.engine import semantics
-from perdure.engine.policy import WITHHELD, ask_operator, perform
 from perdure.engine.requests import Action, Program
 from perdure.engine.semantics import Rule
+from perdure.engine.unknown_outcome import WITHHELD, ask_operator, perform
 
 BRANCH = "reissue:"
 """What the name of such a program's branch begins with. Its steps are no steps of the workflow's."""

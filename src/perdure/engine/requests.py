@@ -15,7 +15,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import Position
 
 T = TypeVar("T")

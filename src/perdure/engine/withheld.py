@@ -7,8 +7,8 @@ resume that never touches a token does not have to fetch one.
 
 from collections.abc import Iterator
 
-from perdure.definition.canonical import Json
-from perdure.patterns import lazily
+from perdure.definition.canonical_json import Json
+from perdure.lazy_regex import lazily
 
 # Lone low surrogates from outside the range that escaped bytes use: no decoded text contains them.
 _OPEN, _CLOSE = "\udf00", "\udf01"

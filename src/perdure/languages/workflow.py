@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from perdure.definition import canonical
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
-from perdure.engine.places import Places
 from perdure.engine.requests import Action, Effect, Program, StepError
+from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError, suggestion
-from perdure.languages import schema_issues
+from perdure.languages.common import json_schema_issues
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.common.requirements import Surroundings
 from perdure.languages.options import Options
-from perdure.languages.schemas import Schema
-from perdure.languages.surroundings import Surroundings
 
 
 class Planned(Struct, frozen=True, omit_defaults=True):
@@ -69,7 +69,7 @@ class Workflow(ABC):
     def checked_props(self, supplied: JsonObject) -> Json:
         """With the defaults filled in."""
         if issues := self.props.issues(props := self.props.with_defaults(supplied)):
-            raise WorkflowCandidateError("props.invalid", schema_issues.report("Invalid props:", issues))
+            raise WorkflowCandidateError("props.invalid", json_schema_issues.report("Invalid props:", issues))
         return props
 
     def argument_faults(self, arguments: JsonObject, *, is_constant: bool) -> list[str]:
@@ -93,20 +93,20 @@ class Workflow(ABC):
 
     def parse_prop(self, text: str) -> Json:
         """JSON that a person typed. Raises ValueError for what cannot be kept exactly."""
-        return canonical.parse(text)
+        return canonical_json.parse(text)
 
     def stored_props(self, given: Mapping[str, Json]) -> JsonObject:
         """As a run keeps them, and `program` takes them."""
-        return canonical.owned_object(given, "props")
+        return canonical_json.owned_object(given, "props")
 
     def called(
         self, arguments: dict[str, Json], options: Options, places: Places, caller: Caller
     ) -> Program[Json]:
         """As a child run. Returns its outputs."""
-        from perdure.definition import exact
+        from perdure.definition import workfile_json
 
         try:
-            self.checked_props(props := self.stored_props(json.loads(exact.encode(arguments))))
+            self.checked_props(props := self.stored_props(json.loads(workfile_json.encode(arguments))))
         except PerdureError as error:
             withheld.require(arguments)
             raise StepError("call.arguments", str(error)) from None

@@ -4,9 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from perdure.definition.canonical import Json
-from perdure.definition.closure import RetainedComponent, RetainedSources
+from perdure.definition.canonical_json import Json
 from perdure.definition.descriptor import GitDefinition
+from perdure.definition.git_sources import RetainedComponent, RetainedSources
 from perdure.errors import LegacyWorkflowSourceUnavailableError
 from perdure.store.keys import without_key
 

@@ -20,10 +20,10 @@ from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import LocalStore, ObjectStore, from_url
 
 from perdure import limits
-from perdure.definition.canonical import sha256
+from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowRequestError, shortened
 from perdure.remote import encryption
-from perdure.remote.wire import Blob, TransitError
+from perdure.remote.messages import Blob, TransitError
 
 _MARK = "perdure-objects"
 _PIECE = 8 * limits.MIB

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from perdure.builds.digests import measure, opened, walk
 from perdure.remote.encryption import new_key
+from perdure.remote.messages import Blob, Item, TransitError, needed
 from perdure.remote.objects import Objects
-from perdure.remote.wire import Blob, Item, TransitError, needed
 from perdure.secrets.masking import Secrets
 from perdure.temporary import remove_tree, staged_file
 

@@ -8,8 +8,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from perdure.builds import implied
-from perdure.definition.canonical import Json, sha256
+from perdure.builds import implied_dependencies
+from perdure.definition.canonical_json import Json, sha256
 from perdure.engine import withheld
 from perdure.remote.encryption import KeyPair, encrypt_to
 
@@ -17,9 +17,11 @@ from perdure.remote.encryption import KeyPair, encrypt_to
 def described(names: Iterable[str], arguments: Json, environment: Mapping[str, str], public_key: str) -> str:
     """For a worker's report. To the `names` that it was asked about, it adds those that only it may have."""
     words = re.findall(r"\w+", " ".join(withheld.strings(arguments)))
-    own = filter(environment.__contains__, (*implied.ALWAYS_READ, *words))
+    own = filter(environment.__contains__, (*implied_dependencies.ALWAYS_READ, *words))
     digests = {
-        name: _digest(environment.get(name)) for name in {*names, *own} if implied.is_input_variable(name)
+        name: _digest(environment.get(name))
+        for name in {*names, *own}
+        if implied_dependencies.is_input_variable(name)
     }
     return encrypt_to(public_key, json.dumps(digests).encode()).hex()
 

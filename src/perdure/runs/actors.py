@@ -4,9 +4,9 @@ import getpass
 import os
 import time
 
-from perdure.definition.canonical import is_unicode
+from perdure.definition.canonical_json import is_unicode
 from perdure.errors import WorkflowRequestError
-from perdure.store.rows import Decider, timestamp
+from perdure.store.models import Decider, timestamp
 
 
 def default_actor() -> str:

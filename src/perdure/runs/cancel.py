@@ -10,22 +10,24 @@ from collections.abc import Callable
 
 from perdure import limits
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
-from perdure.runs import retrying, surroundings, waking
-from perdure.runs.advice import command
+from perdure.execution.orphan_processes import remove_bindings_files, survivors
+from perdure.journal import records
+from perdure.journal.records import HOST, SEMANTICS, Facts, ok
+from perdure.runs import declared_environment, wakeups
+from perdure.runs.cancel_remote import recall
 from perdure.runs.decisions import Operator, known_secrets
-from perdure.runs.lookup import OpenRun, locked_run
-from perdure.runs.recalling import recall
-from perdure.runs.recovery import recover
+from perdure.runs.fork import safety_checks
+from perdure.runs.next_commands import command
+from perdure.runs.open_run import OpenRun, locked_run
+from perdure.runs.stale_executions import recover
 from perdure.runs.status import RunStatus, status
-from perdure.runs.survivors import remove_bindings_files, survivors
-from perdure.store import records, served
-from perdure.store.inbox import CANCEL, Inbox, Message
-from perdure.store.layout import Store
-from perdure.store.locks import has_executor
-from perdure.store.records import HOST, SEMANTICS, Facts, ok
-from perdure.store.rows import CANCELLED, ENDED, Decider, timestamp
+from perdure.store.models import CANCELLED, ENDED, Decider, timestamp
 from perdure.store.sealed import SealedItems
-from perdure.store.writer import tidy
+from perdure.store.sqlite import served_marker
+from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import tidy
 
 _PATIENCE_SECONDS = limits.EXPRESSION_SECONDS + 2 * limits.GRACE_SECONDS + 10
 _LOOK_SECONDS = 0.02
@@ -38,7 +40,7 @@ def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute |
     """Without `execute`, the run ends with no clean-up. Returns only once the run has ended as cancelled."""
     files = store.files(run_id)
     secrets = known_secrets(status(store, run_id).progress.settings, operator)
-    surroundings.refuse_secrets(operator.by.reason, "the reason", secrets)
+    declared_environment.refuse_secrets(operator.by.reason, "the reason", secrets)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with contextlib.suppress(WorkflowRunBusyError):
@@ -64,7 +66,7 @@ def by_server(store: Store, run_id: str, by: Decider) -> Execute:
 
     def execute() -> None:
         before = status(store, run_id)
-        waking.hand_over(store, run_id, by)
+        wakeups.hand_over(store, run_id, by)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
             time.sleep(5 * _LOOK_SECONDS)
@@ -73,9 +75,9 @@ def by_server(store: Store, run_id: str, by: Decider) -> Execute:
             run = status(store, run_id)
             if run.served and run.served.fault:
                 if before.served:
-                    served.write(files, before.served)
+                    served_marker.write(files, before.served)
                 else:
-                    served.remove(files)
+                    served_marker.remove(files)
                 raise WorkflowEnvironmentError(f"on the server, {run.served.fault}")
             if run.record.status != "running" and run.executions != before.executions:
                 return
@@ -88,7 +90,7 @@ def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Exec
     with locked_run(store, run_id) as run:
         if not (execute and _has_cleanup(run, operator)):
             return _mark_cancelled(run, operator, skips_cleanup=execute is None)
-        if heir := retrying.heir(store, run.record):
+        if heir := safety_checks.heir(store, run.record):
             raise WorkflowRequestError(
                 f"run {run_id} is not cancelled, since run {heir} has taken over its work, and the clean-up"
                 f" with it.\nEnd the run without its clean-up: {_without_cleanup(run_id)}"
@@ -127,9 +129,9 @@ def _has_cleanup(run: OpenRun, operator: Operator) -> bool:
     # Nothing else runs a step for a cancellation, so most runs need not even be parsed.
     if not bundle or not any(b"<Finally" in content for content in bundle.sources.values()):
         return False
-    from perdure.runs import cleanup
+    from perdure.runs import cleanup_check
 
-    return cleanup.is_due(run, bundle, operator)
+    return cleanup_check.is_due(run, bundle, operator)
 
 
 def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) -> None:

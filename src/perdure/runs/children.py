@@ -5,19 +5,19 @@ import copy
 import msgspec
 from msgspec import Struct
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError
-from perdure.evidence.progress import inside
+from perdure.journal.state import inside
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.status import ChildRun, RunStatus, status
 from perdure.runs.summaries import summary
-from perdure.store import tombstones
-from perdure.store.database import run_exists
-from perdure.store.inbox import Inbox, Message, about_child
-from perdure.store.layout import RunFiles, Store
-from perdure.store.rows import ENDED
+from perdure.store.models import ENDED
+from perdure.store.sqlite import tombstones
+from perdure.store.sqlite.database import run_exists
+from perdure.store.sqlite.inbox import Inbox, Message, about_child
+from perdure.store.sqlite.paths import RunFiles, Store
 
 
 class Found(Struct, frozen=True):

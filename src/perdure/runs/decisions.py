@@ -9,28 +9,28 @@ from collections.abc import Iterator, Mapping
 from msgspec import UNSET, Struct
 
 from perdure import limits
-from perdure.definition import canonical
-from perdure.definition.canonical import Json, JsonObject, plain
-from perdure.engine.policy import EXHAUSTED
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.engine.requests import StepId
+from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
-from perdure.evidence.gates import confirmed_by
-from perdure.languages import schemas
-from perdure.languages.schema_issues import report
-from perdure.runs import surroundings
-from perdure.runs.advice import command
+from perdure.execution.orphan_processes import Survivor
+from perdure.journal.gates import confirmed_by
+from perdure.journal.records import Event, Settings
+from perdure.languages.common import json_schema
+from perdure.languages.common.json_schema_issues import report
+from perdure.runs import declared_environment
+from perdure.runs.next_commands import command
+from perdure.runs.operator_results import Typed, exact_result, plain_result, stated_failure
 from perdure.runs.status import OpenHold, RunStatus
-from perdure.runs.survivors import Survivor
-from perdure.runs.vouching import Typed, exact_result, plain_result, stated_failure
 from perdure.secrets.masking import Secrets
-from perdure.store import bells
-from perdure.store.database import RunDatabase, open_run
-from perdure.store.inbox import Inbox, Message, about_hold, about_wait
-from perdure.store.layout import Store
-from perdure.store.locks import has_executor
-from perdure.store.records import Event, Settings
-from perdure.store.rows import ENDED, Decider, Decision
-from perdure.store.writer import RunWriter
+from perdure.store.models import ENDED, Decider, Decision
+from perdure.store.sqlite import notify
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.inbox import Inbox, Message, about_hold, about_wait
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import RunWriter
 
 
 class Operator(Struct, frozen=True):
@@ -47,7 +47,7 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
             sending = command("send", events[0]["event"], "JSON", options=("--id", run_id))
             raise WorkflowRequestError(f"that wait is for an event, which is sent with: {sending}")
         try:
-            issues = schemas.Schema(request.description["responseSchema"]).issues(value)
+            issues = json_schema.Schema(request.description["responseSchema"]).issues(value)
         except ValueError as error:
             raise WorkflowRequestError(f"the wait's schema cannot be used: {error}") from None
         if issues:
@@ -64,7 +64,7 @@ def retain_answers(database: RunDatabase, answers: list[tuple[Event, Json]], by:
         Inbox(database.files).post(about_wait(request.name), Message(by))
         writer.add_answer(request, value, by.at)
     writer.commit()
-    bells.ring(database.files)
+    notify.ring(database.files)
 
 
 def listened_for(request: Json) -> list[JsonObject]:
@@ -100,7 +100,7 @@ def resolve(
         elif hold.result_type is not None:
             message = Message(operator.by, decision, exact_result(hold, decision, result))
         elif decision == "done":
-            result = result.parsed(canonical.parse) if isinstance(result, Typed) else result
+            result = result.parsed(canonical_json.parse) if isinstance(result, Typed) else result
             message = Message(
                 operator.by,
                 decision,
@@ -214,8 +214,8 @@ def check_storable(value: Json, what: str, run: RunStatus, operator: Operator) -
     if len(plain(value)) > limits.VALUE_BYTES:
         raise WorkflowRequestError(f"{what} is larger than {limits.size(limits.VALUE_BYTES)}")
     secrets = known_secrets(run.progress.settings, operator)
-    surroundings.refuse_secrets(value, what, secrets)
-    surroundings.refuse_secrets(operator.by.reason, "the reason", secrets)
+    declared_environment.refuse_secrets(value, what, secrets)
+    declared_environment.refuse_secrets(operator.by.reason, "the reason", secrets)
 
 
 def known_secrets(settings: Settings | None, operator: Operator) -> Secrets:
@@ -224,4 +224,4 @@ def known_secrets(settings: Settings | None, operator: Operator) -> Secrets:
     guessing = operator.secret_detection
     if guessing is None:
         guessing = settings.secret_detection if settings else True
-    return surroundings.read_secrets(names, operator.environment, guessing=guessing)
+    return declared_environment.read_secrets(names, operator.environment, guessing=guessing)

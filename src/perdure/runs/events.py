@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from perdure.definition import exact
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.workfile_json import Value
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
 from perdure.languages.workfile import events
-from perdure.runs import decisions, indexing
-from perdure.runs.advice import command
+from perdure.runs import decisions, run_index
 from perdure.runs.decisions import Operator, listened_for
-from perdure.runs.indexing import Query
+from perdure.runs.next_commands import command
+from perdure.runs.run_index import Query
 from perdure.runs.status import OpenWait, RunStatus, all_runs, status
-from perdure.store.layout import Store
-from perdure.store.rows import ENDED
+from perdure.store.models import ENDED
+from perdure.store.sqlite.paths import Store
 
 
 class Delivery(Struct, frozen=True):
@@ -44,7 +44,7 @@ def send(store: Store, event: str, payload: Value, run_id: str | None, operator:
 
 
 def _waiting(store: Store) -> list[str]:
-    found = indexing.ask(store, lambda index: index.columns(("run_id", "has_waits"), Query(is_open=True)))
+    found = run_index.ask(store, lambda index: index.columns(("run_id", "has_waits"), Query(is_open=True)))
     return [run_id for run_id, has_waits in found if has_waits]
 
 
@@ -55,7 +55,7 @@ def deliver(
     with decisions.deciding(store, run_id) as (database, run):
         found = _takers(run, event, payload, operator.by.at, [])
         takers = [(wait, name) for wait, name in found if only in (None, wait.id)]
-        decisions.check_storable(exact.encode(payload), "the event", run, operator)
+        decisions.check_storable(workfile_json.encode(payload), "the event", run, operator)
         answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in takers]
         decisions.retain_answers(database, answers, operator.by)
         return [Delivery(run_id, wait.step or "") for wait, _ in takers]

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from perdure.connectors.catalog import Catalog
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError
-from perdure.languages import members
+from perdure.languages.common.yaml import members
 from perdure.languages.graph.workflow import GraphFile
-from perdure.languages.loading import is_workfile
-from perdure.runs.candidate import Candidate, Document
+from perdure.languages.loader import is_workfile
+from perdure.runs.load import Candidate, Document
 
 
 class Loaded(Struct, frozen=True):

@@ -1,13 +1,13 @@
 """What the index keeps of a run."""
 
-from perdure.definition.canonical import is_unicode
+from perdure.definition.canonical_json import is_unicode
+from perdure.execution.locations import Whereabouts
 from perdure.runs.status import look_at
 from perdure.runs.summaries import summary
-from perdure.runs.waking import wakes_at
-from perdure.runs.whereabouts import Whereabouts
+from perdure.runs.wakeups import wakes_at
 from perdure.runs.workflow_files import folder_of
-from perdure.store.database import open_run
-from perdure.store.layout import RunFiles
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.paths import RunFiles
 
 
 def read_row(files: RunFiles) -> dict[str, object]:

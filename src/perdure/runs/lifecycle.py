@@ -22,12 +22,12 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition.bundle import Bundle
-from perdure.definition.canonical import JsonObject, canonical
-from perdure.definition.closure import LegacyReader, RetainedSources
+from perdure.definition.canonical_json import JsonObject, canonical
 from perdure.definition.descriptor import Definition, workflow_run
+from perdure.definition.git_sources import LegacyReader, RetainedSources
 from perdure.engine.driver import Director, Driver
-from perdure.engine.places import Places
 from perdure.engine.requests import Program
+from perdure.engine.run_dirs import Places
 from perdure.errors import (
     Diagnostic,
     WorkflowRequestError,
@@ -35,40 +35,43 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
     WorkflowSchemaVersionError,
 )
-from perdure.evidence.progress import Progress
-from perdure.evidence.transcript import Transcript
+from perdure.execution import temp_dirs
+from perdure.execution.current_run import installed
+from perdure.execution.directories import Site
+from perdure.execution.drivers.live import LiveDriver
+from perdure.execution.executor import Executor
+from perdure.execution.host import Host
+from perdure.execution.isolation import Isolation
+from perdure.execution.job_queue import Jobs
+from perdure.execution.locations import Whereabouts, usable_directory
+from perdure.execution.orphan_processes import survivors
+from perdure.execution.sealed_values import Sealer
+from perdure.execution.workspace_sync import Retention
+from perdure.journal import records
+from perdure.journal.output import Transcript
+from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
+from perdure.journal.state import Progress
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
-from perdure.remote.fleet import Fleet, chosen, require_extra
-from perdure.runs import changes, creation, old_sources, surroundings, temp_dirs
-from perdure.runs.advice import command
-from perdure.runs.candidate import Candidate, workflow_of
-from perdure.runs.edits import find_edits
-from perdure.runs.executor import Executor
-from perdure.runs.host import Host
-from perdure.runs.installation import installed
-from perdure.runs.isolation import Isolation
-from perdure.runs.live import LiveDriver
-from perdure.runs.lookup import OpenRun, locked_run
-from perdure.runs.queueing import Jobs
-from perdure.runs.rebuilding import rebuild_command
-from perdure.runs.recalling import change_over
-from perdure.runs.recovery import recover
-from perdure.runs.retention import Retention
-from perdure.runs.sealed_values import Sealer
-from perdure.runs.site import Site
-from perdure.runs.survivors import survivors
-from perdure.runs.whereabouts import Whereabouts, usable_directory
+from perdure.remote.routing import Fleet, chosen, require_extra
+from perdure.runs import create, declared_environment, xmd_sources
+from perdure.runs.build.rebuild import rebuild_command
+from perdure.runs.cancel_remote import change_over
+from perdure.runs.fork import gate_changes
+from perdure.runs.load import Candidate, workflow_of
+from perdure.runs.next_commands import command
+from perdure.runs.open_run import OpenRun, locked_run
+from perdure.runs.source_edits import find_edits
+from perdure.runs.stale_executions import recover
 from perdure.secrets.masking import Secrets
-from perdure.store import records, served
-from perdure.store.database import RunDatabase, open_run, run_exists
 from perdure.store.keys import without_key
-from perdure.store.layout import Store
-from perdure.store.locks import executor_lock
-from perdure.store.records import HOST, SEMANTICS, Facts, Settings, ok
-from perdure.store.rows import ENDED, Decider, RunRecord, Status, checked, timestamp
+from perdure.store.models import ENDED, Decider, RunRecord, Status, checked, timestamp
 from perdure.store.sealed import SealedItems
-from perdure.store.writer import tidy
+from perdure.store.sqlite import served_marker
+from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
+from perdure.store.sqlite.locks import executor_lock
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import tidy
 
 Watch = Callable[[Program[JsonObject]], Program[JsonObject]]
 """Runs a program inside one of its own, which takes the notes of its evaluations."""
@@ -93,7 +96,7 @@ class Invocation(Struct, frozen=True):
     director: Callable[[OpenRun], Director] | None = None
     """Gives what takes the place of the world."""
     watch: Watch | None = None
-    serving: creation.Serving | None = None
+    serving: create.Serving | None = None
     fleet: Fleet | None = None
     """Changes to the run's own."""
 
@@ -153,7 +156,7 @@ def begun(
             where = replace(where, fleet=chosen(None, invocation.fleet))
             retrieval = where.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or checked_settings(candidate, props, invocation, generated_id)
-        creation.create(
+        create.create(
             store, run_id, candidate, props, settings, retrieval, invocation.actor, serving=invocation.serving
         )
         with open_run(files, run_id, writable=True) as database:
@@ -167,22 +170,22 @@ def checked_settings(
     candidate.workflow.check_options(invocation.options)
     candidate.workflow.check_start(props, invocation.options)
     guessing, fleet = invocation.secret_detection is not False, chosen(None, invocation.fleet)
-    secrets = surroundings.secrets_at_hand(
+    secrets = declared_environment.secrets_at_hand(
         declared.secrets, environment, () if fleet else None, guessing=guessing
     )
-    surroundings.refuse_secrets_in_source(candidate.sources, secrets)
+    declared_environment.refuse_secrets_in_source(candidate.sources, secrets)
     for name, value in props.items():
-        surroundings.refuse_secrets({name: value}, f"the prop {name}", secrets)
+        declared_environment.refuse_secrets({name: value}, f"the prop {name}", secrets)
     if trigger := invocation.options.trigger:
-        surroundings.refuse_secrets(json.loads(trigger[1]), "the trigger's payload", secrets)
-    surroundings.check_programs(() if fleet and fleet.takes_all else declared.requires, environment)
-    pinned = surroundings.pin(declared.env, environment, secrets)
+        declared_environment.refuse_secrets(json.loads(trigger[1]), "the trigger's payload", secrets)
+    declared_environment.check_programs(() if fleet and fleet.takes_all else declared.requires, environment)
+    pinned = declared_environment.pin(declared.env, environment, secrets)
     options = (
         replace(invocation.options, legacy=True)
         if isinstance(candidate.retained, str)
         else invocation.options
     )
-    return creation.new_settings(
+    return create.new_settings(
         candidate, props, pinned, options, generated_id=generated_id, guessing=guessing
     )
 
@@ -215,7 +218,7 @@ def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Sta
 
 def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
     given = invocation.directory and usable_directory(invocation.directory)
-    sources = old_sources.sources_of(run.database, invocation.legacy_reader, str(given) if given else None)
+    sources = xmd_sources.sources_of(run.database, invocation.legacy_reader, str(given) if given else None)
     if run.progress.settings and run.progress.settings.semantics > SEMANTICS:
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to execute it")
 
@@ -232,7 +235,7 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
 
-    creation.await_turn(run)
+    create.await_turn(run)
     candidate = _retained(run, sources)
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)
@@ -244,21 +247,21 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     workflow, secrets = candidate.workflow, _secrets(run, invocation, where)
     workflow.check_options(Options(jobs=invocation.options.jobs))
     if not (where.fleet and where.fleet.takes_all):
-        surroundings.check_programs(workflow.surroundings.requires, invocation.environment)
+        declared_environment.check_programs(workflow.surroundings.requires, invocation.environment)
     if before.fleet and run.progress.in_flight:
         change_over(run, before.fleet, where.fleet, invocation.environment, invocation.host, at)
     run.writer.begin_execution(at)
     run.writer.set_status("running", None, at)
     pinned = _checked_pins(run, invocation, secrets, at)
-    changes.note_on_resume(
+    gate_changes.note_on_resume(
         run, pinned, before, replace(where, directory=given or where.directory), Decider(invocation.actor, at)
     )
     if edits := find_edits(run.record.descriptor, before):
         invocation.host.warn(edits.warning(run.record.run_id))
     if invocation.serving:
-        served.write(run.files, served.Served(Decider(invocation.actor, at)))
+        served_marker.write(run.files, served_marker.Served(Decider(invocation.actor, at)))
     if given and sources:
-        run.writer.set_retrieval(old_sources.local_checkout(str(given)), at)
+        run.writer.set_retrieval(xmd_sources.local_checkout(str(given)), at)
     elif (where := replace(where, directory=given or where.directory)) != before:
         stored = run.database.retrieval()
         metadata = stored.metadata if stored and isinstance(stored.metadata, dict) else {}
@@ -287,18 +290,18 @@ def _take_over(run: OpenRun, candidate: Candidate, invocation: Invocation, at: s
     present = len(list(run.database.events(count=2)))
     as_xmd = replace(invocation, options=Options(legacy=True))
     settings = checked_settings(candidate, run.record.props, as_xmd, generated_id=False)
-    opening = creation.opening_records(run.record.run_id, candidate, at)[present:]
-    for text in (*opening, creation.settings_record(settings, invocation.actor, at)):
+    opening = create.opening_records(run.record.run_id, candidate, at)[present:]
+    for text in (*opening, create.settings_record(settings, invocation.actor, at)):
         run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
     if present and not run.progress.waits:
-        invocation.host.warn(old_sources.NO_INTENTS)
+        invocation.host.warn(xmd_sources.NO_INTENTS)
 
 
 def _checked_pins(run: OpenRun, invocation: Invocation, secrets: Secrets, at: str) -> dict[str, str | None]:
-    pinned = surroundings.pin(run.progress.pinned, invocation.environment, secrets)
+    pinned = declared_environment.pin(run.progress.pinned, invocation.environment, secrets)
     if pinned != run.progress.pinned:
         if not invocation.accept_drift:
-            raise surroundings.drift(run.progress.pinned, pinned)
+            raise declared_environment.drift(run.progress.pinned, pinned)
         description = {"type": "drift_accepted", "name": "drift_accepted"}
         run.writer.append(
             records.yielded(HOST, description, Facts(at=at, by=Decider(invocation.actor, at)), ok(pinned))
@@ -322,9 +325,9 @@ def _execute(
         home = Path("/")  # xmd's commands cannot see the Workspace.
     workshop, jobs, environment = None, invocation.options.jobs or options.jobs or 1, invocation.environment
     if workflow.has_graphs:
-        from perdure.runs import building
+        from perdure.runs.build import finish
 
-        workshop = building.workshop(
+        workshop = finish.workshop(
             run.database, workflow, options, where, home or Path("/"), scratch, environment, secrets
         )
     environment = without_key(environment)
@@ -344,7 +347,7 @@ def _execute(
             driver = stack.enter_context(contextlib.closing(live))
             if where.fleet:
                 require_extra()
-                from perdure.runs.fleet import FleetDriver
+                from perdure.execution.drivers.remote import FleetDriver
 
                 requires = workflow.surroundings.requires
                 remote = FleetDriver(
@@ -377,7 +380,7 @@ def _execute(
             message = "no step went to a worker; give steps a runs_on, or the run a --runs-on"
             host.warn(Diagnostic("warning", "fleet.unused", message))
         if workshop and workshop.build:
-            building.conclude(run.database, workshop.build, host)
+            finish.conclude(run.database, workshop.build, host)
     if status in ENDED:
         tidy(run.files)
     elif isinstance(retention, Isolation) and sealer.items.names("file") and not _has_open_steps(run):
@@ -415,7 +418,9 @@ def _secrets(run: OpenRun, invocation: Invocation, where: Whereabouts) -> Secret
     assert settings is not None
     guessing = settings.secret_detection if guessing is None else guessing
     needed = run.progress.referenced if where.fleet else None
-    return surroundings.secrets_at_hand(settings.secrets, invocation.environment, needed, guessing=guessing)
+    return declared_environment.secrets_at_hand(
+        settings.secrets, invocation.environment, needed, guessing=guessing
+    )
 
 
 def stored_whereabouts(database: RunDatabase) -> Whereabouts:

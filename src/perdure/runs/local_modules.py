@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from perdure.definition import names
-from perdure.languages.python_imports import Imports, imports_of
-from perdure.languages.python_uses import PythonUse
+from perdure.languages.common.python_imports import Imports, imports_of
+from perdure.languages.common.python_uses import PythonUse
 
 
 def gather(use: PythonUse, home: Path, read: Callable[[str, str], bytes], seen: set[object]) -> None:

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 
-from perdure.connectors.output import cut_notice
-from perdure.evidence.transcript import Piece, Transcript
+from perdure.connectors.shell.output import cut_notice
+from perdure.journal.output import Piece, Transcript
 from perdure.runs.status import look_at
-from perdure.runs.waking import wakes_at
-from perdure.store.database import RunDatabase
-from perdure.store.locks import has_executor
-from perdure.store.rows import timestamp
-from perdure.store.spool import Spool
+from perdure.runs.wakeups import wakes_at
+from perdure.store.local.spool import Spool
+from perdure.store.models import timestamp
+from perdure.store.sqlite.database import RunDatabase
+from perdure.store.sqlite.locks import has_executor
 
 
 def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:

@@ -1,9 +1,9 @@
 """The manifest of a stored run."""
 
-from perdure.definition.canonical import JsonObject
-from perdure.evidence import manifest
+from perdure.definition.canonical_json import JsonObject
+from perdure.manifest import manifest
 from perdure.runs.status import look_at
-from perdure.store.database import RunDatabase
+from perdure.store.sqlite.database import RunDatabase
 
 
 def manifest_of(database: RunDatabase) -> JsonObject:

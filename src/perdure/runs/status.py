@@ -7,27 +7,27 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import UNSET
 
-from perdure.definition.canonical import Json, JsonObject
-from perdure.engine.policy import AMBIGUOUS
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.requests import StepId, is_within
+from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
-from perdure.evidence.classes import in_order
-from perdure.evidence.gates import Gates
-from perdure.evidence.progress import Progress, would_be_held
-from perdure.runs.confirming import with_changes
-from perdure.runs.edits import Edits, find_edits
-from perdure.runs.rebuilding import rebuild_command
+from perdure.execution.locations import Whereabouts
+from perdure.execution.orphan_processes import survivors
+from perdure.execution.stale_gates import with_changes
+from perdure.journal.gates import Gates
+from perdure.journal.payload_classes import in_order
+from perdure.journal.records import FACTS, Event, Facts
+from perdure.journal.state import Progress, would_be_held
+from perdure.runs.build.rebuild import rebuild_command
+from perdure.runs.source_edits import Edits, find_edits
 from perdure.runs.summaries import summary
-from perdure.runs.survivors import survivors
-from perdure.runs.whereabouts import Whereabouts
-from perdure.store import served
-from perdure.store.database import RunDatabase, open_run
-from perdure.store.inbox import Inbox, about_hold
-from perdure.store.layout import Store
-from perdure.store.locks import has_executor
-from perdure.store.records import FACTS, Event, Facts
-from perdure.store.rows import ENDED, QUEUED, STEP_ALIVE, Decision, Row, timestamp
-from perdure.store.rows import State as State
+from perdure.store.models import ENDED, QUEUED, STEP_ALIVE, Decision, Row, timestamp
+from perdure.store.models import State as State
+from perdure.store.sqlite import served_marker
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.inbox import Inbox, about_hold
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
 
 _LAST_SECOND = 253_402_300_799
 """Of the year 9999, after which times would not be in order as text."""
@@ -96,7 +96,9 @@ class RunStatus:
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )
         self.is_stored = database.is_stored
-        self.served = served.read(database.files) if self.is_stored and record.status not in ENDED else None
+        self.served = (
+            served_marker.read(database.files) if self.is_stored and record.status not in ENDED else None
+        )
 
         self.in_flight = progress.in_flight if database.is_stored and record.status not in ENDED else {}
         self.cut_off = dict(progress.doubts)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from perdure.definition.descriptor import GitDefinition
 from perdure.engine.requests import StepId
-from perdure.evidence.progress import inside
-from perdure.store.records import FACTS
-from perdure.store.rows import ENDED, Row
+from perdure.journal.records import FACTS
+from perdure.journal.state import inside
+from perdure.store.models import ENDED, Row
 
 if TYPE_CHECKING:
     from perdure.runs.status import RunStatus

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from perdure.connectors.processes import Group
-from perdure.definition.canonical import sha256
+from perdure.connectors.shell.process_group import Group
+from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowStorageError
-from perdure.runs.creation import refuse_if_held
-from perdure.store import processes
-from perdure.store.disk import storage_errors
-from perdure.store.layout import Store
-from perdure.store.locks import borrow_key
+from perdure.runs.create import refuse_if_held
+from perdure.store.local import process_log
+from perdure.store.local.disk import storage_errors
+from perdure.store.sqlite.locks import borrow_key
+from perdure.store.sqlite.paths import Store
 from perdure.temporary import temporary_folder
 
 
@@ -26,7 +26,7 @@ def transient_store() -> Iterator[Store]:
 def _has_live_command(root: Path) -> bool:
     """A command that outlives a killed run may still need the bundle and the folders in that run's store."""
     with contextlib.suppress(WorkflowStorageError):
-        noted = (processes.read(files.processes) for files in Store(root).all_files())
+        noted = (process_log.read(files.processes) for files in Store(root).all_files())
         return any(Group.decode(group).may_be_alive() for groups in noted for group in groups.values())
     return True
 

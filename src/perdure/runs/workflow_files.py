@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perdure.definition.canonical import is_unicode
-from perdure.store import workflow_homes
-from perdure.store.layout import Store
+from perdure.definition.canonical_json import is_unicode
+from perdure.store.sqlite import workflow_homes
+from perdure.store.sqlite.paths import Store
 
 if TYPE_CHECKING:
     from perdure.runs.status import RunStatus
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def folder_of(run: "RunStatus", workflow: str) -> str | None:
     """The real path of the folder in which the run's file was, if that is known."""
-    from perdure.runs.whereabouts import Whereabouts
+    from perdure.execution.locations import Whereabouts
 
     where = Whereabouts.stored(run.retrieval and run.retrieval.metadata)
     # A run that has not recorded its file was most likely started beside it.

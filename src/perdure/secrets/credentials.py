@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from perdure import limits
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 PRIVATE_KEY_START = "-----BEGIN "
 LONGEST_WORD = 16 * limits.KIB

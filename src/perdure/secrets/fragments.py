@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 from perdure.secrets.matching import Patterns
 
 _SHORTEST = 12

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from perdure import limits
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.secrets import credentials, wrapping
 from perdure.secrets.credentials import Finding

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, plain
+from perdure.definition.canonical_json import Json, plain
 from perdure.engine import withheld
 from perdure.engine.withheld import MASK
 from perdure.errors import WorkflowRecordMalformedError
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 from perdure.secrets.masking import Secrets
 
 # A part of a secret that an expression may well cut out of it, as in TOKEN=part.

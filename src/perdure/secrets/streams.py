@@ -1,7 +1,7 @@
 """Masks text that arrives in pieces."""
 
 from perdure import limits
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 from perdure.secrets import credentials, wrapping
 from perdure.secrets.masking import Secrets, masked
 from perdure.secrets.wrapping import Unwrapped

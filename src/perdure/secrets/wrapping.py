@@ -3,7 +3,7 @@
 import bisect
 import functools
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 SHORTEST = 8
 """Of the spellings that are looked for across lines. A shorter one would be found there by chance."""

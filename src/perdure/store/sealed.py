@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from perdure.store import disk
 from perdure.store.keys import Key
-from perdure.store.layout import RunFiles
+from perdure.store.local import disk
+from perdure.store.sqlite.paths import RunFiles
 
 Kind = Literal["value", "file", "outputs"]
 """A value is erased when its run completes or is cancelled. The others last as long as the run."""

@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from perdure.connectors.catalog import Catalog
 from perdure.errors import Position, WorkflowCandidateError
-from perdure.languages import members
-from perdure.languages.members import Member
-from perdure.languages.report import Report
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping
 from perdure.languages.workfile.manifests import Supplied
 from perdure.languages.workfile.types import literal
 from perdure.languages.workfile.workflow import Workfile
-from perdure.languages.yaml_values import Mapping
-from perdure.runs.candidate import read_source
+from perdure.runs.load import read_source
 
 INVALID = "case.invalid"
 

@@ -8,13 +8,13 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from perdure.errors import PerdureError
-from perdure.serving.service import Service
-from perdure.web import addresses, hooks, pages
-from perdure.web.api import table
+from perdure.server.service import Service
+from perdure.web import pages, urls, webhooks
+from perdure.web.api import routes as table
 from perdure.web.api.responses import error_response
-from perdure.web.guard import Access
-from perdure.web.guard.gate import Gate
-from perdure.web.refusals import refusal_of
+from perdure.web.auth import Access
+from perdure.web.auth.middleware import Gate
+from perdure.web.errors import refusal_of
 
 __all__ = ["Access", "application", "routes"]
 
@@ -27,17 +27,17 @@ def application(service: Service, access: Access) -> ASGIApp:
 
 
 def routes(service: Service) -> list[BaseRoute]:
-    return [*table.routes(service), *hooks.routes(service), *pages.routes(service)]
+    return [*table.routes(service), *webhooks.routes(service), *pages.routes(service)]
 
 
 def _refuse(request: Request, error: Exception) -> Response:
     """A program gets JSON, and a person a page."""
     refusal, path = refusal_of(error), request.scope["path"]
-    if f"{path}/".startswith((f"{addresses.API}/", f"{addresses.HOOKS}/")):
+    if f"{path}/".startswith((f"{urls.API}/", f"{urls.HOOKS}/")):
         return error_response(refusal)
-    if refusal.status_code == 401 and path != addresses.SIGN_IN:
+    if refusal.status_code == 401 and path != urls.SIGN_IN:
         query = request.scope["query_string"].decode("latin-1")
-        wanted = f"{path}?{query}".removesuffix("?") if request.method == "GET" else addresses.HOME
-        back = None if wanted == addresses.HOME else wanted
-        return RedirectResponse(addresses.with_query(addresses.SIGN_IN, next=back), 303)
+        wanted = f"{path}?{query}".removesuffix("?") if request.method == "GET" else urls.HOME
+        back = None if wanted == urls.HOME else wanted
+        return RedirectResponse(urls.with_query(urls.SIGN_IN, next=back), 303)
     return pages.error_page(request, refusal)

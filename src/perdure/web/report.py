@@ -7,19 +7,19 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from perdure.definition.closure import RetainedSources
+from perdure.definition.git_sources import RetainedSources
 from perdure.errors import WorkflowRequestError
-from perdure.store import disk
-from perdure.store.database import RunDatabase
+from perdure.store.local import disk
+from perdure.store.sqlite.database import RunDatabase
 from perdure.version import VERSION
-from perdure.web.rendering import render, stylesheet
-from perdure.web.views.about import about
+from perdure.web.templating import render, stylesheet
+from perdure.web.views.context import Reading
 from perdure.web.views.decisions import decisions
+from perdure.web.views.diagram import picture
 from perdure.web.views.output import output
-from perdure.web.views.picture import picture
-from perdure.web.views.products import products
-from perdure.web.views.reading import Reading
+from perdure.web.views.results import products
 from perdure.web.views.source import Source, source
+from perdure.web.views.summary import about
 from perdure.web.views.timeline import timeline
 
 SOURCE_FILES = 20

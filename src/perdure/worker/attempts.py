@@ -13,27 +13,28 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure import limits
+from perdure.builds.cache_lookup import Lookup
 from perdure.builds.conditions import variables_read
-from perdure.builds.lookup import Lookup
 from perdure.connectors import threads
 from perdure.connectors.catalog import Catalog
-from perdure.connectors.circumstances import Circumstances
-from perdure.connectors.output import shorten
+from perdure.connectors.context import Circumstances
+from perdure.connectors.shell.output import shorten
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import PerdureError, printable
+from perdure.execution.drivers import http_exchanges
+from perdure.execution.drivers.processes import Commands, LiveBindings
+from perdure.execution.host import Host
+from perdure.execution.key_lifetimes import expiry
 from perdure.languages.graph.reports import Wanted
-from perdure.remote import trees, variables, wire
+from perdure.remote import messages, trees, variables
+from perdure.remote.messages import Item, KeyMissing, Order, Report, TransitError
 from perdure.remote.objects import Objects
-from perdure.remote.wire import Item, KeyMissing, Order, Report, TransitError
-from perdure.runs import exchanges, surroundings
-from perdure.runs.commands import Commands, LiveBindings
-from perdure.runs.host import Host
-from perdure.runs.key_lifetimes import expiry
+from perdure.runs import declared_environment
 from perdure.secrets.masking import Secrets
-from perdure.store.layout import Store
+from perdure.store.sqlite.paths import Store
 from perdure.temporary import remove_tree
-from perdure.worker.contact import Contact
+from perdure.worker.heartbeat import Contact
 
 _OWN_VARIABLES = "TEMPORAL_", "PERDURE_TOKEN"
 _SHORT_LOG = 8 * limits.KIB
@@ -80,8 +81,8 @@ class Bench(Host):
 
         with self._folder(contact) as folder:
             try:
-                parcel = wire.parcel_of(data)
-                if parcel.version < wire.VERSION:
+                parcel = messages.parcel_of(data)
+                if parcel.version < messages.VERSION:
                     return self._given_back("its order is of an older release, and is to be sent anew")
                 url = parcel.objects and (self._objects or parcel.objects)
                 if objects := Objects(url, lambda: not cause()) if url else None:
@@ -98,7 +99,7 @@ class Bench(Host):
                 return self._given_back("it was stopped")
             if refusal:
                 self._log(printable(refusal.message))
-                return wire.wrapped(_report(refusal), None)
+                return messages.wrapped(_report(refusal), None)
             assert order is not None
             what, began = printable(f"{order.run_id}: step {order.step.path}"), time.monotonic()
             self._log(f"{what} begins")
@@ -108,7 +109,7 @@ class Bench(Host):
 
     def _given_back(self, why: str) -> bytes:
         self._log(f"a step was given back, since {why}")
-        return wire.wrapped(_report(Dropped()), None)
+        return messages.wrapped(_report(Dropped()), None)
 
     @contextlib.contextmanager
     def _folder(self, token: Contact) -> Iterator[Path]:
@@ -158,9 +159,9 @@ class _Attempt:
     def prepare(self) -> Failed | None:
         order = self._order
         if order.bundle:
-            self._sources = trees.unbundled(wire.needed(self._objects, "a bundle").read(order.bundle))
-        surroundings.require_mentioned(order.secrets, self._action, self._sources, self._environment)
-        surroundings.check_programs(order.requires, self._environment)
+            self._sources = trees.unbundled(messages.needed(self._objects, "a bundle").read(order.bundle))
+        declared_environment.require_mentioned(order.secrets, self._action, self._sources, self._environment)
+        declared_environment.check_programs(order.requires, self._environment)
         with self._bench.asking:
             name = self._action.arguments.get("call", "")
             if order.version and (version := self._bench.catalog.version_of(name)) != order.version:
@@ -203,7 +204,7 @@ class _Attempt:
             else:
                 raw = replace(action, context=lambda response: response)
                 exchange = functools.partial(
-                    exchanges.perform, raw, order.key, self._environment, secrets=self._secrets
+                    http_exchanges.perform, raw, order.key, self._environment, secrets=self._secrets
                 )
                 jobs.start(action, exchange)
             while outcome is None:
@@ -225,18 +226,18 @@ class _Attempt:
         if isinstance(outcome, Done) and order.keyed_variables is not None:
             names = *order.keyed_variables, *variables_read(outcome.value.get("imports"))
             report.variables = variables.described(names, order.arguments, self._environment, order.reply_key)
-        secrets.learn(*(held := wire.secrets_in(report.outcome, secrets)))
+        secrets.learn(*(held := messages.secrets_in(report.outcome, secrets)))
         try:
             if self._place and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
                 self._add_files(report, objects, held)
             report.held = sorted(held)
             key = order.reply_key if held or order.is_private or order.secrets else None
             with contextlib.suppress(TransitError):
-                return wire.wrapped(report, objects, key)
-            return wire.wrapped(self._with_short_logs(report), objects, key)
+                return messages.wrapped(report, objects, key)
+            return messages.wrapped(self._with_short_logs(report), objects, key)
         except TransitError as error:
             why = secrets.mask(f"it ended, but what it made cannot be sent back: {error}")
-            return wire.wrapped(_report(Unknown("limit", {"limit": why})), None)
+            return messages.wrapped(_report(Unknown("limit", {"limit": why})), None)
 
     def _add_files(self, report: Report, objects: Objects | None, held: set[str]) -> None:
         order = self._order

@@ -16,7 +16,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from perdure.errors import WorkflowFleetError
 from perdure.remote.temporal import ACTIVITY, QUERY, WORKFLOW, Temporal, payload
 from perdure.worker.attempts import Bench
-from perdure.worker.contact import Contact
+from perdure.worker.heartbeat import Contact
 
 _FOR_EVER = timedelta(days=3650)
 

@@ -12,11 +12,11 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-from perdure.serving.folder import Folder
-from perdure.serving.queueing import Starter
-from perdure.serving.schedules import Schedules
-from perdure.serving.service import Service
-from perdure.store.layout import Store
+from perdure.server.enqueue import Starter
+from perdure.server.schedules import Schedules
+from perdure.server.service import Service
+from perdure.server.workflow_folder import Folder
+from perdure.store.sqlite.paths import Store
 
 NOON = datetime.fromisoformat("2026-03-02T12:00:00Z").timestamp()
 HOUR = 3600

@@ -6,7 +6,7 @@ import zlib
 from perdure.builds.hygiene import metadata
 from perdure.builds.validators.image_parts import Part
 from perdure.builds.validators.reading import File
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _ORIENTATION = 0x0112
 _TIFF = lazily(rb"II\*\0|MM\0\*")

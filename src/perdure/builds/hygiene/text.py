@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from perdure.builds.validators.reading import BLOCK
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 # Each byte's part in UTF-8: a character, a continuation, or the start of two, three or four bytes.
 _ASCII = bytes(ord("a" if chr(byte).isprintable() or chr(byte) in "\t\n\f\r" else ".") for byte in range(128))

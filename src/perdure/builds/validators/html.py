@@ -13,7 +13,7 @@ from typing import IO
 from perdure import limits
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import BLOCK, File, read_at
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _VOID = "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr"
 _OPTIONAL = "caption colgroup dd dt head li optgroup option p rb rp rt rtc tbody td tfoot th thead tr"

@@ -18,7 +18,7 @@ from perdure import limits
 from perdure.builds.validators import text
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import File, read_at
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _BLOCK = 64 * limits.KIB
 _BOM = "it starts with a byte order mark, which some JSON readers refuse"

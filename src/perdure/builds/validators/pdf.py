@@ -5,7 +5,7 @@ from pypdf import PdfReader
 from perdure.builds.validators import pdf_document
 from perdure.builds.validators.faults import Invalid
 from perdure.builds.validators.reading import File, read_at, size_of
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _OBJECT = lazily(rb"[\s\0]*(\d+)\s+\d+\s*obj")
 

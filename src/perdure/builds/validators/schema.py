@@ -9,13 +9,13 @@ import jsonschema_rs
 from perdure import limits
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import File, read_at, size_of
-from perdure.definition.canonical import Json
+from perdure.definition.canonical_json import Json
 from perdure.errors import WorkflowCandidateError
-from perdure.languages import yaml_values
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.json_schema_issues import Issue, issues_of
+from perdure.languages.common.source import Source
+from perdure.languages.common.yaml import nodes
 from perdure.languages.graph import media
-from perdure.languages.report import Report
-from perdure.languages.schema_issues import Issue, issues_of
-from perdure.languages.source import Source
 
 _REMARKS = 10
 _SMALL = 32 * limits.KIB
@@ -68,11 +68,11 @@ def _json(file: File, content: bytes) -> Json:
 
 def _yaml(file: File, content: bytes) -> Json:
     from perdure.builds.validators.yaml import check as check_syntax
-    from perdure.languages import yaml_loader
+    from perdure.languages.common.yaml import loader
 
     try:
         source = Source("", content)
-        return yaml_values.as_json(yaml_loader.load(source, 0, len(source.text), Report(), wide=True))
+        return nodes.as_json(loader.load(source, 0, len(source.text), Report(), wide=True))
     except WorkflowCandidateError as error:
         file.seek(0)
         check_syntax(file)

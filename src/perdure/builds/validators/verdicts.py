@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perdure.builds.validators.faults import Invalid, Unavailable, blaming
 from perdure.builds.validators.reading import File
-from perdure.definition.canonical import Json
+from perdure.definition.canonical_json import Json
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Validity, Verdict
 
 # By name: the module, its function and the provider.

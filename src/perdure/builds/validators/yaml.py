@@ -7,7 +7,7 @@ import yaml
 from perdure import limits
 from perdure.builds.validators.faults import Invalid, Unavailable
 from perdure.builds.validators.reading import BLOCK, File
-from perdure.languages import yaml_loader
+from perdure.languages.common.yaml import loader
 
 _TOO_DEEP = f"it nests more than {limits.MARKUP_DEPTH:,} deep"
 
@@ -31,7 +31,7 @@ def check(file: File) -> None:
         if error.problem == "exceeded maximum nesting depth":  # A newer libyaml gets there before we do.
             raise Unavailable(_TOO_DEEP) from None
         # libyaml's words are fixed text. PyYAML's own parser quotes the file, which may hold a secret.
-        problem = error.problem if yaml_loader.HAS_LIBYAML else "its syntax is wrong"
+        problem = error.problem if loader.HAS_LIBYAML else "its syntax is wrong"
         cause = ", ".join(filter(None, [error.context, problem]))
         raise Invalid(cause + _where(error.problem_mark)) from None
     except yaml.reader.ReaderError as error:
@@ -46,7 +46,7 @@ def _where(mark: Any) -> str:
 def _follow(feed: _Feed) -> None:
     anchors: set[str | None] = set()
     depth = 0
-    for event in yaml_loader.events(feed):
+    for event in loader.events(feed):
         feed.since_event = 0
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:

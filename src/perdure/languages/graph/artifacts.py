@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json
+from perdure.definition.canonical_json import Json
 from perdure.errors import WorkflowCandidateError
-from perdure.languages import members
+from perdure.languages.common.json_schema import from_yaml
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.graph import media
-from perdure.languages.members import Member
-from perdure.languages.schemas import from_yaml
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 Fetch = Callable[[str, Member], tuple[str, bytes]]
 """Takes a file beside the graph into the bundle, and gives its logical path and bytes."""

@@ -4,10 +4,10 @@ import unicodedata
 
 from msgspec import Struct
 
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.graph.artifacts import is_contained, path_of
 from perdure.languages.graph.checks import METADATA_CLASSES, Hygiene
 from perdure.languages.graph.tasks import Task
-from perdure.languages.members import Member
 
 MANIFEST = "renderflow-run.json"
 

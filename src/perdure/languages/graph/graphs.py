@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions, Contract
 from perdure.errors import Diagnostic, WorkflowCandidateError
-from perdure.languages import actions
-from perdure.languages.graph import order, slips
+from perdure.languages.common import actions
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.graph import lint, order
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
 from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec
 from perdure.languages.graph.tasks import Task, link, read_task
-from perdure.languages.members import Member
 
 
 class Graph(Struct, frozen=True):
@@ -45,7 +45,7 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
     if not has_errors(structural) and any(task.needs != task.node.needs for task in tasks.values()):
         check_cycles(needs, nodes)
     build = read_build(root["build"], tasks, dict(nodes)) if "build" in root else None
-    slips.check(root, tasks.values(), is_case=is_case)
+    lint.check(root, tasks.values(), is_case=is_case)
     found[len(structural) : len(structural)] = (
         replace(each, location=root.position) for each in catalog.faults()
     )

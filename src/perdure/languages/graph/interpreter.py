@@ -12,10 +12,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
-from perdure.engine.branches import within
 from perdure.engine.catalog import WORKDIR
+from perdure.engine.concurrency import within
 from perdure.engine.requests import (
     Branch,
     Cancelled,
@@ -30,9 +30,9 @@ from perdure.engine.requests import (
     Withdrawn,
 )
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE, order, publication
+from perdure.languages.graph.freshforge_records import case_report, diagnostic_json
 from perdure.languages.graph.graphs import has_errors
 from perdure.languages.graph.nodes import Job, Scope, helper
-from perdure.languages.graph.records import case_report, diagnostic_json
 from perdure.languages.graph.reports import Found, GraphReport, Product, TargetReport, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.languages.graph.workflow import GraphFile

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct
 
 from perdure import limits
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import as_json
 from perdure.languages.graph.spec import SLUG, SLUG_FORM, identifier, labels
-from perdure.languages.members import Member
-from perdure.languages.yaml_values import as_json
 
 NAMESPACE_FORM = "a namespace is a relative path that is not empty, without .."
 

@@ -8,7 +8,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 Use = Literal["reads", "writes", "appends", "tests", "names"]
 """How a path is used. `names` is for any use that says nothing about the direction."""

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from perdure.definition.canonical import Json, JsonObject, plain
+from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.engine.catalog import SHELL
-from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Program, StepError, StepId
-from perdure.languages import actions
+from perdure.engine.unknown_outcome import perform
+from perdure.languages.common import actions
 from perdure.languages.graph import order
 from perdure.languages.graph.checks import Remark, Verdict
 

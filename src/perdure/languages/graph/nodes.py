@@ -8,16 +8,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
-from perdure.engine.policy import perform
 from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
+from perdure.engine.unknown_outcome import perform
 from perdure.errors import Diagnostic, Position
-from perdure.languages import actions
+from perdure.languages.common import actions
 from perdure.languages.graph import keys, node_actions
 from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
+from perdure.languages.graph.freshforge_records import diagnostic_json
 from perdure.languages.graph.graphs import Graph
-from perdure.languages.graph.records import diagnostic_json
 from perdure.languages.graph.reports import Collected, Collecting, Found, NodeReport, Product, Wanted
 from perdure.languages.graph.tasks import Link, Task
 from perdure.languages.options import Options

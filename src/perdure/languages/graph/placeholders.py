@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from perdure.languages.bash_syntax import HOLE
-from perdure.languages.members import Member
-from perdure.languages.shell_values import Evaluated, Script, for_bash
-from perdure.languages.yaml_values import Mapping, Scalar, Sequence, as_json
-from perdure.patterns import lazily
+from perdure.languages.common.bash.quoting import Evaluated, Script, for_bash
+from perdure.languages.common.bash.scanner import HOLE
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping, Scalar, Sequence, as_json
+from perdure.lazy_regex import lazily
 
 _PLACEHOLDER = lazily(r"\$\{matrix\.([A-Za-z0-9_.-]+)\}")
 

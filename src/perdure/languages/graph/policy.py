@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from perdure import limits
 from perdure.definition import times
-from perdure.languages.members import Member
-from perdure.patterns import lazily
+from perdure.languages.common.yaml.members import Member
+from perdure.lazy_regex import lazily
 
 _LONGEST_DELAY = 365 * 86400
 _NUMBER = lazily(r"\d{1,9}(\.\d+)?", re.ASCII)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.languages.graph.artifacts import Declared
 from perdure.languages.graph.checks import Hygiene, Remark, Screening, Validity, Verdict
 

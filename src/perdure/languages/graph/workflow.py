@@ -10,23 +10,24 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition import names
-from perdure.definition.canonical import JsonObject, sha256
+from perdure.definition.canonical_json import JsonObject, sha256
 from perdure.engine import withheld
 from perdure.engine.catalog import Actions
-from perdure.engine.places import Places
 from perdure.engine.requests import Program
+from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
-from perdure.languages import members, schemas
+from perdure.languages.common import json_schema
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.requirements import KEYS, Surroundings, read_surroundings
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
-from perdure.languages.loading import Read
-from perdure.languages.members import Member
+from perdure.languages.loader import Read
 from perdure.languages.options import Options
-from perdure.languages.report import Report
-from perdure.languages.surroundings import KEYS, Surroundings, read_surroundings
 from perdure.languages.workflow import Workflow
-from perdure.languages.yaml_values import Mapping
 
 _OURS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
 _SAFEGUARDS = "secrets", "lock", "env", "workspace"
@@ -58,7 +59,7 @@ class GraphFile(Workflow):
         stored: bool = False,
     ) -> None:
         """In place of its `content`, there may be why the file could not be read."""
-        self.props = schemas.Schema(schemas.NO_PROPS)
+        self.props = json_schema.Schema(json_schema.NO_PROPS)
         self.surroundings = Surroundings()
         self.catalog = catalog
         self.is_matrix = as_matrix

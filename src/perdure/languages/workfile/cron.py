@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from msgspec import Struct
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _FIELDS = ("minute", 0, 59), ("hour", 0, 23), ("day", 1, 31), ("month", 1, 12), ("weekday", 0, 7)
 _ITEM = lazily(r"(?P<only>\d{1,2})|(\*|(?P<first>\d{1,2})-(?P<last>\d{1,2}))(/(?P<step>\d{1,2}))?", re.ASCII)

@@ -1,8 +1,8 @@
 """Which events a wait takes. Its request lists them, so that a sender needs only the journal."""
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile import types
 from perdure.languages.workfile.expressions import equal
 
@@ -16,7 +16,7 @@ def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[
         except types.Misfit as misfit:
             why = f"refuses it: {misfit}"
             continue
-        if matches(exact.decode(each["match"]), payload):
+        if matches(workfile_json.decode(each["match"]), payload):
             return each["name"], None
         why = f"wants one that matches {each['match']}"
     return None, why
@@ -24,13 +24,16 @@ def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[
 
 def delivery(name: str, payload: Value) -> str:
     """The answer to the wait."""
-    return exact.encode({"name": name, "payload": payload})
+    return workfile_json.encode({"name": name, "payload": payload})
 
 
 def example(subscription: JsonObject) -> str:
     """A payload that it would take."""
-    shape, match = types.sample(types.from_json(subscription["type"])), exact.decode(subscription["match"])
-    return exact.encode((shape or {}) | match if isinstance(shape, dict | None) else shape)
+    shape, match = (
+        types.sample(types.from_json(subscription["type"])),
+        workfile_json.decode(subscription["match"]),
+    )
+    return workfile_json.encode((shape or {}) | match if isinstance(shape, dict | None) else shape)
 
 
 def matches(wanted: Value, value: Value) -> bool:

@@ -4,8 +4,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.engine.catalog import Contract
 from perdure.engine.requests import Effect
 from perdure.languages.workfile.types import Type
@@ -45,7 +45,7 @@ class Endpoint(Protocol):
     """How an action is an HTTP exchange. Its methods are pure, and may raise Fault."""
 
     def request(self, arguments: dict[str, Value], *, dry_run: bool) -> JsonObject:
-        """For `connectors.web`. It holds only text and flags, and names variables in place of credentials."""
+        """For the HTTP connector. It holds only text and flags, and names variables for credentials."""
 
     def statuses(self, arguments: dict[str, Value]) -> Statuses: ...
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from perdure.errors import shortened
-from perdure.languages.members import Member
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.syntax import Body, Document, Reconcile, Step
 from perdure.languages.workflow import Planned

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.languages.workfile import types
 from perdure.languages.workfile.codes import CODE
-from perdure.languages.workfile.reading import keys, policies, shapes
-from perdure.languages.workfile.reading.keys import Table
+from perdure.languages.workfile.parser import keys, policies, shapes
+from perdure.languages.workfile.parser.keys import Table
 
 _NULL: JsonObject = {"type": "null"}
 _EXPRESSION: JsonObject = {"type": "string", "pattern": r"\{\{"}

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
-from perdure.languages.members import Member
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.types import Type

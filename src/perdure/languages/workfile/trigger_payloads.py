@@ -1,7 +1,7 @@
 """How a run stores its trigger's payload, of which some parts may be unusable."""
 
-from perdure.definition import exact, unusable
-from perdure.definition.exact import Value
+from perdure.definition import unusable, workfile_json
+from perdure.definition.workfile_json import Value
 
 _REASONS = "$unusable"
 
@@ -12,7 +12,7 @@ def storable(payload: dict[str, Value]) -> Value:
 
 
 def decode(text: str) -> Value:
-    value = exact.decode(text)
+    value = workfile_json.decode(text)
     if isinstance(value, dict) and _REASONS in value:
         return unusable.joined(value, value.pop(_REASONS))
     return value

@@ -6,13 +6,13 @@ from typing import Any, Literal, get_args
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from perdure.definition import exact, times
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition import times, workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.definition.unusable import Unusable, UnusableError
+from perdure.definition.workfile_json import Value
 from perdure.errors import suggestion
-from perdure.languages.members import Member
-from perdure.languages.yaml_values import Scalar
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Scalar
 
 Kind = Literal[
     "string", "int", "float", "number", "bool", "timestamp", "duration", "list", "map", "any", "null"
@@ -118,8 +118,8 @@ def conform(value: Value, wanted: Type, way: str, *, closed: bool = True, fillin
         value = float(value)
     elif wanted.kind not in (kind, "any") and not (wanted.kind == "number" and kind in ("int", "float")):
         raise Misfit(way, f"must be {article(wanted.kind)}, and is {article(kind)}")
-    if wanted.enum is not None and exact.encode(value) not in map(exact.encode, wanted.enum):
-        raise Misfit(way, f"must be one of {', '.join(map(exact.encode, wanted.enum))}")
+    if wanted.enum is not None and workfile_json.encode(value) not in map(workfile_json.encode, wanted.enum):
+        raise Misfit(way, f"must be one of {', '.join(map(workfile_json.encode, wanted.enum))}")
     how = {"closed": closed, "filling": filling}
     if kind == "list" and wanted.items:
         return [conform(item, wanted.items, f"{way}[{n}]", **how) for n, item in enumerate(value)]
@@ -212,8 +212,8 @@ def to_json(declared: Type) -> JsonObject:
         "fields": None
         if declared.fields is None
         else {key: to_json(each) for key, each in declared.fields.items()},
-        "enum": declared.enum and exact.encode(list(declared.enum)),
-        "default": None if declared.default is UNSET else exact.encode(declared.default),
+        "enum": declared.enum and workfile_json.encode(list(declared.enum)),
+        "default": None if declared.default is UNSET else workfile_json.encode(declared.default),
     }
     return {key: value for key, value in members.items() if value is not None}
 
@@ -224,8 +224,8 @@ def from_json(told: JsonObject) -> Type:
         told.get("nullable", False),
         from_json(told["items"]) if "items" in told else None,
         {key: from_json(each) for key, each in told["fields"].items()} if "fields" in told else None,
-        tuple(exact.decode(told["enum"])) if "enum" in told else None,
-        exact.decode(told["default"]) if "default" in told else UNSET,
+        tuple(workfile_json.decode(told["enum"])) if "enum" in told else None,
+        workfile_json.decode(told["default"]) if "default" in told else UNSET,
     )
 
 
@@ -238,14 +238,19 @@ def json_schema(declared: Type) -> JsonObject:
         "type": None if name == "any" else [name, "null"] if declared.nullable else name,
         "format": "date-time" if declared.kind == "timestamp" else None,
         "description": declared.description,
-        "enum": declared.enum and exact.decode(exact.encode([*declared.enum, *[None] * declared.nullable])),
+        "enum": declared.enum
+        and workfile_json.decode(workfile_json.encode([*declared.enum, *[None] * declared.nullable])),
         "items" if name == "array" else "additionalProperties": inner
         if inner is not None or fields is None
         else False,
         "properties": None if fields is None else {key: json_schema(each) for key, each in fields.items()},
         "required": None if fields is None else [key for key, each in fields.items() if not each.is_optional],
     }
-    default = {} if declared.default is UNSET else {"default": exact.decode(exact.encode(declared.default))}
+    default = (
+        {}
+        if declared.default is UNSET
+        else {"default": workfile_json.decode(workfile_json.encode(declared.default))}
+    )
     return {key: value for key, value in members.items() if value is not None} | default
 
 

@@ -4,28 +4,29 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from perdure.definition import exact
-from perdure.definition.canonical import Json, JsonObject
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.engine.catalog import Actions
-from perdure.engine.places import Places
 from perdure.engine.requests import Program
+from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, WorkflowRequestError
-from perdure.languages import members, schemas
-from perdure.languages.loading import Folder, Read, joined
-from perdure.languages.members import Member
+from perdure.languages.common import json_schema
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.requirements import Surroundings, read_surroundings
+from perdure.languages.common.source import Source
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping as Written
+from perdure.languages.common.yaml.nodes import as_json
+from perdure.languages.loader import Folder, Read, joined
 from perdure.languages.options import Options
-from perdure.languages.report import Report
-from perdure.languages.source import Source
-from perdure.languages.surroundings import Surroundings, read_surroundings
-from perdure.languages.workfile import checking, reading, types
+from perdure.languages.workfile import checker, parser, types
 from perdure.languages.workfile.manifests import Library, Supplied
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Callee, parts
 from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
 from perdure.languages.workflow import Caller, Planned, Workflow
-from perdure.languages.yaml_values import Mapping as Written
-from perdure.languages.yaml_values import as_json
 
 _SURROUNDINGS = "files", "secrets", "env", "requires", "lock", "workspace"
 
@@ -58,16 +59,16 @@ class Workfile(Workflow):
             report.diagnostics.append(unreadable)
         self._root = root
         self.library = Library(root, self._fetch, catalog, folder.supplied or Supplied())
-        self.document = reading.read_document(root, self)
-        checked = checking.check(self.document, self.library)
+        self.document = parser.read_document(root, self)
+        checked = checker.check(self.document, self.library)
         self.outputs, self.cautions = checked.outputs, checked.cautions
-        self.digest = exact.document_digest(as_json(root.value)) if is_parsed else None
-        self.props = schemas.Schema(types.json_schema(self.document.inputs), trusted=True)
+        self.digest = workfile_json.document_digest(as_json(root.value)) if is_parsed else None
+        self.props = json_schema.Schema(types.json_schema(self.document.inputs), trusted=True)
         needed = Surroundings(secrets=self.library.secrets, env=self.library.env)
         self.surroundings = replace(joined(self._surroundings(root), needed), name=self.document.name)
         folder.including_callees(self)
         self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
-        self.results = checking.results(self.diagnostics, self.library.incomplete)
+        self.results = checker.results(self.diagnostics, self.library.incomplete)
 
     @classmethod
     def within(cls, path: str, content: bytes, folder: Folder) -> "Workfile":
@@ -84,12 +85,12 @@ class Workfile(Workflow):
         return (*_functions(self._root), *implementing)
 
     def parse_prop(self, text: str) -> Json:
-        return exact.decode(text)
+        return workfile_json.decode(text)
 
     def stored_props(self, given: Mapping[str, Value]) -> JsonObject:
         """Each is canonical text, since a run's props are kept in a JSON that has only one kind of number."""
         try:
-            values = exact.decode(exact.encode(dict(given)))
+            values = workfile_json.decode(workfile_json.encode(dict(given)))
         except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             raise WorkflowRequestError(f"the inputs are not Workfile values: {error}") from None
         declared = self.document.inputs.fields or {}
@@ -97,14 +98,14 @@ class Workfile(Workflow):
             values, Type("map", fields={name: types.or_null(ANY) for name in declared})
         )
         return {
-            name: exact.encode(self._conformed(conformed[name], declared[name], f"inputs.{name}"))
+            name: workfile_json.encode(self._conformed(conformed[name], declared[name], f"inputs.{name}"))
             for name in values
         }
 
     def checked_props(self, supplied: JsonObject) -> Json:
         """The inputs, as values."""
         try:
-            given = {name: exact.decode(text) for name, text in supplied.items()}
+            given = {name: workfile_json.decode(text) for name, text in supplied.items()}
         except (TypeError, ValueError):
             raise WorkflowCandidateError(
                 "props.invalid", "a Workfile's props are each JSON in a string"
@@ -164,7 +165,7 @@ class Workfile(Workflow):
         return isinstance(earlier, Workfile)
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
-        from perdure.languages.workfile.running.interpreter import Interpreter
+        from perdure.languages.workfile.interpreter.interpreter import Interpreter
 
         return Interpreter(self.document, self.library.filters, options, places).root(
             self.checked_props(supplied)
@@ -173,7 +174,7 @@ class Workfile(Workflow):
     def called(
         self, arguments: dict[str, Value], options: Options, places: Places, caller: Caller
     ) -> Program[Value]:
-        from perdure.languages.workfile.running.interpreter import Interpreter
+        from perdure.languages.workfile.interpreter.interpreter import Interpreter
 
         return Interpreter(self.document, self.library.filters, options, places, caller).child(arguments)
 
@@ -190,7 +191,9 @@ class Workfile(Workflow):
             member.error(fault.code, fault.diagnostic.message)
         if not called.is_valid:
             return None
-        pin = self._pins[called.path] = exact.file_digest(self._fetch(member.spelling() or "", member)[1])
+        pin = self._pins[called.path] = workfile_json.file_digest(
+            self._fetch(member.spelling() or "", member)[1]
+        )
         if not isinstance(other := called.workflow, Workfile):
             return Callee(called.path, other, _inputs_of(other.props.json), ANY, pin)
         if other.results["resolved"] == "incomplete":
@@ -202,7 +205,7 @@ class Workfile(Workflow):
     def file(self, member: Member) -> Source | None:
         try:
             path, content = self._fetch(member.spelling() or "", member)
-            self._pins[member.spelling() or ""] = exact.file_digest(content)
+            self._pins[member.spelling() or ""] = workfile_json.file_digest(content)
             return Source(path, content)
         except WorkflowCandidateError as error:
             member.error("dependency.missing", error.diagnostic.message)

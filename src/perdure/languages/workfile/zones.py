@@ -6,7 +6,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from perdure.errors import suggestion
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 UNKNOWN = "the time zone is not known; it is a name such as Europe/Berlin"
 

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from perdure.definition.canonical import Json, canonical, fingerprint, sha256
+from perdure.definition.canonical_json import Json, canonical, fingerprint, sha256
+from perdure.journal.records import Event, wait_id
 from perdure.store.artifacts import kinds
 from perdure.store.artifacts.loading import Entries, require
-from perdure.store.database import RunDatabase
-from perdure.store.records import Event, wait_id
+from perdure.store.sqlite.database import RunDatabase
 
 
 def cross_check(entries: Entries, database: RunDatabase) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import fields
 
-from perdure.definition.canonical import Json, JsonObject, canonical, sha256
+from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
 from perdure.definition.descriptor import GitId, Hash
-from perdure.store.rows import Name, Status, StopReason, Timestamp
+from perdure.store.models import Name, Status, StopReason, Timestamp
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 

@@ -6,14 +6,14 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from perdure.definition.canonical import Json, canonical
-from perdure.definition.closure import RetainedComponent, RetainedSources
+from perdure.definition.canonical_json import Json, canonical
 from perdure.definition.descriptor import GitDefinition, parse_definition
+from perdure.definition.git_sources import RetainedComponent, RetainedSources
 from perdure.errors import XmdArtifactInventoryError
-from perdure.store import inventory
 from perdure.store.artifacts import kinds
-from perdure.store.database import RunDatabase
-from perdure.store.rows import reason_columns
+from perdure.store.models import reason_columns
+from perdure.store.sqlite import schema
+from perdure.store.sqlite.database import RunDatabase
 
 
 class Entries:
@@ -58,7 +58,7 @@ def load(
         copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(cells))})", cells)
 
     copy.executescript(
-        f"PRAGMA journal_mode = OFF; PRAGMA foreign_keys = ON; BEGIN; {inventory.declarations(version)}"
+        f"PRAGMA journal_mode = OFF; PRAGMA foreign_keys = ON; BEGIN; {schema.declarations(version)}"
     )
     for each in entries.all("dofs-blob"):
         insert("vfs_blobs", key := bytes.fromhex(each.hash), each.size, each.last_seen)

@@ -14,12 +14,13 @@ import msgspec
 from msgspec import Struct
 
 from perdure import errors
-from perdure.definition.canonical import Json, JsonObject, canonical, check_depth, sha256
-from perdure.definition.closure import RetainedSources
-from perdure.store import connections, inventory
+from perdure.definition.canonical_json import Json, JsonObject, canonical, check_depth, sha256
+from perdure.definition.git_sources import RetainedSources
 from perdure.store.artifacts import checks, kinds, loading
 from perdure.store.artifacts.loading import Entries
-from perdure.store.database import RunDatabase
+from perdure.store.sqlite import connections
+from perdure.store.sqlite import schema as inventory
+from perdure.store.sqlite.database import RunDatabase
 
 _APPLICATION_ID = 0x584D4441
 _FINGERPRINTS = {

@@ -10,13 +10,16 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from perdure.definition.canonical import Json, JsonObject, canonical, sha256
-from perdure.definition.closure import RetainedSources
+from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
+from perdure.definition.git_sources import RetainedSources
 from perdure.errors import XmdArtifactPathError
-from perdure.store import connections, disk, records, trees
+from perdure.journal import records
 from perdure.store.artifacts import kinds
-from perdure.store.contents import Contents
-from perdure.store.database import RunDatabase
+from perdure.store.local import disk
+from perdure.store.sqlite import connections
+from perdure.store.sqlite.database import RunDatabase
+from perdure.store.workspace import trees
+from perdure.store.workspace.contents import Contents
 
 Item = tuple[str, Json, Json]
 """A kind, an identity and content. A record's identity is worked out, and given here as None."""

@@ -4,9 +4,9 @@ import contextlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError, WorkflowDefinitionCorruptError, WorkflowDefinitionSourceMissingError
-from perdure.store.layout import RunFiles
+from perdure.store.sqlite.paths import RunFiles
 from perdure.testing.adapter.deployment import Deployment
 
 _REASONS = {

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from perdure.connectors.catalog import STAND_INS
-from perdure.definition import exact, names
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition import names, workfile_json
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.errors import WorkflowCandidateError
-from perdure.languages import members
-from perdure.languages.members import Member
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.options import Options
-from perdure.languages.report import Report
 from perdure.plugins import Connector
-from perdure.runs.candidate import Candidate, Document
-from perdure.store.layout import Store
+from perdure.runs.load import Candidate, Document
+from perdure.store.sqlite.paths import Store
 from perdure.temporary import temporary_folder
 
 MAIN = "main.yaml"
@@ -105,9 +105,15 @@ def as_written(value: Value) -> str:
     """Unlike canonical text it keeps the order of keys, as that of a `parallel`'s branches."""
     if isinstance(value, dict):
         return (
-            "{" + ", ".join(f"{exact.encode(key)}: {as_written(each)}" for key, each in value.items()) + "}"
+            "{"
+            + ", ".join(f"{workfile_json.encode(key)}: {as_written(each)}" for key, each in value.items())
+            + "}"
         )
-    return "[" + ", ".join(map(as_written, value)) + "]" if isinstance(value, list) else exact.encode(value)
+    return (
+        "[" + ", ".join(map(as_written, value)) + "]"
+        if isinstance(value, list)
+        else workfile_json.encode(value)
+    )
 
 
 def member_of(value: Value) -> Member:
@@ -120,5 +126,5 @@ def props_of(case: JsonObject, candidate: Candidate) -> JsonObject:
 
 def options_of(case: JsonObject) -> Options:
     fired = case.get("trigger")
-    trigger = (fired["binding"], exact.encode(fired.get("payload"))) if fired else None
+    trigger = (fired["binding"], workfile_json.encode(fired.get("payload"))) if fired else None
     return Options(dry_run=case.get("dry_run", False), trigger=trigger)

@@ -1,7 +1,7 @@
 """Answers the requests that need no run: a digest, an expression's value, and a schedule's next instant."""
 
-from perdure.definition import exact, times
-from perdure.definition.canonical import JsonObject
+from perdure.definition import times, workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.languages.workfile import cron, zones
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Fault, parse_bare
 
@@ -14,12 +14,15 @@ def _digest(case: JsonObject) -> JsonObject:
     match case["kind"]:
         case "document":
             document = case["document"]
-            return {"canonical": exact.encode(document), "digest": exact.document_digest(document)}
+            return {
+                "canonical": workfile_json.encode(document),
+                "digest": workfile_json.document_digest(document),
+            }
         case "file":
-            return {"digest": exact.file_digest(case["file"].encode())}
+            return {"digest": workfile_json.file_digest(case["file"].encode())}
         case "file_set":
             files = {path: text.encode() for path, text in case["files"].items()}
-            return {"digest": exact.file_set_digest(files)}
+            return {"digest": workfile_json.file_set_digest(files)}
     return {"error": f"{case['kind']} is no kind of digest"}
 
 

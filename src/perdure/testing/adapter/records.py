@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
-from perdure.definition import exact
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.requests import Step, Timer
 from perdure.errors import (
     WorkflowRequestError,
@@ -15,13 +15,13 @@ from perdure.errors import (
     WorkflowRunNotRetainedError,
     WorkflowStepNotFoundError,
 )
-from perdure.evidence import classes
-from perdure.evidence.state import State
-from perdure.runs import children, ending, lifecycle, reducing
-from perdure.runs.inspection import Inspection
-from perdure.runs.listing import listing
+from perdure.journal import payload_classes
+from perdure.runs import children, delete, lifecycle, reduce
+from perdure.runs.inspect import Inspection
+from perdure.runs.replay.recorded_state import State
+from perdure.runs.run_list import listing
 from perdure.runs.summaries import Summary
-from perdure.store.database import open_run
+from perdure.store.sqlite.database import open_run
 from perdure.testing.adapter.deployment import Deployment, options_of, props_of
 from perdure.testing.adapter.remains import Remains
 from perdure.testing.adapter.stage import CannedStage, Stage
@@ -60,7 +60,7 @@ class _Scope:
     def observe(self, operation: JsonObject) -> JsonObject:
         told = {key: operation[key] for key in ("id", "operation")}
         try:
-            told["result"] = exact.encode(msgspec.to_builtins(self._perform(operation)))
+            told["result"] = workfile_json.encode(msgspec.to_builtins(self._perform(operation)))
         except tuple(_REFUSALS) as error:
             told["refusal"] = next(name for kind, name in _REFUSALS.items() if isinstance(error, kind))
         effects = []
@@ -84,9 +84,9 @@ class _Scope:
                 with self._inspection(run_id) as inspection:
                     return inspection.step(operation["path"])
             case "evict" | "forget" as name:
-                return (ending.evict if name == "evict" else ending.forget)(self._store, run_id)
+                return (delete.evict if name == "evict" else delete.forget)(self._store, run_id)
             case "reduce":
-                return self._reduce(run_id, classes.parse(operation["classes"]))
+                return self._reduce(run_id, payload_classes.parse(operation["classes"]))
         return self._record(run_id)
 
     def _reduce(self, run_id: str, wanted: frozenset[str]) -> Json:
@@ -94,7 +94,7 @@ class _Scope:
         before = self._record(run_id)
         children.refuse_child(self._store, run_id)
         remains = Remains(self._state(run_id))
-        reducing.reduce(self._store, run_id, wanted, Stage(self._store).operator())
+        reduce.reduce(self._store, run_id, wanted, Stage(self._store).operator())
         removed = {key for key, each in self._state(run_id).payloads.items() if each.slot.state == "removed"}
         return _restored(self._record(run_id), before, remains.found(self._store, removed).values())
 

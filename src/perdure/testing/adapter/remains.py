@@ -6,11 +6,11 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from perdure.definition import exact
-from perdure.definition.canonical import Json, fingerprint, sha256
-from perdure.evidence.inventory import Payload
-from perdure.evidence.state import State
-from perdure.store.layout import Store
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import Json, fingerprint, sha256
+from perdure.journal.payloads import Payload
+from perdure.runs.replay.recorded_state import State
+from perdure.store.sqlite.paths import Store
 
 _ROWS = """
 SELECT record FROM journal_events WHERE event_id = :event
@@ -49,10 +49,10 @@ class Remains:
 def _signs(payload: Payload, described: dict[str, Json]) -> Iterator[str]:
     """The texts that would tell its value. `described` is from one of its records, as that was."""
     text = payload.slot.value or ""
-    value = exact.decode(text)
+    value = workfile_json.decode(text)
     yield from (text, sha256(text.encode()), fingerprint(text))
     if payload.kind == "input":
-        yield from map(exact.encode, value.values())
+        yield from map(workfile_json.encode, value.values())
     if payload.kind == "arguments" and "prompt" in described:
         yield value["prompt"]
     if payload.kind in ("arguments", "request") or (
@@ -66,11 +66,11 @@ def _texts(value: Json, *, is_payload: bool = False) -> Iterator[str]:
     string, a number or an empty map belongs to the record."""
     if is_payload or (value and isinstance(value, dict | list)):
         with contextlib.suppress(ValueError):
-            yield exact.encode(value)
+            yield workfile_json.encode(value)
     if isinstance(value, str):
         yield value.removeprefix("sha256:")
         with contextlib.suppress(ValueError):
-            yield from _texts(exact.decode(value), is_payload=True)
+            yield from _texts(workfile_json.decode(value), is_payload=True)
     for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         yield from _texts(part, is_payload=is_payload)
 

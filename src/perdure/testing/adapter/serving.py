@@ -5,8 +5,8 @@ import json
 import traceback
 from collections.abc import Iterable, Iterator
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError
 from perdure.testing.adapter import Unsupported
 from perdure.version import VERSION
@@ -34,17 +34,19 @@ _BY_PROTOCOL = {
 
 
 def serve(lines: Iterable[bytes]) -> Iterator[str]:
-    yield exact.encode(CLAIM)
+    yield workfile_json.encode(CLAIM)
     for line in filter(bytes.strip, lines):
         try:
             request = json.loads(line)
         except (ValueError, RecursionError) as error:
-            yield exact.encode({"id": None, "error": f"the request is not JSON: {error}"})
+            yield workfile_json.encode({"id": None, "error": f"the request is not JSON: {error}"})
             continue
         if isinstance(request, dict) and isinstance(request.get("case"), dict):
-            yield exact.encode({"id": request.get("id")} | _response(request))
+            yield workfile_json.encode({"id": request.get("id")} | _response(request))
         else:
-            yield exact.encode({"id": None, "error": "a request is an object with an id, a kind and a case"})
+            yield workfile_json.encode(
+                {"id": None, "error": "a request is an object with an id, a kind and a case"}
+            )
 
 
 def _response(request: JsonObject) -> JsonObject:

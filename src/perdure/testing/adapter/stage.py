@@ -3,24 +3,24 @@
 import os
 from collections.abc import Sequence
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, Step, StepId, Timer, Unknown, Wait
 from perdure.errors import PerdureError
-from perdure.evidence.progress import Progress
+from perdure.execution.host import Host
+from perdure.journal import records
+from perdure.journal.records import Event
+from perdure.journal.state import Progress
 from perdure.languages.options import Options
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
-from perdure.runs.host import Host
 from perdure.runs.lifecycle import Invocation
-from perdure.runs.lookup import OpenRun
-from perdure.store import records
-from perdure.store.inbox import CANCEL, Inbox, Message, about_child
-from perdure.store.layout import Store
-from perdure.store.records import Event
-from perdure.store.rows import Decider, seconds_of, timestamp
+from perdure.runs.open_run import OpenRun
+from perdure.store.models import Decider, seconds_of, timestamp
+from perdure.store.sqlite.inbox import CANCEL, Inbox, Message, about_child
+from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter.deployment import member_of
-from perdure.testing.cues import BEGINNING, Cues, about_run
+from perdure.testing.scenario import BEGINNING, Cues, about_run
 
 _NO_OPTIONS = Options()
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.engine.policy import AMBIGUOUS, EXHAUSTED
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action
-from perdure.evidence.progress import Progress
+from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
+from perdure.journal.records import FACTS, Event
+from perdure.journal.state import Progress
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs import lifecycle
-from perdure.store.database import open_run
-from perdure.store.layout import Store
-from perdure.store.records import FACTS, Event
-from perdure.testing import canned
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.paths import Store
+from perdure.testing import stubs
 from perdure.testing.adapter.deployment import RUN_ID, Deployment, options_of, props_of
 from perdure.testing.adapter.stage import CannedStage
 
@@ -48,12 +48,12 @@ def outcome_of(store: Store, run_id: str, dispatched: Iterable[Action]) -> JsonO
             }
             for each in holds
         ],
-        "dispatched": canned.dispatches(dispatched),
+        "dispatched": stubs.dispatches(dispatched),
     }
     if failure := progress.failure():
         return told | {"code": failure.code}
     is_done = progress.ending() == "completed"
-    return told | ({"outputs": exact.decode(progress.closing_value()["value"])} if is_done else {})
+    return told | ({"outputs": workfile_json.decode(progress.closing_value()["value"])} if is_done else {})
 
 
 def _outcome(progress: Progress, *, is_held: bool) -> str:
@@ -67,7 +67,11 @@ def _bindings(events: list[Event], endings: dict[str, Event]) -> JsonObject:
     states = [each.name for each in events if each.type == "state"]
     prefix = next((f"{s}." for s in reversed(states) if any(p.startswith(f"{s}.") for p in endings)), "")
     own = {path.removeprefix(prefix): each for path, each in endings.items() if path.startswith(prefix)}
-    return {name: exact.decode(each.value or "null") for name, each in own.items() if _is_known(name, each)}
+    return {
+        name: workfile_json.decode(each.value or "null")
+        for name, each in own.items()
+        if _is_known(name, each)
+    }
 
 
 def _is_known(name: str, ending: Event) -> bool:

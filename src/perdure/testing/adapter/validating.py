@@ -4,12 +4,12 @@ import functools
 from pathlib import Path
 
 from perdure.connectors.catalog import Catalog
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Position, WorkflowCandidateError
-from perdure.languages import members
-from perdure.languages.members import Member
-from perdure.languages.report import Report
-from perdure.languages.workfile.checking import features
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.workfile.checker import features
 from perdure.languages.workfile.manifests import Supplied
 from perdure.languages.workfile.workflow import Workfile
 from perdure.testing.adapter.deployment import MAIN, member_of

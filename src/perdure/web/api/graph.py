@@ -1,11 +1,11 @@
 """What the page draws a run's picture from, with nothing left out and nothing placed."""
 
 from perdure.errors import Position
-from perdure.store.rows import Row
+from perdure.store.models import Row
 from perdure.web.api.operations import Call
-from perdure.web.api.reading import opened
-from perdure.web.views.reading import Reading
-from perdure.web.views.standings import standings
+from perdure.web.api.queries import opened
+from perdure.web.views.context import Reading
+from perdure.web.views.diagram_states import standings
 from perdure.web.views.steps import Outcome
 
 

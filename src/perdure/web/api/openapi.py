@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from perdure.definition.canonical import Json, JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.version import VERSION
-from perdure.web import addresses
+from perdure.web import urls
 from perdure.web.api.operations import PARAMETER, Operation
 from perdure.web.api.responses import Error
 
@@ -24,7 +24,7 @@ def description(operations: Sequence[Operation]) -> JsonObject:
     schemas = dict(zip(shapes, references, strict=True))
     paths: dict[str, JsonObject] = {}
     for each in operations:
-        paths.setdefault(addresses.API + each.path, {})[each.method.lower()] = _operation(each, schemas)
+        paths.setdefault(urls.API + each.path, {})[each.method.lower()] = _operation(each, schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "perdure", "version": VERSION},

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from perdure.serving.service import Service
-from perdure.web import addresses, guard
+from perdure.server.service import Service
+from perdure.web import auth, urls
 from perdure.web.api.responses import json_response
-from perdure.web.refusals import invalid
+from perdure.web.errors import invalid
 
 PARAMETER = re.compile(r"\{(\w+)\}")
 
@@ -54,7 +54,7 @@ def route(service: Service, operations: list[Operation]) -> Route:
         result = operation.handle(Call(service, request), *_given(operation, request))
         return result if isinstance(result, Response) else json_response(result)
 
-    return Route(addresses.API + PARAMETER.sub(r"{\1:text}", operations[0].path), endpoint, methods=by_method)
+    return Route(urls.API + PARAMETER.sub(r"{\1:text}", operations[0].path), endpoint, methods=by_method)
 
 
 def _given(operation: Operation, request: Request) -> list[Struct]:
@@ -63,7 +63,7 @@ def _given(operation: Operation, request: Request) -> list[Struct]:
     try:
         if operation.method == "GET":
             return [msgspec.convert(_query(request, operation.takes), operation.takes, strict=False)]
-        return [msgspec.json.decode(guard.body(request).decode("utf-8-sig") or "{}", type=operation.takes)]
+        return [msgspec.json.decode(auth.body(request).decode("utf-8-sig") or "{}", type=operation.takes)]
     except (ValueError, RecursionError) as error:
         what = "query" if operation.method == "GET" else "body"
         raise invalid(f"the {what} is not usable: {error}") from None

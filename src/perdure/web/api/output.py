@@ -3,11 +3,11 @@
 from itertools import groupby
 
 from perdure import limits
-from perdure.runs.following import Follower, Stream, part_of
-from perdure.store.rows import ENDED, Row
-from perdure.web.api import requests
+from perdure.runs.log_cursor import Follower, Stream, part_of
+from perdure.store.models import ENDED, Row
+from perdure.web.api import request_schemas
 from perdure.web.api.operations import Call
-from perdure.web.api.reading import opened
+from perdure.web.api.queries import opened
 
 
 class Chunk(Row, frozen=True):
@@ -27,7 +27,7 @@ class Output(Row, frozen=True):
     removed: bool = False
 
 
-def output(call: Call, given: requests.OutputQuery) -> Output:
+def output(call: Call, given: request_schemas.OutputQuery) -> Output:
     with opened(call) as database:
         follower, size = Follower(database, given.cursor or "0"), 0
         parts: list[tuple[Stream, bytes]] = []

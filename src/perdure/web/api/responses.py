@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import msgspec
 from starlette.responses import Response
 
-from perdure.definition.canonical import plain
+from perdure.definition.canonical_json import plain
 from perdure.errors import Position
-from perdure.serving.service import Started
-from perdure.store.rows import Row
-from perdure.web import addresses
-from perdure.web.refusals import Refusal
+from perdure.server.service import Started
+from perdure.store.models import Row
+from perdure.web import urls
+from perdure.web.errors import Refusal
 
 
 class Fault(Row, frozen=True):
@@ -29,7 +29,7 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
 
 
 def started_response(started: Started) -> Response:
-    location = {"Location": addresses.api_run(started.run_id)}
+    location = {"Location": urls.api_run(started.run_id)}
     return json_response(started, 201 if started.is_new else 200, location)
 
 

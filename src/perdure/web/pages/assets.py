@@ -6,8 +6,8 @@ from importlib.resources import files
 from starlette.requests import Request
 from starlette.responses import Response
 
-from perdure.definition.canonical import sha256
-from perdure.web import rendering
+from perdure.definition.canonical_json import sha256
+from perdure.web import templating
 
 MEDIA_TYPES = {"page.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
@@ -24,7 +24,7 @@ def serve(name: str, request: Request) -> Response:
 
 @functools.cache
 def _content(name: str) -> bytes:
-    shared = rendering.stylesheet().encode() if name == "page.css" else b""
+    shared = templating.stylesheet().encode() if name == "page.css" else b""
     return shared + (files("perdure.web.pages") / "static" / name).read_bytes()
 
 

@@ -3,8 +3,8 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from perdure.serving.service import Service
-from perdure.web.api import reading
+from perdure.server.service import Service
+from perdure.web.api import queries
 from perdure.web.api.operations import Call
 
 RUN = "/runs/{runId:text}"
@@ -12,8 +12,8 @@ RUN = "/runs/{runId:text}"
 
 
 def export(service: Service, request: Request) -> Response:
-    return reading.export(Call(service, request))
+    return queries.export(Call(service, request))
 
 
 def report(service: Service, request: Request) -> Response:
-    return reading.report(Call(service, request))
+    return queries.report(Call(service, request))

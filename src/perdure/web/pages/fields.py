@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from msgspec import UNSET, Struct
 
-from perdure.definition.canonical import Json, JsonObject
-from perdure.languages.schemas import Schema
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.languages.common.json_schema import Schema
 
 Control = Literal["text", "prose", "number", "choice", "choices", "lines", "group", "rows", "json"]
 

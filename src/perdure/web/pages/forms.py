@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import UNSET
 
-from perdure.definition import canonical
-from perdure.definition.canonical import Json, JsonObject
-from perdure.languages.schema_issues import Issue
-from perdure.languages.schemas import Schema
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.common.json_schema_issues import Issue
 from perdure.web.pages.fields import MOST_ROWS, Field, as_text, field_of, name_within
 
 Texts = Mapping[str, Sequence[str]]
@@ -25,7 +25,7 @@ class Form:
         schema: Schema,
         label: str,
         *,
-        parse: Callable[[str], Json] = canonical.parse,
+        parse: Callable[[str], Json] = canonical_json.parse,
         initial: Json = UNSET,
         is_open: bool = False,
     ) -> None:

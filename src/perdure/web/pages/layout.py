@@ -5,20 +5,20 @@ import time
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from perdure.store.rows import seconds_of
-from perdure.web import addresses, guard, rendering
+from perdure.store.models import seconds_of
+from perdure.web import auth, templating, urls
 from perdure.web.pages import assets
-from perdure.web.views import wording
+from perdure.web.views import text
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: object) -> Response:
-    html = rendering.render(
+    html = templating.render(
         f"pages/{template}",
-        addresses=addresses,
+        addresses=urls,
         asset=assets.address,
-        person=guard.name(request),
-        named=wording.name,
-        plain=wording.Wording().text,
+        person=auth.name(request),
+        named=text.name,
+        plain=text.Wording().text,
         relative=_relative,
         **values,
     )
@@ -30,5 +30,5 @@ def _relative(timestamp: str) -> str:
     ahead = seconds_of(timestamp) - time.time()
     if abs(ahead) < 60:
         return f"in {ahead:.0f} s" if ahead >= 1 else "just now"
-    span = " ".join(rendering.duration(abs(ahead)).split()[:2])
+    span = " ".join(templating.duration(abs(ahead)).split()[:2])
     return f"in {span}" if ahead > 0 else f"{span} ago"

@@ -6,31 +6,32 @@ from collections.abc import Callable
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from perdure.definition.canonical import sha256
+from perdure.definition.canonical_json import sha256
 from perdure.errors import PerdureError
-from perdure.runs import children, prospects, retrying
-from perdure.runs.advice import command
+from perdure.runs import children, next_actions
+from perdure.runs.fork import safety_checks
+from perdure.runs.next_commands import command
 from perdure.runs.status import RunStatus, status
-from perdure.runs.waking import wakes_at
-from perdure.serving.service import Service
-from perdure.store import index
-from perdure.store.database import RunDatabase, open_run, run_exists
-from perdure.store.layout import Store
-from perdure.store.locks import has_executor
-from perdure.store.rows import ENDED
-from perdure.web import addresses, guard
-from perdure.web.pages import needs
-from perdure.web.pages.deciding import Act
+from perdure.runs.wakeups import wakes_at
+from perdure.server.service import Service
+from perdure.store.models import ENDED
+from perdure.store.sqlite import index
+from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
+from perdure.web import auth, urls
+from perdure.web.errors import Refusal
+from perdure.web.pages import pending
 from perdure.web.pages.layout import page
-from perdure.web.pages.posting import Posted
-from perdure.web.refusals import Refusal
-from perdure.web.views.about import about
+from perdure.web.pages.posted_forms import Posted
+from perdure.web.pages.run_actions import Act
+from perdure.web.views.context import Reading
 from perdure.web.views.decisions import decisions
+from perdure.web.views.diagram import picture
 from perdure.web.views.output import output
-from perdure.web.views.picture import picture
-from perdure.web.views.products import products
-from perdure.web.views.reading import Reading
+from perdure.web.views.results import products
 from perdure.web.views.source import source
+from perdure.web.views.summary import about
 from perdure.web.views.timeline import timeline
 
 _FORMS = 20
@@ -41,7 +42,7 @@ _BUSY_SECONDS, _IDLE_SECONDS = 3, 15
 
 def show(service: Service, request: Request) -> Response:
     if child := children.find(service.store, _run_id(request)):
-        return RedirectResponse(addresses.run(child.root.record.run_id), 303)
+        return RedirectResponse(urls.run(child.root.record.run_id), 303)
     return _whole(service, request, None)
 
 
@@ -54,7 +55,7 @@ def changes(service: Service, request: Request) -> Response:
         is_same = stamp is not None and stamp == query.get("seen")
         view = {} if is_same else _view(database, query.get("file"), None)
         has_ended = database.record.status in ENDED
-    following = addresses.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=query.get("file"))
+    following = urls.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=query.get("file"))
     return page(
         request,
         "changes.html",
@@ -68,7 +69,7 @@ def changes(service: Service, request: Request) -> Response:
 def confirm_cancel(service: Service, request: Request, posted: Posted | None = None) -> Response:
     run = status(service.store, _run_id(request))
     if run.record.status in ENDED:
-        return RedirectResponse(addresses.run(run.record.run_id), 303)
+        return RedirectResponse(urls.run(run.record.run_id), 303)
     return page(request, "cancel.html", posted.status if posted else 200, run=run, posted=posted)
 
 
@@ -76,7 +77,7 @@ def act(action: Callable[[Act], str | None], service: Service, request: Request)
     run_id, posted = _run_id(request), Posted(request)
     children.refuse_child(service.store, run_id)
     try:
-        if address := action(Act(service, run_id, posted, guard.actor(request))):
+        if address := action(Act(service, run_id, posted, auth.actor(request))):
             return RedirectResponse(address, 303)
     except (PerdureError, Refusal) as error:
         posted.refuse(error)
@@ -92,7 +93,7 @@ def _whole(service: Service, request: Request, posted: Posted | None) -> Respons
         printed, view = output(database), _view(database, file, posted)
         has_ended = database.record.status in ENDED
     following = (
-        None if has_ended else addresses.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=file)
+        None if has_ended else urls.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=file)
     )
     return page(
         request, "run.html", posted.status if posted else 200, printed=printed, following=following, **view
@@ -105,10 +106,10 @@ def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dic
     run = reading.run
     waits = [each for each in run.waits if not each.answered]
     holds = [each for each in run.holds if not each.decision]
-    questions = needs.questions(waits[:_FORMS], posted.form if posted else None)
-    doubts = needs.doubts(holds[:_FORMS], {each.step.path for each in run.survivors})
+    questions = pending.questions(waits[:_FORMS], posted.form if posted else None)
+    doubts = pending.doubts(holds[:_FORMS], {each.step.path for each in run.survivors})
     may_retry, store = _may_retry(run), Store(database.files.database.parent)
-    retried = retrying.retried_as(store, run.record)
+    retried = safety_checks.retried_as(store, run.record)
     forms = [*(each.form.id for each in questions), *(each.id for each in doubts), *["retry"] * may_retry]
     return {
         "run": run,
@@ -120,7 +121,7 @@ def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dic
         "unshown": len(waits[_FORMS:]) + len(holds[_FORMS:]),
         "may_retry": may_retry,
         "retried_as": retried if retried and run_exists(store.files(retried)) else None,
-        "unsettled": list(prospects.left_in_doubt(run)),
+        "unsettled": list(next_actions.left_in_doubt(run)),
         "command": command,
         "posted": posted,
         "is_misplaced": posted is not None and posted.id not in forms,
@@ -134,7 +135,7 @@ def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dic
 
 
 def _may_retry(run: RunStatus) -> bool:
-    is_stuck = run.rebuild or run.needs_correction or not prospects.keeps_enough_to_go_on(run)
+    is_stuck = run.rebuild or run.needs_correction or not next_actions.keeps_enough_to_go_on(run)
     return run.state == "failed" and not is_stuck
 
 

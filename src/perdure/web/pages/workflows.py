@@ -9,19 +9,19 @@ from msgspec import UNSET
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError, WorkflowRunConflictError
 from perdure.languages.workflow import Workflow
-from perdure.runs.candidate import Document
-from perdure.runs.indexing import Query
-from perdure.runs.validation import validate
-from perdure.serving.folder import Offered
-from perdure.serving.service import Service
-from perdure.web import addresses, guard
+from perdure.runs.load import Document
+from perdure.runs.run_index import Query
+from perdure.runs.validate import validate
+from perdure.server.service import Service
+from perdure.server.workflow_folder import Offered
+from perdure.web import auth, urls
+from perdure.web.errors import Refusal
 from perdure.web.pages.forms import Form
 from perdure.web.pages.layout import page
-from perdure.web.pages.posting import Posted
-from perdure.web.refusals import Refusal
+from perdure.web.pages.posted_forms import Posted
 
 _RECENT_RUNS = 10
 
@@ -64,8 +64,8 @@ def start(service: Service, request: Request) -> Response:
     try:
         workflow = service.candidate(file).workflow
         if (props := _props(workflow, posted.into(_form(workflow)))) is not None:
-            started = service.start(file, props, posted.given("id"), guard.actor(request))
-            return RedirectResponse(addresses.run(started.run_id), 303)
+            started = service.start(file, props, posted.given("id"), auth.actor(request))
+            return RedirectResponse(urls.run(started.run_id), 303)
         posted.send_back()
     except WorkflowRunConflictError as error:
         posted.refuse(Refusal(409, error.code, f"give this run another ID: {error}"))

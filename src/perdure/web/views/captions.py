@@ -2,13 +2,13 @@
 
 import re
 
-from perdure.evidence import slots
+from perdure.journal import payload_slots
+from perdure.journal.records import Event
 from perdure.languages import CHILD_START
 from perdure.runs.decisions import listened_for
-from perdure.store.records import Event
-from perdure.web.views.reading import Reading
+from perdure.web.views.context import Reading
 from perdure.web.views.steps import Step
-from perdure.web.views.wording import Shown, decoded
+from perdure.web.views.text import Shown, decoded
 
 _TAIL = 1_000
 _KINDS = {"state": "state", "timer_start": "wait", "suspension_answer": "wait"}
@@ -41,7 +41,9 @@ def _command(reading: Reading, event: Event) -> str:
     """As it was run. Where that is not to be shown, its name has how its source begins."""
     words, facts = event.description.get("command"), event.facts
     sealed_at = reading.run.progress.sealed_at
-    is_shown = not facts or slots.computed(slots.arguments(event, facts), event, sealed_at).value
+    is_shown = (
+        not facts or payload_slots.computed(payload_slots.arguments(event, facts), event, sealed_at).value
+    )
     # The text of a command that is given values in variables reads worse than its source.
     if is_shown and isinstance(words, list) and words and "variables" not in event.description:
         return str(words[-1]) if words[-2:-1] == ["-c"] else " ".join(map(str, words))
@@ -51,7 +53,9 @@ def _command(reading: Reading, event: Event) -> str:
 def question(reading: Reading, request: Event) -> Shown:
     """What a wait asks, or the events that it is for."""
     if facts := request.facts:
-        slot = slots.computed(slots.arguments(request, facts), request, reading.run.progress.sealed_at)
+        slot = payload_slots.computed(
+            payload_slots.arguments(request, facts), request, reading.run.progress.sealed_at
+        )
         if slot.value is None:
             return Shown(slot.state)
     asked = request.description.get("request")
@@ -81,9 +85,9 @@ def _failure(event: Event) -> str:
         return "An operator resolved it as failed."
     elif event.facts.cause:
         return f"It was cut off ({event.facts.cause}), and may have taken effect."
-    elif (slot := slots.result(event, event.facts)) is None:
+    elif (slot := payload_slots.result(event, event.facts)) is None:
         return ""
-    elif (value := decoded(slot := slots.received(slot, event))) is None:
+    elif (value := decoded(slot := payload_slots.received(slot, event))) is None:
         return f"Its result is {slot.state}."
     if not isinstance(value, dict):
         return ""

@@ -6,17 +6,17 @@ from typing import Literal, TypeAlias
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from perdure.definition.canonical import fingerprint
-from perdure.evidence import slots
-from perdure.evidence.boundaries import delivered
-from perdure.evidence.classes import REDUCED
+from perdure.definition.canonical_json import fingerprint
+from perdure.journal import payload_slots
+from perdure.journal.boundaries import delivered
+from perdure.journal.payload_classes import REDUCED
+from perdure.journal.records import Event
 from perdure.runs.decisions import listened_for
-from perdure.store.inbox import CANCEL, Inbox, about_hold, about_wait
-from perdure.store.records import Event
-from perdure.store.rows import ENDED, Decider, Row
+from perdure.store.models import ENDED, Decider, Row
+from perdure.store.sqlite.inbox import CANCEL, Inbox, about_hold, about_wait
 from perdure.web.views.captions import question
-from perdure.web.views.reading import Reading
-from perdure.web.views.wording import Shown, name
+from perdure.web.views.context import Reading
+from perdure.web.views.text import Shown, name
 
 DECISIONS = 200
 
@@ -114,7 +114,7 @@ def _recorded(reading: Reading, event: Event, requests: dict[str, Event]) -> Dec
     facts, wording = event.facts, reading.wording
     made = _made(reading, _kind(event) or "answer", facts.by if facts else None, event)
     made = replace(made, inherited=event.id in reading.inherited)
-    slot = slots.result(event, facts) if facts else slots.present(event.value)
+    slot = payload_slots.result(event, facts) if facts else payload_slots.present(event.value)
     if event.type == "suspension_answer":
         answered = _answered(reading, made, requests.get(event.name), event.value)
         is_gone = slot and slot.value is None
@@ -123,7 +123,7 @@ def _recorded(reading: Reading, event: Event, requests: dict[str, Event]) -> Dec
         gone = [*event.value.get("classes", ()), *event.value.get("payloads", ())]
         return replace(made, value=wording.value(", ".join(gone)))
     if slot and made.kind in ("drift", "done"):
-        return replace(made, value=wording.slot(slots.received(slot, event)))
+        return replace(made, value=wording.slot(payload_slots.received(slot, event)))
     return made
 
 
@@ -167,7 +167,7 @@ def _answered(reading: Reading, made: Decision, request: Event | None, answer: o
             made,
             kind="event",
             question=reading.wording.value(taken["event"]) if taken else made.question,
-            value=reading.wording.slot(slots.present(told.get("payload"))),
+            value=reading.wording.slot(payload_slots.present(told.get("payload"))),
         )
     approved = answer.get("approved") if isinstance(answer, dict) else None
     is_approval = isinstance(approved, bool) and isinstance(asked, dict) and asked.get("kind") == "approval"

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from perdure.limits import KIB
-from perdure.runs.following import Follower, Stream, part_of
-from perdure.store.database import RunDatabase
-from perdure.store.rows import Row
-from perdure.web.views.wording import Wording
+from perdure.runs.log_cursor import Follower, Stream, part_of
+from perdure.store.models import Row
+from perdure.store.sqlite.database import RunDatabase
+from perdure.web.views.text import Wording
 
 HEAD_BYTES = 64 * KIB
 TAIL_BYTES = 192 * KIB

@@ -3,11 +3,11 @@
 import re
 
 from perdure.errors import Position, WorkflowRequestError, printable, shortened, suggestion
-from perdure.languages.loading import is_runbook
-from perdure.store.rows import Row
-from perdure.web.views.reading import Reading
+from perdure.languages.loader import is_runbook
+from perdure.store.models import Row
+from perdure.web.views.context import Reading
 from perdure.web.views.steps import CURRENT, Outcome
-from perdure.web.views.wording import name
+from perdure.web.views.text import name
 
 LINES = 2_000
 LINE_CHARACTERS = 400

@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position
-from perdure.evidence.graph_notes import GraphNotes
-from perdure.evidence.step_entries import OF_XMD
+from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.records import Event, Facts
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.graph import NODES_NOTE
 from perdure.languages.graph.publication import PUBLISH
 from perdure.languages.workfile import STEP_NOTE
-from perdure.runs.inspection import Inspection
-from perdure.store.records import Event, Facts
-from perdure.store.rows import ENDED, seconds_of
+from perdure.manifest.step_entries import OF_XMD
+from perdure.runs.inspect import Inspection
+from perdure.store.models import ENDED, seconds_of
 
 Outcome: TypeAlias = Literal[
     "succeeded", "reused", "failed", "running", "waiting", "held", "unknown", "stopped",

@@ -4,12 +4,12 @@ from collections import Counter
 
 from perdure.errors import Position
 from perdure.languages import CHILD_START
-from perdure.store.rows import Row, timestamp
+from perdure.store.models import Row, timestamp
 from perdure.web.views import captions
 from perdure.web.views.axis import Axis, Break, Tick
-from perdure.web.views.reading import Reading
+from perdure.web.views.context import Reading
 from perdure.web.views.steps import CURRENT, Outcome, Span, SpanKind, Step
-from perdure.web.views.wording import name
+from perdure.web.views.text import name
 
 ROWS = 400
 BARS = 12

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.values import READING_A_TIME, a, as_time

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from perdure.definition import exact
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
 from perdure.definition.unusable import Unusable, UnusableError
+from perdure.definition.workfile_json import Value
 from perdure.errors import suggestion
 from perdure.languages.workfile.expressions import calling, operators, tree
 from perdure.languages.workfile.expressions.filters import FILTERS
@@ -110,7 +110,7 @@ def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
     target = compiled(node.target, bound, is_lenient=is_lenient)
     if isinstance(node.key, tree.Constant):
         key = node.key.value
-        shown = key if type(key) is str and key.isidentifier() else exact.encode(key)
+        shown = key if type(key) is str and key.isidentifier() else workfile_json.encode(key)
 
         def member(scope: Scope) -> Value:
             whole = target(scope)

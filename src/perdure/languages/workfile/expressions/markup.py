@@ -7,7 +7,7 @@ from perdure import limits
 from perdure.languages.workfile.expressions.parsing import KEYWORDS, Parser, too_deep
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError
 from perdure.languages.workfile.expressions.tree import Constant, For, If, Joined, Node
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _IN_STRING, _IN_TEMPLATE = re.compile(r"\{\{"), re.compile(r"\{[{%#]")
 _END_RAW = lazily(r"\{%\s*endraw\s*%\}")

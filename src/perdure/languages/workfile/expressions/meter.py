@@ -6,7 +6,7 @@ its full size first, and a result that was built is sized once, at the end.
 """
 
 from perdure import limits
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.signatures import Fault
 
 CHARACTERS = 8

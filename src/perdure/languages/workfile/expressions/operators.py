@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
 from perdure.definition import times
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.expressions.values import (

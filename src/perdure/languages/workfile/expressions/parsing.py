@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from perdure import limits
-from perdure.definition.exact import INT_MAX, INT_MIN
-from perdure.languages import typography
+from perdure.definition.workfile_json import INT_MAX, INT_MIN
+from perdure.languages.common import typography
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError, Token, string_of, token_at
 from perdure.languages.workfile.expressions.tree import (
     Access,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
 from perdure import limits
-from perdure.definition.exact import Value
 from perdure.definition.unusable import UnusableError
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions import tree
 from perdure.languages.workfile.expressions.compiling import Bound, Scope, compiled
 from perdure.languages.workfile.expressions.filters import FILTERS

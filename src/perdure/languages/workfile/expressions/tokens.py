@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from perdure.definition.canonical import is_unicode
-from perdure.patterns import lazily
+from perdure.definition.canonical_json import is_unicode
+from perdure.lazy_regex import lazily
 
 _TOKEN = lazily(
     r"""\s*(?:

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 
 Path: TypeAlias = tuple[str | int, ...]
 """A binding's name, and then keys and indexes."""

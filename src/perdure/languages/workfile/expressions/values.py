@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from datetime import datetime, timedelta
 from typing import Any
 
-from perdure.definition import exact, times
-from perdure.definition.exact import INT_MAX, INT_MIN, Value
+from perdure.definition import times, workfile_json
+from perdure.definition.workfile_json import INT_MAX, INT_MIN, Value
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.types import article, kind_of
@@ -27,7 +27,7 @@ def to_text(value: Value) -> str:
         return value
     if value is None:
         raise Fault("fault.type", "null has no text; give it one with `| default('')`")
-    return times.text_of(value) if type(value) in TIMES else exact.encode(value)
+    return times.text_of(value) if type(value) in TIMES else workfile_json.encode(value)
 
 
 def metered_text(meter: Meter, value: Value) -> str:
@@ -83,7 +83,7 @@ def equal(left: Value, right: Value, meter: Meter | None = None) -> bool:
         if type(left) is list:
             pending += zip(left, right, strict=True)
         elif left.keys() == right.keys():
-            pending += [(left[key], right[key]) for key in exact.ordered(left)]
+            pending += [(left[key], right[key]) for key in workfile_json.ordered(left)]
         else:
             return False
     return True
@@ -118,7 +118,7 @@ def ranks(meter: Meter, values: list[Value]) -> list[Any]:
     kinds = set(map(type, values))
     if kinds == {str}:
         meter.spend(len(values) + sum(map(len, values)) // CHARACTERS)
-        return values if all(map(str.isascii, values)) else list(map(exact.utf16, values))
+        return values if all(map(str.isascii, values)) else list(map(workfile_json.utf16, values))
     if kinds <= NUMBERS or kinds in ({datetime}, {timedelta}):
         return values
     if kinds in ({datetime, str}, {timedelta, str}):

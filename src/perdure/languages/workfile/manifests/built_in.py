@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions, Contract, Provider
-from perdure.languages.actions import key_lifetime
+from perdure.languages.common.actions import key_lifetime
 from perdure.languages.workfile.manifests import http, versions
 from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
 from perdure.languages.workfile.operations import Operation

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from perdure.definition import exact
+from perdure.definition import workfile_json
 from perdure.languages.workfile import codes
 from perdure.languages.workfile.manifests.records import Action, Connector, Package
 from perdure.languages.workfile.types import ANY, Type, record
@@ -119,8 +119,8 @@ def _includes(wide: Type, narrow: Type) -> bool:
         return False
     if wide.enum is None:
         return True
-    return narrow.enum is not None and set(map(exact.encode, narrow.enum)) <= set(
-        map(exact.encode, wide.enum)
+    return narrow.enum is not None and set(map(workfile_json.encode, narrow.enum)) <= set(
+        map(workfile_json.encode, wide.enum)
     )
 
 
@@ -135,4 +135,4 @@ def _region(way: str, old: Type, new: Type) -> Iterator[str]:
 
 
 def _text(declared: Type) -> str:
-    return exact.encode(declared.default)
+    return workfile_json.encode(declared.default)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import UNSET, Struct
 
-from perdure.languages.members import SUFFIXES, Member
+from perdure.languages.common.yaml.members import SUFFIXES, Member
 from perdure.languages.workfile import types
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, Unusable
 from perdure.languages.workfile.manifests.http import Access
 from perdure.languages.workfile.manifests.records import Connector
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _CODE = "deployment.connection"
 _KEYS = "connector", "description", "granted_scopes", "parameters", "credentials"

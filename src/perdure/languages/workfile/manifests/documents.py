@@ -7,12 +7,12 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, WorkflowCandidateError
-from perdure.languages import members
-from perdure.languages.members import Member
-from perdure.languages.report import Report
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import codes
 from perdure.languages.workfile.manifests import versions
 from perdure.languages.workfile.types import literal
@@ -48,7 +48,7 @@ class Document(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        return exact.document_digest(literal(self.root.value))
+        return workfile_json.document_digest(literal(self.root.value))
 
     def beside(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), path))

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint

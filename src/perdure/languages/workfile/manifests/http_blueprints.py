@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault

@@ -1,4 +1,4 @@
-"""Values as the parts of a request for `connectors.web`, and its response as a value.
+"""Values as the parts of a request for `connectors.http`, and its response as a value.
 
 Text goes into a request as it is, and the connector encodes and checks it, so a stand-in is merely carried.
 """
@@ -8,16 +8,16 @@ from collections.abc import Container, Iterable
 
 from msgspec import Struct
 
-from perdure.definition import exact, foreign_json
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
+from perdure.definition import foreign_json, workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.definition.unusable import Unusable
+from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.operations import Refusal
 from perdure.languages.workfile.types import ANY, INT, STRING, Type, article, kind_of, record
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 BODIES = "json", "form", "body", "body_file"
@@ -98,7 +98,7 @@ def pairs(members: Value, what: str) -> list[list[str]]:
     """Of a query or a form. A list repeats its name, and null is left out."""
     return [
         [name, text(item, f"{what}.{name}")]
-        for name in exact.ordered(mapping(members, what))
+        for name in workfile_json.ordered(mapping(members, what))
         for item in (members[name] if isinstance(members[name], list) else [members[name]])
         if item is not None
     ]
@@ -108,7 +108,7 @@ def headers(layers: Iterable[Value]) -> dict[str, str]:
     """A later layer overrides an earlier one, and null takes a header away."""
     merged: dict[str, Value] = {}
     for layer in layers:
-        withheld.require(names := exact.ordered(mapping(layer, "headers")))
+        withheld.require(names := workfile_json.ordered(mapping(layer, "headers")))
         merged |= {name.lower(): layer[name] for name in names}
     return {
         name: text(merged[name], f"headers.{name}") for name in sorted(merged) if merged[name] is not None
@@ -130,7 +130,7 @@ def content(kind: str | None, value: Value) -> tuple[JsonObject, dict[str, str]]
     elif kind == "body_file":
         members = {kind: path(value, kind)}
     else:
-        members = {"body": exact.encode(value) if kind == "json" else text(value, kind)}
+        members = {"body": workfile_json.encode(value) if kind == "json" else text(value, kind)}
     return members, {"content-type": _CONTENT_TYPES[kind]}
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from perdure.errors import suggestion
-from perdure.languages.members import Member
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import codes
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse
 from perdure.languages.workfile.expressions.tree import Constant, Joined, Path
@@ -13,7 +13,7 @@ from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Form
 from perdure.languages.workfile.manifests.http_messages import Auth
 from perdure.languages.workfile.operations import Statuses
 from perdure.languages.workfile.types import ANY, STRING, Type, literal
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _CODE = "dependency.invalid"
 _DEFAULT_KEYS = "base_url", "auth", "headers", "idempotency_header", "errors", "refused"

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.catalog import Actions, Contract
-from perdure.languages.members import Member
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.manifests import built_in, http, overlays
 from perdure.languages.workfile.manifests.connections import Connections

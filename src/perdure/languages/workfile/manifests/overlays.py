@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.languages.members import Member
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import INVALID, NAMESPACE, Document, Files, Unusable
 from perdure.languages.workfile.manifests.records import Connector

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import UNSET, Struct
 from msgspec.structs import astuple
 
-from perdure.definition import exact
-from perdure.definition.exact import Value
-from perdure.languages.members import Member
+from perdure.definition import workfile_json
+from perdure.definition.workfile_json import Value
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import expressions
 from perdure.languages.workfile.expressions import FILTERS, ExpressionSyntaxError, Text, calling
 from perdure.languages.workfile.expressions.meter import Meter
@@ -125,7 +125,7 @@ def _check(function: _Function, sample: Member) -> None:
     except (Fault, Misfit) as fault:
         sample.error(INVALID, f"{sample.name} fails: {fault}")
         return
-    if exact.encode(given) != exact.encode(stated):
+    if workfile_json.encode(given) != workfile_json.encode(stated):
         sample["result"].error(
-            INVALID, f"{sample['result'].name} is wrong: it is {exact.encode(given)[:200]}"
+            INVALID, f"{sample['result'].name} is wrong: it is {workfile_json.encode(given)[:200]}"
         )

@@ -3,9 +3,9 @@
 Every resolution has one of eight outcomes. A supplied record states one in place of the search.
 """
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.catalog import Actions
-from perdure.languages.members import SUFFIXES, Member
+from perdure.languages.common.yaml.members import SUFFIXES, Member
 from perdure.languages.workfile.codes import Level
 from perdure.languages.workfile.manifests import built_in, compatibility, connectors, packages, uses, versions
 from perdure.languages.workfile.manifests.documents import INVALID, Document, Files, Supplied, Unusable

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from perdure.languages.members import Member
+from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.versions import Constraint
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _STRUCTURE = "document.structure"
 _KEYS = "path", "version", "digest", "previous"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _NUMBER = r"0|[1-9][0-9]{0,17}"
 _LABEL = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"

@@ -6,12 +6,13 @@ an operation does, and `continuation` is the stage on which a run goes on.
 
 import os
 
-from perdure.definition.canonical import JsonObject
-from perdure.evidence.classes import parse
-from perdure.evidence.soundness import Refusal
-from perdure.runs import reducing, replaying
-from perdure.store.database import open_run
-from perdure.store.layout import Store
+from perdure.definition.canonical_json import JsonObject
+from perdure.journal.payload_classes import parse
+from perdure.runs import reduce
+from perdure.runs.replay import reconstruct
+from perdure.runs.replay.soundness import Refusal
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter import timeline, tracing
 from perdure.testing.adapter.availability import available
 from perdure.testing.adapter.deployment import MAIN, RUN_ID, Deployment
@@ -67,7 +68,7 @@ class _History:
     def _reduced(self, name: str, start: str, classes: frozenset[str], keys: list[str]) -> Store:
         store = self._views[name] = Store(self._folder / f"view-{len(self._views)}")
         copies.copy(self._views[start], store)
-        reducing.reduce(store, RUN_ID, classes, Stage(store).operator(), keys)
+        reduce.reduce(store, RUN_ID, classes, Stage(store).operator(), keys)
         return store
 
     def _operate(self, number: int, operation: JsonObject) -> JsonObject:
@@ -118,9 +119,9 @@ def _carry_out(deployment: Deployment, operation: JsonObject) -> JsonObject:
         watch = Watch(may_evaluate=(may_evaluate := operation["operation"] == "reevaluate"))
         with watch.watching():
             report = (
-                replaying.reevaluate(database, os.environ)
+                reconstruct.reevaluate(database, os.environ)
                 if may_evaluate
-                else replaying.reconstruct(database)
+                else reconstruct.reconstruct(database)
             )
     return report | {"effects": watch.effects} | ({} if may_evaluate else {"evaluations": watch.evaluations})
 

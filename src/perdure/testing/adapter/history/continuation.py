@@ -5,23 +5,24 @@ from collections.abc import Sequence
 
 from msgspec import UNSET
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Hold, Outcome, Step, StepId, Timer, Wait
 from perdure.engine.scheduler import Key, key_of
-from perdure.evidence.boundaries import Boundaries, Boundary, is_instant
-from perdure.evidence.gates import is_confirmation
-from perdure.evidence.invocations import request_text
-from perdure.evidence.soundness import Refusal
+from perdure.journal.attempts import request_text
+from perdure.journal.boundaries import Boundaries, Boundary, is_instant
+from perdure.journal.gates import is_confirmation
+from perdure.journal.records import Event
 from perdure.languages import NOTICE
-from perdure.runs import decisions, replaying
-from perdure.runs.continuing import Changes, Continuation
-from perdure.runs.forking import Origin
-from perdure.runs.lookup import OpenRun
-from perdure.runs.vouching import Typed
-from perdure.store.database import RunDatabase
-from perdure.store.records import Event
-from perdure.testing import canned
+from perdure.runs import decisions
+from perdure.runs.fork.fork import Origin
+from perdure.runs.open_run import OpenRun
+from perdure.runs.operator_results import Typed
+from perdure.runs.replay import reconstruct
+from perdure.runs.replay.continuation import Changes, Continuation
+from perdure.runs.replay.soundness import Refusal
+from perdure.store.sqlite.database import RunDatabase
+from perdure.testing import stubs
 from perdure.testing.adapter.deployment import Deployment, member_of
 from perdure.testing.adapter.history.overlays import listing
 from perdure.testing.adapter.stage import Stage
@@ -36,9 +37,9 @@ def go_on(deployment: Deployment, database: RunDatabase, operation: JsonObject) 
             deployment.store, Origin(database), stage.invocation(), changes, again=True
         )
     except Refusal as refusal:
-        return replaying.refused(database, refusal)
+        return reconstruct.refused(database, refusal)
     if continuation.refusals:
-        return replaying.refused(database, continuation.refusals[0])
+        return reconstruct.refused(database, continuation.refusals[0])
     stage.decisions = continuation.trail.decisions
     continuation.run()
     return continuation.to_json() | {"effects": stage.effects}
@@ -95,7 +96,7 @@ class _Stage(Stage):
             if (boundary := self._named(key_of(action))) and boundary.name not in self._begun:
                 self._begun.add(boundary.name)
                 text = request_text(boundary.kind, action.arguments)
-                text = text or exact.encode(canned.arguments_of(action.arguments))
+                text = text or workfile_json.encode(stubs.arguments_of(action.arguments))
                 self._early.append(self._effect(_kind(action, boundary), boundary, text))
             if not self._batch:
                 self._catch_up()
@@ -170,9 +171,11 @@ def _kind(action: Action, boundary: Boundary) -> str:
 
 
 def _outcome(entry: JsonObject, action: Action) -> Outcome:
-    given = member_of(entry | ({"result": exact.decode(entry["result"])} if "result" in entry else {}))
+    given = member_of(
+        entry | ({"result": workfile_json.decode(entry["result"])} if "result" in entry else {})
+    )
     return (
-        canned.proposal(given)
+        stubs.proposal(given)
         if action.type == "agent" and "result" in entry
-        else canned.outcome(given, action)
+        else stubs.outcome(given, action)
     )

@@ -6,14 +6,14 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject, canonical, fingerprint, plain
-from perdure.evidence import invocations
-from perdure.evidence.boundaries import delivered
-from perdure.evidence.inventory import Payload
-from perdure.evidence.slots import DIGESTS, NOT_ASKED
-from perdure.store.layout import Store
-from perdure.store.records import FACTS, Event
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject, canonical, fingerprint, plain
+from perdure.journal import attempts
+from perdure.journal.boundaries import delivered
+from perdure.journal.payload_slots import DIGESTS, NOT_ASKED
+from perdure.journal.payloads import Payload
+from perdure.journal.records import FACTS, Event
+from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.history.projection import state_in
@@ -35,7 +35,9 @@ def override(store: Store, texts: dict[str, str]) -> None:
         payload = state_in(store).payloads[key]
         with _changing(store) as connection:
             if key == "input:root":
-                props = {name: exact.encode(each) for name, each in exact.decode(text).items()}
+                props = {
+                    name: workfile_json.encode(each) for name, each in workfile_json.decode(text).items()
+                }
                 connection.execute("UPDATE workflow_run SET props = ?", (canonical(props),))
             for event in payload.records:
                 _put(connection, event, _with(payload, event, text))
@@ -53,7 +55,7 @@ def damage(store: Store, how: str) -> None:
             )
             return
         definite = (each for each in state.boundaries.all if each.kind == "action" and each.closed)
-        first = next(each for each in definite if invocations.dispatch(each)[0] in ("succeeded", "failed"))
+        first = next(each for each in definite if attempts.dispatch(each)[0] in ("succeeded", "failed"))
         assert first.closed is not None
         _add_after(connection, first.closed, _contradiction(first.closed))
 
@@ -68,11 +70,11 @@ def _with(payload: Payload, event: Event, text: str) -> JsonObject:
         case "trigger":
             value["options"]["trigger"][1] = text
         case "arguments" if event.type == "agent":
-            told |= {"instructions": None, "model": None} | exact.decode(text)
+            told |= {"instructions": None, "model": None} | workfile_json.decode(text)
         case "arguments" if "with" in payload.records[0].description:
             told |= {"with": text} if "with" in told else {}
         case "result" if event.type == "agent":
-            value["value"] = exact.encode({"result": exact.decode(text)})
+            value["value"] = workfile_json.encode({"result": workfile_json.decode(text)})
         case "result" | "output" if isinstance(value, dict) and "value" in value:
             value["value"] = text
         case "result" | "output" | "binding" if not isinstance(value, dict):
@@ -80,7 +82,7 @@ def _with(payload: Payload, event: Event, text: str) -> JsonObject:
         case "details" if "exitCode" not in value:
             value.get("error", value)["details"] = text
         case "event":
-            result["value"] = exact.encode(delivered(value) | {"payload": exact.decode(text)})
+            result["value"] = workfile_json.encode(delivered(value) | {"payload": workfile_json.decode(text)})
         case _:
             raise Unsupported(f"{payload.key} is not stored as a value that could be replaced")
     if payload.kind == "arguments" and "digest" in told:

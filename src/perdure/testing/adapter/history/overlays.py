@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.languages.workfile.manifests.overlays import FILE
 
 

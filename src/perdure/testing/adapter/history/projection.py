@@ -1,11 +1,11 @@
 """A run's state under the protocol's names, which differ only for deliveries and overlays."""
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.evidence.boundaries import facts_of
-from perdure.evidence.state import State
-from perdure.store.database import open_run
-from perdure.store.layout import Store
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
+from perdure.journal.boundaries import facts_of
+from perdure.runs.replay.recorded_state import State
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.history.overlays import pin_name
@@ -32,7 +32,7 @@ class Projection:
         for key, value in self._remains.found(store, removed).items():
             report["payloads"][key] |= {"state": "present", "value": value}
         told = {"boundary": self._boundary, "run_id": report["runId"], "pins": self.pins(report)}
-        return told | {"metadata": exact.encode(report["metadata"])} | self.state(report)
+        return told | {"metadata": workfile_json.encode(report["metadata"])} | self.state(report)
 
     def pins(self, report: JsonObject) -> JsonObject:
         return {pin_name(name): pin for name, pin in report["pins"].items()}

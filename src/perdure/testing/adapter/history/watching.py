@@ -10,14 +10,14 @@ from types import CodeType, FrameType
 from typing import Any
 
 from perdure import errors
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
+from perdure.execution.dispatcher import Steps
+from perdure.execution.drivers.live import LiveDriver
 from perdure.languages.workfile.expressions import Text, calling
-from perdure.languages.workfile.running.frames import Run
+from perdure.languages.workfile.interpreter.frames import Run
 from perdure.runs.decisions import retain_answers
-from perdure.runs.live import LiveDriver
-from perdure.runs.steps import Steps
 
 _HOME = os.path.dirname(errors.__file__)
 _CLOCKS = time.time, time.time_ns, time.monotonic, datetime.now
@@ -56,7 +56,7 @@ class Watch:
     def _called(self, code: CodeType, frame: FrameType) -> None:
         if code in _STARTS:
             action = frame.f_locals["action"]
-            step, asked = action.step, action.arguments.get("with") or exact.encode(action.arguments)
+            step, asked = action.step, action.arguments.get("with") or workfile_json.encode(action.arguments)
             self._effect("action", f"{step.untried}@{step.generation}#{step.attempt}", arguments=asked)
         elif code is retain_answers.__code__:
             self._effect("event")
@@ -68,7 +68,7 @@ class Watch:
             given = frame.f_locals
             told = {"boundary": f"{StepId(given['path']).untried or 'root'}.{given['what']}", "after": 0}
             with contextlib.suppress(ValueError, TypeError):
-                told["value"] = exact.encode(given["value"])
+                told["value"] = workfile_json.encode(given["value"])
             self.evaluations += [told] * (told not in self.evaluations)
 
     def _effect(self, kind: str, boundary: str = "root", **more: str) -> None:

@@ -7,7 +7,7 @@ terms of `works`, and `retained` says what the store holds. `executing` is the p
 import contextlib
 from collections.abc import Callable
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action
 from perdure.testing.adapter import tracing
 from perdure.testing.adapter.availability import available

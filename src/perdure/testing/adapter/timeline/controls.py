@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from msgspec import UNSET
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.engine.policy import EXHAUSTED
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, StepId, Unknown
+from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
 from perdure.runs import children, decisions, events
 from perdure.runs.cancel import cancel_run
-from perdure.runs.vouching import Typed
-from perdure.testing import canned
+from perdure.runs.operator_results import Typed
+from perdure.testing import stubs
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import member_of
 from perdure.testing.adapter.stage import Stage
@@ -63,7 +63,7 @@ class Controls:
         action, since = self.actions[work.step]
         if work.kind == "timer":
             self._stage.clock = max(self._stage.clock, since + (action.timeout or 0))
-        outcome = Unknown("timeout") if work.kind == "timer" else canned.outcome(member_of(control), action)
+        outcome = Unknown("timeout") if work.kind == "timer" else stubs.outcome(member_of(control), action)
         self._stage.deliver(action, outcome)
 
     def _has_ended_as(self, child: Work, control: JsonObject) -> bool:
@@ -73,7 +73,9 @@ class Controls:
         )
         told = end | {"outcome": outcome}
         return all(
-            exact.encode(told.get(key)) == exact.encode(each) for key, each in control.items() if key != "to"
+            workfile_json.encode(told.get(key)) == workfile_json.encode(each)
+            for key, each in control.items()
+            if key != "to"
         )
 
     def _send(self, work: Work, control: JsonObject, delivery: str) -> Verdict:
@@ -109,7 +111,8 @@ class Controls:
         if not is_held and any(each.untried == path for each in held):
             raise Unsupported("`resolve` names a step, and cannot address an attempt before its held one")
         result, details = (
-            Typed(exact.encode(control[key])) if key in control else None for key in ("result", "details")
+            Typed(workfile_json.encode(control[key])) if key in control else None
+            for key in ("result", "details")
         )
         try:
             decisions.resolve(

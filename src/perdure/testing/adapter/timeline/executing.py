@@ -8,14 +8,14 @@ from multiprocessing.connection import Connection
 
 from msgspec.structs import replace
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action
 from perdure.errors import PerdureError
 from perdure.runs import lifecycle
-from perdure.runs.candidate import Candidate
-from perdure.runs.lookup import locked_run
+from perdure.runs.load import Candidate
+from perdure.runs.open_run import locked_run
 from perdure.runs.status import status
-from perdure.store.rows import ENDED
+from perdure.store.models import ENDED
 from perdure.testing.adapter import Unsupported, availability
 from perdure.testing.adapter.deployment import RUN_ID, Deployment, options_of, props_of
 from perdure.testing.adapter.timeline.live_stage import TimelineStage

@@ -4,11 +4,11 @@ import copy
 from collections.abc import Collection, Sequence
 from multiprocessing.connection import Connection
 
-from perdure.definition.canonical import JsonObject
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Outcome, Step, StepId
-from perdure.runs.lookup import OpenRun
-from perdure.store.layout import Store
-from perdure.store.records import Event
+from perdure.journal.records import Event
+from perdure.runs.open_run import OpenRun
+from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter.stage import Stage
 from perdure.testing.adapter.timeline.controls import Controls, Verdict, status
 from perdure.testing.adapter.timeline.observer import Observer

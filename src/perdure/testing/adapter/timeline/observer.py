@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.definition.exact import Value
-from perdure.engine.policy import RESOLVED_AS_FAILED
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
 from perdure.engine.requests import Action, StepId, is_within
+from perdure.engine.unknown_outcome import RESOLVED_AS_FAILED
+from perdure.journal.records import Event, Facts
 from perdure.languages import CHILD_END, CHILD_START, NOTICE
 from perdure.languages.workfile import RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
-from perdure.store.records import Event, Facts
-from perdure.testing import canned
+from perdure.testing import stubs
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.timeline.works import ROOT, Work, Works
 
@@ -71,7 +71,7 @@ class Observer:
             self._signed(event, told)
         elif event.type == STEP_NOTE:
             if event.value is not None:
-                self._set("bindings", event.name, exact.decode(event.value))
+                self._set("bindings", event.name, workfile_json.decode(event.value))
             if pointers := [""] if told["outcome"] == "suppressed" else told.get("suppressed"):
                 self._set("suppression", event.name, pointers)
             self._set("steps", event.name, told["outcome"])
@@ -96,7 +96,7 @@ class Observer:
         elif told["sign"] == "concluding":
             self.tell("output-start", path=path)
         else:
-            result = {"result": exact.decode(event.value or "null")}
+            result = {"result": workfile_json.decode(event.value or "null")}
             self.tell("outputs", path=path, value=result["result"])
             if told["suppressed"]:
                 result["suppression"] = told["suppressed"]
@@ -130,7 +130,7 @@ class Observer:
         if opens:
             work.opening = event
             if is_undo:
-                value = {"arguments": canned.arguments_of(event.description)}
+                value = {"arguments": stubs.arguments_of(event.description)}
                 self.tell("history", path=f"{work.key}.intent", value=value)
             return
         if event.status == "cancelled" and not work.is_started:
@@ -155,7 +155,7 @@ class Observer:
     def _heard(self, event: Event, step: StepId, later: Sequence[Event | Action]) -> None:
         works = self.works.of(step, "subscription")
         if event.value is not None and event.facts and event.facts.by:
-            delivery = exact.decode(event.value)
+            delivery = workfile_json.decode(event.value)
             (path,) = (w.path for w in works if w.path.rpartition(".")[2] == delivery["name"])
             self.deliveries[path] = {"payload": delivery["payload"], "delivery": event.facts.by.reason}
         # A state that turns an event down listens again, within the same commit.
@@ -244,11 +244,11 @@ def scope_of(hold: StepId) -> str:
 
 def _decision(decision: str | None, value: JsonObject) -> JsonObject:
     if decision == "done":
-        return {"outcome": "success", "result": exact.decode(value["value"])}
+        return {"outcome": "success", "result": workfile_json.decode(value["value"])}
     error = value.get("error", {})
     told = {"code": error["code"]} if error.get("code", RESOLVED_AS_FAILED) != RESOLVED_AS_FAILED else {}
     return (
         {"outcome": "failure"}
         | told
-        | ({"details": exact.decode(error["details"])} if "details" in error else {})
+        | ({"details": workfile_json.decode(error["details"])} if "details" in error else {})
     )

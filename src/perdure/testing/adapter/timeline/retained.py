@@ -1,13 +1,13 @@
 """What a run's file holds, in the protocol's terms. It is read afresh each time."""
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.runs.candidate import workflow_of
-from perdure.store.database import RunDatabase, open_run
-from perdure.store.layout import Store
-from perdure.store.records import Event
-from perdure.store.rows import seconds_of
-from perdure.testing import canned
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
+from perdure.journal.records import Event
+from perdure.runs.load import workflow_of
+from perdure.store.models import seconds_of
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.paths import Store
+from perdure.testing import stubs
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.timeline.observer import Observer
 from perdure.testing.adapter.timeline.works import ROOT, Work
@@ -57,7 +57,7 @@ def _about(database: RunDatabase) -> JsonObject:
     record, bundle = database.record, database.bundle
     assert bundle is not None
     identity = workflow_of(bundle).identity()
-    files = {path: exact.file_digest(content) for path, content in bundle.sources.items()}
+    files = {path: workfile_json.file_digest(content) for path, content in bundle.sources.items()}
     return {
         "metadata": {ROOT: {"id": record.run_id, "created_at": record.created_at, "inputs": record.props}},
         "resolution": {ROOT: files | identity["pins"] | {"definition": identity["digest"]}},
@@ -86,7 +86,7 @@ def _operation(work: Work) -> JsonObject:
     assert asked is not None and asked.facts is not None
     return {
         "action": asked.description.get("call", asked.name),
-        "arguments": canned.arguments_of(asked.description),
+        "arguments": stubs.arguments_of(asked.description),
         "connection": asked.description.get("connection"),
         "attempt": work.identity["attempt"],
         "key": asked.facts.key,
@@ -107,7 +107,10 @@ def _enter(told: JsonObject, work: Work, opening: Event, observer: Observer) -> 
         if (generation := earlier["identity"]["generation"]) != work.identity["generation"]:
             told["subscriptions"][f"{path}@{generation}"] = earlier
         asked = work.subscribed
-        told["subscriptions"][path] = entry | {"event": asked["event"], "match": exact.decode(asked["match"])}
+        told["subscriptions"][path] = entry | {
+            "event": asked["event"],
+            "match": workfile_json.decode(asked["match"]),
+        }
     elif work.kind == "child":
         ending = {"outcome": observer.terminal[path]["outcome"]} if path in observer.terminal else {}
         told["children"][path] = entry | {"run": f"{RUN_ID}/{path}"} | ending

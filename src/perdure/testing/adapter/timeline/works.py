@@ -4,12 +4,12 @@ from collections import Counter
 
 from msgspec import Struct
 
-from perdure.definition import exact
-from perdure.definition.canonical import JsonObject
-from perdure.engine.policy import AMBIGUOUS
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId, is_within
-from perdure.patterns import lazily
-from perdure.store.records import Event
+from perdure.engine.unknown_outcome import AMBIGUOUS
+from perdure.journal.records import Event
+from perdure.lazy_regex import lazily
 
 ROOT = "root"
 
@@ -63,10 +63,10 @@ class Work(Struct, eq=False):
         if cause and not self.opening and cause != "lost":
             return {"outcome": "failure", "code": "flow.timeout"} if cause == "timeout" else None
         if cause or event.facts.code:
-            details = exact.decode(value.get("error", value).get("details", "null"))
+            details = workfile_json.decode(value.get("error", value).get("details", "null"))
             told = {"outcome": "unknown" if cause else "failure", "code": event.facts.code or AMBIGUOUS}
             return told | ({} if details is None else {"details": details})
-        return {"outcome": "success", "result": exact.decode(value["value"])}
+        return {"outcome": "success", "result": workfile_json.decode(value["value"])}
 
 
 class Works:
@@ -144,11 +144,13 @@ class Works:
 
     def _next(self, step: StepId, counted: str, **identity: str) -> JsonObject:
         dated = self._dated(identity, step.untried)
-        return dated | {counted: self._counts[exact.encode(dated)] + 1}
+        return dated | {counted: self._counts[workfile_json.encode(dated)] + 1}
 
     def _add(self, step: StepId, identity: JsonObject, counted: str | None = None) -> Work:
         if counted:
-            self._counts[exact.encode({key: each for key, each in identity.items() if key != counted})] += 1
+            self._counts[
+                workfile_json.encode({key: each for key, each in identity.items() if key != counted})
+            ] += 1
         self.all.append(work := Work(identity, step))
         return work
 

@@ -4,9 +4,9 @@ import base64
 import html
 from urllib.parse import quote, unquote_to_bytes
 
-from perdure.definition import exact
-from perdure.definition.canonical import sha256
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import sha256
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
@@ -46,7 +46,7 @@ def _urlencode(meter: Meter, value: Value) -> str:
     meter.read(value)
     return "&".join(
         f"{encoded(key)}={encoded(each)}"
-        for key in exact.ordered(value)
+        for key in workfile_json.ordered(value)
         if value[key] is not None
         for each in (value[key] if type(value[key]) is list else [value[key]])
     )
@@ -63,7 +63,7 @@ def _shell_quote(meter: Meter, value: Value) -> str:
 
 def _to_json(meter: Meter, value: Value) -> str:
     meter.read(value, 4)
-    return exact.encode(value)
+    return workfile_json.encode(value)
 
 
 def _base64_decode(text: str) -> str:

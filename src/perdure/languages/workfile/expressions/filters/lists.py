@@ -1,6 +1,6 @@
 """Filters of lists. Some also take a string, as its code points."""
 
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP, item_of, list_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter

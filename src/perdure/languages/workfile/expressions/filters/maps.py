@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from perdure.definition import exact
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import MAP, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
@@ -25,7 +25,7 @@ def _pay(meter: Meter, keys: Map | list[str]) -> None:
 
 def _keys(meter: Meter, members: Map) -> list[str]:
     _pay(meter, members)
-    return exact.ordered(members)
+    return workfile_json.ordered(members)
 
 
 def _from_entries(meter: Meter, entries: list[Value]) -> Map:

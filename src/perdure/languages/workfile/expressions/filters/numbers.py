@@ -3,13 +3,13 @@
 import math
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from perdure.definition import exact
-from perdure.definition.exact import Value
+from perdure.definition import workfile_json
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.filters.shapes import NOT_NULL
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.values import in_range, metered_text
 from perdure.languages.workfile.types import ANY, BOOL, DURATION, FLOAT, INT, NUMBER, STRING, Type, kind_of
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _INT = lazily(r"([+-]?)([0-9]+)")
 _FLOAT = lazily(r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
@@ -64,7 +64,7 @@ def _absolute(operand: Type, arguments: list[Type]) -> Type:
 
 def _from_json(text: str) -> Value:
     try:
-        return exact.decode(text)
+        return workfile_json.decode(text)
     except ValueError as error:
         raise Fault("fault.conversion", f"a string is not the JSON of a value: {error}") from None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
-from perdure.definition.exact import Value
+from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions.filters import lists, shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import Meter, extent

@@ -6,7 +6,7 @@ from perdure.languages.workfile.expressions.filters.shapes import list_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.types import BOOL, INT, STRING
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _TEXT = (STRING,)
 _PREFIX, _SUFFIX = (Parameter("prefix", STRING),), (Parameter("suffix", STRING),)

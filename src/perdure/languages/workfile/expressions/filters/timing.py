@@ -8,7 +8,7 @@ from perdure.languages.workfile import zones
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
-from perdure.patterns import lazily
+from perdure.lazy_regex import lazily
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)

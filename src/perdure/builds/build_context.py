@@ -1,0 +1,79 @@
+"""One build's graph, cache and output directory, and what follows from them about the files in its folder."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from perdure.builds.cache import Cache
+from perdure.builds.checkpoints import Checkpoints
+from perdure.builds.conditions import Variables
+from perdure.builds.folder_walk import FolderWalk
+from perdure.builds.hermetic import Furniture
+from perdure.builds.publishing import OutputDirectory
+from perdure.builds.undeclared_files import BuildRun, Neighbours
+from perdure.connectors.shell import tool_versions
+from perdure.languages.graph.artifacts import is_contained
+from perdure.languages.graph.build_section import MANIFEST
+from perdure.languages.graph.tasks import Task
+from perdure.languages.graph.workflow import GraphFile
+
+
+class Building:
+    def __init__(
+        self,
+        file: GraphFile,
+        folder: Path,
+        cache: Cache,
+        output: OutputDirectory,
+        environment: Mapping[str, str],
+    ) -> None:
+        assert file.graph and file.graph.build
+        self.folder = folder
+        self.cache = cache
+        self.output = output
+        self.environment = environment
+        self.tasks = file.graph.plan
+        """Those of all nodes, whether or not they are chosen."""
+        self.bundled = file.bundled
+        """The graph's own files as the run has them, by their paths from its folder."""
+        self.read = {path for task in self.tasks.values() for path in _paths_of(task)}
+        self.written = [cache.root, output.path, output.path / MANIFEST]
+        self._usual_output = folder / file.graph.build.output_dir
+        self._secrets = file.surroundings.secrets
+        self._shared = {each.written: file.bundled[each.written] for each in file.surroundings.files}
+
+    @property
+    def hermetic(self) -> dict[str, Furniture]:
+        return {
+            step: Furniture(tuple(path for path in _paths_of(task) if not os.path.isabs(path)), self._shared)
+            for step, task in self.tasks.items()
+            if task.hermetic
+        }
+
+    def checkpoints(self, store: Path, run: BuildRun | None) -> Checkpoints:
+        """Without a `run`, they are for a dry run."""
+        # The walk goes by real paths, and finds a declared file under another name only if it is told that.
+        elsewhere = (p for p in self.read if not is_contained(p) or os.path.islink(f"{self.folder}/{p}"))
+        outputs = {os.path.realpath(each) for each in (store, self._usual_output, *self.written)}
+        places = (*outputs, *self._tools(), *(self.folder / p for p in elsewhere))
+        declared = {*self.read, *(self.bundled.keys() - self._shared.keys())}
+        declared.update(each.path for task in self.tasks.values() for each in task.artifacts.values())
+        walk = FolderWalk(self.folder, {os.path.realpath(str(each)) for each in places}, declared, outputs)
+        neighbours = Neighbours(self.folder, self.tasks, walk, self.cache, self.environment, run)
+        variables = Variables(self.environment, self._secrets, self.cache.keys, dry=run is None)
+        return Checkpoints(self.cache, neighbours, variables, self.folder, self._shared, dry=run is None)
+
+    def _tools(self) -> Iterator[str]:
+        named = {(tool, task.environment.get("PATH")) for task in self.tasks.values() for tool in task.tools}
+        for tool, search in named:
+            with contextlib.suppress(OSError):
+                yield tool_versions.locate(
+                    tool, self.folder, {"PATH": search} if search else self.environment
+                )
+
+
+def _paths_of(task: Task) -> list[str]:
+    """Its sources, and its tools that are named by a path."""
+    programs = (tool.split()[0] for tool in task.tools)
+    return [*task.sources.values(), *(os.path.normpath(each) for each in programs if "/" in each)]

@@ -1,0 +1,166 @@
+"""Carries out a graph's steps on files, for the live driver. `perform` runs on a thread of its own."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Container, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from perdure.builds import bytecode
+from perdure.builds.build_context import Building
+from perdure.builds.cache import unusable
+from perdure.builds.cache_lookup import Lookup
+from perdure.builds.collection import Keeping, collect, digests
+from perdure.builds.conditions import variables_read
+from perdure.builds.digests import measure, opened
+from perdure.builds.protected_inputs import Originals
+from perdure.builds.publishing import Abandoned
+from perdure.builds.staging import Staging
+from perdure.builds.undeclared_files import BuildRun
+from perdure.definition.canonical_json import Json, sha256
+from perdure.engine.catalog import SHELL
+from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
+from perdure.languages.graph.checks import Remark
+from perdure.languages.graph.reports import Collecting, Publishing
+from perdure.secrets.masking import Secrets
+from perdure.store.keys import without_key
+
+
+class Workshop:
+    def __init__(
+        self,
+        directory: Path,
+        folder: Path,
+        scratch: Path,
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        build: Building | None,
+        run: BuildRun | None = None,
+        recorded: Container[str] = (),
+    ) -> None:
+        """`recorded` has the nodes that an earlier execution has looked up and seen to their end."""
+        self.build = build
+        self.closing = contextlib.ExitStack()
+        """What is to be done when the execution stops."""
+        self._folder = folder
+        self._scratch = scratch
+        self._secrets = secrets
+        self._recorded = recorded
+        self._cache = build.cache if build else None
+        self._checkpoints = checkpoints = build.checkpoints(scratch.parent, run) if build else None
+        ignored = [scratch.parent, *(build.written if build else ())]
+        self._lookup = Lookup(
+            folder, self._cache, without_key(environment), ignored, checkpoints=checkpoints, secrets=secrets
+        )
+        self.ignored = self._lookup.ignored
+        hermetic = build.hermetic if build else {}
+        self.staging = Staging(directory, folder, scratch, self._cache, hermetic, self.ignored)
+        self._has_begun = False
+        self._opening, self._is_open = threading.Lock(), False
+
+    def begin(self, step: StepId) -> None:
+        """A command or an action of a node is about to start."""
+        if self.build and self._checkpoints:
+            (neighbours := self._checkpoints.neighbours).began(step.owner)
+            if not self._has_begun:
+                self._has_begun = True
+                bytecode.remove_outdated(str(self._folder), neighbours.paths, self.build.read, self.ignored)
+
+    def undeclared_variables(self, step: str, imports: Json) -> set[str]:
+        """The variables in the node's key that its `env` does not list. Empty outside a build."""
+        if not (self.build and self._checkpoints):
+            return set()
+        named = self._checkpoints.neighbours.implied[step].variables
+        return (named | variables_read(imports)) - self.build.tasks[step].env.keys()
+
+    def perform(self, action: Action, is_wanted: Callable[[], bool]) -> Outcome:
+        try:
+            with self._opening:
+                if self._cache and not self._is_open:
+                    self._cache.create()
+                    self._is_open = True
+            return Done(msgspec.to_builtins(self._result(action, is_wanted)))
+        except Abandoned:
+            return Unknown("signal")
+        except OSError as error:
+            return Failed("cache.failed", unusable(error))
+
+    def close(self) -> None:
+        with self.closing:
+            if self.build and self._checkpoints:
+                self.build.output.close()
+                self._checkpoints.close()
+
+    def forget(self, action: Action) -> None:
+        """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
+        if action.type == "collect" and self._cache:
+            with contextlib.suppress(OSError):
+                self.staging.discard(action.step)
+        elif self._checkpoints and "streams" in action.arguments:
+            self._checkpoints.neighbours.ended(action.step.owner)
+
+    def _result(self, action: Action, is_wanted: Callable[[], bool]) -> object:
+        if action.type == "lookup":
+            requests, products = action.context
+            return self._lookup.find(requests, products, is_wanted)
+        if action.type == "measure":
+            declared, namespace = action.context
+            return digests(declared, self.staging.workdir(action.step) / (namespace or ""))
+        if action.type == "collect":
+            return collect(
+                action.context, self.staging, self._keeping(action.context), self._lookup, self._secrets
+            )
+        assert self.build is not None
+        if action.type == "screen":
+            from perdure.builds.screening import screen
+
+            return screen(action.context, self.build.cache, self._scratch, self._secrets, is_wanted)
+        return self._publish(action.context, self.build, is_wanted)
+
+    def _keeping(self, request: Collecting) -> Keeping | None:
+        if not (self.build and self._checkpoints):
+            return None
+        cache, task = self.build.cache, self.build.tasks[request.step]
+        variables = {*task.env, *self.undeclared_variables(request.step, request.imports)}
+        given = (file.digest for each in request.products.values() for file in each.files.values())
+        return Keeping(
+            cache,
+            self._checkpoints,
+            has_run=self.staging.has_begun(StepId(request.step)) or request.step in self._recorded,
+            is_python=task.contract.name != SHELL and not task.contract.name.startswith("file."),
+            uses_secrets=not variables.isdisjoint(self._secrets.declared) or any(map(cache.is_sealed, given)),
+        )
+
+    def _publish(
+        self, request: Publishing, build: Building, is_wanted: Callable[[], bool]
+    ) -> dict[str, Remark]:
+        # It takes the directory's lock, so no other build publishes between these looks and the files.
+        is_superseded = build.output.is_superseded(is_wanted)
+        if is_superseded and (edited := next(self._edited(build.bundled), None)):
+            message = f"{edited} has changed, and a later build has used the output directory; build again"
+            return dict.fromkeys(request.files, Remark("publish.stale", message))
+        assert self._checkpoints is not None
+        (neighbours := self._checkpoints.neighbours).look(is_last=True)
+        stale: dict[str, str] = {}
+        for step, needs, sources in request.read:
+            paths = [stale[each] for each in needs if each in stale]
+            if paths := paths or self._lookup.changed(sources) or neighbours.outdated(step):
+                stale[step] = paths[0]
+        faults = {
+            role: Remark(
+                "publish.stale", f"the source {stale[step]} has changed during the build; build again"
+            )
+            for role, step in request.steps.items()
+            if step in stale
+        }
+        files = {role: file for role, file in request.files.items() if role not in faults}
+        originals = Originals(self._folder, {*build.read, *build.bundled}, self._lookup.ignored)
+        return faults | build.output.publish(files, build.cache, originals, is_wanted)
+
+    def _edited(self, bundled: Mapping[str, bytes]) -> Iterator[str]:
+        for path, content in bundled.items():
+            with contextlib.suppress(OSError):
+                if measure(opened(self._folder / path)).digest == sha256(content):
+                    continue
+            yield path

@@ -1,0 +1,125 @@
+"""The commands that only read a workflow, for graphs and matrices."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from perdure.cli.output.console import console, counted, diagnostic_line, table, verdict
+from perdure.connectors.catalog import Catalog
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.graph import drawing, freshforge_descriptions, freshforge_records
+from perdure.languages.graph.graphs import Graph, has_errors
+from perdure.languages.graph.placeholders import text_of
+from perdure.languages.graph.workflow import GraphFile
+from perdure.runs import graph_files
+from perdure.runs.validate import refuse_credentials
+
+
+def validate(path: Path, as_json: bool, guessing: bool | None) -> int:
+    file = _checked(path, guessing)
+    if as_json:
+        console.report(freshforge_descriptions.validation(file, str(path)))
+    else:
+        console.out(verdict(file.all_diagnostics + file.remarks))
+    return has_errors(file.all_diagnostics)
+
+
+def inspect(path: Path, as_json: bool, guessing: bool | None) -> int:
+    file = _checked(path, guessing)
+    told = freshforge_descriptions.inspection(file, str(path))
+    if as_json:
+        console.report(told)
+    else:
+        if file.matrix:
+            console.out(f"matrix: {file.matrix.id}, {counted(len(file.cases), 'case')}")
+        elif file.graph and file.graph.spec:
+            console.out(f"workflow: {file.graph.spec.id}, {counted(len(told['providers']), 'node')}")
+        rows = [
+            (each["node_id"], each["reference"], "yes" if each["node_type_available"] else "no")
+            for each in told["providers"]
+        ]
+        if rows:
+            table(("NODE", "PROVIDER", "AVAILABLE"), rows)
+        console.out(verdict(file.all_diagnostics + file.remarks))
+    return not told["ok"]
+
+
+def plan(path: Path, as_json: bool, form: str | None, guessing: bool | None, as_matrix: bool = False) -> int:
+    if as_json and form:
+        raise click.UsageError("Give either --json or --format.")
+    file = _checked(path, guessing, as_matrix)
+    is_broken = has_errors(file.all_diagnostics)
+    if as_json:
+        console.report(freshforge_descriptions.planning(file))
+        return is_broken
+    for diagnostic in file.all_diagnostics + file.remarks:
+        console.say(diagnostic_line(diagnostic))
+    if not is_broken:
+        draw = {"mermaid": drawing.mermaid, "dot": drawing.dot, None: _listed}[form]
+        console.out("\n".join(draw(file)))
+    return is_broken
+
+
+def expand(path: Path, as_json: bool, guessing: bool | None) -> int:
+    file = _checked(path, guessing, as_matrix=True)
+    found = freshforge_descriptions.structural(file)
+    if as_json:
+        console.report(freshforge_descriptions.expansion(file, str(path)))
+        return has_errors(found)
+    rows = [
+        (
+            each.case.id,
+            each.namespace or "",
+            ", ".join(f"{name}={text_of(value)}" for name, value in each.case.variables.items()),
+        )
+        for each in file.cases
+        if each.case
+    ]
+    if rows:
+        table(("CASE", "NAMESPACE", "VARIABLES"), rows)
+    for diagnostic in found + file.remarks:
+        console.say(diagnostic_line(diagnostic))
+    return has_errors(found)
+
+
+def providers(as_json: bool) -> int:
+    catalog = Catalog()
+    listed, faults = [each.metadata for each in catalog.providers()], list(catalog.faults())
+    if as_json:
+        told = list(map(freshforge_records.diagnostic_json, faults))
+        console.report({"ok": not has_errors(faults), "providers": listed, "diagnostics": told})
+    else:
+        rows = [
+            (f"{each['id']}.{kind['id']}", each["version"], kind.get("description") or "")
+            for each in listed
+            for kind in each["node_types"]
+        ]
+        table(("ACTION", "VERSION", "DESCRIPTION"), rows)
+        for fault in faults:
+            console.say(diagnostic_line(fault))
+    return has_errors(faults)
+
+
+def _checked(path: Path, guessing: bool | None, as_matrix: bool = False) -> GraphFile:
+    loaded = graph_files.load(path, as_matrix=as_matrix)
+    try:
+        if loaded.candidate:
+            refuse_credentials(loaded.candidate, str(path), guessing=guessing is not False)
+    except WorkflowCandidateError as error:
+        # A report repeats the file's values, so there must be no more of it than this.
+        return graph_files.unread(path, error.diagnostic, as_matrix=as_matrix).file
+    return loaded.file
+
+
+def _listed(file: GraphFile) -> Iterator[str]:
+    for each in file.cases:
+        if each.case:
+            yield f"{each.case.id}  (namespace {each.namespace})"
+        yield from ("  " * bool(each.case) + line for line in _steps(each.graph))
+
+
+def _steps(graph: Graph) -> Iterator[str]:
+    for number, (node_id, task) in enumerate(graph.plan.items(), 1):
+        needs = f"  (needs {', '.join(dict.fromkeys(task.needs))})" if task.needs else ""
+        yield f"{number}. {node_id}  {task.node.provider}{needs}"

@@ -1,0 +1,185 @@
+"""Hosts an execution in this process: its output, its signals, its questions and its last lines."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from perdure import limits
+from perdure.cli.journal_file import JournalFile
+from perdure.cli.output.console import console, is_in_front
+from perdure.cli.output.progress import ProgressLine
+from perdure.cli.output.run_output import Printer
+from perdure.definition.canonical_json import JsonObject
+from perdure.errors import Diagnostic, PerdureError
+from perdure.execution.host import Busy, Host
+from perdure.execution.sealed_values import Outputs
+from perdure.journal.output import Piece
+from perdure.store.models import Status
+from perdure.store.sqlite.paths import Store
+
+_EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
+_HELD = 4
+
+
+class Foreground(Host):
+    def __init__(
+        self,
+        store: Store,
+        *,
+        raw: bool,
+        verbose: bool,
+        secret_detection: bool | None,
+        journal: Path | None = None,
+        wait: bool = False,
+        served: bool = False,
+        reveal: bool = False,
+    ) -> None:
+        self.store = store
+        self._printer = Printer(raw=raw)
+        self._verbose = verbose
+        self._secret_detection = secret_detection
+        self._journal = journal and JournalFile(journal)
+        self._progress = ProgressLine()
+        self.yields_stdout = False
+        """A report is to have standard output to itself, so the workflow's goes to standard error."""
+        self.manifest: tuple[JsonObject, Path | None] | None = None
+        self.at_stop: Callable[[str], None] = self.summarise
+        """Is given the run's ID once its execution has stopped."""
+        self.reveals = reveal
+        self.outputs: Outputs | None = None
+        """The run's outputs, if they hold a secret."""
+        self._signalled = self._has_stopped = False
+        self.patience = "replies" if wait else None
+        self._is_served = served
+        if served:
+            self.sleep_seconds = limits.SERVED_SLEEP_SECONDS
+        self._run_id: str | None = None
+
+    def carry_out(self, execution: Callable[[], Status]) -> int:
+        """Returns the exit code."""
+        try:
+            with self._hosting():
+                status = execution()
+        except PerdureError as error:
+            if self._run_id is None:
+                raise
+            console.error(error)
+            with contextlib.suppress(PerdureError):
+                self._conclude(None)
+            return 1
+        return self._conclude(status)
+
+    @contextlib.contextmanager
+    def _hosting(self) -> Iterator[None]:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Under nohup a hang-up is meant to be ignored.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+        console.gives_up = lambda: self._signalled or bool(self.while_blocked and self.while_blocked())
+        try:
+            with self._journal or contextlib.nullcontext():
+                yield
+        finally:
+            self._printer.flush()
+            console.status("")
+
+    def _conclude(self, status: Status | None) -> int:
+        assert self._run_id is not None
+        self.at_stop(self._run_id)
+        held = False
+        if status != "completed" or self._has_stopped:
+            from perdure.cli.output.stop_reason import explain
+            from perdure.runs import status as inspection
+
+            run = inspection.status(self.store, self._run_id)
+            status, held = status or run.record.status, run.state == "held" or not (run.waits or run.timers)
+            for line in explain(run):
+                console.say(line)
+            for wait in run.waits if status == "suspended" else ():
+                console.say(f"workflow suspension: {wait.id}")
+        console.say(f"workflow status: {status}")
+        return _HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
+
+    def summarise(self, run_id: str) -> None:
+        """Says what became of a graph's nodes."""
+        if self.manifest or self._progress.is_counting:
+            from perdure.cli.output import graph_text
+
+            if self.manifest:
+                console.say("\n".join(graph_text.build(*self.manifest)))
+            else:
+                graph_text.say_run(graph_text.stored_notes(self.store, run_id))
+
+    def _on_signal(self, *_: object) -> None:
+        self._signalled = True
+
+    def admitted(self, run_id: str) -> None:
+        self._run_id = run_id
+        if self._journal:
+            self._journal.catch_up(self.store, run_id)
+        if self.store.durable:
+            console.say(f"workflow run: {run_id}")
+
+    def working(self, steps: Sequence[Busy]) -> None:
+        self._printer.flush()
+        self._progress.working(steps)
+
+    def tally(self, done: int, total: int) -> None:
+        self._progress.tally(done, total)
+
+    def built(self, manifest: JsonObject, directory: Path | None) -> None:
+        self.manifest = manifest, directory
+
+    def returned(self, outputs: Outputs) -> None:
+        self.outputs = outputs
+
+    def say_that_outputs_are_masked(self) -> None:
+        console.say("note: the outputs hold a secret, which is shown as ***; --reveal prints it")
+
+    def print(self, piece: Piece) -> None:
+        real, shown = (self.outputs and self.outputs.printed) or ("", None)
+        if shown is None or piece not in (shown, ("stdout", shown.encode(errors="replace"))):
+            self._print(piece)
+        elif self.reveals:
+            self._print(("stdout", real.encode(errors="replace")))
+        else:
+            self._print(piece)
+            self._printer.flush()
+            self.say_that_outputs_are_masked()
+
+    def _print(self, piece: Piece) -> None:
+        if self.yields_stdout:
+            piece = "stderr", piece[1] if isinstance(piece, tuple) else piece.encode(errors="replace")
+        self._printer.print(piece)
+
+    def warn(self, warning: Diagnostic) -> None:
+        console.say(f"warning: {warning}")
+
+    def recorded(self, event_id: str, record: str) -> None:
+        self._has_stopped |= record.startswith('{"type":"close"') and '"stop":{' in record
+        if self._journal:
+            self._journal.add(event_id, record)
+        if self._verbose:
+            from perdure.cli.output.history import summary
+            from perdure.journal.records import decode
+
+            console.say(f"[{event_id[:8]}] {summary(decode(0, event_id, record, ''))}")
+
+    def interrupted(self) -> bool:
+        return self._signalled
+
+    def attends(self) -> bool:
+        return not self._is_served and is_attended()
+
+    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+        from perdure.cli.commands.answer import operator
+        from perdure.cli.output.prompts import Prompter
+
+        self._printer.flush()
+        return Prompter(self.store, run_id, lambda: operator(None, None, self._secret_detection), moot).ask()
+
+
+def is_attended() -> bool:
+    return os.isatty(0) and os.isatty(2) and is_in_front(0)

@@ -1,0 +1,101 @@
+"""Turns the arguments of `start` and `run` into a workflow, its props and a way to run it."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from perdure.cli import options
+from perdure.cli.arguments import PropFlag, take_document
+from perdure.cli.output.console import console, verdict
+from perdure.definition.canonical_json import JsonObject
+from perdure.errors import WorkflowEnvironmentError
+from perdure.languages.options import Options
+
+if TYPE_CHECKING:
+    from perdure.cli.host import Foreground
+    from perdure.cli.output.graph_reports import Reporter
+    from perdure.runs.component_search import FolderSearch
+    from perdure.runs.load import Candidate
+
+
+_OF_GRAPHS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
+
+
+class Launch(NamedTuple):
+    candidate: "Candidate"
+    props: JsonObject
+    how: Options
+    path: Path
+    workdir: Path | None
+    reporter: "Reporter | None" = None
+
+    def directory(self, given: Path | None = None) -> Path | None:
+        if self.workdir and given:
+            raise click.UsageError("Give either --dir or --workdir.")
+        if self.workdir:
+            try:
+                self.workdir.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise WorkflowEnvironmentError(f"cannot make {self.workdir}: {error.strerror}") from None
+        return self.workdir or given
+
+    def reporting(self, host: "Foreground") -> contextlib.AbstractContextManager[None]:
+        return self.reporter.watching(host) if self.reporter else contextlib.nullcontext()
+
+
+def how_to_run(given: dict[str, Any], **more: Any) -> Options:
+    """Takes the timeouts out of `given`."""
+    timeout, each, fetch = (given.pop(name, None) for name in ("timeout", "timeout_exec", "timeout_fetch"))
+    return Options(timeout, each, fetch, verbose=given["verbose"], **more)
+
+
+def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
+    """Takes what names a workflow, and how to run it, out of `given`. A number is an exit code."""
+    from perdure.cli.props import supplied
+    from perdure.runs.load import Candidate
+
+    reference, text, aggregate, helping = (
+        given.pop(name) for name in ("reference", "text", "props", "helping")
+    )
+    flags: list[PropFlag] = given.pop("flags")
+    if reference is None and text is None:
+        reference = take_document(flags, of_any_form=True)
+    if helping:
+        from perdure.cli.document_help import document_help
+
+        console.out(click.get_current_context().get_help())
+        if reference is not None or text is not None:
+            console.out("\n" + document_help(options.load(reference, text, search)))
+        return 0
+    if path := options.graph_path(reference, text):
+        if flags or aggregate:
+            raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
+        return load_graph(path, given, is_kept=search is None)
+    jobs = given.pop("jobs")
+    for name in _OF_GRAPHS:
+        if given.pop(name, None):
+            raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
+    candidate = Candidate.read(document := options.load(reference, text, search))
+    if jobs and not candidate.workflow.has_graphs:
+        raise click.UsageError("--jobs is for graphs.")
+    if any(each.severity == "error" for each in candidate.workflow.diagnostics):
+        console.say(verdict(candidate.workflow.diagnostics))
+        return 1
+    props = supplied(candidate.workflow, flags, aggregate, os.environ)
+    return Launch(candidate, props, how_to_run(given, jobs=jobs), document.path, given.pop("workdir"))
+
+
+def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> Launch | int:
+    from perdure.cli.output.graph_reports import Reporter
+    from perdure.runs import graph_files
+
+    jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _OF_GRAPHS)
+    how = how_to_run(given, jobs=jobs, namespace=namespace, fail_fast=fail_fast)
+    reporter = Reporter(as_json, summary, evidence, path, given.pop("workdir"))
+    loaded = graph_files.load(path, **reading)
+    if reporter.refuses(loaded.file, how) or loaded.candidate is None:
+        return 1
+    return Launch(loaded.candidate, {}, how, path, reporter.workdir, reporter)

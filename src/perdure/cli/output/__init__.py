@@ -1,0 +1,1 @@
+"""What the command line prints, and the questions that it asks on a terminal."""

@@ -1,0 +1,163 @@
+"""Puts a run's questions to the person at the terminal."""
+
+import os
+import select
+import termios
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from perdure.cli.output.console import console
+from perdure.cli.output.stop_reason import doubt, question
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json
+from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
+from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
+from perdure.languages.common.json_schema import Schema
+from perdure.runs import decisions
+from perdure.runs.decisions import Operator
+from perdure.runs.operator_results import Typed
+from perdure.runs.status import OpenHold, OpenWait, status
+from perdure.store.models import Decision
+from perdure.store.sqlite.paths import Store
+
+_BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+_DECISIONS: dict[str, Decision] = {
+    "d": "done",
+    "done": "done",
+    "a": "again",
+    "again": "again",
+    "f": "fail",
+    "fail": "fail",
+}
+
+
+class _Leave(Exception):
+    """The person wants to decide later, or the question has been settled elsewhere."""
+
+
+class Prompter:
+    def __init__(
+        self, store: Store, run_id: str, operator: Callable[[], Operator], moot: Callable[[], bool]
+    ) -> None:
+        self._store = store
+        self._run_id = run_id
+        self._operator = operator
+        self._moot = moot
+
+    def ask(self) -> bool:
+        """Asks one question. Returns False where the person leaves it open."""
+        run = status(self._store, self._run_id)
+        holds = [hold for hold in run.holds if not hold.decision]
+        waits = [wait for wait in run.waits if not wait.answered and not decisions.listened_for(wait.request)]
+        if not (holds or waits):
+            return self._moot()
+        lines = (
+            [*doubt(holds[0]), *(f"Warning: {each}." for each in run.survivors)]
+            if holds
+            else question(waits[0])
+        )
+        # What was typed while a command ran is no answer to a question that nobody had seen.
+        termios.tcflush(0, termios.TCIFLUSH)
+        console.say("\n".join([*lines, "(Ctrl-D suspends the run, to decide later.)"]))
+        while True:
+            try:
+                return self._decide(holds[0]) if holds else self._answer(waits[0])
+            except _Leave:
+                return self._moot()
+            except (
+                WorkflowRequestError,
+                WorkflowCandidateError,
+                WorkflowStepAliveError,
+                ValueError,
+            ) as error:
+                console.say(f"Not taken: {error}")
+
+    def _decide(self, hold: OpenHold) -> bool:
+        if hold.code == EXHAUSTED:
+            while (word := self._line("[r]ecover once more, or [f]ail it? ").lower()[:1]) not in ("r", "f"):
+                pass
+            if word == "r":
+                decisions.recover(self._store, self._run_id, hold.step, self._operator())
+            else:
+                decisions.resolve(
+                    self._store, self._run_id, hold.step, "fail", UNSET, self._operator(), kill=False
+                )
+            return True
+        is_typed = hold.result_type is not None
+        prompt = (
+            "Is it [d]one, or [f]ail it? "
+            if is_typed and hold.code == AMBIGUOUS
+            else "Is it [d]one, run it [a]gain, or [f]ail it? "
+        )
+        while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
+            pass
+        result: Json = UNSET
+        if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
+            result = {"stdout": self._line("What did it print? ")}
+        elif decision == "done" and is_typed:
+            result = Typed(self._line("What did it give? [JSON] ") or "null")
+        decisions.resolve(
+            self._store, self._run_id, hold.step, decision, result, self._operator(), kill=False
+        )
+        return True
+
+    def _answer(self, wait: OpenWait) -> bool:
+        schema = Schema(wait.response_schema)
+        whole = schema.resolve(schema.json)
+        value: Json = {}
+        if wait.request.get("kind") == "approval":
+            value = self._field(
+                "Approve?", schema, whole["properties"]["approved"], required=True, may_be_whole=True
+            )
+            value = value if isinstance(value, dict) else {"approved": value}
+        elif not whole.get("properties"):
+            value = self._field("Answer", schema, whole, required=True, may_be_whole=False)
+        else:
+            for index, (name, part) in enumerate(whole["properties"].items()):
+                first = index == 0 and "object" not in schema.types(part)
+                required = name in whole.get("required", ())
+                field = self._field(name, schema, schema.resolve(part), required=required, may_be_whole=first)
+                if first and isinstance(field, dict):
+                    value = field
+                    break
+                value |= {} if field is UNSET else {name: field}
+        decisions.answer(self._store, self._run_id, wait.id, value, self._operator())
+        return True
+
+    def _field(self, label: str, schema: Schema, part: Json, *, required: bool, may_be_whole: bool) -> Json:
+        """With `may_be_whole`, a line that is a JSON object stands for the whole answer."""
+        types = schema.types(part)
+        hint = (
+            "y/n" if types == {"boolean"} else "/".join(map(str, part.get("enum", sorted(types)))) or "JSON"
+        )
+        while True:
+            if not (line := self._line(f"{label} [{hint}{'' if required else ', optional'}] ")):
+                if required:
+                    continue
+                return UNSET
+            if types == {"boolean"} and line.lower() in _BOOLEANS:
+                return _BOOLEANS[line.lower()]
+            if "string" in types and not (may_be_whole and line.startswith("{")):
+                return line
+            try:
+                return canonical_json.parse(line)
+            except ValueError:
+                console.say(f"Not taken: expected {hint}")
+
+    def _line(self, prompt: str) -> str:
+        console.say(prompt, end="")
+        typed = b""
+        while not typed.endswith((b"\n", b"\r")):
+            while not select.select([0], [], [], 0.1)[0]:
+                if self._moot():
+                    raise _Leave
+            try:
+                more = os.read(0, 4096)
+            except OSError:
+                more = b""
+            if not more:
+                raise _Leave
+            typed += more
+        console.ended_line()
+        return os.fsdecode(typed).strip()

@@ -1,0 +1,115 @@
+"""Runs one file of tests, and reports results."""
+
+import json
+import re
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from msgspec import Struct
+
+from perdure.cli.output.console import console
+from perdure.cli.output.run_output import Printer
+from perdure.cli.transient_host import Once
+from perdure.errors import PerdureError, WorkflowRequestError, printable
+from perdure.journal.records import FACTS, POSITION
+from perdure.languages.options import Options
+from perdure.runs.component_search import FolderSearch
+from perdure.runs.load import Candidate, Document
+from perdure.runs.transient import transient_store
+
+_OUTSIDE = "(outside any test)"
+
+
+class Case(Struct):
+    name: str
+    failure: str | None
+    seconds: float = 0
+
+
+class Suite(Struct):
+    name: str
+    cases: list[Case] = []
+    was_interrupted: bool = False
+
+
+class _Collector(Once):
+    def __init__(self, suite: Suite, *arguments: Any, **shown: Any) -> None:
+        super().__init__(*arguments, **shown)
+        self._printer = Printer(raw=shown["raw"], compact=True)
+        self._suite = suite
+        self._began: dict[tuple[str, int], datetime] = {}
+
+    def recorded(self, event_id: str, record: str) -> None:
+        super().recorded(event_id, record)
+        if '"description":{"type":"test' not in record:
+            return
+        description, result = (parsed := json.loads(record))["description"], parsed["result"]
+        if description["type"] in ("test_start", "test") and not description["nested"]:
+            at = datetime.fromisoformat(description[FACTS]["at"])
+            key = parsed["coroutineId"], description[POSITION]["offset"]
+            if description["type"] == "test_start":
+                self._began[key] = at
+            else:
+                seconds = (at - self._began.pop(key)).total_seconds()
+                self._suite.cases.append(Case(description["name"], result["value"]["failure"], seconds))
+
+
+def run_document(path: Path, name: str, search: FolderSearch, how: Options, shown: dict[str, Any]) -> Suite:
+    suite = Suite(name)
+    try:
+        with transient_store() as store:
+            host = _Collector(suite, store, **shown)
+            failure = host.execute(Candidate.read(Document(path, None, search)), {}, how)
+        suite.was_interrupted = host.was_signalled
+        # That tests have failed is no failure of its own, unless it kept later ones from running.
+        fault = str(failure) if failure and (failure.code != "test.failed" or failure.location) else None
+    except PerdureError as error:
+        fault = str(error)
+    if fault:
+        console.say(f"error: {fault}")
+        suite.cases.append(Case(_OUTSIDE, fault))
+    return suite
+
+
+def run_cases(path: Path, name: str) -> Suite:
+    from perdure.testing import cases, expectations
+
+    suite = Suite(name)
+    try:
+        for case in cases.read_cases(path):
+            began, differences = time.monotonic(), expectations.differences(case)
+            suite.cases.append(Case(case.name, "\n".join(differences) or None, time.monotonic() - began))
+            console.out(f"{'FAILED' if differences else 'ok'}  {case.name}")
+    except PerdureError as error:
+        suite.cases.append(Case(_OUTSIDE, str(error)))
+    return suite
+
+
+def write_junit(suites: list[Suite], path: Path) -> None:
+    root = ElementTree.Element("testsuites", _totals([case for suite in suites for case in suite.cases]))
+    for suite in suites:
+        parent = ElementTree.SubElement(root, "testsuite", _totals(suite.cases), name=_text(suite.name))
+        for case in suite.cases:
+            names = {"name": _text(case.name), "classname": _text(suite.name), "time": f"{case.seconds:.3f}"}
+            element = ElementTree.SubElement(parent, "testcase", names)
+            if failure := _text(case.failure or ""):
+                ElementTree.SubElement(element, "failure", message=failure.partition("\n")[0]).text = failure
+    ElementTree.indent(root)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+    except OSError as error:
+        raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _totals(cases: list[Case]) -> dict[str, str]:
+    failures, seconds = sum(bool(case.failure) for case in cases), sum(case.seconds for case in cases)
+    return {"tests": str(len(cases)), "failures": str(failures), "errors": "0", "time": f"{seconds:.3f}"}
+
+
+def _text(text: str) -> str:
+    """XML has no way to write some characters."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))

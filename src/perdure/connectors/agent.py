@@ -1,0 +1,233 @@
+"""One turn of an agent step, at an OpenAI-compatible /chat/completions.
+
+The model only asks for tools. The engine checks and carries out each call, and checks the result.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import count, groupby
+
+import msgspec
+from msgspec import Struct
+
+from perdure.connectors.http import exchanges
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import Json, JsonObject, plain
+from perdure.definition.workfile_json import Value
+from perdure.engine.requests import Done, Failed, Outcome
+
+DEFAULT_SECONDS = 300
+
+_FINISH = "finish"
+_GUIDANCE = f"When you have the final result, call the tool {_FINISH} with it, and no other tool beside it."
+_NAME_LENGTH = 64
+_QUOTED = 500
+# OpenAI's reasons for a turn that has ended as the model meant it to, and other servers' words for the same.
+_NORMAL_ENDS = (
+    "stop",
+    "tool_calls",
+    "function_call",
+    "eos",
+    "eos_token",
+    "stop_sequence",
+    "end_turn",
+    "tool_use",
+)
+
+
+class _Function(Struct):
+    name: str
+    arguments: str | JsonObject | None = None
+
+
+class _Call(Struct):
+    function: _Function
+    id: str | None = None
+
+
+class _Part(Struct):
+    text: str = ""
+
+
+class _Message(Struct):
+    content: str | list[_Part] | None = None
+    tool_calls: list[_Call] | None = None
+    refusal: str | None = None
+
+
+class _Choice(Struct):
+    message: _Message
+    finish_reason: str | None = None
+    error: Json = None
+
+
+class _Completion(Struct):
+    choices: list[_Choice]
+    error: Json = None
+
+
+class _Senseless(Exception):
+    pass
+
+
+def turn(
+    asked: JsonObject, *, environment: Mapping[str, str], timeout: float | None, is_wanted: Callable[[], bool]
+) -> Outcome:
+    """Blocks. Always Done, with `value` (canonical text of {calls} or {result}) or with `error`."""
+    names = _wire_names(
+        [*(tool["name"] for tool in asked["tools"]), *(call["tool"] for call in asked["history"])]
+    )
+    request: JsonObject = {}
+    further: JsonObject = {}
+    try:
+        request = _request(asked, names, environment)
+        seconds = DEFAULT_SECONDS if timeout is None else timeout
+        outcome = exchanges.exchange(
+            request, writes=False, key="", environment=environment, timeout=seconds, is_wanted=is_wanted
+        )
+        if isinstance(outcome, Failed):
+            raise _Senseless(f"The model could not be asked. {outcome.message}")
+        assert isinstance(outcome, Done)
+        status, body = outcome.value["status"], outcome.value["body"]
+        if not 200 <= status < 300:
+            further = {key: value for key, value in outcome.value.items() if key == "retry_after"}
+            raise _Senseless(f"The model's server answered with status {status}{_complaint(body)}")
+        return Done({"value": workfile_json.encode(_decision(body, asked, names))})
+    except _Senseless as error:
+        # Masked before it is cut, or half of a key could be left.
+        message = exchanges.masked(str(error), request, environment)[:_QUOTED]
+        return Done({"error": {"code": "agent.runtime", "message": message} | further})
+
+
+def _wire_names(tools: Iterable[str]) -> dict[str, str]:
+    """The wire allows only letters, digits, _ and -."""
+    names: dict[str, str] = {}
+    for tool in dict.fromkeys(tools):
+        stem = re.sub(r"[^A-Za-z0-9_-]", "__", tool) or "_"
+        candidates = (stem[: _NAME_LENGTH - len(end)] + end for n in count(1) for end in [f"_{n}" * (n > 1)])
+        names[tool] = next(each for each in candidates if each != _FINISH and each not in names.values())
+    return names
+
+
+def _request(asked: JsonObject, names: dict[str, str], environment: Mapping[str, str]) -> JsonObject:
+    runtime = asked["runtime"]
+    base = runtime.get("base_url") or {"env": "OPENAI_BASE_URL"}
+    if "env" in base and not environment.get(base["env"], "").strip():
+        raise _Senseless(
+            f"No model can be asked: set {base['env']} to the base URL of an OpenAI-compatible API"
+        )
+    if not (model := asked.get("model") or runtime.get("model") or environment.get("OPENAI_MODEL")):
+        raise _Senseless("No model is named: give the step or its connection a model, or set OPENAI_MODEL")
+    variable = runtime.get("api_key")
+    if runtime.get("default"):
+        variable = "OPENAI_API_KEY" if environment.get("OPENAI_API_KEY", "").strip() else None
+    wrapper = {"type": "object", "properties": {"result": asked["output"]}, "required": ["result"]}
+    functions = [
+        {
+            "name": names[tool["name"]],
+            "description": tool.get("description") or "",
+            "parameters": tool["parameters"],
+        }
+        for tool in asked["tools"]
+    ] + [{"name": _FINISH, "description": "Ends the task with its final result.", "parameters": wrapper}]
+    body = {
+        "model": model,
+        "messages": list(_messages(asked, names)),
+        "tools": [{"type": "function", "function": each} for each in functions],
+    }
+    return {
+        "method": "POST",
+        "base": base,
+        "url": "/chat/completions",
+        "headers": {"content-type": "application/json"},
+        "body": plain(body),
+    } | ({"auth": {"scheme": "bearer", "variables": [variable]}} if variable else {})
+
+
+def _messages(asked: JsonObject, names: dict[str, str]) -> Iterator[JsonObject]:
+    yield {"role": "system", "content": "\n\n".join(filter(None, [asked.get("instructions"), _GUIDANCE]))}
+    yield {"role": "user", "content": asked["prompt"]}
+    for _, group in groupby(asked["history"], lambda call: call["turn"]):
+        calls = list(group)
+        made = [
+            {
+                "id": each["id"],
+                "type": "function",
+                "function": {"name": names[each["tool"]], "arguments": each["arguments"]},
+            }
+            for each in calls
+        ]
+        yield {"role": "assistant", "content": None, "tool_calls": made}
+        yield from ({"role": "tool", "tool_call_id": each["id"], "content": each["result"]} for each in calls)
+
+
+def _complaint(body: str) -> str:
+    said = _parsed(body)
+    for key in ("error", "message"):
+        said = said.get(key, said) if isinstance(said, dict) else said
+    return f": {' '.join(words)}" if (words := (said if isinstance(said, str) else body).split()) else ""
+
+
+def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject:
+    try:
+        completion = msgspec.json.decode(body, type=_Completion)
+        choice = completion.choices[0]
+    except (msgspec.DecodeError, IndexError, RecursionError):
+        raise _Senseless(f"The model's answer is no chat completion{_complaint(body)}") from None
+    message = choice.message
+    error = choice.error or completion.error
+    # Some servers give no reason at all for an answer that is whole.
+    reason = "error" if error else choice.finish_reason or "stop"
+    if reason.lower() not in _NORMAL_ENDS:
+        told = _complaint(msgspec.json.encode(error).decode()) if error else ""
+        raise _Senseless(f"The model's answer was cut short ({reason}){told}")
+    if message.refusal:
+        raise _Senseless(f"The model refused: {message.refusal}")
+    calls = message.tool_calls or []
+    # A result given beside other calls was made up before their answers were seen.
+    if others := [each for each in calls if each.function.name != _FINISH]:
+        return {"calls": list(_calls(others, asked["history"], names))}
+    if calls:
+        given = _arguments(calls[0])
+        if isinstance(given, str) and given == calls[0].function.arguments:
+            raise _Senseless("The model's result is cut short, or is not JSON that can be kept exactly")
+        return {"result": given.get("result", given) if isinstance(given, dict) else given}
+    content = message.content or ""
+    if not (
+        text := (content if isinstance(content, str) else "".join(each.text for each in content)).strip()
+    ):
+        raise _Senseless("The model's answer is empty")
+    return {"result": _final(text, asked["output"])}
+
+
+def _calls(calls: list[_Call], history: list[JsonObject], names: dict[str, str]) -> Iterator[JsonObject]:
+    tools, taken = {wire: tool for tool, wire in names.items()}, {each["id"] for each in history}
+    spare = (name for n in count(1) if (name := f"call_{n}") not in taken)
+    for call in calls:
+        # Some servers give no ids, or the same one every time.
+        taken.add(name := call.id if call.id and call.id not in taken else next(spare))
+        yield {
+            "id": name,
+            "tool": tools.get(call.function.name, call.function.name),
+            "arguments": _arguments(call),
+        }
+
+
+def _arguments(call: _Call) -> Value:
+    given = call.function.arguments or {}
+    return _parsed(given if isinstance(given, str) else msgspec.json.encode(given).decode())
+
+
+def _final(text: str, output: Json) -> Value:
+    if output.get("type") in ("string", ["string", "null"]):
+        return value if isinstance(value := _parsed(text), str) else text
+    fenced = re.search(r"^```\w*\s(.*)```", text, re.DOTALL | re.MULTILINE)
+    return _parsed(fenced[1] if fenced else text)
+
+
+def _parsed(text: str) -> Value:
+    """What is no JSON stays text, for the engine to refuse as a value of the wrong type."""
+    try:
+        return workfile_json.decode(text)
+    except ValueError:
+        return text

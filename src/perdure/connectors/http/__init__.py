@@ -1,0 +1,1 @@
+"""Requests over HTTP, and whether a write that got no answer can have happened."""

@@ -1,0 +1,1 @@
+"""Python actions and blocks, and the processes in which they run."""

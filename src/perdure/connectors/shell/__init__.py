@@ -1,0 +1,1 @@
+"""Commands, daemons and services, each in a process group of its own."""

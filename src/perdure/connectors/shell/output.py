@@ -1,0 +1,194 @@
+"""Where a command's output goes, in bounded memory."""
+
+import codecs
+import re
+from collections.abc import Callable, Mapping
+
+from perdure import limits
+from perdure.definition import printed
+from perdure.definition.canonical_json import JsonObject
+from perdure.secrets import credentials
+from perdure.secrets.masking import Secrets
+from perdure.secrets.streams import StreamMask
+
+HIDDEN = "hidden"
+"""The member of a result that has the word which a `Hidden` stream was. It is never recorded."""
+
+_HALF = limits.RETAINED_BYTES // 2
+_TAIL = 2_000
+_REMEDY = "Have the command write it to a file, or convert it with iconv or base64 if it is not text"
+
+STREAM_MEMBERS = "stdout", "stderr", "cut", printed.UNDECODED
+"""Those of a result that say what was printed for people."""
+
+_Decoder = codecs.getincrementaldecoder("utf-8")
+
+
+class Output:
+    """Drops what it is given."""
+
+    def feed(self, data: bytes) -> None:
+        pass
+
+    def pause(self) -> None:
+        pass
+
+    def end(self) -> None:
+        pass
+
+
+class Hidden(Output):
+    """What a `secret` fence prints and nothing captures. If that is one word, it is worth masking."""
+
+    def __init__(self) -> None:
+        self._data = b""
+
+    def feed(self, data: bytes) -> None:
+        self._data += data[: credentials.LONGEST_WORD + 1 - len(self._data)]
+
+    def word(self) -> str | None:
+        return credentials.lone_word(self._data)
+
+
+class Capture(Output):
+    """A value for the workflow: whole and unmasked.
+
+    Output that is too large, or is not text, can be no value. The command goes on all the same, since the
+    workflow may have no use for the value. Given `secrets` to mask it with, the end is then kept for people.
+    """
+
+    def __init__(self, secrets: Secrets | None = None) -> None:
+        self._secrets = secrets
+        self._data = bytearray()
+        self.length = 0
+
+    def feed(self, data: bytes) -> None:
+        self.length += len(data)
+        self._data += data
+        if self.length > limits.VALUE_BYTES:
+            del self._data[:-_HALF]
+
+    def text(self) -> str:
+        """Raises ValueError, whose message goes on from "it", where there is none."""
+        if self.length > limits.VALUE_BYTES:
+            raise ValueError(
+                f"is {self.length:,} bytes, and a value may be {limits.size(limits.VALUE_BYTES)}"
+            )
+        try:
+            return self._data.decode()
+        except UnicodeDecodeError as error:
+            raise ValueError(f"is not UTF-8 text, from byte {error.start:,} on") from None
+
+    def tail(self) -> str:
+        """Far more is masked than is kept, so that the cut splits no secret."""
+        if self._secrets is None:
+            return ""
+        masked = self._secrets.mask(self._data[-_HALF:].decode(errors="surrogateescape"))
+        return printed.split(masked[-_TAIL:].encode(errors="surrogateescape"))[0]
+
+
+class Excerpt(Output):
+    """The beginning and the end of a stream."""
+
+    def __init__(self, missed: int = 0) -> None:
+        self._length = missed
+        self._head = bytearray()
+        self._tail = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        room = _HALF - self._length if self._length == len(self._head) else 0
+        self._length += len(data)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[:-_HALF]
+
+    def kept(self) -> tuple[bytes, JsonObject | None]:
+        """The bytes, and where some are left out, the sizes of the whole and of the two parts."""
+        if self._length == len(self._head) + len(self._tail):
+            return bytes(self._head + self._tail), None
+        # Neither part keeps a piece of a character that the cut has split.
+        head = _Decoder("surrogateescape").decode(self._head).encode(errors="surrogateescape")
+        return _with_gap(head, bytes(self._tail), self._length)
+
+
+class Log(Excerpt):
+    """Output for people. It is masked before it goes anywhere, and is otherwise left as it was printed."""
+
+    def __init__(
+        self,
+        secrets: Secrets,
+        show: Callable[[bytes], None] | None = None,
+        spool: Callable[[bytes], None] | None = None,
+    ) -> None:
+        super().__init__()
+        self._decoder = _Decoder("surrogateescape")
+        self._mask = StreamMask(secrets)
+        self._show = show
+        self._spool = spool
+        self._is_fed = False
+
+    def feed(self, data: bytes) -> None:
+        self._is_fed = True
+        self._pass_on(self._mask.feed(self._decoder.decode(data)))
+
+    def pause(self) -> None:
+        self._pass_on(self._mask.pause())
+
+    def end(self) -> None:
+        if self._is_fed:
+            self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
+
+    def _pass_on(self, text: str) -> None:
+        if not text:
+            return
+        exact = text.encode(errors="surrogateescape")
+        super().feed(exact)
+        if self._spool:
+            self._spool(exact)
+        if self._show:
+            self._show(exact)
+
+
+def cut_notice(missing: int) -> str:
+    return f"\n[perdure: {missing:,} bytes of output are cut here]\n"
+
+
+def _with_gap(head: bytes, tail: bytes, length: int) -> tuple[bytes, JsonObject]:
+    tail = re.sub(rb"\A[\x80-\xbf]{1,3}", b"", tail)
+    notice = cut_notice(length - len(head) - len(tail)).encode()
+    return head + notice + tail, {"bytes": length, "head": len(head), "tail": len(tail)}
+
+
+def gathered(outputs: Mapping[str, Output], *, with_captures: bool) -> JsonObject:
+    """The members of a result that hold a command's streams."""
+    members: JsonObject = dict.fromkeys(outputs, "")
+    for stream, output in outputs.items():
+        if isinstance(output, Capture) and with_captures:
+            try:
+                members[stream] = output.text()
+            except ValueError as fault:
+                why = f"The command's {stream} was not kept: it {fault}. {_REMEDY}"
+                members.setdefault("unusable", {})[stream] = why
+                members.setdefault("tails", {})[stream] = output.tail()
+                if output.length > limits.VALUE_BYTES:
+                    members.setdefault("cut", {})[stream] = {"bytes": output.length, "head": 0, "tail": 0}
+        elif isinstance(output, Hidden) and with_captures and (word := output.word()):
+            members[HIDDEN] = word
+        elif isinstance(output, Excerpt):
+            _put(members, stream, *output.kept())
+    return members
+
+
+def shorten(members: JsonObject, stream: str, size: int) -> None:
+    """Leaves a result only the last `size` bytes of a stream that is no value."""
+    if len(data := printed.exact(members, stream)) > size:
+        length = members.get("cut", {}).get(stream, {}).get("bytes", len(data))
+        members.get(printed.UNDECODED, {}).pop(stream, None)
+        _put(members, stream, *_with_gap(b"", data[-size:], length))
+
+
+def _put(members: JsonObject, stream: str, data: bytes, cut: JsonObject | None) -> None:
+    members[stream], undecoded = printed.split(data)
+    for name, value in (("cut", cut), (printed.UNDECODED, undecoded)):
+        if value:
+            members.setdefault(name, {})[stream] = value

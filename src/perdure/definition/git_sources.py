@@ -1,0 +1,48 @@
+"""The source of a version-1 definition, as a host's reader or an artifact supplies it."""
+
+import hashlib
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from perdure.definition.canonical_json import Json, is_unicode
+from perdure.definition.descriptor import GitDefinition
+
+
+class RetainedComponent(Struct, frozen=True):
+    name: str
+    path: str
+    blob_id: str
+    content: str
+
+
+class RetainedSources(Struct, frozen=True, kw_only=True):
+    object_format: str
+    pinned_commit: str
+    root_document_path: str
+    target_path: str | None = None
+    blob_id: str
+    content: str
+    components: tuple[RetainedComponent, ...] = ()
+
+    def describes(self, definition: GitDefinition) -> bool:
+        told = self.object_format, self.pinned_commit, self.root_document_path, self.target_path
+        kept = definition.object_format, definition.object_id, definition.root_document_path
+        declared = [(each.name, each.path, each.source_hash) for each in definition.components or ()]
+        if told != (*kept, definition.target_path or None):
+            return False
+        if sorted((each.name, each.path, each.blob_id) for each in self.components) != declared:
+            return False
+        files: list[RetainedSources | RetainedComponent] = [self, *self.components]
+        return all(
+            is_unicode(f.content) and blob_id(f.content, self.object_format) == f.blob_id for f in files
+        )
+
+
+LegacyReader = Callable[[GitDefinition, Json], RetainedSources]
+"""Is given a definition and its retrieval metadata, or None. Whatever it raises means "unavailable"."""
+
+
+def blob_id(content: str, object_format: str) -> str:
+    data = content.encode()
+    return hashlib.new(object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()

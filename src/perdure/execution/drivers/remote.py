@@ -1,0 +1,195 @@
+"""The driver whose outcomes come from workers on other machines. It leaves the rest to the live driver."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from perdure import limits
+from perdure.definition.canonical_json import fingerprint
+from perdure.engine.driver import Left, News, Placement, Returned, Up
+from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
+from perdure.errors import Diagnostic, WorkflowFleetError
+from perdure.execution.directories import Site, unusable_files
+from perdure.execution.drivers.live import LiveDriver
+from perdure.execution.drivers.remote_orders import Dock, Shipment
+from perdure.execution.host import Host
+from perdure.execution.locations import Whereabouts
+from perdure.execution.sealed_values import Sealer
+from perdure.execution.workspace_sync import Retention
+from perdure.remote.attempts import Flight, Flights
+from perdure.remote.messages import TransitError
+from perdure.remote.objects import Objects
+from perdure.remote.routing import Fleet
+from perdure.runs import declared_environment
+from perdure.runs.open_run import OpenRun
+from perdure.secrets.masking import Secrets
+from perdure.store.local.spool import Spool
+
+
+class FleetDriver:
+    def __init__(
+        self,
+        local: LiveDriver,
+        run: OpenRun,
+        fleet: Fleet,
+        site: Site,
+        requires: tuple[str, ...],
+        retention: Retention,
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        host: Host,
+        sealer: Sealer,
+    ) -> None:
+        progress, settings = run.progress, run.progress.settings
+        assert settings is not None
+        self._local = local
+        self._fleet = fleet
+        self._retention = retention
+        self._host = host
+        self._is_open = True
+        objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
+        requires = requires if fleet.takes_all else ()
+        self._dock = Dock(run.database, settings, site, requires, environment, secrets, objects, sealer)
+        # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
+        self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
+        self._placed = progress.in_flight
+        before = Whereabouts.stored((stored := run.database.retrieval()) and stored.metadata).fleet
+        self._awaits_objects = bool(self._placed and before and before.objects == fleet.objects)
+        self._has_local_doubts = bool(progress.doubts or progress.intents.keys() - self._placed.keys())
+        self._flights = Flights(fleet, environment, local.wake, is_patient=host.patience == "replies")
+        self._flying: dict[Flight, tuple[Action, Shipment]] = {}
+        self._by_step: dict[StepId, Flight] = {}
+        self._losses: Counter[str] = Counter()
+        self._warned: set[str] = set()
+        self._has_sent, self._has_kept = progress.has_placed, False
+
+    @property
+    def was_needless(self) -> bool:
+        return self._has_kept and not (self._has_sent or self._fleet.takes_all)
+
+    def close(self) -> None:
+        self._is_open = False
+        self._flights.close()
+
+    def now(self) -> float:
+        return self._local.now()
+
+    def check(self, action: Action) -> Placement | None:
+        self._local.check(action)
+        if (queue := self._fleet.queue_of(action)) is None:
+            dock, self._has_kept = self._dock, self._has_kept or "streams" in action.arguments
+            declared_environment.require_mentioned(
+                dock.settings.secrets, action, dock.sources, dock.environment
+            )
+            return None
+        self._has_sent = True
+        if self._flights.fault:
+            raise self._flights.fault
+        if self._losses[action.step.untried] >= limits.LOSSES:
+            raise WorkflowFleetError(f"step {action.step.path} has lost its worker {limits.LOSSES} times")
+        memory = self._flights.connect()
+        self._flights.require_workers(queue)
+        self._claim()
+        step, is_read = action.step, action.effect == "read"
+        if not is_read:
+            Spool(self._dock.files, step).note_unsent(memory)
+        # A read has no intent, so an earlier execution may have made it under the same attempt.
+        identity = [*self._identity, step.path, step.generation, step.attempt, self.now() * is_read]
+        self._placed[step] = Placement(queue, f"perdure-{fingerprint(identity)[:40]}")
+        return self._placed[step]
+
+    def _claim(self) -> None:
+        try:
+            if objects := self._dock.objects:
+                if self._awaits_objects:
+                    # An empty folder where a share is not mounted must not pass for a store that lost them.
+                    objects.require()
+                objects.claim()
+        except TransitError as error:
+            raise WorkflowFleetError(str(error)) from None
+        self._awaits_objects = False
+
+    def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
+        if action.step not in self._placed:
+            return self._local.start(action, idempotency_key)
+        try:
+            self._launch(action, idempotency_key, is_new=True)
+        except OSError as error:
+            return unusable_files(error)
+        return None
+
+    def recover(self, action: Action, idempotency_key: str) -> Outcome | None:
+        if action.step not in self._placed:
+            return self._local.recover(action, idempotency_key)
+        self._flights.connect()
+        self._claim()
+        self._retention.prepare(as_it_is=self._has_local_doubts)
+        self._local.check(action)
+        try:
+            self._launch(action, idempotency_key, is_new=False)
+        except OSError as error:
+            raise WorkflowFleetError(f"step {action.step.path}: {unusable_files(error).message}") from None
+        return None
+
+    def _launch(self, action: Action, key: str, *, is_new: bool) -> None:
+        shipment = Shipment(self._dock, action, key, self._placed[action.step].id)
+        flight = self._by_step[action.step] = Flight(self._placed[action.step], shipment, is_new=is_new)
+        self._flying[flight] = action, shipment
+        self._flights.launch(flight)
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        if flight := self._by_step.get(action.step):
+            # A server that stops leaves its steps to the next one.
+            if not (cause == "signal" and self._host.retires()):
+                self._flights.cut(flight, cause)
+        else:
+            self._local.cut(action, cause)
+
+    def poll(self, until: float | None) -> list[tuple[Action, News]]:
+        if self._flying and self._host.retires():
+            self._flights.leave()
+        ended: list[tuple[Action, News]] = [*self._local.poll(self.now() if self._flights.news else until)]
+        return [*ended, *self._news()]
+
+    def _news(self) -> Iterator[tuple[Action, News]]:
+        while self._flights.news:
+            if isinstance(news := self._flights.news.popleft(), Diagnostic):
+                self._host.warn(news)
+                continue
+            flight, result = news
+            if isinstance(result, BaseException):
+                raise result
+            action, shipment = self._flying.pop(flight)
+            del self._by_step[action.step]
+            if isinstance(result, Left):
+                yield action, result
+                continue
+            self._show(action, result, shipment)
+            self._losses[action.step.untried] += shipment.is_lost
+            if (workshop := self._dock.site.workshop) and not shipment.was_packed:
+                workshop.staging.disown(action.step)
+            yield action, Returned(result, replace(flight.placement, worker=flight.worker))
+
+    def _show(self, action: Action, outcome: Outcome, shipment: Shipment) -> None:
+        told = (
+            outcome.value
+            if isinstance(outcome, Done)
+            else outcome.partial
+            if isinstance(outcome, Unknown)
+            else {}
+        )
+        for stream, mode in action.arguments.get("streams", {}).items():
+            if mode in ("show", "aside") and (text := told.get(stream)):
+                self._host.print(("stderr" if mode == "aside" else stream, text.encode(errors="replace")))
+        for warning in shipment.warnings:
+            # Each of a thousand steps may give the same cause.
+            if warning.code == "remote.lost" or f"{warning.code} {action.position}" not in self._warned:
+                self._warned.add(f"{warning.code} {action.position}")
+                self._host.warn(warning)
+
+    def forget(self, action: Action, outcome: Outcome) -> None:
+        if self._placed.pop(action.step, None):
+            Spool(self._dock.files, action.step).clear_unsent()
+        else:
+            self._local.forget(action, outcome)

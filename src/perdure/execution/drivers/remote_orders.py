@@ -1,0 +1,316 @@
+"""Turns an action into an order for a worker, and the worker's report into the action's outcome."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from perdure.connectors import freshforge
+from perdure.connectors.catalog import Catalog
+from perdure.connectors.context import Circumstances
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
+from perdure.errors import Diagnostic
+from perdure.execution.directories import Site
+from perdure.execution.drivers.processes import reads_bundle
+from perdure.execution.sealed_values import Sealer
+from perdure.journal.records import Settings
+from perdure.languages.graph import order as graph_order
+from perdure.remote import messages, trees, variables
+from perdure.remote.encryption import KeyPair, encrypt_to, new_key
+from perdure.remote.messages import Blob, Item, KeyMissing, Order, Report, TransitError
+from perdure.remote.objects import Objects
+from perdure.remote.temporal import Ending
+from perdure.secrets.masking import Secrets
+from perdure.secrets.sealing import Seal, unseal
+from perdure.store.keys import Key
+from perdure.store.local.spool import Spool
+from perdure.store.sqlite.database import RunDatabase
+
+
+class Dock:
+    """What the shipments of one execution share."""
+
+    def __init__(
+        self,
+        database: RunDatabase,
+        settings: Settings,
+        site: Site,
+        requires: tuple[str, ...],
+        environment: Mapping[str, str],
+        secrets: Secrets,
+        objects: Objects | None,
+        sealer: Sealer,
+    ) -> None:
+        self.files, self.run_id = database.files, database.record.run_id
+        self.sources = database.bundle.sources if database.bundle else {}
+        self.settings = settings
+        self.site = site
+        self.requires = requires
+        self.environment = environment
+        self.secrets = secrets
+        self.objects = objects
+        self.sealer = sealer
+        self.catalog = Catalog()
+        self.packer = trees.Packer(objects, secrets, site.workshop.ignored if site.workshop else ())
+
+    @functools.cached_property
+    def key(self) -> Key:
+        """One that cannot be kept still serves this execution."""
+        return self.sealer.key or Key(new_key())
+
+    @property
+    def has_captured(self) -> bool:
+        """Whether the run has a secret besides those that it declares, in a value or in a file."""
+        declared = {each.strip() for each in self.secrets.declared.values()}
+        is_in_files = self.settings.isolated and self.sealer.items.names("file")
+        return bool(is_in_files or self.secrets.unknown) or not declared.issuperset(self.secrets.learnt)
+
+    def learn(self, found: list[str]) -> None:
+        """The secrets that a worker has found. A resume must know those that are only in a file, too."""
+        if new := sorted(set(found).difference(self.secrets.learnt)):
+            self.sealer.add("value", {"members": {}, "secrets": new})
+            self.secrets.learn(*new)
+
+    @functools.cached_property
+    def _bundled(self) -> bytes:
+        return trees.bundled(self.sources)
+
+    @property
+    def bundle(self) -> Blob:
+        return messages.needed(self.objects, "the workflow's bundle").write(self._bundled)
+
+
+class Shipment:
+    def __init__(self, dock: Dock, action: Action, key: str, id: str) -> None:
+        """`id` is the attempt's in Temporal. Raises OSError if a node's folders cannot be made."""
+        self.summary = f"step {action.step.path}"
+        self.warnings: list[Diagnostic] = []
+        self.is_lost = False
+        self.was_packed = False
+        self._dock, self._action, self._key = dock, action, key
+        self._id = id
+        self._pair = self._pair_under(dock.key)
+        self._spool = Spool(dock.files, action.step)
+        self._brought: dict[str, str] = {}
+        """By where the step looks for it, where each of its files is."""
+        self._wanted: list[str] = []
+        self._root, self._directory = "/", "."
+        self._place: Circumstances | None = None
+        self._version = dock.catalog.version_of(action.arguments["call"]) if action.type == "call" else None
+        self._keyed_variables: list[str] | None = None
+        if (workshop := dock.site.workshop) and workshop.build and action.step.path in workshop.build.tasks:
+            self._keyed_variables = sorted(workshop.undeclared_variables(action.step.path, None))
+        if "streams" in action.arguments:
+            self._locate()
+
+    def _pair_under(self, key: Key) -> KeyPair:
+        return KeyPair(key.digest(f"attempt {self._id}".encode()))
+
+    def _pairs(self) -> Iterator[KeyPair]:
+        """An earlier execution may have sent the order under the user's other key."""
+        yield self._pair
+        yield from map(self._pair_under, self._dock.sealer.keys)
+
+    def key_for(self, public: str) -> str | None:
+        with contextlib.suppress(ValueError):
+            return encrypt_to(public, self._pair.private.encode()).hex()
+        return None
+
+    def _locate(self) -> None:
+        site, action = self._dock.site, self._action
+        place, lent = site.circumstances(action, is_remote=True)
+        tools = (
+            os.path.join(site.where.folder, each.split()[0])
+            for each in action.tools
+            if "/" in each.split()[0]
+        )
+        self._brought = {
+            path: path for path in (*place.task["inputs"].values(), *map(os.path.normpath, tools))
+        }
+        self._brought |= lent
+        self._wanted = list(place.task["artifacts"].values())
+        if self._dock.settings.isolated:
+            self._brought[place.home], self._wanted = place.home, [place.home]
+        directory = os.path.normpath(os.path.join(place.home, action.arguments.get("directory", ".")))
+        paths = [directory, place.home, place.task["workdir"], *place.task.get("modules", ())]
+        paths += *self._brought, *place.task["artifacts"].values()
+        self._root, self._place = os.path.commonpath(paths), place
+        self._directory = os.path.relpath(directory, place.home)
+
+    def _relative(self, path: str) -> str:
+        return os.path.relpath(path, self._root)
+
+    def packed(self) -> bytes | Outcome:
+        dock, action, place = self._dock, self._action, self._place
+        names = dock.settings.secrets
+        passed = {n: dock.environment.get(n) for n in (*dock.settings.env, *action.passes) if n not in names}
+        arguments = action.arguments | ({"directory": self._directory} if place else {})
+        if action.type == "agent":
+            from perdure.execution.drivers import http_exchanges
+
+            # The worker may not know that these are declared.
+            arguments = http_exchanges.without_declared_secrets(arguments, dock.secrets)
+        earlier = self._earlier()
+        held = messages.secrets_in([arguments, passed, earlier], dock.secrets)
+        if self._wanted:
+            messages.needed(dock.objects, "its files")
+        if place and not os.path.isdir(os.path.join(place.home, self._directory)):
+            return Failed(
+                "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
+            )
+        dock.packer.encrypts_all = dock.packer.encrypts_all or dock.has_captured
+        files = self._files(held)
+        is_encrypted = bool(held) or any(item.content and item.content.key for item in files)
+        order = Order(
+            run_id=dock.run_id,
+            step=action.step,
+            key=self._key,
+            type=action.type,
+            effect=action.effect,
+            timeout=action.timeout,
+            send_by=action.send_by,
+            captured=action.captured,
+            arguments=arguments,
+            environment=passed,
+            earlier=earlier,
+            held=sorted(held),
+            reply_key=self._pair.public,
+            is_private=is_encrypted or dock.packer.encrypts_all or action.secret,
+            is_secret=action.secret,
+            secrets=names,
+            guessing=dock.secrets.guessing,
+            requires=dock.requires if place else (),
+            tools=action.tools,
+            keyed_variables=self._keyed_variables,
+            place=place and replace(place, task=place.task | {"earlier": []}).moved(self._relative),
+            files=files,
+            version=self._version,
+            bundle=dock.bundle if place and self._needs_bundle() else None,
+            wanted=list(map(self._relative, self._wanted)),
+            is_exact=dock.settings.isolated,
+        )
+        self.was_packed = True
+        return messages.wrapped(order, dock.objects, self._pair.public if is_encrypted else None)
+
+    def _earlier(self) -> list[Json]:
+        """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
+        if not (self._place and (earlier := list(self._place.task.get("earlier", ())))):
+            return []
+        needs = {node_id: its for node_id, its, *_ in earlier}
+        seen = graph_order.closure(needs, self._action.arguments["node"].get("needs", ()))
+        kept = [each for each in earlier if each[0] in seen]
+        return list(freshforge.portable(kept, self._place.task["workdir"]))
+
+    def _needs_bundle(self) -> bool:
+        sources = self._dock.sources
+        may_read = len(sources) > 1 and (self._dock.objects or self._action.type == "call")
+        return bool(sources and (may_read or reads_bundle(self._action)))
+
+    def _files(self, held: set[str]) -> list[Item]:
+        dock, items = self._dock, dict[str, Item]()
+        for path, origin in sorted(self._brought.items()):
+            is_exact = dock.settings.isolated and path in self._wanted
+            for item in dock.packer.pack(origin, self._relative(path), held, is_exact=is_exact):
+                items[item.path] = item
+        for name, file in self._action.arguments.get("files", {}).get("inputs", {}).items():
+            self._as_recorded(name, file, items)
+        return list(items.values())
+
+    def _as_recorded(self, name: str, file: JsonObject, items: dict[str, Item]) -> None:
+        """A build's input comes from the cache, which keeps no modes, and may have been damaged."""
+        assert self._place is not None
+        if "digest" in file and (item := items.get(self._relative(self._place.task["inputs"][name]))):
+            if not item.content or item.content.digest != file["digest"]:
+                raise TransitError(f"its input {name} is damaged in the cache; build again")
+            items[item.path] = replace(item, mode=0o700 if file["executable"] else 0o600)
+
+    def sent(self) -> None:
+        self._spool.clear_unsent()
+
+    def may_be_unsent(self, memory: str, retention: float) -> bool:
+        noted, since = self._spool.unsent()
+        return bool(noted) and noted == memory and 0 <= time.time() - since < retention / 2
+
+    def landed(self, ending: Ending, cause: Cause | None) -> Outcome:
+        if ending.report is None:
+            return self._lost(ending.loss, ending, cause) if ending.loss else Dropped()
+        try:
+            report = messages.parcel_of(ending.report).opened(Report, self._dock.objects, self._pairs())
+            # Before the files are in place, where the end of another step may have them stored.
+            self._dock.learn(report.held)
+            outcome: Outcome = msgspec.convert(report.outcome, messages.OUTCOMES[report.kind])
+            # A step that ends meanwhile must not find a half-written file in the workspace.
+            staging = self._dock.files.scratch if self._dock.settings.isolated else None
+            trees.unpack(
+                report.files, self._root, list(map(self._relative, self._wanted)), self._dock.objects, staging
+            )
+        except KeyMissing:
+            raise TransitError(f"its result is encrypted; {self._dock.sealer.advice}") from None
+        except TransitError as error:
+            if not error.is_lost:
+                raise
+            return self._lost(str(error), ending, cause)
+        if any(self._is_withheld(each) for each in report.seals.values()):
+            return self._lost("an older worker has kept a secret in its result to itself", ending, cause)
+        for code, message in report.warnings.items():
+            self._warn(code, message)
+        mask: Callable[[Json], Any] = self._dock.secrets.mask_json
+        if isinstance(outcome, Unknown):
+            if outcome.cause in ("cancel", "signal") and not cause:
+                outcome = replace(outcome, cause=self._lost("it was stopped there", ending, None).cause)
+            return Unknown(cause or outcome.cause, mask(outcome.partial))
+        if isinstance(outcome, Failed):
+            return replace(outcome, message=mask(outcome.message))
+        if not isinstance(outcome, Done):
+            return outcome
+        value = self._value(outcome.value, report)
+        if self._action.type != "http":
+            return Done(value)
+        from perdure.execution.drivers import http_exchanges
+
+        return http_exchanges.outcome_of(self._action.context(value), self._dock.secrets)
+
+    def _lost(self, why: str, ending: Ending, cause: Cause | None) -> Unknown:
+        if cause is None:
+            self.is_lost = True
+            where = f" on {ending.worker}" * bool(ending.worker)
+            self._warn("remote.lost", f"its outcome{where} is unknown, since {why}")
+        return Unknown(cause or "crash")
+
+    def _is_withheld(self, seal: Seal) -> bool:
+        return seal.withheld or any(name not in self._dock.secrets.declared for _, name in seal.references)
+
+    def _value(self, value: JsonObject, report: Report) -> JsonObject:
+        """The real one, but for the logs, which are masked as those of a step here are."""
+        action, secrets = self._action, self._dock.secrets
+        if report.seals:
+            value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
+        for stream in value.keys() & action.arguments.get("streams", {}).keys() - set(action.captured):
+            value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
+        if set(action.passes).intersection(self._dock.settings.secrets) or self._is_unlike_its_key(report):
+            value["unkeyed"] = True
+        if action.type == "call" and report.root:
+            return dict(freshforge.replaced(value, report.root, self._root.rstrip("/")))
+        return value
+
+    def _is_unlike_its_key(self, report: Report) -> bool:
+        """Whether a node of a build may have made something else than it would have here."""
+        if self._keyed_variables is None:
+            return False
+        names = variables.differing(report.variables, self._dock.environment, self._pairs())
+        if names:
+            listed = ", ".join(f"${name}" for name in names)
+            self._warn(
+                "remote.variables", f"its worker has its own {listed}; list under `env` what is to be sent"
+            )
+        return names != [] or bool(report.held)
+
+    def _warn(self, code: str, message: str) -> None:
+        said = self._dock.secrets.mask(f"{self.summary}: {message}")
+        self.warnings.append(Diagnostic("warning", code, said, self._action.position))

@@ -1,0 +1,86 @@
+"""Whoever started an execution, as the lifecycle sees them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from perdure import limits
+from perdure.definition.canonical_json import JsonObject
+from perdure.engine.requests import Action, Timer
+from perdure.errors import Diagnostic, Position
+from perdure.execution.sealed_values import Outputs
+from perdure.journal.output import Piece
+
+
+class Busy(Struct, frozen=True):
+    """A step that is under way."""
+
+    step: str
+    what: str
+    position: Position | None
+    since: float
+    has_terminal: bool = False
+
+    @classmethod
+    def of(cls, step: Action | Timer, since: float) -> "Busy":
+        if isinstance(step, Timer):
+            seconds = step.seconds if step.until is None else round(step.until - since)
+            return cls(step.step.path, f"sleep {seconds:g}s", step.position, since)
+        return cls(step.step.path, step.type, step.position, since, "interactive" in step.arguments)
+
+
+class Host:
+    """The defaults suit a run that nobody watches."""
+
+    while_blocked: Callable[[], bool] | None = None
+    """For `print` to call while it waits for a slow reader. True means that it should give up."""
+
+    patience: Literal["timers", "replies"] | None = None
+    """Whether it sleeps out a long timer, and also waits for answers and events, rather than suspend."""
+
+    sleep_seconds: float = limits.SLEEP_SECONDS
+    """Without patience, the longest timer that it sleeps out."""
+
+    def admitted(self, run_id: str) -> None:
+        """The execution is on disk."""
+
+    def print(self, piece: Piece) -> None:
+        pass
+
+    def warn(self, warning: Diagnostic) -> None:
+        pass
+
+    def recorded(self, event_id: str, record: str) -> None:
+        """A record has been committed."""
+
+    def returned(self, outputs: Outputs) -> None:
+        """The run's outputs hold a secret. They are yet to be printed, with a mask in its place."""
+
+    def working(self, steps: Sequence[Busy]) -> None:
+        """Called several times a second while the executor waits for these steps."""
+
+    def tally(self, done: int, total: int) -> None:
+        """So many of a graph's nodes have ended."""
+
+    def built(self, manifest: JsonObject, directory: Path | None) -> None:
+        """A build has stopped. Without a `directory`, its manifest has given way to a later build's."""
+
+    def interrupted(self) -> bool:
+        return False
+
+    def retires(self) -> bool:
+        """Whether to begin no further step, and leave the run queued once those under way have ended."""
+        return False
+
+    def attends(self) -> bool:
+        """Whether there is a person to ask."""
+        return False
+
+    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+        """The run can go no further without a person. Returns False to let it suspend.
+
+        A host that asks gives its answer as anyone else would, and stops asking once `moot()` holds.
+        """
+        return False

@@ -1,0 +1,55 @@
+"""The document's own text, on its way to the journal and then to the host."""
+
+from perdure.execution.host import Host
+from perdure.secrets.masking import Secrets
+
+
+class Prose:
+    """Every replay emits the same chunks again, so each is known by its number and recorded once."""
+
+    def __init__(self, host: Host, secrets: Secrets, recorded: int) -> None:
+        self._host = host
+        self._secrets = secrets
+        self._chunks: list[str] = []
+        self._shown = 0
+        self._asides: list[tuple[int, str, str]] = []
+        self.recorded = recorded
+        self.last: tuple[str, str] | None = None
+        """The latest text for standard output: as it really is, and as it is shown."""
+
+    def rewind(self) -> None:
+        self._chunks = []
+
+    def emit(self, text: str) -> None:
+        self._chunks.append(self._secrets.mask(text).encode(errors="replace").decode())
+        self.last = text, self._chunks[-1]
+
+    def aside(self, stream: str, text: str, unmasked: str) -> None:
+        """Text that has a record of its own, and is printed as it is."""
+        if stream == "stdout":
+            self.last = unmasked, text
+        self._asides.append((len(self._chunks), stream, text))
+
+    def has_unrecorded(self) -> bool:
+        return len(self._chunks) > self.recorded
+
+    def take_unrecorded(self) -> list[str]:
+        chunks = self._chunks[self.recorded :]
+        self.recorded += len(chunks)
+        return chunks
+
+    def show(self) -> None:
+        """Only after a commit: nothing is reported that was not retained."""
+        asides, self._asides = self._asides, []
+        for before, stream, text in asides:
+            self._show_until(before)
+            self._host.print((stream, text.encode(errors="replace")))
+        self._show_until(len(self._chunks))
+
+    def _show_until(self, end: int) -> None:
+        for chunk in self._chunks[self._shown : end]:
+            self._host.print(chunk)
+            self._shown += 1
+
+    def text(self) -> str:
+        return "".join(self._chunks)

@@ -1,0 +1,105 @@
+"""Asks for a stale gate again, with what has changed since it was answered.
+
+The executor plays each question as a small program of its own, before the workflow's. So no step begins until
+all are confirmed, and the steps that were recorded after the gate stay as they are.
+"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from perdure.definition.canonical_json import JsonObject, plain
+from perdure.engine.approval import SCHEMA, is_approval
+from perdure.engine.requests import Program, StepError, StepId, Wait
+from perdure.errors import shortened
+from perdure.journal.boundaries import delivered
+from perdure.journal.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
+from perdure.journal.records import Event
+
+_LISTED = 20
+_ANSWER_CHARACTERS = 1_000
+
+
+def programs(gates: Gates) -> list[tuple[str, Program[None]]]:
+    """Each with the name of its coroutine. The first may have been asked by an earlier execution."""
+    first = gates.confirmations + (0 if gates.asking else 1)
+    return [(f"{CONFIRMATION}{number}", _ask(wait)) for number, wait in enumerate(questions(gates), first)]
+
+
+def questions(gates: Gates) -> list[Wait]:
+    """The gates that one line of the source has asked, as in the passes of a loop, share a question."""
+    waits, covered = list[Wait](), set[str]()
+    if (asking := gates.asking) and asking.facts:
+        waits.append(Wait(asking.facts.step_id, asking.description["request"], SCHEMA, asking.position))
+        covered.update(confirmed_by(asking))
+    groups: dict[tuple[object, int], list[Gate]] = {}
+    for gate in gates.stale():
+        if gate.request.name not in covered:
+            place = gate.request.position
+            groups.setdefault((place and (place.path, place.offset), gate.seen), []).append(gate)
+    for number, group in enumerate(groups.values(), gates.confirmations + 1):
+        last, changes = group[-1], gates.since(group[-1].seen)
+        message = "\n\n".join([*_recalled(group), listing("Since then, this has changed:", changes)])
+        request = {
+            "kind": "approval",
+            "message": message,
+            "confirms": [gate.request.name for gate in group],
+            "changes": msgspec.to_builtins(changes),
+        }
+        waits.append(Wait(StepId(f"{last.path}.$again[{number}]"), request, SCHEMA, last.request.position))
+    return waits
+
+
+def with_changes(request: JsonObject, changes: Sequence[Change]) -> JsonObject:
+    """The request of a wait that was still open when the run changed, as it is to be shown."""
+    told = listing("Since this was first asked, this has changed:", changes)
+    message = "\n\n".join(filter(None, [_message(request), told]))
+    return request | {"message": message, "changes": msgspec.to_builtins(changes)}
+
+
+def listing(headline: str, changes: Sequence[Change]) -> str:
+    return "\n".join([headline, *(textwrap.indent(str(change), "  ") for change in changes)])
+
+
+def _ask(wait: Wait) -> Program[None]:
+    if not is_approval((yield wait).value):
+        gate = wait.step.owner
+        message = (
+            f"Not approved: the changes since step {gate} was answered. No step has run with them, not even"
+            " clean-up. A retry that takes them back goes on as it was approved"
+        )
+        raise StepError("approval.declined", message, wait.position).of(wait.step)
+
+
+def _recalled(group: list[Gate]) -> Iterator[str]:
+    """What each gate asked, and who gave which answer."""
+    if len(group) > _LISTED:
+        yield f"This was asked {len(group):,} times. These are the last {_LISTED}."
+    for gate in group[-_LISTED:]:
+        request = gate.request.description["request"]
+        question = _message(request) if isinstance(request, dict) else plain(request)
+        kind = request.get("kind") if isinstance(request, dict) else None
+        answer = (
+            _answer(kind, request, gate.answer) if gate.answer else f"Step {gate.path} has been answered."
+        )
+        yield "\n".join(filter(None, [question, answer]))
+
+
+def _message(request: JsonObject) -> str:
+    return textwrap.dedent(str(request.get("message", ""))).strip()
+
+
+def _answer(kind: str | None, request: JsonObject, answer: Event) -> str:
+    by = answer.facts.by if answer.facts else None
+    who, when = (by.actor, f" at {by.at}") if by else ("Someone", "")
+    if kind == "approval":
+        return f"{who} approved this{when}."
+    if kind != "event":
+        return f"{who} answered{when}: {shortened(plain(answer.value), _ANSWER_CHARACTERS)}"
+    from perdure.definition import workfile_json
+
+    delivery = delivered(answer.value)
+    event = next(each["event"] for each in request["events"] if each["name"] == delivery["name"])
+    payload = shortened(workfile_json.encode(delivery["payload"]), _ANSWER_CHARACTERS)
+    return f"{who} sent the event {event}{when}: {payload}"

@@ -1,0 +1,155 @@
+"""Which of a run's answers were given before the run changed, and so have to be confirmed.
+
+A *gate* is a wait that has let the run go on: an approval, an answer to a question, or an event. It covers
+the props, source and surroundings that the run had when it was answered. A fork or a resume that changes any
+of those records what it changed. Each gate before that record is then *stale*, until the changes are taken
+back or somebody confirms the gate with them in view.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from perdure.definition.canonical_json import Json
+from perdure.engine.approval import is_approval
+from perdure.journal.records import Event
+from perdure.store.models import Row, checked
+
+CHANGED = "run_changed"
+"""The type of the record that says how a run differs from what it was when its earlier waits were asked."""
+
+CONFIRMATION = "confirmation:"
+"""Begins the coroutine of a wait that asks for a gate again. Such a wait is no step of the workflow's."""
+
+RECORDS = frozenset([CHANGED, "forked", "suspension_request", "suspension_answer", "step_dropped"])
+"""The types of the records that `Gates` reads."""
+
+
+class Change(Row, frozen=True):
+    subject: str
+    """What has changed, such as "the prop target"."""
+    before: str | None
+    after: str | None
+    """None where there is no such thing. With a `diff`, both are digests."""
+    diff: str | None = None
+
+    def __str__(self) -> str:
+        if self.diff is None:
+            return f"{self.subject} was {self.before or 'not set'}, and is now {self.after or 'not set'}"
+        return f"{self.subject}:\n" + "\n".join(f"  {line}" for line in self.diff.split("\n"))
+
+
+class Changed(Row, frozen=True):
+    """The value of a CHANGED record."""
+
+    changes: tuple[Change, ...] = ()
+    answered: tuple[str, ...] = ()
+    """The waits that had been answered by then, though the journal does not have their answers yet."""
+
+
+class Gate(Struct):
+    request: Event
+    answer: Event | None
+    """None until the run has taken it up."""
+    seen: int
+    """How many of the run's changes it covers."""
+
+    @property
+    def path(self) -> str:
+        """xmd does not record which step a wait is."""
+        return self.request.facts.step_id.untried if self.request.facts else "gate"
+
+
+class Gates:
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        self.confirmations = 0
+        """How many have been asked for."""
+        self.asking: Event | None = None
+        """The request for a confirmation that has no answer yet."""
+        self._open: dict[str, Gate] = {}
+        self._answered: dict[str, Gate] = {}
+
+    def add(self, event: Event) -> None:
+        if event.type == CHANGED:
+            changed = changed_by(event)
+            for name in filter(self._open.__contains__, changed.answered):
+                self._answered.setdefault(name, Gate(self._open[name].request, None, len(self.changes)))
+            self.changes += changed.changes
+        elif event.type == "forked":
+            # A fork has only the answers that the journal has.
+            self._answered = {name: gate for name, gate in self._answered.items() if gate.answer}
+        elif event.type == "suspension_request":
+            self._open[event.name] = Gate(event, None, len(self.changes))
+            if is_confirmation(event):
+                self.asking, self.confirmations = event, self.confirmations + 1
+        elif asked := self._open.pop(event.name, None):
+            self._close(asked, event)
+
+    def _close(self, asked: Gate, event: Event) -> None:
+        is_answer = event.type == "suspension_answer"
+        if is_confirmation(event):
+            self.asking = None
+            for name in confirmed_by(asked.request) if is_answer and is_approval(event.value) else ():
+                if name in self._answered:
+                    self._answered[name].seen = asked.seen
+        elif is_answer:
+            gate = self._answered.setdefault(event.name, Gate(asked.request, None, len(self.changes)))
+            gate.answer = event
+        else:
+            self._answered.pop(event.name, None)
+
+    @property
+    def has_any(self) -> bool:
+        """Whether there is a wait to which a change would matter."""
+        return bool(self._open or self._answered)
+
+    def stale(self) -> list[Gate]:
+        """In the order in which they were answered."""
+        behind = [gate for gate in self._answered.values() if gate.seen < len(self.changes)]
+        differs = {seen: bool(self.since(seen)) for seen in {gate.seen for gate in behind}}
+        return [
+            gate
+            for gate in behind
+            if differs[gate.seen] and not (gate.answer and is_declined(gate.request, gate.answer.value))
+        ]
+
+    def since(self, seen: int) -> list[Change]:
+        """The changes after the first `seen`, without those that have been taken back."""
+        by_subject: dict[str, list[Change]] = {}
+        for change in self.changes[seen:]:
+            by_subject.setdefault(change.subject, []).append(change)
+        net: list[Change] = []
+        for subject, own in by_subject.items():
+            if own[0].before != own[-1].after:
+                has_diff = any(change.diff is not None for change in own)
+                net += own if has_diff else [Change(subject, own[0].before, own[-1].after)]
+        return net
+
+    def inherited(self, waits: Iterable[str], until: int) -> set[str]:
+        """Those of the waits that were answered in an earlier run, whose last record has that number."""
+        answers = ((name, self._answered[name].answer) for name in waits if name in self._answered)
+        return {name for name, answer in answers if answer and answer.sequence <= until}
+
+    def since_asked(self, wait: str) -> list[Change]:
+        """What has changed while that wait has been open."""
+        return self.since(self._open[wait].seen) if wait in self._open else []
+
+
+def changed_by(record: Event) -> Changed:
+    return checked(record.value or {}, Changed, "the record of a change to the run")
+
+
+def is_confirmation(event: Event) -> bool:
+    return event.coroutine.startswith(CONFIRMATION)
+
+
+def confirmed_by(request: Event) -> list[str]:
+    """The IDs of the waits that a request for a confirmation is about."""
+    return list(request.description["request"].get("confirms", ()))
+
+
+def is_declined(request: Event, answer: Json) -> bool:
+    """An approval that was declined has allowed nothing."""
+    asked = request.description["request"]
+    return isinstance(asked, dict) and asked.get("kind") == "approval" and not is_approval(answer)

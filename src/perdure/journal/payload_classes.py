@@ -1,0 +1,42 @@
+"""The classes of payload that a reduction removes, and what tells that a record has lost one."""
+
+from collections.abc import Iterable
+
+from perdure.errors import WorkflowRequestError, suggestion
+from perdure.journal.records import Event
+
+CLASSES = "inputs", "arguments", "results", "events", "outputs"
+
+CLASS_OF = {"input": "inputs", "trigger": "inputs", "arguments": "arguments", "request": "arguments"}
+CLASS_OF |= dict.fromkeys(("result", "details", "binding", "ending", "agent-tools"), "results")
+CLASS_OF |= {"event": "events", "output": "outputs"}
+"""By what stands before the colon in a payload's key."""
+
+REDUCED = "reduced"
+"""The type of the host's record of a reduction."""
+
+
+def parse(given: Iterable[str]) -> frozenset[str]:
+    """Each is a class, `all`, or several with commas between them."""
+    names = {name.strip() for each in given for name in str(each).split(",")}
+    for name in sorted(names - {*CLASSES, "all"}) if names else [""]:
+        raise WorkflowRequestError(
+            f"{name!r} is no class of payload{suggestion(name, CLASSES)};"
+            f" give some of {', '.join(CLASSES)}, or all (invalid-request)"
+        )
+    return frozenset(CLASSES if "all" in names else names)
+
+
+def in_order(classes: Iterable[str]) -> list[str]:
+    present = set(classes)
+    return [name for name in CLASSES if name in present]
+
+
+def of_keys(keys: Iterable[str]) -> set[str]:
+    return {CLASS_OF.get(key.partition(":")[0], "") for key in keys}
+
+
+def removed_from(event: Event) -> list[str]:
+    """None for a close, whose facts are in its value."""
+    states = event.facts.payloads if event.facts else {}
+    return in_order(name for name, state in states.items() if state == "removed")

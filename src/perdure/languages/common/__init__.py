@@ -1,0 +1,1 @@
+"""What every form of workflow shares. Nothing here imports a form."""

@@ -1,0 +1,188 @@
+"""A child run: a workflow of any form, in its caller's program and journal, under the call's path."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.workfile_json import Value
+from perdure.engine.concurrency import apart
+from perdure.engine.intercept import relayed
+from perdure.engine.requests import (
+    Action,
+    Branch,
+    Cancelled,
+    Done,
+    Emit,
+    Hold,
+    Join,
+    Note,
+    Program,
+    Request,
+    Spawn,
+    StepError,
+    StepId,
+    Stop,
+    Tally,
+    Timer,
+    Wait,
+)
+from perdure.engine.run_dirs import Places
+from perdure.engine.unknown_outcome import awaited, leaves_doubt
+from perdure.errors import Position
+from perdure.languages import CHILD_END, NOTICE
+from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
+from perdure.languages.options import Options
+from perdure.languages.workfile import EVALUATION, RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
+from perdure.languages.workflow import Caller, Undo
+
+if TYPE_CHECKING:
+    from perdure.languages.loader import Called
+
+
+class Child:
+    def __init__(
+        self,
+        called: "Called",
+        step: StepId,
+        position: Position,
+        in_doubt: Callable[[Action], None],
+        *,
+        aside: bool,
+        asked: JsonObject | None = None,
+        keep_undo: Callable[[Undo], None] | None = None,
+        runs_on: str | None = None,
+    ) -> None:
+        """With `aside`, what the child prints goes to standard error. `asked` is recorded with its start.
+
+        `in_doubt` is told of each write, safe or not, that may have happened and has no result.
+        """
+        self._called = called
+        self._step = step
+        self._position = position
+        self._in_doubt = in_doubt
+        self._aside = aside
+        self._keep_undo = keep_undo
+        self._runs_on = runs_on
+        self._asked = {"workflow": called.path} | (asked or {})
+        self._doubts: dict[str, Action] = {}
+
+    def run(
+        self,
+        arguments: dict[str, Value],
+        options: Options,
+        places: Places,
+        above: str = "",
+        retained: Callable[[Value], str | None] = lambda _: None,
+    ) -> Program[Value]:
+        """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
+        options = replace(options, timeout=None, testing=False, trigger=None, called=True)
+        caller = Caller(
+            above + self._step.untried,
+            lambda action: self._in_doubt(self._action(action)),
+            self._pass_undo if self._keep_undo else None,
+        )
+        program = self._called.workflow.called(arguments, options, places, caller)
+        try:
+            value = yield from apart(self._watched(relayed(program, self._outward, self._inward)))
+        except (StepError, Cancelled) as ending:
+            for action in self._doubts.values():
+                self._in_doubt(action)
+            code = ending.code if isinstance(ending, StepError) else None
+            yield self._end("cancelled" if code in (None, "flow.cancelled") else "failed", code)
+            if code:
+                yield from self._notice(options)
+            raise
+        yield replace(self._end("completed", None), value=retained(value))
+        yield from self._notice(options)
+        return value
+
+    def _pass_undo(self, undo: Undo) -> None:
+        def program() -> Program[None]:
+            try:
+                yield from relayed(undo.program(), self._outward, self._inward)
+            except StepError as error:
+                error.step = error.step and self._under(error.step)
+                raise
+
+        assert self._keep_undo is not None
+        self._keep_undo(Undo(self._under(undo.path), program))
+
+    def _notice(self, options: Options) -> Program[None]:
+        if options.observed:
+            yield from awaited(Timer(replace(self._step, path=self._step.path + NOTICE), 0, self._position))
+
+    def _watched(self, program: Program[Value]) -> Program[Value]:
+        def watch() -> Program[None]:
+            step = replace(self._step, path=f"{self._step.path}.$child")
+            yield from awaited(Wait(step, self._asked, None, self._position, background=True))
+
+        yield Spawn(watch())
+        work: Branch = yield Spawn(program)
+        if (yield Join()) is not work:
+            yield Stop(work)
+            error = StepError(
+                "flow.cancelled", f"The run of {self._called.path} was cancelled", self._position
+            )
+            raise error.of(StepId(f"{self._step.path}.$child"))
+        if isinstance(failure := work.error, StepError):
+            failure.step = failure.step and self._under(failure.step)
+            failure.position, failure.redo = failure.position or self._position, None
+        return work.result()
+
+    def _end(self, outcome: str, code: str | None) -> Note:
+        return Note(CHILD_END, self._step.untried, None, self._position, {"outcome": outcome, "code": code})
+
+    def _outward(self, request: Request) -> Request | None:
+        if isinstance(request, Action):
+            return self._action(request)
+        if isinstance(request, Hold):
+            return Hold(self._id(request.step), self._action(request.action), request.code)
+        if isinstance(request, Timer | Wait):
+            return replace(request, step=self._id(request.step))
+        if isinstance(request, Emit) and self._aside:
+            return Note("aside", "aside", request.text) if request.text.strip() else None
+        if not isinstance(request, Note):
+            return None if isinstance(request, Tally) else request
+        call = self._step.untried
+        if request.type in (STEP_NOTE, SIGN_NOTE, EVALUATION, CHILD_END):
+            return replace(request, name=f"{call}.{request.name}".removesuffix("."))
+        if request.type == RECOVERY_NOTE:
+            scope, redo = request.members["scope"], [f"{call}.{each}" for each in request.members["redo"]]
+            told = {"scope": call if scope == "root" else f"{call}.{scope}", "redo": redo}
+            return replace(request, name=f"{call}.{request.name}", members=request.members | told)
+        if request.type == "error" and (path := request.value.get("step")):
+            return replace(request, value=request.value | {"step": self._under(path)})
+        # Those of a graph would pass for the root's.
+        return None if request.type in (GRAPH_NOTE, NODES_NOTE) else request
+
+    def _inward(self, request: Request, reply: Any) -> None:
+        if isinstance(request, Action) and request.effect != "read" and not request.terms:
+            if leaves_doubt(reply):
+                self._doubts[request.step.path] = request
+            else:
+                self._doubts.pop(request.step.path, None)
+        elif isinstance(request, Hold) and isinstance(reply, Done):
+            self._doubts.pop(request.step.path, None)
+
+    def _action(self, action: Action) -> Action:
+        arguments = dict(action.arguments)
+        if "streams" in arguments and (folder := self._called.path.rpartition("/")[0]):
+            arguments.setdefault("within", folder)
+        if self._aside and arguments.get("streams", {}).get("stdout") == "show":
+            arguments["streams"] = arguments["streams"] | {"stdout": "aside"}
+        if "live" in arguments:
+            arguments["live"] = [self._under(str(scope)) for scope in arguments["live"]]
+        is_foreign = "node" in arguments and action.context
+        context = (self._under(action.context[0]), *action.context[1:]) if is_foreign else action.context
+        runs_on = action.runs_on or self._runs_on
+        return replace(
+            action, step=self._id(action.step), arguments=arguments, context=context, runs_on=runs_on
+        )
+
+    def _id(self, step: StepId) -> StepId:
+        return replace(step, path=self._under(step.path))
+
+    def _under(self, path: str) -> str:
+        return f"{self._step.path}.{path}"

@@ -1,0 +1,304 @@
+"""Checks a scanned body before anything runs, and turns its fences into commands.
+
+Any fault refuses a new run. Inside an <AssertThrows>, or inside any element of a stored source, it becomes an
+`Invalid` node instead, which fails the run if it gets there. The checks that only a new source gets never
+change the tree, so a resume has the very program that the start had.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from perdure.engine.catalog import Actions
+from perdure.engine.requests import StepError
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.common import actions, json_schema_issues
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.common.source import Source
+from perdure.languages.loader import Called
+from perdure.languages.runbook import structure, values
+from perdure.languages.runbook.front_matter import FrontMatter
+from perdure.languages.runbook.identifiers import binding_fault, id_fault
+from perdure.languages.runbook.javascript import Sandbox
+from perdure.languages.runbook.modifiers import read_command
+from perdure.languages.runbook.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
+from perdure.languages.runbook.vocabulary import BUILT_IN, unsupported
+
+Error = WorkflowCandidateError
+
+
+class Components(Protocol):
+    searches: bool
+    actions: Actions
+
+    def has(self, name: str) -> bool: ...
+
+    def matter(self, name: str) -> FrontMatter | None: ...
+
+    def names(self) -> list[str]: ...
+
+    def may_bind(self, component: str, name: str) -> bool: ...
+
+    def callee(self, written: str, position: Position) -> Called: ...
+
+
+def step_id(element: Element, props: Schema | None = None) -> object:
+    """The element's `id`, unless that is one of its component's `props`."""
+    return None if props and "id" in props.json.get("properties", {}) else element.attributes.get("id")
+
+
+def unresolved(name: str, components: Components, report: Report) -> str:
+    advice = "" if components.searches else "; declare it under workflow.components"
+    if name.lower() in ("details", "summary", "img", "br", "table", "div", "center", "kbd", "a", "p"):
+        advice = f"; for HTML, write <{name.lower()}>"
+    near = report.suggestion(name, [*BUILT_IN, *components.names()])
+    return unsupported(name) or f"Cannot resolve component: {name}{near or advice}"
+
+
+class Checker:
+    def __init__(
+        self, source: Source, matter: FrontMatter, components: Components, sandbox: Sandbox, report: Report
+    ) -> None:
+        self._source = source
+        self._matter = matter
+        self._components = components
+        self._sandbox = sandbox
+        self._report = report
+        self._commands: dict[int, Command] = {}
+        self._is_root = False
+        self.uses: set[str] = set()
+        self.names: set[str] = set()
+        """Those that anything in the file binds."""
+        self.keeps = False
+        """Whether the file has a daemon, a service or an ephemeral block."""
+
+    def check(self, body: list[Node], *, is_root: bool) -> list[Node]:
+        self._is_root = is_root
+        returned, outputs = parts(body, "Return"), parts(body, "Output")
+        if self._matter.returns is None:
+            self._refuse_all(returned, "it needs `returns` in the front matter")
+        else:
+            self._refuse_all(returned[1:], "a file has only one")
+            self._refuse_all(outputs, "a file that has `returns` renders nothing")
+            if not returned:
+                message = "a file that has `returns` needs one <Return value={…} /> at its top level"
+                self._report.refuse(self._source.error("component.invalid", message, 0))
+        checked = self._nodes(body, ())
+        if not self._report.stored:
+            self._find_mistakes(body)
+        return checked
+
+    def _find_mistakes(self, body: list[Node]) -> None:
+        from perdure.languages.runbook.lint import Lint
+        from perdure.languages.runbook.typos import Slips
+        from perdure.languages.runbook.uses import Uses
+
+        source, components, sandbox, report = self._source, self._components, self._sandbox, self._report
+        Slips(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
+        uses = Uses(self._matter, report, components.may_bind)
+        Lint(source, sandbox, uses, components.has).check(body, self._commands)
+
+    def _refuse_all(self, elements: list[Element], fault: str) -> None:
+        for element in elements:
+            self._report.refuse(Error("component.invalid", f"<{element.name}>: {fault}", element.position))
+
+    def _nodes(self, nodes: list[Node], parents: tuple[str, ...]) -> list[Node]:
+        if parents:
+            self._refuse_all(parts(nodes, "Output", "Return"), "it must be at the top level of its file")
+        checked: list[Node] = []
+        ids: set[object] = set()
+        for node in nodes:
+            errors: list[Error] = []
+            is_expected = "AssertThrows" in parents
+            if isinstance(node, Fence):
+                try:
+                    node = self._command(node, ids, Report(stored=True) if is_expected else self._report)
+                except Error as error:
+                    errors = [error]
+            elif isinstance(node, Element):
+                errors = list(self._element(node, parents, ids))
+                self.names.update(
+                    name for key in ("as", "let") if isinstance(name := node.attributes.get(key), str)
+                )
+                if not errors and not is_expected and not self._report.stored:
+                    for fault in self._certain_failures(node, parents):
+                        self._report.mistake(fault.code, fault.diagnostic.message, node.position)
+                if node.children and (self._report.thorough or not errors):
+                    node = _whole(node, self._nodes(node.children, (*parents, node.name)))
+            for each in () if is_expected else errors:
+                if parents:
+                    self._report.mistake(each.code, each.diagnostic.message, each.diagnostic.location)
+                else:
+                    self._report.refuse(each)
+            checked.append(Invalid(errors[0].diagnostic, errors[0].cause) if errors else node)
+        return checked
+
+    def _command(self, fence: Fence, ids: set[object], report: Report) -> Command:
+        command = read_command(fence, report)
+        if command.terminal == "eval":
+            from perdure.languages.runbook.blocks import read_block
+
+            command.block = read_block(command, self._sandbox)
+        self.keeps |= command.terminal in ("daemon", "service") or "ephemeral" in command.flags
+        self.names.update(filter(None, [command.binding, *(command.block.declares if command.block else ())]))
+        self._commands[fence.start] = command
+        if command.id in ids:
+            raise Error("step.duplicate-id", f"the id {command.id} is used twice", command.position)
+        ids.update(filter(None, [command.id]))
+        return command
+
+    def _element(self, element: Element, parents: tuple[str, ...], ids: set[object]) -> Iterator[Error]:
+        name, attributes, at = element.name, element.attributes, element.position
+        matter, faults = None, list[str]()
+        if self._components.has(name):
+            self.uses.add(name)
+            if matter := self._components.matter(name):
+                yield from _props_errors(element, matter, counts_computed=False)
+        elif name in BUILT_IN:
+            faults += structure.faults(element, parents, self._report)
+        # A search is made when the element is reached, since an earlier step may yet write the file.
+        elif self._report.thorough or not self._components.searches:
+            yield Error("component.unknown", unresolved(name, self._components, self._report), at)
+        if name == "Content" and self._is_root:
+            faults.append("it belongs in a component, not in the document that is run")
+        chosen = step_id(element, matter.props) if matter else step_id(element) if name in BUILT_IN else None
+        checks = [
+            (attributes.get("as"), binding_fault),
+            (attributes.get("slot"), id_fault),
+            (chosen, id_fault),
+        ]
+        faults += [fault for value, check in checks if value is not None and (fault := check(value))]
+        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
+        if chosen in ids:
+            yield Error("step.duplicate-id", f"the id {chosen} is used twice", at)
+        ids.update(filter(None, [chosen]))
+        for value in attributes.values():
+            if isinstance(value, Expression) and (fault := self._sandbox.syntax_error(value)):
+                yield Error("expression.syntax", fault, value.position)
+        if name in ("Elicit", "WebForm", "Parse", "SafeParse") and "schema" in attributes:
+            yield from self._schema_errors(element)
+        if name == "Action" and not faults and not self._components.has(name):
+            yield from self._action_errors(element)
+        if name == "Call" and not faults and not self._components.has(name):
+            yield from self._call_errors(element)
+
+    def _certain_failures(self, element: Element, parents: tuple[str, ...]) -> Iterator[Error]:
+        """What the element would find out for itself, but only once it was reached."""
+        name, at = element.name, element.position
+        if self._components.has(name):
+            if matter := self._components.matter(name):
+                yield from _props_errors(element, matter, counts_computed=True)
+            return
+        faults = list(self._value_faults(element, parents)) if name in BUILT_IN else []
+        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
+        if name in ("Action", "Call") and not faults:
+            yield from self._argument_errors(element)
+
+    def _argument_errors(self, element: Element) -> Iterator[Error]:
+        """The keys of a `with` are known even where its values are computed."""
+        written, at = element.attributes.get("with"), element.position
+        given = self._sandbox.constant(written) if isinstance(written, Expression) else {}
+        is_constant = given is not None
+        if isinstance(written, Expression) and not is_constant:
+            from perdure.languages.runbook.js_syntax import literal_keys
+
+            if (keys := literal_keys(written.source)) is None:
+                return
+            given = dict.fromkeys(keys, "")
+        if element.name == "Call":
+            called = self._components.callee(str(element.attributes["path"]), at)
+            for fault in called.workflow.argument_faults(given, is_constant=is_constant):
+                yield Error("call.arguments", f"{called.path} cannot be called so: {fault}", at)
+        elif isinstance(action := element.attributes["name"], str):
+            contract = actions.find(action, self._components.actions, self._report)
+            for kind, _, message in actions.faults(contract, given, self._report):
+                if kind != "invalid":
+                    yield Error("action.arguments", message, at)
+
+    def _call_errors(self, element: Element) -> Iterator[Error]:
+        if not isinstance(path := element.attributes["path"], str):
+            message = "<Call>: path must be in quotes, so that the file can be put in the snapshot"
+            yield Error("component.invalid", message, element.position)
+            return
+        try:
+            self._components.callee(path, element.position)
+        except Error as error:
+            yield error
+
+    def _action_errors(self, element: Element) -> Iterator[Error]:
+        name = element.attributes["name"]
+        written: object = element.attributes.get("with", {})
+        if not isinstance(name, str):
+            return
+        try:
+            contract = actions.find(name, self._components.actions, self._report)
+        except Error as error:
+            yield Error("action.unknown", error.diagnostic.message, element.position)
+            return
+        given = self._sandbox.constant(written) if isinstance(written, Expression) else written
+        for _, _, message in actions.faults(contract, given, self._report) if isinstance(given, dict) else ():
+            yield Error("action.arguments", message, element.position)
+
+    def _value_faults(self, element: Element, parents: tuple[str, ...]) -> Iterator[str]:
+        for key, written in element.attributes.items():
+            value = self._sandbox.constant(written) if isinstance(written, Expression) else written
+            if value is not None and (fault := values.fault(element.name, key, value)):
+                yield fault
+        if element.name == "Test" and "Test" in parents:
+            yield "tests cannot nest"
+        if (
+            element.name == "Execution"
+            and self._is_root
+            and all(p in BUILT_IN and p != "Test" for p in parents)
+        ):
+            yield "it must be inside a <Test>"
+
+    def _schema_errors(self, element: Element) -> Iterator[Error]:
+        from perdure.languages.runbook.elements.data import compiled
+
+        written = element.attributes["schema"]
+        schema = self._sandbox.constant(written) if isinstance(written, Expression) else written
+        try:
+            if schema is not None and not self._components.has(element.name):
+                compiled(schema, element)
+        except StepError as error:
+            yield Error(error.code, error.message, error.position)
+
+
+def _whole(element: Element, checked: list[Node]) -> Element | Invalid:
+    """Without one of its parts, such as a <Case> or a <Catch>, an element would mean something else."""
+    for written, node in zip(element.children or (), checked, strict=True):
+        shape = BUILT_IN.get(written.name) if isinstance(written, Element) else None
+        if isinstance(node, Invalid) and shape and shape.parent == element.name:
+            return node
+    return replace(element, children=checked)
+
+
+def props_error(element: Element, issues: list[json_schema_issues.Issue]) -> StepError:
+    message = json_schema_issues.report(f"Invalid props for <{element.name}>:", issues)
+    cause = {"componentName": element.name, "errors": msgspec.to_builtins(issues)}
+    return StepError("props.invalid", message, element.position, cause)
+
+
+def _props_errors(element: Element, matter: FrontMatter, *, counts_computed: bool) -> Iterator[Error]:
+    """What is wrong whatever the expressions among the props come to."""
+    if matter.returns and "as" not in element.attributes:
+        yield Error(
+            "component.invalid", f'<{element.name}> returns a value, so it needs as="…"', element.position
+        )
+    ours = ("as", "slot", *(["id"] if step_id(element, matter.props) else []))
+    given = {key: value for key, value in element.attributes.items() if key not in ours}
+    computed = [key for key, value in given.items() if isinstance(value, Expression)]
+    issues = matter.props.issues(matter.props.with_defaults(given | dict.fromkeys(computed)))
+    if computed:
+        literal = [f"/{key}" for key in given if key not in computed]
+        certain = ("#/required", "#/additionalProperties", *(f"#/properties{each}/" for each in literal))
+        issues = [i for i in issues if i.pointer in ("", *literal) and i.schema_path.startswith(certain)]
+        # An expression may come to undefined, which is no prop at all.
+        issues = [i for i in issues if counts_computed or i.params.get("additionalProperty") not in computed]
+    if issues:
+        error = props_error(element, issues)
+        yield Error(error.code, error.message, error.position, error.cause)

@@ -1,0 +1,145 @@
+"""The requests that commands, daemons and services turn into, and what their results mean."""
+
+import contextlib
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Program, StepError
+from perdure.engine.unknown_outcome import perform
+from perdure.languages.common.actions import command_failure
+from perdure.languages.runbook import outcomes, oversized_values, scripts
+from perdure.languages.runbook.expansion import write
+from perdure.languages.runbook.frames import Frame
+from perdure.languages.runbook.nodes import SHELLS, Command
+from perdure.languages.runbook.partial_results import bindable
+from perdure.languages.runbook.scopes import declare_live, keep
+from perdure.languages.runbook.start_checks import NO_TIMEOUT
+
+_INTERPRETERS = {
+    **dict.fromkeys(SHELLS, ("bash", "-c")),
+    **dict.fromkeys(["python", "py"], ("python", "-c")),
+    **dict.fromkeys(["js", "javascript", "node"], ("node", "-e")),
+}
+
+
+def execute(command: Command, frame: Frame) -> Program[None]:
+    if command.terminal != "exec":
+        yield from _daemon(command, frame)
+        return
+    modes = shown_streams(command, frame)
+    rendered = frame.capturing and not command.binding and "silent" not in command.flags
+    modes |= dict.fromkeys(modes if command.binding else ["stdout"] * rendered, "capture")
+    action = replace(
+        _action(command, frame, _INTERPRETERS.get(command.language.lower(), (command.language, "-c")), modes),
+        timeout=timeout_of(command, frame) or frame.session.options.exec_timeout,
+        captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
+    )
+    result = yield from perform(action, frame.in_doubt)
+    at, name = command.position, command.binding
+    has_failed = result["exitCode"] and not withheld.origin(result["exitCode"])
+    if name and has_failed and (yield from outcomes.is_unheeded(command, name, "exitCode", frame)):
+        # Its standard error was captured, so nobody has seen it.
+        message = command_failure("Command failed", action, result, quoting=not action.secret)
+        message += _explanation(command, result, frame)
+        advice = f"To go on after a failure, have the document read {name}.exitCode."
+        raise StepError("shell.exit", f"{message}\n{advice}", at).of(action.step)
+    if name:
+        members = {key: result[key] for key in ("exitCode", "stdout", "stderr")}
+        frame.bind(name, bindable(members, result.get("unusable"), at), at)
+    elif result["exitCode"]:
+        message = _failure("Command failed", action, result, frame) + _explanation(command, result, frame)
+        raise StepError("shell.exit", message, at).of(action.step)
+    elif rendered:
+        if why := result.get("unusable", {}).get("stdout"):
+            raise StepError("value.unusable", why, at)
+        yield from write(frame, result["stdout"])
+
+
+def _explanation(command: Command, result: JsonObject, frame: Frame) -> str:
+    return oversized_values.explanation(command.content, frame.bindings, result["stderr"])
+
+
+def shown_streams(command: Command, frame: Frame) -> dict[str, str]:
+    if command.flags & {"silent", "secret"}:
+        return {"stdout": "hide", "stderr": "hide"}
+    is_aside = frame.aside or command.terminal in ("daemon", "service")
+    return {"stdout": "aside" if is_aside else "show", "stderr": "show"}
+
+
+def timeout_of(command: Command, frame: Frame) -> float | None:
+    if "timeout" not in command.flags:
+        return command.timeout
+    if (seconds := frame.session.options.exec_timeout) is None:
+        raise StepError("fence.modifier", NO_TIMEOUT, command.position)
+    return seconds
+
+
+def whereabouts(frame: Frame) -> JsonObject:
+    """The arguments that say where a process runs. The usual place needs none."""
+    places = {"directory": frame.directory != "." and frame.directory, "bundle": frame.bundle}
+    return {name: place for name, place in places.items() if place}
+
+
+def title(command: Command) -> str:
+    return f"{command.terminal}:" + command.content[:40].replace("\n", " ")
+
+
+def _daemon(command: Command, frame: Frame) -> Program[None]:
+    action = _action(command, frame, ("bash", "-c"), shown_streams(command, frame))
+    arguments = action.arguments | {"lax": True}
+    if command.binding:
+        arguments |= {
+            "service": command.binding,
+            "live": declare_live((command.binding,), frame, command.position),
+        }
+    action = replace(action, type="daemon", arguments=arguments, effect="safe")
+    headline = f"The {command.terminal} exited early"
+    yield from keep(
+        action,
+        frame,
+        lambda result: StepError(
+            "daemon.exited", _failure(headline, action, result, frame), command.position
+        ),
+    )
+
+
+def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes: dict[str, str]) -> Action:
+    if frame.session.options.legacy:
+        script, command = (
+            scripts.paste(command, frame.bindings),
+            replace(command, flags=command.flags | {"lax"}),
+        )
+    else:
+        is_bash = interpreter[0] == "bash"
+        script = scripts.fill(command, frame.bindings, frame.outer, is_bash=is_bash)
+        if frame.session.is_strict:
+            scripts.refuse_unresolved(command, frame.bindings, frame.document.names, is_bash=is_bash)
+    arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | whereabouts(frame)
+    arguments |= {flag: True for flag in ("lax", "interactive") if flag in command.flags}
+    if script.variables:
+        arguments["variables"] = script.variables
+    if "PERDURE_BINDINGS" in command.content:
+        arguments["bindings"] = {}
+        for name, binding in frame.bindings.items():
+            with contextlib.suppress(StepError):
+                if (value := binding.to_json()) is not UNSET:
+                    arguments["bindings"][name] = value
+    return Action(
+        step=frame.container.step(command.id, command.position),
+        type="exec",
+        name=title(command),
+        arguments=arguments,
+        effect="safe" if "idempotent" in command.flags else "write",
+        position=command.position,
+        secret="secret" in command.flags,
+        refresh="refresh" in command.flags,
+        runs_on=command.runs_on,
+        outline=[*interpreter, frame.directory, *script.outline],
+    )
+
+
+def _failure(headline: str, action: Action, result: JsonObject, frame: Frame) -> str:
+    return command_failure(headline, action, result, quoting=not frame.session.options.unrecorded)

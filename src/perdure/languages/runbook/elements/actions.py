@@ -1,0 +1,91 @@
+"""<Action> and <Call>: one action of the catalog, and a workflow of any form as a child run."""
+
+import functools
+
+from msgspec.structs import replace
+
+from perdure.definition import canonical_json, unusable, workfile_json
+from perdure.engine import withheld
+from perdure.engine.catalog import SHELL
+from perdure.engine.requests import Action, Note, Program, StepError
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.common import actions
+from perdure.languages.common.child_runs import Child
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.runbook.commands import whereabouts
+from perdure.languages.runbook.expansion import duration, prop, text_prop
+from perdure.languages.runbook.frames import Frame
+from perdure.languages.runbook.nodes import Element
+from perdure.languages.runbook.partial_results import bindable
+
+
+def _action(element: Element, frame: Frame) -> Program[None]:
+    name, given = (
+        (yield from text_prop(element, "name", frame)),
+        (yield from prop(element, "with", frame, {})),
+    )
+    options, at, binding = frame.session.options, element.position, element.attributes.get("as")
+    try:
+        contract = actions.find(name, frame.catalog.actions, Report())
+    except WorkflowCandidateError as error:
+        raise StepError("action.unknown", error.diagnostic.message, at) from None
+    for kind, key, message in actions.faults(contract, given, Report()):
+        if kind != "invalid" or not withheld.origin(given[key]):
+            raise StepError("action.arguments", message, at)
+
+    streams = {"stdout": "aside" if frame.aside else "show", "stderr": "show"}
+    if binding and contract.name == SHELL:
+        streams = dict.fromkeys(streams, "capture")
+    node = contract.is_foreign and {"id": "action", "provider": name, "parameters": given}
+    action = actions.request(
+        frame.step(element), contract, given, at, streams, whereabouts(frame) | {"node": node}
+    )
+    is_safe = (yield from prop(element, "idempotent", frame, False)) and action.effect == "write"
+    action = replace(
+        action,
+        effect="safe" if is_safe else action.effect,
+        timeout=(yield from duration(element, "timeout", frame)) or options.exec_timeout,
+        runs_on=(yield from text_prop(element, "runs_on", frame, "")) or None,
+        refresh=(yield from prop(element, "refresh", frame, False)),
+    )
+    result = yield from actions.carry_out(action, frame.in_doubt, quoting=not options.unrecorded)
+    if message := actions.refusal(result.get("report", {})) or "":
+        raise StepError("action.failed", message, at).of(action.step)
+    frame.bind(binding, bindable(result["value"], result.get("unusable"), at), at)
+
+
+def _call(element: Element, frame: Frame) -> Program[None]:
+    at, session, step = element.position, frame.session, frame.step(element)
+    called = frame.catalog.callee((yield from text_prop(element, "path", frame)), at)
+    given = yield from prop(element, "with", frame, {})
+    if session.options.rehearsing:
+        yield Note(
+            "guess", "guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at
+        )
+        value = withheld.stand_in(step.path)
+    else:
+        in_doubt, caller = functools.partial(_pass_on, frame), session.caller
+        above, keep_undo = (f"{caller.path}.", caller.keep_undo) if caller else ("", None)
+        child = Child(called, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo)
+        try:
+            outputs = yield from child.run(given, session.options, session.places, above)
+        except StepError as error:
+            error.cause = unusable.described(error.cause)
+            raise
+        try:
+            value = canonical_json.parse(workfile_json.encode(outputs))
+        except ValueError as error:
+            raise StepError(
+                "value.invalid", f"A runbook cannot hold what {called.path} gave: {error}", at
+            ) from None
+    frame.bind(element.attributes.get("as"), value, at)
+
+
+def _pass_on(frame: Frame, doubtful: Action) -> None:
+    if doubtful.effect == "write":
+        frame.in_doubt(doubtful)
+    if frame.session.caller:
+        frame.session.caller.in_doubt(doubtful)
+
+
+HANDLERS = {"Action": _action, "Call": _call}

@@ -1,0 +1,113 @@
+"""Questions, and the answers that a document may give to them itself."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import Json
+from perdure.engine import approval, withheld
+from perdure.engine.requests import Note, Program, StepError, Wait
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.runbook import values
+from perdure.languages.runbook.elements.data import compiled, mismatch
+from perdure.languages.runbook.expansion import children, expand, invalid, prop
+from perdure.languages.runbook.frames import Frame
+from perdure.languages.runbook.nodes import Element, parts, without
+from perdure.languages.runbook.references import IDENTIFIER, look_up
+from perdure.lazy_regex import lazily
+
+_HOLE = lazily(rf"\{{(?:\?({IDENTIFIER})|({IDENTIFIER}(?:\.{IDENTIFIER})*))\}}")
+
+
+class Answers(Struct, frozen=True):
+    matchers: list[tuple[re.Pattern[str], Json]]
+    delegates: bool
+    outer: "Answers | None"
+
+
+def _answers(element: Element, frame: Frame) -> Program[None]:
+    delegates = yield from prop(element, "delegate", frame, False)
+    matchers = []
+    for answer in parts(element.children, "Answer"):
+        template = answer.attributes.get("template") or (yield from children(answer, frame)).strip()
+        value = yield from prop(answer, "value", frame)
+        try:
+            value = canonical_json.parse(value) if isinstance(value, str) else value
+        except ValueError:
+            raise invalid(answer, """a value that is text must be JSON, such as '"yes"'""") from None
+        matchers.append((_pattern(str(template), answer, frame), value))
+    inner = replace(frame, answers=Answers(matchers, delegates, frame.answers))
+    yield from expand(without(element.children, "Answer"), inner)
+
+
+def _pattern(template: str, answer: Element, frame: Frame) -> re.Pattern[str]:
+    literals, captures, at = [""], list[str](), 0
+    for found in _HOLE.finditer(template):
+        literals[-1] += re.escape(template[at : found.start()])
+        at = found.end()
+        if found[1]:
+            captures.append(found[1])
+            literals.append("")
+        elif isinstance(text := look_up(found[2], frame.visible()), str):
+            literals[-1] += re.escape(text)
+        else:
+            raise invalid(answer, f"{found[0]} names no binding")
+    literals[-1] += re.escape(template[at:])
+    if fault := values.fault("Answer", "template", template):
+        raise invalid(answer, fault)
+    withheld.require(literals)
+    # Unless a name comes twice, the first place where a literal fits is as good as any later one.
+    is_simple, pieces = len(set(captures)) == len(captures), literals[:1]
+    for index, (name, literal) in enumerate(zip(captures, literals[1:], strict=True)):
+        hole = f"(?P<g{index}>.+?)" if (first := captures.index(name)) == index else f"(?P=g{first})"
+        pieces.append(f"(?>{hole}{literal})" if is_simple and index < len(captures) - 1 else hole + literal)
+    return re.compile("".join(pieces) or ".*", re.DOTALL)
+
+
+def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[tuple[str, Json, str | None]]:
+    """Returns the question, its answer, and the step that asked it."""
+    message, at = (yield from children(element, frame)), element.position
+    answers = frame.answers
+    while answers:
+        withheld.require(message)
+        for pattern, value in answers.matchers:
+            if pattern.fullmatch(message) or pattern.fullmatch(message.strip()):
+                if issues := schema.issues(value):
+                    raise mismatch(element, "the answer does not fit the schema", issues)
+                yield Note("elicit", f"elicit:{at}", value, at)
+                return message, value, None
+        if not answers.delegates:
+            raise StepError("wait.unanswered", f"No <Answer> matches the question: {message.strip()}", at)
+        answers = answers.outer
+    if (options := frame.session.options).unattended:
+        advice = "answer it with <Answers>" if options.testing else "use a terminal, or `perdure start`"
+        raise StepError("wait.unanswered", f"There is nobody to ask; {advice}: {message.strip()}", at)
+    wait = Wait(frame.step(element), {"kind": kind, "message": message}, schema.json, at)
+    return message, (yield wait).value, wait.step.path
+
+
+def _elicit(element: Element, frame: Frame) -> Program[None]:
+    schema = compiled((yield from prop(element, "schema", frame)), element)
+    _, answer, _ = yield from _ask("elicitation", schema, element, frame)
+    frame.bind(element.attributes["as"], answer, element.position)
+
+
+def _approve(element: Element, frame: Frame) -> Program[None]:
+    try:
+        message, answer, step = yield from _ask(
+            "approval", Schema(approval.SCHEMA, trusted=True), element, frame
+        )
+        if not answer["approved"]:
+            declined = StepError("approval.declined", f"Not approved: {message.strip()}", element.position)
+            declined.step = step
+            raise declined
+    except StepError as error:
+        # A gate that was not opened must not become a comment.
+        error.printable = False
+        raise
+    frame.bind(element.attributes.get("as"), answer, element.position)
+
+
+HANDLERS = {"Answers": _answers, "Approve": _approve, "Elicit": _elicit, "WebForm": _elicit}

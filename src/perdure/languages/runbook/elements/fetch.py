@@ -1,0 +1,55 @@
+"""<Fetch>: one HTTP read."""
+
+import posixpath
+
+from perdure.engine.requests import Action, Effect, Program, StepError
+from perdure.engine.unknown_outcome import perform
+from perdure.languages.runbook import outcomes
+from perdure.languages.runbook.expansion import duration, prop, text_prop
+from perdure.languages.runbook.frames import Frame
+from perdure.languages.runbook.nodes import Element
+from perdure.languages.runbook.partial_results import bindable
+
+
+class _Refused(StepError):
+    retry_after: float = 0
+
+
+def asked_delay(error: StepError) -> float:
+    """The seconds for which the server has asked to be left alone, if this is the failure of a <Fetch>."""
+    return error.retry_after if isinstance(error, _Refused) else 0
+
+
+def _fetch(element: Element, frame: Frame) -> Program[None]:
+    url = (yield from text_prop(element, "url", frame)).strip()
+    method = yield from text_prop(element, "method", frame, "GET")
+    headers = yield from prop(element, "headers", frame, {})
+    seconds = (yield from duration(element, "timeout", frame)) or frame.session.options.fetch_timeout
+    headers = {name: value.strip() for name, value in headers.items()}
+
+    request: dict[str, object] = {"url": url, "method": method, "headers": headers}
+    request |= {"timeout": round(seconds * 1000)} if seconds else {}
+    is_saved = "save_to" in element.attributes
+    if is_saved:
+        request["save_to"] = posixpath.join(
+            frame.directory, (yield from text_prop(element, "save_to", frame))
+        )
+    step, at = frame.step(element), element.position
+    effect: Effect = "safe" if is_saved else "read"
+    action = Action(
+        step, "fetch", f"fetch:{step.path}", {"input": request}, effect, at, seconds, ("headers", "body")
+    )
+    response = yield from perform(action)
+    name = element.attributes.get("as")
+    has_failed = not frame.session.options.rehearsing and not 200 <= response["status"] < 300
+    if has_failed and (
+        name is None or (yield from outcomes.is_unheeded(element, str(name), "status", frame))
+    ):
+        error = _Refused("http.status", f"{method} {url} gave status {response['status']}", at)
+        error.retry_after = response.get("retry_after", 0)
+        raise error.of(step)
+    members = {key: each for key, each in response.items() if key not in ("retry_after", "unusable")}
+    frame.bind(name, bindable(members, response.get("unusable"), at), at)
+
+
+HANDLERS = {"Fetch": _fetch}

@@ -1,0 +1,64 @@
+"""<Test> and <Testing>."""
+
+from msgspec.structs import replace
+
+from perdure.engine.requests import Note, Program, StepError
+from perdure.errors import Position
+from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
+from perdure.languages.runbook.frames import Frame, Tally
+from perdure.languages.runbook.nodes import Element
+from perdure.languages.runbook.references import private
+from perdure.languages.runbook.scopes import limited, scoped
+
+_SECONDS = 20
+
+
+def judge(tally: Tally, position: Position | None) -> None:
+    if tally.failed:
+        raise StepError(
+            "test.failed", f"{tally.failed} of {tally.passed + tally.failed} tests failed", position
+        )
+    if not tally.passed:
+        raise StepError("test.none", "No tests were found", position)
+
+
+def _testing(element: Element, frame: Frame) -> Program[None]:
+    tally = Tally()
+    yield from expand(element.children, replace(frame, tallies=(*frame.tallies, tally)))
+    judge(tally, element.position)
+
+
+def _test(element: Element, frame: Frame) -> Program[None]:
+    if not frame.tallies:
+        return
+    if frame.in_test:
+        raise invalid(element, "tests cannot nest")
+    at, own = element.position, frame.inside(element)
+    inner = replace(frame, bindings=private(frame.visible()), container=own, observed=True, in_test=True)
+    name, failure, broke = f"the test at line {at.line}", None, False
+    # Those in an <Execution>'s document are that document's own business.
+    members = {"nested": frame.bundle is not None}
+    yield Note("test_start", "test", None, at, members)
+    try:
+        name = yield from text_prop(element, "name", frame, name)
+        seconds = (yield from duration(element, "timeout", frame)) or _SECONDS
+
+        def body(timed: Frame) -> Program[object]:
+            return scoped(timed, lambda innermost: expand(element.children, innermost))
+
+        yield from limited(seconds, own.step("$timeout", at), "The test", at, inner, body)
+    except StepError as error:
+        failure = f"{error.position or at}: {error.message}"
+    except Break:
+        broke = True
+    for tally in frame.tallies:
+        tally.failed += failure is not None
+        tally.passed += failure is None
+    yield Note("test", name, {"failure": failure}, at, members)
+    detail = "".join(f"> {line}\n" for line in (failure or "").splitlines())
+    yield from write(frame, f"\n> **{'FAIL' if failure else 'PASS'}** {name}\n{detail}")
+    if broke:
+        raise Break
+
+
+HANDLERS = {"Test": _test, "Testing": _testing}

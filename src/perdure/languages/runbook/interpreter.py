@@ -1,0 +1,98 @@
+"""Sets a runbook's expansion going, and says what each element and fence is expanded by."""
+
+import importlib
+
+from perdure.definition.canonical_json import JsonObject, plain
+from perdure.engine import semantics, withheld
+from perdure.engine.requests import Emit, Program, StepError, StepId
+from perdure.engine.run_dirs import Places
+from perdure.engine.semantics import Rule
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.options import Options
+from perdure.languages.runbook import commands
+from perdure.languages.runbook.checker import unresolved
+from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.elements import components
+from perdure.languages.runbook.frames import Container, Frame, Handler, Scope, Session, Tally
+from perdure.languages.runbook.javascript import Sandbox
+from perdure.languages.runbook.nodes import Command, Element
+from perdure.languages.runbook.references import Binding
+from perdure.languages.runbook.scopes import limited
+from perdure.languages.runbook.vocabulary import ASSERTIONS
+from perdure.languages.workflow import Caller
+
+# Each module has a table of HANDLERS, and is imported when a run first needs one.
+_MODULES = {
+    "actions": ["Action", "Call"],
+    "answers": ["Answers", "Approve", "Elicit", "WebForm"],
+    "assertions": [*ASSERTIONS, "AssertThrows"],
+    "components": ["Content"],
+    "control": ["All", "Break", "Each", "If", "Let", "Loop", "Sleep", "Switch"],
+    "data": ["CodeBlock", "Json", "Parse", "SafeParse", "Yaml"],
+    "executions": ["Execution"],
+    "failures": ["Fail", "PrintErrors", "Retry", "Try"],
+    "fetch": ["Fetch"],
+    "files": ["Cwd", "Dir", "File", "File.Delete", "Glob", "TempDir"],
+    "testing": ["Test", "Testing"],
+}
+_HOMES = {name: f"{__package__}.elements.{module}" for module, names in _MODULES.items() for name in names}
+
+
+def interpret(
+    root: Document,
+    catalog: Catalog,
+    props: JsonObject,
+    options: Options,
+    places: Places,
+    caller: Caller | None,
+) -> Program[JsonObject]:
+    is_strict = not options.legacy and (yield from semantics.applies_throughout(Rule.STRICT_VALUES))
+    frame = Frame(
+        session=Session(options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict),
+        catalog=catalog,
+        document=root,
+        bindings={"props": Binding(props)},
+        container=Container(),
+        scope=Scope(0, None),
+        aside=root.returns is not None,
+        tallies=(Tally(),) if options.testing else (),
+    )
+    if options.timeout:
+        step = StepId("$timeout")  # Outside the numbering, so that a timeout renames no step.
+        value = yield from limited(options.timeout, step, "The run", None, frame, components.body)
+    else:
+        value = yield from components.body(frame)
+    if options.testing:
+        from perdure.languages.runbook.elements.testing import judge
+
+        judge(frame.tallies[0], None)
+    if root.returns is None:
+        return {}
+    if not options.called:
+        if not options.rehearsing and (yield from semantics.applies(Rule.SEALED_VALUES)):
+            withheld.require(value)
+        yield Emit(plain(value) + "\n")
+    return {"value": value}
+
+
+def _handler(element: Element, frame: Frame) -> Handler:
+    if frame.catalog.has(element.name):
+        return components.invoke
+    if element.name not in _HOMES:
+        raise StepError(
+            "component.unknown", unresolved(element.name, frame.catalog, Report()), element.position
+        )
+    handler: Handler = importlib.import_module(_HOMES[element.name]).HANDLERS[element.name]
+    return handler
+
+
+def _run_command(command: Command, frame: Frame) -> Program[None]:
+    if command.block is None:
+        return commands.execute(command, frame)
+    if command.block.language == "python":
+        from perdure.languages.runbook import python_eval
+
+        return python_eval.evaluate(command, frame)
+    from perdure.languages.runbook import js_eval
+
+    return js_eval.evaluate(command, frame)

@@ -1,0 +1,119 @@
+"""The tree that a runbook's body is scanned into. `start` indexes the source's text."""
+
+import bisect
+import functools
+import re
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from perdure.errors import Diagnostic, Position
+from perdure.languages.common.source import Source
+
+SHELLS = "bash", "sh", "shell"
+"""The languages of the fences that bash runs."""
+PYTHONS = "python", "py", "python3"
+
+
+class Text(Struct):
+    text: str
+    start: int
+    inert: bool = False
+    """A comment or a plain fence, whose braces are not references."""
+
+
+class Fence(Struct):
+    """An executable fence, as written."""
+
+    words: list[str]
+    content: str
+    start: int
+    position: Position
+
+
+class Block(Struct, frozen=True):
+    """What is known of an eval block without running it."""
+
+    language: Literal["javascript", "python"]
+    code: str
+    declares: tuple[str, ...]
+    renders: bool = False
+    waits: bool = False
+    uses: tuple[str, ...] = ()
+    """The names that it reads, and does not declare."""
+
+
+class Command(Struct, kw_only=True):
+    """A fence whose modifiers have been read."""
+
+    terminal: str
+    """exec, eval, daemon or service."""
+    language: str
+    content: str
+    start: int
+    position: Position
+    flags: frozenset[str]
+    """Holds "timeout" where that has no value."""
+    timeout: float | None
+    binding: str | None
+    """What `as` or `service` names."""
+    id: str | None
+    runs_on: str | None = None
+    block: Block | None = None
+
+    @property
+    def is_bash(self) -> bool:
+        """A daemon or a service is run by bash, whatever its language."""
+        return self.terminal != "eval" and (self.language.lower() in SHELLS or self.terminal != "exec")
+
+    def locate(self, source: Source, index: int) -> Position:
+        """The place in the file of an index into `content`, whose lines have lost their indentation."""
+        ends = _line_ends(self.content)
+        number = bisect.bisect_left(ends, index)
+        line, before_the_end = self.position.line + number, ends[number] - index
+        return source.position(max(source.index(line + 1) - 1 - before_the_end, source.index(line)))
+
+
+class Expression(Struct, frozen=True):
+    source: str
+    position: Position
+
+
+Attribute: TypeAlias = str | bool | Expression
+
+
+class Element(Struct):
+    name: str
+    attributes: dict[str, Attribute]
+    children: "list[Node] | None"
+    """None where the tag closes itself."""
+    start: int
+    end: int
+    position: Position
+
+
+class Invalid(Struct):
+    """A mistake in a place that a run may never reach. Reaching it fails the run."""
+
+    diagnostic: Diagnostic
+    cause: object = None
+
+
+Node: TypeAlias = Text | Fence | Command | Element | Invalid
+
+
+@functools.lru_cache(maxsize=1)
+def _line_ends(text: str) -> list[int]:
+    return [found.start() for found in re.finditer(r"\n|\Z", text)]
+
+
+def is_blank(node: Node) -> bool:
+    return isinstance(node, Text) and not node.text.strip()
+
+
+def parts(nodes: list[Node] | None, *names: str) -> list[Element]:
+    return [node for node in nodes or () if isinstance(node, Element) and node.name in names]
+
+
+def without(nodes: list[Node] | None, *names: str) -> list[Node]:
+    return [node for node in nodes or () if not (isinstance(node, Element) and node.name in names)]

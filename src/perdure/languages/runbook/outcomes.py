@@ -1,0 +1,121 @@
+"""Whether a document looks at how a step ended, once it has bound the step's result.
+
+One that reads the exit code or the status, or passes the whole result on, decides for itself what a failure
+means. For any other, going on would be to take the output of a failed step for an answer.
+"""
+
+import re
+from collections.abc import Iterator
+
+from perdure.engine import semantics
+from perdure.engine.requests import Program
+from perdure.engine.semantics import Rule
+from perdure.languages.runbook import member_reads
+from perdure.languages.runbook.frames import Frame
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
+
+_REPEATING = ("Loop", "Retry")
+_ALTERNATIVES = ("Else", "Case", "Spawn")
+_HANDLERS = ("Catch", "Finally")
+_SCOPES = ("Each", "Spawn", "Catch", "Test")
+
+_Way = list[tuple[Element | None, list[Node], int]]
+"""From the top of a file down to a step: each parent, its children, and the index of the next among them."""
+
+
+def is_unheeded(step: Command | Element, name: str, key: str, frame: Frame) -> Program[bool]:
+    """Whether nothing can read the member `key` of what `step` binds as `name`."""
+    if frame.session.options.legacy or not (yield from semantics.applies(Rule.UNREAD_EXIT_CODE)):
+        return False
+    questions = frame.session.outcomes_read
+    question = id(step), id(frame.invocation and frame.invocation.children)
+    if question not in questions:
+        if not (way := _way_to(step, frame.document.body)):
+            return False  # It is in a text that an eval block has rendered.
+        nodes = list(_within_reach(way, name))
+        # A component's bindings are seen by the children that it was given.
+        nodes += frame.invocation.children if frame.invocation else ()
+        # The step is kept with the answer, so that its identity is not given to another.
+        questions[question] = step, any(_reads(node, name, key) for node in nodes)
+    return not questions[question][1]
+
+
+def _within_reach(way: _Way, name: str) -> Iterator[Node]:
+    """What may be expanded after a step, and before the name is bound again."""
+    for parent, siblings, index in reversed(way):
+        later = [node for node in siblings[index + 1 :] if _name(node) not in _ALTERNATIVES]
+        end = next((at + 1 for at, node in enumerate(later) if _binds(node, name)), None)
+        yield from later[:end]
+        yield from (node for node in later[end:] if _name(node) in _HANDLERS)
+        # An element before the new binding may hold a <Break />.
+        is_certain = end and not (parent and any(map(_name, later[: end - 1])))
+        if is_certain or (parent and parent.name in _SCOPES):
+            return
+        if parent and parent.name in _REPEATING:
+            earlier = siblings[: index + 1]
+            yield from earlier[
+                : next((at + 1 for at, node in enumerate(earlier) if _binds(node, name)), None)
+            ]
+
+
+def _name(node: Node) -> str:
+    return node.name if isinstance(node, Element) else ""
+
+
+def _way_to(step: Node, nodes: list[Node], parent: Element | None = None) -> _Way | None:
+    for index, node in enumerate(nodes):
+        if node is step:
+            return [(parent, nodes, index)]
+        if isinstance(node, Element) and (inner := _way_to(step, node.children or [], node)):
+            return [(parent, nodes, index), *inner]
+    return None
+
+
+def _binds(node: Node, name: str) -> bool:
+    if isinstance(node, Command):
+        return node.binding == name
+    return isinstance(node, Element) and node.name != "Catch" and node.attributes.get("as") == name
+
+
+def _reads(node: Node, name: str, key: str) -> bool:
+    reference = f"{{{name}.{key}}}"
+    if isinstance(node, Text):
+        return not node.inert and reference in node.text
+    if isinstance(node, Command):
+        if reference in node.content:
+            return True
+        if not re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", node.content):
+            return "PERDURE_BINDINGS" in node.content and key in node.content
+        if node.block:
+            return _is_among(member_reads.in_block(node.block), name, key)
+        return _passes_all_bindings(node, key)
+    if not isinstance(node, Element):
+        return False
+    for value in node.attributes.values():
+        if isinstance(value, Expression):
+            if name in value.source and _is_among(member_reads.in_expression(value.source), name, key):
+                return True
+        elif node.name == "Answer" and reference in str(value):
+            return True
+    if node.attributes.get("as" if node.name == "Catch" else "let") == name:
+        return False
+    return any(_reads(child, name, key) for child in _until_bound(node.children or [], name))
+
+
+def _until_bound(children: list[Node], name: str) -> Iterator[Node]:
+    """Those that can see the value that the name had before their parent."""
+    is_bound = False
+    for child in children:
+        if not is_bound or _name(child) in (*_ALTERNATIVES, *_HANDLERS):
+            yield child
+        is_bound |= _binds(child, name)
+
+
+def _passes_all_bindings(command: Command, key: str) -> bool:
+    """To a script that does not merely pick the output from them."""
+    picks_output = key not in command.content and re.search(r"\b(?:stdout|stderr|body)\b", command.content)
+    return "PERDURE_BINDINGS" in command.content and not picks_output
+
+
+def _is_among(reads: Iterator[member_reads.Read], name: str, key: str) -> bool:
+    return any(read == name and keys[:1] in ((), (key,)) for read, keys in reads)

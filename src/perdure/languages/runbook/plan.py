@@ -1,0 +1,103 @@
+"""The steps that a runbook may take, from its text alone."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from perdure import limits
+from perdure.engine.requests import Effect
+from perdure.errors import WorkflowCandidateError
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
+from perdure.languages.runbook.runbook import Runbook
+from perdure.languages.runbook.vocabulary import BUILT_IN
+from perdure.languages.workflow import Planned
+
+_STEPS: dict[str, Effect | None] = {
+    **dict.fromkeys(["Action", "Call", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
+    **dict.fromkeys(["Fetch", "Glob", "File"], "read"),
+    **dict.fromkeys(["File.Delete", "Dir", "TempDir"], "safe"),
+}
+_UNREMARKABLE = ("Let", "Output", "Parse", "SafeParse", "File", "Approve", "Elicit", "WebForm")
+
+
+def plan(runbook: Runbook) -> list[Planned]:
+    found = list(islice(_walk(runbook.root.body, runbook, (), ()), limits.EXPANSIONS + 1))
+    if len(found) > limits.EXPANSIONS:
+        raise WorkflowCandidateError(
+            "limit.expansions", f"the plan has more than {limits.EXPANSIONS:,} elements"
+        )
+    return [step for step in found if step]
+
+
+def _walk(
+    nodes: list[Node] | None, runbook: Runbook, within: tuple[str, ...], calls: tuple[Element, ...]
+) -> Iterator[Planned | None]:
+    """Yields None for an element that is no step, so that the caller can count them all."""
+    for node in nodes or ():
+        if isinstance(node, Command):
+            yield Planned(node.terminal, _brief(node.content), node.position, within, _effect(node), node.id)
+        if not isinstance(node, Element):
+            continue
+        name, inside = node.name, (*within, _tag(node))
+        yield None
+        if len(within) + len(calls) > limits.EXPANSION_DEPTH:
+            raise WorkflowCandidateError("limit.nesting", "the plan nests too deeply", node.position)
+        if runbook.catalog.has(name):
+            if all(call.name != name for call in calls) and (
+                document := runbook.catalog.document(name, Report())
+            ):
+                yield from _walk(document.body, runbook, inside, (*calls, node))
+        elif name == "Content":
+            slot = node.attributes.get("slot")
+            given = [
+                each
+                for each in calls[-1].children or ()
+                if getattr(each, "attributes", {}).get("slot") == slot
+            ]
+            yield from _walk(given, runbook, within, calls[:-1])
+        elif name in BUILT_IN:
+            comes_last = name in _UNREMARKABLE
+            yield from _walk(node.children if comes_last else None, runbook, within, calls)
+            if name in _STEPS:
+                yield _element(node, within)
+            around = (*within[:-1], f"<Else> of {within[-1]}") if name == "Else" else inside
+            yield from _walk(None if comes_last else node.children, runbook, around, calls)
+
+
+def _effect(command: Command) -> Effect:
+    if command.block and command.block.language == "javascript":
+        return "read"
+    is_kept = command.terminal in ("daemon", "service") or "ephemeral" in command.flags
+    return "safe" if is_kept or "idempotent" in command.flags else "write"
+
+
+def _element(element: Element, within: tuple[str, ...]) -> Planned:
+    writes = (element.name == "File" and element.children is not None) or "save_to" in element.attributes
+    effect = "safe" if writes else _STEPS[element.name]
+    summary, chosen = _attributes(element), element.attributes.get("id")
+    if element.name in ("Approve", "Elicit", "WebForm"):
+        summary = "".join(child.text for child in element.children or () if isinstance(child, Text))
+    return Planned(
+        element.name, _brief(summary), element.position, within, effect, str(chosen) if chosen else None
+    )
+
+
+def _tag(element: Element) -> str:
+    return f"<{element.name} {_brief(_attributes(element))}".rstrip() + ">"
+
+
+def _attributes(element: Element) -> str:
+    return " ".join(
+        key
+        if value is True
+        else f"{key}={{{value.source}}}"
+        if isinstance(value, Expression)
+        else f'{key}="{value}"'
+        for key, value in element.attributes.items()
+        if key != "id"
+    )
+
+
+def _brief(text: str) -> str:
+    lines = text.strip().splitlines() or [""]
+    return lines[0][:70] + (" …" if len(lines) > 1 or len(lines[0]) > 70 else "")

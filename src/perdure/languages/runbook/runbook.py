@@ -1,0 +1,188 @@
+"""A runbook: the entrypoint and its components, parsed and checked."""
+
+from collections.abc import Mapping
+
+from perdure.definition.bundle import Bundle
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.git_sources import RetainedSources
+from perdure.engine.catalog import Actions
+from perdure.engine.requests import Program
+from perdure.engine.run_dirs import Places
+from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.source import Source
+from perdure.languages.loader import Folder
+from perdure.languages.options import Options
+from perdure.languages.runbook.documents import Catalog, File, Search
+from perdure.languages.runbook.front_matter import read_front_matter
+from perdure.languages.runbook.references import Binding, interpolate
+from perdure.languages.runbook.sections import Outline
+from perdure.languages.runbook.vocabulary import RESERVED
+from perdure.languages.workflow import Caller, Planned, Workflow
+
+
+class Entrypoint:
+    """The root file alone, which says what else belongs in the bundle."""
+
+    def __init__(
+        self,
+        path: str,
+        content: bytes,
+        actions: Actions,
+        search: Search | None = None,
+        report: Report | None = None,
+        *,
+        legacy: bool = False,
+    ) -> None:
+        self.source = Source(path, content)
+        self.actions = actions
+        self.search = search
+        self.legacy = legacy
+        self.report = report or Report()
+        self.matter = read_front_matter(self.source, self.report)
+        declared = self.matter.surroundings.components
+        for name in RESERVED.intersection(declared):
+            message = f"{name} cannot be declared as a component: the name is reserved"
+            self.report.refuse(
+                WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
+            )
+        resolves = Catalog(dict.fromkeys(declared), actions, search, legacy=legacy)
+        self.body = resolves.scan(self.source, self.matter.body_start, self.report)
+
+    def components_in(self, sources: RetainedSources) -> dict[str, bytes]:
+        """By logical path."""
+        declared, given = (
+            self.matter.surroundings.components,
+            {each.name: each.content for each in sources.components},
+        )
+        if declared.keys() != given.keys():
+            raise LegacyWorkflowSourceMismatchError(
+                "the document declares other components than its definition"
+            )
+        return {each.path: given[name].encode() for name, each in declared.items()}
+
+    def outline(self) -> Outline:
+        return Outline(self.source, self.matter.body_start, self.body, self.report)
+
+
+class Runbook(Workflow):
+    def __init__(
+        self,
+        entrypoint: Entrypoint,
+        sources: Mapping[str, bytes],
+        target: str | None,
+        folder: Folder | None = None,
+    ) -> None:
+        """`sources` has the declared components, by logical path. Without a `folder` it can call nothing."""
+        matter, report = entrypoint.matter, entrypoint.report
+        self.surroundings = matter.surroundings
+        self.props = matter.props
+        self.diagnostics = report.diagnostics
+        declared: dict[str, File | None] = {
+            name: (each.path, sources[each.path]) if each.path in sources else None
+            for name, each in matter.surroundings.components.items()
+        }
+        self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
+        self.catalog.folder = folder
+        body = entrypoint.body
+        if target is not None:
+            outline = entrypoint.outline()
+            body = outline.project(body, outline.select(target))
+        elif report.thorough:
+            entrypoint.outline().warn_of_false_headings()
+        self.root = self.catalog.checked(entrypoint.source, matter, body, report, {}, is_root=True)
+
+        wanted = list(declared | dict.fromkeys(sorted(self.root.uses)))
+        for name in wanted:
+            with report.attempt():
+                if document := self.catalog.document(name, report):
+                    wanted += sorted(document.uses.difference(wanted))
+        self._is_stored = report.stored
+        if not report.stored:
+            from perdure.languages.runbook import fence_state
+
+            variables = frozenset([*self.surroundings.env, *self.surroundings.secrets])
+            fence_state.check(self.root, self.catalog, variables, report)
+        if folder:
+            folder.including_callees(self)
+
+    @classmethod
+    def gathered(cls, entrypoint: Entrypoint, folder: Folder, target: str | None) -> "Runbook":
+        """Reads what the entrypoint declares."""
+        declared, sources = entrypoint.matter.surroundings, {}
+        for each in (*declared.components.values(), *declared.files):
+            with entrypoint.report.attempt():
+                sources[each.path] = folder.read(each.path, each.written, each.position)
+        return cls(entrypoint, sources, target, folder)
+
+    @classmethod
+    def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False, stored: bool = True) -> "Runbook":
+        definition = bundle.definition
+        entrypoint = Entrypoint(
+            definition.entrypoint,
+            bundle.sources[definition.entrypoint],
+            actions,
+            None,
+            Report(stored=stored),
+            legacy=legacy,
+        )
+        declared = {name: each.path for name, each in entrypoint.matter.surroundings.components.items()}
+        if declared != {each.name: each.path for each in definition.components or ()}:
+            raise WorkflowDefinitionError(
+                "the definition's components are not those that its document declares"
+            )
+        return cls(
+            entrypoint,
+            bundle.sources,
+            definition.target_path or None,
+            Folder.of(bundle, actions, stored=stored),
+        )
+
+    @classmethod
+    def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
+        path, content = sources.root_document_path, sources.content.encode()
+        entrypoint = Entrypoint(path, content, actions, None, Report(stored=True), legacy=True)
+        return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
+
+    def check_options(self, options: Options) -> None:
+        if options.jobs or options.namespace is not None or options.fail_fast or options.building:
+            message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
+            raise WorkflowCandidateError("source.form", message)
+
+    def check_start(self, supplied: JsonObject, options: Options) -> None:
+        from perdure.languages.runbook import start_checks
+
+        if not self._is_stored:
+            start_checks.check(self.root, self.props.with_defaults(supplied), options)
+
+    def keeps_paths_of(self, earlier: Workflow) -> bool:
+        """Where the two list the same steps, but for the text of one."""
+        from perdure.languages.runbook.plan import plan
+
+        if not isinstance(earlier, Runbook):
+            return False
+        old, new = plan(earlier), plan(self)
+        changed = [(a.kind, a.summary) != (b.kind, b.summary) for a, b in zip(old, new, strict=False)]
+        return len(old) == len(new) and sum(changed) <= 1
+
+    def planned(self) -> list[Planned]:
+        from perdure.languages.runbook.plan import plan
+
+        return plan(self)
+
+    def lock_key(self, supplied: JsonObject) -> str | None:
+        """`workflow.lock`, with references to props and meta filled in."""
+        if self.surroundings.lock is None:
+            return None
+        bindings = {"props": Binding(self.props.with_defaults(supplied))}
+        return "".join(interpolate(self.surroundings.lock, self.root.meta, bindings))
+
+    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+        return self.program_for(None, supplied, options, places)
+
+    def program_for(
+        self, caller: Caller | None, supplied: JsonObject, options: Options, places: Places
+    ) -> Program[JsonObject]:
+        from perdure.languages.runbook.interpreter import interpret
+
+        return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places, caller)

@@ -1,0 +1,82 @@
+"""A whole document: what every step sees, its states, and its outputs."""
+
+from msgspec import Struct
+
+from perdure.errors import Diagnostic
+from perdure.languages.workfile.checker import features, machines, scripts
+from perdure.languages.workfile.checker import warnings as cautions
+from perdure.languages.workfile.checker.assignability import Demand
+from perdure.languages.workfile.checker.expressions import Expressions
+from perdure.languages.workfile.checker.kinds import check_kind
+from perdure.languages.workfile.checker.names import Directory
+from perdure.languages.workfile.checker.scope import Binding
+from perdure.languages.workfile.checker.steps import Steps
+from perdure.languages.workfile.checker.terms import check_keys
+from perdure.languages.workfile.checker.warnings import Caution
+from perdure.languages.workfile.manifests import Library
+from perdure.languages.workfile.syntax import Body, Document, Members, Recover, Step, parts
+from perdure.languages.workfile.types import ANY, BOOL, STRING, TIMESTAMP, Type, or_null, record
+
+RUN = record(id=STRING, started_at=TIMESTAMP, dry_run=BOOL)
+
+
+class Checked(Struct, frozen=True):
+    outputs: Type
+    """Of the run's result, whether it completes or stops."""
+    cautions: list[Caution]
+
+
+def check(document: Document, library: Library) -> Checked:
+    steps = Steps(Expressions(Directory(document), library), check_kind)
+    main, report = document.main, document.member.report
+    with steps.scope.nested(inputs=document.inputs, run=RUN):
+        steps.scope.bind("trigger", _trigger(document))
+        if isinstance(main, Body):
+            with steps.entered(main):
+                outputs = steps.terms.type_of(document.outputs)
+        else:
+            outputs = machines.check_machine(steps, main, document.outputs)
+    outputs = _with_stops(steps, document.outputs, outputs)
+    features.refuse_lacking(document, library.lacking)
+    scripts.check_state(document)
+    every = list(parts(document, Step))
+    if not any(isinstance(step.on_fail, Recover) for step in every):
+        for step in (step for step in every if step.undo):
+            step.member["undo"].warn(
+                "warning.ignored", "an undo runs only in a recovery, and only a caller could start one here"
+            )
+    # A template that several steps render is checked for each.
+    unique: dict[object, Diagnostic] = {}
+    for each in report.diagnostics:
+        unique.setdefault((each.code, each.message, each.location), each)
+    report.diagnostics[:] = unique.values()
+    return Checked(outputs, steps.cautions)
+
+
+def _trigger(document: Document) -> Binding:
+    fields = {each.name: or_null(each.payload) for each in document.triggers}
+    binding = Binding(
+        Type("map", fields={**fields, "name": Type("string", True, enum=tuple(fields) or None)})
+    )
+    binding.tag = "name"
+    binding.variants = {
+        each.name: Type("map", fields={each.name: each.payload}) for each in document.triggers
+    }
+    binding.variants[None] = record()
+    return binding
+
+
+def _with_stops(steps: Steps, declared: Members, outputs: Type) -> Type:
+    if outputs.fields is None:
+        return Type("map")
+    keys = Type("map", fields=dict.fromkeys(declared.members, ANY))
+    never_null = [key for key, each in outputs.fields.items() if not each.nullable and each.kind != "null"]
+    alternatives = [outputs]
+    for step, result, given in steps.stops:
+        if result is None and never_null:
+            steps.cautions.append(cautions.stop_result(step, never_null))
+        elif result and declared.members:
+            check_keys(result, keys, Demand(reason=", since it stands in for the outputs"))
+        alternatives.append(record() if result is None else given)
+    joined = steps.algebra.join(alternatives)
+    return joined if joined.kind == "map" else Type("map")

@@ -1,0 +1,110 @@
+"""The top of a Workfile."""
+
+from msgspec import UNSET
+
+from perdure.definition.workfile_json import Value
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping
+from perdure.languages.workfile import cron, types, zones
+from perdure.languages.workfile.parser import keys, terms
+from perdure.languages.workfile.parser.reader import Links, Reader
+from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, count_of, name_of, shaped, text_of
+from perdure.languages.workfile.parser.states import read_machine
+from perdure.languages.workfile.parser.steps import read_step
+from perdure.languages.workfile.syntax import Body, Document, Machine, Members, Trigger, Unreadable
+from perdure.languages.workfile.types import ANY, Type
+
+TOP_KEYS = tuple(keys.TOP)
+
+
+def read_document(root: Member, links: Links) -> Document:
+    if (version := count_of(root["version"], keys.VERSION)) > keys.VERSION:
+        # The rest may be right in that version, so nothing is said about it.
+        message = f"this is a Workfile of version {version}, and this perdure reads version {keys.VERSION}"
+        root["version"].error("deployment.version", message)
+        links.library.incomplete.add("document")
+        nothing = Body([], Unreadable(root), root)
+        return Document(
+            name=None, inputs=Type("map"), triggers=[], main=nothing, outputs=Members(root, {}), member=root
+        )
+    root = shaped(root, keys.TOP, ("steps", "states"))
+    reader = Reader(links, read_step)
+    if not root["description"].is_absent and root["description"].spelling() is None:
+        root["description"].error(STRUCTURE, "description is text")
+    document = Document(
+        name=text_of(root["name"]),
+        inputs=_inputs(root["inputs"]),
+        triggers=_triggers(reader, root["triggers"]),
+        main=_main(reader, root),
+        outputs=reader.members(root["outputs"]),
+        member=root,
+    )
+    # An action and its undo ask about the same connection, and are told the same.
+    root.report.diagnostics[:] = dict.fromkeys(root.report.diagnostics)
+    return document
+
+
+def _inputs(section: Member) -> Type:
+    if not section.is_mapping and not section.is_absent:
+        section.error(STRUCTURE, "inputs maps names to types, as in {order: {type: string}}")
+        return Type("map")
+    for name, each in section.entries():
+        check_name(name, each, ())
+    return Type("map", fields={name: terms.read_type(each) for name, each in section.entries()})
+
+
+def _main(reader: Reader, root: Member) -> Body | Machine:
+    if "states" in root and "steps" not in root:
+        return read_machine(reader, root)
+    if "states" in root:
+        root["states"].error(STRUCTURE, "a Workfile has steps or states, not both")
+    elif "steps" not in root and root.is_mapping:
+        root.error(STRUCTURE, "a Workfile needs steps, or states")
+    for key in ("initial", "state"):
+        if key in root and "states" not in root and "steps" in root:
+            root[key].error(STRUCTURE, f"{key} goes with states, and this file has steps")
+    steps = reader.steps(root["steps"], "/steps")
+    return Body(steps, None if root["steps"].is_list and "states" not in root else Unreadable(root), root)
+
+
+def _triggers(reader: Reader, section: Member) -> list[Trigger]:
+    if not section.is_list and not section.is_absent:
+        section.error(STRUCTURE, "triggers is a list, as in [{on: time.schedule, with: {cron: '0 6 * * *'}}]")
+    triggers: dict[str, Trigger] = {}
+    for each in section.items():
+        each = shaped(each, keys.TRIGGER)
+        on = text_of(each["on"]) or ""
+        found = reader.library.trigger(each["on"]) if on else None
+        name = name_of(each["as"]) if "as" in each else found.binding if found else on.rpartition(".")[2]
+        if name == "name" or name in triggers:
+            message = f"trigger.{name} is already in use; give this trigger another name with `as`"
+            each["as"].error("document.name", message)
+        settings = _settings(each["with"], found.settings) if found else {}
+        if on == "time.schedule" and settings:
+            _check_schedule(each["with"], settings)
+        if name:
+            triggers.setdefault(name, Trigger(on, name, settings, found.payload if found else ANY, each))
+    return list(triggers.values())
+
+
+def _check_schedule(member: Member, settings: dict[str, Value]) -> None:
+    try:
+        cron.parse(settings["cron"])
+    except cron.CronError as error:
+        member["cron"].error("action.arguments", str(error))
+    if zones.find(settings["timezone"]) is None:
+        member["timezone"].error("action.arguments", zones.unknown(settings["timezone"]))
+
+
+def _settings(member: Member, wanted: Type) -> dict[str, Value]:
+    if member.is_absent:
+        member = Member(Mapping(), member.name, member.position, member.report)
+    elif not member.is_mapping:
+        member.error(STRUCTURE, f"{member.name} is a mapping from names to values")
+        return {}
+    for _, each in member.entries():
+        if "{{" in (each.string() or ""):
+            each.error(STRUCTURE, f"{each.name} is fixed before the run, so it cannot hold an expression")
+            return {}
+    settings = types.read_value(member, wanted, "action.arguments")
+    return {} if settings is UNSET or terms.refuse_wide(member, settings) else dict(settings)

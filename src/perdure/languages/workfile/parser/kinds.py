@@ -1,0 +1,190 @@
+"""The thirteen kinds of step. Each function gets the whole step, and the pointer of its kind's key."""
+
+from collections.abc import Callable
+
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.workfile import codes, syntax
+from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template
+from perdure.languages.workfile.operations import Operation
+from perdure.languages.workfile.parser import keys, terms
+from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.shapes import (
+    STRUCTURE,
+    check_name,
+    count_of,
+    name_of,
+    named,
+    shaped,
+    text_of,
+)
+from perdure.languages.workfile.syntax import Body, Kind
+from perdure.languages.workfile.types import ANY, STRING
+
+DEFAULT_CODE = "workflow.failed"
+DEFAULT_TURNS = 10
+
+
+def _action(reader: Reader, step: Member, pointer: str) -> Kind:
+    return syntax.Act(reader.invocation(step, step["connection"]), reader.companion(step, "source"))
+
+
+def _set(reader: Reader, step: Member, pointer: str) -> Kind:
+    return syntax.Set(reader.term(step["set"]))
+
+
+def _template(reader: Reader, step: Member, pointer: str) -> Kind:
+    member, arguments = step["template"], reader.members(step["with"])
+    for name, each in step["with"].entries():
+        check_name(name, each)
+    path = text_of(member)
+    text: Text | None = None
+    if path and (source := reader.links.file(member)):
+        path = source.path
+        try:
+            text = parse_template(source.text)
+        except ExpressionSyntaxError as error:
+            inside = Member(member.value, member.name, source.position(error.at), member.report)
+            inside.error("expression.syntax", error.message)
+    for name in sorted(text.packaged) if text else ():
+        reader.library.filter(name, member)
+    return syntax.Render(path or "", text, arguments)
+
+
+def _for_each(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member = shaped(step["for_each"], keys.FOR_EACH)
+    name = name_of(member["as"]) if "as" in member else "item"
+    over, concurrency = reader.term(member["in"]), reader.optional(member["concurrency"])
+    return (
+        syntax.ForEach(over, name, concurrency, reader.body(member, pointer)) if member.is_mapping else None
+    )
+
+
+def _parallel(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member, branches = shaped(step["parallel"], keys.PARALLEL), {}
+    for name, each in named(member["branches"], "names to steps"):
+        check_name(name, each)
+        branches[name] = reader.branch(each, below(pointer, "branches", name))
+    fail_fast = member["fail_fast"].flag(STRUCTURE, True)
+    return syntax.Parallel(branches, fail_fast) if branches else None
+
+
+def _route(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member = shaped(step["route"], keys.ROUTE)
+    on = reader.term(member["on"])
+    cases = {
+        key: reader.branch(each, below(pointer, "cases", key))
+        for key, each in named(member["cases"], "values to steps")
+    }
+    default = reader.branch(member["default"], below(pointer, "default")) if "default" in member else None
+    if default and "default" in cases:
+        message = "a case named default could not be told from the route's default, since `branch` names both"
+        member["cases"]["default"].error("document.name", message)
+    bodies = [*cases.values(), *filter(None, [default])]
+    has_result = any(body.result and "result" in body.member for body in bodies)
+    for body in bodies:
+        if not body.result:
+            _keep_clear(body, "route", "branch", *["result"] * has_result)
+    return syntax.Route(on, cases, default) if cases else None
+
+
+def _keep_clear(body: Body, kind: str, *names: str) -> None:
+    for step in body.steps:
+        if step.id in names:
+            message = f"the {kind} binds {step.id} itself, beside the ids of its steps; choose another id"
+            step.member["id"].error("document.name", message)
+
+
+def _repeat(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member = shaped(step["repeat"], keys.REPEAT)
+    body, until = reader.body(member, pointer), reader.optional(member["until"])
+    most, interval = reader.term(member["max"]), reader.optional(member["interval"])
+    return syntax.Repeat(body, until, most, interval) if member.is_mapping else None
+
+
+def _call(reader: Reader, step: Member, pointer: str) -> Kind:
+    callee = reader.links.callee(step["call"]) if text_of(step["call"]) else None
+    return syntax.Call(callee, reader.members(step["with"], callee.inputs if callee else ANY))
+
+
+def _wait(reader: Reader, step: Member, pointer: str) -> Kind:
+    return syntax.Sleep(reader.term(step["wait"]))
+
+
+def _wait_for(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member = shaped(step["wait_for"], keys.WAIT_FOR)
+    subscription, body = reader.subscription(member), reader.body(member, pointer, may_be_empty=True)
+    _keep_clear(body, "wait_for", "event")
+    if "on_timeout" in member and "on_timeout" in step:
+        step["on_timeout"].error("document.policy", "on_timeout is given both on the step and in wait_for")
+    policy = (member if "on_timeout" in member else step)["on_timeout"]
+    continues = policy.choice(STRUCTURE, keys.ON_FAIL, "fail") == "continue"
+    if continues and "timeout" not in step and "timeout" not in member:
+        policy.warn("warning.ignored", "on_timeout has no effect, since the step has no timeout")
+    return syntax.WaitFor(subscription, body, continues) if member.is_mapping else None
+
+
+def _stop(reader: Reader, step: Member, pointer: str) -> Kind:
+    member = step["stop"]
+    if member.is_absent:
+        return syntax.Stop(None, None)
+    if member.spelling() is not None:
+        return syntax.Stop(reader.term(member, STRING), None)
+    member = shaped(member, keys.STOP)
+    result = None if member["result"].is_absent else reader.members(member["result"])
+    return syntax.Stop(reader.optional(member["reason"], STRING), result)
+
+
+def _fail(reader: Reader, step: Member, pointer: str) -> Kind:
+    member = step["fail"]
+    if member.spelling() is not None:
+        return syntax.Fail(DEFAULT_CODE, reader.term(member, STRING), None)
+    member = shaped(member, keys.FAIL)
+    code = text_of(member["code"]) or DEFAULT_CODE
+    if fault := codes.own_code_fault(code):
+        member["code"].error("document.name", fault)
+    return syntax.Fail(code, reader.optional(member["message"], STRING), reader.optional(member["details"]))
+
+
+def _agent(reader: Reader, step: Member, pointer: str) -> Kind | None:
+    member = shaped(step["agent"], keys.AGENT)
+    if not member.is_mapping:
+        return None
+    return syntax.Agent(
+        reader.term(member["prompt"], STRING),
+        reader.optional(member["instructions"], STRING),
+        reader.optional(member["model"], STRING),
+        _tools(reader, member["tools"]),
+        terms.read_type(member["output"]) if "output" in member else STRING,
+        count_of(member["max_turns"], DEFAULT_TURNS),
+        reader.library.model(step["connection"], member),
+    )
+
+
+def _tools(reader: Reader, member: Member) -> dict[str, Operation]:
+    if not member.is_list and not member.is_absent:
+        member.error(STRUCTURE, f"{member.name} is a list of actions, such as [http.get]")
+    tools: dict[str, Operation] = {}
+    for each in member.items():
+        tool = shaped(each, keys.TOOL) if each.is_mapping else each
+        if operation := reader.operation(tool["action"] if tool.is_mapping else tool, tool["connection"]):
+            if operation.name in tools:
+                each.error("document.name", f"{operation.name} is already one of the tools")
+            tools[operation.name] = operation
+    return tools
+
+
+READERS: dict[str, Callable[[Reader, Member, str], Kind | None]] = {
+    "action": _action,
+    "set": _set,
+    "template": _template,
+    "for_each": _for_each,
+    "parallel": _parallel,
+    "route": _route,
+    "repeat": _repeat,
+    "call": _call,
+    "wait": _wait,
+    "wait_for": _wait_for,
+    "stop": _stop,
+    "fail": _fail,
+    "agent": _agent,
+}

@@ -1,0 +1,53 @@
+"""A machine: `states`, `initial` and `state`."""
+
+from collections.abc import Collection
+
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.workfile.parser import keys
+from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, named, shaped, text_of
+from perdure.languages.workfile.syntax import Machine, State, Transition
+
+
+def read_machine(reader: Reader, root: Member) -> Machine:
+    written = dict(named(root["states"], "names to states"))
+    states = {name: _state(reader, name, each, written) for name, each in written.items()}
+    if "initial" not in root:
+        root["states"].error(STRUCTURE, "states needs initial beside it, which names the first state")
+    return Machine(states, _target(root["initial"], written), reader.members(root["state"]))
+
+
+def _state(reader: Reader, name: str, member: Member, names: Collection[str]) -> State:
+    check_name(name, member)
+    member = shaped(member, keys.STATE)
+    steps = reader.body(member, below("/states", name), may_be_empty=True)
+    on = {}
+    for key, each in named(member["on"], "names to transitions"):
+        check_name(key, each, ())
+        each = shaped(each, keys.TRANSITION)
+        subscription, accepts = reader.subscription(each), reader.optional(each["accepts"])
+        into, target = reader.members(each["into"]), _target(each["to"], names)
+        on[key] = Transition(subscription, None, accepts, into, target, each)
+    after = to = None
+    if "after" in member:
+        each = shaped(member["after"], keys.AFTER)
+        delay, into = reader.term(each["delay"]), reader.members(each["into"])
+        after = Transition(None, delay, None, into, _target(each["to"], names), each)
+    if "to" in member:
+        each = member["to"]
+        to = Transition(None, None, None, reader.members(member["into"]), _target(each, names), each)
+    elif "into" in member:
+        member["into"].error("document.state", "a state's into goes with its `to`")
+    is_final = member["final"].flag(STRUCTURE, False)
+    exits = [key for key in ("on", "after", "to") if key in member]
+    if is_final and exits:
+        member[exits[0]].error("document.state", f"{name} is final, so it cannot have `{exits[0]}`")
+    elif to and len(exits) > 1:
+        to.member.error("document.state", f"{name} is left at once by `to`, so it cannot have `{exits[0]}`")
+    return State(steps, on, after, to, is_final, member)
+
+
+def _target(member: Member, names: Collection[str]) -> str:
+    if (name := text_of(member)) and names and name not in names:
+        member.error("document.state", f"there is no state {name}{member.report.suggestion(name, names)}")
+    return name or ""

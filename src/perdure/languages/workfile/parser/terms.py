@@ -1,0 +1,109 @@
+"""Values, with the expressions in their strings, and declared types."""
+
+from collections.abc import Iterator
+
+from msgspec import UNSET
+
+from perdure.definition import workfile_json
+from perdure.definition.workfile_json import Value
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.common.yaml.nodes import Mapping
+from perdure.languages.workfile import types
+from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse
+from perdure.languages.workfile.manifests import Library
+from perdure.languages.workfile.parser import keys
+from perdure.languages.workfile.parser.shapes import STRUCTURE, is_given, shaped
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term, Unreadable
+from perdure.languages.workfile.types import ANY, Type
+
+
+def read_term(member: Member, wanted: Type, library: Library) -> Term:
+    """`wanted` only decides how a scalar is read. Whether the term fits it is for the checker to say."""
+    if member.is_mapping:
+        members = read_members(member, wanted, library)
+        fixed = {key: each.value for key, each in members.members.items() if isinstance(each, Fixed)}
+        return Fixed(member, fixed) if len(fixed) == len(members.members) else members
+    if member.is_list:
+        items = [read_term(each, wanted.items or ANY, library) for each in member.items()]
+        values = [each.value for each in items if isinstance(each, Fixed)]
+        return Fixed(member, values) if len(values) == len(items) else Items(member, items)
+    if not is_given(member):
+        return Unreadable(member)
+    value = types.literal(member.value, wanted)
+    if refuse_wide(member, value):
+        return Unreadable(member)
+    if not isinstance(value, str) or "{{" not in value:
+        return Fixed(member, value)
+    try:
+        text = parse(value)
+    except ExpressionSyntaxError as error:
+        rest = value[error.at :].partition("\n")[0][:30].strip()
+        member.error("expression.syntax", f"{member.name}: {error.message}" + f", at `{rest}`" * bool(rest))
+        return Unreadable(member)
+    for name in sorted(text.packaged):
+        library.filter(name, member)
+    return Computed(member, text)
+
+
+def read_members(member: Member, wanted: Type, library: Library, verbatim: str | None = None) -> Members:
+    """The text under the key `verbatim` is not searched for expressions."""
+    if not member.is_mapping and not member.is_absent:
+        member.error(STRUCTURE, f"{member.name} is a mapping from names to values")
+    members = {
+        key: Fixed(each, each.spelling())
+        if key == verbatim and each.spelling() is not None
+        else read_term(each, wanted.at(key) or ANY, library)
+        for key, each in member.entries()
+    }
+    return Members(member, members)
+
+
+def read_type(member: Member) -> Type:
+    tidy = Member(_tidied(member), member.name, member.position, member.report)
+    declared = types.read_type(tidy, STRUCTURE)
+    return ANY if refuse_wide(member, list(_constants(declared))) else declared
+
+
+def _tidied(member: Member) -> object:
+    """A type's declaration without its unknown keys, which are reported under their own code."""
+    if not member.is_mapping:
+        return member.value
+    has_strangers = any(key not in keys.TYPE and not key.startswith("x-") for key in member.value)
+    member = shaped(member, keys.TYPE)
+    if has_strangers and not any(key in member for key in ("type", "fields", "enum")):
+        return "any"
+    values = {key: each.value for key, each in member.entries() if key in keys.TYPE}
+    if "items" in member:
+        values["items"] = _tidied(member["items"])
+    if (fields := member["fields"]).is_mapping:
+        values["fields"] = _like(fields, {name: _tidied(each) for name, each in fields.entries()})
+    return _like(member, values)
+
+
+def _like(member: Member, values: dict[str, object]) -> Mapping:
+    mapping = Mapping()
+    mapping.update(values)
+    mapping.positions = member.value.positions
+    return mapping
+
+
+def refuse_wide(member: Member, value: Value) -> bool:
+    """Whether it has reported an integer that is no Workfile value."""
+    if is_wide := _is_too_wide(value):
+        message = "has an integer beyond 64 bits; put it in quotes to have it as text"
+        member.error(STRUCTURE, f"{member.name} {message}")
+    return is_wide
+
+
+def _constants(declared: Type) -> Iterator[Value]:
+    yield from declared.enum or ()
+    if declared.default is not UNSET:
+        yield declared.default
+    for inner in filter(None, (declared.items, *(declared.fields or {}).values())):
+        yield from _constants(inner)
+
+
+def _is_too_wide(value: Value) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_is_too_wide, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int) and not workfile_json.INT_MIN <= value <= workfile_json.INT_MAX

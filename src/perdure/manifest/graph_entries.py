@@ -1,0 +1,137 @@
+"""A graph's nodes and targets, as the steps and artifacts of a manifest."""
+
+import posixpath
+
+import msgspec
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.journal.graph_nodes import GraphNotes
+from perdure.languages.graph.checks import VALIDATORS_VERSION
+from perdure.languages.graph.reports import File, GraphReport, NodeReport, Screened, TargetReport
+from perdure.manifest import entries
+
+_HYGIENE = entries.producer("publication.hygiene", "publication.hygiene", VALIDATORS_VERSION) | {
+    "provider": "perdure"
+}
+_VALIDITIES = "invalid", "unavailable", "valid_with_warnings", "valid", "skipped", "not_requested"
+_FIDELITIES = "lossy", "partial", "path_dependent", "unknown", "lossless"
+
+
+class GraphEntries:
+    def __init__(self, notes: GraphNotes, report: GraphReport, at: str) -> None:
+        """`at` is the time for whatever has none of its own."""
+        self.steps: list[JsonObject] = []
+        self.artifacts: list[JsonObject] = []
+        self.diagnostics: list[JsonObject] = []
+        self.toolchain: JsonObject = {}
+        self._notes, self._report, self._at = notes, report, at
+        self._sources: set[tuple[str, str]] = set()
+        self._roles: dict[tuple[str, str], list[str]] = {}
+        self._hygiene: list[JsonObject] = []
+        for role, target in report.targets.items():
+            self._roles.setdefault((target.step, target.artifact), []).append(role)
+        for each in (each for case in report.cases for each in case.diagnostics):
+            self.diagnostics.append(_diagnostic(each, None))
+        for node, payload in notes.nodes.values():
+            self._node(node, payload)
+        self.steps += self._hygiene
+        for role, target in report.targets.items():
+            if fault := target.fault:
+                message = f"the target {role} is not published: {fault.message}"
+                self.diagnostics.append(
+                    entries.diagnostic("recoverable_failure", fault.code, message, target.step)
+                )
+
+    def _node(self, node: NodeReport, payload: JsonObject) -> None:
+        read = [*(file.digest for file in node.sources.values()), *node.inputs]
+        made_by, files = entries.producer(node.id, node.action, node.version), node.files.values()
+        times = self._notes.times.get(node.step, (self._at, self._at))
+        step = entries.step(
+            node.step, made_by, node.configuration, times, node.state, read, (file.digest for file in files)
+        )
+        step["cache"] = node.cache
+        step["diagnostics"] = [_diagnostic(each, node.step) for each in payload.get("diagnostics", ())]
+        if files:
+            step["validation"] = min((file.validation for file in files), key=_VALIDITIES.index)
+            step["fidelity"] = min((file.fidelity for file in files), key=_FIDELITIES.index)
+        self.steps.append(step | ({"skip_reason": node.reason} if node.reason else {}))
+        self.diagnostics += step["diagnostics"]
+        self.toolchain |= {name: entries.digest(value) for name, value in node.tools.items()}
+
+        for name, file in node.sources.items():
+            if (file.path, file.digest) not in self._sources:
+                self._sources.add((file.path, file.digest))
+                self.artifacts.append(entries.source(file, name))
+        for name, file in node.files.items():
+            roles = {role: self._report.targets[role] for role in self._roles.get((node.step, name), ())}
+            if not roles or any(
+                each.screened and each.screened.file.digest != file.digest for each in roles.values()
+            ):
+                is_final = node.is_leaf and self._report.output_dir is None
+                place = (
+                    posixpath.join(node.namespace or "", file.path)
+                    if is_final and node.state == "complete"
+                    else None
+                )
+                lifecycle = "terminal" if is_final else "intermediate"
+                self.artifacts.append(
+                    entries.artifact(file, f"{node.step}.{name}", lifecycle, made_by, read, node.cache, place)
+                )
+            for role, target in roles.items():
+                self._target(role, target, file, made_by, read, node)
+
+    def _target(
+        self,
+        role: str,
+        target: TargetReport,
+        file: File,
+        made_by: JsonObject,
+        read: list[str],
+        node: NodeReport,
+    ) -> None:
+        final, place = (
+            target.screened.file if target.screened else file,
+            file.path if target.published else None,
+        )
+        if final.digest == file.digest:
+            entry = entries.artifact(final, role, "terminal", made_by, read, node.cache, place)
+        else:
+            entry = entries.artifact(
+                final, role, "terminal", _HYGIENE, [file.digest], "not_applicable", place
+            )
+        if target.screened:
+            self._screened(role, file, target.screened, entry)
+        self.artifacts.append(entry)
+
+    def _screened(self, role: str, file: File, screened: Screened, entry: JsonObject) -> None:
+        screening, policy = screened.screening, self._report.policy or ""
+        entry["hygiene"] = {
+            "schema_version": "renderflow.hygiene/v1",
+            "policy_id": f"policy:sha256:{policy}",
+            "provider_id": _HYGIENE["provider"],
+            "provider_version": _HYGIENE["version"],
+            "source_artifact_id": entries.artifact_id(file.digest),
+            "output_artifact_id": entry["artifact_id"],
+            "status": screening.status,
+            "changed_field_classes": list(screening.removed),
+            "findings": list(msgspec.to_builtins(screening.findings)),
+        }
+        remarks = [
+            ("hygiene.review_required", each.message) for each in screening.findings if not each.blocking
+        ]
+        remarks += [("hygiene.warning", each) for each in screening.warnings]
+        if remarks:
+            entry["warnings"] = [*entry.get("warnings", ()), *(message for _, message in remarks)]
+        step_id, times = f"publication.hygiene.{role}", self._notes.times.get("$screen", (self._at, self._at))
+        state = "failed" if screening.status == "blocked" else "complete"
+        self._hygiene.append(
+            entries.step(step_id, _HYGIENE, policy, times, state, [file.digest], [screened.file.digest])
+        )
+        self.diagnostics += (
+            entries.diagnostic("warning", code, f"the target {role}: {m}", step_id) for code, m in remarks
+        )
+
+
+def _diagnostic(told: JsonObject, step: str | None) -> JsonObject:
+    severity = {"info": "info", "warning": "warning"}.get(str(told.get("severity")), "recoverable_failure")
+    return entries.diagnostic(severity, str(told.get("code", "")), str(told.get("message", "")), step)

@@ -1,0 +1,29 @@
+"""Keeps a build's protected terms out of its manifest, which is published too."""
+
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.languages.graph import protected_terms
+from perdure.languages.graph.reports import GraphReport
+
+_TEXTS = {"message", "warnings", "skip_reason", "name"}
+# What is only to be reviewed may be published, so these stay of use.
+_IDENTIFIERS = {"step_id", "transform", "role", "capability", "provider", "output_dir"}
+
+
+def guarded(manifest: JsonObject, report: GraphReport | None) -> JsonObject:
+    """A locator stays as it is, since no file with a blocked term in its path has one of its own."""
+    if not report or not (every := protected_terms.for_names(report.blocked_terms, report.reviewed_terms)):
+        return manifest
+    blocked = [each for each in every if each.blocking]
+
+    def within(value: Json, key: str) -> Json:
+        if key == "toolchain":
+            return {protected_terms.masked(name, blocked): each for name, each in value.items()}
+        if isinstance(value, dict):
+            return {name: within(each, name) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [within(each, key) for each in value]
+        if isinstance(value, str) and (key in _TEXTS or key in _IDENTIFIERS):
+            return protected_terms.masked(value, every if key in _TEXTS else blocked)
+        return value
+
+    return {key: within(value, key) for key, value in manifest.items()}

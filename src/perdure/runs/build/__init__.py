@@ -1,0 +1,1 @@
+"""`build`: how a graph's build starts, ends and is taken up again."""

@@ -1,0 +1,127 @@
+"""How a build begins, or is only planned."""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perdure.builds.cache import unusable
+from perdure.builds.cache_lookup import Lookup
+from perdure.definition.canonical_json import JsonObject
+from perdure.errors import WorkflowCandidateError
+from perdure.execution.locations import Whereabouts
+from perdure.journal.graph_nodes import GraphNotes
+from perdure.languages.graph.interpreter import Interpreter
+from perdure.languages.graph.reports import Found
+from perdure.languages.graph.workflow import GraphFile
+from perdure.manifest import entries, manifest
+from perdure.manifest.graph_entries import GraphEntries
+from perdure.manifest.protected_terms import guarded
+from perdure.runs import lifecycle
+from perdure.runs.build import stopped, unfinished
+from perdure.runs.build.finish import building_of, cache_of
+from perdure.runs.declared_environment import refuse_secrets_in_source
+from perdure.runs.lifecycle import Invocation
+from perdure.runs.load import Candidate
+from perdure.secrets.masking import Secrets
+from perdure.store.models import Status, timestamp
+from perdure.store.sqlite.paths import Store
+
+
+def invocation(
+    candidate: Candidate, plain: Invocation, targets: Iterable[str], output_dir: Path | None
+) -> Invocation:
+    """Its directory is that of the file, so that it matters not where a build is called from."""
+    if candidate.folder is None or not isinstance(file := candidate.workflow, GraphFile):
+        raise WorkflowCandidateError("source.form", "only a graph can be built")
+    options = replace(
+        plain.options,
+        building=True,
+        targets=tuple(dict.fromkeys(targets)),
+        output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
+    )
+    candidate.workflow.check_options(options)
+    assert file.graph and file.graph.build
+    output = output_dir or candidate.folder / file.graph.build.output_dir
+    if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):
+        raise WorkflowCandidateError(
+            "build.output_dir.invalid", f"{output} cannot be the output directory, since {there} is no folder"
+        )
+    return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
+
+
+def start(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
+    file, folder = candidate.workflow, candidate.folder
+    assert isinstance(file, GraphFile) and folder is not None
+    notes, settled = unfinished.Notes(cache_of(file, folder, invocation.environment), store, folder), []
+    if earlier := list(notes.abandoned()):
+        interpreter = Interpreter(file, invocation.options)
+        chosen = {job.step: job.task for job in interpreter.jobs}
+        for each in earlier:
+            run_id = each.run.record.run_id
+            stopped.seal_abandoned(each.store.files(run_id), run_id, invocation.environment)
+            each.refuse_if_alive(chosen, store)
+        _, found = _forecast(store, candidate, invocation, interpreter)
+        reused = {step for step, each in found.items() if each.hit}
+        unsafe = {
+            step for step, task in chosen.items() if task.contract.effect == "write" and not task.idempotent
+        }
+        for each in earlier:
+            each.refuse_to_repeat(unsafe - reused, store)
+        unchosen = file.cases[0].graph.plan.keys() - chosen.keys()
+        for each in earlier:
+            for warning in each.warnings(unsafe - reused):
+                invocation.host.warn(warning)
+            if not (each.run.survivors or (each.cut_off | each.recorded) & unchosen):
+                settled.append(each.run.record.run_id)
+    status = lifecycle.start(store, candidate, {}, invocation)
+    for run_id in settled if status in ("completed", "failed") else ():
+        notes.forget(run_id)
+    return status
+
+
+def _forecast(
+    store: Store, candidate: Candidate, invocation: Invocation, interpreter: Interpreter
+) -> tuple[Lookup, dict[str, Found]]:
+    file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
+    assert isinstance(file, GraphFile) and folder is not None
+    where = Whereabouts.new(folder, folder, invocation.output_dir)
+    build = building_of(file, where, environment, timestamp(time.time()))
+    checkpoints, ignored = build.checkpoints(store.root, None), [store.root, *build.written]
+    lookup = Lookup(folder, build.cache, build.environment, ignored, checkpoints=checkpoints, dry=True)
+    try:
+        return lookup, lookup.find(*interpreter.survey(), lambda: True)
+    except OSError as error:
+        raise WorkflowCandidateError("cache.failed", unusable(error)) from None
+
+
+def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
+    """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
+    file = candidate.workflow
+    assert isinstance(file, GraphFile)
+    refuse_secrets_in_source(
+        candidate.sources, Secrets({}, guessing=invocation.secret_detection is not False)
+    )
+    interpreter, notes, at = Interpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
+    (lookup, found), diagnostics = _forecast(store, candidate, invocation, interpreter), []
+    for job in interpreter.jobs:
+        alone = replace(job.request(), uses=(), cached=False)
+        each = found.get(job.step) or lookup.find([alone], {}, lambda: True)[job.step]
+        job.report.sources, job.report.tools = each.sources, each.tools
+        is_certain = job.step in found or not job.is_cached
+        fate = (
+            "be reused" if each.hit else "run" if is_certain else "run, unless its inputs come out as before"
+        )
+        job.report.reason = f"dry run: it would {fate}"
+        notes.nodes[job.step] = job.report, {}
+        if each.fault:
+            diagnostics.append(entries.diagnostic("warning", each.fault.code, each.fault.message, job.step))
+    graph, report = GraphEntries(notes, interpreter.report, at), interpreter.report
+    source = candidate.sources[candidate.root]
+    heading = manifest.Heading(
+        f"planned {report.plan}", report.plan, source, at, at, report.output_dir or "."
+    )
+    told = manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)
+    return guarded(told, report)

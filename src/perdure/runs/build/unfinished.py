@@ -1,0 +1,165 @@
+"""Keeps a new build from repeating a write of an earlier one that has not ended.
+
+Such a build has a note in its cache, where builds with another store find it, and one in its store, which
+outlasts the cache.
+"""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from perdure.builds.cache import Cache
+from perdure.definition.canonical_json import sha256
+from perdure.engine.requests import StepId
+from perdure.engine.unknown_outcome import WITHHELD, was_killed
+from perdure.errors import (
+    Diagnostic,
+    PerdureError,
+    WorkflowCandidateError,
+    WorkflowRunNotFoundError,
+    WorkflowStepAliveError,
+)
+from perdure.journal.records import Event
+from perdure.runs.next_commands import command
+from perdure.runs.status import RunStatus, look_at
+from perdure.store.local import disk
+from perdure.store.models import ENDED
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
+
+_NAMED = 5
+
+
+class _Note(Struct, frozen=True):
+    run_id: str
+    store: bytes
+
+
+class Abandoned(Struct, frozen=True):
+    """A build that has stopped short of its end, and that nothing is executing."""
+
+    store: Store
+    run: RunStatus
+    recorded: set[str]
+    """The nodes whose write the journal has as done."""
+
+    @property
+    def cut_off(self) -> set[str]:
+        doubts = self.run.cut_off.items()
+        return {StepId(path).owner for path, each in doubts if each.facts and each.facts.code != WITHHELD}
+
+    def refuse_if_alive(self, steps: Collection[str], ours: Store) -> None:
+        for survivor in self.run.survivors:
+            if survivor.step.owner in steps:
+                ending = self._command(ours, "resolve", survivor.step.path, options=("--kill",))
+                raise WorkflowStepAliveError(
+                    f"in the unfinished build {self.run.record.run_id}, {survivor}; let it end, or end it"
+                    f" with: {ending}"
+                )
+
+    def refuse_to_repeat(self, repeated: Collection[str], ours: Store) -> None:
+        """To cancel the build is a decision on all its nodes, and to resolve a node is one on that node."""
+        if self.run.record.status in ENDED or self.run.progress.ending():
+            return
+        decided = {StepId(each.step).owner for each in self.run.holds if each.decision in ("again", "fail")}
+        done = sorted(self.recorded.intersection(repeated))
+        doubtful = sorted((self.cut_off - decided).intersection(repeated))
+        told = [f"{_listed(done)} ran"] if done else []
+        told += [f"{_listed(doubtful)} was cut off, and may have taken effect"] if doubtful else []
+        if told:
+            raise WorkflowCandidateError(
+                "build.unfinished",
+                f"this build would repeat a write of the unfinished build {self.run.record.run_id}, in which"
+                f" {', and '.join(told)}. Go on with that one: {self._command(ours, 'resume')}; or give it"
+                f" up, so that a new build may repeat its nodes: {self._command(ours, 'cancel')}",
+            )
+
+    def warnings(self, repeated: Collection[str]) -> Iterator[Diagnostic]:
+        for step in sorted(self.cut_off.intersection(repeated)):
+            message = (
+                f"node {step} was cut off in the build {self.run.record.run_id}, and may have taken effect;"
+                " it is not idempotent, and this build runs it again"
+            )
+            yield Diagnostic("warning", "build.repeats", message)
+
+    def _command(self, ours: Store, name: str, *words: str, options: tuple[str, ...] = ()) -> str:
+        is_ours = os.path.realpath(ours.root) == os.path.realpath(self.store.root)
+        where = "" if is_ours else f"PERDURE_RUNS={shlex.quote(str(self.store.root))} "
+        return where + command(name, self.run.record.run_id, *words, options=options)
+
+
+def recorded_nodes(events: Iterable[Event]) -> set[str]:
+    """Those whose own action has been seen to end, and not in a definite failure."""
+    nodes = set()
+    for event in events:
+        facts, value = event.facts, event.value if isinstance(event.value, dict) else {}
+        if facts and facts.closes == "action" and event.status == "ok" and not facts.cause:
+            has_failed = (value.get("exitCode") or "error" in value) and not was_killed(value)
+            if facts.step_id.untried == facts.step_id.owner and not has_failed:
+                nodes.add(facts.step_id.owner)
+    return nodes
+
+
+class Notes:
+    """Those of one graph's builds."""
+
+    def __init__(self, cache: Cache, store: Store, folder: Path) -> None:
+        self._cache = cache
+        self._store = store
+        self._graph = sha256(os.fsencode(f"{cache.workflow_id} {os.path.realpath(folder)}"))[:16]
+
+    def remember(self, run_id: str) -> None:
+        """Under the executor lock, before any node begins. A cache that is unusable fails a later step."""
+        content = msgspec.json.encode(_Note(run_id, os.fsencode(self._store.root)))
+        with disk.storage_errors():
+            disk.replace_private(self._in_store(run_id), content)
+        with contextlib.suppress(OSError):
+            self._cache.create()
+            disk.replace_private(self._cache.note_of(run_id), content)
+
+    def forget(self, run_id: str) -> None:
+        for path in (self._in_store(run_id), self._cache.note_of(run_id)):
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def abandoned(self) -> Iterator[Abandoned]:
+        for note in self._notes():
+            store = Store(Path(os.fsdecode(note.store)))
+            # In a shared cache it may be another user's.
+            with contextlib.suppress(OSError, PerdureError):
+                try:
+                    if has_executor(files := store.files(note.run_id)):
+                        continue
+                    with open_run(files, note.run_id) as database:
+                        found = _abandoned(store, database)
+                except WorkflowRunNotFoundError:
+                    self.forget(note.run_id)
+                else:
+                    yield found
+
+    def _notes(self) -> set[_Note]:
+        notes = set()
+        for path in (*self._cache.unfinished(), *self._store.root.glob(f"builds/{self._graph}-*")):
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                notes.add(msgspec.json.decode(path.read_bytes(), type=_Note))
+        return notes
+
+    def _in_store(self, run_id: str) -> Path:
+        return self._store.root / "builds" / f"{self._graph}-{sha256(run_id.encode())[:32]}"
+
+
+def _abandoned(store: Store, database: RunDatabase) -> Abandoned:
+    events = list(database.events())
+    vouched = (e.facts.step_id.owner for e in events if e.facts and e.facts.decision == "done")
+    return Abandoned(store, look_at(database), {*recorded_nodes(events), *vouched})
+
+
+def _listed(steps: list[str]) -> str:
+    more = f" and {len(steps) - _NAMED:,} more" if len(steps) > _NAMED else ""
+    return f"node {', '.join(steps[:_NAMED])}{more}"

@@ -1,0 +1,59 @@
+"""Ends the steps that workers have of a run that nothing is executing."""
+
+import contextlib
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.execution.host import Host
+from perdure.execution.locations import Whereabouts
+from perdure.journal import records
+from perdure.journal.records import Facts
+from perdure.journal.state import Progress
+from perdure.remote.routing import Fleet, require_extra
+from perdure.runs.open_run import OpenRun
+from perdure.store.models import Retrieval
+
+
+def recall(
+    progress: Progress, stored: Retrieval | None, environment: Mapping[str, str], at: str
+) -> list[str]:
+    """Returns the records that close those which no worker had begun."""
+    fleet, placed = Whereabouts.stored(stored and stored.metadata).fleet, progress.in_flight
+    if not (fleet and placed):
+        return []
+    require_extra()
+    from perdure.remote.attempts import Flights
+
+    with contextlib.closing(Flights(fleet, environment, lambda: None, is_patient=False)) as flights:
+        unbegun = flights.recall(each.id for each in placed.values())
+    return [
+        records.yielded(
+            (intent := progress.intents[step]).coroutine,
+            {"type": "step_dropped", "name": intent.name},
+            Facts(at=at, closes="action", step=step.path, generation=step.generation, attempt=step.attempt),
+            {"status": "cancelled"},
+            intent.position,
+        )
+        for step, each in placed.items()
+        if each.id in unbegun
+    ]
+
+
+def change_over(
+    run: OpenRun, old: Fleet, new: Fleet | None, environment: Mapping[str, str], host: Host, at: str
+) -> None:
+    """Another address may be the same server's, so only a run that leaves its fleet has its steps ended."""
+    if new and replace(new, runs_on=old.runs_on, objects=new.objects if old.objects else None) == old:
+        return
+    try:
+        for text in () if new else recall(run.progress, run.database.retrieval(), environment, at):
+            run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+        run.writer.commit()
+        why = new and "unless the new settings lead to the same place"
+    except WorkflowEnvironmentError as error:
+        why = f"and cannot be ended: {error}"
+    if why:
+        message = f"steps that went to {old.address} may still run there, {why}"
+        host.warn(Diagnostic("warning", "fleet.changed", message))

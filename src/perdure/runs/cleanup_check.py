@@ -1,0 +1,54 @@
+"""Finds out whether a run would take any step if it were cancelled now. Nothing is run or stored."""
+
+import contextlib
+
+from perdure.definition.bundle import Bundle
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Dropped, Failed, Step
+from perdure.errors import PerdureError
+from perdure.execution import sealed_values
+from perdure.execution.replay import Playback, Withheld
+from perdure.runs.decisions import Operator, known_secrets
+from perdure.runs.fork.preflight import Counter
+from perdure.runs.lifecycle import options_of, program_of
+from perdure.runs.load import workflow_of
+from perdure.runs.open_run import OpenRun
+
+
+def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
+    """Where the run cannot be replayed with what is at hand, clean-up may be due, and so counts as that."""
+    settings, progress = run.progress.settings, run.progress
+    if settings is None:
+        return False
+    try:
+        secrets = known_secrets(settings, operator)
+        sealed_values.unseal(run.files, operator.environment, secrets, progress)
+        options, listener = options_of(settings), Counter(settings)
+        workflow = workflow_of(bundle, legacy=options.legacy)
+        program = program_of(workflow, run.record.props, options, listener.places, None)
+        playback = Playback(program, "root", listener, Withheld(), lambda: None)
+        with contextlib.closing(playback.engine):
+            playback.replay(run.database.events(), secrets, inherited_until=progress.inherited_until)
+            playback.advance()
+            playback.engine.cancel()
+            return _asks_for_a_step(playback)
+    except (PerdureError, RecursionError, withheld.Needed):
+        return True
+
+
+def _asks_for_a_step(playback: Playback) -> bool:
+    """Gives up each step that the cancellation cuts off. Any other is clean-up."""
+    pending = playback.engine.pending
+    while True:
+        playback.advance()
+        if cut := next(filter(pending.__contains__, playback.cuts), None):
+            playback.cuts.remove(cut)
+            playback.complete(cut, Dropped())
+        elif own := next((key for key, each in pending.items() if _removes_scratch(each.request)), None):
+            playback.complete(own, Failed("flow.cancelled", "It is removed with the run's other folders"))
+        else:
+            return bool(pending)
+
+
+def _removes_scratch(step: Step) -> bool:
+    return isinstance(step, Action) and step.arguments.get("operation") == "remove-directory"

@@ -1,0 +1,1 @@
+"""`fork` and `retry`: a new run that inherits part of another's journal."""

@@ -1,0 +1,107 @@
+"""Replays the events that a fork would inherit against its source, before the fork exists."""
+
+import contextlib
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.connectors import files
+from perdure.definition.canonical_json import JsonObject
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Tally
+from perdure.engine.run_dirs import Places
+from perdure.engine.scheduler import Noted
+from perdure.errors import WorkflowDivergenceError
+from perdure.execution.replay import Divergence, Playback, Withheld
+from perdure.journal.records import Event, Settings
+from perdure.journal.state import Progress
+from perdure.languages.workflow import Workflow
+from perdure.runs.lifecycle import Watch, options_of, program_of
+from perdure.secrets.masking import Secrets
+from perdure.store.sqlite.database import RunDatabase
+from perdure.store.workspace.contents import Contents
+
+UNFIT = "the source and props do not fit what would be inherited"
+
+
+class Frontier(Struct):
+    """How much the new source prints and notes on the way through what it inherits."""
+
+    emitted: int = 0
+    notes: int = 0
+    unchecked: str | None = None
+    """A step whose withheld value decides the rest. The run's own replay checks that, before any new step."""
+
+
+class Counter:
+    """Listens to a replay that records nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.frontier = Frontier()
+        self.settings = settings
+        # Only the digests that hold in any place can be compared.
+        self.places = Places("/preflight-directory", "/preflight-scratch")
+
+    def emit(self, text: str) -> None:
+        self.frontier.emitted += 1
+
+    def note(self, noted: Noted, number: int) -> None:
+        self.frontier.notes += 1
+
+    def tally(self, tally: Tally) -> None:
+        pass
+
+
+def preflight(
+    workflow: Workflow,
+    props: JsonObject,
+    settings: Settings,
+    events: Sequence[Event],
+    secrets: Secrets,
+    source: RunDatabase,
+    watch: Watch | None = None,
+    *,
+    looks_ahead: bool = False,
+) -> Frontier:
+    """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
+    counter, values = Counter(settings), Withheld()
+    program = program_of(workflow, props, options_of(settings), counter.places, watch)
+    playback = Playback(program, "root", counter, values, lambda: None)
+    try:
+        playback.replay(events, secrets, inherited_until=events[-1].sequence if events else 0)
+        frontier = replace(counter.frontier)
+        if looks_ahead:
+            with contextlib.suppress(withheld.Needed):
+                playback.advance()
+    except withheld.Needed as needed:
+        progress = Progress(events)
+        return Frontier(progress.emitted, progress.notes, needed.path)
+    except Divergence as error:
+        raise Divergence(f"{UNFIT}: {error}", error.event, error.request) from None
+    finally:
+        playback.engine.close()
+    imports = (event.value for event in source.events() if event.type == "import_component")
+    texts: JsonObject = {
+        str(each.get("path")): each.get("content")
+        for each in imports
+        if playback.unverified and isinstance(each, dict)
+    }
+    for event, action in playback.unverified:
+        if not _is_as_it_was(event, action, Contents(source.connection), texts):
+            was = f"step {action.step.path} was recorded at {event.position}"
+            raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
+    return frontier
+
+
+def _is_as_it_was(event: Event, action: Action, contents: Contents, texts: JsonObject) -> bool:
+    """By the root that a write left, or by the document in which a block stood."""
+    if "content" in action.arguments:
+        entry = contents.tree(event.root).get("/" + event.name.split(":/", 1)[-1])
+        written = entry and entry.manifest and b"".join(contents.chunks(entry.manifest))
+        return written is None or written == files.encoded(action.arguments["content"])
+    if not event.position or not isinstance(text := texts.get(event.position.path), str):
+        return False
+    below = "".join(text.replace("\r\n", "\n").split("\n", event.position.line)[event.position.line :])
+    source = action.arguments["source"]
+    return below.startswith(source) and below[len(source) :].lstrip(" ").startswith(("```", "~~~"))

@@ -1,0 +1,146 @@
+"""What keeps a retry or a successor from repeating or skipping work unnoticed. `--force` overrides it all."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from perdure.errors import WorkflowRequestError
+from perdure.journal import writes
+from perdure.journal.records import Event
+from perdure.journal.state import Progress
+from perdure.journal.writes import Write
+from perdure.runs.fork import inherit
+from perdure.runs.fork.inherit import Inheritance, is_named, listing
+from perdure.runs.next_commands import command
+from perdure.runs.replay.soundness import Refusal
+from perdure.store.local import disk
+from perdure.store.models import RunRecord
+from perdure.store.sqlite import tombstones
+from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
+from perdure.store.sqlite.locks import claim_key
+from perdure.store.sqlite.paths import Store
+
+
+def retried_as(store: Store, source: RunRecord) -> str | None:
+    """The ID that the last retry or successor was to have."""
+    with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+        return store.retry_marker(source.run_id, source.created_at).read_text("utf-8")
+    return None
+
+
+def heir(store: Store, source: RunRecord) -> str | None:
+    """The run that has gone on with its work. One that ended before any step of its own does not count."""
+    while (named := retried_as(store, source)) and _made(store, source, named):
+        if not run_exists(files := store.files(named)):
+            return named
+        with open_run(files, named, lenient=True) as database:
+            source, events = database.record, list(database.events())
+        until = Progress(events).inherited_until
+        has_acted = any(e.sequence > until and e.facts and e.facts.opens == "action" for e in events)
+        if has_acted or source.status not in ("failed", "cancelled"):
+            return named
+    return None
+
+
+def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
+    if (named := retried_as(store, source)) is not None and (message := _made(store, source, named)):
+        yield Refusal("already-continued", "root", message)
+
+
+def clean_up(
+    source: RunRecord, events: Sequence[Event], every_write: Sequence[Write], plan: Inheritance
+) -> Iterator[Refusal]:
+    undos = (undo for _, undo in writes.forgotten_undos(every_write, plan.events))
+    if found := list({each.id: each for each in (*plan.undone_by, *undos)}.values()):
+        ending = "cancellation" if source.status == "cancelled" else "failure"
+        yield Refusal(
+            "cleaned-up",
+            "root",
+            f"clean-up ran after the {ending}, and may have undone work that the new run would take as"
+            f" done:\n{listing(found)}\n"
+            "Pass --force if it has not. Otherwise fork before that work. This does all of it again, from"
+            " the run's own source and props unless you add a file or --props- flags:\n  "
+            + command("fork", source.run_id, options=("--at", inherit.before_any_write(events).id)),
+        )
+
+
+def doubts(plan: Inheritance) -> Iterator[Refusal]:
+    if plan.in_doubt:
+        yield Refusal(
+            "write-in-doubt",
+            "root",
+            "clean-up ran after the failure, and was cut off. It may have taken effect, and a retry may"
+            f" repeat it:\n{listing(plan.in_doubt)}\nPass --force if that is safe",
+        )
+
+
+def failed_step(plan: Inheritance, *, is_same: bool, keeps_paths: bool) -> Iterator[Refusal]:
+    if is_same and not plan.has_failed_step:
+        yield Refusal(
+            "would-fail-again",
+            "root",
+            "no step failed: the document raised the error itself, and would raise it again."
+            " Give a corrected file, or fork at an event before the step whose result it rejected",
+        )
+    keyed = [each for each in plan.failed if "PERDURE_IDEMPOTENCY_KEY" in each.text and not is_named(each)]
+    if keyed and not keeps_paths:
+        yield Refusal(
+            "key-may-change",
+            "root",
+            "this step is known by its number, and other steps have changed, so it might get another"
+            f" idempotency key:\n{listing(keyed)}\nCorrect only that step, or pass --force",
+        )
+
+
+def overtaking(store: Store, source: RunDatabase) -> str | None:
+    """Says so if it is an artifact whose run is known to this store, and has gone further there."""
+    if source.is_stored:
+        return None
+    record, files = source.record, store.files(source.record.run_id)
+    if run_exists(files):
+        with open_run(files, record.run_id, lenient=True) as stored:
+            is_ahead = stored.record.created_at == record.created_at and _steps(stored) > _steps(source)
+    else:
+        left = tombstones.read(files)
+        is_ahead = bool(left and left.created_at == record.created_at and left.status != record.status)
+    if not is_ahead:
+        return None
+    return (
+        f"run {record.run_id} has gone further in this store since it was exported, and what it has done"
+        f" since may run again; see {command('status', record.run_id)}"
+    )
+
+
+def _steps(database: RunDatabase) -> int:
+    """How many records it has of them. A cancellation that only gives steps up adds none."""
+    own = (each for each in database.events() if each.type not in ("step_dropped", "close"))
+    return sum(not each.facts or bool(each.facts.step) for each in own)
+
+
+@contextlib.contextmanager
+def marking(store: Store, source: RunRecord, successor: str, *, force: bool) -> Iterator[None]:
+    """Of two at once, one goes ahead. The mark counts once its run exists, and outlives that run."""
+
+    def refuse(named: str) -> None:
+        if not force and (message := _made(store, source, named)):
+            raise WorkflowRequestError(message)
+
+    marker = store.retry_marker(source.run_id, source.created_at)
+    with claim_key(marker, successor, refuse):
+        yield
+        with disk.storage_errors():
+            disk.write_private(marker.with_suffix(".made"), b"")
+
+
+def _made(store: Store, source: RunRecord, successor: str) -> str | None:
+    if successor and run_exists(store.files(successor)):
+        see = f"see {command('status', successor)}"
+    elif store.retry_marker(source.run_id, source.created_at).with_suffix(".made").exists():
+        is_evicted = successor and tombstones.exists(store.files(successor))
+        see = f"run {successor} has been evicted since" if is_evicted else "that run has been deleted since"
+    else:
+        return None
+    how = "retried" if source.status == "failed" else "continued"
+    return (
+        f"run {source.run_id} has been {how} already, so another new run would repeat that work; {see}."
+        " Pass --force to do so"
+    )

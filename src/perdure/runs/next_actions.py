@@ -1,0 +1,65 @@
+"""Why a step is held, and the ways on from a hold or a failure, for whatever offers them to a person."""
+
+from perdure.engine.requests import StepId
+from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
+from perdure.errors import Position
+from perdure.journal.payload_classes import of_keys
+from perdure.runs.status import OpenHold, RunStatus
+
+
+def why_held(hold: OpenHold) -> str:
+    """What follows the step's name in a sentence."""
+    if hold.code == WITHHELD:
+        return "is done, but the run needs its value, which is not at hand"
+    if hold.code == EXHAUSTED:
+        return "has failed, and is recovered only if you say so"
+    if hold.reason:
+        return f"may or may not have taken effect, since {hold.reason}"
+    return "was cut off, and may or may not have taken effect"
+
+
+def remedy(hold: OpenHold) -> str | None:
+    """What to try before deciding anything."""
+    if hold.code != WITHHELD:
+        return None
+    return (
+        "If the value was sealed with another key, set $PERDURE_KEY to that and resume, which lifts the hold."
+        " If the step runs again, its value may differ."
+    )
+
+
+def held_command(hold: OpenHold) -> str:
+    return str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name).strip("\n")
+
+
+def sample_result(hold: OpenHold) -> str | None:
+    """JSON in the shape of the step's result, if the run has a use for one."""
+    if hold.result_type is not None:
+        from perdure.definition import workfile_json
+        from perdure.languages.workfile import types
+
+        return workfile_json.encode(types.sample(types.from_json(hold.result_type)))
+    if hold.captured and not hold.secret:
+        return '{"NAME": "..."}' if hold.action in ("eval", "call") else '{"stdout": "..."}'
+    return None
+
+
+def may_be_done(hold: OpenHold) -> bool:
+    return hold.code != EXHAUSTED and (hold.code != WITHHELD or sample_result(hold) is not None)
+
+
+def may_run_again(hold: OpenHold) -> bool:
+    """A Workfile's step stays within its own attempts."""
+    return hold.code != EXHAUSTED and (hold.result_type is None or hold.code == WITHHELD)
+
+
+def left_in_doubt(run: RunStatus) -> dict[str, Position | None]:
+    """The steps that a cancellation cut off, and where they are."""
+    events = run.cut_off.items() if run.state == "cancelled" else ()
+    return {StepId(path).untried: e.position for path, e in events if e.facts and e.facts.code != WITHHELD}
+
+
+def keeps_enough_to_go_on(run: RunStatus) -> bool:
+    """Whether no reduction has removed what a retry or a fork inherits."""
+    removed = run.progress.removed | of_keys(run.progress.removed_keys)
+    return removed.isdisjoint(("inputs", "arguments", "results"))

@@ -1,0 +1,61 @@
+"""Finds the run that a person means."""
+
+import contextlib
+from collections.abc import Iterator
+
+from perdure.errors import WorkflowRequestError
+from perdure.journal.state import Progress
+from perdure.lazy_regex import lazily
+from perdure.store.local.disk import storage_errors
+from perdure.store.sqlite.database import RunDatabase, open_run, require_run
+from perdure.store.sqlite.locks import executor_lock
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import RunWriter
+
+_SHORTEST_PREFIX = 4
+_GENERATED = lazily(r"[0-9a-f-]{36}")
+
+
+def full_id(store: Store, given: str, *, changing: bool) -> str:
+    """`given`, or the one ID that it begins. `release-1` must never cancel `release-10`, so a command that
+    changes a run takes only the beginning of an ID that was generated."""
+    with storage_errors():
+        files = store.files(given)
+        if files.database.exists() or files.tombstone.exists() or len(given) < _SHORTEST_PREFIX:
+            return given
+    from perdure.runs import run_index
+
+    found = run_index.ask(store, lambda index: index.columns(["run_id"], run_index.Query(prefix=given)))
+    matches = [run_id for (run_id,) in found]
+    if changing:
+        matches = [each for each in matches if _GENERATED.fullmatch(each) and _was_generated(store, each)]
+    if len(matches) > 1:
+        raise WorkflowRequestError(
+            f"{given!r} begins {len(matches)} run IDs: {', '.join(sorted(matches)[:10])}"
+        )
+    return matches[0] if matches else given
+
+
+class OpenRun:
+    """A run that is open for a change."""
+
+    def __init__(self, database: RunDatabase) -> None:
+        self.database = database
+        self.files = database.files
+        self.record = database.record
+        self.progress = Progress(database.events())
+        self.writer = RunWriter.on(database, self.progress.changes)
+
+
+@contextlib.contextmanager
+def locked_run(store: Store, run_id: str) -> Iterator[OpenRun]:
+    files = store.files(run_id)
+    require_run(files, run_id)
+    with executor_lock(files), open_run(files, run_id, writable=True) as database:
+        yield OpenRun(database)
+
+
+def _was_generated(store: Store, run_id: str) -> bool:
+    with open_run(store.files(run_id), run_id) as database:
+        settings = Progress(database.events()).settings
+    return settings is not None and settings.generated_id

@@ -1,0 +1,130 @@
+"""`reduce`: the only rewrite of a journal."""
+
+from collections.abc import Collection
+
+from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, suggestion
+from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
+from perdure.journal import records
+from perdure.journal.payload_classes import REDUCED, in_order, of_keys
+from perdure.journal.payloads import Payload
+from perdure.journal.quotations import Quotations
+from perdure.journal.records import HOST, SEMANTICS, Facts, ok
+from perdure.journal.redaction import reduced, without
+from perdure.journal.state import Progress
+from perdure.runs import children, declared_environment
+from perdure.runs.decisions import Operator, known_secrets
+from perdure.runs.next_commands import command
+from perdure.runs.open_run import OpenRun, locked_run
+from perdure.runs.replay.recorded_state import State
+from perdure.runs.replay.soundness import Refusal, lacking
+from perdure.store.models import ENDED, Decider
+from perdure.store.sqlite import rewriting
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.paths import Store
+from perdure.store.sqlite.writer import remove_output, tidy
+
+
+def reduce(
+    store: Store, run_id: str, classes: frozenset[str], operator: Operator, keys: Collection[str] = ()
+) -> list[str]:
+    """Removes these classes, and the payloads with these keys. Returns all the classes that are gone by now.
+
+    One commit changes the records. The bytes go after it, also when there is no new class, so that doing
+    it again finishes a reduction that was cut off.
+    """
+    children.refuse_child(store, run_id)
+    # A reader's refusal leaves even a crashed run's log as it is, and need not wait for an executor.
+    with open_run(store.files(run_id), run_id) as database:
+        _check(database, Progress(database.events()), operator, classes, keys)
+    with locked_run(store, run_id) as run:
+        chosen = _check(run.database, run.progress, operator, classes, keys)
+        remove_bindings_files(run.progress)
+        if (new := classes - run.progress.removed) or chosen:
+            _rewrite(run, new, chosen, operator.by)
+        gone = run.progress.removed | classes
+        if "results" in gone | of_keys(keys):
+            remove_output(run.files)
+        tidy(run.files)
+        rewriting.scrub(run.database.connection)
+    return in_order(gone)
+
+
+def remaining(store: Store, run_id: str, keys: Collection[str]) -> dict[str, list[str]]:
+    """By each step that one of these payloads is of, the keys of those that it still has."""
+    with open_run(store.files(run_id), run_id) as database:
+        known = State(database).payloads
+    steps, found = {known[key].step for key in keys if key in known}, dict[str, list[str]]()
+    for each in known.values():
+        if each.step and each.step in steps and each.slot.value is not None:
+            found.setdefault(each.step, []).append(each.key)
+    return found
+
+
+def _check(
+    database: RunDatabase,
+    progress: Progress,
+    operator: Operator,
+    classes: frozenset[str],
+    keys: Collection[str],
+) -> list[Payload]:
+    """Returns those of the named payloads that are still there."""
+    record, settings = database.record, progress.settings
+    known = State(database).payloads if keys or record.status not in ENDED else {}
+    for key in (each for each in keys if each not in known):
+        listing = command("replay", record.run_id, options=("--reconstruct", "--json"))
+        near = suggestion(key, list(known)[:1000])
+        raise WorkflowRequestError(f"the run has no payload {key}{near} (invalid-request); see: {listing}")
+    chosen = [each for key, each in known.items() if key in keys or each.of_class in classes]
+    if record.status not in ENDED:
+        message = (
+            f"run {record.run_id} is {record.status}, and needs its payloads to go on;"
+            f" let it end, or end it with: {command('cancel', record.run_id)}"
+        )
+        if chosen:
+            raise lacking("nonterminal-required", chosen[0], message)
+        raise Refusal("nonterminal-required", "root", message)
+    if (
+        not (settings and database.bundle)
+        or settings.options.get("legacy")
+        or any(not (each.facts or each.is_root_close) for each in database.events(after=1))
+    ):
+        raise WorkflowRequestError(
+            f"xmd began run {record.run_id} or the run that it was forked from, and its records do not keep"
+            " facts apart from payloads, so it cannot be reduced (invalid-request); evict or delete it"
+        )
+    if settings.semantics > SEMANTICS:
+        raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to reduce it")
+    declared_environment.refuse_secrets(operator.by.reason, "the reason", known_secrets(settings, operator))
+    refuse_if_alive(database.files, progress, record.run_id)
+    return [each for each in chosen if each.key in keys and each.slot.state != "removed"]
+
+
+def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: Decider) -> None:
+    writer, has_props = run.writer, bool(run.record.props)
+    kinds: dict[str, list[str]] = {}
+    for payload in chosen:
+        for holder in payload.records:
+            kinds.setdefault(holder.id, []).append(payload.kind)
+    keys, quotations = [each.key for each in chosen], Quotations()
+    if "input:root" in keys:
+        quotations.add(list(run.record.props.values()), None)
+    for event in run.database.events():
+        left = reduced(quotations.removed_from(event), classes, has_props=has_props)
+        for kind in kinds.get(event.id, ()):
+            whole, left = left, without(left, kind, has_props=has_props)
+            quotations.add(whole.record, left.record)
+        if left is not event:
+            rewriting.replace_record(writer, left)
+        if "event" in kinds.get(event.id, ()):
+            rewriting.drop_answers(writer, event.name)
+    if "inputs" in classes or "input:root" in keys:
+        rewriting.drop_props(writer)
+    if "events" in classes:
+        rewriting.drop_answers(writer)
+    if "results" in classes:
+        rewriting.drop_files(writer)
+    value = {"classes": in_order(classes)} | ({"payloads": keys} if keys else {})
+    writer.append(
+        records.yielded(HOST, {"type": REDUCED, "name": REDUCED}, Facts(at=by.at, by=by), ok(value))
+    )
+    writer.commit()

@@ -1,0 +1,218 @@
+"""Going on with a run: as itself, or as a successor that reuses what fits another source."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.engine.requests import StepId
+from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
+from perdure.journal import xmd
+from perdure.journal.boundaries import INVOCATIONS
+from perdure.journal.records import Event
+from perdure.runs import declared_environment, lifecycle
+from perdure.runs.fork import repeated_writes, required_versions
+from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.fork.inherit import Inheritance
+from perdure.runs.fork.preflight import preflight
+from perdure.runs.lifecycle import Invocation, Watch
+from perdure.runs.load import Candidate, workflow_of
+from perdure.runs.replay import compatibility, reuse_summary, soundness, successor
+from perdure.runs.replay.recorded_state import State
+from perdure.runs.replay.reevaluate import secrets_of
+from perdure.runs.replay.reuse import Reuse
+from perdure.runs.replay.soundness import DEPENDENCY, Refusal
+from perdure.runs.replay.successor import Succession
+from perdure.secrets.masking import Secrets
+from perdure.store.models import ENDED, Status
+from perdure.store.sqlite.database import open_run
+from perdure.store.sqlite.inbox import Inbox, about_hold
+from perdure.store.sqlite.locks import has_executor
+from perdure.store.sqlite.paths import Store
+
+_UNRESOLVED = {"dependency.invalid": "invalid-artifact", DEPENDENCY: "content-unavailable"}
+
+
+class Changes(Struct, frozen=True, kw_only=True):
+    """What is asked of a successor."""
+
+    candidate: Candidate
+    props: JsonObject = {}
+    run_id: str | None = None
+    dry_run: bool | None = None
+    """None keeps the source's mode."""
+    required: Sequence[tuple[str, str]] = ()
+
+
+class Continuation:
+    """Planned on construction, which raises a Refusal if there can be no plan. Nothing is stored until it is
+    `run`, which it cannot be if it has `refusals`."""
+
+    def __init__(
+        self,
+        store: Store,
+        origin: Origin,
+        invocation: Invocation,
+        changes: Changes | None,
+        *,
+        force: bool = False,
+        again: bool = False,
+    ) -> None:
+        """Without `changes` the same run goes on, if it can. `again` lets a write that took effect run again,
+        and `force` overrides every other objection."""
+        self._store, self._origin, self._invocation = store, origin, invocation
+        self._force, self._again = force, again
+        self._state = state = source_state(origin)
+        if not changes and (state.run.status in ("failed", "cancelled") or not origin.database.is_stored):
+            changes = Changes(candidate=origin.retained(invocation))
+        self.run_id = state.run.run_id
+        self.reason: str | None = None
+        self.refusals: list[Refusal] = []
+        self.repeats: list[Event] = []
+        """The intents of the writes that took effect, and run again if they are reached."""
+        self.asked_again: list[str] = []
+        """The paths of the gates that a successor asks again, before any new step."""
+        self._fork: Fork | None = None
+        self._status: Status | None = None
+        self._has_begun = False
+        self._findings: list[JsonObject] = []
+        self._planned: list[JsonObject] = []
+        self._lineage: JsonObject = {}
+        self._secrets = _secrets(state, invocation, changes)
+        kept = self._plan(changes).events if changes else state.events
+        is_open = bool(changes and origin.database.is_stored and state.run.status not in ENDED)
+        self.leaves_source_open = is_open
+        self.trail = Reuse(state.boundaries, kept, self._secrets, self._actor_of)
+        self.reckoning = reuse_summary.of(
+            state, kept, reuse_summary.untaken(origin.database) if is_open else []
+        )
+
+    def check(self) -> None:
+        """Raises what else would keep `run` from beginning. A successor was checked as it was planned."""
+        state, database, environment = self._state, self._origin.database, self._invocation.environment
+        if self._fork or state.run.status in ENDED:
+            return
+        if has_executor(database.files):
+            raise WorkflowRunBusyError("another process is already executing this run")
+        settings, pinned = state.settings, state.progress.pinned
+        secrets = declared_environment.read_secrets(
+            settings.secrets, environment, guessing=settings.secret_detection
+        )
+        if database.bundle:
+            workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(settings).legacy)
+            declared_environment.check_programs(workflow.surroundings.requires, environment)
+        if (
+            now := declared_environment.pin(pinned, environment, secrets)
+        ) != pinned and not self._invocation.accept_drift:
+            raise declared_environment.drift(pinned, now)
+
+    def run(self) -> Status:
+        if self.refusals:
+            raise self.refusals[0]
+        self._has_begun = True
+        # xmd's records do not say which steps they are of.
+        is_ours = all(each.facts or each.type not in xmd.EFFECTS for each in self._state.events)
+        watch = self.trail.watch if is_ours else None
+        self._status = self._fork.run(watch) if self._fork else self._resume(watch)
+        return self._status
+
+    def _resume(self, watch: Watch | None) -> Status:
+        state, database = self._state, self._origin.database
+        if state.run.status == "completed" and database.bundle and watch:
+            workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(state.settings).legacy)
+            secrets = secrets_of(state, self._invocation.environment)
+            preflight(workflow, state.run.props, state.settings, state.events, secrets, database, watch)
+        database.close()
+        if soundness.first_removed(state, lambda _: True):  # It has completed, and has nothing to print.
+            self._invocation.host.admitted(self.run_id)
+            return state.run.status
+        return lifecycle.resume(self._store, self.run_id, replace(self._invocation, watch=watch))
+
+    def to_json(self) -> JsonObject:
+        """Of a continuation that has not been run, what it would do."""
+        self.trail.finish()
+        superseded = (b for b in self._state.boundaries.all if b.superseded and b.kind in INVOCATIONS)
+        findings = [found for b in superseded for found in compatibility.findings(b, {"generation": False})]
+        order = {each.name: place for place, each in enumerate(self._state.boundaries.all)}
+        told: JsonObject = msgspec.to_builtins(self.reckoning) | {
+            "repeated": [each.facts.step if each.facts else each.name for each in self.repeats],
+            "reason": self.reason,
+            "askedAgain": self.asked_again,
+            "compatibility": sorted(findings + self._findings, key=lambda each: order[each["boundary"]]),
+            "decisions": self.trail.decisions,
+            "evaluations": self.trail.evaluations or self._planned,
+        }
+        told |= self._lineage
+        if refusals := [each.diagnostic for each in self.refusals]:
+            refused = {"status": "refused", "runId": self._state.run.run_id, "diagnostic": refusals[0]}
+            return refused | {"refusals": refusals} | told
+        if self._status is None:
+            return {
+                "status": "interrupted" if self._has_begun else "planned",
+                "runId": self.run_id if self._has_begun else None,
+            } | told
+        with open_run(self._store.files(self.run_id), self.run_id) as database:
+            state = State(database).to_json()
+        return {"status": "held" if state["facts"]["runs"]["root"] == "held" else "continued"} | state | told
+
+    def _plan(self, changes: Changes) -> Inheritance:
+        state, workflow = self._state, changes.candidate.workflow
+        for fault in (each for each in workflow.all_diagnostics if each.code in _UNRESOLVED):
+            raise Refusal(_UNRESOLVED[fault.code], "root", str(fault), code=fault.code)
+        required_versions.check(workflow, changes.required)
+        dry_run = state.dry_run if changes.dry_run is None else changes.dry_run
+        if dry_run and not workflow.suppresses:
+            raise WorkflowRequestError("only a Workfile's successor can be a dry run")
+        given = self._store, self._origin, changes.candidate, changes.props, self._invocation, changes.run_id
+
+        def forking(plan: Inheritance, is_retry: bool) -> Fork:
+            return Fork(*given, is_retry=is_retry, force=self._force, plan=plan, dry_run=dry_run)
+
+        found = successor.succession(state, forking, self._secrets, dry_run=dry_run)
+        self._fork = fork = forking(found.plan, found.is_retry)
+        self.repeats = [] if dry_run else repeated_writes.repeats(state, found)
+        if not (fork.exists() or dry_run):
+            self.refusals = list(self._objections(fork, found))
+        self.asked_again = fork.stale_gates()
+        self.run_id, self.reason = fork.run_id, found.reason
+        self._findings, self._planned = found.findings, found.evaluations
+        self._lineage = {
+            "lineage": {"sourceRunId": state.run.run_id, "checkpointEventId": found.plan.checkpoint.id}
+        }
+        return found.plan
+
+    def _objections(self, fork: Fork, found: Succession) -> Iterator[Refusal]:
+        if not self._force:
+            yield from fork.objections()
+            yield from repeated_writes.to_doubts(
+                self._state, found, is_stored=self._origin.database.is_stored
+            )
+        if not self._again:
+            yield from repeated_writes.to_repeats(self._state, self.repeats)
+
+    def _actor_of(self, hold: StepId) -> str | None:
+        """The decision stays in the inbox until its record is committed."""
+        message = Inbox(self._store.files(self.run_id)).read(about_hold(hold))
+        return message.by.actor if message else None
+
+
+def source_state(origin: Origin) -> State:
+    """Refuses a history that nothing can go on from."""
+    state = soundness.sound_state(origin.database, needs_source=True)
+    if gone := soundness.first_removed(state, lambda each: each.of_class != "outputs"):
+        raise soundness.missing(gone)
+    return state
+
+
+def _secrets(state: State, invocation: Invocation, changes: Changes | None) -> Secrets:
+    """Only to keep them out of the report. Whether they are all there is for the execution to check."""
+    declared = (
+        *state.settings.secrets,
+        *(changes.candidate.workflow.surroundings.secrets if changes else ()),
+    )
+    names = sorted(set(declared) & invocation.environment.keys())
+    return declared_environment.read_secrets(
+        names, invocation.environment, guessing=state.settings.secret_detection
+    )

@@ -1,0 +1,52 @@
+"""The two ways of replaying a run that change nothing: from its history alone, and by evaluating it again."""
+
+from collections.abc import Mapping
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.errors import WorkflowRequestError
+from perdure.runs.replay import soundness
+from perdure.runs.replay.recorded_state import State
+from perdure.runs.replay.reevaluate import Difference, Reevaluation
+from perdure.runs.replay.soundness import Refusal
+from perdure.store.sqlite.database import RunDatabase
+
+
+def reconstruct(database: RunDatabase) -> JsonObject:
+    """It reads no source, and evaluates nothing."""
+    try:
+        state = _state(database, needs_source=False)
+        if gone := soundness.first_removed(state, lambda each: each.of_class != "arguments"):
+            raise soundness.missing(gone)
+    except Refusal as refusal:
+        return refused(database, refusal)
+    return {"status": "reconstructed"} | state.to_json()
+
+
+def reevaluate(database: RunDatabase, environment: Mapping[str, str]) -> JsonObject:
+    try:
+        state = _state(database, needs_source=True)
+    except Refusal as refusal:
+        return refused(database, refusal)
+    trail = Reevaluation(database, state, environment)
+    told = {"runId": database.record.run_id, "evaluations": trail.evaluations}
+    try:
+        trail.run()
+    except Refusal as refusal:
+        return refused(database, refusal) | told
+    except Difference as difference:
+        return {"status": "diverged"} | told | {"diagnostic": difference.diagnostic}
+    outcomes = sum(bool(each.facts and each.facts.closes) for each in state.events)
+    return {"status": "matched", "boundaries": outcomes} | state.to_json() | told
+
+
+def refused(database: RunDatabase, refusal: Refusal) -> JsonObject:
+    return {"status": "refused", "runId": database.record.run_id, "diagnostic": refusal.diagnostic}
+
+
+def _state(database: RunDatabase, *, needs_source: bool) -> State:
+    state = soundness.sound_state(database, needs_source=needs_source)
+    if state.progress.settings is None:
+        raise WorkflowRequestError(
+            "only xmd has executed this run, and its journal does not say enough; see `history`"
+        )
+    return state

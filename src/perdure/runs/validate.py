@@ -1,0 +1,42 @@
+"""Everything that can be known of a document without running it."""
+
+from collections.abc import Callable
+
+from perdure.errors import Diagnostic
+from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.requirements import Surroundings
+from perdure.languages.runbook.runbook import Runbook
+from perdure.runs.declared_environment import refuse_secrets_in_source
+from perdure.runs.load import Candidate, Document
+from perdure.secrets.masking import Secrets
+
+
+def validate(
+    load: Callable[[Report], Document], *, guessing: bool
+) -> tuple[Candidate | None, list[Diagnostic]]:
+    report, candidate = Report(thorough=True), None
+    with report.attempt():
+        document = load(report)
+        candidate = Candidate.read(document)
+        report.diagnostics += () if document.entrypoint else candidate.workflow.diagnostics
+        refuse_credentials(candidate, document.shown, guessing=guessing)
+    if (
+        candidate
+        and isinstance(runbook := candidate.workflow, Runbook)
+        and runbook.surroundings != Surroundings()
+    ):
+        for name in sorted(runbook.root.uses.difference(runbook.surroundings.components)):
+            message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
+            report.warn("component.undeclared", message, None)
+    return candidate, sorted(dict.fromkeys(report.diagnostics), key=_place)
+
+
+def refuse_credentials(candidate: Candidate, shown: str, *, guessing: bool) -> None:
+    sources = dict(candidate.sources)
+    sources[shown] = sources.pop(candidate.root)
+    refuse_secrets_in_source(sources, Secrets({}, guessing=guessing))
+
+
+def _place(diagnostic: Diagnostic) -> tuple[str, int, int]:
+    at = diagnostic.location
+    return (at.path, at.line, at.column) if at else ("", 0, 0)

@@ -1,0 +1,52 @@
+"""Which runs a server carries on, and when."""
+
+from perdure.errors import WorkflowRequestError
+from perdure.runs.status import RunStatus, status
+from perdure.store.models import ENDED, INTERRUPTED, QUEUED, STEP_ALIVE, Decider
+from perdure.store.sqlite import served_marker
+from perdure.store.sqlite.inbox import CANCEL, Inbox, about_child
+from perdure.store.sqlite.paths import RunFiles, Store
+
+
+def hand_over(store: Store, run_id: str, by: Decider, *, accept_drift: bool = False) -> None:
+    """Also has a server try again where it had given up."""
+    if (found := status(store, run_id).record.status) in ENDED:
+        raise WorkflowRequestError(f"run {run_id} has ended as {found}, and cannot be carried on")
+    served_marker.write(store.files(run_id), served_marker.Served(by, accept_drift=accept_drift))
+
+
+def take_back(store: Store, run_id: str) -> None:
+    """An execution that is under way goes on until the run next stops."""
+    status(store, run_id)
+    served_marker.remove(store.files(run_id))
+
+
+def wakes_at(run: RunStatus, files: RunFiles) -> str | None:
+    """From when a resume would take a served run further. None while it needs a person, or is not served."""
+    record, mark = run.record, run.served
+    if mark is None or run.executing:
+        return None
+    if mark.fault or mark.retry_at:
+        return mark.retry_at
+    if record.status == "interrupted":
+        if record.stop_reason != INTERRUPTED:
+            return record.updated_at  # An error stopped it, which this server may not meet.
+        # Whoever stopped it meant to.
+        return mark.by.at if mark.by.at > record.updated_at else None
+    if record.status == "running" or record.stop_reason == QUEUED or _is_being_cancelled(run, files):
+        return record.updated_at
+    if record.stop_reason == STEP_ALIVE:
+        is_free = not run.survivors or any(hold.decision in ("done", "fail") for hold in run.holds)
+        return record.updated_at if is_free else None
+    has_reply = any(wait.answered for wait in run.waits) or any(hold.decision for hold in run.holds)
+    if has_reply or not (run.waits or run.holds or run.timers):
+        return record.updated_at
+    return run.timers[0].due if run.timers else None
+
+
+def _is_being_cancelled(run: RunStatus, files: RunFiles) -> bool:
+    """Itself, or one of its children."""
+    if not (posted := set(Inbox(files).subjects())):
+        return False
+    watches = (run.progress.watch_of(each.step) for each in run.children if each.status not in ENDED)
+    return CANCEL in posted or any(about_child(each) in posted for each in watches)

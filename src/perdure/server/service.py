@@ -1,0 +1,120 @@
+"""All that the web asks of a server. Its methods block, and may be called from any thread."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
+from perdure.definition.workfile_json import Value
+from perdure.remote.routing import Fleet
+from perdure.runs import run_index, wakeups
+from perdure.runs.actors import decider
+from perdure.runs.decisions import Operator
+from perdure.runs.load import Candidate
+from perdure.runs.run_index import Listing, Query
+from perdure.secrets.masking import Secrets
+from perdure.server.enqueue import WEBHOOK, Starter
+from perdure.server.enqueue import Started as Started
+from perdure.server.loop import TOKEN_VARIABLE, Dispatcher
+from perdure.server.loop import Tuning as Tuning
+from perdure.server.schedules import Firings
+from perdure.server.workflow_folder import Folder, Hook, Offered, Schedule, hook_path
+from perdure.store.sqlite.paths import Store
+
+_USUAL = Tuning()
+
+
+class Service:
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        environment: Mapping[str, str],
+        tuning: Tuning = _USUAL,
+        log: Callable[[str], None] = lambda line: None,
+        secret_detection: bool | None = None,
+        fleet: Fleet | None = None,
+    ) -> None:
+        self.store = store
+        self.folder = folder
+        self.log = log
+        self._environment = environment
+        self._guessing = secret_detection
+        self._files = Folder(folder, environment)
+        self._starter = Starter(store, self._files, environment, secret_detection, fleet)
+        self._dispatcher = Dispatcher(store, self._files, self._starter, environment, tuning, log)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Once. It ends when the steps that are under way have."""
+        thread = threading.Thread(target=self._dispatcher.run, name="dispatcher")
+        thread.start()
+        try:
+            yield
+        finally:
+            self._dispatcher.stopping.set()
+            thread.join()
+
+    def stop(self) -> None:
+        """For a signal. The second call cuts off the steps that are under way."""
+        dispatcher = self._dispatcher
+        (dispatcher.cutting if dispatcher.stopping.is_set() else dispatcher.stopping).set()
+
+    def runs(self, query: Query) -> Listing:
+        is_current = self._dispatcher.is_current and not self._dispatcher.stopping.is_set()
+        return run_index.ask(self.store, lambda index: index.listing(query), trusts_bells=is_current)
+
+    def path_of(self, file: str) -> str:
+        """For a query of this workflow's runs, and of no other folder's."""
+        path = str(self.folder / file)
+        return path if is_unicode(path) else file
+
+    def workflows(self) -> list[Offered]:
+        return self._files.offered()
+
+    def firings(self, schedule: Schedule) -> Firings:
+        return self._dispatcher.schedules.firings(schedule, time.time())
+
+    def candidate(self, file: str) -> Candidate:
+        return self._files.candidate(file)
+
+    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
+        return self._starter.start(file, props, run_id, by)
+
+    def hook(self, path: str) -> Hook | None:
+        hooks = (hook for each in self._files.offered() for hook in each.hooks)
+        return next((hook for hook in hooks if hook.path == hook_path(path)), None)
+
+    def is_unavailable(self, path: str) -> bool:
+        """Whether a file has a webhook with this path that a mistake keeps from taking deliveries."""
+        return any(hook_path(path) in each.unavailable for each in self._files.offered())
+
+    def secrets(self, hook: Hook) -> Secrets:
+        """Those that a delivery to it must not bring into the store."""
+        offered = (
+            each.candidate for each in self._files.offered() if each.file == hook.file and each.candidate
+        )
+        declared = (name for each in offered for name in each.workflow.surroundings.secrets)
+        names = {TOKEN_VARIABLE, *self._files.secret_names, *declared}.intersection(self._environment)
+        return Secrets(
+            {name: self._environment[name] for name in names}, guessing=self._guessing is not False
+        )
+
+    def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
+        """`delivery` is the same for each repetition of it."""
+        firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
+        return self._starter.fire(hook.file, hook.trigger, firing, payload, WEBHOOK, may_wait=True)
+
+    def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> Started:
+        return self._starter.retry(run_id, new_id, by, force=force)
+
+    def resume(self, run_id: str, by: str, accept_drift: bool = False) -> None:
+        wakeups.hand_over(self.store, run_id, decider(by), accept_drift=accept_drift)
+
+    def release(self, run_id: str) -> None:
+        wakeups.take_back(self.store, run_id)
+
+    def operator(self, actor: str, reason: str | None) -> Operator:
+        return Operator(decider(actor, reason), self._environment, self._guessing)

@@ -1,0 +1,1 @@
+"""One SQLite file a run, with its locks, inbox and markers, and the index of all runs."""

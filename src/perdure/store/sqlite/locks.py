@@ -1,0 +1,140 @@
+"""The executor lock, the lock behind `workflow.lock`, and those by which servers take turns.
+
+All are BSD flocks, as xmd's are, on files that are never unlinked: a second process could otherwise lock
+a new file of the same name. The kernel frees them when their process dies, and commands do not inherit them.
+"""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from perdure.errors import WorkflowRunBusyError, WorkflowStorageError
+from perdure.store.local import disk
+from perdure.store.sqlite.paths import RunFiles
+
+
+@contextlib.contextmanager
+def executor_lock(files: RunFiles) -> Iterator[None]:
+    with _opened(files.lock) as descriptor:
+        _take_executor_lock(descriptor)
+        yield
+
+
+@contextlib.contextmanager
+def without_executor(files: RunFiles) -> Iterator[None]:
+    """The executor lock, for a caller that writes nothing, in a store that may be read-only or full."""
+    with contextlib.ExitStack() as stack:
+        try:
+            descriptor = stack.enter_context(_opened(files.lock))
+        except WorkflowStorageError:
+            descriptor = None
+            # A run that has no lock file, as in a copy of a store, has no executor either.
+            with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
+                descriptor = stack.enter_context(open(files.lock, "rb")).fileno()
+        if descriptor is not None:
+            _take_executor_lock(descriptor)
+        yield
+
+
+def _take_executor_lock(descriptor: int) -> None:
+    while not _try(descriptor, fcntl.LOCK_EX):
+        # If a shared lock can be had, the holder is only `has_executor` having a look.
+        if not _try(descriptor, fcntl.LOCK_SH):
+            raise WorkflowRunBusyError("another process is already executing this run")
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        time.sleep(0.001)
+
+
+def has_executor(files: RunFiles) -> bool:
+    return _is_locked(files.lock)
+
+
+def _is_locked(path: Path) -> bool:
+    with disk.storage_errors(), contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+        return not _try(file.fileno(), fcntl.LOCK_SH)
+    return False
+
+
+@contextlib.contextmanager
+def claim_key(
+    path: Path, run_id: str, refuse_if_held: Callable[[str], None], *, may_wait: bool = False
+) -> Iterator[None]:
+    """Names `run_id` as the key's holder, and keeps other claims out while that run is being created.
+
+    The key is never released. It is free whenever each run that it names has ended or does not exist. One
+    that `may_wait` is named after those that have not, rather than refused.
+    """
+    with _opened(path) as descriptor:
+        with disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        is_behind = False
+        try:
+            _refuse_if_taken(path, _holders(path), refuse_if_held)
+        except WorkflowRunBusyError:
+            if not (is_behind := may_wait):
+                raise
+        with disk.storage_errors():
+            with open(path, "ab" if is_behind else "wb") as file:
+                file.write(b"\0" * is_behind + run_id.encode())
+            disk.sync(path)
+            disk.sync(path.parent)
+        yield
+
+
+def refuse_before_turn(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) -> None:
+    """Its last place counts, since a crash may have left an earlier one that others have passed."""
+    with in_turn(path):
+        holders = _holders(path)
+        places = [place for place, each in enumerate(holders) if each == run_id] or [len(holders)]
+        _refuse_if_taken(path, [each for each in holders[: places[-1]] if each != run_id], refuse_if_held)
+
+
+def _holders(path: Path) -> list[str]:
+    with disk.storage_errors():
+        return list(filter(None, path.read_bytes().decode(errors="replace").split("\0")))
+
+
+def _refuse_if_taken(path: Path, holders: list[str], refuse_if_held: Callable[[str], None]) -> None:
+    if _is_locked(path.with_suffix(".run")):
+        raise WorkflowRunBusyError("a `perdure run` with the same workflow.lock key has not ended")
+    for holder in reversed(holders):
+        refuse_if_held(holder)
+
+
+@contextlib.contextmanager
+def borrow_key(path: Path, refuse_if_held: Callable[[str], None]) -> Iterator[None]:
+    """Has the key until the block or the process ends, for a run that is not stored."""
+    with _opened(path.with_suffix(".run")) as descriptor:
+        with claim_key(path, "", refuse_if_held), disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Waits until no other process or thread is in a block with this path."""
+    with _opened(path) as descriptor:
+        with disk.storage_errors():
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    with disk.storage_errors():
+        disk.make_folder(path.parent)
+        descriptor = disk.open_private(path)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _try(descriptor: int, mode: int) -> bool:
+    with disk.storage_errors(), contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        return True
+    return False

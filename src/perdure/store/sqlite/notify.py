@@ -1,0 +1,33 @@
+"""Tells a server which runs have changed, so that it need not keep looking at all of them.
+
+A bell is an empty file, named as its run is. It is only a hint: one that is lost delays the server until its
+next sweep of the store.
+"""
+
+import contextlib
+import os
+
+from perdure.store.local import disk
+from perdure.store.sqlite.paths import RunFiles, Store
+
+
+def ring(files: RunFiles) -> None:
+    """After the change. In a store that was never served, it does nothing."""
+    with contextlib.suppress(OSError):
+        os.close(disk.open_private(files.bell))
+
+
+def install(store: Store) -> None:
+    with disk.storage_errors():
+        disk.make_folder(RunFiles(store.root, "any").bell.parent)
+
+
+def answer(store: Store) -> list[str]:
+    """The stems of the runs that have rung, for the caller to read afterwards."""
+    folder, rung = f"{store.root}/index/changed", []
+    with contextlib.suppress(OSError):
+        rung = os.listdir(folder)
+    for stem in rung:
+        with contextlib.suppress(OSError):
+            os.unlink(f"{folder}/{stem}")
+    return rung

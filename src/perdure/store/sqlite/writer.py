@@ -1,0 +1,197 @@
+"""Every change to a run's database. Changes gather in memory, and one sync makes them durable."""
+
+import contextlib
+import sqlite3
+import uuid
+from collections.abc import Iterator
+
+from perdure.definition.bundle import Bundle
+from perdure.definition.canonical_json import Json, JsonObject, canonical, fingerprint
+from perdure.definition.descriptor import Definition
+from perdure.journal.records import Event
+from perdure.store.local import disk
+from perdure.store.models import Status, StopReason, reason_columns
+from perdure.store.sealed import SealedItems
+from perdure.store.sqlite import connections, notify, schema, served_marker, sources, tombstones
+from perdure.store.sqlite.batch import Batch
+from perdure.store.sqlite.database import RunDatabase
+from perdure.store.sqlite.paths import RunFiles
+from perdure.store.workspace.trees import Change
+from perdure.store.workspace.workspace import Workspace
+from perdure.temporary import remove_tree
+
+_SET_REASON = "stop_reason_kind = ?, stop_reason_code = ?, stop_reason_event_id = ?"
+
+
+class RunWriter:
+    def __init__(self, batch: Batch, workspace: Workspace) -> None:
+        self.batch = batch
+        self.workspace = workspace
+        self._lead = ""
+
+    @classmethod
+    def on(cls, database: RunDatabase, changes: list[Change]) -> "RunWriter":
+        batch = Batch(database.connection)
+        return cls(batch, Workspace(batch, database.root, changes, root_per_change=database.bundle is None))
+
+    def append(self, record: str) -> str:
+        event_id = str(uuid.uuid4())
+        # The records of a commit begin alike, a few at a time, so that it writes one page of their index.
+        if len(self.batch) % 8 == 0:
+            self._lead = event_id[:2]
+        event_id = (self._lead or event_id[:2]) + event_id[2:]
+        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
+        self.batch.add(statement, event_id, record, self.workspace.root)
+        return event_id
+
+    def inherit(self, event: Event, source_run_id: str) -> None:
+        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
+        self.batch.add(statement, event.id, event.text, event.root)
+        self.batch.add(
+            "INSERT INTO journal_event_provenance VALUES (?, ?, ?)", event.id, source_run_id, event.id
+        )
+
+    def set_lineage(self, source_run_id: str, checkpoint: str, at: str) -> None:
+        statement = "INSERT INTO workflow_fork_lineage VALUES (1, ?, ?, ?, ?)"
+        self.batch.add(statement, source_run_id, checkpoint, self.workspace.root, at)
+
+    def begin_execution(self, at: str) -> None:
+        statement = "INSERT INTO document_executions (execution_id, started_at) VALUES (?, ?)"
+        self.batch.add(statement, str(uuid.uuid4()), at)
+
+    def stop_executions(self, status: Status, reason: StopReason | None, at: str) -> None:
+        statement = f"UPDATE document_executions SET stopped_at = ?, stop_status = ?, {_SET_REASON}"
+        self.batch.add(statement + " WHERE stopped_at IS NULL", at, status, *reason_columns(reason))
+
+    def set_status(self, status: Status, reason: StopReason | None, at: str) -> None:
+        statement = f"UPDATE workflow_run SET updated_at = ?, status = ?, {_SET_REASON}"
+        self.batch.add(statement, at, status, *reason_columns(reason))
+
+    def settle(self, status: Status, reason: StopReason | None, at: str) -> None:
+        self.stop_executions(status, reason, at)
+        self.set_status(status, reason, at)
+
+    def set_retrieval(self, metadata: Json, at: str) -> None:
+        self.batch.add(
+            "INSERT INTO definition_retrieval VALUES (1, ?, 1, ?) ON CONFLICT DO UPDATE"
+            " SET metadata = excluded.metadata, revision = revision + 1, updated_at = excluded.updated_at",
+            canonical(metadata),
+            at,
+        )
+
+    def add_answer(self, request: Event, answer: Json, at: str) -> None:
+        asked = question_fingerprint(request)
+        statement = "INSERT INTO workflow_suspension_answers VALUES (?, ?, ?, ?, 'pending', ?, NULL)"
+        self.batch.add(statement, request.name, request.id, asked, canonical(answer), at)
+
+    def consume_answer(self, wait: str, at: str) -> None:
+        statement = "UPDATE workflow_suspension_answers SET state = 'consumed', consumed_at = ?"
+        self.batch.add(statement + " WHERE suspension_id = ?", at, wait)
+
+    def commit(self) -> None:
+        if self.batch:
+            self.batch.commit()
+
+    def checkpoint(self) -> None:
+        """Folds the log into the file, so that a copy of that one file is the whole run."""
+        # The run is durable already, so a full disk or a slow reader here is no failure of it.
+        with contextlib.suppress(sqlite3.OperationalError):
+            self.batch.connection.executescript("PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def question_fingerprint(request: Event) -> str:
+    return fingerprint({key: request.description[key] for key in ("request", "responseSchema")})
+
+
+@contextlib.contextmanager
+def creating(
+    files: RunFiles,
+    run_id: str,
+    definition: Definition,
+    source: Bundle | str,
+    props: JsonObject,
+    at: str,
+    mark: served_marker.Served | None = None,
+) -> Iterator[RunWriter]:
+    """Builds a run in a private file, and gives that file the run's name if the block succeeds.
+
+    `source` is the bundle, or the base of a version-1 run. The caller holds the executor lock, and has seen
+    that there is no such run.
+    """
+    tombstones.refuse_if_evicted(files)
+    try:
+        with disk.storage_errors():
+            # First, since the block may fill the run's scratch folder.
+            remove_leftovers(files)
+            files.staging.unlink(missing_ok=True)
+            disk.write_private(files.staging, b"")
+            with contextlib.closing(connections.connect(files.staging)) as connection:
+                # Nobody can see this file yet, so it needs no journal, and one sync at the end.
+                setup = (
+                    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON; BEGIN;"
+                )
+                connection.executescript(setup + schema.declarations(definition.version))
+                batch, base = Batch(connection), [source] if isinstance(source, str) else []
+                row = 1, run_id, canonical(definition.to_json()), *base, canonical(props), "running"
+                batch.add(
+                    f"INSERT INTO workflow_run VALUES ({'?, ' * len(row)}NULL, NULL, NULL, ?, ?)",
+                    *row,
+                    at,
+                    at,
+                )
+                if isinstance(source, Bundle):
+                    sources.retain(batch, source)
+                writer = RunWriter(batch, Workspace.create(batch))
+                yield writer
+                writer.commit()
+                connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            if mark:
+                served_marker.write(files, mark)
+            disk.publish(files.staging, files.database)
+            notify.ring(files)
+    finally:
+        with contextlib.suppress(OSError):
+            files.staging.unlink()
+
+
+def remove_run(files: RunFiles) -> None:
+    with disk.storage_errors():
+        files.staging.unlink(missing_ok=True)
+        files.database.unlink()
+        disk.sync(files.database.parent)
+        remove_leftovers(files)
+    SealedItems(files).erase_all()
+    notify.ring(files)
+
+
+def tidy(files: RunFiles) -> None:
+    """Removes what a run that has ended no longer needs beside it."""
+    with contextlib.suppress(OSError):
+        files.served.unlink()
+    notify.ring(files)
+    for folder in (files.bundle, files.scratch):
+        with contextlib.suppress(OSError):
+            if folder.exists():
+                remove_tree(folder)
+    for folder in (files.inbox, files.steps, files.beside):
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
+def remove_output(files: RunFiles) -> None:
+    """Removes all that may hold a result beside a run that has ended: its spool, inbox, scratch and
+    sealed items."""
+    with disk.storage_errors():
+        for folder in (files.beside, files.scratch):
+            if folder.exists():
+                remove_tree(folder)
+        disk.sync(files.database.parent)
+    SealedItems(files).erase_all()
+
+
+def remove_leftovers(files: RunFiles) -> None:
+    for path in (*files.companions(), files.served):
+        path.unlink(missing_ok=True)
+    for folder in (files.beside, files.scratch, files.sessions):
+        if folder.exists():
+            remove_tree(folder)

@@ -1,0 +1,1 @@
+"""The files that a run has written, as its database retains them."""

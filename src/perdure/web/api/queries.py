@@ -1,0 +1,156 @@
+"""The operations that change nothing."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import BinaryIO
+
+from msgspec import UNSET
+from starlette.responses import HTMLResponse, Response, StreamingResponse
+
+from perdure import limits
+from perdure.definition.canonical_json import Json
+from perdure.errors import suggestion
+from perdure.journal.steps import StepRecord
+from perdure.runs import children
+from perdure.runs import export as exporting
+from perdure.runs import status as statuses
+from perdure.runs.inspect import Inspection
+from perdure.runs.run_index import Query
+from perdure.server.workflow_folder import Offered, Schedule
+from perdure.store.local.disk import storage_errors
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.temporary import temporary_folder
+from perdure.web import report as reports
+from perdure.web import urls
+from perdure.web.api import request_schemas, response_schemas
+from perdure.web.api.operations import Call
+from perdure.web.api.responses import attachment
+from perdure.web.errors import Refusal, invalid
+
+ARTIFACT = "application/octet-stream"
+
+
+def root_id(call: Call) -> str:
+    """An ID is always whole here, since a program has no use for a prefix."""
+    children.refuse_child(call.service.store, call.run_id)
+    return call.run_id
+
+
+def opened(call: Call) -> contextlib.AbstractContextManager[RunDatabase]:
+    return open_run(call.service.store.files(root_id(call)), call.run_id)
+
+
+def runs(call: Call, given: request_schemas.RunsQuery) -> response_schemas.Runs:
+    query = Query(
+        states=given.state,
+        workflow=given.workflow or None,
+        name=given.name or None,
+        text=given.text or None,
+        since=None if given.since is UNSET else _timestamp(given.since),
+        limit=given.limit,
+        offset=given.offset,
+    )
+    found = call.service.runs(query)
+    return response_schemas.Runs(found.entries, found.total, found.counts, found.damaged)
+
+
+def _timestamp(at: datetime) -> str:
+    try:
+        return at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    except OverflowError:
+        raise invalid("`since` is not within the years 1 to 9999") from None
+
+
+def status(call: Call) -> Json:
+    store = call.service.store
+    return (children.find(store, call.run_id) or statuses.status(store, call.run_id)).to_json()
+
+
+def steps(call: Call, given: request_schemas.Paging) -> response_schemas.Steps:
+    with _inspected(call) as inspection:
+        every = inspection.steps.values()
+        return response_schemas.Steps(
+            list(islice(every, given.offset, given.offset + given.limit)), len(every)
+        )
+
+
+def step(call: Call) -> StepRecord:
+    with _inspected(call) as inspection:
+        return inspection.step(call.part("path"))
+
+
+@contextlib.contextmanager
+def _inspected(call: Call) -> Iterator[Inspection]:
+    found = children.find(call.service.store, call.run_id)
+    run_id = found.root.record.run_id if found else call.run_id
+    with open_run(call.service.store.files(run_id), run_id) as database:
+        yield Inspection(database, found.child.step if found else None)
+
+
+def source(call: Call, given: request_schemas.SourceQuery) -> response_schemas.Source:
+    with opened(call) as database:
+        if (bundle := database.bundle) is None:
+            raise Refusal(404, "request.not_found", "a version-1 run keeps its source in Git")
+    file = given.file or bundle.definition.entrypoint
+    if file not in bundle.sources:
+        near = suggestion(file, bundle.sources)
+        raise Refusal(404, "request.not_found", f"the run's source has no file {file!r}{near}")
+    try:
+        text = bundle.sources[file].decode()
+    except UnicodeDecodeError:
+        text = None
+    return response_schemas.Source(file, text, list(bundle.sources))
+
+
+def report(call: Call) -> Response:
+    with opened(call) as database:
+        return HTMLResponse(reports.report(database), headers=attachment(call.run_id, ".html"))
+
+
+def export(call: Call) -> Response:
+    with storage_errors(), temporary_folder("export") as folder:
+        path = folder / "run.xmd"
+        exporting.export(call.service.store, root_id(call), path, None)
+        # It has no name from here on, so nothing is left behind however the download ends.
+        size, file = path.stat().st_size, path.open("rb")
+    headers = attachment(call.run_id, ".xmd") | {"Content-Length": str(size)}
+    return StreamingResponse(_chunks(file), media_type=ARTIFACT, headers=headers)
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(limits.MIB):
+            yield chunk
+
+
+def workflows(call: Call) -> list[response_schemas.Workflow]:
+    return [_workflow(call, each) for each in call.service.workflows()]
+
+
+def _workflow(call: Call, offered: Offered) -> response_schemas.Workflow:
+    return response_schemas.Workflow(
+        file=offered.file,
+        form=offered.form,
+        props=offered.candidate.workflow.props.json if offered.candidate else None,
+        fault=offered.fault,
+        schedules=[_schedule(call, each) for each in offered.schedules],
+        webhooks=[
+            response_schemas.Webhook(e.trigger, urls.hook(e.path), e.secret_name) for e in offered.hooks
+        ],
+    )
+
+
+def _schedule(call: Call, schedule: Schedule) -> response_schemas.Schedule:
+    firings = call.service.firings(schedule)
+    return response_schemas.Schedule(
+        trigger=schedule.trigger,
+        cron=schedule.cron,
+        timezone=schedule.timezone,
+        missed=schedule.missed,
+        overlap=schedule.overlap,
+        next=firings.next,
+        recent=firings.recent,
+        fault=firings.fault,
+    )

@@ -1,0 +1,135 @@
+"""What the API gives, where no lower layer has a record for it. The docstrings go into the description."""
+
+from perdure.definition.canonical_json import Json, JsonObject
+from perdure.errors import Diagnostic
+from perdure.journal.steps import StepRecord
+from perdure.languages.loader import Form
+from perdure.runs.run_index import Entry
+from perdure.runs.status import ChildRun, OpenHold, OpenTimer, OpenWait
+from perdure.runs.summaries import Summary
+from perdure.server.schedules import Firing
+from perdure.store.models import Decider, Execution, Lineage, Retrieval, Row, RunRecord, State, Status
+from perdure.store.sqlite.served_marker import Served
+
+
+class Runs(Row, frozen=True):
+    """Latest change first. `counts` ignore the filter by state. `damaged` are files that cannot be read."""
+
+    runs: list[Entry]
+    total: int
+    counts: dict[State, int]
+    damaged: dict[str, str]
+
+
+class Survivor(Row, frozen=True):
+    """A command that has outlived its executor."""
+
+    step: str
+    process_group: int
+
+
+class Frontier(Row, frozen=True):
+    event_id: str
+    workspace_root_id: str
+
+
+class _Standing(Row, frozen=True, kw_only=True):
+    state: State
+    summary: Summary
+    waits: list[OpenWait]
+    holds: list[OpenHold]
+    timers: tuple[OpenTimer, ...] = ()
+    children: tuple[ChildRun, ...] = ()
+
+
+class RunStatus(_Standing, frozen=True, kw_only=True):
+    """What `perdure status --json` prints."""
+
+    record: RunRecord
+    retrieval: Retrieval | None = None
+    executions: list[Execution]
+    journal_frontier: Frontier | None = None
+    current_workspace_root_id: str
+    lineage: Lineage | None = None
+    name: str | None = None
+    stop: JsonObject | None = None
+    served: Served | None = None
+    survivors: list[Survivor]
+    failure: Diagnostic | None = None
+    edited_files: tuple[str, ...] = ()
+    cleanup_skipped: Decider | None = None
+    removed: tuple[str, ...] = ()
+
+
+class ChildRecord(Row, frozen=True):
+    run_id: str
+    status: Status
+
+
+class ChildStatus(_Standing, frozen=True, kw_only=True):
+    """What `perdure status --json` prints for a child run."""
+
+    record: ChildRecord
+    parent: str
+    step: str
+    workflow: str
+    code: str | None = None
+
+
+class Steps(Row, frozen=True):
+    """In the order in which they began."""
+
+    steps: list[StepRecord]
+    total: int
+
+
+class Source(Row, frozen=True):
+    """One of the `files` that the run was started with. `text` is null where it is not UTF-8."""
+
+    file: str
+    text: str | None
+    files: list[str]
+
+
+class Schedule(Row, frozen=True):
+    trigger: str
+    cron: str
+    timezone: str
+    missed: str
+    overlap: str
+    next: str | None
+    recent: list[Firing]
+    fault: str | None
+
+
+class Webhook(Row, frozen=True):
+    """`secret` is the name of a variable. A hook without one takes the token."""
+
+    trigger: str
+    address: str
+    secret: str | None
+
+
+class Workflow(Row, frozen=True):
+    """`props` is a JSON Schema, or null for a file that cannot start a run."""
+
+    file: str
+    form: Form
+    props: Json
+    fault: str | None
+    schedules: list[Schedule]
+    webhooks: list[Webhook]
+
+
+class Answered(Row, frozen=True):
+    run_id: str
+    wait: str
+
+
+class RunStep(Row, frozen=True):
+    run_id: str
+    step: str
+
+
+class Resolved(RunStep, frozen=True):
+    survivors: list[Survivor]

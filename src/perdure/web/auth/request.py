@@ -1,0 +1,121 @@
+"""Who has sent a request and what it holds, for the routes; and signing in and out."""
+
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from perdure import limits
+from perdure.web import urls
+from perdure.web.auth import checks
+from perdure.web.auth.checks import Access
+from perdure.web.auth.sessions import Sessions
+from perdure.web.errors import Refusal, invalid
+
+SCOPE_KEY = "perdure.visit"
+
+
+class Visit:
+    """One request, as the gate sees it."""
+
+    def __init__(self, request: Request, access: Access, sessions: Sessions) -> None:
+        self.access = access
+        self.sessions = sessions
+        self.headers = request.headers
+        self.changes = request.method not in ("GET", "HEAD")
+        # A browser keeps cookies by host, whatever the port.
+        self.cookie = "-".join(filter(None, ["perdure", checks.port(self.headers)]))
+        self.key = request.cookies.get(self.cookie, "")
+        self.token = checks.bearer(self.headers)
+        self.session = sessions.find(self.key) if self.token is None else None
+        self.body = b""
+
+    def check_source(self) -> None:
+        checks.check_host(self.access, self.headers)
+        if self.changes:
+            checks.check_origin(self.access, self.headers, by_cookie=self.session is not None)
+
+    def admit(self) -> None:
+        self.check_source()
+        if self.session is None and not self.access.is_token(self.token or b""):
+            raise _unauthorized(
+                "that is not the server's token"
+                if self.token
+                else "give the server's token, as the header Authorization: Bearer TOKEN"
+            )
+
+
+def visit(request: Request) -> Visit:
+    found: Visit = request.scope[SCOPE_KEY]
+    return found
+
+
+def body(request: Request) -> bytes:
+    """The gate has read it, so a route that is not async can have it."""
+    return visit(request).body
+
+
+def form(request: Request) -> ImmutableMultiDict[str, str]:
+    try:
+        return ImmutableMultiDict(parse_qsl(body(request).decode(), keep_blank_values=True, errors="strict"))
+    except ValueError:
+        raise invalid("the form is not in UTF-8") from None
+
+
+def name(request: Request) -> str | None:
+    """The one that was given at sign-in."""
+    session = visit(request).session
+    return session.name if session else None
+
+
+def actor(request: Request, given: str | None = None) -> str:
+    """What a decision records. A name is only claimed, so it must not pass for an account on the machine."""
+    return f"{_checked(request, given) or name(request) or 'anonymous'} (via server)"
+
+
+def sign_in(request: Request, token: str, given: str | None, then: str | None = None) -> Response:
+    """Redirects to `then` with a new cookie, or raises a `Refusal`.
+
+    Whoever is signed in may leave the token empty, to give another name.
+    """
+    seen = visit(request)
+    if (token or not seen.session) and not seen.access.is_token(token.strip().encode(errors="replace")):
+        raise _unauthorized("that is not the server's token")
+    key = seen.sessions.open(_checked(request, given))
+    seen.sessions.close(seen.key)
+    response = RedirectResponse(urls.local(then), 303)
+    # Lax, so that a link to a run works from a chat or a ticket. No GET changes a run.
+    response.set_cookie(
+        seen.cookie, key, limits.SESSION_SECONDS, httponly=True, samesite="lax", secure=_is_https(request)
+    )
+    return response
+
+
+def sign_out(request: Request) -> Response:
+    seen = visit(request)
+    seen.sessions.close(seen.key)
+    response = RedirectResponse(urls.SIGN_IN, 303)
+    response.delete_cookie(seen.cookie, httponly=True, secure=_is_https(request))
+    return response
+
+
+def _is_https(request: Request) -> bool:
+    """As the browser sees it, which may be through a proxy."""
+    told = (
+        request.headers.get("origin") or request.headers.get("x-forwarded-proto") or request.scope["scheme"]
+    )
+    return told.startswith("https")
+
+
+def _checked(request: Request, given: str | None) -> str | None:
+    given = " ".join((given or "").split())
+    if len(given) > limits.NAME_CHARACTERS or not given.isprintable():
+        raise invalid(f"a name is printable text of at most {limits.NAME_CHARACTERS} characters")
+    if visit(request).access.is_token(given.encode()):
+        raise invalid("that is the token, which a name would put into every record")
+    return given or None
+
+
+def _unauthorized(message: str) -> Refusal:
+    return Refusal(401, "request.token", message, headers={"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,116 @@
+"""What a run needs of a person: its questions and its doubts, each with the form that settles it."""
+
+import textwrap
+
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
+
+from perdure.definition import workfile_json
+from perdure.definition.canonical_json import JsonObject, sha256
+from perdure.engine.unknown_outcome import EXHAUSTED
+from perdure.languages.common.json_schema import Schema
+from perdure.languages.workfile import types
+from perdure.runs import next_actions
+from perdure.runs.decisions import listened_for
+from perdure.runs.status import OpenHold, OpenWait
+from perdure.web.pages.fields import as_text
+from perdure.web.pages.forms import Form
+from perdure.web.views.decisions import subject_of_hold, subject_of_wait
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    """A wait that listens for several events is one of these for each."""
+
+    wait: OpenWait
+    form: Form
+    message: str = ""
+    is_approval: bool = False
+    has_changes: bool = False
+    """Whether the message tells how the run has changed. Its form then has another ID."""
+    subscription: JsonObject | None = None
+    fault: str | None = None
+    """Why its schema gives no form."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of_wait(self.wait.id)
+
+
+class Doubt(Struct, frozen=True, kw_only=True):
+    id: str
+    """Of its form. Another attempt at the step has another."""
+    subject: str
+    hold: OpenHold
+    why: str
+    remedy: str | None
+    command: str
+    sample: str | None
+    may_be_done: bool
+    may_run_again: bool
+    may_recover: bool
+    is_alive: bool
+
+
+def questions(waits: list[OpenWait], filled: Form | None = None) -> list[Question]:
+    """A form that has been `filled` in takes the place of its blank one."""
+    found = []
+    for wait in (each for each in waits if not each.answered):
+        found += [_listening(wait, each) for each in listened_for(wait.request)] or [_asking(wait)]
+    return [replace(each, form=filled) if filled and filled.id == each.form.id else each for each in found]
+
+
+def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
+    """`alive` are the steps that have survivors."""
+    return [
+        Doubt(
+            id=_form_id("hold", hold.step, hold.attempt, hold.code),
+            subject=subject_of_hold(hold.step, hold.attempt),
+            hold=hold,
+            why=next_actions.why_held(hold),
+            remedy=next_actions.remedy(hold),
+            command=next_actions.held_command(hold),
+            sample=next_actions.sample_result(hold),
+            may_be_done=next_actions.may_be_done(hold),
+            may_run_again=next_actions.may_run_again(hold),
+            may_recover=hold.code == EXHAUSTED,
+            is_alive=hold.step in alive,
+        )
+        for hold in holds
+        if not hold.decision
+    ]
+
+
+def _asking(wait: OpenWait) -> Question:
+    request = wait.request if isinstance(wait.request, dict) else {}
+    message = request["message"] if isinstance(request.get("message"), str) else as_text(wait.request)
+    try:
+        schema, fault = Schema(wait.response_schema), None
+    except ValueError as error:
+        schema, fault = Schema({}), f"The wait's schema cannot be used: {error}"
+    return Question(
+        wait=wait,
+        form=Form(_form_id("wait", wait.id, *request.get("changes", ())), schema, "Answer"),
+        message=textwrap.dedent(message).strip("\n").rstrip(),
+        is_approval=request.get("kind") == "approval",
+        has_changes="changes" in request,
+        fault=fault,
+    )
+
+
+def _listening(wait: OpenWait, subscription: JsonObject) -> Question:
+    declared, match = types.from_json(subscription["type"]), workfile_json.decode(subscription["match"])
+    schema = Schema(types.json_schema(declared), trusted=True)
+    is_free = declared.kind in ("any", "map") and not declared.fields
+    form = Form(
+        _form_id("wait", wait.id, subscription["name"]),
+        schema,
+        "Payload",
+        parse=workfile_json.decode,
+        initial=match if match or is_free else UNSET,
+        is_open=True,
+    )
+    return Question(wait=wait, form=form, subscription=subscription)
+
+
+def _form_id(kind: str, *parts: object) -> str:
+    return f"{kind}-{sha256(ascii(parts).encode())[:20]}"

@@ -1,0 +1,41 @@
+"""What a form has posted, which is kept so that a refusal can show it again."""
+
+from starlette.requests import Request
+
+from perdure.errors import PerdureError
+from perdure.web import auth
+from perdure.web.errors import Refusal, refusal_of
+from perdure.web.pages.forms import MORE, Form
+
+
+class Posted:
+    def __init__(self, request: Request) -> None:
+        self.texts: dict[str, list[str]] = {}
+        for name, text in auth.form(request).multi_items():
+            # A browser sends each line break as CRLF.
+            self.texts.setdefault(name, []).append(text.replace("\r\n", "\n"))
+        self.id = self["form"]
+        """Of the form on the page that it came from."""
+        self.form: Form | None = None
+        self.fault: str | None = None
+        self.status = 200
+
+    def __getitem__(self, name: str) -> str:
+        return self.texts.get(name, [""])[0]
+
+    def given(self, name: str) -> str | None:
+        return self[name].strip() or None
+
+    def into(self, form: Form) -> Form:
+        self.form = form
+        form.fill(self.texts)
+        return form
+
+    def refuse(self, error: PerdureError | Refusal) -> None:
+        refusal = refusal_of(error)
+        self.fault, self.status = refusal.message, refusal.status_code
+
+    def send_back(self) -> None:
+        """Where its form gave no value."""
+        if not self[MORE]:
+            self.fault, self.status = "correct the fields that are marked", 422

@@ -1,0 +1,125 @@
+"""What the forms on a run's page do. Each returns where to go next, or None to show its form again."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET, Struct
+
+from perdure.definition import workfile_json
+from perdure.errors import WorkflowRequestError
+from perdure.languages.workfile.events import taker
+from perdure.runs import decisions, events
+from perdure.runs.cancel import by_server, cancel_run
+from perdure.runs.decisions import Operator
+from perdure.runs.operator_results import Typed
+from perdure.runs.status import status
+from perdure.server.service import Service
+from perdure.store.models import Decision
+from perdure.web import urls
+from perdure.web.errors import Refusal, invalid
+from perdure.web.pages import pending
+from perdure.web.pages.posted_forms import Posted
+
+_DECISIONS: dict[str, Decision] = {"done": "done", "again": "again", "fail": "fail"}
+
+
+class Act(Struct, frozen=True):
+    service: Service
+    run_id: str
+    posted: Posted
+    actor: str
+
+    @property
+    def operator(self) -> Operator:
+        return self.service.operator(self.actor, self.posted.given("reason"))
+
+    def decided(self) -> str:
+        if self.posted["serve"]:
+            self.service.resume(self.run_id, self.actor)
+        return urls.run(self.run_id)
+
+
+def answer(act: Act) -> str | None:
+    """The form names its wait, so posting it late or twice cannot answer another."""
+    store, posted = act.service.store, act.posted
+    asked = pending.questions(status(store, act.run_id).waits)
+    if (question := next((each for each in asked if each.form.id == posted.id), None)) is None:
+        raise _stale()
+    if (value := posted.into(question.form).value()) is UNSET:
+        posted.send_back()
+        return None
+    if (wanted := question.subscription) is None:
+        decisions.answer(store, act.run_id, question.wait.id, value, act.operator)
+        return act.decided()
+    match = workfile_json.decode(wanted["match"])
+    if isinstance(value, dict) and isinstance(match, dict):
+        # It may match on a member that its type does not declare, and that has no field.
+        value = match | value
+    if why := taker([wanted], wanted["event"], value)[1]:
+        raise WorkflowRequestError(f"the step {why}")
+    if not events.deliver(store, act.run_id, wanted["event"], value, act.operator, question.wait.id):
+        raise _stale()
+    return act.decided()
+
+
+def resolve(act: Act) -> str:
+    store, posted = act.service.store, act.posted
+    held = pending.doubts(status(store, act.run_id).holds, set())
+    if (step := next((each.hold.step for each in held if each.id == posted.id), None)) is None:
+        raise _stale()
+    if posted["decision"] == "recover":
+        decisions.recover(store, act.run_id, step, act.operator)
+        return act.decided()
+    if (decision := _DECISIONS.get(posted["decision"])) is None:
+        raise invalid("choose what became of the step")
+    result = posted.given("result") if decision == "done" else None
+    code, details = (posted.given(name) if decision == "fail" else None for name in ("code", "details"))
+    decisions.resolve(
+        store,
+        act.run_id,
+        step,
+        decision,
+        Typed(result) if result else UNSET,
+        act.operator,
+        kill=bool(posted["kill"]),
+        code=code,
+        details=Typed(details) if details else None,
+    )
+    return act.decided()
+
+
+def kill(act: Act) -> str:
+    decisions.kill_survivors(act.service.store, act.run_id, act.posted["step"])
+    return urls.run(act.run_id)
+
+
+def retry(act: Act) -> str:
+    started = act.service.retry(act.run_id, act.posted.given("id"), act.actor, bool(act.posted["force"]))
+    return urls.run(started.run_id)
+
+
+def cancel(act: Act) -> str:
+    store, operator = act.service.store, act.operator
+    execute = None if act.posted["no-cleanup"] else by_server(store, act.run_id, operator.by)
+    cancel_run(store, act.run_id, operator, execute)
+    return urls.run(act.run_id)
+
+
+def resume(act: Act) -> str:
+    act.service.resume(act.run_id, act.actor, bool(act.posted["accept-drift"]))
+    return urls.run(act.run_id)
+
+
+def release(act: Act) -> str:
+    act.service.release(act.run_id)
+    return urls.run(act.run_id)
+
+
+ACTIONS: dict[str, Callable[[Act], str | None]] = {
+    each.__name__: each for each in (answer, resolve, kill, retry, cancel, resume, release)
+}
+
+
+def _stale() -> Refusal:
+    return Refusal(
+        409, "request.stale", "that was settled before this form was sent; the run is shown as it is now"
+    )
