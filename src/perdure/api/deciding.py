@@ -45,7 +45,7 @@ def send(
     store: PathLike | None = None,
 ) -> list[str]:
     """Returns the IDs of the runs that took it. It raises if nobody is listening."""
-    from perdure.runs import events
+    from perdure.runs import send as events
 
     value = workfile_json.decode(_exact({} if payload is None else payload, "the event"))
     operator = _operator(actor, reason)

@@ -24,7 +24,7 @@ _COMMANDS = {
         ("start", "start resume"),
         ("answer", "answer send resolve recover cancel"),
         ("status", "status"),
-        ("list_runs", "list"),
+        ("list", "list"),
         ("status", "history logs"),
         ("fork", "retry fork"),
         ("replay", "replay"),

@@ -13,11 +13,11 @@ from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowReque
 from perdure.execution.orphan_processes import remove_bindings_files, survivors
 from perdure.journal import records
 from perdure.journal.records import HOST, SEMANTICS, Facts, ok
+from perdure.next_commands import command
 from perdure.runs import declared_environment, wakeups
 from perdure.runs.cancel_remote import recall
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.fork import safety_checks
-from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.stale_executions import recover
 from perdure.runs.status import RunStatus, status

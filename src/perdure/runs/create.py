@@ -18,8 +18,8 @@ from perdure.journal import records
 from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.journal.state import Progress
 from perdure.languages.options import Options
+from perdure.next_commands import command
 from perdure.runs.load import Candidate
-from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun
 from perdure.store.local.disk import storage_errors
 from perdure.store.models import ENDED, QUEUED, Decider, timestamp

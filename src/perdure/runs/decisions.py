@@ -19,8 +19,8 @@ from perdure.journal.gates import confirmed_by
 from perdure.journal.records import Event, Settings
 from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
+from perdure.next_commands import command
 from perdure.runs import declared_environment
-from perdure.runs.next_commands import command
 from perdure.runs.operator_results import Typed, exact_result, plain_result, stated_failure
 from perdure.runs.status import OpenHold, RunStatus
 from perdure.secrets.masking import Secrets

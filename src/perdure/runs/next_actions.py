@@ -1,5 +1,8 @@
 """Why a step is held, and the ways on from a hold or a failure, for whatever offers them to a person."""
 
+import json
+
+from perdure.definition.canonical_json import Json
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
 from perdure.errors import Position
@@ -63,3 +66,26 @@ def keeps_enough_to_go_on(run: RunStatus) -> bool:
     """Whether no reduction has removed what a retry or a fork inherits."""
     removed = run.progress.removed | of_keys(run.progress.removed_keys)
     return removed.isdisjoint(("inputs", "arguments", "results"))
+
+
+def sample_answer(schema: Json) -> str:
+    """JSON in the shape that a schema asks for."""
+    return json.dumps(_sample(schema), ensure_ascii=False)
+
+
+def _sample(schema: Json) -> Json:
+    if not isinstance(schema, dict):
+        return "..."
+    for key in ("const", "default"):
+        if key in schema:
+            return schema[key]
+    if schema.get("enum"):
+        return schema["enum"][0]
+    kind = schema.get("type", "object" if "properties" in schema else "string")
+    kind = kind[0] if isinstance(kind, list) else kind
+    if kind == "object":
+        properties = schema.get("properties", {})
+        return {name: _sample(properties.get(name)) for name in schema.get("required") or properties}
+    if kind in ("integer", "number"):
+        return schema.get("minimum", 0)
+    return {"boolean": True, "array": [], "null": None}.get(kind, "...")

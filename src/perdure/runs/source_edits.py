@@ -8,7 +8,7 @@ from msgspec import Struct
 from perdure.definition.descriptor import Definition, SourceBundleDefinition, source_hash
 from perdure.errors import Diagnostic, WorkflowCandidateError, some_of
 from perdure.execution.locations import Whereabouts
-from perdure.runs.next_commands import command
+from perdure.next_commands import command
 
 
 class Edits(Struct, frozen=True):

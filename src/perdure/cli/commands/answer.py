@@ -15,8 +15,8 @@ from perdure.cli.commands import completion
 from perdure.cli.output.console import console
 from perdure.definition import canonical_json
 from perdure.errors import WorkflowRequestError
+from perdure.next_commands import command
 from perdure.runs.actors import decider
-from perdure.runs.next_commands import command
 
 if TYPE_CHECKING:
     from perdure.runs.decisions import Operator
@@ -37,8 +37,8 @@ def answer(run_id: str, words: tuple[str, ...], **who: Any) -> None:
     Example:
       perdure answer release-1.4.0 '{"approved": true}' --reason "Checked the diff"
     """
+    from perdure.next_commands import command
     from perdure.runs import decisions
-    from perdure.runs.next_commands import command
     from perdure.runs.status import status
     from perdure.store.sqlite.locks import has_executor
 
@@ -79,7 +79,7 @@ def send(event: str, payload: str, run_id: str | None, as_json: bool, **who: Any
       perdure send refund.approved '{"order": "A1"}'
     """
     from perdure.definition import workfile_json
-    from perdure.runs import events
+    from perdure.runs import send as events
     from perdure.store.sqlite.locks import has_executor
 
     if unknown := [word for word in (event, payload) if word.startswith("--")]:

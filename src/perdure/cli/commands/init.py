@@ -9,7 +9,7 @@ import click
 from perdure.cli.output.console import console
 from perdure.definition import names
 from perdure.errors import WorkflowRequestError
-from perdure.runs.next_commands import command
+from perdure.next_commands import command
 
 _FORMS = {
     "runbook": ("runbook.md", (".md",), "start"),

@@ -146,8 +146,8 @@ def _continue(
 
 
 def _summary(plan: "Continuation", source: str) -> Iterator[str]:
+    from perdure.next_commands import command
     from perdure.runs.fork.inherit import listing
-    from perdure.runs.next_commands import command
 
     steps = plan.reckoning
     yield f"reused: {some_of(steps.reused, _LISTED) or 'nothing'}"

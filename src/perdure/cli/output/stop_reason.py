@@ -10,9 +10,9 @@ from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowFleetError
 from perdure.journal.payload_classes import in_order
+from perdure.next_commands import command
 from perdure.runs import next_actions
 from perdure.runs.decisions import listened_for
-from perdure.runs.next_commands import command, sample
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.store.models import ENDED, HostReason
 from perdure.store.sqlite.database import run_exists
@@ -58,7 +58,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         else:
             yield from question(wait)
             yield "Answer with:"
-            yield "  " + command("answer", run_id, wait.id, sample(wait.response_schema))
+            yield "  " + command("answer", run_id, wait.id, next_actions.sample_answer(wait.response_schema))
     for hold in run.holds:
         if hold.code == EXHAUSTED and hold.decision == "again":
             yield f"Step {hold.path}{_at(hold)} may be recovered once more."

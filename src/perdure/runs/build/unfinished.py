@@ -25,7 +25,7 @@ from perdure.errors import (
     WorkflowStepAliveError,
 )
 from perdure.journal.records import Event
-from perdure.runs.next_commands import command
+from perdure.next_commands import command
 from perdure.runs.status import RunStatus, look_at
 from perdure.store.local import disk
 from perdure.store.models import ENDED

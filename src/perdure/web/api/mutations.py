@@ -8,7 +8,8 @@ from starlette.responses import Response
 from perdure.definition import canonical_json, workfile_json
 from perdure.definition.canonical_json import Json
 from perdure.execution.orphan_processes import Survivor
-from perdure.runs import children, decisions, events
+from perdure.runs import children, decisions
+from perdure.runs import send as events
 from perdure.runs.cancel import by_server, cancel_run
 from perdure.runs.decisions import Operator
 from perdure.runs.operator_results import Typed

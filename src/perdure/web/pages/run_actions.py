@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 from perdure.definition import workfile_json
 from perdure.errors import WorkflowRequestError
 from perdure.languages.workfile.events import taker
-from perdure.runs import decisions, events
+from perdure.runs import decisions, send
 from perdure.runs.cancel import by_server, cancel_run
 from perdure.runs.decisions import Operator
 from perdure.runs.operator_results import Typed
@@ -56,7 +56,7 @@ def answer(act: Act) -> str | None:
         value = match | value
     if why := taker([wanted], wanted["event"], value)[1]:
         raise WorkflowRequestError(f"the step {why}")
-    if not events.deliver(store, act.run_id, wanted["event"], value, act.operator, question.wait.id):
+    if not send.deliver(store, act.run_id, wanted["event"], value, act.operator, question.wait.id):
         raise _stale()
     return act.decided()
 
