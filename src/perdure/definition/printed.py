@@ -12,6 +12,10 @@ from perdure.definition.canonical_json import JsonObject
 UNDECODED = "undecoded"
 """The member of a result that has those bytes, by stream, in Base64."""
 
+LOGGED = "logged"
+"""The member of a result that has a masked excerpt of each captured stream that gave no value. It has the
+same members as a result has for the streams that were shown."""
+
 _REPLACEMENT = "\ufffd"
 _ESCAPED = "[\udc80-\udcff]"
 
@@ -39,6 +43,14 @@ def exact(result: JsonObject, stream: str) -> bytes:
         return text.encode(errors="replace")
     first, *rest = (each.encode(errors="replace") for each in text.split(_REPLACEMENT))
     return first + b"".join(lacking[index : index + 1] + each for index, each in enumerate(rest))
+
+
+def log_of(result: JsonObject, stream: str) -> tuple[bytes, JsonObject | None]:
+    """What a stored result has of a stream for people to read, and the sizes of its parts if it is cut."""
+    holder = result[LOGGED] if stream in result.get(LOGGED, ()) else result
+    if not isinstance(holder.get(stream), str):
+        return b"", None
+    return exact(holder, stream), holder.get("cut", {}).get(stream)
 
 
 def remarks(result: JsonObject, step: str) -> bytes:

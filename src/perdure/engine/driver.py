@@ -43,6 +43,14 @@ class Driver(Protocol):
     def now(self) -> float:
         """Seconds since the epoch."""
 
+    def reserve(self, action: Action) -> bool:
+        """Sets aside what the action needs in order to begin at once, such as a process and open files.
+
+        It is called before `check`, and so before the intent is recorded. After False, the next `poll`
+        returns as soon as there may be room. A reservation that no `start` has used lapses at that `poll`.
+        """
+        return True
+
     def check(self, action: Action) -> Placement | None:
         """Raises where `action` cannot start in these surroundings. Called before its intent is recorded,
         which has the result."""

@@ -78,6 +78,9 @@ class LiveDriver:
     def now(self) -> float:
         return time.time()
 
+    def reserve(self, action: Action) -> bool:
+        return True
+
     def check(self, action: Action) -> None:
         for each in self._survivors:
             # Nor can anything find out what became of a command that has not ended.

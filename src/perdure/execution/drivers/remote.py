@@ -75,6 +75,9 @@ class FleetDriver:
     def now(self) -> float:
         return self._local.now()
 
+    def reserve(self, action: Action) -> bool:
+        return self._fleet.queue_of(action) is not None or self._local.reserve(action)
+
     def check(self, action: Action) -> Placement | None:
         self._local.check(action)
         if (queue := self._fleet.queue_of(action)) is None:
