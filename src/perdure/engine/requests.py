@@ -9,13 +9,13 @@ A program is a generator. It yields a request and is resumed with the reply:
     any other                   None, at once
 """
 
-import re
 from collections.abc import Callable, Generator
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine import step_path
 from perdure.errors import Position
 
 T = TypeVar("T")
@@ -38,18 +38,23 @@ class StepId(Struct, frozen=True):
     @property
     def untried(self) -> str:
         """The path without the marks, such as @2 and ~1, that tell retries and redos apart."""
-        path = self.path
-        return re.sub(r"[@~]\d+", "", path) if "@" in path or "~" in path else path
+        return step_path.untried(self.path)
 
     @property
     def owner(self) -> str:
-        """The step that this one serves. A language names such a helper with a $, as in page.$collect."""
-        return self.untried.partition(".$")[0]
+        """The step that this one serves, if it is a helper such as page.$collect."""
+        return step_path.owner(self.path)
+
+    @property
+    def role(self) -> step_path.Role | None:
+        return step_path.role(self.path)
+
+    def helper(self, role: step_path.Role) -> "StepId":
+        """The helper that serves this attempt."""
+        return StepId(step_path.join(self.path, role), self.generation, self.attempt)
 
 
-def is_within(path: str, *roots: str) -> bool:
-    """Whether it is the path of one of these steps, or of anything inside one."""
-    return f"{path}.".startswith(tuple(root + mark for root in roots for mark in ".["))
+is_within = step_path.is_within
 
 
 Work: TypeAlias = Callable[[JsonObject, Callable[[], float]], JsonObject]
