@@ -1,10 +1,20 @@
 import pytest
 from hypothesis import settings
 
+from support import processes
 from support.project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fresh", action="store_true", help="start a new interpreter for every perdure command")
+
+
+def pytest_configure(config):
+    processes.may_fork = not config.getoption("--fresh")
+    config.add_cleanup(processes.stop_servers)
 
 
 @pytest.fixture(scope="session", autouse=True)

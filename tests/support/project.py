@@ -7,7 +7,6 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 import textwrap
 import time
 from dataclasses import dataclass
@@ -19,11 +18,11 @@ from perdure.runs import status as inspection
 from perdure.runs.load import Candidate, Document
 from perdure.store.models import Decider
 from perdure.store.sqlite.paths import Store
+from support import processes
 
-PERDURE = [sys.executable, "-m", "perdure"]
+PERDURE, FRESH, CRASHING = processes.PERDURE, processes.FRESH, processes.CRASHING
 REPOSITORY = Path(__file__).parents[2]
 BY = Decider("tester", "2026-01-01T00:00:00.000Z")
-CRASHING = str(Path(__file__).with_name("crashing.py"))
 
 
 def fence(script, words="bash exec"):
@@ -122,23 +121,21 @@ class Project:
     # As a user would
 
     def cli(self, *words, env=None, cwd=None, input=b"", launcher=PERDURE):
-        done = subprocess.run(
-            [*launcher, *words],
-            cwd=cwd or self.dir,
-            env=self.env | (env or {}),
-            input=input,
-            capture_output=True,
-            timeout=120,
-        )
-        result = Result(
-            done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
-        )
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with processes.start(
+            [*launcher, *words], cwd=cwd or self.dir, env=self.env | (env or {}), **streams
+        ) as process:
+            try:
+                out, err = process.communicate(input, timeout=120)
+            finally:
+                process.kill()
+        result = Result(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
         assert "Traceback" not in result.err, result.err
         return result
 
     def spawn(self, *words, launcher=PERDURE, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = subprocess.Popen([*launcher, *words], cwd=self.dir, env=self.env, **streams | options)
+        process = processes.start([*launcher, *words], cwd=self.dir, env=self.env, **streams | options)
         self._spawned.append(process)
         return process
 
