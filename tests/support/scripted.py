@@ -30,6 +30,9 @@ class ScriptedDriver:
     def now(self):
         return self.time
 
+    def reserve(self, action):
+        return True
+
     def check(self, action):
         pass
 

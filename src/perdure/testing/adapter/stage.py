@@ -95,6 +95,9 @@ class Stage(Host):
     def now(self) -> float:
         return self.clock
 
+    def reserve(self, action: Action) -> bool:
+        return True
+
     def check(self, action: Action) -> None:
         pass
 
