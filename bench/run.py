@@ -10,14 +10,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from fleet import fleet
+from graphs import big_artifact, long_chain, rebuild, rebuild_beside_files
 from measuring import PERDURE, Row, measure
-from server import server
 from starts import cold_start, listing
 from steps import commands, fan_out, resume, sequence, tenfold
 from workfiles import concurrent_calls, for_each
 
-from fleet import fleet
-from graphs import big_artifact, long_chain, rebuild, rebuild_beside_files
+from server import server
 
 
 def runbook(text: str) -> str:

@@ -33,12 +33,13 @@ from perdure.definition.git_sources import LegacyReader, RetainedComponent, Reta
 from perdure.errors import WorkflowDefinitionError, WorkflowRequestError, WorkflowRunNotFoundError
 from perdure.execution.current_run import CURRENT, installed
 from perdure.execution.host import Host
+from perdure.journal.timestamps import timestamp
 from perdure.legacy.git import read_git_sources, resolve_commit
 from perdure.runs import lifecycle, xmd_sources
 from perdure.runs.actors import default_actor
 from perdure.runs.fork.fork import Fork, Origin
 from perdure.runs.load import Candidate
-from perdure.store.models import RunRecord, timestamp
+from perdure.store.models import RunRecord
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.locks import executor_lock
 from perdure.store.sqlite.paths import Store

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 import perdure
 from perdure import errors
 from perdure.definition.canonical_json import sha256
+from perdure.journal.models import Decider
 from perdure.journal.payload_classes import CLASSES
 from perdure.languages.options import Options
 from perdure.runs import reduce
 from perdure.runs.decisions import Operator
 from perdure.runs.replay.recorded_state import State
-from perdure.store.models import Decider
 from perdure.store.sqlite import connections, database
 from support.graphs import graph, shell
 from support.project import CRASHING, fence, is_running, until

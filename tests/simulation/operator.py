@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.runs import children, decisions, events, lifecycle
@@ -18,7 +19,7 @@ from perdure.runs.fork.fork import Fork, Origin
 from perdure.runs.replay.continuation import Changes, Continuation
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.status import look_at, status
-from perdure.store.models import ENDED, seconds_of
+from perdure.store.models import ENDED
 from perdure.store.sqlite.database import open_run, run_exists
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 from simulation.invariants import FINISH, UNSAFE, Violation, require

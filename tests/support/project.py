@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perdure.execution.host import Host
+from perdure.journal.models import Decider
 from perdure.runs import decisions, lifecycle
 from perdure.runs import status as inspection
 from perdure.runs.load import Candidate, Document
-from perdure.store.models import Decider
 from perdure.store.sqlite.paths import Store
 from support import processes
 

@@ -14,6 +14,7 @@ from perdure.definition.git_sources import LegacyReader, RetainedSources
 from perdure.errors import Diagnostic, WorkflowRequestError
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.journal.history import entries
+from perdure.journal.models import Status
 from perdure.journal.output import Piece
 from perdure.journal.records import FACTS
 from perdure.legacy.git import read_git_sources
@@ -22,7 +23,6 @@ from perdure.runs.logs import logs
 from perdure.runs.status import State, look_at
 from perdure.store.artifacts.reader import open_artifact
 from perdure.store.artifacts.writer import Exported
-from perdure.store.models import Status
 from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.paths import Store
 

@@ -19,9 +19,9 @@ from perdure.builds.secret_files import holds_secret
 from perdure.connectors.shell import tool_versions
 from perdure.definition.canonical_json import sha256
 from perdure.engine import withheld
+from perdure.journal.graph_reports import File, Remark
 from perdure.languages.graph import keys, media
-from perdure.languages.graph.checks import Remark
-from perdure.languages.graph.reports import File, Found, Product, Wanted
+from perdure.languages.graph.reports import Found, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.secrets.masking import Secrets
 

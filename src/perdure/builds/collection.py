@@ -15,11 +15,12 @@ from perdure.builds.secret_files import holds_secret
 from perdure.builds.staging import Staging
 from perdure.engine import withheld
 from perdure.engine.requests import StepId
+from perdure.journal.graph_reports import File, Remark, Verdict
 from perdure.languages.common.actions import variable
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import Declared
-from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict, validity
-from perdure.languages.graph.reports import Collected, Collecting, File, Product
+from perdure.languages.graph.checks import VALIDATORS_VERSION, validity
+from perdure.languages.graph.reports import Collected, Collecting, Product
 from perdure.secrets.masking import Secrets
 
 

@@ -21,7 +21,7 @@ from perdure.builds.undeclared_files import BuildRun
 from perdure.definition.canonical_json import Json, sha256
 from perdure.engine.catalog import SHELL
 from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
-from perdure.languages.graph.checks import Remark
+from perdure.journal.graph_reports import Remark
 from perdure.languages.graph.reports import Collecting, Publishing
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key

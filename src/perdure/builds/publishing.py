@@ -15,9 +15,8 @@ from perdure import limits
 from perdure.builds.cache import Cache
 from perdure.builds.digests import Measure, measure, opened
 from perdure.definition.canonical_json import sha256
+from perdure.journal.graph_reports import File, Remark
 from perdure.languages.graph.build_section import MANIFEST
-from perdure.languages.graph.checks import Remark
-from perdure.languages.graph.reports import File
 
 
 class Abandoned(Exception):

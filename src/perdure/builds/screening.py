@@ -9,10 +9,11 @@ from perdure.builds import hygiene
 from perdure.builds.cache import Cache
 from perdure.builds.collection import judged
 from perdure.builds.digests import opened
+from perdure.journal.graph_reports import File, Finding, Screened
 from perdure.languages.graph import protected_terms
-from perdure.languages.graph.checks import Finding, validity
+from perdure.languages.graph.checks import validity
 from perdure.languages.graph.media import VALIDATORS
-from perdure.languages.graph.reports import File, Screened, Screenings
+from perdure.languages.graph.reports import Screenings
 from perdure.secrets.masking import Secrets
 from perdure.temporary import temporary_folder
 

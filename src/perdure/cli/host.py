@@ -15,8 +15,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError
 from perdure.execution.host import Busy, Host
 from perdure.execution.sealed_values import Outputs
+from perdure.journal.models import Status
 from perdure.journal.output import Piece
-from perdure.store.models import Status
 from perdure.store.sqlite.paths import Store
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import step_path
+from perdure.engine.notes import Note
 from perdure.errors import Position
 
 T = TypeVar("T")
@@ -171,16 +172,6 @@ class Emit(Struct, frozen=True):
     """Text for standard output."""
 
     text: str
-
-
-class Note(Struct, frozen=True):
-    """A fact for the history. Replay does not depend on it."""
-
-    type: str
-    name: str
-    value: Json
-    position: Position | None = None
-    members: JsonObject = {}
 
 
 class Pause(Struct, frozen=True):

@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from perdure.engine import semantics
+from perdure.engine.notes import Note
 from perdure.engine.requests import (
     Action,
     AskSemantics,
@@ -23,7 +24,6 @@ from perdure.engine.requests import (
     Emit,
     Hold,
     Join,
-    Note,
     Outcome,
     Pause,
     Program,

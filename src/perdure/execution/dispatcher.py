@@ -16,7 +16,8 @@ from perdure.execution.key_lifetimes import KeyLifetimes, expiry
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Playback
 from perdure.execution.unsettled_writes import UnsettledWrites
-from perdure.store.models import Decider, seconds_of
+from perdure.journal.models import Decider
+from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import Inbox, about_child, about_hold, about_wait
 

@@ -34,7 +34,9 @@ from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Playback, Withheld
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Retention
+from perdure.journal.models import Status
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.secrets.masking import Secrets
 from perdure.store.models import (
     CANCELLED,
@@ -43,9 +45,7 @@ from perdure.store.models import (
     STEP_ALIVE,
     HostReason,
     JournalReason,
-    Status,
     StopReason,
-    timestamp,
 )
 from perdure.store.sqlite import notify
 from perdure.store.sqlite.database import RunDatabase

@@ -19,12 +19,12 @@ from perdure.execution import sealed_files
 from perdure.execution.sealed_files import SealedFile, WholeContents
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Changes, Retention
+from perdure.journal.file_changes import Change, Entry
 from perdure.journal.state import Progress
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.store.local import disk
 from perdure.store.workspace import extract, trees
-from perdure.store.workspace.trees import Change, Entry
 from perdure.store.workspace.workspace import Workspace
 from perdure.temporary import remove_tree
 

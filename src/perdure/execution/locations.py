@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import WorkflowEnvironmentError
+from perdure.journal.models import checked
 from perdure.remote.routing import Fleet
-from perdure.store.models import checked
 
 _BESIDE = "folder", "calledFrom", "outputDir"
 

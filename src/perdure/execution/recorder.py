@@ -46,13 +46,15 @@ from perdure.execution.prose import Prose
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.execution.workspace_sync import Changes, Retention
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.output import NOTE_STREAMS
 from perdure.journal.records import FACTS, HOST, SEMANTICS, Event, Facts, ok
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 from perdure.secrets.masking import Secrets
-from perdure.store.models import Decider, HostReason, JournalReason, StopReason, timestamp
+from perdure.store.models import HostReason, JournalReason, StopReason
 from perdure.store.sqlite.writer import RunWriter
 
 # The arguments that xmd's readers expect on a result. The intent has them all.

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from perdure.errors import WorkflowEnvironmentError
 from perdure.execution.sealed_values import Sealer
+from perdure.journal.file_changes import Change, Entry
 from perdure.journal.state import Progress
 from perdure.store.sealed import Unopenable
 from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
-from perdure.store.workspace.trees import Change, Entry, Tree
+from perdure.store.workspace.trees import Tree
 
 _ITEM = "file-"
 

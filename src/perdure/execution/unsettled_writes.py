@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Unknown
 from perdure.engine.unknown_outcome import EXPIRED
+from perdure.journal.models import checked
 from perdure.journal.records import Event
-from perdure.store.models import checked
 from perdure.store.sqlite.database import RunDatabase
 
 _MEMBER = "unsettled"

@@ -9,9 +9,9 @@ from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.execution import sealed_files
 from perdure.execution.sealed_files import SealedFile
 from perdure.execution.sealed_values import Sealer
+from perdure.journal.file_changes import Change, Entry
 from perdure.secrets.masking import Secrets
 from perdure.store.workspace import trees
-from perdure.store.workspace.trees import Change, Entry
 from perdure.store.workspace.workspace import Workspace
 
 Changes = tuple[Change, ...]

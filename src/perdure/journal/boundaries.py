@@ -12,10 +12,10 @@ from perdure.engine.requests import StepId
 from perdure.engine.scheduler import Key
 from perdure.journal.records import Event, Facts
 from perdure.journal.recovered_paths import Paths
+from perdure.journal.timestamps import seconds_of
 from perdure.languages import CHILD_END
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.lazy_regex import lazily
-from perdure.store.models import seconds_of
 
 INVOCATIONS = "action", "child", "agent"
 

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json
 from perdure.engine.approval import is_approval
+from perdure.journal.models import Row, checked
 from perdure.journal.records import Event
-from perdure.store.models import Row, checked
 
 CHANGED = "run_changed"
 """The type of the record that says how a run differs from what it was when its earlier waits were asked."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.journal.graph_reports import GraphReport, NodeReport
+from perdure.journal.models import checked
 from perdure.journal.records import Event
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
-from perdure.languages.graph.reports import GraphReport, NodeReport
-from perdure.store.models import checked
 
 _NOTE = "the note of a graph"
 

@@ -18,9 +18,10 @@ from perdure.engine.driver import Placement
 from perdure.engine.requests import Cause, Effect, StepId
 from perdure.engine.scheduler import Kind
 from perdure.errors import Position, WorkflowRecordMalformedError
+from perdure.journal.file_changes import Change, ItemName
+from perdure.journal.models import Decider, Decision, Name, Row, checked
+from perdure.journal.timestamps import Timestamp
 from perdure.secrets.sealing import Seal
-from perdure.store.models import Decider, Decision, Name, Row, Timestamp, checked
-from perdure.store.workspace.trees import Change, ItemName
 
 FACTS = "perdure"
 POSITION = "executablemd.source-position"

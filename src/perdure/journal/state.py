@@ -12,12 +12,12 @@ from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
 from perdure.journal import gates
+from perdure.journal.file_changes import Change
+from perdure.journal.models import Decider, Status, checked
 from perdure.journal.payload_classes import REDUCED, in_order, of_keys
 from perdure.journal.records import FACTS, Event, Facts, Settings
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import STEP_NOTE
-from perdure.store.models import Decider, Status, checked
-from perdure.store.workspace.trees import Change
 
 
 class Progress:

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.journal.graph_reports import File
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import is_contained
-from perdure.languages.graph.reports import File
 from perdure.lazy_regex import lazily
-from perdure.store.models import seconds_of
 
 SYSTEM = "perdure"
 

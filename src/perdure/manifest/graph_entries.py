@@ -6,8 +6,8 @@ import msgspec
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.graph_reports import File, GraphReport, NodeReport, Screened, TargetReport
 from perdure.languages.graph.checks import VALIDATORS_VERSION
-from perdure.languages.graph.reports import File, GraphReport, NodeReport, Screened, TargetReport
 from perdure.manifest import entries
 
 _HYGIENE = entries.producer("publication.hygiene", "publication.hygiene", VALIDATORS_VERSION) | {

@@ -1,8 +1,8 @@
 """Keeps a build's protected terms out of its manifest, which is published too."""
 
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.journal.graph_reports import GraphReport
 from perdure.languages.graph import protected_terms
-from perdure.languages.graph.reports import GraphReport
 
 _TEXTS = {"message", "warnings", "skip_reason", "name"}
 # What is only to be reviewed may be published, so these stay of use.

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterator, Sequence
 
 from perdure.definition.canonical_json import JsonObject, fingerprint
+from perdure.journal.graph_reports import File
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.languages.graph import media
-from perdure.languages.graph.reports import File
 from perdure.manifest import entries
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.workspace.contents import Contents

@@ -6,7 +6,8 @@ import time
 
 from perdure.definition.canonical_json import is_unicode
 from perdure.errors import WorkflowRequestError
-from perdure.store.models import Decider, timestamp
+from perdure.journal.models import Decider
+from perdure.journal.timestamps import timestamp
 
 
 def default_actor() -> str:

@@ -12,8 +12,10 @@ from perdure import limits
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
 from perdure.execution.orphan_processes import remove_bindings_files, survivors
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.records import HOST, SEMANTICS, Facts, ok
 from perdure.next_commands import command
+from perdure.journal.timestamps import timestamp
 from perdure.runs import declared_environment, wakeups
 from perdure.runs.cancel_remote import recall
 from perdure.runs.decisions import Operator, known_secrets
@@ -21,7 +23,7 @@ from perdure.runs.fork import safety_checks
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.stale_executions import recover
 from perdure.runs.status import RunStatus, status
-from perdure.store.models import CANCELLED, ENDED, Decider, timestamp
+from perdure.store.models import CANCELLED, ENDED
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message

@@ -15,14 +15,16 @@ from perdure.definition.canonical_json import Json, JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.languages.options import Options
 from perdure.next_commands import command
 from perdure.runs.load import Candidate
 from perdure.runs.open_run import OpenRun
 from perdure.store.local.disk import storage_errors
-from perdure.store.models import ENDED, QUEUED, Decider, timestamp
+from perdure.store.models import ENDED, QUEUED
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.locks import claim_key, refuse_before_turn

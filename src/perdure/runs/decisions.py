@@ -16,6 +16,7 @@ from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
 from perdure.execution.orphan_processes import Survivor
 from perdure.journal.gates import confirmed_by
+from perdure.journal.models import Decider, Decision
 from perdure.journal.records import Event, Settings
 from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
@@ -24,7 +25,7 @@ from perdure.runs import declared_environment
 from perdure.runs.operator_results import Typed, exact_result, plain_result, stated_failure
 from perdure.runs.status import OpenHold, RunStatus
 from perdure.secrets.masking import Secrets
-from perdure.store.models import ENDED, Decider, Decision
+from perdure.store.models import ENDED
 from perdure.store.sqlite import notify
 from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.inbox import Inbox, Message, about_hold, about_wait

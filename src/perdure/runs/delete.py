@@ -8,11 +8,12 @@ from collections.abc import Callable, Collection, Iterator
 from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError
 from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
 from perdure.next_commands import command
+from perdure.journal.timestamps import timestamp
 from perdure.runs import children
 from perdure.runs.cancel_remote import recall
 from perdure.runs.status import RunStatus, status
 from perdure.store.local.disk import storage_errors
-from perdure.store.models import ENDED, timestamp
+from perdure.store.models import ENDED
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite import tombstones
 from perdure.store.sqlite.database import open_run, require_run, run_exists

@@ -10,6 +10,7 @@ from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
 from perdure.journal import payload_slots, payloads
 from perdure.journal.boundaries import Boundaries
+from perdure.journal.models import Row
 from perdure.journal.payload_classes import in_order
 from perdure.journal.payload_slots import Slot
 from perdure.journal.records import FACTS, Event
@@ -17,7 +18,6 @@ from perdure.journal.state import inside
 from perdure.journal.steps import Entry, StepRecord, StepRecords
 from perdure.runs.status import look_at
 from perdure.runs.summaries import Summary, summary
-from perdure.store.models import Row
 from perdure.store.sqlite.database import RunDatabase
 
 

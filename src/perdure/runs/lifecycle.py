@@ -48,9 +48,11 @@ from perdure.execution.orphan_processes import survivors
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Retention
 from perdure.journal import records
+from perdure.journal.models import Decider, Status, checked
 from perdure.journal.output import Transcript
 from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.remote.routing import Fleet, chosen, require_extra
@@ -65,7 +67,7 @@ from perdure.runs.source_edits import find_edits
 from perdure.runs.stale_executions import recover
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key
-from perdure.store.models import ENDED, Decider, RunRecord, Status, checked, timestamp
+from perdure.store.models import ENDED, RunRecord
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.database import RunDatabase, open_run, run_exists

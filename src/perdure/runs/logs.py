@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from perdure.connectors.shell.output import cut_notice
 from perdure.journal.output import Piece, Transcript
+from perdure.journal.timestamps import timestamp
 from perdure.runs.status import look_at
 from perdure.runs.wakeups import wakes_at
 from perdure.store.local.spool import Spool
-from perdure.store.models import timestamp
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.locks import has_executor
 

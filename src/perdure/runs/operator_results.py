@@ -8,10 +8,10 @@ from msgspec import UNSET, Struct
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED, WITHHELD
 from perdure.errors import WorkflowRequestError
+from perdure.journal.models import Decision
 from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
 from perdure.runs.status import OpenHold
-from perdure.store.models import Decision
 
 _COMMAND_RESULT = {
     "type": "object",

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, suggestion
 from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.payload_classes import REDUCED, in_order, of_keys
 from perdure.journal.payloads import Payload
 from perdure.journal.quotations import Quotations
@@ -17,7 +18,7 @@ from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal, lacking
-from perdure.store.models import ENDED, Decider
+from perdure.store.models import ENDED
 from perdure.store.sqlite import rewriting
 from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.paths import Store

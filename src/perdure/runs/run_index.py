@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from perdure.errors import PerdureError, WorkflowRunNotFoundError
+from perdure.journal.models import Row, Status
+from perdure.journal.timestamps import timestamp
 from perdure.runs.workflow_files import Selection, labels
 from perdure.store.local.disk import storage_errors
-from perdure.store.models import Row, State, Status, timestamp
+from perdure.store.models import State
 from perdure.store.sqlite import index, notify
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import RunFiles, Store, stems

@@ -1,7 +1,8 @@
 """Stale recovery: closes the executions that a dead executor left open."""
 
+from perdure.journal.models import Status
 from perdure.runs.open_run import OpenRun
-from perdure.store.models import INTERRUPTED, JournalReason, Status
+from perdure.store.models import INTERRUPTED, JournalReason
 
 
 def recover(run: OpenRun, at: str) -> Status:

@@ -15,13 +15,15 @@ from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.stale_gates import with_changes
 from perdure.journal.gates import Gates
+from perdure.journal.models import Decision, Row
 from perdure.journal.payload_classes import in_order
 from perdure.journal.records import FACTS, Event, Facts
 from perdure.journal.state import Progress, would_be_held
+from perdure.journal.timestamps import timestamp
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.source_edits import Edits, find_edits
 from perdure.runs.summaries import summary
-from perdure.store.models import ENDED, QUEUED, STEP_ALIVE, Decision, Row, timestamp
+from perdure.store.models import ENDED, QUEUED, STEP_ALIVE
 from perdure.store.models import State as State
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.database import RunDatabase, open_run

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from perdure.definition.descriptor import GitDefinition
 from perdure.engine.requests import StepId
+from perdure.journal.models import Row
 from perdure.journal.records import FACTS
 from perdure.journal.state import inside
-from perdure.store.models import ENDED, Row
+from perdure.store.models import ENDED
 
 if TYPE_CHECKING:
     from perdure.runs.status import RunStatus

@@ -1,8 +1,9 @@
 """Which runs a server carries on, and when."""
 
 from perdure.errors import WorkflowRequestError
+from perdure.journal.models import Decider
 from perdure.runs.status import RunStatus, status
-from perdure.store.models import ENDED, INTERRUPTED, QUEUED, STEP_ALIVE, Decider
+from perdure.store.models import ENDED, INTERRUPTED, QUEUED, STEP_ALIVE
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.inbox import CANCEL, Inbox, about_child
 from perdure.store.sqlite.paths import RunFiles, Store

@@ -21,10 +21,10 @@ from perdure.errors import (
     WorkflowStorageError,
 )
 from perdure.execution.host import Host
+from perdure.journal.timestamps import timestamp
 from perdure.runs import lifecycle, wakeups
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.status import RunStatus, look_at
-from perdure.store.models import timestamp
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.paths import RunFiles, Store

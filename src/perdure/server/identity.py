@@ -16,9 +16,10 @@ from msgspec import Struct
 
 from perdure.errors import PerdureError, WorkflowRunNotFoundError
 from perdure.execution.locations import Whereabouts
+from perdure.journal.timestamps import seconds_of
 from perdure.runs import run_index
 from perdure.runs.run_index import Query
-from perdure.store.models import ENDED, seconds_of
+from perdure.store.models import ENDED
 from perdure.store.sqlite import tombstones, workflow_homes
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.paths import Store

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from perdure import limits
+from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.runs.run_index import BATCH, Index, Query
 from perdure.server.enqueue import Starter
 from perdure.server.executor_child import GIVEN_UP
@@ -18,7 +19,6 @@ from perdure.server.foreign_runs import Territory
 from perdure.server.reservations import Places
 from perdure.server.schedules import Schedules
 from perdure.server.workflow_folder import Folder
-from perdure.store.models import seconds_of, timestamp
 from perdure.store.sqlite import index, notify, served_marker
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store

@@ -16,11 +16,11 @@ from msgspec import Struct
 from perdure import limits
 from perdure.definition import times
 from perdure.errors import PerdureError
+from perdure.journal.models import Row
 from perdure.languages.workfile import cron, zones
 from perdure.server.enqueue import SCHEDULE, Starter
 from perdure.server.workflow_folder import Offered, Schedule
 from perdure.store.local import disk
-from perdure.store.models import Row
 from perdure.store.sqlite.locks import in_turn
 from perdure.store.sqlite.paths import Store
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from perdure.store.models import seconds_of
+from perdure.journal.timestamps import seconds_of
 from stored.requests.write_sample import CONNECTIONS
 from support.clock import HOUR, Clock
 from support.servers import Server, reply

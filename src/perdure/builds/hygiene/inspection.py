@@ -12,7 +12,7 @@ from perdure.builds.hygiene.scanner import Scanner
 from perdure.builds.validators.faults import Fault, Invalid, Unavailable, blaming
 from perdure.builds.validators.image_parts import Part
 from perdure.builds.validators.reading import BLOCK, File, between, size_of
-from perdure.languages.graph.checks import Finding
+from perdure.journal.graph_reports import Finding
 
 _PIXELS = "IDAT", "fdAT", "SOS"
 # Tables of small numbers, which hold no text but may look like it.

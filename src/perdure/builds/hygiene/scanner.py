@@ -7,7 +7,8 @@ from typing import Literal
 
 from perdure import limits
 from perdure.builds.hygiene import text
-from perdure.languages.graph.checks import Finding, Hygiene
+from perdure.journal.graph_reports import Finding
+from perdure.languages.graph.checks import Hygiene
 from perdure.languages.graph.protected_terms import Term, folded
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets

@@ -8,8 +8,9 @@ from perdure.builds.hygiene.scanner import Scanner
 from perdure.builds.hygiene.stripping import strip
 from perdure.builds.validators.faults import Invalid
 from perdure.builds.validators.reading import read_at, size_of
+from perdure.journal.graph_reports import Screening
 from perdure.languages.graph import media
-from perdure.languages.graph.checks import Hygiene, Screening
+from perdure.languages.graph.checks import Hygiene
 from perdure.secrets.masking import Secrets
 
 _PLACE = "the file"

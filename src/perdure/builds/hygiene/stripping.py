@@ -6,7 +6,7 @@ from perdure.builds.hygiene import metadata
 from perdure.builds.hygiene.orientation import turns_picture
 from perdure.builds.validators.image_parts import Part
 from perdure.builds.validators.reading import File, between, size_of
-from perdure.languages.graph.checks import Screening
+from perdure.journal.graph_reports import Screening
 
 _TURNED = (
     "the EXIF orientation was removed, so the picture may show turned or mirrored; turn its pixels first"

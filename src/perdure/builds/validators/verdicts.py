@@ -7,7 +7,8 @@ from pathlib import Path
 from perdure.builds.validators.faults import Invalid, Unavailable, blaming
 from perdure.builds.validators.reading import File
 from perdure.definition.canonical_json import Json
-from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Validity, Verdict
+from perdure.journal.graph_reports import Remark, Validity, Verdict
+from perdure.languages.graph.checks import VALIDATORS_VERSION
 
 # By name: the module, its function and the provider.
 _VALIDATORS = {

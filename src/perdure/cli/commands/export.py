@@ -11,7 +11,8 @@ from perdure.cli import options, run_source
 from perdure.cli.output.console import console, table
 from perdure.definition.canonical_json import plain
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
-from perdure.store.models import ENDED, timestamp
+from perdure.journal.timestamps import timestamp
+from perdure.store.models import ENDED
 
 
 @click.command()

@@ -8,8 +8,8 @@ import click
 from perdure.cli import options
 from perdure.cli.output.console import console, table
 from perdure.definition.canonical_json import plain
+from perdure.journal.models import Status
 from perdure.lazy_regex import lazily
-from perdure.store.models import Status
 
 if TYPE_CHECKING:
     from perdure.runs.run_list import Listed

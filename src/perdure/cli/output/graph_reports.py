@@ -12,9 +12,9 @@ from perdure.cli.output import graph_text
 from perdure.cli.output.console import console, diagnostic_line, laid_out
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, WorkflowEnvironmentError
+from perdure.journal.graph_reports import NodeReport
 from perdure.languages.graph import freshforge_records
 from perdure.languages.graph.matrix import is_namespace
-from perdure.languages.graph.reports import NodeReport
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.loader import is_runbook
 from perdure.languages.options import Options

@@ -13,12 +13,12 @@ from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
 from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
+from perdure.journal.models import Decision
 from perdure.languages.common.json_schema import Schema
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.operator_results import Typed
 from perdure.runs.status import OpenHold, OpenWait, status
-from perdure.store.models import Decision
 from perdure.store.sqlite.paths import Store
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}

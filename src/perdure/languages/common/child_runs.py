@@ -9,6 +9,18 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.concurrency import apart
 from perdure.engine.intercept import relayed
+from perdure.engine.notes import (
+    ChildEnded,
+    ErrorRaised,
+    Evaluation,
+    GraphNoted,
+    NodesEnded,
+    Note,
+    Recovering,
+    Sign,
+    StepEnded,
+    aside,
+)
 from perdure.engine.requests import (
     Action,
     Branch,
@@ -17,7 +29,6 @@ from perdure.engine.requests import (
     Emit,
     Hold,
     Join,
-    Note,
     Program,
     Request,
     Spawn,
@@ -31,10 +42,8 @@ from perdure.engine.requests import (
 from perdure.engine.run_dirs import Places
 from perdure.engine.unknown_outcome import awaited, leaves_doubt
 from perdure.errors import Position
-from perdure.languages import CHILD_END, NOTICE
-from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
+from perdure.languages import NOTICE
 from perdure.languages.options import Options
-from perdure.languages.workfile import EVALUATION, RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
 from perdure.languages.workflow import Caller, Undo
 
 if TYPE_CHECKING:
@@ -132,7 +141,7 @@ class Child:
         return work.result()
 
     def _end(self, outcome: str, code: str | None) -> Note:
-        return Note(CHILD_END, self._step.untried, None, self._position, {"outcome": outcome, "code": code})
+        return ChildEnded(self._step.untried, None, self._position, outcome=outcome, code=code)
 
     def _outward(self, request: Request) -> Request | None:
         if isinstance(request, Action):
@@ -142,20 +151,23 @@ class Child:
         if isinstance(request, Timer | Wait):
             return replace(request, step=self._id(request.step))
         if isinstance(request, Emit) and self._aside:
-            return Note("aside", "aside", request.text) if request.text.strip() else None
+            return aside(request.text) if request.text.strip() else None
         if not isinstance(request, Note):
             return None if isinstance(request, Tally) else request
         call = self._step.untried
-        if request.type in (STEP_NOTE, SIGN_NOTE, EVALUATION, CHILD_END):
+        if isinstance(request, StepEnded | Sign | Evaluation | ChildEnded):
             return replace(request, name=f"{call}.{request.name}".removesuffix("."))
-        if request.type == RECOVERY_NOTE:
-            scope, redo = request.members["scope"], [f"{call}.{each}" for each in request.members["redo"]]
-            told = {"scope": call if scope == "root" else f"{call}.{scope}", "redo": redo}
-            return replace(request, name=f"{call}.{request.name}", members=request.members | told)
-        if request.type == "error" and (path := request.value.get("step")):
+        if isinstance(request, Recovering):
+            return replace(
+                request,
+                name=f"{call}.{request.name}",
+                scope=call if request.scope == "root" else f"{call}.{request.scope}",
+                redo=tuple(f"{call}.{path}" for path in request.redo),
+            )
+        if isinstance(request, ErrorRaised) and (path := request.value.get("step")):
             return replace(request, value=request.value | {"step": self._under(path)})
         # Those of a graph would pass for the root's.
-        return None if request.type in (GRAPH_NOTE, NODES_NOTE) else request
+        return None if isinstance(request, GraphNoted | NodesEnded) else request
 
     def _inward(self, request: Request, reply: Any) -> None:
         if isinstance(request, Action) and request.effect != "read" and not request.terms:

@@ -5,27 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-Validity = Literal["valid", "valid_with_warnings", "invalid", "unavailable", "skipped", "not_requested"]
+from perdure.journal.graph_reports import Validity, Verdict
+
 Response = Literal["block", "review", "allow"]
 
 METADATA_CLASSES = ("comment", "exif", "icc", "iptc", "text", "time", "xmp")
 VALIDATORS_VERSION = "1"
 """Rises when a validator would judge some file otherwise. It is part of every cache key."""
-
-
-class Remark(Struct, frozen=True):
-    code: str
-    message: str
-
-
-class Verdict(Struct, frozen=True, omit_defaults=True):
-    """One validator's opinion of one file. No remark quotes the file, which may hold a secret."""
-
-    validator_id: str
-    validator_version: str
-    provider: str
-    state: Validity
-    diagnostics: tuple[Remark, ...] = ()
 
 
 def validity(verdicts: Iterable[Verdict]) -> Validity:
@@ -42,26 +28,3 @@ class Hygiene(Struct, frozen=True):
     blocked_terms: tuple[str, ...] = ()
     reviewed_terms: tuple[str, ...] = ()
     denied_metadata: tuple[str, ...] = ()
-
-
-class Finding(Struct, frozen=True, rename={"category": "class"}):
-    """It holds neither a secret nor a protected term, since evidence is published too."""
-
-    code: str
-    kind: Literal["metadata", "secret", "protected_reference"]
-    category: str
-    message: str
-    blocking: bool
-
-
-class Screening(Struct, frozen=True, omit_defaults=True):
-    findings: tuple[Finding, ...] = ()
-    removed: tuple[str, ...] = ()
-    """The classes of metadata that were stripped."""
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def status(self) -> Literal["passed", "review_required", "blocked"]:
-        if any(finding.blocking for finding in self.findings):
-            return "blocked"
-        return "review_required" if self.findings else "passed"

@@ -8,9 +8,9 @@ import msgspec
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic
+from perdure.journal.graph_reports import CaseReport, GraphReport, NodeReport
 from perdure.languages.common.actions import split
 from perdure.languages.graph.matrix import NAMESPACE_FORM, is_namespace
-from perdure.languages.graph.reports import CaseReport, GraphReport, NodeReport
 from perdure.languages.options import Options
 
 if TYPE_CHECKING:

@@ -16,11 +16,11 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.catalog import WORKDIR
 from perdure.engine.concurrency import within
+from perdure.engine.notes import GraphNoted, NodesEnded, Note
 from perdure.engine.requests import (
     Branch,
     Cancelled,
     Join,
-    Note,
     Program,
     Spawn,
     StepError,
@@ -29,11 +29,12 @@ from perdure.engine.requests import (
     Timer,
     Withdrawn,
 )
-from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE, order, publication
+from perdure.journal.graph_reports import GraphReport, TargetReport
+from perdure.languages.graph import order, publication
 from perdure.languages.graph.freshforge_records import case_report, diagnostic_json
 from perdure.languages.graph.graphs import has_errors
 from perdure.languages.graph.nodes import Job, Scope, helper
-from perdure.languages.graph.reports import Found, GraphReport, Product, TargetReport, Wanted
+from perdure.languages.graph.reports import Found, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
@@ -245,7 +246,7 @@ class Interpreter:
         return error
 
     def _graph_note(self) -> Note:
-        return Note(GRAPH_NOTE, GRAPH_NOTE, None, None, {"report": msgspec.to_builtins(self.report)})
+        return GraphNoted("graph", report=msgspec.to_builtins(self.report))
 
     def _nodes_note(self, jobs: Iterable[Job]) -> Note:
         jobs = list(jobs)
@@ -253,13 +254,5 @@ class Interpreter:
         name, position = (
             (jobs[0].step, jobs[0].position) if len(jobs) == 1 else (f"{len(jobs):,} nodes", None)
         )
-        return Note(
-            NODES_NOTE,
-            name,
-            list(payloads.values()),
-            position,
-            {
-                "reports": msgspec.to_builtins([job.report for job in jobs]),
-                "of": list(payloads),
-            },
-        )
+        reports = msgspec.to_builtins([job.report for job in jobs])
+        return NodesEnded(name, list(payloads.values()), position, reports=reports, of=list(payloads))

@@ -10,15 +10,17 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
-from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
+from perdure.engine.notes import aside
+from perdure.engine.requests import Action, Program, StepError, StepId, Timer
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Diagnostic, Position
+from perdure.journal.graph_reports import NodeReport, Remark, Verdict
 from perdure.languages.common import actions
 from perdure.languages.graph import keys, node_actions
-from perdure.languages.graph.checks import VALIDATORS_VERSION, Remark, Verdict
+from perdure.languages.graph.checks import VALIDATORS_VERSION
 from perdure.languages.graph.freshforge_records import diagnostic_json
 from perdure.languages.graph.graphs import Graph
-from perdure.languages.graph.reports import Collected, Collecting, Found, NodeReport, Product, Wanted
+from perdure.languages.graph.reports import Collected, Collecting, Found, Product, Wanted
 from perdure.languages.graph.tasks import Link, Task
 from perdure.languages.options import Options
 
@@ -205,7 +207,7 @@ class Job:
                     raise
                 then = f" in {delay:g}s" * bool(delay)
                 told = f"Attempt {attempt} of {retry.attempts} at {self.step} failed, trying again{then}"
-                yield Note("aside", "aside", f"{told}: {error.message}\n", self.position)
+                yield aside(f"{told}: {error.message}\n", self.position)
             if delay:
                 yield Timer(StepId(f"{action.step.path}.$delay"), delay, self.position)
             # The mark is outside the idempotency key, so each try has the same key.

@@ -1,11 +1,11 @@
 """The end of a build: which targets may be published, and the steps that screen and publish them."""
 
 from perdure.engine.requests import Program
+from perdure.journal.graph_reports import File, Remark, Screened, TargetReport
 from perdure.languages.graph import order
 from perdure.languages.graph.build_section import Build
-from perdure.languages.graph.checks import Remark
 from perdure.languages.graph.nodes import Job, helper
-from perdure.languages.graph.reports import File, Publishing, Screened, Screenings, TargetReport
+from perdure.languages.graph.reports import Publishing, Screenings
 
 SCREEN, PUBLISH = "$screen", "$publish"
 

@@ -5,22 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from perdure.definition.canonical_json import Json, JsonObject
+from perdure.definition.canonical_json import Json
+from perdure.journal.graph_reports import File, Remark, Verdict
 from perdure.languages.graph.artifacts import Declared
-from perdure.languages.graph.checks import Hygiene, Remark, Screening, Validity, Verdict
-
-
-class File(Struct, frozen=True, omit_defaults=True):
-    """A source or an artifact. `path` is as the node declares it."""
-
-    path: str
-    digest: str
-    size: int
-    media_type: str
-    executable: bool = False
-    fidelity: str = "unknown"
-    validation: Validity = "not_requested"
-    verdicts: tuple[Verdict, ...] = ()
+from perdure.languages.graph.checks import Hygiene
 
 
 class Product(Struct, frozen=True, omit_defaults=True):
@@ -90,11 +78,6 @@ class Collected(Struct, frozen=True, omit_defaults=True):
     warnings: tuple[Remark, ...] = ()
 
 
-class Screened(Struct, frozen=True):
-    file: File
-    screening: Screening
-
-
 class Screenings(Struct, frozen=True):
     """A request for hygiene."""
 
@@ -110,66 +93,3 @@ class Publishing(Struct, frozen=True):
     """By role, the node that made the file."""
     read: list[tuple[str, list[str], dict[str, File]]]
     """In plan order, each node that the files depend on, with its needs and its sources."""
-
-
-class NodeReport(Struct, omit_defaults=True, kw_only=True):
-    """The facts of one node. Its outputs and diagnostics are payload, and stand in the note's value."""
-
-    step: str
-    id: str
-    provider: str
-    action: str
-    version: str
-    configuration: str
-    state: Literal["complete", "reused", "skipped", "failed", "cancelled"]
-    status: str | None = None
-    """FreshForge's word, where a provider said another than the state implies."""
-    cache: Literal["hit", "miss", "not_applicable"] = "not_applicable"
-    namespace: str | None = None
-    sources: dict[str, File] = {}
-    tools: dict[str, str] = {}
-    inputs: tuple[str, ...] = ()
-    """The digests of the artifacts that it read."""
-    files: dict[str, File] = {}
-    is_leaf: bool = False
-    is_foreign: bool = False
-    reason: str | None = None
-    """Why it was skipped."""
-
-
-class TargetReport(Struct, omit_defaults=True):
-    step: str
-    artifact: str
-    screened: Screened | None = None
-    published: bool = False
-    fault: Remark | None = None
-
-
-class CaseReport(Struct, omit_defaults=True, kw_only=True):
-    id: str | None
-    namespace: str | None
-    workflow_id: str | None
-    steps: list[str] = []
-    """Those that a serial run takes, in its order."""
-    complete: bool = False
-    structural: list[JsonObject] = []
-    diagnostics: list[JsonObject] = []
-
-
-class GraphReport(Struct, omit_defaults=True, kw_only=True):
-    """Noted when a run begins, and again, whole, when it ends."""
-
-    plan: str
-    """A digest of the nodes that are to run, and of what is to be published."""
-    matrix: str | None = None
-    output_dir: str | None = None
-    """None unless it is a build."""
-    policy: str | None = None
-    blocked_terms: tuple[str, ...] = ()
-    reviewed_terms: tuple[str, ...] = ()
-    """For a manifest to mask."""
-    ended: bool = False
-    steps: list[str] = []
-    cases: list[CaseReport] = []
-    diagnostics: list[JsonObject] = []
-    targets: dict[str, TargetReport] = {}

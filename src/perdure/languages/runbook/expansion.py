@@ -10,7 +10,8 @@ from perdure import limits
 from perdure.definition import durations
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
-from perdure.engine.requests import Action, Emit, Note, Pause, Program, StepError, StepId
+from perdure.engine.notes import ErrorRaised, Guess
+from perdure.engine.requests import Action, Emit, Pause, Program, StepError, StepId
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
 from perdure.languages.runbook import values
@@ -60,7 +61,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
             error.printable &= frame.mode != "throw"
             if error.note is None:
                 error.note = str(session.count("errors"))
-                yield Note("error", error.note, {"code": error.code, "step": error.step}, error.position)
+                yield ErrorRaised(error.note, {"code": error.code, "step": error.step}, error.position)
             is_own = isinstance(node, Element) and error.position == node.position
             prints_itself = (
                 session.options.legacy and is_own and error.code.startswith(("file.", "schema.mismatch"))
@@ -68,7 +69,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
             if (frame.mode == "print" or prints_itself) and error.printable and not frame.observed:
                 yield from print_errors(frame, [f"<!-- ERROR: {error.message.replace('-->', '--&gt;')} -->"])
             elif frame.guessing:
-                yield Note("guess", "", f"may fail: {error.message}", error.position)
+                yield Guess("", f"may fail: {error.message}", error.position)
             else:
                 raise
         except withheld.Needed as needed:
@@ -92,7 +93,7 @@ def _interpolated(node: Text, frame: Frame) -> Iterator[str]:
 
 
 def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
-    yield Note("guess", "", f"left out, since it needs the result of step {path}", node.position)
+    yield Guess("", f"left out, since it needs the result of step {path}", node.position)
     if isinstance(node, Element):
         names = [node.attributes.get("as")]
     else:
@@ -103,13 +104,13 @@ def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
 
 def guess(nodes: list[Node] | None, label: str, element: Element, frame: Frame) -> Program[None]:
     """In a rehearsal, shows what a real run may or may not come to."""
-    yield Note("guess", "", label, element.position)
+    yield Guess("", label, element.position)
     try:
         yield from expand(nodes, replace(frame, guessing=True))
     except Break:
         frame.session.count("guessed breaks")
-        yield Note("guess", "", "the loop may end here", element.position)
-    yield Note("guess", "", "end of that branch\n", element.position)
+        yield Guess("", "the loop may end here", element.position)
+    yield Guess("", "end of that branch\n", element.position)
 
 
 def write(frame: Frame, *pieces: str) -> Program[None]:
@@ -126,11 +127,6 @@ def emitted(frame: Frame, *pieces: str) -> Emit:
             "limit.output", f"The run renders more than {limits.size(limits.RENDERED_CHARACTERS)}"
         )
     return Emit("".join(pieces))
-
-
-def aside(text: str, position: Position | None) -> Note:
-    """Text for standard error."""
-    return Note("aside", "aside", text, position)
 
 
 def print_errors(frame: Frame, errors: list[str]) -> Program[None]:

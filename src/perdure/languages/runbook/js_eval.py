@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import semantics, withheld
+from perdure.engine.notes import aside
 from perdure.engine.requests import Action, Program, StepError, StepId, Timer
 from perdure.engine.semantics import Rule
 from perdure.engine.unknown_outcome import CutShort, perform
@@ -20,7 +21,7 @@ from perdure.languages.common.requirements import Surroundings
 from perdure.languages.common.source import Source
 from perdure.languages.runbook.commands import timeout_of, title
 from perdure.languages.runbook.elements.components import project
-from perdure.languages.runbook.expansion import Printed, aside, count, emitted, expand, rendered, write
+from perdure.languages.runbook.expansion import Printed, count, emitted, expand, rendered, write
 from perdure.languages.runbook.frames import Container, Frame
 from perdure.languages.runbook.front_matter import FrontMatter
 from perdure.languages.runbook.javascript import Task

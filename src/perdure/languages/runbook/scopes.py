@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import Json
 from perdure.engine import semantics
 from perdure.engine.concurrency import ended, within
+from perdure.engine.notes import aside
 from perdure.engine.requests import Action, Cancelled, Program, Spawn, StepError, StepId, Stop, Timer
 from perdure.engine.semantics import Rule
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
-from perdure.languages.runbook.expansion import Body, Break, Printed, aside, read_clock
+from perdure.languages.runbook.expansion import Body, Break, Printed, read_clock
 from perdure.languages.runbook.frames import Frame, Scope
 
 

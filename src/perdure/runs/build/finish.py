@@ -11,6 +11,7 @@ from perdure.builds.undeclared_files import BuildRun
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.execution.host import Host
 from perdure.execution.locations import Whereabouts
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
@@ -18,7 +19,6 @@ from perdure.manifest import entries, manifest
 from perdure.runs.build import stopped, unfinished
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key
-from perdure.store.models import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.paths import Store
 

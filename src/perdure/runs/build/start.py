@@ -13,6 +13,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
 from perdure.execution.locations import Whereabouts
 from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.models import Status
+from perdure.journal.timestamps import timestamp
 from perdure.languages.graph.interpreter import Interpreter
 from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
@@ -26,7 +28,6 @@ from perdure.runs.declared_environment import refuse_secrets_in_source
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets
-from perdure.store.models import Status, timestamp
 from perdure.store.sqlite.paths import Store
 
 

@@ -28,9 +28,11 @@ from perdure.execution import key_lifetimes, sealed_files, sealed_values, unsett
 from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
 from perdure.journal import gates, records, writes
+from perdure.journal.models import Decider, Status
 from perdure.journal.payload_classes import REDUCED, removed_from
 from perdure.journal.records import HOST, SEMANTICS, Event, Facts, Settings, ok
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.journal.writes import Write
 from perdure.remote.routing import chosen
 from perdure.runs import create, declared_environment, lifecycle, xmd_sources
@@ -45,7 +47,7 @@ from perdure.runs.open_run import OpenRun
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.source_edits import find_edits
 from perdure.secrets.masking import Secrets
-from perdure.store.models import ENDED, Decider, Status, timestamp
+from perdure.store.models import ENDED
 from perdure.store.sqlite import tombstones
 from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
 from perdure.store.sqlite.locks import executor_lock

@@ -13,11 +13,11 @@ from perdure.errors import PerdureError
 from perdure.execution.locations import Whereabouts
 from perdure.journal import gates, records
 from perdure.journal.gates import CHANGED, Change, Changed
+from perdure.journal.models import Decider
 from perdure.journal.records import HOST, Facts, ok
 from perdure.runs.load import Candidate
 from perdure.runs.open_run import OpenRun
 from perdure.secrets.masking import Secrets
-from perdure.store.models import Decider
 
 _VALUE_CHARACTERS = 200
 """A longer value is shown as a diff."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from perdure.connectors import files
 from perdure.definition.canonical_json import sha256
 from perdure.errors import Diagnostic, some_of
+from perdure.journal.models import checked
 from perdure.journal.records import Event
 from perdure.languages.graph.reports import Found
 from perdure.runs.fork import inherit
@@ -15,7 +16,6 @@ from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.xmd_sources import NO_INTENTS
 from perdure.store.local import disk
-from perdure.store.models import checked
 from perdure.store.sqlite.paths import RunFiles
 from perdure.store.workspace import extract, trees
 from perdure.store.workspace.contents import Contents

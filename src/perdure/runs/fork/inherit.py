@@ -9,13 +9,13 @@ from perdure.engine.approval import is_approval
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, shortened
 from perdure.journal import gates, writes
+from perdure.journal.file_changes import Change
 from perdure.journal.history import blocker
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.journal.writes import is_unknown
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs.fork import failure_cut
-from perdure.store.workspace.trees import Change
 
 _OWN = ("workflow_run", "run_settings", "cancel_request", "cleanup_skipped", "drift_accepted")
 _LISTED = 20

@@ -11,6 +11,7 @@ from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
 from perdure.journal import xmd
 from perdure.journal.boundaries import INVOCATIONS
+from perdure.journal.models import Status
 from perdure.journal.records import Event
 from perdure.runs import declared_environment, lifecycle
 from perdure.runs.fork import repeated_writes, required_versions
@@ -26,7 +27,7 @@ from perdure.runs.replay.reuse import Reuse
 from perdure.runs.replay.soundness import DEPENDENCY, Refusal
 from perdure.runs.replay.successor import Succession
 from perdure.secrets.masking import Secrets
-from perdure.store.models import ENDED, Status
+from perdure.store.models import ENDED
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.inbox import Inbox, about_hold
 from perdure.store.sqlite.locks import has_executor

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine.intercept import relayed
-from perdure.engine.requests import Action, Done, Hold, Note, Program, Request, Step, Timer, Wait
+from perdure.engine.notes import Note
+from perdure.engine.requests import Action, Done, Hold, Program, Request, Step, Timer, Wait
 from perdure.engine.scheduler import key_of
 from perdure.engine.withheld import masked
 from perdure.journal.attempts import request_text

@@ -12,8 +12,8 @@ from perdure.journal.payloads import Payload, inventory
 from perdure.journal.records import FACTS, Event, Settings
 from perdure.journal.state import Progress, would_be_held
 from perdure.journal.steps import StepRecord, StepRecords
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
-from perdure.store.models import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 
 _OF_XMD = Settings(semantics=0, nonce="", generated_id=False, secret_detection=True)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from perdure.definition import workfile_json
 from perdure.engine import withheld
-from perdure.engine.requests import Note, Step, StepError, StepId
+from perdure.engine.notes import Note
+from perdure.engine.requests import Step, StepError, StepId
 from perdure.engine.scheduler import key_of
 from perdure.errors import WorkflowRequestError
 from perdure.execution import sealed_values

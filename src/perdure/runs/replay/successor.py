@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import Note, Step, is_within
+from perdure.engine.notes import Note
+from perdure.engine.requests import Step, is_within
 from perdure.engine.scheduler import key_of
 from perdure.execution.replay import Divergence
 from perdure.journal import attempts, writes

@@ -8,7 +8,9 @@ from msgspec.structs import fields
 
 from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
 from perdure.definition.descriptor import GitId, Hash
-from perdure.store.models import Name, Status, StopReason, Timestamp
+from perdure.journal.models import Name, Status
+from perdure.journal.timestamps import Timestamp
+from perdure.store.models import StopReason
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 

@@ -25,10 +25,11 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
 )
 from perdure.journal import records
+from perdure.journal.models import checked
 from perdure.journal.records import Event
 from perdure.store import models
 from perdure.store.local.disk import storage_errors
-from perdure.store.models import Execution, Inherited, Lineage, Retrieval, RunRecord, checked
+from perdure.store.models import Execution, Inherited, Lineage, Retrieval, RunRecord
 from perdure.store.sqlite import schema, sources, tombstones
 from perdure.store.sqlite.connections import connect_to_read, connect_to_write
 from perdure.store.sqlite.paths import RunFiles

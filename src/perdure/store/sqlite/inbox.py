@@ -11,8 +11,8 @@ import msgspec
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine.requests import StepId
 from perdure.journal import records
+from perdure.journal.models import Decider, Decision, Row, checked
 from perdure.store.local import disk
-from perdure.store.models import Decider, Decision, Row, checked
 from perdure.store.sqlite import notify
 from perdure.store.sqlite.paths import RunFiles, step_name
 

@@ -8,8 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure.journal import records
+from perdure.journal.models import Decider, Row, checked
+from perdure.journal.timestamps import Timestamp
 from perdure.store.local import disk
-from perdure.store.models import Decider, Row, Timestamp, checked
 from perdure.store.sqlite import notify
 from perdure.store.sqlite.locks import in_turn
 from perdure.store.sqlite.paths import RunFiles

@@ -8,9 +8,10 @@ import msgspec
 from perdure.definition.canonical_json import plain
 from perdure.errors import WorkflowRunNotRetainedError, WorkflowStorageError
 from perdure.journal import records
+from perdure.journal.models import Name, Row, Status, checked
+from perdure.journal.timestamps import Timestamp
 from perdure.lazy_regex import lazily
 from perdure.store.local import disk
-from perdure.store.models import Name, Row, Status, Timestamp, checked
 from perdure.store.sqlite.connections import has_room
 from perdure.store.sqlite.paths import RunFiles
 

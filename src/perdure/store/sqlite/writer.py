@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical_json import Json, JsonObject, canonical, fingerprint
 from perdure.definition.descriptor import Definition
+from perdure.journal.file_changes import Change
+from perdure.journal.models import Status
 from perdure.journal.records import Event
 from perdure.store.local import disk
-from perdure.store.models import Status, StopReason, reason_columns
+from perdure.store.models import StopReason, reason_columns
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite import connections, notify, schema, served_marker, sources, tombstones
 from perdure.store.sqlite.batch import Batch
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.paths import RunFiles
-from perdure.store.workspace.trees import Change
 from perdure.store.workspace.workspace import Workspace
 from perdure.temporary import remove_tree
 

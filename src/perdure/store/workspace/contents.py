@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from perdure.errors import WorkflowDatabaseCorruptError
+from perdure.journal.file_changes import Change
 from perdure.store.local.disk import storage_errors
 from perdure.store.workspace import trees
-from perdure.store.workspace.trees import Change, Content, Tree
+from perdure.store.workspace.trees import Content, Tree
 
 
 class Contents:

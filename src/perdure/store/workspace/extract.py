@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from perdure.errors import WorkflowRequestError
+from perdure.journal.file_changes import Entry
 from perdure.store.workspace.contents import Contents
-from perdure.store.workspace.trees import Entry, Tree
+from perdure.store.workspace.trees import Tree
 
 
 def extract(tree: Tree, contents: Contents, directory: Path) -> None:

@@ -9,8 +9,9 @@ import msgspec
 
 from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowDatabaseCorruptError
+from perdure.journal.file_changes import Entry, is_below_root
 from perdure.store.workspace import trees
-from perdure.store.workspace.trees import Chunk, Entry
+from perdure.store.workspace.trees import Chunk
 
 Contents = dict[str, list[Chunk]]
 
@@ -54,9 +55,7 @@ def _root(connection: sqlite3.Connection, root: str, manifest: str, contents: Co
     _require("/" in directories and len({entry.path for entry in entries}) == len(entries))
     for entry in entries[1:]:
         _require(
-            posixpath.dirname(entry.path) in directories
-            and trees.is_below_root(entry.path)
-            and entry.is_whole
+            posixpath.dirname(entry.path) in directories and is_below_root(entry.path) and entry.is_whole
         )
         if entry.kind == "file":
             _require(entry.size == sum(chunk.size for chunk in contents[entry.manifest or ""]))

@@ -13,10 +13,11 @@ import msgspec
 
 from perdure import limits
 from perdure.definition.canonical_json import sha256
+from perdure.journal.file_changes import Change, Entry
 from perdure.store.sqlite.batch import Batch
 from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
-from perdure.store.workspace.trees import Change, Chunk, Content, Entry, Tree
+from perdure.store.workspace.trees import Chunk, Content, Tree
 
 _NODE_TYPES = {"directory": "dir", "file": "file", "symlink": "symlink"}
 _BUFFERED_BYTES = 16 * limits.MIB

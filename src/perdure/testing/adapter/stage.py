@@ -9,14 +9,15 @@ from perdure.engine.requests import Action, Cause, Done, Outcome, Step, StepId, 
 from perdure.errors import PerdureError
 from perdure.execution.host import Host
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.languages.options import Options
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.open_run import OpenRun
-from perdure.store.models import Decider, seconds_of, timestamp
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message, about_child
 from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter.deployment import member_of

@@ -1,7 +1,7 @@
 """What the page draws a run's picture from, with nothing left out and nothing placed."""
 
 from perdure.errors import Position
-from perdure.store.models import Row
+from perdure.journal.models import Row
 from perdure.web.api.operations import Call
 from perdure.web.api.queries import opened
 from perdure.web.views.context import Reading

@@ -3,8 +3,9 @@
 from itertools import groupby
 
 from perdure import limits
+from perdure.journal.models import Row
 from perdure.runs.log_cursor import Follower, Stream, part_of
-from perdure.store.models import ENDED, Row
+from perdure.store.models import ENDED
 from perdure.web.api import request_schemas
 from perdure.web.api.operations import Call
 from perdure.web.api.queries import opened

@@ -6,8 +6,8 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from perdure import limits
+from perdure.journal.models import Decision
 from perdure.runs.status import State
-from perdure.store.models import Decision
 
 
 class Given(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):

@@ -2,13 +2,14 @@
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import Diagnostic
+from perdure.journal.models import Decider, Row, Status
 from perdure.journal.steps import StepRecord
 from perdure.languages.loader import Form
 from perdure.runs.run_index import Entry
 from perdure.runs.status import ChildRun, OpenHold, OpenTimer, OpenWait
 from perdure.runs.summaries import Summary
 from perdure.server.schedules import Firing
-from perdure.store.models import Decider, Execution, Lineage, Retrieval, Row, RunRecord, State, Status
+from perdure.store.models import Execution, Lineage, Retrieval, RunRecord, State
 from perdure.store.sqlite.served_marker import Served
 
 

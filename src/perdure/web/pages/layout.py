@@ -5,7 +5,7 @@ import time
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from perdure.store.models import seconds_of
+from perdure.journal.timestamps import seconds_of
 from perdure.web import auth, templating, urls
 from perdure.web.pages import assets
 from perdure.web.views import text

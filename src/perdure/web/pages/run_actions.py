@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct
 
 from perdure.definition import workfile_json
 from perdure.errors import WorkflowRequestError
+from perdure.journal.models import Decision
 from perdure.languages.workfile.events import taker
 from perdure.runs import decisions, send
 from perdure.runs.cancel import by_server, cancel_run
@@ -13,7 +14,6 @@ from perdure.runs.decisions import Operator
 from perdure.runs.operator_results import Typed
 from perdure.runs.status import status
 from perdure.server.service import Service
-from perdure.store.models import Decision
 from perdure.web import urls
 from perdure.web.errors import Refusal, invalid
 from perdure.web.pages import pending

@@ -9,9 +9,10 @@ from msgspec.structs import asdict, replace
 from starlette.requests import Request
 from starlette.responses import Response
 
+from perdure.journal.timestamps import timestamp
 from perdure.runs.run_index import Query
 from perdure.server.service import Service
-from perdure.store.models import State, timestamp
+from perdure.store.models import State
 from perdure.web import urls
 from perdure.web.errors import invalid
 from perdure.web.pages.layout import page

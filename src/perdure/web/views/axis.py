@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
-from perdure.store.models import Row
+from perdure.journal.models import Row
 from perdure.web.views.steps import Span
 
 _LONG_SECONDS = 5

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from perdure.definition.git_sources import RetainedSources
 from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.timestamps import seconds_of
 from perdure.runs.inspect import Inspection, Record
-from perdure.store.models import ENDED, seconds_of
+from perdure.store.models import ENDED
 from perdure.store.sqlite.database import RunDatabase
 from perdure.web.views.steps import Step, Steps
 from perdure.web.views.text import Wording

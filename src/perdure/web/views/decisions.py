@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import fingerprint
 from perdure.journal import payload_slots
 from perdure.journal.boundaries import delivered
+from perdure.journal.models import Decider, Row
 from perdure.journal.payload_classes import REDUCED
 from perdure.journal.records import Event
 from perdure.runs.decisions import listened_for
-from perdure.store.models import ENDED, Decider, Row
+from perdure.store.models import ENDED
 from perdure.store.sqlite.inbox import CANCEL, Inbox, about_hold, about_wait
 from perdure.web.views.captions import question
 from perdure.web.views.context import Reading

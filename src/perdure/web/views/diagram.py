@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter, deque
 from itertools import pairwise
 
-from perdure.store.models import Row
+from perdure.journal.models import Row
 from perdure.web.views.context import Reading
 from perdure.web.views.diagram_states import standings
 from perdure.web.views.graph_layout import HEIGHT, Edge, Point, Route, layout

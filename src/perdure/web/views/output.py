@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from perdure.journal.models import Row
 from perdure.limits import KIB
 from perdure.runs.log_cursor import Follower, Stream, part_of
-from perdure.store.models import Row
 from perdure.store.sqlite.database import RunDatabase
 from perdure.web.views.text import Wording
 

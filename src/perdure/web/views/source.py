@@ -3,8 +3,8 @@
 import re
 
 from perdure.errors import Position, WorkflowRequestError, printable, shortened, suggestion
+from perdure.journal.models import Row
 from perdure.languages.loader import is_runbook
-from perdure.store.models import Row
 from perdure.web.views.context import Reading
 from perdure.web.views.steps import CURRENT, Outcome
 from perdure.web.views.text import name

@@ -10,13 +10,14 @@ from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.records import Event, Facts
+from perdure.journal.timestamps import seconds_of
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.graph import NODES_NOTE
 from perdure.languages.graph.publication import PUBLISH
 from perdure.languages.workfile import STEP_NOTE
 from perdure.manifest.step_entries import OF_XMD
 from perdure.runs.inspect import Inspection
-from perdure.store.models import ENDED, seconds_of
+from perdure.store.models import ENDED
 
 Outcome: TypeAlias = Literal[
     "succeeded", "reused", "failed", "running", "waiting", "held", "unknown", "stopped",

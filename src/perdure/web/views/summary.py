@@ -3,8 +3,10 @@
 from perdure.definition.descriptor import GitDefinition
 from perdure.errors import Position
 from perdure.journal import payload_slots
+from perdure.journal.models import Row
+from perdure.journal.timestamps import seconds_of
 from perdure.runs.status import State
-from perdure.store.models import Lineage, Row, seconds_of
+from perdure.store.models import Lineage
 from perdure.web.views.context import Reading
 from perdure.web.views.text import Named, Shown, name
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 from perdure.definition.canonical_json import Json
 from perdure.errors import printable, shortened
+from perdure.journal.models import Row
 from perdure.journal.payload_slots import Slot
 from perdure.lazy_regex import lazily
-from perdure.store.models import Row
 
 VALUE_CHARACTERS = 2_000
 MEMBERS = 100

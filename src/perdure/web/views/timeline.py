@@ -3,8 +3,9 @@
 from collections import Counter
 
 from perdure.errors import Position
+from perdure.journal.models import Row
+from perdure.journal.timestamps import timestamp
 from perdure.languages import CHILD_START
-from perdure.store.models import Row, timestamp
 from perdure.web.views import captions
 from perdure.web.views.axis import Axis, Break, Tick
 from perdure.web.views.context import Reading

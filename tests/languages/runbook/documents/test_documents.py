@@ -42,4 +42,4 @@ def test_it_passes_in_a_durable_run_whose_replay_does_nothing_again(project, doc
 
 
 def test_the_examples_own_tests_pass(project):
-    assert project.cli("test", cwd=HERE.parents[1] / "examples/release").out.endswith("2 passed, 0 failed\n")
+    assert project.cli("test", cwd=HERE.parents[3] / "examples/release").out.endswith("2 passed, 0 failed\n")

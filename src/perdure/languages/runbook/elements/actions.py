@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from perdure.definition import canonical_json, unusable, workfile_json
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
-from perdure.engine.requests import Action, Note, Program, StepError
+from perdure.engine.notes import Guess
+from perdure.engine.requests import Action, Program, StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common import actions
 from perdure.languages.common.child_runs import Child
@@ -59,9 +60,7 @@ def _call(element: Element, frame: Frame) -> Program[None]:
     called = frame.catalog.callee((yield from text_prop(element, "path", frame)), at)
     given = yield from prop(element, "with", frame, {})
     if session.options.rehearsing:
-        yield Note(
-            "guess", "guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at
-        )
+        yield Guess("guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at)
         value = withheld.stand_in(step.path)
     else:
         in_doubt, caller = functools.partial(_pass_on, frame), session.caller

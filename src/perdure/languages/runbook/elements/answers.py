@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
 from perdure.engine import approval, withheld
-from perdure.engine.requests import Note, Program, StepError, Wait
+from perdure.engine.notes import AnsweredBySource
+from perdure.engine.requests import Program, StepError, Wait
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.runbook import values
 from perdure.languages.runbook.elements.data import compiled, mismatch
@@ -76,7 +77,7 @@ def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[t
             if pattern.fullmatch(message) or pattern.fullmatch(message.strip()):
                 if issues := schema.issues(value):
                     raise mismatch(element, "the answer does not fit the schema", issues)
-                yield Note("elicit", f"elicit:{at}", value, at)
+                yield AnsweredBySource(f"elicit:{at}", value, at)
                 return message, value, None
         if not answers.delegates:
             raise StepError("wait.unanswered", f"No <Answer> matches the question: {message.strip()}", at)

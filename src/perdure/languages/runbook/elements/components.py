@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
-from perdure.engine.requests import Note, Program, StepError
+from perdure.engine.notes import ComponentImported, aside
+from perdure.engine.requests import Program, StepError
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.checker import props_error, step_id
-from perdure.languages.runbook.expansion import Break, apply, aside, bound, carried, expand, invalid
+from perdure.languages.runbook.expansion import Break, apply, bound, carried, expand, invalid
 from perdure.languages.runbook.frames import Buffer, Container, Discard, Frame, Invocation
 from perdure.languages.runbook.nodes import Element, Node, parts
 from perdure.languages.runbook.references import Binding, Bindings
@@ -36,7 +37,7 @@ def invoke(element: Element, frame: Frame) -> Program[None]:
     assert document is not None
     if name not in frame.session.imported:
         frame.session.imported.add(name)
-        yield Note("import_component", name, document.origin, at)
+        yield ComponentImported(name, document.origin, at)
     if document.returns and "as" not in element.attributes:
         raise invalid(element, 'it returns a value, so it needs as="…"')
 

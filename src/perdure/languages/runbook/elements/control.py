@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.engine import withheld
 from perdure.engine.concurrency import gather
-from perdure.engine.requests import Note, Program, StepError, Timer
+from perdure.engine.notes import Guess, LoopEnded, LoopPass
+from perdure.engine.requests import Program, StepError, Timer
 from perdure.languages.runbook import expansion
 from perdure.languages.runbook.expansion import (
     Break,
@@ -93,7 +94,7 @@ def _each(element: Element, frame: Frame) -> Program[None]:
     except withheld.Needed as needed:
         if not frame.session.options.rehearsing:
             raise
-        yield Note("guess", "", f"once for each item that step {needed.path} gives:", element.position)
+        yield Guess("", f"once for each item that step {needed.path} gives:", element.position)
         items, frame = [withheld.stand_in(needed.path)], replace(frame, guessing=True)
     check_passes(len(items), element)
     loop = frame.inside(element)
@@ -112,14 +113,14 @@ def _each(element: Element, frame: Frame) -> Program[None]:
 def _loop(element: Element, frame: Frame) -> Program[None]:
     most = yield from passes_prop(element, "max", frame)
     loop, name, at = frame.inside(element), f"loop:{frame.session.count('loops') - 1}", element.position
-    label = {"loop": element.attributes["name"]} if "name" in element.attributes else {}
+    label = element.attributes.get("name")
     failure, outcome, passes = None, "exhausted", 0
     try:
         for index in range(most):
             yield from count(frame, at)
             check_passes(frame.session.count("loop passes"), element)
             passes, guessed = passes + 1, frame.session.count("guessed breaks", 0)
-            yield Note("loop_iteration", f"{name}:iteration:{index}", {"iteration": index}, at, label)
+            yield LoopPass(f"{name}:iteration:{index}", {"iteration": index}, at, loop=label)
             yield from expand(element.children, replace(frame, container=Pass(loop, f"[{index}]")))
             if frame.session.count("guessed breaks", 0) > guessed:
                 break  # Every further pass of a rehearsal would look the same.
@@ -127,7 +128,7 @@ def _loop(element: Element, frame: Frame) -> Program[None]:
         outcome = "break"
     except StepError as error:
         failure, outcome = error, "error"
-    yield Note("loop", name, {"iterations": passes, "outcome": outcome}, at, label)
+    yield LoopEnded(name, {"iterations": passes, "outcome": outcome}, at, loop=label)
     if failure:
         raise failure
 

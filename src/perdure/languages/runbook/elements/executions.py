@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine.requests import Action, Cancelled, Done, Note, Program, Spawn, StepError
+from perdure.engine.notes import ComponentImported, Note
+from perdure.engine.requests import Action, Cancelled, Done, Program, Spawn, StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.elements import components
@@ -68,8 +69,7 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
         loaded = yield from operate("load", posixpath.join(folder, declared.written), element, frame)
         sources[declared.path] = loaded["content"].encode()
     runbook = Runbook(entrypoint, sources, selector)
-    yield Note(
-        "import_component",
+    yield ComponentImported(
         "__root__",
         {"kind": "repository", "path": path, "content": text},
         element.position,

@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.handler_failures import report_both
-from perdure.engine.requests import Action, Note, Program, StepError, Timer
+from perdure.engine.notes import TryFailed, aside
+from perdure.engine.requests import Action, Program, StepError, Timer
 from perdure.languages.runbook.elements.control import passes_prop
 from perdure.languages.runbook.elements.fetch import asked_delay
-from perdure.languages.runbook.expansion import aside, count, duration, expand, guess, prop, text_prop
+from perdure.languages.runbook.expansion import count, duration, expand, guess, prop, text_prop
 from perdure.languages.runbook.frames import Frame, Pass
 from perdure.languages.runbook.nodes import Element, parts
 from perdure.languages.runbook.references import Binding
@@ -94,7 +95,7 @@ def _retry(element: Element, frame: Frame) -> Program[None]:
                 )
                 raise
             pause = min(max(delay, asked_delay(error)), _LONGEST_DELAY)
-            yield Note("retry", "retry", {"attempt": attempt, "error": error.message}, at)
+            yield TryFailed("retry", {"attempt": attempt, "error": error.message}, at)
             then = f"trying again in {pause:g}s" if pause else "trying again"
             yield aside(f"Attempt {attempt} of {attempts} failed, {then}: {error.message}\n", at)
         # The next try starts its own daemons.

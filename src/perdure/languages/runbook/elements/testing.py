@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from perdure.engine.requests import Note, Program, StepError
+from perdure.engine.notes import TestEnded, TestStarted
+from perdure.engine.requests import Program, StepError
 from perdure.errors import Position
 from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
 from perdure.languages.runbook.frames import Frame, Tally
@@ -37,8 +38,8 @@ def _test(element: Element, frame: Frame) -> Program[None]:
     inner = replace(frame, bindings=private(frame.visible()), container=own, observed=True, in_test=True)
     name, failure, broke = f"the test at line {at.line}", None, False
     # Those in an <Execution>'s document are that document's own business.
-    members = {"nested": frame.bundle is not None}
-    yield Note("test_start", "test", None, at, members)
+    is_nested = frame.bundle is not None
+    yield TestStarted("test", None, at, nested=is_nested)
     try:
         name = yield from text_prop(element, "name", frame, name)
         seconds = (yield from duration(element, "timeout", frame)) or _SECONDS
@@ -54,7 +55,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
     for tally in frame.tallies:
         tally.failed += failure is not None
         tally.passed += failure is None
-    yield Note("test", name, {"failure": failure}, at, members)
+    yield TestEnded(name, {"failure": failure}, at, nested=is_nested)
     detail = "".join(f"> {line}\n" for line in (failure or "").splitlines())
     yield from write(frame, f"\n> **{'FAIL' if failure else 'PASS'}** {name}\n{detail}")
     if broke:

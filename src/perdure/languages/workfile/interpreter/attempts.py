@@ -19,13 +19,13 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.unusable import Unusable
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
+from perdure.engine.notes import aside
 from perdure.engine.requests import (
     Action,
     Cancelled,
     Done,
     Dropped,
     Failed,
-    Note,
     Outcome,
     Program,
     StepError,
@@ -151,14 +151,14 @@ class Attempts:
                 return settled
             except Failure as failure:
                 told = f"{untried(action.step.path)} could not be reconciled: {failure.message}\n"
-                yield Note("aside", "aside", told, failure.position)
+                yield aside(told, failure.position)
         elif policy != "halt":
             yield from self._leave_in_doubt(quietly=True)
             message = f"{doubt.message}, and may or may not have taken effect"
             if policy == "abort":
                 raise Abort(AMBIGUOUS, message, action.position).of(action.step)
             raise self._failure(AMBIGUOUS, message, doubt.cause, is_final=True)
-        yield Note("aside", "aside", f"{untried(action.step.path)}: {doubt.message}\n", action.position)
+        yield aside(f"{untried(action.step.path)}: {doubt.message}\n", action.position)
         try:
             decided = yield from ask_operator(action, AMBIGUOUS)
         except Cancelled as cancelled:
@@ -186,7 +186,7 @@ class Attempts:
         self._frame.run.doubt(self._action)
         if not quietly:
             told = f"warning: step {path} was cut off, and may or may not have taken effect\n"
-            yield Note("aside", "aside", told, self._action.position)
+            yield aside(told, self._action.position)
 
     def _checked(self, result: Callable[[], Value]) -> Value:
         """A write has happened by now, so a result that is of no use is no reason to repeat it."""

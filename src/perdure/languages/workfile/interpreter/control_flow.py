@@ -7,7 +7,8 @@ from perdure.definition import times
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.engine.concurrency import gather
-from perdure.engine.requests import Note, Program, StepError, StepId, Timer
+from perdure.engine.notes import ErrorRaised
+from perdure.engine.requests import Program, StepError, StepId, Timer
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.common.child_runs import Child
@@ -116,7 +117,7 @@ def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
                 raise
             # A retry takes every failed branch again, and finds them by these.
             failure.note = f"{untried(path)}.{name}"
-            yield Note("error", failure.note, {"code": failure.code, "step": failure.step}, failure.position)
+            yield ErrorRaised(failure.note, {"code": failure.code, "step": failure.step}, failure.position)
             failures.append(failure)
 
     yield from gather([marked(branch(name), path) for name in kind.branches if name not in done])

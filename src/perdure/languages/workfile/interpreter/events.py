@@ -9,7 +9,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.engine.concurrency import apart, ended
-from perdure.engine.requests import Branch, Join, Note, Pause, Program, Spawn, StepId, Timer, Wait
+from perdure.engine.notes import StateEntered, aside
+from perdure.engine.requests import Branch, Join, Pause, Program, Spawn, StepId, Timer, Wait
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.workfile import types
@@ -48,7 +49,7 @@ def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
     memory, name = root.partly(machine.state), machine.initial
     for position in range(limits.LOOP_PASSES):
         state, path = machine.states[name], f"{name}[{position}]"
-        yield Note("state", path, None, state.member.position)
+        yield StateEntered(path, None, state.member.position)
         yield Pause()
         frame = root.inside(f"{path}.", state=memory)
         yield from frame.run.run_body(state.body, frame)
@@ -77,7 +78,7 @@ def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, V
                 yield from frame.run.explain(path, "accepts", accepts)
             if accepts:
                 return state.on[name], event
-            yield Note("aside", "aside", f"{path} does not accept the event {subscriptions[name].event}\n")
+            yield aside(f"{path} does not accept the event {subscriptions[name].event}\n")
 
     def expire(after: Transition) -> Program[tuple[Transition, Value]]:
         assert after.delay is not None

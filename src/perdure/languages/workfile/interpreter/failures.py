@@ -2,7 +2,8 @@
 
 from perdure.definition.workfile_json import Value
 from perdure.engine.handler_failures import report_both
-from perdure.engine.requests import Note, Program, StepError
+from perdure.engine.notes import ErrorRaised
+from perdure.engine.requests import Program, StepError
 from perdure.errors import Position
 
 
@@ -52,7 +53,7 @@ def marked(program: Program[Value], path: str) -> Program[Value]:
 def mark(failure: Failure, path: str) -> Program[None]:
     if failure.step is None and failure.note is None:
         failure.note = path
-        yield Note("error", path, {"code": failure.code}, failure.position)
+        yield ErrorRaised(path, {"code": failure.code}, failure.position)
 
 
 class Abort(StepError):

@@ -13,11 +13,11 @@ from perdure.definition import workfile_json
 from perdure.definition.unusable import Unusable, UnusableError
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
-from perdure.engine.requests import Action, Note, Program, StepId
+from perdure.engine.notes import Evaluation, Sign
+from perdure.engine.requests import Action, Program, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position, shortened
 from perdure.languages.options import Options
-from perdure.languages.workfile import EVALUATION, SIGN_NOTE
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import UNUSABLE, Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
@@ -71,13 +71,13 @@ class Run(Struct, kw_only=True):
     def sign(self, what: str, path: str = "", value: str | None = None, **more: Value) -> Program[None]:
         """Of a moment that only an observer needs. Without a path, it is about the run."""
         if self.options.observed:
-            yield Note(SIGN_NOTE, untried(path), value, None, {"sign": what} | more)
+            yield Sign(untried(path), value, sign=what, more=more)
 
     def explain(self, path: str, what: str, value: Value) -> Program[None]:
         """Of a pure boundary. Without a path it is the run's own, which only the root explains."""
         if self.options.explained and (path or not self.caller):
             text = _text_within(value, limits.VALUE_BYTES)
-            yield Note(EVALUATION, f"{untried(path) or 'root'}.{what}", text)
+            yield Evaluation(f"{untried(path) or 'root'}.{what}", text)
 
     def holds(self, test: Callable[[Value], object], value: Value) -> bool:
         """A loop may ask this of the same large value in every pass."""

@@ -8,7 +8,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.engine.concurrency import within
-from perdure.engine.requests import Action, Note, Program, StepError, StepId, Timer
+from perdure.engine.notes import OutputsPrinted
+from perdure.engine.requests import Action, Program, StepError, StepId, Timer
 from perdure.engine.run_dirs import Places
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.options import Options
@@ -78,7 +79,7 @@ class Interpreter:
             if doubts := [each for each in self.frame.run.doubts if each != error.step]:
                 error.message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
             raise
-        yield Note("outputs", "outputs", text + "\n")
+        yield OutputsPrinted("outputs", text + "\n")
         stop: JsonObject = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
         stop |= {"literalReason": True} if self.stop and self.stop.reason and self.stop.is_literal else {}
         lost = {name: SUPPRESSED for name, each in outputs.items() if is_suppressed(each)}

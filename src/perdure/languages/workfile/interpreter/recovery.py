@@ -14,23 +14,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from perdure.definition.canonical_json import JsonObject
 from perdure.engine.handler_failures import report_both
 from perdure.engine.intercept import relayed
-from perdure.engine.requests import (
-    Action,
-    Hold,
-    Note,
-    Program,
-    Request,
-    StepError,
-    StepId,
-    Timer,
-    Wait,
-    is_within,
-)
+from perdure.engine.notes import Recovering, StepEnded, aside
+from perdure.engine.requests import Action, Hold, Program, Request, StepError, StepId, Timer, Wait, is_within
 from perdure.engine.unknown_outcome import EXHAUSTED, ask_operator, awaited
-from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.languages.workfile.interpreter.failures import Failure, add_handled
 from perdure.languages.workfile.interpreter.frames import Frame, untried
 from perdure.languages.workfile.syntax import Body, Parallel, Recover, Step
@@ -100,16 +88,18 @@ class Recovery:
 
         source, target = self._generation, self._highest + 1
         # Like those of steps, these generations are counted from the current one.
-        told: JsonObject = {
-            "scope": self._prefix.removesuffix(".") or "root",
-            "from": 0,
-            "to": target - source,
-        }
-        told |= {"redo": redo, "automatic": self._automatic[step.id]}
-        yield Note(RECOVERY_NOTE, own, None, step.member.position, told | {"phase": "decision"})
-        yield Note(
-            "aside",
-            "aside",
+        decision = Recovering(
+            own,
+            position=step.member.position,
+            phase="decision",
+            scope=self._prefix.removesuffix(".") or "root",
+            from_generation=0,
+            to_generation=target - source,
+            redo=tuple(redo),
+            automatic=self._automatic[step.id],
+        )
+        yield decision
+        yield aside(
             f"Step {own} failed, going back to {redo[0] if redo else own}: {failure.message}\n",
         )
         if policy.delay:
@@ -130,7 +120,7 @@ class Recovery:
         }
         if kept:
             run.preserved[own] = kept
-        yield Note(RECOVERY_NOTE, own, None, step.member.position, told | {"phase": "begin"})
+        yield replace(decision, phase="begin")
         self._generation = self._highest = target
         return first
 
@@ -178,11 +168,13 @@ class Recovery:
         request = _shifted(request, self._generation)
         if isinstance(request, Action | Timer | Wait | Hold):
             self._highest = max(self._highest, request.step.generation)
-        if isinstance(request, Note) and self._generation and request.type in (STEP_NOTE, RECOVERY_NOTE):
-            keys = ("generation",) if request.type == STEP_NOTE else ("from", "to")
+        if isinstance(request, StepEnded) and self._generation:
+            return replace(request, generation=request.generation + self._generation)
+        if isinstance(request, Recovering):
             return replace(
                 request,
-                members=request.members | {k: request.members.get(k, 0) + self._generation for k in keys},
+                from_generation=request.from_generation + self._generation,
+                to_generation=request.to_generation + self._generation,
             )
         return request
 

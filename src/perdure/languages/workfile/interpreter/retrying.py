@@ -1,6 +1,7 @@
 """What `retry` means, for an action and for any other step alike."""
 
-from perdure.engine.requests import Note, Program, StepId, Timer
+from perdure.engine.notes import aside
+from perdure.engine.requests import Program, StepId, Timer
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.workfile import codes
@@ -37,7 +38,7 @@ class Budget:
         self._delay = min(self._delay * retry.backoff, retry.max_delay)
         then = f" in {'up to ' * bool(jitter)}{seconds:g}s" * bool(seconds)
         told = f"Attempt {self.used} of {retry.attempts} at {untried(self._path)} failed, trying again{then}"
-        yield Note("aside", "aside", f"{told}: {failure.message}\n", self._position)
+        yield aside(f"{told}: {failure.message}\n", self._position)
         if seconds:
             yield from awaited(
                 Timer(

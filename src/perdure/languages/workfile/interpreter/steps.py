@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.workfile_json import Value
 from perdure.engine.concurrency import apart
-from perdure.engine.requests import Cancelled, Note, Pause, Program, StepId, Timer
-from perdure.languages.workfile import STEP_NOTE, codes
+from perdure.engine.notes import StepEnded, aside
+from perdure.engine.requests import Cancelled, Pause, Program, StepId, Timer
+from perdure.languages.workfile import codes
 from perdure.languages.workfile.interpreter import actions, agents, control_flow, events
 from perdure.languages.workfile.interpreter.deadlines import Deadline
 from perdure.languages.workfile.interpreter.failures import (
@@ -62,9 +63,10 @@ def _counted(step: Step, path: str, frame: Frame) -> Program[None]:
 
 
 def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
-    def ended(outcome: str, code: str | None = None) -> Note:
-        told = {"outcome": outcome} | ({"code": code} if code else {})
-        return Note(STEP_NOTE, untried(path), None, step.member.position if code else None, told)
+    def ended(outcome: str, code: str | None = None) -> StepEnded:
+        return StepEnded(
+            untried(path), None, step.member.position if code else None, outcome=outcome, code=code
+        )
 
     try:
         try:
@@ -83,7 +85,7 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
             value, code = (yield from _handled(handler, failure, step, path, frame)), failure.code
     except Suppressed as suppressed:
         yield ended("suppressed")
-        yield Note("aside", "aside", f"Step {untried(path)} is suppressed{suppressed.what}\n")
+        yield aside(f"Step {untried(path)} is suppressed{suppressed.what}\n")
         return SUPPRESSED
     except (Failure, Abort) as failure:
         if isinstance(failure, Failure) and step.on_fail != "continue":
@@ -91,20 +93,19 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
         yield ended("failed", failure.code)
         if isinstance(failure, Abort) or step.on_fail != "continue":
             raise
-        yield Note("aside", "aside", f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
+        yield aside(f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
         return None
     except Stopped as stop:
-        reason = {"reason": stop.reason} if stop.is_literal else {}
-        yield replace(ended("succeeded"), members={"outcome": "succeeded", "stop": stop.path} | reason)
+        yield replace(ended("succeeded"), stop=stop.path, reason=stop.reason if stop.is_literal else None)
         raise
     except Cancelled:
         yield ended("cancelled")
         raise
     note = replace(ended("succeeded", code), value=retained(value))
     if isinstance(step.kind, Route) and code is None:
-        note.members["branch"] = value["branch"]
+        note = replace(note, branch=value["branch"])
     if frame.run.options.dry_run and note.value and (pointers := list(suppressed_members(value))):
-        note.members["suppressed"] = pointers
+        note = replace(note, suppressed=tuple(pointers))
     yield note
     return value
 

@@ -3,8 +3,8 @@
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal.records import Event
+from perdure.journal.timestamps import seconds_of
 from perdure.runs.load import workflow_of
-from perdure.store.models import seconds_of
 from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.paths import Store
 from perdure.testing import stubs
