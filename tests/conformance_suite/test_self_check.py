@@ -12,7 +12,8 @@ from conformance.checks import coverage, structure, traceability
 from conformance.runner import codes as published_codes
 from conformance.runner.cases import SUITE
 from conformance.runner.judges import expression
-from perdure.languages.workfile import codes, schema, types
+from perdure.languages.common import codes, types
+from perdure.languages.workfile import schema
 from perdure.languages.workfile.expressions import FILTERS
 from perdure.languages.workfile.manifests import connectors, http_messages, http_reading
 

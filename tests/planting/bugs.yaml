@@ -1,17 +1,17 @@
 # Expressions, schedules and canonical JSON
 - name: cron_days_stepped_star_takes_either
   breaks: "A date must match both day and weekday if either field begins with *"
-  file: languages/workfile/cron.py
+  file: languages/common/cron.py
   old: 'words[2].startswith("*")'
   new: 'words[2] == "*"'
 - name: cron_zone_behind_utc_skips_evening
   breaks: "The next instant is the first that matches after a given one, on the zone's clocks"
-  file: languages/workfile/cron.py
+  file: languages/common/cron.py
   old: '.toordinal() - 1)'
   new: '.toordinal())'
 - name: cron_gap_fires_for_each_skipped_time
   breaks: "A gap fires once, however many skipped times match"
-  file: languages/workfile/cron.py
+  file: languages/common/cron.py
   old: 'yield (after := instant)'
   new: 'yield instant'
   beyond: A case asks only for the first instant

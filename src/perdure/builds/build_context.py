@@ -40,8 +40,8 @@ class Building:
         self.read = {path for task in self.tasks.values() for path in _paths_of(task)}
         self.written = [cache.root, output.path, output.path / MANIFEST]
         self._usual_output = folder / file.graph.build.output_dir
-        self._secrets = file.surroundings.secrets
-        self._shared = {each.written: file.bundled[each.written] for each in file.surroundings.files}
+        self._secrets = file.requirements.secrets
+        self._shared = {each.written: file.bundled[each.written] for each in file.requirements.files}
 
     @property
     def hermetic(self) -> dict[str, Furniture]:

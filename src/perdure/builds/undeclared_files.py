@@ -28,7 +28,7 @@ from perdure.builds.implied_dependencies import Implications, Implied
 from perdure.builds.leftovers import Leftover
 from perdure.builds.scanning import Scanner, Seen
 from perdure.definition.canonical_json import sha256
-from perdure.languages.graph import order
+from perdure.languages.common import order
 from perdure.languages.graph.tasks import Task
 from perdure.store.local import disk
 

@@ -90,7 +90,7 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
 
 def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> Launch | int:
     from perdure.cli.output.graph_reports import Reporter
-    from perdure.runs import graph_files
+    from perdure.runs.build import graph_files
 
     jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _OF_GRAPHS)
     how = how_to_run(given, jobs=jobs, namespace=namespace, fail_fast=fail_fast)

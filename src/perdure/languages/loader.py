@@ -18,7 +18,7 @@ from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
 from perdure.engine.catalog import Actions
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Surroundings
+from perdure.languages.common.requirements import Requirements
 from perdure.languages.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -156,8 +156,8 @@ class Folder:
 
     def including_callees(self, workflow: Workflow) -> None:
         """Has a workflow that has been read need whatever its callees do."""
-        every = [workflow.surroundings, *(each.surroundings for each in self.callees.values())]
-        workflow.surroundings = joined(*every)
+        every = [workflow.requirements, *(each.requirements for each in self.callees.values())]
+        workflow.requirements = joined(*every)
         workflow.has_graphs = any(each.has_graphs for each in self.callees.values())
         workflow.callees = self.callees
 
@@ -181,7 +181,7 @@ class Folder:
             return _invalid(error.code, f"{written} cannot be called: {error}", position)
         if not all(is_lack(each.code) for each in _faults(workflow)):
             return workflow
-        if workflow.surroundings.lock or workflow.surroundings.isolated:
+        if workflow.requirements.lock or workflow.requirements.isolated:
             message = f"{written} cannot be called: only a run's first file has a lock or its own workspace"
             return _invalid("", message, position)
         workflow.move_to(posixpath.dirname(path))
@@ -214,7 +214,7 @@ def load(shown: str, content: bytes, folder: Folder) -> Workflow:
     return GraphFile(shown, content, folder.read, folder.actions, stored=folder.stored)
 
 
-def joined(own: Surroundings, *others: Surroundings) -> Surroundings:
+def joined(own: Requirements, *others: Requirements) -> Requirements:
     def union(key: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in (own, *others) for name in getattr(each, key)))
 

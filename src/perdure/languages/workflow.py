@@ -14,7 +14,7 @@ from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError, suggestion
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.json_schema import Schema
-from perdure.languages.common.requirements import Surroundings
+from perdure.languages.common.requirements import Requirements
 from perdure.languages.options import Options
 
 
@@ -46,7 +46,7 @@ class Caller(Struct, frozen=True):
 
 
 class Workflow(ABC):
-    surroundings: Surroundings
+    requirements: Requirements
     props: Schema
     diagnostics: list[Diagnostic]
     callees: Mapping[str, "Workflow"] = {}
@@ -142,10 +142,10 @@ class Workflow(ABC):
         """It is called from a file in another folder, from which `folder` leads to its own."""
 
     def lock_key(self, supplied: JsonObject) -> str | None:
-        return self.surroundings.lock
+        return self.requirements.lock
 
     @abstractmethod
-    def check_options(self, options: Options) -> None:
+    def check(self, options: Options) -> None:
         """Raises where it cannot be run in that way."""
 
     @abstractmethod

@@ -46,7 +46,7 @@ def new_settings(
     generated_id: bool,
     guessing: bool,
 ) -> Settings:
-    declared, key = candidate.workflow.surroundings, candidate.workflow.lock_key(props)
+    declared, key = candidate.workflow.requirements, candidate.workflow.lock_key(props)
     pins = candidate.workflow.pins()
     inputs = candidate.workflow.checked_props(props) if pins else {}
     return Settings(

@@ -168,8 +168,8 @@ def begun(
 def checked_settings(
     candidate: Candidate, props: JsonObject, invocation: Invocation, generated_id: bool
 ) -> Settings:
-    declared, environment = candidate.workflow.surroundings, invocation.environment
-    candidate.workflow.check_options(invocation.options)
+    declared, environment = candidate.workflow.requirements, invocation.environment
+    candidate.workflow.check(invocation.options)
     candidate.workflow.check_start(props, invocation.options)
     guessing, fleet = invocation.secret_detection is not False, chosen(None, invocation.fleet)
     secrets = declared_environment.secrets_at_hand(
@@ -247,9 +247,9 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     if where.fleet and options_of(run.progress.settings).legacy:
         raise WorkflowRequestError("a run that xmd began has its steps carried out here")
     workflow, secrets = candidate.workflow, _secrets(run, invocation, where)
-    workflow.check_options(Options(jobs=invocation.options.jobs))
+    workflow.check(Options(jobs=invocation.options.jobs))
     if not (where.fleet and where.fleet.takes_all):
-        declared_environment.check_programs(workflow.surroundings.requires, invocation.environment)
+        declared_environment.check_programs(workflow.requirements.requires, invocation.environment)
     if before.fleet and run.progress.in_flight:
         change_over(run, before.fleet, where.fleet, invocation.environment, invocation.host, at)
     run.writer.begin_execution(at)
@@ -320,7 +320,7 @@ def _execute(
     sealer.unseal(run.progress, secrets)
     scratch, retention = Path(os.path.realpath(run.files.scratch)), Retention(workspace, secrets, sealer)
     home = directory = where.directory
-    if workflow.surroundings.isolated or options.legacy:
+    if workflow.requirements.isolated or options.legacy:
         home = directory = scratch / "workspace"
         retention = Isolation(workspace, secrets, sealer, directory, run.progress, host.warn)
     if options.legacy:
@@ -351,7 +351,7 @@ def _execute(
                 require_extra()
                 from perdure.execution.drivers.remote import FleetDriver
 
-                requires = workflow.surroundings.requires
+                requires = workflow.requirements.requires
                 remote = FleetDriver(
                     live, run, where.fleet, site, requires, retention, environment, secrets, host, sealer
                 )

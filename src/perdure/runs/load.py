@@ -119,7 +119,7 @@ class Candidate(Struct, frozen=True):
             sources.content.encode(),
         )
         entrypoint = Entrypoint(name, content, Catalog())
-        components = {key: each.path for key, each in entrypoint.matter.surroundings.components.items()}
+        components = {key: each.path for key, each in entrypoint.matter.requirements.components.items()}
         contents = entrypoint.components_in(sources) | {name: content}
         return cls.of(Bundle.of(name, contents, components, sources.target_path))
 
@@ -133,7 +133,7 @@ class Candidate(Struct, frozen=True):
                 None if document.selector is None else entrypoint.outline().select(document.selector).target
             )
             workflow: Workflow = Runbook.gathered(entrypoint, folder, target)
-            declared = entrypoint.matter.surroundings.components.items()
+            declared = entrypoint.matter.requirements.components.items()
             components = {name: each.path for name, each in declared if each.path in gathering.sources}
         elif not as_matrix and is_workfile(document.name, document.content):
             from perdure.languages.workfile.workflow import Workfile

@@ -39,7 +39,7 @@ def sample_result(hold: OpenHold) -> str | None:
     """JSON in the shape of the step's result, if the run has a use for one."""
     if hold.result_type is not None:
         from perdure.definition import workfile_json
-        from perdure.languages.workfile import types
+        from perdure.languages.common import types
 
         return workfile_json.encode(types.sample(types.from_json(hold.result_type)))
     if hold.captured and not hold.secret:

@@ -59,7 +59,7 @@ def plain_result(hold: OpenHold, given: Json) -> JsonObject:
 def exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject | None:
     """For a step of a Workfile."""
     from perdure.definition import workfile_json
-    from perdure.languages.workfile import types
+    from perdure.languages.common import types
 
     if decision == "again" and hold.code != WITHHELD:
         raise WorkflowRequestError(
@@ -89,7 +89,7 @@ def exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject 
 def stated_failure(hold: OpenHold, decision: Decision, code: str | None, details: Typed | None) -> JsonObject:
     """What a Workfile's handlers are to see as `error`."""
     from perdure.definition import workfile_json
-    from perdure.languages.workfile import codes
+    from perdure.languages.common import codes
 
     if hold.code == EXHAUSTED:
         raise WorkflowRequestError(

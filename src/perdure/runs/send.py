@@ -7,7 +7,7 @@ from msgspec import Struct
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
-from perdure.languages.workfile import events
+from perdure.languages.common import events
 from perdure.next_commands import command
 from perdure.runs import decisions, run_index
 from perdure.runs.decisions import Operator, listened_for

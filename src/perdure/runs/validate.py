@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from perdure.errors import Diagnostic
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Surroundings
+from perdure.languages.common.requirements import Requirements
 from perdure.languages.runbook.runbook import Runbook
 from perdure.runs.declared_environment import refuse_secrets_in_source
 from perdure.runs.load import Candidate, Document
@@ -23,9 +23,9 @@ def validate(
     if (
         candidate
         and isinstance(runbook := candidate.workflow, Runbook)
-        and runbook.surroundings != Surroundings()
+        and runbook.requirements != Requirements()
     ):
-        for name in sorted(runbook.root.uses.difference(runbook.surroundings.components)):
+        for name in sorted(runbook.root.uses.difference(runbook.requirements.components)):
             message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
             report.warn("component.undeclared", message, None)
     return candidate, sorted(dict.fromkeys(report.diagnostics), key=_place)

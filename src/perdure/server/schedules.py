@@ -17,7 +17,7 @@ from perdure import limits
 from perdure.definition import times
 from perdure.errors import PerdureError
 from perdure.journal.models import Row
-from perdure.languages.workfile import cron, zones
+from perdure.languages.common import cron, zones
 from perdure.server.enqueue import SCHEDULE, Starter
 from perdure.server.workflow_folder import Offered, Schedule
 from perdure.store.local import disk

@@ -96,7 +96,7 @@ class Service:
         offered = (
             each.candidate for each in self._files.offered() if each.file == hook.file and each.candidate
         )
-        declared = (name for each in offered for name in each.workflow.surroundings.secrets)
+        declared = (name for each in offered for name in each.workflow.requirements.secrets)
         names = {TOKEN_VARIABLE, *self._files.secret_names, *declared}.intersection(self._environment)
         return Secrets(
             {name: self._environment[name] for name in names}, guessing=self._guessing is not False

@@ -133,7 +133,7 @@ class Folder:
 
     def _candidate(self, name: str) -> Candidate:
         candidate = Candidate.read(Document(self.path / name))
-        candidate.workflow.check_options(Options())
+        candidate.workflow.check(Options())
         return candidate
 
     def _with_triggers(self, offered: Offered, workfile: Workfile) -> Offered:

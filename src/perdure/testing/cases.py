@@ -8,11 +8,11 @@ from msgspec import Struct
 from perdure.connectors.catalog import Catalog
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.types import literal
 from perdure.languages.common.yaml import members
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
 from perdure.languages.workfile.manifests import Supplied
-from perdure.languages.workfile.types import literal
 from perdure.languages.workfile.workflow import Workfile
 from perdure.runs.load import read_source
 

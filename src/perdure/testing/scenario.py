@@ -9,8 +9,8 @@ from perdure.engine.requests import Action, Done, Hold, Outcome, Step, Timer, Wa
 from perdure.engine.scheduler import Key, key_of
 from perdure.errors import WorkflowCandidateError
 from perdure.execution.drivers.live import carry_out_work
+from perdure.languages.common import events
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import events
 from perdure.testing import stubs
 from perdure.testing.cases import INVALID
 

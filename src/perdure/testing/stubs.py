@@ -8,9 +8,9 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.requests import Action, Done, Failed, Outcome, Unknown
 from perdure.errors import WorkflowCandidateError
+from perdure.languages.common import types
+from perdure.languages.common.types import ANY, literal
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import types
-from perdure.languages.workfile.types import ANY, literal
 
 _WHY = dict.fromkeys(("reason", "limit"), "the case says so")
 # So that an entry for a built-in action need only give what matters to its case.

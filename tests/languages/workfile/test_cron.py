@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from perdure.languages.workfile import cron
+from perdure.languages.common import cron
 
 MINUTE = timedelta(minutes=1)
 

@@ -6,11 +6,11 @@ from perdure.connectors.http.exchanges import exchange
 from perdure.definition import workfile_json
 from perdure.engine import withheld
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.types import ANY, STRING, conform, or_null, record
 from perdure.languages.common.yaml.members import load
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests.http import OPERATIONS, Access, read_endpoint, with_access
 from perdure.languages.workfile.operations import Refusal
-from perdure.languages.workfile.types import ANY, STRING, conform, or_null, record
 from support.servers import PATIENCE, Server, reply
 
 GET, REQUEST = OPERATIONS["get"], OPERATIONS["request"]

@@ -13,7 +13,8 @@ import pytest
 from perdure import limits
 from perdure.definition import workfile_json
 from perdure.engine.withheld import stand_in
-from perdure.languages.workfile import codes
+from perdure.languages.common import codes
+from perdure.languages.common.types import ANY, FLOAT, INT, STRING, Type, conform, kind_of
 from perdure.languages.workfile.expressions import (
     FILTERS,
     ExpressionSyntaxError,
@@ -26,7 +27,6 @@ from perdure.languages.workfile.expressions import (
 )
 from perdure.languages.workfile.expressions.filters.shapes import either
 from perdure.languages.workfile.expressions.signatures import Parameter
-from perdure.languages.workfile.types import ANY, FLOAT, INT, STRING, Type, conform, kind_of
 from support.project import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/expressions.md").read_text(encoding="utf-8")

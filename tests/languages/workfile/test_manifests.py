@@ -9,9 +9,10 @@ from perdure.connectors.catalog import Catalog
 from perdure.definition import workfile_json
 from perdure.engine.catalog import Contract, Parameter, Provider
 from perdure.errors import WorkflowCandidateError
+from perdure.languages.common import codes, types
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.yaml import members
-from perdure.languages.workfile import codes, expressions, types
+from perdure.languages.workfile import expressions
 from perdure.languages.workfile.manifests import Library, Supplied, versions
 from support.project import REPOSITORY
 

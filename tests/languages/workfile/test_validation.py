@@ -20,7 +20,8 @@ from conformance.runner.judges.validation import judge
 from conformance.runner.requests import request_for
 from perdure.definition import workfile_json
 from perdure.errors import Diagnostic
-from perdure.languages.workfile import checker, codes, expressions, schema, types
+from perdure.languages.common import codes, types
+from perdure.languages.workfile import checker, expressions, schema
 from perdure.languages.workfile.parser import keys, kinds
 from perdure.testing.adapter import validating
 

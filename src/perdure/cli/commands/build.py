@@ -43,7 +43,7 @@ def build(path: Path, as_json: bool, **rest: Any) -> int:
     from perdure.cli.output.graph_reports import diagnostic_of
     from perdure.languages.graph.freshforge_records import diagnostic_json
     from perdure.languages.graph.graphs import has_errors
-    from perdure.runs import graph_files
+    from perdure.runs.build import graph_files
 
     loaded = graph_files.load(path, is_kept=True)
     try:
@@ -108,8 +108,7 @@ def invalidate(path: Path, nodes: tuple[str, ...]) -> int:
     Example:
       perdure cache invalidate book.yaml page
     """
-    from perdure.runs import graph_files
-    from perdure.runs.build import finish
+    from perdure.runs.build import finish, graph_files
 
     file = graph_files.load(path).file
     if not (file.graph and file.graph.spec and file.graph.spec.id):

@@ -22,8 +22,8 @@ def cron(expression: str, timezone: str, after: str | None, count: int) -> None:
       perdure cron '30 2 * * 1-5' --timezone Europe/Berlin --count 3
     """
     from perdure.definition import times
-    from perdure.languages.workfile import zones
-    from perdure.languages.workfile.cron import CronError, parse
+    from perdure.languages.common import zones
+    from perdure.languages.common.cron import CronError, parse
 
     if (zone := zones.find(timezone)) is None:
         raise click.BadParameter(zones.unknown(timezone), param_hint="--timezone")

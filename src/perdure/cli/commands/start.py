@@ -204,9 +204,9 @@ def _rehearse(
 
     workflow = candidate.workflow
     workflow.checked_props(props)
-    workflow.check_options(how)
+    workflow.check(how)
     workflow.check_start(props, how)
-    declared = {name: os.environ[name] for name in workflow.surroundings.secrets if name in os.environ}
+    declared = {name: os.environ[name] for name in workflow.requirements.secrets if name in os.environ}
     secrets = Secrets(declared, guessing=guessing is not False)
     refuse_secrets_in_source(candidate.sources, secrets)
     for warning in workflow.warnings:

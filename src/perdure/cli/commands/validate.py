@@ -84,7 +84,7 @@ def inspect(as_json: bool, **given: Any) -> int:
 
 
 def _about(candidate: "Candidate") -> dict[str, Any]:
-    declared = candidate.workflow.surroundings
+    declared = candidate.workflow.requirements
     return {
         "name": declared.name,
         "files": sorted(candidate.sources),

@@ -12,7 +12,7 @@ from perdure.languages.graph import drawing, freshforge_descriptions, freshforge
 from perdure.languages.graph.graphs import Graph, has_errors
 from perdure.languages.graph.placeholders import text_of
 from perdure.languages.graph.workflow import GraphFile
-from perdure.runs import graph_files
+from perdure.runs.build import graph_files
 from perdure.runs.validate import refuse_credentials
 
 

@@ -44,7 +44,7 @@ class Reporter(Struct, frozen=True):
         else:
             self._give(freshforge_records.record(freshforge_records.refusal(file, how), {}))
         if file.is_runnable:
-            file.check_options(how)
+            file.check(how)
         for diagnostic in file.all_diagnostics:
             console.say(diagnostic_line(diagnostic))
         return True

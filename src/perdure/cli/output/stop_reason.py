@@ -47,7 +47,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         if wait.answered:
             yield f"The wait{_at(wait)} is answered."
         elif listed := listened_for(wait.request):
-            from perdure.languages.workfile.events import example
+            from perdure.languages.common.events import example
 
             yield from question(wait)
             yield "Send it with:" if len(listed) == 1 else "Send one with:"

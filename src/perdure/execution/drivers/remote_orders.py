@@ -20,7 +20,7 @@ from perdure.execution.directories import Site
 from perdure.execution.drivers.processes import reads_bundle
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.records import Settings
-from perdure.languages.graph import order as graph_order
+from perdure.languages.common import order as graph_order
 from perdure.remote import messages, trees, variables
 from perdure.remote.encryption import KeyPair, encrypt_to, new_key
 from perdure.remote.messages import Blob, Item, KeyMissing, Order, Report, TransitError

@@ -36,7 +36,7 @@ def code_of(workflow: Workflow, root: str, sources: Mapping[str, bytes]) -> dict
     waiting, seen = [(root, workflow)], {root}
     for path, each in waiting:
         folder = posixpath.dirname(path)
-        data.update(posixpath.join(folder, file.path) for file in each.surroundings.files)
+        data.update(posixpath.join(folder, file.path) for file in each.requirements.files)
         if isinstance(each, Runbook):
             executable = Executable(each)
             components = (

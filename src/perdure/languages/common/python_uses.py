@@ -40,7 +40,7 @@ def python_uses(root: Workflow) -> Iterator[PythonUse]:
         workflow, folder = workflows[path], posixpath.dirname(path)
         queue += workflow.callees.keys() - workflows.keys()
         workflows |= workflow.callees
-        declared = _python_files([each.path for each in workflow.surroundings.files])
+        declared = _python_files([each.path for each in workflow.requirements.files])
         if isinstance(workflow, Runbook):
             yield PythonUse(folder, folder, files=declared)
             yield from _of_runbook(workflow, folder)
@@ -67,7 +67,7 @@ def _of_graph(graph: "GraphFile", folder: str) -> PythonUse:
 
 def _of_runbook(runbook: Runbook, folder: str) -> Iterator[PythonUse]:
     yield from _of_nodes(runbook.root.body, folder, folder)
-    for name in runbook.surroundings.components:
+    for name in runbook.requirements.components:
         with contextlib.suppress(WorkflowCandidateError):  # The runbook has reported its mistakes.
             if document := runbook.catalog.document(name, Report(thorough=True)):
                 yield from _of_nodes(document.body, folder, folder)

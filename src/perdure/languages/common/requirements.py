@@ -34,7 +34,7 @@ class Dependency(Struct, frozen=True):
     position: Position
 
 
-class Surroundings(Struct, frozen=True):
+class Requirements(Struct, frozen=True):
     name: str | None = None
     components: dict[str, Dependency] = {}
     files: tuple[Dependency, ...] = ()
@@ -45,7 +45,7 @@ class Surroundings(Struct, frozen=True):
     isolated: bool = False
 
 
-def read_surroundings(section: Mapping) -> Surroundings:
+def read_requirements(section: Mapping) -> Requirements:
     for key in section:
         if key not in KEYS and not key.startswith("x-"):
             raise _error(section, key, f"is not a known key{suggestion(key, KEYS)}")
@@ -54,7 +54,7 @@ def read_surroundings(section: Mapping) -> Surroundings:
         raise _error(section, "env", f"would store {min(both)}, which is declared a secret")
     if _text(section, "workspace") not in (None, "isolated", "shared"):
         raise _error(section, "workspace", "is isolated or shared")
-    return Surroundings(
+    return Requirements(
         isolated=_text(section, "workspace") == "isolated",
         name=_text(section, "name") or _text(section, "id"),
         components=_components(section) if "components" in section else {},

@@ -32,7 +32,7 @@ def dot(file: GraphFile) -> Iterator[str]:
             '"' + "\\n".join(re.sub(r'["\\]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines) + '"'
         )
 
-    yield f"digraph {quoted(file.surroundings.name or 'workflow')} {{"
+    yield f"digraph {quoted(file.requirements.name or 'workflow')} {{"
     yield "  node [shape=box];"
     for each in file.cases:
         prefix, indent = (f"{each.case.id}.", "    ") if each.case else ("", "  ")

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions, Contract
 from perdure.errors import Diagnostic, WorkflowCandidateError
-from perdure.languages.common import actions
+from perdure.languages.common import actions, order
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.graph import lint, order
+from perdure.languages.graph import lint
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
 from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec

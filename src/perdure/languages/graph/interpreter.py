@@ -30,7 +30,8 @@ from perdure.engine.requests import (
     Withdrawn,
 )
 from perdure.journal.graph_reports import GraphReport, TargetReport
-from perdure.languages.graph import order, publication
+from perdure.languages.common import order
+from perdure.languages.graph import publication
 from perdure.languages.graph.freshforge_records import case_report, diagnostic_json
 from perdure.languages.graph.graphs import has_errors
 from perdure.languages.graph.nodes import Job, Scope, helper
@@ -73,7 +74,7 @@ class Interpreter:
                     options,
                     digest(file.shared_files),
                     has_foreign,
-                    file.surroundings.env,
+                    file.requirements.env,
                 )
             )
             if options.fail_fast and has_errors(case.graph.diagnostics):

@@ -13,8 +13,8 @@ from perdure.languages.common.bash import shell_state, typos
 from perdure.languages.common.bash.effects import effects_of
 from perdure.languages.common.bash.shell_state import Remedies, Script
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.order import planned
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.graph.order import planned
 from perdure.languages.graph.tasks import Task
 from perdure.lazy_regex import lazily
 

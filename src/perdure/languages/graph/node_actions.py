@@ -11,8 +11,7 @@ from perdure.engine.catalog import SHELL
 from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.engine.unknown_outcome import perform
 from perdure.journal.graph_reports import Remark, Verdict
-from perdure.languages.common import actions
-from perdure.languages.graph import order
+from perdure.languages.common import actions, order
 
 if TYPE_CHECKING:
     from perdure.languages.graph.nodes import Job, Scope

@@ -2,7 +2,7 @@
 
 from perdure.engine.requests import Program
 from perdure.journal.graph_reports import File, Remark, Screened, TargetReport
-from perdure.languages.graph import order
+from perdure.languages.common import order
 from perdure.languages.graph.build_section import Build
 from perdure.languages.graph.nodes import Job, helper
 from perdure.languages.graph.reports import Publishing, Screenings

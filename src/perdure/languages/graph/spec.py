@@ -6,9 +6,9 @@ from collections.abc import Container
 from msgspec import Struct
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.languages.common import order
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Scalar, as_json
-from perdure.languages.graph import order
 
 SLUG = re.compile(r"[a-z][a-z0-9_-]*")
 SLUG_FORM = "a lower-case letter, then lower-case letters, digits, - or _"

@@ -18,7 +18,7 @@ from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
 from perdure.languages.common import json_schema
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import KEYS, Surroundings, read_surroundings
+from perdure.languages.common.requirements import KEYS, Requirements, read_requirements
 from perdure.languages.common.yaml import members
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
@@ -60,7 +60,7 @@ class GraphFile(Workflow):
     ) -> None:
         """In place of its `content`, there may be why the file could not be read."""
         self.props = json_schema.Schema(json_schema.NO_PROPS)
-        self.surroundings = Surroundings()
+        self.requirements = Requirements()
         self.catalog = catalog
         self.is_matrix = as_matrix
         self.matrix: Matrix | None = None
@@ -129,7 +129,7 @@ class GraphFile(Workflow):
         """As under FreshForge, the sound cases of a matrix run though others are broken."""
         return any(not has_errors(each.graph.diagnostics) for each in self.cases)
 
-    def check_options(self, options: Options) -> None:
+    def check(self, options: Options) -> None:
         if not self.is_runnable:
             first = next(each for each in self.all_diagnostics if each.severity == "error")
             raise WorkflowCandidateError(first.code, first.message, first.location)
@@ -165,10 +165,10 @@ class GraphFile(Workflow):
         return interpret(self, options)
 
     def _graph(self, root: Member) -> Graph:
-        self._surroundings(root["workflow"])
+        self._requirements(root["workflow"])
         return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
 
-    def _surroundings(self, section: Member) -> None:
+    def _requirements(self, section: Member) -> None:
         """FreshForge ignores the keys that it does not know, so only a likely slip is remarked on."""
         ours = Mapping()
         for key, member in section.entries():
@@ -178,13 +178,13 @@ class GraphFile(Workflow):
                 tell = member.mistake if section.report.suggestion(key, _SAFEGUARDS) else member.warn
                 tell("workflow.key.unknown", f"the key {key} is ignored{near}")
         try:
-            declared = read_surroundings(ours)
+            declared = read_requirements(ours)
             listed = (self._fetch(each.written, section["files"]) for each in declared.files)
             self.shared_files = {path: sha256(content) for path, content in listed}
         except WorkflowCandidateError as error:
             section.report.diagnostics.append(replace(error.diagnostic, member="workflow"))
             return
-        self.surroundings = replace(
+        self.requirements = replace(
             declared, name=(self.matrix.id if self.matrix else section["id"].string())
         )
 

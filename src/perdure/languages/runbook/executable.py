@@ -32,7 +32,7 @@ class Executable:
         """By a component's name, and by whether its own text is a value."""
         self._reads_children: set[tuple[str, bool]] = set()
         self._renders = False
-        declared = runbook.surroundings
+        declared = runbook.requirements
         settings = {
             "components": {name: each.path for name, each in declared.components.items()},
             "secrets": declared.secrets,

@@ -10,7 +10,7 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common import json_schema, typography
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.json_schema import Schema
-from perdure.languages.common.requirements import Surroundings, read_surroundings
+from perdure.languages.common.requirements import Requirements, read_requirements
 from perdure.languages.common.source import Source
 from perdure.languages.common.yaml.nodes import Mapping, as_typed
 from perdure.lazy_regex import lazily
@@ -29,12 +29,12 @@ class FrontMatter(Struct):
     meta: JsonObject
     props: Schema
     returns: Schema | None
-    surroundings: Surroundings
+    requirements: Requirements
 
 
 def read_front_matter(source: Source, report: Report) -> FrontMatter:
     """What cannot be read constrains nothing, so that a thorough report goes on without false alarms."""
-    read, matter = FrontMatter(0, {}, Schema(json_schema.NO_PROPS), None, Surroundings()), None
+    read, matter = FrontMatter(0, {}, Schema(json_schema.NO_PROPS), None, Requirements()), None
     with report.attempt():
         span, read.body_start = _find(source)
         matter = _load(source, *span, report) if span else Mapping()
@@ -52,7 +52,7 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
             read.returns = _returns(matter)
     if isinstance(section := matter.get("workflow"), Mapping):
         with report.attempt():
-            read.surroundings = read_surroundings(section)
+            read.requirements = read_requirements(section)
     for key, value in matter.items():
         if key in _NEARLY_WORKFLOW:
             is_mistake = isinstance(value, Mapping) and any(each in (*_MISPLACED, "files") for each in value)
@@ -71,7 +71,7 @@ def _is_declaration(key: str, value: Any) -> bool:
     section = Mapping()
     section[key], section.positions[key] = value, Position("", 0, 1, 1)
     try:
-        return read_surroundings(section) != Surroundings()
+        return read_requirements(section) != Requirements()
     except WorkflowCandidateError:
         return False
 

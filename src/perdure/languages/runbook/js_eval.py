@@ -17,7 +17,7 @@ from perdure.engine.semantics import Rule
 from perdure.engine.unknown_outcome import CutShort, perform
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Surroundings
+from perdure.languages.common.requirements import Requirements
 from perdure.languages.common.source import Source
 from perdure.languages.runbook.commands import timeout_of, title
 from perdure.languages.runbook.elements.components import project
@@ -143,7 +143,7 @@ def _serve(asks: JsonObject, command: Command, frame: Frame) -> Program[Json]:
                 Source("<render>", asks["markdown"].encode(errors="replace")),
                 Report(stored=True),
             )
-            matter = FrontMatter(0, frame.meta, frame.document.props, None, Surroundings())
+            matter = FrontMatter(0, frame.meta, frame.document.props, None, Requirements())
             nodes = scan(source, 0, frame.catalog, report)
             document = frame.catalog.checked(source, matter, nodes, report, {}, is_root=not frame.invocation)
             return expand(document.body, replace(inner, depth=inner.depth + 1))

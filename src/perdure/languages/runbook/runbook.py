@@ -40,7 +40,7 @@ class Entrypoint:
         self.legacy = legacy
         self.report = report or Report()
         self.matter = read_front_matter(self.source, self.report)
-        declared = self.matter.surroundings.components
+        declared = self.matter.requirements.components
         for name in RESERVED.intersection(declared):
             message = f"{name} cannot be declared as a component: the name is reserved"
             self.report.refuse(
@@ -52,7 +52,7 @@ class Entrypoint:
     def components_in(self, sources: RetainedSources) -> dict[str, bytes]:
         """By logical path."""
         declared, given = (
-            self.matter.surroundings.components,
+            self.matter.requirements.components,
             {each.name: each.content for each in sources.components},
         )
         if declared.keys() != given.keys():
@@ -75,12 +75,12 @@ class Runbook(Workflow):
     ) -> None:
         """`sources` has the declared components, by logical path. Without a `folder` it can call nothing."""
         matter, report = entrypoint.matter, entrypoint.report
-        self.surroundings = matter.surroundings
+        self.requirements = matter.requirements
         self.props = matter.props
         self.diagnostics = report.diagnostics
         declared: dict[str, File | None] = {
             name: (each.path, sources[each.path]) if each.path in sources else None
-            for name, each in matter.surroundings.components.items()
+            for name, each in matter.requirements.components.items()
         }
         self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
         self.catalog.folder = folder
@@ -101,7 +101,7 @@ class Runbook(Workflow):
         if not report.stored:
             from perdure.languages.runbook import fence_state
 
-            variables = frozenset([*self.surroundings.env, *self.surroundings.secrets])
+            variables = frozenset([*self.requirements.env, *self.requirements.secrets])
             fence_state.check(self.root, self.catalog, variables, report)
         if folder:
             folder.including_callees(self)
@@ -109,7 +109,7 @@ class Runbook(Workflow):
     @classmethod
     def gathered(cls, entrypoint: Entrypoint, folder: Folder, target: str | None) -> "Runbook":
         """Reads what the entrypoint declares."""
-        declared, sources = entrypoint.matter.surroundings, {}
+        declared, sources = entrypoint.matter.requirements, {}
         for each in (*declared.components.values(), *declared.files):
             with entrypoint.report.attempt():
                 sources[each.path] = folder.read(each.path, each.written, each.position)
@@ -126,7 +126,7 @@ class Runbook(Workflow):
             Report(stored=stored),
             legacy=legacy,
         )
-        declared = {name: each.path for name, each in entrypoint.matter.surroundings.components.items()}
+        declared = {name: each.path for name, each in entrypoint.matter.requirements.components.items()}
         if declared != {each.name: each.path for each in definition.components or ()}:
             raise WorkflowDefinitionError(
                 "the definition's components are not those that its document declares"
@@ -144,7 +144,7 @@ class Runbook(Workflow):
         entrypoint = Entrypoint(path, content, actions, None, Report(stored=True), legacy=True)
         return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
 
-    def check_options(self, options: Options) -> None:
+    def check(self, options: Options) -> None:
         if options.jobs or options.namespace is not None or options.fail_fast or options.building:
             message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
             raise WorkflowCandidateError("source.form", message)
@@ -172,10 +172,10 @@ class Runbook(Workflow):
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         """`workflow.lock`, with references to props and meta filled in."""
-        if self.surroundings.lock is None:
+        if self.requirements.lock is None:
             return None
         bindings = {"props": Binding(self.props.with_defaults(supplied))}
-        return "".join(interpolate(self.surroundings.lock, self.root.meta, bindings))
+        return "".join(interpolate(self.requirements.lock, self.root.meta, bindings))
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
         return self.program_for(None, supplied, options, places)

@@ -42,7 +42,7 @@ class Uses:
         self._latest = deque[str](maxlen=_NAMES_COMPARED)
         self.props = matter.props.json.get("properties", {})
         self.meta = known_members.schema_of(matter.meta)
-        self.environment = {*matter.surroundings.env, *matter.surroundings.secrets}
+        self.environment = {*matter.requirements.env, *matter.requirements.secrets}
         self.names = Names(matter.props.json, report)
         self.place = Place()
         self.binds_unseen = False

@@ -8,7 +8,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.catalog import Contract
 from perdure.engine.requests import Effect
-from perdure.languages.workfile.types import Type
+from perdure.languages.common.types import Type
 
 
 class Refusal(Exception):

@@ -3,8 +3,8 @@
 from typing import get_args
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.languages.workfile import types
-from perdure.languages.workfile.codes import CODE
+from perdure.languages.common import types
+from perdure.languages.common.codes import CODE
 from perdure.languages.workfile.parser import keys, policies, shapes
 from perdure.languages.workfile.parser.keys import Table
 

@@ -8,10 +8,10 @@ from msgspec.structs import astuple
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.types import Type
 from perdure.languages.workflow import Workflow
 
 T = TypeVar("T")

@@ -11,24 +11,24 @@ from perdure.engine.catalog import Actions
 from perdure.engine.requests import Program
 from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, WorkflowRequestError
-from perdure.languages.common import json_schema
+from perdure.languages.common import json_schema, types
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Surroundings, read_surroundings
+from perdure.languages.common.requirements import Requirements, read_requirements
 from perdure.languages.common.source import Source
+from perdure.languages.common.types import ANY, STRING, Misfit, Type
 from perdure.languages.common.yaml import members
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping as Written
 from perdure.languages.common.yaml.nodes import as_json
 from perdure.languages.loader import Folder, Read, joined
 from perdure.languages.options import Options
-from perdure.languages.workfile import checker, parser, types
+from perdure.languages.workfile import checker, parser
 from perdure.languages.workfile.manifests import Library, Supplied
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Callee, parts
-from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
 from perdure.languages.workflow import Caller, Planned, Workflow
 
-_SURROUNDINGS = "files", "secrets", "env", "requires", "lock", "workspace"
+_REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace"
 
 
 class Workfile(Workflow):
@@ -64,8 +64,8 @@ class Workfile(Workflow):
         self.outputs, self.cautions = checked.outputs, checked.cautions
         self.digest = workfile_json.document_digest(as_json(root.value)) if is_parsed else None
         self.props = json_schema.Schema(types.json_schema(self.document.inputs), trusted=True)
-        needed = Surroundings(secrets=self.library.secrets, env=self.library.env)
-        self.surroundings = replace(joined(self._surroundings(root), needed), name=self.document.name)
+        needed = Requirements(secrets=self.library.secrets, env=self.library.env)
+        self.requirements = replace(joined(self._requirements(root), needed), name=self.document.name)
         folder.including_callees(self)
         self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
         self.results = checker.results(self.diagnostics, self.library.incomplete)
@@ -117,7 +117,7 @@ class Workfile(Workflow):
         from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse, to_text
         from perdure.languages.workfile.expressions.signatures import Fault
 
-        if (key := self.surroundings.lock) is None:
+        if (key := self.requirements.lock) is None:
             return None
         try:
             return to_text(parse(key).evaluate({"inputs": self.checked_props(supplied)}))
@@ -125,7 +125,7 @@ class Workfile(Workflow):
             position = self.document.member["lock"].position
             raise WorkflowCandidateError("document.structure", f"lock: {error.message}", position) from None
 
-    def check_options(self, options: Options) -> None:
+    def check(self, options: Options) -> None:
         if fault := next((each for each in self.diagnostics if each.severity == "error"), None):
             raise WorkflowCandidateError(fault.code, fault.message, fault.location)
         if (
@@ -220,25 +220,25 @@ class Workfile(Workflow):
         except Misfit as misfit:
             raise WorkflowCandidateError("props.invalid", str(misfit)) from None
 
-    def _surroundings(self, root: Member) -> Surroundings:
+    def _requirements(self, root: Member) -> Requirements:
         """They may stand at the top, or under `workflow` as in the other forms."""
         section = Written()
-        root["workflow"].refuse_others("document.unknown_key", _SURROUNDINGS)
+        root["workflow"].refuse_others("document.unknown_key", _REQUIREMENTS)
         for member, key in (
-            (holder[key], key) for holder in (root["workflow"], root) for key in _SURROUNDINGS
+            (holder[key], key) for holder in (root["workflow"], root) for key in _REQUIREMENTS
         ):
             if not member.is_absent:
                 if key in section:
                     member.error("document.structure", f"{key} is given under workflow too")
                 section[key], section.positions[key] = member.value, member.position
         try:
-            declared = read_surroundings(section)
+            declared = read_requirements(section)
             for each in declared.files:
                 self._folder.fetch(each.written, each.position)
         except WorkflowCandidateError as error:
             code = "document.structure" if error.code.startswith("workflow.") else "dependency.missing"
             root.report.diagnostics.append(replace(error.diagnostic, code=code))
-            return Surroundings()
+            return Requirements()
         return declared
 
 

@@ -24,7 +24,7 @@ from perdure.store.sqlite.paths import Store
 
 
 def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> Cache:
-    return Cache.beside(folder, file.surroundings.name or "", environment)
+    return Cache.beside(folder, file.requirements.name or "", environment)
 
 
 def building_of(
@@ -55,7 +55,7 @@ def workshop(
     recorded = unfinished.recorded_nodes(database.events()) if len(database.executions()) == 1 else set()
     run = BuildRun(database.record.run_id, seconds_of(database.record.created_at), scratch / "baseline")
     made = Workshop(home, where.folder, scratch, environment, secrets, build, run, recorded)
-    has_secrets = bool(file.surroundings.secrets)
+    has_secrets = bool(file.requirements.secrets)
     made.closing.enter_context(stopped.executing(database, environment, has_secrets=has_secrets))
     return made
 

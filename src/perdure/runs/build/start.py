@@ -43,7 +43,7 @@ def invocation(
         targets=tuple(dict.fromkeys(targets)),
         output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
     )
-    candidate.workflow.check_options(options)
+    candidate.workflow.check(options)
     assert file.graph and file.graph.build
     output = output_dir or candidate.folder / file.graph.build.output_dir
     if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):

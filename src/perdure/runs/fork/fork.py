@@ -217,7 +217,7 @@ class Fork:
             self._refuse_to_inherit_failure()
         if (
             inherited
-            and inherited.isolated != self._candidate.workflow.surroundings.isolated
+            and inherited.isolated != self._candidate.workflow.requirements.isolated
             and plan.has_writes
         ):
             raise WorkflowRequestError(
@@ -403,7 +403,7 @@ class Fork:
 
     def _retrieval(self, before: Whereabouts) -> Json:
         """The new run has its source's directory, unless another is given. An artifact has none."""
-        stored, is_isolated = before.directory, self._candidate.workflow.surroundings.isolated
+        stored, is_isolated = before.directory, self._candidate.workflow.requirements.isolated
         if stored and not (self._invocation.directory or is_isolated or stored.is_dir()):
             raise WorkflowEnvironmentError(
                 f"the run's directory, {stored}, is gone; name the one in which to go on with --dir"

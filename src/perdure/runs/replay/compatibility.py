@@ -8,7 +8,7 @@ from perdure.engine.run_dirs import Places
 from perdure.execution import payloads
 from perdure.journal import attempts
 from perdure.journal.boundaries import INVOCATIONS, Boundary, facts_of
-from perdure.languages.workfile import types
+from perdure.languages.common import types
 from perdure.runs.replay.evaluation_trace import members_of, text_of, timer_text
 
 _TERMS = {

@@ -103,7 +103,7 @@ class Continuation:
         )
         if database.bundle:
             workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(settings).legacy)
-            declared_environment.check_programs(workflow.surroundings.requires, environment)
+            declared_environment.check_programs(workflow.requirements.requires, environment)
         if (
             now := declared_environment.pin(pinned, environment, secrets)
         ) != pinned and not self._invocation.accept_drift:
@@ -211,7 +211,7 @@ def _secrets(state: State, invocation: Invocation, changes: Changes | None) -> S
     """Only to keep them out of the report. Whether they are all there is for the execution to check."""
     declared = (
         *state.settings.secrets,
-        *(changes.candidate.workflow.surroundings.secrets if changes else ()),
+        *(changes.candidate.workflow.requirements.secrets if changes else ()),
     )
     names = sorted(set(declared) & invocation.environment.keys())
     return declared_environment.read_secrets(

@@ -2,7 +2,7 @@
 
 from perdure.definition import times, workfile_json
 from perdure.definition.canonical_json import JsonObject
-from perdure.languages.workfile import cron, zones
+from perdure.languages.common import cron, zones
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Fault, parse_bare
 
 

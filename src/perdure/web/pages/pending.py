@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, sha256
 from perdure.engine.unknown_outcome import EXHAUSTED
+from perdure.languages.common import types
 from perdure.languages.common.json_schema import Schema
-from perdure.languages.workfile import types
 from perdure.runs import next_actions
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait

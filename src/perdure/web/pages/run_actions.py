@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 from perdure.definition import workfile_json
 from perdure.errors import WorkflowRequestError
 from perdure.journal.models import Decision
-from perdure.languages.workfile.events import taker
+from perdure.languages.common.events import taker
 from perdure.runs import decisions, send
 from perdure.runs.cancel import by_server, cancel_run
 from perdure.runs.decisions import Operator

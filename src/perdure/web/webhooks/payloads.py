@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from perdure.definition import foreign_json, unusable, workfile_json
 from perdure.definition.workfile_json import Value
-from perdure.languages.workfile import trigger_payloads
+from perdure.languages.common import trigger_payloads
 from perdure.secrets.masking import Secrets
 from perdure.web.errors import invalid
 from perdure.web.webhooks import credentials

@@ -65,7 +65,7 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
     entrypoint = Entrypoint(path, text.encode(errors="replace"), catalog.actions, catalog.search, report)
     folder = posixpath.dirname(path)
     sources = {}
-    for declared in entrypoint.matter.surroundings.components.values():
+    for declared in entrypoint.matter.requirements.components.values():
         loaded = yield from operate("load", posixpath.join(folder, declared.written), element, frame)
         sources[declared.path] = loaded["content"].encode()
     runbook = Runbook(entrypoint, sources, selector)

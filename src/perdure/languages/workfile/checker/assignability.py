@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from perdure.languages.workfile import types
+from perdure.languages.common import types
+from perdure.languages.common.types import Type
 from perdure.languages.workfile.checker.scope import Scope
 from perdure.languages.workfile.checker.sites import Site, is_text, quoted
 from perdure.languages.workfile.checker.type_algebra import may_be_null
 from perdure.languages.workfile.expressions import tree
-from perdure.languages.workfile.types import Type
 
 MISMATCH, NULLABLE = "type.mismatch", "type.nullable"
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from perdure.errors import Diagnostic
+from perdure.languages.common.types import ANY, BOOL, STRING, TIMESTAMP, Type, or_null, record
 from perdure.languages.workfile.checker import features, machines, scripts
 from perdure.languages.workfile.checker import warnings as cautions
 from perdure.languages.workfile.checker.assignability import Demand
@@ -15,7 +16,6 @@ from perdure.languages.workfile.checker.terms import check_keys
 from perdure.languages.workfile.checker.warnings import Caution
 from perdure.languages.workfile.manifests import Library
 from perdure.languages.workfile.syntax import Body, Document, Members, Recover, Step, parts
-from perdure.languages.workfile.types import ANY, BOOL, STRING, TIMESTAMP, Type, or_null, record
 
 RUN = record(id=STRING, started_at=TIMESTAMP, dry_run=BOOL)
 

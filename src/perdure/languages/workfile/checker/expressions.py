@@ -1,5 +1,6 @@
 """The type of an expression, or of a template. Each node is visited once."""
 
+from perdure.languages.common.types import ANY, BOOL, INT, NULL, STRING, Type, kind_of
 from perdure.languages.workfile.checker import comparisons
 from perdure.languages.workfile.checker.assignability import MISMATCH, OPEN, PLAIN, Demand, Fitting
 from perdure.languages.workfile.checker.names import Directory
@@ -17,7 +18,6 @@ from perdure.languages.workfile.checker.type_algebra import (
 from perdure.languages.workfile.expressions import FILTERS, Fault, Filter, calling, tree
 from perdure.languages.workfile.expressions.signatures import ITEM
 from perdure.languages.workfile.manifests import Library
-from perdure.languages.workfile.types import ANY, BOOL, INT, NULL, STRING, Type, kind_of
 
 # What other languages call these filters.
 _SYNONYMS = {"map": "each", "select": "where", "selectattr": "where", "filter": "where", "len": "length"}

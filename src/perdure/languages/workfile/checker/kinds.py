@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition import times
 from perdure.languages.common.source import Source
+from perdure.languages.common.types import ANY, DURATION, INT, NULL, STRING, Type, record
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.checker import routes
 from perdure.languages.workfile.checker.assignability import MISMATCH, Demand
@@ -13,7 +14,6 @@ from perdure.languages.workfile.checker.sites import Site
 from perdure.languages.workfile.checker.steps import Outcome, Steps
 from perdure.languages.workfile.checker.type_algebra import described, nullable
 from perdure.languages.workfile.syntax import Computed, Fixed, Step, Term
-from perdure.languages.workfile.types import ANY, DURATION, INT, NULL, STRING, Type, record
 
 
 def check_kind(steps: Steps, step: Step) -> Outcome:

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from perdure.languages.common.types import ANY, DURATION, Type, record
 from perdure.languages.workfile.checker.kinds import check_subscription
 from perdure.languages.workfile.checker.scope import Binding
 from perdure.languages.workfile.checker.steps import Steps
 from perdure.languages.workfile.checker.type_algebra import NOTHING
 from perdure.languages.workfile.syntax import Machine, Members, State, Transition
-from perdure.languages.workfile.types import ANY, DURATION, Type, record
 
 
 def check_machine(steps: Steps, machine: Machine, outputs: Members) -> Type:

@@ -3,8 +3,8 @@
 from itertools import product
 
 from perdure.definition import times
+from perdure.languages.common.types import ANY, NUMBER, Kind, Type
 from perdure.languages.workfile.expressions import tree
-from perdure.languages.workfile.types import ANY, NUMBER, Kind, Type
 
 ORDERINGS = "<", "<=", ">", ">="
 TIMES: tuple[Kind, ...] = "timestamp", "duration"

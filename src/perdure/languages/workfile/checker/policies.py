@@ -1,7 +1,7 @@
 """Warnings about a step's policies."""
 
+from perdure.languages.common import codes
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import codes
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Act, Agent, Fixed, Invocation, Reconcile, Step, parts
 

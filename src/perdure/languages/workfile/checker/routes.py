@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from perdure.definition import workfile_json
+from perdure.languages.common.types import ANY, NULL, Type, record
 from perdure.languages.workfile.checker import warnings
 from perdure.languages.workfile.checker.assignability import MISMATCH
 from perdure.languages.workfile.checker.narrowing import facts_of_case
@@ -10,7 +11,6 @@ from perdure.languages.workfile.checker.sites import Site
 from perdure.languages.workfile.checker.steps import Outcome, Steps
 from perdure.languages.workfile.checker.type_algebra import described
 from perdure.languages.workfile.syntax import Body, Computed, Route, Step, Unreadable
-from perdure.languages.workfile.types import ANY, NULL, Type, record
 from perdure.lazy_regex import lazily
 
 _INTEGER = lazily(r"0|-?[1-9][0-9]*")

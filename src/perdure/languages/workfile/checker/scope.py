@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
+from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.checker.type_algebra import Algebra, present
-from perdure.languages.workfile.types import Type
 
 Fact: TypeAlias = tuple[Hashable, ...]
 """One of these, about expressions by their forms:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 
+from perdure.languages.common.types import ANY, DURATION, NULL, STRING, Type, record
 from perdure.languages.workfile.checker import policies, scripts, warnings
 from perdure.languages.workfile.checker.assignability import Demand
 from perdure.languages.workfile.checker.expressions import Expressions
@@ -22,7 +23,6 @@ from perdure.languages.workfile.syntax import (
     Step,
     Stop,
 )
-from perdure.languages.workfile.types import ANY, DURATION, NULL, STRING, Type, record
 
 ERROR = record(code=STRING, message=STRING, step=STRING, details=ANY)
 

@@ -5,8 +5,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from perdure.languages.common import types
+from perdure.languages.common.types import ANY, BOOL, Type
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import types
 from perdure.languages.workfile.checker.assignability import MISMATCH, NULLABLE, PLAIN, Demand, near_choice
 from perdure.languages.workfile.checker.expressions import Expressions
 from perdure.languages.workfile.checker.narrowing import facts_of
@@ -16,7 +17,6 @@ from perdure.languages.workfile.checker.type_algebra import described
 from perdure.languages.workfile.expressions import tree
 from perdure.languages.workfile.parser.shapes import nearest
 from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
-from perdure.languages.workfile.types import ANY, BOOL, Type
 
 
 class Terms:

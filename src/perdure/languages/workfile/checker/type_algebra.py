@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition import workfile_json
-from perdure.languages.workfile.types import ANY, NULL, Type, article, or_null
+from perdure.languages.common.types import ANY, NULL, Type, article, or_null
 
 NOTHING = Type("any")
 """The type of the items of an empty list, known by its identity. It gives way in any join."""

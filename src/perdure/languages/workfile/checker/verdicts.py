@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perdure.errors import Diagnostic
-from perdure.languages.workfile.codes import VALIDATION, Level
+from perdure.languages.common.codes import VALIDATION, Level
 
 
 def results(diagnostics: Iterable[Diagnostic], incomplete: set[Level]) -> dict[Level, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from perdure.definition.workfile_json import Value
-from perdure.languages.workfile.types import Type
+from perdure.languages.common.types import Type
 
 ITEM = "item"
 """The name under which an argument that is evaluated for each item sees that item."""

@@ -7,9 +7,9 @@ from typing import Any
 
 from perdure.definition import times, workfile_json
 from perdure.definition.workfile_json import INT_MAX, INT_MIN, Value
+from perdure.languages.common.types import article, kind_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.types import article, kind_of
 
 NUMBERS = frozenset({int, float})
 TIMES = frozenset({datetime, timedelta})

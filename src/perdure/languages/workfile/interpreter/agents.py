@@ -4,7 +4,8 @@ from perdure.definition import unusable, workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.requests import Action, Program, StepId
-from perdure.languages.workfile import types
+from perdure.languages.common import types
+from perdure.languages.common.types import ANY, STRING, Misfit, Type
 from perdure.languages.workfile.interpreter.actions import invoke
 from perdure.languages.workfile.interpreter.attempts import Attempts
 from perdure.languages.workfile.interpreter.deadlines import Deadline
@@ -13,7 +14,6 @@ from perdure.languages.workfile.interpreter.frames import Frame, encoded
 from perdure.languages.workfile.interpreter.terms import context
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Agent, Step
-from perdure.languages.workfile.types import ANY, STRING, Misfit, Type
 
 _PROPOSAL = Type("map", items=ANY)
 # What a tool's author may say of it, and a model may not.

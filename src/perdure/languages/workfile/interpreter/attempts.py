@@ -32,14 +32,13 @@ from perdure.engine.requests import (
     Unknown,
 )
 from perdure.engine.unknown_outcome import AMBIGUOUS, ONLY_READS, ask_operator, has_expired
-from perdure.languages.common import actions
-from perdure.languages.workfile import types
+from perdure.languages.common import actions, types
+from perdure.languages.common.types import BOOL, Misfit, Type
 from perdure.languages.workfile.interpreter.deadlines import Deadline
 from perdure.languages.workfile.interpreter.failures import SUPPRESSED, Abort, Failure
 from perdure.languages.workfile.interpreter.frames import Frame, untried
 from perdure.languages.workfile.interpreter.retrying import Budget
 from perdure.languages.workfile.syntax import Reconcile, Step
-from perdure.languages.workfile.types import BOOL, Misfit, Type
 
 # After these the service has not said what became of an earlier request with the same key.
 _UNDECIDED = 408, 409, 425, 429

@@ -12,6 +12,7 @@ from perdure.engine.requests import Program, StepError, StepId, Timer
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.common.child_runs import Child
+from perdure.languages.common.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of, to_json
 from perdure.languages.loader import Called
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import Text, to_text
@@ -21,7 +22,6 @@ from perdure.languages.workfile.interpreter.failures import Failure, Stopped, Su
 from perdure.languages.workfile.interpreter.frames import Frame, encoded, fault, retained, shown, untried
 from perdure.languages.workfile.interpreter.terms import context
 from perdure.languages.workfile.syntax import Body, Step, Term
-from perdure.languages.workfile.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of, to_json
 
 _LIST = Type("list")
 

@@ -13,12 +13,12 @@ from perdure.engine.notes import StateEntered, aside
 from perdure.engine.requests import Branch, Join, Pause, Program, Spawn, StepId, Timer, Wait
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
-from perdure.languages.workfile import types
+from perdure.languages.common import types
+from perdure.languages.common.types import BOOL, Misfit
 from perdure.languages.workfile.interpreter.deadlines import Deadline
 from perdure.languages.workfile.interpreter.failures import Abort, Failure, Suppressed, marked
 from perdure.languages.workfile.interpreter.frames import Frame, encoded
 from perdure.languages.workfile.syntax import Machine, State, Step, Subscription, Transition, WaitFor
-from perdure.languages.workfile.types import BOOL, Misfit
 
 
 def wait_for(step: Step, kind: WaitFor, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:

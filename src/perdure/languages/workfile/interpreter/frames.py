@@ -17,13 +17,13 @@ from perdure.engine.notes import Evaluation, Sign
 from perdure.engine.requests import Action, Program, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position, shortened
+from perdure.languages.common.types import ANY, DURATION, Misfit, Type, conform
 from perdure.languages.options import Options
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import UNUSABLE, Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.interpreter.failures import SUPPRESSED, Failure, Suppressed
 from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
-from perdure.languages.workfile.types import ANY, DURATION, Misfit, Type, conform
 from perdure.languages.workflow import Caller, Undo
 
 if TYPE_CHECKING:

@@ -12,8 +12,9 @@ from perdure.engine.notes import OutputsPrinted
 from perdure.engine.requests import Action, Program, StepError, StepId, Timer
 from perdure.engine.run_dirs import Places
 from perdure.engine.unknown_outcome import perform
+from perdure.languages.common import trigger_payloads
+from perdure.languages.common.types import STRING, TIMESTAMP, Misfit, conform, record
 from perdure.languages.options import Options
-from perdure.languages.workfile import trigger_payloads
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.interpreter import events
@@ -30,7 +31,6 @@ from perdure.languages.workfile.interpreter.frames import (
 )
 from perdure.languages.workfile.interpreter.steps import run_body
 from perdure.languages.workfile.syntax import Body, Document, parts
-from perdure.languages.workfile.types import STRING, TIMESTAMP, Misfit, conform, record
 from perdure.languages.workflow import Caller
 
 _ABOUT = record(id=STRING, started_at=TIMESTAMP)

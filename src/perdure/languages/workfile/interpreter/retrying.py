@@ -4,7 +4,7 @@ from perdure.engine.notes import aside
 from perdure.engine.requests import Program, StepId, Timer
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
-from perdure.languages.workfile import codes
+from perdure.languages.common import codes
 from perdure.languages.workfile.interpreter.failures import Failure
 from perdure.languages.workfile.interpreter.frames import untried
 from perdure.languages.workfile.syntax import Retry

@@ -7,7 +7,8 @@ from perdure.definition.workfile_json import Value
 from perdure.engine.concurrency import apart
 from perdure.engine.notes import StepEnded, aside
 from perdure.engine.requests import Cancelled, Pause, Program, StepId, Timer
-from perdure.languages.workfile import codes
+from perdure.languages.common import codes
+from perdure.languages.common.types import BOOL, Misfit, conform
 from perdure.languages.workfile.interpreter import actions, agents, control_flow, events
 from perdure.languages.workfile.interpreter.deadlines import Deadline
 from perdure.languages.workfile.interpreter.failures import (
@@ -34,7 +35,6 @@ from perdure.languages.workfile.syntax import (
     Term,
     WaitFor,
 )
-from perdure.languages.workfile.types import BOOL, Misfit, conform
 
 _PAUSE_EVERY = 64
 

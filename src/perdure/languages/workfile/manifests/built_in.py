@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from perdure.engine.catalog import Actions, Contract, Provider
 from perdure.languages.common.actions import key_lifetime
+from perdure.languages.common.types import ANY, INT, STRING, TIMESTAMP, Type, or_null, record
 from perdure.languages.workfile.manifests import http, versions
 from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.types import ANY, INT, STRING, TIMESTAMP, Type, or_null, record
 
 NAMESPACES = "agent", "file", "http", "python", "shell", "time"
 

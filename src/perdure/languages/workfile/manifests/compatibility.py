@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from perdure.definition import workfile_json
-from perdure.languages.workfile import codes
+from perdure.languages.common import codes
+from perdure.languages.common.types import ANY, Type, record
 from perdure.languages.workfile.manifests.records import Action, Connector, Package
-from perdure.languages.workfile.types import ANY, Type, record
 
 
 def breaks(old: Connector | Package, new: Connector | Package) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import UNSET, Struct
 
+from perdure.languages.common import types
 from perdure.languages.common.yaml.members import SUFFIXES, Member
-from perdure.languages.workfile import types
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, Unusable
 from perdure.languages.workfile.manifests.http import Access

@@ -4,13 +4,13 @@ import re
 
 from perdure import limits
 from perdure.definition import times
+from perdure.languages.common import codes
+from perdure.languages.common.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import codes
 from perdure.languages.workfile.manifests import documents, http
 from perdure.languages.workfile.manifests.documents import INVALID, NAME, Document, Files
 from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
 from perdure.lazy_regex import lazily
 
 _SAMPLES = "sample", "samples"

@@ -10,12 +10,12 @@ from msgspec import Struct
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, WorkflowCandidateError
+from perdure.languages.common import codes
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.common.types import literal
 from perdure.languages.common.yaml import members
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import codes
 from perdure.languages.workfile.manifests import versions
-from perdure.languages.workfile.types import literal
 
 INVALID, MISSING = "dependency.invalid", "dependency.missing"
 NAMESPACE = re.compile(r"[a-z][a-z0-9_-]*(\.[a-z][a-z0-9_-]*)*")

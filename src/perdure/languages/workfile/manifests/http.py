@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import INT, STRING, Type, or_null, record
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint
 from perdure.languages.workfile.manifests.http_messages import Access, Auth
 from perdure.languages.workfile.manifests.http_reading import read_endpoint
 from perdure.languages.workfile.operations import Operation, Statuses
-from perdure.languages.workfile.types import INT, STRING, Type, or_null, record
 
 __all__ = ["ERRORS", "OPERATIONS", "Access", "Blueprint", "read_endpoint", "with_access"]
 

@@ -13,10 +13,10 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.unusable import Unusable
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
+from perdure.languages.common.types import ANY, INT, STRING, Type, article, kind_of, record
 from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.operations import Refusal
-from perdure.languages.workfile.types import ANY, INT, STRING, Type, article, kind_of, record
 from perdure.lazy_regex import lazily
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"

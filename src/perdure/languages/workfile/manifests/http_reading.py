@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection
 
 from perdure.errors import suggestion
+from perdure.languages.common import codes
+from perdure.languages.common.types import ANY, STRING, Type, literal
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import codes
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse
 from perdure.languages.workfile.expressions.tree import Constant, Joined, Path
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Form, Segment
 from perdure.languages.workfile.manifests.http_messages import Auth
 from perdure.languages.workfile.operations import Statuses
-from perdure.languages.workfile.types import ANY, STRING, Type, literal
 from perdure.lazy_regex import lazily
 
 _CODE = "dependency.invalid"

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure.languages.common.types import Type, read_fields
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import INVALID, NAMESPACE, Document, Files, Unusable
 from perdure.languages.workfile.manifests.records import Connector
 from perdure.languages.workfile.manifests.versions import Constraint
-from perdure.languages.workfile.types import Type, read_fields
 
 FILE = "overlays.yaml"
 

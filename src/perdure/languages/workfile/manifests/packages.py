@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import expressions
 from perdure.languages.workfile.expressions import FILTERS, ExpressionSyntaxError, Text, calling
@@ -16,7 +17,6 @@ from perdure.languages.workfile.expressions.tree import Filtered, Node
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import INVALID, NAME, Document, Files
 from perdure.languages.workfile.manifests.records import Package
-from perdure.languages.workfile.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
 
 _KEYS = "filter_package", "version", "description", "filters"
 _FILTER_KEYS = "description", "takes", "parameters", "gives", "expression", "sample", "samples"

@@ -4,11 +4,11 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from perdure.languages.common.types import Type, record
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.manifests.http import Blueprint
 from perdure.languages.workfile.manifests.versions import Version
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.types import Type, record
 
 Kind: TypeAlias = Literal["connector", "filter-package"]
 

@@ -5,8 +5,8 @@ Every resolution has one of eight outcomes. A supplied record states one in plac
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.catalog import Actions
+from perdure.languages.common.codes import Level
 from perdure.languages.common.yaml.members import SUFFIXES, Member
-from perdure.languages.workfile.codes import Level
 from perdure.languages.workfile.manifests import built_in, compatibility, connectors, packages, uses, versions
 from perdure.languages.workfile.manifests.documents import INVALID, Document, Files, Supplied, Unusable
 from perdure.languages.workfile.manifests.records import Connector, Kind, Package

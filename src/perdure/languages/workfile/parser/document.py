@@ -3,16 +3,16 @@
 from msgspec import UNSET
 
 from perdure.definition.workfile_json import Value
+from perdure.languages.common import cron, types, zones
+from perdure.languages.common.types import ANY, Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
-from perdure.languages.workfile import cron, types, zones
 from perdure.languages.workfile.parser import keys, terms
 from perdure.languages.workfile.parser.reader import Links, Reader
 from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, count_of, name_of, shaped, text_of
 from perdure.languages.workfile.parser.states import read_machine
 from perdure.languages.workfile.parser.steps import read_step
 from perdure.languages.workfile.syntax import Body, Document, Machine, Members, Trigger, Unreadable
-from perdure.languages.workfile.types import ANY, Type
 
 TOP_KEYS = tuple(keys.TOP)
 

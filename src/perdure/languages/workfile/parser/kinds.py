@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from perdure.languages.common import codes
+from perdure.languages.common.types import ANY, STRING
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile import codes, syntax
+from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.parser import keys, terms
@@ -18,7 +20,6 @@ from perdure.languages.workfile.parser.shapes import (
     text_of,
 )
 from perdure.languages.workfile.syntax import Body, Kind
-from perdure.languages.workfile.types import ANY, STRING
 
 DEFAULT_CODE = "workflow.failed"
 DEFAULT_TURNS = 10

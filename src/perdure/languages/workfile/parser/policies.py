@@ -3,9 +3,10 @@
 import re
 from typing import Literal
 
+from perdure.languages.common.codes import CODE
+from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Scalar
-from perdure.languages.workfile.codes import CODE
 from perdure.languages.workfile.parser import keys
 from perdure.languages.workfile.parser.reader import Reader, below
 from perdure.languages.workfile.parser.shapes import (
@@ -18,7 +19,6 @@ from perdure.languages.workfile.parser.shapes import (
     text_of,
 )
 from perdure.languages.workfile.syntax import Handler, Reconcile, Recover, Retry
-from perdure.languages.workfile.types import Type
 
 PATTERN = re.compile(rf"{CODE.pattern}(\.\*)?")
 

@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from perdure.languages.common.source import Source
+from perdure.languages.common.types import ANY, STRING, Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import Library
 from perdure.languages.workfile.operations import Operation
@@ -21,7 +22,6 @@ from perdure.languages.workfile.syntax import (
     Term,
     Unreadable,
 )
-from perdure.languages.workfile.types import ANY, STRING, Type
 
 SHELL = "shell.run"
 _SHELL_TEXT = {"env": Type("map", items=STRING), "argv": Type("list", items=STRING)}

@@ -2,13 +2,13 @@
 
 from msgspec import UNSET
 
+from perdure.languages.common.types import ANY
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.parser import keys, policies
 from perdure.languages.workfile.parser.kinds import READERS
 from perdure.languages.workfile.parser.reader import Reader, below
 from perdure.languages.workfile.parser.shapes import STRUCTURE, name_of, shaped, text_of
 from perdure.languages.workfile.syntax import Act, Step
-from perdure.languages.workfile.types import ANY
 
 
 def read_step(reader: Reader, member: Member, pointer: str) -> Step:

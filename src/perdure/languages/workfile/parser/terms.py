@@ -6,15 +6,15 @@ from msgspec import UNSET
 
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
+from perdure.languages.common import types
+from perdure.languages.common.types import ANY, Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
-from perdure.languages.workfile import types
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse
 from perdure.languages.workfile.manifests import Library
 from perdure.languages.workfile.parser import keys
 from perdure.languages.workfile.parser.shapes import STRUCTURE, is_given, shaped
 from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term, Unreadable
-from perdure.languages.workfile.types import ANY, Type
 
 
 def read_term(member: Member, wanted: Type, library: Library) -> Term:

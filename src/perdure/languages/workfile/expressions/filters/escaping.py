@@ -7,11 +7,11 @@ from urllib.parse import quote, unquote_to_bytes
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import sha256
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import ANY, BOOL, DURATION, NUMBER, STRING, TIMESTAMP
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
 from perdure.languages.workfile.expressions.values import a, to_text
-from perdure.languages.workfile.types import ANY, BOOL, DURATION, NUMBER, STRING, TIMESTAMP
 
 _SCALARS = STRING, NUMBER, BOOL, TIMESTAMP, DURATION
 

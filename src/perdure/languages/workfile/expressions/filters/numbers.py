@@ -5,10 +5,10 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import ANY, BOOL, DURATION, FLOAT, INT, NUMBER, STRING, Type, kind_of
 from perdure.languages.workfile.expressions.filters.shapes import NOT_NULL
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.values import in_range, metered_text
-from perdure.languages.workfile.types import ANY, BOOL, DURATION, FLOAT, INT, NUMBER, STRING, Type, kind_of
 from perdure.lazy_regex import lazily
 
 _INT = lazily(r"([+-]?)([0-9]+)")

@@ -5,12 +5,12 @@ from functools import partial
 from typing import TypeAlias
 
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.types import ANY, BOOL, INT, NULL, Type
 from perdure.languages.workfile.expressions.filters import lists, shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.values import a, to_text, truth
-from perdure.languages.workfile.types import ANY, BOOL, INT, NULL, Type
 
 Function: TypeAlias = Callable[[Value], Value]
 

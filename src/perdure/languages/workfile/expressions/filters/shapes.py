@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from perdure.languages.workfile.types import ANY, BOOL, DURATION, NUMBER, STRING, TIMESTAMP, Type
+from perdure.languages.common.types import ANY, BOOL, DURATION, NUMBER, STRING, TIMESTAMP, Type
 
 LIST, MAP = Type("list"), Type("map")
 NOT_NULL = STRING, NUMBER, BOOL, TIMESTAMP, DURATION, LIST, MAP

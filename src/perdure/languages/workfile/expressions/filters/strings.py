@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from perdure.languages.common.types import BOOL, INT, STRING
 from perdure.languages.workfile.expressions.filters.shapes import list_of
 from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.types import BOOL, INT, STRING
 from perdure.lazy_regex import lazily
 
 _TEXT = (STRING,)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from perdure.languages.workfile import zones
+from perdure.languages.common import zones
+from perdure.languages.common.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
 from perdure.lazy_regex import lazily
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

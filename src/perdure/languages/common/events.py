@@ -3,7 +3,7 @@
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
-from perdure.languages.workfile import types
+from perdure.languages.common import types
 from perdure.languages.workfile.expressions import equal
 
 
