@@ -10,13 +10,14 @@ from collections.abc import Callable
 
 from perdure import limits
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
+from perdure.execution import declared_environment
 from perdure.execution.orphan_processes import remove_bindings_files, survivors
 from perdure.journal import records
 from perdure.journal.models import Decider
 from perdure.journal.records import HOST, SEMANTICS, Facts, ok
-from perdure.next_commands import command
 from perdure.journal.timestamps import timestamp
-from perdure.runs import declared_environment, wakeups
+from perdure.next_commands import command
+from perdure.runs import wakeups
 from perdure.runs.cancel_remote import recall
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.fork import safety_checks

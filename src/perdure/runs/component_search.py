@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perdure.errors import WorkflowCandidateError
-from perdure.runs.declared_environment import refuse_secrets_in_source
+from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.runs.load import read_source
 from perdure.secrets.masking import Secrets
 

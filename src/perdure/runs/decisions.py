@@ -14,6 +14,7 @@ from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
+from perdure.execution import declared_environment
 from perdure.execution.orphan_processes import Survivor
 from perdure.journal.gates import confirmed_by
 from perdure.journal.models import Decider, Decision
@@ -21,7 +22,6 @@ from perdure.journal.records import Event, Settings
 from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
 from perdure.next_commands import command
-from perdure.runs import declared_environment
 from perdure.runs.operator_results import Typed, exact_result, plain_result, stated_failure
 from perdure.runs.status import OpenHold, RunStatus
 from perdure.secrets.masking import Secrets

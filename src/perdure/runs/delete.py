@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError
 from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
-from perdure.next_commands import command
 from perdure.journal.timestamps import timestamp
+from perdure.next_commands import command
 from perdure.runs import children
 from perdure.runs.cancel_remote import recall
 from perdure.runs.status import RunStatus, status

@@ -35,7 +35,7 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
     WorkflowSchemaVersionError,
 )
-from perdure.execution import temp_dirs
+from perdure.execution import declared_environment, temp_dirs
 from perdure.execution.current_run import installed
 from perdure.execution.directories import Site
 from perdure.execution.drivers.live import LiveDriver
@@ -56,7 +56,7 @@ from perdure.journal.timestamps import timestamp
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.remote.routing import Fleet, chosen, require_extra
-from perdure.runs import create, declared_environment, xmd_sources
+from perdure.runs import create, xmd_sources
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.cancel_remote import change_over
 from perdure.runs.fork import gate_changes

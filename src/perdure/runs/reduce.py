@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, suggestion
+from perdure.execution import declared_environment
 from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
 from perdure.journal import records
 from perdure.journal.models import Decider
@@ -12,7 +13,7 @@ from perdure.journal.quotations import Quotations
 from perdure.journal.records import HOST, SEMANTICS, Facts, ok
 from perdure.journal.redaction import reduced, without
 from perdure.journal.state import Progress
-from perdure.runs import children, declared_environment
+from perdure.runs import children
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun, locked_run

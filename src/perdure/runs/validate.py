@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from perdure.errors import Diagnostic
+from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import Requirements
 from perdure.languages.runbook.runbook import Runbook
-from perdure.runs.declared_environment import refuse_secrets_in_source
 from perdure.runs.load import Candidate, Document
 from perdure.secrets.masking import Secrets
 

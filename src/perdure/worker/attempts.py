@@ -22,6 +22,7 @@ from perdure.connectors.shell.output import shorten
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import PerdureError, printable
+from perdure.execution import declared_environment
 from perdure.execution.drivers import http_exchanges
 from perdure.execution.drivers.processes import Commands, LiveBindings
 from perdure.execution.host import Host
@@ -30,7 +31,6 @@ from perdure.languages.graph.reports import Wanted
 from perdure.remote import messages, trees, variables
 from perdure.remote.messages import Item, KeyMissing, Order, Report, TransitError
 from perdure.remote.objects import Objects
-from perdure.runs import declared_environment
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.paths import Store
 from perdure.temporary import remove_tree

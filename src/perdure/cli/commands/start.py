@@ -197,9 +197,9 @@ def _rehearse(
     candidate: "Candidate", props: JsonObject, how: Options, directory: Path | None, guessing: bool | None
 ) -> int:
     from perdure.engine.requests import StepError
+    from perdure.execution.declared_environment import refuse_secrets_in_source
     from perdure.execution.drivers.dry_run import Rehearsal
     from perdure.execution.locations import usable_directory
-    from perdure.runs.declared_environment import refuse_secrets_in_source
     from perdure.secrets.masking import Secrets
 
     workflow = candidate.workflow

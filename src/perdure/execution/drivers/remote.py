@@ -10,6 +10,7 @@ from perdure.definition.canonical_json import fingerprint
 from perdure.engine.driver import Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 from perdure.errors import Diagnostic, WorkflowFleetError
+from perdure.execution import declared_environment
 from perdure.execution.directories import Site, unusable_files
 from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.drivers.remote_orders import Dock, Shipment
@@ -21,7 +22,6 @@ from perdure.remote.attempts import Flight, Flights
 from perdure.remote.messages import TransitError
 from perdure.remote.objects import Objects
 from perdure.remote.routing import Fleet
-from perdure.runs import declared_environment
 from perdure.runs.open_run import OpenRun
 from perdure.secrets.masking import Secrets
 from perdure.store.local.spool import Spool

@@ -11,6 +11,7 @@ from perdure.builds.cache import unusable
 from perdure.builds.cache_lookup import Lookup
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
+from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.execution.locations import Whereabouts
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.models import Status
@@ -24,7 +25,6 @@ from perdure.manifest.protected_terms import guarded
 from perdure.runs import lifecycle
 from perdure.runs.build import stopped, unfinished
 from perdure.runs.build.finish import building_of, cache_of
-from perdure.runs.declared_environment import refuse_secrets_in_source
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets

@@ -24,7 +24,13 @@ from perdure.errors import (
     WorkflowSchemaVersionError,
     WorkflowStepAliveError,
 )
-from perdure.execution import key_lifetimes, sealed_files, sealed_values, unsettled_writes
+from perdure.execution import (
+    declared_environment,
+    key_lifetimes,
+    sealed_files,
+    sealed_values,
+    unsettled_writes,
+)
 from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
 from perdure.journal import gates, records, writes
@@ -35,7 +41,7 @@ from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.journal.writes import Write
 from perdure.remote.routing import chosen
-from perdure.runs import create, declared_environment, lifecycle, xmd_sources
+from perdure.runs import create, lifecycle, xmd_sources
 from perdure.runs.build.rebuild import refuse_to_inherit
 from perdure.runs.fork import failure_cut, gate_changes, handover, safety_checks
 from perdure.runs.fork import inherit as inheritance

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
+from perdure.execution import declared_environment
 from perdure.journal import xmd
 from perdure.journal.boundaries import INVOCATIONS
 from perdure.journal.models import Status
 from perdure.journal.records import Event
-from perdure.runs import declared_environment, lifecycle
+from perdure.runs import lifecycle
 from perdure.runs.fork import repeated_writes, required_versions
 from perdure.runs.fork.fork import Fork, Origin
 from perdure.runs.fork.inherit import Inheritance

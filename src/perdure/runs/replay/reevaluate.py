@@ -8,12 +8,11 @@ from perdure.engine.notes import Note
 from perdure.engine.requests import Step, StepError, StepId
 from perdure.engine.scheduler import key_of
 from perdure.errors import WorkflowRequestError
-from perdure.execution import sealed_values
+from perdure.execution import declared_environment, sealed_values
 from perdure.execution.replay import Divergence, Playback, Withheld
 from perdure.journal.boundaries import Boundaries, Boundary
 from perdure.journal.records import Event
 from perdure.languages.workfile import STEP_NOTE
-from perdure.runs import declared_environment
 from perdure.runs.fork.preflight import Counter
 from perdure.runs.lifecycle import options_of, program_of
 from perdure.runs.load import workflow_of
