@@ -96,6 +96,9 @@ class NodesEnded(Note, frozen=True, kw_only=True, tag="graph_nodes"):
 class Aside(Note, frozen=True, tag="aside"):
     """`value` is a message for standard error."""
 
+    step: str | None = None
+    """The path of the step that it is about, if it belongs in that step's log."""
+
 
 class OutputsPrinted(Note, frozen=True, tag="outputs"):
     """`value` is the run's outputs, as text for standard output."""
@@ -145,5 +148,5 @@ class Evaluation(Note, frozen=True, tag="evaluation"):
     """`value` is what the expression at `name` gave. It is made only on request, and no journal keeps it."""
 
 
-def aside(text: str, position: Position | None = None) -> Aside:
-    return Aside("aside", text, position)
+def aside(text: str, position: Position | None = None, step: str | None = None) -> Aside:
+    return Aside("aside", text, position, step)

@@ -110,13 +110,14 @@ class Action(Struct, frozen=True):
     """Of a write that is safe only through its idempotency key: how many seconds the service keeps one."""
     send_by: float | None = None
     """For the driver: the time after which that key may be forgotten, so a worker must not begin then."""
-
-    @property
-    def uses_files(self) -> bool:
-        """Whether it is a request over HTTP that sends a file or saves one."""
-        member = {"http": "request", "fetch": "input"}.get(self.type)
-        request = self.arguments.get(member) if member else None
-        return bool(request and request.keys() & {"save_to", "body_file"})
+    halts: bool = True
+    """Whether an unknown outcome of this write goes straight to an operator. A Workfile may handle it."""
+    reconciled: bool = False
+    """A reconcile has found that no earlier attempt took effect, so the age of its key no longer matters."""
+    only_reads: bool = False
+    """It is a download: a safe write of a file here, and a read to its server."""
+    uses_files: bool = False
+    """It is an HTTP request that sends or saves a file of the runner's, so no worker can make it."""
 
 
 class Timer(Struct, frozen=True):

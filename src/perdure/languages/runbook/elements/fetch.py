@@ -37,7 +37,16 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     step, at = frame.step(element), element.position
     effect: Effect = "safe" if is_saved else "read"
     action = Action(
-        step, "fetch", f"fetch:{step.path}", {"input": request}, effect, at, seconds, ("headers", "body")
+        step,
+        "fetch",
+        f"fetch:{step.path}",
+        {"input": request},
+        effect,
+        at,
+        seconds,
+        ("headers", "body"),
+        only_reads=is_saved,
+        uses_files=is_saved,
     )
     response = yield from perform(action)
     name = element.attributes.get("as")

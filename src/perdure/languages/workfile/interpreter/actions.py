@@ -125,7 +125,18 @@ def _request(
         if "save_to" in asked["request"] and not operation.writes:
             asked[ONLY_READS] = True
         reader = Reader(endpoint, arguments, operation.writes)
-        return Action(step, "http", "", asked, "read", position, captured=("value", "error"), context=reader)
+        return Action(
+            step,
+            "http",
+            "",
+            asked,
+            "read",
+            position,
+            captured=("value", "error"),
+            context=reader,
+            only_reads=ONLY_READS in asked,
+            uses_files=bool(asked["request"].keys() & {"save_to", "body_file"}),
+        )
     if contract is None:
         return Action(step, "clock" if operation.name == "time.now" else "call", "", asked, "read", position)
     is_ours = operation.name in _MAY_BE_IDEMPOTENT

@@ -57,6 +57,7 @@ class Attempts:
             step=replace(action.step, attempt=0),
             timeout=self._budget.retry.timeout or action.timeout,
             terms=(action.terms or {}) | {"result": types.to_json(result), "halts": self._policy == "halt"},
+            halts=self._policy == "halt",
         )
         self._result = result
         self._frame = frame
@@ -100,7 +101,7 @@ class Attempts:
             action = self._action = replace(self._action, step=self._action.step.next_attempt())
             if self._is_reconciled:
                 # Its intent says so, since the age of its key no longer matters.
-                action = replace(action, terms=(action.terms or {}) | {"reconciled": True})
+                action = replace(action, terms=(action.terms or {}) | {"reconciled": True}, reconciled=True)
                 self._is_reconciled = False
             try:
                 outcome = yield action
