@@ -115,7 +115,7 @@ class PythonAction:
             return freshforge.run_node(task, earlier)
         call = _call(task)
         if task["call"] != PYTHON:
-            plug_in = pkgutil.resolve_name(task["connector"])
+            plug_in = pkgutil.resolve_name(task["target"])
             return {"value": _invoked(_function(plug_in, task), call, task["with"])}
         value = _invoked(built_in.call, call, task["with"])
         untaken = call.inputs and built_in.untaken(task["with"]["function"], call)

@@ -1,31 +1,32 @@
-"""The executor's side of Python actions.
+"""The executor's pool of worker processes, in which Python actions run.
 
-Each runs in a worker process, so that several use several cores, and one that is cut off can be killed.
-A worker is kept for the next action. Starting one costs as much as dozens of quick actions, so there are more
-than the machine has cores only while actions turn out to take their time. Once the actions of a module have
-spent as long on importing libraries, they get workers that keep those loaded.
+An action runs in a worker so that several can use several cores, and so that one which is cut off can be
+killed. A worker is kept for the next action. Starting one costs as much as hundreds of quick actions, so the
+pool has more workers than the machine has cores only while actions turn out to be slow.
+
+The pool queues nothing. The executor calls `reserve` before it records an intent, and keeps the step waiting
+until a worker is up and free.
 """
 
 import contextlib
-import json
 import os
+import select
 import signal
 import subprocess
 import sys
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from typing import IO, NamedTuple
+from typing import IO
 
 from perdure import limits
 from perdure.connectors import open_files
-from perdure.connectors.python import libraries, messages
-from perdure.connectors.python.action_modules import Modules
+from perdure.connectors.python import messages
+from perdure.connectors.python.action_modules import ActionModules, ModuleImports, Preload
 from perdure.connectors.shell.output import Output
 from perdure.connectors.shell.process_group import Group
 from perdure.connectors.shell.supervisor import Command, Shell, unread
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, StepId, Unknown
+from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
 
 _MAIN = (
     "import sys; sys.path[:] = sys.argv[3:]; from perdure.connectors.python.pool_child import main;"
@@ -33,26 +34,21 @@ _MAIN = (
 )
 
 _SLOW_SECONDS = 0.05
-_IDLE_KINDS = 4
+_IDLE_WORKERS_PER_CORE = 4
 _FILES_OF_A_WORKER = 4
 
 
 class _Worker:
+    """The executor's end of one worker: its parent process, and the pipes to and from it."""
+
     def __init__(self, environment: Mapping[str, str]) -> None:
         (their_tasks, tasks), (replies, their_replies) = os.pipe(), os.pipe()
         self.tasks: IO[bytes] = open(tasks, "wb", buffering=0)  # noqa: SIM115
         self.replies: IO[bytes] = open(replies, "rb", buffering=0)  # noqa: SIM115
+        arguments = str(their_tasks), str(their_replies), *map(os.path.abspath, sys.path)
         try:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-u",
-                    "-c",
-                    _MAIN,
-                    str(their_tasks),
-                    str(their_replies),
-                    *map(os.path.abspath, sys.path),
-                ],
+                [sys.executable, "-u", "-c", _MAIN, *arguments],
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -68,16 +64,41 @@ class _Worker:
         finally:
             os.close(their_tasks)
             os.close(their_replies)
+        assert self.process.stdout and self.process.stderr
+        self.pipes = self.replies, self.process.stdout, self.process.stderr
         self.group = Group.led_by(self.process.pid)
-        self.is_up = False
-        self.preloaded = ""
-        """Names the libraries that it keeps loaded, if any. It takes only the actions that import those."""
-        self.told: dict[str, int] = {}
-        """By scope, how many earlier results it has been sent."""
+        self.has_worked = False
+        self.has_answered = False
+        self.preload: Preload | None = None
+        """The libraries that it keeps loaded. It takes only the actions that import those."""
+        self.results_sent: dict[str, int] = {}
+        """By scope, how many results of a graph's earlier nodes it has been sent."""
+        self.send({"environment": dict(environment), "openFiles": open_files.users_limit()})
 
     def send(self, message: JsonObject) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            messages.send(self.tasks.fileno(), json.dumps(message).encode())
+        try:  # noqa: SIM105  This runs for every step, and `suppress` costs three calls.
+            messages.send(self.tasks.fileno(), messages.encode(message))
+        except BrokenPipeError:
+            pass  # The supervisor will see that the worker has ended.
+
+    def is_up(self) -> bool:
+        """A worker that has ended or printed counts too, since only an action's step can report that."""
+        poller = select.poll()
+        for pipe in self.pipes:
+            poller.register(pipe, select.POLLIN)
+        return bool(poller.poll(0))
+
+    def is_alive(self) -> bool:
+        replies, stdout, stderr = self.pipes
+        return not (replies.closed or stdout.closed or stderr.closed) and self.process.poll() is None
+
+    def retire(self) -> None:
+        """A worker ends when its tasks do, after a grace for the threads that its actions have left."""
+        self.tasks.close()
+        if not self.has_worked:
+            self.process.kill()
+            for pipe in self.pipes:
+                pipe.close()
 
 
 class _Reply(Output):
@@ -88,22 +109,41 @@ class _Reply(Output):
         self.data += data
 
 
-class _Call(Command):
-    def __init__(self, action: Action, worker: _Worker, outputs: Mapping[str, Output]) -> None:
+class _RunningAction(Command):
+    """An action that a worker has been sent. It ends with a line of JSON, or else with the worker."""
+
+    def __init__(
+        self,
+        action: Action,
+        worker: _Worker,
+        outputs: Mapping[str, Output],
+        imports: ModuleImports | None,
+        target: str,
+    ) -> None:
         self.reply = _Reply()
         super().__init__(action, worker.process, {**outputs, "reply": self.reply}, worker.group)
         self.pipes["reply"] = worker.replies
-        self.since = self.heard
-        """When its worker could begin on it."""
+        self._printed = outputs
+        self.worker = worker
+        self.imports = imports
+        self.target = target
+        self.began = self.heard
 
     def has_ended(self) -> bool:
-        return (self.cause is None and self.reply.data.endswith(b"\n")) or super().has_ended()
+        return (self.cause is None and self.reply.data[-1:] == b"\n") or super().has_ended()
+
+    def is_slow(self, now: float) -> bool:
+        """It is not if the worker is still starting, or has answered and this process is the slow one."""
+        replies = self.worker.replies
+        if not (self.worker.has_answered or self.reply.data):
+            self.began = now
+        return now - self.began > _SLOW_SECONDS and not (replies.closed or unread(replies))
 
     def outcome(self) -> Outcome:
-        self.outputs = {name: each for name, each in self.outputs.items() if name != "reply"}
+        self.outputs = self._printed
         streams = self.streams(with_captures=False)
-        if self.reply.data.endswith(b"\n"):
-            return Done(json.loads(self.reply.data) | streams)
+        if self.reply.data[-1:] == b"\n":
+            return Done(messages.decode(self.reply.data) | streams)
         if self.cause:
             return Unknown(self.cause, streams)
         code = self.process.returncode
@@ -115,127 +155,174 @@ class _Call(Command):
         return Done({"error": error, "cutOff": True} | streams)
 
 
-class _Errand(NamedTuple):
-    action: Action
-    task: JsonObject
-    outputs: Mapping[str, Output]
-    note: Callable[[Group], None]
-
-
-class Workers:
-    """It stands in for its shell in `cut` and `poll`."""
+class WorkerPool:
+    """Each worker is starting, idle or running an action. The shell supervises those that are running."""
 
     def __init__(self, shell: Shell, environment: Mapping[str, str]) -> None:
         self._shell = shell
         self._environment = environment
-        self._workers: list[_Worker] = []
-        self._idle: list[tuple[_Worker, _Call]] = []
-        self._busy: dict[StepId, tuple[_Worker, _Call]] = {}
-        self._waiting: OrderedDict[StepId, _Errand] = OrderedDict()
-        self._ended: list[tuple[Action, Outcome]] = []
-        self._modules = Modules()
+        self._modules = ActionModules()
         self._cores = os.cpu_count() or 1
+        # Idle workers leave most of the open files to other steps.
+        self._most_idle = max(1, open_files.limit() // _FILES_OF_A_WORKER // 4)
+        self._workers: list[_Worker] = []
+        self._starting: list[_Worker] = []
+        self._idle: list[_Worker] = []
+        self._running: dict[StepId, _RunningAction] = {}
+        self._reserved = 0
+
+    def reserve(self) -> bool:
+        """Sets a worker aside for one action. If none is free, it may start one for a later call."""
+        if len(self._idle) <= self._reserved and not self._find_room():
+            return False
+        self._reserved += 1
+        return True
+
+    def lapse(self) -> None:
+        """Gives up the reservations that no `start` has used."""
+        self._reserved = 0
 
     def start(
         self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
     ) -> None:
-        """Calls `note` before the action can do anything. `task["environment"]` is on top of the workers'."""
-        self._waiting[action.step] = _Errand(action, task | self._modules.locate(task), outputs, note)
-        self._hand_out(self._cores - len(self._busy))
+        """Calls `note` before the action can do anything. OSError means that it did nothing.
 
-    def cut(self, action: Action, cause: Cause) -> None:
-        if self._waiting.pop(action.step, None):
-            self._ended.append((action, Dropped()))
-        self._shell.cut(action, cause)
-
-    def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
-        if self._waiting:
-            self._hand_out(self._growth())
-        ended, self._ended = self._ended, []
-        for action, outcome in self._shell.poll(
-            0 if ended else min(seconds, _SLOW_SECONDS) if self._waiting else seconds
-        ):
-            ended.append((action, outcome))
-            if had := self._busy.pop(action.step, None):
-                had[0].is_up = True
-                self._idle.append(had)
-                self._modules.learn(action, outcome)
-        self._hand_out(0)  # They can work while these outcomes are recorded.
-        # Idle workers leave most of the open files to other steps.
-        self._retire_idle(beyond=max(1, open_files.limit() // _FILES_OF_A_WORKER // 4))
-        return ended
-
-    def _growth(self) -> int:
-        """One more for each whose action is slow, once the last ones are up."""
-        now, slow, is_starting = time.monotonic(), 0, False
-        for worker, call in self._busy.values():
-            if not worker.is_up:
-                worker.is_up, call.since = bool(call.reply.data), now
-                is_starting |= not worker.is_up
-            # Unless it has answered, and it is this process that has been slow.
-            slow += now - call.since > _SLOW_SECONDS and not (worker.replies.closed or unread(worker.replies))
-        return max(0 if is_starting else slow, self._cores - len(self._busy))
-
-    def _hand_out(self, more: int) -> None:
-        while self._waiting and (self._idle or more > 0):
-            errand, more = self._waiting.popitem(last=False)[1], more - 1
-            try:
-                self._send(self._worker_for(errand), errand)
-            except OSError as error:
-                self._ended.append(
-                    (errand.action, Failed("shell.spawn", f"Cannot start python: {error.strerror}"))
-                )
-
-    def _worker_for(self, errand: _Errand) -> _Worker:
-        preload = self._modules.preload_for(errand.action, errand.task)
-        wanted = f"{preload} {libraries.installation()}" if preload else ""
-        worker = self._take_idle(wanted) or self._take_idle("") or self._new()
-        if preload and not worker.preloaded:
-            worker.preloaded = wanted
-            worker.send(preload)
-        return worker
-
-    def _take_idle(self, preloaded: str) -> _Worker | None:
-        for index in reversed(range(len(self._idle))):
-            if self._idle[index][0].preloaded == preloaded:
-                worker, last = self._idle.pop(index)
-                if _is_fit(worker, last):
-                    return worker
-                worker.tasks.close()
-        return None
-
-    def _new(self) -> _Worker:
-        self._retire_idle(beyond=_IDLE_KINDS * self._cores)  # None of them is of the kind that is wanted.
-        self._workers.append(worker := _Worker(self._environment))
-        worker.send({"environment": dict(self._environment), "openFiles": open_files.users_limit()})
-        return worker
-
-    def _retire_idle(self, *, beyond: int) -> None:
-        while len(self._idle) > beyond:
-            self._idle.pop(0)[0].tasks.close()
-
-    def _send(self, worker: _Worker, errand: _Errand) -> None:
-        """Of `task["earlier"]`, only what is new is sent."""
-        task: JsonObject = errand.task | {"survey": self._modules.wants_survey(errand.action, errand.task)}
-        self._busy[errand.action.step] = worker, (call := _Call(errand.action, worker, errand.outputs))
-        self._shell.watch(call)
-        errand.note(call.group)
-        if earlier := task.get("earlier"):
-            task["earlier"] = earlier[worker.told.get(task["scope"], 0) :]
-            worker.told[task["scope"]] = len(earlier)
+        The task is changed in place. Its `environment` is on top of the pool's.
+        """
+        if self._reserved:
+            self._reserved -= 1
+        imports = self._modules.locate(task, action.arguments.get("environment", {}))
+        worker = self._worker_with(imports.preload(task["target"], task["directory"]) if imports else None)
+        task["survey"] = imports is not None and not imports.is_surveyed
+        # Only FreshForge's providers see earlier results, and a worker remembers those that it has had.
+        earlier, task["earlier"] = task["earlier"], ()
+        if "node" in task:
+            task["earlier"] = earlier[worker.results_sent.get(task["scope"], 0) :]
+            worker.results_sent[task["scope"]] = len(earlier)
+        running = _RunningAction(action, worker, outputs, imports, task["target"])
+        self._running[action.step] = running
+        worker.has_worked = True
+        self._shell.watch(running)
+        note(worker.group)
         worker.send(task)
 
+    def finished(self, action: Action, outcome: Outcome) -> None:
+        """Frees the action's worker, and takes the worker's own remarks out of the outcome."""
+        running = self._running.pop(action.step)
+        if running.imports and isinstance(outcome, Done):
+            running.imports.learn(running.target, outcome.value)
+        if running.cause or running.process.returncode is not None:
+            running.worker.retire()
+            return
+        running.worker.has_answered = True
+        self._idle.append(running.worker)
+        if len(self._idle) > self._most_idle:
+            self._idle.pop(0).retire()
+
     def close(self) -> None:
-        """A worker ends when its tasks do, after a grace for the threads that its actions have left."""
         for worker in self._workers:
-            worker.tasks.close()
+            worker.retire()
         for worker in self._workers:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.process.wait(2 * limits.GRACE_SECONDS)
             worker.process.kill()
             worker.process.wait()
 
+    def _find_room(self) -> bool:
+        for worker in [worker for worker in self._starting if worker.is_up()]:
+            self._starting.remove(worker)
+            self._idle.append(worker)
+        if len(self._idle) > self._reserved:
+            return True
+        try:
+            for _ in range(self._wanted_starting() - len(self._starting)):
+                self._starting.append(self._new_worker())
+        except OSError:
+            # With no other worker to wait for, the step begins, and fails with the reason.
+            return not (self._running or self._starting or self._reserved)
+        return False
 
-def _is_fit(worker: _Worker, last: _Call) -> bool:
-    is_spoilt = last.cause or any(pipe.closed for pipe in last.pipes.values())
-    return not is_spoilt and worker.process.poll() is None
+    def _wanted_starting(self) -> int:
+        """How many workers should be starting: one for each free core, or else for each slow action.
+
+        The pool does not know how many actions are waiting, so it at most doubles at a time.
+        """
+        occupied = len(self._running) + self._reserved
+        most = min(self._cores, max(1, occupied))
+        now, slow = time.monotonic(), 0
+        for running in self._running.values():
+            if running.is_slow(now) and (slow := slow + 1) == most:
+                break
+        return min(most, max(slow, self._cores - occupied))
+
+    def _worker_with(self, preload: Preload | None) -> _Worker:
+        if worker := self._take_idle(preload):
+            return worker
+        worker = self._take_idle(None) or self._replacement()
+        if preload:
+            worker.preload = preload
+            place = {"directory": preload.directory, "environment": preload.environment}
+            worker.send({"preload": preload.imports} | place)
+        return worker
+
+    def _take_idle(self, preload: Preload | None) -> _Worker | None:
+        for worker in self._idle[::-1]:
+            if worker.preload == preload:
+                self._idle.remove(worker)
+                if worker.is_alive():
+                    return worker
+                worker.retire()
+        return None
+
+    def _replacement(self) -> _Worker:
+        """Starts a worker where the idle ones have other libraries loaded than the action needs.
+
+        Once all cores are in use, one of those has to go. Otherwise it would count as room again and again.
+        """
+        is_full = len(self._running) >= self._cores
+        if self._idle and (is_full or len(self._idle) > _IDLE_WORKERS_PER_CORE * self._cores):
+            self._idle.pop(0).retire()
+        return self._new_worker()
+
+    def _new_worker(self) -> _Worker:
+        self._workers.append(worker := _Worker(self._environment))
+        return worker
+
+
+class Workers:
+    """The pool behind a queue of its own, for a driver that does not call `reserve`."""
+
+    def __init__(self, shell: Shell, environment: Mapping[str, str]) -> None:
+        self._shell, self._pool = shell, WorkerPool(shell, environment)
+        self._waiting: dict[StepId, tuple[Action, JsonObject, Mapping[str, Output], Callable[[Group], None]]]
+        self._waiting = {}
+        self._ended: list[tuple[Action, Outcome]] = []
+        self.close = self._pool.close
+
+    def start(
+        self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
+    ) -> None:
+        self._waiting[action.step] = action, task, outputs, note
+
+    def cut(self, action: Action, cause: Cause) -> None:
+        from perdure.engine.requests import Dropped
+
+        if self._waiting.pop(action.step, None):
+            self._ended.append((action, Dropped()))
+        self._shell.cut(action, cause)
+
+    def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
+        while self._waiting and self._pool.reserve():
+            given = self._waiting.pop(next(iter(self._waiting)))
+            try:
+                self._pool.start(*given)
+            except OSError as error:
+                self._ended.append(
+                    (given[0], Failed("shell.spawn", f"Cannot start python: {error.strerror}"))
+                )
+        ended, self._ended = self._ended, []
+        for action, outcome in self._shell.poll(0 if ended else seconds):
+            ended.append((action, outcome))
+            if action.type == "call":
+                self._pool.finished(action, outcome)
+        return ended
