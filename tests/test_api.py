@@ -25,7 +25,7 @@ PROMISED = {
     "fork": "source_id file props * at force artifact target run_id directory accept_drift store on_output",
     "retry": "source_id file props * force artifact target run_id directory accept_drift store on_output",
     "answer": "run_id value * wait actor reason store",
-    "resolve": "run_id decision * step result code details kill actor reason store",
+    "resolve": "run_id decision * step all result code details kill actor reason store",
     "recover": "run_id * step actor reason store",
     "cancel": "run_id * cleanup actor reason store on_output",
     "reduce": "run_id classes * actor reason store",

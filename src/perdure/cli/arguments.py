@@ -1,11 +1,16 @@
 """What click cannot parse by itself: flags before the command, and flags that only a document defines."""
 
+import functools
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
 import click
 from msgspec import Struct
 
+from perdure import limits
+from perdure.errors import WorkflowRequestError
 from perdure.lazy_regex import lazily
 
 PROP = "--props-"
@@ -18,6 +23,42 @@ class PropFlag(Struct):
     value: str | None
     attached: bool
     """Written with `=`. Otherwise the value is only the next word, which a boolean does not take."""
+
+
+class TakesProps(click.Command):
+    """A command that gets the --props-NAME flags as its argument `flags`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        args, flags = take_prop_flags(args, valued_options([self]))
+        rest = super().parse_args(ctx, args)
+        ctx.params["flags"] = flags
+        return rest
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Combines several of click's decorators into one."""
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def refuse_unknown_options(words: Iterable[str]) -> None:
+    """For a command that lets unknown options through, so that a negative number can be its JSON."""
+    for word in words:
+        if word.startswith("--"):
+            raise click.NoSuchOption(word)
+
+
+def json_text(text: str, what: str, parse: Callable[[str], object]) -> str:
+    """Returns the text, or for - standard input, once `parse` has accepted it."""
+    try:
+        if text == "-":
+            if len(data := sys.stdin.buffer.read(limits.VALUE_BYTES + 1)) > limits.VALUE_BYTES:
+                raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}")
+            text = data.decode("utf-8-sig")
+        parse(text)
+        return text
+    except (ValueError, RecursionError) as error:
+        example = """write it in single quotes, such as '{"approved": true}' or '"some text"'"""
+        raise WorkflowRequestError(f"{what} is not usable JSON ({error}); {example}") from None
 
 
 def valued_options(commands: Iterable[click.Command]) -> set[str]:

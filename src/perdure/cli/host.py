@@ -17,7 +17,7 @@ from perdure.execution.host import Busy, Host
 from perdure.execution.sealed_values import Outputs
 from perdure.journal.models import Status
 from perdure.journal.output import Piece
-from perdure.store.sqlite.paths import Store
+from perdure.runs.client import LocalClient
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
 _HELD = 4
@@ -26,20 +26,19 @@ _HELD = 4
 class Foreground(Host):
     def __init__(
         self,
-        store: Store,
+        client: LocalClient,
         *,
-        raw: bool,
-        verbose: bool,
-        secret_detection: bool | None,
+        raw: bool = False,
+        verbose: bool = False,
         journal: Path | None = None,
         wait: bool = False,
         served: bool = False,
         reveal: bool = False,
     ) -> None:
-        self.store = store
+        self.client = client
+        self.store = client.store
         self._printer = Printer(raw=raw)
         self._verbose = verbose
-        self._secret_detection = secret_detection
         self._journal = journal and JournalFile(journal)
         self._progress = ProgressLine()
         self.yields_stdout = False
@@ -55,24 +54,21 @@ class Foreground(Host):
         self._is_served = served
         if served:
             self.sleep_seconds = limits.SERVED_SLEEP_SECONDS
-        self._run_id: str | None = None
+        self.run_id: str | None = None
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
         """Returns the exit code."""
         try:
-            with self._hosting():
+            with self.hosting():
                 status = execution()
         except PerdureError as error:
-            if self._run_id is None:
+            if self.run_id is None:
                 raise
-            console.error(error)
-            with contextlib.suppress(PerdureError):
-                self._conclude(None)
-            return 1
-        return self._conclude(status)
+            return self.conclude(None, error)
+        return self.conclude(status)
 
     @contextlib.contextmanager
-    def _hosting(self) -> Iterator[None]:
+    def hosting(self) -> Iterator[None]:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup a hang-up is meant to be ignored.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -85,15 +81,23 @@ class Foreground(Host):
             self._printer.flush()
             console.status("")
 
-    def _conclude(self, status: Status | None) -> int:
-        assert self._run_id is not None
-        self.at_stop(self._run_id)
+    def conclude(self, status: Status | None, error: PerdureError | None = None) -> int:
+        """Prints the last lines of an execution that has been admitted, and returns the exit code."""
+        if error is None:
+            return self._report_stop(status)
+        console.error(error)
+        with contextlib.suppress(PerdureError):
+            self._report_stop(None)
+        return 1
+
+    def _report_stop(self, status: Status | None) -> int:
+        assert self.run_id is not None
+        self.at_stop(self.run_id)
         held = False
         if status != "completed" or self._has_stopped:
             from perdure.cli.output.stop_reason import explain
-            from perdure.runs import status as inspection
 
-            run = inspection.status(self.store, self._run_id)
+            run = self.client.status(self.run_id)
             status, held = status or run.record.status, run.state == "held" or not (run.waits or run.timers)
             for line in explain(run):
                 console.say(line)
@@ -116,7 +120,7 @@ class Foreground(Host):
         self._signalled = True
 
     def admitted(self, run_id: str) -> None:
-        self._run_id = run_id
+        self.run_id = run_id
         if self._journal:
             self._journal.catch_up(self.store, run_id)
         if self.store.durable:
@@ -174,11 +178,10 @@ class Foreground(Host):
         return not self._is_served and is_attended()
 
     def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
-        from perdure.cli.commands.answer import operator
         from perdure.cli.output.prompts import Prompter
 
         self._printer.flush()
-        return Prompter(self.store, run_id, lambda: operator(None, None, self._secret_detection), moot).ask()
+        return Prompter(self.client, run_id, moot).ask()
 
 
 def is_attended() -> bool:

@@ -3,9 +3,11 @@
 import contextlib
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure.cli import options
 from perdure.cli.arguments import PropFlag, take_document
@@ -13,10 +15,12 @@ from perdure.cli.output.console import console, verdict
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowEnvironmentError
 from perdure.languages.options import Options
+from perdure.runs.client_types import ExecutionSetup
 
 if TYPE_CHECKING:
     from perdure.cli.host import Foreground
     from perdure.cli.output.graph_reports import Reporter
+    from perdure.remote.routing import Fleet
     from perdure.runs.component_search import FolderSearch
     from perdure.runs.load import Candidate
 
@@ -24,7 +28,7 @@ if TYPE_CHECKING:
 _OF_GRAPHS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
 
 
-class Launch(NamedTuple):
+class Launch(Struct, frozen=True):
     candidate: "Candidate"
     props: JsonObject
     how: Options
@@ -99,3 +103,45 @@ def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> Launch | i
     if reporter.refuses(loaded.file, how) or loaded.candidate is None:
         return 1
     return Launch(loaded.candidate, {}, how, path, reporter.workdir, reporter)
+
+
+def foreground(
+    how: Options,
+    *,
+    directory: Path | None = None,
+    accept_drift: bool = False,
+    served: bool = False,
+    fleet: "Fleet | None" = None,
+    secret_detection: bool | None = None,
+    **display: Any,
+) -> "tuple[Foreground, ExecutionSetup]":
+    """Sets up an execution of a stored run in this terminal, from the command's remaining flags."""
+    from perdure.cli.host import Foreground
+
+    host = Foreground(options.client(secret_detection=secret_detection), served=served, **display)
+    return host, ExecutionSetup(host, directory, accept_drift, how, fleet, served)
+
+
+def run_once(launch: Launch | int, flags: dict[str, Any], fleet: "Fleet | None" = None) -> int:
+    """Executes a run that is not kept, and returns the exit code."""
+    from perdure.cli.host import is_attended
+    from perdure.cli.transient_host import TransientHost
+
+    if isinstance(launch, int):
+        return launch
+    # A graph's record repeats what its nodes printed.
+    is_unrecorded = flags["journal"] is None and launch.reporter is None
+    how = replace(launch.how, unattended=not is_attended(), unrecorded=is_unrecorded)
+    key = (
+        None
+        if how.dry_run
+        else launch.candidate.workflow.lock_key(launch.candidate.workflow.stored_props(launch.props))
+    )
+    with (
+        options.client(secret_detection=flags.pop("secret_detection")).transient(key) as client,
+        launch.reporting(host := TransientHost(client, **flags)),
+    ):
+        failure = host.execute(launch.candidate, launch.props, how, launch.directory(), fleet)
+    if failure:
+        console.say(f"error: {str(failure).rstrip()}")
+    return 130 if host.was_signalled else 1 if failure else 0

@@ -5,6 +5,7 @@ import errno
 import functools
 import gc
 import importlib
+import importlib.util
 import os
 import sys
 
@@ -16,37 +17,15 @@ from perdure.cli.output.console import console
 from perdure.errors import PerdureError, suggestion
 from perdure.version import VERSION
 
-# In the order of --help, each with its module.
-_COMMANDS = {
-    name: module
-    for module, names in (
-        ("init", "init"),
-        ("start", "start resume"),
-        ("answer", "answer send resolve recover cancel"),
-        ("status", "status"),
-        ("list", "list"),
-        ("status", "history logs"),
-        ("fork", "retry fork"),
-        ("replay", "replay"),
-        ("export", "files export"),
-        ("report", "report"),
-        ("delete", "reduce evict forget"),
-        ("answer", "delete"),
-        ("export", "prune"),
-        ("serve", "serve"),
-        ("worker", "worker"),
-        ("start", "run"),
-        ("test", "test"),
-        ("validate", "validate inspect plan providers schema"),
-        ("cron", "cron"),
-        ("matrix", "matrix"),
-        ("build", "build cache"),
-        ("evidence", "evidence verify"),
-        ("completion", "completion"),
-        ("conform", "conform"),
-    )
-    for name in names.split()
-}
+# In the order of --help. Each is defined in the module of its name under `commands`.
+_COMMANDS = """
+    init start resume answer send resolve recover cancel status list history logs retry fork replay files
+    export report reduce evict forget delete prune serve worker run test validate inspect plan providers
+    schema cron matrix build cache evidence verify completion conform
+""".split()  # noqa: SIM905
+_SHARED_MODULES = {"history": "status", "logs": "status", "verify": "evidence"} | dict.fromkeys(
+    ("inspect", "plan", "providers", "schema"), "validate"
+)
 
 
 class _Perdure(click.Group):
@@ -56,7 +35,10 @@ class _Perdure(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        members = vars(importlib.import_module(f"perdure.cli.commands.{_COMMANDS[cmd_name]}")).values()
+        name = f"perdure.cli.commands.{cmd_name}"
+        if cmd_name in _SHARED_MODULES and not importlib.util.find_spec(name):
+            name = f"perdure.cli.commands.{_SHARED_MODULES[cmd_name]}"
+        members = vars(importlib.import_module(name)).values()
         return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -1,22 +1,27 @@
 """The options and arguments that several commands share."""
 
 import contextlib
-import functools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from perdure.cli.arguments import together
 from perdure.cli.commands import completion
 from perdure.cli.output.console import console
 from perdure.definition import durations
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError
+from perdure.next_commands import command
+from perdure.runs.client import LocalClient
 from perdure.store.sqlite.paths import Store
 
 if TYPE_CHECKING:
+    from perdure.definition.canonical_json import Json
+    from perdure.definition.descriptor import GitDefinition
+    from perdure.definition.git_sources import RetainedSources
     from perdure.languages.common.diagnostics import Report
     from perdure.runs.component_search import FolderSearch
     from perdure.runs.load import Document
@@ -90,10 +95,6 @@ def _no_number(context: click.Context, parameter: click.Parameter, path: Path | 
     return path
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda command: functools.reduce(lambda inner, each: each(inner), reversed(decorators), command)
-
-
 document = together(
     click.argument("reference", metavar="FILE[#TARGET]", required=False, shell_complete=completion.files),
     click.option(
@@ -143,6 +144,31 @@ served = click.option(
     "--served", is_flag=True, help="Have `perdure serve` carry the run on whenever it has suspended."
 )
 file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
+props = click.option(
+    "--props", metavar="JSON", help="Props, as one object. Each also has a flag, --props-NAME VALUE."
+)
+document_help = click.option(
+    "--help", "-h", "helping", is_flag=True, help="Show this message, and FILE's props and targets."
+)
+graph_reports = together(
+    click.option("--json", "as_json", is_flag=True, help="Print the record of a graph's run."),
+    click.option("--summary", is_flag=True, help="Print only that record's summary."),
+)
+graph_run = together(
+    jobs,
+    click.option(
+        "--workdir",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Run in DIR, and make it if need be.",
+    ),
+    click.option("--fail-fast", is_flag=True, help="Stop a matrix at the first case that fails."),
+    graph_reports,
+    click.option(
+        "--evidence", type=click.Path(path_type=Path), metavar="FILE", help="Write that record to FILE."
+    ),
+)
+namespace = click.option("--namespace", metavar="PATH", help="Put a graph's artifacts in this subfolder.")
 
 
 def graph_path(reference: str | None, text: str | None = None) -> Path | None:
@@ -193,12 +219,19 @@ def store() -> Store:
     return Store.from_environment(os.environ)
 
 
-def find_run(given: str, *, changing: bool) -> str:
-    """The ID of a root."""
-    from perdure.runs.open_run import full_id
+def client(*, actor: str | None = None, secret_detection: bool | None = None) -> LocalClient:
+    return LocalClient(
+        store(), os.environ, actor=actor, secret_detection=secret_detection, legacy_reader=_read_git
+    )
 
-    if "/" in given:
-        from perdure.runs.children import refuse_child
 
-        refuse_child(store(), given)
-    return full_id(store(), given, changing=changing)
+def advise_resume(runs: LocalClient, run_id: str) -> None:
+    """Says how to go on after a decision, unless an executor or a server does that."""
+    if runs.needs_resume(run_id):
+        console.say(f"Go on with:\n  {command('resume', run_id)}")
+
+
+def _read_git(definition: "GitDefinition", retrieval: "Json") -> "RetainedSources":
+    from perdure.legacy.git import read_git_sources
+
+    return read_git_sources(definition, retrieval)

@@ -94,7 +94,7 @@ def supplied(
     for name, where in origins.items():
         if issues := [issue for issue in schema.issues({name: values[name]}) if issue.pointer]:
             raise _error(report(f"Invalid props, from {where}:", issues))
-    return workflow.stored_props(values)
+    return values
 
 
 def _from_flags(props: list[Prop], flags: list[PropFlag]) -> JsonObject:

@@ -1,19 +1,23 @@
-"""The run that a command reads: a stored one, or one in an artifact."""
+"""The arguments that name the run which a command reads or inherits from: a stored one, or an artifact's."""
 
 import contextlib
-from collections.abc import Iterator
+import os
+from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from perdure.cli import options
+from perdure.cli.arguments import PropFlag, take_document, together
 from perdure.cli.commands import completion
-from perdure.definition.canonical_json import Json, JsonObject
-from perdure.definition.descriptor import GitDefinition
-from perdure.definition.git_sources import RetainedSources
+from perdure.cli.fleet_options import fleet_options
+from perdure.definition.canonical_json import JsonObject
+from perdure.runs.client_types import Amendment, RunSource
 
 if TYPE_CHECKING:
+    from perdure.definition.git_sources import RetainedSources
+    from perdure.languages.workflow import Workflow
     from perdure.store.sqlite.database import RunDatabase
 
 run_id = click.argument("run_id", metavar="[ID]", required=False, shell_complete=completion.run_ids)
@@ -25,29 +29,64 @@ artifact = click.option(
     multiple=True,
     help="Read this in place of a run.",
 )
+inheriting = together(
+    click.argument(
+        "words", metavar="[ID] [FILE[#TARGET]]", nargs=-1, shell_complete=completion.run_then_file
+    ),
+    artifact,
+    click.option("--id", "new_id", metavar="NEW", help="Name the new run."),
+    options.props,
+    options.directory,
+    options.accept_drift,
+    options.wait,
+    options.served,
+    fleet_options,
+    options.timeouts,
+    options.secret_detection,
+    options.jobs,
+    options.journal,
+    options.raw,
+    options.reveal,
+    options.verbose,
+)
+"""The arguments of `fork` and `retry`."""
 
 
-def read_git(definition: GitDefinition, retrieval: Json) -> RetainedSources:
-    from perdure.legacy.git import read_git_sources
+def named(given: str | None, artifacts: tuple[Path, ...], *, changing: bool = False) -> RunSource:
+    if len(artifacts) + (given is not None) != 1:
+        raise click.UsageError("Give either a run's ID or one --artifact.")
+    return artifacts[0] if given is None else options.client().full_id(given, changing=changing)
 
-    return read_git_sources(definition, retrieval)
+
+def take_origin(given: dict[str, Any]) -> tuple[RunSource, Amendment]:
+    """Takes out of the `inheriting` arguments the run to inherit from, and how the new run differs."""
+    words, artifacts, flags = given.pop("words"), given.pop("artifacts"), given.pop("flags")
+    run, references = (None, words) if artifacts else (next(iter(words), None), words[1:])
+    if len(references) > 1:
+        raise click.UsageError("Too many arguments; give a run's ID or --artifact, and at most one file.")
+    reference = references[0] if references else take_document(flags)
+    return named(run, artifacts, changing=True), amendment(reference, flags, given.pop("props"))
+
+
+def amendment(reference: str | None, flags: list[PropFlag], props: str | None) -> Amendment:
+    """`reference` is FILE[#TARGET], and `props` is the text of --props."""
+    from perdure.cli.props import supplied
+    from perdure.runs.load import path_and_selector
+
+    def read_props(workflow: "Workflow", inherited: Container[str]) -> JsonObject:
+        return supplied(workflow, flags, props, os.environ, inherited)
+
+    file, target = (None, None) if reference is None else path_and_selector(reference)
+    return Amendment(file, target, read_props)
 
 
 @contextlib.contextmanager
 def opened(
-    given: str | None, artifacts: tuple[Path, ...], *, changing: bool = False, lenient: bool = False
+    given: str | None, artifacts: tuple[Path, ...]
 ) -> "Iterator[tuple[RunDatabase, JsonObject | None, RetainedSources | None]]":
     """Also gives what reports say of an artifact, and the sources in one of format 1."""
-    if len(artifacts) + (given is not None) != 1:
-        raise click.UsageError("Give either a run's ID or one --artifact.")
-    if given is None:
-        from perdure.store.artifacts.reader import open_artifact
+    from perdure.runs.open_run import open_source
 
-        with open_artifact(artifacts[0]) as found:
-            yield found.database, {"identity": found.identity, "frontier": found.frontier}, found.sources
-    else:
-        from perdure.store.sqlite.database import open_run
-
-        found_id = options.find_run(given, changing=changing)
-        with open_run(options.store().files(found_id), found_id, lenient=lenient) as database:
-            yield database, None, None
+    client, source = options.client(), named(given, artifacts)
+    with open_source(client.store, source if isinstance(source, Path) else client.root_id(source)) as found:
+        yield found.database, found.artifact, found.sources

@@ -1,7 +1,6 @@
 """Hosts a run that is not kept, for `run` and `test`."""
 
 import contextlib
-import os
 from pathlib import Path
 
 from perdure.cli.host import Foreground
@@ -11,10 +10,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic
 from perdure.languages.options import Options
 from perdure.remote.routing import Fleet
-from perdure.runs import lifecycle, status
-from perdure.runs.actors import decider, default_actor
+from perdure.runs.client_types import ExecutionSetup
 from perdure.runs.load import Candidate
-from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 
 _LEFT = Diagnostic(
     "error",
@@ -23,7 +20,7 @@ _LEFT = Diagnostic(
 )
 
 
-class Once(Foreground):
+class TransientHost(Foreground):
     """Nothing can resume it, so a first signal cancels it and lets clean-up run. A second stops it."""
 
     was_signalled = False
@@ -37,24 +34,23 @@ class Once(Foreground):
         fleet: Fleet | None = None,
     ) -> Diagnostic | None:
         """Returns why the document failed."""
-        actor, self.patience = default_actor(), "timers"
-        invocation = lifecycle.Invocation(
-            self, os.environ, actor, directory, self._secret_detection, options=how, fleet=fleet
-        )
-        with self._hosting():
-            ending = lifecycle.start(self.store, candidate, props, invocation)
-        assert self._run_id is not None
-        self.at_stop(self._run_id)
+        self.patience = "timers"
+        with self.hosting():
+            ending = self.client.start(
+                candidate, props, ExecutionSetup(self, directory, options=how, fleet=fleet)
+            )
+        assert self.run_id is not None
+        self.at_stop(self.run_id)
         if ending == "failed":
-            return status.status(self.store, self._run_id).failure
+            return self.client.status(self.run_id).failure
         if self._has_stopped:
-            console.say("\n".join(explain(status.status(self.store, self._run_id))))
+            console.say("\n".join(explain(self.client.status(self.run_id))))
         return _LEFT if ending == "suspended" else None
 
     def _on_signal(self, *_: object) -> None:
         is_first, self.was_signalled = not self.was_signalled, True
         self._signalled = True
-        if is_first and self._run_id:
+        if is_first and self.run_id:
             with contextlib.suppress(Exception):
-                Inbox(self.store.files(self._run_id)).post(CANCEL, Message(decider()))
+                self.client.request_cancel(self.run_id)
                 self._signalled = False

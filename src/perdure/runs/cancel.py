@@ -19,7 +19,8 @@ from perdure.journal.timestamps import timestamp
 from perdure.next_commands import command
 from perdure.runs import wakeups
 from perdure.runs.cancel_remote import recall
-from perdure.runs.decisions import Operator, known_secrets
+from perdure.runs.children import Found
+from perdure.runs.decisions import Operator, check_storable, deciding, known_secrets
 from perdure.runs.fork import safety_checks
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.stale_executions import recover
@@ -27,7 +28,7 @@ from perdure.runs.status import RunStatus, status
 from perdure.store.models import CANCELLED, ENDED
 from perdure.store.sealed import SealedItems
 from perdure.store.sqlite import served_marker
-from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
+from perdure.store.sqlite.inbox import CANCEL, Inbox, Message, about_child
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 from perdure.store.sqlite.writer import tidy
@@ -63,8 +64,23 @@ def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute |
     )
 
 
-def by_server(store: Store, run_id: str, by: Decider) -> Execute:
-    """For a server's own front ends, whose process executes no step."""
+def cancel_child(store: Store, found: Found, operator: Operator, *, cleanup: bool = True) -> None:
+    """The child's caller goes on with a failed step: at once if it is executing, else when it is resumed."""
+    child, root_id = found.child, found.root.record.run_id
+    if child.status in ENDED:
+        raise WorkflowRequestError(f"run {child.id} has ended as {child.status}, and cannot be cancelled")
+    if not cleanup:
+        raise WorkflowRequestError(
+            f"{child.id} is a child run, and only a whole run ends without its clean-up;"
+            f" give the ID {root_id} for that"
+        )
+    with deciding(store, root_id) as (database, run):
+        check_storable(None, "the reason", run, operator)
+        Inbox(database.files).post(about_child(run.progress.watch_of(child.step)), Message(operator.by))
+
+
+def resume_on_server(store: Store, run_id: str, by: Decider) -> Execute:
+    """Returns an `Execute` that hands the run to a server, and waits until the server has executed it."""
     files = store.files(run_id)
 
     def execute() -> None:

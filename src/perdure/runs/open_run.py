@@ -1,8 +1,13 @@
-"""Finds the run that a person means."""
+"""Finds the run that a person means, and opens it to be read or changed."""
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 
+from msgspec import Struct
+
+from perdure.definition.canonical_json import JsonObject
+from perdure.definition.git_sources import RetainedSources
 from perdure.errors import WorkflowRequestError
 from perdure.journal.state import Progress
 from perdure.lazy_regex import lazily
@@ -34,6 +39,30 @@ def full_id(store: Store, given: str, *, changing: bool) -> str:
             f"{given!r} begins {len(matches)} run IDs: {', '.join(sorted(matches)[:10])}"
         )
     return matches[0] if matches else given
+
+
+class OpenSource(Struct, frozen=True):
+    """A stored run or an artifact's run that is open to be read."""
+
+    database: RunDatabase
+    artifact: JsonObject | None = None
+    """The identity and the frontier of an artifact, as reports give them."""
+    sources: RetainedSources | None = None
+    """The documents in an artifact of format 1."""
+
+
+@contextlib.contextmanager
+def open_source(store: Store, source: str | Path, *, lenient: bool = False) -> Iterator[OpenSource]:
+    """`source` is a run's ID or an artifact's path. `lenient` also opens a run whose source is damaged."""
+    if isinstance(source, Path):
+        from perdure.store.artifacts.reader import open_artifact
+
+        with open_artifact(source) as artifact:
+            about = {"identity": artifact.identity, "frontier": artifact.frontier}
+            yield OpenSource(artifact.database, about, artifact.sources)
+    else:
+        with open_run(store.files(source), source, lenient=lenient) as database:
+            yield OpenSource(database)
 
 
 class OpenRun:

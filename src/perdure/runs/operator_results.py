@@ -1,17 +1,21 @@
-"""What an operator says that a held step gave, as the result that the step would have had."""
+"""Converts an operator's verdict on a held step into the result that the step is recorded with."""
 
 import shlex
-from collections.abc import Callable
 
-from msgspec import UNSET, Struct
+from msgspec import Struct
 
-from perdure.definition.canonical_json import Json, JsonObject
+from perdure.definition import canonical_json
+from perdure.definition.canonical_json import JsonObject
 from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED, WITHHELD
 from perdure.errors import WorkflowRequestError
 from perdure.journal.models import Decision
 from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
+from perdure.next_commands import command
+from perdure.runs.client_types import JsonText
 from perdure.runs.status import OpenHold
+
+Typed = JsonText
 
 _COMMAND_RESULT = {
     "type": "object",
@@ -24,54 +28,71 @@ _COMMAND_RESULT = {
 }
 
 
-class Typed(Struct, frozen=True):
-    """JSON as it was given. How its numbers are read depends on the form of the workflow."""
+class Verdict(Struct, frozen=True):
+    """What an operator says became of a step."""
 
-    text: str
+    decision: Decision
+    result: JsonText | None = None
+    """With "done": what the step gave."""
+    code: str | None = None
+    """With "fail", in a Workfile: the code of the error that its handlers see."""
+    details: JsonText | None = None
 
-    def parsed(self, parse: Callable[[str], Json]) -> Json:
-        try:
-            return parse(self.text)
-        except ValueError as error:
-            raise WorkflowRequestError(f"the result is not usable JSON ({error})") from None
+
+def decided_result(
+    run_id: str, hold: OpenHold, verdict: Verdict
+) -> tuple[JsonObject | None, tuple[str, ...]]:
+    """Returns the step's result, and the captured members of it that the operator has not given.
+
+    Raises if the verdict does not fit the step.
+    """
+    if verdict.code is not None or verdict.details is not None:
+        return _stated_failure(hold, verdict), ()
+    if hold.code == EXHAUSTED and verdict.decision != "fail":
+        advice = command("recover", run_id, hold.path)
+        raise WorkflowRequestError(f"step {hold.path} has failed for certain; use --fail, or: {advice}")
+    if verdict.decision == "again" and hold.result_type is not None and hold.code != WITHHELD:
+        raise WorkflowRequestError(
+            "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
+            " fails the run, `retry` runs the step again"
+        )
+    if verdict.decision != "done":
+        return None, ()
+    if hold.result_type is not None:
+        return _typed_result(hold, verdict.result), ()
+    unknown = () if verdict.result else tuple(member for member in hold.captured if member != "report")
+    return _untyped_result(hold, verdict.result), unknown
 
 
-def plain_result(hold: OpenHold, given: Json) -> JsonObject:
-    if given is UNSET and hold.code == WITHHELD:
+def _untyped_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
+    """For a step of a runbook or a graph."""
+    value = given.parsed(canonical_json.parse, "the result") if given else None
+    if not given and hold.code == WITHHELD:
         raise WorkflowRequestError(
             f"step {hold.path} is known to be done; give its value with --result, or use --again"
         )
-    if given is not UNSET and hold.secret:
+    if given and hold.secret:
         raise WorkflowRequestError(f"the result of step {hold.path} is secret, and --result would store it")
     if hold.action == "call":
-        return {"value": None if given is UNSET else given}
+        return {"value": value}
     if hold.action == "eval":
-        if not isinstance(given, dict) and given is not UNSET:
+        if given and not isinstance(value, dict):
             raise WorkflowRequestError('the result of a block is its bindings, such as {"count": 3}')
-        return {"value": given or {}, "python": {}}
+        return {"value": value or {}, "python": {}}
     schema = json_schema.Schema(_COMMAND_RESULT)
-    result: JsonObject = schema.with_defaults({} if given is UNSET else given)
+    result: JsonObject = schema.with_defaults(value if given else {})
     if issues := schema.issues(result):
         raise WorkflowRequestError(report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues))
     return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
 
 
-def exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject | None:
-    """For a step of a Workfile."""
+def _typed_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
+    """For a step of a Workfile, whose result must fit the type that its action declares."""
     from perdure.definition import workfile_json
     from perdure.languages.common import types
 
-    if decision == "again" and hold.code != WITHHELD:
-        raise WorkflowRequestError(
-            "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
-            " fails the run, `retry` runs the step again"
-        )
-    if decision != "done":
-        return None
     wanted, is_command = types.from_json(hold.result_type), hold.action == "exec"
-    value = (
-        None if given is UNSET else given.parsed(workfile_json.decode) if isinstance(given, Typed) else given
-    )
+    value = given.parsed(workfile_json.decode, "the result") if given else None
     if is_command and isinstance(value, dict | None):
         value = {"exit_code": 0, "stdout": "", "stderr": ""} | (value or {})
     try:
@@ -86,8 +107,8 @@ def exact_result(hold: OpenHold, decision: Decision, given: Json) -> JsonObject 
     return {"value": workfile_json.encode(value)}
 
 
-def stated_failure(hold: OpenHold, decision: Decision, code: str | None, details: Typed | None) -> JsonObject:
-    """What a Workfile's handlers are to see as `error`."""
+def _stated_failure(hold: OpenHold, verdict: Verdict) -> JsonObject:
+    """Returns the result from which a Workfile's handlers get their `error`."""
     from perdure.definition import workfile_json
     from perdure.languages.common import codes
 
@@ -95,9 +116,11 @@ def stated_failure(hold: OpenHold, decision: Decision, code: str | None, details
         raise WorkflowRequestError(
             f"step {hold.path} has failed already, and keeps its code and details; give --fail alone"
         )
-    if decision != "fail" or hold.result_type is None:
+    if verdict.decision != "fail" or hold.result_type is None:
         raise WorkflowRequestError("a code and details go with the failure of a Workfile's action")
-    if code is not None and (fault := codes.own_code_fault(code)):
+    if verdict.code is not None and (fault := codes.own_code_fault(verdict.code)):
         raise WorkflowRequestError(fault)
-    told = {"details": workfile_json.encode(details.parsed(workfile_json.decode))} if details else {}
-    return {"error": {"code": code or RESOLVED_AS_FAILED} | told}
+    error = {"code": verdict.code or RESOLVED_AS_FAILED}
+    if verdict.details:
+        error["details"] = workfile_json.encode(verdict.details.parsed(workfile_json.decode, "--details"))
+    return {"error": error}

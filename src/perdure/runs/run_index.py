@@ -228,12 +228,12 @@ class Index:
         return []
 
 
-def ask(store: Store, question: Callable[[Index], T], *, trusts_bells: bool = False) -> T:
+def ask(store: Store, question: Callable[[Index], T], *, is_watched: bool = False) -> T:
     """Brings the index up to date first, and makes it anew if it is damaged."""
 
     def answer(*, is_new: bool, in_memory: bool = False) -> T:
         with contextlib.closing(Index(store, in_memory=in_memory)) as opened:
-            opened.catch_up() if trusts_bells and not is_new else opened.refresh()
+            opened.catch_up() if is_watched and not is_new else opened.refresh()
             return question(opened)
 
     with storage_errors():

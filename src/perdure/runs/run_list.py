@@ -1,19 +1,77 @@
-"""The runs of a store, or of one workflow, each opened and checked."""
+"""`list`: the runs of a store or of one workflow, from the index or from the runs' own files."""
+
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError
-from perdure.runs.children import Found
-from perdure.runs.status import RunStatus, all_runs
-from perdure.runs.summaries import Summary, summary
-from perdure.runs.workflow_files import Selection, folder_of
+from perdure.runs import run_index
+from perdure.runs.workflow_files import Selection, folder_of, labels
 from perdure.store.sqlite.paths import Store
+
+if TYPE_CHECKING:
+    from perdure.runs.children import Found
+    from perdure.runs.status import RunStatus
+    from perdure.runs.summaries import Summary
+
+
+class RunRow(Struct, frozen=True):
+    """All members but `details` are columns of the index."""
+
+    run_id: str
+    status: str
+    state: str
+    updated_at: str
+    definition: str
+    root: str
+    workflow: str
+    folder: str | None
+    details: JsonObject | None = None
+    """What `status --json` prints, if it was asked for."""
+
+
+class RunTable(Struct, frozen=True):
+    rows: list[RunRow]
+    labels: dict[tuple[str, str | None], str]
+    """For a row's `workflow` and `folder`, the file's name, or its path if that name is ambiguous."""
+    damaged: dict[str, str]
+    """For each file of the store that cannot be read, the reason."""
 
 
 class Listed(Struct, frozen=True):
-    run: RunStatus | Found
+    """A run or a child run that has been opened."""
+
+    run: "RunStatus | Found"
     status: str
-    summary: Summary
+    summary: "Summary"
+
+
+def from_index(
+    store: Store, status: str | None, workflow: str | None, name: str | None, *, with_details: bool
+) -> RunTable:
+    query, columns = run_index.Query(workflow=workflow, name=name), RunRow.__struct_fields__[:-1]
+    found, damaged = run_index.ask(store, lambda index: (index.columns(columns, query), index.damaged()))
+    rows = _with_status([RunRow(*row) for row in found], status)
+    if not with_details:
+        return _table(store, rows, damaged)
+    opened = from_files(store, status, workflow, name, with_details=True, among=[row.run_id for row in rows])
+    return RunTable(opened.rows, opened.labels, damaged | opened.damaged)
+
+
+def from_files(
+    store: Store,
+    status: str | None,
+    workflow: str | None,
+    name: str | None,
+    *,
+    with_details: bool,
+    with_children: bool = False,
+    among: list[str] | None = None,
+) -> RunTable:
+    found, errors = listing(store, workflow, name, with_children=with_children, among=among)
+    rows = _with_status([_row(listed, with_details) for listed in found], status)
+    return _table(store, rows, {file: f"{error.code}: {error}" for file, error in errors.items()})
 
 
 def listing(
@@ -24,18 +82,52 @@ def listing(
     with_children: bool = False,
     among: list[str] | None = None,
 ) -> tuple[list[Listed], dict[str, PerdureError]]:
-    """Newest first, with children after their root. Also gives what is wrong with any damaged file."""
+    """Opens the runs, newest first and with children after their root. Also returns the damaged files."""
+    from perdure.runs.children import Found
+    from perdure.runs.status import all_runs
+    from perdure.runs.summaries import summary
+
     roots, damaged = all_runs(store, among)
+    selection = None if workflow is None else Selection(store, workflow)
     found = []
     for root in roots:
-        found.append(Listed(root, root.record.status, summary(root)))
+        family = [Listed(root, root.record.status, summary(root))]
         for child in root.children if with_children else ():
-            found.append(Listed(Found(root, child), child.status, summary(root, child.step)))
-    selection = None if workflow is None else Selection(store, workflow)
-    return [e for e in found if _is_of(e, selection) and name in (None, e.summary.name)], damaged
+            family.append(Listed(Found(root, child), child.status, summary(root, child.step)))
+        if selection:
+            folder = folder_of(root, family[0].summary.workflow)
+            family = [listed for listed in family if selection.includes(listed.summary.workflow, folder)]
+        found += [listed for listed in family if name in (None, listed.summary.name)]
+    return found, damaged
 
 
-def _is_of(listed: Listed, selection: Selection | None) -> bool:
-    run, workflow = listed.run, listed.summary.workflow
-    root = run.root if isinstance(run, Found) else run
-    return selection is None or selection.includes(workflow, folder_of(root, summary(root).workflow))
+def _row(listed: Listed, with_details: bool) -> RunRow:
+    from perdure.runs.children import Found
+
+    run, summary = listed.run, listed.summary
+    if isinstance(run, Found):
+        updated_at = summary.ended_at or run.root.record.updated_at
+        definition, root, folder = summary.workflow, "", None
+    else:
+        updated_at = run.record.updated_at
+        definition, root, folder = str(run.record.definition), run.root, folder_of(run, summary.workflow)
+    details = run.to_json() if with_details else None
+    return RunRow(
+        summary.run_id,
+        listed.status,
+        run.state,
+        updated_at,
+        definition,
+        root,
+        summary.workflow,
+        folder,
+        details,
+    )
+
+
+def _with_status(rows: list[RunRow], status: str | None) -> list[RunRow]:
+    return [row for row in rows if status in (None, row.status, row.state)]
+
+
+def _table(store: Store, rows: list[RunRow], damaged: dict[str, str]) -> RunTable:
+    return RunTable(rows, labels(store, {(row.workflow, row.folder) for row in rows}), damaged)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, suggestion
 from perdure.languages.common import events
 from perdure.next_commands import command
 from perdure.runs import decisions, run_index
+from perdure.runs.client_types import Delivery
 from perdure.runs.decisions import Operator, listened_for
 from perdure.runs.run_index import Query
 from perdure.runs.status import OpenWait, RunStatus, all_runs, status
@@ -17,33 +16,30 @@ from perdure.store.models import ENDED
 from perdure.store.sqlite.paths import Store
 
 
-class Delivery(Struct, frozen=True):
-    run_id: str
-    step: str
-
-
-def send(store: Store, event: str, payload: Value, run_id: str | None, operator: Operator) -> list[Delivery]:
-    """Raises, saying why, if nobody takes it."""
-    runs = all_runs(store, _waiting(store))[0] if run_id is None else [status(store, run_id)]
+def send(
+    store: Store, event: str, payload: Value, run_id: str | None, operator: Operator, wait: str | None = None
+) -> list[Delivery]:
+    """Raises if no step takes the event, and says why. `wait` keeps it from the run's other waits."""
+    runs = all_runs(store, _waiting_runs(store))[0] if run_id is None else [status(store, run_id)]
     reasons: list[str] = []
     delivered: list[Delivery] = []
     for run in runs:
-        if any(_takers(run, event, payload, operator.by.at, reasons)):
+        if any(_listeners(run, event, payload, operator.by.at, reasons)):
             try:
-                delivered += deliver(store, run.record.run_id, event, payload, operator)
+                delivered += deliver(store, run.record.run_id, event, payload, operator, wait)
             except (WorkflowRequestError, WorkflowRunNotFoundError) as error:
                 reasons.append(str(error))
     if delivered:
         return delivered
-    known = {each["event"] for run in runs for wait in run.waits for each in listened_for(wait.request)}
+    known = {wanted["event"] for run in runs for each in run.waits for wanted in listened_for(each.request)}
     if run_id is not None and runs[0].record.status in ENDED:
         reasons.append(f"run {run_id} has ended as {runs[0].record.status}")
     near = "" if event in known else suggestion(event, known)
-    listed = "".join(f"\n  {each}" for each in reasons[:10])
+    listed = "".join(f"\n  {reason}" for reason in reasons[:10])
     raise WorkflowRequestError(f"nobody is listening for {event}{near}, and it is not kept{listed}")
 
 
-def _waiting(store: Store) -> list[str]:
+def _waiting_runs(store: Store) -> list[str]:
     found = run_index.ask(store, lambda index: index.columns(("run_id", "has_waits"), Query(is_open=True)))
     return [run_id for run_id, has_waits in found if has_waits]
 
@@ -51,19 +47,20 @@ def _waiting(store: Store) -> list[str]:
 def deliver(
     store: Store, run_id: str, event: str, payload: Value, operator: Operator, only: str | None = None
 ) -> list[Delivery]:
-    """It looks at the run afresh, with every other writer kept out. `only` is the ID of a wait."""
+    """Reads the run again with every other writer kept out, and answers its waits. `only` is a wait's ID."""
     with decisions.deciding(store, run_id) as (database, run):
-        found = _takers(run, event, payload, operator.by.at, [])
-        takers = [(wait, name) for wait, name in found if only in (None, wait.id)]
+        found = _listeners(run, event, payload, operator.by.at, [])
+        listeners = [(wait, name) for wait, name in found if only in (None, wait.id)]
         decisions.check_storable(workfile_json.encode(payload), "the event", run, operator)
-        answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in takers]
+        answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in listeners]
         decisions.retain_answers(database, answers, operator.by)
-        return [Delivery(run_id, wait.step or "") for wait, _ in takers]
+        return [Delivery(run_id, wait.step or "") for wait, _ in listeners]
 
 
-def _takers(
+def _listeners(
     run: RunStatus, event: str, payload: Value, sent: str, reasons: list[str]
 ) -> Iterator[tuple[OpenWait, str]]:
+    """Yields each wait that takes the event, with its subscription's name. Adds to `reasons` for the rest."""
     stale = (gate.request.description["request"] for gate in run.progress.gates.stale())
     if run.waits and any(each["event"] == event for request in stale for each in listened_for(request)):
         see = command("status", run.record.run_id)

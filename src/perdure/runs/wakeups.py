@@ -1,5 +1,6 @@
 """Which runs a server carries on, and when."""
 
+from perdure import limits
 from perdure.errors import WorkflowRequestError
 from perdure.journal.models import Decider
 from perdure.runs.status import RunStatus, status
@@ -7,6 +8,9 @@ from perdure.store.models import ENDED, INTERRUPTED, QUEUED, STEP_ALIVE
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.inbox import CANCEL, Inbox, about_child
 from perdure.store.sqlite.paths import RunFiles, Store
+
+GIVEN_UP = f"its executor has died {limits.RECOVERIES + 1} times in a row"
+"""The fault of a run that no server tries again until a person hands it over anew."""
 
 
 def hand_over(store: Store, run_id: str, by: Decider, *, accept_drift: bool = False) -> None:

@@ -3,33 +3,22 @@
 import os
 from collections.abc import Mapping
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
-from perdure.execution.host import Host
 from perdure.languages.options import Options
 from perdure.remote.routing import Fleet
-from perdure.runs import lifecycle
-from perdure.runs.create import Serving
-from perdure.runs.fork.fork import Fork, Origin
-from perdure.runs.load import Candidate
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import Started
 from perdure.server.identity import Identity, identify
 from perdure.server.workflow_folder import Folder
 from perdure.store.sqlite import tombstones
-from perdure.store.sqlite.database import open_run, run_exists
+from perdure.store.sqlite.database import run_exists
 from perdure.store.sqlite.locks import in_turn
 from perdure.store.sqlite.paths import Store
 
 SCHEDULE, WEBHOOK = "schedule", "webhook"
 """The actors that start triggers' runs."""
-
-
-class Started(Struct, frozen=True, rename="camel"):
-    run_id: str
-    is_new: bool
 
 
 class Starter:
@@ -43,9 +32,8 @@ class Starter:
     ) -> None:
         self._store = store
         self._folder = folder
-        self._plain = lifecycle.Invocation(
-            Host(), environment, "", secret_detection=guessing, serving="queued", fleet=fleet
-        )
+        self._client = LocalClient(store, environment, secret_detection=guessing)
+        self._fleet = fleet
         # Of two requests for one ID, the second is to find the run rather than its lock.
         self._turn = store.key_file("starts")
         self._identities: dict[tuple[str, str], Identity] = {}
@@ -61,11 +49,8 @@ class Starter:
         """A repeated start finds its run, as on the command line."""
         candidate = self._folder.candidate(file)
         with in_turn(self._turn):
-            if run_id is None or not run_exists(files := self._store.files(run_id)):
-                return self._create(candidate, props, run_id, by, Options())
-            with open_run(files, run_id) as database:
-                lifecycle.check_reuse(database.record, candidate.definition, candidate.retained, props)
-            return Started(run_id, False)
+            client = self._client.acting_as(by)
+            return client.enqueue(candidate, props, self._folder.path, run_id=run_id, fleet=self._fleet)
 
     def fire(
         self, file: str, trigger: str, firing: str, payload: Value, by: str, *, may_wait: bool = False
@@ -81,7 +66,15 @@ class Starter:
             if run_id := self.run_of(file, trigger, firing):
                 return Started(run_id, False)
             run_id = self.identity(file).run_id(trigger, firing)
-            return self._create(candidate, {}, run_id, by, options, "in turn" if may_wait else "queued")
+            return self._client.acting_as(by).enqueue(
+                candidate,
+                {},
+                self._folder.path,
+                run_id=run_id,
+                options=options,
+                fleet=self._fleet,
+                may_wait=may_wait,
+            )
 
     def run_of(self, file: str, trigger: str, firing: str) -> str | None:
         """The ID of the run that a firing has had, though only its tombstone be left."""
@@ -94,28 +87,4 @@ class Starter:
         return earlier if earlier != run_id and identity.owns_earlier(earlier) else None
 
     def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> Started:
-        """With the run's own source, in its own directory."""
-        invocation = replace(self._plain, actor=by)
-        with open_run(self._store.files(run_id), run_id) as database:
-            origin = Origin(database)
-            candidate = origin.retained(invocation)
-            fork = Fork(self._store, origin, candidate, {}, invocation, new_id, is_retry=True, force=force)
-            if fork.exists():
-                return Started(fork.run_id, False)
-            with fork.admitted() as (_, is_new):
-                return Started(fork.run_id, is_new)
-
-    def _create(
-        self,
-        candidate: Candidate,
-        props: JsonObject,
-        run_id: str | None,
-        by: str,
-        options: Options,
-        serving: Serving = "queued",
-    ) -> Started:
-        invocation = replace(
-            self._plain, actor=by, directory=self._folder.path, options=options, serving=serving
-        )
-        with lifecycle.begun(self._store, candidate, props, invocation, run_id) as (run, is_new):
-            return Started(run.record.run_id, is_new)
+        return self._client.acting_as(by).enqueue_retry(run_id, run_id=new_id, force=force, fleet=self._fleet)

@@ -12,8 +12,8 @@ from msgspec import Struct
 from perdure import limits
 from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.runs.run_index import BATCH, Index, Query
+from perdure.runs.wakeups import GIVEN_UP
 from perdure.server.enqueue import Starter
-from perdure.server.executor_child import GIVEN_UP
 from perdure.server.executor_pool import Executors
 from perdure.server.foreign_runs import Territory
 from perdure.server.reservations import Places

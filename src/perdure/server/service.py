@@ -9,14 +9,12 @@ from pathlib import Path
 from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.definition.workfile_json import Value
 from perdure.remote.routing import Fleet
-from perdure.runs import run_index, wakeups
-from perdure.runs.actors import decider
-from perdure.runs.decisions import Operator
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import Started as Started
 from perdure.runs.load import Candidate
 from perdure.runs.run_index import Listing, Query
 from perdure.secrets.masking import Secrets
 from perdure.server.enqueue import WEBHOOK, Starter
-from perdure.server.enqueue import Started as Started
 from perdure.server.loop import TOKEN_VARIABLE, Dispatcher
 from perdure.server.loop import Tuning as Tuning
 from perdure.server.schedules import Firings
@@ -38,6 +36,7 @@ class Service:
         fleet: Fleet | None = None,
     ) -> None:
         self.store = store
+        self.client = LocalClient(store, environment, secret_detection=secret_detection)
         self.folder = folder
         self.log = log
         self._environment = environment
@@ -64,7 +63,7 @@ class Service:
 
     def runs(self, query: Query) -> Listing:
         is_current = self._dispatcher.is_current and not self._dispatcher.stopping.is_set()
-        return run_index.ask(self.store, lambda index: index.listing(query), trusts_bells=is_current)
+        return self.client.search(query, is_watched=is_current)
 
     def path_of(self, file: str) -> str:
         """For a query of this workflow's runs, and of no other folder's."""
@@ -111,10 +110,7 @@ class Service:
         return self._starter.retry(run_id, new_id, by, force=force)
 
     def resume(self, run_id: str, by: str, accept_drift: bool = False) -> None:
-        wakeups.hand_over(self.store, run_id, decider(by), accept_drift=accept_drift)
+        self.client.acting_as(by).hand_over(run_id, accept_drift=accept_drift)
 
     def release(self, run_id: str) -> None:
-        wakeups.take_back(self.store, run_id)
-
-    def operator(self, actor: str, reason: str | None) -> Operator:
-        return Operator(decider(actor, reason), self._environment, self._guessing)
+        self.client.take_back(run_id)

@@ -10,8 +10,8 @@ from starlette.types import ASGIApp
 from perdure.errors import PerdureError
 from perdure.server.service import Service
 from perdure.web import pages, urls, webhooks
-from perdure.web.api import routes as table
 from perdure.web.api.responses import error_response
+from perdure.web.api.routes import api_routes
 from perdure.web.auth import Access
 from perdure.web.auth.middleware import Gate
 from perdure.web.errors import refusal_of
@@ -27,7 +27,7 @@ def application(service: Service, access: Access) -> ASGIApp:
 
 
 def routes(service: Service) -> list[BaseRoute]:
-    return [*table.routes(service), *webhooks.routes(service), *pages.routes(service)]
+    return [*api_routes(service), *webhooks.routes(service), *pages.routes(service)]
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from perdure import errors
 from perdure.errors import PerdureError, Position
+from perdure.runs.client_types import ArgumentError
 from perdure.server.workflow_folder import NotOffered
 
 # The first class that fits decides. Any other error is about what is stored, and not the caller's fault.
@@ -61,6 +62,8 @@ def refusal_of(error: Exception) -> Refusal:
         if error.detail != HTTPStatus(status).phrase:
             message = error.detail
         return Refusal(status, code, message, headers=error.headers)
+    if isinstance(error, ArgumentError):
+        return invalid(str(error))
     if isinstance(error, NotOffered):
         return Refusal(404, "workflow.not_offered", str(error))
     if isinstance(error, errors.WorkflowCandidateError):

@@ -40,17 +40,18 @@ def run_ids(context: click.Context, parameter: click.Parameter, begun: str) -> "
     """The newest of those that the command could act on."""
     from click.shell_completion import CompletionItem
 
-    from perdure.runs import run_index
+    from perdure.runs.queries import RunQueries
+    from perdure.runs.run_index import Query
 
     name = context.command.name
-    query = run_index.Query(
+    query = Query(
         prefix=begun,
         is_open=name in _OF_OPEN_RUNS,
         states=("failed",) if name == "retry" else (),
         limit=_MOST,
     )
     with contextlib.suppress(PerdureError):
-        found = run_index.ask(Store.from_environment(os.environ), lambda index: index.entries(query))
+        found = RunQueries(Store.from_environment(os.environ), os.environ).entries(query)
         # The shells take a line for each, and bash inserts it as it is.
         spell = _for_bash if os.environ.get("_PERDURE_COMPLETE") == "bash_complete" else str
         spelt = ((spell(each.run_id), each.state) for each in found if each.run_id.isprintable())

@@ -1,7 +1,6 @@
-"""`list`."""
+"""`perdure list`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, get_args
+from typing import get_args
 
 import click
 
@@ -11,10 +10,6 @@ from perdure.definition.canonical_json import plain
 from perdure.journal.models import Status
 from perdure.lazy_regex import lazily
 
-if TYPE_CHECKING:
-    from perdure.runs.run_list import Listed
-
-_COLUMNS = "run_id", "status", "state", "updated_at", "definition", "root", "workflow", "folder"
 _DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
 
 
@@ -45,54 +40,36 @@ def list_runs(
     Example:
       perdure list --status suspended --workflow release.md
     """
-    from perdure.runs import run_index
-    from perdure.runs.workflow_files import labels
-
     if len(wanted) > 1:
         raise click.UsageError("--status may be given only once.")
-
-    def is_wanted(*told: str) -> bool:
-        return not wanted or wanted[0] in told
-
-    store, query = options.store(), run_index.Query(workflow=workflow, name=name)
-    rows: list[Sequence[Any]] = []
-    damaged: dict[str, str] = {}
-    if not (opens_all := verify or with_children):
-        rows, damaged = run_index.ask(store, lambda index: (index.columns(_COLUMNS, query), index.damaged()))
-        rows = [row for row in rows if is_wanted(*row[1:3])]
-    if opens_all or as_json:
-        from perdure.runs.run_list import listing
-
-        among = None if opens_all else [row[0] for row in rows]
-        found, faults = listing(store, workflow, name, with_children=with_children, among=among)
-        found = [each for each in found if is_wanted(each.status, each.run.state)]
-        damaged |= {file: f"{error.code}: {error}" for file, error in faults.items()}
-        rows = [_row(each) for each in found]
+    found = options.client().list_runs(
+        status=next(iter(wanted), None),
+        workflow=workflow,
+        name=name,
+        with_children=with_children,
+        verify=verify,
+        with_details=as_json,
+    )
     if as_json:
-        console.json(plain([each.run.to_json() for each in found]))
-    elif rows:
-        header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE"
-        cells = [(*row[:4], _DIGEST.sub(r"\1", row[4]), row[5][:12]) for row in rows]
-        files = [(row[6], row[7]) for row in rows]
-        named = labels(store, set(files))
-        if all(label == workflow for (workflow, _), label in named.items()):
-            table(header, cells)
-        else:
-            table((*header, "FILE"), [(*each, named[file]) for each, file in zip(cells, files, strict=True)])
+        console.json(plain([row.details for row in found.rows]))
+    elif found.rows:
+        header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE", "FILE"
+        is_ambiguous = any(label != file for (file, _), label in found.labels.items())
+        cells = (
+            (
+                row.run_id,
+                row.status,
+                row.state,
+                row.updated_at,
+                _DIGEST.sub(r"\1", row.definition),
+                row.root[:12],
+                found.labels[row.workflow, row.folder],
+            )
+            for row in found.rows
+        )
+        table(header if is_ambiguous else header[:-1], cells)
     else:
         console.out("no workflow runs")
-    for file, fault in damaged.items():
+    for file, fault in found.damaged.items():
         console.say(f"error: {file}: {fault}")
-    return 1 if damaged else 0
-
-
-def _row(listed: "Listed") -> Sequence[Any]:
-    from perdure.runs.children import Found
-    from perdure.runs.workflow_files import folder_of
-
-    run, told = listed.run, listed.summary
-    if isinstance(run, Found):
-        updated = told.ended_at or run.root.record.updated_at
-        return told.run_id, listed.status, run.state, updated, told.workflow, "", told.workflow, None
-    record, file = run.record, (told.workflow, folder_of(run, told.workflow))
-    return told.run_id, listed.status, run.state, record.updated_at, str(record.definition), run.root, *file
+    return 1 if found.damaged else 0

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from perdure.cli import options
-from perdure.cli.commands.worker import fleet_options
+from perdure.cli.fleet_options import fleet_options
 from perdure.cli.output.console import console
 
 
@@ -57,8 +57,7 @@ def serve(
     from perdure.server.loop import TOKEN_VARIABLE
     from perdure.server.service import Service, Tuning
     from perdure.store.sqlite import notify
-    from perdure.web import listener as listening
-    from perdure.web import urls
+    from perdure.web import listener, urls
     from perdure.web.app import Access, application
 
     if url := next((each for each in hosts if "/" in each), None):
@@ -71,15 +70,15 @@ def serve(
     service = Service(
         store, _as_named(folder), environment, tuning, console.say, secret_detection, chosen(None, fleet)
     )
-    with listening.bound(host, port) as listener:
-        address = listening.address(listener)
-        if not listening.is_loopback(listener):
+    with listener.bound(host, port) as socket:
+        address = listener.address(socket)
+        if not listener.is_loopback(socket):
             console.say("warning: this is plain HTTP, so the token can be read on its way; put TLS in front")
         if not given:
             console.say(f"token: {token}\nsign in at {address}{urls.sign_in_link(token)}")
         console.say(f"listening on {address}")
         with service.running():
-            listening.serve(application(service, Access(token, (host, *hosts))), listener, service.stop)
+            listener.serve(application(service, Access(token, (host, *hosts))), socket, service.stop)
 
 
 def _as_named(folder: Path) -> Path:

@@ -36,6 +36,7 @@ def test(
     patterns: tuple[str, ...],
     junit: Path | None,
     folders: tuple[str, ...],
+    secret_detection: bool | None,
     **rest: Any,
 ) -> int:
     """Run a runbook's <Test> elements or a Workfile's cases, or all those in a folder.
@@ -55,16 +56,17 @@ def test(
     documents = [each for path in paths for each in _documents(path, patterns or _PATTERNS)]
     how = how_to_run(rest, testing=True, unattended=True, unrecorded=rest["journal"] is None)
 
+    client = options.client(secret_detection=secret_detection)
     suites: list[test_results.Suite] = []
     for path, name, first in documents:
         if not is_single:
             console.out(f"{os.linesep * bool(suites)}# {name}\n")
-        search = options.search(folders, rest["secret_detection"], *first)
+        search = options.search(folders, secret_detection, *first)
         is_cases = path.suffix.lower() in (".yaml", ".yml", ".json")
         suites.append(
             test_results.run_cases(path, name)
             if is_cases
-            else test_results.run_document(path, name, search, how, rest)
+            else test_results.run_document(client, path, name, search, how, rest)
         )
         if suites[-1].was_interrupted:
             break

@@ -4,6 +4,7 @@ Writes are unbuffered, so that the two streams stay in order. A reader that has 
 """
 
 import errno
+import itertools
 import json
 import os
 import select
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, printable
 
 _DESCRIPTORS = {"stdout": 1, "stderr": 2}
+_BATCH_BYTES = 64 * 1024
 
 
 class Console:
@@ -27,6 +29,18 @@ class Console:
             self.status("")
             self._open_line = None if data.endswith(b"\n") else stream
             self._send(stream, data)
+
+    def write_all(self, chunks: Iterable[bytes]) -> None:
+        """Writes to standard output as the chunks are made, and stops when the reader has gone."""
+        pending = bytearray()
+        for chunk in chunks:
+            pending += chunk
+            if len(pending) >= _BATCH_BYTES:
+                self.write("stdout", bytes(pending))
+                pending.clear()
+                if "stdout" in self.broken:
+                    return
+        self.write("stdout", bytes(pending))
 
     def status(self, text: str) -> None:
         """A line on the terminal that the next output replaces. It needs no escape sequence."""
@@ -114,10 +128,11 @@ console = Console()
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    cells = [
-        [printable(" ".join(cell.split("\n"))) or "-" for cell in row[: len(header)]]
-        for row in (header, *rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-    console.out("\n".join(lines))
+    """Prints aligned columns. There may be many rows, so each is kept as one string until then."""
+    widths, kept = [0] * len(header), []
+    for row in itertools.chain([header], rows):
+        cells = [printable(cell.replace("\n", " ")) or "-" for cell in row[: len(header)]]
+        widths = list(map(max, widths, map(len, cells)))
+        kept.append("\n".join(cells))
+    lines = ("  ".join(map(str.ljust, row.split("\n"), widths)).rstrip() for row in kept)
+    console.write_all(f"{line}\n".encode() for line in lines)

@@ -15,11 +15,10 @@ from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
 from perdure.journal.models import Decision
 from perdure.languages.common.json_schema import Schema
-from perdure.runs import decisions
-from perdure.runs.decisions import Operator
-from perdure.runs.operator_results import Typed
-from perdure.runs.status import OpenHold, OpenWait, status
-from perdure.store.sqlite.paths import Store
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import JsonText
+from perdure.runs.decisions import listened_for
+from perdure.runs.status import OpenHold, OpenWait
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 _DECISIONS: dict[str, Decision] = {
@@ -37,19 +36,16 @@ class _Leave(Exception):
 
 
 class Prompter:
-    def __init__(
-        self, store: Store, run_id: str, operator: Callable[[], Operator], moot: Callable[[], bool]
-    ) -> None:
-        self._store = store
+    def __init__(self, client: LocalClient, run_id: str, moot: Callable[[], bool]) -> None:
+        self._client = client
         self._run_id = run_id
-        self._operator = operator
         self._moot = moot
 
     def ask(self) -> bool:
         """Asks one question. Returns False where the person leaves it open."""
-        run = status(self._store, self._run_id)
+        run = self._client.status(self._run_id)
         holds = [hold for hold in run.holds if not hold.decision]
-        waits = [wait for wait in run.waits if not wait.answered and not decisions.listened_for(wait.request)]
+        waits = [wait for wait in run.waits if not wait.answered and not listened_for(wait.request)]
         if not (holds or waits):
             return self._moot()
         lines = (
@@ -78,11 +74,9 @@ class Prompter:
             while (word := self._line("[r]ecover once more, or [f]ail it? ").lower()[:1]) not in ("r", "f"):
                 pass
             if word == "r":
-                decisions.recover(self._store, self._run_id, hold.step, self._operator())
+                self._client.recover(self._run_id, step=hold.step)
             else:
-                decisions.resolve(
-                    self._store, self._run_id, hold.step, "fail", UNSET, self._operator(), kill=False
-                )
+                self._client.resolve(self._run_id, "fail", steps=[hold.step])
             return True
         is_typed = hold.result_type is not None
         prompt = (
@@ -92,14 +86,12 @@ class Prompter:
         )
         while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass
-        result: Json = UNSET
+        result = None
         if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
-            result = {"stdout": self._line("What did it print? ")}
+            result = JsonText.of({"stdout": self._line("What did it print? ")}, "the result")
         elif decision == "done" and is_typed:
-            result = Typed(self._line("What did it give? [JSON] ") or "null")
-        decisions.resolve(
-            self._store, self._run_id, hold.step, decision, result, self._operator(), kill=False
-        )
+            result = JsonText(self._line("What did it give? [JSON] ") or "null")
+        self._client.resolve(self._run_id, decision, steps=[hold.step], result=result)
         return True
 
     def _answer(self, wait: OpenWait) -> bool:
@@ -122,7 +114,7 @@ class Prompter:
                     value = field
                     break
                 value |= {} if field is UNSET else {name: field}
-        decisions.answer(self._store, self._run_id, wait.id, value, self._operator())
+        self._client.answer(self._run_id, value, wait=wait.id)
         return True
 
     def _field(self, label: str, schema: Schema, part: Json, *, required: bool, may_be_whole: bool) -> Json:

@@ -4,7 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 
-from perdure.cli.options import store as stored_runs
+from perdure.cli.options import client
 from perdure.definition.canonical_json import Json
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED
@@ -15,7 +15,6 @@ from perdure.runs import next_actions
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.store.models import ENDED, HostReason
-from perdure.store.sqlite.database import run_exists
 from perdure.store.sqlite.served_marker import Served
 
 _SHOWN_LINES = 8
@@ -97,7 +96,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
-    if run.failure and (successor := _retried_as(run)):
+    if run.failure and (successor := client().retried_as(run)):
         yield "It has been retried. See what became of that with:"
         yield "  " + command("status", successor)
     elif run.failure and not run.rebuild and can_retry:
@@ -108,7 +107,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         else:
             yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
         yield "  " + command("retry", run_id, *["FILE"] * run.needs_correction)
-    if run.edits and can_retry and not (run.failure and _retried_as(run)):
+    if run.edits and can_retry and not (run.failure and client().retried_as(run)):
         yield f"{run.edits.difference}. To use the edits:"
         yield "  " + run.edits.command(run_id, has_failed=bool(run.failure))
     if run.served and not run.executing:
@@ -133,13 +132,6 @@ def _cancellation(run: RunStatus) -> Iterator[str]:
         yield "It has been cancelled, and ends once its clean-up has."
     elif run.state == "cancelled" and run.progress.gates.stale():
         yield "Its changes were never approved, so no step ran with them, not even as clean-up."
-
-
-def _retried_as(run: RunStatus) -> str | None:
-    from perdure.runs.fork.safety_checks import retried_as
-
-    successor = retried_as(store := stored_runs(), run.record)
-    return successor if successor and run_exists(store.files(successor)) else None
 
 
 def _as_served(run: RunStatus, mark: Served) -> Iterator[str]:

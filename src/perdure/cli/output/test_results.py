@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from perdure.cli.output.console import console
 from perdure.cli.output.run_output import Printer
-from perdure.cli.transient_host import Once
+from perdure.cli.transient_host import TransientHost
 from perdure.errors import PerdureError, WorkflowRequestError, printable
 from perdure.journal.records import FACTS, POSITION
 from perdure.languages.options import Options
+from perdure.runs.client import LocalClient
 from perdure.runs.component_search import FolderSearch
 from perdure.runs.load import Candidate, Document
-from perdure.runs.transient import transient_store
 
 _OUTSIDE = "(outside any test)"
 
@@ -35,7 +35,7 @@ class Suite(Struct):
     was_interrupted: bool = False
 
 
-class _Collector(Once):
+class _Collector(TransientHost):
     def __init__(self, suite: Suite, *arguments: Any, **shown: Any) -> None:
         super().__init__(*arguments, **shown)
         self._printer = Printer(raw=shown["raw"], compact=True)
@@ -57,11 +57,13 @@ class _Collector(Once):
                 self._suite.cases.append(Case(description["name"], result["value"]["failure"], seconds))
 
 
-def run_document(path: Path, name: str, search: FolderSearch, how: Options, shown: dict[str, Any]) -> Suite:
+def run_document(
+    client: LocalClient, path: Path, name: str, search: FolderSearch, how: Options, shown: dict[str, Any]
+) -> Suite:
     suite = Suite(name)
     try:
-        with transient_store() as store:
-            host = _Collector(suite, store, **shown)
+        with client.transient() as transient:
+            host = _Collector(suite, transient, **shown)
             failure = host.execute(Candidate.read(Document(path, None, search)), {}, how)
         suite.was_interrupted = host.was_signalled
         # That tests have failed is no failure of its own, unless it kept later ones from running.

@@ -31,7 +31,7 @@ from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.paths import Store
 
 
-def invocation(
+def build_invocation(
     candidate: Candidate, plain: Invocation, targets: Iterable[str], output_dir: Path | None
 ) -> Invocation:
     """Its directory is that of the file, so that it matters not where a build is called from."""
@@ -53,7 +53,7 @@ def invocation(
     return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
 
 
-def start(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
+def start_build(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
     file, folder = candidate.workflow, candidate.folder
     assert isinstance(file, GraphFile) and folder is not None
     notes, settled = unfinished.Notes(cache_of(file, folder, invocation.environment), store, folder), []
@@ -98,7 +98,7 @@ def _forecast(
         raise WorkflowCandidateError("cache.failed", unusable(error)) from None
 
 
-def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
+def plan_build(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
     """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
     file = candidate.workflow
     assert isinstance(file, GraphFile)
@@ -126,3 +126,6 @@ def planned(store: Store, candidate: Candidate, invocation: Invocation) -> JsonO
     )
     told = manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)
     return guarded(told, report)
+
+
+start, invocation = start_build, build_invocation

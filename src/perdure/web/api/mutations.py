@@ -7,18 +7,32 @@ from starlette.responses import Response
 
 from perdure.definition import canonical_json, workfile_json
 from perdure.definition.canonical_json import Json
-from perdure.execution.orphan_processes import Survivor
-from perdure.runs import children, decisions
-from perdure.runs import send as events
-from perdure.runs.cancel import by_server, cancel_run
-from perdure.runs.decisions import Operator
-from perdure.runs.operator_results import Typed
+from perdure.journal.models import Row
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import JsonText, SurvivingCommand
 from perdure.web import auth
-from perdure.web.api import request_schemas, response_schemas
+from perdure.web.api import request_schemas
 from perdure.web.api.operations import Call
-from perdure.web.api.queries import root_id, status
+from perdure.web.api.queries import status
 from perdure.web.api.responses import started_response
 from perdure.web.errors import invalid
+
+
+class Answered(Row, frozen=True):
+    run_id: str
+    wait: str
+
+
+class RunStep(Row, frozen=True):
+    run_id: str
+    step: str
+
+
+class Resolved(RunStep, frozen=True):
+    """`step` is the first step that was decided. `steps` has all, if the request had `steps` or `all`."""
+
+    survivors: list[SurvivingCommand]
+    steps: list[str] | None = None
 
 
 def start(call: Call, given: request_schemas.StartRequest) -> Response:
@@ -27,90 +41,78 @@ def start(call: Call, given: request_schemas.StartRequest) -> Response:
     if not isinstance(props, dict):
         raise invalid("`props` must be an object")
     by = auth.actor(call.request, given.actor)
-    return started_response(call.service.start(given.workflow, workflow.stored_props(props), given.id, by))
+    return started_response(call.service.start(given.workflow, props, given.id, by))
 
 
 def retry(call: Call, given: request_schemas.RetryRequest) -> Response:
     by = auth.actor(call.request, given.actor)
-    return started_response(call.service.retry(root_id(call), given.id, by, given.force))
+    return started_response(call.service.retry(call.run_id, given.id, by, given.force))
 
 
 def resume(call: Call, given: request_schemas.ResumeRequest) -> Json:
-    call.service.resume(root_id(call), auth.actor(call.request, given.actor), given.accept_drift)
+    call.service.resume(call.run_id, auth.actor(call.request, given.actor), given.accept_drift)
     return status(call)
 
 
 def release(call: Call, _: request_schemas.ReleaseRequest) -> Json:
-    call.service.release(root_id(call))
+    call.service.release(call.run_id)
     return status(call)
 
 
 def cancel(call: Call, given: request_schemas.CancelRequest) -> Json:
-    store, operator = call.service.store, _operator(call, given)
-    if found := children.find(store, call.run_id):
-        children.cancel(store, found, operator, cleanup=given.cleanup)
-    else:
-        execute = by_server(store, call.run_id, operator.by)
-        cancel_run(store, call.run_id, operator, execute if given.cleanup else None)
+    _client(call, given).cancel(call.run_id, cleanup=given.cleanup, reason=given.reason)
     return status(call)
 
 
-def answer(call: Call, given: request_schemas.AnswerRequest) -> response_schemas.Answered:
-    value, operator = _value(given.value, "value", canonical_json.parse), _operator(call, given)
-    wait = decisions.answer(call.service.store, root_id(call), given.wait, value, operator)
-    return response_schemas.Answered(call.run_id, wait)
+def answer(call: Call, given: request_schemas.AnswerRequest) -> Answered:
+    value = _value(given.value, "value", canonical_json.parse)
+    wait = _client(call, given).answer(call.run_id, value, wait=given.wait, reason=given.reason)
+    return Answered(call.run_id, wait)
 
 
-def resolve(call: Call, given: request_schemas.ResolveRequest) -> response_schemas.Resolved:
-    if given.result is not UNSET and given.decision != "done":
-        raise invalid("`result` goes with the decision `done`")
-    if (given.code is not None or given.details is not UNSET) and given.decision != "fail":
-        raise invalid("`code` and `details` go with the decision `fail`")
-    step, alive = decisions.resolve(
-        call.service.store,
-        root_id(call),
-        given.step,
+def resolve(call: Call, given: request_schemas.ResolveRequest) -> Resolved:
+    if given.step is not None and given.steps is not None:
+        raise invalid("give either `step` or `steps`")
+    resolution = _client(call, given).resolve(
+        call.run_id,
         given.decision,
-        UNSET if given.result is UNSET else Typed(_text(given.result)),
-        _operator(call, given),
-        kill=given.kill,
+        steps=given.steps if given.step is None else [given.step],
+        all_held=given.all,
+        result=_unparsed(given.result),
         code=given.code,
-        details=None if given.details is UNSET else Typed(_text(given.details)),
+        details=_unparsed(given.details),
+        kill=given.kill,
+        reason=given.reason,
     )
-    return response_schemas.Resolved(call.run_id, step, _listed(alive))
+    steps = resolution.steps if given.steps or given.all else None
+    return Resolved(call.run_id, resolution.steps[0], resolution.survivors, steps)
 
 
-def kill(call: Call, given: request_schemas.KillRequest) -> list[response_schemas.Survivor]:
-    return _listed(decisions.kill_survivors(call.service.store, root_id(call), given.step))
+def kill(call: Call, given: request_schemas.KillRequest) -> list[SurvivingCommand]:
+    return call.service.client.kill(call.run_id, steps=given.step)
 
 
-def _listed(survivors: list[Survivor]) -> list[response_schemas.Survivor]:
-    return [response_schemas.Survivor(each.step.path, each.group.id) for each in survivors]
+def recover(call: Call, given: request_schemas.StepRequest) -> RunStep:
+    step = _client(call, given).recover(call.run_id, step=given.step, reason=given.reason)
+    return RunStep(call.run_id, step)
 
 
-def recover(call: Call, given: request_schemas.StepRequest) -> response_schemas.RunStep:
-    step = decisions.recover(call.service.store, root_id(call), given.step, _operator(call, given))
-    return response_schemas.RunStep(call.run_id, step)
+def send(call: Call, given: request_schemas.SendRequest) -> list[RunStep]:
+    payload = _value(given.payload, "payload", workfile_json.decode)
+    deliveries = _client(call, given).send(given.event, payload, run_id=given.run_id, reason=given.reason)
+    return [RunStep(delivery.run_id, delivery.step) for delivery in deliveries]
 
 
-def send(call: Call, given: request_schemas.SendRequest) -> list[response_schemas.RunStep]:
-    store, payload = call.service.store, _value(given.payload, "payload", workfile_json.decode)
-    if given.run_id is not None:
-        children.refuse_child(store, given.run_id)
-    delivered = events.send(store, given.event, payload, given.run_id, _operator(call, given))
-    return [response_schemas.RunStep(each.run_id, each.step) for each in delivered]
-
-
-def _operator(call: Call, given: request_schemas.Deciding) -> Operator:
-    return call.service.operator(auth.actor(call.request, given.actor), given.reason)
+def _client(call: Call, given: request_schemas.Acting) -> LocalClient:
+    return call.service.client.acting_as(auth.actor(call.request, given.actor))
 
 
 def _value(given: Raw | UnsetType, name: str, parse: Callable[[str], Json]) -> Json:
     try:
-        return {} if given is UNSET else parse(_text(given))
+        return {} if given is UNSET else parse(bytes(given).decode())
     except ValueError as error:
         raise invalid(f"`{name}` is not usable: {error}") from None
 
 
-def _text(given: Raw) -> str:
-    return bytes(given).decode()
+def _unparsed(given: Raw | UnsetType) -> JsonText | None:
+    return None if given is UNSET else JsonText(bytes(given).decode())

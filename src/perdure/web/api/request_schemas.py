@@ -29,6 +29,7 @@ class RunsQuery(Paging, frozen=True, kw_only=True):
 
 class OutputQuery(Given, frozen=True, kw_only=True):
     cursor: Annotated[str, Meta(description="That of the last response.")] = ""
+    step: Annotated[str, Meta(description="Only this step, with what is inside it.")] | UnsetType = UNSET
 
 
 class SourceQuery(Given, frozen=True, kw_only=True):
@@ -76,6 +77,8 @@ class StepRequest(Deciding, frozen=True, kw_only=True):
 
 
 class ResolveRequest(StepRequest, frozen=True, kw_only=True):
+    steps: Annotated[list[str] | None, Meta(description="Several steps, in place of `step`.")] = None
+    all: Annotated[bool, Meta(description="Every step that the run holds, in place of `step`.")] = False
     decision: Decision
     result: Annotated[Raw, Meta(description="With `done`: what the step gave.")] | UnsetType = UNSET
     code: Annotated[str | None, Meta(description="With `fail`, in a Workfile.")] = None

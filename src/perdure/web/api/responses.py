@@ -9,7 +9,7 @@ from starlette.responses import Response
 from perdure.definition.canonical_json import plain
 from perdure.errors import Position
 from perdure.journal.models import Row
-from perdure.server.service import Started
+from perdure.runs.client_types import Started
 from perdure.web import urls
 from perdure.web.errors import Refusal
 

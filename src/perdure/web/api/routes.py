@@ -7,7 +7,8 @@ from starlette.routing import BaseRoute
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal.steps import StepRecord
-from perdure.server.service import Service, Started
+from perdure.runs.client_types import Started, SurvivingCommand
+from perdure.server.service import Service
 from perdure.web.api import graph, mutations, openapi, output, queries, request_schemas, response_schemas
 from perdure.web.api.operations import Operation, route
 
@@ -44,13 +45,13 @@ OPERATIONS: list[Operation] = [
     _get(f"{_RUN}/export", "exportRun", "A run that is not executing, sealed into an .xmd artifact",
          queries.export, queries.ARTIFACT),
     _post(f"{_RUN}/answer", "answerWait", "Answer a wait",
-          mutations.answer, (response_schemas.Answered,), request_schemas.AnswerRequest),
-    _post(f"{_RUN}/resolve", "resolveStep", "Decide what became of a step that was cut off",
-          mutations.resolve, (response_schemas.Resolved,), request_schemas.ResolveRequest),
+          mutations.answer, (mutations.Answered,), request_schemas.AnswerRequest),
+    _post(f"{_RUN}/resolve", "resolveStep", "Decide what became of steps that were cut off",
+          mutations.resolve, (mutations.Resolved,), request_schemas.ResolveRequest),
     _post(f"{_RUN}/kill", "killSurvivors", "End the commands that have outlived their executor",
-          mutations.kill, (list[response_schemas.Survivor],), request_schemas.KillRequest),
+          mutations.kill, (list[SurvivingCommand],), request_schemas.KillRequest),
     _post(f"{_RUN}/recover", "recoverStep", "Allow a Workfile one more recovery",
-          mutations.recover, (response_schemas.RunStep,), request_schemas.StepRequest),
+          mutations.recover, (mutations.RunStep,), request_schemas.StepRequest),
     _post(f"{_RUN}/retry", "retryRun", "Go on from a failure, in a new run",
           mutations.retry, (Started,), request_schemas.RetryRequest, creates=True),
     _post(f"{_RUN}/cancel", "cancelRun", "End a run for good, stopping its commands and running its clean-up",
@@ -60,12 +61,12 @@ OPERATIONS: list[Operation] = [
     _post(f"{_RUN}/release", "releaseRun", "Take a run back from the server",
           mutations.release, (response_schemas.RunStatus,), request_schemas.ReleaseRequest),
     _post("/events", "sendEvent", "Send an event to the runs that are waiting for it",
-          mutations.send, (list[response_schemas.RunStep],), request_schemas.SendRequest),
+          mutations.send, (list[mutations.RunStep],), request_schemas.SendRequest),
 ]
 # fmt: on
 
 
-def routes(service: Service) -> list[BaseRoute]:
+def api_routes(service: Service) -> list[BaseRoute]:
     by_path = itertools.groupby(OPERATIONS, lambda each: each.path)
     return [route(service, list(operations)) for _, operations in by_path]
 

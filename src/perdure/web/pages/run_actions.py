@@ -8,11 +8,8 @@ from perdure.definition import workfile_json
 from perdure.errors import WorkflowRequestError
 from perdure.journal.models import Decision
 from perdure.languages.common.events import taker
-from perdure.runs import decisions, send
-from perdure.runs.cancel import by_server, cancel_run
-from perdure.runs.decisions import Operator
-from perdure.runs.operator_results import Typed
-from perdure.runs.status import status
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import JsonText
 from perdure.server.service import Service
 from perdure.web import urls
 from perdure.web.errors import Refusal, invalid
@@ -29,8 +26,12 @@ class Act(Struct, frozen=True):
     actor: str
 
     @property
-    def operator(self) -> Operator:
-        return self.service.operator(self.actor, self.posted.given("reason"))
+    def client(self) -> LocalClient:
+        return self.service.client.acting_as(self.actor)
+
+    @property
+    def reason(self) -> str | None:
+        return self.posted.given("reason")
 
     def decided(self) -> str:
         if self.posted["serve"]:
@@ -40,15 +41,15 @@ class Act(Struct, frozen=True):
 
 def answer(act: Act) -> str | None:
     """The form names its wait, so posting it late or twice cannot answer another."""
-    store, posted = act.service.store, act.posted
-    asked = pending.questions(status(store, act.run_id).waits)
+    client, posted = act.client, act.posted
+    asked = pending.questions(client.status(act.run_id).waits)
     if (question := next((each for each in asked if each.form.id == posted.id), None)) is None:
         raise _stale()
     if (value := posted.into(question.form).value()) is UNSET:
         posted.send_back()
         return None
     if (wanted := question.subscription) is None:
-        decisions.answer(store, act.run_id, question.wait.id, value, act.operator)
+        client.answer(act.run_id, value, wait=question.wait.id, reason=act.reason)
         return act.decided()
     match = workfile_json.decode(wanted["match"])
     if isinstance(value, dict) and isinstance(match, dict):
@@ -56,39 +57,37 @@ def answer(act: Act) -> str | None:
         value = match | value
     if why := taker([wanted], wanted["event"], value)[1]:
         raise WorkflowRequestError(f"the step {why}")
-    if not send.deliver(store, act.run_id, wanted["event"], value, act.operator, question.wait.id):
-        raise _stale()
+    client.send(wanted["event"], value, run_id=act.run_id, wait=question.wait.id, reason=act.reason)
     return act.decided()
 
 
 def resolve(act: Act) -> str:
-    store, posted = act.service.store, act.posted
-    held = pending.doubts(status(store, act.run_id).holds, set())
+    client, posted = act.client, act.posted
+    held = pending.doubts(client.status(act.run_id).holds, set())
     if (step := next((each.hold.step for each in held if each.id == posted.id), None)) is None:
         raise _stale()
     if posted["decision"] == "recover":
-        decisions.recover(store, act.run_id, step, act.operator)
+        client.recover(act.run_id, step=step, reason=act.reason)
         return act.decided()
     if (decision := _DECISIONS.get(posted["decision"])) is None:
         raise invalid("choose what became of the step")
     result = posted.given("result") if decision == "done" else None
     code, details = (posted.given(name) if decision == "fail" else None for name in ("code", "details"))
-    decisions.resolve(
-        store,
+    client.resolve(
         act.run_id,
-        step,
         decision,
-        Typed(result) if result else UNSET,
-        act.operator,
-        kill=bool(posted["kill"]),
+        steps=[step],
+        result=JsonText(result) if result else None,
         code=code,
-        details=Typed(details) if details else None,
+        details=JsonText(details) if details else None,
+        kill=bool(posted["kill"]),
+        reason=act.reason,
     )
     return act.decided()
 
 
 def kill(act: Act) -> str:
-    decisions.kill_survivors(act.service.store, act.run_id, act.posted["step"])
+    act.client.kill(act.run_id, steps=[act.posted["step"]])
     return urls.run(act.run_id)
 
 
@@ -98,9 +97,7 @@ def retry(act: Act) -> str:
 
 
 def cancel(act: Act) -> str:
-    store, operator = act.service.store, act.operator
-    execute = None if act.posted["no-cleanup"] else by_server(store, act.run_id, operator.by)
-    cancel_run(store, act.run_id, operator, execute)
+    act.client.cancel(act.run_id, cleanup=not act.posted["no-cleanup"], reason=act.reason)
     return urls.run(act.run_id)
 
 

@@ -86,7 +86,7 @@ def _props(workflow: Workflow, form: Form) -> JsonObject | None:
             workflow.stored_props({name: value})
         except PerdureError as error:
             form.blame(name, str(error))
-    return None if form.errors else workflow.stored_props(given)
+    return None if form.errors else given
 
 
 def _form(workflow: Workflow) -> Form:

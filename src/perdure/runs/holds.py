@@ -1,0 +1,84 @@
+"""Finds the held steps that a person names, and stores decisions on them, for `resolve` and `recover`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from perdure.engine.requests import StepId
+from perdure.engine.unknown_outcome import EXHAUSTED
+from perdure.errors import WorkflowRequestError, some_of
+from perdure.next_commands import command
+from perdure.runs.status import OpenHold, RunStatus
+from perdure.store.sqlite.database import RunDatabase
+from perdure.store.sqlite.inbox import Inbox, Message, about_hold
+
+
+class StepNames:
+    """Looks up steps by the names that a person may give them.
+
+    A name is a step's exact path, or else its path as status shows it, or else the end of its path.
+    """
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = dict.fromkeys(paths)
+        self._by_shown: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[str, list[str]] = defaultdict(list)
+        for path in self._paths:
+            for name in {StepId(path).untried, StepId(path).owner}:
+                self._by_shown[name].append(path)
+            for name in _endings(path):
+                self._by_ending[name].append(path)
+
+    def paths(self, name: str) -> list[str]:
+        if name in self._paths:
+            return [name]
+        return self._by_shown.get(name) or self._by_ending.get(name, [])
+
+
+def _endings(path: str) -> Iterator[str]:
+    """A number alone is left out, since it would name an item of any loop."""
+    while path := path.partition(".")[2]:
+        if not path.isdigit():
+            yield path
+
+
+def named_holds(run_id: str, holds: Sequence[OpenHold], names: Sequence[str], advice: str) -> list[OpenHold]:
+    """Returns the undecided hold that each name means, or without names the only undecided hold.
+
+    `advice` tells a person what to do where that could be several holds.
+    """
+    if not names:
+        return [_only_undecided(run_id, holds, None, advice)]
+    by_path = {hold.step: hold for hold in holds}
+    lookup = StepNames(by_path)
+    chosen = [
+        _only_undecided(run_id, [by_path[path] for path in lookup.paths(name)], name, advice)
+        for name in names
+    ]
+    return list({hold.step: hold for hold in chosen}.values())
+
+
+def undecided_holds(run_id: str, holds: Sequence[OpenHold], name: str | None = None) -> list[OpenHold]:
+    """Raises if there is none. `name` is the one by which the `holds` were found."""
+    if undecided := [hold for hold in holds if not hold.decision]:
+        return undecided
+    if not holds:
+        fault = "has no step to resolve" if name is None else f"does not hold a step {name}"
+    elif holds[0].code == EXHAUSTED and holds[0].decision == "again":
+        fault = f"may recover step {holds[0].path} once more already, which its next resume does"
+    else:
+        fault = f"has had step {holds[0].path} resolved already (--{holds[0].decision})"
+    raise WorkflowRequestError(f"run {run_id} {fault}; see: {command('status', run_id)}")
+
+
+def _only_undecided(run_id: str, holds: Sequence[OpenHold], name: str | None, advice: str) -> OpenHold:
+    undecided = undecided_holds(run_id, holds, name)
+    if len(undecided) > 1:
+        paths, see = some_of([hold.path for hold in undecided]), command("status", run_id)
+        raise WorkflowRequestError(f"run {run_id} holds the steps {paths}, so {advice}; see: {see}")
+    return undecided[0]
+
+
+def post_decision(database: RunDatabase, run: RunStatus, hold: OpenHold, message: Message) -> None:
+    facts = run.cut_off[hold.step].facts
+    assert facts is not None
+    Inbox(database.files).post(about_hold(facts.step_id), message)

@@ -1,0 +1,119 @@
+"""A run as one value, which is what the functions of the Python API return."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, cast
+
+from msgspec import Struct
+
+from perdure.definition import canonical_json, workfile_json
+from perdure.errors import Diagnostic
+from perdure.execution.sealed_values import Outputs, Sealer
+from perdure.journal.history import entries
+from perdure.journal.models import Status
+from perdure.journal.output import Piece
+from perdure.journal.records import FACTS
+from perdure.runs.children import Found
+from perdure.runs.client_types import RunSource
+from perdure.runs.logs import logs
+from perdure.runs.open_run import open_source
+from perdure.runs.status import RunStatus, look_at
+from perdure.store.models import State
+from perdure.store.sqlite.paths import Store
+
+
+class Wait(Struct, frozen=True):
+    """A question that the run has asked."""
+
+    id: str
+    step: str | None
+    request: Any
+    schema: Any
+    answered: bool
+
+
+class Hold(Struct, frozen=True):
+    """A step that needs a decision."""
+
+    step: str
+    code: str
+    decision: Literal["done", "fail", "again"] | None
+
+
+class Run(Struct, frozen=True):
+    """A run as it was at one moment."""
+
+    id: str
+    status: Status
+    state: State
+    waits: tuple[Wait, ...]
+    holds: tuple[Hold, ...]
+    failure: Diagnostic | None
+    value: Any
+    """What a document that has `returns` returned."""
+    output: str
+    """Its standard output, as retained."""
+    details: dict[str, Any]
+    """What `status --json` prints."""
+    history: tuple[dict[str, Any], ...]
+    """What `history --json` prints."""
+
+    def __repr__(self) -> str:
+        return f"<perdure.Run {self.id!r}: {self.state}>"
+
+
+def of_run(store: Store, source: RunSource, environment: Mapping[str, str], outputs: Outputs | None) -> Run:
+    with open_source(store, source) as opened:
+        database = opened.database
+        run = look_at(database)
+        if database.is_stored:
+            outputs = outputs or Sealer(database.files, environment).outputs(run.progress)
+        history = tuple(entry for _, entry in entries(database.events(), database.inherited()))
+        printed = (as_bytes(piece) for piece in logs(database, follow=False) if piece is not None)
+        output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
+    ending = run.progress.closing_value()
+    value = None if ending.get("value") == ending.get("output") else ending.get("value")
+    value = outputs.value if outputs else value
+    details = run.to_json() | ({"artifact": opened.artifact} if opened.artifact else {})
+    return Run(
+        id=run.record.run_id,
+        status=run.record.status,
+        state=run.state,
+        waits=_waits(run),
+        holds=_holds(run),
+        failure=run.failure,
+        value=workfile_json.decode(str(value)) if value and ending.get(FACTS, {}).get("exact") else value,
+        output=output,
+        details=json.loads(canonical_json.plain(details)),
+        history=history,
+    )
+
+
+def of_child(found: Found) -> Run:
+    """A child run has no journal of its own, so its value, output and history are left empty."""
+    run = found.narrowed()
+    return Run(
+        id=found.child.id,
+        status=cast(Status, found.child.status),
+        state=cast(State, found.state),
+        waits=_waits(run),
+        holds=_holds(run),
+        failure=None,
+        value=None,
+        output="",
+        details=json.loads(canonical_json.plain(found.to_json())),
+        history=(),
+    )
+
+
+def as_bytes(piece: Piece) -> tuple[str, bytes]:
+    """Returns the stream and the bytes of a piece of output. A runbook's prose counts as standard output."""
+    return ("stdout", piece.encode(errors="replace")) if isinstance(piece, str) else piece
+
+
+def _waits(run: RunStatus) -> tuple[Wait, ...]:
+    return tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits)
+
+
+def _holds(run: RunStatus) -> tuple[Hold, ...]:
+    return tuple(Hold(hold.step, hold.code, hold.decision) for hold in run.holds)
