@@ -15,7 +15,7 @@ from msgspec import Struct
 HEIGHT = 44
 
 _GAP, _LANE, _ROW_GAP, _LABEL_HEIGHT = 20, 14, 28, 12
-_PAGE = 1_060
+_PAGE_WIDTH = 1_060
 _SWEEPS = 6
 
 Point = tuple[float, float]
@@ -26,7 +26,7 @@ class Edge(Struct, frozen=True):
     target: int
     label_width: float = 0
     is_weak: bool = False
-    """It bends round the others, and moves no box."""
+    """A weak edge bends round the others, and moves no box."""
 
 
 class Route(Struct):
@@ -37,13 +37,15 @@ class Route(Struct):
 
 class Layout(Struct):
     boxes: dict[int, Point]
-    """Their top left corners."""
+    """The top left corner of each box."""
     routes: dict[Edge, Route]
     width: float
     height: float
 
 
 class _Place(Struct, eq=False):
+    """A box, or the point at which an edge crosses a layer."""
+
     layer: int
     width: float
     is_box: bool = False
@@ -52,11 +54,11 @@ class _Place(Struct, eq=False):
 
 
 def layout(nodes: Sequence[int], edges: Sequence[Edge], width: float) -> Layout:
-    """Parts that are not connected are set side by side, in rows."""
+    """Lay out boxes of the given width. Parts that are not connected are set side by side, in rows."""
     whole, left, top = Layout({}, {}, 0, 0), 0.0, 0.0
     for members in _components(nodes, edges):
-        part = _Layers(members, [each for each in edges if each.source in members], width).layout()
-        if left and left + part.width > _PAGE:
+        part = _Layers(members, [edge for edge in edges if edge.source in members], width).layout()
+        if left and left + part.width > _PAGE_WIDTH:
             left, top = 0, whole.height + _ROW_GAP
         whole.boxes |= {node: (x + left, y + top) for node, (x, y) in part.boxes.items()}
         for edge, route in part.routes.items():
@@ -68,6 +70,7 @@ def layout(nodes: Sequence[int], edges: Sequence[Edge], width: float) -> Layout:
 
 
 def _components(nodes: Sequence[int], edges: Sequence[Edge]) -> Iterator[dict[int, None]]:
+    """Yield the nodes of each connected part, in order."""
     near: dict[int, list[int]] = {node: [] for node in nodes}
     for edge in edges:
         near[edge.source].append(edge.target)
@@ -78,11 +81,12 @@ def _components(nodes: Sequence[int], edges: Sequence[Edge]) -> Iterator[dict[in
             if (each := pending.pop()) in near:
                 found.append(each)
                 pending += near.pop(each)
-        yield from [dict.fromkeys(sorted(found))] if found else ()
+        if found:
+            yield dict.fromkeys(sorted(found))
 
 
 class _Layers:
-    """Of a connected graph without an edge from a box to itself."""
+    """Lays out one connected graph, in which no edge leads from a box to itself."""
 
     def __init__(self, nodes: dict[int, None], edges: list[Edge], width: float) -> None:
         self._width = width
@@ -95,7 +99,7 @@ class _Layers:
             before[lower].append((upper, 2 if edge.label_width else 1))
         for node in order:
             layer = max((self._boxes[each].layer + length for each, length in before[node]), default=0)
-            while (len(self._layers.get(layer, ())) + 1.5) * (width + _GAP) > _PAGE:
+            while (len(self._layers.get(layer, ())) + 1.5) * (width + _GAP) > _PAGE_WIDTH:
                 layer += 1
             self._boxes[node] = self._place(layer, width, is_box=True)
         self._shared: dict[tuple[object, int], _Place] = {}
@@ -128,6 +132,7 @@ class _Layers:
         return others[-1]
 
     def _chain(self, edge: Edge) -> list[_Place]:
+        """Return the places that an edge passes, from its upper box to its lower one."""
         upper, lower = (self._boxes[each] for each in self._ends[edge])
         fan = max(("from", edge.source), ("to", edge.target), key=self._fans.__getitem__)
         owner, chain = edge if edge.label_width else (fan, edge.is_weak), [upper]
@@ -153,8 +158,10 @@ class _Layers:
             for place in lane:
                 layer = self._layers[place.layer]
                 index = layer.index(place)
-                least = max([least, *(each.x + _apart(each, place) for each in layer[:index][-1:])])
-                most = min([most, *(each.x - _apart(place, each) for each in layer[index + 1 :][:1])])
+                least = max([least, *(each.x + _least_distance(each, place) for each in layer[:index][-1:])])
+                most = min(
+                    [most, *(each.x - _least_distance(place, each) for each in layer[index + 1 :][:1])]
+                )
             x = max(least, min(most, sum(place.x for place in lane) / len(lane)))
             for place in lane if least <= most + 1 else ():
                 place.x = x
@@ -174,7 +181,7 @@ class _Layers:
 
 
 def _ordered(nodes: dict[int, None], edges: list[Edge]) -> list[int]:
-    """Every edge leads to a later one, but for those that close a cycle."""
+    """Sort the nodes so that every edge leads to a later node, except the edges that close a cycle."""
     following: dict[int, list[int]] = {node: [] for node in nodes}
     for edge in edges:
         following[edge.source].append(edge.target)
@@ -194,14 +201,14 @@ def _ordered(nodes: dict[int, None], edges: list[Edge]) -> list[int]:
 
 
 def _pull(place: _Place, from_below: bool | None) -> tuple[float, float]:
-    """Where its neighbours on one side, or else on both, would have it, and how much."""
+    """Return where the neighbours on one side (None: on both) pull a place to, and how strongly."""
     every = place.neighbours.items()
     near = [(each.x, w) for each, w in every if from_below in (None, each.layer > place.layer)]
     weight = sum(w for _, w in near)
     return (sum(x * w for x, w in near) / weight, weight) if near else (place.x, 1e-3)
 
 
-def _apart(one: _Place, other: _Place) -> float:
+def _least_distance(one: _Place, other: _Place) -> float:
     return (one.width + other.width) / 2 + (_GAP if one.is_box or other.is_box else _LANE)
 
 
@@ -211,10 +218,10 @@ def _reorder(layer: list[_Place], *, from_below: bool) -> None:
 
 
 def _spread(layer: list[_Place], from_below: bool | None) -> None:
-    """As near to where each is pulled as their order allows: neighbours that collide move as one block."""
+    """Move each place as near to where it is pulled as the order allows. Places that collide move as one."""
     offsets = [0.0]
     for one, other in pairwise(layer):
-        offsets.append(offsets[-1] + _apart(one, other))
+        offsets.append(offsets[-1] + _least_distance(one, other))
     blocks: list[tuple[float, float, int]] = []
     for place, offset in zip(layer, offsets, strict=True):
         (x, weight), count = _pull(place, from_below), 1
