@@ -31,6 +31,9 @@ class SimulatedDriver:
     def now(self):
         return self._world.now
 
+    def reserve(self, action):
+        return True
+
     def check(self, action):
         pass
 

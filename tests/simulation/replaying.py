@@ -2,7 +2,7 @@
 
 from perdure.engine.requests import Cancelled, StepError
 from perdure.engine.run_dirs import Places
-from perdure.execution.replay import Playback, Withheld
+from perdure.execution.replay import Replay
 from perdure.journal.attempts import dispatch
 from perdure.runs.lifecycle import options_of
 from perdure.runs.replay import reconstruct
@@ -51,10 +51,10 @@ def check_replay(workflow, run, events):
         return
     listener = _Listener(progress.settings)
     program = workflow.program(run.record.props, options_of(progress.settings), listener.places)
-    playback = Playback(program, "root", listener, Withheld(), lambda: None)
-    playback.replay(events, Secrets({}, guessing=True), inherited_until=progress.inherited_until)
-    playback.advance()
-    playback.engine.close()
+    replay = Replay(program, "root", listener)
+    replay.catch_up(events, Secrets({}, guessing=True), inherited_until=progress.inherited_until)
+    replay.advance()
+    replay.engine.close()
 
     # A retry inherits only some notes, and says how many its program makes on the way.
     own = [each for each in events if each.sequence > progress.inherited_until and each.facts]
@@ -62,7 +62,7 @@ def check_replay(workflow, run, events):
     end = None if progress.close else progress.notes
     same("notes", listener.notes[progress.notes - len(notes) : end], notes)
 
-    root, closing = playback.engine.root, progress.closing_value()
+    root, closing = replay.engine.root, progress.closing_value()
     if progress.close:
         ending = {type(None): "completed", Cancelled: "cancelled"}.get(type(root.error), "failed")
         same("status", ending if root.ended else "running", status)
@@ -72,14 +72,12 @@ def check_replay(workflow, run, events):
             same("output", listener.text, closing["output"])
             same("value", (root.value or {}).get("value", listener.text), closing["value"])
     elif status == "suspended":
-        pending = {
-            (kind, step.path) for kind, step in playback.engine.pending if _is_shown(playback, kind, step)
-        }
+        pending = {(kind, step.path) for kind, step in replay.engine.pending if _is_shown(replay, kind, step)}
         shown = {"wait": run.waits, "hold": run.holds, "timer": run.timers}
         same("open steps", pending, {(kind, each.step) for kind in shown for each in shown[kind]})
 
 
-def _is_shown(playback, kind, step):
+def _is_shown(replay, kind, step):
     """`status` lists neither a node that queues for a job, nor the wait that stands for a child run."""
-    request = playback.engine.pending[kind, step].request
+    request = replay.engine.pending[kind, step].request
     return not (request.rank is not None if kind == "action" else kind == "wait" and request.background)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from perdure.engine import unknown_outcome
 from perdure.engine.requests import Done
 from perdure.execution import executor, payloads
-from perdure.execution.dispatcher import Steps
+from perdure.execution.dispatcher import Dispatcher
 from perdure.execution.recorder import Recorder
-from perdure.execution.replay import Playback
+from perdure.execution.replay import Replay
 from perdure.journal import writes
 from perdure.languages.workfile.interpreter.frames import Run
 from perdure.runs.fork import repeated_writes, safety_checks
@@ -76,13 +76,13 @@ def test_a_seed_repeats_its_schedule():
 
 
 def resume_ignores_the_journal(monkeypatch):
-    class Forgetful(Playback):
-        def replay(self, events, *more, **options):
+    class Forgetful(Replay):
+        def catch_up(self, events, *more, **options):
             events = list(events)
             has_result = any(each.type == "exec" for each in events)
-            super().replay([] if has_result else events, *more, **options)
+            super().catch_up([] if has_result else events, *more, **options)
 
-    monkeypatch.setattr(executor, "Playback", Forgetful)
+    monkeypatch.setattr(executor, "Replay", Forgetful)
 
 
 def a_cut_off_write_is_not_held(monkeypatch):
@@ -112,7 +112,7 @@ def replay_loses_what_a_command_printed(monkeypatch):
 
 
 def decisions_are_never_taken_in(monkeypatch):
-    monkeypatch.setattr(Steps, "_reply", lambda steps, key, subject: None)
+    monkeypatch.setattr(Dispatcher, "_reply", lambda dispatcher, step: None)
 
 
 def a_successor_forgets_a_doubt(monkeypatch):

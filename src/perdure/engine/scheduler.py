@@ -50,8 +50,11 @@ def key_of(step: Step) -> Key:
 
 
 class Started(Struct, frozen=True):
+    """A branch has asked for a step, and waits for its outcome."""
+
     branch: str
     request: Step
+    key: Key
 
 
 class CutOff(Struct, frozen=True):
@@ -80,12 +83,13 @@ class _Task(Branch):
         self.blocked_on: Step | Join | None = None
         self.reply: Any = None
         self.cancelled = False
-        self.told = False
+        self.has_seen_cancel = False
 
 
 class Engine:
     def __init__(self, program: Program[Any], name: str = "root") -> None:
         self._root = _Task(name, program, None)
+        self.root: Branch = self._root
         self._ready = deque([self._root])
         self._waiting: dict[Key, _Task] = {}
         self._cuts: deque[CutOff] = deque()
@@ -94,10 +98,6 @@ class Engine:
         self.semantics = semantics.CURRENT
         """A replay sets this to that of the record which it is coming to."""
         self._first_semantics: int | None = None
-
-    @property
-    def root(self) -> Branch:
-        return self._root
 
     def advance(self) -> Iterator[Event]:
         self._first_semantics = self._first_semantics or self.semantics
@@ -108,19 +108,21 @@ class Engine:
                 yield from self._run(self._ready.popleft())
 
     def complete(self, key: Key, outcome: Outcome) -> None:
-        del self.pending[key]
-        self._wake(self._waiting.pop(key), outcome)
+        task = self._waiting[key]
+        del self.pending[key], self._waiting[key]
+        self._wake(task, outcome)
 
     def is_abandoned(self, key: Key) -> bool:
         """Whether the step's branch will get a cancellation in place of the step's outcome."""
-        return self._waiting[key].cancelled and not self._waiting[key].told
+        task = self._waiting[key]
+        return task.cancelled and not task.has_seen_cancel
 
     def cancel(self) -> None:
         self._cancel(self._root)
 
     def close(self) -> None:
-        """For whoever gives up a program. The collector would unwind its generators in any order, and so
-        might close one that is unwinding already."""
+        """Unwinds a program that is given up, innermost branch first. The garbage collector would take its
+        generators in any order, and so might close one that is unwinding already."""
         tasks = [self._root]
         for task in tasks:
             tasks += task.children
@@ -133,8 +135,8 @@ class Engine:
         while True:
             reply, task.reply = task.reply, None
             try:
-                if task.cancelled and not task.told:
-                    task.told = True
+                if task.cancelled and not task.has_seen_cancel:
+                    task.has_seen_cancel = True
                     request = task.program.throw(Cancelled(reply))
                 else:
                     request = task.program.send(reply)
@@ -145,31 +147,32 @@ class Engine:
                 task.error = error
                 break
 
-            if isinstance(request, Emit | Pause | Tally):
-                yield request
-            elif isinstance(request, Note):
-                yield Noted(task.name, request)
-            elif isinstance(request, AskSemantics):
-                task.reply = self._first_semantics if request.at_start else self.semantics
-            elif isinstance(request, Spawn):
-                task.reply = self._spawn(task, request.program)
-            elif isinstance(request, Stop):
-                assert isinstance(request.branch, _Task)
-                self._cancel(request.branch)
-            elif isinstance(request, Join) and task.unjoined:
-                task.reply = task.unjoined.popleft()
-            elif isinstance(request, Join):
-                assert task.children, "a Join with no branch left to join would wait for ever"
-                task.blocked_on = request
-                return
-            else:
-                key = key_of(request)
-                assert key not in self.pending, f"two pending steps share the identity {key}"
-                task.blocked_on = request
-                self._waiting[key] = task
-                self.pending[key] = started = Started(task.name, request)
-                yield started
-                return
+            match request:
+                case Action() | Timer() | Wait() | Hold():
+                    key = key_of(request)
+                    assert key not in self.pending, f"two pending steps share the identity {key}"
+                    task.blocked_on = request
+                    self._waiting[key] = task
+                    self.pending[key] = started = Started(task.name, request, key)
+                    yield started
+                    return
+                case Note():
+                    yield Noted(task.name, request)
+                case AskSemantics():
+                    task.reply = self._first_semantics if request.at_start else self.semantics
+                case Spawn():
+                    task.reply = self._spawn(task, request.program)
+                case Stop():
+                    assert isinstance(request.branch, _Task)
+                    self._cancel(request.branch)
+                case Join() if task.unjoined:
+                    task.reply = task.unjoined.popleft()
+                case Join():
+                    assert task.children, "a Join with no branch left to join would wait for ever"
+                    task.blocked_on = request
+                    return
+                case _:
+                    yield request
 
         task.program = None
         for child in list(task.children):
@@ -201,7 +204,7 @@ class Engine:
         del parent.children[task]
         if not isinstance(parent.blocked_on, Join):
             parent.unjoined.append(task)
-        elif not parent.cancelled or parent.told or not parent.children:
+        elif not parent.cancelled or parent.has_seen_cancel or not parent.children:
             # A cancelled parent sleeps on until its last child has ended, so clean-up runs inside out.
             self._wake(parent, task)
         self._end_if_childless(parent)

@@ -1,274 +1,430 @@
-"""Carries out the steps that one program asks for, beyond the end of its journal."""
+"""Takes each step that a program asks for to its outcome, beyond the end of the journal.
 
-import itertools
+The dispatcher owns every pending step of one program. Each is in exactly one state, and only `_move` changes
+that. A step is recorded as it enters a state marked *, and again as it leaves `arrived`.
+
+    action     new ─► queued ─► admitted* ─► running ─► (up ─►) arrived, or left
+    timer      new ─► (deferred ─►) timing* ────────────────► arrived
+    question   new ─► asking* ──────────────────────────────► arrived
+    child run  new ─► watching* ────────────────────────────► arrived
+
+    new        asked for since the last `open_steps`
+    queued     waits for a job, its turn or room: see `action_queue`
+    admitted   is about to begin; its intent is written, and waits for the executor's commit
+    running    the driver has it
+    up         a background action that has been brought up, and lasts until it is cut off
+    left       goes on at a worker, with its intent open, for a later execution to take over
+    deferred   a deadline over work that is still queued: see `timers`
+    timing     waits for its time
+    asking     a wait or a hold, whose reply comes through the inbox
+    watching   stands for a child run, whose cancellation comes through the inbox
+    arrived    has its outcome, which the program gets in the order of arrival
+
+Cutting off a step that the driver has only asks the driver to stop it. In any other state it arrives at once
+as Dropped. Once it has arrived, it keeps its outcome.
+
+The dispatcher writes records but never commits them, and never runs the program. The executor does both.
+"""
+
+import functools
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeAlias
 
 from msgspec import UNSET, Struct
 
 from perdure.engine import withheld
 from perdure.engine.driver import Director, Driver, Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
-from perdure.engine.scheduler import Key, Started, key_of
+from perdure.engine.scheduler import Key, Started
+from perdure.execution.action_queue import ActionQueue
 from perdure.execution.host import Busy
-from perdure.execution.job_queue import Jobs, Queue
+from perdure.execution.job_queue import JobLimits
 from perdure.execution.key_lifetimes import KeyLifetimes, expiry
-from perdure.execution.recorder import Recorder
-from perdure.execution.replay import Playback
+from perdure.execution.recorder import Opening, Recorder
+from perdure.execution.replay import Replay
+from perdure.execution.timers import DeferredDeadlines, RunningTimers
 from perdure.execution.unsettled_writes import UnsettledWrites
 from perdure.journal.models import Decider
 from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import Inbox, about_child, about_hold, about_wait
 
+_State: TypeAlias = Literal[
+    "new",
+    "queued",
+    "admitted",
+    "running",
+    "up",
+    "left",
+    "deferred",
+    "timing",
+    "asking",
+    "watching",
+    "arrived",
+]
+
+
+class _Pending(Struct):
+    started: Started
+    state: _State = "new"
+    opening: Opening | None = None
+    """The record that opens it. A read has none."""
+    cut_by: Cause | None = None
+    subject: str | None = None
+    """Under which its reply comes to the inbox."""
+
 
 class Arrival(Struct, frozen=True):
     key: Key
     outcome: Outcome
+    is_repeatable: bool
+    """Whether a crash may lose it without harm, since nothing happened or the step only read."""
     by: Decider | None = None
-    remote: Placement | None = None
+    placement: Placement | None = None
 
 
-class Steps:
-    """Each pending step is fresh, queued, in flight, up, a timer, a question, or has an arrival."""
+class Opened(Struct):
+    """What one call of `open_steps` has done."""
+
+    actions: list[Action]
+    """These are to be started, after a commit if any has an intent."""
+    is_empty: bool
+    has_more: bool
+    """A further step may begin without any having to end first."""
+    has_question: bool = False
+    has_intent: bool = False
+
+
+class Dispatcher:
+    """The public attributes are for the executor to read."""
 
     def __init__(
         self,
-        playback: Playback,
+        replay: Replay,
         recorder: Recorder,
         driver: Driver,
-        database: RunDatabase,
-        after_commit: list[Callable[[], None]],
-        jobs: Jobs,
         director: Director | None,
+        database: RunDatabase,
+        jobs: JobLimits,
+        after_commit: Callable[[Callable[[], None]], None],
     ) -> None:
-        self._director = director
-        self._playback = playback
-        self.engine = playback.engine
-        self._pending = playback.engine.pending
+        """Takes over the steps that `replay` has left pending. `after_commit` puts off a task until then."""
+        self._engine = replay.engine
+        self._values = replay.values
         self._recorder = recorder
         self._driver = driver
+        self._director = director
         self._database = database
         self._inbox = Inbox(database.files)
         self._after_commit = after_commit
-        self._queue = Queue(jobs)
-        self.halt: Exception | None = None
-        """Why an action has been left without an outcome."""
-        self.arrivals: deque[Arrival] = deque()
-        self.flying: dict[Key, Action] = {}
-        self.up: dict[Key, Action] = {}
-        """The background actions that have come up."""
-        self.busy: dict[Key, Busy] = {}
-        """The steps that an executor waits for, rather than suspend."""
-        self._cut: dict[Key, Cause] = {}
-        self.timers: dict[Key, float] = {}
-        self.questions: dict[Key, str] = {}
-        """For each wait and hold, the subject under which its reply comes to the inbox."""
-        self._children: dict[str, Key] = {}
-        """The child runs, by the subject under which their cancellation comes."""
         self._lifetimes = KeyLifetimes(database)
         self._unsettled = UnsettledWrites(database)
-        for key in playback.opened:
-            if isinstance(action := self._pending[key].request, Action):
-                if (outcome := driver.recover(*self._with_key(action))) is None:
-                    self.flying[key] = action
-                    self.busy[key] = Busy.of(action, seconds_of(playback.opened[key].facts.at))
-                    continue
-                is_inherited = playback.opened[key].event_id in recorder.settings.unsettled
-                if action.terms and is_inherited and isinstance(outcome, Unknown):
-                    outcome = Unknown(outcome.cause, outcome.partial | {"inherited": True})
-                self.arrivals.append(Arrival(key, outcome))
-            else:
-                self._watch(key)
-        playback.on_started = self._open_child
 
-    def _open_child(self, started: Started) -> None:
-        """At once, since a child with nothing to wait for will have ended before any fresh step is opened."""
-        request, key = started.request, key_of(started.request)
-        if isinstance(request, Wait) and request.background and not withheld.origin(request.request):
-            self._playback.opened[key] = self._recorder.open(self._playback.fresh.pop(key))
-            self._watch(key)
+        self._steps = {key: _Pending(started) for key, started in self._engine.pending.items()}
+        # The steps again, by state.
+        self._new = dict(self._steps)
+        self._queue = ActionQueue(driver, director, jobs)
+        self.running: dict[Key, Action] = {}
+        self.up: dict[Key, Action] = {}
+        self._deferred = DeferredDeadlines()
+        self._timers = RunningTimers()
+        self.questions: dict[Key, _Pending] = {}
+        self._children: dict[str, _Pending] = {}
+        self.arrivals: deque[Arrival] = deque()
 
-    def can_open(self) -> bool:
-        under_way = (self._pending[key].request for key in itertools.chain(self.busy, self.questions))
-        for unwanted in self._queue.sift(self._playback.fresh, under_way):
-            self.drop(unwanted)
-        fresh = self._playback.fresh.values()
-        return any(not isinstance(each.request, Action) for each in fresh) or bool(
-            fresh and self._next_actions()
-        )
+        self.busy: dict[Key, Busy] = {}
+        """The running actions and the sleeps, which are what a person sees the run wait for."""
+        self._holds = 0
+        self.lacks_room = False
+        """Whether an action is queued for want of room."""
+        self.has_started_any = False
+        self.error: Exception | None = None
+        """Why the driver has left an action without an outcome."""
+        for key, opening in replay.take_openings().items():
+            self._take_over(self._steps[key], opening)
 
-    def open_fresh(self) -> list[Action]:
-        """Records the next fresh steps. Returns the actions, to start once their intents are committed."""
-        fresh = self._playback.fresh
-        requests, actions = [each.request for each in fresh.values()], self._next_actions()
-        for path in withheld.origins([each.request for each in requests if isinstance(each, Wait)]):
-            # A question would only show a secret as a mask anyway. Any other value must be there.
-            if path in self._playback.values.never_seen:
-                raise withheld.Needed(path)
-        placed = {}
-        for action in actions:
+    # Beginning
+
+    def add(self, started: Started) -> None:
+        self._steps[started.key] = self._new[started.key] = step = _Pending(started)
+        match started.request:
+            case Wait(background=True, request=call) if not withheld.origin(call):
+                # A child run with nothing to wait for will have ended before the next `open_steps`.
+                self._open(step)
+
+    def open_steps(self) -> Opened:
+        """Records the steps that can begin now."""
+        new, others, holds = [*self._new.values()], list[Started](), self._holds
+        for step in new:
+            match request := step.started.request:
+                case Action():
+                    self._move(step, "queued")
+                    self._queue.add(step.started, request)
+                case _:
+                    others.append(step.started)
+                    self._queue.count_in(step.started)
+                    holds += isinstance(request, Hold)
+        turn = self._queue.take(others, is_paused=holds > 0 and self._recorder.retention.awaits_decisions)
+        self.lacks_room = turn.lacks_room
+        for started in turn.unwanted:
+            self._arrive(self._steps[started.key], Dropped())
+
+        # Whatever may refuse a step comes before the first record, so that a refusal leaves none.
+        for started in others:
+            if isinstance(started.request, Wait):
+                self._values.require_seen(started.request.request)
+        placements: dict[Key, Placement | None] = {}
+        for started, action in turn.admitted:
             withheld.require(action.arguments)
-            placed[key_of(action)] = self._driver.check(action)
-        for request in [*(each for each in requests if not isinstance(each, Action)), *actions]:
-            started = fresh.pop(key := key_of(request))
-            if not (isinstance(request, Action) and request.effect == "read"):
-                self._playback.opened[key] = self._recorder.open(started, placed.get(key))
-            if not isinstance(request, Action):
-                self._watch(key)
-        return actions
+            placements[started.key] = self._driver.check(action)
 
-    def _next_actions(self) -> list[Action]:
-        if self._recorder.retention.awaits_decisions and any(kind == "hold" for kind, _ in self._pending):
-            return []
-        # What a branch is bringing up holds back that branch and those under it.
-        coming = (key for key, action in self.flying.items() if action.background)
-        held = tuple(self._pending[key].branch.rpartition(".")[0] + "." for key in coming)
-        fresh = (each for each in self._playback.fresh.values() if not f"{each.branch}.".startswith(held))
-        actions = [each.request for each in fresh if isinstance(each.request, Action)]
-        if self._director:
-            actions = [action for action in actions if not self._director.holds_back(action)]
-        if background := [action for action in actions if action.background]:
-            return [min(background, key=lambda action: action.background)]
-        return [action for action in actions if not action.work] or actions[:1]
+        opened = Opened([], is_empty=not (others or turn.admitted), has_more=turn.has_more)
+        for started, action in turn.admitted:
+            self._move(self._steps[started.key], "admitted")
+            opened.actions.append(action)
+        if others or self._deferred.by_scope:
+            opened.has_question = self._open_others(others, new, [started for started, _ in turn.admitted])
+        for started, action in turn.admitted:
+            if action.effect != "read":
+                self._steps[started.key].opening = self._recorder.open(started, placements[started.key])
+                opened.has_intent = True
+        return opened
 
     def start(self, action: Action) -> None:
-        self._playback.went_live = True
-        busy = Busy.of(action, self._driver.now())
-        dated, idempotency_key = self._with_key(action)
-        doubt = expiry(dated.send_by, busy.since) or self._unsettled.doubt(action)
-        outcome = doubt or self._driver.start(dated, idempotency_key)
-        self.flying[key := key_of(action)], self.busy[key] = action, busy
-        if outcome:
-            self._heard(key, outcome)
-
-    def _with_key(self, action: Action) -> tuple[Action, str]:
-        """The action as the driver gets it, and its idempotency key."""
-        key = self._recorder.idempotency_key(action)
-        return self._lifetimes.dated(action, key), key
-
-    def _heard(self, key: Key, outcome: News) -> None:
-        if (action := self.flying.pop(key, None) or self.up.pop(key, None)) is None:
-            return
-        self.busy.pop(key, None)
-        if isinstance(outcome, Up):
-            self.up[key] = action
-            if cause := self._cut.get(key):
-                self._driver.cut(action, cause)
-            return
-        self._cut.pop(key, None)
-        if isinstance(outcome, Left):
-            self.halt = self.halt or outcome.error
-        elif isinstance(outcome, Returned):
-            self.arrivals.append(Arrival(key, outcome.outcome, remote=outcome.placement))
-        else:
-            self.arrivals.append(Arrival(key, outcome))
+        key: Key = "action", action.step
+        self.has_started_any = True
+        now, idempotency_key = self._driver.now(), self._recorder.idempotency_key(action)
+        dated = self._lifetimes.dated(action, idempotency_key)
+        doubt = expiry(dated.send_by, now) or self._unsettled.doubt(action)
+        news = doubt or self._driver.start(dated, idempotency_key)
+        self._run(self._steps[key], action, now)
+        if news:
+            self._take_news(key, news)
 
     def drop(self, action: Action) -> None:
-        self.arrivals.append(Arrival(key_of(action), Dropped()))
+        """In place of `start`."""
+        self._arrive(self._steps["action", action.step], Dropped())
 
-    def cut(self, key: Key) -> None:
-        """Only while there are no arrivals, so that no step gets two outcomes."""
-        if action := self.flying.get(key) or self.up.get(key):
-            self._driver.cut(action, self._cut.setdefault(key, "cancel"))
-        elif key in self._pending:
-            self._queue.remove(key)
-            if key[0] == "wait":
-                self._children.pop(about_child(key[1]), None)
-            for waiting in (self._playback.fresh, self.timers, self.questions, self.busy):
-                waiting.pop(key, None)
-            self.arrivals.append(Arrival(key, Dropped()))
+    def _take_over(self, step: _Pending, opening: Opening) -> None:
+        """Goes on with a step that an earlier program has opened."""
+        action = step.started.request
+        self._queue.count_in(step.started)
+        if not isinstance(action, Action):
+            self._watch(step, opening)
+            return
+        step.opening, key = opening, self._recorder.idempotency_key(action)
+        outcome = self._driver.recover(self._lifetimes.dated(action, key), key)
+        if outcome is None:
+            self._run(step, action, seconds_of(opening.facts.at))
+            return
+        is_inherited = opening.event_id in self._recorder.settings.unsettled
+        if action.terms and is_inherited and isinstance(outcome, Unknown):
+            outcome = Unknown(outcome.cause, outcome.partial | {"inherited": True})
+        self._arrive(step, outcome)
 
-    def cut_all(self, cause: Cause) -> None:
-        for key, action in (self.flying | self.up).items():
-            self._driver.cut(action, self._cut.setdefault(key, cause))
+    def _open_others(self, others: list[Started], new: list[_Pending], actions: list[Started]) -> bool:
+        """Opens the timers and questions that begin with `actions`, and says whether one is a question."""
+        queued = [step.started for step in new if step.state == "queued" and not self._is_staged(step)]
+        for started in self._deferred.defer(others, queued) if queued else ():
+            self._move(self._steps[started.key], "deferred")
+        others = [started for started in others if self._steps[started.key].state == "new"]
+        questions = len(self.questions)
+        for started in (*self._deferred.release([*others, *actions]), *others):
+            self._open(self._steps[started.key])
+        return len(self.questions) > questions
 
-    def poll(self, *, block: bool = True) -> None:
-        until = min(self.timers.values(), default=None) if block else self._driver.now()
-        for action, outcome in self._driver.poll(until):
-            self._heard(key_of(action), outcome)
+    def _is_staged(self, step: _Pending) -> bool:
+        """Whether the director has the step wait, which stands for time that the step itself takes."""
+        return bool(self._director and self._director.holds_back(step.started.request))
 
-    def collect_pressing(self) -> bool:
+    def _open(self, step: _Pending) -> None:
+        self._watch(step, self._recorder.open(step.started))
+
+    def _watch(self, step: _Pending, opening: Opening) -> None:
+        step.opening, key = opening, step.started.key
+        match request := step.started.request:
+            case Timer():
+                self._move(step, "timing")
+                self._timers.add(key, opening.facts.due or 0)
+                if not request.background:
+                    self.busy[key] = Busy.of(request, seconds_of(opening.facts.at))
+            case Wait(background=True):
+                self._move(step, "watching")
+                step.subject = about_child(request.step)
+                self._children[step.subject] = step
+            case Wait() | Hold():
+                self._move(step, "asking")
+                step.subject = about_hold(request.step) if key[0] == "hold" else about_wait(opening.name)
+                self.questions[key] = step
+                self._holds += key[0] == "hold"
+
+    def _run(self, step: _Pending, action: Action, since: float) -> None:
+        self._move(step, "running")
+        self.running[step.started.key] = action
+        self.busy[step.started.key] = Busy.of(action, since)
+
+    # Cutting off
+
+    def cut(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            if (step := self._steps.get(key)) is None or step.state in ("arrived", "left"):
+                continue
+            if step.state in ("running", "up"):
+                self._cut_action(step, "cancel")
+                continue
+            if step.state == "queued":
+                self._queue.remove(step.started, _action_of(step.started))
+            elif step.state == "deferred":
+                self._deferred.remove(step.started)
+            self._arrive(step, Dropped())
+
+    def cut_actions(self, cause: Cause) -> None:
+        for key in self.running | self.up:
+            self._cut_action(self._steps[key], cause)
+
+    def _cut_action(self, step: _Pending, cause: Cause) -> None:
+        step.cut_by = step.cut_by or cause
+        self._driver.cut(_action_of(step.started), step.cut_by)
+
+    # Taking in outcomes
+
+    def poll(self, until: float | None) -> None:
+        """Waits for the driver, not beyond the time `until`."""
+        for action, news in self._driver.poll(until):
+            self._take_news(("action", action.step), news)
+
+    @property
+    def next_due(self) -> float | None:
+        return self._timers.next_due
+
+    def collect_urgent(self) -> bool:
         """Takes in what must come before any new step: cancelled children, and timers that are due."""
-        for subject in self._children.keys() & self._inbox.subjects() if self._children else ():
+        for subject in sorted(self._children.keys() & self._inbox.subjects()) if self._children else ():
             if message := self._inbox.read(subject):
-                self.arrivals.append(Arrival(self._children.pop(subject), Done(), message.by))
-        if self.timers and min(self.timers.values()) <= self._driver.now():
+                self._arrive(self._children[subject], Done(), message.by)
+        if (due := self._timers.next_due) is not None and due <= self._driver.now():
             self.collect()
         return bool(self.arrivals)
 
     def collect(self) -> bool:
-        """Takes in due timers and new replies. Says whether anything has arrived.
+        """Takes in due timers and new replies, and says whether anything has arrived.
 
         They come in the order of their times, so a reply that was in time counts, however late the resume.
         """
-        now = self._driver.now()
-        found = [(due, Arrival(key, Done())) for key, due in self.timers.items() if due <= now]
-        if director := self._director:
-            found = [each for each in found if not director.holds_back(self._pending[each[1].key].request)]
-        for key, subject in self.questions.items():
-            if arrival := self._reply(key, subject):
-                found.append((seconds_of(arrival.by.at) if arrival.by else 0, arrival))
-        for _, arrival in sorted(found, key=lambda each: each[0]):
-            for waiting in (self.timers, self.questions, self.busy):
-                waiting.pop(arrival.key, None)
-            self.arrivals.append(arrival)
+        found: list[tuple[float, _Pending, Outcome, Decider | None]] = []
+        if self._timers.next_due is not None:
+            for due, key in self._timers.due_by(self._driver.now()):
+                if not self._is_staged(self._steps[key]):
+                    found.append((due, self._steps[key], Done(), None))
+        for step in self.questions.values() if self.questions else ():
+            if reply := self._reply(step):
+                outcome, by = reply
+                found.append((seconds_of(by.at) if by else 0, step, outcome, by))
+        for _, step, outcome, by in sorted(found, key=lambda entry: entry[0]) if found else ():
+            self._arrive(step, outcome, by)
         return bool(self.arrivals)
 
-    @property
-    def pauses(self) -> int:
-        return self._playback.pauses
-
-    @property
-    def asks_a_person(self) -> bool:
-        asked = (self._pending[key].request for key in self.questions)
-        return any(not isinstance(each, Wait) or each.request.get("kind") != "event" for each in asked)
-
     def record_arrival(self) -> Arrival:
+        """Records the oldest arrival, which is then no longer the dispatcher's."""
         arrival = self.arrivals.popleft()
-        started, opening = self._pending[arrival.key], self._playback.opened.get(arrival.key)
-        abandoned = self._playback.engine.is_abandoned(arrival.key)
+        key, outcome = arrival.key, arrival.outcome
+        step = self._steps.pop(key)
+        self._queue.ended(key)
+        abandoned = self._engine.is_abandoned(key)
         facts = self._recorder.close(
-            started, opening, arrival.outcome, arrival.by, abandoned=abandoned, remote=arrival.remote
+            step.started, step.opening, outcome, arrival.by, abandoned=abandoned, remote=arrival.placement
         )
-        if isinstance(request := started.request, Action):
-            value = arrival.outcome.value if isinstance(arrival.outcome, Done) else None
-            # What a worker has withheld, this process never had either.
-            if "result" in facts.payloads and not withheld.origin(value):
-                self._playback.values.known[request.step.path] = value
-            self._after_commit.append(lambda: self._driver.forget(request, arrival.outcome))
-        elif opening and isinstance(request, Wait | Hold):
-            subject = _subject(request, opening.name)
-            self._after_commit.append(lambda: self._inbox.remove(subject))
+        match request := step.started.request:
+            case Action():
+                if "result" in facts.payloads:
+                    result = outcome.value if isinstance(outcome, Done) else None
+                    self._values.remember(request.step.path, result)
+                self._after_commit(functools.partial(self._driver.forget, request, outcome))
+            case _ if step.subject:
+                self._after_commit(functools.partial(self._inbox.remove, step.subject))
         return arrival
 
-    def _watch(self, key: Key) -> None:
-        request, opening = self._pending[key].request, self._playback.opened[key]
-        if isinstance(request, Wait) and request.background:
-            self._children[about_child(request.step)] = key
-        elif isinstance(request, Wait | Hold):
-            self.questions[key] = _subject(request, opening.name)
-        elif isinstance(request, Timer):
-            self.timers[key] = opening.facts.due or 0
-            if not request.background:
-                self.busy[key] = Busy.of(request, seconds_of(opening.facts.at))
+    def _take_news(self, key: Key, news: News) -> None:
+        if key not in self.running and key not in self.up:
+            return  # The action has had an outcome already.
+        step = self._steps[key]
+        match news:
+            case Up():
+                self._move(step, "up")
+                self.up[key] = _action_of(step.started)
+                self._queue.came_up(key)
+                if step.cut_by:
+                    self._cut_action(step, step.cut_by)
+            case Left():
+                self._move(step, "left")
+                self.error = self.error or news.error
+            case Returned():
+                self._arrive(step, news.outcome, placement=news.placement)
+            case _:
+                self._arrive(step, news)
 
-    def _reply(self, key: Key, subject: str) -> Arrival | None:
-        if key[0] == "wait":
+    def _reply(self, step: _Pending) -> tuple[Outcome, Decider | None] | None:
+        assert step.opening and step.subject
+        if isinstance(step.started.request, Wait):
             # The row is the answer. The message only says whose it is, and xmd writes none.
-            if (answer := self._database.pending_answer(self._playback.opened[key].name)) is UNSET:
+            if (answer := self._database.pending_answer(step.opening.name)) is UNSET:
                 return None
-            message = self._inbox.read(subject)
-            return Arrival(key, Done(answer), message.by if message else None)
-        if (message := self._inbox.read(subject)) is None:
+            message = self._inbox.read(step.subject)
+            return Done(answer), message.by if message else None
+        if (message := self._inbox.read(step.subject)) is None:
             return None
-        result = message.result and message.result | dict.fromkeys(
-            message.unknown, withheld.stand_in(key[1].path)
-        )
-        return Arrival(key, Done({"decision": message.decision, "result": result}), message.by)
+        not_given = dict.fromkeys(message.unknown, withheld.stand_in(step.started.request.step.path))
+        result = message.result and message.result | not_given
+        return Done({"decision": message.decision, "result": result}), message.by
+
+    def _arrive(
+        self, step: _Pending, outcome: Outcome, by: Decider | None = None, placement: Placement | None = None
+    ) -> None:
+        self._move(step, "arrived")
+        is_repeatable = step.opening is None or type(outcome) is Dropped
+        self.arrivals.append(Arrival(step.started.key, outcome, is_repeatable, by, placement))
+
+    def _move(self, step: _Pending, state: _State) -> None:
+        """Takes the step out of the index of its old state. The caller enters it in that of the new one."""
+        key = step.started.key
+        match step.state:
+            case "new":
+                del self._new[key]
+            case "running":
+                del self.running[key], self.busy[key]
+            case "up":
+                del self.up[key]
+            case "timing":
+                self._timers.remove(key)
+                self.busy.pop(key, None)
+            case "asking":
+                del self.questions[key]
+                self._holds -= key[0] == "hold"
+            case "watching":
+                assert step.subject
+                del self._children[step.subject]
+        step.state = state
+
+    # What a run that can go no further waits for
+
+    def awaits_answer(self) -> bool:
+        return any(kind == "wait" for kind, _ in self.questions)
+
+    def awaits_person(self) -> bool:
+        requests = (step.started.request for step in self.questions.values())
+        return any(not isinstance(asked, Wait) or asked.request.get("kind") != "event" for asked in requests)
+
+    def last_awaited_record(self) -> str:
+        """The ID of the record that opened the latest question, or else the latest sleep."""
+        opening = self._steps[next(reversed(self.questions or self.busy))].opening
+        assert opening is not None
+        return opening.event_id
 
 
-def _subject(request: Wait | Hold, name: str) -> str:
-    if isinstance(request, Hold):
-        return about_hold(request.step)
-    return about_child(request.step) if request.background else about_wait(name)
+def _action_of(started: Started) -> Action:
+    assert isinstance(started.request, Action)
+    return started.request
+
+
+Steps = Dispatcher

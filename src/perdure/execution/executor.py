@@ -1,11 +1,26 @@
 """One execution of a run: replays its journal, then goes on live until the run ends or has to stop.
 
-The order of commits carries the promise. An intent is committed before its action starts. A result waits
-for the next action, or for the moment when the executor would block, so a step costs one sync. Only a read's
-result may wait past another read.
+Three objects share the work, and none changes another's state. The `Replay` runs the program. The
+`Dispatcher` has its pending steps. The `Executor` passes steps and outcomes between the two, decides
+when to commit, and looks for signals and cancellations. On each turn it does the first of these that applies:
+
+    1. stop, if a signal has come or the server retires
+    2. record one outcome that has arrived, and let the program run on with it
+    3. take a cancellation from the inbox, and pass it to the program
+    4. cut off the steps that the program has given up
+    5. take in due timers and cancelled child runs
+    6. open the steps that can begin, commit, and start the actions among them
+    7. take in replies
+    8. commit and wait, or suspend the run if waiting is of no use
+
+The order of commits carries the promise. An intent is committed before its action starts. A result waits for
+the next intent, or for the moment when the executor would block, so a step costs one sync, and results that
+arrive together share one. Only a read's result may wait past another read.
+
+A program is given up, and a fresh one replayed, when it needs a value that the journal withholds (`Needed`),
+and when a cancellation comes that it cannot take (`GivenUp`).
 """
 
-import contextlib
 import functools
 import itertools
 from collections.abc import Callable
@@ -16,7 +31,7 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import Json
 from perdure.engine import reissue, withheld
 from perdure.engine.driver import Director, Driver, GivenUp
-from perdure.engine.requests import Action, Cancelled, Cause, Dropped, Program, StepError
+from perdure.engine.requests import Cancelled, Cause, Program, StepError
 from perdure.engine.run_dirs import Places
 from perdure.engine.unknown_outcome import WITHHELD
 from perdure.errors import (
@@ -27,12 +42,13 @@ from perdure.errors import (
     WorkflowStorageError,
 )
 from perdure.execution import stale_gates
-from perdure.execution.dispatcher import Steps
+from perdure.execution.dispatcher import Dispatcher
 from perdure.execution.host import Host
-from perdure.execution.job_queue import Jobs
+from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
-from perdure.execution.replay import Playback, Withheld
+from perdure.execution.replay import Replay
 from perdure.execution.sealed_values import Sealer
+from perdure.execution.withheld_values import WithheldValues
 from perdure.execution.workspace_sync import Retention
 from perdure.journal.models import Status
 from perdure.journal.state import Progress
@@ -52,21 +68,22 @@ from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import CANCEL, Inbox, about_hold
 from perdure.store.sqlite.writer import RunWriter
 
-# Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded.
 _QUIET_SECONDS = 0.5
+"""Pure work needs no commit, but a long stretch of it gets one this often, to keep memory bounded."""
 _SHARING_SECONDS = 0.02
-_GIVEN_UP: list[Steps] = []
-_ONE_JOB = Jobs()
+"""For how long after a commit the next may be put off while further outcomes keep arriving."""
+_ONE_JOB = JobLimits()
+
+_still_working: list[Replay] = []
+"""The programs whose `work` is still running on its thread, so that nothing they hold may be freed."""
 
 
 class _Stop(Exception):
+    """The execution stops, though the run has not ended."""
+
     def __init__(self, status: Status, reason: StopReason) -> None:
         self.status = status
         self.reason = reason
-
-
-class _SetAside(Exception):
-    """A cancellation has come while a withheld value was being fetched."""
 
 
 class Executor:
@@ -81,7 +98,7 @@ class Executor:
         places: Places,
         retention: Retention,
         sealer: Sealer,
-        jobs: Jobs = _ONE_JOB,
+        jobs: JobLimits = _ONE_JOB,
         director: Director | None = None,
     ) -> None:
         """What `writer` already holds is the execution's admission, and goes into its first commit."""
@@ -91,26 +108,37 @@ class Executor:
         self._driver = driver
         self._director = director
         self._host = host
+        self._jobs = jobs
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
         self._recorder = Recorder(
             self._run_id, writer, progress, secrets, places, retention, sealer, host, driver.now
         )
-        self._jobs = jobs
-        self._values = Withheld()
-        self._steps: Steps | None = None
-        self._programs = contextlib.ExitStack()
-        self._after_commit: list[Callable[[], None]] = []
-        self._cancelling = progress.cancel_requested
         self._gates = progress.gates
         self._inherited_until = progress.inherited_until
-        self._admitted = False
-        self._asked: int | None = None
-        """How many waits and holds were open when a server was last told of the run."""
-        self._has_news = False
-        """Whether an outcome that could not simply be read again is still to be committed."""
-        self._looked = driver.now()
+        self._values = WithheldValues()
+
+        self._replay: Replay | None = None
+        self._dispatcher: Dispatcher | None = None
+        """That of the current program, from the end of its journal until it is wound down."""
+        self._is_cancelling = progress.cancel_requested
+        self._is_admitted = False
+        self._owes_commit = False
+        """Whether an outcome that could not simply be got again is still to be committed."""
+        self._committed_at = driver.now()
+        self._after_commit: list[Callable[[], None]] = []
+        self._announced_questions: int | None = None
+        """How many waits and holds were open when a server was last notified."""
         self._withdraw_holds(progress)
+
+    def execute(self, program: Callable[[], Program[Any]]) -> Status:
+        """A refusal that comes before the first commit leaves the run as it was."""
+        if not self._writer.batch:
+            self._commit()
+        try:
+            return self._execute(program)
+        finally:
+            self._close_program()
 
     def _withdraw_holds(self, progress: Progress) -> None:
         """A run that was held for want of its key needs no decision once it has the key."""
@@ -123,16 +151,9 @@ class Executor:
                     functools.partial(self._inbox.remove, about_hold(hold.facts.step_id))
                 )
 
-    def execute(self, program: Callable[[], Program[Any]]) -> Status:
-        """A refusal that comes before the first commit leaves the run as it was."""
-        if not self._writer.batch:
-            self._commit()
-        with self._programs:
-            return self._execute(program)
-
     def _execute(self, program: Callable[[], Program[Any]]) -> Status:
         try:
-            ending = self._carry_out(program)
+            ending = self._run_workflow(program)
         except StepError as error:
             return self._settle("failed", self._recorder.close_root(error))
         except Cancelled:
@@ -146,168 +167,191 @@ class Executor:
             self._wind_down(cut=False)
             return self._settle("suspended", STEP_ALIVE)
         except PerdureError as error:
-            if self._admitted and not isinstance(error, WorkflowStorageError):
+            if self._is_admitted and not isinstance(error, WorkflowStorageError):
                 self._wind_down(cut=False)
                 self._settle("interrupted", HostReason(error.code))
             raise
         return self._settle("completed", self._recorder.close_root(None, ending))
 
-    def _carry_out(self, program: Callable[[], Program[Any]]) -> Json:
+    # Programs
+
+    def _run_workflow(self, program: Callable[[], Program[Any]]) -> Json:
         for name, question in stale_gates.programs(self._gates):
-            self._play(question, name, Withheld()).engine.root.result()
+            self._run(question, name).engine.root.result()
+        needed: str | None = None
         while True:
-            self._recorder.prose.rewind()
             try:
-                return self._play(program(), "root", self._values).engine.root.result()
+                if needed is not None:
+                    self._fetch_withheld(needed)
+                return self._run_root(program())
+            except withheld.Needed as error:
+                needed = error.path
             except GivenUp:
-                # That program cannot be touched again, so a fresh one is replayed for the clean-up.
+                # A fresh program is replayed with the cancellation, and does the clean-up.
+                needed = None
                 self._wind_down(cut=True)
                 self._commit()
-            except withheld.Needed as needed:
-                # The exception has unwound the program, so it is replayed afresh once the value is known.
-                self._reveal(needed.path)
-            except WorkflowDivergenceError:
-                # Carrying a stand-in past an expression may have hidden what the expression did.
-                if not self._values.missing:
-                    raise
-                self._recorder.prose.rewind()
-                self._reveal(next(reversed(self._values.missing)))
 
-    def _reveal(self, path: str) -> None:
+    def _run_root(self, program: Program[Any]) -> Json:
+        self._recorder.prose.rewind()
+        try:
+            return self._run(program, "root", self._values).engine.root.result()
+        except WorkflowDivergenceError:
+            # Carrying a stand-in past an expression may have hidden what the expression did.
+            if (path := self._values.last_missing()) is None:
+                raise
+            self._recorder.prose.rewind()
+            raise withheld.Needed(path) from None
+
+    def _fetch_withheld(self, path: str) -> None:
         """Gets the withheld result of the step at `path`, by issuing it again or by holding the run."""
         self._wind_down(cut=False)
-        if path not in self._values.missing:
+        if (action := self._values.missing_action(path)) is None:
             raise StepError("value.invalid", "A value is not valid Unicode text")
         self._commit()
-        action, _ = self._values.missing[path]
+        # The journal may have earlier fetches, whose results are withheld too.
         for number in itertools.count():
             action = replace(action, step=action.step.next_attempt())
-            try:
-                playback = self._play(reissue.reissue(action), f"{reissue.BRANCH}{path}:{number}", Withheld())
-            except withheld.Needed as needed:
-                self._reveal(needed.path)
-                break
-            except _SetAside:
-                # The workflow is replayed with the cancellation, and asks again if its clean-up needs to.
-                self._wind_down(cut=True)
-                self._commit()
-                break
+            replay = self._run(reissue.reissue(action), f"{reissue.BRANCH}{path}:{number}")
             self._commit()
-            if self._values.learn(path, playback.engine.root.result(), self._secrets):
-                break
-            if playback.went_live:
+            if self._values.learn(path, replay.engine.root.result(), self._secrets):
+                return
+            if self._dispatcher and self._dispatcher.has_started_any:
                 raise WorkflowEnvironmentError(
                     f"step {path} ({action.position}) ran again for its withheld value, and did not end as it"
                     " did the first time, or gave other secrets; remove the cause and resume"
                 )
-            action = replace(action, step=playback.last_step or action.step)
+            action = replace(action, step=replay.last_step or action.step)
 
-    def _play(self, program: Program[Any], name: str, values: Withheld) -> Playback:
-        self._steps = None
-        self._programs.close()
-        playback = Playback(program, name, self._recorder, values, self._pause)
-        self._programs.callback(playback.engine.close)
-        playback.replay(self._database.events(), self._secrets, inherited_until=self._inherited_until)
-        self._steps = steps = Steps(
-            playback,
+    def _run(self, program: Program[Any], name: str, values: WithheldValues | None = None) -> Replay:
+        """Replays a program, and then runs it live to its end."""
+        self._close_program()
+        self._replay = replay = Replay(program, name, self._recorder, values, self._pause)
+        replay.catch_up(self._database.events(), self._secrets, inherited_until=self._inherited_until)
+        self._dispatcher = dispatcher = Dispatcher(
+            replay,
             self._recorder,
             self._driver,
-            self._database,
-            self._after_commit,
-            self._jobs,
             self._director,
+            self._database,
+            self._jobs,
+            self._after_commit.append,
         )
         while True:
-            playback.advance()
-            if playback.engine.root.ended:
-                return playback
-            if steps.halt:
-                raise steps.halt
-            self._stop_if_asked()
-            if steps.arrivals:
-                arrival = steps.record_arrival()
-                self._has_news |= arrival.key in playback.opened and not isinstance(arrival.outcome, Dropped)
-                playback.complete(arrival.key, arrival.outcome)
-            elif self._take_cancel():
-                if not playback.is_cancellable:
-                    raise _SetAside
-                playback.engine.cancel()
-            elif playback.cuts:
-                cuts, playback.cuts = playback.cuts, []
-                for key in cuts:
-                    steps.cut(key)
-            elif steps.collect_pressing():
+            replay.advance(dispatcher.add)
+            if replay.engine.root.ended:
+                return replay
+            self._wake_program(replay, dispatcher)
+
+    def _close_program(self) -> None:
+        replay, self._replay, self._dispatcher = self._replay, None, None
+        if replay and replay not in _still_working:
+            replay.engine.close()
+
+    # The loop
+
+    def _wake_program(self, replay: Replay, dispatcher: Dispatcher) -> None:
+        """Takes turns until the program has been given an outcome or a cancellation."""
+        while True:
+            if dispatcher.error:
+                raise dispatcher.error
+            if self._host.retires() or self._host.interrupted():
+                raise self._requested_stop()
+            if dispatcher.arrivals:
+                arrival = dispatcher.record_arrival()
+                self._owes_commit |= not arrival.is_repeatable
+                replay.complete(arrival.key, arrival.outcome)
+                return
+            if self._inbox.has(CANCEL) and self._take_cancel():
+                if not replay.is_cancellable:
+                    raise GivenUp
+                replay.engine.cancel()
+                return
+            if replay.cuts:
+                dispatcher.cut(replay.take_cuts())
+            elif dispatcher.collect_urgent() or (dispatcher.lacks_room and self._gather(dispatcher)):
                 continue
-            elif steps.can_open():
-                asked, actions = len(steps.questions), steps.open_fresh()
-                # A read may well cause the event that a new wait is listening for.
-                is_asking = len(steps.questions) > asked
-                if is_asking or any(self._has_news or action.effect != "read" for action in actions):
-                    self._commit()
-                for action in actions:
-                    self._start(action, steps)
-            elif not steps.collect():
-                self._block(playback, steps)
+            elif self._begin_steps(replay, dispatcher) and not dispatcher.collect():
+                self._wait(replay, dispatcher)
 
-    def _start(self, action: Action, steps: Steps) -> None:
-        try:
+    def _begin_steps(self, replay: Replay, dispatcher: Dispatcher) -> bool:
+        """Returns True if all that is left to do is to wait, and False if a further turn must come first."""
+        opened = dispatcher.open_steps()
+        # A read may well cause the event that a new wait is listening for.
+        if opened.has_question or opened.has_intent or (opened.actions and self._owes_commit):
+            self._commit()
+        for action in opened.actions:
             # A signal that came during the sync need not put the step in doubt.
-            (steps.drop if self._host.interrupted() else steps.start)(action)
-        except GivenUp:
-            # Its work is still running, so nothing that the program holds may be freed.
-            _GIVEN_UP.append(steps)
-            self._programs.pop_all()
-            if self._take_cancel():
-                raise
-            raise self._asked_stop() from None
+            if self._host.interrupted():
+                dispatcher.drop(action)
+                continue
+            try:
+                dispatcher.start(action)
+            except GivenUp:
+                _still_working.append(replay)
+                if self._take_cancel():
+                    raise
+                raise self._requested_stop() from None
+        if dispatcher.arrivals or opened.has_more:
+            return False
+        # A signal or a cancellation may have come during the commit. A poll is short, so they can wait for
+        # one, but the run must not be suspended or handed to a director without a look for them.
+        return opened.is_empty or bool(dispatcher.running and opened.actions and not self._director)
 
-    def _block(self, playback: Playback, steps: Steps) -> None:
-        def moot() -> bool:
-            if steps.up:
-                steps.poll(block=False)
-            return self._host.interrupted() or self._inbox.has(CANCEL) or steps.collect()
-
+    def _wait(self, replay: Replay, dispatcher: Dispatcher) -> None:
+        """Returns once something may have happened, or stops the execution."""
+        is_working = dispatcher.running or dispatcher.lacks_room
         if self._director:
             self._commit()
-            if self._director.direct([each.request for each in playback.engine.pending.values()]):
-                return steps.poll(block=False)
-            if steps.flying or not (steps.questions or steps.busy):
+            if self._director.direct([started.request for started in replay.engine.pending.values()]):
+                dispatcher.poll(self._driver.now())
+                return
+            if is_working or not (dispatcher.questions or dispatcher.busy):
                 raise _Stop("interrupted", INTERRUPTED)
-        elif not steps.flying and steps.asks_a_person and self._host.attends():
+        elif not is_working and dispatcher.awaits_person() and self._host.attends():
             self._commit()
-            if self._host.attend(self._run_id, moot):
-                return None
-        elif self._stays(steps):
-            if self._has_more(steps):
-                return None
+            if self._host.attend(self._run_id, functools.partial(self._has_news, dispatcher)):
+                return
+        elif is_working or self._waits_in_process(dispatcher):
+            if self._writer.batch and self._gather(dispatcher):
+                return
             self._commit()
-            self._host.working(list(steps.busy.values()))
-            steps.poll()
-            return None
-        last = next(reversed(steps.questions or steps.busy))
-        raise _Stop("suspended", JournalReason(playback.opened[last].event_id))
+            self._host.working(list(dispatcher.busy.values()))
+            dispatcher.poll(dispatcher.next_due)
+            return
+        raise _Stop("suspended", JournalReason(dispatcher.last_awaited_record()))
 
-    def _has_more(self, steps: Steps) -> bool:
-        """Outcomes that are there already can share a commit with those that wait for one."""
-        flying = len(steps.flying)
-        if self._writer.batch and flying and self._driver.now() - self._looked < _SHARING_SECONDS:
-            steps.poll(block=False)
-        return bool(steps.arrivals) or len(steps.flying) < flying
+    def _gather(self, dispatcher: Dispatcher) -> bool:
+        """Takes in the outcomes that are there already, so that they share the coming commit."""
+        if not (running := len(dispatcher.running)) or not self._writer.batch:
+            return False
+        if (now := self._driver.now()) - self._committed_at < _SHARING_SECONDS:
+            dispatcher.poll(now)
+        return bool(dispatcher.arrivals) or len(dispatcher.running) < running
 
-    def _stays(self, steps: Steps) -> bool:
-        """Whether to wait in this process, rather than suspend the run."""
+    def _waits_in_process(self, dispatcher: Dispatcher) -> bool:
+        """Whether to stay, rather than suspend the run, while no action is running."""
         patience = self._host.patience
-        if steps.flying or not (steps.busy or steps.questions):
+        if not (dispatcher.busy or dispatcher.questions):
             return True
-        if patience == "replies" and any(kind == "wait" for kind, _ in steps.questions):
+        if patience == "replies" and dispatcher.awaits_answer():
             return True
-        soon = self._driver.now() + self._host.sleep_seconds
-        return bool(steps.busy and (patience or steps.up or min(steps.timers.values()) <= soon))
+        due, soon = dispatcher.next_due, self._driver.now() + self._host.sleep_seconds
+        return bool(dispatcher.busy and (patience or dispatcher.up or (due is not None and due <= soon)))
+
+    def _has_news(self, dispatcher: Dispatcher) -> bool:
+        """Whether something has happened that makes a question to a person obsolete."""
+        if dispatcher.up:
+            dispatcher.poll(self._driver.now())
+        return self._host.interrupted() or self._inbox.has(CANCEL) or dispatcher.collect()
+
+    # Stopping
 
     def _take_cancel(self, pause: int | None = None) -> bool:
+        """Records a cancellation from the inbox, and says whether the program is yet to be given it."""
         if not self._inbox.has(CANCEL) or not (message := self._inbox.read(CANCEL)):
             return False
-        is_new, self._cancelling = not self._cancelling, True
+        is_new, self._is_cancelling = not self._is_cancelling, True
         if is_new:
             self._recorder.host_record("cancel_request", {"pause": pause} if pause else None, message.by)
         if message.skips_cleanup:
@@ -315,50 +359,50 @@ class Executor:
             self._recorder.host_record("cleanup_skipped", None, message.by)
             raise Cancelled
         if is_new:
-            self._after_commit.append(lambda: self._inbox.remove(CANCEL))
+            self._after_commit.append(functools.partial(self._inbox.remove, CANCEL))
         return is_new
 
-    def _stop_if_asked(self) -> None:
-        if self._host.retires() or self._host.interrupted():
-            raise self._asked_stop()
-
-    def _asked_stop(self) -> _Stop:
+    def _requested_stop(self) -> _Stop:
         return _Stop("suspended", QUEUED) if self._host.retires() else _Stop("interrupted", INTERRUPTED)
 
     def _pause(self) -> None:
-        """Pure work cannot take a completion, but it can be stopped or cancelled."""
-        self._stop_if_asked()
-        if self._steps is not None and self._driver.now() - self._looked >= _QUIET_SECONDS:
-            if self._take_cancel(self._steps.pauses):
-                self._steps.engine.cancel()
+        """Pure work cannot take an outcome, but it can be stopped or cancelled."""
+        if self._host.retires() or self._host.interrupted():
+            raise self._requested_stop()
+        if self._replay and self._dispatcher and self._driver.now() - self._committed_at >= _QUIET_SECONDS:
+            if self._take_cancel(self._replay.pauses):
+                self._replay.engine.cancel()
             self._commit()
 
     def _wind_down(self, *, cut: bool) -> None:
         """Records the outcome of every action under way, without letting the program see it."""
-        steps, self._steps = self._steps, None
-        while steps and (steps.arrivals or steps.flying or steps.up):
-            if steps.arrivals:
-                steps.record_arrival()
+        dispatcher, self._dispatcher = self._dispatcher, None
+        while dispatcher and (dispatcher.arrivals or dispatcher.running or dispatcher.up):
+            if dispatcher.arrivals:
+                dispatcher.record_arrival()
                 continue
-            # The cancellation is left in the inbox, for whoever has the run next.
+            # The cancellation is left in the inbox, for whichever executor has the run next.
             cut = cut or self._inbox.has(CANCEL)
-            cause: Cause = "cancel" if self._cancelling else "signal"
+            cause: Cause = "cancel" if self._is_cancelling else "signal"
             # Daemons are kept up for the steps that are left to finish, and no longer.
-            if cut or self._host.interrupted() or all(each.background for each in steps.flying.values()):
-                steps.cut_all(cause)
+            has_only_daemons = all(action.background for action in dispatcher.running.values())
+            if cut or has_only_daemons or self._host.interrupted():
+                dispatcher.cut_actions(cause)
             self._commit()
-            steps.timers.clear()
-            steps.poll()
+            dispatcher.poll(None)
+
+    # Committing
 
     def _commit(self) -> None:
         self._recorder.commit()
-        self._has_news = False
-        self._looked = self._driver.now()
-        if (asked := len(self._steps.questions) if self._steps else 0) != self._asked:
-            self._asked = asked
+        self._owes_commit = False
+        self._committed_at = self._driver.now()
+        questions = len(self._dispatcher.questions) if self._dispatcher else 0
+        if questions != self._announced_questions:
+            self._announced_questions = questions
             notify.ring(self._database.files)
-        if not self._admitted:
-            self._admitted = True
+        if not self._is_admitted:
+            self._is_admitted = True
             self._host.admitted(self._run_id)
         self._recorder.report()
         while self._after_commit:

@@ -1,149 +1,88 @@
-"""The actions that wait for one of an execution's jobs, or for room under the limit on open files.
+"""Limits how many of a graph's nodes are at work at once, as `--jobs` asks.
 
-They wait before their intents are recorded, so a crash leaves none of them in doubt.
+An action with a rank needs a job, and the lowest rank gets the next free one. Steps on this machine and steps
+on workers have separate pools of jobs.
 """
 
 import heapq
 import itertools
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from perdure.connectors import open_files
 from perdure.engine.requests import Action, Hold, Step, Timer
 from perdure.engine.scheduler import Key, Started
+from perdure.engine.step_path import Role
 
-# By type of action, the most files that this process keeps open for one that is under way.
-_FILES = {"exec": 3, "daemon": 3, "call": 4, "eval": 4, "http": 2, "fetch": 2, "agent": 2}
-_FILES_OF_OTHERS = 3
-_SPARE_FILES = 24
-"""For the store, and for what starting a process takes for a moment."""
+_LOCAL, _REMOTE = 0, 1
 
 
-class Jobs(Struct, frozen=True):
-    """How many ranked actions may be under way at once."""
-
-    here: int = 1
-    away: int = 0
-    is_away: Callable[[Action], object] = lambda action: False
+class JobLimits(Struct, frozen=True):
+    local: int = 1
+    remote: int = 0
+    is_remote: Callable[[Action], object] = lambda action: False
 
 
-class _Files:
-    """The room for actions under the limit on open files. Files are counted only when it seems used up."""
+class JobQueue:
+    def __init__(self, limits: JobLimits) -> None:
+        self._is_remote = limits.is_remote
+        self._free = [limits.local, limits.remote]
+        self._heaps: list[list[tuple[int, int, Key]]] = [[], []]
+        self._order = itertools.count()
+        self.waiting: dict[Key, Started] = {}
+        self.holders: dict[Key, int] = {}
+        """The steps that have a job, each with its pool."""
 
-    def __init__(self) -> None:
-        self._room = 0
-        self._others = 0
-        """How many open files are no running action's."""
-        self.recount(running=0, admitted=0)
+    def add(self, started: Started, rank: int) -> None:
+        self.waiting[started.key] = started
+        heapq.heappush(self._heaps[self._pool(started.request)], (rank, next(self._order), started.key))
 
-    def take(self, count: int) -> bool:
-        if count > max(self._room, 0):
-            return False
-        self._room -= count
-        return True
+    def keep_job(self, started: Started) -> None:
+        """Gives a job, free or not, to a step of a node that is at work already.
 
-    def recount(self, *, running: int, admitted: int) -> None:
-        """Is told how many files those actions may need. Some that are running may not have theirs yet."""
-        self._others = max(self._others if running else 0, open_files.count() - running)
-        self._room = open_files.limit() - _SPARE_FILES - self._others - running - admitted
+        A node keeps its job while it is held, while it sleeps before its next try, and across a resume.
+        """
+        step = started.request.action if isinstance(started.request, Hold) else started.request
+        is_ranked = isinstance(step, Action) and step.rank is not None
+        if is_ranked or (isinstance(step, Timer) and step.step.role is Role.DELAY):
+            self._give_job(started.key, self._pool(step))
 
+    def remove(self, key: Key) -> None:
+        if key in self.holders:
+            self._free[self.holders.pop(key)] += 1
+        self.waiting.pop(key, None)
 
-class Queue:
-    def __init__(self, jobs: Jobs) -> None:
-        self._jobs = jobs
-        self._heaps: tuple[list[tuple[int, int, Key]], ...] = [], []
-        self._waiting: dict[Key, Started] = {}
-        self._has_job: set[Key] = set()
-        self._arrival = itertools.count()
-        self._files = _Files()
-        self._waiting_for_files: OrderedDict[Key, Started] = OrderedDict()
-        self._has_files: set[Key] = set()
+    def hand_out(self, beginning: Iterable[Started]) -> tuple[list[Started], list[Started]]:
+        """Returns the actions that have got a job, and those that were no longer wanted at their turn.
 
-    def sift(self, fresh: dict[Key, Started], under_way: Iterable[Step]) -> Iterator[Action]:
-        """Leaves in `fresh` only the actions that may begin. Yields those that are no longer wanted."""
-        for_jobs, for_files = itertools.tee(under_way)
-        yield from self._sift_by_jobs(fresh, for_jobs)
-        yield from self._sift_by_files(fresh, for_files)
-
-    def _sift_by_jobs(self, fresh: dict[Key, Started], under_way: Iterable[Step]) -> Iterator[Action]:
-        self._has_job = {key for key in self._has_job if key in fresh or key in self._waiting_for_files}
-        for key, started in list(fresh.items()):
-            action = started.request
-            if isinstance(action, Action) and action.rank is not None and key not in self._has_job:
-                self._waiting[key] = fresh.pop(key)
-                heapq.heappush(self._heaps[self._pool(action)], (action.rank, next(self._arrival), key))
-        if not any(self._heaps):
-            return
-        coming = (each.request for each in itertools.chain(fresh.values(), self._waiting_for_files.values()))
-        taken = Counter(map(self._pool, itertools.chain(filter(_has_job, under_way), coming)))
-        for pool, most in enumerate((self._jobs.here, self._jobs.away)):
-            while self._heaps[pool] and taken[pool] < most:
-                if (key := heapq.heappop(self._heaps[pool])[2]) not in self._waiting:
+        Each of the steps that are `beginning` counts as a job this once. It may be the short first step of a
+        node whose action will come next, with a lower rank than any that waits.
+        """
+        spared = Counter(self._pool(step.request) for step in beginning if step.key not in self.holders)
+        chosen, unwanted = list[Started](), list[Started]()
+        for pool, heap in enumerate(self._heaps):
+            while heap and self._free[pool] > spared[pool]:
+                if (started := self.waiting.pop(heapq.heappop(heap)[2], None)) is None:
                     continue
-                started = self._waiting.pop(key)
-                if _is_unwanted(action := _action(started)):
-                    yield action
+                if is_unwanted(started.request):
+                    unwanted.append(started)
                 else:
-                    fresh[key] = started
-                    self._has_job.add(key)
-                    taken[pool] += 1
+                    self._give_job(started.key, pool)
+                    chosen.append(started)
+        return chosen, unwanted
 
-    def _sift_by_files(self, fresh: dict[Key, Started], under_way: Iterable[Step]) -> Iterator[Action]:
-        """In the order of arrival. While nothing else is under way one action always may begin."""
-        waiting = self._waiting_for_files
-        self._has_files.intersection_update(fresh)
-        for key, started in list(fresh.items()):
-            if key not in self._has_files and (count := self._files_of(started.request)):
-                # Other steps wait for a daemon to come up, so it must not wait for them.
-                if (not waiting and self._files.take(count)) or _action(started).background:
-                    self._has_files.add(key)
-                else:
-                    waiting[key] = fresh.pop(key)
-        if not waiting:
-            return
-        running = sum(map(self._files_of, under_way))
-        self._files.recount(
-            running=running, admitted=sum(self._files_of(each.request) for each in fresh.values())
-        )
-        while waiting:
-            key, started = next(iter(waiting.items()))
-            if not self._files.take(self._files_of(started.request)) and (running or self._has_files):
-                return
-            del waiting[key]
-            if _is_unwanted(action := _action(started)):
-                yield action
-            else:
-                fresh[key] = started
-                self._has_files.add(key)
+    def has_job_to_give(self) -> bool:
+        return any(heap and free > 0 for heap, free in zip(self._heaps, self._free, strict=True))
 
-    def _files_of(self, step: Step) -> int:
-        if not isinstance(step, Action) or step.work or self._jobs.is_away(step):
-            return 0
-        return _FILES.get(step.type, _FILES_OF_OTHERS)
+    def _give_job(self, key: Key, pool: int) -> None:
+        self.holders[key] = pool
+        self._free[pool] -= 1
 
     def _pool(self, step: Step) -> int:
         action = step.action if isinstance(step, Hold) else step
-        return int(isinstance(action, Action) and bool(self._jobs.is_away(action)))
-
-    def remove(self, key: Key) -> None:
-        self._waiting.pop(key, None)
-        self._waiting_for_files.pop(key, None)
+        return _REMOTE if isinstance(action, Action) and self._is_remote(action) else _LOCAL
 
 
-def _action(started: Started) -> Action:
-    assert isinstance(started.request, Action)
-    return started.request
-
-
-def _is_unwanted(action: Action) -> bool:
-    return bool(action.wanted and not action.wanted())
-
-
-def _has_job(step: Step) -> bool:
-    """A node that sleeps before its next try, or is held, keeps its job."""
-    if isinstance(step, Timer):
-        return step.step.path.endswith("$delay")
-    action = step.action if isinstance(step, Hold) else step
-    return isinstance(action, Action) and action.rank is not None
+def is_unwanted(step: Step) -> bool:
+    return isinstance(step, Action) and step.wanted is not None and not step.wanted()

@@ -1,17 +1,21 @@
-"""One program in one engine, brought up to date from the journal."""
+"""Brings a program up to date by feeding it the outcomes that the journal holds.
 
-import contextlib
+Each record must be of a step that the program is asking for at that point, with the same request. If it is
+not, the source no longer fits the journal, and that is a `Divergence`.
+
+A `Replay` owns the program's engine for good, but its pending steps only until the journal ends. An executor
+then has the dispatcher take them over, and goes on through `advance` and `complete`.
+"""
+
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
-from perdure.definition.canonical_json import Json
 from perdure.engine import reissue, semantics, withheld
 from perdure.engine.requests import (
     Action,
-    Done,
     Emit,
-    Hold,
     Outcome,
+    Pause,
     Program,
     Step,
     StepError,
@@ -24,10 +28,10 @@ from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
 from perdure.execution import payloads
 from perdure.execution.recorder import Opening
+from perdure.execution.withheld_values import WithheldValues
 from perdure.journal import xmd
 from perdure.journal.records import FACTS, Event, Facts, Settings
 from perdure.secrets.masking import Secrets
-from perdure.secrets.sealing import refill
 
 _ANY_ACTION = "outcome_unknown", "step_dropped"
 
@@ -43,45 +47,9 @@ class Divergence(WorkflowDivergenceError):
         self.request = request
 
 
-class Withheld:
-    """The results that the journal lacks part of, and those of them that this process has had in full."""
-
-    def __init__(self) -> None:
-        self.missing: dict[str, tuple[Action, Json]] = {}
-        self.known: dict[str, Json] = {}
-        self.never_seen: set[str] = set()
-        """The steps that an operator said were done, without saying what they gave."""
-
-    def filled(self, request: Step, outcome: Outcome) -> Outcome:
-        if not isinstance(outcome, Done) or not isinstance(request, Action | Hold):
-            return outcome
-        action = request.action if isinstance(request, Hold) else request
-        result = outcome.value["result"] if isinstance(request, Hold) else outcome.value
-        if not action.captured or not withheld.origin(result):
-            return outcome
-        if (known := self.known.get(action.step.path)) is None:
-            self.missing[action.step.path] = action, result
-            if isinstance(request, Hold) and not action.secret:
-                self.never_seen.add(action.step.path)
-            return outcome
-        if ("error" in known) != ("error" in result):
-            return outcome  # That is another attempt's result.
-        return Done(outcome.value | {"result": known} if isinstance(request, Hold) else known)
-
-    def learn(self, path: str, fresh: Json, secrets: Secrets) -> bool:
-        """Takes the secrets from a result that was got afresh, unless it went otherwise this time."""
-        action, recorded = self.missing[path]
-        # A write is only issued again, or given a result, on an operator's word.
-        whole = action.secret or action.refresh or action.effect == "write"
-        if fresh.get("exitCode") == recorded.get("exitCode"):
-            with contextlib.suppress(LookupError):
-                self.known[path] = refill(recorded, fresh, secrets, whole=whole)
-                del self.missing[path]
-                secrets.unknown.discard(path)
-        return path not in self.missing
-
-
 class Listener(Protocol):
+    """Takes what a program reports besides its steps. In an execution this is the recorder."""
+
     places: Places
     settings: Settings
 
@@ -92,38 +60,35 @@ class Listener(Protocol):
     def tally(self, tally: Tally) -> None: ...
 
 
-class Playback:
+class Replay:
     def __init__(
         self,
         program: Program[Any],
         name: str,
-        recorder: Listener,
-        values: Withheld,
-        pause: Callable[[], None],
+        listener: Listener,
+        values: WithheldValues | None = None,
+        on_pause: Callable[[], None] = lambda: None,
     ) -> None:
+        """`name` is that of the program's root branch, by which its records are told from others'."""
         self.engine = Engine(program, name)
-        self.fresh: dict[Key, Started] = {}
-        """Asked for, and not yet recorded or begun."""
-        self.opened: dict[Key, Opening] = {}
-        self.cuts: list[Key] = []
-        self.last_step: StepId | None = None
-        self.went_live = False
+        self.values = values or WithheldValues()
         self.is_cancellable = not name.startswith(reissue.BRANCH)
-        """A fetch of a withheld value is not, since it may be the clean-up that needs the value."""
+        """A program that fetches a withheld value is not, since it may be the clean-up that needs it."""
+        self.cuts: list[Key] = []
+        """The steps that the program wants cut off, until they are taken."""
+        self.last_step: StepId | None = None
         self.pauses = 0
-        """How many the latest `advance` has come to."""
+        """How many pauses the latest `advance` has come to."""
         self.unverified: list[tuple[Event, Action]] = []
         """xmd's records of writes and eval blocks, which do not say what was written or computed."""
-        self.on_started: Callable[[Started], None] = lambda _: None
-        """Is told of each fresh step before the program goes on."""
         self._name = name
-        self._recorder = recorder
-        self.values = values
-        self._pause = pause
+        self._listener = listener
+        self._on_pause = on_pause
+        self._openings: dict[Key, Opening] = {}
         self._notes = 0
 
-    def replay(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
-        """Leaves the program short of whatever follows its last record, which `advance` then does live."""
+    def catch_up(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
+        """Leaves the program short of whatever follows its last record, which the next `advance` does."""
         self.engine.semantics, has_ended = 1, False
         for event in _in_replay_order(events):
             facts, has_ended = event.facts, has_ended or event.is_root_close
@@ -134,15 +99,67 @@ class Playback:
                 self.advance()
                 key = kind, facts.step_id
                 self._expect(key, event, secrets if event.sequence <= inherited_until else None)
-                self.fresh.pop(key, None)
                 if facts.opens:
-                    self.opened[key] = Opening(event.id, event.name, facts)
+                    self._openings[key] = Opening(event.id, event.name, facts)
                 else:
-                    self.complete(key, payloads.recorded_outcome(event, facts, secrets))
+                    self._replay_outcome(key, payloads.recorded_outcome(event, facts, secrets))
             elif not facts and event.type in xmd.EFFECTS and self._name == "root":
                 self._replay_foreign(event)
         if not has_ended:
             self.engine.semantics = semantics.CURRENT
+
+    def advance(
+        self,
+        on_step: Callable[[Started], None] | None = None,
+        *,
+        noting: bool = True,
+        cancel_at: int | None = None,
+    ) -> None:
+        """Runs the program until every branch waits. `on_step` gets each new step before it goes on."""
+        self.pauses = 0
+        for event in self.engine.advance():
+            match event:
+                case Started():
+                    self.last_step = event.request.step
+                    if on_step:
+                        on_step(event)
+                case Noted():
+                    if noting:
+                        self._listener.note(event, self._notes)
+                        self._notes += 1
+                case Emit():
+                    self._listener.emit(event.text)
+                case CutOff():
+                    self.cuts.append(key_of(event.request))
+                case Tally():
+                    self._listener.tally(event)
+                case Pause():
+                    self.pauses += 1
+                    self._on_pause()
+                    if self.pauses == cancel_at:
+                        self.engine.cancel()
+
+    def complete(self, key: Key, outcome: Outcome) -> None:
+        if withheld.is_any_made():
+            outcome = self.values.filled(self.engine.pending[key].request, outcome)
+        self.engine.complete(key, outcome)
+
+    def take_cuts(self) -> list[Key]:
+        cuts, self.cuts = self.cuts, []
+        return cuts
+
+    def take_openings(self) -> dict[Key, Opening]:
+        """The records that open a step which is still pending, in the order of the journal."""
+        openings, self._openings = self._openings, {}
+        return openings
+
+    def unrecorded(self) -> list[Started]:
+        """The pending steps of which the journal has no record."""
+        return [started for key, started in self.engine.pending.items() if key not in self._openings]
+
+    def _replay_outcome(self, key: Key, outcome: Outcome) -> None:
+        self._openings.pop(key, None)
+        self.complete(key, outcome)
 
     def _replay_cancel(self, pause: int | None) -> None:
         """One that was taken in the middle of pure work must come at the same pause in it."""
@@ -162,44 +179,16 @@ class Playback:
             request = next((each.request for each in waiting), None)
             if not (isinstance(request, Action) and request.type == "clock"):
                 break
-            del self.fresh[key_of(request)]
             self.complete(key_of(request), xmd.CLOCK)
         if request is None or not xmd.is_of(event, request):
             raise self._changed(event, request)
-        self.fresh.pop(key := key_of(request), None)
+        key = key_of(request)
         if event.type == "suspension_request":
-            self.opened[key] = Opening(event.id, event.name, Facts(at=""))
+            self._openings[key] = Opening(event.id, event.name, Facts(at=""))
             return
         if isinstance(request, Action) and request.arguments.keys() & {"content", "source"}:
             self.unverified.append((event, request))
-        self.complete(key, xmd.outcome(event))
-
-    def complete(self, key: Key, outcome: Outcome) -> None:
-        self.opened.pop(key, None)
-        self.engine.complete(key, self.values.filled(self.engine.pending[key].request, outcome))
-
-    def advance(self, *, noting: bool = True, cancel_at: int | None = None) -> None:
-        self.pauses = 0
-        for event in self.engine.advance():
-            if isinstance(event, Started):
-                self.fresh[key_of(event.request)] = event
-                self.last_step = event.request.step
-                self.on_started(event)
-            elif isinstance(event, CutOff):
-                self.cuts.append(key_of(event.request))
-            elif isinstance(event, Emit):
-                self._recorder.emit(event.text)
-            elif isinstance(event, Noted):
-                if noting:
-                    self._recorder.note(event, self._notes)
-                    self._notes += 1
-            elif isinstance(event, Tally):
-                self._recorder.tally(event)
-            else:
-                self.pauses += 1
-                self._pause()
-                if self.pauses == cancel_at:
-                    self.engine.cancel()
+        self._replay_outcome(key, xmd.outcome(event))
 
     def _owns(self, coroutine: str) -> bool:
         return coroutine == self._name or coroutine.startswith(self._name + ".")
@@ -208,11 +197,11 @@ class Playback:
         """`secrets` is given for an event that another source may have made."""
         if (started := self.engine.pending.get(key)) is None:
             raise self._changed(event, next((each.request for each in self.engine.pending.values()), None))
-        request, told, places = started.request, event.description, self._recorder.places
+        request, told, places = started.request, event.description, self._listener.places
         if isinstance(request, Action) and told.get("action", event.type) not in (request.type, *_ANY_ACTION):
             raise self._changed(event, request)
         # A step that was inherited without an outcome may be corrected. It is held all the same.
-        if secrets and event.id in self._recorder.settings.unsettled:
+        if secrets and event.id in self._listener.settings.unsettled:
             return
         then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
         is_masked = bool(secrets and event.facts and "digest" in event.facts.payloads)
@@ -260,3 +249,16 @@ def _in_replay_order(events: Iterable[Event]) -> Iterator[Event]:
             starts = []
         yield event
     yield from starts
+
+
+Withheld = WithheldValues
+
+
+class Playback(Replay):
+    """The earlier interface, until its last users have moved."""
+
+    replay = Replay.catch_up
+
+    @property
+    def fresh(self) -> dict[Key, Started]:
+        return {started.key: started for started in self.unrecorded()}

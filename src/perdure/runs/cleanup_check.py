@@ -1,13 +1,15 @@
 """Finds out whether a run would take any step if it were cancelled now. Nothing is run or stored."""
 
 import contextlib
+from collections import deque
 
 from perdure.definition.bundle import Bundle
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Dropped, Failed, Step
+from perdure.engine.scheduler import Key
 from perdure.errors import PerdureError
 from perdure.execution import sealed_values
-from perdure.execution.replay import Playback, Withheld
+from perdure.execution.replay import Replay
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.fork.preflight import Counter
 from perdure.runs.lifecycle import options_of, program_of
@@ -26,26 +28,27 @@ def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
         options, listener = options_of(settings), Counter(settings)
         workflow = workflow_of(bundle, legacy=options.legacy)
         program = program_of(workflow, run.record.props, options, listener.places, None)
-        playback = Playback(program, "root", listener, Withheld(), lambda: None)
-        with contextlib.closing(playback.engine):
-            playback.replay(run.database.events(), secrets, inherited_until=progress.inherited_until)
-            playback.advance()
-            playback.engine.cancel()
-            return _asks_for_a_step(playback)
+        replay = Replay(program, "root", listener)
+        with contextlib.closing(replay.engine):
+            replay.catch_up(run.database.events(), secrets, inherited_until=progress.inherited_until)
+            replay.advance()
+            replay.engine.cancel()
+            return _asks_for_a_step(replay)
     except (PerdureError, RecursionError, withheld.Needed):
         return True
 
 
-def _asks_for_a_step(playback: Playback) -> bool:
+def _asks_for_a_step(replay: Replay) -> bool:
     """Gives up each step that the cancellation cuts off. Any other is clean-up."""
-    pending = playback.engine.pending
+    pending, cuts = replay.engine.pending, deque[Key]()
     while True:
-        playback.advance()
-        if cut := next(filter(pending.__contains__, playback.cuts), None):
-            playback.cuts.remove(cut)
-            playback.complete(cut, Dropped())
+        replay.advance()
+        cuts += replay.take_cuts()
+        if cuts:
+            if (cut := cuts.popleft()) in pending:
+                replay.complete(cut, Dropped())
         elif own := next((key for key, each in pending.items() if _removes_scratch(each.request)), None):
-            playback.complete(own, Failed("flow.cancelled", "It is removed with the run's other folders"))
+            replay.complete(own, Failed("flow.cancelled", "It is removed with the run's other folders"))
         else:
             return bool(pending)
 

@@ -42,7 +42,7 @@ from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.executor import Executor
 from perdure.execution.host import Host
 from perdure.execution.isolation import Isolation
-from perdure.execution.job_queue import Jobs
+from perdure.execution.job_queue import JobLimits
 from perdure.execution.locations import Whereabouts, usable_directory
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.sealed_values import Sealer
@@ -341,7 +341,7 @@ def _execute(
             stack.callback(workshop.close)
         director = invocation.director(run) if invocation.director else None
         driver: Driver
-        pools, remote = Jobs(jobs), None
+        pools, remote = JobLimits(jobs), None
         if director:
             driver = director
         else:
@@ -356,7 +356,7 @@ def _execute(
                     live, run, where.fleet, site, requires, retention, environment, secrets, host, sealer
                 )
                 driver = stack.enter_context(contextlib.closing(remote))
-                pools = Jobs(
+                pools = JobLimits(
                     jobs, invocation.options.jobs or options.jobs or limits.IN_FLIGHT, where.fleet.queue_of
                 )
         stack.enter_context(
