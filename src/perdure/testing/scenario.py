@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from perdure.definition import workfile_json
 from perdure.engine.requests import Action, Done, Hold, Outcome, Step, Timer, Wait, is_within
 from perdure.engine.scheduler import Key, key_of
+from perdure.engine.step_path import Role
 from perdure.errors import WorkflowCandidateError
 from perdure.execution.drivers.live import carry_out_work
 from perdure.languages.common import events
@@ -46,6 +47,9 @@ class Cues:
     def next(self, pending: Sequence[Step]) -> Cue | None:
         """None if the run is held, or waits for an event that the case does not have."""
         self._pending = pending
+        for step in pending:
+            if step.step.role == Role.NOTICE:
+                return step, Done()
         for timer in (each for each in pending if isinstance(each, Timer)):
             due = self._now + timer.seconds if timer.until is None else timer.until
             self._due.setdefault(key_of(timer), due)

@@ -9,11 +9,11 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Hold, Outcome, Step, StepId, Timer, Wait
 from perdure.engine.scheduler import Key, key_of
+from perdure.engine.step_path import Role
 from perdure.journal.attempts import request_text
 from perdure.journal.boundaries import Boundaries, Boundary, is_instant
 from perdure.journal.gates import is_confirmation
 from perdure.journal.records import Event
-from perdure.languages import NOTICE
 from perdure.runs import decisions
 from perdure.runs.fork.fork import Origin
 from perdure.runs.open_run import OpenRun
@@ -135,7 +135,7 @@ class _Stage(Stage):
                 decisions.answer(self.store, self.run_id, step.step.path, {"approved": True}, self.operator())
             elif isinstance(step, Hold) and name in self._resolutions:
                 self._resolve(step, self._resolutions.pop(name))
-            elif isinstance(step, Timer) and (name in self._timers or step.step.path.endswith(NOTICE)):
+            elif isinstance(step, Timer) and (name in self._timers or step.step.role == Role.NOTICE):
                 self.fire(step.step)
             else:
                 continue

@@ -6,8 +6,6 @@ import traceback
 from collections.abc import Collection
 from multiprocessing.connection import Connection
 
-from msgspec.structs import replace
-
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action
 from perdure.errors import PerdureError
@@ -61,7 +59,7 @@ class Execution:
         stage.is_replacement = candidate is None
         try:
             if candidate:
-                invocation = stage.invocation(replace(options_of(case), observed=True))
+                invocation = stage.invocation(options_of(case))
                 lifecycle.start(store, candidate, props_of(case, candidate), invocation, RUN_ID)
             elif status(store, RUN_ID).record.status not in ENDED:
                 lifecycle.resume(store, RUN_ID, stage.invocation())

@@ -11,6 +11,7 @@ from perdure.runs.open_run import OpenRun
 from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter.stage import Stage
 from perdure.testing.adapter.timeline.controls import Controls, Verdict, status
+from perdure.testing.adapter.timeline.milestones import MilestoneFinder
 from perdure.testing.adapter.timeline.observer import Observer
 from perdure.testing.adapter.timeline.retained import retained, retained_in
 
@@ -26,7 +27,6 @@ class TimelineStage(Stage):
         self._fences = {name: timeline["handles"][name] for name in fences}
         self._let_start: set[StepId] = set()
         self._prepared: set[StepId] = set()
-        self._heard: list[Event | Action] = []
         self._early: list[Action] = []
         """The reads that were dispatched before the commit of the records that led to them."""
         self._verdict: Verdict | None = None
@@ -38,7 +38,12 @@ class TimelineStage(Stage):
         self._batch = run.writer.batch
         run.database.connection.set_trace_callback(self._before_statement)
         self._observer = Observer(self._timeline)
+        self._milestones = MilestoneFinder(run.database)
+        self._journal = list(run.database.events())
+        self._seen = 0
+        """How many events and milestones the observer has seen."""
         if self.is_replacement:
+            self._seen = len(list(self._milestones.among(self._journal)))
             self._observer, kept = retained_in(run.database, self._timeline)
             read = copy.deepcopy({"restored": self._observer.snapshot, "retained": kept})
             self._verdict = status("restored", lifecycle=read)
@@ -59,7 +64,7 @@ class TimelineStage(Stage):
             self.poll(None)
 
     def committed(self, event: Event) -> None:
-        self._heard.append(event)
+        self._journal.append(event)
 
     def holds_back(self, step: Step) -> bool:
         if isinstance(step, Action) and step.step not in self._let_start:
@@ -81,8 +86,10 @@ class TimelineStage(Stage):
         return super().recover(action, idempotency_key)
 
     def _catch_up(self) -> None:
-        heard, self._heard, self._early = [*self._heard, *self._early], [], []
-        self._observer.see(heard)
+        unseen = list(self._milestones.among(self._journal))[self._seen :]
+        self._seen += len(unseen)
+        early, self._early = self._early, []
+        self._observer.see([*unseen, *early])
 
     def _pass_fences(self, pending: Sequence[Step]) -> bool:
         """Which work an action is can be told only now that the records before it are committed."""

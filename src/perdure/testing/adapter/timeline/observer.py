@@ -7,11 +7,16 @@ from msgspec.structs import replace
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
+from perdure.engine import step_path
+from perdure.engine.milestones import Milestone, OutputsBegan, OutputsSelected, RouteTaken, StepBegan
 from perdure.engine.requests import Action, StepId, is_within
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import RESOLVED_AS_FAILED
 from perdure.journal.records import Event, Facts
-from perdure.languages import CHILD_END, CHILD_START, NOTICE
-from perdure.languages.workfile import RECOVERY_NOTE, SIGN_NOTE, STEP_NOTE
+from perdure.languages import CHILD_END, CHILD_START
+from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.languages.workfile.interpreter import frames
+from perdure.languages.workfile.interpreter.failures import SUPPRESSED
 from perdure.testing import stubs
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.timeline.works import ROOT, Work, Works
@@ -36,7 +41,7 @@ class Observer:
         self._began(ROOT)
 
     @classmethod
-    def after(cls, timeline: JsonObject, journal: Sequence[Event]) -> "Observer":
+    def after(cls, timeline: JsonObject, journal: Sequence[Event | Milestone]) -> "Observer":
         """One that has seen this much, with nothing left to report. An intent counts as a dispatch."""
         observer = cls(timeline)
         observer.see(journal)
@@ -45,10 +50,12 @@ class Observer:
         observer.events = []
         return observer
 
-    def see(self, heard: Sequence[Event | Action]) -> None:
+    def see(self, heard: Sequence[Event | Milestone | Action]) -> None:
         for index, each in enumerate(heard):
             if isinstance(each, Action):
                 self.dispatched(each)
+            elif isinstance(each, Milestone):
+                self._reached(each)
             elif each.is_root_close:
                 self._root_closed(each)
             elif each.facts and each.facts.step:
@@ -67,9 +74,7 @@ class Observer:
 
     def _noted(self, event: Event) -> None:
         told = event.description
-        if event.type == SIGN_NOTE:
-            self._signed(event, told)
-        elif event.type == STEP_NOTE:
+        if event.type == STEP_NOTE:
             if event.value is not None:
                 self._set("bindings", event.name, workfile_json.decode(event.value))
             if pointers := [""] if told["outcome"] == "suppressed" else told.get("suppressed"):
@@ -78,30 +83,41 @@ class Observer:
         elif event.type == RECOVERY_NOTE:
             (self._decided if told["phase"] == "decision" else self._begun)(event.name, told)
         elif event.type == CHILD_END:
-            self._ended(event.name, told["outcome"], told["code"])
+            self._ended(event.name, told["outcome"], told.get("code"))
             # Without a code it is its caller that was cancelled, and no notice follows.
-            if told["outcome"] == "cancelled" and not told["code"]:
+            if told["outcome"] == "cancelled" and not told.get("code"):
                 self._release([w for w in self.works.all if (w.kind, w.path) == ("child", event.name)][-1])
         elif event.type == "cancel_request":
             self.tell("cancel-effective", path=ROOT)
 
-    def _signed(self, event: Event, told: JsonObject) -> None:
-        path = event.name or ROOT
-        if told["sign"] == "began":
-            self.works.step_began(path, listens=told["listens"])
-            self.tell("step-start", path=path)
-            self._set("steps", path, "active")
-        elif told["sign"] == "routed":
-            self._set("decisions", path, told["branch"])
-        elif told["sign"] == "concluding":
-            self.tell("output-start", path=path)
-        else:
-            result = {"result": workfile_json.decode(event.value or "null")}
-            self.tell("outputs", path=path, value=result["result"])
-            if told["suppressed"]:
-                result["suppression"] = told["suppressed"]
-                self._set("suppression", f"{path}.outputs", told["suppressed"])
-            self._results[path] = result | ({"stop": told["stop"]} if told["stop"] else {})
+    def _reached(self, milestone: Milestone) -> None:
+        path = step_path.untried(milestone.path) or ROOT
+        match milestone:
+            case StepBegan():
+                self.works.step_began(path, listens=milestone.waits_for_event)
+                self.tell("step-start", path=path)
+                self._set("steps", path, "active")
+            case RouteTaken():
+                self._set("decisions", path, milestone.branch)
+            case OutputsBegan():
+                self.tell("output-start", path=path)
+            case OutputsSelected():
+                self._outputs_selected(path, milestone)
+
+    def _outputs_selected(self, run: str, selected: OutputsSelected) -> None:
+        outputs = selected.outputs
+        if not selected.path:
+            # The root does not give out part of an output.
+            outputs = {
+                name: SUPPRESSED if frames.is_suppressed(value) else value for name, value in outputs.items()
+            }
+        result = self._results[run] = {"result": frames.nulled(outputs)}
+        self.tell("outputs", path=run, value=result["result"])
+        if pointers := list(frames.suppressed_members(outputs)):
+            result["suppression"] = pointers
+            self._set("suppression", f"{run}.outputs", pointers)
+        if selected.stopped_at:
+            result["stop"] = {"path": selected.stopped_at, "reason": selected.stop_reason}
 
     def _of_a_step(self, event: Event, facts: Facts, later: Sequence[Event | Action]) -> None:
         step, kind = facts.step_id, facts.opens or facts.closes
@@ -112,12 +128,12 @@ class Observer:
         elif kind == "hold":
             self._held(event, facts)
         elif event.type == CHILD_START:
-            notice = replace(step, path=step.path.removesuffix(".$child") + NOTICE)
+            notice = replace(step, path=step_path.parent(step.path)).helper(Role.NOTICE)
             self._start(self.works.child(notice, event.name), event)
             self._began(event.name)
         elif event.type == "child_cancel":
             self.tell("cancel-effective", path=event.name)
-        elif facts.opens == "timer" and not step.path.endswith(NOTICE):
+        elif facts.opens == "timer" and step.role != Role.NOTICE:
             self._start(self.works.timer(step), event)
         elif facts.closes == "timer":
             for work in self.works.of(step, "timer", "child"):

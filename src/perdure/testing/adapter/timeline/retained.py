@@ -9,6 +9,7 @@ from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.paths import Store
 from perdure.testing import stubs
 from perdure.testing.adapter.deployment import RUN_ID
+from perdure.testing.adapter.timeline.milestones import MilestoneFinder
 from perdure.testing.adapter.timeline.observer import Observer
 from perdure.testing.adapter.timeline.works import ROOT, Work
 
@@ -21,7 +22,7 @@ def retained(store: Store, timeline: JsonObject) -> tuple[Observer, JsonObject]:
 
 
 def retained_in(database: RunDatabase, timeline: JsonObject) -> tuple[Observer, JsonObject]:
-    observer = Observer.after(timeline, list(database.events()))
+    observer = Observer.after(timeline, list(MilestoneFinder(database).among(list(database.events()))))
     actions = [w for w in observer.works.all if w.kind == "action" and (w.opening or w.selected)]
     if timeline["version"] == 1:
         return observer, _version_1(observer, actions, timeline["handles"])

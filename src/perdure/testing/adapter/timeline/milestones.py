@@ -1,0 +1,91 @@
+"""Finds a run's milestones by replaying its journal, and puts each in its place among the records.
+
+The execution itself is not watched. So it is the same as any other, and whatever is reported follows from
+what is committed.
+"""
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perdure.engine.intercept import relayed
+from perdure.engine.milestones import Milestone
+from perdure.engine.notes import Note
+from perdure.engine.requests import Action, Hold, Request, Timer, Wait
+from perdure.execution.replay import Playback, Withheld
+from perdure.journal.records import Event
+from perdure.journal.state import Progress
+from perdure.languages import CHILD_START
+from perdure.runs.fork.preflight import Counter
+from perdure.runs.lifecycle import options_of
+from perdure.runs.load import workflow_of
+from perdure.secrets.masking import Secrets
+from perdure.store.sqlite.database import RunDatabase
+
+
+class _Place(Struct):
+    """A point in a run, by counts on which the program and the journal agree."""
+
+    notes: int = 0
+    children: int = 0
+    outcomes: int = 0
+
+    def has_reached(self, other: "_Place") -> bool:
+        return (
+            self.notes >= other.notes and self.children >= other.children and self.outcomes >= other.outcomes
+        )
+
+
+class _Listener:
+    def __init__(self) -> None:
+        self.milestones: deque[tuple[_Place, Milestone]] = deque()
+        self._place = _Place()
+
+    def hear_request(self, request: Request) -> Request:
+        if isinstance(request, Milestone):
+            self.milestones.append((replace(self._place), request))
+        elif isinstance(request, Note):
+            self._place.notes += 1
+        elif isinstance(request, Wait) and request.background:
+            self._place.children += 1
+        return request
+
+    def hear_reply(self, request: Request, reply: Any) -> None:
+        if isinstance(request, Action | Timer | Wait | Hold):
+            self._place.outcomes += 1
+
+
+class MilestoneFinder:
+    def __init__(self, database: RunDatabase) -> None:
+        assert database.bundle is not None
+        self._workflow = workflow_of(database.bundle)
+        self._props = database.record.props
+
+    def among(self, events: Sequence[Event]) -> Iterator[Event | Milestone]:
+        """Yields the events, and each milestone as soon as all that came before it is recorded."""
+        milestones, place = self._replay(events), _Place()
+        for event in events:
+            yield event
+            if facts := event.facts:
+                place.notes += facts.note
+                place.children += event.type == CHILD_START
+                place.outcomes += facts.closes is not None
+            while milestones and place.has_reached(milestones[0][0]):
+                yield milestones.popleft()[1]
+
+    def _replay(self, events: Sequence[Event]) -> deque[tuple[_Place, Milestone]]:
+        progress, listener = Progress(events), _Listener()
+        if progress.settings is None:
+            return listener.milestones
+        counter = Counter(progress.settings)
+        program = self._workflow.program(self._props, options_of(progress.settings), counter.places)
+        program = relayed(program, listener.hear_request, listener.hear_reply)
+        playback = Playback(program, "root", counter, Withheld(), lambda: None)
+        with contextlib.closing(playback.engine):
+            playback.replay(events, Secrets({}, guessing=False), inherited_until=0)
+            playback.advance()
+        return listener.milestones
