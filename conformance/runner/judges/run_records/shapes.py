@@ -44,6 +44,7 @@ _ATTEMPT = {
     "key?": _NAME,
     "startedAt": _TIME,
     "endedAt?": _TIME,
+    "durationMs?": int,
     "resolvedBy?": {"actor": str, "at": _TIME, "reason?": str},
     "arguments": SLOT,
     "result?": SLOT,
@@ -51,6 +52,10 @@ _ATTEMPT = {
 STEP = {
     "path": _NAME,
     "outcome": ("active", "held", "superseded", *_ENDINGS),
+    "state?": _NAME,
+    "startedAt?": _TIME,
+    "endedAt?": _TIME,
+    "durationMs?": int,
     "code?": _NAME,
     "branch?": str,
     "binding?": SLOT,
