@@ -1,11 +1,13 @@
 """Why a step is held, and the ways on from a hold or a failure, for whatever offers them to a person."""
 
 import json
+from collections.abc import Iterator, Sequence
 
 from perdure.definition.canonical_json import Json
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
-from perdure.errors import Position
+from perdure.errors import Position, WorkflowRequestError
+from perdure.journal.models import Decision
 from perdure.journal.payload_classes import of_keys
 from perdure.runs.status import OpenHold, RunStatus
 
@@ -54,6 +56,21 @@ def may_be_done(hold: OpenHold) -> bool:
 def may_run_again(hold: OpenHold) -> bool:
     """A Workfile's step stays within its own attempts."""
     return hold.code != EXHAUSTED and (hold.result_type is None or hold.code == WITHHELD)
+
+
+def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decision]:
+    """Yields the decisions that `resolve --all` would take for these holds, with no further argument."""
+    from perdure.runs.operator_results import Verdict, decided_result
+
+    # Whether a decision fits depends only on these members, which the items of a loop share.
+    kinds = {(hold.code, hold.action, hold.secret, str(hold.result_type)): hold for hold in holds}
+    for decision in ("done", "again", "fail"):
+        try:
+            for hold in kinds.values():
+                decided_result(run_id, hold, Verdict(decision))
+        except WorkflowRequestError:
+            continue
+        yield decision
 
 
 def left_in_doubt(run: RunStatus) -> dict[str, Position | None]:

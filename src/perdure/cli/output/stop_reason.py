@@ -8,7 +8,7 @@ from perdure.cli.options import client
 from perdure.definition.canonical_json import Json
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import EXHAUSTED
-from perdure.errors import WorkflowFleetError
+from perdure.errors import WorkflowFleetError, some_of
 from perdure.journal.payload_classes import in_order
 from perdure.next_commands import command
 from perdure.runs import next_actions
@@ -18,6 +18,7 @@ from perdure.store.models import ENDED, HostReason
 from perdure.store.sqlite.served_marker import Served
 
 _SHOWN_LINES = 8
+_SHOWN_HOLDS = 10
 
 
 def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
@@ -58,24 +59,7 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
             yield from question(wait)
             yield "Answer with:"
             yield "  " + command("answer", run_id, wait.id, next_actions.sample_answer(wait.response_schema))
-    for hold in run.holds:
-        if hold.code == EXHAUSTED and hold.decision == "again":
-            yield f"Step {hold.path}{_at(hold)} may be recovered once more."
-        elif hold.code == EXHAUSTED and not hold.decision:
-            yield from doubt(hold)
-            yield "Decide with one of:"
-            yield "  " + command("recover", run_id, hold.path)
-            yield "  " + command("resolve", run_id, hold.path, options=("--fail",))
-        elif hold.decision:
-            yield f"Step {hold.path}{_at(hold)} is resolved (--{hold.decision})."
-        else:
-            yield from doubt(hold)
-            yield "Decide with one of:"
-            yield from (f"  {command('resolve', run_id, hold.path, options=each)}" for each in _choices(hold))
-            if next_actions.may_be_done(hold) and next_actions.sample_result(hold):
-                yield "That result only shows the shape: give the real one, since the run goes on with it."
-            if not next_actions.may_run_again(hold):
-                yield "To have it made again, fail it, resume, and retry the run."
+    yield from _holds(run)
     for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
         owner = StepId(timer.step).owner.removeprefix("$timeout")
         verb = "times out at" if timer.is_deadline else "waits until"
@@ -125,6 +109,49 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
         yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
 
 
+def _holds(run: RunStatus) -> Iterator[str]:
+    run_id = run.record.run_id
+    decided = [hold for hold in run.holds if hold.decision]
+    undecided = [hold for hold in run.holds if not hold.decision]
+    for hold in decided[:_SHOWN_HOLDS]:
+        if hold.code == EXHAUSTED and hold.decision == "again":
+            yield f"Step {hold.path}{_at(hold)} may be recovered once more."
+        else:
+            yield f"Step {hold.path}{_at(hold)} is resolved (--{hold.decision})."
+    if unshown := decided[_SHOWN_HOLDS:]:
+        yield f"Also resolved: {some_of([hold.path for hold in unshown])}."
+    for hold in undecided[:_SHOWN_HOLDS]:
+        yield from doubt(hold)
+        yield "Decide with one of:"
+        yield from _ways_to_decide(run_id, hold)
+    if unshown := undecided[_SHOWN_HOLDS:]:
+        yield f"Also held: {some_of([hold.path for hold in unshown])}. `status --json` lists all."
+    if len(undecided) > 1:
+        # The status of a child run shows only its own holds, while --all would take its root's too.
+        are_all = not run.progress.children or run.cut_off.keys() <= {hold.step for hold in run.holds}
+        steps = () if are_all else [hold.path for hold in undecided]
+        yield f"Or decide on all {len(undecided):,} steps at once (or name several in one command):"
+        for decision in next_actions.decisions_for_all(run_id, undecided):
+            flags = ("--all", f"--{decision}") if are_all else (f"--{decision}",)
+            yield "  " + command("resolve", run_id, *steps, options=flags)
+
+
+def _ways_to_decide(run_id: str, hold: OpenHold) -> Iterator[str]:
+    def resolving(*flags: str) -> str:
+        return "  " + command("resolve", run_id, hold.path, options=flags)
+
+    result = next_actions.sample_result(hold) if next_actions.may_be_done(hold) else None
+    if hold.code == EXHAUSTED:
+        yield "  " + command("recover", run_id, hold.path)
+    if next_actions.may_be_done(hold):
+        yield resolving("--done", "--result", result) if result else resolving("--done")
+    if next_actions.may_run_again(hold):
+        yield resolving("--again")
+    yield resolving("--fail")
+    if result:
+        yield "That result only shows the shape: give the real one, since the run goes on with it."
+
+
 def _cancellation(run: RunStatus) -> Iterator[str]:
     if by := run.progress.cleanup_skipped:
         yield f"{by.actor} cancelled it without its clean-up."
@@ -167,15 +194,6 @@ def doubt(hold: OpenHold) -> Iterator[str]:
     )
     if remedy := next_actions.remedy(hold):
         yield remedy
-
-
-def _choices(hold: OpenHold) -> Iterator[tuple[str, ...]]:
-    if next_actions.may_be_done(hold):
-        result = next_actions.sample_result(hold)
-        yield ("--done", "--result", result) if result else ("--done",)
-    if next_actions.may_run_again(hold):
-        yield ("--again",)
-    yield ("--fail",)
 
 
 def _at(step: OpenWait | OpenHold) -> str:

@@ -1,5 +1,6 @@
 """What a run needs of a person: its questions and its doubts, each with the form that settles it."""
 
+import itertools
 import textwrap
 
 from msgspec import UNSET, Struct
@@ -16,6 +17,8 @@ from perdure.runs.status import OpenHold, OpenWait
 from perdure.web.pages.fields import as_text
 from perdure.web.pages.forms import Form
 from perdure.web.views.decisions import subject_of_hold, subject_of_wait
+
+_MOST_CHECKBOXES = 200
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -51,6 +54,33 @@ class Doubt(Struct, frozen=True, kw_only=True):
     is_alive: bool
 
 
+class SeveralHolds(Struct, frozen=True, kw_only=True):
+    """The form that decides on several held steps at once."""
+
+    id: str
+    """It changes with the holds, so that the form cannot decide on a step that its page did not count."""
+    holds: dict[str, OpenHold]
+    """By the ID of each hold's own form."""
+    has_survivors: bool
+
+    @property
+    def listed(self) -> list[tuple[str, OpenHold]]:
+        """The holds that get a checkbox."""
+        return list(itertools.islice(self.holds.items(), _MOST_CHECKBOXES))
+
+    @property
+    def may_be_done(self) -> bool:
+        return any(map(next_actions.may_be_done, self.holds.values()))
+
+    @property
+    def may_run_again(self) -> bool:
+        return any(map(next_actions.may_run_again, self.holds.values()))
+
+    @property
+    def takes_code(self) -> bool:
+        return any(hold.result_type is not None for hold in self.holds.values())
+
+
 def questions(waits: list[OpenWait], filled: Form | None = None) -> list[Question]:
     """A form that has been `filled` in takes the place of its blank one."""
     found = []
@@ -63,7 +93,7 @@ def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
     """`alive` are the steps that have survivors."""
     return [
         Doubt(
-            id=_form_id("hold", hold.step, hold.attempt, hold.code),
+            id=_hold_form_id(hold),
             subject=subject_of_hold(hold.step, hold.attempt),
             hold=hold,
             why=next_actions.why_held(hold),
@@ -78,6 +108,19 @@ def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
         for hold in holds
         if not hold.decision
     ]
+
+
+def several_holds(holds: list[OpenHold], alive: set[str]) -> SeveralHolds | None:
+    """Returns None unless at least two of the holds are undecided. `alive` are the steps with survivors."""
+    by_form = {_hold_form_id(hold): hold for hold in holds if not hold.decision}
+    if len(by_form) < 2:
+        return None
+    has_survivors = any(hold.step in alive for hold in by_form.values())
+    return SeveralHolds(id=_form_id("holds", *sorted(by_form)), holds=by_form, has_survivors=has_survivors)
+
+
+def _hold_form_id(hold: OpenHold) -> str:
+    return _form_id("hold", hold.step, hold.attempt, hold.code)
 
 
 def _asking(wait: OpenWait) -> Question:

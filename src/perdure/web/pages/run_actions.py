@@ -10,6 +10,7 @@ from perdure.journal.models import Decision
 from perdure.languages.common.events import taker
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import JsonText
+from perdure.runs.status import OpenHold
 from perdure.server.service import Service
 from perdure.web import urls
 from perdure.web.errors import Refusal, invalid
@@ -63,11 +64,9 @@ def answer(act: Act) -> str | None:
 
 def resolve(act: Act) -> str:
     client, posted = act.client, act.posted
-    held = pending.doubts(client.status(act.run_id).holds, set())
-    if (step := next((each.hold.step for each in held if each.id == posted.id), None)) is None:
-        raise _stale()
-    if posted["decision"] == "recover":
-        client.recover(act.run_id, step=step, reason=act.reason)
+    steps = _posted_steps(client.status(act.run_id).holds, posted)
+    if posted["decision"] == "recover" and len(steps) == 1:
+        client.recover(act.run_id, step=steps[0], reason=act.reason)
         return act.decided()
     if (decision := _DECISIONS.get(posted["decision"])) is None:
         raise invalid("choose what became of the step")
@@ -76,7 +75,7 @@ def resolve(act: Act) -> str:
     client.resolve(
         act.run_id,
         decision,
-        steps=[step],
+        steps=steps,
         result=JsonText(result) if result else None,
         code=code,
         details=JsonText(details) if details else None,
@@ -84,6 +83,21 @@ def resolve(act: Act) -> str:
         reason=act.reason,
     )
     return act.decided()
+
+
+def _posted_steps(holds: list[OpenHold], posted: Posted) -> list[str]:
+    """Returns the steps that the form decides on, if they are still held as they were when it was shown."""
+    several = pending.several_holds(holds, set())
+    if several is None or several.id != posted.id:
+        if steps := [doubt.hold.step for doubt in pending.doubts(holds, set()) if doubt.id == posted.id]:
+            return steps
+        raise _stale()
+    ticked = set(posted.texts.get("hold", ()))
+    if posted["all"] and ticked:
+        raise invalid("tick either all of the steps or single ones, but not both")
+    if steps := [hold.step for id, hold in several.holds.items() if posted["all"] or id in ticked]:
+        return steps
+    raise invalid("tick the steps to decide on")
 
 
 def kill(act: Act) -> str:
