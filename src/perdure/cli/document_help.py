@@ -5,17 +5,17 @@ import json
 import click
 
 from perdure.cli.props import Prop, declared
-from perdure.runs.load import Candidate, Document
+from perdure.runs.load import Document
 
 
 def document_help(document: Document) -> str:
-    text, entrypoint = click.HelpFormatter(), document.entrypoint
-    if props := declared(entrypoint.matter.props if entrypoint else Candidate.read(document).workflow.props):
+    text, usage = click.HelpFormatter(), document.usage()
+    if props := declared(usage.props):
         with text.section(f"Props of {document.name}"):
             text.write_dl([(_usage(prop), _about(prop)) for prop in props])
-    if targets := entrypoint and entrypoint.outline().targets:
+    if usage.targets:
         with text.section(f"Targets of {document.name}"):
-            text.write_dl([(f"#{section.target}", section.description) for section in targets])
+            text.write_dl([(f"#{target}", description) for target, description in usage.targets])
     return text.getvalue().rstrip("\n") or f"{document.name} has no props and no targets."
 
 
@@ -33,5 +33,7 @@ def _about(prop: Prop) -> str:
     if "default" in prop.part:
         notes.append(f"default: {json.dumps(prop.part['default'], ensure_ascii=False)}")
     if prop.has_flag:
-        notes += ["repeatable"] * prop.is_array + [f"env: {prop.variable()}"]
+        if prop.is_array:
+            notes.append("repeatable")
+        notes.append(f"env: {prop.variable()}")
     return (str(prop.part.get("description", "")) + (f" [{'; '.join(notes)}]" if notes else "")).strip()

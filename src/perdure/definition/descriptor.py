@@ -53,7 +53,6 @@ class SourceBundleDefinition(_Closed, frozen=True):
             _require(not (fault := names.path_fault(path)), f"a source path is not a logical path: {fault}")
         _require(_ascending(paths), "sources are not in ascending order of path, each once")
         _require(self.entrypoint in paths, "the entrypoint is not one of the sources")
-        _require(self.entrypoint.lower().endswith(ENTRYPOINT_SUFFIXES), "the entrypoint is no workflow file")
         _check_selection(self.target_path, self.components)
         _require({each.path for each in self.components or ()} <= set(paths), "a component names no source")
 

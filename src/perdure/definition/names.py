@@ -28,6 +28,9 @@ CORE_COMPONENTS = frozenset(["Elicit", "Fetch", "File", "Glob", "Json", "Parse",
 _COMPONENT = lazily(r"[A-Z][A-Za-z0-9_]*(\.[A-Z][A-Za-z0-9_]*)*")
 _FORBIDDEN = lazily(r"[\x00-\x1f\x7f\\#]")
 
+DOCUMENT_SUFFIXES = ".md", ".yaml", ".yml", ".json"
+"""The suffixes of files that perdure reads itself, and that no step runs as a script."""
+
 
 def path_fault(path: str) -> str | None:
     """Why `path` is not a logical path, or None where it is one."""

@@ -1,91 +1,158 @@
-"""Reads a workflow of any form from its bundle, and with it the workflows that it calls."""
+"""Reads a workflow of any form, and with it the workflows that it calls."""
 
-import contextlib
-import functools
+import importlib
 import posixpath
-import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Protocol
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition import names
 from perdure.definition.bundle import Bundle
-from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
+from perdure.definition.git_sources import RetainedSources
 from perdure.engine.catalog import Actions
-from perdure.errors import Diagnostic, Position, WorkflowCandidateError
+from perdure.errors import Diagnostic, Position, WorkflowCandidateError, WorkflowDefinitionError
+from perdure.languages import registry
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Requirements
+from perdure.languages.common.json_schema import Schema
 from perdure.languages.workflow import Workflow
 
-if TYPE_CHECKING:
-    from perdure.languages.workfile.manifests import Supplied
-
 Read = Callable[[str, str, Position], bytes]
-"""Is given a file's logical path, and its path from the entrypoint's folder. It bundles the file."""
+"""Reads a file into the bundle, given its logical path and its path from the entrypoint's folder."""
 
-_WORKFILE_KEYS = "steps", "states", "inputs", "outputs", "triggers"
-_NOT_WORKFLOWS = "workfile", "connector", "filter_package", "overlay"
 
-Form = Literal["runbook", "workfile", "graph"]
+class ComponentSearch(Protocol):
+    """Finds components that no front matter declares. Only a run that is never replayed may search."""
+
+    def locate(self, name: str) -> str | None: ...
+
+    def read(self, path: str) -> bytes: ...
+
+    def names(self) -> list[str]: ...
+
+
+class WorkflowFile(Struct, frozen=True):
+    path: str
+    """What positions call the file."""
+    content: bytes
+    selector: str | None = None
+    """What follows the # of FILE#target."""
+    search: ComponentSearch | None = None
+    report: Report | None = None
+    """Collects the mistakes of a form that would otherwise raise its first."""
+
+
+class Usage(Struct, frozen=True):
+    """What `start FILE --help` shows."""
+
+    props: Schema
+    targets: list[tuple[str, str]] = []
+    """Each target with its description."""
+
+
+class FormLoader(ABC):
+    """Reads the files of one form. `registry.FORMS` names a subclass for each."""
+
+    has_targets = False
+    """Whether the form takes FILE#target."""
+
+    @abstractmethod
+    def load(self, file: WorkflowFile, folder: "BundleFolder") -> Workflow:
+        """Reads the file, and through `folder` every file that it names.
+
+        A mistake is either raised or listed among the workflow's diagnostics.
+        """
+
+    def load_bundle(
+        self, bundle: Bundle, actions: Actions, *, legacy: bool = False, stored: bool = True
+    ) -> Workflow:
+        """Reads a bundle's entrypoint. `legacy` says that xmd began the run."""
+        path, target = bundle.definition.entrypoint, bundle.definition.target_path or None
+        file = WorkflowFile(path, bundle.sources[path], target)
+        return self.load(file, BundleFolder.of(bundle, actions, stored=stored))
+
+    def usage(self, file: WorkflowFile, folder: "BundleFolder") -> Usage:
+        return Usage(self.load(file, folder).props)
+
+    def own_pins(self, path: str, content: bytes) -> dict[str, str] | None:
+        """Returns the pins of the file alone, without reading what it names, if the form has pins."""
+        return None
+
+    def preload(self) -> None:  # noqa: B027
+        """Imports what running the form needs, so that processes forked from this one start sooner."""
+
+
+class XmdLoader(FormLoader):
+    """The loader of `registry.XMD_FORM`, which also reads the sources that a version-1 run keeps in Git."""
+
+    @abstractmethod
+    def load_git_sources(self, sources: RetainedSources, actions: Actions) -> Workflow: ...
+
+    @abstractmethod
+    def bundle_git_sources(self, sources: RetainedSources, actions: Actions) -> Bundle:
+        """Converts the sources to a bundle, with which a new run can start."""
+
+
+def loader_of(form: registry.Form) -> FormLoader:
+    module, _, name = form.loader.partition(":")
+    loader: FormLoader = getattr(importlib.import_module(module), name)()
+    return loader
+
+
+def loader_for(path: str, content: bytes) -> FormLoader:
+    if (form := registry.form_of(path, content)) is None:
+        raise WorkflowDefinitionError("the entrypoint is no workflow file")
+    return loader_of(form)
+
+
+def xmd_loader() -> XmdLoader:
+    loader = loader_of(registry.XMD_FORM)
+    assert isinstance(loader, XmdLoader)
+    return loader
+
+
+def suffix_fault(name: str) -> str | None:
+    """Says why a file of this name cannot be a workflow."""
+    if registry.possible_forms(name):
+        return None
+    return f"{name} is no workflow, whose name ends in one of {', '.join(registry.suffixes())}"
 
 
 class Called(Struct, frozen=True):
+    """A workflow that another one calls."""
+
     path: str
-    """Logical."""
+    """Its logical path."""
     workflow: Workflow
     faults: list[WorkflowCandidateError] = []
-    """As its caller reports them: its first mistake, and the first of each code for what is lacking here."""
+    """Its first mistake, and the first of each `deployment.*` code, worded for its caller to report."""
 
     @property
     def is_valid(self) -> bool:
-        return all(is_lack(each.code) for each in self.faults)
+        return all(_is_deployment_fault(each.code) for each in self.faults)
 
 
-def is_lack(code: str) -> bool:
+def _is_deployment_fault(code: str) -> bool:
+    """Whether the code means that this machine lacks something, rather than that the source is wrong."""
     return code.startswith("deployment.")
+
+
+Form = registry.FormName
 
 
 def is_runbook(path: str) -> bool:
     return path.lower().endswith(".md")
 
 
-def form_of(path: str, content: bytes) -> Form | None:
-    """Of a file that nobody has said is a workflow. None for a manifest, for cases, and for other data."""
-    if is_runbook(path):
-        return "runbook"
-    if not path.lower().endswith(".json") and _has(path, content, *_NOT_WORKFLOWS):
-        return None
-    if is_workfile(path, content):
-        return "workfile"
-    return "graph" if _has(path, content, "nodes", "matrix") else None
-
-
-def _has(path: str, content: bytes, *keys: str) -> bool:
-    """Without parsing it, which a large graph is spared and a broken file does not allow."""
-    start = r'"(?:%s)"' if path.lower().endswith(".json") else r"^(?:\xef\xbb\xbf)?(?:%s)"
-    return bool(re.search(rf"{start % '|'.join(keys)}\s*:".encode(), content, re.MULTILINE))
-
-
 def is_workfile(path: str, content: bytes) -> bool:
-    """Of a YAML or JSON file. Whatever is not clearly one is taken for a graph."""
-    from perdure.languages.common.yaml import members
-
-    has = functools.partial(_has, path, content)
-    if has("nodes", "matrix") and not has("steps", "states"):
-        return False
-    with contextlib.suppress(WorkflowCandidateError):
-        root = members.load(path, content, Report())
-        keys = _WORKFILE_KEYS[: 2 if "workflow" in root else None]
-        return "nodes" not in root and "matrix" not in root and any(key in root for key in keys)
-    return has(*_WORKFILE_KEYS)
+    return (form := registry.form_of(path, content)) is not None and not form.has_freshforge_commands
 
 
-class Folder:
-    """A bundle as one of its workflows sees it. The paths that it is given begin at that workflow's."""
+class BundleFolder:
+    """A bundle as one of its workflows sees it. Paths are relative to that one's folder."""
 
     def __init__(
         self,
@@ -93,15 +160,16 @@ class Folder:
         actions: Actions,
         root: str,
         shown: str,
-        supplied: "Supplied | None" = None,
+        supplied: object = None,
         *,
         stored: bool = False,
     ) -> None:
         """`root` is the entrypoint's logical path, and `shown` what positions call it."""
         self.actions = actions
         self.supplied = supplied
+        """What a test case gives in place of files. Callees get it too, for the form that reads it."""
         self.stored = stored
-        """Whether it is the source of a run that exists, which `Report` says more of."""
+        """Whether this is the source of a run that exists. See `Report`."""
         self.callees: dict[str, Workflow] = {}
         self._read = read
         self._shown = posixpath.dirname(shown)
@@ -109,7 +177,7 @@ class Folder:
         self._loaded: dict[str, Workflow | WorkflowCandidateError] = {}
 
     @classmethod
-    def of(cls, bundle: Bundle, actions: Actions, *, stored: bool = True) -> "Folder":
+    def of(cls, bundle: Bundle, actions: Actions, *, stored: bool = True) -> "BundleFolder":
         def read(path: str, written: str, position: Position) -> bytes:
             if path not in bundle.sources:
                 raise WorkflowCandidateError("source.unreadable", f"{written} is not in the bundle", position)
@@ -122,7 +190,7 @@ class Folder:
         return self._read(posixpath.join(here, path), posixpath.join(here, written), position)
 
     def fetch(self, written: str, position: Position) -> tuple[str, bytes]:
-        """What positions call the file, and its content."""
+        """Returns what positions call the file, and its content."""
         path = self._logical(written, position)
         return posixpath.join(self._shown, path), self._read(path, path, position)
 
@@ -132,9 +200,8 @@ class Folder:
         return called
 
     def examined(self, written: str, position: Position) -> Called:
-        """A callee that may have faults. Each is read once, however often it is called."""
-        if not written.lower().endswith(ENTRYPOINT_SUFFIXES):
-            message = f"{written} is no workflow, whose name ends in one of {', '.join(ENTRYPOINT_SUFFIXES)}"
+        """Returns a callee that may have faults. Each file is read once, however often it is called."""
+        if message := suffix_fault(written):
             raise WorkflowCandidateError("dependency.invalid", message, position)
         if (path := self._logical(written, position)) in self._stack:
             cycle = " -> ".join([*self._stack[self._stack.index(path) :], path])
@@ -155,9 +222,10 @@ class Folder:
         return called
 
     def including_callees(self, workflow: Workflow) -> None:
-        """Has a workflow that has been read need whatever its callees do."""
-        every = [workflow.requirements, *(each.requirements for each in self.callees.values())]
-        workflow.requirements = joined(*every)
+        """Adds the needs of its callees to those of a workflow that has just been read."""
+        workflow.requirements = workflow.requirements.joined(
+            *(callee.requirements for callee in self.callees.values())
+        )
         workflow.has_graphs = any(each.has_graphs for each in self.callees.values())
         workflow.callees = self.callees
 
@@ -166,7 +234,7 @@ class Folder:
             shown, content = self.fetch(written, position)
         except WorkflowCandidateError as error:
             return WorkflowCandidateError("dependency.missing", error.diagnostic.message, position)
-        inner = Folder(
+        inner = BundleFolder(
             self._read,
             self.actions,
             path,
@@ -176,10 +244,10 @@ class Folder:
         )
         inner._stack, inner._loaded = [*self._stack, path], self._loaded
         try:
-            workflow = load(shown, content, inner)
+            workflow = loader_for(shown, content).load(WorkflowFile(shown, content), inner)
         except WorkflowCandidateError as error:
             return _invalid(error.code, f"{written} cannot be called: {error}", position)
-        if not all(is_lack(each.code) for each in _faults(workflow)):
+        if not all(_is_deployment_fault(each.code) for each in _faults(workflow)):
             return workflow
         if workflow.requirements.lock or workflow.requirements.isolated:
             message = f"{written} cannot be called: only a run's first file has a lock or its own workspace"
@@ -198,41 +266,16 @@ class Folder:
         return path
 
 
-def load(shown: str, content: bytes, folder: Folder) -> Workflow:
-    """A runbook's first mistake is raised. Those of the other forms are among their diagnostics."""
-    if is_runbook(shown):
-        from perdure.languages.runbook.runbook import Entrypoint, Runbook
-
-        entrypoint = Entrypoint(shown, content, folder.actions, None, Report(stored=folder.stored))
-        return Runbook.gathered(entrypoint, folder, None)
-    if is_workfile(shown, content):
-        from perdure.languages.workfile.workflow import Workfile
-
-        return Workfile.within(shown, content, folder)
-    from perdure.languages.graph.workflow import GraphFile
-
-    return GraphFile(shown, content, folder.read, folder.actions, stored=folder.stored)
-
-
-def joined(own: Requirements, *others: Requirements) -> Requirements:
-    def union(key: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for each in (own, *others) for name in getattr(each, key)))
-
-    secrets = union("secrets")
-    env = tuple(name for name in union("env") if name not in secrets)
-    return replace(own, secrets=secrets, env=env, requires=union("requires"))
-
-
 def _faults(workflow: Workflow) -> list[Diagnostic]:
-    """Not all of them, which would double with each file that calls the next twice."""
+    """Returns only the first errors. All of them would double with each file that calls the next twice."""
     first: dict[str, Diagnostic] = {}
     for each in workflow.all_diagnostics:
         if each.severity == "error":
-            first.setdefault(each.code if is_lack(each.code) else "", each)
+            first.setdefault(each.code if _is_deployment_fault(each.code) else "", each)
     return list(first.values())
 
 
 def _invalid(code: str, message: str, position: Position) -> WorkflowCandidateError:
-    """A cycle, or something that the deployment lacks, is that for every caller too."""
-    is_inherited = code == "call.cycle" or is_lack(code)
+    """A cycle or a deployment's fault keeps its code in every caller. Any other makes the callee invalid."""
+    is_inherited = code == "call.cycle" or _is_deployment_fault(code)
     return WorkflowCandidateError(code if is_inherited else "dependency.invalid", message, position)

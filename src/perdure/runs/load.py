@@ -1,6 +1,7 @@
 """The first phase of a start: reads a file and what it declares, once, and checks them. Nothing is stored."""
 
 import os
+import posixpath
 import stat
 import unicodedata
 from collections.abc import Mapping
@@ -15,14 +16,12 @@ from perdure.connectors.catalog import Catalog
 from perdure.definition import names
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical_json import Json
-from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES, Definition, GitDefinition
+from perdure.definition.descriptor import Definition, GitDefinition
 from perdure.definition.git_sources import RetainedSources
 from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages import loader
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.python_uses import python_uses
-from perdure.languages.loader import Folder, is_runbook, is_workfile, load
-from perdure.languages.runbook.documents import Search
-from perdure.languages.runbook.runbook import Entrypoint, Runbook
+from perdure.languages.loader import BundleFolder, ComponentSearch, Usage, WorkflowFile
 from perdure.languages.workflow import Workflow
 
 
@@ -36,18 +35,21 @@ def path_and_selector(reference: str) -> tuple[Path, str | None]:
 
 
 class Document:
-    """A root file. With a `search` its run is never stored, so positions may use the path as it was given."""
+    """A workflow's first file, read from disk but not yet parsed.
+
+    With a `search` its run is never stored, so positions may use the path as it was given.
+    """
 
     def __init__(
         self,
         path: Path,
         selector: str | None = None,
-        search: Search | None = None,
+        search: ComponentSearch | None = None,
         report: Report | None = None,
         text: str | None = None,
     ) -> None:
         self.path = path
-        self.selector = selector
+        self._selector, self._search, self._report = selector, search, report
         self.content = read_source(path, str(path), None) if text is None else os.fsencode(text)
         self.name = unicodedata.normalize("NFC", path.name)
         if search:
@@ -56,31 +58,37 @@ class Document:
             raise WorkflowCandidateError(
                 "source.path", f"{self.name!r} cannot name a workflow: {fault}; rename it"
             )
-        if not path.name.lower().endswith(ENTRYPOINT_SUFFIXES):
-            message = (
-                f"{path.name} is no workflow, whose name ends in one of {', '.join(ENTRYPOINT_SUFFIXES)}"
-            )
+        if message := loader.suffix_fault(path.name):
             raise WorkflowCandidateError("source.path", message)
         self.shown = self.name if not search else str(path) if text is None else "<eval>"
-        self.actions = Catalog()
-        self.entrypoint = (
-            Entrypoint(self.shown, self.content, self.actions, search, report)
-            if is_runbook(path.name)
-            else None
-        )
-        if selector is not None and not self.entrypoint:
+        self.loader = loader.loader_for(path.name, self.content)
+        if selector is not None and not self.loader.has_targets:
             raise WorkflowCandidateError(
                 "source.path", "only a runbook has targets; a build's are chosen with --target"
             )
 
     @classmethod
-    def named(cls, reference: str, search: Search | None = None, report: Report | None = None) -> "Document":
+    def named(
+        cls, reference: str, search: ComponentSearch | None = None, report: Report | None = None
+    ) -> "Document":
         """`reference` is FILE or FILE#target."""
         return cls(*path_and_selector(reference), search, report)
 
     @classmethod
-    def inline(cls, text: str, search: Search | None = None, report: Report | None = None) -> "Document":
+    def inline(
+        cls, text: str, search: ComponentSearch | None = None, report: Report | None = None
+    ) -> "Document":
         return cls(Path("eval.md"), None, search, report, text)
+
+    def load(self, read: loader.Read) -> Workflow:
+        return self.loader.load(*self._file_and_folder(read))
+
+    def usage(self) -> Usage:
+        return self.loader.usage(*self._file_and_folder(_BundleFiles(self).read))
+
+    def _file_and_folder(self, read: loader.Read) -> tuple[WorkflowFile, BundleFolder]:
+        file = WorkflowFile(self.shown, self.content, self._selector, self._search, self._report)
+        return file, BundleFolder(read, Catalog(), self.name, self.shown)
 
 
 class Candidate(Struct, frozen=True):
@@ -95,9 +103,9 @@ class Candidate(Struct, frozen=True):
     """What the run keeps: the bundle, or the base of a version-1 definition."""
     retrieval: Json = None
     folder: Path | None = None
-    """That of a graph, or of what calls one, which was just read from a file."""
+    """Where the paths of its graphs begin on disk, if it has any and was just read from a file."""
     file: Path | None = None
-    """The entrypoint on disk, where it was just read from there."""
+    """The entrypoint on disk, if it was just read from there."""
 
     @classmethod
     def of(cls, bundle: Bundle, workflow: Workflow | None = None) -> "Candidate":
@@ -109,50 +117,28 @@ class Candidate(Struct, frozen=True):
     def of_git(cls, definition: GitDefinition, base: str, sources: RetainedSources) -> "Candidate":
         contents = {each.path: each.content.encode() for each in sources.components}
         contents[sources.root_document_path] = sources.content.encode()
-        return cls(definition, Runbook.of_git(sources, Catalog()), contents, sources.root_document_path, base)
+        workflow = loader.xmd_loader().load_git_sources(sources, Catalog())
+        return cls(definition, workflow, contents, sources.root_document_path, base)
 
     @classmethod
     def converted(cls, sources: RetainedSources) -> "Candidate":
-        """The documents of a version-1 run, as a bundle for a new one."""
-        name, content = (
-            unicodedata.normalize("NFC", Path(sources.root_document_path).name),
-            sources.content.encode(),
-        )
-        entrypoint = Entrypoint(name, content, Catalog())
-        components = {key: each.path for key, each in entrypoint.matter.requirements.components.items()}
-        contents = entrypoint.components_in(sources) | {name: content}
-        return cls.of(Bundle.of(name, contents, components, sources.target_path))
+        """Converts the documents of a version-1 run to a bundle for a new run."""
+        return cls.of(loader.xmd_loader().bundle_git_sources(sources, Catalog()))
 
     @classmethod
-    def read(cls, document: Document, *, as_matrix: bool = False) -> "Candidate":
-        gathering, entrypoint = _Gathering(document), document.entrypoint
-        folder = Folder(gathering.read, document.actions, document.name, document.shown)
-        home, target, components = document.path.parent, None, {}
-        if entrypoint and not as_matrix:
-            target = (
-                None if document.selector is None else entrypoint.outline().select(document.selector).target
-            )
-            workflow: Workflow = Runbook.gathered(entrypoint, folder, target)
-            declared = entrypoint.matter.requirements.components.items()
-            components = {name: each.path for name, each in declared if each.path in gathering.sources}
-        elif not as_matrix and is_workfile(document.name, document.content):
-            from perdure.languages.workfile.workflow import Workfile
-
-            workflow = Workfile.within(document.shown, document.content, folder)
-        else:
-            from perdure.languages.graph.workflow import GraphFile
-
-            workflow = GraphFile(
-                document.shown, document.content, folder.read, folder.actions, as_matrix=as_matrix
-            )
-            home /= workflow.folder
-        gathering.add_local_modules(workflow)
-        candidate = cls.of(Bundle.of(document.name, gathering.sources, components, target), workflow)
-        return replace(candidate, folder=home if workflow.has_graphs else None, file=document.path)
+    def read(cls, document: Document) -> "Candidate":
+        files = _BundleFiles(document)
+        workflow = document.load(files.read)
+        declared = workflow.requirements.components.items()
+        components = {name: file.path for name, file in declared if file.path in files.sources}
+        files.add_local_modules(workflow)
+        candidate = cls.of(Bundle.of(document.name, files.sources, components, workflow.target), workflow)
+        folder = document.path.parent / workflow.folder if workflow.has_graphs else None
+        return replace(candidate, folder=folder, file=document.path)
 
 
-class _Gathering:
-    """The files of a bundle. Each is read once."""
+class _BundleFiles:
+    """Collects the files of a new bundle from disk. Each is read once."""
 
     def __init__(self, document: Document) -> None:
         self._folder = document.path.parent
@@ -185,17 +171,18 @@ class _Gathering:
                 message = f"the workflow's Python imports {written}, but {error.diagnostic.message}"
                 raise WorkflowCandidateError(error.code, message, position) from None
 
-        for use in python_uses(workflow):
-            if use.functions or use.blocks or use.files:
-                from perdure.runs.local_modules import gather
+        for path, each in workflow.with_callees(""):
+            for use in each.python_uses(posixpath.dirname(path)):
+                if use.functions or use.blocks or use.files:
+                    from perdure.runs.local_modules import gather
 
-                gather(use, self._folder, read, seen)
+                    gather(use, self._folder, read, seen)
 
 
 def workflow_of(bundle: Bundle, *, legacy: bool = False, stored: bool = True) -> Workflow:
-    if is_runbook(entrypoint := bundle.definition.entrypoint):
-        return Runbook.of(bundle, Catalog(), legacy=legacy, stored=stored)
-    return load(entrypoint, bundle.sources[entrypoint], Folder.of(bundle, Catalog(), stored=stored))
+    path = bundle.definition.entrypoint
+    form_loader = loader.loader_for(path, bundle.sources[path])
+    return form_loader.load_bundle(bundle, Catalog(), legacy=legacy, stored=stored)
 
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:

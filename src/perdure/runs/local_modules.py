@@ -7,7 +7,7 @@ from pathlib import Path
 
 from perdure.definition import names
 from perdure.languages.common.python_imports import Imports, imports_of
-from perdure.languages.common.python_uses import PythonUse
+from perdure.languages.descriptions import PythonUse
 
 
 def gather(use: PythonUse, home: Path, read: Callable[[str, str], bytes], seen: set[object]) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from perdure.errors import Diagnostic
 from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.common.requirements import Requirements
-from perdure.languages.runbook.runbook import Runbook
 from perdure.runs.load import Candidate, Document
 from perdure.secrets.masking import Secrets
 
@@ -18,16 +16,8 @@ def validate(
     with report.attempt():
         document = load(report)
         candidate = Candidate.read(document)
-        report.diagnostics += () if document.entrypoint else candidate.workflow.diagnostics
+        report.diagnostics += candidate.workflow.diagnostics
         refuse_credentials(candidate, document.shown, guessing=guessing)
-    if (
-        candidate
-        and isinstance(runbook := candidate.workflow, Runbook)
-        and runbook.requirements != Requirements()
-    ):
-        for name in sorted(runbook.root.uses.difference(runbook.requirements.components)):
-            message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
-            report.warn("component.undeclared", message, None)
     return candidate, sorted(dict.fromkeys(report.diagnostics), key=_place)
 
 

@@ -1,26 +1,19 @@
 """The idle process from which executors are forked. It ends with the socket that is its standard input."""
 
 import contextlib
-import importlib
 import os
 import signal
 import socket
 import traceback
 from multiprocessing.connection import Connection
 
+from perdure.languages import loader, registry
 from perdure.server import executor_child
-
-_PRELOADED = (
-    "perdure.languages.graph.workflow",
-    "perdure.languages.runbook.runbook",
-    "perdure.languages.workfile.interpreter.interpreter",
-    "perdure.languages.workfile.workflow",
-)
 
 
 def main() -> None:
-    for name in _PRELOADED:
-        importlib.import_module(name)
+    for form in registry.FORMS:
+        loader.loader_of(form).preload()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(fileno=os.dup(0)) as server:
         while descriptors := socket.recv_fds(server, 1, 1)[1]:

@@ -14,11 +14,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import is_unicode
-from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
 from perdure.errors import PerdureError, WorkflowCandidateError, WorkflowRequestError, suggestion
-from perdure.languages.loader import Form, form_of
+from perdure.languages import registry
 from perdure.languages.options import Options
-from perdure.languages.workfile.workflow import Workfile
+from perdure.languages.workflow import Workflow
 from perdure.runs.load import Candidate, Document, read_source
 
 _STALE_SECONDS = 10
@@ -53,7 +52,7 @@ class Hook(Struct, frozen=True):
 
 class Offered(Struct, frozen=True):
     file: str
-    form: Form
+    form: registry.FormName
     candidate: Candidate | None = None
     """None where the file cannot start a run."""
     fault: str | None = None
@@ -118,27 +117,27 @@ class Folder:
         return _Seen(signature, now, self._read(name))
 
     def _read(self, name: str) -> Offered | None:
-        form, content = form_of(name, b""), b""
+        form, content = registry.possible_forms(name)[0], b""
         try:
-            if (form := form_of(name, content := read_source(self.path / name, name, None))) is None:
+            content = read_source(self.path / name, name, None)
+            if (recognised := registry.recognised_form(name, content)) is None:
                 return None
-            offered = Offered(name, form, self._candidate(name))
+            form = recognised
+            candidate = self._candidate(name)
         except PerdureError as error:
             # A mistake elsewhere in the file must not hand its webhooks' secrets to other workflows.
             paths, names = tuple(map(hook_path, _written("path", content))), _written("secret", content)
-            return Offered(name, form or "workfile", fault=str(error), unavailable=paths, secret_names=names)
-        assert offered.candidate is not None
-        workflow = offered.candidate.workflow
-        return self._with_triggers(offered, workflow) if isinstance(workflow, Workfile) else offered
+            return Offered(name, form.name, fault=str(error), unavailable=paths, secret_names=names)
+        return self._with_triggers(Offered(name, form.name, candidate), candidate.workflow)
 
     def _candidate(self, name: str) -> Candidate:
         candidate = Candidate.read(Document(self.path / name))
         candidate.workflow.check(Options())
         return candidate
 
-    def _with_triggers(self, offered: Offered, workfile: Workfile) -> Offered:
+    def _with_triggers(self, offered: Offered, workflow: Workflow) -> Offered:
         schedules, hooks, faults = [], [], []
-        for trigger in workfile.document.triggers:
+        for trigger in workflow.triggers():
             if trigger.on == "time.schedule":
                 schedules.append(Schedule(offered.file, trigger.name, **trigger.settings))
             elif trigger.on == "http.webhook":
@@ -151,7 +150,7 @@ class Folder:
                 faults.append(f"the server does not fire {trigger.on}, but only schedules and webhooks")
         try:
             if schedules or hooks:
-                workfile.checked_props({})
+                workflow.checked_props({})
         except WorkflowCandidateError as error:
             faults.append(f"a trigger gives no inputs, so each needs a default: {error}")
         names, fault = (
@@ -177,7 +176,7 @@ def hook_path(written: str) -> str:
 def _may_be_workflow(name: str) -> bool:
     stem, suffix = os.path.splitext(name.lower())
     is_hidden = name.startswith(".") or not is_unicode(name)
-    return suffix in ENTRYPOINT_SUFFIXES and not stem.endswith(".test") and not is_hidden
+    return suffix in registry.suffixes() and not stem.endswith(".test") and not is_hidden
 
 
 def _without_shared_hooks(offered: Offered, uses: Mapping[str, int]) -> Offered:

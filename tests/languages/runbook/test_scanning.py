@@ -14,7 +14,7 @@ from perdure.engine.requests import AskSemantics
 from perdure.engine.run_dirs import Places
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.options import Options
-from perdure.languages.runbook.runbook import Runbook
+from perdure.languages.runbook.loader import RunbookLoader
 from perdure.runs.load import Document
 from perdure.runs.validate import validate
 from support.project import fence
@@ -196,7 +196,7 @@ PIECES += [
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
     try:
-        Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}), Catalog())
+        RunbookLoader().load_bundle(Bundle.of("a.md", {"a.md": text.encode()}), Catalog())
     except WorkflowCandidateError as error:
         assert 1 <= error.diagnostic.location.line <= text.count("\n") + 1
 
@@ -206,7 +206,7 @@ def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
 def test_a_thorough_check_finds_an_error_wherever_a_start_would(text):
     _, diagnostics = validate(lambda report: Document.inline(text, None, report), guessing=True)
     try:
-        Runbook.of(Bundle.of("eval.md", {"eval.md": text.encode()}), Catalog())
+        RunbookLoader().load_bundle(Bundle.of("eval.md", {"eval.md": text.encode()}), Catalog())
     except WorkflowCandidateError as error:
         assert error.diagnostic in diagnostics
 
@@ -222,8 +222,10 @@ MARKUP = [*"\n\n\n *_`[]()!#>-=|\\\t~<&$", "**", "<b>", "<!--", "-->", "1. ", " 
 )
 def test_a_document_with_no_tags_fences_or_braces_comes_out_as_it_went_in(text):
     assume(not re.search(r"<[A-Z]|```|~~~|\A\s*---", text))
-    program = Runbook.of(Bundle.of("a.md", {"a.md": text.encode()}), Catalog()).program(
-        {}, Options(), Places("", "")
+    program = (
+        RunbookLoader()
+        .load_bundle(Bundle.of("a.md", {"a.md": text.encode()}), Catalog())
+        .program({}, Options(), Places("", ""))
     )
     assert isinstance(next(program), AskSemantics)
     emitted = []

@@ -4,7 +4,7 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.languages.common import types
-from perdure.languages.workfile.expressions import equal
+from perdure.languages.common.equality import equal
 
 
 def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[str | None, str | None]:

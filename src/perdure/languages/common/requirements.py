@@ -5,6 +5,7 @@ import unicodedata
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure.definition import names
 from perdure.errors import Position, WorkflowCandidateError, suggestion
@@ -43,6 +44,16 @@ class Requirements(Struct, frozen=True):
     requires: tuple[str, ...] = ()
     lock: str | None = None
     isolated: bool = False
+
+    def joined(self, *others: "Requirements") -> "Requirements":
+        """Returns these requirements with the secrets, variables and programs of `others` added."""
+
+        def union(key: str) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(name for each in (self, *others) for name in getattr(each, key)))
+
+        secrets = union("secrets")
+        env = tuple(name for name in union("env") if name not in secrets)
+        return replace(self, secrets=secrets, env=env, requires=union("requires"))
 
 
 def read_requirements(section: Mapping) -> Requirements:

@@ -2,7 +2,7 @@
 
 import posixpath
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -20,12 +20,14 @@ from perdure.languages.common import json_schema
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import KEYS, Requirements, read_requirements
 from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.code import parsed_code
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
+from perdure.languages.descriptions import Code, Link, Outline, Part, PythonUse
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
-from perdure.languages.loader import Read
+from perdure.languages.loader import BundleFolder, FormLoader, Read, WorkflowFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 
@@ -131,8 +133,7 @@ class GraphFile(Workflow):
 
     def check(self, options: Options) -> None:
         if not self.is_runnable:
-            first = next(each for each in self.all_diagnostics if each.severity == "error")
-            raise WorkflowCandidateError(first.code, first.message, first.location)
+            self.raise_first_error()
         if self.is_matrix and (options.building or options.namespace is not None):
             raise WorkflowCandidateError(
                 "source.form", "this is a matrix; builds and --namespace are for single graphs"
@@ -156,8 +157,32 @@ class GraphFile(Workflow):
                 name: posixpath.join(folder, self.folder, path) for name, path in task.sources.items()
             }
 
-    def keeps_paths_of(self, earlier: Workflow) -> bool:
-        return isinstance(earlier, GraphFile)
+    def outline(self) -> Outline:
+        """If a provider is not installed there is no plan, and only the needs that are written are known."""
+        parts: list[Part] = []
+        links: list[Link] = []
+        for expanded in self.cases:
+            graph, prefix = expanded.graph, f"{expanded.case.id}." if expanded.case else ""
+            nodes = graph.spec.nodes if graph.spec else []
+            numbers = {node.id: number for number, node in enumerate(nodes, len(parts))}
+            for node in nodes:
+                parts.append(Part(prefix + node.id, node.provider, prefix + node.id))
+                needs = dict.fromkeys(graph.needs.get(node.id, node.needs))
+                links += (Link(numbers[need], numbers[node.id]) for need in needs if need in numbers)
+        return Outline(parts, links)
+
+    def code(self, path: str, content: bytes) -> dict[str, Code]:
+        return {path: parsed_code(path, content)}
+
+    def python_uses(self, folder: str) -> Iterator[PythonUse]:
+        """A graph has bundled the modules of its functions already, so only their imports are left."""
+        tasks = (task for case in self.cases for task in case.graph.plan.values())
+        yield PythonUse(
+            folder,
+            posixpath.join(folder, self.folder),
+            files=tuple(path for path in self.bundled if path.endswith(".py")),
+            generated=frozenset(artifact.path for task in tasks for artifact in task.artifacts.values()),
+        )
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
         from perdure.languages.graph.interpreter import interpret
@@ -244,6 +269,22 @@ class GraphFile(Workflow):
         variables = {"case_id": case.id, "namespace": namespace} | case.variables
         texts = {name: placeholders.text_of(value) for name, value in variables.items()}
         return Expanded(graph(case, texts, report), case, namespace, variables)
+
+
+class GraphLoader(FormLoader):
+    def __init__(self, *, as_matrix: bool = False) -> None:
+        """With `as_matrix`, a file is read as a matrix whatever keys it has."""
+        self._as_matrix = as_matrix
+
+    def load(self, file: WorkflowFile, folder: BundleFolder) -> GraphFile:
+        return GraphFile(
+            file.path,
+            file.content,
+            folder.read,
+            folder.actions,
+            as_matrix=self._as_matrix,
+            stored=folder.stored,
+        )
 
 
 def _logical(written: str, folder: str) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from typing import Protocol
 
 from msgspec import Struct
 
@@ -14,7 +13,7 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.common.source import Source
-from perdure.languages.loader import Called, Folder
+from perdure.languages.loader import BundleFolder, Called, ComponentSearch
 from perdure.languages.runbook.checker import Checker
 from perdure.languages.runbook.front_matter import FrontMatter, read_front_matter
 from perdure.languages.runbook.javascript import Sandbox
@@ -24,16 +23,6 @@ from perdure.languages.runbook.vocabulary import BUILT_IN, RESERVED
 
 File = tuple[str, bytes]
 """A path and its content."""
-
-
-class Search(Protocol):
-    """Finds components that no front matter declares. Only a run that is never replayed may have one."""
-
-    def locate(self, name: str) -> str | None: ...
-
-    def read(self, path: str) -> bytes: ...
-
-    def names(self) -> list[str]: ...
 
 
 class Document(Struct, frozen=True):
@@ -55,14 +44,14 @@ class Catalog:
         self,
         declared: Mapping[str, File | None],
         actions: Actions,
-        search: Search | None,
+        search: ComponentSearch | None,
         *,
         legacy: bool = False,
     ) -> None:
         """None is a declared file that could not be read, which has been reported."""
         self._declared = declared
         self.actions = actions
-        self.folder: Folder | None = None
+        self.folder: BundleFolder | None = None
         self.search = search
         self._legacy = legacy
         self.searches = search is not None

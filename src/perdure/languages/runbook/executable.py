@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from perdure.definition.canonical_json import Json, plain
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.runbook.documents import Document
+from perdure.languages.common.requirements import Requirements
+from perdure.languages.runbook.documents import Catalog, Document
 from perdure.languages.runbook.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
-from perdure.languages.runbook.runbook import Runbook
 
 _PRINTING = frozenset(
     [
@@ -26,13 +26,12 @@ _ASKING = frozenset(["Approve", "Elicit", "WebForm"])
 
 
 class Executable:
-    def __init__(self, runbook: Runbook) -> None:
-        self._catalog = runbook.catalog
+    def __init__(self, root: Document, catalog: Catalog, declared: Requirements) -> None:
+        self._catalog = catalog
         self._texts: dict[tuple[str, bool], str] = {}
         """By a component's name, and by whether its own text is a value."""
         self._reads_children: set[tuple[str, bool]] = set()
         self._renders = False
-        declared = runbook.requirements
         settings = {
             "components": {name: each.path for name, each in declared.components.items()},
             "secrets": declared.secrets,
@@ -41,7 +40,7 @@ class Executable:
             "workspace": declared.isolated and "isolated",
         }
         head = "".join(f"workflow.{key}: {plain(value)}\n" for key, value in settings.items() if value)
-        self.root = head + self._document(runbook.root, ("", False))
+        self.root = head + self._document(root, ("", False))
         """The entrypoint's text."""
         for name in declared.components if self._renders else ():
             # An eval block may render any component into a value.

@@ -7,10 +7,10 @@ from perdure import limits
 from perdure.engine.requests import Effect
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.descriptions import Planned
+from perdure.languages.runbook.documents import Catalog, Document
 from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
-from perdure.languages.runbook.runbook import Runbook
 from perdure.languages.runbook.vocabulary import BUILT_IN
-from perdure.languages.workflow import Planned
 
 _STEPS: dict[str, Effect | None] = {
     **dict.fromkeys(["Action", "Call", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
@@ -20,8 +20,8 @@ _STEPS: dict[str, Effect | None] = {
 _UNREMARKABLE = ("Let", "Output", "Parse", "SafeParse", "File", "Approve", "Elicit", "WebForm")
 
 
-def plan(runbook: Runbook) -> list[Planned]:
-    found = list(islice(_walk(runbook.root.body, runbook, (), ()), limits.EXPANSIONS + 1))
+def plan(root: Document, catalog: Catalog) -> list[Planned]:
+    found = list(islice(_walk(root.body, catalog, (), ()), limits.EXPANSIONS + 1))
     if len(found) > limits.EXPANSIONS:
         raise WorkflowCandidateError(
             "limit.expansions", f"the plan has more than {limits.EXPANSIONS:,} elements"
@@ -30,7 +30,7 @@ def plan(runbook: Runbook) -> list[Planned]:
 
 
 def _walk(
-    nodes: list[Node] | None, runbook: Runbook, within: tuple[str, ...], calls: tuple[Element, ...]
+    nodes: list[Node] | None, catalog: Catalog, within: tuple[str, ...], calls: tuple[Element, ...]
 ) -> Iterator[Planned | None]:
     """Yields None for an element that is no step, so that the caller can count them all."""
     for node in nodes or ():
@@ -42,11 +42,9 @@ def _walk(
         yield None
         if len(within) + len(calls) > limits.EXPANSION_DEPTH:
             raise WorkflowCandidateError("limit.nesting", "the plan nests too deeply", node.position)
-        if runbook.catalog.has(name):
-            if all(call.name != name for call in calls) and (
-                document := runbook.catalog.document(name, Report())
-            ):
-                yield from _walk(document.body, runbook, inside, (*calls, node))
+        if catalog.has(name):
+            if all(call.name != name for call in calls) and (document := catalog.document(name, Report())):
+                yield from _walk(document.body, catalog, inside, (*calls, node))
         elif name == "Content":
             slot = node.attributes.get("slot")
             given = [
@@ -54,14 +52,14 @@ def _walk(
                 for each in calls[-1].children or ()
                 if getattr(each, "attributes", {}).get("slot") == slot
             ]
-            yield from _walk(given, runbook, within, calls[:-1])
+            yield from _walk(given, catalog, within, calls[:-1])
         elif name in BUILT_IN:
             comes_last = name in _UNREMARKABLE
-            yield from _walk(node.children if comes_last else None, runbook, within, calls)
+            yield from _walk(node.children if comes_last else None, catalog, within, calls)
             if name in _STEPS:
                 yield _element(node, within)
             around = (*within[:-1], f"<Else> of {within[-1]}") if name == "Else" else inside
-            yield from _walk(None if comes_last else node.children, runbook, around, calls)
+            yield from _walk(None if comes_last else node.children, catalog, around, calls)
 
 
 def _effect(command: Command) -> Effect:

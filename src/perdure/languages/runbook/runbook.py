@@ -1,24 +1,26 @@
 """A runbook: the entrypoint and its components, parsed and checked."""
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Iterator, Mapping
 
-from perdure.definition.bundle import Bundle
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.git_sources import RetainedSources
 from perdure.engine.catalog import Actions
 from perdure.engine.requests import Program
 from perdure.engine.run_dirs import Places
-from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError, WorkflowDefinitionError
+from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
-from perdure.languages.loader import Folder
+from perdure.languages.descriptions import Code, Planned, PythonUse
+from perdure.languages.loader import BundleFolder, ComponentSearch
 from perdure.languages.options import Options
-from perdure.languages.runbook.documents import Catalog, File, Search
+from perdure.languages.runbook.documents import Catalog, File
 from perdure.languages.runbook.front_matter import read_front_matter
+from perdure.languages.runbook.python_uses import python_uses
 from perdure.languages.runbook.references import Binding, interpolate
-from perdure.languages.runbook.sections import Outline
+from perdure.languages.runbook.sections import Sections
 from perdure.languages.runbook.vocabulary import RESERVED
-from perdure.languages.workflow import Caller, Planned, Workflow
+from perdure.languages.workflow import Caller, Workflow
 
 
 class Entrypoint:
@@ -29,7 +31,7 @@ class Entrypoint:
         path: str,
         content: bytes,
         actions: Actions,
-        search: Search | None = None,
+        search: ComponentSearch | None = None,
         report: Report | None = None,
         *,
         legacy: bool = False,
@@ -49,8 +51,12 @@ class Entrypoint:
         resolves = Catalog(dict.fromkeys(declared), actions, search, legacy=legacy)
         self.body = resolves.scan(self.source, self.matter.body_start, self.report)
 
+    def component_paths(self) -> dict[str, str]:
+        """Returns the logical path of each declared component, by name."""
+        return {name: file.path for name, file in self.matter.requirements.components.items()}
+
     def components_in(self, sources: RetainedSources) -> dict[str, bytes]:
-        """By logical path."""
+        """Returns the content of each declared component, by logical path."""
         declared, given = (
             self.matter.requirements.components,
             {each.name: each.content for each in sources.components},
@@ -61,8 +67,8 @@ class Entrypoint:
             )
         return {each.path: given[name].encode() for name, each in declared.items()}
 
-    def outline(self) -> Outline:
-        return Outline(self.source, self.matter.body_start, self.body, self.report)
+    def sections(self) -> Sections:
+        return Sections(self.source, self.matter.body_start, self.body, self.report)
 
 
 class Runbook(Workflow):
@@ -71,12 +77,13 @@ class Runbook(Workflow):
         entrypoint: Entrypoint,
         sources: Mapping[str, bytes],
         target: str | None,
-        folder: Folder | None = None,
+        folder: BundleFolder | None = None,
     ) -> None:
         """`sources` has the declared components, by logical path. Without a `folder` it can call nothing."""
         matter, report = entrypoint.matter, entrypoint.report
         self.requirements = matter.requirements
         self.props = matter.props
+        self.target = target
         self.diagnostics = report.diagnostics
         declared: dict[str, File | None] = {
             name: (each.path, sources[each.path]) if each.path in sources else None
@@ -86,10 +93,10 @@ class Runbook(Workflow):
         self.catalog.folder = folder
         body = entrypoint.body
         if target is not None:
-            outline = entrypoint.outline()
-            body = outline.project(body, outline.select(target))
+            sections = entrypoint.sections()
+            body = sections.project(body, sections.select(target))
         elif report.thorough:
-            entrypoint.outline().warn_of_false_headings()
+            entrypoint.sections().warn_of_false_headings()
         self.root = self.catalog.checked(entrypoint.source, matter, body, report, {}, is_root=True)
 
         wanted = list(declared | dict.fromkeys(sorted(self.root.uses)))
@@ -106,44 +113,6 @@ class Runbook(Workflow):
         if folder:
             folder.including_callees(self)
 
-    @classmethod
-    def gathered(cls, entrypoint: Entrypoint, folder: Folder, target: str | None) -> "Runbook":
-        """Reads what the entrypoint declares."""
-        declared, sources = entrypoint.matter.requirements, {}
-        for each in (*declared.components.values(), *declared.files):
-            with entrypoint.report.attempt():
-                sources[each.path] = folder.read(each.path, each.written, each.position)
-        return cls(entrypoint, sources, target, folder)
-
-    @classmethod
-    def of(cls, bundle: Bundle, actions: Actions, *, legacy: bool = False, stored: bool = True) -> "Runbook":
-        definition = bundle.definition
-        entrypoint = Entrypoint(
-            definition.entrypoint,
-            bundle.sources[definition.entrypoint],
-            actions,
-            None,
-            Report(stored=stored),
-            legacy=legacy,
-        )
-        declared = {name: each.path for name, each in entrypoint.matter.requirements.components.items()}
-        if declared != {each.name: each.path for each in definition.components or ()}:
-            raise WorkflowDefinitionError(
-                "the definition's components are not those that its document declares"
-            )
-        return cls(
-            entrypoint,
-            bundle.sources,
-            definition.target_path or None,
-            Folder.of(bundle, actions, stored=stored),
-        )
-
-    @classmethod
-    def of_git(cls, sources: RetainedSources, actions: Actions) -> "Runbook":
-        path, content = sources.root_document_path, sources.content.encode()
-        entrypoint = Entrypoint(path, content, actions, None, Report(stored=True), legacy=True)
-        return cls(entrypoint, entrypoint.components_in(sources), sources.target_path)
-
     def check(self, options: Options) -> None:
         if options.jobs or options.namespace is not None or options.fail_fast or options.building:
             message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
@@ -157,18 +126,29 @@ class Runbook(Workflow):
 
     def keeps_paths_of(self, earlier: Workflow) -> bool:
         """Where the two list the same steps, but for the text of one."""
-        from perdure.languages.runbook.plan import plan
-
         if not isinstance(earlier, Runbook):
             return False
-        old, new = plan(earlier), plan(self)
+        old, new = earlier.planned(), self.planned()
         changed = [(a.kind, a.summary) != (b.kind, b.summary) for a, b in zip(old, new, strict=False)]
         return len(old) == len(new) and sum(changed) <= 1
 
     def planned(self) -> list[Planned]:
         from perdure.languages.runbook.plan import plan
 
-        return plan(self)
+        return plan(self.root, self.catalog)
+
+    def code(self, path: str, content: bytes) -> dict[str, Code]:
+        from perdure.languages.runbook.executable import Executable
+
+        executable, folder = Executable(self.root, self.catalog, self.requirements), posixpath.dirname(path)
+        components = {posixpath.join(folder, name): text for name, text in executable.components.items()}
+        # A runbook may declare itself as a component. The longer of its two texts has more values.
+        texts = components | {path: max(executable.root, components.get(path, ""), key=len)}
+        return {name: Code.of(text.encode(errors="backslashreplace")) for name, text in texts.items()}
+
+    def python_uses(self, folder: str) -> Iterator[PythonUse]:
+        yield from super().python_uses(folder)
+        yield from python_uses(self.root, self.catalog, self.requirements.components, folder)
 
     def lock_key(self, supplied: JsonObject) -> str | None:
         """`workflow.lock`, with references to props and meta filled in."""

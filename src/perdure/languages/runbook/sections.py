@@ -43,7 +43,7 @@ class Section(Struct, eq=False):
         return names.target(self.labels or ())
 
 
-class Outline:
+class Sections:
     def __init__(self, source: Source, body_start: int, nodes: list[Node], report: Report) -> None:
         self._path = source.path
         self._report = report

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from perdure.errors import shortened
 from perdure.languages.common.yaml.members import Member
+from perdure.languages.descriptions import Planned
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.syntax import Body, Document, Reconcile, Step
-from perdure.languages.workflow import Planned
 
 _KEYS = "action", "set", "template", "call", "wait", "wait_for", "stop", "fail", "agent"
 

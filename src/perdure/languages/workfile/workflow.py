@@ -1,5 +1,6 @@
 """A Workfile, read and checked together with all that it names."""
 
+import importlib
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
@@ -17,16 +18,18 @@ from perdure.languages.common.requirements import Requirements, read_requirement
 from perdure.languages.common.source import Source
 from perdure.languages.common.types import ANY, STRING, Misfit, Type
 from perdure.languages.common.yaml import members
+from perdure.languages.common.yaml.code import parsed_code
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping as Written
 from perdure.languages.common.yaml.nodes import as_json
-from perdure.languages.loader import Folder, Read, joined
+from perdure.languages.descriptions import Code, Outline, Planned, PythonUse, Trigger
+from perdure.languages.loader import BundleFolder, FormLoader, Read, WorkflowFile
 from perdure.languages.options import Options
 from perdure.languages.workfile import checker, parser
 from perdure.languages.workfile.manifests import Library, Supplied
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Callee, parts
-from perdure.languages.workflow import Caller, Planned, Workflow
+from perdure.languages.workflow import Caller, Workflow
 
 _REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace"
 
@@ -40,13 +43,13 @@ class Workfile(Workflow):
         self,
         path: str,
         content: bytes | Member,
-        read: Read | Folder,
+        read: Read | BundleFolder,
         catalog: Actions,
         supplied: Supplied | None = None,
     ) -> None:
         name = path.rpartition("/")[2]
         self._folder = folder = (
-            read if isinstance(read, Folder) else Folder(read, catalog, name, path, supplied)
+            read if isinstance(read, BundleFolder) else BundleFolder(read, catalog, name, path, supplied)
         )
         self._pins: dict[str, str] = {}
         report = Report(thorough=True, stored=folder.stored)
@@ -58,31 +61,28 @@ class Workfile(Workflow):
             root, is_parsed = Member(Written(), "", Position(path, 0, 1, 1), Report(thorough=True)), False
             report.diagnostics.append(unreadable)
         self._root = root
-        self.library = Library(root, self._fetch, catalog, folder.supplied or Supplied())
+        supplied = folder.supplied if isinstance(folder.supplied, Supplied) else Supplied()
+        self.library = Library(root, self._fetch, catalog, supplied)
         self.document = parser.read_document(root, self)
         checked = checker.check(self.document, self.library)
         self.outputs, self.cautions = checked.outputs, checked.cautions
         self.digest = workfile_json.document_digest(as_json(root.value)) if is_parsed else None
         self.props = json_schema.Schema(types.json_schema(self.document.inputs), trusted=True)
         needed = Requirements(secrets=self.library.secrets, env=self.library.env)
-        self.requirements = replace(joined(self._requirements(root), needed), name=self.document.name)
+        self.requirements = replace(self._requirements(root).joined(needed), name=self.document.name)
         folder.including_callees(self)
         self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
         self.results = checker.results(self.diagnostics, self.library.incomplete)
-
-    @classmethod
-    def within(cls, path: str, content: bytes, folder: Folder) -> "Workfile":
-        return cls(path, content, folder, folder.actions)
 
     @property
     def warnings(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity == "warning"]
 
-    @property
-    def python_functions(self) -> tuple[str, ...]:
-        """Those that its steps call, and those that implement the actions of its manifests."""
+    def python_uses(self, folder: str) -> Iterator[PythonUse]:
+        """Adds the functions that its steps call, and those that implement the actions of its manifests."""
         implementing = (each.function for each in parts(self.document, Operation) if each.function)
-        return (*_functions(self._root), *implementing)
+        functions = (*_functions(self._root), *implementing)
+        return (replace(use, functions=functions) for use in super().python_uses(folder))
 
     def parse_prop(self, text: str) -> Json:
         return workfile_json.decode(text)
@@ -126,8 +126,7 @@ class Workfile(Workflow):
             raise WorkflowCandidateError("document.structure", f"lock: {error.message}", position) from None
 
     def check(self, options: Options) -> None:
-        if fault := next((each for each in self.diagnostics if each.severity == "error"), None):
-            raise WorkflowCandidateError(fault.code, fault.message, fault.location)
+        self.raise_first_error()
         if (
             options.namespace is not None
             or options.fail_fast
@@ -141,6 +140,17 @@ class Workfile(Workflow):
         from perdure.languages.workfile.plan import plan
 
         return list(plan(self.document))
+
+    def outline(self) -> Outline:
+        from perdure.languages.workfile.outline import outline
+
+        return outline(self.document)
+
+    def triggers(self) -> list[Trigger]:
+        return [Trigger(trigger.on, trigger.name, trigger.settings) for trigger in self.document.triggers]
+
+    def code(self, path: str, content: bytes) -> dict[str, Code]:
+        return {path: parsed_code(path, content)}
 
     def findings(self) -> JsonObject:
         warnings = [
@@ -160,9 +170,6 @@ class Workfile(Workflow):
     def versions(self) -> list[tuple[str, str]]:
         below = (pair for each in self._folder.callees.values() for pair in each.versions())
         return list(dict.fromkeys([*self.library.versions.items(), *below]))
-
-    def keeps_paths_of(self, earlier: Workflow) -> bool:
-        return isinstance(earlier, Workfile)
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
         from perdure.languages.workfile.interpreter.interpreter import Interpreter
@@ -240,6 +247,18 @@ class Workfile(Workflow):
             root.report.diagnostics.append(replace(error.diagnostic, code=code))
             return Requirements()
         return declared
+
+
+class WorkfileLoader(FormLoader):
+    def load(self, file: WorkflowFile, folder: BundleFolder) -> Workfile:
+        return Workfile(file.path, file.content, folder, folder.actions)
+
+    def own_pins(self, path: str, content: bytes) -> dict[str, str]:
+        document = members.load(path, content, Report())
+        return {"definition": workfile_json.document_digest(as_json(document.value))}
+
+    def preload(self) -> None:
+        importlib.import_module("perdure.languages.workfile.interpreter.interpreter")
 
 
 def _functions(member: Member) -> Iterator[str]:

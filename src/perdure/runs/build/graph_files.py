@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from perdure.connectors.catalog import Catalog
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError
 from perdure.languages.common.yaml import members
-from perdure.languages.graph.workflow import GraphFile
-from perdure.languages.loader import is_workfile
+from perdure.languages.graph.workflow import GraphFile, GraphLoader
 from perdure.runs.load import Candidate, Document
 
 
@@ -28,11 +27,12 @@ def load(path: Path, *, as_matrix: bool = False, is_kept: bool = False) -> Loade
             raise WorkflowCandidateError(
                 "source.path", f"a graph's name ends in {', '.join(members.SUFFIXES)}"
             )
-        if not as_matrix and is_workfile(document.name, document.content):
+        if not as_matrix and not isinstance(document.loader, GraphLoader):
             message = f"{path.name} is not a graph, which has the keys workflow and nodes"
             raise WorkflowCandidateError("source.form", f"{message}; a Workfile is run with run or start")
         document.shown = document.name if is_kept else str(path)
-        candidate = Candidate.read(document, as_matrix=as_matrix)
+        document.loader = GraphLoader(as_matrix=as_matrix)
+        candidate = Candidate.read(document)
     except WorkflowCandidateError as error:
         code = {"source.unreadable": "source.read_failed", "source.path": "source.load_failed"}
         fault = replace(error.diagnostic, code=code.get(error.code, error.code))

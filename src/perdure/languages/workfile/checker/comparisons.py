@@ -1,12 +1,13 @@
 """Binary operators other than `and` and `or`."""
 
 from perdure.definition import times, workfile_json
+from perdure.languages.common.equality import equal
 from perdure.languages.common.types import ANY, BOOL, STRING, Type
 from perdure.languages.workfile.checker import operators
 from perdure.languages.workfile.checker.assignability import MISMATCH, Fitting
 from perdure.languages.workfile.checker.sites import Site, is_text, quoted
 from perdure.languages.workfile.checker.type_algebra import NUMBERS, choices, described
-from perdure.languages.workfile.expressions import equal, tree
+from perdure.languages.workfile.expressions import tree
 
 
 def check_binary(fitting: Fitting, node: tree.Binary, left: Type, right: Type, site: Site) -> Type:

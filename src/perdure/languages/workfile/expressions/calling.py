@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.equality import READING_A_TIME
 from perdure.languages.common.types import Misfit, Type, article, conform, kind_of
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
-from perdure.languages.workfile.expressions.values import READING_A_TIME, a, as_time
+from perdure.languages.workfile.expressions.values import a, as_time
 
 Call: TypeAlias = Callable[[Meter, Value, list[Value]], Value]
 """Of the operand and the arguments."""

@@ -7,9 +7,10 @@ from perdure.definition import workfile_json
 from perdure.definition.unusable import Unusable, UnusableError
 from perdure.definition.workfile_json import Value
 from perdure.errors import suggestion
+from perdure.languages.common.equality import CHARACTERS
 from perdure.languages.workfile.expressions import calling, operators, tree
 from perdure.languages.workfile.expressions.filters import FILTERS
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import ITEM, Fault, Filter
 from perdure.languages.workfile.expressions.values import a, metered_text, truth
 

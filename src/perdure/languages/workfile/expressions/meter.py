@@ -7,10 +7,8 @@ its full size first, and a result that was built is sized once, at the end.
 
 from perdure import limits
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.equality import CHARACTERS
 from perdure.languages.workfile.expressions.signatures import Fault
-
-CHARACTERS = 8
-"""So many count as one value."""
 
 
 class Meter:

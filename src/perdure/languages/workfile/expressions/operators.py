@@ -7,18 +7,10 @@ from typing import Any, TypeAlias
 
 from perdure.definition import times
 from perdure.definition.workfile_json import Value
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter, extent
+from perdure.languages.common.equality import CHARACTERS, NUMBERS, READING_A_TIME, TIMES, equal
+from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.expressions.values import (
-    NUMBERS,
-    READING_A_TIME,
-    TIMES,
-    a,
-    as_time,
-    equal,
-    in_range,
-    ranks,
-)
+from perdure.languages.workfile.expressions.values import a, as_time, in_range, ranks
 
 Operator: TypeAlias = Callable[[Meter, Value, Value], Value]
 

@@ -7,14 +7,10 @@ from typing import Any
 
 from perdure.definition import times, workfile_json
 from perdure.definition.workfile_json import INT_MAX, INT_MIN, Value
+from perdure.languages.common.equality import CHARACTERS, NUMBERS, READING_A_TIME, TIMES
 from perdure.languages.common.types import article, kind_of
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault
-
-NUMBERS = frozenset({int, float})
-TIMES = frozenset({datetime, timedelta})
-READING_A_TIME = 16
-"""Operations, for a string that is converted."""
 
 
 def a(value: Value) -> str:
@@ -59,49 +55,6 @@ def as_time(text: str, *kinds: str) -> datetime | timedelta:
     forms = {"timestamp": times.TIMESTAMP_FORM, "duration": times.DURATION_FORM}
     wanted = " or ".join(f"a {kind} ({forms[kind]})" for kind in kinds)
     raise Fault("fault.conversion", f"a string is not {wanted}")
-
-
-def equal(left: Value, right: Value, meter: Meter | None = None) -> bool:
-    """Python's == will not do: it has true equal to 1, and no bound on shared parts."""
-    if type(left) is not type(right) or type(left) not in (list, dict):
-        return _equal_scalars(left, right, meter)
-    pending = [(left, right)]
-    while pending:
-        left, right = pending.pop()
-        # What is shared in a run is not in its replay, so sharing may not change what is spent.
-        if left is right and not meter:
-            continue
-        if type(left) is not type(right) or type(left) not in (list, dict):
-            if not _equal_scalars(left, right, meter):
-                return False
-            continue
-        if len(left) != len(right):
-            return False
-        if meter:
-            keys = sum(map(len, left)) // CHARACTERS if type(left) is dict else 0
-            meter.spend(4 * (1 + len(left)) + keys)
-        if type(left) is list:
-            pending += zip(left, right, strict=True)
-        elif left.keys() == right.keys():
-            pending += [(left[key], right[key]) for key in workfile_json.ordered(left)]
-        else:
-            return False
-    return True
-
-
-def _equal_scalars(left: Value, right: Value, meter: Meter | None) -> bool:
-    first, second = type(left), type(right)
-    if first is second or (first in NUMBERS and second in NUMBERS):
-        if meter and first is str and len(left) == len(right) >= CHARACTERS:
-            meter.spend(len(left) // CHARACTERS)
-        return bool(left == right)
-    if first is str and second in TIMES:
-        return _equal_scalars(right, left, meter)
-    if first in TIMES and second is str:
-        if meter:
-            meter.spend(READING_A_TIME)
-        return bool(left == (times.timestamp if first is datetime else times.duration)(right))
-    return False
 
 
 def identity(value: Value) -> Hashable:

@@ -1,12 +1,13 @@
 """Filters of lists. Some also take a string, as its code points."""
 
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.equality import CHARACTERS, NUMBERS
 from perdure.languages.common.types import INT, NUMBER, STRING, Type, record
 from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP, item_of, list_of
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.expressions.values import NUMBERS, a, identity, in_range, metered_text, ranks
+from perdure.languages.workfile.expressions.values import a, identity, in_range, metered_text, ranks
 
 
 def sorted_by(meter: Meter, items: list[Value], keys: list[Value]) -> list[Value]:

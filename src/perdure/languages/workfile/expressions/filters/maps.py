@@ -5,10 +5,11 @@ from typing import TypeAlias
 
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
+from perdure.languages.common.equality import CHARACTERS
 from perdure.languages.common.types import ANY, BOOL, STRING, Type, record
 from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import MAP, item_of, list_of, map_of
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.operators import contains
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.languages.workfile.expressions.values import a

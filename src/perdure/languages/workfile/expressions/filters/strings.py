@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from perdure.languages.common.equality import CHARACTERS
 from perdure.languages.common.types import BOOL, INT, STRING
 from perdure.languages.workfile.expressions.filters.shapes import list_of
-from perdure.languages.workfile.expressions.meter import CHARACTERS, Meter
+from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
 from perdure.lazy_regex import lazily
 
