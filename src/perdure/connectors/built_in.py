@@ -79,7 +79,7 @@ def copy(call: Call, source: Path | None = None, destination: Path | None = None
             return {"bytes": to.tell()}
 
 
-def located(task: JsonObject) -> JsonObject:
+def file_parameters(task: JsonObject) -> JsonObject:
     """A file action's parameters. A path that the node also declares means that file, wherever a build or
     a namespace has put it."""
     given, declared = dict(task["with"]), task.get("files", {})
@@ -96,7 +96,7 @@ def located(task: JsonObject) -> JsonObject:
     return given
 
 
-def untaken(function: str, call: Call) -> list[str]:
+def untaken_inputs(function: str, call: Call) -> list[str]:
     """The inputs that python.call has no way to give to a function."""
     signature = signature_of(pkgutil.resolve_name(function))
     return (

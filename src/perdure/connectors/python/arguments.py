@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
+from types import FunctionType
 from typing import Any, get_args
 
 import msgspec
@@ -42,6 +43,10 @@ class Signature:
                 raise ActionError("action.arguments", f"The argument {name} is not usable: {error}") from None
         return self._function(*bound.args, **bound.kwargs)
 
+    def is_of_loaded_module(self) -> bool:
+        function = self._function
+        return type(function) is FunctionType and function.__globals__.get("__name__") in sys.modules
+
     def _type(self, annotation: Any) -> Any:
         """What cannot be resolved, such as a name imported only for a type checker, constrains nothing."""
         if isinstance(annotation, str):
@@ -72,9 +77,11 @@ def signature_of(function: Callable[..., Any]) -> Signature:
     return _latest[key]
 
 
-def forget() -> None:
-    """Lets go of the functions, so that their modules can be finalized."""
-    _latest.clear()
+def forget_unloaded() -> None:
+    """Lets go of the functions of unloaded modules, so that those can be finalized."""
+    for key, signature in list(_latest.items()):
+        if not signature.is_of_loaded_module():
+            del _latest[key]
 
 
 def converted(value: Any, wanted: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Carries out one Python action. Unless it is a file action, its process ends with it."""
+"""Carries out one Python action in a worker's child, and encodes its result."""
 
 import inspect
 import json
@@ -12,128 +12,123 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from perdure import limits
 from perdure.connectors import built_in, freshforge
-from perdure.connectors.python import import_reports, libraries, preloading
+from perdure.connectors.python import libraries, messages, preloading
 from perdure.connectors.python.arguments import signature_of
-from perdure.connectors.python.local_code import Compiled, LocalCode
+from perdure.connectors.python.import_reports import ImportTrace, ImportWatcher
+from perdure.connectors.python.local_code import LocalCode
+from perdure.connectors.python.memory import Memory
+from perdure.connectors.python.process_state import Surroundings
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject, check_depth
 from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call, Connector
 
-
-class Memory(Struct):
-    """All that a worker keeps from one action for the next. None of it can change what an action does."""
-
-    compiled: Compiled = {}
-    library_digests: dict[int, dict[str, str]] = {}
-    """By state of the installation, and then by location."""
-    earlier: dict[str, list[Any]] = {}
-    """By scope, the results of a graph's earlier nodes, which the executor sends only once."""
-
-    def add(self, news: "Memory") -> None:
-        self.compiled |= news.compiled
-        self.library_digests = news.library_digests or self.library_digests
-        for scope, results in news.earlier.items():
-            self.earlier.setdefault(scope, []).extend(results)
+_STRICT_JSON = json.JSONEncoder(allow_nan=False)
 
 
-class Inheritance(Struct):
-    """What an action has from the worker's parent process."""
+class WorkerState(Struct):
+    """What an action needs of the worker that it runs in."""
 
     own_modules: frozenset[str]
     """The modules that were loaded before any library was."""
-    trace: import_reports.Trace
-    memory: Memory
-
-
-def enter(place: JsonObject) -> None:
-    """Takes on an action's directory and variables."""
-    os.chdir(place["directory"])
-    os.environ.update(place["environment"])
-    if "TZ" in place["environment"]:
-        time.tzset()
+    trace: ImportTrace
+    memory: Memory = field(default_factory=Memory)
+    news: Memory = field(default_factory=Memory)
+    """What this child has learned, for the parent to add to its memory."""
+    surroundings: Surroundings = field(default_factory=Surroundings)
 
 
 class PythonAction:
-    def __init__(self, task: JsonObject, inheritance: Inheritance) -> None:
+    def __init__(self, task: JsonObject, worker: WorkerState) -> None:
         self._task = task
-        self._inheritance = inheritance
-        self._local = LocalCode(inheritance.memory.compiled)
-        self._remarks: JsonObject = {}
-        self.news = Memory(self._local.compiled)
-        """What the worker is to remember."""
+        self._worker = worker
+        self._encoded = b""
+        self.local_code = LocalCode(worker.memory.compiled)
+        self.remarks: JsonObject = {}
+        """What the pool and a build should know besides the result."""
+
+    def perform(self) -> None:
+        try:
+            self._encoded = _encode_result(self._result(), self._task)
+        except ActionError as error:
+            self._encoded = _encode_failure(str(error.code), str(error))
+        except (Exception, SystemExit) as error:
+            self._encoded = _encode_failure(
+                "action.failed", f"{type(error).__name__}: {error}{_place_of(error)}"
+            )
 
     def reply(self) -> bytes:
-        try:
-            encoded = _encoded(self._perform(), self._task)
-        except ActionError as error:
-            encoded = _failure(str(error.code), str(error))
-        except (Exception, SystemExit) as error:
-            encoded = _failure("action.failed", f"{type(error).__name__}: {error}{_where(error)}")
-        # The remarks are ours, so they are not subject to what a result must obey.
-        return encoded[:-1] + b"," + json.dumps(self._remarks).encode()[1:] if self._remarks else encoded
+        """Returns a line of JSON. The remarks are ours, so the limits on a result do not apply to them."""
+        if self.remarks:
+            return b"%s,%s\n" % (self._encoded[:-1], messages.encode(self.remarks)[1:])
+        return self._encoded + b"\n"
 
-    def _perform(self) -> JsonObject:
+    def _result(self) -> JsonObject:
         task = self._task
         if isinstance(task["with"], str):
             task = task | {"with": json.loads(task["with"])}
         if task["module"] is None:
-            os.chdir(task["directory"])
-            return {"value": _invoked(_function(built_in.file, task), _call(task), built_in.located(task))}
+            self._worker.surroundings.enter(task["directory"], {})
+            function = _function_of(built_in.file, task)
+            return {"value": _invoke(function, _call_of(task), built_in.file_parameters(task))}
 
-        enter(task)
+        if "node" in task:
+            self._worker.news.earlier_results[task["scope"]] = task["earlier"]
+        self._worker.surroundings.enter(task["directory"], task["environment"])
         # Plug-ins and providers are installed, so they are not looked for beside the workflow.
         roots = list(dict.fromkeys(task["modules"])) if task["call"] == PYTHON else []
-        watch = self._watch() if task["staged"] else None
+        watcher = self._watch_imports() if task["staged"] else None
         # With "bundle" the document is an <Execution>'s, and has its own folder in place of a snapshot.
         snapshot = task["environment"].get("PERDURE_BUNDLE") if roots and "bundle" not in task else None
-        self._local.install(snapshot, [each for each in roots if each != snapshot], task["module"])
-        if task.get("survey"):
+        self.local_code.install(snapshot, [root for root in roots if root != snapshot], task["module"])
+        if task["survey"]:
             began = time.monotonic()
-            found = preloading.survey(freshforge.modules() if "node" in task else [task["module"]])
-            self._remarks["survey"] = {"imports": found, "seconds": time.monotonic() - began}
-        result = self._result(task)
-        if watch:
-            modules = sys.modules.keys() - self._inheritance.own_modules
-            self._remarks["imports"] = watch.report(modules, self._local.run)
+            imports = preloading.survey(freshforge.modules() if "node" in task else [task["module"]])
+            self.remarks["survey"] = {"imports": imports, "seconds": time.monotonic() - began}
+        result = self._call_function(task)
+        if watcher:
+            sources = {path: module.source for path, module in self.local_code.run.items()}
+            self.remarks["imports"] = watcher.report(sys.modules.keys() - self._worker.own_modules, sources)
         return result
 
-    def _watch(self) -> import_reports.Watch:
+    def _watch_imports(self) -> ImportWatcher:
         sys.dont_write_bytecode = True
-        state = libraries.installation()
-        known = self.news.library_digests[state] = self._inheritance.memory.library_digests.get(state, {})
-        return import_reports.Watch(self._task, self._inheritance.trace, known)
+        installation = libraries.installation()
+        digests = self._worker.memory.library_digests.get(installation, {})
+        self._worker.news.library_digests[installation] = digests
+        return ImportWatcher(self._task, self._worker.trace, digests)
 
-    def _result(self, task: JsonObject) -> JsonObject:
+    def _call_function(self, task: JsonObject) -> JsonObject:
         if "node" in task:
-            earlier = self._inheritance.memory.earlier.get(task["scope"], []) + task["earlier"]
+            earlier = self._worker.memory.earlier_results.get(task["scope"], []) + task["earlier"]
             return freshforge.run_node(task, earlier)
-        call = _call(task)
+        call = _call_of(task)
         if task["call"] != PYTHON:
             plug_in = pkgutil.resolve_name(task["target"])
-            return {"value": _invoked(_function(plug_in, task), call, task["with"])}
-        value = _invoked(built_in.call, call, task["with"])
-        untaken = call.inputs and built_in.untaken(task["with"]["function"], call)
-        return {"value": value} | ({"untaken": untaken} if untaken else {})
+            return {"value": _invoke(_function_of(plug_in, task), call, task["with"])}
+        result = {"value": _invoke(built_in.call, call, task["with"])}
+        if call.inputs and (untaken := built_in.untaken_inputs(task["with"]["function"], call)):
+            result["untaken"] = untaken
+        return result
 
 
 def warm_up() -> None:
     """Goes through the motions of an action, so that a real one finds done what is done on first use."""
     task = {"staged": False, "with": "", "call": PYTHON}
     given = json.loads('{"function": "os:fspath", "args": [""], "kwargs": {}}')
-    _encoded({"value": _invoked(built_in.call, Call(idempotency_key=""), given)}, task)
+    _encode_result({"value": _invoke(built_in.call, Call(idempotency_key=""), given)}, task)
 
 
-def _function(connector: Connector, task: JsonObject) -> Callable[..., Any]:
+def _function_of(connector: Connector, task: JsonObject) -> Callable[..., Any]:
     return connector._actions[task["call"].rpartition(".")[2]][0]
 
 
-def _call(task: JsonObject) -> Call:
+def _call_of(task: JsonObject) -> Call:
     return Call(
         idempotency_key=task["environment"]["PERDURE_IDEMPOTENCY_KEY"],
         inputs=task.get("values", {}) | {name: Path(path) for name, path in task["inputs"].items()},
@@ -141,12 +136,7 @@ def _call(task: JsonObject) -> Call:
     )
 
 
-def _failure(code: str, message: str) -> bytes:
-    message = message.encode(errors="replace").decode()[: limits.RETAINED_ARGUMENT]
-    return json.dumps({"error": {"code": code, "message": message}}).encode()
-
-
-def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
+def _invoke(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
     value = signature_of(function).invoke(call, (), given)
     if inspect.iscoroutine(value):
         import asyncio
@@ -155,11 +145,18 @@ def _invoked(function: Callable[..., Any], call: Call, given: JsonObject) -> Any
     return value
 
 
-def _encoded(result: JsonObject, task: JsonObject) -> bytes:
+def _encode_failure(code: str, message: str) -> bytes:
+    message = message.encode(errors="replace").decode()[: limits.RETAINED_ARGUMENT]
+    return messages.encode({"error": {"code": code, "message": message}})
+
+
+def _encode_result(result: JsonObject, task: JsonObject) -> bytes:
     try:
-        value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_built_in)
-        value = json.loads(json.dumps(value, allow_nan=False))
-        check_depth(value)
+        value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_to_built_in)
+        text = _STRICT_JSON.encode(value)
+        value = json.loads(text)
+        if len(text) > limits.DATA_DEPTH:
+            check_depth(value)
         if task["staged"] and "node" in task:
             value = freshforge.portable(value, task["workdir"])
         elif task["staged"] and task["call"] != "file.read":
@@ -187,21 +184,21 @@ def _refuse_paths(value: Json, task: JsonObject) -> None:
             )
 
 
-def _built_in(value: Any) -> Any:
+def _to_built_in(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if hasattr(value, "tolist"):  # NumPy's arrays and numbers.
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers have this method.
         return value.tolist()
     if isinstance(value, str | float | int):
         return next(kind for kind in (str, float, int) if isinstance(value, kind))(value)
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-def _where(error: BaseException) -> str:
-    """The last place in the code that was called, rather than in a library under that."""
-    ours = str(Path(__file__).parents[2])
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        each for each in frames if not each.filename.startswith((ours, "<", os.path.dirname(os.__file__)))
-    ]
-    return f" ({Path(theirs[-1].filename).name}:{theirs[-1].lineno})" if theirs else ""
+def _place_of(error: BaseException) -> str:
+    """Names the last line that the error passed through, leaving out our own code and that of Python."""
+    not_theirs = str(Path(__file__).parents[2]), "<", os.path.dirname(os.__file__)
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if not frame.f_code.co_filename.startswith(not_theirs):
+            place = f" ({Path(frame.f_code.co_filename).name}:{line})"
+    return place

@@ -94,7 +94,7 @@ def is_as_read(path: str | os.PathLike[str], mark: str) -> bool:
     return mark == _mark(os.fspath(path))
 
 
-class Trace:
+class ImportTrace:
     """Notes the imports that fail and the variables that are read, from the start of a worker on.
 
     It is the last finder on `sys.meta_path`, and finds nothing.
@@ -103,6 +103,14 @@ class Trace:
     def __init__(self) -> None:
         self.failed: set[str] = set()
         self.variables: set[str] = set()
+        self._marked_variables: set[str] = set()
+
+    def mark(self) -> None:
+        self._marked_variables = set(self.variables)
+
+    def rewind(self) -> None:
+        """Forgets the variables that have been read since `mark`, which are not the next action's."""
+        self.variables &= self._marked_variables
 
     def install(self) -> None:
         sys.meta_path.append(self)
@@ -122,10 +130,10 @@ class Trace:
         return None
 
 
-class Watch:
+class ImportWatcher:
     """Observes one action of a build, in the process that runs it, and writes its report."""
 
-    def __init__(self, task: JsonObject, trace: Trace, library_digests: dict[str, str]) -> None:
+    def __init__(self, task: JsonObject, trace: ImportTrace, library_digests: dict[str, str]) -> None:
         self._trace = trace
         self._resolver = Resolver(task["modules"], library_digests)
         self._installation = libraries.installation()

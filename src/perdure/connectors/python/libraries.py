@@ -27,12 +27,16 @@ def is_library(path: str) -> bool:
     return is_installed(path) or is_ours_or_standard(path)
 
 
-def file_of(module: object) -> str | None:
-    """Reads it without `getattr`, which would make a lazy module load."""
+def attribute_of(module: object, name: str) -> object:
+    """Reads a module's attribute without `getattr`, which would make a lazy module load."""
     with contextlib.suppress(AttributeError):
-        file = object.__getattribute__(module, "__dict__").get("__file__")
-        return file if isinstance(file, str) else None
+        return object.__getattribute__(module, "__dict__").get(name)
     return None
+
+
+def file_of(module: object) -> str | None:
+    file = attribute_of(module, "__file__")
+    return file if isinstance(file, str) else None
 
 
 def installation() -> int:

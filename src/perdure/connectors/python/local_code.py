@@ -2,29 +2,48 @@
 
 import sys
 from collections.abc import Sequence
-from importlib.machinery import SourceFileLoader
-from types import CodeType
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import CodeType, ModuleType
+from typing import Any
+
+from msgspec import Struct
 
 from perdure.connectors.python import libraries
 from perdure.connectors.python.snapshot_imports import SnapshotFinder
+from perdure.connectors.python.stateless_code import Summary, summarize
 
-Compiled = dict[str, tuple[bytes, CodeType]]
-"""By path, a module's source and its code."""
+_USUAL_GET_CODE = SourceFileLoader.get_code
+
+
+class CompiledModule(Struct):
+    source: bytes
+    code: Any
+    """A code object. msgspec has no type for it."""
+    summary: Summary | None = None
+    """It is made when it is first needed."""
 
 
 class LocalCode:
-    """Runs each module from the bytes that it has now.
+    """Runs the local modules of one action, each from the bytes that it has now.
 
     Python trusts cached bytecode by the size of the source and the second of its last change, so it can miss
     an edit. The code that earlier actions compiled is used instead, if the source is the very same.
+
+    It is also the first finder on `sys.meta_path`, where it notes what is imported and finds nothing.
     """
 
-    def __init__(self, earlier: Compiled) -> None:
+    def __init__(self, earlier: dict[str, CompiledModule]) -> None:
         self._earlier = earlier
-        self.compiled: Compiled = {}
-        """What had to be compiled."""
-        self.run: dict[str, bytes] = {}
-        """By path, the source of each module that has been run."""
+        self.news: dict[str, CompiledModule] = {}
+        """By path, the modules that had to be compiled or summarized."""
+        self.run: dict[str, CompiledModule] = {}
+        """By path, the modules that have been run."""
+        self.run_names: set[str] = set()
+        self.sought_names: list[str] = []
+        """The modules that were not loaded yet when something imported them."""
+        self._path = sys.path[:]
+        self._finders = sys.meta_path[:]
+        self._cached_folders = set(sys.path_importer_cache)
 
     def install(self, snapshot: str | None, folders: Sequence[str], called: str) -> None:
         """Makes the snapshot and then `folders` importable. `called` is the module of the action."""
@@ -36,18 +55,44 @@ class LocalCode:
             parts = called.split(".")
             with_packages = {".".join(parts[: count + 1]) for count in range(len(parts))}
             SnapshotFinder(snapshot, folders, with_packages).install()
-        usual = SourceFileLoader.get_code
+        sys.meta_path.insert(0, self)
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             is_library = type(loader) is SourceFileLoader and libraries.is_library(loader.path)
-            return usual(loader, name) if is_library else self._code(loader)
+            return _USUAL_GET_CODE(loader, name) if is_library else self._code(loader, name)
 
-        # On the class, since editable installs and importlib.util make loaders of their own.
+        # It goes on the class, since editable installs and importlib.util make loaders of their own.
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
-    def _code(self, loader: SourceFileLoader) -> CodeType:
+    def uninstall(self) -> None:
+        sys.path[:], sys.meta_path[:] = self._path, self._finders
+        for folder in sys.path_importer_cache.keys() - self._cached_folders:
+            del sys.path_importer_cache[folder]
+        SourceFileLoader.get_code = _USUAL_GET_CODE  # type: ignore[method-assign]
+
+    def find_spec(self, name: str, path: Any = None, target: ModuleType | None = None) -> ModuleSpec | None:
+        self.sought_names.append(name)
+        return None
+
+    def summaries(self) -> list[Summary]:
+        """Returns the summary of each module that has been run."""
+        summaries = []
+        for path, module in self.run.items():
+            if module.summary is None:
+                module.summary = summarize(module.source)
+                self.news[path] = module
+            summaries.append(module.summary)
+        return summaries
+
+    def _code(self, loader: SourceFileLoader, name: str) -> CodeType:
         path = loader.path
-        source = self.run[path] = loader.get_data(path)
-        if (known := self._earlier.get(path)) is None or known[0] != source:
-            known = self.compiled[path] = source, loader.source_to_code(source, path)
-        return known[1]
+        source = loader.get_data(path)
+        module = self._earlier.get(path)
+        if module is None or module.source != source:
+            # A module that does not compile is an input of the action too.
+            self.run[path] = CompiledModule(source, None)
+            module = self.news[path] = CompiledModule(source, loader.source_to_code(source, path))
+        self.run[path] = module
+        self.run_names.add(name)
+        code: CodeType = module.code
+        return code

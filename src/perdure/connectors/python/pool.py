@@ -18,6 +18,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO
 
+import msgspec
+
 from perdure import limits
 from perdure.connectors import open_files
 from perdure.connectors.python import messages
@@ -29,7 +31,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
 
 _MAIN = (
-    "import sys; sys.path[:] = sys.argv[3:]; from perdure.connectors.python.pool_child import main;"
+    "import sys; sys.path[:] = sys.argv[3:]; from perdure.connectors.python.worker import main;"
     " main(*map(int, sys.argv[1:3]))"
 )
 
@@ -261,8 +263,7 @@ class WorkerPool:
         worker = self._take_idle(None) or self._replacement()
         if preload:
             worker.preload = preload
-            place = {"directory": preload.directory, "environment": preload.environment}
-            worker.send({"preload": preload.imports} | place)
+            worker.send({"preload": msgspec.structs.asdict(preload)})
         return worker
 
     def _take_idle(self, preload: Preload | None) -> _Worker | None:
