@@ -1,5 +1,8 @@
-"""Trace cases: a Workfile under canned results and a scripted clock, on the engine that real runs use.
+"""Runs Workfiles under scripted results and a scripted clock, on the engine that real runs use.
 
-`cases` reads a file of them, `cues` says what happens next in one, `script` plays it, and `judging` compares
-what happened with `expect`. `adapter` answers the conformance runner.
+For `perdure test`, `cases` reads a file of trace cases, `stubs` turns a case's entries into outcomes,
+`scenario` chooses what happens next, `runner` plays that on the engine, and `expectations` compares the
+result with the case's `expect`. The package `adapter` implements `perdure conform`.
+
+This package may import `runs` and everything below it, and the Workfile form. Only the CLI imports it.
 """

@@ -1,4 +1,4 @@
-"""A `*.test.yaml` file: one trace case, or several under `cases` that share the keys beside it."""
+"""Reads a `*.test.yaml` file. It has one case, or several under `cases` that share the keys beside it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,52 +37,55 @@ _KEYS = {
 _ENDINGS = {"actions": ("success", "failure", "unknown"), "events": ("received", "timeout")}
 
 
-class Case(Struct, frozen=True):
+class TraceCase(Struct, frozen=True):
     name: str
     member: Member
     path: Path
 
     def workfile(self) -> Workfile:
-        """Raises for a mistake in the case. Those in the Workfile are among its diagnostics."""
-        _check(member := self.member)
-        given, files = member["workfile"], {name: each.spelling() for name, each in member["files"].entries()}
-        is_path = not given.is_mapping and "\n" not in (given.spelling() or "")
-        path = self.path.parent / (given.spelling() or "") if is_path else self.path.with_suffix(".yaml")
+        """Raises for a mistake in the case. Mistakes in the Workfile are left in its diagnostics."""
+        member = self.member
+        _check(member)
+        source, files = (
+            member["workfile"],
+            {name: text.spelling() for name, text in member["files"].entries()},
+        )
+        is_path = not source.is_mapping and "\n" not in (source.spelling() or "")
+        path = self.path.parent / (source.spelling() or "") if is_path else self.path.with_suffix(".yaml")
 
         def read(logical: str, written: str, position: Position) -> bytes:
             if (text := files.get(logical)) is not None:
                 return text.encode()
             return read_source(path.parent / written, written, position)
 
-        content = (
-            given if given.is_mapping else read(path.name, path.name, given.position) if is_path else None
-        )
+        content: Member | bytes
+        if source.is_mapping:
+            content = source
+        elif is_path:
+            content = read(path.name, path.name, source.position)
+        else:
+            content = str(source.value).encode()
         supplied = Supplied(
             manifests=list(member["manifests"].items()),
             overlays=list(member["overlays"].items()),
             connections=None if member["connections"].is_absent else member["connections"],
             is_test=True,
         )
-        workfile = Workfile(
-            str(path), str(given.value).encode() if content is None else content, read, Catalog(), supplied
-        )
+        workfile = Workfile(str(path), content, read, Catalog(), supplied)
         _raise_first(member.report)
         return workfile
 
 
-def read_cases(path: Path) -> Iterator[Case]:
+def read_cases(path: Path) -> Iterator[TraceCase]:
     root = members.load(str(path), read_source(path, str(path), None), Report())
     for number, own in enumerate(list(root["cases"].items()) or [root], 1):
         merged = Mapping()
         for key, member in (*root.entries(), *own.entries()):
             if key != "cases" or not member.is_list or not member.value:
                 merged[key], merged.positions[key] = member.value, member.position
-        name = (
-            own["name"].spelling()
-            or own["case"].spelling()
-            or (path.name if own is root else f"case {number}")
-        )
-        yield Case(name, Member(merged, "", own.position, Report(thorough=True)), path)
+        default_name = path.name if own is root else f"case {number}"
+        name = own["name"].spelling() or own["case"].spelling() or default_name
+        yield TraceCase(name, Member(merged, "", own.position, Report(thorough=True)), path)
 
 
 def _check(case: Member) -> None:
@@ -101,7 +104,7 @@ def _check(case: Member) -> None:
             member.error(INVALID, f"{member.name} is a mapping")
     for key in ("trigger", "cancel_after", "expect"):
         case[key].refuse_others(INVALID, _KEYS[key])
-    entries = [(name, each) for name in ("actions", "agents", "events") for each in case[name].items()]
+    entries = [(name, entry) for name in ("actions", "agents", "events") for entry in case[name].items()]
     for key, entry in entries:
         entry.refuse_others(INVALID, _KEYS[key])
         if not entry["step"].string():
@@ -111,7 +114,7 @@ def _check(case: Member) -> None:
     if expect["outcome"].choice(INVALID, _OUTCOMES, None) is None and "outcome" not in expect:
         expect.error(INVALID, f"a case needs expect.outcome: one of {', '.join(_OUTCOMES)}")
     for _, attempts in expect["dispatched"].entries():
-        is_list = attempts.is_list and all(each.is_mapping for each in attempts.items())
+        is_list = attempts.is_list and all(attempt.is_mapping for attempt in attempts.items())
         if not (is_list or type(literal(attempts.value)) is int):
             attempts.error(INVALID, "dispatched has a count, or a mapping of arguments for each attempt")
     case["dry_run"].flag(INVALID, False)
@@ -119,5 +122,6 @@ def _check(case: Member) -> None:
 
 
 def _raise_first(report: Report) -> None:
-    for found in (each for each in report.diagnostics if each.severity == "error"):
-        raise WorkflowCandidateError(found.code, found.message, found.location)
+    for diagnostic in report.diagnostics:
+        if diagnostic.severity == "error":
+            raise WorkflowCandidateError(diagnostic.code, diagnostic.message, diagnostic.location)

@@ -21,7 +21,7 @@ from perdure.runs.open_run import OpenRun
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message, about_child
 from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter.deployment import member_of
-from perdure.testing.scenario import BEGINNING, Cues, about_run
+from perdure.testing.scenario import START_TIME, Scenario, run_metadata
 
 _NO_OPTIONS = Options()
 
@@ -32,7 +32,7 @@ class Stage(Host):
     def __init__(self, store: Store) -> None:
         self.store = store
         self.run_id = ""
-        self.clock = BEGINNING.timestamp()
+        self.clock = START_TIME.timestamp()
         self.progress = Progress()
         """Of what is committed."""
         self.dispatched: list[Action] = []
@@ -104,7 +104,7 @@ class Stage(Host):
 
     def start(self, action: Action, idempotency_key: str) -> Outcome | None:
         if action.type == "run":
-            return about_run(self.run_id)
+            return run_metadata(self.run_id)
         self.dispatched.append(action)
         return None
 
@@ -128,11 +128,11 @@ class CannedStage(Stage):
     def __init__(self, store: Store, case: JsonObject) -> None:
         super().__init__(store)
         scripts = "actions", "agents", "events", "deadlines", "cancel_after"
-        self._cues = Cues(member_of({key: each for key, each in case.items() if key in scripts}))
+        self._cues = Scenario(member_of({key: each for key, each in case.items() if key in scripts}))
 
     def cue(self, pending: Sequence[Step]) -> bool:
         try:
-            cue = self._cues.next(pending)
+            cue = self._cues.next_move(pending)
         except PerdureError:
             # The executor would otherwise wait for ever for what is under way.
             for action in (each for each in pending if isinstance(each, Action)):
