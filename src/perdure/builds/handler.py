@@ -1,6 +1,7 @@
-"""Carries out a graph's steps on files, for the live driver. `perform` runs on a thread of its own."""
+"""The handler of a graph's steps on files, and the cache, staging and checkpoints that those steps share."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
@@ -18,6 +19,9 @@ from perdure.builds.protected_inputs import Originals
 from perdure.builds.publishing import Abandoned
 from perdure.builds.staging import Staging
 from perdure.builds.undeclared_files import BuildRun
+from perdure.connectors.context import ActionContext
+from perdure.connectors.handler import ActionHandler
+from perdure.connectors.runner import ActionRunner
 from perdure.definition.canonical_json import Json, sha256
 from perdure.engine.catalog import SHELL
 from perdure.engine.requests import Action, Done, Failed, Outcome, StepId, Unknown
@@ -28,6 +32,8 @@ from perdure.store.keys import without_key
 
 
 class Workshop:
+    """The files of an execution's graphs. Without a `build` there is no cache, and nothing is published."""
+
     def __init__(
         self,
         directory: Path,
@@ -56,10 +62,20 @@ class Workshop:
         self.ignored = self._lookup.ignored
         hermetic = build.hermetic if build else {}
         self.staging = Staging(directory, folder, scratch, self._cache, hermetic, self.ignored)
+        self._operations: dict[str, Callable[[Action, Callable[[], bool]], object]] = {
+            "lookup": self._look_up,
+            "measure": self._measure,
+            "collect": self._collect,
+            "screen": self._screen,
+            "publish": self._publish,
+        }
         self._has_begun = False
         self._opening, self._is_open = threading.Lock(), False
 
-    def begin(self, step: StepId) -> None:
+    def install_in(self, runner: ActionRunner, context: ActionContext) -> None:
+        runner.install(GraphFileHandler(context, self), self._operations)
+
+    def process_begins(self, step: StepId) -> None:
         """A command or an action of a node is about to start."""
         if self.build and self._checkpoints:
             (neighbours := self._checkpoints.neighbours).began(step.owner)
@@ -75,12 +91,13 @@ class Workshop:
         return (named | variables_read(imports)) - self.build.tasks[step].env.keys()
 
     def perform(self, action: Action, is_wanted: Callable[[], bool]) -> Outcome:
+        """Blocks, so it runs on a thread of its own."""
         try:
             with self._opening:
                 if self._cache and not self._is_open:
                     self._cache.create()
                     self._is_open = True
-            return Done(msgspec.to_builtins(self._result(action, is_wanted)))
+            return Done(msgspec.to_builtins(self._operations[action.type](action, is_wanted)))
         except Abandoned:
             return Unknown("signal")
         except OSError as error:
@@ -92,31 +109,34 @@ class Workshop:
                 self.build.output.close()
                 self._checkpoints.close()
 
-    def forget(self, action: Action) -> None:
+    def process_ended(self, step: StepId) -> None:
+        """The result of a node's command or action is committed."""
+        if self._checkpoints:
+            self._checkpoints.neighbours.ended(step.owner)
+
+    def discard_staged(self, step: StepId) -> None:
         """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
-        if action.type == "collect" and self._cache:
+        if self._cache:
             with contextlib.suppress(OSError):
-                self.staging.discard(action.step)
-        elif self._checkpoints and "streams" in action.arguments:
-            self._checkpoints.neighbours.ended(action.step.owner)
+                self.staging.discard(step)
 
-    def _result(self, action: Action, is_wanted: Callable[[], bool]) -> object:
-        if action.type == "lookup":
-            requests, products = action.context
-            return self._lookup.find(requests, products, is_wanted)
-        if action.type == "measure":
-            declared, namespace = action.context
-            return digests(declared, self.staging.workdir(action.step) / (namespace or ""))
-        if action.type == "collect":
-            return collect(
-                action.context, self.staging, self._keeping(action.context), self._lookup, self._secrets
-            )
+    def _look_up(self, action: Action, is_wanted: Callable[[], bool]) -> object:
+        requests, products = action.context
+        return self._lookup.find(requests, products, is_wanted)
+
+    def _measure(self, action: Action, is_wanted: Callable[[], bool]) -> object:
+        declared, namespace = action.context
+        return digests(declared, self.staging.workdir(action.step) / (namespace or ""))
+
+    def _collect(self, action: Action, is_wanted: Callable[[], bool]) -> object:
+        request: Collecting = action.context
+        return collect(request, self.staging, self._keeping(request), self._lookup, self._secrets)
+
+    def _screen(self, action: Action, is_wanted: Callable[[], bool]) -> object:
+        from perdure.builds.screening import screen
+
         assert self.build is not None
-        if action.type == "screen":
-            from perdure.builds.screening import screen
-
-            return screen(action.context, self.build.cache, self._scratch, self._secrets, is_wanted)
-        return self._publish(action.context, self.build, is_wanted)
+        return screen(action.context, self.build.cache, self._scratch, self._secrets, is_wanted)
 
     def _keeping(self, request: Collecting) -> Keeping | None:
         if not (self.build and self._checkpoints):
@@ -132,9 +152,10 @@ class Workshop:
             uses_secrets=not variables.isdisjoint(self._secrets.declared) or any(map(cache.is_sealed, given)),
         )
 
-    def _publish(
-        self, request: Publishing, build: Building, is_wanted: Callable[[], bool]
-    ) -> dict[str, Remark]:
+    def _publish(self, action: Action, is_wanted: Callable[[], bool]) -> dict[str, Remark]:
+        request: Publishing = action.context
+        build = self.build
+        assert build is not None
         # It takes the directory's lock, so no other build publishes between these looks and the files.
         is_superseded = build.output.is_superseded(is_wanted)
         if is_superseded and (edited := next(self._edited(build.bundled), None)):
@@ -164,3 +185,21 @@ class Workshop:
                 if measure(opened(self._folder / path)).digest == sha256(content):
                     continue
             yield path
+
+
+class GraphFileHandler(ActionHandler):
+    """Handles the types lookup, measure, collect, screen and publish."""
+
+    def __init__(self, context: ActionContext, files: Workshop) -> None:
+        super().__init__(context)
+        self._files = files
+
+    def needs_directory(self, action: Action) -> bool:
+        return True
+
+    def start(self, action: Action, idempotency_key: str) -> None:
+        self.context.threads.start(action, functools.partial(self._files.perform, action))
+
+    def committed(self, action: Action, outcome: Outcome) -> None:
+        if action.type == "collect" and isinstance(outcome, Done):
+            self._files.discard_staged(action.step)

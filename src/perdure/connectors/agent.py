@@ -1,20 +1,23 @@
-"""One turn of an agent step, at an OpenAI-compatible /chat/completions.
+"""The handler of an agent step's turns, each of which is one request to an OpenAI-compatible API.
 
 The model only asks for tools. The engine checks and carries out each call, and checks the result.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import count, groupby
+from itertools import chain, count, groupby
 
 import msgspec
 from msgspec import Struct
 
+from perdure.connectors.handler import ActionHandler, Description, Mobility
 from perdure.connectors.http import exchanges
+from perdure.connectors.threads import timeout_on_thread
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.definition.workfile_json import Value
-from perdure.engine.requests import Done, Failed, Outcome
+from perdure.engine.requests import Action, Done, Failed, Outcome
+from perdure.secrets.masking import Secrets
 
 DEFAULT_SECONDS = 300
 
@@ -66,8 +69,40 @@ class _Completion(Struct):
     error: Json = None
 
 
-class _Senseless(Exception):
-    pass
+class _TurnError(Exception):
+    """The model could not be asked, or its answer cannot be used."""
+
+
+class AgentHandler(ActionHandler):
+    open_files = 2
+
+    def start(self, action: Action, idempotency_key: str) -> None:
+        arguments = _without_declared_secrets(action.arguments, self.context.secrets)
+        environment, timeout = self.context.environment, timeout_on_thread(action)
+        self.context.threads.start(
+            action,
+            lambda is_wanted: turn(arguments, environment=environment, timeout=timeout, is_wanted=is_wanted),
+        )
+
+    @classmethod
+    def describe(cls, action: Action) -> Description:
+        return Description("asks a model", action.arguments["prompt"])
+
+    @classmethod
+    def mobility(cls, action: Action) -> Mobility:
+        return "on_request"
+
+    @classmethod
+    def arguments_for_worker(cls, action: Action, secrets: Secrets) -> JsonObject:
+        """The worker may not know the values of the declared secrets, and so could not mask them."""
+        return _without_declared_secrets(action.arguments, secrets)
+
+
+def _without_declared_secrets(arguments: JsonObject, secrets: Secrets) -> JsonObject:
+    """A tool's result may echo a secret, and the model's host is not among those that it is meant for."""
+    declared = Secrets(secrets.declared, guessing=False)
+    history = [call | {"result": declared.mask(call["result"])} for call in arguments["history"]]
+    return arguments | {"history": history}
 
 
 def turn(
@@ -86,14 +121,14 @@ def turn(
             request, writes=False, key="", environment=environment, timeout=seconds, is_wanted=is_wanted
         )
         if isinstance(outcome, Failed):
-            raise _Senseless(f"The model could not be asked. {outcome.message}")
+            raise _TurnError(f"The model could not be asked. {outcome.message}")
         assert isinstance(outcome, Done)
         status, body = outcome.value["status"], outcome.value["body"]
         if not 200 <= status < 300:
             further = {key: value for key, value in outcome.value.items() if key == "retry_after"}
-            raise _Senseless(f"The model's server answered with status {status}{_complaint(body)}")
+            raise _TurnError(f"The model's server answered with status {status}{_error_detail(body)}")
         return Done({"value": workfile_json.encode(_decision(body, asked, names))})
-    except _Senseless as error:
+    except _TurnError as error:
         # Masked before it is cut, or half of a key could be left.
         message = exchanges.masked(str(error), request, environment)[:_QUOTED]
         return Done({"error": {"code": "agent.runtime", "message": message} | further})
@@ -104,8 +139,9 @@ def _wire_names(tools: Iterable[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for tool in dict.fromkeys(tools):
         stem = re.sub(r"[^A-Za-z0-9_-]", "__", tool) or "_"
-        candidates = (stem[: _NAME_LENGTH - len(end)] + end for n in count(1) for end in [f"_{n}" * (n > 1)])
-        names[tool] = next(each for each in candidates if each != _FINISH and each not in names.values())
+        suffixes = chain([""], (f"_{number}" for number in count(2)))
+        candidates = (stem[: _NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
+        names[tool] = next(name for name in candidates if name != _FINISH and name not in names.values())
     return names
 
 
@@ -113,11 +149,11 @@ def _request(asked: JsonObject, names: dict[str, str], environment: Mapping[str,
     runtime = asked["runtime"]
     base = runtime.get("base_url") or {"env": "OPENAI_BASE_URL"}
     if "env" in base and not environment.get(base["env"], "").strip():
-        raise _Senseless(
+        raise _TurnError(
             f"No model can be asked: set {base['env']} to the base URL of an OpenAI-compatible API"
         )
     if not (model := asked.get("model") or runtime.get("model") or environment.get("OPENAI_MODEL")):
-        raise _Senseless("No model is named: give the step or its connection a model, or set OPENAI_MODEL")
+        raise _TurnError("No model is named: give the step or its connection a model, or set OPENAI_MODEL")
     variable = runtime.get("api_key")
     if runtime.get("default"):
         variable = "OPENAI_API_KEY" if environment.get("OPENAI_API_KEY", "").strip() else None
@@ -161,11 +197,13 @@ def _messages(asked: JsonObject, names: dict[str, str]) -> Iterator[JsonObject]:
         yield from ({"role": "tool", "tool_call_id": each["id"], "content": each["result"]} for each in calls)
 
 
-def _complaint(body: str) -> str:
-    said = _parsed(body)
+def _error_detail(body: str) -> str:
+    message = _parsed(body)
     for key in ("error", "message"):
-        said = said.get(key, said) if isinstance(said, dict) else said
-    return f": {' '.join(words)}" if (words := (said if isinstance(said, str) else body).split()) else ""
+        message = message.get(key, message) if isinstance(message, dict) else message
+    return (
+        f": {' '.join(words)}" if (words := (message if isinstance(message, str) else body).split()) else ""
+    )
 
 
 def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject:
@@ -173,16 +211,16 @@ def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject
         completion = msgspec.json.decode(body, type=_Completion)
         choice = completion.choices[0]
     except (msgspec.DecodeError, IndexError, RecursionError):
-        raise _Senseless(f"The model's answer is no chat completion{_complaint(body)}") from None
+        raise _TurnError(f"The model's answer is no chat completion{_error_detail(body)}") from None
     message = choice.message
     error = choice.error or completion.error
     # Some servers give no reason at all for an answer that is whole.
     reason = "error" if error else choice.finish_reason or "stop"
     if reason.lower() not in _NORMAL_ENDS:
-        told = _complaint(msgspec.json.encode(error).decode()) if error else ""
-        raise _Senseless(f"The model's answer was cut short ({reason}){told}")
+        detail = _error_detail(msgspec.json.encode(error).decode()) if error else ""
+        raise _TurnError(f"The model's answer was cut short ({reason}){detail}")
     if message.refusal:
-        raise _Senseless(f"The model refused: {message.refusal}")
+        raise _TurnError(f"The model refused: {message.refusal}")
     calls = message.tool_calls or []
     # A result given beside other calls was made up before their answers were seen.
     if others := [each for each in calls if each.function.name != _FINISH]:
@@ -190,13 +228,13 @@ def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject
     if calls:
         given = _arguments(calls[0])
         if isinstance(given, str) and given == calls[0].function.arguments:
-            raise _Senseless("The model's result is cut short, or is not JSON that can be kept exactly")
+            raise _TurnError("The model's result is cut short, or is not JSON that can be kept exactly")
         return {"result": given.get("result", given) if isinstance(given, dict) else given}
     content = message.content or ""
     if not (
         text := (content if isinstance(content, str) else "".join(each.text for each in content)).strip()
     ):
-        raise _Senseless("The model's answer is empty")
+        raise _TurnError("The model's answer is empty")
     return {"result": _final(text, asked["output"])}
 
 

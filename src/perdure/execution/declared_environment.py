@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Container, Iterable, Mapping
 
 from perdure.definition.canonical_json import Json
-from perdure.definition.descriptor import ENTRYPOINT_SUFFIXES
+from perdure.definition.names import DOCUMENT_SUFFIXES
 from perdure.engine import withheld
 from perdure.engine.requests import Action
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
@@ -31,13 +31,15 @@ def secrets_at_hand(
 def require_mentioned(
     names: Iterable[str], action: Action, sources: Mapping[str, bytes], environment: Mapping[str, str]
 ) -> None:
-    """By the step itself, or by a script of the bundle that it may run."""
+    """Refuses a step if it, or a script that it may run, mentions a declared secret that is unset."""
     if missing := [name for name in names if name not in environment]:
+        from perdure.connectors import registry
+
         text = " ".join(withheld.strings(action.arguments))
-        for path, content in sources.items() if action.type == "call" or "PERDURE_BUNDLE" in text else ():
-            text += (
-                "" if path.lower().endswith(ENTRYPOINT_SUFFIXES) else f" {content.decode(errors='replace')}"
-            )
+        if registry.handler_class(action).imports_modules or "PERDURE_BUNDLE" in text:
+            for path, content in sources.items():
+                if not path.lower().endswith(DOCUMENT_SUFFIXES):
+                    text += f" {content.decode(errors='replace')}"
         read_secrets(filter(set(re.findall(r"\w+", text)).__contains__, missing), environment, guessing=False)
 
 

@@ -1,63 +1,76 @@
-"""Where an execution does its work."""
+"""The directories in which an execution does its work, and where each step's process finds its files."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
-from perdure.connectors.context import Circumstances
+from perdure.connectors import registry
+from perdure.connectors.context import StepPaths
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import Action, Failed
+from perdure.engine.requests import Action
 from perdure.execution.locations import Whereabouts
 
 if TYPE_CHECKING:
     from perdure.builds.handler import Workshop
 
 
-class Site(Struct, frozen=True):
-    directory: Path | None
-    home: Path | None
-    """That of commands. It differs from that of files only in a run that xmd began."""
-    where: Whereabouts
-    workshop: "Workshop | None"
-    jobs: int
+class Site:
+    def __init__(
+        self,
+        directory: Path | None,
+        home: Path | None,
+        where: Whereabouts,
+        workshop: "Workshop | None",
+        jobs: int,
+    ) -> None:
+        self.directory = directory
+        """Where actions on files work."""
+        self.home = home
+        """Where commands run. It differs from `directory` only in a run that xmd began."""
+        self.where = where
+        self.workshop = workshop
+        """Only a run with a graph has them."""
+        self._is_concurrent = jobs > 1 or where.fleet is not None
+        task = {"workdir": str(home), "inputs": {}, "artifacts": {}}
+        self._plain = StepPaths(str(home), {}, task | self._python_members({}, "", [], []))
 
-    def circumstances(
-        self, action: Action, *, is_remote: bool = False
-    ) -> tuple[Circumstances, dict[str, str]]:
-        """Prepares a node's files, or raises OSError. For a worker nothing is copied, and the second result
-        says where each copy would have come from."""
-        home, files, is_foreign = self.home, action.arguments.get("files", {}), "node" in action.arguments
-        variables, lent, folder = dict[str, str](), dict[str, str](), None
+    def paths_of(self, action: Action, lent: dict[str, str] | None = None) -> StepPaths:
+        """Prepares a node's files, or raises OSError.
+
+        For a worker, pass `lent`: then nothing is copied, and it is filled with where each copy would have
+        come from.
+        """
+        is_foreign = "node" in action.arguments
+        if not (self.workshop or is_foreign or lent is not None):
+            return self._plain
+        home, files = self.home, action.arguments.get("files", {})
+        variables, folder = dict[str, str](), self.where.folder
         task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
         scope, earlier, around = action.context or (action.step.path, [], list)
         if self.workshop:
-            self.workshop.begin(action.step)
+            self.workshop.process_begins(action.step)
             located = self.workshop.staging.locate(
-                action.step, files, around, is_foreign=is_foreign, lent=lent if is_remote else None
+                action.step, files, around, is_foreign=is_foreign, lent=lent
             )
             variables, task = located.variables, {name: getattr(located, name) for name in task}
             if located.home:
                 home = folder = Path(located.home)
-        if action.type == "call":
-            is_staged = files.get("staged", False)
-            task |= {
-                "namespace": files.get("namespace"),
-                "staged": is_staged,
-                "scope": scope,
-                "earlier": earlier,
-                "concurrent": is_staged or self.jobs > 1 or self.where.fleet is not None,
-                "modules": [str(folder or self.where.folder)] if self.workshop else [],
-            }
-            if (
-                is_foreign
-                and not is_staged
-                and self.where.called_from.is_dir()
-                and home == self.where.directory
-            ):
+        if registry.handler_class(action).imports_modules:
+            task |= self._python_members(files, scope, earlier, [str(folder)] if self.workshop else [])
+            is_in_place = is_foreign and not task["staged"] and home == self.where.directory
+            if is_in_place and self.where.called_from.is_dir():
                 home = self.where.called_from  # FreshForge's --workdir changes no process's directory.
-        return Circumstances(str(home), variables, task), lent
+        return StepPaths(str(home), variables, task)
 
-
-def unusable_files(error: OSError) -> Failed:
-    return Failed("node.files.unusable", f"Cannot prepare the node's files: {error.strerror}")
+    def _python_members(
+        self, files: JsonObject, scope: str, earlier: list[object], modules: list[str]
+    ) -> JsonObject:
+        """What the task of a Python action has beyond that of a command."""
+        is_staged = files.get("staged", False)
+        return {
+            "namespace": files.get("namespace"),
+            "staged": is_staged,
+            "scope": scope,
+            "earlier": earlier,
+            "concurrent": is_staged or self._is_concurrent,
+            "modules": modules,
+        }

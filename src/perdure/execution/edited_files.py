@@ -35,7 +35,7 @@ class EditedFiles:
             self._by_name.setdefault(posixpath.basename(path), []).append(path)
 
     def refuse_use(self, action: Action, directory: Path) -> None:
-        if not self._by_name or action.type not in ("exec", "eval", "daemon"):
+        if not self._by_name:
             return
         arguments, file = action.arguments, self._where.file
         texts = withheld.strings([arguments.get(name) for name in ("command", "source", "argv", "variables")])

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from perdure import limits
-from perdure.connectors.context import Circumstances
+from perdure.connectors.context import StepPaths
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Done, Dropped, Effect, Failed, Outcome, StepId, Unknown
@@ -83,6 +83,8 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     """Whether all that comes back is encrypted, since it may hold a secret that the worker cannot know."""
     is_secret: bool = False
     """Whether all that the step produces is a secret."""
+    logs_captures: bool = False
+    """Whether a captured stream that gives no value comes back as a masked log."""
     guessing: bool = True
     requires: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
@@ -90,7 +92,7 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     """Those of the runner's that are in a node's key and do not travel. None outside a build."""
     version: str | None = None
     """Of the provider of a Python action."""
-    place: Circumstances | None = None
+    place: StepPaths | None = None
     """With paths from the root. A request over HTTP has none."""
     files: list[Item] = []
     bundle: Blob | None = None

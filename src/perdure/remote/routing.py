@@ -27,24 +27,14 @@ class Fleet(Struct, frozen=True, rename="camel", omit_defaults=True):
 
     def queue_of(self, action: Action) -> str | None:
         """None for a step that is carried out here."""
-        arguments = action.arguments
-        if action.type in ("http", "agent"):
-            queue = None if action.uses_files else action.runs_on
-        elif "streams" not in arguments or _needs_the_runner(action):
-            queue = None
-        elif action.secret:
-            # It is likely to need the runner's own credentials.
-            queue = action.runs_on
-        else:
-            queue = action.runs_on or self.runs_on
+        # Reading a run needs this module too, and must not pay for importing the handlers.
+        from perdure.connectors import registry
+
+        mobility = registry.handler_class(action).mobility(action)
+        if mobility == "never":
+            return None
+        queue = action.runs_on or (self.runs_on if mobility == "by_default" else None)
         return None if queue == LOCAL else queue
-
-
-def _needs_the_runner(action: Action) -> bool:
-    """For its terminal, its ports or its files."""
-    arguments = action.arguments
-    is_on_files = arguments.get("call", "").startswith("file.") or "judged" in arguments.get("files", ())
-    return bool(action.background or is_on_files or "interactive" in arguments)
 
 
 def chosen(stored: Fleet | None, given: Fleet | None) -> Fleet | None:

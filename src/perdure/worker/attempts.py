@@ -1,7 +1,6 @@
 """Carries out one order, in a private folder, with the same code as a runner's own steps."""
 
 import contextlib
-import functools
 import os
 import tempfile
 import threading
@@ -15,16 +14,16 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.builds.cache_lookup import Lookup
 from perdure.builds.conditions import variables_read
-from perdure.connectors import threads
 from perdure.connectors.catalog import Catalog
-from perdure.connectors.context import Circumstances
+from perdure.connectors.context import ActionContext, StepPaths
+from perdure.connectors.runner import ActionRunner
 from perdure.connectors.shell.output import shorten
+from perdure.definition import printed
+from perdure.engine import streams
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import PerdureError, printable
 from perdure.execution import declared_environment
-from perdure.execution.drivers import http_exchanges
-from perdure.execution.drivers.processes import Commands, LiveBindings
 from perdure.execution.host import Host
 from perdure.execution.key_lifetimes import expiry
 from perdure.languages.graph.reports import Wanted
@@ -32,6 +31,8 @@ from perdure.remote import messages, trees, variables
 from perdure.remote.messages import Item, KeyMissing, Order, Report, TransitError
 from perdure.remote.objects import Objects
 from perdure.secrets.masking import Secrets
+from perdure.store.keys import without_key
+from perdure.store.local.step_files import LocalStepFiles
 from perdure.store.sqlite.paths import Store
 from perdure.temporary import remove_tree
 from perdure.worker.heartbeat import Contact
@@ -152,7 +153,7 @@ class _Attempt:
             order.captured,
             secret=order.is_secret,
         )
-        self._place: Circumstances | None = None
+        self._place: StepPaths | None = None
         self._sources: dict[str, bytes] = {}
         self._tools: dict[str, str] = {}
 
@@ -195,25 +196,29 @@ class _Attempt:
         order, action = self._order, self._action
         if too_late := expiry(order.send_by, time.time()):
             return too_late
-        files, live = self._store.files(order.run_id), LiveBindings()
-        given = files, order.run_id, self._sources, self._environment, self._secrets, self._bench, live
-        with contextlib.closing(Commands(*given)) as commands:
-            jobs, outcome = threads.Jobs(commands.shell.wake), None
-            if self._place:
-                outcome = commands.start(action, order.key, self._place)
-            else:
-                raw = replace(action, context=lambda response: response)
-                exchange = functools.partial(
-                    http_exchanges.perform, raw, order.key, self._environment, secrets=self._secrets
-                )
-                jobs.start(action, exchange)
+        step_files = LocalStepFiles(self._store.files(order.run_id), self._sources)
+        context = ActionContext(
+            run_id=order.run_id,
+            sources=self._sources,
+            environment=without_key(self._environment),
+            secrets=self._secrets,
+            step_files=step_files,
+            watcher=self._bench,
+            paths_of=self._paths_of,
+            logs_captures=order.logs_captures,
+        )
+        with contextlib.closing(step_files), contextlib.closing(ActionRunner(context)) as runner:
+            outcome = runner.start(action, order.key)
             while outcome is None:
                 if cause := self._cause():
-                    commands.cut(action, cause)
-                    jobs.cut(action, cause)
-                outcome = next((each for _, each in (*commands.poll(1), *jobs.collect())), None)
+                    runner.cut(action, cause)
+                outcome = next((news for _, news in runner.poll(None)), None)
         assert not isinstance(outcome, Up)
         return outcome
+
+    def _paths_of(self, action: Action) -> StepPaths:
+        assert self._place is not None
+        return self._place
 
     def reported(self, outcome: Outcome) -> bytes:
         """With the real result, which the runner seals and masks as it would that of a step of its own."""
@@ -267,8 +272,10 @@ class _Attempt:
     def _with_short_logs(self, report: Report) -> Report:
         """For when there is no object store. Only what nothing reads as a value may be cut."""
         told = report.outcome.get("value") or report.outcome.get("partial") or {}
-        for stream in self._action.arguments.get("streams", {}).keys() - self._order.captured:
-            shorten(told, stream, _SHORT_LOG)
+        for stream in streams.modes(self._action):
+            shorten(told.get(printed.LOGGED, {}), stream, _SHORT_LOG)
+            if stream not in self._order.captured:
+                shorten(told, stream, _SHORT_LOG)
         return report
 
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from perdure import limits
-from perdure.connectors.shell.output import Excerpt, gathered, shorten
+from perdure.connectors.shell.output import Excerpt, result_members, shorten
 from perdure.definition import printed
 from support.graphs import graph, shell
 from support.project import fence
@@ -94,7 +94,7 @@ def test_and_so_they_do_while_the_command_runs(project):
 def test_a_long_stream_keeps_the_bytes_at_both_of_its_ends():
     data, excerpt = b"\xffa" + random.Random(1).randbytes(2 * limits.RETAINED_BYTES) + b"z\xfe", Excerpt()
     excerpt.feed(data)
-    result = gathered({"stdout": excerpt}, with_captures=True)
+    result = result_members({"stdout": excerpt}, with_captures=True)
     for _ in range(2):
         kept, cut = printed.exact(result, "stdout"), result["cut"]["stdout"]
         assert (kept[: cut["head"]], kept[-cut["tail"] :]) == (data[: cut["head"]], data[-cut["tail"] :])

@@ -2,11 +2,13 @@
 
 import codecs
 import re
+import time
 from collections.abc import Callable, Mapping
 
 from perdure import limits
 from perdure.definition import printed
 from perdure.definition.canonical_json import JsonObject
+from perdure.engine.requests import Action
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.secrets.streams import StreamMask
@@ -16,10 +18,12 @@ HIDDEN = "hidden"
 
 _HALF = limits.RETAINED_BYTES // 2
 _TAIL = 2_000
+_LOG_DELAY = 0.1
+"""How many seconds captured output may wait before it goes to the spool."""
 _REMEDY = "Have the command write it to a file, or convert it with iconv or base64 if it is not text"
 
-STREAM_MEMBERS = "stdout", "stderr", "cut", printed.UNDECODED
-"""Those of a result that say what was printed for people."""
+STREAM_MEMBERS = "stdout", "stderr", "cut", printed.UNDECODED, printed.LOGGED
+"""The members of a result that say what was printed, for people."""
 
 _Decoder = codecs.getincrementaldecoder("utf-8")
 
@@ -149,6 +153,57 @@ class Log(Excerpt):
             self._show(exact)
 
 
+class LoggedCapture(Capture):
+    """A value for the workflow that also goes to the logs, masked.
+
+    It goes there after a short delay, so a quick command pays for neither the mask nor the spool: its log is
+    the recorded value.
+    """
+
+    def __init__(self, secrets: Secrets, spool: Callable[[bytes], None]) -> None:
+        super().__init__(secrets)
+        self._log = Log(secrets, spool=spool)
+        self._unlogged = bytearray()
+        self._due = time.monotonic() + _LOG_DELAY
+
+    def feed(self, data: bytes) -> None:
+        super().feed(data)
+        self._unlogged += data
+        if time.monotonic() >= self._due or len(self._unlogged) > limits.VALUE_BYTES:
+            self._flush()
+
+    def pause(self) -> None:
+        self._flush()
+        self._log.pause()
+
+    def finished_log(self) -> Excerpt:
+        """The log of a stream that has ended and gives no value."""
+        self._flush()
+        self._log.end()
+        return self._log
+
+    def _flush(self) -> None:
+        data, self._unlogged = bytes(self._unlogged), bytearray()
+        if data and self._secrets:
+            # A credential is often known only by the name before it. Sealing the value would mask its bare
+            # repetitions as well, so the log must. The last line may hold only the start of one.
+            lines = data[: data.rfind(b"\n") + 1].decode(errors="replace")
+            self._secrets.learn(*[lines[guess.start : guess.end] for guess in self._secrets.guesses(lines)])
+            self._log.feed(data)
+
+
+class LazyOutputs(dict[str, Output]):
+    """The outputs of one step, by stream. Each is made when its stream first prints."""
+
+    __slots__ = "action", "make"
+    action: Action
+    make: Callable[[Action, str], Output]
+
+    def __missing__(self, stream: str) -> Output:
+        output = self[stream] = self.make(self.action, stream)
+        return output
+
+
 def cut_notice(missing: int) -> str:
     return f"\n[perdure: {missing:,} bytes of output are cut here]\n"
 
@@ -159,24 +214,48 @@ def _with_gap(head: bytes, tail: bytes, length: int) -> tuple[bytes, JsonObject]
     return head + notice + tail, {"bytes": length, "head": len(head), "tail": len(tail)}
 
 
-def gathered(outputs: Mapping[str, Output], *, with_captures: bool) -> JsonObject:
-    """The members of a result that hold a command's streams."""
-    members: JsonObject = dict.fromkeys(outputs, "")
-    for stream, output in outputs.items():
-        if isinstance(output, Capture) and with_captures:
-            try:
-                members[stream] = output.text()
-            except ValueError as fault:
-                why = f"The command's {stream} was not kept: it {fault}. {_REMEDY}"
-                members.setdefault("unusable", {})[stream] = why
-                members.setdefault("tails", {})[stream] = output.tail()
-                if output.length > limits.VALUE_BYTES:
-                    members.setdefault("cut", {})[stream] = {"bytes": output.length, "head": 0, "tail": 0}
+def result_members(outputs: Mapping[str, Output], *, with_captures: bool) -> JsonObject:
+    """The members of a result that hold a process's streams. Captured ones are values `with_captures`."""
+    members: JsonObject = {"stdout": "", "stderr": ""}
+    for stream in outputs:
+        output = outputs[stream]
+        if isinstance(output, Capture):
+            is_value = with_captures and _put_value(members, stream, output)
+            if isinstance(output, LoggedCapture) and not is_value:
+                put_log(members, stream, output.finished_log())
         elif isinstance(output, Hidden) and with_captures and (word := output.word()):
             members[HIDDEN] = word
         elif isinstance(output, Excerpt):
-            _put(members, stream, *output.kept())
+            put_stream(members, stream, *output.kept())
     return members
+
+
+def _put_value(members: JsonObject, stream: str, capture: Capture) -> bool:
+    """Returns False, and notes the reason, if the stream cannot be a value."""
+    try:
+        members[stream] = capture.text()
+    except ValueError as fault:
+        why = f"The command's {stream} was not kept: it {fault}. {_REMEDY}"
+        members.setdefault("unusable", {})[stream] = why
+        members.setdefault("tails", {})[stream] = capture.tail()
+        if capture.length > limits.VALUE_BYTES:
+            members.setdefault("cut", {})[stream] = {"bytes": capture.length, "head": 0, "tail": 0}
+        return False
+    return True
+
+
+def put_log(members: JsonObject, stream: str, log: Excerpt) -> None:
+    """Adds the log of a captured stream that gave no value."""
+    data, cut = log.kept()
+    if data:
+        put_stream(members.setdefault(printed.LOGGED, {}), stream, data, cut)
+
+
+def put_stream(members: JsonObject, stream: str, data: bytes, cut: JsonObject | None) -> None:
+    members[stream], undecoded = printed.split(data)
+    for name, value in (("cut", cut), (printed.UNDECODED, undecoded)):
+        if value:
+            members.setdefault(name, {})[stream] = value
 
 
 def shorten(members: JsonObject, stream: str, size: int) -> None:
@@ -184,11 +263,4 @@ def shorten(members: JsonObject, stream: str, size: int) -> None:
     if len(data := printed.exact(members, stream)) > size:
         length = members.get("cut", {}).get(stream, {}).get("bytes", len(data))
         members.get(printed.UNDECODED, {}).pop(stream, None)
-        _put(members, stream, *_with_gap(b"", data[-size:], length))
-
-
-def _put(members: JsonObject, stream: str, data: bytes, cut: JsonObject | None) -> None:
-    members[stream], undecoded = printed.split(data)
-    for name, value in (("cut", cut), (printed.UNDECODED, undecoded)):
-        if value:
-            members.setdefault(name, {})[stream] = value
+        put_stream(members, stream, *_with_gap(b"", data[-size:], length))

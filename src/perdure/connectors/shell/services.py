@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+from collections.abc import Callable
 
 from perdure import limits
 from perdure.connectors.shell.output import Output
@@ -15,7 +16,9 @@ _READY = b"XMD_SERVICE_READY:"
 class Handshake(Output):
     """Takes that line out of standard output, and passes the rest on."""
 
-    def __init__(self, rest: Output) -> None:
+    def __init__(self, rest: Output, on_announcement: Callable[[], None]) -> None:
+        """`on_announcement` is called when there is a new `address` or `fault`."""
+        self._on_announcement = on_announcement
         self._rest = rest
         self._line = b""
         self._passing = False
@@ -31,6 +34,7 @@ class Handshake(Output):
         }
 
     def feed(self, data: bytes) -> None:
+        before = self.address, self.fault
         for piece in data.splitlines(keepends=True):
             self._line += piece
             is_whole = piece.endswith(b"\n")
@@ -38,8 +42,10 @@ class Handshake(Output):
                 self._rest.feed(self._line)
                 self._line, self._passing = b"", not is_whole
             elif is_whole or len(self._line) > limits.RETAINED_ARGUMENT:
-                self._announced(self._line[len(_READY) :])
+                self._read_announcement(self._line[len(_READY) :])
                 self._line = b""
+        if (self.address, self.fault) != before:
+            self._on_announcement()
 
     def pause(self) -> None:
         self._rest.pause()
@@ -47,12 +53,12 @@ class Handshake(Output):
     def end(self) -> None:
         self._rest.end()
 
-    def _announced(self, text: bytes) -> None:
+    def _read_announcement(self, text: bytes) -> None:
         try:
-            told = json.loads(text)
-            port = told.pop("port")
+            announcement = json.loads(text)
+            port = announcement.pop("port")
             expected = {"version": 1, "token": self._token, "hostname": _HOST}
-            is_sound = told == expected and type(port) is int and 0 < port < 65536
+            is_sound = announcement == expected and type(port) is int and 0 < port < 65536
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             is_sound = False
         if self.address:

@@ -8,8 +8,9 @@ import contextlib
 import fcntl
 import functools
 import io
+import math
 import os
-import selectors
+import select
 import signal
 import sys
 import termios
@@ -22,7 +23,7 @@ from typing import IO, TYPE_CHECKING
 from perdure import limits
 from perdure.connectors import open_files
 from perdure.connectors.shell import terminal
-from perdure.connectors.shell.output import Capture, Output, gathered
+from perdure.connectors.shell.output import Capture, Output, result_members
 from perdure.connectors.shell.process_group import Group
 from perdure.connectors.shell.spawn import launch
 from perdure.definition.canonical_json import JsonObject
@@ -32,27 +33,42 @@ if TYPE_CHECKING:
     from perdure.connectors.shell.drain import Drain
 
 _TICK = 0.05
+"""The longest that a poll blocks, in seconds."""
+_READ_BYTES = 64 * limits.KIB
 _RUNAWAY_BYTES = 64 * limits.VALUE_BYTES
-_NOWHERE = Output()
 
 
 class Command:
     """A step that is under way in a process."""
 
+    cause: Cause | None = None
+    """Why it is being cut off."""
+    has_terminal = False
+    ends_group = False
+    """Whether the processes that it has started are killed when it ends."""
+    resources: contextlib.ExitStack | None = None
+
     def __init__(
         self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, Output], group: Group
     ) -> None:
+        """`outputs` may make the entry of a stream only when that is first looked up."""
         self.action = action
         self.outputs = outputs
         self.process = process
         assert process.stdout and process.stderr
         self.pipes = {"stdout": process.stdout, "stderr": process.stderr}
         self.group = group
-        self.resources = contextlib.ExitStack()
-        self.has_terminal = False
-        self.cause: Cause | None = None
         self.heard = time.monotonic()
-        self.deadline = self.heard + action.timeout if action.timeout else float("inf")
+        """When it last printed."""
+        self.deadline = self.heard + action.timeout if action.timeout else math.inf
+
+    def feed(self, stream: str, data: bytes) -> None:
+        self.heard = time.monotonic()
+        self.outputs[stream].feed(data)
+
+    def may_have_unread_output(self) -> bool:
+        """Asked once it has ended. False saves a system call for each pipe."""
+        return True
 
     def cut(self, cause: Cause) -> None:
         if self.cause is None:
@@ -77,25 +93,25 @@ class Command:
         elif self.has_terminal and code in (-signal.SIGINT, 128 + signal.SIGINT) and not self.cause:
             self.cut("signal")
             signal.raise_signal(signal.SIGINT)  # Ctrl-C went to the command alone, but is meant for the run.
-        if self._is_runaway():
+        if self.action.outline and self._is_runaway():
             self.cut("limit")
-        self.keep_deadline()
+        if now >= self.deadline:
+            self.keep_deadline()
         if self.cause is None:
-            if code is not None and self.action.type == "daemon":
-                self.group.send(signal.SIGKILL)  # What a daemon has started ends with it.
+            if code is not None and self.ends_group:
+                self.group.send(signal.SIGKILL)
             return code is not None
+        is_gone = code is not None and not self.group.may_be_alive()
         # A process that survives SIGKILL is not ours to end, and is given up on.
-        return (
-            code is not None and not self.group.may_be_alive()
-        ) or now >= self.deadline + limits.GRACE_SECONDS
+        return is_gone or now >= self.deadline + limits.GRACE_SECONDS
 
     def _is_runaway(self) -> bool:
-        """Only a fence, which has an outline, asks for its output as a value. Others capture it unasked."""
-        captures = (each for each in self.outputs.values() if isinstance(each, Capture))
-        return bool(self.action.outline) and any(each.length > _RUNAWAY_BYTES for each in captures)
+        """It is asked only of a fence, since other actions capture their output without being asked to."""
+        captures = (output for output in self.outputs.values() if isinstance(output, Capture))
+        return any(capture.length > _RUNAWAY_BYTES for capture in captures)
 
     def streams(self, *, with_captures: bool) -> JsonObject:
-        return gathered(self.outputs, with_captures=with_captures)
+        return result_members(self.outputs, with_captures=with_captures)
 
     def outcome(self) -> Outcome:
         if self.cause == "limit":
@@ -106,22 +122,35 @@ class Command:
         code, streams = self.process.returncode, self.streams(with_captures=True)
         if code >= 0:
             return Done({"exitCode": code} | streams)
-        names = {each.value: each.name for each in signal.Signals}
+        names = {known.value: known.name for known in signal.Signals}
         return Done({"exitCode": 1} | streams | {"signal": names.get(-code, f"signal {-code}")})
 
 
+class _Reader:
+    """A pipe that is being read. Without a command, what comes through it is dropped."""
+
+    __slots__ = "command", "descriptor", "pipe", "stream"
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.pipe = pipe
+        self.descriptor = pipe.fileno()
+        self.command: Command | None = None
+        self.stream = ""
+
+
 class Shell:
+    """The one loop in which an execution waits: for output, for processes to end, and for `wake`."""
+
     def __init__(self) -> None:
         self._resources = contextlib.ExitStack()
         self._resources.enter_context(open_files.raised_limit())
-        self._selector = selectors.DefaultSelector()
+        self._poller = select.poll()
         self._commands: dict[StepId, Command] = {}
-        bell, clapper = os.pipe()
-        self._bell, self._clapper = io.FileIO(bell), io.FileIO(clapper, "w")
-        self._selector.register(bell, selectors.EVENT_READ)
-        self._readers: dict[int, tuple[IO[bytes], Command | None, Output]] = {
-            bell: (self._bell, None, _NOWHERE)
-        }
+        self._readers: dict[int, _Reader] = {}
+        self._reader_of: dict[IO[bytes], _Reader] = {}
+        wakeups, waker = os.pipe()
+        self._waker = io.FileIO(waker, "w")
+        self._add_reader(io.FileIO(wakeups))
 
     @functools.cached_property
     def _drain(self) -> "Drain":
@@ -132,7 +161,15 @@ class Shell:
     def wake(self) -> None:
         """Ends a `poll` early. Any thread may call it."""
         with contextlib.suppress(OSError, ValueError):
-            self._clapper.write(b"!")
+            self._waker.write(b"!")
+
+    def wake_when_readable(self, descriptor: int) -> None:
+        """Ends one `poll` early. Nothing is read. Call `stop_waking` before closing or watching it."""
+        self._poller.register(descriptor, select.POLLIN)
+
+    def stop_waking(self, descriptor: int) -> None:
+        with contextlib.suppress(KeyError):
+            self._poller.unregister(descriptor)
 
     def start(
         self,
@@ -143,34 +180,39 @@ class Shell:
         note: Callable[[Group], None],
         channel: int | None = None,
         files: Mapping[str, int] | None = None,
+        *,
+        ends_group: bool = False,
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
         process, descriptor = launch(action.arguments, directory, environment, channel, files)
-        self.watch(command := Command(action, process, outputs, Group.led_by(process.pid)))
+        command = Command(action, process, outputs, Group.led_by(process.pid))
+        command.ends_group = ends_group
+        command.resources = resources = contextlib.ExitStack()
+        self.watch(command)
         with open(descriptor, "wb", buffering=0) as gate:
             with contextlib.suppress(AttributeError, OSError):
-                # Only to wake up sooner. Where there is no pidfd, the next tick notices the exit.
-                exited = os.pidfd_open(command.process.pid)
-                command.resources.callback(os.close, exited)
-                command.resources.callback(self._unwatch, exited)
-                self._selector.register(exited, selectors.EVENT_READ)
+                # This only wakes the loop sooner. Where there is no pidfd, the next tick notices the exit.
+                exited = os.pidfd_open(process.pid)
+                resources.callback(os.close, exited)
+                resources.callback(self.stop_waking, exited)
+                self.wake_when_readable(exited)
             if action.arguments.get("interactive"):
-                command.has_terminal = command.resources.enter_context(terminal.lent_to(command.group.id))
+                command.has_terminal = resources.enter_context(terminal.lent_to(command.group.id))
             note(command.group)
             with contextlib.suppress(BrokenPipeError):  # bash found a syntax error on the first line.
                 gate.write(b"\n")
 
     def watch(self, command: Command) -> None:
+        """Reads the command's pipes until it ends. A Python worker's are still open from its last step."""
         self._commands[command.action.step] = command
-        printing = [command.pipes["stdout"], command.pipes["stderr"]]
-        # A daemon is of no use without its run.
-        if not command.action.background and printing[0].fileno() not in self._readers:
-            self._drain.keep(printing)
-        for stream, pipe in command.pipes.items():
-            # A worker's pipes are still watched from its last step.
-            if (descriptor := pipe.fileno()) not in self._readers:
-                self._selector.register(descriptor, selectors.EVENT_READ)
-            self._readers[descriptor] = pipe, command, command.outputs[stream]
+        pipes = command.pipes
+        # A daemon is of no use without its run, so it need not survive its executor.
+        if pipes["stdout"] not in self._reader_of and not command.action.background:
+            self._drain.keep([pipes["stdout"], pipes["stderr"]])
+        for stream in pipes:
+            pipe = pipes[stream]
+            reader = self._reader_of[pipe] if pipe in self._reader_of else self._add_reader(pipe)
+            reader.command, reader.stream = command, stream
 
     def cut(self, action: Action, cause: Cause) -> None:
         command = self._commands.get(action.step)
@@ -178,15 +220,23 @@ class Shell:
             command.cut(cause)
 
     def keep_deadlines(self) -> None:
-        """For while `poll` is held up by whoever takes the output."""
+        """Enforces timeouts while `poll` is held up by a slow reader of the output."""
         for command in self._commands.values():
             command.keep_deadline()
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
-        for key, _ in self._selector.select(max(min(seconds, _TICK), 0)):
-            (self._read if key.fd in self._readers else self._unwatch)(key.fd)
-        ended = [command for command in self._commands.values() if command.has_ended()]
-        return [(command.action, self._finish(command)) for command in ended]
+        """Waits for `seconds` or one tick at most, and returns the commands that have ended."""
+        milliseconds = 1000 * (_TICK if seconds > _TICK else seconds if seconds > 0 else 0)
+        for descriptor, _ in self._poller.poll(milliseconds):
+            if descriptor in self._readers:
+                self._read(self._readers[descriptor], _READ_BYTES)
+            else:
+                self.stop_waking(descriptor)
+        ended = []
+        for command in [*self._commands.values()]:
+            if command.has_ended():
+                ended.append((command.action, self._finish(command)))
+        return ended
 
     def finish(self) -> None:
         """Ends whatever is still running."""
@@ -196,41 +246,46 @@ class Shell:
             self.poll(_TICK)
 
     def close(self) -> None:
-        for descriptor in list(self._readers):
-            self._close_pipe(descriptor)
-        self._selector.close()
-        self._clapper.close()
+        for reader in list(self._readers.values()):
+            self._close_reader(reader)
+        self._waker.close()
         self._resources.close()
 
-    def _read(self, descriptor: int, size: int = 64 * limits.KIB) -> None:
-        _, command, output = self._readers[descriptor]
-        if data := os.read(descriptor, size):
-            if command:
-                command.heard = time.monotonic()
-            output.feed(data)
-        else:
-            self._close_pipe(descriptor)
+    def _add_reader(self, pipe: IO[bytes]) -> _Reader:
+        reader = _Reader(pipe)
+        self._readers[reader.descriptor] = self._reader_of[pipe] = reader
+        self._poller.register(reader.descriptor, select.POLLIN)
+        return reader
+
+    def _close_reader(self, reader: _Reader) -> None:
+        self._poller.unregister(reader.descriptor)
+        del self._readers[reader.descriptor], self._reader_of[reader.pipe]
+        reader.pipe.close()
+
+    def _read(self, reader: _Reader, size: int) -> None:
+        data = os.read(reader.descriptor, size)
+        if not data:
+            self._close_reader(reader)
+        elif reader.command:
+            reader.command.feed(reader.stream, data)
 
     def _finish(self, command: Command) -> Outcome:
         del self._commands[command.action.step]
-        for stream, pipe in command.pipes.items():
-            if not pipe.closed:
-                # Only what is there now: a process in the background may write for ever.
-                if waiting := unread(pipe):
-                    self._read(pipe.fileno(), waiting)
-                self._readers[pipe.fileno()] = pipe, None, _NOWHERE
+        may_have_more = command.may_have_unread_output()
+        for pipe in command.pipes.values():
+            if pipe in self._reader_of:
+                reader = self._reader_of[pipe]
+                # Only what is there now is read, since a process in the background may write for ever.
+                if may_have_more and (waiting := unread(pipe)):
+                    self._read(reader, waiting)
+                reader.command = None
+        for stream in command.outputs:
             command.outputs[stream].end()
-        command.resources.close()
+        if command.resources:
+            command.resources.close()
         return command.outcome()
-
-    def _close_pipe(self, descriptor: int) -> None:
-        self._selector.unregister(descriptor)
-        self._readers.pop(descriptor)[0].close()
-
-    def _unwatch(self, descriptor: int) -> None:
-        with contextlib.suppress(KeyError):
-            self._selector.unregister(descriptor)
 
 
 def unread(pipe: IO[bytes]) -> int:
+    """How many bytes wait in the pipe."""
     return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)

@@ -6,12 +6,16 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from perdure import limits
+from perdure.connectors import registry
+from perdure.connectors.shell.process_handler import unusable_files
+from perdure.definition import printed
 from perdure.definition.canonical_json import fingerprint
+from perdure.engine import streams
 from perdure.engine.driver import Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 from perdure.errors import Diagnostic, WorkflowFleetError
 from perdure.execution import declared_environment
-from perdure.execution.directories import Site, unusable_files
+from perdure.execution.directories import Site
 from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.drivers.remote_orders import Dock, Shipment
 from perdure.execution.host import Host
@@ -81,7 +85,8 @@ class FleetDriver:
     def check(self, action: Action) -> Placement | None:
         self._local.check(action)
         if (queue := self._fleet.queue_of(action)) is None:
-            dock, self._has_kept = self._dock, self._has_kept or "streams" in action.arguments
+            dock = self._dock
+            self._has_kept |= registry.handler_class(action).runs_process
             declared_environment.require_mentioned(
                 dock.settings.secrets, action, dock.sources, dock.environment
             )
@@ -182,9 +187,9 @@ class FleetDriver:
             if isinstance(outcome, Unknown)
             else {}
         )
-        for stream, mode in action.arguments.get("streams", {}).items():
-            if mode in ("show", "aside") and (text := told.get(stream)):
-                self._host.print(("stderr" if mode == "aside" else stream, text.encode(errors="replace")))
+        for stream in streams.shown(action):
+            if data := printed.exact(told, stream):
+                self._host.print(("stderr" if streams.is_aside(action) else stream, data))
         for warning in shipment.warnings:
             # Each of a thousand steps may give the same cause.
             if warning.code == "remote.lost" or f"{warning.code} {action.position}" not in self._warned:

@@ -10,14 +10,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from perdure.connectors import freshforge
+from perdure.connectors import freshforge, registry
 from perdure.connectors.catalog import Catalog
-from perdure.connectors.context import Circumstances
+from perdure.connectors.context import StepPaths
+from perdure.connectors.shell.process_handler import mentions_bundle
+from perdure.definition import printed
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine import streams
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import Diagnostic
 from perdure.execution.directories import Site
-from perdure.execution.drivers.processes import reads_bundle
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.records import Settings
 from perdure.languages.common import order as graph_order
@@ -101,12 +103,14 @@ class Shipment:
         """By where the step looks for it, where each of its files is."""
         self._wanted: list[str] = []
         self._root, self._directory = "/", "."
-        self._place: Circumstances | None = None
-        self._version = dock.catalog.version_of(action.arguments["call"]) if action.type == "call" else None
+        self._place: StepPaths | None = None
+        self._handler = registry.handler_class(action)
+        name = self._handler.catalog_name(action)
+        self._version = dock.catalog.version_of(name) if name else None
         self._keyed_variables: list[str] | None = None
         if (workshop := dock.site.workshop) and workshop.build and action.step.path in workshop.build.tasks:
             self._keyed_variables = sorted(workshop.undeclared_variables(action.step.path, None))
-        if "streams" in action.arguments:
+        if self._handler.runs_process:
             self._locate()
 
     def _pair_under(self, key: Key) -> KeyPair:
@@ -124,7 +128,8 @@ class Shipment:
 
     def _locate(self) -> None:
         site, action = self._dock.site, self._action
-        place, lent = site.circumstances(action, is_remote=True)
+        lent: dict[str, str] = {}
+        place = site.paths_of(action, lent)
         tools = (
             os.path.join(site.where.folder, each.split()[0])
             for each in action.tools
@@ -150,12 +155,9 @@ class Shipment:
         dock, action, place = self._dock, self._action, self._place
         names = dock.settings.secrets
         passed = {n: dock.environment.get(n) for n in (*dock.settings.env, *action.passes) if n not in names}
-        arguments = action.arguments | ({"directory": self._directory} if place else {})
-        if action.type == "agent":
-            from perdure.execution.drivers import http_exchanges
-
-            # The worker may not know that these are declared.
-            arguments = http_exchanges.without_declared_secrets(arguments, dock.secrets)
+        arguments = self._handler.arguments_for_worker(action, dock.secrets)
+        if place:
+            arguments = arguments | {"directory": self._directory}
         earlier = self._earlier()
         held = messages.secrets_in([arguments, passed, earlier], dock.secrets)
         if self._wanted:
@@ -183,6 +185,7 @@ class Shipment:
             reply_key=self._pair.public,
             is_private=is_encrypted or dock.packer.encrypts_all or action.secret,
             is_secret=action.secret,
+            logs_captures=self._logs_captures(),
             secrets=names,
             guessing=dock.secrets.guessing,
             requires=dock.requires if place else (),
@@ -198,6 +201,9 @@ class Shipment:
         self.was_packed = True
         return messages.wrapped(order, dock.objects, self._pair.public if is_encrypted else None)
 
+    def _logs_captures(self) -> bool:
+        return bool(streams.logged(self._action)) and not self._dock.secrets.unknown
+
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
         if not (self._place and (earlier := list(self._place.task.get("earlier", ())))):
@@ -209,8 +215,8 @@ class Shipment:
 
     def _needs_bundle(self) -> bool:
         sources = self._dock.sources
-        may_read = len(sources) > 1 and (self._dock.objects or self._action.type == "call")
-        return bool(sources and (may_read or reads_bundle(self._action)))
+        may_read = len(sources) > 1 and (self._dock.objects or self._handler.imports_modules)
+        return bool(sources and (may_read or mentions_bundle(self._action)))
 
     def _files(self, held: set[str]) -> list[Item]:
         dock, items = self._dock, dict[str, Item]()
@@ -269,12 +275,16 @@ class Shipment:
             return replace(outcome, message=mask(outcome.message))
         if not isinstance(outcome, Done):
             return outcome
-        value = self._value(outcome.value, report)
-        if self._action.type != "http":
-            return Done(value)
-        from perdure.execution.drivers import http_exchanges
 
-        return http_exchanges.outcome_of(self._action.context(value), self._dock.secrets)
+        def localize(value: JsonObject) -> JsonObject:
+            return (
+                dict(freshforge.replaced(value, report.root, self._root.rstrip("/")))
+                if report.root
+                else value
+            )
+
+        value = self._value(outcome.value, report)
+        return self._handler.outcome_from_worker(self._action, value, self._dock.secrets, localize)
 
     def _lost(self, why: str, ending: Ending, cause: Cause | None) -> Unknown:
         if cause is None:
@@ -291,12 +301,12 @@ class Shipment:
         action, secrets = self._action, self._dock.secrets
         if report.seals:
             value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
-        for stream in value.keys() & action.arguments.get("streams", {}).keys() - set(action.captured):
+        for stream in value.keys() & streams.modes(action).keys() - set(action.captured):
             value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
+        if printed.LOGGED in value:
+            value[printed.LOGGED] = secrets.mask_json(value[printed.LOGGED]) if self._logs_captures() else {}
         if set(action.passes).intersection(self._dock.settings.secrets) or self._is_unlike_its_key(report):
             value["unkeyed"] = True
-        if action.type == "call" and report.root:
-            return dict(freshforge.replaced(value, report.root, self._root.rstrip("/")))
         return value
 
     def _is_unlike_its_key(self, report: Report) -> bool:

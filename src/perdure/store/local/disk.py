@@ -17,13 +17,17 @@ _HINTS = {
 }
 
 
+def storage_error(error: OSError) -> WorkflowStorageError:
+    return WorkflowStorageError(f"the run store cannot be used: {error.strerror}")
+
+
 @contextlib.contextmanager
 def storage_errors() -> Iterator[None]:
     """Turns the errors of the file system and of SQLite into ours, which name no path and no content."""
     try:
         yield
     except OSError as error:
-        raise WorkflowStorageError(f"the run store cannot be used: {error.strerror}") from None
+        raise storage_error(error) from None
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         # An error without a name comes from Python's own decoding of a text column.
         name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")

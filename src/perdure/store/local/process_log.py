@@ -23,7 +23,7 @@ class ProcessLog:
     def note(self, step: StepId, group: bytes) -> None:
         # The line end comes first, in case a crash has cut the last line short.
         line = b"\n" + msgspec.json.encode([step, msgspec.Raw(group)])
-        with disk.storage_errors():
+        try:
             if self._descriptor is None:
                 disk.make_folder(self._path.parent, durable=False)
                 self._descriptor = disk.open_private(self._path, os.O_APPEND)
@@ -34,6 +34,8 @@ class ProcessLog:
             while line:
                 written = os.write(self._descriptor, line)
                 line, self._size = line[written:], self._size + written
+        except OSError as error:  # It runs for every step, and a context manager costs several calls.
+            raise disk.storage_error(error) from None
 
     def forget(self, step: StepId) -> None:
         self._needed.discard(step)
