@@ -62,7 +62,10 @@ class ModuleImports:
                 self.is_surveyed = True
                 self._leading = _Imports(survey["imports"], survey["seconds"], survey["seconds"])
         if "reusableWith" in result:
-            reported = [*self._leading.names, *([name, []] for name in result.pop("reusableWith"))]
+            reported: list[Json] = [
+                *self._leading.names,
+                *([name, []] for name in result.pop("reusableWith")),
+            ]
             imports = self._for_reuse.setdefault(function, _Imports())
             imports.names = imports.names + [new for new in reported if new not in imports.names]
             imports.seconds_each = self._leading.seconds_each + _FORK_SECONDS

@@ -56,6 +56,8 @@ class ActionProcess:
         self._state = inheritance.state
         self._inherited_modules = len(sys.modules)
         self._fingerprint: object = None
+        self._proved: set[tuple[str | bytes, ...]] = set()
+        """Each target, with the sources of its modules, that `is_stateless` has accepted."""
 
     def serve(self, go_ahead: int) -> None:
         """Waits until the parent makes this child the active one, and then takes tasks."""
@@ -94,7 +96,7 @@ class ActionProcess:
         action.perform()
         if os.getpid() != self._pid:
             return False  # The action forked, and this is its child.
-        if task["module"] is None:
+        if task["module"] is None and len(sys.modules) == self._inherited_modules:
             self._reply(action)
             return True
         is_proved = self._is_proved(task, local)
@@ -110,13 +112,20 @@ class ActionProcess:
     def _is_proved(self, task: JsonObject, local: LocalCode) -> bool:
         """Whether the action has changed nothing, unless by importing more of the standard library."""
         # A build watches its actions through an audit hook, which cannot be removed.
-        if task["staged"] or "node" in task or self._inheritance.has_installed_libraries:
+        if task["staged"] or self._inheritance.has_installed_libraries:
+            return False
+        if task["module"] is None or "node" in task:
             return False
         for name in local.sought_names:
             is_standard = name.partition(".")[0] in sys.stdlib_module_names
             if name in sys.modules and is_standard == _is_local(name, local):
                 return False  # It is an installed library, or a local module with a standard one's name.
-        return is_stateless(task["target"], local.summaries(), self._state.own_modules)
+        key = task["target"], *(module.source for module in local.run.values())
+        if key not in self._proved and is_stateless(
+            task["target"], local.summaries(), self._state.own_modules
+        ):
+            self._proved.add(key)
+        return key in self._proved
 
     def _reply_and_reset(self, action: PythonAction, local: LocalCode) -> bool:
         # A module's spec lives exactly as long as its globals do.

@@ -28,6 +28,7 @@ from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call, Connector
 
+_PARAMETER_TYPES = {"function": str, "args": list, "kwargs": dict}
 _STRICT_JSON = json.JSONEncoder(allow_nan=False)
 
 
@@ -111,7 +112,7 @@ class PythonAction:
         if task["call"] != PYTHON:
             plug_in = pkgutil.resolve_name(task["target"])
             return {"value": _invoke(_function_of(plug_in, task), call, task["with"])}
-        result = {"value": _invoke(built_in.call, call, task["with"])}
+        result = {"value": _python_call(call, task["with"])}
         if call.inputs and (untaken := built_in.untaken_inputs(task["with"]["function"], call)):
             result["untaken"] = untaken
         return result
@@ -121,7 +122,7 @@ def warm_up() -> None:
     """Goes through the motions of an action, so that a real one finds done what is done on first use."""
     task = {"staged": False, "with": "", "call": PYTHON}
     given = json.loads('{"function": "os:fspath", "args": [""], "kwargs": {}}')
-    _encode_result({"value": _invoke(built_in.call, Call(idempotency_key=""), given)}, task)
+    _encode_result({"value": _python_call(Call(idempotency_key=""), given)}, task)
 
 
 def _function_of(connector: Connector, task: JsonObject) -> Callable[..., Any]:
@@ -136,8 +137,21 @@ def _call_of(task: JsonObject) -> Call:
     )
 
 
+def _python_call(call: Call, given: JsonObject) -> Any:
+    """Checking the parameters of python.call itself is slow, and needless if they have the right types."""
+    if (
+        all(type(value) is _PARAMETER_TYPES.get(name) for name, value in given.items())
+        and "function" in given
+    ):
+        return _awaited(built_in.call(call, **given))
+    return _invoke(built_in.call, call, given)
+
+
 def _invoke(function: Callable[..., Any], call: Call, given: JsonObject) -> Any:
-    value = signature_of(function).invoke(call, (), given)
+    return _awaited(signature_of(function).invoke(call, (), given))
+
+
+def _awaited(value: Any) -> Any:
     if inspect.iscoroutine(value):
         import asyncio
 
@@ -163,7 +177,7 @@ def _encode_result(result: JsonObject, task: JsonObject) -> bytes:
             _refuse_paths(value["value"], task)
         if isinstance(task["with"], str):  # A Workfile's values are text in both directions.
             value = {"value": workfile_json.encode(value["value"])}
-        encoded = json.dumps(value, ensure_ascii=False).encode()
+        encoded = msgspec.json.encode(value)
         if len(encoded) >= limits.VALUE_BYTES:
             raise ValueError(f"it is larger than {limits.size(limits.VALUE_BYTES)}; write it to a file")
     except (TypeError, ValueError, RecursionError) as error:

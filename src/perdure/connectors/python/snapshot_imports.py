@@ -43,7 +43,12 @@ class SnapshotFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target)
+        spec: ModuleSpec | None
+        if path is None and self._is_top_level_file(name):
+            spec = ModuleSpec(name, None, origin=f"{self._snapshot}/{name}.py")
+            spec.has_location = True
+        else:
+            spec = PathFinder.find_spec(name, path, target)
         if not (spec and spec.origin and spec.origin.endswith(".py")):
             return spec
         origin = os.path.abspath(spec.origin)
@@ -52,16 +57,27 @@ class SnapshotFinder:
         )
         if root is None or not os.path.isfile(kept := self._snapshot + (relative := origin[len(root) :])):
             return spec
-        on_disk = [each + relative for each in self._originals if os.path.isfile(each + relative)]
-        # A module may well read and write files beside itself, and expects to find them where they were.
-        spec.origin = (
-            on_disk[0] if on_disk and name not in self._called and not self._has_data(kept) else kept
-        )
+        spec.origin = kept
+        if name not in self._called:
+            # A module may well read and write files beside itself, and expects to find them where they were.
+            on_disk = [folder + relative for folder in self._originals if os.path.isfile(folder + relative)]
+            if on_disk and not self._has_data(kept):
+                spec.origin = on_disk[0]
         spec.loader = SnapshotLoader(name, spec.origin, kept)
         if spec.submodule_search_locations is not None:
             folders = (each + os.path.dirname(relative) for each in (self._snapshot, *self._originals))
             spec.submodule_search_locations = list(filter(os.path.isdir, folders))
         return spec
+
+    def _is_top_level_file(self, name: str) -> bool:
+        """Whether PathFinder would find NAME.py in the snapshot. Asking it takes several times as long."""
+        if sys.path[:1] != [self._snapshot]:
+            return False
+        try:
+            entries = os.listdir(self._snapshot)
+        except OSError:
+            return False
+        return [entry for entry in entries if entry.partition(".")[0] == name] == [f"{name}.py"]
 
     def _has_data(self, kept: str) -> bool:
         """Whether the snapshot has data for a module: any in its package, or else some that it names."""
