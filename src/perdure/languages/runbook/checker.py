@@ -14,18 +14,19 @@ from msgspec.structs import replace
 from perdure.engine.catalog import Actions
 from perdure.engine.requests import StepError
 from perdure.errors import Position, WorkflowCandidateError
-from perdure.languages.common import actions, json_schema_issues
+from perdure.languages.common import json_schema_issues
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.common.source import Source
 from perdure.languages.loader import Called
-from perdure.languages.runbook import structure, values
+from perdure.languages.runbook import structure
+from perdure.languages.runbook.elements import registry
+from perdure.languages.runbook.elements.declaration import ElementSite
 from perdure.languages.runbook.front_matter import FrontMatter
 from perdure.languages.runbook.identifiers import binding_fault, id_fault
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.modifiers import read_command
 from perdure.languages.runbook.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
-from perdure.languages.runbook.vocabulary import BUILT_IN, unsupported
 
 Error = WorkflowCandidateError
 
@@ -54,8 +55,8 @@ def unresolved(name: str, components: Components, report: Report) -> str:
     advice = "" if components.searches else "; declare it under workflow.components"
     if name.lower() in ("details", "summary", "img", "br", "table", "div", "center", "kbd", "a", "p"):
         advice = f"; for HTML, write <{name.lower()}>"
-    near = report.suggestion(name, [*BUILT_IN, *components.names()])
-    return unsupported(name) or f"Cannot resolve component: {name}{near or advice}"
+    near = report.suggestion(name, [*registry.MODULES, *components.names()])
+    return registry.unsupported(name) or f"Cannot resolve component: {name}{near or advice}"
 
 
 class Checker:
@@ -110,9 +111,9 @@ class Checker:
             self._refuse_all(parts(nodes, "Output", "Return"), "it must be at the top level of its file")
         checked: list[Node] = []
         ids: set[object] = set()
+        is_expected = any(registry.declaration(name).expects_errors for name in parents)
         for node in nodes:
             errors: list[Error] = []
-            is_expected = "AssertThrows" in parents
             if isinstance(node, Fence):
                 try:
                     node = self._command(node, ids, Report(stored=True) if is_expected else self._report)
@@ -152,127 +153,69 @@ class Checker:
 
     def _element(self, element: Element, parents: tuple[str, ...], ids: set[object]) -> Iterator[Error]:
         name, attributes, at = element.name, element.attributes, element.position
-        matter, faults = None, list[str]()
+        matter, faults, site = None, list[str](), self._site(element, parents)
+        is_built_in = name in registry.MODULES and not self._components.has(name)
         if self._components.has(name):
             self.uses.add(name)
             if matter := self._components.matter(name):
                 yield from _props_errors(element, matter, counts_computed=False)
-        elif name in BUILT_IN:
-            faults += structure.faults(element, parents, self._report)
+        elif is_built_in:
+            faults += structure.faults(site)
         # A search is made when the element is reached, since an earlier step may yet write the file.
         elif self._report.thorough or not self._components.searches:
             yield Error("component.unknown", unresolved(name, self._components, self._report), at)
-        if name == "Content" and self._is_root:
-            faults.append("it belongs in a component, not in the document that is run")
-        chosen = step_id(element, matter.props) if matter else step_id(element) if name in BUILT_IN else None
+        chosen = (
+            step_id(element, matter.props if matter else None) if matter or name in registry.MODULES else None
+        )
         checks = [
             (attributes.get("as"), binding_fault),
             (attributes.get("slot"), id_fault),
             (chosen, id_fault),
         ]
         faults += [fault for value, check in checks if value is not None and (fault := check(value))]
-        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
+        yield from map(site.invalid, faults)
         if chosen in ids:
             yield Error("step.duplicate-id", f"the id {chosen} is used twice", at)
         ids.update(filter(None, [chosen]))
         for value in attributes.values():
             if isinstance(value, Expression) and (fault := self._sandbox.syntax_error(value)):
                 yield Error("expression.syntax", fault, value.position)
-        if name in ("Elicit", "WebForm", "Parse", "SafeParse") and "schema" in attributes:
-            yield from self._schema_errors(element)
-        if name == "Action" and not faults and not self._components.has(name):
-            yield from self._action_errors(element)
-        if name == "Call" and not faults and not self._components.has(name):
-            yield from self._call_errors(element)
+        if is_built_in:
+            yield from registry.declaration(name).errors(replace(site, is_well_formed=not faults))
 
     def _certain_failures(self, element: Element, parents: tuple[str, ...]) -> Iterator[Error]:
-        """What the element would find out for itself, but only once it was reached."""
-        name, at = element.name, element.position
+        """Yields the errors that the element would raise itself, but only once the run had reached it."""
+        name, site = element.name, self._site(element, parents)
         if self._components.has(name):
             if matter := self._components.matter(name):
                 yield from _props_errors(element, matter, counts_computed=True)
-            return
-        faults = list(self._value_faults(element, parents)) if name in BUILT_IN else []
-        yield from (Error("component.invalid", f"<{name}>: {fault}", at) for fault in faults)
-        if name in ("Action", "Call") and not faults:
-            yield from self._argument_errors(element)
+        elif name in registry.MODULES:
+            faults = [
+                fault
+                for key in element.attributes
+                if (value := site.constant(key)) is not None
+                and (fault := registry.value_fault(name, key, value))
+            ]
+            yield from map(site.invalid, faults)
+            yield from registry.declaration(name).mistakes(replace(site, is_well_formed=not faults))
 
-    def _argument_errors(self, element: Element) -> Iterator[Error]:
-        """The keys of a `with` are known even where its values are computed."""
-        written, at = element.attributes.get("with"), element.position
-        given = self._sandbox.constant(written) if isinstance(written, Expression) else {}
-        is_constant = given is not None
-        if isinstance(written, Expression) and not is_constant:
-            from perdure.languages.runbook.js_syntax import literal_keys
-
-            if (keys := literal_keys(written.source)) is None:
-                return
-            given = dict.fromkeys(keys, "")
-        if element.name == "Call":
-            called = self._components.callee(str(element.attributes["path"]), at)
-            for fault in called.workflow.argument_faults(given, is_constant=is_constant):
-                yield Error("call.arguments", f"{called.path} cannot be called so: {fault}", at)
-        elif isinstance(action := element.attributes["name"], str):
-            contract = actions.find(action, self._components.actions, self._report)
-            for kind, _, message in actions.faults(contract, given, self._report):
-                if kind != "invalid":
-                    yield Error("action.arguments", message, at)
-
-    def _call_errors(self, element: Element) -> Iterator[Error]:
-        if not isinstance(path := element.attributes["path"], str):
-            message = "<Call>: path must be in quotes, so that the file can be put in the snapshot"
-            yield Error("component.invalid", message, element.position)
-            return
-        try:
-            self._components.callee(path, element.position)
-        except Error as error:
-            yield error
-
-    def _action_errors(self, element: Element) -> Iterator[Error]:
-        name = element.attributes["name"]
-        written: object = element.attributes.get("with", {})
-        if not isinstance(name, str):
-            return
-        try:
-            contract = actions.find(name, self._components.actions, self._report)
-        except Error as error:
-            yield Error("action.unknown", error.diagnostic.message, element.position)
-            return
-        given = self._sandbox.constant(written) if isinstance(written, Expression) else written
-        for _, _, message in actions.faults(contract, given, self._report) if isinstance(given, dict) else ():
-            yield Error("action.arguments", message, element.position)
-
-    def _value_faults(self, element: Element, parents: tuple[str, ...]) -> Iterator[str]:
-        for key, written in element.attributes.items():
-            value = self._sandbox.constant(written) if isinstance(written, Expression) else written
-            if value is not None and (fault := values.fault(element.name, key, value)):
-                yield fault
-        if element.name == "Test" and "Test" in parents:
-            yield "tests cannot nest"
-        if (
-            element.name == "Execution"
-            and self._is_root
-            and all(p in BUILT_IN and p != "Test" for p in parents)
-        ):
-            yield "it must be inside a <Test>"
-
-    def _schema_errors(self, element: Element) -> Iterator[Error]:
-        from perdure.languages.runbook.elements.data import compiled
-
-        written = element.attributes["schema"]
-        schema = self._sandbox.constant(written) if isinstance(written, Expression) else written
-        try:
-            if schema is not None and not self._components.has(element.name):
-                compiled(schema, element)
-        except StepError as error:
-            yield Error(error.code, error.message, error.position)
+    def _site(self, element: Element, parents: tuple[str, ...]) -> ElementSite:
+        components = self._components
+        return ElementSite(
+            element,
+            parents,
+            self._is_root,
+            self._sandbox,
+            self._report,
+            components.actions,
+            components.callee,
+        )
 
 
 def _whole(element: Element, checked: list[Node]) -> Element | Invalid:
     """Without one of its parts, such as a <Case> or a <Catch>, an element would mean something else."""
     for written, node in zip(element.children or (), checked, strict=True):
-        shape = BUILT_IN.get(written.name) if isinstance(written, Element) else None
-        if isinstance(node, Invalid) and shape and shape.parent == element.name:
+        if isinstance(node, Invalid) and structure.is_part(written, element):
             return node
     return replace(element, children=checked)
 

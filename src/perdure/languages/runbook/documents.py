@@ -15,11 +15,11 @@ from perdure.languages.common.json_schema import Schema
 from perdure.languages.common.source import Source
 from perdure.languages.loader import BundleFolder, Called, ComponentSearch
 from perdure.languages.runbook.checker import Checker
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.front_matter import FrontMatter, read_front_matter
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Node
 from perdure.languages.runbook.scanner import scan
-from perdure.languages.runbook.vocabulary import BUILT_IN, RESERVED
 
 File = tuple[str, bytes]
 """A path and its content."""
@@ -71,14 +71,14 @@ class Catalog:
 
     def __contains__(self, name: object) -> bool:
         """Whether the name resolves."""
-        return name in BUILT_IN or self.has(str(name))
+        return name in registry.MODULES or self.has(str(name))
 
     def has(self, name: str) -> bool:
         """Whether a file supplies the name."""
-        if name in self._declared or name in RESERVED or not self.search:
+        if name in self._declared or name in registry.RESERVED or not self.search:
             return name in self._declared
         # A file that is missing may yet be written, but one that would replace a built-in is looked for once.
-        if not self._paths.get(name) and not (name in BUILT_IN and name in self._paths):
+        if not self._paths.get(name) and not (name in registry.MODULES and name in self._paths):
             self._paths[name] = self.search.locate(name)
         return bool(self._paths[name])
 

@@ -11,18 +11,8 @@ from perdure.definition.canonical_json import Json, plain
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import Requirements
 from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
-
-_PRINTING = frozenset(
-    [
-        *("All", "Answers", "Case", "Catch", "Dir", "Each", "Else", "Finally", "If", "Loop", "Output"),
-        *("PrintErrors", "Retry", "Spawn", "Switch", "TempDir", "Test", "Testing", "Try"),
-    ]
-)
-"""The elements whose children's text goes where their own does, unless they bind it with `as`."""
-
-_ASKING = frozenset(["Approve", "Elicit", "WebForm"])
-"""Their text is for a person. One that has been asked already must stay the same in any case."""
 
 
 class Executable:
@@ -89,13 +79,15 @@ class Executable:
                 yield node.text
 
     def _element(self, element: Element, key: tuple[str, bool], *, is_value: bool) -> Iterator[str]:
-        name, is_bound = element.name, "as" in element.attributes
+        name, declared = element.name, registry.declaration(element.name)
+        is_bound = "as" in element.attributes
         if self._catalog.has(name):
             is_value = self._component(name, is_value=is_value or is_bound)
-        elif name in _PRINTING:
-            is_value = is_value or (is_bound and name != "Catch")
+        elif declared.text == "printed":
+            is_value = is_value or (is_bound and declared.inner_binding != "as")
         elif name != "Content":
-            is_value = name not in _ASKING
+            # A question that has been asked already must stay the same in any case.
+            is_value = declared.text != "question"
         elif is_value:
             self._reads_children.add(key)
         tag = " ".join([name, *(_attribute(*each) for each in element.attributes.items())])

@@ -14,7 +14,7 @@ from perdure.engine.notes import ErrorRaised, Guess
 from perdure.engine.requests import Action, Emit, Pause, Program, StepError, StepId
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
-from perdure.languages.runbook import values
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.frames import Buffer, Discard, Frame
 from perdure.languages.runbook.javascript import Mode, NeedsClock
 from perdure.languages.runbook.nodes import Command, Element, Expression, Invalid, Node, Text
@@ -185,7 +185,7 @@ def prop(element: Element, key: str, frame: Frame, default: Json = None) -> Prog
     """A JSON copy. An undefined prop is an absent one."""
     value = (yield from evaluate(element, key, frame, "json")).value if key in element.attributes else UNSET
     value = default if value is UNSET else value
-    if fault := values.fault(element.name, key, value):
+    if fault := registry.value_fault(element.name, key, value):
         raise invalid(element, fault)
     return value
 

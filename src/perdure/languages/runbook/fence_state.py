@@ -9,8 +9,10 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common.bash import shell_state
 from perdure.languages.common.bash.shell_state import Branches, Remedies, Script
 from perdure.languages.common.diagnostics import Report
+from perdure.languages.runbook import structure
 from perdure.languages.runbook.documents import Catalog, Document
-from perdure.languages.runbook.nodes import PYTHONS, Command, Element, Expression, Node
+from perdure.languages.runbook.elements import registry
+from perdure.languages.runbook.nodes import PYTHONS, Command, Element, Node, in_slot
 from perdure.languages.runbook.references import IN_COMMAND
 
 _REMEDIES = Remedies(
@@ -19,7 +21,6 @@ _REMEDIES = Remedies(
     " If it comes from the environment, declare it under workflow.env",
     directory='put the fences inside <Dir path="…">, or repeat the cd',
 )
-_USE_THE_DIRECTORY = ("File", "File.Delete", "Glob")
 _MOST_NODES = 100_000
 
 _DEEPEST = 16
@@ -77,7 +78,7 @@ class _Walk:
                 yield self._script(
                     node.content, functools.partial(node.locate, document.source), is_shell, branches
                 )
-            elif isinstance(node, Element) and node.name != "AssertThrows":
+            elif isinstance(node, Element) and not registry.declaration(node.name).expects_errors:
                 yield from self._element(node, document, branches, callers)
 
     def _element(
@@ -87,7 +88,7 @@ class _Walk:
         branches: Branches,
         callers: tuple[tuple[Element, Document], ...],
     ) -> Iterator[Script]:
-        name, children = element.name, element.children
+        name, children, declared = element.name, element.children, registry.declaration(element.name)
         self._walked += 1
         if component := self._catalog.loaded(name):
             # Components that each use the next twice would make the walk exponential.
@@ -95,17 +96,15 @@ class _Walk:
             if not is_open and self._walked < _MOST_NODES:
                 yield from self.scripts(component.body, component, branches, (*callers, (element, document)))
         elif name == "Content" and callers:
-            (caller, home), slot = callers[-1], element.attributes.get("slot")
-            slotted = [
-                each for each in caller.children or () if getattr(each, "attributes", {}).get("slot") == slot
-            ]
+            caller, home = callers[-1]
+            slotted = in_slot(caller.children, element.attributes.get("slot"))
             yield from self.scripts(slotted, home, branches, callers[:-1])
-        elif name in ("If", "Switch"):
+        elif declared.chooses_branch:
             for number, child in enumerate(children or ()):
-                is_branch = isinstance(child, Element) and child.name in ("Else", "Case")
+                is_branch = structure.is_part(child, element)
                 inner = branches | {id(element): number if is_branch else -1}
                 yield from self.scripts([child], document, inner, callers)
-        elif name in ("Dir", "TempDir") and children:
+        elif declared.directory == "sets" and children:
             # It says where its commands run, whatever a `cd` before it was meant to do.
             yield from (
                 replace(script, has_own_directory=True)
@@ -113,13 +112,10 @@ class _Walk:
             )
         else:
             yield from self.scripts(children, document, branches, callers)
-            if name in _USE_THE_DIRECTORY:
+            if declared.directory == "uses":
                 yield self._script("", lambda _: element.position, False, branches)
-            elif name == "Action" and element.attributes.get("name") == "shell.run":
-                written = element.attributes.get("with")
-                given = self._catalog.sandbox.constant(written) if isinstance(written, Expression) else None
-                if isinstance(given, dict) and isinstance(given.get("script"), str) and "env" not in given:
-                    yield self._script(given["script"], lambda _: element.position, True, branches)
+            elif declared.script and (text := declared.script(element, self._catalog.sandbox)) is not None:
+                yield self._script(text, lambda _: element.position, True, branches)
 
     def _script(
         self, text: str, locate: Callable[[int], Position], is_shell: bool, branches: Branches

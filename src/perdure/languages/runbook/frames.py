@@ -1,7 +1,8 @@
 """Where in a run the interpreter is: what it can see, where its text goes, and what its steps are called."""
 
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,14 +12,11 @@ from perdure.engine.requests import Action, Branch, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position
 from perdure.languages.options import Options
+from perdure.languages.runbook.documents import Catalog, Document
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element, Node
 from perdure.languages.runbook.references import Binding, Bindings
 from perdure.languages.workflow import Caller
-
-if TYPE_CHECKING:
-    from perdure.languages.runbook.documents import Catalog, Document
-    from perdure.languages.runbook.elements.answers import Answers
 
 
 class Container:
@@ -116,6 +114,14 @@ class Tally(Struct):
     failed: int = 0
 
 
+class Answers(Struct, frozen=True):
+    """The answers that an <Answers> gives to the questions inside it."""
+
+    matchers: list[tuple[re.Pattern[str], Json]]
+    delegates: bool
+    outer: "Answers | None"
+
+
 Handler = Callable[[Element, "Frame"], Program[None]]
 
 
@@ -143,8 +149,8 @@ class Session(Struct):
 
 class Frame(Struct, frozen=True, kw_only=True):
     session: Session
-    catalog: "Catalog"
-    document: "Document"
+    catalog: Catalog
+    document: Document
     """The file in which the nodes were written."""
     bindings: Bindings
     container: Container
@@ -168,7 +174,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     invocation: Invocation | None = None
     components: tuple[str, ...] = ()
     depth: int = 0
-    answers: "Answers | None" = None
+    answers: Answers | None = None
     doubts: tuple[list[Action], ...] = ()
     """For each element around this place that must know, the writes that were left without an outcome."""
     tallies: tuple[Tally, ...] = ()

@@ -1,7 +1,5 @@
 """Sets a runbook's expansion going, and says what each element and fence is expanded by."""
 
-import importlib
-
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine import semantics, withheld
 from perdure.engine.requests import Emit, Program, StepError, StepId
@@ -12,30 +10,13 @@ from perdure.languages.options import Options
 from perdure.languages.runbook import commands
 from perdure.languages.runbook.checker import unresolved
 from perdure.languages.runbook.documents import Catalog, Document
-from perdure.languages.runbook.elements import components
+from perdure.languages.runbook.elements import components, registry
 from perdure.languages.runbook.frames import Container, Frame, Handler, Scope, Session, Tally
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element
 from perdure.languages.runbook.references import Binding
 from perdure.languages.runbook.scopes import limited
-from perdure.languages.runbook.vocabulary import ASSERTIONS
 from perdure.languages.workflow import Caller
-
-# Each module has a table of HANDLERS, and is imported when a run first needs one.
-_MODULES = {
-    "actions": ["Action", "Call"],
-    "answers": ["Answers", "Approve", "Elicit", "WebForm"],
-    "assertions": [*ASSERTIONS, "AssertThrows"],
-    "components": ["Content"],
-    "control": ["All", "Break", "Each", "If", "Let", "Loop", "Sleep", "Switch"],
-    "data": ["CodeBlock", "Json", "Parse", "SafeParse", "Yaml"],
-    "executions": ["Execution"],
-    "failures": ["Fail", "PrintErrors", "Retry", "Try"],
-    "fetch": ["Fetch"],
-    "files": ["Cwd", "Dir", "File", "File.Delete", "Glob", "TempDir"],
-    "testing": ["Test", "Testing"],
-}
-_HOMES = {name: f"{__package__}.elements.{module}" for module, names in _MODULES.items() for name in names}
 
 
 def interpret(
@@ -78,12 +59,11 @@ def interpret(
 def _handler(element: Element, frame: Frame) -> Handler:
     if frame.catalog.has(element.name):
         return components.invoke
-    if element.name not in _HOMES:
+    if (run := registry.declaration(element.name).run) is None:
         raise StepError(
             "component.unknown", unresolved(element.name, frame.catalog, Report()), element.position
         )
-    handler: Handler = importlib.import_module(_HOMES[element.name]).HANDLERS[element.name]
-    return handler
+    return run
 
 
 def _run_command(command: Command, frame: Frame) -> Program[None]:

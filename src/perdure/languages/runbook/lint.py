@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from perdure.errors import Position
 from perdure.languages.common.source import Source
 from perdure.languages.runbook import command_lint, known_members, member_reads
+from perdure.languages.runbook.elements import registry
+from perdure.languages.runbook.elements.declaration import OPTIONAL
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Block, Command, Element, Expression, Fence, Node, Text
 from perdure.languages.runbook.references import IDENTIFIER
@@ -27,16 +29,12 @@ _COMPARED = lazily(
     r"""("[^"]*"|'[^']*'|-?\d+|true|false)(?=\s*(?:$|&&|\|\||[)?]))"""
 )
 _OR_TEXT = lazily(r"""===?\s*(["'])[\w.-]*\1\s*\|\|\s*(["'])[\w.-]+\2\s*$""")
-_SCOPES = ("Each", "Spawn", "Test", "Catch")
-# These keep their children in the scope that they stand in.
-_TRANSPARENT = ("If", "Else", "Let", "Loop", "Switch", "Case", "Try", "Finally", "Retry", "PrintErrors")
 _NO_CONDITIONS = {
     "object": "an object is always true; write one pair of braces",
     "string": "this is text, which is true whatever it says; drop the quotes",
     "template_string": "this is text, which is true whatever it says; drop the quotes",
     "assignment_expression": "= assigns; to compare, write ===",
 }
-_CONDITIONS = {"If": "condition", "Assert": "expr", "AssertFalse": "expr"}
 
 
 class Lint:
@@ -74,20 +72,24 @@ class Lint:
     @contextlib.contextmanager
     def _inside(self, element: Element) -> Iterator[None]:
         name, outer, is_component = element.name, self._uses.place, self._is_component(element.name)
-        if name != "Catch":
+        declared = registry.declaration(name)
+        if declared.inner_binding != "as":
             self._uses.bind([element.attributes.get("as")])
+        projected = outer.projected if declared.scope == "shared" else None
         self._uses.place = replace(
             outer,
             is_in_element=True,
-            is_in_question=outer.is_in_question or name in ("Approve", "Elicit", "WebForm"),
-            is_in_loop=outer.is_in_loop or name in ("Loop", "Retry"),
-            expects_errors=outer.expects_errors or name == "AssertThrows",
+            is_in_question=outer.is_in_question or declared.text == "question",
+            is_in_loop=outer.is_in_loop or declared.repeats,
+            expects_errors=outer.expects_errors or declared.expects_errors,
             components=(*outer.components, name) if is_component else outer.components,
-            projected=set() if is_component else outer.projected if name in _TRANSPARENT else None,
+            projected=set() if is_component else projected,
         )
-        with self._uses.names.scope() if is_component or name in _SCOPES else contextlib.nullcontext():
-            if name in _SCOPES and not is_component:
-                self._uses.bind([element.attributes.get("as" if name == "Catch" else "let")])
+        with (
+            self._uses.names.scope() if is_component or declared.scope == "own" else contextlib.nullcontext()
+        ):
+            if declared.inner_binding and not is_component:
+                self._uses.bind([element.attributes.get(declared.inner_binding)])
             yield
         self._uses.place = outer
 
@@ -155,15 +157,17 @@ class Lint:
 
     def _attributes(self, element: Element) -> None:
         is_built_in = not self._is_component(element.name)
+        props = registry.declaration(element.name).props if is_built_in else {}
         for key, value in element.attributes.items():
-            is_condition = is_built_in and _CONDITIONS.get(element.name) == key
+            kind = props.get(key, OPTIONAL).kind
+            is_condition = kind == "condition"
             if isinstance(value, Expression):
                 self._expression(value, is_condition=is_condition)
                 if key == "with" and is_built_in:
                     self._strings(value)
             elif is_condition:
                 self._literal(f"{key} is always true as it stands; write {key}={{…}}", element.position)
-            elif element.name == "Switch" and str(value).partition(".")[0] in self._uses.names:
+            elif kind == "subject" and str(value).partition(".")[0] in self._uses.names:
                 self._literal(f"a quoted {key} is literal text; write {key}={{{value}}}", element.position)
             elif isinstance(value, str) and key not in ("template", "source", "schema"):
                 self._quoted(key, value, element.position)

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import re
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -109,6 +110,20 @@ def _line_ends(text: str) -> list[int]:
 
 def is_blank(node: Node) -> bool:
     return isinstance(node, Text) and not node.text.strip()
+
+
+def element_names(nodes: Sequence[Node]) -> list[str]:
+    """Returns the name of each node, which is empty unless the node is an element."""
+    return [node.name if isinstance(node, Element) else "" for node in nodes]
+
+
+def in_slot(nodes: list[Node] | None, slot: object) -> list[Node]:
+    """Returns the children of a component's use that belong to a <Content slot="…" />."""
+    return [node for node in nodes or () if slot_of(node) == slot]
+
+
+def slot_of(node: Node) -> object:
+    return node.attributes.get("slot") if isinstance(node, Element) else None
 
 
 def parts(nodes: list[Node] | None, *names: str) -> list[Element]:

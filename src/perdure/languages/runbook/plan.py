@@ -9,15 +9,8 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.descriptions import Planned
 from perdure.languages.runbook.documents import Catalog, Document
-from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
-from perdure.languages.runbook.vocabulary import BUILT_IN
-
-_STEPS: dict[str, Effect | None] = {
-    **dict.fromkeys(["Action", "Call", "Approve", "Elicit", "WebForm", "Sleep", "Execution"]),
-    **dict.fromkeys(["Fetch", "Glob", "File"], "read"),
-    **dict.fromkeys(["File.Delete", "Dir", "TempDir"], "safe"),
-}
-_UNREMARKABLE = ("Let", "Output", "Parse", "SafeParse", "File", "Approve", "Elicit", "WebForm")
+from perdure.languages.runbook.elements import registry
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text, in_slot
 
 
 def plan(root: Document, catalog: Catalog) -> list[Planned]:
@@ -46,20 +39,17 @@ def _walk(
             if all(call.name != name for call in calls) and (document := catalog.document(name, Report())):
                 yield from _walk(document.body, catalog, inside, (*calls, node))
         elif name == "Content":
-            slot = node.attributes.get("slot")
-            given = [
-                each
-                for each in calls[-1].children or ()
-                if getattr(each, "attributes", {}).get("slot") == slot
-            ]
+            given = in_slot(calls[-1].children, node.attributes.get("slot"))
             yield from _walk(given, catalog, within, calls[:-1])
-        elif name in BUILT_IN:
-            comes_last = name in _UNREMARKABLE
-            yield from _walk(node.children if comes_last else None, catalog, within, calls)
-            if name in _STEPS:
+        elif name in registry.MODULES:
+            declared = registry.declaration(name)
+            if not declared.is_heading:
+                yield from _walk(node.children, catalog, within, calls)
+            if declared.is_step:
                 yield _element(node, within)
-            around = (*within[:-1], f"<Else> of {within[-1]}") if name == "Else" else inside
-            yield from _walk(None if comes_last else node.children, catalog, around, calls)
+            if declared.is_heading:
+                around = (*within[:-1], f"<Else> of {within[-1]}") if name == "Else" else inside
+                yield from _walk(node.children, catalog, around, calls)
 
 
 def _effect(command: Command) -> Effect:
@@ -70,10 +60,10 @@ def _effect(command: Command) -> Effect:
 
 
 def _element(element: Element, within: tuple[str, ...]) -> Planned:
-    writes = (element.name == "File" and element.children is not None) or "save_to" in element.attributes
-    effect = "safe" if writes else _STEPS[element.name]
+    declared = registry.declaration(element.name)
+    effect = declared.effect(element) if callable(declared.effect) else declared.effect
     summary, chosen = _attributes(element), element.attributes.get("id")
-    if element.name in ("Approve", "Elicit", "WebForm"):
+    if declared.text == "question":
         summary = "".join(child.text for child in element.children or () if isinstance(child, Text))
     return Planned(
         element.name, _brief(summary), element.position, within, effect, str(chosen) if chosen else None

@@ -15,11 +15,11 @@ from perdure.languages.descriptions import Code, Planned, PythonUse
 from perdure.languages.loader import BundleFolder, ComponentSearch
 from perdure.languages.options import Options
 from perdure.languages.runbook.documents import Catalog, File
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.front_matter import read_front_matter
 from perdure.languages.runbook.python_uses import python_uses
 from perdure.languages.runbook.references import Binding, interpolate
 from perdure.languages.runbook.sections import Sections
-from perdure.languages.runbook.vocabulary import RESERVED
 from perdure.languages.workflow import Caller, Workflow
 
 
@@ -43,7 +43,7 @@ class Entrypoint:
         self.report = report or Report()
         self.matter = read_front_matter(self.source, self.report)
         declared = self.matter.requirements.components
-        for name in RESERVED.intersection(declared):
+        for name in registry.RESERVED.intersection(declared):
             message = f"{name} cannot be declared as a component: the name is reserved"
             self.report.refuse(
                 WorkflowCandidateError("workflow.component", message, declared.pop(name).position)

@@ -8,10 +8,9 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages.options import Options
 from perdure.languages.runbook import scripts
 from perdure.languages.runbook.documents import Document
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import Command, Element, Node
 from perdure.languages.runbook.references import Binding
-
-_ALWAYS_ENTERED = ("Dir", "TempDir", "Let", "Output", "Retry", "All", "Spawn", "Answers", "Approve", "File")
 
 NO_TIMEOUT = "A bare `timeout` needs --timeout-exec; give that, or write timeout=30s"
 
@@ -34,5 +33,5 @@ def _always_reached(nodes: list[Node] | None) -> Iterator[Command]:
     for node in nodes or ():
         if isinstance(node, Command):
             yield node
-        elif isinstance(node, Element) and node.name in _ALWAYS_ENTERED:
+        elif isinstance(node, Element) and registry.declaration(node.name).always_runs_children:
             yield from _always_reached(node.children)

@@ -7,9 +7,9 @@ from perdure.languages.common import typography
 from perdure.languages.common.bash import typos
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import PYTHONS, SHELLS, Command, Element, Expression, Fence, Node, Text
-from perdure.languages.runbook.structure import DURATIONS
 from perdure.lazy_regex import lazily
 
 _CONTROL = "approve|elicit|if|else|each|loop|try|catch|finally|retry|let|switch|case|all|spawn|dir|tempdir"
@@ -67,7 +67,8 @@ class Slips:
                     self._report.warn("tag.lowercase", message, at)
 
     def _durations(self, element: Element) -> None:
-        if key := DURATIONS.get(element.name):
+        props = registry.declaration(element.name).props
+        for key in (key for key, prop in props.items() if prop.kind == "duration"):
             written = element.attributes.get(key)
             value = self._sandbox.constant(written) if isinstance(written, Expression) else written
             if doubt := durations.ambiguity(str(value)):
@@ -103,5 +104,5 @@ class Slips:
 def _outside_expected_errors(nodes: list[Node]) -> Iterator[Node]:
     for node in nodes:
         yield node
-        if isinstance(node, Element) and node.name != "AssertThrows":
+        if isinstance(node, Element) and not registry.declaration(node.name).expects_errors:
             yield from _outside_expected_errors(node.children or [])

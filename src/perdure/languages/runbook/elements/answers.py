@@ -1,8 +1,8 @@
 """Questions, and the answers that a document may give to them itself."""
 
 import re
+from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition import canonical_json
@@ -11,21 +11,15 @@ from perdure.engine import approval, withheld
 from perdure.engine.notes import AnsweredBySource
 from perdure.engine.requests import Program, StepError, Wait
 from perdure.languages.common.json_schema import Schema
-from perdure.languages.runbook import values
-from perdure.languages.runbook.elements.data import compiled, mismatch
+from perdure.languages.runbook.elements.data import compiled, mismatch, schema_errors
+from perdure.languages.runbook.elements.declaration import OPTIONAL, REQUIRED, BuiltIn, ElementProp, rule_that
 from perdure.languages.runbook.expansion import children, expand, invalid, prop
-from perdure.languages.runbook.frames import Frame
-from perdure.languages.runbook.nodes import Element, parts, without
+from perdure.languages.runbook.frames import Answers, Frame
+from perdure.languages.runbook.nodes import Element, Node, parts, without
 from perdure.languages.runbook.references import IDENTIFIER, look_up
 from perdure.lazy_regex import lazily
 
 _HOLE = lazily(rf"\{{(?:\?({IDENTIFIER})|({IDENTIFIER}(?:\.{IDENTIFIER})*))\}}")
-
-
-class Answers(Struct, frozen=True):
-    matchers: list[tuple[re.Pattern[str], Json]]
-    delegates: bool
-    outer: "Answers | None"
 
 
 def _answers(element: Element, frame: Frame) -> Program[None]:
@@ -56,8 +50,8 @@ def _pattern(template: str, answer: Element, frame: Frame) -> re.Pattern[str]:
         else:
             raise invalid(answer, f"{found[0]} names no binding")
     literals[-1] += re.escape(template[at:])
-    if fault := values.fault("Answer", "template", template):
-        raise invalid(answer, fault)
+    if fault := _template_fault(template):
+        raise invalid(answer, f"template {fault}")
     withheld.require(literals)
     # Unless a name comes twice, the first place where a literal fits is as good as any later one.
     is_simple, pieces = len(set(captures)) == len(captures), literals[:1]
@@ -111,4 +105,57 @@ def _approve(element: Element, frame: Frame) -> Program[None]:
     frame.bind(element.attributes.get("as"), answer, element.position)
 
 
-HANDLERS = {"Answers": _answers, "Approve": _approve, "Elicit": _elicit, "WebForm": _elicit}
+def _answers_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if not without(children, "Answer"):
+        yield "it needs a body besides its <Answer> elements"
+
+
+def _answer_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if children and "template" in element.attributes:
+        yield "it takes either template or children"
+    if isinstance(value := element.attributes.get("value"), str):
+        try:
+            canonical_json.parse(value)
+        except ValueError:
+            yield """a value in quotes is JSON text, such as value='"yes"'"""
+
+
+def _template_fault(template: Json) -> str | None:
+    return (
+        "has a {?x} that touches another hole" if re.search(r"\{\?\w+\}\{\??\w|\w\}\{\?", template) else None
+    )
+
+
+_QUESTION = BuiltIn(is_step=True, is_heading=False, text="question")
+_FORM_PROPS = {"schema": REQUIRED, "as": REQUIRED, "id": OPTIONAL}
+
+ELEMENTS = {
+    "Answers": BuiltIn(
+        props={
+            "delegate": ElementProp(
+                rule=rule_that(lambda value: isinstance(value, bool), "is {true} or {false}")
+            )
+        },
+        run=_answers,
+        children="required",
+        shape_faults=_answers_faults,
+        text="printed",
+        always_runs_children=True,
+    ),
+    "Answer": BuiltIn(
+        props={"value": REQUIRED, "template": ElementProp(kind="literal", rule=_template_fault)},
+        parent="Answers",
+        shape_faults=_answer_faults,
+    ),
+    "Approve": replace(
+        _QUESTION,
+        props={"as": OPTIONAL, "id": OPTIONAL},
+        run=_approve,
+        children="required",
+        always_runs_children=True,
+    ),
+    "Elicit": replace(_QUESTION, props=_FORM_PROPS, run=_elicit, errors=schema_errors),
+    "WebForm": replace(
+        _QUESTION, props=_FORM_PROPS | {"uiSchema": OPTIONAL}, run=_elicit, errors=schema_errors
+    ),
+}

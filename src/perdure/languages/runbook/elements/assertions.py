@@ -1,12 +1,15 @@
 """Assertions. JavaScript judges them, on operands that are passed untouched."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from perdure.engine.requests import Program, StepError
+from perdure.languages.runbook.elements.declaration import OPTIONAL, REQUIRED, BuiltIn, ElementProp
 from perdure.languages.runbook.elements.failures import described
 from perdure.languages.runbook.expansion import apply, children, evaluate, expand, invalid, text_prop, write
 from perdure.languages.runbook.frames import Discard, Frame
-from perdure.languages.runbook.nodes import Element
+from perdure.languages.runbook.nodes import Element, Node
 from perdure.languages.runbook.references import Binding
 
 _TEXTS = 'typeof actual === "string" && typeof expected === "string"'
@@ -51,9 +54,8 @@ def _assert(element: Element, frame: Frame) -> Program[None]:
         operands_shown = ", ".join(f"{key} {text}" for key, text in zip(operands, shown, strict=True))
         yield from write(frame, f"> {element.name} {'passed' if holds else 'failed'}: {operands_shown}\n")
     if not holds:
-        message = " ".join(
-            [f"{element.name} failed:", *[f"{note}:"] * bool(note), shown[0], fault, *shown[1:]]
-        )
+        headline = f"{element.name} failed: {note}:" if note else f"{element.name} failed:"
+        message = " ".join([headline, shown[0], fault, *shown[1:]])
         raise StepError("assertion.failed", message, element.position)
 
 
@@ -87,4 +89,36 @@ def _shown(operand: Binding, element: Element, frame: Frame) -> Program[str]:
     return text
 
 
-HANDLERS = dict.fromkeys(_TESTS, _assert) | {"AssertThrows": _assert_throws}
+def _expected_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if ("expected" in element.attributes) == (element.children is not None):
+        yield "it takes either expected or children"
+
+
+def _without_children(**props: ElementProp) -> BuiltIn:
+    return BuiltIn(props=props | {"msg": OPTIONAL}, run=_assert, children="none")
+
+
+_TRUTH = _without_children(expr=ElementProp(required=True, kind="condition"))
+_ORDER = _without_children(actual=REQUIRED, expected=REQUIRED)
+# A regex is no JSON, so the rule only ever sees a value that is wrong.
+_MATCH = _without_children(
+    actual=REQUIRED,
+    expected=ElementProp(required=True, rule=lambda _: "must be a regex in braces, such as {/text/}"),
+)
+_COMPARISON = BuiltIn(
+    props={"actual": REQUIRED, "expected": OPTIONAL, "msg": OPTIONAL},
+    run=_assert,
+    shape_faults=_expected_faults,
+)
+
+ELEMENTS = {
+    **dict.fromkeys(["Assert", "AssertFalse"], _TRUTH),
+    "AssertExists": _without_children(actual=REQUIRED),
+    **dict.fromkeys(["AssertEquals", "AssertNotEquals", "AssertStringIncludes"], _COMPARISON),
+    **dict.fromkeys(["AssertStrictEquals", "AssertNotStrictEquals"], _COMPARISON),
+    **dict.fromkeys(["AssertMatch", "AssertNotMatch"], _MATCH),
+    **dict.fromkeys(["AssertGreater", "AssertGreaterOrEqual", "AssertLess", "AssertLessOrEqual"], _ORDER),
+    "AssertThrows": BuiltIn(
+        props={"message": REQUIRED, "as": OPTIONAL}, run=_assert_throws, expects_errors=True
+    ),
+}

@@ -1,5 +1,6 @@
 """Markdown components: their invocation, their bodies and the content that they project."""
 
+from collections.abc import Iterator
 from types import EllipsisType
 from typing import Any
 
@@ -16,9 +17,10 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.checker import props_error, step_id
+from perdure.languages.runbook.elements.declaration import REQUIRED, BuiltIn, ElementSite
 from perdure.languages.runbook.expansion import Break, apply, bound, carried, expand, invalid
 from perdure.languages.runbook.frames import Buffer, Container, Discard, Frame, Invocation
-from perdure.languages.runbook.nodes import Element, Node, parts
+from perdure.languages.runbook.nodes import Element, parts, slot_of
 from perdure.languages.runbook.references import Binding, Bindings
 from perdure.languages.runbook.scopes import scoped
 
@@ -128,17 +130,25 @@ def project(
         components=caller.components,
     )
     try:
-        yield from expand([child for child in invocation.children if slot in (..., _slot(child))], projected)
+        yield from expand(
+            [child for child in invocation.children if slot in (..., slot_of(child))], projected
+        )
     except Break:
         invocation.broke = True
-
-
-def _slot(node: Node) -> object:
-    return node.attributes.get("slot") if isinstance(node, Element) else None
 
 
 def _content(element: Element, frame: Frame) -> Program[None]:
     return project(frame, element.attributes.get("slot"), element.position)
 
 
-HANDLERS = {"Content": _content}
+def _content_placement(site: ElementSite) -> Iterator[str]:
+    if site.is_in_root:
+        yield "it belongs in a component, not in the document that is run"
+
+
+# <Output> and <Return> divide a file into regions, so `_regions` runs them and the checker places them.
+ELEMENTS = {
+    "Content": BuiltIn(run=_content, children="none", placement_faults=_content_placement),
+    "Output": BuiltIn(is_heading=False, text="printed", always_runs_children=True),
+    "Return": BuiltIn(props={"value": REQUIRED}, children="none"),
+}

@@ -1,13 +1,24 @@
 """Bindings, branches, loops, concurrency and time."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from perdure import limits
+from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.engine.concurrency import gather
 from perdure.engine.notes import Guess, LoopEnded, LoopPass
 from perdure.engine.requests import Program, StepError, Timer
 from perdure.languages.runbook import expansion
+from perdure.languages.runbook.elements.declaration import (
+    OPTIONAL,
+    REQUIRED,
+    BuiltIn,
+    ElementProp,
+    ElementSite,
+    rule_that,
+)
 from perdure.languages.runbook.expansion import (
     Break,
     apply,
@@ -20,7 +31,7 @@ from perdure.languages.runbook.expansion import (
     write,
 )
 from perdure.languages.runbook.frames import Buffer, Frame, Pass
-from perdure.languages.runbook.nodes import Element, Node, parts
+from perdure.languages.runbook.nodes import Element, Node, element_names, parts
 from perdure.languages.runbook.references import Binding, private
 from perdure.languages.runbook.scopes import minding_cuts, scoped
 
@@ -174,13 +185,137 @@ def check_passes(passes: float, element: Element) -> None:
         raise StepError("limit.loop", message, element.position)
 
 
-HANDLERS = {
-    "All": _all,
-    "Break": _break,
-    "Each": _each,
-    "If": _if,
-    "Let": _let,
-    "Loop": _loop,
-    "Sleep": _sleep,
-    "Switch": _switch,
+def _let_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    has_value = "value" in element.attributes
+    if bool(element.children) == has_value and element.children != []:
+        yield "it takes either value={…} or children"
+    if has_value and "select" in element.attributes:
+        yield "select goes with children, not with value"
+
+
+def _selector_fault(selector: Json) -> str | None:
+    from perdure.languages.runbook.css_select import select
+
+    try:
+        select(str(selector), "")
+    except ValueError as error:
+        return f"is not a usable selector: {error}"
+    return None
+
+
+def _if_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if "Else" in element_names(children[:-1]):
+        yield "only whitespace may follow its <Else>"
+
+
+def _switch_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if set(element_names(children)) != {"Case"}:
+        yield "it holds <Case> elements, with only whitespace between them"
+    if any("default" in case.attributes for case in parts(children[:-1], "Case")):
+        yield "<Case default> must be its last case"
+
+
+def _case_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    attributes = element.attributes
+    if ("value" in attributes) == ("default" in attributes) or attributes.get("default", True) is not True:
+        yield "it takes either value or a bare default"
+    if element.children is None:
+        yield "it needs a closing tag"
+
+
+def _all_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if len(children) < 2 or set(element_names(children)) != {"Spawn"}:
+        yield "it holds two or more <Spawn> elements, with only whitespace between them"
+
+
+def _break_placement(site: ElementSite) -> Iterator[str]:
+    nearest = next((name for name in reversed(site.parents) if name in ("Loop", "Spawn")), None)
+    if nearest != "Loop":
+        yield "it cannot leave a <Spawn>" if nearest else "it must be inside a <Loop> of the same file"
+
+
+def _passes_fault(value: Json) -> str | None:
+    is_positive = type(value) in (int, float) and value >= 1 and value == int(value)
+    return None if is_positive else "must be a positive integer in braces, such as {3}"
+
+
+PASSES = ElementProp(required=True, rule=_passes_fault, in_braces="a positive integer")
+_ITEMS = ElementProp(
+    required=True,
+    rule=rule_that(lambda value: isinstance(value, list), "must be an array"),
+    in_braces="an array",
+)
+
+ELEMENTS = {
+    "Let": BuiltIn(
+        props={
+            "as": REQUIRED,
+            "value": OPTIONAL,
+            "select": ElementProp(kind="literal", rule=_selector_fault),
+        },
+        run=_let,
+        shape_faults=_let_faults,
+        is_heading=False,
+        scope="shared",
+        always_runs_children=True,
+    ),
+    "If": BuiltIn(
+        props={"condition": ElementProp(required=True, kind="condition")},
+        run=_if,
+        shape_faults=_if_faults,
+        text="printed",
+        scope="shared",
+        chooses_branch=True,
+    ),
+    "Else": BuiltIn(children="required", parent="If", text="printed", scope="shared"),
+    "Switch": BuiltIn(
+        props={"value": ElementProp(required=True, kind="subject")},
+        run=_switch,
+        shape_faults=_switch_faults,
+        text="printed",
+        scope="shared",
+        chooses_branch=True,
+    ),
+    "Case": BuiltIn(
+        props={"value": OPTIONAL, "default": OPTIONAL},
+        parent="Switch",
+        shape_faults=_case_faults,
+        text="printed",
+        scope="shared",
+    ),
+    "Each": BuiltIn(
+        props={
+            "in": _ITEMS,
+            "let": ElementProp(required=True, kind="binding"),
+            "as": OPTIONAL,
+            "id": OPTIONAL,
+        },
+        run=_each,
+        text="printed",
+        scope="own",
+        inner_binding="let",
+    ),
+    "Loop": BuiltIn(
+        props={"max": PASSES, "name": ElementProp(kind="literal"), "id": OPTIONAL},
+        run=_loop,
+        text="printed",
+        scope="shared",
+        repeats=True,
+    ),
+    "Break": BuiltIn(run=_break, children="none", placement_faults=_break_placement),
+    "All": BuiltIn(
+        props={"id": OPTIONAL},
+        run=_all,
+        children="required",
+        shape_faults=_all_faults,
+        text="printed",
+        always_runs_children=True,
+    ),
+    "Spawn": BuiltIn(parent="All", text="printed", scope="own", always_runs_children=True),
+    "Sleep": BuiltIn(
+        props={"for": ElementProp(required=True, kind="duration"), "id": OPTIONAL},
+        run=_sleep,
+        children="none",
+        is_step=True,
+    ),
 }

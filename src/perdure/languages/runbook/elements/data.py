@@ -1,6 +1,7 @@
 """Turning values into text, and text into values."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -8,8 +9,17 @@ from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.engine.requests import Program, StepError
+from perdure.errors import WorkflowCandidateError
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.json_schema import Schema
+from perdure.languages.runbook.elements.declaration import (
+    OPTIONAL,
+    REQUIRED,
+    BuiltIn,
+    ElementProp,
+    ElementSite,
+    rule_that,
+)
 from perdure.languages.runbook.expansion import apply, children, evaluate, invalid, prop, result, text_prop
 from perdure.languages.runbook.frames import Frame
 from perdure.languages.runbook.nodes import Element
@@ -79,8 +89,31 @@ def _code_block(element: Element, frame: Frame) -> Program[None]:
     text = yield from text_prop(element, "value", frame)
     language = yield from text_prop(element, "language", frame, "")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    ending = "\n" * bool(text and not text.endswith("\n"))
+    ending = "\n" if text and not text.endswith("\n") else ""
     yield from result(element, frame, f"{fence}{language}\n{text}{ending}{fence}")
 
 
-HANDLERS = {"CodeBlock": _code_block, "Json": _json, "Parse": _parse, "SafeParse": _parse, "Yaml": _yaml}
+def schema_errors(site: ElementSite) -> Iterator[WorkflowCandidateError]:
+    try:
+        if (schema := site.constant("schema")) is not None:
+            compiled(schema, site.element)
+    except StepError as error:
+        yield site.error(error.code, error.message)
+
+
+_PARSE = BuiltIn(
+    props={"schema": REQUIRED, "as": REQUIRED}, run=_parse, errors=schema_errors, is_heading=False
+)
+_LANGUAGE = ElementProp(
+    rule=rule_that(lambda text: not re.search(r"[`\s]", str(text)), "is one word, without backticks")
+)
+
+ELEMENTS = {
+    "Parse": _PARSE,
+    "SafeParse": _PARSE,
+    "Json": BuiltIn(props={"value": REQUIRED}, run=_json, children="none"),
+    "Yaml": BuiltIn(props={"value": REQUIRED, "as": OPTIONAL}, run=_yaml, children="none"),
+    "CodeBlock": BuiltIn(
+        props={"value": REQUIRED, "language": _LANGUAGE, "as": OPTIONAL}, run=_code_block, children="none"
+    ),
+}

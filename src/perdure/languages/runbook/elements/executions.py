@@ -1,7 +1,7 @@
 """<Execution>: runs another document as a root of its own, for a test to look at."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,12 +12,20 @@ from perdure.engine.notes import ComponentImported, Note
 from perdure.engine.requests import Action, Cancelled, Done, Program, Spawn, StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.runbook.elements import components
+from perdure.languages.runbook.elements import components, registry
+from perdure.languages.runbook.elements.declaration import (
+    OPTIONAL,
+    REQUIRED,
+    BuiltIn,
+    ElementProp,
+    ElementSite,
+    rule_that,
+)
 from perdure.languages.runbook.elements.failures import described
 from perdure.languages.runbook.elements.files import operate
 from perdure.languages.runbook.expansion import expand, invalid, prop, text_prop, write
 from perdure.languages.runbook.frames import Buffer, Frame
-from perdure.languages.runbook.nodes import Element, parts, without
+from perdure.languages.runbook.nodes import Element, Node, element_names, parts, without
 from perdure.languages.runbook.references import Binding
 from perdure.languages.runbook.runbook import Entrypoint, Runbook
 
@@ -121,4 +129,37 @@ def _observed(program: Program[Any], journal: list[JsonObject]) -> Program[Any]:
                 )
 
 
-HANDLERS = {"Execution": _execution}
+def _execution_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    if ("target" in element.attributes) == ("source" in element.attributes):
+        yield "it takes either target or source"
+    collectors = element_names(parts(children, *_COLLECTORS))
+    if element_names(children)[: len(collectors)] != collectors:
+        yield f"<{collectors[-1]}> must come before its other children"
+    if "CollectJournal" in collectors and "DiagnosticJournal" not in collectors:
+        yield "<CollectJournal> needs a <DiagnosticJournal />"
+
+
+def _execution_mistakes(site: ElementSite) -> Iterator[WorkflowCandidateError]:
+    """A component around it, or one that it is in, may bring a <Test> of its own."""
+    if site.is_in_root and all(name in registry.MODULES and name != "Test" for name in site.parents):
+        yield site.invalid("it must be inside a <Test>")
+
+
+_HOST = ElementProp(
+    required=True, rule=rule_that(lambda value: value == "run", 'can only be "run"; others are not supported')
+)
+_PROPS = ElementProp(rule=rule_that(lambda value: isinstance(value, dict), "must be an object"))
+_COLLECTOR = BuiltIn(props={"as": REQUIRED}, children="none", parent="Execution")
+
+ELEMENTS = {
+    "Execution": BuiltIn(
+        props={"host": _HOST, "target": OPTIONAL, "source": OPTIONAL, "props": _PROPS, "as": OPTIONAL},
+        run=_execution,
+        shape_faults=_execution_faults,
+        mistakes=_execution_mistakes,
+        is_step=True,
+    ),
+    "CollectJournal": _COLLECTOR,
+    "CollectOutput": _COLLECTOR,
+    "DiagnosticJournal": BuiltIn(children="none", parent="Execution"),
+}

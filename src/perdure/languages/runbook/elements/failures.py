@@ -1,17 +1,21 @@
 """Raising errors, printing them, handling them and trying again."""
 
+import re
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
-from perdure.definition.canonical_json import JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.handler_failures import report_both
 from perdure.engine.notes import TryFailed, aside
 from perdure.engine.requests import Action, Program, StepError, Timer
-from perdure.languages.runbook.elements.control import passes_prop
+from perdure.languages.runbook.elements.control import PASSES, passes_prop
+from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, REQUIRED, BuiltIn, ElementProp
 from perdure.languages.runbook.elements.fetch import asked_delay
 from perdure.languages.runbook.expansion import count, duration, expand, guess, prop, text_prop
 from perdure.languages.runbook.frames import Frame, Pass
-from perdure.languages.runbook.nodes import Element, parts
+from perdure.languages.runbook.nodes import Element, Node, element_names, parts
 from perdure.languages.runbook.references import Binding
 from perdure.languages.runbook.scopes import finishing
 
@@ -106,4 +110,38 @@ def _retry(element: Element, frame: Frame) -> Program[None]:
         delay = min(delay * backoff, _LONGEST_DELAY)
 
 
-HANDLERS = {"Fail": _fail, "PrintErrors": _print_errors, "Retry": _retry, "Try": _try}
+def _try_faults(element: Element, children: list[Node]) -> Iterator[str]:
+    handlers = element_names(parts(children, "Catch", "Finally"))
+    is_in_order = handlers in (["Catch"], ["Finally"], ["Catch", "Finally"])
+    if not is_in_order or element_names(children)[-len(handlers) :] != handlers:
+        yield "it must end with a <Catch>, a <Finally>, or both in that order"
+
+
+def _backoff_fault(value: Json) -> str | None:
+    is_number = type(value) in (int, float) or (
+        isinstance(value, str) and re.fullmatch(r"\d{1,9}(\.\d+)?", value)
+    )
+    return None if is_number and float(value) >= 1 else "must be a number of at least 1, such as {2}"
+
+
+ELEMENTS = {
+    "Fail": BuiltIn(props={"message": REQUIRED}, run=_fail, children="none"),
+    "PrintErrors": BuiltIn(run=_print_errors, text="printed", scope="shared"),
+    "Try": BuiltIn(run=_try, children="required", shape_faults=_try_faults, text="printed", scope="shared"),
+    "Catch": BuiltIn(props={"as": OPTIONAL}, parent="Try", text="printed", scope="own", inner_binding="as"),
+    "Finally": BuiltIn(parent="Try", text="printed", scope="shared"),
+    "Retry": BuiltIn(
+        props={
+            "attempts": PASSES,
+            "delay": DURATION,
+            "backoff": ElementProp(rule=_backoff_fault),
+            "id": OPTIONAL,
+        },
+        run=_retry,
+        children="required",
+        text="printed",
+        scope="shared",
+        always_runs_children=True,
+        repeats=True,
+    ),
+}

@@ -1,10 +1,14 @@
 """<Fetch>: one HTTP read."""
 
 import posixpath
+import re
 
+from perdure.definition.canonical_json import Json
 from perdure.engine.requests import Action, Effect, Program, StepError
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.runbook import outcomes
+from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementProp, rule_that
+from perdure.languages.runbook.elements.files import contained_path_fault
 from perdure.languages.runbook.expansion import duration, prop, text_prop
 from perdure.languages.runbook.frames import Frame
 from perdure.languages.runbook.nodes import Element
@@ -61,4 +65,36 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     frame.bind(name, bindable(members, response.get("unusable"), at), at)
 
 
-HANDLERS = {"Fetch": _fetch}
+def _headers_fault(headers: Json) -> str | None:
+    if not isinstance(headers, dict) or not all(isinstance(value, str) for value in headers.values()):
+        return "must be an object whose values are text"
+    if len({name.lower() for name in headers}) < len(headers):
+        return "has two names that differ only in case"
+    for name, value in headers.items():
+        if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) or re.search(r"[\r\n\0]", value.strip()):
+            return f"has in {name!r} a character that a header cannot"
+    return None
+
+
+def _url_fault(url: Json) -> str | None:
+    is_absolute = re.match(r"\s*https?://[^\s/?#]", str(url), re.IGNORECASE)
+    return None if is_absolute else "must be absolute, and start with http:// or https://"
+
+
+ELEMENTS = {
+    "Fetch": BuiltIn(
+        props={
+            "url": ElementProp(required=True, rule=_url_fault),
+            "method": ElementProp(rule=rule_that(lambda value: value in ("GET", "HEAD"), "is GET or HEAD")),
+            "headers": ElementProp(rule=_headers_fault),
+            "timeout": DURATION,
+            "save_to": ElementProp(rule=lambda path: None if path is None else contained_path_fault(path)),
+            "as": OPTIONAL,
+            "id": OPTIONAL,
+        },
+        run=_fetch,
+        children="none",
+        is_step=True,
+        effect=lambda element: "safe" if "save_to" in element.attributes else "read",
+    ),
+}

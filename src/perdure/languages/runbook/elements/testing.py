@@ -1,10 +1,13 @@
 """<Test> and <Testing>."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from perdure.engine.notes import TestEnded, TestStarted
 from perdure.engine.requests import Program, StepError
-from perdure.errors import Position
+from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementSite
 from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
 from perdure.languages.runbook.frames import Frame, Tally
 from perdure.languages.runbook.nodes import Element
@@ -62,4 +65,18 @@ def _test(element: Element, frame: Frame) -> Program[None]:
         raise Break
 
 
-HANDLERS = {"Test": _test, "Testing": _testing}
+def _test_mistakes(site: ElementSite) -> Iterator[WorkflowCandidateError]:
+    if "Test" in site.parents:
+        yield site.invalid("tests cannot nest")
+
+
+ELEMENTS = {
+    "Test": BuiltIn(
+        props={"name": OPTIONAL, "timeout": DURATION},
+        run=_test,
+        mistakes=_test_mistakes,
+        text="printed",
+        scope="own",
+    ),
+    "Testing": BuiltIn(run=_testing, text="printed"),
+}
