@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from perdure import limits
 from perdure.errors import WorkflowRequestError
+from perdure.languages import registry
 from perdure.lazy_regex import lazily
 
 PROP = "--props-"
@@ -109,7 +110,7 @@ def take_document(flags: list[PropFlag], *, of_any_form: bool = False) -> str | 
     loose = [flag for flag in flags if not flag.attached and flag.value]
     found = [flag for flag in loose if _DOCUMENT.fullmatch(flag.value or "")]
     if of_any_form and not found:
-        found = [flag for flag in loose if (flag.value or "").lower().endswith((".yaml", ".yml", ".json"))]
+        found = [flag for flag in loose if registry.possible_forms(flag.value or "")]
     if len(found) > 1:
         raise click.UsageError("Several words could be the runbook; put it before the --props-… flags.")
     if not found:

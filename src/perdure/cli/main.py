@@ -15,6 +15,7 @@ from perdure import limits
 from perdure.cli.arguments import command_first, valued_options
 from perdure.cli.output.console import console
 from perdure.errors import PerdureError, suggestion
+from perdure.languages import registry
 from perdure.version import VERSION
 
 # In the order of --help. Each is defined in the module of its name under `commands`.
@@ -50,7 +51,7 @@ class _Perdure(click.Group):
             args[1:] = command_first(args[1:], functools.cache(valued), group.commands)
         elif args and args[0] not in _COMMANDS and not ctx.resilient_parsing:
             is_inline = any(word.partition("=")[0] in ("-e", "--eval") for word in args)
-            is_named = ".md" in args[0].lower() or args[0].lower().endswith((".yaml", ".yml", ".json"))
+            is_named = ".md" in args[0].lower() or bool(registry.possible_forms(args[0]))
             if is_named or os.path.isfile(args[0]) or (is_inline and args[0].startswith("-")):
                 args = ["run", *args]
             elif not args[0].startswith("-"):

@@ -14,6 +14,7 @@ from perdure.cli.commands import completion
 from perdure.cli.output.console import console
 from perdure.definition import durations
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError
+from perdure.languages import registry
 from perdure.next_commands import command
 from perdure.runs.client import LocalClient
 from perdure.store.sqlite.paths import Store
@@ -172,10 +173,12 @@ namespace = click.option("--namespace", metavar="PATH", help="Put a graph's arti
 
 
 def graph_path(reference: str | None, text: str | None = None) -> Path | None:
-    """None where a runbook or a Workfile is meant."""
-    if reference is None or text is not None or re.search(r"\.md(#|\Z)", reference, re.IGNORECASE):
+    """Returns the path of a graph or a matrix, and None if the arguments name a workflow of another form."""
+    if reference is None or text is not None:
         return None
-    from perdure.languages.loader import is_workfile
+    forms = registry.possible_forms(reference.partition("#")[0]) or registry.possible_forms(reference)
+    if forms and not any(form.has_freshforge_commands for form in forms):
+        return None
     from perdure.runs.load import path_and_selector, read_source
 
     path, selector = path_and_selector(reference)
@@ -190,7 +193,7 @@ def graph_path(reference: str | None, text: str | None = None) -> Path | None:
                 if found[1] == b"workfile"
                 else f"{reference} is a manifest, which is checked with a Workfile that uses it"
             )
-        if is_workfile(path.name, content):
+        if (form := registry.form_of(path.name, content)) and not form.has_freshforge_commands:
             return None
     return path
 
