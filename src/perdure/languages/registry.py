@@ -59,7 +59,7 @@ def _is_workfile(path: str, content: bytes) -> bool:
 FORMS = [
     Form("runbook", (".md",), "perdure.languages.runbook.loader:RunbookLoader"),
     Form("workfile", _DATA, "perdure.languages.workfile.workflow:WorkfileLoader", _is_workfile),
-    Form("graph", _DATA, "perdure.languages.graph.workflow:GraphLoader", _is_graph, True),
+    Form("graph", _DATA, "perdure.languages.graph.loader:GraphLoader", _is_graph, True),
 ]
 """Forms that share a suffix are tried in this order."""
 

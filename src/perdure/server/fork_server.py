@@ -1,6 +1,7 @@
 """The idle process from which executors are forked. It ends with the socket that is its standard input."""
 
 import contextlib
+import importlib
 import os
 import signal
 import socket
@@ -12,6 +13,8 @@ from perdure.server import executor_child
 
 
 def main() -> None:
+    # What every executor needs is imported once, before the forks.
+    importlib.import_module("perdure.runs.resume_served")
     for form in registry.FORMS:
         loader.loader_of(form).preload()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from perdure.cli import launch, options
-from perdure.cli.commands import start
-from perdure.cli.commands.worker import fleet_options
+from perdure.cli.fleet_options import fleet_options
 
 
 @click.group()
@@ -55,7 +54,7 @@ def plan(path: Path, secret_detection: bool | None, as_json: bool, drawing: str 
 
 @matrix.command()
 @options.file
-@start.graph_options
+@options.graph_run
 @fleet_options
 @options.timeouts
 @options.secret_detection
@@ -68,4 +67,4 @@ def run(path: Path, fleet: Any, **rest: Any) -> int:
     Example:
       perdure matrix run scenarios.yaml --jobs 4 --workdir out --summary
     """
-    return start.run_once(launch.load_graph(path, rest, as_matrix=True), rest | {"raw": False}, fleet)
+    return launch.run_once(launch.load_graph(path, rest, as_matrix=True), rest | {"raw": False}, fleet)

@@ -10,11 +10,9 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition import names
-from perdure.definition.canonical_json import JsonObject, sha256
+from perdure.definition.canonical_json import sha256
 from perdure.engine import withheld
 from perdure.engine.catalog import Actions
-from perdure.engine.requests import Program
-from perdure.engine.run_dirs import Places
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, suggestion
 from perdure.languages.common import json_schema
 from perdure.languages.common.diagnostics import Report
@@ -27,7 +25,7 @@ from perdure.languages.descriptions import Code, Link, Outline, Part, PythonUse
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.graphs import Graph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
-from perdure.languages.loader import BundleFolder, FormLoader, Read, WorkflowFile
+from perdure.languages.loader import Read
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 
@@ -46,7 +44,10 @@ class Expanded(Struct, frozen=True):
 
 
 class GraphFile(Workflow):
-    """Whatever is wrong with it is among its diagnostics, for commands to report as FreshForge does."""
+    """Whatever is wrong with it is among its diagnostics, for commands to report as FreshForge does.
+
+    The interpreter reads a GraphFile, so it is the subclass in `loader` that has the program.
+    """
 
     has_graphs = True
 
@@ -184,11 +185,6 @@ class GraphFile(Workflow):
             generated=frozenset(artifact.path for task in tasks for artifact in task.artifacts.values()),
         )
 
-    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
-        from perdure.languages.graph.interpreter import interpret
-
-        return interpret(self, options)
-
     def _graph(self, root: Member) -> Graph:
         self._requirements(root["workflow"])
         return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
@@ -269,22 +265,6 @@ class GraphFile(Workflow):
         variables = {"case_id": case.id, "namespace": namespace} | case.variables
         texts = {name: placeholders.text_of(value) for name, value in variables.items()}
         return Expanded(graph(case, texts, report), case, namespace, variables)
-
-
-class GraphLoader(FormLoader):
-    def __init__(self, *, as_matrix: bool = False) -> None:
-        """With `as_matrix`, a file is read as a matrix whatever keys it has."""
-        self._as_matrix = as_matrix
-
-    def load(self, file: WorkflowFile, folder: BundleFolder) -> GraphFile:
-        return GraphFile(
-            file.path,
-            file.content,
-            folder.read,
-            folder.actions,
-            as_matrix=self._as_matrix,
-            stored=folder.stored,
-        )
 
 
 def _logical(written: str, folder: str) -> str:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from perdure.connectors.catalog import Catalog
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError
 from perdure.languages.common.yaml import members
-from perdure.languages.graph.workflow import GraphFile, GraphLoader
+from perdure.languages.graph.loader import GraphLoader, GraphWorkflow
+from perdure.languages.graph.workflow import GraphFile
 from perdure.runs.load import Candidate, Document
 
 
@@ -42,7 +43,7 @@ def load(path: Path, *, as_matrix: bool = False, is_kept: bool = False) -> Loade
 
 
 def unread(path: Path, why: Diagnostic, *, as_matrix: bool) -> Loaded:
-    return Loaded(path, GraphFile(str(path), why, _nothing, Catalog(), as_matrix=as_matrix), None)
+    return Loaded(path, GraphWorkflow(str(path), why, _nothing, Catalog(), as_matrix=as_matrix), None)
 
 
 def _nothing(path: str, written: str, position: Position) -> bytes:
