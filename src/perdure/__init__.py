@@ -1,7 +1,7 @@
 """perdure runs workflow files so that they can be killed at any instant and carried on.
 
-Public are the names here, `perdure.hosting`, `perdure.plugins` and the classes of `perdure.errors`.
-All else is private.
+The names here, `perdure.hosting`, `perdure.plugins` and the classes of `perdure.errors` are public.
+Everything else is private.
 """
 
 from typing import TYPE_CHECKING
@@ -58,7 +58,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """On first use, so that the command line does not pay for it."""
+        """Imports a public name on first use, so that the command line does not pay for the API."""
         if name not in __all__:
             raise AttributeError(f"module 'perdure' has no attribute {name!r}")
         import importlib

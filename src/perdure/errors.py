@@ -42,19 +42,21 @@ def shortened(text: str, most: int) -> str:
 
 
 def printable(text: str) -> str:
-    """Whatever a workflow wrote stays text in a report, and cannot redraw the terminal."""
+    """Escapes control characters, so that what a workflow wrote cannot redraw the terminal."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    """Lists the first names, and says how many more there are."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A clause that offers the nearest known name, or nothing where none is near."""
+    """Returns a clause that offers the nearest known name, or an empty string if none is near."""
     import difflib
 
-    by_folded = {each.lower(): each for each in known}
+    by_folded = {candidate.lower(): candidate for candidate in known}
     near = difflib.get_close_matches(name.lower(), by_folded, n=1, cutoff=0.7)
     return f" (did you mean {by_folded[near[0]]}?)" if near else ""
 
@@ -94,7 +96,7 @@ class WorkflowRequestError(PerdureError):
 
 
 class WorkflowRunNotFoundError(PerdureError):
-    pass
+    """The store has no run with that ID."""
 
 
 class WorkflowRunNotRetainedError(WorkflowRunNotFoundError):
@@ -113,7 +115,7 @@ class WorkflowRunConflictError(PerdureError):
     """The run ID is taken by a run with another definition or other props."""
 
 
-# The surroundings
+# The environment
 
 
 class WorkflowRunBusyError(PerdureError):
@@ -152,7 +154,7 @@ class LegacyWorkflowSourceMismatchError(PerdureError):
 
 
 class WorkflowDatabaseFormatError(PerdureError):
-    pass
+    """The file is not a run's database."""
 
 
 class WorkflowDatabaseCorruptError(PerdureError):

@@ -87,13 +87,13 @@ def describe_bundle(
     components: dict[str, str] | None = None,
     target: str | None = None,
 ) -> SourceBundleDefinition:
-    """The definition of these files. `components` maps each declared name to a logical path."""
+    """Returns the definition of these files. `components` maps each declared name to a logical path."""
     return Bundle.of(entrypoint, sources, components, target).definition
 
 
 class WorkflowRunStorage:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
-        """By default, the store that the command line uses."""
+        """Without a `root`, it uses the same store as the command line."""
         self._store = Store.at(root, os.environ)
 
     def create(self, run_id: str, definition: GitDefinition, base: str, props: JsonObject) -> RunRecord:
@@ -114,7 +114,7 @@ class WorkflowRunStorage:
         return self.lookup(run_id)
 
     def lookup(self, run_id: str) -> RunRecord:
-        """Of either version, once the whole run has been verified."""
+        """Verifies a whole run of either version, and returns its record."""
         with open_run(self._store.files(run_id), run_id) as database:
             return database.record
 
@@ -177,7 +177,7 @@ class WorkflowLifecycle:
 
 
 def get_workflow_run() -> WorkflowRun:
-    """The run that is installed: by an execution, for its callbacks, or by one of the two installations."""
+    """Returns the run that an execution has installed for its callbacks, or that a `with` block has."""
     if (run := CURRENT.get()) is None:
         raise WorkflowRequestError("no workflow run is installed here")
     return run
@@ -198,7 +198,7 @@ def workflow_installation(
 
 
 def _checked(definition: Definition) -> Definition:
-    """A constructor checks less than the parser does."""
+    """Passes the definition through the parser, which checks more than its constructor does."""
     return parse_definition(msgspec.json.decode(msgspec.json.encode(definition)))
 
 

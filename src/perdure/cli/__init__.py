@@ -1,4 +1,5 @@
-"""The command line: arguments in, text and exit codes out.
+"""The command line: it parses arguments, calls `runs.client`, and prints text and an exit code.
 
-Start-up time is a feature, so each command imports what it needs when it is called.
+It may import every layer but `api`. Start-up time is a feature, so each command imports what it needs only
+when it is called.
 """

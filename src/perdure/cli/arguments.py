@@ -1,4 +1,4 @@
-"""What click cannot parse by itself: flags before the command, and flags that only a document defines."""
+"""Parses what click cannot: flags before the command, flags that only a document defines, and JSON."""
 
 import functools
 import re
@@ -23,7 +23,7 @@ class PropFlag(Struct):
     name: str
     value: str | None
     attached: bool
-    """Written with `=`. Otherwise the value is only the next word, which a boolean does not take."""
+    """Whether it was written with `=`. If not, `value` is just the next word, and may not be meant for it."""
 
 
 class TakesProps(click.Command):
@@ -63,7 +63,12 @@ def json_text(text: str, what: str, parse: Callable[[str], object]) -> str:
 
 
 def valued_options(commands: Iterable[click.Command]) -> set[str]:
-    options = [each for command in commands for each in command.params if isinstance(each, click.Option)]
+    options = [
+        parameter
+        for command in commands
+        for parameter in command.params
+        if isinstance(parameter, click.Option)
+    ]
     return {name for option in options if not option.is_flag for name in option.opts}
 
 
@@ -82,11 +87,13 @@ def command_first(
         if not word.startswith("-"):
             return [word, *words[:at], *words[at + 1 :]]
         is_prop = word.startswith(PROP) and "=" not in word and _has_value(words, at)
-        at += 1 + (word in valued() or (is_prop and words[at + 1] not in commands))
+        takes_value = word in valued() or (is_prop and words[at + 1] not in commands)
+        at += 2 if takes_value else 1
     return words
 
 
 def take_prop_flags(words: list[str], valued: Collection[str]) -> tuple[list[str], list[PropFlag]]:
+    """Separates the --props-NAME flags from the other words. `valued` are the flags that take a value."""
     rest: list[str] = []
     flags: list[PropFlag] = []
     at = 0
@@ -94,7 +101,7 @@ def take_prop_flags(words: list[str], valued: Collection[str]) -> tuple[list[str
         name, attached, value = words[at].partition("=")
         taken = 1
         if not name.startswith(PROP):
-            taken += words[at] in valued
+            taken = 2 if words[at] in valued else 1
             rest += words[at : at + taken]
         elif attached or not _has_value(words, at):
             flags.append(PropFlag(name, value if attached else None, bool(attached)))
@@ -106,7 +113,7 @@ def take_prop_flags(words: list[str], valued: Collection[str]) -> tuple[list[str
 
 
 def take_document(flags: list[PropFlag], *, of_any_form: bool = False) -> str | None:
-    """In `start --props-dry release.md`, the word after the flag is the file after all."""
+    """Takes back a flag's value that is really the file, as in `start --props-dry release.md`."""
     loose = [flag for flag in flags if not flag.attached and flag.value]
     found = [flag for flag in loose if _DOCUMENT.fullmatch(flag.value or "")]
     if of_any_form and not found:

@@ -1,4 +1,5 @@
-"""Hosts an execution in this process: its output, its signals, its questions and its last lines."""
+"""Hosts an execution in a terminal: prints its output, handles signals, asks its questions and says how it
+ended."""
 
 import contextlib
 import os
@@ -20,10 +21,12 @@ from perdure.journal.output import Piece
 from perdure.runs.client import LocalClient
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
-_HELD = 4
+_EXIT_HELD = 4
 
 
 class Foreground(Host):
+    """The host of the commands that execute a stored run."""
+
     def __init__(
         self,
         client: LocalClient,
@@ -42,14 +45,14 @@ class Foreground(Host):
         self._journal = journal and JournalFile(journal)
         self._progress = ProgressLine()
         self.yields_stdout = False
-        """A report is to have standard output to itself, so the workflow's goes to standard error."""
+        """Whether the workflow's output goes to standard error, so that a report has standard output."""
         self.manifest: tuple[JsonObject, Path | None] | None = None
         self.at_stop: Callable[[str], None] = self.summarise
-        """Is given the run's ID once its execution has stopped."""
+        """Called with the run's ID once its execution has stopped."""
         self.reveals = reveal
         self.outputs: Outputs | None = None
         """The run's outputs, if they hold a secret."""
-        self._signalled = self._has_stopped = False
+        self._signalled = self._ended_by_stop_step = False
         self.patience = "replies" if wait else None
         self._is_served = served
         if served:
@@ -57,7 +60,7 @@ class Foreground(Host):
         self.run_id: str | None = None
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
-        """Returns the exit code."""
+        """Calls `execution` under this host, says how the run stopped, and returns the exit code."""
         try:
             with self.hosting():
                 status = execution()
@@ -69,6 +72,7 @@ class Foreground(Host):
 
     @contextlib.contextmanager
     def hosting(self) -> Iterator[None]:
+        """Handles signals, and keeps the --journal file open, for the length of an execution."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup a hang-up is meant to be ignored.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -94,7 +98,7 @@ class Foreground(Host):
         assert self.run_id is not None
         self.at_stop(self.run_id)
         held = False
-        if status != "completed" or self._has_stopped:
+        if status != "completed" or self._ended_by_stop_step:
             from perdure.cli.output.stop_reason import explain
 
             run = self.client.status(self.run_id)
@@ -104,7 +108,7 @@ class Foreground(Host):
             for wait in run.waits if status == "suspended" else ():
                 console.say(f"workflow suspension: {wait.id}")
         console.say(f"workflow status: {status}")
-        return _HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
+        return _EXIT_HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
 
     def summarise(self, run_id: str) -> None:
         """Says what became of a graph's nodes."""
@@ -162,7 +166,7 @@ class Foreground(Host):
         console.say(f"warning: {warning}")
 
     def recorded(self, event_id: str, record: str) -> None:
-        self._has_stopped |= record.startswith('{"type":"close"') and '"stop":{' in record
+        self._ended_by_stop_step |= record.startswith('{"type":"close"') and '"stop":{' in record
         if self._journal:
             self._journal.add(event_id, record)
         if self._verbose:

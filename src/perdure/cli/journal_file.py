@@ -1,4 +1,4 @@
-"""`--journal`: a copy of a run's records, a line each. Nothing reads it back."""
+"""`--journal`: copies a run's records to a file, one a line. Nothing reads that file back."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Turns the arguments of `start` and `run` into a workflow, its props and a way to run it."""
+"""Turns the arguments of the commands that execute a run into a workflow, its props, a host and a setup."""
 
 import contextlib
 import os
@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from perdure.runs.load import Candidate
 
 
-_OF_GRAPHS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
+_GRAPH_FLAGS = "jobs", "namespace", "fail_fast", "as_json", "summary", "evidence"
 
 
 class Launch(Struct, frozen=True):
+    """A workflow that has been read and checked, with the arguments that say how to run it."""
+
     candidate: "Candidate"
     props: JsonObject
     how: Options
@@ -51,13 +53,16 @@ class Launch(Struct, frozen=True):
 
 
 def how_to_run(given: dict[str, Any], **more: Any) -> Options:
-    """Takes the timeouts out of `given`."""
-    timeout, each, fetch = (given.pop(name, None) for name in ("timeout", "timeout_exec", "timeout_fetch"))
-    return Options(timeout, each, fetch, verbose=given["verbose"], **more)
+    """Makes a new run's options, and removes the timeouts from `given`."""
+    timeout, command, fetch = (given.pop(name, None) for name in ("timeout", "timeout_exec", "timeout_fetch"))
+    return Options(timeout, command, fetch, verbose=given["verbose"], **more)
 
 
 def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
-    """Takes what names a workflow, and how to run it, out of `given`. A number is an exit code."""
+    """Reads the workflow, and removes from `given` the arguments that it has used.
+
+    It returns an exit code instead if it has printed help or the file's mistakes.
+    """
     from perdure.cli.props import supplied
     from perdure.runs.load import Candidate
 
@@ -79,13 +84,13 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
             raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
         return load_graph(path, given, is_kept=search is None)
     jobs = given.pop("jobs")
-    for name in _OF_GRAPHS:
+    for name in _GRAPH_FLAGS:
         if given.pop(name, None):
             raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
     candidate = Candidate.read(document := options.load(reference, text, search))
     if jobs and not candidate.workflow.has_graphs:
         raise click.UsageError("--jobs is for graphs.")
-    if any(each.severity == "error" for each in candidate.workflow.diagnostics):
+    if any(found.severity == "error" for found in candidate.workflow.diagnostics):
         console.say(verdict(candidate.workflow.diagnostics))
         return 1
     props = supplied(candidate.workflow, flags, aggregate, os.environ)
@@ -96,7 +101,7 @@ def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> Launch | i
     from perdure.cli.output.graph_reports import Reporter
     from perdure.runs.build import graph_files
 
-    jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _OF_GRAPHS)
+    jobs, namespace, fail_fast, as_json, summary, evidence = (given.pop(name, None) for name in _GRAPH_FLAGS)
     how = how_to_run(given, jobs=jobs, namespace=namespace, fail_fast=fail_fast)
     reporter = Reporter(as_json, summary, evidence, path, given.pop("workdir"))
     loaded = graph_files.load(path, **reading)

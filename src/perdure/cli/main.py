@@ -40,7 +40,9 @@ class _Perdure(click.Group):
         if cmd_name in _SHARED_MODULES and not importlib.util.find_spec(name):
             name = f"perdure.cli.commands.{_SHARED_MODULES[cmd_name]}"
         members = vars(importlib.import_module(name)).values()
-        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
+        return next(
+            member for member in members if isinstance(member, click.Command) and member.name == cmd_name
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         def valued() -> set[str]:
@@ -82,7 +84,7 @@ def main() -> None:
     _fill_standard_descriptors()
     sys.setrecursionlimit(limits.FRAMES)
     code = _run(sys.argv[1:])
-    gc.freeze()  # Or Python would look through all objects as it exits.
+    gc.freeze()  # Otherwise Python would look through all objects as it exits.
     sys.exit(code)
 
 
@@ -109,7 +111,10 @@ def _run(words: list[str]) -> int:
 
 
 def _fill_standard_descriptors() -> None:
-    """If one is closed, the next file opened would take its number, and output would be written into it."""
+    """Opens /dev/null on any closed standard descriptor.
+
+    Otherwise the next file to be opened would take its number, and output would be written into that file.
+    """
     with contextlib.suppress(OSError):
         while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
             os.set_inheritable(descriptor, True)

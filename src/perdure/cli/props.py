@@ -1,4 +1,5 @@
-"""A document's props, from flags and the environment. Only what was supplied is returned, never a default."""
+"""Reads a workflow's props from flags and the environment. Only supplied props are returned, never
+defaults."""
 
 import re
 from collections.abc import Callable, Container, Mapping
@@ -19,6 +20,8 @@ _SCALARS = {"string", "number", "integer", "boolean", "null"}
 
 
 class Prop:
+    """A declared prop, with its spelling as a flag and as a variable."""
+
     def __init__(self, name: str, schema: Schema, parse: Parse) -> None:
         self._parse = parse
         self.name = name
@@ -68,6 +71,7 @@ def supplied(
     environment: Mapping[str, str],
     inherited: Container[str] = (),
 ) -> JsonObject:
+    """`aggregate` is the text of --props. A required prop may be left out if it is `inherited`."""
     schema, parse = workflow.props, workflow.parse_prop
     props = declared(schema, parse)
     from_flags = _from_flags(props, flags)

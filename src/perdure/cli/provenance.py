@@ -1,4 +1,5 @@
-"""Notes which commit a file's repository was at. It is never identity, and nothing reads it back."""
+"""Notes which commit a file's repository was at. That is no part of the run's identity, and nothing reads
+it back."""
 
 import contextlib
 import os
@@ -9,10 +10,10 @@ from perdure.definition.canonical_json import JsonObject
 
 
 def git_provenance(path: Path) -> JsonObject | None:
-    """None outside a repository, and whenever Git is absent, slow or unhappy."""
+    """Returns None outside a repository, and whenever Git is absent, is slow or fails."""
     with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
         folder = path.absolute().parent
-        if any((each / ".git").exists() for each in (folder, *folder.parents)):
+        if any((parent / ".git").exists() for parent in (folder, *folder.parents)):
             command = ["git", "rev-parse", "--show-object-format", "HEAD", "--show-prefix"]
             printed = subprocess.check_output(
                 command, cwd=folder, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=2

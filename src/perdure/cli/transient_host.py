@@ -13,7 +13,7 @@ from perdure.remote.routing import Fleet
 from perdure.runs.client_types import ExecutionSetup
 from perdure.runs.load import Candidate
 
-_LEFT = Diagnostic(
+_UNANSWERED = Diagnostic(
     "error",
     "wait.unanswered",
     "The question was left open; `perdure start` can wait for an answer, an event or a decision",
@@ -21,7 +21,8 @@ _LEFT = Diagnostic(
 
 
 class TransientHost(Foreground):
-    """Nothing can resume it, so a first signal cancels it and lets clean-up run. A second stops it."""
+    """Nothing can resume the run, so a first signal cancels it and lets its clean-up run. A second stops
+    it."""
 
     was_signalled = False
 
@@ -33,7 +34,7 @@ class TransientHost(Foreground):
         directory: Path | None = None,
         fleet: Fleet | None = None,
     ) -> Diagnostic | None:
-        """Returns why the document failed."""
+        """Returns why the workflow failed, if it did."""
         self.patience = "timers"
         with self.hosting():
             ending = self.client.start(
@@ -43,9 +44,9 @@ class TransientHost(Foreground):
         self.at_stop(self.run_id)
         if ending == "failed":
             return self.client.status(self.run_id).failure
-        if self._has_stopped:
+        if self._ended_by_stop_step:
             console.say("\n".join(explain(self.client.status(self.run_id))))
-        return _LEFT if ending == "suspended" else None
+        return _UNANSWERED if ending == "suspended" else None
 
     def _on_signal(self, *_: object) -> None:
         is_first, self.was_signalled = not self.was_signalled, True

@@ -1,1 +1,2 @@
-"""Git, for version-1 runs. Only the command line and the public entry point import this, and hand it in."""
+"""Git, for version-1 runs. Only the front ends and `hosting` import this package, and hand its reader to
+the client."""

@@ -12,7 +12,7 @@ from perdure.store.keys import without_key
 
 
 def read_git_sources(definition: GitDefinition, retrieval: Json) -> RetainedSources:
-    """From the checkout that `retrieval` names. It never falls back on HEAD or the working tree."""
+    """Reads from the checkout that `retrieval` names. It never falls back on HEAD or the working tree."""
     checkout = retrieval.get("checkout") if isinstance(retrieval, dict) else None
     if not isinstance(checkout, str):
         raise _unavailable("the run does not say where its repository is")

@@ -1,5 +1,6 @@
-"""The life of a run: starting, executing, deciding on, inspecting and ending it.
+"""What may be done to a run: starting, executing, deciding on, reading and removing it.
 
-This is where the engine, the store and the connectors meet. It prints nothing and reads no terminal, but
-asks a `Host` to. It may import every layer except `cli`.
+`client` is the way in for the front ends, and each operation has the module of its name. This is where
+workflows, the executor and the store meet. Nothing here prints or reads a terminal: it asks a `Host` to.
+The package may import `execution` and the layers below it.
 """

@@ -1,4 +1,4 @@
-"""Who is acting, for the history."""
+"""Names the person who starts a run or decides something, for the run's history."""
 
 import getpass
 import os
@@ -18,6 +18,7 @@ def default_actor() -> str:
 
 
 def decider(actor: str | None = None, reason: str | None = None) -> Decider:
+    """Stamps a decision with its actor, the present time and its reason."""
     by = Decider(actor or default_actor(), timestamp(time.time()), reason)
     if not is_unicode(by.actor + (reason or "")):
         raise WorkflowRequestError("the actor and the reason must be valid UTF-8")

@@ -34,7 +34,7 @@ from perdure.store.sqlite.paths import Store
 from perdure.store.sqlite.writer import tidy
 
 _PATIENCE_SECONDS = limits.EXPRESSION_SECONDS + 2 * limits.GRACE_SECONDS + 10
-_LOOK_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 Execute = Callable[[], object]
 """Resumes the run, and returns once that execution has stopped."""
@@ -48,11 +48,11 @@ def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute |
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with contextlib.suppress(WorkflowRunBusyError):
-            return _cancel_at_rest(store, run_id, operator, execute)
+            return _cancel_idle(store, run_id, operator, execute)
         if not (execute and status(store, run_id).progress.cancel_requested):
             Inbox(files).post(CANCEL, Message(operator.by, skips_cleanup=execute is None))
         while has_executor(files) and time.monotonic() < deadline:
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
     if execute and status(store, run_id).progress.cancel_requested:
         raise WorkflowRunBusyError(
             "the run's clean-up is still going on, and the run ends with it. To cut that short: "
@@ -88,7 +88,7 @@ def resume_on_server(store: Store, run_id: str, by: Decider) -> Execute:
         wakeups.hand_over(store, run_id, by)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
-            time.sleep(5 * _LOOK_SECONDS)
+            time.sleep(5 * _POLL_SECONDS)
             if has_executor(files):
                 continue
             run = status(store, run_id)
@@ -105,7 +105,9 @@ def resume_on_server(store: Store, run_id: str, by: Decider) -> Execute:
     return execute
 
 
-def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
+def _cancel_idle(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
+    """Cancels a run that nothing is executing. Raises `WorkflowRunBusyError` if an executor has it after
+    all."""
     with locked_run(store, run_id) as run:
         if not (execute and _has_cleanup(run, operator)):
             return _mark_cancelled(run, operator, skips_cleanup=execute is None)
@@ -116,7 +118,7 @@ def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Exec
             )
         if run.progress.gates.stale():
             why = "it would run with changes that nobody has approved"
-            raise WorkflowRequestError(_refusal(run_id, why, f"See {command('status', run_id)}"))
+            raise WorkflowRequestError(_refusal_message(run_id, why, f"See {command('status', run_id)}"))
         _end_survivors(run)
         inbox = Inbox(run.files)
         if not run.progress.cancel_requested:
@@ -130,14 +132,14 @@ def _cancel_at_rest(store: Store, run_id: str, operator: Operator, execute: Exec
             inbox.remove(CANCEL)
             why = str(error).replace(", or pass --accept-drift", "")
             raise WorkflowEnvironmentError(
-                _refusal(run_id, why, "Remove the cause and cancel again")
+                _refusal_message(run_id, why, "Remove the cause and cancel again")
             ) from None
     with locked_run(store, run_id) as run:
         if run.record.status in ENDED:
             return _mark_cancelled(run, operator, skips_cleanup=False)
         inbox.remove(CANCEL)
         raise WorkflowRequestError(
-            _unfinished(RunStatus(run.database, executing=False, progress=run.progress))
+            _unfinished_cleanup_message(RunStatus(run.database, executing=False, progress=run.progress))
         )
 
 
@@ -145,7 +147,7 @@ def _has_cleanup(run: OpenRun, operator: Operator) -> bool:
     if run.record.status in ENDED or run.progress.close or not run.database.executions():
         return False
     bundle = run.database.bundle
-    # Nothing else runs a step for a cancellation, so most runs need not even be parsed.
+    # Only a <Finally> runs steps for a cancellation, so most workflows need not even be parsed.
     if not bundle or not any(b"<Finally" in content for content in bundle.sources.values()):
         return False
     from perdure.runs import cleanup_check
@@ -154,9 +156,12 @@ def _has_cleanup(run: OpenRun, operator: Operator) -> bool:
 
 
 def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) -> None:
+    """Ends the run without executing it, or only tidies up if it has ended already."""
     at, progress = timestamp(time.time()), run.progress
     stored = recover(run, at)
-    dropped = [] if stored in ENDED else recall(progress, run.database.retrieval(), operator.environment, at)
+    recall_records = (
+        [] if stored in ENDED else recall(progress, run.database.retrieval(), operator.environment, at)
+    )
     if stored not in ("completed", "failed"):
         _end_survivors(run)
     if stored in ("suspended", "interrupted"):
@@ -164,7 +169,7 @@ def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) ->
         for kind in (kind for kind, is_wanted in wanted.items() if is_wanted and progress.settings):
             facts = Facts(at=at, semantics=SEMANTICS, by=operator.by)
             run.writer.append(records.yielded(HOST, {"type": kind, "name": kind}, facts, ok(None)))
-        for record in dropped:
+        for record in recall_records:
             run.writer.append(record)
         run.writer.set_status("cancelled", CANCELLED, at)
     run.writer.commit()
@@ -183,14 +188,14 @@ def _end_survivors(run: OpenRun) -> None:
     remove_bindings_files(run.progress)
 
 
-def _refusal(run_id: str, why: str, remedy: str) -> str:
+def _refusal_message(run_id: str, why: str, remedy: str) -> str:
     return (
         f"run {run_id} is not cancelled, since its clean-up cannot run: {why.rstrip('.')}.\n"
         f"{remedy}, or end the run without its clean-up: {_without_cleanup(run_id)}"
     )
 
 
-def _unfinished(run: RunStatus) -> str:
+def _unfinished_cleanup_message(run: RunStatus) -> str:
     run_id = run.record.run_id
     why = {"waiting": "is waiting", "held": "is held for a decision"}.get(run.state, "was interrupted")
     return (

@@ -1,4 +1,4 @@
-"""The third phase of a start: makes a run, all at once."""
+"""Stores a new run in one commit, once its source has been read and its settings have been checked."""
 
 import contextlib
 import functools
@@ -33,8 +33,8 @@ from perdure.store.sqlite.served_marker import Served
 from perdure.store.sqlite.writer import RunWriter, creating
 
 Serving = Literal["afterwards", "queued", "in turn"]
-"""A server carries the run on once this execution has stopped, or has its first execution too. The last may
-also wait for its `workflow.lock` key."""
+"""What a server does for a new run. "afterwards": it carries the run on once this execution has stopped.
+"queued": it also has the first execution. "in turn": the run may also queue for its `workflow.lock` key."""
 
 
 def new_settings(
@@ -106,7 +106,7 @@ def create(
 
 
 def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, str]:
-    """They bind a journal to its run and to its root document."""
+    """Returns the two records that bind a journal to its run and to its root document."""
     definition, base = (
         candidate.definition,
         candidate.retained if isinstance(candidate.retained, str) else None,
@@ -147,6 +147,7 @@ def await_turn(run: OpenRun) -> None:
 
 
 def refuse_if_held(store: Store, holder: str, key: str) -> None:
+    """Raises if the run `holder`, which last took the `workflow.lock` key, still has it."""
     files = store.files(holder)
     try:
         with open_run(files, holder) as database:

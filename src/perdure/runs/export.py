@@ -1,4 +1,4 @@
-"""`export`."""
+"""`export`: seals a run into an artifact, which is one file that can be audited or continued elsewhere."""
 
 from pathlib import Path
 

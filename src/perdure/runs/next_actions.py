@@ -1,4 +1,7 @@
-"""Why a step is held, and the ways on from a hold or a failure, for whatever offers them to a person."""
+"""Says why a step is held and what a person may do about a hold, a wait or a failure.
+
+The command line and the page both word their advice from these functions.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -13,7 +16,7 @@ from perdure.runs.status import OpenHold, RunStatus
 
 
 def why_held(hold: OpenHold) -> str:
-    """What follows the step's name in a sentence."""
+    """Returns the words that follow the step's name in a sentence."""
     if hold.code == WITHHELD:
         return "is done, but the run needs its value, which is not at hand"
     if hold.code == EXHAUSTED:
@@ -24,7 +27,7 @@ def why_held(hold: OpenHold) -> str:
 
 
 def remedy(hold: OpenHold) -> str | None:
-    """What to try before deciding anything."""
+    """Returns what to try before deciding anything."""
     if hold.code != WITHHELD:
         return None
     return (
@@ -38,7 +41,7 @@ def held_command(hold: OpenHold) -> str:
 
 
 def sample_result(hold: OpenHold) -> str | None:
-    """JSON in the shape of the step's result, if the run has a use for one."""
+    """Returns JSON in the shape of the step's result, if the run has a use for one."""
     if hold.result_type is not None:
         from perdure.definition import workfile_json
         from perdure.languages.common import types
@@ -74,19 +77,19 @@ def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decisi
 
 
 def left_in_doubt(run: RunStatus) -> dict[str, Position | None]:
-    """The steps that a cancellation cut off, and where they are."""
+    """Returns the steps that a cancellation cut off, with their positions."""
     events = run.cut_off.items() if run.state == "cancelled" else ()
     return {StepId(path).untried: e.position for path, e in events if e.facts and e.facts.code != WITHHELD}
 
 
 def keeps_enough_to_go_on(run: RunStatus) -> bool:
-    """Whether no reduction has removed what a retry or a fork inherits."""
+    """Whether the run still has what a retry or a fork inherits, which a reduction may have removed."""
     removed = run.progress.removed | of_keys(run.progress.removed_keys)
     return removed.isdisjoint(("inputs", "arguments", "results"))
 
 
 def sample_answer(schema: Json) -> str:
-    """JSON in the shape that a schema asks for."""
+    """Returns JSON in the shape that a wait's schema asks for."""
     return json.dumps(_sample(schema), ensure_ascii=False)
 
 

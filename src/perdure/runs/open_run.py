@@ -22,8 +22,11 @@ _GENERATED = lazily(r"[0-9a-f-]{36}")
 
 
 def full_id(store: Store, given: str, *, changing: bool) -> str:
-    """`given`, or the one ID that it begins. `release-1` must never cancel `release-10`, so a command that
-    changes a run takes only the beginning of an ID that was generated."""
+    """Returns the one ID that begins with `given`, or else `given` itself.
+
+    `release-1` must never cancel `release-10`, so a command that is `changing` a run expands only the
+    beginning of a generated ID.
+    """
     with storage_errors():
         files = store.files(given)
         if files.database.exists() or files.tombstone.exists() or len(given) < _SHORTEST_PREFIX:
@@ -33,7 +36,7 @@ def full_id(store: Store, given: str, *, changing: bool) -> str:
     found = run_index.ask(store, lambda index: index.columns(["run_id"], run_index.Query(prefix=given)))
     matches = [run_id for (run_id,) in found]
     if changing:
-        matches = [each for each in matches if _GENERATED.fullmatch(each) and _was_generated(store, each)]
+        matches = [match for match in matches if _GENERATED.fullmatch(match) and _was_generated(store, match)]
     if len(matches) > 1:
         raise WorkflowRequestError(
             f"{given!r} begins {len(matches)} run IDs: {', '.join(sorted(matches)[:10])}"
@@ -78,6 +81,7 @@ class OpenRun:
 
 @contextlib.contextmanager
 def locked_run(store: Store, run_id: str) -> Iterator[OpenRun]:
+    """Opens a run under its executor lock. Raises `WorkflowRunBusyError` if another process has that."""
     files = store.files(run_id)
     require_run(files, run_id)
     with executor_lock(files), open_run(files, run_id, writable=True) as database:

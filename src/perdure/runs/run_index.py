@@ -1,4 +1,8 @@
-"""Keeps the index true to the runs, and answers questions from it."""
+"""Keeps the store's index of runs up to date, and answers queries from it.
+
+The index is only a cache. A process that changes a run leaves a notification, and each row has a signature
+of the run's files, which shows a change whose notification was lost.
+"""
 
 import contextlib
 import functools
@@ -22,7 +26,7 @@ from perdure.store.sqlite.paths import RunFiles, Store, stems
 T = TypeVar("T")
 
 BATCH = 25
-"""So many runs are read in one transaction, during which no other process brings the index up to date."""
+"""How many runs are read in one transaction, during which no other process can update the index."""
 
 _STATE = "CASE WHEN state = 'waiting' AND NOT executing AND due <= :now THEN 'ready' ELSE state END"
 _ENDED = "status IN ('completed', 'failed', 'cancelled')"
@@ -63,7 +67,7 @@ class Entry(Row, frozen=True):
     updated_at: str
     ended_at: str | None
     due: str | None
-    """Of its first timer."""
+    """When its first timer runs out."""
     served: bool
     fault: str | None
     folder: str | None
@@ -75,17 +79,18 @@ class Listing(Struct, frozen=True):
     """Newest first."""
     total: int
     counts: dict[State, int]
-    """Under all of the query but its `states`."""
+    """How many runs match the query in each state, whatever its `states` are."""
     workflows: list[str]
     """Each file's name, or its path where several folders have one of that name."""
     damaged: dict[str, str]
-    """By file name, what is wrong."""
+    """For each file of the store that cannot be read, the reason."""
     labels: dict[tuple[str, str | None], str]
-    """By an entry's `workflow` and `folder`, which of the `workflows` it is of."""
+    """For an entry's `workflow` and `folder`, the item of `workflows` that stands for its file."""
 
 
 class Index:
-    """For one thread. Its answers are as new as its last `catch_up` or `refresh`."""
+    """A connection to the index, for one thread. Its answers are as new as its last `catch_up` or
+    `refresh`."""
 
     def __init__(self, store: Store, *, in_memory: bool = False) -> None:
         self._store = store
@@ -95,15 +100,16 @@ class Index:
         self._connection.close()
 
     def refresh(self) -> None:
+        """Reads again every run whose files have changed."""
         notify.answer(self._store)
         self.read(self.stale())
 
     def catch_up(self) -> None:
-        """With the changes that have rung."""
+        """Reads again only the runs that have left a notification."""
         self.read(notify.answer(self._store))
 
     def stale(self) -> list[str]:
-        """The stems of the runs that must be read again, served runs first."""
+        """Returns the file stems of the runs that must be read again, served runs first."""
         names = set(self._store.names())
         known = dict(self._connection.execute("SELECT stem, signature FROM runs"))
         found = set(self.changed_unseen())
@@ -114,7 +120,7 @@ class Index:
         return sorted([*found, *known], key=lambda stem: f"{stem}.served" not in names)
 
     def changed_unseen(self) -> list[str]:
-        """The stems of the runs whose state may have changed with a process's end, which no file shows."""
+        """Returns the stems of the runs whose executor or command may have died, which no file shows."""
         live = self._connection.execute("SELECT stem, executing FROM runs WHERE executing OR has_survivors")
         return [
             stem
@@ -145,7 +151,7 @@ class Index:
         except WorkflowRunNotFoundError:
             return None
         except PerdureError as error:
-            # It has no signature, since the cause may be a passing one.
+            # Without a signature the run is read again next time, since the cause may pass.
             fault: dict[str, object] = {"stem": stem, "error_code": error.code, "error": str(error)}
             return fault if files.database.exists() else None
 
@@ -163,7 +169,7 @@ class Index:
         ]
 
     def columns(self, names: Iterable[str], query: Query) -> list[Any]:
-        """Newest first."""
+        """Returns these columns of the matching runs, newest first."""
         listed = ", ".join(_STATE if name == "state" else name for name in names)
         return self._select(listed, query, "ORDER BY updated_at DESC, run_id LIMIT :limit OFFSET :offset")
 
@@ -174,9 +180,9 @@ class Index:
         return {f"{stem}.sqlite": f"{code}: {error}" for stem, code, error in found}
 
     def due(self, now: str, limit: int, is_ours: Callable[[str, str | None, str], bool]) -> list[str]:
-        """The IDs of the served runs that can go on, the longest overdue first.
+        """Returns the IDs of the served runs that can go on, the longest overdue first.
 
-        `is_ours` is asked with a run's workflow, its folder, and who handed it over.
+        `is_ours` is called with a run's workflow, its folder, and who handed it over.
         """
         self._connection.create_function("is_ours", 3, functools.cache(is_ours))
         query = """SELECT run_id FROM runs WHERE wakes_at <= ? AND is_ours(workflow, folder, served_by)
@@ -188,7 +194,7 @@ class Index:
         return next((at for (at,) in self._connection.execute(query, (now,)).fetchall()), None)
 
     def executing(self) -> set[str]:
-        """The IDs of the served runs that have an executor."""
+        """Returns the IDs of the served runs that have an executor."""
         query = "SELECT run_id FROM runs WHERE (executing OR has_survivors) AND executing AND served"
         return {run_id for (run_id,) in self._connection.execute(query)}
 
@@ -220,8 +226,10 @@ class Index:
             "open": f"NOT {_ENDED}",
             "person": _NEEDS_PERSON,
         }
-        chosen = "".join(f" AND {each}" for key, each in conditions.items() if given[key] is not None)
-        # Text that is not Unicode is in no run.
+        chosen = "".join(
+            f" AND {condition}" for key, condition in conditions.items() if given[key] is not None
+        )
+        # Text that SQLite cannot encode matches no run.
         with contextlib.suppress(UnicodeEncodeError):
             statement = f"SELECT {columns} FROM runs WHERE error IS NULL{chosen} {rest}"
             return self._connection.execute(statement, given).fetchall()
@@ -229,11 +237,17 @@ class Index:
 
 
 def ask(store: Store, question: Callable[[Index], T], *, is_watched: bool = False) -> T:
-    """Brings the index up to date first, and makes it anew if it is damaged."""
+    """Brings the index up to date, makes it anew if it is damaged, and calls `question` with it.
+
+    `is_watched` says that a server checks the runs' files, so that only the notifications need be read.
+    """
 
     def answer(*, is_new: bool, in_memory: bool = False) -> T:
         with contextlib.closing(Index(store, in_memory=in_memory)) as opened:
-            opened.catch_up() if is_watched and not is_new else opened.refresh()
+            if is_watched and not is_new:
+                opened.catch_up()
+            else:
+                opened.refresh()
             return question(opened)
 
     with storage_errors():

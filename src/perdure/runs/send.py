@@ -31,7 +31,12 @@ def send(
                 reasons.append(str(error))
     if delivered:
         return delivered
-    known = {wanted["event"] for run in runs for each in run.waits for wanted in listened_for(each.request)}
+    known = {
+        wanted["event"]
+        for run in runs
+        for listening in run.waits
+        for wanted in listened_for(listening.request)
+    }
     if run_id is not None and runs[0].record.status in ENDED:
         reasons.append(f"run {run_id} has ended as {runs[0].record.status}")
     near = "" if event in known else suggestion(event, known)
@@ -62,7 +67,7 @@ def _listeners(
 ) -> Iterator[tuple[OpenWait, str]]:
     """Yields each wait that takes the event, with its subscription's name. Adds to `reasons` for the rest."""
     stale = (gate.request.description["request"] for gate in run.progress.gates.stale())
-    if run.waits and any(each["event"] == event for request in stale for each in listened_for(request)):
+    if run.waits and any(wanted["event"] == event for request in stale for wanted in listened_for(request)):
         see = command("status", run.record.run_id)
         reasons.append(f"run {run.record.run_id} has had it, and asks whether it still holds; see: {see}")
     for wait in run.waits:

@@ -1,4 +1,4 @@
-"""Tells a person that the files which a run was started from have been edited since."""
+"""Finds out whether the files that a run was started from have been edited since."""
 
 import posixpath
 from pathlib import Path
@@ -13,9 +13,9 @@ from perdure.next_commands import command
 
 class Edits(Struct, frozen=True):
     files: list[str]
-    """The logical paths of those that differ."""
+    """The logical paths of the files that differ."""
     source: str
-    """FILE or FILE#TARGET, for a command that is to use them."""
+    """FILE or FILE#TARGET, for the command that uses the edited files."""
 
     @property
     def difference(self) -> str:
@@ -23,13 +23,13 @@ class Edits(Struct, frozen=True):
         return f"{some_of(self.files)} on disk {verb} from the run's own copy, which is what it executes"
 
     def command(self, run_id: str, *, has_failed: bool) -> str:
-        """Begins a new run that uses the edits."""
+        """Returns the command that begins a new run with the edits."""
         if has_failed:
             return command("retry", run_id, self.source)
         return command("replay", run_id, self.source, options=("--continue",))
 
     def warning(self, run_id: str) -> Diagnostic:
-        """For a run that is about to be executed."""
+        """Returns the warning for a run that is about to be executed."""
         return Diagnostic(
             "warning",
             "source.edited",
@@ -39,20 +39,18 @@ class Edits(Struct, frozen=True):
 
 
 def find_edits(definition: Definition, where: Whereabouts) -> Edits | None:
-    """A file that is gone or cannot be read is no edit."""
+    """A file that is gone or cannot be read does not count as edited."""
     if not isinstance(definition, SourceBundleDefinition):
         return None
-    # A run from before its file was noted was most likely started beside it.
+    # An older run has not recorded where its file was, and was most likely started beside it.
     if (file := where.file or (where.directory and where.folder / definition.entrypoint)) is None:
         return None
-    paths = {each.path: file.parent / each.path for each in definition.sources} | {
-        definition.entrypoint: file
-    }
-    if not (
-        edited := [each.path for each in definition.sources if _differs(paths[each.path], each.source_hash)]
-    ):
-        return None
-    return Edits(edited, _reference(file, definition.target_path or None))
+    paths = {source.path: file.parent / source.path for source in definition.sources}
+    paths[definition.entrypoint] = file
+    edited = [
+        source.path for source in definition.sources if _differs(paths[source.path], source.source_hash)
+    ]
+    return Edits(edited, _reference(file, definition.target_path or None)) if edited else None
 
 
 def _differs(path: Path, digest: str) -> bool:
@@ -65,7 +63,7 @@ def _differs(path: Path, digest: str) -> bool:
 
 
 def _reference(file: Path, target: str | None) -> str:
-    """As short as it can be typed here."""
+    """Spells FILE[#TARGET] as briefly as it can be typed in the working directory."""
     try:
         path = str(file.relative_to(Path.cwd()))
     except (ValueError, OSError):

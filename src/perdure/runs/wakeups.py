@@ -1,4 +1,4 @@
-"""Which runs a server carries on, and when."""
+"""Hands runs over to a server, and says when a served run is due for its next execution."""
 
 from perdure import limits
 from perdure.errors import WorkflowRequestError
@@ -14,30 +14,33 @@ GIVEN_UP = f"its executor has died {limits.RECOVERIES + 1} times in a row"
 
 
 def hand_over(store: Store, run_id: str, by: Decider, *, accept_drift: bool = False) -> None:
-    """Also has a server try again where it had given up."""
+    """Marks the run as served. This also has a server try again where it had given up."""
     if (found := status(store, run_id).record.status) in ENDED:
         raise WorkflowRequestError(f"run {run_id} has ended as {found}, and cannot be carried on")
     served_marker.write(store.files(run_id), served_marker.Served(by, accept_drift=accept_drift))
 
 
 def take_back(store: Store, run_id: str) -> None:
-    """An execution that is under way goes on until the run next stops."""
-    status(store, run_id)
+    """Removes the run's served marker. An execution that is under way goes on until the run next stops."""
+    status(store, run_id)  # This raises if there is no such run.
     served_marker.remove(store.files(run_id))
 
 
 def wakes_at(run: RunStatus, files: RunFiles) -> str | None:
-    """From when a resume would take a served run further. None while it needs a person, or is not served."""
-    record, mark = run.record, run.served
-    if mark is None or run.executing:
+    """Returns the time from which a resume would take a served run further.
+
+    It returns None while the run needs a person, is executing, or is not served.
+    """
+    record, marker = run.record, run.served
+    if marker is None or run.executing:
         return None
-    if mark.fault or mark.retry_at:
-        return mark.retry_at
+    if marker.fault or marker.retry_at:
+        return marker.retry_at
     if record.status == "interrupted":
         if record.stop_reason != INTERRUPTED:
-            return record.updated_at  # An error stopped it, which this server may not meet.
-        # Whoever stopped it meant to.
-        return mark.by.at if mark.by.at > record.updated_at else None
+            return record.updated_at  # An error stopped it, which may not recur on this server.
+        # A person interrupted the run, so it goes on only if it has been handed over again since.
+        return marker.by.at if marker.by.at > record.updated_at else None
     if record.status == "running" or record.stop_reason == QUEUED or _is_being_cancelled(run, files):
         return record.updated_at
     if record.stop_reason == STEP_ALIVE:
@@ -50,8 +53,8 @@ def wakes_at(run: RunStatus, files: RunFiles) -> str | None:
 
 
 def _is_being_cancelled(run: RunStatus, files: RunFiles) -> bool:
-    """Itself, or one of its children."""
+    """Whether the inbox has a request to cancel the run or one of its children."""
     if not (posted := set(Inbox(files).subjects())):
         return False
-    watches = (run.progress.watch_of(each.step) for each in run.children if each.status not in ENDED)
-    return CANCEL in posted or any(about_child(each) in posted for each in watches)
+    watches = (run.progress.watch_of(child.step) for child in run.children if child.status not in ENDED)
+    return CANCEL in posted or any(about_child(watch) in posted for watch in watches)

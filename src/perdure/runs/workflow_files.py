@@ -1,4 +1,4 @@
-"""Which file a run is of. Files with one name in different folders are different workflows."""
+"""Tells which file a run was started from. Files of one name in different folders are different workflows."""
 
 import os
 from collections import defaultdict
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def folder_of(run: "RunStatus", workflow: str) -> str | None:
-    """The real path of the folder in which the run's file was, if that is known."""
+    """Returns the real path of the folder in which the run's file was, if that is known."""
     from perdure.execution.locations import Whereabouts
 
     where = Whereabouts.stored(run.retrieval and run.retrieval.metadata)
@@ -26,8 +26,10 @@ def folder_of(run: "RunStatus", workflow: str) -> str | None:
 
 
 class Selection:
-    """The runs that a person means by a path. The name alone counts for a path that leads to no file, and
-    for a run whose folder is not known."""
+    """The runs that a person means by a workflow's path.
+
+    Only the file's name is compared if the path leads to no file, or if a run's folder is not known.
+    """
 
     def __init__(self, store: Store, given: str) -> None:
         self._given = os.path.normpath(given)
@@ -36,7 +38,7 @@ class Selection:
         if folder and is_unicode(name) and (os.path.isabs(given) or os.path.isfile(given)):
             home = workflow_homes.find(workflow_homes.read(store, name), Path(folder).absolute())
             folders = os.path.realpath(folder), *(home.folders if home else ())
-            self._files = {os.path.join(each, name) for each in folders}
+            self._files = {os.path.join(place, name) for place in folders}
 
     def includes(self, workflow: str, folder: str | None) -> bool:
         if not f"/{self._given}".endswith(f"/{workflow}"):
@@ -45,16 +47,19 @@ class Selection:
 
 
 def labels(store: Store, files: Iterable[tuple[str, str | None]]) -> dict[tuple[str, str | None], str]:
-    """For each name and folder, what selects its runs: the name, or the path if the name has several."""
+    """Returns for each name and folder the text that selects its runs.
+
+    That is the file's name, or its path if several folders have a file of that name.
+    """
     folders: dict[str, list[str | None]] = defaultdict(list)
     for workflow, folder in files:
         folders[workflow].append(folder)
     found = {}
-    for workflow, its in folders.items():
-        homes = workflow_homes.read(store, workflow) if len(its) > 1 else []
-        today = {folder: home.paths[0] for home in homes for folder in home.folders}
-        places = {folder: today.get(folder, folder) for folder in its if folder}
+    for workflow, its_folders in folders.items():
+        homes = workflow_homes.read(store, workflow) if len(its_folders) > 1 else []
+        current_paths = {folder: home.paths[0] for home in homes for folder in home.folders}
+        places = {folder: current_paths.get(folder, folder) for folder in its_folders if folder}
         is_shared = len(set(places.values())) > 1
-        for folder in its:
+        for folder in its_folders:
             found[workflow, folder] = f"{places[folder]}/{workflow}" if folder and is_shared else workflow
     return found

@@ -1,4 +1,4 @@
-"""The source of a version-1 run. It comes from a reader that the host hands in, and is trusted in nothing."""
+"""Fetches the source of a version-1 run through the reader that the host supplies, and checks all of it."""
 
 import msgspec
 
@@ -45,7 +45,8 @@ def fetch_sources(definition: GitDefinition, retrieval: Json, reader: LegacyRead
 def sources_of(
     database: RunDatabase, reader: LegacyReader | None, checkout: str | None = None
 ) -> RetainedSources | None:
-    """None for a run that holds its own source. `checkout` replaces the place that the run names."""
+    """Returns None for a run that holds its own source. `checkout` replaces the repository that the run
+    names."""
     if not isinstance(definition := database.record.descriptor, GitDefinition):
         return None
     stored = database.retrieval()

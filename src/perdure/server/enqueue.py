@@ -1,4 +1,5 @@
-"""Makes the runs that a server starts. Each is stored as queued, for whichever server has room."""
+"""Starts the runs of a server's folder, by request or by trigger. Each is stored as queued, for whichever
+server has room."""
 
 import os
 from collections.abc import Mapping
@@ -22,47 +23,48 @@ SCHEDULE, WEBHOOK = "schedule", "webhook"
 
 
 class Starter:
+    """Gives each firing of a trigger one run ID, so that no firing starts two runs."""
+
     def __init__(
         self,
         store: Store,
         folder: Folder,
         environment: Mapping[str, str],
-        guessing: bool | None = None,
+        secret_detection: bool | None = None,
         fleet: Fleet | None = None,
     ) -> None:
         self._store = store
         self._folder = folder
-        self._client = LocalClient(store, environment, secret_detection=guessing)
+        self._client = LocalClient(store, environment, secret_detection=secret_detection)
         self._fleet = fleet
-        # Of two requests for one ID, the second is to find the run rather than its lock.
-        self._turn = store.key_file("starts")
+        # Starts take turns, so that the second of two requests for one ID finds the run and not a busy lock.
+        self._start_lock = store.key_file("starts")
         self._identities: dict[tuple[str, str], Identity] = {}
 
     def identity(self, file: str) -> Identity:
-        """The same for every server of this folder, and however the file has been edited."""
+        """The identity is the same for every server of this folder, however the file has been edited."""
         key = file, os.path.realpath(self._folder.path)
         if key not in self._identities:
             self._identities[key] = identify(self._store, self._folder.path, file)
         return self._identities[key]
 
     def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
-        """A repeated start finds its run, as on the command line."""
+        """A repeated start finds its run, as it does on the command line."""
         candidate = self._folder.candidate(file)
-        with in_turn(self._turn):
+        with in_turn(self._start_lock):
             client = self._client.acting_as(by)
             return client.enqueue(candidate, props, self._folder.path, run_id=run_id, fleet=self._fleet)
 
     def fire(
         self, file: str, trigger: str, firing: str, payload: Value, by: str, *, may_wait: bool = False
     ) -> Started:
-        """A firing that would not come again `may_wait` for its `workflow.lock` key."""
+        """Starts a trigger's run. A firing that would not come again `may_wait` for its `workflow.lock`
+        key."""
         if run_id := self.run_of(file, trigger, firing):
             return Started(run_id, False)
-        candidate, options = (
-            self._folder.candidate(file),
-            Options(trigger=(trigger, workfile_json.encode(payload))),
-        )
-        with in_turn(self._turn):
+        candidate = self._folder.candidate(file)
+        options = Options(trigger=(trigger, workfile_json.encode(payload)))
+        with in_turn(self._start_lock):
             if run_id := self.run_of(file, trigger, firing):
                 return Started(run_id, False)
             run_id = self.identity(file).run_id(trigger, firing)
@@ -77,7 +79,7 @@ class Starter:
             )
 
     def run_of(self, file: str, trigger: str, firing: str) -> str | None:
-        """The ID of the run that a firing has had, though only its tombstone be left."""
+        """Returns the ID of the run that a firing has started, even if only its tombstone is left."""
         identity = self.identity(file)
         files = self._store.files(run_id := identity.run_id(trigger, firing))
         # In this order, since an eviction writes the tombstone before it removes the run.

@@ -17,7 +17,7 @@ from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.paths import RunFiles, Store
 
 
-class _Unwatched(Host):
+class _UnattendedHost(Host):
     sleep_seconds = limits.SERVED_SLEEP_SECONDS
 
     def __init__(self, files: RunFiles) -> None:
@@ -47,7 +47,7 @@ def execute(
     """`private` are the server's own variables, which a run gets only if it declares them. `ready` is called
     once signals may come."""
     store = Store(root)
-    host = _Unwatched(store.files(run_id))
+    host = _UnattendedHost(store.files(run_id))
     _detach()
     ready()
 
@@ -62,7 +62,7 @@ def execute(
 def _detach() -> None:
     os.setsid()
     sys.setrecursionlimit(limits.FRAMES)
-    nothing = os.open(os.devnull, os.O_RDWR)
+    null_device = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
-        os.dup2(nothing, descriptor)
-    os.close(nothing)
+        os.dup2(null_device, descriptor)
+    os.close(null_device)

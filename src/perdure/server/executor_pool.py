@@ -1,4 +1,4 @@
-"""The processes in which a server has runs executed."""
+"""Starts, signals and reaps the processes in which a server's runs are executed."""
 
 import contextlib
 import os
@@ -16,20 +16,22 @@ _MAIN = "import sys; sys.path[:] = sys.argv[1:]; from perdure.server.fork_server
 DIED = "it was killed"
 
 
-class Executors:
-    """Each is forked from an idle process that has the engine loaded, and no thread or lock of ours."""
+class ExecutorPool:
+    """Each executor is forked from an idle process that has the engine loaded, and none of the server's
+    threads or locks."""
 
     def __init__(self, store: Store, environment: Mapping[str, str]) -> None:
         self._store = store
         self._environment = dict(environment)
-        self._nursery: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._crowded: set[str] = set()
+        self._fork_server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._asked_to_yield: set[str] = set()
         self.processes: dict[str, tuple[int, Connection]] = {}
-        """By run ID, its process ID and the line on which it says how it has ended."""
+        """For each run ID, its executor's process ID and the pipe on which that reports how it has ended."""
 
     def prepare(self) -> socket.socket:
-        if self._nursery and self._nursery[0].poll() is None:
-            return self._nursery[1]
+        """Starts the fork server unless it is running, and returns the socket that leads to it."""
+        if self._fork_server and self._fork_server[0].poll() is None:
+            return self._fork_server[1]
         self.close()
         ours, theirs = socket.socketpair()
         with theirs:
@@ -37,13 +39,13 @@ class Executors:
             process = subprocess.Popen(
                 command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
             )
-        self._nursery = process, ours
+        self._fork_server = process, ours
         return ours
 
     def close(self) -> None:
-        if self._nursery:
-            self._nursery[1].close()
-            self._nursery[0].wait()
+        if self._fork_server:
+            self._fork_server[1].close()
+            self._fork_server[0].wait()
 
     def launch(self, run_id: str, private: Collection[str]) -> None:
         ours, theirs = Pipe()
@@ -53,32 +55,35 @@ class Executors:
         self.processes[run_id] = ours.recv(), ours
 
     def reap(self) -> dict[str, str | None]:
-        """By run ID, those that have ended, each with what went wrong with it."""
+        """Returns the IDs of the runs whose executor has ended, each with what went wrong, if anything
+        did."""
         ended: dict[str, str | None] = {}
-        for run_id, (_, line) in list(self.processes.items()):
-            if line.poll():
+        for run_id, (_, pipe) in list(self.processes.items()):
+            if pipe.poll():
                 ended[run_id] = DIED
-                with line, contextlib.suppress(EOFError, ConnectionError):
-                    ended[run_id] = line.recv()
+                with pipe, contextlib.suppress(EOFError, ConnectionError):
+                    ended[run_id] = pipe.recv()
                 del self.processes[run_id]
-                self._crowded.discard(run_id)
+                self._asked_to_yield.discard(run_id)
         return ended
 
     def stop(self, *, cut: bool) -> None:
+        """Has the executors begin no further step. With `cut`, they also cut off the steps that are under
+        way."""
         self._signal(self.processes, signal.SIGINT if cut else signal.SIGTERM)
 
-    def crowd(self) -> None:
-        """Other runs are waiting for a place, so these are not to sleep in theirs."""
-        self._signal(self.processes.keys() - self._crowded, signal.SIGUSR1)
-        self._crowded.update(self.processes)
+    def ask_to_yield(self) -> None:
+        """Tells the executors to suspend rather than sleep, since other runs are waiting for a place."""
+        self._signal(self.processes.keys() - self._asked_to_yield, signal.SIGUSR1)
+        self._asked_to_yield.update(self.processes)
 
     def _signal(self, run_ids: Collection[str], number: int) -> None:
-        for pid, line in map(self.processes.__getitem__, run_ids):
+        for pid, pipe in map(self.processes.__getitem__, run_ids):
             with contextlib.suppress(ProcessLookupError):
-                if not line.poll():
+                if not pipe.poll():
                     os.kill(pid, number)
 
     @property
     def sentinels(self) -> list[Connection]:
-        """Each can be read once its process has ended."""
-        return [line for _, line in self.processes.values()]
+        """Each of these pipes becomes readable once its process has ended."""
+        return [pipe for _, pipe in self.processes.values()]

@@ -1,4 +1,5 @@
-"""Which runs a server leaves to the server of another folder, whose environment they are meant for."""
+"""Decides which runs a server leaves to the server of another folder, whose environment they are meant
+for."""
 
 import contextlib
 import os
@@ -11,27 +12,35 @@ from perdure.store.local import disk
 from perdure.store.sqlite import workflow_homes
 from perdure.store.sqlite.paths import Store
 
-_NOTE_SECONDS = 5
+_HEARTBEAT_SECONDS = 5
 _RESTART_SECONDS = 30
-"""For so long after a server's last note, its folder counts as served."""
+"""How long a folder still counts as served after its server's last heartbeat."""
 
 
-class Territory:
+class RunOwnership:
     def __init__(self, store: Store, folder: Path) -> None:
         self._store = store
         self._folder = folder
-        self._noted_at = float("-inf")
+        self._last_heartbeat = float("-inf")
 
-    def note_presence(self) -> None:
-        if time.monotonic() - self._noted_at >= _NOTE_SECONDS:
-            self._noted_at, note = time.monotonic(), self._note(os.path.realpath(self._folder))
+    def heartbeat(self) -> None:
+        """Tells the other servers of the store that this folder is being served."""
+        if time.monotonic() - self._last_heartbeat >= _HEARTBEAT_SECONDS:
+            self._last_heartbeat, file = (
+                time.monotonic(),
+                self._heartbeat_file(os.path.realpath(self._folder)),
+            )
             with contextlib.suppress(OSError):
-                disk.make_folder(note.parent, durable=False)
-                disk.write_private(staged := note.with_name(f".{os.getpid()}"), os.fsencode(self._folder))
-                staged.replace(note)
+                disk.make_folder(file.parent, durable=False)
+                disk.write_private(staged := file.with_name(f".{os.getpid()}"), os.fsencode(self._folder))
+                staged.replace(file)
 
     def includes(self, workflow: str, folder: str | None, served_by: str) -> bool:
-        """Of a run whose file was in `folder`. One that a trigger began waits for that folder's server."""
+        """Whether this server is to execute a run whose file was in `folder`.
+
+        A run that a trigger began always waits for its own folder's server. Any other does so only while
+        that server is alive.
+        """
         if folder is None or self._is_ours(folder):
             return True
         homes = workflow_homes.read(self._store, workflow)
@@ -43,13 +52,13 @@ class Territory:
         ):
             return False
         with contextlib.suppress(OSError):
-            note = self._note(folder)
-            is_served = abs(time.time() - note.stat().st_mtime) < _RESTART_SECONDS
-            return not is_served or self._is_ours(os.fsdecode(note.read_bytes()))
+            file = self._heartbeat_file(folder)
+            is_served = abs(time.time() - file.stat().st_mtime) < _RESTART_SECONDS
+            return not is_served or self._is_ours(os.fsdecode(file.read_bytes()))
         return True
 
     def _is_ours(self, folder: str) -> bool:
         return os.path.realpath(folder) == os.path.realpath(self._folder)
 
-    def _note(self, folder: str) -> Path:
+    def _heartbeat_file(self, folder: str) -> Path:
         return self._store.root / "servers" / sha256(os.fsencode(folder))

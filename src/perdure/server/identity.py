@@ -1,7 +1,8 @@
-"""Gives each served workflow the name by which the store knows its triggers.
+"""Gives each served workflow the name under which the store knows its triggers.
 
-The first folder to have a file gets the file's own name, and any other gets `FILE~FOLDER`. Stores from before
-homes were kept have all runs under the file's name, so a folder that arrives is shown those that ran in it.
+The store keeps a *home* for each folder from which a file is served. The first folder to have a file gets
+the file's own name, and any other gets `FILE~FOLDER`. Older stores kept no homes and have all runs under
+the file's name, so a new home takes over those of them that ran in its folder.
 """
 
 import contextlib
@@ -26,7 +27,7 @@ from perdure.store.sqlite.paths import Store
 from perdure.store.sqlite.workflow_homes import Home
 
 _UPGRADE_SECONDS = 24 * 60 * 60
-"""A folder that is first seen so soon after the first of its name may have been served before that, too."""
+"""A folder that is first seen within this time of the first home may also have been served before homes."""
 
 
 class Identity(Struct, frozen=True):
@@ -34,7 +35,7 @@ class Identity(Struct, frozen=True):
     file: str
     home: Home
     homes_since: float
-    """Whatever is older was stored under the file's name, whichever folder it was of."""
+    """A run that is older than this was stored under the file's name, whichever folder it came from."""
 
     def run_id(self, trigger: str, firing: str) -> str:
         return f"{self.home.name}@{trigger}@{firing}"
@@ -43,12 +44,15 @@ class Identity(Struct, frozen=True):
         return f"{self.file}@{trigger}@{firing}"
 
     @property
-    def may_have_a_past(self) -> bool:
+    def may_have_earlier_runs(self) -> bool:
         return self.home.earlier_runs or self.home.known_since - self.homes_since < _UPGRADE_SECONDS
 
     def owns_earlier(self, run_id: str) -> bool:
-        """A tombstone or a damaged run names no folder, so it counts for each that may have made it."""
-        if not self.may_have_a_past:
+        """Whether a run from before homes were kept belongs to this folder.
+
+        A tombstone or a damaged run names no folder, so it counts for every folder that may have made it.
+        """
+        if not self.may_have_earlier_runs:
             return False
         files = self.store.files(run_id)
         try:
@@ -60,8 +64,8 @@ class Identity(Struct, frozen=True):
             pass
         except PerdureError:
             return True
-        left = tombstones.read(files)
-        return left is not None and seconds_of(left.created_at) < self.homes_since
+        tombstone = tombstones.read(files)
+        return tombstone is not None and seconds_of(tombstone.created_at) < self.homes_since
 
 
 def identify(store: Store, folder: Path, file: str) -> Identity:
@@ -76,7 +80,7 @@ def identify(store: Store, folder: Path, file: str) -> Identity:
 
 
 def _moved(homes: list[Home], folder: Path) -> Home | None:
-    """A new folder takes the place of one that is no longer there."""
+    """Returns the home whose folder is gone and is most like this one, which then takes its place."""
 
     def likeness(home: Home) -> tuple[bool, bool]:
         return home.inode == _inode(folder), Path(home.paths[0]).name == folder.name
@@ -97,7 +101,7 @@ def _new_home(store: Store, homes: list[Home], folder: Path, file: str) -> Home:
     ]
     directories = {directory for _, directory, *_ in earlier}
     taken = {directory for home in homes for directory in home.folders}
-    ours = {each for each in directories - taken if _was_at(folder, each)}
+    ours = {directory for directory in directories - taken if _was_at(folder, directory)}
     label = re.sub(r"[^\w.-]", "-", Path(os.path.normpath(folder)).name)
     names = itertools.chain(
         [file] if ours == directories else [],

@@ -14,9 +14,9 @@ from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.runs.run_index import BATCH, Index, Query
 from perdure.runs.wakeups import GIVEN_UP
 from perdure.server.enqueue import Starter
-from perdure.server.executor_pool import Executors
-from perdure.server.foreign_runs import Territory
-from perdure.server.reservations import Places
+from perdure.server.executor_pool import ExecutorPool
+from perdure.server.foreign_runs import RunOwnership
+from perdure.server.reservations import Reservations
 from perdure.server.schedules import Schedules
 from perdure.server.workflow_folder import Folder
 from perdure.store.sqlite import index, notify, served_marker
@@ -29,15 +29,15 @@ TOKEN_VARIABLE = "PERDURE_TOKEN"
 class Tuning(Struct, frozen=True, kw_only=True):
     max_runs: int = 8
     tick: float = 0.2
-    """In seconds, as the rest are. How often the bells are answered."""
+    """How often the runs' notifications are read. This and the following are in seconds."""
     glance: float = 1
     """How often the folder is looked at, and executors are checked to be alive."""
     sweep: float = 60
-    """How often every run's files are, for a change that rang no bell."""
+    """How often the files of all runs are checked, for a change that left no notification."""
     grace: float = limits.STOP_SECONDS
 
 
-class Dispatcher:
+class ServerLoop:
     def __init__(
         self,
         store: Store,
@@ -54,63 +54,68 @@ class Dispatcher:
         self.schedules = Schedules(store, starter, self._open_run, log)
         self.stopping, self.cutting = threading.Event(), threading.Event()
         self.is_current = False
-        """Whether the index lacks only what bells will tell."""
+        """Whether the index lacks only changes that have left a notification."""
         self._index: Index
-        self._executors = Executors(store, environment)
-        self._territory = Territory(store, folder.path)
-        self._places = Places(store)
+        self._executors = ExecutorPool(store, environment)
+        self._ownership = RunOwnership(store, folder.path)
+        self._reservations = Reservations(store)
         self._stale: list[str] = []
         self._faults: dict[str, str | None] = {}
-        self._told: dict[str, str] = {}
-        """By run, why it was last said not to be carried on."""
+        self._logged_faults: dict[str, str] = {}
+        """For each run that cannot be carried on, the reason that was last logged."""
         self._has_retried = False
 
     def run(self) -> None:
-        complaint = None
+        last_error = None
         while not self.stopping.is_set():
             try:
                 self._until_next_sweep()
-                complaint = None
+                last_error = None
             except Exception as error:
-                # Such as a full disk. Runs must go on waking once it has passed.
+                # The cause may be a full disk, say. Runs must be resumed again once it has passed.
                 self.is_current = False
-                if complaint != (complaint := f"error: the server cannot go on, and keeps trying: {error}"):
-                    self._log(complaint)
+                if str(error) != last_error:
+                    last_error = str(error)
+                    self._log(f"error: the server cannot go on, and keeps trying: {error}")
                 if isinstance(error, sqlite3.DatabaseError):
                     index.discard(self._store)
                 self.stopping.wait(self._tuning.glance)
         self._stop()
 
     def _until_next_sweep(self) -> None:
+        """Checks the files of all runs, and then ticks until that is due again or the index has been
+        replaced."""
         notify.install(self._store)
         self._executors.prepare()
         with contextlib.closing(Index(self._store)) as self._index:
             identity, self._stale = index.identity(self._store), self._index.stale()
             sweep = time.monotonic() + self._tuning.sweep
             while not self.stopping.is_set() and (self._stale or time.monotonic() < sweep):
-                self._glance()
+                self._check_folder_and_executors()
                 glance = time.monotonic() + self._tuning.glance
                 while not self.stopping.is_set() and time.monotonic() < glance:
-                    pause = min(self._turn() - time.time(), self._tuning.tick)
+                    pause = min(self._tick() - time.time(), self._tuning.tick)
                     multiprocessing.connection.wait(self._executors.sentinels, pause)
                 if identity is None or index.identity(self._store) != identity:
                     self.is_current = False
                     return
 
-    def _glance(self) -> None:
-        self._territory.note_presence()
+    def _check_folder_and_executors(self) -> None:
+        self._ownership.heartbeat()
         self._index.read(self._index.changed_unseen())
         offered = self._folder.offered()
-        for each in offered:
-            if each.fault and each.fault != self._faults.get(each.file):
-                self._log(f"warning: {f'{each.file}: ' * (not each.fault.startswith(each.file))}{each.fault}")
-        self._faults = {each.file: each.fault for each in offered}
+        for workflow in offered:
+            if workflow.fault and workflow.fault != self._faults.get(workflow.file):
+                place = "" if workflow.fault.startswith(workflow.file) else f"{workflow.file}: "
+                self._log(f"warning: {place}{workflow.fault}")
+        self._faults = {workflow.file: workflow.fault for workflow in offered}
         self.schedules.follow(offered)
 
-    def _turn(self) -> float:
-        """Returns when the next one is due."""
-        for run_id, mishap in self._reap().items():
-            self._conclude(run_id, mishap)
+    def _tick(self) -> float:
+        """Reaps executors, fires schedules and launches due runs. Returns the time at which there is more
+        to do."""
+        for run_id, crash in self._reap().items():
+            self._report_end(run_id, crash)
         batch, self._stale = self._stale[:BATCH], self._stale[BATCH:]
         # A request for the list may have read them meanwhile.
         self._index.read(list(filter(self._index.is_behind, batch)))
@@ -125,60 +130,62 @@ class Dispatcher:
         return 0 if self._stale else min(soonest, seconds_of(due) + 0.001 if due else soonest)
 
     def _launch(self, now: str) -> None:
-        # More than can be launched, since some may have an executor that the index does not know of yet.
-        if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH, self._territory.includes)):
+        # This asks for more runs than can be launched, since some may have an executor already.
+        if not (due := self._index.due(now, 2 * self._tuning.max_runs + BATCH, self._ownership.includes)):
             return
-        with self._places.counted() as busy:
+        with self._reservations.counted() as busy:
             executing = self._index.executing() | self._executors.processes.keys()
             busy.update(self._store.files(run_id).stem for run_id in executing)
             for run_id in due:
                 if (files := self._store.files(run_id)).stem not in busy and not has_executor(files):
                     if len(busy) >= self._tuning.max_runs:
-                        self._executors.crowd()
+                        self._executors.ask_to_yield()
                         return
                     self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
-                    self._places.take(files.stem)
+                    self._reservations.take(files.stem)
                     busy.add(files.stem)
 
     def _reap(self) -> dict[str, str | None]:
         ended = self._executors.reap()
         for run_id in ended:
-            self._places.free(self._store.files(run_id).stem)
+            self._reservations.free(self._store.files(run_id).stem)
         return ended
 
-    def _conclude(self, run_id: str, mishap: str | None) -> None:
-        files, before = self._store.files(run_id), self._told.pop(run_id, None)
+    def _report_end(self, run_id: str, crash: str | None) -> None:
+        files, before = self._store.files(run_id), self._logged_faults.pop(run_id, None)
         self._index.read([files.stem])
-        if mishap:
-            self._log(f"{run_id}: its executor has died: {mishap}")
-        for entry in (each for each in self._index.entries(Query(prefix=run_id)) if each.run_id == run_id):
-            mark = served_marker.read(files) if entry.served else None
-            if mishap and entry.status != "running" and mark and not has_executor(files):
-                # It would die again in the same place, with nothing in the run to count.
+        if crash:
+            self._log(f"{run_id}: its executor has died: {crash}")
+        for entry in (found for found in self._index.entries(Query(prefix=run_id)) if found.run_id == run_id):
+            marker = served_marker.read(files) if entry.served else None
+            if crash and entry.status != "running" and marker and not has_executor(files):
+                # The next executor would die in the same place, and no recovery would be counted.
                 served_marker.amend(
-                    files, fault=f"its executor died outside an execution: {mishap}", retry_at=None
+                    files, fault=f"its executor died outside an execution: {crash}", retry_at=None
                 )
-            elif why := mark and (mark.fault or mark.behind):
-                self._told[run_id] = why
+            elif why := marker and (marker.fault or marker.behind):
+                self._logged_faults[run_id] = why
                 if why != before:
                     self._log(f"{run_id}: not carried on: {why}")
             else:
                 self._log(f"{run_id}: {entry.state}")
 
     def _retry_refused(self) -> None:
-        """This server's environment may have what an earlier one's lacked."""
+        """Tries the refused runs once more, since this server's environment may have what an earlier one's
+        lacked."""
         for run_id, fault in self._index.columns(("run_id", "fault"), Query(is_open=True)):
             if fault not in (None, GIVEN_UP):
                 served_marker.amend(self._store.files(run_id), fault=None, retry_at=None, tries=0)
         self._has_retried = True
 
     def _open_run(self, prefix: str) -> str | None:
+        """Returns a run with this ID prefix that has not ended, if there is one."""
         query = Query(prefix=prefix, is_open=True, limit=1)
         self._index.catch_up()
         while found := self._index.entries(query):
-            # An instant is not skipped on the word of a cache.
+            # The index is only a cache, so the run itself is read before a firing is skipped for it.
             self._index.read([self._store.files(found[0].run_id).stem])
-            if [each.run_id for each in self._index.entries(query)] == [found[0].run_id]:
+            if [entry.run_id for entry in self._index.entries(query)] == [found[0].run_id]:
                 return found[0].run_id
         return None
 
@@ -187,12 +194,12 @@ class Dispatcher:
         self._reap()
         if count := len(executors.processes):
             self._log(
-                f"stopping: the steps under way in {count} run{'s' * (count > 1)} have"
+                f"stopping: the steps under way in {count} run{'s' if count > 1 else ''} have"
                 f" {self._tuning.grace:g} s to end; a second signal cuts them off"
             )
         executors.stop(cut=False)
         while executors.processes:
-            self._territory.note_presence()
+            self._ownership.heartbeat()
             if self.cutting.is_set() or time.monotonic() > deadline:
                 executors.stop(cut=True)
             multiprocessing.connection.wait(executors.sentinels, self._tuning.tick)

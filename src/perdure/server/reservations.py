@@ -1,6 +1,6 @@
-"""The places that the servers of a store have given to runs, from before the index shows them as executing.
+"""Counts the runs that the servers of a store have launched, before the index shows them as executing.
 
-A server holds an flock on a file for each, which the kernel frees if it dies.
+A server holds an flock on one file for each such run, which the kernel frees if the server dies.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from perdure.store.sqlite.locks import in_turn
 from perdure.store.sqlite.paths import Store
 
 
-class Places:
+class Reservations:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._folder = store.key_file("places")
@@ -21,7 +21,8 @@ class Places:
 
     @contextlib.contextmanager
     def counted(self) -> Iterator[set[str]]:
-        """The stems of the runs that have one. No other server takes a place until the block ends."""
+        """Gives the file stems of the runs that have a place. No other server takes one until the block
+        ends."""
         with in_turn(self._store.key_file("launches")):
             with disk.storage_errors():
                 disk.make_folder(self._folder, durable=False)
@@ -29,7 +30,7 @@ class Places:
             yield taken
 
     def take(self, stem: str) -> None:
-        """Inside `counted`."""
+        """Must be called inside `counted`."""
         with disk.storage_errors():
             self._ours[stem] = disk.open_private(self._folder / stem)
             fcntl.flock(self._ours[stem], fcntl.LOCK_EX)
@@ -39,7 +40,7 @@ class Places:
             os.close(descriptor)
 
     def _is_held(self, stem: str) -> bool:
-        """Removes the file of a place that is free."""
+        """Whether a server holds the place. If none does, its file is removed."""
         with open(path := self._folder / stem, "rb") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

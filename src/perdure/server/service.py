@@ -1,4 +1,5 @@
-"""All that the web asks of a server. Its methods block, and may be called from any thread."""
+"""The server as the web sees it: its folder, its loop and its client. The methods block, and any thread
+may call them."""
 
 import contextlib
 import threading
@@ -15,13 +16,13 @@ from perdure.runs.load import Candidate
 from perdure.runs.run_index import Listing, Query
 from perdure.secrets.masking import Secrets
 from perdure.server.enqueue import WEBHOOK, Starter
-from perdure.server.loop import TOKEN_VARIABLE, Dispatcher
+from perdure.server.loop import TOKEN_VARIABLE, ServerLoop
 from perdure.server.loop import Tuning as Tuning
 from perdure.server.schedules import Firings
 from perdure.server.workflow_folder import Folder, Hook, Offered, Schedule, hook_path
 from perdure.store.sqlite.paths import Store
 
-_USUAL = Tuning()
+_DEFAULT_TUNING = Tuning()
 
 
 class Service:
@@ -30,7 +31,7 @@ class Service:
         store: Store,
         folder: Path,
         environment: Mapping[str, str],
-        tuning: Tuning = _USUAL,
+        tuning: Tuning = _DEFAULT_TUNING,
         log: Callable[[str], None] = lambda line: None,
         secret_detection: bool | None = None,
         fleet: Fleet | None = None,
@@ -40,33 +41,33 @@ class Service:
         self.folder = folder
         self.log = log
         self._environment = environment
-        self._guessing = secret_detection
+        self._secret_detection = secret_detection
         self._files = Folder(folder, environment)
         self._starter = Starter(store, self._files, environment, secret_detection, fleet)
-        self._dispatcher = Dispatcher(store, self._files, self._starter, environment, tuning, log)
+        self._loop = ServerLoop(store, self._files, self._starter, environment, tuning, log)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Once. It ends when the steps that are under way have."""
-        thread = threading.Thread(target=self._dispatcher.run, name="dispatcher")
+        """Runs the loop in a thread, and can be entered only once. Leaving waits for the steps under way."""
+        thread = threading.Thread(target=self._loop.run, name="dispatcher")
         thread.start()
         try:
             yield
         finally:
-            self._dispatcher.stopping.set()
+            self._loop.stopping.set()
             thread.join()
 
     def stop(self) -> None:
-        """For a signal. The second call cuts off the steps that are under way."""
-        dispatcher = self._dispatcher
-        (dispatcher.cutting if dispatcher.stopping.is_set() else dispatcher.stopping).set()
+        """Handles a signal. The second call cuts off the steps that are under way."""
+        loop = self._loop
+        (loop.cutting if loop.stopping.is_set() else loop.stopping).set()
 
     def runs(self, query: Query) -> Listing:
-        is_current = self._dispatcher.is_current and not self._dispatcher.stopping.is_set()
+        is_current = self._loop.is_current and not self._loop.stopping.is_set()
         return self.client.search(query, is_watched=is_current)
 
     def path_of(self, file: str) -> str:
-        """For a query of this workflow's runs, and of no other folder's."""
+        """Returns the text by which a query selects this workflow's runs, and no other folder's."""
         path = str(self.folder / file)
         return path if is_unicode(path) else file
 
@@ -74,7 +75,7 @@ class Service:
         return self._files.offered()
 
     def firings(self, schedule: Schedule) -> Firings:
-        return self._dispatcher.schedules.firings(schedule, time.time())
+        return self._loop.schedules.firings(schedule, time.time())
 
     def candidate(self, file: str) -> Candidate:
         return self._files.candidate(file)
@@ -83,26 +84,29 @@ class Service:
         return self._starter.start(file, props, run_id, by)
 
     def hook(self, path: str) -> Hook | None:
-        hooks = (hook for each in self._files.offered() for hook in each.hooks)
+        hooks = (hook for workflow in self._files.offered() for hook in workflow.hooks)
         return next((hook for hook in hooks if hook.path == hook_path(path)), None)
 
     def is_unavailable(self, path: str) -> bool:
         """Whether a file has a webhook with this path that a mistake keeps from taking deliveries."""
-        return any(hook_path(path) in each.unavailable for each in self._files.offered())
+        return any(hook_path(path) in workflow.unavailable for workflow in self._files.offered())
 
     def secrets(self, hook: Hook) -> Secrets:
-        """Those that a delivery to it must not bring into the store."""
+        """Returns the secrets that a delivery to the hook must not bring into the store."""
         offered = (
-            each.candidate for each in self._files.offered() if each.file == hook.file and each.candidate
+            workflow.candidate
+            for workflow in self._files.offered()
+            if workflow.file == hook.file and workflow.candidate
         )
-        declared = (name for each in offered for name in each.workflow.requirements.secrets)
+        declared = (name for candidate in offered for name in candidate.workflow.requirements.secrets)
         names = {TOKEN_VARIABLE, *self._files.secret_names, *declared}.intersection(self._environment)
         return Secrets(
-            {name: self._environment[name] for name in names}, guessing=self._guessing is not False
+            {name: self._environment[name] for name in names}, guessing=self._secret_detection is not False
         )
 
     def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
-        """`delivery` is the same for each repetition of it."""
+        """Starts a webhook's run. `delivery` identifies the request, and is the same when it is sent
+        again."""
         firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
         return self._starter.fire(hook.file, hook.trigger, firing, payload, WEBHOOK, may_wait=True)
 

@@ -1,4 +1,6 @@
-"""The server's face: the page, the JSON API and webhooks, and the self-contained report of a run.
+"""The server's HTTP interface: the page, the JSON API and webhooks, and also the self-contained report of
+a run.
 
-It reads runs through `runs` and `evidence`, and has `serving` start and carry them on.
+It changes runs only through `runs.client`, and has `server` execute them. It may import `server` and the
+layers below it.
 """

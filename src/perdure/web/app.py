@@ -1,4 +1,4 @@
-"""The server's application: the gate, and behind it the page, the API and the webhooks."""
+"""The server's ASGI application: the page, the API and the webhooks, all behind one middleware."""
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -13,7 +13,7 @@ from perdure.web import pages, urls, webhooks
 from perdure.web.api.responses import error_response
 from perdure.web.api.routes import api_routes
 from perdure.web.auth import Access
-from perdure.web.auth.middleware import Gate
+from perdure.web.auth.middleware import AuthMiddleware
 from perdure.web.errors import refusal_of
 
 __all__ = ["Access", "application", "routes"]
@@ -23,7 +23,7 @@ def application(service: Service, access: Access) -> ASGIApp:
     handlers = dict.fromkeys((HTTPException, PerdureError, Exception), _refuse)
     app = Starlette(routes=routes(service), exception_handlers=handlers)
     app.router.redirect_slashes = False
-    return Gate(app, access, _refuse)
+    return AuthMiddleware(app, access, _refuse)
 
 
 def routes(service: Service) -> list[BaseRoute]:
@@ -31,7 +31,7 @@ def routes(service: Service) -> list[BaseRoute]:
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    """A program gets JSON, and a person a page."""
+    """Answers with JSON under /api and /hooks, and with a page anywhere else."""
     refusal, path = refusal_of(error), request.scope["path"]
     if f"{path}/".startswith((f"{urls.API}/", f"{urls.HOOKS}/")):
         return error_response(refusal)

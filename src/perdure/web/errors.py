@@ -1,4 +1,4 @@
-"""Why a request is not carried out: a status, a stable code, and a message that is fit to show."""
+"""Turns errors into HTTP refusals, each with a status, a stable code and a message that is fit to show."""
 
 from collections.abc import Mapping
 from http import HTTPStatus

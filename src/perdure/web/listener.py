@@ -1,4 +1,4 @@
-"""The server's socket, and its life until a signal."""
+"""Opens the server's socket, and serves the application on it until a signal arrives."""
 
 import ipaddress
 import signal
@@ -35,7 +35,7 @@ class _Server(uvicorn.Server):
     on_signal: Callable[[], None]
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """uvicorn's own would raise the signal again, before the runs have stopped."""
+        """Replaces uvicorn's handler, which would raise the signal again before the runs have stopped."""
         self.should_exit = True
         self.on_signal()
 

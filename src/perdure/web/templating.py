@@ -32,7 +32,7 @@ def environment() -> Environment:
 
 @functools.cache
 def stylesheet() -> str:
-    """base.css, which the server serves and a report holds."""
+    """Returns base.css, which the server serves and a report embeds."""
     return files("perdure.web.views").joinpath("base.css").read_text("utf-8")
 
 
@@ -41,7 +41,7 @@ def time(timestamp: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """In at most two units, as in 340 ms, 2.5 s or 3 d 4 h."""
+    """Words a duration in at most two units, as in 340 ms, 2.5 s or 3 d 4 h."""
     if seconds < 0.9995:
         return f"{max(seconds, 0) * 1000:.0f} ms"
     if seconds < 9.95:
@@ -51,7 +51,8 @@ def duration(seconds: float) -> str:
     parts = []
     for unit, length in _UNITS[place : place + 2]:
         count, whole = divmod(whole, length)
-        parts += [f"{count:,} {unit}"] * bool(count)
+        if count:
+            parts.append(f"{count:,} {unit}")
     return " ".join(parts)
 
 
@@ -67,4 +68,4 @@ def number(count: int) -> str:
 
 
 def counted(count: int, word: str) -> str:
-    return f"{count:,} {word}{'s' * (count != 1)}"
+    return f"{count:,} {word}{'' if count == 1 else 's'}"

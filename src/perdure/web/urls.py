@@ -1,4 +1,4 @@
-"""Where things are on the server.
+"""Builds the addresses of the server's pages and of its API.
 
 A run ID is any text, so it is percent-encoded into one segment, slashes too, and routes match the path as it
 was sent. A route names such a segment `{run_id:text}`, and finds it decoded in `path_params`.
@@ -27,7 +27,7 @@ _DOTS = lazily(r"~*\.\.?")
 
 def segment(text: str) -> str:
     """Clients resolve `.` and `..` however they are encoded, so those get a `~` in front."""
-    return "~" * bool(_DOTS.fullmatch(text)) + quote(text, safe="")
+    return ("~" if _DOTS.fullmatch(text) else "") + quote(text, safe="")
 
 
 def run(run_id: str, *below: str, **query: object) -> str:
@@ -61,7 +61,7 @@ def with_query(path: str, /, **query: object) -> str:
 
 
 def local(address: str | None) -> str:
-    """`address` if a redirect to it stays on this server, else the home page."""
+    """Returns `address` if a redirect to it stays on this server, and otherwise the home page."""
     return address if address and re.fullmatch(r"/(?!/)[!-\[\]-~]*", address) else HOME
 
 

@@ -1,1 +1,2 @@
-"""The commands. Each parses its arguments, calls the product and prints the result."""
+"""The commands, each in the module of its name. A command parses its arguments, calls the client and
+prints."""

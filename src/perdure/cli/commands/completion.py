@@ -1,4 +1,4 @@
-"""`completion`, and what the shell is offered for an argument."""
+"""`perdure completion`, and the functions that complete the other commands' arguments."""
 
 import contextlib
 import os
@@ -14,8 +14,8 @@ from perdure.store.sqlite.paths import Store
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_MOST = 200
-_OF_OPEN_RUNS = "resume", "answer", "send", "resolve", "recover", "cancel"
+_MOST_OFFERED = 200
+_COMMANDS_FOR_OPEN_RUNS = "resume", "answer", "send", "resolve", "recover", "cancel"
 
 
 @click.command()
@@ -36,8 +36,8 @@ def completion(shell: str) -> None:
     )
 
 
-def run_ids(context: click.Context, parameter: click.Parameter, begun: str) -> "list[CompletionItem]":
-    """The newest of those that the command could act on."""
+def run_ids(context: click.Context, parameter: click.Parameter, prefix: str) -> "list[CompletionItem]":
+    """Offers the newest of the runs that the command could act on."""
     from click.shell_completion import CompletionItem
 
     from perdure.runs.queries import RunQueries
@@ -45,35 +45,35 @@ def run_ids(context: click.Context, parameter: click.Parameter, begun: str) -> "
 
     name = context.command.name
     query = Query(
-        prefix=begun,
-        is_open=name in _OF_OPEN_RUNS,
+        prefix=prefix,
+        is_open=name in _COMMANDS_FOR_OPEN_RUNS,
         states=("failed",) if name == "retry" else (),
-        limit=_MOST,
+        limit=_MOST_OFFERED,
     )
     with contextlib.suppress(PerdureError):
         found = RunQueries(Store.from_environment(os.environ), os.environ).entries(query)
-        # The shells take a line for each, and bash inserts it as it is.
+        # The shells read one line for each completion, and bash inserts that line without quoting it.
         spell = _for_bash if os.environ.get("_PERDURE_COMPLETE") == "bash_complete" else str
-        spelt = ((spell(each.run_id), each.state) for each in found if each.run_id.isprintable())
+        spelt = ((spell(entry.run_id), entry.state) for entry in found if entry.run_id.isprintable())
         return [CompletionItem(text, help=state) for text, state in spelt if text]
     return []
 
 
-def files(context: click.Context, parameter: click.Parameter, begun: str) -> "list[CompletionItem]":
+def files(context: click.Context, parameter: click.Parameter, prefix: str) -> "list[CompletionItem]":
     from click.shell_completion import CompletionItem
 
-    return [CompletionItem(begun, type="file")]
+    return [CompletionItem(prefix, type="file")]
 
 
-def run_then_file(context: click.Context, parameter: click.Parameter, begun: str) -> "list[CompletionItem]":
+def run_then_file(context: click.Context, parameter: click.Parameter, prefix: str) -> "list[CompletionItem]":
     has_run = context.params.get("words") or context.params.get("artifacts")
-    return (files if has_run else run_ids)(context, parameter, begun)
+    return (files if has_run else run_ids)(context, parameter, prefix)
 
 
 def _for_bash(text: str) -> str:
-    """Empty if it cannot be spelt inside the quote that the word has opened."""
+    """Escapes an ID for bash. Returns an empty string if it cannot be spelt inside the quote that is open."""
     words, place = os.environ["COMP_WORDS"].split("\n"), int(os.environ["COMP_CWORD"])
     if "".join(words[place:]).startswith(("'", '"')):
         return "" if re.search(r"""['"$`!*?[\\]""", text) else text
-    # Twice, since click's script reads it with `read`, which takes one level off.
+    # It is escaped twice, since click's script reads it with `read`, which removes one level.
     return re.sub(r"[^\w./@+,%-]", r"\\\\\\\g<0>", text)

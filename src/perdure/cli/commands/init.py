@@ -1,4 +1,4 @@
-"""`init`."""
+"""`perdure init`."""
 
 import contextlib
 import unicodedata

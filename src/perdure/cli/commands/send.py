@@ -39,6 +39,6 @@ def send(event: str, payload: str, run_id: str | None, as_json: bool, reason: st
     if as_json:
         console.json(plain(msgspec.to_builtins(deliveries)))
     else:
-        console.out("\n".join(f"workflow send: {each.run_id} ({each.step})" for each in deliveries))
+        console.out("\n".join(f"workflow send: {sent.run_id} ({sent.step})" for sent in deliveries))
     for receiver in dict.fromkeys(delivery.run_id for delivery in deliveries):
         options.advise_resume(client, receiver)

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`perdure serve`."""
 
 import os
 from pathlib import Path
@@ -44,7 +44,7 @@ def serve(
 ) -> None:
     """Carry runs on unattended, fire the triggers of the workflows in DIR, and serve a page and an API.
 
-    Whoever has the token can run those workflows. It is $PERDURE_TOKEN, or else made and printed once.
+    Anyone who has the token can run those workflows. It is $PERDURE_TOKEN, or else it is made and printed.
 
     \b
     Example:
@@ -60,7 +60,7 @@ def serve(
     from perdure.web import listener, urls
     from perdure.web.app import Access, application
 
-    if url := next((each for each in hosts if "/" in each), None):
+    if url := next((name for name in hosts if "/" in name), None):
         raise click.UsageError(f"--allow-host takes a name, such as ci.example.com, and not {url}")
     usable_directory(folder)
     store, given = options.store(), os.environ.get(TOKEN_VARIABLE, "").strip()
@@ -82,6 +82,7 @@ def serve(
 
 
 def _as_named(folder: Path) -> Path:
-    """With its links, and those that the shell came through, so that one which is moved is followed."""
+    """Returns the absolute path without resolving its links, so that the server follows a link that is
+    changed."""
     named = os.path.abspath(os.path.join(os.environ.get("PWD", ""), folder))
     return Path(named) if os.path.realpath(named) == os.path.realpath(folder) else folder.absolute()

@@ -1,6 +1,5 @@
-"""`test`."""
+"""`perdure test`."""
 
-import os
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -53,14 +52,14 @@ def test(
         raise click.UsageError("--journal needs a single file.")
     if patterns and not any(path.is_dir() for path in paths):
         raise click.UsageError("--pattern applies only to a folder.")
-    documents = [each for path in paths for each in _documents(path, patterns or _PATTERNS)]
+    documents = [document for path in paths for document in _documents(path, patterns or _PATTERNS)]
     how = how_to_run(rest, testing=True, unattended=True, unrecorded=rest["journal"] is None)
 
     client = options.client(secret_detection=secret_detection)
-    suites: list[test_results.Suite] = []
+    suites: list[test_results.SuiteResult] = []
     for path, name, first in documents:
         if not is_single:
-            console.out(f"{os.linesep * bool(suites)}# {name}\n")
+            console.out(f"\n# {name}\n" if suites else f"# {name}\n")
         search = options.search(folders, secret_detection, *first)
         is_cases = path.suffix.lower() in (".yaml", ".yml", ".json")
         suites.append(
@@ -83,7 +82,7 @@ def test(
 
 
 def _documents(path: Path, patterns: tuple[str, ...]) -> list[tuple[Path, str, list[str]]]:
-    """Each with its name, and the folders that are searched for its components before the others."""
+    """Returns each test file with its name, and the folders that are searched first for its components."""
     if not path.is_dir():
         return [(path, str(path), [])]
     from perdure.connectors.globs import matching

@@ -39,7 +39,7 @@ _OWN_FILES, _FILES_A_STEP = 64, 10
 def worker(address: str, queue: str, jobs: int | None, name: str | None, objects: str | None) -> None:
     """Carry out the steps that runs on other machines put on a queue.
 
-    Whoever can use that Temporal namespace can run commands here.
+    Anyone who can use that Temporal namespace can run commands here.
 
     \b
     Example:

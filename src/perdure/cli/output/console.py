@@ -1,6 +1,7 @@
-"""Standard output and standard error.
+"""Writes to standard output and standard error.
 
-Writes are unbuffered, so that the two streams stay in order. A reader that has gone away does not stop a run.
+Writes are unbuffered, so that the two streams stay in order. A reader that has gone away does not stop a
+run.
 """
 
 import errno
@@ -20,7 +21,7 @@ class Console:
     def __init__(self) -> None:
         self.broken: dict[str, OSError] = {}
         self.gives_up: Callable[[], bool] = lambda: False
-        """Asked again and again while a reader is not reading."""
+        """Called repeatedly while a reader is not reading. If it returns True, the stream is given up."""
         self._open_line: str | None = None
         self._status = ""
 
@@ -43,7 +44,7 @@ class Console:
         self.write("stdout", bytes(pending))
 
     def status(self, text: str) -> None:
-        """A line on the terminal that the next output replaces. It needs no escape sequence."""
+        """Shows a line on the terminal that the next output replaces. It needs no escape sequence."""
         if text != self._status and self._open_line is None:
             blanked, self._status = " " * len(self._status), text
             self._send("stderr", f"\r{blanked}\r{text}".encode())
@@ -69,16 +70,16 @@ class Console:
         self.write("stdout", (text + "\n").encode())
 
     def report(self, value: object) -> None:
-        """JSON for people to read too, laid out as FreshForge does."""
+        """Prints indented JSON, laid out as FreshForge does."""
         self.write("stdout", laid_out(value))
 
     def say(self, text: str, end: str = "\n") -> None:
-        """Our own words, which start on a line of their own."""
+        """Prints one of perdure's own messages on standard error, beginning on a line of its own."""
         shares_line = self._open_line == "stderr" or (self._open_line and _is_one_file())
-        self.write("stderr", ("\n" * bool(shares_line) + printable(text) + end).encode())
+        self.write("stderr", (("\n" if shares_line else "") + printable(text) + end).encode())
 
     def ended_line(self) -> None:
-        """The terminal has echoed a newline."""
+        """Notes that the terminal has echoed a newline."""
         self._open_line = None
 
     def error(self, error: PerdureError) -> None:
@@ -99,22 +100,23 @@ def diagnostic_line(diagnostic: Diagnostic) -> str:
 
 
 def verdict(diagnostics: Sequence[Diagnostic]) -> str:
-    """The diagnostics, and then how many there are."""
-    errors = sum(each.severity == "error" for each in diagnostics)
+    """Lists the diagnostics, and then says how many there are."""
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
     summary = f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
     return "\n".join([*map(diagnostic_line, diagnostics), summary if errors else f"ok: {summary}"])
 
 
 def is_in_front(descriptor: int) -> bool:
+    """Whether this process is in the foreground of the terminal."""
     try:
         return os.tcgetpgrp(descriptor) == os.getpgrp()
     except OSError:
-        # A terminal that is not this process's own has no foreground to be outside of.
+        # The terminal is not this process's controlling one, so job control does not apply.
         return True
 
 
 def counted(count: int, word: str) -> str:
-    return f"{count:,} {word}{'s' * (count != 1)}"
+    return f"{count:,} {word}{'' if count == 1 else 's'}"
 
 
 def _is_one_file() -> bool:

@@ -1,4 +1,4 @@
-"""Markdown on a terminal. What is not prose, such as JSON, comes out as it is."""
+"""Renders Markdown for a terminal. Text that is not prose, such as JSON, is printed as it is."""
 
 import io
 import os
@@ -42,7 +42,7 @@ def _block(source: str) -> str:
     markdown.parsed = _PARSER.parse(source)
     for token in markdown.parsed:
         for child in token.children or ():
-            # A loop's lines stay lines.
+            # The lines that a loop has printed must not be joined into one.
             child.type = "hardbreak" if child.type == "softbreak" else child.type
     Console(
         file=(file := io.StringIO()),

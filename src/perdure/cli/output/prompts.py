@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec import UNSET
 
 from perdure.cli.output.console import console
-from perdure.cli.output.stop_reason import doubt, question
+from perdure.cli.output.stop_reason import describe_hold, describe_wait
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
 from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
@@ -31,27 +31,27 @@ _DECISIONS: dict[str, Decision] = {
 }
 
 
-class _Leave(Exception):
+class _LeftOpen(Exception):
     """The person wants to decide later, or the question has been settled elsewhere."""
 
 
 class Prompter:
-    def __init__(self, client: LocalClient, run_id: str, moot: Callable[[], bool]) -> None:
+    def __init__(self, client: LocalClient, run_id: str, is_settled: Callable[[], bool]) -> None:
         self._client = client
         self._run_id = run_id
-        self._moot = moot
+        self._is_settled = is_settled
 
     def ask(self) -> bool:
-        """Asks one question. Returns False where the person leaves it open."""
+        """Asks one question. Returns False if the person leaves it open."""
         run = self._client.status(self._run_id)
         holds = [hold for hold in run.holds if not hold.decision]
         waits = [wait for wait in run.waits if not wait.answered and not listened_for(wait.request)]
         if not (holds or waits):
-            return self._moot()
+            return self._is_settled()
         lines = (
-            [*doubt(holds[0]), *(f"Warning: {each}." for each in run.survivors)]
+            [*describe_hold(holds[0]), *(f"Warning: {survivor}." for survivor in run.survivors)]
             if holds
-            else question(waits[0])
+            else describe_wait(waits[0])
         )
         # What was typed while a command ran is no answer to a question that nobody had seen.
         termios.tcflush(0, termios.TCIFLUSH)
@@ -59,8 +59,8 @@ class Prompter:
         while True:
             try:
                 return self._decide(holds[0]) if holds else self._answer(waits[0])
-            except _Leave:
-                return self._moot()
+            except _LeftOpen:
+                return self._is_settled()
             except (
                 WorkflowRequestError,
                 WorkflowCandidateError,
@@ -142,14 +142,14 @@ class Prompter:
         typed = b""
         while not typed.endswith((b"\n", b"\r")):
             while not select.select([0], [], [], 0.1)[0]:
-                if self._moot():
-                    raise _Leave
+                if self._is_settled():
+                    raise _LeftOpen
             try:
                 more = os.read(0, 4096)
             except OSError:
                 more = b""
             if not more:
-                raise _Leave
+                raise _LeftOpen
             typed += more
         console.ended_line()
         return os.fsdecode(typed).strip()

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from perdure.cli.options import client
 from perdure.definition.canonical_json import Json
-from perdure.engine.requests import StepId
+from perdure.engine import step_path
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowFleetError, some_of
 from perdure.journal.payload_classes import in_order
@@ -22,52 +23,87 @@ _SHOWN_HOLDS = 10
 
 
 def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
-    run_id, state = run.record.run_id, run.state
+    """Yields the lines of advice. `artifact` is the path of the artifact that the run was read from."""
+    yield from _failure_and_reductions(run)
+    if artifact:
+        yield from _from_artifact(run, artifact)
+        return
+    if run.rebuild and run.failure:
+        yield from _rebuilding(run.rebuild)
+    yield from _cancellation(run)
+    if run.state == "abandoned":
+        yield "The run's executor died."
+    yield from _waits(run)
+    yield from _holds(run)
+    yield from _timers(run)
+    if run.stop:
+        reason = f": {run.stop['reason']}" if run.stop["reason"] else "."
+        yield f"Stopped at step {run.stop['step']}{reason}"
+    yield from _unfinished_steps(run)
+    yield from _retrying(run)
+    if run.served and not run.executing:
+        yield from _as_served(run, run.served)
+    elif run.record.status not in ENDED and not run.executing:
+        yield from _resuming(run)
+
+
+def _failure_and_reductions(run: RunStatus) -> Iterator[str]:
     if run.failure:
         yield f"Failed: {str(run.failure).rstrip()}"
     if removed := run.progress.removed:
         yield f"Reduced: its {', '.join(in_order(removed))} have been removed."
     if keys := run.progress.removed_keys:
         yield f"Reduced: it no longer has {', '.join(sorted(keys))}."
-    can_retry = next_actions.keeps_enough_to_go_on(run)
-    if run.rebuild and (run.failure or (artifact and state not in ("completed", "cancelled"))):
-        yield "Remove the cause, and build again, which reuses what is unchanged:"
-        yield "  " + run.rebuild
-    if artifact:
-        yield from (line for wait in run.waits for line in question(wait))
-        yield from (line for hold in run.holds for line in doubt(hold))
-        if state not in ("completed", "cancelled") and not run.rebuild and can_retry:
-            yield "Go on from it here, as a new run, with:"
-            yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
-        return
-    yield from _cancellation(run)
-    if state == "abandoned":
-        yield "The run's executor died."
+
+
+def _from_artifact(run: RunStatus, artifact: str) -> Iterator[str]:
+    can_go_on = run.state not in ("completed", "cancelled")
+    if run.rebuild and (run.failure or can_go_on):
+        yield from _rebuilding(run.rebuild)
+    for wait in run.waits:
+        yield from describe_wait(wait)
+    for hold in run.holds:
+        yield from describe_hold(hold)
+    if can_go_on and not run.rebuild and next_actions.keeps_enough_to_go_on(run):
+        yield "Go on from it here, as a new run, with:"
+        yield "  " + command("retry" if run.failure else "fork", options=("--artifact", artifact))
+
+
+def _rebuilding(build_command: str) -> Iterator[str]:
+    yield "Remove the cause, and build again, which reuses what is unchanged:"
+    yield "  " + build_command
+
+
+def _waits(run: RunStatus) -> Iterator[str]:
+    run_id = run.record.run_id
     for wait in run.waits:
         if wait.answered:
             yield f"The wait{_at(wait)} is answered."
-        elif listed := listened_for(wait.request):
+        elif events := listened_for(wait.request):
             from perdure.languages.common.events import example
 
-            yield from question(wait)
-            yield "Send it with:" if len(listed) == 1 else "Send one with:"
+            yield from describe_wait(wait)
+            yield "Send it with:" if len(events) == 1 else "Send one with:"
             yield from (
-                "  " + command("send", each["event"], example(each), options=("--id", run_id))
-                for each in listed
+                "  " + command("send", wanted["event"], example(wanted), options=("--id", run_id))
+                for wanted in events
             )
         else:
-            yield from question(wait)
+            yield from describe_wait(wait)
             yield "Answer with:"
             yield "  " + command("answer", run_id, wait.id, next_actions.sample_answer(wait.response_schema))
-    yield from _holds(run)
+
+
+def _timers(run: RunStatus) -> Iterator[str]:
     for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
-        owner = StepId(timer.step).owner.removeprefix("$timeout")
-        verb = "times out at" if timer.is_deadline else "waits until"
-        yield f"{f'Step {owner}' if owner else 'The run'} {verb} {timer.due}."
-    if run.stop:
-        yield f"Stopped at step {run.stop['step']}" + (
-            f": {run.stop['reason']}" if run.stop["reason"] else "."
-        )
+        owner = step_path.without(step_path.owner(timer.step), Role.TIMEOUT)
+        subject = f"Step {owner}" if owner else "The run"
+        yield f"{subject} {'times out at' if timer.is_deadline else 'waits until'} {timer.due}."
+
+
+def _unfinished_steps(run: RunStatus) -> Iterator[str]:
+    """Describes the steps that a cancellation cut off, that workers have, or whose commands still run."""
+    run_id = run.record.run_id
     for step, position in next_actions.left_in_doubt(run).items():
         yield f"Step {step} at {position} was cut off, and may or may not have taken effect."
     if run.record.stop_reason == HostReason(WorkflowFleetError.__name__):
@@ -80,33 +116,37 @@ def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     for survivor in run.survivors:
         yield f"Warning: {survivor}. Nothing repeats it until it has ended. To end it:"
         yield "  " + command("resolve", run_id, survivor.step.path, options=("--kill",))
+
+
+def _retrying(run: RunStatus) -> Iterator[str]:
+    run_id = run.record.run_id
     if run.failure and (successor := client().retried_as(run)):
         yield "It has been retried. See what became of that with:"
         yield "  " + command("status", successor)
-    elif run.failure and not run.rebuild and can_retry:
+        return
+    if not next_actions.keeps_enough_to_go_on(run):
+        return
+    if run.failure and not run.rebuild:
         if run.failure.code == "approval.declined":
             yield "Ask again, in a new run that goes on from there, with:"
         elif run.needs_correction:
             yield "The workflow raised this itself. Correct its file, and go on from there:"
         else:
             yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
-        yield "  " + command("retry", run_id, *["FILE"] * run.needs_correction)
-    if run.edits and can_retry and not (run.failure and client().retried_as(run)):
+        yield "  " + (command("retry", run_id, "FILE") if run.needs_correction else command("retry", run_id))
+    if run.edits:
         yield f"{run.edits.difference}. To use the edits:"
         yield "  " + run.edits.command(run_id, has_failed=bool(run.failure))
-    if run.served and not run.executing:
-        yield from _as_served(run, run.served)
-    elif run.record.status not in ENDED and not run.executing:
-        needs_person = state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
-        sleeps = state == "waiting" and not run.waits
-        yield (
-            "Go on then, or sleep until then with:"
-            if sleeps
-            else "Then go on with:"
-            if needs_person
-            else "Go on with:"
-        )
-        yield "  " + command("resume", run_id, options=("--wait",) * sleeps)
+
+
+def _resuming(run: RunStatus) -> Iterator[str]:
+    if run.state == "waiting" and not run.waits:
+        yield "Go on then, or sleep until then with:"
+        yield "  " + command("resume", run.record.run_id, options=("--wait",))
+        return
+    needs_person = run.state in ("waiting", "held") or any(not hold.decision for hold in run.holds)
+    yield "Then go on with:" if needs_person else "Go on with:"
+    yield "  " + command("resume", run.record.run_id)
 
 
 def _holds(run: RunStatus) -> Iterator[str]:
@@ -121,7 +161,7 @@ def _holds(run: RunStatus) -> Iterator[str]:
     if unshown := decided[_SHOWN_HOLDS:]:
         yield f"Also resolved: {some_of([hold.path for hold in unshown])}."
     for hold in undecided[:_SHOWN_HOLDS]:
-        yield from doubt(hold)
+        yield from describe_hold(hold)
         yield "Decide with one of:"
         yield from _ways_to_decide(run_id, hold)
     if unshown := undecided[_SHOWN_HOLDS:]:
@@ -161,23 +201,25 @@ def _cancellation(run: RunStatus) -> Iterator[str]:
         yield "Its changes were never approved, so no step ran with them, not even as clean-up."
 
 
-def _as_served(run: RunStatus, mark: Served) -> Iterator[str]:
-    if mark.fault:
-        yield f"The server cannot carry it on: {mark.fault.rstrip()}"
-        yield from [f"It tries again at {mark.retry_at}."] if mark.retry_at else ()
-    elif mark.behind:
-        yield f"It waits for its turn: {mark.behind}"
-    if mark.fault or (run.state == "stopped" and mark.by.at <= run.record.updated_at):
+def _as_served(run: RunStatus, marker: Served) -> Iterator[str]:
+    if marker.fault:
+        yield f"The server cannot carry it on: {marker.fault.rstrip()}"
+        if marker.retry_at:
+            yield f"It tries again at {marker.retry_at}."
+    elif marker.behind:
+        yield f"It waits for its turn: {marker.behind}"
+    if marker.fault or (run.state == "stopped" and marker.by.at <= run.record.updated_at):
         yield "Go on from here, and hand it back to the server, with:"
         yield "  " + command("resume", run.record.run_id, options=("--served",))
     else:
-        yield f"It is served: `perdure serve` carries it on{' then' * (run.state in ('waiting', 'held'))}."
+        when = " then" if run.state in ("waiting", "held") else ""
+        yield f"It is served: `perdure serve` carries it on{when}."
 
 
-def question(wait: OpenWait) -> Iterator[str]:
+def describe_wait(wait: OpenWait) -> Iterator[str]:
     request = wait.request if isinstance(wait.request, dict) else {}
-    if listed := listened_for(request):
-        yield f"Step {wait.step}{_at(wait)} is waiting for {' or '.join(each['event'] for each in listed)}."
+    if events := listened_for(request):
+        yield f"Step {wait.step}{_at(wait)} is waiting for {' or '.join(wanted['event'] for wanted in events)}."
         return
     is_approval = request.get("kind") == "approval"
     yield f"Waiting for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
@@ -186,12 +228,11 @@ def question(wait: OpenWait) -> Iterator[str]:
         yield f"The answer's schema: {_line(wait.response_schema)}"
 
 
-def doubt(hold: OpenHold) -> Iterator[str]:
+def describe_hold(hold: OpenHold) -> Iterator[str]:
     yield f"Step {hold.path}{_at(hold)} {next_actions.why_held(hold)} ({hold.code}):"
     lines = next_actions.held_command(hold).split("\n")
-    yield _quoted(
-        "\n".join([line[:200] for line in lines[:_SHOWN_LINES]] + ["…"] * (len(lines) > _SHOWN_LINES))
-    )
+    shown = [line[:200] for line in lines[:_SHOWN_LINES]]
+    yield _quoted("\n".join([*shown, "…"] if len(lines) > _SHOWN_LINES else shown))
     if remedy := next_actions.remedy(hold):
         yield remedy
 

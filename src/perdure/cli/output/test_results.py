@@ -1,4 +1,4 @@
-"""Runs one file of tests, and reports results."""
+"""Runs one file of tests for `perdure test`, and writes the JUnit report."""
 
 import json
 import re
@@ -23,22 +23,22 @@ from perdure.runs.load import Candidate, Document
 _OUTSIDE = "(outside any test)"
 
 
-class Case(Struct):
+class CaseResult(Struct):
     name: str
     failure: str | None
     seconds: float = 0
 
 
-class Suite(Struct):
+class SuiteResult(Struct):
     name: str
-    cases: list[Case] = []
+    cases: list[CaseResult] = []
     was_interrupted: bool = False
 
 
 class _Collector(TransientHost):
-    def __init__(self, suite: Suite, *arguments: Any, **shown: Any) -> None:
-        super().__init__(*arguments, **shown)
-        self._printer = Printer(raw=shown["raw"], compact=True)
+    def __init__(self, suite: SuiteResult, *arguments: Any, **display: Any) -> None:
+        super().__init__(*arguments, **display)
+        self._printer = Printer(raw=display["raw"], compact=True)
         self._suite = suite
         self._began: dict[tuple[str, int], datetime] = {}
 
@@ -54,43 +54,45 @@ class _Collector(TransientHost):
                 self._began[key] = at
             else:
                 seconds = (at - self._began.pop(key)).total_seconds()
-                self._suite.cases.append(Case(description["name"], result["value"]["failure"], seconds))
+                self._suite.cases.append(CaseResult(description["name"], result["value"]["failure"], seconds))
 
 
 def run_document(
-    client: LocalClient, path: Path, name: str, search: FolderSearch, how: Options, shown: dict[str, Any]
-) -> Suite:
-    suite = Suite(name)
+    client: LocalClient, path: Path, name: str, search: FolderSearch, how: Options, display: dict[str, Any]
+) -> SuiteResult:
+    suite = SuiteResult(name)
     try:
         with client.transient() as transient:
-            host = _Collector(suite, transient, **shown)
+            host = _Collector(suite, transient, **display)
             failure = host.execute(Candidate.read(Document(path, None, search)), {}, how)
         suite.was_interrupted = host.was_signalled
-        # That tests have failed is no failure of its own, unless it kept later ones from running.
+        # The run also fails because its tests did. That is reported only if it kept later tests from running.
         fault = str(failure) if failure and (failure.code != "test.failed" or failure.location) else None
     except PerdureError as error:
         fault = str(error)
     if fault:
         console.say(f"error: {fault}")
-        suite.cases.append(Case(_OUTSIDE, fault))
+        suite.cases.append(CaseResult(_OUTSIDE, fault))
     return suite
 
 
-def run_cases(path: Path, name: str) -> Suite:
+def run_cases(path: Path, name: str) -> SuiteResult:
     from perdure.testing import cases, expectations
 
-    suite = Suite(name)
+    suite = SuiteResult(name)
     try:
         for case in cases.read_cases(path):
             began, differences = time.monotonic(), expectations.differences(case)
-            suite.cases.append(Case(case.name, "\n".join(differences) or None, time.monotonic() - began))
+            suite.cases.append(
+                CaseResult(case.name, "\n".join(differences) or None, time.monotonic() - began)
+            )
             console.out(f"{'FAILED' if differences else 'ok'}  {case.name}")
     except PerdureError as error:
-        suite.cases.append(Case(_OUTSIDE, str(error)))
+        suite.cases.append(CaseResult(_OUTSIDE, str(error)))
     return suite
 
 
-def write_junit(suites: list[Suite], path: Path) -> None:
+def write_junit(suites: list[SuiteResult], path: Path) -> None:
     root = ElementTree.Element("testsuites", _totals([case for suite in suites for case in suite.cases]))
     for suite in suites:
         parent = ElementTree.SubElement(root, "testsuite", _totals(suite.cases), name=_text(suite.name))
@@ -107,11 +109,11 @@ def write_junit(suites: list[Suite], path: Path) -> None:
         raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _totals(cases: list[Case]) -> dict[str, str]:
+def _totals(cases: list[CaseResult]) -> dict[str, str]:
     failures, seconds = sum(bool(case.failure) for case in cases), sum(case.seconds for case in cases)
     return {"tests": str(len(cases)), "failures": str(failures), "errors": "0", "time": f"{seconds:.3f}"}
 
 
 def _text(text: str) -> str:
-    """XML has no way to write some characters."""
+    """Replaces the characters that XML has no way to write."""
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))

@@ -1,4 +1,4 @@
-"""What a graph's execution needs for its files, and the manifest that a build leaves."""
+"""Sets up the cache and the output directory for a graph's execution, and writes a build's manifest."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,8 +50,8 @@ def workshop(
     if not (options.building and isinstance(file, GraphFile)):
         return Workshop(home, where.folder, scratch, environment, secrets, None)
     build = building_of(file, where, environment, database.record.created_at)
-    _notes(database, build).remember(database.record.run_id)
-    # After more executions, a node may have run in other surroundings than those of its key.
+    _markers(database, build).remember(database.record.run_id)
+    # After a resume, a recorded node may have run in another environment than the one that its key covers.
     recorded = unfinished.recorded_nodes(database.events()) if len(database.executions()) == 1 else set()
     run = BuildRun(database.record.run_id, seconds_of(database.record.created_at), scratch / "baseline")
     made = Workshop(home, where.folder, scratch, environment, secrets, build, run, recorded)
@@ -60,15 +60,15 @@ def workshop(
     return made
 
 
-def _notes(database: RunDatabase, build: Building) -> unfinished.Notes:
-    return unfinished.Notes(build.cache, Store(database.files.database.parent), build.folder)
+def _markers(database: RunDatabase, build: Building) -> unfinished.BuildMarkers:
+    return unfinished.BuildMarkers(build.cache, Store(database.files.database.parent), build.folder)
 
 
 def conclude(database: RunDatabase, build: Building, host: Host) -> None:
-    """At every stop of a build. The manifest comes from the journal as it has been committed."""
+    """Writes the manifest whenever a build stops. It is made from the journal as that has been committed."""
     database.refresh()
     if database.record.status in ("completed", "failed"):
-        _notes(database, build).forget(database.record.run_id)
+        _markers(database, build).forget(database.record.run_id)
     evidence, output = manifest.of_run(database), build.output
     if not output.has_published and output.is_superseded():
         message = "the output directory has the manifest of a later build, which is left as it is"

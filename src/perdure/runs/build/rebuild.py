@@ -1,6 +1,7 @@
-"""What takes the place of `retry` and `fork` for a build.
+"""The `build` command that takes the place of `retry` and `fork` for a build.
 
-They would inherit what the build saw of its sources, and hygiene's verdicts, whatever has changed since.
+A fork would inherit what the build saw of its sources, and its hygiene verdicts, whatever has changed
+since.
 """
 
 import os
@@ -14,15 +15,17 @@ from perdure.store.sqlite.database import RunDatabase
 
 
 def rebuild_command(database: RunDatabase, settings: Settings | None) -> str | None:
-    """None unless the run is a build."""
+    """Returns the command that builds the same targets again, or None if the run is not a build."""
     if not (settings and settings.options.get("building") and database.bundle):
         return None
     stored, name = database.retrieval(), database.bundle.definition.entrypoint
     where = Whereabouts.stored(stored and stored.metadata)
     options = [word for role in settings.options.get("targets", ()) for word in ("--target", role)]
     if "outputDir" in where.beside:
-        options += "--output-dir", _nearby(where.output_dir(""))
-    return command("build", _nearby(where.folder / name) if where.directory else name, options=tuple(options))
+        options += "--output-dir", _short_path(where.output_dir(""))
+    return command(
+        "build", _short_path(where.folder / name) if where.directory else name, options=tuple(options)
+    )
 
 
 def refuse_to_inherit(database: RunDatabase, settings: Settings | None) -> None:
@@ -33,9 +36,10 @@ def refuse_to_inherit(database: RunDatabase, settings: Settings | None) -> None:
         )
 
 
-def _nearby(path: Path) -> str:
+def _short_path(path: Path) -> str:
+    """Spells the path relative to the working directory, if it is inside that."""
     try:
-        near = os.path.relpath(path)
+        relative = os.path.relpath(path)
     except OSError:  # The working directory is gone.
         return str(path)
-    return str(path) if near.startswith("..") else near
+    return str(path) if relative.startswith("..") else relative

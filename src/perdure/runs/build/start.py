@@ -1,4 +1,4 @@
-"""How a build begins, or is only planned."""
+"""Starts a build, or only plans one."""
 
 import os
 import time
@@ -32,13 +32,13 @@ from perdure.store.sqlite.paths import Store
 
 
 def build_invocation(
-    candidate: Candidate, plain: Invocation, targets: Iterable[str], output_dir: Path | None
+    candidate: Candidate, invocation: Invocation, targets: Iterable[str], output_dir: Path | None
 ) -> Invocation:
-    """Its directory is that of the file, so that it matters not where a build is called from."""
+    """Checks a build's arguments. It runs in its file's folder, wherever it is called from."""
     if candidate.folder is None or not isinstance(file := candidate.workflow, GraphFile):
         raise WorkflowCandidateError("source.form", "only a graph can be built")
     options = replace(
-        plain.options,
+        invocation.options,
         building=True,
         targets=tuple(dict.fromkeys(targets)),
         output_name=None if output_dir is None else entries.folder_name(str(output_dir)),
@@ -46,46 +46,62 @@ def build_invocation(
     candidate.workflow.check(options)
     assert file.graph and file.graph.build
     output = output_dir or candidate.folder / file.graph.build.output_dir
-    if (there := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(there):
+    if (existing := next(filter(os.path.lexists, (output, *output.parents)), None)) and not os.path.isdir(
+        existing
+    ):
         raise WorkflowCandidateError(
-            "build.output_dir.invalid", f"{output} cannot be the output directory, since {there} is no folder"
+            "build.output_dir.invalid",
+            f"{output} cannot be the output directory, since {existing} is no folder",
         )
-    return replace(plain, options=options, directory=candidate.folder, output_dir=output_dir)
+    return replace(invocation, options=options, directory=candidate.folder, output_dir=output_dir)
 
 
 def start_build(store: Store, candidate: Candidate, invocation: Invocation) -> Status:
     file, folder = candidate.workflow, candidate.folder
     assert isinstance(file, GraphFile) and folder is not None
-    notes, settled = unfinished.Notes(cache_of(file, folder, invocation.environment), store, folder), []
-    if earlier := list(notes.abandoned()):
-        interpreter = Interpreter(file, invocation.options)
-        chosen = {job.step: job.task for job in interpreter.jobs}
-        for each in earlier:
-            run_id = each.run.record.run_id
-            stopped.seal_abandoned(each.store.files(run_id), run_id, invocation.environment)
-            each.refuse_if_alive(chosen, store)
-        _, found = _forecast(store, candidate, invocation, interpreter)
-        reused = {step for step, each in found.items() if each.hit}
-        unsafe = {
-            step for step, task in chosen.items() if task.contract.effect == "write" and not task.idempotent
-        }
-        for each in earlier:
-            each.refuse_to_repeat(unsafe - reused, store)
-        unchosen = file.cases[0].graph.plan.keys() - chosen.keys()
-        for each in earlier:
-            for warning in each.warnings(unsafe - reused):
-                invocation.host.warn(warning)
-            if not (each.run.survivors or (each.cut_off | each.recorded) & unchosen):
-                settled.append(each.run.record.run_id)
+    markers = unfinished.BuildMarkers(cache_of(file, folder, invocation.environment), store, folder)
+    earlier = list(markers.abandoned())
+    superseded = _check_against_earlier(store, candidate, invocation, earlier) if earlier else []
     status = lifecycle.start(store, candidate, {}, invocation)
-    for run_id in settled if status in ("completed", "failed") else ():
-        notes.forget(run_id)
+    if status in ("completed", "failed"):
+        for run_id in superseded:
+            markers.forget(run_id)
     return status
+
+
+def _check_against_earlier(
+    store: Store, candidate: Candidate, invocation: Invocation, earlier: list[unfinished.AbandonedBuild]
+) -> list[str]:
+    """Refuses to repeat a write of an unfinished build. Returns the IDs of those that this one supersedes."""
+    file = candidate.workflow
+    assert isinstance(file, GraphFile)
+    interpreter = Interpreter(file, invocation.options)
+    chosen = {job.step: job.task for job in interpreter.jobs}
+    for build in earlier:
+        run_id = build.run.record.run_id
+        stopped.seal_abandoned(build.store.files(run_id), run_id, invocation.environment)
+        build.refuse_if_alive(chosen, store)
+    _, found = _forecast(store, candidate, invocation, interpreter)
+    reused = {step for step, lookup in found.items() if lookup.hit}
+    writes = {
+        step for step, task in chosen.items() if task.contract.effect == "write" and not task.idempotent
+    }
+    for build in earlier:
+        build.refuse_to_repeat(writes - reused, store)
+    unchosen = file.cases[0].graph.plan.keys() - chosen.keys()
+    superseded = []
+    for build in earlier:
+        for warning in build.warnings(writes - reused):
+            invocation.host.warn(warning)
+        if not (build.run.survivors or (build.cut_off | build.recorded) & unchosen):
+            superseded.append(build.run.record.run_id)
+    return superseded
 
 
 def _forecast(
     store: Store, candidate: Candidate, invocation: Invocation, interpreter: Interpreter
 ) -> tuple[Lookup, dict[str, Found]]:
+    """Finds out which nodes the cache would supply, without changing the cache."""
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
     assert isinstance(file, GraphFile) and folder is not None
     where = Whereabouts.new(folder, folder, invocation.output_dir)
@@ -99,7 +115,7 @@ def _forecast(
 
 
 def plan_build(store: Store, candidate: Candidate, invocation: Invocation) -> JsonObject:
-    """The evidence of a dry run. It reads the sources and the cache, and writes and runs nothing."""
+    """Returns the manifest of a dry run. It reads the sources and the cache, and writes and runs nothing."""
     file = candidate.workflow
     assert isinstance(file, GraphFile)
     refuse_secrets_in_source(
@@ -109,23 +125,25 @@ def plan_build(store: Store, candidate: Candidate, invocation: Invocation) -> Js
     (lookup, found), diagnostics = _forecast(store, candidate, invocation, interpreter), []
     for job in interpreter.jobs:
         alone = replace(job.request(), uses=(), cached=False)
-        each = found.get(job.step) or lookup.find([alone], {}, lambda: True)[job.step]
-        job.report.sources, job.report.tools = each.sources, each.tools
+        node = found.get(job.step) or lookup.find([alone], {}, lambda: True)[job.step]
+        job.report.sources, job.report.tools = node.sources, node.tools
         is_certain = job.step in found or not job.is_cached
         fate = (
-            "be reused" if each.hit else "run" if is_certain else "run, unless its inputs come out as before"
+            "be reused" if node.hit else "run" if is_certain else "run, unless its inputs come out as before"
         )
         job.report.reason = f"dry run: it would {fate}"
         notes.nodes[job.step] = job.report, {}
-        if each.fault:
-            diagnostics.append(entries.diagnostic("warning", each.fault.code, each.fault.message, job.step))
+        if node.fault:
+            diagnostics.append(entries.diagnostic("warning", node.fault.code, node.fault.message, job.step))
     graph, report = GraphEntries(notes, interpreter.report, at), interpreter.report
     source = candidate.sources[candidate.root]
     heading = manifest.Heading(
         f"planned {report.plan}", report.plan, source, at, at, report.output_dir or "."
     )
-    told = manifest.assembled(heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain)
-    return guarded(told, report)
+    planned = manifest.assembled(
+        heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain
+    )
+    return guarded(planned, report)
 
 
 start, invocation = start_build, build_invocation

@@ -29,7 +29,7 @@ _WATCH_SECONDS = 0.2
 
 @contextlib.contextmanager
 def executing(database: RunDatabase, environment: Mapping[str, str], *, has_secrets: bool) -> Iterator[None]:
-    """The folders are in clear within the block, and nowhere else."""
+    """Unseals the nodes' folders for the length of the block, and seals them again afterwards."""
     files, run_id, keys = database.files, database.record.run_id, Keys(environment)
     disk.make_folder(files.scratch, durable=False)
     with _locked(files.scratch, wait=True), contextlib.ExitStack() as stack:
@@ -46,7 +46,7 @@ def executing(database: RunDatabase, environment: Mapping[str, str], *, has_secr
 
 
 def seal_abandoned(files: RunFiles, run_id: str, environment: Mapping[str, str]) -> bool:
-    """Returns whether a command is still running, whose folder has had to be spared."""
+    """Seals the folders of a killed build. Returns whether it had to spare one whose command still runs."""
     with contextlib.suppress(OSError), _locked(files.scratch, wait=False):
         return _seal(files, run_id, Keys(environment))
     return False
@@ -71,7 +71,8 @@ def _seal(files: RunFiles, run_id: str, keys: Keys) -> bool:
 
 @contextlib.contextmanager
 def _locked(folder: Path, *, wait: bool) -> Iterator[None]:
-    """Not the executor's lock, which would make a resume fail rather than wait for the watcher."""
+    """Takes a lock of its own, since the executor's would make a resume fail rather than wait for the
+    watcher."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

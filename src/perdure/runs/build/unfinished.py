@@ -1,7 +1,7 @@
 """Keeps a new build from repeating a write of an earlier one that has not ended.
 
-Such a build has a note in its cache, where builds with another store find it, and one in its store, which
-outlasts the cache.
+Such a build has a marker in its cache, where builds that use another store find it, and one in its store,
+which outlasts the cache.
 """
 
 import contextlib
@@ -23,6 +23,7 @@ from perdure.errors import (
     WorkflowCandidateError,
     WorkflowRunNotFoundError,
     WorkflowStepAliveError,
+    some_of,
 )
 from perdure.journal.records import Event
 from perdure.next_commands import command
@@ -33,15 +34,15 @@ from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 
-_NAMED = 5
+_MOST_NAMED = 5
 
 
-class _Note(Struct, frozen=True):
+class _Marker(Struct, frozen=True):
     run_id: str
     store: bytes
 
 
-class Abandoned(Struct, frozen=True):
+class AbandonedBuild(Struct, frozen=True):
     """A build that has stopped short of its end, and that nothing is executing."""
 
     store: Store
@@ -52,32 +53,36 @@ class Abandoned(Struct, frozen=True):
     @property
     def cut_off(self) -> set[str]:
         doubts = self.run.cut_off.items()
-        return {StepId(path).owner for path, each in doubts if each.facts and each.facts.code != WITHHELD}
+        return {
+            StepId(path).owner for path, intent in doubts if intent.facts and intent.facts.code != WITHHELD
+        }
 
-    def refuse_if_alive(self, steps: Collection[str], ours: Store) -> None:
+    def refuse_if_alive(self, steps: Collection[str], own_store: Store) -> None:
         for survivor in self.run.survivors:
             if survivor.step.owner in steps:
-                ending = self._command(ours, "resolve", survivor.step.path, options=("--kill",))
+                ending = self._command(own_store, "resolve", survivor.step.path, options=("--kill",))
                 raise WorkflowStepAliveError(
                     f"in the unfinished build {self.run.record.run_id}, {survivor}; let it end, or end it"
                     f" with: {ending}"
                 )
 
-    def refuse_to_repeat(self, repeated: Collection[str], ours: Store) -> None:
-        """To cancel the build is a decision on all its nodes, and to resolve a node is one on that node."""
+    def refuse_to_repeat(self, repeated: Collection[str], own_store: Store) -> None:
+        """Cancelling the build counts as a decision on all its nodes, and resolving a node as one on that
+        node."""
         if self.run.record.status in ENDED or self.run.progress.ending():
             return
-        decided = {StepId(each.step).owner for each in self.run.holds if each.decision in ("again", "fail")}
+        decided = {StepId(hold.step).owner for hold in self.run.holds if hold.decision in ("again", "fail")}
         done = sorted(self.recorded.intersection(repeated))
         doubtful = sorted((self.cut_off - decided).intersection(repeated))
-        told = [f"{_listed(done)} ran"] if done else []
-        told += [f"{_listed(doubtful)} was cut off, and may have taken effect"] if doubtful else []
-        if told:
+        reasons = [f"{_listed(done)} ran"] if done else []
+        reasons += [f"{_listed(doubtful)} was cut off, and may have taken effect"] if doubtful else []
+        if reasons:
             raise WorkflowCandidateError(
                 "build.unfinished",
                 f"this build would repeat a write of the unfinished build {self.run.record.run_id}, in which"
-                f" {', and '.join(told)}. Go on with that one: {self._command(ours, 'resume')}; or give it"
-                f" up, so that a new build may repeat its nodes: {self._command(ours, 'cancel')}",
+                f" {', and '.join(reasons)}. Go on with that one: {self._command(own_store, 'resume')};"
+                " or give it up,"
+                f" so that a new build may repeat its nodes: {self._command(own_store, 'cancel')}",
             )
 
     def warnings(self, repeated: Collection[str]) -> Iterator[Diagnostic]:
@@ -88,14 +93,14 @@ class Abandoned(Struct, frozen=True):
             )
             yield Diagnostic("warning", "build.repeats", message)
 
-    def _command(self, ours: Store, name: str, *words: str, options: tuple[str, ...] = ()) -> str:
-        is_ours = os.path.realpath(ours.root) == os.path.realpath(self.store.root)
+    def _command(self, own_store: Store, name: str, *words: str, options: tuple[str, ...] = ()) -> str:
+        is_ours = os.path.realpath(own_store.root) == os.path.realpath(self.store.root)
         where = "" if is_ours else f"PERDURE_RUNS={shlex.quote(str(self.store.root))} "
         return where + command(name, self.run.record.run_id, *words, options=options)
 
 
 def recorded_nodes(events: Iterable[Event]) -> set[str]:
-    """Those whose own action has been seen to end, and not in a definite failure."""
+    """Returns the nodes whose own action has a recorded outcome that is not a definite failure."""
     nodes = set()
     for event in events:
         facts, value = event.facts, event.value if isinstance(event.value, dict) else {}
@@ -106,8 +111,8 @@ def recorded_nodes(events: Iterable[Event]) -> set[str]:
     return nodes
 
 
-class Notes:
-    """Those of one graph's builds."""
+class BuildMarkers:
+    """The markers of one graph's unfinished builds."""
 
     def __init__(self, cache: Cache, store: Store, folder: Path) -> None:
         self._cache = cache
@@ -115,8 +120,9 @@ class Notes:
         self._graph = sha256(os.fsencode(f"{cache.workflow_id} {os.path.realpath(folder)}"))[:16]
 
     def remember(self, run_id: str) -> None:
-        """Under the executor lock, before any node begins. A cache that is unusable fails a later step."""
-        content = msgspec.json.encode(_Note(run_id, os.fsencode(self._store.root)))
+        """Called under the executor lock, before any node begins. An unusable cache fails a later step
+        instead."""
+        content = msgspec.json.encode(_Marker(run_id, os.fsencode(self._store.root)))
         with disk.storage_errors():
             disk.replace_private(self._in_store(run_id), content)
         with contextlib.suppress(OSError):
@@ -128,38 +134,37 @@ class Notes:
             with contextlib.suppress(OSError):
                 path.unlink()
 
-    def abandoned(self) -> Iterator[Abandoned]:
-        for note in self._notes():
-            store = Store(Path(os.fsdecode(note.store)))
-            # In a shared cache it may be another user's.
+    def abandoned(self) -> Iterator[AbandonedBuild]:
+        for marker in self._markers():
+            store = Store(Path(os.fsdecode(marker.store)))
+            # In a shared cache, the marker may name a store that only another user can read.
             with contextlib.suppress(OSError, PerdureError):
                 try:
-                    if has_executor(files := store.files(note.run_id)):
+                    if has_executor(files := store.files(marker.run_id)):
                         continue
-                    with open_run(files, note.run_id) as database:
+                    with open_run(files, marker.run_id) as database:
                         found = _abandoned(store, database)
                 except WorkflowRunNotFoundError:
-                    self.forget(note.run_id)
+                    self.forget(marker.run_id)
                 else:
                     yield found
 
-    def _notes(self) -> set[_Note]:
-        notes = set()
+    def _markers(self) -> set[_Marker]:
+        markers = set()
         for path in (*self._cache.unfinished(), *self._store.root.glob(f"builds/{self._graph}-*")):
             with contextlib.suppress(OSError, msgspec.DecodeError):
-                notes.add(msgspec.json.decode(path.read_bytes(), type=_Note))
-        return notes
+                markers.add(msgspec.json.decode(path.read_bytes(), type=_Marker))
+        return markers
 
     def _in_store(self, run_id: str) -> Path:
         return self._store.root / "builds" / f"{self._graph}-{sha256(run_id.encode())[:32]}"
 
 
-def _abandoned(store: Store, database: RunDatabase) -> Abandoned:
+def _abandoned(store: Store, database: RunDatabase) -> AbandonedBuild:
     events = list(database.events())
-    vouched = (e.facts.step_id.owner for e in events if e.facts and e.facts.decision == "done")
-    return Abandoned(store, look_at(database), {*recorded_nodes(events), *vouched})
+    resolved_as_done = (e.facts.step_id.owner for e in events if e.facts and e.facts.decision == "done")
+    return AbandonedBuild(store, look_at(database), {*recorded_nodes(events), *resolved_as_done})
 
 
 def _listed(steps: list[str]) -> str:
-    more = f" and {len(steps) - _NAMED:,} more" if len(steps) > _NAMED else ""
-    return f"node {', '.join(steps[:_NAMED])}{more}"
+    return f"node {some_of(steps, _MOST_NAMED)}"

@@ -1,4 +1,4 @@
-"""The OpenAPI description of a table of operations."""
+"""Makes the OpenAPI description from the table of operations."""
 
 from collections.abc import Sequence
 
@@ -15,16 +15,27 @@ _SEGMENT = "Percent-encoded, slashes too. One that matches `~*\\.\\.?` gets one 
 
 
 def description(operations: Sequence[Operation]) -> JsonObject:
-    given = (shape for each in operations if isinstance(each.gives, tuple) for shape in each.gives)
-    bodies = (each.takes for each in operations if each.takes and each.method == "POST")
+    given = (
+        shape
+        for operation in operations
+        if isinstance(operation.returns, tuple)
+        for shape in operation.returns
+    )
+    bodies = (
+        operation.request_type
+        for operation in operations
+        if operation.request_type and operation.method == "POST"
+    )
     shapes = list(dict.fromkeys([Error, *given, *bodies]))
     references, components = msgspec.json.schema_components(
         shapes, ref_template="#/components/schemas/{name}"
     )
     schemas = dict(zip(shapes, references, strict=True))
     paths: dict[str, JsonObject] = {}
-    for each in operations:
-        paths.setdefault(urls.API + each.path, {})[each.method.lower()] = _operation(each, schemas)
+    for operation in operations:
+        paths.setdefault(urls.API + operation.path, {})[operation.method.lower()] = _operation(
+            operation, schemas
+        )
     return {
         "openapi": "3.1.0",
         "info": {"title": "perdure", "version": VERSION},
@@ -38,10 +49,10 @@ def description(operations: Sequence[Operation]) -> JsonObject:
 
 
 def _operation(operation: Operation, schemas: dict[object, JsonObject]) -> JsonObject:
-    if isinstance(operation.gives, str):
-        content: JsonObject = {operation.gives: {}}
+    if isinstance(operation.returns, str):
+        content: JsonObject = {operation.returns: {}}
     else:
-        choices = [schemas[each] for each in operation.gives]
+        choices = [schemas[shape] for shape in operation.returns]
         content = {_JSON: {"schema": {"anyOf": choices} if choices[1:] else choices[0]}}
     outcomes = (
         {"201": "A new run", "200": "The run was there already"} if operation.creates else {"200": "Done"}
@@ -52,24 +63,33 @@ def _operation(operation: Operation, schemas: dict[object, JsonObject]) -> JsonO
         {"name": name, "in": "path", "required": True, "description": _SEGMENT, "schema": {"type": "string"}}
         for name in PARAMETER.findall(operation.path)
     ]
-    told: JsonObject = {"operationId": operation.name, "summary": operation.summary, "parameters": parameters}
-    if shape := operation.takes:
+    described: JsonObject = {
+        "operationId": operation.name,
+        "summary": operation.summary,
+        "parameters": parameters,
+    }
+    if shape := operation.request_type:
         if operation.method == "GET":
             members = msgspec.json.schema(shape)["$defs"][shape.__name__]["properties"]
-            parameters += [{"name": name, "in": "query", "schema": each} for name, each in members.items()]
+            parameters += [
+                {"name": name, "in": "query", "schema": member} for name, member in members.items()
+            ]
         else:
-            is_required = any(each.required for each in msgspec.structs.fields(shape))
-            told["requestBody"] = {"required": is_required, "content": {_JSON: {"schema": schemas[shape]}}}
-    return told | {"responses": responses}
+            is_required = any(field.required for field in msgspec.structs.fields(shape))
+            described["requestBody"] = {
+                "required": is_required,
+                "content": {_JSON: {"schema": schemas[shape]}},
+            }
+    return described | {"responses": responses}
 
 
 def _portable(schema: Json) -> Json:
-    """A pattern is ECMAScript's, which lacks Python's anchors."""
+    """Rewrites Python's anchors in patterns, since a schema's patterns are ECMAScript's."""
     if isinstance(schema, list):
-        return [_portable(each) for each in schema]
+        return [_portable(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    members = {name: _portable(each) for name, each in schema.items()}
+    members = {name: _portable(member) for name, member in schema.items()}
     if isinstance(pattern := members.get("pattern"), str):
         members["pattern"] = pattern.replace(r"\A", "^").replace(r"\Z", "$")
     return members

@@ -1,4 +1,4 @@
-"""A row of the API's table, and the route that it gives."""
+"""Defines a row of the API's table of operations, and makes routes from such rows."""
 
 import re
 from collections.abc import Callable
@@ -19,6 +19,8 @@ PARAMETER = re.compile(r"\{(\w+)\}")
 
 
 class Call(Struct, frozen=True):
+    """One request to the API, as its handler gets it."""
+
     service: Service
     request: Request
 
@@ -37,40 +39,44 @@ class Operation(Struct, frozen=True):
     name: str
     summary: str
     handle: Callable[..., object]
-    """Takes a `Call`, and the request as a `takes` if there is one. Returns a response, or what is in one."""
-    gives: tuple[object, ...] | str
+    """Takes a `Call`, and the parsed `request_type` if there is one. Returns a response, or its JSON."""
+    returns: tuple[object, ...] | str
     """The types that its JSON may have, or another media type."""
-    takes: type[Struct] | None = None
+    request_type: type[Struct] | None = None
     """The query of a GET, or the body of a POST."""
     creates: bool = False
 
 
 def route(service: Service, operations: list[Operation]) -> Route:
-    """For the operations of one path."""
-    by_method: dict[str, Operation] = {each.method: each for each in operations}
+    """Makes one route for the operations of one path."""
+    by_method: dict[str, Operation] = {operation.method: operation for operation in operations}
 
     def endpoint(request: Request) -> Response:
         operation = by_method["GET" if request.method == "HEAD" else request.method]
-        result = operation.handle(Call(service, request), *_given(operation, request))
+        result = operation.handle(Call(service, request), *_parsed_request(operation, request))
         return result if isinstance(result, Response) else json_response(result)
 
     return Route(urls.API + PARAMETER.sub(r"{\1:text}", operations[0].path), endpoint, methods=by_method)
 
 
-def _given(operation: Operation, request: Request) -> list[Struct]:
-    if operation.takes is None:
+def _parsed_request(operation: Operation, request: Request) -> list[Struct]:
+    if operation.request_type is None:
         return []
     try:
         if operation.method == "GET":
-            return [msgspec.convert(_query(request, operation.takes), operation.takes, strict=False)]
-        return [msgspec.json.decode(auth.body(request).decode("utf-8-sig") or "{}", type=operation.takes)]
+            return [
+                msgspec.convert(_query(request, operation.request_type), operation.request_type, strict=False)
+            ]
+        return [
+            msgspec.json.decode(auth.body(request).decode("utf-8-sig") or "{}", type=operation.request_type)
+        ]
     except (ValueError, RecursionError) as error:
         what = "query" if operation.method == "GET" else "body"
         raise invalid(f"the {what} is not usable: {error}") from None
 
 
 def _query(request: Request, shape: type[Struct]) -> dict[str, Any]:
-    lists = {each.encode_name for each in msgspec.structs.fields(shape) if each.default == ()}
+    lists = {field.encode_name for field in msgspec.structs.fields(shape) if field.default == ()}
     query: dict[str, Any] = {}
     for name, value in request.query_params.multi_items():
         if name in lists:

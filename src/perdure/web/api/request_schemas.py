@@ -1,4 +1,7 @@
-"""What the API takes. A value for a workflow stays `Raw`, since its form decides how numbers are read."""
+"""The queries and bodies that the API takes.
+
+A value for a workflow stays `Raw`, since the workflow's form decides how its numbers are read.
+"""
 
 from datetime import datetime
 from typing import Annotated
@@ -10,11 +13,11 @@ from perdure.journal.models import Decision
 from perdure.runs.status import State
 
 
-class Given(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+class RequestSchema(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
     pass
 
 
-class Paging(Given, frozen=True, kw_only=True):
+class Paging(RequestSchema, frozen=True, kw_only=True):
     limit: Annotated[int, Meta(ge=0, le=limits.PAGE_ITEMS)] = 100
     offset: Annotated[int, Meta(ge=0, le=2**31)] = 0
 
@@ -27,16 +30,16 @@ class RunsQuery(Paging, frozen=True, kw_only=True):
     since: Annotated[datetime, Meta(tz=True, description="Started at or after.")] | UnsetType = UNSET
 
 
-class OutputQuery(Given, frozen=True, kw_only=True):
+class OutputQuery(RequestSchema, frozen=True, kw_only=True):
     cursor: Annotated[str, Meta(description="That of the last response.")] = ""
     step: Annotated[str, Meta(description="Only this step, with what is inside it.")] | UnsetType = UNSET
 
 
-class SourceQuery(Given, frozen=True, kw_only=True):
+class SourceQuery(RequestSchema, frozen=True, kw_only=True):
     file: Annotated[str, Meta(description="One of `files`. The entrypoint by default.")] | UnsetType = UNSET
 
 
-class Acting(Given, frozen=True, kw_only=True):
+class Acting(RequestSchema, frozen=True, kw_only=True):
     actor: Annotated[str | None, Meta(description="Recorded as `NAME (via server)`.")] = None
 
 
@@ -59,7 +62,7 @@ class ResumeRequest(Acting, frozen=True, kw_only=True):
     accept_drift: bool = False
 
 
-class ReleaseRequest(Given, frozen=True):
+class ReleaseRequest(RequestSchema, frozen=True):
     pass
 
 
@@ -86,7 +89,7 @@ class ResolveRequest(StepRequest, frozen=True, kw_only=True):
     kill: Annotated[bool, Meta(description="End its processes, if they outlived their executor.")] = False
 
 
-class KillRequest(Given, frozen=True):
+class KillRequest(RequestSchema, frozen=True):
     step: Annotated[str | None, Meta(description="Only those of this step.")] = None
 
 

@@ -14,14 +14,14 @@ from perdure.web import urls
 from perdure.web.errors import Refusal
 
 
-class Fault(Row, frozen=True):
+class ErrorDetail(Row, frozen=True):
     code: str
     message: str
     location: Position | None = None
 
 
 class Error(Row, frozen=True):
-    error: Fault
+    error: ErrorDetail
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -34,11 +34,11 @@ def started_response(started: Started) -> Response:
 
 
 def attachment(run_id: str, suffix: str) -> dict[str, str]:
-    """The header that has a browser save a response, under a name that any file system takes."""
+    """Returns the header that makes a browser save a response, under a name that any file system takes."""
     safe = re.sub(r"[^A-Za-z0-9._@-]+", "-", run_id)[:120].strip(".-")
     return {"Content-Disposition": f'attachment; filename="{safe or "run"}{suffix}"'}
 
 
 def error_response(refusal: Refusal) -> Response:
-    fault = Fault(refusal.code, refusal.message, refusal.location)
+    fault = ErrorDetail(refusal.code, refusal.message, refusal.location)
     return json_response(Error(fault), refusal.status_code, refusal.headers)

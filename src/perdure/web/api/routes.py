@@ -1,4 +1,4 @@
-"""Every operation of the API."""
+"""The table of all the API's operations, from which come its routes and its OpenAPI description."""
 
 import functools
 import itertools

@@ -1,7 +1,7 @@
-"""What every request must pass, since the server can run commands.
+"""The checks that every request must pass, since the server can run commands.
 
-`gate` stands before all routes, so one that is added later is closed unless it is opened there. A route
-finds what the gate has learnt through the functions of `visits`.
+`middleware` stands before all routes, so a route that is added later needs the token unless it is exempted
+there. A route learns who sent its request, and what is in the body, from the functions of `request`.
 """
 
 from perdure.web.auth.checks import Access

@@ -1,4 +1,4 @@
-"""The token, and where a request may come from."""
+"""Checks a request's token, its host name and its origin."""
 
 import hashlib
 import hmac
@@ -14,13 +14,13 @@ _AUTHORITY = lazily(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+?)\.?)(?:
 
 
 class Access:
-    """`hosts` are the names, beside loopback's, under which the server may be reached."""
+    """The server's token, and the `hosts` under which it may be reached besides loopback's names."""
 
     def __init__(self, token: str, hosts: Iterable[str] = ()) -> None:
         if not token:
             raise ValueError("the token is empty")
         self._digest = _digest(token.encode(errors="surrogateescape"))
-        self.hosts = frozenset(_name(each) or each.lower() for each in hosts)
+        self.hosts = frozenset(_name(host) or host.lower() for host in hosts)
 
     def is_token(self, given: bytes) -> bool:
         """Digests are compared, so that the time taken does not tell the token's length either."""
@@ -39,8 +39,10 @@ def check_host(access: Access, headers: Headers) -> None:
 
 
 def check_origin(access: Access, headers: Headers, *, by_cookie: bool) -> None:
-    """For a request that changes something. Another port of this host is another origin, though a browser
-    sends it the cookie."""
+    """Refuses a request that changes something and comes from another site.
+
+    Another port of this host is another origin too, although a browser sends it the cookie.
+    """
     origin, site = headers.get("origin"), headers.get("sec-fetch-site")
     if origin is None:
         is_ours = site == "same-origin" or (site is None and not by_cookie)

@@ -1,4 +1,4 @@
-"""The middleware before every route."""
+"""The middleware before every route. It checks the request, reads its body, and adds the security headers."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,9 +16,9 @@ from perdure.web.auth.request import SCOPE_KEY, Visit, sign_in
 from perdure.web.auth.sessions import Sessions
 from perdure.web.errors import Refusal
 
-_OPEN = (urls.SIGN_IN, urls.SIGN_IN_STYLE)
+_PUBLIC_PATHS = (urls.SIGN_IN, urls.SIGN_IN_STYLE)
 
-# A route may set its own.
+# These are defaults, which a route may override.
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -34,7 +34,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, access: Access, refuse: Callable[[Request, Refusal], Response]) -> None:
         self._app = app
         self._access = access
@@ -54,7 +54,7 @@ class Gate:
                     headers.setdefault(name, value)
             await send(message)
 
-        # Decoded, a slash in a run's ID could not be told from one in the route.
+        # Routes match the raw path, since a decoded slash in a run's ID would look like one in the route.
         scope["path"] = scope["raw_path"].decode("latin-1")
         request = Request(scope, receive)
         visit = scope[SCOPE_KEY] = Visit(request, self._access, self._sessions)
@@ -68,19 +68,19 @@ class Gate:
 
     async def _admit(self, request: Request, visit: Visit) -> ASGIApp:
         path, query = request.scope["path"], request.query_params
-        if path in _OPEN:
+        if path in _PUBLIC_PATHS:
             visit.check_source()
         elif not (request.method == "POST" and path.startswith(f"{urls.HOOKS}/")):
             # A webhook's route admits the visit itself, unless the hook asks for a signature instead.
             visit.admit()
-        visit.body = await _read(request)
+        visit.body = await _read_body(request)
         if path == urls.SIGN_IN and not visit.changes and query.get("token"):
             return sign_in(request, query["token"], query.get("name"), query.get("next"))
         return self._app
 
 
-async def _read(request: Request) -> bytes:
-    """What arrives is counted, whatever Content-Length says."""
+async def _read_body(request: Request) -> bytes:
+    """Counts the bytes that arrive, whatever Content-Length says."""
     closing = {"Connection": "close"}
     most = f"a request's body may have at most {limits.size(limits.REQUEST_BYTES)}"
     too_large = Refusal(413, "request.too_large", most, headers=closing)
@@ -100,6 +100,7 @@ async def _read(request: Request) -> bytes:
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Returns a `receive` that gives the route the body which has been read already."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

@@ -1,4 +1,4 @@
-"""Who has sent a request and what it holds, for the routes; and signing in and out."""
+"""Tells the routes who has sent a request and what is in its body, and signs browsers in and out."""
 
 from urllib.parse import parse_qsl
 
@@ -17,7 +17,7 @@ SCOPE_KEY = "perdure.visit"
 
 
 class Visit:
-    """One request, as the gate sees it."""
+    """What the middleware has found out about one request."""
 
     def __init__(self, request: Request, access: Access, sessions: Sessions) -> None:
         self.access = access
@@ -52,7 +52,7 @@ def visit(request: Request) -> Visit:
 
 
 def body(request: Request) -> bytes:
-    """The gate has read it, so a route that is not async can have it."""
+    """Returns the body, which the middleware has read so that routes need not be async."""
     return visit(request).body
 
 
@@ -64,51 +64,52 @@ def form(request: Request) -> ImmutableMultiDict[str, str]:
 
 
 def name(request: Request) -> str | None:
-    """The one that was given at sign-in."""
+    """Returns the name that was given at sign-in."""
     session = visit(request).session
     return session.name if session else None
 
 
 def actor(request: Request, given: str | None = None) -> str:
-    """What a decision records. A name is only claimed, so it must not pass for an account on the machine."""
-    return f"{_checked(request, given) or name(request) or 'anonymous'} (via server)"
+    """Returns the actor to record. A name is only claimed, so it must not pass for an account on the
+    machine."""
+    return f"{_checked_name(request, given) or name(request) or 'anonymous'} (via server)"
 
 
 def sign_in(request: Request, token: str, given: str | None, then: str | None = None) -> Response:
-    """Redirects to `then` with a new cookie, or raises a `Refusal`.
+    """Redirects to `then` with a new cookie, or raises if the token is wrong.
 
-    Whoever is signed in may leave the token empty, to give another name.
+    A browser that is signed in may leave the token empty, in order to give another name.
     """
-    seen = visit(request)
-    if (token or not seen.session) and not seen.access.is_token(token.strip().encode(errors="replace")):
+    current = visit(request)
+    if (token or not current.session) and not current.access.is_token(token.strip().encode(errors="replace")):
         raise _unauthorized("that is not the server's token")
-    key = seen.sessions.open(_checked(request, given))
-    seen.sessions.close(seen.key)
+    key = current.sessions.open(_checked_name(request, given))
+    current.sessions.close(current.key)
     response = RedirectResponse(urls.local(then), 303)
     # Lax, so that a link to a run works from a chat or a ticket. No GET changes a run.
     response.set_cookie(
-        seen.cookie, key, limits.SESSION_SECONDS, httponly=True, samesite="lax", secure=_is_https(request)
+        current.cookie, key, limits.SESSION_SECONDS, httponly=True, samesite="lax", secure=_is_https(request)
     )
     return response
 
 
 def sign_out(request: Request) -> Response:
-    seen = visit(request)
-    seen.sessions.close(seen.key)
+    current = visit(request)
+    current.sessions.close(current.key)
     response = RedirectResponse(urls.SIGN_IN, 303)
-    response.delete_cookie(seen.cookie, httponly=True, secure=_is_https(request))
+    response.delete_cookie(current.cookie, httponly=True, secure=_is_https(request))
     return response
 
 
 def _is_https(request: Request) -> bool:
-    """As the browser sees it, which may be through a proxy."""
-    told = (
+    """Whether the browser uses HTTPS, which it may do through a proxy."""
+    scheme = (
         request.headers.get("origin") or request.headers.get("x-forwarded-proto") or request.scope["scheme"]
     )
-    return told.startswith("https")
+    return scheme.startswith("https")
 
 
-def _checked(request: Request, given: str | None) -> str | None:
+def _checked_name(request: Request, given: str | None) -> str | None:
     given = " ".join((given or "").split())
     if len(given) > limits.NAME_CHARACTERS or not given.isprintable():
         raise invalid(f"a name is printable text of at most {limits.NAME_CHARACTERS} characters")

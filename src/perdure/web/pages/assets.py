@@ -1,4 +1,5 @@
-"""The static files. An address has its file's digest in it, so a browser may keep the file for good."""
+"""Serves the static files. An address contains its file's digest, so a browser may cache the file for
+ever."""
 
 import functools
 from importlib.resources import files
@@ -18,8 +19,8 @@ def address(name: str, path: str | None = None) -> str:
 
 def serve(name: str, request: Request) -> Response:
     is_current = request.url.query == _digest(name)
-    keeping = {"Cache-Control": "private, max-age=31536000, immutable"} if is_current else None
-    return Response(_content(name), headers=keeping, media_type=MEDIA_TYPES[name])
+    caching = {"Cache-Control": "private, max-age=31536000, immutable"} if is_current else None
+    return Response(_content(name), headers=caching, media_type=MEDIA_TYPES[name])
 
 
 @functools.cache

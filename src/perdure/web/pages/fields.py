@@ -1,4 +1,4 @@
-"""The controls that a JSON Schema comes to. What has no better one is typed as JSON."""
+"""Chooses the HTML controls for a JSON Schema. A value that no control suits is typed as JSON."""
 
 import itertools
 import json
@@ -15,7 +15,7 @@ Control = Literal["text", "prose", "number", "choice", "choices", "lines", "grou
 
 MOST_ROWS = 100
 # A schema may refer to itself, and so have no end.
-_DEEPEST, _MOST_FIELDS = 4, 200
+_MOST_DEPTH, _MOST_FIELDS = 4, 200
 _LONG_TEXT = 200
 _BOUNDS = {
     "minimum": "at least {}",
@@ -30,7 +30,7 @@ _BOUNDS = {
 
 class Option(Struct, frozen=True):
     text: str
-    """Its value, as JSON."""
+    """The option's value, as JSON."""
     label: str
 
 
@@ -46,7 +46,7 @@ class Field(Struct, frozen=True, kw_only=True):
     options: tuple[Option, ...] = ()
     members: tuple["Field", ...] = ()
     item: "Field | None" = None
-    """Of `lines` and `rows`."""
+    """For `lines` and `rows`, the field of each item."""
 
     @property
     def may_be_blank(self) -> bool:
@@ -57,11 +57,11 @@ class Field(Struct, frozen=True, kw_only=True):
 
 
 def field_of(schema: Schema, label: str) -> Field:
-    return _Walk(schema, itertools.count()).field(schema.json, "", label, required=True, depth=0)
+    return _FieldBuilder(schema, itertools.count()).field(schema.json, "", label, required=True, depth=0)
 
 
 def as_text(value: Json, indent: int | None = None) -> str:
-    """Python's JSON keeps 1.0, -0.0 and long integers as they are."""
+    """Uses Python's JSON, which keeps 1.0, -0.0 and long integers as they are."""
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
@@ -70,7 +70,7 @@ def name_within(name: str, key: str | int) -> str:
     return f"{name}/{quote(str(key), safe='', errors='surrogatepass')}"
 
 
-class _Walk(Struct):
+class _FieldBuilder(Struct):
     schema: Schema
     count: Iterator[int]
 
@@ -82,7 +82,7 @@ class _Walk(Struct):
         control: Control = "json"
         members: tuple[Field, ...] = ()
         item, options = None, self._options(part)
-        has_room = next(self.count) < _MOST_FIELDS and depth < _DEEPEST
+        has_room = next(self.count) < _MOST_FIELDS and depth < _MOST_DEPTH
         if options:
             control = "choice"
         elif kinds == {"string"}:
@@ -93,8 +93,8 @@ class _Walk(Struct):
         elif kinds <= {"object"} and has_room and _is_record(part):
             control, needed = "group", part.get("required", ())
             members = tuple(
-                self.field(each, name, name, required=name in needed, depth=depth + 1, in_row=in_row)
-                for name, each in part["properties"].items()
+                self.field(member, name, name, required=name in needed, depth=depth + 1, in_row=in_row)
+                for name, member in part["properties"].items()
             )
         elif kinds == {"array"} and has_room and isinstance(part.get("items"), dict):
             item = self.field(part["items"], "", "Item", required=False, depth=depth + 1, in_row=True)
@@ -125,10 +125,10 @@ class _Walk(Struct):
 
     def _options(self, part: JsonObject) -> tuple[Option, ...]:
         if "enum" in part or "const" in part:
-            return tuple(_option(each) for each in part.get("enum", [part.get("const")]))
-        branches = [self.schema.resolve(each) for each in part.get("oneOf") or part.get("anyOf", ())]
-        if branches and all("const" in each for each in branches):
-            return tuple(_option(each["const"], each.get("title")) for each in branches)
+            return tuple(_option(value) for value in part.get("enum", [part.get("const")]))
+        branches = [self.schema.resolve(branch) for branch in part.get("oneOf") or part.get("anyOf", ())]
+        if branches and all("const" in branch for branch in branches):
+            return tuple(_option(branch["const"], branch.get("title")) for branch in branches)
         return (_option(True), _option(False)) if self.schema.types(part) - {"null"} == {"boolean"} else ()
 
 
@@ -138,7 +138,7 @@ def _option(value: Json, title: str | None = None) -> Option:
 
 
 def _is_record(part: JsonObject) -> bool:
-    """Whether its own properties are all that it may need."""
+    """Whether the schema is that of an object whose declared properties are all that it may need."""
     declared = part.get("properties", {})
     if not declared:
         return "properties" in part and part.get("additionalProperties") is False

@@ -1,4 +1,4 @@
-"""A form made from a schema: what stands in its controls, the value that comes to, and what is wrong."""
+"""An HTML form made from a JSON Schema. It turns the texts in its controls into a value, or into errors."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -15,7 +15,7 @@ Texts = Mapping[str, Sequence[str]]
 ROOT, WHOLE, MORE = "value", "json", "more"
 """The names of the outermost field, of the box that takes the whole value, and of the button for a row."""
 
-_NEEDED = "This is required."
+_REQUIRED = "This is required."
 
 
 class Form:
@@ -29,7 +29,7 @@ class Form:
         initial: Json = UNSET,
         is_open: bool = False,
     ) -> None:
-        """`id` tells it from the page's other forms. If it `is_open`, an object may have further members."""
+        """`id` distinguishes the form on its page. If it `is_open`, an object may have undeclared members."""
         self.id = id
         self.schema = schema
         self.root = field_of(schema, label)
@@ -52,7 +52,7 @@ class Form:
         return self._texts.get(name, ())
 
     def rows(self, name: str) -> list[str]:
-        """The names of a list's rows. Its own control holds how many there are."""
+        """Returns the names of a list's rows. The list's own control holds how many there are."""
         count = int(text) if (text := self.text(name)).isdecimal() and len(text) < 9 else 1
         return [name_within(name, n) for n in range(min(count + (self.text(MORE) == name), MOST_ROWS))]
 
@@ -60,14 +60,14 @@ class Form:
         self._texts = texts
 
     def value(self) -> Json:
-        """UNSET where there are `errors`, or where only another row was asked for."""
+        """Returns UNSET if there are `errors`, or if the person only asked for another row."""
         if self.text(MORE):
             return UNSET
         if self.text(WHOLE).strip():
             self._names = {"": WHOLE}
             value = self._parsed(WHOLE, self.text(WHOLE), "usable JSON")
         elif (value := self._read(self.root, ROOT, "")) is UNSET and not self.errors:
-            self.errors[ROOT] = _NEEDED
+            self.errors[ROOT] = _REQUIRED
         elif value is not UNSET:
             value = self.schema.with_defaults(value)
         known = set(self.errors)
@@ -76,23 +76,24 @@ class Form:
                 self._place(issue, known)
         return UNSET if self.errors else value
 
-    def blame(self, key: str, message: str) -> None:
-        """For a fault in a member of the value that its schema does not show."""
+    def add_error(self, key: str, message: str) -> None:
+        """Marks a member of the value with an error that its schema does not show."""
         self.errors[self._names.get(_pointer("", key)) or self._names[""]] = message
 
     def _show(self, field: Field, name: str, value: Json) -> None:
+        """Fills in the initial texts of a field."""
         value = field.default if value is UNSET else value
         items = value if isinstance(value, list) else []
         if field.control == "group":
-            for each in field.members:
-                given = value.get(each.key, UNSET) if isinstance(value, dict) else UNSET
-                self._show(each, each.name_in(name), given)
+            for member in field.members:
+                given = value.get(member.key, UNSET) if isinstance(value, dict) else UNSET
+                self._show(member, member.name_in(name), given)
         elif field.control == "rows" and field.item:
             self.initial[name] = [str(len(items) or 1)]
             for n, item in enumerate(items):
                 self._show(field.item, name_within(name, n), item)
         elif field.control == "choices":
-            self.initial[name] = [as_text(each) for each in items]
+            self.initial[name] = [as_text(item) for item in items]
         elif field.control == "lines":
             self.initial[name] = ["\n".join(map(_plain, items))]
         elif field.control in ("choice", "json") and value is not UNSET:
@@ -109,21 +110,21 @@ class Form:
             items = self._read_items(field, name, pointer)
             return items if items or field.required or field.default else UNSET
         if field.control in ("text", "prose"):
-            # One who clears a default means that there is no text.
+            # Clearing a field that has a default means the empty text.
             if text or field.default:
                 return text
         elif text.strip():
             return self._parsed(name, text, "a number" if field.control == "number" else "usable JSON")
         if field.required and not field.nullable:
-            self.errors[name] = _NEEDED
+            self.errors[name] = _REQUIRED
         return None if field.required and field.nullable else UNSET
 
     def _read_group(self, field: Field, name: str, pointer: str) -> Json:
         before = dict(self.errors)
         value: JsonObject = {}
-        for each in field.members:
-            member = self._read(each, each.name_in(name), _pointer(pointer, each.key))
-            value |= {} if member is UNSET else {each.key: member}
+        for child in field.members:
+            member = self._read(child, child.name_in(name), _pointer(pointer, child.key))
+            value |= {} if member is UNSET else {child.key: member}
         is_needed = name == ROOT or (field.required and not field.nullable)
         if is_needed or self._is_touched(field, name) or (value and self.errors == before):
             return value
@@ -133,7 +134,7 @@ class Form:
     def _read_items(self, field: Field, name: str, pointer: str) -> list[Json]:
         assert field.item is not None
         if field.control == "choices":
-            items = [self._parsed(name, each, "one of the choices") for each in self.texts(name)]
+            items = [self._parsed(name, text, "one of the choices") for text in self.texts(name)]
         elif field.control == "lines":
             items = [line for line in self.text(name).split("\n") if line.strip()]
             if field.item.control == "number":
@@ -141,12 +142,15 @@ class Form:
         else:
             rows = [row for row in self.rows(name) if self._is_touched(field.item, row, blank=True)]
             items = [self._read(field.item, row, _pointer(pointer, n)) for n, row in enumerate(rows)]
-        return [each for each in items if each is not UNSET]
+        return [item for item in items if item is not UNSET]
 
     def _is_touched(self, field: Field, name: str, *, blank: bool = False) -> bool:
-        """Whether anything in it differs from how it was first shown, or else from being `blank`."""
+        """Whether anything in the field differs from how it was first shown, or with `blank` from being
+        empty."""
         if field.control == "group":
-            return any(self._is_touched(each, each.name_in(name), blank=blank) for each in field.members)
+            return any(
+                self._is_touched(member, member.name_in(name), blank=blank) for member in field.members
+            )
         if field.control == "rows" and field.item:
             return any(self._is_touched(field.item, row, blank=blank) for row in self.rows(name))
         return "".join(self.texts(name)) != "".join(() if blank else self.initial.get(name, ()))
@@ -155,13 +159,13 @@ class Form:
         try:
             return self._parse(text)
         except (ValueError, RecursionError) as error:
-            # Where a number is wanted, the parser's words help only if it is one, and too large.
+            # For a number, the parser's message helps only if the text is a number that is too large.
             helps = "JSON" in what or text.strip().lstrip("-").isdecimal()
             self.errors[name] = f"This must be {what}" + (f": {error}." if helps else ".")
             return UNSET
 
     def _place(self, issue: Issue, known: set[str]) -> None:
-        """At the innermost control that holds what the issue is about."""
+        """Shows an issue at the innermost control that holds the value which it is about."""
         pointer, message = issue.pointer, issue.message
         if (missing := issue.params.get("missingProperty")) and _pointer(pointer, missing) in self._names:
             pointer, message = _pointer(pointer, missing), "is required"

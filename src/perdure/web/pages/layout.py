@@ -1,4 +1,4 @@
-"""Renders a page, with what every template may use."""
+"""Renders a page, with the variables that every template may use."""
 
 import time
 
@@ -26,7 +26,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
 
 
 def _relative(timestamp: str) -> str:
-    """As in 5 min ago, or in 2 h."""
+    """Words a time relative to now, as in `5 min ago` or `in 2 h`."""
     ahead = seconds_of(timestamp) - time.time()
     if abs(ahead) < 60:
         return f"in {ahead:.0f} s" if ahead >= 1 else "just now"

@@ -1,4 +1,4 @@
-"""What a run needs of a person: its questions and its doubts, each with the form that settles it."""
+"""The open waits and held steps of a run, each with the form on which a person settles it."""
 
 import itertools
 import textwrap
@@ -22,7 +22,7 @@ _MOST_CHECKBOXES = 200
 
 
 class Question(Struct, frozen=True, kw_only=True):
-    """A wait that listens for several events is one of these for each."""
+    """An open wait with its form. A wait that listens for several events has one question for each."""
 
     wait: OpenWait
     form: Form
@@ -32,16 +32,18 @@ class Question(Struct, frozen=True, kw_only=True):
     """Whether the message tells how the run has changed. Its form then has another ID."""
     subscription: JsonObject | None = None
     fault: str | None = None
-    """Why its schema gives no form."""
+    """Why no form can be made from its schema."""
 
     @property
     def subject(self) -> str:
         return subject_of_wait(self.wait.id)
 
 
-class Doubt(Struct, frozen=True, kw_only=True):
+class HeldStep(Struct, frozen=True, kw_only=True):
+    """A held step, with the decisions that its form offers."""
+
     id: str
-    """Of its form. Another attempt at the step has another."""
+    """The ID of its form, which differs for each attempt at the step."""
     subject: str
     hold: OpenHold
     why: str
@@ -82,17 +84,23 @@ class SeveralHolds(Struct, frozen=True, kw_only=True):
 
 
 def questions(waits: list[OpenWait], filled: Form | None = None) -> list[Question]:
-    """A form that has been `filled` in takes the place of its blank one."""
+    """Returns the unanswered waits' questions. A form that has been `filled` in replaces its blank one."""
     found = []
-    for wait in (each for each in waits if not each.answered):
-        found += [_listening(wait, each) for each in listened_for(wait.request)] or [_asking(wait)]
-    return [replace(each, form=filled) if filled and filled.id == each.form.id else each for each in found]
-
-
-def doubts(holds: list[OpenHold], alive: set[str]) -> list[Doubt]:
-    """`alive` are the steps that have survivors."""
+    for wait in waits:
+        if wait.answered:
+            continue
+        found += [_question_for_event(wait, wanted) for wanted in listened_for(wait.request)] or [
+            _question_for_answer(wait)
+        ]
     return [
-        Doubt(
+        replace(asked, form=filled) if filled and filled.id == asked.form.id else asked for asked in found
+    ]
+
+
+def doubts(holds: list[OpenHold], alive: set[str]) -> list[HeldStep]:
+    """Returns the undecided holds. `alive` are the steps that have survivors."""
+    return [
+        HeldStep(
             id=_hold_form_id(hold),
             subject=subject_of_hold(hold.step, hold.attempt),
             hold=hold,
@@ -123,7 +131,7 @@ def _hold_form_id(hold: OpenHold) -> str:
     return _form_id("hold", hold.step, hold.attempt, hold.code)
 
 
-def _asking(wait: OpenWait) -> Question:
+def _question_for_answer(wait: OpenWait) -> Question:
     request = wait.request if isinstance(wait.request, dict) else {}
     message = request["message"] if isinstance(request.get("message"), str) else as_text(wait.request)
     try:
@@ -140,7 +148,7 @@ def _asking(wait: OpenWait) -> Question:
     )
 
 
-def _listening(wait: OpenWait, subscription: JsonObject) -> Question:
+def _question_for_event(wait: OpenWait, subscription: JsonObject) -> Question:
     declared, match = types.from_json(subscription["type"]), workfile_json.decode(subscription["match"])
     schema = Schema(types.json_schema(declared), trusted=True)
     is_free = declared.kind in ("any", "map") and not declared.fields

@@ -1,4 +1,4 @@
-"""What a form has posted, which is kept so that a refusal can show it again."""
+"""The texts that a browser has posted, which are kept so that a refused form can be shown again."""
 
 from starlette.requests import Request
 
@@ -15,7 +15,7 @@ class Posted:
             # A browser sends each line break as CRLF.
             self.texts.setdefault(name, []).append(text.replace("\r\n", "\n"))
         self.id = self["form"]
-        """Of the form on the page that it came from."""
+        """The ID of the form that was posted."""
         self.form: Form | None = None
         self.fault: str | None = None
         self.status = 200
@@ -35,7 +35,7 @@ class Posted:
         refusal = refusal_of(error)
         self.fault, self.status = refusal.message, refusal.status_code
 
-    def send_back(self) -> None:
-        """Where its form gave no value."""
+    def reject_fields(self) -> None:
+        """Has the form shown again because it gave no value. Asking for another row is not an error."""
         if not self[MORE]:
             self.fault, self.status = "correct the fields that are marked", 422

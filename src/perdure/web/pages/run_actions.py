@@ -21,6 +21,8 @@ _DECISIONS: dict[str, Decision] = {"done": "done", "again": "again", "fail": "fa
 
 
 class Act(Struct, frozen=True):
+    """One post of a form on a run's page."""
+
     service: Service
     run_id: str
     posted: Posted
@@ -35,6 +37,8 @@ class Act(Struct, frozen=True):
         return self.posted.given("reason")
 
     def decided(self) -> str:
+        """Hands the run to the server if the form asks for that, and returns the address of the run's
+        page."""
         if self.posted["serve"]:
             self.service.resume(self.run_id, self.actor)
         return urls.run(self.run_id)
@@ -44,17 +48,17 @@ def answer(act: Act) -> str | None:
     """The form names its wait, so posting it late or twice cannot answer another."""
     client, posted = act.client, act.posted
     asked = pending.questions(client.status(act.run_id).waits)
-    if (question := next((each for each in asked if each.form.id == posted.id), None)) is None:
+    if (question := next((shown for shown in asked if shown.form.id == posted.id), None)) is None:
         raise _stale()
     if (value := posted.into(question.form).value()) is UNSET:
-        posted.send_back()
+        posted.reject_fields()
         return None
     if (wanted := question.subscription) is None:
         client.answer(act.run_id, value, wait=question.wait.id, reason=act.reason)
         return act.decided()
     match = workfile_json.decode(wanted["match"])
     if isinstance(value, dict) and isinstance(match, dict):
-        # It may match on a member that its type does not declare, and that has no field.
+        # The wait may match on a member that its type does not declare, and for which there is no field.
         value = match | value
     if why := taker([wanted], wanted["event"], value)[1]:
         raise WorkflowRequestError(f"the step {why}")
@@ -126,7 +130,7 @@ def release(act: Act) -> str:
 
 
 ACTIONS: dict[str, Callable[[Act], str | None]] = {
-    each.__name__: each for each in (answer, resolve, kill, retry, cancel, resume, release)
+    action.__name__: action for action in (answer, resolve, kill, retry, cancel, resume, release)
 }
 
 

@@ -35,7 +35,8 @@ class Filters(Struct, frozen=True):
         return bool(self.state or self.needs or self.workflow or self.text or self.since)
 
     def address(self, **changes: object) -> str:
-        """Of the first page, unless another is among the changes."""
+        """Returns the address with these filters changed. It leads to the first page unless `page` is
+        given."""
         return urls.with_query(urls.HOME, **asdict(self) | {"page": None} | changes)
 
 
@@ -49,15 +50,15 @@ def runs(service: Service, request: Request) -> Response:
         limit=_PAGE,
         offset=(filters.page - 1) * _PAGE,
     )
-    general = service.runs(query)
-    needy = service.runs(replace(query, needs_person=True))
+    matching = service.runs(query)
+    needing_person = service.runs(replace(query, needs_person=True))
     return page(
         request,
         "runs.html",
         filters=filters,
-        found=needy if filters.needs else general,
-        counts=general.counts,
-        needing=sum(needy.counts.values()),
+        found=needing_person if filters.needs else matching,
+        counts=matching.counts,
+        needing=sum(needing_person.counts.values()),
         offset=query.offset,
         states=get_args(State),
         periods=_PERIODS,
@@ -66,7 +67,7 @@ def runs(service: Service, request: Request) -> Response:
 
 def _filters(request: Request) -> Filters:
     given = {name: text.strip() for name, text in request.query_params.items() if text.strip()}
-    states = [each for each in request.query_params.getlist("state") if each]
+    states = [state for state in request.query_params.getlist("state") if state]
     try:
         return msgspec.convert({**given, "state": states}, Filters, strict=False)
     except msgspec.ValidationError as error:

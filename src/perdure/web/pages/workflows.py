@@ -66,7 +66,7 @@ def start(service: Service, request: Request) -> Response:
         if (props := _props(workflow, posted.into(_form(workflow)))) is not None:
             started = service.start(file, props, posted.given("id"), auth.actor(request))
             return RedirectResponse(urls.run(started.run_id), 303)
-        posted.send_back()
+        posted.reject_fields()
     except WorkflowRunConflictError as error:
         posted.refuse(Refusal(409, error.code, f"give this run another ID: {error}"))
     except PerdureError as error:
@@ -78,14 +78,14 @@ def _props(workflow: Workflow, form: Form) -> JsonObject | None:
     if (given := form.value()) is UNSET:
         return None
     if not isinstance(given, dict):
-        form.blame("", "This must be an object.")
+        form.add_error("", "This must be an object.")
         return None
-    # A Workfile's types say more than their schema does, as of a duration.
+    # A Workfile's types check more than their JSON Schema does, such as the spelling of a duration.
     for name, value in given.items():
         try:
             workflow.stored_props({name: value})
         except PerdureError as error:
-            form.blame(name, str(error))
+            form.add_error(name, str(error))
     return None if form.errors else given
 
 
@@ -95,14 +95,14 @@ def _form(workflow: Workflow) -> Form:
 
 def _offered(service: Service, request: Request) -> Offered:
     file = request.path_params["file"]
-    if (found := next((each for each in service.workflows() if each.file == file), None)) is None:
+    if (found := next((offered for offered in service.workflows() if offered.file == file), None)) is None:
         raise Refusal(404, "request.not_found", f"the server's folder has no workflow {file!r}")
     return found
 
 
 def _diagnostics(path: Path) -> list[Diagnostic]:
     found = validate(lambda report: Document(path, report=report), guessing=True)[1]
-    return [each for each in found if each.severity != "info"]
+    return [diagnostic for diagnostic in found if diagnostic.severity != "info"]
 
 
 def _new_id(file: str) -> str:
