@@ -80,7 +80,9 @@ class ProcessHandler(ActionHandler):
         arguments = action.arguments
         if "bundle" in arguments:
             return os.path.normpath(os.path.join(paths.home, arguments["bundle"]))
-        if not (self._has_local_files or (self.context.sources and mentions_bundle(action))):
+        if not (
+            self._has_local_files or (self.runs_script and self.context.sources and mentions_bundle(action))
+        ):
             return None
         within = arguments.get("within", "")
         if within not in self._bundle_folders:
@@ -90,7 +92,7 @@ class ProcessHandler(ActionHandler):
 
     def process_noter(self, action: Action) -> Callable[[Group], None]:
         """A function that notes the step's process group. It is called before the process can act."""
-        return lambda group: self.context.step_files.note_process(action.step, group.encode())
+        return functools.partial(self.context.step_files.note_process, action.step)
 
     def outputs(self, action: Action) -> dict[str, Output]:
         outputs = LazyOutputs()

@@ -1,5 +1,6 @@
-"""Which process group each attempt's command has, as lines of one file. It is not synced, since no process
-outlives the kind of crash that loses a write."""
+"""Notes the process group of each attempt's command, as lines of one file.
+
+The file is not synced, since no process outlives the kind of crash that loses a write."""
 
 import contextlib
 import os
@@ -19,10 +20,12 @@ class ProcessLog:
         self._descriptor: int | None = None
         self._size = 0
         self._needed: set[StepId | None] = {None} if has_survivors else set()
+        """The steps whose lines must stay. None stands for those of an earlier executor's survivors."""
 
-    def note(self, step: StepId, group: bytes) -> None:
+    def note(self, step: StepId, group: msgspec.Struct) -> None:
+        """`read` gives the group back as JSON."""
         # The line end comes first, in case a crash has cut the last line short.
-        line = b"\n" + msgspec.json.encode([step, msgspec.Raw(group)])
+        line = b"\n" + msgspec.json.encode([step, group])
         try:
             if self._descriptor is None:
                 disk.make_folder(self._path.parent, durable=False)

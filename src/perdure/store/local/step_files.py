@@ -18,11 +18,9 @@ class LocalStepFiles:
         self._files = files
         self._sources = sources
         self._processes = ProcessLog(files, has_survivors=has_survivors)
+        self.note_process = self._processes.note
         self._spools: dict[StepId, Spool] = {}
         self._is_unpacked = False
-
-    def note_process(self, step: StepId, group: bytes) -> None:
-        self._processes.note(step, group)
 
     def spool(self, step: StepId, stream: str, data: bytes) -> None:
         self._spool_of(step).write(stream, data)
