@@ -38,7 +38,7 @@ class ProgressLine:
     def _draw(self, line: str) -> None:
         if self._tally:
             done, total = self._tally
-            line = f"[{'#' * (_BAR * done // total):.<{_BAR_WIDTH}}] {done}/{total} {line}".rstrip()
+            line = f"[{'#' * (_BAR_WIDTH * done // total):.<{_BAR_WIDTH}}] {done}/{total} {line}".rstrip()
         if is_in_front(2):
             self._drawn_at = time.time()
             console.status(printable(line)[: (os.get_terminal_size(2).columns or 80) - 1])

@@ -219,7 +219,8 @@ def _as_served(run: RunStatus, marker: Served) -> Iterator[str]:
 def describe_wait(wait: OpenWait) -> Iterator[str]:
     request = wait.request if isinstance(wait.request, dict) else {}
     if events := listened_for(request):
-        yield f"Step {wait.step}{_at(wait)} is waiting for {' or '.join(wanted['event'] for wanted in events)}."
+        names = " or ".join(wanted["event"] for wanted in events)
+        yield f"Step {wait.step}{_at(wait)} is waiting for {names}."
         return
     is_approval = request.get("kind") == "approval"
     yield f"Waiting for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
