@@ -12,7 +12,7 @@ from perdure.engine.requests import Action, Done, Hold, Outcome, Step, Timer, Wa
 from perdure.engine.scheduler import Key, key_of
 from perdure.engine.step_path import Role
 from perdure.errors import WorkflowCandidateError
-from perdure.execution.drivers.live import carry_out_work
+from perdure.connectors.work import carry_out_work
 from perdure.languages.common import events
 from perdure.languages.common.yaml.members import Member
 from perdure.testing import stubs

@@ -13,7 +13,7 @@ from perdure import errors
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
-from perdure.execution.dispatcher import Steps
+from perdure.execution.dispatcher import Dispatcher
 from perdure.execution.drivers.live import LiveDriver
 from perdure.languages.workfile.expressions import Text, calling
 from perdure.languages.workfile.interpreter.frames import Run
@@ -25,7 +25,7 @@ _FILTERS = [each for each in calling.core_call.__code__.co_consts if getattr(eac
 
 _PURE: dict[CodeType, str] = dict.fromkeys([*_FILTERS, calling.call_packaged.__code__], "filter")
 _PURE[Text.evaluate.__code__] = "expression"
-_STARTS = Steps.start.__code__, LiveDriver.start.__code__
+_STARTS = Dispatcher.start.__code__, LiveDriver.start.__code__
 
 
 class Watch:
