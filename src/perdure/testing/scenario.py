@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
+from perdure.connectors.work import carry_out_work
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
@@ -12,7 +13,6 @@ from perdure.engine.requests import Action, Done, Hold, Outcome, Step, Timer, Wa
 from perdure.engine.scheduler import Key, key_of
 from perdure.engine.step_path import Role
 from perdure.errors import WorkflowCandidateError
-from perdure.connectors.work import carry_out_work
 from perdure.languages.common import events
 from perdure.languages.common.yaml.members import Member
 from perdure.testing import stubs
