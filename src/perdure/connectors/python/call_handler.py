@@ -18,7 +18,7 @@ class CallHandler(ProcessHandler):
 
     def __init__(self, context: ActionContext) -> None:
         super().__init__(context)
-        self._pool = WorkerPool(context.supervisor, context.environment)
+        self._pool = WorkerPool(context.supervisor, context.environment, context.step_files.note_process)
 
     def reserve(self, action: Action) -> bool:
         return self._pool.reserve()
@@ -35,8 +35,7 @@ class CallHandler(ProcessHandler):
             "environment": variables,
             "modules": [*bundle, *paths.task["modules"], directory],
         }
-        outputs = {stream: self.output(action, stream) for stream in action.arguments["streams"]}
-        self._pool.start(action, task, outputs, self.process_noter(action))
+        self._pool.start(action, task, self.outputs(action))
 
     def finished(self, action: Action, outcome: Outcome) -> Outcome | Up:
         self._pool.finished(action, outcome)

@@ -28,7 +28,7 @@ from perdure.connectors.shell.output import Output
 from perdure.connectors.shell.process_group import Group
 from perdure.connectors.shell.supervisor import Command, Shell, unread
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, StepId, Unknown
+from perdure.engine.requests import Action, Done, Outcome, StepId, Unknown
 
 _MAIN = (
     "import sys; sys.path[:] = sys.argv[3:]; from perdure.connectors.python.worker import main;"
@@ -68,9 +68,14 @@ class _Worker:
             os.close(their_replies)
         assert self.process.stdout and self.process.stderr
         self.pipes = self.replies, self.process.stdout, self.process.stderr
+        self._poller = select.poll()
+        for pipe in self.pipes:
+            self._poller.register(pipe, select.POLLIN)
         self.group = Group.led_by(self.process.pid)
+        self.encoded_group = self.group.encode()
         self.has_worked = False
-        self.has_answered = False
+        self.is_known_up = False
+        """Whether the byte has been read that it writes once it is up."""
         self.preload: Preload | None = None
         """The libraries that it keeps loaded. It takes only the actions that import those."""
         self.results_sent: dict[str, int] = {}
@@ -83,12 +88,8 @@ class _Worker:
         except BrokenPipeError:
             pass  # The supervisor will see that the worker has ended.
 
-    def is_up(self) -> bool:
-        """A worker that has ended or printed counts too, since only an action's step can report that."""
-        poller = select.poll()
-        for pipe in self.pipes:
-            poller.register(pipe, select.POLLIN)
-        return bool(poller.poll(0))
+    def has_readable_pipe(self) -> bool:
+        return bool(self._poller.poll(0))
 
     def is_alive(self) -> bool:
         replies, stdout, stderr = self.pipes
@@ -103,14 +104,6 @@ class _Worker:
                 pipe.close()
 
 
-class _Reply(Output):
-    def __init__(self) -> None:
-        self.data = bytearray()
-
-    def feed(self, data: bytes) -> None:
-        self.data += data
-
-
 class _RunningAction(Command):
     """An action that a worker has been sent. It ends with a line of JSON, or else with the worker."""
 
@@ -122,30 +115,40 @@ class _RunningAction(Command):
         imports: ModuleImports | None,
         target: str,
     ) -> None:
-        self.reply = _Reply()
-        super().__init__(action, worker.process, {**outputs, "reply": self.reply}, worker.group)
+        super().__init__(action, worker.process, outputs, worker.group)
         self.pipes["reply"] = worker.replies
-        self._printed = outputs
+        self._reply = bytearray()
+        self._has_replied = False
         self.worker = worker
         self.imports = imports
         self.target = target
         self.began = self.heard
 
+    def feed(self, stream: str, data: bytes) -> None:
+        if stream == "reply":
+            self._reply += data
+            self._has_replied = data[-1:] == b"\n"
+            self.worker.is_known_up = True
+        else:
+            super().feed(stream, data)
+
     def has_ended(self) -> bool:
-        return (self.cause is None and self.reply.data[-1:] == b"\n") or super().has_ended()
+        return (self.cause is None and self._has_replied) or super().has_ended()
+
+    def may_have_unread_output(self) -> bool:
+        return not self._has_replied or self.worker.has_readable_pipe()
 
     def is_slow(self, now: float) -> bool:
         """It is not if the worker is still starting, or has answered and this process is the slow one."""
         replies = self.worker.replies
-        if not (self.worker.has_answered or self.reply.data):
+        if not self.worker.is_known_up:
             self.began = now
         return now - self.began > _SLOW_SECONDS and not (replies.closed or unread(replies))
 
     def outcome(self) -> Outcome:
-        self.outputs = self._printed
         streams = self.streams(with_captures=False)
-        if self.reply.data[-1:] == b"\n":
-            return Done(messages.decode(self.reply.data) | streams)
+        if self._has_replied:
+            return Done(messages.decode(self._reply) | streams)
         if self.cause:
             return Unknown(self.cause, streams)
         code = self.process.returncode
@@ -160,7 +163,11 @@ class _RunningAction(Command):
 class WorkerPool:
     """Each worker is starting, idle or running an action. The shell supervises those that are running."""
 
-    def __init__(self, shell: Shell, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, shell: Shell, environment: Mapping[str, str], note_process: Callable[[StepId, bytes], None]
+    ) -> None:
+        """`note_process` is given the encoded process group of each step before the step can do anything."""
+        self._note_process = note_process
         self._shell = shell
         self._environment = environment
         self._modules = ActionModules()
@@ -184,10 +191,8 @@ class WorkerPool:
         """Gives up the reservations that no `start` has used."""
         self._reserved = 0
 
-    def start(
-        self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
-    ) -> None:
-        """Calls `note` before the action can do anything. OSError means that it did nothing.
+    def start(self, action: Action, task: JsonObject, outputs: Mapping[str, Output]) -> None:
+        """Sends an action to a worker. OSError means that the action did nothing.
 
         The task is changed in place. Its `environment` is on top of the pool's.
         """
@@ -205,7 +210,7 @@ class WorkerPool:
         self._running[action.step] = running
         worker.has_worked = True
         self._shell.watch(running)
-        note(worker.group)
+        self._note_process(action.step, worker.encoded_group)
         worker.send(task)
 
     def finished(self, action: Action, outcome: Outcome) -> None:
@@ -216,12 +221,13 @@ class WorkerPool:
         if running.cause or running.process.returncode is not None:
             running.worker.retire()
             return
-        running.worker.has_answered = True
         self._idle.append(running.worker)
         if len(self._idle) > self._most_idle:
             self._idle.pop(0).retire()
 
     def close(self) -> None:
+        for worker in self._starting:
+            self._shell.stop_waking(worker.replies.fileno())
         for worker in self._workers:
             worker.retire()
         for worker in self._workers:
@@ -231,14 +237,17 @@ class WorkerPool:
             worker.process.wait()
 
     def _find_room(self) -> bool:
-        for worker in [worker for worker in self._starting if worker.is_up()]:
+        # A worker that has ended or printed counts as up too, since only a step can report that.
+        for worker in [worker for worker in self._starting if worker.has_readable_pipe()]:
+            self._shell.stop_waking(worker.replies.fileno())
             self._starting.remove(worker)
             self._idle.append(worker)
         if len(self._idle) > self._reserved:
             return True
         try:
             for _ in range(self._wanted_starting() - len(self._starting)):
-                self._starting.append(self._new_worker())
+                self._starting.append(worker := self._new_worker())
+                self._shell.wake_when_readable(worker.replies.fileno())
         except OSError:
             # With no other worker to wait for, the step begins, and fails with the reason.
             return not (self._running or self._starting or self._reserved)
@@ -288,42 +297,3 @@ class WorkerPool:
     def _new_worker(self) -> _Worker:
         self._workers.append(worker := _Worker(self._environment))
         return worker
-
-
-class Workers:
-    """The pool behind a queue of its own, for a driver that does not call `reserve`."""
-
-    def __init__(self, shell: Shell, environment: Mapping[str, str]) -> None:
-        self._shell, self._pool = shell, WorkerPool(shell, environment)
-        self._waiting: dict[StepId, tuple[Action, JsonObject, Mapping[str, Output], Callable[[Group], None]]]
-        self._waiting = {}
-        self._ended: list[tuple[Action, Outcome]] = []
-        self.close = self._pool.close
-
-    def start(
-        self, action: Action, task: JsonObject, outputs: Mapping[str, Output], note: Callable[[Group], None]
-    ) -> None:
-        self._waiting[action.step] = action, task, outputs, note
-
-    def cut(self, action: Action, cause: Cause) -> None:
-        from perdure.engine.requests import Dropped
-
-        if self._waiting.pop(action.step, None):
-            self._ended.append((action, Dropped()))
-        self._shell.cut(action, cause)
-
-    def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
-        while self._waiting and self._pool.reserve():
-            given = self._waiting.pop(next(iter(self._waiting)))
-            try:
-                self._pool.start(*given)
-            except OSError as error:
-                self._ended.append(
-                    (given[0], Failed("shell.spawn", f"Cannot start python: {error.strerror}"))
-                )
-        ended, self._ended = self._ended, []
-        for action, outcome in self._shell.poll(0 if ended else seconds):
-            ended.append((action, outcome))
-            if action.type == "call":
-                self._pool.finished(action, outcome)
-        return ended

@@ -45,7 +45,8 @@ class SnapshotFinder:
     ) -> ModuleSpec | None:
         spec: ModuleSpec | None
         if path is None and self._is_top_level_file(name):
-            spec = ModuleSpec(name, None, origin=f"{self._snapshot}/{name}.py")
+            file = f"{self._snapshot}/{name}.py"
+            spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
             spec.has_location = True
         else:
             spec = PathFinder.find_spec(name, path, target)
