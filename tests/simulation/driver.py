@@ -26,12 +26,16 @@ class SimulatedDriver:
         self._world, self._ledger, self._chance = world, world.ledger, world.chance
         self._record = database.record
         self._flights = {}
-        self._polls = 0
+        self._polls = self._reserved = 0
 
     def now(self):
         return self._world.now
 
     def reserve(self, action):
+        if len(self._flights) + self._reserved >= self._world.room:
+            self._world.reached["no room"] += 1
+            return False
+        self._reserved += 1
         return True
 
     def check(self, action):
@@ -40,6 +44,7 @@ class SimulatedDriver:
     def start(self, action, idempotency_key):
         self._world.log(f"dispatch {action.step} {action.name}")
         self.recorded.check(action.step)
+        self._reserved -= 1
         if action.type == "clock":
             return Done({"now": int(self.now() * 1000), "seed": self._chance.getrandbits(32)})
         if action.type == "run":
@@ -71,6 +76,10 @@ class SimulatedDriver:
     def poll(self, until):
         world, self._polls = self._world, self._polls + 1
         times = [each.due for each in self._flights.values()] + [until] * (until is not None)
+        if self._reserved:
+            # These lapse, so there is room again.
+            times.append(world.now)
+            self._reserved = 0
         require(times and self._polls < _MOST_POLLS, FINISH, "the executor waits for nothing")
         if self._flights and world.strikes("crash", 0.02):
             world.crash("under a step")

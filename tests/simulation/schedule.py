@@ -1,5 +1,6 @@
 """One seed's schedule: a workflow, its run, and the retries and successors of that."""
 
+import math
 import os
 import random
 import tempfile
@@ -18,28 +19,30 @@ _MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _RETRIES = 2
 
 
-def simulate(seed, log=lambda line: None, *, successors=0.4):
+def simulate(seed, log=lambda line: None, *, successors=0.4, narrow=0.25):
     """Returns how often it reached what, or raises a Violation that says how to repeat it.
 
     `successors` is how often a run that has ended is continued, and twice that after a recovery. It is
-    drawn apart from all else, so a seed's schedule is the same up to its first successor.
+    drawn apart from all else, so a seed's schedule is the same up to its first successor. So is
+    `narrow`, which is how often there is room for only one or two actions at once.
     """
     try:
         with tempfile.TemporaryDirectory(prefix="perdure-simulation-", dir=_MEMORY) as folder:
-            return _simulate(seed, Path(folder).resolve(), log, successors)
+            return _simulate(seed, Path(folder).resolve(), log, successors, narrow)
     except Violation as violation:
         violation.add_note(f"repeat it with: make simulate SEED={seed}")
         raise
 
 
-def _simulate(seed, folder, log, successors):
+def _simulate(seed, folder, log, successors, narrow):
     chance, whim = random.Random(seed), random.Random(f"successors of {seed}")
     author, form = Author(chance), chance.choices(FORMS, weights=[5, 2, 1, 12])[0]
     entry = author.workflow(form)
     for name, text in author.files.items():
         (folder / name).write_text(text)
         log(f"--- {name}\n{text}")
-    world = World(chance, log)
+    sizing = random.Random(f"room of {seed}")
+    world = World(chance, log, sizing.randint(1, 2) if sizing.random() < narrow else math.inf)
     world.reach(f"form: {form}")
     try:
         with world.installed():

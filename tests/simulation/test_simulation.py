@@ -39,7 +39,7 @@ def test_the_invariants_hold(first):
     ],
 )
 def test_a_rare_schedule(seed, unshared):
-    simulate(seed, successors=0)
+    simulate(seed, successors=0, narrow=0)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_rare_schedule(seed, unshared):
     ],
 )
 def test_a_rare_schedule_with_successors(seed, unshared):
-    simulate(seed)
+    simulate(seed, narrow=0)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_rare_schedule_with_successors(seed, unshared):
     ],
 )
 def test_a_rare_schedule_with_shared_commits(seed):
-    simulate(seed)
+    simulate(seed, narrow=0)
 
 
 def test_a_seed_repeats_its_schedule():
@@ -128,11 +128,11 @@ def a_run_has_two_successors(monkeypatch):
 
 
 def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unshared):
-    simulate(298)
+    simulate(298, narrow=0)
     monkeypatch.setattr(successor._Fitting, "standing", [])
     monkeypatch.setattr(writes, "forgotten_undos", lambda *given: [])
     with pytest.raises(Violation, match=UNDONE):
-        simulate(298)
+        simulate(298, narrow=0)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,10 @@ from support.scripted import Crash
 
 
 class World(Host):
-    def __init__(self, chance, log):
+    def __init__(self, chance, log, room):
         self.chance, self.log = chance, log
+        self.room = room
+        """For how many actions at once."""
         self.now = 1_800_000_000.0
         self.ledger = Ledger()
         self.reached = Counter()

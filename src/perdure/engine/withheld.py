@@ -52,7 +52,7 @@ def around(text: str) -> list[str]:
 
 
 def require(value: Json) -> None:
-    if (path := origin(value)) is not None:
+    if _made and (path := origin(value)) is not None:
         raise Needed(path)
 
 

@@ -133,7 +133,7 @@ class Executor:
 
     def execute(self, program: Callable[[], Program[Any]]) -> Status:
         """A refusal that comes before the first commit leaves the run as it was."""
-        if not self._writer.batch:
+        if self._writer.batch.is_empty:
             self._commit()
         try:
             return self._execute(program)
@@ -313,7 +313,7 @@ class Executor:
             if self._host.attend(self._run_id, functools.partial(self._has_news, dispatcher)):
                 return
         elif is_working or self._waits_in_process(dispatcher):
-            if self._writer.batch and self._gather(dispatcher):
+            if not self._writer.batch.is_empty and self._gather(dispatcher):
                 return
             self._commit()
             self._host.working(list(dispatcher.busy.values()))
@@ -323,7 +323,7 @@ class Executor:
 
     def _gather(self, dispatcher: Dispatcher) -> bool:
         """Takes in the outcomes that are there already, so that they share the coming commit."""
-        if not (running := len(dispatcher.running)) or not self._writer.batch:
+        if self._writer.batch.is_empty or not (running := len(dispatcher.running)):
             return False
         if (now := self._driver.now()) - self._committed_at < _SHARING_SECONDS:
             dispatcher.poll(now)

@@ -13,12 +13,15 @@ class Batch:
         self.connection = connection
         self._statements: list[tuple[str, Sequence[object]]] = []
         self._content: list[tuple[str, Sequence[object]]] = []
+        self.is_empty = True
+        """Whether there is nothing to commit, unless it is content."""
 
-    def __len__(self) -> int:
-        return len(self._statements)
+    def __bool__(self) -> bool:
+        return not self.is_empty
 
     def add(self, statement: str, *parameters: object) -> None:
         self._statements.append((statement, parameters))
+        self.is_empty = False
 
     def add_content(self, statement: str, *parameters: object) -> None:
         """Content that nothing refers to yet means nothing, so it may be committed early, to free memory."""
@@ -30,6 +33,7 @@ class Batch:
 
     def commit(self) -> None:
         statements, self._content, self._statements = self._content + self._statements, [], []
+        self.is_empty = True
         self._execute(statements)
 
     def _execute(self, statements: list[tuple[str, Sequence[object]]]) -> None:

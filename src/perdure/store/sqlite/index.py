@@ -69,6 +69,11 @@ def discard(store: Store) -> None:
             os.unlink(f"{path(store)}{suffix}")
 
 
+def discard_if_damaged(store: Store, error: Exception) -> None:
+    if isinstance(error, sqlite3.DatabaseError):
+        discard(store)
+
+
 @contextlib.contextmanager
 def changing(connection: sqlite3.Connection) -> Iterator[None]:
     """Runs are read inside it, so that an older reading never replaces a newer one."""

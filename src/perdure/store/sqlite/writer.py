@@ -21,6 +21,7 @@ from perdure.store.sqlite.paths import RunFiles
 from perdure.store.workspace.workspace import Workspace
 from perdure.temporary import remove_tree
 
+_ADD_EVENT = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
 _SET_REASON = "stop_reason_kind = ?, stop_reason_code = ?, stop_reason_event_id = ?"
 
 
@@ -28,7 +29,7 @@ class RunWriter:
     def __init__(self, batch: Batch, workspace: Workspace) -> None:
         self.batch = batch
         self.workspace = workspace
-        self._lead = ""
+        self._event_ids: list[str] = []
 
     @classmethod
     def on(cls, database: RunDatabase, changes: list[Change]) -> "RunWriter":
@@ -36,18 +37,15 @@ class RunWriter:
         return cls(batch, Workspace(batch, database.root, changes, root_per_change=database.bundle is None))
 
     def append(self, record: str) -> str:
-        event_id = str(uuid.uuid4())
-        # The records of a commit begin alike, a few at a time, so that it writes one page of their index.
-        if len(self.batch) % 8 == 0:
-            self._lead = event_id[:2]
-        event_id = (self._lead or event_id[:2]) + event_id[2:]
-        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
-        self.batch.add(statement, event_id, record, self.workspace.root)
+        """Returns the new event's ID."""
+        if not self._event_ids:
+            self._event_ids = _new_event_ids()
+        event_id = self._event_ids.pop()
+        self.batch.add(_ADD_EVENT, event_id, record, self.workspace.root)
         return event_id
 
     def inherit(self, event: Event, source_run_id: str) -> None:
-        statement = "INSERT INTO journal_events (event_id, record, workspace_root_id) VALUES (?, ?, ?)"
-        self.batch.add(statement, event.id, event.text, event.root)
+        self.batch.add(_ADD_EVENT, event.id, event.text, event.root)
         self.batch.add(
             "INSERT INTO journal_event_provenance VALUES (?, ?, ?)", event.id, source_run_id, event.id
         )
@@ -90,7 +88,7 @@ class RunWriter:
         self.batch.add(statement + " WHERE suspension_id = ?", at, wait)
 
     def commit(self) -> None:
-        if self.batch:
+        if not self.batch.is_empty:
             self.batch.commit()
 
     def checkpoint(self) -> None:
@@ -98,6 +96,16 @@ class RunWriter:
         # The run is durable already, so a full disk or a slow reader here is no failure of it.
         with contextlib.suppress(sqlite3.OperationalError):
             self.batch.connection.executescript("PRAGMA busy_timeout = 500; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _new_event_ids() -> list[str]:
+    """Random UUIDs that share their first three digits, so that a commit writes one page of their index.
+
+    Their next five digits all differ, since people name an event by the beginning of its ID.
+    """
+    base = str(uuid.uuid4())
+    first, rest = int(base[3:8], 16), base[8:]
+    return [f"{base[:3]}{(first + number * 0x9E377) % 2**20:05x}{rest}" for number in range(32)]
 
 
 def question_fingerprint(request: Event) -> str:
