@@ -54,7 +54,10 @@ class SourceBundleDefinition(_Closed, frozen=True):
         _require(_ascending(paths), "sources are not in ascending order of path, each once")
         _require(self.entrypoint in paths, "the entrypoint is not one of the sources")
         _check_selection(self.target_path, self.components)
-        _require({each.path for each in self.components or ()} <= set(paths), "a component names no source")
+        _require(
+            {component.path for component in self.components or ()} <= set(paths),
+            "a component names no source",
+        )
 
     def __str__(self) -> str:
         return f"{self.entrypoint}{_fragment(self.target_path)} (bundle {self.bundle_hash})"
@@ -80,12 +83,14 @@ class GitDefinition(_Closed, frozen=True):
     def __post_init__(self) -> None:
         digits = 40 if self.object_format == "sha1" else 64
         components = self.components or ()
-        ids = [self.object_id, *(each.source_hash for each in components)]
+        ids = [self.object_id, *(component.source_hash for component in components)]
         _require(all(len(each) == digits for each in ids), "an object ID does not fit the object format")
-        for path in [self.root_document_path, *(each.path for each in components)]:
+        for path in [self.root_document_path, *(component.path for component in components)]:
             relative = not {"", ".", ".."} & set(path.split("/")) and not {"\0", "\\"} & set(path)
             _require(relative, "a path is not relative to the repository")
-        _require(all(each.path.endswith(".md") for each in components), "a component is not Markdown")
+        _require(
+            all(component.path.endswith(".md") for component in components), "a component is not Markdown"
+        )
         _check_selection(self.target_path, self.components)
 
     def __str__(self) -> str:

@@ -60,9 +60,9 @@ def label(text: str) -> str:
 
 
 def target(labels: Iterable[str]) -> str:
-    return "/".join(quote(each, safe="") for each in labels)
+    return "/".join(quote(label, safe="") for label in labels)
 
 
 def is_canonical_target(text: str) -> bool:
     labels = [label(unquote(level)) for level in text.split("/")]
-    return text.isascii() and all(each and "\0" not in each for each in labels) and target(labels) == text
+    return text.isascii() and all(label and "\0" not in label for label in labels) and target(labels) == text

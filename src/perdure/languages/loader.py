@@ -132,7 +132,7 @@ class Called(Struct, frozen=True):
 
     @property
     def is_valid(self) -> bool:
-        return all(_is_deployment_fault(each.code) for each in self.faults)
+        return all(_is_deployment_fault(fault.code) for fault in self.faults)
 
 
 def _is_deployment_fault(code: str) -> bool:
@@ -215,7 +215,7 @@ class BundleFolder:
         if isinstance(found := self._loaded[path], WorkflowCandidateError):
             raise found
         faults = [
-            _invalid(each.code, f"{written} cannot be called: {each}", position) for each in _faults(found)
+            _invalid(fault.code, f"{written} cannot be called: {fault}", position) for fault in _faults(found)
         ]
         if (called := Called(path, found, faults)).is_valid:
             self.callees[path] = found
@@ -226,7 +226,7 @@ class BundleFolder:
         workflow.requirements = workflow.requirements.joined(
             *(callee.requirements for callee in self.callees.values())
         )
-        workflow.has_graphs = any(each.has_graphs for each in self.callees.values())
+        workflow.has_graphs = any(callee.has_graphs for callee in self.callees.values())
         workflow.callees = self.callees
 
     def _load(self, path: str, written: str, position: Position) -> Workflow | WorkflowCandidateError:
@@ -247,7 +247,7 @@ class BundleFolder:
             workflow = loader_for(shown, content).load(WorkflowFile(shown, content), inner)
         except WorkflowCandidateError as error:
             return _invalid(error.code, f"{written} cannot be called: {error}", position)
-        if not all(_is_deployment_fault(each.code) for each in _faults(workflow)):
+        if not all(_is_deployment_fault(fault.code) for fault in _faults(workflow)):
             return workflow
         if workflow.requirements.lock or workflow.requirements.isolated:
             message = f"{written} cannot be called: only a run's first file has a lock or its own workspace"
@@ -269,9 +269,9 @@ class BundleFolder:
 def _faults(workflow: Workflow) -> list[Diagnostic]:
     """Returns only the first errors. All of them would double with each file that calls the next twice."""
     first: dict[str, Diagnostic] = {}
-    for each in workflow.all_diagnostics:
-        if each.severity == "error":
-            first.setdefault(each.code if _is_deployment_fault(each.code) else "", each)
+    for diagnostic in workflow.all_diagnostics:
+        if diagnostic.severity == "error":
+            first.setdefault(diagnostic.code if _is_deployment_fault(diagnostic.code) else "", diagnostic)
     return list(first.values())
 
 

@@ -115,7 +115,7 @@ class Candidate(Struct, frozen=True):
 
     @classmethod
     def of_git(cls, definition: GitDefinition, base: str, sources: RetainedSources) -> "Candidate":
-        contents = {each.path: each.content.encode() for each in sources.components}
+        contents = {component.path: component.content.encode() for component in sources.components}
         contents[sources.root_document_path] = sources.content.encode()
         workflow = loader.xmd_loader().load_git_sources(sources, Catalog())
         return cls(definition, workflow, contents, sources.root_document_path, base)

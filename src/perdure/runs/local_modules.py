@@ -46,7 +46,9 @@ class _Search:
 
     def _follow(self, imports: Imports, roots: tuple[str, ...], here: str) -> None:
         added = (
-            posixpath.normpath(posixpath.join(base, each)) for each in imports.folders for base in ("", here)
+            posixpath.normpath(posixpath.join(base, folder))
+            for folder in imports.folders
+            for base in ("", here)
         )
         roots = tuple(sorted({*roots, *(each for each in added if self._is_inside(each))}))
         for root in roots:

@@ -78,7 +78,7 @@ class Schedules:
         broken = {each.file for each in every if not each.candidate}
         wanted = [schedule for each in every for schedule in each.schedules]
         kept = set(map(_key, wanted))
-        wanted += [each for each in self._rests if each.file in broken]
+        wanted += [rest for rest in self._rests if rest.file in broken]
         self._gone += (each for each in self._rests.keys() - wanted if _key(each) not in kept)
         self._rests = {each: self._rests.get(each, (0, 0)) for each in wanted}
 

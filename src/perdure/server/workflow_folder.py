@@ -154,7 +154,7 @@ class Folder:
         except WorkflowCandidateError as error:
             faults.append(f"a trigger gives no inputs, so each needs a default: {error}")
         names, fault = (
-            tuple(each.secret_name for each in hooks if each.secret_name),
+            tuple(hook.secret_name for hook in hooks if hook.secret_name),
             "; ".join(faults) or None,
         )
         return replace(
@@ -184,5 +184,5 @@ def _without_shared_hooks(offered: Offered, uses: Mapping[str, int]) -> Offered:
     if not (shared := [hook.path for hook in offered.hooks if uses[hook.path] > 1]):
         return offered
     fault = f"another trigger also has the webhook {shared[0]}, so neither takes deliveries"
-    hooks = tuple(each for each in offered.hooks if each.path not in shared)
+    hooks = tuple(hook for hook in offered.hooks if hook.path not in shared)
     return replace(offered, hooks=hooks, fault=fault, unavailable=tuple(shared))

@@ -28,7 +28,7 @@ def validate(as_json: bool, **given: Any) -> int:
 
         return validate_graphs.validate(path, as_json, given["secret_detection"])
     candidate, diagnostics = checked(**given)
-    errors = sum(each.severity == "error" for each in diagnostics)
+    errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
     if as_json:
         more = candidate.workflow.findings() if candidate else {}
         console.json(plain({"ok": not errors, "diagnostics": msgspec.to_builtins(diagnostics)} | more))

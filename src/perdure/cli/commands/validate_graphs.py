@@ -69,12 +69,12 @@ def expand(path: Path, as_json: bool, guessing: bool | None) -> int:
         return has_errors(found)
     rows = [
         (
-            each.case.id,
-            each.namespace or "",
-            ", ".join(f"{name}={text_of(value)}" for name, value in each.case.variables.items()),
+            case.case.id,
+            case.namespace or "",
+            ", ".join(f"{name}={text_of(value)}" for name, value in case.case.variables.items()),
         )
-        for each in file.cases
-        if each.case
+        for case in file.cases
+        if case.case
     ]
     if rows:
         table(("CASE", "NAMESPACE", "VARIABLES"), rows)
@@ -85,7 +85,7 @@ def expand(path: Path, as_json: bool, guessing: bool | None) -> int:
 
 def providers(as_json: bool) -> int:
     catalog = Catalog()
-    listed, faults = [each.metadata for each in catalog.providers()], list(catalog.faults())
+    listed, faults = [provider.metadata for provider in catalog.providers()], list(catalog.faults())
     if as_json:
         told = list(map(freshforge_records.diagnostic_json, faults))
         console.report({"ok": not has_errors(faults), "providers": listed, "diagnostics": told})
@@ -113,10 +113,10 @@ def _checked(path: Path, guessing: bool | None, as_matrix: bool = False) -> Grap
 
 
 def _listed(file: GraphFile) -> Iterator[str]:
-    for each in file.cases:
-        if each.case:
-            yield f"{each.case.id}  (namespace {each.namespace})"
-        yield from ("  " * bool(each.case) + line for line in _steps(each.graph))
+    for case in file.cases:
+        if case.case:
+            yield f"{case.case.id}  (namespace {case.namespace})"
+        yield from ("  " * bool(case.case) + line for line in _steps(case.graph))
 
 
 def _steps(graph: Graph) -> Iterator[str]:

@@ -102,4 +102,6 @@ def own_code_fault(code: str) -> str | None:
 
 def matches(code: str, patterns: tuple[str, ...]) -> bool:
     """A pattern is a code, or a namespace and `.*`."""
-    return any(code == each or (each.endswith(".*") and code.startswith(each[:-1])) for each in patterns)
+    return any(
+        code == pattern or (pattern.endswith(".*") and code.startswith(pattern[:-1])) for pattern in patterns
+    )

@@ -67,7 +67,7 @@ def parse(text: str) -> Cron:
         for word, field in zip(words, _FIELDS, strict=True)
     )
     takes_either = not (words[2].startswith("*") or words[4].startswith("*"))
-    return Cron(minutes, hours, days, months, [each % 7 for each in weekdays], takes_either)
+    return Cron(minutes, hours, days, months, [weekday % 7 for weekday in weekdays], takes_either)
 
 
 def _values(item: str, field: str, least: int, most: int) -> range:

@@ -10,7 +10,7 @@ from perdure.languages.common.equality import equal
 def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[str | None, str | None]:
     """The name of the first subscription that takes the event, or else why one that is for it does not."""
     why = None
-    for each in (each for each in subscriptions if each["event"] == event):
+    for each in (subscription for subscription in subscriptions if subscription["event"] == event):
         try:
             types.conform(payload, types.from_json(each["type"]), "the event", closed=False)
         except types.Misfit as misfit:

@@ -94,7 +94,7 @@ class Schema:
             names = {str: "string", bool: "boolean", int: "number", float: "number", type(None): "null"}
             return {names.get(type(each), "object") for each in part.get("enum", [part.get("const")])}
         members = part.get("anyOf", part.get("oneOf", [])) if depth < 4 else []
-        options = [self.types(each, depth + 1) for each in members]
+        options = [self.types(member, depth + 1) for member in members]
         return set().union(*options) if all(options) else set()
 
     def _fill(self, part: Json, value: Json, depth: int) -> Json:

@@ -111,7 +111,7 @@ def _variables(section: Mapping, key: str) -> tuple[str, ...]:
 
 def _texts(section: Mapping, key: str) -> tuple[str, ...]:
     values: Any = as_typed(section.get(key, []))
-    if not isinstance(values, list) or not all(isinstance(each, str) and each for each in values):
+    if not isinstance(values, list) or not all(isinstance(value, str) and value for value in values):
         raise _error(section, key, "must be a list of names, such as [one, two]")
     return tuple(dict.fromkeys(values))
 

@@ -180,8 +180,8 @@ def read_type(member: Member, code: str) -> Type:
     if "enum" in member:
         if not (member["enum"].is_list and member["enum"].value):
             member["enum"].error(code, "enum is a list of values that is not empty")
-        choices = (read_value(each, found, code) for each in member["enum"].items())
-        found = replace(found, enum=tuple(each for each in choices if each is not UNSET) or None)
+        choices = (read_value(item, found, code) for item in member["enum"].items())
+        found = replace(found, enum=tuple(choice for choice in choices if choice is not UNSET) or None)
     return (
         replace(found, default=read_value(member["default"], found, code)) if "default" in member else found
     )
@@ -191,7 +191,7 @@ def read_fields(section: Member, code: str) -> Type:
     """A mapping from names to types, as the type of a map that has just those."""
     if not section.is_mapping and not section.is_absent:
         section.error(code, f"{section.name} maps names to types, as in {{order: {{type: string}}}}")
-    return Type("map", fields={name: read_type(each, code) for name, each in section.entries()})
+    return Type("map", fields={name: read_type(entry, code) for name, entry in section.entries()})
 
 
 def read_value(member: Member, wanted: Type, code: str) -> Value:
@@ -211,7 +211,7 @@ def to_json(declared: Type) -> JsonObject:
         "items": declared.items and to_json(declared.items),
         "fields": None
         if declared.fields is None
-        else {key: to_json(each) for key, each in declared.fields.items()},
+        else {key: to_json(field) for key, field in declared.fields.items()},
         "enum": declared.enum and workfile_json.encode(list(declared.enum)),
         "default": None if declared.default is UNSET else workfile_json.encode(declared.default),
     }
@@ -243,8 +243,10 @@ def json_schema(declared: Type) -> JsonObject:
         "items" if name == "array" else "additionalProperties": inner
         if inner is not None or fields is None
         else False,
-        "properties": None if fields is None else {key: json_schema(each) for key, each in fields.items()},
-        "required": None if fields is None else [key for key, each in fields.items() if not each.is_optional],
+        "properties": None if fields is None else {key: json_schema(field) for key, field in fields.items()},
+        "required": None
+        if fields is None
+        else [key for key, field in fields.items() if not field.is_optional],
     }
     default = (
         {}
@@ -259,6 +261,6 @@ def sample(declared: Type) -> Value:
     if declared.enum:
         return declared.enum[0]
     if declared.kind == "map":
-        return {key: sample(each) for key, each in (declared.fields or {}).items() if not each.is_optional}
+        return {key: sample(field) for key, field in (declared.fields or {}).items() if not field.is_optional}
     plain = {"string": "...", "int": 0, "float": 0.0, "number": 0, "bool": True, "list": [], "duration": "1s"}
     return (plain | {"timestamp": "2026-01-01T00:00:00Z"}).get(declared.kind)

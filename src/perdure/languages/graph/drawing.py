@@ -16,14 +16,14 @@ def mermaid(file: GraphFile) -> Iterator[str]:
 
     yield "flowchart TD"
     count = 0
-    for number, each in enumerate(file.cases):
-        names = {node_id: f"n{count + index}" for index, node_id in enumerate(each.graph.plan)}
-        count, indent = count + len(names), "    " if each.case else "  "
-        yield from [f"  subgraph c{number} [{quoted([each.case.id])}]"] if each.case else ()
-        for node_id, task in each.graph.plan.items():
+    for number, case in enumerate(file.cases):
+        names = {node_id: f"n{count + index}" for index, node_id in enumerate(case.graph.plan)}
+        count, indent = count + len(names), "    " if case.case else "  "
+        yield from [f"  subgraph c{number} [{quoted([case.case.id])}]"] if case.case else ()
+        for node_id, task in case.graph.plan.items():
             yield f"{indent}{names[node_id]}[{quoted(_label(task))}]"
             yield from (f"{indent}{names[need]} --> {names[node_id]}" for need in dict.fromkeys(task.needs))
-        yield from ["  end"] if each.case else ()
+        yield from ["  end"] if case.case else ()
 
 
 def dot(file: GraphFile) -> Iterator[str]:
@@ -34,18 +34,18 @@ def dot(file: GraphFile) -> Iterator[str]:
 
     yield f"digraph {quoted(file.requirements.name or 'workflow')} {{"
     yield "  node [shape=box];"
-    for each in file.cases:
-        prefix, indent = (f"{each.case.id}.", "    ") if each.case else ("", "  ")
-        if each.case:
-            yield f"  subgraph {quoted(f'cluster_{each.case.id}')} {{"
-            yield f"    label={quoted(each.case.id)};"
-        for node_id, task in each.graph.plan.items():
+    for case in file.cases:
+        prefix, indent = (f"{case.case.id}.", "    ") if case.case else ("", "  ")
+        if case.case:
+            yield f"  subgraph {quoted(f'cluster_{case.case.id}')} {{"
+            yield f"    label={quoted(case.case.id)};"
+        for node_id, task in case.graph.plan.items():
             yield f"{indent}{quoted(prefix + node_id)} [label={quoted(*_label(task))}];"
             yield from (
                 f"{indent}{quoted(prefix + need)} -> {quoted(prefix + node_id)};"
                 for need in dict.fromkeys(task.needs)
             )
-        yield from ["  }"] if each.case else ()
+        yield from ["  }"] if case.case else ()
     yield "}"
 
 

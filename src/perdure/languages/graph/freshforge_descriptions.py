@@ -21,7 +21,7 @@ def validation(file: GraphFile, path: str) -> JsonObject:
 
 
 def inspection(file: GraphFile, path: str) -> JsonObject:
-    spec = next((each.graph.spec for each in file.cases), None)
+    spec = next((case.graph.spec for case in file.cases), None)
     nodes = spec.nodes if spec else []
     return validation(file, path) | {
         "providers": [{"node_id": node.id} | resolution(node.provider, file.catalog) for node in nodes]
@@ -36,13 +36,13 @@ def planning(file: GraphFile) -> JsonObject:
         return {"ok": not has_errors(found), "plan": _plan(file.cases[0].graph, file.catalog)}
     cases = [
         {
-            "case_id": each.case and each.case.id,
-            "namespace": each.namespace,
-            "workflow_id": each.graph.spec and each.graph.spec.id,
-            "plan": _plan(each.graph, file.catalog),
-            "diagnostics": _listed(each.graph.structural),
+            "case_id": case.case and case.case.id,
+            "namespace": case.namespace,
+            "workflow_id": case.graph.spec and case.graph.spec.id,
+            "plan": _plan(case.graph, file.catalog),
+            "diagnostics": _listed(case.graph.structural),
         }
-        for each in file.cases
+        for case in file.cases
     ]
     plan = {"matrix_id": file.matrix.id, "cases": cases, "diagnostics": _listed(file.diagnostics)}
     return {"ok": not has_errors(found), "plan": plan}
@@ -57,21 +57,21 @@ def expansion(file: GraphFile, path: str) -> JsonObject:
     template = "/".join(part for at, part in enumerate(parts) if part != "." and (part or not at))
     cases = [
         {
-            "case": each.case.to_json(),
-            "namespace": each.namespace,
-            "variables": as_json(each.variables),
-            "workflow": each.graph.spec and each.graph.spec.to_json(f"{template}#{each.case.id}"),
-            "diagnostics": _listed(each.graph.structural),
+            "case": case.case.to_json(),
+            "namespace": case.namespace,
+            "variables": as_json(case.variables),
+            "workflow": case.graph.spec and case.graph.spec.to_json(f"{template}#{case.case.id}"),
+            "diagnostics": _listed(case.graph.structural),
         }
-        for each in file.cases
-        if each.case
+        for case in file.cases
+        if case.case
     ]
     return told | {"matrix": file.matrix.to_json(path), "cases": cases}
 
 
 def structural(file: GraphFile) -> list[Diagnostic]:
     return list(
-        dict.fromkeys([*file.diagnostics, *(d for each in file.cases for d in each.graph.structural)])
+        dict.fromkeys([*file.diagnostics, *(d for case in file.cases for d in case.graph.structural)])
     )
 
 

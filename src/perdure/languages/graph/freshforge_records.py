@@ -30,7 +30,9 @@ def diagnostic_json(diagnostic: Diagnostic) -> JsonObject:
 def case_report(case: "Expanded", namespace: str | None, steps: list[str], is_sound: bool) -> CaseReport:
     graph = case.graph
     # FreshForge looks no further than a bad namespace.
-    found = [each for each in graph.diagnostics if each.code == "run.namespace.invalid"] or graph.diagnostics
+    found = [
+        diagnostic for diagnostic in graph.diagnostics if diagnostic.code == "run.namespace.invalid"
+    ] or graph.diagnostics
     return CaseReport(
         id=case.case.id if case.case else None,
         namespace=namespace,
@@ -137,7 +139,7 @@ def _outcomes(statuses: Iterable[str]) -> JsonObject:
 
 
 def _counts(diagnostics: list[JsonObject]) -> JsonObject:
-    severities = [each.get("severity") for each in diagnostics]
+    severities = [diagnostic.get("severity") for diagnostic in diagnostics]
     return {"diagnostic_count": len(severities)} | {
         f"{s}_count": severities.count(s) for s in ("error", "warning")
     }

@@ -26,7 +26,7 @@ class Graph(Struct, frozen=True):
 
 
 def has_errors(diagnostics: list[Diagnostic]) -> bool:
-    return any(each.severity == "error" for each in diagnostics)
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
 
 
 def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -> Graph:
@@ -47,7 +47,7 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
     build = read_build(root["build"], tasks, dict(nodes)) if "build" in root else None
     lint.check(root, tasks.values(), is_case=is_case)
     found[len(structural) : len(structural)] = (
-        replace(each, location=root.position) for each in catalog.faults()
+        replace(fault, location=root.position) for fault in catalog.faults()
     )
     plan = {} if has_errors(found) else {node_id: tasks[node_id] for node_id in order.planned(needs)}
     return Graph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})

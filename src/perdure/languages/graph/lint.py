@@ -77,7 +77,7 @@ class _Order:
 
 def _shell_state(tasks: list[Task], inherited: set[str], order: _Order, report: Report) -> None:
     shells = {task.node.id: task for task in tasks if isinstance(task.parameters.get("script"), str)}
-    if len(shells) < 2 or any(each.severity == "error" for each in report.diagnostics):
+    if len(shells) < 2 or any(diagnostic.severity == "error" for diagnostic in report.diagnostics):
         return
     scripts = {node: _script(shells[node], inherited) for node in planned(order.needs) if node in shells}
     nodes = {id(script): node for node, script in scripts.items()}
@@ -112,7 +112,7 @@ def _overlaps(tasks: list[Task], has_namespace: bool) -> Iterator[tuple[Task, st
     readers = {path: task.node.id for task in reversed(tasks) for path in task.sources.values()}
     writers: dict[str, str] = {}
     for task in tasks:
-        for name, path in ((name, each.path) for name, each in task.artifacts.items()):
+        for name, path in ((name, artifact.path) for name, artifact in task.artifacts.items()):
             if (first := writers.setdefault(path, task.node.id)) != task.node.id:
                 message = f"{path} is also an artifact of {first}, so one node would overwrite the other's"
                 yield task, name, Remark("node.artifacts.shared", message), first

@@ -46,7 +46,7 @@ class Matrix(Struct, frozen=True):
         optional = {
             "cases": [case.to_json() for case in self.listed],
             "axes": [
-                {"id": name, "values": [each.to_json() for each in values]} for name, values in self.axes
+                {"id": name, "values": [value.to_json() for value in values]} for name, values in self.axes
             ],
         }
         heading = {"id": self.id, "workflow_template": self.template} | labels(self.member["matrix"])

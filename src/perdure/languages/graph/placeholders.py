@@ -41,10 +41,10 @@ def filled(member: Member, filling: Filling) -> Any:
     copy: Mapping | Sequence
     if isinstance(value, Mapping):
         copy = Mapping()
-        copy.update((key, filled(each, filling)) for key, each in member.entries())
+        copy.update((key, filled(entry, filling)) for key, entry in member.entries())
     elif isinstance(value, Sequence):
         copy = Sequence()
-        copy += (filled(each, filling) for each in member.items())
+        copy += (filled(item, filling) for item in member.items())
     else:
         return value
     copy.positions = value.positions

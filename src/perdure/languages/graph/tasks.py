@@ -71,7 +71,7 @@ class Task(Struct, kw_only=True):
 
     @property
     def may_read_bundle(self) -> bool:
-        commands = (command for each in self.artifacts.values() for command in each.commands)
+        commands = (command for artifact in self.artifacts.values() for command in artifact.commands)
         return self.contract.name != SHELL or "PERDURE_BUNDLE" in str([self.parameters, *commands])
 
     @property
@@ -115,7 +115,9 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
         if not (sources := member["sources"]).is_mapping:
             sources.error("node.sources.invalid", "sources maps names to files, as in {text: chapter.md}")
         task.sources = {
-            name: path for name, each in sources.entries() if (path := path_of(each, "node.sources.invalid"))
+            name: path
+            for name, entry in sources.entries()
+            if (path := path_of(entry, "node.sources.invalid"))
         }
     if "env" in member:
         task.env = dict(_environment(member["env"]))
@@ -143,7 +145,7 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
 def link(task: Task, tasks: dict[str, Task], nodes: dict[str, Node]) -> None:
     """A provider of FreshForge's gives its inputs their meaning, so there only `needs` orders nodes."""
     if task.contract.is_foreign:
-        for need in (tasks[each] for each in task.needs if each in tasks):
+        for need in (tasks[need] for need in task.needs if need in tasks):
             need.captures.update(["stdout"] * (need.contract.name == SHELL))
         return
     for name, member in task.node.member["inputs"].entries():
@@ -161,7 +163,7 @@ def link(task: Task, tasks: dict[str, Task], nodes: dict[str, Node]) -> None:
             )
         elif producer := tasks.get(found[1]):
             task.links[name] = _link(member, producer, found[2])
-    task.needs += sorted({each.node for each in task.links.values()}.difference(task.needs))
+    task.needs += sorted({link.node for link in task.links.values()}.difference(task.needs))
     _check_names(task)
 
 

@@ -109,19 +109,21 @@ class GraphFile(Workflow):
     def all_diagnostics(self) -> list[Diagnostic]:
         """A fault of the template's is told once, however many cases it spoils."""
         return list(
-            dict.fromkeys([*self.diagnostics, *(d for each in self.cases for d in each.graph.diagnostics)])
+            dict.fromkeys([*self.diagnostics, *(d for case in self.cases for d in case.graph.diagnostics)])
         )
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return [each for each in self.all_diagnostics if each.severity == "warning"] + self.remarks
+        return [
+            diagnostic for diagnostic in self.all_diagnostics if diagnostic.severity == "warning"
+        ] + self.remarks
 
     @property
     def remarks(self) -> list[Diagnostic]:
         """Warnings that are left out of JSON, which is to be as FreshForge's."""
         owners: dict[str, Case] = {}
         found = []
-        for case, namespace in ((each.case, posixpath.normpath(each.namespace or "")) for each in self.cases):
+        for case, namespace in ((case.case, posixpath.normpath(case.namespace or "")) for case in self.cases):
             if case and (first := owners.setdefault(namespace, case)) is not case:
                 message = f"the cases {first.id} and {case.id} have one namespace, and so share their files"
                 found.append(Diagnostic("warning", "matrix.namespace.shared", message, case.member.position))
@@ -130,7 +132,7 @@ class GraphFile(Workflow):
     @property
     def is_runnable(self) -> bool:
         """As under FreshForge, the sound cases of a matrix run though others are broken."""
-        return any(not has_errors(each.graph.diagnostics) for each in self.cases)
+        return any(not has_errors(case.graph.diagnostics) for case in self.cases)
 
     def check(self, options: Options) -> None:
         if not self.is_runnable:
@@ -200,7 +202,7 @@ class GraphFile(Workflow):
                 tell("workflow.key.unknown", f"the key {key} is ignored{near}")
         try:
             declared = read_requirements(ours)
-            listed = (self._fetch(each.written, section["files"]) for each in declared.files)
+            listed = (self._fetch(file.written, section["files"]) for file in declared.files)
             self.shared_files = {path: sha256(content) for path, content in listed}
         except WorkflowCandidateError as error:
             section.report.diagnostics.append(replace(error.diagnostic, member="workflow"))

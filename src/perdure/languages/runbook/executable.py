@@ -23,7 +23,7 @@ class Executable:
         self._reads_children: set[tuple[str, bool]] = set()
         self._renders = False
         settings = {
-            "components": {name: each.path for name, each in declared.components.items()},
+            "components": {name: component.path for name, component in declared.components.items()},
             "secrets": declared.secrets,
             "env": declared.env,
             "lock": declared.lock,
@@ -36,8 +36,8 @@ class Executable:
             # An eval block may render any component into a value.
             self._component(name, is_value=True)
         self.components = {
-            each.path: self._texts.get((name, True)) or self._texts.get((name, False), "")
-            for name, each in declared.components.items()
+            component.path: self._texts.get((name, True)) or self._texts.get((name, False), "")
+            for name, component in declared.components.items()
         }
         """By path. One that is never used has no text."""
 
@@ -90,7 +90,7 @@ class Executable:
             is_value = declared.text != "question"
         elif is_value:
             self._reads_children.add(key)
-        tag = " ".join([name, *(_attribute(*each) for each in element.attributes.items())])
+        tag = " ".join([name, *(_attribute(*item) for item in element.attributes.items())])
         if element.children is None:
             yield f"<{tag} />"
         else:

@@ -116,8 +116,8 @@ def _destructured(value: Node) -> list[str] | None:
 
 def _keys(node: Node) -> list[str] | None:
     """Of an object or a pattern."""
-    members = (each for each in node.named_children if each.type != "comment")
-    keys = [_literal(each.child_by_field_name("key") or each) for each in members]
+    members = (child for child in node.named_children if child.type != "comment")
+    keys = [_literal(member.child_by_field_name("key") or member) for member in members]
     return None if None in keys else [key for key in keys if key is not None]
 
 

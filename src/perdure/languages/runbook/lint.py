@@ -49,7 +49,7 @@ class Lint:
     def check(self, body: list[Node], commands: Mapping[int, Command]) -> None:
         """`commands` has the fences that could be read, by their starts."""
         self._uses.binds_unseen = any(
-            each.block and _BINDS_UNSEEN.search(each.content) for each in commands.values()
+            command.block and _BINDS_UNSEEN.search(command.content) for command in commands.values()
         )
         self._nodes(body, commands)
         self._uses.names.finish()

@@ -53,7 +53,7 @@ def narrowed(bindings: Bindings, block: Block) -> Bindings:
         if name in partials and (not keys or keys[0] in partials[name].unusable):
             del partials[name]
     usable = {
-        name: Binding({key: member for key, member in each.members.items() if key not in each.unusable})
-        for name, each in partials.items()
+        name: Binding({key: member for key, member in partial.members.items() if key not in partial.unusable})
+        for name, partial in partials.items()
     }
     return bindings | usable if usable else bindings

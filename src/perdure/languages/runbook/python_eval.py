@@ -62,7 +62,9 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         # An operator said only that it was done, or this is a rehearsal.
         values, recipes = dict.fromkeys([*block.declares, *["__output"] * block.renders], values), {}
     withheld.require(recipes if isinstance(recipes, str) else None)
-    recipes = {name: each if isinstance(each, dict) else {"pickle": each} for name, each in recipes.items()}
+    recipes = {
+        name: recipe if isinstance(recipe, dict) else {"pickle": recipe} for name, recipe in recipes.items()
+    }
     for name, value in values.items():
         if name in result.get("changed", ()):
             binding = frame.bindings[name]

@@ -157,4 +157,4 @@ def named_in(code: str, bindings: Bindings) -> Bindings:
 
 def private(bindings: Bindings) -> Bindings:
     """A copy for a Python block to change. JavaScript's objects stay shared, since closures hold them."""
-    return {name: Binding(each.value, each.boxed, each.python) for name, each in bindings.items()}
+    return {name: Binding(binding.value, binding.boxed, binding.python) for name, binding in bindings.items()}

@@ -59,7 +59,7 @@ class Entrypoint:
         """Returns the content of each declared component, by logical path."""
         declared, given = (
             self.matter.requirements.components,
-            {each.name: each.content for each in sources.components},
+            {component.name: component.content for component in sources.components},
         )
         if declared.keys() != given.keys():
             raise LegacyWorkflowSourceMismatchError(
@@ -86,8 +86,8 @@ class Runbook(Workflow):
         self.target = target
         self.diagnostics = report.diagnostics
         declared: dict[str, File | None] = {
-            name: (each.path, sources[each.path]) if each.path in sources else None
-            for name, each in matter.requirements.components.items()
+            name: (component.path, sources[component.path]) if component.path in sources else None
+            for name, component in matter.requirements.components.items()
         }
         self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
         self.catalog.folder = folder

@@ -81,7 +81,7 @@ class Sections:
         while section.parent:
             section = section.parent
             spans.append((section.start, section.own_end))
-        title = next((each for each in self._sections if each.labels == ()), section)
+        title = next((section for section in self._sections if section.labels == ()), section)
         spans += [(title.start, title.own_end)] if title is not section else []
         projected: list[Node] = []
         for start, end in sorted([(0, self._sections[0].start), *spans]):
@@ -96,7 +96,7 @@ class Sections:
 
 def _false_headings(source: Source, nodes: list[Node]) -> Iterator[tuple[str, Position]]:
     """Lines that a reader takes for headings. A target would run their sections with the one before."""
-    for node in (each for each in nodes if isinstance(each, Text) and not each.inert):
+    for node in (node for node in nodes if isinstance(node, Text) and not node.inert):
         for found in _FALSE_HEADING.finditer(node.text):
             at = source.position(node.start + found.start())
             character = typography.first_unusual(found[0])

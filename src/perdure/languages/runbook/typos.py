@@ -46,7 +46,7 @@ class Slips:
                 self._command(command)
         if is_root and not is_live:
             fences = (each for each in body if isinstance(each, Text) and each.inert)
-            if first := next((each for each in fences if _SHELL_FENCE.match(each.text)), None):
+            if first := next((fence for fence in fences if _SHELL_FENCE.match(fence.text)), None):
                 message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
                 self._report.warn("fence.none", message, self._source.position(first.start))
 
@@ -79,7 +79,11 @@ class Slips:
 
     def _command(self, command: Command) -> None:
         language, at = command.language.lower(), command.position
-        lines = [line for each in command.content.splitlines() if (line := each.strip())[:1] not in ("", "#")]
+        lines = [
+            line
+            for raw_line in command.content.splitlines()
+            if (line := raw_line.strip())[:1] not in ("", "#")
+        ]
         if command.terminal != "exec" and language in (*PYTHONS, "js", "javascript", "node"):
             tell = self._report.mistake if _NOT_BASH.search(command.content) else self._report.warn
             tell("fence.modifier", f"a {command.terminal} is run by bash, whatever its language", at)

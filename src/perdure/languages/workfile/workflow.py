@@ -76,11 +76,11 @@ class Workfile(Workflow):
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return [each for each in self.diagnostics if each.severity == "warning"]
+        return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "warning"]
 
     def python_uses(self, folder: str) -> Iterator[PythonUse]:
         """Adds the functions that its steps call, and those that implement the actions of its manifests."""
-        implementing = (each.function for each in parts(self.document, Operation) if each.function)
+        implementing = (part.function for part in parts(self.document, Operation) if part.function)
         functions = (*_functions(self._root), *implementing)
         return (replace(use, functions=functions) for use in super().python_uses(folder))
 
@@ -160,15 +160,15 @@ class Workfile(Workflow):
         return {"results": self.results, "warnings": warnings}
 
     def identity(self) -> JsonObject:
-        actions = sorted({each.name for each in parts(self.document, Operation)})
+        actions = sorted({part.name for part in parts(self.document, Operation)})
         return {"digest": self.digest, "actions": actions, "pins": self.library.pins | self._pins}
 
     def pins(self) -> dict[str, str]:
-        below = {name: pin for each in self._folder.callees.values() for name, pin in each.pins().items()}
+        below = {name: pin for callee in self._folder.callees.values() for name, pin in callee.pins().items()}
         return below | self.library.pins | self._pins | {"definition": self.digest or ""}
 
     def versions(self) -> list[tuple[str, str]]:
-        below = (pair for each in self._folder.callees.values() for pair in each.versions())
+        below = (pair for callee in self._folder.callees.values() for pair in callee.versions())
         return list(dict.fromkeys([*self.library.versions.items(), *below]))
 
     def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
@@ -240,8 +240,8 @@ class Workfile(Workflow):
                 section[key], section.positions[key] = member.value, member.position
         try:
             declared = read_requirements(section)
-            for each in declared.files:
-                self._folder.fetch(each.written, each.position)
+            for file in declared.files:
+                self._folder.fetch(file.written, file.position)
         except WorkflowCandidateError as error:
             code = "document.structure" if error.code.startswith("workflow.") else "dependency.missing"
             root.report.diagnostics.append(replace(error.diagnostic, code=code))
@@ -264,7 +264,7 @@ class WorkfileLoader(FormLoader):
 def _functions(member: Member) -> Iterator[str]:
     if member["action"].string() == "python.call":
         yield member["with"]["function"].string() or ""
-    for inner in (*member.items(), *(each for _, each in member.entries())):
+    for inner in (*member.items(), *(entry for _, entry in member.entries())):
         if inner.is_mapping or inner.is_list:
             yield from _functions(inner)
 

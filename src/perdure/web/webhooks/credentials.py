@@ -29,7 +29,9 @@ def holds_credential(value: Value, secrets: Secrets) -> bool:
     if secrets.find_in(value):
         return True
     readings = _readings("\n".join(withheld.strings(value)))
-    return any(secrets.find(each) or secrets.found_in(each.encode(errors="replace")) for each in readings)
+    return any(
+        secrets.find(reading) or secrets.found_in(reading.encode(errors="replace")) for reading in readings
+    )
 
 
 def _readings(text: str) -> Iterator[str]:
@@ -78,7 +80,7 @@ def clean_text(text: str, content_type: str, secrets: Secrets) -> str:
         text = "&".join(field for field in text.split("&") if not holds_credential(field, secrets))
     elif declared.get_content_maintype() == "multipart" and (boundary := declared.get_boundary()):
         parts = text.split(f"--{boundary}")
-        text = f"--{boundary}".join(each for each in parts if not holds_credential(_field(each), secrets))
+        text = f"--{boundary}".join(part for part in parts if not holds_credential(_field(part), secrets))
     if holds_credential(text, secrets):
         raise Refusal(422, "secret.found", "the body holds a credential, and is neither JSON nor a form")
     return text

@@ -44,7 +44,7 @@ class Delivery:
         payload = {
             "json": value,
             "body": text,
-            "headers": {name: ", ".join(each) for name, each in headers.items()},
+            "headers": {name: ", ".join(header) for name, header in headers.items()},
             "query": dict(credentials.clean_members(self._request.query_params.items(), secrets)),
         }
         return trigger_payloads.storable(payload)

@@ -49,7 +49,7 @@ class _StripeEvent(msgspec.Struct):
 
 def _stripe(headers: Headers, body: bytes, secret: bytes, now: float) -> str:
     parts = [each.strip() for each in headers["stripe-signature"].split(",")]
-    sent = next((each.removeprefix("t=") for each in parts if each.startswith("t=")), "")
+    sent = next((part.removeprefix("t=") for part in parts if part.startswith("t=")), "")
     digest = hmac.digest(secret, f"{sent}.".encode("latin-1") + body, "sha256")
     _check_signature(f"v1={digest.hex()}", parts)
     _check_time(sent, now)

@@ -106,7 +106,7 @@ def effects_of(script: str) -> Effects:
             # To export what the environment gave changes nothing.
             effects.changes += (x for x in changes if x.kind != "export" or x.subject in effects.leaves)
         if "deactivate" in (command.name, *(word.text for word in command.arguments[:1])):
-            effects.changes = [each for each in effects.changes if each.kind != "activation"]
+            effects.changes = [change for change in effects.changes if change.kind != "activation"]
     effects.loaded_at = min((x.end for x in syntax.commands if _may_set_any_variable(x)), default=None)
     effects.needs = needs_of(effects, effects.loaded_at)
     return effects
@@ -165,7 +165,7 @@ def _programs(command: SimpleCommand) -> Iterator[str]:
     """Its own, and the one that it hands its environment to. `sudo` does that only with -E."""
     yield (name := command.name)
     keeps_environment = any(word.text == "-E" for word in command.arguments)
-    for word in (each.unquoted for each in command.arguments):
+    for word in (argument.unquoted for argument in command.arguments):
         if name not in _WRAPPERS or (name == "sudo" and not keeps_environment):
             return
         if _PROGRAM.fullmatch(word):
@@ -196,7 +196,9 @@ def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
         for found in filter(None, map(_NAME.match, arguments)):
             yield Change("unset" if name == "unset" else "export", found[0], command, is_used)
     elif name in _KINDS and (arguments or name == "cd"):
-        subject = next((each for each in arguments if each == "-" or not each.startswith("-")), "")
+        subject = next(
+            (argument for argument in arguments if argument == "-" or not argument.startswith("-")), ""
+        )
         # With options alone, as in `ulimit -n`, these only print a setting.
         if subject or name not in ("ulimit", "umask", "trap", "shopt"):
             yield Change(_KINDS[name], subject, command, is_used)
@@ -215,11 +217,13 @@ def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
 def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
     commands = effects.syntax.commands
     # From the first loop, function or trap on, what stands later may run earlier.
-    loops = (each.start for each in commands if each.words and each.words[0].text in _OUT_OF_ORDER)
+    loops = (
+        command.start for command in commands if command.words and command.words[0].text in _OUT_OF_ORDER
+    )
     in_order_until = min([*loops, *effects.defines.values()], default=len(effects.text))
     lasting = {*(each.name for each in effects.syntax.assigned), *_lasting_names(commands)}
     needs: dict[str, Variable] = {}
-    exports = (word for each in commands if each.name == "export" for word in each.arguments)
+    exports = (word for command in commands if command.name == "export" for word in command.arguments)
     passed_on = [Variable(word.text, word.start) for word in exports if _NAME.fullmatch(word.text)]
     for read in (*effects.syntax.reads, *(each for each in passed_on if each.name not in effects.sets)):
         is_in_order = read.index < in_order_until
@@ -234,7 +238,7 @@ def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
 
 def _lasting_names(commands: list[SimpleCommand]) -> Iterator[str]:
     """Those that get a value, other than by handing on their own as in `pw="$pw" ./tool`."""
-    words = (word.unquoted for each in commands if each.name != "unset" for word in _assigned(each))
+    words = (word.unquoted for command in commands if command.name != "unset" for word in _assigned(command))
     return (found[0] for word in words if not _UNCHANGED.fullmatch(word) and (found := _NAME.match(word)))
 
 

@@ -178,7 +178,7 @@ class _Lexer:
                     self._group(text)
                     words = []
                 elif text in ("case", "esac", "{", "}") and all(
-                    each.text in _PREFIXES for each in words[:-1]
+                    word.text in _PREFIXES for word in words[:-1]
                 ):
                     self._group(text)
                     cases = max(cases + (text == "case") - (text == "esac"), 0)

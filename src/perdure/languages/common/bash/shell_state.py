@@ -190,7 +190,7 @@ class _Shell:
         for read in self._needs(script, effects):
             if source := self._variables.get(read.name):
                 # The environment may give a setting that each script defaults or extends for itself.
-                is_setting = any(each.name == read.name for each in source.effects.needs)
+                is_setting = any(need.name == read.name for need in source.effects.needs)
                 if not (is_setting and (read.has_default or read.name in effects.sets)):
                     what = f"${read.name} is set on %s and used here"
                     yield source, read.index, what, self._remedies.variable, True
@@ -267,19 +267,21 @@ def _is_redone(change: Change, effects: Effects) -> bool:
     if change.kind == "source":
         return effects.loads
     if change.kind == "directory":
-        moves = [each for each in effects.syntax.commands if each.name in ("cd", "pushd")]
-        targets = [word.unquoted for each in moves[:1] for word in each.arguments] or [""] * bool(moves)
+        moves = [command for command in effects.syntax.commands if command.name in ("cd", "pushd")]
+        targets = [word.unquoted for move in moves[:1] for word in move.arguments] or [""] * bool(moves)
         return not _goes_back(change, effects) and any(
             change.is_used or not _is_below(target, change.subject) for target in targets
         )
-    return any(each.name == change.command.name for each in effects.syntax.commands) or (
+    return any(command.name == change.command.name for command in effects.syntax.commands) or (
         change.kind == "activation" and effects.loads
     )
 
 
 def _goes_back(change: Change, effects: Effects) -> SimpleCommand | None:
     """A later script's first move, if that sets out from where the change led."""
-    move = next((each for each in effects.syntax.commands if each.name in ("cd", "pushd", "popd")), None)
+    move = next(
+        (command for command in effects.syntax.commands if command.name in ("cd", "pushd", "popd")), None
+    )
     if not move or change.subject.startswith(".."):
         return None
     target = "".join(word.unquoted for word in move.arguments[:1])
@@ -362,7 +364,7 @@ def _relies_on_directory(
     # What `terraform init` prepares is of use only in the same folder.
     is_new |= any(map(_is_init, earlier.work)) and not any(map(_is_init, effects.work))
     if is_new and not names_it and (tools := used_there & _PROJECT_TOOLS & effects.programs.keys()):
-        return min(effects.programs[each] for each in tools), True
+        return min(effects.programs[tool] for tool in tools), True
     made = files_made_after(change, earlier)
     for command in effects.work:
         if command.name not in ("touch", "mkdir", "tee") and made.intersection(relative_paths(command.words)):

@@ -59,5 +59,5 @@ def _in_heredocs(script: str, syntax: Syntax) -> Iterator[tuple[int, str]]:
 def _of_status(script: str, syntax: Syntax) -> Iterator[tuple[int, str]]:
     for first in syntax.commands[:1]:
         if _ONLY_COMMENTS.fullmatch(script, 0, first.start):
-            for read in (each for each in syntax.reads if each.name == "?" and each.index < first.end):
+            for read in (read for read in syntax.reads if read.name == "?" and read.index < first.end):
                 yield read.index, "$? is always 0 at the start of a script, which has a shell of its own"

@@ -57,8 +57,8 @@ def _check_membership(fitting: Fitting, node: tree.Binary, left: Type, right: Ty
     if right.kind in ("map", "string"):
         fitting.judge(node.left, left, STRING, site, f"what `in` looks for in {described(right)}")
     elif isinstance(node.right, tree.ListOf):
-        for each in node.right.items:
-            _check_choice(node.left, left, each, site)
+        for item in node.right.items:
+            _check_choice(node.left, left, item, site)
     elif right.items:
         _check_choice(node.right, right.items, node.left, site, "an item of ")
 

@@ -47,20 +47,20 @@ def check(document: Document, library: Library) -> Checked:
             )
     # A template that several steps render is checked for each.
     unique: dict[object, Diagnostic] = {}
-    for each in report.diagnostics:
-        unique.setdefault((each.code, each.message, each.location), each)
+    for diagnostic in report.diagnostics:
+        unique.setdefault((diagnostic.code, diagnostic.message, diagnostic.location), diagnostic)
     report.diagnostics[:] = unique.values()
     return Checked(outputs, steps.cautions)
 
 
 def _trigger(document: Document) -> Binding:
-    fields = {each.name: or_null(each.payload) for each in document.triggers}
+    fields = {trigger.name: or_null(trigger.payload) for trigger in document.triggers}
     binding = Binding(
         Type("map", fields={**fields, "name": Type("string", True, enum=tuple(fields) or None)})
     )
     binding.tag = "name"
     binding.variants = {
-        each.name: Type("map", fields={each.name: each.payload}) for each in document.triggers
+        trigger.name: Type("map", fields={trigger.name: trigger.payload}) for trigger in document.triggers
     }
     binding.variants[None] = record()
     return binding
@@ -70,7 +70,7 @@ def _with_stops(steps: Steps, declared: Members, outputs: Type) -> Type:
     if outputs.fields is None:
         return Type("map")
     keys = Type("map", fields=dict.fromkeys(declared.members, ANY))
-    never_null = [key for key, each in outputs.fields.items() if not each.nullable and each.kind != "null"]
+    never_null = [key for key, field in outputs.fields.items() if not field.nullable and field.kind != "null"]
     alternatives = [outputs]
     for step, result, given in steps.stops:
         if result is None and never_null:

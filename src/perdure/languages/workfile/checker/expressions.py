@@ -62,7 +62,7 @@ class Expressions:
             case tree.Access():
                 return self._access(node, site, is_lenient)
             case tree.ListOf():
-                return Type("list", items=self.algebra.join(self.type_of(each, site) for each in node.items))
+                return Type("list", items=self.algebra.join(self.type_of(item, site) for item in node.items))
             case tree.MapOf():
                 return Type("map", fields={key: self.type_of(each, site) for key, each in node.members})
             case tree.Unary(operator="not"):
@@ -152,8 +152,8 @@ class Expressions:
         operand = self.type_of(node.operand, site, is_lenient=is_lenient)
         if (called := self._filter(node, site)) is None:
             with self.scope.nested(**{ITEM: ANY}):
-                for each in node.arguments:
-                    self.type_of(each, site)
+                for argument in node.arguments:
+                    self.type_of(argument, site)
             return ANY
         operand = self._admitted(node, called, present(operand) if is_lenient else operand, site)
         arguments = []

@@ -32,8 +32,8 @@ def check_kind(steps: Steps, step: Step) -> Outcome:
             return Outcome(_for_each(steps, step, kind))
         case syntax.Parallel():
             branches = {name: steps.body(body) for name, body in kind.branches.items()}
-            given = Type("map", fields={name: each.type for name, each in branches.items()})
-            return Outcome(steps.algebra.bounded(given), any(each.ends for each in branches.values()))
+            given = Type("map", fields={name: branch.type for name, branch in branches.items()})
+            return Outcome(steps.algebra.bounded(given), any(branch.ends for branch in branches.values()))
         case syntax.Route():
             return routes.check_route(steps, step, kind)
         case syntax.Repeat():
@@ -64,7 +64,7 @@ def check_kind(steps: Steps, step: Step) -> Outcome:
 
 def _render(steps: Steps, step: Step, kind: syntax.Render) -> None:
     arguments = kind.arguments
-    given = {name: steps.terms.type_of(each) for name, each in arguments.members.items()}
+    given = {name: steps.terms.type_of(member) for name, member in arguments.members.items()}
     if not kind.text or not (arguments.member.is_mapping or arguments.member.is_absent):
         return
     with steps.scope.nested():
@@ -86,7 +86,7 @@ def _for_each(steps: Steps, step: Step, kind: syntax.ForEach) -> Type:
 def _repeat(steps: Steps, name: str, kind: syntax.Repeat) -> Outcome:
     _count(steps, kind.max, limits.LOOP_PASSES)
     steps.terms.expect(kind.interval, DURATION)
-    is_taken = any(each.id == name for each in syntax.parts(kind.body, syntax.Step))
+    is_taken = any(part.id == name for part in syntax.parts(kind.body, syntax.Step))
     with steps.scope.nested(**{} if is_taken else {name: ANY}), steps.entered(kind.body) as ends:
         steps.terms.condition(kind.until)
         # The step only succeeds with a pass after which `until` held.

@@ -37,7 +37,7 @@ def _widened(first: Type, *, is_whole: bool = False) -> Type:
     """What may replace a first value. A null or an empty list or map says nothing of that."""
     if first.kind == "null" or first is NOTHING:
         return ANY
-    fields = {key: _widened(each) for key, each in (first.fields or {}).items()}
+    fields = {key: _widened(field) for key, field in (first.fields or {}).items()}
     is_record = bool(fields) or (is_whole and first.fields is not None)
     return Type(
         first.kind, first.nullable, first.items and _widened(first.items), fields if is_record else None
@@ -69,8 +69,8 @@ def _check_transition(steps: Steps, transition: Transition, held: Type) -> None:
 
 def _check_reach(machine: Machine) -> None:
     states = machine.states
-    targets = {name: [each.to for each in _transitions(state)] for name, state in states.items()}
-    if machine.initial not in states or any(to not in states for each in targets.values() for to in each):
+    targets = {name: [transition.to for transition in _transitions(state)] for name, state in states.items()}
+    if machine.initial not in states or any(to not in states for target in targets.values() for to in target):
         return
     reached, pending = {machine.initial}, [machine.initial]
     while pending:

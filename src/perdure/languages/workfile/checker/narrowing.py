@@ -42,7 +42,7 @@ def _compared(node: tree.Node, value: object, is_equal: bool, scope: Scope) -> I
 
 
 def _among(node: tree.Node, items: tuple[tree.Node, ...], is_among: bool, scope: Scope) -> Iterator[Fact]:
-    values = [each.value for each in items if isinstance(each, tree.Constant)]
+    values = [item.value for item in items if isinstance(item, tree.Constant)]
     if not is_among:
         for value in values:
             yield from _compared(node, value, False, scope)

@@ -36,8 +36,12 @@ def check_retry(step: Step) -> None:
 def _write_of(step: Step) -> str | None:
     """An action of the step's that is not idempotent."""
     operations = list(step.kind.tools.values()) if isinstance(step.kind, Agent) else []
-    operations += [each.operation for each in _invocations(step) if each.operation and not _is_vouched(each)]
-    return next((each.name for each in operations if each.effect == "write"), None)
+    operations += [
+        invocation.operation
+        for invocation in _invocations(step)
+        if invocation.operation and not _is_vouched(invocation)
+    ]
+    return next((operation.name for operation in operations if operation.effect == "write"), None)
 
 
 def _invocations(step: Step) -> list[Invocation]:
@@ -50,7 +54,7 @@ def _is_vouched(invocation: Invocation) -> bool:
 
 
 def check_codes(step: Step) -> None:
-    declared = _declared([each.operation for each in _invocations(step)])
+    declared = _declared([invocation.operation for invocation in _invocations(step)])
     if isinstance(step.on_unknown, Reconcile):
         declared = None
     if step.retry and step.retry.on:
@@ -67,14 +71,14 @@ def check_codes(step: Step) -> None:
 
 def _declared(operations: list[Operation | None]) -> list[str] | None:
     """None where a step may fail with any code."""
-    if not operations or any(each is None or each.errors is None for each in operations):
+    if not operations or any(operation is None or operation.errors is None for operation in operations):
         return None
-    return [code for each in operations if each for code in each.errors or ()]
+    return [code for operation in operations if operation for code in operation.errors or ()]
 
 
 def _check_patterns(patterns: tuple[str, ...], at: Member, declared: list[str] | None) -> None:
     known = (*(declared or ()), *_ENGINE)
-    places = {each.string(): each for each in at.items()}
+    places = {item.string(): item for item in at.items()}
     for pattern in patterns:
         if declared is None and pattern.partition(".")[0] not in codes.RESERVED_NAMESPACES:
             continue

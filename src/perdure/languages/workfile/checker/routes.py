@@ -31,7 +31,9 @@ def check_route(steps: Steps, step: Step, route: Route) -> Outcome:
     }
     if any(isinstance(body.result, Unreadable) for body in bodies.values()) or not is_sound:
         return Outcome(ANY)
-    variants: dict[str | None, Type] = {key: each.type for key, each in outcomes.items() if not each.ends}
+    variants: dict[str | None, Type] = {
+        key: outcome.type for key, outcome in outcomes.items() if not outcome.ends
+    }
     if not is_total:
         variants[None] = record(branch=NULL)
     if not variants:

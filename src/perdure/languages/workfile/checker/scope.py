@@ -121,8 +121,8 @@ class Scope:
             return given
         narrow = self.algebra.join(binding.variants[key] for key in left).fields or {}
         fields = {
-            key: each if key == binding.tag else narrow.get(key, each)
-            for key, each in (given.fields or {}).items()
+            key: field if key == binding.tag else narrow.get(key, field)
+            for key, field in (given.fields or {}).items()
         }
         return replace(given, fields=fields)
 
@@ -134,6 +134,6 @@ class Scope:
         if not self.knows("present", form):
             return given
         fields = given.fields and {
-            key: self._settled(each, member_of(form, key)) for key, each in given.fields.items()
+            key: self._settled(field, member_of(form, key)) for key, field in given.fields.items()
         }
         return replace(given, nullable=False, fields=fields)

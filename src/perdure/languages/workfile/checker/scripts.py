@@ -44,11 +44,11 @@ def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
         for each in _EXPRESSION.finditer(text)
         if is_bound(each[1]) or _NEARLY_INPUTS.match(each[0])
     }
-    for each in braces:
-        is_reference = each.rest.startswith(".") and is_bound(each.name) and not each.is_defined
-        if is_reference and (each.name == "inputs" or not each.may_be_foreign):
-            found.setdefault(each.index, each.text)
-    spared = {each.index for each in braces if _may_be_a_template(each)}
+    for brace in braces:
+        is_reference = brace.rest.startswith(".") and is_bound(brace.name) and not brace.is_defined
+        if is_reference and (brace.name == "inputs" or not brace.may_be_foreign):
+            found.setdefault(brace.index, brace.text)
+    spared = {brace.index for brace in braces if _may_be_a_template(brace)}
     if found:
         index = min(found, key=lambda at: (at in spared, at))
         message = f"a script is never interpolated, so the shell gets {found[index]} as it is written"

@@ -61,7 +61,7 @@ def spelled(node: tree.Node) -> str:
             return f"{_operand(node.operand)} | {node.name}{arguments}"
         case tree.Joined():
             return "".join(
-                each.value if is_text(each) else f"{{{{ {spelled(each)} }}}}" for each in node.parts
+                part.value if is_text(part) else f"{{{{ {spelled(part)} }}}}" for part in node.parts
             )
     return "…"
 

@@ -156,7 +156,7 @@ class Steps:
                         given = self.terms.type_of(result)
                 replacements += [given] * (not ends)
         joined = self.algebra.join([NOTHING if outcome.ends else outcome.type, *replacements])
-        keeps_variants = all(each is NULL for each in replacements)
+        keeps_variants = all(replacement is NULL for replacement in replacements)
         return Outcome(joined, outcome.ends and not replacements, outcome.variants if keeps_variants else {})
 
     def _check_recovery(self, step: Step, policy: Recover, earlier: Collection[str]) -> None:

@@ -34,7 +34,7 @@ class Terms:
                 inner = self._algebra.join(map(self.type_of, items))
                 return self._algebra.bounded(Type("list", items=inner))
             case Members(members=members) if _is_readable(term):
-                fields = {key: self.type_of(each) for key, each in members.items()}
+                fields = {key: self.type_of(member) for key, member in members.items()}
                 return self._algebra.bounded(Type("map", fields=fields))
         return ANY
 
@@ -46,8 +46,8 @@ class Terms:
             case Computed(text=text):
                 self._expressions.expect(text.root, wanted, Site(member), member.name, demand)
             case Items(items=items) if wanted.kind == "list":
-                for each in items:
-                    self.expect(each, wanted.items or ANY, demand)
+                for item in items:
+                    self.expect(item, wanted.items or ANY, demand)
             case Members() as mapping if wanted.kind == "map":
                 check_keys(mapping, wanted, demand)
                 for key, each in mapping.members.items():
@@ -75,7 +75,7 @@ class Terms:
     def partial(self, term: Members, wanted: Type, reason: str) -> None:
         """Any of the wanted map's keys may be left out."""
         if wanted.fields is not None:
-            fields = {key: replace(each, default=None) for key, each in wanted.fields.items()}
+            fields = {key: replace(field, default=None) for key, field in wanted.fields.items()}
             wanted = replace(wanted, fields=fields)
         self.expect(term, wanted if wanted.kind == "map" else ANY, Demand(reason=reason, closed=False))
 
@@ -118,7 +118,7 @@ def _meant_as_condition(term: Term) -> str | None:
     if isinstance(term, Fixed) and isinstance(term.value, str):
         return term.value.strip()
     if isinstance(term, Computed) and isinstance(root := term.text.root, tree.Joined):
-        parts = (each.value.removesuffix("$") if is_text(each) else spelled(each) for each in root.parts)
+        parts = (part.value.removesuffix("$") if is_text(part) else spelled(part) for part in root.parts)
         return "".join(parts).strip()
     return None
 

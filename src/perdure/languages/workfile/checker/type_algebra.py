@@ -80,7 +80,7 @@ class Algebra:
             return given
         if _parts(given) not in self._pruned:
             share = _SIZE // (len(given.fields or ()) + 1)
-            fields = given.fields and {key: self._within(each, share) for key, each in given.fields.items()}
+            fields = given.fields and {key: self._within(field, share) for key, field in given.fields.items()}
             items = given.items and self._within(given.items, share)
             self._pruned[_parts(given)] = given, Type(given.kind, items=items, fields=fields)
         return replace(self._pruned[_parts(given)][1], kind=given.kind, nullable=given.nullable)
@@ -137,8 +137,8 @@ class Algebra:
 
     def _fields(self, records: list[Type]) -> dict[str, Type]:
         found: dict[str, list[Type]] = {}
-        for each in records:
-            for key, field in (each.fields or {}).items():
+        for record in records:
+            for key, field in (record.fields or {}).items():
                 found.setdefault(key, []).append(field)
         return {
             key: reduce(self._pair, fields, NOTHING if len(fields) == len(records) else NULL)

@@ -8,7 +8,7 @@ from perdure.languages.common.codes import VALIDATION, Level
 
 def results(diagnostics: Iterable[Diagnostic], incomplete: set[Level]) -> dict[Level, str]:
     """A known fault decides a level even where it is `incomplete`. Each level rests on those before it."""
-    errors = {each.code for each in diagnostics if each.severity == "error"}
+    errors = {diagnostic.code for diagnostic in diagnostics if diagnostic.severity == "error"}
     faults = {VALIDATION[code][0] if code in VALIDATION else "document" for code in errors}
     document = "invalid" if "document" in faults else "incomplete" if "document" in incomplete else "valid"
     resolved = "invalid" if "resolved" in faults else document

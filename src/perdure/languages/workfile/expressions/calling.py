@@ -16,7 +16,7 @@ Call: TypeAlias = Callable[[Meter, Value, list[Value]], Value]
 
 def check_count(called: Filter, count: int) -> None:
     most = len(called.parameters)
-    least = sum(not each.is_optional for each in called.parameters)
+    least = sum(not parameter.is_optional for parameter in called.parameters)
     if not least <= count <= most:
         wanted = f"{least} to {most} arguments" if least < most else f"{most} argument{'s' * (most != 1)}"
         raise Fault("fault.argument", f"{called.name} takes {wanted}, and is given {count}")
@@ -27,9 +27,9 @@ def core_call(called: Filter, count: int) -> Call:
     name, apply, effort, is_metered = called.name, called.apply, called.effort, called.is_metered
     operand_of = _admitting(called.takes, f"the operand of {name}")
     admitting = [
-        (n, _admitting((each.type,), f"the argument `{each.name}` of {name}"))
-        for n, each in enumerate(called.parameters[:count])
-        if not each.per_item
+        (n, _admitting((parameter.type,), f"the argument `{parameter.name}` of {name}"))
+        for n, parameter in enumerate(called.parameters[:count])
+        if not parameter.per_item
     ]
 
     def call(meter: Meter, operand: Value, arguments: list[Value]) -> Value:

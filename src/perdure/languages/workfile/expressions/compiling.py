@@ -47,7 +47,7 @@ def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) ->
         case tree.Access():
             return _access(node, bound, is_lenient)
         case tree.ListOf(_, nodes):
-            items = [compiled(each, bound) for each in nodes]
+            items = [compiled(node, bound) for node in nodes]
             return _building(lambda scope: [item(scope) for item in items], bool(items))
         case tree.MapOf(_, pairs):
             members = [(key, compiled(each, bound)) for key, each in pairs]
@@ -67,7 +67,7 @@ def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) ->
         case tree.Filtered():
             return _placed(_filtered(node, bound, is_lenient), node.at)
         case tree.Joined(at, nodes):
-            parts = [_text(each, bound) for each in nodes]
+            parts = [_text(node, bound) for node in nodes]
             return _placed(lambda scope: _join(scope, [part(scope) for part in parts]), at)
         case tree.For():
             return _placed(_loop(node, bound), node.at)
@@ -188,12 +188,14 @@ def _filtered(node: tree.Filtered, bound: Bound, is_lenient: bool) -> Code:
 
 
 def _packaged(node: tree.Filtered, bound: Bound) -> Code:
-    operand, *arguments = [compiled(each, bound) for each in tree.children(node)]
+    operand, *arguments = [compiled(child, bound) for child in tree.children(node)]
 
     def packaged(scope: Scope) -> Value:
         if (called := scope.packaged.get(node.name)) is None:
             raise Fault("fault.reference", f"there is no filter {node.name}{suggestion(node.name, FILTERS)}")
-        return calling.call_packaged(called, scope, operand(scope), [each(scope) for each in arguments])
+        return calling.call_packaged(
+            called, scope, operand(scope), [argument(scope) for argument in arguments]
+        )
 
     return packaged
 

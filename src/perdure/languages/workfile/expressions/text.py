@@ -33,7 +33,7 @@ class Text:
         self.packaged: tuple[str, ...] = tuple(dict.fromkeys(x for x in read if isinstance(x, str)))
         """The names of the packages' filters that it uses."""
         parts = root.parts if isinstance(root, tree.Joined) else (root,)
-        self.is_plain = all(isinstance(each, tree.Constant) or tree.path_of(each) for each in parts)
+        self.is_plain = all(isinstance(part, tree.Constant) or tree.path_of(part) for part in parts)
         """It only carries values, and never looks inside a string."""
         self._code = compiled(root)
         while isinstance(root, tree.Access):
@@ -75,7 +75,7 @@ def parse(source: str) -> Text:
         return Text(source, tree.Constant(0, source), is_constant=True)
     reader = Reader(source, is_template=False)
     joined, (first, *others) = reader.read(), reader.expressions
-    around = (each for each in joined.parts if each is not first)
+    around = (part for part in joined.parts if part is not first)
     is_alone = not others and all(
         isinstance(each, tree.Constant) and not each.value.strip(" \t\r\n") for each in around
     )
@@ -105,7 +105,7 @@ def _check_depth(root: Node) -> None:
         node, depth = pending.pop()
         if depth > limits.EXPRESSION_DEPTH:
             raise too_deep(node.at)
-        pending += [(each, depth + (not isinstance(node, tree.Joined))) for each in tree.children(node)]
+        pending += [(child, depth + (not isinstance(node, tree.Joined))) for child in tree.children(node)]
 
 
 def _read(node: Node, bound: Bound) -> Iterator[Path | str]:
@@ -118,7 +118,9 @@ def _read(node: Node, bound: Bound) -> Iterator[Path | str]:
     if isinstance(node, tree.For):
         inner = {1: node.name}
     elif isinstance(node, tree.Filtered) and node.name in FILTERS:
-        inner = {n: ITEM for n, each in enumerate(FILTERS[node.name].parameters, 1) if each.per_item}
+        inner = {
+            n: ITEM for n, parameter in enumerate(FILTERS[node.name].parameters, 1) if parameter.per_item
+        }
     for n, child in enumerate(tree.children(node)):
         yield from _read(child, (*bound, inner[n]) if n in inner else bound)
     if isinstance(node, tree.Filtered) and "." in node.name:

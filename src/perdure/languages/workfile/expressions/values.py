@@ -77,8 +77,8 @@ def ranks(meter: Meter, values: list[Value]) -> list[Any]:
     if kinds in ({datetime, str}, {timedelta, str}):
         meter.spend(READING_A_TIME * len(values))
         kind = "timestamp" if datetime in kinds else "duration"
-        return [as_time(each, kind) if type(each) is str else each for each in values]
-    found = " and ".join(sorted(map(a, {type(each): each for each in values}.values())))
+        return [as_time(value, kind) if type(value) is str else value for value in values]
+    found = " and ".join(sorted(map(a, {type(value): value for value in values}.values())))
     raise Fault(
         "fault.type", f"only numbers, strings, timestamps or durations are ordered among themselves: {found}"
     )

@@ -84,7 +84,7 @@ _HTTP = replace(
     namespace="http",
     parameters=record(base_url=or_null(STRING)),
     credentials=dict.fromkeys(("token", "username", "password"), False),
-    actions={name: Action(each) for name, each in http.OPERATIONS.items()},
+    actions={name: Action(operation) for name, operation in http.OPERATIONS.items()},
     triggers={"webhook": _WEBHOOK},
 )
 
@@ -96,13 +96,13 @@ def find(namespace: str, catalog: Actions) -> Connector | None:
     provider = catalog.provider(namespace)
     if provider is None or is_foreign(provider):
         return None
-    actions = {name: Action(_operation(each, provider)) for name, each in provider.actions.items()}
+    actions = {name: Action(_operation(action, provider)) for name, action in provider.actions.items()}
     version = versions.loose(str(provider.metadata.get("version")))
     return Connector(namespace=namespace, version=version, actions=actions)
 
 
 def is_foreign(provider: Provider) -> bool:
-    return any(each.is_foreign for each in provider.actions.values())
+    return any(action.is_foreign for action in provider.actions.values())
 
 
 def contract(name: str, catalog: Actions) -> Contract | None:
@@ -127,7 +127,9 @@ def _operation(contract: Contract, provider: Provider) -> Operation:
 
 
 def _untyped(contract: Contract, provider: Provider) -> tuple[str, Type, Type, None]:
-    fields = {name: ANY if each.required else or_null(ANY) for name, each in contract.parameters.items()}
+    fields = {
+        name: ANY if parameter.required else or_null(ANY) for name, parameter in contract.parameters.items()
+    }
     told = provider.metadata.get("node_types", ())
     summary = next(
         (each["description"] for each in told if f"{provider.id}.{each['id']}" == contract.name), ""

@@ -59,7 +59,7 @@ def _action(name: str, before: Action, after: Action) -> Iterator[str]:
         yield f"{name} is no longer idempotent"
     if old.delegates_dry_run and not new.delegates_dry_run:
         yield f"{name} no longer takes part in a dry run"
-    yield from (f"{name} now needs the scope {each}" for each in after.scopes if each not in before.scopes)
+    yield from (f"{name} now needs the scope {scope}" for scope in after.scopes if scope not in before.scopes)
     for code in old.errors or ():
         if not codes.matches(code, new.errors or ()):
             yield f"{name} no longer declares {code}"

@@ -58,7 +58,7 @@ class Connections:
         connection = self._all()[name]
         if name not in self.used:
             self.used[name] = self._access(connection, connector)
-        if missing := [each for each in scopes if each not in connection.scopes]:
+        if missing := [scope for scope in scopes if scope not in connection.scopes]:
             message = f"{at.string()} needs {', '.join(missing)} among the granted_scopes of the connection"
             at.error("deployment.scope", f"{message} {name}")
         return Link(name, self.used[name])
@@ -94,7 +94,7 @@ class Connections:
         if self._declared is None:
             paths = (f"connections{suffix}" for suffix in SUFFIXES)
             try:
-                found = (self._files.find(each, self._section, "connections", _CODE) for each in paths)
+                found = (self._files.find(path, self._section, "connections", _CODE) for path in paths)
                 document = next(filter(None, found), None)
             except Unusable:
                 document, self._is_unreadable = None, True
@@ -104,10 +104,10 @@ class Connections:
     def _access(self, connection: _Connection, connector: Connector) -> Access:
         member, wanted = connection.member, connector.parameters.fields or {}
         for key, known in (("parameters", wanted), ("credentials", connector.credentials)):
-            for name, each in member[key].entries():
+            for name, entry in member[key].entries():
                 if name not in known:
-                    near = each.report.suggestion(name, known)
-                    each.error(_CODE, f"{name} is not among the {key} of {connector.namespace}{near}")
+                    near = entry.report.suggestion(name, known)
+                    entry.error(_CODE, f"{name} is not among the {key} of {connector.namespace}{near}")
         given, variables = {}, {}
         for name, each in member["parameters"].entries():
             if name in wanted and "env" in each and wanted[name].kind != "map":
@@ -163,8 +163,8 @@ def _variable(member: Member) -> str:
 
 
 def _needs(connector: Connector, given: Member | None = None, *, credentials: bool = True) -> Iterator[str]:
-    for name, each in (connector.parameters.fields or {}).items():
-        if not each.is_optional and not (given and name in given["parameters"]):
+    for name, field in (connector.parameters.fields or {}).items():
+        if not field.is_optional and not (given and name in given["parameters"]):
             yield f"the parameter {name}"
     for name, is_required in connector.credentials.items() if credentials else ():
         if is_required and not (given and name in given["credentials"]):

@@ -40,7 +40,7 @@ class _Direct(Struct, frozen=True):
             headers=messages.headers([described, arguments.get("headers")]),
             auth=_BEARER.told(self.access) or _BASIC.told(self.access),
             key_header=messages.KEY_HEADER if self.writes else None,
-            unknown=[str(each) for each in gateways if self.writes],
+            unknown=[str(gateway) for gateway in gateways if self.writes],
             save_to=None if saved is None else messages.path(saved, "save_to"),
         )
 

@@ -68,7 +68,7 @@ class _Bound(Struct, frozen=True):
             }
             query, body = (query, rest) if plan.body_kind else (rest, body)
         content, described = messages.content(plan.body_kind, body)
-        layers = [described, *(_filled(each, bindings) for each in plan.headers), extra.get("headers")]
+        layers = [described, *(_filled(header, bindings) for header in plan.headers), extra.get("headers")]
         return content | messages.present(
             method=plan.method,
             base=self.access.base or {"text": messages.text(_filled(plan.base_url, bindings), "base_url")},
@@ -106,9 +106,9 @@ def _filled(form: Form, bindings: dict[str, Value]) -> Value:
 
 
 def _segment(parts: Segment, bindings: dict[str, Value]) -> str:
-    segment = "".join(each if isinstance(each, str) else _escaped(each.evaluate(bindings)) for each in parts)
+    segment = "".join(part if isinstance(part, str) else _escaped(part.evaluate(bindings)) for part in parts)
     # Escaping cannot help these: servers read %2E%2E as "..", and /orders/ is not one order but all.
-    if segment in ("", ".", "..") and any(isinstance(each, Text) for each in parts):
+    if segment in ("", ".", "..") and any(isinstance(part, Text) for part in parts):
         raise Fault("fault.argument", 'A value in a path cannot be empty, "." or ".."')
     return segment
 

@@ -64,7 +64,11 @@ class Auth(Struct, frozen=True):
         """None where the connection has no such credential."""
         if self.credentials[0] not in access.credentials:
             return None
-        variables = [access.credentials[each] for each in self.credentials if each in access.credentials]
+        variables = [
+            access.credentials[credential]
+            for credential in self.credentials
+            if credential in access.credentials
+        ]
         return present(
             scheme=self.scheme, variables=variables, name=self.name or None, prefix=self.prefix or None
         )

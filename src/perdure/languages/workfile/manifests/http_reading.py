@@ -104,9 +104,9 @@ class _Scope:
 
     def form(self, member: Member, wanted: Type = ANY) -> Form:
         if member.is_mapping:
-            return {key: self.form(each, wanted) for key, each in member.entries()}
+            return {key: self.form(entry, wanted) for key, entry in member.entries()}
         if member.is_list:
-            return [self.form(each, wanted) for each in member.items()]
+            return [self.form(item, wanted) for item in member.items()]
         if not isinstance(value := None if member.is_absent else literal(member.value, wanted), str):
             return value
         try:
@@ -140,9 +140,9 @@ class _Scope:
         return self.form(member, STRING)
 
     def headers(self, member: Member) -> Form:
-        for name, each in member.entries():
+        for name, entry in member.entries():
             if not _TOKEN.fullmatch(name):
-                each.error(_CODE, f"{name!r} is no name for a header")
+                entry.error(_CODE, f"{name!r} is no name for a header")
         return self.members(member)
 
     def body(self, member: Member, kind: str) -> Form:
@@ -180,7 +180,7 @@ class _Scope:
                 member.error(_CODE, f"{member.name} cannot hold ? or #; a query goes in query")
             first, *others = node.value.split("/")
             segments[-1].append(first)
-            segments += ([each] for each in others)
+            segments += ([other] for other in others)
         return tuple(map(tuple, segments))
 
 
@@ -243,15 +243,15 @@ def _auth(member: Member, credentials: Collection[str]) -> Auth | None:
 def _errors(member: Member, declared: tuple[str, ...] | None) -> dict[str, str]:
     """The manifest's own table serves every action, so it is not held to what one of them declares."""
     _is_mapping(member)
-    for status, each in member.entries():
-        code = each.string() or ""
+    for status, entry in member.entries():
+        code = entry.string() or ""
         if not re.fullmatch(r"[3-5](\d\d|xx)", status):
-            each.error(_CODE, f"{status} is no status of a failure, such as 404 or 5xx")
+            entry.error(_CODE, f"{status} is no status of a failure, such as 404 or 5xx")
         elif not re.fullmatch(r"\w+(\.\w+)+", code) or code.partition(".")[0] in codes.RESERVED_NAMESPACES:
-            each.error(_CODE, f"{each.name} is a code of the connector's own, such as bank.declined")
+            entry.error(_CODE, f"{entry.name} is a code of the connector's own, such as bank.declined")
         elif declared is not None and not codes.matches(code, (*declared, "http.status")):
-            each.error(_CODE, f"{code} is not among the action's errors{suggestion(code, declared)}")
-    return {status: each.string() or "" for status, each in member.entries()}
+            entry.error(_CODE, f"{code} is not among the action's errors{suggestion(code, declared)}")
+    return {status: entry.string() or "" for status, entry in member.entries()}
 
 
 def _statuses(member: Member) -> tuple[int, ...]:

@@ -51,7 +51,7 @@ class Library:
         self.incomplete = self._resolver.incomplete
         """The levels that could not be judged."""
         listed = list(overlays.listed(root["overlays"], self._files))
-        given = (self._files.adopt(each, f"supplied[{n}]") for n, each in enumerate(supplied.overlays))
+        given = (self._files.adopt(overlay, f"supplied[{n}]") for n, overlay in enumerate(supplied.overlays))
         self._overlays = [*listed, *filter(None, (overlays.read(Document(each)) for each in given))]
         # Supplied ones wait to be needed, since a callee gets them too, and may lack the connector.
         for each in listed:
@@ -105,7 +105,7 @@ class Library:
         if namespace not in self._connectors:
             if not isinstance(found := self._resolver.resolve("connector", namespace, at), Connector):
                 return None
-            for each in (each for each in self._overlays if each.namespace == namespace):
+            for each in (overlay for overlay in self._overlays if overlay.namespace == namespace):
                 found = overlays.apply(each, found)
                 self.pins[f"overlay:{each.name}"] = each.digest
             self._connectors[namespace] = found

@@ -35,8 +35,8 @@ def listed(section: Member, files: Files) -> Iterator[Overlay]:
             section = beside.root
     if not section.is_list and not section.is_absent:
         section.error("document.structure", "overlays is a list of paths, or of overlays")
-    for each in section.items():
-        document = files.require(path, each, each.name) if (path := each.string()) else Document(each)
+    for item in section.items():
+        document = files.require(path, item, item.name) if (path := item.string()) else Document(item)
         if document and (overlay := read(document)):
             yield overlay
 
@@ -62,7 +62,7 @@ def apply(overlay: Overlay, connector: Connector) -> Connector:
     taken: set[tuple[str, str]] = set()
 
     def extended(declared: Type) -> Type:
-        fields = declared.fields and {key: extended(each) for key, each in declared.fields.items()}
+        fields = declared.fields and {key: extended(field) for key, field in declared.fields.items()}
         if declared.region:
             seen.add(declared.region)
             if added := overlay.regions.get(declared.region):
@@ -86,7 +86,7 @@ def _with_types(connector: Connector, change: Callable[[Type], Type]) -> Connect
         operation = replace(old, arguments=change(old.arguments), result=change(old.result))
         actions[name] = replace(action, operation=operation)
     triggers = {
-        name: replace(each, settings=change(each.settings), payload=change(each.payload))
-        for name, each in connector.triggers.items()
+        name: replace(trigger, settings=change(trigger.settings), payload=change(trigger.payload))
+        for name, trigger in connector.triggers.items()
     }
     return replace(connector, actions=actions, triggers=triggers)

@@ -44,9 +44,9 @@ class Resolver:
         self.pins: dict[str, str] = {}
         self.versions: dict[str, str] = {}
         self.incomplete: set[Level] = set()
-        for each in supplied.manifests:
-            if not any(each[key].string() for key in _KEY.values()):
-                files.adopt(each, each.name).error(
+        for manifest in supplied.manifests:
+            if not any(manifest[key].string() for key in _KEY.values()):
+                files.adopt(manifest, manifest.name).error(
                     INVALID, "a manifest names its connector or filter_package"
                 )
         # At once, so that a pin is verified whether or not a step relies on it.
@@ -143,11 +143,11 @@ class Resolver:
 
     def _advice(self, kind: Kind, namespace: str) -> str:
         known = [name for (each, name), owner in self._owners.items() if each == kind and owner]
-        known += [name for each in self._supplied.manifests if (name := each[_KEY[kind]].string())]
+        known += [name for manifest in self._supplied.manifests if (name := manifest[_KEY[kind]].string())]
         if kind == "connector":
             if self._catalog.provider(namespace):
                 return " to Workfiles: it is a provider of FreshForge's, which only graphs can use"
-            known += [*built_in.NAMESPACES, *(each.id for each in self._catalog.providers())]
+            known += [*built_in.NAMESPACES, *(provider.id for provider in self._catalog.providers())]
         near = self._files.report.suggestion(namespace, known)
         return near or f"; put its manifest at {_FOLDER[kind]}/{namespace}.yaml, or name it under `uses`"
 

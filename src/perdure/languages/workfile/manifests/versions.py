@@ -55,7 +55,7 @@ def version(text: str) -> Version | None:
     if len(text) > _LONGEST or not (found := _VERSION.fullmatch(text)):
         return None
     words = found[4].split(".") if found[4] else []
-    labels = tuple((False, int(each)) if each.isdigit() else (True, each) for each in words)
+    labels = tuple((False, int(word)) if word.isdigit() else (True, word) for word in words)
     return Version((int(found[1]), int(found[2]), int(found[3])), not labels, labels)
 
 
@@ -68,7 +68,7 @@ def constraint(text: str) -> Constraint | None:
     alternatives = []
     for alternative in text.split("||") if len(text) <= _LONGEST else [""]:
         terms = re.sub(r"(?<=[<>=^~])\s+", "", alternative).replace(",", " ").split()
-        read = [bounds for each in terms if (bounds := _bounds(each)) is not None]
+        read = [bounds for term in terms if (bounds := _bounds(term)) is not None]
         if not terms or len(read) < len(terms):
             return None
         alternatives.append(tuple(bound for bounds in read for bound in bounds))

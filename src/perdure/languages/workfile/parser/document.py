@@ -48,9 +48,9 @@ def _inputs(section: Member) -> Type:
     if not section.is_mapping and not section.is_absent:
         section.error(STRUCTURE, "inputs maps names to types, as in {order: {type: string}}")
         return Type("map")
-    for name, each in section.entries():
-        check_name(name, each, ())
-    return Type("map", fields={name: terms.read_type(each) for name, each in section.entries()})
+    for name, entry in section.entries():
+        check_name(name, entry, ())
+    return Type("map", fields={name: terms.read_type(entry) for name, entry in section.entries()})
 
 
 def _main(reader: Reader, root: Member) -> Body | Machine:
@@ -71,19 +71,19 @@ def _triggers(reader: Reader, section: Member) -> list[Trigger]:
     if not section.is_list and not section.is_absent:
         section.error(STRUCTURE, "triggers is a list, as in [{on: time.schedule, with: {cron: '0 6 * * *'}}]")
     triggers: dict[str, Trigger] = {}
-    for each in section.items():
-        each = shaped(each, keys.TRIGGER)
-        on = text_of(each["on"]) or ""
-        found = reader.library.trigger(each["on"]) if on else None
-        name = name_of(each["as"]) if "as" in each else found.binding if found else on.rpartition(".")[2]
+    for item in section.items():
+        item = shaped(item, keys.TRIGGER)
+        on = text_of(item["on"]) or ""
+        found = reader.library.trigger(item["on"]) if on else None
+        name = name_of(item["as"]) if "as" in item else found.binding if found else on.rpartition(".")[2]
         if name == "name" or name in triggers:
             message = f"trigger.{name} is already in use; give this trigger another name with `as`"
-            each["as"].error("document.name", message)
-        settings = _settings(each["with"], found.settings) if found else {}
+            item["as"].error("document.name", message)
+        settings = _settings(item["with"], found.settings) if found else {}
         if on == "time.schedule" and settings:
-            _check_schedule(each["with"], settings)
+            _check_schedule(item["with"], settings)
         if name:
-            triggers.setdefault(name, Trigger(on, name, settings, found.payload if found else ANY, each))
+            triggers.setdefault(name, Trigger(on, name, settings, found.payload if found else ANY, item))
     return list(triggers.values())
 
 
@@ -102,9 +102,9 @@ def _settings(member: Member, wanted: Type) -> dict[str, Value]:
     elif not member.is_mapping:
         member.error(STRUCTURE, f"{member.name} is a mapping from names to values")
         return {}
-    for _, each in member.entries():
-        if "{{" in (each.string() or ""):
-            each.error(STRUCTURE, f"{each.name} is fixed before the run, so it cannot hold an expression")
+    for _, entry in member.entries():
+        if "{{" in (entry.string() or ""):
+            entry.error(STRUCTURE, f"{entry.name} is fixed before the run, so it cannot hold an expression")
             return {}
     settings = types.read_value(member, wanted, "action.arguments")
     return {} if settings is UNSET or terms.refuse_wide(member, settings) else dict(settings)

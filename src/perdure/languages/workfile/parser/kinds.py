@@ -35,8 +35,8 @@ def _set(reader: Reader, step: Member, pointer: str) -> Kind:
 
 def _template(reader: Reader, step: Member, pointer: str) -> Kind:
     member, arguments = step["template"], reader.members(step["with"])
-    for name, each in step["with"].entries():
-        check_name(name, each)
+    for name, entry in step["with"].entries():
+        check_name(name, entry)
     path = text_of(member)
     text: Text | None = None
     if path and (source := reader.links.file(member)):
@@ -165,11 +165,11 @@ def _tools(reader: Reader, member: Member) -> dict[str, Operation]:
     if not member.is_list and not member.is_absent:
         member.error(STRUCTURE, f"{member.name} is a list of actions, such as [http.get]")
     tools: dict[str, Operation] = {}
-    for each in member.items():
-        tool = shaped(each, keys.TOOL) if each.is_mapping else each
+    for item in member.items():
+        tool = shaped(item, keys.TOOL) if item.is_mapping else item
         if operation := reader.operation(tool["action"] if tool.is_mapping else tool, tool["connection"]):
             if operation.name in tools:
-                each.error("document.name", f"{operation.name} is already one of the tools")
+                item.error("document.name", f"{operation.name} is already one of the tools")
             tools[operation.name] = operation
     return tools
 

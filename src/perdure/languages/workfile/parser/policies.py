@@ -71,11 +71,11 @@ def _patterns(member: Member) -> tuple[str, ...] | None:
     if not (member.is_list and member.value):
         member.error(STRUCTURE, f"{member.name} is a list of codes, such as [http.status]; omit it for all")
     patterns = []
-    for each in member.items():
-        if PATTERN.fullmatch(pattern := each.string() or ""):
+    for item in member.items():
+        if PATTERN.fullmatch(pattern := item.string() or ""):
             patterns.append(pattern)
         else:
-            each.error(STRUCTURE, f"{each.name} is a code such as http.status, or a namespace such as http.*")
+            item.error(STRUCTURE, f"{item.name} is a code such as http.status, or a namespace such as http.*")
     return tuple(patterns)
 
 
@@ -83,12 +83,12 @@ def read_catch(reader: Reader, member: Member, pointer: str, result: Type) -> li
     if is_given(member) and not member.is_list:
         member.error(STRUCTURE, f"{member.name} is a list of handlers, each with any of codes, steps, result")
     handlers = []
-    for index, each in enumerate(member.items()):
-        if "id" in each:
-            each.error(STRUCTURE, f"{each.name} is a handler, not a step; put its steps under `steps`")
-        elif (each := shaped(each, keys.HANDLER)).is_mapping:
-            body = reader.body(each, below(pointer, index), result, may_be_empty=True)
-            handlers.append(Handler(_patterns(each["codes"]), body))
+    for index, item in enumerate(member.items()):
+        if "id" in item:
+            item.error(STRUCTURE, f"{item.name} is a handler, not a step; put its steps under `steps`")
+        elif (item := shaped(item, keys.HANDLER)).is_mapping:
+            body = reader.body(item, below(pointer, index), result, may_be_empty=True)
+            handlers.append(Handler(_patterns(item["codes"]), body))
     return handlers
 
 

@@ -60,7 +60,7 @@ class Reader:
     def steps(self, member: Member, pointer: str) -> list[Step]:
         if is_given(member) and not member.is_list:
             member.error(STRUCTURE, f"{member.name} is a list of steps, each of which starts with `- id:`")
-        return [self._read_step(self, each, below(pointer, n)) for n, each in enumerate(member.items())]
+        return [self._read_step(self, item, below(pointer, n)) for n, item in enumerate(member.items())]
 
     def body(self, owner: Member, pointer: str, wanted: Type = ANY, *, may_be_empty: bool = False) -> Body:
         """The `steps` and `result` of a mapping that may have other keys too."""

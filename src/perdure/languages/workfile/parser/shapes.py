@@ -48,7 +48,7 @@ def shaped(member: Member, table: Table, rivals: Collection[str] = ()) -> Member
         if not near and key in STEP and key not in KINDS and member.name.rpartition(".")[2] in KINDS:
             hint = "; that is a key of the step, so indent it like id"
         member[key].error("document.unknown_key", f"{what} has no key {key}{hint}")
-        has_rival = near in rivals and any(each in member or each in meant for each in rivals)
+        has_rival = near in rivals and any(rival in member or rival in meant for rival in rivals)
         if near and near not in member and not has_rival:
             meant.setdefault(near, key)
     if meant:

@@ -21,11 +21,11 @@ def read_term(member: Member, wanted: Type, library: Library) -> Term:
     """`wanted` only decides how a scalar is read. Whether the term fits it is for the checker to say."""
     if member.is_mapping:
         members = read_members(member, wanted, library)
-        fixed = {key: each.value for key, each in members.members.items() if isinstance(each, Fixed)}
+        fixed = {key: member.value for key, member in members.members.items() if isinstance(member, Fixed)}
         return Fixed(member, fixed) if len(fixed) == len(members.members) else members
     if member.is_list:
-        items = [read_term(each, wanted.items or ANY, library) for each in member.items()]
-        values = [each.value for each in items if isinstance(each, Fixed)]
+        items = [read_term(item, wanted.items or ANY, library) for item in member.items()]
+        values = [item.value for item in items if isinstance(item, Fixed)]
         return Fixed(member, values) if len(values) == len(items) else Items(member, items)
     if not is_given(member):
         return Unreadable(member)
@@ -50,10 +50,10 @@ def read_members(member: Member, wanted: Type, library: Library, verbatim: str |
     if not member.is_mapping and not member.is_absent:
         member.error(STRUCTURE, f"{member.name} is a mapping from names to values")
     members = {
-        key: Fixed(each, each.spelling())
-        if key == verbatim and each.spelling() is not None
-        else read_term(each, wanted.at(key) or ANY, library)
-        for key, each in member.entries()
+        key: Fixed(entry, entry.spelling())
+        if key == verbatim and entry.spelling() is not None
+        else read_term(entry, wanted.at(key) or ANY, library)
+        for key, entry in member.entries()
     }
     return Members(member, members)
 
@@ -72,11 +72,11 @@ def _tidied(member: Member) -> object:
     member = shaped(member, keys.TYPE)
     if has_strangers and not any(key in member for key in ("type", "fields", "enum")):
         return "any"
-    values = {key: each.value for key, each in member.entries() if key in keys.TYPE}
+    values = {key: entry.value for key, entry in member.entries() if key in keys.TYPE}
     if "items" in member:
         values["items"] = _tidied(member["items"])
     if (fields := member["fields"]).is_mapping:
-        values["fields"] = _like(fields, {name: _tidied(each) for name, each in fields.entries()})
+        values["fields"] = _like(fields, {name: _tidied(entry) for name, entry in fields.entries()})
     return _like(member, values)
 
 

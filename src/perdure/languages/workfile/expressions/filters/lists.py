@@ -40,7 +40,7 @@ def _slice(meter: Meter, items: list[Value] | str, start: int, end: int | None =
 
 
 def _flatten(meter: Meter, items: list[Value]) -> list[Value]:
-    meter.make(sum(len(each) for each in items if type(each) is list))
+    meter.make(sum(len(item) for item in items if type(item) is list))
     return [item for each in items for item in (each if type(each) is list else (each,))]
 
 
@@ -79,7 +79,7 @@ def _range(meter: Meter, start: int, end: int | None = None, step: int = 1) -> l
 
 
 def _join(meter: Meter, items: list[Value], separator: str = "") -> str:
-    texts = [metered_text(meter, each) for each in items]
+    texts = [metered_text(meter, item) for item in items]
     meter.make((sum(map(len, texts)) + len(separator) * max(0, len(texts) - 1)) // CHARACTERS)
     return separator.join(texts)
 
@@ -123,7 +123,7 @@ FILTERS = (
         (LIST,),
         (),
         lambda operand, _: list_of(shapes.present(item_of(operand))),
-        lambda items: [each for each in items if each is not None],
+        lambda items: [item for item in items if item is not None],
         "The items that are not null",
     ),
     Filter(
@@ -161,7 +161,7 @@ FILTERS = (
         (LIST,),
         (),
         lambda operand, _: list_of(record(index=INT, value=item_of(operand))),
-        lambda items: [{"index": n, "value": each} for n, each in enumerate(items)],
+        lambda items: [{"index": n, "value": item} for n, item in enumerate(items)],
         "`{index, value}` for each item, counting from 0",
         effort=8,
     ),
