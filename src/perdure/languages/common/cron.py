@@ -1,7 +1,7 @@
 """The cron expressions of `time.schedule`, and the instants that they name. See docs/schedules.md.
 
-Not cronsim, which has other rules for a schedule with * as its minute or hour: that fires twice when the
-clocks go back, and not at all for a time that they skip.
+The cronsim library is not used because it has other rules for a schedule with * as its minute or hour: it
+fires twice when the clocks go back, and not at all for a time that they skip.
 """
 
 import bisect
@@ -18,7 +18,9 @@ _FIELDS = ("minute", 0, 59), ("hour", 0, 23), ("day", 1, 31), ("month", 1, 12), 
 _ITEM = lazily(r"(?P<only>\d{1,2})|(\*|(?P<first>\d{1,2})-(?P<last>\d{1,2}))(/(?P<step>\d{1,2}))?", re.ASCII)
 _SECOND = timedelta(seconds=1)
 _LONGEST_WAIT = 41 * 366
-"""In days. The rarest day is a 29 February on one weekday, and those are at most 40 years apart."""
+"""The number of days to search. The rarest day is a 29 February on one weekday, and those are at most 40
+years apart.
+"""
 
 
 class CronError(ValueError):
@@ -32,10 +34,10 @@ class Cron(Struct, frozen=True):
     months: list[int]
     weekdays: list[int]
     takes_either: bool
-    """The day or the weekday is enough."""
+    """Whether a date matches if either its day or its weekday does."""
 
     def instants(self, zone: tzinfo, after: datetime) -> Iterator[datetime]:
-        """In UTC and in order, each once."""
+        """Yields the instants after `after`, in UTC and in order, each once."""
         # In no zone is the date more than a day behind that of UTC.
         for day in self._dates(max(1, after.astimezone(UTC).toordinal() - 1)):
             for clock in (time(hour, minute) for hour in self.hours for minute in self.minutes):
@@ -87,7 +89,9 @@ def _values(item: str, field: str, least: int, most: int) -> range:
 
 
 def _instant(local: datetime, zone: tzinfo) -> datetime | None:
-    """When the zone's clocks first show that time or a later one. None outside the years 1 to 9999."""
+    """Returns when the zone's clocks first show that time or a later one, or None outside the years 1 to
+    9999.
+    """
     with contextlib.suppress(OverflowError):
         # The two differ only near a transition. In a gap, it lies between them.
         early, late = sorted(local.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))

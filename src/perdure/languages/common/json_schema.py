@@ -31,8 +31,10 @@ _NAMED = ("properties", "patternProperties", "definitions", "$defs", "dependenci
 
 class Schema:
     def __init__(self, schema: Json, *, trusted: bool = False) -> None:
-        """Raises ValueError, saying why, for a schema that cannot be used. A `trusted` one is compiled
-        only if it is needed, which spares importing the validator."""
+        """Raises ValueError, with the reason, if the schema cannot be used.
+
+        A `trusted` schema is compiled only when it is needed, which avoids importing the validator.
+        """
         self.json = schema
         self._validator: Any = None
         if trusted or schema in (NO_PROPS, {}):
@@ -74,7 +76,7 @@ class Schema:
         return self._fill(self.json, value, 0)
 
     def resolve(self, part: Json) -> JsonObject:
-        """`part`, with a local $ref followed. What cannot be followed constrains nothing."""
+        """Returns `part` with a local $ref followed. A reference that cannot be followed constrains nothing."""
         for _ in range(limits.DATA_DEPTH):
             if not isinstance(part, dict) or not isinstance(part.get("$ref"), str):
                 break
@@ -86,13 +88,13 @@ class Schema:
         return part if isinstance(part, dict) else {}
 
     def types(self, part: Json, depth: int = 0) -> set[str]:
-        """The JSON types that `part` admits, or no type where it does not say."""
+        """Returns the JSON types that `part` admits, or an empty set if it does not say."""
         part = self.resolve(part)
         if "type" in part:
             return set(part["type"]) if isinstance(part["type"], list) else {part["type"]}
         if "enum" in part or "const" in part:
             names = {str: "string", bool: "boolean", int: "number", float: "number", type(None): "null"}
-            return {names.get(type(each), "object") for each in part.get("enum", [part.get("const")])}
+            return {names.get(type(choice), "object") for choice in part.get("enum", [part.get("const")])}
         members = part.get("anyOf", part.get("oneOf", [])) if depth < 4 else []
         options = [self.types(member, depth + 1) for member in members]
         return set().union(*options) if all(options) else set()
@@ -116,7 +118,9 @@ class Schema:
 
 
 def from_yaml(schema: Any) -> Json:
-    """A schema written in YAML. Where it declares a string, an unquoted `3.10` keeps its text."""
+    """Converts a schema that was written in YAML. Where it declares a string, an unquoted `3.10` keeps its
+    text.
+    """
     for part in _subschemas(schema):
         items = part.get("items")
         declared = items.get("type") if isinstance(items, dict) else part.get("type")

@@ -1,4 +1,4 @@
-"""What a validator found, in Ajv's shape, wording and order, since documents match on those."""
+"""Converts the validator's errors to Ajv's shape, wording and order, because documents match on those."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -88,7 +88,9 @@ def issues_of(errors: Iterable[Any], schema: Json) -> Iterator[Issue]:
 
 
 def _order(error: Any, schema: Json) -> list[int]:
-    """By keyword, then by a property's place in the schema or an item's in its array."""
+    """Returns a sort key: by keyword, then by a property's place in the schema or an item's place in its
+    array.
+    """
     path, ranks = error.evaluation_path, []
     indexes = iter(step for step in error.instance_path if isinstance(step, int))
     for at, step in enumerate(path):

@@ -1,4 +1,4 @@
-"""What a piece of Python imports, by reading it. A run's snapshot takes those modules that are local."""
+"""Finds what Python source imports, without running it. A run's bundle takes those modules that are local."""
 
 import ast
 import posixpath
@@ -15,9 +15,9 @@ class Imports(Struct):
     modules: list[str] = []
     """Dotted names. The last part of one may turn out to be a member of a module, rather than a module."""
     open_packages: list[str] = []
-    """Those from which a module is imported by a computed name. "" is the top level."""
+    """The packages from which a module is imported by a computed name. "" is the top level."""
     folders: list[str] = []
-    """What it adds to `sys.path`, as far as that is written out."""
+    """The folders that it adds to `sys.path`, as far as they are written out."""
 
     def add_name(self, start: str, *, is_whole: bool) -> None:
         """`start` is a module's name, or as much of the beginning of one as is known."""
@@ -33,7 +33,7 @@ class Imports(Struct):
 
 
 def imports_of(source: str | bytes, package: str = "") -> Imports:
-    """Wherever they stand, also in a function. `package` is what a relative import starts from."""
+    """Returns every import, also those inside functions. `package` is what a relative import starts from."""
     found = Imports()
     for node in ast.walk(_parsed(source)):
         if isinstance(node, ast.Import):
@@ -55,7 +55,9 @@ def imports_of(source: str | bytes, package: str = "") -> Imports:
 
 
 def _parsed(source: str | bytes) -> ast.Module:
-    """Of source that this Python cannot parse, such as a newer one's, the lines that are imports."""
+    """Parses the source. If this Python cannot, as with the syntax of a newer one, it parses only the import
+    lines.
+    """
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(source)
@@ -78,7 +80,9 @@ def _absolute(name: str, package: str) -> str:
 
 
 def _known_start(node: ast.expr, package: str) -> tuple[str, bool]:
-    """As much of the text that an expression gives as is written out, and whether that is all of it."""
+    """Returns the constant beginning of the text that an expression gives, and whether that is the whole
+    text.
+    """
     match node:
         case ast.Constant(value=str(text)):
             return text, True

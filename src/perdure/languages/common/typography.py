@@ -1,4 +1,4 @@
-"""What a word processor or a web page does to code that passes through it."""
+"""Finds what a word processor or a web page does to code: curly quotes, and characters that look like spaces."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from perdure.languages.common.yaml.nodes import Mapping
 from perdure.lazy_regex import lazily
 
 OPEN, _CLOSE = "\u201c\u2018", "\u201d\u2019"
-# Where a value begins, or around a variable. Within straight quotes or a comment, they are only text.
+# A curly quote is suspect where a value begins, or around a variable. Within straight quotes or a comment, it
+# is only text.
 _CURLY = lazily(
     rf""""[^"\n]*"|'[^'\n]*'|(?<!\S)#.*"""
     rf"|(?P<curly>(?:(?<=[:,-] )|(?<=[=\[]))[{OPEN}]|[{OPEN}](?=[^{OPEN}{_CLOSE}\n]{{0,200}}[$\u007b]))"
@@ -19,7 +20,7 @@ CURLY = "a curly quote is part of the text, and quotes nothing; type a straight 
 
 INVISIBLE = r"[\u00ad\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]"
 UNUSUAL = rf"(?:[^\S \t\n]|{INVISIBLE})"
-"""A character that passes for a space, or for nothing."""
+"""Matches a character that looks like a space, or is invisible."""
 
 _UNUSUAL = lazily(UNUSUAL)
 _WRAPPED = lazily(rf"[{OPEN}][^{OPEN}]*[{_CLOSE}]")
@@ -38,14 +39,16 @@ _PROSE_KEYS = (
 
 
 def first_unusual(text: str) -> str | None:
-    """Names the first such character, as in "the U+00A0 (no-break space)"."""
+    """Names the first unusual character, as in "the U+00A0 (no-break space)"."""
     if not (found := _UNUSUAL.search(text)):
         return None
     return f"the U+{ord(found[0]):04X} ({unicodedata.name(found[0], 'control character').lower()})"
 
 
 def check_quotes(source: Source, end: int, values: object, report: Report) -> None:
-    """Of the YAML before `end`. Around the whole of one of the `values`, curly quotes are a mistake."""
+    """Checks the YAML before `end`. Curly quotes around a whole value are a mistake, and others get a
+    warning.
+    """
     if (at := _first(source.text, 0, end)) is None:
         return
     if position := next(_wrapped(values, source), None):
@@ -68,7 +71,7 @@ def _wrapped(value: object, source: Source) -> Iterator[Position]:
 
 
 def explained(line: str) -> str | None:
-    """Why a line that looks right is no YAML."""
+    """Says why a line that looks right is not valid YAML, if the cause is a known one."""
     if "\u00a0" in line:
         return "a line here has a no-break space, where a plain one is needed"
     if line.startswith("```"):
@@ -77,6 +80,6 @@ def explained(line: str) -> str | None:
 
 
 def _first(text: str, start: int, end: int) -> int | None:
-    if not any(each in text for each in OPEN):
+    if not any(quote in text for quote in OPEN):
         return None
     return next((found.start() for found in _CURLY.finditer(text, start, end) if found["curly"]), None)

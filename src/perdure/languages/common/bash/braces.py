@@ -1,4 +1,6 @@
-"""The braces in a script that look like a workflow's references, and whether they may be the script's own."""
+"""Finds the braces in a script that look like a workflow's references, and tells whether they are the
+script's own.
+"""
 
 import functools
 import re
@@ -24,12 +26,14 @@ _DEFINED = lazily(
     rf"|\b(?:for|as|import|def|class|const|let|var|function|lambda|catch)\b([\w ,(){{}}\[\]*]{{1,120}})"
 )
 _PLACEHOLDER = lazily(rf"(?:-I|--replace=?) ?['\"]?\{{({_NAME})\}}")
-# They pass their arguments on as they are, unless one of these makes some of them code.
+# These programs pass their arguments on unchanged, unless a _CODE_OPTION makes one of the arguments code.
 _TAKES_CODE_BY_OPTION = lazily(r"perl|ruby|python[\d.]*|node|gh")
 _CODE_OPTION = lazily(r"-[A-Za-z]*[cepEq]|--(?:eval|print|jq|template|command)\b.*|api")
 
 
 class Braces(Struct, frozen=True):
+    """One pair of braces around a name, with what is needed to tell whether it is a reference."""
+
     text: str
     name: str
     rest: str
@@ -40,7 +44,7 @@ class Braces(Struct, frozen=True):
     is_doubled: bool
     is_spaced: bool
     hole: Hole | None
-    """Its place in a shell's syntax. None in another language."""
+    """Its place in the shell's syntax, or None if the script is in another language."""
     script: str
 
     @property
@@ -55,8 +59,8 @@ class Braces(Struct, frozen=True):
     @property
     def is_defined(self) -> bool:
         """Whether the script has a variable of this name, as the code around an f-string does."""
-        is_shells = self.hole and self.hole.quoting == "bare" and not self.may_be_foreign
-        return self.name in (_placeholders_in if is_shells else _defined_in)(self.script)
+        is_bare_word = self.hole and self.hole.quoting == "bare" and not self.may_be_foreign
+        return self.name in (_placeholders_in if is_bare_word else _defined_in)(self.script)
 
     @property
     def is_for_a_template(self) -> bool:
@@ -69,7 +73,7 @@ class Braces(Struct, frozen=True):
 
     @property
     def may_be_reference(self) -> bool:
-        """Whether it would be taken for one, if the workflow knew its name."""
+        """Whether it would be a reference if the workflow had bound its name."""
         return not self.is_defined and (bool(self.rest) or not self.may_be_foreign)
 
     @property
@@ -84,8 +88,8 @@ class Braces(Struct, frozen=True):
 
 
 def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
-    """Those in a shell's comment, or after a backslash, are left out."""
-    if not (matches := [each for each in _BRACED.finditer(script) if _before(each) != "\\"]):
+    """Yields each pair of braces, except those in a shell comment or after a backslash."""
+    if not (matches := [match for match in _BRACED.finditer(script) if _before(match) != "\\"]):
         return
     holes = _holes(script, matches) if is_shell else {}
     for found in matches:
@@ -107,7 +111,9 @@ def braces_in(script: str, *, is_shell: bool) -> Iterator[Braces]:
 
 @functools.lru_cache(maxsize=4)
 def _foreign_tool(command: SimpleCommand) -> tuple[bool, bool]:
-    """Whether one is a word of the command, and whether one is within a word, as in ssh host "awk …"."""
+    """Returns whether a tool with its own braces is a word of the command, and whether it is within a word,
+    as in ssh host "awk …".
+    """
     texts = [word.text for word in command.words]
     if not any(map(_CODE_OPTION.fullmatch, texts)):
         texts = [text for text in texts if not _TAKES_CODE_BY_OPTION.fullmatch(text.rpartition("/")[2])]
@@ -120,7 +126,9 @@ def _before(found: re.Match[str]) -> str:
 
 
 def _holes(script: str, matches: list[re.Match[str]]) -> dict[int, Hole]:
-    """Each pair of braces becomes a hole and a filler of the same length, so that no index moves."""
+    """Returns the hole at each match's index. A hole is padded to the length of its braces, so that no index
+    moves.
+    """
     pieces: list[str] = []
     at = 0
     for found in matches:
@@ -140,10 +148,14 @@ def _defined_in(script: str) -> frozenset[str]:
 
 @functools.lru_cache(maxsize=1)
 def _placeholders_in(script: str) -> frozenset[str]:
-    """As of xargs. No other kind of name gives a meaning to braces in a bare word of the shell's."""
+    """Returns placeholders such as those of `xargs -I`. Only they give a meaning to braces in a bare shell
+    word.
+    """
     return frozenset(_PLACEHOLDER.findall(script))
 
 
 def _is_prose(found: re.Match[str]) -> bool:
-    """As in `echo "done for {host}"`. Only `const`, `let` and `var` declare names in braces."""
+    """Whether a keyword is only a word, as in `echo "done for {host}"`. Only `const`, `let`, `var` and
+    `import` declare names in braces.
+    """
     return "{" in (found[2] or "") and not found[0].startswith(("const", "let", "var", "import"))

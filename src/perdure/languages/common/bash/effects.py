@@ -1,4 +1,4 @@
-"""What one script leaves in its shell, and what it takes for granted there."""
+"""Works out what one script leaves behind in its shell, and what it expects to find there."""
 
 import posixpath
 import re
@@ -57,31 +57,33 @@ class Change(Struct, frozen=True):
     """The variable, or the command's first argument."""
     command: SimpleCommand
     is_used: bool
-    """Whether the script goes on to do anything that it could bear on."""
+    """Whether the script goes on to do anything that the change could affect."""
     programs: re.Pattern[str] | None = None
-    """Those that an activation is there for."""
+    """For an activation, the programs that it is meant to select."""
 
 
 class Effects(Struct):
+    """What a script reads, sets and runs. Each number is an index into `text`."""
+
     text: str = ""
     syntax: Syntax = field(default_factory=Syntax)
     sets: dict[str, int] = {}
-    """The variables that it gives a value anywhere, even for one command, and where it first does."""
+    """The variables that it sets anywhere, even for one command, each with the place where it first does."""
     leaves: dict[str, int] = {}
-    """Those of them that its own shell has at the end."""
+    """Those variables of `sets` that its own shell still has at the end."""
     needs: list[Variable] = []
     """The first read of each variable that it has not set, and cannot have loaded from a file."""
     defines: dict[str, int] = {}
-    """Functions and aliases."""
+    """The functions and aliases that it defines."""
     changes: list[Change] = []
     work: list[SimpleCommand] = []
     """The commands that do more than set the shell up or print a message."""
     programs: dict[str, int] = {}
     """What its commands run, and where each is first named."""
     loaded_at: int | None = None
-    """Where it first takes in code that may set any variable."""
+    """Where it first loads code that may set any variable."""
     loads: bool = False
-    """Whether it takes in code that cannot be seen here, by `source` or `eval`."""
+    """Whether it loads code that cannot be seen here, with `source` or `eval`."""
 
     def changes_of(self, *kinds: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind in kinds]
@@ -98,8 +100,8 @@ def effects_of(script: str) -> Effects:
         effects.sets.setdefault(variable.name, variable.index)
         effects.leaves.setdefault(variable.name, variable.index)
     for command in syntax.commands:
-        _note(command, effects)
-    last_work = max((each.end for each in effects.work), default=-1)
+        _add_command(command, effects)
+    last_work = max((command.end for command in effects.work), default=-1)
     for command in syntax.commands:
         if not command.in_subshell and not command.in_function:
             changes = _changes(command, is_used=command.end < last_work)
@@ -113,13 +115,15 @@ def effects_of(script: str) -> Effects:
 
 
 def unset_reads(script: str, is_candidate: Callable[[str], bool]) -> list[Variable]:
-    """Where a script takes a workflow's name for a variable. Only one that spells such a name is parsed."""
+    """Returns the reads of unset variables that pass `is_candidate`. A script that spells no such name is not
+    parsed.
+    """
     names = set(filter(is_candidate, re.findall(r"\$\{?(\w+)", script)))
     needs = effects_of(script).needs if names else []
     return [read for read in needs if read.name in names and not read.has_default]
 
 
-def _note(command: SimpleCommand, effects: Effects) -> None:
+def _add_command(command: SimpleCommand, effects: Effects) -> None:
     name = command.name
     for word in _assigned(command):
         if found := _NAME.match(word.unquoted):
@@ -137,11 +141,11 @@ def _note(command: SimpleCommand, effects: Effects) -> None:
     for program in _programs(command):
         effects.programs.setdefault(program, command.start)
     if name == "trap" and command.arguments:
-        _note_handler(command.arguments[0], effects)
+        _add_trap_handler(command.arguments[0], effects)
 
 
-def _note_handler(handler: Word, effects: Effects) -> None:
-    """What a trap runs is a script of the same shell."""
+def _add_trap_handler(handler: Word, effects: Effects) -> None:
+    """A trap's handler is a script that runs in the same shell."""
     is_literal = handler.text.startswith("'")
     inner = effects_of(handler.text[1:-1] if is_literal else handler.unquoted)
     for program in inner.programs:
@@ -162,7 +166,9 @@ def _bare_reads(command: SimpleCommand) -> Iterator[Variable]:
 
 
 def _programs(command: SimpleCommand) -> Iterator[str]:
-    """Its own, and the one that it hands its environment to. `sudo` does that only with -E."""
+    """Yields the command's program, and the one that it hands its environment to. `sudo` does that only with
+    -E.
+    """
     yield (name := command.name)
     keeps_environment = any(word.text == "-E" for word in command.arguments)
     for word in (argument.unquoted for argument in command.arguments):
@@ -203,7 +209,7 @@ def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
         if subject or name not in ("ulimit", "umask", "trap", "shopt"):
             yield Change(_KINDS[name], subject, command, is_used)
     elif not name:
-        # These are exported already.
+        # PATH and HOME are exported already, so assigning them is enough.
         for word in command.assignments:
             if (variable := word.text.partition("=")[0].rstrip("+")) in ("PATH", "HOME"):
                 yield Change("export", variable, command, is_used)
@@ -211,7 +217,7 @@ def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
 
 def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
     text = " ".join([command.name, *(word.unquoted for word in command.arguments[:3])])
-    return next((each for pattern, each in _ACTIVATIONS if pattern.match(text)), None)
+    return next((programs for pattern, programs in _ACTIVATIONS if pattern.match(text)), None)
 
 
 def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
@@ -221,11 +227,14 @@ def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
         command.start for command in commands if command.words and command.words[0].text in _OUT_OF_ORDER
     )
     in_order_until = min([*loops, *effects.defines.values()], default=len(effects.text))
-    lasting = {*(each.name for each in effects.syntax.assigned), *_lasting_names(commands)}
+    lasting = {*(variable.name for variable in effects.syntax.assigned), *_lasting_names(commands)}
     needs: dict[str, Variable] = {}
     exports = (word for command in commands if command.name == "export" for word in command.arguments)
     passed_on = [Variable(word.text, word.start) for word in exports if _NAME.fullmatch(word.text)]
-    for read in (*effects.syntax.reads, *(each for each in passed_on if each.name not in effects.sets)):
+    for read in (
+        *effects.syntax.reads,
+        *(variable for variable in passed_on if variable.name not in effects.sets),
+    ):
         is_in_order = read.index < in_order_until
         is_set = read.name in effects.sets and (
             effects.sets[read.name] <= read.index or (not is_in_order and read.name in lasting)
@@ -237,13 +246,13 @@ def needs_of(effects: Effects, loaded_at: int | None) -> list[Variable]:
 
 
 def _lasting_names(commands: list[SimpleCommand]) -> Iterator[str]:
-    """Those that get a value, other than by handing on their own as in `pw="$pw" ./tool`."""
+    """Yields the variables that get a value, other than by passing on their own as in `pw="$pw" ./tool`."""
     words = (word.unquoted for command in commands if command.name != "unset" for word in _assigned(command))
     return (found[0] for word in words if not _UNCHANGED.fullmatch(word) and (found := _NAME.match(word)))
 
 
 def _may_set_any_variable(command: SimpleCommand) -> bool:
-    """A tool's own set-up sets none of a script's variables."""
+    """Whether it loads unknown code. A tool's own set-up script sets none of the user's variables."""
     is_set_up = _activation(command) or any(_SET_UP.search(word.unquoted) for word in command.arguments)
     return _KINDS.get(command.name) == "source" and not is_set_up
 
@@ -251,7 +260,7 @@ def _may_set_any_variable(command: SimpleCommand) -> bool:
 def files_made_after(change: Change, effects: Effects) -> set[str]:
     """The relative paths that the script plainly creates after this change of directory."""
     made: set[str] = set()
-    for command in (each for each in effects.work if each.start > change.command.start):
+    for command in (work for work in effects.work if work.start > change.command.start):
         words = command.arguments if command.name in ("touch", "mkdir", "tee") else []
         made.update(relative_paths([*words, *command.files]))
         if command.name in ("curl", "wget"):

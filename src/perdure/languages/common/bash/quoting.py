@@ -18,11 +18,11 @@ _PLAIN = lazily(r"[A-Za-z0-9_./:@%+=,-]{1,256}")
 _RESERVED = frozenset(
     "case coproc do done elif else esac fi for function if in select then time until while".split()  # noqa: SIM905
 )
-# Arithmetic on a variable runs the substitutions in any subscript that the variable holds. Where a value
-# goes once it is in a variable cannot be followed, so such a value is refused by a script that may do sums.
+# Arithmetic on a variable runs the substitutions in any subscript that the variable holds. We cannot follow
+# where a value goes once it is in a variable, so such a value is refused if the script may do arithmetic.
 _SUBSCRIPT = lazily(r"\w\[")
 _SUBSTITUTION = lazily(r"\$[({]|`")
-_MAY_DO_SUMS = lazily(
+_MAY_DO_ARITHMETIC = lazily(
     r"\(\(|\$\[|\w\[|\[\[.*\s-(?:eq|ne|lt|le|gt|ge|v)\s|\$\{!|\$\{[\w@*]+:[^-=?+]|\blet\s"
     r"|\b(?:declare|typeset|local)\s+-|\b(?:S?RANDOM|OPTIND|HISTCMD|SECONDS)\+?="
 )
@@ -37,6 +37,8 @@ _EXPANSIONS = {
 
 
 class Script(Struct, frozen=True):
+    """A script that is ready to run, with the variables that must be set for it."""
+
     text: str
     variables: dict[str, str] = {}
     outline: tuple[str, ...] = ()
@@ -58,7 +60,7 @@ def for_bash(template: str, values: Sequence[str]) -> Script:
     edits: list[tuple[slice, str]] = []
     unquote: dict[Heredoc, None] = {}
     for number, (hole, value) in enumerate(zip(holes, values, strict=True)):
-        if _may_run_in_sums(value) and _MAY_DO_SUMS.search(template):
+        if _may_run_in_arithmetic(value) and _MAY_DO_ARITHMETIC.search(template):
             hole.evaluated_by = hole.evaluated_by or "if it reached this script's arithmetic"
         if hole.evaluated_by and not may_paste(value):
             raise Evaluated(number, hole.evaluated_by)
@@ -81,7 +83,7 @@ def for_bash(template: str, values: Sequence[str]) -> Script:
     return Script("".join([*pieces, template[at:]]), {name: text for text, name in names.items()})
 
 
-def _may_run_in_sums(text: str) -> bool:
+def _may_run_in_arithmetic(text: str) -> bool:
     return bool((found := _SUBSCRIPT.search(text)) and _SUBSTITUTION.search(text, found.end()))
 
 

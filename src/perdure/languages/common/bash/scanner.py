@@ -35,7 +35,7 @@ class Hole(Struct):
     """What would treat the value as code, however it is quoted."""
     heredoc: Heredoc | None = None
     command: "SimpleCommand | None" = None
-    """The one in whose words it stands."""
+    """The command in whose words it stands."""
 
 
 class Word(Struct):
@@ -50,15 +50,15 @@ class Word(Struct):
 
 class SimpleCommand(Struct, eq=False):
     words: list[Word]
-    """With the keywords and assignments before its name, and without its redirections."""
+    """They include the keywords and assignments before its name, but not its redirections."""
     files: list[Word]
-    """Those that it is redirected to or from."""
+    """The files that it is redirected to or from."""
     start: int
     end: int
     in_subshell: bool
     in_function: bool
     name: str
-    """Empty where it only assigns."""
+    """It is empty if the command only assigns variables."""
     assignments: list[Word]
     arguments: list[Word]
 
@@ -70,12 +70,14 @@ class Variable(Struct, frozen=True):
 
 
 class Syntax(Struct):
+    """Everything that the scanner finds in a script."""
+
     holes: list[Hole] = []
     commands: list[SimpleCommand] = []
     """In the order in which they end, so a substitution comes before the command that it is in."""
     reads: list[Variable] = []
     assigned: list[Variable] = []
-    """By arithmetic, or by an expansion such as ${name:=default}."""
+    """The variables that are set by arithmetic, or by an expansion such as ${name:=default}."""
     functions: list[Word] = []
     heredocs: list[Heredoc] = []
     has_background_job: bool = False
@@ -132,7 +134,7 @@ class _Lexer:
         def end_command() -> None:
             nonlocal words, files
             if any(word.holes for word in words):
-                _judge(words)
+                _mark_evaluated_holes(words)
             if (words or files) and not in_pattern:
                 self._record(words, files, in_subshell=closer is not None)
             words, files = [], []
@@ -169,11 +171,11 @@ class _Lexer:
                     self._heredoc_bodies()
             else:
                 words.append(self._word(closer))
-                name, text = name or _named(words), words[-1].text
+                name, text = name or _command_name(words), words[-1].text
                 if (name, text) == ("[[", "]]"):
                     end_command()
                 elif name == "function" and len(words) > 2 and text == "{":
-                    _judge(words)
+                    _mark_evaluated_holes(words)
                     self._define(words[-2])
                     self._group(text)
                     words = []
@@ -189,11 +191,11 @@ class _Lexer:
         if len(words) == 2 and words[0].text == "function":
             self._define(words[1])
             return
-        start = min(each[0].start for each in (words, files) if each)
+        start = min(group[0].start for group in (words, files) if group)
         at = _command_at(words)
         assignments = [word for word in words[:at] if word.text not in _PREFIXES]
         place = start, self.at, in_subshell, any(self._groups)
-        command = SimpleCommand(words, files, *place, _named(words), assignments, words[at + 1 :])
+        command = SimpleCommand(words, files, *place, _command_name(words), assignments, words[at + 1 :])
         self.syntax.commands.append(command)
         for hole in (hole for word in (*words, *files) for hole in word.holes):
             hole.command = command
@@ -224,7 +226,7 @@ class _Lexer:
                 self.syntax.assigned.append(variable)
 
     def _piece(self, quoting: Quoting, *, single_quotes: bool = True) -> list[Hole]:
-        """One escape, quoted string, expansion, or run of other characters."""
+        """Consumes one escape, quoted string, expansion, or run of other characters."""
         if self._skip(_PLAIN_RUN):
             return []
         self._note_read()
@@ -344,21 +346,21 @@ def _command_at(words: list[Word]) -> int:
     return next((index for index, skipped in enumerate(before) if not skipped), len(words))
 
 
-def _named(words: list[Word]) -> str:
+def _command_name(words: list[Word]) -> str:
     index = _command_at(words)
     return words[index].unquoted if index < len(words) else ""
 
 
 def _is_function_name(words: list[Word]) -> bool:
-    """Rather than the `name=` of an empty array."""
+    """Whether a () after these words defines a function, rather than being the empty array of `name=()`."""
     if not words or any(word.text not in (*_PREFIXES, "function") for word in words[:-1]):
         return False
     return not words[-1].holes and not words[-1].text.endswith(("=", "[["))
 
 
-def _judge(words: list[Word]) -> None:
+def _mark_evaluated_holes(words: list[Word]) -> None:
     """Marks the holes of a simple command that bash itself would evaluate."""
-    name, arguments = _named(words), words[_command_at(words) + 1 :]
+    name, arguments = _command_name(words), words[_command_at(words) + 1 :]
     texts = ["", *(word.text for word in arguments), ""]
     typed = name in _DECLARATIONS and any(re.fullmatch(r"-\w*[inaA]\w*", text) for text in texts)
     for word in words:

@@ -33,7 +33,7 @@ _GIVEN_BY_THE_SHELL = lazily(
     r"PATH|HOME|USER|LOGNAME|SHELL|PWD|OLDPWD|IFS|LANG|LC_\w+|TERM|TMPDIR|TZ|RANDOM|SECONDS|LINENO|REPLY"
     r"|OPT(?:ARG|IND)|E?UID|PPID|HOSTNAME|OSTYPE|PIPESTATUS|FUNCNAME|BASH\w*|PERDURE_\w+|XMD_\w+|_"
 )
-# A script that sets one of these has, as a rule, taken the name for a variable of its own.
+# A script that sets one of these has usually taken the name for a variable of its own.
 _OFTEN_TAKEN_OVER = ("USER", "HOSTNAME", "TMPDIR")
 _COMPUTED = lazily(r'\w+="?(?:\$\(|`)')
 _ENVIRONMENT_READ = lazily(
@@ -41,7 +41,7 @@ _ENVIRONMENT_READ = lazily(
     r"|\bprintenv\s+(\w+)|\$ENV[{.](\w+)|\bENVIRON\[\W+(\w+)"
     r"|\b(?:docker|podman)\b[^\n;|]{0,500}? (?:-e|--env|--build-arg) (\w+)(?!\S)"
 )
-# They expand the variables in a text that the script's own shell leaves alone.
+# These commands expand the variables in a text that the script's own shell leaves alone.
 _EXPANDS = lazily(r"(?<![\w.-])(?:envsubst\b|(?:ba)?sh +(?:-\w*c\b|(?:-\w+ +)*<<))")
 _ASSIGNED = lazily(r"""\b(\w++)(?:['"]\])?\s*+=(?!=)""")
 _DOLLAR = lazily(r"\$\{?(\w+)")
@@ -66,7 +66,8 @@ _TARGETS = [
     ]
 ]
 _SHORT_OPTIONS = {"host": "-[hH]", "port": "-p", "user": "-U", "database": "-d"}
-# They work on the project in the current directory, so one that a script has just made and entered is meant.
+# These tools work on the project in the current directory. If a script has just made and entered one, a later
+# script means that one.
 _PROJECT_TOOLS = frozenset(["npm", "yarn", "pnpm", "make", "cargo", "mvn", "gradle", "poetry", "terraform"])
 # Only so many of the latest changes are compared with each script, so that the cost stays linear.
 _CHANGES_KEPT = 32
@@ -80,7 +81,7 @@ class Script(Struct, frozen=True):
 
     text: str
     locate: Callable[[int], Position]
-    """Is given an index into `text`."""
+    """Returns the place in the workflow's file of an index into `text`."""
     is_shell: bool = True
     given: Collection[str] = ()
     """The variables that the workflow declares or passes for it."""
@@ -92,7 +93,7 @@ class Script(Struct, frozen=True):
 
 
 Order = Callable[[Script, Script], bool]
-"""Whether the first can run after the second."""
+"""Says whether the first script can run after the second."""
 
 
 class Remedies(Struct, frozen=True):
@@ -103,7 +104,7 @@ class Remedies(Struct, frozen=True):
     directory: str
     code: str = "shell.state"
     warning: str = "shell.state"
-    """The code of what is not certain."""
+    """The code under which a reliance is reported if it is not certain."""
 
 
 class _Source(Struct, frozen=True):
@@ -117,7 +118,9 @@ class _Source(Struct, frozen=True):
 def check(
     scripts: Iterable[Script], remedies: Remedies, report: Report, may_follow: Order = Script.may_follow
 ) -> None:
-    """`scripts` are in an order in which they could run. A stored source is not checked again."""
+    """Reports each reliance. `scripts` are in an order in which they could run. A stored source is not
+    checked again.
+    """
     if report.stored:
         return
     shell = _Shell(remedies, report, may_follow)
@@ -170,21 +173,23 @@ class _Shell:
         self.is_blank = False
 
     def check(self, script: Script, effects: Effects) -> None:
-        told: set[int] = set()
+        reported: set[int] = set()
         for source, index, what, remedy, is_certain in self._reliances(script, effects):
-            if id(source.script) in told or not self._may_follow(script, source.script):
+            if id(source.script) in reported or not self._may_follow(script, source.script):
                 continue
             at, origin, step = script.locate(index), source.script.locate(source.index), self._remedies.step
             line = f"line {origin.line}" + (f" of {origin.path}" if origin.path != at.path else "")
             message = f"{what.replace('%s', line, 1)}, but each {step} has a shell of its own; {remedy}"
             if is_certain:
-                told.add(id(source.script))
+                reported.add(id(source.script))
                 self._report.mistake(self._remedies.code, message, at)
             else:
                 self._report.warn(self._remedies.warning, message, at)
 
     def _reliances(self, script: Script, effects: Effects) -> Iterator[tuple[_Source, int, str, str, bool]]:
-        """Each is where it was set, where it is relied on, what it is, the remedy, and whether it is sure."""
+        """Yields (where the state was set, where it is relied on, a description, the remedy, whether it is
+        certain).
+        """
         repeat = f"repeat it in this {self._remedies.step}, or join the two"
         unexplained: list[Variable] = []
         for read in self._needs(script, effects):
@@ -233,16 +238,18 @@ class _Shell:
                 yield read
 
     def _needs_after_loading(self, effects: Effects) -> Iterator[Variable]:
-        """What an earlier script computed although it had loaded the same files, and wrote to none."""
-        files = {each.subject for each in effects.changes_of("source")}
+        """Yields the reads of variables that an earlier script computed, if it loaded the same files and
+        wrote to none.
+        """
+        files = {change.subject for change in effects.changes_of("source")}
         is_alike: dict[int, bool] = {}
         for read in needs_of(effects, None) if files else ():
             source = self._variables.get(read.name)
             if not source or not _COMPUTED.match(source.script.text, source.index):
                 continue
             if id(earlier := source.effects) not in is_alike:
-                writes = any(each.files or each.name in ("tee", "sed") for each in earlier.work)
-                loaded = {each.subject for each in earlier.changes_of("source")}
+                writes = any(command.files or command.name in ("tee", "sed") for command in earlier.work)
+                loaded = {change.subject for change in earlier.changes_of("source")}
                 is_alike[id(earlier)] = files <= loaded and not writes
             if is_alike[id(earlier)]:
                 yield read
@@ -268,7 +275,9 @@ def _is_redone(change: Change, effects: Effects) -> bool:
         return effects.loads
     if change.kind == "directory":
         moves = [command for command in effects.syntax.commands if command.name in ("cd", "pushd")]
-        targets = [word.unquoted for move in moves[:1] for word in move.arguments] or [""] * bool(moves)
+        targets = [word.unquoted for move in moves[:1] for word in move.arguments]
+        if moves and not targets:
+            targets = [""]
         return not _goes_back(change, effects) and any(
             change.is_used or not _is_below(target, change.subject) for target in targets
         )
@@ -278,7 +287,7 @@ def _is_redone(change: Change, effects: Effects) -> bool:
 
 
 def _goes_back(change: Change, effects: Effects) -> SimpleCommand | None:
-    """A later script's first move, if that sets out from where the change led."""
+    """Returns a later script's first change of directory, if that sets out from where `change` led."""
     move = next(
         (command for command in effects.syntax.commands if command.name in ("cd", "pushd", "popd")), None
     )
@@ -297,7 +306,7 @@ def _is_below(target: str, earlier: str) -> bool:
 def _relies_on(
     change: Change, source: _Source, script: Script, effects: Effects, unexplained: list[Variable]
 ) -> tuple[int, bool] | None:
-    """Where `script` relies on the change, and whether that is certain."""
+    """Returns where `script` relies on the change and whether that is certain, or None."""
     earlier = source.effects
     first = effects.work[0].start if effects.work else None if script.is_shell else 0
     if change.kind == "directory":
@@ -311,8 +320,9 @@ def _relies_on(
         users = (programs for pattern, programs in _TARGETS if pattern.fullmatch(change.subject))
         used = next(users, frozenset()).intersection(effects.programs)
         if used and not _is_overridden(change.subject, script.text):
-            return min(effects.programs[each] for each in used), True
-        # Its template cannot be seen, but it has nothing to fill in unless the script exports something.
+            return min(effects.programs[program] for program in used), True
+        # The template of envsubst cannot be seen, but there is nothing to fill in unless the script exports
+        # something.
         if "envsubst" in effects.programs and not effects.sets and not effects.loads and change.is_used:
             return effects.programs["envsubst"], "envsubst" in earlier.programs
     if change.programs:
@@ -328,7 +338,8 @@ def _relies_on(
             read.name == change.subject and read.index >= change.command.end for read in earlier.syntax.reads
         )
         return first, not is_read
-    # At the end of a script that has done something, the others put things back as they were.
+    # At the end of a script that has done some work, the other kinds of change only restore what was there
+    # before.
     is_only_one = len(earlier.changes_of(change.kind)) == 1
     if change.kind == "activation" or not earlier.work or (change.kind == "umask" and is_only_one):
         return first, change.kind != "option" or not _is_default(change)
@@ -355,9 +366,10 @@ def _relies_on_directory(
     if not change.is_used:
         return first, True
     is_new = any(
-        each.name == "mkdir" or "clone" in (word.text for word in each.arguments[:2]) for each in earlier.work
+        command.name == "mkdir" or "clone" in (word.text for word in command.arguments[:2])
+        for command in earlier.work
     )
-    used_there = {each.name for each in earlier.work if each.start > change.command.start}
+    used_there = {command.name for command in earlier.work if command.start > change.command.start}
     # A later script that names the folder, as with `make -C`, knows where it is.
     folder = re.compile(rf"(?<![\w-]){re.escape(change.subject.rstrip('/'))}(?![\w.-])")
     names_it = any(folder.search(word.unquoted) for command in effects.work for word in command.words)
@@ -369,7 +381,7 @@ def _relies_on_directory(
     for command in effects.work:
         if command.name not in ("touch", "mkdir", "tee") and made.intersection(relative_paths(command.words)):
             return command.start, True
-    # `cd docs && make` is one thought.
+    # In `cd docs && make`, the cd is meant for that line only.
     is_on_its_own_line = earlier.text[change.command.end - 1 : change.command.end] == "\n"
     return (first, False) if is_on_its_own_line and not names_it and effects.work else None
 
@@ -379,12 +391,14 @@ def _is_init(command: SimpleCommand) -> bool:
 
 
 def _is_default(change: Change) -> bool:
-    """`set -euo pipefail`, which is near enough to what every script gets."""
+    """Whether the change is like `set -euo pipefail`, which every script gets anyway."""
     text = " ".join(word.text for word in change.command.words)
     return bool(re.fullmatch(r"set(?: -[eEuxo]+| pipefail| errexit| nounset)+", text))
 
 
 def _quoted(source: _Source) -> str:
-    """An export is named without its value, which may be a secret."""
+    """Returns the command that set the state, for a message. An export's value is left out, since it may be a
+    secret.
+    """
     line = re.split(r"[\n;]|&&|\|\|", source.script.text[source.index : source.index + 200])[0]
     return shortened(line.partition("=")[0].strip(), 50)

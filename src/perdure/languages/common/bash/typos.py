@@ -1,4 +1,4 @@
-"""Slips in a bash script that bash passes over, most of them left by a web page or an editor."""
+"""Finds typos in a bash script that bash does not report. Most are left by a web page or an editor."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _LINE_END = lazily(r"[ \t]*\n")
 
 
 def first_in(script: str) -> tuple[int, str] | None:
-    """Where it is, and what to say of it."""
+    """Returns the index of the first typo and a message, or None."""
     try:
         syntax = scanner.read(script) if _MAY_HAVE_ONE.search(script) else Syntax()
     except RecursionError:
@@ -32,7 +32,7 @@ def _in_words(script: str, syntax: Syntax) -> Iterator[tuple[int, str]]:
         # A message that is only printed may well have any character.
         is_message = command.name in ("echo", "printf") and not command.files and not command.in_subshell
         for word in (*command.words, *command.files):
-            # What a substitution holds is among the commands itself.
+            # The commands of a substitution are checked on their own.
             bare = "" if is_message else _QUOTED.sub("_", word.text).partition("$(")[0]
             if word.text in ("\\ ", "\\\t") and _LINE_END.match(script, word.start + 2):
                 yield word.start, "a space follows this \\, so the command ends here; remove the space"

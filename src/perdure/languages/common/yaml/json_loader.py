@@ -1,4 +1,7 @@
-"""A JSON file as the YAML loader's values. YAML would take a trailing comma, and refuse an escaped emoji."""
+"""Reads JSON into the values that the YAML loader gives.
+
+The YAML parser cannot do this, because it accepts a trailing comma and refuses an escaped emoji.
+"""
 
 import json
 import re

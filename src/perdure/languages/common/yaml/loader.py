@@ -40,9 +40,9 @@ def events(stream: Any) -> Iterator[Any]:
 
 
 def load(source: Source, start: int, end: int, report: Report, *, wide: bool = False) -> Any:
-    """The document in `source.text[start:end]`, as Mapping, Sequence, Scalar and str values.
+    """Returns the document in `source.text[start:end]`, as Mapping, Sequence, Scalar and str values.
 
-    An integer that a double cannot hold is text, unless the language has `wide` ones.
+    An integer that a double cannot hold is kept as text, unless the language has `wide` integers.
     """
     builder = _Builder(source, start, events(source.text[start:end]), report, wide)
     try:
@@ -87,7 +87,9 @@ class _Builder:
         return self._source.error("yaml.invalid", f"invalid YAML: {message}", self._start + mark.index)
 
     def document(self) -> Any:
-        """A `---` with nothing after it, as at the end of a file, begins no document."""
+        """Returns the only document. A `---` with nothing after it, as at the end of a file, does not begin
+        another.
+        """
         next(self._events)
         found: list[Any] = []
         for start in self._until(yaml.StreamEndEvent):
@@ -143,7 +145,7 @@ class _Builder:
                 raise self.error(f"the key {key!r} is given twice, first on line {first}", event.start_mark)
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(each, Mapping) for each in merged):
+                if not all(isinstance(other, Mapping) for other in merged):
                     raise self.error("<< takes mappings", event.start_mark)
             else:
                 mapping[key] = value

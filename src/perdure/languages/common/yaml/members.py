@@ -1,4 +1,4 @@
-"""The values of a YAML or JSON workflow, each with its place, so that a complaint can point at it."""
+"""The values of a YAML or JSON workflow, each with its position, so that a diagnostic can point at it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -17,7 +17,10 @@ SUFFIXES = ".yaml", ".yml", ".json"
 
 
 class Member:
-    """`value` is UNSET for a member that is not there. Its position is then that of the nearest that is."""
+    """One value of a file, with its dotted name and its position.
+
+    `value` is UNSET for a member that is not there. Its position is then that of the nearest parent that is.
+    """
 
     __slots__ = "name", "position", "report", "value"
 
@@ -46,7 +49,7 @@ class Member:
 
     @property
     def is_absent(self) -> bool:
-        """Or null, as after a key with nothing behind it."""
+        """Whether the member is missing or null, as after a key with nothing behind it."""
         return self.value is UNSET or (isinstance(self.value, Scalar) and self.value.value is None)
 
     def entries(self) -> Iterator[tuple[str, "Member"]]:
@@ -57,16 +60,16 @@ class Member:
             yield Member(item, f"{self.name}[{index}]", self.value.positions[index], self.report)
 
     def string(self) -> str | None:
-        """Without the blanks around it. None for anything but a string with something in it."""
+        """Returns the string without the blanks around it, or None if the value is blank or not a string."""
         value = self.value.value if isinstance(self.value, Scalar) else self.value
         return (value.strip() or None) if isinstance(value, str) else None
 
     def spelling(self) -> str | None:
-        """Of a string, number or boolean."""
+        """Returns a string, number or boolean as it was written, or None for any other value."""
         return as_typed(self.value) if isinstance(self.value, str | Scalar) else None
 
     def reached(self, way: str) -> "Member":
-        """By a way such as .inputs.rows[2], as far as that leads."""
+        """Follows a path such as .inputs.rows[2] as far as it leads."""
         member = self
         for key, index in re.findall(r"\.([^.\[]+)|\[(\d{1,9})\]", way):
             if key:
@@ -106,7 +109,7 @@ class Member:
         return default
 
     def listed(self, code: str, what: str) -> list["Member"]:
-        """The items of a list of words or phrases."""
+        """Returns the items of a list of words or phrases, and reports anything else."""
         if not self.is_list and not self.is_absent:
             self.error(code, f"{self.name} is a list of {what}")
         for item in self.items():
@@ -116,7 +119,7 @@ class Member:
 
 
 def load(path: str, content: bytes, report: Report) -> Member:
-    """`path` says by its suffix which syntax the file has."""
+    """Parses a file as JSON or as YAML, according to the suffix of `path`."""
     source = Source(path, content)
     if path.lower().endswith(".json"):
         value = json_loader.load(source)

@@ -1,4 +1,6 @@
-"""What the YAML loader returns. Apart from it, so that a file with no YAML never imports PyYAML."""
+"""The values that the YAML loader returns. They have their own module so that a file with no YAML never
+imports PyYAML.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""JSON values as YAML that reads back the same under YAML 1.1 and 1.2."""
+"""Writes JSON values as YAML that reads back the same under YAML 1.1 and 1.2."""
 
 import re
 
@@ -22,7 +22,7 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER, list("-+.01234
 
 
 def dump(value: Json) -> str:
-    """Without a final newline, unless the value's last text needs it."""
+    """Returns the YAML without a final newline, unless the last string in the value needs it."""
     text: str = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**31)
     text = text.removesuffix("...\n") if text.endswith("\n...\n") else text
     return text[:-1] if yaml.safe_load(text[:-1]) == value else text

@@ -102,8 +102,8 @@ def _expression(member: Member, names: tuple[str, ...]) -> Text | None:
             calling.check_count(FILTERS[node.name], len(node.arguments))
         except Fault as fault:
             faults.append(fault.message)
-    for item in dict.fromkeys(faults):
-        member.error(INVALID, f"{member.name}: {item}")
+    for message in dict.fromkeys(faults):
+        member.error(INVALID, f"{member.name}: {message}")
     return None if faults else text
 
 
