@@ -425,6 +425,3 @@ class Dispatcher:
 def _action_of(started: Started) -> Action:
     assert isinstance(started.request, Action)
     return started.request
-
-
-Steps = Dispatcher

@@ -3,40 +3,31 @@
 import contextlib
 import fcntl
 import os
-import sqlite3
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from perdure import temporary
-from perdure.errors import WorkflowDatabaseCorruptError, WorkflowDatabaseFormatError, WorkflowStorageError
-
-_HINTS = {
-    "SQLITE_IOERR": "; is the disk full?",
-    "SQLITE_CANTOPEN": "; is the disk full, or the limit on open files (ulimit -n) too low?",
-}
+from perdure.errors import WorkflowStorageError
+from perdure.store.sqlite.errors import translated
 
 
-def storage_error(error: OSError) -> WorkflowStorageError:
-    return WorkflowStorageError(f"the run store cannot be used: {error.strerror}")
+class storage_errors:
+    """Turns the errors of the file system and of SQLite into ours, which name no path and no content.
 
+    It is a class, like `contextlib.suppress`, since a generator would slow down every commit.
+    """
 
-@contextlib.contextmanager
-def storage_errors() -> Iterator[None]:
-    """Turns the errors of the file system and of SQLite into ours, which name no path and no content."""
-    try:
-        yield
-    except OSError as error:
-        raise storage_error(error) from None
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        # An error without a name comes from Python's own decoding of a text column.
-        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-        if name == "SQLITE_NOTADB":
-            raise WorkflowDatabaseFormatError("the run's file is not a SQLite database") from None
-        if name.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR", "SQLITE_CONSTRAINT")):
-            raise WorkflowDatabaseCorruptError("the run's database is damaged") from None
-        hint = _HINTS.get("_".join(name.split("_")[:2]), "")
-        raise WorkflowStorageError(f"the run store cannot be used: {error}{hint}") from None
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, OSError):
+            raise WorkflowStorageError(f"the run store cannot be used: {error.strerror}") from None
+        if ours := translated(error):
+            raise ours from None
 
 
 def make_folder(path: Path, *, durable: bool = True) -> None:

@@ -8,12 +8,15 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container
 from pathlib import Path
+from typing import TypeVar
 
 from perdure.store.local import disk
 from perdure.store.sqlite import connections
 from perdure.store.sqlite.paths import Store
+
+T = TypeVar("T")
 
 _BUSY_SECONDS = 60
 _SETTLING_NS = 2_000_000_000
@@ -74,12 +77,22 @@ def discard_if_damaged(store: Store, error: Exception) -> None:
         discard(store)
 
 
-@contextlib.contextmanager
-def changing(connection: sqlite3.Connection) -> Iterator[None]:
-    """Runs are read inside it, so that an older reading never replaces a newer one."""
-    connection.execute("BEGIN IMMEDIATE")
-    with connection:
-        yield
+def with_repair(store: Store, use: Callable[[bool, bool], T]) -> T:
+    """Calls `use`, and does so again with a new index if this one is damaged.
+
+    `use` is told whether the index is new, and whether it must be kept in memory.
+    """
+    with disk.storage_errors():
+        try:
+            return use(not path(store).exists(), False)
+        except sqlite3.DatabaseError:
+            discard(store)
+        try:
+            return use(True, False)
+        except sqlite3.OperationalError:
+            # The disk has no room for the index.
+            discard(store)
+            return use(True, True)
 
 
 def signature(store: Store, stem: str, names: Container[str] | None = None) -> str | None:
