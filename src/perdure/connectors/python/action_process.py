@@ -4,9 +4,11 @@ An action leaves the process fit for the next one if it is a file action, which 
 `stateless_code` proves that of all the code that it ran. Any other action is the last of its process.
 """
 
+import contextlib
 import contextvars
 import gc
 import os
+import resource
 import select
 import sys
 import weakref
@@ -15,7 +17,6 @@ from importlib.machinery import NamespaceLoader
 
 from msgspec import Struct
 
-from perdure.connectors import open_files
 from perdure.connectors.python import call_action, libraries, messages, process_state, stateless_library
 from perdure.connectors.python.call_action import PythonAction, WorkerState
 from perdure.connectors.python.local_code import LocalCode
@@ -61,7 +62,10 @@ class ActionProcess:
 
     def serve(self, go_ahead: int) -> None:
         """Waits until the parent makes this child the active one, and then takes tasks."""
-        open_files.set_limit(self._inheritance.open_files_limit)
+        # `open_files` would import `threading`, whose hook makes every fork a tenth slower.
+        with contextlib.suppress(ValueError, OSError):
+            hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (self._inheritance.open_files_limit, hard_limit))
         for renew in self._inheritance.renewals:
             renew()
         if not select.select([go_ahead], [], [], 0)[0]:

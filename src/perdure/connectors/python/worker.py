@@ -101,6 +101,7 @@ class _Parent:
 
     def _fork(self, *private_descriptors: int) -> _Child:
         (their_go_ahead, go_ahead), (report, their_report) = os.pipe(), os.pipe()
+        gc.collect()  # This empties the free lists, which a child would copy pages to empty.
         gc.freeze()  # A child then neither copies the parent's objects to collect them, nor finalizes them.
         pid = os.fork()
         if pid == 0:
