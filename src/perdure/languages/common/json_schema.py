@@ -76,7 +76,7 @@ class Schema:
         return self._fill(self.json, value, 0)
 
     def resolve(self, part: Json) -> JsonObject:
-        """Returns `part` with a local $ref followed. A reference that cannot be followed constrains nothing."""
+        """Returns `part` with a local $ref followed. One that cannot be followed constrains nothing."""
         for _ in range(limits.DATA_DEPTH):
             if not isinstance(part, dict) or not isinstance(part.get("$ref"), str):
                 break

@@ -1,4 +1,4 @@
-"""Finds what a word processor or a web page does to code: curly quotes, and characters that look like spaces."""
+"""Finds what a word processor or a web page does to code: curly quotes and unusual spaces."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -62,8 +62,8 @@ def _wrapped(value: object, source: Source) -> Iterator[Position]:
         yield from _wrapped(item, source)
     if not isinstance(value, Mapping):
         return
-    for key, each in value.items():
-        if isinstance(each, str) and key not in _PROSE_KEYS and _WRAPPED.fullmatch(each):
+    for key, inner in value.items():
+        if isinstance(inner, str) and key not in _PROSE_KEYS and _WRAPPED.fullmatch(inner):
             at = value.positions[key]
             if _UNQUOTED.match(source.text, source.index(at.line - 1, at.column - 1)):
                 yield at

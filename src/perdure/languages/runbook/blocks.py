@@ -1,4 +1,4 @@
-"""Reads an eval block: is its syntax sound, and what does it declare?"""
+"""Reads an eval block: checks its syntax, and finds the names that it declares and uses."""
 
 import ast
 import builtins
@@ -33,11 +33,11 @@ def read_block(command: Command, sandbox: Sandbox) -> Block:
         raise _error(command, "eval.unsupported", str(error), error.line) from None
     if fault := sandbox.block_error(block, command.position):
         message, line = fault
-        typed = "; type annotations are not supported" * (command.language.lower() in ("ts", "typescript"))
-        typed += "; `eval` is JavaScript, so did you mean `exec`?" * (
-            command.language.lower() in ("bash", "sh")
-        )
-        raise _error(command, "eval.syntax", message + typed, line)
+        if command.language.lower() in ("ts", "typescript"):
+            message += "; type annotations are not supported"
+        elif command.language.lower() in ("bash", "sh"):
+            message += "; `eval` is JavaScript, so did you mean `exec`?"
+        raise _error(command, "eval.syntax", message, line)
     return block
 
 
@@ -48,7 +48,7 @@ def _python(command: Command) -> Block:
             nodes = list(_top_level(tree))
             returns = [node for node in nodes if isinstance(node, ast.Return)]
             for node in returns:
-                # The compiler finds more than the parser, but takes no `return` here.
+                # The compiler finds more errors than the parser, but it would refuse a top-level `return`.
                 node.__class__, node.value = ast.Expr, node.value or ast.Constant(None)  # type: ignore[assignment]
             flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
             compile(ast.fix_missing_locations(tree), "<block>", "exec", flags, dont_inherit=True)
@@ -78,6 +78,7 @@ def _top_level(tree: ast.AST) -> Iterator[ast.AST]:
 
 
 def _bound(node: ast.AST) -> str | None:
+    """Returns the name that a node binds, if any."""
     if isinstance(node, ast.Name):
         return node.id if isinstance(node.ctx, ast.Store) else None
     if isinstance(node, ast.alias):

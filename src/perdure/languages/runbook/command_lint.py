@@ -40,11 +40,11 @@ def _reference(braces: Braces, at: Position, uses: Uses) -> None:
 
 
 def _misspelt(braces: Braces, at: Position, uses: Uses) -> None:
-    """A bound name, in a form that is no reference."""
+    """Checks a bound name that stands in braces, but not in the form of a reference."""
     name, rest, text = braces.name, braces.rest, braces.text
     is_ours = rest.startswith(".") and (name == "props" or uses.names.schema(name) is COMMAND_RESULT)
     if braces.before == "$":
-        # In quotes or a here-document it may be a template of JavaScript's or Terraform's.
+        # In quotes or a here-document, it may be a JavaScript or Terraform template.
         is_expanded = braces.hole and braces.hole.quoting in ("bare", "double")
         if is_ours or (rest.startswith(".") and is_expanded):
             uses.tell(True, _FORM, f"${text} is left to the shell; drop the $", at)
@@ -69,7 +69,7 @@ def _unbound(braces: Braces, at: Position, uses: Uses) -> None:
 
 
 def _variables(command: Command, source: Source, uses: Uses) -> None:
-    """A binding is no variable of the shell's, where it would be empty."""
+    """Reports a binding that the script reads as a shell variable, which would be empty."""
 
     def is_known(name: str) -> bool:
         is_ours = name in uses.names or (name in uses.props and not name.isupper())

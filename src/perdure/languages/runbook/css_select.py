@@ -28,7 +28,9 @@ _BARE_VALUE = lazily(r"""(\[[^\]="']+=\s*)([^\]\s"']+)""")
 
 
 def select(selector: str, text: str) -> str:
-    """The first match's text, or all of `text` if nothing matches. Raises ValueError for a bad selector."""
+    """Returns the first match's text, or all of `text` if nothing matches. A bad selector
+    raises ValueError.
+    """
     try:
         selectors = cssselect2.compile_selector_list(_BARE_VALUE.sub(r'\1"\2"', selector))
     except cssselect2.SelectorError as error:

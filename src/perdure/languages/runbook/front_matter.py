@@ -33,7 +33,9 @@ class FrontMatter(Struct):
 
 
 def read_front_matter(source: Source, report: Report) -> FrontMatter:
-    """What cannot be read constrains nothing, so that a thorough report goes on without false alarms."""
+    """A part that cannot be read constrains nothing, so that a thorough report goes on
+    without false alarms.
+    """
     read, matter = FrontMatter(0, {}, Schema(json_schema.NO_PROPS), None, Requirements()), None
     with report.attempt():
         span, read.body_start = _find(source)
@@ -55,7 +57,7 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
             read.requirements = read_requirements(section)
     for key, value in matter.items():
         if key in _NEARLY_WORKFLOW:
-            is_mistake = isinstance(value, Mapping) and any(each in (*_MISPLACED, "files") for each in value)
+            is_mistake = isinstance(value, Mapping) and any(name in (*_MISPLACED, "files") for name in value)
             message = f"{key} is only meta; the key is `workflow:`"
         elif key in _MISPLACED and ((is_mistake := _is_declaration(key, value)) or key in _RARELY_META):
             message = f"{key} is only meta here; put it under `workflow:`, or under `meta:` if it is meant so"
@@ -67,7 +69,9 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
 
 
 def _is_declaration(key: str, value: Any) -> bool:
-    """Whether it would be a sound entry of the `workflow` section. Web sites use these keys too."""
+    """Whether the key and value would be a valid entry of the `workflow` section. Static
+    sites use these keys too.
+    """
     section = Mapping()
     section[key], section.positions[key] = value, Position("", 0, 1, 1)
     try:
@@ -77,7 +81,7 @@ def _is_declaration(key: str, value: Any) -> bool:
 
 
 def _find(source: Source) -> tuple[tuple[int, int] | None, int]:
-    """Where the YAML is, and where the body starts."""
+    """Returns the span of the YAML, if there is any, and the index at which the body starts."""
     if displaced := _DISPLACED.match(source.text):
         message = "front matter must start the file; remove the blank space before this ---"
         raise source.error("front-matter.invalid", message, displaced.end())

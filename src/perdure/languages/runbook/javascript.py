@@ -71,7 +71,7 @@ class Sandbox:
         return bool(_DATA.fullmatch(_STRING.sub("0", expression.source)))
 
     def constant(self, expression: Expression) -> Json:
-        """The value of an expression that is only data, else None."""
+        """Returns the value of an expression that is only data, and None for any other."""
         if self.is_data(expression):
             with contextlib.suppress(StepError):
                 return self.evaluate(expression, {}, "json").value
@@ -92,7 +92,7 @@ class Sandbox:
         )
 
     def block_error(self, block: Block, position: Position) -> tuple[str, int] | None:
-        """What is wrong with a block's syntax, and on which of its lines."""
+        """Returns what is wrong with a block's syntax and on which of its lines, or None."""
         _, report = self.call(Expression("", position), "compileBlock", json.dumps([[], block.code]))
         return (report["fault"], report["line"]) if report else None
 
@@ -109,8 +109,10 @@ class Sandbox:
                 binding.value = _Boxed(self, binding.boxed, origin)
         return Task(self.call(origin, "begin", self._compiled[key], *boxes)[0], origin)
 
-    def carry_on(self, task: "Task", given: Json, seconds_left: Callable[[], float] | None) -> JsonObject:
-        """Runs a block until it ends or waits. Without `seconds_left` it is known to get there."""
+    def resume(self, task: "Task", given: Json, seconds_left: Callable[[], float] | None) -> JsonObject:
+        """Runs a block until it ends or waits. `seconds_left` is None in a replay, when
+        it is known to get there.
+        """
         context, finished = self._context, False
         try:
             self._allow(seconds_left)
@@ -130,7 +132,7 @@ class Sandbox:
                 self._drop_jobs()
 
     def copy(self, binding: Binding, position: Position) -> Binding:
-        """Plain data is copied. Functions and instances of classes cannot be."""
+        """Copies plain data. Functions and instances of classes cannot be copied, and stay shared."""
         if not isinstance(binding.value, _Boxed):
             return Binding(binding.value)
         return self.evaluate(Expression("__perdure.clone(it)", position), {"it": binding}, "keep")
@@ -140,10 +142,14 @@ class Sandbox:
         return isinstance(binding.value, _Boxed) and bool(self.evaluate(test, {"it": binding}, "truth").value)
 
     def calls_clock_reader(self, expression: Expression, bindings: Bindings) -> bool:
-        """Whether it may call a block's function that reads the clock, and must not be evaluated twice."""
+        """Whether the expression may call a block's function that reads the clock, and so
+        must not be evaluated twice.
+        """
         if not self._has_clock_reader or "(" not in expression.source or "__perdure" in expression.source:
             return False
-        return any(isinstance(each.value, _Boxed) for each in named_in(expression.source, bindings).values())
+        return any(
+            isinstance(binding.value, _Boxed) for binding in named_in(expression.source, bindings).values()
+        )
 
     def member(self, task: "Task", name: str) -> Binding:
         return self._binding(task.origin, *self.call(task.origin, "member", task.box, json.dumps(name)))
@@ -154,7 +160,9 @@ class Sandbox:
         self._context.set_time_limit(seconds if seconds_left else -1)
 
     def _drop_jobs(self) -> None:
-        """What a stopped block has queued must not run in the next. With no stack, each job fails."""
+        """Discards the jobs of a stopped block, which must not run in the next one. With
+        no stack, each job fails.
+        """
         self._context.set_max_stack_size(1)
         with contextlib.suppress(*self._failures):
             while self._context.execute_pending_job():
@@ -170,8 +178,8 @@ class Sandbox:
     def _boxes(self, origin: Expression, bindings: Bindings) -> list[object]:
         for binding in bindings.values():
             if binding.boxed is None and isinstance(partial := binding.value, Partial):
-                told = json.dumps(partial.members), json.dumps(partial.unusable)
-                binding.boxed = self._enter(origin, "adoptPartial", *told)
+                encoded = json.dumps(partial.members), json.dumps(partial.unusable)
+                binding.boxed = self._enter(origin, "adoptPartial", *encoded)
             elif binding.boxed is None:
                 binding.boxed = self._enter(origin, "adopt", json.dumps(binding.to_json()))
         return [binding.boxed for binding in bindings.values()]
@@ -216,7 +224,7 @@ class Sandbox:
 
 
 class Task(Struct, frozen=True):
-    """An eval block under way."""
+    """An eval block that has begun."""
 
     box: Any
     origin: Expression

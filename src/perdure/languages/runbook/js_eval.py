@@ -1,7 +1,7 @@
-"""JavaScript eval blocks.
+"""Runs JavaScript eval blocks.
 
-A block reaches nothing but its bindings and the clock. So the journal keeps the clock's reading, and a
-resume computes the block again, which brings back functions, classes and shared objects as they were.
+A block reaches nothing but its bindings and the clock. So the journal keeps the clock's reading, and a resume
+computes the block again, which brings back functions, classes and shared objects as they were.
 """
 
 from collections.abc import Callable
@@ -61,7 +61,7 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
     task, reply = sandbox.begin(command.block, frame.bindings, at), None
     first = action.step
     for _ in range(limits.EVAL_WAITS + 1):
-        status = yield from _stretch(action, task, reply, frame)
+        status = yield from _run_until_wait(action, task, reply, frame)
         for stream, line in status["logs"]:
             if "silent" not in command.flags:
                 yield (
@@ -71,7 +71,7 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
                 )
         if "asks" not in status:
             break
-        reply = yield from _serve(status["asks"], command, frame)
+        reply = yield from _answer_request(status["asks"], command, frame)
         action = replace(action, step=frame.container.step(None, at))
         yield from count(frame, at)
     else:
@@ -84,19 +84,21 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
         yield from write(frame, status["output"])
 
 
-def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[JsonObject]:
-    """Runs the block until it ends or waits. A limit that it ran into is recorded, and not tried again."""
+def _run_until_wait(action: Action, task: Task, reply: Json, frame: Frame) -> Program[JsonObject]:
+    """Runs the block until it ends or waits. If it runs into a limit, that is recorded
+    and not tried again.
+    """
     status: JsonObject = {}
     binds_last = not frame.session.options.legacy and (yield from semantics.applies(Rule.LAST_VALUE_BOUND))
 
     def work(given: JsonObject, seconds_left: Callable[[], float] | None) -> JsonObject:
-        told = {
+        message = {
             "clock": given["clock"],
             "reply": reply,
             "bindsLast": binds_last,
             "budget": limits.RETAINED_VALUES if seconds_left else 0,
         }
-        status.update(frame.session.sandbox.carry_on(task, told, seconds_left))
+        status.update(frame.session.sandbox.resume(task, message, seconds_left))
         output = {"__output": status["output"][: limits.RETAINED_ARGUMENT]} if status.get("output") else {}
         return {"value": status.get("value", {}) | output}
 
@@ -114,7 +116,8 @@ def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[J
     if "needs" in recorded:
         raise withheld.Needed(recorded["needs"])
     if "clock" not in recorded:
-        # xmd's record. Its block could reach anything, so the values are all that there is to go by.
+        # xmd wrote this record. Its block could reach anything, so it cannot be run again: use the recorded
+        # values.
         values = dict(recorded.get("value", {}))
         return {
             "logs": [],
@@ -127,7 +130,8 @@ def _stretch(action: Action, task: Task, reply: Json, frame: Frame) -> Program[J
     return status
 
 
-def _serve(asks: JsonObject, command: Command, frame: Frame) -> Program[Json]:
+def _answer_request(asks: JsonObject, command: Command, frame: Frame) -> Program[Json]:
+    """Does what a waiting block asks for, which is to sleep or to render some content."""
     at = command.position
     if "sleep" in asks:
         if asks["sleep"] is None:
@@ -169,23 +173,26 @@ def _serve(asks: JsonObject, command: Command, frame: Frame) -> Program[Json]:
 
 
 def _ephemeral(command: Command, action: Action, frame: Frame) -> Program[None]:
-    """Nothing can tell how long it sleeps, so it does not."""
+    """Runs an ephemeral block. Its sleeps are skipped, because nothing could observe how long they take."""
     block, sandbox, at = command.block, frame.session.sandbox, command.position
     assert block is not None
     chain = frame.scope.chain
-    # Copies, since on a resume it runs later than it did, and nothing that it does is replayed.
-    ordinary = {name: sandbox.copy(each, at) for name, each in named_in(block.code, frame.bindings).items()}
+    # The block gets copies, because on a resume it runs later than it first did, and nothing that it does is
+    # replayed.
+    ordinary = {
+        name: sandbox.copy(binding, at) for name, binding in named_in(block.code, frame.bindings).items()
+    }
 
     def work(given: JsonObject, seconds_left: Callable[[], float]) -> JsonObject:
         own = {name: binding for scope in chain for name, binding in scope.in_javascript.items()}
         live = {
             k: own[k] if v.get("javascript") else Binding(v.get("value")) for k, v in given["live"].items()
         }
-        task, told = (
+        task, message = (
             sandbox.begin(block, live | ordinary, at),
             {"clock": given["clock"], "budget": limits.MIB, "bindsLast": True},
         )
-        while "sleep" in (status := sandbox.carry_on(task, told, seconds_left)).get("asks", ()):
+        while "sleep" in (status := sandbox.resume(task, message, seconds_left)).get("asks", ()):
             pass
         if "failure" in status or "asks" in status or status["output"] is not None:
             raise StepError("eval.failed", status.get("failure", NO_OUTPUT), at)

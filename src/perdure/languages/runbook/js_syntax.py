@@ -1,4 +1,6 @@
-"""What can be read off JavaScript's syntax tree. QuickJS, not this, judges whether the syntax is sound."""
+"""Reads names and members from JavaScript's syntax tree. It is QuickJS that judges
+whether the syntax is valid.
+"""
 
 import functools
 import re
@@ -33,7 +35,7 @@ class Unsupported(Exception):
 
 
 def block(source: str) -> Block:
-    """The code, made to hand over a way to read each top-level declaration. No line moves."""
+    """Rewrites a block so that it hands over a getter for each top-level declaration. No line moves."""
     code = _IMPORT_TYPE.sub(lambda found: "\n" * found[0].count("\n"), source).encode()
     root = _parser().parse(code).root_node
     edits: list[tuple[int, int, bytes]] = []
@@ -68,7 +70,9 @@ def free_names(expression: str) -> list[str]:
 
 
 def member_reads(code: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each use of a name, with the keys that are followed from it. The code's own names are among them."""
+    """Yields each use of a name, with the keys that are followed from it. This includes
+    the code's own names.
+    """
     for name in _walk(_parser().parse(code.encode()).root_node, into_functions=True):
         if name.type not in ("identifier", "shorthand_property_identifier"):
             continue
@@ -81,12 +85,14 @@ def member_reads(code: str) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def literal_keys(expression: str) -> list[str] | None:
-    """Those of an expression that is an object literal. None for any other, or if a key is computed."""
+    """Returns the keys of an object literal. Returns None for any other expression, or if
+    a key is computed.
+    """
     return _keys(node) if (node := _outermost(expression)).type == "object" else None
 
 
 def kind_of(expression: str) -> str:
-    """tree-sitter's name for it, such as "object"."""
+    """Returns tree-sitter's name for the kind of an expression, such as "object"."""
     return _outermost(expression).type
 
 
@@ -98,7 +104,9 @@ def _outermost(expression: str) -> Node:
 
 
 def _key(outer: Node, inner: Node) -> str | None:
-    """None for a method, and for a member that is assigned: both concern the value as a whole."""
+    """Returns the key that `outer` reads of `inner`. A method call or an assignment concerns the whole value,
+    and gives None.
+    """
     if outer.type not in ("member_expression", "subscript_expression") or outer.children[0] != inner:
         return None
     around = outer.parent
@@ -115,7 +123,7 @@ def _destructured(value: Node) -> list[str] | None:
 
 
 def _keys(node: Node) -> list[str] | None:
-    """Of an object or a pattern."""
+    """Returns the keys of an object or a pattern, or None if one is computed."""
     members = (child for child in node.named_children if child.type != "comment")
     keys = [_literal(member.child_by_field_name("key") or member) for member in members]
     return None if None in keys else [key for key in keys if key is not None]
@@ -128,17 +136,19 @@ def _literal(key: Node | None) -> str | None:
 
 
 def _free(root: Node) -> list[str]:
-    """The names that some code reads, and neither declares anywhere nor tests with typeof."""
-    used, spared = [], {"arguments"}
+    """Returns the names that the code reads, and that it neither declares anywhere nor tests with typeof."""
+    used, excluded = [], {"arguments"}
     for node in _walk(root, into_functions=True):
         if node.type in ("identifier", "shorthand_property_identifier"):
             used.append(_text(node))
         elif node.type == "unary_expression" and node.children[0].type == "typeof":
-            spared.update(_targets(node.children[-1]))
+            excluded.update(_targets(node.children[-1]))
         else:
-            fields = ["name", "parameter", "parameters", *["left"] * (node.type == "for_in_statement")]
-            spared.update(name for field in fields for name in _targets(node.child_by_field_name(field)))
-    return [name for name in dict.fromkeys(used) if name not in spared]
+            fields = ["name", "parameter", "parameters"]
+            if node.type == "for_in_statement":
+                fields.append("left")
+            excluded.update(name for field in fields for name in _targets(node.child_by_field_name(field)))
+    return [name for name in dict.fromkeys(used) if name not in excluded]
 
 
 def _declared(statement: Node) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Which members of which bindings a piece of a runbook reads."""
+"""Finds which members of which bindings an expression or an eval block reads."""
 
 import ast
 import contextlib
@@ -39,7 +39,9 @@ def _in_python(tree: ast.AST) -> Iterator[Read]:
 
 
 def _key(outer: ast.AST, inner: ast.AST, parents: dict[ast.AST, ast.AST]) -> str | None:
-    """None for a method, and for a member that is assigned: both concern the value as a whole."""
+    """Returns the key that `outer` reads of `inner`. A method call or an assignment concerns the whole value,
+    and gives None.
+    """
     if not isinstance(outer, ast.Attribute | ast.Subscript) or outer.value is not inner:
         return None
     if not isinstance(outer.ctx, ast.Load) or getattr(parents[outer], "func", None) is outer:

@@ -1,7 +1,7 @@
-"""Reads the words after a fence's language.
+"""Reads the modifiers, which are the words after a fence's language.
 
-Modifiers wrap from left to right, and the first terminal does the work. Ours that only describe the step,
-such as `idempotent` and `id`, may stand anywhere.
+Modifiers wrap from left to right, and the first terminal, such as `exec`, does the work. Those that only
+describe the step, such as `idempotent` and `id`, may stand anywhere.
 """
 
 import re
@@ -18,7 +18,7 @@ _WRAPPERS = ("silent", "timeout", "persist", "ephemeral")
 _FLAGS = ("idempotent", "raw", "lax", "interactive", "secret", "refresh")
 _VALUED = ("id", "as", "service", "runs_on")
 _KNOWN = (*_TERMINALS, *_WRAPPERS, *_FLAGS, "id", "as", "runs_on")
-_ONLY_HERE = ("daemon", "service", "ephemeral", "interactive")
+_NEED_THE_RUNNER = ("daemon", "service", "ephemeral", "interactive")
 _ONLY_WITH = {"as": "exec", "interactive": "exec", "ephemeral": "eval"}
 _MODIFIER = lazily(r"([^=\[]*)(?:=(.*)|\[(.*)\])?")
 
@@ -71,7 +71,9 @@ def read_command(fence: Fence, report: Report) -> Command:
     queue = given["runs_on"] and given["runs_on"].strip('"') if "runs_on" in given else None
     if queue == "":
         raise error("`runs_on` needs the name of a queue")
-    if queue not in (None, "local") and (stays := next((each for each in _ONLY_HERE if each in given), None)):
+    if queue not in (None, "local") and (
+        stays := next((name for name in _NEED_THE_RUNNER if name in given), None)
+    ):
         raise error(f"`runs_on` cannot go with `{stays}`, which needs the runner's own machine")
     timeout = durations.seconds(given.get("timeout") or "")
     if given.get("timeout") is not None and timeout is None:

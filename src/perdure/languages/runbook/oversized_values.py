@@ -5,7 +5,7 @@ from perdure.languages.runbook.references import IN_COMMAND, Bindings, look_up
 
 
 def explanation(script: str, bindings: Bindings, stderr: str) -> str:
-    """A line to add to the failure of a command, or nothing if that had another cause."""
+    """Returns a line to add to the failure of a command, or "" if the failure had another cause."""
     if "Argument list too long" not in stderr:
         return ""
     paths = {found[2] for found in IN_COMMAND.finditer(script) if not found[1]}

@@ -1,7 +1,7 @@
-"""Python eval blocks.
+"""Runs Python eval blocks.
 
-A block can do anything, so it is a process of its own, and a write unless it is `idempotent`. What it
-binds is recorded, and later blocks get it from that record: on a first execution as on a resume.
+A block can do anything, so it is a process of its own, and a write unless it is `idempotent`. What it binds
+is recorded, and later blocks get it from that record, both on a first execution and on a resume.
 """
 
 import re
@@ -60,7 +60,8 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
     values, recipes = result["value"], result["python"]
     if isinstance(values, str):
         # An operator said only that it was done, or this is a rehearsal.
-        values, recipes = dict.fromkeys([*block.declares, *["__output"] * block.renders], values), {}
+        names = (*block.declares, "__output") if block.renders else block.declares
+        values, recipes = dict.fromkeys(names, values), {}
     withheld.require(recipes if isinstance(recipes, str) else None)
     recipes = {
         name: recipe if isinstance(recipe, dict) else {"pickle": recipe} for name, recipe in recipes.items()
@@ -78,7 +79,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
 
 
 def _input(code: str, bindings: Bindings) -> JsonObject:
-    """The bindings that the code names, and those that their functions and classes name in turn."""
+    """Returns the bindings that the code names, and those that their functions and classes name in turn."""
     given: JsonObject = {}
     # Whole-line comments are left out, so that naming a class in one does not rebuild it.
     texts = [re.sub(r"(?m)^[ \t]*#.*", "", code)]

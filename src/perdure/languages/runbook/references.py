@@ -53,8 +53,11 @@ class Lost(Opaque):
 
 
 class Binding:
-    """A named value. `boxed` is JavaScript's copy of it, made when an expression first names it.
-    `python` says how a Python block rebuilds one that JSON does not do justice to."""
+    """A named value.
+
+    `boxed` is JavaScript's copy of it, which is made when an expression first names it. `python` says how a
+    Python block rebuilds a value that JSON cannot represent exactly.
+    """
 
     __slots__ = ("boxed", "python", "value")
 
@@ -64,7 +67,7 @@ class Binding:
         self.python = python
 
     def to_json(self) -> Json:
-        """UNSET for what JSON has no word for. Raises StepError for what it cannot hold."""
+        """Returns UNSET for undefined or a function. Raises StepError for a value that JSON cannot hold."""
         return self.value.to_json() if isinstance(self.value, Opaque) else self.value
 
 
@@ -89,9 +92,9 @@ def look_up(path: str, bindings: Bindings) -> str | Unresolved:
 def interpolate(
     text: str, meta: JsonObject, bindings: Bindings, unresolved: Callable[[str, int], None] | None = None
 ) -> Iterator[str]:
-    """The pieces of `text` with its references replaced. What is put in is never scanned again.
+    """Yields the pieces of `text` with its references replaced. What is put in is never scanned again.
 
-    `unresolved` is told the path and the index of each that finds nothing, and may raise.
+    `unresolved` is called with the path and the index of each reference that finds nothing, and may raise.
     """
     at = 0
     for found in IN_TEXT.finditer(text):
@@ -111,7 +114,7 @@ def interpolate(
 
 
 def as_text(value: Json) -> str:
-    """JavaScript's String(value)."""
+    """Converts a value as JavaScript's String(value) does."""
     if isinstance(value, str):
         return value
     if isinstance(value, list):
@@ -151,10 +154,14 @@ def _joined(separator: str, items: list[Json]) -> str:
 
 
 def named_in(code: str, bindings: Bindings) -> Bindings:
-    """The bindings that some code may use. Passing only those keeps its cost apart from their number."""
+    """Returns the bindings that the code may use. Passing only these keeps its cost
+    independent of the others.
+    """
     return {name: bindings[name] for name in _WORD.findall(code) if name in bindings}
 
 
 def private(bindings: Bindings) -> Bindings:
-    """A copy for a Python block to change. JavaScript's objects stay shared, since closures hold them."""
+    """Returns a copy that a Python block may change. JavaScript's objects stay shared,
+    since closures hold them.
+    """
     return {name: Binding(binding.value, binding.boxed, binding.python) for name, binding in bindings.items()}

@@ -60,7 +60,8 @@ class _Scanner(StateBlock):
         self._take(len(self.src), len(self.src))
         while self._open:
             self._abandon()
-        # Where other steps run, they would run without this one. Elsewhere it is most likely just a README.
+        # If other steps run, they would run without this one. If none does, the file is most likely just a
+        # README.
         is_live = any(isinstance(node, Fence | Element) for node in self._nodes)
         for message, position in self._inert:
             (self._report.mistake if is_live else self._report.warn)("fence.inert", message, position)
@@ -150,7 +151,9 @@ class _Scanner(StateBlock):
     # Within a line
 
     def _scan_line(self, line: int, at: int, end: int) -> int:
-        """Scans from `at` to the end of the line. Returns the last line that what began there took up."""
+        """Scans from `at` to the end of the line. Returns the last line that was
+        consumed, since a tag may span several.
+        """
         at = max(at, self._taken)
         while found := _INLINE.search(self.src, at, self.eMarks[line] + 1):
             token, at = found[0], found.end()
@@ -169,7 +172,9 @@ class _Scanner(StateBlock):
         return line
 
     def _closer(self, token: str, at: int, line: int, end: int) -> int | None:
-        """The end of the code span or comment open at `at`, if it ends within its paragraph."""
+        """Returns the end of the code span or comment that is open at `at`, if it ends
+        within its paragraph.
+        """
         if at <= self._unmatched.get(token, -1):
             return None
         while True:
@@ -228,7 +233,9 @@ class _Scanner(StateBlock):
         return end
 
     def _abandon(self) -> None:
-        """The innermost open tag has no closer: an error if it names a component, else prose after all."""
+        """Gives up the innermost open tag, which has no closer. That is an error if it names a component, and
+        otherwise prose.
+        """
         element, siblings = self._open.pop()
         if element.name in self._resolves:
             name = element.name
@@ -242,7 +249,7 @@ class _Scanner(StateBlock):
         self._report.refuse(self._source.error(code, message, at))
 
     def _take(self, start: int, end: int, node: Node | None = None) -> None:
-        """Everything before `start` was text, and everything up to `end` is `node`."""
+        """Adds the source before `start` as text, and `node` for the source from there up to `end`."""
         if start > self._taken:
             self._nodes.append(Text(self.src[self._taken : start], self._taken))
         if node is not None:

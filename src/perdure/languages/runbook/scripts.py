@@ -25,10 +25,10 @@ class _Value(Struct, frozen=True):
 
 
 def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bash: bool) -> Script:
-    """`out_of_reach` are the caller's bindings in projected content, which a command cannot see."""
+    """`out_of_reach` has the caller's bindings in projected content, which a command cannot see."""
     values: list[_Value] = []
 
-    def punch(found: re.Match[str]) -> str:
+    def make_hole(found: re.Match[str]) -> str:
         escaped, path = found[1], found[2]
         name = path.partition(".")[0]
         if name not in bindings and name not in out_of_reach:
@@ -50,7 +50,7 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
             raise _refusal(command, path, "has no value")
         return found[0]
 
-    template = IN_COMMAND.sub(punch, command.content)
+    template = IN_COMMAND.sub(make_hole, command.content)
     outline = template.replace(HOLE, "{}"), *(value.text for value in values)
     if is_bash and values and "raw" not in command.flags:
         return replace(_for_bash(command, template, values), outline=outline)
@@ -66,7 +66,7 @@ def fill(command: Command, bindings: Bindings, out_of_reach: Bindings, *, is_bas
 
 
 def refuse_unresolved(command: Command, bindings: Bindings, known: set[str], *, is_bash: bool) -> None:
-    """For the references that `fill` leaves as they are. `known` has the names that the file binds."""
+    """Raises for a reference that `fill` has left as it is. `known` has the names that the file binds."""
     paths = (found[2] for found in IN_COMMAND.finditer(command.content) if not found[1])
     left = {
         path
@@ -84,7 +84,7 @@ def _is_known(path: str, bindings: Bindings, known: set[str]) -> bool:
 
 
 def paste(command: Command, bindings: Bindings) -> Script:
-    """As xmd does it, for the runs that xmd began."""
+    """Pastes each value into the text unquoted, as xmd does. This is only for the runs that xmd began."""
 
     def pasted(found: re.Match[str]) -> str:
         value = look_up(found[1], bindings) if found[1] else "{"

@@ -35,7 +35,9 @@ class Section(Struct, eq=False):
     end: int
     parent: "Section | None"
     labels: tuple[str, ...] | None
-    """None where the section cannot be addressed; empty for the title."""
+    """The headings that lead to it. It is None if the section cannot be addressed, and
+    empty for the title.
+    """
     description: str
 
     @property
@@ -44,6 +46,8 @@ class Section(Struct, eq=False):
 
 
 class Sections:
+    """The sections of a runbook, which FILE#target chooses among."""
+
     def __init__(self, source: Source, body_start: int, nodes: list[Node], report: Report) -> None:
         self._path = source.path
         self._report = report
@@ -52,7 +56,7 @@ class Sections:
         self.targets = [section for section in self._sections if section.labels]
 
     def select(self, selector: str) -> Section:
-        """The one section that `selector` matches. A canonical target is a selector of itself."""
+        """Returns the one section that `selector` matches. A canonical target is a selector of itself."""
         while self._false_headings:
             self._report.mistake("heading.false", *self._false_headings.pop(0))
         levels = _levels(selector)
@@ -71,17 +75,19 @@ class Sections:
         raise WorkflowCandidateError(code, "\n".join([headline, *listed]))
 
     def warn_of_false_headings(self) -> None:
-        """For a file that is run whole, in which they change nothing."""
+        """They are only warnings in a file that is run whole, where they change nothing."""
         for message, position in self._false_headings:
             self._report.warn("heading.false", message, position)
 
     def project(self, nodes: list[Node], section: Section) -> list[Node]:
-        """The preamble, each ancestor's own text, and the whole of `section`."""
+        """Returns the nodes that a target runs: the preamble, each ancestor's own text,
+        and the whole of `section`.
+        """
         spans = [(section.start, section.end)]
         while section.parent:
             section = section.parent
             spans.append((section.start, section.own_end))
-        title = next((section for section in self._sections if section.labels == ()), section)
+        title = next((other for other in self._sections if other.labels == ()), section)
         spans += [(title.start, title.own_end)] if title is not section else []
         projected: list[Node] = []
         for start, end in sorted([(0, self._sections[0].start), *spans]):
@@ -95,7 +101,9 @@ class Sections:
 
 
 def _false_headings(source: Source, nodes: list[Node]) -> Iterator[tuple[str, Position]]:
-    """Lines that a reader takes for headings. A target would run their sections with the one before."""
+    """Yields lines that look like headings and are not. A target would run their sections
+    with the one before.
+    """
     for node in (node for node in nodes if isinstance(node, Text) and not node.inert):
         for found in _FALSE_HEADING.finditer(node.text):
             at = source.position(node.start + found.start())
@@ -159,7 +167,7 @@ def _visible(token: Token) -> str:
 
 
 def _levels(selector: str) -> list[list[str] | None]:
-    """Each level's literal pieces, between which `*` stood; None for `**`."""
+    """Splits a selector into levels. A level is the literal pieces between its `*`s, or None for `**`."""
     levels: list[list[str] | None] = []
     for level in selector.split("/"):
         try:

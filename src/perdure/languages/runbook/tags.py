@@ -20,7 +20,9 @@ class MalformedTag(Exception):
 
 
 def read_tag(source: Source, name: str, start: int) -> Element:
-    """The element that opens at `start`. It ends where its opening tag does, and has no children yet."""
+    """Returns the element that opens at `start`. It ends where its opening tag does, and
+    has no children yet.
+    """
     text = source.text
     at = start + 1 + len(name)
     attributes: dict[str, Attribute] = {}

@@ -1,6 +1,6 @@
-"""Splits a body as xmd does, for the runs that xmd began, whose journals depend on it.
+"""Splits a body as xmd does. This is for the runs that xmd began, whose journals depend on it.
 
-It is no Markdown parse: lists and comments mean nothing to it, and whatever is malformed is text.
+It does not parse Markdown: lists and comments mean nothing to it, and whatever is malformed is text.
 """
 
 import re
@@ -42,7 +42,7 @@ def scan(source: Source, start: int) -> list[Node]:
         elif found[3]:
             closer = re.compile(rf"(?<!`){found[3]}(?!`)").search(text, at)
             at = closer.end() if closer else at
-        elif found[4] and text.startswith(">", at) and any(each.name == found[5] for each, _ in opened):
+        elif found[4] and text.startswith(">", at) and any(tag.name == found[5] for tag, _ in opened):
             take(found.start(), at + 1)
             while opened[-1][0].name != found[5]:
                 nodes = abandon()
