@@ -6,7 +6,7 @@ from collections import Counter
 from unittest import mock
 
 from perdure.execution.host import Host
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.runs import lifecycle
 from perdure.store.sqlite.batch import Batch
 from simulation.driver import SimulatedDriver
@@ -100,7 +100,7 @@ class World(Host):
         return self._is_signalled
 
     def recorded(self, event_id, record):
-        self.driver.recorded.add(records.decode(0, event_id, record, ""))
+        self.driver.recorded.add(codec.decode(0, event_id, record, ""))
 
     def warn(self, warning):
         self.log(f"warning {warning.code}: {warning.message}")

@@ -31,9 +31,9 @@ def holds_all(now, then):
 
 
 def test_there_is_a_sample_of_the_current_format():
-    from perdure.journal.records import SEMANTICS
+    from perdure.engine import semantics
 
-    assert f"schema-2-semantics-{SEMANTICS}.tar.xz" in [path.name for path in SAMPLES]
+    assert f"schema-2-semantics-{semantics.CURRENT}.tar.xz" in [path.name for path in SAMPLES]
 
 
 def test_every_run_is_reported_as_it_was(project, reports):

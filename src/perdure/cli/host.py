@@ -171,7 +171,7 @@ class Foreground(Host):
             self._journal.add(event_id, record)
         if self._verbose:
             from perdure.cli.output.history import summary
-            from perdure.journal.records import decode
+            from perdure.journal.codec import decode
 
             console.say(f"[{event_id[:8]}] {summary(decode(0, event_id, record, ''))}")
 

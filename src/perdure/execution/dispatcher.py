@@ -41,11 +41,12 @@ from perdure.execution.action_queue import ActionQueue
 from perdure.execution.host import Busy
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.key_lifetimes import KeyLifetimes, expiry
-from perdure.execution.recorder import Opening, Recorder
+from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
 from perdure.execution.timers import DeferredDeadlines, RunningTimers
 from perdure.execution.unsettled_writes import UnsettledWrites
 from perdure.journal.models import Decider
+from perdure.journal.records import OpeningRecord, TimerStarted
 from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import Inbox, about_child, about_hold, about_wait
@@ -68,7 +69,7 @@ _State: TypeAlias = Literal[
 class _Pending(Struct):
     started: Started
     state: _State = "new"
-    opening: Opening | None = None
+    opening: OpeningRecord | None = None
     """The record that opens it. A read has none."""
     cut_by: Cause | None = None
     subject: str | None = None
@@ -206,7 +207,7 @@ class Dispatcher:
         """In place of `start`."""
         self._arrive(self._steps["action", action.step], Dropped())
 
-    def _take_over(self, step: _Pending, opening: Opening) -> None:
+    def _take_over(self, step: _Pending, opening: OpeningRecord) -> None:
         """Goes on with a step that an earlier program has opened."""
         action = step.started.request
         self._queue.count_in(step.started)
@@ -216,9 +217,9 @@ class Dispatcher:
         step.opening, key = opening, self._recorder.idempotency_key(action)
         outcome = self._driver.recover(self._lifetimes.dated(action, key), key)
         if outcome is None:
-            self._run(step, action, seconds_of(opening.facts.at))
+            self._run(step, action, seconds_of(opening.at))
             return
-        is_inherited = opening.event_id in self._recorder.settings.unsettled
+        is_inherited = opening.id in self._recorder.settings.unsettled
         if action.terms and is_inherited and isinstance(outcome, Unknown):
             outcome = Unknown(outcome.cause, outcome.partial | {"inherited": True})
         self._arrive(step, outcome)
@@ -241,14 +242,15 @@ class Dispatcher:
     def _open(self, step: _Pending) -> None:
         self._watch(step, self._recorder.open(step.started))
 
-    def _watch(self, step: _Pending, opening: Opening) -> None:
+    def _watch(self, step: _Pending, opening: OpeningRecord) -> None:
         step.opening, key = opening, step.started.key
         match request := step.started.request:
             case Timer():
                 self._move(step, "timing")
-                self._timers.add(key, opening.facts.due or 0)
+                assert isinstance(opening, TimerStarted)
+                self._timers.add(key, opening.due)
                 if not request.background:
-                    self.busy[key] = Busy.of(request, seconds_of(opening.facts.at))
+                    self.busy[key] = Busy.of(request, seconds_of(opening.at))
             case Wait(background=True):
                 self._move(step, "watching")
                 step.subject = about_child(request.step)
@@ -332,12 +334,12 @@ class Dispatcher:
         step = self._steps.pop(key)
         self._queue.ended(key)
         abandoned = self._engine.is_abandoned(key)
-        facts = self._recorder.close(
+        record = self._recorder.close(
             step.started, step.opening, outcome, arrival.by, abandoned=abandoned, remote=arrival.placement
         )
         match request := step.started.request:
             case Action():
-                if "result" in facts.payloads:
+                if "result" in record.missing:
                     result = outcome.value if isinstance(outcome, Done) else None
                     self._values.remember(request.step.path, result)
                 self._after_commit(functools.partial(self._driver.forget, request, outcome))
@@ -419,7 +421,7 @@ class Dispatcher:
         """The ID of the record that opened the latest question, or else the latest sleep."""
         opening = self._steps[next(reversed(self.questions or self.busy))].opening
         assert opening is not None
-        return opening.event_id
+        return opening.id
 
 
 def _action_of(started: Started) -> Action:

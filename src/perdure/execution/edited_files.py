@@ -16,7 +16,7 @@ from perdure.engine.requests import Action, StepId
 from perdure.errors import WorkflowEnvironmentError
 from perdure.execution.locations import Whereabouts
 from perdure.journal.timestamps import seconds_of
-from perdure.runs.next_commands import command
+from perdure.next_commands import command
 from perdure.store.sqlite.database import RunDatabase
 
 _CLOCK_SLACK = 0.02

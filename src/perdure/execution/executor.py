@@ -51,6 +51,7 @@ from perdure.execution.sealed_values import Sealer
 from perdure.execution.withheld_values import WithheldValues
 from perdure.execution.workspace_sync import Retention
 from perdure.journal.models import Status
+from perdure.journal.records import HoldOpened
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.secrets.masking import Secrets
@@ -145,11 +146,9 @@ class Executor:
         at_hand = {path for name, path in progress.sealed_values.items() if name in self._secrets.unsealed}
         for path in at_hand & progress.held:
             hold = progress.doubts[path]
-            if hold.facts and hold.facts.code == WITHHELD:
+            if isinstance(hold, HoldOpened) and hold.code == WITHHELD:
                 self._recorder.withdraw_hold(hold)
-                self._after_commit.append(
-                    functools.partial(self._inbox.remove, about_hold(hold.facts.step_id))
-                )
+                self._after_commit.append(functools.partial(self._inbox.remove, about_hold(hold.step)))
 
     def _execute(self, program: Callable[[], Program[Any]]) -> Status:
         try:
@@ -353,10 +352,10 @@ class Executor:
             return False
         is_new, self._is_cancelling = not self._is_cancelling, True
         if is_new:
-            self._recorder.host_record("cancel_request", {"pause": pause} if pause else None, message.by)
+            self._recorder.cancel_requested(message.by, pause)
         if message.skips_cleanup:
             # The request stays in the inbox, so that a crash from here on does not bring the clean-up back.
-            self._recorder.host_record("cleanup_skipped", None, message.by)
+            self._recorder.cleanup_skipped(message.by)
             raise Cancelled
         if is_new:
             self._after_commit.append(functools.partial(self._inbox.remove, CANCEL))

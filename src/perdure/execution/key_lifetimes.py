@@ -24,8 +24,9 @@ from perdure.engine.requests import Action, StepId, Unknown
 from perdure.engine.unknown_outcome import AMBIGUOUS, EXPIRED, was_killed
 from perdure.execution.locations import Whereabouts
 from perdure.execution.unsettled_writes import unsettled_status
+from perdure.journal.codec import Facts
 from perdure.journal.models import checked
-from perdure.journal.records import Event, Facts
+from perdure.journal.records import Event
 from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 

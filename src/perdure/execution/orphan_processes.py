@@ -8,7 +8,7 @@ from perdure.connectors.shell.process_group import Group
 from perdure.engine.requests import StepId
 from perdure.errors import Position, WorkflowStepAliveError
 from perdure.journal.state import Progress
-from perdure.runs.next_commands import command
+from perdure.next_commands import command
 from perdure.store.local import process_log
 from perdure.store.sqlite.paths import RunFiles
 

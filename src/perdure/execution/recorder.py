@@ -1,34 +1,22 @@
-"""Writes an execution's journal.
-
-Each step has a record that opens it and one that closes it. A read needs no intent, and has only the second.
-
-    action   step_intent          its own type, or outcome_unknown
-    wait     suspension_request   suspension_answer
-    hold     step_hold            step_resolution
-    timer    timer_start          timer
-    child    child_start          child_cancel
-
-Any of them is closed by step_dropped if it is given up before anything of it has happened.
-"""
+"""Writes an execution's journal: it turns steps, their outcomes and the program's notes into records."""
 
 import functools
 import os
 from collections.abc import Callable
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure import limits
-from perdure.definition.canonical_json import Json, JsonObject, fingerprint
-from perdure.engine import withheld
+from perdure.definition.canonical_json import Json, fingerprint
+from perdure.engine import notes, semantics, streams, withheld
 from perdure.engine.driver import Placement
 from perdure.engine.requests import (
     Action,
     Done,
+    Dropped,
     Failed,
     Hold,
     Outcome,
-    Step,
     StepError,
     StepId,
     Tally,
@@ -37,40 +25,36 @@ from perdure.engine.requests import (
     Wait,
 )
 from perdure.engine.run_dirs import Places
-from perdure.engine.scheduler import Noted, Started, key_of
+from perdure.engine.scheduler import Noted, Started
 from perdure.engine.unknown_outcome import AMBIGUOUS
-from perdure.errors import Position
-from perdure.execution import payloads
+from perdure.execution import recorded_requests, recorded_results
 from perdure.execution.host import Host
 from perdure.execution.prose import Prose
+from perdure.execution.recorded_requests import RecordedRequest
+from perdure.execution.recorded_results import RecordedResult
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.execution.workspace_sync import Changes, Retention
-from perdure.journal import records
-from perdure.journal.models import Decider
-from perdure.journal.output import NOTE_STREAMS
-from perdure.journal.records import FACTS, HOST, SEMANTICS, Event, Facts, ok
+from perdure.journal import codec, records
+from perdure.journal.models import Decider, checked
+from perdure.journal.records import EMPTY, NO_PAYLOAD, Payload, Record
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
-from perdure.languages import CHILD_END, CHILD_START
-from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 from perdure.secrets.masking import Secrets
 from perdure.store.models import HostReason, JournalReason, StopReason
 from perdure.store.sqlite.writer import RunWriter
 
-# The arguments that xmd's readers expect on a result. The intent has them all.
-_REPEATED = ("command", "path", "cwd")
-_COMPUTED = STEP_NOTE, SIGN_NOTE, CHILD_END
+_REPEATED = frozenset(["command", "path", "cwd"])
+"""The arguments that xmd's readers expect on the result of a write. Its intent has them all."""
+
+_COMPUTED = notes.StepEnded, notes.ChildEnded, notes.Sign
+"""The notes whose values a program has worked out. No mask would find a secret in one."""
+_EXACT = notes.ComponentImported, notes.LoopPass, notes.LoopEnded, *_COMPUTED
+"""The notes that are never masked. A source has been checked for secrets, and must stay as it is."""
 
 
 @functools.lru_cache(maxsize=limits.CONCURRENCY)
 def _key(nonce: str, step: StepId) -> str:
     return fingerprint([nonce, step.untried, step.generation])[:32]
-
-
-class Opening(Struct, frozen=True):
-    event_id: str
-    name: str
-    facts: Facts
 
 
 class Recorder:
@@ -117,204 +101,359 @@ class Recorder:
     def tally(self, tally: Tally) -> None:
         self._host.tally(tally.done, tally.total)
 
-    def open(self, started: Started, remote: Placement | None = None) -> Opening:
-        request, facts = started.request, self._step_facts(started)
-        facts.opens, facts.remote = key_of(request)[0], remote
-        value = None
-        if isinstance(request, Wait) and request.background:
-            description = {
-                "type": CHILD_START,
-                "name": request.step.untried.removesuffix(".$child"),
-            } | payloads.call_members(request, self._secrets, facts)
-        elif isinstance(request, Wait):
-            value = records.wait_id(self._run_id, started.branch, self._yields[started.branch])
-            description = {"type": "suspension_request", "name": value, "suspensionId": value}
-            description |= payloads.request_members(request, self._secrets, self.places, facts)
+    # Opening a step
+
+    def open(self, started: Started, remote: Placement | None = None) -> records.Opening:
+        request, branch = started.request, started.branch
+        record: records.Opening
+        if isinstance(request, Action):
+            record, payload = self._intent(request, branch, remote)
+        elif isinstance(request, Hold):
+            record, payload = self._hold(request, branch)
         elif isinstance(request, Timer):
-            share = 1 - request.jitter * int.from_bytes(os.urandom(4)) / 2**32
-            facts.due = self._now() + request.seconds * share if request.until is None else request.until
-            description = {"type": "timer_start", "name": request.step.path}
-            is_delay = request.until is None
-            description |= {"delayMs": round(request.seconds * share * 1000)} if is_delay else {"until": True}
+            record, payload = self._timer(request, branch), NO_PAYLOAD
+        elif request.background:
+            record, payload = self._call(request, branch)
         else:
-            action = request.action if isinstance(request, Hold) else request
-            facts.effect, facts.captured, facts.secret = action.effect, action.captured, action.secret
-            if isinstance(request, Hold):
-                facts.code = request.code
-            else:
-                facts.key = self.idempotency_key(action)
-                if action.secret and not action.background:
-                    self._secret_writers.add(action.step)
-                streams = action.arguments.get("streams", {})
-                facts.shown = tuple(name for name, mode in streams.items() if mode in ("show", "aside"))
-                facts.aside = "aside" in streams.values()
-            kind = "step_hold" if isinstance(request, Hold) else "step_intent"
-            description = {"type": kind, "name": self._shown(action.name), "action": action.type}
-            description |= payloads.request_members(action, self._secrets, self.places, facts)
-            if action.terms:
-                description["terms"], facts.handled = action.terms, not action.terms["halts"]
-        event_id = self._append(started.branch, description, facts, ok(value), request.position)
-        return Opening(event_id, description["name"], facts)
+            record, payload = self._wait(request, branch)
+        return replace(record, id=self._append(record, payload))
+
+    def _intent(
+        self, action: Action, branch: str, remote: Placement | None
+    ) -> tuple[records.Intent, Payload]:
+        if action.secret and not action.background:
+            self._secret_writers.add(action.step)
+        asked = recorded_requests.of_action(action, self._secrets, self.places)
+        intent = records.Intent(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=action.step,
+            name=self._shown(action.name),
+            position=action.position,
+            background=bool(action.background),
+            action=action.type,
+            effect=action.effect,
+            idempotency_key=self.idempotency_key(action),
+            captured=action.captured,
+            secret=action.secret,
+            handled=not action.halts,
+            reconciled=action.reconciled,
+            shown=streams.shown(action),
+            aside=streams.is_aside(action),
+            logged=streams.logged(action),
+            remote=remote,
+            clipped=asked.clipped,
+            missing=asked.missing,
+        )
+        return intent, Payload(arguments=asked.arguments, digests=asked.digests, terms=action.terms or EMPTY)
+
+    def _hold(self, hold: Hold, branch: str) -> tuple[records.HoldOpened, Payload]:
+        action = hold.action
+        asked = recorded_requests.of_action(action, self._secrets, self.places)
+        record = records.HoldOpened(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=hold.step,
+            name=self._shown(action.name),
+            position=action.position,
+            code=hold.code,
+            action=action.type,
+            effect=action.effect,
+            captured=action.captured,
+            secret=action.secret,
+            handled=not action.halts,
+            clipped=asked.clipped,
+            missing=asked.missing,
+        )
+        return record, Payload(arguments=asked.arguments, digests=asked.digests, terms=action.terms or EMPTY)
+
+    def _timer(self, timer: Timer, branch: str) -> records.TimerStarted:
+        now = self._now()
+        seconds = timer.seconds * (1 - timer.jitter * int.from_bytes(os.urandom(4)) / 2**32)
+        return records.TimerStarted(
+            at=timestamp(now),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=timer.step,
+            name=timer.step.path,
+            position=timer.position,
+            background=timer.background,
+            due=now + seconds if timer.until is None else timer.until,
+            delay_ms=round(seconds * 1000) if timer.until is None else None,
+        )
+
+    def _call(self, call: Wait, branch: str) -> tuple[records.ChildStarted, Payload]:
+        asked = recorded_requests.of_call(call, self._secrets)
+        record = records.ChildStarted(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=call.step,
+            name=call.step.owner,
+            position=call.position,
+            background=True,
+            workflow=call.request["workflow"],
+            clipped=asked.clipped,
+            missing=asked.missing,
+        )
+        return record, Payload(arguments=asked.arguments, terms=call.request.get("terms", EMPTY))
+
+    def _wait(self, wait: Wait, branch: str) -> tuple[records.WaitOpened, Payload]:
+        asked = recorded_requests.of_wait(wait, self._secrets, self.places)
+        record = records.WaitOpened(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=wait.step,
+            name=records.wait_id(self._run_id, branch, self._yields[branch]),
+            position=wait.position,
+            missing=asked.missing,
+        )
+        return record, Payload(arguments=asked.arguments, digests=asked.digests)
+
+    # Closing a step
 
     def close(
         self,
         started: Started,
-        opening: Opening | None,
+        opening: records.OpeningRecord | None,
         outcome: Outcome,
         by: Decider | None,
         *,
         abandoned: bool,
         remote: Placement | None = None,
-    ) -> Facts:
-        request, facts = started.request, self._step_facts(started)
-        facts.closes, facts.by, facts.abandoned, facts.remote = key_of(request)[0], by, abandoned, remote
-        description: JsonObject = {
-            "type": "step_dropped",
-            "name": opening.name if opening else request.step.path,
-        }
-        result: JsonObject = {"status": "cancelled"}
-        if isinstance(request, Action) and isinstance(outcome, Done | Failed | Unknown):
-            description, result = self._action_closed(request, outcome, facts)
-        elif isinstance(outcome, Done):
-            result = ok(outcome.value)
-            if isinstance(request, Wait) and request.background:
-                description["type"] = "child_cancel"
-            elif isinstance(request, Wait):
-                description |= {"type": "suspension_answer", "suspensionId": description["name"]}
-                result = {"status": "ok", "value": outcome.value}
-                self._writer.consume_answer(description["name"], facts.at)
-            elif isinstance(request, Hold):
-                description["type"], facts.decision = "step_resolution", outcome.value["decision"]
-                result = ok(self._sealed(request.action, outcome.value["result"], facts))
-            else:
-                description["type"] = "timer"
-        # After the result has been sealed, which is when its secrets become known.
-        facts.changes = self._changes(request, outcome)
-        if not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
+        began: float | None = None,
+    ) -> records.Closing:
+        """`began` is when a read was started, since that has no intent to say so."""
+        request = started.request
+        record: records.Closing
+        if isinstance(request, Action) and not isinstance(outcome, Dropped):
+            name = opening.name if opening else self._shown(request.name)
+            record, payload = self._action_ended(
+                request, started.branch, name, outcome, abandoned, remote, began
+            )
+        else:
+            record, payload = self._other_end(started, opening, outcome, by, abandoned, remote)
+        if self._secret_writers and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
             self._secret_writers.discard(request.step)
-        self._has_seals |= bool(facts.seals)
-        event_id = self._append(started.branch, description, facts, result, request.position)
-        self._last_error = event_id if isinstance(outcome, Failed) else None
-        return facts
+        event_id = self._append(record, payload)
+        self._last_error = event_id if type(outcome) is Failed else None
+        return record
 
-    def _action_closed(
-        self, action: Action, outcome: Done | Failed | Unknown, facts: Facts
-    ) -> tuple[JsonObject, JsonObject]:
-        description: JsonObject = {"type": action.type, "name": self._shown(action.name)}
-        if action.effect == "read":
-            description |= payloads.request_members(action, self._secrets, self.places, facts)
-            description |= {"terms": action.terms} if action.terms else {}
+    def _action_ended(
+        self,
+        action: Action,
+        branch: str,
+        name: str,
+        outcome: Done | Failed | Unknown,
+        abandoned: bool,
+        remote: Placement | None,
+        began: float | None,
+    ) -> tuple[records.ActionEnded, Payload]:
+        is_read = action.effect == "read"
+        if is_read:
+            asked = recorded_requests.of_action(action, self._secrets, self.places)
+        elif _REPEATED.isdisjoint(action.arguments):
+            asked = RecordedRequest()
         else:
             repeated = {name: value for name, value in action.arguments.items() if name in _REPEATED}
-            description |= payloads.shortened(self._shown(repeated), facts)
-        if isinstance(outcome, Failed):
-            facts.code = outcome.code
-            error = {"message": self._secrets.mask(outcome.message), "name": outcome.code}
-            return description, {"status": "err", "error": error}
-        if isinstance(outcome, Unknown):
-            facts.cause = outcome.cause
-            return description | {"type": "outcome_unknown"}, ok(outcome.partial)
-        # A fact, so that it outlasts the result.
-        facts.code = payloads.failure_code(outcome.value) if isinstance(outcome.value, dict) else None
-        return description, ok(self._sealed(action, outcome.value, facts))
-
-    def _sealed(self, action: Action, result: Json, facts: Facts) -> Json:
-        return payloads.sealed(action, result, self._secrets, facts, self._sealer)
-
-    def withdraw_hold(self, hold: Event) -> None:
-        """Closes a hold for a value that is at hand again. No program waits for it any more."""
-        assert hold.facts is not None
-        facts = self._facts_of(hold.facts.step_id)
-        facts.closes, facts.abandoned = "hold", True
-        description = {"type": "step_dropped", "name": hold.name}
-        self._append(hold.coroutine, description, facts, {"status": "cancelled"}, hold.position)
-
-    def _changes(self, request: Step, outcome: Outcome) -> Changes:
-        """What a crash or a signal has left is not retained, so that the step can start afresh."""
-        if isinstance(request, Hold) and isinstance(outcome, Done):
-            is_vouched = outcome.value["decision"] == "done" and request.code == AMBIGUOUS
-            return self.retention.after_vouching(is_secret=request.action.secret) if is_vouched else ()
-        if not isinstance(request, Action) or request.effect == "read":
-            return ()
-        if request.type == "workspace_file":
-            is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
-            return self.retention.after_file(request.arguments, self._now()) if is_done else ()
-        has_ended = isinstance(outcome, Done) or (
-            isinstance(outcome, Unknown) and outcome.cause not in ("crash", "signal")
+            arguments, clipped = recorded_requests.shortened(self._shown(repeated))
+            asked = RecordedRequest(arguments, clipped=clipped)
+        code = error = cause = None
+        if isinstance(outcome, Done):
+            # The code is a fact, so that it outlasts the result.
+            code = recorded_results.failure_code(outcome.value) if isinstance(outcome.value, dict) else None
+            result = self._result(action, outcome.value)
+        elif isinstance(outcome, Failed):
+            result, code, error = RecordedResult(), outcome.code, self._secrets.mask(outcome.message)
+        else:
+            result, cause = RecordedResult(outcome.partial), outcome.cause
+        record = records.ActionEnded(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=action.step,
+            name=name,
+            position=action.position,
+            background=bool(action.background),
+            abandoned=abandoned,
+            remote=remote,
+            action=action.type,
+            did_no_work=error is not None,
+            code=code,
+            cause=cause,
+            seals=result.seals,
+            sealed=result.sealed,
+            check=result.check,
+            clipped=asked.clipped,
+            missing={**asked.missing, **result.missing} or EMPTY,
+            # This comes after the result has been sealed, which is when its secrets become known.
+            changes=() if is_read else self._changes(action, outcome),
         )
-        # Nothing tells which of the steps that run side by side has written a file.
-        is_secret = request.secret or bool(self._secret_writers)
-        return self.retention.after_process(is_secret=is_secret) if has_ended else ()
+        if is_read:
+            record = replace(
+                record,
+                began=None if began is None else timestamp(began),
+                shown=streams.shown(action),
+                aside=streams.is_aside(action),
+                logged=streams.logged(action),
+            )
+        terms = action.terms if is_read and action.terms else EMPTY
+        return record, Payload(result.value, error, asked.arguments, asked.digests, terms)
 
-    def _shown(self, value: Json) -> Json:
-        return self._secrets.mask_json(self.places.portable(value))
+    def _other_end(
+        self,
+        started: Started,
+        opening: records.OpeningRecord | None,
+        outcome: Outcome,
+        by: Decider | None,
+        abandoned: bool,
+        remote: Placement | None,
+    ) -> tuple[records.Closing, Payload]:
+        request, at = started.request, timestamp(self._now())
+        common: dict[str, Json] = {
+            "at": at,
+            "semantics": semantics.CURRENT,
+            "coroutine": started.branch,
+            "kind": started.key[0],
+            "step": request.step,
+            "name": opening.name if opening else request.step.path,
+            "position": request.position,
+            "background": not isinstance(request, Hold) and bool(request.background),
+            "by": by,
+            "abandoned": abandoned,
+            "remote": remote,
+        }
+        if not isinstance(outcome, Done):
+            return records.StepDropped(**common), NO_PAYLOAD
+        if isinstance(request, Hold):
+            decision, result = (
+                outcome.value["decision"],
+                self._result(request.action, outcome.value["result"]),
+            )
+            is_vouched = decision == "done" and request.code == AMBIGUOUS
+            record = records.Resolved(
+                **common,
+                decision=decision,
+                seals=result.seals,
+                sealed=result.sealed,
+                check=result.check,
+                missing=result.missing,
+                changes=self.retention.after_vouching(is_secret=request.action.secret) if is_vouched else (),
+            )
+            return record, Payload(result.value)
+        if isinstance(request, Timer):
+            return records.TimerFired(**common), NO_PAYLOAD
+        if request.background:
+            return records.ChildCancelled(**common), NO_PAYLOAD
+        self._writer.consume_answer(common["name"], at)
+        return records.Answered(**common), Payload(outcome.value)
+
+    def _result(self, action: Action, value: Json) -> RecordedResult:
+        result = recorded_results.of_action(action, value, self._secrets, self._sealer)
+        if result.seals:
+            self._has_seals = True
+        return result
+
+    def _changes(self, action: Action, outcome: Outcome) -> Changes:
+        """What a crash or a signal has left is not retained, so that the step can start afresh."""
+        if action.type == "workspace_file":
+            is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
+            return self.retention.after_file(action.arguments, self._now()) if is_done else ()
+        if isinstance(outcome, Failed) or (
+            isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal")
+        ):
+            return ()
+        # Nothing tells which of the steps that run side by side has written a file.
+        return self.retention.after_process(is_secret=action.secret or bool(self._secret_writers))
+
+    def withdraw_hold(self, hold: records.HoldOpened) -> None:
+        """Closes a hold for a value that is at hand again. No program waits for it any more."""
+        self._append(replace(records.dropped(hold, timestamp(self._now())), abandoned=True))
+
+    # Notes, and the run as a whole
 
     def note(self, noted: Noted, number: int) -> None:
         """Every replay makes the same notes again, so `number`, which counts from 0, tells a new one."""
-        if number == self._notes:
-            self._notes += 1
-            note, facts = noted.note, Facts(at=timestamp(self._now()), note=True)
-            # A source has been checked for secrets, and must stay exact.
-            is_exact = note.type in ("import_component", "loop", "loop_iteration", *_COMPUTED)
-            name, value = (
-                (note.name, note.value) if is_exact else self._secrets.mask_json([note.name, note.value])
-            )
-            # No mask would find a secret that an expression has worked on.
-            is_computed = note.type in _COMPUTED
-            if is_computed and value and (self._has_seals or self._secrets.mask(value) != value):
-                value, facts.payloads = None, {"value": "withheld"}
-            self._append(
-                noted.branch,
-                {"type": note.type, "name": name} | note.members,
-                facts,
-                ok(value),
-                note.position,
-            )
-            if note.type in NOTE_STREAMS:
-                self.prose.aside(NOTE_STREAMS[note.type], value, note.value)
+        if number != self._notes:
+            return
+        self._notes += 1
+        note, missing = noted.note, EMPTY
+        name, value = note.name, note.value
+        if not isinstance(note, _EXACT):
+            name, value = self._secrets.mask_json([name, value])
+        elif (
+            value and isinstance(note, _COMPUTED) and (self._has_seals or self._secrets.mask(value) != value)
+        ):
+            value, missing = None, {"value": "withheld"}
+        record = records.Noted(
+            at=timestamp(self._now()),
+            coroutine=noted.branch,
+            name=name,
+            position=note.position,
+            missing=missing,
+            note=note,
+        )
+        self._append(record, Payload(value))
+        if isinstance(note, notes.Aside | notes.OutputsPrinted):
+            self.prose.aside("stderr" if isinstance(note, notes.Aside) else "stdout", value, note.value)
 
-    def host_record(self, kind: str, value: Json = None, by: Decider | None = None) -> None:
-        facts = Facts(at=timestamp(self._now()), semantics=SEMANTICS, by=by)
-        self._append(HOST, {"type": kind, "name": kind}, facts, ok(value))
+    def cancel_requested(self, by: Decider, pause: int | None) -> None:
+        at = timestamp(self._now())
+        self._append(records.CancelRequested(at=at, semantics=semantics.CURRENT, by=by, pause=pause or None))
+
+    def cleanup_skipped(self, by: Decider) -> None:
+        self._append(records.CleanupSkipped(at=timestamp(self._now()), semantics=semantics.CURRENT, by=by))
 
     def close_root(self, error: StepError | None, ending: Json = None) -> StopReason | None:
-        """Returns the run's stop reason."""
+        """`ending` is what the program returned. Returns the run's stop reason."""
         output = self.prose.text()
-        facts: JsonObject = {"at": timestamp(self._now()), "semantics": SEMANTICS}
-        value: JsonObject = {"status": "ok", "output": output, "value": output}
+        record = records.RunClosed(
+            at=timestamp(self._now()), semantics=semantics.CURRENT, outcome="completed"
+        )
+        payload = Payload(output, output=output, printed=self.prose.take_unrecorded())
         if isinstance(ending, dict) and "value" in ending:
-            value["value"] = self._secrets.mask_json(ending["value"])
-            facts |= self._secrets.mask_json(ending.get("facts", {}))
-            if value["value"] != ending["value"]:
-                facts |= self._hand_over(ending["value"])
+            value = self._secrets.mask_json(ending["value"])
+            facts = self._secrets.mask_json(ending.get("facts", {}))
+            conclusion = checked(facts, records.Conclusion, "the end of the run")
+            sealed = None if value == ending["value"] else self._hand_over(ending["value"])
+            record, payload = (
+                replace(record, conclusion=conclusion, sealed=sealed),
+                replace(payload, value=value),
+            )
         if error:
-            message = self._secrets.mask(error.message)
-            described = {"name": error.code, "message": message, "segment": {"message": message}}
-            value = {"status": "err", "output": output, "error": described}
-            facts |= {
-                "position": msgspec.to_builtins(error.position),
-                "step": error.step,
-                "error": error.note,
-            } | ({} if error.redo is None else {"redo": error.redo})
-        self._add(records.closed(ok(value | {"printed": self.prose.take_unrecorded(), FACTS: facts})))
+            record = replace(
+                record,
+                outcome="failed",
+                code=error.code,
+                failed_at=error.position,
+                failed_step=error.step,
+                error_note=error.note,
+                redo=None if error.redo is None else tuple(error.redo),
+            )
+            payload = replace(payload, error=self._secrets.mask(error.message))
+        self._write(record, payload)
         if error is None:
             return None
         return (
             JournalReason(self._last_error) if self._last_error else HostReason("document-execution-failed")
         )
 
-    def _hand_over(self, value: Json) -> JsonObject:
+    def _hand_over(self, value: Json) -> str | None:
         """Gives the caller the outputs that the journal masks. Those that the workflow has declared, and so
-        printed, are sealed too, since they are what the run was for."""
+        printed, are sealed too, since they are what the run was for. Returns the name of that item."""
         if withheld.origin(value):
-            return {}
+            return None
         self._host.returned(outputs := Outputs(value, self.prose.last))
-        name = self._sealer.seal_outputs(outputs) if outputs.printed else None
-        return {"sealed": name} if name else {}
+        return self._sealer.seal_outputs(outputs) if outputs.printed else None
 
     def close_root_as_cancelled(self) -> None:
         self._record_prose()
-        self._add(records.closed({"status": "cancelled"}))
+        self._write(records.RunClosed(outcome="cancelled"), NO_PAYLOAD)
+
+    # Writing
 
     def commit(self) -> None:
         self._record_prose()
@@ -322,44 +461,28 @@ class Recorder:
 
     def report(self) -> None:
         """Tells the host what has been committed."""
-        for event_id, record in self._uncommitted:
-            self._host.recorded(event_id, record)
+        for event_id, text in self._uncommitted:
+            self._host.recorded(event_id, text)
         self._uncommitted = []
         self.prose.show()
 
+    def _shown(self, value: Json) -> Json:
+        return self._secrets.mask_json(self.places.portable(value))
+
     def _record_prose(self) -> None:
         if self.prose.has_unrecorded():
-            self.host_record("printed")
+            self._append(records.Printed(at=timestamp(self._now()), semantics=semantics.CURRENT))
 
-    def _step_facts(self, started: Started) -> Facts:
-        return self._facts_of(started.request.step, bool(getattr(started.request, "background", False)))
-
-    def _facts_of(self, step: StepId, background: bool = False) -> Facts:
-        at = timestamp(self._now())
-        return Facts(
-            at=at,
-            semantics=SEMANTICS,
-            step=step.path,
-            generation=step.generation,
-            attempt=step.attempt,
-            background=background,
-        )
-
-    def _append(
-        self,
-        coroutine: str,
-        description: JsonObject,
-        facts: Facts,
-        result: JsonObject,
-        position: Position | None = None,
-    ) -> str:
+    def _append(self, record: Record, payload: Payload = NO_PAYLOAD) -> str:
+        """The record takes along the document's text that no record has yet."""
         if self.prose.has_unrecorded():
-            description = description | {"printed": self.prose.take_unrecorded()}
-            facts.emitted = self.prose.recorded
-        self._yields[coroutine] += 1
-        return self._add(records.yielded(coroutine, description, facts, result, position))
+            payload = replace(payload, printed=self.prose.take_unrecorded())
+            record = replace(record, emitted=self.prose.recorded)
+        self._yields[record.coroutine] += 1
+        return self._write(record, payload)
 
-    def _add(self, record: str) -> str:
-        event_id = self._writer.append(record)
-        self._uncommitted.append((event_id, record))
+    def _write(self, record: Record, payload: Payload) -> str:
+        text = codec.encode(record, payload)
+        event_id = self._writer.append(text)
+        self._uncommitted.append((event_id, text))
         return event_id

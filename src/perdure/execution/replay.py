@@ -26,14 +26,25 @@ from perdure.engine.requests import (
 from perdure.engine.run_dirs import Places
 from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
 from perdure.errors import WorkflowDivergenceError
-from perdure.execution import payloads
-from perdure.execution.recorder import Opening
+from perdure.execution import recorded_requests, recorded_results
 from perdure.execution.withheld_values import WithheldValues
-from perdure.journal import xmd
-from perdure.journal.records import FACTS, Event, Facts, Settings
+from perdure.journal import codec, xmd
+from perdure.journal.records import (
+    ActionEnded,
+    ActionOpening,
+    CancelRequested,
+    ChildStarted,
+    Closing,
+    OfStep,
+    Opening,
+    OpeningRecord,
+    Record,
+    RunClosed,
+    XmdRecord,
+    XmdWait,
+)
+from perdure.journal.settings import Settings
 from perdure.secrets.masking import Secrets
-
-_ANY_ACTION = "outcome_unknown", "step_dropped"
 
 
 class Divergence(WorkflowDivergenceError):
@@ -41,7 +52,7 @@ class Divergence(WorkflowDivergenceError):
 
     code = WorkflowDivergenceError.__name__
 
-    def __init__(self, message: str, event: Event, request: Step | None) -> None:
+    def __init__(self, message: str, event: Record, request: Step | None) -> None:
         super().__init__(message)
         self.event = event
         self.request = request
@@ -79,32 +90,32 @@ class Replay:
         self.last_step: StepId | None = None
         self.pauses = 0
         """How many pauses the latest `advance` has come to."""
-        self.unverified: list[tuple[Event, Action]] = []
+        self.unverified: list[tuple[XmdRecord, Action]] = []
         """xmd's records of writes and eval blocks, which do not say what was written or computed."""
         self._name = name
         self._listener = listener
         self._on_pause = on_pause
-        self._openings: dict[Key, Opening] = {}
+        self._openings: dict[Key, OpeningRecord] = {}
         self._notes = 0
 
-    def catch_up(self, events: Iterable[Event], secrets: Secrets, *, inherited_until: int) -> None:
+    def catch_up(self, events: Iterable[Record], secrets: Secrets, *, inherited_until: int) -> None:
         """Leaves the program short of whatever follows its last record, which the next `advance` does."""
         self.engine.semantics, has_ended = 1, False
         for event in _in_replay_order(events):
-            facts, has_ended = event.facts, has_ended or event.is_root_close
-            self.engine.semantics = max(self.engine.semantics, _semantics_of(event))
-            if event.type == "cancel_request" and self.is_cancellable:
-                self._replay_cancel(event.value["pause"] if event.value else None)
-            elif facts and (kind := facts.opens or facts.closes) and self._owns(event.coroutine):
+            self.engine.semantics = max(self.engine.semantics, event.semantics)
+            if isinstance(event, OfStep) and self._owns(event.coroutine):
                 self.advance()
-                key = kind, facts.step_id
-                self._expect(key, event, secrets if event.sequence <= inherited_until else None)
-                if facts.opens:
-                    self._openings[key] = Opening(event.id, event.name, facts)
-                else:
-                    self._replay_outcome(key, payloads.recorded_outcome(event, facts, secrets))
-            elif not facts and event.type in xmd.EFFECTS and self._name == "root":
-                self._replay_foreign(event)
+                self._expect(event.key, event, secrets if event.sequence <= inherited_until else None)
+                if isinstance(event, Opening):
+                    self._openings[event.key] = event
+                elif isinstance(event, Closing):
+                    self._replay_outcome(event.key, recorded_results.outcome_of(event, secrets))
+            elif isinstance(event, CancelRequested) and self.is_cancellable:
+                self._replay_cancel(event.pause)
+            elif xmd.is_effect(event) and self._name == "root":
+                self._replay_xmd(event)
+            elif isinstance(event, RunClosed):
+                has_ended = True
         if not has_ended:
             self.engine.semantics = semantics.CURRENT
 
@@ -148,7 +159,7 @@ class Replay:
         cuts, self.cuts = self.cuts, []
         return cuts
 
-    def take_openings(self) -> dict[Key, Opening]:
+    def take_openings(self) -> dict[Key, OpeningRecord]:
         """The records that open a step which is still pending, in the order of the journal."""
         openings, self._openings = self._openings, {}
         return openings
@@ -167,7 +178,7 @@ class Replay:
         if pause is None or self.pauses < pause:
             self.engine.cancel()
 
-    def _replay_foreign(self, event: Event) -> None:
+    def _replay_xmd(self, event: XmdRecord) -> None:
         while True:
             # xmd has made its own notes.
             self.advance(noting=False)
@@ -183,8 +194,8 @@ class Replay:
         if request is None or not xmd.is_of(event, request):
             raise self._changed(event, request)
         key = key_of(request)
-        if event.type == "suspension_request":
-            self._openings[key] = Opening(event.id, event.name, Facts(at=""))
+        if isinstance(event, XmdWait):
+            self._openings[key] = event
             return
         if isinstance(request, Action) and request.arguments.keys() & {"content", "source"}:
             self.unverified.append((event, request))
@@ -193,29 +204,30 @@ class Replay:
     def _owns(self, coroutine: str) -> bool:
         return coroutine == self._name or coroutine.startswith(self._name + ".")
 
-    def _expect(self, key: Key, event: Event, secrets: Secrets | None) -> None:
+    def _expect(self, key: Key, event: OfStep, secrets: Secrets | None) -> None:
         """`secrets` is given for an event that another source may have made."""
         if (started := self.engine.pending.get(key)) is None:
             raise self._changed(event, next((each.request for each in self.engine.pending.values()), None))
-        request, told, places = started.request, event.description, self._listener.places
-        if isinstance(request, Action) and told.get("action", event.type) not in (request.type, *_ANY_ACTION):
+        request, places = started.request, self._listener.places
+        recorded_type = event.action if isinstance(event, ActionOpening | ActionEnded) else None
+        if isinstance(request, Action) and recorded_type not in (request.type, None):
             raise self._changed(event, request)
         # A step that was inherited without an outcome may be corrected. It is held all the same.
         if secrets and event.id in self._listener.settings.unsettled:
             return
-        then = {told.get(name) for name in ("digest", "portableDigest")} - {None}
-        is_masked = bool(secrets and event.facts and "digest" in event.facts.payloads)
+        then = {digest for name, digest in event.payload.digests.items() if name != "maskedDigest"}
+        is_masked = bool(secrets and "digest" in event.missing)
         if (isinstance(request, Wait) and request.background) or not (then or is_masked):
             return
-        if then and (now := payloads.digests(request, places)):
+        if then and (now := recorded_requests.digests(request, places)):
             is_same = not then.isdisjoint(now.values())
         else:
-            is_same = not secrets or payloads.resembles(event, request, secrets, places)
+            is_same = not secrets or recorded_requests.resembles(event, request, secrets, places)
         if not is_same:
             raise self._changed(event, request)
 
-    def _changed(self, event: Event, request: Step | None) -> Divergence:
-        path = event.facts.step if event.facts else request and request.step.path
+    def _changed(self, event: Record, request: Step | None) -> Divergence:
+        path = event.step.path if isinstance(event, OfStep) else request and request.step.path
         if request is None:
             failure = self.engine.root.error
             now = "but the workflow now ends"
@@ -226,25 +238,19 @@ class Replay:
         else:
             now = f"and asks for something else at {request.position}"
         return Divergence(
-            f"step {path or event.type} was recorded at {event.position}, {now}", event, request
+            f"step {path or codec.stored_type(event)} was recorded at {event.position}, {now}", event, request
         )
 
 
-def _semantics_of(event: Event) -> int:
-    if event.is_root_close and isinstance(event.value, dict):
-        return int(event.value.get(FACTS, {}).get("semantics", 1))
-    return event.facts.semantics if event.facts else 1
-
-
-def _in_replay_order(events: Iterable[Event]) -> Iterator[Event]:
+def _in_replay_order(events: Iterable[Record]) -> Iterator[Record]:
     """A child's start is recorded amid pure work, so a cancel taken later in that work must come first."""
-    starts: list[Event] = []
+    starts: list[Record] = []
     for event in events:
-        if event.facts and event.facts.opens == "wait" and event.facts.background:
+        if isinstance(event, ChildStarted):
             starts.append(event)
             continue
-        is_amid = event.type == "cancel_request" and event.value
-        if not is_amid and (event.type == "cancel_request" or not event.facts or event.facts.step):
+        is_between_work = isinstance(event, CancelRequested) and event.pause is None
+        if starts and (is_between_work or isinstance(event, OfStep | XmdRecord | RunClosed)):
             yield from starts
             starts = []
         yield event

@@ -10,7 +10,8 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
 from perdure.engine.scheduler import Key
-from perdure.journal.records import Event, Facts
+from perdure.journal.codec import Facts
+from perdure.journal.records import Event
 from perdure.journal.recovered_paths import Paths
 from perdure.journal.timestamps import seconds_of
 from perdure.languages import CHILD_END

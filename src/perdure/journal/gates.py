@@ -13,16 +13,12 @@ from msgspec import Struct
 from perdure.definition.canonical_json import Json
 from perdure.engine.approval import is_approval
 from perdure.journal.models import Row, checked
-from perdure.journal.records import Event
+from perdure.journal.records import Answer, Forked, Question, Record, RunChanged
 
-CHANGED = "run_changed"
-"""The type of the record that says how a run differs from what it was when its earlier waits were asked."""
+CHANGED = "run_changed"  # LEGACY
 
 CONFIRMATION = "confirmation:"
 """Begins the coroutine of a wait that asks for a gate again. Such a wait is no step of the workflow's."""
-
-RECORDS = frozenset([CHANGED, "forked", "suspension_request", "suspension_answer", "step_dropped"])
-"""The types of the records that `Gates` reads."""
 
 
 class Change(Row, frozen=True):
@@ -40,7 +36,7 @@ class Change(Row, frozen=True):
 
 
 class Changed(Row, frozen=True):
-    """The value of a CHANGED record."""
+    """The value of a `RunChanged`."""
 
     changes: tuple[Change, ...] = ()
     answered: tuple[str, ...] = ()
@@ -48,8 +44,8 @@ class Changed(Row, frozen=True):
 
 
 class Gate(Struct):
-    request: Event
-    answer: Event | None
+    request: Question
+    answer: Answer | None
     """None until the run has taken it up."""
     seen: int
     """How many of the run's changes it covers."""
@@ -57,7 +53,7 @@ class Gate(Struct):
     @property
     def path(self) -> str:
         """xmd does not record which step a wait is."""
-        return self.request.facts.step_id.untried if self.request.facts else "gate"
+        return self.request.step.untried if self.request.step else "gate"
 
 
 class Gates:
@@ -65,39 +61,39 @@ class Gates:
         self.changes: list[Change] = []
         self.confirmations = 0
         """How many have been asked for."""
-        self.asking: Event | None = None
+        self.asking: Question | None = None
         """The request for a confirmation that has no answer yet."""
         self._open: dict[str, Gate] = {}
         self._answered: dict[str, Gate] = {}
 
-    def add(self, event: Event) -> None:
-        if event.type == CHANGED:
-            changed = changed_by(event)
+    def add(self, record: Record) -> None:
+        """Takes the host's records, and those that open or close a wait."""
+        if isinstance(record, RunChanged):
+            changed = changed_by(record)
             for name in filter(self._open.__contains__, changed.answered):
                 self._answered.setdefault(name, Gate(self._open[name].request, None, len(self.changes)))
             self.changes += changed.changes
-        elif event.type == "forked":
+        elif isinstance(record, Forked):
             # A fork has only the answers that the journal has.
             self._answered = {name: gate for name, gate in self._answered.items() if gate.answer}
-        elif event.type == "suspension_request":
-            self._open[event.name] = Gate(event, None, len(self.changes))
-            if is_confirmation(event):
-                self.asking, self.confirmations = event, self.confirmations + 1
-        elif asked := self._open.pop(event.name, None):
-            self._close(asked, event)
+        elif isinstance(record, Question):
+            self._open[record.name] = Gate(record, None, len(self.changes))
+            if is_confirmation(record):
+                self.asking, self.confirmations = record, self.confirmations + 1
+        elif asked := self._open.pop(record.name, None):
+            self._close(asked, record)
 
-    def _close(self, asked: Gate, event: Event) -> None:
-        is_answer = event.type == "suspension_answer"
-        if is_confirmation(event):
+    def _close(self, asked: Gate, record: Record) -> None:
+        if is_confirmation(record):
             self.asking = None
-            for name in confirmed_by(asked.request) if is_answer and is_approval(event.value) else ():
-                if name in self._answered:
+            if isinstance(record, Answer) and is_approval(record.value):
+                for name in self._answered.keys() & confirmed_by(asked.request):
                     self._answered[name].seen = asked.seen
-        elif is_answer:
-            gate = self._answered.setdefault(event.name, Gate(asked.request, None, len(self.changes)))
-            gate.answer = event
+        elif isinstance(record, Answer):
+            gate = self._answered.setdefault(record.name, Gate(asked.request, None, len(self.changes)))
+            gate.answer = record
         else:
-            self._answered.pop(event.name, None)
+            self._answered.pop(record.name, None)
 
     @property
     def has_any(self) -> bool:
@@ -127,7 +123,7 @@ class Gates:
         return net
 
     def inherited(self, waits: Iterable[str], until: int) -> set[str]:
-        """Those of the waits that were answered in an earlier run, whose last record has that number."""
+        """Finds which of the waits were answered in an earlier run, whose last record is `until`."""
         answers = ((name, self._answered[name].answer) for name in waits if name in self._answered)
         return {name for name, answer in answers if answer and answer.sequence <= until}
 
@@ -136,20 +132,20 @@ class Gates:
         return self.since(self._open[wait].seen) if wait in self._open else []
 
 
-def changed_by(record: Event) -> Changed:
+def changed_by(record: RunChanged) -> Changed:
     return checked(record.value or {}, Changed, "the record of a change to the run")
 
 
-def is_confirmation(event: Event) -> bool:
-    return event.coroutine.startswith(CONFIRMATION)
+def is_confirmation(record: Record) -> bool:
+    return record.coroutine.startswith(CONFIRMATION)
 
 
-def confirmed_by(request: Event) -> list[str]:
+def confirmed_by(request: Question) -> list[str]:
     """The IDs of the waits that a request for a confirmation is about."""
-    return list(request.description["request"].get("confirms", ()))
+    return list(request.payload.arguments["request"].get("confirms", ()))
 
 
-def is_declined(request: Event, answer: Json) -> bool:
+def is_declined(request: Question, answer: Json) -> bool:
     """An approval that was declined has allowed nothing."""
-    asked = request.description["request"]
+    asked = request.payload.arguments["request"]
     return isinstance(asked, dict) and asked.get("kind") == "approval" and not is_approval(answer)

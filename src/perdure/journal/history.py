@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.journal.codec import POSITION
 from perdure.journal.payload_classes import removed_from
-from perdure.journal.records import POSITION, Event
+from perdure.journal.records import Event
 from perdure.store.models import Inherited
 
 # The effects of xmd's whose whole state a journal and a Workspace root hold. All of ours are such.

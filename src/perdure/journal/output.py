@@ -6,7 +6,8 @@ from typing import TypeAlias
 from perdure.definition import printed
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
-from perdure.journal.records import FACTS, Event
+from perdure.journal.codec import FACTS
+from perdure.journal.records import Event
 
 Piece: TypeAlias = str | tuple[str, bytes]
 """A chunk of the document's own text, or a stream's name and some of a command's output."""

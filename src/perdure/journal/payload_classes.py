@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perdure.errors import WorkflowRequestError, suggestion
-from perdure.journal.records import Event
+from perdure.journal.records import ActionEnded, Record, RunClosed
 
 CLASSES = "inputs", "arguments", "results", "events", "outputs"
 
@@ -12,8 +12,7 @@ CLASS_OF |= dict.fromkeys(("result", "details", "binding", "ending", "agent-tool
 CLASS_OF |= {"event": "events", "output": "outputs"}
 """By what stands before the colon in a payload's key."""
 
-REDUCED = "reduced"
-"""The type of the host's record of a reduction."""
+REDUCED = "reduced"  # LEGACY
 
 
 def parse(given: Iterable[str]) -> frozenset[str]:
@@ -36,7 +35,10 @@ def of_keys(keys: Iterable[str]) -> set[str]:
     return {CLASS_OF.get(key.partition(":")[0], "") for key in keys}
 
 
-def removed_from(event: Event) -> list[str]:
-    """None for a close, whose facts are in its value."""
-    states = event.facts.payloads if event.facts else {}
-    return in_order(name for name, state in states.items() if state == "removed")
+def removed_from(record: Record) -> list[str]:
+    """The classes of which the record of a step or a note has lost a payload."""
+    if isinstance(record, RunClosed):
+        return []
+    removed = [name for name, absence in record.missing.items() if absence == "removed"]
+    has_lost_binding = isinstance(record, ActionEnded) and record.ends == "removed"
+    return in_order([*removed, "results"] if has_lost_binding else removed)

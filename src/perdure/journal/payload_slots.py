@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json
-from perdure.journal.records import FACTS, POSITION, Event, Facts
+from perdure.journal.codec import FACTS, POSITION, Facts
+from perdure.journal.records import Event
 
 NOT_ASKED = frozenset({"type", "name", "action", "terms", "printed", FACTS, POSITION})
 """The members of a record's description that say nothing of what its step asked for."""

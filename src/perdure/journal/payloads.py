@@ -9,9 +9,10 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal import attempts, payload_slots
 from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, delivered, facts_of
+from perdure.journal.codec import FACTS
 from perdure.journal.payload_classes import CLASS_OF, CLASSES
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
 

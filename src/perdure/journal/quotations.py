@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from perdure.definition.canonical_json import Json
-from perdure.journal.records import FACTS, Event
+from perdure.journal.codec import FACTS
+from perdure.journal.records import Event
 from perdure.journal.redaction import without_messages
 from perdure.lazy_regex import lazily
 

@@ -7,12 +7,13 @@ import json
 from collections.abc import Callable, Collection
 
 from perdure.definition.canonical_json import Json, JsonObject, plain
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.boundaries import delivered
+from perdure.journal.codec import FACTS
 from perdure.journal.gates import CHANGED
 from perdure.journal.payload_classes import CLASS_OF, in_order
 from perdure.journal.payload_slots import DIGESTS, NOT_ASKED
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
 from perdure.languages.workfile import SIGN_NOTE
 
@@ -61,7 +62,7 @@ def _changed(event: Event, removals: dict[str, _Removal], has_props: bool) -> Ev
             facts.setdefault("payloads", {}).setdefault(name, "removed")
             text = plain(record)
     return (
-        event if record == event.record else records.decode(event.sequence, event.id, text + "\n", event.root)
+        event if record == event.record else codec.decode(event.sequence, event.id, text + "\n", event.root)
     )
 
 

@@ -1,4 +1,4 @@
-"""Where a run stands, from one pass over its journal."""
+"""Where a run stands: the fold of its journal. It is incremental, so a reader adds only what is new."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,178 +6,252 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine import reissue
+from perdure.engine import reissue, step_path
 from perdure.engine.driver import Placement
+from perdure.engine.notes import ChildEnded, StepEnded
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import AMBIGUOUS
-from perdure.errors import Diagnostic, Position, WorkflowMissingPayloadError, WorkflowRecordMalformedError
-from perdure.journal import gates
+from perdure.errors import Diagnostic, WorkflowMissingPayloadError
+from perdure.journal import records
 from perdure.journal.file_changes import Change
-from perdure.journal.models import Decider, Status, checked
-from perdure.journal.payload_classes import REDUCED, in_order, of_keys
-from perdure.journal.records import FACTS, Event, Facts, Settings
-from perdure.languages import CHILD_END, CHILD_START
-from perdure.languages.workfile import STEP_NOTE
+from perdure.journal.gates import Gates
+from perdure.journal.models import Decider, Status
+from perdure.journal.payload_classes import in_order, of_keys
+from perdure.journal.records import (
+    ActionEnded,
+    ChildStarted,
+    Closing,
+    HoldOpened,
+    HostRecord,
+    Intent,
+    Noted,
+    OfStep,
+    Question,
+    Record,
+    Resolved,
+    RunClosed,
+    TimerStarted,
+    WithResult,
+    is_note,
+)
+from perdure.journal.settings import Settings
+
+
+class ChildRun(Struct):
+    start: ChildStarted
+    end: Noted[ChildEnded] | None = None
+    stopped_at: str | None = None
+    """The step at which it stopped, as the child names it."""
 
 
 class Progress:
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, journal: Iterable[Record] = ()) -> None:
         self.settings: Settings | None = None
         """None for a run that only xmd has executed."""
         self.pinned: dict[str, str | None] = {}
-        self.last: Event | None = None
-        self.close: Event | None = None
+        self.last: Record | None = None
+        self.close: RunClosed | None = None
         self.cancel_requested = False
         self.cleanup_skipped: Decider | None = None
         """Who had the run cancelled without its clean-up."""
-        self.gates = gates.Gates()
-        self.yields: Counter[str] = Counter()
-        self.notes = 0
-        self.sealed_at: int | None = None
-        """The sequence number of the first result that has held a secret."""
-        self.referenced: set[str] = set()
-        """The declared secrets that results of semantics 1 refer to."""
-        self.sealed_values: dict[str, str] = {}
-        """By the name of each sealed item that has a result of the workflow's, the path of its step."""
-        self.sealed_whole: set[str] = set()
-        """Those of the items in which no secret is declared or recognised, as a `secret` fence's output."""
-        self.fetched_again: set[str] = set()
-        """The steps that were carried out again for a withheld value, which replaces the first."""
-        self.has_placed = False
-        """Whether a step has gone to a worker."""
-        self.emitted = 0
-        self.changes: list[Change] = []
-        """The changes to the Workspace on top of its current root."""
-        self.withheld: set[str] = set()
-        """The files that were written, and that the Workspace's tree does not have."""
-        self.sealed_files: dict[str, str] = {}
-        """For those of them that are sealed, the name of the item."""
-        self.removed: frozenset[str] = frozenset()
-        """The classes of payload that reductions have removed."""
-        self.removed_keys: frozenset[str] = frozenset()
-        """The single payloads that they have."""
-        self.removed_files: set[str] = set()
         self.inherited_until = 0
+        """The sequence number of the record that ends a fork's inheritance."""
+        self.gates = Gates()
 
-        self.waits: dict[str, Event] = {}
+        # What a further execution counts on from.
+        self.yields: Counter[str] = Counter()
+        """How many records each coroutine has."""
+        self.notes = 0
+        self.emitted = 0
+
+        # The steps that are open.
+        self.waits: dict[str, Question] = {}
         """The requests that the journal has no answer to, by ID."""
         self.all_waits: dict[str, str | None] = {}
         """By ID, the path of every wait that the run has had."""
-        self.intents: dict[StepId, Event] = {}
+        self.intents: dict[StepId, Intent] = {}
         """The intents that have no outcome."""
-        self.doubts: dict[str, Event] = {}
+        self.doubts: dict[str, Intent | HoldOpened] = {}
         """By path, the open holds, and the intents of writes that were cut off and will be held."""
         self.held: set[str] = set()
         """The paths of the open holds alone."""
         self.lost: dict[str, str] = {}
         """By path, the answer that has left the latest attempt's outcome unknown."""
-        self.orphans: dict[StepId, Event] = {}
+        self.orphans: dict[StepId, Intent] = {}
         """The intents whose executor died under them, and whose commands may have outlived it."""
-        self.timers: dict[StepId, Facts] = {}
-        """Those that are running."""
-        self.children: dict[str, list[Event]] = {}
-        """By the path of its call, the record of a child run's start, and then that of its end."""
-        self.stops: dict[str, str] = {}
-        """By the path of its call, the step at which a child run stopped, as the child names it."""
-        for event in events:
-            self.add(event)
+        self.timers: dict[StepId, TimerStarted] = {}
+        """The timers that are running."""
+        self.child_runs: dict[str, ChildRun] = {}
+        """By the path of its call, the latest child run."""
+        self.has_placed = False
+        """Whether a step has gone to a worker."""
+        self.children: dict[str, list[Record]] = {}  # LEGACY
+        self.stops: dict[str, str] = {}  # LEGACY
 
-    def add(self, event: Event) -> None:
-        if self.last and event.root != self.last.root:
+        # Secrets.
+        self.sealed_at: int | None = None
+        """The sequence number of the first result that has held a secret."""
+        self.referenced: set[str] = set()
+        """The declared secrets that results refer to by name."""
+        self.sealed_values: dict[str, str] = {}
+        """By the name of each sealed item that has a result of the workflow's, the path of its step."""
+        self.sealed_whole: set[str] = set()
+        """The items in which no secret is declared or recognised, such as a `secret` fence's output."""
+        self.fetched_again: set[str] = set()
+        """The steps that were carried out again for a withheld value, which replaces the first."""
+
+        # Files.
+        self.changes: list[Change] = []
+        """The changes to the Workspace on top of its current root."""
+        self.withheld: set[str] = set()
+        """The files that were written, and that the Workspace's tree does not have."""
+        self.sealed_files: dict[str, str] = {}
+        """For each of those that is sealed, the name of its item."""
+
+        # What reductions have removed.
+        self.removed: frozenset[str] = frozenset()
+        """Whole classes of payload."""
+        self.removed_keys: frozenset[str] = frozenset()
+        """Single payloads."""
+        self.removed_files: set[str] = set()
+
+        for record in journal:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        if self.last and record.root != self.last.root:
             self.changes = []
-        self.last = event
-        if event.is_root_close:
-            self.close = event
-        if event.type == "close":
+        self.last = record
+        if isinstance(record, RunClosed):
+            self.close = record
             return
-        self.yields[event.coroutine] += 1
-        if event.type in gates.RECORDS:
-            self.gates.add(event)
-        if event.type == "suspension_request":
-            if not {"request", "responseSchema"} <= event.description.keys():
-                raise WorkflowRecordMalformedError("the record of a wait is malformed")
-            self.waits[event.name] = event
-            self.all_waits[event.name] = event.facts.step if event.facts else None
-        elif event.type == "suspension_answer" or (event.facts and event.facts.closes == "wait"):
-            self.waits.pop(event.name, None)
-        elif event.type == "run_settings":
-            self.settings = checked(event.value, Settings, "the record of the run's settings")
-            self.pinned = self.settings.env
-        elif event.type == "drift_accepted":
-            self.pinned = checked(event.value, dict[str, str | None], "the record of an accepted drift")
-        elif event.type == "cancel_request":
-            self.cancel_requested = True
-        elif event.type == "cleanup_skipped" and event.facts:
-            self.cleanup_skipped = event.facts.by
-        elif event.type == REDUCED:
-            gone = checked(event.value, _Reduced, "the record of a reduction")
-            self.removed, self.removed_keys = self.removed | gone.classes, self.removed_keys | gone.payloads
-        elif event.type == CHILD_START:
-            self.children[event.name] = [event]
-            self.stops.pop(event.name, None)
-        elif event.type == STEP_NOTE and "stop" in event.description:
-            if call := self.caller_of(event.name):
-                self.stops[call] = event.description["stop"]
-        elif event.type == CHILD_END and event.name in self.children:
-            # A fork that inherits it as one of its last records notes it again.
-            self.children[event.name][1:] = [event]
-        if event.facts:
-            self._add_facts(event, event.facts)
+        if isinstance(record, records.XmdRecord) and record.effect == "close":
+            return
+        self.yields[record.coroutine] += 1
+        self.emitted = max(self.emitted, record.emitted)
+        if isinstance(record, OfStep):
+            self._add_step(record)
+        elif isinstance(record, Noted):
+            self._add_note(record)
+        elif isinstance(record, HostRecord):
+            self._add_host_record(record)
+        elif isinstance(record, records.XmdWait | records.XmdAnswer):
+            self._add_wait(record)
 
-    def _add_facts(self, event: Event, facts: Facts) -> None:
-        self.notes += facts.note
-        if facts.seals and self.sealed_at is None:
-            self.sealed_at = event.sequence
-        for seal in facts.seals.values():
+    def _add_step(self, record: OfStep) -> None:
+        if isinstance(record, WithResult):
+            self._add_result(record)
+        if record.kind == "action":
+            self._add_action(record)
+        elif record.kind == "hold":
+            self._add_hold(record)
+        elif isinstance(record, TimerStarted):
+            self.timers[record.step] = record
+        elif record.kind == "timer":
+            self.timers.pop(record.step, None)
+        elif isinstance(record, ChildStarted):
+            self.child_runs[record.name] = ChildRun(record)
+            self.children[record.name] = [record]  # LEGACY
+            self.stops.pop(record.name, None)  # LEGACY
+        else:
+            self._add_wait(record)
+
+    def _add_action(self, record: OfStep) -> None:
+        step, path = record.step, record.step.path
+        if record.coroutine.startswith(reissue.BRANCH):
+            has_failed = isinstance(record, ActionEnded) and record.code
+            (self.fetched_again.discard if has_failed else self.fetched_again.add)(path)
+        if isinstance(record, Intent | Closing) and record.remote:
+            self.has_placed = True
+        if isinstance(record, Intent):
+            self.intents[step] = record
+            self.lost.pop(path, None)
+            self.doubts.pop(path, None)
+            return
+        intent = self.intents.pop(step, None)
+        if not isinstance(record, ActionEnded):
+            return
+        self.notes += record.ends is not None
+        if intent is None or record.cause is None:
+            return
+        if record.cause == "crash":
+            self.orphans[step] = intent
+        elif record.cause == "lost" and isinstance(record.value, dict) and record.value.get("answer"):
+            self.lost[path] = f"it {record.value['answer']}"
+        was_stopped = record.cause in ("crash", "signal", "cancel")
+        if was_stopped and intent.would_be_held and not self._is_left_behind(record):
+            self.doubts[path] = intent
+
+    def _add_hold(self, record: OfStep) -> None:
+        path = record.step.path
+        if isinstance(record, HoldOpened):
+            self.held.add(path)
+            # An intent stays, since it says what was cut off even where a fork has corrected the step.
+            if not (record.code == AMBIGUOUS and path in self.doubts):
+                self.doubts[path] = record
+            return
+        self.held.discard(path)
+        if isinstance(record, Resolved) or (isinstance(record, Closing) and self._is_left_behind(record)):
+            self.doubts.pop(path, None)
+        if isinstance(record, Resolved) and record.decision == "done":
+            self.fetched_again.update([path] if record.coroutine.startswith(reissue.BRANCH) else ())
+
+    def _is_left_behind(self, record: Closing) -> bool:
+        """A branch that was cancelled while its run went on is never held. Its failure tells of the doubt."""
+        return record.abandoned and not self.cancel_requested
+
+    def _add_wait(self, record: Record) -> None:
+        self.gates.add(record)
+        if isinstance(record, Question):
+            self.waits[record.name] = record
+            self.all_waits[record.name] = record.step.path if record.step else None
+        else:
+            self.waits.pop(record.name, None)
+
+    def _add_result(self, record: WithResult) -> None:
+        if record.seals and self.sealed_at is None:
+            self.sealed_at = record.sequence
+        for seal in record.seals.values():
             self.referenced.update(name for _, name in seal.references if name)
-        if event.coroutine.startswith(reissue.BRANCH):
-            self._add_reissue(facts)
-        elif facts.sealed and facts.step:
-            self.sealed_values[facts.sealed] = facts.step
-            if any(seal.withheld for seal in facts.seals.values()):
-                self.sealed_whole.add(facts.sealed)
-        self.has_placed |= facts.remote is not None
-        self.emitted = max(self.emitted, facts.emitted)
-        self.changes += facts.changes
-        for change in facts.changes:
-            for path in _track(self.withheld, change, is_one=change.withheld):
+        if record.sealed and not record.coroutine.startswith(reissue.BRANCH):
+            self.sealed_values[record.sealed] = record.step.path
+            if any(seal.withheld for seal in record.seals.values()):
+                self.sealed_whole.add(record.sealed)
+        for change in record.changes:
+            self.changes.append(change)
+            for path in _track(self.withheld, change, is_member=change.withheld):
                 self.sealed_files.pop(path, None)
             if change.sealed:
                 self.sealed_files[change.path] = change.sealed
-            _track(self.removed_files, change, is_one=change.removed)
-        if event.type == "forked":
-            self.emitted, self.inherited_until = facts.emitted, event.sequence
-            self.notes = checked(event.value, _Forked, "the record of a fork").notes
-        # A branch that was cancelled while its run went on is never held. Its failure tells of the doubt.
-        step, is_moot = facts.step_id, facts.abandoned and not self.cancel_requested
-        if "hold" in (facts.opens, facts.closes):
-            (self.held.add if facts.opens else self.held.discard)(step.path)
-        if facts.opens == "timer":
-            self.timers[step] = facts
-        elif facts.closes == "timer":
-            self.timers.pop(step, None)
-        elif facts.opens == "action":
-            self.intents[step] = event
-            self.lost.pop(step.path, None)
-            self.doubts.pop(step.path, None)
-        elif facts.closes == "action" and (intent := self.intents.pop(step, None)):
-            if facts.cause == "crash":
-                self.orphans[step] = intent
-            elif facts.cause == "lost" and isinstance(event.value, dict) and event.value.get("answer"):
-                self.lost[step.path] = f"it {event.value['answer']}"
-            if facts.cause in ("crash", "signal", "cancel") and would_be_held(intent) and not is_moot:
-                self.doubts[step.path] = intent
-        elif facts.opens == "hold" and not (facts.code == AMBIGUOUS and step.path in self.doubts):
-            # Otherwise the intent stays, which says what was cut off even where a fork has corrected it.
-            self.doubts[step.path] = event
-        elif facts.closes == "hold" and (facts.decision or is_moot):
-            self.doubts.pop(step.path, None)
+            _track(self.removed_files, change, is_member=change.removed)
 
-    def _add_reissue(self, facts: Facts) -> None:
-        if facts.closes == "action" and facts.code:
-            self.fetched_again.discard(facts.step_id.path)
-        elif "action" in (facts.opens, facts.closes) or facts.decision == "done":
-            self.fetched_again.add(facts.step_id.path)
+    def _add_note(self, record: Record) -> None:
+        self.notes += 1
+        if is_note(record, ChildEnded) and record.name in self.child_runs:
+            # A fork that inherits it as one of its last records notes it again.
+            self.child_runs[record.name].end = record
+            self.children[record.name][1:] = [record]  # LEGACY
+        elif is_note(record, StepEnded) and record.note.stop and (call := self.caller_of(record.name)):
+            self.child_runs[call].stopped_at = record.note.stop
+            self.stops[call] = record.note.stop  # LEGACY
+
+    def _add_host_record(self, record: HostRecord) -> None:
+        self.gates.add(record)
+        match record:
+            case records.RunSettings():
+                self.settings, self.pinned = record.settings, record.settings.env
+            case records.DriftAccepted():
+                self.pinned = record.pinned
+            case records.CancelRequested():
+                self.cancel_requested = True
+            case records.CleanupSkipped():
+                self.cleanup_skipped = record.by
+            case records.Reduced():
+                self.removed = self.removed.union(record.removal.classes)
+                self.removed_keys = self.removed_keys.union(record.removal.payloads)
+            case records.Forked():
+                self.inherited_until = record.sequence
+                self.emitted, self.notes = record.emitted, record.carried.notes
 
     @property
     def has_seals(self) -> bool:
@@ -186,8 +260,8 @@ class Progress:
     @property
     def in_flight(self) -> dict[StepId, Placement]:
         """The open intents that a worker may have. An inherited one is another run's to attach to."""
-        own = ((step, e.facts) for step, e in self.intents.items() if e.sequence > self.inherited_until)
-        return {step: facts.remote for step, facts in own if facts and facts.remote}
+        own = (intent for intent in self.intents.values() if intent.sequence > self.inherited_until)
+        return {intent.step: intent.remote for intent in own if intent.remote}
 
     def has_lost(self, key: str) -> bool:
         """Whether a reduction has named that payload, or its class."""
@@ -196,8 +270,8 @@ class Progress:
     def caller_of(self, path: str) -> str | None:
         """The call of the innermost child run that has this step. None for a step of the root's own."""
         call = path
-        while call := call.rpartition(".")[0]:
-            if call in self.children and inside(call, path):
+        while call := step_path.parent(call):
+            if call in self.child_runs and step_path.relative(path, call):
                 return call
         return None
 
@@ -208,77 +282,43 @@ class Progress:
                 f"this needs the run's {', '.join(gone)}, which a reduction has removed (missing-payload)"
             )
 
-    def watch_of(self, child: str) -> StepId:
+    def watch_of(self, call: str) -> StepId:
         """The step that stands for the latest child run of that call."""
-        facts = self.children[child][0].facts
-        assert facts is not None
-        return facts.step_id
+        return self.child_runs[call].start.step
 
     def ending(self) -> Status | None:
-        """What the root close says became of the run. A document's failure is an `ok` close too."""
-        if self.close is None:
-            return None
-        if self.close.status == "ok":
-            return "failed" if self.closing_value().get("status") == "err" else "completed"
-        return "failed" if self.close.status == "err" else "cancelled"
+        return self.close.outcome if self.close else None
 
-    def closing_value(self) -> JsonObject:
+    def closing_value(self) -> JsonObject:  # LEGACY
         return self.close.value if self.close and isinstance(self.close.value, dict) else {}
 
     def failure(self) -> Diagnostic | None:
-        if self.close is None or self.ending() != "failed":
+        if self.close is None or self.close.outcome != "failed":
             return None
-        outcome = checked(self.closing_value() or self.close.record["result"], _Failure, "the run's failure")
-        return Diagnostic("error", outcome.error.name, outcome.error.message, outcome.facts.position)
+        return Diagnostic(
+            "error", self.close.code or "Error", self.close.payload.error or "", self.close.failed_at
+        )
 
 
-class _Forked(Struct):
-    notes: int
-
-
-class _Reduced(Struct):
-    classes: frozenset[str]
-    payloads: frozenset[str] = frozenset()
-
-
-class _Error(Struct, frozen=True):
-    message: str
-    name: str = "Error"
-
-
-class _Where(Struct, frozen=True):
-    position: Position | None = None
-
-
-class _Failure(Struct, rename={"facts": FACTS}):
-    error: _Error
-    facts: _Where = _Where()
-
-
-def _track(paths: set[str], change: Change, *, is_one: bool) -> set[str]:
-    """Returns the paths whose earlier state the change replaces."""
+def _track(paths: set[str], change: Change, *, is_member: bool) -> set[str]:
+    """Brings `paths` up to date with a change. Returns the paths whose earlier state the change replaces."""
     if change.entry or change.withheld or change.removed:
         replaced = {change.path}
     else:
-        replaced = {each for each in paths if f"{each}/".startswith(f"{change.path}/")}
+        replaced = {path for path in paths if f"{path}/".startswith(f"{change.path}/")}
     paths -= replaced
-    if is_one:
+    if is_member:
         paths.add(change.path)
     return replaced
 
 
-def inside(call: str | None, path: str) -> str | None:
-    """The path as the child run at `call` names it, if it has that step. The call's own handlers and timers
-    are its caller's. Without a call, the run is the root."""
-    if call is None:
-        return path
-    rest = path.removeprefix(f"{call}.")
-    return None if rest == path or rest.startswith(("(", "$")) else rest
+def inside(call: str | None, path: str) -> str | None:  # LEGACY
+    return path if call is None else step_path.relative(path, call)
 
 
-def is_unsafe(intent: Event) -> bool:
-    return intent.facts is not None and intent.facts.effect == "write"
+def is_unsafe(intent: Record) -> bool:  # LEGACY
+    return isinstance(intent, records.ActionOpening) and intent.effect == "write"
 
 
-def would_be_held(intent: Event) -> bool:
-    return is_unsafe(intent) and not (intent.facts and intent.facts.handled)
+def would_be_held(intent: Record) -> bool:  # LEGACY
+    return isinstance(intent, Intent) and intent.would_be_held

@@ -9,9 +9,10 @@ from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED
 from perdure.journal import attempts as invocations
 from perdure.journal import payload_slots
 from perdure.journal.boundaries import Boundaries, Boundary, facts_of
+from perdure.journal.codec import Facts
 from perdure.journal.models import Decider
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import Event, Facts
+from perdure.journal.records import Event
 from perdure.journal.recovered_paths import Paths
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE

@@ -10,7 +10,8 @@ from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.requests import StepId
 from perdure.engine.unknown_outcome import AMBIGUOUS, was_killed
 from perdure.journal.boundaries import facts_of
-from perdure.journal.records import Event, Facts
+from perdure.journal.codec import Facts
+from perdure.journal.records import Event
 from perdure.languages.workfile import STEP_NOTE
 from perdure.languages.workfile.interpreter.attempts import is_undecided
 from perdure.lazy_regex import lazily

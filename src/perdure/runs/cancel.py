@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable
 
 from perdure import limits
+from perdure.engine import semantics
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
 from perdure.execution import declared_environment
 from perdure.execution.orphan_processes import remove_bindings_files, survivors
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider
-from perdure.journal.records import HOST, SEMANTICS, Facts, ok
+from perdure.journal.records import CancelRequested, CleanupSkipped
 from perdure.journal.timestamps import timestamp
 from perdure.next_commands import command
 from perdure.runs import wakeups
@@ -165,10 +166,14 @@ def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) ->
     if stored not in ("completed", "failed"):
         _end_survivors(run)
     if stored in ("suspended", "interrupted"):
-        wanted = {"cancel_request": not progress.cancel_requested, "cleanup_skipped": skips_cleanup}
-        for kind in (kind for kind, is_wanted in wanted.items() if is_wanted and progress.settings):
-            facts = Facts(at=at, semantics=SEMANTICS, by=operator.by)
-            run.writer.append(records.yielded(HOST, {"type": kind, "name": kind}, facts, ok(None)))
+        if progress.settings and not progress.cancel_requested:
+            run.writer.append(
+                codec.encode(CancelRequested(at=at, semantics=semantics.CURRENT, by=operator.by))
+            )
+        if progress.settings and skips_cleanup:
+            run.writer.append(
+                codec.encode(CleanupSkipped(at=at, semantics=semantics.CURRENT, by=operator.by))
+            )
         for record in recall_records:
             run.writer.append(record)
         run.writer.set_status("cancelled", CANCELLED, at)

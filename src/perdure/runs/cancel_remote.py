@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.execution.host import Host
 from perdure.execution.locations import Whereabouts
-from perdure.journal import records
-from perdure.journal.records import Facts
+from perdure.journal import codec, records
 from perdure.journal.state import Progress
 from perdure.remote.routing import Fleet, require_extra
 from perdure.runs.open_run import OpenRun
@@ -29,13 +28,7 @@ def recall(
     with contextlib.closing(Flights(fleet, environment, lambda: None, is_patient=False)) as flights:
         unbegun = flights.recall(each.id for each in placed.values())
     return [
-        records.yielded(
-            (intent := progress.intents[step]).coroutine,
-            {"type": "step_dropped", "name": intent.name},
-            Facts(at=at, closes="action", step=step.path, generation=step.generation, attempt=step.attempt),
-            {"status": "cancelled"},
-            intent.position,
-        )
+        codec.encode(records.dropped(progress.intents[step], at))
         for step, each in placed.items()
         if each.id in unbegun
     ]
@@ -49,7 +42,7 @@ def change_over(
         return
     try:
         for text in () if new else recall(run.progress, run.database.retrieval(), environment, at):
-            run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+            run.progress.add(codec.decode(0, run.writer.append(text), text, run.database.root))
         run.writer.commit()
         why = new and "unless the new settings lead to the same place"
     except WorkflowEnvironmentError as error:

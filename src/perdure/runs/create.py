@@ -13,10 +13,12 @@ from msgspec import UNSET
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject, sha256
 from perdure.definition.descriptor import workflow_run
+from perdure.engine import semantics
 from perdure.errors import PerdureError, WorkflowRunBusyError, WorkflowRunNotFoundError
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider
-from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
+from perdure.journal.records import Imported, Payload, RunBound, RunSettings
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.languages.options import Options
@@ -50,7 +52,7 @@ def new_settings(
     pins = candidate.workflow.pins()
     inputs = candidate.workflow.checked_props(props) if pins else {}
     return Settings(
-        semantics=SEMANTICS,
+        semantics=semantics.CURRENT,
         nonce=os.urandom(16).hex(),
         generated_id=generated_id,
         secret_detection=guessing,
@@ -112,8 +114,7 @@ def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, st
         candidate.retained if isinstance(candidate.retained, str) else None,
     )
     run = workflow_run(run_id, definition, base).to_json()
-    binding = {"type": "workflow_run", "name": "workflow_run"}
-    binding |= {key: run[key] for key in ("base", "definitionVersion", "bundleHash") if key in run}
+    binding: JsonObject = {key: run[key] for key in ("base", "definitionVersion", "bundleHash") if key in run}
     root = {
         "kind": "repository",
         "path": candidate.root,
@@ -121,15 +122,14 @@ def opening_records(run_id: str, candidate: Candidate, at: str) -> tuple[str, st
     }
     if definition.target_path is not UNSET:
         root["target"] = definition.target_path
-    imported = {"type": "import_component", "name": "__root__"}
-    return records.yielded("root", binding, None, ok(run)), records.yielded(
-        "root", imported, Facts(at=at), ok(root)
+    return (
+        codec.encode(RunBound(coroutine="root"), Payload(run, arguments=binding)),
+        codec.encode(Imported(at=at, coroutine="root", name="__root__"), Payload(root)),
     )
 
 
 def settings_record(settings: Settings, actor: str, at: str) -> str:
-    description, facts = {"type": "run_settings", "name": "run_settings"}, Facts(at=at, by=Decider(actor, at))
-    return records.yielded(HOST, description, facts, ok(msgspec.to_builtins(settings)))
+    return codec.encode(RunSettings(at=at, by=Decider(actor, at), settings=settings))
 
 
 def await_turn(run: OpenRun) -> None:

@@ -10,10 +10,11 @@ from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
 from perdure.journal import payload_slots, payloads
 from perdure.journal.boundaries import Boundaries
+from perdure.journal.codec import FACTS
 from perdure.journal.models import Row
 from perdure.journal.payload_classes import in_order
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 from perdure.journal.state import inside
 from perdure.journal.steps import Entry, StepRecord, StepRecords
 from perdure.runs.status import look_at

@@ -25,6 +25,7 @@ from perdure.definition.bundle import Bundle
 from perdure.definition.canonical_json import JsonObject, canonical
 from perdure.definition.descriptor import Definition, workflow_run
 from perdure.definition.git_sources import LegacyReader, RetainedSources
+from perdure.engine import semantics
 from perdure.engine.driver import Director, Driver
 from perdure.engine.requests import Program
 from perdure.engine.run_dirs import Places
@@ -47,21 +48,22 @@ from perdure.execution.locations import Whereabouts, usable_directory
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Retention
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider, Status, checked
 from perdure.journal.output import Transcript
-from perdure.journal.records import HOST, SEMANTICS, Facts, Settings, ok
+from perdure.journal.records import DriftAccepted
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
+from perdure.next_commands import command
 from perdure.remote.routing import Fleet, chosen, require_extra
 from perdure.runs import create, xmd_sources
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.cancel_remote import change_over
 from perdure.runs.fork import gate_changes
 from perdure.runs.load import Candidate, workflow_of
-from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.source_edits import find_edits
 from perdure.runs.stale_executions import recover
@@ -221,7 +223,7 @@ def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Sta
 def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
     given = invocation.directory and usable_directory(invocation.directory)
     sources = xmd_sources.sources_of(run.database, invocation.legacy_reader, str(given) if given else None)
-    if run.progress.settings and run.progress.settings.semantics > SEMANTICS:
+    if run.progress.settings and run.progress.settings.semantics > semantics.CURRENT:
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to execute it")
 
     at = timestamp(time.time())
@@ -294,7 +296,7 @@ def _take_over(run: OpenRun, candidate: Candidate, invocation: Invocation, at: s
     settings = checked_settings(candidate, run.record.props, as_xmd, generated_id=False)
     opening = create.opening_records(run.record.run_id, candidate, at)[present:]
     for text in (*opening, create.settings_record(settings, invocation.actor, at)):
-        run.progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+        run.progress.add(codec.decode(0, run.writer.append(text), text, run.database.root))
     if present and not run.progress.waits:
         invocation.host.warn(xmd_sources.NO_INTENTS)
 
@@ -304,10 +306,7 @@ def _checked_pins(run: OpenRun, invocation: Invocation, secrets: Secrets, at: st
     if pinned != run.progress.pinned:
         if not invocation.accept_drift:
             raise declared_environment.drift(run.progress.pinned, pinned)
-        description = {"type": "drift_accepted", "name": "drift_accepted"}
-        run.writer.append(
-            records.yielded(HOST, description, Facts(at=at, by=Decider(invocation.actor, at)), ok(pinned))
-        )
+        run.writer.append(codec.encode(DriftAccepted(at=at, by=Decider(invocation.actor, at), pinned=pinned)))
     return pinned
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Collection
 
+from perdure.engine import semantics
 from perdure.errors import WorkflowRequestError, WorkflowSchemaVersionError, suggestion
 from perdure.execution import declared_environment
 from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_files
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider
-from perdure.journal.payload_classes import REDUCED, in_order, of_keys
+from perdure.journal.payload_classes import in_order, of_keys
 from perdure.journal.payloads import Payload
 from perdure.journal.quotations import Quotations
-from perdure.journal.records import HOST, SEMANTICS, Facts, ok
+from perdure.journal.records import Reduced, Removal
 from perdure.journal.redaction import reduced, without
 from perdure.journal.state import Progress
+from perdure.next_commands import command
 from perdure.runs import children
 from perdure.runs.decisions import Operator, known_secrets
-from perdure.runs.next_commands import command
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal, lacking
@@ -94,7 +95,7 @@ def _check(
             f"xmd began run {record.run_id} or the run that it was forked from, and its records do not keep"
             " facts apart from payloads, so it cannot be reduced (invalid-request); evict or delete it"
         )
-    if settings.semantics > SEMANTICS:
+    if settings.semantics > semantics.CURRENT:
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to reduce it")
     declared_environment.refuse_secrets(operator.by.reason, "the reason", known_secrets(settings, operator))
     refuse_if_alive(database.files, progress, record.run_id)
@@ -125,8 +126,6 @@ def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: D
         rewriting.drop_answers(writer)
     if "results" in classes:
         rewriting.drop_files(writer)
-    value = {"classes": in_order(classes)} | ({"payloads": keys} if keys else {})
-    writer.append(
-        records.yielded(HOST, {"type": REDUCED, "name": REDUCED}, Facts(at=by.at, by=by), ok(value))
-    )
+    removal = Removal(tuple(in_order(classes)), tuple(keys))
+    writer.append(codec.encode(Reduced(at=by.at, by=by, removal=removal)))
     writer.commit()

@@ -9,10 +9,10 @@ from msgspec import Struct
 from perdure.definition import canonical_json, workfile_json
 from perdure.errors import Diagnostic
 from perdure.execution.sealed_values import Outputs, Sealer
+from perdure.journal.codec import FACTS
 from perdure.journal.history import entries
 from perdure.journal.models import Status
 from perdure.journal.output import Piece
-from perdure.journal.records import FACTS
 from perdure.runs.children import Found
 from perdure.runs.client_types import RunSource
 from perdure.runs.logs import logs

@@ -14,10 +14,11 @@ from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.stale_gates import with_changes
+from perdure.journal.codec import FACTS, Facts
 from perdure.journal.gates import Gates
 from perdure.journal.models import Decision, Row
 from perdure.journal.payload_classes import in_order
-from perdure.journal.records import FACTS, Event, Facts
+from perdure.journal.records import Event
 from perdure.journal.state import Progress, would_be_held
 from perdure.journal.timestamps import timestamp
 from perdure.runs.build.rebuild import rebuild_command

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from perdure.definition.descriptor import GitDefinition
 from perdure.engine.requests import StepId
+from perdure.journal.codec import FACTS
 from perdure.journal.models import Row
-from perdure.journal.records import FACTS
 from perdure.journal.state import inside
 from perdure.store.models import ENDED
 

@@ -4,8 +4,9 @@ import re
 
 from perdure.definition.canonical_json import plain
 from perdure.errors import shortened
+from perdure.journal.codec import FACTS
 from perdure.journal.payload_classes import REDUCED, removed_from
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 
 
 def summary(event: Event) -> str:

@@ -14,7 +14,7 @@ from perdure.cli.output.console import console
 from perdure.cli.output.run_output import Printer
 from perdure.cli.transient_host import TransientHost
 from perdure.errors import PerdureError, WorkflowRequestError, printable
-from perdure.journal.records import FACTS, POSITION
+from perdure.journal.codec import FACTS, POSITION
 from perdure.languages.options import Options
 from perdure.runs.client import LocalClient
 from perdure.runs.component_search import FolderSearch

@@ -21,7 +21,7 @@ from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcom
 from perdure.errors import Diagnostic
 from perdure.execution.directories import Site
 from perdure.execution.sealed_values import Sealer
-from perdure.journal.records import Settings
+from perdure.journal.settings import Settings
 from perdure.languages.common import order as graph_order
 from perdure.remote import messages, trees, variables
 from perdure.remote.encryption import KeyPair, encrypt_to, new_key

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from perdure.errors import WorkflowRequestError
 from perdure.execution.locations import Whereabouts
-from perdure.journal.records import Settings
+from perdure.journal.settings import Settings
 from perdure.next_commands import command
 from perdure.store.sqlite.database import RunDatabase
 

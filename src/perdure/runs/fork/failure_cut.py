@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from perdure.journal.codec import FACTS
 from perdure.journal.gates import CHANGED
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 from perdure.journal.state import is_unsafe
 from perdure.journal.writes import is_unknown
 from perdure.languages.graph import GRAPH_NOTE

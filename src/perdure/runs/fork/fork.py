@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject, fingerprint
 from perdure.definition.git_sources import RetainedSources
+from perdure.engine import semantics
 from perdure.errors import (
     Diagnostic,
     LegacyWorkflowSourceUnavailableError,
@@ -33,10 +34,11 @@ from perdure.execution import (
 )
 from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
-from perdure.journal import gates, records, writes
+from perdure.journal import codec, gates, writes
 from perdure.journal.models import Decider, Status
 from perdure.journal.payload_classes import REDUCED, removed_from
-from perdure.journal.records import HOST, SEMANTICS, Event, Facts, Settings, ok
+from perdure.journal.records import CarriedOver, Event, Forked, RunChanged
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.journal.writes import Write
@@ -120,7 +122,7 @@ class Fork:
         self._fleet = chosen(lifecycle.stored_whereabouts(self._source).fleet, invocation.fleet)
         self._progress = progress = Progress(journal := list(self._source.events()))
         self._events = events = [event for event in journal if event.type != REDUCED]
-        if progress.settings and progress.settings.semantics > SEMANTICS:
+        if progress.settings and progress.settings.semantics > semantics.CURRENT:
             raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to fork it")
         refuse_to_inherit(self._source, progress.settings)
         if is_retry and progress.ending() != "failed":
@@ -200,7 +202,7 @@ class Fork:
         if not any(each.type == "suspension_request" for each in self._plan.events):
             return []
         kept, before = {each.id for each in self._plan.events}, lifecycle.stored_whereabouts(self._source)
-        left = (each for each in self._events if each.type == gates.CHANGED and each.id not in kept)
+        left = (each for each in self._events if isinstance(each, RunChanged) and each.id not in kept)
         found = [change for each in left for change in gates.changed_by(each).changes]
         if not self._is_same:
             found += gate_changes.in_workflow(
@@ -379,13 +381,18 @@ class Fork:
             handover.prepare_folders(self._store.files(self.run_id), old, plan, tree, source)
             at = timestamp(time.time())
             writer.set_lineage(record.run_id, plan.checkpoint.id, at)
-            facts = Facts(at=at, by=Decider(invocation.actor, at), emitted=frontier.emitted)
-            description = {"type": "forked", "name": "retry" if self._is_retry else "fork"}
-            value = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
-            value |= key_lifetimes.carried_over(self._events, plan.events)
+            carried = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
+            carried |= key_lifetimes.carried_over(self._events, plan.events)
             if not self._is_plain:
-                value |= unsettled_writes.carried_over(self._events, plan.events)
-            writer.append(records.yielded(HOST, description, facts, ok(value)))
+                carried |= unsettled_writes.carried_over(self._events, plan.events)
+            forked = Forked(
+                at=at,
+                by=Decider(invocation.actor, at),
+                name="retry" if self._is_retry else "fork",
+                emitted=frontier.emitted,
+                carried=msgspec.convert(carried, CarriedOver),
+            )
+            writer.append(codec.encode(forked))
             if changed:
                 writer.append(gate_changes.record(changed, Decider(invocation.actor, at)))
 

@@ -11,10 +11,10 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, fingerprint, plain
 from perdure.errors import PerdureError
 from perdure.execution.locations import Whereabouts
-from perdure.journal import gates, records
-from perdure.journal.gates import CHANGED, Change, Changed
+from perdure.journal import codec, gates, records
+from perdure.journal.gates import Change, Changed
 from perdure.journal.models import Decider
-from perdure.journal.records import HOST, Facts, ok
+from perdure.journal.records import Payload, RunChanged, WaitOpened
 from perdure.runs.load import Candidate
 from perdure.runs.open_run import OpenRun
 from perdure.secrets.masking import Secrets
@@ -92,8 +92,7 @@ def masked(changes: Sequence[Change], secrets: Secrets) -> list[Change]:
 
 
 def record(changes: Sequence[Change], by: Decider, answered: Sequence[str] = ()) -> str:
-    value = msgspec.to_builtins(Changed(tuple(changes), tuple(answered)))
-    return records.yielded(HOST, {"type": CHANGED, "name": CHANGED}, Facts(at=by.at, by=by), ok(value))
+    return codec.encode(RunChanged(at=by.at, by=by), Payload(Changed(tuple(changes), tuple(answered))))
 
 
 def note_on_resume(
@@ -109,11 +108,9 @@ def note_on_resume(
     ):
         return
     texts = []
-    if (asking := progress.gates.asking) and asking.facts:
+    if isinstance(asking := progress.gates.asking, WaitOpened):
         # It does not show these changes, so it is asked anew.
-        facts = Facts(at=by.at, closes="wait", step=asking.facts.step, attempt=asking.facts.attempt)
-        description = {"type": "step_dropped", "name": asking.name}
-        texts.append(records.yielded(asking.coroutine, description, facts, {"status": "cancelled"}))
+        texts.append(codec.encode(records.dropped(asking, by.at)))
     answered = [
         name
         for name, request in progress.waits.items()
@@ -121,7 +118,7 @@ def note_on_resume(
         and not (gates.is_confirmation(request) or gates.is_declined(request, answer))
     ]
     for text in (*texts, record(found, by, answered)):
-        progress.add(records.decode(0, run.writer.append(text), text, run.database.root))
+        progress.add(codec.decode(0, run.writer.append(text), text, run.database.root))
 
 
 def _values(candidate: Candidate, props: JsonObject) -> dict[str, str]:

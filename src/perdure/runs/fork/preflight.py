@@ -14,7 +14,8 @@ from perdure.engine.run_dirs import Places
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
 from perdure.execution.replay import Divergence, Playback, Withheld
-from perdure.journal.records import Event, Settings
+from perdure.journal.records import Event
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.languages.workflow import Workflow
 from perdure.runs.lifecycle import Watch, options_of, program_of

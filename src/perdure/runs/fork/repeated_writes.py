@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from perdure.journal import writes
 from perdure.journal.records import Event
 from perdure.journal.writes import Write
+from perdure.next_commands import command
 from perdure.runs.fork.inherit import is_temporary_folder, listing
-from perdure.runs.next_commands import command
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.replay.successor import Succession

@@ -8,9 +8,9 @@ from perdure.journal import writes
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.journal.writes import Write
+from perdure.next_commands import command
 from perdure.runs.fork import inherit
 from perdure.runs.fork.inherit import Inheritance, is_named, listing
-from perdure.runs.next_commands import command
 from perdure.runs.replay.soundness import Refusal
 from perdure.store.local import disk
 from perdure.store.models import RunRecord

@@ -5,7 +5,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Step, Timer
 from perdure.engine.run_dirs import Places
-from perdure.execution import payloads
+from perdure.execution import recorded_requests
 from perdure.journal import attempts
 from perdure.journal.boundaries import INVOCATIONS, Boundary, facts_of
 from perdure.languages.common import types
@@ -62,7 +62,7 @@ def _has_same_digest(request: Step, boundary: Boundary) -> bool:
     """For a command, whose arguments are not recorded as a value."""
     if boundary.kind != "action" or "with" in members_of(request):
         return True
-    then, now = boundary.begun.description.get("digest"), payloads.digests(request, Places("/", "/"))
+    then, now = boundary.begun.description.get("digest"), recorded_requests.digests(request, Places("/", "/"))
     return not (then and now) or then == now["digest"]
 
 

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal import attempts
 from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
+from perdure.journal.codec import FACTS
 from perdure.journal.payloads import Payload, inventory
-from perdure.journal.records import FACTS, Event, Settings
+from perdure.journal.records import Event
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress, would_be_held
 from perdure.journal.steps import StepRecord, StepRecords
 from perdure.journal.timestamps import seconds_of

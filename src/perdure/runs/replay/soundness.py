@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine import semantics
 from perdure.errors import WorkflowDefinitionSourceMissingError, WorkflowRequestError
 from perdure.journal.boundaries import facts_of
 from perdure.journal.payloads import Payload
-from perdure.journal.records import SEMANTICS
 from perdure.runs.replay.recorded_state import State
 from perdure.store.sqlite.database import RunDatabase
 
@@ -23,7 +23,7 @@ class Refusal(WorkflowRequestError):
 
 def sound_state(database: RunDatabase, *, needs_source: bool) -> State:
     state = State(database)
-    if state.settings.semantics > SEMANTICS:
+    if state.settings.semantics > semantics.CURRENT:
         message = "a newer perdure began this run; upgrade to replay it"
         raise Refusal("unsupported-standard", "root", message, code="deployment.version")
     if needs_source and (fault := database.source_fault):

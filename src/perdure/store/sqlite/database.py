@@ -24,9 +24,9 @@ from perdure.errors import (
     WorkflowRunLocationMismatchError,
     WorkflowRunNotFoundError,
 )
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import checked
-from perdure.journal.records import Event
+from perdure.journal.records import Imported, Record, RunBound
 from perdure.store import models
 from perdure.store.local.disk import storage_errors
 from perdure.store.models import Execution, Inherited, Lineage, Retrieval, RunRecord
@@ -133,12 +133,21 @@ class RunDatabase:
         """Gives the snapshot up, since a reader that keeps one stops the executor from checkpointing."""
         self.connection.rollback()
 
-    def events(self, after: int = 0, count: int = -1) -> Iterator[Event]:
+    def events(self, after: int = 0, count: int = -1, *, light: bool = False) -> Iterator[Record]:
+        """A `light` record keeps only its facts, and reads its payload again for each use. So a long journal
+        fits in memory, but only for as long as the database is open."""
+        storage = codec.Rereading(self._text_of) if light else None
         columns = "sequence, event_id, record, workspace_root_id"
         query = f"SELECT {columns} FROM journal_events WHERE sequence > ? ORDER BY sequence LIMIT ?"
         with storage_errors():
             for row in self.connection.execute(query, (after, count)):
-                yield records.decode(*row)
+                yield codec.decode(row[0], row[1], row[2], row[3], storage)
+
+    def event(self, sequence: int) -> Record:
+        return next(self.events(after=sequence - 1, count=1))
+
+    def _text_of(self, sequence: int) -> str:
+        return str(self.query("SELECT record FROM journal_events WHERE sequence = ?", sequence)[0][0])
 
     def executions(self) -> list[Execution]:
         columns = f"execution_id, started_at, stopped_at, stop_status, {_REASON}"
@@ -154,7 +163,7 @@ class RunDatabase:
             "SELECT metadata, revision, updated_at FROM definition_retrieval"
         ):
             value = {
-                "metadata": records.load(text, "the run's metadata"),
+                "metadata": codec.load(text, "the run's metadata"),
                 "revision": revision,
                 "updatedAt": at,
             }
@@ -174,7 +183,7 @@ class RunDatabase:
     def pending_answer(self, wait: str) -> Json:
         """The answer that waits for the next execution, or UNSET."""
         query = "SELECT answer FROM workflow_suspension_answers WHERE suspension_id = ? AND state = 'pending'"
-        return next((records.load(text, "an answer") for (text,) in self.query(query, wait)), UNSET)
+        return next((codec.load(text, "an answer") for (text,) in self.query(query, wait)), UNSET)
 
     def query(self, query: str, *parameters: object) -> list[Any]:
         with storage_errors():
@@ -187,10 +196,10 @@ class RunDatabase:
             raise WorkflowRecordMalformedError("the run's record is missing")
         names = ("runId", "definition", "base", "props", "status", "createdAt", "updatedAt", "stopReason")
         value = dict(zip(names, (*found[0][:7], models.reason_from_columns(*found[0][7:])), strict=True))
-        value["props"] = records.load(str(value["props"]), "the run's props")
+        value["props"] = codec.load(str(value["props"]), "the run's props")
         record = checked(value, RunRecord, "the run's record")
         try:
-            definition = parse_definition(records.load(record.definition, "the run's definition"))
+            definition = parse_definition(codec.load(record.definition, "the run's definition"))
         except WorkflowDefinitionError as error:
             raise WorkflowRecordMalformedError(f"the run's definition is malformed: {error}") from None
         if definition.version != self._version:
@@ -202,9 +211,9 @@ class RunDatabase:
         record, definition = self.record, self.record.descriptor
         head = list(self.events(count=2))
         bound = workflow_run(record.run_id, definition, record.base).to_json()
-        agrees = not head or (head[0].type == "workflow_run" and head[0].value == bound)
+        agrees = not head or (isinstance(head[0], RunBound) and head[0].value == bound)
         for event in head[1:]:
-            if event.name == "__root__" and isinstance(event.value, dict):
+            if isinstance(event, Imported) and event.name == "__root__" and isinstance(event.value, dict):
                 agrees = agrees and event.value.get("target", UNSET) == definition.target_path
         if not agrees:
             raise WorkflowRecordMalformedError("the journal belongs to another run, bundle or target")

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider, Row, checked
 from perdure.journal.timestamps import Timestamp
 from perdure.store.local import disk
@@ -36,7 +36,7 @@ class Served(Row, frozen=True):
 
 def read(files: RunFiles) -> Served | None:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-        return checked(records.load(files.served.read_text("utf-8", "replace"), _WHAT), Served, _WHAT)
+        return checked(codec.load(files.served.read_text("utf-8", "replace"), _WHAT), Served, _WHAT)
     return None
 
 

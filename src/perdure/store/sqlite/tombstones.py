@@ -7,7 +7,7 @@ import msgspec
 
 from perdure.definition.canonical_json import plain
 from perdure.errors import WorkflowRunNotRetainedError, WorkflowStorageError
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Name, Row, Status, checked
 from perdure.journal.timestamps import Timestamp
 from perdure.lazy_regex import lazily
@@ -77,7 +77,7 @@ def exists(files: RunFiles) -> bool:
 def read(files: RunFiles) -> Tombstone | None:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
         if text := files.tombstone.read_text("utf-8", "replace"):
-            return checked(records.load(text, _WHAT), Tombstone, _WHAT)
+            return checked(codec.load(text, _WHAT), Tombstone, _WHAT)
     return None
 
 

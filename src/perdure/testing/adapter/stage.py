@@ -8,7 +8,7 @@ from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, Step, StepId, Timer, Unknown, Wait
 from perdure.errors import PerdureError
 from perdure.execution.host import Host
-from perdure.journal import records
+from perdure.journal import codec
 from perdure.journal.models import Decider
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
@@ -83,7 +83,7 @@ class Stage(Host):
 
     def recorded(self, event_id: str, record: str) -> None:
         last = self.progress.last
-        event = records.decode(last.sequence + 1 if last else 0, event_id, record, last.root if last else "")
+        event = codec.decode(last.sequence + 1 if last else 0, event_id, record, last.root if last else "")
         self.progress.add(event)
         self.committed(event)
 

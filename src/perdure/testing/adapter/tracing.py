@@ -6,7 +6,8 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action
 from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
-from perdure.journal.records import FACTS, Event
+from perdure.journal.codec import FACTS
+from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs import lifecycle

@@ -8,9 +8,9 @@ from starlette.responses import RedirectResponse, Response
 
 from perdure.definition.canonical_json import sha256
 from perdure.errors import PerdureError
+from perdure.next_commands import command
 from perdure.runs import children, next_actions
 from perdure.runs.fork import safety_checks
-from perdure.runs.next_commands import command
 from perdure.runs.status import RunStatus, status
 from perdure.runs.wakeups import wakes_at
 from perdure.server.service import Service

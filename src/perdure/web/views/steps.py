@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position
+from perdure.journal.codec import Facts
 from perdure.journal.graph_nodes import GraphNotes
-from perdure.journal.records import Event, Facts
+from perdure.journal.records import Event
 from perdure.journal.timestamps import seconds_of
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.graph import NODES_NOTE

@@ -10,9 +10,10 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, canonical, fingerprint, plain
 from perdure.journal import attempts
 from perdure.journal.boundaries import delivered
+from perdure.journal.codec import FACTS
 from perdure.journal.payload_slots import DIGESTS, NOT_ASKED
 from perdure.journal.payloads import Payload
-from perdure.journal.records import FACTS, Event
+from perdure.journal.records import Event
 from perdure.store.sqlite.paths import Store
 from perdure.testing.adapter import Unsupported
 from perdure.testing.adapter.deployment import RUN_ID

@@ -12,7 +12,8 @@ from perdure.engine.milestones import Milestone, OutputsBegan, OutputsSelected, 
 from perdure.engine.requests import Action, StepId, is_within
 from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import RESOLVED_AS_FAILED
-from perdure.journal.records import Event, Facts
+from perdure.journal.codec import Facts
+from perdure.journal.records import Event
 from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
 from perdure.languages.workfile.interpreter import frames

@@ -1,0 +1,135 @@
+"""What a record keeps of a request, and whether a request is the one that a record has."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Struct
+
+from perdure import limits
+from perdure.definition.canonical_json import Json, JsonObject, fingerprint, plain
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Step, Wait
+from perdure.engine.run_dirs import Places
+from perdure.journal.records import EMPTY, Absence, ActionEnded, ActionOpening, ChildStarted, Record
+from perdure.secrets.masking import Secrets
+
+_NO_DIGEST: Mapping[str, Absence] = {"digest": "withheld"}
+"""The digest of a request that holds a secret would betray it."""
+
+
+class RecordedRequest(Struct, frozen=True):
+    arguments: Mapping[str, Json] = EMPTY
+    digests: Mapping[str, str] = EMPTY
+    clipped: tuple[str, ...] = ()
+    missing: Mapping[str, Absence] = EMPTY
+
+
+def digests(request: Step, places: Places) -> dict[str, str]:
+    """They are of the evaluated request, so a changed command never passes for the old one. A request that
+    names one of the run's folders has a second, which holds wherever that folder is."""
+    if (asked := _asked(request)) is None or withheld.origin(asked):
+        return {}
+    return _digests(asked, places.portable(asked))
+
+
+def _digests(asked: Json, portable: Json) -> dict[str, str]:
+    if portable == asked:
+        return {"digest": fingerprint(asked)}
+    return {"digest": fingerprint(asked), "portableDigest": fingerprint(portable)}
+
+
+def of_action(action: Action, secrets: Secrets, places: Places) -> RecordedRequest:
+    exact = places.portable(action.arguments)
+    arguments = secrets.mask_json(exact)
+    holds_secret = arguments != exact
+    found: dict[str, str] = {}
+    if not (holds_secret or withheld.origin(action.arguments)):
+        found = _digests([action.type, action.arguments], [action.type, exact])
+    # With a secret in play, a fork may have only a stand-in to compare, and needs more than a digest.
+    if action.outline and (secrets.spellings or not found):
+        arguments = arguments | {"outline": secrets.mask_json(places.portable(action.outline))}
+    arguments, clipped = shortened(arguments)
+    if clipped:
+        found["maskedDigest"] = fingerprint(_masked(action, secrets, places))
+    return RecordedRequest(arguments, found, clipped, _NO_DIGEST if holds_secret else EMPTY)
+
+
+def of_wait(wait: Wait, secrets: Secrets, places: Places) -> RecordedRequest:
+    request = {
+        key: value if key == "kind" else secrets.mask_json(value) for key, value in wait.request.items()
+    }
+    arguments = {"request": request, "responseSchema": secrets.mask_json(wait.schema, structural=True)}
+    if arguments == {"request": wait.request, "responseSchema": wait.schema}:
+        return RecordedRequest(arguments, digests(wait, places))
+    return RecordedRequest(arguments, missing=_NO_DIGEST)
+
+
+def of_call(call: Wait, secrets: Secrets) -> RecordedRequest:
+    """It has no digest, so a fork may correct what a child is given, if its own steps still fit."""
+    arguments = {name: value for name, value in call.request.items() if name != "terms"}
+    if (text := arguments.get("with")) is None:
+        return RecordedRequest(arguments)
+    masked = secrets.mask_json(text)
+    kept, clipped = shortened({"with": masked})
+    return RecordedRequest(arguments | kept, EMPTY, clipped, EMPTY if masked == text else _NO_DIGEST)
+
+
+def shortened(arguments: JsonObject) -> tuple[JsonObject, tuple[str, ...]]:
+    """Returns them with the long ones clipped, and the names of those."""
+    try:
+        if len(msgspec.json.encode(arguments)) <= limits.RETAINED_ARGUMENT // 2:
+            return arguments, ()
+    except ValueError:
+        pass  # A lone surrogate cannot be measured in that quick way.
+    kept = {name: _clipped(value) for name, value in arguments.items()}
+    return kept, tuple(name for name in arguments if kept[name] != arguments[name])
+
+
+def resembles(record: Record, request: Step, secrets: Secrets, places: Places) -> bool:
+    """Whether all of the request but its secrets is as it was. This is for where no digest can tell."""
+    if not isinstance(request, Action | Wait):
+        return True
+    now, payload = _masked(request, secrets, places), record.payload
+    if isinstance(record, ActionOpening | ActionEnded | ChildStarted) and now.keys() & record.clipped:
+        return fingerprint(now) == payload.digests.get("maskedDigest")
+    return all(_fits(payload.arguments.get(name), value) for name, value in now.items())
+
+
+def _fits(then: Json, now: Json) -> bool:
+    if isinstance(now, str) and withheld.MASK in now:
+        first, *middle, last = map(re.escape, now.split(withheld.MASK))
+        pattern = first + "".join(f"(?>.*?{piece})" for piece in middle) + ".*" + last
+        return now == withheld.MASK or (
+            isinstance(then, str) and bool(re.fullmatch(pattern, then, re.DOTALL))
+        )
+    if isinstance(now, dict) and isinstance(then, dict):
+        return now.keys() == then.keys() and all(_fits(then[key], now[key]) for key in now)
+    if isinstance(now, list) and isinstance(then, list):
+        return len(now) == len(then) and all(map(_fits, then, now))
+    return bool(then == now)
+
+
+def _masked(request: Action | Wait, secrets: Secrets, places: Places) -> JsonObject:
+    if isinstance(request, Wait):
+        asked: JsonObject = {"request": request.request}
+    else:
+        asked = {"outline": request.outline} if request.outline else request.arguments
+    masked: JsonObject = secrets.mask_json(places.portable(asked))
+    return masked
+
+
+def _asked(request: Step) -> Json:
+    if isinstance(request, Action):
+        return [request.type, request.arguments]
+    return ["wait", request.request, request.schema] if isinstance(request, Wait) else None
+
+
+def _clipped(value: Json) -> Json:
+    limit = limits.RETAINED_ARGUMENT
+    if isinstance(value, list) and len(value) <= 3:
+        return [_clipped(item) for item in value]
+    text = value if isinstance(value, str) else plain(value)
+    return (
+        value if len(text) <= limit else f"{text[:limit]}[perdure: {len(text) - limit:,} characters are cut]"
+    )

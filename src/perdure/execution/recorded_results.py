@@ -1,0 +1,124 @@
+"""What a record keeps of an action's result, and the outcome that a record gives back in a replay."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from perdure.connectors.shell.output import HIDDEN
+from perdure.definition.canonical_json import Json, JsonObject, plain
+from perdure.engine import withheld
+from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Unknown
+from perdure.errors import WorkflowRecordMalformedError
+from perdure.execution.sealed_values import Sealer
+from perdure.journal.records import EMPTY, Absence, ActionEnded, Closing, Resolved, StepDropped, WithResult
+from perdure.secrets import credentials
+from perdure.secrets.masking import Secrets
+from perdure.secrets.sealing import Seal, seal, unseal
+
+
+class RecordedResult(Struct, frozen=True):
+    """The value of a record, and the facts that say which secrets were taken out of it."""
+
+    value: Json = None
+    missing: Mapping[str, Absence] = EMPTY
+    seals: Mapping[str, Seal] = EMPTY
+    sealed: str | None = None
+    check: str | None = None
+
+
+def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) -> RecordedResult:
+    """Seals the secrets of what the program reads. The action's driver has masked the rest already."""
+    if not isinstance(result, dict):
+        return RecordedResult(result)
+    if action.work and result.get("withheld"):
+        return RecordedResult(result, {"value": "withheld"})
+    if HIDDEN in result:
+        return RecordedResult(_without_hidden(result, secrets, sealer))
+    real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
+    # The step says that it gives a new secret, and nothing tells which part of it that is.
+    is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)
+    is_secret = action.secret or is_opaque or bool(secrets.unknown)
+    if action.refresh:
+        # A new password may be another user's, so the two must be fetched together.
+        secrets.learn(*(name for text in _texts(real) for name in credentials.user_names(text)))
+    stored, seals = dict(result), dict[str, Seal]()
+    for name, value in real.items():
+        stored[name], found = seal(value, name, secrets, is_secret=is_secret)
+        seals |= found
+    if not seals:
+        return RecordedResult(stored)
+    item = check = None
+    if not action.refresh and not withheld.origin(real):
+        text = "\n".join(withheld.strings(real)).encode(errors="replace")
+        item = sealer.seal_result(real, {*secrets.learnt[known:], *secrets.found_in(text)}, secrets)
+        if item and _are_all_declared(seals):
+            check = sealer.check_of({name: real[name] for name in _sealed_members(seals)})
+    return RecordedResult(stored, {"result": "withheld"}, seals, item, check)
+
+
+def outcome_of(record: Closing, secrets: Secrets) -> Outcome:
+    if isinstance(record, StepDropped):
+        return Dropped()
+    value = record.value
+    if isinstance(record, ActionEnded) and record.did_no_work:
+        return Failed(record.code or "Error", record.payload.error or "")
+    if isinstance(record, ActionEnded) and record.cause:
+        return Unknown(record.cause, value or {})
+    if isinstance(record, WithResult) and record.seals:
+        if not isinstance(value, dict):
+            raise WorkflowRecordMalformedError("the record of a result is malformed")
+        value = _unsealed(value, record, secrets)
+    return Done({"decision": record.decision, "result": value} if isinstance(record, Resolved) else value)
+
+
+def _unsealed(stored: JsonObject, record: WithResult, secrets: Secrets) -> JsonObject:
+    """The result with its real secrets or, where those are not at hand, with stand-ins."""
+    if real := secrets.unsealed.get(record.sealed or ""):
+        return stored | real
+
+    def filled(seals: dict[str, Seal]) -> JsonObject:
+        members = stored.keys() & _sealed_members(seals)
+        return {name: unseal(stored[name], name, seals, secrets, record.step.path) for name in members}
+
+    seals = dict(record.seals)
+    # Semantics 1 kept nothing but the name of a declared secret, so today's value has to do.
+    if record.semantics == 1:
+        return stored | filled(seals)
+    names = {name for each in seals.values() for _, name in each.references if name}
+    if names <= secrets.declared.keys() and secrets.confirms(record.check, todays := filled(seals)):
+        return stored | todays
+    return stored | filled({pointer: each.unnamed() for pointer, each in seals.items()})
+
+
+def _sealed_members(seals: Mapping[str, Seal]) -> set[str]:
+    return {pointer.partition("/")[0] for pointer in seals}
+
+
+def _has_credential(members: JsonObject, secrets: Secrets) -> bool:
+    """By its shape. A secret that was known before does not count, since it may stand beside the new one."""
+    return any(any(secrets.guesses(text)) for text in _texts(members))
+
+
+def _texts(members: JsonObject) -> list[str]:
+    return [value if isinstance(value, str) else plain(value) for value in members.values()]
+
+
+def _without_hidden(result: JsonObject, secrets: Secrets, sealer: Sealer) -> JsonObject:
+    """Nothing reads what the fence has printed, but a later command may print it again, as from a file."""
+    secrets.learn(result[HIDDEN])
+    sealer.seal_result({}, [result[HIDDEN]], secrets)
+    return {name: member for name, member in result.items() if name != HIDDEN}
+
+
+def _are_all_declared(seals: dict[str, Seal]) -> bool:
+    return all(not each.withheld and all(name for _, name in each.references) for each in seals.values())
+
+
+def failure_code(result: JsonObject) -> str | None:
+    """Of an action that was carried out, and whose result says that it failed."""
+    error = result.get("error")
+    if error:
+        return str(error.get("code")) if isinstance(error, dict) else "eval.failed"
+    return (
+        "shell.exit" if result.get("exitCode") else "file.failed" if result.get("kind") == "refused" else None
+    )
