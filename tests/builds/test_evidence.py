@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from perdure.manifest.entries import without_paths
+from perdure.evidence.entries import without_paths
 from support.graphs import (
     against_published,
     artifact,

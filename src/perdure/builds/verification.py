@@ -20,7 +20,7 @@ BUNDLE = "bundle:"
 @functools.cache
 def manifest_schema() -> JsonObject:
     schema: JsonObject = json.loads(
-        resources.files("perdure.manifest").joinpath("manifest.schema.json").read_bytes()
+        resources.files("perdure.evidence").joinpath("manifest.schema.json").read_bytes()
     )
     return schema
 

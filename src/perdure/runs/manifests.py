@@ -1,7 +1,7 @@
 """The manifest of a stored run."""
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.manifest import manifest
+from perdure.evidence import manifest
 from perdure.runs.status import look_at
 from perdure.store.sqlite.database import RunDatabase
 

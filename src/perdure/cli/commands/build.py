@@ -64,7 +64,7 @@ def _build(
     **rest: Any,
 ) -> int:
     from perdure.cli.output import graph_text
-    from perdure.manifest.manifest import encoded
+    from perdure.evidence.manifest import encoded
 
     how = launch.how_to_run(rest, jobs=jobs)
     host, setup = launch.foreground(how, **rest)

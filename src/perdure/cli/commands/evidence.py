@@ -20,7 +20,7 @@ def evidence(run_id: str | None, artifacts: tuple[Path, ...], flow: bool) -> Non
     Example:
       perdure evidence release-1.4.0 --flow
     """
-    from perdure.manifest import manifest
+    from perdure.evidence import manifest
     from perdure.runs.manifests import manifest_of
 
     with run_source.opened(run_id, artifacts) as (database, _, _):

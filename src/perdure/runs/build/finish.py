@@ -9,13 +9,13 @@ from perdure.builds.handler import Workshop
 from perdure.builds.publishing import OutputDirectory
 from perdure.builds.undeclared_files import BuildRun
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
+from perdure.evidence import entries, manifest
 from perdure.execution.host import Host
 from perdure.execution.locations import Whereabouts
 from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
-from perdure.manifest import entries, manifest
 from perdure.runs.build import stopped, unfinished
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key

@@ -11,6 +11,9 @@ from perdure.builds.cache import unusable
 from perdure.builds.cache_lookup import Lookup
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
+from perdure.evidence import entries, manifest
+from perdure.evidence.graph_entries import GraphEntries
+from perdure.evidence.protected_terms import guarded
 from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.execution.locations import Whereabouts
 from perdure.journal.graph_nodes import GraphNotes
@@ -19,9 +22,6 @@ from perdure.journal.timestamps import timestamp
 from perdure.languages.graph.interpreter import Interpreter
 from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
-from perdure.manifest import entries, manifest
-from perdure.manifest.graph_entries import GraphEntries
-from perdure.manifest.protected_terms import guarded
 from perdure.runs import lifecycle
 from perdure.runs.build import stopped, unfinished
 from perdure.runs.build.finish import building_of, cache_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from perdure.evidence import step_entries
 from perdure.journal.models import Row
-from perdure.manifest import step_entries
 from perdure.store.workspace.contents import Contents
 from perdure.web.views.context import Reading
 from perdure.web.views.text import Named, decoded, name

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from perdure.engine.requests import StepId
 from perdure.errors import Diagnostic, Position
+from perdure.evidence.step_entries import OF_XMD
 from perdure.journal.codec import Facts
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.records import Event
@@ -16,7 +17,6 @@ from perdure.languages import CHILD_END, CHILD_START
 from perdure.languages.graph import NODES_NOTE
 from perdure.languages.graph.publication import PUBLISH
 from perdure.languages.workfile import STEP_NOTE
-from perdure.manifest.step_entries import OF_XMD
 from perdure.runs.inspect import Inspection
 from perdure.store.models import ENDED
 

@@ -5,10 +5,10 @@ import posixpath
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.evidence import entries
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.graph_reports import File, GraphReport, NodeReport, Screened, TargetReport
 from perdure.languages.graph.checks import VALIDATORS_VERSION
-from perdure.manifest import entries
 
 _HYGIENE = entries.producer("publication.hygiene", "publication.hygiene", VALIDATORS_VERSION) | {
     "provider": "perdure"

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterator, Sequence
 
 from perdure.definition.canonical_json import JsonObject, fingerprint
+from perdure.evidence import entries
 from perdure.journal.graph_reports import File
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.languages.graph import media
-from perdure.manifest import entries
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.workspace.contents import Contents
 

@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import JsonObject, fingerprint, sha256
 from perdure.engine.requests import StepId
+from perdure.evidence import entries, step_entries
+from perdure.evidence.graph_entries import GraphEntries
+from perdure.evidence.protected_terms import guarded
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.graph_reports import File
 from perdure.journal.models import Status
@@ -18,9 +21,6 @@ from perdure.journal.payload_classes import REDUCED, in_order
 from perdure.journal.records import Event
 from perdure.journal.state import Progress
 from perdure.languages.graph import media
-from perdure.manifest import entries, step_entries
-from perdure.manifest.graph_entries import GraphEntries
-from perdure.manifest.protected_terms import guarded
 from perdure.store.sqlite.database import RunDatabase
 from perdure.version import VERSION
 
