@@ -12,6 +12,10 @@ from perdure.errors import WorkflowStorageError
 from perdure.store.sqlite.errors import translated
 
 
+def storage_error(error: OSError) -> WorkflowStorageError:
+    return WorkflowStorageError(f"the run store cannot be used: {error.strerror}")
+
+
 class storage_errors:
     """Turns the errors of the file system and of SQLite into ours, which name no path and no content.
 
@@ -25,7 +29,7 @@ class storage_errors:
         if error is None:
             return
         if isinstance(error, OSError):
-            raise WorkflowStorageError(f"the run store cannot be used: {error.strerror}") from None
+            raise storage_error(error) from None
         if ours := translated(error):
             raise ours from None
 
