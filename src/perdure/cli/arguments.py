@@ -79,6 +79,8 @@ def command_first(
 
     `valued` gives the flags that take a value, for which every command has to be loaded.
     """
+    if len(words) == 1 and words != ["workflow"]:
+        return words
     at = 0
     while at < len(words) and words[at] != "--":
         word = words[at]

@@ -24,9 +24,7 @@ _COMMANDS = """
     export report reduce evict forget delete prune serve worker run test validate inspect plan providers
     schema cron matrix build cache evidence verify completion conform
 """.split()  # noqa: SIM905
-_SHARED_MODULES = {"history": "status", "logs": "status", "verify": "evidence"} | dict.fromkeys(
-    ("inspect", "plan", "providers", "schema"), "validate"
-)
+_SHARED_MODULES = {"history": "status", "logs": "status", "verify": "evidence"}
 
 
 class _Perdure(click.Group):
