@@ -67,7 +67,7 @@ def _wrapped(value: object, source: Source) -> Iterator[Position]:
             at = value.positions[key]
             if _UNQUOTED.match(source.text, source.index(at.line - 1, at.column - 1)):
                 yield at
-        yield from _wrapped(each, source)
+        yield from _wrapped(inner, source)
 
 
 def explained(line: str) -> str | None:
