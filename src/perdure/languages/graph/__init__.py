@@ -1,7 +1,8 @@
-"""Node graphs, matrices and builds: FreshForge's files, with keys of our own for files and policy.
+"""Node graphs, matrices and builds: FreshForge's files, with perdure's own keys for files and policy.
 
-`spec` and `matrix` read what FreshForge reads, `tasks` and `build_section` what we add. `workflow` joins
-them, and `interpreter` runs the result. `reports` is what a run records, and `records` how it is printed.
+`spec` and `matrix` read what FreshForge reads, and `tasks` and `build_section` read what perdure adds.
+`workflow` joins them, and `interpreter` runs the result. The `freshforge_*` modules print FreshForge's JSON.
+The package imports no other form.
 """
 
 GRAPH_NOTE = "graph"

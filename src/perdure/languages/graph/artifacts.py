@@ -15,7 +15,7 @@ from perdure.languages.graph import media
 from perdure.lazy_regex import lazily
 
 Fetch = Callable[[str, Member], tuple[str, bytes]]
-"""Takes a file beside the graph into the bundle, and gives its logical path and bytes."""
+"""Takes a file beside the graph into the bundle, and returns its logical path and bytes."""
 
 FIDELITIES = "lossless", "partial", "lossy", "path_dependent", "unknown"
 
@@ -33,7 +33,9 @@ class Declared(Struct, frozen=True, omit_defaults=True):
 
 
 def read_artifacts(section: Member, fetch: Fetch, *, is_foreign: bool) -> dict[str, Declared]:
-    """FreshForge leaves the shape of artifacts to its providers, so of theirs we take only plain paths."""
+    """FreshForge leaves the shape of artifacts to its providers, so only the plain paths
+    of a foreign node are read.
+    """
     if is_foreign:
         paths = {name: member.string() for name, member in section.entries()}
         return {

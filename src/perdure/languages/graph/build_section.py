@@ -1,4 +1,4 @@
-"""A graph's `build`: what is published, and what it must pass first."""
+"""Reads a graph's `build` section: what is published, and which checks it must pass first."""
 
 import unicodedata
 
@@ -86,7 +86,9 @@ def _targets(section: Member, tasks: dict[str, Task], node_ids: dict[str, object
 
 
 def _collides(path: str, owner: object, owners: dict[str, object]) -> bool:
-    """Also on a disk that ignores case, and where one file's name is another's folder."""
+    """Claims a published path, and says whether it was taken. Case is ignored, and a file
+    cannot also be a folder.
+    """
     parts = unicodedata.normalize("NFC", path).casefold().split("/")
     claims = {"/".join(parts[:count]): "folder" for count in range(1, len(parts))}
     claimed: dict[str, object] = {**claims, "/".join(parts): owner}
@@ -97,12 +99,12 @@ def _hygiene(section: Member) -> Hygiene:
     terms = section["terms"]
     terms.refuse_others(_CODE, ("block", "review"))
     blocked, reviewed = (
-        tuple(str(each.spelling()).strip() for each in listed.listed(_CODE, "words or phrases"))
+        tuple(str(term.spelling()).strip() for term in listed.listed(_CODE, "words or phrases"))
         for listed in (terms["block"] if terms.is_mapping else terms, terms["review"])
     )
     denied = (
-        each.choice(_CODE, METADATA_CLASSES, "")
-        for each in section["metadata"]["deny"].listed(_CODE, "classes")
+        name.choice(_CODE, METADATA_CLASSES, "")
+        for name in section["metadata"]["deny"].listed(_CODE, "classes")
     )
     return Hygiene(
         section["secrets"].choice(_CODE, ("block", "review", "allow"), "block"),

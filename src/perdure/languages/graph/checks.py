@@ -11,11 +11,11 @@ Response = Literal["block", "review", "allow"]
 
 METADATA_CLASSES = ("comment", "exif", "icc", "iptc", "text", "time", "xmp")
 VALIDATORS_VERSION = "1"
-"""Rises when a validator would judge some file otherwise. It is part of every cache key."""
+"""It must rise when a validator would judge some file differently. It is part of every cache key."""
 
 
 def validity(verdicts: Iterable[Verdict]) -> Validity:
-    """The worst of them. With none, nothing could be checked."""
+    """Returns the worst state among the verdicts. With no verdict, nothing could be checked."""
     states = {verdict.state for verdict in verdicts}
     worst_first: tuple[Validity, ...] = "invalid", "unavailable", "valid_with_warnings", "valid"
     return next((state for state in worst_first if state in states), "unavailable")

@@ -1,4 +1,4 @@
-"""A plan as the source of a picture."""
+"""Draws a plan as Mermaid or Graphviz source."""
 
 import re
 from collections.abc import Iterator

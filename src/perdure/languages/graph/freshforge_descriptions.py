@@ -1,4 +1,4 @@
-"""What `validate`, `inspect`, `plan` and `matrix` say of a file, with FreshForge's members."""
+"""The JSON that `validate`, `inspect`, `plan` and `matrix` print for a graph, with FreshForge's members."""
 
 import posixpath
 
@@ -14,10 +14,10 @@ from perdure.languages.graph.workflow import GraphFile
 
 def validation(file: GraphFile, path: str) -> JsonObject:
     found = file.all_diagnostics
-    told = {"ok": not has_errors(found), "diagnostics": _listed(found)}
+    report = {"ok": not has_errors(found), "diagnostics": _listed(found)}
     if file.is_matrix:
-        return told | {"matrix": file.matrix and file.matrix.to_json(path)}
-    return told | {"workflow": file.graph and file.graph.spec and file.graph.spec.to_json(path)}
+        return report | {"matrix": file.matrix and file.matrix.to_json(path)}
+    return report | {"workflow": file.graph and file.graph.spec and file.graph.spec.to_json(path)}
 
 
 def inspection(file: GraphFile, path: str) -> JsonObject:
@@ -49,10 +49,10 @@ def planning(file: GraphFile) -> JsonObject:
 
 
 def expansion(file: GraphFile, path: str) -> JsonObject:
-    """It asks nothing of the providers."""
-    told = {"ok": not has_errors(structural(file)), "diagnostics": _listed(file.diagnostics)}
+    """Returns the cases with their templates filled in. No provider is consulted."""
+    report = {"ok": not has_errors(structural(file)), "diagnostics": _listed(file.diagnostics)}
     if file.matrix is None:
-        return told
+        return report
     parts = posixpath.join(posixpath.dirname(path), file.matrix.template).split("/")
     template = "/".join(part for at, part in enumerate(parts) if part != "." and (part or not at))
     cases = [
@@ -66,7 +66,7 @@ def expansion(file: GraphFile, path: str) -> JsonObject:
         for case in file.cases
         if case.case
     ]
-    return told | {"matrix": file.matrix.to_json(path), "cases": cases}
+    return report | {"matrix": file.matrix.to_json(path), "cases": cases}
 
 
 def structural(file: GraphFile) -> list[Diagnostic]:
@@ -93,8 +93,8 @@ def _plan(graph: Graph, catalog: Actions) -> Json:
     nodes = []
     for node_id, task in graph.plan.items():
         found = resolution(task.node.provider, catalog)
-        told = {key: found[key] for key in ("provider_id", "node_type", "provider_available")}
-        nodes.append({"id": node_id, "provider": task.node.provider, "needs": task.needs} | told)
+        provider = {key: found[key] for key in ("provider_id", "node_type", "provider_available")}
+        nodes.append({"id": node_id, "provider": task.node.provider, "needs": task.needs} | provider)
     return {"workflow_id": graph.spec.id, "nodes": nodes, "diagnostics": _listed(graph.diagnostics)}
 
 

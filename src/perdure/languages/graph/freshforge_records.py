@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from perdure.languages.graph.workflow import Expanded, GraphFile
 
 Nodes = Mapping[str, tuple[NodeReport, JsonObject]]
-"""By step, a node's facts and its payload."""
+"""Each node's report and payload, by step."""
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> JsonObject:
-    """FreshForge's `location` is the way to a member, so the place in the file is `position`."""
+    """In FreshForge, `location` is the dotted name of a member, so the place in the file
+    is called `position`.
+    """
     optional = {"location": diagnostic.member, "position": msgspec.to_builtins(diagnostic.location)}
     members = {"severity": diagnostic.severity, "code": diagnostic.code, "message": diagnostic.message}
     return members | {key: value for key, value in optional.items() if value is not None}
@@ -38,16 +40,17 @@ def case_report(case: "Expanded", namespace: str | None, steps: list[str], is_so
         namespace=namespace,
         workflow_id=graph.spec.id if graph.spec else None,
         steps=steps,
-        complete=is_sound and all(each.severity != "error" for each in found),
-        structural=[diagnostic_json(each) for each in graph.structural if case.case],
+        complete=is_sound and all(fault.severity != "error" for fault in found),
+        structural=[diagnostic_json(fault) for fault in graph.structural if case.case],
         diagnostics=list(map(diagnostic_json, found)),
     )
 
 
 def refusal(file: "GraphFile", options: Options) -> GraphReport:
-    """The report of a file that was read, and of which nothing can run."""
+    """Returns the report of a file that was read, but of which nothing can run."""
     report = GraphReport(plan="", ended=True, matrix=file.matrix.id if file.matrix else None)
-    report.diagnostics = list(map(diagnostic_json, file.diagnostics)) * file.is_matrix
+    if file.is_matrix:
+        report.diagnostics = list(map(diagnostic_json, file.diagnostics))
     for case in file.cases[: 1 if options.fail_fast else None]:
         report.cases.append(case_report(case, case.namespace or options.namespace, [], False))
     if not file.is_matrix and options.namespace is not None and not is_namespace(options.namespace):
@@ -57,7 +60,7 @@ def refusal(file: "GraphFile", options: Options) -> GraphReport:
 
 
 def record(report: GraphReport, nodes: Nodes) -> JsonObject:
-    """What `run --json` prints."""
+    """Returns what `run --json` prints."""
     if report.matrix is None:
         summary = run_summary(run := run_json(report.cases[0], nodes))
     else:
@@ -72,7 +75,10 @@ def run_json(case: CaseReport, nodes: Nodes) -> JsonObject:
         "run_namespace": case.namespace,
         "status": _status(case.complete),
         "nodes": listed,
-        "diagnostics": [*case.diagnostics, *(each for node in listed for each in node["diagnostics"])],
+        "diagnostics": [
+            *case.diagnostics,
+            *(diagnostic for node in listed for diagnostic in node["diagnostics"]),
+        ],
     }
 
 
@@ -96,19 +102,19 @@ def matrix_json(report: GraphReport, nodes: Nodes) -> JsonObject:
     cases = []
     for case in report.cases:
         run = None if case.workflow_id is None else run_json(case, nodes)
-        told = {"run": run, "summary": run and run_summary(run), "diagnostics": case.structural}
-        cases.append({"case_id": case.id, "namespace": case.namespace} | told)
+        outcome = {"run": run, "summary": run and run_summary(run), "diagnostics": case.structural}
+        cases.append({"case_id": case.id, "namespace": case.namespace} | outcome)
     status = _status(bool(cases) and all(case.complete for case in report.cases))
     return {"matrix_id": report.matrix, "status": status, "cases": cases, "diagnostics": report.diagnostics}
 
 
 def matrix_summary(matrix: JsonObject) -> JsonObject:
     cases = matrix["cases"]
-    told = (part["diagnostics"] for case in cases for part in (case, case["run"]) if part)
+    lists = (part["diagnostics"] for case in cases for part in (case, case["run"]) if part)
     return (
         {"matrix_id": matrix["matrix_id"], "status": matrix["status"], "case_count": len(cases)}
         | _outcomes(case["run"]["status"] if case["run"] else "failed" for case in cases)
-        | _counts([*matrix["diagnostics"], *(each for listed in told for each in listed)])
+        | _counts([*matrix["diagnostics"], *(diagnostic for listed in lists for diagnostic in listed)])
         | {"cases": [case["summary"] for case in cases if case["run"]]}
     )
 

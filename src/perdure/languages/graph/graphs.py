@@ -17,10 +17,10 @@ from perdure.languages.graph.tasks import Task, link, read_task
 class Graph(Struct, frozen=True):
     spec: Spec | None
     structural: list[Diagnostic]
-    """Those that need no catalog. They begin `diagnostics`."""
+    """The diagnostics that need no catalog. They are also the first of `diagnostics`."""
     diagnostics: list[Diagnostic]
     plan: dict[str, Task] = {}
-    """By ID, in the order of a serial run. Empty where there is an error."""
+    """The tasks by ID, in the order of a serial run. It is empty if the graph has an error."""
     build: Build | None = None
     needs: dict[str, list[str]] = {}
 
@@ -54,14 +54,14 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
 
 
 def _contract(node: Node, place: str, catalog: Actions) -> Contract | None:
-    """FreshForge's `place` counts only the nodes that are mappings."""
+    """`place` is FreshForge's name for the node, whose index counts only the nodes that are mappings."""
     member = node.member
     try:
         contract = actions.find(node.provider, catalog, member.report)
     except WorkflowCandidateError as error:
         member["provider"].error(error.code, error.diagnostic.message, f"{place}.provider")
         return None
-    for each in contract.check_node(node.to_json(), place) if contract.check_node else ():
-        way = (each.member or "").removeprefix(place).removeprefix(f"nodes.{node.id}")
-        member.report.diagnostics.append(replace(each, location=member.reached(way).position))
+    for diagnostic in contract.check_node(node.to_json(), place) if contract.check_node else ():
+        way = (diagnostic.member or "").removeprefix(place).removeprefix(f"nodes.{node.id}")
+        member.report.diagnostics.append(replace(diagnostic, location=member.reached(way).position))
     return contract

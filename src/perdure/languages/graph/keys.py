@@ -8,7 +8,9 @@ from perdure.languages.graph.tasks import digest
 
 
 def used(product: Product, name: str | None) -> object:
-    """An artifact or an output or, without a name, everything. A program may go by a file's name."""
+    """Returns what a key covers of one artifact or output, or of all of them. A program
+    may depend on a file's name too.
+    """
     files = {key: (file.path, file.digest, file.executable) for key, file in product.files.items()}
     if name in files:
         return files[name]
@@ -18,6 +20,6 @@ def used(product: Product, name: str | None) -> object:
 
 
 def behind(needed: Iterable[Product]) -> str:
-    """Stands for these products and all before them, at the cost of these alone."""
-    given = [[used(each, None), each.behind] for each in needed]
+    """Returns a digest of these products and of all before them, at the cost of hashing these alone."""
+    given = [[used(product, None), product.behind] for product in needed]
     return digest(given) if (origin := withheld.origin(given)) is None else withheld.stand_in(origin)

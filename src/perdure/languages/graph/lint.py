@@ -1,6 +1,6 @@
-"""What a graph may say, and its author can hardly mean.
+"""Finds what a graph may validly say, but its author can hardly mean.
 
-They concern only perdure's own actions, so a file of FreshForge's has FreshForge's diagnostics.
+These checks concern only perdure's own actions, so a FreshForge file gets just FreshForge's diagnostics.
 """
 
 from collections.abc import Iterable, Iterator
@@ -28,8 +28,8 @@ _REMEDIES = Remedies(
 
 
 def check(root: Member, tasks: Iterable[Task], *, is_case: bool) -> None:
-    every = list(tasks)
-    if not (native := [task for task in every if not task.contract.is_foreign]):
+    all_tasks = list(tasks)
+    if not (native := [task for task in all_tasks if not task.contract.is_foreign]):
         return
     for key, member in root.entries() if "build" not in root else ():
         if not key.startswith("x-") and (near := root.report.suggestion(key, ["build"])):
@@ -49,7 +49,7 @@ def check(root: Member, tasks: Iterable[Task], *, is_case: bool) -> None:
             _text(task)
         if not is_case:
             _placeholders(task.node.member)
-    order = _Order(every)
+    order = _Order(all_tasks)
     _shell_state(native, inherited, order, root.report)
     for task, name, remark, other in _overlaps(native, is_case):
         # In a build each node has a folder of its own, so there it matters only if the graph is run.
@@ -108,7 +108,7 @@ def _text(task: Task) -> None:
 
 
 def _overlaps(tasks: list[Task], has_namespace: bool) -> Iterator[tuple[Task, str, Remark, str | None]]:
-    """Each with the other node that writes the path, if it is one that writes it."""
+    """Yields each artifact that would overwrite a file, with the other node that writes that path, if any."""
     readers = {path: task.node.id for task in reversed(tasks) for path in task.sources.values()}
     writers: dict[str, str] = {}
     for task in tasks:
@@ -122,18 +122,18 @@ def _overlaps(tasks: list[Task], has_namespace: bool) -> Iterator[tuple[Task, st
 
 
 def _variables(task: Task, inherited: set[str]) -> None:
-    """A name that the script sets, or tests for as in ${IN_X:-none}, is its own concern."""
+    """Reports each $IN_… or $OUT_… that the node lacks, unless the script sets it or gives it a default."""
     member = task.node.member
     found = _NAMED.findall((script := member["parameters"]["script"]).string() or "")
     known = _own_variables(member)
     own = {name for sign, name, after in found if not sign or (after and sign == "${")}
     for name in dict.fromkeys(name for sign, name, _ in found if sign.startswith("$")):
-        if not any(name in each for each in (known, own, inherited, task.env, task.environment)):
+        if not any(name in names for names in (known, own, inherited, task.env, task.environment)):
             keys = "artifacts" if name.startswith("OUT") else "sources or inputs"
             message = f"the script uses ${name}, which is none of the node's {keys}"
-            # A file that the script takes in may set it.
-            tell = script.warn if effects_of(script.string() or "").loads else script.mistake
-            tell("node.script.undeclared", message + member.report.suggestion(name, known))
+            # A file that the script sources may set it.
+            report = script.warn if effects_of(script.string() or "").loads else script.mistake
+            report("node.script.undeclared", message + member.report.suggestion(name, known))
 
 
 def _placeholders(node: Member) -> None:

@@ -17,7 +17,7 @@ NAMESPACE_FORM = "a namespace is a relative path that is not empty, without .."
 
 
 class Case(Struct, frozen=True):
-    """Also one value of an axis."""
+    """One case of a matrix. One value of an axis has the same shape."""
 
     id: str
     variables: dict[str, Any]
@@ -127,8 +127,8 @@ def _values(section: Member) -> list[Case]:
         section.error("matrix.axis.values.invalid", "an axis needs values, a list that is not empty")
         return []
     return [
-        Case(name, _variables(each), each)
-        for name, each in _entries(section, "", "matrix.axis.value", "a value")
+        Case(name, _variables(member), member)
+        for name, member in _entries(section, "", "matrix.axis.value", "a value")
     ]
 
 

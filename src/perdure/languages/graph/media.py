@@ -1,4 +1,6 @@
-"""Media types and their validators. The table is ours, so that a build means the same on every machine."""
+"""Media types and their validators. The table is built in, so that a build means the same
+on every machine.
+"""
 
 import posixpath
 
@@ -72,7 +74,7 @@ def format_of(media_type: str) -> str:
 
 
 def validator_of(media_type: str) -> str | None:
-    """A type that we do not know may still name its syntax, as application/atom+xml does."""
+    """A type that is not in the table may still name its syntax, as application/atom+xml does."""
     if (essence := _essence(media_type)) in _KNOWN:
         return _KNOWN[essence][1]
     _, plus, syntax = essence.rpartition("+")

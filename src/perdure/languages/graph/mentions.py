@@ -1,4 +1,4 @@
-"""What a script may depend on, judged from its words alone: files, programs and variables.
+"""Finds what a script may depend on, from its words alone: files, programs and variables.
 
 No reading of a script can be exact. This one takes too much rather than too little, since a word that names
 nothing costs nothing, and one that names the wrong thing costs only a rerun.
@@ -38,7 +38,9 @@ def is_script(path: str) -> bool:
 
 
 def variables(text: str) -> set[str]:
-    """Every word that could be a variable's name, since `$MODE` is only one way to read one."""
+    """Returns every word that could be a variable's name, since `$MODE` is only one way
+    to read a variable.
+    """
     return set(_NAME.findall(text))
 
 
@@ -52,21 +54,23 @@ def shell_words(text: str) -> Iterator[tuple[str, Use]]:
 
 
 def literals(text: str) -> Iterator[tuple[str, Use]]:
-    """The short strings of a program in another language, where `open("x", "w")` is a write."""
+    """Yields the short strings of a program in another language, where `open("x", "w")` is a write."""
     return ((word, _MODES[mode]) for word, mode in _LITERAL.findall(text))
 
 
 def entered(script: str) -> list[str]:
-    """The folders in which it runs commands."""
+    """Returns the folders in which the script runs commands."""
     return _ENTERED.findall(_BRACED.sub(r"$\1", script))
 
 
 def python_path(script: str) -> list[str]:
-    return [each for found in _SEARCHED.findall(_BRACED.sub(r"$\1", script)) for each in found.split(":")]
+    return [folder for found in _SEARCHED.findall(_BRACED.sub(r"$\1", script)) for folder in found.split(":")]
 
 
 def folder_words(text: str, *, is_shell: bool) -> list[str]:
-    """The words that may name a folder whose files it reads. Such a name is often a common word too."""
+    """Returns the words that may name a folder whose files the script reads. Such a name
+    is often a common word too.
+    """
     if not is_shell:
         return [*_LISTED.findall(text), *(word for word, _ in literals(text) if "/" in word)]
     for pattern in _ONLY_TEXT, _ENTERED, _SEARCHED:
@@ -75,7 +79,9 @@ def folder_words(text: str, *, is_shell: bool) -> list[str]:
 
 
 def paths(word: str, beside: str, environment: Mapping[str, str]) -> set[str]:
-    """What a word may name, from the graph's folder. `beside` is the folder of the script that has it."""
+    """Returns the paths that a word may name, from the graph's folder. `beside` is the
+    script's own folder.
+    """
     found = [word]
     if within := _IN_VARIABLE.fullmatch(word):
         name, rest = within[1] or "HOME", within[2]
@@ -85,8 +91,8 @@ def paths(word: str, beside: str, environment: Mapping[str, str]) -> set[str]:
         found = [value] if (value := environment.get(word[1:], "")).startswith("/") else []
     elif word.startswith("/"):
         found.append(word.lstrip("/"))  # As at the end of "$(dirname "$0")/lib.sh".
-    usable = (each for each in found if "$" not in each and _NAME.search(each) and each[0] != "-")
-    return {posixpath.normpath(posixpath.join(start, each)) for each in usable for start in ("", beside)}
+    usable = (path for path in found if "$" not in path and _NAME.search(path) and path[0] != "-")
+    return {posixpath.normpath(posixpath.join(start, path)) for path in usable for start in ("", beside)}
 
 
 def is_pattern(word: str) -> bool:

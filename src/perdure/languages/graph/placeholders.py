@@ -24,17 +24,23 @@ class Filling(Struct, frozen=True):
     case_id: str
     variables: dict[str, str]
     anywhere: set[str]
-    """The variables that some case has. One that none has is the template's fault, and is told once."""
+    """The variables that any case has. A variable that no case has is the template's
+    fault, and is reported once.
+    """
 
 
 def text_of(value: Any) -> str:
-    """As Python prints it, which is FreshForge's way, except that a number stays as typed: 3.10, not 3.1."""
+    """Formats a value as Python prints it, like FreshForge, except that a number stays as
+    typed: 3.10, not 3.1.
+    """
     is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
     return str(value.text if is_number else as_json(value))
 
 
 def filled(member: Member, filling: Filling) -> Any:
-    """What has no placeholder is shared with the template."""
+    """Returns the member's value with placeholders filled in. Parts without any are
+    shared with the template.
+    """
     value = member.value
     if isinstance(value, str):
         return _text(member, filling) if "${matrix." in value else value
@@ -52,7 +58,7 @@ def filled(member: Member, filling: Filling) -> Any:
 
 
 def script(member: Member) -> Script | None:
-    """For a script that had placeholders."""
+    """Returns a script with its placeholders' values quoted for bash, or None if it had no placeholders."""
     if not isinstance(text := member.value, Filled) or HOLE in text.text:
         return None
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from perdure.engine.withheld import MASK
 
-# What typesetting puts into a word, or in place of a character, and normalisation leaves.
+# Typesetting puts these into a word, or in place of a character, and normalisation does not remove them.
 _TYPOGRAPHY = dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "") | {"\u2019": "'", "\u2010": "-"}
 # In Thai, Lao, Chinese, Japanese and Korean, a name need not be set off by spaces.
 _LETTER = "[^\\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -42,7 +42,8 @@ def masked(text: str, terms: Iterable[Term]) -> str:
     for term in terms:
         if term.pattern and term.is_in(folded(text)):
             text = re.sub(term.pattern.pattern, MASK, text, flags=re.IGNORECASE)
-            # Only where it is spelt in some other form does the rest of the text lose its own.
+            # The folded text is used only if the term is spelt in another form, because folding changes the
+            # rest too.
             text = term.pattern.sub(MASK, plain) if term.is_in(plain := folded(text)) else text
     return text
 

@@ -1,5 +1,7 @@
-"""What a graph's steps exchange with the driver, and what its notes say. All of this is stored, except the
-requests: a change must leave old journals and checkpoints readable."""
+"""What a graph's helper steps ask of the build handler, and what it answers.
+
+The answers are stored, so a change here must leave old journals and checkpoints readable.
+"""
 
 from typing import Literal
 
@@ -12,14 +14,16 @@ from perdure.languages.graph.checks import Hygiene
 
 
 class Product(Struct, frozen=True, omit_defaults=True):
-    """What a node gave. A checkpoint holds one."""
+    """The files and outputs of a node that has run. A checkpoint holds one."""
 
     files: dict[str, File] = {}
     outputs: Json = None
     report: Json = None
-    """The rest of what a provider of FreshForge's returned."""
+    """The rest of what a FreshForge provider returned."""
     behind: str = ""
-    """Stands for all that the nodes before it gave, in a build that has such a provider. Never stored."""
+    """A digest of all that earlier nodes produced, in a build that has a FreshForge
+    provider. It is never stored.
+    """
 
 
 class Wanted(Struct, frozen=True):
@@ -34,13 +38,15 @@ class Wanted(Struct, frozen=True):
     """The steps whose products it reads, each with an artifact's name, or None for all of the product."""
     cached: bool
     environment: dict[str, str] = {}
-    """The variables that it sets, under which its tools are found."""
+    """The variables that the node sets, under which its tools are found."""
     is_chained: bool = False
-    """Its graph has a provider of FreshForge's, so its product needs `behind`."""
+    """Whether its graph has a FreshForge provider, so that its product needs `behind`."""
     is_foreign: bool = False
 
 
 class Found(Struct, frozen=True, omit_defaults=True):
+    """The answer to `Wanted`: what the node reads, its cache key, and its checkpoint if there is one."""
+
     configuration: str = ""
     sources: dict[str, File] = {}
     tools: dict[str, str] = {}
@@ -56,7 +62,7 @@ class Collecting(Struct, frozen=True):
     step: str
     declared: dict[str, Declared]
     verdicts: dict[str, list[Verdict]]
-    """Those of commands, which have been run already."""
+    """The verdicts of validator commands, which have been run already."""
     validation: Literal["full", "declared", "skipped"]
     found: Found
     product: Product
@@ -64,7 +70,7 @@ class Collecting(Struct, frozen=True):
     optional: bool
     wanted: Wanted
     products: dict[str, Product]
-    """With `wanted`, all that it takes to work the key out again."""
+    """Together with `wanted`, this is all that is needed to compute the key again."""
     judged: list[dict[str, str]]
     """For each command that validated, the digests of the artifacts as it found them."""
     imports: Json
@@ -73,13 +79,15 @@ class Collecting(Struct, frozen=True):
 
 
 class Collected(Struct, frozen=True, omit_defaults=True):
+    """The answer to `Collecting`."""
+
     files: dict[str, File] = {}
     faults: tuple[Remark, ...] = ()
     warnings: tuple[Remark, ...] = ()
 
 
 class Screenings(Struct, frozen=True):
-    """A request for hygiene."""
+    """A request to screen files for secrets, protected terms and metadata."""
 
     files: dict[str, File]
     policy: Hygiene
@@ -90,6 +98,6 @@ class Publishing(Struct, frozen=True):
 
     files: dict[str, File]
     steps: dict[str, str]
-    """By role, the node that made the file."""
+    """The node that made each file, by role."""
     read: list[tuple[str, list[str], dict[str, File]]]
     """In plan order, each node that the files depend on, with its needs and its sources."""

@@ -23,7 +23,7 @@ class Node(Struct, frozen=True):
     member: Member
 
     def to_json(self) -> JsonObject:
-        """FreshForge's members. An empty one is left out."""
+        """Returns FreshForge's members, without the empty ones."""
         written, member = {"id": self.id, "provider": self.provider} | labels(self.member), self.member
         more = {"needs": self.needs} | {
             key: as_json(member.value[key]) for key in _MAPPINGS if member[key].is_mapping
@@ -47,7 +47,7 @@ class Spec(Struct, frozen=True):
 
 
 def read_spec(root: Member) -> Spec | None:
-    """As much as can be made out. What is wrong goes to the member's report."""
+    """Reads as much as can be made out, and adds what is wrong to the member's report."""
     if not root.is_mapping:
         root.error("source.not_mapping", "a graph is a mapping, with the keys workflow and nodes", "$")
         return None
@@ -65,7 +65,8 @@ def read_spec(root: Member) -> Spec | None:
             member.error("node.not_mapping", "a node is a mapping that has an id and a provider")
             continue
         node_id = identifier(member["id"], "node", "a node", lines)
-        repeated.update([node_id] * (node_id in lines and bool(SLUG.fullmatch(node_id))))
+        if node_id in lines and SLUG.fullmatch(node_id):
+            repeated.add(node_id)
         lines.setdefault(node_id, member["id"].position.line)
         nodes.append(_node(node_id, member))
 
@@ -79,7 +80,7 @@ def read_spec(root: Member) -> Spec | None:
 def identifier(member: Member, code: str, whose: str, taken: dict[str, int] | None = None) -> str:
     """`taken` has the line of each earlier ID."""
     if (text := member.string()) is None:
-        advice = "; put it in quotes" * (isinstance(member.value, Scalar) and not member.is_absent)
+        advice = "; put it in quotes" if isinstance(member.value, Scalar) and not member.is_absent else ""
         member.error(f"{code}.id.required", f"{whose} needs an id, which is text{advice}")
     elif not SLUG.fullmatch(text):
         member.error(f"{code}.id.invalid", f"{text!r} is no id, which is {SLUG_FORM}")

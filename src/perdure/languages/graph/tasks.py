@@ -43,10 +43,10 @@ class Task(Struct, kw_only=True):
     node: Node
     contract: Contract
     needs: list[str]
-    """As written, and then the nodes that its inputs name."""
+    """The needs as they are written, followed by the nodes that its inputs name."""
     parameters: JsonObject
     variables: dict[str, str] = {}
-    """The values of a matrix that its script is not to parse."""
+    """The values from a matrix, which its script gets as variables so that bash does not parse them."""
     modules: dict[str, str] = {}
     """By path, the digests of the module that python.call takes from the bundle, and of its packages."""
     sources: dict[str, str] = {}
@@ -54,11 +54,13 @@ class Task(Struct, kw_only=True):
     constants: JsonObject = {}
     artifacts: dict[str, Declared] = {}
     env: dict[str, str | None] = {}
-    """A variable without a value has the one that perdure was given."""
+    """A variable without a value inherits the one that perdure was given."""
     tools: tuple[str, ...] = ()
     cache: bool = True
     hermetic: bool = False
-    """In a build it runs where only its declared files are, and its key covers no others."""
+    """If true, a build runs the node in a folder with only its declared files, and its
+    key covers no others.
+    """
     refresh: bool = False
     retry: Retry = Retry()
     timeout: float | None = None
@@ -67,7 +69,7 @@ class Task(Struct, kw_only=True):
     captures: set[str] = set()
     """The streams of its command that other nodes read."""
     overlaps: tuple[Remark, ...] = ()
-    """Warnings for a run that is no build, in a graph that has one."""
+    """Warnings about overwritten files, for when a graph with a `build` section is run rather than built."""
 
     @property
     def may_read_bundle(self) -> bool:
@@ -82,7 +84,7 @@ class Task(Struct, kw_only=True):
         return {name: value for name, value in given.items() if value is not None}
 
     def configuration(self, *more: Json) -> str:
-        """A digest of all that the file says about what it produces."""
+        """Returns a digest of everything in the file that bears on what the node produces."""
         node = self.node.to_json() if self.contract.is_foreign else None
         action = (
             self.contract.name,
@@ -106,8 +108,8 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
     task = Task(node=node, contract=contract, needs=list(node.needs), parameters={})
     for key in member.value.keys() - _KEYS:
         if near := member.report.suggestion(key, _KEYS):
-            tell = member[key].warn if contract.is_foreign or key.startswith("x-") else member[key].mistake
-            tell("node.key.unknown", f"the key {key} is ignored{near}")
+            report = member[key].warn if contract.is_foreign or key.startswith("x-") else member[key].mistake
+            report("node.key.unknown", f"the key {key} is ignored{near}")
     if not contract.is_foreign:
         _read_parameters(task, member["parameters"], fetch)
     task.artifacts = read_artifacts(member["artifacts"], fetch, is_foreign=contract.is_foreign)
@@ -123,7 +125,7 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
         task.env = dict(_environment(member["env"]))
     if "tools" in member:
         task.tools = tuple(
-            str(each.spelling()) for each in member["tools"].listed("node.tools.invalid", "programs")
+            str(tool.spelling()) for tool in member["tools"].listed("node.tools.invalid", "programs")
         )
     if "retry" in member:
         task.retry = read_retry(member["retry"])
@@ -143,10 +145,13 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
 
 
 def link(task: Task, tasks: dict[str, Task], nodes: dict[str, Node]) -> None:
-    """A provider of FreshForge's gives its inputs their meaning, so there only `needs` orders nodes."""
+    """Resolves a task's inputs to other nodes. A FreshForge provider interprets its own,
+    so only `needs` orders it.
+    """
     if task.contract.is_foreign:
         for need in (tasks[need] for need in task.needs if need in tasks):
-            need.captures.update(["stdout"] * (need.contract.name == SHELL))
+            if need.contract.name == SHELL:
+                need.captures.add("stdout")
         return
     for name, member in task.node.member["inputs"].entries():
         if not (found := _REFERENCE.fullmatch(member.string() or "")):
@@ -208,7 +213,9 @@ def _read_parameters(task: Task, section: Member, fetch: Fetch) -> None:
 
 
 def _modules(function: Member, fetch: Fetch) -> Iterator[tuple[str, str]]:
-    """Those that are beside the graph. As in Python, a package comes before a module of its name."""
+    """Yields the path and digest of the function's modules beside the graph. As in Python, a package comes
+    before a module of its name.
+    """
     found = _MODULE.match(function.string() or "")
     names = found[1].split(".") if found else []
     for count in range(1, len(names) + 1):
@@ -226,7 +233,7 @@ def _environment(section: Member) -> Iterator[tuple[str, str | None]]:
     named = (
         section.entries()
         if section.is_mapping
-        else ((str(each.spelling()), each) for each in section.listed(code, "names"))
+        else ((str(item.spelling()), item) for item in section.listed(code, "names"))
     )
     for name, member in named:
         value = member.spelling() if section.is_mapping else None

@@ -29,9 +29,9 @@ from perdure.languages.loader import Read
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 
-_OURS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
+_REQUIREMENT_KEYS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
 _SAFEGUARDS = "secrets", "lock", "env", "workspace"
-"""To ignore a misspelling of one of these would leak a secret, or take a protection away."""
+"""Ignoring a misspelling of one of these keys would leak a secret, or take a protection away."""
 
 
 class Expanded(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Expanded(Struct, frozen=True):
 
 
 class GraphFile(Workflow):
-    """Whatever is wrong with it is among its diagnostics, for commands to report as FreshForge does.
+    """A graph or a matrix. Its faults are not raised but listed, for commands to report as FreshForge does.
 
     The interpreter reads a GraphFile, so it is the subclass in `loader` that has the program.
     """
@@ -61,7 +61,7 @@ class GraphFile(Workflow):
         as_matrix: bool = False,
         stored: bool = False,
     ) -> None:
-        """In place of its `content`, there may be why the file could not be read."""
+        """`content` is the file's bytes, or the diagnostic that says why it could not be read."""
         self.props = json_schema.Schema(json_schema.NO_PROPS)
         self.requirements = Requirements()
         self.catalog = catalog
@@ -69,7 +69,7 @@ class GraphFile(Workflow):
         self.matrix: Matrix | None = None
         self.cases: list[Expanded] = []
         self.folder = ""
-        """Of the graph or template, from the entrypoint's folder. The paths in it begin there."""
+        """The folder of the graph or template, from the entrypoint's folder. The paths in it begin there."""
         self._read = read
         self._path = path
         self.bundled: dict[str, bytes] = {}
@@ -78,7 +78,7 @@ class GraphFile(Workflow):
         """By path, the digests of what `workflow.files` lists."""
         self._report = report = Report(thorough=True, stored=stored)
         self.diagnostics = report.diagnostics
-        """Of the file as a whole. Each case of a matrix has its own besides."""
+        """The diagnostics of the file as a whole. Each case of a matrix also has its own."""
         if isinstance(content, Diagnostic):
             place = content.location or Position(path, 0, 1, 1)
             self.diagnostics.append(replace(content, location=place, member=path))
@@ -102,12 +102,12 @@ class GraphFile(Workflow):
 
     @property
     def graph(self) -> Graph | None:
-        """Unless it is a matrix, or could not be read."""
+        """The only graph, or None if the file is a matrix or could not be read."""
         return self.cases[0].graph if self.cases and not self.is_matrix else None
 
     @property
     def all_diagnostics(self) -> list[Diagnostic]:
-        """A fault of the template's is told once, however many cases it spoils."""
+        """A fault of the template is listed once, however many cases it spoils."""
         return list(
             dict.fromkeys([*self.diagnostics, *(d for case in self.cases for d in case.graph.diagnostics)])
         )
@@ -120,7 +120,7 @@ class GraphFile(Workflow):
 
     @property
     def remarks(self) -> list[Diagnostic]:
-        """Warnings that are left out of JSON, which is to be as FreshForge's."""
+        """The warnings that are left out of JSON output, which must match FreshForge's."""
         owners: dict[str, Case] = {}
         found = []
         for case, namespace in ((case.case, posixpath.normpath(case.namespace or "")) for case in self.cases):
@@ -131,7 +131,7 @@ class GraphFile(Workflow):
 
     @property
     def is_runnable(self) -> bool:
-        """As under FreshForge, the sound cases of a matrix run though others are broken."""
+        """As in FreshForge, the valid cases of a matrix run even if others are broken."""
         return any(not has_errors(case.graph.diagnostics) for case in self.cases)
 
     def check(self, options: Options) -> None:
@@ -192,14 +192,14 @@ class GraphFile(Workflow):
         return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
 
     def _requirements(self, section: Member) -> None:
-        """FreshForge ignores the keys that it does not know, so only a likely slip is remarked on."""
+        """FreshForge ignores the keys that it does not know, so only a likely typo is reported."""
         ours = Mapping()
         for key, member in section.entries():
-            if key in _OURS:
+            if key in _REQUIREMENT_KEYS:
                 ours[key], ours.positions[key] = member.value, member.position
-            elif key not in KEYS and (near := section.report.suggestion(key, _OURS)):
-                tell = member.mistake if section.report.suggestion(key, _SAFEGUARDS) else member.warn
-                tell("workflow.key.unknown", f"the key {key} is ignored{near}")
+            elif key not in KEYS and (near := section.report.suggestion(key, _REQUIREMENT_KEYS)):
+                report = member.mistake if section.report.suggestion(key, _SAFEGUARDS) else member.warn
+                report("workflow.key.unknown", f"the key {key} is ignored{near}")
         try:
             declared = read_requirements(ours)
             listed = (self._fetch(file.written, section["files"]) for file in declared.files)
@@ -270,7 +270,9 @@ class GraphFile(Workflow):
 
 
 def _logical(written: str, folder: str) -> str:
-    """A file from outside the entrypoint's folder is kept under `folder`."""
+    """Returns a file's path in the bundle. One from outside the entrypoint's folder is
+    kept under `folder`.
+    """
     path = posixpath.normpath(unicodedata.normalize("NFC", written))
     if not names.path_fault(path):
         return path
