@@ -36,12 +36,16 @@ def plain(value: Json) -> str:
 
 
 def canonical(value: Json) -> str:
+    return _canonical_bytes(value).decode()
+
+
+def _canonical_bytes(value: Json) -> bytes:
     try:
         if (data := _sorted(value)).isascii() and not _UNLIKE_ECMASCRIPT.search(data):
-            return data.decode()
+            return data
     except (TypeError, ValueError):
         pass
-    return _canonical(value)
+    return _canonical(value).encode()
 
 
 def _canonical(value: Json) -> str:
@@ -62,7 +66,7 @@ def sha256(data: bytes) -> str:
 
 
 def fingerprint(value: Json) -> str:
-    return sha256(canonical(value).encode())
+    return hashlib.sha256(_canonical_bytes(value)).hexdigest()
 
 
 def is_unicode(text: str) -> bool:
@@ -127,8 +131,8 @@ _TOO_DEEP = f"it nests more than {limits.DATA_DEPTH} deep"
 def check_depth(value: Json) -> None:
     level = [value]
     for _ in range(limits.DATA_DEPTH + 1):
-        containers = (each for each in level if isinstance(each, dict | list))
-        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+        containers = (item for item in level if isinstance(item, dict | list))
+        level = [item for held in containers for item in (held.values() if isinstance(held, dict) else held)]
         if not level:
             return
     raise ValueError(_TOO_DEEP)

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
+import msgspec
+
 from perdure import limits
 from perdure.definition import times
 from perdure.definition.canonical_json import check_depth, number_text, sha256
@@ -23,18 +25,34 @@ Value: TypeAlias = Any
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
 
 _string = json.encoder.encode_basestring
+_write_sorted = msgspec.json.Encoder(order="deterministic").encode
+_read = msgspec.json.Decoder().decode
+_MAYBE_FLOAT = lazily(rb"[:,\[]-?[0-9]++[.e]")
 _ESCAPE = lazily(r"\\(?:ud[89ab]..\\ud[c-f]|(ud[89a-f])|.)", re.IGNORECASE)
 
 
 def encode(value: Value) -> str:
+    if type(value) is dict or type(value) is list:
+        # msgspec writes the same text, many times faster, for plain JSON in ASCII without floats. Reading
+        # it back shows whether the value held anything else.
+        try:
+            data = _write_sorted(value)
+            if data.isascii() and not _MAYBE_FLOAT.search(data) and _read(data) == value:
+                return data.decode()
+        except (TypeError, ValueError, OverflowError):
+            pass
+    return _encode(value)
+
+
+def _encode(value: Value) -> str:
     if isinstance(value, str):
         return _string(value)
     if type(value) is int:
         return str(value)
     if isinstance(value, dict):
-        return "{" + ",".join([f"{_string(key)}:{encode(value[key])}" for key in ordered(value)]) + "}"
+        return "{" + ",".join([f"{_string(key)}:{_encode(value[key])}" for key in ordered(value)]) + "}"
     if isinstance(value, list):
-        return "[" + ",".join([encode(item) for item in value]) + "]"
+        return "[" + ",".join([_encode(item) for item in value]) + "]"
     if isinstance(value, float):
         return float_text(value)
     if isinstance(value, datetime | timedelta):
@@ -50,7 +68,7 @@ def float_text(number: float) -> str:
 
 
 def ordered(keys: Iterable[str]) -> list[str]:
-    """By UTF-16 unit."""
+    """Sorts by UTF-16 code unit."""
     found = sorted(keys)
     return found if all(map(str.isascii, found)) else sorted(found, key=utf16)
 
@@ -82,7 +100,7 @@ def file_digest(content: bytes) -> str:
 
 
 def file_set_digest(files: Mapping[str, bytes]) -> str:
-    """That of the document which maps each relative path to its file's digest."""
+    """The digest of the document that maps each relative path to its file's digest."""
     return document_digest({path: file_digest(content) for path, content in files.items()})
 
 

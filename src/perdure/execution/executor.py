@@ -42,7 +42,7 @@ from perdure.errors import (
     WorkflowStorageError,
 )
 from perdure.execution import stale_gates
-from perdure.execution.dispatcher import Dispatcher
+from perdure.execution.dispatcher import Dispatcher, Opened
 from perdure.execution.host import Host
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
@@ -268,13 +268,20 @@ class Executor:
                 return
             if replay.cuts:
                 dispatcher.cut(replay.take_cuts())
-            elif dispatcher.collect_urgent() or (dispatcher.lacks_room and self._gather(dispatcher)):
                 continue
-            elif self._begin_steps(replay, dispatcher) and not dispatcher.collect():
+            if dispatcher.collect_urgent() or (dispatcher.lacks_room and self._gather(dispatcher)):
+                continue
+            opened = self._begin_steps(replay, dispatcher)
+            if dispatcher.arrivals or opened.has_more:
+                continue
+            if opened.has_intent and dispatcher.running and not self._director:
+                # All is committed, and a poll is so short that a signal or a cancellation can wait for one.
+                if not (dispatcher.questions and dispatcher.collect()):
+                    self._poll(dispatcher)
+            elif opened.is_empty and not dispatcher.collect():
                 self._wait(replay, dispatcher)
 
-    def _begin_steps(self, replay: Replay, dispatcher: Dispatcher) -> bool:
-        """Returns True if all that is left to do is to wait, and False if a further turn must come first."""
+    def _begin_steps(self, replay: Replay, dispatcher: Dispatcher) -> Opened:
         opened = dispatcher.open_steps()
         # A read may well cause the event that a new wait is listening for.
         if opened.has_question or opened.has_intent or (opened.actions and self._owes_commit):
@@ -291,11 +298,7 @@ class Executor:
                 if self._take_cancel():
                     raise
                 raise self._requested_stop() from None
-        if dispatcher.arrivals or opened.has_more:
-            return False
-        # A signal or a cancellation may have come during the commit. A poll is short, so they can wait for
-        # one, but the run must not be suspended or handed to a director without a look for them.
-        return opened.is_empty or bool(dispatcher.running and opened.actions and not self._director)
+        return opened
 
     def _wait(self, replay: Replay, dispatcher: Dispatcher) -> None:
         """Returns once something may have happened, or stops the execution."""
@@ -315,10 +318,13 @@ class Executor:
             if not self._writer.batch.is_empty and self._gather(dispatcher):
                 return
             self._commit()
-            self._host.working(list(dispatcher.busy.values()))
-            dispatcher.poll(dispatcher.next_due)
+            self._poll(dispatcher)
             return
         raise _Stop("suspended", JournalReason(dispatcher.last_awaited_record()))
+
+    def _poll(self, dispatcher: Dispatcher) -> None:
+        self._host.working(list(dispatcher.busy.values()))
+        dispatcher.poll(dispatcher.next_due)
 
     def _gather(self, dispatcher: Dispatcher) -> bool:
         """Takes in the outcomes that are there already, so that they share the coming commit."""
