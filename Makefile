@@ -1,16 +1,24 @@
 PYTHON ?= python3
 SCHEDULES ?= 100000
 BIN := $(CURDIR)/.venv/bin
+# Without bytecode, every process that a test starts would compile the source again.
+PYTEST := "$(BIN)/python" -m compileall -q src && PYTHONDONTWRITEBYTECODE= "$(BIN)/pytest" -q -n auto
 
-.PHONY: demo test lint bench simulate conform plant
+.PHONY: demo test test-slow test-all lint bench simulate conform plant
 
 demo: .venv/.product
 	PATH="$(BIN):$$PATH" bash examples/demo.sh
 
-# The tests start thousands of processes, each of which would compile the source if bytecode is not written.
+# The quick tier, which tests every feature.
 test: .venv/.tools
-	"$(BIN)/python" -m compileall -q src
-	"$(BIN)/pytest" -q -n auto
+	$(PYTEST) -m "not slow"
+
+# Crashes at every commit, the browser, the fleet and the whole conformance suite.
+test-slow: .venv/.tools
+	$(PYTEST) -m slow
+
+test-all: .venv/.tools
+	$(PYTEST)
 
 lint: .venv/.tools
 	"$(BIN)/ruff" check .

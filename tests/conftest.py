@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from hypothesis import settings
 
@@ -15,6 +17,19 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     processes.may_fork = not config.getoption("--fresh")
     config.add_cleanup(processes.stop_servers)
+    config.addinivalue_line("markers", "slow: left out of the quick tier")
+    config.addinivalue_line("markers", "sampled(every): the quick tier has only every nth case of this test")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    counts = Counter()
+    for item in items:
+        if sampled := item.get_closest_marker("sampled"):
+            test = item.path, item.originalname
+            if counts[test] % sampled.kwargs["every"]:
+                item.add_marker(pytest.mark.slow)
+            counts[test] += 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -25,6 +25,10 @@ CRASHING = str(Path(__file__).with_name("crashing.py"))
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "LD_", "DYLD_", "TZ", "OPENSSL_")
 _FORK_OPTIONS = {"stdin", "stdout", "stderr", "text", "bufsize"}
 
+# Few commands need these modules, and every fork would pay for their memory.
+_RARE_MODULES = "__main__|remote|worker|hosting|legacy|pdf|adapter"
+_SERVER_MODULES = "serve|web|api"
+
 may_fork = True
 
 
@@ -51,11 +55,11 @@ _USUAL_SETTINGS = _settings(_USUAL_ENVIRONMENT)
 
 
 class _Server:
-    def __init__(self):
+    def __init__(self, left_out):
         self._requests, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", warm_server.__file__],
+                [sys.executable, "-P", warm_server.__file__, left_out],
                 env=_USUAL_ENVIRONMENT,
                 stdin=theirs,
                 stdout=subprocess.PIPE,
@@ -87,13 +91,17 @@ _starting = threading.Lock()
 def _server_for(command):
     """Forks of one interpreter hash alike, which would hide a replay that depends on the order of a set.
 
-    So the commands that replay a run are forked from a second interpreter.
+    So the commands that replay a run are forked from a second interpreter. `serve` has a third, which
+    imports the web modules too.
     """
     replays = not {"resume", "retry", "fork", "replay"}.isdisjoint(command)
+    kind = "serve" if "serve" in command else "replay" if replays else "usual"
     with _starting:
-        if replays not in _servers:
-            _servers[replays] = _Server()
-        return _servers[replays]
+        if kind not in _servers:
+            _servers[kind] = _Server(
+                _RARE_MODULES if kind == "serve" else f"{_RARE_MODULES}|{_SERVER_MODULES}"
+            )
+        return _servers[kind]
 
 
 def _receive_number(connection):

@@ -8,6 +8,7 @@ import subprocess
 import httpx
 
 from perdure.web import urls
+from support import processes
 from support.project import PERDURE, Project, until
 
 TOKEN = "a-token-for-tests"
@@ -23,7 +24,7 @@ class Served:
         self._log = project.root / f"serve-{next(_numbers)}.log"
         given = project.env | ({"PERDURE_TOKEN": token} if token else {}) | (env or {})
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
+            self.process = processes.start(
                 [*PERDURE, "serve", "--port", "0", *words],
                 cwd=project.dir,
                 env=given,

@@ -24,12 +24,10 @@ import traceback
 
 NUMBER = struct.Struct("i")
 
-# Few commands need these, and every fork would pay for their memory.
-_RARELY_USED = re.compile(r"__main__|remote|worker|serve|web|hosting|api|legacy|pdf|adapter")
 
-
-def main():
-    _import_package("perdure")
+def main(left_out):
+    """`left_out` matches the names of the modules that are not to be imported in advance."""
+    _import_package("perdure", re.compile(left_out))
     gc.freeze()
     requests, connections = socket.socket(fileno=os.dup(0)), {}
     signal.signal(signal.SIGCHLD, lambda *_: _report_ended(connections))
@@ -51,10 +49,10 @@ def main():
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
 
 
-def _import_package(name):
+def _import_package(name, left_out):
     for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
-        if not _RARELY_USED.search(module.name):
-            _import_package(f"{name}.{module.name}")
+        if not left_out.search(module.name):
+            _import_package(f"{name}.{module.name}", left_out)
 
 
 def _report_ended(connections):
@@ -112,4 +110,4 @@ def _run(arguments):
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])
