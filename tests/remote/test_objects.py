@@ -131,7 +131,7 @@ def test_an_encrypted_object_shows_nothing_of_its_content_and_is_checked(tmp_pat
 
 
 def test_a_report_of_the_first_version_is_read_and_its_orders_are_not():
-    parcel = messages.parcel_of(b'{"version":1,"body":{"kind":"Done","outcome":{"value":{"exitCode":0}}}}')
-    assert parcel.opened(messages.Report, None).outcome == {"value": {"exitCode": 0}}
+    parcel = messages.envelope_of(b'{"version":1,"body":{"kind":"Done","outcome":{"value":{"exitCode":0}}}}')
+    assert parcel.opened(messages.WorkerReport, None).outcome == {"value": {"exitCode": 0}}
     with pytest.raises(TransitError, match="do not work together"):
         parcel.opened(messages.Order, None)

@@ -1,4 +1,4 @@
-"""One build's graph, cache and output directory, and what follows from them about the files in its folder."""
+"""Holds one build's graph, cache and output directory, and derives from them which files are whose."""
 
 import contextlib
 import os
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from perdure.builds.cache import Cache
 from perdure.builds.checkpoints import Checkpoints
-from perdure.builds.conditions import Variables
+from perdure.builds.conditions import VariableDigests
 from perdure.builds.folder_walk import FolderWalk
-from perdure.builds.hermetic import Furniture
+from perdure.builds.hermetic import HermeticFiles
 from perdure.builds.publishing import OutputDirectory
-from perdure.builds.undeclared_files import BuildRun, Neighbours
+from perdure.builds.undeclared_files import BuildRun, UndeclaredFiles
 from perdure.connectors.shell import tool_versions
 from perdure.languages.graph.artifacts import is_contained
 from perdure.languages.graph.build_section import MANIFEST
@@ -34,35 +34,39 @@ class Building:
         self.output = output
         self.environment = environment
         self.tasks = file.graph.plan
-        """Those of all nodes, whether or not they are chosen."""
+        """The tasks of all nodes, whether or not they are chosen."""
         self.bundled = file.bundled
         """The graph's own files as the run has them, by their paths from its folder."""
         self.read = {path for task in self.tasks.values() for path in _paths_of(task)}
         self.written = [cache.root, output.path, output.path / MANIFEST]
         self._usual_output = folder / file.graph.build.output_dir
         self._secrets = file.requirements.secrets
-        self._shared = {each.written: file.bundled[each.written] for each in file.requirements.files}
+        self._shared = {listed.written: file.bundled[listed.written] for listed in file.requirements.files}
 
     @property
-    def hermetic(self) -> dict[str, Furniture]:
+    def hermetic(self) -> dict[str, HermeticFiles]:
         return {
-            step: Furniture(tuple(path for path in _paths_of(task) if not os.path.isabs(path)), self._shared)
+            step: HermeticFiles(
+                tuple(path for path in _paths_of(task) if not os.path.isabs(path)), self._shared
+            )
             for step, task in self.tasks.items()
             if task.hermetic
         }
 
     def checkpoints(self, store: Path, run: BuildRun | None) -> Checkpoints:
-        """Without a `run`, they are for a dry run."""
+        """Without a `run`, the checkpoints serve a dry run and are never written."""
         # The walk goes by real paths, and finds a declared file under another name only if it is told that.
-        elsewhere = (p for p in self.read if not is_contained(p) or os.path.islink(f"{self.folder}/{p}"))
-        outputs = {os.path.realpath(each) for each in (store, self._usual_output, *self.written)}
-        places = (*outputs, *self._tools(), *(self.folder / p for p in elsewhere))
+        elsewhere = (
+            path for path in self.read if not is_contained(path) or os.path.islink(self.folder / path)
+        )
+        outputs = {os.path.realpath(place) for place in (store, self._usual_output, *self.written)}
+        places = (*outputs, *self._tools(), *(self.folder / path for path in elsewhere))
         declared = {*self.read, *(self.bundled.keys() - self._shared.keys())}
-        declared.update(each.path for task in self.tasks.values() for each in task.artifacts.values())
-        walk = FolderWalk(self.folder, {os.path.realpath(str(each)) for each in places}, declared, outputs)
-        neighbours = Neighbours(self.folder, self.tasks, walk, self.cache, self.environment, run)
-        variables = Variables(self.environment, self._secrets, self.cache.keys, dry=run is None)
-        return Checkpoints(self.cache, neighbours, variables, self.folder, self._shared, dry=run is None)
+        declared.update(artifact.path for task in self.tasks.values() for artifact in task.artifacts.values())
+        walk = FolderWalk(self.folder, {os.path.realpath(str(place)) for place in places}, declared, outputs)
+        undeclared = UndeclaredFiles(self.folder, self.tasks, walk, self.cache, self.environment, run)
+        variables = VariableDigests(self.environment, self._secrets, self.cache.keys, dry=run is None)
+        return Checkpoints(self.cache, undeclared, variables, self.folder, self._shared, dry=run is None)
 
     def _tools(self) -> Iterator[str]:
         named = {(tool, task.environment.get("PATH")) for task in self.tasks.values() for tool in task.tools}
@@ -74,6 +78,6 @@ class Building:
 
 
 def _paths_of(task: Task) -> list[str]:
-    """Its sources, and its tools that are named by a path."""
+    """A node's sources, and those of its tools that are named by a path."""
     programs = (tool.split()[0] for tool in task.tools)
-    return [*task.sources.values(), *(os.path.normpath(each) for each in programs if "/" in each)]
+    return [*task.sources.values(), *(os.path.normpath(program) for program in programs if "/" in program)]

@@ -23,7 +23,7 @@ from msgspec import Struct
 
 from perdure import limits, temporary
 from perdure.builds.conditions import Conditions
-from perdure.builds.digests import Measure, PathLike, is_executable, measure, opened
+from perdure.builds.digests import FileDigest, PathLike, is_executable, measure, opened
 from perdure.builds.secret_files import sealing_key
 from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowRequestError
@@ -37,12 +37,15 @@ _SEALED = ".sealed"
 _SEALED_NAME = "an artifact"
 
 
-class Damaged(OSError):
+class CacheDamaged(OSError):
+    """Something in the cache is missing, or is not what its digest says."""
+
     def __init__(self, what: str) -> None:
         super().__init__(errno.EIO, what)
 
 
 def unusable(error: OSError) -> str:
+    """The message for an error in using the cache."""
     return f"The cache cannot be used: {error.strerror}; $PERDURE_CACHE can name another"
 
 
@@ -86,8 +89,8 @@ class Cache:
     def path(self, digest: str) -> str:
         return f"{self._objects}/{digest}"
 
-    def put(self, source: BinaryIO) -> Measure:
-        """On disk when it returns, since the journal is about to say that it is."""
+    def put(self, source: BinaryIO) -> FileDigest:
+        """Stores a file. It is on disk when this returns, since the journal is about to say so."""
         with source, self._staged() as (file, path):
             measured = measure(source, file.write)
             file.flush()
@@ -95,7 +98,7 @@ class Cache:
             disk.publish(path, Path(self.path(measured.digest)))
         return measured
 
-    def put_sealed(self, source: BinaryIO) -> Measure:
+    def put_sealed(self, source: BinaryIO) -> FileDigest:
         digest = hashlib.sha256()
 
         def pieces() -> Iterator[bytes]:
@@ -106,23 +109,24 @@ class Cache:
         with source, self._staged() as (_, path):
             sealed.write(path, _SEALED_NAME, pieces(), sealing_key(self.keys))
             disk.publish(path, Path(self.path(digest.hexdigest()) + _SEALED))
-            return Measure(digest.hexdigest(), source.tell(), is_executable(os.fstat(source.fileno())))
+            return FileDigest(digest.hexdigest(), source.tell(), is_executable(os.fstat(source.fileno())))
 
     def is_sealed(self, digest: str) -> bool:
         return not os.path.exists(self.path(digest)) and os.path.exists(self.path(digest) + _SEALED)
 
     def read(self, digest: str, write: Callable[[bytes], object] | None = None) -> None:
-        """Raises Damaged, once `write` has had all that there is, unless those are the right bytes."""
+        """Passes an object's bytes to `write`, and then raises CacheDamaged if they were not the
+        right ones."""
         try:
             source = opened(self.path(digest))
         except OSError:
             if not self.is_sealed(digest):
-                raise Damaged("an artifact is missing from the cache") from None
+                raise CacheDamaged("an artifact is missing from the cache") from None
             found = self._read_sealed(digest, write)
         else:
             found = measure(source, write).digest
         if found != digest:
-            raise Damaged("an artifact in the cache is damaged")
+            raise CacheDamaged("an artifact in the cache is damaged")
 
     def _read_sealed(self, digest: str, write: Callable[[bytes], object] | None) -> str:
         found = hashlib.sha256()
@@ -134,20 +138,25 @@ class Cache:
                 if write:
                     write(piece)
         except sealed.Unopenable:
-            raise Damaged(f"an artifact in the cache is damaged, or needs another ${KEY_VARIABLE}") from None
+            raise CacheDamaged(
+                f"an artifact in the cache is damaged, or needs another ${KEY_VARIABLE}"
+            ) from None
         return found.hexdigest()
 
     def checkpoint(
         self, step: str, key: str, holds: Callable[[Conditions], bool], *, using: bool
     ) -> Product | None:
-        """Raises Damaged for one that is there and cannot be used."""
+        """Returns a node's product if it has a checkpoint whose conditions hold.
+
+        Raises CacheDamaged for a checkpoint that is there and cannot be used.
+        """
         path = self._checkpoint_path(step, key)
         try:
             found = _decoded(path)
         except FileNotFoundError:
             return None
         if found.key != key:
-            raise Damaged("its checkpoint is another's")
+            raise CacheDamaged("its checkpoint is another's")
         if not holds(found.conditions):
             return None
         for file in found.product.files.values():
@@ -170,7 +179,7 @@ class Cache:
         self._write(path, content)
 
     def recall(self, folder: str, kind: str, *, using: bool) -> bytes:
-        """Raises OSError if nothing is remembered."""
+        """Returns what `remember` has stored for the folder, or raises OSError."""
         content = _checked(path := self._memory_path(folder, kind))
         if using:
             _mark_as_used(path)
@@ -179,10 +188,12 @@ class Cache:
     def invalidate(self, steps: Collection[str]) -> int:
         """Returns how many checkpoints were removed."""
         prefixes = set(map(self._prefix, steps))
-        doomed = [each for each in _entries(self._checkpoints) if each.name.partition("-")[0] in prefixes]
-        for each in doomed:
-            Path(each).unlink(missing_ok=True)
-        return len(doomed)
+        obsolete = [
+            entry for entry in _entries(self._checkpoints) if entry.name.partition("-")[0] in prefixes
+        ]
+        for entry in obsolete:
+            Path(entry).unlink(missing_ok=True)
+        return len(obsolete)
 
     def unfinished(self) -> list[Path]:
         """The notes of this graph's builds that have neither completed nor failed."""
@@ -194,22 +205,22 @@ class Cache:
     def prune(self, before: float) -> tuple[int, int]:
         """Removes what no build has used since then. Returns the number of files, and their bytes."""
         needed: set[str] = set()
-        doomed = []
-        for each in _entries(self._checkpoints):
+        obsolete = []
+        for entry in _entries(self._checkpoints):
             with contextlib.suppress(OSError):
-                if each.stat().st_mtime >= before:
-                    needed.update(file.digest for file in _decoded(each).product.files.values())
+                if entry.stat().st_mtime >= before:
+                    needed.update(file.digest for file in _decoded(entry).product.files.values())
                     continue
-            doomed.append(each)
-        doomed += (
-            each
-            for each in (*_entries(self._objects), *_entries(f"{self.root}/folders"))
-            if each.name.removesuffix(_SEALED) not in needed and each.stat().st_mtime < before
+            obsolete.append(entry)
+        obsolete += (
+            entry
+            for entry in (*_entries(self._objects), *_entries(f"{self.root}/folders"))
+            if entry.name.removesuffix(_SEALED) not in needed and entry.stat().st_mtime < before
         )
-        size = sum(each.stat().st_size for each in doomed)
-        for each in doomed:
-            Path(each).unlink(missing_ok=True)
-        return len(doomed), size
+        size = sum(entry.stat().st_size for entry in obsolete)
+        for entry in obsolete:
+            Path(entry).unlink(missing_ok=True)
+        return len(obsolete), size
 
     def _prefix(self, step: str) -> str:
         return sha256(f"{self.workflow_id} {step}".encode())[:16]
@@ -221,7 +232,7 @@ class Cache:
         return self.root / "folders" / f"{sha256(os.fsencode(folder))[:32]}-{kind}"
 
     def _write(self, path: PathLike, body: bytes) -> None:
-        """Not synced: a file that a crash spoils is noticed, and costs only a rerun."""
+        """It is not synced: a file that a crash spoils is noticed, and costs only a rerun."""
         with self._staged() as (file, staged):
             file.write(sha256(body).encode() + b"\n" + body)
             file.flush()
@@ -240,7 +251,7 @@ def _checked(path: PathLike) -> bytes:
     with open(path, "rb", buffering=0) as file:
         digest, _, body = file.read().partition(b"\n")
     if digest != sha256(body).encode():
-        raise Damaged("its checkpoint is damaged")
+        raise CacheDamaged("its checkpoint is damaged")
     return body
 
 
@@ -248,7 +259,7 @@ def _decoded(path: PathLike) -> Checkpoint:
     try:
         return msgspec.json.decode(_checked(path), type=Checkpoint)
     except msgspec.DecodeError:
-        raise Damaged("its checkpoint is damaged") from None
+        raise CacheDamaged("its checkpoint is damaged") from None
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

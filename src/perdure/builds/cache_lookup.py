@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.builds.cache import Cache
-from perdure.builds.checkpoints import Checkpoints, Key, Pass
-from perdure.builds.digests import Measure, is_executable, listing, measure, opened
+from perdure.builds.checkpoints import CacheKey, Checkpoints, LookupPass
+from perdure.builds.digests import FileDigest, is_executable, listing, measure, opened
 from perdure.builds.fingerprints import Fingerprints
 from perdure.builds.folder_walk import IGNORE_FILE
 from perdure.builds.secret_files import holds_secret
@@ -27,13 +27,13 @@ from perdure.secrets.masking import Secrets
 
 
 class _Unusable(Exception):
-    pass
+    """A source or a tool cannot be used. The arguments are a code and a message."""
 
 
-class _Look(Struct, frozen=True):
+class _LastLookup(Struct, frozen=True):
     """How things stood when a node was last looked up."""
 
-    key: Key
+    key: CacheKey
     moment: int
     modified: dict[str, int]
     """The times of its sources."""
@@ -51,7 +51,8 @@ class Lookup:
         secrets: Secrets | None = None,
         dry: bool = False,
     ) -> None:
-        """A `dry` one writes nothing and runs nothing. A folder source leaves out what is `ignored`."""
+        """If it is `dry`, it writes nothing and runs nothing. A folder source leaves out what
+        is `ignored`."""
         self.ignored = frozenset(map(os.path.realpath, ignored))
         self._folder = folder
         self._cache = cache
@@ -59,31 +60,33 @@ class Lookup:
         self._dry = dry
         self._checkpoints = checkpoints
         self._secrets = secrets
-        self._fingerprints = checkpoints.neighbours.fingerprints if checkpoints else Fingerprints()
-        self._looks: dict[str, _Look] = {}
+        self._fingerprints = checkpoints.undeclared.fingerprints if checkpoints else Fingerprints()
+        self._looks: dict[str, _LastLookup] = {}
         self._modified: dict[str, int] = {}
         self._tools: dict[tuple[object, ...], str] = {}
 
     def find(
         self, requests: Sequence[Wanted], products: Mapping[str, Product], is_wanted: Callable[[], bool]
     ) -> dict[str, Found]:
-        """In plan order. It passes over a node that uses what is neither in `products` nor found here."""
+        """Looks nodes up in plan order, and skips any that uses a product which is not known yet."""
         known, found = dict(products), {}
         now = self._checkpoints.begin_pass() if self._checkpoints else None
         for wanted in requests:
             if is_wanted() and all(step in known for step, _ in wanted.uses):
                 try:
-                    found[wanted.step] = each = self._one(wanted, known, now)
+                    found[wanted.step] = result = self._find_one(wanted, known, now)
                 except _Unusable as error:
-                    found[wanted.step] = each = Found(fault=Remark(*error.args))
-                if each.hit:
+                    found[wanted.step] = result = Found(fault=Remark(*error.args))
+                if result.hit:
                     needed = (known[step] for step in sorted({step for step, _ in wanted.uses}))
                     known[wanted.step] = (
-                        replace(each.hit, behind=keys.behind(needed)) if wanted.is_chained else each.hit
+                        replace(result.hit, behind=keys.behind(needed)) if wanted.is_chained else result.hit
                     )
         return found
 
-    def again(self, wanted: Wanted, products: Mapping[str, Product], found: Found, now: Pass) -> Key | str:
+    def key_after_run(
+        self, wanted: Wanted, products: Mapping[str, Product], found: Found, now: LookupPass
+    ) -> CacheKey | str:
         """The key for the checkpoint of a node that has just run, or why it can have none."""
         assert self._checkpoints is not None
         changed = "A source, variable or tool changed after it was looked at"
@@ -96,12 +99,12 @@ class Lookup:
             return key if key and key.text == found.key else changed
         if key.node != look.key.node or not look.modified.items() <= self._modified.items():
             return changed
-        if paths := self._checkpoints.neighbours.touched_since(look.moment, wanted.step):
+        if paths := self._checkpoints.undeclared.touched_since(look.moment, wanted.step):
             return f"{paths[0]} changed while it ran (if a node writes that file, list it in {IGNORE_FILE})"
         return key
 
     def changed(self, sources: Mapping[str, File]) -> list[str]:
-        """The paths of those that are no longer as they were found."""
+        """The paths of the sources that are no longer as they were found."""
         return [file.path for name, file in sources.items() if not self._is_current(name, file)]
 
     def _is_current(self, name: str, file: File) -> bool:
@@ -110,20 +113,20 @@ class Lookup:
         except _Unusable:
             return False
 
-    def _one(self, wanted: Wanted, known: Mapping[str, Product], now: Pass | None) -> Found:
+    def _find_one(self, wanted: Wanted, known: Mapping[str, Product], now: LookupPass | None) -> Found:
         found, key = self._keyed(wanted, known, now)
         if not (key and now and self._checkpoints):
             return found
         modified = {path: self._modified[path] for path in wanted.sources.values() if path in self._modified}
-        self._looks[wanted.step] = _Look(key, now.moment, modified)
+        self._looks[wanted.step] = _LastLookup(key, now.moment, modified)
         try:
             return replace(found, key=key.text, hit=self._checkpoints.find(wanted.step, key, now))
         except OSError as error:
             return replace(found, key=key.text, damage=str(error.strerror))
 
     def _keyed(
-        self, wanted: Wanted, known: Mapping[str, Product], now: Pass | None
-    ) -> tuple[Found, Key | None]:
+        self, wanted: Wanted, known: Mapping[str, Product], now: LookupPass | None
+    ) -> tuple[Found, CacheKey | None]:
         sources = {name: self._source(name, path) for name, path in wanted.sources.items()}
         programs = {name: self._tool(name, wanted.environment) for name in wanted.tools}
         used: object = (
@@ -134,7 +137,7 @@ class Lookup:
         found = Found(
             wanted.configuration,
             sources,
-            {tool_versions.name_of(name): each for name, each in programs.items()},
+            {tool_versions.name_of(name): identity for name, identity in programs.items()},
         )
         if not (wanted.cached and now and self._checkpoints) or withheld.origin(used):
             return found, None
@@ -158,7 +161,7 @@ class Lookup:
         return File(path, measured.digest, measured.size, media.media_type_of(path), measured.executable)
 
     def _is_to_be_kept(self, real: str, digest: str) -> bool:
-        """Only evidence refers to the copy of a source, so one that holds a secret can do without."""
+        """Only evidence refers to the copy of a source, so a source that holds a secret is not copied."""
         if self._dry or not self._cache or os.path.exists(self._cache.path(digest)):
             return False
         return not (self._secrets and holds_secret(real, self._secrets))
@@ -172,11 +175,11 @@ class Lookup:
                 self._cache.put(file)
         return File(path, sha256(content), len(content), media.FOLDER)
 
-    def _measured(self, real: str, status: os.stat_result) -> Measure:
+    def _measured(self, real: str, status: os.stat_result) -> FileDigest:
         """A large file is read only when it has changed."""
         if status.st_size < limits.MIB or not stat.S_ISREG(status.st_mode):
             return measure(opened(real))
-        return Measure(self._fingerprints.digest(real, status), status.st_size, is_executable(status))
+        return FileDigest(self._fingerprints.digest(real, status), status.st_size, is_executable(status))
 
     def _tool(self, name: str, own: Mapping[str, str]) -> str:
         """A program is known by its file, and a command such as `node --version` by that and its output."""
@@ -198,3 +201,11 @@ class Lookup:
             raise _Unusable(
                 "node.tools.unusable", f"Cannot use the tool {tool_versions.name_of(name)}: {error.strerror}"
             ) from None
+
+
+def look_up_tools(
+    tools: tuple[str, ...], folder: Path, environment: Mapping[str, str], own_variables: dict[str, str]
+) -> Found:
+    """Identifies a node's tools on a worker, which has no cache. The result has only `tools` or a `fault`."""
+    wanted = Wanted("", "", {}, (), tools, (), False, own_variables)
+    return Lookup(folder, None, environment, ()).find([wanted], {}, lambda: True)[""]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perdure.builds.cache import Cache
 from perdure.builds.cache_lookup import Lookup
 from perdure.builds.checkpoints import Checkpoints
-from perdure.builds.digests import Measure, measure, opened
+from perdure.builds.digests import FileDigest, measure, opened
 from perdure.builds.secret_files import holds_secret
 from perdure.builds.staging import Staging
 from perdure.engine import withheld
@@ -24,8 +24,8 @@ from perdure.languages.graph.reports import Collected, Collecting, Product
 from perdure.secrets.masking import Secrets
 
 
-class Keeping(Struct, frozen=True):
-    """What a build adds to the taking in of a node's artifacts."""
+class CacheTarget(Struct, frozen=True):
+    """Where and how a build keeps a node's artifacts."""
 
     cache: Cache
     checkpoints: Checkpoints
@@ -33,17 +33,18 @@ class Keeping(Struct, frozen=True):
     """Whether the node's action was seen to end, in the surroundings in which it was looked up."""
     is_python: bool
     uses_secrets: bool
-    """Its artifacts may then hold one in a form that no search would find, such as an archive."""
+    """Its artifacts may then hold a secret in a form that no search would find, such as an archive."""
 
 
 def collect(
-    request: Collecting, staging: Staging, keeping: Keeping | None, lookup: Lookup, secrets: Secrets
+    request: Collecting, staging: Staging, target: CacheTarget | None, lookup: Lookup, secrets: Secrets
 ) -> Collected:
-    """In a build the copy in the cache is what is validated, since nothing can change that afterwards.
+    """Measures and validates a node's artifacts and, in a build, stores them.
 
-    One that is sealed is the exception.
+    In a build the copy in the cache is validated, since nothing can change that afterwards. A sealed artifact
+    is validated where the node wrote it.
     """
-    cache, found_secret = keeping.cache if keeping else None, False
+    cache, found_secret = target.cache if target else None, False
     step = StepId(request.step)
     folder = staging.workdir(step) / (request.namespace or "")
     files: dict[str, File] = {}
@@ -60,7 +61,9 @@ def collect(
             faults.append(Remark("node.artifacts.missing", message))
             continue
         try:
-            measured, holds = _kept(path, keeping, secrets) if keeping else (measure(opened(path)), False)
+            measured, holds = (
+                _store_artifact(path, target, secrets) if target else (measure(opened(path)), False)
+            )
             found_secret |= holds
             file = File(
                 declared.path,
@@ -70,7 +73,7 @@ def collect(
                 measured.executable,
                 declared.fidelity,
             )
-            if any(each.get(name) != file.digest for each in request.judged):
+            if any(judged_digests.get(name) != file.digest for judged_digests in request.judged):
                 message = f"The artifact {name}, {declared.path}, was changed by a command that validates"
                 faults.append(Remark("validation.altered", f"{message}; such a command may only read"))
                 continue
@@ -95,7 +98,9 @@ def collect(
                 advice = "if the node skips work that is done already, mark it idempotent: true"
                 faults.append(Remark("node.artifacts.untouched", f"{message}; {advice}"))
         if file.validation == "invalid":
-            remarks = (each.message for v in file.verdicts if v.state == "invalid" for each in v.diagnostics)
+            remarks = (
+                remark.message for v in file.verdicts if v.state == "invalid" for remark in v.diagnostics
+            )
             faults.append(
                 Remark(
                     "validation.invalid",
@@ -105,17 +110,17 @@ def collect(
     message = "changed after it was looked at, so the node may have read other bytes than its evidence names"
     changed = lookup.changed(request.found.sources if cache else _not_written(request))
     warnings += [Remark("node.sources.changed", f"The source {path} {message}") for path in changed]
-    if keeping and request.found.key and not faults:
+    if target and request.found.key and not faults:
         product, held = replace(request.product, files=files), secrets.declared if found_secret else ()
-        if why := _checkpoint(request, product, held, keeping, lookup, secrets):
+        if why := _checkpoint(request, product, held, target, lookup, secrets):
             warnings.append(Remark("cache.skipped", f"{why}, so the node has no checkpoint"))
     return Collected(files, tuple(faults), tuple(warnings))
 
 
-def _kept(path: Path, keeping: Keeping, secrets: Secrets) -> tuple[Measure, bool]:
-    """Also says whether a secret was found in the file."""
-    cache, holds = keeping.cache, holds_secret(path, secrets)
-    measured = cache.put_sealed(opened(path)) if holds or keeping.uses_secrets else cache.put(opened(path))
+def _store_artifact(path: Path, target: CacheTarget, secrets: Secrets) -> tuple[FileDigest, bool]:
+    """Puts a file into the cache, sealed if need be. Also returns whether a secret was found in it."""
+    cache, holds = target.cache, holds_secret(path, secrets)
+    measured = cache.put_sealed(opened(path)) if holds or target.uses_secrets else cache.put(opened(path))
     if holds:
         # A build that did not know it for a secret may have kept it in clear.
         Path(cache.path(measured.digest)).unlink(missing_ok=True)
@@ -123,11 +128,11 @@ def _kept(path: Path, keeping: Keeping, secrets: Secrets) -> tuple[Measure, bool
 
 
 def digests(declared: dict[str, Declared], folder: Path) -> dict[str, str]:
-    """Of the artifacts that are there."""
+    """The digests of the declared artifacts that exist, by name."""
     found = {}
-    for name, each in declared.items():
+    for name, artifact in declared.items():
         with contextlib.suppress(OSError):
-            found[name] = measure(opened(folder / each.path)).digest
+            found[name] = measure(opened(folder / artifact.path)).digest
     return found
 
 
@@ -139,12 +144,12 @@ def _is_source(request: Collecting, declared: Declared) -> bool:
 
 def _not_written(request: Collecting) -> dict[str, File]:
     """Outside a build, a node's own artifact may be one of its sources, or be in one."""
-    paths = (Path(request.namespace or "", each.path) for each in request.declared.values())
-    written = {each for path in paths for each in (path, *path.parents)}
+    paths = (Path(request.namespace or "", artifact.path) for artifact in request.declared.values())
+    written = {place for path in paths for place in (path, *path.parents)}
     return {name: file for name, file in request.found.sources.items() if Path(file.path) not in written}
 
 
-def judged(name: str, path: Path) -> Verdict:
+def run_validator(name: str, path: Path) -> Verdict:
     from perdure.builds import validators
 
     return validators.validate(name, path)
@@ -156,7 +161,7 @@ def _validated(
     if how == "skipped":
         return replace(file, validation="skipped")
     own = media.validator_of(declared.media_type) if how == "full" else None
-    verdicts = [judged(name, path) for name in dict.fromkeys([own, *declared.validators]) if name]
+    verdicts = [run_validator(name, path) for name in dict.fromkeys([own, *declared.validators]) if name]
     for schema in declared.schemas:
         from perdure.builds import validators
 
@@ -166,8 +171,10 @@ def _validated(
         remark = Remark("validation.unavailable", f"there is no validator for {declared.media_type}")
         verdicts = [Verdict("none", VALIDATORS_VERSION, "perdure", "unavailable", (remark,))]
     masked = tuple(
-        replace(each, diagnostics=tuple(Remark(r.code, secrets.mask(r.message)) for r in each.diagnostics))
-        for each in verdicts
+        replace(
+            verdict, diagnostics=tuple(Remark(r.code, secrets.mask(r.message)) for r in verdict.diagnostics)
+        )
+        for verdict in verdicts
     )
     return replace(file, validation=validity(masked), verdicts=masked) if masked else file
 
@@ -176,15 +183,18 @@ def _checkpoint(
     request: Collecting,
     product: Product,
     held: Iterable[str],
-    keeping: Keeping,
+    target: CacheTarget,
     lookup: Lookup,
     secrets: Secrets,
 ) -> str | None:
-    """Returns why there is none, where the author would want to know. `held` names the secrets in it."""
-    if not keeping.has_run:
+    """Writes the node's checkpoint, or returns why it has none if the author would want to know.
+
+    `held` names the secrets that its artifacts may hold.
+    """
+    if not target.has_run:
         return "It did not run within this execution"
-    now = keeping.checkpoints.begin_pass()
-    if isinstance(key := lookup.again(request.wanted, request.products, request.found, now), str):
+    now = target.checkpoints.begin_pass()
+    if isinstance(key := lookup.key_after_run(request.wanted, request.products, request.found, now), str):
         return key
     values = [product.outputs, product.report]
     # A validator that is not installed today may be tomorrow.
@@ -193,14 +203,14 @@ def _checkpoint(
         return None
     if secrets.mask_json(values) != values:
         return "Its outputs hold a secret"
-    if keeping.is_python and request.imports is None:
+    if target.is_python and request.imports is None:
         return "What it imported is not known"
     if changed := now.changed_imports(request.imports):
         return f"What it imported as {changed[0]} is not what is here now"
-    if changed := keeping.checkpoints.changed_data(request.step, request.imports):
+    if changed := target.checkpoints.changed_data(request.step, request.imports):
         return f"{changed[0]} changed after it was read"
     try:
-        keeping.checkpoints.save(request.step, key, product, request.imports, held, now)
+        target.checkpoints.save(request.step, key, product, request.imports, held, now)
     except OSError as error:
         return f"The cache cannot be written ({error.strerror})"
     return None

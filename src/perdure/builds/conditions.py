@@ -15,7 +15,7 @@ class Conditions(Struct, frozen=True, omit_defaults=True):
     imports: Json = None
     """What a Python action has reported of its modules and files."""
     variables: tuple[str, ...] = ()
-    """Those that such an action has read, and the secrets that an artifact may hold."""
+    """The variables that such an action has read, and the secrets that an artifact may hold."""
     values: str = ""
     """The digest of their values."""
     left: dict[str, str] = {}
@@ -23,11 +23,11 @@ class Conditions(Struct, frozen=True, omit_defaults=True):
     data: tuple[str, ...] = ()
     """The files under the graph's folder that an action has read, and that its key does not cover."""
     content: str = ""
-    """The digest of those."""
+    """The digest of those files."""
 
 
 def variables_read(imports: Json) -> set[str]:
-    """By a Python action, according to its report."""
+    """The variables that a Python action has read, according to its report."""
     return set(filter(is_input_variable, imports.get("variables", ()) if isinstance(imports, dict) else ()))
 
 
@@ -36,7 +36,7 @@ def data_read(imports: Json) -> dict[str, str]:
     return dict(imports.get("data", {})) if isinstance(imports, dict) else {}
 
 
-class Variables:
+class VariableDigests:
     """Makes digests of the environment that betray no value."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Variables:
         self._dry = dry
 
     def digest(self, names: Iterable[str], salt: str) -> str:
-        """The salt lies in the cache, so a secret is also put under the user's key, lest it be guessed."""
+        """The salt lies in the cache, so a digest with a secret in it also takes the user's key."""
         present = sorted(self._environment.keys() & set(names))
         data = os.fsencode("\0".join([salt, *(f"{name}={self._environment[name]}" for name in present)]))
         if self._secret.isdisjoint(present):

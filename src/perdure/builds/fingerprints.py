@@ -21,7 +21,7 @@ class Fingerprints:
         self._remembered = remembered or {}
         self.used: dict[str, list[Any]] = {}
         """What is worth remembering: by path, the marks and then the digest."""
-        self.has_news = False
+        self.has_changes = False
 
     def digest(self, path: str, status: os.stat_result) -> str:
         """Raises OSError if the file must be read and cannot be."""
@@ -34,7 +34,7 @@ class Fingerprints:
         is_settled = status.st_ctime_ns < time.time_ns() - tick
         digest = measure(opened(path)).digest
         if is_settled:
-            self.used[path], self.has_news = [marks, digest], True
+            self.used[path], self.has_changes = [marks, digest], True
         return digest
 
     def of_undeclared(self, path: str, status: os.stat_result) -> str:

@@ -12,7 +12,7 @@ _HEADER = struct.Struct("iIII")
 
 
 class FolderEvents:
-    """Where the system has no such service or has used it up, nothing is ever known."""
+    """Wraps inotify. Where the system lacks it or has used it up, `take` always returns None."""
 
     def __init__(self) -> None:
         import ctypes

@@ -46,7 +46,10 @@ class FolderWalk:
             self._events = None
 
     def files(self, *, watching: bool = False) -> Iterator[tuple[str, os.stat_result]]:
-        """Links are followed, and what cannot be read is passed over. `watching` prepares for `changes`."""
+        """Yields each file with its status. Links are followed, and what cannot be read is skipped.
+
+        `watching` prepares for `changes`.
+        """
         self._events = self._events or (FolderEvents() if watching else None)
         self._watched, self._links = {}, set()
         pending = [("", self._folder, self._outer_rules)]
@@ -94,7 +97,7 @@ class FolderWalk:
         if self._events is None or (events := self._events.take()) is None:
             return None
         paths = set(self._links)
-        for prefix, name, is_folder in (each for each in events if each[0] in self._watched):
+        for prefix, name, is_folder in (event for event in events if event[0] in self._watched):
             real, rules = self._watched[prefix]
             if name in _IGNORE_FILES or (prefix and name in _MARKERS):
                 return None
@@ -115,13 +118,19 @@ class FolderWalk:
         """Whether any ignore file excludes one file, or a folder on the way to it."""
         rules, prefix = self._outer_rules, ""
         for name in path.split("/"):
-            rules = (*rules, *(_rule(f"{self._folder}/{prefix}{each}", "", prefix) for each in _IGNORE_FILES))
+            rules = (
+                *rules,
+                *(
+                    _rule(f"{self._folder}/{prefix}{ignore_file}", "", prefix)
+                    for ignore_file in _IGNORE_FILES
+                ),
+            )
             prefix += f"{name}/"
             if _excludes(rules, path if prefix == f"{path}/" else prefix):
                 return True
         return False
 
-    def is_disowned(self, path: str) -> bool:
+    def is_in_own_ignore_file(self, path: str) -> bool:
         """Whether the folder's own ignore file excludes it. Git's says only that it is not to be shared."""
         return bool(self._own_rule and self._own_rule(path))
 
@@ -132,11 +141,11 @@ class FolderWalk:
 
     @functools.cached_property
     def _outer_rules(self) -> tuple[Rule, ...]:
-        """Those of the repository above the folder, unless it ignores the whole folder."""
+        """The rules of the repository above the folder, unless it ignores the whole folder."""
         folder = Path(self._folder)
-        top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
+        top = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), folder)
         rules: list[Rule] = []
-        for parent in reversed([each for each in folder.parents if each.is_relative_to(top)]):
+        for parent in reversed([above for above in folder.parents if above.is_relative_to(top)]):
             if os.path.exists(path := parent / ".gitignore"):
                 rules.append(_rule(str(path), f"{folder.relative_to(parent)}/", ""))
         return () if _excludes(tuple(rules), "") else tuple(rules)
@@ -144,7 +153,7 @@ class FolderWalk:
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     with contextlib.suppress(OSError), os.scandir(folder) as found:
-        return {each.name: each for each in sorted(found, key=lambda each: each.name)}
+        return {entry.name: entry for entry in sorted(found, key=lambda entry: entry.name)}
     return {}
 
 
@@ -157,7 +166,8 @@ def _excludes(rules: tuple[Rule, ...], path: str) -> bool:
 
 
 def _rule(file: str, added: str, removed: str) -> Rule:
-    """A path from the graph's folder is one from the file's once it has lost and gained these prefixes."""
+    """Reads an ignore file. A path from the graph's folder loses and gains these prefixes to be one from
+    there."""
     with contextlib.suppress(OSError):
         if os.path.isfile(file):
             check = _compiled(Path(file).read_bytes())
@@ -172,7 +182,7 @@ def _compiled(content: bytes) -> Rule:
     lines = os.fsdecode(content).removeprefix("\ufeff").splitlines()
     patterns: list[Any] = []
     fixed_parts = []
-    for line in (each for each in lines if each.strip() and not each.startswith("#")):
+    for line in (text for text in lines if text.strip() and not text.startswith("#")):
         with contextlib.suppress(ValueError, re.error):  # Git too passes over a malformed pattern.
             patterns += GitIgnoreSpec.from_lines([line]).patterns
             fixed_parts.append(max(re.split(r"\[.*\]|[*?/\\!\s]", line), key=len))

@@ -12,11 +12,11 @@ from perdure.builds import bytecode
 from perdure.builds.build_context import Building
 from perdure.builds.cache import unusable
 from perdure.builds.cache_lookup import Lookup
-from perdure.builds.collection import Keeping, collect, digests
+from perdure.builds.collection import CacheTarget, collect, digests
 from perdure.builds.conditions import variables_read
 from perdure.builds.digests import measure, opened
-from perdure.builds.protected_inputs import Originals
-from perdure.builds.publishing import Abandoned
+from perdure.builds.protected_inputs import ProtectedInputs
+from perdure.builds.publishing import PublishAbandoned
 from perdure.builds.staging import Staging
 from perdure.builds.undeclared_files import BuildRun
 from perdure.connectors.context import ActionContext
@@ -78,27 +78,27 @@ class Workshop:
     def process_begins(self, step: StepId) -> None:
         """A command or an action of a node is about to start."""
         if self.build and self._checkpoints:
-            (neighbours := self._checkpoints.neighbours).began(step.owner)
+            (undeclared := self._checkpoints.undeclared).began(step.owner)
             if not self._has_begun:
                 self._has_begun = True
-                bytecode.remove_outdated(str(self._folder), neighbours.paths, self.build.read, self.ignored)
+                bytecode.remove_outdated(str(self._folder), undeclared.paths, self.build.read, self.ignored)
 
     def undeclared_variables(self, step: str, imports: Json) -> set[str]:
         """The variables in the node's key that its `env` does not list. Empty outside a build."""
         if not (self.build and self._checkpoints):
             return set()
-        named = self._checkpoints.neighbours.implied[step].variables
+        named = self._checkpoints.undeclared.implied[step].variables
         return (named | variables_read(imports)) - self.build.tasks[step].env.keys()
 
     def perform(self, action: Action, is_wanted: Callable[[], bool]) -> Outcome:
-        """Blocks, so it runs on a thread of its own."""
+        """Carries out one step on files. It blocks, so it runs on a thread of its own."""
         try:
             with self._opening:
                 if self._cache and not self._is_open:
                     self._cache.create()
                     self._is_open = True
             return Done(msgspec.to_builtins(self._operations[action.type](action, is_wanted)))
-        except Abandoned:
+        except PublishAbandoned:
             return Unknown("signal")
         except OSError as error:
             return Failed("cache.failed", unusable(error))
@@ -112,7 +112,7 @@ class Workshop:
     def process_ended(self, step: StepId) -> None:
         """The result of a node's command or action is committed."""
         if self._checkpoints:
-            self._checkpoints.neighbours.ended(step.owner)
+            self._checkpoints.undeclared.ended(step.owner)
 
     def discard_staged(self, step: StepId) -> None:
         """Once the journal has the artifacts' digests, the copies in the cache are all that is needed."""
@@ -130,7 +130,7 @@ class Workshop:
 
     def _collect(self, action: Action, is_wanted: Callable[[], bool]) -> object:
         request: Collecting = action.context
-        return collect(request, self.staging, self._keeping(request), self._lookup, self._secrets)
+        return collect(request, self.staging, self._cache_target(request), self._lookup, self._secrets)
 
     def _screen(self, action: Action, is_wanted: Callable[[], bool]) -> object:
         from perdure.builds.screening import screen
@@ -138,13 +138,13 @@ class Workshop:
         assert self.build is not None
         return screen(action.context, self.build.cache, self._scratch, self._secrets, is_wanted)
 
-    def _keeping(self, request: Collecting) -> Keeping | None:
+    def _cache_target(self, request: Collecting) -> CacheTarget | None:
         if not (self.build and self._checkpoints):
             return None
         cache, task = self.build.cache, self.build.tasks[request.step]
         variables = {*task.env, *self.undeclared_variables(request.step, request.imports)}
-        given = (file.digest for each in request.products.values() for file in each.files.values())
-        return Keeping(
+        given = (file.digest for product in request.products.values() for file in product.files.values())
+        return CacheTarget(
             cache,
             self._checkpoints,
             has_run=self.staging.has_begun(StepId(request.step)) or request.step in self._recorded,
@@ -162,11 +162,11 @@ class Workshop:
             message = f"{edited} has changed, and a later build has used the output directory; build again"
             return dict.fromkeys(request.files, Remark("publish.stale", message))
         assert self._checkpoints is not None
-        (neighbours := self._checkpoints.neighbours).look(is_last=True)
+        (undeclared := self._checkpoints.undeclared).look(is_last=True)
         stale: dict[str, str] = {}
         for step, needs, sources in request.read:
-            paths = [stale[each] for each in needs if each in stale]
-            if paths := paths or self._lookup.changed(sources) or neighbours.outdated(step):
+            paths = [stale[need] for need in needs if need in stale]
+            if paths := paths or self._lookup.changed(sources) or undeclared.outdated(step):
                 stale[step] = paths[0]
         faults = {
             role: Remark(
@@ -176,8 +176,8 @@ class Workshop:
             if step in stale
         }
         files = {role: file for role, file in request.files.items() if role not in faults}
-        originals = Originals(self._folder, {*build.read, *build.bundled}, self._lookup.ignored)
-        return faults | build.output.publish(files, build.cache, originals, is_wanted)
+        protected = ProtectedInputs(self._folder, {*build.read, *build.bundled}, self._lookup.ignored)
+        return faults | build.output.publish(files, build.cache, protected, is_wanted)
 
     def _edited(self, bundled: Mapping[str, bytes]) -> Iterator[str]:
         for path, content in bundled.items():

@@ -13,14 +13,17 @@ from msgspec import Struct
 from perdure.builds.digests import walk
 
 
-class Furniture(Struct, frozen=True):
+class HermeticFiles(Struct, frozen=True):
+    """The files that a hermetic node is given."""
+
     paths: tuple[str, ...]
     """Its sources, and its tools that are named by a path. All begin at the graph's folder."""
     bundled: Mapping[str, bytes]
     """What `workflow.files` lists, as the run has it."""
 
     def home(self, root: Path) -> Path:
-        """Deep enough in `root` for a path that begins with .. to stay inside."""
+        """The folder in which it runs: deep enough in `root` for a path that begins with .. to
+        stay inside."""
         depth = max((path.split("/").count("..") for path in (*self.paths, *self.bundled)), default=0)
         return root.joinpath(*["folder"] * (depth + 1))
 
@@ -46,6 +49,6 @@ class Furniture(Struct, frozen=True):
 
 
 def _copy(origin: Path, copy: Path) -> None:
-    """Two sources may overlap."""
+    """Copies a file once, though two sources may overlap."""
     if not copy.exists():
         shutil.copy2(origin, copy)

@@ -1,4 +1,4 @@
-"""What a node depends on without declaring it: whatever its scripts name, and the scripts that those name."""
+"""Finds what a node depends on without declaring it: what its scripts name, and what those name in turn."""
 
 import contextlib
 import functools
@@ -36,18 +36,20 @@ _RUNNERS = frozenset(["uv", "poetry", "pdm"])
 _PROJECT_PYTHON = ".venv/bin/python"
 
 
-class Implied(Struct):
+class Dependencies(Struct):
+    """What one node's scripts name."""
+
     files: dict[str, Use] = {}
     """By path from the graph's folder, or absolute. Each has its first use, and need not exist."""
     written: set[str] = set()
-    """Those that it writes, whether or not it reads them first."""
+    """The files that it writes, whether or not it reads them first."""
     patterns: set[str] = set()
     folders: set[str] = set()
-    """Those of which it may read any file."""
+    """The folders of which it may read any file."""
     programs: dict[str, str] = {}
     """By name, the path that the node's own $PATH gives."""
     variables: set[str] = set()
-    """Only those that are set."""
+    """The variables that it names and that are set."""
 
     def writes(self, path: str) -> bool:
         return self.files.get(path) in ("writes", "appends")
@@ -56,7 +58,7 @@ class Implied(Struct):
 class _Script(Struct, frozen=True):
     text: str
     path: str
-    """Empty for one that stands in the graph."""
+    """It is empty for a script that stands in the graph."""
     is_shell: bool
 
 
@@ -76,7 +78,7 @@ def is_input_variable(name: str) -> bool:
     return name not in _NEVER and not name.startswith("PERDURE_")
 
 
-class Implications:
+class DependencyFinder:
     """Each file and word is looked at once, however many nodes name it."""
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
@@ -90,19 +92,19 @@ class Implications:
         self._words = functools.cache(self._read_words)
         self._editables = functools.cache(python_imports.editables_of)
         self._portable = functools.cache(self._find_portable)
-        self._modules = python_imports.Modules(folder)
+        self._modules = python_imports.ImportFollower(folder)
 
-    def of(self, task: Task) -> Implied:
+    def of(self, task: Task) -> Dependencies:
         own = task.environment
         environment = {**self._environment, **own}
-        implied = Implied(variables=self._inputs.intersection(ALWAYS_READ))
-        commands = [command for each in task.artifacts.values() for command in each.commands]
+        implied = Dependencies(variables=self._inputs.intersection(ALWAYS_READ))
+        commands = [command for artifact in task.artifacts.values() for command in artifact.commands]
         if task.contract.name == SHELL:
             commands += str(task.parameters.get("script", "")), *map(str, task.parameters.get("argv", ()))
         queue = [_Script(text, "", True) for text in (*commands, *task.variables.values())]
         if task.contract.name != SHELL:
             queue.append(_Script(repr(task.parameters), "", False))
-        tools = [each.split()[0] for each in task.tools]
+        tools = [tool.split()[0] for tool in task.tools]
         followed = {*task.sources.values(), *task.modules, *tools}
         queue += filter(None, map(self._script, sorted(followed)))
         search = environment.get("PATH", os.defpath)
@@ -135,19 +137,21 @@ class Implications:
                 follow((path, "reads") for path in sorted(self._imported(imports, roots, implied)))
         implied.variables -= own.keys()
         implied.folders = {
-            each
-            for each in implied.folders - implied.written
-            if not any(f"{each}/".startswith(f"{source}/") for source in task.sources.values())
+            folder
+            for folder in implied.folders - implied.written
+            if not any(f"{folder}/".startswith(f"{source}/") for source in task.sources.values())
         }
         return implied
 
-    def _imported(self, imports: Imports, roots: Iterable[str], implied: Implied) -> set[str]:
+    def _imported(self, imports: Imports, roots: Iterable[str], implied: Dependencies) -> set[str]:
         """The modules that its Python runs. An editable package elsewhere is added whole, for its data."""
-        editables = [self._editables(each) for each in sorted(set(implied.programs.values()))]
-        packages = {name: self._portable(path) for each in editables for name, path in each.packages.items()}
+        editables = [self._editables(program) for program in sorted(set(implied.programs.values()))]
+        packages = {
+            name: self._portable(path) for installed in editables for name, path in installed.packages.items()
+        }
         roots = [
             *roots,
-            *(self._portable(root) for each in editables for root in each.roots),
+            *(self._portable(root) for installed in editables for root in installed.roots),
             *(posixpath.dirname(path) for path in packages.values()),
         ]
         files, names = self._modules.reached(imports, roots)
@@ -184,18 +188,18 @@ class Implications:
         imports = (
             imports_of(text) if is_python else python_imports.inline_imports(text) if is_shell else Imports()
         )
-        added = [posixpath.join(start, each) for each in imports.folders for start in ("", beside)]
+        added = [posixpath.join(start, folder) for folder in imports.folders for start in ("", beside)]
         return _Words(
             mentions.variables(text) & self._inputs,
             programs,
             paths,
-            {self._portable(each) for each in folders if self._is_own_folder(each)},
+            {self._portable(folder) for folder in folders if self._is_own_folder(folder)},
             imports,
             [beside, *entered, *named(mentions.python_path(text)), *added],
         )
 
     def _find_portable(self, path: str) -> str:
-        """From the graph's folder, if it is under that."""
+        """The path from the graph's folder if it is under that, and otherwise the path as it is."""
         inside = os.path.relpath(os.path.realpath(self._folder / path), self._real)
         return inside if inside.partition("/")[0] != ".." else posixpath.normpath(path)
 
@@ -204,8 +208,13 @@ class Implications:
         if not os.path.isdir(whole := os.path.join(self._folder, path)):
             return False
         real = os.path.join(os.path.realpath(whole), "")
-        around = self._real, self._environment.get("HOME", ""), self._environment.get("TMPDIR", ""), "/tmp"
-        if any(f"{each}/".startswith(real) for each in around):
+        surrounding = (
+            self._real,
+            self._environment.get("HOME", ""),
+            self._environment.get("TMPDIR", ""),
+            "/tmp",
+        )
+        if any(f"{outer}/".startswith(real) for outer in surrounding):
             return False
         return not (path.startswith("/") and real.startswith(_SYSTEM))
 
@@ -225,7 +234,7 @@ class Implications:
         return None
 
     def _read_script(self, path: str) -> _Script | None:
-        """None unless the file looks like a script."""
+        """Returns None unless the file looks like a script."""
         suffix = posixpath.splitext(path)[1]
         if not (status := self._status(path)) or status.st_size > _LONGEST_SCRIPT:
             return None
@@ -238,7 +247,7 @@ class Implications:
         return None
 
     def _find_program(self, word: str, search: str) -> str | None:
-        folders = (os.path.join(self._folder, each) for each in search.split(os.pathsep))
+        folders = (os.path.join(self._folder, folder) for folder in search.split(os.pathsep))
         return shutil.which(word, path=os.pathsep.join(folders))
 
 

@@ -15,8 +15,8 @@ from collections.abc import Container, Mapping
 from msgspec import Struct
 
 from perdure.builds.digests import opened
-from perdure.builds.implied_dependencies import Implied
-from perdure.builds.scanning import Seen
+from perdure.builds.implied_dependencies import Dependencies
+from perdure.builds.scanning import FileState
 from perdure.languages.graph.mentions import is_script
 from perdure.lazy_regex import lazily
 
@@ -34,7 +34,8 @@ class Leftover(Struct):
 
 
 def own_output() -> Leftover:
-    """A file that takes what a build prints. It grows after the last look, which is not an edit."""
+    """The entry for a file to which the build's own output goes. It grows after the last look, which is no
+    edit."""
     return Leftover("", sys.maxsize, is_log=True)
 
 
@@ -46,34 +47,36 @@ def ends_with_mention(folder: str, path: str, run_id: str) -> bool:
     return False
 
 
-def is_log(path: str, running: Mapping[str, Implied]) -> bool:
-    return bool(_LOG.search(path)) or any(each.files.get(path) == "appends" for each in running.values())
+def is_log(path: str, running: Mapping[str, Dependencies]) -> bool:
+    return bool(_LOG.search(path)) or any(
+        implied.files.get(path) == "appends" for implied in running.values()
+    )
 
 
-def is_read(path: str, running: Mapping[str, Implied]) -> bool:
-    """Whether it is evidently an input: a script, or a file that one of theirs reads."""
-    return is_script(path) or any(each.files.get(path) == "reads" for each in running.values())
+def is_read(path: str, running: Mapping[str, Dependencies]) -> bool:
+    """Whether the file is evidently an input: a script, or a file that a running node's script reads."""
+    return is_script(path) or any(implied.files.get(path) == "reads" for implied in running.values())
 
 
-def is_theirs(
-    path: str, running: Mapping[str, Implied], before: Mapping[str, Seen], left: Container[str]
+def is_written_by_nodes(
+    path: str, running: Mapping[str, Dependencies], before: Mapping[str, FileState], left: Container[str]
 ) -> bool:
-    """Whether a file that has changed while these nodes ran was written by them. `left` has the leftovers."""
-    if any(each.writes(path) for each in running.values()):
+    """Whether the running nodes wrote a file that has changed. `left` has the known leftovers."""
+    if any(implied.writes(path) for implied in running.values()):
         return True
     if running and path not in before:
         # A new chapter, as against a scratch file, is one more of the files that a pattern or folder takes.
-        patterns = [pattern for each in running.values() for pattern in each.patterns]
+        patterns = [pattern for implied in running.values() for pattern in implied.patterns]
         if suffix := os.path.splitext(path)[1]:
             patterns += (
-                f"{glob.escape(name)}/*{suffix}" for each in running.values() for name in each.folders
+                f"{glob.escape(name)}/*{suffix}" for implied in running.values() for name in implied.folders
             )
-        taking = (each for each in patterns if fnmatch.fnmatchcase(path, each))
-        return not any(name not in left for each in taking for name in fnmatch.filter(before, each))
+        taking = (pattern for pattern in patterns if fnmatch.fnmatchcase(path, pattern))
+        return not any(name not in left for pattern in taking for name in fnmatch.filter(before, pattern))
     return is_log(path, running) and not is_read(path, running)
 
 
-def was_edited(leftover: Leftover, now: Seen) -> bool:
+def was_edited(leftover: Leftover, now: FileState) -> bool:
     """Whether someone has changed it since the last build, other than by emptying it or cutting a log."""
     is_cut = now.size == 0 or (leftover.is_log and now.size <= leftover.size)
     return now.fingerprint != leftover.fingerprint and not is_cut

@@ -1,4 +1,4 @@
-"""What a build reads and must never write over."""
+"""Tells which paths a build reads, and so must never publish over."""
 
 import contextlib
 import os
@@ -8,12 +8,12 @@ from pathlib import Path
 from perdure.builds.digests import walk
 
 
-class Originals:
+class ProtectedInputs:
     def __init__(self, folder: Path, paths: Iterable[str], ignored: Collection[str]) -> None:
         """`paths` are of files and folders. What is `ignored` is no part of a folder around it."""
         self._ignored = ignored
         self._places: set[str] = set()
-        for path in (folder / each for each in paths):
+        for path in (folder / given for given in paths):
             # Where it is a link, the link is as much the source as what it leads to.
             self._places |= {
                 os.path.realpath(path),
@@ -21,13 +21,13 @@ class Originals:
             }
             with contextlib.suppress(OSError):
                 links = (
-                    (each for _, each in walk(path, ignored) if each.is_symlink()) if path.is_dir() else ()
+                    (entry for _, entry in walk(path, ignored) if entry.is_symlink()) if path.is_dir() else ()
                 )
                 self._places.update(map(os.path.realpath, links))
 
     def __contains__(self, real: object) -> bool:
         path = Path(str(real))
-        for each in map(str, (path, *path.parents)):
-            if each in self._places or each in self._ignored:
-                return each in self._places
+        for place in map(str, (path, *path.parents)):
+            if place in self._places or place in self._ignored:
+                return place in self._places
         return False

@@ -1,4 +1,7 @@
-"""The output directory. Every file is staged before any takes its place, and no link below it is followed."""
+"""Publishes files in the output directory.
+
+Every file is staged before any takes its place, and no link below the directory is followed.
+"""
 
 import contextlib
 import errno
@@ -13,28 +16,29 @@ import msgspec
 
 from perdure import limits
 from perdure.builds.cache import Cache
-from perdure.builds.digests import Measure, measure, opened
+from perdure.builds.digests import FileDigest, measure, opened
 from perdure.definition.canonical_json import sha256
 from perdure.journal.graph_reports import File, Remark
 from perdure.languages.graph.build_section import MANIFEST
 
 
-class Abandoned(Exception):
+class PublishAbandoned(Exception):
     """The build was stopped, and nothing was published."""
 
 
-class _Heading(msgspec.Struct):
+class _ManifestHeader(msgspec.Struct):
     started_at_unix_ms: int
 
 
 class OutputDirectory:
-    """From its first use until `close`, other builds wait, so that the manifest is that of the files."""
+    """It is locked from its first use until `close`, so that the manifest always describes the files beside
+    it."""
 
     def __init__(self, path: Path, started: int) -> None:
         """`started` is when the build began, as its manifest says."""
         self.path = path
         self.has_published = False
-        """In this execution."""
+        """Whether this execution has published a file."""
         self._started = started
         self._descriptor: int | None = None
 
@@ -50,8 +54,8 @@ class OutputDirectory:
             opened(MANIFEST, folder=self._locked(is_wanted), flags=os.O_NOFOLLOW) as file,
         ):
             size = min(os.fstat(file.fileno()).st_size, limits.MANIFEST_BYTES)
-            theirs = msgspec.json.decode(file.read(size), type=_Heading).started_at_unix_ms
-            # One from the future comes from a wrong clock.
+            theirs = msgspec.json.decode(file.read(size), type=_ManifestHeader).started_at_unix_ms
+            # A time in the future comes from a wrong clock.
             return self._started < theirs <= time.time() * 1000 + 1
         return False
 
@@ -63,7 +67,7 @@ class OutputDirectory:
         staged: dict[str, list[str]] = {}
 
         @contextlib.contextmanager
-        def noting(path: str, *roles: str) -> Iterator[None]:
+        def recording_fault(path: str, *roles: str) -> Iterator[None]:
             try:
                 yield
             except OSError as error:
@@ -74,20 +78,20 @@ class OutputDirectory:
         real = os.path.realpath(self.path)
         try:
             for role, file in files.items():
-                with noting(file.path, role):
+                with recording_fault(file.path, role):
                     if os.path.join(real, file.path) in sources:
                         raise OSError(errno.EEXIST, "it is a source of the build, or in a folder that is")
                     if file.path in staged or self._stage(file, cache, is_wanted):
                         staged.setdefault(file.path, []).append(role)
             # A crash from here on leaves no manifest, rather than the last build's.
             with (
-                noting(MANIFEST, *(role for roles in staged.values() for role in roles)),
+                recording_fault(MANIFEST, *(role for roles in staged.values() for role in roles)),
                 contextlib.suppress(FileNotFoundError),
             ):
                 if staged:
                     os.unlink(MANIFEST, dir_fd=self._descriptor)
             for path in [path for path, roles in staged.items() if roles[0] not in faults]:
-                with noting(path, *staged[path]):
+                with recording_fault(path, *staged[path]):
                     self._replace(path)
                     del staged[path]
         finally:
@@ -103,17 +107,17 @@ class OutputDirectory:
         self._replace(MANIFEST)
 
     def _stage(self, file: File, cache: Cache, is_wanted: Callable[[], bool]) -> bool:
-        """False where the file is there already."""
+        """Copies a file from the cache beside its place. Returns False if it is published already."""
         with self._parent(file.path, is_wanted) as (folder, name):
             with contextlib.suppress(OSError):
                 there = opened(name, folder=folder, flags=os.O_NOFOLLOW)
-                if measure(there) == Measure(file.digest, file.size, file.executable):
+                if measure(there) == FileDigest(file.digest, file.size, file.executable):
                     return False
             with _staging(folder, name, executable=file.executable) as copy:
 
                 def write(data: bytes) -> None:
                     if not is_wanted():
-                        raise Abandoned
+                        raise PublishAbandoned
                     copy.write(data)
 
                 cache.read(file.digest, write)
@@ -129,16 +133,16 @@ class OutputDirectory:
         *folders, name = path.split("/")
         with contextlib.ExitStack() as stack:
             folder = self._locked(is_wanted)
-            for each in folders:
+            for part in folders:
                 with contextlib.suppress(FileExistsError):
-                    os.mkdir(each, dir_fd=folder)
+                    os.mkdir(part, dir_fd=folder)
                     os.fsync(folder)
                 try:
-                    folder = os.open(each, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                    folder = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
                 except OSError as error:
                     is_in_the_way = error.errno in (errno.ENOTDIR, errno.ELOOP)
                     raise (
-                        OSError(error.errno, f"{each} is a link or a file") if is_in_the_way else error
+                        OSError(error.errno, f"{part} is a link or a file") if is_in_the_way else error
                     ) from None
                 stack.callback(os.close, folder)
             yield folder, name
@@ -153,13 +157,13 @@ class OutputDirectory:
             except BlockingIOError:
                 os.close(descriptor)
                 if not is_wanted():
-                    raise Abandoned from None
+                    raise PublishAbandoned from None
                 time.sleep(0.02)
         return self._descriptor
 
 
 def _staged_name(name: str) -> str:
-    """Always the same, so that the next build replaces what a crash has left."""
+    """The name is always the same, so that the next build replaces what a crash has left."""
     return f".perdure-publish-{sha256(os.fsencode(name))[:16]}"
 
 

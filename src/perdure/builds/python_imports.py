@@ -1,4 +1,4 @@
-"""What a command's Python can import, found without running it: libraries, editable installs and modules."""
+"""Finds what a command's Python can import, without running it: libraries, editable installs and modules."""
 
 import contextlib
 import functools
@@ -26,6 +26,8 @@ _MAIN = lazily(r"python[\d.]*[\"']?\s+(?:-\w+\s+)*?-m\s*([\w.]+)")
 
 
 class Editables(Struct):
+    """The editable installs of one Python."""
+
     roots: list[str] = []
     """The folders that they add to `sys.path`."""
     packages: dict[str, str] = {}
@@ -53,7 +55,7 @@ def editables_of(program: str) -> Editables:
     for site in _sites(program):
         for name in sorted(glob.glob("*.pth", root_dir=site)):
             paths = (os.path.join(site, line.strip(), "") for line in _text(f"{site}/{name}").splitlines())
-            roots = (each for each in paths if os.path.isdir(each) and not is_installed(each))
+            roots = (path for path in paths if os.path.isdir(path) and not is_installed(path))
             found.roots += map(os.path.normpath, roots)
         for name in sorted(glob.glob("__editable__*finder.py", root_dir=site)):
             for top, path in _MAPPED.findall("".join(_MAPPING.findall(_text(f"{site}/{name}")))):
@@ -66,7 +68,7 @@ def editables_of(program: str) -> Editables:
 
 
 def inline_imports(script: str) -> Imports:
-    """Those of `python -c`, `python -m` and a here-document."""
+    """The imports of `python -c`, `python -m` and a here-document."""
     statements = _INLINE.findall(script)
     found = imports_of("\n".join(statements)) if statements else Imports()
     found.modules += (f"{name}.__main__" for name in _MAIN.findall(script))
@@ -78,7 +80,7 @@ def runs_library(program: str) -> bool:
     return is_in_environment(program) and not is_python(program)
 
 
-class Modules:
+class ImportFollower:
     """Follows imports through the user's own code. Each file is read once, however many nodes import it."""
 
     def __init__(self, folder: Path) -> None:
@@ -93,8 +95,10 @@ class Modules:
         searched, pending = dict.fromkeys(roots), [start]
         while pending:
             imports = pending.pop()
-            added = {_joined(root, each) for root in searched for each in imports.folders}
-            searched |= dict.fromkeys(each for each in sorted(added) if os.path.isdir(self._folder / each))
+            added = {_joined(root, folder) for root in searched for folder in imports.folders}
+            searched |= dict.fromkeys(
+                folder for folder in sorted(added) if os.path.isdir(self._folder / folder)
+            )
             for name in [*imports.modules, *self._members(imports.open_packages, searched)]:
                 names.add(name.partition(".")[0])
                 for path, package in self._files(name, searched):
@@ -104,7 +108,7 @@ class Modules:
         return files, names - sys.stdlib_module_names
 
     def _files(self, name: str, roots: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """Those of a module and of the packages above it, each with where its relative imports start."""
+        """The files of a module and of the packages above it, each with where its relative imports start."""
         parts = name.split(".")
         for root in roots:
             for count in range(1, len(parts) + 1):
@@ -133,7 +137,7 @@ def _sites(program: str) -> list[str]:
         return []
     prefix = glob.escape(os.path.dirname(os.path.dirname(program)))
     shared = () if is_in_environment(program) else [os.path.expanduser(_USER_SITE)]
-    patterns = (*(f"{prefix}/{each}" for each in _SITES), *shared)
+    patterns = (*(f"{prefix}/{site_pattern}" for site_pattern in _SITES), *shared)
     return [site for pattern in patterns for site in sorted(glob.glob(pattern))]
 
 

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from perdure.builds.fingerprints import Fingerprints
 from perdure.builds.folder_walk import FolderWalk
-from perdure.builds.implied_dependencies import Implied
+from perdure.builds.implied_dependencies import Dependencies
 
 # Below this, to read the folder again after each node costs less than to watch it.
 _MANY_FILES = 200
 
 
-class Seen(Struct, frozen=True, gc=False):
+class FileState(Struct, frozen=True, gc=False):
     """A file as one look found it."""
 
     fingerprint: str
@@ -24,17 +24,17 @@ class Seen(Struct, frozen=True, gc=False):
     modified: int
 
 
-class Scanner:
+class FolderScanner:
     def __init__(
         self,
         walk: FolderWalk,
         folder: str,
-        implied: Collection[Implied],
-        prints: Fingerprints,
+        implied: Collection[Dependencies],
+        fingerprints: Fingerprints,
         *,
         only_named: bool,
     ) -> None:
-        self.walked: dict[str, Seen] = {}
+        self.walked: dict[str, FileState] = {}
         self.matches: dict[str, list[str]] = {}
         """By pattern or folder, the files that it names."""
         self.redirected: set[str] = set()
@@ -42,13 +42,13 @@ class Scanner:
         self._walk = None if only_named else walk
         self._under = walk.under
         self._folder = folder
-        self._fingerprint = prints.of_undeclared
-        self._named = {path for each in implied for path in each.files}
-        self._patterns = {pattern for each in implied for pattern in each.patterns}
-        self._folders = {path for each in implied for path in each.folders}
+        self._fingerprint = fingerprints.of_undeclared
+        self._named = {path for node in implied for path in node.files}
+        self._patterns = {pattern for node in implied for pattern in node.patterns}
+        self._folders = {path for node in implied for path in node.folders}
         self._streams = _own_streams()
 
-    def scan(self, *, is_thorough: bool) -> dict[str, Seen]:
+    def scan(self, *, is_thorough: bool) -> dict[str, FileState]:
         """Unless it `is_thorough`, it may trust the system to have reported each change in the folder."""
         if self._walk and not is_thorough and (paths := self._walk.changes()) is not None:
             for path in paths:
@@ -56,8 +56,8 @@ class Scanner:
             self.walked |= self._seen(self._statuses(paths))
         elif self._walk:
             self.walked = self._seen(self._walk.files(watching=len(self.walked) > _MANY_FILES))
-        self.matches = {each: glob.glob(each, root_dir=self._folder) for each in self._patterns}
-        self.matches |= {each: self._under(each) for each in self._folders}
+        self.matches = {pattern: glob.glob(pattern, root_dir=self._folder) for pattern in self._patterns}
+        self.matches |= {folder: self._under(folder) for folder in self._folders}
         others = (path for path in self._named.union(*self.matches.values()) if path not in self.walked)
         return self.walked | self._seen(self._statuses(others))
 
@@ -67,14 +67,14 @@ class Scanner:
                 if stat.S_ISREG((status := os.stat(os.path.join(self._folder, path))).st_mode):
                     yield path, status
 
-    def _seen(self, files: Iterable[tuple[str, os.stat_result]]) -> dict[str, Seen]:
+    def _seen(self, files: Iterable[tuple[str, os.stat_result]]) -> dict[str, FileState]:
         seen = {}
         for path, status in files:
             if (status.st_dev, status.st_ino) in self._streams:
                 self.redirected.add(path)
             else:
                 whole = path if path[0] == "/" else f"{self._folder}/{path}"
-                seen[path] = Seen(self._fingerprint(whole, status), status.st_size, status.st_mtime_ns)
+                seen[path] = FileState(self._fingerprint(whole, status), status.st_size, status.st_mtime_ns)
         return seen
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perdure.builds import hygiene
 from perdure.builds.cache import Cache
-from perdure.builds.collection import judged
+from perdure.builds.collection import run_validator
 from perdure.builds.digests import opened
 from perdure.journal.graph_reports import File, Finding, Screened
 from perdure.languages.graph import protected_terms
@@ -51,11 +51,11 @@ def _in_path(file: File, protected: list[protected_terms.Term]) -> Iterator[Find
 
 
 def _stripped(file: File, cleaned: Path, cache: Cache, is_sealed: bool) -> File:
-    """It is another file, so the validators of its format look at it afresh."""
+    """A stripped file is a new file, so the validators of its format look at it afresh."""
     measured = cache.put_sealed(opened(cleaned)) if is_sealed else cache.put(opened(cleaned))
     verdicts = tuple(
-        judged(each.validator_id, cleaned) if each.validator_id in VALIDATORS else each
-        for each in file.verdicts
+        run_validator(verdict.validator_id, cleaned) if verdict.validator_id in VALIDATORS else verdict
+        for verdict in file.verdicts
     )
     validation = validity(verdicts) if verdicts else file.validation
     return replace(file, digest=measured.digest, size=measured.size, verdicts=verdicts, validation=validation)

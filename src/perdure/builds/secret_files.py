@@ -33,7 +33,7 @@ def holds_secret(path: PathLike, secrets: Secrets) -> bool:
 
 
 def sealing_key(keys: Keys) -> Key:
-    """Raises OSError, as all else that may go wrong with a file does."""
+    """The key to seal with. Its absence is an OSError, as everything else that goes wrong with a file is."""
     try:
         return keys.for_sealing
     except WorkflowEnvironmentError as error:
@@ -42,7 +42,7 @@ def sealing_key(keys: Keys) -> Key:
 
 def seal_folders(scratch: Path, spared: Container[Path], keys: Keys, guessed: Secrets | None) -> None:
     """Seals the files in nodes' private folders: those in which `guessed` finds a secret, or else all."""
-    seal_files((each for each in _private_folders(scratch) if each not in spared), keys, guessed)
+    seal_files((folder for folder in _private_folders(scratch) if folder not in spared), keys, guessed)
 
 
 def seal_files(folders: Iterable[Path], keys: Keys, guessed: Secrets | None) -> None:
@@ -57,8 +57,8 @@ def unseal_folders(scratch: Path, keys: Keys) -> None:
 
 
 def unseal_files(folders: Iterable[Path], keys: Keys) -> None:
-    """Raises Unopenable, and leaves that file sealed."""
-    for path in [each for each in _files(folders) if each.name.endswith(_SUFFIX)]:
+    """Raises Unopenable for a file that no key opens, and leaves that file sealed."""
+    for path in [file for file in _files(folders) if file.name.endswith(_SUFFIX)]:
         # Where both are there, the sealing was cut short.
         if not (clear := path.with_name(path.name.removesuffix(_SUFFIX))).exists():
             with staged_file(clear) as (file, staged):

@@ -24,9 +24,9 @@ from perdure.builds import leftovers
 from perdure.builds.cache import Cache
 from perdure.builds.fingerprints import Fingerprints
 from perdure.builds.folder_walk import FolderWalk
-from perdure.builds.implied_dependencies import Implications, Implied
+from perdure.builds.implied_dependencies import Dependencies, DependencyFinder
 from perdure.builds.leftovers import Leftover
-from perdure.builds.scanning import Scanner, Seen
+from perdure.builds.scanning import FileState, FolderScanner
 from perdure.definition.canonical_json import sha256
 from perdure.languages.common import order
 from perdure.languages.graph.tasks import Task
@@ -34,19 +34,23 @@ from perdure.store.local import disk
 
 
 class _Memory(Struct):
+    """What the cache remembers of the folder from one build to the next."""
+
     leftovers: dict[str, Leftover] = {}
     running_since: int | None = None
     """Set while a build has nodes under way, and so after a crash."""
 
 
 class BuildRun(Struct, frozen=True):
+    """The run that carries a build out."""
+
     id: str
     started: float
     baseline: Path
     """Where it keeps what it first saw of the files."""
 
 
-class Neighbours:
+class UndeclaredFiles:
     def __init__(
         self,
         folder: Path,
@@ -62,10 +66,10 @@ class Neighbours:
         self._walk = walk
         self._cache = cache
         self._run = run
-        self._implications = Implications(folder, environment)
+        self._finder = DependencyFinder(folder, environment)
         self._lock = threading.RLock()
         self._memory = _Memory()
-        self._seen: dict[str, Seen] | None = None
+        self._seen: dict[str, FileState] | None = None
         self._walked: set[str] = set()
         """The files that are or were in the shared digest, but for leftovers."""
         self._shared: str | None = None
@@ -76,13 +80,13 @@ class Neighbours:
         self._touched: list[str] = []
         """In order, each file that was written during this execution, and not by a node for certain."""
         self._edited: set[str] = set()
-        """Those of them whose content has changed, and that no script has written."""
+        """The touched files whose content has changed, and that no script has written."""
         self._edited_while_stopped: set[str] = set()
         self._descendants = functools.cache(lambda step: order.closure(self._dependents, [step]) - {step})
 
     @functools.cached_property
-    def implied(self) -> dict[str, Implied]:
-        return {step: self._implications.of(task) for step, task in self._tasks.items()}
+    def implied(self) -> dict[str, Dependencies]:
+        return {step: self._finder.of(task) for step, task in self._tasks.items()}
 
     @functools.cached_property
     def fingerprints(self) -> Fingerprints:
@@ -124,10 +128,11 @@ class Neighbours:
             if self._memory.running_since is not None:
                 self._memory.running_since = None
                 self._remember("leftovers", self._memory)
-            if self.fingerprints.has_news:
+            if self.fingerprints.has_changes:
                 self._remember("digests", self.fingerprints.used)
 
     def shared(self, step: str) -> str:
+        """The digest of the folder, which is in the key of every node that is not hermetic."""
         if self._tasks[step].hermetic:
             return ""
         with self._lock:
@@ -136,11 +141,12 @@ class Neighbours:
             return self._shared
 
     def own(self, step: str) -> str:
+        """The digest of the files that a node names, and of those that earlier nodes have left for it."""
         with self._lock:
             left = {
                 f"{writer} {path}": fingerprint
-                for path, each in ({} if self._tasks[step].hermetic else self._memory.leftovers).items()
-                for writer, fingerprint in ({} if each.is_log else each.writers).items()
+                for path, leftover in ({} if self._tasks[step].hermetic else self._memory.leftovers).items()
+                for writer, fingerprint in ({} if leftover.is_log else leftover.writers).items()
                 if self._is_before(writer, step)
             }
             named = self._fingerprints_of(self._named_by(step))
@@ -151,24 +157,27 @@ class Neighbours:
         with self._lock:
             writer, kept = self._writer(step), self._memory.leftovers if step in self._dependents else {}
             return {
-                path: each.writers[writer]
-                for path, each in kept.items()
-                if writer in each.writers and not each.is_log
+                path: leftover.writers[writer]
+                for path, leftover in kept.items()
+                if writer in leftover.writers and not leftover.is_log
             }
 
     def uncovered(self, step: str, paths: Collection[str]) -> list[str]:
-        """Those of the files that a node has read for which neither digest nor its sources stand."""
+        """The files among `paths` that neither of the node's digests covers, nor its sources."""
         with self._lock:
-            sources = tuple(f"{each}/" for each in self._tasks[step].sources.values())
+            sources = tuple(f"{source}/" for source in self._tasks[step].sources.values())
             return sorted(
                 path
                 for path in set(paths).difference(self._covered(step, paths), self._memory.leftovers)
                 if not (
-                    f"{path}/".startswith(sources) or "__pycache__/" in path or self._walk.is_disowned(path)
+                    f"{path}/".startswith(sources)
+                    or "__pycache__/" in path
+                    or self._walk.is_in_own_ignore_file(path)
                 )
             )
 
     def touched_since(self, moment: int, step: str) -> list[str]:
+        """The files in a node's key that have been written since `look` returned that moment."""
         with self._lock:
             return self._covered(step, self._touched[moment:])
 
@@ -200,10 +209,13 @@ class Neighbours:
         return sorted(path for path in paths if path in named or (path in self._walked and not is_hermetic))
 
     def _named_by(self, step: str) -> set[str]:
-        """A hermetic node can reach only those whose paths are absolute."""
+        """The files that a node's scripts name. A hermetic node can reach only those with absolute paths."""
         task, implied, writer = self._tasks[step], self.implied[step], self._writer(step)
-        named = {*implied.files, *(path for each in implied.patterns for path in self._scanner.matches[each])}
-        within = {path for each in implied.folders for path in self._scanner.matches[each]}
+        named = {
+            *implied.files,
+            *(path for pattern in implied.patterns for path in self._scanner.matches[pattern]),
+        }
+        within = {path for folder in implied.folders for path in self._scanner.matches[folder]}
         named |= within - self._memory.leftovers.keys()
         return {
             path
@@ -211,7 +223,7 @@ class Neighbours:
             if not implied.writes(path)
             and (path.startswith("/") or not task.hermetic)
             and not ((left := self._memory.leftovers.get(path)) and writer in left.writers)
-            and not self._walk.is_disowned(path)
+            and not self._walk.is_in_own_ignore_file(path)
         }
 
     def _first_look(self) -> None:
@@ -221,16 +233,22 @@ class Neighbours:
         self._walked = set(self._scanner.walked)
         kept = self._memory.leftovers
         if run := self._run:
-            recent = (path for path, each in seen.items() if each.modified >= (run.started - 1) * 1e9)
-            for path in (each for each in recent if leftovers.ends_with_mention(self._folder, each, run.id)):
+            recent = (path for path, state in seen.items() if state.modified >= (run.started - 1) * 1e9)
+            for path in (
+                candidate
+                for candidate in recent
+                if leftovers.ends_with_mention(self._folder, candidate, run.id)
+            ):
                 kept[path] = leftovers.own_output()
         if memory.running_since is not None:
             # A build was killed, at a time that is not known, so only the evident leftovers count as such.
-            for path in (path for path, each in seen.items() if each.modified >= memory.running_since):
-                writers = {step: each for step, each in self.implied.items() if each.writes(path)}
+            for path in (path for path, state in seen.items() if state.modified >= memory.running_since):
+                writers = {step: implied for step, implied in self.implied.items() if implied.writes(path)}
                 if writers or path in kept or leftovers.is_log(path, {}):
                     self._add_leftover(path, seen[path], writers)
-        for path in [p for p, each in kept.items() if p in seen and leftovers.was_edited(each, seen[p])]:
+        for path in [
+            p for p, leftover in kept.items() if p in seen and leftovers.was_edited(leftover, seen[p])
+        ]:
             del kept[path]
         self._forget_absent(seen)
         if self._memory != memory:
@@ -238,8 +256,8 @@ class Neighbours:
         if self._run:
             self._compare_with_baseline(self._run.baseline, seen)
 
-    def _compare_with_baseline(self, baseline: Path, seen: dict[str, Seen]) -> None:
-        now = {path: each.fingerprint for path, each in seen.items() if path not in self._memory.leftovers}
+    def _compare_with_baseline(self, baseline: Path, seen: dict[str, FileState]) -> None:
+        now = {path: state.fingerprint for path, state in seen.items() if path not in self._memory.leftovers}
         try:
             first = json.loads(baseline.read_bytes())
         except (OSError, ValueError):
@@ -252,13 +270,13 @@ class Neighbours:
         self._edited_while_stopped = {path for path in compared if first.get(path) != now.get(path)}
         self._walked |= self._edited_while_stopped - now.keys()
 
-    def _look_again(self, before: dict[str, Seen], *, is_thorough: bool) -> None:
+    def _look_again(self, before: dict[str, FileState], *, is_thorough: bool) -> None:
         running = {step: self.implied[step] for step in self._running | self._ended}
         self._ended.clear()
         kept = self._memory.leftovers
         self._seen = seen = self._scan(is_thorough=is_thorough)
         changed = [
-            path for path, each in seen.items() if (old := before.get(path)) is not each and old != each
+            path for path, state in seen.items() if (old := before.get(path)) is not state and old != state
         ]
         self._walked.update(path for path in changed if path in self._scanner.walked)
         gone, known = before.keys() - seen.keys(), len(kept)
@@ -267,12 +285,12 @@ class Neighbours:
             if (
                 path in kept
                 or not (path in self._walked or is_read or self._had_content(path, before))
-                or leftovers.is_theirs(path, running, before, kept)
+                or leftovers.is_written_by_nodes(path, running, before, kept)
             ):
                 self._add_leftover(path, seen[path], running)
             elif path not in before or before[path].fingerprint != seen[path].fingerprint:
                 self._touched.append(path)
-                if not any(path in each.written for each in running.values()):
+                if not any(path in implied.written for implied in running.values()):
                     self._edited.add(path)
             elif is_read:
                 self._touched.append(path)  # It was put back, and the node may have read something else.
@@ -282,15 +300,15 @@ class Neighbours:
         if gone or known != len(kept) or any(path not in kept for path in changed):
             self._shared = None
 
-    def _had_content(self, path: str, before: Mapping[str, Seen]) -> bool:
+    def _had_content(self, path: str, before: Mapping[str, FileState]) -> bool:
         """Whether a named file was one that a person may edit, rather than an empty or a generated one."""
         return path in before and before[path].size > 0 and not self._walk.is_ignored(path)
 
-    def _add_leftover(self, path: str, now: Seen, running: Mapping[str, Implied]) -> None:
+    def _add_leftover(self, path: str, now: FileState, running: Mapping[str, Dependencies]) -> None:
         new = Leftover("", 0, leftovers.is_log(path, running))
         leftover = self._memory.leftovers.setdefault(path, new)
         leftover.fingerprint, leftover.size = now.fingerprint, now.size
-        writers = [step for step, each in running.items() if each.writes(path)] or running
+        writers = [step for step, implied in running.items() if implied.writes(path)] or running
         leftover.writers |= dict.fromkeys(map(self._writer, writers), now.fingerprint)
 
     def _forget_absent(self, seen: Container[str]) -> None:
@@ -299,7 +317,7 @@ class Neighbours:
             if path not in seen and not os.path.exists(os.path.join(self._folder, path)):
                 del self._memory.leftovers[path]
 
-    def _scan(self, *, is_thorough: bool) -> dict[str, Seen]:
+    def _scan(self, *, is_thorough: bool) -> dict[str, FileState]:
         seen = self._scanner.scan(is_thorough=is_thorough)
         for path in self._scanner.redirected:
             self._memory.leftovers[path] = leftovers.own_output()
@@ -310,10 +328,10 @@ class Neighbours:
         return {path: seen[path].fingerprint for path in paths if path in seen}
 
     @functools.cached_property
-    def _scanner(self) -> Scanner:
+    def _scanner(self) -> FolderScanner:
         only_named = all(task.hermetic for task in self._tasks.values())
         implied = self.implied.values()
-        return Scanner(self._walk, self._folder, implied, self.fingerprints, only_named=only_named)
+        return FolderScanner(self._walk, self._folder, implied, self.fingerprints, only_named=only_named)
 
     @functools.cached_property
     def _dependents(self) -> dict[str, list[str]]:

@@ -51,17 +51,17 @@ def read_manifest(directory: Path) -> JsonObject:
 def verify(directory: Path, manifest: JsonObject, *, strict: bool) -> tuple[list[str], list[Diagnostic]]:
     """The files that are as the manifest says, and what is amiss. With `strict`, a warning is an error."""
     listed = manifest["artifact_manifest"]
-    published = [each for each in listed["artifacts"] if each["locator"].startswith(BUNDLE)]
+    published = [artifact for artifact in listed["artifacts"] if artifact["locator"].startswith(BUNDLE)]
     found: list[Diagnostic] = []
-    for each in published:
-        found += _compared(directory, each["locator"].removeprefix(BUNDLE), each)
-    locators = {each["locator"] for each in published}
+    for artifact in published:
+        found += _compared(directory, artifact["locator"].removeprefix(BUNDLE), artifact)
+    locators = {artifact["locator"] for artifact in published}
     for locator in sorted(locators.symmetric_difference(listed["outputs"])):
         found.append(
             _fault("manifest.invalid", locator.removeprefix(BUNDLE), "is not both an output and an artifact")
         )
     paths = {locator.removeprefix(BUNDLE) for locator in locators}
-    sound = sorted(paths.difference(each.member for each in found))
+    sound = sorted(paths.difference(fault.member for fault in found))
 
     remarks = [
         ("file.unlisted", path, "is not in the manifest")

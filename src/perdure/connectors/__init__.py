@@ -1,5 +1,6 @@
-"""What touches the world: commands, files, HTTP and Python, and the catalog of actions.
+"""Carries out actions: commands, files, HTTP and Python. It also has the catalog of named actions.
 
-A connector does one action and reports what happened. It records nothing and retries nothing, and imports
-neither the store nor a language.
+`registry` names one handler for each type of action, `handler` has their base class, and `runner` hands
+actions to them. A handler does one action and reports what happened. It records nothing and retries nothing.
+The package imports neither the store nor a language: `context` says what it is given instead.
 """

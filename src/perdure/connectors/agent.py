@@ -108,7 +108,8 @@ def _without_declared_secrets(arguments: JsonObject, secrets: Secrets) -> JsonOb
 def turn(
     asked: JsonObject, *, environment: Mapping[str, str], timeout: float | None, is_wanted: Callable[[], bool]
 ) -> Outcome:
-    """Blocks. Always Done, with `value` (canonical text of {calls} or {result}) or with `error`."""
+    """Asks the model, and blocks. The result has `value`, the canonical text of {calls} or {result}, or
+    `error`."""
     names = _wire_names(
         [*(tool["name"] for tool in asked["tools"]), *(call["tool"] for call in asked["history"])]
     )
@@ -135,7 +136,7 @@ def turn(
 
 
 def _wire_names(tools: Iterable[str]) -> dict[str, str]:
-    """The wire allows only letters, digits, _ and -."""
+    """Maps each tool's name to one that the API accepts, which allows only letters, digits, _ and -."""
     names: dict[str, str] = {}
     for tool in dict.fromkeys(tools):
         stem = re.sub(r"[^A-Za-z0-9_-]", "__", tool) or "_"
@@ -169,7 +170,7 @@ def _request(asked: JsonObject, names: dict[str, str], environment: Mapping[str,
     body = {
         "model": model,
         "messages": list(_messages(asked, names)),
-        "tools": [{"type": "function", "function": each} for each in functions],
+        "tools": [{"type": "function", "function": function} for function in functions],
     }
     return {
         "method": "POST",
@@ -187,14 +188,14 @@ def _messages(asked: JsonObject, names: dict[str, str]) -> Iterator[JsonObject]:
         calls = list(group)
         made = [
             {
-                "id": each["id"],
+                "id": call["id"],
                 "type": "function",
-                "function": {"name": names[each["tool"]], "arguments": each["arguments"]},
+                "function": {"name": names[call["tool"]], "arguments": call["arguments"]},
             }
-            for each in calls
+            for call in calls
         ]
         yield {"role": "assistant", "content": None, "tool_calls": made}
-        yield from ({"role": "tool", "tool_call_id": each["id"], "content": each["result"]} for each in calls)
+        yield from ({"role": "tool", "tool_call_id": call["id"], "content": call["result"]} for call in calls)
 
 
 def _error_detail(body: str) -> str:
@@ -223,7 +224,7 @@ def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject
         raise _TurnError(f"The model refused: {message.refusal}")
     calls = message.tool_calls or []
     # A result given beside other calls was made up before their answers were seen.
-    if others := [each for each in calls if each.function.name != _FINISH]:
+    if others := [call for call in calls if call.function.name != _FINISH]:
         return {"calls": list(_calls(others, asked["history"], names))}
     if calls:
         given = _arguments(calls[0])
@@ -232,14 +233,14 @@ def _decision(body: str, asked: JsonObject, names: dict[str, str]) -> JsonObject
         return {"result": given.get("result", given) if isinstance(given, dict) else given}
     content = message.content or ""
     if not (
-        text := (content if isinstance(content, str) else "".join(each.text for each in content)).strip()
+        text := (content if isinstance(content, str) else "".join(part.text for part in content)).strip()
     ):
         raise _TurnError("The model's answer is empty")
     return {"result": _final(text, asked["output"])}
 
 
 def _calls(calls: list[_Call], history: list[JsonObject], names: dict[str, str]) -> Iterator[JsonObject]:
-    tools, taken = {wire: tool for tool, wire in names.items()}, {each["id"] for each in history}
+    tools, taken = {wire: tool for tool, wire in names.items()}, {earlier["id"] for earlier in history}
     spare = (name for n in count(1) if (name := f"call_{n}") not in taken)
     for call in calls:
         # Some servers give no ids, or the same one every time.

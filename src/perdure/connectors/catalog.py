@@ -135,7 +135,7 @@ def _described(connector: Connector) -> Provider:
 
 def _shell() -> Provider:
     def texts(values: Any) -> bool:
-        return all(isinstance(each, str) and "\0" not in each for each in values)
+        return all(isinstance(item, str) and "\0" not in item for item in values)
 
     def is_environment(value: Any) -> bool:
         return (
@@ -165,7 +165,7 @@ def _provider(
     contracts: dict[str, Contract],
     summaries: dict[str, str],
 ) -> Provider:
-    """Its metadata has FreshForge's members."""
+    """Builds a provider, whose metadata has the same members as FreshForge's."""
     node_types: list[JsonObject] = [
         {
             "id": name,

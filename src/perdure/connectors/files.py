@@ -25,7 +25,8 @@ _REASONS = {
 
 
 def perform(arguments: JsonObject, home: Path, key: str) -> JsonObject:
-    """A refusal is a result like any other. `key` is the step's idempotency key."""
+    """Carries out one operation. A refusal is a result like any other. `key` is the step's
+    idempotency key."""
     directory = Path(os.path.realpath(home / arguments.get("directory", ".")))
     operation = arguments.get("operation", "write" if "content" in arguments else "read")
     named = directory / os.path.normpath(arguments["path"])
@@ -82,7 +83,8 @@ def read(path: Path) -> JsonObject:
 
 @contextlib.contextmanager
 def replacing(path: Path, key: str) -> Iterator[BinaryIO]:
-    """Atomic, and on disk before the step is recorded as done. A block that raises changes nothing."""
+    """Replaces a file atomically and durably with what the block writes. A block that raises
+    changes nothing."""
     mode = None
     if path.is_symlink() or path.exists():
         check_regular(status := path.stat())

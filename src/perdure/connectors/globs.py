@@ -17,12 +17,12 @@ def matching(directory: Path, include: Sequence[str], exclude: Sequence[str] = (
     root = os.path.realpath(directory)
     try:
         found = {
-            os.path.normpath(each)
-            for each in glob.iglob(include, flags=_FLAGS, root_dir=root, limit=limits.GLOB_PATTERNS)
+            os.path.normpath(path)
+            for path in glob.iglob(include, flags=_FLAGS, root_dir=root, limit=limits.GLOB_PATTERNS)
         }
         # A pattern that matches a folder excludes what is under it.
-        patterns = [each.removeprefix("./") for each in exclude]
-        unwanted = [*patterns, *(f"{each.rstrip('/')}/**" for each in patterns)]
+        patterns = [pattern.removeprefix("./") for pattern in exclude]
+        unwanted = [*patterns, *(f"{pattern.rstrip('/')}/**" for pattern in patterns)]
         found.difference_update(glob.globfilter(found, unwanted, flags=_FLAGS, limit=limits.GLOB_PATTERNS))
     except Exception as error:
         # wcmatch does not export the error for its limit.

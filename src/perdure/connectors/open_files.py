@@ -1,4 +1,4 @@
-"""The limit on open files: raised for perdure while it runs steps, and as the user had it for the steps."""
+"""Raises the limit on open files while perdure runs steps, and gives the steps the user's own limit."""
 
 import contextlib
 import os

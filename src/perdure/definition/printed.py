@@ -41,8 +41,8 @@ def exact(result: JsonObject, stream: str) -> bytes:
         lacking = b""
     if not lacking or len(lacking) != text.count(_REPLACEMENT):
         return text.encode(errors="replace")
-    first, *rest = (each.encode(errors="replace") for each in text.split(_REPLACEMENT))
-    return first + b"".join(lacking[index : index + 1] + each for index, each in enumerate(rest))
+    first, *rest = (part.encode(errors="replace") for part in text.split(_REPLACEMENT))
+    return first + b"".join(lacking[index : index + 1] + part for index, part in enumerate(rest))
 
 
 def log_of(result: JsonObject, stream: str) -> tuple[bytes, JsonObject | None]:
@@ -55,7 +55,7 @@ def log_of(result: JsonObject, stream: str) -> tuple[bytes, JsonObject | None]:
 
 def remarks(result: JsonObject, step: str) -> bytes:
     """What people are told of the captured streams that were too large to keep."""
-    lost = (each for each in result.get("unusable", ()) if each in result.get("cut", ()))
+    lost = (stream for stream in result.get("unusable", ()) if stream in result.get("cut", ()))
     return "".join(
         f"[perdure: the {result['cut'][stream]['bytes']:,} bytes of step {step}'s {stream} are cut,"
         " since they are too many for a value]\n"

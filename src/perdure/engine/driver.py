@@ -1,4 +1,5 @@
-"""What supplies the outcomes of actions: the world, or a test's script."""
+"""The interface of a driver, which supplies the outcomes of actions: from the world, or from a
+test's script."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias
@@ -9,25 +10,27 @@ from perdure.engine.requests import Action, Cause, Outcome, Step
 
 
 class Up(Struct, frozen=True):
-    """Not yet an outcome: a background action has been brought up."""
+    """Says that a background action has been brought up. Its outcome is still to come."""
 
 
 class Placement(Struct, frozen=True, omit_defaults=True):
-    """An attempt on another machine."""
+    """Names an attempt on another machine."""
 
     queue: str
     id: str
-    """Of its workflow in Temporal."""
+    """The ID of its workflow in Temporal."""
     worker: str | None = None
 
 
 class Returned(Struct, frozen=True):
+    """The outcome of an attempt on another machine."""
+
     outcome: Outcome
     placement: Placement
 
 
 class Left(Struct, frozen=True):
-    """No outcome: the action goes on elsewhere, for a later execution to take up. This one is to stop."""
+    """Says that an action goes on elsewhere, for a later execution to take up. This execution is to stop."""
 
     error: Exception | None = None
 

@@ -1,4 +1,4 @@
-"""Holds the world to what a workflow declares of it: secrets, pinned variables and programs."""
+"""Checks the environment against what a workflow declares of it: secrets, pinned variables and programs."""
 
 import re
 from collections.abc import Collection, Container, Iterable, Mapping
@@ -23,7 +23,8 @@ def read_secrets(names: Iterable[str], environment: Mapping[str, str], *, guessi
 def secrets_at_hand(
     names: Iterable[str], environment: Mapping[str, str], needed: Container[str] | None, *, guessing: bool
 ) -> Secrets:
-    """Where steps go to workers, a machine has to have only the secrets that are `needed`. None is all."""
+    """Reads the declared secrets. Where steps go to workers, only the `needed` ones must be set; None means
+    all."""
     names = [name for name in names if needed is None or name in needed or name in environment]
     return read_secrets(names, environment, guessing=guessing)
 
@@ -48,7 +49,9 @@ def check_programs(programs: Collection[str], environment: Mapping[str, str]) ->
         return
     import shutil
 
-    if missing := [each for each in programs if not shutil.which(each, path=environment.get("PATH"))]:
+    if missing := [
+        program for program in programs if not shutil.which(program, path=environment.get("PATH"))
+    ]:
         raise WorkflowEnvironmentError(f"workflow.requires needs {', '.join(missing)} to be on $PATH")
 
 

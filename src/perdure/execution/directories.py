@@ -33,23 +33,23 @@ class Site:
         task = {"workdir": str(home), "inputs": {}, "artifacts": {}}
         self._plain = StepPaths(str(home), {}, task | self._python_members({}, "", [], []))
 
-    def paths_of(self, action: Action, lent: dict[str, str] | None = None) -> StepPaths:
+    def paths_of(self, action: Action, origins: dict[str, str] | None = None) -> StepPaths:
         """Prepares a node's files, or raises OSError.
 
-        For a worker, pass `lent`: then nothing is copied, and it is filled with where each copy would have
+        For a worker, pass `origins`: then nothing is copied, and it is filled with where each copy would have
         come from.
         """
         is_foreign = "node" in action.arguments
-        if not (self.workshop or is_foreign or lent is not None):
+        if not (self.workshop or is_foreign or origins is not None):
             return self._plain
         home, files = self.home, action.arguments.get("files", {})
         variables, folder = dict[str, str](), self.where.folder
         task: JsonObject = {"workdir": str(home), "inputs": {}, "artifacts": {}}
-        scope, earlier, around = action.context or (action.step.path, [], list)
+        scope, earlier, earlier_artifacts = action.context or (action.step.path, [], list)
         if self.workshop:
             self.workshop.process_begins(action.step)
             located = self.workshop.staging.locate(
-                action.step, files, around, is_foreign=is_foreign, lent=lent
+                action.step, files, earlier_artifacts, is_foreign=is_foreign, origins=origins
             )
             variables, task = located.variables, {name: getattr(located, name) for name in task}
             if located.home:

@@ -1,4 +1,5 @@
-"""The folders and workers of a run. They are replaceable: no part of its identity, and never exported."""
+"""Where a run's folders and workers are. These can be replaced: they are no part of its identity, and are
+never exported."""
 
 import os
 from pathlib import Path
@@ -45,7 +46,7 @@ class Whereabouts(Struct, frozen=True):
         output_dir: Path | None = None,
         file: Path | None = None,
     ) -> "Whereabouts":
-        """Only a graph has a `folder`."""
+        """The locations of a new run. Only a graph has a `folder`."""
         home = usable_directory(directory)
         named = dict(zip(_BESIDE, (folder, folder and Path(), output_dir), strict=True))
         beside = {key: os.path.relpath(path.resolve(), home) for key, path in named.items() if path}
@@ -58,7 +59,7 @@ class Whereabouts(Struct, frozen=True):
 
     @property
     def folder(self) -> Path:
-        """That of the graph's file, where its sources, its cache and its output directory are."""
+        """The folder of the graph's file, where its sources, its cache and its output directory are."""
         return self._beside("folder")
 
     @property

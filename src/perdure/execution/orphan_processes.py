@@ -1,4 +1,4 @@
-"""Commands that may have outlived the executor that started them, and what they leave behind."""
+"""Finds the commands that may have outlived their executor, and removes what they leave behind."""
 
 from pathlib import Path
 

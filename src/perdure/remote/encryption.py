@@ -19,16 +19,16 @@ if TYPE_CHECKING:
 _PURPOSE = b"perdure attempt 1"
 _NONCE_BYTES = 12
 PIECE_OVERHEAD = _NONCE_BYTES + 16
-"""So many bytes longer is a piece of a file once it is encrypted."""
+"""How many bytes encryption adds to each piece of a file."""
 
 
 def new_key() -> str:
-    """For a file, or as the private half of a pair."""
+    """A random key for a file, or the private half of a new pair."""
     return os.urandom(32).hex()
 
 
 class KeyPair:
-    """Both halves are in hexadecimal."""
+    """An X25519 key pair. Both halves are in hexadecimal."""
 
     def __init__(self, private: str) -> None:
         from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
@@ -38,7 +38,7 @@ class KeyPair:
         self.public = self._key.public_key().public_bytes_raw().hex()
 
     def decrypt(self, data: bytes) -> bytes | None:
-        """None if it was encrypted to another pair."""
+        """Returns None if the data was encrypted to another pair."""
         from cryptography.exceptions import InvalidTag
 
         with contextlib.suppress(InvalidTag):

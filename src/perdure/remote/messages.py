@@ -1,9 +1,12 @@
-"""The two messages of an attempt. One that is too large for Temporal goes through the object store."""
+"""The two messages of an attempt: the runner's order and the worker's report.
+
+A message that is too large for Temporal goes through the object store.
+"""
 
 import base64
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -17,12 +20,9 @@ from perdure.remote.encryption import KeyPair, encrypt_to
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal
 
-if TYPE_CHECKING:
-    from perdure.remote.objects import Objects
-
 VERSION = 2
 """Rises whenever a worker of the release before would get an order wrong."""
-OUTCOMES: dict[str, type[Outcome]] = {each.__name__: each for each in (Done, Failed, Unknown, Dropped)}
+OUTCOMES: dict[str, type[Outcome]] = {kind.__name__: kind for kind in (Done, Failed, Unknown, Dropped)}
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class TransitError(Exception):
     def __init__(self, message: str, *, is_lost: bool = False) -> None:
         super().__init__(message)
         self.is_lost = is_lost
-        """Trying again will not bring it."""
+        """Whether it is gone for good, so that trying again will not help."""
 
 
 class KeyMissing(TransitError):
@@ -41,10 +41,25 @@ class KeyMissing(TransitError):
 
 
 class Blob(Struct, frozen=True, omit_defaults=True):
+    """Names some content in the object store."""
+
     digest: str
     size: int
     key: str = ""
-    """Under which it is encrypted. Only a message that is encrypted itself names such a blob."""
+    """The key under which it is encrypted. Only a message that is encrypted itself names such a blob."""
+
+
+class BlobStore(Protocol):
+    """The part of the object store that a large message needs."""
+
+    url: str
+
+    def write(self, data: bytes) -> Blob: ...
+
+    def read(self, blob: Blob) -> bytes: ...
+
+
+Store = TypeVar("Store", bound=BlobStore)
 
 
 class Item(Struct, frozen=True, omit_defaults=True):
@@ -60,6 +75,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
 
 
 class Order(Struct, kw_only=True, omit_defaults=True):
+    """What a runner asks a worker to do."""
+
     run_id: str
     step: StepId
     key: str
@@ -74,7 +91,7 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     """The variables that are the run's rather than the worker's. None unsets one."""
     earlier: list[Json] = []
     secrets: tuple[str, ...] = ()
-    """The names of those that the workflow declares."""
+    """The names of the secrets that the workflow declares."""
     held: list[str] = []
     """The secrets that are in this order or its files, for the worker to mask."""
     reply_key: str = ""
@@ -89,11 +106,11 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     requires: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     keyed_variables: list[str] | None = None
-    """Those of the runner's that are in a node's key and do not travel. None outside a build."""
+    """The runner's variables that are in a node's key and do not travel. It is None outside a build."""
     version: str | None = None
-    """Of the provider of a Python action."""
+    """The version of a Python action's provider."""
     place: StepPaths | None = None
-    """With paths from the root. A request over HTTP has none."""
+    """Its paths are relative to the root of the step's files. An action that runs no process has none."""
     files: list[Item] = []
     bundle: Blob | None = None
     wanted: list[str] = []
@@ -102,7 +119,9 @@ class Order(Struct, kw_only=True, omit_defaults=True):
     """Whether links come back as links, and what was removed is too."""
 
 
-class Report(Struct, kw_only=True, omit_defaults=True):
+class WorkerReport(Struct, kw_only=True, omit_defaults=True):
+    """What a worker sends back. `kind` names the class of the `outcome`."""
+
     kind: str
     outcome: JsonObject
     held: list[str] = []
@@ -110,25 +129,27 @@ class Report(Struct, kw_only=True, omit_defaults=True):
     seals: dict[str, Seal] = {}
     """Only in version 1, which took secrets out of a result."""
     variables: str = ""
-    """What a node of a build had of them, as `variables.described` gives it."""
+    """The variables that a node of a build had there, as `variables.described` gives it."""
     root: str = ""
     """Where the files were on the worker."""
     files: list[Item] = []
     warnings: dict[str, str] = {}
-    """By code."""
+    """The message of each warning, by its code."""
 
 
-class Parcel(Struct, omit_defaults=True):
+class Envelope(Struct, omit_defaults=True):
+    """What Temporal carries: a message itself, or the blob that has it."""
+
     version: int
     objects: str | None = None
     body: Json = None
     stored: Blob | None = None
     is_encrypted: bool = False
-    """If so, a `body` is in Base64."""
+    """If it is encrypted, a `body` is in Base64."""
 
-    def opened(self, shape: type[T], objects: "Objects | None", keys: Iterable[KeyPair] = ()) -> T:
+    def opened(self, shape: type[T], objects: BlobStore | None, keys: Iterable[KeyPair] = ()) -> T:
         """A report of version 1 is still read, since its step may have been under way at an upgrade."""
-        if self.version != VERSION and (self.version, shape) != (1, Report):
+        if self.version != VERSION and (self.version, shape) != (1, WorkerReport):
             raise TransitError("the runner and the worker have releases of perdure that do not work together")
         if not (self.stored or self.is_encrypted):
             return _converted(self.body, shape)
@@ -141,39 +162,41 @@ class Parcel(Struct, omit_defaults=True):
         return _converted(json.loads(text), shape)
 
 
-def parcel_of(data: bytes) -> Parcel:
+def envelope_of(data: bytes) -> Envelope:
     try:
-        return _converted(json.loads(data), Parcel)
+        return _converted(json.loads(data), Envelope)
     except ValueError:
         raise TransitError("a message is not JSON", is_lost=True) from None
 
 
-def wrapped(message: Order | Report, objects: "Objects | None", public_key: str | None = None) -> bytes:
-    """With a `public_key` it is encrypted."""
-    parcel, content = Parcel(VERSION, objects.url if objects else None, message), None
+def wrapped(message: Order | WorkerReport, objects: BlobStore | None, public_key: str | None = None) -> bytes:
+    """Puts the message in an envelope, and encrypts it if there is a `public_key`."""
+    envelope, content = Envelope(VERSION, objects.url if objects else None, message), None
     if public_key:
         content = encrypt_to(public_key, _encoded(message))
-        parcel.body, parcel.is_encrypted = base64.b64encode(content).decode(), True
-    if len(data := _encoded(parcel)) <= limits.INLINE_BYTES:
+        envelope.body, envelope.is_encrypted = base64.b64encode(content).decode(), True
+    if len(data := _encoded(envelope)) <= limits.INLINE_BYTES:
         return data
     store = needed(objects, f"a value of more than {limits.size(limits.INLINE_BYTES)}")
-    parcel.body, parcel.stored = None, store.write(content or _encoded(message))
-    return _encoded(parcel)
+    envelope.body, envelope.stored = None, store.write(content or _encoded(message))
+    return _encoded(envelope)
 
 
-def needed(objects: "Objects | None", what: str) -> "Objects":
+def needed(objects: Store | None, what: str) -> Store:
+    """Returns the object store, or says that `what` cannot travel without one."""
     if objects is None:
         raise TransitError(f"{what} can only travel through an object store; name one with --objects URL")
     return objects
 
 
 def secrets_in(value: Json, secrets: Secrets) -> set[str]:
-    """Also looks at the JSON text, which has the numbers, and the keys that say what their values are."""
+    """The secrets in a value. Its JSON text is searched too, since that has the numbers and the
+    telling keys."""
     found: set[str] = set()
     if not secrets.are_surely_absent(value):
         for text in "\n".join(withheld.strings(value)), json.dumps(value):
             found |= secrets.found_in(text.encode(errors="replace"))
-            found.update(text[each.start : each.end] for each in secrets.guesses(text))
+            found.update(text[guess.start : guess.end] for guess in secrets.guesses(text))
     return found
 
 

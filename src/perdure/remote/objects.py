@@ -1,4 +1,4 @@
-"""The object store. Content is kept under its SHA-256, and checked against that when it is read.
+"""The object store, which keeps content under its SHA-256 and checks it against that when it is read.
 
 Objects are meant to expire by age, so one that is needed again is renewed.
 """
@@ -33,7 +33,7 @@ _ENDPOINTS = "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"
 
 
 def normalised(given: str) -> str:
-    """As it is stored with a run and told to workers."""
+    """The URL of an object store as it is stored with a run and sent to workers."""
     if "://" not in given:
         return os.path.abspath(given)
     url = urlsplit(given)
@@ -45,6 +45,8 @@ def normalised(given: str) -> str:
 
 
 class Objects:
+    """An object store in a directory or in S3. A transfer stops once `is_wanted` returns False."""
+
     def __init__(self, url: str, is_wanted: Callable[[], bool] = lambda: True) -> None:
         self.url = url
         self._is_wanted = is_wanted
@@ -62,6 +64,7 @@ class Objects:
         self._renewed[_MARK] = time.time()
 
     def require(self) -> None:
+        """Raises TransitError unless a runner has claimed this store."""
         with self._errors():
             if self.url.startswith("s3://"):
                 if self._described(_MARK) is None:
@@ -89,7 +92,7 @@ class Objects:
                     changed = TransitError("a file changed while it was being stored")
                     pieces = self._checked(iter(lambda: file.read(_PIECE), b""), blob, changed)
                     if blob.key:
-                        pieces = (encryption.encrypt_piece(blob.key, each) for each in pieces)
+                        pieces = (encryption.encrypt_piece(blob.key, piece) for piece in pieces)
                     content = pieces if blob.size > _PIECE else b"".join(pieces)
                     obstore.put(self._opened(), key, content, chunk_size=_PIECE, max_concurrency=2)
         self._renewed[key] = time.time()
@@ -150,7 +153,7 @@ class Objects:
             raise mismatch
 
     def _described(self, key: str) -> tuple[int, float] | None:
-        """Its size and when it was written. Without s3:ListBucket, S3 answers 403 for an absent key."""
+        """An object's size and time, or None if it is absent. Without s3:ListBucket, S3 then answers 403."""
         with contextlib.suppress(FileNotFoundError, PermissionDeniedError):
             found = obstore.head(self._opened(), key)
             return int(found["size"]), found["last_modified"].timestamp()
@@ -164,19 +167,17 @@ class Objects:
         if self._store is None:
             if self.url.startswith("s3://"):
                 self._check_endpoint()
-            patience = timedelta(seconds=limits.FLEET_SECONDS)
-            self._store = (
-                from_url(self.url, retry_config={"max_retries": 6, "retry_timeout": patience})
-                if self.url.startswith("s3://")
-                else LocalStore.from_url(self.url)
-                if "://" in self.url
-                else LocalStore(self.url)
-            )
+                timeout = timedelta(seconds=limits.FLEET_SECONDS)
+                self._store = from_url(self.url, retry_config={"max_retries": 6, "retry_timeout": timeout})
+            elif "://" in self.url:
+                self._store = LocalStore.from_url(self.url)
+            else:
+                self._store = LocalStore(self.url)
         return self._store
 
     def _check_endpoint(self) -> None:
-        """The library refuses these without saying why."""
-        name = next((each for each in _ENDPOINTS if os.environ.get(each)), None)
+        """Explains the endpoints that the library refuses without saying why."""
+        name = next((variable for variable in _ENDPOINTS if os.environ.get(variable)), None)
         scheme = os.environ[name].partition("://")[0].lower() if name else "https"
         is_allowed = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("1", "true", "on", "yes", "y")
         if scheme == "http" and not is_allowed:

@@ -1,4 +1,4 @@
-"""Which steps go to which workers."""
+"""Decides which steps go to which workers."""
 
 import importlib.util
 
@@ -9,12 +9,14 @@ from perdure.engine.requests import Action
 from perdure.errors import WorkflowEnvironmentError, WorkflowRequestError
 
 LOCAL = "local"
-"""As a queue, the runner's own machine."""
+"""The name of the queue that stands for the runner's own machine."""
 NONE = "none"
-"""As an address, no fleet."""
+"""The address that says that a run is to have no fleet."""
 
 
 class Fleet(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A run's settings for its workers."""
+
     address: str | None = None
     namespace: str | None = None
     objects: str | None = None
@@ -26,7 +28,7 @@ class Fleet(Struct, frozen=True, rename="camel", omit_defaults=True):
         return self.runs_on not in (None, LOCAL)
 
     def queue_of(self, action: Action) -> str | None:
-        """None for a step that is carried out here."""
+        """Returns None for a step that is carried out on this machine."""
         # Reading a run needs this module too, and must not pay for importing the handlers.
         from perdure.connectors import registry
 
@@ -38,7 +40,8 @@ class Fleet(Struct, frozen=True, rename="camel", omit_defaults=True):
 
 
 def chosen(stored: Fleet | None, given: Fleet | None) -> Fleet | None:
-    """What is given replaces what a run has, member by member."""
+    """The fleet that an execution uses. Each member that is given replaces the one that the run
+    has stored."""
     if given is None:
         return stored
     fleet = replace(

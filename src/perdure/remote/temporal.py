@@ -1,4 +1,7 @@
-"""All that a runner or a worker asks of Temporal. A call is repeated while the server cannot be reached."""
+"""Makes all the calls of a runner or a worker to Temporal.
+
+A call is repeated while the server cannot be reached.
+"""
 
 import asyncio
 import contextlib
@@ -32,15 +35,16 @@ PROBE_SECONDS = 3
 
 T = TypeVar("T")
 
-_PASSING = {
+_TRANSIENT = {
     *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
     *(RPCStatusCode.RESOURCE_EXHAUSTED, RPCStatusCode.ABORTED, RPCStatusCode.INTERNAL, RPCStatusCode.UNKNOWN),
 }
 _FORGOTTEN = "Temporal no longer knows it"
 
 
-class Ending(Struct, frozen=True):
-    """With neither a `report` nor a `loss`, no worker has begun the attempt, and none will."""
+class AttemptEnd(Struct, frozen=True):
+    """How an attempt has ended. With neither a `report` nor a `loss`, no worker has begun it, and
+    none will."""
 
     report: bytes | None = None
     loss: str | None = None
@@ -59,15 +63,15 @@ def payload(data: bytes) -> Payload:
     return Payload(metadata={"encoding": b"json/plain"}, data=data)
 
 
-def signalled(kind: str, told: Any, name: str) -> str | None:
+def signalled(kind: str, details: Any, name: str) -> str | None:
     """The text of an event that is the signal `name`."""
-    if kind == "workflow_execution_signaled" and told.signal_name == name:
-        return b"".join(each.data for each in told.input.payloads).decode(errors="replace").strip('"')
+    if kind == "workflow_execution_signaled" and details.signal_name == name:
+        return b"".join(part.data for part in details.input.payloads).decode(errors="replace").strip('"')
     return None
 
 
 def usual_settings(environment: Mapping[str, str]) -> dict[str, Any]:
-    """From the TEMPORAL_ variables and the profile that they name, as Temporal's own command has them."""
+    """Reads the TEMPORAL_ variables and the profile that they name, as Temporal's own command does."""
     try:
         return dict(ClientConfig.load_client_connect_config(override_env_vars=dict(environment)))
     except (RuntimeError, ValueError, OSError) as error:
@@ -75,10 +79,12 @@ def usual_settings(environment: Mapping[str, str]) -> dict[str, Any]:
 
 
 class Temporal:
+    """A connection to one namespace. Each `id` is that of an attempt's workflow."""
+
     def __init__(self, client: Client, address: str) -> None:
         self.client = client
         self.address = address
-        self.memory = ""
+        self.namespace_id = ""
         """The namespace's own ID. A server that has lost its data has another."""
         self.retention = 0.0
 
@@ -99,7 +105,7 @@ class Temporal:
                 )
                 await (temporal := cls(client, address))._describe_namespace(limits.CONTACT_SECONDS)
         except (RuntimeError, ValueError, OSError, RPCError) as error:
-            if isinstance(error, RPCError) and error.status not in _PASSING:
+            if isinstance(error, RPCError) and error.status not in _TRANSIENT:
                 raise WorkflowFleetError(f"Temporal at {address} refuses: {_why(error)}") from None
             raise WorkflowFleetError(f"cannot reach Temporal at {address}: {_why(error)}") from None
         return temporal
@@ -111,7 +117,7 @@ class Temporal:
         return False
 
     async def has_had_workers(self, queue: str) -> bool:
-        """Within the last minutes."""
+        """Whether a worker has polled the queue within the last minutes."""
         request = service.DescribeTaskQueueRequest(
             task_queue=TaskQueue(name=queue), task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW
         )
@@ -131,8 +137,8 @@ class Temporal:
             return True
         return False
 
-    async def send(self, id: str, queue: str, order: bytes, lease: float, summary: str) -> Ending | None:
-        """Once, however often it is asked. An ending means that this could not be made sure of."""
+    async def send(self, id: str, queue: str, order: bytes, lease: float, summary: str) -> AttemptEnd | None:
+        """Starts the attempt exactly once. It returns an end if it could not make sure of that."""
         request = service.StartWorkflowExecutionRequest(
             namespace=self.client.namespace,
             workflow_id=id,
@@ -144,22 +150,22 @@ class Temporal:
             identity=self.client.identity,
             user_metadata=UserMetadata(summary=payload(json.dumps(shortened(summary, 60)).encode())),
         )
-        start, memory = self.client.workflow_service.start_workflow_execution, self.memory
-        while self.memory == memory:
+        start, namespace_id = self.client.workflow_service.start_workflow_execution, self.namespace_id
+        while self.namespace_id == namespace_id:
             try:
                 await start(request, timeout=timedelta(seconds=limits.FLEET_SECONDS))
                 return None
             except RPCError as error:
                 if error.status == RPCStatusCode.ALREADY_EXISTS:
                     return None
-                await self._bear(error)
+                await self._wait_to_retry(error)
             # The first request may have got through, to a server that could not reject the second any more.
             while not await self.is_reachable():
                 await asyncio.sleep(0.5)
-        return Ending(loss="Temporal lost its data while the step was being sent")
+        return AttemptEnd(loss="Temporal lost its data while the step was being sent")
 
     async def events(self, id: str) -> AsyncIterator[tuple[str, Any]]:
-        """Each one's kind and attributes, until the workflow has closed. After a fault they begin again."""
+        """Yields the kind and attributes of each event until the workflow closes. A fault restarts them."""
         request = service.GetWorkflowExecutionHistoryRequest(
             execution=WorkflowExecution(workflow_id=id), wait_new_event=True, skip_archival=True
         )
@@ -181,36 +187,38 @@ class Temporal:
         id: str,
         heard: Callable[[], None] = lambda: None,
         key_for: Callable[[str], str | None] = lambda public: None,
-    ) -> Ending:
+    ) -> AttemptEnd:
         """Waits for the activity's own end, which needs no further worker, as the workflow's would.
 
         `key_for` gives the answer to a worker that asks for the attempt's key.
         """
         worker, is_scheduled, was_asked = None, False, False
-        async for kind, told in self.events(id):
+        async for kind, details in self.events(id):
             if kind == "absent":
-                return Ending(loss=_FORGOTTEN)
+                return AttemptEnd(loss=_FORGOTTEN)
             if kind == "activity_task_scheduled":
                 is_scheduled = True
                 heard()
             elif kind == "activity_task_started":
-                worker = told.identity
+                worker = details.identity
             elif kind == "activity_task_completed":
                 heard()
-                return Ending(b"".join(each.data for each in told.result.payloads), worker=worker)
+                return AttemptEnd(b"".join(part.data for part in details.result.payloads), worker=worker)
             elif kind == "activity_task_timed_out":
-                return Ending(loss="its worker stopped answering", worker=worker)
+                return AttemptEnd(loss="its worker stopped answering", worker=worker)
             elif kind == "activity_task_failed":
-                return Ending(loss=f"its worker failed: {told.failure.message}", worker=worker)
+                return AttemptEnd(loss=f"its worker failed: {details.failure.message}", worker=worker)
             elif kind == "activity_task_canceled":
-                return Ending(loss="it was cancelled in Temporal", worker=worker) if worker else Ending()
-            elif not was_asked and (public := signalled(kind, told, KEY_WANTED)):
+                return (
+                    AttemptEnd(loss="it was cancelled in Temporal", worker=worker) if worker else AttemptEnd()
+                )
+            elif not was_asked and (public := signalled(kind, details, KEY_WANTED)):
                 was_asked = True
                 if answer := key_for(public):
                     await self.signal(id, KEY_GIVEN, answer)
         with contextlib.suppress(_Absent):
-            return await self._cut_short(id) if is_scheduled else Ending()
-        return Ending(loss=_FORGOTTEN)
+            return await self._cut_short(id) if is_scheduled else AttemptEnd()
+        return AttemptEnd(loss=_FORGOTTEN)
 
     async def signal(self, id: str, name: str, text: str) -> None:
         request = service.SignalWorkflowExecutionRequest(
@@ -230,15 +238,15 @@ class Temporal:
         return False
 
     async def is_waiting(self, id: str) -> bool:
-        """Whether it is open, and in no worker's hands."""
+        """Whether the attempt is open, and no worker has begun it."""
         with contextlib.suppress(_Absent):
-            told = await self._described(id)
-            is_open = not told.workflow_execution_info.HasField("close_time")
-            return is_open and all(map(_is_unbegun, told.pending_activities))
+            details = await self._described(id)
+            is_open = not details.workflow_execution_info.HasField("close_time")
+            return is_open and all(map(_is_unbegun, details.pending_activities))
         return False
 
     async def cancel(self, id: str) -> None:
-        """Its worker stops the command, and reports."""
+        """Asks the attempt's worker to stop the command and to report."""
         request = service.RequestCancelWorkflowExecutionRequest(
             workflow_execution=WorkflowExecution(workflow_id=id), identity=self.client.identity
         )
@@ -246,20 +254,20 @@ class Temporal:
             await self._call(self.client.workflow_service.request_cancel_workflow_execution, request)
 
     async def terminate(self, id: str) -> None:
-        """It needs no worker. One that has the step stops it, and cannot report."""
+        """Ends the attempt without needing a worker. A worker that has it stops, and cannot report."""
         request = service.TerminateWorkflowExecutionRequest(
             workflow_execution=WorkflowExecution(workflow_id=id), identity=self.client.identity
         )
         with contextlib.suppress(_Absent):
             await self._call(self.client.workflow_service.terminate_workflow_execution, request)
 
-    async def _cut_short(self, id: str) -> Ending:
+    async def _cut_short(self, id: str) -> AttemptEnd:
         """The history has an activity's start only together with its end."""
         pending = (await self._described(id)).pending_activities
         if pending and _is_unbegun(pending[0]):
-            return Ending()
+            return AttemptEnd()
         worker = pending[0].last_worker_identity if pending else None
-        return Ending(loss="it was terminated in Temporal", worker=worker or None)
+        return AttemptEnd(loss="it was terminated in Temporal", worker=worker or None)
 
     async def _described(self, id: str) -> service.DescribeWorkflowExecutionResponse:
         request = service.DescribeWorkflowExecutionRequest(execution=WorkflowExecution(workflow_id=id))
@@ -267,12 +275,12 @@ class Temporal:
 
     async def _describe_namespace(self, seconds: float) -> None:
         request = service.DescribeNamespaceRequest(namespace=self.client.namespace)
-        told = await self.client.workflow_service.describe_namespace(
+        details = await self.client.workflow_service.describe_namespace(
             request, timeout=timedelta(seconds=seconds)
         )
-        self.memory, self.retention = (
-            told.namespace_info.id,
-            told.config.workflow_execution_retention_ttl.seconds,
+        self.namespace_id, self.retention = (
+            details.namespace_info.id,
+            details.config.workflow_execution_retention_ttl.seconds,
         )
 
     async def _call(
@@ -285,12 +293,12 @@ class Temporal:
             except RPCError as error:
                 if error.status == RPCStatusCode.NOT_FOUND and not _is_about_namespace(error):
                     raise _Absent from None
-                await self._bear(error)
+                await self._wait_to_retry(error)
                 if hasattr(request, "next_page_token"):
                     request.next_page_token = b""  # The server that answers next may not know it.
 
-    async def _bear(self, error: RPCError) -> None:
-        if error.status not in _PASSING and not _is_about_namespace(error):
+    async def _wait_to_retry(self, error: RPCError) -> None:
+        if error.status not in _TRANSIENT and not _is_about_namespace(error):
             raise WorkflowFleetError(f"Temporal at {self.address} refuses: {_why(error)}") from None
         await asyncio.sleep(0.5)
 
@@ -302,7 +310,7 @@ def _is_unbegun(activity: Any) -> bool:
 
 def _is_about_namespace(error: RPCError) -> bool:
     """A server that is starting may not have it yet."""
-    return any(each.type_url.endswith("NamespaceNotFoundFailure") for each in error.grpc_status.details)
+    return any(detail.type_url.endswith("NamespaceNotFoundFailure") for detail in error.grpc_status.details)
 
 
 def _why(error: Exception) -> str:

@@ -23,8 +23,11 @@ from perdure.temporary import remove_tree, staged_file
 _SETTLED_NS = 2 * 10**9
 
 
-class Packer:
-    """Any thread may use it. It reads a file once while that is unchanged, and encrypts one with a secret."""
+class FilePacker:
+    """Puts files into the object store, from any thread.
+
+    It reads a file only once while that is unchanged, and encrypts a file that holds a secret.
+    """
 
     def __init__(
         self,
@@ -39,7 +42,7 @@ class Packer:
         self._secrets = secrets
         self._ignored = ignored
         self.encrypts_all = False
-        """For when a file may hold a secret that cannot be recognised."""
+        """It is set when a file may hold a secret that cannot be recognised."""
         self._received = {item.content.digest: item.content for item in received if item.content}
         self._locks: dict[str, threading.Lock] = {}
         self._known: dict[str, tuple[object, Blob, set[str]]] = {}
@@ -53,7 +56,9 @@ class Packer:
             found = [(path, origin)] if os.path.exists(origin) else []
             if os.path.isdir(origin):
                 below = (
-                    all_under(origin) if is_exact else ((n, e.path) for n, e in walk(origin, self._ignored))
+                    all_under(origin)
+                    if is_exact
+                    else ((name, entry.path) for name, entry in walk(origin, self._ignored))
                 )
                 found += ((os.path.normpath(f"{path}/{name}"), real) for name, real in below)
             for name, real in found:
@@ -101,7 +106,8 @@ class Packer:
 
 
 def all_under(folder: str) -> Iterator[tuple[str, str]]:
-    """By its path from there, parents first, and following no link."""
+    """Yields the relative and the real path of all that is under a folder, parents first, following
+    no link."""
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
             yield os.path.relpath(real := os.path.join(parent, name), folder), real

@@ -15,7 +15,8 @@ from perdure.remote.encryption import KeyPair, encrypt_to
 
 
 def described(names: Iterable[str], arguments: Json, environment: Mapping[str, str], public_key: str) -> str:
-    """For a worker's report. To the `names` that it was asked about, it adds those that only it may have."""
+    """The encrypted digests for a worker's report: of the `names`, and of those that only the worker may
+    have."""
     words = re.findall(r"\w+", " ".join(withheld.strings(arguments)))
     own = filter(environment.__contains__, (*implied_dependencies.ALWAYS_READ, *words))
     digests = {
@@ -26,9 +27,9 @@ def described(names: Iterable[str], arguments: Json, environment: Mapping[str, s
     return encrypt_to(public_key, json.dumps(digests).encode()).hex()
 
 
-def differing(told: str, environment: Mapping[str, str], keys: Iterable[KeyPair]) -> list[str] | None:
-    """The names of those whose values are not the runner's. None if `told` cannot be read."""
-    if (text := next(filter(None, (key.decrypt(bytes.fromhex(told)) for key in keys)), None)) is None:
+def differing(encrypted: str, environment: Mapping[str, str], keys: Iterable[KeyPair]) -> list[str] | None:
+    """The names of the variables whose values are not the runner's, or None if the digests cannot be read."""
+    if (text := next(filter(None, (key.decrypt(bytes.fromhex(encrypted)) for key in keys)), None)) is None:
         return None
     return sorted(
         name for name, digest in json.loads(text).items() if digest != _digest(environment.get(name))

@@ -1,4 +1,4 @@
-"""Ends the steps that workers have of a run that nothing is executing."""
+"""Ends the steps that workers still have of a run which nothing is executing."""
 
 import contextlib
 from collections.abc import Mapping
@@ -23,10 +23,10 @@ def recall(
     if not (fleet and placed):
         return []
     require_extra()
-    from perdure.remote.attempts import Flights
+    from perdure.remote.attempts import AttemptTracker
 
-    with contextlib.closing(Flights(fleet, environment, lambda: None, is_patient=False)) as flights:
-        unbegun = flights.recall(each.id for each in placed.values())
+    with contextlib.closing(AttemptTracker(fleet, environment, lambda: None, is_patient=False)) as tracker:
+        unbegun = tracker.recall(each.id for each in placed.values())
     return [
         codec.encode(records.dropped(progress.intents[step], at))
         for step, each in placed.items()

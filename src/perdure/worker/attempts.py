@@ -1,4 +1,4 @@
-"""Carries out one order, in a private folder, with the same code as a runner's own steps."""
+"""Carries out a worker's orders, each in a private folder, with the same handlers as a runner uses."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure import limits
-from perdure.builds.cache_lookup import Lookup
+from perdure.builds.cache_lookup import look_up_tools
 from perdure.builds.conditions import variables_read
 from perdure.connectors.catalog import Catalog
 from perdure.connectors.context import ActionContext, StepPaths
@@ -26,16 +26,15 @@ from perdure.errors import PerdureError, printable
 from perdure.execution import declared_environment
 from perdure.execution.host import Host
 from perdure.execution.key_lifetimes import expiry
-from perdure.languages.graph.reports import Wanted
 from perdure.remote import messages, trees, variables
-from perdure.remote.messages import Item, KeyMissing, Order, Report, TransitError
+from perdure.remote.messages import Item, KeyMissing, Order, TransitError, WorkerReport
 from perdure.remote.objects import Objects
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key
 from perdure.store.local.step_files import LocalStepFiles
 from perdure.store.sqlite.paths import Store
 from perdure.temporary import remove_tree
-from perdure.worker.heartbeat import Contact
+from perdure.worker.heartbeat import Heartbeat
 
 _OWN_VARIABLES = "TEMPORAL_", "PERDURE_TOKEN"
 _SHORT_LOG = 8 * limits.KIB
@@ -57,12 +56,12 @@ class Bench(Host):
         self.name = name
         self.directory = directory
         self.environment = environment
-        self.catalog, self.asking = Catalog(), threading.Lock()
+        self.catalog, self.catalog_lock = Catalog(), threading.Lock()
         self.cutting = threading.Event()
         self._scratch = scratch
         self._objects = objects
         self._log = log
-        self._busy: set[Contact] = set()
+        self._busy: set[Heartbeat] = set()
 
     @property
     def is_idle(self) -> bool:
@@ -71,26 +70,27 @@ class Bench(Host):
     def interrupted(self) -> bool:
         return self.cutting.is_set()
 
-    def carry_out(self, data: bytes, contact: Contact) -> bytes:
+    def carry_out(self, data: bytes, heartbeat: Heartbeat) -> bytes:
+        """Takes the message with an order, and returns the message with its report. It blocks."""
         order: Order | None = None
 
         def cause() -> Cause | None:
             # A write that is not safe is never sent again without a decision, so it is left to finish.
-            if contact.is_cancelled or (order and order.effect != "write" and contact.has_lapsed):
+            if heartbeat.is_cancelled or (order and order.effect != "write" and heartbeat.has_lapsed):
                 return "cancel"
             return "signal" if self.cutting.is_set() else None
 
-        with self._folder(contact) as folder:
+        with self._folder(heartbeat) as folder:
             try:
-                parcel = messages.parcel_of(data)
-                if parcel.version < messages.VERSION:
+                envelope = messages.envelope_of(data)
+                if envelope.version < messages.VERSION:
                     return self._given_back("its order is of an older release, and is to be sent anew")
-                url = parcel.objects and (self._objects or parcel.objects)
+                url = envelope.objects and (self._objects or envelope.objects)
                 if objects := Objects(url, lambda: not cause()) if url else None:
                     objects.require()
-                key = contact.ask_for_key() if parcel.is_encrypted else None
-                order = parcel.opened(Order, objects, [key] if key else [])
-                attempt = _Attempt(self, order, folder, objects, cause)
+                key = heartbeat.ask_for_key() if envelope.is_encrypted else None
+                order = envelope.opened(Order, objects, [key] if key else [])
+                attempt = _OrderExecution(self, order, folder, objects, cause)
                 refusal = attempt.prepare()
             except KeyMissing:
                 return self._given_back("its runner has not sent the key to its order")
@@ -105,27 +105,28 @@ class Bench(Host):
             what, began = printable(f"{order.run_id}: step {order.step.path}"), time.monotonic()
             self._log(f"{what} begins")
             outcome = attempt.perform()
-            self._log(f"{what} {_how(outcome)} after {time.monotonic() - began:.1f}s")
-            return attempt.reported(outcome)
+            self._log(f"{what} {_ending_in_words(outcome)} after {time.monotonic() - began:.1f}s")
+            return attempt.report(outcome)
 
     def _given_back(self, why: str) -> bytes:
+        """A report that says that nothing of the step has happened, so that it can be sent again."""
         self._log(f"a step was given back, since {why}")
         return messages.wrapped(_report(Dropped()), None)
 
     @contextlib.contextmanager
-    def _folder(self, token: Contact) -> Iterator[Path]:
+    def _folder(self, heartbeat: Heartbeat) -> Iterator[Path]:
         self._scratch.mkdir(0o700, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="", dir=self._scratch))
-        self._busy.add(token)
+        self._busy.add(heartbeat)
         try:
             yield folder
         finally:
             with contextlib.suppress(OSError):
                 remove_tree(folder)
-            self._busy.remove(token)
+            self._busy.remove(heartbeat)
 
 
-class _Attempt:
+class _OrderExecution:
     def __init__(
         self,
         bench: Bench,
@@ -153,17 +154,18 @@ class _Attempt:
             order.captured,
             secret=order.is_secret,
         )
-        self._place: StepPaths | None = None
+        self._paths: StepPaths | None = None
         self._sources: dict[str, bytes] = {}
         self._tools: dict[str, str] = {}
 
     def prepare(self) -> Failed | None:
+        """Puts the step's files in place. Raises or returns a failure if this worker cannot run the step."""
         order = self._order
         if order.bundle:
             self._sources = trees.unbundled(messages.needed(self._objects, "a bundle").read(order.bundle))
         declared_environment.require_mentioned(order.secrets, self._action, self._sources, self._environment)
         declared_environment.check_programs(order.requires, self._environment)
-        with self._bench.asking:
+        with self._bench.catalog_lock:
             name = self._action.arguments.get("call", "")
             if order.version and (version := self._bench.catalog.version_of(name)) != order.version:
                 has = f"version {version} of" if version else "no"
@@ -172,12 +174,12 @@ class _Attempt:
             return None
         place = order.place.moved(lambda path: os.path.normpath(os.path.join(self._root, path)))
         modules = [*place.task["modules"], str(self._bench.directory)]
-        self._place = place = replace(place, task=place.task | {"earlier": order.earlier, "modules": modules})
+        self._paths = place = replace(place, task=place.task | {"earlier": order.earlier, "modules": modules})
         folders = (
             self._store.root,
             Path(place.home, self._action.arguments["directory"]),
             Path(place.task["workdir"], place.task.get("namespace") or ""),
-            *(Path(each).parent for each in place.task["artifacts"].values()),
+            *(Path(artifact).parent for artifact in place.task["artifacts"].values()),
         )
         os.mkdir(self._root)
         trees.unpack(order.files, self._root, ["."], self._objects)
@@ -185,8 +187,7 @@ class _Attempt:
             folder.mkdir(parents=True, exist_ok=True)
         if order.tools:
             own = self._action.arguments.get("environment", {})
-            wanted = Wanted("", "", {}, (), order.tools, (), False, own)
-            found = Lookup(Path(place.home), None, self._environment, ()).find([wanted], {}, lambda: True)[""]
+            found = look_up_tools(order.tools, Path(place.home), self._environment, own)
             self._tools = found.tools
             if found.fault:
                 return Failed(found.fault.code, f"{found.fault.message}, on {self._bench.name}")
@@ -217,11 +218,12 @@ class _Attempt:
         return outcome
 
     def _paths_of(self, action: Action) -> StepPaths:
-        assert self._place is not None
-        return self._place
+        assert self._paths is not None
+        return self._paths
 
-    def reported(self, outcome: Outcome) -> bytes:
-        """With the real result, which the runner seals and masks as it would that of a step of its own."""
+    def report(self, outcome: Outcome) -> bytes:
+        """The report has the real result, which the runner seals and masks as it would that of a
+        local step."""
         order, secrets = self._order, self._secrets
         # A step that has ended is reported whole, though it has been cancelled since.
         objects = self._objects and Objects(self._objects.url)
@@ -233,7 +235,7 @@ class _Attempt:
             report.variables = variables.described(names, order.arguments, self._environment, order.reply_key)
         secrets.learn(*(held := messages.secrets_in(report.outcome, secrets)))
         try:
-            if self._place and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
+            if self._paths and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
                 self._add_files(report, objects, held)
             report.held = sorted(held)
             key = order.reply_key if held or order.is_private or order.secrets else None
@@ -244,11 +246,11 @@ class _Attempt:
             why = secrets.mask(f"it ended, but what it made cannot be sent back: {error}")
             return messages.wrapped(_report(Unknown("limit", {"limit": why})), None)
 
-    def _add_files(self, report: Report, objects: Objects | None, held: set[str]) -> None:
+    def _add_files(self, report: WorkerReport, objects: Objects | None, held: set[str]) -> None:
         order = self._order
-        packer = trees.Packer(objects, self._secrets, received=order.files)
+        packer = trees.FilePacker(objects, self._secrets, received=order.files)
         packer.encrypts_all = order.is_private
-        before = {each.path: each for each in order.files}
+        before = {item.path: item for item in order.files}
         now = {
             item.path: item
             for top in order.wanted
@@ -269,21 +271,21 @@ class _Attempt:
                 )
                 break
 
-    def _with_short_logs(self, report: Report) -> Report:
-        """For when there is no object store. Only what nothing reads as a value may be cut."""
-        told = report.outcome.get("value") or report.outcome.get("partial") or {}
+    def _with_short_logs(self, report: WorkerReport) -> WorkerReport:
+        """Makes a report fit when there is no object store. Only streams that are no values are cut."""
+        printed_members = report.outcome.get("value") or report.outcome.get("partial") or {}
         for stream in streams.modes(self._action):
-            shorten(told.get(printed.LOGGED, {}), stream, _SHORT_LOG)
+            shorten(printed_members.get(printed.LOGGED, {}), stream, _SHORT_LOG)
             if stream not in self._order.captured:
-                shorten(told, stream, _SHORT_LOG)
+                shorten(printed_members, stream, _SHORT_LOG)
         return report
 
 
-def _report(outcome: Outcome) -> Report:
-    return Report(kind=type(outcome).__name__, outcome=msgspec.structs.asdict(outcome))
+def _report(outcome: Outcome) -> WorkerReport:
+    return WorkerReport(kind=type(outcome).__name__, outcome=msgspec.structs.asdict(outcome))
 
 
-def _how(outcome: Outcome) -> str:
+def _ending_in_words(outcome: Outcome) -> str:
     if isinstance(outcome, Unknown):
         return f"is cut off ({outcome.cause})"
     has_failed = not isinstance(outcome, Done) or outcome.value.get("exitCode") or outcome.value.get("error")

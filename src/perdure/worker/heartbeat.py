@@ -20,12 +20,12 @@ _SHORT_SECONDS = 1
 _STOPS = "workflow_execution_cancel_requested", "activity_task_timed_out"
 
 
-class Contact:
-    """It is made and `kept` on the event loop. The rest is for the thread that carries the step out."""
+class Heartbeat:
+    """It is made on the event loop, where `keep` runs. The other methods are for the step's thread."""
 
-    def __init__(self, temporal: Temporal, id: str, lease: float, heartbeat: Callable[[], None]) -> None:
+    def __init__(self, temporal: Temporal, id: str, lease: float, send: Callable[[], None]) -> None:
         self.is_cancelled = False
-        self._temporal, self._id, self._lease, self._heartbeat = temporal, id, lease, heartbeat
+        self._temporal, self._id, self._lease, self._send = temporal, id, lease, send
         self._loop = asyncio.get_running_loop()
         self._renewed = time.monotonic()
         self._wants_key = asyncio.Event()
@@ -37,22 +37,22 @@ class Contact:
         return time.monotonic() - self._renewed > self._lease - min(limits.GRACE_SECONDS, self._lease / 8)
 
     def ask_for_key(self) -> KeyPair | None:
-        """None if no runner answers."""
+        """Asks the runner for the key to an encrypted order. Returns None if no runner answers."""
         return asyncio.run_coroutine_threadsafe(self._ask_for_key(), self._loop).result()
 
     async def keep(self) -> None:
-        """Until it is cancelled."""
+        """Sends heartbeats and listens for a stop, until its task is cancelled."""
         await asyncio.gather(self._beat(), self._listen())
 
     async def _beat(self) -> None:
         pause = interval = self._lease / _BEATS_A_LEASE
         while True:
             await asyncio.sleep(pause)
-            sent = time.monotonic()
-            self._heartbeat()
+            sent_at = time.monotonic()
+            self._send()
             # The library does not say whether a heartbeat has arrived.
             if await self._temporal.is_reachable():
-                self._renewed, pause = sent, interval
+                self._renewed, pause = sent_at, interval
             else:
                 pause = min(interval, 1)
 
@@ -61,10 +61,10 @@ class Contact:
             await asyncio.wait_for(self._wants_key.wait(), _SHORT_SECONDS)
         # A worker that may not read histories still hears of a stop, with its next heartbeat.
         with contextlib.suppress(WorkflowFleetError):
-            async for kind, told in self._temporal.events(self._id):
+            async for kind, details in self._temporal.events(self._id):
                 if kind in _STOPS:
                     break
-                if given := signalled(kind, told, KEY_GIVEN):
+                if given := signalled(kind, details, KEY_GIVEN):
                     self._settle_key(given)
             self.is_cancelled = True
         self._settle_key(None)

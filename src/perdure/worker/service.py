@@ -16,13 +16,13 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from perdure.errors import WorkflowFleetError
 from perdure.remote.temporal import ACTIVITY, QUERY, WORKFLOW, Temporal, payload
 from perdure.worker.attempts import Bench
-from perdure.worker.heartbeat import Contact
+from perdure.worker.heartbeat import Heartbeat
 
 _FOR_EVER = timedelta(days=3650)
 
 
 @workflow.defn(name=WORKFLOW)
-class Attempt:
+class AttemptWorkflow:
     """Workers of later releases replay it, so its commands must never change."""
 
     @workflow.run
@@ -44,7 +44,8 @@ class Attempt:
 
 
 async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable[[str], None]) -> None:
-    """After a signal it takes no further step. A second one cuts off those under way."""
+    """Runs a worker. After a signal it takes no further step, and a second signal cuts off those
+    under way."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
 
     def on_signal() -> None:
@@ -61,18 +62,18 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
         @activity.defn(name=ACTIVITY)
         async def step(order: RawValue) -> RawValue:
             """It reports also when it is cancelled, so one that does not has done nothing."""
-            told = activity.info()
-            assert told.workflow_id and told.heartbeat_timeout
-            lease = told.heartbeat_timeout.total_seconds()
-            contact = Contact(temporal, told.workflow_id, lease, activity.heartbeat)
-            keeping = asyncio.create_task(contact.keep())
-            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, contact)
+            info = activity.info()
+            assert info.workflow_id and info.heartbeat_timeout
+            lease = info.heartbeat_timeout.total_seconds()
+            heartbeat = Heartbeat(temporal, info.workflow_id, lease, activity.heartbeat)
+            beating = asyncio.create_task(heartbeat.keep())
+            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, heartbeat)
             while not work.done():
                 try:
                     await asyncio.wait([work])
                 except asyncio.CancelledError:
-                    contact.is_cancelled = True
-            keeping.cancel()
+                    heartbeat.is_cancelled = True
+            beating.cancel()
             return RawValue(payload(work.result()))
 
         # Two, so that a cancellation still reaches the steps of a worker that takes no more.
@@ -89,13 +90,13 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
             Worker(
                 temporal.client,
                 task_queue=queue,
-                workflows=[Attempt],
+                workflows=[AttemptWorkflow],
                 workflow_runner=UnsandboxedWorkflowRunner(),
                 # So that a cancellation waits for no particular worker, which may be dead.
                 max_cached_workflows=0,
             ),
         ]
-        running = asyncio.gather(*(each.run() for each in workers))
+        running = asyncio.gather(*(worker.run() for worker in workers))
         log(f"worker {bench.name} takes up to {jobs} steps at once from the queue {queue} at {address}")
         watching, stopped = asyncio.create_task(_watch(temporal, log)), asyncio.ensure_future(stopping.wait())
         either: list[asyncio.Future[Any]] = [running, stopped]

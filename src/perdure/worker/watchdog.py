@@ -22,7 +22,7 @@ _MAIN = "import sys; sys.path[:] = sys.argv[2:]; from perdure.worker.watchdog im
 
 @contextlib.contextmanager
 def guarded_folder(directory: Path) -> Iterator[Path]:
-    """For the attempts' folders, each with its `store`. It is removed however the worker ends."""
+    """Makes the folder for the attempts' private folders. It is removed however the worker ends."""
     try:
         folder = tempfile.mkdtemp(prefix=".perdure-worker-", dir=directory)
     except OSError as error:

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from perdure import limits
 from perdure.builds.validators import archives
-from perdure.builds.validators.faults import Unavailable
+from perdure.builds.validators.faults import CannotValidate
 from perdure.builds.validators.image_parts import JPEG, PNG
-from perdure.builds.validators.reading import File, Rationed, blocks, read_at
+from perdure.builds.validators.reading import BoundedReader, File, blocks, read_at
 
 _SIGNATURES = {
     # First, since a tar starts with a member's name, which may be anything.
@@ -30,7 +30,7 @@ _SIGNATURES = {
 }
 
 
-class Member(Struct, frozen=True):
+class ArchiveMember(Struct, frozen=True):
     content: Iterator[bytes]
     name: str | None = None
     """None for the one thing that a compressed file holds."""
@@ -44,61 +44,61 @@ def format_of(head: bytes) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, head)), None)
 
 
-def members(format: str, file: File) -> Iterator[Member]:
+def members(format: str, file: File) -> Iterator[ArchiveMember]:
     file.seek(0)
     if format not in _READERS:
-        raise Unavailable(f"perdure does not unpack {format}")
+        raise CannotValidate(f"perdure does not unpack {format}")
     return _READERS[format](file)
 
 
-def _zip(file: File) -> Iterator[Member]:
+def _zip(file: File) -> Iterator[ArchiveMember]:
     with archives.open_zip(file) as archive:
 
         def content(index: int) -> Iterator[bytes]:
             if reason := archives.obstacle(archive.filelist[index]):
-                raise Unavailable(f"it {reason}")
+                raise CannotValidate(f"it {reason}")
             with archive.open(archive.filelist[index]) as stream:
                 yield from blocks(stream)
 
-        for index, each in enumerate(archive.filelist):
-            comments = each.comment + b"\0" + (b"" if index else archive.comment)
-            yield Member(
-                content(index), each.orig_filename, comments.decode(errors="replace"), each.file_size
+        for index, info in enumerate(archive.filelist):
+            comments = info.comment + b"\0" + (b"" if index else archive.comment)
+            yield ArchiveMember(
+                content(index), info.orig_filename, comments.decode(errors="replace"), info.file_size
             )
 
 
-def _tar(file: File) -> Iterator[Member]:
-    source = Rationed(file, limits.TAR_HEADER_BYTES, "a header")
+def _tar(file: File) -> Iterator[ArchiveMember]:
+    source = BoundedReader(file, limits.TAR_HEADER_BYTES, "a header")
     with tarfile.open(fileobj=source, mode="r:", ignore_zeros=True, encoding="utf-8") as archive:
-        while each := archive.next():
+        while header := archive.next():
             # tarfile would keep every header.
             vars(archive)["members"].clear()
-            stream = archive.extractfile(each) if each.isreg() else None
-            notes = "\0".join([each.linkname, each.uname, each.gname, *each.pax_headers.values()])
-            yield Member(blocks(stream) if stream else iter(()), each.name, notes, each.size)
+            stream = archive.extractfile(header) if header.isreg() else None
+            notes = "\0".join([header.linkname, header.uname, header.gname, *header.pax_headers.values()])
+            yield ArchiveMember(blocks(stream) if stream else iter(()), header.name, notes, header.size)
 
 
-def _gzip(file: File) -> Iterator[Member]:
+def _gzip(file: File) -> Iterator[ArchiveMember]:
     head = read_at(file, 0, 4096)
     # The flags say whether a name and a comment follow the fixed header, after a field of any length.
     start = 12 + int.from_bytes(head[10:12], "little") if head[3] & 4 else 10
     notes = b"\0".join(head[start:].split(b"\0")[: (head[3] & 0x18).bit_count()])
     file.seek(0)
     with gzip.open(file) as stream:
-        yield Member(blocks(stream), notes=notes.decode(errors="replace"))
+        yield ArchiveMember(blocks(stream), notes=notes.decode(errors="replace"))
 
 
-def _bzip2(file: File) -> Iterator[Member]:
+def _bzip2(file: File) -> Iterator[ArchiveMember]:
     with bz2.open(file) as stream:
-        yield Member(blocks(stream))
+        yield ArchiveMember(blocks(stream))
 
 
-def _xz(file: File) -> Iterator[Member]:
+def _xz(file: File) -> Iterator[ArchiveMember]:
     with lzma.open(file) as stream:
-        yield Member(blocks(stream))
+        yield ArchiveMember(blocks(stream))
 
 
-_READERS: dict[str, Callable[[File], Iterator[Member]]] = {
+_READERS: dict[str, Callable[[File], Iterator[ArchiveMember]]] = {
     "bzip2": _bzip2,
     "gzip": _gzip,
     "tar": _tar,

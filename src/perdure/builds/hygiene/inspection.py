@@ -8,9 +8,9 @@ from tempfile import SpooledTemporaryFile
 
 from perdure import limits
 from perdure.builds.hygiene import containers, metadata
-from perdure.builds.hygiene.scanner import Scanner
-from perdure.builds.validators.faults import Fault, Invalid, Unavailable, blaming
-from perdure.builds.validators.image_parts import Part
+from perdure.builds.hygiene.scanner import TextScanner
+from perdure.builds.validators.faults import CannotValidate, InvalidContent, ValidationFault, invalid_on_error
+from perdure.builds.validators.image_parts import ImagePart
 from perdure.builds.validators.reading import BLOCK, File, between, size_of
 from perdure.journal.graph_reports import Finding
 
@@ -19,17 +19,17 @@ _PIXELS = "IDAT", "fdAT", "SOS"
 _TABLES = "", "PLTE", "tRNS", "hIST"
 
 
-class _Exhausted(Fault):
+class _TooMuchUnpacked(ValidationFault):
     """Ends the unpacking at every level."""
 
 
-def damaged_picture(place: str, fault: Invalid) -> Finding:
+def damaged_picture(place: str, fault: InvalidContent) -> Finding:
     message = f"{place} is a damaged picture, which cannot be rid of metadata: {fault}"
     return Finding("hygiene.metadata.damaged", "metadata", "damaged_image", message, True)
 
 
-class Inspection:
-    def __init__(self, scanner: Scanner, size: int, scratch: Path) -> None:
+class FileInspection:
+    def __init__(self, scanner: TextScanner, size: int, scratch: Path) -> None:
         self._scanner = scanner
         self._denied = set(scanner.policy.denied_metadata)
         self._scratch = scratch
@@ -43,7 +43,7 @@ class Inspection:
             return
         try:
             self._open(file, format, place, 1)
-        except _Exhausted as fault:
+        except _TooMuchUnpacked as fault:
             self._scanner.give_up("too_large", place, str(fault))
 
     def _open(self, file: File, format: str, place: str, depth: int) -> None:
@@ -62,11 +62,11 @@ class Inspection:
     @contextmanager
     def _attempt(self, place: str) -> Iterator[None]:
         try:
-            with blaming("it is damaged"):
+            with invalid_on_error("it is damaged"):
                 yield
-        except Invalid as fault:
+        except InvalidContent as fault:
             self._scanner.give_up("damaged", place, str(fault))
-        except Unavailable as fault:
+        except CannotValidate as fault:
             self._scanner.give_up("unreadable", place, str(fault))
 
     def _inner(self, content: Iterable[bytes], place: str, depth: int) -> None:
@@ -89,13 +89,13 @@ class Inspection:
 
     def _require(self, count: int) -> None:
         if self._bytes + count > self._allowance:
-            raise _Exhausted(f"it unpacks to more than {limits.size(self._allowance)}")
+            raise _TooMuchUnpacked(f"it unpacks to more than {limits.size(self._allowance)}")
 
     def _archive(self, file: File, format: str, place: str, depth: int) -> None:
         for number, member in enumerate(containers.members(format, file), 1):
             self._members += 1
             if self._members > limits.ARCHIVE_MEMBERS:
-                raise _Exhausted(f"it has more than {limits.ARCHIVE_MEMBERS:,} members")
+                raise _TooMuchUnpacked(f"it has more than {limits.ARCHIVE_MEMBERS:,} members")
             self._require(member.size)
             inner = place if member.name is None else self._scanner.member(number, member.name, place)
             if member.notes.strip("\0"):
@@ -106,7 +106,7 @@ class Inspection:
         from perdure.builds.hygiene import pdf
         from perdure.builds.validators import pdf_document
 
-        def strings(document: pdf_document.Document) -> Iterator[str]:
+        def strings(document: pdf_document.PdfDocument) -> Iterator[str]:
             for value in pdf.objects(document):
                 for data in pdf.carried(value):
                     blocks = (data[at : at + BLOCK] for at in range(0, len(data), BLOCK))
@@ -125,7 +125,7 @@ class Inspection:
                 if self._denied:
                     classes |= metadata.classes_of(file, part)
                 self._part(file, part, f"the metadata of {place}", depth)
-        except Invalid as fault:
+        except InvalidContent as fault:
             if self._denied:
                 self._scanner.note(damaged_picture(place, fault))
             return
@@ -133,7 +133,7 @@ class Inspection:
             message = f"{place} has {name} metadata; strip it before the picture is packed"
             self._scanner.note(Finding("hygiene.metadata.packed", "metadata", name, message, True))
 
-    def _part(self, file: File, part: Part, place: str, depth: int) -> None:
+    def _part(self, file: File, part: ImagePart, place: str, depth: int) -> None:
         if part.name == metadata.TRAILER:
             self._inner(between(file, *part.data), place, depth)
         elif self._scanner.reads_text and part.name not in _PIXELS + _TABLES:
@@ -148,5 +148,6 @@ class Inspection:
 
 def _as_utf8(block: bytes) -> bytes:
     """These chunks should be Latin-1, but many programs write UTF-8."""
-    utf8 = len(block.decode(errors="ignore").encode()) >= len(block) - 6 * (len(block) == BLOCK)
+    slack = 6 if len(block) == BLOCK else 0  # A full block may cut a character at either end.
+    utf8 = len(block.decode(errors="ignore").encode()) >= len(block) - slack
     return block if utf8 else block.decode("latin-1").encode()

@@ -1,11 +1,11 @@
-"""Which parts of a JPEG or PNG are metadata, and of what classes. One part may be of several."""
+"""Tells which parts of a JPEG or PNG are metadata, and of what classes. One part may be of several."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 
-from perdure.builds.validators.faults import Invalid
-from perdure.builds.validators.image_parts import JPEG, PNG, Part, jpeg_segments, png_chunks
+from perdure.builds.validators.faults import InvalidContent
+from perdure.builds.validators.image_parts import JPEG, PNG, ImagePart, jpeg_segments, png_chunks
 from perdure.builds.validators.reading import File, between, inflated, read_at, search, size_of
 
 TRAILER = "trailer"
@@ -35,32 +35,33 @@ def is_picture(head: bytes) -> bool:
     return head.startswith((PNG, JPEG))
 
 
-def parts(file: File) -> Iterator[Part]:
-    """Those of the picture and of any that follow it. Whatever else follows is a trailer."""
+def parts(file: File) -> Iterator[ImagePart]:
+    """Yields the parts of the picture and of any picture that follows it. Whatever else follows is
+    a trailer."""
     at, size = 0, size_of(file)
     while at < size:
         for part in _walk(file, at):
             yield part
         at = _next_picture(file, part.end) or size
         if part.end < at:
-            yield Part(TRAILER, part.end, at, (part.end, at))
+            yield ImagePart(TRAILER, part.end, at, (part.end, at))
 
 
-def _walk(file: File, at: int) -> Iterator[Part]:
+def _walk(file: File, at: int) -> Iterator[ImagePart]:
     return png_chunks(file, at) if read_at(file, at, len(PNG)) == PNG else jpeg_segments(file, at)
 
 
 def _next_picture(file: File, start: int) -> int | None:
-    """One attempt only: to try each signature after a false one could take quadratic time."""
+    """Tries only the next signature, since trying each one after a false one could take quadratic time."""
     if (at := search(file, _PICTURE, start)) is not None:
         try:
             deque(_walk(file, at), 0)
-        except Invalid:
+        except InvalidContent:
             return None
     return at
 
 
-def classes_of(file: File, part: Part) -> set[str]:
+def classes_of(file: File, part: ImagePart) -> set[str]:
     if part.name in _CHUNKS:
         return {_CHUNKS[part.name]}
     if part.name in TEXT_CHUNKS:
@@ -77,7 +78,7 @@ def classes_of(file: File, part: Part) -> set[str]:
     return found or ({_SEGMENTS[part.name]} if part.name in _SEGMENTS else set())
 
 
-def _in_trailer(file: File, part: Part) -> set[str]:
+def _in_trailer(file: File, part: ImagePart) -> set[str]:
     found, before = set(), b""
     for block in between(file, *part.data):
         data, before = before + block, block[-64:]
@@ -88,12 +89,12 @@ def _in_trailer(file: File, part: Part) -> set[str]:
     return found
 
 
-def head_of(file: File, part: Part, count: int) -> bytes:
+def head_of(file: File, part: ImagePart, count: int) -> bytes:
     start, end = part.data
     return read_at(file, start, min(count, end - start))
 
 
-def content_of(file: File, part: Part) -> Iterator[bytes]:
+def content_of(file: File, part: ImagePart) -> Iterator[bytes]:
     """A part's data. Of a text chunk or a profile, it is what follows the keyword, inflated."""
     start, end = part.data
     if part.name not in (*TEXT_CHUNKS, "iCCP"):

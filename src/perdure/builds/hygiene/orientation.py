@@ -4,7 +4,7 @@ import struct
 import zlib
 
 from perdure.builds.hygiene import metadata
-from perdure.builds.validators.image_parts import Part
+from perdure.builds.validators.image_parts import ImagePart
 from perdure.builds.validators.reading import File
 from perdure.lazy_regex import lazily
 
@@ -12,7 +12,7 @@ _ORIENTATION = 0x0112
 _TIFF = lazily(rb"II\*\0|MM\0\*")
 
 
-def turns_picture(file: File, part: Part) -> bool:
+def turns_picture(file: File, part: ImagePart) -> bool:
     try:
         data = next(metadata.content_of(file, part), b"")
         if part.name in metadata.TEXT_CHUNKS:

@@ -1,29 +1,29 @@
-"""What a PDF says: on its pages, in the strings of its objects, and in the files that it carries."""
+"""Extracts a PDF's text: from its pages, the strings of its objects, and the files that it carries."""
 
 from collections.abc import Iterator
 
 from pypdf.generic import ByteStringObject, IndirectObject, StreamObject, TextStringObject
 
-from perdure.builds.validators.pdf_document import Document
+from perdure.builds.validators.pdf_document import PdfDocument
 
 
-def page_texts(document: Document) -> Iterator[str]:
+def page_texts(document: PdfDocument) -> Iterator[str]:
     for page in document.reader.pages:
-        text = page.extract_text(visitor_operand_after=document.lighten) + "\n"
+        text = page.extract_text(visitor_operand_after=document.release_objects) + "\n"
         # A hyphen at the end of a line may or may not belong to the word.
         if "-\n" in text:
             yield text.replace("-\n", "")
             yield text.replace("-\n", "-")
         yield text
-        document.lighten()
+        document.release_objects()
 
 
-def objects(document: Document) -> Iterator[object]:
+def objects(document: PdfDocument) -> Iterator[object]:
     reader = document.reader
     numbers = [(number, generation) for generation, table in reader.xref.items() for number in table]
     for number, generation in numbers + [(number, 0) for number in reader.xref_objStm]:
         yield reader.get_object(IndirectObject(number, generation, reader))
-        document.lighten()
+        document.release_objects()
 
 
 def strings(value: object) -> Iterator[str]:
@@ -43,9 +43,9 @@ def carried(value: object) -> Iterator[bytes]:
         yield value.get_data()
     elif isinstance(value, dict | list):
         if isinstance(value, dict) and "/EF" in value:
-            streams = (each.get_object() for each in value["/EF"].values())
+            streams = (reference.get_object() for reference in value["/EF"].values())
             yield from {
-                id(each): each.get_data() for each in streams if isinstance(each, StreamObject)
+                id(stream): stream.get_data() for stream in streams if isinstance(stream, StreamObject)
             }.values()
         for item in value.values() if isinstance(value, dict) else value:
             yield from carried(item)

@@ -21,7 +21,7 @@ _SHORT_RUN = 4
 _LONGEST_NAME = 120
 
 
-class Scanner:
+class TextScanner:
     def __init__(self, policy: Hygiene, secrets: Secrets) -> None:
         self.policy = policy
         self._spellings = secrets.distinctive()
@@ -31,7 +31,7 @@ class Scanner:
             for number, term in enumerate(policy.blocked_terms + policy.reviewed_terms, 1)
         ]
         self.reads_text = policy.secrets != "allow" or bool(self._terms)
-        lengths = [len(each) for each in (*self._spellings, *(" ".join(t.words) for t in self._terms))]
+        lengths = [len(sought) for sought in (*self._spellings, *(" ".join(t.words) for t in self._terms))]
         self._run = max(min([_LONG_RUN, *lengths]), _SHORT_RUN)
         self._reach = max([limits.MATCH_CHARACTERS, *lengths])
         self._found: dict[tuple[str, str | int], Finding] = {}
@@ -91,7 +91,8 @@ class Scanner:
         self._found.setdefault((finding.code, finding.category), finding)
 
     def give_up(self, obstacle: Obstacle, place: str, reason: str) -> None:
-        """The finding is of the kind that the policy would have been strictest about."""
+        """Notes that something could not be scanned, as a finding of the kind that the policy is strictest
+        about."""
         policy = self.policy
         kind: Literal["metadata", "secret", "protected_reference"]
         if policy.secrets == "block":

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from perdure.builds.hygiene import containers, metadata
-from perdure.builds.hygiene.inspection import Inspection, damaged_picture
-from perdure.builds.hygiene.scanner import Scanner
+from perdure.builds.hygiene.inspection import FileInspection, damaged_picture
+from perdure.builds.hygiene.scanner import TextScanner
 from perdure.builds.hygiene.stripping import strip
-from perdure.builds.validators.faults import Invalid
+from perdure.builds.validators.faults import InvalidContent
 from perdure.builds.validators.reading import read_at, size_of
 from perdure.journal.graph_reports import Screening
 from perdure.languages.graph import media
@@ -18,7 +18,7 @@ _PLACE = "the file"
 
 def screen(path: Path, media_type: str, policy: Hygiene, secrets: Secrets, cleaned: Path) -> Screening:
     """`cleaned` is written exactly when something is `removed`. Scratch files go in its folder."""
-    scanner, stripped = Scanner(policy, secrets), Screening()
+    scanner, stripped = TextScanner(policy, secrets), Screening()
     if not scanner.reads_text and not policy.denied_metadata:
         return stripped
     with path.open("rb") as file:
@@ -26,10 +26,10 @@ def screen(path: Path, media_type: str, policy: Hygiene, secrets: Secrets, clean
         if policy.denied_metadata and metadata.is_picture(head):
             try:
                 stripped = strip(file, set(policy.denied_metadata), cleaned)
-            except Invalid as fault:
+            except InvalidContent as fault:
                 scanner.note(damaged_picture(_PLACE, fault))
     with (cleaned if stripped.removed else path).open("rb") as file:
-        Inspection(scanner, size_of(file), cleaned.parent).run(file, _format(head, media_type), _PLACE)
+        FileInspection(scanner, size_of(file), cleaned.parent).run(file, _format(head, media_type), _PLACE)
     return Screening(scanner.findings, stripped.removed, stripped.warnings)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from perdure.builds.hygiene import metadata
 from perdure.builds.hygiene.orientation import turns_picture
-from perdure.builds.validators.image_parts import Part
+from perdure.builds.validators.image_parts import ImagePart
 from perdure.builds.validators.reading import File, between, size_of
 from perdure.journal.graph_reports import Screening
 
@@ -16,11 +16,12 @@ _TRAILER = "data after the end of the picture held denied metadata, and was remo
 
 
 def strip(file: File, denied: set[str], cleaned: Path) -> Screening:
-    """Writes `cleaned` only if there is something to remove. Raises `Invalid` for a damaged picture."""
+    """Writes `cleaned` only if there is something to remove. Raises `InvalidContent` for a
+    damaged picture."""
     removed: set[str] = set()
     warnings: set[str] = set()
-    dropped: list[Part] = []
-    indexes: list[Part] = []
+    dropped: list[ImagePart] = []
+    indexes: list[ImagePart] = []
     for part in metadata.parts(file):
         classes = metadata.classes_of(file, part)
         if classes & denied:
@@ -41,7 +42,7 @@ def strip(file: File, denied: set[str], cleaned: Path) -> Screening:
     return Screening(removed=tuple(sorted(removed)), warnings=tuple(sorted(warnings)))
 
 
-def _copy_without(file: File, dropped: list[Part], cleaned: Path) -> None:
+def _copy_without(file: File, dropped: list[ImagePart], cleaned: Path) -> None:
     at = 0
     with cleaned.open("wb") as copy:
         for part in sorted(dropped, key=lambda part: part.start):

@@ -52,7 +52,7 @@ def windows(pieces: Iterable[str], reach: int) -> Iterator[str]:
         text += piece
         if len(text) > BLOCK // 2 + 4 * reach:
             floor = len(text) - reach
-            end = max(text.rfind(each, floor) for each in _SEPARATORS) + 1 or len(text)
+            end = max(text.rfind(separator, floor) for separator in _SEPARATORS) + 1 or len(text)
             yield text[:end]
             text = _tail(text[:end], reach) + text[end:]
     yield text
@@ -68,7 +68,7 @@ def _tail(window: str, reach: int) -> str:
 
 
 def readings(window: str) -> list[str]:
-    """As written, with escapes undone, and with tags gone too. Each may show what the others hide."""
+    """The window as written, with escapes undone, and without tags. Each may show what the others hide."""
     unescaped = _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), window) if "\\" in window else window
     texts = [window, _unquoted(unescaped)]
     if "<" in unescaped:

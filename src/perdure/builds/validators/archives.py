@@ -1,25 +1,25 @@
-"""ZIP and gzip, read to the end so that every checksum is compared."""
+"""Validates ZIP and gzip. Each is read to the end so that every checksum is compared."""
 
 import gzip
 import zipfile
 from collections import deque
 
 from perdure import limits
-from perdure.builds.validators.faults import Invalid, Unavailable, blaming
-from perdure.builds.validators.reading import File, Rationed, blocks, read_at, size_of
+from perdure.builds.validators.faults import CannotValidate, InvalidContent, invalid_on_error
+from perdure.builds.validators.reading import BoundedReader, File, blocks, read_at, size_of
 
 _END_RECORD = 22
 
 
 def check_gzip(file: File) -> None:
     if read_at(file, 0, 2) != b"\x1f\x8b":
-        raise Invalid("it does not start as gzip does")
+        raise InvalidContent("it does not start as gzip does")
     file.seek(0)
-    with blaming("its data is damaged, or is followed by something else"), gzip.open(file) as stream:
+    with invalid_on_error("its data is damaged, or is followed by something else"), gzip.open(file) as stream:
         try:
             deque(blocks(stream), 0)
         except EOFError:
-            raise Invalid("it ends before its compressed data does") from None
+            raise InvalidContent("it ends before its compressed data does") from None
 
 
 def check_zip(file: File) -> None:
@@ -28,18 +28,18 @@ def check_zip(file: File) -> None:
 
 
 def open_zip(file: File) -> zipfile.ZipFile:
-    with blaming("its directory, which comes last, is missing or damaged"):
-        archive = zipfile.ZipFile(Rationed(file, limits.ZIP_DIRECTORY_BYTES, "its directory"))
+    with invalid_on_error("its directory, which comes last, is missing or damaged"):
+        archive = zipfile.ZipFile(BoundedReader(file, limits.ZIP_DIRECTORY_BYTES, "its directory"))
     members, size = archive.infolist(), size_of(file)
     # An archive cut just after a ZIP stored in it would pass for that one, with something in front.
     if read_at(file, 0, 4) == b"PK\3\4" and all(member.header_offset for member in members):
-        raise Invalid("its directory does not list its first member")
+        raise InvalidContent("its directory does not list its first member")
     tail = read_at(file, max(size - _END_RECORD - 0xFFFF, 0), _END_RECORD + 0xFFFF)
     end = tail.rfind(b"PK\5\6", 0, len(tail) - _END_RECORD + 4) + _END_RECORD
     if int.from_bytes(tail[end - 2 : end], "little") > len(tail) - end:
-        raise Invalid("it ends inside its comment")
+        raise InvalidContent("it ends inside its comment")
     if sum(member.compress_size for member in members) > size:
-        raise Invalid("its members overlap")
+        raise InvalidContent("its members overlap")
     return archive
 
 
@@ -58,8 +58,8 @@ def check_members(archive: zipfile.ZipFile) -> None:
         if reason := obstacle(member):
             unread = unread or f"member {number} {reason}"
             continue
-        with blaming(f"member {number} is damaged"), archive.open(member) as stream:
+        with invalid_on_error(f"member {number} is damaged"), archive.open(member) as stream:
             if sum(map(len, blocks(stream))) != member.file_size:
-                raise Invalid(f"member {number} is shorter than the directory says")
+                raise InvalidContent(f"member {number} is shorter than the directory says")
     if unread:
-        raise Unavailable(unread)
+        raise CannotValidate(unread)

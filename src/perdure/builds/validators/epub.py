@@ -1,11 +1,11 @@
-"""EPUB: a ZIP whose container names a package document, whose manifest names the rest."""
+"""Validates EPUB: a ZIP whose container names a package document, whose manifest names the rest."""
 
 import posixpath
 import zipfile
 from urllib.parse import unquote, urlsplit
 
 from perdure.builds.validators import archives, xml
-from perdure.builds.validators.faults import Invalid
+from perdure.builds.validators.faults import InvalidContent
 from perdure.builds.validators.reading import File
 
 _MEDIA_TYPE = b"application/epub+zip"
@@ -25,7 +25,7 @@ def check(file: File) -> None:
             if root.get("media-type") in (None, "application/oebps-package+xml")
         }
         if not packages:
-            raise Invalid(f"{_CONTAINER} names no package document")
+            raise InvalidContent(f"{_CONTAINER} names no package document")
         for path in sorted(packages):
             _check_package(archive, unquote(path))
 
@@ -33,18 +33,18 @@ def check(file: File) -> None:
 def _check_mimetype(archive: zipfile.ZipFile) -> None:
     first = next((member for member in archive.infolist() if member.header_offset == 0), None)
     if first is None or first.filename != "mimetype":
-        raise Invalid("its first member is not mimetype")
+        raise InvalidContent("its first member is not mimetype")
     if first.compress_type != zipfile.ZIP_STORED:
-        raise Invalid("mimetype is compressed")
+        raise InvalidContent("mimetype is compressed")
     with archive.open(first) as stream:
         if stream.read(64).strip() != _MEDIA_TYPE:
-            raise Invalid(f"mimetype does not say {_MEDIA_TYPE.decode()}")
+            raise InvalidContent(f"mimetype does not say {_MEDIA_TYPE.decode()}")
 
 
 def _check_package(archive: zipfile.ZipFile, path: str) -> None:
     package = _elements(archive, path, "the package document", "item", "itemref")
     if not package["item"]:
-        raise Invalid("the manifest is empty")
+        raise InvalidContent("the manifest is empty")
     for number, item in enumerate(package["item"], 1):
         address = urlsplit(item.get("href", ""))
         if address.scheme or address.netloc:
@@ -57,19 +57,19 @@ def _check_package(archive: zipfile.ZipFile, path: str) -> None:
     ids = {item.get("id") for item in package["item"]}
     for number, reference in enumerate(package["itemref"], 1):
         if reference.get("idref") not in ids:
-            raise Invalid(f"spine item {number} is not in the manifest")
+            raise InvalidContent(f"spine item {number} is not in the manifest")
 
 
 def _member(archive: zipfile.ZipFile, name: str, label: str) -> zipfile.ZipInfo:
     try:
         return archive.getinfo(name)
     except KeyError:
-        raise Invalid(f"{label} is missing") from None
+        raise InvalidContent(f"{label} is missing") from None
 
 
 def _elements(archive: zipfile.ZipFile, name: str, label: str, *wanted: str) -> Elements:
     """The attributes of the `wanted` elements of a member, which must be well-formed."""
-    found: Elements = {each: [] for each in wanted}
+    found: Elements = {tag: [] for tag in wanted}
 
     def note(element: str, attributes: dict[str, str]) -> None:
         if (local := element.rpartition(":")[2]) in found:
@@ -78,6 +78,6 @@ def _elements(archive: zipfile.ZipFile, name: str, label: str, *wanted: str) -> 
     with archive.open(_member(archive, name, label)) as stream:
         try:
             xml.check(stream, note if wanted else None)
-        except Invalid as fault:
-            raise Invalid(f"{label} is not well-formed: {fault}") from None
+        except InvalidContent as fault:
+            raise InvalidContent(f"{label} is not well-formed: {fault}") from None
     return found

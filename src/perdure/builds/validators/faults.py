@@ -1,31 +1,31 @@
-"""How a validator says no. The messages are our own, because a library's may quote the file."""
+"""The errors by which a validator rejects a file. The messages are ours, because a library's may quote it."""
 
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Fault(Exception):
-    pass
+class ValidationFault(Exception):
+    """Its arguments are the messages."""
 
 
-class Invalid(Fault):
+class InvalidContent(ValidationFault):
     """The content is at fault."""
 
 
-class Unavailable(Fault):
+class CannotValidate(ValidationFault):
     """The content may be sound, but we cannot tell."""
 
 
 @contextmanager
-def blaming(cause: str) -> Iterator[None]:
-    """Takes whatever a library throws for a fault of the content, unless the disk has failed."""
+def invalid_on_error(cause: str) -> Iterator[None]:
+    """Turns whatever a library raises into InvalidContent with this `cause`, unless the disk has failed."""
     try:
         yield
-    except Fault:
+    except ValidationFault:
         raise
     except Exception as error:
         # Decoders raise OSError with no number, and a seek to a nonsensical offset gives these two.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL, errno.EOVERFLOW):
             raise
-        raise Invalid(cause) from None
+        raise InvalidContent(cause) from None

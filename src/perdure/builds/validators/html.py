@@ -1,4 +1,4 @@
-"""HTML that has not been cut short.
+"""Checks that HTML has not been cut short.
 
 Any text is HTML to a conforming parser, so none would say. The standard library's also holds a script or a
 data URL whole, and treats an unfinished tag differently from one patch release to the next.
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from perdure import limits
-from perdure.builds.validators.faults import Invalid, Unavailable
+from perdure.builds.validators.faults import CannotValidate, InvalidContent
 from perdure.builds.validators.reading import BLOCK, File, read_at
 from perdure.lazy_regex import lazily
 
@@ -56,7 +56,7 @@ def check(file: File) -> str | None:
         try:
             unclosed = _balance(_Tokenizer().tags(stream))
         except _Cut as cut:
-            raise Invalid(f"{cut.cause} on line {_line(stream, start, cut.offset)}") from None
+            raise InvalidContent(f"{cut.cause} on line {_line(stream, start, cut.offset)}") from None
         if unclosed is None:
             return None
         return f"the element that opens on line {_line(stream, start, unclosed)} ends only with its parent"
@@ -78,7 +78,7 @@ def _balance(tags: Iterator[Tag]) -> int | None:
             _open(opened, name, offset)
         elif opened and opened[-1][0] == name:
             opened.pop()
-        elif any(each == name for each, _ in opened):
+        elif any(open_name == name for open_name, _ in opened):
             while (inner := opened.pop())[0] != name:
                 if unclosed is None and inner[0] not in (*_NEEDS_NO_END, "body"):
                     unclosed = inner[1]
@@ -100,11 +100,12 @@ def _open(opened: list[Tag], name: str, offset: int) -> None:
             del opened[at:]
     opened.append((name, offset))
     if len(opened) > limits.MARKUP_DEPTH:
-        raise Unavailable(f"more than {limits.MARKUP_DEPTH:,} elements are open at once")
+        raise CannotValidate(f"more than {limits.MARKUP_DEPTH:,} elements are open at once")
 
 
 class _Tokenizer:
-    """Of a token that a block ends in, it keeps only a short stand-in to put before the next block."""
+    """Finds the tags in a stream. If a block ends inside a token, a short stand-in is put before the next
+    block."""
 
     def __init__(self) -> None:
         self._held = ""
@@ -118,7 +119,7 @@ class _Tokenizer:
             yield from self._feed(block, offset)
             offset, blank = offset + len(block), blank and block.isspace()
         if blank:
-            raise Invalid("it is empty")
+            raise InvalidContent("it is empty")
         if self._inside:
             raise _Cut(f"it ends inside a {self._inside} that opens", self._opened)
 
@@ -148,7 +149,7 @@ class _Tokenizer:
 
 
 def _closes_itself(tag: str) -> bool:
-    """Not so where the slash ends an unquoted value, as in <a href=/docs/>."""
+    """Whether a tag ends with />, unless that slash ends an unquoted value, as in <a href=/docs/>."""
     return tag.endswith("/>") and not re.search(r"""=[^\s"'=]*+\Z""", tag[-BLOCK:-1])
 
 
@@ -162,4 +163,4 @@ def _stand_in(token: re.Match[str]) -> str:
         return "<! "
     if token["tag"]:
         return f"<{token['name'][:64]} a={token['value']}"
-    return f"<{token['name'][:64]} " + "/" * whole.endswith("/")
+    return f"<{token['name'][:64]} " + ("/" if whole.endswith("/") else "")

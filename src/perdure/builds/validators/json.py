@@ -1,8 +1,8 @@
-"""JSON and JSON Lines.
+"""Validates JSON and JSON Lines.
 
 ijson's parser holds each string whole, converts each number, refuses a lone surrogate, takes a form feed
-for a space and overlooks an unclosed string after the document. So it is given a likeness of the text,
-which is valid exactly when the text is, and has none of these.
+for a space and overlooks an unclosed string after the document. So it is given a simplified text,
+which is valid exactly when the real one is, and has none of these.
 """
 
 import codecs
@@ -16,7 +16,7 @@ import ijson
 
 from perdure import limits
 from perdure.builds.validators import text
-from perdure.builds.validators.faults import Invalid, Unavailable
+from perdure.builds.validators.faults import CannotValidate, InvalidContent
 from perdure.builds.validators.reading import File, read_at
 from perdure.lazy_regex import lazily
 
@@ -48,7 +48,7 @@ def check(file: File) -> str | None:
             try:
                 _parse(_blocks(stream), singly_from=rough.line)
             except _Malformed as exact:
-                raise Invalid(f"{exact.cause}, on line {exact.line}") from None
+                raise InvalidContent(f"{exact.cause}, on line {exact.line}") from None
             raise
     return _BOM if marked else None
 
@@ -63,7 +63,7 @@ def check_lines(file: File) -> str | None:
             try:
                 _parse(_line(start, stream), optional=True)
             except _Malformed as fault:
-                raise Invalid(f"{fault.cause}, on line {number}") from None
+                raise InvalidContent(f"{fault.cause}, on line {number}") from None
     return _BOM if marked else None
 
 
@@ -91,7 +91,7 @@ def _parse(pieces: Iterable[str], *, singly_from: int | None = None, optional: b
     parser = ijson.basic_parse_coro(events)
     line, depth, quoted, blank = 1, 0, False, True
     try:
-        for block in _likeness(pieces):
+        for block in _simplified_blocks(pieces):
             blank = blank and block.isspace()
             singly = singly_from is not None and line + block.count(b"\n") >= singly_from
             for piece in block.splitlines(keepends=True) if singly else [block]:
@@ -118,7 +118,7 @@ def _depth_after(piece: bytes, depth: int, quoted: bool) -> int:
     unquoted = b"".join(piece.translate(_STEPS, _NOT_BRACKETS).split(b'"')[quoted::2])
     depths = list(accumulate(memoryview(unquoted).cast("b"), initial=depth))
     if max(depths) > limits.MARKUP_DEPTH:
-        raise Unavailable(f"it nests more than {limits.MARKUP_DEPTH:,} deep")
+        raise CannotValidate(f"it nests more than {limits.MARKUP_DEPTH:,} deep")
     return depths[-1]
 
 
@@ -129,7 +129,7 @@ def _cause(error: Exception) -> str:
     return "it ends before its value does" if cause == "premature EOF" else cause
 
 
-def _likeness(pieces: Iterable[str]) -> Iterator[bytes]:
+def _simplified_blocks(pieces: Iterable[str]) -> Iterator[bytes]:
     """No block of it is empty, or ends inside an escape or a run of digits."""
     held = b""
     for piece in pieces:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import IO, Any
 
 from perdure import limits
-from perdure.builds.validators.faults import Unavailable
+from perdure.builds.validators.faults import CannotValidate
 
 BLOCK = 256 * limits.KIB
 
@@ -58,8 +58,8 @@ def inflated(packed: Iterable[bytes]) -> Iterator[bytes]:
         raise EOFError
 
 
-class Excerpt(io.RawIOBase):
-    """Some spans of a file, as a file."""
+class FileSpans(io.RawIOBase):
+    """Presents some spans of a file as one file."""
 
     def __init__(self, file: File, spans: list[Span]) -> None:
         self._file = file
@@ -90,12 +90,12 @@ class Excerpt(io.RawIOBase):
         return len(data)
 
 
-class Rationed(io.BufferedReader):
-    """A file for a library that reads as much at once as the content tells it to."""
+class BoundedReader(io.BufferedReader):
+    """Refuses any single read above a size, for a library that reads as much as the content tells it to."""
 
     def __init__(self, file: File, most: int, what: str) -> None:
         self._size = size_of(file)
-        super().__init__(Excerpt(file, [(0, self._size)]))
+        super().__init__(FileSpans(file, [(0, self._size)]))
         self._most = most
         self._refusal = f"{what} is larger than {limits.size(most)}"
         self._refused = False
@@ -112,6 +112,6 @@ class Rationed(io.BufferedReader):
         return super().read(size)
 
     def raise_if_refused(self) -> None:
-        """For afterwards too, since the library may have swallowed the refusal."""
+        """Call it afterwards too, since the library may have swallowed the refusal."""
         if self._refused:
-            raise Unavailable(self._refusal)
+            raise CannotValidate(self._refusal)

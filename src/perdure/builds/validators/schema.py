@@ -1,4 +1,4 @@
-"""A JSON or YAML document against a JSON Schema. Unlike the other validators, it holds the document."""
+"""Validates JSON or YAML against a JSON Schema. Unlike the other validators, it loads the whole file."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import islice
 import jsonschema_rs
 
 from perdure import limits
-from perdure.builds.validators.faults import Invalid, Unavailable
+from perdure.builds.validators.faults import CannotValidate, InvalidContent
 from perdure.builds.validators.reading import File, read_at, size_of
 from perdure.definition.canonical_json import Json
 from perdure.errors import WorkflowCandidateError
@@ -23,22 +23,22 @@ _SMALL = 32 * limits.KIB
 
 def check(schema: Json, file: File, media_type: str) -> None:
     if (size := size_of(file)) > limits.VALUE_BYTES:
-        raise Unavailable(f"a document over {limits.size(limits.VALUE_BYTES)} is not held to a schema")
+        raise CannotValidate(f"a document over {limits.size(limits.VALUE_BYTES)} is not held to a schema")
     try:
         if not isinstance(schema, dict | bool):
             raise ValueError
         validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
     except (ValueError, jsonschema_rs.ReferencingError):
-        raise Unavailable("the schema is not valid, or refers to one that is not part of it") from None
+        raise CannotValidate("the schema is not valid, or refers to one that is not part of it") from None
     load = _yaml if media.validator_of(media_type) == "yaml" else _json
     document = load(file, read_at(file, 0, size))
     try:
         errors = _errors(validator, document, size)
     except ValueError:
-        raise Unavailable("it nests too deep, or a string holds half of a surrogate pair") from None
+        raise CannotValidate("it nests too deep, or a string holds half of a surrogate pair") from None
     if errors:
         known = set(_words(schema))
-        raise Invalid(
+        raise InvalidContent(
             *(_remark(issue, document, known) for issue in islice(issues_of(errors, schema), _REMARKS))
         )
 
@@ -63,7 +63,7 @@ def _json(file: File, content: bytes) -> Json:
         from perdure.builds.validators.json import check as check_syntax
 
         check_syntax(file)
-        raise Unavailable("it nests too deep, or a number is too long") from None
+        raise CannotValidate("it nests too deep, or a number is too long") from None
 
 
 def _yaml(file: File, content: bytes) -> Json:
@@ -77,7 +77,7 @@ def _yaml(file: File, content: bytes) -> Json:
         file.seek(0)
         check_syntax(file)
         where = f" on line {place.line}" if (place := error.diagnostic.location) else ""
-        raise Unavailable(
+        raise CannotValidate(
             f"it cannot be read as one JSON value{where}; look for a tag, a key given twice, a second "
             "document, or too many or too deeply nested values"
         ) from None

@@ -1,11 +1,14 @@
-"""CSV and TSV. The csv module holds each field whole, under a limit that is set for the whole process."""
+"""Validates CSV and TSV.
+
+The csv module is not used: it holds each field whole, under a limit that is set for the whole process.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import IO
 
 from perdure.builds.validators import text
-from perdure.builds.validators.faults import Invalid
+from perdure.builds.validators.faults import InvalidContent
 from perdure.builds.validators.reading import BLOCK, File
 
 _END = "\r"
@@ -25,17 +28,19 @@ def _check(file: File, delimiter: str) -> None:
     with text.opened(file, None) as stream:
         for block in _unquoted(stream, delimiter):
             if block is None:
-                raise Invalid(f"a quote that opens in row {row + 1} is never closed")
+                raise InvalidContent(f"a quote that opens in row {row + 1} is never closed")
             *lines, rest = block.split("\n")
             for line in lines:
                 if line or begun:
                     row, fields = row + 1, earlier + line.count(delimiter) + 1
                     if fields != (first := first or fields):
-                        raise Invalid(f"the number of fields is {fields} in row {row}, but {first} in row 1")
+                        raise InvalidContent(
+                            f"the number of fields is {fields} in row {row}, but {first} in row 1"
+                        )
                     earlier, begun = 0, False
             earlier, begun = earlier + rest.count(delimiter), begun or bool(rest)
     if not row:
-        raise Invalid("it is empty")
+        raise InvalidContent("it is empty")
 
 
 def _unquoted(stream: IO[str], delimiter: str) -> Iterator[str | None]:

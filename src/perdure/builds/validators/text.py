@@ -1,9 +1,9 @@
-"""UTF-8 text."""
+"""Validates UTF-8 text."""
 
 import codecs
 import io
 
-from perdure.builds.validators.faults import Invalid
+from perdure.builds.validators.faults import InvalidContent
 from perdure.builds.validators.reading import File, blocks
 
 
@@ -15,10 +15,12 @@ def check(file: File) -> None:
             used = len(data) if data.isascii() else codecs.utf_8_decode(data, "strict", False)[1]
         except UnicodeDecodeError as error:
             line += data.count(b"\n", 0, error.start)
-            raise Invalid(f"it is not UTF-8 on line {line}, at offset {offset + error.start}") from None
+            raise InvalidContent(
+                f"it is not UTF-8 on line {line}, at offset {offset + error.start}"
+            ) from None
         held, offset, line = data[used:], offset + used, line + data.count(b"\n")
     if held:
-        raise Invalid(f"it ends inside a character, on line {line}")
+        raise InvalidContent(f"it ends inside a character, on line {line}")
 
 
 def opened(file: File, newline: str | None) -> io.TextIOWrapper:

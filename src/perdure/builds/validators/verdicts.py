@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from perdure.builds.validators.faults import Invalid, Unavailable, blaming
+from perdure.builds.validators.faults import CannotValidate, InvalidContent, invalid_on_error
 from perdure.builds.validators.reading import File
 from perdure.definition.canonical_json import Json
 from perdure.journal.graph_reports import Remark, Validity, Verdict
@@ -47,10 +47,10 @@ def _judged(name: str, provider: str, path: Path, check: Callable[[File], str | 
         return Verdict(name, VALIDATORS_VERSION, provider, state, remarks)
 
     try:
-        with path.open("rb") as file, blaming("it is damaged"):
+        with path.open("rb") as file, invalid_on_error("it is damaged"):
             warning = check(file)
-    except Invalid as fault:
+    except InvalidContent as fault:
         return verdict("invalid", "invalid", *fault.args)
-    except Unavailable as fault:
+    except CannotValidate as fault:
         return verdict("unavailable", "unavailable", *fault.args)
     return verdict("valid_with_warnings", "warning", warning) if warning else verdict("valid", "")

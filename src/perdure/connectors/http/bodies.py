@@ -1,4 +1,4 @@
-"""The body of a response: unpacking it within bounds, and telling text from other bytes."""
+"""Unpacks the body of a response within bounds, and tells text from other bytes."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -26,7 +26,8 @@ class TooLarge(Exception):
 
 
 def unpacked(response: httpx.Response) -> Iterator[bytes]:
-    """In pieces of a bounded size. httpx's own decoders unpack a chunk whole, however large it becomes."""
+    """Yields the body in bounded pieces. httpx's own decoders unpack a chunk whole, however large
+    it becomes."""
     pieces = response.iter_raw()
     for encoding in reversed(response.headers.get_list("content-encoding", split_commas=True)[:4]):
         if encoding.lower() in ("gzip", "x-gzip", "deflate"):
@@ -38,7 +39,9 @@ def unpacked(response: httpx.Response) -> Iterator[bytes]:
     return pieces
 
 
-def pour(pieces: Iterator[bytes], into: Callable[[bytes], object], is_wanted: Callable[[], bool]) -> None:
+def copy_pieces(
+    pieces: Iterator[bytes], into: Callable[[bytes], object], is_wanted: Callable[[], bool]
+) -> None:
     for piece in pieces:
         if not is_wanted():
             raise httpx.ReadError("the answer is no longer wanted")
@@ -46,7 +49,7 @@ def pour(pieces: Iterator[bytes], into: Callable[[bytes], object], is_wanted: Ca
 
 
 def whole(response: httpx.Response, is_wanted: Callable[[], bool]) -> bytearray:
-    """Raises TooLarge, or an error of httpx."""
+    """Reads the whole body. Raises TooLarge, or an error of httpx."""
     body = bytearray()
 
     def add(piece: bytes) -> None:
@@ -54,12 +57,12 @@ def whole(response: httpx.Response, is_wanted: Callable[[], bool]) -> bytearray:
         if len(body) > limits.VALUE_BYTES:
             raise TooLarge
 
-    pour(unpacked(response), add, is_wanted)
+    copy_pieces(unpacked(response), add, is_wanted)
     return body
 
 
 def as_text(body: bytearray, response: httpx.Response) -> str:
-    """By its charset, or else as UTF-8. Raises ValueError, saying why, rather than change a byte."""
+    """Decodes by the charset, or else as UTF-8. Raises ValueError, saying why, rather than change a byte."""
     # Some servers add a charset to every type, and any bytes at all read as Latin-1.
     is_binary = _BINARY_TYPE.match(response.headers.get("content-type", "").lower())
     charset = None if is_binary else response.charset_encoding

@@ -1,4 +1,4 @@
-"""HTTP on the wire: a connection that knows whether anything was sent, and that can be cut."""
+"""Sends HTTP requests on connections that know whether anything was sent, and that can be cut."""
 
 import contextlib
 import socket
@@ -11,17 +11,17 @@ from typing import Any
 
 import httpx
 
-from perdure.connectors.http.routes import proxy_for, trust
+from perdure.connectors.http.routes import proxy_for, tls_context
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Cause
 
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _DAY = 86_400
 _NO_TRUST = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 """For plain HTTP, since httpx would load the roots for that too."""
 
 
-class Line:
+class HttpChannel:
     """The requests of one exchange, each on a connection of its own, which another thread can cut.
 
     A kept-alive connection may have been closed by the other side, and a write into it would be in doubt
@@ -32,21 +32,21 @@ class Line:
     def __init__(self, environment: Mapping[str, str], seconds: float, silence: float | None = None) -> None:
         """`seconds` bounds the whole exchange, and `silence` each wait for the other side."""
         self.has_sent = False
-        """Final after `attend`: a request is marked before its first byte, and none begins after a cut."""
+        """Final after `run`: a request is marked before its first byte, and none begins after a cut."""
         self._environment = environment
         self._seconds = seconds
-        # Unless it is given, it only ends a thread that `attend` has left behind.
+        # Unless it is given, it only ends a thread that `run` has left behind.
         self._silence = silence or min(seconds + 1, 365 * _DAY)
         self._lock = threading.Lock()
         self._is_cut = False
         self._socket: socket.socket | None = None
 
-    def attend(self, work: Callable[[], JsonObject], is_wanted: Callable[[], bool]) -> JsonObject | Cause:
-        """What the work gives or raises, or why it was cut off."""
+    def run(self, work: Callable[[], JsonObject], is_wanted: Callable[[], bool]) -> JsonObject | Cause:
+        """Runs the work on a thread. Returns what it returns, or the cause for which it was cut off."""
         deadline, is_done = time.monotonic() + self._seconds, threading.Event()
         ending: Future[JsonObject] = Future()
 
-        def run() -> None:
+        def work_on_thread() -> None:
             try:
                 ending.set_result(work())
             except Exception as error:
@@ -55,9 +55,9 @@ class Line:
 
         if not is_wanted():
             return "cancel"
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=work_on_thread, daemon=True).start()
         try:
-            while not is_done.wait(min(_GLANCE_SECONDS, deadline - time.monotonic())):
+            while not is_done.wait(min(_POLL_SECONDS, deadline - time.monotonic())):
                 if time.monotonic() >= deadline:
                     return "timeout"
                 if not is_wanted():
@@ -72,7 +72,7 @@ class Line:
     @contextlib.contextmanager
     def send(self, request: httpx.Request) -> Iterator[httpx.Response]:
         request.extensions = {"trace": self._trace, "timeout": httpx.Timeout(self._silence).as_dict()}
-        context = trust(self._environment) if request.url.scheme == "https" else _NO_TRUST
+        context = tls_context(self._environment) if request.url.scheme == "https" else _NO_TRUST
         with (
             httpx.HTTPTransport(verify=context, proxy=proxy_for(request.url, self._environment)) as transport,
             contextlib.closing(transport.handle_request(request)) as response,

@@ -1,4 +1,4 @@
-"""One HTTP exchange, of any form, and whether a write that got no answer can have happened.
+"""Makes one HTTP exchange for any form, and tells whether a write that got no answer can have happened.
 
 Only a request's `method` and `url` are always there:
 
@@ -28,7 +28,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from perdure.connectors.http import bodies, transfers
-from perdure.connectors.http.client import Line
+from perdure.connectors.http.client import HttpChannel
 from perdure.connectors.http.transfers import Download, UnusableFile, Upload
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Cause, Done, Failed, Outcome, Unknown
@@ -59,13 +59,15 @@ def exchange(
     if timeout is None and request.keys() & {"save_to", "body_file"}:
         # A file may have any size, so it may take any time while it keeps moving.
         seconds, silence = math.inf, DEFAULT_SECONDS
-    line, place = Line(environment, seconds, silence), "the server"
+    channel, place = HttpChannel(environment, seconds, silence), "the server"
     cause: Cause = "lost"
     try:
         with transfers.opened(request, directory, key) as (upload, download):
-            first, signature = _prepared(request, key, environment, upload)
+            first, query_credential = _prepared(request, key, environment, upload)
             place = f"{first.url.scheme}://{first.url.netloc.decode()}"
-            ending = line.attend(lambda: _converse(line, first, signature, writes, download), is_wanted)
+            ending = channel.run(
+                lambda: _follow_redirects(channel, first, query_credential, writes, download), is_wanted
+            )
             if not isinstance(ending, str):
                 if download and 200 <= ending["status"] < 300:
                     download.keep()
@@ -73,19 +75,19 @@ def exchange(
         cause, why = ending, f"timed out after {seconds:g}s" if ending == "timeout" else "cancelled"
     except (bodies.TooLarge, httpx.DecodingError, UnusableFile) as error:
         why = str(error)
-        if not (writes and line.has_sent):
+        if not (writes and channel.has_sent):
             return Failed("file.failed" if isinstance(error, UnusableFile) else "http.body", why)
     # httpx lets errors of the layers below it through.
     except Exception as error:
         why = masked(str(error) or type(error).__name__, request, environment)
-    if writes and line.has_sent:
+    if writes and channel.has_sent:
         return Unknown(cause, {"reason": why} if cause == "lost" else {})
-    what = "No answer from" if line.has_sent else "Nothing was sent to"
+    what = "No answer from" if channel.has_sent else "Nothing was sent to"
     return Failed("http.transport", f"{what} {place}: {why}")
 
 
 def masked(text: str, request: JsonObject, environment: Mapping[str, str]) -> str:
-    """Without the request's credentials, which the other side may have echoed."""
+    """The text without the request's credentials, which the other side may have echoed."""
     names = request.get("auth", {}).get("variables", ())
     return Secrets({name: environment.get(name, "") for name in names}, guessing=False).mask(text)
 
@@ -98,13 +100,13 @@ def _prepared(
     headers = {request["key_header"].lower(): key} if "key_header" in request else {}
     if "save_to" in request:
         headers["accept-encoding"] = "identity"
-    signature = ""
+    query_credential = ""
     if url.userinfo:
         headers["authorization"] = _basic(url.username, url.password)
     if (auth := request.get("auth")) and base and _origin(url) == _origin(base):
         secret, *others = (_variable(name, environment) for name in auth["variables"])
         if auth["scheme"] == "query":
-            signature = _encoded([[auth["name"], secret]])
+            query_credential = _encoded([[auth["name"], secret]])
         elif auth["scheme"] == "header":
             headers[auth["name"].lower()] = auth.get("prefix", "") + secret
         else:
@@ -120,12 +122,14 @@ def _prepared(
             raise ValueError(f"the header {name} has a line break or a control character")
         if name in ("content-length", "transfer-encoding"):
             raise ValueError(f"the header {name} follows from the body, and cannot be given")
-    url = _with_query(url, _encoded(request.get("query", [])), signature)
+    url = _with_query(url, _encoded(request.get("query", [])), query_credential)
     body = _encoded(request["form"]) if "form" in request else request.get("body", "")
     if upload:
         headers["content-length"] = str(upload.size)
     sent = [(name.encode(), _bytes(value.strip(" \t"))) for name, value in headers.items()]
-    return httpx.Request(request["method"], url, headers=sent, content=upload or _bytes(body)), signature
+    return httpx.Request(
+        request["method"], url, headers=sent, content=upload or _bytes(body)
+    ), query_credential
 
 
 def _located(request: JsonObject, environment: Mapping[str, str]) -> tuple[httpx.URL, httpx.URL | None]:
@@ -176,31 +180,35 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _converse(
-    line: Line, request: httpx.Request, signature: str, writes: bool, download: Download | None
+def _follow_redirects(
+    channel: HttpChannel,
+    request: httpx.Request,
+    query_credential: str,
+    writes: bool,
+    download: Download | None,
 ) -> JsonObject:
-    is_receipt, written_to = False, set[httpx.URL]()
+    is_after_303, written_to = False, set[httpx.URL]()
     for _ in range(_REDIRECTS + 1):
-        if is_write := writes and not is_receipt:
+        if is_write := writes and not is_after_303:
             if request.url in written_to:
                 raise ValueError("The write was redirected to where it had been sent already")
             written_to.add(request.url)
-        with line.send(request) as response:
+        with channel.send(request) as response:
             status = response.status_code
-            following = _redirected(request, response, signature, is_write)
+            following = _redirected(request, response, query_credential, is_write)
             if following is None:
-                if is_receipt and not response.is_success:
+                if is_after_303 and not response.is_success:
                     # As a failure this would be retried, though the 303 said that the write was taken.
                     raise ValueError(f"The write was answered with 303, and the page it names with {status}")
-                return _told(response, line, download)
+                return _response_members(response, channel, download)
         if _origin(following.url) != _origin(request.url):
-            signature = ""
-        request, is_receipt = following, is_receipt or (writes and status == 303)
+            query_credential = ""
+        request, is_after_303 = following, is_after_303 or (writes and status == 303)
     raise ValueError(f"more than {_REDIRECTS} redirects")
 
 
 def _redirected(
-    request: httpx.Request, response: httpx.Response, signature: str, writes: bool
+    request: httpx.Request, response: httpx.Response, query_credential: str, writes: bool
 ) -> httpx.Request | None:
     status, has_body = response.status_code, request.headers.get("content-length", "0") != "0"
     if not response.has_redirect_location or (writes and status in (301, 302)):
@@ -211,10 +219,10 @@ def _redirected(
     is_same = _origin(url) == _origin(request.url)
     if is_repeated and not is_same and (writes or has_body):
         return None
-    if signature:
-        name = signature.partition("=")[0]
-        kept = [each for each in url.query.decode().split("&") if each.partition("=")[0] != name]
-        url = _with_query(url.copy_with(query=None), *kept, signature * is_same)
+    if query_credential:
+        name = query_credential.partition("=")[0]
+        kept = [pair for pair in url.query.decode().split("&") if pair.partition("=")[0] != name]
+        url = _with_query(url.copy_with(query=None), *kept, query_credential if is_same else "")
     headers = httpx.Headers(request.headers if is_same else _OWN_HEADERS)
     headers["accept-encoding"] = request.headers["accept-encoding"]
     if is_repeated and is_same:
@@ -225,18 +233,20 @@ def _redirected(
     return httpx.Request(method, url, headers=headers)
 
 
-def _told(response: httpx.Response, line: Line, download: Download | None) -> JsonObject:
-    told = {"status": response.status_code, "headers": dict(sorted(response.headers.items())), "body": ""}
+def _response_members(
+    response: httpx.Response, channel: HttpChannel, download: Download | None
+) -> JsonObject:
+    members = {"status": response.status_code, "headers": dict(sorted(response.headers.items())), "body": ""}
     if download and response.is_success:
-        download.receive(response, line.is_open)
+        download.receive(response, channel.is_open)
     else:
-        body = bodies.whole(response, line.is_open)
+        body = bodies.whole(response, channel.is_open)
         try:
-            told["body"] = bodies.as_text(body, response)
+            members["body"] = bodies.as_text(body, response)
         except ValueError as error:
-            told["unusable"] = {"body": str(error)}
+            members["unusable"] = {"body": str(error)}
     seconds = _retry_after(response.headers)
-    return told if seconds is None else told | {"retry_after": seconds}
+    return members if seconds is None else members | {"retry_after": seconds}
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

@@ -1,4 +1,4 @@
-"""How a request reaches its server: through which proxy, and trusting whom. The variables are curl's."""
+"""Chooses a request's proxy and the certificates that it trusts, from the same variables as curl."""
 
 import functools
 import ipaddress
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import httpx
 
-_trusting = threading.Lock()
+_trust_lock = threading.Lock()
 
 
 def proxy_for(url: httpx.URL, environment: Mapping[str, str]) -> httpx.Proxy | None:
@@ -19,7 +19,7 @@ def proxy_for(url: httpx.URL, environment: Mapping[str, str]) -> httpx.Proxy | N
     address = setting(url.scheme) or setting("all")
     if not address or is_exempt(url, setting("no")):
         return None
-    context = trust(environment) if address.startswith("https:") else None
+    context = tls_context(environment) if address.startswith("https:") else None
     try:
         return httpx.Proxy(address if "://" in address else f"http://{address}", ssl_context=context)
     except (httpx.InvalidURL, ValueError):
@@ -53,9 +53,9 @@ def _covers(entry: str, host: str) -> bool:
         return False
 
 
-def trust(environment: Mapping[str, str]) -> ssl.SSLContext:
+def tls_context(environment: Mapping[str, str]) -> ssl.SSLContext:
     # Loading the roots takes tens of milliseconds, and with a cache alone every thread would do it.
-    with _trusting:
+    with _trust_lock:
         return _context(environment.get("SSL_CERT_FILE") or None, environment.get("SSL_CERT_DIR") or None)
 
 

@@ -43,7 +43,7 @@ class Upload:
 
 
 class Download:
-    """It replaces its file only if it is kept."""
+    """A staged file, which replaces the real one only if `keep` is called."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.is_kept = False
@@ -55,7 +55,9 @@ class Download:
         is_archive = self._name.endswith((".gz", ".tgz")) and "gzip" in response.headers.get(
             "content-encoding", ""
         )
-        bodies.pour(response.iter_raw() if is_archive else bodies.unpacked(response), self._write, is_wanted)
+        bodies.copy_pieces(
+            response.iter_raw() if is_archive else bodies.unpacked(response), self._write, is_wanted
+        )
 
     def keep(self) -> None:
         self.is_kept = True
@@ -69,7 +71,10 @@ class Download:
 def opened(
     request: JsonObject, directory: Path | None, key: str
 ) -> Iterator[tuple[Upload | None, Download | None]]:
-    """Before anything is sent, so that a wrong path leaves no write in doubt. Raises UnusableFile."""
+    """Opens the files before anything is sent, so that a wrong path leaves no write in doubt.
+
+    Raises UnusableFile.
+    """
 
     def located(name: str) -> Path:
         if directory is None:

@@ -36,7 +36,7 @@ while selector.get_map():
 
 
 class Drain:
-    """It is only a safeguard, so no failure of its own stops a command."""
+    """Holds the copies of the pipes. It is only a safeguard, so no failure of its own stops a command."""
 
     def __init__(self) -> None:
         self._resources = contextlib.ExitStack()
@@ -51,11 +51,11 @@ class Drain:
             self._new += 1
             stale = 0
             if self._new > _MESSAGES:
-                pipes = self._pipes = [each for each in self._pipes if not each.closed]
+                pipes = self._pipes = [pipe for pipe in self._pipes if not pipe.closed]
                 stale, self._new = self._queued, 0
             for start in range(0, len(pipes), _PER_MESSAGE):
                 socket.send_fds(
-                    sender, [b"!"], [each.fileno() for each in pipes[start : start + _PER_MESSAGE]]
+                    sender, [b"!"], [pipe.fileno() for pipe in pipes[start : start + _PER_MESSAGE]]
                 )
                 self._queued += 1
             for _ in range(stale):
@@ -68,8 +68,8 @@ class Drain:
 
     def _start(self) -> tuple[socket.socket, socket.socket]:
         sender, copies = socket.socketpair(type=socket.SOCK_DGRAM)
-        for each in (sender, copies):
-            self._resources.enter_context(each).setblocking(False)
+        for end in (sender, copies):
+            self._resources.enter_context(end).setblocking(False)
         program = [sys.executable, "-I", "-S", "-c", _PROGRAM, str(copies.fileno())]
         shell = subprocess.Popen(
             ["/bin/sh", "-c", 'read -r _; exec "$@"', "perdure-drain", *program],

@@ -1,4 +1,4 @@
-"""Where a command's output goes, in bounded memory."""
+"""Takes a process's output to the terminal, the spool and the result, in bounded memory."""
 
 import codecs
 import re
@@ -29,13 +29,13 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class Output:
-    """Drops what it is given."""
+    """Takes one stream of a process. The base class drops what it is given."""
 
     def feed(self, data: bytes) -> None:
         pass
 
     def pause(self) -> None:
-        pass
+        """The process has gone quiet, so whatever is held back only to be shown whole may be let through."""
 
     def end(self) -> None:
         pass
@@ -73,7 +73,8 @@ class Capture(Output):
             del self._data[:-_HALF]
 
     def text(self) -> str:
-        """Raises ValueError, whose message goes on from "it", where there is none."""
+        """Raises ValueError if the stream is no value. Its message continues a sentence that begins with
+        "it"."""
         if self.length > limits.VALUE_BYTES:
             raise ValueError(
                 f"is {self.length:,} bytes, and a value may be {limits.size(limits.VALUE_BYTES)}"
@@ -84,7 +85,7 @@ class Capture(Output):
             raise ValueError(f"is not UTF-8 text, from byte {error.start:,} on") from None
 
     def tail(self) -> str:
-        """Far more is masked than is kept, so that the cut splits no secret."""
+        """The masked end of the stream. Far more is masked than is kept, so that the cut splits no secret."""
         if self._secrets is None:
             return ""
         masked = self._secrets.mask(self._data[-_HALF:].decode(errors="surrogateescape"))
@@ -92,7 +93,7 @@ class Capture(Output):
 
 
 class Excerpt(Output):
-    """The beginning and the end of a stream."""
+    """Keeps the beginning and the end of a stream."""
 
     def __init__(self, missed: int = 0) -> None:
         self._length = missed

@@ -33,8 +33,10 @@ _LOADERS = {
 
 
 def hidden(arguments: JsonObject) -> tuple[JsonObject, dict[str, str]] | None:
-    """The arguments and further variables with which the same script runs unseen. None for an interpreter
-    that is only known to take its script as an argument."""
+    """The arguments and further variables with which the same script runs unseen.
+
+    Returns None for an interpreter that is only known to take its script as an argument.
+    """
     program, option, script = arguments["command"]
     if program == "bash":
         loader, variables = through_variable(script, arguments.get("variables", {}))

@@ -42,10 +42,12 @@ class Group(Struct, frozen=True):
         if self.boot != _boot(PROC) or not self.send(0):
             return False
         slack = 0 if self.boot else 5
-        members = [each for each in (_from_proc() if self.boot else _from_ps()) if each.group == self.id]
-        if any(each.pid == self.id and abs(each.started - self.started) > slack for each in members):
+        members = [
+            process for process in (_from_proc() if self.boot else _from_ps()) if process.group == self.id
+        ]
+        if any(member.pid == self.id and abs(member.started - self.started) > slack for member in members):
             return False
-        return any(not each.dead and each.started >= self.started - slack for each in members)
+        return any(not member.dead and member.started >= self.started - slack for member in members)
 
     def send(self, number: int) -> bool:
         """Whether there is such a group. One that is not ours to signal, as under sudo, counts."""

@@ -66,14 +66,14 @@ def launch(
                 values.seek(0)
                 inherited.append(values.fileno())
                 prologue += "".join(f"IFS= read -rd '' -u {values.fileno()} {name}; " for name in variables)
-            prologue += f"exec {' '.join(f'{each}<&-' for each in inherited)}; "
+            prologue += f"exec {' '.join(f'{number}<&-' for number in inherited)}; "
             prologue += open_files.restoring_command()
             for name, descriptor in (files or {}).items():
                 prologue += f"export {name}={_descriptor_folder()}/{descriptor}; "
                 inherited.append(descriptor)
             interactive = bool(arguments.get("interactive"))
             process = subprocess.Popen(
-                [_encoded(each) for each in ["bash", *options, "-c", prologue + script, *rest]],
+                [_encoded(word) for word in ["bash", *options, "-c", prologue + script, *rest]],
                 executable=_bash(environment.get("PATH", os.defpath)),
                 cwd=directory,
                 env=environment if channel is None else {**environment, "PERDURE_CHANNEL": str(channel)},

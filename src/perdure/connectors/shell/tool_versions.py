@@ -1,4 +1,4 @@
-"""The programs that a node says it depends on. One is a name, or a command that prints its version."""
+"""Finds the programs that a node depends on. A tool is a name, or a command that prints a version."""
 
 import errno
 import os
@@ -21,7 +21,7 @@ def name_of(tool: str) -> str:
 
 def locate(tool: str, folder: Path, environment: Mapping[str, str]) -> str:
     program = tool.split()[0]
-    path = os.pathsep.join(os.path.join(folder, each) for each in os.get_exec_path(environment))
+    path = os.pathsep.join(os.path.join(folder, entry) for entry in os.get_exec_path(environment))
     if found := shutil.which(str(folder / program) if "/" in program else program, path=path):
         return found
     raise FileNotFoundError(errno.ENOENT, "it is not installed, or not on $PATH")

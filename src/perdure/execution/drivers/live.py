@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from perdure.connectors.context import ActionContext
 from perdure.connectors.registry import WORK
 from perdure.connectors.runner import ActionRunner
-from perdure.connectors.work import carry_out_work as carry_out_work
 from perdure.engine import step_path
 from perdure.engine.requests import Action, Done, Outcome
 from perdure.engine.step_path import Role

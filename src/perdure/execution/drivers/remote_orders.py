@@ -25,9 +25,9 @@ from perdure.journal.settings import Settings
 from perdure.languages.common import order as graph_order
 from perdure.remote import messages, trees, variables
 from perdure.remote.encryption import KeyPair, encrypt_to, new_key
-from perdure.remote.messages import Blob, Item, KeyMissing, Order, Report, TransitError
+from perdure.remote.messages import Blob, Item, KeyMissing, Order, TransitError, WorkerReport
 from perdure.remote.objects import Objects
-from perdure.remote.temporal import Ending
+from perdure.remote.temporal import AttemptEnd
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal, unseal
 from perdure.store.keys import Key
@@ -35,8 +35,8 @@ from perdure.store.local.spool import Spool
 from perdure.store.sqlite.database import RunDatabase
 
 
-class Dock:
-    """What the shipments of one execution share."""
+class OrderContext:
+    """What the orders of one execution share."""
 
     def __init__(
         self,
@@ -59,22 +59,23 @@ class Dock:
         self.objects = objects
         self.sealer = sealer
         self.catalog = Catalog()
-        self.packer = trees.Packer(objects, secrets, site.workshop.ignored if site.workshop else ())
+        self.packer = trees.FilePacker(objects, secrets, site.workshop.ignored if site.workshop else ())
 
     @functools.cached_property
     def key(self) -> Key:
-        """One that cannot be kept still serves this execution."""
+        """The user's key. If there is none, a new one serves for this execution alone."""
         return self.sealer.key or Key(new_key())
 
     @property
     def has_captured(self) -> bool:
         """Whether the run has a secret besides those that it declares, in a value or in a file."""
-        declared = {each.strip() for each in self.secrets.declared.values()}
+        declared = {value.strip() for value in self.secrets.declared.values()}
         is_in_files = self.settings.isolated and self.sealer.items.names("file")
         return bool(is_in_files or self.secrets.unknown) or not declared.issuperset(self.secrets.learnt)
 
     def learn(self, found: list[str]) -> None:
-        """The secrets that a worker has found. A resume must know those that are only in a file, too."""
+        """Takes in the secrets that a worker has found. They are sealed, since a resume must mask
+        them too."""
         if new := sorted(set(found).difference(self.secrets.learnt)):
             self.sealer.add("value", {"members": {}, "secrets": new})
             self.secrets.learn(*new)
@@ -88,27 +89,33 @@ class Dock:
         return messages.needed(self.objects, "the workflow's bundle").write(self._bundled)
 
 
-class Shipment:
-    def __init__(self, dock: Dock, action: Action, key: str, id: str) -> None:
+class RemoteStep:
+    """One attempt as the runner sees it: the files that go with the order, and those that come back."""
+
+    def __init__(self, context: OrderContext, action: Action, key: str, id: str) -> None:
         """`id` is the attempt's in Temporal. Raises OSError if a node's folders cannot be made."""
         self.summary = f"step {action.step.path}"
         self.warnings: list[Diagnostic] = []
         self.is_lost = False
         self.was_packed = False
-        self._dock, self._action, self._key = dock, action, key
+        self._context, self._action, self._key = context, action, key
         self._id = id
-        self._pair = self._pair_under(dock.key)
-        self._spool = Spool(dock.files, action.step)
-        self._brought: dict[str, str] = {}
-        """By where the step looks for it, where each of its files is."""
+        self._pair = self._pair_under(context.key)
+        self._spool = Spool(context.files, action.step)
+        self._input_files: dict[str, str] = {}
+        """Maps the path at which the step looks for each file to the path at which that file is now."""
         self._wanted: list[str] = []
         self._root, self._directory = "/", "."
-        self._place: StepPaths | None = None
+        self._paths: StepPaths | None = None
         self._handler = registry.handler_class(action)
         name = self._handler.catalog_name(action)
-        self._version = dock.catalog.version_of(name) if name else None
+        self._version = context.catalog.version_of(name) if name else None
         self._keyed_variables: list[str] | None = None
-        if (workshop := dock.site.workshop) and workshop.build and action.step.path in workshop.build.tasks:
+        if (
+            (workshop := context.site.workshop)
+            and workshop.build
+            and action.step.path in workshop.build.tasks
+        ):
             self._keyed_variables = sorted(workshop.undeclared_variables(action.step.path, None))
         if self._handler.runs_process:
             self._locate()
@@ -119,7 +126,7 @@ class Shipment:
     def _pairs(self) -> Iterator[KeyPair]:
         """An earlier execution may have sent the order under the user's other key."""
         yield self._pair
-        yield from map(self._pair_under, self._dock.sealer.keys)
+        yield from map(self._pair_under, self._context.sealer.keys)
 
     def key_for(self, public: str) -> str | None:
         with contextlib.suppress(ValueError):
@@ -127,50 +134,54 @@ class Shipment:
         return None
 
     def _locate(self) -> None:
-        site, action = self._dock.site, self._action
-        lent: dict[str, str] = {}
-        place = site.paths_of(action, lent)
+        """Works out which files the worker needs, which it is to send back, and the folder that has
+        them all."""
+        site, action = self._context.site, self._action
+        origins: dict[str, str] = {}
+        place = site.paths_of(action, origins)
         tools = (
-            os.path.join(site.where.folder, each.split()[0])
-            for each in action.tools
-            if "/" in each.split()[0]
+            os.path.join(site.where.folder, tool.split()[0])
+            for tool in action.tools
+            if "/" in tool.split()[0]
         )
-        self._brought = {
+        self._input_files = {
             path: path for path in (*place.task["inputs"].values(), *map(os.path.normpath, tools))
         }
-        self._brought |= lent
+        self._input_files |= origins
         self._wanted = list(place.task["artifacts"].values())
-        if self._dock.settings.isolated:
-            self._brought[place.home], self._wanted = place.home, [place.home]
+        if self._context.settings.isolated:
+            self._input_files[place.home], self._wanted = place.home, [place.home]
         directory = os.path.normpath(os.path.join(place.home, action.arguments.get("directory", ".")))
         paths = [directory, place.home, place.task["workdir"], *place.task.get("modules", ())]
-        paths += *self._brought, *place.task["artifacts"].values()
-        self._root, self._place = os.path.commonpath(paths), place
+        paths += *self._input_files, *place.task["artifacts"].values()
+        self._root, self._paths = os.path.commonpath(paths), place
         self._directory = os.path.relpath(directory, place.home)
 
     def _relative(self, path: str) -> str:
         return os.path.relpath(path, self._root)
 
-    def packed(self) -> bytes | Outcome:
-        dock, action, place = self._dock, self._action, self._place
-        names = dock.settings.secrets
-        passed = {n: dock.environment.get(n) for n in (*dock.settings.env, *action.passes) if n not in names}
-        arguments = self._handler.arguments_for_worker(action, dock.secrets)
+    def pack_order(self) -> bytes | Outcome:
+        context, action, place = self._context, self._action, self._paths
+        names = context.settings.secrets
+        passed = {
+            n: context.environment.get(n) for n in (*context.settings.env, *action.passes) if n not in names
+        }
+        arguments = self._handler.arguments_for_worker(action, context.secrets)
         if place:
             arguments = arguments | {"directory": self._directory}
         earlier = self._earlier()
-        held = messages.secrets_in([arguments, passed, earlier], dock.secrets)
+        held = messages.secrets_in([arguments, passed, earlier], context.secrets)
         if self._wanted:
-            messages.needed(dock.objects, "its files")
+            messages.needed(context.objects, "its files")
         if place and not os.path.isdir(os.path.join(place.home, self._directory)):
             return Failed(
                 "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
             )
-        dock.packer.encrypts_all = dock.packer.encrypts_all or dock.has_captured
+        context.packer.encrypts_all = context.packer.encrypts_all or context.has_captured
         files = self._files(held)
         is_encrypted = bool(held) or any(item.content and item.content.key for item in files)
         order = Order(
-            run_id=dock.run_id,
+            run_id=context.run_id,
             step=action.step,
             key=self._key,
             type=action.type,
@@ -183,46 +194,46 @@ class Shipment:
             earlier=earlier,
             held=sorted(held),
             reply_key=self._pair.public,
-            is_private=is_encrypted or dock.packer.encrypts_all or action.secret,
+            is_private=is_encrypted or context.packer.encrypts_all or action.secret,
             is_secret=action.secret,
             logs_captures=self._logs_captures(),
             secrets=names,
-            guessing=dock.secrets.guessing,
-            requires=dock.requires if place else (),
+            guessing=context.secrets.guessing,
+            requires=context.requires if place else (),
             tools=action.tools,
             keyed_variables=self._keyed_variables,
             place=place and replace(place, task=place.task | {"earlier": []}).moved(self._relative),
             files=files,
             version=self._version,
-            bundle=dock.bundle if place and self._needs_bundle() else None,
+            bundle=context.bundle if place and self._needs_bundle() else None,
             wanted=list(map(self._relative, self._wanted)),
-            is_exact=dock.settings.isolated,
+            is_exact=context.settings.isolated,
         )
         self.was_packed = True
-        return messages.wrapped(order, dock.objects, self._pair.public if is_encrypted else None)
+        return messages.wrapped(order, context.objects, self._pair.public if is_encrypted else None)
 
     def _logs_captures(self) -> bool:
-        return bool(streams.logged(self._action)) and not self._dock.secrets.unknown
+        return bool(streams.logged(self._action)) and not self._context.secrets.unknown
 
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
-        if not (self._place and (earlier := list(self._place.task.get("earlier", ())))):
+        if not (self._paths and (earlier := list(self._paths.task.get("earlier", ())))):
             return []
-        needs = {node_id: its for node_id, its, *_ in earlier}
+        needs = {node_id: its_needs for node_id, its_needs, *_ in earlier}
         seen = graph_order.closure(needs, self._action.arguments["node"].get("needs", ()))
-        kept = [each for each in earlier if each[0] in seen]
-        return list(freshforge.portable(kept, self._place.task["workdir"]))
+        kept = [result for result in earlier if result[0] in seen]
+        return list(freshforge.portable(kept, self._paths.task["workdir"]))
 
     def _needs_bundle(self) -> bool:
-        sources = self._dock.sources
-        may_read = len(sources) > 1 and (self._dock.objects or self._handler.imports_modules)
+        sources = self._context.sources
+        may_read = len(sources) > 1 and (self._context.objects or self._handler.imports_modules)
         return bool(sources and (may_read or mentions_bundle(self._action)))
 
     def _files(self, held: set[str]) -> list[Item]:
-        dock, items = self._dock, dict[str, Item]()
-        for path, origin in sorted(self._brought.items()):
-            is_exact = dock.settings.isolated and path in self._wanted
-            for item in dock.packer.pack(origin, self._relative(path), held, is_exact=is_exact):
+        context, items = self._context, dict[str, Item]()
+        for path, origin in sorted(self._input_files.items()):
+            is_exact = context.settings.isolated and path in self._wanted
+            for item in context.packer.pack(origin, self._relative(path), held, is_exact=is_exact):
                 items[item.path] = item
         for name, file in self._action.arguments.get("files", {}).get("inputs", {}).items():
             self._as_recorded(name, file, items)
@@ -230,43 +241,49 @@ class Shipment:
 
     def _as_recorded(self, name: str, file: JsonObject, items: dict[str, Item]) -> None:
         """A build's input comes from the cache, which keeps no modes, and may have been damaged."""
-        assert self._place is not None
-        if "digest" in file and (item := items.get(self._relative(self._place.task["inputs"][name]))):
+        assert self._paths is not None
+        if "digest" in file and (item := items.get(self._relative(self._paths.task["inputs"][name]))):
             if not item.content or item.content.digest != file["digest"]:
                 raise TransitError(f"its input {name} is damaged in the cache; build again")
             items[item.path] = replace(item, mode=0o700 if file["executable"] else 0o600)
 
-    def sent(self) -> None:
+    def mark_sent(self) -> None:
         self._spool.clear_unsent()
 
-    def may_be_unsent(self, memory: str, retention: float) -> bool:
+    def may_be_unsent(self, namespace_id: str, retention: float) -> bool:
         noted, since = self._spool.unsent()
-        return bool(noted) and noted == memory and 0 <= time.time() - since < retention / 2
+        return bool(noted) and noted == namespace_id and 0 <= time.time() - since < retention / 2
 
-    def landed(self, ending: Ending, cause: Cause | None) -> Outcome:
+    def outcome_of(self, ending: AttemptEnd, cause: Cause | None) -> Outcome:
         if ending.report is None:
             return self._lost(ending.loss, ending, cause) if ending.loss else Dropped()
         try:
-            report = messages.parcel_of(ending.report).opened(Report, self._dock.objects, self._pairs())
+            report = messages.envelope_of(ending.report).opened(
+                WorkerReport, self._context.objects, self._pairs()
+            )
             # Before the files are in place, where the end of another step may have them stored.
-            self._dock.learn(report.held)
+            self._context.learn(report.held)
             outcome: Outcome = msgspec.convert(report.outcome, messages.OUTCOMES[report.kind])
             # A step that ends meanwhile must not find a half-written file in the workspace.
-            staging = self._dock.files.scratch if self._dock.settings.isolated else None
+            staging = self._context.files.scratch if self._context.settings.isolated else None
             trees.unpack(
-                report.files, self._root, list(map(self._relative, self._wanted)), self._dock.objects, staging
+                report.files,
+                self._root,
+                list(map(self._relative, self._wanted)),
+                self._context.objects,
+                staging,
             )
         except KeyMissing:
-            raise TransitError(f"its result is encrypted; {self._dock.sealer.advice}") from None
+            raise TransitError(f"its result is encrypted; {self._context.sealer.advice}") from None
         except TransitError as error:
             if not error.is_lost:
                 raise
             return self._lost(str(error), ending, cause)
-        if any(self._is_withheld(each) for each in report.seals.values()):
+        if any(self._is_withheld(seal) for seal in report.seals.values()):
             return self._lost("an older worker has kept a secret in its result to itself", ending, cause)
         for code, message in report.warnings.items():
             self._warn(code, message)
-        mask: Callable[[Json], Any] = self._dock.secrets.mask_json
+        mask: Callable[[Json], Any] = self._context.secrets.mask_json
         if isinstance(outcome, Unknown):
             if outcome.cause in ("cancel", "signal") and not cause:
                 outcome = replace(outcome, cause=self._lost("it was stopped there", ending, None).cause)
@@ -284,36 +301,37 @@ class Shipment:
             )
 
         value = self._value(outcome.value, report)
-        return self._handler.outcome_from_worker(self._action, value, self._dock.secrets, localize)
+        return self._handler.outcome_from_worker(self._action, value, self._context.secrets, localize)
 
-    def _lost(self, why: str, ending: Ending, cause: Cause | None) -> Unknown:
+    def _lost(self, why: str, ending: AttemptEnd, cause: Cause | None) -> Unknown:
+        """The outcome of an attempt whose report will never come."""
         if cause is None:
             self.is_lost = True
-            where = f" on {ending.worker}" * bool(ending.worker)
+            where = f" on {ending.worker}" if ending.worker else ""
             self._warn("remote.lost", f"its outcome{where} is unknown, since {why}")
         return Unknown(cause or "crash")
 
     def _is_withheld(self, seal: Seal) -> bool:
-        return seal.withheld or any(name not in self._dock.secrets.declared for _, name in seal.references)
+        return seal.withheld or any(name not in self._context.secrets.declared for _, name in seal.references)
 
-    def _value(self, value: JsonObject, report: Report) -> JsonObject:
-        """The real one, but for the logs, which are masked as those of a step here are."""
-        action, secrets = self._action, self._dock.secrets
+    def _value(self, value: JsonObject, report: WorkerReport) -> JsonObject:
+        """The real result, with its logs masked as those of a local step are."""
+        action, secrets = self._action, self._context.secrets
         if report.seals:
             value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
         for stream in value.keys() & streams.modes(action).keys() - set(action.captured):
             value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
         if printed.LOGGED in value:
             value[printed.LOGGED] = secrets.mask_json(value[printed.LOGGED]) if self._logs_captures() else {}
-        if set(action.passes).intersection(self._dock.settings.secrets) or self._is_unlike_its_key(report):
+        if set(action.passes).intersection(self._context.settings.secrets) or self._is_unlike_its_key(report):
             value["unkeyed"] = True
         return value
 
-    def _is_unlike_its_key(self, report: Report) -> bool:
+    def _is_unlike_its_key(self, report: WorkerReport) -> bool:
         """Whether a node of a build may have made something else than it would have here."""
         if self._keyed_variables is None:
             return False
-        names = variables.differing(report.variables, self._dock.environment, self._pairs())
+        names = variables.differing(report.variables, self._context.environment, self._pairs())
         if names:
             listed = ", ".join(f"${name}" for name in names)
             self._warn(
@@ -322,5 +340,5 @@ class Shipment:
         return names != [] or bool(report.held)
 
     def _warn(self, code: str, message: str) -> None:
-        said = self._dock.secrets.mask(f"{self.summary}: {message}")
-        self.warnings.append(Diagnostic("warning", code, said, self._action.position))
+        text = self._context.secrets.mask(f"{self.summary}: {message}")
+        self.warnings.append(Diagnostic("warning", code, text, self._action.position))

@@ -1,4 +1,4 @@
-"""What is kept of a step while it runs. None of it is synced: output is provisional until its result is
+"""Keeps a step's output while it runs. Nothing is synced, since output is provisional until its result is
 committed."""
 
 import contextlib
@@ -33,14 +33,14 @@ class Spool:
     def is_written(self) -> bool:
         return bool(self._segments)
 
-    def note_unsent(self, memory: str) -> None:
-        """Until Temporal, known by its `memory`, has confirmed that it has the step."""
+    def note_unsent(self, namespace_id: str) -> None:
+        """Notes that the step is being sent to this Temporal namespace, until Temporal has confirmed it."""
         with disk.storage_errors():
             disk.make_folder(self._folder, durable=False)
-            disk.write_private(self._unsent, memory.encode())
+            disk.write_private(self._unsent, namespace_id.encode())
 
     def unsent(self) -> tuple[str, float]:
-        """That note, and its time."""
+        """The namespace in that note, and the time of the note."""
         with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
             return self._unsent.read_text(errors="replace"), self._unsent.stat().st_mtime
         return "", 0
