@@ -6,7 +6,6 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from perdure.connectors.shell.process_group import Group
 from perdure.connectors.shell.supervisor import Shell
 from perdure.connectors.threads import ActionThreads
 from perdure.definition.canonical_json import JsonObject
@@ -41,8 +40,8 @@ class StepPaths(Struct, frozen=True):
 class StepFiles(Protocol):
     """The files that this machine keeps for the steps under way. The store provides them."""
 
-    def note_process(self, step: StepId, group: Group) -> None:
-        """Notes the step's process group, so that a later executor can find it."""
+    def note_process(self, step: StepId, group: bytes) -> None:
+        """Notes the step's encoded process group, so that a later executor can find it."""
 
     def spool(self, step: StepId, stream: str, data: bytes) -> None:
         """Adds masked output to what followers of the logs can read."""

@@ -15,6 +15,7 @@ from perdure.engine import withheld
 from perdure.engine.requests import Action, StepId
 from perdure.errors import WorkflowEnvironmentError
 from perdure.execution.locations import Whereabouts
+from perdure.journal.records import ActionEnded, Closing, Intent
 from perdure.journal.timestamps import seconds_of
 from perdure.next_commands import command
 from perdure.store.sqlite.database import RunDatabase
@@ -62,13 +63,13 @@ class EditedFiles:
     def _times_of_writes(self) -> Iterator[tuple[float, float]]:
         """When steps were under way. The end of one that an executor died under is not known."""
         begun: dict[StepId, float] = {}
-        for event in self._database.events():
-            if (facts := event.facts) is None or facts.background:
-                continue
-            if facts.opens == "action":
-                begun[facts.step_id] = seconds_of(facts.at)
-            elif facts.closes == "action" and (start := begun.pop(facts.step_id, None)):
-                yield start, start if facts.cause == "crash" else seconds_of(facts.at) + 0.001
+        for record in self._database.events(light=True):
+            if isinstance(record, Intent) and not record.background:
+                begun[record.step] = seconds_of(record.at)
+            elif isinstance(record, Closing) and record.kind == "action" and record.step in begun:
+                start = begun.pop(record.step)
+                has_crashed = isinstance(record, ActionEnded) and record.cause == "crash"
+                yield start, start if has_crashed else seconds_of(record.at) + 0.001
         yield from ((start, time.time()) for start in begun.values() if start >= self._began - _CLOCK_SLACK)
 
     def _refusal(self, action: Action, path: str) -> str:

@@ -52,5 +52,5 @@ def remove_bindings_file(step: StepId, key: str) -> None:
 
 def remove_bindings_files(progress: Progress) -> None:
     for step, intent in progress.intents.items():
-        if intent.facts and intent.facts.key and "bindings" in intent.description:
-            remove_bindings_file(step, intent.facts.key)
+        if intent.idempotency_key and "bindings" in intent.payload.arguments:
+            remove_bindings_file(step, intent.idempotency_key)

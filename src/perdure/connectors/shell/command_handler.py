@@ -12,6 +12,7 @@ from perdure.connectors.context import ActionContext, DryRunContext, StepPaths
 from perdure.connectors.handler import Description
 from perdure.connectors.shell import private_scripts
 from perdure.connectors.shell.output import Hidden, Output
+from perdure.connectors.shell.process_group import Group
 from perdure.connectors.shell.process_handler import ProcessHandler, script_of
 from perdure.connectors.shell.services import Handshake
 from perdure.definition.canonical_json import JsonObject, plain
@@ -45,7 +46,10 @@ class ScriptHandler(ProcessHandler):
         outputs: Mapping[str, Output],
         channel: int | None = None,
     ) -> None:
-        environment, note = {**self.context.environment, **variables}, self.process_noter(action)
+        def note(group: Group) -> None:
+            self.context.step_files.note_process(action.step, group.encode())
+
+        environment = {**self.context.environment, **variables}
         with _bindings_file(action.arguments) as files:
             self.context.supervisor.start(
                 action,

@@ -4,13 +4,11 @@ step's process, and what its end means."""
 import functools
 import os
 import time
-from collections.abc import Callable
 
 from perdure.connectors.context import ActionContext, StepPaths
 from perdure.connectors.handler import ActionHandler, Mobility
 from perdure.connectors.shell import output
 from perdure.connectors.shell.output import Capture, Excerpt, LazyOutputs, Log, LoggedCapture, Output
-from perdure.connectors.shell.process_group import Group
 from perdure.definition import printed
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import streams
@@ -89,10 +87,6 @@ class ProcessHandler(ActionHandler):
             root = self.context.step_files.bundle_folder()
             self._bundle_folders[within] = os.path.normpath(f"{root}/{within}")
         return self._bundle_folders[within]
-
-    def process_noter(self, action: Action) -> Callable[[Group], None]:
-        """A function that notes the step's process group. It is called before the process can act."""
-        return functools.partial(self.context.step_files.note_process, action.step)
 
     def outputs(self, action: Action) -> dict[str, Output]:
         outputs = LazyOutputs()

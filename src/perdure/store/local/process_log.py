@@ -22,10 +22,10 @@ class ProcessLog:
         self._needed: set[StepId | None] = {None} if has_survivors else set()
         """The steps whose lines must stay. None stands for those of an earlier executor's survivors."""
 
-    def note(self, step: StepId, group: msgspec.Struct) -> None:
-        """`read` gives the group back as JSON."""
+    def note(self, step: StepId, group: bytes) -> None:
+        """`group` is JSON text."""
         # The line end comes first, in case a crash has cut the last line short.
-        line = b"\n" + msgspec.json.encode([step, group])
+        line = b"\n" + msgspec.json.encode([step, msgspec.Raw(group)])
         try:
             if self._descriptor is None:
                 disk.make_folder(self._path.parent, durable=False)
