@@ -33,7 +33,7 @@ def seconds(count: int, script: str, at_once: int, *flags: str) -> float:
     step = {"id": "one", "action": "shell.run", "with": {"script": script}}
     loop = {"in": list(range(count)), "as": "n", "concurrency": at_once, "steps": [step]}
     Path("fleet.json").write_text(json.dumps({"steps": [{"id": "all", "for_each": loop}]}))
-    return measure([PERDURE, "start", "fleet.json", *flags])[0]
+    return measure([PERDURE, "start", "fleet.json", *flags]).seconds
 
 
 def per_step(*flags: str) -> float:
@@ -43,8 +43,8 @@ def per_step(*flags: str) -> float:
 
 def fleet() -> list[Row]:
     if not shutil.which("temporal"):
-        return [("Steps on workers", "not measured: needs temporal", "", True)]
-    for name in [each for each in os.environ if each.startswith("TEMPORAL_")]:
+        return [Row("Steps on workers", "not measured: needs temporal")]
+    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
         del os.environ[name]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
@@ -56,12 +56,12 @@ def fleet() -> list[Row]:
         stack.enter_context(running(*worker, says="takes up to"))
         here, away = per_step(), per_step(*flags)
         figure = f"{(away - here) * 1000:.0f} ms ({away * 1000:.0f} ms against {here * 1000:.1f} ms)"
-        rows: list[Row] = [("Overhead of a step on a worker", figure, "", True)]
+        rows = [Row("Overhead of a step on a worker", figure)]
         alone = seconds(WAITS, "sleep 2", WAITS, *flags)
         for workers, more in ((2, 1), (4, 2)):
             for _ in range(more):
                 stack.enter_context(running(*worker, says="takes up to"))
             taken = seconds(WAITS, "sleep 2", WAITS, *flags)
             figure = f"{alone / taken:.2f}x ({taken:.1f} s against {alone:.1f} s)"
-            rows.append((f"Speed-up from one worker to {workers}", figure, "", True))
+            rows.append(Row(f"Speed-up from one worker to {workers}", figure))
     return rows

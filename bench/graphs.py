@@ -1,4 +1,4 @@
-"""Graphs and builds."""
+"""The cost of large graphs and of builds."""
 
 import os
 import shutil
@@ -19,20 +19,21 @@ def graph(heading: str, nodes: list[str]) -> str:
 
 def long_chain() -> list[Row]:
     node = "  - id: n{}\n    provider: freshforge.example.load_inventory\n    outputs: {{inventory: x}}\n"
-    file = graph("", [node.format(n) + f"    needs: [n{n - 1}]\n" * bool(n) for n in range(10_000)])
+    file = graph("", [node.format(n) + (f"    needs: [n{n - 1}]\n" if n else "") for n in range(10_000)])
     rows = []
     for command in ("validate", "plan"):
         rounds = [
-            [measure([each, command, file, "--json"])[0] for each in (PERDURE, FRESHFORGE)] for _ in range(3)
+            [measure([program, command, file, "--json"]).seconds for program in (PERDURE, FRESHFORGE)]
+            for _ in range(3)
         ]
         ours, theirs = map(min, zip(*rounds, strict=True))
         figure = f"{ours / theirs:.2f}x ({ours:.2f} s against {theirs:.2f} s)"
-        rows.append((f"{command}, 10,000 nodes, over FreshForge", figure, "at most 1x", ours < theirs))
+        rows.append(Row(f"{command}, 10,000 nodes, over FreshForge", figure, "at most 1x", ours < theirs))
     return rows
 
 
 def big_artifact() -> list[Row]:
-    """Made, stored, validated, given to a second node, screened and published."""
+    """The artifact is made, stored, validated, given to a second node, screened and published."""
     line = "A line of a long report, of no interest to anyone."
     file = graph(
         "build: {targets: {big: copy.text}, hygiene: {terms: [Project Falcon]}}\n",
@@ -47,7 +48,7 @@ def big_artifact() -> list[Row]:
         sys.exit("the artifact was not published whole")
     shutil.rmtree("dist")
     return [
-        ("A 1 GB artifact: peak memory", f"{peak:.0f} MB ({seconds:.0f} s)", "at most 100 MB", peak < 100)
+        Row("A 1 GB artifact: peak memory", f"{peak:.0f} MB ({seconds:.0f} s)", "at most 100 MB", peak < 100)
     ]
 
 
@@ -59,14 +60,14 @@ def rebuild() -> list[Row]:
         Path(f"parts/{n}.txt").write_text(f"part {n}\n")
         nodes.append(
             f"  - id: n{n}\n    provider: shell.run\n    sources: {{own: parts/{n}.txt}}\n"
-            + f"    inputs: {{parent: n{(n - 1) // 2}.text}}\n" * bool(n)
+            + (f"    inputs: {{parent: n{(n - 1) // 2}.text}}\n" if n else "")
             + f"    artifacts: {{text: {n}.txt}}\n"
             + """    parameters: {script: 'cat "$IN_OWN" ${IN_PARENT:+"$IN_PARENT"} > "$OUT_TEXT"'}\n"""
         )
     build = [PERDURE, "build", graph("build: {targets: {last: n999.text}}\n", nodes)]
-    first, again = measure(build)[0], min(measure(build)[0] for _ in range(3))
+    first, again = measure(build).seconds, min(measure(build).seconds for _ in range(3))
     figure = f"{again / first:.3f}x ({again:.2f} s against {first:.1f} s)"
-    return [("Rebuild of 1,000 nodes over the first", figure, "at most 0.1x", again < first / 10)]
+    return [Row("Rebuild of 1,000 nodes over the first", figure, "at most 0.1x", again < first / 10)]
 
 
 def rebuild_beside_files() -> list[Row]:
@@ -81,7 +82,7 @@ def rebuild_beside_files() -> list[Row]:
         for n in range(count):
             (folder := Path(f"others/{n % 100}")).mkdir(parents=True, exist_ok=True)
             (folder / f"{n}.txt").write_text(f"{n}\n" * 100)
-        seconds.append(min(measure(build)[0] for _ in range(4)))
+        seconds.append(min(measure(build).seconds for _ in range(4)))
     shutil.rmtree("others")
     figure = f"{seconds[1]:.2f} s ({seconds[0]:.2f} s without them)"
-    return [("Rebuild beside 10,000 files", figure, "at most 1 s", seconds[1] < 1)]
+    return [Row("Rebuild beside 10,000 files", figure, "at most 1 s", seconds[1] < 1)]

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from fleet import fleet
 from graphs import big_artifact, long_chain, rebuild, rebuild_beside_files
-from measuring import PERDURE, Row, measure
+from measuring import PERDURE, Row, at_most, measure
+from reading import captured_secrets, large_output, long_run
 from starts import cold_start, listing
-from steps import commands, fan_out, resume, sequence, tenfold
+from steps import commands, fan_out, resume, sequence, step_cost, tenfold
 from workfiles import concurrent_calls, for_each
 
 from server import server
@@ -26,23 +27,15 @@ def runbook(text: str) -> str:
 
 
 def growth(work: str, command: str, document: Callable[[int], str]) -> list[Row]:
-    """Net of the cost at one item, so that start-up time cannot hide a curve."""
-
+    """The cost of one item is taken off, so that start-up time cannot hide a curve."""
     sizes = 1, 5_000, 10_000
     rounds = [[measure([PERDURE, command, runbook(document(size))]) for size in sizes] for _ in range(5)]
     rows = []
     for place, (unit, name) in enumerate([("s", "time"), ("MB", "memory")]):
-        one, half, whole = (min(each[place] for each in size) for size in zip(*rounds, strict=True))
-        # Below this, the difference is noise.
+        one, half, whole = (min(cost[place] for cost in size) for size in zip(*rounds, strict=True))
+        # A difference below a twentieth of the start-up is noise.
         ratio = (whole - one) / max(half - one, 0.05 * one)
-        rows.append(
-            (
-                f"{work}: {name} of 10,000 over 5,000",
-                f"{ratio:.2f}x ({whole:.2f} {unit} in all)",
-                "at most 2.4x",
-                ratio <= 2.4,
-            )
-        )
+        rows.append(at_most(f"{work}: {name} of 10,000 over 5,000", ratio, 2.4, f"{whole:.2f} {unit} in all"))
     return rows
 
 
@@ -64,8 +57,12 @@ BENCHMARKS = (
     cold_start,
     sequence,
     fan_out,
+    step_cost,
     commands,
     resume,
+    long_run,
+    large_output,
+    captured_secrets,
     listing,
     tenfold,
     validation,
@@ -82,20 +79,20 @@ BENCHMARKS = (
 
 
 def main() -> int:
-    # Not in the system's temporary folder, which may be memory, where a sync is free.
+    by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if unknown := [name for name in sys.argv[1:] if name not in by_name]:
+        sys.exit(f"There is no benchmark {unknown[0]}. Choose from: {' '.join(by_name)}")
+    # The system's temporary folder may be in memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=Path.home(), prefix=".perdure-bench-") as scratch:
         os.chdir(scratch)
         os.environ["PERDURE_RUNS"] = f"{scratch}/runs"
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
         met = True
-        for benchmark in (each for each in BENCHMARKS if each.__name__ in sys.argv or not sys.argv[1:]):
-            for work, figure, target, within in benchmark():
-                print(
-                    f"{work:<44}{figure:<40}{target}{'' if within else '  MISSED'}",
-                    flush=True,
-                )
-                met &= within
+        for name in sys.argv[1:] or by_name:
+            for work, figure, target, is_met in by_name[name]():
+                print(f"{work:<50}{figure:<40}{target}{'' if is_met else '  MISSED'}", flush=True)
+                met &= is_met
     return 0 if met else 1
 
 

@@ -13,22 +13,23 @@ import httpx
 from measuring import PERDURE, Row
 
 from perdure.execution.host import Host
-from perdure.runs import lifecycle
+from perdure.runs.client import LocalClient
+from perdure.runs.client_types import ExecutionSetup
 from perdure.runs.load import Candidate, Document
 from perdure.store.sqlite.paths import Store
 
 RUNS, WAITING, TIMERS = 10_000, 1_000, 20
 IDLE_SECONDS = 65
-"""Long enough to hold one sweep of the store."""
+"""This is long enough to hold one sweep of the store."""
 TOKEN = "bench" * 6
 
 
 def fill(store: Store, count: int, file: str, steps: list[object], *, served: bool = False) -> None:
     Path(file).write_text(json.dumps({"steps": steps}))
-    candidate, serving = Candidate.read(Document(Path(file))), "afterwards" if served else None
-    invocation = lifecycle.Invocation(Host(), os.environ, "bench", serving=serving)
+    candidate = Candidate.read(Document(Path(file)))
+    client = LocalClient(Store(store.root, durable=False), os.environ, actor="bench")
     for _ in range(count):
-        lifecycle.start(Store(store.root, durable=False), candidate, {}, invocation)
+        client.start(candidate, {}, ExecutionSetup(Host(), served=served))
 
 
 @contextlib.contextmanager
@@ -37,10 +38,13 @@ def serving(store: Store) -> Iterator[tuple[int, httpx.Client]]:
     with Path("server.log").open("w") as log:
         process = subprocess.Popen([PERDURE, "serve", "--port", "0"], env=environment, stderr=log)
     try:
-        while "listening on" not in (said := Path("server.log").read_text()):
-            assert process.poll() is None, said
+        while "listening on" not in (log_text := Path("server.log").read_text()):
+            assert process.poll() is None, log_text
             time.sleep(0.1)
-        address, headers = said.partition("listening on ")[2].split()[0], {"Authorization": f"Bearer {TOKEN}"}
+        address, headers = (
+            log_text.partition("listening on ")[2].split()[0],
+            {"Authorization": f"Bearer {TOKEN}"},
+        )
         with httpx.Client(base_url=address, headers=headers, timeout=600, trust_env=False) as client:
             yield process.pid, client
     finally:
@@ -49,24 +53,24 @@ def serving(store: Store) -> Iterator[tuple[int, httpx.Client]]:
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of a process and all below it."""
+    """Returns the CPU time of a process and all below it."""
     own = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
     below = (
-        each
+        child
         for task in Path(f"/proc/{pid}/task").iterdir()
-        for each in (task / "children").read_text().split()
+        for child in (task / "children").read_text().split()
     )
-    return sum(map(int, own)) / os.sysconf("SC_CLK_TCK") + sum(cpu_seconds(int(each)) for each in below)
+    return sum(map(int, own)) / os.sysconf("SC_CLK_TCK") + sum(cpu_seconds(int(child)) for child in below)
 
 
 def idle(pid: int) -> Row:
     work = "Idle server, 10,000 runs"
     if not Path(f"/proc/{pid}/task/{pid}/children").exists():
-        return work, "not measured: needs /proc", "at most 1%", True
+        return Row(work, "not measured: needs /proc", "at most 1%", True)
     before = cpu_seconds(pid)
     time.sleep(IDLE_SECONDS)
     share = (cpu_seconds(pid) - before) / IDLE_SECONDS
-    return work, f"{share:.2%} of a core", "at most 1%", share < 0.01
+    return Row(work, f"{share:.2%} of a core", "at most 1%", share < 0.01)
 
 
 def list_page(client: httpx.Client) -> Row:
@@ -77,11 +81,11 @@ def list_page(client: httpx.Client) -> Row:
 
     taken = [seconds(path) for path in ("/", "/?state=waiting", "/?text=ab") for _ in range(10)]
     figure = f"{statistics.median(taken) * 1000:.0f} ms (slowest {max(taken) * 1000:.0f} ms)"
-    return "Its list page", figure, "at most 200 ms", max(taken) < 0.2
+    return Row("Its list page", figure, "at most 200 ms", max(taken) < 0.2)
 
 
 def timers(store: Store) -> Row:
-    """From the instant that is waited for to the next step's command."""
+    """Times from the instant that is waited for to the next step's command."""
     first, dues = time.time() + 70, []
     for number in range(TIMERS):
         dues.append(due := int(first) + number)
@@ -91,7 +95,7 @@ def timers(store: Store) -> Row:
     time.sleep(dues[-1] + 3 - time.time())
     late = [os.path.getmtime(f"woke-{due}") - due for due in dues]
     figure = f"{statistics.median(late) * 1000:.0f} ms (slowest {max(late) * 1000:.0f} ms)"
-    return "From a due timer to the next command", figure, "at most 1 s", max(late) < 1
+    return Row("From a due timer to the next command", figure, "at most 1 s", max(late) < 1)
 
 
 def server() -> list[Row]:

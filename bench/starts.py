@@ -26,8 +26,8 @@ echo {props.version}
 
 
 def medians(*commands: list[str], rounds: int = 21) -> list[tuple[float, float]]:
-    """Seconds, and the most megabytes. In turns, so that a busy moment slows all alike."""
-    _writes_bytecode, *taken = ([measure(each) for each in commands] for _ in range(1 + rounds))
+    """Returns median seconds and most megabytes. The commands take turns, so that load slows all alike."""
+    _writes_bytecode, *taken = ([measure(command) for command in commands] for _ in range(1 + rounds))
     return [
         (statistics.median(s for s, _ in own), max(m for _, m in own)) for own in zip(*taken, strict=True)
     ]
@@ -47,7 +47,7 @@ def cold_start() -> list[Row]:
         at_most("  with props and expressions", rich / base, 3, against(rich, base)),
         at_most("  peak memory", max(peak, most), 50, unit=" MB"),
         *(
-            (f"  of {name}", f"{s:.2f} s, {mb:.0f} MB", "", True)
+            Row(f"  of {name}", f"{s:.2f} s, {mb:.0f} MB")
             for name, (s, mb) in zip(PEERS, theirs, strict=True)
         ),
     ]
@@ -60,5 +60,5 @@ def listing() -> list[Row]:
     (indexed, _), (start, _) = medians(there, [PERDURE, "start", runbook(1)], rounds=9)
     return [
         at_most("list of 1,000 runs, over a cold start", indexed / start, 3, against(indexed, start)),
-        ("  with --verify", f"{measure([*there, '--verify'])[0]:.1f} s", "", True),
+        Row("  with --verify", f"{measure([*there, '--verify']).seconds:.1f} s"),
     ]

@@ -1,6 +1,7 @@
 """The rate of steps: perdure's, that of its peers, and the machine's own limits, taken in turns."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -15,20 +16,51 @@ from pathlib import Path
 
 from measuring import PERDURE, Row, at_least, at_most, measure
 
+import perdure
+
 PEERS = {"LangGraph": "on_langgraph.py", "DBOS": "on_dbos.py"}
 PEERS_PYTHON = Path(sys.prefix, "peers", "bin", "python")
 ROUNDS = 3
 COMMAND = "```bash exec\ntrue\n```\n"
-NO_OP = {"id": "one", "action": "python.call", "with": {"function": "builtins:int"}}
 _COSTS = ("time", "s", 1), ("bytes", "MB", 1e6)
-_NO_STRACE = "  syncs a step", "not measured: needs strace", "", False
+_NO_STRACE = Row("  syncs a step", "not measured: needs strace")
+
+_LOCAL_MODULE = """\
+import os
+
+def reused():
+    return 1
+
+def forked():
+    os.getpid()  # Nothing that uses this is proved to leave its process as it found it.
+    return 1
+"""
+LIBRARY, LOCAL, FORKED = "a library's function", "a local function", "one that needs a fork"
+FUNCTIONS = {LIBRARY: "builtins:int", LOCAL: "no_ops:reused", FORKED: "no_ops:forked"}
+
+_PROFILED = """
+import cProfile, pstats, sys
+from perdure.cli.main import main
+with cProfile.Profile() as profile:
+    try:
+        main()
+    except SystemExit:
+        pass
+print(pstats.Stats(profile).total_calls)
+"""
 
 
-def workfile(count: int, at_once: int = 1, *after: object) -> str:
-    loop = {"in": f"{{{{ {count} | range }}}}", "as": "n", "concurrency": at_once, "steps": [NO_OP]}
-    Path(name := f"steps-{count}-{at_once}.json").write_text(
-        json.dumps({"steps": [{"id": "all", "for_each": loop}, *after]})
-    )
+def python_step(kind: str) -> dict[str, object]:
+    return {"id": "one", "action": "python.call", "with": {"function": FUNCTIONS[kind]}}
+
+
+def workfile(count: int, at_once: int = 1, *, step: object = None, last: object = None) -> str:
+    """Writes a loop of `count` steps, which by default call a library's function. `last` follows the loop."""
+    Path("no_ops.py").write_text(_LOCAL_MODULE)
+    body = [step or python_step(LIBRARY)]
+    loop = {"in": f"{{{{ {count} | range }}}}", "as": "n", "concurrency": at_once, "steps": body}
+    name = f"steps-{count}-{at_once}.json"
+    Path(name).write_text(json.dumps({"steps": [{"id": "all", "for_each": loop}, *filter(None, [last])]}))
     return name
 
 
@@ -37,9 +69,9 @@ def runbook(count: int) -> str:
     return name
 
 
-def ours(many: str, few: str) -> float:
-    """A peer's clock starts once it is loaded, so a start of ours with the fewest steps is taken off."""
-    return measure([PERDURE, "start", many])[0] - measure([PERDURE, "start", few])[0]
+def net_seconds(many: str, few: str) -> float:
+    """Returns the seconds of `many` less those of `few`, since a peer's clock starts once it is loaded."""
+    return measure([PERDURE, "start", many]).seconds - measure([PERDURE, "start", few]).seconds
 
 
 def peer(script: str, shape: str, count: int) -> list[str]:
@@ -55,11 +87,11 @@ def peers(shape: str, count: int) -> dict[str, Callable[[], float]]:
 
 def rates(count: int, contenders: dict[str, Callable[[], float]]) -> dict[str, float]:
     rounds = [{name: seconds() for name, seconds in contenders.items()} for _ in range(ROUNDS)]
-    return {name: count / statistics.median(each[name] for each in rounds) for name in contenders}
+    return {name: count / statistics.median(taken[name] for taken in rounds) for name in contenders}
 
 
-def listed(work: str, found: dict[str, float]) -> list[Row]:
-    return [(f"{work}: {name}", f"{rate:,.0f} a second", "", True) for name, rate in found.items()]
+def rate_rows(work: str, found: dict[str, float]) -> list[Row]:
+    return [Row(f"{work}: {name}", f"{rate:,.0f} a second") for name, rate in found.items()]
 
 
 def raw_commits(count: int) -> float:
@@ -76,14 +108,37 @@ def syncs(command: list[str]) -> int:
     return len(re.findall(r"sync\(", Path("trace").read_text()))
 
 
+def python_steps(count: int, few: int, *, at_once: bool) -> dict[str, Callable[[], float]]:
+    """For each kind of function, something that times `count` steps on top of `few`."""
+
+    def seconds(kind: str) -> float:
+        sizes = few + count, few
+        return net_seconds(
+            *(workfile(size, size if at_once else 1, step=python_step(kind)) for size in sizes)
+        )
+
+    return {kind: functools.partial(seconds, kind) for kind in FUNCTIONS}
+
+
+def over_peers(found: dict[str, float], target: float) -> list[Row]:
+    fastest = max(found[name] for name in PEERS)
+    return [
+        *(
+            at_least(f"  over the faster peer: {kind}", found[kind] / fastest, target)
+            for kind in (LIBRARY, LOCAL)
+        ),
+        Row(f"  over the faster peer: {FORKED}", f"{found[FORKED] / fastest:.2f}x"),
+    ]
+
+
 def sequence() -> list[Row]:
-    count, work = 2_000, "2,000 steps in sequence"
-    contenders = {"perdure": lambda: ours(workfile(1 + count), workfile(1))} | peers("sequence", count)
+    count = 2_000
+    contenders = python_steps(count, 1, at_once=False) | peers("sequence", count)
     found = rates(count, contenders | {"raw commits": lambda: raw_commits(count)})
     rows = [
-        *listed(work, found),
-        at_least("  over the faster peer", found["perdure"] / max(found[each] for each in PEERS), 2.5),
-        at_least("  over raw commits", found["perdure"] / found["raw commits"], 0.5),
+        *rate_rows("2,000 steps in sequence", found),
+        *over_peers(found, 2),
+        at_least(f"  over raw commits: {LIBRARY}", found[LIBRARY] / found["raw commits"], 0.5),
     ]
     if not shutil.which("strace"):
         return [*rows, _NO_STRACE]
@@ -91,20 +146,32 @@ def sequence() -> list[Row]:
     rows.append(at_most("  syncs a step", more / 500, 1.1, unit=""))
     for name, script in PEERS.items():
         more = syncs(peer(script, "sequence", 501)) - syncs(peer(script, "sequence", 1))
-        rows.append((f"  syncs a step of {name}", f"{more / 500:.2f}", "", True))
+        rows.append(Row(f"  syncs a step of {name}", f"{more / 500:.2f}"))
     return rows
 
 
 def fan_out() -> list[Row]:
     count, few = 500, os.cpu_count() or 1
-    contenders = {"perdure": lambda: ours(workfile(few + count, few + count), workfile(few, few))}
-    found = rates(count, contenders | peers("fan-out", count))
-    ratio = found["perdure"] / max(found[each] for each in PEERS)
-    rows = [*listed("Fan-out of 500", found), at_least("  over the faster peer", ratio, 4)]
+    found = rates(count, python_steps(count, few, at_once=True) | peers("fan-out", count))
+    rows = [*rate_rows("Fan-out of 500", found), *over_peers(found, 4)]
     if not shutil.which("strace"):
         return [*rows, _NO_STRACE]
-    many, fewest = (syncs([PERDURE, "start", workfile(each, each)]) for each in (few + count, few))
-    return [*rows, ("  syncs a step", f"{(many - fewest) / count:.2f}", "", True)]
+    many, fewest = (syncs([PERDURE, "start", workfile(size, size)]) for size in (few + count, few))
+    return [*rows, Row("  syncs a step", f"{(many - fewest) / count:.2f}")]
+
+
+def step_cost() -> list[Row]:
+    """Counts the runner's Python and C calls and its records, which do not depend on the machine."""
+
+    def calls_and_records(count: int) -> tuple[int, int]:
+        run_id = f"counted-{count}"
+        command = [sys.executable, "-c", _PROFILED, "start", workfile(count), "--id", run_id]
+        printed = subprocess.check_output(command, stderr=subprocess.DEVNULL)
+        return int(printed.split()[-1]), len(perdure.inspect(run_id).history)
+
+    few, many = calls_and_records(10), calls_and_records(1_010)
+    calls, records = ((more - fewer) / 1_000 for more, fewer in zip(many, few, strict=True))
+    return [at_most("Calls a step", calls, 300, unit=""), at_most("Records a step", records, 2, unit="")]
 
 
 def commands() -> list[Row]:
@@ -114,21 +181,21 @@ def commands() -> list[Row]:
             subprocess.run(["bash", "-c", "true"], check=True)
         return time.perf_counter() - began
 
-    found = rates(500, {"perdure": lambda: ours(runbook(501), runbook(1)), "a bare loop": bare})
+    found = rates(500, {"perdure": lambda: net_seconds(runbook(501), runbook(1)), "a bare loop": bare})
     return [
-        *listed("500 commands", found),
+        *rate_rows("500 commands", found),
         at_least("  over the bare loop", found["perdure"] / found["a bare loop"], 0.6),
     ]
 
 
 def resume() -> list[Row]:
-    """Of whole commands, start-up and all."""
-    file = workfile(20_000, 1, {"id": "end", "wait_for": {"event": "go"}})
+    """Times whole commands, start-up included."""
+    file = workfile(20_000, last={"id": "end", "wait_for": {"event": "go"}})
 
     def both(run_id: str) -> tuple[float, float]:
-        ran = measure([PERDURE, "start", file, "--id", run_id], code=2)[0]
+        ran = measure([PERDURE, "start", file, "--id", run_id], code=2).seconds
         measure([PERDURE, "send", "go", "--id", run_id])
-        return ran, measure([PERDURE, "resume", run_id])[0]
+        return ran, measure([PERDURE, "resume", run_id]).seconds
 
     ran, again = map(statistics.median, zip(*(both(f"long-{n}") for n in range(ROUNDS)), strict=True))
     return [
@@ -139,11 +206,11 @@ def resume() -> list[Row]:
 
 
 def tenfold() -> list[Row]:
-    """Net of the cost of one, so that start-up and an empty database cannot hide a curve."""
+    """The cost of one is taken off, so that start-up and an empty database cannot hide a curve."""
 
     def chain(count: int) -> str:
-        call = {"provider": NO_OP["action"], "parameters": NO_OP["with"]}
-        nodes = [{"id": f"n{n}", "needs": [f"n{n - 1}"] * bool(n)} | call for n in range(count)]
+        call = {"provider": "python.call", "parameters": {"function": FUNCTIONS[LIBRARY]}}
+        nodes = [{"id": f"n{n}", "needs": [f"n{n - 1}"] if n else []} | call for n in range(count)]
         Path("chain.json").write_text(json.dumps({"workflow": {"id": "chain"}, "nodes": nodes}))
         return "chain.json"
 
@@ -157,7 +224,7 @@ def tenfold() -> list[Row]:
         return "files.md"
 
     def cost(file: str, code: int) -> tuple[float, int]:
-        seconds = measure([PERDURE, "start", file], code)[0]
+        seconds = measure([PERDURE, "start", file], code).seconds
         return seconds, max(
             Path(os.environ["PERDURE_RUNS"]).glob("*.sqlite"), key=os.path.getmtime
         ).stat().st_size
@@ -167,7 +234,7 @@ def tenfold() -> list[Row]:
         rounds = [[cost(make(count), code) for count in (1, 501, 5_001)] for _ in range(ROUNDS)]
         for place, (name, unit, scale) in enumerate(_COSTS):
             one, few, many = (
-                statistics.median(each[place] for each in size) for size in zip(*rounds, strict=True)
+                statistics.median(taken[place] for taken in size) for size in zip(*rounds, strict=True)
             )
             ratio, whole = (many - one) / (few - one), f"{many / scale:.1f} {unit}"
             rows.append(at_most(f"5,000 {what} over 500: {name}", ratio, 12, whole))

@@ -1,4 +1,4 @@
-"""Workfiles."""
+"""The cost of long loops and of concurrent calls in Workfiles."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ DELAY = 0.1
 
 
 def loop(count: int, step: str, concurrency: int = 1) -> tuple[float, float]:
-    """Seconds and megabytes, the best of three."""
+    """Returns the least seconds and megabytes of three runs."""
     passes = f"{{in: '{{{{ {count} | range }}}}', as: n, concurrency: {concurrency}, steps: [{step}]}}"
     Path("bench.yaml").write_text(f"steps: [{{id: all, for_each: {passes}}}]\n")
     seconds, peak = map(min, zip(*(measure([PERDURE, "start", "bench.yaml"]) for _ in range(3)), strict=True))
@@ -24,7 +24,7 @@ def for_each() -> list[Row]:
     for index, (unit, name) in enumerate([("s", "time"), ("MB", "memory")]):
         ratio = (whole[index] - one[index]) / (half[index] - one[index])
         figure = f"{ratio:.2f}x ({whole[index]:.1f} {unit} in all)"
-        rows.append((f"for_each: {name} of 100,000 over 50,000", figure, "at most 2.4x", ratio <= 2.4))
+        rows.append(Row(f"for_each: {name} of 100,000 over 50,000", figure, "at most 2.4x", ratio <= 2.4))
     return rows
 
 
@@ -44,4 +44,4 @@ def concurrent_calls() -> list[Row]:
         loop(count, f"{{id: a, action: http.request, with: {{url: '{url}'}}}}", 100)[0] for count in (1, 100)
     )
     figure = f"{many / one:.2f}x ({many:.2f} s against {one:.2f} s)"
-    return [("100 concurrent 100 ms calls over one", figure, "at most 1.5x", many <= 1.5 * one)]
+    return [Row("100 concurrent 100 ms calls over one", figure, "at most 1.5x", many <= 1.5 * one)]
