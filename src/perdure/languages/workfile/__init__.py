@@ -1,7 +1,8 @@
 """Workfiles: typed YAML workflows with a policy for failure.
 
-`reading` turns a file into `syntax`, with `manifests` for what its actions are and `expressions` for its
-`{{ … }}`. `checking` finds the mistakes that need scopes and types. `running` is the interpreter.
+`parser` turns a file into `syntax`, using `manifests` for its actions and `expressions` for its `{{ … }}`.
+`checker` finds the mistakes that need scopes and types, `interpreter` runs it, and `workflow` joins them. The
+package imports no other form.
 """
 
 STEP_NOTE, RECOVERY_NOTE, SIGN_NOTE = "step", "recovery", "sign"

@@ -12,7 +12,7 @@ from perdure.languages.common.types import Type
 
 
 class Refusal(Exception):
-    """The other side's answer is a failure."""
+    """The service's answer is a definite failure."""
 
     def __init__(
         self, code: str, message: str, details: Value = None, retry_after: float | None = None
@@ -25,32 +25,38 @@ class Refusal(Exception):
 
 
 class Statuses(Struct, frozen=True):
-    """What an author has said of the statuses of an answer."""
+    """The HTTP statuses that an author has declared to mean success, failure or an unknown outcome."""
 
     accepted: tuple[int, ...] = ()
     refused: tuple[int, ...] = ()
     unknown: tuple[int, ...] = ()
 
     def leave_unknown(self, status: int) -> bool:
-        """Whether a write that is answered so may or may not have happened.
+        """Whether a write that gets this status may or may not have happened.
 
         A server can fail after it has committed, and many answer a success with a redirect. So unless the
-        author says more, only 2xx and 4xx tell.
+        author declares more, only 2xx and 4xx settle the outcome.
         """
-        is_told = status // 100 in (2, 4) or status in self.accepted or status in self.refused
-        return status in self.unknown or not is_told
+        is_settled = status // 100 in (2, 4) or status in self.accepted or status in self.refused
+        return status in self.unknown or not is_settled
 
 
 class Endpoint(Protocol):
-    """How an action is an HTTP exchange. Its methods are pure, and may raise Fault."""
+    """Turns an action into an HTTP request, and the response into its result. The methods
+    are pure, and may raise Fault.
+    """
 
     def request(self, arguments: dict[str, Value], *, dry_run: bool) -> JsonObject:
-        """For the HTTP connector. It holds only text and flags, and names variables for credentials."""
+        """Returns the request for the HTTP connector. It has only text and flags, and
+        names variables for credentials.
+        """
 
     def statuses(self, arguments: dict[str, Value]) -> Statuses: ...
 
     def result(self, arguments: dict[str, Value], response: JsonObject) -> Value:
-        """Raises Refusal. Its caller checks the value against the action's type."""
+        """Returns the action's result, or raises if the response is a failure. The caller
+        checks the result's type.
+        """
 
 
 class Operation(Struct, frozen=True, kw_only=True):
@@ -58,9 +64,9 @@ class Operation(Struct, frozen=True, kw_only=True):
     writes: bool
     idempotency: Literal["inherent", "keyed", "none"]
     key_lifetime: float | None = None
-    """Of a keyed write: for how many seconds the service remembers a key."""
+    """For a keyed write, the number of seconds for which the service remembers a key."""
     arguments: Type
-    """A map."""
+    """It is always a map."""
     result: Type
     errors: tuple[str, ...] | None = None
     """The codes with which it may fail, where they are all known. One may end in `.*`."""
@@ -69,11 +75,12 @@ class Operation(Struct, frozen=True, kw_only=True):
     pin: str | None = None
     """The digest of its manifest."""
     delegates_dry_run: bool = False
-    """A write that the other side can rehearse, so a dry run sends it."""
+    """Whether it is a write that the service can rehearse, so that a dry run sends it."""
     endpoint: Endpoint | None = None
     contract: Contract | None = None
-    """Of the catalog's action that carries it out. With neither this nor an endpoint, it is `time.now`, or
-    has no implementation and can only be tested."""
+    """The catalog's action that carries it out. With neither this nor an endpoint, the operation is
+    `time.now`, or it has no implementation and can only be tested.
+    """
     function: str | None = None
     """MODULE:NAME, where a manifest has `python.call` carry it out."""
 

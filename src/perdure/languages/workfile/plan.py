@@ -16,10 +16,8 @@ def plan(document: Document) -> Iterator[Planned]:
         yield from _body(document.main, ())
     else:
         for name, state in document.main.states.items():
-            ways = [f"{key} -> {each.to}" for key, each in state.on.items()]
-            ways += [
-                f"{key} -> {each.to}" for key, each in (("after", state.after), ("then", state.to)) if each
-            ]
+            ways = [f"{key} -> {way.to}" for key, way in state.on.items()]
+            ways += [f"{key} -> {way.to}" for key, way in (("after", state.after), ("then", state.to)) if way]
             yield from _body(state.body, (f"state {name}",))
             yield Planned("leave", ", ".join(ways) or "final", state.member.position, (f"state {name}",))
 
@@ -56,7 +54,7 @@ def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
         yield "if its outcome is unknown", step.on_unknown.body
     if isinstance(step.on_fail, syntax.Recover) and step.on_fail.handler:
         yield "when no recovery is left", step.on_fail.handler
-    yield from ((f"on {', '.join(each.codes or ['a failure'])}", each.body) for each in step.catch)
+    yield from ((f"on {', '.join(handler.codes or ['a failure'])}", handler.body) for handler in step.catch)
 
 
 def _brief(member: Member) -> str:

@@ -46,14 +46,14 @@ def _values() -> JsonObject:
         "share": {"type": ["number", "boolean"], "minimum": 0, "maximum": 1},
         "duration": {"type": "string", "pattern": r"^-?([0-9]+(\.[0-9]+)?(ms|min|[dhms]) ?)+$"},
         "moment": {"type": "string"},
-        "condition": _either(_a("flag"), _EXPRESSION),
+        "condition": _either(_ref("flag"), _EXPRESSION),
         "count_term": _either(count, _EXPRESSION),
-        "duration_term": _either(_a("duration"), _EXPRESSION),
+        "duration_term": _either(_ref("duration"), _EXPRESSION),
         "list_term": _either({"type": "array"}, _EXPRESSION),
         "kind": {"enum": [kind for kind in get_args(types.Kind) if kind != "null"]},
         "choices": {"type": "array", "minItems": 1},
-        "type": _either(_a("kind"), _closed(keys.TYPE)),
-        "fields": {"type": ["object", "null"], "additionalProperties": _a("type")},
+        "type": _either(_ref("kind"), _closed(keys.TYPE)),
+        "fields": {"type": ["object", "null"], "additionalProperties": _ref("type")},
     }
 
 
@@ -65,18 +65,18 @@ def _constructs() -> JsonObject:
     return {
         "step": _closed(keys.STEP) | one_kind,
         "steps": _list("step"),
-        "body": _either(_a("steps"), _closed(keys.BODY)),
-        "bodies": _named(_a("body")),
+        "body": _either(_ref("steps"), _closed(keys.BODY)),
+        "bodies": _named(_ref("body")),
         "invocation": _closed(keys.INVOCATION),
         "for_each": _closed(keys.FOR_EACH),
         "parallel": _closed(keys.PARALLEL),
         "route": _closed(keys.ROUTE),
         "repeat": _closed(keys.REPEAT),
         "wait_for": _closed(keys.WAIT_FOR),
-        "stop": _either(_NULL, _a("text"), _closed(keys.STOP)),
-        "fail": _either(_a("text"), _closed(keys.FAIL)),
+        "stop": _either(_NULL, _ref("text"), _closed(keys.STOP)),
+        "fail": _either(_ref("text"), _closed(keys.FAIL)),
         "agent": _closed(keys.AGENT),
-        "tools": {"type": ["array", "null"], "items": _either(_a("dotted"), _closed(keys.TOOL))},
+        "tools": {"type": ["array", "null"], "items": _either(_ref("dotted"), _closed(keys.TOOL))},
         "triggers": {"type": ["array", "null"], "items": _closed(keys.TRIGGER)},
         "states": _named(_closed(keys.STATE)),
         "transitions": _named(_closed(keys.TRANSITION)),
@@ -86,19 +86,19 @@ def _constructs() -> JsonObject:
 
 def _policies() -> JsonObject:
     return {
-        "retry": _either(_a("count"), _closed(keys.RETRY)),
+        "retry": _either(_ref("count"), _closed(keys.RETRY)),
         "handlers": {"type": "array", "items": _closed(keys.HANDLER)},
         "on_fail": _either({"enum": list(keys.ON_FAIL)}, _closed(keys.RECOVERY)),
         "on_timeout": {"enum": list(keys.ON_FAIL)},
         "on_unknown": _either({"enum": list(keys.ON_UNKNOWN)}, _closed(keys.RECONCILIATION)),
         "recover": _closed(keys.RECOVER),
         "exhausted": {"enum": list(keys.ON_EXHAUSTED)},
-        "on_exhausted": _either(_a("exhausted"), _a("steps"), _closed(keys.EXHAUSTION)),
+        "on_exhausted": _either(_ref("exhausted"), _ref("steps"), _closed(keys.EXHAUSTION)),
         "reconcile": _closed(keys.RECONCILE),
     }
 
 
-def _a(shape: str) -> JsonObject:
+def _ref(shape: str) -> JsonObject:
     return {"$ref": f"#/$defs/{shape}"}
 
 
@@ -107,18 +107,20 @@ def _either(*alternatives: JsonObject) -> JsonObject:
 
 
 def _list(shape: str) -> JsonObject:
-    return {"type": "array", "items": _a(shape)}
+    return {"type": "array", "items": _ref(shape)}
 
 
-def _named(each: JsonObject) -> JsonObject:
-    return {"type": "object", "minProperties": 1, "additionalProperties": each}
+def _named(schema: JsonObject) -> JsonObject:
+    return {"type": "object", "minProperties": 1, "additionalProperties": schema}
 
 
 def _closed(table: Table) -> JsonObject:
     required = [name for name, key in table.items() if key.is_required]
     return {
         "type": "object",
-        "properties": {name: _a(key.shape) | {"description": key.description} for name, key in table.items()},
+        "properties": {
+            name: _ref(key.shape) | {"description": key.description} for name, key in table.items()
+        },
         "patternProperties": {"^x-": {}},
         "additionalProperties": False,
     } | ({"required": required} if required else {})

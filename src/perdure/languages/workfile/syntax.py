@@ -1,4 +1,4 @@
-"""A Workfile as it was read. What could not be read has been reported, and is None or left out."""
+"""The syntax tree of a Workfile. A part that could not be read has been reported, and is None or left out."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar
@@ -26,17 +26,19 @@ class Term(Struct, frozen=True):
 
 
 class Fixed(Term, frozen=True):
-    """It has no expression."""
+    """A term without any expression."""
 
     value: Value
 
 
 class Computed(Term, frozen=True):
+    """A string that holds at least one expression."""
+
     text: Text
 
 
 class Unreadable(Term, frozen=True):
-    pass
+    """A term whose fault has been reported."""
 
 
 class Items(Term, frozen=True):
@@ -44,7 +46,7 @@ class Items(Term, frozen=True):
 
 
 class Members(Term, frozen=True):
-    """An action's `with` is always one of these, though it be empty or absent."""
+    """A mapping of terms. An action's `with` is always one of these, even if it is empty or absent."""
 
     members: dict[str, Term]
 
@@ -52,7 +54,7 @@ class Members(Term, frozen=True):
 class Body(Struct, frozen=True):
     steps: list["Step"]
     result: Term | None
-    """Without one, it gives the bindings of its steps."""
+    """Without a result, the body gives the bindings of its steps."""
     member: Member
 
 
@@ -60,13 +62,13 @@ class Invocation(Struct, frozen=True):
     operation: Operation | None
     arguments: Members
     member: Member
-    """That of the action's name."""
+    """The member that holds the action's name."""
 
 
 class Act(Struct, frozen=True):
     invocation: Invocation
     source: Invocation | None
-    """It runs first, and the arguments of the other see its result as `source`."""
+    """It runs first, and the arguments of `invocation` see its result as `source`."""
 
 
 class Set(Struct, frozen=True):
@@ -86,7 +88,7 @@ class ForEach(Struct, frozen=True):
     name: str
     concurrency: Term | None
     body: Body
-    """Binds {items: [what the body gives]}."""
+    """The step binds {items: [what the body gives]}."""
 
 
 class Parallel(Struct, frozen=True):
@@ -107,7 +109,7 @@ class Route(Struct, frozen=True):
 
 
 class Repeat(Struct, frozen=True):
-    """Inside it, its own ID is what the pass before gave, and at first null."""
+    """Inside the body, the step's own ID is bound to what the previous pass gave, and at first to null."""
 
     body: Body
     until: Term | None
@@ -120,7 +122,7 @@ class Callee(Struct, frozen=True):
     path: str
     workflow: Workflow
     inputs: Type
-    """A map."""
+    """It is always a map."""
     outputs: Type
     pin: str | None = None
 
@@ -131,7 +133,7 @@ class Call(Struct, frozen=True):
 
 
 class Sleep(Struct, frozen=True):
-    """The kind `wait`: a duration or a timestamp. Binds null."""
+    """The `wait` step, which takes a duration or a timestamp and binds null."""
 
     length: Term
 
@@ -149,7 +151,7 @@ class WaitFor(Struct, frozen=True):
     subscription: Subscription
     body: Body
     continues: bool
-    """At the step's timeout `event` is null, and the step succeeds."""
+    """If true, the step's timeout makes `event` null, and the step succeeds."""
 
 
 class Stop(Struct, frozen=True):
@@ -200,7 +202,10 @@ class Handler(Struct, frozen=True):
 
 
 class Reconcile(Struct, frozen=True):
-    """`happened` and the body's result, which must be one that the action could give, see its bindings."""
+    """Finds out whether a write happened. `happened` and the body's result see the body's bindings.
+
+    The result must be one that the action could give.
+    """
 
     body: Body
     happened: Term
@@ -208,11 +213,13 @@ class Reconcile(Struct, frozen=True):
 
 class Recover(Struct, frozen=True):
     start: str | None
-    """The step, this or an earlier one of its body, from which all is redone. None redoes this alone."""
+    """The step from which everything is redone: this one or an earlier one of its body.
+    None redoes this step alone.
+    """
     max: int
     delay: float
     handler: Body | None
-    """It runs, seeing `error`, each time that the step fails with no automatic recovery left."""
+    """It runs each time that the step fails with no automatic recovery left, and sees `error`."""
     then: Literal["hold", "fail"]
 
 
@@ -266,7 +273,9 @@ class Machine(Struct, frozen=True):
 
 
 class Trigger(Struct, frozen=True):
-    """`trigger` is {name, …each entry's name}, of which all but the one that fired are null."""
+    """In expressions, `trigger` has `name` and one member for each trigger. All but the
+    one that fired are null.
+    """
 
     on: str
     name: str
@@ -285,7 +294,7 @@ class Document(Struct, frozen=True, kw_only=True):
 
 
 def parts(whole: object, kind: type[T]) -> Iterator[T]:
-    """Everything of a kind in a piece of syntax, outermost first. A callee's own parts are not among them."""
+    """Yields everything of a kind in a piece of syntax, outermost first. It does not look inside callees."""
     if isinstance(whole, kind):
         yield whole
     if isinstance(whole, list | dict):
@@ -294,5 +303,5 @@ def parts(whole: object, kind: type[T]) -> Iterator[T]:
         inner = astuple(whole)
     else:
         return
-    for each in inner:
-        yield from parts(each, kind)
+    for part in inner:
+        yield from parts(part, kind)

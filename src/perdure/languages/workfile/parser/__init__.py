@@ -1,7 +1,7 @@
-"""Turns a loaded file into `syntax`, and reports what is wrong with its shape. It never raises for that.
+"""Turns a loaded file into `syntax`. What is wrong with its shape is reported, and never raised.
 
 `keys` has every key of the language. What lies outside the file is reached through `Links`. Scopes and types
-are left to `checking`.
+are left to `checker`.
 """
 
 from perdure.languages.workfile.parser.document import TOP_KEYS, read_document

@@ -1,4 +1,4 @@
-"""The top of a Workfile."""
+"""Reads the top level of a Workfile: its version, inputs, triggers, steps and outputs."""
 
 from msgspec import UNSET
 
@@ -19,7 +19,7 @@ TOP_KEYS = tuple(keys.TOP)
 
 def read_document(root: Member, links: Links) -> Document:
     if (version := count_of(root["version"], keys.VERSION)) > keys.VERSION:
-        # The rest may be right in that version, so nothing is said about it.
+        # The rest may be valid in that version, so it is not checked.
         message = f"this is a Workfile of version {version}, and this perdure reads version {keys.VERSION}"
         root["version"].error("deployment.version", message)
         links.library.incomplete.add("document")
@@ -39,7 +39,7 @@ def read_document(root: Member, links: Links) -> Document:
         outputs=reader.members(root["outputs"]),
         member=root,
     )
-    # An action and its undo ask about the same connection, and are told the same.
+    # An action and its undo use the same connection, and would report its faults twice.
     root.report.diagnostics[:] = dict.fromkeys(root.report.diagnostics)
     return document
 

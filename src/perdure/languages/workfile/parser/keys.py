@@ -1,4 +1,6 @@
-"""Every mapping whose keys the language fixes. The reader and the JSON Schema are both made from these."""
+"""Every mapping whose keys the language fixes. The parser and the JSON Schema are both
+made from these tables.
+"""
 
 from typing import TypeAlias
 

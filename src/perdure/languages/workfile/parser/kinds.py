@@ -1,4 +1,6 @@
-"""The thirteen kinds of step. Each function gets the whole step, and the pointer of its kind's key."""
+"""Reads the thirteen kinds of step. Each function gets the whole step, and the JSON
+Pointer of its kind's key.
+"""
 
 from collections.abc import Callable
 
@@ -62,9 +64,9 @@ def _for_each(reader: Reader, step: Member, pointer: str) -> Kind | None:
 
 def _parallel(reader: Reader, step: Member, pointer: str) -> Kind | None:
     member, branches = shaped(step["parallel"], keys.PARALLEL), {}
-    for name, each in named(member["branches"], "names to steps"):
-        check_name(name, each)
-        branches[name] = reader.branch(each, below(pointer, "branches", name))
+    for name, branch in named(member["branches"], "names to steps"):
+        check_name(name, branch)
+        branches[name] = reader.branch(branch, below(pointer, "branches", name))
     fail_fast = member["fail_fast"].flag(STRUCTURE, True)
     return syntax.Parallel(branches, fail_fast) if branches else None
 
@@ -73,8 +75,8 @@ def _route(reader: Reader, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["route"], keys.ROUTE)
     on = reader.term(member["on"])
     cases = {
-        key: reader.branch(each, below(pointer, "cases", key))
-        for key, each in named(member["cases"], "values to steps")
+        key: reader.branch(case, below(pointer, "cases", key))
+        for key, case in named(member["cases"], "values to steps")
     }
     default = reader.branch(member["default"], below(pointer, "default")) if "default" in member else None
     if default and "default" in cases:
@@ -82,13 +84,14 @@ def _route(reader: Reader, step: Member, pointer: str) -> Kind | None:
         member["cases"]["default"].error("document.name", message)
     bodies = [*cases.values(), *filter(None, [default])]
     has_result = any(body.result and "result" in body.member for body in bodies)
+    own_names = ("branch", "result") if has_result else ("branch",)
     for body in bodies:
         if not body.result:
-            _keep_clear(body, "route", "branch", *["result"] * has_result)
+            _refuse_ids(body, "route", *own_names)
     return syntax.Route(on, cases, default) if cases else None
 
 
-def _keep_clear(body: Body, kind: str, *names: str) -> None:
+def _refuse_ids(body: Body, kind: str, *names: str) -> None:
     for step in body.steps:
         if step.id in names:
             message = f"the {kind} binds {step.id} itself, beside the ids of its steps; choose another id"
@@ -114,7 +117,7 @@ def _wait(reader: Reader, step: Member, pointer: str) -> Kind:
 def _wait_for(reader: Reader, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["wait_for"], keys.WAIT_FOR)
     subscription, body = reader.subscription(member), reader.body(member, pointer, may_be_empty=True)
-    _keep_clear(body, "wait_for", "event")
+    _refuse_ids(body, "wait_for", "event")
     if "on_timeout" in member and "on_timeout" in step:
         step["on_timeout"].error("document.policy", "on_timeout is given both on the step and in wait_for")
     policy = (member if "on_timeout" in member else step)["on_timeout"]

@@ -1,4 +1,6 @@
-"""What the reading of every construct needs: terms, nested bodies, actions, and the way out of the file."""
+"""What the parsers of all constructs share: reading terms, nested bodies and actions, and
+reaching other files.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -28,7 +30,9 @@ _SHELL_TEXT = {"env": Type("map", items=STRING), "argv": Type("list", items=STRI
 
 
 class Links(Protocol):
-    """Each method gets the member that holds a path, and reports for itself why it gives None."""
+    """Reaches what lies outside the file. Each method gets the member that holds a path,
+    and reports why it returns None.
+    """
 
     @property
     def library(self) -> Library: ...
@@ -39,6 +43,7 @@ class Links(Protocol):
 
 
 def below(pointer: str, *way: str | int) -> str:
+    """Extends a JSON Pointer."""
     return pointer + "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in way)
 
 
@@ -63,7 +68,7 @@ class Reader:
         return [self._read_step(self, item, below(pointer, n)) for n, item in enumerate(member.items())]
 
     def body(self, owner: Member, pointer: str, wanted: Type = ANY, *, may_be_empty: bool = False) -> Body:
-        """The `steps` and `result` of a mapping that may have other keys too."""
+        """Reads the `steps` and `result` of a mapping that may have other keys too."""
         steps = self.steps(owner["steps"], below(pointer, "steps"))
         is_empty = "steps" not in owner and "result" not in owner
         if owner.is_mapping and is_empty and not may_be_empty:
@@ -74,7 +79,7 @@ class Reader:
         return Body(steps, None if is_readable else Unreadable(owner), owner)
 
     def branch(self, member: Member, pointer: str) -> Body:
-        """A list of steps, or {steps, result}."""
+        """Reads a list of steps, or {steps, result}."""
         if member.is_list:
             return Body(self.steps(member, pointer), None, member)
         if member.is_mapping and "id" not in member:
@@ -87,7 +92,7 @@ class Reader:
         return self.library.operation(name, connection) if text_of(name) else None
 
     def invocation(self, owner: Member, connection: Member) -> Invocation:
-        """The `action` and `with` of a mapping."""
+        """Reads the `action` and `with` of a mapping."""
         operation = self.operation(owner["action"], connection)
         wanted = operation.arguments if operation else ANY
         is_shell = owner["action"].string() == SHELL
@@ -97,11 +102,13 @@ class Reader:
         return Invocation(operation, arguments, owner["action"])
 
     def companion(self, step: Member, key: str) -> Invocation | None:
-        """A step's `source` or `undo`, which shares the step's connection if it shares its connector."""
+        """Reads a step's `source` or `undo`, which shares the step's connection if it
+        shares its connector.
+        """
         if key not in step:
             return None
         member = shaped(step[key], keys.INVOCATION)
-        namespaces = {(each["action"].string() or "").partition(".")[0] for each in (step, member)}
+        namespaces = {(owner["action"].string() or "").partition(".")[0] for owner in (step, member)}
         shares = "connection" not in member and len(namespaces) == 1
         return self.invocation(member, (step if shares else member)["connection"])
 

@@ -1,4 +1,4 @@
-"""Mappings with fixed keys, names, and the constants that may not be computed."""
+"""Reads mappings with fixed keys, names, and constants, which may not be computed."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -33,9 +33,9 @@ def nearest(member: Member, word: str, known: Iterable[str]) -> str | None:
 
 
 def shaped(member: Member, table: Table, rivals: Collection[str] = ()) -> Member:
-    """Reports unknown and missing keys. Of the `rivals`, one at most is meant to be there.
+    """Reports unknown and missing keys. At most one of the `rivals` is meant to be there.
 
-    What it returns has each misspelt key under its right name, so that one slip is reported once.
+    Returns the member with each misspelt key under its right name, so that one typo is reported once.
     """
     what = member.name or "a Workfile"
     if not member.is_mapping:
@@ -56,10 +56,10 @@ def shaped(member: Member, table: Table, rivals: Collection[str] = ()) -> Member
         for key, written in ({key: key for key in member.value} | meant).items():
             mended[key], mended.positions[key] = member.value[written], member.value.positions[written]
         member = Member(mended, member.name, member.position, member.report)
-    for key, told in table.items():
-        if told.is_required and key not in member:
+    for key, spec in table.items():
+        if spec.is_required and key not in member:
             member.error(
-                STRUCTURE, f"{what} needs {key}: {told.description[0].lower()}{told.description[1:]}"
+                STRUCTURE, f"{what} needs {key}: {spec.description[0].lower()}{spec.description[1:]}"
             )
     return member
 
@@ -69,7 +69,7 @@ def is_given(member: Member) -> bool:
 
 
 def named(member: Member, what: str) -> list[tuple[str, Member]]:
-    """The entries of a mapping that may not be empty."""
+    """Returns the entries of a mapping, and reports it if it is empty."""
     if is_given(member) and not (member.is_mapping and member.value):
         member.error(STRUCTURE, f"{member.name} maps {what}, and has at least one")
     return list(member.entries())
@@ -86,14 +86,14 @@ def check_name(name: str, at: Member, taken: Collection[str] = (*RESERVED, *KEYW
 
 
 def name_of(member: Member) -> str:
-    """Empty where there is none."""
+    """Returns a checked name, or "" if there is none."""
     if name := text_of(member):
         check_name(name, member)
     return name or ""
 
 
 def text_of(member: Member) -> str | None:
-    """Text that is known before the run."""
+    """Returns text that must be known before the run, and so has no expression."""
     text = (member.spelling() or "").strip()
     if is_given(member) and not text:
         member.error(STRUCTURE, f"{member.name} is text that is not empty")

@@ -1,4 +1,4 @@
-"""A machine: `states`, `initial` and `state`."""
+"""Reads a state machine: `states`, `initial` and `state`."""
 
 from collections.abc import Collection
 
@@ -11,7 +11,7 @@ from perdure.languages.workfile.syntax import Machine, State, Transition
 
 def read_machine(reader: Reader, root: Member) -> Machine:
     written = dict(named(root["states"], "names to states"))
-    states = {name: _state(reader, name, each, written) for name, each in written.items()}
+    states = {name: _state(reader, name, member, written) for name, member in written.items()}
     if "initial" not in root:
         root["states"].error(STRUCTURE, "states needs initial beside it, which names the first state")
     return Machine(states, _target(root["initial"], written), reader.members(root["state"]))
@@ -22,20 +22,22 @@ def _state(reader: Reader, name: str, member: Member, names: Collection[str]) ->
     member = shaped(member, keys.STATE)
     steps = reader.body(member, below("/states", name), may_be_empty=True)
     on = {}
-    for key, each in named(member["on"], "names to transitions"):
-        check_name(key, each, ())
-        each = shaped(each, keys.TRANSITION)
-        subscription, accepts = reader.subscription(each), reader.optional(each["accepts"])
-        into, target = reader.members(each["into"]), _target(each["to"], names)
-        on[key] = Transition(subscription, None, accepts, into, target, each)
+    for key, transition in named(member["on"], "names to transitions"):
+        check_name(key, transition, ())
+        transition = shaped(transition, keys.TRANSITION)
+        subscription, accepts = reader.subscription(transition), reader.optional(transition["accepts"])
+        into, target = reader.members(transition["into"]), _target(transition["to"], names)
+        on[key] = Transition(subscription, None, accepts, into, target, transition)
     after = to = None
     if "after" in member:
-        each = shaped(member["after"], keys.AFTER)
-        delay, into = reader.term(each["delay"]), reader.members(each["into"])
-        after = Transition(None, delay, None, into, _target(each["to"], names), each)
+        transition = shaped(member["after"], keys.AFTER)
+        delay, into = reader.term(transition["delay"]), reader.members(transition["into"])
+        after = Transition(None, delay, None, into, _target(transition["to"], names), transition)
     if "to" in member:
-        each = member["to"]
-        to = Transition(None, None, None, reader.members(member["into"]), _target(each, names), each)
+        transition = member["to"]
+        to = Transition(
+            None, None, None, reader.members(member["into"]), _target(transition, names), transition
+        )
     elif "into" in member:
         member["into"].error("document.state", "a state's into goes with its `to`")
     is_final = member["final"].flag(STRUCTURE, False)

@@ -1,4 +1,4 @@
-"""A step: its id, its one kind, and the policies that this kind takes."""
+"""Reads a step: its id, its one kind, and the policies that this kind takes."""
 
 from msgspec import UNSET
 

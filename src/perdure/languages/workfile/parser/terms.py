@@ -1,4 +1,4 @@
-"""Values, with the expressions in their strings, and declared types."""
+"""Reads values, with the expressions in their strings, and declared types."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def read_term(member: Member, wanted: Type, library: Library) -> Term:
     """`wanted` only decides how a scalar is read. Whether the term fits it is for the checker to say."""
     if member.is_mapping:
         members = read_members(member, wanted, library)
-        fixed = {key: member.value for key, member in members.members.items() if isinstance(member, Fixed)}
+        fixed = {key: term.value for key, term in members.members.items() if isinstance(term, Fixed)}
         return Fixed(member, fixed) if len(fixed) == len(members.members) else members
     if member.is_list:
         items = [read_term(item, wanted.items or ANY, library) for item in member.items()]
@@ -38,7 +38,8 @@ def read_term(member: Member, wanted: Type, library: Library) -> Term:
         text = parse(value)
     except ExpressionSyntaxError as error:
         rest = value[error.at :].partition("\n")[0][:30].strip()
-        member.error("expression.syntax", f"{member.name}: {error.message}" + f", at `{rest}`" * bool(rest))
+        place = f", at `{rest}`" if rest else ""
+        member.error("expression.syntax", f"{member.name}: {error.message}{place}")
         return Unreadable(member)
     for name in sorted(text.packaged):
         library.filter(name, member)
@@ -65,12 +66,12 @@ def read_type(member: Member) -> Type:
 
 
 def _tidied(member: Member) -> object:
-    """A type's declaration without its unknown keys, which are reported under their own code."""
+    """Returns a type's declaration without its unknown keys, which are reported under their own code."""
     if not member.is_mapping:
         return member.value
-    has_strangers = any(key not in keys.TYPE and not key.startswith("x-") for key in member.value)
+    has_unknown_keys = any(key not in keys.TYPE and not key.startswith("x-") for key in member.value)
     member = shaped(member, keys.TYPE)
-    if has_strangers and not any(key in member for key in ("type", "fields", "enum")):
+    if has_unknown_keys and not any(key in member for key in ("type", "fields", "enum")):
         return "any"
     values = {key: entry.value for key, entry in member.entries() if key in keys.TYPE}
     if "items" in member:
@@ -88,7 +89,7 @@ def _like(member: Member, values: dict[str, object]) -> Mapping:
 
 
 def refuse_wide(member: Member, value: Value) -> bool:
-    """Whether it has reported an integer that is no Workfile value."""
+    """Reports an integer beyond 64 bits, and returns whether there was one."""
     if is_wide := _is_too_wide(value):
         message = "has an integer beyond 64 bits; put it in quotes to have it as text"
         member.error(STRUCTURE, f"{member.name} {message}")
