@@ -18,7 +18,7 @@ from perdure.store.models import Retrieval
 def recall(
     progress: Progress, stored: Retrieval | None, environment: Mapping[str, str], at: str
 ) -> list[str]:
-    """Returns the records that close those which no worker had begun."""
+    """Ends the run's remote attempts. Returns the records that close those which no worker had begun."""
     fleet, placed = Whereabouts.stored(stored and stored.metadata).fleet, progress.in_flight
     if not (fleet and placed):
         return []
@@ -26,18 +26,21 @@ def recall(
     from perdure.remote.attempts import AttemptTracker
 
     with contextlib.closing(AttemptTracker(fleet, environment, lambda: None, is_patient=False)) as tracker:
-        unbegun = tracker.recall(each.id for each in placed.values())
+        unbegun = tracker.recall(placement.id for placement in placed.values())
     return [
         codec.encode(records.dropped(progress.intents[step], at))
-        for step, each in placed.items()
-        if each.id in unbegun
+        for step, placement in placed.items()
+        if placement.id in unbegun
     ]
 
 
 def change_over(
     run: OpenRun, old: Fleet, new: Fleet | None, environment: Mapping[str, str], host: Host, at: str
 ) -> None:
-    """Another address may be the same server's, so only a run that leaves its fleet has its steps ended."""
+    """Warns of steps that may be left on an old fleet, and ends them if the run now has none.
+
+    Another address may lead to the same server, so a run that only changes its fleet keeps its steps.
+    """
     if new and replace(new, runs_on=old.runs_on, objects=new.objects if old.objects else None) == old:
         return
     try:
