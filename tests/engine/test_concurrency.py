@@ -2,8 +2,9 @@
 
 import pytest
 
-from perdure.engine.concurrency import apart, gather, within
+from perdure.engine.concurrency import apart, gather
 from perdure.engine.requests import Cancelled, Emit, Pause, Spawn, StepError, StepId, Timer, Wait
+from perdure.engine.timeout import Deadline, within
 from perdure.engine.unknown_outcome import awaited, perform
 from perdure.errors import WorkflowDivergenceError
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
@@ -93,7 +94,7 @@ def test_a_deadline_withdraws_a_question(project):
         yield Wait(StepId("ask"), {"message": "well?"}, True)
 
     def program():
-        return within(Timer(StepId("deadline"), 10), ask())
+        return within(Deadline(StepId("deadline"), 10, None), ask())
 
     assert execute(project, program, ScriptedDriver()).status == "suspended"
     execution = execute(project, program, ScriptedDriver(now=10))

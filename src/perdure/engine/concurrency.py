@@ -1,4 +1,4 @@
-"""Concurrency for languages, built from Spawn, Join and Stop.
+"""Concurrency for languages, built from Spawn and Join.
 
 Each combinator does its work in a branch of its own, so that it never joins a branch of its caller's.
 """
@@ -7,10 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from perdure.engine.requests import Branch, Join, Program, Spawn, StepError, Stop, Timer
-from perdure.engine.unknown_outcome import awaited
+from perdure.engine.requests import Branch, Join, Program, Spawn
 
 T = TypeVar("T")
 
@@ -19,12 +16,6 @@ def gather(programs: Iterable[Program[T]], limit: int | None = None) -> Program[
     """Runs at most `limit` programs at a time. The first failure cancels the rest, then is raised."""
     values: list[T] = yield from apart(_gather(programs, limit))
     return values
-
-
-def within(timer: Timer, program: Program[T], what: str = "Step") -> Program[T]:
-    """Runs `program`, cancelling it and failing with flow.timeout if `timer` fires first."""
-    value: T = yield from apart(_within(replace(timer, background=True), program, what))
-    return value
 
 
 def _gather(programs: Iterable[Program[T]], limit: int | None) -> Program[list[T]]:
@@ -39,17 +30,6 @@ def _gather(programs: Iterable[Program[T]], limit: int | None) -> Program[list[T
         for program in islice(queue, 1):
             branches.append((yield Spawn(program)))
     return [branch.value for branch in branches]
-
-
-def _within(timer: Timer, program: Program[Any], what: str) -> Program[Any]:
-    work: Branch = yield Spawn(program)
-    yield Spawn(awaited(timer))
-    if (yield Join()) is work:
-        return work.result()
-    yield Stop(work)
-    raise StepError("flow.timeout", f"{what} timed out after {timer.seconds:g}s", timer.position).of(
-        timer.step
-    )
 
 
 def ended(branch: Branch) -> Program[Branch]:

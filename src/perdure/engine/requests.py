@@ -241,10 +241,18 @@ class StepError(Exception):
         """The name of the note that marks where in the journal it was raised."""
         self.redo: list[str] | None = None
         """The steps that a retry takes again, with their helpers, where no other step depends on them."""
+        self.retry_after: float | None = None
+        """The seconds for which a server has asked to be left alone."""
+        self.is_final = False
+        """Another attempt at the action might repeat a write."""
 
     def of(self, step: StepId) -> "StepError":
         self.step = step.path
         return self
+
+
+class Abort(StepError):
+    """Fails a run past all the handlers of the form that raised it."""
 
 
 class Withdrawn(Exception):

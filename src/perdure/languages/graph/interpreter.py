@@ -15,7 +15,6 @@ import msgspec
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.catalog import WORKDIR
-from perdure.engine.concurrency import within
 from perdure.engine.notes import GraphNoted, NodesEnded, Note
 from perdure.engine.requests import (
     Branch,
@@ -24,11 +23,11 @@ from perdure.engine.requests import (
     Program,
     Spawn,
     StepError,
-    StepId,
     Tally,
-    Timer,
     Withdrawn,
 )
+from perdure.engine.step_path import Role
+from perdure.engine.timeout import run_deadline, within
 from perdure.journal.graph_reports import GraphReport, TargetReport
 from perdure.languages.common import order
 from perdure.languages.graph import publication
@@ -43,9 +42,7 @@ from perdure.languages.options import Options
 
 def interpret(file: GraphFile, options: Options) -> Program[JsonObject]:
     program = Interpreter(file, options).run()
-    return (
-        within(Timer(StepId("$timeout"), options.timeout), program, "The run") if options.timeout else program
-    )
+    return within(run_deadline(options.timeout), program) if options.timeout else program
 
 
 class Interpreter:
@@ -133,7 +130,7 @@ class Interpreter:
         return build and [targets, build.allows_unavailable, build.hygiene]
 
     def _survey(self) -> Program[None]:
-        found = yield from helper("$survey", "lookup", dict[str, Found], None, context=self.survey())
+        found = yield from helper(Role.SURVEY.value, "lookup", dict[str, Found], None, context=self.survey())
         reused = []
         for job in self.jobs:
             each = found.get(job.step)

@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine import withheld
-from perdure.engine.notes import aside
+from perdure.engine import step_path, withheld
 from perdure.engine.requests import Action, Program, StepError, StepId, Timer
+from perdure.engine.retry import Backoff, RetryPolicy, Tries
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Diagnostic, Position
 from perdure.journal.graph_reports import NodeReport, Remark, Verdict
@@ -59,6 +60,28 @@ def helper(step: str, kind: str, shape: type[T], position: Position | None, **mo
     arguments, effect = more.pop("arguments", {}), more.pop("effect", "read")
     action = Action(StepId(step), kind, f"{kind}:{step}", arguments, effect, position, **more)
     return msgspec.convert((yield from perform(action)), shape)
+
+
+class _NodeTries(Tries[JsonObject]):
+    def __init__(self, policy: RetryPolicy, action: Action) -> None:
+        super().__init__(policy, action.step.path, action.position)
+        self.action = self._first = action
+        self._doubts: list[Action] = []
+
+    def attempt(self) -> Program[JsonObject]:
+        if self.used > 1:
+            # The try number is outside the idempotency key, so each try has the same key.
+            step = StepId(step_path.tried(self._first.step.path, self.used))
+            self.action = replace(self._first, step=step, wanted=None)
+        return actions.carry_out(self.action, self._doubts.append)
+
+    def obstacle(self) -> str | None:
+        return "Not retried, since the node is not idempotent." if self._doubts else None
+
+    def pause(self, backoff: Backoff) -> Program[None]:
+        yield self.announcement(backoff)
+        if backoff.seconds:
+            yield Timer(self.action.step.helper(Role.DELAY), backoff.seconds, self.position)
 
 
 class Job:
@@ -193,26 +216,9 @@ class Job:
         return self._wanted(self)
 
     def _tries(self) -> Program[Product]:
-        task, retry = self.task, self.task.retry
-        action, delay = node_actions.action_of(self, self._is_wanted), min(retry.delay, retry.max_delay)
-        doubts: list[Action] = []
-        for attempt in range(1, retry.attempts + 1):
-            try:
-                result = yield from actions.carry_out(action, doubts.append)
-                break
-            except StepError as error:
-                if doubts and attempt < retry.attempts:
-                    error.message += "\nNot retried, since the node is not idempotent."
-                if attempt == retry.attempts or doubts or error.code == "flow.resolved_as_failed":
-                    raise
-                then = f" in {delay:g}s" * bool(delay)
-                told = f"Attempt {attempt} of {retry.attempts} at {self.step} failed, trying again{then}"
-                yield aside(f"{told}: {error.message}\n", self.position)
-            if delay:
-                yield Timer(StepId(f"{action.step.path}.$delay"), delay, self.position)
-            # The mark is outside the idempotency key, so each try has the same key.
-            action = replace(action, step=StepId(f"{self.step}@{attempt + 1}"), wanted=None)
-            delay = min(delay * retry.backoff, retry.max_delay)
+        task = self.task
+        tries = _NodeTries(task.retry, node_actions.action_of(self, self._is_wanted))
+        result = yield from tries.run()
         self._result = result
         for name in result.get("untaken", ()):
             if name not in task.sources:
@@ -221,7 +227,7 @@ class Job:
         value = result["value"]
         for stream, why in result.get("unusable", {}).items():
             if self._is_read(stream):
-                raise StepError("value.unusable", why, self.position).of(action.step)
+                raise StepError("value.unusable", why, self.position).of(tries.action.step)
             value = {name: each for name, each in value.items() if name != stream}
         is_named = isinstance(value, dict) or (isinstance(value, str) and withheld.around(value) == ["", ""])
         outputs = value if is_named else {} if value is None else {"value": value}

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json
 from perdure.engine import semantics
-from perdure.engine.concurrency import ended, within
+from perdure.engine.concurrency import ended
 from perdure.engine.notes import aside
-from perdure.engine.requests import Action, Cancelled, Program, Spawn, StepError, StepId, Stop, Timer
+from perdure.engine.requests import Action, Cancelled, Program, Spawn, StepError, StepId, Stop
 from perdure.engine.semantics import Rule
+from perdure.engine.timeout import Deadline, within
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
 from perdure.languages.runbook.expansion import Body, Break, Printed, read_clock
@@ -69,8 +70,11 @@ def minding_cuts(frame: Frame, body: Body) -> Program[Any]:
 def limited(
     seconds: float, step: StepId, what: str, position: Position | None, frame: Frame, body: Body
 ) -> Program[Any]:
+    """Runs `body` under a timeout. `step` names the timer, and `what` begins the error's message."""
+    deadline = Deadline(step, seconds, position, what)
+
     def timed(inner: Frame) -> Program[Any]:
-        return in_branch(body(inner), lambda program: within(Timer(step, seconds, position), program, what))
+        return in_branch(body(inner), lambda program: within(deadline, program))
 
     return minding_cuts(replace(frame, patience=min(frame.patience, seconds)), timed)
 

@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
 from perdure.engine.handler_failures import report_both
-from perdure.engine.notes import TryFailed, aside
+from perdure.engine.notes import TryFailed
 from perdure.engine.requests import Action, Program, StepError, Timer
+from perdure.engine.retry import Backoff, RetryPolicy, Tries
+from perdure.engine.step_path import Role
 from perdure.languages.runbook.elements.control import PASSES, passes_prop
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, REQUIRED, BuiltIn, ElementProp
-from perdure.languages.runbook.elements.fetch import asked_delay
 from perdure.languages.runbook.expansion import count, duration, expand, guess, prop, text_prop
 from perdure.languages.runbook.frames import Frame, Pass
 from perdure.languages.runbook.nodes import Element, Node, element_names, parts
 from perdure.languages.runbook.references import Binding
 from perdure.languages.runbook.scopes import finishing
-
-_LONGEST_DELAY = 365 * 86400
 
 
 def described(error: StepError) -> JsonObject:
@@ -78,36 +77,46 @@ def _retry(element: Element, frame: Frame) -> Program[None]:
     attempts = yield from passes_prop(element, "attempts", frame)
     delay = (yield from duration(element, "delay", frame)) or 0
     backoff = float((yield from prop(element, "backoff", frame, 1)))
-    whole, at = frame.inside(element), element.position
-    doubts: list[Action] = []
-    for attempt in range(1, attempts + 1):
-        yield from count(frame, at)
-        # The mark is outside the idempotency key, so each try of a step has the same key.
-        container, kept = Pass(whole, f"@{attempt}"), len(frame.scope.clean_ups)
-        try:
-            yield from expand(
-                element.children,
-                replace(_raising(frame), container=container, doubts=(*frame.doubts, doubts)),
-            )
-            return
-        except StepError as error:
-            if attempt == attempts or error.code == "approval.declined":
-                raise
-            if doubts:
-                error.message += (
-                    f"\nNot retried: step {doubts[0].step.path} may have taken effect, and is not idempotent."
-                )
-                raise
-            pause = min(max(delay, asked_delay(error)), _LONGEST_DELAY)
-            yield TryFailed("retry", {"attempt": attempt, "error": error.message}, at)
-            then = f"trying again in {pause:g}s" if pause else "trying again"
-            yield aside(f"Attempt {attempt} of {attempts} failed, {then}: {error.message}\n", at)
+    yield from count(frame, element.position)
+    yield from _RetryTries(RetryPolicy(attempts=attempts, delay=delay, backoff=backoff), element, frame).run()
+
+
+class _RetryTries(Tries[None]):
+    """The tries at the children of a <Retry>. It takes its ordinal only once it holds a step."""
+
+    def __init__(self, policy: RetryPolicy, element: Element, frame: Frame) -> None:
+        super().__init__(policy, None, element.position)
+        self._element = element
+        self._frame = frame
+        self._whole = self._current = frame.inside(element)
+        self._doubts: list[Action] = []
+        self._clean_ups_before = len(frame.scope.clean_ups)
+
+    def attempt(self) -> Program[None]:
+        # The try number is outside the idempotency key, so each try of a step has the same key.
+        self._current = Pass(self._whole, step_path.tried("", self.used, mark_first=True))
+        doubts = (*self._frame.doubts, self._doubts)
+        frame = replace(_raising(self._frame), container=self._current, doubts=doubts)
+        return expand(self._element.children, frame)
+
+    def is_retryable(self, error: StepError) -> bool:
+        return error.code != "approval.declined"
+
+    def obstacle(self) -> str | None:
+        if not self._doubts:
+            return None
+        return f"Not retried: step {self._doubts[0].step.path} may have taken effect, and is not idempotent."
+
+    def pause(self, backoff: Backoff) -> Program[None]:
+        at, clean_ups = self._element.position, self._frame.scope.clean_ups
+        yield TryFailed("retry", {"attempt": self.used, "error": backoff.error.message}, at)
+        yield self.announcement(backoff)
         # The next try starts its own daemons.
-        while len(frame.scope.clean_ups) > kept:
-            yield from frame.scope.clean_ups.pop()()
-        if pause:
-            yield Timer(container.step("$delay", at), pause, at)
-        delay = min(delay * backoff, _LONGEST_DELAY)
+        while len(clean_ups) > self._clean_ups_before:
+            yield from clean_ups.pop()()
+        if backoff.seconds:
+            yield Timer(self._current.step(Role.DELAY.value, at), backoff.seconds, at)
+        yield from count(self._frame, at)
 
 
 def _try_faults(element: Element, children: list[Node]) -> Iterator[str]:

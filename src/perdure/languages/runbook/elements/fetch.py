@@ -5,6 +5,7 @@ import re
 
 from perdure.definition.canonical_json import Json
 from perdure.engine.requests import Action, Effect, Program, StepError
+from perdure.engine.retry import LONGEST_DELAY
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.runbook import outcomes
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementProp, rule_that
@@ -15,15 +16,6 @@ from perdure.languages.runbook.nodes import Element
 from perdure.languages.runbook.partial_results import bindable
 
 
-class _Refused(StepError):
-    retry_after: float = 0
-
-
-def asked_delay(error: StepError) -> float:
-    """The seconds for which the server has asked to be left alone, if this is the failure of a <Fetch>."""
-    return error.retry_after if isinstance(error, _Refused) else 0
-
-
 def _fetch(element: Element, frame: Frame) -> Program[None]:
     url = (yield from text_prop(element, "url", frame)).strip()
     method = yield from text_prop(element, "method", frame, "GET")
@@ -32,7 +24,8 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     headers = {name: value.strip() for name, value in headers.items()}
 
     request: dict[str, object] = {"url": url, "method": method, "headers": headers}
-    request |= {"timeout": round(seconds * 1000)} if seconds else {}
+    if seconds:
+        request["timeout"] = round(seconds * 1000)
     is_saved = "save_to" in element.attributes
     if is_saved:
         request["save_to"] = posixpath.join(
@@ -58,10 +51,10 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     if has_failed and (
         name is None or (yield from outcomes.is_unheeded(element, str(name), "status", frame))
     ):
-        error = _Refused("http.status", f"{method} {url} gave status {response['status']}", at)
-        error.retry_after = response.get("retry_after", 0)
+        error = StepError("http.status", f"{method} {url} gave status {response['status']}", at)
+        error.retry_after = min(response.get("retry_after", 0), LONGEST_DELAY)
         raise error.of(step)
-    members = {key: each for key, each in response.items() if key not in ("retry_after", "unusable")}
+    members = {key: member for key, member in response.items() if key not in ("retry_after", "unusable")}
     frame.bind(name, bindable(members, response.get("unusable"), at), at)
 
 

@@ -7,10 +7,10 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
-from perdure.engine.concurrency import within
 from perdure.engine.notes import OutputsPrinted
-from perdure.engine.requests import Action, Program, StepError, StepId, Timer
+from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
+from perdure.engine.timeout import run_deadline, within
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.common import trigger_payloads
 from perdure.languages.common.types import STRING, TIMESTAMP, Misfit, conform, record
@@ -63,11 +63,7 @@ class Interpreter:
         yield from self.frame.run.explain("", "inputs", inputs)
         program, seconds = self._outputs(inputs), self.frame.run.options.timeout
         try:
-            outputs = (
-                yield from within(Timer(StepId("$timeout"), seconds), program, "The run")
-                if seconds
-                else program
-            )
+            outputs = yield from within(run_deadline(seconds), program) if seconds else program
             text = encoded(shown(outputs), "the outputs", self._document.outputs.member.position)
         except StepError as error:
             if isinstance(error, Failure) and error.is_fault and not error.origin:
@@ -92,7 +88,11 @@ class Interpreter:
         except Misfit as misfit:
             withheld.require(arguments)
             raise Failure("call.arguments", str(misfit), None) from None
-        outputs = yield from self._outputs(inputs)
+        try:
+            outputs = yield from self._outputs(inputs)
+        except StepError as error:
+            error.retry_after = None  # It was meant for the step that failed, and not for the whole call.
+            raise
         require_usable(outputs, "the outputs", self._document.outputs.member.position)
         return outputs
 
