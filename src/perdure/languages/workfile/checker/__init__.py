@@ -1,4 +1,4 @@
-"""Finds the mistakes that need scopes and types, in a document that `reading` has read.
+"""Finds the mistakes that need scopes and types, in a document that `parser` has read.
 
 Its rules follow the evaluator's. What cannot be known before a run has the type `any` and passes, as does
 whatever has been reported already, so that one mistake gives one diagnostic.

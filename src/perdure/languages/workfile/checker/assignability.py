@@ -13,19 +13,21 @@ MISMATCH, NULLABLE = "type.mismatch", "type.nullable"
 
 
 class Demand(Struct, frozen=True):
-    """How a misfit is reported."""
+    """How a type mismatch is reported."""
 
     code: str = MISMATCH
     reason: str = ""
-    """It ends each message, and says who wants the type."""
+    """The end of each message, which says what wants the type."""
     closed: bool = True
-    """A computed map may have no further keys. One that is written out never may."""
+    """Whether a computed map is refused if it has further keys. A map that is written out always is."""
 
 
 PLAIN, OPEN = Demand(), Demand(closed=False)
 
 
 class Fitting:
+    """Checks that the type of an expression fits its place."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self.algebra = scope.algebra
@@ -64,7 +66,9 @@ class Fitting:
 
 
 def near_choice(site: Site, text: str, wanted: Type) -> str:
-    return site.member.report.suggestion(text, [each for each in wanted.enum or () if isinstance(each, str)])
+    return site.member.report.suggestion(
+        text, [choice for choice in wanted.enum or () if isinstance(choice, str)]
+    )
 
 
 def _conversion(node: tree.Node, given: Type, wanted: Type) -> str:

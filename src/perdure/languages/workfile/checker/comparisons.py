@@ -25,7 +25,7 @@ def check_binary(fitting: Fitting, node: tree.Binary, left: Type, right: Type, s
     for operand, found in ((node.left, left), (node.right, right)):
         fitting.refuse_null(operand, found, site, f"an operand of {node.operator}")
     if given.kind == "list":
-        given = Type("list", items=fitting.algebra.join(each.items or ANY for each in (left, right)))
+        given = Type("list", items=fitting.algebra.join(operand.items or ANY for operand in (left, right)))
     return given
 
 
@@ -64,12 +64,12 @@ def _check_membership(fitting: Fitting, node: tree.Binary, left: Type, right: Ty
 
 
 def _check_choice(node: tree.Node, given: Type, other: tree.Node, site: Site, part: str = "") -> bool:
-    """Whether an enum can be the constant with which it is compared."""
+    """Reports a comparison of an enum with a constant that it can never be. Returns whether all is well."""
     if not given.enum or not isinstance(other, tree.Constant) or other.value is None:
         return True
-    if any(equal(each, other.value) for each in given.enum):
+    if any(equal(choice, other.value) for choice in given.enum):
         return True
-    texts = [each for each in given.enum if isinstance(each, str)]
+    texts = [choice for choice in given.enum if isinstance(choice, str)]
     near = site.member.report.suggestion(other.value, texts) if is_text(other) else ""
     hint = near or f"; it is one of {', '.join(choices(given.enum[:20]))}"
     site.error(MISMATCH, other, f"{part}{quoted(node)} is never {quoted(other)}{hint}")

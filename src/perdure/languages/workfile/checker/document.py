@@ -1,4 +1,4 @@
-"""A whole document: what every step sees, its states, and its outputs."""
+"""Checks a whole document: the names that every step sees, its steps or states, and its outputs."""
 
 from msgspec import Struct
 
@@ -22,7 +22,7 @@ RUN = record(id=STRING, started_at=TIMESTAMP, dry_run=BOOL)
 
 class Checked(Struct, frozen=True):
     outputs: Type
-    """Of the run's result, whether it completes or stops."""
+    """The type of the run's result, whether it completes or stops."""
     cautions: list[Caution]
 
 
@@ -39,9 +39,9 @@ def check(document: Document, library: Library) -> Checked:
     outputs = _with_stops(steps, document.outputs, outputs)
     features.refuse_lacking(document, library.lacking)
     scripts.check_state(document)
-    every = list(parts(document, Step))
-    if not any(isinstance(step.on_fail, Recover) for step in every):
-        for step in (step for step in every if step.undo):
+    all_steps = list(parts(document, Step))
+    if not any(isinstance(step.on_fail, Recover) for step in all_steps):
+        for step in (step for step in all_steps if step.undo):
             step.member["undo"].warn(
                 "warning.ignored", "an undo runs only in a recovery, and only a caller could start one here"
             )

@@ -1,4 +1,6 @@
-"""The type of an expression, or of a template. Each node is visited once."""
+"""Infers the type of an expression or a template, and checks its parts. Each node is visited once."""
+
+from itertools import islice
 
 from perdure.languages.common.types import ANY, BOOL, INT, NULL, STRING, Type, kind_of
 from perdure.languages.workfile.checker import comparisons
@@ -32,7 +34,9 @@ class Expressions:
         self._library = library
 
     def expect(self, node: tree.Node, wanted: Type, site: Site, what: str, demand: Demand = PLAIN) -> None:
-        """Goes into what is written out, where the constants can be checked too."""
+        """Checks a node against a type. It looks inside conditionals and lists, so that
+        their constants are checked too.
+        """
         if isinstance(node, tree.Conditional):
             self.expect(node.condition, BOOL, site, "a condition")
             for branch, truth in ((node.then, True), (node.otherwise, False)):
@@ -45,7 +49,7 @@ class Expressions:
             self.fitting.judge(node, self.type_of(node, site), wanted, site, what, demand)
 
     def type_of(self, node: tree.Node, site: Site, *, is_lenient: bool = False) -> Type:
-        """With `is_lenient`, for what stands before `default`, a member that is not there is null."""
+        """`is_lenient` is for the operand of `default`, where a member that is not there is null."""
         given = self._declared(node, site, is_lenient)
         if given.nullable and self.scope.knows("present", form_of(node, self.scope)):
             return present(given)
@@ -64,7 +68,7 @@ class Expressions:
             case tree.ListOf():
                 return Type("list", items=self.algebra.join(self.type_of(item, site) for item in node.items))
             case tree.MapOf():
-                return Type("map", fields={key: self.type_of(each, site) for key, each in node.members})
+                return Type("map", fields={key: self.type_of(value, site) for key, value in node.members})
             case tree.Unary(operator="not"):
                 self.expect(node.operand, BOOL, site, "the operand of `not`")
                 return BOOL
@@ -100,7 +104,9 @@ class Expressions:
             hint = (
                 f"; use `| {name}`"
                 if name in FILTERS
-                else "; use `[0]` or `| each(…)`" * (target.kind == "list")
+                else "; use `[0]` or `| each(…)`"
+                if target.kind == "list"
+                else ""
             )
             what = f"the member {name}" if isinstance(name, str) else "members"
             message = f"{quoted(node.target)} is {described(target)}, so it cannot have {what}{hint}"
@@ -157,23 +163,23 @@ class Expressions:
             return ANY
         operand = self._admitted(node, called, present(operand) if is_lenient else operand, site)
         arguments = []
-        for each, parameter in zip(node.arguments, called.parameters, strict=False):
+        for expression, parameter in zip(node.arguments, called.parameters, strict=False):
             with self.scope.nested():
                 if parameter.per_item:
                     self.scope.bind(ITEM, item := Binding(operand.items or ANY))
-                arguments.append(self.type_of(each, site))
+                arguments.append(self.type_of(expression, site))
                 what = f"the argument `{parameter.name}` of {node.name}"
-                self.fitting.judge(each, arguments[-1], parameter.type, site, what, OPEN)
+                self.fitting.judge(expression, arguments[-1], parameter.type, site, what, OPEN)
                 if node.name in ("where", "find"):
-                    self.scope.assume(list(facts_of(each, True, self.scope)))
+                    self.scope.assume(list(facts_of(expression, True, self.scope)))
                     operand = Type("list", items=self.scope.settled(item))
         if node.name == "default":
             # The filter's own rule forgets the fields of two maps that differ.
-            return self.algebra.join([operand] * (operand.kind != "null") + arguments)
+            return self.algebra.join(arguments if operand.kind == "null" else [operand, *arguments])
         return called.gives if isinstance(called.gives, Type) else called.gives(operand, arguments)
 
     def _filter(self, node: tree.Filtered, site: Site) -> Filter | None:
-        # The reader has asked for a package's filter, and what was wrong with that has been reported.
+        # The parser has already looked up a package's filter, and has reported what was wrong with that.
         called = self._library.filters.get(node.name) if "." in node.name else FILTERS.get(node.name)
         if called:
             try:
@@ -189,19 +195,21 @@ class Expressions:
         return called
 
     def _admitted(self, node: tree.Filtered, called: Filter, operand: Type, site: Site) -> Type:
-        """The operand's type as the filter gets it."""
+        """Checks a filter's operand, and returns its type as the filter gets it."""
         what = f"the operand of {node.name}"
-        near = [each for each in called.takes if not self.algebra.misfit(operand, each, closed=False)]
-        near = near or [each for each in called.takes if operand.kind == "null" or kind_fits(operand, each)]
+        near = [taken for taken in called.takes if not self.algebra.misfit(operand, taken, closed=False)]
+        near = near or [
+            taken for taken in called.takes if operand.kind == "null" or kind_fits(operand, taken)
+        ]
         if not near:
             wanted = " or ".join(map(described, called.takes))
             message = f"{what} must be {wanted}, and {quoted(node.operand)} is {described(operand)}"
             site.error(MISMATCH, node, message)
             return ANY
-        if operand.kind == "string" and {each.kind for each in near} == {"timestamp", "duration"}:
+        if operand.kind == "string" and {taken.kind for taken in near} == {"timestamp", "duration"}:
             self.fitting.refuse_null(node.operand, operand, site, what)
             return ANY
-        wanted_type = min(near, key=lambda each: each.kind != operand.kind)
+        wanted_type = min(near, key=lambda taken: taken.kind != operand.kind)
         self.fitting.judge(node.operand, operand, wanted_type, site, what, OPEN)
         return (
             wanted_type
@@ -211,6 +219,6 @@ class Expressions:
 
 
 def _report_member(node: tree.Access, name: str, fields: dict[str, Type], site: Site) -> None:
-    listed = ", ".join(key for key, _ in zip(fields, range(12), strict=False)) + ", …" * (len(fields) > 12)
+    listed = ", ".join(islice(fields, 12)) + (", …" if len(fields) > 12 else "")
     hint = site.member.report.suggestion(name, fields) or f"; it has {listed or 'none'}"
     site.error("reference.member", node, f"{quoted(node.target)} has no member {name}{hint}")

@@ -1,4 +1,4 @@
-"""The optional features that a document uses, against those that its deployment lacks."""
+"""Lists the optional features that a document uses, and refuses those that its deployment lacks."""
 
 from collections.abc import Collection, Iterator
 

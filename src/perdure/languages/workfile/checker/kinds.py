@@ -1,4 +1,4 @@
-"""What each kind of step wants, and the type of what it binds."""
+"""Checks each kind of step, and gives the type of what it binds."""
 
 from msgspec.structs import replace
 
@@ -68,8 +68,8 @@ def _render(steps: Steps, step: Step, kind: syntax.Render) -> None:
     if not kind.text or not (arguments.member.is_mapping or arguments.member.is_absent):
         return
     with steps.scope.nested():
-        for name, each in arguments.members.items():
-            steps.scope.declare(name, Binding(given[name], each.member), each.member)
+        for name, term in arguments.members.items():
+            steps.scope.declare(name, Binding(given[name], term.member), term.member)
         site = Site(step.member["template"], Source(kind.path, kind.text.source.encode()))
         steps.expressions.type_of(kind.text.root, site)
 
@@ -122,7 +122,8 @@ def _wait_for(steps: Steps, kind: syntax.WaitFor) -> Outcome:
     event = nullable(event) if kind.continues else event
     with steps.entered(kind.body) as ends:
         binding = Binding(event)
-        binding.why = "event is null after a timeout, because of on_timeout: continue" * kind.continues
+        if kind.continues:
+            binding.why = "event is null after a timeout, because of on_timeout: continue"
         steps.scope.bind("event", binding)
         given = steps.given_by(kind.body)
     if not kind.body.result:

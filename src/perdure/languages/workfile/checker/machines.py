@@ -1,4 +1,6 @@
-"""A machine: its states, what its transitions put into `state`, and which states are reached and left."""
+"""Checks a state machine: its states, what its transitions put into `state`, and which
+states are reached and left.
+"""
 
 from msgspec.structs import replace
 
@@ -11,7 +13,7 @@ from perdure.languages.workfile.syntax import Machine, Members, State, Transitio
 
 
 def check_machine(steps: Steps, machine: Machine, outputs: Members) -> Type:
-    """Gives the type of the outputs."""
+    """Returns the type of the outputs."""
     held = _widened(steps.terms.type_of(machine.state), is_whole=True)
     finals = []
     with steps.scope.nested(state=held):
@@ -27,14 +29,17 @@ def check_machine(steps: Steps, machine: Machine, outputs: Members) -> Type:
         _check_reach(machine)
         for name, given in (steps.algebra.join(finals or [record()]).fields or {}).items():
             binding = Binding(given)
-            binding.why = f"{name} is null in a final state that does not bind it" * (len(finals) > 1)
+            if len(finals) > 1:
+                binding.why = f"{name} is null in a final state that does not bind it"
             if not steps.scope.get(name):
                 steps.scope.bind(name, binding)
         return steps.terms.type_of(outputs)
 
 
 def _widened(first: Type, *, is_whole: bool = False) -> Type:
-    """What may replace a first value. A null or an empty list or map says nothing of that."""
+    """Returns the type of what may replace a first value. A null, or an empty list or
+    map, allows anything.
+    """
     if first.kind == "null" or first is NOTHING:
         return ANY
     fields = {key: _widened(field) for key, field in (first.fields or {}).items()}
@@ -49,7 +54,7 @@ def _transitions(state: State) -> list[Transition]:
 
 
 def _has_exit(state: State) -> bool:
-    """Or was meant to have one, which has been reported."""
+    """A state whose exit is malformed counts as having one, since that has been reported."""
     return state.is_final or bool(_transitions(state)) or "on" in state.member or _is_misspelt(state)
 
 

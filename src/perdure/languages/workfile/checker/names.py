@@ -1,4 +1,4 @@
-"""Why a name is not bound: it is unknown, or it is bound somewhere else in the document."""
+"""Explains why a name is not bound: it is unknown, or it is bound somewhere else in the document."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _IMPLICIT = {
 
 
 class Directory:
-    """Of every name that the author binds anywhere."""
+    """An index of every name that the author binds anywhere."""
 
     def __init__(self, document: Document) -> None:
         self._inputs = document.inputs.fields or {}
@@ -35,7 +35,7 @@ class Directory:
         for step in body.steps:
             self._steps.setdefault(step.id, (step, parent))
             if not step.id.isidentifier():
-                # The id has been reported, with this as the way to write it.
+                # The id has been reported already, and this spelling was suggested for it.
                 self._mended.add(re.sub(r"\W+", "_", step.id))
             if isinstance(step.kind, syntax.ForEach):
                 self._loops.setdefault(step.kind.name, step)

@@ -1,4 +1,4 @@
-"""What follows from a condition's being true, or false."""
+"""Derives the facts that follow when a condition is true, or false."""
 
 from collections.abc import Hashable, Iterator
 
@@ -29,7 +29,7 @@ def facts_of(node: tree.Node, truth: bool, scope: Scope) -> Iterator[Fact]:
 
 
 def facts_of_case(on: tree.Node, key: str, is_bool: bool, scope: Scope) -> list[Fact]:
-    """In the case of a route that has this key."""
+    """Returns the facts that hold in the case of a route that has this key."""
     facts = list(_compared(on, key, True, scope))
     return facts + list(facts_of(on, key == "true", scope)) if is_bool else facts
 
@@ -51,14 +51,14 @@ def _among(node: tree.Node, items: tuple[tree.Node, ...], is_among: bool, scope:
 
 
 def _present(node: tree.Node, scope: Scope) -> Iterator[Fact]:
-    """Access on null gives null, so nothing along the way is null either."""
+    """Access on null gives null, so if the node is not null, nothing on the way to it is."""
     yield "present", form_of(node, scope)
     if isinstance(node, tree.Access):
         yield from _present(node.target, scope)
 
 
 def form_of(part: object, scope: Scope) -> Hashable:
-    """The same for two expressions that differ only in their spacing."""
+    """Returns a key that is equal for two expressions that differ only in their spacing."""
     match part:
         case tree.Name():
             return scope.get(part.name) or (part.name,)
@@ -69,5 +69,5 @@ def form_of(part: object, scope: Scope) -> Hashable:
         case tree.Node():
             return type(part), *(form_of(getattr(part, key), scope) for key in part.__struct_fields__[1:])
         case tuple():
-            return tuple(form_of(each, scope) for each in part)
+            return tuple(form_of(item, scope) for item in part)
     return str(part)

@@ -1,4 +1,4 @@
-"""The kinds that the operators take and give, as `expressions.operators` has them."""
+"""The kinds that the operators take and give. They must match `expressions.operators`."""
 
 from itertools import product
 
@@ -31,7 +31,9 @@ _TABLES: dict[str, _Table] = {
 
 
 def result(node: tree.Binary, left: Type, right: Type) -> Type | None:
-    """Of arithmetic or an ordering. None where no values of these types would do."""
+    """Returns the type of arithmetic or an ordering, or None if the operator takes no
+    values of these types.
+    """
     table = _TABLES[node.operator]
     found = {table[pair] for pair in _pairs(node, left, right) if pair in table}
     if len(found) > 1:

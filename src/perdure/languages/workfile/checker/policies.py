@@ -9,14 +9,14 @@ _ENGINE = (*codes.FAULTS, *(code for code in codes.FAILURES if code.startswith((
 
 
 def continuation(step: Step, *, with_catch: bool = True) -> str | None:
-    """The policy, if any, by which the run goes on after a failure in this step."""
+    """Names the policy, if any, by which the run goes on after a failure in this step."""
     if step.catch and with_catch:
         return f"the catch of {step.id}"
     return f"on_fail: continue of {step.id}" if step.on_fail == "continue" else None
 
 
 def unsafe_write(step: Step) -> str | None:
-    """An action of the step's whose unknown outcome no policy for failure would get to see."""
+    """Names an action of the step whose unknown outcome would bypass every policy for failure."""
     if step.on_unknown not in ("halt", "abort"):
         return None
     return _write_of(step)
@@ -34,12 +34,12 @@ def check_retry(step: Step) -> None:
 
 
 def _write_of(step: Step) -> str | None:
-    """An action of the step's that is not idempotent."""
+    """Names an action of the step that is not idempotent."""
     operations = list(step.kind.tools.values()) if isinstance(step.kind, Agent) else []
     operations += [
         invocation.operation
         for invocation in _invocations(step)
-        if invocation.operation and not _is_vouched(invocation)
+        if invocation.operation and not _is_declared_idempotent(invocation)
     ]
     return next((operation.name for operation in operations if operation.effect == "write"), None)
 
@@ -48,7 +48,7 @@ def _invocations(step: Step) -> list[Invocation]:
     return list(filter(None, [step.kind.invocation, step.kind.source])) if isinstance(step.kind, Act) else []
 
 
-def _is_vouched(invocation: Invocation) -> bool:
+def _is_declared_idempotent(invocation: Invocation) -> bool:
     promise = invocation.arguments.members.get("idempotent")
     return isinstance(promise, Fixed) and promise.value is True
 
@@ -70,7 +70,7 @@ def check_codes(step: Step) -> None:
 
 
 def _declared(operations: list[Operation | None]) -> list[str] | None:
-    """None where a step may fail with any code."""
+    """Returns the codes that the operations may fail with, or None if that may be any code."""
     if not operations or any(operation is None or operation.errors is None for operation in operations):
         return None
     return [code for operation in operations if operation for code in operation.errors or ()]

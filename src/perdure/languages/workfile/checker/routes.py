@@ -1,4 +1,4 @@
-"""A route: its cases against the type of what selects them, and the join of what they bind."""
+"""Checks a route's cases against the type of its `on`, and joins the types that they bind."""
 
 from msgspec.structs import replace
 
@@ -44,7 +44,7 @@ def check_route(steps: Steps, step: Step, route: Route) -> Outcome:
 
 
 def _selector(steps: Steps, route: Route) -> Type | None:
-    """None where it has been reported."""
+    """Returns the type of `on`, or None if a fault in it has been reported."""
     member = route.on.member
     before = len(member.report.diagnostics)
     on = steps.terms.type_of(route.on)
@@ -57,9 +57,9 @@ def _selector(steps: Steps, route: Route) -> Type | None:
 
 
 def _values(on: Type) -> list[str] | None:
-    """As the texts with which cases are compared. None where there is no end of them."""
+    """Returns the texts that `on` may have, which cases are compared with, or None if they are unlimited."""
     if on.enum:
-        return [each if isinstance(each, str) else workfile_json.encode(each) for each in on.enum]
+        return [value if isinstance(value, str) else workfile_json.encode(value) for value in on.enum]
     return ["true", "false"] if on.kind == "bool" else None
 
 

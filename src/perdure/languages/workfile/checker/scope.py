@@ -40,14 +40,14 @@ class Binding:
         self.type = given
         self.member = member
         self.facts: list[Fact] = []
-        """What its step's `when` says."""
+        """The facts that follow from its step's `when`."""
         self.ran = given
         """Its type where that `when` is known to be true."""
         self.tag = "branch"
         self.variants: dict[str | None, Type] = {}
-        """Of a route or of `trigger`, its type for each value of its member `tag`."""
+        """For a route or for `trigger`, its type for each value of its member `tag`."""
         self.why = ""
-        """The reason for which it may be null."""
+        """Why it may be null, for messages."""
 
 
 class Scope:
@@ -92,7 +92,7 @@ class Scope:
         return self._names.get(name)
 
     def recent(self) -> Iterator[str]:
-        """The names among which to look for a near one."""
+        """Yields the names among which to look for a suggestion."""
         return itertools.chain(itertools.islice(reversed(self._names), _SUGGESTED), ("inputs", "trigger"))
 
     def assume(self, facts: Iterable[Fact]) -> None:
@@ -127,7 +127,9 @@ class Scope:
         return replace(given, fields=fields)
 
     def settled(self, binding: Binding) -> Type:
-        """Its type with all that is known here of its members, for a value that leaves this place."""
+        """Returns the binding's type with all that is known here of its members, for a
+        value that leaves this place.
+        """
         return self._settled(self.type_of(binding), binding)
 
     def _settled(self, given: Type, form: Hashable) -> Type:

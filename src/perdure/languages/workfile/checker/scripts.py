@@ -1,4 +1,4 @@
-"""Mistakes in the scripts of `shell.run` steps."""
+"""Finds mistakes in the scripts of `shell.run` steps."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -36,13 +36,15 @@ _REMEDIES = Remedies(
 
 
 def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
-    """Values never enter a script's text, so what looks like one would reach the shell."""
+    """Reports what looks like an expression. Values never enter a script's text, so it
+    would reach the shell.
+    """
     text = str(script.value)
     braces = list(braces_in(text, is_shell=True))
     found = {
-        each.start() + 1: each[0]
-        for each in _EXPRESSION.finditer(text)
-        if is_bound(each[1]) or _NEARLY_INPUTS.match(each[0])
+        match.start() + 1: match[0]
+        for match in _EXPRESSION.finditer(text)
+        if is_bound(match[1]) or _NEARLY_INPUTS.match(match[0])
     }
     for brace in braces:
         is_reference = brace.rest.startswith(".") and is_bound(brace.name) and not brace.is_defined
@@ -62,7 +64,7 @@ def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
 
 
 def _may_be_a_template(braces: Braces) -> bool:
-    """One for another program, which the script takes care to quote."""
+    """Whether the braces may be a template for another program, which the script takes care to quote."""
     hole = braces.hole
     if hole and hole.heredoc:
         return hole.heredoc.quoted and (not braces.rest or braces.script.endswith("${", 0, braces.index))
@@ -71,7 +73,7 @@ def _may_be_a_template(braces: Braces) -> bool:
 
 def check_state(document: Document) -> None:
     declared = (as_json(document.member[key].value) for key in ("env", "secrets"))
-    names = {str(name) for each in declared if isinstance(each, list | dict) for name in each}
+    names = {str(name) for section in declared if isinstance(section, list | dict) for name in section}
     steps = list(parts(document, Step))
     branches = _branches(steps)
     scripts = [
@@ -90,7 +92,9 @@ def check_state(document: Document) -> None:
 
 
 def _branches(steps: list[Step]) -> dict[int, Branches]:
-    """By the identity of each step. Those of one `parallel` follow each other no more than a route's do."""
+    """Returns the branches around each step, by its identity. The branches of a `parallel` exclude each other
+    like a route's.
+    """
     found: dict[int, Branches] = {}
     for step in steps:
         bodies: list[Body | None] = []

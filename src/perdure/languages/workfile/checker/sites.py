@@ -15,7 +15,7 @@ _QUOTED = 80
 class Site(Struct, frozen=True):
     member: Member
     file: Source | None = None
-    """A template's, in which positions then are."""
+    """The template's file, if the expression is in one. Positions are then in that file."""
 
     def at(self, node: tree.Node) -> Member:
         member = self.member
@@ -49,9 +49,9 @@ def spelled(node: tree.Node) -> str:
         case tree.ListOf():
             return f"[{', '.join(map(spelled, node.items))}]"
         case tree.MapOf():
-            return "{" + ", ".join(f"{key}: {spelled(each)}" for key, each in node.members) + "}"
+            return "{" + ", ".join(f"{key}: {spelled(value)}" for key, value in node.members) + "}"
         case tree.Unary():
-            return f"{node.operator}{' ' * (node.operator == 'not')}{_operand(node.operand)}"
+            return ("not " if node.operator == "not" else node.operator) + _operand(node.operand)
         case tree.Binary():
             return f"{_operand(node.left)} {node.operator} {_operand(node.right)}"
         case tree.Conditional():

@@ -1,4 +1,4 @@
-"""Bodies and steps: what each sees, and what it binds."""
+"""Checks bodies and steps: what each sees, and what it binds."""
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator
@@ -32,9 +32,9 @@ _REPLACEMENT = Demand(reason=", since it stands in for the action's result", clo
 class Outcome(Struct, frozen=True):
     type: Type
     ends: bool = False
-    """It always stops or fails, so nothing is ever bound."""
+    """Whether the step always stops or fails, so that nothing is ever bound."""
     variants: dict[str | None, Type] = {}
-    """Of a route, its type for each `branch`."""
+    """For a route, its type for each `branch`."""
 
 
 class Steps:
@@ -45,13 +45,15 @@ class Steps:
         self.terms = Terms(expressions)
         self.cautions: list[warnings.Caution] = []
         self.stops: list[tuple[Step, Members | None, Type]] = []
-        """With the result of each, and its type. They are compared with the outputs at the end."""
+        """Each `stop` with its result and that result's type. They are compared with the
+        outputs at the end.
+        """
         self._check_kind = check_kind
         self._continuation: str | None = None
 
     @contextlib.contextmanager
     def entered(self, body: Body) -> Iterator[bool]:
-        """Within it the body's steps are visible. It yields whether they always stop or fail."""
+        """Checks the body's steps and keeps them visible. Yields whether they always stop or fail."""
         with self.scope.nested():
             last: Step | None = None
             ends = False
@@ -72,7 +74,7 @@ class Steps:
             return Outcome(self.given_by(body), ends)
 
     def given_by(self, body: Body) -> Type:
-        """While the body is entered."""
+        """Returns the type of the body's result. The body must be entered."""
         if body.result:
             return self.terms.type_of(body.result)
         bindings = {step.id: self.scope.get(step.id) for step in body.steps}
@@ -134,7 +136,7 @@ class Steps:
         with self.entered(body):
             self.terms.condition(reconcile.happened)
             with self.scope.nested(self.terms.facts(reconcile.happened, True)):
-                # What finds a write is often nullable. If it is null after all, the run is held.
+                # A lookup for a write often has a nullable type. If it is null after all, the run is held.
                 self.terms.expect(body.result, nullable(contract), _REPLACEMENT)
         if body.result is None and not contract.takes_null:
             message = f"{body.member.name} needs result: what the step binds if the write did happen"
@@ -154,7 +156,8 @@ class Steps:
                         given = NOTHING
                     elif result:
                         given = self.terms.type_of(result)
-                replacements += [given] * (not ends)
+                if not ends:
+                    replacements.append(given)
         joined = self.algebra.join([NOTHING if outcome.ends else outcome.type, *replacements])
         keeps_variants = all(replacement is NULL for replacement in replacements)
         return Outcome(joined, outcome.ends and not replacements, outcome.variants if keeps_variants else {})

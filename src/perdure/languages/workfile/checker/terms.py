@@ -1,4 +1,4 @@
-"""The types of terms, and whether a term is what its place wants."""
+"""Infers the types of terms, and checks a term against what its place wants."""
 
 import re
 from itertools import islice
@@ -50,8 +50,8 @@ class Terms:
                     self.expect(item, wanted.items or ANY, demand)
             case Members() as mapping if wanted.kind == "map":
                 check_keys(mapping, wanted, demand)
-                for key, each in mapping.members.items():
-                    self.expect(each, wanted.at(key) or ANY, demand)
+                for key, inner in mapping.members.items():
+                    self.expect(inner, wanted.at(key) or ANY, demand)
             case Fixed(value=value):
                 try:
                     types.conform(value, wanted, member.name)
@@ -64,7 +64,7 @@ class Terms:
                     member.error(demand.code, message + demand.reason)
 
     def checked(self, term: Term, wanted: Type) -> Type:
-        """The term's own type, which should have the wanted kind."""
+        """Checks that the term has the wanted kind, and returns its own type."""
         given, member = self.type_of(term), term.member
         if isinstance(term, Computed):
             self._expressions.fitting.judge(term.text.root, given, wanted, Site(member), member.name)
@@ -73,7 +73,7 @@ class Terms:
         return given
 
     def partial(self, term: Members, wanted: Type, reason: str) -> None:
-        """Any of the wanted map's keys may be left out."""
+        """Checks a map in which any of the wanted keys may be left out."""
         if wanted.fields is not None:
             fields = {key: replace(field, default=None) for key, field in wanted.fields.items()}
             wanted = replace(wanted, fields=fields)
@@ -99,7 +99,7 @@ class Terms:
 def check_keys(term: Members, wanted: Type, demand: Demand) -> None:
     member, fields = term.member, wanted.fields or {}
     meant = set()
-    for key, each in term.members.items():
+    for key, inner in term.members.items():
         if wanted.at(key) is None:
             meant.add(near := nearest(member, key, fields))
             hint = (
@@ -107,14 +107,14 @@ def check_keys(term: Members, wanted: Type, demand: Demand) -> None:
                 if near
                 else f"; it takes {', '.join(islice(fields, 20)) or 'none'}"
             )
-            each.member.error(demand.code, f"{member.name} has no key {key}{demand.reason}{hint}")
+            inner.member.error(demand.code, f"{member.name} has no key {key}{demand.reason}{hint}")
     absent = (key for key in fields if key not in term.members and key not in meant)
     if (missing := [key for key in absent if not fields[key].is_optional]) and _is_readable(term):
         member.error(demand.code, f"{member.name} needs {', '.join(missing)}{demand.reason}")
 
 
 def _meant_as_condition(term: Term) -> str | None:
-    """The expression that a text was probably meant to be. None for a term that is not text."""
+    """Returns the expression that a text was probably meant to be, or None for a term that is not text."""
     if isinstance(term, Fixed) and isinstance(term.value, str):
         return term.value.strip()
     if isinstance(term, Computed) and isinstance(root := term.text.root, tree.Joined):
@@ -124,12 +124,12 @@ def _meant_as_condition(term: Term) -> str | None:
 
 
 def _opened(term: Term) -> Term:
-    """A constant list or map as its parts, each of which has a position."""
+    """Splits a constant list or map into its parts, so that each has a position."""
     member = term.member
     if isinstance(term, Fixed) and isinstance(term.value, list):
         return Items(member, [Fixed(*pair) for pair in zip(member.items(), term.value, strict=True)])
     if isinstance(term, Fixed) and isinstance(term.value, dict):
-        return Members(member, {key: Fixed(member[key], each) for key, each in term.value.items()})
+        return Members(member, {key: Fixed(member[key], value) for key, value in term.value.items()})
     return term
 
 

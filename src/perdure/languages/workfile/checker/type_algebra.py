@@ -1,7 +1,8 @@
-"""Joins of types, and whether one type fits another.
+"""Joins types, and tells whether one type fits another.
 
-Types share their parts, so `{a: x, b: x}` chained forty times is a small graph and an immense tree. All
-here is remembered by the identity of those parts, and `bounded` keeps the tree small for whoever walks it.
+Types share their parts, so `{a: x, b: x}` chained forty times is a small graph and an immense tree. Every
+result here is cached by the identity of those parts, and `bounded` keeps the tree small for code that walks
+it.
 """
 
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ _Parts: TypeAlias = tuple[int, int]
 
 class Misfit(Struct, frozen=True):
     way: str
-    """From the value to the part that does not fit, such as .lines[].sku."""
+    """The path from the value to the part that does not fit, such as .lines[].sku."""
     fault: str
     is_null: bool = False
 
@@ -57,7 +58,7 @@ def kind_fits(given: Type, wanted: Type) -> bool:
 
 
 def choices(enum: Iterable[workfile_json.Value]) -> list[str]:
-    return [workfile_json.encode(each) for each in enum]
+    return [workfile_json.encode(value) for value in enum]
 
 
 def _parts(given: Type) -> _Parts:
@@ -65,7 +66,7 @@ def _parts(given: Type) -> _Parts:
 
 
 class Algebra:
-    """Each memory holds the types that it is about, so that their identities are not used again."""
+    """Each cache also holds the types that its keys refer to, so that their identities are not reused."""
 
     def __init__(self) -> None:
         self._measures: dict[_Parts, tuple[Type, int, int]] = {}
@@ -74,7 +75,7 @@ class Algebra:
         self._misfits: dict[tuple[_Parts, _Parts, bool], tuple[Type, Type, Misfit | None]] = {}
 
     def bounded(self, given: Type) -> Type:
-        """The type itself, or one that says less about its largest parts."""
+        """Returns the type itself, or one that says less about its largest parts."""
         size, depth = self._measure(given)
         if size <= _SIZE and depth <= _DEPTH:
             return given
@@ -93,18 +94,19 @@ class Algebra:
         if not given.items and not given.fields:
             return 1, 1
         if _parts(given) not in self._measures:
-            inner = [self._measure(each) for each in (given.items, *(given.fields or {}).values()) if each]
+            inner = [self._measure(part) for part in (given.items, *(given.fields or {}).values()) if part]
             size, depth = 1 + sum(size for size, _ in inner), 1 + max(depth for _, depth in inner)
             self._measures[_parts(given)] = given, size, depth
         return self._measures[_parts(given)][1:]
 
     def join(self, alternatives: Iterable[Type]) -> Type:
-        """A type for a value of any of these. A field that some of the maps lack is nullable."""
+        """Returns a type for a value of any of these. A field that some of the maps lack is nullable."""
         listed = list(alternatives)
-        if len(listed) > 2 and all(each.fields is not None and not each.items for each in listed):
-            # At once, since pair by pair the fields would be copied for each of a thousand cases.
+        if len(listed) > 2 and all(record.fields is not None and not record.items for record in listed):
+            # They are joined all at once, since pair by pair the fields would be copied for each of a
+            # thousand cases.
             return self.bounded(
-                Type("map", any(each.nullable for each in listed), None, self._fields(listed))
+                Type("map", any(record.nullable for record in listed), None, self._fields(listed))
             )
         return self.bounded(reduce(self._pair, listed, NOTHING))
 
@@ -120,7 +122,7 @@ class Algebra:
             enum = (
                 one.enum
                 and other.enum
-                and {workfile_json.encode(each): each for each in one.enum + other.enum}
+                and {workfile_json.encode(value): value for value in one.enum + other.enum}
             )
             return Type(one.kind, is_nullable, enum=tuple(enum.values()) if enum else None)
         key = _parts(one), _parts(other)
@@ -129,10 +131,10 @@ class Algebra:
         return Type(one.kind, is_nullable, self._joins[key][2].items, self._joins[key][2].fields)
 
     def _containers(self, one: Type, other: Type) -> Type:
-        if all(each.fields is not None and not each.items for each in (one, other)):
+        if all(side.fields is not None and not side.items for side in (one, other)):
             return Type("map", fields=self._fields([one, other]))
-        inner = [each.items or (ANY if each.fields is None else NOTHING) for each in (one, other)]
-        inner += [field for each in (one, other) for field in (each.fields or {}).values()]
+        inner = [side.items or (ANY if side.fields is None else NOTHING) for side in (one, other)]
+        inner += [field for side in (one, other) for field in (side.fields or {}).values()]
         return Type(one.kind, items=reduce(self._pair, inner))
 
     def _fields(self, records: list[Type]) -> dict[str, Type]:
@@ -146,7 +148,9 @@ class Algebra:
         }
 
     def misfit(self, given: Type, wanted: Type, *, closed: bool) -> Misfit | None:
-        """Why a value of the given type would be refused. Unless `closed`, a map may have further keys."""
+        """Says why a value of the given type would be refused. Unless `closed`, a map may
+        have further keys.
+        """
         if given.kind != "null" and not kind_fits(given, wanted):
             return Misfit("", f"must be {described(wanted)}, and is {described(given)}")
         if may_be_null(given) and not wanted.takes_null:

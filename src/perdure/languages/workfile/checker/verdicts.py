@@ -1,4 +1,4 @@
-"""The three results of a validation."""
+"""Derives the three results of a validation (document, resolved and deployment) from its diagnostics."""
 
 from collections.abc import Iterable
 

@@ -27,16 +27,16 @@ def unsafe_continuation(step: Step, action: str, policy: str) -> Caution:
         "With on_unknown: fail, flow.action_ambiguous goes to catch, on_fail and the enclosing steps' "
         "policies as an ordinary failure, but that does not establish whether the write happened"
     )
-    return _raised("unsafe_continuation", step, step.member["on_unknown"], message, *explains)
+    return _warn("unsafe_continuation", step, step.member["on_unknown"], message, *explains)
 
 
 def stop_result(step: Step, keys: list[str]) -> Caution:
-    listed = ", ".join(keys[:5]) + ", …" * (len(keys) > 5)
+    listed = ", ".join(keys[:5]) + (", …" if len(keys) > 5 else "")
     message = (
         f"this stop has no result, so outputs that otherwise never are null may be null: {listed}. "
         "Give it a result with the keys of outputs"
     )
-    return _raised("stop_result", step, step.member["stop"], message, "result-key-nullable")
+    return _warn("stop_result", step, step.member["stop"], message, "result-key-nullable")
 
 
 def route_fallback(step: Step) -> Caution:
@@ -44,9 +44,9 @@ def route_fallback(step: Step) -> Caution:
         "this route has no default, so for a value that matches no case it succeeds with an empty branch: "
         "nothing runs, and `branch` is null. Add a default, or `default: []` if that is meant"
     )
-    return _raised("route_fallback", step, step.member["route"], message, "unmatched-route-empty-success")
+    return _warn("route_fallback", step, step.member["route"], message, "unmatched-route-empty-success")
 
 
-def _raised(name: str, step: Step, at: Member, message: str, *explains: str) -> Caution:
+def _warn(name: str, step: Step, at: Member, message: str, *explains: str) -> Caution:
     at.warn(f"warning.{name}", message)
     return Caution(at.report.diagnostics[-1], f"diagnostic.warning.{name}", step.pointer, explains)
