@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from perdure.engine import semantics
+from perdure.engine.milestones import Milestone
 from perdure.engine.notes import Note
 from perdure.engine.requests import (
     Action,
@@ -158,6 +159,8 @@ class Engine:
                     return
                 case Note():
                     yield Noted(task.name, request)
+                case Milestone():
+                    pass
                 case AskSemantics():
                     task.reply = self._first_semantics if request.at_start else self.semantics
                 case Spawn():

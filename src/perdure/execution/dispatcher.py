@@ -40,13 +40,12 @@ from perdure.engine.scheduler import Key, Started
 from perdure.execution.action_queue import ActionQueue
 from perdure.execution.host import Busy
 from perdure.execution.job_queue import JobLimits
-from perdure.execution.key_lifetimes import KeyLifetimes, expiry
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
+from perdure.execution.resends import ResendGuard
 from perdure.execution.timers import DeferredDeadlines, RunningTimers
-from perdure.execution.unsettled_writes import UnsettledWrites
 from perdure.journal.models import Decider
-from perdure.journal.records import OpeningRecord, TimerStarted
+from perdure.journal.records import Intent, OpeningRecord, TimerStarted
 from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import Inbox, about_child, about_hold, about_wait
@@ -71,6 +70,7 @@ class _Pending(Struct):
     state: _State = "new"
     opening: OpeningRecord | None = None
     """The record that opens it. A read has none."""
+    began: float | None = None
     cut_by: Cause | None = None
     subject: str | None = None
     """Under which its reply comes to the inbox."""
@@ -107,6 +107,7 @@ class Dispatcher:
         driver: Driver,
         director: Director | None,
         database: RunDatabase,
+        resends: ResendGuard,
         jobs: JobLimits,
         after_commit: Callable[[Callable[[], None]], None],
     ) -> None:
@@ -119,8 +120,7 @@ class Dispatcher:
         self._database = database
         self._inbox = Inbox(database.files)
         self._after_commit = after_commit
-        self._lifetimes = KeyLifetimes(database)
-        self._unsettled = UnsettledWrites(database)
+        self._resends = resends
 
         self._steps = {key: _Pending(started) for key, started in self._engine.pending.items()}
         # The steps again, by state.
@@ -193,15 +193,15 @@ class Dispatcher:
         return opened
 
     def start(self, action: Action) -> None:
-        key: Key = "action", action.step
+        step, now = self._steps["action", action.step], self._driver.now()
         self.has_started_any = True
-        now, idempotency_key = self._driver.now(), self._recorder.idempotency_key(action)
-        dated = self._lifetimes.dated(action, idempotency_key)
-        doubt = expiry(dated.send_by, now) or self._unsettled.doubt(action)
-        news = doubt or self._driver.start(dated, idempotency_key)
-        self._run(self._steps[key], action, now)
+        recorded_key = step.opening.idempotency_key if type(step.opening) is Intent else None
+        idempotency_key = recorded_key or self._recorder.idempotency_key(action)
+        dated = self._resends.dated(action, idempotency_key)
+        news = self._resends.refusal(dated, now) or self._driver.start(dated, idempotency_key)
+        self._run(step, action, now)
         if news:
-            self._take_news(key, news)
+            self._take_news(step.started.key, news)
 
     def drop(self, action: Action) -> None:
         """In place of `start`."""
@@ -215,7 +215,7 @@ class Dispatcher:
             self._watch(step, opening)
             return
         step.opening, key = opening, self._recorder.idempotency_key(action)
-        outcome = self._driver.recover(self._lifetimes.dated(action, key), key)
+        outcome = self._driver.recover(self._resends.dated(action, key), key)
         if outcome is None:
             self._run(step, action, seconds_of(opening.at))
             return
@@ -263,6 +263,7 @@ class Dispatcher:
 
     def _run(self, step: _Pending, action: Action, since: float) -> None:
         self._move(step, "running")
+        step.began = since
         self.running[step.started.key] = action
         self.busy[step.started.key] = Busy.of(action, since)
 
@@ -335,7 +336,13 @@ class Dispatcher:
         self._queue.ended(key)
         abandoned = self._engine.is_abandoned(key)
         record = self._recorder.close(
-            step.started, step.opening, outcome, arrival.by, abandoned=abandoned, remote=arrival.placement
+            step.started,
+            step.opening,
+            outcome,
+            arrival.by,
+            abandoned=abandoned,
+            remote=arrival.placement,
+            began=step.began,
         )
         match request := step.started.request:
             case Action():

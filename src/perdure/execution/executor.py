@@ -47,6 +47,7 @@ from perdure.execution.host import Host
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
+from perdure.execution.resends import ResendGuard
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.withheld_values import WithheldValues
 from perdure.execution.workspace_sync import Retention
@@ -117,6 +118,7 @@ class Executor:
         )
         self._gates = progress.gates
         self._inherited_until = progress.inherited_until
+        self._resends = ResendGuard(database, progress)
         self._values = WithheldValues()
 
         self._replay: Replay | None = None
@@ -233,6 +235,7 @@ class Executor:
             self._driver,
             self._director,
             self._database,
+            self._resends,
             self._jobs,
             self._after_commit.append,
         )

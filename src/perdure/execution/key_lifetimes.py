@@ -1,9 +1,7 @@
-"""For how long a keyed write may be sent again.
+"""For how long a service is taken to remember the idempotency key of a write.
 
-Such a write is safe to repeat only while the service remembers its idempotency key. The time counts from the
-first send with that key, in this run or in one that it was forked from. Once it is up, a write that may have
-taken effect is not sent again. The attempt gets an unknown outcome, which is recorded like any other, so a
-replay never looks at the clock.
+A manifest or a plug-in may say so. A command or a Python function that is marked idempotent and names the key
+is taken to depend on it, and gets a default lifetime.
 """
 
 import re
@@ -12,22 +10,16 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
-
 from perdure import limits
+from perdure.connectors import registry
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
-from perdure.engine.requests import Action, StepId, Unknown
-from perdure.engine.unknown_outcome import AMBIGUOUS, EXPIRED, was_killed
+from perdure.engine.requests import Action, Unknown
+from perdure.engine.unknown_outcome import EXPIRED
 from perdure.execution.locations import Whereabouts
-from perdure.execution.unsettled_writes import unsettled_status
-from perdure.journal.codec import Facts
-from perdure.journal.models import checked
-from perdure.journal.records import Event
-from perdure.journal.timestamps import seconds_of
+from perdure.journal.records import Record
+from perdure.journal.sends import Sends
 from perdure.store.sqlite.database import RunDatabase
 
 _KEY = "idempotency_key"
@@ -36,96 +28,16 @@ _WORKFLOWS = ".md", ".yaml", ".yml", ".json"
 _SCRIPT_BYTES = 1024 * limits.KIB
 
 
-class _Use(Struct, frozen=True, array_like=True):
-    """Of one key."""
-
-    first_sent: float
-    at_stake_since: float | None = None
-    """When the first write was sent that took effect, or may have."""
-
-
-class _Sends:
-    """A fold over a journal."""
-
-    def __init__(self, events: Iterable[Event] = ()) -> None:
-        self.uses: dict[str, _Use] = {}
-        self.sequence = 0
-        self._open: dict[StepId, tuple[str, str]] = {}
-        """The key and the time of each intent that has no outcome yet."""
-        self._keys: dict[str, str] = {}
-        """By path."""
-        self.add(events)
-
-    def add(self, events: Iterable[Event]) -> None:
-        for event in events:
-            self.sequence = event.sequence
-            if event.type == "forked":
-                self.uses |= checked(event.value.get("sent", {}), dict[str, _Use], "the record of a fork")
-            elif facts := event.facts:
-                self._add(event, facts)
-
-    def with_open_intents(self) -> dict[str, _Use]:
-        for key, at in self._open.values():
-            self._sent(key, at, is_at_stake=True)
-        return self.uses
-
-    def _add(self, event: Event, facts: Facts) -> None:
-        step = facts.step_id
-        if facts.opens == "action" and facts.effect == "safe" and facts.key:
-            self._open[step], self._keys[step.path] = (facts.key, facts.at), facts.key
-            if event.description.get("terms", {}).get("reconciled"):
-                self._settle(facts.key)
-        elif facts.closes == "action" and (intent := self._open.pop(step, None)):
-            # With any other status, it was dropped or never left this machine.
-            if event.status == "ok" and not (facts.cause and (event.value or {}).get(EXPIRED)):
-                self._sent(*intent, is_at_stake=_may_have_taken_effect(event, facts))
-        elif facts.decision in ("again", "fail") and step.path in self._keys:
-            self._settle(self._keys[step.path])
-
-    def _sent(self, key: str, at: str, *, is_at_stake: bool) -> None:
-        use = self.uses.setdefault(key, _Use(seconds_of(at)))
-        if is_at_stake and use.at_stake_since is None:
-            self.uses[key] = replace(use, at_stake_since=seconds_of(at))
-
-    def _settle(self, key: str) -> None:
-        """An operator or a reconcile has said that no earlier send is to be minded."""
-        if key in self.uses:
-            self.uses[key] = replace(self.uses[key], at_stake_since=None)
-
-
-def _may_have_taken_effect(event: Event, facts: Facts) -> bool:
-    if facts.code in (None, AMBIGUOUS, "action.result") or was_killed(event.value):
-        return True
-    error = event.value.get("error") if isinstance(event.value, dict) else None
-    if not isinstance(error, dict):
-        return False
-    return bool(unsettled_status(event) or error.get("took_effect"))
-
-
 class KeyLifetimes:
-    """It reads the journal only in a run that has a keyed write."""
-
     def __init__(self, database: RunDatabase) -> None:
         self._database = database
-        self._sends = _Sends()
         self._keyed_files: dict[Path, bool] = {}
 
-    def dated(self, action: Action, key: str) -> Action:
-        """The action, with its `send_by` if it has one. Its intent has been committed."""
-        if action.effect != "safe" or (lifetime := self._lifetime(action)) is None:
-            return action
-        self._sends.add(self._database.events(after=self._sends.sequence))
-        if (use := self._sends.uses.get(key)) is None or use.at_stake_since is None:
-            return action
-        # A service that had forgotten the key by then has counted afresh.
-        was_remembered = use.at_stake_since - use.first_sent < lifetime
-        return replace(action, send_by=(use.first_sent if was_remembered else use.at_stake_since) + lifetime)
-
-    def _lifetime(self, action: Action) -> float | None:
-        """Code that is marked idempotent and names the key is taken to depend on it."""
+    def of(self, action: Action) -> float | None:
+        """In seconds. None for a safe write that does not depend on its key."""
         if action.key_lifetime is not None:
             return action.key_lifetime
-        if action.type in ("exec", "eval") and not action.background:
+        if registry.handler_class(action).runs_script and not action.background:
             is_keyed = self._is_keyed_command(action.arguments)
         elif action.arguments.get("call") == PYTHON:
             is_keyed = self._has_keyed_module or self._is_keyed_beside_graph(action.arguments["with"])
@@ -134,7 +46,7 @@ class KeyLifetimes:
         return limits.KEY_SECONDS if is_keyed else None
 
     def _is_keyed_command(self, arguments: JsonObject) -> bool:
-        """It may leave the key to a script that it runs, from the snapshot or from its directory."""
+        """A command may leave the key to a script that it runs, from the snapshot or from its directory."""
         texts = list(withheld.strings(arguments))
         if any(_KEY in text.lower() for text in texts):
             return True
@@ -190,13 +102,9 @@ def expiry(send_by: float | None, now: float) -> Unknown | None:
     return Unknown("lost", {"reason": reason, EXPIRED: True})
 
 
-def carried_over(events: Iterable[Event], inherited: Iterable[Event]) -> JsonObject:
-    """For the record of a fork: what the source knows of its keys, and the inherited events do not say."""
-    known, told = _Sends(events).with_open_intents(), _Sends(inherited).with_open_intents()
-    missing = {key: list(msgspec.structs.astuple(use)) for key, use in known.items() if told.get(key) != use}
-    return {"sent": missing} if missing else {}
+def carried_over(events: Iterable[Record], inherited: Iterable[Record]) -> JsonObject:  # LEGACY
+    return {"sent": Sends(events).key_uses_beyond(Sends(inherited))}
 
 
-def at_stake(events: Iterable[Event]) -> set[str]:
-    """The keys under which a write may have taken effect, in this run or in one that it was forked from."""
-    return {key for key, use in _Sends(events).with_open_intents().items() if use.at_stake_since is not None}
+def at_stake(events: Iterable[Record]) -> set[str]:  # LEGACY
+    return Sends(events).keys_at_stake()

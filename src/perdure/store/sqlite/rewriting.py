@@ -3,15 +3,15 @@
 import sqlite3
 
 from perdure.errors import WorkflowRunBusyError
-from perdure.journal.records import Event
+from perdure.journal.records import Question, Record
 from perdure.store.local import disk
 from perdure.store.sqlite.writer import RunWriter, question_fingerprint
 from perdure.store.workspace import trees
 
 
-def replace_record(writer: RunWriter, event: Event) -> None:
+def replace_record(writer: RunWriter, event: Record) -> None:
     writer.batch.add("UPDATE journal_events SET record = ? WHERE event_id = ?", event.text, event.id)
-    if event.type == "suspension_request":
+    if isinstance(event, Question):
         statement = (
             "UPDATE workflow_suspension_answers SET request_fingerprint = ? WHERE request_event_id = ?"
         )
@@ -39,8 +39,9 @@ def drop_files(writer: RunWriter) -> None:
         add(f"DELETE FROM {table}")
 
 
-def scrub(connection: sqlite3.Connection) -> None:
+def scrub(writer: RunWriter | sqlite3.Connection) -> None:
     """Leaves nothing in the file or its log but the rows that there are now."""
+    connection = writer.batch.connection if isinstance(writer, RunWriter) else writer  # LEGACY
     with disk.storage_errors():
         connection.execute("VACUUM")
         ((is_blocked, _, _),) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

@@ -10,7 +10,7 @@ from perdure.definition.canonical_json import Json, JsonObject, canonical, finge
 from perdure.definition.descriptor import Definition
 from perdure.journal.file_changes import Change
 from perdure.journal.models import Status
-from perdure.journal.records import Event
+from perdure.journal.records import Record
 from perdure.store.local import disk
 from perdure.store.models import StopReason, reason_columns
 from perdure.store.sealed import SealedItems
@@ -44,7 +44,11 @@ class RunWriter:
         self.batch.add(_ADD_EVENT, event_id, record, self.workspace.root)
         return event_id
 
-    def inherit(self, event: Event, source_run_id: str) -> None:
+    def replace_last(self, record: str) -> None:
+        """Rewrites the record that was appended last, which must not have been committed yet."""
+        self.batch.amend_last(_ADD_EVENT, 1, record)
+
+    def inherit(self, event: Record, source_run_id: str) -> None:
         self.batch.add(_ADD_EVENT, event.id, event.text, event.root)
         self.batch.add(
             "INSERT INTO journal_event_provenance VALUES (?, ?, ?)", event.id, source_run_id, event.id
@@ -78,7 +82,7 @@ class RunWriter:
             at,
         )
 
-    def add_answer(self, request: Event, answer: Json, at: str) -> None:
+    def add_answer(self, request: Record, answer: Json, at: str) -> None:
         asked = question_fingerprint(request)
         statement = "INSERT INTO workflow_suspension_answers VALUES (?, ?, ?, ?, 'pending', ?, NULL)"
         self.batch.add(statement, request.name, request.id, asked, canonical(answer), at)
@@ -108,8 +112,8 @@ def _new_event_ids() -> list[str]:
     return [f"{base[:3]}{(first + number * 0x9E377) % 2**20:05x}{rest}" for number in range(32)]
 
 
-def question_fingerprint(request: Event) -> str:
-    return fingerprint({key: request.description[key] for key in ("request", "responseSchema")})
+def question_fingerprint(request: Record) -> str:
+    return fingerprint({key: request.payload.arguments[key] for key in ("request", "responseSchema")})
 
 
 @contextlib.contextmanager
