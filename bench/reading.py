@@ -43,7 +43,7 @@ def long_run() -> list[Row]:
         peak("  report", "report", "long", "--output", "long.html"),
         peak("  retry", "retry", "long", code=1),
     ]
-    pages = (f"/api/v1/runs/long/steps?offset={offset}" for offset in (0, STEPS // 2, STEPS - 100))
+    pages = (f"/api/runs/long/steps?offset={offset}" for offset in (0, STEPS // 2, STEPS - 100))
     with serving(Store(Path(os.environ["PERDURE_RUNS"]))) as (_, client):
         rows.append(slowest_request("  its page", client, "/runs/long"))
         rows.append(slowest_request("  a page of /steps", client, *pages))

@@ -78,6 +78,8 @@ def test_ordinary_functions_are_proved(source):
         "import os\ndef f(): os.environ.update(A='1')",
         "import os\ndef dict(e): e.clear()\ndef f(): dict(os.environ)",
         "import os\ndef f(e=os.environ): pass",
+        "import os\ndef f(): return dict(env=os.environ)",
+        "def f(): open('/proc/self/oom_score_adj', 'w').write('1')",
         "import sys\ndef f(): out = sys.stdout",
         "import json\ndef f(): return [json]",
         "import json\ndef f(): json.dumps.calls = 1",

@@ -188,6 +188,10 @@ class _SectionReader(ast.NodeVisitor):
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         self._require(node.names[0].name != "*")
 
+    def visit_Constant(self, node: ast.Constant) -> None:
+        # Writing to a file such as /proc/self/oom_score_adj changes the process.
+        self._require(not (isinstance(node.value, str) and "/proc" in node.value))
+
     def visit_MatchClass(self, node: ast.MatchClass) -> None:
         self._require(not node.patterns and not node.kwd_attrs)  # They read attributes without naming them.
         self.generic_visit(node)
@@ -230,8 +234,8 @@ class _SectionReader(ast.NodeVisitor):
 
     def visit_Call(self, node: ast.Call) -> None:
         function = self._bindings.certain_origin(node.func)
-        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
-            if function in stateless_library.LENT_TO.get(self._bindings.certain_origin(argument), ()):
+        for slot, argument in (*enumerate(node.args), *((named.arg, named.value) for named in node.keywords)):
+            if (function, slot) in stateless_library.LENT_TO.get(self._bindings.certain_origin(argument), ()):
                 self._allowed.add(argument)
         self.generic_visit(node)
 

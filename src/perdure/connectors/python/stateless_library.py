@@ -104,13 +104,13 @@ _MEMBERS = {
 MEMBERS = frozenset(f"{owner}.{name}" for owner, names in _MEMBERS.items() for name in names.split())
 """The full names of what may be used freely."""
 
-_WRITERS = frozenset({"builtins.print", "csv.DictWriter", "csv.writer", "json.dump"})
-LENT_TO = {
-    "os.environ": frozenset({"builtins.dict", "builtins.len", "builtins.list", "builtins.sorted"}),
+_WRITERS = ("builtins.print", "file"), ("csv.DictWriter", 0), ("csv.writer", 0), ("json.dump", 1)
+LENT_TO: dict[str, tuple[tuple[str, str | int], ...]] = {
+    "os.environ": (("builtins.dict", 0), ("builtins.len", 0), ("builtins.list", 0), ("builtins.sorted", 0)),
     "sys.stderr": _WRITERS,
     "sys.stdout": _WRITERS,
 }
-"""Shared objects that can be changed, and the functions that may have them as an argument."""
+"""Shared objects that can be changed, and the parameters that may be given them, by name or position."""
 
 
 def is_listed(name: str) -> bool:
