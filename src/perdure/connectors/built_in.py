@@ -16,6 +16,7 @@ from perdure.plugins import ActionError, Call, Connector
 file = Connector("file", version="1", description="Files, relative to the run's directory.")
 python = Connector("python", version="1", description="Python functions, in perdure's own interpreter.")
 
+# For each parameter that is a path, whether it names one of a node's inputs or one of its artifacts.
 _PATHS = {
     "file.read": {"path": "inputs"},
     "file.write": {"path": "artifacts"},
@@ -44,7 +45,7 @@ def call(
 @file.action(effect="read")
 def read(call: Call, path: Path | None = None) -> dict[str, str]:
     """Gives the content of a UTF-8 file: by default, the node's only input."""
-    with _named_errors(chosen := _chosen(path, "path", call.inputs)):
+    with _errors_naming(chosen := _given_or_only(path, "path", call.inputs)):
         found = files.read(chosen)
     if found["kind"] == "refused":
         raise ActionError("file.failed", f"Cannot use {chosen.name}: {found['detail']}")
@@ -55,7 +56,7 @@ def read(call: Call, path: Path | None = None) -> dict[str, str]:
 def write(call: Call, content: str, path: Path | None = None) -> dict[str, int]:
     """Replaces a file with text, atomically: by default, the node's only artifact."""
     with (
-        _named_errors(chosen := _chosen(path, "path", call.artifacts)),
+        _errors_naming(chosen := _given_or_only(path, "path", call.artifacts)),
         files.replacing(chosen, call.idempotency_key) as to,
     ):
         return {"bytes": to.write(files.encoded(content))}
@@ -65,14 +66,14 @@ def write(call: Call, content: str, path: Path | None = None) -> dict[str, int]:
 def copy(call: Call, source: Path | None = None, destination: Path | None = None) -> dict[str, int]:
     """Replaces a file with another's bytes, atomically: by default, the only artifact with the only input."""
     source, destination = (
-        _chosen(source, "source", call.inputs),
-        _chosen(destination, "destination", call.artifacts),
+        _given_or_only(source, "source", call.inputs),
+        _given_or_only(destination, "destination", call.artifacts),
     )
-    with _named_errors(source):
+    with _errors_naming(source):
         files.check_regular(source.stat())
         with (
             source.open("rb") as origin,
-            _named_errors(destination),
+            _errors_naming(destination),
             files.replacing(destination, call.idempotency_key) as to,
         ):
             shutil.copyfileobj(origin, to)
@@ -80,15 +81,19 @@ def copy(call: Call, source: Path | None = None, destination: Path | None = None
 
 
 def file_parameters(task: JsonObject) -> JsonObject:
-    """A file action's parameters. A path that the node also declares means that file, wherever a build or
-    a namespace has put it."""
+    """Returns a file action's parameters, with the paths that its node declares replaced by the real ones.
+
+    A build or a namespace may have put such a file elsewhere.
+    """
     given, declared = dict(task["with"]), task.get("files", {})
-    inputs = {name: each["path"] for name, each in declared.get("inputs", {}).items()}
+    inputs = {name: spec["path"] for name, spec in declared.get("inputs", {}).items()}
     written = {"inputs": declared.get("sources", {}) | inputs, "artifacts": declared.get("artifacts", {})}
     for parameter, kind in _PATHS[task["call"]].items():
         if isinstance(path := given.get(parameter), str):
             found = {
-                task[kind][name] for name, each in written[kind].items() if each == os.path.normpath(path)
+                task[kind][name]
+                for name, spelled in written[kind].items()
+                if spelled == os.path.normpath(path)
             }
             if len(found) > 1:
                 raise ActionError("action.arguments", f"The node has several {kind} at {path}; rename one")
@@ -97,17 +102,15 @@ def file_parameters(task: JsonObject) -> JsonObject:
 
 
 def untaken_inputs(function: str, call: Call) -> list[str]:
-    """The inputs that python.call has no way to give to a function."""
+    """Returns the inputs that python.call has no way to give to a function."""
     signature = signature_of(pkgutil.resolve_name(function))
-    return (
-        []
-        if signature.is_open or signature.takes_call
-        else sorted(call.inputs.keys() - signature.types.keys())
-    )
+    if signature.is_open or signature.takes_call:
+        return []
+    return sorted(call.inputs.keys() - signature.types.keys())
 
 
-def _chosen(given: Path | None, parameter: str, declared: Mapping[str, Any]) -> Path:
-    paths = [given] if given else [each for each in declared.values() if isinstance(each, Path)]
+def _given_or_only(given: Path | None, parameter: str, declared: Mapping[str, Any]) -> Path:
+    paths = [given] if given else [path for path in declared.values() if isinstance(path, Path)]
     if len(paths) != 1:
         raise ActionError(
             "action.arguments", f"Give the parameter {parameter}, or declare exactly one such file"
@@ -116,7 +119,7 @@ def _chosen(given: Path | None, parameter: str, declared: Mapping[str, Any]) -> 
 
 
 @contextlib.contextmanager
-def _named_errors(path: Path) -> Iterator[None]:
+def _errors_naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,11 +1,11 @@
-"""FreshForge's providers, found and called through FreshForge itself, so that they run unchanged."""
+"""Finds and calls FreshForge's providers through FreshForge itself, so that they run unchanged."""
 
 import contextlib
 import functools
 import importlib.util
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.catalog import WORKDIR, Contract, Provider
@@ -20,13 +20,21 @@ _EXAMPLE: dict[str, dict[str, list[str]]] = {
 }
 
 
+class _EndedNode(NamedTuple):
+    id: str
+    needs: list[str]
+    outputs: Json
+    artifacts: Json
+
+
 def providers() -> tuple[list[Provider], list[Diagnostic]]:
     if importlib.util.find_spec("freshforge") is None:
         return [_example()], []
     from freshforge.providers import default_provider_registry
 
     registry, faults = default_provider_registry()
-    return [_adapted(registry.get(each.id), each) for each in registry.list()], list(map(_diagnostic, faults))
+    adapted = [_adapted(registry.get(metadata.id), metadata) for metadata in registry.list()]
+    return adapted, list(map(_diagnostic, faults))
 
 
 def _adapted(provider: Any, metadata: Any) -> Provider:
@@ -38,7 +46,7 @@ def _adapted(provider: Any, metadata: Any) -> Provider:
             message = f"the provider {metadata.id} could not check this node: {type(error).__name__}: {error}"
             return [Diagnostic("error", "provider.validation.failed", message, None, place)]
 
-    checks = {each.id: functools.partial(check, each) for each in reversed(metadata.node_types)}
+    checks = {kind.id: functools.partial(check, kind) for kind in reversed(metadata.node_types)}
     return _provider(metadata.to_dict(), checks)
 
 
@@ -92,25 +100,25 @@ def _diagnostic(theirs: Any) -> Diagnostic:
 
 
 def modules() -> list[str]:
-    """The modules that running a node imports."""
+    """Returns the modules that running a node imports."""
     from importlib.metadata import entry_points
 
     own = "importlib.metadata", "freshforge.providers", "freshforge.execution"
-    return [*own, *(each.module for each in entry_points(group="freshforge.providers"))]
+    return [*own, *(entry.module for entry in entry_points(group="freshforge.providers"))]
 
 
 def run_node(task: JsonObject, earlier: list[Any]) -> JsonObject:
-    """`earlier` has the ID, the needs, the outputs and the artifacts of each node that has ended."""
-    provider, node_type = _resolved(task["call"])
+    """Runs a node in a worker. `earlier` has the fields of an `_EndedNode` for each node that has ended."""
+    provider, node_type = _provider_and_node_type(task["call"])
     from freshforge.execution import RunContext
     from freshforge.records import ProviderRunResult
 
     node, workdir = task["node"], task["workdir"]
-    ended = {each[0]: each for each in earlier}
+    ended = {fields[0]: _EndedNode(*fields) for fields in earlier}
     # With several jobs, what else has ended by now is a matter of timing.
     seen = _ancestors(node.get("needs", ()), ended) if task["concurrent"] else list(ended)
-    outputs = replaced({key: ended[key][2] for key in seen}, WORKDIR, workdir)
-    artifacts = replaced({key: ended[key][3] for key in seen}, WORKDIR, workdir)
+    outputs = replaced({key: ended[key].outputs for key in seen}, WORKDIR, workdir)
+    artifacts = replaced({key: ended[key].artifacts for key in seen}, WORKDIR, workdir)
     context = RunContext(task.get("workflow", ""), Path(workdir), task.get("namespace"), outputs, artifacts)
     try:
         result = provider.run_node(_node(node), node_type, context=context)
@@ -122,7 +130,7 @@ def run_node(task: JsonObject, earlier: list[Any]) -> JsonObject:
     return {"value": report.pop("outputs"), "report": report}
 
 
-def _resolved(name: str) -> tuple[Any, Any]:
+def _provider_and_node_type(name: str) -> tuple[Any, Any]:
     provider_id, _, node_type = name.rpartition(".")
     provider: Any = None
     if importlib.util.find_spec("freshforge"):
@@ -133,23 +141,25 @@ def _resolved(name: str) -> tuple[Any, Any]:
         raise ActionError(
             "node.execution.unsupported", f"The provider {provider_id} can plan its nodes, but not run them"
         )
-    return provider, next(each for each in provider.metadata().node_types if each.id == node_type)
+    return provider, next(kind for kind in provider.metadata().node_types if kind.id == node_type)
 
 
-def _ancestors(needs: list[str], ended: dict[str, Any]) -> list[str]:
+def _ancestors(needs: list[str], ended: dict[str, _EndedNode]) -> list[str]:
     found = dict.fromkeys(needs)
     for node_id in (queue := list(found)):
-        more = [each for each in ended[node_id][1] if each not in found]
+        more = [need for need in ended[node_id].needs if need not in found]
         found |= dict.fromkeys(more)
         queue += more
     return sorted(found)
 
 
 def portable(result: Json, workdir: str) -> Json:
+    """Puts a placeholder for the working directory in a result, so that it can be used from another."""
     return replaced(result, workdir, WORKDIR)
 
 
 def replaced(value: Json, old: str, new: str) -> Json:
+    """Replaces `old` in every string of a value."""
     if isinstance(value, dict):
         return {key: replaced(item, old, new) for key, item in value.items()}
     if isinstance(value, list):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from perdure.connectors.python.import_reports import Checker
+from perdure.connectors.python.import_reports import ImportChecker
 from support.graphs import graph
 
 STEPS = """
@@ -50,13 +50,13 @@ def report(project, monkeypatch):
 def test_it_notices_a_change_to_just_what_was_imported(project, report):
     def changed_by(name, content):
         path = project.root / name
-        before = set(Checker(project.dir).changed(report))
+        before = set(ImportChecker(project.dir).changed(report))
         path.parent.mkdir(exist_ok=True)
         path.write_text(path.read_text().replace("1", "2") if content is None else content)
         sys.path_importer_cache.clear()
-        return {os.path.basename(each) for each in set(Checker(project.dir).changed(report)) - before}
+        return {os.path.basename(each) for each in set(ImportChecker(project.dir).changed(report)) - before}
 
-    assert Checker(project.dir).changed(report) == []
+    assert ImportChecker(project.dir).changed(report) == []
     assert "FLAVOUR" in report["variables"]
     assert changed_by("site-packages/unrelated.py", None) == set()
     assert changed_by("src/editable/unused.py", None) == set()
@@ -70,6 +70,6 @@ def test_it_notices_a_change_to_just_what_was_imported(project, report):
 def test_a_library_is_known_by_its_content_and_version_and_not_by_its_times(project, report):
     site = project.root / "site-packages"
     (site / "library" / "__init__.py").write_text("A = 1")
-    assert Checker(project.dir).changed(report) == []
+    assert ImportChecker(project.dir).changed(report) == []
     (site / "library-1.0.dist-info").rename(site / "library-1.1.dist-info")
-    assert Checker(project.dir).changed(report) == ["library"]
+    assert ImportChecker(project.dir).changed(report) == ["library"]

@@ -20,7 +20,7 @@ from msgspec import Struct
 from perdure.connectors.python import call_action, libraries, messages, process_state, stateless_library
 from perdure.connectors.python.call_action import PythonAction, WorkerState
 from perdure.connectors.python.local_code import LocalCode
-from perdure.connectors.python.memory import Memory
+from perdure.connectors.python.memory import WorkerMemory
 from perdure.connectors.python.stateless_code import is_stateless
 from perdure.definition.canonical_json import JsonObject
 
@@ -30,13 +30,13 @@ END = b"e"
 PRELOAD = b"p"
 """The executor's message with the libraries to load follows."""
 SPENT = b"s"
-"""What the parent should add to its `Memory` follows."""
+"""What the parent should add to its `WorkerMemory` follows."""
 
 # The C library never frees the value of a variable, so a process grows a little with each action.
 _MOST_ACTIONS = 1000
 
 
-class Inheritance(Struct):
+class ParentState(Struct):
     """What a child has from the worker's parent process."""
 
     tasks: int
@@ -50,11 +50,11 @@ class Inheritance(Struct):
 
 
 class ActionProcess:
-    def __init__(self, inheritance: Inheritance, report: int) -> None:
-        self._inheritance = inheritance
+    def __init__(self, parent: ParentState, report: int) -> None:
+        self._parent = parent
         self._report = report
         self._pid = os.getpid()
-        self._state = inheritance.state
+        self._state = parent.state
         self._inherited_modules = len(sys.modules)
         self._fingerprint: object = None
         self._proved: set[tuple[str | bytes, ...]] = set()
@@ -65,8 +65,8 @@ class ActionProcess:
         # `open_files` would import `threading`, whose hook makes every fork a tenth slower.
         with contextlib.suppress(ValueError, OSError):
             hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-            resource.setrlimit(resource.RLIMIT_NOFILE, (self._inheritance.open_files_limit, hard_limit))
-        for renew in self._inheritance.renewals:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (self._parent.open_files_limit, hard_limit))
+        for renew in self._parent.renewals:
             renew()
         if not select.select([go_ahead], [], [], 0)[0]:
             call_action.warm_up()  # This copies the pages of memory that any action would have to.
@@ -74,11 +74,11 @@ class ActionProcess:
         if missed_news is None:
             return
         os.close(go_ahead)
-        self._state.memory.add(Memory.decode(missed_news))
+        self._state.memory.add(WorkerMemory.decode(missed_news))
         self._state.trace.mark()
         self._fingerprint = process_state.fingerprint()
         for _ in range(_MOST_ACTIONS):
-            message = messages.receive(self._inheritance.tasks)
+            message = messages.receive(self._parent.tasks)
             if message is None:
                 messages.send(self._report, END)
                 return
@@ -116,7 +116,7 @@ class ActionProcess:
     def _is_proved(self, task: JsonObject, local: LocalCode) -> bool:
         """Whether the action has changed nothing, unless by importing more of the standard library."""
         # A build watches its actions through an audit hook, which cannot be removed.
-        if task["staged"] or self._inheritance.has_installed_libraries:
+        if task["staged"] or self._parent.has_installed_libraries:
             return False
         if task["module"] is None or "node" in task:
             return False
@@ -160,7 +160,7 @@ class ActionProcess:
             process_state.finalize(self._inherited_modules)
 
     def _reply(self, action: PythonAction) -> None:
-        messages.write_all(self._inheritance.replies, action.reply())
+        messages.write_all(self._parent.replies, action.reply())
 
     def _report_spent(self) -> None:
         messages.send(self._report, SPENT + self._state.news.encode())

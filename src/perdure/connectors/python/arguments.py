@@ -1,4 +1,4 @@
-"""Calls a Python function with a workflow's JSON, as its annotations ask for it."""
+"""Calls a Python function with a workflow's JSON, converted to the types that its annotations name."""
 
 import contextlib
 import inspect
@@ -13,27 +13,39 @@ import msgspec
 from perdure.definition.canonical_json import Json
 from perdure.plugins import ActionError, Call
 
+_MOST_SIGNATURES = 64
+
 
 class Signature:
+    """A function's parameters as a workflow sees them. One of the type `Call` is filled in by perdure."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         try:
-            self._signature = _inspected(function)
+            self._signature = _inspect(function)
         except ValueError:  # Some functions that are written in C have none.
             self._signature = inspect.signature(lambda *_, **__: None)
-        every = self._signature.parameters.values()
-        self.is_open = any(each.kind is each.VAR_KEYWORD for each in every)
-        named = [each for each in every if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-        self.types = {each.name: self._type(each.annotation) for each in named}
-        self._for_call = [
-            name for name in list(self.types) if self.types[name] is Call and self.types.pop(name)
-        ]
-        self.takes_call = bool(self._for_call)
-        self.required = {each.name for each in named if each.default is each.empty} & self.types.keys()
+        self.is_open = False
+        """Whether it takes keyword arguments of any name."""
+        self.types: dict[str, Any] = {}
+        self.required: set[str] = set()
+        self._call_parameters: list[str] = []
+        for name, parameter in self._signature.parameters.items():
+            if parameter.kind is parameter.VAR_KEYWORD:
+                self.is_open = True
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                continue
+            elif (wanted := self._type(parameter.annotation)) is Call:
+                self._call_parameters.append(name)
+            else:
+                self.types[name] = wanted
+                if parameter.default is parameter.empty:
+                    self.required.add(name)
+        self.takes_call = bool(self._call_parameters)
 
     def invoke(self, call: Call, args: Sequence[Json], kwargs: Mapping[str, Any]) -> Any:
         try:
-            bound = self._signature.bind(*args, **kwargs, **dict.fromkeys(self._for_call, call))
+            bound = self._signature.bind(*args, **kwargs, **dict.fromkeys(self._call_parameters, call))
         except TypeError as error:
             raise ActionError("action.arguments", f"The function cannot be called: {error}") from None
         for name in self.types.keys() & bound.arguments.keys():
@@ -48,7 +60,7 @@ class Signature:
         return type(function) is FunctionType and function.__globals__.get("__name__") in sys.modules
 
     def _type(self, annotation: Any) -> Any:
-        """What cannot be resolved, such as a name imported only for a type checker, constrains nothing."""
+        """An annotation that only a type checker can resolve constrains nothing."""
         if isinstance(annotation, str):
             with contextlib.suppress(Exception):
                 return eval(annotation, vars(sys.modules[self._function.__module__]))
@@ -56,7 +68,7 @@ class Signature:
         return Any if annotation is inspect.Parameter.empty else annotation
 
 
-def _inspected(function: Callable[..., Any]) -> inspect.Signature:
+def _inspect(function: Callable[..., Any]) -> inspect.Signature:
     if sys.version_info >= (3, 14):
         # Annotations are evaluated on demand, and may name what is imported only for a type checker.
         from annotationlib import Format
@@ -65,23 +77,23 @@ def _inspected(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-_latest: dict[int, Signature] = {}
+_signatures: dict[int, Signature] = {}
 
 
 def signature_of(function: Callable[..., Any]) -> Signature:
-    """Kept by identity, since a callable need not be hashable. Its signature keeps it alive."""
-    if len(_latest) > 64:
-        _latest.clear()
-    if (key := id(function)) not in _latest:
-        _latest[key] = Signature(function)
-    return _latest[key]
+    """Caches by identity, since a callable need not be hashable. A signature keeps its function alive."""
+    if len(_signatures) > _MOST_SIGNATURES:
+        _signatures.clear()
+    if (key := id(function)) not in _signatures:
+        _signatures[key] = Signature(function)
+    return _signatures[key]
 
 
 def forget_unloaded() -> None:
     """Lets go of the functions of unloaded modules, so that those can be finalized."""
-    for key, signature in list(_latest.items()):
+    for key, signature in list(_signatures.items()):
         if not signature.is_of_loaded_module():
-            del _latest[key]
+            del _signatures[key]
 
 
 def converted(value: Any, wanted: Any) -> Any:
@@ -89,12 +101,13 @@ def converted(value: Any, wanted: Any) -> Any:
     if isinstance(value, PurePath):
         return str(value) if wanted is str else value
     try:
-        return msgspec.convert(value, wanted, strict=False, dec_hook=_custom)
+        return msgspec.convert(value, wanted, strict=False, dec_hook=_convert_path)
     except TypeError:  # msgspec cannot check such a type.
         return value
 
 
 def fault(value: Json, wanted: Any) -> str | None:
+    """Says why a value cannot be converted to a type, if it cannot."""
     try:
         converted(value, wanted)
     except msgspec.ValidationError as error:
@@ -103,11 +116,12 @@ def fault(value: Json, wanted: Any) -> str | None:
 
 
 def is_text(wanted: Any) -> bool:
-    members = [each for each in get_args(wanted) if each not in (type(None), ...)]
+    """Whether a type holds nothing but text and paths."""
+    members = [member for member in get_args(wanted) if member not in (type(None), ...)]
     return all(map(is_text, members)) if members else wanted in (str, Path)
 
 
-def _custom(wanted: type, value: Any) -> Any:
+def _convert_path(wanted: type, value: Any) -> Any:
     if issubclass(wanted, PurePath):
         return wanted(value)
     raise TypeError(f"Expected `{wanted.__name__}`, which no workflow value is")

@@ -20,7 +20,7 @@ from perdure.connectors.python import libraries, messages, preloading
 from perdure.connectors.python.arguments import signature_of
 from perdure.connectors.python.import_reports import ImportTrace, ImportWatcher
 from perdure.connectors.python.local_code import LocalCode
-from perdure.connectors.python.memory import Memory
+from perdure.connectors.python.memory import WorkerMemory
 from perdure.connectors.python.process_state import Surroundings
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject, check_depth
@@ -38,8 +38,8 @@ class WorkerState(Struct):
     own_modules: frozenset[str]
     """The modules that were loaded before any library was."""
     trace: ImportTrace
-    memory: Memory = field(default_factory=Memory)
-    news: Memory = field(default_factory=Memory)
+    memory: WorkerMemory = field(default_factory=WorkerMemory)
+    news: WorkerMemory = field(default_factory=WorkerMemory)
     """What this child has learned, for the parent to add to its memory."""
     surroundings: Surroundings = field(default_factory=Surroundings)
 

@@ -12,15 +12,17 @@ from perdure.engine.requests import Action, Done, Outcome, Unknown
 
 
 class PythonBlock:
+    """One run of a block. Its task goes to the process through a file, which then gets the result."""
+
     def __init__(self, action: Action, live: JsonObject) -> None:
-        # It has no name, since bindings may hold secrets.
+        # The file has no name, since bindings may hold secrets.
         self.channel = tempfile.TemporaryFile()  # noqa: SIM115
-        given = {name: each.get("python") or {"value": each.get("value")} for name, each in live.items()}
+        ephemeral = {name: kept.get("python") or {"value": kept.get("value")} for name, kept in live.items()}
         task = {
             "source": action.arguments["source"],
             "hasSnapshot": "bundle" not in action.arguments,
             "directory": action.arguments.get("directory", "."),
-            "input": given | action.arguments["input"],
+            "input": ephemeral | action.arguments["input"],
             "cpuSeconds": 0 if action.timeout else limits.EVAL_SECONDS,
             "memoryBytes": limits.PYTHON_BYTES,
             "valueBytes": limits.VALUE_BYTES,
@@ -30,7 +32,7 @@ class PythonBlock:
 
     @property
     def command(self) -> list[str]:
-        return ["python", "-c", _runner()]
+        return ["python", "-c", _program()]
 
     def outcome(self, ended: Outcome) -> Outcome:
         with self.channel:
@@ -55,8 +57,8 @@ class PythonBlock:
 
 
 @functools.cache
-def _runner() -> str:
-    """A json.py in the run's directory is for the block to import, not for the runner."""
+def _program() -> str:
+    """Returns the text for `python -c`. A json.py in the run's directory is hidden from all but the block."""
     runner, snapshot = program_text("eval_child.py"), program_text("snapshot_imports.py")
     return (
         f"import sys; sys.path[:] = filter(None, sys.path); exec({runner!r});"

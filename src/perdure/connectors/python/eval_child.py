@@ -40,7 +40,7 @@ class _Object(dict):  # type: ignore[type-arg]
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """Left to itself, the text protocol refuses slots, and takes a connection for an empty object."""
+        """By default the text protocol refuses slots, and pickles a connection as an empty object."""
         by_name = isinstance(value, (type, types.FunctionType, types.BuiltinFunctionType))
         return NotImplemented if by_name or type(value) in copyreg.dispatch_table else value.__reduce_ex__(2)
 
@@ -51,7 +51,7 @@ def _pickled(value: Any) -> str:
 
 
 class _Return(BaseException):
-    pass
+    """Carries the value of a `return` at the block's top level."""
 
 
 class _TopLevel(ast.NodeTransformer):
@@ -70,14 +70,14 @@ class _TopLevel(ast.NodeTransformer):
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Any:
-        return self._noted(node, {node.name: ast.unparse(node)})
+        return self._with_notes(node, {node.name: ast.unparse(node)})
 
     visit_AsyncFunctionDef = visit_ClassDef = visit_FunctionDef
 
     def visit_Assign(self, node: ast.Assign) -> Any:
         target = node.targets[0]
         is_function = isinstance(target, ast.Name) and isinstance(node.value, ast.Lambda)
-        return self._noted(node, {ast.unparse(target): ast.unparse(node)} if is_function else {})
+        return self._with_notes(node, {ast.unparse(target): ast.unparse(node)} if is_function else {})
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> Any:
         if isinstance(node, ast.ImportFrom) and node.module == "__future__":
@@ -87,11 +87,11 @@ class _TopLevel(ast.NodeTransformer):
         for alias in node.names:
             name = alias.asname or alias.name.partition(".")[0]
             sources[name] = sources.get(name, "") + f"{start}import {ast.unparse(alias)}\n"
-        return self._noted(node, sources)
+        return self._with_notes(node, sources)
 
     visit_ImportFrom = visit_Import
 
-    def _noted(self, node: ast.stmt, sources: dict[str, str]) -> list[ast.stmt]:
+    def _with_notes(self, node: ast.stmt, sources: dict[str, str]) -> list[ast.stmt]:
         return [node, *(ast.parse(f"__perdure_defined({k!r}, {v!r})").body[0] for k, v in sources.items())]
 
 
@@ -105,25 +105,26 @@ class _Block:
         self.output: str | None = None
         self.own_output = self.set_output
         self.names.update({"output": self.own_output, "__perdure_return": _Return})
-        self.names["__perdure_defined"] = self.defined
+        self.names["__perdure_defined"] = self.note_definition
 
     def set_output(self, value: object) -> None:
         self.output = str(value)
 
-    def defined(self, name: str, source: str) -> None:
+    def note_definition(self, name: str, source: str) -> None:
+        """Remembers the source that bound a name, from which a later block can bind it again."""
         if name == "*":
             found: dict[str, Any] = {}
             exec(source, found)
-            for each in found.keys() - {"__builtins__"}:
-                self.defined(each, source.replace("*", each))
+            for imported in found.keys() - {"__builtins__"}:
+                self.note_definition(imported, source.replace("*", imported))
             return
         # Both `import a.b` and `import a.c` bind a.
         value, earlier = self.sources.get(name, (None, ""))
-        is_again = value is self.names[name] and source not in earlier
-        self.sources[name] = self.names[name], earlier + source if is_again else source
+        extends_earlier = value is self.names[name] and source not in earlier
+        self.sources[name] = self.names[name], earlier + source if extends_earlier else source
 
     def restore(self) -> None:
-        """A class may need a value and a value its class, so whatever fails is tried again."""
+        """Rebuilds the bindings of earlier blocks. One may need another, so whatever fails is tried again."""
         waiting = dict(self.task["input"])
         for _ in range(len(waiting)):
             before = len(waiting)
@@ -131,7 +132,7 @@ class _Block:
                 try:
                     if "source" in given:
                         exec(given["source"], self.names)
-                        self.defined(name, given["source"])
+                        self.note_definition(name, given["source"])
                     elif "pickle" in given:
                         self.names[name] = pickle.loads(given["pickle"].encode("latin-1"))
                     else:
@@ -160,24 +161,29 @@ class _Block:
         except SystemExit as stop:
             if stop.code:
                 raise
+        return self.result(before)
 
+    def result(self, before: dict[str, Any]) -> dict[str, Any]:
+        """Returns the new and changed bindings. `before` has each earlier one, and how it was packed."""
         result: dict[str, Any] = {"value": {}, "python": {}, "lost": {}, "changed": []}
         room = self.task["valueBytes"]
         for name, value in list(self.names.items()):
             if name.startswith("__") or value is self.own_output:
                 continue
-            packed = self.packed(name)
-            if name in before and packed == before[name][1]:
+            text, recipe = self.packed(name)
+            if name in before and (text, recipe) == before[name][1]:
                 continue
-            if (size := len(packed[0]) + len(json.dumps(packed[1]))) > room:
-                packed = "", {"lost": "it is too large"}
-            if "lost" in packed[1]:
-                result["lost"][name] = packed[1]["lost"]
+            if (size := len(text) + len(json.dumps(recipe))) > room:
+                recipe = {"lost": "it is too large"}
+            if "lost" in recipe:
+                result["lost"][name] = recipe["lost"]
                 continue
             room -= size
-            result["value"][name] = json.loads(packed[0])
-            result["python"].update({name: packed[1]} if packed[1] else {})
-            result["changed"] += [name] * (name in before and value is before[name][0])
+            result["value"][name] = json.loads(text)
+            if recipe:
+                result["python"][name] = recipe
+            if name in before and value is before[name][0]:
+                result["changed"].append(name)
         if self.output is not None:
             if len(self.output) > self.task["valueBytes"]:
                 raise ValueError("the block's output is too large")
@@ -185,7 +191,7 @@ class _Block:
         return result
 
     def packed(self, name: str) -> tuple[str, dict[str, str]]:
-        """The JSON text that others see of a binding, and how Python gets it back if not from that."""
+        """Returns a binding as JSON text, and a recipe for rebuilding it where that text is not exact."""
         value = self.names[name]
         defined, source = self.sources.get(name, (None, ""))
         if source and defined is value:
@@ -253,7 +259,7 @@ def main(use_snapshot: Any) -> None:
             resource.setrlimit(
                 resource.RLIMIT_DATA, (task["memoryBytes"], resource.getrlimit(resource.RLIMIT_DATA)[1])
             )
-        # Its signal kills even a loop in C, and no child inherits it.
+        # This timer's signal kills even a loop in C, and no child process inherits the timer.
         signal.setitimer(signal.ITIMER_PROF, task["cpuSeconds"])
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
         block, owner = _Block(task), os.getpid()

@@ -1,4 +1,4 @@
-"""What a Python action imported, for a build's checkpoint, and whether all of that is still as it was.
+"""Reports what a Python action imported, for a build's checkpoint, and checks that it is still the same.
 
 A report has these members:
 
@@ -24,26 +24,27 @@ from typing import Any
 from perdure.connectors.python import libraries
 from perdure.definition.canonical_json import JsonObject, sha256
 
-_MARK = "stat"
-_SYSTEM = "/proc/", "/sys/", "/dev/"
+_STAT_PREFIX = "stat"
+_SYSTEM_FOLDERS = "/proc/", "/sys/", "/dev/"
 
 
-class Resolver:
+class ImportResolver:
     """Says what names and paths stand for, without importing anything."""
 
     def __init__(self, roots: Sequence[str], library_digests: dict[str, str]) -> None:
         """`library_digests` are known already, by location. New ones are added to it."""
         self._roots = [os.path.join(os.path.abspath(root), "") for root in roots]
         self._path = [*roots, *sys.path]
-        self._finders = [each for each in sys.meta_path if each is not PathFinder]
+        self._finders = [finder for finder in sys.meta_path if finder is not PathFinder]
         self._library_digests = library_digests
 
     def portable(self, path: str) -> str:
+        """Makes a path relative if it is under one of the roots."""
         path = os.path.abspath(path)
         return next((path.removeprefix(root) for root in self._roots if path.startswith(root)), path)
 
     def locations(self, name: str) -> list[str]:
-        """The file of a top-level module, or the folders of a package."""
+        """Returns the file of a top-level module, or the folders of a package."""
         spec = PathFinder.find_spec(name, self._path)
         for finder in self._finders:  # An editable install may have one of its own.
             spec = spec or finder.find_spec(name, None)
@@ -52,6 +53,7 @@ class Resolver:
         return list(spec.submodule_search_locations or ([spec.origin or ""] if spec.has_location else []))
 
     def meaning(self, name: str) -> str:
+        """Returns a library's digest, the path of other code, or "" if the name cannot be imported."""
         return " ".join(dict.fromkeys(map(self._meaning_of_location, self.locations(name))))
 
     def _meaning_of_location(self, location: str) -> str:
@@ -62,17 +64,17 @@ class Resolver:
         return self._library_digests[location]
 
 
-class Checker:
+class ImportChecker:
     """Compares reports with the files and libraries of today. It looks at each of those once."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = os.fspath(folder)
-        self._resolver = Resolver([self._folder], {})
+        self._resolver = ImportResolver([self._folder], {})
         self._files: dict[str, str] = {}
         self._names: dict[str, str] = {}
 
     def changed(self, report: JsonObject) -> list[str]:
-        """The paths and names in `report` that now stand for something else."""
+        """Returns the paths and names in `report` that now stand for something else."""
         for name in report["names"].keys() - self._names.keys():
             self._names[name] = self._resolver.meaning(name)
         return [
@@ -82,16 +84,19 @@ class Checker:
         ]
 
     def _is_current(self, path: str, recorded: str) -> bool:
-        if recorded.startswith(_MARK):
-            return recorded == _mark(path)
+        if recorded.startswith(_STAT_PREFIX):
+            return recorded == _stat_mark(path)
         if path not in self._files:
             self._files[path] = _digest(os.path.join(self._folder, path))
         return recorded == self._files[path]
 
 
+Checker = ImportChecker
+
+
 def is_as_read(path: str | os.PathLike[str], mark: str) -> bool:
     """Whether a file of a report's `data` has the size and times that it had when it was opened."""
-    return mark == _mark(os.fspath(path))
+    return mark == _stat_mark(os.fspath(path))
 
 
 class ImportTrace:
@@ -135,11 +140,11 @@ class ImportWatcher:
 
     def __init__(self, task: JsonObject, trace: ImportTrace, library_digests: dict[str, str]) -> None:
         self._trace = trace
-        self._resolver = Resolver(task["modules"], library_digests)
+        self._resolver = ImportResolver(task["modules"], library_digests)
         self._installation = libraries.installation()
         self._own_variables = {*task["environment"], "PERDURE_RUN_ID"}
         self._own_files = (
-            *_SYSTEM,
+            *_SYSTEM_FOLDERS,
             os.path.join(os.path.dirname(task["workdir"]), ""),
             *task["inputs"].values(),
         )
@@ -155,16 +160,17 @@ class ImportWatcher:
                 if arguments[2] & (os.O_WRONLY | os.O_RDWR):
                     self._written.add(path)
                 elif path not in self._read and not libraries.is_library(path):
-                    self._read[path] = _mark(path)
+                    self._read[path] = _stat_mark(path)
 
     def report(self, modules: Iterable[str], run: dict[str, bytes]) -> JsonObject:
-        """`modules` are those that the action had. `run` has the source that it ran, by path."""
+        """`modules` are those that the action had loaded. `run` has the source that it ran, by path."""
         resolver, read = self._resolver, dict(self._read)
         variables = sorted(self._trace.variables - self._own_variables)
         loaded = {name: file for name in modules if (file := libraries.file_of(sys.modules.get(name)))}
         loaded = {name: file for name, file in loaded.items() if not libraries.is_ours_or_standard(file)}
         names = {name.partition(".")[0] for name in loaded} | (self._trace.failed - sys.stdlib_module_names)
-        found = tuple(filter(libraries.is_installed, (each for n in names for each in resolver.locations(n))))
+        locations = (location for name in names for location in resolver.locations(name))
+        installed = tuple(filter(libraries.is_installed, locations))
 
         marks = {
             resolver.portable(path): mark
@@ -172,8 +178,8 @@ class ImportWatcher:
             if not (path in self._written or path.startswith(self._own_files)) and os.path.isfile(path)
         }
         files = {path: mark for path, mark in marks.items() if os.path.isabs(path)}
-        for path in set(loaded.values()).difference(run):  # Such as an extension module.
-            if not path.startswith(found) and os.path.isfile(path):
+        for path in set(loaded.values()).difference(run):  # An extension module is loaded, but has no source.
+            if not path.startswith(installed) and os.path.isfile(path):
                 files[resolver.portable(path)] = _digest(path)
         files |= {resolver.portable(path): sha256(source) for path, source in run.items()}
         is_settled = libraries.installation() == self._installation
@@ -186,16 +192,16 @@ class ImportWatcher:
         }
 
 
-def _mark(path: str) -> str:
-    """Stands for a data file, which may be large, or hold a secret that its digest would give away."""
+def _stat_mark(path: str) -> str:
+    """Identifies a data file by its size and times. A digest would be slow, and could give a secret away."""
     with contextlib.suppress(OSError):
         status = os.stat(path)
-        return f"{_MARK} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return _MARK
+        return f"{_STAT_PREFIX} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return _STAT_PREFIX
 
 
 def _digest(path: str) -> str:
-    """Empty for a file that cannot be read."""
+    """Returns "" for a file that cannot be read."""
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return ""

@@ -40,17 +40,17 @@ def file_of(module: object) -> str | None:
 
 
 def installation() -> int:
-    """A number that changes when a library is installed, upgraded or removed."""
+    """Returns a number that changes when a library is installed, upgraded or removed."""
     entries: list[tuple[str, int]] = []
     for folder in sys.path:
         if os.path.basename(folder) in _SITE_FOLDERS:
             with contextlib.suppress(OSError), os.scandir(folder) as found:
-                entries += ((each.name, each.inode()) for each in found if each.name != "__pycache__")
+                entries += ((entry.name, entry.inode()) for entry in found if entry.name != "__pycache__")
     return hash(frozenset(entries))
 
 
 def digest(location: str) -> str:
-    """The digest of an installed package's folder or module's file, and of its distributions' versions.
+    """Returns the digest of an installed package or module, and of its distributions' versions.
 
     Reading all of a large library would take seconds. So the digest that the installer recorded stands for
     each file that has not been touched since.
@@ -69,13 +69,13 @@ def digest(location: str) -> str:
         with contextlib.suppress(OSError):
             status = os.stat(path)
             is_untouched = known and size == str(status.st_size) and status.st_mtime_ns <= written
-            lines.append(f"{name} {known if is_untouched else _as_recorded(path)}")
+            lines.append(f"{name} {known if is_untouched else _digest_as_in_record(path)}")
     return hashlib.sha256(os.fsencode("\n".join(sorted(lines)))).hexdigest()
 
 
 @functools.lru_cache(maxsize=4)
 def _records(site: str, state: int) -> dict[str, tuple[str, int]]:
-    """By distribution, its list of files and when that was written. `state` is only for the cache."""
+    """Returns each distribution's list of files, and when that was written. `state` only keys the cache."""
     records = {}
     for name in os.listdir(site):
         if name.endswith((".dist-info", ".egg-info")):
@@ -89,11 +89,11 @@ def _files(location: str) -> Iterator[str]:
     if not os.path.isdir(location):
         yield location
     for folder, folders, names in os.walk(location):
-        folders[:] = (each for each in folders if each != "__pycache__")
+        folders[:] = (name for name in folders if name != "__pycache__")
         yield from (f"{folder}/{name}" for name in names)
 
 
-def _as_recorded(path: str) -> str:
+def _digest_as_in_record(path: str) -> str:
     with open(path, "rb") as file:
         content = hashlib.file_digest(file, "sha256").digest()
     return f"sha256={base64.urlsafe_b64encode(content).decode().rstrip('=')}"

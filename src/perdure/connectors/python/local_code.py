@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from perdure.connectors.python import libraries
 from perdure.connectors.python.snapshot_imports import SnapshotFinder
-from perdure.connectors.python.stateless_code import Summary, summarize
+from perdure.connectors.python.stateless_code import ModuleSummary, summarize
 
 _USUAL_GET_CODE = SourceFileLoader.get_code
 
@@ -19,7 +19,7 @@ class CompiledModule(Struct):
     source: bytes
     code: Any
     """A code object. msgspec has no type for it."""
-    summary: Summary | None = None
+    summary: ModuleSummary | None = None
     """It is made when it is first needed."""
 
 
@@ -74,7 +74,7 @@ class LocalCode:
         self.sought_names.append(name)
         return None
 
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[ModuleSummary]:
         """Returns the summary of each module that has been run."""
         summaries = []
         for path, module in self.run.items():

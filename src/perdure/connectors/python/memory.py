@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from perdure.connectors.python.local_code import CompiledModule
-from perdure.connectors.python.stateless_code import Summary
+from perdure.connectors.python.stateless_code import ModuleSummary
 
 
-class Memory(Struct):
+class WorkerMemory(Struct):
     compiled: dict[str, CompiledModule] = {}
     """By path, the local modules that actions have run."""
     library_digests: dict[int, dict[str, str]] = {}
@@ -18,7 +18,7 @@ class Memory(Struct):
     earlier_results: dict[str, list[Any]] = {}
     """By scope, the results of a graph's earlier nodes, which the executor sends only once."""
 
-    def add(self, news: "Memory") -> None:
+    def add(self, news: "WorkerMemory") -> None:
         self.compiled |= news.compiled
         self.library_digests = news.library_digests or self.library_digests
         for scope, results in news.earlier_results.items():
@@ -33,10 +33,10 @@ class Memory(Struct):
         return marshal.dumps((compiled, self.library_digests, self.earlier_results))
 
     @classmethod
-    def decode(cls, data: bytes) -> "Memory":
+    def decode(cls, data: bytes) -> "WorkerMemory":
         compiled, library_digests, earlier_results = marshal.loads(data)
         modules = {
-            path: CompiledModule(source, code, summary and msgspec.convert(summary, Summary))
+            path: CompiledModule(source, code, summary and msgspec.convert(summary, ModuleSummary))
             for path, (source, code, summary) in compiled.items()
         }
         return cls(modules, library_digests, earlier_results)

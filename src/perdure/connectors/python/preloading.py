@@ -10,6 +10,7 @@ import ast
 import contextlib
 import functools
 import gc
+import itertools
 import os
 import sys
 import weakref
@@ -26,15 +27,15 @@ Import = tuple[str, list[str]]
 def survey(modules: Sequence[str]) -> list[Import]:
     """Imports the libraries that `modules` begin with. Returns those that a parent may load instead."""
     loadable: list[Import] = []
-    resources = _resources()
-    for name, members in (each for module in modules for each in _LeadingImports(module)):
+    threads_and_files = _threads_and_files()
+    for name, members in itertools.chain.from_iterable(map(_LeadingImports, modules)):
         before = set(sys.modules)
         try:
             __import__(name, fromlist=members)
         except Exception:
             break  # The module's own import will meet this again, and report it.
-        files = filter(None, (libraries.file_of(sys.modules[each]) for each in sys.modules.keys() - before))
-        if _resources() != resources or not all(map(libraries.is_library, files)):
+        files = filter(None, (libraries.file_of(sys.modules[new]) for new in sys.modules.keys() - before))
+        if _threads_and_files() != threads_and_files or not all(map(libraries.is_library, files)):
             break
         if sys.modules.keys() != before:
             loadable.append((name, members))
@@ -42,7 +43,7 @@ def survey(modules: Sequence[str]) -> list[Import]:
 
 
 def preload(imports: Sequence[Import]) -> list[Callable[[], object]]:
-    """Returns what each fork must call first, to be as if it had imported the libraries itself."""
+    """Imports the libraries. Returns what a fork must call first, to be as if it had done so itself."""
     import random
 
     renewals: dict[int, Callable[[], object]] = {}
@@ -55,7 +56,7 @@ def preload(imports: Sequence[Import]) -> list[Callable[[], object]]:
     random.Random.seed = seed_and_remember  # type: ignore[method-assign,assignment]
     try:
         for name, members in imports:
-            # One that has been removed since the survey is left for the action to find missing.
+            # A library that has been removed since the survey is left for the action to find missing.
             with contextlib.suppress(Exception):
                 __import__(name, fromlist=members)
     finally:
@@ -66,16 +67,16 @@ def preload(imports: Sequence[Import]) -> list[Callable[[], object]]:
     if torch := sys.modules.get("torch"):
         calls.append(torch.default_generator.seed)
     # What a library removes at exit, such as a temporary folder, is the parent's to remove.
-    finalizers = (each for each in gc.get_objects() if type(each) is weakref.finalize)
-    return calls + [functools.partial(setattr, each, "atexit", False) for each in finalizers]
+    finalizers = (found for found in gc.get_objects() if type(found) is weakref.finalize)
+    return calls + [functools.partial(setattr, finalizer, "atexit", False) for finalizer in finalizers]
 
 
-def _resources() -> tuple[int, list[str]]:
+def _threads_and_files() -> tuple[int, list[str]]:
     return _thread._count(), os.listdir("/dev/fd")
 
 
-class _End(Exception):
-    """The next statement may do more than define something."""
+class _EndOfLeadingImports(Exception):
+    """The next statement may do more than define something, so later imports may depend on it."""
 
 
 class _LeadingImports:
@@ -89,7 +90,15 @@ class _LeadingImports:
     def __iter__(self) -> Iterator[Import]:
         try:
             yield from self._import(self._module, [])
-        except (_End, ImportError, LookupError, OSError, SyntaxError, ValueError, RecursionError):
+        except (
+            _EndOfLeadingImports,
+            ImportError,
+            LookupError,
+            OSError,
+            SyntaxError,
+            ValueError,
+            RecursionError,
+        ):
             return
 
     def _import(self, name: str, members: list[str]) -> Iterator[Import]:
@@ -98,17 +107,17 @@ class _LeadingImports:
             yield name, members
             return
         for count in range(len(parts)):
-            yield from self._run(".".join(parts[: count + 1]))
+            yield from self._imports_of(".".join(parts[: count + 1]))
         for submodule in (f"{name}.{member}" for member in members):
             if self._spec(submodule):
-                yield from self._run(submodule)
+                yield from self._imports_of(submodule)
 
     def _is_library(self, top: str) -> bool:
         """The action's own package is imported by each action, wherever it is installed."""
         if top in sys.modules:
             return True
         if (spec := self._spec(top)) is None:
-            raise _End
+            raise _EndOfLeadingImports
         locations = spec.submodule_search_locations or ([spec.origin or ""] if spec.has_location else [])
         is_own = top == self._module.partition(".")[0]
         return all(map(libraries.is_ours_or_standard if is_own else libraries.is_library, locations))
@@ -122,16 +131,16 @@ class _LeadingImports:
             self._specs[name] = next(filter(None, found), None)
         return self._specs[name]
 
-    def _run(self, name: str) -> Iterator[Import]:
+    def _imports_of(self, name: str) -> Iterator[Import]:
         from importlib.util import resolve_name
 
         if (spec := self._spec(name)) is None:
-            raise _End
+            raise _EndOfLeadingImports
         if name in self._visited or not spec.has_location:
             return
         self._visited.add(name)
         if not hasattr(spec.loader, "get_source") or (source := spec.loader.get_source(name)) is None:  # type: ignore[union-attr]
-            raise _End
+            raise _EndOfLeadingImports
         for statement in ast.parse(source).body:
             if isinstance(statement, ast.Import):
                 for alias in statement.names:
@@ -140,21 +149,23 @@ class _LeadingImports:
                 module = resolve_name("." * statement.level + (statement.module or ""), spec.parent)
                 yield from self._import(module, [alias.name for alias in statement.names])
             elif not _only_defines(statement):
-                raise _End
+                raise _EndOfLeadingImports
 
 
 def _only_defines(statement: ast.stmt) -> bool:
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            return not any(map(_calls, [statement.args, *statement.decorator_list]))
+            return not any(map(_has_call, [statement.args, *statement.decorator_list]))
         case ast.ClassDef():
-            return not any(map(_calls, statement.decorator_list)) and all(map(_only_defines, statement.body))
+            return not any(map(_has_call, statement.decorator_list)) and all(
+                map(_only_defines, statement.body)
+            )
         case ast.Assign(targets=[ast.Name()]) | ast.AnnAssign(target=ast.Name()) | ast.Expr() | ast.Pass():
-            return not _calls(statement)
+            return not _has_call(statement)
         case ast.If(test=ast.Name("TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING"), orelse=[]):
             return True
     return False
 
 
-def _calls(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Call) for each in ast.walk(node))
+def _has_call(node: ast.AST) -> bool:
+    return any(isinstance(inner, ast.Call) for inner in ast.walk(node))

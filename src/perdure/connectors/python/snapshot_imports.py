@@ -13,28 +13,33 @@ from types import CodeType, ModuleType
 
 
 class SnapshotLoader(SourceFileLoader):
-    """Loads the module whose `__file__` is `path` from the bytes in `kept`."""
+    """Loads the module whose `__file__` is `path` from the bytes of its `copy` in the snapshot."""
 
-    def __init__(self, name: str, path: str, kept: str) -> None:
+    def __init__(self, name: str, path: str, copy: str) -> None:
         super().__init__(name, path)
-        self.kept = kept
+        self.copy = copy
 
     def get_data(self, path: str) -> bytes:
-        return super().get_data(self.kept if path == self.path else path)
+        return super().get_data(self.copy if path == self.path else path)
 
     def path_stats(self, path: str) -> dict[str, float]:
-        raise OSError  # Without them, Python neither reads nor writes cached bytecode.
+        raise OSError  # Without these, Python neither reads nor writes cached bytecode.
 
     def source_to_code(self, data: bytes, path: str) -> CodeType:  # type: ignore[override]
-        return compile(data, self.kept, "exec", dont_inherit=True)
+        return compile(data, self.copy, "exec", dont_inherit=True)
 
 
 class SnapshotFinder:
+    """Finds a module as Python would, and has it loaded from the snapshot if that has a copy."""
+
     def __init__(self, snapshot: str, originals: Sequence[str], called: Container[str] = ()) -> None:
-        """`originals` are the folders that may have the rest of what the snapshot has a part of. The
-        `__file__` of the modules in `called` is always the snapshot's."""
+        """`originals` are the folders that the snapshot was taken from, which may have more modules.
+
+        The `__file__` of the modules in `called` is always the snapshot's.
+        """
         self._snapshot = snapshot
         self._originals = originals
+        self._roots = [snapshot, *originals]
         self._called = called
 
     def install(self) -> None:
@@ -53,20 +58,18 @@ class SnapshotFinder:
         if not (spec and spec.origin and spec.origin.endswith(".py")):
             return spec
         origin = os.path.abspath(spec.origin)
-        root = next(
-            (each for each in (self._snapshot, *self._originals) if origin.startswith(f"{each}/")), None
-        )
-        if root is None or not os.path.isfile(kept := self._snapshot + (relative := origin[len(root) :])):
+        root = next((folder for folder in self._roots if origin.startswith(f"{folder}/")), None)
+        if root is None or not os.path.isfile(copy := self._snapshot + (relative := origin[len(root) :])):
             return spec
-        spec.origin = kept
+        spec.origin = copy
         if name not in self._called:
             # A module may well read and write files beside itself, and expects to find them where they were.
             on_disk = [folder + relative for folder in self._originals if os.path.isfile(folder + relative)]
-            if on_disk and not self._has_data(kept):
+            if on_disk and not self._has_data(copy):
                 spec.origin = on_disk[0]
-        spec.loader = SnapshotLoader(name, spec.origin, kept)
+        spec.loader = SnapshotLoader(name, spec.origin, copy)
         if spec.submodule_search_locations is not None:
-            folders = (each + os.path.dirname(relative) for each in (self._snapshot, *self._originals))
+            folders = (folder + os.path.dirname(relative) for folder in self._roots)
             spec.submodule_search_locations = list(filter(os.path.isdir, folders))
         return spec
 
@@ -80,9 +83,9 @@ class SnapshotFinder:
             return False
         return [entry for entry in entries if entry.partition(".")[0] == name] == [f"{name}.py"]
 
-    def _has_data(self, kept: str) -> bool:
+    def _has_data(self, copy: str) -> bool:
         """Whether the snapshot has data for a module: any in its package, or else some that it names."""
-        folder = os.path.dirname(kept)
+        folder = os.path.dirname(copy)
         data = [
             os.path.relpath(os.path.join(below, name), folder).split("/")[0]
             for below, _, names in os.walk(folder)
@@ -91,13 +94,13 @@ class SnapshotFinder:
         ]
         if folder != self._snapshot:
             return bool(data)
-        with open(kept, "rb") as file:
+        with open(copy, "rb") as file:
             source = file.read()
         return any(os.fsencode(name) in source for name in data)
 
 
 def use_snapshot(directory: str) -> None:
-    """For a runbook's block. Its `directory` is absolute, or a path from the run's own."""
+    """Sets up the imports of a runbook's block, whose `directory` may be relative to the run's."""
     if bundle := os.environ.get("PERDURE_BUNDLE"):
         snapshot = os.path.normpath(os.path.join(bundle, directory))
         at = sys.path.index("") if "" in sys.path else 0

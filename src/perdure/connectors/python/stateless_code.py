@@ -41,7 +41,7 @@ _SAFE_SPECIAL_METHODS = frozenset(
 )
 
 
-class Section(Struct):
+class CodeSection(Struct):
     """What one section of a module does: its top level, or the body of one of its top-level functions."""
 
     is_safe: bool = True
@@ -64,28 +64,28 @@ class Section(Struct):
         self.attributes.update(attributes)
 
 
-class Summary(Struct):
+class ModuleSummary(Struct):
     """All that `is_stateless` needs to know of a module. It depends only on the module's source."""
 
-    top_level: Section
-    functions: dict[str, list[Section]] = {}
+    top_level: CodeSection
+    functions: dict[str, list[CodeSection]] = {}
     unlisted_imports: dict[str, set[str]] = {}
     """By the name that an import binds, the top-level modules that it is from, unless it is listed."""
 
 
-def summarize(source: bytes) -> Summary:
+def summarize(source: bytes) -> ModuleSummary:
     try:
         return _summarize(ast.parse(source))
     except (SyntaxError, ValueError, RecursionError):
-        return Summary(Section(is_safe=False))
+        return ModuleSummary(CodeSection(is_safe=False))
 
 
-def is_stateless(target: str, modules: Sequence[Summary], shared: Container[str]) -> bool:
+def is_stateless(target: str, modules: Sequence[ModuleSummary], shared: Container[str]) -> bool:
     """Whether running `modules` and calling `target`, which is MODULE:NAME, leaves nothing behind.
 
     `modules` are all the local modules that were run. `shared` has those that were loaded before the action.
     """
-    entry = Section()
+    entry = CodeSection()
     entry.use(target.replace(":", "."))
     sections = [entry, *(module.top_level for module in modules)]
     reached: set[str] = set()
@@ -102,9 +102,9 @@ def is_stateless(target: str, modules: Sequence[Summary], shared: Container[str]
     return True
 
 
-def _summarize(tree: ast.Module) -> Summary:
+def _summarize(tree: ast.Module) -> ModuleSummary:
     bindings = _Bindings(tree)
-    summary = Summary(Section())
+    summary = ModuleSummary(CodeSection())
     for name, origins in bindings.imports.items():
         if unlisted := {origin for origin in origins if not stateless_library.is_listed(origin)}:
             summary.unlisted_imports[name] = {origin.partition(".")[0] for origin in unlisted}
@@ -112,7 +112,7 @@ def _summarize(tree: ast.Module) -> Summary:
     for statement in tree.body:
         if isinstance(statement, ast.FunctionDef) and not statement.decorator_list:
             top_level.visit_header(statement)
-            summary.functions.setdefault(statement.name, []).append(body := Section())
+            summary.functions.setdefault(statement.name, []).append(body := CodeSection())
             _SectionReader(bindings, body).visit_all(statement.body)
         elif isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":
             top_level.visit_all(statement.orelse)
@@ -156,9 +156,9 @@ class _Bindings:
 
 
 class _SectionReader(ast.NodeVisitor):
-    """Fills in a `Section` from its statements."""
+    """Fills in a `CodeSection` from its statements."""
 
-    def __init__(self, bindings: _Bindings, section: Section) -> None:
+    def __init__(self, bindings: _Bindings, section: CodeSection) -> None:
         self._bindings = bindings
         self._section = section
         self._allowed: set[ast.AST] = set()

@@ -19,8 +19,8 @@ from typing import NamedTuple, NoReturn
 
 from perdure import limits
 from perdure.connectors.python import call_action, import_reports, messages, preloading, process_state
-from perdure.connectors.python.action_process import END, PRELOAD, ActionProcess, Inheritance
-from perdure.connectors.python.memory import Memory
+from perdure.connectors.python.action_process import END, PRELOAD, ActionProcess, ParentState
+from perdure.connectors.python.memory import WorkerMemory
 
 _CHECK_SECONDS = 0.1
 
@@ -38,12 +38,12 @@ def main(tasks: int, replies: int) -> None:
     tasks, replies = _renumbered(tasks), _renumbered(replies)
     trace = import_reports.ImportTrace()
     trace.install()
-    inheritance = Inheritance(
+    inherited = ParentState(
         tasks, replies, settings["openFiles"], call_action.WorkerState(frozenset(sys.modules), trace)
     )
     with contextlib.suppress(BrokenPipeError):
         os.write(replies, b" ")  # This tells the executor that the worker is up.
-        _Parent(inheritance).serve()
+        _Parent(inherited).serve()
 
 
 def _renumbered(descriptor: int) -> int:
@@ -62,19 +62,19 @@ class _Child(NamedTuple):
 
 
 class _Parent:
-    def __init__(self, inheritance: Inheritance) -> None:
-        self._inheritance = inheritance
+    def __init__(self, inherited: ParentState) -> None:
+        self._inherited = inherited
         self._unreaped: set[int] = set()
 
     def serve(self) -> None:
         process_state.clear_caches()
-        spare, news = self._fork(), Memory().encode()
+        spare, news = self._fork(), WorkerMemory().encode()
         while True:
             active = spare
             with contextlib.suppress(BrokenPipeError):  # Waiting for its report shows how it ended.
                 messages.send(active.go_ahead, news)
             os.close(active.go_ahead)
-            self._inheritance.state.memory.add(Memory.decode(news))
+            self._inherited.state.memory.add(WorkerMemory.decode(news))
             spare = self._fork(active.report)
             self._reap(sparing=(active.pid, spare.pid))
             report = self._report_of(active)
@@ -86,7 +86,7 @@ class _Parent:
                 break
             if kind == PRELOAD:
                 self._preload(news)
-                spare, news = self._fork(), Memory().encode()
+                spare, news = self._fork(), WorkerMemory().encode()
         deadline = time.monotonic() + limits.GRACE_SECONDS
         while self._reap() and time.monotonic() < deadline:
             time.sleep(0.001)
@@ -95,8 +95,8 @@ class _Parent:
     def _preload(self, message: bytes) -> None:
         wanted = messages.decode(message)["preload"]
         process_state.Surroundings().enter(wanted["directory"], wanted["environment"])
-        self._inheritance.renewals = preloading.preload(wanted["imports"])
-        self._inheritance.has_installed_libraries = wanted["installation"] != 0
+        self._inherited.renewals = preloading.preload(wanted["imports"])
+        self._inherited.has_installed_libraries = wanted["installation"] != 0
         process_state.clear_caches()
 
     def _fork(self, *private_descriptors: int) -> _Child:
@@ -115,7 +115,7 @@ class _Parent:
         try:
             for descriptor in parents_descriptors:
                 os.close(descriptor)
-            ActionProcess(self._inheritance, report).serve(go_ahead)
+            ActionProcess(self._inherited, report).serve(go_ahead)
             os._exit(0)
         except BrokenPipeError:
             pass  # The executor is gone.
