@@ -135,11 +135,6 @@ class TestEnded(Note, frozen=True, kw_only=True, tag="test"):
     nested: bool
 
 
-class Sign(Note, frozen=True, kw_only=True, tag="sign"):
-    sign: str
-    more: JsonObject = {}
-
-
 class Guess(Note, frozen=True, tag="guess"):
     """`value` says what a dry run has had to assume. No journal keeps it."""
 

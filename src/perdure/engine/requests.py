@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import step_path
+from perdure.engine.milestones import Milestone
 from perdure.engine.notes import Note
 from perdure.errors import Position
 
@@ -192,7 +193,7 @@ class AskSemantics(Struct, frozen=True):
 
 
 Step: TypeAlias = Action | Timer | Wait | Hold
-Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Pause | Tally | AskSemantics
+Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Milestone | Pause | Tally | AskSemantics
 
 
 class Done(Struct, frozen=True):

@@ -21,6 +21,7 @@ class Rule(enum.Enum):
     LAST_VALUE_BOUND = "A JavaScript block binds each name to the value that it has at the block's end."
     BOTH_ERRORS = "A handler that fails reports the error that it was handling too."
     KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
+    CHILD_NOTICE = "A child run's end is recorded first, and reaches its caller by a step of its own."
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."
 
 

@@ -21,9 +21,6 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """The name of the Workfile's trigger that fired, and its payload as canonical text."""
     called: bool = False
     """It is a child run, whose result goes to its caller rather than to standard output."""
-    observed: bool = False
-    """A Workfile also notes its signs, and a child's end reaches its caller through a timer, so that a
-    director can see, and order, all that happens."""
     explained: bool = False
     """A Workfile notes what it evaluates. No run keeps this."""
     legacy: bool = False

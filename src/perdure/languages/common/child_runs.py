@@ -9,6 +9,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.concurrency import apart
 from perdure.engine.intercept import relayed
+from perdure.engine.milestones import Milestone
 from perdure.engine.notes import (
     ChildEnded,
     ErrorRaised,
@@ -17,7 +18,6 @@ from perdure.engine.notes import (
     NodesEnded,
     Note,
     Recovering,
-    Sign,
     StepEnded,
     aside,
 )
@@ -40,9 +40,10 @@ from perdure.engine.requests import (
     Wait,
 )
 from perdure.engine.run_dirs import Places
+from perdure.engine.semantics import Rule, applies_throughout
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import awaited, leaves_doubt
 from perdure.errors import Position
-from perdure.languages import NOTICE
 from perdure.languages.options import Options
 from perdure.languages.workflow import Caller, Undo
 
@@ -101,10 +102,10 @@ class Child:
             code = ending.code if isinstance(ending, StepError) else None
             yield self._end("cancelled" if code in (None, "flow.cancelled") else "failed", code)
             if code:
-                yield from self._notice(options)
+                yield from self._notice()
             raise
         yield replace(self._end("completed", None), value=retained(value))
-        yield from self._notice(options)
+        yield from self._notice()
         return value
 
     def _pass_undo(self, undo: Undo) -> None:
@@ -118,9 +119,10 @@ class Child:
         assert self._keep_undo is not None
         self._keep_undo(Undo(self._under(undo.path), program))
 
-    def _notice(self, options: Options) -> Program[None]:
-        if options.observed:
-            yield from awaited(Timer(replace(self._step, path=self._step.path + NOTICE), 0, self._position))
+    def _notice(self) -> Program[None]:
+        """Hands the child's end to its caller, whose timeout or cancellation may still come first."""
+        if (yield from applies_throughout(Rule.CHILD_NOTICE)):
+            yield from awaited(Timer(self._step.helper(Role.NOTICE), 0, self._position))
 
     def _watched(self, program: Program[Value]) -> Program[Value]:
         def watch() -> Program[None]:
@@ -152,10 +154,12 @@ class Child:
             return replace(request, step=self._id(request.step))
         if isinstance(request, Emit) and self._aside:
             return aside(request.text) if request.text.strip() else None
+        if isinstance(request, Milestone):
+            return replace(request, path=self._under(request.path) if request.path else self._step.path)
         if not isinstance(request, Note):
             return None if isinstance(request, Tally) else request
         call = self._step.untried
-        if isinstance(request, StepEnded | Sign | Evaluation | ChildEnded):
+        if isinstance(request, StepEnded | Evaluation | ChildEnded):
             return replace(request, name=f"{call}.{request.name}".removesuffix("."))
         if isinstance(request, Recovering):
             return replace(

@@ -7,6 +7,7 @@ from perdure.definition import times
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.engine.concurrency import gather
+from perdure.engine.milestones import OutputsBegan, RouteTaken
 from perdure.engine.notes import ErrorRaised
 from perdure.engine.requests import Program, StepError, StepId, Timer
 from perdure.engine.unknown_outcome import awaited
@@ -34,7 +35,7 @@ def carry_out(step: Step, path: str, frame: Frame, deadline: Deadline) -> Progra
         case syntax.Render() as kind:
             return _render(kind, frame, at)
         case syntax.Stop(reason, result):
-            yield from frame.run.sign("concluding")
+            yield OutputsBegan("")
             why = reason and to_text(frame.value(reason))
             given = frame.partly(result) if result else {}
             yield from frame.run.explain(path, "result", given if frame.run.caller else shown(given))
@@ -133,7 +134,7 @@ def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
     key = None if value is None else to_text(value)
     branch = key if key in kind.cases else "default" if kind.default else None
     body = kind.default if key is None else kind.cases.get(key, kind.default)
-    yield from frame.run.sign("routed", path, branch=branch)
+    yield RouteTaken(path, branch)
     every = [each for each in (*kind.cases.values(), kind.default) if each]
     names = (name for each in every for name in (["result"] if each.result else (s.id for s in each.steps)))
     given = (yield from _body(body, frame.inside(f"{path}."))) if body else {}

@@ -13,7 +13,7 @@ from perdure.definition import workfile_json
 from perdure.definition.unusable import Unusable, UnusableError
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
-from perdure.engine.notes import Evaluation, Sign
+from perdure.engine.notes import Evaluation
 from perdure.engine.requests import Action, Program, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position, shortened
@@ -67,11 +67,6 @@ class Run(Struct, kw_only=True):
         self.undos.append(undo)
         if self.caller and self.caller.keep_undo:
             self.caller.keep_undo(undo)
-
-    def sign(self, what: str, path: str = "", value: str | None = None, **more: Value) -> Program[None]:
-        """Of a moment that only an observer needs. Without a path, it is about the run."""
-        if self.options.observed:
-            yield Sign(untried(path), value, sign=what, more=more)
 
     def explain(self, path: str, what: str, value: Value) -> Program[None]:
         """Of a pure boundary. Without a path it is the run's own, which only the root explains."""

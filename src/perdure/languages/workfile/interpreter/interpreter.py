@@ -7,6 +7,7 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
+from perdure.engine.milestones import OutputsBegan, OutputsSelected
 from perdure.engine.notes import OutputsPrinted
 from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
@@ -25,7 +26,6 @@ from perdure.languages.workfile.interpreter.frames import (
     encoded,
     is_suppressed,
     require_usable,
-    retained,
     shown,
     suppressed_members,
 )
@@ -98,15 +98,8 @@ class Interpreter:
 
     def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
         outputs = yield from self._run(inputs)
-        if self.frame.run.options.observed:
-            whole = {name: SUPPRESSED if is_suppressed(each) else each for name, each in outputs.items()}
-            seen, stop = outputs if self._path else whole, self.stop
-            yield from self.frame.run.sign(
-                "concluded",
-                value=retained(seen),
-                suppressed=list(suppressed_members(seen)),
-                stop=stop and {"path": stop.path, "reason": stop.reason},
-            )
+        stop = (self.stop.path, self.stop.reason) if self.stop else (None, None)
+        yield OutputsSelected("", outputs, *stop)
         return outputs
 
     def _run(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
@@ -124,7 +117,7 @@ class Interpreter:
             return (declared if self._path else {}) | stop.result
         except Suppressed:
             return dict.fromkeys(declared, SUPPRESSED)
-        yield from frame.run.sign("concluding")
+        yield OutputsBegan("")
         outputs: dict[str, Value] = frame.partly(document.outputs)
         yield from frame.run.explain("", "outputs", shown(outputs))
         return outputs

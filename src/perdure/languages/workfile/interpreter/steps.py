@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition.workfile_json import Value
 from perdure.engine.concurrency import apart
+from perdure.engine.milestones import StepBegan
 from perdure.engine.notes import StepEnded, aside
 from perdure.engine.requests import Cancelled, Pause, Program, StepId, Timer
 from perdure.languages.common import codes
@@ -73,8 +74,7 @@ def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
             if step.when and not (yield from _guard(step.when, path, frame)):
                 yield ended("skipped")
                 return None
-            if frame.run.options.observed:
-                yield from frame.run.sign("began", path, listens=isinstance(step.kind, WaitFor))
+            yield StepBegan(path, isinstance(step.kind, WaitFor))
             value, code = (yield from _timed(step, path, frame)), None
         except Failure as failure:
             if failure.is_fault and not failure.origin:
