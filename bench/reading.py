@@ -51,7 +51,7 @@ def long_run() -> list[Row]:
 
 
 def large_output() -> list[Row]:
-    script = "yes Line {{ n }} of a long report | head -c 1000000"
+    script = "yes A line of a long report | head -c 1000000"
     step = {"id": "one", "action": "shell.run", "with": {"script": script, "lax": True}}
     measure([PERDURE, "start", workfile(200, step=step), "--id", "loud"])
     return [peak("status --steps with 200 MB of output", "status", "loud", "--steps")]
