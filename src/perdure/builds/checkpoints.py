@@ -148,6 +148,6 @@ class LookupPass:
 
     @functools.cached_property
     def _checker(self) -> Callable[[Json], list[str]]:
-        from perdure.connectors.python.import_reports import Checker
+        from perdure.connectors.python.import_reports import ImportChecker
 
-        return Checker(self._folder).changed
+        return ImportChecker(self._folder).changed

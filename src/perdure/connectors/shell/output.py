@@ -20,6 +20,8 @@ _HALF = limits.RETAINED_BYTES // 2
 _TAIL = 2_000
 _LOG_DELAY = 0.1
 """How many seconds captured output may wait before it goes to the spool."""
+_FLOOD_BYTES = 512 * limits.KIB
+"""How much of the backlog of a flood is masked. The first half of that is only context for the mask."""
 _REMEDY = "Have the command write it to a file, or convert it with iconv or base64 if it is not text"
 
 STREAM_MEMBERS = "stdout", "stderr", "cut", printed.UNDECODED, printed.LOGGED
@@ -127,6 +129,7 @@ class Log(Excerpt):
     ) -> None:
         super().__init__()
         self._decoder = _Decoder("surrogateescape")
+        self._secrets = secrets
         self._mask = StreamMask(secrets)
         self._show = show
         self._spool = spool
@@ -143,6 +146,12 @@ class Log(Excerpt):
         if self._is_fed:
             self._pass_on(self._mask.feed(self._decoder.decode(b"", final=True)) + self._mask.end())
 
+    def skip(self, count: int, context: bytes) -> None:
+        """Leaves out `count` bytes and then the `context`, which may begin a secret that goes on after it."""
+        self._decoder, self._mask = _Decoder("surrogateescape"), StreamMask(self._secrets)
+        self._mask.feed(self._decoder.decode(context))
+        self._pass_on(cut_notice(count + len(context)))
+
     def _pass_on(self, text: str) -> None:
         if not text:
             return
@@ -158,19 +167,24 @@ class LoggedCapture(Capture):
     """A value for the workflow that also goes to the logs, masked.
 
     It goes there after a short delay, so a quick command pays for neither the mask nor the spool: its log is
-    the recorded value.
+    the recorded value. Once a stream is too long to be a value, parts of it are left out of the log whenever
+    it comes faster than it could be masked, so that logging does not hold the command up.
     """
 
     def __init__(self, secrets: Secrets, spool: Callable[[bytes], None]) -> None:
         super().__init__(secrets)
         self._log = Log(secrets, spool=spool)
         self._unlogged = bytearray()
+        self._skipped = 0
+        """How many bytes before those have been left out."""
         self._due = time.monotonic() + _LOG_DELAY
 
     def feed(self, data: bytes) -> None:
         super().feed(data)
         self._unlogged += data
-        if time.monotonic() >= self._due or len(self._unlogged) > limits.VALUE_BYTES:
+        if self.length > limits.VALUE_BYTES and len(self._unlogged) > 4 * _FLOOD_BYTES:
+            self._drop_backlog()
+        if time.monotonic() >= self._due:
             self._flush()
 
     def pause(self) -> None:
@@ -183,14 +197,32 @@ class LoggedCapture(Capture):
         self._log.end()
         return self._log
 
+    def _drop_backlog(self) -> None:
+        """Keeps the end of what is waiting, and logs the very start of the stream."""
+        if len(self._unlogged) == self.length:
+            self._learn_from(start := bytes(self._unlogged[:_FLOOD_BYTES]))
+            self._log.feed(start)
+            del self._unlogged[:_FLOOD_BYTES]
+        self._skipped += len(self._unlogged) - _FLOOD_BYTES
+        del self._unlogged[:-_FLOOD_BYTES]
+
     def _flush(self) -> None:
+        if not self._unlogged:
+            return
         data, self._unlogged = bytes(self._unlogged), bytearray()
-        if data and self._secrets:
-            # A credential is often known only by the name before it. Sealing the value would mask its bare
-            # repetitions as well, so the log must. The last line may hold only the start of one.
-            lines = data[: data.rfind(b"\n") + 1].decode(errors="replace")
-            self._secrets.learn(*[lines[guess.start : guess.end] for guess in self._secrets.guesses(lines)])
-            self._log.feed(data)
+        self._learn_from(data)
+        if self._skipped:
+            self._log.skip(self._skipped, data[: _FLOOD_BYTES // 2])
+            data, self._skipped = data[_FLOOD_BYTES // 2 :], 0
+        self._log.feed(data)
+        self._due = time.monotonic() + _LOG_DELAY
+
+    def _learn_from(self, data: bytes) -> None:
+        """A credential is often known only by the name before it. Sealing the value would also mask its bare
+        repetitions, so the log must. The last line is skipped, since it may hold only the start of one."""
+        assert self._secrets is not None
+        lines = data[: data.rfind(b"\n") + 1].decode(errors="replace")
+        self._secrets.learn(*[lines[guess.start : guess.end] for guess in self._secrets.guesses(lines)])
 
 
 class LazyOutputs(dict[str, Output]):
