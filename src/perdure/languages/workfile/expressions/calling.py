@@ -1,4 +1,4 @@
-"""Applies a filter: holds the operand and the arguments to its signature, and pays for its work."""
+"""Applies a filter: checks the operand and the arguments against its signature, and meters its work."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,22 +8,30 @@ from perdure.languages.common.equality import READING_A_TIME
 from perdure.languages.common.types import Misfit, Type, article, conform, kind_of
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
-from perdure.languages.workfile.expressions.values import a, as_time
+from perdure.languages.workfile.expressions.values import as_time, kind_text
 
 Call: TypeAlias = Callable[[Meter, Value, list[Value]], Value]
-"""Of the operand and the arguments."""
+"""Takes the meter, the operand and the arguments."""
 
 
 def check_count(called: Filter, count: int) -> None:
     most = len(called.parameters)
     least = sum(not parameter.is_optional for parameter in called.parameters)
     if not least <= count <= most:
-        wanted = f"{least} to {most} arguments" if least < most else f"{most} argument{'s' * (most != 1)}"
+        wanted = (
+            f"{least} to {most} arguments"
+            if least < most
+            else "1 argument"
+            if most == 1
+            else f"{most} arguments"
+        )
         raise Fault("fault.argument", f"{called.name} takes {wanted}, and is given {count}")
 
 
 def core_call(called: Filter, count: int) -> Call:
-    """Only kinds are checked here: a core filter looks at the items that it uses."""
+    """Builds the call of a core filter. Only kinds are checked here, since the filter
+    checks the items that it uses.
+    """
     name, apply, effort, is_metered = called.name, called.apply, called.effort, called.is_metered
     operand_of = _admitting(called.takes, f"the operand of {name}")
     admitting = [
@@ -49,9 +57,9 @@ def core_call(called: Filter, count: int) -> Call:
 
 
 def _admitting(wanted: tuple[Type, ...], what: str) -> Callable[[Meter, Value], Value]:
-    kinds: set[str] = {each.kind for each in wanted}
+    kinds: set[str] = {option.kind for option in wanted}
     kinds |= {"int", "float"} if "number" in kinds else set()
-    kinds |= {"null"} if any(each.takes_null for each in wanted) else set()
+    kinds |= {"null"} if any(option.takes_null for option in wanted) else set()
     timed = [kind for kind in ("timestamp", "duration") if kind in kinds]
 
     def admit(meter: Meter, value: Value) -> Value:
@@ -60,20 +68,22 @@ def _admitting(wanted: tuple[Type, ...], what: str) -> Callable[[Meter, Value], 
         if timed and type(value) is str:
             meter.spend(READING_A_TIME)
             return as_time(value, *timed)
-        names = " or ".join(article(each.kind) for each in wanted)
-        raise Fault("fault.type", f"{what} must be {names}, and is {a(value)}")
+        names = " or ".join(article(option.kind) for option in wanted)
+        raise Fault("fault.type", f"{what} must be {names}, and is {kind_text(value)}")
 
     return admit
 
 
 def call_packaged(called: Filter, meter: Meter, operand: Value, arguments: list[Value]) -> Value:
-    """A package's code is owed values that have their types all through, and may look all through them."""
+    """Calls a package's filter. Its values are checked and paid for in full, since it may
+    read all of them.
+    """
     check_count(called, len(arguments))
     for value in (operand, *arguments):
         meter.read(value, 4)
     conformed = [
-        _conformed(value, (each.type,), f"the argument `{each.name}` of {called.name}")
-        for value, each in zip(arguments, called.parameters, strict=False)
+        _conformed(value, (parameter.type,), f"the argument `{parameter.name}` of {called.name}")
+        for value, parameter in zip(arguments, called.parameters, strict=False)
     ]
     conformed.insert(0, _conformed(operand, called.takes, f"the operand of {called.name}"))
     result = called.apply(meter, *conformed) if called.is_metered else called.apply(*conformed)
@@ -82,9 +92,11 @@ def call_packaged(called: Filter, meter: Meter, operand: Value, arguments: list[
 
 
 def _conformed(value: Value, wanted: tuple[Type, ...], what: str) -> Value:
-    for each in sorted(wanted, key=lambda each: each.kind != kind_of(value)):
+    for option in sorted(wanted, key=lambda option: option.kind != kind_of(value)):
         try:
-            return conform(value, each, what, closed=False)
+            return conform(value, option, what, closed=False)
         except Misfit:
             continue  # Its message may name a key of the value.
-    raise Fault("fault.type", f"{what}, {a(value)}, does not fit the type {' or '.join(map(str, wanted))}")
+    raise Fault(
+        "fault.type", f"{what}, {kind_text(value)}, does not fit the type {' or '.join(map(str, wanted))}"
+    )

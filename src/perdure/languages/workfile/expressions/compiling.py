@@ -12,11 +12,11 @@ from perdure.languages.workfile.expressions import calling, operators, tree
 from perdure.languages.workfile.expressions.filters import FILTERS
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import ITEM, Fault, Filter
-from perdure.languages.workfile.expressions.values import a, metered_text, truth
+from perdure.languages.workfile.expressions.values import kind_text, metered_text, truth
 
 
 class Scope(Meter):
-    """One evaluation."""
+    """The state of one evaluation: its bindings, and the work that it has done."""
 
     __slots__ = "bindings", "items", "packaged"
 
@@ -33,12 +33,12 @@ Bound: TypeAlias = tuple[str, ...]
 """The names of those items, outermost first."""
 
 _WEIGHTS = {tree.Constant: 0, tree.Filtered: 5, tree.ListOf: 5, tree.MapOf: 6, tree.Joined: 3}
-# It takes a pass inside a pass to run away. Its items cost more, so that it is stopped sooner.
+# Only a loop inside a loop can run away. Its items cost more, so that it is stopped sooner.
 _NESTED = 4
 
 
 def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) -> Code:
-    """With `is_lenient`, for what stands before `default`, a missing key or index gives null."""
+    """`is_lenient` is for the operand of `default`, where a missing key or index gives null."""
     match node:
         case tree.Constant(_, value):
             return lambda scope: value
@@ -50,7 +50,7 @@ def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) ->
             items = [compiled(node, bound) for node in nodes]
             return _building(lambda scope: [item(scope) for item in items], bool(items))
         case tree.MapOf(_, pairs):
-            members = [(key, compiled(each, bound)) for key, each in pairs]
+            members = [(key, compiled(child, bound)) for key, child in pairs]
             return _building(lambda scope: {key: member(scope) for key, member in members}, bool(members))
         case tree.Unary(_, "not", operand):
             holds = _condition(operand, bound, "the operand of `not`")
@@ -75,6 +75,8 @@ def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) ->
 
 
 def _placed(code: Code, at: int) -> Code:
+    """Wraps code so that a fault in it gets this offset."""
+
     def placed(scope: Scope) -> Value:
         try:
             return code(scope)
@@ -95,7 +97,7 @@ def _building(code: Code, has_parts: bool) -> Code:
 def _name(node: tree.Name, bound: Bound) -> Code:
     name = node.name
     if name in bound:
-        slot = max(n for n, each in enumerate(bound) if each == name)
+        slot = max(n for n, other in enumerate(bound) if other == name)
         return lambda scope: scope.items[slot]
 
     def look_up(scope: Scope) -> Value:
@@ -176,8 +178,8 @@ def _filtered(node: tree.Filtered, bound: Bound, is_lenient: bool) -> Code:
     is_lenient = is_lenient and node.name in ("first", "last")
     operand = compiled(node.operand, bound, is_lenient=is_lenient or node.name == "default")
     arguments = [
-        (_per_item if parameter.per_item else compiled)(each, bound)
-        for each, parameter in zip(node.arguments, called.parameters, strict=False)
+        (_per_item if parameter.per_item else compiled)(argument, bound)
+        for argument, parameter in zip(node.arguments, called.parameters, strict=False)
     ]
     call = calling.core_call(called, count)
     if node.name == "default":
@@ -201,7 +203,7 @@ def _packaged(node: tree.Filtered, bound: Bound) -> Code:
 
 
 def _per_item(node: tree.Node, bound: Bound, name: str = ITEM) -> Code:
-    """Gives the function from an item to the node's value. Only here can a node run more than once."""
+    """Compiles a node into a function of an item. Only here can a node run more than once."""
     body, slot, weight = compiled(node, (*bound, name)), len(bound), 2 + _weight(node)
     if bound:
         weight *= _NESTED
@@ -218,7 +220,7 @@ def _per_item(node: tree.Node, bound: Bound, name: str = ITEM) -> Code:
 
 
 def _weight(node: tree.Node) -> int:
-    """Roughly what it costs to run once, before any work that depends on the values."""
+    """Estimates the cost of running a node once, before any work that depends on the values."""
     parts = tree.children(node)
     width = len(parts) if isinstance(node, tree.ListOf | tree.MapOf | tree.Joined) else 0
     return _WEIGHTS.get(type(node), 1) + width + sum(map(_weight, parts))
@@ -243,7 +245,7 @@ def _loop(node: tree.For, bound: Bound) -> Code:
         if type(items := over(scope)) is dict:
             items = FILTERS["keys"].apply(scope, items)
         if type(items) is not list:
-            raise Fault("fault.type", f"`for` goes over a list or a map, and not {a(items)}")
+            raise Fault("fault.type", f"`for` goes over a list or a map, and not {kind_text(items)}")
         return _join(scope, list(map(body(scope), items)))
 
     return loop

@@ -1,4 +1,4 @@
-"""What surrounds expressions: text with `{{ … }}`, and a template's blocks and comments."""
+"""Parses what surrounds expressions: text with `{{ … }}`, and a template's blocks and comments."""
 
 import re
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Reader:
         self._opening = _IN_TEMPLATE if is_template else _IN_STRING
         self._offset = 0
         self.expressions: list[Node] = []
-        """Those that were read, in blocks too."""
+        """Every expression that was read, including those in blocks."""
 
     def read(self) -> Joined:
         body, tag = self._body(0)
@@ -39,7 +39,7 @@ class Reader:
         return body
 
     def _body(self, depth: int) -> tuple[Joined, _Tag | None]:
-        """Up to the end, or to a tag that closes or continues a block."""
+        """Reads up to the end, or to a tag that closes or continues a block."""
         start, parts = self._offset, list[Node]()
         if depth > limits.EXPRESSION_DEPTH:
             raise too_deep(start)
@@ -48,24 +48,24 @@ class Reader:
             if found[0] == "{{":
                 parser = Parser(self._source, at + 2)
                 node = self._expression(parser)
-                self._pass(parts, at, self._closed(parser, "}}", at))
+                self._skip_span(parts, at, self._closed(parser, "}}", at))
                 parts.append(node)
             elif found[0] == "{#":
                 if (end := self._source.find("#}", at + 2)) < 0:
                     raise ExpressionSyntaxError("this {# has no #}; literal text can go in {% raw %}", at)
-                self._pass(parts, *self._with_line(at, end + 2))
+                self._skip_span(parts, *self._with_line(at, end + 2))
             else:
                 tag, end = self._tag(at)
-                self._pass(parts, *self._with_line(at, end))
+                self._skip_span(parts, *self._with_line(at, end))
                 if tag.word == "raw":
                     if not (closing := _END_RAW.search(self._source, self._offset)):
                         raise ExpressionSyntaxError("this raw has no endraw", at)
-                    self._pass(parts, *self._with_line(*closing.span()))
+                    self._skip_span(parts, *self._with_line(*closing.span()))
                 elif tag.word in ("if", "for"):
                     parts.append(self._block(tag, tag, depth + 1))
                 else:
                     return Joined(start, tuple(parts)), tag
-        self._pass(parts, len(self._source), len(self._source))
+        self._skip_span(parts, len(self._source), len(self._source))
         return Joined(start, tuple(parts)), None
 
     def _block(self, tag: _Tag, first: _Tag, depth: int) -> Node:
@@ -90,13 +90,14 @@ class Reader:
         parser, name = Parser(self._source, at + 2), ""
         if parser.token.text not in _TAGS:
             advice = "a tag that is alone on its line already takes the line with it"
-            raise parser.unexpected(f"one of {', '.join(_TAGS)}", advice * (parser.token.text == "-"))
+            raise parser.unexpected(f"one of {', '.join(_TAGS)}", advice if parser.token.text == "-" else "")
         word = parser.advance().text
         if word == "for":
             if parser.token.text in KEYWORDS:
                 raise parser.unexpected("a name for each item")
             name = parser.name("a name for each item").text
-            parser.expect("in", "go over `map | entries` for key and value" * (parser.token.text == ","))
+            advice = "go over `map | entries` for key and value" if parser.token.text == "," else ""
+            parser.expect("in", advice)
         subject = self._expression(parser) if word in ("if", "elif", "for") else Constant(at, None)
         return _Tag(word, at, subject, name), self._closed(parser, "%}", at)
 
@@ -112,13 +113,13 @@ class Reader:
         return parser.token.at + 2
 
     def _with_line(self, start: int, end: int) -> tuple[int, int]:
-        """A tag's span, or its whole line where it is alone on it."""
+        """Returns a tag's span, or that of its whole line if it is alone on it."""
         line = self._offset + len(self._source[self._offset : start].rstrip(" \t"))
         if (line == 0 or self._source[line - 1] == "\n") and (rest := _REST_OF_LINE.match(self._source, end)):
             return line, rest.end()
         return start, end
 
-    def _pass(self, parts: list[Node], start: int, end: int) -> None:
+    def _skip_span(self, parts: list[Node], start: int, end: int) -> None:
         """Keeps the text before `start`, and goes on at `end`."""
         if start > self._offset:
             parts.append(Constant(self._offset, self._source[self._offset : start]))

@@ -1,8 +1,9 @@
-"""Counts an evaluation's work. A count and not a clock, so that a replay faults where the run did.
+"""Counts an evaluation's work. It uses a count rather than a clock, so that a replay faults where the run
+did.
 
-Lists and maps share their parts, so one that is cheap to build may be vast once written out. Sizing each
-as it is built would walk every binding that it holds. Instead whatever looks all through a value pays for
-its full size first, and a result that was built is sized once, at the end.
+Lists and maps share their parts, so one that is cheap to build may be vast once written out. Sizing each as
+it is built would walk every binding that it holds. Instead, whatever reads a whole value pays for its full
+size first, and a result that was built is sized once, at the end.
 """
 
 from perdure import limits
@@ -17,7 +18,7 @@ class Meter:
     def __init__(self) -> None:
         self.spent = 0
         self.has_built = False
-        """A list or a map, that is."""
+        """Whether the evaluation has built a list or a map."""
 
     def spend(self, operations: int) -> None:
         self.spent += operations
@@ -25,7 +26,7 @@ class Meter:
             raise Fault("fault.limit", f"this takes more than {limits.EXPRESSION_OPERATIONS:,} operations")
 
     def make(self, size: int) -> None:
-        """Pays for a value, best before it takes any memory."""
+        """Pays for a new value. Call it before the value takes any memory, if possible."""
         if size > limits.EXPRESSION_SIZE:
             raise _too_large()
         self.spend(size)
@@ -36,7 +37,7 @@ class Meter:
 
 
 def extent(value: Value) -> int:
-    """The size of a value, without what is inside its items."""
+    """Returns the size of a value, without what is inside its items."""
     kind = type(value)
     if kind is str:
         return 1 + len(value) // CHARACTERS
@@ -44,7 +45,9 @@ def extent(value: Value) -> int:
 
 
 def size_of(value: Value) -> int:
-    """As if nothing were shared, though a shared part is visited once. Faults if too large or too deep."""
+    """Returns the size as if nothing were shared, visiting a shared part once. Faults if
+    it is too large or too deep.
+    """
     return _measure(value, limits.DATA_DEPTH, {})[0] if type(value) in (list, dict) else extent(value)
 
 

@@ -10,7 +10,7 @@ from perdure.definition.workfile_json import Value
 from perdure.languages.common.equality import CHARACTERS, NUMBERS, READING_A_TIME, TIMES, equal
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.expressions.values import a, as_time, in_range, ranks
+from perdure.languages.workfile.expressions.values import as_time, in_range, kind_text, ranks
 
 Operator: TypeAlias = Callable[[Meter, Value, Value], Value]
 
@@ -32,10 +32,11 @@ def _arithmetic(sign: str, apply: Callable[[Any, Any], Any], *timed: tuple[type,
                 meter.spend(READING_A_TIME)
                 left, right = _with_time(left, right, timed)
             if (type(left), type(right)) not in timed:
-                advice = "; convert one with `| string`, `| int` or `| float`" * (
-                    str in (first, second) and (first in NUMBERS or second in NUMBERS)
+                is_mixed = str in (first, second) and (first in NUMBERS or second in NUMBERS)
+                advice = "; convert one with `| string`, `| int` or `| float`" if is_mixed else ""
+                raise Fault(
+                    "fault.type", f"{sign} cannot take {kind_text(left)} and {kind_text(right)}{advice}"
                 )
-                raise Fault("fault.type", f"{sign} cannot take {a(left)} and {a(right)}{advice}")
         try:
             return in_range(apply(left, right))
         except ZeroDivisionError:
@@ -47,10 +48,12 @@ def _arithmetic(sign: str, apply: Callable[[Any, Any], Any], *timed: tuple[type,
 
 
 def _with_time(left: Value, right: Value, timed: tuple[tuple[type, type], ...]) -> tuple[Value, Value]:
-    """The operands, with the one that is a string as a time that the operator takes in its place."""
+    """Returns the operands, with the string among them converted to a time that the
+    operator takes in its place.
+    """
     pair = [left, right]
     side = 0 if type(left) is str else 1
-    fitting = {each[side] for each in timed if each[1 - side] is type(pair[1 - side])}
+    fitting = {taken[side] for taken in timed if taken[1 - side] is type(pair[1 - side])}
     kinds = [name for name, kind in (("timestamp", datetime), ("duration", timedelta)) if kind in fitting]
     if kinds:
         pair[side] = as_time(pair[side], *kinds)
@@ -84,7 +87,9 @@ def _is_item(meter: Meter, member: Value, items: list[Value]) -> bool:
 
 
 def _is_ordinary(member: Value) -> bool:
-    """Python's == is quick for it and agrees with ours: it is near no bool, and is not the text of a time."""
+    """Whether Python's == is quick for the value and agrees with ours: it equals no bool,
+    and is not the text of a time.
+    """
     if type(member) is str:
         return len(member) < 256 and times.timestamp(member) is None and times.duration(member) is None
     return member is None or (type(member) in NUMBERS and member not in (0, 1))
@@ -94,16 +99,18 @@ def contains(meter: Meter, member: Value, whole: Value) -> bool:
     if type(whole) is list:
         return _is_item(meter, member, whole)
     if type(whole) not in (dict, str):
-        raise Fault("fault.type", f"`in` looks in a list, a map or a string, and not in {a(whole)}")
+        raise Fault("fault.type", f"`in` looks in a list, a map or a string, and not in {kind_text(whole)}")
     if type(member) is not str:
-        raise Fault("fault.type", f"`in` looks for a string in {a(whole)}, and not for {a(member)}")
+        raise Fault(
+            "fault.type", f"`in` looks for a string in {kind_text(whole)}, and not for {kind_text(member)}"
+        )
     meter.spend(len(whole if type(whole) is str else member) // CHARACTERS)
     return member in whole
 
 
 def negate(value: Value) -> Value:
     if type(value) not in (int, float, timedelta):
-        raise Fault("fault.type", f"- cannot take {a(value)}")
+        raise Fault("fault.type", f"- cannot take {kind_text(value)}")
     try:
         return in_range(-value)
     except OverflowError:
@@ -111,7 +118,9 @@ def negate(value: Value) -> Value:
 
 
 def access(target: Value, key: Value, shown: str, is_lenient: bool) -> Value:
-    """`shown` is the key as the source has it, or nothing where it was computed and may be a secret."""
+    """`shown` is the key as the source has it. It is empty if the key was computed, and
+    so may be a secret.
+    """
     if target is None:
         return None
     if type(target) is dict and type(key) is str:
@@ -128,8 +137,8 @@ def access(target: Value, key: Value, shown: str, is_lenient: bool) -> Value:
         )
     if type(target) in (dict, list):
         wanted = "a map's key is a string" if type(target) is dict else "a list's index is an int"
-        raise Fault("fault.type", f"{wanted}, and {shown or 'this'} is {a(key)}")
-    raise Fault("fault.type", f"{a(target)} has no members{shown and ', such as '}{shown}")
+        raise Fault("fault.type", f"{wanted}, and {shown or 'this'} is {kind_text(key)}")
+    raise Fault("fault.type", f"{kind_text(target)} has no members{shown and ', such as '}{shown}")
 
 
 BINARY: dict[str, Operator] = {

@@ -134,11 +134,11 @@ class Parser:
         while True:
             at = self.token.at
             if self.take("."):
-                key = self.name("a key", "an index is written [0]" * (self.token.kind == "number"))
+                key = self.name("a key", "an index is written [0]" if self.token.kind == "number" else "")
                 node = Access(key.at, node, Constant(key.at, key.text))
             elif self.take("["):
                 node = Access(at, node, self.expression())
-                self.expect("]", "write `value | slice(start, end)`" * (self.token.text == ":"))
+                self.expect("]", "write `value | slice(start, end)`" if self.token.text == ":" else "")
             elif with_filters and self.take("|"):
                 node = self._filtered(node)
             else:
@@ -157,7 +157,7 @@ class Parser:
         return Filtered(at, operand, name, tuple(arguments))
 
     def _listed(self, closing: str) -> Iterator[None]:
-        """Pauses before each element, for the caller to read it."""
+        """Yields before each element of a list, so that the caller reads it."""
         while not self.take(closing):
             yield
             if self.token.text != closing and not self.take(","):

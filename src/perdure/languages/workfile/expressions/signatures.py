@@ -24,7 +24,7 @@ class Fault(Exception):
         self.at: int | None = None
 
     def placed(self, at: int) -> "Fault":
-        """The innermost place is the one that stays."""
+        """Sets the offset of the fault, unless an inner node has set it already."""
         if self.at is None:
             self.at = at
         return self
@@ -41,14 +41,20 @@ class Parameter(Struct, frozen=True):
 class Filter(Struct, frozen=True):
     name: str
     takes: tuple[Type, ...]
-    """The operand has one of these."""
+    """The operand must have one of these types."""
     parameters: tuple[Parameter, ...]
     gives: Type | Callable[[Type, list[Type]], Type]
-    """Or a function of the types of the operand and of the arguments."""
+    """The type of the result, or a function that infers it from the types of the operand
+    and the arguments.
+    """
     apply: Callable[..., Value]
-    """Gets the operand and the arguments, which have their types. It raises only Fault."""
+    """It gets the operand and the arguments, whose types have been checked, and raises only Fault."""
     summary: str = ""
     effort: int = 1
-    """Operations for each item, or eight characters, of the operand. With 0, the result costs none either."""
+    """The cost for each item, or eight characters, of the operand. With 0, the result
+    costs nothing either.
+    """
     is_metered: bool = False
-    """`apply` gets the Meter first, to pay for work that the operand's length does not tell."""
+    """Whether `apply` gets the Meter first, to pay for work that does not follow from the
+    operand's length.
+    """

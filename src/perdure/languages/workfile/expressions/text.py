@@ -26,7 +26,7 @@ class Text:
         self.source = source
         self.root = root
         self.is_constant = is_constant
-        """It has no expression in it."""
+        """Whether it has no expression in it."""
         read = list(_read(root, ()))
         self.references: tuple[Path, ...] = tuple(dict.fromkeys(x for x in read if isinstance(x, tuple)))
         """Each binding that it may read, with the keys after it as far as they are constant."""
@@ -34,7 +34,7 @@ class Text:
         """The names of the packages' filters that it uses."""
         parts = root.parts if isinstance(root, tree.Joined) else (root,)
         self.is_plain = all(isinstance(part, tree.Constant) or tree.path_of(part) for part in parts)
-        """It only carries values, and never looks inside a string."""
+        """Whether it only passes values on, and never looks inside a string."""
         self._code = compiled(root)
         while isinstance(root, tree.Access):
             root = root.target
@@ -70,20 +70,22 @@ class Text:
 
 
 def parse(source: str) -> Text:
-    """A string of a Workfile. It is text, unless it is one `{{ … }}` with only whitespace around it."""
+    """Parses a string of a Workfile. Its value is text, unless it is one `{{ … }}` with
+    only whitespace around it.
+    """
     if "{{" not in source:
         return Text(source, tree.Constant(0, source), is_constant=True)
     reader = Reader(source, is_template=False)
     joined, (first, *others) = reader.read(), reader.expressions
     around = (part for part in joined.parts if part is not first)
     is_alone = not others and all(
-        isinstance(each, tree.Constant) and not each.value.strip(" \t\r\n") for each in around
+        isinstance(part, tree.Constant) and not part.value.strip(" \t\r\n") for part in around
     )
     return Text(source, first if is_alone else joined)
 
 
 def parse_bare(source: str) -> Text:
-    """An expression without braces."""
+    """Parses an expression without braces."""
     parser = Parser(source, 0)
     root = parser.expression()
     if parser.token.kind != "end":
@@ -92,7 +94,7 @@ def parse_bare(source: str) -> Text:
 
 
 def parse_template(source: str) -> Text:
-    """A template file, which may have blocks, and is always text."""
+    """Parses a template file, which may have blocks. Its value is always text."""
     reader = Reader(source, is_template=True)
     root = reader.read()
     return Text(source, root, is_constant=not reader.expressions)
@@ -109,7 +111,7 @@ def _check_depth(root: Node) -> None:
 
 
 def _read(node: Node, bound: Bound) -> Iterator[Path | str]:
-    """The paths of free names, and the names of packages' filters."""
+    """Yields the paths of free names, and the names of packages' filters."""
     if path := tree.path_of(node):
         if path[0] not in bound:
             yield path

@@ -32,7 +32,7 @@ class ExpressionSyntaxError(ValueError):
 class Token(NamedTuple):
     kind: Literal["name", "number", "string", "sign", "end"]
     text: str
-    """As written, so a string, with its quotes, never equals a keyword or a sign."""
+    """The token as it is written. A string keeps its quotes, so it never equals a keyword or a sign."""
     at: int
 
     @property

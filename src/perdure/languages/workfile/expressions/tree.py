@@ -59,18 +59,18 @@ class Conditional(Node, frozen=True):
 class Filtered(Node, frozen=True):
     operand: Node
     name: str
-    """With a dot, it is a package's."""
+    """A name with a dot is that of a package's filter."""
     arguments: tuple[Node, ...]
 
 
 class Joined(Node, frozen=True):
-    """Text, of Constants and of expressions that are made text."""
+    """Text that is made of Constants and of expressions, whose values are converted to text."""
 
     parts: tuple[Node, ...]
 
 
 class If(Node, frozen=True):
-    """Only in a template, as is For."""
+    """If and For occur only in templates."""
 
     condition: Node
     then: Joined
@@ -84,7 +84,7 @@ class For(Node, frozen=True):
 
 
 def path_of(node: Node) -> Path | None:
-    """Where the node is a name with nothing but constant keys after it."""
+    """Returns the path, if the node is a name with nothing but constant keys after it."""
     keys: list[str | int] = []
     while isinstance(node, Access) and isinstance(node.key, Constant) and type(node.key.value) in (str, int):
         keys.append(node.key.value)
@@ -93,7 +93,7 @@ def path_of(node: Node) -> Path | None:
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    """In the order of the source."""
+    """Returns a node's children in the order of the source."""
     match node:
         case Access(_, left, right) | Binary(_, _, left, right) | For(_, _, left, right):
             return left, right

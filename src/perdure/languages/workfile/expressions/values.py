@@ -1,4 +1,4 @@
-"""What operators and filters agree on: equality, order, text, and the range of numbers."""
+"""What operators and filters share: order, text, and the range of numbers."""
 
 import math
 from collections.abc import Hashable
@@ -13,8 +13,8 @@ from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault
 
 
-def a(value: Value) -> str:
-    """Its kind, for a message."""
+def kind_text(value: Value) -> str:
+    """Names a value's kind with its article, such as "an int", for a message."""
     return article(kind_of(value))
 
 
@@ -36,7 +36,7 @@ def metered_text(meter: Meter, value: Value) -> str:
 def truth(value: Value, what: str) -> bool:
     if value is True or value is False:
         return value
-    raise Fault("fault.type", f"{what} must be a bool, and is {a(value)}")
+    raise Fault("fault.type", f"{what} must be a bool, and is {kind_text(value)}")
 
 
 def in_range(number: Value) -> Value:
@@ -48,7 +48,7 @@ def in_range(number: Value) -> Value:
 
 
 def as_time(text: str, *kinds: str) -> datetime | timedelta:
-    """As the first of "timestamp" and "duration" that it reads as."""
+    """Parses the text as the first of `kinds` ("timestamp" or "duration") that it fits."""
     for kind in kinds:
         if (value := times.timestamp(text) if kind == "timestamp" else times.duration(text)) is not None:
             return value
@@ -58,7 +58,9 @@ def as_time(text: str, *kinds: str) -> datetime | timedelta:
 
 
 def identity(value: Value) -> Hashable:
-    """The same for equal values, but for a time and its text. The value has been paid for by Meter.read."""
+    """Returns a key that is the same for equal values, except for a time and its text.
+    Call Meter.read first.
+    """
     if type(value) is list:
         return tuple(map(identity, value))
     if type(value) is dict:
@@ -67,7 +69,7 @@ def identity(value: Value) -> Hashable:
 
 
 def ranks(meter: Meter, values: list[Value]) -> list[Any]:
-    """For each value, something that Python orders as the language orders the values."""
+    """Returns a sort key for each value, which Python orders as the language orders the values."""
     kinds = set(map(type, values))
     if kinds == {str}:
         meter.spend(len(values) + sum(map(len, values)) // CHARACTERS)
@@ -78,7 +80,7 @@ def ranks(meter: Meter, values: list[Value]) -> list[Any]:
         meter.spend(READING_A_TIME * len(values))
         kind = "timestamp" if datetime in kinds else "duration"
         return [as_time(value, kind) if type(value) is str else value for value in values]
-    found = " and ".join(sorted(map(a, {type(value): value for value in values}.values())))
+    found = " and ".join(sorted(map(kind_text, {type(value): value for value in values}.values())))
     raise Fault(
         "fault.type", f"only numbers, strings, timestamps or durations are ordered among themselves: {found}"
     )

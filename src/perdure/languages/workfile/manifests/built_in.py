@@ -1,4 +1,4 @@
-"""The connectors that have no manifest: ours, and those of plug-ins."""
+"""The connectors that have no manifest: the built-in ones, and those of plug-ins."""
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from perdure.languages.workfile.operations import Operation
 
 NAMESPACES = "agent", "file", "http", "python", "shell", "time"
 
-_OURS = Connector(namespace="", version=versions.version("1.0.0"))
+_BUILT_IN = Connector(namespace="", version=versions.version("1.0.0"))
 _TEXTS = Type("map", items=STRING)
 _IDEMPOTENT = Type("bool", default=False, description="Doing it twice does no more than once")
 _WRITTEN = record(bytes=INT)
@@ -73,14 +73,14 @@ _WEBHOOK = TriggerKind(
 )
 
 AGENT = replace(
-    _OURS,
+    _BUILT_IN,
     namespace="agent",
     parameters=record(base_url=STRING, model=or_null(STRING)),
     credentials={"api_key": False},
 )
-_TIME = replace(_OURS, namespace="time", actions={"now": Action(_NOW)}, triggers={"schedule": _SCHEDULE})
+_TIME = replace(_BUILT_IN, namespace="time", actions={"now": Action(_NOW)}, triggers={"schedule": _SCHEDULE})
 _HTTP = replace(
-    _OURS,
+    _BUILT_IN,
     namespace="http",
     parameters=record(base_url=or_null(STRING)),
     credentials=dict.fromkeys(("token", "username", "password"), False),
@@ -90,9 +90,9 @@ _HTTP = replace(
 
 
 def find(namespace: str, catalog: Actions) -> Connector | None:
-    for each in (AGENT, _HTTP, _TIME):
-        if each.namespace == namespace:
-            return each
+    for connector in (AGENT, _HTTP, _TIME):
+        if connector.namespace == namespace:
+            return connector
     provider = catalog.provider(namespace)
     if provider is None or is_foreign(provider):
         return None
@@ -130,8 +130,8 @@ def _untyped(contract: Contract, provider: Provider) -> tuple[str, Type, Type, N
     fields = {
         name: ANY if parameter.required else or_null(ANY) for name, parameter in contract.parameters.items()
     }
-    told = provider.metadata.get("node_types", ())
+    node_types = provider.metadata.get("node_types", ())
     summary = next(
-        (each["description"] for each in told if f"{provider.id}.{each['id']}" == contract.name), ""
+        (kind["description"] for kind in node_types if f"{provider.id}.{kind['id']}" == contract.name), ""
     )
     return summary, Type("map", items=ANY if contract.is_open else None, fields=fields), ANY, None

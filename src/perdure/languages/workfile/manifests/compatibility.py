@@ -1,4 +1,6 @@
-"""What a manifest may not change within a major version: whatever a valid Workfile can rely on."""
+"""Finds what a manifest may not change within a major version, which is whatever a valid
+Workfile can rely on.
+"""
 
 from collections.abc import Iterator
 
@@ -68,7 +70,7 @@ def _action(name: str, before: Action, after: Action) -> Iterator[str]:
 
 
 def _taken(way: str, old: Type, new: Type) -> Iterator[str]:
-    """Of what a Workfile passes: the new type takes all that the old one did."""
+    """For a value that a Workfile passes, the new type must take all that the old one did."""
     if old.default is not UNSET and (new.default is UNSET or _text(old) != _text(new)):
         yield f"{way} no longer has the same default"
     elif old.is_optional and not new.is_optional:
@@ -93,7 +95,7 @@ def _taken(way: str, old: Type, new: Type) -> Iterator[str]:
 
 
 def _given(way: str, old: Type, new: Type) -> Iterator[str]:
-    """Of what a Workfile reads: the new type gives nothing that the old one could not."""
+    """For a value that a Workfile reads, the new type may give nothing that the old one could not."""
     if not _includes(old, new):
         yield f"{way} may be something that it could not be"
     elif old.kind == "list":
@@ -111,7 +113,7 @@ def _given(way: str, old: Type, new: Type) -> Iterator[str]:
 
 
 def _includes(wide: Type, narrow: Type) -> bool:
-    """Leaving aside what is inside a list or a map."""
+    """Whether `wide` has every value of `narrow`, leaving aside what is inside a list or a map."""
     is_number = wide.kind == "number" and narrow.kind in ("int", "float")
     if (wide.kind not in (narrow.kind, "any") and not is_number) or (
         narrow.takes_null and not wide.takes_null
@@ -125,7 +127,7 @@ def _includes(wide: Type, narrow: Type) -> bool:
 
 
 def _others(declared: Type) -> Type | None:
-    """The type of a map's keys beyond its fields."""
+    """Returns the type of a map's keys beyond its fields."""
     return declared.items or (ANY if declared.fields is None else None)
 
 

@@ -15,7 +15,7 @@ from perdure.lazy_regex import lazily
 _CODE = "deployment.connection"
 _KEYS = "connector", "description", "granted_scopes", "parameters", "credentials"
 _DEFAULT = "default"
-# Upper case only, because many a token would pass for a name in lower case.
+# Only upper case is allowed, because many tokens would pass for a name in lower case.
 _VARIABLE = lazily(r"[A-Z_][A-Z0-9_]*")
 _FROM_ENVIRONMENT = ("base_url",)
 """No other parameter's value can wait until a request is sent."""
@@ -40,7 +40,7 @@ class Connections:
         self._section = section
         self._files = files
         self._is_test = supplied.is_test
-        self._is_pretended = supplied.is_test and supplied.connections is None
+        self._uses_placeholders = supplied.is_test and supplied.connections is None
         self._is_unreadable = False
         self._declared: dict[str, _Connection] | None = None
         self.used: dict[str, Access] = {}
@@ -50,9 +50,11 @@ class Connections:
             self._declared = _read(files.adopt(supplied.connections, "connections"))
 
     def link(self, connector: Connector, scopes: tuple[str, ...], named: Member, at: Member) -> Link:
-        """Whatever is wrong is reported, and the link is then only good for going on with the checks."""
-        if self._is_pretended and (named.is_absent or named.string() == _DEFAULT):
-            return Link(_DEFAULT, _pretended(connector))
+        """Chooses a step's connection. A fault is reported, and the result then only
+        serves to go on with the checks.
+        """
+        if self._uses_placeholders and (named.is_absent or named.string() == _DEFAULT):
+            return Link(_DEFAULT, _placeholder_access(connector))
         if (name := self._choose(connector, scopes, named, at)) is None:
             return Link(None, _constants(connector, {}))
         connection = self._all()[name]
@@ -68,7 +70,7 @@ class Connections:
         if named.is_absent and not (parameters or connector.credentials or scopes):
             return None
         declared = self._all()
-        own = [name for name, each in declared.items() if each.connector == namespace]
+        own = [name for name, connection in declared.items() if connection.connector == namespace]
         if self._is_unreadable:
             return None
         if not named.is_absent:
@@ -90,7 +92,7 @@ class Connections:
         return None
 
     def _all(self) -> dict[str, _Connection]:
-        """The file is only fetched for a step that can use it."""
+        """The connections file is fetched only when a step needs it."""
         if self._declared is None:
             paths = (f"connections{suffix}" for suffix in SUFFIXES)
             try:
@@ -109,10 +111,10 @@ class Connections:
                     near = entry.report.suggestion(name, known)
                     entry.error(_CODE, f"{name} is not among the {key} of {connector.namespace}{near}")
         given, variables = {}, {}
-        for name, each in member["parameters"].entries():
-            if name in wanted and "env" in each and wanted[name].kind != "map":
-                variables[name] = _variable(each)
-            elif name in wanted and (value := types.read_value(each, wanted[name], _CODE)) is not UNSET:
+        for name, parameter in member["parameters"].entries():
+            if name in wanted and "env" in parameter and wanted[name].kind != "map":
+                variables[name] = _variable(parameter)
+            elif name in wanted and (value := types.read_value(parameter, wanted[name], _CODE)) is not UNSET:
                 given[name] = value
         for name in (name for name in variables if name not in _FROM_ENVIRONMENT):
             message = (
@@ -138,7 +140,7 @@ def _read(section: Member) -> dict[str, _Connection]:
         found[name] = _Connection(
             member["connector"].string() or "",
             tuple(documents.words(member["granted_scopes"], _CODE, "scopes")),
-            {key: _credential(each) for key, each in credentials},
+            {key: _credential(entry) for key, entry in credentials},
             member,
         )
     return found
@@ -184,13 +186,13 @@ def _check_http(member: Member) -> None:
 
 def _constants(connector: Connector, given: dict[str, object]) -> Access:
     declared = (connector.parameters.fields or {}).items()
-    return Access({name: each.default for name, each in declared if each.default is not UNSET} | given)
+    return Access({name: field.default for name, field in declared if field.default is not UNSET} | given)
 
 
-def _pretended(connector: Connector) -> Access:
-    """Enough to make a request from, which a test never sends."""
+def _placeholder_access(connector: Connector) -> Access:
+    """Returns enough to build a request from, which a test never sends."""
     declared = (connector.parameters.fields or {}).items()
     given = {name: types.conform(types.sample(of), of, name) for name, of in declared if not of.is_optional}
-    if any(name == "base_url" and each.default is UNSET for name, each in declared):
+    if any(name == "base_url" and field.default is UNSET for name, field in declared):
         given["base_url"] = "https://test.invalid"
     return _constants(connector, given)

@@ -28,7 +28,7 @@ _FUNCTION = lazily(r"(?!\d)\w+(\.\w+)*:(?!\d)\w+(\.\w+)*")
 
 
 def read(document: Document, files: Files, *, sampled: bool = True) -> Connector:
-    """What is wrong has been reported, and the result is then of no use."""
+    """Reports what is wrong. After a report, the result must not be used."""
     return _Reader(document, files, sampled).connector()
 
 
@@ -58,8 +58,8 @@ class _Reader:
             digest=self._digest,
             parameters=self._parameters,
             credentials=self._credentials,
-            actions={name: self._action(name, each) for name, each in actions},
-            triggers={name: self._trigger(name, each) for name, each in triggers},
+            actions={name: self._action(name, member) for name, member in actions},
+            triggers={name: self._trigger(name, member) for name, member in triggers},
         )
 
     def _action(self, name: str, member: Member) -> Action:
@@ -106,10 +106,10 @@ class _Reader:
 
     def _needed_scopes(self, member: Member) -> tuple[str, ...]:
         needed = documents.words(member, INVALID, "scopes")
-        for scope, each in needed.items():
+        for scope, entry in needed.items():
             if "scopes" in self._root and scope not in self._scopes:
-                near = each.report.suggestion(scope, self._scopes)
-                each.error(INVALID, f"{scope} is not among the manifest's scopes{near}")
+                near = entry.report.suggestion(scope, self._scopes)
+                entry.error(INVALID, f"{scope} is not among the manifest's scopes{near}")
         return tuple(needed)
 
     def _trigger(self, name: str, member: Member) -> TriggerKind:
@@ -125,7 +125,7 @@ class _Reader:
         """What is received may have more keys than its type, as it may in a run."""
         keys = "description", sent[0], received[0]
         for sample in documents.samples(owner, self._document, self._files, keys) if self._sampled else ():
-            for key, wanted in (each for each in (sent, received) if each[0] in sample):
+            for key, wanted in (pair for pair in (sent, received) if pair[0] in sample):
                 member = sample[key]
                 try:
                     conform(literal(member.value, wanted), wanted, member.name, closed=key == sent[0])
@@ -135,11 +135,11 @@ class _Reader:
 
 def _errors(member: Member) -> tuple[str, ...]:
     declared = documents.words(member, INVALID, "codes")
-    for code, each in declared.items():
+    for code, entry in declared.items():
         if not _CODE.fullmatch(code):
-            each.error(INVALID, f"{code!r} is not a code such as bank.declined, or a pattern such as bank.*")
+            entry.error(INVALID, f"{code!r} is not a code such as bank.declined, or a pattern such as bank.*")
         elif (namespace := code.partition(".")[0]) in codes.RESERVED_NAMESPACES:
-            each.error(
+            entry.error(
                 INVALID, f"codes that begin with {namespace} are the engine's; use the connector's own"
             )
     return tuple(declared)
@@ -156,9 +156,9 @@ def _lifetime(member: Member) -> float | None:
 
 def _credentials(member: Member) -> dict[str, bool]:
     named = documents.words(member, INVALID, "names")
-    for each in named.values():
-        each.refuse_others(INVALID, ("description", "optional"))
-    return {name: not each["optional"].flag(INVALID, False) for name, each in named.items()}
+    for entry in named.values():
+        entry.refuse_others(INVALID, ("description", "optional"))
+    return {name: not entry["optional"].flag(INVALID, False) for name, entry in named.items()}
 
 
 def _delegates(action: Member, writes: bool) -> bool:

@@ -1,4 +1,4 @@
-"""How manifests, overlays, samples and connections are got, and the shapes that they have in common."""
+"""Fetches manifests, overlays, samples and connections, and reads the shapes that they have in common."""
 
 import posixpath
 import re
@@ -22,8 +22,9 @@ NAMESPACE = re.compile(r"[a-z][a-z0-9_-]*(\.[a-z][a-z0-9_-]*)*")
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 Fetch: TypeAlias = Callable[[str, Member], tuple[str, bytes]]
-"""From a path relative to the Workfile's folder to the file's logical path and bytes, which the run's
-snapshot then has. It raises WorkflowCandidateError, with `source.unreadable` for a file that is absent."""
+"""Takes a path from the Workfile's folder, adds the file to the run's bundle, and returns its logical path
+and bytes. For a file that is absent it raises WorkflowCandidateError with `source.unreadable`.
+"""
 
 
 class Supplied(Struct, frozen=True, kw_only=True):
@@ -36,15 +37,17 @@ class Supplied(Struct, frozen=True, kw_only=True):
     resolution: list[JsonObject] = []
     """Each is {kind, namespace, outcome, version?, digest?}."""
     lacking: frozenset[str] = frozenset()
-    """The features that the deployment does not have, by the names in `checking.features`."""
+    """The features that the deployment does not have, by their names in `checker.features`."""
     is_test: bool = False
-    """Actions need no implementation and no credentials, and without `connections` no connection."""
+    """In a test, actions need no implementation and no credentials, and no connection
+    unless `connections` is given.
+    """
 
 
 class Document(Struct, frozen=True):
     root: Member
     path: str = ""
-    """As `Fetch` takes it. Empty for one that has no file of its own."""
+    """The path as `Fetch` takes it. It is empty for a document that has no file of its own."""
 
     @property
     def digest(self) -> str:
@@ -65,7 +68,7 @@ class Files:
         self._found: dict[str, Document | Unusable | None] = {}
 
     def content(self, path: str, at: Member) -> tuple[str, bytes] | None:
-        """None for a file that is absent. Raises Unusable."""
+        """Returns None for a file that is absent, and raises for one that cannot be used."""
         try:
             return self._fetch(path, at)
         except WorkflowCandidateError as error:
@@ -75,7 +78,9 @@ class Files:
             raise Unusable from None
 
     def find(self, path: str, at: Member, name: str, code: str = INVALID) -> Document | None:
-        """None for a file that is absent. Raises Unusable. Messages call the document `name`."""
+        """Returns None for a file that is absent, and raises for one that cannot be used. Messages call the
+        document `name`.
+        """
         if path not in self._found:
             try:
                 self._found[path] = self._load(path, at, name, code)
@@ -86,7 +91,7 @@ class Files:
         return found
 
     def require(self, path: str, at: Member, name: str) -> Document | None:
-        """None after reporting why."""
+        """Returns None after reporting why the file cannot be used."""
         try:
             if (found := self.find(path, at, name)) is None:
                 at.error(MISSING, f"{at.name} names the file {path}, which cannot be read")
@@ -95,7 +100,9 @@ class Files:
         return found
 
     def adopt(self, member: Member, name: str) -> Member:
-        """One that was supplied, whose diagnostics would otherwise go to the report of its own file."""
+        """Rebinds a supplied member to this report. Its diagnostics would otherwise go to
+        that of its own file.
+        """
         return Member(member.value, name, member.position, self.report)
 
     def _load(self, path: str, at: Member, name: str, code: str) -> Document | None:
@@ -117,30 +124,30 @@ def is_mapping(member: Member, code: str, keys: Collection[str]) -> bool:
 
 
 def entries(section: Member, code: str, what: str) -> Iterator[tuple[str, Member]]:
-    """Of a mapping that may be left out."""
+    """Returns the entries of a mapping that may be left out."""
     if not section.is_mapping and not section.is_absent:
         section.error(code, f"{section.name} maps {what}")
     return section.entries()
 
 
 def declarations(section: Member, what: str, keys: Collection[str]) -> Iterator[tuple[str, Member]]:
-    """A manifest's actions, triggers or filters."""
-    for name, each in entries(section, INVALID, f"names to {what}"):
+    """Yields a manifest's actions, triggers or filters."""
+    for name, entry in entries(section, INVALID, f"names to {what}"):
         if not NAME.fullmatch(name):
-            each.error(INVALID, f"{name!r} is no name, which is letters, digits and _")
-        elif is_mapping(each, INVALID, keys):
-            yield name, each
+            entry.error(INVALID, f"{name!r} is no name, which is letters, digits and _")
+        elif is_mapping(entry, INVALID, keys):
+            yield name, entry
 
 
 def words(member: Member, code: str, what: str) -> dict[str, Member]:
-    """A list of them, or a mapping from each to what it means."""
+    """Reads a list of words, or a mapping from each word to what it means."""
     if member.is_mapping:
         return dict(member.entries())
-    return {(each.spelling() or "").strip(): each for each in member.listed(code, what)}
+    return {(item.spelling() or "").strip(): item for item in member.listed(code, what)}
 
 
 def identity(root: Member, key: str) -> tuple[str, versions.Version | None]:
-    """A manifest's namespace and version."""
+    """Returns a manifest's namespace and version."""
     namespace = root[key].string() or ""
     if namespace.partition(".")[0] in codes.RESERVED_NAMESPACES:
         root[key].error(INVALID, f"the namespace {namespace} is reserved")
@@ -158,13 +165,14 @@ def constraint(member: Member, code: str) -> versions.Constraint | None:
 
 
 def samples(owner: Member, home: Document, files: Files, keys: Collection[str]) -> Iterator[Member]:
-    """Those under `sample` and `samples`, each of which is inline or the path of a file."""
+    """Yields the samples under `sample` and `samples`, each of which is inline or the path of a file."""
     if not owner["samples"].is_list and not owner["samples"].is_absent:
         owner["samples"].error(INVALID, f"{owner['samples'].name} is a list")
-    for each in (*[owner["sample"]] * ("sample" in owner), *owner["samples"].items()):
-        if path := each.string():
-            if (found := files.require(home.beside(path), each, each.name)) is None:
+    single = [owner["sample"]] if "sample" in owner else []
+    for sample in (*single, *owner["samples"].items()):
+        if path := sample.string():
+            if (found := files.require(home.beside(path), sample, sample.name)) is None:
                 continue
-            each = found.root
-        if is_mapping(each, INVALID, keys):
-            yield each
+            sample = found.root
+        if is_mapping(sample, INVALID, keys):
+            yield sample

@@ -1,4 +1,4 @@
-"""The actions http.get and http.request, and the way in to the other http_ modules."""
+"""The actions http.get and http.request. It also exports what the other http_ modules offer."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ class _Direct(Struct, frozen=True):
             url=arguments["url"],
             query=messages.pairs(arguments.get("query"), "query"),
             headers=messages.headers([described, arguments.get("headers")]),
-            auth=_BEARER.told(self.access) or _BASIC.told(self.access),
+            auth=_BEARER.for_request(self.access) or _BASIC.for_request(self.access),
             key_header=messages.KEY_HEADER if self.writes else None,
             unknown=[str(gateway) for gateway in gateways if self.writes],
             save_to=None if saved is None else messages.path(saved, "save_to"),
@@ -52,7 +52,7 @@ class _Direct(Struct, frozen=True):
 
 
 def with_access(operation: Operation, access: Access) -> Operation:
-    """One of OPERATIONS, through a connection."""
+    """Binds one of OPERATIONS to a connection."""
     return replace(operation, endpoint=_Direct(operation.writes, access))
 
 

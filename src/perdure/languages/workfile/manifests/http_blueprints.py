@@ -14,7 +14,7 @@ from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_messages import Access, Auth
 from perdure.languages.workfile.operations import Endpoint, Statuses
 
-Form: TypeAlias = Any
+Template: TypeAlias = Any
 """A value with a Text in place of each string."""
 
 Segment: TypeAlias = tuple[str | Text, ...]
@@ -23,27 +23,29 @@ Segment: TypeAlias = tuple[str | Text, ...]
 
 class Blueprint(Struct, frozen=True, kw_only=True):
     method: str
-    base_url: Form
+    base_url: Template
     path: tuple[Segment, ...]
-    query: Form
-    headers: tuple[Form, ...]
-    """The manifest's, and then the action's."""
+    query: Template
+    headers: tuple[Template, ...]
+    """The manifest's headers, and then the action's."""
     body_kind: str | None
-    body: Form
+    body: Template
     arguments: tuple[str, ...]
     parameters: tuple[str, ...]
     spent: frozenset[str] | None
-    """Where the arguments make up the query or the body by default: those that are used elsewhere."""
+    """If the arguments make up the query or the body by default, these are left out
+    because they are used elsewhere.
+    """
     auth: Auth | None
     key_header: str | None
-    result: Form
+    result: Template
     errors: dict[str, str]
     """From a status, such as 404 or 4xx, to a code."""
     statuses: Statuses
     unknown: tuple[int, ...]
-    """The request's member of that name; see `messages.gateway_statuses`."""
-    save_to: Form
-    rehearsal: dict[str, Form] | None
+    """The request's member of that name. See `messages.gateway_statuses`."""
+    save_to: Template
+    rehearsal: dict[str, Template] | None
     """The further `query` and `headers` of a dry run."""
 
     @property
@@ -72,12 +74,12 @@ class _Bound(Struct, frozen=True):
         return content | messages.present(
             method=plan.method,
             base=self.access.base or {"text": messages.text(_filled(plan.base_url, bindings), "base_url")},
-            url="/".join(_segment(each, bindings) for each in plan.path),
+            url="/".join(_segment(segment, bindings) for segment in plan.path),
             query=messages.pairs(query | messages.mapping(extra.get("query"), "query"), "query"),
             headers=messages.headers(layers),
-            auth=plan.auth and plan.auth.told(self.access),
+            auth=plan.auth and plan.auth.for_request(self.access),
             key_header=plan.key_header,
-            unknown=[str(each) for each in plan.unknown],
+            unknown=[str(status) for status in plan.unknown],
             save_to=plan.save_to and messages.path(_filled(plan.save_to, bindings), "save_to"),
         )
 
@@ -97,7 +99,7 @@ class _Bound(Struct, frozen=True):
         }
 
 
-def _filled(form: Form, bindings: dict[str, Value]) -> Value:
+def _filled(form: Template, bindings: dict[str, Value]) -> Value:
     if isinstance(form, dict):
         return {key: _filled(item, bindings) for key, item in form.items()}
     if isinstance(form, list):

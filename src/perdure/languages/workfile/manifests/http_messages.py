@@ -60,8 +60,8 @@ class Auth(Struct, frozen=True):
     name: str = ""
     prefix: str = ""
 
-    def told(self, access: Access) -> JsonObject | None:
-        """None where the connection has no such credential."""
+    def for_request(self, access: Access) -> JsonObject | None:
+        """Returns the request's `auth`, or None if the connection has no such credential."""
         if self.credentials[0] not in access.credentials:
             return None
         variables = [
@@ -93,13 +93,16 @@ def path(value: Value, what: str) -> str:
 
 
 def gateway_statuses(named: Container[int]) -> list[int]:
-    """For a request's member `unknown`. Nothing reads that, since `Statuses` decides, but it is part of the
-    digest by which a stored run knows its writes."""
-    return [each for each in (502, 504) if each not in named]
+    """Returns a request's member `unknown`.
+
+    Nothing reads that member, since `Statuses` decides. But it is part of the digest by which a stored run
+    recognises its writes.
+    """
+    return [status for status in (502, 504) if status not in named]
 
 
 def pairs(members: Value, what: str) -> list[list[str]]:
-    """Of a query or a form. A list repeats its name, and null is left out."""
+    """Returns the pairs of a query or a form. A list repeats its name, and null is left out."""
     return [
         [name, text(item, f"{what}.{name}")]
         for name in workfile_json.ordered(mapping(members, what))
@@ -126,7 +129,7 @@ def mapping(value: Value, what: str) -> dict[str, Value]:
 
 
 def content(kind: str | None, value: Value) -> tuple[JsonObject, dict[str, str]]:
-    """The request's members for a body of one of BODIES, and the header that says what it is."""
+    """Returns the request's members for a body of one of BODIES, and its content-type header."""
     if kind is None:
         return {}, {}
     if kind == "form":
@@ -139,7 +142,7 @@ def content(kind: str | None, value: Value) -> tuple[JsonObject, dict[str, str]]
 
 
 def answer(response: JsonObject, accept: Iterable[int], code: str = "http.status") -> dict[str, Value]:
-    """A value of the type RESPONSE. Raises Refusal with `code` for a status that is no success."""
+    """Returns a value of the type RESPONSE. A status that is not a success raises, with `code`."""
     status, body = response["status"], response["body"]
     found = {"status": status, "headers": response["headers"], "body": body, "json": None}
     withheld.require(content_type := response["headers"].get("content-type", ""))

@@ -10,7 +10,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse
 from perdure.languages.workfile.expressions.tree import Constant, Joined, Path
 from perdure.languages.workfile.manifests import http_messages as messages
-from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Form, Segment
+from perdure.languages.workfile.manifests.http_blueprints import Blueprint, Segment, Template
 from perdure.languages.workfile.manifests.http_messages import Auth
 from perdure.languages.workfile.operations import Statuses
 from perdure.lazy_regex import lazily
@@ -38,7 +38,7 @@ def read_endpoint(
     credentials: Collection[str],
     errors: tuple[str, ...],
 ) -> Blueprint | None:
-    """None after reporting what is wrong."""
+    """Returns None after reporting what is wrong."""
     diagnostics = own.report.diagnostics
     before = len(diagnostics)
     for section, keys in ((defaults, _DEFAULT_KEYS), (own, _OWN_KEYS)):
@@ -51,19 +51,19 @@ def read_endpoint(
     if "dry_run" in own and not writes:
         own["dry_run"].error(_CODE, "a dry run sends a read as it is, so only a write has dry_run")
 
-    scope = _Scope(args=arguments, connection=parameters)
+    scope = _ExpressionReader(args=arguments, connection=parameters)
     path, query = scope.path(own["path"]), scope.members(own["query"])
     headers = scope.headers(defaults["headers"]), scope.headers(own["headers"])
     save_to = scope.body(own["save_to"], "save_to") if "save_to" in own else None
     is_implied = "query" not in own if method in _WITHOUT_BODY and not given else not given
     spent = frozenset(scope.used) if is_implied else None
     body_kind = given[0] if given else None if method in _WITHOUT_BODY else "json"
-    answered = _Scope(args=arguments, connection=parameters, response=messages.RESPONSE)
+    answered = _ExpressionReader(args=arguments, connection=parameters, response=messages.RESPONSE)
     accept, mapped = (
         _statuses(own["accept"]),
         _errors(defaults["errors"], None) | _errors(own["errors"], errors),
     )
-    numbered = tuple(int(each) for each in mapped if re.fullmatch("[0-9]{3}", each))
+    numbered = tuple(int(status) for status in mapped if re.fullmatch("[0-9]{3}", status))
     refused = *numbered, *_statuses(defaults["refused"]), *_statuses(own["refused"])
     statuses = Statuses(accept, refused, _statuses(own["unknown"]))
     unknown = statuses.unknown if "unknown" in own else tuple(messages.gateway_statuses((*accept, *numbered)))
@@ -89,12 +89,12 @@ def read_endpoint(
         rehearsal=scope.rehearsal(own["dry_run"]) if "dry_run" in own else None,
     )
     found = diagnostics[before:]
-    # The manifest's section is read for each action, and its mistakes are told once.
-    diagnostics[before:] = [each for each in found if each not in diagnostics[:before]]
+    # The manifest's section is read for each action, but its mistakes are reported once.
+    diagnostics[before:] = [fault for fault in found if fault not in diagnostics[:before]]
     return None if found else blueprint
 
 
-class _Scope:
+class _ExpressionReader:
     """Reads expressions over some names."""
 
     def __init__(self, **names: Type) -> None:
@@ -102,7 +102,7 @@ class _Scope:
         self.used: set[str] = set()
         """The arguments that have been referred to."""
 
-    def form(self, member: Member, wanted: Type = ANY) -> Form:
+    def form(self, member: Member, wanted: Type = ANY) -> Template:
         if member.is_mapping:
             return {key: self.form(entry, wanted) for key, entry in member.entries()}
         if member.is_list:
@@ -133,19 +133,19 @@ class _Scope:
                 return
             found, way = inner, f"{way}.{key}"
 
-    def members(self, member: Member) -> Form:
-        """Of a query, a form or headers: a mapping, or an expression that gives one."""
+    def members(self, member: Member) -> Template:
+        """Reads a query, a form or headers: a mapping, or an expression that gives one."""
         if "{{" not in (member.string() or "") and not _is_mapping(member):
             return None
         return self.form(member, STRING)
 
-    def headers(self, member: Member) -> Form:
+    def headers(self, member: Member) -> Template:
         for name, entry in member.entries():
             if not _TOKEN.fullmatch(name):
                 entry.error(_CODE, f"{name!r} is no name for a header")
         return self.members(member)
 
-    def body(self, member: Member, kind: str) -> Form:
+    def body(self, member: Member, kind: str) -> Template:
         if kind == "body" and member.spelling() is None:
             member.error(_CODE, f"{member.name} is text; anything else goes in json or form")
         elif kind in ("body_file", "save_to") and not member.spelling():
@@ -154,7 +154,7 @@ class _Scope:
             self.members(member) if kind == "form" else self.form(member, ANY if kind == "json" else STRING)
         )
 
-    def rehearsal(self, member: Member) -> dict[str, Form]:
+    def rehearsal(self, member: Member) -> dict[str, Template]:
         member.refuse_others(_CODE, ("query", "headers"))
         extra = {"query": self.members(member["query"]), "headers": self.headers(member["headers"])}
         if not any(extra.values()):
@@ -190,7 +190,7 @@ def _is_mapping(member: Member) -> bool:
     return member.is_mapping
 
 
-def _base_url(member: Member, own: Member, parameters: Type) -> Form:
+def _base_url(member: Member, own: Member, parameters: Type) -> Template:
     if member.is_absent:
         if parameters.at("base_url") is None:
             own.error(
@@ -198,8 +198,8 @@ def _base_url(member: Member, own: Member, parameters: Type) -> Form:
             )
     elif not re.match(r"https?://[^/]|\{\{", member.string() or "", re.IGNORECASE):
         member.error(_CODE, f"{member.name} begins with http:// or https://")
-    # It says where the credentials go, so no argument may have a say in it.
-    return _Scope(connection=parameters).form(member)
+    # The base URL says where the credentials go, so no argument may affect it.
+    return _ExpressionReader(connection=parameters).form(member)
 
 
 def _header_name(member: Member) -> str:
@@ -211,7 +211,7 @@ def _header_name(member: Member) -> str:
 def _auth(member: Member, credentials: Collection[str]) -> Auth | None:
     if member.is_absent:
         return None
-    schemes = [each for each in ("bearer", "basic", "header", "query") if each in member]
+    schemes = [key for key in ("bearer", "basic", "header", "query") if key in member]
     if len(schemes) != 1:
         member.error(_CODE, f"{member.name} is one of {_AUTH_FORMS}")
         return None
@@ -221,7 +221,7 @@ def _auth(member: Member, credentials: Collection[str]) -> Auth | None:
     member.refuse_others(_CODE, (scheme, *further))
     if scheme == "basic":
         chosen.refuse_others(_CODE, ("username", "password"))
-        named = [chosen["username"], *[chosen["password"]] * ("password" in chosen)]
+        named = [chosen["username"], chosen["password"]] if "password" in chosen else [chosen["username"]]
     elif scheme == "bearer":
         named = [chosen]
     else:
@@ -231,17 +231,20 @@ def _auth(member: Member, credentials: Collection[str]) -> Auth | None:
         )
         if chosen.is_absent or (scheme == "query" and not name):
             chosen.error(_CODE, f"{chosen.name} is the name under which the credential is sent")
-    for each in named:
-        if each.string() not in credentials:
+    for entry in named:
+        if entry.string() not in credentials:
             near = (
-                suggestion(each.string() or "", credentials) or f": {', '.join(credentials) or 'it has none'}"
+                suggestion(entry.string() or "", credentials)
+                or f": {', '.join(credentials) or 'it has none'}"
             )
-            each.error(_CODE, f"{each.name} names one of the manifest's credentials{near}")
-    return Auth(scheme, tuple(each.string() or "" for each in named), name, member["prefix"].spelling() or "")
+            entry.error(_CODE, f"{entry.name} names one of the manifest's credentials{near}")
+    return Auth(
+        scheme, tuple(entry.string() or "" for entry in named), name, member["prefix"].spelling() or ""
+    )
 
 
 def _errors(member: Member, declared: tuple[str, ...] | None) -> dict[str, str]:
-    """The manifest's own table serves every action, so it is not held to what one of them declares."""
+    """The manifest's own table serves every action, so it is not checked against what one action declares."""
     _is_mapping(member)
     for status, entry in member.entries():
         code = entry.string() or ""
@@ -256,9 +259,9 @@ def _errors(member: Member, declared: tuple[str, ...] | None) -> dict[str, str]:
 
 def _statuses(member: Member) -> tuple[int, ...]:
     found = []
-    for each in member.listed(_CODE, "statuses"):
-        if re.fullmatch(r"[2-5][0-9][0-9]", status := each.spelling() or ""):
+    for item in member.listed(_CODE, "statuses"):
+        if re.fullmatch(r"[2-5][0-9][0-9]", status := item.spelling() or ""):
             found.append(int(status))
         else:
-            each.error(_CODE, f"{each.name} is a status, such as 404")
+            item.error(_CODE, f"{item.name} is a status, such as 404")
     return tuple(found)

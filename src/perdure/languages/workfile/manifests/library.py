@@ -1,4 +1,4 @@
-"""All that one Workfile can name beyond itself."""
+"""Resolves all that one Workfile can name beyond itself: actions, filters, triggers and connections."""
 
 import contextlib
 import re
@@ -33,7 +33,7 @@ _T = TypeVar("_T")
 
 
 class Library:
-    """Each method reports for itself why it gives None. A manifest's own faults are told only once."""
+    """Each method reports why it returns None. A manifest's own faults are reported only once."""
 
     def __init__(self, root: Member, fetch: Fetch, catalog: Actions, supplied: Supplied = _NOTHING) -> None:
         self._catalog = catalog
@@ -44,7 +44,7 @@ class Library:
         self._connections = Connections(root["connections"], self._files, supplied)
         self._connectors: dict[str, Connector] = {}
         self.filters: dict[str, Filter] = {}
-        """Those of packages that have been resolved so far."""
+        """The filters of the packages that have been resolved so far."""
         self.pins = self._resolver.pins
         """From connector:NS, filter-package:NS and overlay:PATH to a document digest."""
         self.versions = self._resolver.versions
@@ -52,25 +52,26 @@ class Library:
         """The levels that could not be judged."""
         listed = list(overlays.listed(root["overlays"], self._files))
         given = (self._files.adopt(overlay, f"supplied[{n}]") for n, overlay in enumerate(supplied.overlays))
-        self._overlays = [*listed, *filter(None, (overlays.read(Document(each)) for each in given))]
-        # Supplied ones wait to be needed, since a callee gets them too, and may lack the connector.
-        for each in listed:
-            self._connector(each.namespace, each.member["overlay"])
+        self._overlays = [*listed, *filter(None, (overlays.read(Document(member)) for member in given))]
+        # A supplied overlay is applied only when it is needed, since a callee gets it too and may lack the
+        # connector.
+        for overlay in listed:
+            self._connector(overlay.namespace, overlay.member["overlay"])
 
     @property
     def secrets(self) -> tuple[str, ...]:
         """The variables that have the credentials of the connections in use."""
         used = self._connections.used.values()
-        return tuple(sorted({name for each in used for name in each.credentials.values() if name}))
+        return tuple(sorted({name for access in used for name in access.credentials.values() if name}))
 
     @property
     def env(self) -> tuple[str, ...]:
-        """The variables that have their parameters."""
+        """The variables that have the parameters of the connections in use."""
         used = self._connections.used.values()
-        return tuple(sorted({name for each in used for name in each.variables.values() if name}))
+        return tuple(sorted({name for access in used for name in access.variables.values() if name}))
 
     def operation(self, name: Member, connection: Member) -> Operation | None:
-        """Also where it cannot be performed here, so that its arguments get checked."""
+        """Returns the action even if it cannot be performed here, so that its arguments are checked."""
         namespace, own = _split(name.string() or "", name, "an action, as shell.run")
         connector = self._connector(namespace, name) if namespace else None
         if not connector or not (action := _member(connector.actions, "action", namespace, own, name)):
@@ -94,7 +95,7 @@ class Library:
         return _member(connector.triggers, "trigger", namespace, own, name) if connector else None
 
     def model(self, connection: Member, at: Member) -> JsonObject:
-        """Where an agent step's model is, and the variable that has its key."""
+        """Returns where an agent step's model is, and the variable that has its key."""
         link = self._connections.link(built_in.AGENT, (), connection, at)
         if link.name not in self._connections.used or (base := link.access.base) is None:
             return {"base_url": {"env": "OPENAI_BASE_URL"}, "api_key": None, "model": None, "default": True}
@@ -105,9 +106,10 @@ class Library:
         if namespace not in self._connectors:
             if not isinstance(found := self._resolver.resolve("connector", namespace, at), Connector):
                 return None
-            for each in (overlay for overlay in self._overlays if overlay.namespace == namespace):
-                found = overlays.apply(each, found)
-                self.pins[f"overlay:{each.name}"] = each.digest
+            for overlay in self._overlays:
+                if overlay.namespace == namespace:
+                    found = overlays.apply(overlay, found)
+                    self.pins[f"overlay:{overlay.name}"] = overlay.digest
             self._connectors[namespace] = found
         return self._connectors[namespace]
 
@@ -132,7 +134,9 @@ class Library:
 
 
 def _split(name: str, at: Member, what: str) -> tuple[str, str]:
-    """The namespace is empty after a report. It becomes part of a path, so it is never just any text."""
+    """Returns the namespace and the name, or empty strings after a report. The namespace becomes part of a
+    path, so it is checked strictly.
+    """
     namespace, _, own = name.rpartition(".")
     if NAMESPACE.fullmatch(namespace) and own:
         return namespace, own
@@ -148,7 +152,7 @@ def _member(known: Mapping[str, _T], what: str, namespace: str, name: str, at: M
 
 
 def _lack(operation: Operation, contract: Contract | None) -> str | None:
-    """Why nothing here can perform an action that a manifest declares."""
+    """Says why nothing here can perform an action that a manifest declares."""
     if contract is None:
         return "has no implementation: give it `http` or `python` in its manifest, or install its plug-in"
     if operation.function:

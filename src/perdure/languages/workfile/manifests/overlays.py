@@ -29,7 +29,7 @@ class Overlay(Struct, frozen=True):
 
 
 def listed(section: Member, files: Files) -> Iterator[Overlay]:
-    """Without a section, those of the file beside the Workfile."""
+    """Yields the overlays in the section or, without a section, those of the file beside the Workfile."""
     with contextlib.suppress(Unusable):
         if section.is_absent and (beside := files.find(FILE, section, "overlays")):
             section = beside.root

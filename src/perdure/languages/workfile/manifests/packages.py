@@ -43,12 +43,12 @@ class _Function(Struct, frozen=True):
         except Misfit as misfit:
             raise Fault("fault.type", str(misfit)) from None
         except Fault as fault:
-            # A new one, since the place of this one is in the package's text.
+            # A new fault is raised, since the offset of this one is in the package's text.
             raise Fault(fault.code, f"In {self.name}: {fault.message}") from None
 
 
 def read(document: Document, files: Files, *, sampled: bool = True) -> Package:
-    """What is wrong has been reported, and the result is then of no use."""
+    """Reports what is wrong. After a report, the result must not be used."""
     root = document.root
     root.refuse_others(INVALID, _KEYS)
     namespace, version = documents.identity(root, "filter_package")
@@ -59,7 +59,7 @@ def read(document: Document, files: Files, *, sampled: bool = True) -> Package:
         for sample in documents.samples(member, document, files, _SAMPLE_KEYS) if sampled else ():
             _check(function, sample)
         fields = (function.parameters.fields or {}).items()
-        parameters = tuple(Parameter(key, each, each.is_optional) for key, each in fields)
+        parameters = tuple(Parameter(key, field, field.is_optional) for key, field in fields)
         summary = member["description"].spelling() or ""
         filters[name] = Filter(
             function.name, (function.takes,), parameters, function.gives, function, summary, is_metered=True
@@ -72,11 +72,13 @@ def _function(name: str, member: Member) -> _Function | None:
     parameters = read_fields(member["parameters"], INVALID)
     follows_optional = False
     for key, declared in (parameters.fields or {}).items():
-        each = member["parameters"][key]
+        parameter = member["parameters"][key]
         if key == "value" or not NAME.fullmatch(key):
-            each.error(INVALID, "a parameter's name is letters, digits and _, and is not `value`")
+            parameter.error(INVALID, "a parameter's name is letters, digits and _, and is not `value`")
         elif follows_optional and not declared.is_optional:
-            each.error(INVALID, f"{key} is required, so it comes before the parameters that are optional")
+            parameter.error(
+                INVALID, f"{key} is required, so it comes before the parameters that are optional"
+            )
         follows_optional |= declared.is_optional
     text = _expression(member["expression"], ("value", *(parameters.fields or ())))
     return None if text is None else _Function(name, takes, parameters, gives, text)
@@ -110,8 +112,8 @@ def _expression(member: Member, names: tuple[str, ...]) -> Text | None:
 def _applications(part: object) -> Iterator[Filtered]:
     if isinstance(part, Filtered):
         yield part
-    for each in astuple(part) if isinstance(part, Node) else part if isinstance(part, tuple) else ():
-        yield from _applications(each)
+    for child in astuple(part) if isinstance(part, Node) else part if isinstance(part, tuple) else ():
+        yield from _applications(child)
 
 
 def _check(function: _Function, sample: Member) -> None:

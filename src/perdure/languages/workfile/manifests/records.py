@@ -1,4 +1,4 @@
-"""Manifests as they were read."""
+"""The types that hold a manifest once it has been read."""
 
 from typing import Literal, TypeAlias
 
@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["connector", "filter-package"]
 
 class TriggerKind(Struct, frozen=True):
     settings: Type
-    """A map."""
+    """It is always a map."""
     payload: Type
     binding: str
     """Its name under `trigger`, where the entry has no `as`."""
@@ -23,7 +23,7 @@ class TriggerKind(Struct, frozen=True):
 
 class Action(Struct, frozen=True):
     operation: Operation
-    """With no connection yet, and with only the errors that were declared."""
+    """It has no connection yet, and only the errors that were declared."""
     scopes: tuple[str, ...] = ()
     blueprint: Blueprint | None = None
 
@@ -31,12 +31,12 @@ class Action(Struct, frozen=True):
 class Connector(Struct, frozen=True, kw_only=True):
     namespace: str
     version: Version | None
-    """A plug-in's may not be a semantic version."""
+    """It is None for a plug-in whose version is not a semantic one."""
     digest: str | None = None
-    """Only one with a manifest has it."""
+    """Only a connector with a manifest has a digest."""
     parameters: Type = record()
     credentials: dict[str, bool] = {}
-    """Whether a connection needs each."""
+    """Each credential's name, and whether a connection must have it."""
     actions: dict[str, Action] = {}
     triggers: dict[str, TriggerKind] = {}
 

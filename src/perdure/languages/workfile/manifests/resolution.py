@@ -14,7 +14,7 @@ from perdure.languages.workfile.manifests.uses import Use
 
 Owner = Connector | Package
 
-# For each outcome but `selected`: its code, whether the namespace's uses go unjudged, and its words.
+# For each outcome except `selected`: its code, whether the namespace's uses go unchecked, and its message.
 _OUTCOMES: dict[str, tuple[str | None, bool, str]] = {
     "input_missing": (None, True, ""),
     "no_owner": ("dependency.no_owner", False, "is not known"),
@@ -39,7 +39,9 @@ class Resolver:
         self._files = files
         self._catalog = catalog
         self._supplied = supplied
-        self._records = {(each.get("kind"), each.get("namespace")): each for each in supplied.resolution}
+        self._records = {
+            (record.get("kind"), record.get("namespace")): record for record in supplied.resolution
+        }
         self._owners: dict[tuple[Kind, str], Owner | None] = {}
         self.pins: dict[str, str] = {}
         self.versions: dict[str, str] = {}
@@ -49,10 +51,10 @@ class Resolver:
                 files.adopt(manifest, manifest.name).error(
                     INVALID, "a manifest names its connector or filter_package"
                 )
-        # At once, so that a pin is verified whether or not a step relies on it.
+        # They are resolved now, so that a pin is verified whether or not a step relies on it.
         for namespace, use in uses.read(section).items():
             if self._settle(kind := self._kind(namespace, use), namespace, use) is None:
-                self._owners.update({(each, namespace): None for each in (_KEY if use.path else [kind])})
+                self._owners.update({(other, namespace): None for other in (_KEY if use.path else [kind])})
 
     def resolve(self, kind: Kind, namespace: str, at: Member) -> Owner | None:
         key = kind, namespace
@@ -71,7 +73,7 @@ class Resolver:
             if code:
                 use.member.error(code, f"the {kind.replace('-', ' ')} {namespace} {words}{failure.detail}")
             if failure.outcome == "no_owner":
-                return None  # As likely a slip of the pen, which is told wherever it is made.
+                return None  # It may be a typo, which is reported at each place that has it.
         if owner and owner.digest:
             self.pins[f"{kind}:{namespace}"] = owner.digest
         if owner and owner.version:
@@ -85,7 +87,7 @@ class Resolver:
                 found = self._candidates(kind, namespace, use)
             except Unusable:
                 return kind
-            if (kind, namespace) in self._records or any(key in each.root for each in found):
+            if (kind, namespace) in self._records or any(key in document.root for document in found):
                 return kind
         return "connector"
 
@@ -96,15 +98,15 @@ class Resolver:
         return [found for path in paths if (found := self._files.find(path, use.member, namespace))]
 
     def _among(self, given: list[Member], kind: Kind, namespace: str) -> list[Document]:
-        own = (each for each in given if each[_KEY[kind]].string() == namespace)
-        return [Document(self._files.adopt(each, namespace)) for each in own]
+        own = (manifest for manifest in given if manifest[_KEY[kind]].string() == namespace)
+        return [Document(self._files.adopt(manifest, namespace)) for manifest in own]
 
     def _select(self, kind: Kind, namespace: str, use: Use) -> Owner | None:
         record = self._records.get((kind, namespace))
         exactly = _selected(record) if record else None
         if use.constraint and use.constraint.is_contradictory:
             raise _Unresolved("version_conflict", f": {use.constraint.text}")
-        pins = [each for each in (use.digest, record and record.get("digest")) if each]
+        pins = [pin for pin in (use.digest, record and record.get("digest")) if pin]
         if not (found := self._candidates(kind, namespace, use)):
             return self._without_manifest(
                 kind, namespace, use, is_pinned=bool(pins), is_selected=bool(record)
@@ -119,8 +121,8 @@ class Resolver:
         earlier = self._among(self._supplied.previous_manifests, kind, namespace)
         if use.previous and (named := self._files.require(use.previous, use.member["previous"], namespace)):
             earlier.append(named)
-        for each in earlier:
-            self._compare(kind, each, owner, document.root["version"])
+        for previous in earlier:
+            self._compare(kind, previous, owner, document.root["version"])
         return owner
 
     def _without_manifest(
@@ -142,7 +144,7 @@ class Resolver:
         raise _Unresolved("no_owner", self._advice(kind, namespace))
 
     def _advice(self, kind: Kind, namespace: str) -> str:
-        known = [name for (each, name), owner in self._owners.items() if each == kind and owner]
+        known = [name for (other, name), owner in self._owners.items() if other == kind and owner]
         known += [name for manifest in self._supplied.manifests if (name := manifest[_KEY[kind]].string())]
         if kind == "connector":
             if self._catalog.provider(namespace):
@@ -168,12 +170,12 @@ class Resolver:
                 INVALID, f"{new.namespace} {new.version} is older than its previous version, {old.version}"
             )
         elif old.version.numbers[0] == new.version.numbers[0]:
-            for each in compatibility.breaks(old, new):
-                at.error(INVALID, f"{new.namespace} {new.version} breaks with {old.version}: {each}")
+            for reason in compatibility.breaks(old, new):
+                at.error(INVALID, f"{new.namespace} {new.version} breaks with {old.version}: {reason}")
 
 
 def _selected(record: JsonObject) -> versions.Version:
-    """The version that a record selects. Any other outcome is raised."""
+    """Returns the version that a record selects, and raises any other outcome."""
     outcome = record.get("outcome")
     if outcome == "selected" and (version := versions.version(str(record.get("version")))):
         return version
@@ -181,22 +183,30 @@ def _selected(record: JsonObject) -> versions.Version:
 
 
 def _choose(found: list[Document], use: Use, exactly: versions.Version | None, pins: list[str]) -> Document:
-    """The highest version that is allowed. One with no proper version is chosen, for its reader to refuse."""
+    """Returns the highest version that is allowed. A manifest with no valid version is chosen, so that its
+    reader refuses it.
+    """
     by_version: dict[versions.Version, Document] = {}
-    for each in found:
-        if (version := versions.version(each.root["version"].spelling() or "")) is None:
-            return each
-        if (other := by_version.setdefault(version, each)) is not each and other.digest != each.digest:
+    for manifest in found:
+        if (version := versions.version(manifest.root["version"].spelling() or "")) is None:
+            return manifest
+        if (
+            other := by_version.setdefault(version, manifest)
+        ) is not manifest and other.digest != manifest.digest:
             raise _Unresolved("identity_conflict", f", {version}")
     if len(by_version) > 1 and found[0].path:
-        raise _Unresolved("owner_conflict", f": {' and '.join(each.path for each in found)}")
+        raise _Unresolved("owner_conflict", f": {' and '.join(manifest.path for manifest in found)}")
     if exactly and exactly not in by_version:
         raise _Unresolved("content_unavailable", f": version {exactly}")
     offered = [exactly] if exactly else sorted(by_version, reverse=True)
     if use.constraint and not any(map(use.constraint.allows, offered)):
         raise _Unresolved("no_match", f" {use.constraint.text}: it is {' or '.join(map(str, offered))}")
-    allowed = [by_version[each] for each in offered if not use.constraint or use.constraint.allows(each)]
-    for each in allowed:
-        if all(pin == each.digest for pin in pins):
-            return each
+    allowed = [
+        by_version[candidate]
+        for candidate in offered
+        if not use.constraint or use.constraint.allows(candidate)
+    ]
+    for document in allowed:
+        if all(pin == document.digest for pin in pins):
+            return document
     raise _Unresolved("content_unavailable", f": its manifest has the digest {allowed[0].digest}")

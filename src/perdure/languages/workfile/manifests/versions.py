@@ -19,7 +19,7 @@ _LONGEST = 256
 
 
 class Version(Struct, frozen=True, order=True):
-    """Its fields are in the order of precedence, in which a build's label has no part."""
+    """The fields are in order of precedence. A build's label has no part in that."""
 
     numbers: tuple[int, ...]
     is_release: bool = True
@@ -28,7 +28,7 @@ class Version(Struct, frozen=True, order=True):
 
     def __str__(self) -> str:
         labels = ".".join(str(label) for _, label in self.labels)
-        return ".".join(map(str, self.numbers)) + f"-{labels}" * bool(labels)
+        return ".".join(map(str, self.numbers)) + (f"-{labels}" if labels else "")
 
 
 Bounds = tuple[tuple[str, Version], ...]
@@ -39,7 +39,7 @@ class Constraint(Struct, frozen=True):
     alternatives: tuple[Bounds, ...]
 
     def allows(self, version: Version) -> bool:
-        """A pre-release only where the constraint names a pre-release of the same version."""
+        """A pre-release is allowed only if the constraint names a pre-release of the same version."""
         return any(
             all(_TESTS[sign](version, bound) for sign, bound in bounds)
             and (version.is_release or any(b.labels and b.numbers == version.numbers for _, b in bounds))
@@ -60,7 +60,7 @@ def version(text: str) -> Version | None:
 
 
 def loose(text: str) -> Version | None:
-    """Also 1 and 1.2, as plug-ins have them."""
+    """Also accepts 1 and 1.2, which plug-ins use."""
     return version(text) or version(f"{text}.0") or version(f"{text}.0.0")
 
 
@@ -81,7 +81,7 @@ def _bounds(term: str) -> Bounds | None:
     if low := version(rest):
         given = low.numbers
     elif _PARTIAL.fullmatch(rest) and rest.count(".") < 3:
-        given = tuple(int(each) for each in rest.split(".") if each.isdigit())
+        given = tuple(int(part) for part in rest.split(".") if part.isdigit())
         low = Version((*given, 0, 0, 0)[:3])
     else:
         return None
@@ -97,7 +97,7 @@ def _bounds(term: str) -> Bounds | None:
 
 
 def _after(prefix: tuple[int, ...]) -> Version:
-    """The least version beyond all that begin so."""
+    """Returns the least version beyond all that begin with the prefix."""
     return Version((*prefix[:-1], prefix[-1] + 1, 0, 0)[:3], is_release=False)
 
 

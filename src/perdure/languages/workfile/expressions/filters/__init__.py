@@ -12,7 +12,7 @@ from perdure.languages.workfile.expressions.filters import (
 from perdure.languages.workfile.expressions.signatures import Filter
 
 FILTERS: dict[str, Filter] = {
-    each.name: each
+    core.name: core
     for family in (lists, maps, selection, strings, numbers, timing, escaping)
-    for each in family.FILTERS
+    for core in family.FILTERS
 }

@@ -11,7 +11,7 @@ from perdure.languages.common.types import ANY, BOOL, DURATION, NUMBER, STRING, 
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter
-from perdure.languages.workfile.expressions.values import a, to_text
+from perdure.languages.workfile.expressions.values import kind_text, to_text
 
 _SCALARS = STRING, NUMBER, BOOL, TIMESTAMP, DURATION
 
@@ -32,7 +32,7 @@ def _decoded(content: bytes) -> str:
 
 def _scalar_text(value: Value) -> str:
     if value is None or type(value) in (list, dict):
-        raise Fault("fault.type", f"an item to escape cannot be {a(value)}")
+        raise Fault("fault.type", f"an item to escape cannot be {kind_text(value)}")
     return to_text(value)
 
 
@@ -45,15 +45,15 @@ def _urlencode(meter: Meter, value: Value) -> str:
         return encoded(value)
     meter.read(value)
     return "&".join(
-        f"{encoded(key)}={encoded(each)}"
+        f"{encoded(key)}={encoded(item)}"
         for key in workfile_json.ordered(value)
         if value[key] is not None
-        for each in (value[key] if type(value[key]) is list else [value[key]])
+        for item in (value[key] if type(value[key]) is list else [value[key]])
     )
 
 
 def _shell_quote(meter: Meter, value: Value) -> str:
-    """Always quoted, unlike shlex.quote's: bare, `if` is a keyword and a=b an assignment."""
+    """Always quotes, unlike shlex.quote, because a bare `if` is a keyword and a bare a=b an assignment."""
     meter.read(value, 4)
     words = list(map(_scalar_text, value if type(value) is list else [value]))
     if any("\0" in word for word in words):

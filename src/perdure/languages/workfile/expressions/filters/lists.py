@@ -7,7 +7,7 @@ from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP, item_of, list_of
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.expressions.values import a, identity, in_range, metered_text, ranks
+from perdure.languages.workfile.expressions.values import identity, in_range, kind_text, metered_text, ranks
 
 
 def sorted_by(meter: Meter, items: list[Value], keys: list[Value]) -> list[Value]:
@@ -30,7 +30,9 @@ def extreme_by(meter: Meter, items: list[Value], keys: list[Value], *, is_least:
 
 def _end(items: list[Value] | str, index: int) -> Value:
     if not items:
-        raise Fault("fault.index", f"{a(items)} that is empty has no {'last' if index else 'first'} item")
+        raise Fault(
+            "fault.index", f"{kind_text(items)} that is empty has no {'last' if index else 'first'} item"
+        )
     return items[index]
 
 
@@ -41,7 +43,7 @@ def _slice(meter: Meter, items: list[Value] | str, start: int, end: int | None =
 
 def _flatten(meter: Meter, items: list[Value]) -> list[Value]:
     meter.make(sum(len(item) for item in items if type(item) is list))
-    return [item for each in items for item in (each if type(each) is list else (each,))]
+    return [item for outer in items for item in (outer if type(outer) is list else (outer,))]
 
 
 def _flattened(operand: Type, arguments: list[Type]) -> Type:
@@ -60,12 +62,13 @@ def _chunk(items: list[Value], size: int) -> list[Value]:
 def _sum(meter: Meter, items: list[Value]) -> Value:
     if set(map(type, items)) <= {int}:
         return in_range(sum(items))
-    # From left to right: Python's own sum of floats differs between its versions.
+    # The floats are added from left to right, because Python's own sum of floats differs between its
+    # versions.
     meter.spend(4 * len(items))
     total = 0
     for item in items:
         if type(item) not in NUMBERS:
-            raise Fault("fault.type", f"sum adds numbers, and an item is {a(item)}")
+            raise Fault("fault.type", f"sum adds numbers, and an item is {kind_text(item)}")
         total += item
     return in_range(total)
 

@@ -12,7 +12,7 @@ from perdure.languages.workfile.expressions.filters.shapes import MAP, item_of, 
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.operators import contains
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.expressions.values import a
+from perdure.languages.workfile.expressions.values import kind_text
 
 Map: TypeAlias = dict[str, Value]
 
@@ -37,7 +37,7 @@ def _from_entries(meter: Meter, entries: list[Value]) -> Map:
         if type(entry) is not list or len(entry) != 2:
             raise Fault("fault.type", "an entry is a map with `key` and `value`, or a list of two items")
         if type(entry[0]) is not str:
-            raise Fault("fault.type", f"an entry's key must be a string, and is {a(entry[0])}")
+            raise Fault("fault.type", f"an entry's key must be a string, and is {kind_text(entry[0])}")
         meter.spend(len(entry[0]) // CHARACTERS)
         members[entry[0]] = entry[1]
     return members
@@ -54,12 +54,12 @@ def _selecting(name: str, select: Callable[[Meter, Map, list[str]], Map]) -> Cal
         meter.spend(len(keys))
         for key in keys:
             if type(key) is not str:
-                raise Fault("fault.type", f"a key for {name} must be a string, and is {a(key)}")
+                raise Fault("fault.type", f"a key for {name} must be a string, and is {kind_text(key)}")
 
         def of(members: Value) -> Map:
             if type(members) is not dict:
                 raise Fault(
-                    "fault.type", f"{name} takes a map or a list of maps, and an item is {a(members)}"
+                    "fault.type", f"{name} takes a map or a list of maps, and an item is {kind_text(members)}"
                 )
             _pay(meter, keys)
             return select(meter, members, keys)
@@ -78,7 +78,7 @@ def _omit(meter: Meter, members: Map, keys: list[str]) -> Map:
 
 
 def _selected(operand: Type, arguments: list[Type]) -> Type:
-    """Which keys remain depends on values, which a type does not tell."""
+    """Which keys remain depends on the arguments' values, so the result has no fields."""
     if operand.kind == "list":
         return list_of(map_of(item_of(item_of(operand))))
     return map_of(item_of(operand)) if operand.kind == "map" else ANY

@@ -41,7 +41,7 @@ def _bool(value: str | bool) -> bool:
 
 
 def _rounded(number: float, digits: int) -> Decimal:
-    """Of the number as it is written, so 2.675 goes up though its float is a little less."""
+    """Rounds the number as it is written, so 2.675 goes up even though its float is a little less."""
     if not 0 <= digits <= _MOST_DIGITS:
         raise Fault("fault.argument", f"the number of digits must be from 0 to {_MOST_DIGITS}")
     return _WIDE_ENOUGH.quantize(Decimal(repr(number)), Decimal(f"1e-{digits}"))

@@ -10,7 +10,7 @@ from perdure.languages.workfile.expressions.filters import lists, shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import Meter, extent
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.expressions.values import a, to_text, truth
+from perdure.languages.workfile.expressions.values import kind_text, to_text, truth
 
 Function: TypeAlias = Callable[[Value], Value]
 
@@ -37,7 +37,7 @@ def _grouped(meter: Meter, items: list[Value], keys: list[Value]) -> dict[str, l
     groups: dict[str, list[Value]] = {}
     for key, item in zip(keys, items, strict=True):
         if key is None or type(key) in (list, dict):
-            raise Fault("fault.type", f"a group's key cannot be {a(key)}")
+            raise Fault("fault.type", f"a group's key cannot be {kind_text(key)}")
         meter.spend(extent(key))
         groups.setdefault(to_text(key), []).append(item)
     return groups
@@ -131,7 +131,8 @@ FILTERS = (
         _grouped,
         "A map from each key, as text, to the items that have it",
     ),
-    # The compiler does this one itself, to forgive a missing key and to skip an argument that is not needed.
+    # The compiler handles this one itself, to forgive a missing key and to skip an argument that is not
+    # needed.
     Filter(
         "default",
         (ANY,),

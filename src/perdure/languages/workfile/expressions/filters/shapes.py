@@ -1,4 +1,6 @@
-"""The type of a filter's result, from those of its operand and arguments, which may not fit it."""
+"""Infers the type of a filter's result from those of its operand and arguments, which may
+not fit the filter.
+"""
 
 from msgspec.structs import replace
 
@@ -17,14 +19,16 @@ def map_of(items: Type) -> Type:
 
 
 def present(given: Type) -> Type:
-    """What it is when it is not null."""
+    """Returns the type without null."""
     if given.kind == "null":
         return ANY
     return Type(given.kind, items=given.items, fields=given.fields, enum=given.enum)
 
 
 def item_of(given: Type) -> Type:
-    """Of a list, or of a map. One with fields may have more, of any type, as a service's answers do."""
+    """Returns the type of a list's or a map's items. A map with fields may have more, of any type, as a
+    service's answers do.
+    """
     return given.items or ANY if given.fields is None else ANY
 
 
@@ -47,7 +51,7 @@ def either(first: Type, second: Type) -> Type:
 
 
 def same(operand: Type, arguments: list[Type]) -> Type:
-    """Of the operand's kind and items, but another value, so with no enum."""
+    """The result has the operand's kind and items. It is another value, so it has no enum."""
     return replace(present(operand), enum=None)
 
 

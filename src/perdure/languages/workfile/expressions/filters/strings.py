@@ -23,7 +23,7 @@ def _split(meter: Meter, text: str, separator: str | None = None) -> list[str]:
 
 
 def _lines(meter: Meter, text: str) -> list[str]:
-    """Not str.splitlines, which also breaks at form feeds and Unicode's separators."""
+    """str.splitlines is not used, because it also breaks at form feeds and Unicode's separators."""
     lines = _split(meter, text.replace("\r\n", "\n"), "\n")
     return lines if lines[-1] else lines[:-1]
 

@@ -25,7 +25,7 @@ def _offset(local: datetime, separator: str) -> str:
     return f"{'-' if offset < timedelta() else '+'}{hours:02}{separator}{minutes:02}"
 
 
-# Not strftime, whose directives and names depend on the C library and the locale.
+# strftime is not used, because its directives and names depend on the C library and the locale.
 _DIRECTIVES: dict[str, Callable[[datetime], str]] = {
     "%Y": lambda t: f"{t.year:04}",
     "%y": lambda t: f"{t.year % 100:02}",
