@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject, sha256
 from perdure.engine.catalog import PYTHON, SHELL, Contract
+from perdure.engine.retry import NO_RETRY, RetryPolicy
 from perdure.errors import WorkflowCandidateError
 from perdure.journal.graph_reports import Remark
 from perdure.languages.common import actions
@@ -15,7 +16,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import as_json, as_typed
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
-from perdure.languages.graph.policy import Retry, read_duration, read_retry
+from perdure.languages.graph.policy import read_duration, read_retry
 from perdure.languages.graph.spec import Node
 from perdure.lazy_regex import lazily
 
@@ -62,7 +63,7 @@ class Task(Struct, kw_only=True):
     key covers no others.
     """
     refresh: bool = False
-    retry: Retry = Retry()
+    retry: RetryPolicy = NO_RETRY
     timeout: float | None = None
     idempotent: bool = False
     runs_on: str | None = None

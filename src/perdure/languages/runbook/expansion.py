@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from perdure import limits
 from perdure.definition import durations
 from perdure.definition.canonical_json import Json
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
 from perdure.engine.notes import ErrorRaised, Guess
 from perdure.engine.requests import Action, Emit, Pause, Program, StepError, StepId
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
 from perdure.languages.runbook.elements import registry
@@ -143,7 +144,7 @@ def count(frame: Frame, position: Position) -> Program[None]:
         yield Pause()
     else:
         # A timer can only fire between steps, so pure work under a timeout takes one now and then.
-        yield from read_clock(StepId(f"$look.{number}"), position)
+        yield from read_clock(StepId(step_path.join(Role.LOOK.value, str(number))), position)
 
 
 def invalid(element: Element, fault: str) -> StepError:

@@ -5,6 +5,7 @@ from perdure.engine import semantics, withheld
 from perdure.engine.requests import Emit, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
 from perdure.engine.semantics import Rule
+from perdure.engine.step_path import Role
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.options import Options
 from perdure.languages.runbook import commands
@@ -39,7 +40,7 @@ def interpret(
         tallies=(Tally(),) if options.testing else (),
     )
     if options.timeout:
-        step = StepId("$timeout")  # Outside the numbering, so that a timeout renames no step.
+        step = StepId(Role.TIMEOUT.value)  # Outside the numbering, so that a timeout renames no step.
         value = yield from limited(options.timeout, step, "The run", None, frame, components.body)
     else:
         value = yield from components.body(frame)

@@ -3,6 +3,8 @@
 from collections import ChainMap
 from collections.abc import Iterator
 
+from perdure.engine import step_path
+from perdure.engine.step_path import Role
 from perdure.languages.descriptions import Link, Outline, Part
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import Text
@@ -55,7 +57,7 @@ class _Wiring:
     ) -> _Ends:
         scope = outer.new_child()
         for step in body.steps:
-            path, own = prefix + step.id, len(self._parts)
+            path, own = step_path.join(prefix, step.id), len(self._parts)
             self._parts.append(Part(path, self._detail(step), path, step.member.position, cases))
             self._links |= {(end, own): Link(end, own, label) for end, label in ends}
             for source in (scope[name] for name in _reads(step) if name in scope):
@@ -63,11 +65,12 @@ class _Wiring:
             ends = []
             for label, infix, inner in _branches(step):
                 case = ((path, label),) if isinstance(step.kind, syntax.Route) else ()
-                ends += self._body(inner, f"{path}.{infix}", [(own, label)], scope, cases + case)
+                inner_prefix = step_path.join(path, infix) if infix else path
+                ends += self._body(inner, inner_prefix, [(own, label)], scope, cases + case)
             if not ends or (isinstance(step.kind, syntax.Route) and not step.kind.default):
                 ends.append((own, ""))
             for label, infix, inner in _handlers(step):
-                self._body(inner, f"{path}.{infix}", [(own, label)], scope, cases)
+                self._body(inner, step_path.join(path, infix), [(own, label)], scope, cases)
             scope[step.id] = own
         return ends
 
@@ -78,12 +81,12 @@ class _Wiring:
 
 
 def _branches(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
-    """Each has a label, and what the paths of its steps have before their IDs."""
+    """Yields each body with its label, and with the segment that its steps' paths have before their IDs."""
     match kind := step.kind:
         case syntax.ForEach() | syntax.Repeat() | syntax.WaitFor():
             yield "", "", kind.body
         case syntax.Parallel():
-            yield from (("", f"{name}.", body) for name, body in kind.branches.items())
+            yield from (("", name, body) for name, body in kind.branches.items())
         case syntax.Route():
             yield from ((name, "", body) for name, body in kind.cases.items())
             yield from [("default", "", kind.default)] if kind.default else ()
@@ -91,14 +94,14 @@ def _branches(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
 
 def _handlers(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
     if isinstance(step.on_unknown, syntax.Reconcile):
-        yield "if unknown", "(reconcile).", step.on_unknown.body
+        yield "if unknown", Role.RECONCILE, step.on_unknown.body
     if isinstance(step.on_fail, syntax.Recover) and step.on_fail.handler:
-        yield "if exhausted", "(on_exhausted).", step.on_fail.handler
-    yield from (("on failure", "(catch).", each.body) for each in step.catch)
+        yield "if exhausted", Role.ON_EXHAUSTED, step.on_fail.handler
+    yield from (("on failure", Role.CATCH, handler.body) for handler in step.catch)
 
 
 def _reads(step: syntax.Step) -> Iterator[str]:
-    """The names in its own expressions. The steps inside it have theirs."""
+    """Yields the names in the step's own expressions, but not those of the steps inside it."""
     inner = {id(text) for *_, body in _branches(step) for text in syntax.parts(body.steps, Text)}
     for text in syntax.parts([step.when, step.kind], Text):
         yield from () if id(text) in inner else (str(path[0]) for path in text.references)

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
+from perdure.engine.retry import RetryPolicy
 from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.expressions import Text
@@ -181,17 +182,7 @@ Kind: TypeAlias = (
 )
 
 
-class Retry(Struct, frozen=True, kw_only=True):
-    """Times are in seconds."""
-
-    attempts: int = 1
-    delay: float = 0
-    backoff: float = 1
-    max_delay: float = 365 * 86400
-    jitter: float = 0
-    """The share of a delay that may be left out."""
-    timeout: float | None = None
-    on: tuple[str, ...] | None = None
+Retry = RetryPolicy
 
 
 class Handler(Struct, frozen=True):
@@ -231,7 +222,7 @@ class Step(Struct, frozen=True, kw_only=True):
     """Its place in the document, as a JSON Pointer."""
     when: Term | None = None
     timeout: Term | None = None
-    retry: Retry | None = None
+    retry: RetryPolicy | None = None
     catch: list[Handler] = []
     on_fail: Literal["fail", "continue"] | Recover = "fail"
     on_unknown: Literal["halt", "fail", "abort"] | Reconcile = "halt"

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from perdure.engine.notes import TestEnded, TestStarted
 from perdure.engine.requests import Program, StepError
+from perdure.engine.step_path import Role
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementSite
 from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
@@ -50,7 +51,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
         def body(timed: Frame) -> Program[object]:
             return scoped(timed, lambda innermost: expand(element.children, innermost))
 
-        yield from limited(seconds, own.step("$timeout", at), "The test", at, inner, body)
+        yield from limited(seconds, own.step(Role.TIMEOUT.value, at), "The test", at, inner, body)
     except StepError as error:
         failure = f"{error.position or at}: {error.message}"
     except Break:

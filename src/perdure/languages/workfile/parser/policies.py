@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from perdure.engine.retry import NO_RETRY, RetryPolicy
 from perdure.languages.common.codes import CODE
 from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
@@ -18,16 +19,16 @@ from perdure.languages.workfile.parser.shapes import (
     shaped,
     text_of,
 )
-from perdure.languages.workfile.syntax import Handler, Reconcile, Recover, Retry
+from perdure.languages.workfile.syntax import Handler, Reconcile, Recover
 
 PATTERN = re.compile(rf"{CODE.pattern}(\.\*)?")
 
 
-def read_retry(member: Member) -> Retry | None:
+def read_retry(member: Member) -> RetryPolicy | None:
     if not is_given(member):
         return None
     if not member.is_mapping:
-        return Retry(attempts=count_of(member, 1))
+        return RetryPolicy(attempts=count_of(member, 1))
     member = shaped(member, keys.RETRY)
     delay, longest = seconds_of(member["delay"]), seconds_of(member["max_delay"])
     if delay is not None and longest is not None and longest < delay:
@@ -37,11 +38,11 @@ def read_retry(member: Member) -> Retry | None:
     for key in ("backoff", "jitter"):
         if key in member and "delay" not in member:
             member[key].warn("warning.ignored", f"{key} has no effect without a delay")
-    return Retry(
+    return RetryPolicy(
         attempts=count_of(member["attempts"], 1),
         delay=delay or 0,
         backoff=_backoff(member["backoff"]),
-        max_delay=max(Retry().max_delay, delay or 0) if longest is None else longest,
+        max_delay=max(NO_RETRY.max_delay, delay or 0) if longest is None else longest,
         jitter=_jitter(member["jitter"]),
         timeout=seconds_of(member["timeout"], may_be_zero=False),
         on=_patterns(member["on"]),
