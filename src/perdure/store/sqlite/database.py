@@ -33,6 +33,7 @@ from perdure.store.models import Execution, Inherited, Lineage, Retrieval, RunRe
 from perdure.store.sqlite import schema, sources, tombstones
 from perdure.store.sqlite.connections import connect_to_read, connect_to_write
 from perdure.store.sqlite.paths import RunFiles
+from perdure.store.workspace.contents import Contents
 from perdure.store.workspace.verify import verify_workspace
 
 _REASON = "stop_reason_kind, stop_reason_code, stop_reason_event_id"
@@ -40,12 +41,18 @@ _REASON = "stop_reason_kind, stop_reason_code, stop_reason_event_id"
 
 @contextlib.contextmanager
 def open_run(
-    files: RunFiles, run_id: str | None, *, writable: bool = False, lenient: bool = False
+    files: RunFiles,
+    run_id: str | None,
+    *,
+    writable: bool = False,
+    lenient: bool = False,
+    verified: bool = False,
 ) -> Iterator["RunDatabase"]:
     """`run_id` is the run that the file should hold, where the caller knows it.
 
     A reader sees one snapshot throughout, until it calls `refresh`. A `lenient` one gets the run even if
-    its source is damaged, with a `source_fault` in place of a bundle.
+    its source is damaged, with a `source_fault` in place of a bundle. A reader that has `verified` the
+    Workspace before is spared reading all of its files again.
     """
     require_run(files, run_id)
     with storage_errors():
@@ -54,7 +61,7 @@ def open_run(
         with storage_errors():
             # Our own parsers judge the rows, so that each fault gets the same error on any connection.
             connection.executescript("PRAGMA ignore_check_constraints = ON; BEGIN")
-            database = RunDatabase(connection, files, run_id, lenient=lenient)
+            database = RunDatabase(connection, files, run_id, lenient=lenient, verified=verified)
             if writable:
                 connection.executescript(
                     "PRAGMA ignore_check_constraints = OFF; PRAGMA foreign_keys = ON;"
@@ -87,6 +94,7 @@ class RunDatabase:
         run_id: str | None,
         *,
         lenient: bool = False,
+        verified: bool = False,
     ) -> None:
         """Without `files` it is a private copy of an artifact's run."""
         self.connection = connection
@@ -95,7 +103,9 @@ class RunDatabase:
         if (version := schema.recognise(connection)) is None:
             raise _not_found(run_id)
         self._version = version
-        self.root = verify_workspace(connection, with_inodes=self.is_stored)
+        self.root = (
+            self._read_root() if verified else verify_workspace(connection, with_inodes=self.is_stored)
+        )
         self.record = record = self._read_record()
         if run_id is not None and record.run_id != run_id:
             raise WorkflowRunIdMismatchError("the file of this run holds a run with another ID")
@@ -119,6 +129,10 @@ class RunDatabase:
         assert self._files is not None
         return self._files
 
+    @property
+    def contents(self) -> Contents:
+        return Contents(self.connection)
+
     def close(self) -> None:
         self.connection.close()
 
@@ -127,7 +141,7 @@ class RunDatabase:
         with storage_errors():
             self.connection.executescript("BEGIN IMMEDIATE" if lock else "BEGIN")
             self.record = self._read_record()
-            ((self.root,),) = self.query("SELECT current_root_id FROM workspace_state")
+            self.root = self._read_root()
 
     def release(self) -> None:
         """Gives the snapshot up, since a reader that keeps one stops the executor from checkpointing."""
@@ -180,6 +194,19 @@ class RunDatabase:
         query = "SELECT event_id, source_run_id, source_event_id FROM journal_event_provenance"
         return {event_id: Inherited(*source) for event_id, *source in self.query(query)}
 
+    def inherited_until(self) -> int:
+        """The sequence number of the last record that came from another run, or 0."""
+        query = (
+            "SELECT sequence FROM journal_events WHERE event_id IN"
+            " (SELECT event_id FROM journal_event_provenance) ORDER BY sequence DESC LIMIT 1"
+        )
+        return next((sequence for (sequence,) in self.query(query)), 0) if self.lineage() else 0
+
+    def answered_waits(self) -> list[str]:
+        """The IDs of the waits whose answers the next execution will take."""
+        query = "SELECT suspension_id FROM workflow_suspension_answers WHERE state = 'pending'"
+        return [wait for (wait,) in self.query(query)]
+
     def pending_answer(self, wait: str) -> Json:
         """The answer that waits for the next execution, or UNSET."""
         query = "SELECT answer FROM workflow_suspension_answers WHERE suspension_id = ? AND state = 'pending'"
@@ -188,6 +215,10 @@ class RunDatabase:
     def query(self, query: str, *parameters: object) -> list[Any]:
         with storage_errors():
             return self.connection.execute(query, parameters).fetchall()
+
+    def _read_root(self) -> str:
+        ((root,),) = self.query("SELECT current_root_id FROM workspace_state")
+        return str(root)
 
     def _read_record(self) -> RunRecord:
         base = "base" if self._version == 1 else "NULL"
