@@ -37,7 +37,8 @@ from perdure.journal.timestamps import timestamp
 from perdure.legacy.git import read_git_sources, resolve_commit
 from perdure.runs import lifecycle, xmd_sources
 from perdure.runs.actors import default_actor
-from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.fork.fork import Fork
+from perdure.runs.fork.origin import Origin
 from perdure.runs.load import Candidate
 from perdure.store.models import RunRecord
 from perdure.store.sqlite.database import open_run

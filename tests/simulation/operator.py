@@ -15,7 +15,8 @@ from perdure.languages.options import Options
 from perdure.runs import children, decisions, events, lifecycle
 from perdure.runs.actors import decider
 from perdure.runs.cancel import cancel_run
-from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.fork.fork import Fork
+from perdure.runs.fork.origin import Origin
 from perdure.runs.replay.continuation import Changes, Continuation
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.status import look_at, status

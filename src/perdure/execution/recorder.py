@@ -46,7 +46,7 @@ from perdure.store.sqlite.writer import RunWriter
 _REPEATED = frozenset(["command", "path", "cwd"])
 """The arguments that xmd's readers expect on the result of a write. Its intent has them all."""
 
-_COMPUTED = notes.StepEnded, notes.ChildEnded, notes.Sign
+_COMPUTED = notes.StepEnded, notes.ChildEnded
 """The notes whose values a program has worked out. No mask would find a secret in one."""
 _EXACT = notes.ComponentImported, notes.LoopPass, notes.LoopEnded, *_COMPUTED
 """The notes that are never masked. A source has been checked for secrets, and must stay as it is."""

@@ -134,9 +134,9 @@ class Sealer:
 
     def outputs(self, progress: Progress) -> Outputs | None:
         """Those of a completed run, if they are sealed and a key at hand opens them."""
-        name = progress.closing_value().get(FACTS, {}).get("sealed")
+        name = progress.close.sealed if progress.close else None
         with contextlib.suppress(Unopenable):
-            if name in self.items.names("outputs") and (header := self.header(name)):
+            if name and name in self.items.names("outputs") and (header := self.header(name)):
                 return Outputs(header["value"], tuple(header["printed"]))
         return None
 

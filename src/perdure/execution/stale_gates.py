@@ -9,20 +9,22 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from perdure.engine import step_path
+from perdure.engine.step_path import Role
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine.approval import SCHEMA, is_approval
 from perdure.engine.requests import Program, StepError, StepId, Wait
 from perdure.errors import shortened
 from perdure.journal.boundaries import delivered
 from perdure.journal.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
-from perdure.journal.records import Event
+from perdure.journal.records import Answer, WaitOpened
 
 _LISTED = 20
 _ANSWER_CHARACTERS = 1_000
 
 
 def programs(gates: Gates) -> list[tuple[str, Program[None]]]:
-    """Each with the name of its coroutine. The first may have been asked by an earlier execution."""
+    """Returns each with the name of its coroutine. The first may have been asked by an earlier execution."""
     first = gates.confirmations + (0 if gates.asking else 1)
     return [(f"{CONFIRMATION}{number}", _ask(wait)) for number, wait in enumerate(questions(gates), first)]
 
@@ -30,8 +32,8 @@ def programs(gates: Gates) -> list[tuple[str, Program[None]]]:
 def questions(gates: Gates) -> list[Wait]:
     """The gates that one line of the source has asked, as in the passes of a loop, share a question."""
     waits, covered = list[Wait](), set[str]()
-    if (asking := gates.asking) and asking.facts:
-        waits.append(Wait(asking.facts.step_id, asking.description["request"], SCHEMA, asking.position))
+    if isinstance(asking := gates.asking, WaitOpened):
+        waits.append(Wait(asking.step, asking.payload.arguments["request"], SCHEMA, asking.position))
         covered.update(confirmed_by(asking))
     groups: dict[tuple[object, int], list[Gate]] = {}
     for gate in gates.stale():
@@ -47,14 +49,14 @@ def questions(gates: Gates) -> list[Wait]:
             "confirms": [gate.request.name for gate in group],
             "changes": msgspec.to_builtins(changes),
         }
-        waits.append(Wait(StepId(f"{last.path}.$again[{number}]"), request, SCHEMA, last.request.position))
+        waits.append(Wait(StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number)), request, SCHEMA, last.request.position))
     return waits
 
 
 def with_changes(request: JsonObject, changes: Sequence[Change]) -> JsonObject:
     """The request of a wait that was still open when the run changed, as it is to be shown."""
-    told = listing("Since this was first asked, this has changed:", changes)
-    message = "\n\n".join(filter(None, [_message(request), told]))
+    changed = listing("Since this was first asked, this has changed:", changes)
+    message = "\n\n".join(filter(None, [_message(request), changed]))
     return request | {"message": message, "changes": msgspec.to_builtins(changes)}
 
 
@@ -77,7 +79,7 @@ def _recalled(group: list[Gate]) -> Iterator[str]:
     if len(group) > _LISTED:
         yield f"This was asked {len(group):,} times. These are the last {_LISTED}."
     for gate in group[-_LISTED:]:
-        request = gate.request.description["request"]
+        request = gate.request.payload.arguments["request"]
         question = _message(request) if isinstance(request, dict) else plain(request)
         kind = request.get("kind") if isinstance(request, dict) else None
         answer = (
@@ -90,8 +92,8 @@ def _message(request: JsonObject) -> str:
     return textwrap.dedent(str(request.get("message", ""))).strip()
 
 
-def _answer(kind: str | None, request: JsonObject, answer: Event) -> str:
-    by = answer.facts.by if answer.facts else None
+def _answer(kind: str | None, request: JsonObject, answer: Answer) -> str:
+    by = answer.by
     who, when = (by.actor, f" at {by.at}") if by else ("Someone", "")
     if kind == "approval":
         return f"{who} approved this{when}."

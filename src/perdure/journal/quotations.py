@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from perdure.definition.canonical_json import Json
-from perdure.journal.codec import FACTS
-from perdure.journal.records import Event
+from perdure.journal.codec import FACTS, as_json
+from perdure.journal.records import Record
 from perdure.journal.redaction import without_messages
 from perdure.lazy_regex import lazily
 
@@ -32,11 +32,11 @@ class Quotations:
             elif words := _WORD.findall(line):
                 self._phrases.add(tuple(words))
 
-    def removed_from(self, event: Event) -> Event:
-        """The event itself, unless one of its messages quotes what has been added."""
+    def removed_from(self, event: Record) -> Record:
+        """Returns the event itself, unless one of its messages quotes what has been added."""
         if not (self._pieces or self._phrases) or (left := without_messages(event)) is event:
             return event
-        return left if any(map(self._is_in, _lost(event.record, left.record))) else event
+        return left if any(map(self._is_in, _lost(as_json(event), as_json(left)))) else event
 
     def _is_in(self, message: str) -> bool:
         words = tuple(_WORD.findall(message))

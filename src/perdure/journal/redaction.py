@@ -1,4 +1,4 @@
-"""A record without its payloads of some classes.
+"""Removes payloads from a record. It works on the stored form, so that nothing escapes it.
 
 What stays is named here and all else goes, so a new member of a request or a result is payload by default.
 """
@@ -10,12 +10,11 @@ from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.journal import codec
 from perdure.journal.boundaries import delivered
 from perdure.journal.codec import FACTS
-from perdure.journal.gates import CHANGED
 from perdure.journal.payload_classes import CLASS_OF, in_order
-from perdure.journal.payload_slots import DIGESTS, NOT_ASKED
-from perdure.journal.records import Event
-from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
-from perdure.languages.workfile import SIGN_NOTE
+from perdure.journal.codec import BINDING, DIGESTS, FACTS, NOT_ASKED
+from perdure.engine import notes, step_path
+from perdure.journal import records
+from perdure.journal.records import Noted, OfStep, Record, RunClosed, is_note
 
 REMOVED = "[removed]"
 """Stands where a reader expects some text."""
@@ -26,179 +25,197 @@ NO_DIGEST = "0" * 64
 _TARGETS = "call", "connection", "suspensionId"
 """Of a request, these say where it goes, and are facts."""
 
-_NOTES_THAT_STAY = {"import_component", "loop", "loop_iteration", "error", "elicit", "outputs"}
-_NOTES_THAT_STAY |= {GRAPH_NOTE, "retry", "test"}
+_NOTES_THAT_STAY = (notes.ComponentImported, notes.LoopEnded, notes.LoopPass, notes.ErrorRaised, notes.AnsweredBySource, notes.OutputsPrinted, notes.GraphNoted, notes.TryFailed, notes.TestEnded)
 """Their values have no results, or none but a message."""
 
 
-_Removal = Callable[[Event, JsonObject], None]
+_Removal = Callable[[Record, JsonObject], None]
 
 
-def reduced(event: Event, classes: Collection[str], *, has_props: bool) -> Event:
-    """The event itself where it has no such payload. The record of the settings stands for the props."""
-    table = _OF_A_YIELD if event.facts else _OF_THE_CLOSE
+def reduced(event: Record, classes: Collection[str], *, has_props: bool) -> Record:
+    """Returns the event itself if it has no such payload. The record of the settings stands for the props."""
+    table = _OF_THE_CLOSE if isinstance(event, RunClosed) else _OF_A_YIELD
     return _changed(event, {name: table[name] for name in in_order(classes) if name in table}, has_props)
 
 
-def without(event: Event, kind: str, *, has_props: bool) -> Event:
-    """Less only its copy of one payload, whose key begins with `kind`."""
-    removal = _OF_A_KIND[kind] if event.facts else _closing_outputs
+def without(event: Record, kind: str, *, has_props: bool) -> Record:
+    """Removes only its copy of one payload, whose key begins with `kind`."""
+    removal = _closing_outputs if isinstance(event, RunClosed) else _OF_A_KIND[kind]
+    if kind in ("binding", "ending") and isinstance(event, records.ActionEnded):
+        # The result in the same record stays, so the record does not say that it has lost results.
+        _binding(event, stored := codec.as_json(event))
+        return _decoded(event, stored)
     return _changed(event, {CLASS_OF[kind]: removal}, has_props and kind == "input")
 
 
-def without_messages(event: Event) -> Event:
-    """Less what it says of a failure, in words. These are results, and no payloads of their own."""
-    return _changed(event, {"results": _messages if event.facts else _closing_message}, has_props=False)
+def without_messages(event: Record) -> Record:
+    """Removes what it says of a failure in words. Those are results, and no payloads of their own."""
+    return _changed(event, {"results": _closing_message if isinstance(event, RunClosed) else _messages}, has_props=False)
 
 
-def _changed(event: Event, removals: dict[str, _Removal], has_props: bool) -> Event:
-    if not (event.facts or (event.is_root_close and event.value)):
+def _changed(event: Record, removals: dict[str, _Removal], has_props: bool) -> Record:
+    # The first record and the end of a cancelled run have neither facts nor payloads.
+    if not event.at:
         return event
-    record, text = json.loads(event.text), plain(event.record)
-    facts = record["description"][FACTS] if event.facts else record["result"]["value"][FACTS]
+    stored = codec.as_json(event)
+    original = text = plain(stored)
+    facts = stored["result"]["value"][FACTS] if isinstance(event, RunClosed) else stored["description"][FACTS]
     for name, removal in removals.items():
-        removal(event, record)
-        if plain(record) != text or (name == "inputs" and has_props and event.type == "run_settings"):
+        removal(event, stored)
+        if plain(stored) != text or (name == "inputs" and has_props and isinstance(event, records.RunSettings)):
             facts.setdefault("payloads", {}).setdefault(name, "removed")
-            text = plain(record)
-    return (
-        event if record == event.record else codec.decode(event.sequence, event.id, text + "\n", event.root)
-    )
+            text = plain(stored)
+    return event if text == original else _decoded(event, stored)
 
 
-def _inputs(event: Event, record: JsonObject) -> None:
-    if event.type == "run_settings":
-        _defaults(event, record)
-        _trigger(event, record)
-    elif event.type == CHANGED:
-        record["result"].pop("value", None)
+def _decoded(event: Record, stored: JsonObject) -> Record:
+    return codec.decode(event.sequence, event.id, plain(stored) + "\n", event.root)
 
 
-def _defaults(event: Event, record: JsonObject) -> None:
-    record["result"]["value"].pop("defaults", None)
+def _inputs(event: Record, stored: JsonObject) -> None:
+    if isinstance(event, records.RunSettings):
+        _defaults(event, stored)
+        _trigger(event, stored)
+    elif isinstance(event, records.RunChanged):
+        stored["result"].pop("value", None)
 
 
-def _trigger(event: Event, record: JsonObject) -> None:
-    if trigger := record["result"]["value"].get("options", {}).get("trigger"):
+def _defaults(event: Record, stored: JsonObject) -> None:
+    stored["result"]["value"].pop("defaults", None)
+
+
+def _trigger(event: Record, stored: JsonObject) -> None:
+    if trigger := stored["result"]["value"].get("options", {}).get("trigger"):
         trigger[1] = "null"
 
 
-def _arguments(event: Event, record: JsonObject) -> None:
-    told, kind = record["description"], _kind(event)
+def _arguments(event: Record, stored: JsonObject) -> None:
+    description, kind = stored["description"], _kind(event)
     if kind in ("action", "hold"):
-        _drop_request(told, *["history"] * (event.type == "agent"))
+        _drop_request(description, kept="history" if description["type"] == "agent" else None)
         # Such a name goes on with the beginning of a command, or with a path.
         what, colon, rest = event.name.partition(":")
-        if colon and rest not in (told[FACTS]["step"], told.get("call")):
-            told["name"] = f"{what}:{REMOVED}"
-        if event.type == "lookup" and isinstance(found := record["result"].get("value"), dict):
-            record["result"]["value"] = _without(found, "configuration", "key")
-    elif kind == "wait" and "workflow" in told:
-        told.pop("with", None)
-    elif kind == "wait" and "request" in told:
-        request = _only(told["request"], "kind")
+        if colon and rest not in (description[FACTS]["step"], description.get("call")):
+            description["name"] = f"{what}:{REMOVED}"
+        if description["type"] == "lookup" and isinstance(found := stored["result"].get("value"), dict):
+            stored["result"]["value"] = _without(found, "configuration", "key")
+    elif kind == "wait" and "workflow" in description:
+        description.pop("with", None)
+    elif kind == "wait" and "request" in description:
+        request = _only(description["request"], "kind")
         if request.get("kind") == "event":
-            request["events"] = [_only(each, "name", "event") for each in told["request"].get("events", ())]
-        _drop_request(told)
-        told |= {"request": request, "responseSchema": {}}
-    elif event.type == GRAPH_NOTE:
-        told["report"]["plan"] = NO_DIGEST
-    elif event.type == NODES_NOTE:
-        for report in told["reports"]:
+            request["events"] = [_only(each, "name", "event") for each in description["request"].get("events", ())]
+        _drop_request(description)
+        description |= {"request": request, "responseSchema": {}}
+    elif is_note(event, notes.GraphNoted):
+        description["report"]["plan"] = NO_DIGEST
+    elif is_note(event, notes.NodesEnded):
+        for report in description["reports"]:
             report["configuration"] = NO_DIGEST
 
 
-def _results(event: Event, record: JsonObject) -> None:
-    told, result = record["description"], record["result"]
-    told.pop("printed", None)
-    if changes := told[FACTS].get("changes"):
-        told[FACTS]["changes"] = list(map(_without_content, changes))
+def _results(event: Record, stored: JsonObject) -> None:
+    description, result = stored["description"], stored["result"]
+    description.pop("printed", None)
+    if changes := description[FACTS].get("changes"):
+        description[FACTS]["changes"] = list(map(_without_content, changes))
     if "error" in result:
         result["error"]["message"] = REMOVED
-    _messages(event, record)
+    _messages(event, stored)
     if _kind(event) in ("action", "hold"):
-        _result(event, record)
-        _tool_calls(event, record)
-    elif event.type == NODES_NOTE:
+        _binding(event, stored)
+        _result(event, stored)
+        _tool_calls(event, stored)
+    elif is_note(event, notes.NodesEnded):
         result["value"] = list(map(_node_outcome, result["value"]))
-    elif told[FACTS].get("note") and event.type not in _NOTES_THAT_STAY and not _is_root_sign(event):
+    elif isinstance(event, Noted) and not isinstance(event.note, _NOTES_THAT_STAY):
         result.pop("value", None)
 
 
-def _messages(event: Event, record: JsonObject) -> None:
-    told, result = record["description"], record["result"]
-    if told.get("action") == "recover":  # Its question quotes the failure.
-        _drop_request(told)
-    elif event.type == GRAPH_NOTE:
-        _drop_messages(told["report"])
-    elif event.type == NODES_NOTE:
-        _drop_messages([told["reports"], [each.get("diagnostics") for each in result["value"]]])
-    elif event.type == "retry":
+def _messages(event: Record, stored: JsonObject) -> None:
+    description, result = stored["description"], stored["result"]
+    if description.get("action") == "recover":  # Its question quotes the failure.
+        _drop_request(description)
+    elif is_note(event, notes.GraphNoted):
+        _drop_messages(description["report"])
+    elif is_note(event, notes.NodesEnded):
+        _drop_messages([description["reports"], [each.get("diagnostics") for each in result["value"]]])
+    elif is_note(event, notes.TryFailed):
         result["value"]["error"] = REMOVED
-    elif event.type == "test":
+    elif is_note(event, notes.TestEnded):
         result["value"]["failure"] = result["value"]["failure"] and REMOVED
-    elif event.type == "aside":
+    elif is_note(event, notes.Aside):
         result.pop("value", None)
 
 
-def _result(event: Event, record: JsonObject) -> None:
+def _result(event: Record, stored: JsonObject) -> None:
+    description, result = stored["description"], stored["result"]
+    if description[FACTS].get("ends") == "result":
+        # The step's binding is a payload of its own, and stays.
+        description[FACTS]["ends"], description[BINDING] = "own", result["value"]["value"]
     if _kind(event):
-        _set_value(record["result"], _outcome(event.type, record["result"].get("value")))
+        _set_value(result, _outcome(description["type"], result.get("value")))
     else:
-        record["result"].pop("value", None)
+        result.pop("value", None)
 
 
-def _tool_calls(event: Event, record: JsonObject) -> None:
+def _binding(event: Record, stored: JsonObject) -> None:
+    """Removes the binding of a step that ended with its action."""
+    description = stored["description"]
+    if description[FACTS].get("ends") in ("result", "own"):
+        description[FACTS]["ends"] = "removed"
+        description.pop(BINDING, None)
+
+
+def _tool_calls(event: Record, stored: JsonObject) -> None:
     """An agent's turn is told what its tools gave, so that part of its request is a result."""
-    told = record["description"]
-    if event.type == "agent" and told.get("history"):
-        told["history"] = REMOVED
+    description = stored["description"]
+    if description["type"] == "agent" and description.get("history"):
+        description["history"] = REMOVED
         for name in DIGESTS:
-            told.pop(name, None)
+            description.pop(name, None)
 
 
-def _proposed_calls(event: Event, record: JsonObject) -> None:
-    _tool_calls(event, record)
+def _proposed_calls(event: Record, stored: JsonObject) -> None:
+    _tool_calls(event, stored)
     if isinstance(event.value, dict) and event.value.get("value", "").startswith('{"calls":'):
-        _result(event, record)
+        _result(event, stored)
 
 
-def _events(event: Event, record: JsonObject) -> None:
-    if event.type in ("suspension_answer", "elicit"):
-        record["result"].pop("value", None)
+def _events(event: Record, stored: JsonObject) -> None:
+    if isinstance(event, records.Answered) or is_note(event, notes.AnsweredBySource):
+        stored["result"].pop("value", None)
     # Which of a state's subscriptions took an event is a fact.
-    if event.facts and (event.facts.step or "").endswith("]") and (told := delivered(event.value)):
-        record["description"]["subscription"] = told["name"]
+    if isinstance(event, OfStep) and step_path.last(event.step.path).index is not None and (delivery := delivered(event.value)):
+        stored["description"]["subscription"] = delivery["name"]
 
 
-def _outputs(event: Event, record: JsonObject) -> None:
-    if event.type == "outputs" or _is_root_sign(event):
-        record["result"].pop("value", None)
+def _outputs(event: Record, stored: JsonObject) -> None:
+    if is_note(event, notes.OutputsPrinted):
+        stored["result"].pop("value", None)
 
 
-def _is_root_sign(event: Event) -> bool:
-    return event.type == SIGN_NOTE and not event.name
 
 
-def _closing_results(event: Event, record: JsonObject) -> None:
-    value = record["result"]["value"]
+def _closing_results(event: Record, stored: JsonObject) -> None:
+    value = stored["result"]["value"]
     if value.get("printed"):
         value["printed"] = []
-    _closing_message(event, record)
+    _closing_message(event, stored)
     if (stop := value[FACTS].get("stop")) and stop["reason"] and not value[FACTS].get("literalReason"):
         stop["reason"] = REMOVED
 
 
-def _closing_message(event: Event, record: JsonObject) -> None:
-    value = record["result"]["value"]
+def _closing_message(event: Record, stored: JsonObject) -> None:
+    value = stored["result"]["value"]
     if "error" in value:
         value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
 
 
-def _closing_outputs(event: Event, record: JsonObject) -> None:
-    value = record["result"]["value"]
+def _closing_outputs(event: Record, stored: JsonObject) -> None:
+    value = stored["result"]["value"]
     if value.get("value", "") != "" or value.get("output"):
-        record["result"]["value"] = _without(value, "value", "output")
+        stored["result"]["value"] = _without(value, "value", "output")
 
 
 _OF_A_KIND: dict[str, _Removal] = {
@@ -224,13 +241,13 @@ _OF_A_YIELD: dict[str, _Removal] = {
 _OF_THE_CLOSE: dict[str, _Removal] = {"results": _closing_results, "outputs": _closing_outputs}
 
 
-def _kind(event: Event) -> str | None:
-    return (event.facts.opens or event.facts.closes) if event.facts else None
+def _kind(event: Record) -> str | None:
+    return event.kind if isinstance(event, OfStep) else None
 
 
-def _drop_request(told: JsonObject, *kept: str) -> None:
-    for name in told.keys() - NOT_ASKED - {*_TARGETS, *kept}:
-        del told[name]
+def _drop_request(description: JsonObject, kept: str | None = None) -> None:
+    for name in description.keys() - NOT_ASKED - {*_TARGETS, kept}:
+        del description[name]
 
 
 def _outcome(kind: str, value: Json) -> JsonObject:
@@ -249,8 +266,8 @@ def _mark_of_details(holder: Json) -> JsonObject:
 
 
 def _node_outcome(payload: JsonObject) -> JsonObject:
-    told = [_only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())]
-    return {"diagnostics": told} if told else {}
+    diagnostics = [_only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())]
+    return {"diagnostics": diagnostics} if diagnostics else {}
 
 
 def _without_content(change: JsonObject) -> JsonObject:

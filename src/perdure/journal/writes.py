@@ -7,136 +7,160 @@ from msgspec import UNSET, Struct
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine import step_path
+from perdure.engine.notes import StepEnded
 from perdure.engine.requests import StepId
-from perdure.engine.unknown_outcome import AMBIGUOUS, was_killed
-from perdure.journal.boundaries import facts_of
-from perdure.journal.codec import Facts
-from perdure.journal.records import Event
-from perdure.languages.workfile import STEP_NOTE
-from perdure.languages.workfile.interpreter.attempts import is_undecided
-from perdure.lazy_regex import lazily
-
-_HANDLER = lazily(r"\.\((catch|on_exhausted)\)")
-_UNDO = lazily(r"(.*)\.\(undo\)(?:@\d+)?")
+from perdure.engine.step_path import Role
+from perdure.engine.unknown_outcome import AMBIGUOUS, SIGNALLED, is_undecided
+from perdure.journal.records import (
+    ActionEnded,
+    HoldOpened,
+    Intent,
+    OfStep,
+    Record,
+    Resolved,
+    StepDropped,
+    is_note,
+    with_endings,
+)
 
 
 class Write(Struct):
-    """One step's, through all its attempts."""
+    """One step's write, through all its attempts."""
 
-    intent: Event
-    """Its last attempt's."""
+    intent: Intent
+    """That of its last attempt."""
     fate: Literal["done", "in doubt", "nothing"] = "in doubt"
     was_in_doubt: bool = False
-    """Before that attempt, which may fail without saying what became of the earlier one."""
+    """An earlier attempt was in doubt. The last may fail without saying what became of that one."""
     is_reconciling: bool = False
     is_refused: bool = False
-    """Whether a service has answered that attempt by turning the request down for good."""
+    """A service has answered the last attempt by turning the request down for good."""
 
     @property
     def step(self) -> StepId:
-        return facts_of(self.intent).step_id
+        return self.intent.step
 
     @property
     def is_safe(self) -> bool:
-        return facts_of(self.intent).effect == "safe"
+        return self.intent.effect == "safe"
 
     @property
     def undoes(self) -> str | None:
         """The path of the step that it has, or may have, taken back."""
-        found = _UNDO.fullmatch(self.step.path)
-        return found[1] if found and self.fate != "nothing" else None
+        path = self.step.path
+        return step_path.parent(path) if step_path.role(path) is Role.UNDO and self.fate != "nothing" else None
 
 
-def writes(events: Iterable[Event]) -> list[Write]:
-    """In the order in which they began."""
-    found: dict[str, Write] = {}
-    latest: dict[str, Write] = {}
-    for event in events:
+def writes(journal: Iterable[Record]) -> list[Write]:
+    """Lists them in the order in which they began."""
+    by_path: dict[str, Write] = {}
+    unended: dict[str, Write] = {}
+    """By untried path, the latest write of each step that has not ended."""
+    for record in with_endings(journal):
         # A step that is issued again for its withheld value is no further step of the program's.
-        if not (facts := event.facts) or not event.coroutine.startswith("root"):
+        if not record.coroutine.startswith("root"):
             continue
-        name = event.name if event.type == STEP_NOTE else facts.step_id.untried
-        if ".(reconcile)" in name and (write := latest.get(name.rpartition(".(reconcile)")[0])):
-            write.is_reconciling = True
-        if facts.opens == "action" and not facts.background:
-            earlier = found.get(path := facts.step_id.path)
-            was_in_doubt = bool(earlier and earlier.fate == "in doubt" and facts.effect == "safe")
-            found[path] = latest[name] = Write(event, was_in_doubt=was_in_doubt)
-        elif event.type == STEP_NOTE and (write := latest.pop(name, None)):
-            _end(write, event)
-        elif write := found.get(facts.step_id.path):
-            _follow(write, event, facts)
-    return list(found.values())
+        if isinstance(record, OfStep):
+            path = record.step.untried
+        elif is_note(record, StepEnded):
+            path = record.name
+        else:
+            continue
+        if reconciled := unended.get(step_path.before(path, Role.RECONCILE) or ""):
+            reconciled.is_reconciling = True
+        if isinstance(record, Intent) and not record.background:
+            earlier = by_path.get(record.step.path)
+            was_in_doubt = bool(earlier and earlier.fate == "in doubt" and record.effect == "safe")
+            by_path[record.step.path] = unended[path] = Write(record, was_in_doubt=was_in_doubt)
+        elif isinstance(record, OfStep):
+            if write := by_path.get(record.step.path):
+                _follow(write, record)
+        elif is_note(record, StepEnded) and (write := unended.pop(path, None)):
+            _end(write, record.note)
+    return list(by_path.values())
 
 
-def in_doubt(events: Iterable[Event]) -> list[Write]:
-    """Without those that the run itself has made again since, which took an operator's leave or was safe."""
-    return [each for each in {w.step.untried: w for w in writes(events)}.values() if each.fate == "in doubt"]
+def in_doubt(journal: Iterable[Record]) -> list[Write]:
+    """Leaves out those that the run has made again since, which took an operator's decision or was safe."""
+    latest = {write.step.untried: write for write in writes(journal)}
+    return [write for write in latest.values() if write.fate == "in doubt"]
 
 
 def keys(chosen: Iterable[Write]) -> dict[str, str]:
     """Their idempotency keys, by path."""
-    return {each.step.path: key for each in chosen if (key := facts_of(each.intent).key)}
+    return {write.step.path: key for write in chosen if (key := write.intent.idempotency_key)}
 
 
-def refused_keys(every: Iterable[Write]) -> set[str]:
+def refused_keys(every: Sequence[Write]) -> set[str]:
     """The idempotency keys whose last write was refused, and under which no write may have taken effect."""
-    by_key: dict[str, list[Write]] = {}
-    for each in every:
-        if key := facts_of(each.intent).key:
-            by_key.setdefault(key, []).append(each)
-    harmless = ((key, own) for key, own in by_key.items() if all(each.fate == "nothing" for each in own))
-    return {key for key, own in harmless if own[-1].is_refused}
+    last = {write.intent.idempotency_key: write for write in every}
+    used = {write.intent.idempotency_key for write in every if write.fate != "nothing"}
+    return {key for key, write in last.items() if key and write.is_refused and key not in used}
 
 
-def of_handlers(every: Iterable[Write]) -> list[Event]:
-    """The intents of those that a Workfile has, or may have, made in answer to a failure."""
-    return [each.intent for each in every if each.fate != "nothing" and _HANDLER.search(each.step.path)]
+def of_handlers(every: Iterable[Write]) -> list[Intent]:
+    """The intents of the writes that a Workfile has, or may have, made in answer to a failure."""
+    made = (write for write in every if write.fate != "nothing")
+    return [write.intent for write in made if step_path.has_role(write.step.path, Role.CATCH, Role.ON_EXHAUSTED)]
 
 
-def is_unknown(record: Event) -> bool:
+def is_unknown(record: Record) -> bool:
     """Whether it closes an attempt or a hold, and does not say what came of the step."""
-    facts, value = record.facts, record.value if isinstance(record.value, dict) else {}
-    is_open = facts and (facts.cause or (facts.closes == "hold" and not facts.decision))
-    return bool(is_open) or was_killed(value)
+    if isinstance(record, ActionEnded):
+        return bool(record.cause) or record.died or record.exit_code in SIGNALLED
+    return isinstance(record, StepDropped) and record.kind == "hold"
 
 
-def forgotten_undos(every: Iterable[Write], kept: Sequence[Event]) -> list[tuple[Event, Event]]:
-    """The intent of each step that is kept though its undo is not, and that of the undo."""
-    ids = {each.id for each in kept}
-    first = {each.facts.step: each for each in reversed(kept) if each.facts}
-    left = (each for each in every if each.undoes and each.intent.id not in ids)
-    return [(first[each.undoes], each.intent) for each in left if each.undoes in first]
+def forgotten_undos(every: Iterable[Write], kept: Sequence[Record]) -> list[tuple[OfStep, Intent]]:
+    """For each step that is kept though its undo is not, its first record and the intent of the undo."""
+    if not (undos := [(write.undoes, write.intent) for write in every if write.undoes]):
+        return []
+    ids = {record.id for record in kept}
+    first = {record.step.path: record for record in reversed(kept) if isinstance(record, OfStep)}
+    return [(first[path], undo) for path, undo in undos if path in first and undo.id not in ids]
 
 
-def forgotten_effects(events: Sequence[Event], kept: Sequence[Event]) -> list[Write]:
-    """The writes that took effect and are not kept, but for those that were undone and their undos."""
-    ids = {each.id for each in kept}
-    left = [each for each in writes(events) if each.fate == "done" and each.intent.id not in ids]
-    undone = {each.undoes for each in left}
-    return [each for each in left if not each.undoes and each.step.path not in undone]
+def forgotten_effects(journal: Sequence[Record], kept: Sequence[Record]) -> list[Write]:
+    """The writes that took effect and are not kept, apart from those that were undone and their undos."""
+    ids = {record.id for record in kept}
+    left = [write for write in writes(journal) if write.fate == "done" and write.intent.id not in ids]
+    undone = {write.undoes for write in left}
+    return [write for write in left if not write.undoes and write.step.path not in undone]
 
 
-def _follow(write: Write, event: Event, facts: Facts) -> None:
-    if facts.opens == "hold":
+def _follow(write: Write, record: OfStep) -> None:
+    if isinstance(record, HoldOpened):
         write.fate, write.is_reconciling = "in doubt", False
-    elif facts.decision:
-        write.fate = "done" if facts.decision == "done" else "nothing"
-    elif facts.closes == "action" and facts.step_id == write.step:  # One that had no intent never began.
-        value = event.value if isinstance(event.value, dict) else {}
-        error = value["error"] if isinstance(value.get("error"), dict) else {}
-        if is_unknown(event) or facts.code == AMBIGUOUS:
-            write.fate = "in doubt"
-        elif event.status == "ok" and (facts.code in (None, "action.result") or error.get("took_effect")):
-            write.fate = "done"
-        else:
-            details = _details(error)
-            status = details.get("status") if isinstance(details, dict) else None
-            # An earlier release recorded a redirect as a failure, though it may follow a write.
-            is_redirect = isinstance(status, int) and 300 <= status < 400
-            says_nothing = event.status != "ok" or details is UNSET or is_redirect or is_undecided(details)
-            write.fate = "in doubt" if write.was_in_doubt and says_nothing else "nothing"
-            write.is_refused = not says_nothing and isinstance(status, int) and 400 <= status < 500
+    elif isinstance(record, Resolved):
+        write.fate = "done" if record.decision == "done" else "nothing"
+    elif record.key != ("action", write.step):
+        return  # An attempt that had no intent never began.
+    elif isinstance(record, ActionEnded) and not record.did_no_work:
+        _judge(write, record)
+    elif isinstance(record, ActionEnded | StepDropped):
+        write.fate = "in doubt" if write.was_in_doubt else "nothing"
+
+
+def _judge(write: Write, ended: ActionEnded) -> None:
+    if is_unknown(ended) or ended.code == AMBIGUOUS:
+        write.fate = "in doubt"
+        return
+    if ended.code in (None, "action.result") or (error := _error_of(ended)).get("took_effect"):
+        write.fate = "done"
+        return
+    details = _details(error)
+    status = details.get("status") if isinstance(details, dict) else None
+    # Semantics 1 recorded a redirect as a failure, though it may follow a write.
+    is_redirect = isinstance(status, int) and 300 <= status < 400
+    says_nothing = details is UNSET or is_redirect or is_undecided(details)
+    write.fate = "in doubt" if write.was_in_doubt and says_nothing else "nothing"
+    write.is_refused = not says_nothing and isinstance(status, int) and 400 <= status < 500
+
+
+def _error_of(ended: ActionEnded) -> JsonObject:
+    value = ended.value
+    return value["error"] if isinstance(value, dict) and isinstance(value.get("error"), dict) else {}
 
 
 def _details(error: JsonObject) -> Json:
@@ -147,8 +171,7 @@ def _details(error: JsonObject) -> Json:
         return UNSET
 
 
-def _end(write: Write, note: Event) -> None:
+def _end(write: Write, ending: StepEnded) -> None:
     """What a `reconcile` found is recorded only in how the step ends."""
-    told = note.description
-    if write.is_reconciling and write.fate == "in doubt" and told["outcome"] != "cancelled":
-        write.fate = "done" if told["outcome"] == "succeeded" else "nothing"
+    if write.is_reconciling and write.fate == "in doubt" and ending.outcome != "cancelled":
+        write.fate = "done" if ending.outcome == "succeeded" else "nothing"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from perdure.errors import PerdureError
 from perdure.runs.client_types import Amendment, ContinuationPlan, Continued, RunSource
-from perdure.runs.fork.fork import Origin
+from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.inherit import listing
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.open_run import open_source

@@ -11,7 +11,7 @@ from perdure.journal.models import Decider
 from perdure.journal.payload_classes import in_order, of_keys
 from perdure.journal.payloads import Payload
 from perdure.journal.quotations import Quotations
-from perdure.journal.records import Reduced, Removal
+from perdure.journal.records import Reduced, Removal, RunClosed
 from perdure.journal.redaction import reduced, without
 from perdure.journal.state import Progress
 from perdure.next_commands import command
@@ -89,7 +89,7 @@ def _check(
     if (
         not (settings and database.bundle)
         or settings.options.get("legacy")
-        or any(not (each.facts or each.is_root_close) for each in database.events(after=1))
+        or any(not (each.at or isinstance(each, RunClosed)) for each in database.events(after=1))
     ):
         raise WorkflowRequestError(
             f"xmd began run {record.run_id} or the run that it was forked from, and its records do not keep"
@@ -115,7 +115,7 @@ def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: D
         left = reduced(quotations.removed_from(event), classes, has_props=has_props)
         for kind in kinds.get(event.id, ()):
             whole, left = left, without(left, kind, has_props=has_props)
-            quotations.add(whole.record, left.record)
+            quotations.add(codec.as_json(whole), codec.as_json(left))
         if left is not event:
             rewriting.replace_record(writer, left)
         if "event" in kinds.get(event.id, ()):

@@ -7,7 +7,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
 from perdure.journal.state import Progress
 from perdure.runs.client_types import Amendment, RunSource
-from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.fork.fork import Fork
+from perdure.runs.fork.origin import Origin
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.load import Candidate, Document
 from perdure.runs.open_run import open_source

@@ -11,7 +11,8 @@ from msgspec import UNSET
 import perdure
 from perdure.errors import WorkflowRequestError
 from perdure.runs import decisions, events, lifecycle
-from perdure.runs.fork.fork import Fork, Origin
+from perdure.runs.fork.fork import Fork
+from perdure.runs.fork.origin import Origin
 from perdure.runs.load import Candidate, Document
 from perdure.runs.replay import reconstruct
 from perdure.runs.replay.continuation import Changes, Continuation

@@ -1,170 +1,188 @@
-"""Which of a failed run's events are its failure, and which came of that. A retry inherits neither."""
+"""Finds the records that a retry must drop: those of the failure, and those of what came of the failure."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import pairwise
 
-from perdure.journal.codec import FACTS
-from perdure.journal.gates import CHANGED
-from perdure.journal.records import Event
-from perdure.journal.state import is_unsafe
+from perdure.engine.notes import ErrorRaised, GraphNoted
+from perdure.engine.step_path import Role
+from perdure.journal import xmd
+from perdure.journal.records import (
+    ActionEnded,
+    ActionOpening,
+    ChildStarted,
+    Closing,
+    Intent,
+    Noted,
+    OfStep,
+    Record,
+    Resolved,
+    RunChanged,
+    RunClosed,
+    StepDropped,
+    XmdRecord,
+    is_note,
+)
 from perdure.journal.writes import is_unknown
-from perdure.languages.graph import GRAPH_NOTE
 
 
-def failure(events: Sequence[Event]) -> Event:
-    """The record that closed the step which failed, or else the note of the error."""
-    close = events[-1]
-    facts = close.value.get(FACTS) if isinstance(close.value, dict) else None
-    if not isinstance(facts, dict):
+def failure(journal: Sequence[Record]) -> Record:
+    """The record that closed the step which failed, or else the note of the error, or else the run's end."""
+    close = journal[-1]
+    if not (isinstance(close, RunClosed) and close.at):
         # xmd stops at once, so a step that failed is its last.
-        last = events[-2] if len(events) > 1 else close
-        value = last.value if isinstance(last.value, dict) else {}
-        return (
-            last if last.status == "err" or value.get("exitCode") or value.get("kind") == "refused" else close
-        )
-    for event in reversed(events):
-        if event.facts and event.facts.closes and event.facts.step == facts.get("step"):
-            return event
-    notes = (
-        event for event in reversed(events) if event.type == "error" and event.name == facts.get("error")
-    )
-    return next(notes, close)
+        last = journal[-2] if len(journal) > 1 else close
+        return last if isinstance(last, XmdRecord) and xmd.has_failed(last) else close
+    for record in reversed(journal):
+        if isinstance(record, Closing) and record.step.path == close.failed_step:
+            return record
+    errors = (record for record in reversed(journal) if is_note(record, ErrorRaised))
+    return next((record for record in errors if record.name == close.error_note), close)
 
 
-def left_behind(events: Sequence[Event], failed_at: Event) -> tuple[set[str], list[Event]]:
-    """The IDs of what failed, and the events that came of that."""
-    close = events[-1]
-    redo = close.value.get(FACTS, {}).get("redo") if isinstance(close.value, dict) else None
-    if redo is None:
-        return _cut_branches(events, failed_at)
-    return _named_steps(events, set(redo)), [close]
+def left_behind(journal: Sequence[Record], failed_at: Record) -> tuple[set[str], list[Record]]:
+    """Returns the IDs of the records of what failed, and the records of what came of that."""
+    close = journal[-1]
+    if isinstance(close, RunClosed) and close.redo is not None:
+        return _of_named_steps(journal, set(close.redo)), [close]
+    return _BranchCut(journal, failed_at).find()
 
 
-def _cut_branches(events: Sequence[Event], failed_at: Event) -> tuple[set[str], list[Event]]:
-    """A branch is cut where it failed or was cancelled.
-
-    Its ancestors are cut with it, since they could only go on because it ended, and so is whatever they began
-    after its last record. Others are inherited whole.
-    """
-    last = {name: event.sequence for event in events for name in _lineage(event.coroutine)}
-    went_on: dict[str, int] = {}
-    """By branch, from where in the journal it may have begun something because of the failure."""
-    left: set[str] = set()
-    after: list[Event] = []
-    cut: set[str] = set()
-    seen: set[str] = set()
-    dead: set[str] = set()
-    bounds: list[Event] = []
-    notes: list[Event] = []
-    was_abandoned = _abandonment(events)
-    for event in events:
-        line, facts = _lineage(event.coroutine), event.facts
-        begun = ((parent, name) for parent, name in pairwise(line) if parent in cut and name not in seen)
-        dead.update(name for parent, name in begun if event.sequence > went_on[parent])
-        seen.update(line)
-        if event.sequence < failed_at.sequence:
-            continue
-        if event.coroutine in cut or dead.intersection(line) or event.type == "close":
-            after.append(event)
-        elif event is not failed_at and facts and facts.background and facts.closes in ("timer", "wait"):
-            bounds.append(event)
-        elif event is failed_at or event.type == "error" or was_abandoned(event):
-            cut.update(line)
-            for name, since in zip(line, [*(last[each] for each in line[1:]), event.sequence], strict=True):
-                went_on[name] = min(since, went_on.get(name, since))
-            left.update(each.id for each in _without_result(event, events))
-        elif facts and facts.note:
-            notes.append(event)
-        elif not (facts and facts.step) and event.type != CHANGED:
-            left.add(event.id)
-    # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
-    left.update(each.id for each in bounds if each.coroutine.rpartition(".")[0] in cut)
-    # The new run makes for itself only the notes that follow the last step that it inherits.
-    gone = left | {each.id for each in after}
-    end = max((e.sequence for e in events if e.facts and e.facts.step and e.id not in gone), default=0)
-    left.update(each.id for each in notes if each.sequence > end)
-    return left, after
-
-
-def _abandonment(events: Sequence[Event]) -> Callable[[Event], bool]:
-    """A signal's outcomes are recorded before any branch is cancelled for them. Outside a Workfile, a step
-    that it cut off is held or issued again, unless its branch was then cancelled."""
-    last = {each.facts.step: each for each in events if each.facts}
-    writes = {
-        e.facts.step for e in events if e.facts and e.facts.opens == "action" and not e.facts.background
-    }
-    writes -= {each.facts.step for each in events if each.facts and "terms" in each.description}
-
-    def was_abandoned(event: Event) -> bool:
-        if not (facts := event.facts):
-            return False
-        return facts.abandoned or (
-            facts.cause == "signal" and facts.step in writes and last[facts.step] is event
-        )
-
-    return was_abandoned
-
-
-def _named_steps(events: Sequence[Event], redo: set[str]) -> set[str]:
-    """For a language that says which steps failed. Of a write that is in doubt, the intent stays."""
-    by_owner: dict[str, list[Event]] = {}
-    for event in events:
-        if event.facts and event.facts.step and event.facts.step_id.owner in redo:
-            by_owner.setdefault(event.facts.step_id.owner, []).append(event)
-    left = {
-        event.id for event in events if event.type == GRAPH_NOTE and event.description["report"].get("ended")
-    }
+def _of_named_steps(journal: Sequence[Record], redo: set[str]) -> set[str]:
+    """This is for a form that says which steps failed. Of a write that is in doubt, the intent stays."""
+    by_owner: dict[str, list[OfStep]] = {}
+    for record in journal:
+        if isinstance(record, OfStep) and record.step.owner in redo:
+            by_owner.setdefault(record.step.owner, []).append(record)
+    left = {record.id for record in journal if is_note(record, GraphNoted) and record.note.report.get("ended")}
     for own in by_owner.values():
-        last_step = own[-1].facts and own[-1].facts.step
-        is_held = is_unknown(own[-1]) and any(
-            is_unsafe(e) and e.facts and e.facts.step == last_step for e in own
-        )
-        left.update(event.id for event in (own[-1:] if is_held else own))
+        last = own[-1]
+        is_held = is_unknown(last) and any(_is_unsafe(each) for each in own if each.step.path == last.step.path)
+        left.update(record.id for record in ([last] if is_held else own))
     return left
 
 
-def _without_result(last: Event, events: Sequence[Event]) -> list[Event]:
-    """What to leave behind of the step at which a branch is cut."""
-    if last.type == "error" and (path := last.value.get("step")):
-        closes = [each for each in events if each.facts and each.facts.closes and each.facts.step == path]
-        if not closes:
+class _BranchCut:
+    """Cuts each branch where it failed or was cancelled.
+
+    Its ancestors are cut with it, since they could only go on because it ended. So is whatever they began
+    after its last record. Other branches are inherited whole.
+    """
+
+    def __init__(self, journal: Sequence[Record], failed_at: Record) -> None:
+        self._journal = journal
+        self._failed_at = failed_at
+        self._steps = [record for record in journal if isinstance(record, OfStep)]
+        self._by_path: dict[str, list[OfStep]] = {}
+        for record in self._steps:
+            self._by_path.setdefault(record.step.path, []).append(record)
+        self._paths = sorted(self._by_path)
+        self._last_of_branch = {name: record.sequence for record in journal for name in _lineage(record.coroutine)}
+
+    def find(self) -> tuple[set[str], list[Record]]:
+        went_on: dict[str, int] = {}
+        """By each branch that is cut, from where in the journal it may have reacted to the failure."""
+        seen: set[str] = set()
+        reactions: set[str] = set()
+        """The branches that a cut one began from there on."""
+        left: set[str] = set()
+        after: list[Record] = []
+        bounds: list[Record] = []
+        notes: list[Record] = []
+        for record in self._journal:
+            lineage = _lineage(record.coroutine)
+            begun = ((parent, name) for parent, name in pairwise(lineage) if name not in seen)
+            reactions.update(name for parent, name in begun if record.sequence > went_on.get(parent, record.sequence))
+            seen.update(lineage)
+            if record.sequence < self._failed_at.sequence:
+                continue
+            if record.coroutine in went_on or not reactions.isdisjoint(lineage) or _is_close(record):
+                after.append(record)
+            elif record is not self._failed_at and _ends_a_bound(record):
+                bounds.append(record)
+            elif record is self._failed_at or is_note(record, ErrorRaised) or self._was_abandoned(record):
+                ends = [*(self._last_of_branch[name] for name in lineage[1:]), record.sequence]
+                for name, since in zip(lineage, ends, strict=True):
+                    went_on[name] = min(since, went_on.get(name, since))
+                left.update(each.id for each in self._without_result(record))
+            elif isinstance(record, Noted):
+                notes.append(record)
+            elif not isinstance(record, OfStep | RunChanged):
+                left.add(record.id)
+        # A deadline or a child run is given up whenever what it bounds has ended, which may have been well.
+        left.update(record.id for record in bounds if record.coroutine.rpartition(".")[0] in went_on)
+        # The new run makes for itself only the notes that follow the last step that it inherits.
+        gone = left | {record.id for record in after}
+        last_kept = max((record.sequence for record in self._steps if record.id not in gone), default=0)
+        left.update(record.id for record in notes if record.sequence > last_kept)
+        return left, after
+
+    def _was_abandoned(self, record: Record) -> bool:
+        """The outcomes of a signal are recorded before any branch is cancelled for them. Outside a Workfile, a
+        write that a signal cut off is held or issued again, unless its branch was then cancelled."""
+        if isinstance(record, Closing) and record.abandoned:
+            return True
+        if not (isinstance(record, ActionEnded) and record.cause == "signal"):
+            return False
+        own = self._by_path[record.step.path]
+        is_write = any(isinstance(each, Intent) and not each.background for each in own)
+        has_terms = any(isinstance(each, ActionOpening | ActionEnded | ChildStarted) and each.has_terms for each in own)
+        return is_write and not has_terms and own[-1] is record
+
+    def _without_result(self, last: Record) -> Sequence[Record]:
+        """What to leave behind of the step at which a branch is cut."""
+        if is_note(last, ErrorRaised) and (path := last.value.get("step")):
+            closings = [each for each in self._by_path.get(path, ()) if isinstance(each, Closing)]
+            if not closings:
+                return [last]
+            return [last, *self._without_result(closings[-1]), *self._recovery_holds(closings[-1])]
+        if not isinstance(last, Closing):
             return [last]
-        return [last, *_without_result(closes[-1], events), *_recovery_holds(closes[-1], events)]
-    if not (facts := last.facts) or not facts.step:
-        return [last]
-    value = last.value if isinstance(last.value, dict) else {}
-    own = [
-        each
-        for each in events
-        if f"{each.coroutine}.".startswith(f"{last.coroutine}.")
-        and each.facts
-        and f"{each.facts.step}.".startswith(f"{facts.step}.")
-    ]
-    is_in_doubt = is_unknown(last)
-    if any(each.facts and each.facts.background and each.facts.opens == "action" for each in own) or (
-        is_in_doubt and any(map(is_unsafe, own))
-    ):
-        return [last]
-    if not facts.abandoned:
-        return own
-    if last.type == "step_dropped":
-        # A question or a sleep stays open. An action never began.
-        return (
-            [last]
-            if facts.closes != "action"
-            else [each for each in own if each.facts and each.facts.attempt == facts.attempt]
-        )
-    has_failed = is_in_doubt or last.status == "err" or value.get("exitCode") or "error" in value
-    return own if has_failed or facts.decision == "fail" else []
+        branch = f"{last.coroutine}."
+        own = [each for each in self._within(last.step.path) if f"{each.coroutine}.".startswith(branch)]
+        is_daemon = any(isinstance(each, Intent) and each.background for each in own)
+        if is_daemon or (is_unknown(last) and any(map(_is_unsafe, own))):
+            return [last]
+        if not last.abandoned:
+            return own
+        if isinstance(last, StepDropped):
+            # A question or a sleep stays open. An action never began.
+            return [each for each in own if each.step.attempt == last.step.attempt] if last.kind == "action" else [last]
+        return own if _has_failed(last) else []
+
+    def _within(self, path: str) -> list[OfStep]:
+        """The records of a step and of all whose paths go on from its own with a dot. A slash sorts next."""
+        inside = self._paths[bisect_left(self._paths, f"{path}.") : bisect_left(self._paths, f"{path}/")]
+        return [record for each in (path, *inside) for record in self._by_path[each]]
+
+    def _recovery_holds(self, failed: Record) -> list[OfStep]:
+        """The records of asking whether to recover from a failure, which mean nothing without it."""
+        lineage = _lineage(failed.coroutine)
+        later = (each for each in self._steps if each.sequence > failed.sequence and each.coroutine in lineage)
+        return [each for each in later if each.step.role is Role.RECOVER]
 
 
-def _recovery_holds(failed: Event, events: Sequence[Event]) -> list[Event]:
-    """The records of asking whether to recover from a failure, which mean nothing without it."""
-    line = _lineage(failed.coroutine)
-    later = (each for each in events if each.sequence > failed.sequence and each.coroutine in line)
-    return [each for each in later if each.facts and (each.facts.step or "").endswith(".$recover")]
+def _has_failed(closing: Closing) -> bool:
+    if isinstance(closing, ActionEnded):
+        has_error = isinstance(closing.value, dict) and "error" in closing.value
+        return is_unknown(closing) or closing.did_no_work or bool(closing.exit_code) or has_error
+    return isinstance(closing, Resolved) and closing.decision == "fail"
+
+
+def _is_close(record: Record) -> bool:
+    return isinstance(record, RunClosed) or (isinstance(record, XmdRecord) and record.effect == "close")
+
+
+def _ends_a_bound(record: Record) -> bool:
+    """Whether it closes a deadline, or the wait that stands for a child run."""
+    return isinstance(record, Closing) and record.background and record.kind in ("timer", "wait")
+
+
+def _is_unsafe(record: Record) -> bool:
+    return isinstance(record, ActionOpening) and record.effect == "write"
 
 
 def _lineage(coroutine: str) -> list[str]:
+    """The names of a branch's ancestors, and then its own."""
     parts = coroutine.split(".") if coroutine.startswith("root") else [coroutine]
     return [".".join(parts[: count + 1]) for count in range(len(parts))]

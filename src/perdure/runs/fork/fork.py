@@ -11,6 +11,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure.runs.fork.origin import Origin
+from perdure.runs.fork import inherited_keys
+from perdure.runs.fork.copy_journal import copy_journal
 from perdure.definition.canonical_json import Json, JsonObject, fingerprint
 from perdure.definition.git_sources import RetainedSources
 from perdure.engine import semantics
@@ -46,7 +49,7 @@ from perdure.remote.routing import chosen
 from perdure.runs import create, lifecycle, xmd_sources
 from perdure.runs.build.rebuild import refuse_to_inherit
 from perdure.runs.fork import failure_cut, gate_changes, handover, safety_checks
-from perdure.runs.fork import inherit as inheritance
+from perdure.runs.fork import inherit
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.preflight import Frontier, preflight
 from perdure.runs.lifecycle import Invocation, Watch
@@ -65,26 +68,6 @@ from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
 
 
-class Origin(Struct, frozen=True):
-    """The run to inherit from: a stored one, or an artifact's with its sources."""
-
-    database: RunDatabase
-    sources: RetainedSources | None = None
-
-    def retained(self, invocation: Invocation) -> Candidate:
-        """Its own source, as a definition for a new run."""
-        if self.database.bundle:
-            return Candidate.of(self.database.bundle)
-        try:
-            sources = self.sources or xmd_sources.sources_of(self.database, invocation.legacy_reader)
-        except LegacyWorkflowSourceUnavailableError:
-            if not invocation.directory:
-                raise
-            sources = xmd_sources.sources_of(
-                self.database, invocation.legacy_reader, str(invocation.directory)
-            )
-        assert sources is not None
-        return Candidate.converted(sources)
 
 
 class Fork:
@@ -119,9 +102,9 @@ class Fork:
         self._force, self._generated_id = force, run_id is None
         self.run_id = str(uuid.uuid4()) if run_id is None else run_id
         self._props = self._source.record.props | props
-        self._fleet = chosen(lifecycle.stored_whereabouts(self._source).fleet, invocation.fleet)
-        self._progress = progress = Progress(journal := list(self._source.events()))
-        self._events = events = [event for event in journal if event.type != REDUCED]
+        self._fleet = chosen(self._origin.whereabouts.fleet, invocation.fleet)
+        self._progress = progress = origin.progress
+        self._events = events = origin.events
         if progress.settings and progress.settings.semantics > semantics.CURRENT:
             raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to fork it")
         refuse_to_inherit(self._source, progress.settings)
@@ -132,7 +115,7 @@ class Fork:
         # A retry also reads the steps that it does not inherit, to tell whether it is safe.
         progress.require("inputs", *(("arguments", "results") if is_retry else ()))
         self._plan: Inheritance = plan or (
-            inheritance.before_failure(events) if is_retry else inheritance.up_to(events, at)
+            inherit.before_failure(events) if is_retry else inherit.up_to(events, at)
         )
         progress.require(*{name for event in self._plan.events for name in removed_from(event)})
         candidate.workflow.checked_props(self._props)
@@ -145,7 +128,7 @@ class Fork:
             return lifecycle.go_on(run, invocation, replayed=("completed", "failed"))
 
     def objections(self) -> Iterator[Refusal]:
-        """To the new run, short of `force`."""
+        """Yields the reasons not to make the new run, all of which `force` overrides."""
         plan = self._plan
         if overtaken := safety_checks.overtaking(self._store, self._source):
             yield Refusal("source-ahead", "root", f"{overtaken}. Go on from that run, or pass --force")
@@ -159,7 +142,7 @@ class Fork:
         record, plan = self._source.record, self._plan
         if self._is_marked:
             yield from safety_checks.repetition(self._store, record)
-        yield from safety_checks.clean_up(record, self._events, self._writes, plan)
+        yield from safety_checks.clean_up(record, self._events, self._origin.writes, plan)
         if not self._is_successor:
             yield from safety_checks.doubts(plan)
         if self._is_retry:
@@ -175,7 +158,7 @@ class Fork:
         return True
 
     def check(self, watch: Watch | None = None, *, looks_ahead: bool = False) -> tuple[Settings, Frontier]:
-        """Everything that can refuse the fork. It changes nothing."""
+        """Raises whatever refuses the fork, and changes nothing."""
         self._refuse_unfit_plan()
         self._refuse_while_steps_run()
         settings = self._settings()
@@ -184,11 +167,11 @@ class Fork:
         return settings, preflight(*given, watch, looks_ahead=looks_ahead)
 
     def _secrets(self, settings: Settings) -> Secrets:
-        needed = _referenced_secrets(self._plan.events) if self._fleet else None
+        needed = sorted(self._plan.progress.referenced) if self._fleet else None
         secrets = declared_environment.secrets_at_hand(
             settings.secrets, self._invocation.environment, needed, guessing=settings.secret_detection
         )
-        sealed_values.unseal(self._sealed, self._invocation.environment, secrets, Progress(self._plan.events))
+        sealed_values.unseal(self._sealed, self._invocation.environment, secrets, self._plan.progress)
         return secrets
 
     def stale_gates(self) -> list[str]:
@@ -199,9 +182,9 @@ class Fork:
 
     def _changes(self, settings: Settings) -> list[gates.Change]:
         """How the new run differs from its source, as that was at the last inherited event."""
-        if not any(each.type == "suspension_request" for each in self._plan.events):
+        if not self._plan.progress.all_waits:
             return []
-        kept, before = {each.id for each in self._plan.events}, lifecycle.stored_whereabouts(self._source)
+        kept, before = {each.id for each in self._plan.events}, self._origin.whereabouts
         left = (each for each in self._events if isinstance(each, RunChanged) and each.id not in kept)
         found = [change for each in left for change in gates.changed_by(each).changes]
         if not self._is_same:
@@ -243,7 +226,7 @@ class Fork:
             )
 
     def _settings(self) -> Settings:
-        """The new run's. Refuses a pinned variable that has drifted."""
+        """Returns the new run's settings. Refuses a pinned variable that has drifted."""
         plan, inherited = self._plan, self._progress.settings
         settings = lifecycle.checked_settings(
             self._candidate, self._props, self._inherited_invocation(), self._generated_id
@@ -254,36 +237,13 @@ class Fork:
                 raise declared_environment.drift(pinned, settings.env)
         # A step that was cut off may be corrected, if it is sure to be the same step.
         correctable = [
-            event.id for event in plan.unsettled if self._keeps_paths or inheritance.is_named(event)
+            event.id for event in plan.unsettled if self._keeps_paths or inherit.is_named(event)
         ]
-        kept_keys = inherited.keys | self._inherited_keys() if inherited and self._is_retry else {}
         return replace(
-            settings,
-            # A retry goes on with the same work, so its steps keep their idempotency keys.
-            nonce=inherited.nonce if inherited and self._is_retry else settings.nonce,
-            secrets=tuple(dict.fromkeys([*settings.secrets, *_referenced_secrets(self._plan.events)])),
-            keys=kept_keys | plan.keys | plan.open_keys,
-            renewed_keys=self._renewed_keys(inherited, settings.nonce)
-            if inherited and self._is_retry
-            else {},
+            inherited_keys.with_keys(settings, self._origin, plan, is_retry=self._is_retry),
+            secrets=tuple(dict.fromkeys([*settings.secrets, *sorted(plan.progress.referenced)])),
             unsettled=(*(inherited.unsettled if inherited else ()), *correctable, *plan.superseded),
         )
-
-    def _renewed_keys(self, inherited: Settings, nonce: str) -> dict[str, str]:
-        """A service repeats its refusal to whoever repeats the key, however the request is corrected."""
-        refused = writes.refused_keys(self._writes) - key_lifetimes.at_stake(self._events)
-        renewed = {key: fingerprint([nonce, key])[:32] for key in sorted(refused)}
-        return {first: renewed.get(last, last) for first, last in inherited.renewed_keys.items()} | renewed
-
-    def _inherited_keys(self) -> dict[str, str]:
-        """Of the writes that may be made again, and that the source inherited under another nonce."""
-        kept, until = {each.id for each in self._plan.events}, self._progress.inherited_until
-        inherited = (each for each in self._writes if each.intent.sequence <= until)
-        return writes.keys(each for each in inherited if each.fate != "done" or each.intent.id not in kept)
-
-    @cached_property
-    def _writes(self) -> list[Write]:
-        return writes.writes(self._events)
 
     @property
     def _is_plain(self) -> bool:
@@ -311,12 +271,12 @@ class Fork:
             return False
 
     def _refuse_to_inherit_undone(self) -> None:
-        if undone := [step for step, _ in writes.forgotten_undos(self._writes, self._plan.events)]:
+        if undone := [step for step, _ in writes.forgotten_undos(self._origin.writes, self._plan.events)]:
             undone.sort(key=lambda each: each.sequence)
-            at = inheritance.preceding(self._events, undone[0]).id
+            at = inherit.preceding(self._events, undone[0]).id
             raise WorkflowRequestError(
                 "the fork would take these steps as done, and a recovery has run their undo since:\n"
-                f"{inheritance.listing(undone)}\nFork after that recovery, or before them with: --at {at}"
+                f"{inherit.listing(undone)}\nFork after that recovery, or before them with: --at {at}"
             )
 
     def _refuse_to_inherit_failure(self) -> None:
@@ -370,13 +330,13 @@ class Fork:
 
     def _create(self, settings: Settings, frontier: Frontier) -> None:
         invocation, plan, record = self._invocation, self._plan, self._source.record
-        source, before = Contents(self._source.connection), lifecycle.stored_whereabouts(self._source)
+        source, before = self._source.contents, self._origin.whereabouts
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
         changed = gate_changes.masked(self._changes(settings), self._secrets(settings))
 
-        def inherit(writer: RunWriter) -> None:
-            _copy(plan, tree, source, writer, record.run_id)
+        def fill(writer: RunWriter) -> None:
+            copy_journal(plan, tree, source, writer, record.run_id)
             old = self._source.files if self._source.is_stored else None
             handover.prepare_folders(self._store.files(self.run_id), old, plan, tree, source)
             at = timestamp(time.time())
@@ -400,7 +360,7 @@ class Fork:
         with marking if self._is_marked else contextlib.nullcontext():
             identity = self._store, self.run_id, self._candidate, self._props
             create.create(
-                *identity, settings, retrieval, invocation.actor, inherit, invocation.serving, self._sealed
+                *identity, settings, retrieval, invocation.actor, fill, invocation.serving, self._sealed
             )
 
         warnings = [
@@ -412,7 +372,7 @@ class Fork:
 
     @cached_property
     def _whereabouts(self) -> Whereabouts:
-        return Whereabouts.stored(self._retrieval(lifecycle.stored_whereabouts(self._source)))
+        return Whereabouts.stored(self._retrieval(self._origin.whereabouts))
 
     def _retrieval(self, before: Whereabouts) -> Json:
         """The new run has its source's directory, unless another is given. An artifact has none."""
@@ -432,17 +392,17 @@ class Fork:
     def _bring_files(
         self, tree: trees.Tree, source: Contents, stored: Path | None, retrieval: Json
     ) -> Iterator[Diagnostic]:
-        """If the new run's directory is not the `stored` one of its source."""
+        """Brings them if the new run's directory is not the `stored` one of its source."""
         home = retrieval.get("directory") if isinstance(retrieval, dict) else None
         if home and Path(home) != stored:
             sealer = sealed_values.Sealer(self._store.files(self.run_id), self._invocation.environment)
             with contextlib.suppress(WorkflowEnvironmentError):  # No key at hand opens them.
-                tree, source, _ = sealed_files.with_sealed(tree, source, Progress(self._plan.events), sealer)
+                tree, source, _ = sealed_files.with_sealed(tree, source, self._plan.progress, sealer)
             yield from handover.bring_files(tree, source, Path(home))
 
     def _cautions(self, retrieval: Json, frontier: Frontier) -> Iterator[Diagnostic]:
         plan, progress = self._plan, self._progress
-        is_open_end = progress.ending() is None and plan.checkpoint is self._events[-1]
+        is_open_end = progress.ending() is None and plan.checkpoint.id == self._events[-1].id
         may_repeat = is_open_end and progress.settings is None and not progress.waits
         old = self._store.files(self._source.record.run_id)
         yield from handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
@@ -454,18 +414,5 @@ class Fork:
             yield Diagnostic("warning", "fork.unchecked", message)
 
 
-def _copy(plan: Inheritance, tree: trees.Tree, source: Contents, writer: RunWriter, source_id: str) -> None:
-    workspace = writer.workspace
-    for root in dict.fromkeys(event.root for event in plan.events):
-        workspace.copy(source, (held := source.tree(root)).values())
-        workspace.add_root(held)
-    for event in plan.events:
-        workspace.copy(source, [each.entry for each in inheritance.changes_of(event) if each.entry])
-        writer.inherit(event, source_id)
-    workspace.copy(source, tree.values())
-    workspace.publish(tree)
 
 
-def _referenced_secrets(events: list[Event]) -> list[str]:
-    seals = (seal for event in events if event.facts for seal in event.facts.seals.values())
-    return [name for seal in seals for _, name in seal.references if name]

@@ -31,7 +31,7 @@ _ENTRYPOINT = "the workflow's file"
 def in_workflow(
     earlier: Callable[[], Candidate], before: JsonObject, new: Candidate, after: JsonObject
 ) -> list[Change]:
-    """In the props and the source. A prop that is given its default, or left at it, is the same."""
+    """Finds the changes to the props and the source. Giving a prop its default is no change."""
     try:
         old = earlier()
         return [*_in_props(_values(old, before), _values(new, after)), *_in_source(old, new)]
@@ -51,10 +51,9 @@ def _in_props(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[C
 def _in_source(old: Candidate, new: Candidate) -> Iterator[Change]:
     if old.definition == new.definition:
         return
-    from perdure.languages.common.executable import code_of
 
     def by_subject(candidate: Candidate) -> Iterator[tuple[str, tuple[str, str]]]:
-        for path, code in code_of(candidate.workflow, candidate.root, candidate.sources).items():
+        for path, code in candidate.workflow.bundle_code(candidate.root, candidate.sources).items():
             yield _ENTRYPOINT if path == candidate.root else f"the file {path}", (code.digest, code.text)
 
     then, now = dict(by_subject(old)), dict(by_subject(new))

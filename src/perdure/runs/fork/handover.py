@@ -1,16 +1,18 @@
-"""What a new fork needs on disk besides its journal, and what its maker must be told."""
+"""Prepares the files and folders that a new run needs, and finds what its maker must be warned of."""
 
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from perdure.connectors import files
 from perdure.definition.canonical_json import sha256
 from perdure.errors import Diagnostic, some_of
 from perdure.journal.models import checked
-from perdure.journal.records import Event
-from perdure.languages.graph.reports import Found
+from perdure.journal.records import ActionEnded, Record
+from perdure.journal.graph_reports import File
 from perdure.runs.fork import inherit
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.replay.soundness import Refusal
@@ -26,9 +28,9 @@ def prepare_folders(
 ) -> None:
     """`old` are the files of the source, if that is a stored run."""
     with disk.storage_errors():
-        for event in inherit.open_folders(plan.events):
-            disk.make_folder(folder := new.scratch / os.path.basename(event.description["path"]))
-            if original := _intact_folder(event, old, plan):
+        for path in inherit.open_folders(plan.events):
+            disk.make_folder(folder := new.scratch / os.path.basename(path))
+            if original := _intact_folder(path, old, plan):
                 shutil.copytree(original, folder, symlinks=True, ignore=_special_files, dirs_exist_ok=True)
         if plan.undecided_changes:
             # As after a crash: they are on disk and not in the Workspace, until an operator decides.
@@ -41,9 +43,9 @@ def prepare_folders(
 
 def lost_folders(plan: Inheritance, old: RunFiles | None) -> Iterator[Refusal]:
     """The open <TempDir>s that inherited steps may have filled, and that the new run would find empty."""
-    last = max((each.sequence for each in plan.work), default=0)
-    for event in inherit.open_folders(plan.events):
-        if event.sequence < last and not _intact_folder(event, old, plan):
+    last = plan.last_work.sequence if plan.last_work else 0
+    for path, event in inherit.open_folders(plan.events).items():
+        if event.sequence < last and not _intact_folder(path, old, plan):
             before = inherit.preceding(plan.events, event)
             advice = "start a new run" if before is event else f"fork before it with --at {before.id}"
             yield Refusal(
@@ -54,11 +56,11 @@ def lost_folders(plan: Inheritance, old: RunFiles | None) -> Iterator[Refusal]:
             )
 
 
-def _intact_folder(made: Event, old: RunFiles | None, plan: Inheritance) -> Path | None:
-    """The source's own, if no step that the new run does not inherit can have changed it."""
+def _intact_folder(path: str, old: RunFiles | None, plan: Inheritance) -> Path | None:
+    """The source's own folder, if no step that the new run does not inherit can have changed it."""
     if old is None or plan.repeats or plan.failed:
         return None
-    folder = old.scratch / os.path.basename(made.description["path"])
+    folder = old.scratch / os.path.basename(path)
     return folder if folder.is_dir() else None
 
 
@@ -69,7 +71,7 @@ def _special_files(folder: str, names: list[str]) -> list[str]:
 
 
 def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diagnostic]:
-    """Into a directory other than the one in which the inherited steps wrote them. None is overwritten."""
+    """Writes the inherited files into another directory than the source had. None is overwritten."""
     for path, entry in tree.items():
         if entry.manifest:
             content = b"".join(source.chunks(entry.manifest)).decode(errors="replace")
@@ -98,21 +100,31 @@ def cautions(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: boo
             f"these files changed while the failed step ran beside others, and may hold its work: {named}",
         )
     for event in plan.events:
-        if event.facts and event.facts.closes == "action" and f"/{old.scratch.name}/" in str(event.value):
+        if isinstance(event, ActionEnded) and _names(event, f"/{old.scratch.name}/"):
             yield _warning(
-                "path", f"the result of step {event.facts.step} names a private folder of the old run"
+                "path", f"the result of step {event.step.path} names a private folder of the old run"
             )
+
+
+def _names(ended: ActionEnded, folder: str) -> bool:
+    return folder in ended.text and folder in str(ended.value)
+
+
+class _Found(Struct):
+    """The part of a lookup's result that says what a node's sources were."""
+
+    sources: dict[str, File] = {}
 
 
 def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Refusal]:
     """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
-    if not (lookups := [each for each in plan.events if each.type == "lookup" and each.status == "ok"]):
+    if not (lookups := [each for each in plan.events if isinstance(each, ActionEnded) and each.action == "lookup"]):
         return
     from perdure.builds.cache_lookup import Lookup
 
     lookup = Lookup(folder, None, {}, [store], dry=True)
     for event in lookups:
-        for step, found in checked(event.value, dict[str, Found], "the record of a node's sources").items():
+        for step, found in checked(event.value or {}, dict[str, _Found], "the record of a node's sources").items():
             if paths := lookup.changed(found.sources):
                 yield Refusal(
                     "source-changed",

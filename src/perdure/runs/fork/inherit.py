@@ -1,41 +1,65 @@
-"""Which of a run's events a fork or a retry inherits."""
+"""Decides which of a run's records a fork or a retry inherits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perdure.engine import step_path
 from perdure.engine.approval import is_approval
+from perdure.engine.notes import StepEnded
 from perdure.engine.requests import StepId
+from perdure.engine.step_path import Role
 from perdure.errors import WorkflowRequestError, shortened
-from perdure.journal import gates, writes
+from perdure.journal import gates, records, writes, xmd
 from perdure.journal.file_changes import Change
 from perdure.journal.history import blocker
-from perdure.journal.records import Event
+from perdure.journal.records import (
+    ActionEnded,
+    Answered,
+    Closing,
+    Intent,
+    OfStep,
+    Opening,
+    Record,
+    RunClosed,
+    TimerStarted,
+    WithResult,
+    XmdRecord,
+    is_note,
+    with_endings,
+)
 from perdure.journal.state import Progress
-from perdure.journal.writes import is_unknown
-from perdure.languages.workfile import STEP_NOTE
 from perdure.runs.fork import failure_cut
 
-_OWN = ("workflow_run", "run_settings", "cancel_request", "cleanup_skipped", "drift_accepted")
+_NEVER_INHERITED = (
+    records.RunBound,
+    records.RunSettings,
+    records.CancelRequested,
+    records.CleanupSkipped,
+    records.DriftAccepted,
+)
 _LISTED = 20
 _WHOLE_NAME = 39
 """A longer name may be only the beginning of a command."""
 
 
-class Inheritance(Struct, frozen=True, kw_only=True):
-    events: list[Event]
-    checkpoint: Event
+class Inheritance(Struct, frozen=True, kw_only=True, dict=True):
+    """The plan of a new run: what it takes from its source, and what it leaves."""
+
+    events: list[Record]
+    checkpoint: Record
     root: str
     changes: list[Change]
     """With `root`, the files that the new run begins with."""
-    repeats: list[Event]
+    repeats: list[Record]
     """The writes that the source made and the new run does not inherit, without the one that failed."""
-    failed: list[Event] = []
+    failed: list[Record] = []
     """The intents of the steps that failed."""
-    clean_up: list[Event] = []
+    clean_up: list[Record] = []
     """The writes that came of a failure or a cancellation in the source, and are not inherited."""
-    in_doubt: list[Event] = []
+    in_doubt: list[Record] = []
     """Those of `repeats` that are unsafe and have no known outcome."""
     has_failed_step: bool = True
     undecided_changes: list[Change] = []
@@ -49,229 +73,244 @@ class Inheritance(Struct, frozen=True, kw_only=True):
     notes: int | None = None
     """How many of the program's notes are among `events`, if that is fewer than it makes on the way."""
 
+    @cached_property
+    def progress(self) -> Progress:
+        """Where the new run stands before it has done anything."""
+        return Progress(self.events)
+
     @property
     def has_writes(self) -> bool:
         return any(map(_is_write, self.events))
 
-    @property
-    def work(self) -> list[Event]:
-        """The writes that are inherited, without those that only make or remove a temporary folder."""
-        return [event for event in self.events if _is_write(event) and not is_temporary_folder(event)]
+    @cached_property
+    def last_work(self) -> Record | None:
+        """The last inherited write that does more than make or remove a temporary folder."""
+        inherited = filter(_is_write, reversed(self.events))
+        return next((write for write in inherited if not temporary_folder(write)), None)
 
     @property
-    def undone_by(self) -> list[Event]:
+    def undone_by(self) -> list[Record]:
         """Those of `clean_up` that may have undone inherited work."""
-        work = self.work
-        made = {event.description["path"]: event for event in self.events if is_temporary_folder(event)}
+        if not self.clean_up or (work := self.last_work) is None:
+            return []
+        made = _temporary_folders(self.events)
 
-        def undoes(event: Event) -> bool:
-            if not is_temporary_folder(event):
-                return bool(work)
-            folder = made.get(event.description["path"])
-            return bool(folder and work and work[-1].sequence > folder.sequence)
+        def undoes(write: Record) -> bool:
+            if (path := temporary_folder(write)) is None:
+                return True
+            return path in made and work.sequence > made[path].sequence
 
         return list(filter(undoes, self.clean_up))
 
     @property
-    def unsettled(self) -> list[Event]:
+    def unsettled(self) -> list[Opening]:
         """The intents and holds of the steps that began and have no known outcome."""
-        progress = Progress(self.events)
-        steps = {
-            each.facts.step_id
-            for each in (*progress.intents.values(), *progress.doubts.values())
-            if each.facts
-        }
-        return [
-            each for each in self.events if each.facts and each.facts.opens and each.facts.step_id in steps
-        ]
+        steps = {*self.progress.intents, *(doubt.step for doubt in self.progress.doubts.values())}
+        return [record for record in self.events if isinstance(record, Opening) and record.step in steps]
 
     @property
     def open_keys(self) -> dict[str, str]:
-        return {
-            each.facts.step_id.path: each.facts.key
-            for each in self.unsettled
-            if each.facts and each.facts.key
-        }
+        intents = (record for record in self.unsettled if isinstance(record, Intent))
+        return {intent.step.path: intent.idempotency_key for intent in intents if intent.idempotency_key}
 
 
-def up_to(events: Sequence[Event], wanted: str | None) -> Inheritance:
+def up_to(journal: Sequence[Record], wanted: str | None) -> Inheritance:
     """`wanted` is an event's ID or its beginning, or a step's path. None is the last event."""
-    open_events = [event for event in events if not event.is_root_close]
-    checkpoint = _find(events, wanted) if wanted is not None else open_events[-1] if open_events else None
-    if checkpoint is None or checkpoint.is_root_close:
+    if wanted is None:
+        checkpoint = next((record for record in reversed(journal) if not isinstance(record, RunClosed)), None)
+    else:
+        checkpoint = _find(journal, wanted)
+    if checkpoint is None or isinstance(checkpoint, RunClosed):
         raise WorkflowRequestError("a run cannot be forked at its end; choose an event before that")
-    prefix = [event for event in events if event.sequence <= checkpoint.sequence]
-    later = [event for event in events if event.sequence > checkpoint.sequence and _is_write(event)]
-    changes = Progress(prefix).changes
+    prefix = [record for record in journal if record.sequence <= checkpoint.sequence]
     return Inheritance(
-        events=_usable(prefix), checkpoint=checkpoint, root=checkpoint.root, changes=changes, repeats=later
+        events=_inheritable(prefix),
+        checkpoint=checkpoint,
+        root=checkpoint.root,
+        changes=_changes_on_root(prefix),
+        repeats=list(filter(_is_write, journal[len(prefix) :])),
     )
 
 
-def before(events: Sequence[Event], first_left: Event) -> Inheritance:
-    """All up to an event, and the results of the actions that were under way then."""
-    plan = up_to(events, preceding(events, first_left).id)
-    running = Progress(plan.events).intents
-    closing = (
-        each
-        for each in events
-        if each.facts and each.facts.closes == "action" and each.facts.step_id in running
-    )
-    late = [each for each in closing if each.facts and not each.facts.abandoned and not is_unknown(each)]
-    changes = [change for each in late for change in changes_of(each)]
+def before(journal: Sequence[Record], first_left: Record) -> Inheritance:
+    """Inherits all before a record, and the results of the actions that were under way then."""
+    plan = up_to(journal, preceding(journal, first_left).id)
+    running = plan.progress.intents
+    closings = (record for record in journal if isinstance(record, Closing) and record.kind == "action")
+    late = [each for each in closings if each.step in running and not (each.abandoned or writes.is_unknown(each))]
+    changes = [change for record in late for change in changes_of(record)]
     return replace(plan, events=[*plan.events, *late], changes=[*plan.changes, *changes])
 
 
-def preceding(events: Sequence[Event], event: Event) -> Event:
-    return next((each for each in reversed(events) if each.sequence < event.sequence), events[0])
+def preceding(journal: Sequence[Record], record: Record) -> Record:
+    return next((each for each in reversed(journal) if each.sequence < record.sequence), journal[0])
 
 
-def before_any_write(events: Sequence[Event]) -> Event:
-    return preceding(events, next(filter(_is_write, events), events[0]))
+def before_any_write(journal: Sequence[Record]) -> Record:
+    return preceding(journal, next(filter(_is_write, journal), journal[0]))
 
 
-def before_failure(events: Sequence[Event]) -> Inheritance:
-    """Every settled step that does not depend on the failure."""
-    failed_at = failure_cut.failure(events)
-    failed, after = failure_cut.left_behind(events, failed_at)
-    left = failed | {event.id for event in after}
-    kept = _usable([event for event in events if event.id not in left])
-    first_left = min(event.sequence for event in events if event.id in left)
-    prefix = [event for event in events if event.sequence < first_left]
-    repeats = [event for event in events if event.id in left - failed and _is_write(event)]
-    unknown = {each.step.path for each in writes.in_doubt(events) if not each.is_safe}
-    checkpoint = kept[-1] if kept else prefix[-1] if prefix else events[0]
-    changes, undecided, shared = _files(events, kept, failed, first_left)
+def before_failure(journal: Sequence[Record]) -> Inheritance:
+    """Inherits every settled step that does not depend on the failure."""
+    failed_at = failure_cut.failure(journal)
+    failed, after = failure_cut.left_behind(journal, failed_at)
+    left = failed | {record.id for record in after}
+    kept = _inheritable([record for record in journal if record.id not in left])
+    first_left = min(record.sequence for record in journal if record.id in left)
+    prefix = [record for record in journal if record.sequence < first_left]
+    repeats = [record for record in after if record.id not in failed and _is_write(record)]
+    unknown = {write.step.path for write in writes.in_doubt(journal if repeats else ()) if not write.is_safe}
+    files = _FilesAfterFailure(journal, kept, failed, first_left)
     return Inheritance(
         events=kept,
-        checkpoint=checkpoint,
-        root=prefix[-1].root if prefix else events[0].root,
-        changes=[*Progress(prefix).changes, *changes],
+        checkpoint=kept[-1] if kept else prefix[-1] if prefix else journal[0],
+        root=prefix[-1].root if prefix else journal[0].root,
+        changes=[*_changes_on_root(prefix), *files.inherited],
         repeats=repeats,
-        failed=[event for event in events if event.id in failed and _is_write(event)],
+        failed=[record for record in journal if record.id in failed and _is_write(record)],
         clean_up=repeats,
-        in_doubt=[each for each in repeats if each.facts and each.facts.step in unknown],
-        has_failed_step=bool(failed_at.facts.step) if failed_at.facts else not failed_at.is_root_close,
-        undecided_changes=undecided,
-        shared_paths=shared,
+        in_doubt=[record for record in repeats if isinstance(record, Intent) and record.step.path in unknown],
+        has_failed_step=isinstance(failed_at, OfStep | XmdRecord),
+        undecided_changes=files.undecided,
+        shared_paths=files.shared,
     )
 
 
-def _files(
-    events: Sequence[Event], kept: list[Event], failed: set[str], first_left: int
-) -> tuple[list[Change], list[Change], set[str]]:
-    """The changes from `first_left` on that are inherited, those that await a decision, and mixed paths.
+class _FilesAfterFailure:
+    """Sorts the changes to files that were recorded from the first record that a retry leaves behind.
 
     A change is recorded with whichever step ends next. So one on a failed step's record may be a sibling's,
     and is kept if a sibling that is inherited was running then.
     """
-    kept_ids, still_open = {event.id for event in kept}, Progress(kept).intents
-    doomed = {event.facts.step_id for event in events if event.id in failed and event.facts}
-    running: set[StepId] = set()
-    changes: list[Change] = []
-    undecided: list[Change] = []
-    shared: set[str] = set()
-    for event, facts in ((event, event.facts) for event in events if event.facts):
-        if facts.opens == "action" and not facts.background and (event.id in kept_ids or event.id in failed):
-            running.add(facts.step_id)
-        is_shared = bool(running & doomed) and bool(running - doomed) and event.type != "workspace_file"
-        if event.id in kept_ids or (is_shared and event.id in failed):
-            changes += facts.changes if event.sequence >= first_left else ()
-            shared.update(change.path for change in facts.changes if is_shared)
-        elif facts.step_id in still_open:
-            undecided += facts.changes
-        if facts.closes == "action":
-            running.discard(facts.step_id)
-    return changes, undecided, shared
+
+    def __init__(self, journal: Sequence[Record], kept: list[Record], failed: set[str], first_left: int) -> None:
+        self.inherited: list[Change] = []
+        self.undecided: list[Change] = []
+        """They await a decision on their step."""
+        self.shared: set[str] = set()
+        """The paths that changed while both a failed step and an inherited one were running."""
+        if not any(map(changes_of, journal)):
+            return
+        steps = [record for record in journal if isinstance(record, OfStep)]
+        kept_ids, still_open = {record.id for record in kept}, Progress(kept).intents
+        failed_steps = {record.step for record in steps if record.id in failed}
+        running: set[StepId] = set()
+        for record in steps:
+            is_kept, has_failed = record.id in kept_ids, record.id in failed
+            if isinstance(record, Intent) and not record.background and (is_kept or has_failed):
+                running.add(record.step)
+            if changes := changes_of(record):
+                names_its_file = isinstance(record, ActionEnded) and record.action == "workspace_file"
+                is_shared = bool(running & failed_steps and running - failed_steps) and not names_its_file
+                if is_kept or (is_shared and has_failed):
+                    self.inherited += changes if record.sequence >= first_left else ()
+                    self.shared.update(change.path for change in changes if is_shared)
+                elif record.step in still_open:
+                    self.undecided += changes
+            if isinstance(record, Closing) and record.kind == "action":
+                running.discard(record.step)
 
 
-def changes_of(event: Event) -> tuple[Change, ...]:
-    return event.facts.changes if event.facts else ()
+def changes_of(record: Record) -> tuple[Change, ...]:
+    return record.changes if isinstance(record, WithResult) else ()
 
 
-def is_named(event: Event) -> bool:
+def _changes_on_root(prefix: Sequence[Record]) -> list[Change]:
+    """The changes since the Workspace last got a new root."""
+    start = len(prefix)
+    while start and prefix[start - 1].root == prefix[-1].root:
+        start -= 1
+    return [change for record in prefix[start:] for change in changes_of(record)]
+
+
+def is_named(record: Record) -> bool:
     """Whether its step has an id, rather than a number that an edit may shift."""
-    return bool(event.facts and event.facts.step and not event.facts.step.rpartition(".")[2].isdigit())
+    return isinstance(record, OfStep) and not step_path.last(record.step.path).text.isdigit()
 
 
-def listing(events: list[Event]) -> str:
-    def line(event: Event) -> str:
-        step = f"step {event.facts.step} " if event.facts else ""
-        operation, _, rest = event.name.partition(":")
-        what = (
-            f"{operation} {event.description['path']}"
-            if "path" in event.description
-            else shortened(rest, _WHOLE_NAME).strip() or operation
-        )
-        return f"  {step}at {event.position}: {what}"
+def listing(listed: Sequence[Record]) -> str:
+    """Lists steps for a message, one to a line."""
 
-    more = [f"  and {len(events) - _LISTED:,} more"] * (len(events) > _LISTED)
-    return "\n".join([*map(line, events[:_LISTED]), *more])
+    def line(record: Record) -> str:
+        step = f"step {record.step.path} " if isinstance(record, OfStep) else ""
+        operation, _, rest = record.name.partition(":")
+        if "path" in (arguments := record.payload.arguments):
+            return f"  {step}at {record.position}: {operation} {arguments['path']}"
+        return f"  {step}at {record.position}: {shortened(rest, _WHOLE_NAME).strip() or operation}"
 
-
-def open_folders(events: Sequence[Event]) -> list[Event]:
-    """The temporary folders that were made and not removed."""
-    latest = {event.description["path"]: event for event in events if is_temporary_folder(event)}
-    return [event for event in latest.values() if event.description.get("private")]
+    lines = [line(record) for record in listed[:_LISTED]]
+    if len(listed) > _LISTED:
+        lines.append(f"  and {len(listed) - _LISTED:,} more")
+    return "\n".join(lines)
 
 
-def _usable(events: list[Event]) -> list[Event]:
-    for event in events:
-        if code := blocker(event):
-            raise WorkflowRequestError(f"the run cannot be forked at or after event {event.id} ({code})")
-    closed = {event.facts.step_id for event in events if event.facts and event.facts.closes == "timer"}
+def temporary_folder(record: Record) -> str | None:
+    """The path of the <TempDir> that this is the intent to make or remove."""
+    if not (isinstance(record, Intent) and record.action == "workspace_file"):
+        return None
+    arguments = record.payload.arguments
+    is_temporary = arguments.get("private") or arguments.get("operation") == "remove-directory"
+    return str(arguments["path"]) if is_temporary else None
 
-    def is_running_deadline(event: Event) -> bool:
-        facts = event.facts
-        return bool(facts and facts.opens == "timer" and facts.background and facts.step_id not in closed)
 
-    answers = (each for each in events if each.type == "suspension_answer" and gates.is_confirmation(each))
-    confirmed = {each.name for each in answers if is_approval(each.value)}
+def open_folders(journal: Iterable[Record]) -> dict[str, Record]:
+    """By path, the intents of the temporary folders that were made and not removed."""
+    latest = _temporary_folders(journal)
+    return {path: intent for path, intent in latest.items() if intent.payload.arguments.get("private")}
 
-    def is_own(event: Event) -> bool:
-        if gates.is_confirmation(event):
+
+def _temporary_folders(journal: Iterable[Record]) -> dict[str, Record]:
+    return {path: record for record in journal if (path := temporary_folder(record))}
+
+
+def _inheritable(journal: list[Record]) -> list[Record]:
+    """Leaves out what belongs to the source alone, and refuses what no new run can take over."""
+    for record in journal:
+        if code := blocker(record):
+            raise WorkflowRequestError(f"the run cannot be forked at or after event {record.id} ({code})")
+    ended_timers = {record.step for record in journal if isinstance(record, Closing) and record.kind == "timer"}
+    answers = (record for record in journal if isinstance(record, Answered) and gates.is_confirmation(record))
+    confirmed = {answer.name for answer in answers if is_approval(answer.value)}
+
+    def is_inherited(record: Record) -> bool:
+        if gates.is_confirmation(record):
             # The new run asks for itself about whatever changes it has.
-            return event.name not in confirmed
-        return event.type in _OWN or (
-            event.sequence == events[min(1, len(events) - 1)].sequence and event.name == "__root__"
-        )
+            return record.name in confirmed
+        if isinstance(record, TimerStarted) and record.background:
+            # A deadline that is still running starts afresh.
+            return record.step in ended_timers
+        is_root_document = record is journal[min(1, len(journal) - 1)] and record.name == "__root__"
+        return not (is_root_document or isinstance(record, _NEVER_INHERITED))
 
-    return [event for event in events if not is_own(event) and not is_running_deadline(event)]
+    return list(filter(is_inherited, journal))
 
 
-def _find(events: Sequence[Event], wanted: str) -> Event:
-    steps = [
-        event
-        for event in events
-        if event.facts and event.facts.step and wanted in (event.facts.step, _helped(event))
-    ]
-    steps = [event for event in events if event.type == STEP_NOTE and event.name == wanted] or steps
-    begun = [event for event in events if len(wanted) >= 4 and event.id.startswith(wanted)]
-    found = [event for event in events if event.id == wanted] or steps[-1:] or begun
+def _find(journal: Sequence[Record], wanted: str) -> Record:
+    endings = [record for record in with_endings(journal) if is_note(record, StepEnded) and record.name == wanted]
+    steps = [record for record in journal if isinstance(record, OfStep) and _is_step(record, wanted)]
+    found: Sequence[Record] = (
+        [record for record in journal if record.id == wanted]
+        or endings[-1:]
+        or steps[-1:]
+        or [record for record in journal if len(wanted) >= 4 and record.id.startswith(wanted)]
+    )
     if len(found) != 1:
-        raise WorkflowRequestError(
-            f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them"
-        )
+        raise WorkflowRequestError(f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them")
     return found[0]
 
 
-def _helped(event: Event) -> str | None:
-    return event.facts.step_id.owner if event.facts and event.type == "collect" else None
+def _is_step(record: OfStep, path: str) -> bool:
+    """A node is not over until its artifacts have been collected."""
+    is_collected = isinstance(record, ActionEnded) and record.step.role is Role.COLLECT
+    return record.step.path == path or (is_collected and record.step.owner == path)
 
 
-def prefix_to(events: Sequence[Event], wanted: str) -> list[Event]:
-    last = _find(events, wanted).sequence
-    return [event for event in events if event.sequence <= last]
+def prefix_to(journal: Sequence[Record], wanted: str) -> list[Record]:
+    last = _find(journal, wanted).sequence
+    return [record for record in journal if record.sequence <= last]
 
 
-def _is_write(event: Event) -> bool:
-    if event.facts:
-        return event.facts.opens == "action" and event.facts.attempt == 1 and not event.facts.background
-    return event.type == "exec" or event.name.startswith(("write:", "delete:"))
-
-
-def is_temporary_folder(event: Event) -> bool:
-    description = event.description
-    return event.type == "step_intent" and bool(
-        description.get("private") or description.get("operation") == "remove-directory"
-    )
+def _is_write(record: Record) -> bool:
+    if isinstance(record, Intent):
+        return record.step.attempt == 1 and not record.background
+    return isinstance(record, XmdRecord) and xmd.is_write(record)

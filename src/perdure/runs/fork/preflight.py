@@ -13,8 +13,8 @@ from perdure.engine.requests import Action, Tally
 from perdure.engine.run_dirs import Places
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
-from perdure.execution.replay import Divergence, Playback, Withheld
-from perdure.journal.records import Event
+from perdure.execution.replay import Divergence, Replay
+from perdure.journal.records import Imported, Record, XmdRecord
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.languages.workflow import Workflow
@@ -58,7 +58,7 @@ def preflight(
     workflow: Workflow,
     props: JsonObject,
     settings: Settings,
-    events: Sequence[Event],
+    events: Sequence[Record],
     secrets: Secrets,
     source: RunDatabase,
     watch: Watch | None = None,
@@ -66,37 +66,38 @@ def preflight(
     looks_ahead: bool = False,
 ) -> Frontier:
     """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
-    counter, values = Counter(settings), Withheld()
+    counter = Counter(settings)
     program = program_of(workflow, props, options_of(settings), counter.places, watch)
-    playback = Playback(program, "root", counter, values, lambda: None)
+    replay = Replay(program, "root", counter)
     try:
-        playback.replay(events, secrets, inherited_until=events[-1].sequence if events else 0)
+        replay.catch_up(events, secrets, inherited_until=events[-1].sequence if events else 0)
         frontier = replace(counter.frontier)
         if looks_ahead:
             with contextlib.suppress(withheld.Needed):
-                playback.advance()
+                replay.advance()
     except withheld.Needed as needed:
         progress = Progress(events)
         return Frontier(progress.emitted, progress.notes, needed.path)
     except Divergence as error:
         raise Divergence(f"{UNFIT}: {error}", error.event, error.request) from None
     finally:
-        playback.engine.close()
-    imports = (event.value for event in source.events() if event.type == "import_component")
-    texts: JsonObject = {
-        str(each.get("path")): each.get("content")
-        for each in imports
-        if playback.unverified and isinstance(each, dict)
-    }
-    for event, action in playback.unverified:
-        if not _is_as_it_was(event, action, Contents(source.connection), texts):
+        replay.engine.close()
+    texts = _documents(source) if replay.unverified else {}
+    for event, action in replay.unverified:
+        if not _is_as_it_was(event, action, source.contents, texts):
             was = f"step {action.step.path} was recorded at {event.position}"
             raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
     return frontier
 
 
-def _is_as_it_was(event: Event, action: Action, contents: Contents, texts: JsonObject) -> bool:
-    """By the root that a write left, or by the document in which a block stood."""
+def _documents(source: RunDatabase) -> JsonObject:
+    """By path, the text of each document that xmd has recorded reading."""
+    values = (event.value for event in source.events() if isinstance(event, Imported))
+    return {str(value.get("path")): value.get("content") for value in values if isinstance(value, dict)}
+
+
+def _is_as_it_was(event: XmdRecord, action: Action, contents: Contents, texts: JsonObject) -> bool:
+    """Judges a write by the root that it left, and an eval block by the document in which it stood."""
     if "content" in action.arguments:
         entry = contents.tree(event.root).get("/" + event.name.split(":/", 1)[-1])
         written = entry and entry.manifest and b"".join(contents.chunks(entry.manifest))

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
+from perdure.engine import step_path
 from perdure.journal import writes
-from perdure.journal.records import Event
+from perdure.journal.records import Record, XmdRecord
 from perdure.journal.writes import Write
 from perdure.next_commands import command
-from perdure.runs.fork.inherit import is_temporary_folder, listing
+from perdure.runs.fork.inherit import temporary_folder, listing
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.replay.successor import Succession
 from perdure.store.models import ENDED
 
 
-def repeats(state: State, found: Succession) -> list[Event]:
+def repeats(state: State, found: Succession) -> list[Record]:
     """The intents of those that took effect, and xmd's records of its own, which have none."""
     plan = found.plan
     done = (each for each in writes.forgotten_effects(state.events, plan.events) if _matters(each, found))
-    return [each for each in plan.repeats if not each.facts] + [each.intent for each in done]
+    return [each for each in plan.repeats if isinstance(each, XmdRecord)] + [each.intent for each in done]
 
 
-def to_repeats(state: State, intents: list[Event]) -> Iterator[Refusal]:
+def to_repeats(state: State, intents: list[Record]) -> Iterator[Refusal]:
     if intents:
         message = (
             "these writes took effect, are not undone, and would run again if reached:\n"
@@ -43,9 +44,9 @@ def to_doubts(state: State, found: Succession, *, is_stored: bool) -> Iterator[R
 
 def _matters(write: Write, found: Succession) -> bool:
     """A retry repeats a safe write under its key. What perdure does for its own purposes is always safe."""
-    is_own = "$" in write.step.path or is_temporary_folder(write.intent)
+    is_own = step_path.is_helper(write.step.path) or temporary_folder(write.intent) is not None
     return not (write.is_safe and (found.is_retry or is_own))
 
 
-def _boundary_of(state: State, intent: Event) -> str:
-    return next((each.name for each in state.boundaries.all if each.events[0] is intent), "root")
+def _boundary_of(state: State, intent: Record) -> str:
+    return next((each.name for each in state.boundaries.all if each.events[0].id == intent.id), "root")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from perdure.errors import WorkflowRequestError
 from perdure.journal import writes
-from perdure.journal.records import Event
+from perdure.journal.records import Forked, Intent, OfStep, Record, StepDropped, XmdRecord
 from perdure.journal.state import Progress
 from perdure.journal.writes import Write
 from perdure.next_commands import command
@@ -33,12 +33,17 @@ def heir(store: Store, source: RunRecord) -> str | None:
         if not run_exists(files := store.files(named)):
             return named
         with open_run(files, named, lenient=True) as database:
-            source, events = database.record, list(database.events())
-        until = Progress(events).inherited_until
-        has_acted = any(e.sequence > until and e.facts and e.facts.opens == "action" for e in events)
+            source, has_acted = database.record, _has_own_write(database)
         if has_acted or source.status not in ("failed", "cancelled"):
             return named
     return None
+
+
+def _has_own_write(database: RunDatabase) -> bool:
+    found = False
+    for record in database.events():
+        found = isinstance(record, Intent) or (found and not isinstance(record, Forked))
+    return found
 
 
 def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
@@ -47,7 +52,7 @@ def repetition(store: Store, source: RunRecord) -> Iterator[Refusal]:
 
 
 def clean_up(
-    source: RunRecord, events: Sequence[Event], every_write: Sequence[Write], plan: Inheritance
+    source: RunRecord, events: Sequence[Record], every_write: Sequence[Write], plan: Inheritance
 ) -> Iterator[Refusal]:
     undos = (undo for _, undo in writes.forgotten_undos(every_write, plan.events))
     if found := list({each.id: each for each in (*plan.undone_by, *undos)}.values()):
@@ -92,7 +97,7 @@ def failed_step(plan: Inheritance, *, is_same: bool, keeps_paths: bool) -> Itera
 
 
 def overtaking(store: Store, source: RunDatabase) -> str | None:
-    """Says so if it is an artifact whose run is known to this store, and has gone further there."""
+    """Returns a message if the source is an artifact whose run has gone further in this store."""
     if source.is_stored:
         return None
     record, files = source.record, store.files(source.record.run_id)
@@ -111,14 +116,18 @@ def overtaking(store: Store, source: RunDatabase) -> str | None:
 
 
 def _steps(database: RunDatabase) -> int:
-    """How many records it has of them. A cancellation that only gives steps up adds none."""
-    own = (each for each in database.events() if each.type not in ("step_dropped", "close"))
-    return sum(not each.facts or bool(each.facts.step) for each in own)
+    """Counts the records of its steps. A cancellation that only gives steps up adds none."""
+    return sum(
+        record.effect != "close" if isinstance(record, XmdRecord) else not isinstance(record, StepDropped)
+        for record in database.events()
+        if isinstance(record, OfStep | XmdRecord)
+    )
 
 
 @contextlib.contextmanager
 def marking(store: Store, source: RunRecord, successor: str, *, force: bool) -> Iterator[None]:
-    """Of two at once, one goes ahead. The mark counts once its run exists, and outlives that run."""
+    """Marks the source as taken over, so that of two retries at once only one goes ahead. The mark counts
+    once its run exists, and outlives that run."""
 
     def refuse(named: str) -> None:
         if not force and (message := _made(store, source, named)):
@@ -132,6 +141,7 @@ def marking(store: Store, source: RunRecord, successor: str, *, force: bool) -> 
 
 
 def _made(store: Store, source: RunRecord, successor: str) -> str | None:
+    """Returns a message if that successor exists, or once did."""
     if successor and run_exists(store.files(successor)):
         see = f"see {command('status', successor)}"
     elif store.retry_marker(source.run_id, source.created_at).with_suffix(".made").exists():

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from perdure.definition.canonical_json import Json, canonical, fingerprint, sha256
-from perdure.journal.records import Event, wait_id
+from perdure.journal.records import Answer, Question, Record, RunClosed, WithResult, XmdRecord, wait_id
 from perdure.store.artifacts import kinds
 from perdure.store.artifacts.loading import Entries, require
 from perdure.store.sqlite.database import RunDatabase
@@ -14,7 +14,7 @@ def cross_check(entries: Entries, database: RunDatabase) -> None:
     manifests = {each.hash for each in entries.all("dofs-manifest")}
     for last in database.events():
         named = {
-            change.entry.manifest for change in (last.facts.changes if last.facts else ()) if change.entry
+            change.entry.manifest for change in (last.changes if isinstance(last, WithResult) else ()) if change.entry
         }
         require(named - {None} <= manifests, "an event names a file that it does not hold")
     named_end = frontier.source_run_id, frontier.final_event_id or None
@@ -35,19 +35,20 @@ def cross_check(entries: Entries, database: RunDatabase) -> None:
 
 def _check_waits(entries: Entries, database: RunDatabase) -> None:
     inherited, yields = database.inherited(), Counter[str]()
-    latest: dict[str, Event] = {}
-    requests: dict[str, Event] = {}
-    answers: dict[str, Event] = {}
-    for event in (each for each in database.events() if each.type != "close"):
+    latest: dict[str, Record] = {}
+    requests: dict[str, Record] = {}
+    answers: dict[str, Record] = {}
+    for event in database.events(light=True):
+        if isinstance(event, RunClosed) or (isinstance(event, XmdRecord) and event.effect == "close"):
+            continue
         before = latest.get(event.coroutine)
-        if event.type == "suspension_request":
+        if isinstance(event, Question):
             derived = wait_id(database.record.run_id, event.coroutine, yields[event.coroutine])
             require(
                 event.id in inherited or event.name == derived, "a wait's ID does not derive from its place"
             )
-            require({"request", "responseSchema"} <= event.description.keys(), "a wait has no question")
             requests[event.name] = event
-        elif event.type == "suspension_answer":
+        elif isinstance(event, Answer):
             require(before and before is requests.get(event.name), "an answer does not follow its question")
             answers[event.name] = event
         latest[event.coroutine] = event
@@ -56,12 +57,12 @@ def _check_waits(entries: Entries, database: RunDatabase) -> None:
         request, given = requests.get(row.suspension_id), answers.get(row.suspension_id)
         require(request and request.id == row.request_event_id, "an answer has no question")
         assert request is not None
-        asked = {key: request.description[key] for key in ("request", "responseSchema")}
+        asked = {key: request.payload.arguments[key] for key in ("request", "responseSchema")}
         require(fingerprint(asked) == row.request_fingerprint, "an answer is to another question")
         require(_fits(asked["responseSchema"], row.answer), "an answer does not fit its schema")
-        told = given and canonical(given.value)
+        recorded = given and canonical(given.value)
         require(
-            told == (canonical(row.answer) if row.state == "consumed" else None),
+            recorded == (canonical(row.answer) if row.state == "consumed" else None),
             "an answer is not its event's",
         )
 
@@ -80,9 +81,9 @@ def check_portability(entries: Entries, database: RunDatabase) -> None:
     records, bundles = entries.all("agent-session-portability"), entries.keys("agent-session-bundle-bytes")
     if not records and not bundles:
         return
-    prompts: dict[str, list[Event]] = defaultdict(list)
+    prompts: dict[str, list[Record]] = defaultdict(list)
     for event in database.events():
-        if event.type == "agent_prompt" and isinstance(event.value, dict):
+        if isinstance(event, XmdRecord) and event.effect == "agent_prompt" and isinstance(event.value, dict):
             prompts[str(event.value.get("sessionKey"))].append(event)
     sessions = {each.session_key: each for each in entries.all("agent-session")}
     fault = "what it says of an agent session's portability is not so"

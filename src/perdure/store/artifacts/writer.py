@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from perdure.journal.records import WithResult
 from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
 from perdure.definition.git_sources import RetainedSources
 from perdure.errors import XmdArtifactPathError
@@ -150,7 +151,8 @@ def _workspace(database: RunDatabase) -> Iterator[Item]:
     unrooted = {
         change.entry.manifest: change.entry
         for event in database.events()
-        for change in (event.facts.changes if event.facts else ())
+        if isinstance(event, WithResult)
+        for change in event.changes
         if change.entry and change.entry.manifest
     }
     chunks: dict[str, list[str]] = {}

@@ -48,11 +48,14 @@ class RunWriter:
         """Rewrites the record that was appended last, which must not have been committed yet."""
         self.batch.amend_last(_ADD_EVENT, 1, record)
 
-    def inherit(self, event: Record, source_run_id: str) -> None:
-        self.batch.add(_ADD_EVENT, event.id, event.text, event.root)
+    def inherit(self, event: Record, source_run_id: str) -> int:
+        """Returns the length of the record's text."""
+        text = event.text
+        self.batch.add(_ADD_EVENT, event.id, text, event.root)
         self.batch.add(
             "INSERT INTO journal_event_provenance VALUES (?, ?, ?)", event.id, source_run_id, event.id
         )
+        return len(text)
 
     def set_lineage(self, source_run_id: str, checkpoint: str, at: str) -> None:
         statement = "INSERT INTO workflow_fork_lineage VALUES (1, ?, ?, ?, ?)"

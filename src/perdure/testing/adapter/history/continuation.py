@@ -15,7 +15,7 @@ from perdure.journal.boundaries import Boundaries, Boundary, is_instant
 from perdure.journal.gates import is_confirmation
 from perdure.journal.records import Event
 from perdure.runs import decisions
-from perdure.runs.fork.fork import Origin
+from perdure.runs.fork.origin import Origin
 from perdure.runs.open_run import OpenRun
 from perdure.runs.operator_results import Typed
 from perdure.runs.replay import reconstruct
