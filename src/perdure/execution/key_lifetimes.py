@@ -6,7 +6,6 @@ is taken to depend on it, and gets a default lifetime.
 
 import re
 import stat
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -18,8 +17,6 @@ from perdure.engine.catalog import PYTHON
 from perdure.engine.requests import Action, Unknown
 from perdure.engine.unknown_outcome import EXPIRED
 from perdure.execution.locations import Whereabouts
-from perdure.journal.records import Record
-from perdure.journal.sends import Sends
 from perdure.store.sqlite.database import RunDatabase
 
 _KEY = "idempotency_key"
@@ -100,11 +97,3 @@ def expiry(send_by: float | None, now: float) -> Unknown | None:
         return None
     reason = "it was sent too long ago for the service to be sure to remember its idempotency key"
     return Unknown("lost", {"reason": reason, EXPIRED: True})
-
-
-def carried_over(events: Iterable[Record], inherited: Iterable[Record]) -> JsonObject:  # LEGACY
-    return {"sent": Sends(events).key_uses_beyond(Sends(inherited))}
-
-
-def at_stake(events: Iterable[Record]) -> set[str]:  # LEGACY
-    return Sends(events).keys_at_stake()

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import Diagnostic, WorkflowEnvironmentError, some_of
-from perdure.journal.codec import FACTS
 from perdure.journal.state import Progress
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import KEY_VARIABLE, Key, Keys

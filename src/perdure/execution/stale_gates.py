@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from perdure.engine import step_path
-from perdure.engine.step_path import Role
 from perdure.definition.canonical_json import JsonObject, plain
+from perdure.engine import step_path
 from perdure.engine.approval import SCHEMA, is_approval
 from perdure.engine.requests import Program, StepError, StepId, Wait
+from perdure.engine.step_path import Role
 from perdure.errors import shortened
 from perdure.journal.boundaries import delivered
 from perdure.journal.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
@@ -49,7 +49,14 @@ def questions(gates: Gates) -> list[Wait]:
             "confirms": [gate.request.name for gate in group],
             "changes": msgspec.to_builtins(changes),
         }
-        waits.append(Wait(StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number)), request, SCHEMA, last.request.position))
+        waits.append(
+            Wait(
+                StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number)),
+                request,
+                SCHEMA,
+                last.request.position,
+            )
+        )
     return waits
 
 

@@ -3,17 +3,14 @@
 What stays is named here and all else goes, so a new member of a request or a result is payload by default.
 """
 
-import json
 from collections.abc import Callable, Collection
 
 from perdure.definition.canonical_json import Json, JsonObject, plain
-from perdure.journal import codec
-from perdure.journal.boundaries import delivered
-from perdure.journal.codec import FACTS
-from perdure.journal.payload_classes import CLASS_OF, in_order
-from perdure.journal.codec import BINDING, DIGESTS, FACTS, NOT_ASKED
 from perdure.engine import notes, step_path
-from perdure.journal import records
+from perdure.journal import codec, records
+from perdure.journal.boundaries import delivered
+from perdure.journal.codec import BINDING, DIGESTS, FACTS, NOT_ASKED
+from perdure.journal.payload_classes import CLASS_OF, in_order
 from perdure.journal.records import Noted, OfStep, Record, RunClosed, is_note
 
 REMOVED = "[removed]"
@@ -25,7 +22,17 @@ NO_DIGEST = "0" * 64
 _TARGETS = "call", "connection", "suspensionId"
 """Of a request, these say where it goes, and are facts."""
 
-_NOTES_THAT_STAY = (notes.ComponentImported, notes.LoopEnded, notes.LoopPass, notes.ErrorRaised, notes.AnsweredBySource, notes.OutputsPrinted, notes.GraphNoted, notes.TryFailed, notes.TestEnded)
+_NOTES_THAT_STAY = (
+    notes.ComponentImported,
+    notes.LoopEnded,
+    notes.LoopPass,
+    notes.ErrorRaised,
+    notes.AnsweredBySource,
+    notes.OutputsPrinted,
+    notes.GraphNoted,
+    notes.TryFailed,
+    notes.TestEnded,
+)
 """Their values have no results, or none but a message."""
 
 
@@ -50,7 +57,9 @@ def without(event: Record, kind: str, *, has_props: bool) -> Record:
 
 def without_messages(event: Record) -> Record:
     """Removes what it says of a failure in words. Those are results, and no payloads of their own."""
-    return _changed(event, {"results": _closing_message if isinstance(event, RunClosed) else _messages}, has_props=False)
+    return _changed(
+        event, {"results": _closing_message if isinstance(event, RunClosed) else _messages}, has_props=False
+    )
 
 
 def _changed(event: Record, removals: dict[str, _Removal], has_props: bool) -> Record:
@@ -62,7 +71,9 @@ def _changed(event: Record, removals: dict[str, _Removal], has_props: bool) -> R
     facts = stored["result"]["value"][FACTS] if isinstance(event, RunClosed) else stored["description"][FACTS]
     for name, removal in removals.items():
         removal(event, stored)
-        if plain(stored) != text or (name == "inputs" and has_props and isinstance(event, records.RunSettings)):
+        if plain(stored) != text or (
+            name == "inputs" and has_props and isinstance(event, records.RunSettings)
+        ):
             facts.setdefault("payloads", {}).setdefault(name, "removed")
             text = plain(stored)
     return event if text == original else _decoded(event, stored)
@@ -104,7 +115,9 @@ def _arguments(event: Record, stored: JsonObject) -> None:
     elif kind == "wait" and "request" in description:
         request = _only(description["request"], "kind")
         if request.get("kind") == "event":
-            request["events"] = [_only(each, "name", "event") for each in description["request"].get("events", ())]
+            request["events"] = [
+                _only(each, "name", "event") for each in description["request"].get("events", ())
+            ]
         _drop_request(description)
         description |= {"request": request, "responseSchema": {}}
     elif is_note(event, notes.GraphNoted):
@@ -186,15 +199,17 @@ def _events(event: Record, stored: JsonObject) -> None:
     if isinstance(event, records.Answered) or is_note(event, notes.AnsweredBySource):
         stored["result"].pop("value", None)
     # Which of a state's subscriptions took an event is a fact.
-    if isinstance(event, OfStep) and step_path.last(event.step.path).index is not None and (delivery := delivered(event.value)):
+    if (
+        isinstance(event, OfStep)
+        and step_path.last(event.step.path).index is not None
+        and (delivery := delivered(event.value))
+    ):
         stored["description"]["subscription"] = delivery["name"]
 
 
 def _outputs(event: Record, stored: JsonObject) -> None:
     if is_note(event, notes.OutputsPrinted):
         stored["result"].pop("value", None)
-
-
 
 
 def _closing_results(event: Record, stored: JsonObject) -> None:
@@ -266,7 +281,9 @@ def _mark_of_details(holder: Json) -> JsonObject:
 
 
 def _node_outcome(payload: JsonObject) -> JsonObject:
-    diagnostics = [_only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())]
+    diagnostics = [
+        _only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())
+    ]
     return {"diagnostics": diagnostics} if diagnostics else {}
 
 

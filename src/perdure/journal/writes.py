@@ -49,7 +49,9 @@ class Write(Struct):
     def undoes(self) -> str | None:
         """The path of the step that it has, or may have, taken back."""
         path = self.step.path
-        return step_path.parent(path) if step_path.role(path) is Role.UNDO and self.fate != "nothing" else None
+        return (
+            step_path.parent(path) if step_path.role(path) is Role.UNDO and self.fate != "nothing" else None
+        )
 
 
 def writes(journal: Iterable[Record]) -> list[Write]:
@@ -102,7 +104,9 @@ def refused_keys(every: Sequence[Write]) -> set[str]:
 def of_handlers(every: Iterable[Write]) -> list[Intent]:
     """The intents of the writes that a Workfile has, or may have, made in answer to a failure."""
     made = (write for write in every if write.fate != "nothing")
-    return [write.intent for write in made if step_path.has_role(write.step.path, Role.CATCH, Role.ON_EXHAUSTED)]
+    return [
+        write.intent for write in made if step_path.has_role(write.step.path, Role.CATCH, Role.ON_EXHAUSTED)
+    ]
 
 
 def is_unknown(record: Record) -> bool:

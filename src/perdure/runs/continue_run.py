@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from perdure.errors import PerdureError
 from perdure.runs.client_types import Amendment, ContinuationPlan, Continued, RunSource
-from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.inherit import listing
+from perdure.runs.fork.origin import Origin
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.open_run import open_source
 from perdure.runs.replay.continuation import Changes, Continuation, source_state

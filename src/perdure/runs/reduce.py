@@ -48,7 +48,7 @@ def reduce(
         if "results" in gone | of_keys(keys):
             remove_output(run.files)
         tidy(run.files)
-        rewriting.scrub(run.database.connection)
+        rewriting.scrub(run.writer)
     return in_order(gone)
 
 

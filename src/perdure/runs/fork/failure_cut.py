@@ -54,10 +54,14 @@ def _of_named_steps(journal: Sequence[Record], redo: set[str]) -> set[str]:
     for record in journal:
         if isinstance(record, OfStep) and record.step.owner in redo:
             by_owner.setdefault(record.step.owner, []).append(record)
-    left = {record.id for record in journal if is_note(record, GraphNoted) and record.note.report.get("ended")}
+    left = {
+        record.id for record in journal if is_note(record, GraphNoted) and record.note.report.get("ended")
+    }
     for own in by_owner.values():
         last = own[-1]
-        is_held = is_unknown(last) and any(_is_unsafe(each) for each in own if each.step.path == last.step.path)
+        is_held = is_unknown(last) and any(
+            _is_unsafe(each) for each in own if each.step.path == last.step.path
+        )
         left.update(record.id for record in ([last] if is_held else own))
     return left
 
@@ -77,7 +81,9 @@ class _BranchCut:
         for record in self._steps:
             self._by_path.setdefault(record.step.path, []).append(record)
         self._paths = sorted(self._by_path)
-        self._last_of_branch = {name: record.sequence for record in journal for name in _lineage(record.coroutine)}
+        self._last_of_branch = {
+            name: record.sequence for record in journal for name in _lineage(record.coroutine)
+        }
 
     def find(self) -> tuple[set[str], list[Record]]:
         went_on: dict[str, int] = {}
@@ -92,7 +98,9 @@ class _BranchCut:
         for record in self._journal:
             lineage = _lineage(record.coroutine)
             begun = ((parent, name) for parent, name in pairwise(lineage) if name not in seen)
-            reactions.update(name for parent, name in begun if record.sequence > went_on.get(parent, record.sequence))
+            reactions.update(
+                name for parent, name in begun if record.sequence > went_on.get(parent, record.sequence)
+            )
             seen.update(lineage)
             if record.sequence < self._failed_at.sequence:
                 continue
@@ -126,7 +134,9 @@ class _BranchCut:
             return False
         own = self._by_path[record.step.path]
         is_write = any(isinstance(each, Intent) and not each.background for each in own)
-        has_terms = any(isinstance(each, ActionOpening | ActionEnded | ChildStarted) and each.has_terms for each in own)
+        has_terms = any(
+            isinstance(each, ActionOpening | ActionEnded | ChildStarted) and each.has_terms for each in own
+        )
         return is_write and not has_terms and own[-1] is record
 
     def _without_result(self, last: Record) -> Sequence[Record]:
@@ -147,7 +157,11 @@ class _BranchCut:
             return own
         if isinstance(last, StepDropped):
             # A question or a sleep stays open. An action never began.
-            return [each for each in own if each.step.attempt == last.step.attempt] if last.kind == "action" else [last]
+            return (
+                [each for each in own if each.step.attempt == last.step.attempt]
+                if last.kind == "action"
+                else [last]
+            )
         return own if _has_failed(last) else []
 
     def _within(self, path: str) -> list[OfStep]:
@@ -158,7 +172,9 @@ class _BranchCut:
     def _recovery_holds(self, failed: Record) -> list[OfStep]:
         """The records of asking whether to recover from a failure, which mean nothing without it."""
         lineage = _lineage(failed.coroutine)
-        later = (each for each in self._steps if each.sequence > failed.sequence and each.coroutine in lineage)
+        later = (
+            each for each in self._steps if each.sequence > failed.sequence and each.coroutine in lineage
+        )
         return [each for each in later if each.step.role is Role.RECOVER]
 
 

@@ -8,18 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
-from perdure.runs.fork.origin import Origin
-from perdure.runs.fork import inherited_keys
-from perdure.runs.fork.copy_journal import copy_journal
-from perdure.definition.canonical_json import Json, JsonObject, fingerprint
-from perdure.definition.git_sources import RetainedSources
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import semantics
 from perdure.errors import (
     Diagnostic,
-    LegacyWorkflowSourceUnavailableError,
     PerdureError,
     WorkflowEnvironmentError,
     WorkflowRequestError,
@@ -30,27 +24,26 @@ from perdure.errors import (
 )
 from perdure.execution import (
     declared_environment,
-    key_lifetimes,
     sealed_files,
     sealed_values,
-    unsettled_writes,
 )
 from perdure.execution.locations import Whereabouts
 from perdure.execution.orphan_processes import survivors
 from perdure.journal import codec, gates, writes
 from perdure.journal.models import Decider, Status
-from perdure.journal.payload_classes import REDUCED, removed_from
-from perdure.journal.records import CarriedOver, Event, Forked, RunChanged
+from perdure.journal.payload_classes import removed_from
+from perdure.journal.records import CarriedOver, Forked, RunChanged
+from perdure.journal.sends import Sends
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
-from perdure.journal.writes import Write
 from perdure.remote.routing import chosen
-from perdure.runs import create, lifecycle, xmd_sources
+from perdure.runs import create, lifecycle
 from perdure.runs.build.rebuild import refuse_to_inherit
-from perdure.runs.fork import failure_cut, gate_changes, handover, safety_checks
-from perdure.runs.fork import inherit
+from perdure.runs.fork import failure_cut, gate_changes, handover, inherit, inherited_keys, safety_checks
+from perdure.runs.fork.copy_journal import copy_journal
 from perdure.runs.fork.inherit import Inheritance
+from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.preflight import Frontier, preflight
 from perdure.runs.lifecycle import Invocation, Watch
 from perdure.runs.load import Candidate, workflow_of
@@ -60,14 +53,12 @@ from perdure.runs.source_edits import find_edits
 from perdure.secrets.masking import Secrets
 from perdure.store.models import ENDED
 from perdure.store.sqlite import tombstones
-from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
+from perdure.store.sqlite.database import open_run, run_exists
 from perdure.store.sqlite.locks import executor_lock
 from perdure.store.sqlite.paths import Store
 from perdure.store.sqlite.writer import RunWriter
 from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
-
-
 
 
 class Fork:
@@ -236,9 +227,7 @@ class Fork:
             if any(settings.env[name] != value for name, value in pinned.items()):
                 raise declared_environment.drift(pinned, settings.env)
         # A step that was cut off may be corrected, if it is sure to be the same step.
-        correctable = [
-            event.id for event in plan.unsettled if self._keeps_paths or inherit.is_named(event)
-        ]
+        correctable = [event.id for event in plan.unsettled if self._keeps_paths or inherit.is_named(event)]
         return replace(
             inherited_keys.with_keys(settings, self._origin, plan, is_retry=self._is_retry),
             secrets=tuple(dict.fromkeys([*settings.secrets, *sorted(plan.progress.referenced)])),
@@ -330,7 +319,7 @@ class Fork:
 
     def _create(self, settings: Settings, frontier: Frontier) -> None:
         invocation, plan, record = self._invocation, self._plan, self._source.record
-        source, before = self._source.contents, self._origin.whereabouts
+        source, before = Contents(self._source.connection), self._origin.whereabouts
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
         changed = gate_changes.masked(self._changes(settings), self._secrets(settings))
@@ -341,16 +330,19 @@ class Fork:
             handover.prepare_folders(self._store.files(self.run_id), old, plan, tree, source)
             at = timestamp(time.time())
             writer.set_lineage(record.run_id, plan.checkpoint.id, at)
-            carried = {"notes": frontier.notes if plan.notes is None else plan.notes, "forced": self._force}
-            carried |= key_lifetimes.carried_over(self._events, plan.events)
-            if not self._is_plain:
-                carried |= unsettled_writes.carried_over(self._events, plan.events)
+            sends, inherited = Sends(self._events), Sends(plan.events)
+            carried = CarriedOver(
+                notes=frontier.notes if plan.notes is None else plan.notes,
+                forced=self._force,
+                sent=sends.key_uses_beyond(inherited),
+                unsettled=None if self._is_plain else sends.unsettled_beyond(inherited),
+            )
             forked = Forked(
                 at=at,
                 by=Decider(invocation.actor, at),
                 name="retry" if self._is_retry else "fork",
                 emitted=frontier.emitted,
-                carried=msgspec.convert(carried, CarriedOver),
+                carried=carried,
             )
             writer.append(codec.encode(forked))
             if changed:
@@ -412,7 +404,3 @@ class Fork:
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"
             yield Diagnostic("warning", "fork.unchecked", message)
-
-
-
-

@@ -10,9 +10,9 @@ from msgspec import Struct
 from perdure.connectors import files
 from perdure.definition.canonical_json import sha256
 from perdure.errors import Diagnostic, some_of
-from perdure.journal.models import checked
-from perdure.journal.records import ActionEnded, Record
 from perdure.journal.graph_reports import File
+from perdure.journal.models import checked
+from perdure.journal.records import ActionEnded
 from perdure.runs.fork import inherit
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.replay.soundness import Refusal
@@ -118,13 +118,17 @@ class _Found(Struct):
 
 def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Refusal]:
     """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
-    if not (lookups := [each for each in plan.events if isinstance(each, ActionEnded) and each.action == "lookup"]):
+    if not (
+        lookups := [each for each in plan.events if isinstance(each, ActionEnded) and each.action == "lookup"]
+    ):
         return
     from perdure.builds.cache_lookup import Lookup
 
     lookup = Lookup(folder, None, {}, [store], dry=True)
     for event in lookups:
-        for step, found in checked(event.value or {}, dict[str, _Found], "the record of a node's sources").items():
+        for step, found in checked(
+            event.value or {}, dict[str, _Found], "the record of a node's sources"
+        ).items():
             if paths := lookup.changed(found.sources):
                 yield Refusal(
                     "source-changed",

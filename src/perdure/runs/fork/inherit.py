@@ -137,7 +137,9 @@ def before(journal: Sequence[Record], first_left: Record) -> Inheritance:
     plan = up_to(journal, preceding(journal, first_left).id)
     running = plan.progress.intents
     closings = (record for record in journal if isinstance(record, Closing) and record.kind == "action")
-    late = [each for each in closings if each.step in running and not (each.abandoned or writes.is_unknown(each))]
+    late = [
+        each for each in closings if each.step in running and not (each.abandoned or writes.is_unknown(each))
+    ]
     changes = [change for record in late for change in changes_of(record)]
     return replace(plan, events=[*plan.events, *late], changes=[*plan.changes, *changes])
 
@@ -183,7 +185,9 @@ class _FilesAfterFailure:
     and is kept if a sibling that is inherited was running then.
     """
 
-    def __init__(self, journal: Sequence[Record], kept: list[Record], failed: set[str], first_left: int) -> None:
+    def __init__(
+        self, journal: Sequence[Record], kept: list[Record], failed: set[str], first_left: int
+    ) -> None:
         self.inherited: list[Change] = []
         self.undecided: list[Change] = []
         """They await a decision on their step."""
@@ -268,7 +272,9 @@ def _inheritable(journal: list[Record]) -> list[Record]:
     for record in journal:
         if code := blocker(record):
             raise WorkflowRequestError(f"the run cannot be forked at or after event {record.id} ({code})")
-    ended_timers = {record.step for record in journal if isinstance(record, Closing) and record.kind == "timer"}
+    ended_timers = {
+        record.step for record in journal if isinstance(record, Closing) and record.kind == "timer"
+    }
     answers = (record for record in journal if isinstance(record, Answered) and gates.is_confirmation(record))
     confirmed = {answer.name for answer in answers if is_approval(answer.value)}
 
@@ -286,7 +292,9 @@ def _inheritable(journal: list[Record]) -> list[Record]:
 
 
 def _find(journal: Sequence[Record], wanted: str) -> Record:
-    endings = [record for record in with_endings(journal) if is_note(record, StepEnded) and record.name == wanted]
+    endings = [
+        record for record in with_endings(journal) if is_note(record, StepEnded) and record.name == wanted
+    ]
     steps = [record for record in journal if isinstance(record, OfStep) and _is_step(record, wanted)]
     found: Sequence[Record] = (
         [record for record in journal if record.id == wanted]
@@ -295,7 +303,9 @@ def _find(journal: Sequence[Record], wanted: str) -> Record:
         or [record for record in journal if len(wanted) >= 4 and record.id.startswith(wanted)]
     )
     if len(found) != 1:
-        raise WorkflowRequestError(f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them")
+        raise WorkflowRequestError(
+            f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them"
+        )
     return found[0]
 
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import fingerprint
-from perdure.execution import key_lifetimes
 from perdure.journal import writes
+from perdure.journal.sends import Sends
 from perdure.journal.settings import Settings
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
@@ -35,6 +35,6 @@ def _of_earlier_runs(origin: Origin, plan: Inheritance) -> dict[str, str]:
 
 def _renewed(origin: Origin, inherited: Settings, nonce: str) -> dict[str, str]:
     """A service repeats its refusal to whoever repeats the key, however the request is corrected."""
-    refused = writes.refused_keys(origin.writes) - key_lifetimes.at_stake(origin.events)
+    refused = writes.refused_keys(origin.writes) - Sends(origin.events).keys_at_stake()
     renewed = {key: fingerprint([nonce, key])[:32] for key in sorted(refused)}
     return {first: renewed.get(last, last) for first, last in inherited.renewed_keys.items()} | renewed

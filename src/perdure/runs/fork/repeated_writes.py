@@ -7,7 +7,7 @@ from perdure.journal import writes
 from perdure.journal.records import Record, XmdRecord
 from perdure.journal.writes import Write
 from perdure.next_commands import command
-from perdure.runs.fork.inherit import temporary_folder, listing
+from perdure.runs.fork.inherit import listing, temporary_folder
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.replay.successor import Succession

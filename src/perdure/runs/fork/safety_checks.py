@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from perdure.errors import WorkflowRequestError
 from perdure.journal import writes
 from perdure.journal.records import Forked, Intent, OfStep, Record, StepDropped, XmdRecord
-from perdure.journal.state import Progress
 from perdure.journal.writes import Write
 from perdure.next_commands import command
 from perdure.runs.fork import inherit

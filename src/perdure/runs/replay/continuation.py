@@ -17,8 +17,8 @@ from perdure.journal.records import Event
 from perdure.runs import lifecycle
 from perdure.runs.fork import repeated_writes, required_versions
 from perdure.runs.fork.fork import Fork
-from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.inherit import Inheritance
+from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.preflight import preflight
 from perdure.runs.lifecycle import Invocation, Watch
 from perdure.runs.load import Candidate, workflow_of

@@ -14,7 +14,9 @@ def cross_check(entries: Entries, database: RunDatabase) -> None:
     manifests = {each.hash for each in entries.all("dofs-manifest")}
     for last in database.events():
         named = {
-            change.entry.manifest for change in (last.changes if isinstance(last, WithResult) else ()) if change.entry
+            change.entry.manifest
+            for change in (last.changes if isinstance(last, WithResult) else ())
+            if change.entry
         }
         require(named - {None} <= manifests, "an event names a file that it does not hold")
     named_end = frontier.source_run_id, frontier.final_event_id or None

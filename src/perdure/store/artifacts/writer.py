@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from perdure.journal.records import WithResult
 from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
 from perdure.definition.git_sources import RetainedSources
 from perdure.errors import XmdArtifactPathError
 from perdure.journal import codec
+from perdure.journal.records import WithResult
 from perdure.store.artifacts import kinds
 from perdure.store.local import disk
 from perdure.store.sqlite import connections
