@@ -16,7 +16,7 @@ from perdure.remote import messages
 from perdure.remote.routing import Fleet
 from perdure.runs.load import Candidate, Document
 from perdure.secrets.masking import Secrets
-from perdure.worker.attempts import Bench
+from perdure.worker.attempts import WorkerHost
 
 MODULE = """
 import time
@@ -76,7 +76,7 @@ def on_a_worker(project, kind):
     order = messages.Order(
         run_id="r", step=StepId("s"), key="k", type=kind, effect="write", arguments={"name": "Ada"}
     )
-    worker = Bench("w", project.dir, project.root / "scratch", None, project.env, lambda line: None)
+    worker = WorkerHost("w", project.dir, project.root / "scratch", None, project.env, lambda line: None)
     return json.loads(worker.carry_out(messages.wrapped(order, None), Undisturbed()))["body"]
 
 

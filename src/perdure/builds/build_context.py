@@ -19,7 +19,7 @@ from perdure.languages.graph.tasks import Task
 from perdure.languages.graph.workflow import GraphFile
 
 
-class Building:
+class BuildContext:
     def __init__(
         self,
         file: GraphFile,

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from perdure.builds import bytecode
-from perdure.builds.build_context import Building
+from perdure.builds.build_context import BuildContext
 from perdure.builds.cache import unusable
 from perdure.builds.cache_lookup import Lookup
 from perdure.builds.collection import CacheTarget, collect, digests
@@ -31,7 +31,7 @@ from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key
 
 
-class Workshop:
+class GraphFiles:
     """The files of an execution's graphs. Without a `build` there is no cache, and nothing is published."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Workshop:
         scratch: Path,
         environment: Mapping[str, str],
         secrets: Secrets,
-        build: Building | None,
+        build: BuildContext | None,
         run: BuildRun | None = None,
         recorded: Container[str] = (),
     ) -> None:
@@ -190,7 +190,7 @@ class Workshop:
 class GraphFileHandler(ActionHandler):
     """Handles the types lookup, measure, collect, screen and publish."""
 
-    def __init__(self, context: ActionContext, files: Workshop) -> None:
+    def __init__(self, context: ActionContext, files: GraphFiles) -> None:
         super().__init__(context)
         self._files = files
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from perdure.connectors.shell.supervisor import Shell
+from perdure.connectors.shell.supervisor import Supervisor
 from perdure.connectors.threads import ActionThreads
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.driver import Up
@@ -113,7 +113,7 @@ class ActionContext:
         means that it should stop waiting."""
         self.logs_captures = logs_captures
         """False on a worker if the runner has said that the action's captured streams are not logged."""
-        self.supervisor = Shell()
+        self.supervisor = Supervisor()
         self.threads = ActionThreads(self.supervisor.wake)
         self.live = LiveBindings()
         self.reports: list[tuple[Action, Outcome | Up]] = []

@@ -14,7 +14,7 @@ from pathlib import Path
 from perdure.engine import withheld
 from perdure.engine.requests import Action, StepId
 from perdure.errors import WorkflowEnvironmentError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal.records import ActionEnded, Closing, Intent
 from perdure.journal.timestamps import seconds_of
 from perdure.next_commands import command
@@ -25,7 +25,7 @@ _CLOCK_SLACK = 0.02
 
 
 class EditedFiles:
-    def __init__(self, database: RunDatabase, where: Whereabouts) -> None:
+    def __init__(self, database: RunDatabase, where: RunLocations) -> None:
         self._database = database
         self._where = where
         self._began = time.time()

@@ -16,7 +16,7 @@ from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.engine.requests import Action, Unknown
 from perdure.engine.unknown_outcome import EXPIRED
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.store.sqlite.database import RunDatabase
 
 _KEY = "idempotency_key"
@@ -76,9 +76,9 @@ class KeyLifetimes:
         return [path for path, code in sources.items() if _KEY.encode() in code.lower()]
 
     @cached_property
-    def _whereabouts(self) -> Whereabouts:
+    def _whereabouts(self) -> RunLocations:
         stored = self._database.retrieval()
-        return Whereabouts.stored(stored and stored.metadata)
+        return RunLocations.stored(stored and stored.metadata)
 
 
 def _names_key(file: Path) -> bool:

@@ -15,7 +15,7 @@ from perdure.remote.routing import Fleet
 _BESIDE = "folder", "calledFrom", "outputDir"
 
 
-class Whereabouts(Struct, frozen=True):
+class RunLocations(Struct, frozen=True):
     directory: Path | None
     """Where commands run."""
     beside: dict[str, str] = {}
@@ -25,7 +25,7 @@ class Whereabouts(Struct, frozen=True):
     """The file that the run was started from. It is only ever looked at to tell a person of edits."""
 
     @classmethod
-    def stored(cls, metadata: Json) -> "Whereabouts":
+    def stored(cls, metadata: Json) -> "RunLocations":
         members = (
             {k: v for k, v in metadata.items() if isinstance(v, str)} if isinstance(metadata, dict) else {}
         )
@@ -45,7 +45,7 @@ class Whereabouts(Struct, frozen=True):
         folder: Path | None = None,
         output_dir: Path | None = None,
         file: Path | None = None,
-    ) -> "Whereabouts":
+    ) -> "RunLocations":
         """The locations of a new run. Only a graph has a `folder`."""
         home = usable_directory(directory)
         named = dict(zip(_BESIDE, (folder, folder and Path(), output_dir), strict=True))

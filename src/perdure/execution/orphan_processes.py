@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.engine.requests import StepId
 from perdure.errors import Position, WorkflowStepAliveError
 from perdure.journal.state import Progress
@@ -15,7 +15,7 @@ from perdure.store.sqlite.paths import RunFiles
 
 class Survivor(Struct, frozen=True):
     step: StepId
-    group: Group
+    group: ProcessGroup
     position: Position | None
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -
     """While another process is `executing` the run, the commands under way are its own."""
     intents = progress.orphans if executing else progress.orphans | progress.intents
     noted = process_log.read(files.processes) if intents else {}
-    groups = ((step, Group.decode(noted[step])) for step in intents if step in noted)
+    groups = ((step, ProcessGroup.decode(noted[step])) for step in intents if step in noted)
     return [Survivor(step, group, intents[step].position) for step, group in groups if group.may_be_alive()]
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.execution.host import Host
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal import codec, records
 from perdure.journal.state import Progress
 from perdure.remote.routing import Fleet, require_extra
@@ -19,7 +19,7 @@ def recall(
     progress: Progress, stored: Retrieval | None, environment: Mapping[str, str], at: str
 ) -> list[str]:
     """Ends the run's remote attempts. Returns the records that close those which no worker had begun."""
-    fleet, placed = Whereabouts.stored(stored and stored.metadata).fleet, progress.in_flight
+    fleet, placed = RunLocations.stored(stored and stored.metadata).fleet, progress.in_flight
     if not (fleet and placed):
         return []
     require_extra()

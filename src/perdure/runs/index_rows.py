@@ -1,7 +1,7 @@
 """Reads a run's row of the index from the run's own file. It is imported only when a run has changed."""
 
 from perdure.definition.canonical_json import is_unicode
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.runs.status import look_at
 from perdure.runs.summaries import summary
 from perdure.runs.wakeups import wakes_at
@@ -14,7 +14,7 @@ def read_row(files: RunFiles) -> dict[str, object]:
     with open_run(files, None) as database:
         run = look_at(database)
     record, about = run.record, summary(run)
-    directory = Whereabouts.stored(run.retrieval and run.retrieval.metadata).directory
+    directory = RunLocations.stored(run.retrieval and run.retrieval.metadata).directory
     return {
         "run_id": record.run_id,
         "workflow": about.workflow,

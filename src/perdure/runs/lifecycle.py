@@ -38,13 +38,13 @@ from perdure.errors import (
 )
 from perdure.execution import declared_environment, temp_dirs
 from perdure.execution.current_run import installed
-from perdure.execution.directories import Site
+from perdure.execution.directories import RunDirectories
 from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.executor import Executor
 from perdure.execution.host import Host
 from perdure.execution.isolation import Isolation
 from perdure.execution.job_queue import JobLimits
-from perdure.execution.locations import Whereabouts, usable_directory
+from perdure.execution.locations import RunLocations, usable_directory
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Retention
@@ -154,7 +154,7 @@ def begun(
             return
         retrieval = candidate.retrieval
         if retrieval is None and isinstance(candidate.retained, Bundle):
-            where = Whereabouts.new(
+            where = RunLocations.new(
                 invocation.directory, candidate.folder, invocation.output_dir, candidate.file
             )
             where = replace(where, fleet=chosen(None, invocation.fleet))
@@ -216,7 +216,7 @@ def check_reuse(record: RunRecord, definition: Definition, base: object, props: 
 def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Status:
     for warning in workflow.warnings:
         invocation.host.warn(warning)
-    where = stored_whereabouts(run.database)
+    where = stored_locations(run.database)
     return _execute(run, workflow, _secrets(run, invocation, where), where, invocation)
 
 
@@ -244,7 +244,7 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)
     assert run.progress.settings is not None
-    before = stored_whereabouts(run.database)
+    before = stored_locations(run.database)
     where = replace(before, fleet=chosen(before.fleet, invocation.fleet))
     if where.fleet and options_of(run.progress.settings).legacy:
         raise WorkflowRequestError("a run that xmd began has its steps carried out here")
@@ -276,7 +276,7 @@ def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) ->
 def _way_on_from_failure(run: OpenRun) -> str:
     run_id, rebuild = run.record.run_id, rebuild_command(run.database, run.progress.settings)
     advice = f"; go on from its failure with: {rebuild or command('retry', run_id)}"
-    if not rebuild and (edits := find_edits(run.record.descriptor, stored_whereabouts(run.database))):
+    if not rebuild and (edits := find_edits(run.record.descriptor, stored_locations(run.database))):
         advice += f"\n{edits.difference}. To use the edits: {edits.command(run_id, has_failed=True)}"
     return advice
 
@@ -311,7 +311,7 @@ def _checked_pins(run: OpenRun, invocation: Invocation, secrets: Secrets, at: st
 
 
 def _execute(
-    run: OpenRun, workflow: Workflow, secrets: Secrets, where: Whereabouts, invocation: Invocation
+    run: OpenRun, workflow: Workflow, secrets: Secrets, where: RunLocations, invocation: Invocation
 ) -> Status:
     assert run.progress.settings is not None
     host, options, workspace = invocation.host, options_of(run.progress.settings), run.writer.workspace
@@ -324,27 +324,31 @@ def _execute(
         retention = Isolation(workspace, secrets, sealer, directory, run.progress, host.warn)
     if options.legacy:
         home = Path("/")  # xmd's commands cannot see the Workspace.
-    workshop, jobs, environment = None, invocation.options.jobs or options.jobs or 1, invocation.environment
+    graph_files, jobs, environment = (
+        None,
+        invocation.options.jobs or options.jobs or 1,
+        invocation.environment,
+    )
     if workflow.has_graphs:
         from perdure.runs.build import finish
 
-        workshop = finish.workshop(
+        graph_files = finish.graph_files(
             run.database, workflow, options, where, home or Path("/"), scratch, environment, secrets
         )
     environment = without_key(environment)
     alive, places = survivors(run.files, run.progress), Places(str(home), str(scratch))
-    site = Site(directory, home, where, workshop, jobs)
+    directories = RunDirectories(directory, home, where, graph_files, jobs)
     with contextlib.ExitStack() as stack:
         stack.enter_context(temp_dirs.opened(scratch, secrets, sealer, is_in_use=bool(alive)))
-        if workshop:
-            stack.callback(workshop.close)
+        if graph_files:
+            stack.callback(graph_files.close)
         director = invocation.director(run) if invocation.director else None
         driver: Driver
         pools, remote = JobLimits(jobs), None
         if director:
             driver = director
         else:
-            live = LiveDriver(run.database, site, retention, environment, secrets, host, alive)
+            live = LiveDriver(run.database, directories, retention, environment, secrets, host, alive)
             driver = stack.enter_context(contextlib.closing(live))
             if where.fleet:
                 require_extra()
@@ -352,7 +356,17 @@ def _execute(
 
                 requires = workflow.requirements.requires
                 remote = FleetDriver(
-                    live, run, where.fleet, site, requires, retention, environment, secrets, host, sealer
+                    live,
+                    run.database,
+                    run.progress,
+                    where.fleet,
+                    directories,
+                    requires,
+                    retention,
+                    environment,
+                    secrets,
+                    host,
+                    sealer,
                 )
                 driver = stack.enter_context(contextlib.closing(remote))
                 pools = JobLimits(
@@ -380,8 +394,8 @@ def _execute(
         if remote and remote.was_needless and status == "completed":
             message = "no step went to a worker; give steps a runs_on, or the run a --runs-on"
             host.warn(Diagnostic("warning", "fleet.unused", message))
-        if workshop and workshop.build:
-            finish.conclude(run.database, workshop.build, host)
+        if graph_files and graph_files.build:
+            finish.conclude(run.database, graph_files.build, host)
     if status in ENDED:
         tidy(run.files)
     elif isinstance(retention, Isolation) and sealer.items.names("file") and not _has_open_steps(run):
@@ -414,7 +428,7 @@ def _replay(run: OpenRun, status: Status, invocation: Invocation, at: str) -> St
     return status
 
 
-def _secrets(run: OpenRun, invocation: Invocation, where: Whereabouts) -> Secrets:
+def _secrets(run: OpenRun, invocation: Invocation, where: RunLocations) -> Secrets:
     settings, guessing = run.progress.settings, invocation.secret_detection
     assert settings is not None
     guessing = settings.secret_detection if guessing is None else guessing
@@ -424,9 +438,9 @@ def _secrets(run: OpenRun, invocation: Invocation, where: Whereabouts) -> Secret
     )
 
 
-def stored_whereabouts(database: RunDatabase) -> Whereabouts:
+def stored_locations(database: RunDatabase) -> RunLocations:
     stored = database.retrieval()
-    return Whereabouts.stored(stored and stored.metadata)
+    return RunLocations.stored(stored and stored.metadata)
 
 
 def options_of(settings: Settings) -> Options:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perdure.definition.descriptor import Definition, SourceBundleDefinition, source_hash
 from perdure.errors import Diagnostic, WorkflowCandidateError, some_of
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.next_commands import command
 
 
@@ -38,7 +38,7 @@ class Edits(Struct, frozen=True):
         )
 
 
-def find_edits(definition: Definition, where: Whereabouts) -> Edits | None:
+def find_edits(definition: Definition, where: RunLocations) -> Edits | None:
     """A file that is gone or cannot be read does not count as edited."""
     if not isinstance(definition, SourceBundleDefinition):
         return None

@@ -11,7 +11,7 @@ from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine.requests import StepId, is_within
 from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.stale_gates import with_changes
 from perdure.journal.codec import FACTS, Facts
@@ -139,7 +139,7 @@ class RunStatus:
         """To the files that the run was started from, while it could still go on with them."""
         if self.record.status in ("completed", "cancelled") or self.rebuild or not self.retrieval:
             return None
-        return find_edits(self.record.descriptor, Whereabouts.stored(self.retrieval.metadata))
+        return find_edits(self.record.descriptor, RunLocations.stored(self.retrieval.metadata))
 
     @property
     def stop(self) -> JsonObject | None:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowStorageError
 from perdure.runs.create import refuse_if_held
@@ -27,7 +27,7 @@ def _has_live_command(root: Path) -> bool:
     """A command that outlives a killed run may still need the bundle and the folders in that run's store."""
     with contextlib.suppress(WorkflowStorageError):
         noted = (process_log.read(files.processes) for files in Store(root).all_files())
-        return any(Group.decode(group).may_be_alive() for groups in noted for group in groups.values())
+        return any(ProcessGroup.decode(group).may_be_alive() for groups in noted for group in groups.values())
     return True
 
 

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 def folder_of(run: "RunStatus", workflow: str) -> str | None:
     """Returns the real path of the folder in which the run's file was, if that is known."""
-    from perdure.execution.locations import Whereabouts
+    from perdure.execution.locations import RunLocations
 
-    where = Whereabouts.stored(run.retrieval and run.retrieval.metadata)
+    where = RunLocations.stored(run.retrieval and run.retrieval.metadata)
     # A run that has not recorded its file was most likely started beside it.
     is_beside = where.directory and not where.file and os.path.exists(where.directory / workflow)
     folder = where.directory if is_beside else where.file and where.file.parent

@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from perdure.errors import PerdureError, WorkflowRunNotFoundError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal.timestamps import seconds_of
 from perdure.runs import run_index
 from perdure.runs.run_index import Query
@@ -58,7 +58,7 @@ class Identity(Struct, frozen=True):
         try:
             with open_run(files, run_id) as database:
                 stored, created = database.retrieval(), seconds_of(database.record.created_at)
-            directory = Whereabouts.stored(stored and stored.metadata).directory
+            directory = RunLocations.stored(stored and stored.metadata).directory
             return created < self.homes_since and str(directory) in self.home.folders
         except WorkflowRunNotFoundError:
             pass

@@ -40,7 +40,7 @@ _OWN_VARIABLES = "TEMPORAL_", "PERDURE_TOKEN"
 _SHORT_LOG = 8 * limits.KIB
 
 
-class Bench(Host):
+class WorkerHost(Host):
     """What a worker's attempts share. Any thread may carry one out."""
 
     def __init__(
@@ -129,19 +129,19 @@ class Bench(Host):
 class _OrderExecution:
     def __init__(
         self,
-        bench: Bench,
+        worker_host: WorkerHost,
         order: Order,
         folder: Path,
         objects: Objects | None,
         cause: Callable[[], Cause | None],
     ) -> None:
-        self._bench, self._order, self._objects, self._cause = bench, order, objects, cause
+        self._host, self._order, self._objects, self._cause = worker_host, order, objects, cause
         self._root, self._store = str(folder / "files"), Store(folder / "store", durable=False)
-        given = bench.environment
+        given = worker_host.environment
         self._secrets = Secrets({n: given[n] for n in order.secrets if n in given}, guessing=order.guessing)
         self._secrets.learn(*order.held)
         inherited = {k: v for k, v in given.items() if not k.startswith(_OWN_VARIABLES) or k in order.secrets}
-        own = {"PERDURE_WORKER": bench.name, "PERDURE_WORKER_DIR": str(bench.directory)}
+        own = {"PERDURE_WORKER": worker_host.name, "PERDURE_WORKER_DIR": str(worker_host.directory)}
         self._environment = {k: v for k, v in (inherited | order.environment | own).items() if v is not None}
         self._action = Action(
             order.step,
@@ -165,15 +165,15 @@ class _OrderExecution:
             self._sources = trees.unbundled(messages.needed(self._objects, "a bundle").read(order.bundle))
         declared_environment.require_mentioned(order.secrets, self._action, self._sources, self._environment)
         declared_environment.check_programs(order.requires, self._environment)
-        with self._bench.catalog_lock:
+        with self._host.catalog_lock:
             name = self._action.arguments.get("call", "")
-            if order.version and (version := self._bench.catalog.version_of(name)) != order.version:
+            if order.version and (version := self._host.catalog.version_of(name)) != order.version:
                 has = f"version {version} of" if version else "no"
                 raise TransitError(f"it has {has} {name}, and the runner has version {order.version}")
         if order.place is None:
             return None
         place = order.place.moved(lambda path: os.path.normpath(os.path.join(self._root, path)))
-        modules = [*place.task["modules"], str(self._bench.directory)]
+        modules = [*place.task["modules"], str(self._host.directory)]
         self._paths = place = replace(place, task=place.task | {"earlier": order.earlier, "modules": modules})
         folders = (
             self._store.root,
@@ -190,7 +190,7 @@ class _OrderExecution:
             found = look_up_tools(order.tools, Path(place.home), self._environment, own)
             self._tools = found.tools
             if found.fault:
-                return Failed(found.fault.code, f"{found.fault.message}, on {self._bench.name}")
+                return Failed(found.fault.code, f"{found.fault.message}, on {self._host.name}")
         return None
 
     def perform(self) -> Outcome:
@@ -204,7 +204,7 @@ class _OrderExecution:
             environment=without_key(self._environment),
             secrets=self._secrets,
             step_files=step_files,
-            watcher=self._bench,
+            watcher=self._host,
             paths_of=self._paths_of,
             logs_captures=order.logs_captures,
         )

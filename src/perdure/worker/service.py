@@ -15,7 +15,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from perdure.errors import WorkflowFleetError
 from perdure.remote.temporal import ACTIVITY, QUERY, WORKFLOW, Temporal, payload
-from perdure.worker.attempts import Bench
+from perdure.worker.attempts import WorkerHost
 from perdure.worker.heartbeat import Heartbeat
 
 _FOR_EVER = timedelta(days=3650)
@@ -43,19 +43,21 @@ class AttemptWorkflow:
         return True
 
 
-async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable[[str], None]) -> None:
+async def serve(
+    worker_host: WorkerHost, address: str, queue: str, jobs: int, log: Callable[[str], None]
+) -> None:
     """Runs a worker. After a signal it takes no further step, and a second signal cuts off those
     under way."""
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
 
     def on_signal() -> None:
         if stopping.is_set():
-            bench.cutting.set()
+            worker_host.cutting.set()
         stopping.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, on_signal)
-    temporal = await Temporal.connect(address, None, bench.environment, bench.name)
+    temporal = await Temporal.connect(address, None, worker_host.environment, worker_host.name)
 
     with ThreadPoolExecutor(jobs) as threads:
 
@@ -67,7 +69,7 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
             lease = info.heartbeat_timeout.total_seconds()
             heartbeat = Heartbeat(temporal, info.workflow_id, lease, activity.heartbeat)
             beating = asyncio.create_task(heartbeat.keep())
-            work = loop.run_in_executor(threads, bench.carry_out, order.payload.data, heartbeat)
+            work = loop.run_in_executor(threads, worker_host.carry_out, order.payload.data, heartbeat)
             while not work.done():
                 try:
                     await asyncio.wait([work])
@@ -97,25 +99,25 @@ async def serve(bench: Bench, address: str, queue: str, jobs: int, log: Callable
             ),
         ]
         running = asyncio.gather(*(worker.run() for worker in workers))
-        log(f"worker {bench.name} takes up to {jobs} steps at once from the queue {queue} at {address}")
+        log(f"worker {worker_host.name} takes up to {jobs} steps at once from the queue {queue} at {address}")
         watching, stopped = asyncio.create_task(_watch(temporal, log)), asyncio.ensure_future(stopping.wait())
         either: list[asyncio.Future[Any]] = [running, stopped]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         watching.cancel()
         if not running.done():
             log("stopping once the steps under way have ended; a second signal cuts them off")
-            await _stop(workers, bench)
+            await _stop(workers, worker_host)
         try:
             await running
         except RuntimeError as error:
-            bench.cutting.set()
+            worker_host.cutting.set()
             raise WorkflowFleetError(f"Temporal at {address} refuses: {error.__cause__ or error}") from None
 
 
-async def _stop(workers: list[Worker], bench: Bench) -> None:
+async def _stop(workers: list[Worker], worker_host: WorkerHost) -> None:
     for worker in workers:
         shutting = asyncio.create_task(worker.shutdown())
-        while not (shutting.done() or (bench.cutting.is_set() and bench.is_idle)):
+        while not (shutting.done() or (worker_host.cutting.is_set() and worker_host.is_idle)):
             await asyncio.wait([shutting], timeout=0.1)
         if not (await asyncio.wait([shutting], timeout=3))[0]:
             os._exit(1)  # With the server gone, it would wait for that.

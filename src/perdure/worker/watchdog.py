@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.errors import WorkflowEnvironmentError
 from perdure.store.local import process_log
 from perdure.temporary import remove_tree
@@ -35,7 +35,9 @@ def guarded_folder(directory: Path) -> Iterator[Path]:
 def main(folder: str) -> None:
     sys.stdin.buffer.read()
     noted = (process_log.read(path).values() for path in Path(folder).glob("*/store/*.d/steps/processes"))
-    threads = [threading.Thread(target=Group.decode(group).end) for groups in noted for group in groups]
+    threads = [
+        threading.Thread(target=ProcessGroup.decode(group).end) for groups in noted for group in groups
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from perdure import limits
 from perdure.connectors.shell import process_group
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.connectors.shell.spawn import launch
 from support.project import PERDURE, fence, is_running, until
 
@@ -156,7 +156,7 @@ def test_a_command_whose_executor_dies_at_the_gate_never_runs(project):
 def test_a_group_is_known_by_more_than_its_number(monkeypatch, proc):
     monkeypatch.setattr(process_group, "PROC", proc)
     with subprocess.Popen(["sleep", "300"], start_new_session=True) as process:
-        group = Group.led_by(process.pid)
+        group = ProcessGroup.led_by(process.pid)
         try:
             assert group.may_be_alive()
             for impostor in (replace(group, boot="another"), replace(group, started=group.started - 1000)):

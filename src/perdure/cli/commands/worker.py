@@ -70,5 +70,7 @@ def worker(address: str, queue: str, jobs: int | None, name: str | None, objects
         # The other steps wait in the queue.
         room = max((open_files.limit() - _OWN_FILES) // _FILES_A_STEP, 1)
         jobs = min(jobs or os.cpu_count() or 1, room)
-        bench = attempts.Bench(name or own_name(), directory, scratch, url, dict(os.environ), console.say)
-        asyncio.run(service.serve(bench, address, queue, jobs, console.say))
+        worker_host = attempts.WorkerHost(
+            name or own_name(), directory, scratch, url, dict(os.environ), console.say
+        )
+        asyncio.run(service.serve(worker_host, address, queue, jobs, console.say))

@@ -24,9 +24,9 @@ from perdure import limits
 from perdure.connectors import open_files
 from perdure.connectors.python import messages
 from perdure.connectors.python.action_modules import ActionModules, ModuleImports, Preload
-from perdure.connectors.shell.output import Output
-from perdure.connectors.shell.process_group import Group
-from perdure.connectors.shell.supervisor import Command, Shell, unread
+from perdure.connectors.shell.output import OutputSink
+from perdure.connectors.shell.process_group import ProcessGroup
+from perdure.connectors.shell.supervisor import RunningProcess, Supervisor, unread
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Done, Outcome, StepId, Unknown
 
@@ -71,7 +71,7 @@ class _Worker:
         self._poller = select.poll()
         for pipe in self.pipes:
             self._poller.register(pipe, select.POLLIN)
-        self.group = Group.led_by(self.process.pid)
+        self.group = ProcessGroup.led_by(self.process.pid)
         self.encoded_group = self.group.encode()
         self.has_worked = False
         self.is_known_up = False
@@ -104,14 +104,14 @@ class _Worker:
                 pipe.close()
 
 
-class _RunningAction(Command):
+class _RunningAction(RunningProcess):
     """An action that a worker has been sent. It ends with a line of JSON, or else with the worker."""
 
     def __init__(
         self,
         action: Action,
         worker: _Worker,
-        outputs: Mapping[str, Output],
+        outputs: Mapping[str, OutputSink],
         imports: ModuleImports | None,
         target: str,
     ) -> None:
@@ -164,7 +164,7 @@ class WorkerPool:
     """Each worker is starting, idle or running an action. The shell supervises those that are running."""
 
     def __init__(
-        self, shell: Shell, environment: Mapping[str, str], note_process: Callable[[StepId, bytes], None]
+        self, shell: Supervisor, environment: Mapping[str, str], note_process: Callable[[StepId, bytes], None]
     ) -> None:
         """`note_process` is given the encoded process group of each step before the step can do anything."""
         self._note_process = note_process
@@ -191,7 +191,7 @@ class WorkerPool:
         """Gives up the reservations that no `start` has used."""
         self._reserved = 0
 
-    def start(self, action: Action, task: JsonObject, outputs: Mapping[str, Output]) -> None:
+    def start(self, action: Action, task: JsonObject, outputs: Mapping[str, OutputSink]) -> None:
         """Sends an action to a worker. OSError means that the action did nothing.
 
         The task is changed in place. Its `environment` is on top of the pool's.

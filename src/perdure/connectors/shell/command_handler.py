@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from perdure.connectors.context import ActionContext, DryRunContext, StepPaths
 from perdure.connectors.handler import Description
 from perdure.connectors.shell import private_scripts
-from perdure.connectors.shell.output import Hidden, Output
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.output import Hidden, OutputSink
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.connectors.shell.process_handler import ProcessHandler, script_of
 from perdure.connectors.shell.services import Handshake
 from perdure.definition.canonical_json import JsonObject, plain
@@ -43,10 +43,10 @@ class ScriptHandler(ProcessHandler):
         action: Action,
         directory: str,
         variables: Mapping[str, str],
-        outputs: Mapping[str, Output],
+        outputs: Mapping[str, OutputSink],
         channel: int | None = None,
     ) -> None:
-        def note(group: Group) -> None:
+        def note(group: ProcessGroup) -> None:
             self.context.step_files.note_process(action.step, group.encode())
 
         environment = {**self.context.environment, **variables}
@@ -63,7 +63,7 @@ class ScriptHandler(ProcessHandler):
             )
 
     def run_command(
-        self, action: Action, directory: str, variables: dict[str, str], outputs: Mapping[str, Output]
+        self, action: Action, directory: str, variables: dict[str, str], outputs: Mapping[str, OutputSink]
     ) -> Failed | None:
         """Runs the action's `command`, and keeps a script that holds a secret out of its arguments."""
         secrets = self.context.secrets
@@ -111,7 +111,7 @@ class CommandHandler(ScriptHandler):
     ) -> Failed | None:
         return self.run_command(action, directory, variables, self.outputs(action))
 
-    def output(self, action: Action, stream: str) -> Output:
+    def output(self, action: Action, stream: str) -> OutputSink:
         if action.secret and stream == "stdout" and action.arguments["streams"][stream] != "capture":
             return Hidden()
         return super().output(action, stream)

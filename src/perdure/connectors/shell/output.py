@@ -30,7 +30,7 @@ STREAM_MEMBERS = "stdout", "stderr", "cut", printed.UNDECODED, printed.LOGGED
 _Decoder = codecs.getincrementaldecoder("utf-8")
 
 
-class Output:
+class OutputSink:
     """Takes one stream of a process. The base class drops what it is given."""
 
     def feed(self, data: bytes) -> None:
@@ -43,7 +43,7 @@ class Output:
         pass
 
 
-class Hidden(Output):
+class Hidden(OutputSink):
     """What a `secret` fence prints and nothing captures. If that is one word, it is worth masking."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Hidden(Output):
         return credentials.lone_word(self._data)
 
 
-class Capture(Output):
+class Capture(OutputSink):
     """A value for the workflow: whole and unmasked.
 
     Output that is too large, or is not text, can be no value. The command goes on all the same, since the
@@ -94,7 +94,7 @@ class Capture(Output):
         return printed.split(masked[-_TAIL:].encode(errors="surrogateescape"))[0]
 
 
-class Excerpt(Output):
+class Excerpt(OutputSink):
     """Keeps the beginning and the end of a stream."""
 
     def __init__(self, missed: int = 0) -> None:
@@ -225,14 +225,14 @@ class LoggedCapture(Capture):
         self._secrets.learn(*[lines[guess.start : guess.end] for guess in self._secrets.guesses(lines)])
 
 
-class LazyOutputs(dict[str, Output]):
+class LazyOutputs(dict[str, OutputSink]):
     """The outputs of one step, by stream. Each is made when its stream first prints."""
 
     __slots__ = "action", "make"
     action: Action
-    make: Callable[[Action, str], Output]
+    make: Callable[[Action, str], OutputSink]
 
-    def __missing__(self, stream: str) -> Output:
+    def __missing__(self, stream: str) -> OutputSink:
         output = self[stream] = self.make(self.action, stream)
         return output
 
@@ -247,7 +247,7 @@ def _with_gap(head: bytes, tail: bytes, length: int) -> tuple[bytes, JsonObject]
     return head + notice + tail, {"bytes": length, "head": len(head), "tail": len(tail)}
 
 
-def result_members(outputs: Mapping[str, Output], *, with_captures: bool) -> JsonObject:
+def result_members(outputs: Mapping[str, OutputSink], *, with_captures: bool) -> JsonObject:
     """The members of a result that hold a process's streams. Captured ones are values `with_captures`."""
     members: JsonObject = {"stdout": "", "stderr": ""}
     for stream in outputs:

@@ -20,19 +20,19 @@ from perdure import limits
 PROC = Path("/proc")
 
 
-class Group(Struct, frozen=True):
+class ProcessGroup(Struct, frozen=True):
     id: int
     boot: str
     started: float
     """When the leader started: in clock ticks since the boot, or without /proc in seconds since the epoch."""
 
     @classmethod
-    def led_by(cls, pid: int) -> "Group":
+    def led_by(cls, pid: int) -> "ProcessGroup":
         boot = _boot(PROC)
         return cls(pid, boot, _stat(str(pid)).started if boot else time.time())
 
     @classmethod
-    def decode(cls, identity: bytes) -> "Group":
+    def decode(cls, identity: bytes) -> "ProcessGroup":
         return msgspec.json.decode(identity, type=cls)
 
     def encode(self) -> bytes:

@@ -8,7 +8,7 @@ import time
 from perdure.connectors.context import ActionContext, StepPaths
 from perdure.connectors.handler import ActionHandler, Mobility
 from perdure.connectors.shell import output
-from perdure.connectors.shell.output import Capture, Excerpt, LazyOutputs, Log, LoggedCapture, Output
+from perdure.connectors.shell.output import Capture, Excerpt, LazyOutputs, Log, LoggedCapture, OutputSink
 from perdure.definition import printed
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import streams
@@ -88,12 +88,12 @@ class ProcessHandler(ActionHandler):
             self._bundle_folders[within] = os.path.normpath(f"{root}/{within}")
         return self._bundle_folders[within]
 
-    def outputs(self, action: Action) -> dict[str, Output]:
+    def outputs(self, action: Action) -> dict[str, OutputSink]:
         outputs = LazyOutputs()
         outputs.action, outputs.make = action, self.output
         return outputs
 
-    def output(self, action: Action, stream: str) -> Output:
+    def output(self, action: Action, stream: str) -> OutputSink:
         """Where one stream goes. Nothing that people can read gets it unmasked."""
         context, secrets = self.context, self.context.secrets
         mode = action.arguments["streams"][stream]
@@ -104,7 +104,7 @@ class ProcessHandler(ActionHandler):
                 return Capture()
             return LoggedCapture(secrets, spool) if stream in self._logged(action) else Capture(secrets)
         if secrets.unknown or (mode == "hide" and action.secret):
-            return Output()
+            return OutputSink()
         if mode == "hide":
             return Log(secrets)
         shown_on = "stderr" if mode == "aside" else stream

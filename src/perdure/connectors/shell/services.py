@@ -6,17 +6,17 @@ import socket
 from collections.abc import Callable
 
 from perdure import limits
-from perdure.connectors.shell.output import Output
+from perdure.connectors.shell.output import OutputSink
 from perdure.definition.canonical_json import JsonObject
 
 _HOST = "127.0.0.1"
 _READY = b"XMD_SERVICE_READY:"
 
 
-class Handshake(Output):
+class Handshake(OutputSink):
     """Takes that line out of standard output, and passes the rest on."""
 
-    def __init__(self, rest: Output, on_announcement: Callable[[], None]) -> None:
+    def __init__(self, rest: OutputSink, on_announcement: Callable[[], None]) -> None:
         """`on_announcement` is called when there is a new `address` or `fault`."""
         self._on_announcement = on_announcement
         self._rest = rest

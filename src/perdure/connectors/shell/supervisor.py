@@ -23,8 +23,8 @@ from typing import IO, TYPE_CHECKING
 from perdure import limits
 from perdure.connectors import open_files
 from perdure.connectors.shell import terminal
-from perdure.connectors.shell.output import Capture, Output, result_members
-from perdure.connectors.shell.process_group import Group
+from perdure.connectors.shell.output import Capture, OutputSink, result_members
+from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.connectors.shell.spawn import launch
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
@@ -38,7 +38,7 @@ _READ_BYTES = 64 * limits.KIB
 _RUNAWAY_BYTES = 64 * limits.VALUE_BYTES
 
 
-class Command:
+class RunningProcess:
     """A step that is under way in a process."""
 
     cause: Cause | None = None
@@ -49,7 +49,7 @@ class Command:
     resources: contextlib.ExitStack | None = None
 
     def __init__(
-        self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, Output], group: Group
+        self, action: Action, process: "Popen[bytes]", outputs: Mapping[str, OutputSink], group: ProcessGroup
     ) -> None:
         """`outputs` may make the entry of a stream only when that is first looked up."""
         self.action = action
@@ -134,18 +134,18 @@ class _Reader:
     def __init__(self, pipe: IO[bytes]) -> None:
         self.pipe = pipe
         self.descriptor = pipe.fileno()
-        self.command: Command | None = None
+        self.command: RunningProcess | None = None
         self.stream = ""
 
 
-class Shell:
+class Supervisor:
     """The one loop in which an execution waits: for output, for processes to end, and for `wake`."""
 
     def __init__(self) -> None:
         self._resources = contextlib.ExitStack()
         self._resources.enter_context(open_files.raised_limit())
         self._poller = select.poll()
-        self._commands: dict[StepId, Command] = {}
+        self._commands: dict[StepId, RunningProcess] = {}
         self._readers: dict[int, _Reader] = {}
         self._reader_of: dict[IO[bytes], _Reader] = {}
         wakeups, waker = os.pipe()
@@ -176,8 +176,8 @@ class Shell:
         action: Action,
         directory: Path,
         environment: Mapping[str, str],
-        outputs: Mapping[str, Output],
-        note: Callable[[Group], None],
+        outputs: Mapping[str, OutputSink],
+        note: Callable[[ProcessGroup], None],
         channel: int | None = None,
         files: Mapping[str, int] | None = None,
         *,
@@ -185,7 +185,7 @@ class Shell:
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
         process, descriptor = launch(action.arguments, directory, environment, channel, files)
-        command = Command(action, process, outputs, Group.led_by(process.pid))
+        command = RunningProcess(action, process, outputs, ProcessGroup.led_by(process.pid))
         command.ends_group = ends_group
         command.resources = resources = contextlib.ExitStack()
         self.watch(command)
@@ -202,7 +202,7 @@ class Shell:
             with contextlib.suppress(BrokenPipeError):  # bash found a syntax error on the first line.
                 gate.write(b"\n")
 
-    def watch(self, command: Command) -> None:
+    def watch(self, command: RunningProcess) -> None:
         """Reads the command's pipes until it ends. A Python worker's are still open from its last step."""
         self._commands[command.action.step] = command
         pipes = command.pipes
@@ -269,7 +269,7 @@ class Shell:
         elif reader.command:
             reader.command.feed(reader.stream, data)
 
-    def _finish(self, command: Command) -> Outcome:
+    def _finish(self, command: RunningProcess) -> Outcome:
         del self._commands[command.action.step]
         may_have_more = command.may_have_unread_output()
         for pipe in command.pipes.values():

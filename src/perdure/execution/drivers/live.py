@@ -12,7 +12,7 @@ from perdure.engine import step_path
 from perdure.engine.requests import Action, Done, Outcome
 from perdure.engine.step_path import Role
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
-from perdure.execution.directories import Site
+from perdure.execution.directories import RunDirectories
 from perdure.execution.edited_files import EditedFiles
 from perdure.execution.host import Busy, Host
 from perdure.execution.orphan_processes import Survivor, remove_bindings_file
@@ -28,7 +28,7 @@ class LiveDriver(ActionRunner):
     def __init__(
         self,
         database: RunDatabase,
-        site: Site,
+        directories: RunDirectories,
         retention: Retention,
         environment: Mapping[str, str],
         secrets: Secrets,
@@ -45,22 +45,22 @@ class LiveDriver(ActionRunner):
             secrets=secrets,
             step_files=self._step_files,
             watcher=host,
-            paths_of=site.paths_of,
-            directory=site.directory,
+            paths_of=directories.paths_of,
+            directory=directories.directory,
             gives_up=self._gives_up,
         )
         super().__init__(context)
         self.now = time.time
         self._inbox = Inbox(database.files)
-        self._site = site
+        self._directories = directories
         # With the dot, one system call says that it exists and is a directory.
-        self._directory = f"{site.directory}/." if site.directory else ""
+        self._directory = f"{directories.directory}/." if directories.directory else ""
         self._retention = retention
         self._host = host
         self._survivors = survivors
-        self._edited = EditedFiles(database, site.where)
-        if site.workshop:
-            site.workshop.install_in(self, context)
+        self._edited = EditedFiles(database, directories.where)
+        if directories.graph_files:
+            directories.graph_files.install_in(self, context)
         host.while_blocked = self._supervise
 
     def check(self, action: Action) -> None:
@@ -74,8 +74,8 @@ class LiveDriver(ActionRunner):
                     f"step {action.step.path} ({action.position}) needs the run's directory, which is gone;"
                     " resume with --dir to name another"
                 )
-        if handler.runs_script and self._site.home:
-            self._edited.refuse_use(action, self._site.home)
+        if handler.runs_script and self._directories.home:
+            self._edited.refuse_use(action, self._directories.home)
 
     def _refuse_beside_survivor(self, action: Action) -> None:
         """While a command lives on, its step may be neither taken again nor reconciled."""
@@ -102,8 +102,8 @@ class LiveDriver(ActionRunner):
         handler.committed(action, outcome)
         if handler.runs_process:
             self._step_files.forget(action.step)
-            if self._site.workshop and isinstance(outcome, Done):
-                self._site.workshop.process_ended(action.step)
+            if self._directories.graph_files and isinstance(outcome, Done):
+                self._directories.graph_files.process_ended(action.step)
 
     def close(self) -> None:
         super().close()

@@ -15,29 +15,31 @@ from perdure.engine.driver import Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknown
 from perdure.errors import Diagnostic, WorkflowFleetError
 from perdure.execution import declared_environment
-from perdure.execution.directories import Site
+from perdure.execution.directories import RunDirectories
 from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.drivers.remote_orders import OrderContext, RemoteStep
 from perdure.execution.host import Host
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Retention
+from perdure.journal.state import Progress
 from perdure.remote.attempts import AttemptTracker, RemoteAttempt
 from perdure.remote.messages import TransitError
 from perdure.remote.objects import Objects
 from perdure.remote.routing import Fleet
-from perdure.runs.open_run import OpenRun
 from perdure.secrets.masking import Secrets
 from perdure.store.local.spool import Spool
+from perdure.store.sqlite.database import RunDatabase
 
 
 class FleetDriver:
     def __init__(
         self,
         local: LiveDriver,
-        run: OpenRun,
+        database: RunDatabase,
+        progress: Progress,
         fleet: Fleet,
-        site: Site,
+        directories: RunDirectories,
         requires: tuple[str, ...],
         retention: Retention,
         environment: Mapping[str, str],
@@ -45,7 +47,7 @@ class FleetDriver:
         host: Host,
         sealer: Sealer,
     ) -> None:
-        progress, settings = run.progress, run.progress.settings
+        settings = progress.settings
         assert settings is not None
         self._local = local
         self._fleet = fleet
@@ -55,12 +57,12 @@ class FleetDriver:
         objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
         requires = requires if fleet.takes_all else ()
         self._context = OrderContext(
-            run.database, settings, site, requires, environment, secrets, objects, sealer
+            database, settings, directories, requires, environment, secrets, objects, sealer
         )
         # A retry has its source's nonce, so that its steps keep their keys, and is another run all the same.
-        self._identity = [settings.nonce, run.record.run_id, run.record.created_at]
+        self._identity = [settings.nonce, database.record.run_id, database.record.created_at]
         self._placed = progress.in_flight
-        before = Whereabouts.stored((stored := run.database.retrieval()) and stored.metadata).fleet
+        before = RunLocations.stored((stored := database.retrieval()) and stored.metadata).fleet
         self._awaits_objects = bool(self._placed and before and before.objects == fleet.objects)
         self._has_local_doubts = bool(progress.doubts or progress.intents.keys() - self._placed.keys())
         self._tracker = AttemptTracker(fleet, environment, local.wake, is_patient=host.patience == "replies")
@@ -180,8 +182,8 @@ class FleetDriver:
                 continue
             self._show_output(action, result, remote_step)
             self._losses[action.step.untried] += remote_step.is_lost
-            if (workshop := self._context.site.workshop) and not remote_step.was_packed:
-                workshop.staging.disown(action.step)
+            if (graph_files := self._context.directories.graph_files) and not remote_step.was_packed:
+                graph_files.staging.disown(action.step)
             yield action, Returned(result, replace(attempt.placement, worker=attempt.worker))
 
     def _show_output(self, action: Action, outcome: Outcome, remote_step: RemoteStep) -> None:

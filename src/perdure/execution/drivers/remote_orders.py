@@ -19,7 +19,7 @@ from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import streams
 from perdure.engine.requests import Action, Cause, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import Diagnostic
-from perdure.execution.directories import Site
+from perdure.execution.directories import RunDirectories
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.settings import Settings
 from perdure.languages.common import order as graph_order
@@ -42,7 +42,7 @@ class OrderContext:
         self,
         database: RunDatabase,
         settings: Settings,
-        site: Site,
+        directories: RunDirectories,
         requires: tuple[str, ...],
         environment: Mapping[str, str],
         secrets: Secrets,
@@ -52,14 +52,16 @@ class OrderContext:
         self.files, self.run_id = database.files, database.record.run_id
         self.sources = database.bundle.sources if database.bundle else {}
         self.settings = settings
-        self.site = site
+        self.directories = directories
         self.requires = requires
         self.environment = environment
         self.secrets = secrets
         self.objects = objects
         self.sealer = sealer
         self.catalog = Catalog()
-        self.packer = trees.FilePacker(objects, secrets, site.workshop.ignored if site.workshop else ())
+        self.packer = trees.FilePacker(
+            objects, secrets, directories.graph_files.ignored if directories.graph_files else ()
+        )
 
     @functools.cached_property
     def key(self) -> Key:
@@ -112,11 +114,11 @@ class RemoteStep:
         self._version = context.catalog.version_of(name) if name else None
         self._keyed_variables: list[str] | None = None
         if (
-            (workshop := context.site.workshop)
-            and workshop.build
-            and action.step.path in workshop.build.tasks
+            (graph_files := context.directories.graph_files)
+            and graph_files.build
+            and action.step.path in graph_files.build.tasks
         ):
-            self._keyed_variables = sorted(workshop.undeclared_variables(action.step.path, None))
+            self._keyed_variables = sorted(graph_files.undeclared_variables(action.step.path, None))
         if self._handler.runs_process:
             self._locate()
 
@@ -136,11 +138,11 @@ class RemoteStep:
     def _locate(self) -> None:
         """Works out which files the worker needs, which it is to send back, and the folder that has
         them all."""
-        site, action = self._context.site, self._action
+        directories, action = self._context.directories, self._action
         origins: dict[str, str] = {}
-        place = site.paths_of(action, origins)
+        place = directories.paths_of(action, origins)
         tools = (
-            os.path.join(site.where.folder, tool.split()[0])
+            os.path.join(directories.where.folder, tool.split()[0])
             for tool in action.tools
             if "/" in tool.split()[0]
         )

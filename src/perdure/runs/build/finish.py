@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from perdure.builds.build_context import Building
+from perdure.builds.build_context import BuildContext
 from perdure.builds.cache import Cache
-from perdure.builds.handler import Workshop
+from perdure.builds.handler import GraphFiles
 from perdure.builds.publishing import OutputDirectory
 from perdure.builds.undeclared_files import BuildRun
 from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.evidence import entries, manifest
 from perdure.execution.host import Host
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
@@ -27,44 +27,44 @@ def cache_of(file: GraphFile, folder: Path, environment: Mapping[str, str]) -> C
     return Cache.beside(folder, file.requirements.name or "", environment)
 
 
-def building_of(
-    file: GraphFile, where: Whereabouts, environment: Mapping[str, str], started: str
-) -> Building:
+def build_context_of(
+    file: GraphFile, where: RunLocations, environment: Mapping[str, str], started: str
+) -> BuildContext:
     assert file.graph and file.graph.build
     output = OutputDirectory(where.output_dir(file.graph.build.output_dir), entries.milliseconds(started))
-    return Building(
+    return BuildContext(
         file, where.folder, cache_of(file, where.folder, environment), output, without_key(environment)
     )
 
 
-def workshop(
+def graph_files(
     database: RunDatabase,
     file: Workflow,
     options: Options,
-    where: Whereabouts,
+    where: RunLocations,
     home: Path,
     scratch: Path,
     environment: Mapping[str, str],
     secrets: Secrets,
-) -> Workshop:
+) -> GraphFiles:
     if not (options.building and isinstance(file, GraphFile)):
-        return Workshop(home, where.folder, scratch, environment, secrets, None)
-    build = building_of(file, where, environment, database.record.created_at)
+        return GraphFiles(home, where.folder, scratch, environment, secrets, None)
+    build = build_context_of(file, where, environment, database.record.created_at)
     _markers(database, build).remember(database.record.run_id)
     # After a resume, a recorded node may have run in another environment than the one that its key covers.
     recorded = unfinished.recorded_nodes(database.events()) if len(database.executions()) == 1 else set()
     run = BuildRun(database.record.run_id, seconds_of(database.record.created_at), scratch / "baseline")
-    made = Workshop(home, where.folder, scratch, environment, secrets, build, run, recorded)
+    made = GraphFiles(home, where.folder, scratch, environment, secrets, build, run, recorded)
     has_secrets = bool(file.requirements.secrets)
     made.closing.enter_context(stopped.executing(database, environment, has_secrets=has_secrets))
     return made
 
 
-def _markers(database: RunDatabase, build: Building) -> unfinished.BuildMarkers:
+def _markers(database: RunDatabase, build: BuildContext) -> unfinished.BuildMarkers:
     return unfinished.BuildMarkers(build.cache, Store(database.files.database.parent), build.folder)
 
 
-def conclude(database: RunDatabase, build: Building, host: Host) -> None:
+def conclude(database: RunDatabase, build: BuildContext, host: Host) -> None:
     """Writes the manifest whenever a build stops. It is made from the journal as that has been committed."""
     database.refresh()
     if database.record.status in ("completed", "failed"):

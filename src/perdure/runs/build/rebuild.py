@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from perdure.errors import WorkflowRequestError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal.settings import Settings
 from perdure.next_commands import command
 from perdure.store.sqlite.database import RunDatabase
@@ -19,7 +19,7 @@ def rebuild_command(database: RunDatabase, settings: Settings | None) -> str | N
     if not (settings and settings.options.get("building") and database.bundle):
         return None
     stored, name = database.retrieval(), database.bundle.definition.entrypoint
-    where = Whereabouts.stored(stored and stored.metadata)
+    where = RunLocations.stored(stored and stored.metadata)
     options = [word for role in settings.options.get("targets", ()) for word in ("--target", role)]
     if "outputDir" in where.beside:
         options += "--output-dir", _short_path(where.output_dir(""))

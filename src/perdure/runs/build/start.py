@@ -15,7 +15,7 @@ from perdure.evidence import entries, manifest
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.protected_terms import guarded
 from perdure.execution.declared_environment import refuse_secrets_in_source
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.models import Status
 from perdure.journal.timestamps import timestamp
@@ -24,7 +24,7 @@ from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
 from perdure.runs import lifecycle
 from perdure.runs.build import stopped, unfinished
-from perdure.runs.build.finish import building_of, cache_of
+from perdure.runs.build.finish import build_context_of, cache_of
 from perdure.runs.lifecycle import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets
@@ -104,8 +104,8 @@ def _forecast(
     """Finds out which nodes the cache would supply, without changing the cache."""
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
     assert isinstance(file, GraphFile) and folder is not None
-    where = Whereabouts.new(folder, folder, invocation.output_dir)
-    build = building_of(file, where, environment, timestamp(time.time()))
+    where = RunLocations.new(folder, folder, invocation.output_dir)
+    build = build_context_of(file, where, environment, timestamp(time.time()))
     checkpoints, ignored = build.checkpoints(store.root, None), [store.root, *build.written]
     lookup = Lookup(folder, build.cache, build.environment, ignored, checkpoints=checkpoints, dry=True)
     try:

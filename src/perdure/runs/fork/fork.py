@@ -27,7 +27,7 @@ from perdure.execution import (
     sealed_files,
     sealed_values,
 )
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
 from perdure.journal import codec, gates, writes
 from perdure.journal.models import Decider, Status
@@ -363,10 +363,10 @@ class Fork:
             invocation.host.warn(warning)
 
     @cached_property
-    def _whereabouts(self) -> Whereabouts:
-        return Whereabouts.stored(self._retrieval(self._origin.whereabouts))
+    def _whereabouts(self) -> RunLocations:
+        return RunLocations.stored(self._retrieval(self._origin.whereabouts))
 
-    def _retrieval(self, before: Whereabouts) -> Json:
+    def _retrieval(self, before: RunLocations) -> Json:
         """The new run has its source's directory, unless another is given. An artifact has none."""
         stored, is_isolated = before.directory, self._candidate.workflow.requirements.isolated
         if stored and not (self._invocation.directory or is_isolated or stored.is_dir()):
@@ -374,7 +374,7 @@ class Fork:
                 f"the run's directory, {stored}, is gone; name the one in which to go on with --dir"
             )
         directory = self._invocation.directory or (stored if stored and stored.is_dir() else None)
-        where = Whereabouts.new(directory, self._candidate.folder, file=self._candidate.file or before.file)
+        where = RunLocations.new(directory, self._candidate.folder, file=self._candidate.file or before.file)
         folder = {key: path for key, path in where.beside.items() if key == "folder"}
         return (
             self._candidate.retrieval
@@ -399,7 +399,7 @@ class Fork:
         old = self._store.files(self._source.record.run_id)
         yield from handover.cautions(plan, old, is_fork=self._is_plain, may_repeat=may_repeat)
         keeps_source = self._candidate.file is None and self._source.is_stored
-        if keeps_source and (edits := find_edits(self._candidate.definition, Whereabouts.stored(retrieval))):
+        if keeps_source and (edits := find_edits(self._candidate.definition, RunLocations.stored(retrieval))):
             yield edits.warning(self.run_id)
         if frontier.unchecked:
             message = f"the rest is checked once the withheld value of step {frontier.unchecked} is known"

@@ -10,7 +10,7 @@ from msgspec import UNSET
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, fingerprint, plain
 from perdure.errors import PerdureError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal import codec, gates, records
 from perdure.journal.gates import Change, Changed
 from perdure.journal.models import Decider
@@ -69,7 +69,7 @@ def in_pinned(before: Mapping[str, str | None], after: Mapping[str, str | None])
         yield from _of_value(f"${name}", then, now)
 
 
-def in_whereabouts(before: Whereabouts, after: Whereabouts, *, isolated: bool) -> Iterator[Change]:
+def in_whereabouts(before: RunLocations, after: RunLocations, *, isolated: bool) -> Iterator[Change]:
     """A directory that is gone has been moved, and an artifact does not say where its run was."""
     if before.directory is None:
         return
@@ -95,7 +95,7 @@ def record(changes: Sequence[Change], by: Decider, answered: Sequence[str] = ())
 
 
 def note_on_resume(
-    run: OpenRun, pinned: Mapping[str, str | None], before: Whereabouts, after: Whereabouts, by: Decider
+    run: OpenRun, pinned: Mapping[str, str | None], before: RunLocations, after: RunLocations, by: Decider
 ) -> None:
     """For a run that goes on with other `pinned` values or elsewhere. The caller commits."""
     progress = run.progress

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from perdure.definition.git_sources import RetainedSources
 from perdure.errors import LegacyWorkflowSourceUnavailableError
-from perdure.execution.locations import Whereabouts
+from perdure.execution.locations import RunLocations
 from perdure.journal import writes
 from perdure.journal.records import Record, Reduced
 from perdure.journal.state import Progress
@@ -40,9 +40,9 @@ class Origin(Struct, frozen=True, dict=True):
         return writes.writes(self.events)
 
     @cached_property
-    def whereabouts(self) -> Whereabouts:
+    def whereabouts(self) -> RunLocations:
         stored = self.database.retrieval()
-        return Whereabouts.stored(stored and stored.metadata)
+        return RunLocations.stored(stored and stored.metadata)
 
     def retained(self, invocation: Invocation) -> Candidate:
         """Returns its own source, as a definition for a new run."""
