@@ -126,8 +126,8 @@ class _BranchCut:
         return left, after
 
     def _was_abandoned(self, record: Record) -> bool:
-        """The outcomes of a signal are recorded before any branch is cancelled for them. Outside a Workfile, a
-        write that a signal cut off is held or issued again, unless its branch was then cancelled."""
+        """The outcomes of a signal are recorded before any branch is cancelled for them. Outside a Workfile,
+        a write that a signal cut off is held or issued again, unless its branch was then cancelled."""
         if isinstance(record, Closing) and record.abandoned:
             return True
         if not (isinstance(record, ActionEnded) and record.cause == "signal"):

@@ -1,6 +1,5 @@
 """The changes that take something out of a run's database. They wait for the writer's next commit."""
 
-import sqlite3
 
 from perdure.errors import WorkflowRunBusyError
 from perdure.journal.records import Question, Record
@@ -39,9 +38,9 @@ def drop_files(writer: RunWriter) -> None:
         add(f"DELETE FROM {table}")
 
 
-def scrub(writer: RunWriter | sqlite3.Connection) -> None:
+def scrub(writer: RunWriter) -> None:
     """Leaves nothing in the file or its log but the rows that there are now."""
-    connection = writer.batch.connection if isinstance(writer, RunWriter) else writer  # LEGACY
+    connection = writer.batch.connection
     with disk.storage_errors():
         connection.execute("VACUUM")
         ((is_blocked, _, _),) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
