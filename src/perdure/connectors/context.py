@@ -124,6 +124,10 @@ class ActionContext:
         """Delivers news that is not the end of a process or a thread. Only the executor's thread may."""
         self.reports.append((action, news))
 
+    def take_reports(self) -> list[tuple[Action, Outcome | Up]]:
+        reports, self.reports = self.reports, []
+        return reports
+
     def keep_values(self, action: Action, values: JsonObject) -> Up:
         """Keeps a background action up, with nothing running, until it is cut off."""
         self.live.add(action, values)
@@ -149,6 +153,19 @@ class DryRunContext:
         """The last step that may have changed any file."""
         self.written: dict[str, str] = {}
         """By path, the content that steps would have written since the last command."""
+
+    def note_change(self, action: Action, *, any_file: bool = False) -> None:
+        """A real run would have changed files by now. With `any_file`, also those that steps have written."""
+        self.changed_by = action.step.path
+        if any_file:
+            self.written.clear()
+
+    def note_write(self, path: str, content: str | None) -> None:
+        """A real run would have written the file by now or, without `content`, have removed it."""
+        if content is None:
+            self.written.pop(path, None)
+        else:
+            self.written[path] = content
 
     def show_step(self, step: Step, summary: str, detail: str = "") -> None:
         lines = [f"# step {step.step.path} ({step.position}): {summary}", detail.strip("\n")]

@@ -28,11 +28,9 @@ class FileHandler(ActionHandler):
         if action.effect == "read":
             return Done(_read_in_dry_run(action, context))
         cls.show(action, context)
-        if "content" in action.arguments:
-            context.written[_path(action)] = action.arguments["content"]
-        else:
-            context.written.pop(_path(action), None)
-            context.changed_by = action.step.path
+        context.note_write(_path(action), action.arguments.get("content"))
+        if "content" not in action.arguments:
+            context.note_change(action)
         return Done({"kind": "rehearsed"})
 
 

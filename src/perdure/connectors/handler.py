@@ -91,7 +91,7 @@ class ActionHandler:
         """Shows the action, and gives a result with stand-ins. Returns None for one that never ends."""
         cls.show(action, context)
         if action.effect != "read":
-            context.changed_by = action.step.path
+            context.note_change(action)
         return Done({"value": withheld.stand_in(action.step.path)})
 
     @classmethod

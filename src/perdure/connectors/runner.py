@@ -86,8 +86,7 @@ class ActionRunner:
         ended = context.supervisor.poll(seconds)
         if context.threads.under_way:
             ended += context.threads.collect()
-        news = context.reports[:]
-        del context.reports[:]
+        news = context.take_reports() if context.reports else []
         for action, outcome in ended:
             news.append((action, self._handlers[action.type].finished(action, outcome)))
         # A background action that is up no longer counts, since nothing may wait for it to end.

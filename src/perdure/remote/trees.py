@@ -42,10 +42,13 @@ class FilePacker:
         self._secrets = secrets
         self._ignored = ignored
         self.encrypts_all = False
-        """It is set when a file may hold a secret that cannot be recognised."""
         self._received = {item.content.digest: item.content for item in received if item.content}
         self._locks: dict[str, threading.Lock] = {}
         self._known: dict[str, tuple[object, Blob, set[str]]] = {}
+
+    def encrypt_all(self) -> None:
+        """From now on a file may hold a secret that cannot be recognised, so every file is encrypted."""
+        self.encrypts_all = True
 
     def pack(self, origin: str, path: str, held: set[str], *, is_exact: bool) -> Iterator[Item]:
         """What is at `origin`, under the name `path`. A file's secrets are added to `held`.

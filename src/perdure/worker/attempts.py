@@ -249,7 +249,8 @@ class _OrderExecution:
     def _add_files(self, report: WorkerReport, objects: Objects | None, held: set[str]) -> None:
         order = self._order
         packer = trees.FilePacker(objects, self._secrets, received=order.files)
-        packer.encrypts_all = order.is_private
+        if order.is_private:
+            packer.encrypt_all()
         before = {item.path: item for item in order.files}
         now = {
             item.path: item

@@ -36,6 +36,10 @@ class Heartbeat:
         """Whether the lease is about to run out, after which the runner may send the step elsewhere."""
         return time.monotonic() - self._renewed > self._lease - min(limits.GRACE_SECONDS, self._lease / 8)
 
+    def cancel(self) -> None:
+        """Temporal has said that the step is to stop."""
+        self.is_cancelled = True
+
     def ask_for_key(self) -> KeyPair | None:
         """Asks the runner for the key to an encrypted order. Returns None if no runner answers."""
         return asyncio.run_coroutine_threadsafe(self._ask_for_key(), self._loop).result()
@@ -66,7 +70,7 @@ class Heartbeat:
                     break
                 if given := signalled(kind, details, KEY_GIVEN):
                     self._settle_key(given)
-            self.is_cancelled = True
+            self.cancel()
         self._settle_key(None)
 
     def _settle_key(self, given: str | None) -> None:

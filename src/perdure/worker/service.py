@@ -74,7 +74,7 @@ async def serve(
                 try:
                     await asyncio.wait([work])
                 except asyncio.CancelledError:
-                    heartbeat.is_cancelled = True
+                    heartbeat.cancel()
             beating.cancel()
             return RawValue(payload(work.result()))
 

@@ -95,8 +95,7 @@ class ScriptHandler(ProcessHandler):
         cls.show(action, context)
         if action.background:
             return None
-        context.changed_by = action.step.path
-        context.written.clear()
+        context.note_change(action, any_file=True)
         return Done(cls.stand_in_result(action, withheld.stand_in(action.step.path)))
 
     @classmethod

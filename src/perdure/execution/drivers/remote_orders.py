@@ -179,7 +179,8 @@ class RemoteStep:
             return Failed(
                 "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
             )
-        context.packer.encrypts_all = context.packer.encrypts_all or context.has_captured
+        if not context.packer.encrypts_all and context.has_captured:
+            context.packer.encrypt_all()
         files = self._files(held)
         is_encrypted = bool(held) or any(item.content and item.content.key for item in files)
         order = Order(
