@@ -91,9 +91,6 @@ class ImportChecker:
         return recorded == self._files[path]
 
 
-Checker = ImportChecker
-
-
 def is_as_read(path: str | os.PathLike[str], mark: str) -> bool:
     """Whether a file of a report's `data` has the size and times that it had when it was opened."""
     return mark == _stat_mark(os.fspath(path))
