@@ -5,7 +5,7 @@ from msgspec import UNSET
 
 from perdure.definition import workfile_json
 from perdure.languages.common.json_schema import Schema
-from perdure.web.pages.forms import Form
+from perdure.web.pages.forms import SchemaForm
 
 TEXT, WHOLE, FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
 
@@ -20,7 +20,7 @@ def listed(items, **more):
 
 def filled(schema, typed, **options):
     """What is not in `typed` is posted as it was shown."""
-    form = Form("f", Schema(schema), "Answer", **options)
+    form = SchemaForm("f", Schema(schema), "Answer", **options)
     form.fill(
         form.initial | {name: [each] if isinstance(each, str) else each for name, each in typed.items()}
     )

@@ -8,7 +8,7 @@ import pytest
 from starlette.requests import Request
 
 from perdure.secrets.masking import Secrets
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 from perdure.web.webhooks.payloads import Delivery
 from support.served import Served
 from support.workfiles import sh
@@ -76,7 +76,7 @@ def test_a_multipart_form_loses_the_parts_that_hold_one(secret):
 
 def test_any_other_body_that_holds_one_is_refused(secret):
     for text in in_full(secret), "".join(f"&#{ord(each)};" for each in secret):
-        with pytest.raises(Refusal, match="holds a credential"):
+        with pytest.raises(HttpError, match="holds a credential"):
             payload(f"<a>{text}</a>", "text/xml")
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from starlette.datastructures import Headers
 
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 from perdure.web.webhooks.signatures import verified_identity
 from support import served
 from support.project import fence, until
@@ -85,7 +85,7 @@ def test_the_senders_own_examples():
     }
     arguments = Headers(given), b'{"test": 2432232314}', SECRET.encode()
     assert verified_identity(*arguments, 1614265330 + 300) == "id:msg_p5jXN8AQM9LWM0D4loKWxJek"
-    with pytest.raises(Refusal, match="300 seconds"):
+    with pytest.raises(HttpError, match="300 seconds"):
         verified_identity(*arguments, 1614265330 + 301)
 
 

@@ -25,14 +25,14 @@ from perdure.runs.client_types import (
     ContinuationPlan,
     Continued,
     Deletion,
-    Delivery,
+    EventDelivery,
     ExecutionSetup,
     JsonText,
     Pruning,
     Reduction,
     Resolution,
     RunSource,
-    Started,
+    StartedRun,
     SurvivingCommand,
 )
 from perdure.runs.queries import RunQueries
@@ -208,7 +208,7 @@ class LocalClient(RunQueries):
         options: Options = _NO_OPTIONS,
         fleet: Fleet | None = None,
         may_wait: bool = False,
-    ) -> Started:
+    ) -> StartedRun:
         """Stores a run for a server to execute. If it `may_wait`, it queues for its `workflow.lock` key."""
         from perdure.execution.host import Host
         from perdure.runs.enqueue import enqueue
@@ -219,7 +219,7 @@ class LocalClient(RunQueries):
 
     def enqueue_retry(
         self, source_id: str, *, run_id: str | None = None, force: bool = False, fleet: Fleet | None = None
-    ) -> Started:
+    ) -> StartedRun:
         """Stores a retry, with the failed run's own source and directory, for a server to execute."""
         from perdure.execution.host import Host
         from perdure.runs.enqueue import enqueue_retry
@@ -265,7 +265,7 @@ class LocalClient(RunQueries):
         run_id: str | None = None,
         wait: str | None = None,
         reason: str | None = None,
-    ) -> list[Delivery]:
+    ) -> list[EventDelivery]:
         """Sends an event to all runs, to one, or to one wait of it. Raises if nobody is listening."""
         from perdure.definition import workfile_json
         from perdure.runs.send import send
@@ -291,7 +291,7 @@ class LocalClient(RunQueries):
     ) -> Resolution:
         """Decides on the named `steps`, on all held steps, or on the only one. If the decision does not fit
         one of them, none is decided."""
-        from perdure.runs.operator_results import Verdict
+        from perdure.runs.operator_results import HoldDecision
         from perdure.runs.resolve import resolve
 
         if decision is None or decision not in get_args(Decision):
@@ -300,7 +300,7 @@ class LocalClient(RunQueries):
             raise ArgumentError("--result goes with --done")
         if (code is not None or details is not None) and decision != "fail":
             raise ArgumentError("--code and --details go with --fail")
-        verdict = Verdict(decision, result, _optional_text(code, "the code"), details)
+        verdict = HoldDecision(decision, result, _optional_text(code, "the code"), details)
         names, operator = _step_names(steps, all_held), self._operator(reason)
         return resolve(
             self.store, self.root_id(run_id), names, verdict, operator, all_held=all_held, kill=kill

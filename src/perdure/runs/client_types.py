@@ -76,12 +76,12 @@ class Amendment(Struct, frozen=True):
     """These replace the inherited props of the same names."""
 
 
-class Started(Struct, frozen=True, rename="camel"):
+class StartedRun(Struct, frozen=True, rename="camel"):
     run_id: str
     is_new: bool
 
 
-class Delivery(Row, frozen=True):
+class EventDelivery(Row, frozen=True):
     """A step that has taken an event."""
 
     run_id: str

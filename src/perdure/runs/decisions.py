@@ -106,10 +106,10 @@ def resolve(
     code: str | None = None,
     details: Typed | None = None,
 ) -> None:
-    from perdure.runs.operator_results import Verdict
+    from perdure.runs.operator_results import HoldDecision
     from perdure.runs.resolve import resolve
 
-    resolve(store, run_id, [step], Verdict(decision, result or None, code, details), operator, kill=kill)
+    resolve(store, run_id, [step], HoldDecision(decision, result or None, code, details), operator, kill=kill)
 
 
 def recover(store: Store, run_id: str, step: str | None, operator: Operator) -> str:

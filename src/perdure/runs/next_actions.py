@@ -63,14 +63,14 @@ def may_run_again(hold: OpenHold) -> bool:
 
 def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decision]:
     """Yields the decisions that `resolve --all` would take for these holds, with no further argument."""
-    from perdure.runs.operator_results import Verdict, decided_result
+    from perdure.runs.operator_results import HoldDecision, decided_result
 
     # Whether a decision fits depends only on these members, which the items of a loop share.
     kinds = {(hold.code, hold.action, hold.secret, str(hold.result_type)): hold for hold in holds}
     for decision in ("done", "again", "fail"):
         try:
             for hold in kinds.values():
-                decided_result(run_id, hold, Verdict(decision))
+                decided_result(run_id, hold, HoldDecision(decision))
         except WorkflowRequestError:
             continue
         yield decision

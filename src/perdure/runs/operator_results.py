@@ -28,7 +28,7 @@ _COMMAND_RESULT = {
 }
 
 
-class Verdict(Struct, frozen=True):
+class HoldDecision(Struct, frozen=True):
     """What an operator says became of a step."""
 
     decision: Decision
@@ -40,7 +40,7 @@ class Verdict(Struct, frozen=True):
 
 
 def decided_result(
-    run_id: str, hold: OpenHold, verdict: Verdict
+    run_id: str, hold: OpenHold, verdict: HoldDecision
 ) -> tuple[JsonObject | None, tuple[str, ...]]:
     """Returns the step's result, and the captured members of it that the operator has not given.
 
@@ -107,7 +107,7 @@ def _typed_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
     return {"value": workfile_json.encode(value)}
 
 
-def _stated_failure(hold: OpenHold, verdict: Verdict) -> JsonObject:
+def _stated_failure(hold: OpenHold, verdict: HoldDecision) -> JsonObject:
     """Returns the result from which a Workfile's handlers get their `error`."""
     from perdure.definition import workfile_json
     from perdure.languages.common import codes

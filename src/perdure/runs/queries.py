@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from perdure.execution.sealed_values import Outputs
     from perdure.runs.children import Found
     from perdure.runs.files import RetainedFiles
-    from perdure.runs.run_index import Entry, Listing, Query
+    from perdure.runs.run_index import IndexEntry, Listing, Query
     from perdure.runs.run_list import RunTable
     from perdure.runs.snapshot import Run
     from perdure.runs.status import RunStatus
@@ -115,7 +115,7 @@ class RunQueries:
 
     # Many runs
 
-    def entries(self, query: Query) -> list[Entry]:
+    def entries(self, query: Query) -> list[IndexEntry]:
         """The index's entries for the matching runs, newest first."""
         from perdure.runs import run_index
 

@@ -7,7 +7,7 @@ from perdure.execution.orphan_processes import Survivor
 from perdure.runs.client_types import Resolution, SurvivingCommand
 from perdure.runs.decisions import Operator, check_storable, deciding
 from perdure.runs.holds import StepNames, named_holds, post_decision, undecided_holds
-from perdure.runs.operator_results import Verdict, decided_result
+from perdure.runs.operator_results import HoldDecision, decided_result
 from perdure.runs.status import OpenHold, RunStatus, status
 from perdure.store.sqlite.inbox import Message
 from perdure.store.sqlite.paths import Store
@@ -19,7 +19,7 @@ def resolve(
     store: Store,
     run_id: str,
     steps: Sequence[str],
-    verdict: Verdict,
+    verdict: HoldDecision,
     operator: Operator,
     *,
     all_held: bool = False,
@@ -57,7 +57,7 @@ def kill_survivors(store: Store, run_id: str, steps: Sequence[str]) -> list[Surv
 
 
 def _checked_messages(
-    run: RunStatus, holds: list[OpenHold], verdict: Verdict, operator: Operator
+    run: RunStatus, holds: list[OpenHold], verdict: HoldDecision, operator: Operator
 ) -> list[Message]:
     messages: list[Message] = []
     for hold in holds:

@@ -14,11 +14,11 @@ from perdure.errors import PerdureError, WorkflowRunNotFoundError
 from perdure.runs.workflow_files import Selection, labels
 from perdure.store.models import State
 from perdure.store.sqlite import index, notify
-from perdure.store.sqlite.index_table import Entry, IndexTable, Query
+from perdure.store.sqlite.index_table import IndexEntry, IndexTable, Query
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import RunFiles, Store, stems
 
-__all__ = ["BATCH", "Entry", "Index", "Listing", "Query", "ask"]
+__all__ = ["BATCH", "Index", "IndexEntry", "Listing", "Query", "ask"]
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ BATCH = 25
 
 
 class Listing(Struct, frozen=True):
-    entries: list[Entry]
+    entries: list[IndexEntry]
     """Newest first."""
     total: int
     counts: dict[State, int]

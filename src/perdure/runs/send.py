@@ -8,7 +8,7 @@ from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError, sugge
 from perdure.languages.common import events
 from perdure.next_commands import command
 from perdure.runs import decisions, run_index
-from perdure.runs.client_types import Delivery
+from perdure.runs.client_types import EventDelivery
 from perdure.runs.decisions import Operator, listened_for
 from perdure.runs.run_index import Query
 from perdure.runs.status import OpenWait, RunStatus, all_runs, status
@@ -18,11 +18,11 @@ from perdure.store.sqlite.paths import Store
 
 def send(
     store: Store, event: str, payload: Value, run_id: str | None, operator: Operator, wait: str | None = None
-) -> list[Delivery]:
+) -> list[EventDelivery]:
     """Raises if no step takes the event, and says why. `wait` keeps it from the run's other waits."""
     runs = all_runs(store, _waiting_runs(store))[0] if run_id is None else [status(store, run_id)]
     reasons: list[str] = []
-    delivered: list[Delivery] = []
+    delivered: list[EventDelivery] = []
     for run in runs:
         if any(_listeners(run, event, payload, operator.by.at, reasons)):
             try:
@@ -51,7 +51,7 @@ def _waiting_runs(store: Store) -> list[str]:
 
 def deliver(
     store: Store, run_id: str, event: str, payload: Value, operator: Operator, only: str | None = None
-) -> list[Delivery]:
+) -> list[EventDelivery]:
     """Reads the run again with every other writer kept out, and answers its waits. `only` is a wait's ID."""
     with decisions.deciding(store, run_id) as (database, run):
         found = _listeners(run, event, payload, operator.by.at, [])
@@ -59,7 +59,7 @@ def deliver(
         decisions.check_storable(workfile_json.encode(payload), "the event", run, operator)
         answers = [(run.progress.waits[wait.id], events.delivery(name, payload)) for wait, name in listeners]
         decisions.retain_answers(database, answers, operator.by)
-        return [Delivery(run_id, wait.step or "") for wait, _ in listeners]
+        return [EventDelivery(run_id, wait.step or "") for wait, _ in listeners]
 
 
 def _listeners(

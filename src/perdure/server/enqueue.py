@@ -10,7 +10,7 @@ from perdure.definition.workfile_json import Value
 from perdure.languages.options import Options
 from perdure.remote.routing import Fleet
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import Started
+from perdure.runs.client_types import StartedRun
 from perdure.server.identity import Identity, identify
 from perdure.server.workflow_folder import Folder
 from perdure.store.sqlite import tombstones
@@ -48,7 +48,7 @@ class Starter:
             self._identities[key] = identify(self._store, self._folder.path, file)
         return self._identities[key]
 
-    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
+    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> StartedRun:
         """A repeated start finds its run, as it does on the command line."""
         candidate = self._folder.candidate(file)
         with in_turn(self._start_lock):
@@ -57,16 +57,16 @@ class Starter:
 
     def fire(
         self, file: str, trigger: str, firing: str, payload: Value, by: str, *, may_wait: bool = False
-    ) -> Started:
+    ) -> StartedRun:
         """Starts a trigger's run. A firing that would not come again `may_wait` for its `workflow.lock`
         key."""
         if run_id := self.run_of(file, trigger, firing):
-            return Started(run_id, False)
+            return StartedRun(run_id, False)
         candidate = self._folder.candidate(file)
         options = Options(trigger=(trigger, workfile_json.encode(payload)))
         with in_turn(self._start_lock):
             if run_id := self.run_of(file, trigger, firing):
-                return Started(run_id, False)
+                return StartedRun(run_id, False)
             run_id = self.identity(file).run_id(trigger, firing)
             return self._client.acting_as(by).enqueue(
                 candidate,
@@ -88,5 +88,5 @@ class Starter:
         earlier = identity.earlier_id(trigger, firing)
         return earlier if earlier != run_id and identity.owns_earlier(earlier) else None
 
-    def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> Started:
+    def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> StartedRun:
         return self._client.acting_as(by).enqueue_retry(run_id, run_id=new_id, force=force, fleet=self._fleet)

@@ -44,7 +44,7 @@ class Identity(Struct, frozen=True):
         return f"{self.file}@{trigger}@{firing}"
 
     @property
-    def may_have_a_past(self) -> bool:
+    def may_have_earlier_runs(self) -> bool:
         return self.home.earlier_runs or self.home.known_since - self.homes_since < _UPGRADE_SECONDS
 
     def owns_earlier(self, run_id: str) -> bool:
@@ -52,7 +52,7 @@ class Identity(Struct, frozen=True):
 
         A tombstone or a damaged run names no folder, so it counts for every folder that may have made it.
         """
-        if not self.may_have_a_past:
+        if not self.may_have_earlier_runs:
             return False
         files = self.store.files(run_id)
         try:

@@ -187,7 +187,7 @@ class Schedules:
         earlier = _stored(self._cursor_file(identity.earlier_id(schedule.trigger, ""), schedule))
         fired = [each.run_id for each in earlier.recent if each.run_id]
         is_ours = identity.home.earlier_runs or not fired or any(map(identity.owns_earlier, fired))
-        return earlier if identity.may_have_a_past and is_ours else _Cursor()
+        return earlier if identity.may_have_earlier_runs and is_ours else _Cursor()
 
     def _path(self, schedule: Schedule) -> Path:
         name = self._starter.identity(schedule.file).home.name

@@ -11,7 +11,7 @@ from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.definition.workfile_json import Value
 from perdure.remote.routing import Fleet
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import Started as Started
+from perdure.runs.client_types import StartedRun as StartedRun
 from perdure.runs.load import Candidate
 from perdure.runs.run_index import Listing, Query
 from perdure.secrets.masking import Secrets
@@ -80,7 +80,7 @@ class Service:
     def candidate(self, file: str) -> Candidate:
         return self._files.candidate(file)
 
-    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> Started:
+    def start(self, file: str, props: JsonObject, run_id: str | None, by: str) -> StartedRun:
         return self._starter.start(file, props, run_id, by)
 
     def hook(self, path: str) -> Hook | None:
@@ -104,13 +104,13 @@ class Service:
             {name: self._environment[name] for name in names}, guessing=self._secret_detection is not False
         )
 
-    def deliver(self, hook: Hook, delivery: str, payload: Value) -> Started:
+    def deliver(self, hook: Hook, delivery: str, payload: Value) -> StartedRun:
         """Starts a webhook's run. `delivery` identifies the request, and is the same when it is sent
         again."""
         firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
         return self._starter.fire(hook.file, hook.trigger, firing, payload, WEBHOOK, may_wait=True)
 
-    def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> Started:
+    def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> StartedRun:
         return self._starter.retry(run_id, new_id, by, force=force)
 
     def resume(self, run_id: str, by: str, accept_drift: bool = False) -> None:

@@ -34,7 +34,7 @@ _ROUTING = {
 }
 
 
-class Refusal(HTTPException):
+class HttpError(HTTPException):
     def __init__(
         self,
         status: int,
@@ -49,26 +49,26 @@ class Refusal(HTTPException):
         self.location = location
 
 
-def invalid(message: str) -> Refusal:
-    return Refusal(400, "request.invalid", message)
+def invalid(message: str) -> HttpError:
+    return HttpError(400, "request.invalid", message)
 
 
-def refusal_of(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
+def refusal_of(error: Exception) -> HttpError:
+    if isinstance(error, HttpError):
         return error
     if isinstance(error, HTTPException):
         status = error.status_code
         code, message = _ROUTING.get(status, ("request.invalid", error.detail))
         if error.detail != HTTPStatus(status).phrase:
             message = error.detail
-        return Refusal(status, code, message, headers=error.headers)
+        return HttpError(status, code, message, headers=error.headers)
     if isinstance(error, ArgumentError):
         return invalid(str(error))
     if isinstance(error, NotOffered):
-        return Refusal(404, "workflow.not_offered", str(error))
+        return HttpError(404, "workflow.not_offered", str(error))
     if isinstance(error, errors.WorkflowCandidateError):
-        return Refusal(422, error.code, str(error), error.diagnostic.location)
+        return HttpError(422, error.code, str(error), error.diagnostic.location)
     if isinstance(error, PerdureError):
         status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
-        return Refusal(status, error.code, str(error))
-    return Refusal(500, "server.fault", "the server has a fault, which its log describes")
+        return HttpError(status, error.code, str(error))
+    return HttpError(500, "server.fault", "the server has a fault, which its log describes")

@@ -1,6 +1,5 @@
 """The changes that take something out of a run's database. They wait for the writer's next commit."""
 
-
 from perdure.errors import WorkflowRunBusyError
 from perdure.journal.records import Question, Record
 from perdure.store.local import disk

@@ -2,7 +2,7 @@
 
 from perdure.errors import Position
 from perdure.journal.models import Row
-from perdure.web.api.operations import Call
+from perdure.web.api.operations import ApiCall
 from perdure.web.api.queries import opened
 from perdure.web.views.context import Reading
 from perdure.web.views.diagram_states import standings
@@ -33,7 +33,7 @@ class Graph(Row, frozen=True):
     edges: list[Edge]
 
 
-def graph(call: Call) -> Graph:
+def graph(call: ApiCall) -> Graph:
     with opened(call) as database:
         outline, standing = standings(Reading(database))
     nodes = [

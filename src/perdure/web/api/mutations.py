@@ -12,7 +12,7 @@ from perdure.runs.client import LocalClient
 from perdure.runs.client_types import JsonText, SurvivingCommand
 from perdure.web import auth
 from perdure.web.api import request_schemas
-from perdure.web.api.operations import Call
+from perdure.web.api.operations import ApiCall
 from perdure.web.api.queries import status
 from perdure.web.api.responses import started_response
 from perdure.web.errors import invalid
@@ -35,7 +35,7 @@ class Resolved(RunStep, frozen=True):
     steps: list[str] | None = None
 
 
-def start(call: Call, given: request_schemas.StartRequest) -> Response:
+def start(call: ApiCall, given: request_schemas.StartRequest) -> Response:
     workflow = call.service.candidate(given.workflow).workflow
     props = _value(given.props, "props", workflow.parse_prop)
     if not isinstance(props, dict):
@@ -44,33 +44,33 @@ def start(call: Call, given: request_schemas.StartRequest) -> Response:
     return started_response(call.service.start(given.workflow, props, given.id, by))
 
 
-def retry(call: Call, given: request_schemas.RetryRequest) -> Response:
+def retry(call: ApiCall, given: request_schemas.RetryRequest) -> Response:
     by = auth.actor(call.request, given.actor)
     return started_response(call.service.retry(call.run_id, given.id, by, given.force))
 
 
-def resume(call: Call, given: request_schemas.ResumeRequest) -> Json:
+def resume(call: ApiCall, given: request_schemas.ResumeRequest) -> Json:
     call.service.resume(call.run_id, auth.actor(call.request, given.actor), given.accept_drift)
     return status(call)
 
 
-def release(call: Call, _: request_schemas.ReleaseRequest) -> Json:
+def release(call: ApiCall, _: request_schemas.ReleaseRequest) -> Json:
     call.service.release(call.run_id)
     return status(call)
 
 
-def cancel(call: Call, given: request_schemas.CancelRequest) -> Json:
+def cancel(call: ApiCall, given: request_schemas.CancelRequest) -> Json:
     _client(call, given).cancel(call.run_id, cleanup=given.cleanup, reason=given.reason)
     return status(call)
 
 
-def answer(call: Call, given: request_schemas.AnswerRequest) -> Answered:
+def answer(call: ApiCall, given: request_schemas.AnswerRequest) -> Answered:
     value = _value(given.value, "value", canonical_json.parse)
     wait = _client(call, given).answer(call.run_id, value, wait=given.wait, reason=given.reason)
     return Answered(call.run_id, wait)
 
 
-def resolve(call: Call, given: request_schemas.ResolveRequest) -> Resolved:
+def resolve(call: ApiCall, given: request_schemas.ResolveRequest) -> Resolved:
     if given.step is not None and given.steps is not None:
         raise invalid("give either `step` or `steps`")
     resolution = _client(call, given).resolve(
@@ -88,22 +88,22 @@ def resolve(call: Call, given: request_schemas.ResolveRequest) -> Resolved:
     return Resolved(call.run_id, resolution.steps[0], resolution.survivors, steps)
 
 
-def kill(call: Call, given: request_schemas.KillRequest) -> list[SurvivingCommand]:
+def kill(call: ApiCall, given: request_schemas.KillRequest) -> list[SurvivingCommand]:
     return call.service.client.kill(call.run_id, steps=given.step)
 
 
-def recover(call: Call, given: request_schemas.StepRequest) -> RunStep:
+def recover(call: ApiCall, given: request_schemas.StepRequest) -> RunStep:
     step = _client(call, given).recover(call.run_id, step=given.step, reason=given.reason)
     return RunStep(call.run_id, step)
 
 
-def send(call: Call, given: request_schemas.SendRequest) -> list[RunStep]:
+def send(call: ApiCall, given: request_schemas.SendRequest) -> list[RunStep]:
     payload = _value(given.payload, "payload", workfile_json.decode)
     deliveries = _client(call, given).send(given.event, payload, run_id=given.run_id, reason=given.reason)
     return [RunStep(delivery.run_id, delivery.step) for delivery in deliveries]
 
 
-def _client(call: Call, given: request_schemas.Acting) -> LocalClient:
+def _client(call: ApiCall, given: request_schemas.Acting) -> LocalClient:
     return call.service.client.acting_as(auth.actor(call.request, given.actor))
 
 

@@ -7,14 +7,14 @@ import msgspec
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.version import VERSION
 from perdure.web import urls
-from perdure.web.api.operations import PARAMETER, Operation
+from perdure.web.api.operations import PARAMETER, Endpoint
 from perdure.web.api.responses import Error
 
 _JSON = "application/json"
 _SEGMENT = "Percent-encoded, slashes too. One that matches `~*\\.\\.?` gets one more `~` in front."
 
 
-def description(operations: Sequence[Operation]) -> JsonObject:
+def description(operations: Sequence[Endpoint]) -> JsonObject:
     given = (
         shape
         for operation in operations
@@ -48,7 +48,7 @@ def description(operations: Sequence[Operation]) -> JsonObject:
     }
 
 
-def _operation(operation: Operation, schemas: dict[object, JsonObject]) -> JsonObject:
+def _operation(operation: Endpoint, schemas: dict[object, JsonObject]) -> JsonObject:
     if isinstance(operation.returns, str):
         content: JsonObject = {operation.returns: {}}
     else:

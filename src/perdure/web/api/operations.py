@@ -18,7 +18,7 @@ from perdure.web.errors import invalid
 PARAMETER = re.compile(r"\{(\w+)\}")
 
 
-class Call(Struct, frozen=True):
+class ApiCall(Struct, frozen=True):
     """One request to the API, as its handler gets it."""
 
     service: Service
@@ -32,14 +32,14 @@ class Call(Struct, frozen=True):
         return str(self.request.path_params[name])
 
 
-class Operation(Struct, frozen=True):
+class Endpoint(Struct, frozen=True):
     method: Literal["GET", "POST"]
     path: str
     """Below /api, as OpenAPI writes it."""
     name: str
     summary: str
     handle: Callable[..., object]
-    """Takes a `Call`, and the parsed `request_type` if there is one. Returns a response, or its JSON."""
+    """Takes a `ApiCall`, and the parsed `request_type` if there is one. Returns a response, or its JSON."""
     returns: tuple[object, ...] | str
     """The types that its JSON may have, or another media type."""
     request_type: type[Struct] | None = None
@@ -47,19 +47,19 @@ class Operation(Struct, frozen=True):
     creates: bool = False
 
 
-def route(service: Service, operations: list[Operation]) -> Route:
+def route(service: Service, operations: list[Endpoint]) -> Route:
     """Makes one route for the operations of one path."""
-    by_method: dict[str, Operation] = {operation.method: operation for operation in operations}
+    by_method: dict[str, Endpoint] = {operation.method: operation for operation in operations}
 
     def endpoint(request: Request) -> Response:
         operation = by_method["GET" if request.method == "HEAD" else request.method]
-        result = operation.handle(Call(service, request), *_parsed_request(operation, request))
+        result = operation.handle(ApiCall(service, request), *_parsed_request(operation, request))
         return result if isinstance(result, Response) else json_response(result)
 
     return Route(urls.API + PARAMETER.sub(r"{\1:text}", operations[0].path), endpoint, methods=by_method)
 
 
-def _parsed_request(operation: Operation, request: Request) -> list[Struct]:
+def _parsed_request(operation: Endpoint, request: Request) -> list[Struct]:
     if operation.request_type is None:
         return []
     try:

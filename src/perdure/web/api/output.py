@@ -7,7 +7,7 @@ from perdure.journal.models import Row
 from perdure.runs.log_cursor import Follower, Stream, part_of
 from perdure.store.models import ENDED
 from perdure.web.api import request_schemas
-from perdure.web.api.operations import Call
+from perdure.web.api.operations import ApiCall
 from perdure.web.api.queries import opened
 
 
@@ -28,7 +28,7 @@ class Output(Row, frozen=True):
     removed: bool = False
 
 
-def output(call: Call, given: request_schemas.OutputQuery) -> Output:
+def output(call: ApiCall, given: request_schemas.OutputQuery) -> Output:
     with opened(call) as database:
         follower, size = Follower(database, given.cursor or "0"), 0
         parts: list[tuple[Stream, bytes]] = []

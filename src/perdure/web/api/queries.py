@@ -25,24 +25,24 @@ from perdure.temporary import temporary_folder
 from perdure.web import report as reports
 from perdure.web import urls
 from perdure.web.api import request_schemas, response_schemas
-from perdure.web.api.operations import Call
+from perdure.web.api.operations import ApiCall
 from perdure.web.api.responses import attachment
-from perdure.web.errors import Refusal, invalid
+from perdure.web.errors import HttpError, invalid
 
 ARTIFACT = "application/octet-stream"
 
 
-def root_id(call: Call) -> str:
+def root_id(call: ApiCall) -> str:
     """An ID is always whole here, since a program has no use for a prefix."""
     children.refuse_child(call.service.store, call.run_id)
     return call.run_id
 
 
-def opened(call: Call) -> contextlib.AbstractContextManager[RunDatabase]:
+def opened(call: ApiCall) -> contextlib.AbstractContextManager[RunDatabase]:
     return open_run(call.service.store.files(root_id(call)), call.run_id)
 
 
-def runs(call: Call, given: request_schemas.RunsQuery) -> response_schemas.Runs:
+def runs(call: ApiCall, given: request_schemas.RunsQuery) -> response_schemas.Runs:
     query = Query(
         states=given.state,
         workflow=given.workflow or None,
@@ -63,12 +63,12 @@ def _timestamp(at: datetime) -> str:
         raise invalid("`since` is not within the years 1 to 9999") from None
 
 
-def status(call: Call) -> Json:
+def status(call: ApiCall) -> Json:
     store = call.service.store
     return (children.find(store, call.run_id) or statuses.status(store, call.run_id)).to_json()
 
 
-def steps(call: Call, given: request_schemas.Paging) -> response_schemas.Steps:
+def steps(call: ApiCall, given: request_schemas.Paging) -> response_schemas.Steps:
     with _inspected(call) as inspection:
         every = inspection.steps.values()
         return response_schemas.Steps(
@@ -76,27 +76,27 @@ def steps(call: Call, given: request_schemas.Paging) -> response_schemas.Steps:
         )
 
 
-def step(call: Call) -> StepRecord:
+def step(call: ApiCall) -> StepRecord:
     with _inspected(call) as inspection:
         return inspection.step(call.part("path"))
 
 
 @contextlib.contextmanager
-def _inspected(call: Call) -> Iterator[Inspection]:
+def _inspected(call: ApiCall) -> Iterator[Inspection]:
     found = children.find(call.service.store, call.run_id)
     run_id = found.root.record.run_id if found else call.run_id
     with open_run(call.service.store.files(run_id), run_id) as database:
         yield Inspection(database, found.child.step if found else None)
 
 
-def source(call: Call, given: request_schemas.SourceQuery) -> response_schemas.Source:
+def source(call: ApiCall, given: request_schemas.SourceQuery) -> response_schemas.Source:
     with opened(call) as database:
         if (bundle := database.bundle) is None:
-            raise Refusal(404, "request.not_found", "a version-1 run keeps its source in Git")
+            raise HttpError(404, "request.not_found", "a version-1 run keeps its source in Git")
     file = given.file or bundle.definition.entrypoint
     if file not in bundle.sources:
         near = suggestion(file, bundle.sources)
-        raise Refusal(404, "request.not_found", f"the run's source has no file {file!r}{near}")
+        raise HttpError(404, "request.not_found", f"the run's source has no file {file!r}{near}")
     try:
         text = bundle.sources[file].decode()
     except UnicodeDecodeError:
@@ -104,12 +104,12 @@ def source(call: Call, given: request_schemas.SourceQuery) -> response_schemas.S
     return response_schemas.Source(file, text, list(bundle.sources))
 
 
-def report(call: Call) -> Response:
+def report(call: ApiCall) -> Response:
     with opened(call) as database:
         return HTMLResponse(reports.report(database), headers=attachment(call.run_id, ".html"))
 
 
-def export(call: Call) -> Response:
+def export(call: ApiCall) -> Response:
     with storage_errors(), temporary_folder("export") as folder:
         path = folder / "run.xmd"
         exporting.export(call.service.store, root_id(call), path, None)
@@ -125,11 +125,11 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
             yield chunk
 
 
-def workflows(call: Call) -> list[response_schemas.Workflow]:
+def workflows(call: ApiCall) -> list[response_schemas.Workflow]:
     return [_workflow(call, each) for each in call.service.workflows()]
 
 
-def _workflow(call: Call, offered: Offered) -> response_schemas.Workflow:
+def _workflow(call: ApiCall, offered: Offered) -> response_schemas.Workflow:
     return response_schemas.Workflow(
         file=offered.file,
         form=offered.form,
@@ -142,7 +142,7 @@ def _workflow(call: Call, offered: Offered) -> response_schemas.Workflow:
     )
 
 
-def _schedule(call: Call, schedule: Schedule) -> response_schemas.Schedule:
+def _schedule(call: ApiCall, schedule: Schedule) -> response_schemas.Schedule:
     firings = call.service.firings(schedule)
     return response_schemas.Schedule(
         trigger=schedule.trigger,

@@ -5,7 +5,7 @@ from perdure.errors import Diagnostic
 from perdure.journal.models import Decider, Row, Status
 from perdure.journal.steps import StepRecord
 from perdure.languages.loader import Form
-from perdure.runs.run_index import Entry
+from perdure.runs.run_index import IndexEntry
 from perdure.runs.status import ChildRun, OpenHold, OpenTimer, OpenWait
 from perdure.runs.summaries import Summary
 from perdure.server.schedules import Firing
@@ -16,7 +16,7 @@ from perdure.store.sqlite.served_marker import Served
 class Runs(Row, frozen=True):
     """Latest change first. `counts` ignore the filter by state. `damaged` are files that cannot be read."""
 
-    runs: list[Entry]
+    runs: list[IndexEntry]
     total: int
     counts: dict[State, int]
     damaged: dict[str, str]

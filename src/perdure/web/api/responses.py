@@ -9,9 +9,9 @@ from starlette.responses import Response
 from perdure.definition.canonical_json import plain
 from perdure.errors import Position
 from perdure.journal.models import Row
-from perdure.runs.client_types import Started
+from perdure.runs.client_types import StartedRun
 from perdure.web import urls
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 
 
 class ErrorDetail(Row, frozen=True):
@@ -28,7 +28,7 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
     return Response(plain(msgspec.to_builtins(value)) + "\n", status, headers, "application/json")
 
 
-def started_response(started: Started) -> Response:
+def started_response(started: StartedRun) -> Response:
     location = {"Location": urls.api_run(started.run_id)}
     return json_response(started, 201 if started.is_new else 200, location)
 
@@ -39,6 +39,6 @@ def attachment(run_id: str, suffix: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{safe or "run"}{suffix}"'}
 
 
-def error_response(refusal: Refusal) -> Response:
+def error_response(refusal: HttpError) -> Response:
     fault = ErrorDetail(refusal.code, refusal.message, refusal.location)
     return json_response(Error(fault), refusal.status_code, refusal.headers)

@@ -7,19 +7,19 @@ from starlette.routing import BaseRoute
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal.steps import StepRecord
-from perdure.runs.client_types import Started, SurvivingCommand
+from perdure.runs.client_types import StartedRun, SurvivingCommand
 from perdure.server.service import Service
 from perdure.web.api import graph, mutations, openapi, output, queries, request_schemas, response_schemas
-from perdure.web.api.operations import Operation, route
+from perdure.web.api.operations import Endpoint, route
 
 _RUN = "/runs/{runId}"
 _STATUS = (response_schemas.RunStatus, response_schemas.ChildStatus)
 
-_get = functools.partial(Operation, "GET")
-_post = functools.partial(Operation, "POST")
+_get = functools.partial(Endpoint, "GET")
+_post = functools.partial(Endpoint, "POST")
 
 # fmt: off
-OPERATIONS: list[Operation] = [
+OPERATIONS: list[Endpoint] = [
     _get("/openapi.json", "describe", "This description",
          lambda _: _description(), (JsonObject,)),
     _get("/workflows", "listWorkflows", "The workflows in the server's folder, with their triggers",
@@ -27,7 +27,7 @@ OPERATIONS: list[Operation] = [
     _get("/runs", "listRuns", "The runs in the store",
          queries.runs, (response_schemas.Runs,), request_schemas.RunsQuery),
     _post("/runs", "startRun", "Start a run, for the server to execute",
-          mutations.start, (Started,), request_schemas.StartRequest, creates=True),
+          mutations.start, (StartedRun,), request_schemas.StartRequest, creates=True),
     _get(_RUN, "getRun", "Where a run stands, and what it needs",
          queries.status, _STATUS),
     _get(f"{_RUN}/steps", "listSteps", "A run's steps, with their attempts",
@@ -53,7 +53,7 @@ OPERATIONS: list[Operation] = [
     _post(f"{_RUN}/recover", "recoverStep", "Allow a Workfile one more recovery",
           mutations.recover, (mutations.RunStep,), request_schemas.StepRequest),
     _post(f"{_RUN}/retry", "retryRun", "Go on from a failure, in a new run",
-          mutations.retry, (Started,), request_schemas.RetryRequest, creates=True),
+          mutations.retry, (StartedRun,), request_schemas.RetryRequest, creates=True),
     _post(f"{_RUN}/cancel", "cancelRun", "End a run for good, stopping its commands and running its clean-up",
           mutations.cancel, _STATUS, request_schemas.CancelRequest),
     _post(f"{_RUN}/resume", "resumeRun", "Hand a run to the server, which carries it on whenever it can",

@@ -4,7 +4,7 @@
 there. A route learns who sent its request, and what is in the body, from the functions of `request`.
 """
 
-from perdure.web.auth.checks import Access
+from perdure.web.auth.checks import AccessPolicy
 from perdure.web.auth.request import actor, body, form, name, sign_in, sign_out
 
-__all__ = ["Access", "actor", "body", "form", "name", "sign_in", "sign_out"]
+__all__ = ["AccessPolicy", "actor", "body", "form", "name", "sign_in", "sign_out"]

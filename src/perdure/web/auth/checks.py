@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from starlette.datastructures import Headers
 
 from perdure.lazy_regex import lazily
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 
 _AUTHORITY = lazily(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+?)\.?)(?::(?P<port>[0-9]{1,5}))?")
 
 
-class Access:
+class AccessPolicy:
     """The server's token, and the `hosts` under which it may be reached besides loopback's names."""
 
     def __init__(self, token: str, hosts: Iterable[str] = ()) -> None:
@@ -31,14 +31,14 @@ class Access:
         return name is not None and (name in self.hosts or _is_loopback(name))
 
 
-def check_host(access: Access, headers: Headers) -> None:
+def check_host(access: AccessPolicy, headers: Headers) -> None:
     """Keeps out a page whose own name has been pointed at this machine."""
     if not access.allows(headers.get("host", "")):
         advice = "start it with --allow-host NAME if it should"
-        raise Refusal(421, "request.host", f"the server does not answer to this host name; {advice}")
+        raise HttpError(421, "request.host", f"the server does not answer to this host name; {advice}")
 
 
-def check_origin(access: Access, headers: Headers, *, by_cookie: bool) -> None:
+def check_origin(access: AccessPolicy, headers: Headers, *, by_cookie: bool) -> None:
     """Refuses a request that changes something and comes from another site.
 
     Another port of this host is another origin too, although a browser sends it the cookie.
@@ -52,7 +52,7 @@ def check_origin(access: Access, headers: Headers, *, by_cookie: bool) -> None:
         is_same = site == "same-origin" or (site is None and authority == headers.get("host", "").lower())
         is_ours = is_same and access.allows(authority)
     if not is_ours:
-        raise Refusal(403, "request.origin", "a change must come from the server's own page, or a program")
+        raise HttpError(403, "request.origin", "a change must come from the server's own page, or a program")
 
 
 def bearer(headers: Headers) -> bytes | None:

@@ -11,10 +11,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from perdure import limits
 from perdure.web import urls
-from perdure.web.auth.checks import Access
+from perdure.web.auth.checks import AccessPolicy
 from perdure.web.auth.request import SCOPE_KEY, Visit, sign_in
 from perdure.web.auth.sessions import Sessions
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 
 _PUBLIC_PATHS = (urls.SIGN_IN, urls.SIGN_IN_STYLE)
 
@@ -35,7 +35,9 @@ _HEADERS = {
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, access: Access, refuse: Callable[[Request, Refusal], Response]) -> None:
+    def __init__(
+        self, app: ASGIApp, access: AccessPolicy, refuse: Callable[[Request, HttpError], Response]
+    ) -> None:
         self._app = app
         self._access = access
         self._refuse = refuse
@@ -60,7 +62,7 @@ class AuthMiddleware:
         visit = scope[SCOPE_KEY] = Visit(request, self._access, self._sessions)
         try:
             answer = await self._admit(request, visit)
-        except Refusal as refusal:
+        except HttpError as refusal:
             answer = await run_in_threadpool(self._refuse, request, refusal)
         except ClientDisconnect:
             return None
@@ -83,7 +85,7 @@ async def _read_body(request: Request) -> bytes:
     """Counts the bytes that arrive, whatever Content-Length says."""
     closing = {"Connection": "close"}
     most = f"a request's body may have at most {limits.size(limits.REQUEST_BYTES)}"
-    too_large = Refusal(413, "request.too_large", most, headers=closing)
+    too_large = HttpError(413, "request.too_large", most, headers=closing)
     if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
         raise too_large
     data = bytearray()
@@ -95,7 +97,7 @@ async def _read_body(request: Request) -> bytes:
                     raise too_large
     except TimeoutError:
         late = f"the request's body did not arrive within {limits.REQUEST_SECONDS} seconds"
-        raise Refusal(408, "request.timeout", late, headers=closing) from None
+        raise HttpError(408, "request.timeout", late, headers=closing) from None
     return bytes(data)
 
 

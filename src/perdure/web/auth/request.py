@@ -9,9 +9,9 @@ from starlette.responses import RedirectResponse, Response
 from perdure import limits
 from perdure.web import urls
 from perdure.web.auth import checks
-from perdure.web.auth.checks import Access
+from perdure.web.auth.checks import AccessPolicy
 from perdure.web.auth.sessions import Sessions
-from perdure.web.errors import Refusal, invalid
+from perdure.web.errors import HttpError, invalid
 
 SCOPE_KEY = "perdure.visit"
 
@@ -19,7 +19,7 @@ SCOPE_KEY = "perdure.visit"
 class Visit:
     """What the middleware has found out about one request."""
 
-    def __init__(self, request: Request, access: Access, sessions: Sessions) -> None:
+    def __init__(self, request: Request, access: AccessPolicy, sessions: Sessions) -> None:
         self.access = access
         self.sessions = sessions
         self.headers = request.headers
@@ -118,5 +118,5 @@ def _checked_name(request: Request, given: str | None) -> str | None:
     return given or None
 
 
-def _unauthorized(message: str) -> Refusal:
-    return Refusal(401, "request.token", message, headers={"WWW-Authenticate": "Bearer"})
+def _unauthorized(message: str) -> HttpError:
+    return HttpError(401, "request.token", message, headers={"WWW-Authenticate": "Bearer"})

@@ -5,15 +5,15 @@ from starlette.responses import Response
 
 from perdure.server.service import Service
 from perdure.web.api import queries
-from perdure.web.api.operations import Call
+from perdure.web.api.operations import ApiCall
 
 RUN = "/runs/{runId:text}"
 """With the API's name for the ID."""
 
 
 def export(service: Service, request: Request) -> Response:
-    return queries.export(Call(service, request))
+    return queries.export(ApiCall(service, request))
 
 
 def report(service: Service, request: Request) -> Response:
-    return queries.report(Call(service, request))
+    return queries.report(ApiCall(service, request))

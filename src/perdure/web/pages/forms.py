@@ -18,7 +18,7 @@ ROOT, WHOLE, MORE = "value", "json", "more"
 _REQUIRED = "This is required."
 
 
-class Form:
+class SchemaForm:
     def __init__(
         self,
         id: str,

@@ -15,7 +15,7 @@ from perdure.runs import next_actions
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait
 from perdure.web.pages.fields import as_text
-from perdure.web.pages.forms import Form
+from perdure.web.pages.forms import SchemaForm
 from perdure.web.views.decisions import subject_of_hold, subject_of_wait
 
 _MOST_CHECKBOXES = 200
@@ -25,7 +25,7 @@ class Question(Struct, frozen=True, kw_only=True):
     """An open wait with its form. A wait that listens for several events has one question for each."""
 
     wait: OpenWait
-    form: Form
+    form: SchemaForm
     message: str = ""
     is_approval: bool = False
     has_changes: bool = False
@@ -83,7 +83,7 @@ class SeveralHolds(Struct, frozen=True, kw_only=True):
         return any(hold.result_type is not None for hold in self.holds.values())
 
 
-def questions(waits: list[OpenWait], filled: Form | None = None) -> list[Question]:
+def questions(waits: list[OpenWait], filled: SchemaForm | None = None) -> list[Question]:
     """Returns the unanswered waits' questions. A form that has been `filled` in replaces its blank one."""
     found = []
     for wait in waits:
@@ -140,7 +140,7 @@ def _question_for_answer(wait: OpenWait) -> Question:
         schema, fault = Schema({}), f"The wait's schema cannot be used: {error}"
     return Question(
         wait=wait,
-        form=Form(_form_id("wait", wait.id, *request.get("changes", ())), schema, "Answer"),
+        form=SchemaForm(_form_id("wait", wait.id, *request.get("changes", ())), schema, "Answer"),
         message=textwrap.dedent(message).strip("\n").rstrip(),
         is_approval=request.get("kind") == "approval",
         has_changes="changes" in request,
@@ -152,7 +152,7 @@ def _question_for_event(wait: OpenWait, subscription: JsonObject) -> Question:
     declared, match = types.from_json(subscription["type"]), workfile_json.decode(subscription["match"])
     schema = Schema(types.json_schema(declared), trusted=True)
     is_free = declared.kind in ("any", "map") and not declared.fields
-    form = Form(
+    form = SchemaForm(
         _form_id("wait", wait.id, subscription["name"]),
         schema,
         "Payload",

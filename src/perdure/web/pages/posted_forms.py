@@ -4,8 +4,8 @@ from starlette.requests import Request
 
 from perdure.errors import PerdureError
 from perdure.web import auth
-from perdure.web.errors import Refusal, refusal_of
-from perdure.web.pages.forms import MORE, Form
+from perdure.web.errors import HttpError, refusal_of
+from perdure.web.pages.forms import MORE, SchemaForm
 
 
 class Posted:
@@ -16,7 +16,7 @@ class Posted:
             self.texts.setdefault(name, []).append(text.replace("\r\n", "\n"))
         self.id = self["form"]
         """The ID of the form that was posted."""
-        self.form: Form | None = None
+        self.form: SchemaForm | None = None
         self.fault: str | None = None
         self.status = 200
 
@@ -26,12 +26,12 @@ class Posted:
     def given(self, name: str) -> str | None:
         return self[name].strip() or None
 
-    def into(self, form: Form) -> Form:
+    def into(self, form: SchemaForm) -> SchemaForm:
         self.form = form
         form.fill(self.texts)
         return form
 
-    def refuse(self, error: PerdureError | Refusal) -> None:
+    def refuse(self, error: PerdureError | HttpError) -> None:
         refusal = refusal_of(error)
         self.fault, self.status = refusal.message, refusal.status_code
 

@@ -13,14 +13,14 @@ from perdure.runs.client_types import JsonText
 from perdure.runs.status import OpenHold
 from perdure.server.service import Service
 from perdure.web import urls
-from perdure.web.errors import Refusal, invalid
+from perdure.web.errors import HttpError, invalid
 from perdure.web.pages import pending
 from perdure.web.pages.posted_forms import Posted
 
 _DECISIONS: dict[str, Decision] = {"done": "done", "again": "again", "fail": "fail"}
 
 
-class Act(Struct, frozen=True):
+class FormPost(Struct, frozen=True):
     """One post of a form on a run's page."""
 
     service: Service
@@ -44,7 +44,7 @@ class Act(Struct, frozen=True):
         return urls.run(self.run_id)
 
 
-def answer(act: Act) -> str | None:
+def answer(act: FormPost) -> str | None:
     """The form names its wait, so posting it late or twice cannot answer another."""
     client, posted = act.client, act.posted
     asked = pending.questions(client.status(act.run_id).waits)
@@ -66,7 +66,7 @@ def answer(act: Act) -> str | None:
     return act.decided()
 
 
-def resolve(act: Act) -> str:
+def resolve(act: FormPost) -> str:
     client, posted = act.client, act.posted
     steps = _posted_steps(client.status(act.run_id).holds, posted)
     if posted["decision"] == "recover" and len(steps) == 1:
@@ -104,37 +104,37 @@ def _posted_steps(holds: list[OpenHold], posted: Posted) -> list[str]:
     raise invalid("tick the steps to decide on")
 
 
-def kill(act: Act) -> str:
+def kill(act: FormPost) -> str:
     act.client.kill(act.run_id, steps=[act.posted["step"]])
     return urls.run(act.run_id)
 
 
-def retry(act: Act) -> str:
+def retry(act: FormPost) -> str:
     started = act.service.retry(act.run_id, act.posted.given("id"), act.actor, bool(act.posted["force"]))
     return urls.run(started.run_id)
 
 
-def cancel(act: Act) -> str:
+def cancel(act: FormPost) -> str:
     act.client.cancel(act.run_id, cleanup=not act.posted["no-cleanup"], reason=act.reason)
     return urls.run(act.run_id)
 
 
-def resume(act: Act) -> str:
+def resume(act: FormPost) -> str:
     act.service.resume(act.run_id, act.actor, bool(act.posted["accept-drift"]))
     return urls.run(act.run_id)
 
 
-def release(act: Act) -> str:
+def release(act: FormPost) -> str:
     act.service.release(act.run_id)
     return urls.run(act.run_id)
 
 
-ACTIONS: dict[str, Callable[[Act], str | None]] = {
+ACTIONS: dict[str, Callable[[FormPost], str | None]] = {
     action.__name__: action for action in (answer, resolve, kill, retry, cancel, resume, release)
 }
 
 
-def _stale() -> Refusal:
-    return Refusal(
+def _stale() -> HttpError:
+    return HttpError(
         409, "request.stale", "that was settled before this form was sent; the run is shown as it is now"
     )

@@ -20,11 +20,11 @@ from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 from perdure.web import auth, urls
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 from perdure.web.pages import pending
 from perdure.web.pages.layout import page
 from perdure.web.pages.posted_forms import Posted
-from perdure.web.pages.run_actions import Act
+from perdure.web.pages.run_actions import FormPost
 from perdure.web.views.context import Reading
 from perdure.web.views.decisions import decisions
 from perdure.web.views.diagram import picture
@@ -73,13 +73,13 @@ def confirm_cancel(service: Service, request: Request, posted: Posted | None = N
     return page(request, "cancel.html", posted.status if posted else 200, run=run, posted=posted)
 
 
-def act(action: Callable[[Act], str | None], service: Service, request: Request) -> Response:
+def act(action: Callable[[FormPost], str | None], service: Service, request: Request) -> Response:
     run_id, posted = _run_id(request), Posted(request)
     children.refuse_child(service.store, run_id)
     try:
-        if address := action(Act(service, run_id, posted, auth.actor(request))):
+        if address := action(FormPost(service, run_id, posted, auth.actor(request))):
             return RedirectResponse(address, 303)
-    except (PerdureError, Refusal) as error:
+    except (PerdureError, HttpError) as error:
         posted.refuse(error)
     if posted.id == "cancel" and status(service.store, run_id).record.status not in ENDED:
         return confirm_cancel(service, request, posted)

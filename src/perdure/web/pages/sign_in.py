@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from perdure.web import auth, urls
 from perdure.web.auth.request import visit
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 from perdure.web.pages.layout import page
 from perdure.web.pages.posted_forms import Posted
 
@@ -18,11 +18,11 @@ def sign_in(request: Request) -> Response:
     posted = Posted(request)
     try:
         return auth.sign_in(request, posted["token"], posted["name"], posted["next"])
-    except Refusal as refusal:
+    except HttpError as refusal:
         return _sign_in_page(request, posted["name"], posted["next"], refusal)
 
 
-def error_page(request: Request, refusal: Refusal) -> Response:
+def error_page(request: Request, refusal: HttpError) -> Response:
     if refusal.status_code == HTTPStatus.UNAUTHORIZED:
         query = request.query_params
         return _sign_in_page(request, query.get("name"), query.get("next"), refusal)
@@ -33,7 +33,7 @@ def error_page(request: Request, refusal: Refusal) -> Response:
 
 
 def _sign_in_page(
-    request: Request, name: str | None, then: str | None, refusal: Refusal | None = None
+    request: Request, name: str | None, then: str | None, refusal: HttpError | None = None
 ) -> Response:
     response = page(
         request,

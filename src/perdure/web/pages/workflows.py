@@ -18,8 +18,8 @@ from perdure.runs.validate import validate
 from perdure.server.service import Service
 from perdure.server.workflow_folder import Offered
 from perdure.web import auth, urls
-from perdure.web.errors import Refusal
-from perdure.web.pages.forms import Form
+from perdure.web.errors import HttpError
+from perdure.web.pages.forms import SchemaForm
 from perdure.web.pages.layout import page
 from perdure.web.pages.posted_forms import Posted
 
@@ -68,13 +68,13 @@ def start(service: Service, request: Request) -> Response:
             return RedirectResponse(urls.run(started.run_id), 303)
         posted.reject_fields()
     except WorkflowRunConflictError as error:
-        posted.refuse(Refusal(409, error.code, f"give this run another ID: {error}"))
+        posted.refuse(HttpError(409, error.code, f"give this run another ID: {error}"))
     except PerdureError as error:
         posted.refuse(error)
     return show(service, request, posted)
 
 
-def _props(workflow: Workflow, form: Form) -> JsonObject | None:
+def _props(workflow: Workflow, form: SchemaForm) -> JsonObject | None:
     if (given := form.value()) is UNSET:
         return None
     if not isinstance(given, dict):
@@ -89,14 +89,14 @@ def _props(workflow: Workflow, form: Form) -> JsonObject | None:
     return None if form.errors else given
 
 
-def _form(workflow: Workflow) -> Form:
-    return Form("start", workflow.props, "Props", parse=workflow.parse_prop)
+def _form(workflow: Workflow) -> SchemaForm:
+    return SchemaForm("start", workflow.props, "Props", parse=workflow.parse_prop)
 
 
 def _offered(service: Service, request: Request) -> Offered:
     file = request.path_params["file"]
     if (found := next((offered for offered in service.workflows() if offered.file == file), None)) is None:
-        raise Refusal(404, "request.not_found", f"the server's folder has no workflow {file!r}")
+        raise HttpError(404, "request.not_found", f"the server's folder has no workflow {file!r}")
     return found
 
 

@@ -13,7 +13,7 @@ from perdure.server.workflow_folder import Hook
 from perdure.web import auth, urls
 from perdure.web.api.responses import json_response, started_response
 from perdure.web.auth.request import visit
-from perdure.web.errors import Refusal, refusal_of
+from perdure.web.errors import HttpError, refusal_of
 from perdure.web.webhooks.payloads import Delivery
 from perdure.web.webhooks.signatures import verified_identity
 
@@ -22,19 +22,21 @@ def routes(service: Service) -> list[BaseRoute]:
     def deliver(request: Request) -> Response:
         hook = service.hook(path := urls.hook_path(request.scope["path"]))
         if hook is None and service.is_unavailable(path):
-            raise Refusal(503, "hook.unavailable", "this hook's workflow has a mistake, which the log names")
+            raise HttpError(
+                503, "hook.unavailable", "this hook's workflow has a mistake, which the log names"
+            )
         if hook and hook.secret_name is not None:
             identity = _signed(request, hook)
         else:
             visit(request).admit()
             identity = _vouched(request)
         if hook is None:
-            raise Refusal(404, "request.not_found", "no workflow has a webhook with this path")
+            raise HttpError(404, "request.not_found", "no workflow has a webhook with this path")
         try:
             if (delivery := Delivery(request, auth.body(request))).is_ping:
                 return json_response({"runId": None, "isNew": False})
             return started_response(service.deliver(hook, identity, delivery.payload(service.secrets(hook))))
-        except (Refusal, PerdureError) as error:
+        except (HttpError, PerdureError) as error:
             service.log(f"warning: a delivery to {hook.path} is refused: {refusal_of(error).message}")
             raise
 
@@ -45,7 +47,7 @@ def _signed(request: Request, hook: Hook) -> str:
     """Host and Origin are not asked about. A signature cannot be borrowed as a cookie or an address can, and
     so a tunnel's name can reach these hooks without reaching anything else."""
     if not hook.key:
-        raise Refusal(
+        raise HttpError(
             503, "hook.secret_unset", "the variable with this hook's secret is not set on the server"
         )
     return verified_identity(request.headers, auth.body(request), hook.key, time.time())

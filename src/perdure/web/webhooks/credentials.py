@@ -15,7 +15,7 @@ from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.lazy_regex import lazily
 from perdure.secrets.masking import Secrets
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 
 # A proxy may add credentials of its own, under any name.
 _NAME = lazily(r"(?i)auth(?!or(?!iz))|cookie|signature|token|secret|password|api[-_]?key|jwt")
@@ -82,7 +82,7 @@ def clean_text(text: str, content_type: str, secrets: Secrets) -> str:
         parts = text.split(f"--{boundary}")
         text = f"--{boundary}".join(part for part in parts if not holds_credential(_field(part), secrets))
     if holds_credential(text, secrets):
-        raise Refusal(422, "secret.found", "the body holds a credential, and is neither JSON nor a form")
+        raise HttpError(422, "secret.found", "the body holds a credential, and is neither JSON nor a form")
     return text
 
 

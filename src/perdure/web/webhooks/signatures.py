@@ -13,7 +13,7 @@ from starlette.datastructures import Headers
 from perdure import limits
 from perdure.definition.canonical_json import sha256
 from perdure.lazy_regex import lazily
-from perdure.web.errors import Refusal
+from perdure.web.errors import HttpError
 
 _SECONDS = lazily(r"[0-9]{1,12}")
 
@@ -79,5 +79,5 @@ def _check_time(sent: str, now: float) -> None:
         raise _refused(f"the signed time is not within {limits.SIGNATURE_SECONDS} seconds of the server's")
 
 
-def _refused(message: str) -> Refusal:
-    return Refusal(401, "request.signature", message)
+def _refused(message: str) -> HttpError:
+    return HttpError(401, "request.signature", message)
