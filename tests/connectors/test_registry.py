@@ -1,6 +1,5 @@
 """A new type of action is one module and one line in the registry."""
 
-import json
 import sys
 
 import pytest
@@ -16,7 +15,7 @@ from perdure.remote import messages
 from perdure.remote.routing import Fleet
 from perdure.runs.load import Candidate, Document
 from perdure.secrets.masking import Secrets
-from perdure.worker.attempts import WorkerHost
+from support.local_worker import report_of
 
 MODULE = """
 import time
@@ -66,18 +65,11 @@ def greet(project, tmp_path, monkeypatch):
     project.env["LEDGER"] = str(project.dir / "ledger")
 
 
-class Undisturbed:
-    """The part of a worker's contact with Temporal that an attempt looks at."""
-
-    is_cancelled = has_lapsed = False
-
-
 def on_a_worker(project, kind):
     order = messages.Order(
         run_id="r", step=StepId("s"), key="k", type=kind, effect="write", arguments={"name": "Ada"}
     )
-    worker = WorkerHost("w", project.dir, project.root / "scratch", None, project.env, lambda line: None)
-    return json.loads(worker.carry_out(messages.wrapped(order, None), Undisturbed()))["body"]
+    return report_of(project, order)
 
 
 def test_it_is_carried_out_once_and_replayed(project, greet):

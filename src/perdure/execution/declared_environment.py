@@ -68,7 +68,11 @@ def drift(pinned: Mapping[str, str | None], now: Mapping[str, str | None]) -> Wo
     def shown(value: str | None) -> str:
         return "unset" if value is None else repr(value)
 
-    changes = [f"${k} was {shown(v)} and is now {shown(now[k])}" for k, v in pinned.items() if now[k] != v]
+    changes = [
+        f"${name} was {shown(value)} and is now {shown(now[name])}"
+        for name, value in pinned.items()
+        if now[name] != value
+    ]
     return WorkflowEnvironmentError(f"{'; '.join(changes)}. Put that back, or pass --accept-drift")
 
 

@@ -138,11 +138,19 @@ class _OrderExecution:
         self._host, self._order, self._objects, self._cause = worker_host, order, objects, cause
         self._root, self._store = str(folder / "files"), Store(folder / "store", durable=False)
         given = worker_host.environment
-        self._secrets = Secrets({n: given[n] for n in order.secrets if n in given}, guessing=order.guessing)
+        self._secrets = Secrets(
+            {name: given[name] for name in order.secrets if name in given}, guessing=order.guessing
+        )
         self._secrets.learn(*order.held)
-        inherited = {k: v for k, v in given.items() if not k.startswith(_OWN_VARIABLES) or k in order.secrets}
+        inherited = {
+            name: value
+            for name, value in given.items()
+            if not name.startswith(_OWN_VARIABLES) or name in order.secrets
+        }
         own = {"PERDURE_WORKER": worker_host.name, "PERDURE_WORKER_DIR": str(worker_host.directory)}
-        self._environment = {k: v for k, v in (inherited | order.environment | own).items() if v is not None}
+        self._environment = {
+            name: value for name, value in (inherited | order.environment | own).items() if value is not None
+        }
         self._action = Action(
             order.step,
             order.type,
@@ -261,7 +269,7 @@ class _OrderExecution:
         def is_wanted(path: str) -> bool:
             return any(trees.is_under(path, top) for top in order.wanted)
 
-        gone = (p for p in before if order.is_exact and is_wanted(p) and p not in now)
+        gone = (path for path in before if order.is_exact and is_wanted(path) and path not in now)
         report.files = [Item(path, "gone") for path in gone][::-1]
         report.files += (item for path, item in now.items() if item != before.get(path))
         for path, real in trees.all_under(self._root):

@@ -69,7 +69,7 @@ class OrderContext:
         return self.sealer.key or Key(new_key())
 
     @property
-    def has_captured(self) -> bool:
+    def has_captured_secrets(self) -> bool:
         """Whether the run has a secret besides those that it declares, in a value or in a file."""
         declared = {value.strip() for value in self.secrets.declared.values()}
         is_in_files = self.settings.isolated and self.sealer.items.names("file")
@@ -95,7 +95,7 @@ class RemoteStep:
     """One attempt as the runner sees it: the files that go with the order, and those that come back."""
 
     def __init__(self, context: OrderContext, action: Action, key: str, id: str) -> None:
-        """`id` is the attempt's in Temporal. Raises OSError if a node's folders cannot be made."""
+        """`id` names the attempt in Temporal. Raises OSError if a node's folders cannot be made."""
         self.summary = f"step {action.step.path}"
         self.warnings: list[Diagnostic] = []
         self.is_lost = False
@@ -164,9 +164,11 @@ class RemoteStep:
 
     def pack_order(self) -> bytes | Outcome:
         context, action, place = self._context, self._action, self._paths
-        names = context.settings.secrets
+        secret_names = context.settings.secrets
         passed = {
-            n: context.environment.get(n) for n in (*context.settings.env, *action.passes) if n not in names
+            name: context.environment.get(name)
+            for name in (*context.settings.env, *action.passes)
+            if name not in secret_names
         }
         arguments = self._handler.arguments_for_worker(action, context.secrets)
         if place:
@@ -179,7 +181,7 @@ class RemoteStep:
             return Failed(
                 "shell.spawn", f"Cannot start the step in {self._directory}: there is no such folder"
             )
-        if not context.packer.encrypts_all and context.has_captured:
+        if not context.packer.encrypts_all and context.has_captured_secrets:
             context.packer.encrypt_all()
         files = self._files(held)
         is_encrypted = bool(held) or any(item.content and item.content.key for item in files)
@@ -200,7 +202,7 @@ class RemoteStep:
             is_private=is_encrypted or context.packer.encrypts_all or action.secret,
             is_secret=action.secret,
             logs_captures=self._logs_captures(),
-            secrets=names,
+            secrets=secret_names,
             guessing=context.secrets.guessing,
             requires=context.requires if place else (),
             tools=action.tools,
@@ -239,10 +241,10 @@ class RemoteStep:
             for item in context.packer.pack(origin, self._relative(path), held, is_exact=is_exact):
                 items[item.path] = item
         for name, file in self._action.arguments.get("files", {}).get("inputs", {}).items():
-            self._as_recorded(name, file, items)
+            self._check_cached_input(name, file, items)
         return list(items.values())
 
-    def _as_recorded(self, name: str, file: JsonObject, items: dict[str, Item]) -> None:
+    def _check_cached_input(self, name: str, file: JsonObject, items: dict[str, Item]) -> None:
         """A build's input comes from the cache, which keeps no modes, and may have been damaged."""
         assert self._paths is not None
         if "digest" in file and (item := items.get(self._relative(self._paths.task["inputs"][name]))):
@@ -264,7 +266,7 @@ class RemoteStep:
             report = messages.envelope_of(ending.report).opened(
                 WorkerReport, self._context.objects, self._pairs()
             )
-            # Before the files are in place, where the end of another step may have them stored.
+            # This comes first, since the end of another step may store the files once they are in place.
             self._context.learn(report.held)
             outcome: Outcome = msgspec.convert(report.outcome, messages.OUTCOMES[report.kind])
             # A step that ends meanwhile must not find a half-written file in the workspace.
@@ -321,7 +323,10 @@ class RemoteStep:
         """The real result, with its logs masked as those of a local step are."""
         action, secrets = self._action, self._context.secrets
         if report.seals:
-            value = {k: unseal(part, k, report.seals, secrets, action.step.path) for k, part in value.items()}
+            value = {
+                name: unseal(part, name, report.seals, secrets, action.step.path)
+                for name, part in value.items()
+            }
         for stream in value.keys() & streams.modes(action).keys() - set(action.captured):
             value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
         if printed.LOGGED in value:
