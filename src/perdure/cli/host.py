@@ -16,8 +16,10 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError
 from perdure.execution.host import Busy, Host
 from perdure.execution.sealed_values import Outputs
+from perdure.journal import codec
 from perdure.journal.models import Status
 from perdure.journal.output import Piece
+from perdure.journal.records import RunClosed
 from perdure.runs.client import LocalClient
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
@@ -52,7 +54,8 @@ class Foreground(Host):
         self.reveals = reveal
         self.outputs: Outputs | None = None
         """The run's outputs, if they hold a secret."""
-        self._signalled = self._ended_by_stop_step = False
+        self._signalled = False
+        self._last_record: str | None = None
         self.patience = "replies" if wait else None
         self._is_served = served
         if served:
@@ -110,6 +113,11 @@ class Foreground(Host):
         console.say(f"workflow status: {status}")
         return _EXIT_HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
 
+    @property
+    def _ended_by_stop_step(self) -> bool:
+        last = self._last_record and codec.decode(0, "", self._last_record, "")
+        return isinstance(last, RunClosed) and last.conclusion.stop is not None
+
     def summarise(self, run_id: str) -> None:
         """Says what became of a graph's nodes."""
         if self.manifest or self._progress.is_counting:
@@ -166,14 +174,13 @@ class Foreground(Host):
         console.say(f"warning: {warning}")
 
     def recorded(self, event_id: str, record: str) -> None:
-        self._ended_by_stop_step |= record.startswith('{"type":"close"') and '"stop":{' in record
+        self._last_record = record
         if self._journal:
             self._journal.add(event_id, record)
         if self._verbose:
             from perdure.cli.output.history import summary
-            from perdure.journal.codec import decode
 
-            console.say(f"[{event_id[:8]}] {summary(decode(0, event_id, record, ''))}")
+            console.say(f"[{event_id[:8]}] {summary(codec.decode(0, event_id, record, ''))}")
 
     def interrupted(self) -> bool:
         return self._signalled

@@ -6,6 +6,7 @@ from pathlib import Path
 from perdure.cli.output.console import console
 from perdure.definition.canonical_json import plain
 from perdure.errors import WorkflowRequestError
+from perdure.journal import codec
 from perdure.store.local import disk
 from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.paths import Store
@@ -32,7 +33,7 @@ class JournalFile:
     def catch_up(self, store: Store, run_id: str) -> None:
         with open_run(store.files(run_id), run_id) as database:
             for event in database.events():
-                self.add(event.id, plain(event.record) + "\n")
+                self.add(event.id, plain(codec.as_json(event)) + "\n")
                 self._copied.add(event.id)
 
     def add(self, event_id: str, record: str) -> None:

@@ -15,11 +15,11 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
     """Returns the ID of the wait that was answered."""
     with deciding(store, run_id) as (database, run):
         request = run.progress.waits[_chosen_wait(run, wait)]
-        if events := listened_for(request.description["request"]):
+        if events := listened_for(request.payload.arguments["request"]):
             sending = command("send", events[0]["event"], "JSON", options=("--id", run_id))
             raise WorkflowRequestError(f"that wait is for an event, which is sent with: {sending}")
         try:
-            issues = json_schema.Schema(request.description["responseSchema"]).issues(value)
+            issues = json_schema.Schema(request.payload.arguments["responseSchema"]).issues(value)
         except ValueError as error:
             raise WorkflowRequestError(f"the wait's schema cannot be used: {error}") from None
         if issues:
@@ -32,7 +32,7 @@ def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: O
 def _chosen_wait(run: RunStatus, wait: str | None) -> str:
     """Returns the ID of the open wait that `wait` names by its ID or its step."""
     run_id, steps_by_wait = run.record.run_id, run.progress.all_waits
-    if (asking := run.progress.gates.asking) and asking.facts:
+    if (asking := run.progress.gates.asking) and asking.step:
         # The question whether earlier approvals still hold takes the place of the inherited gates that it
         # asks about. It does not take the place of a gate that was answered in this very run, since the
         # command for that gate might have been typed twice.

@@ -14,7 +14,7 @@ from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.errors import WorkflowRequestError
 from perdure.execution import declared_environment
 from perdure.journal.models import Decider, Decision
-from perdure.journal.records import Event
+from perdure.journal.records import Question
 from perdure.journal.settings import Settings
 from perdure.runs.operator_results import Typed
 from perdure.runs.status import RunStatus
@@ -51,7 +51,7 @@ def deciding(store: Store, run_id: str) -> Iterator[tuple[RunDatabase, RunStatus
         yield database, run
 
 
-def retain_answers(database: RunDatabase, answers: Sequence[tuple[Event, Json]], by: Decider) -> None:
+def retain_answers(database: RunDatabase, answers: Sequence[tuple[Question, Json]], by: Decider) -> None:
     """Stores answers, each of which is paired with the request that it answers."""
     writer = RunWriter.on(database, [])
     for request, value in answers:

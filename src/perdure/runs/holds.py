@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from perdure.engine.requests import StepId
+from perdure.engine import step_path
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError, some_of
 from perdure.next_commands import command
@@ -23,7 +23,7 @@ class StepNames:
         self._by_shown: dict[str, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         for path in self._paths:
-            for name in {StepId(path).untried, StepId(path).owner}:
+            for name in {step_path.untried(path), step_path.owner(path)}:
                 self._by_shown[name].append(path)
             for name in _endings(path):
                 self._by_ending[name].append(path)
@@ -35,10 +35,11 @@ class StepNames:
 
 
 def _endings(path: str) -> Iterator[str]:
-    """A number alone is left out, since it would name an item of any loop."""
-    while path := path.partition(".")[2]:
-        if not path.isdigit():
-            yield path
+    """A number alone is left out, since the unnamed steps of every block have the same numbers."""
+    segments = [segment.text for segment in step_path.segments(path)]
+    for first in range(1, len(segments)):
+        if not (ending := step_path.join(*segments[first:])).isdigit():
+            yield ending
 
 
 def named_holds(run_id: str, holds: Sequence[OpenHold], names: Sequence[str], advice: str) -> list[OpenHold]:
@@ -79,6 +80,4 @@ def _only_undecided(run_id: str, holds: Sequence[OpenHold], name: str | None, ad
 
 
 def post_decision(database: RunDatabase, run: RunStatus, hold: OpenHold, message: Message) -> None:
-    facts = run.cut_off[hold.step].facts
-    assert facts is not None
-    Inbox(database.files).post(about_hold(facts.step_id), message)
+    Inbox(database.files).post(about_hold(run.cut_off[hold.step].step), message)

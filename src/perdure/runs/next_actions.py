@@ -7,11 +7,12 @@ import json
 from collections.abc import Iterator, Sequence
 
 from perdure.definition.canonical_json import Json
-from perdure.engine.requests import StepId
+from perdure.engine import step_path
 from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
 from perdure.errors import Position, WorkflowRequestError
 from perdure.journal.models import Decision
 from perdure.journal.payload_classes import of_keys
+from perdure.journal.records import HoldOpened
 from perdure.runs.status import OpenHold, RunStatus
 
 
@@ -76,10 +77,19 @@ def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decisi
         yield decision
 
 
+def cut_off_writes(run: RunStatus) -> dict[str, Position | None]:
+    """Returns the steps that may have taken effect. A step that is held for a withheld value is not one."""
+    return {
+        path: record.position
+        for path, record in run.cut_off.items()
+        if not (isinstance(record, HoldOpened) and record.code == WITHHELD)
+    }
+
+
 def left_in_doubt(run: RunStatus) -> dict[str, Position | None]:
     """Returns the steps that a cancellation cut off, with their positions."""
-    events = run.cut_off.items() if run.state == "cancelled" else ()
-    return {StepId(path).untried: e.position for path, e in events if e.facts and e.facts.code != WITHHELD}
+    steps = cut_off_writes(run) if run.state == "cancelled" else {}
+    return {step_path.untried(path): position for path, position in steps.items()}
 
 
 def keeps_enough_to_go_on(run: RunStatus) -> bool:

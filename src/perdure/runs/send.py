@@ -66,7 +66,7 @@ def _listeners(
     run: RunStatus, event: str, payload: Value, sent: str, reasons: list[str]
 ) -> Iterator[tuple[OpenWait, str]]:
     """Yields each wait that takes the event, with its subscription's name. Adds to `reasons` for the rest."""
-    stale = (gate.request.description["request"] for gate in run.progress.gates.stale())
+    stale = (gate.request.payload.arguments["request"] for gate in run.progress.gates.stale())
     if run.waits and any(wanted["event"] == event for request in stale for wanted in listened_for(request)):
         see = command("status", run.record.run_id)
         reasons.append(f"run {run.record.run_id} has had it, and asks whether it still holds; see: {see}")

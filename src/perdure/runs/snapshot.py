@@ -9,10 +9,10 @@ from msgspec import Struct
 from perdure.definition import canonical_json, workfile_json
 from perdure.errors import Diagnostic
 from perdure.execution.sealed_values import Outputs, Sealer
-from perdure.journal.codec import FACTS
 from perdure.journal.history import entries
 from perdure.journal.models import Status
 from perdure.journal.output import Piece
+from perdure.journal.records import RunClosed
 from perdure.runs.children import Found
 from perdure.runs.client_types import RunSource
 from perdure.runs.logs import logs
@@ -71,9 +71,7 @@ def of_run(store: Store, source: RunSource, environment: Mapping[str, str], outp
         history = tuple(entry for _, entry in entries(database.events(), database.inherited()))
         printed = (as_bytes(piece) for piece in logs(database, follow=False) if piece is not None)
         output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
-    ending = run.progress.closing_value()
-    value = None if ending.get("value") == ending.get("output") else ending.get("value")
-    value = outputs.value if outputs else value
+        value = _returned_value(run.progress.close, outputs)
     details = run.to_json() | ({"artifact": opened.artifact} if opened.artifact else {})
     return Run(
         id=run.record.run_id,
@@ -82,7 +80,7 @@ def of_run(store: Store, source: RunSource, environment: Mapping[str, str], outp
         waits=_waits(run),
         holds=_holds(run),
         failure=run.failure,
-        value=workfile_json.decode(str(value)) if value and ending.get(FACTS, {}).get("exact") else value,
+        value=value,
         output=output,
         details=json.loads(canonical_json.plain(details)),
         history=history,
@@ -109,6 +107,15 @@ def of_child(found: Found) -> Run:
 def as_bytes(piece: Piece) -> tuple[str, bytes]:
     """Returns the stream and the bytes of a piece of output. A runbook's prose counts as standard output."""
     return ("stdout", piece.encode(errors="replace")) if isinstance(piece, str) else piece
+
+
+def _returned_value(close: RunClosed | None, outputs: Outputs | None) -> Any:
+    if close is None:
+        return None
+    payload = close.payload
+    # A document without `returns` has its own text as its value.
+    value = outputs.value if outputs else None if payload.value == payload.output else payload.value
+    return workfile_json.decode(str(value)) if value and close.conclusion.exact else value
 
 
 def _waits(run: RunStatus) -> tuple[Wait, ...]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing.connection
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -77,8 +76,7 @@ class ServerLoop:
                 if str(error) != last_error:
                     last_error = str(error)
                     self._log(f"error: the server cannot go on, and keeps trying: {error}")
-                if isinstance(error, sqlite3.DatabaseError):
-                    index.discard(self._store)
+                index.discard_if_damaged(self._store, error)
                 self.stopping.wait(self._tuning.glance)
         self._stop()
 

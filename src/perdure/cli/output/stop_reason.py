@@ -168,7 +168,7 @@ def _holds(run: RunStatus) -> Iterator[str]:
         yield f"Also held: {some_of([hold.path for hold in unshown])}. `status --json` lists all."
     if len(undecided) > 1:
         # The status of a child run shows only its own holds, while --all would take its root's too.
-        are_all = not run.progress.children or run.cut_off.keys() <= {hold.step for hold in run.holds}
+        are_all = not run.progress.child_runs or run.cut_off.keys() <= {hold.step for hold in run.holds}
         steps = () if are_all else [hold.path for hold in undecided]
         yield f"Or decide on all {len(undecided):,} steps at once (or name several in one command):"
         for decision in next_actions.decisions_for_all(run_id, undecided):

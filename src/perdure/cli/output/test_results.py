@@ -1,9 +1,7 @@
 """Runs one file of tests for `perdure test`, and writes the JUnit report."""
 
-import json
 import re
 import time
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,8 +11,11 @@ from msgspec import Struct
 from perdure.cli.output.console import console
 from perdure.cli.output.run_output import Printer
 from perdure.cli.transient_host import TransientHost
-from perdure.errors import PerdureError, WorkflowRequestError, printable
-from perdure.journal.codec import FACTS, POSITION
+from perdure.engine.notes import TestEnded, TestStarted
+from perdure.errors import PerdureError, Position, WorkflowRequestError, printable
+from perdure.journal import codec
+from perdure.journal.records import is_note
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.options import Options
 from perdure.runs.client import LocalClient
 from perdure.runs.component_search import FolderSearch
@@ -40,21 +41,18 @@ class _Collector(TransientHost):
         super().__init__(*arguments, **display)
         self._printer = Printer(raw=display["raw"], compact=True)
         self._suite = suite
-        self._began: dict[tuple[str, int], datetime] = {}
+        self._began: dict[tuple[str, Position | None], float] = {}
 
     def recorded(self, event_id: str, record: str) -> None:
         super().recorded(event_id, record)
-        if '"description":{"type":"test' not in record:
-            return
-        description, result = (parsed := json.loads(record))["description"], parsed["result"]
-        if description["type"] in ("test_start", "test") and not description["nested"]:
-            at = datetime.fromisoformat(description[FACTS]["at"])
-            key = parsed["coroutineId"], description[POSITION]["offset"]
-            if description["type"] == "test_start":
-                self._began[key] = at
-            else:
-                seconds = (at - self._began.pop(key)).total_seconds()
-                self._suite.cases.append(CaseResult(description["name"], result["value"]["failure"], seconds))
+        noted = codec.decode(0, event_id, record, "")
+        # The same <Test> may run in several branches at once.
+        key = noted.coroutine, noted.position
+        if is_note(noted, TestStarted) and not noted.note.nested:
+            self._began[key] = seconds_of(noted.at)
+        elif is_note(noted, TestEnded) and not noted.note.nested:
+            seconds = seconds_of(noted.at) - self._began.pop(key)
+            self._suite.cases.append(CaseResult(noted.name, noted.value["failure"], seconds))
 
 
 def run_document(

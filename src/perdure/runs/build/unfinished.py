@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from perdure.builds.cache import Cache
 from perdure.definition.canonical_json import sha256
-from perdure.engine.requests import StepId
-from perdure.engine.unknown_outcome import WITHHELD, was_killed
+from perdure.engine import step_path
+from perdure.engine.unknown_outcome import was_killed
 from perdure.errors import (
     Diagnostic,
     PerdureError,
@@ -25,8 +25,9 @@ from perdure.errors import (
     WorkflowStepAliveError,
     some_of,
 )
-from perdure.journal.records import Event
+from perdure.journal.records import ActionEnded, Record, Resolved
 from perdure.next_commands import command
+from perdure.runs.next_actions import cut_off_writes
 from perdure.runs.status import RunStatus, look_at
 from perdure.store.local import disk
 from perdure.store.models import ENDED
@@ -52,10 +53,7 @@ class AbandonedBuild(Struct, frozen=True):
 
     @property
     def cut_off(self) -> set[str]:
-        doubts = self.run.cut_off.items()
-        return {
-            StepId(path).owner for path, intent in doubts if intent.facts and intent.facts.code != WITHHELD
-        }
+        return set(map(step_path.owner, cut_off_writes(self.run)))
 
     def refuse_if_alive(self, steps: Collection[str], own_store: Store) -> None:
         for survivor in self.run.survivors:
@@ -71,7 +69,9 @@ class AbandonedBuild(Struct, frozen=True):
         node."""
         if self.run.record.status in ENDED or self.run.progress.ending():
             return
-        decided = {StepId(hold.step).owner for hold in self.run.holds if hold.decision in ("again", "fail")}
+        decided = {
+            step_path.owner(hold.step) for hold in self.run.holds if hold.decision in ("again", "fail")
+        }
         done = sorted(self.recorded.intersection(repeated))
         doubtful = sorted((self.cut_off - decided).intersection(repeated))
         reasons = [f"{_listed(done)} ran"] if done else []
@@ -99,15 +99,16 @@ class AbandonedBuild(Struct, frozen=True):
         return where + command(name, self.run.record.run_id, *words, options=options)
 
 
-def recorded_nodes(events: Iterable[Event]) -> set[str]:
+def recorded_nodes(journal: Iterable[Record]) -> set[str]:
     """Returns the nodes whose own action has a recorded outcome that is not a definite failure."""
     nodes = set()
-    for event in events:
-        facts, value = event.facts, event.value if isinstance(event.value, dict) else {}
-        if facts and facts.closes == "action" and event.status == "ok" and not facts.cause:
-            has_failed = (value.get("exitCode") or "error" in value) and not was_killed(value)
-            if facts.step_id.untried == facts.step_id.owner and not has_failed:
-                nodes.add(facts.step_id.owner)
+    for record in journal:
+        if not isinstance(record, ActionEnded) or record.did_no_work or record.cause:
+            continue
+        result = record.value if isinstance(record.value, dict) else {}
+        has_failed = (record.exit_code or "error" in result) and not was_killed(result)
+        if not (has_failed or step_path.is_helper(record.step.path)):
+            nodes.add(record.step.untried)
     return nodes
 
 
@@ -162,7 +163,9 @@ class BuildMarkers:
 
 def _abandoned(store: Store, database: RunDatabase) -> AbandonedBuild:
     events = list(database.events())
-    resolved_as_done = (e.facts.step_id.owner for e in events if e.facts and e.facts.decision == "done")
+    resolved_as_done = (
+        record.step.owner for record in events if isinstance(record, Resolved) and record.decision == "done"
+    )
     return AbandonedBuild(store, look_at(database), {*recorded_nodes(events), *resolved_as_done})
 
 
