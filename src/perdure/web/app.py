@@ -12,14 +12,14 @@ from perdure.server.service import Service
 from perdure.web import pages, urls, webhooks
 from perdure.web.api.responses import error_response
 from perdure.web.api.routes import api_routes
-from perdure.web.auth import Access
+from perdure.web.auth import AccessPolicy
 from perdure.web.auth.middleware import AuthMiddleware
 from perdure.web.errors import refusal_of
 
-__all__ = ["Access", "application", "routes"]
+__all__ = ["AccessPolicy", "application", "routes"]
 
 
-def application(service: Service, access: Access) -> ASGIApp:
+def application(service: Service, access: AccessPolicy) -> ASGIApp:
     handlers = dict.fromkeys((HTTPException, PerdureError, Exception), _refuse)
     app = Starlette(routes=routes(service), exception_handlers=handlers)
     app.router.redirect_slashes = False

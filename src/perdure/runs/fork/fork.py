@@ -319,7 +319,7 @@ class Fork:
 
     def _create(self, settings: Settings, frontier: Frontier) -> None:
         invocation, plan, record = self._invocation, self._plan, self._source.record
-        source, before = Contents(self._source.connection), self._origin.whereabouts
+        source, before = self._source.contents, self._origin.whereabouts
         retrieval = self._retrieval(before)
         tree = source.tree(plan.root, plan.changes)
         changed = gate_changes.masked(self._changes(settings), self._secrets(settings))

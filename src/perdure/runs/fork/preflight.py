@@ -84,7 +84,7 @@ def preflight(
         replay.engine.close()
     texts = _documents(source) if replay.unverified else {}
     for event, action in replay.unverified:
-        if not _is_as_it_was(event, action, Contents(source.connection), texts):
+        if not _is_as_it_was(event, action, source.contents, texts):
             was = f"step {action.step.path} was recorded at {event.position}"
             raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
     return frontier

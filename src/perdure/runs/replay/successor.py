@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.notes import Note
-from perdure.engine.requests import Step, is_within
+from perdure.engine.requests import Step
 from perdure.engine.scheduler import key_of
+from perdure.engine.step_path import is_within
 from perdure.execution.replay import Divergence
 from perdure.journal import attempts, writes
 from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of

@@ -44,7 +44,7 @@ class Query(Struct, frozen=True, kw_only=True):
     offset: int = 0
 
 
-class Entry(Row, frozen=True):
+class IndexEntry(Row, frozen=True):
     run_id: str
     workflow: str
     name: str | None
@@ -105,10 +105,10 @@ class IndexTable:
         query = "SELECT DISTINCT workflow, folder FROM runs WHERE workflow IS NOT NULL"
         return self._connection.execute(query).fetchall()
 
-    def entries(self, query: Query) -> list[Entry]:
+    def entries(self, query: Query) -> list[IndexEntry]:
         return [
-            Entry(*row[:6], bool(row[6]), *row[7:11], bool(row[11]), *row[12:])  # type: ignore[call-arg]
-            for row in self.columns(Entry.__struct_fields__, query)
+            IndexEntry(*row[:6], bool(row[6]), *row[7:11], bool(row[11]), *row[12:])  # type: ignore[call-arg]
+            for row in self.columns(IndexEntry.__struct_fields__, query)
         ]
 
     def columns(self, names: Iterable[str], query: Query) -> list[Any]:
