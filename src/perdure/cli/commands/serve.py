@@ -58,7 +58,7 @@ def serve(
     from perdure.server.service import Service, Tuning
     from perdure.store.sqlite import notify
     from perdure.web import listener, urls
-    from perdure.web.app import Access, application
+    from perdure.web.app import AccessPolicy, application
 
     if url := next((name for name in hosts if "/" in name), None):
         raise click.UsageError(f"--allow-host takes a name, such as ci.example.com, and not {url}")
@@ -78,7 +78,7 @@ def serve(
             console.say(f"token: {token}\nsign in at {address}{urls.sign_in_link(token)}")
         console.say(f"listening on {address}")
         with service.running():
-            listener.serve(application(service, Access(token, (host, *hosts))), socket, service.stop)
+            listener.serve(application(service, AccessPolicy(token, (host, *hosts))), socket, service.stop)
 
 
 def _as_named(folder: Path) -> Path:
