@@ -51,7 +51,7 @@ def main(left_out):
 
 def _import_package(name, left_out):
     for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
-        if not left_out.search(module.name):
+        if not left_out.search(module.name) and module.name != "step_states":  # LEGACY
             _import_package(f"{name}.{module.name}", left_out)
 
 
