@@ -8,7 +8,7 @@ import pytest
 
 from perdure.errors import WorkflowCandidateError
 from perdure.runs import lifecycle
-from perdure.runs.build import start
+from perdure.runs.build.start import build_invocation, start_build
 from perdure.runs.load import Candidate, Document
 from perdure.runs.status import all_runs
 from support.building import making, write
@@ -19,7 +19,7 @@ from support.project import CRASHING, Execution, Project, until
 def build_here(project):
     candidate = Candidate.read(Document(project.dir / "b.yaml"))
     plain = lifecycle.Invocation(Execution(), project.env, "tester")
-    return start.start(project.store, candidate, start.invocation(candidate, plain, (), None))
+    return start_build(project.store, candidate, build_invocation(candidate, plain, (), None))
 
 
 def killed_at(project, side, number):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from perdure.errors import WorkflowRunNotRetainedError
-from perdure.runs import delete, events, run_index, wakeups
+from perdure.runs import run_index, wakeups
 from perdure.runs.actors import decider
-from perdure.runs.decisions import Operator
+from perdure.runs.client import LocalClient
 from perdure.runs.run_index import Query
 from stored.triggers.write_sample import HOUR, NOON, WORKFILE, deliver, tick
 from support.project import fence, until
@@ -100,7 +100,7 @@ def test_what_the_release_stored_neither_fires_twice_nor_loses_its_place(project
 
 def test_a_delivery_that_the_release_stored_stays_taken_when_its_run_is_deleted(project):
     prod, staging = released(project, "both")
-    delete.delete(project.store, deliver(project.store, staging, "to staging").run_id)
+    LocalClient(project.store, {}).delete(deliver(project.store, staging, "to staging").run_id)
     assert not deliver(project.store, staging, "to staging").is_new
     assert not deliver(project.store, prod, "to prod").is_new
 
@@ -130,12 +130,12 @@ def test_only_forget_frees_a_delivery_or_an_instant(project):
     both = fired_again()
     assert len(both) == 2
     for run_id in both:
-        delete.delete(project.store, run_id)
+        LocalClient(project.store, {}).delete(run_id)
         with pytest.raises(WorkflowRunNotRetainedError, match="forget"):
-            delete.delete(project.store, run_id)
+            LocalClient(project.store, {}).delete(run_id)
     assert fired_again() == []
     for run_id in both:
-        delete.forget(project.store, run_id)
+        LocalClient(project.store, {}).forget(run_id)
     assert fired_again() == both
     for run_id in both:
         project.resume(run_id)
@@ -174,7 +174,7 @@ def test_a_run_gets_the_environment_of_its_own_folders_server(project):
             for run_id in runs:
                 one.reaches(run_id, "waiting")
             for run_id in runs[1:]:
-                events.send(project.store, "go", {}, run_id, Operator(decider("tester"), {}, None))
+                LocalClient(project.store, {}, actor="tester").send("go", {}, run_id=run_id)
             for run_id in runs[1:]:
                 one.reaches(run_id, "completed")
         assert project.lines("prod/ledger") == ["prod"] * 6

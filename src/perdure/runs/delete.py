@@ -1,7 +1,6 @@
 """`delete`: removes everything that is stored of a run, whether or not it has ended."""
 
 import contextlib
-import os
 import time
 from collections.abc import Mapping
 
@@ -17,7 +16,7 @@ from perdure.store.sqlite.database import run_exists
 from perdure.store.sqlite.paths import Store
 
 
-def delete(store: Store, run_id: str, environment: Mapping[str, str] = os.environ) -> Deletion:
+def delete(store: Store, run_id: str, environment: Mapping[str, str]) -> Deletion:
     files, keeps_id = store.files(run_id), tombstones.outlasts_deletion(run_id)
     if not run_exists(files) and tombstones.exists(files):
         if keeps_id:

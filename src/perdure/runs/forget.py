@@ -1,6 +1,7 @@
 """`forget`: removes the tombstone of an evicted run, which frees its ID."""
 
 from perdure.errors import WorkflowRequestError
+from perdure.next_commands import command
 from perdure.runs import children
 from perdure.store.local.disk import storage_errors
 from perdure.store.sealed import SealedItems
@@ -18,7 +19,8 @@ def forget(store: Store, run_id: str) -> None:
     def check() -> None:
         if run_exists(files):
             raise WorkflowRequestError(
-                f"run {run_id} is retained, and only an evicted run is forgotten (invalid-request)"
+                f"run {run_id} is still stored, and only an evicted run is forgotten (invalid-request);"
+                f" remove it with: {command('delete', run_id)}"
             )
         if not tombstones.exists(files):
             require_run(files, run_id)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.git_sources import RetainedSources
-from perdure.errors import WorkflowRequestError
+from perdure.errors import WorkflowRequestError, some_of
 from perdure.journal.state import Progress
 from perdure.lazy_regex import lazily
 from perdure.store.local.disk import storage_errors
@@ -39,7 +39,7 @@ def full_id(store: Store, given: str, *, changing: bool) -> str:
         matches = [match for match in matches if _GENERATED.fullmatch(match) and _was_generated(store, match)]
     if len(matches) > 1:
         raise WorkflowRequestError(
-            f"{given!r} begins {len(matches)} run IDs: {', '.join(sorted(matches)[:10])}"
+            f"{given!r} begins {len(matches)} run IDs, so type more of it: {some_of(sorted(matches))}"
         )
     return matches[0] if matches else given
 

@@ -82,7 +82,9 @@ def _untyped_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
     schema = json_schema.Schema(_COMMAND_RESULT)
     result: JsonObject = schema.with_defaults(value if given else {})
     if issues := schema.issues(result):
-        raise WorkflowRequestError(report('a result is such as {"exitCode": 0, "stdout": "…"}:', issues))
+        raise WorkflowRequestError(
+            report('the result of a command must look like {"exitCode": 0, "stdout": "…"}:', issues)
+        )
     return {name: result[name] for name in ("exitCode", "stdout", "stderr")}
 
 

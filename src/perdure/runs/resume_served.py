@@ -68,7 +68,7 @@ def _execute_if_due(run: OpenRun, host: Host, environment: Mapping[str, str]) ->
     has_not_moved = (after.progress.last, after.record.stop_reason) == stood_at
     if has_not_moved and not host.retires() and _is_due(after, files):
         # Without a fault, the server would resume the run for ever.
-        served_marker.amend(files, recoveries=0, fault="resuming it takes it no further")
+        served_marker.amend(files, recoveries=0, fault="the run is due, but resuming it made no progress")
     else:
         served_marker.amend(files, recoveries=0, tries=0)
 

@@ -6,11 +6,11 @@ import inspect
 import json
 
 import pytest
-from msgspec import UNSET
 
 import perdure
 from perdure.errors import WorkflowRequestError
-from perdure.runs import decisions, events, lifecycle
+from perdure.runs import lifecycle
+from perdure.runs.client import LocalClient
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
 from perdure.runs.load import Candidate, Document
@@ -22,8 +22,6 @@ from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 from support.project import BY, Execution, fence
 from support.servers import Server, drop, reply
 from support.workfiles import hanging, listening, noted, post, sh
-
-OPERATOR = decisions.Operator(BY, {})
 
 
 class Runs:
@@ -156,7 +154,7 @@ def test_a_run_is_succeeded_once(project, runs):
 def test_an_artifact_is_not_continued_behind_its_run(project, runs):
     runs.start(listening("w"), noted("pay"))
     project.cli("export", "r", "--output", "r.xmd")
-    events.send(project.store, "go", {}, "r", OPERATOR)
+    LocalClient(project.store, {}, actor="tester").send("go", {}, run_id="r")
     project.resume()
     result = project.cli("replay", "--artifact", "r.xmd", "--continue")
     assert (result.code, "source-ahead" in result.err) == (1, True)
@@ -226,7 +224,7 @@ def test_a_question_that_is_asked_again_is_not_called_reused(project, runs):
 
 def test_nor_is_a_write_in_doubt_or_what_the_run_has_yet_to_take_up(project, runs):
     runs.start(noted("a"), sh("b", "kill -9 $$"))
-    decisions.resolve(project.store, "r", "b", "done", UNSET, OPERATOR, kill=False)
+    LocalClient(project.store, {}, actor="tester").resolve("r", "done", steps=["b"])
     refused = runs.go_on(noted("a", "true"), sh("b", "kill -9 $$"), again=True)
     assert "perdure resume r" in refused["diagnostic"]["message"]
     told = runs.go_on(noted("a"), sh("b", "kill -9 $$"))

@@ -10,10 +10,7 @@ from perdure.cli import launch, options
 from perdure.cli.arguments import TakesProps
 from perdure.cli.fleet_options import fleet_options
 from perdure.cli.launch import Launch, run_once
-from perdure.cli.options import graph_run as graph_options
 from perdure.cli.output.console import console
-
-__all__ = ["graph_options", "run_once"]
 
 
 @click.command(cls=TakesProps, add_help_option=False)

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import click
 
-from perdure.cli.fleet_options import OBJECTS_VARIABLE, checked_address, checked_name, fleet_options
+from perdure.cli.fleet_options import OBJECTS_VARIABLE, checked_address, checked_name
 from perdure.cli.output.console import console
-
-__all__ = ["fleet_options"]
 
 # How many open files a worker may need for itself, and for each step that it runs.
 _OWN_FILES, _FILES_A_STEP = 64, 10

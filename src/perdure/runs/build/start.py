@@ -144,6 +144,3 @@ def plan_build(store: Store, candidate: Candidate, invocation: Invocation) -> Js
         heading, "planned", graph.steps, graph.artifacts, diagnostics, graph.toolchain
     )
     return guarded(planned, report)
-
-
-start, invocation = start_build, build_invocation

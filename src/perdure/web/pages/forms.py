@@ -6,6 +6,7 @@ from msgspec import UNSET
 
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.errors import shortened
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.common.json_schema_issues import Issue
 from perdure.web.pages.fields import MOST_ROWS, Field, as_text, field_of, name_within
@@ -16,6 +17,14 @@ ROOT, WHOLE, MORE = "value", "json", "more"
 """The names of the outermost field, of the box that takes the whole value, and of the button for a row."""
 
 _REQUIRED = "This is required."
+_TYPE_NAMES = {
+    "integer": "a whole number",
+    "number": "a number",
+    "string": "text",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
 
 
 class SchemaForm:
@@ -37,6 +46,8 @@ class SchemaForm:
         self._parse = parse
         self._is_open = is_open
         self._names: dict[str, str] = {}
+        self._item_lines: dict[str, list[tuple[int, str]]] = {}
+        """For each control that takes an item a line, the number and the text of each item's line."""
         self.initial: dict[str, list[str]] = {}
         self._show(self.root, ROOT, initial)
         self._texts: Texts = self.initial
@@ -136,9 +147,13 @@ class SchemaForm:
         if field.control == "choices":
             items = [self._parsed(name, text, "one of the choices") for text in self.texts(name)]
         elif field.control == "lines":
-            items = [line for line in self.text(name).split("\n") if line.strip()]
+            lines = [(n, line) for n, line in enumerate(self.text(name).split("\n"), 1) if line.strip()]
+            items = [line for _, line in lines]
             if field.item.control == "number":
                 items = [self._parsed(name, line, "a number on each line") for line in items]
+            self._item_lines[name] = [
+                line for line, item in zip(lines, items, strict=True) if item is not UNSET
+            ]
         else:
             rows = [row for row in self.rows(name) if self._is_touched(field.item, row, blank=True)]
             items = [self._read(field.item, row, _pointer(pointer, n)) for n, row in enumerate(rows)]
@@ -166,7 +181,7 @@ class SchemaForm:
 
     def _place(self, issue: Issue, known: set[str]) -> None:
         """Shows an issue at the innermost control that holds the value which it is about."""
-        pointer, message = issue.pointer, issue.message
+        pointer, message = issue.pointer, _in_plain_words(issue)
         if (missing := issue.params.get("missingProperty")) and _pointer(pointer, missing) in self._names:
             pointer, message = _pointer(pointer, missing), "is required"
         if extra := issue.params.get("additionalProperty"):
@@ -175,8 +190,23 @@ class SchemaForm:
         while above not in self._names:
             above = above.rpartition("/")[0]
         if (name := self._names[above]) not in known:
-            subject = "This" if above == pointer else f"Its {pointer.removeprefix(above)}"
-            self.errors.setdefault(name, f"{subject} {message}.")
+            self.errors.setdefault(name, f"{self._subject(name, pointer.removeprefix(above))} {message}.")
+
+    def _subject(self, name: str, pointer: str) -> str:
+        """Names the part of a control's value that `pointer` leads to."""
+        if not pointer:
+            return "This"
+        if pointer[1:].isdecimal() and int(pointer[1:]) < len(lines := self._item_lines.get(name, [])):
+            number, text = lines[int(pointer[1:])]
+            return f"Line {number} ({shortened(text.strip(), 40)})"
+        return f"The value at {pointer}"
+
+
+def _in_plain_words(issue: Issue) -> str:
+    wanted = issue.params.get("type")
+    if issue.keyword == "type" and isinstance(wanted, str) and wanted in _TYPE_NAMES:
+        return f"must be {_TYPE_NAMES[wanted]}"
+    return issue.message
 
 
 def _plain(value: Json) -> str:
