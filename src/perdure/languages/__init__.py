@@ -1,7 +1,8 @@
-"""Workflow languages: source bytes become a checked program that yields the engine's requests.
+"""The forms of workflow. Each turns source bytes into a checked program that yields the engine's requests.
 
-The modules here serve every form; a folder holds one form. All of it is deterministic: it imports
-`engine`, `definition` and `errors`, and no store, connector, clock or process code.
+`registry` lists the forms, `loader` reads a file of any of them, and `workflow` is what comes out. Each form
+has a folder, and `common` has what they share. All of it is deterministic: it imports only the packages below
+it, and no store, connector, clock or process code.
 """
 
 CHILD_START, CHILD_END = "child_start", "child_end"

@@ -24,7 +24,12 @@ class FolderSearch:
             return None
         paths = ((folder, name.replace(".", "/") + ending) for folder in self._folders for ending in _ENDINGS)
         return next(
-            (os.path.normpath(f"{folder}/{each}") for folder, each in paths if _exists(folder, each)), None
+            (
+                os.path.normpath(f"{folder}/{relative}")
+                for folder, relative in paths
+                if _exists(folder, relative)
+            ),
+            None,
         )
 
     def read(self, path: str) -> bytes:
@@ -46,7 +51,9 @@ class FolderSearch:
 
 
 def _exists(folder: str, relative: str) -> bool:
-    """By exact case also where the disk ignores it, or a test.md would replace <Test>."""
+    """Matches the case exactly even if the disk ignores it, since otherwise a test.md
+    would replace <Test>.
+    """
     if not os.path.isfile(f"{folder}/{relative}"):
         return False
     with contextlib.suppress(OSError):

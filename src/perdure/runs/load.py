@@ -26,7 +26,9 @@ from perdure.languages.workflow import Workflow
 
 
 def path_and_selector(reference: str) -> tuple[Path, str | None]:
-    """The path is percent-decoded and ends at the first #, unless only the text as it stands names a file."""
+    """Splits FILE#target. The path is percent-decoded and ends at the first #, unless
+    only the whole text names a file.
+    """
     written, has_selector, selector = reference.partition("#")
     path = Path(unquote(written, errors="surrogateescape"))
     if not os.path.isfile(path) and os.path.isfile(reference):
@@ -171,8 +173,8 @@ class _BundleFiles:
                 message = f"the workflow's Python imports {written}, but {error.diagnostic.message}"
                 raise WorkflowCandidateError(error.code, message, position) from None
 
-        for path, each in workflow.with_callees(""):
-            for use in each.python_uses(posixpath.dirname(path)):
+        for path, member in workflow.with_callees(""):
+            for use in member.python_uses(posixpath.dirname(path)):
                 if use.functions or use.blocks or use.files:
                     from perdure.runs.local_modules import gather
 
@@ -187,7 +189,7 @@ def workflow_of(bundle: Bundle, *, legacy: bool = False, stored: bool = True) ->
 
 def read_source(path: Path, shown: str, position: Position | None) -> bytes:
     try:
-        # Not blocking, so that a named pipe is refused rather than waited for.
+        # The open does not block, so that a named pipe is refused rather than waited for.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise WorkflowCandidateError("source.unreadable", f"{shown} is not a regular file", position)

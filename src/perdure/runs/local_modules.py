@@ -11,8 +11,11 @@ from perdure.languages.descriptions import PythonUse
 
 
 def gather(use: PythonUse, home: Path, read: Callable[[str, str], bytes], seen: set[object]) -> None:
-    """`home` is the entrypoint's folder. `read` bundles a file, given its logical path and its path from
-    `home`. `seen` keeps one file from being followed for each of many uses."""
+    """Adds the modules that one use imports.
+
+    `home` is the entrypoint's folder. `read` bundles a file, given its logical path and its path from `home`.
+    `seen` keeps one file from being followed again for each of many uses.
+    """
     _Search(use, home, read, seen).run()
 
 
@@ -37,7 +40,7 @@ class _Search:
         for function in self._use.functions:
             called.add_function(function)
         self._named.update(path for name in called.modules for path in self._files("", name))
-        self._pending += ((each, ("",), "") for each in (called, *map(imports_of, self._use.blocks)))
+        self._pending += ((imports, ("",), "") for imports in (called, *map(imports_of, self._use.blocks)))
         for path in self._use.files:
             # It may be run as a script, and then imports from its own folder.
             self._take(path, "", ("", posixpath.dirname(path)))
@@ -50,7 +53,7 @@ class _Search:
             for folder in imports.folders
             for base in ("", here)
         )
-        roots = tuple(sorted({*roots, *(each for each in added if self._is_inside(each))}))
+        roots = tuple(sorted({*roots, *(folder for folder in added if self._is_inside(folder))}))
         for root in roots:
             paths = [
                 path for name in imports.modules + imports.open_packages for path in self._files(root, name)
@@ -66,7 +69,9 @@ class _Search:
         return posixpath.normpath(posixpath.join(self._use.folder, path))
 
     def _files(self, root: str, name: str) -> Iterator[str]:
-        """What importing `name` runs. As in Python, a package comes before a module of its name."""
+        """Yields the files that importing `name` runs. As in Python, a package comes
+        before a module of its name.
+        """
         stem = root
         for part in filter(None, name.split(".")):
             stem = posixpath.join(stem, part)
@@ -77,7 +82,9 @@ class _Search:
                 return
 
     def _members(self, root: str, package: str) -> Iterator[str]:
-        """A package's modules and subpackages. The top level may hold anything, so only its modules."""
+        """Yields a package's modules and subpackages. The top level may hold anything, so
+        there it yields only modules.
+        """
         folder = posixpath.join(root, *package.split("."))
         for pattern in ("*.py", "*/__init__.py") if package else ("*.py",):
             for path in sorted((self._folder / folder).glob(pattern)):
@@ -87,7 +94,7 @@ class _Search:
                     yield path.relative_to(self._folder).as_posix()
 
     def _is_ignored(self, written: str) -> bool:
-        """Such a module is usually generated, perhaps by this workflow, or holds a machine's settings."""
+        """An ignored module is usually generated, perhaps by this workflow, or holds a machine's settings."""
         from perdure.builds.folder_walk import FolderWalk
 
         return FolderWalk(self._home, (), ()).is_ignored(posixpath.normpath(written))

@@ -1,4 +1,4 @@
-"""Everything that can be known of a document without running it."""
+"""Finds everything that is wrong with a workflow without running it."""
 
 from collections.abc import Callable
 

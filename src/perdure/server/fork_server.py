@@ -37,7 +37,7 @@ def _execute(line: Connection) -> None:
         root, run_id, environment, private = line.recv()
         executor_child.execute(root, run_id, environment, private, lambda: line.send(os.getpid()))
     except Exception as error:
-        # Without its message, which may quote a secret.
+        # The error's message is left out, because it may quote a secret.
         place = traceback.extract_tb(error.__traceback__)[-1]
         fault = f"it met a {type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno}"
     with contextlib.suppress(OSError):

@@ -27,7 +27,7 @@ from perdure.store.sqlite.paths import Store
 _RECENT = 20
 _DAY = 24 * 60 * 60
 _WAITING_SECONDS, _FAULT_SECONDS, _IDLE_SECONDS = 1, 30, 60
-"""How soon a schedule is looked at again."""
+"""How soon a schedule is looked at again when it is waiting, has a fault, or is idle."""
 
 
 class Firing(Row, frozen=True):
@@ -39,7 +39,7 @@ class Firing(Row, frozen=True):
 
 class Firings(Struct, frozen=True):
     next: str | None
-    """In the past while that instant waits, or cannot start."""
+    """The next instant. It is in the past while that instant waits, or cannot start."""
     recent: list[Firing]
     """Newest first."""
     fault: str | None
@@ -68,31 +68,35 @@ class Schedules:
         self._starter = starter
         self._open_run = open_run
         self._log = log
-        self._rests: dict[Schedule, tuple[float, float]] = {}
-        """From when until when each has nothing to do. Both ends count, since a clock may be set back."""
+        self._idle_periods: dict[Schedule, tuple[float, float]] = {}
+        """The period in which each schedule has nothing to do. Both ends count, since a
+        clock may be set back.
+        """
         self._gone: list[Schedule] = []
 
     def follow(self, offered: Iterable[Offered]) -> None:
-        """One whose file is only broken stays, and its instants fall due."""
+        """Takes on the schedules that are offered. One whose file is only broken stays,
+        and its instants fall due.
+        """
         every = list(offered)
-        broken = {each.file for each in every if not each.candidate}
-        wanted = [schedule for each in every for schedule in each.schedules]
+        broken = {file.file for file in every if not file.candidate}
+        wanted = [schedule for file in every for schedule in file.schedules]
         kept = set(map(_key, wanted))
-        wanted += [rest for rest in self._rests if rest.file in broken]
-        self._gone += (each for each in self._rests.keys() - wanted if _key(each) not in kept)
-        self._rests = {each: self._rests.get(each, (0, 0)) for each in wanted}
+        wanted += [rest for rest in self._idle_periods if rest.file in broken]
+        self._gone += (old for old in self._idle_periods.keys() - wanted if _key(old) not in kept)
+        self._idle_periods = {schedule: self._idle_periods.get(schedule, (0, 0)) for schedule in wanted}
 
     def fire(self, now: float) -> float:
         """Starts what is due. Returns when there may be more to do."""
         while self._gone:
             with self._changing(self._gone.pop()) as cursor:
                 cursor.gone_at, cursor.fault = now, None
-        for schedule, (since, until) in self._rests.items():
+        for schedule, (since, until) in self._idle_periods.items():
             if not since <= now < until:
-                self._rests[schedule] = now, now + _FAULT_SECONDS
+                self._idle_periods[schedule] = now, now + _FAULT_SECONDS
                 with self._changing(schedule) as cursor:
-                    self._rests[schedule] = now, self._advance(schedule, cursor, now)
-        return min((until for _, until in self._rests.values()), default=now + _IDLE_SECONDS)
+                    self._idle_periods[schedule] = now, self._advance(schedule, cursor, now)
+        return min((until for _, until in self._idle_periods.values()), default=now + _IDLE_SECONDS)
 
     def firings(self, schedule: Schedule, now: float) -> Firings:
         cursor = self._read(schedule)
@@ -102,23 +106,23 @@ class Schedules:
     def _advance(self, schedule: Schedule, cursor: _Cursor, now: float) -> float:
         # A deployment or an editor takes a file away only for a moment.
         was_out = cursor.gone_at is not None and now - cursor.gone_at > limits.ABSENT_SECONDS
-        # One that is ahead was moved by a clock that was wrong. What it has fired keeps its ID.
+        # A cursor that is ahead was moved by a wrong clock. The instants that it has fired keep their IDs.
         if cursor.after is None or was_out or cursor.after > now + limits.LATE_SECONDS:
             cursor.after, cursor.fired_at = now, min(cursor.fired_at, now)
         cursor.gone_at = None
         since = max(cursor.after, now - limits.MISSED_DAYS * _DAY)
-        due = list(itertools.takewhile(lambda each: each.timestamp() <= now, _instants(schedule, since)))
+        due = list(itertools.takewhile(lambda at: at.timestamp() <= now, _instants(schedule, since)))
         if schedule.missed == "skip":
-            lost = sum(each.timestamp() < now - limits.LATE_SECONDS for each in due)
+            lost = sum(instant.timestamp() < now - limits.LATE_SECONDS for instant in due)
         else:
             lost = max(len(due) - (1 if schedule.missed == "latest" else limits.MISSED_INSTANTS), 0)
         # A server may have died between making a run and moving the cursor.
         while lost and (run_id := self._run_of(schedule, due[0])):
-            self._pass(schedule, cursor, due.pop(0), run_id=run_id)
+            self._move_past(schedule, cursor, due.pop(0), run_id=run_id)
             lost -= 1
         if lost:
-            others = f", with {lost - 1:,} before it" * (lost > 1)
-            self._pass(schedule, cursor, due[lost - 1], note=f"missed{others}")
+            others = f", with {lost - 1:,} before it" if lost > 1 else ""
+            self._move_past(schedule, cursor, due[lost - 1], note=f"missed{others}")
         for instant in due[lost:]:
             if pause := self._fire(schedule, cursor, instant, now):
                 return now + pause
@@ -134,7 +138,7 @@ class Schedules:
             if schedule.overlap == "wait" or instant.timestamp() <= cursor.fired_at:
                 cursor.fault = f"it waits for run {earlier} to end"
                 return _WAITING_SECONDS
-            self._pass(schedule, cursor, instant, note=f"skipped, since run {earlier} had not ended")
+            self._move_past(schedule, cursor, instant, note=f"skipped, since run {earlier} had not ended")
             return None
         try:
             payload = {"scheduled_at": instant}
@@ -145,7 +149,7 @@ class Schedules:
             cursor.fault = str(error)
             return _FAULT_SECONDS
         cursor.fired_at = now
-        self._pass(schedule, cursor, instant, run_id=started.run_id)
+        self._move_past(schedule, cursor, instant, run_id=started.run_id)
         return None
 
     def _unfinished(self, schedule: Schedule) -> str | None:
@@ -155,7 +159,7 @@ class Schedules:
         prefixes += (run_id for run_id in identity.home.unfinished if run_id.startswith(earlier))
         return next(filter(None, map(self._open_run, prefixes)), None)
 
-    def _pass(
+    def _move_past(
         self,
         schedule: Schedule,
         cursor: _Cursor,
@@ -179,13 +183,13 @@ class Schedules:
                     disk.replace_private(path, after)
 
     def _read(self, schedule: Schedule) -> _Cursor:
-        """A damaged cursor is as none: the schedule goes on from now."""
+        """A damaged cursor counts as none, so the schedule goes on from now."""
         if (path := self._path(schedule)).exists():
             return _stored(path)
         # Before workflows had homes, one cursor served every file of this name. It is only read.
         identity = self._starter.identity(schedule.file)
         earlier = _stored(self._cursor_file(identity.earlier_id(schedule.trigger, ""), schedule))
-        fired = [each.run_id for each in earlier.recent if each.run_id]
+        fired = [firing.run_id for firing in earlier.recent if firing.run_id]
         is_ours = identity.home.earlier_runs or not fired or any(map(identity.owns_earlier, fired))
         return earlier if identity.may_have_earlier_runs and is_ours else _Cursor()
 
@@ -204,7 +208,7 @@ class Schedules:
 
 
 def _key(schedule: Schedule) -> tuple[str, ...]:
-    """What two schedules of one folder have in common if they share a cursor."""
+    """Returns a key that is equal for two schedules of one folder if they share a cursor."""
     return schedule.file, schedule.trigger, *schedule.cron.split(), schedule.timezone
 
 

@@ -21,7 +21,9 @@ from perdure.languages.workflow import Workflow
 from perdure.runs.load import Candidate, Document, read_source
 
 _STALE_SECONDS = 10
-"""After which a broken file is read again though it has not changed, since what it names may have."""
+"""A broken file is read again after this long even if it has not changed, since a file
+that it names may have.
+"""
 
 
 class NotOffered(WorkflowRequestError):
@@ -41,7 +43,7 @@ class Hook(Struct, frozen=True):
     file: str
     trigger: str
     path: str
-    """With a slash before it, and none after."""
+    """It has a slash before it, and none after."""
     secret_name: str | None
     key: bytes | None
     """The value of that variable, unless it is unset or empty."""
@@ -54,13 +56,13 @@ class Offered(Struct, frozen=True):
     file: str
     form: registry.FormName
     candidate: Candidate | None = None
-    """None where the file cannot start a run."""
+    """It is None if the file cannot start a run."""
     fault: str | None = None
-    """Why not, or why one of its triggers does not fire."""
+    """Why the file cannot start a run, or why one of its triggers does not fire."""
     schedules: tuple[Schedule, ...] = ()
     hooks: tuple[Hook, ...] = ()
     unavailable: tuple[str, ...] = ()
-    """The paths of its other webhooks."""
+    """The paths of its webhooks that take no deliveries now."""
     secret_names: tuple[str, ...] = ()
 
 
@@ -80,17 +82,17 @@ class Folder:
         """The variables that have signed any webhook since the server started."""
 
     def offered(self) -> list[Offered]:
-        """By name. It reads only the files that have changed."""
+        """Lists the workflows by name. It reads only the files that have changed."""
         with self._lock:
             self._seen = {name: self._look(name, found) for name, found in self._files().items()}
-            every = [each.offered for each in self._seen.values() if each.offered]
-            self.secret_names |= {name for each in every for name in each.secret_names}
-        uses = Counter(hook.path for each in every for hook in each.hooks)
-        return [_without_shared_hooks(each, uses) for each in every]
+            every = [seen.offered for seen in self._seen.values() if seen.offered]
+            self.secret_names |= {name for offered in every for name in offered.secret_names}
+        uses = Counter(hook.path for offered in every for hook in offered.hooks)
+        return [_without_shared_hooks(offered, uses) for offered in every]
 
     def candidate(self, file: str) -> Candidate:
-        """As the file and all that it names are now."""
-        if file not in (names := [each.file for each in self.offered()]):
+        """Reads the file, and all that it names, as they are now."""
+        if file not in (names := [offered.file for offered in self.offered()]):
             raise NotOffered(f"the server's folder has no workflow {file!r}{suggestion(file, names)}")
         return self._candidate(file)
 
@@ -163,7 +165,7 @@ class Folder:
 
 
 def _written(key: str, content: bytes) -> tuple[str, ...]:
-    """What follows a key, in a file that may not even be YAML."""
+    """Returns the words that follow a key, in a file that may not even be YAML."""
     return tuple(
         re.findall(rf"""\b{key}["']?\s*:\s*["']?([^\s"',{{}}]+)""", content.decode(errors="replace"))
     )
@@ -180,7 +182,7 @@ def _may_be_workflow(name: str) -> bool:
 
 
 def _without_shared_hooks(offered: Offered, uses: Mapping[str, int]) -> Offered:
-    """Of two with one path, neither is guessed to be the one meant."""
+    """Drops the webhooks whose path another trigger has too, rather than guess which one is meant."""
     if not (shared := [hook.path for hook in offered.hooks if uses[hook.path] > 1]):
         return offered
     fault = f"another trigger also has the webhook {shared[0]}, so neither takes deliveries"

@@ -1,4 +1,4 @@
-"""`cron`."""
+"""`cron`: prints the instants that a schedule names."""
 
 import itertools
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""The commands that only read a workflow, for graphs and matrices."""
+"""What `validate`, `inspect`, `plan`, `providers` and `matrix` do for graphs and matrices."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,22 +27,22 @@ def validate(path: Path, as_json: bool, guessing: bool | None) -> int:
 
 def inspect(path: Path, as_json: bool, guessing: bool | None) -> int:
     file = _checked(path, guessing)
-    told = freshforge_descriptions.inspection(file, str(path))
+    report = freshforge_descriptions.inspection(file, str(path))
     if as_json:
-        console.report(told)
+        console.report(report)
     else:
         if file.matrix:
             console.out(f"matrix: {file.matrix.id}, {counted(len(file.cases), 'case')}")
         elif file.graph and file.graph.spec:
-            console.out(f"workflow: {file.graph.spec.id}, {counted(len(told['providers']), 'node')}")
+            console.out(f"workflow: {file.graph.spec.id}, {counted(len(report['providers']), 'node')}")
         rows = [
-            (each["node_id"], each["reference"], "yes" if each["node_type_available"] else "no")
-            for each in told["providers"]
+            (row["node_id"], row["reference"], "yes" if row["node_type_available"] else "no")
+            for row in report["providers"]
         ]
         if rows:
             table(("NODE", "PROVIDER", "AVAILABLE"), rows)
         console.out(verdict(file.all_diagnostics + file.remarks))
-    return not told["ok"]
+    return not report["ok"]
 
 
 def plan(path: Path, as_json: bool, form: str | None, guessing: bool | None, as_matrix: bool = False) -> int:
@@ -87,13 +87,13 @@ def providers(as_json: bool) -> int:
     catalog = Catalog()
     listed, faults = [provider.metadata for provider in catalog.providers()], list(catalog.faults())
     if as_json:
-        told = list(map(freshforge_records.diagnostic_json, faults))
-        console.report({"ok": not has_errors(faults), "providers": listed, "diagnostics": told})
+        diagnostics = list(map(freshforge_records.diagnostic_json, faults))
+        console.report({"ok": not has_errors(faults), "providers": listed, "diagnostics": diagnostics})
     else:
         rows = [
-            (f"{each['id']}.{kind['id']}", each["version"], kind.get("description") or "")
-            for each in listed
-            for kind in each["node_types"]
+            (f"{provider['id']}.{kind['id']}", provider["version"], kind.get("description") or "")
+            for provider in listed
+            for kind in provider["node_types"]
         ]
         table(("ACTION", "VERSION", "DESCRIPTION"), rows)
         for fault in faults:
@@ -107,7 +107,7 @@ def _checked(path: Path, guessing: bool | None, as_matrix: bool = False) -> Grap
         if loaded.candidate:
             refuse_credentials(loaded.candidate, str(path), guessing=guessing is not False)
     except WorkflowCandidateError as error:
-        # A report repeats the file's values, so there must be no more of it than this.
+        # A report repeats the file's values, so only this diagnostic may be shown.
         return graph_files.unread(path, error.diagnostic, as_matrix=as_matrix).file
     return loaded.file
 
@@ -116,7 +116,7 @@ def _listed(file: GraphFile) -> Iterator[str]:
     for case in file.cases:
         if case.case:
             yield f"{case.case.id}  (namespace {case.namespace})"
-        yield from ("  " * bool(case.case) + line for line in _steps(case.graph))
+        yield from (f"  {line}" if case.case else line for line in _steps(case.graph))
 
 
 def _steps(graph: Graph) -> Iterator[str]:

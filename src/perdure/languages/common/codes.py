@@ -1,4 +1,4 @@
-"""The registry of codes. docs/workfile-codes.md lists it."""
+"""The codes of diagnostics, faults and failures. docs/workfile-codes.md lists them."""
 
 import re
 from typing import Literal, TypeAlias
@@ -92,7 +92,7 @@ RESERVED_NAMESPACES = frozenset(
 
 
 def own_code_fault(code: str) -> str | None:
-    """Why it cannot be a code that somebody other than the engine gives."""
+    """Says why an author or an operator may not use this code."""
     if not CODE.fullmatch(code):
         return f"{code!r} is not a code, such as order.not_found"
     if (namespace := code.partition(".")[0]) in RESERVED_NAMESPACES:
@@ -101,7 +101,7 @@ def own_code_fault(code: str) -> str | None:
 
 
 def matches(code: str, patterns: tuple[str, ...]) -> bool:
-    """A pattern is a code, or a namespace and `.*`."""
+    """Whether a pattern matches the code. A pattern is a code, or a namespace followed by `.*`."""
     return any(
         code == pattern or (pattern.endswith(".*") and code.startswith(pattern[:-1])) for pattern in patterns
     )

@@ -1,4 +1,4 @@
-"""Where a checker puts what it finds."""
+"""The report in which a checker collects its diagnostics."""
 
 import contextlib
 import itertools
@@ -25,7 +25,7 @@ class Report:
         self._suggested = itertools.count(1)
 
     def apart(self) -> "Report":
-        """For diagnostics of their own, within the same allowance of suggestions."""
+        """Returns a report with diagnostics of its own, which shares this one's allowance of suggestions."""
         other = Report(thorough=self.thorough, stored=self.stored)
         other._suggested = self._suggested
         return other

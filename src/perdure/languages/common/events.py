@@ -1,4 +1,6 @@
-"""Which events a wait takes. Its request lists them, so that a sender needs only the journal."""
+"""Matches events against a wait's subscriptions. The wait's request lists them, so a
+sender needs only the journal.
+"""
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
@@ -8,27 +10,29 @@ from perdure.languages.common.equality import equal
 
 
 def taker(subscriptions: list[JsonObject], event: str, payload: Value) -> tuple[str | None, str | None]:
-    """The name of the first subscription that takes the event, or else why one that is for it does not."""
+    """Returns the name of the first subscription that takes the event, or else why one
+    for that event does not.
+    """
     why = None
-    for each in (subscription for subscription in subscriptions if subscription["event"] == event):
+    for wanted in (subscription for subscription in subscriptions if subscription["event"] == event):
         try:
-            types.conform(payload, types.from_json(each["type"]), "the event", closed=False)
+            types.conform(payload, types.from_json(wanted["type"]), "the event", closed=False)
         except types.Misfit as misfit:
             why = f"refuses it: {misfit}"
             continue
-        if matches(workfile_json.decode(each["match"]), payload):
-            return each["name"], None
-        why = f"wants one that matches {each['match']}"
+        if matches(workfile_json.decode(wanted["match"]), payload):
+            return wanted["name"], None
+        why = f"wants one that matches {wanted['match']}"
     return None, why
 
 
 def delivery(name: str, payload: Value) -> str:
-    """The answer to the wait."""
+    """Returns the answer that delivers an event to a wait."""
     return workfile_json.encode({"name": name, "payload": payload})
 
 
 def example(subscription: JsonObject) -> str:
-    """A payload that it would take."""
+    """Returns a payload that the subscription would take."""
     shape, match = (
         types.sample(types.from_json(subscription["type"])),
         workfile_json.decode(subscription["match"]),

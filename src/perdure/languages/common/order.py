@@ -10,7 +10,9 @@ _NAMED_CYCLES = 20
 
 
 def cycles(needs: Needs) -> Iterator[tuple[str, list[str]]]:
-    """One for each edge that closes a cycle: the node that it leads to, and the members from that one on."""
+    """For each edge that closes a cycle, yields the node that it leads to, and the
+    members from that node on.
+    """
     depths: dict[str, int] = {}
     finished: set[str] = set()
     path: list[str] = []
@@ -35,13 +37,15 @@ def cycles(needs: Needs) -> Iterator[tuple[str, list[str]]]:
 def dependents(needs: Needs) -> dict[str, list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
     for node, needed in needs.items():
-        for each in needed:
-            found[each].append(node)
+        for need in needed:
+            found[need].append(node)
     return found
 
 
 def planned(needs: Needs) -> list[str]:
-    """FreshForge's order: the nodes without needs as written, then breadth first and by ID."""
+    """Returns FreshForge's order: the nodes without needs as they are written, then
+    breadth first and by ID.
+    """
     waiting, after = {node: len(needed) for node, needed in needs.items()}, dependents(needs)
     plan = [node for node, count in waiting.items() if not count]
     for node in plan:
@@ -53,7 +57,7 @@ def planned(needs: Needs) -> list[str]:
 
 
 def closure(edges: Needs, start: Iterable[str]) -> set[str]:
-    """`start`, and all that can be reached from it."""
+    """Returns `start`, and all that can be reached from it."""
     found = set(queue := list(start))
     for node in queue:
         more = set(edges.get(node, ())) - found

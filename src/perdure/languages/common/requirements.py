@@ -49,7 +49,7 @@ class Requirements(Struct, frozen=True):
         """Returns these requirements with the secrets, variables and programs of `others` added."""
 
         def union(key: str) -> tuple[str, ...]:
-            return tuple(dict.fromkeys(name for each in (self, *others) for name in getattr(each, key)))
+            return tuple(dict.fromkeys(name for part in (self, *others) for name in getattr(part, key)))
 
         secrets = union("secrets")
         env = tuple(name for name in union("env") if name not in secrets)

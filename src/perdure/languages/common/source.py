@@ -29,7 +29,7 @@ class Source:
         return Position(self.path, offset, line, index - self._starts[line - 1] + 1)
 
     def index(self, line: int, column: int = 0) -> int:
-        """The index in `text` of a line and column, both counted from 0."""
+        """Returns the index in `text` of a line and column, both counted from 0."""
         return self._starts[line] + column if line < len(self._starts) else len(self.text)
 
     def error(self, code: str, message: str, index: int) -> WorkflowCandidateError:

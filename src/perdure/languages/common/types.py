@@ -1,4 +1,6 @@
-"""The types of Workfile values: how they are declared, and whether a value has one."""
+"""The types of values in Workfiles, events and results: how they are declared, and
+whether a value has one.
+"""
 
 from datetime import datetime, timedelta
 from typing import Any, Literal, get_args
@@ -38,14 +40,16 @@ class Type(Struct, frozen=True):
     kind: Kind
     nullable: bool = False
     items: "Type | None" = None
-    """Of a list. Of a map, the type of every key beyond its `fields`, which it then may have."""
+    """The type of a list's items. For a map, it is the type of every key beyond `fields`,
+    which are then allowed.
+    """
     fields: "dict[str, Type] | None" = None
-    """Without them, a map may have any keys."""
+    """A map without fields may have any keys."""
     enum: tuple[Value, ...] | None = None
     default: Value = UNSET
     description: str | None = None
     region: str | None = None
-    """Names a map of a manifest's to which an overlay may add fields."""
+    """The name of a map in a manifest to which an overlay may add fields."""
 
     @property
     def takes_null(self) -> bool:
@@ -53,11 +57,11 @@ class Type(Struct, frozen=True):
 
     @property
     def is_optional(self) -> bool:
-        """As a field or an input."""
+        """Whether a field or an input of this type may be left out."""
         return self.nullable or self.default is not UNSET
 
     def at(self, key: str | int) -> "Type | None":
-        """Of an item or a member. None where it can have no such."""
+        """Returns the type of an item or a member, or None if there can be no such part."""
         if self.fields is not None and key in self.fields:
             return self.fields[str(key)]
         if self.kind == "map" and self.fields is not None:
@@ -66,7 +70,8 @@ class Type(Struct, frozen=True):
 
     def __str__(self) -> str:
         inner = f" of {self.items}" if self.items and self.items.kind != "any" and not self.fields else ""
-        return self.kind + inner + " or null" * (self.nullable and self.kind not in ("any", "null"))
+        is_nullable = self.nullable and self.kind not in ("any", "null")
+        return self.kind + inner + (" or null" if is_nullable else "")
 
 
 ANY, NULL, BOOL, STRING = Type("any"), Type("null"), Type("bool"), Type("string")
@@ -145,7 +150,9 @@ def article(kind: str) -> str:
 
 
 def literal(written: Any, wanted: Type = ANY) -> Value:
-    """What the YAML loader gave, as a value. Where a string is wanted, an unquoted 3.10 keeps its text."""
+    """Converts what the YAML loader gave to a value. Where a string is wanted, an
+    unquoted 3.10 keeps its text.
+    """
     if isinstance(written, dict):
         return {key: literal(item, wanted.at(key) or ANY) for key, item in written.items()}
     if isinstance(written, list):
@@ -156,7 +163,9 @@ def literal(written: Any, wanted: Type = ANY) -> Value:
 
 
 def read_type(member: Member, code: str) -> Type:
-    """A type's name, or a mapping with `type`. What is wrong is reported under `code`, and gives `any`."""
+    """Reads a type's name, or a mapping with `type`. What is wrong is reported under
+    `code`, and gives `any`.
+    """
     named = member["type"] if member.is_mapping else member
     member.refuse_others(code, _KEYS)
     kinds = get_args(Kind)[:-1]
@@ -188,14 +197,14 @@ def read_type(member: Member, code: str) -> Type:
 
 
 def read_fields(section: Member, code: str) -> Type:
-    """A mapping from names to types, as the type of a map that has just those."""
+    """Reads a mapping from names to types, as the type of a map that has just those fields."""
     if not section.is_mapping and not section.is_absent:
         section.error(code, f"{section.name} maps names to types, as in {{order: {{type: string}}}}")
     return Type("map", fields={name: read_type(entry, code) for name, entry in section.entries()})
 
 
 def read_value(member: Member, wanted: Type, code: str) -> Value:
-    """A constant of that type, or UNSET after reporting why it is none."""
+    """Reads a constant of that type. Returns UNSET after reporting why it is not one."""
     try:
         return conform(literal(member.value, wanted), wanted, member.name)
     except Misfit as misfit:
@@ -204,7 +213,7 @@ def read_value(member: Member, wanted: Type, code: str) -> Value:
 
 
 def to_json(declared: Type) -> JsonObject:
-    """For a record, which `from_json` reads. Values are canonical text."""
+    """Encodes a type for a record, which `from_json` reads. Values are canonical text."""
     members: JsonObject = {
         "type": declared.kind,
         "nullable": declared.nullable or None,
@@ -218,19 +227,19 @@ def to_json(declared: Type) -> JsonObject:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def from_json(told: JsonObject) -> Type:
+def from_json(encoded: JsonObject) -> Type:
     return Type(
-        told["type"],
-        told.get("nullable", False),
-        from_json(told["items"]) if "items" in told else None,
-        {key: from_json(each) for key, each in told["fields"].items()} if "fields" in told else None,
-        tuple(workfile_json.decode(told["enum"])) if "enum" in told else None,
-        workfile_json.decode(told["default"]) if "default" in told else UNSET,
+        encoded["type"],
+        encoded.get("nullable", False),
+        from_json(encoded["items"]) if "items" in encoded else None,
+        {key: from_json(field) for key, field in encoded["fields"].items()} if "fields" in encoded else None,
+        tuple(workfile_json.decode(encoded["enum"])) if "enum" in encoded else None,
+        workfile_json.decode(encoded["default"]) if "default" in encoded else UNSET,
     )
 
 
 def json_schema(declared: Type) -> JsonObject:
-    """The nearest JSON Schema, for a model or a form."""
+    """Returns the nearest JSON Schema, for a model or a form on the page."""
     names = {"int": "integer", "float": "number", "bool": "boolean", "list": "array", "map": "object"}
     name = "string" if declared.kind in ("timestamp", "duration") else names.get(declared.kind, declared.kind)
     inner, fields = declared.items and json_schema(declared.items), declared.fields
@@ -239,7 +248,9 @@ def json_schema(declared: Type) -> JsonObject:
         "format": "date-time" if declared.kind == "timestamp" else None,
         "description": declared.description,
         "enum": declared.enum
-        and workfile_json.decode(workfile_json.encode([*declared.enum, *[None] * declared.nullable])),
+        and workfile_json.decode(
+            workfile_json.encode([*declared.enum, None] if declared.nullable else [*declared.enum])
+        ),
         "items" if name == "array" else "additionalProperties": inner
         if inner is not None or fields is None
         else False,
@@ -257,7 +268,7 @@ def json_schema(declared: Type) -> JsonObject:
 
 
 def sample(declared: Type) -> Value:
-    """Some value of that type, to show its shape."""
+    """Returns some value of that type, to show its shape."""
     if declared.enum:
         return declared.enum[0]
     if declared.kind == "map":

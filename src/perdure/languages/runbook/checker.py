@@ -47,7 +47,7 @@ class Components(Protocol):
 
 
 def step_id(element: Element, props: Schema | None = None) -> object:
-    """The element's `id`, unless that is one of its component's `props`."""
+    """Returns the element's `id`, unless that is one of its component's `props`."""
     return None if props and "id" in props.json.get("properties", {}) else element.attributes.get("id")
 
 
@@ -72,7 +72,7 @@ class Checker:
         self._is_root = False
         self.uses: set[str] = set()
         self.names: set[str] = set()
-        """Those that anything in the file binds."""
+        """The names that anything in the file binds."""
         self.keeps = False
         """Whether the file has a daemon, a service or an ephemeral block."""
 
@@ -129,11 +129,13 @@ class Checker:
                         self._report.mistake(fault.code, fault.diagnostic.message, node.position)
                 if node.children and (self._report.thorough or not errors):
                     node = _whole(node, self._nodes(node.children, (*parents, node.name)))
-            for each in () if is_expected else errors:
+            for problem in () if is_expected else errors:
                 if parents:
-                    self._report.mistake(each.code, each.diagnostic.message, each.diagnostic.location)
+                    self._report.mistake(
+                        problem.code, problem.diagnostic.message, problem.diagnostic.location
+                    )
                 else:
-                    self._report.refuse(each)
+                    self._report.refuse(problem)
             checked.append(Invalid(errors[0].diagnostic, errors[0].cause) if errors else node)
         return checked
 
@@ -213,7 +215,9 @@ class Checker:
 
 
 def _whole(element: Element, checked: list[Node]) -> Element | Invalid:
-    """Without one of its parts, such as a <Case> or a <Catch>, an element would mean something else."""
+    """Returns the element with its checked children. It is invalid if a part such as a <Case> is, since it
+    would mean something else without that.
+    """
     for written, node in zip(element.children or (), checked, strict=True):
         if isinstance(node, Invalid) and structure.is_part(written, element):
             return node
@@ -227,7 +231,7 @@ def props_error(element: Element, issues: list[json_schema_issues.Issue]) -> Ste
 
 
 def _props_errors(element: Element, matter: FrontMatter, *, counts_computed: bool) -> Iterator[Error]:
-    """What is wrong whatever the expressions among the props come to."""
+    """Yields what is wrong with a component's props, whatever values the expressions among them have."""
     if matter.returns and "as" not in element.attributes:
         yield Error(
             "component.invalid", f'<{element.name}> returns a value, so it needs as="…"', element.position
@@ -238,9 +242,13 @@ def _props_errors(element: Element, matter: FrontMatter, *, counts_computed: boo
     issues = matter.props.issues(matter.props.with_defaults(given | dict.fromkeys(computed)))
     if computed:
         literal = [f"/{key}" for key in given if key not in computed]
-        certain = ("#/required", "#/additionalProperties", *(f"#/properties{each}/" for each in literal))
+        certain = (
+            "#/required",
+            "#/additionalProperties",
+            *(f"#/properties{pointer}/" for pointer in literal),
+        )
         issues = [i for i in issues if i.pointer in ("", *literal) and i.schema_path.startswith(certain)]
-        # An expression may come to undefined, which is no prop at all.
+        # An expression may give undefined, which is the same as no prop.
         issues = [i for i in issues if counts_computed or i.params.get("additionalProperty") not in computed]
     if issues:
         error = props_error(element, issues)

@@ -22,7 +22,7 @@ def check(command: Command, source: Source, uses: Uses) -> None:
             _misspelt(braces, at, uses)
         elif braces.name == "meta" and braces.rest.startswith("."):
             message = f"a command cannot use {braces.text}; declare a prop, or write the value out"
-            uses.tell(True, _FORM, message, at)
+            uses.complain(True, _FORM, message, at)
         elif braces.has_plain_keys and braces.before != "$" and (braces.rest or not braces.is_spaced):
             _unbound(braces, at, uses)
     if command.is_bash:
@@ -36,7 +36,7 @@ def _reference(braces: Braces, at: Position, uses: Uses) -> None:
     is_expansion = braces.script.endswith("${", 0, braces.index)
     if braces.is_doubled and braces.rest and is_bare and not is_expansion:
         message = f"{{{braces.text}}} leaves a pair of braces around the value; write {braces.text}"
-        uses.tell(True, _FORM, message, at)
+        uses.complain(True, _FORM, message, at)
 
 
 def _misspelt(braces: Braces, at: Position, uses: Uses) -> None:
@@ -47,12 +47,12 @@ def _misspelt(braces: Braces, at: Position, uses: Uses) -> None:
         # In quotes or a here-document, it may be a JavaScript or Terraform template.
         is_expanded = braces.hole and braces.hole.quoting in ("bare", "double")
         if is_ours or (rest.startswith(".") and is_expanded):
-            uses.tell(True, _FORM, f"${text} is left to the shell; drop the $", at)
+            uses.complain(True, _FORM, f"${text} is left to the shell; drop the $", at)
     elif braces.is_spaced and braces.has_plain_keys:
         if rest or braces.is_doubled:
-            uses.tell(is_ours or not braces.may_be_foreign, _FORM, unspaced(text), at)
+            uses.complain(is_ours or not braces.may_be_foreign, _FORM, unspaced(text), at)
     elif rest and (is_ours or not braces.may_be_foreign):
-        uses.tell(True, "reference.index", f"{text} reaches the command as it is; {LET}", at)
+        uses.complain(True, "reference.index", f"{text} reaches the command as it is; {LET}", at)
 
 
 def _unbound(braces: Braces, at: Position, uses: Uses) -> None:
@@ -80,4 +80,4 @@ def _variables(command: Command, source: Source, uses: Uses) -> None:
         if uses.names.schema(read.name) is COMMAND_RESULT:
             path += ".stdout"
         message = f"the shell has no ${read.name}; write {{{path}}}, or declare it under workflow.env"
-        uses.tell(True, _FORM, message, command.locate(source, read.index))
+        uses.complain(True, _FORM, message, command.locate(source, read.index))

@@ -1,4 +1,4 @@
-"""Files, parsed and checked, and the catalog in which a component's name finds one."""
+"""A runbook's files, parsed and checked, and the catalog that finds a component's file by its name."""
 
 import contextlib
 import re
@@ -33,10 +33,10 @@ class Document(Struct, frozen=True):
     keeps: bool
     uses: set[str]
     names: set[str]
-    """Those that anything in it binds."""
+    """The names that anything in it binds."""
     source: Source
     origin: JsonObject
-    """What the history says of it."""
+    """What the run's history records about where it came from."""
 
 
 class Catalog:
@@ -48,7 +48,7 @@ class Catalog:
         *,
         legacy: bool = False,
     ) -> None:
-        """None is a declared file that could not be read, which has been reported."""
+        """In `declared`, None stands for a file that could not be read, which has been reported."""
         self._declared = declared
         self.actions = actions
         self.folder: BundleFolder | None = None
@@ -77,7 +77,8 @@ class Catalog:
         """Whether a file supplies the name."""
         if name in self._declared or name in registry.RESERVED or not self.search:
             return name in self._declared
-        # A file that is missing may yet be written, but one that would replace a built-in is looked for once.
+        # A missing file is looked for again, since a step may write it. One that would replace a built-in is
+        # looked for once.
         if not self._paths.get(name) and not (name in registry.MODULES and name in self._paths):
             self._paths[name] = self.search.locate(name)
         return bool(self._paths[name])
@@ -94,14 +95,14 @@ class Catalog:
         One that calls renderChildren() can give its children any bindings.
         """
         wanted, seen = [component], {component}
-        for each in wanted:
-            if each not in self._words:
+        for current in wanted:
+            if current not in self._words:
                 file = None
                 with contextlib.suppress(WorkflowCandidateError):
-                    file = self._file(each)
+                    file = self._file(current)
                 text = file[1].decode(errors="replace") if file else ""
-                self._words[each] = {*re.findall(r"[\w$]+", text)}, {*re.findall(r"<([A-Z][\w.]*)", text)}
-            words, tags = self._words[each]
+                self._words[current] = {*re.findall(r"[\w$]+", text)}, {*re.findall(r"<([A-Z][\w.]*)", text)}
+            words, tags = self._words[current]
             if name in words or "renderChildren" in words:
                 return True
             wanted += (tag for tag in tags - seen if self.has(tag))
@@ -109,7 +110,9 @@ class Catalog:
         return False
 
     def matter(self, name: str) -> FrontMatter | None:
-        """None for a broken file, which is an error only where it is used."""
+        """Returns a component's front matter. It is None for a broken file, which is an
+        error only where it is used.
+        """
         if name not in self._matters:
             self._matters[name] = None
             with contextlib.suppress(WorkflowCandidateError):

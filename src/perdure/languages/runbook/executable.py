@@ -19,7 +19,7 @@ class Executable:
     def __init__(self, root: Document, catalog: Catalog, declared: Requirements) -> None:
         self._catalog = catalog
         self._texts: dict[tuple[str, bool], str] = {}
-        """By a component's name, and by whether its own text is a value."""
+        """Each text, by its component's name and by whether that component's own text is a value."""
         self._reads_children: set[tuple[str, bool]] = set()
         self._renders = False
         settings = {
@@ -39,7 +39,7 @@ class Executable:
             component.path: self._texts.get((name, True)) or self._texts.get((name, False), "")
             for name, component in declared.components.items()
         }
-        """By path. One that is never used has no text."""
+        """Each component's text, by path. A component that is never used has no text."""
 
     def _component(self, name: str, *, is_value: bool) -> bool:
         """Returns whether the text of its children becomes a value."""
@@ -113,7 +113,7 @@ def _attribute(name: str, value: str | bool | Expression) -> str:
 
 
 def _defaults(schema: Json, way: str = "") -> Iterator[tuple[str, Json]]:
-    """The rest of a schema only describes values, or refuses them."""
+    """Yields a schema's defaults. The rest of a schema only describes values, or refuses them."""
     members = (
         schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
     )

@@ -31,7 +31,7 @@ class Break(Exception):
 
 
 class Printed(Exception):
-    """An element's content printed errors. The element does not act, and they stand in its place."""
+    """An element's content printed errors. The element does not act, and the errors stand in its place."""
 
     def __init__(self, errors: list[str]) -> None:
         self.errors = errors
@@ -82,7 +82,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
 def _interpolated(node: Text, frame: Frame) -> Iterator[str]:
     def refuse(path: str, index: int) -> None:
         name = path.partition(".")[0]
-        # Prose may speak of a name that is bound further down. A file or a question may not.
+        # Prose may mention a name that is bound further down. A file or a question may not.
         is_used = (
             frame.buffer and not isinstance(frame.buffer, Discard) and frame.depth > len(frame.components)
         )
@@ -104,7 +104,7 @@ def _skip(node: Command | Element, frame: Frame, path: str) -> Program[None]:
 
 
 def guess(nodes: list[Node] | None, label: str, element: Element, frame: Frame) -> Program[None]:
-    """In a rehearsal, shows what a real run may or may not come to."""
+    """In a rehearsal, shows a branch that a real run may or may not take."""
     yield Guess("", label, element.position)
     try:
         yield from expand(nodes, replace(frame, guessing=True))
@@ -168,7 +168,7 @@ def compute(expression: Expression, bindings: Bindings, frame: Frame, mode: Mode
 
 
 def apply(code: str, element: Element, frame: Frame, **operands: Binding) -> Program[Json]:
-    """Our own JavaScript, on values that must stay untouched."""
+    """Evaluates perdure's own JavaScript on values that must not be converted to JSON."""
     try:
         return (yield from compute(Expression(code, element.position), operands, frame, "json")).value
     except StepError as error:
@@ -183,7 +183,9 @@ def evaluate(element: Element, key: str, frame: Frame, mode: Mode) -> Program[Bi
 
 
 def prop(element: Element, key: str, frame: Frame, default: Json = None) -> Program[Json]:
-    """A JSON copy. An undefined prop is an absent one."""
+    """Evaluates a prop to a JSON copy, and checks it by the element's declaration. An
+    undefined prop counts as absent.
+    """
     value = (yield from evaluate(element, key, frame, "json")).value if key in element.attributes else UNSET
     value = default if value is UNSET else value
     if fault := registry.value_fault(element.name, key, value):
@@ -210,7 +212,7 @@ def duration(element: Element, key: str, frame: Frame) -> Program[float | None]:
 
 
 def carried(element: Element, key: str, frame: Frame, mode: Mode) -> Program[Binding]:
-    """A value that is only passed on, so one made from a withheld value may stay withheld."""
+    """Evaluates a prop that is only passed on, so that one made from a withheld value may stay withheld."""
     try:
         return (yield from evaluate(element, key, frame, mode))
     except withheld.Needed as needed:
@@ -229,7 +231,7 @@ def rendered(body: Body, frame: Frame, position: Position) -> Program[str]:
 
 
 def children(element: Element, frame: Frame) -> Program[str]:
-    """The text of a built-in's children."""
+    """Renders a built-in's children to text."""
     shared = replace(frame, bindings=frame.visible())
     return rendered(lambda inner: expand(element.children, inner), shared, element.position)
 

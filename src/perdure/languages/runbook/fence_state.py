@@ -35,7 +35,7 @@ def check(root: Document, catalog: Catalog, declared: frozenset[str], report: Re
 
 
 def _check_python(commands: list[Command], catalog: Catalog, report: Report) -> None:
-    """Each `python exec` is a process of its own too."""
+    """Reports a name that one `python exec` sets and a later one uses. Each is a process of its own."""
     from perdure.languages.runbook.blocks import read_block
 
     defined: dict[str, Position] = {}
@@ -105,7 +105,7 @@ class _Walk:
                 inner = branches | {id(element): number if is_branch else -1}
                 yield from self.scripts([child], document, inner, callers)
         elif declared.directory == "sets" and children:
-            # It says where its commands run, whatever a `cd` before it was meant to do.
+            # The element says where its commands run, whatever a `cd` before it was meant to do.
             yield from (
                 replace(script, has_own_directory=True)
                 for script in self.scripts(children, document, branches, callers)

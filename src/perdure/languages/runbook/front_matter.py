@@ -63,8 +63,10 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
             message = f"{key} is only meta here; put it under `workflow:`, or under `meta:` if it is meant so"
         else:
             continue
-        tell = report.mistake if is_mistake and _LIVE.search(source.text, read.body_start) else report.warn
-        tell("front-matter.misplaced", message, matter.positions[key])
+        complain = (
+            report.mistake if is_mistake and _LIVE.search(source.text, read.body_start) else report.warn
+        )
+        complain("front-matter.misplaced", message, matter.positions[key])
     return read
 
 

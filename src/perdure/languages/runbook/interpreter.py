@@ -1,4 +1,4 @@
-"""Sets a runbook's expansion going, and says what each element and fence is expanded by."""
+"""Starts a runbook's expansion, and chooses the function that runs each element and fence."""
 
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine import semantics, withheld

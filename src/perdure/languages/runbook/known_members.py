@@ -18,15 +18,17 @@ _SCALARS = ("string", "number", "integer", "boolean")
 
 
 def schema_of(value: Json) -> JsonObject:
-    """Of a constant, such as the meta."""
+    """Returns the schema of a constant, such as the meta."""
     if not isinstance(value, dict):
         return {"type": "string"} if isinstance(value, str) else {}
-    properties = {key: schema_of(each) for key, each in value.items()}
+    properties = {key: schema_of(member) for key, member in value.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
 def fault(name: str, keys: Sequence[str], schema: Json, report: Report, *, is_code: bool) -> str | None:
-    """Why the keys can lead nowhere. In code, unlike in a reference, text has members such as `length`."""
+    """Says why the keys cannot lead to a value. In code, unlike in a reference, text has
+    members such as `length`.
+    """
     for key in keys:
         if not isinstance(schema, dict) or "$ref" in schema:
             return None
@@ -52,7 +54,7 @@ def is_object(keys: Sequence[str], schema: Json) -> bool:
 
 
 def never_equal(keys: Sequence[str], schema: Json, literal: str) -> str | None:
-    """What the member is, if `===` can never hold between it and a literal of JavaScript's."""
+    """Describes the member if `===` can never hold between it and a JavaScript literal."""
     written = "string" if literal[0] in "\"'" else "boolean" if literal in ("true", "false") else "number"
     kind = "number" if (found := _keyword_at(keys, schema, "type")) == "integer" else found
     if kind == "object" or (kind in _SCALARS and kind != written):

@@ -1,4 +1,4 @@
-"""Walks a new source, and has each reference, expression and eval block in it judged."""
+"""Walks a new source, and checks each reference, expression and eval block in it."""
 
 import contextlib
 import re
@@ -106,7 +106,7 @@ class Lint:
         for found in _SPACED.finditer(node.text):
             if found[1] in uses.names and found.start() not in in_code and self._is_declared(found[1]):
                 at = self._source.position(node.start + found.start())
-                uses.tell(uses.place.is_in_element, "reference.form", unspaced(found[0]), at)
+                uses.complain(uses.place.is_in_element, "reference.form", unspaced(found[0]), at)
 
     def _braces(self, name: str, rest: str, at: Position, is_code: bool) -> None:
         uses = self._uses
@@ -119,7 +119,7 @@ class Lint:
         elif is_code or name == "meta":
             return
         elif name in uses.names:
-            uses.tell(is_meant, "reference.index", f"{{{name}{rest}}} stays as it is; {LET}", at)
+            uses.complain(is_meant, "reference.index", f"{{{name}{rest}}} stays as it is; {LET}", at)
         else:
             is_used = uses.place.is_in_element and uses.is_out_of_components(name)
             # A lone {name} may be the code or the template that a <File> is there to write.
@@ -127,7 +127,7 @@ class Lint:
             uses.unbound(name, rest, at, is_used and may_be_slip and uses.is_likely(name, rest), is_used)
 
     def _is_declared(self, name: str) -> bool:
-        """A README may speak of React's {props.children}. It declares nothing, and only prints its text."""
+        """A README may mention React's {props.children}. It declares no props, and only prints its text."""
         return bool({"props": self._uses.props, "meta": self._uses.meta["properties"]}.get(name, True))
 
     # Commands
@@ -202,7 +202,7 @@ class Lint:
             if name in names and (
                 fault := known_members.never_equal(keys, uses.names.schema(name), found[2])
             ):
-                uses.tell(
+                uses.complain(
                     True, "expression.comparison", f"{found[1]} is {fault}, and so never {found[2]}", at
                 )
         is_plain_text = self._sandbox.is_data(expression) and "{" not in source
@@ -217,4 +217,4 @@ class Lint:
             self._literal(f"a command's result is always true; write {{{name}.exitCode === 0}}", at)
 
     def _literal(self, message: str, at: Position) -> None:
-        self._uses.tell(True, "attribute.literal", message, at)
+        self._uses.complain(True, "attribute.literal", message, at)

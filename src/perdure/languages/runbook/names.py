@@ -1,4 +1,4 @@
-"""The names that are bound at each place of a file, as far as its text tells."""
+"""Tracks the names that are bound at each place of a file, as far as its text shows."""
 
 import contextlib
 from collections import ChainMap
@@ -12,19 +12,19 @@ from perdure.languages.common.diagnostics import Report
 
 
 class Use(Struct, frozen=True):
-    """Of a name that nothing has bound so far."""
+    """A use of a name that nothing has bound so far."""
 
     name: str
     position: Position
     is_mistake: bool
-    """Whatever the rest of the file binds."""
+    """Whether it is a mistake whatever the rest of the file binds."""
     is_mistake_if_known: bool
-    """If the file binds the name elsewhere."""
+    """Whether it is a mistake if the file binds the name elsewhere."""
     may_be_bound_later: bool = False
-    """As in a loop, where a later step's binding is seen by the next pass."""
+    """It is true in a loop, where the next pass sees a later step's binding."""
     advice: str = ""
     is_quiet: bool = False
-    """Unless it is a mistake, it is not worth a warning."""
+    """If true, it gets no warning when it is not a mistake."""
 
 
 class Names:
@@ -43,7 +43,7 @@ class Names:
         return iter(self._bound)
 
     def schema(self, name: str) -> JsonObject:
-        """Empty where nothing is known of the value."""
+        """Returns what is known of a name's value, which may be an empty schema."""
         return self._bound.get(name, {})
 
     def bind(self, name: str, schema: JsonObject | None = None) -> None:
@@ -68,22 +68,22 @@ class Names:
         for use in self._still_unbound():
             if use.name in self._ended:
                 why = " here; its binding ends with the element that it is in"
-                self._tell(use, f"nothing binds {use.name}{why}", use.is_mistake_if_known)
+                self._complain(use, f"nothing binds {use.name}{why}", use.is_mistake_if_known)
             else:
                 near = use.advice or self._report.suggestion(use.name, self._bound)
-                self._tell(use, f"nothing binds {use.name}{near}", use.is_mistake)
+                self._complain(use, f"nothing binds {use.name}{near}", use.is_mistake)
         for use in self._early:
-            self._tell(
+            self._complain(
                 use, f"{use.name} is bound only further down; move that step up", use.is_mistake_if_known
             )
 
     def _still_unbound(self) -> list[Use]:
-        """Sets aside the uses that this scope went on to bind."""
+        """Returns the uses that are still unbound, and sets aside those that this scope bound later."""
         own = self._bound.maps[0]
         self._early += (use for use in self._unbound if use.name in own and not use.may_be_bound_later)
         return [use for use in self._unbound if use.name not in own]
 
-    def _tell(self, use: Use, message: str, is_mistake: bool) -> None:
+    def _complain(self, use: Use, message: str, is_mistake: bool) -> None:
         if is_mistake:
             self._report.mistake("name.unbound", message, use.position)
         elif not use.is_quiet:

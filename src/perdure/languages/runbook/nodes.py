@@ -20,7 +20,7 @@ class Text(Struct):
     text: str
     start: int
     inert: bool = False
-    """A comment or a plain fence, whose braces are not references."""
+    """Whether it is a comment or a plain fence, whose braces are not references."""
 
 
 class Fence(Struct):
@@ -54,7 +54,7 @@ class Command(Struct, kw_only=True):
     start: int
     position: Position
     flags: frozenset[str]
-    """Holds "timeout" where that has no value."""
+    """The modifiers without a value, which include a bare "timeout"."""
     timeout: float | None
     binding: str | None
     """What `as` or `service` names."""
@@ -68,7 +68,9 @@ class Command(Struct, kw_only=True):
         return self.terminal != "eval" and (self.language.lower() in SHELLS or self.terminal != "exec")
 
     def locate(self, source: Source, index: int) -> Position:
-        """The place in the file of an index into `content`, whose lines have lost their indentation."""
+        """Returns the place in the file of an index into `content`, whose lines have lost
+        their indentation.
+        """
         ends = _line_ends(self.content)
         number = bisect.bisect_left(ends, index)
         line, before_the_end = self.position.line + number, ends[number] - index
@@ -87,7 +89,7 @@ class Element(Struct):
     name: str
     attributes: dict[str, Attribute]
     children: "list[Node] | None"
-    """None where the tag closes itself."""
+    """It is None if the tag closes itself."""
     start: int
     end: int
     position: Position

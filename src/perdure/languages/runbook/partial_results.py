@@ -46,9 +46,11 @@ def bindable(members: JsonObject, unusable: dict[str, str] | None, position: Pos
 
 
 def narrowed(bindings: Bindings, block: Block) -> Bindings:
-    """A block that is given plain values gets the usable members of a Partial, if it reads no more."""
+    """For a block that takes plain values, replaces each partial result with its usable
+    members, if it reads no others.
+    """
     named = named_in(block.code, bindings).items()
-    partials = {name: each.value for name, each in named if isinstance(each.value, Partial)}
+    partials = {name: binding.value for name, binding in named if isinstance(binding.value, Partial)}
     for name, keys in member_reads.in_block(block) if partials else ():
         if name in partials and (not keys or keys[0] in partials[name].unusable):
             del partials[name]

@@ -27,8 +27,8 @@ def _of_nodes(nodes: list[Node] | None, folder: str, directory: str) -> Iterator
     """`directory` is the one that a <Dir> around the nodes has chosen."""
     for node in nodes or ():
         if isinstance(node, Command) and node.language.lower() in ("python", "py", "python3"):
-            for each in {folder, directory}:
-                yield PythonUse(each, each, blocks=(node.content,))
+            for base in {folder, directory}:
+                yield PythonUse(base, base, blocks=(node.content,))
         elif isinstance(node, Element):
             name, given, path = map(node.attributes.get, ("name", "with", "path"))
             if node.name == "Action" and isinstance(given, Expression):

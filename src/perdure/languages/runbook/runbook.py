@@ -65,7 +65,7 @@ class Entrypoint:
             raise LegacyWorkflowSourceMismatchError(
                 "the document declares other components than its definition"
             )
-        return {each.path: given[name].encode() for name, each in declared.items()}
+        return {file.path: given[name].encode() for name, file in declared.items()}
 
     def sections(self) -> Sections:
         return Sections(self.source, self.matter.body_start, self.body, self.report)
@@ -125,7 +125,7 @@ class Runbook(Workflow):
             start_checks.check(self.root, self.props.with_defaults(supplied), options)
 
     def keeps_paths_of(self, earlier: Workflow) -> bool:
-        """Where the two list the same steps, but for the text of one."""
+        """Paths are kept if the two list the same steps, except for the text of at most one."""
         if not isinstance(earlier, Runbook):
             return False
         old, new = earlier.planned(), self.planned()

@@ -1,4 +1,4 @@
-"""What the props and options of a start make certain: commands that could not be made ready to run."""
+"""Refuses a start whose props and options are sure to make a command fail before it runs."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ def check(root: Document, props: JsonObject, options: Options) -> None:
 
 
 def _always_reached(nodes: list[Node] | None) -> Iterator[Command]:
-    """Unless the run fails first."""
+    """Yields the commands that every run reaches, unless it fails first."""
     for node in nodes or ():
         if isinstance(node, Command):
             yield node

@@ -1,4 +1,4 @@
-"""Slips of the hand or the clipboard that make a new runbook do something other than it reads."""
+"""Finds typing and pasting errors that make a new runbook do something other than it seems to say."""
 
 from collections.abc import Iterable, Iterator
 
@@ -33,7 +33,7 @@ class Slips:
         self._report = report
 
     def check(self, body: list[Node], commands: Iterable[Command], *, is_root: bool) -> None:
-        """A file with nothing live in it is only prose, and may speak of any tag."""
+        """A file with no command or element is only prose, and may mention any tag."""
         is_live = any(isinstance(node, Fence | Element) for node in body)
         for node in _outside_expected_errors(body):
             if isinstance(node, Text):
@@ -45,7 +45,7 @@ class Slips:
             if command.start in checked and not command.block:
                 self._command(command)
         if is_root and not is_live:
-            fences = (each for each in body if isinstance(each, Text) and each.inert)
+            fences = (node for node in body if isinstance(node, Text) and node.inert)
             if first := next((fence for fence in fences if _SHELL_FENCE.match(fence.text)), None):
                 message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
                 self._report.warn("fence.none", message, self._source.position(first.start))
@@ -85,8 +85,8 @@ class Slips:
             if (line := raw_line.strip())[:1] not in ("", "#")
         ]
         if command.terminal != "exec" and language in (*PYTHONS, "js", "javascript", "node"):
-            tell = self._report.mistake if _NOT_BASH.search(command.content) else self._report.warn
-            tell("fence.modifier", f"a {command.terminal} is run by bash, whatever its language", at)
+            report = self._report.mistake if _NOT_BASH.search(command.content) else self._report.warn
+            report("fence.modifier", f"a {command.terminal} is run by bash, whatever its language", at)
         if language in _TRANSCRIPTS and command.terminal == "exec":
             message = f"{language} is no program; write bash, and keep only the commands"
             self._report.mistake("fence.transcript", message, at)

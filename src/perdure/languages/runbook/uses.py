@@ -1,4 +1,5 @@
-"""Judges each use of a name in a new source, by what is bound at its place and what is known of the value.
+"""Checks each use of a name in a new source, against what is bound at its place and what is known of the
+value.
 
 What is sure to give a wrong result is a mistake. What may be meant, as braces in a README's prose or in an
 awk program are, is at most a warning.
@@ -19,7 +20,7 @@ from perdure.languages.runbook.names import Names, Use
 LET = 'bind it first, with <Let as="…" value={…} />'
 
 _FOR_PROPS = ("input", "inputs", "param", "params", "args", "vars", "properties", "env")
-"""What other workflow languages call them."""
+"""What other workflow languages call props."""
 _NAMES_COMPARED = 50
 
 
@@ -29,7 +30,7 @@ class Place(Struct, frozen=True):
     is_in_question: bool = False
     expects_errors: bool = False
     components: tuple[str, ...] = ()
-    """Those among whose children it is."""
+    """The components among whose children it is."""
     projected: set[str] | None = None
     """Directly in a component's children, the names that were bound there."""
 
@@ -57,16 +58,18 @@ class Uses:
                     self.place.projected.add(name)
 
     def reference(self, name: str, rest: str, at: Position, *, in_command: bool = False) -> None:
-        """One that is well formed, to a name that is bound."""
+        """Checks a well-formed reference to a name that is bound."""
         keys, projected = rest.split(".")[1:], self.place.projected
         if name != "props" and projected is not None and name not in projected:
             message = f'{{{name}}} is the component\'s here; first write <Let as="{name}" value={{{name}}} />'
-            self.tell(self.is_out_of_components(name), "reference.projected", message, at)
+            self.complain(self.is_out_of_components(name), "reference.projected", message, at)
             return
         self.members(name, keys, at)
         if in_command and known_members.is_object(keys, self.names.schema(name)):
             example = ", such as stdout" if name != "props" else ""
-            self.tell(True, "reference.member", f"{{{name}{rest}}} is an object; name a member{example}", at)
+            self.complain(
+                True, "reference.member", f"{{{name}{rest}}} is an object; name a member{example}", at
+            )
 
     def reads(self, reads: Iterable[member_reads.Read], free: Iterable[str], at: Position) -> None:
         bound = {name for name in free if name in self.names}
@@ -79,7 +82,9 @@ class Uses:
     ) -> None:
         schema = self.meta if name == "meta" else self.names.schema(name)
         if fault := known_members.fault(name, list(keys), schema, self._report, is_code=is_code):
-            self.tell(is_mistake, "props.undeclared" if name == "props" else "reference.member", fault, at)
+            self.complain(
+                is_mistake, "props.undeclared" if name == "props" else "reference.member", fault, at
+            )
 
     def unbound(
         self, name: str, rest: str, at: Position, is_mistake: bool, if_known: bool, *, is_quiet: bool = False
@@ -104,7 +109,7 @@ class Uses:
         return not any(self._may_bind(component, name) for component in self.place.components)
 
     def is_likely(self, name: str, rest: str) -> bool:
-        """Whether braces around an unbound name are a slip for a reference."""
+        """Whether braces around an unbound name are probably a mistyped reference."""
         import difflib
 
         key, prop = rest[1:].partition(".")[0], self.props.get(name)
@@ -118,7 +123,7 @@ class Uses:
             or (isinstance(prop, dict) and prop.get("type") == "object")
         )
 
-    def tell(self, is_mistake: bool, code: str, message: str, at: Position) -> None:
+    def complain(self, is_mistake: bool, code: str, message: str, at: Position) -> None:
         if not self.place.expects_errors:
             (self._report.mistake if is_mistake else self._report.warn)(code, message, at)
 

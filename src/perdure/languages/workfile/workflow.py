@@ -35,7 +35,7 @@ _REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace"
 
 
 class Workfile(Workflow):
-    """Whatever is wrong with it is among its diagnostics."""
+    """A parsed and checked Workfile. Its faults are not raised, but listed among its diagnostics."""
 
     suppresses = True
 
@@ -71,7 +71,7 @@ class Workfile(Workflow):
         needed = Requirements(secrets=self.library.secrets, env=self.library.env)
         self.requirements = replace(self._requirements(root).joined(needed), name=self.document.name)
         folder.including_callees(self)
-        self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda each: _place(each, path))
+        self.diagnostics = sorted(dict.fromkeys(report.diagnostics), key=lambda found: _place(found, path))
         self.results = checker.results(self.diagnostics, self.library.incomplete)
 
     @property
@@ -88,7 +88,9 @@ class Workfile(Workflow):
         return workfile_json.decode(text)
 
     def stored_props(self, given: Mapping[str, Value]) -> JsonObject:
-        """Each is canonical text, since a run's props are kept in a JSON that has only one kind of number."""
+        """Each prop is stored as canonical text, since a run's props are kept in a JSON
+        that has only one kind of number.
+        """
         try:
             values = workfile_json.decode(workfile_json.encode(dict(given)))
         except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
@@ -103,7 +105,7 @@ class Workfile(Workflow):
         }
 
     def checked_props(self, supplied: JsonObject) -> Json:
-        """The inputs, as values."""
+        """Returns the inputs as typed values."""
         try:
             given = {name: workfile_json.decode(text) for name, text in supplied.items()}
         except (TypeError, ValueError):
@@ -185,7 +187,7 @@ class Workfile(Workflow):
 
         return Interpreter(self.document, self.library.filters, options, places, caller).child(arguments)
 
-    # What the reader asks for
+    # What the parser asks for
 
     def callee(self, member: Member) -> Callee | None:
         try:
@@ -228,7 +230,7 @@ class Workfile(Workflow):
             raise WorkflowCandidateError("props.invalid", str(misfit)) from None
 
     def _requirements(self, root: Member) -> Requirements:
-        """They may stand at the top, or under `workflow` as in the other forms."""
+        """Reads the requirements, which may stand at the top, or under `workflow` as in the other forms."""
         section = Written()
         root["workflow"].refuse_others("document.unknown_key", _REQUIREMENTS)
         for member, key in (
@@ -270,12 +272,14 @@ def _functions(member: Member) -> Iterator[str]:
 
 
 def _inputs_of(props: JsonObject) -> Type:
-    """Only their names, and which are text. The callee checks the rest against its own schema."""
+    """Returns the inputs of a callee of another form: only their names, and which are
+    text. The callee checks the rest.
+    """
     fields = {}
     for name, part in props.get("properties", {}).items():
-        told = part if isinstance(part, dict) else {}
-        is_optional = name not in props.get("required", ()) or "default" in told
-        fields[name] = replace(STRING if told.get("type") == "string" else ANY, nullable=is_optional)
+        schema = part if isinstance(part, dict) else {}
+        is_optional = name not in props.get("required", ()) or "default" in schema
+        fields[name] = replace(STRING if schema.get("type") == "string" else ANY, nullable=is_optional)
     return Type("map", fields=fields, items=None if props.get("additionalProperties") is False else ANY)
 
 

@@ -17,7 +17,7 @@ class Loaded(Struct, frozen=True):
     path: Path
     file: GraphFile
     candidate: Candidate | None
-    """None where the file could not be read."""
+    """It is None if the file could not be read."""
 
 
 def load(path: Path, *, as_matrix: bool = False, is_kept: bool = False) -> Loaded:

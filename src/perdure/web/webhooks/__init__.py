@@ -1,4 +1,4 @@
-"""Webhooks: a delivery to /hooks/PATH starts the Workfile whose `http.webhook` trigger has that path."""
+"""Webhooks: a delivery to /hooks/PATH starts the workflow whose `http.webhook` trigger has that path."""
 
 import time
 
@@ -44,8 +44,11 @@ def routes(service: Service) -> list[BaseRoute]:
 
 
 def _signed(request: Request, hook: Hook) -> str:
-    """Host and Origin are not asked about. A signature cannot be borrowed as a cookie or an address can, and
-    so a tunnel's name can reach these hooks without reaching anything else."""
+    """Verifies a signed delivery, and returns its identity.
+
+    Host and Origin are not checked. A signature cannot be borrowed as a cookie or an address can, so a
+    tunnel's name can reach these hooks without reaching anything else.
+    """
     if not hook.key:
         raise HttpError(
             503, "hook.secret_unset", "the variable with this hook's secret is not set on the server"

@@ -1,4 +1,4 @@
-"""Leaves credentials out of a delivery, since its sender cannot be asked to."""
+"""Removes credentials from a delivery, since its sender cannot be asked to leave them out."""
 
 import base64
 import binascii
@@ -22,7 +22,7 @@ _NAME = lazily(r"(?i)auth(?!or(?!iz))|cookie|signature|token|secret|password|api
 _ESCAPE = lazily(r"\\(?:u([0-9A-Fa-f]{4})|(.))")
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _LAYERS = 3
-"""So many encodings inside one another are undone, as of JSON in a link in a form."""
+"""How many nested encodings are undone, as for JSON in a link in a form."""
 
 
 def holds_credential(value: Value, secrets: Secrets) -> bool:
@@ -35,11 +35,13 @@ def holds_credential(value: Value, secrets: Secrets) -> bool:
 
 
 def _readings(text: str) -> Iterator[str]:
-    """The text, and what it may stand for were it part of a URL, of a form, of XML or of JSON."""
+    """Yields the text, and what it would stand for as part of a URL, a form, XML or JSON."""
     yield text
     seen, layer = {text}, {text}
     for _ in range(_LAYERS):
-        layer = {read(each) for each in layer for read in (unquote, unquote_plus, html.unescape, _unescaped)}
+        layer = {
+            read(encoded) for encoded in layer for read in (unquote, unquote_plus, html.unescape, _unescaped)
+        }
         layer -= seen
         seen |= layer
         yield from layer
@@ -52,7 +54,7 @@ def _unescaped(text: str) -> str:
 
 
 def clean_members(members: Iterable[tuple[str, str]], secrets: Secrets) -> list[tuple[str, str]]:
-    """Of the headers or the query."""
+    """Returns the headers or the query parameters that hold no credential."""
     return [
         (name, text)
         for name, text in members
@@ -64,17 +66,19 @@ def clean_json(value: Value, secrets: Secrets, name: str = "") -> Value:
     """Null takes the place of a credential, since a mask must never pass for a value."""
     if isinstance(value, dict):
         return {
-            key: clean_json(each, secrets, key)
-            for key, each in value.items()
+            key: clean_json(member, secrets, key)
+            for key, member in value.items()
             if not holds_credential(key, secrets)
         }
     if isinstance(value, list):
-        return [clean_json(each, secrets, name) for each in value]
+        return [clean_json(item, secrets, name) for item in value]
     return value if isinstance(value, Unusable) or not holds_credential({name: value}, secrets) else None
 
 
 def clean_text(text: str, content_type: str, secrets: Secrets) -> str:
-    """Of a body that is not JSON. A form goes without such fields, and other text is refused."""
+    """Cleans a body that is not JSON. A form loses the fields that hold credentials, and
+    other such text is refused.
+    """
     declared = _headers(f"content-type: {content_type}")
     if declared.get_content_type() == "application/x-www-form-urlencoded":
         text = "&".join(field for field in text.split("&") if not holds_credential(field, secrets))
@@ -87,7 +91,7 @@ def clean_text(text: str, content_type: str, secrets: Secrets) -> str:
 
 
 def _field(part: str) -> Value:
-    """A part of a multipart body as it is, and as its name with its decoded content."""
+    """Returns a part of a multipart body, both as it is and as its name with its decoded content."""
     head, content, *_ = *re.split(r"\r?\n\r?\n", part, maxsplit=1), ""
     headers = _headers(head)
     encoding = headers.get("content-transfer-encoding", "").lower()

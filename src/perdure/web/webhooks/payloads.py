@@ -1,4 +1,4 @@
-"""What a Workfile sees of a delivery."""
+"""Turns a delivery into the payload that its trigger gives the workflow."""
 
 import contextlib
 import json
@@ -26,21 +26,23 @@ class Delivery:
 
     @property
     def is_ping(self) -> bool:
-        """GitHub sends one when a hook is set up. Its body tells too, since the header is not signed."""
+        """GitHub sends a ping when a hook is set up. The body is checked too, since the
+        header is not signed.
+        """
         has_its_members = isinstance(self._json, dict) and {"zen", "hook_id"} <= self._json.keys()
         return has_its_members or self._request.headers.get("x-github-event") == "ping"
 
     def payload(self, secrets: Secrets) -> Value:
         text, value = self._text, self._json
         if value is None:
-            # JSON that is no Workfile value is no form either, whatever its sender calls it.
+            # JSON that is not a Workfile value is not a form either, whatever its sender calls it.
             text = credentials.clean_text(text, "" if _is_json(text) else self._content_type, secrets)
         elif credentials.holds_credential([text, unusable.separated(value)[0]], secrets):
             value = credentials.clean_json(value, secrets)
             text = workfile_json.encode(unusable.separated(value)[0])
         headers: dict[str, list[str]] = {}
-        for name, each in credentials.clean_members(self._request.headers.items(), secrets):
-            headers.setdefault(name, []).append(each)
+        for name, content in credentials.clean_members(self._request.headers.items(), secrets):
+            headers.setdefault(name, []).append(content)
         payload = {
             "json": value,
             "body": text,
@@ -51,7 +53,9 @@ class Delivery:
 
 
 def _unwrapped(text: str) -> str:
-    """GitHub may send its JSON as a form's one field. The body alone says so, since only that is signed."""
+    """GitHub may send its JSON as a form's one field. This is judged from the body alone,
+    since only that is signed.
+    """
     name, _, field = text.partition("=")
     if name == "payload" and "&" not in field:
         inner = unquote_plus(field, errors="strict")
@@ -68,7 +72,9 @@ def _is_json(text: str) -> bool:
 
 
 def _json(text: str, content_type: str) -> Value:
-    """Sound JSON that is no Workfile value is not refused, since its sender could never deliver it."""
+    """Parses the body. Valid JSON that is not a Workfile value is not refused, since its
+    sender could never deliver it.
+    """
     try:
         value = foreign_json.decode(text.removeprefix("\ufeff"), "read it from the delivery's body")
     except ValueError as error:

@@ -1,5 +1,8 @@
-"""The three formats of a signed delivery. Each gives the delivery's identity, from signed bytes alone: one
-that an eavesdropper could vary would turn one delivery into any number of runs."""
+"""Verifies the three formats of a signed delivery: Standard Webhooks, Stripe and GitHub.
+
+Each gives the delivery's identity, from signed bytes alone. An identity that an eavesdropper could vary would
+turn one delivery into any number of runs.
+"""
 
 import base64
 import binascii
@@ -48,7 +51,7 @@ class _StripeEvent(msgspec.Struct):
 
 
 def _stripe(headers: Headers, body: bytes, secret: bytes, now: float) -> str:
-    parts = [each.strip() for each in headers["stripe-signature"].split(",")]
+    parts = [part.strip() for part in headers["stripe-signature"].split(",")]
     sent = next((part.removeprefix("t=") for part in parts if part.startswith("t=")), "")
     digest = hmac.digest(secret, f"{sent}.".encode("latin-1") + body, "sha256")
     _check_signature(f"v1={digest.hex()}", parts)
@@ -63,14 +66,15 @@ def _stripe(headers: Headers, body: bytes, secret: bytes, now: float) -> str:
 
 def _github(headers: Headers, body: bytes, secret: bytes) -> str:
     _check_signature(f"sha256={hmac.digest(secret, body, 'sha256').hex()}", [headers["x-hub-signature-256"]])
-    # Stripe signs TIME.BODY with the same key, so an old delivery of its would pass here as a new one.
+    # Stripe signs TIME.BODY with the same key, so an old Stripe delivery would otherwise pass here as a new
+    # one.
     if re.match(rb"[0-9]+\.", body):
         raise _refused("in this format, a body cannot begin with digits and a dot")
     return f"body:{sha256(body)}"
 
 
 def _check_signature(expected: str, given: Iterable[str]) -> None:
-    if not any(hmac.compare_digest(expected.encode(), each.encode()) for each in given):
+    if not any(hmac.compare_digest(expected.encode(), signature.encode()) for signature in given):
         raise _refused("the signature is not that of this delivery under the hook's secret")
 
 

@@ -1,4 +1,6 @@
-"""Questions, and the answers that a document may give to them itself."""
+"""<Approve>, <Elicit> and <WebForm>, which ask a person, and <Answers>, with which a
+document answers them itself.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Assertions. JavaScript judges them, on operands that are passed untouched."""
+"""The assertions. They are evaluated in JavaScript, on operands that are passed unconverted."""
 
 from collections.abc import Iterator
 
@@ -83,7 +83,9 @@ def _assert_throws(element: Element, frame: Frame) -> Program[None]:
 
 
 def _shown(operand: Binding, element: Element, frame: Frame) -> Program[str]:
-    """A long value is left out whole, since no mask would find a secret that a cut had split."""
+    """Formats an operand. A long value is left out whole, since no mask would find a
+    secret that a cut had split.
+    """
     code = f"(text => text.length > {_SHOWN} ? `(${{text.length}} characters)` : text)(__perdure.show(it))"
     text: str = yield from apply(code, element, frame, it=operand)
     return text

@@ -1,4 +1,4 @@
-"""Bindings, branches, loops, concurrency and time."""
+"""The elements for bindings, branches, loops, concurrency and time."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Turning values into text, and text into values."""
+"""The elements that turn values into text, and text into values."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Files and folders."""
+"""The elements for files and folders."""
 
 import posixpath
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ def _cwd(element: Element, frame: Frame) -> Program[None]:
 
 def _temp_dir(element: Element, frame: Frame) -> Program[None]:
     step = frame.step(element)
-    # Named by its step, so that a resume finds it again.
+    # The folder is named after its step, so that a resume finds it again.
     path = f"{frame.session.places.scratch()}/xmd-tempdir-{canonical_json.fingerprint(step.path)[:12]}"
 
     def remove() -> Program[object]:

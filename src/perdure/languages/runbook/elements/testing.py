@@ -41,7 +41,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
     at, own = element.position, frame.inside(element)
     inner = replace(frame, bindings=private(frame.visible()), container=own, observed=True, in_test=True)
     name, failure, broke = f"the test at line {at.line}", None, False
-    # Those in an <Execution>'s document are that document's own business.
+    # A test in an <Execution>'s document is marked, so that it is not counted among this document's own.
     is_nested = frame.bundle is not None
     yield TestStarted("test", None, at, nested=is_nested)
     try:
