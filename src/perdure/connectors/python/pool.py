@@ -216,7 +216,7 @@ class WorkerPool:
     def finished(self, action: Action, outcome: Outcome) -> None:
         """Frees the action's worker, and takes the worker's own remarks out of the outcome."""
         running = self._running.pop(action.step)
-        if running.imports and isinstance(outcome, Done):
+        if running.imports and type(outcome) is Done:
             running.imports.learn(running.target, outcome.value)
         if running.cause or running.process.returncode is not None:
             running.worker.retire()
