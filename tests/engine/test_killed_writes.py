@@ -5,7 +5,7 @@ import json
 import pytest
 
 from perdure.engine.requests import Done
-from perdure.runs import lifecycle
+from perdure.execution import assembly
 from support.project import fence
 from support.scripted import ScriptedDriver
 
@@ -30,7 +30,7 @@ class KilledMeanwhile(ScriptedDriver):
 @pytest.fixture
 def driver(monkeypatch):
     made = KilledMeanwhile(now=1_700_000_000.0)
-    monkeypatch.setattr(lifecycle, "LiveDriver", lambda *given: made)
+    monkeypatch.setattr(assembly, "LiveDriver", lambda *given: made)
     return made
 
 

@@ -17,6 +17,7 @@ from perdure.runs.actors import decider
 from perdure.runs.cancel import cancel_run
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
+from perdure.runs.invocation import Invocation
 from perdure.runs.replay.continuation import Changes, Continuation
 from perdure.runs.replay.soundness import Refusal
 from perdure.runs.status import look_at, status
@@ -204,6 +205,4 @@ class Operator:
 
     def _invocation(self):
         jobs = self._world.chance.randint(1, 3) if isinstance(self._candidate.workflow, GraphFile) else None
-        return lifecycle.Invocation(
-            self._world, {}, "simulation", self._directory, options=Options(jobs=jobs)
-        )
+        return Invocation(self._world, {}, "simulation", self._directory, options=Options(jobs=jobs))

@@ -2,9 +2,9 @@
 
 from perdure.engine.requests import Cancelled, StepError
 from perdure.engine.run_dirs import Places
+from perdure.execution.programs import options_of
 from perdure.execution.replay import Replay
 from perdure.journal.attempts import dispatch
-from perdure.runs.lifecycle import options_of
 from perdure.runs.replay import reconstruct
 from perdure.runs.replay.recorded_state import State
 from perdure.secrets.masking import Secrets

@@ -5,9 +5,9 @@ import random
 from collections import Counter
 from unittest import mock
 
+from perdure.execution import assembly
 from perdure.execution.host import Host
 from perdure.journal import codec
-from perdure.runs import lifecycle
 from perdure.store.sqlite.batch import Batch
 from simulation.driver import SimulatedDriver
 from simulation.ledger import Ledger
@@ -90,7 +90,7 @@ class World(Host):
 
         with (
             mock.patch.object(Batch, "commit", unsteady),
-            mock.patch.object(lifecycle, "LiveDriver", driver),
+            mock.patch.object(assembly, "LiveDriver", driver),
             mock.patch("time.time", lambda: self.now),
             mock.patch("os.urandom", entropy.randbytes),
         ):

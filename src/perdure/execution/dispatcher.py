@@ -320,7 +320,7 @@ class Dispatcher:
             for due, key in self._timers.due_by(self._driver.now()):
                 if not self._is_staged(self._steps[key]):
                     found.append((due, self._steps[key], Done(), None))
-        for step in self.questions.values() if self.questions else ():
+        for step in self._replied_to() if self.questions else ():
             if reply := self._reply(step):
                 outcome, by = reply
                 found.append((seconds_of(by.at) if by else 0, step, outcome, by))
@@ -372,6 +372,11 @@ class Dispatcher:
                 self._arrive(step, news.outcome, placement=news.placement)
             case _:
                 self._arrive(step, news)
+
+    def _replied_to(self) -> list[_Pending]:
+        """The questions that seem to have a reply. It takes two looks, however many are open."""
+        subjects = {*self._inbox.subjects(), *map(about_wait, self._database.answered_waits())}
+        return [step for step in self.questions.values() if step.subject in subjects] if subjects else []
 
     def _reply(self, step: _Pending) -> tuple[Outcome, Decider | None] | None:
         assert step.opening and step.subject

@@ -1,4 +1,4 @@
-"""Whoever started an execution, as the lifecycle sees them."""
+"""The callbacks through which an execution prints, prompts and checks for signals."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -38,13 +38,17 @@ class Host:
     """For `print` to call while it waits for a slow reader. True means that it should give up."""
 
     patience: Literal["timers", "replies"] | None = None
-    """Whether it sleeps out a long timer, and also waits for answers and events, rather than suspend."""
+    """What the executor waits for rather than suspend the run: long timers, or those and also replies."""
 
     sleep_seconds: float = limits.SLEEP_SECONDS
-    """Without patience, the longest timer that it sleeps out."""
+    """Without patience, the longest timer that the executor waits for."""
+
+    def call_while_blocked(self, supervise: Callable[[], bool]) -> None:
+        """Takes the driver's function for `while_blocked`."""
+        self.while_blocked = supervise
 
     def admitted(self, run_id: str) -> None:
-        """The execution is on disk."""
+        """The execution has been committed, so the run exists and is this process's."""
 
     def print(self, piece: Piece) -> None:
         pass
@@ -62,7 +66,7 @@ class Host:
         """Called several times a second while the executor waits for these steps."""
 
     def tally(self, done: int, total: int) -> None:
-        """So many of a graph's nodes have ended."""
+        """`done` of a graph's `total` nodes have ended."""
 
     def built(self, manifest: JsonObject, directory: Path | None) -> None:
         """A build has stopped. Without a `directory`, its manifest has given way to a later build's."""
@@ -78,9 +82,9 @@ class Host:
         """Whether there is a person to ask."""
         return False
 
-    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+    def attend(self, run_id: str, is_obsolete: Callable[[], bool]) -> bool:
         """The run can go no further without a person. Returns False to let it suspend.
 
-        A host that asks gives its answer as anyone else would, and stops asking once `moot()` holds.
+        A host that asks gives its answer as anyone else would, and stops asking once `is_obsolete()` holds.
         """
         return False

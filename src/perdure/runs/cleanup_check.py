@@ -9,10 +9,10 @@ from perdure.engine.requests import Action, Dropped, Failed, Step
 from perdure.engine.scheduler import Key
 from perdure.errors import PerdureError
 from perdure.execution import sealed_values
+from perdure.execution.programs import options_of, program_of
 from perdure.execution.replay import Replay
 from perdure.runs.decisions import Operator, known_secrets
 from perdure.runs.fork.preflight import Counter
-from perdure.runs.lifecycle import options_of, program_of
 from perdure.runs.load import workflow_of
 from perdure.runs.open_run import OpenRun
 
