@@ -39,6 +39,7 @@ from perdure.runs import lifecycle, xmd_sources
 from perdure.runs.actors import default_actor
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.store.models import RunRecord
 from perdure.store.sqlite.database import open_run
@@ -125,9 +126,7 @@ class WorkflowLifecycle:
 
     def __init__(self, storage: WorkflowRunStorage, legacy_reader: LegacyReader | None = None) -> None:
         self._store = storage._store
-        self._invocation = lifecycle.Invocation(
-            Host(), os.environ, default_actor(), legacy_reader=legacy_reader
-        )
+        self._invocation = Invocation(Host(), os.environ, default_actor(), legacy_reader=legacy_reader)
 
     def begin(self, run_id: str, creation: GitRunCreation | SourceBundleRunCreation) -> WorkflowRun:
         """Commits the run, its source and its first execution at once, or finds the same run."""

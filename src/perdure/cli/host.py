@@ -188,11 +188,11 @@ class Foreground(Host):
     def attends(self) -> bool:
         return not self._is_served and is_attended()
 
-    def attend(self, run_id: str, moot: Callable[[], bool]) -> bool:
+    def attend(self, run_id: str, is_obsolete: Callable[[], bool]) -> bool:
         from perdure.cli.output.prompts import Prompter
 
         self._printer.flush()
-        return Prompter(self.client, run_id, moot).ask()
+        return Prompter(self.client, run_id, is_obsolete).ask()
 
 
 def is_attended() -> bool:

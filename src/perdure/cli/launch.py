@@ -137,11 +137,8 @@ def run_once(launch: Launch | int, flags: dict[str, Any], fleet: "Fleet | None" 
     # A graph's record repeats what its nodes printed.
     is_unrecorded = flags["journal"] is None and launch.reporter is None
     how = replace(launch.how, unattended=not is_attended(), unrecorded=is_unrecorded)
-    key = (
-        None
-        if how.dry_run
-        else launch.candidate.workflow.lock_key(launch.candidate.workflow.stored_props(launch.props))
-    )
+    workflow = launch.candidate.workflow
+    key = None if how.dry_run else workflow.lock_key(workflow.stored_props(launch.props))
     with (
         options.client(secret_detection=flags.pop("secret_detection")).transient(key) as client,
         launch.reporting(host := TransientHost(client, **flags)),
@@ -150,3 +147,22 @@ def run_once(launch: Launch | int, flags: dict[str, Any], fleet: "Fleet | None" 
     if failure:
         console.say(f"error: {str(failure).rstrip()}")
     return 130 if host.was_signalled else 1 if failure else 0
+
+
+def git_provenance(path: Path) -> JsonObject | None:
+    """Notes which commit a file's repository is at. That is no part of the run's identity.
+
+    It returns None outside a repository, and whenever Git is absent, is slow or fails.
+    """
+    import subprocess
+
+    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
+        folder = path.absolute().parent
+        if any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+            command = ["git", "rev-parse", "--show-object-format", "HEAD", "--show-prefix"]
+            printed = subprocess.check_output(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=2
+            )
+            object_format, commit, prefix, _ = os.fsdecode(printed).split("\n")
+            return {"objectFormat": object_format, "commit": commit, "path": prefix + path.name}
+    return None

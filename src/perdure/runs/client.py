@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from perdure.remote.routing import Fleet
     from perdure.runs.create import Serving
     from perdure.runs.decisions import Operator
-    from perdure.runs.lifecycle import Invocation
+    from perdure.runs.invocation import Invocation
     from perdure.runs.load import Candidate
     from perdure.store.artifacts.writer import Exported
 
@@ -405,7 +405,7 @@ class LocalClient(RunQueries):
         return Operator(by, self._environment, self._secret_detection)
 
     def _invocation(self, setup: ExecutionSetup, serving: Serving | None = None) -> Invocation:
-        from perdure.runs.lifecycle import Invocation
+        from perdure.runs.invocation import Invocation
 
         jobs = setup.options.jobs
         if jobs is not None and (type(jobs) is not int or jobs < 1):

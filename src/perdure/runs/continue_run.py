@@ -6,7 +6,7 @@ from perdure.errors import PerdureError
 from perdure.runs.client_types import Amendment, ContinuationPlan, Continued, RunSource
 from perdure.runs.fork.inherit import listing
 from perdure.runs.fork.origin import Origin
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.open_run import open_source
 from perdure.runs.replay.continuation import Changes, Continuation, source_state
 from perdure.runs.replay.reconstruct import refused

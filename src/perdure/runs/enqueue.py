@@ -5,7 +5,7 @@ from perdure.errors import WorkflowRunConflictError
 from perdure.journal.state import Progress
 from perdure.runs import lifecycle
 from perdure.runs.client_types import Amendment, StartedRun
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.runs.start_fork import planned_fork
 from perdure.store.sqlite.database import open_run, run_exists

@@ -8,7 +8,7 @@ from perdure.errors import Diagnostic
 from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.execution.drivers.dry_run import Rehearsal
 from perdure.execution.locations import usable_directory
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets
 

@@ -15,6 +15,7 @@ from perdure.errors import (
 from perdure.execution.host import Host
 from perdure.journal.timestamps import timestamp
 from perdure.runs import lifecycle
+from perdure.runs.invocation import Invocation
 from perdure.runs.open_run import OpenRun, locked_run
 from perdure.runs.status import RunStatus, look_at
 from perdure.runs.wakeups import GIVEN_UP, wakes_at
@@ -58,7 +59,7 @@ def _execute_if_due(run: OpenRun, host: Host, environment: Mapping[str, str]) ->
             return
         served_marker.amend(files, recoveries=before.served.recoveries + 1)
     stood_at = run.progress.last, before.record.stop_reason
-    invocation = lifecycle.Invocation(
+    invocation = Invocation(
         host, environment, before.served.by.actor, accept_drift=before.served.accept_drift
     )
     if lifecycle.go_on(run, invocation, replayed=("completed",)) != "suspended":

@@ -9,7 +9,7 @@ from perdure.journal.state import Progress
 from perdure.runs.client_types import Amendment, RunSource
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate, Document
 from perdure.runs.open_run import open_source
 from perdure.store.sqlite.paths import Store

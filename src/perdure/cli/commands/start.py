@@ -39,8 +39,6 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     Example:
       perdure start ./prepare-release.md --props-version 1.4.0
     """
-    from perdure.cli.provenance import git_provenance
-
     is_file, fleet = rest["text"] is None, rest.pop("fleet")
     if isinstance(loaded := launch.load(rest, None), int):
         return loaded
@@ -48,7 +46,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
         return _run_without_writes(replace(loaded, workdir=loaded.workdir or directory), rest)
     if dry_run:
         return _rehearse(loaded, directory, rest["secret_detection"])
-    provenance = git_provenance(loaded.path) if is_file else None
+    provenance = launch.git_provenance(loaded.path) if is_file else None
     host, setup = launch.foreground(loaded.how, directory=loaded.directory(directory), fleet=fleet, **rest)
     with loaded.reporting(host):
         return host.carry_out(

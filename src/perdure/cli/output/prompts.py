@@ -36,10 +36,10 @@ class _LeftOpen(Exception):
 
 
 class Prompter:
-    def __init__(self, client: LocalClient, run_id: str, is_settled: Callable[[], bool]) -> None:
+    def __init__(self, client: LocalClient, run_id: str, is_obsolete: Callable[[], bool]) -> None:
         self._client = client
         self._run_id = run_id
-        self._is_settled = is_settled
+        self._is_obsolete = is_obsolete
 
     def ask(self) -> bool:
         """Asks one question. Returns False if the person leaves it open."""
@@ -47,7 +47,7 @@ class Prompter:
         holds = [hold for hold in run.holds if not hold.decision]
         waits = [wait for wait in run.waits if not wait.answered and not listened_for(wait.request)]
         if not (holds or waits):
-            return self._is_settled()
+            return self._is_obsolete()
         lines = (
             [*describe_hold(holds[0]), *(f"Warning: {survivor}." for survivor in run.survivors)]
             if holds
@@ -60,7 +60,7 @@ class Prompter:
             try:
                 return self._decide(holds[0]) if holds else self._answer(waits[0])
             except _LeftOpen:
-                return self._is_settled()
+                return self._is_obsolete()
             except (
                 WorkflowRequestError,
                 WorkflowCandidateError,
@@ -142,7 +142,7 @@ class Prompter:
         typed = b""
         while not typed.endswith((b"\n", b"\r")):
             while not select.select([0], [], [], 0.1)[0]:
-                if self._is_settled():
+                if self._is_obsolete():
                     raise _LeftOpen
             try:
                 more = os.read(0, 4096)

@@ -25,7 +25,7 @@ from perdure.languages.graph.workflow import GraphFile
 from perdure.runs import lifecycle
 from perdure.runs.build import stopped, unfinished
 from perdure.runs.build.finish import build_context_of, cache_of
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.paths import Store
