@@ -10,7 +10,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.graph import lint
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
-from perdure.languages.graph.spec import Node, Spec, check_cycles, read_spec
+from perdure.languages.graph.spec import GraphNode, Spec, check_cycles, read_spec
 from perdure.languages.graph.tasks import Task, link, read_task
 
 
@@ -53,7 +53,7 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
     return Graph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})
 
 
-def _contract(node: Node, place: str, catalog: Actions) -> Contract | None:
+def _contract(node: GraphNode, place: str, catalog: Actions) -> Contract | None:
     """`place` is FreshForge's name for the node, whose index counts only the nodes that are mappings."""
     member = node.member
     try:

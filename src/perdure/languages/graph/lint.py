@@ -11,7 +11,7 @@ from perdure.journal.graph_reports import Remark
 from perdure.languages.common.actions import variable
 from perdure.languages.common.bash import shell_state, typos
 from perdure.languages.common.bash.effects import effects_of
-from perdure.languages.common.bash.shell_state import Remedies, Script
+from perdure.languages.common.bash.shell_state import Remedies, ShellStep
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.order import planned
 from perdure.languages.common.yaml.members import Member
@@ -86,11 +86,13 @@ def _shell_state(tasks: list[Task], inherited: set[str], order: _Order, report: 
     )
 
 
-def _script(task: Task, inherited: set[str]) -> Script:
+def _script(task: Task, inherited: set[str]) -> ShellStep:
     member = task.node.member
     given = {*inherited, *task.env, *task.variables, *_own_variables(member)}
     given.update(name for name, _ in member["parameters"]["env"].entries())
-    return Script(task.parameters["script"], lambda _: member["parameters"]["script"].position, given=given)
+    return ShellStep(
+        task.parameters["script"], lambda _: member["parameters"]["script"].position, given=given
+    )
 
 
 def _own_variables(node: Member) -> list[str]:

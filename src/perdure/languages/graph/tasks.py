@@ -17,7 +17,7 @@ from perdure.languages.common.yaml.nodes import as_json, as_typed
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
 from perdure.languages.graph.policy import read_duration, read_retry
-from perdure.languages.graph.spec import Node
+from perdure.languages.graph.spec import GraphNode
 from perdure.lazy_regex import lazily
 
 _KEYS = frozenset(
@@ -41,7 +41,7 @@ class Link(Struct, frozen=True):
 
 
 class Task(Struct, kw_only=True):
-    node: Node
+    node: GraphNode
     contract: Contract
     needs: list[str]
     """The needs as they are written, followed by the nodes that its inputs name."""
@@ -104,7 +104,7 @@ def digest(value: object) -> str:
     return sha256(msgspec.json.encode(value, order="deterministic"))
 
 
-def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
+def read_task(node: GraphNode, contract: Contract, fetch: Fetch) -> Task:
     member = node.member
     task = Task(node=node, contract=contract, needs=list(node.needs), parameters={})
     for key in member.value.keys() - _KEYS:
@@ -145,7 +145,7 @@ def read_task(node: Node, contract: Contract, fetch: Fetch) -> Task:
     return task
 
 
-def link(task: Task, tasks: dict[str, Task], nodes: dict[str, Node]) -> None:
+def link(task: Task, tasks: dict[str, Task], nodes: dict[str, GraphNode]) -> None:
     """Resolves a task's inputs to other nodes. A FreshForge provider interprets its own,
     so only `needs` orders it.
     """

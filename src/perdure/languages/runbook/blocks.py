@@ -29,7 +29,7 @@ def read_block(command: Command, sandbox: Sandbox) -> Block:
         )
     try:
         block = js_syntax.block(command.content)
-    except js_syntax.Unsupported as error:
+    except js_syntax.UnsupportedSyntax as error:
         raise _error(command, "eval.unsupported", str(error), error.line) from None
     if fault := sandbox.block_error(block, command.position):
         message, line = fault

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common.bash import shell_state
-from perdure.languages.common.bash.shell_state import Branches, Remedies, Script
+from perdure.languages.common.bash.shell_state import Branches, Remedies, ShellStep
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook import structure
 from perdure.languages.runbook.documents import Catalog, Document
@@ -69,7 +69,7 @@ class _Walk:
         document: Document,
         branches: Branches,
         callers: tuple[tuple[Element, Document], ...],
-    ) -> Iterator[Script]:
+    ) -> Iterator[ShellStep]:
         for node in nodes or ():
             if isinstance(node, Command) and not (node.block and node.block.language == "javascript"):
                 if node.terminal == "exec" and node.language.lower() in PYTHONS and "raw" not in node.flags:
@@ -87,7 +87,7 @@ class _Walk:
         document: Document,
         branches: Branches,
         callers: tuple[tuple[Element, Document], ...],
-    ) -> Iterator[Script]:
+    ) -> Iterator[ShellStep]:
         name, children, declared = element.name, element.children, registry.declaration(element.name)
         self._walked += 1
         if component := self._catalog.loaded(name):
@@ -119,5 +119,5 @@ class _Walk:
 
     def _script(
         self, text: str, locate: Callable[[int], Position], is_shell: bool, branches: Branches
-    ) -> Script:
-        return Script(text, locate, is_shell, self._declared, branches)
+    ) -> ShellStep:
+        return ShellStep(text, locate, is_shell, self._declared, branches)

@@ -96,7 +96,7 @@ class Sandbox:
         _, report = self.call(Expression("", position), "compileBlock", json.dumps([[], block.code]))
         return (report["fault"], report["line"]) if report else None
 
-    def begin(self, block: Block, bindings: Bindings, position: Position) -> "Task":
+    def begin(self, block: Block, bindings: Bindings, position: Position) -> "RunningBlock":
         origin, named = Expression("", position), named_in(block.code, bindings)
         key = "\0" + block.code, tuple(named)
         if key not in self._compiled:
@@ -107,9 +107,11 @@ class Sandbox:
             # The block may change the object, so from here on JavaScript's copy is the value.
             if isinstance(binding.value, dict | list) and name != "props" and not binding.python:
                 binding.value = _Boxed(self, binding.boxed, origin)
-        return Task(self.call(origin, "begin", self._compiled[key], *boxes)[0], origin)
+        return RunningBlock(self.call(origin, "begin", self._compiled[key], *boxes)[0], origin)
 
-    def resume(self, task: "Task", given: Json, seconds_left: Callable[[], float] | None) -> JsonObject:
+    def resume(
+        self, task: "RunningBlock", given: Json, seconds_left: Callable[[], float] | None
+    ) -> JsonObject:
         """Runs a block until it ends or waits. `seconds_left` is None in a replay, when
         it is known to get there.
         """
@@ -151,7 +153,7 @@ class Sandbox:
             isinstance(binding.value, _Boxed) for binding in named_in(expression.source, bindings).values()
         )
 
-    def member(self, task: "Task", name: str) -> Binding:
+    def member(self, task: "RunningBlock", name: str) -> Binding:
         return self._binding(task.origin, *self.call(task.origin, "member", task.box, json.dumps(name)))
 
     def _allow(self, seconds_left: Callable[[], float] | None) -> None:
@@ -223,7 +225,7 @@ class Sandbox:
             raise _failure(expression, _OUT_OF_MEMORY) from None
 
 
-class Task(Struct, frozen=True):
+class RunningBlock(Struct, frozen=True):
     """An eval block that has begun."""
 
     box: Any

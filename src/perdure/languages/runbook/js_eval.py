@@ -24,7 +24,7 @@ from perdure.languages.runbook.elements.components import project
 from perdure.languages.runbook.expansion import Printed, count, emitted, expand, rendered, write
 from perdure.languages.runbook.frames import Container, Frame
 from perdure.languages.runbook.front_matter import FrontMatter
-from perdure.languages.runbook.javascript import Task
+from perdure.languages.runbook.javascript import RunningBlock
 from perdure.languages.runbook.nodes import Command
 from perdure.languages.runbook.references import Binding, Lost, named_in
 from perdure.languages.runbook.scanner import scan
@@ -84,7 +84,7 @@ def _run(command: Command, action: Action, frame: Frame) -> Program[None]:
         yield from write(frame, status["output"])
 
 
-def _run_until_wait(action: Action, task: Task, reply: Json, frame: Frame) -> Program[JsonObject]:
+def _run_until_wait(action: Action, task: RunningBlock, reply: Json, frame: Frame) -> Program[JsonObject]:
     """Runs the block until it ends or waits. If it runs into a limit, that is recorded
     and not tried again.
     """

@@ -28,7 +28,7 @@ _RENDERING = lazily(rb"yield\s*\*(?=\s*(?:renderChildren|useContent|render)\s*\(
 _EFFECTION = "Effection is not supported: eval blocks are plain JavaScript"
 
 
-class Unsupported(Exception):
+class UnsupportedSyntax(Exception):
     def __init__(self, message: str, node: Node) -> None:
         super().__init__(message)
         self.line = node.start_point[0] + 1
@@ -43,7 +43,7 @@ def block(source: str) -> Block:
     for statement in root.named_children:
         if statement.type == "import_statement":
             is_effection = re.search(rb"effection|@executablemd", statement.text or b"")
-            raise Unsupported(
+            raise UnsupportedSyntax(
                 _EFFECTION if is_effection else "import is not supported in an eval block", statement
             )
         if names := list(_declared(statement)):
@@ -54,7 +54,7 @@ def block(source: str) -> Block:
     for node in _walk(root, into_functions=False):
         if node.type == "yield_expression":
             if not (found := _RENDERING.match(code, node.start_byte)):
-                raise Unsupported(f"{_EFFECTION}, with `await` in place of `yield*`", node)
+                raise UnsupportedSyntax(f"{_EFFECTION}, with `await` in place of `yield*`", node)
             edits.append((*found.span(), b"await "))
     pieces, at = [], 0
     for start, end, text in sorted(edits):

@@ -263,7 +263,7 @@ class Machine(Struct, frozen=True):
     """The first value of `state`, from the inputs. Only its keys may be in an `into`."""
 
 
-class Trigger(Struct, frozen=True):
+class DeclaredTrigger(Struct, frozen=True):
     """In expressions, `trigger` has `name` and one member for each trigger. All but the
     one that fired are null.
     """
@@ -278,7 +278,7 @@ class Trigger(Struct, frozen=True):
 class Document(Struct, frozen=True, kw_only=True):
     name: str | None
     inputs: Type
-    triggers: list[Trigger]
+    triggers: list[DeclaredTrigger]
     main: Body | Machine
     outputs: Members
     member: Member

@@ -49,7 +49,7 @@ _ACTIVATIONS = [
 ]
 
 
-class Change(Struct, frozen=True):
+class ShellChange(Struct, frozen=True):
     """A change that a command makes to the shell itself."""
 
     kind: Kind
@@ -75,7 +75,7 @@ class Effects(Struct):
     """The first read of each variable that it has not set, and cannot have loaded from a file."""
     defines: dict[str, int] = {}
     """The functions and aliases that it defines."""
-    changes: list[Change] = []
+    changes: list[ShellChange] = []
     work: list[SimpleCommand] = []
     """The commands that do more than set the shell up or print a message."""
     programs: dict[str, int] = {}
@@ -85,7 +85,7 @@ class Effects(Struct):
     loads: bool = False
     """Whether it loads code that cannot be seen here, with `source` or `eval`."""
 
-    def changes_of(self, *kinds: Kind) -> list[Change]:
+    def changes_of(self, *kinds: Kind) -> list[ShellChange]:
         return [change for change in self.changes if change.kind in kinds]
 
 
@@ -194,25 +194,25 @@ def _assigned(command: SimpleCommand) -> Iterator[Word]:
         yield from arguments[1:2]
 
 
-def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[Change]:
+def _changes(command: SimpleCommand, *, is_used: bool) -> Iterator[ShellChange]:
     name, arguments = command.name, [word.unquoted for word in command.arguments]
     if programs := _activation(command):
-        yield Change("activation", " ".join(arguments), command, is_used, programs)
+        yield ShellChange("activation", " ".join(arguments), command, is_used, programs)
     elif name in ("export", "unset") or (name in ("declare", "typeset") and "-x" in arguments):
         for found in filter(None, map(_NAME.match, arguments)):
-            yield Change("unset" if name == "unset" else "export", found[0], command, is_used)
+            yield ShellChange("unset" if name == "unset" else "export", found[0], command, is_used)
     elif name in _KINDS and (arguments or name == "cd"):
         subject = next(
             (argument for argument in arguments if argument == "-" or not argument.startswith("-")), ""
         )
         # With options alone, as in `ulimit -n`, these only print a setting.
         if subject or name not in ("ulimit", "umask", "trap", "shopt"):
-            yield Change(_KINDS[name], subject, command, is_used)
+            yield ShellChange(_KINDS[name], subject, command, is_used)
     elif not name:
         # PATH and HOME are exported already, so assigning them is enough.
         for word in command.assignments:
             if (variable := word.text.partition("=")[0].rstrip("+")) in ("PATH", "HOME"):
-                yield Change("export", variable, command, is_used)
+                yield ShellChange("export", variable, command, is_used)
 
 
 def _activation(command: SimpleCommand) -> re.Pattern[str] | None:
@@ -257,7 +257,7 @@ def _may_set_any_variable(command: SimpleCommand) -> bool:
     return _KINDS.get(command.name) == "source" and not is_set_up
 
 
-def files_made_after(change: Change, effects: Effects) -> set[str]:
+def files_made_after(change: ShellChange, effects: Effects) -> set[str]:
     """The relative paths that the script plainly creates after this change of directory."""
     made: set[str] = set()
     for command in (work for work in effects.work if work.start > change.command.start):

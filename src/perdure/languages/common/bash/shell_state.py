@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from perdure.errors import Position, shortened
 from perdure.languages.common.bash.effects import (
-    Change,
     Effects,
+    ShellChange,
     effects_of,
     files_made_after,
     needs_of,
@@ -76,7 +76,7 @@ Branches = dict[int, int]
 """For each choice around a step, which of its branches the step is in."""
 
 
-class Script(Struct, frozen=True):
+class ShellStep(Struct, frozen=True):
     """A step that starts a process, or otherwise depends on the current directory."""
 
     text: str
@@ -88,11 +88,11 @@ class Script(Struct, frozen=True):
     branches: Branches = {}
     has_own_directory: bool = False
 
-    def may_follow(self, earlier: "Script") -> bool:
+    def may_follow(self, earlier: "ShellStep") -> bool:
         return all(earlier.branches.get(choice, taken) == taken for choice, taken in self.branches.items())
 
 
-Order = Callable[[Script, Script], bool]
+Order = Callable[[ShellStep, ShellStep], bool]
 """Says whether the first script can run after the second."""
 
 
@@ -110,13 +110,13 @@ class Remedies(Struct, frozen=True):
 class _Source(Struct, frozen=True):
     """Where some state was set."""
 
-    script: Script
+    script: ShellStep
     effects: Effects
     index: int
 
 
 def check(
-    scripts: Iterable[Script], remedies: Remedies, report: Report, may_follow: Order = Script.may_follow
+    scripts: Iterable[ShellStep], remedies: Remedies, report: Report, may_follow: Order = ShellStep.may_follow
 ) -> None:
     """Reports each reliance. `scripts` are in an order in which they could run. A stored source is not
     checked again.
@@ -147,11 +147,11 @@ class _Shell:
         self._loaded: dict[str, _Source] = {}
         """The variables that a script read after a `source`, without setting them."""
         self._commands: dict[str, _Source] = {}
-        self._changes: list[tuple[Change, _Source]] = []
+        self._changes: list[tuple[ShellChange, _Source]] = []
         self._job: _Source | None = None
         self.is_blank = True
 
-    def remember(self, script: Script, effects: Effects) -> None:
+    def remember(self, script: ShellStep, effects: Effects) -> None:
         def source(index: int) -> _Source:
             return _Source(script, effects, index)
 
@@ -172,7 +172,7 @@ class _Shell:
             self._job = source(max(script.text.rfind("&"), 0))
         self.is_blank = False
 
-    def check(self, script: Script, effects: Effects) -> None:
+    def check(self, script: ShellStep, effects: Effects) -> None:
         reported: set[int] = set()
         for source, index, what, remedy, is_certain in self._reliances(script, effects):
             if id(source.script) in reported or not self._may_follow(script, source.script):
@@ -186,7 +186,9 @@ class _Shell:
             else:
                 self._report.warn(self._remedies.warning, message, at)
 
-    def _reliances(self, script: Script, effects: Effects) -> Iterator[tuple[_Source, int, str, str, bool]]:
+    def _reliances(
+        self, script: ShellStep, effects: Effects
+    ) -> Iterator[tuple[_Source, int, str, str, bool]]:
         """Yields (where the state was set, where it is relied on, a description, the remedy, whether it is
         certain).
         """
@@ -221,7 +223,7 @@ class _Shell:
                 remedy = self._remedies.directory if change.kind == "directory" else repeat
                 yield source, index, f"this {verb} on the `{_quoted(source)}` of %s", remedy, is_certain
 
-    def _needs(self, script: Script, effects: Effects) -> Iterator[Variable]:
+    def _needs(self, script: ShellStep, effects: Effects) -> Iterator[Variable]:
         assigned = set(_ASSIGNED.findall(script.text) if self._exported else ())
         by_programs = (
             Variable(name, found.start())
@@ -267,7 +269,7 @@ def _is_remote(text: str, index: int) -> bool:
     return bool(_REMOTE.search(text, max(index - 500, 0), index))
 
 
-def _is_redone(change: Change, effects: Effects) -> bool:
+def _is_redone(change: ShellChange, effects: Effects) -> bool:
     """Whether a later script makes the same arrangement for itself."""
     if change.kind in ("export", "unset"):
         return change.subject in effects.sets or bool(effects.changes_of("source", "activation"))
@@ -286,7 +288,7 @@ def _is_redone(change: Change, effects: Effects) -> bool:
     )
 
 
-def _goes_back(change: Change, effects: Effects) -> SimpleCommand | None:
+def _goes_back(change: ShellChange, effects: Effects) -> SimpleCommand | None:
     """Returns a later script's first change of directory, if that sets out from where `change` led."""
     move = next(
         (command for command in effects.syntax.commands if command.name in ("cd", "pushd", "popd")), None
@@ -304,7 +306,7 @@ def _is_below(target: str, earlier: str) -> bool:
 
 
 def _relies_on(
-    change: Change, source: _Source, script: Script, effects: Effects, unexplained: list[Variable]
+    change: ShellChange, source: _Source, script: ShellStep, effects: Effects, unexplained: list[Variable]
 ) -> tuple[int, bool] | None:
     """Returns where `script` relies on the change and whether that is certain, or None."""
     earlier = source.effects
@@ -355,7 +357,7 @@ def _is_overridden(variable: str, text: str) -> bool:
 
 
 def _relies_on_directory(
-    change: Change, earlier: Effects, effects: Effects, first: int
+    change: ShellChange, earlier: Effects, effects: Effects, first: int
 ) -> tuple[int, bool] | None:
     moves = earlier.changes_of("directory")
     has_returned = "popd" in earlier.programs or (len(moves) > 1 and _RETURNS.fullmatch(moves[-1].subject))
@@ -390,7 +392,7 @@ def _is_init(command: SimpleCommand) -> bool:
     return command.name in _PROJECT_TOOLS and [word.text for word in command.arguments[:1]] == ["init"]
 
 
-def _is_default(change: Change) -> bool:
+def _is_default(change: ShellChange) -> bool:
     """Whether the change is like `set -euo pipefail`, which every script gets anyway."""
     text = " ".join(word.text for word in change.command.words)
     return bool(re.fullmatch(r"set(?: -[eEuxo]+| pipefail| errexit| nounset)+", text))

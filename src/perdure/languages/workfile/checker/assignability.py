@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from perdure.languages.common import types
 from perdure.languages.common.types import Type
-from perdure.languages.workfile.checker.scope import Scope
+from perdure.languages.workfile.checker.scope import TypeScope
 from perdure.languages.workfile.checker.sites import Site, is_text, quoted
 from perdure.languages.workfile.checker.type_algebra import may_be_null
 from perdure.languages.workfile.expressions import tree
@@ -28,12 +28,18 @@ PLAIN, OPEN = Demand(), Demand(closed=False)
 class Fitting:
     """Checks that the type of an expression fits its place."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: TypeScope) -> None:
         self._scope = scope
         self.algebra = scope.algebra
 
     def judge(
-        self, node: tree.Node, given: Type, wanted: Type, site: Site, what: str, demand: Demand = PLAIN
+        self,
+        node: tree.ExpressionNode,
+        given: Type,
+        wanted: Type,
+        site: Site,
+        what: str,
+        demand: Demand = PLAIN,
     ) -> None:
         if isinstance(node, tree.Constant) and node.value is not None:
             try:
@@ -48,17 +54,17 @@ class Fitting:
             else:
                 site.error(demand.code, node, message + _conversion(node, given, wanted))
 
-    def refuse_null(self, node: tree.Node, given: Type, site: Site, what: str) -> None:
+    def refuse_null(self, node: tree.ExpressionNode, given: Type, site: Site, what: str) -> None:
         if may_be_null(given):
             verb = "is" if given.kind == "null" else "may be"
             site.error(
                 NULLABLE, node, f"{quoted(node)} {verb} null, which {what} cannot be{self._remedy(node)}"
             )
 
-    def _remedy(self, node: tree.Node) -> str:
+    def _remedy(self, node: tree.ExpressionNode) -> str:
         if isinstance(node, tree.Constant):
             return ""
-        while isinstance(node, tree.Access):
+        while isinstance(node, tree.MemberAccess):
             node = node.target
         binding = self._scope.get(node.name) if isinstance(node, tree.Name) else None
         why = binding.why if binding and may_be_null(self._scope.type_of(binding)) else ""
@@ -71,7 +77,7 @@ def near_choice(site: Site, text: str, wanted: Type) -> str:
     )
 
 
-def _conversion(node: tree.Node, given: Type, wanted: Type) -> str:
+def _conversion(node: tree.ExpressionNode, given: Type, wanted: Type) -> str:
     if wanted.kind == "bool" and given.kind != "bool":
         test = {"string": "!= ''", "list": "!= []", "map": "!= null"}.get(given.kind, "!= 0")
         return f"; nothing is coerced, so compare it, as with `{test}`"

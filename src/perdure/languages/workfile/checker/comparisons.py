@@ -63,7 +63,9 @@ def _check_membership(fitting: Fitting, node: tree.Binary, left: Type, right: Ty
         _check_choice(node.right, right.items, node.left, site, "an item of ")
 
 
-def _check_choice(node: tree.Node, given: Type, other: tree.Node, site: Site, part: str = "") -> bool:
+def _check_choice(
+    node: tree.ExpressionNode, given: Type, other: tree.ExpressionNode, site: Site, part: str = ""
+) -> bool:
     """Reports a comparison of an enum with a constant that it can never be. Returns whether all is well."""
     if not given.enum or not isinstance(other, tree.Constant) or other.value is None:
         return True

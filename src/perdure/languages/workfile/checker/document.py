@@ -10,8 +10,8 @@ from perdure.languages.workfile.checker.assignability import Demand
 from perdure.languages.workfile.checker.expressions import Expressions
 from perdure.languages.workfile.checker.kinds import check_kind
 from perdure.languages.workfile.checker.names import Directory
-from perdure.languages.workfile.checker.scope import Binding
-from perdure.languages.workfile.checker.steps import Steps
+from perdure.languages.workfile.checker.scope import TypedBinding
+from perdure.languages.workfile.checker.steps import StepChecker
 from perdure.languages.workfile.checker.terms import check_keys
 from perdure.languages.workfile.checker.warnings import Caution
 from perdure.languages.workfile.manifests import Library
@@ -27,7 +27,7 @@ class Checked(Struct, frozen=True):
 
 
 def check(document: Document, library: Library) -> Checked:
-    steps = Steps(Expressions(Directory(document), library), check_kind)
+    steps = StepChecker(Expressions(Directory(document), library), check_kind)
     main, report = document.main, document.member.report
     with steps.scope.nested(inputs=document.inputs, run=RUN):
         steps.scope.bind("trigger", _trigger(document))
@@ -53,9 +53,9 @@ def check(document: Document, library: Library) -> Checked:
     return Checked(outputs, steps.cautions)
 
 
-def _trigger(document: Document) -> Binding:
+def _trigger(document: Document) -> TypedBinding:
     fields = {trigger.name: or_null(trigger.payload) for trigger in document.triggers}
-    binding = Binding(
+    binding = TypedBinding(
         Type("map", fields={**fields, "name": Type("string", True, enum=tuple(fields) or None)})
     )
     binding.tag = "name"
@@ -66,7 +66,7 @@ def _trigger(document: Document) -> Binding:
     return binding
 
 
-def _with_stops(steps: Steps, declared: Members, outputs: Type) -> Type:
+def _with_stops(steps: StepChecker, declared: Members, outputs: Type) -> Type:
     if outputs.fields is None:
         return Type("map")
     keys = Type("map", fields=dict.fromkeys(declared.members, ANY))

@@ -7,7 +7,7 @@ from perdure.languages.workfile.checker import comparisons
 from perdure.languages.workfile.checker.assignability import MISMATCH, OPEN, PLAIN, Demand, Fitting
 from perdure.languages.workfile.checker.names import Directory
 from perdure.languages.workfile.checker.narrowing import facts_of, form_of
-from perdure.languages.workfile.checker.scope import Binding, Scope
+from perdure.languages.workfile.checker.scope import TypedBinding, TypeScope
 from perdure.languages.workfile.checker.sites import Site, quoted
 from perdure.languages.workfile.checker.type_algebra import (
     NUMBERS,
@@ -27,13 +27,15 @@ _SYNONYMS = {"map": "each", "select": "where", "selectattr": "where", "filter": 
 
 class Expressions:
     def __init__(self, directory: Directory, library: Library) -> None:
-        self.scope = Scope()
+        self.scope = TypeScope()
         self.algebra = self.scope.algebra
         self.fitting = Fitting(self.scope)
         self._directory = directory
         self._library = library
 
-    def expect(self, node: tree.Node, wanted: Type, site: Site, what: str, demand: Demand = PLAIN) -> None:
+    def expect(
+        self, node: tree.ExpressionNode, wanted: Type, site: Site, what: str, demand: Demand = PLAIN
+    ) -> None:
         """Checks a node against a type. It looks inside conditionals and lists, so that
         their constants are checked too.
         """
@@ -48,14 +50,14 @@ class Expressions:
         else:
             self.fitting.judge(node, self.type_of(node, site), wanted, site, what, demand)
 
-    def type_of(self, node: tree.Node, site: Site, *, is_lenient: bool = False) -> Type:
+    def type_of(self, node: tree.ExpressionNode, site: Site, *, is_lenient: bool = False) -> Type:
         """`is_lenient` is for the operand of `default`, where a member that is not there is null."""
         given = self._declared(node, site, is_lenient)
         if given.nullable and self.scope.knows("present", form_of(node, self.scope)):
             return present(given)
-        return given if isinstance(node, tree.Name | tree.Access) else self.algebra.bounded(given)
+        return given if isinstance(node, tree.Name | tree.MemberAccess) else self.algebra.bounded(given)
 
-    def _declared(self, node: tree.Node, site: Site, is_lenient: bool) -> Type:
+    def _declared(self, node: tree.ExpressionNode, site: Site, is_lenient: bool) -> Type:
         match node:
             case tree.Constant():
                 return Type(kind_of(node.value))
@@ -63,7 +65,7 @@ class Expressions:
                 if binding := self.scope.get(node.name):
                     return self.scope.type_of(binding)
                 self._directory.report(node, self.scope, site)
-            case tree.Access():
+            case tree.MemberAccess():
                 return self._access(node, site, is_lenient)
             case tree.ListOf():
                 return Type("list", items=self.algebra.join(self.type_of(item, site) for item in node.items))
@@ -94,7 +96,7 @@ class Expressions:
                 return self._loop(node, site)
         return ANY
 
-    def _access(self, node: tree.Access, site: Site, is_lenient: bool) -> Type:
+    def _access(self, node: tree.MemberAccess, site: Site, is_lenient: bool) -> Type:
         target, key = self.type_of(node.target, site, is_lenient=is_lenient), self.type_of(node.key, site)
         name = node.key.value if isinstance(node.key, tree.Constant) else None
         if target.kind in ("any", "null"):
@@ -127,7 +129,7 @@ class Expressions:
             given = found
         return nullable(given) if may_be_null(target) else given
 
-    def _negated(self, operand: tree.Node, site: Site) -> Type:
+    def _negated(self, operand: tree.ExpressionNode, site: Site) -> Type:
         given = self.type_of(operand, site)
         if given.kind not in (*NUMBERS, "duration", "any", "null"):
             site.error(MISMATCH, operand, f"- cannot take {quoted(operand)}, which is {described(given)}")
@@ -166,7 +168,7 @@ class Expressions:
         for expression, parameter in zip(node.arguments, called.parameters, strict=False):
             with self.scope.nested():
                 if parameter.per_item:
-                    self.scope.bind(ITEM, item := Binding(operand.items or ANY))
+                    self.scope.bind(ITEM, item := TypedBinding(operand.items or ANY))
                 arguments.append(self.type_of(expression, site))
                 what = f"the argument `{parameter.name}` of {node.name}"
                 self.fitting.judge(expression, arguments[-1], parameter.type, site, what, OPEN)
@@ -218,7 +220,7 @@ class Expressions:
         )
 
 
-def _report_member(node: tree.Access, name: str, fields: dict[str, Type], site: Site) -> None:
+def _report_member(node: tree.MemberAccess, name: str, fields: dict[str, Type], site: Site) -> None:
     listed = ", ".join(islice(fields, 12)) + (", …" if len(fields) > 12 else "")
     hint = site.member.report.suggestion(name, fields) or f"; it has {listed or 'none'}"
     site.error("reference.member", node, f"{quoted(node.target)} has no member {name}{hint}")

@@ -9,14 +9,14 @@ from perdure.languages.common.types import ANY, DURATION, INT, NULL, STRING, Typ
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.checker import routes
 from perdure.languages.workfile.checker.assignability import MISMATCH, Demand
-from perdure.languages.workfile.checker.scope import Binding
+from perdure.languages.workfile.checker.scope import TypedBinding
 from perdure.languages.workfile.checker.sites import Site
-from perdure.languages.workfile.checker.steps import Outcome, Steps
+from perdure.languages.workfile.checker.steps import Outcome, StepChecker
 from perdure.languages.workfile.checker.type_algebra import described, nullable
 from perdure.languages.workfile.syntax import Computed, Fixed, Step, Term
 
 
-def check_kind(steps: Steps, step: Step) -> Outcome:
+def check_kind(steps: StepChecker, step: Step) -> Outcome:
     terms = steps.terms
     match kind := step.kind:
         case syntax.Act():
@@ -62,28 +62,30 @@ def check_kind(steps: Steps, step: Step) -> Outcome:
     return Outcome(ANY)
 
 
-def _render(steps: Steps, step: Step, kind: syntax.Render) -> None:
+def _render(steps: StepChecker, step: Step, kind: syntax.Render) -> None:
     arguments = kind.arguments
     given = {name: steps.terms.type_of(member) for name, member in arguments.members.items()}
     if not kind.text or not (arguments.member.is_mapping or arguments.member.is_absent):
         return
     with steps.scope.nested():
         for name, term in arguments.members.items():
-            steps.scope.declare(name, Binding(given[name], term.member), term.member)
+            steps.scope.declare(name, TypedBinding(given[name], term.member), term.member)
         site = Site(step.member["template"], Source(kind.path, kind.text.source.encode()))
         steps.expressions.type_of(kind.text.root, site)
 
 
-def _for_each(steps: Steps, step: Step, kind: syntax.ForEach) -> Type:
+def _for_each(steps: StepChecker, step: Step, kind: syntax.ForEach) -> Type:
     over = steps.terms.checked(kind.over, Type("list"))
     _count(steps, kind.concurrency, limits.CONCURRENCY)
     at = kind.body.member["as"]
     with steps.scope.nested():
-        steps.scope.declare(kind.name, Binding(over.items or ANY if over.kind == "list" else ANY, at), at)
+        steps.scope.declare(
+            kind.name, TypedBinding(over.items or ANY if over.kind == "list" else ANY, at), at
+        )
         return steps.algebra.bounded(record(items=Type("list", items=steps.body(kind.body).type)))
 
 
-def _repeat(steps: Steps, name: str, kind: syntax.Repeat) -> Outcome:
+def _repeat(steps: StepChecker, name: str, kind: syntax.Repeat) -> Outcome:
     _count(steps, kind.max, limits.LOOP_PASSES)
     steps.terms.expect(kind.interval, DURATION)
     is_taken = any(part.id == name for part in syntax.parts(kind.body, syntax.Step))
@@ -94,13 +96,13 @@ def _repeat(steps: Steps, name: str, kind: syntax.Repeat) -> Outcome:
             return Outcome(steps.given_by(kind.body), ends)
 
 
-def _count(steps: Steps, term: Term | None, most: int) -> None:
+def _count(steps: StepChecker, term: Term | None, most: int) -> None:
     steps.terms.expect(term, INT)
     if isinstance(term, Fixed) and type(term.value) is int and not 1 <= term.value <= most:
         term.member.error("document.structure", f"{term.member.name} is a whole number from 1 to {most:,}")
 
 
-def _sleep(steps: Steps, length: Term) -> None:
+def _sleep(steps: StepChecker, length: Term) -> None:
     member = length.member
     if isinstance(length, Fixed) and isinstance(length.value, str):
         if times.duration(length.value) is None and times.timestamp(length.value) is None:
@@ -117,11 +119,11 @@ def _sleep(steps: Steps, length: Term) -> None:
         steps.terms.expect(length, DURATION)
 
 
-def _wait_for(steps: Steps, kind: syntax.WaitFor) -> Outcome:
+def _wait_for(steps: StepChecker, kind: syntax.WaitFor) -> Outcome:
     event = check_subscription(steps, kind.subscription)
     event = nullable(event) if kind.continues else event
     with steps.entered(kind.body) as ends:
-        binding = Binding(event)
+        binding = TypedBinding(event)
         if kind.continues:
             binding.why = "event is null after a timeout, because of on_timeout: continue"
         steps.scope.bind("event", binding)
@@ -131,6 +133,6 @@ def _wait_for(steps: Steps, kind: syntax.WaitFor) -> Outcome:
     return Outcome(steps.algebra.bounded(given), ends)
 
 
-def check_subscription(steps: Steps, subscription: syntax.Subscription) -> Type:
+def check_subscription(steps: StepChecker, subscription: syntax.Subscription) -> Type:
     steps.terms.partial(subscription.match, subscription.schema, ", by the event's schema")
     return subscription.schema

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from perdure.languages.common.types import ANY, DURATION, Type, record
 from perdure.languages.workfile.checker.kinds import check_subscription
-from perdure.languages.workfile.checker.scope import Binding
-from perdure.languages.workfile.checker.steps import Steps
+from perdure.languages.workfile.checker.scope import TypedBinding
+from perdure.languages.workfile.checker.steps import StepChecker
 from perdure.languages.workfile.checker.type_algebra import NOTHING
 from perdure.languages.workfile.syntax import Machine, Members, State, Transition
 
 
-def check_machine(steps: Steps, machine: Machine, outputs: Members) -> Type:
+def check_machine(steps: StepChecker, machine: Machine, outputs: Members) -> Type:
     """Returns the type of the outputs."""
     held = _widened(steps.terms.type_of(machine.state), is_whole=True)
     finals = []
@@ -28,7 +28,7 @@ def check_machine(steps: Steps, machine: Machine, outputs: Members) -> Type:
                 state.member.error("document.state", message)
         _check_reach(machine)
         for name, given in (steps.algebra.join(finals or [record()]).fields or {}).items():
-            binding = Binding(given)
+            binding = TypedBinding(given)
             if len(finals) > 1:
                 binding.why = f"{name} is null in a final state that does not bind it"
             if not steps.scope.get(name):
@@ -62,7 +62,7 @@ def _is_misspelt(state: State) -> bool:
     return "final" in state.member and state.member["final"].spelling() not in ("false", "False", "FALSE")
 
 
-def _check_transition(steps: Steps, transition: Transition, held: Type) -> None:
+def _check_transition(steps: StepChecker, transition: Transition, held: Type) -> None:
     terms = steps.terms
     terms.expect(transition.delay, DURATION)
     event = {"event": check_subscription(steps, transition.subscription)} if transition.subscription else {}

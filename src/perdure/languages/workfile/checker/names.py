@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.checker.scope import Scope
+from perdure.languages.workfile.checker.scope import TypeScope
 from perdure.languages.workfile.checker.sites import Site
 from perdure.languages.workfile.expressions import tree
 from perdure.languages.workfile.syntax import Body, Document, Step
@@ -42,7 +42,7 @@ class Directory:
             for inner in _bodies(step):
                 self._enter(inner, step)
 
-    def report(self, node: tree.Name, scope: Scope, site: Site) -> None:
+    def report(self, node: tree.Name, scope: TypeScope, site: Site) -> None:
         name = node.name
         if name in self._mended or self._is_partial:
             return
@@ -64,7 +64,7 @@ class Directory:
                 near = "; a step's result is read by its id alone"
             site.error("reference.unknown", node, f"{name} is not bound{near}")
 
-    def _elsewhere(self, step: Step, parent: Step | None, scope: Scope) -> str:
+    def _elsewhere(self, step: Step, parent: Step | None, scope: TypeScope) -> str:
         what = f"the step {step.id} on line {step.member.position.line}"
         if parent and scope.get(parent.id):
             return f"{what} is inside {parent.id}, so it is read through that step's result"

@@ -61,7 +61,7 @@ def _kinds(given: Type) -> tuple[Kind, ...]:
     return _VALUES if given.kind in ("any", "null") else _NUMBERS if given.kind == "number" else (given.kind,)
 
 
-def _as_times(node: tree.Node) -> tuple[Kind, ...]:
+def _as_times(node: tree.ExpressionNode) -> tuple[Kind, ...]:
     if not isinstance(node, tree.Constant) or not isinstance(node.value, str):
         return TIMES
     parsed = times.timestamp(node.value), times.duration(node.value)

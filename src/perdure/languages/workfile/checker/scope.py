@@ -31,7 +31,7 @@ def member_of(form: Hashable, key: str) -> Hashable:
     return form, repr(key)
 
 
-class Binding:
+class TypedBinding:
     """Compared by identity, so that a fact about one `item` says nothing of another."""
 
     __slots__ = "facts", "member", "ran", "tag", "type", "variants", "why"
@@ -50,11 +50,11 @@ class Binding:
         """Why it may be null, for messages."""
 
 
-class Scope:
+class TypeScope:
     def __init__(self) -> None:
         self.algebra = Algebra()
-        self._names: dict[str, Binding] = {}
-        self._hidden: list[tuple[str, Binding | None]] = []
+        self._names: dict[str, TypedBinding] = {}
+        self._hidden: list[tuple[str, TypedBinding | None]] = []
         self._facts: dict[Fact, None] = {}
 
     @contextlib.contextmanager
@@ -62,7 +62,7 @@ class Scope:
         names, known = len(self._hidden), len(self._facts)
         self.assume(facts)
         for name, given in bindings.items():
-            self.bind(name, Binding(given))
+            self.bind(name, TypedBinding(given))
         yield
         while len(self._facts) > known:
             self._facts.popitem()
@@ -73,22 +73,22 @@ class Scope:
             else:
                 del self._names[name]
 
-    def bind(self, name: str, binding: Binding) -> None:
+    def bind(self, name: str, binding: TypedBinding) -> None:
         self._hidden.append((name, self._names.get(name)))
         self._names[name] = binding
 
-    def declare(self, name: str, binding: Binding, at: Member) -> None:
+    def declare(self, name: str, binding: TypedBinding, at: Member) -> None:
         """Binds a name that the author chose."""
         if name in self._names and name not in ("inputs", "trigger", "run", "error"):
             first = self._names[name].member
             where = f"on line {first.position.line}" if first else "here"
             at.error("document.name", f"{name} is already bound {where}; choose another name")
             # Later readers may mean either.
-            binding = Binding(Type("any"), first)
+            binding = TypedBinding(Type("any"), first)
         if name and name not in ("inputs", "trigger", "run"):
             self.bind(name, binding)
 
-    def get(self, name: str) -> Binding | None:
+    def get(self, name: str) -> TypedBinding | None:
         return self._names.get(name)
 
     def recent(self) -> Iterator[str]:
@@ -98,14 +98,14 @@ class Scope:
     def assume(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
             self._facts[fact] = None
-            if fact[0] == "present" and isinstance(fact[1], Binding):
+            if fact[0] == "present" and isinstance(fact[1], TypedBinding):
                 # A step that has a value was not skipped.
                 self._facts.update(dict.fromkeys(fact[1].facts))
 
     def knows(self, *fact: Hashable) -> bool:
         return fact in self._facts
 
-    def type_of(self, binding: Binding) -> Type:
+    def type_of(self, binding: TypedBinding) -> Type:
         has_run = all(fact in self._facts for fact in binding.facts if fact[0] == "holds")
         given = binding.ran if has_run else binding.type
         given = present(given) if self.knows("present", binding) else given
@@ -126,7 +126,7 @@ class Scope:
         }
         return replace(given, fields=fields)
 
-    def settled(self, binding: Binding) -> Type:
+    def settled(self, binding: TypedBinding) -> Type:
         """Returns the binding's type with all that is known here of its members, for a
         value that leaves this place.
         """

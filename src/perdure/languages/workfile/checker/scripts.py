@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from perdure.languages.common.bash import shell_state, typos
 from perdure.languages.common.bash.braces import Braces, braces_in
 from perdure.languages.common.bash.effects import unset_reads
-from perdure.languages.common.bash.shell_state import Branches, Remedies, Script
+from perdure.languages.common.bash.shell_state import Branches, Remedies, ShellStep
 from perdure.languages.common.yaml.nodes import as_json
 from perdure.languages.workfile.syntax import (
     Act,
@@ -108,7 +108,7 @@ def _branches(steps: list[Step]) -> dict[int, Branches]:
     return found
 
 
-def _script(invocation: Invocation, declared: set[str], branches: Branches) -> Iterator[Script]:
+def _script(invocation: Invocation, declared: set[str], branches: Branches) -> Iterator[ShellStep]:
     if not invocation.operation or invocation.operation.name != "shell.run":
         return
     script, env = (invocation.arguments.members.get(key) for key in ("script", "env"))
@@ -121,4 +121,4 @@ def _script(invocation: Invocation, declared: set[str], branches: Branches) -> I
     else:
         given = set(re.findall(r"\w+", text) if env else ())  # A computed env may hold any variable.
     position = script.member.position
-    yield Script(text, lambda _: position, given=declared | given, branches=branches)
+    yield ShellStep(text, lambda _: position, given=declared | given, branches=branches)

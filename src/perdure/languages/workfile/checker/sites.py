@@ -17,7 +17,7 @@ class Site(Struct, frozen=True):
     file: Source | None = None
     """The template's file, if the expression is in one. Positions are then in that file."""
 
-    def at(self, node: tree.Node) -> Member:
+    def at(self, node: tree.ExpressionNode) -> Member:
         member = self.member
         return (
             Member(member.value, member.name, self.file.position(node.at), member.report)
@@ -25,16 +25,16 @@ class Site(Struct, frozen=True):
             else member
         )
 
-    def error(self, code: str, node: tree.Node, message: str) -> None:
+    def error(self, code: str, node: tree.ExpressionNode, message: str) -> None:
         self.at(node).error(code, message)
 
 
-def quoted(node: tree.Node) -> str:
+def quoted(node: tree.ExpressionNode) -> str:
     text = spelled(node).replace("\n", " ")
     return f"`{text}`" if len(text) <= _QUOTED else f"`{text[:_QUOTED]}…`"
 
 
-def spelled(node: tree.Node) -> str:
+def spelled(node: tree.ExpressionNode) -> str:
     match node:
         case tree.Constant(value=str() as text) if "'" not in text and text.isprintable():
             return f"'{text}'"
@@ -42,9 +42,9 @@ def spelled(node: tree.Node) -> str:
             return workfile_json.encode(node.value)
         case tree.Name():
             return node.name
-        case tree.Access(key=tree.Constant(value=str() as key)) if key.isidentifier():
+        case tree.MemberAccess(key=tree.Constant(value=str() as key)) if key.isidentifier():
             return f"{_tight(node.target)}.{key}"
-        case tree.Access():
+        case tree.MemberAccess():
             return f"{_tight(node.target)}[{spelled(node.key)}]"
         case tree.ListOf():
             return f"[{', '.join(map(spelled, node.items))}]"
@@ -66,13 +66,13 @@ def spelled(node: tree.Node) -> str:
     return "…"
 
 
-def is_text(node: tree.Node) -> TypeGuard[tree.Constant]:
+def is_text(node: tree.ExpressionNode) -> TypeGuard[tree.Constant]:
     return isinstance(node, tree.Constant) and isinstance(node.value, str)
 
 
-def _operand(node: tree.Node) -> str:
+def _operand(node: tree.ExpressionNode) -> str:
     return f"({spelled(node)})" if isinstance(node, tree.Binary | tree.Conditional) else spelled(node)
 
 
-def _tight(node: tree.Node) -> str:
+def _tight(node: tree.ExpressionNode) -> str:
     return f"({spelled(node)})" if isinstance(node, tree.Filtered | tree.Unary) else _operand(node)

@@ -9,7 +9,7 @@ from perdure.languages.common.types import ANY, DURATION, NULL, STRING, Type, re
 from perdure.languages.workfile.checker import policies, scripts, warnings
 from perdure.languages.workfile.checker.assignability import Demand
 from perdure.languages.workfile.checker.expressions import Expressions
-from perdure.languages.workfile.checker.scope import Binding
+from perdure.languages.workfile.checker.scope import TypedBinding
 from perdure.languages.workfile.checker.terms import Terms
 from perdure.languages.workfile.checker.type_algebra import NOTHING, nullable
 from perdure.languages.workfile.syntax import (
@@ -37,8 +37,10 @@ class Outcome(Struct, frozen=True):
     """For a route, its type for each `branch`."""
 
 
-class Steps:
-    def __init__(self, expressions: Expressions, check_kind: Callable[["Steps", Step], Outcome]) -> None:
+class StepChecker:
+    def __init__(
+        self, expressions: Expressions, check_kind: Callable[["StepChecker", Step], Outcome]
+    ) -> None:
         self.expressions = expressions
         self.scope = expressions.scope
         self.algebra = expressions.algebra
@@ -107,7 +109,7 @@ class Steps:
         is_never = isinstance(step.when, Fixed) and step.when.value is False
         continues = step.on_fail == "continue"
         ran = nullable(recovered.type) if continues or is_never else recovered.type
-        binding = Binding(nullable(ran) if facts else ran, step.member["id"])
+        binding = TypedBinding(nullable(ran) if facts else ran, step.member["id"])
         binding.ran, binding.facts, binding.variants = ran, facts, recovered.variants
         binding.why = _why_null(step, bool(facts) or is_never)
         ends = isinstance(step.kind, Stop) or (recovered.ends and not continues)
@@ -174,7 +176,7 @@ class Steps:
     def _check_undo(self, step: Step, own: Type) -> None:
         if step.undo:
             with self.scope.nested():
-                self.scope.bind(step.id, Binding(own))
+                self.scope.bind(step.id, TypedBinding(own))
                 self.invocation(step.undo)
 
 

@@ -24,7 +24,7 @@ _SIZE, _DEPTH = 5_000, 24
 _Parts: TypeAlias = tuple[int, int]
 
 
-class Misfit(Struct, frozen=True):
+class TypeMismatch(Struct, frozen=True):
     way: str
     """The path from the value to the part that does not fit, such as .lines[].sku."""
     fault: str
@@ -72,7 +72,7 @@ class Algebra:
         self._measures: dict[_Parts, tuple[Type, int, int]] = {}
         self._pruned: dict[_Parts, tuple[Type, Type]] = {}
         self._joins: dict[tuple[_Parts, _Parts], tuple[Type, Type, Type]] = {}
-        self._misfits: dict[tuple[_Parts, _Parts, bool], tuple[Type, Type, Misfit | None]] = {}
+        self._misfits: dict[tuple[_Parts, _Parts, bool], tuple[Type, Type, TypeMismatch | None]] = {}
 
     def bounded(self, given: Type) -> Type:
         """Returns the type itself, or one that says less about its largest parts."""
@@ -147,19 +147,19 @@ class Algebra:
             for key, fields in found.items()
         }
 
-    def misfit(self, given: Type, wanted: Type, *, closed: bool) -> Misfit | None:
+    def misfit(self, given: Type, wanted: Type, *, closed: bool) -> TypeMismatch | None:
         """Says why a value of the given type would be refused. Unless `closed`, a map may
         have further keys.
         """
         if given.kind != "null" and not kind_fits(given, wanted):
-            return Misfit("", f"must be {described(wanted)}, and is {described(given)}")
+            return TypeMismatch("", f"must be {described(wanted)}, and is {described(given)}")
         if may_be_null(given) and not wanted.takes_null:
             verb = "is" if given.kind == "null" else "may be"
-            return Misfit("", f"must be {described(wanted)}, and {verb} null", True)
+            return TypeMismatch("", f"must be {described(wanted)}, and {verb} null", True)
         if given.enum and wanted.enum and given.kind == wanted.kind:
             allowed = choices(wanted.enum)
             if set(allowed).isdisjoint(choices(given.enum)):
-                return Misfit("", f"must be one of {', '.join(allowed)}, and never is")
+                return TypeMismatch("", f"must be one of {', '.join(allowed)}, and never is")
         if given.kind != wanted.kind or given.kind not in ("list", "map"):
             return None
         key = _parts(given), _parts(wanted), closed
@@ -167,17 +167,17 @@ class Algebra:
             self._misfits[key] = given, wanted, self._inner_misfit(given, wanted, closed)
         return self._misfits[key][2]
 
-    def _inner_misfit(self, given: Type, wanted: Type, closed: bool) -> Misfit | None:
+    def _inner_misfit(self, given: Type, wanted: Type, closed: bool) -> TypeMismatch | None:
         pairs = [("[]", given.items, wanted.items)] if given.items and wanted.items else []
         for key, field in (given.fields or {}).items():
             if inner := wanted.at(key):
                 pairs.append((f".{key}", field, inner))
             elif closed:
-                return Misfit("", f"may not have the key {key}")
+                return TypeMismatch("", f"may not have the key {key}")
         if given.fields is not None and not given.items:
             for key, field in (wanted.fields or {}).items():
                 if key not in given.fields and not field.is_optional:
-                    return Misfit("", f"needs the key {key}")
+                    return TypeMismatch("", f"needs the key {key}")
         for way, part, inner in pairs:
             if found := self.misfit(part, inner, closed=closed):
                 return replace(found, way=way + found.way)

@@ -15,7 +15,7 @@ from perdure.languages.workfile.expressions.signatures import ITEM, Fault, Filte
 from perdure.languages.workfile.expressions.values import kind_text, metered_text, truth
 
 
-class Scope(Meter):
+class EvaluationState(Meter):
     """The state of one evaluation: its bindings, and the work that it has done."""
 
     __slots__ = "bindings", "items", "packaged"
@@ -28,7 +28,7 @@ class Scope(Meter):
         """The current item of each loop or per-item argument, by how many of those surround it."""
 
 
-Code: TypeAlias = Callable[[Scope], Value]
+Code: TypeAlias = Callable[[EvaluationState], Value]
 Bound: TypeAlias = tuple[str, ...]
 """The names of those items, outermost first."""
 
@@ -37,14 +37,14 @@ _WEIGHTS = {tree.Constant: 0, tree.Filtered: 5, tree.ListOf: 5, tree.MapOf: 6, t
 _NESTED = 4
 
 
-def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) -> Code:
+def compiled(node: tree.ExpressionNode, bound: Bound = (), *, is_lenient: bool = False) -> Code:
     """`is_lenient` is for the operand of `default`, where a missing key or index gives null."""
     match node:
         case tree.Constant(_, value):
             return lambda scope: value
         case tree.Name():
             return _name(node, bound)
-        case tree.Access():
+        case tree.MemberAccess():
             return _access(node, bound, is_lenient)
         case tree.ListOf(_, nodes):
             items = [compiled(node, bound) for node in nodes]
@@ -77,7 +77,7 @@ def compiled(node: tree.Node, bound: Bound = (), *, is_lenient: bool = False) ->
 def _placed(code: Code, at: int) -> Code:
     """Wraps code so that a fault in it gets this offset."""
 
-    def placed(scope: Scope) -> Value:
+    def placed(scope: EvaluationState) -> Value:
         try:
             return code(scope)
         except Fault as fault:
@@ -87,7 +87,7 @@ def _placed(code: Code, at: int) -> Code:
 
 
 def _building(code: Code, has_parts: bool) -> Code:
-    def build(scope: Scope) -> Value:
+    def build(scope: EvaluationState) -> Value:
         scope.has_built = True
         return code(scope)
 
@@ -100,7 +100,7 @@ def _name(node: tree.Name, bound: Bound) -> Code:
         slot = max(n for n, other in enumerate(bound) if other == name)
         return lambda scope: scope.items[slot]
 
-    def look_up(scope: Scope) -> Value:
+    def look_up(scope: EvaluationState) -> Value:
         try:
             return scope.bindings[name]
         except KeyError:
@@ -109,13 +109,13 @@ def _name(node: tree.Name, bound: Bound) -> Code:
     return look_up
 
 
-def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
+def _access(node: tree.MemberAccess, bound: Bound, is_lenient: bool) -> Code:
     target = compiled(node.target, bound, is_lenient=is_lenient)
     if isinstance(node.key, tree.Constant):
         key = node.key.value
         shown = key if type(key) is str and key.isidentifier() else workfile_json.encode(key)
 
-        def member(scope: Scope) -> Value:
+        def member(scope: EvaluationState) -> Value:
             whole = target(scope)
             if type(whole) is dict and key in whole:
                 return _usable(whole[key])
@@ -127,7 +127,7 @@ def _access(node: tree.Access, bound: Bound, is_lenient: bool) -> Code:
         return member
     key_of = compiled(node.key, bound)
 
-    def computed(scope: Scope) -> Value:
+    def computed(scope: EvaluationState) -> Value:
         whole, key = target(scope), key_of(scope)
         scope.spend(len(key) // CHARACTERS if type(key) is str else 1)
         return _usable(operators.access(whole, key, "", is_lenient))
@@ -141,7 +141,7 @@ def _usable(value: Value) -> Value:
     return value
 
 
-def _condition(node: tree.Node, bound: Bound, what: str) -> Code:
+def _condition(node: tree.ExpressionNode, bound: Bound, what: str) -> Code:
     code = compiled(node, bound)
     if isinstance(node, tree.Binary) and node.operator not in ("+", "-", "*", "/", "//", "%"):
         return code
@@ -158,7 +158,7 @@ def _binary(node: tree.Binary, bound: Bound) -> Code:
     apply = operators.BINARY[node.operator]
     left, right = compiled(node.left, bound), compiled(node.right, bound)
 
-    def binary(scope: Scope) -> Value:
+    def binary(scope: EvaluationState) -> Value:
         try:
             return apply(scope, left(scope), right(scope))
         except Fault as fault:
@@ -192,7 +192,7 @@ def _filtered(node: tree.Filtered, bound: Bound, is_lenient: bool) -> Code:
 def _packaged(node: tree.Filtered, bound: Bound) -> Code:
     operand, *arguments = [compiled(child, bound) for child in tree.children(node)]
 
-    def packaged(scope: Scope) -> Value:
+    def packaged(scope: EvaluationState) -> Value:
         if (called := scope.packaged.get(node.name)) is None:
             raise Fault("fault.reference", f"there is no filter {node.name}{suggestion(node.name, FILTERS)}")
         return calling.call_packaged(
@@ -202,13 +202,13 @@ def _packaged(node: tree.Filtered, bound: Bound) -> Code:
     return packaged
 
 
-def _per_item(node: tree.Node, bound: Bound, name: str = ITEM) -> Code:
+def _per_item(node: tree.ExpressionNode, bound: Bound, name: str = ITEM) -> Code:
     """Compiles a node into a function of an item. Only here can a node run more than once."""
     body, slot, weight = compiled(node, (*bound, name)), len(bound), 2 + _weight(node)
     if bound:
         weight *= _NESTED
 
-    def function(scope: Scope) -> Callable[[Value], Value]:
+    def function(scope: EvaluationState) -> Callable[[Value], Value]:
         def of(item: Value) -> Value:
             scope.spend(weight)
             scope.items[slot] = item
@@ -219,14 +219,14 @@ def _per_item(node: tree.Node, bound: Bound, name: str = ITEM) -> Code:
     return function
 
 
-def _weight(node: tree.Node) -> int:
+def _weight(node: tree.ExpressionNode) -> int:
     """Estimates the cost of running a node once, before any work that depends on the values."""
     parts = tree.children(node)
     width = len(parts) if isinstance(node, tree.ListOf | tree.MapOf | tree.Joined) else 0
     return _WEIGHTS.get(type(node), 1) + width + sum(map(_weight, parts))
 
 
-def _text(node: tree.Node, bound: Bound) -> Code:
+def _text(node: tree.ExpressionNode, bound: Bound) -> Code:
     code = compiled(node, bound)
     if isinstance(node, tree.Constant) and type(node.value) is str:
         return code
@@ -241,7 +241,7 @@ def _join(meter: Meter, texts: list[str]) -> str:
 def _loop(node: tree.For, bound: Bound) -> Code:
     over, body = compiled(node.over, bound), _per_item(node.body, bound, node.name)
 
-    def loop(scope: Scope) -> str:
+    def loop(scope: EvaluationState) -> str:
         if type(items := over(scope)) is dict:
             items = FILTERS["keys"].apply(scope, items)
         if type(items) is not list:

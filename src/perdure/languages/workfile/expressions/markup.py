@@ -6,7 +6,7 @@ from typing import NamedTuple
 from perdure import limits
 from perdure.languages.workfile.expressions.parsing import KEYWORDS, Parser, too_deep
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError
-from perdure.languages.workfile.expressions.tree import Constant, For, If, Joined, Node
+from perdure.languages.workfile.expressions.tree import Constant, ExpressionNode, For, If, Joined
 from perdure.lazy_regex import lazily
 
 _IN_STRING, _IN_TEMPLATE = re.compile(r"\{\{"), re.compile(r"\{[{%#]")
@@ -18,17 +18,17 @@ _TAGS = "if", "elif", "else", "endif", "for", "endfor", "raw"
 class _Tag(NamedTuple):
     word: str
     at: int
-    subject: Node
+    subject: ExpressionNode
     """The condition, or what a loop goes over."""
     name: str = ""
 
 
-class Reader:
+class MarkupParser:
     def __init__(self, source: str, *, is_template: bool) -> None:
         self._source = source
         self._opening = _IN_TEMPLATE if is_template else _IN_STRING
         self._offset = 0
-        self.expressions: list[Node] = []
+        self.expressions: list[ExpressionNode] = []
         """Every expression that was read, including those in blocks."""
 
     def read(self) -> Joined:
@@ -40,7 +40,7 @@ class Reader:
 
     def _body(self, depth: int) -> tuple[Joined, _Tag | None]:
         """Reads up to the end, or to a tag that closes or continues a block."""
-        start, parts = self._offset, list[Node]()
+        start, parts = self._offset, list[ExpressionNode]()
         if depth > limits.EXPRESSION_DEPTH:
             raise too_deep(start)
         while found := self._opening.search(self._source, self._offset):
@@ -68,7 +68,7 @@ class Reader:
         self._skip_span(parts, len(self._source), len(self._source))
         return Joined(start, tuple(parts)), None
 
-    def _block(self, tag: _Tag, first: _Tag, depth: int) -> Node:
+    def _block(self, tag: _Tag, first: _Tag, depth: int) -> ExpressionNode:
         """`tag` is `first`, or one of its elifs."""
         body, closing = self._body(depth)
         otherwise = Joined(tag.at, ())
@@ -101,7 +101,7 @@ class Reader:
         subject = self._expression(parser) if word in ("if", "elif", "for") else Constant(at, None)
         return _Tag(word, at, subject, name), self._closed(parser, "%}", at)
 
-    def _expression(self, parser: Parser) -> Node:
+    def _expression(self, parser: Parser) -> ExpressionNode:
         self.expressions.append(parser.expression())
         return self.expressions[-1]
 
@@ -119,7 +119,7 @@ class Reader:
             return line, rest.end()
         return start, end
 
-    def _skip_span(self, parts: list[Node], start: int, end: int) -> None:
+    def _skip_span(self, parts: list[ExpressionNode], start: int, end: int) -> None:
         """Keeps the text before `start`, and goes on at `end`."""
         if start > self._offset:
             parts.append(Constant(self._offset, self._source[self._offset : start]))

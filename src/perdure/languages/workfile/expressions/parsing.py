@@ -8,15 +8,15 @@ from perdure.definition.workfile_json import INT_MAX, INT_MIN
 from perdure.languages.common import typography
 from perdure.languages.workfile.expressions.tokens import ExpressionSyntaxError, Token, string_of, token_at
 from perdure.languages.workfile.expressions.tree import (
-    Access,
     Binary,
     Conditional,
     Constant,
+    ExpressionNode,
     Filtered,
     ListOf,
     MapOf,
+    MemberAccess,
     Name,
-    Node,
     Unary,
 )
 
@@ -90,11 +90,11 @@ class Parser:
         advice = advice or _ADVICE.get(text, "")
         return ExpressionSyntaxError(f"expected {wanted}, and found {found}{advice and '; '}{advice}", at)
 
-    def expression(self, lowest: int = _CONDITIONAL) -> Node:
+    def expression(self, lowest: int = _CONDITIONAL) -> ExpressionNode:
         outer = self._depth
         self._deepen()
         if self.token.text == "not" and lowest <= _NOT:
-            node: Node = Unary(self.advance().at, "not", self.expression(_NOT))
+            node: ExpressionNode = Unary(self.advance().at, "not", self.expression(_NOT))
         else:
             node = self._suffixes(self._signed(), with_filters=True)
         self._depth = outer + 1
@@ -120,7 +120,7 @@ class Parser:
         if self._depth > limits.EXPRESSION_DEPTH:
             raise too_deep(self.token.at)
 
-    def _signed(self) -> Node:
+    def _signed(self) -> ExpressionNode:
         """As in Jinja, -x | abs is the abs of -x."""
         if self.token.text != "-":
             return self._primary()
@@ -130,14 +130,14 @@ class Parser:
         self._deepen()
         return Unary(at, "-", self._suffixes(self._signed(), with_filters=False))
 
-    def _suffixes(self, node: Node, *, with_filters: bool) -> Node:
+    def _suffixes(self, node: ExpressionNode, *, with_filters: bool) -> ExpressionNode:
         while True:
             at = self.token.at
             if self.take("."):
                 key = self.name("a key", "an index is written [0]" if self.token.kind == "number" else "")
-                node = Access(key.at, node, Constant(key.at, key.text))
+                node = MemberAccess(key.at, node, Constant(key.at, key.text))
             elif self.take("["):
-                node = Access(at, node, self.expression())
+                node = MemberAccess(at, node, self.expression())
                 self.expect("]", "write `value | slice(start, end)`" if self.token.text == ":" else "")
             elif with_filters and self.take("|"):
                 node = self._filtered(node)
@@ -145,7 +145,7 @@ class Parser:
                 return node
             self._deepen()
 
-    def _filtered(self, operand: Node) -> Node:
+    def _filtered(self, operand: ExpressionNode) -> ExpressionNode:
         _, name, at = self.name("a filter's name")
         while self.take("."):
             name += "." + self.name("a filter's name").text
@@ -163,7 +163,7 @@ class Parser:
             if self.token.text != closing and not self.take(","):
                 raise self.unexpected(f"`,` or `{closing}`")
 
-    def _primary(self) -> Node:
+    def _primary(self) -> ExpressionNode:
         kind, text, at = self.token
         if text in _MISSPELLED:
             raise ExpressionSyntaxError(f"{text} is written {_MISSPELLED[text]}", at)
@@ -185,8 +185,8 @@ class Parser:
             return Name(at, self.advance().text)
         raise self.unexpected("a value")
 
-    def _map(self, at: int) -> Node:
-        members: dict[str, Node] = {}
+    def _map(self, at: int) -> ExpressionNode:
+        members: dict[str, ExpressionNode] = {}
         for _ in self._listed("}"):
             token = self.advance() if self.token.kind == "string" else self.name("a key")
             key = string_of(token) if token.kind == "string" else token.text

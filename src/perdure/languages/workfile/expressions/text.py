@@ -7,13 +7,13 @@ from perdure import limits
 from perdure.definition.unusable import UnusableError
 from perdure.definition.workfile_json import Value
 from perdure.languages.workfile.expressions import tree
-from perdure.languages.workfile.expressions.compiling import Bound, Scope, compiled
+from perdure.languages.workfile.expressions.compiling import Bound, EvaluationState, compiled
 from perdure.languages.workfile.expressions.filters import FILTERS
-from perdure.languages.workfile.expressions.markup import Reader
+from perdure.languages.workfile.expressions.markup import MarkupParser
 from perdure.languages.workfile.expressions.meter import Meter, size_of
 from perdure.languages.workfile.expressions.parsing import Parser, too_deep
 from perdure.languages.workfile.expressions.signatures import ITEM, UNUSABLE, Fault, Filter
-from perdure.languages.workfile.expressions.tree import Node, Path
+from perdure.languages.workfile.expressions.tree import ExpressionNode, Path
 
 _NO_FILTERS: Mapping[str, Filter] = MappingProxyType({})
 
@@ -21,7 +21,7 @@ _NO_FILTERS: Mapping[str, Filter] = MappingProxyType({})
 class Text:
     __slots__ = "_code", "_is_part", "is_constant", "is_plain", "packaged", "references", "root", "source"
 
-    def __init__(self, source: str, root: Node, *, is_constant: bool = False) -> None:
+    def __init__(self, source: str, root: ExpressionNode, *, is_constant: bool = False) -> None:
         _check_depth(root)
         self.source = source
         self.root = root
@@ -36,7 +36,7 @@ class Text:
         self.is_plain = all(isinstance(part, tree.Constant) or tree.path_of(part) for part in parts)
         """Whether it only passes values on, and never looks inside a string."""
         self._code = compiled(root)
-        while isinstance(root, tree.Access):
+        while isinstance(root, tree.MemberAccess):
             root = root.target
         self._is_part = isinstance(root, tree.Name)
 
@@ -53,7 +53,7 @@ class Text:
 
         `within` is the meter of an evaluation of which this is a part.
         """
-        scope = Scope(bindings, packaged)
+        scope = EvaluationState(bindings, packaged)
         scope.spent = within.spent if within else 0
         try:
             value = self._code(scope)
@@ -75,7 +75,7 @@ def parse(source: str) -> Text:
     """
     if "{{" not in source:
         return Text(source, tree.Constant(0, source), is_constant=True)
-    reader = Reader(source, is_template=False)
+    reader = MarkupParser(source, is_template=False)
     joined, (first, *others) = reader.read(), reader.expressions
     around = (part for part in joined.parts if part is not first)
     is_alone = not others and all(
@@ -95,12 +95,12 @@ def parse_bare(source: str) -> Text:
 
 def parse_template(source: str) -> Text:
     """Parses a template file, which may have blocks. Its value is always text."""
-    reader = Reader(source, is_template=True)
+    reader = MarkupParser(source, is_template=True)
     root = reader.read()
     return Text(source, root, is_constant=not reader.expressions)
 
 
-def _check_depth(root: Node) -> None:
+def _check_depth(root: ExpressionNode) -> None:
     """The parser bounds its own recursion, but a chain that begins with a chain is deeper than either."""
     pending = [(root, 0)]
     while pending:
@@ -110,7 +110,7 @@ def _check_depth(root: Node) -> None:
         pending += [(child, depth + (not isinstance(node, tree.Joined))) for child in tree.children(node)]
 
 
-def _read(node: Node, bound: Bound) -> Iterator[Path | str]:
+def _read(node: ExpressionNode, bound: Bound) -> Iterator[Path | str]:
     """Yields the paths of free names, and the names of packages' filters."""
     if path := tree.path_of(node):
         if path[0] not in bound:

@@ -10,92 +10,96 @@ Path: TypeAlias = tuple[str | int, ...]
 """A binding's name, and then keys and indexes."""
 
 
-class Node(Struct, frozen=True):
+class ExpressionNode(Struct, frozen=True):
     at: int
 
 
-class Constant(Node, frozen=True):
+class Constant(ExpressionNode, frozen=True):
     value: Value
 
 
-class Name(Node, frozen=True):
+class Name(ExpressionNode, frozen=True):
     name: str
 
 
-class Access(Node, frozen=True):
+class MemberAccess(ExpressionNode, frozen=True):
     """Both a.b, whose key is a Constant, and a[b]."""
 
-    target: Node
-    key: Node
+    target: ExpressionNode
+    key: ExpressionNode
 
 
-class ListOf(Node, frozen=True):
-    items: tuple[Node, ...]
+class ListOf(ExpressionNode, frozen=True):
+    items: tuple[ExpressionNode, ...]
 
 
-class MapOf(Node, frozen=True):
-    members: tuple[tuple[str, Node], ...]
+class MapOf(ExpressionNode, frozen=True):
+    members: tuple[tuple[str, ExpressionNode], ...]
 
 
-class Unary(Node, frozen=True):
+class Unary(ExpressionNode, frozen=True):
     operator: str
     """- or not"""
-    operand: Node
+    operand: ExpressionNode
 
 
-class Binary(Node, frozen=True):
+class Binary(ExpressionNode, frozen=True):
     operator: str
     """+ - * / // % == != < <= > >= in, not in, and, or"""
-    left: Node
-    right: Node
+    left: ExpressionNode
+    right: ExpressionNode
 
 
-class Conditional(Node, frozen=True):
-    then: Node
-    condition: Node
-    otherwise: Node
+class Conditional(ExpressionNode, frozen=True):
+    then: ExpressionNode
+    condition: ExpressionNode
+    otherwise: ExpressionNode
 
 
-class Filtered(Node, frozen=True):
-    operand: Node
+class Filtered(ExpressionNode, frozen=True):
+    operand: ExpressionNode
     name: str
     """A name with a dot is that of a package's filter."""
-    arguments: tuple[Node, ...]
+    arguments: tuple[ExpressionNode, ...]
 
 
-class Joined(Node, frozen=True):
+class Joined(ExpressionNode, frozen=True):
     """Text that is made of Constants and of expressions, whose values are converted to text."""
 
-    parts: tuple[Node, ...]
+    parts: tuple[ExpressionNode, ...]
 
 
-class If(Node, frozen=True):
+class If(ExpressionNode, frozen=True):
     """If and For occur only in templates."""
 
-    condition: Node
+    condition: ExpressionNode
     then: Joined
     otherwise: Joined
 
 
-class For(Node, frozen=True):
+class For(ExpressionNode, frozen=True):
     name: str
-    over: Node
+    over: ExpressionNode
     body: Joined
 
 
-def path_of(node: Node) -> Path | None:
+def path_of(node: ExpressionNode) -> Path | None:
     """Returns the path, if the node is a name with nothing but constant keys after it."""
     keys: list[str | int] = []
-    while isinstance(node, Access) and isinstance(node.key, Constant) and type(node.key.value) in (str, int):
+    while (
+        isinstance(node, MemberAccess)
+        and isinstance(node.key, Constant)
+        and type(node.key.value) in (str, int)
+    ):
         keys.append(node.key.value)
         node = node.target
     return (node.name, *reversed(keys)) if isinstance(node, Name) else None
 
 
-def children(node: Node) -> tuple[Node, ...]:
+def children(node: ExpressionNode) -> tuple[ExpressionNode, ...]:
     """Returns a node's children in the order of the source."""
     match node:
-        case Access(_, left, right) | Binary(_, _, left, right) | For(_, _, left, right):
+        case MemberAccess(_, left, right) | Binary(_, _, left, right) | For(_, _, left, right):
             return left, right
         case Conditional(_, first, second, third) | If(_, first, second, third):
             return first, second, third

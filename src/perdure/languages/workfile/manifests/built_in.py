@@ -6,12 +6,12 @@ from perdure.engine.catalog import Actions, Contract, Provider
 from perdure.languages.common.actions import key_lifetime
 from perdure.languages.common.types import ANY, INT, STRING, TIMESTAMP, Type, or_null, record
 from perdure.languages.workfile.manifests import http, versions
-from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
+from perdure.languages.workfile.manifests.records import ConnectorManifest, ManifestAction, TriggerKind
 from perdure.languages.workfile.operations import Operation
 
 NAMESPACES = "agent", "file", "http", "python", "shell", "time"
 
-_BUILT_IN = Connector(namespace="", version=versions.version("1.0.0"))
+_BUILT_IN = ConnectorManifest(namespace="", version=versions.version("1.0.0"))
 _TEXTS = Type("map", items=STRING)
 _IDEMPOTENT = Type("bool", default=False, description="Doing it twice does no more than once")
 _WRITTEN = record(bytes=INT)
@@ -78,27 +78,31 @@ AGENT = replace(
     parameters=record(base_url=STRING, model=or_null(STRING)),
     credentials={"api_key": False},
 )
-_TIME = replace(_BUILT_IN, namespace="time", actions={"now": Action(_NOW)}, triggers={"schedule": _SCHEDULE})
+_TIME = replace(
+    _BUILT_IN, namespace="time", actions={"now": ManifestAction(_NOW)}, triggers={"schedule": _SCHEDULE}
+)
 _HTTP = replace(
     _BUILT_IN,
     namespace="http",
     parameters=record(base_url=or_null(STRING)),
     credentials=dict.fromkeys(("token", "username", "password"), False),
-    actions={name: Action(operation) for name, operation in http.OPERATIONS.items()},
+    actions={name: ManifestAction(operation) for name, operation in http.OPERATIONS.items()},
     triggers={"webhook": _WEBHOOK},
 )
 
 
-def find(namespace: str, catalog: Actions) -> Connector | None:
+def find(namespace: str, catalog: Actions) -> ConnectorManifest | None:
     for connector in (AGENT, _HTTP, _TIME):
         if connector.namespace == namespace:
             return connector
     provider = catalog.provider(namespace)
     if provider is None or is_foreign(provider):
         return None
-    actions = {name: Action(_operation(action, provider)) for name, action in provider.actions.items()}
+    actions = {
+        name: ManifestAction(_operation(action, provider)) for name, action in provider.actions.items()
+    }
     version = versions.loose(str(provider.metadata.get("version")))
-    return Connector(namespace=namespace, version=version, actions=actions)
+    return ConnectorManifest(namespace=namespace, version=version, actions=actions)
 
 
 def is_foreign(provider: Provider) -> bool:

@@ -9,17 +9,17 @@ from msgspec import UNSET
 from perdure.definition import workfile_json
 from perdure.languages.common import codes
 from perdure.languages.common.types import ANY, Type, record
-from perdure.languages.workfile.manifests.records import Action, Connector, Package
+from perdure.languages.workfile.manifests.records import ConnectorManifest, ManifestAction, Package
 
 
-def breaks(old: Connector | Package, new: Connector | Package) -> Iterator[str]:
-    if isinstance(old, Connector) and isinstance(new, Connector):
+def breaks(old: ConnectorManifest | Package, new: ConnectorManifest | Package) -> Iterator[str]:
+    if isinstance(old, ConnectorManifest) and isinstance(new, ConnectorManifest):
         yield from _connector(old, new)
     elif isinstance(old, Package) and isinstance(new, Package):
         yield from _package(old, new)
 
 
-def _connector(old: Connector, new: Connector) -> Iterator[str]:
+def _connector(old: ConnectorManifest, new: ConnectorManifest) -> Iterator[str]:
     for name, action in old.actions.items():
         if name not in new.actions:
             yield f"the action {name} is gone"
@@ -53,7 +53,7 @@ def _package(old: Package, new: Package) -> Iterator[str]:
             yield from _given(f"{name}.gives", before.gives, after.gives)
 
 
-def _action(name: str, before: Action, after: Action) -> Iterator[str]:
+def _action(name: str, before: ManifestAction, after: ManifestAction) -> Iterator[str]:
     old, new = before.operation, after.operation
     if old.writes != new.writes:
         yield f"{name} has another effect"

@@ -7,9 +7,9 @@ from msgspec import UNSET, Struct
 from perdure.languages.common import types
 from perdure.languages.common.yaml.members import SUFFIXES, Member
 from perdure.languages.workfile.manifests import documents
-from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, Unusable
+from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, UnusableFile
 from perdure.languages.workfile.manifests.http import Access
-from perdure.languages.workfile.manifests.records import Connector
+from perdure.languages.workfile.manifests.records import ConnectorManifest
 from perdure.lazy_regex import lazily
 
 _CODE = "deployment.connection"
@@ -21,7 +21,7 @@ _FROM_ENVIRONMENT = ("base_url",)
 """No other parameter's value can wait until a request is sent."""
 
 
-class Link(Struct, frozen=True):
+class ChosenConnection(Struct, frozen=True):
     """A connection, as a step uses it."""
 
     name: str | None = None
@@ -49,23 +49,27 @@ class Connections:
         if supplied.connections is not None:
             self._declared = _read(files.adopt(supplied.connections, "connections"))
 
-    def link(self, connector: Connector, scopes: tuple[str, ...], named: Member, at: Member) -> Link:
+    def link(
+        self, connector: ConnectorManifest, scopes: tuple[str, ...], named: Member, at: Member
+    ) -> ChosenConnection:
         """Chooses a step's connection. A fault is reported, and the result then only
         serves to go on with the checks.
         """
         if self._uses_placeholders and (named.is_absent or named.string() == _DEFAULT):
-            return Link(_DEFAULT, _placeholder_access(connector))
+            return ChosenConnection(_DEFAULT, _placeholder_access(connector))
         if (name := self._choose(connector, scopes, named, at)) is None:
-            return Link(None, _constants(connector, {}))
+            return ChosenConnection(None, _constants(connector, {}))
         connection = self._all()[name]
         if name not in self.used:
             self.used[name] = self._access(connection, connector)
         if missing := [scope for scope in scopes if scope not in connection.scopes]:
             message = f"{at.string()} needs {', '.join(missing)} among the granted_scopes of the connection"
             at.error("deployment.scope", f"{message} {name}")
-        return Link(name, self.used[name])
+        return ChosenConnection(name, self.used[name])
 
-    def _choose(self, connector: Connector, scopes: tuple[str, ...], named: Member, at: Member) -> str | None:
+    def _choose(
+        self, connector: ConnectorManifest, scopes: tuple[str, ...], named: Member, at: Member
+    ) -> str | None:
         namespace, parameters = connector.namespace, connector.parameters.fields or {}
         if named.is_absent and not (parameters or connector.credentials or scopes):
             return None
@@ -98,12 +102,12 @@ class Connections:
             try:
                 found = (self._files.find(path, self._section, "connections", _CODE) for path in paths)
                 document = next(filter(None, found), None)
-            except Unusable:
+            except UnusableFile:
                 document, self._is_unreadable = None, True
             self._declared = _read(document.root) if document else {}
         return self._declared
 
-    def _access(self, connection: _Connection, connector: Connector) -> Access:
+    def _access(self, connection: _Connection, connector: ConnectorManifest) -> Access:
         member, wanted = connection.member, connector.parameters.fields or {}
         for key, known in (("parameters", wanted), ("credentials", connector.credentials)):
             for name, entry in member[key].entries():
@@ -164,7 +168,9 @@ def _variable(member: Member) -> str:
     return ""
 
 
-def _needs(connector: Connector, given: Member | None = None, *, credentials: bool = True) -> Iterator[str]:
+def _needs(
+    connector: ConnectorManifest, given: Member | None = None, *, credentials: bool = True
+) -> Iterator[str]:
     for name, field in (connector.parameters.fields or {}).items():
         if not field.is_optional and not (given and name in given["parameters"]):
             yield f"the parameter {name}"
@@ -184,12 +190,12 @@ def _check_http(member: Member) -> None:
         )
 
 
-def _constants(connector: Connector, given: dict[str, object]) -> Access:
+def _constants(connector: ConnectorManifest, given: dict[str, object]) -> Access:
     declared = (connector.parameters.fields or {}).items()
     return Access({name: field.default for name, field in declared if field.default is not UNSET} | given)
 
 
-def _placeholder_access(connector: Connector) -> Access:
+def _placeholder_access(connector: ConnectorManifest) -> Access:
     """Returns enough to build a request from, which a test never sends."""
     declared = (connector.parameters.fields or {}).items()
     given = {name: types.conform(types.sample(of), of, name) for name, of in declared if not of.is_optional}

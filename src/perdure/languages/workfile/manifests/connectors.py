@@ -8,8 +8,8 @@ from perdure.languages.common import codes
 from perdure.languages.common.types import ANY, Misfit, Type, conform, literal, read_fields, read_type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import documents, http
-from perdure.languages.workfile.manifests.documents import INVALID, NAME, Document, Files
-from perdure.languages.workfile.manifests.records import Action, Connector, TriggerKind
+from perdure.languages.workfile.manifests.documents import INVALID, NAME, Files, ManifestFile
+from perdure.languages.workfile.manifests.records import ConnectorManifest, ManifestAction, TriggerKind
 from perdure.languages.workfile.operations import Operation
 from perdure.lazy_regex import lazily
 
@@ -27,13 +27,13 @@ _CODE = lazily(r"[a-z][a-z0-9_-]*(\.\w+)*\.(\w+|\*)", re.ASCII)
 _FUNCTION = lazily(r"(?!\d)\w+(\.\w+)*:(?!\d)\w+(\.\w+)*")
 
 
-def read(document: Document, files: Files, *, sampled: bool = True) -> Connector:
+def read(document: ManifestFile, files: Files, *, sampled: bool = True) -> ConnectorManifest:
     """Reports what is wrong. After a report, the result must not be used."""
     return _Reader(document, files, sampled).connector()
 
 
 class _Reader:
-    def __init__(self, document: Document, files: Files, sampled: bool) -> None:
+    def __init__(self, document: ManifestFile, files: Files, sampled: bool) -> None:
         self._document = document
         self._files = files
         self._sampled = sampled
@@ -49,10 +49,10 @@ class _Reader:
         self._credentials = _credentials(root["connection"]["credentials"])
         self._key_lifetime = _lifetime(root["key_lifetime"]) or limits.KEY_SECONDS
 
-    def connector(self) -> Connector:
+    def connector(self) -> ConnectorManifest:
         actions = documents.declarations(self._root["actions"], "actions", _ACTION_KEYS)
         triggers = documents.declarations(self._root["triggers"], "triggers", _TRIGGER_KEYS)
-        return Connector(
+        return ConnectorManifest(
             namespace=self._namespace,
             version=self._version,
             digest=self._digest,
@@ -62,7 +62,7 @@ class _Reader:
             triggers={name: self._trigger(name, member) for name, member in triggers},
         )
 
-    def _action(self, name: str, member: Member) -> Action:
+    def _action(self, name: str, member: Member) -> ManifestAction:
         if "effect" not in member:
             member.error(INVALID, f"{member.name} needs an effect: read or write")
         writes = member["effect"].choice(INVALID, ("read", "write"), "write") == "write"
@@ -102,7 +102,7 @@ class _Reader:
             delegates_dry_run=_delegates(member, writes),
             function=_function(member),
         )
-        return Action(operation, self._needed_scopes(member["scopes"]), blueprint)
+        return ManifestAction(operation, self._needed_scopes(member["scopes"]), blueprint)
 
     def _needed_scopes(self, member: Member) -> tuple[str, ...]:
         needed = documents.words(member, INVALID, "scopes")

@@ -44,7 +44,7 @@ class Supplied(Struct, frozen=True, kw_only=True):
     """
 
 
-class Document(Struct, frozen=True):
+class ManifestFile(Struct, frozen=True):
     root: Member
     path: str = ""
     """The path as `Fetch` takes it. It is empty for a document that has no file of its own."""
@@ -57,7 +57,7 @@ class Document(Struct, frozen=True):
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), path))
 
 
-class Unusable(Exception):
+class UnusableFile(Exception):
     """A file is there but cannot be used, which has been reported."""
 
 
@@ -65,7 +65,7 @@ class Files:
     def __init__(self, fetch: Fetch, report: Report) -> None:
         self._fetch = fetch
         self.report = report
-        self._found: dict[str, Document | Unusable | None] = {}
+        self._found: dict[str, ManifestFile | UnusableFile | None] = {}
 
     def content(self, path: str, at: Member) -> tuple[str, bytes] | None:
         """Returns None for a file that is absent, and raises for one that cannot be used."""
@@ -75,27 +75,27 @@ class Files:
             if error.code == "source.unreadable":
                 return None
             at.error(MISSING, error.diagnostic.message)
-            raise Unusable from None
+            raise UnusableFile from None
 
-    def find(self, path: str, at: Member, name: str, code: str = INVALID) -> Document | None:
+    def find(self, path: str, at: Member, name: str, code: str = INVALID) -> ManifestFile | None:
         """Returns None for a file that is absent, and raises for one that cannot be used. Messages call the
         document `name`.
         """
         if path not in self._found:
             try:
                 self._found[path] = self._load(path, at, name, code)
-            except Unusable as unusable:
+            except UnusableFile as unusable:
                 self._found[path] = unusable
-        if isinstance(found := self._found[path], Unusable):
-            raise Unusable
+        if isinstance(found := self._found[path], UnusableFile):
+            raise UnusableFile
         return found
 
-    def require(self, path: str, at: Member, name: str) -> Document | None:
+    def require(self, path: str, at: Member, name: str) -> ManifestFile | None:
         """Returns None after reporting why the file cannot be used."""
         try:
             if (found := self.find(path, at, name)) is None:
                 at.error(MISSING, f"{at.name} names the file {path}, which cannot be read")
-        except Unusable:
+        except UnusableFile:
             return None
         return found
 
@@ -105,15 +105,15 @@ class Files:
         """
         return Member(member.value, name, member.position, self.report)
 
-    def _load(self, path: str, at: Member, name: str, code: str) -> Document | None:
+    def _load(self, path: str, at: Member, name: str, code: str) -> ManifestFile | None:
         if (found := self.content(path, at)) is None:
             return None
         try:
-            return Document(self.adopt(members.load(*found, self.report), name), path)
+            return ManifestFile(self.adopt(members.load(*found, self.report), name), path)
         except WorkflowCandidateError as error:
             fault = error.diagnostic
             self.report.diagnostics.append(Diagnostic("error", code, fault.message, fault.location))
-            raise Unusable from None
+            raise UnusableFile from None
 
 
 def is_mapping(member: Member, code: str, keys: Collection[str]) -> bool:
@@ -164,7 +164,7 @@ def constraint(member: Member, code: str) -> versions.Constraint | None:
     return found
 
 
-def samples(owner: Member, home: Document, files: Files, keys: Collection[str]) -> Iterator[Member]:
+def samples(owner: Member, home: ManifestFile, files: Files, keys: Collection[str]) -> Iterator[Member]:
     """Yields the samples under `sample` and `samples`, each of which is inline or the path of a file."""
     if not owner["samples"].is_list and not owner["samples"].is_absent:
         owner["samples"].error(INVALID, f"{owner['samples'].name} is a list")

@@ -15,13 +15,18 @@ from perdure.languages.workfile.manifests import built_in, http, overlays
 from perdure.languages.workfile.manifests.connections import Connections
 from perdure.languages.workfile.manifests.documents import (
     NAMESPACE,
-    Document,
     Fetch,
     Files,
+    ManifestFile,
     Supplied,
-    Unusable,
+    UnusableFile,
 )
-from perdure.languages.workfile.manifests.records import Action, Connector, Package, TriggerKind
+from perdure.languages.workfile.manifests.records import (
+    ConnectorManifest,
+    ManifestAction,
+    Package,
+    TriggerKind,
+)
 from perdure.languages.workfile.manifests.resolution import Resolver
 from perdure.languages.workfile.operations import Operation
 
@@ -42,7 +47,7 @@ class Library:
         self._files = Files(fetch, root.report)
         self._resolver = Resolver(root["uses"], self._files, catalog, supplied)
         self._connections = Connections(root["connections"], self._files, supplied)
-        self._connectors: dict[str, Connector] = {}
+        self._connectors: dict[str, ConnectorManifest] = {}
         self.filters: dict[str, Filter] = {}
         """The filters of the packages that have been resolved so far."""
         self.pins = self._resolver.pins
@@ -52,7 +57,7 @@ class Library:
         """The levels that could not be judged."""
         listed = list(overlays.listed(root["overlays"], self._files))
         given = (self._files.adopt(overlay, f"supplied[{n}]") for n, overlay in enumerate(supplied.overlays))
-        self._overlays = [*listed, *filter(None, (overlays.read(Document(member)) for member in given))]
+        self._overlays = [*listed, *filter(None, (overlays.read(ManifestFile(member)) for member in given))]
         # A supplied overlay is applied only when it is needed, since a callee gets it too and may lack the
         # connector.
         for overlay in listed:
@@ -102,9 +107,9 @@ class Library:
         key, model = link.access.credentials.get("api_key"), link.access.parameters.get("model")
         return {"base_url": base, "api_key": key, "model": model}
 
-    def _connector(self, namespace: str, at: Member) -> Connector | None:
+    def _connector(self, namespace: str, at: Member) -> ConnectorManifest | None:
         if namespace not in self._connectors:
-            if not isinstance(found := self._resolver.resolve("connector", namespace, at), Connector):
+            if not isinstance(found := self._resolver.resolve("connector", namespace, at), ConnectorManifest):
                 return None
             for overlay in self._overlays:
                 if overlay.namespace == namespace:
@@ -114,14 +119,14 @@ class Library:
         return self._connectors[namespace]
 
     def _implemented(
-        self, operation: Operation, action: Action, access: http.Access, at: Member
+        self, operation: Operation, action: ManifestAction, access: http.Access, at: Member
     ) -> Operation:
         declared = operation.errors or ()
         if blueprint := action.blueprint:
             errors = tuple(dict.fromkeys((*declared, *blueprint.errors.values(), *http.ERRORS)))
             return replace(operation, endpoint=blueprint.bound(access), errors=errors)
         if operation.function:
-            with contextlib.suppress(Unusable):
+            with contextlib.suppress(UnusableFile):
                 self._files.content(re.split("[.:]", operation.function)[0] + ".py", at)
         contract = built_in.contract("python.call" if operation.function else operation.name, self._catalog)
         if not self._is_test and (lack := _lack(operation, contract)):

@@ -9,8 +9,14 @@ from msgspec.structs import replace
 from perdure.languages.common.types import Type, read_fields
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.manifests import documents
-from perdure.languages.workfile.manifests.documents import INVALID, NAMESPACE, Document, Files, Unusable
-from perdure.languages.workfile.manifests.records import Connector
+from perdure.languages.workfile.manifests.documents import (
+    INVALID,
+    NAMESPACE,
+    Files,
+    ManifestFile,
+    UnusableFile,
+)
+from perdure.languages.workfile.manifests.records import ConnectorManifest
 from perdure.languages.workfile.manifests.versions import Constraint
 
 FILE = "overlays.yaml"
@@ -30,18 +36,18 @@ class Overlay(Struct, frozen=True):
 
 def listed(section: Member, files: Files) -> Iterator[Overlay]:
     """Yields the overlays in the section or, without a section, those of the file beside the Workfile."""
-    with contextlib.suppress(Unusable):
+    with contextlib.suppress(UnusableFile):
         if section.is_absent and (beside := files.find(FILE, section, "overlays")):
             section = beside.root
     if not section.is_list and not section.is_absent:
         section.error("document.structure", "overlays is a list of paths, or of overlays")
     for item in section.items():
-        document = files.require(path, item, item.name) if (path := item.string()) else Document(item)
+        document = files.require(path, item, item.name) if (path := item.string()) else ManifestFile(item)
         if document and (overlay := read(document)):
             yield overlay
 
 
-def read(document: Document) -> Overlay | None:
+def read(document: ManifestFile) -> Overlay | None:
     if not documents.is_mapping(root := document.root, INVALID, _KEYS):
         return None
     if not NAMESPACE.fullmatch(namespace := root["overlay"].string() or ""):
@@ -53,7 +59,7 @@ def read(document: Document) -> Overlay | None:
     return Overlay(document.path or root.name, document.digest, namespace, constraint, regions, root)
 
 
-def apply(overlay: Overlay, connector: Connector) -> Connector:
+def apply(overlay: Overlay, connector: ConnectorManifest) -> ConnectorManifest:
     member, constraint = overlay.member, overlay.constraint
     if constraint and not (connector.version and constraint.allows(connector.version)):
         message = f"this overlay is for {connector.namespace} {constraint.text}, not {connector.version}"
@@ -79,7 +85,7 @@ def apply(overlay: Overlay, connector: Connector) -> Connector:
     return connector
 
 
-def _with_types(connector: Connector, change: Callable[[Type], Type]) -> Connector:
+def _with_types(connector: ConnectorManifest, change: Callable[[Type], Type]) -> ConnectorManifest:
     actions = {}
     for name, action in connector.actions.items():
         old = action.operation

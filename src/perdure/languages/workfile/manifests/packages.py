@@ -13,9 +13,9 @@ from perdure.languages.workfile import expressions
 from perdure.languages.workfile.expressions import FILTERS, ExpressionSyntaxError, Text, calling
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
-from perdure.languages.workfile.expressions.tree import Filtered, Node
+from perdure.languages.workfile.expressions.tree import ExpressionNode, Filtered
 from perdure.languages.workfile.manifests import documents
-from perdure.languages.workfile.manifests.documents import INVALID, NAME, Document, Files
+from perdure.languages.workfile.manifests.documents import INVALID, NAME, Files, ManifestFile
 from perdure.languages.workfile.manifests.records import Package
 
 _KEYS = "filter_package", "version", "description", "filters"
@@ -47,7 +47,7 @@ class _Function(Struct, frozen=True):
             raise Fault(fault.code, f"In {self.name}: {fault.message}") from None
 
 
-def read(document: Document, files: Files, *, sampled: bool = True) -> Package:
+def read(document: ManifestFile, files: Files, *, sampled: bool = True) -> Package:
     """Reports what is wrong. After a report, the result must not be used."""
     root = document.root
     root.refuse_others(INVALID, _KEYS)
@@ -112,7 +112,9 @@ def _expression(member: Member, names: tuple[str, ...]) -> Text | None:
 def _applications(part: object) -> Iterator[Filtered]:
     if isinstance(part, Filtered):
         yield part
-    for child in astuple(part) if isinstance(part, Node) else part if isinstance(part, tuple) else ():
+    for child in (
+        astuple(part) if isinstance(part, ExpressionNode) else part if isinstance(part, tuple) else ()
+    ):
         yield from _applications(child)
 
 

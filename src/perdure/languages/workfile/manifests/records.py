@@ -21,14 +21,14 @@ class TriggerKind(Struct, frozen=True):
     """Its name under `trigger`, where the entry has no `as`."""
 
 
-class Action(Struct, frozen=True):
+class ManifestAction(Struct, frozen=True):
     operation: Operation
     """It has no connection yet, and only the errors that were declared."""
     scopes: tuple[str, ...] = ()
     blueprint: Blueprint | None = None
 
 
-class Connector(Struct, frozen=True, kw_only=True):
+class ConnectorManifest(Struct, frozen=True, kw_only=True):
     namespace: str
     version: Version | None
     """It is None for a plug-in whose version is not a semantic one."""
@@ -37,7 +37,7 @@ class Connector(Struct, frozen=True, kw_only=True):
     parameters: Type = record()
     credentials: dict[str, bool] = {}
     """Each credential's name, and whether a connection must have it."""
-    actions: dict[str, Action] = {}
+    actions: dict[str, ManifestAction] = {}
     triggers: dict[str, TriggerKind] = {}
 
 

@@ -8,11 +8,17 @@ from perdure.engine.catalog import Actions
 from perdure.languages.common.codes import Level
 from perdure.languages.common.yaml.members import SUFFIXES, Member
 from perdure.languages.workfile.manifests import built_in, compatibility, connectors, packages, uses, versions
-from perdure.languages.workfile.manifests.documents import INVALID, Document, Files, Supplied, Unusable
-from perdure.languages.workfile.manifests.records import Connector, Kind, Package
-from perdure.languages.workfile.manifests.uses import Use
+from perdure.languages.workfile.manifests.documents import (
+    INVALID,
+    Files,
+    ManifestFile,
+    Supplied,
+    UnusableFile,
+)
+from perdure.languages.workfile.manifests.records import ConnectorManifest, Kind, Package
+from perdure.languages.workfile.manifests.uses import ManifestUse
 
-Owner = Connector | Package
+Owner = ConnectorManifest | Package
 
 # For each outcome except `selected`: its code, whether the namespace's uses go unchecked, and its message.
 _OUTCOMES: dict[str, tuple[str | None, bool, str]] = {
@@ -58,13 +64,13 @@ class Resolver:
 
     def resolve(self, kind: Kind, namespace: str, at: Member) -> Owner | None:
         key = kind, namespace
-        return self._owners[key] if key in self._owners else self._settle(kind, namespace, Use(at))
+        return self._owners[key] if key in self._owners else self._settle(kind, namespace, ManifestUse(at))
 
-    def _settle(self, kind: Kind, namespace: str, use: Use) -> Owner | None:
+    def _settle(self, kind: Kind, namespace: str, use: ManifestUse) -> Owner | None:
         owner = None
         try:
             owner = self._select(kind, namespace, use)
-        except Unusable:
+        except UnusableFile:
             pass
         except _Unresolved as failure:
             code, is_unjudged, words = _OUTCOMES[failure.outcome]
@@ -81,27 +87,27 @@ class Resolver:
         self._owners[kind, namespace] = owner
         return owner
 
-    def _kind(self, namespace: str, use: Use) -> Kind:
+    def _kind(self, namespace: str, use: ManifestUse) -> Kind:
         for kind, key in _KEY.items():
             try:
                 found = self._candidates(kind, namespace, use)
-            except Unusable:
+            except UnusableFile:
                 return kind
             if (kind, namespace) in self._records or any(key in document.root for document in found):
                 return kind
         return "connector"
 
-    def _candidates(self, kind: Kind, namespace: str, use: Use) -> list[Document]:
+    def _candidates(self, kind: Kind, namespace: str, use: ManifestUse) -> list[ManifestFile]:
         if supplied := self._among(self._supplied.manifests, kind, namespace):
             return supplied
         paths = [use.path] if use.path else [f"{_FOLDER[kind]}/{namespace}{suffix}" for suffix in SUFFIXES]
         return [found for path in paths if (found := self._files.find(path, use.member, namespace))]
 
-    def _among(self, given: list[Member], kind: Kind, namespace: str) -> list[Document]:
+    def _among(self, given: list[Member], kind: Kind, namespace: str) -> list[ManifestFile]:
         own = (manifest for manifest in given if manifest[_KEY[kind]].string() == namespace)
-        return [Document(self._files.adopt(manifest, namespace)) for manifest in own]
+        return [ManifestFile(self._files.adopt(manifest, namespace)) for manifest in own]
 
-    def _select(self, kind: Kind, namespace: str, use: Use) -> Owner | None:
+    def _select(self, kind: Kind, namespace: str, use: ManifestUse) -> Owner | None:
         record = self._records.get((kind, namespace))
         exactly = _selected(record) if record else None
         if use.constraint and use.constraint.is_contradictory:
@@ -126,7 +132,7 @@ class Resolver:
         return owner
 
     def _without_manifest(
-        self, kind: Kind, namespace: str, use: Use, *, is_pinned: bool, is_selected: bool
+        self, kind: Kind, namespace: str, use: ManifestUse, *, is_pinned: bool, is_selected: bool
     ) -> Owner | None:
         if is_pinned:
             raise _Unresolved("content_unavailable", f": {use.path or 'its manifest'} cannot be read")
@@ -153,14 +159,14 @@ class Resolver:
         near = self._files.report.suggestion(namespace, known)
         return near or f"; put its manifest at {_FOLDER[kind]}/{namespace}.yaml, or name it under `uses`"
 
-    def _read(self, kind: Kind, namespace: str, document: Document, *, sampled: bool) -> Owner | None:
+    def _read(self, kind: Kind, namespace: str, document: ManifestFile, *, sampled: bool) -> Owner | None:
         if (named := document.root[_KEY[kind]]).string() != namespace:
             named.error(INVALID, f"the manifest of {namespace} begins with `{_KEY[kind]}: {namespace}`")
             return None
         read = connectors.read if kind == "connector" else packages.read
         return read(document, self._files, sampled=sampled)
 
-    def _compare(self, kind: Kind, earlier: Document, new: Owner, at: Member) -> None:
+    def _compare(self, kind: Kind, earlier: ManifestFile, new: Owner, at: Member) -> None:
         before = len(at.report.diagnostics)
         old = self._read(kind, new.namespace, earlier, sampled=False)
         if not (old and old.version and new.version) or len(at.report.diagnostics) > before:
@@ -182,11 +188,13 @@ def _selected(record: JsonObject) -> versions.Version:
     raise _Unresolved(outcome if outcome in _OUTCOMES else "input_missing")
 
 
-def _choose(found: list[Document], use: Use, exactly: versions.Version | None, pins: list[str]) -> Document:
+def _choose(
+    found: list[ManifestFile], use: ManifestUse, exactly: versions.Version | None, pins: list[str]
+) -> ManifestFile:
     """Returns the highest version that is allowed. A manifest with no valid version is chosen, so that its
     reader refuses it.
     """
-    by_version: dict[versions.Version, Document] = {}
+    by_version: dict[versions.Version, ManifestFile] = {}
     for manifest in found:
         if (version := versions.version(manifest.root["version"].spelling() or "")) is None:
             return manifest

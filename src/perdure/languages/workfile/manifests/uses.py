@@ -12,7 +12,7 @@ _KEYS = "path", "version", "digest", "previous"
 _DIGEST = lazily(r"sha256:[0-9a-f]{64}")
 
 
-class Use(Struct, frozen=True):
+class ManifestUse(Struct, frozen=True):
     member: Member
     """Where a failure to resolve is reported."""
     path: str | None = None
@@ -21,7 +21,7 @@ class Use(Struct, frozen=True):
     previous: str | None = None
 
 
-def read(section: Member) -> dict[str, Use]:
+def read(section: Member) -> dict[str, ManifestUse]:
     found = {}
     for namespace, member in documents.entries(section, _STRUCTURE, "namespaces to their manifests"):
         if not documents.NAMESPACE.fullmatch(namespace):
@@ -31,11 +31,11 @@ def read(section: Member) -> dict[str, Use]:
         else:
             if not member.string() and not member.is_absent:
                 member.error(_STRUCTURE, f"{member.name} is a path, or a mapping of {', '.join(_KEYS)}")
-            found[namespace] = Use(member, member.string())
+            found[namespace] = ManifestUse(member, member.string())
     return found
 
 
-def _use(member: Member) -> Use:
+def _use(member: Member) -> ManifestUse:
     member.refuse_others("document.unknown_key", _KEYS)
     for key in ("path", "previous"):
         if key in member and not member[key].string():
@@ -45,4 +45,4 @@ def _use(member: Member) -> Use:
         member["digest"].error(_STRUCTURE, f"{member['digest'].name} is sha256: and 64 hexadecimal digits")
         digest = None
     constraint = documents.constraint(member["version"], _STRUCTURE)
-    return Use(member, member["path"].string(), constraint, digest, member["previous"].string())
+    return ManifestUse(member, member["path"].string(), constraint, digest, member["previous"].string())

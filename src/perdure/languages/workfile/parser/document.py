@@ -8,11 +8,11 @@ from perdure.languages.common.types import ANY, Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
 from perdure.languages.workfile.parser import keys, terms
-from perdure.languages.workfile.parser.reader import Links, Reader
+from perdure.languages.workfile.parser.reader import Links, StepParser
 from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, count_of, name_of, shaped, text_of
 from perdure.languages.workfile.parser.states import read_machine
 from perdure.languages.workfile.parser.steps import read_step
-from perdure.languages.workfile.syntax import Body, Document, Machine, Members, Trigger, Unreadable
+from perdure.languages.workfile.syntax import Body, DeclaredTrigger, Document, Machine, Members, Unreadable
 
 TOP_KEYS = tuple(keys.TOP)
 
@@ -28,7 +28,7 @@ def read_document(root: Member, links: Links) -> Document:
             name=None, inputs=Type("map"), triggers=[], main=nothing, outputs=Members(root, {}), member=root
         )
     root = shaped(root, keys.TOP, ("steps", "states"))
-    reader = Reader(links, read_step)
+    reader = StepParser(links, read_step)
     if not root["description"].is_absent and root["description"].spelling() is None:
         root["description"].error(STRUCTURE, "description is text")
     document = Document(
@@ -53,7 +53,7 @@ def _inputs(section: Member) -> Type:
     return Type("map", fields={name: terms.read_type(entry) for name, entry in section.entries()})
 
 
-def _main(reader: Reader, root: Member) -> Body | Machine:
+def _main(reader: StepParser, root: Member) -> Body | Machine:
     if "states" in root and "steps" not in root:
         return read_machine(reader, root)
     if "states" in root:
@@ -67,10 +67,10 @@ def _main(reader: Reader, root: Member) -> Body | Machine:
     return Body(steps, None if root["steps"].is_list and "states" not in root else Unreadable(root), root)
 
 
-def _triggers(reader: Reader, section: Member) -> list[Trigger]:
+def _triggers(reader: StepParser, section: Member) -> list[DeclaredTrigger]:
     if not section.is_list and not section.is_absent:
         section.error(STRUCTURE, "triggers is a list, as in [{on: time.schedule, with: {cron: '0 6 * * *'}}]")
-    triggers: dict[str, Trigger] = {}
+    triggers: dict[str, DeclaredTrigger] = {}
     for item in section.items():
         item = shaped(item, keys.TRIGGER)
         on = text_of(item["on"]) or ""
@@ -83,7 +83,9 @@ def _triggers(reader: Reader, section: Member) -> list[Trigger]:
         if on == "time.schedule" and settings:
             _check_schedule(item["with"], settings)
         if name:
-            triggers.setdefault(name, Trigger(on, name, settings, found.payload if found else ANY, item))
+            triggers.setdefault(
+                name, DeclaredTrigger(on, name, settings, found.payload if found else ANY, item)
+            )
     return list(triggers.values())
 
 

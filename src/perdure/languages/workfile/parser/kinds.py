@@ -11,7 +11,7 @@ from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.parser import keys, terms
-from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import (
     STRUCTURE,
     check_name,
@@ -27,15 +27,15 @@ DEFAULT_CODE = "workflow.failed"
 DEFAULT_TURNS = 10
 
 
-def _action(reader: Reader, step: Member, pointer: str) -> Kind:
+def _action(reader: StepParser, step: Member, pointer: str) -> Kind:
     return syntax.Act(reader.invocation(step, step["connection"]), reader.companion(step, "source"))
 
 
-def _set(reader: Reader, step: Member, pointer: str) -> Kind:
+def _set(reader: StepParser, step: Member, pointer: str) -> Kind:
     return syntax.Set(reader.term(step["set"]))
 
 
-def _template(reader: Reader, step: Member, pointer: str) -> Kind:
+def _template(reader: StepParser, step: Member, pointer: str) -> Kind:
     member, arguments = step["template"], reader.members(step["with"])
     for name, entry in step["with"].entries():
         check_name(name, entry)
@@ -53,7 +53,7 @@ def _template(reader: Reader, step: Member, pointer: str) -> Kind:
     return syntax.Render(path or "", text, arguments)
 
 
-def _for_each(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _for_each(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["for_each"], keys.FOR_EACH)
     name = name_of(member["as"]) if "as" in member else "item"
     over, concurrency = reader.term(member["in"]), reader.optional(member["concurrency"])
@@ -62,7 +62,7 @@ def _for_each(reader: Reader, step: Member, pointer: str) -> Kind | None:
     )
 
 
-def _parallel(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _parallel(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member, branches = shaped(step["parallel"], keys.PARALLEL), {}
     for name, branch in named(member["branches"], "names to steps"):
         check_name(name, branch)
@@ -71,7 +71,7 @@ def _parallel(reader: Reader, step: Member, pointer: str) -> Kind | None:
     return syntax.Parallel(branches, fail_fast) if branches else None
 
 
-def _route(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _route(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["route"], keys.ROUTE)
     on = reader.term(member["on"])
     cases = {
@@ -98,23 +98,23 @@ def _refuse_ids(body: Body, kind: str, *names: str) -> None:
             step.member["id"].error("document.name", message)
 
 
-def _repeat(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _repeat(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["repeat"], keys.REPEAT)
     body, until = reader.body(member, pointer), reader.optional(member["until"])
     most, interval = reader.term(member["max"]), reader.optional(member["interval"])
     return syntax.Repeat(body, until, most, interval) if member.is_mapping else None
 
 
-def _call(reader: Reader, step: Member, pointer: str) -> Kind:
+def _call(reader: StepParser, step: Member, pointer: str) -> Kind:
     callee = reader.links.callee(step["call"]) if text_of(step["call"]) else None
     return syntax.Call(callee, reader.members(step["with"], callee.inputs if callee else ANY))
 
 
-def _wait(reader: Reader, step: Member, pointer: str) -> Kind:
+def _wait(reader: StepParser, step: Member, pointer: str) -> Kind:
     return syntax.Sleep(reader.term(step["wait"]))
 
 
-def _wait_for(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _wait_for(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["wait_for"], keys.WAIT_FOR)
     subscription, body = reader.subscription(member), reader.body(member, pointer, may_be_empty=True)
     _refuse_ids(body, "wait_for", "event")
@@ -127,7 +127,7 @@ def _wait_for(reader: Reader, step: Member, pointer: str) -> Kind | None:
     return syntax.WaitFor(subscription, body, continues) if member.is_mapping else None
 
 
-def _stop(reader: Reader, step: Member, pointer: str) -> Kind:
+def _stop(reader: StepParser, step: Member, pointer: str) -> Kind:
     member = step["stop"]
     if member.is_absent:
         return syntax.Stop(None, None)
@@ -138,7 +138,7 @@ def _stop(reader: Reader, step: Member, pointer: str) -> Kind:
     return syntax.Stop(reader.optional(member["reason"], STRING), result)
 
 
-def _fail(reader: Reader, step: Member, pointer: str) -> Kind:
+def _fail(reader: StepParser, step: Member, pointer: str) -> Kind:
     member = step["fail"]
     if member.spelling() is not None:
         return syntax.Fail(DEFAULT_CODE, reader.term(member, STRING), None)
@@ -149,7 +149,7 @@ def _fail(reader: Reader, step: Member, pointer: str) -> Kind:
     return syntax.Fail(code, reader.optional(member["message"], STRING), reader.optional(member["details"]))
 
 
-def _agent(reader: Reader, step: Member, pointer: str) -> Kind | None:
+def _agent(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["agent"], keys.AGENT)
     if not member.is_mapping:
         return None
@@ -164,7 +164,7 @@ def _agent(reader: Reader, step: Member, pointer: str) -> Kind | None:
     )
 
 
-def _tools(reader: Reader, member: Member) -> dict[str, Operation]:
+def _tools(reader: StepParser, member: Member) -> dict[str, Operation]:
     if not member.is_list and not member.is_absent:
         member.error(STRUCTURE, f"{member.name} is a list of actions, such as [http.get]")
     tools: dict[str, Operation] = {}
@@ -177,7 +177,7 @@ def _tools(reader: Reader, member: Member) -> dict[str, Operation]:
     return tools
 
 
-READERS: dict[str, Callable[[Reader, Member, str], Kind | None]] = {
+READERS: dict[str, Callable[[StepParser, Member, str], Kind | None]] = {
     "action": _action,
     "set": _set,
     "template": _template,

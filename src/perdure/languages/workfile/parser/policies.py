@@ -9,7 +9,7 @@ from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Scalar
 from perdure.languages.workfile.parser import keys
-from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import (
     STRUCTURE,
     count_of,
@@ -80,7 +80,7 @@ def _patterns(member: Member) -> tuple[str, ...] | None:
     return tuple(patterns)
 
 
-def read_catch(reader: Reader, member: Member, pointer: str, result: Type) -> list[Handler]:
+def read_catch(reader: StepParser, member: Member, pointer: str, result: Type) -> list[Handler]:
     if is_given(member) and not member.is_list:
         member.error(STRUCTURE, f"{member.name} is a list of handlers, each with any of codes, steps, result")
     handlers = []
@@ -93,7 +93,7 @@ def read_catch(reader: Reader, member: Member, pointer: str, result: Type) -> li
     return handlers
 
 
-def read_on_fail(reader: Reader, member: Member, pointer: str) -> Literal["fail", "continue"] | Recover:
+def read_on_fail(reader: StepParser, member: Member, pointer: str) -> Literal["fail", "continue"] | Recover:
     if member.string() == "recover":
         member.error(STRUCTURE, f"{member.name} needs to know from where: {{recover: {{from, max}}}}")
     elif not member.is_mapping:
@@ -118,7 +118,7 @@ def read_on_fail(reader: Reader, member: Member, pointer: str) -> Literal["fail"
 
 
 def read_on_unknown(
-    reader: Reader, member: Member, pointer: str, result: Type
+    reader: StepParser, member: Member, pointer: str, result: Type
 ) -> Literal["halt", "fail", "abort"] | Reconcile:
     if member.string() == "reconcile":
         member.error(

@@ -47,8 +47,8 @@ def below(pointer: str, *way: str | int) -> str:
     return pointer + "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in way)
 
 
-class Reader:
-    def __init__(self, links: Links, read_step: Callable[["Reader", Member, str], Step]) -> None:
+class StepParser:
+    def __init__(self, links: Links, read_step: Callable[["StepParser", Member, str], Step]) -> None:
         self.links = links
         self.library = links.library
         self._read_step = read_step

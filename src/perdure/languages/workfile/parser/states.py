@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.parser import keys
-from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, named, shaped, text_of
 from perdure.languages.workfile.syntax import Machine, State, Transition
 
 
-def read_machine(reader: Reader, root: Member) -> Machine:
+def read_machine(reader: StepParser, root: Member) -> Machine:
     written = dict(named(root["states"], "names to states"))
     states = {name: _state(reader, name, member, written) for name, member in written.items()}
     if "initial" not in root:
@@ -17,7 +17,7 @@ def read_machine(reader: Reader, root: Member) -> Machine:
     return Machine(states, _target(root["initial"], written), reader.members(root["state"]))
 
 
-def _state(reader: Reader, name: str, member: Member, names: Collection[str]) -> State:
+def _state(reader: StepParser, name: str, member: Member, names: Collection[str]) -> State:
     check_name(name, member)
     member = shaped(member, keys.STATE)
     steps = reader.body(member, below("/states", name), may_be_empty=True)

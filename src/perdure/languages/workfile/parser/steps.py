@@ -6,12 +6,12 @@ from perdure.languages.common.types import ANY
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.parser import keys, policies
 from perdure.languages.workfile.parser.kinds import READERS
-from perdure.languages.workfile.parser.reader import Reader, below
+from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import STRUCTURE, name_of, shaped, text_of
 from perdure.languages.workfile.syntax import Act, Step
 
 
-def read_step(reader: Reader, member: Member, pointer: str) -> Step:
+def read_step(reader: StepParser, member: Member, pointer: str) -> Step:
     member = shaped(member, keys.STEP, keys.KINDS)
     name, word = name_of(member["id"]), _kind_of(member)
     kind = READERS[word](reader, member, below(pointer, word)) if word else None
