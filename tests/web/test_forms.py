@@ -129,7 +129,7 @@ def test_errors_are_at_their_fields_all_at_once():
         "value/name": "This is required.",
         "value/count": "This must be <= 5.",
         "value/ratio": "This must be a number.",
-        "value/ports": "Its /1 must be integer.",
+        "value/ports": "Line 2 (2.5) must be a whole number.",
         "value/owner/mail": "This is required.",
     }
 

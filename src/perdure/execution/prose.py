@@ -14,33 +14,36 @@ class Prose:
         self._shown = 0
         self._asides: list[tuple[int, str, str]] = []
         self.recorded = recorded
+        self.has_unrecorded = False
+        self.has_unshown = False
         self.last: tuple[str, str] | None = None
         """The latest text for standard output: as it really is, and as it is shown."""
 
     def rewind(self) -> None:
         self._chunks = []
+        self.has_unrecorded = False
 
     def emit(self, text: str) -> None:
         self._chunks.append(self._secrets.mask(text).encode(errors="replace").decode())
         self.last = text, self._chunks[-1]
+        self.has_unrecorded, self.has_unshown = len(self._chunks) > self.recorded, True
 
     def aside(self, stream: str, text: str, unmasked: str) -> None:
-        """Text that has a record of its own, and is printed as it is."""
+        """Takes text that has a record of its own, and is printed as it is."""
         if stream == "stdout":
             self.last = unmasked, text
         self._asides.append((len(self._chunks), stream, text))
-
-    def has_unrecorded(self) -> bool:
-        return len(self._chunks) > self.recorded
+        self.has_unshown = True
 
     def take_unrecorded(self) -> list[str]:
         chunks = self._chunks[self.recorded :]
         self.recorded += len(chunks)
+        self.has_unrecorded = False
         return chunks
 
     def show(self) -> None:
-        """Only after a commit: nothing is reported that was not retained."""
-        asides, self._asides = self._asides, []
+        """Call it only after a commit, so that nothing is shown that was not retained."""
+        asides, self._asides, self.has_unshown = self._asides, [], False
         for before, stream, text in asides:
             self._show_until(before)
             self._host.print((stream, text.encode(errors="replace")))

@@ -34,6 +34,9 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
         return RecordedResult(result, {"value": "withheld"})
     if HIDDEN in result:
         return RecordedResult(_without_hidden(result, secrets, sealer))
+    may_be_secret = action.secret or action.refresh or secrets.unknown
+    if not action.captured or (not may_be_secret and secrets.are_surely_absent(result)):
+        return RecordedResult(result)
     real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
     # The step says that it gives a new secret, and nothing tells which part of it that is.
     is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)

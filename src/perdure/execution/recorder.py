@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -85,15 +85,18 @@ class Recorder:
         self._now = now
         self._uncommitted: list[tuple[str, str]] = []
         self._last_error: str | None = None
+        self._last_result: tuple[records.ActionEnded, Payload] | None = None
+        """The last record, if that is the result of an action which succeeded, and is not committed yet."""
         self._secret_writers: set[StepId] = set()
         """The `secret` steps that may have written files which are not retained yet."""
         self.prose = Prose(host, secrets, progress.emitted)
 
     def idempotency_key(self, action: Action) -> str:
-        key = self.settings.keys.get(action.step.path) or _key(self.settings.nonce, action.step)
+        settings, path = self.settings, action.step.path
+        key = settings.keys[path] if path in settings.keys else _key(settings.nonce, action.step)
         if action.refetch:
             return fingerprint([key, self._run_id, action.refetch])[:32]
-        return self.settings.renewed_keys.get(key, key)
+        return settings.renewed_keys.get(key, key)
 
     def emit(self, text: str) -> None:
         self.prose.emit(text)
@@ -229,7 +232,7 @@ class Recorder:
         """`began` is when a read was started, since that has no intent to say so."""
         request = started.request
         record: records.Closing
-        if isinstance(request, Action) and not isinstance(outcome, Dropped):
+        if type(request) is Action and not isinstance(outcome, Dropped):
             name = opening.name if opening else self._shown(request.name)
             record, payload = self._action_ended(
                 request, started.branch, name, outcome, abandoned, remote, began
@@ -238,7 +241,10 @@ class Recorder:
             record, payload = self._other_end(started, opening, outcome, by, abandoned, remote)
         if self._secret_writers and not (isinstance(outcome, Unknown) and outcome.cause == "signal"):
             self._secret_writers.discard(request.step)
+        has_text = self.prose.has_unrecorded
         event_id = self._append(record, payload)
+        if type(record) is records.ActionEnded and not (record.code or record.cause or has_text):
+            self._last_result = record, payload
         self._last_error = event_id if type(outcome) is Failed else None
         return record
 
@@ -362,10 +368,9 @@ class Recorder:
         if action.type == "workspace_file":
             is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
             return self.retention.after_file(action.arguments, self._now()) if is_done else ()
-        if isinstance(outcome, Failed) or (
-            isinstance(outcome, Unknown) and outcome.cause in ("crash", "signal")
-        ):
-            return ()
+        match outcome:
+            case Failed() | Unknown(cause="crash" | "signal"):
+                return ()
         # Nothing tells which of the steps that run side by side has written a file.
         return self.retention.after_process(is_secret=action.secret or bool(self._secret_writers))
 
@@ -399,6 +404,29 @@ class Recorder:
         self._append(record, Payload(value))
         if isinstance(note, notes.Aside | notes.OutputsPrinted):
             self.prose.aside("stderr" if isinstance(note, notes.Aside) else "stdout", value, note.value)
+
+    def _end_with_result(
+        self, branch: str, note: notes.StepEnded, binding: str | None, missing: Mapping[str, records.Absence]
+    ) -> bool:
+        """If a step has simply succeeded with its action, has that action's record say so too."""
+        if self._last_result is None or self.prose.has_unrecorded:
+            return False
+        record, payload = self._last_result
+        step = record.step
+        plain = notes.StepEnded(step.untried, note.value, outcome="succeeded", generation=step.generation)
+        if note != plain or not f"{record.coroutine}.".startswith(f"{branch}."):
+            return False
+        ends: records.BindingSource
+        if binding is None:
+            ends = "withheld" if missing else "none"
+        elif type(payload.value) is dict and payload.value.get("value") == binding:
+            ends = "result"
+        else:
+            ends, payload = "own", replace(payload, binding=binding)
+        text, self._last_result = codec.encode(replace(record, ends=ends), payload), None
+        self._writer.replace_last(text)
+        self._uncommitted[-1] = self._uncommitted[-1][0], text
+        return True
 
     def cancel_requested(self, by: Decider, pause: int | None) -> None:
         at = timestamp(self._now())
@@ -450,13 +478,16 @@ class Recorder:
         return self._sealer.seal_outputs(outputs) if outputs.printed else None
 
     def close_root_as_cancelled(self) -> None:
-        self._record_prose()
+        if self.prose.has_unrecorded:
+            self._record_prose()
         self._write(records.RunClosed(outcome="cancelled"), NO_PAYLOAD)
 
     # Writing
 
     def commit(self) -> None:
-        self._record_prose()
+        if self.prose.has_unrecorded:
+            self._record_prose()
+        self._last_result = None
         self._writer.commit()
 
     def report(self) -> None:
@@ -464,25 +495,25 @@ class Recorder:
         for event_id, text in self._uncommitted:
             self._host.recorded(event_id, text)
         self._uncommitted = []
-        self.prose.show()
+        if self.prose.has_unshown:
+            self.prose.show()
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self.places.portable(value))
 
     def _record_prose(self) -> None:
-        if self.prose.has_unrecorded():
-            self._append(records.Printed(at=timestamp(self._now()), semantics=semantics.CURRENT))
+        self._append(records.Printed(at=timestamp(self._now()), semantics=semantics.CURRENT))
 
     def _append(self, record: Record, payload: Payload = NO_PAYLOAD) -> str:
         """The record takes along the document's text that no record has yet."""
-        if self.prose.has_unrecorded():
+        if self.prose.has_unrecorded:
             payload = replace(payload, printed=self.prose.take_unrecorded())
             record = replace(record, emitted=self.prose.recorded)
         self._yields[record.coroutine] += 1
         return self._write(record, payload)
 
     def _write(self, record: Record, payload: Payload) -> str:
-        text = codec.encode(record, payload)
+        text, self._last_result = codec.encode(record, payload), None
         event_id = self._writer.append(text)
         self._uncommitted.append((event_id, text))
         return event_id

@@ -154,7 +154,7 @@ _CLASSES: dict[str, type[Record]] = {
 }
 """By stored type. The end of an action has its action's type, and a note has its own."""
 
-_TYPES = {record_class: name for name, record_class in _CLASSES.items()}
+_TYPES = {record_class: name for name, record_class in _CLASSES.items()} | {RunClosed: "close"}
 
 _VALUE_FIELDS: dict[type[Record], tuple[str, Any]] = {
     records.RunSettings: ("settings", Settings),
@@ -167,32 +167,44 @@ _VALUE_FIELDS: dict[type[Record], tuple[str, Any]] = {
 _XMD_CLASSES = {"suspension_request": records.XmdWait, "suspension_answer": records.XmdAnswer}
 
 
+class _Layout(Struct, frozen=True):
+    """What the codec works out once for a class of records."""
+
+    shared: tuple[str, ...]
+    """The names of the fields that it shares with `Facts`."""
+    read: Callable[[object], tuple[Any, ...]]
+    """Reads those from either."""
+    opens: bool
+    closes: bool
+
+
 @functools.cache
-def _shared_fields(record_class: type[Record]) -> tuple[tuple[str, ...], Callable[[object], tuple[Any, ...]]]:
-    """The names of the fields that a record shares with `Facts`, and a function that reads them."""
-    names = tuple(name for name in record_class.__struct_fields__ if name in Facts.__struct_fields__)
-    return names, operator.attrgetter(*names)
+def _layout(record_class: type[Record]) -> _Layout:
+    shared = tuple(name for name in record_class.__struct_fields__ if name in Facts.__struct_fields__)
+    opens, closes = issubclass(record_class, Opening), issubclass(record_class, records.Closing)
+    return _Layout(shared, operator.attrgetter(*shared), opens, closes)
 
 
 def stored_type(record: Record) -> str:
     """The name by which `history` and the manual know the type of a record."""
-    if isinstance(record, ActionEnded):
-        return _UNKNOWN if record.cause else record.action or _UNKNOWN
-    if isinstance(record, Noted):
-        return str(record.note.type)
-    if isinstance(record, XmdRecord):
-        return record.effect
-    return "close" if isinstance(record, RunClosed) else _TYPES[type(record)]
+    match record:
+        case ActionEnded():
+            return record.action if record.action and not record.cause else _UNKNOWN
+        case Noted():
+            return str(record.note.type)
+        case XmdRecord():
+            return record.effect
+    return _TYPES[type(record)]
 
 
 # Encoding
 
 
 def encode(record: Record, payload: Payload = NO_PAYLOAD) -> str:
-    if isinstance(record, RunClosed):
+    if type(record) is RunClosed:
         return _text({"type": "close", "coroutineId": "root", "result": _closing_result(record, payload)})
-    names, read = _shared_fields(type(record))
-    facts = Facts(**dict(zip(names, read(record), strict=True)))
+    layout = _layout(type(record))
+    facts = Facts(**dict(zip(layout.shared, layout.read(record), strict=True)))
     kind = stored_type(record)
     description = {"type": kind, "name": record.name or kind, **payload.arguments, **payload.digests}
     result: JsonObject = (
@@ -201,7 +213,7 @@ def encode(record: Record, payload: Payload = NO_PAYLOAD) -> str:
     if isinstance(record, OfStep):
         step = record.step
         facts.path, facts.generation, facts.attempt = step.path, step.generation, step.attempt
-        if isinstance(record, Opening):
+        if layout.opens:
             facts.opens = record.kind
         else:
             facts.closes = record.kind
@@ -246,7 +258,6 @@ def encode(record: Record, payload: Payload = NO_PAYLOAD) -> str:
 def _note_facts(note: notes.Note) -> JsonObject:
     members: JsonObject = msgspec.to_builtins(replace(note, value=None, position=None))
     del members["name"]
-    members |= members.pop("more", {})  # LEGACY
     return members
 
 
@@ -380,9 +391,9 @@ def _with_facts(
         record_class = ActionEnded
     else:
         record_class = _CLASSES[kind]
-    names, read = _shared_fields(record_class)
-    fields.update(zip(names, read(facts), strict=True))
-    if issubclass(record_class, OfStep):
+    layout = _layout(record_class)
+    fields.update(zip(layout.shared, layout.read(facts), strict=True))
+    if layout.opens or layout.closes:
         if facts.path is None:
             raise KeyError("step")
         fields["step"] = StepId(sys.intern(facts.path), facts.generation, facts.attempt)
@@ -426,8 +437,6 @@ def _step_fields(record_class: type[Record], kind: str, description: JsonObject,
 def _note(kind: str, description: JsonObject) -> notes.Note:
     if (note_class := _note_classes().get(kind)) is None:
         return notes.Note(description["name"])
-    if kind == "sign":  # LEGACY
-        description = description | {"more": {k: v for k, v in description.items() if k not in NOT_ASKED}}
     return checked(description, note_class, _RECORD)
 
 

@@ -79,12 +79,10 @@ class Secrets:
 
     def are_surely_absent(self, value: Json) -> bool:
         """One look at the whole, which costs far less than one at each string. Stand-ins count as secrets."""
-        if self.spellings:
+        if self.learnt:
             return False
         try:
-            text = (
-                value if isinstance(value, str) and value.isascii() else msgspec.json.encode(value).decode()
-            )
+            text = value if type(value) is str and value.isascii() else msgspec.json.encode(value).decode()
         except (TypeError, ValueError):
             return False
         return not (self.guessing and credentials.may_be_in(text))

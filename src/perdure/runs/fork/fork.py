@@ -29,6 +29,7 @@ from perdure.execution import (
 )
 from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
+from perdure.execution.programs import Watch, options_of
 from perdure.journal import codec, gates, writes
 from perdure.journal.models import Decider, Status
 from perdure.journal.payload_classes import removed_from
@@ -39,13 +40,14 @@ from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.remote.routing import chosen
 from perdure.runs import create, lifecycle
+from perdure.runs.admission import checked_settings
 from perdure.runs.build.rebuild import refuse_to_inherit
 from perdure.runs.fork import failure_cut, gate_changes, handover, inherit, inherited_keys, safety_checks
 from perdure.runs.fork.copy_journal import copy_journal
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.preflight import Frontier, preflight
-from perdure.runs.lifecycle import Invocation, Watch
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate, workflow_of
 from perdure.runs.open_run import OpenRun
 from perdure.runs.replay.soundness import Refusal
@@ -219,7 +221,7 @@ class Fork:
     def _settings(self) -> Settings:
         """Returns the new run's settings. Refuses a pinned variable that has drifted."""
         plan, inherited = self._plan, self._progress.settings
-        settings = lifecycle.checked_settings(
+        settings = checked_settings(
             self._candidate, self._props, self._inherited_invocation(), self._generated_id
         )
         if inherited and not self._invocation.accept_drift:
@@ -300,9 +302,7 @@ class Fork:
             return invocation
         given = {k: v for k, v in msgspec.to_builtins(invocation.options).items() if k != "verbose"}
         given |= {} if self._dry_run is None else {"dryRun": self._dry_run}
-        options = lifecycle.options_of(
-            replace(settings, options=settings.options | given | {"legacy": False})
-        )
+        options = options_of(replace(settings, options=settings.options | given | {"legacy": False}))
         guessing = (
             settings.secret_detection if invocation.secret_detection is None else invocation.secret_detection
         )

@@ -11,7 +11,7 @@ from perdure.journal import writes
 from perdure.journal.records import Record, Reduced
 from perdure.journal.state import Progress
 from perdure.runs import xmd_sources
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.store.sqlite.database import RunDatabase
 

@@ -13,12 +13,12 @@ from perdure.engine.requests import Action, Tally
 from perdure.engine.run_dirs import Places
 from perdure.engine.scheduler import Noted
 from perdure.errors import WorkflowDivergenceError
+from perdure.execution.programs import Watch, options_of, program_of
 from perdure.execution.replay import Divergence, Replay
 from perdure.journal.records import Imported, Record, XmdRecord
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.languages.workflow import Workflow
-from perdure.runs.lifecycle import Watch, options_of, program_of
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.workspace.contents import Contents

@@ -10,6 +10,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import StepId
 from perdure.errors import WorkflowRequestError, WorkflowRunBusyError
 from perdure.execution import declared_environment
+from perdure.execution.programs import Watch, options_of
 from perdure.journal import xmd
 from perdure.journal.boundaries import INVOCATIONS
 from perdure.journal.models import Status
@@ -20,7 +21,7 @@ from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.preflight import preflight
-from perdure.runs.lifecycle import Invocation, Watch
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate, workflow_of
 from perdure.runs.replay import compatibility, reuse_summary, soundness, successor
 from perdure.runs.replay.recorded_state import State
@@ -104,7 +105,7 @@ class Continuation:
             settings.secrets, environment, guessing=settings.secret_detection
         )
         if database.bundle:
-            workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(settings).legacy)
+            workflow = workflow_of(database.bundle, legacy=options_of(settings).legacy)
             declared_environment.check_programs(workflow.requirements.requires, environment)
         if (
             now := declared_environment.pin(pinned, environment, secrets)
@@ -124,7 +125,7 @@ class Continuation:
     def _resume(self, watch: Watch | None) -> Status:
         state, database = self._state, self._origin.database
         if state.run.status == "completed" and database.bundle and watch:
-            workflow = workflow_of(database.bundle, legacy=lifecycle.options_of(state.settings).legacy)
+            workflow = workflow_of(database.bundle, legacy=options_of(state.settings).legacy)
             secrets = secrets_of(state, self._invocation.environment)
             preflight(workflow, state.run.props, state.settings, state.events, secrets, database, watch)
         database.close()

@@ -9,12 +9,12 @@ from perdure.engine.requests import Step, StepError, StepId
 from perdure.engine.scheduler import key_of
 from perdure.errors import WorkflowRequestError
 from perdure.execution import declared_environment, sealed_values
+from perdure.execution.programs import options_of, program_of
 from perdure.execution.replay import Divergence, Playback, Withheld
 from perdure.journal.boundaries import Boundaries, Boundary
 from perdure.journal.records import Event
 from perdure.languages.workfile import STEP_NOTE
 from perdure.runs.fork.preflight import Counter
-from perdure.runs.lifecycle import options_of, program_of
 from perdure.runs.load import workflow_of
 from perdure.runs.replay import compatibility, soundness
 from perdure.runs.replay.evaluation_trace import Trail, members_of, text_of
