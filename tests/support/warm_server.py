@@ -50,9 +50,11 @@ def main(left_out):
 
 
 def _import_package(name, left_out):
-    for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
-        if not left_out.search(module.name) and module.name != "step_states":  # LEGACY
-            _import_package(f"{name}.{module.name}", left_out)
+    """A module that cannot be imported is left to fail the commands that need it."""
+    with contextlib.suppress(Exception):
+        for module in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
+            if not left_out.search(module.name):
+                _import_package(f"{name}.{module.name}", left_out)
 
 
 def _report_ended(connections):

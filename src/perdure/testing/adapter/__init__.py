@@ -1,9 +1,13 @@
-"""`perdure conform`: answers the conformance runner with what the production engine and store do.
+"""`perdure conform`: answers the conformance runner with what the real executor and store do.
 
-`serving` is the line protocol. A `deployment` is a scratch project and store, and a `stage` takes the place
-of the world under the executor. Each other module answers one kind of request, and judges nothing.
+`serving` speaks the line protocol, and hands each request to the module for its kind: `validating`,
+`values`, `traces`, `timeline`, `history` or `run_records`. These report and never judge. A `deployment` is a
+case's scratch project and store, and a `director` takes the place of the world under the executor.
+
+A run that the adapter drives has the same program and the same journal as any other. The adapter decides
+only when outcomes, timers and cancellations arrive, and observes only dispatches and committed records.
 """
 
 
-class Unsupported(Exception):
-    """The adapter cannot set up, or cannot see, something that a case asks for."""
+class UnsupportedCase(Exception):
+    """The adapter cannot set up, or cannot observe, something that a case asks for."""

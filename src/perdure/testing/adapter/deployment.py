@@ -1,4 +1,4 @@
-"""A case's project and store, in a scratch folder."""
+"""Sets up a case's project and run store in a scratch folder."""
 
 import contextlib
 import shutil
@@ -26,10 +26,12 @@ RUN_ID = "test"
 
 class Deployment:
     """The suite's manifests and the case's files are where an author would keep them. Each connector gets a
-    stand-in for its implementation, which no stage ever calls."""
+    stand-in for its implementation, which is never called."""
 
     def __init__(self, folder: Path, request: JsonObject) -> None:
-        self.folder, self.project, self.case = folder, folder / "project", request["case"]
+        self.folder = folder
+        self.project = folder / "project"
+        self.case = request["case"]
         self.store = Store(folder / "runs")
         suite = Path(request["suite"])
         for source, target in ("connectors", "connectors"), ("library", "filters"):
@@ -55,27 +57,23 @@ class Deployment:
                 STAND_INS.clear()
 
     def write(self, path: str, content: Value) -> Path:
-        """Text as it is, and anything else as JSON, which is YAML."""
+        """Writes text as it is, and any other value as JSON, which is also YAML."""
         if fault := names.path_fault(path):
             raise WorkflowCandidateError("source.path", f"{path!r} cannot be a file of a case: {fault}")
         (file := self.project / path).parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(content if isinstance(content, str) else as_written(content), "utf-8")
+        file.write_text(content if isinstance(content, str) else _ordered_json(content), "utf-8")
         return file
 
     def candidate(self, workfile: Value = None, path: str = MAIN) -> Candidate:
-        """Of `workfile`, which is written to `path` first, or else of the file that is there."""
+        """Loads the file at `path`. If `workfile` is given, it is written there first."""
         if isinstance(workfile, dict) and "overlays" in self.case:
             workfile = workfile | {"overlays": [*workfile.get("overlays", ()), *self.case["overlays"]]}
         file = self.project / path if workfile is None else self.write(path, workfile)
-        self.stand_in()
+        STAND_INS.update(_stand_ins(self._connectors()))
         return Candidate.read(Document(file))
 
-    def stand_in(self) -> None:
-        """For each connector that has a manifest in the project."""
-        STAND_INS.update(stand_ins(self.connectors()))
-
-    def connectors(self) -> dict[str, list[str]]:
-        """The names of their actions, by namespace."""
+    def _connectors(self) -> dict[str, list[str]]:
+        """The names of the actions of each connector that has a manifest in the project, by namespace."""
         found: dict[str, list[str]] = {}
         for path in sorted(self.project.rglob("*.*")):
             if b"connector" in (content := path.read_bytes() if path.is_file() else b""):
@@ -88,8 +86,8 @@ class Deployment:
         return found
 
 
-def stand_ins(connectors: dict[str, list[str]]) -> dict[str, Connector]:
-    made = {namespace: Connector(namespace, version="0") for namespace in connectors}
+def _stand_ins(connectors: dict[str, list[str]]) -> dict[str, Connector]:
+    stand_ins = {namespace: Connector(namespace, version="0") for namespace in connectors}
     for namespace, actions in connectors.items():
         for name in dict.fromkeys(actions):
 
@@ -97,27 +95,22 @@ def stand_ins(connectors: dict[str, list[str]]) -> dict[str, Connector]:
                 raise NotImplementedError("a stand-in is never called")
 
             action.__name__ = name
-            made[namespace].action()(action)
-    return made
+            stand_ins[namespace].action()(action)
+    return stand_ins
 
 
-def as_written(value: Value) -> str:
-    """Unlike canonical text it keeps the order of keys, as that of a `parallel`'s branches."""
+def _ordered_json(value: Value) -> str:
+    """Unlike canonical text, this keeps the order of keys, which matters for a `parallel`'s branches."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(f"{workfile_json.encode(key)}: {as_written(each)}" for key, each in value.items())
-            + "}"
-        )
-    return (
-        "[" + ", ".join(map(as_written, value)) + "]"
-        if isinstance(value, list)
-        else workfile_json.encode(value)
-    )
+        entries = (f"{workfile_json.encode(key)}: {_ordered_json(item)}" for key, item in value.items())
+        return "{" + ", ".join(entries) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_ordered_json, value)) + "]"
+    return workfile_json.encode(value)
 
 
 def member_of(value: Value) -> Member:
-    return members.load("case.json", as_written(value).encode(), Report(thorough=True))
+    return members.load("case.json", _ordered_json(value).encode(), Report(thorough=True))
 
 
 def props_of(case: JsonObject, candidate: Candidate) -> JsonObject:

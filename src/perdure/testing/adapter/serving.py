@@ -1,4 +1,4 @@
-"""The line protocol: a claim, and then one response for each request."""
+"""Speaks the runner's line protocol: first a claim, and then one response for each request."""
 
 import importlib
 import json
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError
-from perdure.testing.adapter import Unsupported
+from perdure.testing.adapter import UnsupportedCase
 from perdure.version import VERSION
 
 CLAIM = {
@@ -22,14 +22,19 @@ CLAIM = {
     "profiles": ["durable-execution", "replay", "stateful-workflow"],
 }
 
-_BY_KIND = {"validation": "validating", "trace": "tracing"} | dict.fromkeys(
-    ("digest", "expression", "cron"), "evaluating"
-)
+# The modules that answer. Each has a function `respond`.
+_BY_KIND = {
+    "validation": "validating",
+    "trace": "traces",
+    "digest": "values",
+    "expression": "values",
+    "cron": "values",
+}
 _BY_PROTOCOL = {
     "workfile.timeline/1": "timeline",
     "workfile.timeline/2": "timeline",
     "workfile.history/1": "history",
-    "workfile.run-records/1": "records",
+    "workfile.run-records/1": "run_records",
 }
 
 
@@ -51,14 +56,13 @@ def serve(lines: Iterable[bytes]) -> Iterator[str]:
 
 def _response(request: JsonObject) -> JsonObject:
     protocol = request.get("observation_protocol")
+    name = _BY_PROTOCOL.get(protocol) if protocol else _BY_KIND.get(str(request.get("kind")))
     try:
-        if (
-            name := _BY_PROTOCOL.get(protocol) if protocol else _BY_KIND.get(str(request.get("kind")))
-        ) is None:
-            raise Unsupported(f"{protocol or request.get('kind')} is not known")
+        if name is None:
+            raise UnsupportedCase(f"{protocol or request.get('kind')} is not known")
         response: JsonObject = importlib.import_module(f"{__package__}.{name}").respond(request)
-    except Unsupported as lack:
-        return {"harness_unsupported": [protocol], "why": str(lack)} if protocol else {"error": str(lack)}
+    except UnsupportedCase as error:
+        return {"harness_unsupported": [protocol], "why": str(error)} if protocol else {"error": str(error)}
     except PerdureError as error:
         return {"error": f"{error} [{error.code}]"}
     except Exception as error:  # One case must not end the others.

@@ -1,4 +1,4 @@
-"""A validation case: what the production checker reports of a Workfile, given the case's surroundings."""
+"""Answers a validation case with what the checker reports of its Workfile."""
 
 import functools
 from pathlib import Path
@@ -23,7 +23,7 @@ def respond(request: JsonObject) -> JsonObject:
 
 
 def observed(workfile: Workfile) -> JsonObject:
-    codes = {each.code for each in workfile.diagnostics if each.severity == "error"}
+    codes = {found.code for found in workfile.diagnostics if found.severity == "error"}
     return {"codes": sorted(codes)} | workfile.findings()
 
 
@@ -38,8 +38,8 @@ def validated(request: JsonObject) -> Workfile:
             return sample.read_bytes()
         raise WorkflowCandidateError("source.unreadable", f"{written} cannot be read", position)
 
-    given = case["workfile"]
-    content = given.encode() if isinstance(given, str) else member_of(given)
+    source = case["workfile"]
+    content = source.encode() if isinstance(source, str) else member_of(source)
     return Workfile(MAIN, content, read, Catalog(), _supplied(case, suite))
 
 
@@ -51,7 +51,7 @@ def _supplied(case: JsonObject, suite: Path) -> Supplied:
         return frozenset(known).difference(case.get(key, known))
 
     return Supplied(
-        manifests=[*_shared(suite), *listed("manifests")],
+        manifests=[*_suite_manifests(suite), *listed("manifests")],
         overlays=listed("overlays"),
         connections=member_of(case["connections"]) if "connections" in case else None,
         previous_manifests=listed("previous_manifests"),
@@ -62,12 +62,12 @@ def _supplied(case: JsonObject, suite: Path) -> Supplied:
 
 
 @functools.cache
-def _shared(suite: Path) -> list[Member]:
+def _suite_manifests(suite: Path) -> list[Member]:
     paths = (path for folder in _CATALOGS for path in sorted((suite / folder).glob("*.yaml")))
     return [members.load(path.name, path.read_bytes(), Report()) for path in paths]
 
 
 def _sample(suite: Path, path: Path) -> Path | None:
-    """A supplied manifest has no folder, so its samples are sought beside whichever Workfile uses it."""
+    """A supplied manifest has no folder of its own, so its samples are looked for in the suite's."""
     places = (suite / folder / _SAMPLES / path.name for folder in _CATALOGS)
     return next(filter(Path.is_file, places), None) if path.parent.name == _SAMPLES else None

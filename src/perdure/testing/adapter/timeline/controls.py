@@ -1,48 +1,60 @@
-"""What each of a timeline's controls does. An operator's go through the functions behind the commands."""
+"""Carries out a timeline's controls. An operator's controls call the functions behind the commands."""
 
 import contextlib
 from collections.abc import Callable
-
-from msgspec import UNSET
+from typing import TypeAlias
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Action, StepId, Unknown
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
-from perdure.runs import children, decisions, events
-from perdure.runs.cancel import cancel_run
-from perdure.runs.operator_results import Typed
+from perdure.journal.records import HoldOpened
+from perdure.runs import children
+from perdure.runs.cancel import cancel_child, cancel_run
+from perdure.runs.client_types import JsonText
+from perdure.runs.operator_results import Verdict
+from perdure.runs.recover import recover
+from perdure.runs.resolve import resolve
+from perdure.runs.send import deliver
 from perdure.testing import stubs
-from perdure.testing.adapter import Unsupported
+from perdure.testing.adapter import UnsupportedCase
 from perdure.testing.adapter.deployment import member_of
-from perdure.testing.adapter.stage import Stage
-from perdure.testing.adapter.timeline.observer import Observer, scope_of
-from perdure.testing.adapter.timeline.works import ROOT, Work
+from perdure.testing.adapter.director import CaseDirector
+from perdure.testing.adapter.timeline.observer import TimelineObserver, scope_of
+from perdure.testing.adapter.timeline.work import ROOT, WorkItem
 
-Verdict = Callable[[], JsonObject]
-"""Asked once the executor has done all that it can, since whether a delivery counts is for it to say."""
+DeferredStatus: TypeAlias = Callable[[], JsonObject]
+"""Gives an operation's status once the executor has settled, since the executor decides what was too late."""
+
+_DELIVERED_OUTCOMES = {"stopped": "completed", "failed": "failure"}
 
 
-def status(name: str, **more: JsonObject | str) -> Verdict:
+def status(name: str, **more: JsonObject | str) -> DeferredStatus:
     return lambda: {"status": name} | more
 
 
 class Controls:
-    def __init__(self, stage: Stage, observer: Observer, handles: JsonObject) -> None:
-        self.actions: dict[StepId, tuple[Action, float]] = {}
-        """Those that this process knows of, each with the time of its dispatch."""
-        self._stage = stage
+    def __init__(self, director: CaseDirector, observer: TimelineObserver, handles: JsonObject) -> None:
+        self._director = director
         self._observer = observer
         self._handles = handles
+        self._dispatches: dict[StepId, tuple[Action, float]] = {}
+        """The actions that this process has dispatched or recovered, each with the time at which it did."""
 
-    def apply(self, operation: JsonObject) -> Verdict:
+    def add_dispatch(self, action: Action) -> None:
+        self._dispatches[action.step] = action, self._director.clock
+
+    def is_dispatched(self, action: Action) -> bool:
+        return action.step in self._dispatches
+
+    def apply(self, operation: JsonObject) -> DeferredStatus:
         if "cancel" in operation:
             return self._cancel(operation["cancel"])
         if "recover" in operation:
             return self._recover(operation["recover"])
         control = operation.get("deliver") or operation.get("resolve") or {"to": operation["expire"]}
-        work = self._observer.works.find(self._handles[control["to"]])
+        work = self._observer.work.find(self._handles[control["to"]])
         if "resolve" in operation:
             return self._resolve(work, control)
         if work is None:
@@ -51,99 +63,92 @@ class Controls:
             return self._send(work, control, operation["id"])
         if work.kind == "child" and not work.is_released and not self._has_ended_as(work, control):
             return status("mismatch")
-        self._present(work, control)
-        closing = work.closing
-        return lambda: {"status": "late" if work.closing is closing else "applied"}
+        self._deliver(work, control)
+        closing_before = work.closing
+        return lambda: {"status": "late" if work.closing is closing_before else "applied"}
 
-    def _present(self, work: Work, control: JsonObject) -> None:
-        """Also to work that has ended: it is the executor that must turn it away."""
-        if work.step not in self.actions:
-            self._stage.fire(work.step)
+    def _deliver(self, work: WorkItem, control: JsonObject) -> None:
+        """Delivers also to work that has ended, since it is the executor that must turn that away."""
+        director = self._director
+        if work.step not in self._dispatches:
+            director.fire(work.step)
             return
-        action, since = self.actions[work.step]
+        action, dispatched_at = self._dispatches[work.step]
         if work.kind == "timer":
-            self._stage.clock = max(self._stage.clock, since + (action.timeout or 0))
-        outcome = Unknown("timeout") if work.kind == "timer" else stubs.outcome(member_of(control), action)
-        self._stage.deliver(action, outcome)
+            director.clock = max(director.clock, dispatched_at + (action.timeout or 0))
+            director.deliver(action, Unknown("timeout"))
+        else:
+            director.deliver(action, stubs.outcome(member_of(control), action))
 
-    def _has_ended_as(self, child: Work, control: JsonObject) -> bool:
-        end = self._observer.terminal.get(child.path, {})
-        outcome = {"stopped": "completed", "failed": "failure"}.get(
-            end.get("outcome", ""), end.get("outcome")
-        )
-        told = end | {"outcome": outcome}
-        return all(
-            workfile_json.encode(told.get(key)) == workfile_json.encode(each)
-            for key, each in control.items()
-            if key != "to"
-        )
+    def _has_ended_as(self, child: WorkItem, control: JsonObject) -> bool:
+        if (end := self._observer.terminal.get(child.path)) is None:
+            return False
+        end = end | {"outcome": _DELIVERED_OUTCOMES.get(end["outcome"], end["outcome"])}
+        keys = control.keys() - {"to"}
+        return all(workfile_json.encode(end.get(key)) == workfile_json.encode(control[key]) for key in keys)
 
-    def _send(self, work: Work, control: JsonObject, delivery: str) -> Verdict:
+    def _send(self, work: WorkItem, control: JsonObject, operation_id: str) -> DeferredStatus:
+        """The operation's ID goes along as the sender's reason, so the journal says which one counted."""
         assert work.opening is not None
-        given = work.subscribed["event"], control["result"], self._stage.operator(reason=delivery)
+        director, deliveries = self._director, self._observer.deliveries
+        event, operator = work.subscription["event"], director.operator(reason=operation_id)
         try:
-            events.deliver(self._stage.store, self._stage.run_id, *given, work.opening.name)
+            deliver(director.store, director.run_id, event, control["result"], operator, work.opening.name)
         except WorkflowRequestError:
-            if not self._stage.progress.close:
+            if not director.progress.close:
                 raise
             return status("late")
-        deliveries = self._observer.deliveries
         return lambda: {
-            "status": "applied" if deliveries.get(work.path, {}).get("delivery") == delivery else "late"
+            "status": "applied" if deliveries.get(work.path, {}).get("delivery") == operation_id else "late"
         }
 
-    def _cancel(self, run: str) -> Verdict:
-        stage = self._stage
-        with contextlib.suppress(WorkflowRequestError):  # It has ended.
-            if found := run != ROOT and children.find(stage.store, f"{stage.run_id}/{run}"):
-                children.cancel(stage.store, found, stage.operator())
-            elif stage.progress.close:
-                cancel_run(stage.store, stage.run_id, stage.operator(), None)
+    def _cancel(self, run: str) -> DeferredStatus:
+        director = self._director
+        with contextlib.suppress(WorkflowRequestError):  # The run has ended.
+            if run != ROOT and (child := children.find(director.store, f"{director.run_id}/{run}")):
+                cancel_child(director.store, child, director.operator())
+            elif director.progress.close:
+                cancel_run(director.store, director.run_id, director.operator(), None)
             else:
-                stage.cancel()
+                director.cancel()
         return status("applied")
 
-    def _resolve(self, work: Work | None, control: JsonObject) -> Verdict:
+    def _resolve(self, work: WorkItem | None, control: JsonObject) -> DeferredStatus:
         if not control.get("authorized", True):
             return status("refused", reason="unauthorized")
-        held, path = self._held(), self._handles[control["to"]]["path"]
+        director, held, path = self._director, self._held(), self._handles[control["to"]]["path"]
         is_held = work is not None and work.step in held
-        if not is_held and any(each.untried == path for each in held):
-            raise Unsupported("`resolve` names a step, and cannot address an attempt before its held one")
+        if not is_held and any(step.untried == path for step in held):
+            raise UnsupportedCase("`resolve` names a step, and cannot address an attempt before its held one")
         result, details = (
-            Typed(workfile_json.encode(control[key])) if key in control else None
+            JsonText(workfile_json.encode(control[key])) if key in control else None
             for key in ("result", "details")
         )
+        verdict = Verdict(
+            "done" if control["outcome"] == "success" else "fail", result, control.get("code"), details
+        )
         try:
-            decisions.resolve(
-                self._stage.store,
-                self._stage.run_id,
-                path,
-                "done" if control["outcome"] == "success" else "fail",
-                result or UNSET,
-                self._stage.operator(control["actor"]),
-                kill=False,
-                code=control.get("code"),
-                details=details,
-            )
+            resolve(director.store, director.run_id, [path], verdict, director.operator(control["actor"]))
         except WorkflowRequestError:
             return status("refused", reason="invalid-result" if is_held else "not-held")
         return status("applied")
 
-    def _recover(self, control: JsonObject) -> Verdict:
+    def _recover(self, control: JsonObject) -> DeferredStatus:
         if not control["authorized"]:
-            self._observer.tell("recovery-authorization", **control)
+            self._observer.report("recovery-authorization", **control)
             return status("refused", reason="unauthorized")
+        director, scope = self._director, control["scope"]
         exhausted = (step for step, code in self._held().items() if code == EXHAUSTED)
-        scope, stage = control["scope"], self._stage
-        step = next((each.path for each in exhausted if scope_of(each) == scope), f"{scope}.*")
+        # If nothing is held in that scope, `recover` gets a path that no step has, and must refuse it.
+        path = next((step.path for step in exhausted if scope_of(step) == scope), f"{scope}.*")
         try:
-            decisions.recover(stage.store, stage.run_id, step, stage.operator(control["actor"]))
+            recover(director.store, director.run_id, path, director.operator(control["actor"]))
         except WorkflowRequestError:
             return status("refused", reason="not-held")
         return status("applied")
 
     def _held(self) -> dict[StepId, str | None]:
-        progress = self._stage.progress
+        """The steps that are held or are about to be, each with the code of its hold."""
+        progress = self._director.progress
         doubts = () if progress.close else progress.doubts.values()
-        return {each.facts.step_id: each.facts.code for each in doubts if each.facts}
+        return {doubt.step: doubt.code if isinstance(doubt, HoldOpened) else None for doubt in doubts}

@@ -6,7 +6,7 @@ what is committed.
 
 import contextlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -17,9 +17,8 @@ from perdure.engine.milestones import Milestone
 from perdure.engine.notes import Note
 from perdure.engine.requests import Action, Hold, Request, Timer, Wait
 from perdure.execution.replay import Playback, Withheld
-from perdure.journal.records import Event
+from perdure.journal.records import ChildStarted, Closing, Noted, Record, with_endings
 from perdure.journal.state import Progress
-from perdure.languages import CHILD_START
 from perdure.runs.fork.preflight import Counter
 from perdure.runs.lifecycle import options_of
 from perdure.runs.load import workflow_of
@@ -65,20 +64,21 @@ class MilestoneFinder:
         self._workflow = workflow_of(database.bundle)
         self._props = database.record.props
 
-    def among(self, events: Sequence[Event]) -> Iterator[Event | Milestone]:
-        """Yields the events, and each milestone as soon as all that came before it is recorded."""
-        milestones, place = self._replay(events), _Place()
-        for event in events:
-            yield event
-            if facts := event.facts:
-                place.notes += facts.note
-                place.children += event.type == CHILD_START
-                place.outcomes += facts.closes is not None
+    def among(self, journal: Sequence[Record]) -> list[Record | Milestone]:
+        """Returns the records, with each milestone at the first point where all before it is recorded."""
+        milestones, place = self._replay(journal), _Place()
+        history: list[Record | Milestone] = []
+        for record in with_endings(journal):
+            history.append(record)
+            place.notes += isinstance(record, Noted)
+            place.children += isinstance(record, ChildStarted)
+            place.outcomes += isinstance(record, Closing)
             while milestones and place.has_reached(milestones[0][0]):
-                yield milestones.popleft()[1]
+                history.append(milestones.popleft()[1])
+        return history
 
-    def _replay(self, events: Sequence[Event]) -> deque[tuple[_Place, Milestone]]:
-        progress, listener = Progress(events), _Listener()
+    def _replay(self, journal: Sequence[Record]) -> deque[tuple[_Place, Milestone]]:
+        progress, listener = Progress(journal), _Listener()
         if progress.settings is None:
             return listener.milestones
         counter = Counter(progress.settings)
@@ -86,6 +86,6 @@ class MilestoneFinder:
         program = relayed(program, listener.hear_request, listener.hear_reply)
         playback = Playback(program, "root", counter, Withheld(), lambda: None)
         with contextlib.closing(playback.engine):
-            playback.replay(events, Secrets({}, guessing=False), inherited_until=0)
+            playback.replay(journal, Secrets({}, guessing=False), inherited_until=0)
             playback.advance()
         return listener.milestones

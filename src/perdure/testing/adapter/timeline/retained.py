@@ -1,8 +1,8 @@
-"""What a run's file holds, in the protocol's terms. It is read afresh each time."""
+"""Says what a run's file holds, as the protocol's `retained`. The file is read afresh each time."""
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
-from perdure.journal.records import Event
+from perdure.journal.records import ActionEnded, Intent, TimerStarted
 from perdure.journal.timestamps import seconds_of
 from perdure.runs.load import workflow_of
 from perdure.store.sqlite.database import RunDatabase, open_run
@@ -10,51 +10,56 @@ from perdure.store.sqlite.paths import Store
 from perdure.testing import stubs
 from perdure.testing.adapter.deployment import RUN_ID
 from perdure.testing.adapter.timeline.milestones import MilestoneFinder
-from perdure.testing.adapter.timeline.observer import Observer
-from perdure.testing.adapter.timeline.works import ROOT, Work
+from perdure.testing.adapter.timeline.observer import TimelineObserver
+from perdure.testing.adapter.timeline.work import ROOT, WorkItem
 
-_DISPATCH = {"success": "succeeded", "failure": "failed", "unknown": "ambiguous", None: "pending"}
+_DISPATCH_STATES = {"success": "succeeded", "failure": "failed", "unknown": "ambiguous", None: "pending"}
 
 
-def retained(store: Store, timeline: JsonObject) -> tuple[Observer, JsonObject]:
+def read_store(store: Store, timeline: JsonObject) -> tuple[TimelineObserver, JsonObject]:
     with open_run(store.files(RUN_ID), RUN_ID) as database:
-        return retained_in(database, timeline)
+        return read_database(database, timeline)
 
 
-def retained_in(database: RunDatabase, timeline: JsonObject) -> tuple[Observer, JsonObject]:
-    observer = Observer.after(timeline, list(MilestoneFinder(database).among(list(database.events()))))
-    actions = [w for w in observer.works.all if w.kind == "action" and (w.opening or w.selected)]
+def read_database(database: RunDatabase, timeline: JsonObject) -> tuple[TimelineObserver, JsonObject]:
+    """Returns an observer that has seen the whole journal, and `retained`."""
+    observer = TimelineObserver.after(timeline, MilestoneFinder(database).among(list(database.events())))
+    attempts = [
+        work for work in observer.work.items if work.kind == "action" and (work.opening or work.attempt_entry)
+    ]
     if timeline["version"] == 1:
-        return observer, _version_1(observer, actions, timeline["handles"])
-    return observer, _about(database) | _version_2(observer, actions)
+        return observer, _version_1(observer, attempts, timeline["handles"])
+    return observer, _definition(database) | _version_2(observer, attempts)
 
 
-def _version_1(observer: Observer, actions: list[Work], handles: JsonObject) -> JsonObject:
-    told: JsonObject = {each.key: _attempt(each) for each in actions}
-    if ending := observer.terminal.get(ROOT):
-        last = {each.path: each.selected or {} for each in actions if each.opening}
-        unknown = (path for path, each in last.items() if each.get("outcome") == "unknown")
-        is_open = any(observer.snapshot["steps"].get(path) != "succeeded" for path in unknown)
-        told["terminal"] = {key: ending[key] for key in ("outcome", "code") if key in ending}
-        told["terminal"]["ambiguity"] = "unresolved" if is_open else "none"
-    works = {name: observer.works.find(identity) for name, identity in handles.items()}
-    return told | {"releases": {name: True for name, work in works.items() if work and work.is_released}}
+def _version_1(observer: TimelineObserver, attempts: list[WorkItem], handles: JsonObject) -> JsonObject:
+    retained: JsonObject = {attempt.key: _attempt(attempt) for attempt in attempts}
+    if end := observer.terminal.get(ROOT):
+        last_writes = {attempt.path: attempt.attempt_entry or {} for attempt in attempts if attempt.opening}
+        unknown = (path for path, entry in last_writes.items() if entry.get("outcome") == "unknown")
+        is_unresolved = any(observer.snapshot["steps"].get(path) != "succeeded" for path in unknown)
+        retained["terminal"] = _outcome_and_code(end) | {
+            "ambiguity": "unresolved" if is_unresolved else "none"
+        }
+    named = {name: observer.work.find(identity) for name, identity in handles.items()}
+    return retained | {"releases": {name: True for name, work in named.items() if work and work.is_released}}
 
 
-def _attempt(work: Work) -> JsonObject:
-    selected = {key: each for key, each in (work.selected or {}).items() if key in ("outcome", "code")}
-    outcome, facts = selected.get("outcome"), work.closing and work.closing.facts
-    effect = (
-        "none" if not work.opening or outcome == "failure" else "done" if outcome == "success" else "possible"
-    )
-    return {
-        "dispatched": True,
-        "timeout": bool(facts and facts.cause == "timeout"),
-        "effect": effect,
-    } | selected
+def _attempt(work: WorkItem) -> JsonObject:
+    entry = _outcome_and_code(work.attempt_entry or {})
+    if not work.opening or entry.get("outcome") == "failure":
+        effect = "none"
+    else:
+        effect = "done" if entry.get("outcome") == "success" else "possible"
+    has_timed_out = isinstance(work.closing, ActionEnded) and work.closing.cause == "timeout"
+    return {"dispatched": True, "timeout": has_timed_out, "effect": effect} | entry
 
 
-def _about(database: RunDatabase) -> JsonObject:
+def _outcome_and_code(entry: JsonObject) -> JsonObject:
+    return {key: entry[key] for key in ("outcome", "code") if key in entry}
+
+
+def _definition(database: RunDatabase) -> JsonObject:
     record, bundle = database.record, database.bundle
     assert bundle is not None
     identity = workflow_of(bundle).identity()
@@ -65,53 +70,69 @@ def _about(database: RunDatabase) -> JsonObject:
     }
 
 
-def _version_2(observer: Observer, actions: list[Work]) -> JsonObject:
-    told: JsonObject = {
-        "operations": {each.key: _operation(each) for each in actions if not each.is_superseded},
-        "superseded": {each.key: _operation(each) for each in actions if each.is_superseded},
-        "timers": {},
-        "subscriptions": {},
+def _version_2(observer: TimelineObserver, attempts: list[WorkItem]) -> JsonObject:
+    retained: JsonObject = {
+        "operations": {attempt.key: _operation(attempt) for attempt in attempts if not attempt.is_superseded},
+        "superseded": {attempt.key: _operation(attempt) for attempt in attempts if attempt.is_superseded},
+        "timers": _timers(observer),
+        "subscriptions": _subscriptions(observer),
         "events": observer.deliveries,
-        "children": {},
+        "children": _children(observer),
         "terminal": observer.terminal,
-        "recovery": observer.recovery,
+        "recovery": observer.last_recovery,
     }
-    for work in observer.works.all:
-        if work.opening and work.kind != "action":
-            _enter(told, work, work.opening, observer)
-    return told | ({"operator": observer.operator} if observer.operator else {})
+    return retained | {"operator": observer.last_resolution} if observer.last_resolution else retained
 
 
-def _operation(work: Work) -> JsonObject:
-    asked, selected = work.opening or work.closing, dict(work.selected or {})
-    assert asked is not None and asked.facts is not None
+def _operation(work: WorkItem) -> JsonObject:
+    record, entry = work.opening or work.closing, dict(work.attempt_entry or {})
+    assert record is not None
+    request = record.payload.arguments
     return {
-        "action": asked.description.get("call", asked.name),
-        "arguments": stubs.arguments_of(asked.description),
-        "connection": asked.description.get("connection"),
+        "action": request.get("call", record.name),
+        "arguments": stubs.arguments_of(request),
+        "connection": request.get("connection"),
         "attempt": work.identity["attempt"],
-        "key": asked.facts.key,
-        "dispatch": _DISPATCH[selected.pop("outcome", None)],
-    } | selected
+        "key": record.idempotency_key if isinstance(record, Intent) else None,
+        "dispatch": _DISPATCH_STATES[entry.pop("outcome", None)],
+    } | entry
 
 
-def _enter(told: JsonObject, work: Work, opening: Event, observer: Observer) -> None:
-    entry, path, facts = {"identity": work.identity, "active": not work.is_released}, work.path, opening.facts
-    if work.kind == "timer" and facts and facts.due is not None:
-        times = {
-            "deadline": round(facts.due * 1000),
-            "delay_ms": round((facts.due - seconds_of(facts.at)) * 1000),
+def _timers(observer: TimelineObserver) -> JsonObject:
+    timers: JsonObject = {}
+    for work in observer.work.items:
+        if isinstance(timer := work.opening, TimerStarted):
+            timers.setdefault(work.path, {})[work.identity["purpose"]] = _entry(work) | {
+                "deadline": round(timer.due * 1000),
+                "delay_ms": round((timer.due - seconds_of(timer.at)) * 1000),
+            }
+    return timers
+
+
+def _subscriptions(observer: TimelineObserver) -> JsonObject:
+    subscriptions: JsonObject = {}
+    for work in observer.work.items:
+        if work.kind != "subscription":
+            continue
+        earlier = subscriptions.get(work.path)
+        if earlier and (generation := earlier["identity"]["generation"]) != work.identity["generation"]:
+            subscriptions[f"{work.path}@{generation}"] = earlier
+        subscriptions[work.path] = _entry(work) | {
+            "event": work.subscription["event"],
+            "match": workfile_json.decode(work.subscription["match"]),
         }
-        told["timers"].setdefault(path, {})[work.identity["purpose"]] = entry | times
-    elif work.kind == "subscription":
-        earlier = told["subscriptions"].get(path, entry)
-        if (generation := earlier["identity"]["generation"]) != work.identity["generation"]:
-            told["subscriptions"][f"{path}@{generation}"] = earlier
-        asked = work.subscribed
-        told["subscriptions"][path] = entry | {
-            "event": asked["event"],
-            "match": workfile_json.decode(asked["match"]),
-        }
-    elif work.kind == "child":
-        ending = {"outcome": observer.terminal[path]["outcome"]} if path in observer.terminal else {}
-        told["children"][path] = entry | {"run": f"{RUN_ID}/{path}"} | ending
+    return subscriptions
+
+
+def _children(observer: TimelineObserver) -> JsonObject:
+    children: JsonObject = {}
+    for work in observer.work.items:
+        if work.kind == "child":
+            children[work.path] = _entry(work) | {"run": f"{RUN_ID}/{work.path}"}
+            if end := observer.terminal.get(work.path):
+                children[work.path]["outcome"] = end["outcome"]
+    return children
+
+
+def _entry(work: WorkItem) -> JsonObject:
+    return {"identity": work.identity, "active": not work.is_released}

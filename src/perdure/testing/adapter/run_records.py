@@ -1,4 +1,4 @@
-"""workfile.run-records/1: the functions behind `list`, `status`, `reduce`, `evict` and `forget`, by alias."""
+"""Answers run-records cases with the functions behind `list`, `status`, `reduce`, `evict` and `forget`."""
 
 import contextlib
 import uuid
@@ -16,15 +16,17 @@ from perdure.errors import (
     WorkflowStepNotFoundError,
 )
 from perdure.journal import payload_classes
-from perdure.runs import children, delete, lifecycle, reduce
+from perdure.runs import children, lifecycle, reduce
+from perdure.runs.evict import evict
+from perdure.runs.forget import forget
 from perdure.runs.inspect import Inspection
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.run_list import listing
 from perdure.runs.summaries import Summary
 from perdure.store.sqlite.database import open_run
 from perdure.testing.adapter.deployment import Deployment, options_of, props_of
-from perdure.testing.adapter.remains import Remains
-from perdure.testing.adapter.stage import CannedStage, Stage
+from perdure.testing.adapter.director import CaseDirector, TraceDirector
+from perdure.testing.adapter.leftovers import Leftovers
 
 _REFUSALS = {
     WorkflowRunNotRetainedError: "run-not-retained",
@@ -36,38 +38,40 @@ _REFUSALS = {
 
 def respond(request: JsonObject) -> JsonObject:
     with Deployment.scratch(request) as deployment:
-        observations = list(map(_Scope(deployment).observe, deployment.case["operations"]))
+        observations = list(map(_Runs(deployment).observe, deployment.case["operations"]))
     return {"run_records": {"protocol": request["observation_protocol"], "observations": observations}}
 
 
-class _Timeless(CannedStage):
+class _StoppedClock(TraceDirector):
     """A timer that has any time left does not fire."""
 
-    def cue(self, pending: Sequence[Step]) -> bool:
-        timers = self.progress.timers
-        return super().cue(
-            [s for s in pending if not isinstance(s, Timer) or (timers[s.step].due or 0) <= self.clock]
+    def make_move(self, pending: Sequence[Step]) -> bool:
+        running = {step for step, timer in self.progress.timers.items() if timer.due > self.clock}
+        return super().make_move(
+            [request for request in pending if not (isinstance(request, Timer) and request.step in running)]
         )
 
 
-class _Scope:
+class _Runs:
+    """The runs of one case, which knows each by an alias."""
+
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._store = deployment, deployment.store
         self._runs: JsonObject = deployment.case["runs"]
-        self._stages = {alias: _Timeless(self._store, run) for alias, run in self._runs.items()}
+        self._directors = {alias: _StoppedClock(self._store, run) for alias, run in self._runs.items()}
         self._seen: dict[str, Summary] = {}
 
     def observe(self, operation: JsonObject) -> JsonObject:
-        told = {key: operation[key] for key in ("id", "operation")}
+        observation = {key: operation[key] for key in ("id", "operation")}
         try:
-            told["result"] = workfile_json.encode(msgspec.to_builtins(self._perform(operation)))
+            observation["result"] = workfile_json.encode(msgspec.to_builtins(self._perform(operation)))
         except tuple(_REFUSALS) as error:
-            told["refusal"] = next(name for kind, name in _REFUSALS.items() if isinstance(error, kind))
+            observation["refusal"] = next(name for kind, name in _REFUSALS.items() if isinstance(error, kind))
         effects = []
-        for stage in self._stages.values():
-            effects += [{"kind": "action", "step": each.step.untried} for each in stage.dispatched]
-            stage.dispatched.clear()
-        return told | {"effects": effects}
+        for director in self._directors.values():
+            effects += [{"kind": "action", "step": action.step.untried} for action in director.dispatched]
+            director.dispatched.clear()
+        return observation | {"effects": effects}
 
     def _perform(self, operation: JsonObject) -> object:
         alias = operation.get("run", "")
@@ -83,20 +87,26 @@ class _Scope:
             case "get-step":
                 with self._inspection(run_id) as inspection:
                     return inspection.step(operation["path"])
-            case "evict" | "forget" as name:
-                return (delete.evict if name == "evict" else delete.forget)(self._store, run_id)
+            case "evict":
+                evict(self._store, run_id)
+                return None
+            case "forget":
+                forget(self._store, run_id)
+                return None
             case "reduce":
                 return self._reduce(run_id, payload_classes.parse(operation["classes"]))
         return self._record(run_id)
 
     def _reduce(self, run_id: str, wanted: frozenset[str]) -> Json:
-        """A payload that is said to be removed, and is still in its records, is given as it was."""
+        """A payload that is reported as removed, and is still in its records, is shown with its value."""
         before = self._record(run_id)
         children.refuse_child(self._store, run_id)
-        remains = Remains(self._state(run_id))
-        reduce.reduce(self._store, run_id, wanted, Stage(self._store).operator())
-        removed = {key for key, each in self._state(run_id).payloads.items() if each.slot.state == "removed"}
-        return _restored(self._record(run_id), before, remains.found(self._store, removed).values())
+        leftovers = Leftovers(self._state(run_id))
+        reduce.reduce(self._store, run_id, wanted, CaseDirector(self._store).operator())
+        removed = {
+            key for key, payload in self._state(run_id).payloads.items() if payload.slot.state == "removed"
+        }
+        return _with_leftovers(self._record(run_id), before, leftovers.found(self._store, removed).values())
 
     def _record(self, run_id: str) -> Json:
         with self._inspection(run_id) as inspection:
@@ -110,13 +120,13 @@ class _Scope:
         """Deploys each workflow, in the revision that this run or a child of it has, and creates the run."""
         deployment, run = self._deployment, self._runs[alias]
         revisions = dict(deployment.case["workflows"])
-        for each in (self._runs[member] for member in self._family(alias)):
-            if "definition" in each:
-                revisions[each["workflow"]] = deployment.case["files"][each["definition"]]
+        for member in (self._runs[name] for name in self._family(alias)):
+            if "definition" in member:
+                revisions[member["workflow"]] = deployment.case["files"][member["definition"]]
         for workflow, document in revisions.items():
             deployment.write(_file(workflow), document)
         candidate = deployment.candidate(path=_file(run["workflow"]))
-        invocation = self._stages[alias].invocation(options_of(run))
+        invocation = self._directors[alias].invocation(options_of(run))
         with lifecycle.begun(self._store, candidate, props_of(run, candidate), invocation, run_id):
             pass
 
@@ -124,7 +134,7 @@ class _Scope:
         with self._inspection(run_id) as inspection:
             has_ended = inspection.summary.ended_at is not None
         if operation.get("at") != "started" and not has_ended:
-            lifecycle.resume(self._store, run_id, self._stages[alias].invocation())
+            lifecycle.resume(self._store, run_id, self._directors[alias].invocation())
         self._seen |= (found := dict(self._summaries(alias, run_id)))
         return found
 
@@ -138,12 +148,12 @@ class _Scope:
 
     def _list(self, workflow: str | None) -> list[Summary]:
         seen = (
-            each.workflow for alias, each in self._seen.items() if self._runs[alias]["workflow"] == workflow
+            run.workflow for alias, run in self._seen.items() if self._runs[alias]["workflow"] == workflow
         )
         found, damaged = listing(self._store, workflow and next(seen, _file(workflow)), with_children=True)
         for error in damaged.values():
             raise error
-        return [each.summary for each in found]
+        return [run.summary for run in found]
 
     @contextlib.contextmanager
     def _inspection(self, run_id: str) -> Iterator[Inspection]:
@@ -156,16 +166,17 @@ class _Scope:
         return [name for name, run in self._runs.items() if run.get("parent", {}).get("run") == alias]
 
     def _family(self, alias: str) -> list[str]:
-        return [alias, *(each for child in self._children(alias) for each in self._family(child))]
+        return [alias, *(member for child in self._children(alias) for member in self._family(child))]
 
 
-def _restored(now: Json, then: Json, values: Collection[str]) -> Json:
+def _with_leftovers(now: Json, then: Json, values: Collection[str]) -> Json:
+    """Puts back into the reduced record `now` each slot of `then` whose value is among `values`."""
     if now == {"state": "removed"}:
         return then if then and then.get("value") in values else now
     if isinstance(now, dict) and isinstance(then, dict):
-        return {name: _restored(each, then.get(name), values) for name, each in now.items()}
+        return {name: _with_leftovers(part, then.get(name), values) for name, part in now.items()}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return [_restored(*pair, values) for pair in zip(now, then, strict=True)]
+        return [_with_leftovers(*pair, values) for pair in zip(now, then, strict=True)]
     return now
 
 

@@ -14,13 +14,13 @@ from perdure.runs.load import Candidate
 from perdure.runs.open_run import locked_run
 from perdure.runs.status import status
 from perdure.store.models import ENDED
-from perdure.testing.adapter import Unsupported, availability
+from perdure.testing.adapter import UnsupportedCase, dependencies
 from perdure.testing.adapter.deployment import RUN_ID, Deployment, options_of, props_of
-from perdure.testing.adapter.timeline.live_stage import TimelineStage
+from perdure.testing.adapter.timeline.director import TimelineDirector
 
 
-class Execution:
-    """The adapter itself never executes the run, so a fork of it has nothing of the one that it replaces."""
+class ExecutorProcess:
+    """A fork of the adapter. The adapter never executes the run, so a fork has no earlier state of it."""
 
     def __init__(
         self, deployment: Deployment, fences: Collection[str], candidate: Candidate | None = None
@@ -34,16 +34,15 @@ class Execution:
         self.instance = f"process {self._process.pid}"
         theirs.close()
 
-    def ask(self, operation: JsonObject, dispatched: list[Action]) -> JsonObject:
-        """Returns the observation, and adds to `dispatched`. A restore is under way already."""
-        if "restore" not in operation:
-            with contextlib.suppress(BrokenPipeError):  # It has said why.
+    def ask(self, operation: JsonObject) -> tuple[JsonObject, list[Action]]:
+        """Returns the observation, and the actions that have been dispatched since the last one."""
+        if "restore" not in operation:  # Starting the process was the restore.
+            with contextlib.suppress(BrokenPipeError):  # It has failed, and has sent the reason.
                 self._pipe.send(operation)
-        observation, more = self._pipe.recv()
+        observation, dispatched = self._pipe.recv()
         if "failure" in observation:
-            raise (Unsupported if observation["unsupported"] else RuntimeError)(observation["failure"])
-        dispatched += more
-        return dict(observation)
+            raise (UnsupportedCase if observation["unsupported"] else RuntimeError)(observation["failure"])
+        return observation, dispatched
 
     def kill(self) -> None:
         self._process.kill()
@@ -55,22 +54,23 @@ class Execution:
     ) -> None:
         self._pipe.close()
         case, store = deployment.case, deployment.store
-        stage = TimelineStage(store, case["timeline"], fences, pipe)
-        stage.is_replacement = candidate is None
+        director = TimelineDirector(store, case["timeline"], fences, pipe, is_restore=candidate is None)
         try:
             if candidate:
-                invocation = stage.invocation(options_of(case))
+                invocation = director.invocation(options_of(case))
                 lifecycle.start(store, candidate, props_of(case, candidate), invocation, RUN_ID)
             elif status(store, RUN_ID).record.status not in ENDED:
-                lifecycle.resume(store, RUN_ID, stage.invocation())
+                lifecycle.resume(store, RUN_ID, director.invocation())
             else:
                 with locked_run(store, RUN_ID) as run:
-                    stage.open(run)
-            stage.after_the_end()
+                    director.open(run)
+            director.serve_ended_run()
         except EOFError:
             pass
         except Exception as error:
-            diagnostic = isinstance(error, PerdureError) and availability.refusal(error)
-            told = str(error) if isinstance(error, PerdureError | Unsupported) else traceback.format_exc()
-            failure = {"failure": told, "unsupported": isinstance(error, Unsupported)}
+            diagnostic = isinstance(error, PerdureError) and dependencies.diagnostic_for(error)
+            message = (
+                str(error) if isinstance(error, PerdureError | UnsupportedCase) else traceback.format_exc()
+            )
+            failure = {"failure": message, "unsupported": isinstance(error, UnsupportedCase)}
             pipe.send(({"diagnostic": diagnostic} if diagnostic else failure, []))

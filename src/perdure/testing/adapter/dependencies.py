@@ -1,4 +1,4 @@
-"""Makes a run's dependencies unavailable for a while, by really taking them from its project and its file."""
+"""Makes a run's dependencies unavailable for a while, by taking them out of its project and its file."""
 
 import contextlib
 import sqlite3
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError, WorkflowDefinitionCorruptError, WorkflowDefinitionSourceMissingError
 from perdure.store.sqlite.paths import RunFiles
-from perdure.testing.adapter.deployment import Deployment
+from perdure.testing.adapter.deployment import RUN_ID, Deployment
 
 _REASONS = {
     WorkflowDefinitionSourceMissingError: "content-unavailable",
@@ -17,27 +17,29 @@ _OF_PATH = "source_hash = (SELECT source_hash FROM workflow_definition_source WH
 
 
 @contextlib.contextmanager
-def available(deployment: Deployment, files: RunFiles, dependencies: Iterable[JsonObject]) -> Iterator[None]:
+def altered(deployment: Deployment, changes: Iterable[JsonObject]) -> Iterator[None]:
+    """Each change is an entry of a case's `dependencies`."""
+    files = deployment.store.files(RUN_ID)
     with contextlib.ExitStack() as stack:
-        for each in dependencies:
-            file = deployment.project / each["path"]
-            stack.callback(deployment.write, each["path"], file.read_text("utf-8"))
+        for change in changes:
+            file = deployment.project / change["path"]
+            stack.callback(deployment.write, change["path"], file.read_text("utf-8"))
             file.unlink()
-            if each["source"] == "mismatch":
-                deployment.write(each["path"], each["content"])
-            if each["source"] != "retained":
-                stack.enter_context(_replaced(files, each["path"], each.get("content")))
+            if change["source"] == "mismatch":
+                deployment.write(change["path"], change["content"])
+            if change["source"] != "retained":
+                stack.enter_context(_stored_copy_replaced(files, change["path"], change.get("content")))
         yield
 
 
-def refusal(error: PerdureError) -> JsonObject | None:
-    """The protocol's diagnostic, if the error is about a dependency."""
+def diagnostic_for(error: PerdureError) -> JsonObject | None:
+    """Returns the protocol's diagnostic, if the error is about a dependency."""
     reason = _REASONS.get(type(error))
     return {"code": "deployment.dependency", "reason": reason} if reason else None
 
 
 @contextlib.contextmanager
-def _replaced(files: RunFiles, path: str, content: str | None) -> Iterator[None]:
+def _stored_copy_replaced(files: RunFiles, path: str, content: str | None) -> Iterator[None]:
     def execute(statement: str, *parameters: object) -> list[tuple[object, ...]]:
         with contextlib.closing(sqlite3.connect(files.database)) as connection, connection:
             return connection.execute(statement, parameters).fetchall()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from perdure.testing.adapter.history.watching import Watch
+from perdure.testing.adapter.history.call_monitor import CallMonitor
 from support.workfiles import sh
 
 FLOW = {"steps": [sh("a", "printf x")], "outputs": {"loud": "{{ a.stdout | upper }}"}}
@@ -12,8 +12,7 @@ FLOW = {"steps": [sh("a", "printf x")], "outputs": {"loud": "{{ a.stdout | upper
 
 @pytest.mark.parametrize("may_evaluate", [False, True])
 def test_it_sees_all_that_a_run_does(project, may_evaluate):
-    watch = Watch(may_evaluate=may_evaluate)
-    with watch.watching():
+    with CallMonitor(may_evaluate=may_evaluate) as watch:
         project.start(json.dumps(FLOW), file="flow.json")
     pure = set() if may_evaluate else {"expression", "filter"}
     assert {each["kind"] for each in watch.effects} - {"timer"} == {"action", "clock"} | pure
