@@ -16,6 +16,8 @@ from perdure.execution.host import Host
 from perdure.journal.models import Decider
 from perdure.runs import decisions, lifecycle
 from perdure.runs import status as inspection
+from perdure.runs.answer import answer
+from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate, Document
 from perdure.store.sqlite.paths import Store
 from support import processes
@@ -163,13 +165,13 @@ class Project:
 
     def _execute(self, id, options, call):
         execution = Execution(options.pop("interrupted", False))
-        execution.status = call(lifecycle.Invocation(execution, self.env, "tester", **options))
+        execution.status = call(Invocation(execution, self.env, "tester", **options))
         execution.failure = self.status(id).failure
         return execution
 
     def answer(self, value, id="r"):
         wait = next(each.id for each in self.status(id).waits if not each.answered)
-        decisions.answer(self.store, id, wait, value, decisions.Operator(BY, self.env))
+        answer(self.store, id, wait, value, decisions.Operator(BY, self.env))
 
     def approve(self, **options):
         self.answer({"approved": True})

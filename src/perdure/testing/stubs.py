@@ -1,10 +1,10 @@
 """Turns the entries of a trace case into the outcomes that real actions would have had."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from perdure.definition import workfile_json
-from perdure.definition.canonical_json import JsonObject
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import step_path
 from perdure.engine.requests import Action, Cause, Done, Failed, Outcome, Unknown
@@ -93,7 +93,7 @@ def value_of(member: Member, wanted: types.Type = ANY) -> Value:
     return None if member.is_absent else literal(member.value, wanted)
 
 
-def arguments_of(request: JsonObject) -> Value:
+def arguments_of(request: Mapping[str, Json]) -> Value:
     """The arguments as the step's author gave them, taken from an action's request or from its record."""
     arguments = request.get("with", request)
     if isinstance(arguments, str):

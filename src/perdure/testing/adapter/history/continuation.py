@@ -17,7 +17,7 @@ from perdure.runs.answer import answer
 from perdure.runs.client_types import JsonText
 from perdure.runs.fork.origin import Origin
 from perdure.runs.open_run import OpenRun
-from perdure.runs.operator_results import Verdict
+from perdure.runs.operator_results import HoldDecision
 from perdure.runs.replay import reconstruct
 from perdure.runs.replay.continuation import Changes, Continuation
 from perdure.runs.replay.soundness import Refusal
@@ -146,7 +146,9 @@ class _ContinuationDirector(CaseDirector):
 
     def _resolve(self, hold: Hold, control: JsonObject) -> None:
         result = JsonText(control["result"]) if "result" in control else None
-        verdict = Verdict("done" if control["outcome"] == "success" else "fail", result, control.get("code"))
+        verdict = HoldDecision(
+            "done" if control["outcome"] == "success" else "fail", result, control.get("code")
+        )
         resolve(self.store, self.run_id, [hold.step.path], verdict, self.operator(control["actor"]))
 
     def _boundary_of(self, key: Key) -> Boundary | None:

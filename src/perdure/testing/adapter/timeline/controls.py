@@ -13,7 +13,7 @@ from perdure.journal.records import HoldOpened
 from perdure.runs import children
 from perdure.runs.cancel import cancel_child, cancel_run
 from perdure.runs.client_types import JsonText
-from perdure.runs.operator_results import Verdict
+from perdure.runs.operator_results import HoldDecision
 from perdure.runs.recover import recover
 from perdure.runs.resolve import resolve
 from perdure.runs.send import deliver
@@ -124,7 +124,7 @@ class Controls:
             JsonText(workfile_json.encode(control[key])) if key in control else None
             for key in ("result", "details")
         )
-        verdict = Verdict(
+        verdict = HoldDecision(
             "done" if control["outcome"] == "success" else "fail", result, control.get("code"), details
         )
         try:
