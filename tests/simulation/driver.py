@@ -11,7 +11,7 @@ _NOTHING = {"stdout": "", "stderr": ""}
 
 
 @dataclass
-class _Flight:
+class _Command:
     action: Action
     dispatch: Dispatch
     due: float
@@ -25,14 +25,14 @@ class SimulatedDriver:
         self.recorded = Recorded(database.events())
         self._world, self._ledger, self._chance = world, world.ledger, world.chance
         self._record = database.record
-        self._flights = {}
+        self._running = {}
         self._polls = self._reserved = 0
 
     def now(self):
         return self._world.now
 
     def reserve(self, action):
-        if len(self._flights) + self._reserved >= self._world.room:
+        if len(self._running) + self._reserved >= self._world.room:
             self._world.reached["no room"] += 1
             return False
         self._reserved += 1
@@ -51,13 +51,15 @@ class SimulatedDriver:
             return Done(
                 {"value": f'{{"id":"{self._record.run_id}","started_at":"{self._record.created_at}"}}'}
             )
-        kind, command, *marks = action.arguments["command"][-1].split()
-        dispatch = Dispatch(self._record.run_id, action.step, idempotency_key, command, kind, marks)
+        kind, name, *marks = action.arguments["command"][-1].split()
+        dispatch = Dispatch(self._record.run_id, action.step, idempotency_key, name, kind, marks)
         self._ledger.enter(dispatch)
         self._world.reached["dispatch"] += 1
         seconds, fate = self._chance.choice([0, 1, 1, 2, 3, 5, 8]), "success"
         if self._world.strikes("step", 0.2):
-            fates = ["failure"] * 4 + ["unstarted", "killed", "slow", "slow"] + ["lost"] * bool(action.terms)
+            fates = (
+                ["failure"] * 4 + ["unstarted", "killed", "slow", "slow"] + (["lost"] if action.terms else [])
+            )
             fate = self._chance.choice(fates)
         if fate == "slow":
             seconds, fate = 40, "success"
@@ -65,23 +67,23 @@ class SimulatedDriver:
             seconds, fate = action.timeout, "timeout"
         # Whether it has happened, should it be cut off.
         dispatch.took_effect = fate not in ("failure", "unstarted") and self._world.maybe(0.5)
-        self._flights[action.step] = _Flight(action, dispatch, self.now() + seconds, fate)
+        self._running[action.step] = _Command(action, dispatch, self.now() + seconds, fate)
         return None
 
     def cut(self, action, cause):
-        if not (flight := self._flights[action.step]).is_cut:
-            flight.is_cut, flight.due = True, min(flight.due, self.now() + self._chance.choice([0, 1, 2]))
-            flight.fate = cause if self._world.maybe(0.6) else flight.fate
+        if not (command := self._running[action.step]).is_cut:
+            command.is_cut, command.due = True, min(command.due, self.now() + self._chance.choice([0, 1, 2]))
+            command.fate = cause if self._world.maybe(0.6) else command.fate
 
     def poll(self, until):
         world, self._polls = self._world, self._polls + 1
-        times = [each.due for each in self._flights.values()] + [until] * (until is not None)
+        times = [running.due for running in self._running.values()] + ([] if until is None else [until])
         if self._reserved:
             # These lapse, so there is room again.
             times.append(world.now)
             self._reserved = 0
         require(times and self._polls < _MOST_POLLS, FINISH, "the executor waits for nothing")
-        if self._flights and world.strikes("crash", 0.02):
+        if self._running and world.strikes("crash", 0.02):
             world.crash("under a step")
         world.maybe_signal()
         world.meanwhile()
@@ -89,9 +91,9 @@ class SimulatedDriver:
             return []
         # A runner that is slow to look finds several things due at once.
         world.now = max(world.now, min(times)) + self._chance.choice([0, 0, 0, 0, 3])
-        ended = [each for each in self._flights.values() if each.due <= world.now]
+        ended = [running for running in self._running.values() if running.due <= world.now]
         self._chance.shuffle(ended)
-        return [(each.action, self._land(each)) for each in ended]
+        return [(running.action, self._end(running)) for running in ended]
 
     def recover(self, action, idempotency_key):
         self._ledger.forgotten(action.step)
@@ -103,11 +105,11 @@ class SimulatedDriver:
     def close(self):
         pass
 
-    def _land(self, flight):
-        step, dispatch, fate = flight.action.step, flight.dispatch, flight.fate
-        if next(iter(self._flights)) != step:
+    def _end(self, command):
+        step, dispatch, fate = command.action.step, command.dispatch, command.fate
+        if next(iter(self._running)) != step:
             self._world.reached["completion out of order"] += 1
-        del self._flights[step]
+        del self._running[step]
         is_known = fate in ("success", "failure", "unstarted")
         self._world.reach(f"{'known' if is_known else 'unknown'} outcome: {fate}", step)
         if fate == "success":

@@ -1,5 +1,7 @@
 """What must hold in every schedule."""
 
+from perdure.journal.records import ActionEnded, Closing
+
 RECORDED = "a recorded step is never dispatched again"
 UNSAFE = "no unsafe write is repeated without a decision"
 REPLAY = "replay reproduces the state"
@@ -13,7 +15,7 @@ CLEAN_UP = "clean-up"
 
 
 class Violation(BaseException):
-    """It passes every handler in the product."""
+    """It is no Exception, so that no handler in the product catches it."""
 
     def __init__(self, invariant, detail):
         super().__init__(f"{invariant}: {detail}")
@@ -28,16 +30,17 @@ def require(holds, invariant, detail):
 class Recorded:
     """The actions whose outcomes one run's journal has committed."""
 
-    def __init__(self, events):
+    def __init__(self, journal):
         self._closed, self._succeeded = set(), set()
-        for event in events:
-            self.add(event)
+        for record in journal:
+            self.add(record)
 
-    def add(self, event):
-        if (facts := event.facts) and facts.closes == "action":
-            self._closed.add(facts.step_id)
-            if event.status == "ok" and not facts.cause and not event.value.get("exitCode"):
-                self._succeeded.add((facts.step, facts.generation))
+    def add(self, record):
+        if isinstance(record, Closing) and record.kind == "action":
+            self._closed.add(record.step)
+        is_done = isinstance(record, ActionEnded) and not (record.did_no_work or record.cause)
+        if is_done and not record.value.get("exitCode"):
+            self._succeeded.add((record.step.path, record.step.generation))
 
     def check(self, step):
         require(step not in self._closed, RECORDED, f"{step} has an outcome")
@@ -49,15 +52,15 @@ def check_repeat(earlier, later, *, is_successor):
 
     `is_successor` is whether the later one's run is a successor of the earlier one's."""
     is_same_try = (earlier.step.path, earlier.step.generation) == (later.step.path, later.step.generation)
-    told = f"{later.step} follows {earlier.step}, which is {earlier.standing}"
+    what = f"{later.step} follows {earlier.step}, which is {earlier.standing}"
     if later.kind != "write":
-        require(earlier.key == later.key or not is_same_try, UNSAFE, f"{told} and had another key")
+        require(earlier.key == later.key or not is_same_try, UNSAFE, f"{what} and had another key")
     elif earlier.standing == "done":
         is_redo = REDONE in later.marks and not is_same_try
         is_retried = CLEAN_UP in later.marks and later.run_id != earlier.run_id
         if is_successor:
             goes_on = later.step.generation > earlier.step.generation or "@" in later.step.path
             is_redo, is_retried = is_redo and goes_on, False
-        require(is_redo or is_retried, UNSAFE, told)
+        require(is_redo or is_retried, UNSAFE, what)
     else:
-        require(earlier.standing == "free", UNSAFE, told)
+        require(earlier.standing == "free", UNSAFE, what)

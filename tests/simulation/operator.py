@@ -5,21 +5,25 @@ import functools
 import json
 from collections import Counter
 
-from msgspec import UNSET
-
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
 from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
-from perdure.runs import children, decisions, events, lifecycle
+from perdure.runs import children, decisions, lifecycle
 from perdure.runs.actors import decider
-from perdure.runs.cancel import cancel_run
+from perdure.runs.answer import answer
+from perdure.runs.cancel import cancel_child, cancel_run
+from perdure.runs.client_types import JsonText
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
 from perdure.runs.invocation import Invocation
+from perdure.runs.operator_results import HoldDecision
+from perdure.runs.recover import recover
 from perdure.runs.replay.continuation import Changes, Continuation
 from perdure.runs.replay.soundness import Refusal
+from perdure.runs.resolve import resolve
+from perdure.runs.send import send
 from perdure.runs.status import look_at, status
 from perdure.store.models import ENDED
 from perdure.store.sqlite.database import open_run, run_exists
@@ -66,7 +70,7 @@ class Operator:
             return None
 
     def succeed(self, source, run_id, candidate, *, again):
-        """By `replay --continue`. None if it is refused."""
+        """Makes a successor with `replay --continue`. Returns None if that is refused."""
 
         def planned(database, run_id):
             changes = Changes(candidate=candidate, run_id=run_id)
@@ -75,9 +79,9 @@ class Operator:
         def begin():
             with open_run(self._store.files(source), source) as database:
                 if not (plan := planned(database, run_id)).refusals:
-                    allowed = [each.facts.step for each in plan.repeats if again]
+                    allowed = [record.step.path for record in plan.repeats if again]
                     self._world.ledger.succeed(source, run_id, allowed)
-                self._world.log(f"continue {source}: {plan.reckoning}, since {plan.reason}")
+                self._world.log(f"continue {source}, since {plan.reason}")
                 plan.run()
 
         self._candidate = candidate
@@ -151,22 +155,21 @@ class Operator:
         for hold in run.holds:
             if not hold.decision and world.maybe(0.8):
                 (self._recover if hold.code == EXHAUSTED else self._resolve)(hold)
-        unanswered = [each for each in run.waits if not each.answered and world.maybe(0.8)]
+        unanswered = [wait for wait in run.waits if not wait.answered and world.maybe(0.8)]
         for wait in unanswered:
             if not decisions.listened_for(wait.request):
-                answer = {"approved": world.maybe(0.9)}
-                decisions.answer(self._store, self._run_id, wait.id, answer, self._signature())
+                answer(self._store, self._run_id, wait.id, {"approved": world.maybe(0.9)}, self._signature())
                 world.reach("answer", wait.step)
         if any(decisions.listened_for(wait.request) for wait in unanswered):
             self._send()
         for child in run.children:
             if child.status not in ENDED and world.maybe(0.1):
-                children.cancel(self._store, children.Found(run, child), self._signature())
+                cancel_child(self._store, children.Found(run, child), self._signature())
                 world.reach("cancel of a child", child.step)
 
     def _send(self):
         try:
-            events.send(self._store, EVENT, {}, self._run_id, self._signature())
+            send(self._store, EVENT, {}, self._run_id, self._signature())
         except WorkflowRequestError as refusal:
             if "has timed out" not in str(refusal):
                 raise
@@ -177,27 +180,23 @@ class Operator:
     def _resolve(self, hold):
         world = self._world
         if world.ledger.took_effect(hold.step) and world.maybe(0.9):
-            decision, result = "done", decisions.Typed(json.dumps({"stdout": world.output_of(hold.step)}))
+            decision, result = "done", JsonText(json.dumps({"stdout": world.output_of(hold.step)}))
         else:
-            decision, result = "again" if hold.result_type is None and world.maybe(0.7) else "fail", UNSET
-        decisions.resolve(
-            self._store, self._run_id, hold.step, decision, result, self._signature(), kill=False
-        )
+            decision, result = "again" if hold.result_type is None and world.maybe(0.7) else "fail", None
+        resolve(self._store, self._run_id, [hold.step], HoldDecision(decision, result), self._signature())
         world.ledger.decide(hold.step, is_done=decision == "done")
         world.reach(f"resolve --{decision}", hold.step)
 
     def _recover(self, hold):
         if self._recoveries_left and self._world.maybe(0.7):
             self._recoveries_left -= 1
-            scope, dot, name = decisions.recover(
-                self._store, self._run_id, hold.step, self._signature()
-            ).rpartition(".")
-            self._world.ledger.allow_redo([scope + dot + each for each in self._redone[name]])
+            scope, dot, name = recover(self._store, self._run_id, hold.step, self._signature()).rpartition(
+                "."
+            )
+            self._world.ledger.allow_redo([scope + dot + step for step in self._redone[name]])
             self._world.reach("recover", hold.step)
         else:
-            decisions.resolve(
-                self._store, self._run_id, hold.step, "fail", UNSET, self._signature(), kill=False
-            )
+            resolve(self._store, self._run_id, [hold.step], HoldDecision("fail"), self._signature())
             self._world.reach("recovery declined", hold.step)
 
     def _signature(self):

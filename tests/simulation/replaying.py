@@ -1,10 +1,13 @@
 """Rebuilds a stopped run from its journal alone, and compares that with what its executors had arrived at."""
 
+from perdure.engine import step_path
 from perdure.engine.requests import Cancelled, StepError
 from perdure.engine.run_dirs import Places
+from perdure.engine.step_path import Role
 from perdure.execution.programs import options_of
 from perdure.execution.replay import Replay
 from perdure.journal.attempts import dispatch
+from perdure.journal.records import Noted, OfStep, with_endings
 from perdure.runs.replay import reconstruct
 from perdure.runs.replay.recorded_state import State
 from perdure.secrets.masking import Secrets
@@ -23,21 +26,23 @@ class _Listener:
         self.text += text
 
     def note(self, noted, number):
-        self.notes.append((noted.branch, noted.note.type, noted.note.name))
+        self.notes.append((noted.branch, type(noted.note), noted.note.name))
 
     def tally(self, tally):
         pass
 
 
 def check_history(database, ledger):
-    """By the operations of `perdure replay` itself."""
-    for told in reconstruct.reconstruct(database), reconstruct.reevaluate(database, {}):
-        require(told["status"] in ("reconstructed", "matched"), REPLAY, told.get("diagnostic"))
+    """Checks the run with the operations of `perdure replay` itself."""
+    for report in reconstruct.reconstruct(database), reconstruct.reevaluate(database, {}):
+        require(report["status"] in ("reconstructed", "matched"), REPLAY, report.get("diagnostic"))
     if database.record.status == "completed":
-        for each in State(database).boundaries.all:
-            if each.kind == "action" and not each.superseded and dispatch(each)[0] == "succeeded":
-                found = ledger.at(each.begun.facts.step)
-                require(not (found and (found.is_undone or found.is_redone)), UNDONE, f"{each.name} stands")
+        for boundary in State(database).boundaries.all:
+            if boundary.kind == "action" and not boundary.superseded and dispatch(boundary)[0] == "succeeded":
+                found = ledger.at(boundary.begun.step.path)
+                require(
+                    not (found and (found.is_undone or found.is_redone)), UNDONE, f"{boundary.name} stands"
+                )
 
 
 def check_replay(workflow, run, events):
@@ -45,9 +50,14 @@ def check_replay(workflow, run, events):
         require(replayed == recorded, REPLAY, f"{what}: replay has {replayed!r}, and the run {recorded!r}")
 
     progress, status = run.progress, run.record.status
+    own = [record for record in with_endings(events) if record.sequence > progress.inherited_until]
     if progress.gates.stale():
-        own = [each.facts.step for each in events if each.sequence > progress.inherited_until and each.facts]
-        same("steps before a gate is confirmed", [], [path for path in own if path and "$again" not in path])
+        paths = [record.step.path for record in own if isinstance(record, OfStep)]
+        same(
+            "steps before a gate is confirmed",
+            [],
+            [p for p in paths if not step_path.has_role(p, Role.AGAIN)],
+        )
         return
     listener = _Listener(progress.settings)
     program = workflow.program(run.record.props, options_of(progress.settings), listener.places)
@@ -57,24 +67,25 @@ def check_replay(workflow, run, events):
     replay.engine.close()
 
     # A retry inherits only some notes, and says how many its program makes on the way.
-    own = [each for each in events if each.sequence > progress.inherited_until and each.facts]
-    notes = [(each.coroutine, each.type, each.name) for each in own if each.facts.note]
+    notes = [
+        (record.coroutine, type(record.note), record.name) for record in own if isinstance(record, Noted)
+    ]
     end = None if progress.close else progress.notes
     same("notes", listener.notes[progress.notes - len(notes) : end], notes)
 
-    root, closing = replay.engine.root, progress.closing_value()
+    root = replay.engine.root
     if progress.close:
         ending = {type(None): "completed", Cancelled: "cancelled"}.get(type(root.error), "failed")
         same("status", ending if root.ended else "running", status)
         if isinstance(root.error, StepError):
             same("failure", (root.error.code, root.error.message), (run.failure.code, run.failure.message))
         elif status == "completed":
-            same("output", listener.text, closing["output"])
-            same("value", (root.value or {}).get("value", listener.text), closing["value"])
+            same("output", listener.text, progress.close.payload.output)
+            same("value", (root.value or {}).get("value", listener.text), progress.close.payload.value)
     elif status == "suspended":
         pending = {(kind, step.path) for kind, step in replay.engine.pending if _is_shown(replay, kind, step)}
         shown = {"wait": run.waits, "hold": run.holds, "timer": run.timers}
-        same("open steps", pending, {(kind, each.step) for kind in shown for each in shown[kind]})
+        same("open steps", pending, {(kind, shown_step.step) for kind in shown for shown_step in shown[kind]})
 
 
 def _is_shown(replay, kind, step):

@@ -6,7 +6,11 @@ import random
 import tempfile
 from pathlib import Path
 
+from perdure.engine import step_path
+from perdure.engine.notes import Recovering
+from perdure.engine.step_path import Role
 from perdure.errors import WorkflowDivergenceError
+from perdure.journal.records import ActionEnded, HoldOpened, Intent, Noted, TimerFired, is_note
 from perdure.runs.load import Candidate, Document
 from perdure.store.sqlite.paths import Store
 from simulation.edits import edit
@@ -35,7 +39,7 @@ def simulate(seed, log=lambda line: None, *, successors=0.4, narrow=0.25):
 
 
 def _simulate(seed, folder, log, successors, narrow):
-    chance, whim = random.Random(seed), random.Random(f"successors of {seed}")
+    chance, sequel_chance = random.Random(seed), random.Random(f"successors of {seed}")
     author, form = Author(chance), chance.choices(FORMS, weights=[5, 2, 1, 12])[0]
     entry = author.workflow(form)
     for name, text in author.files.items():
@@ -52,13 +56,13 @@ def _simulate(seed, folder, log, successors, narrow):
             _count(world, run, journal)
             for number in range(_RETRIES):
                 ids, how, ended = (f"r{number}", f"r{number + 1}"), "retry", None
-                has_recovered = any(each.type == "recovery" for each in journal)
-                if whim.random() < successors * (1 + has_recovered):
+                has_recovered = any(is_note(record, Recovering) for record in journal)
+                if sequel_chance.random() < successors * (1 + has_recovered):
                     how = "successor"
-                    if run.record.status == "completed" or whim.random() < 0.6:
-                        world.reach("edit", edit(whim, folder, author.files, entry))
+                    if run.record.status == "completed" or sequel_chance.random() < 0.6:
+                        world.reach("edit", edit(sequel_chance, folder, author.files, entry))
                         candidate = Candidate.read(Document(folder / entry))
-                    ended = operator.succeed(*ids, candidate, again=whim.random() < 0.6)
+                    ended = operator.succeed(*ids, candidate, again=sequel_chance.random() < 0.6)
                 elif run.record.status == "failed":
                     ended = operator.retry(*ids)
                 if not ended:
@@ -75,16 +79,17 @@ def _simulate(seed, folder, log, successors, narrow):
 
 def _count(world, run, journal):
     world.reach(f"run {run.record.status}")
-    for event in journal:
-        if event.sequence <= run.progress.inherited_until or not (facts := event.facts):
+    for record in journal:
+        if record.sequence <= run.progress.inherited_until:
             continue
-        if facts.opens == "hold":
-            world.reached[f"hold: {facts.code}"] += 1
-        elif event.type == "recovery" and event.description["phase"] == "begin":
-            world.reached["recovery"] += 1
-        elif facts.opens == "action" and "(undo)" in facts.step:
-            world.reached["undo"] += 1
-        elif facts.abandoned and event.type == "exec":
-            world.reached["late result"] += 1
-        elif facts.closes == "timer" and facts.background and event.type == "timer":
-            world.reached["deadline passed"] += 1
+        match record:
+            case HoldOpened():
+                world.reached[f"hold: {record.code}"] += 1
+            case Noted(note=Recovering(phase="begin")):
+                world.reached["recovery"] += 1
+            case Intent() if step_path.has_role(record.step.path, Role.UNDO):
+                world.reached["undo"] += 1
+            case ActionEnded(abandoned=True, action="exec"):
+                world.reached["late result"] += 1
+            case TimerFired(background=True):
+                world.reached["deadline passed"] += 1

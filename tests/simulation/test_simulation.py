@@ -5,11 +5,12 @@ from msgspec.structs import replace
 
 from perdure.engine import unknown_outcome
 from perdure.engine.requests import Done
-from perdure.execution import executor, payloads
+from perdure.execution import executor, recorded_results
 from perdure.execution.dispatcher import Dispatcher
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
 from perdure.journal import writes
+from perdure.journal.records import ActionEnded
 from perdure.languages.workfile.interpreter.frames import Run
 from perdure.runs.fork import repeated_writes, safety_checks
 from perdure.runs.replay import successor
@@ -75,11 +76,15 @@ def test_a_seed_repeats_its_schedule():
     assert first == second
 
 
+def _is_end_of_command(record):
+    return isinstance(record, ActionEnded) and record.action == "exec"
+
+
 def resume_ignores_the_journal(monkeypatch):
     class Forgetful(Replay):
         def catch_up(self, events, *more, **options):
             events = list(events)
-            has_result = any(each.type == "exec" for each in events)
+            has_result = any(map(_is_end_of_command, events))
             super().catch_up([] if has_result else events, *more, **options)
 
     monkeypatch.setattr(executor, "Replay", Forgetful)
@@ -101,14 +106,14 @@ def each_attempt_gets_a_new_key(monkeypatch):
 
 
 def replay_loses_what_a_command_printed(monkeypatch):
-    read = payloads.recorded_outcome
+    read = recorded_results.outcome_of
 
     def lossy(event, *more):
         outcome = read(event, *more)
-        is_command = event.type == "exec" and isinstance(outcome, Done)
+        is_command = _is_end_of_command(event) and isinstance(outcome, Done)
         return replace(outcome, value=outcome.value | {"stdout": ""}) if is_command else outcome
 
-    monkeypatch.setattr(payloads, "recorded_outcome", lossy)
+    monkeypatch.setattr(recorded_results, "outcome_of", lossy)
 
 
 def decisions_are_never_taken_in(monkeypatch):

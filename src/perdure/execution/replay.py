@@ -46,6 +46,8 @@ from perdure.journal.records import (
 from perdure.journal.settings import Settings
 from perdure.secrets.masking import Secrets
 
+_OF_ACTIONS = ActionOpening, ActionEnded
+
 
 class Divergence(WorkflowDivergenceError):
     """At `event` the program asks for `request` instead, or for nothing."""
@@ -101,21 +103,18 @@ class Replay:
     def catch_up(self, events: Iterable[Record], secrets: Secrets, *, inherited_until: int) -> None:
         """Leaves the program short of whatever follows its last record, which the next `advance` does."""
         self.engine.semantics, has_ended = 1, False
-        for event in _in_replay_order(events):
-            self.engine.semantics = max(self.engine.semantics, event.semantics)
-            if isinstance(event, OfStep) and self._owns(event.coroutine):
-                self.advance()
-                self._expect(event.key, event, secrets if event.sequence <= inherited_until else None)
-                if isinstance(event, Opening):
-                    self._openings[event.key] = event
-                elif isinstance(event, Closing):
-                    self._replay_outcome(event.key, recorded_results.outcome_of(event, secrets))
-            elif isinstance(event, CancelRequested) and self.is_cancellable:
-                self._replay_cancel(event.pause)
-            elif xmd.is_effect(event) and self._name == "root":
-                self._replay_xmd(event)
-            elif isinstance(event, RunClosed):
-                has_ended = True
+        for record in _in_replay_order(events):
+            if record.semantics > self.engine.semantics:
+                self.engine.semantics = record.semantics
+            match record:
+                case OfStep() if self._owns(record.coroutine):
+                    self._replay_step(record, secrets, is_inherited=record.sequence <= inherited_until)
+                case CancelRequested() if self.is_cancellable:
+                    self._replay_cancel(record.pause)
+                case XmdRecord() if self._name == "root" and xmd.is_effect(record):
+                    self._replay_xmd(record)
+                case RunClosed():
+                    has_ended = True
         if not has_ended:
             self.engine.semantics = semantics.CURRENT
 
@@ -168,31 +167,42 @@ class Replay:
         """The pending steps of which the journal has no record."""
         return [started for key, started in self.engine.pending.items() if key not in self._openings]
 
+    def _replay_step(self, record: OfStep, secrets: Secrets, *, is_inherited: bool) -> None:
+        self.advance()
+        key = record.key
+        if (started := self.engine.pending.get(key)) is None:
+            raise self._divergence(
+                record, next((step.request for step in self.engine.pending.values()), None)
+            )
+        if not self._fits(record, started.request, secrets if is_inherited else None):
+            raise self._divergence(record, started.request)
+        match record:
+            case Opening():
+                self._openings[key] = record
+            case Closing():
+                self._replay_outcome(key, recorded_results.outcome_of(record, secrets))
+
     def _replay_outcome(self, key: Key, outcome: Outcome) -> None:
         self._openings.pop(key, None)
         self.complete(key, outcome)
 
     def _replay_cancel(self, pause: int | None) -> None:
-        """One that was taken in the middle of pure work must come at the same pause in it."""
+        """A cancellation that was taken in the middle of pure work comes at the same pause again."""
         self.advance(cancel_at=pause)
         if pause is None or self.pauses < pause:
             self.engine.cancel()
 
     def _replay_xmd(self, event: XmdRecord) -> None:
         while True:
-            # xmd has made its own notes.
+            # xmd has made its own notes, and has no record of a reading of the clock.
             self.advance(noting=False)
-            waiting = (
-                each
-                for each in self.engine.pending.values()
-                if not getattr(each.request, "background", False)
-            )
-            request = next((each.request for each in waiting), None)
+            requests = (started.request for started in self.engine.pending.values())
+            request = next((asked for asked in requests if not getattr(asked, "background", False)), None)
             if not (isinstance(request, Action) and request.type == "clock"):
                 break
             self.complete(key_of(request), xmd.CLOCK)
         if request is None or not xmd.is_of(event, request):
-            raise self._changed(event, request)
+            raise self._divergence(event, request)
         key = key_of(request)
         if isinstance(event, XmdWait):
             self._openings[key] = event
@@ -204,29 +214,25 @@ class Replay:
     def _owns(self, coroutine: str) -> bool:
         return coroutine == self._name or coroutine.startswith(self._name + ".")
 
-    def _expect(self, key: Key, event: OfStep, secrets: Secrets | None) -> None:
-        """`secrets` is given for an event that another source may have made."""
-        if (started := self.engine.pending.get(key)) is None:
-            raise self._changed(event, next((each.request for each in self.engine.pending.values()), None))
-        request, places = started.request, self._listener.places
-        recorded_type = event.action if isinstance(event, ActionOpening | ActionEnded) else None
-        if isinstance(request, Action) and recorded_type not in (request.type, None):
-            raise self._changed(event, request)
+    def _fits(self, record: OfStep, request: Step, secrets: Secrets | None) -> bool:
+        """Whether the record is of this very request. `secrets` is given for an inherited record."""
+        match request:
+            case Action() if isinstance(record, _OF_ACTIONS) and record.action not in (request.type, None):
+                return False
+            case Wait(background=True):
+                return True
         # A step that was inherited without an outcome may be corrected. It is held all the same.
-        if secrets and event.id in self._listener.settings.unsettled:
-            return
-        then = {digest for name, digest in event.payload.digests.items() if name != "maskedDigest"}
-        is_masked = bool(secrets and "digest" in event.missing)
-        if (isinstance(request, Wait) and request.background) or not (then or is_masked):
-            return
-        if then and (now := recorded_requests.digests(request, places)):
-            is_same = not then.isdisjoint(now.values())
-        else:
-            is_same = not secrets or recorded_requests.resembles(event, request, secrets, places)
-        if not is_same:
-            raise self._changed(event, request)
+        if secrets and record.id in self._listener.settings.unsettled:
+            return True
+        digests, places = record.payload.digests, self._listener.places
+        recorded = {digests[name] for name in digests if name != "maskedDigest"} if digests else None
+        if recorded and (current := recorded_requests.digests(request, places)):
+            return not recorded.isdisjoint(current.values())
+        if secrets and (recorded or "digest" in record.missing):
+            return recorded_requests.resembles(record, request, secrets, places)
+        return True
 
-    def _changed(self, event: Record, request: Step | None) -> Divergence:
+    def _divergence(self, event: Record, request: Step | None) -> Divergence:
         path = event.step.path if isinstance(event, OfStep) else request and request.step.path
         if request is None:
             failure = self.engine.root.error
@@ -245,16 +251,21 @@ class Replay:
 def _in_replay_order(events: Iterable[Record]) -> Iterator[Record]:
     """A child's start is recorded amid pure work, so a cancel taken later in that work must come first."""
     starts: list[Record] = []
-    for event in events:
-        if isinstance(event, ChildStarted):
-            starts.append(event)
+    for record in events:
+        if type(record) is ChildStarted:
+            starts.append(record)
             continue
-        is_between_work = isinstance(event, CancelRequested) and event.pause is None
-        if starts and (is_between_work or isinstance(event, OfStep | XmdRecord | RunClosed)):
+        if starts and _comes_between_work(record):
             yield from starts
             starts = []
-        yield event
+        yield record
     yield from starts
+
+
+def _comes_between_work(record: Record) -> bool:
+    if isinstance(record, CancelRequested):
+        return record.pause is None
+    return isinstance(record, OfStep | XmdRecord | RunClosed)
 
 
 Withheld = WithheldValues
