@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from perdure.definition.bundle import Bundle
+from perdure.errors import WorkflowDefinitionError
 from perdure.languages import registry
 from perdure.languages.registry import Form
+from perdure.runs.load import Candidate
 from perdure.server.workflow_folder import Folder
 
 LIST_FORM = '''
@@ -123,3 +126,8 @@ def test_a_server_offers_a_new_form(project, perdure, monkeypatch):
 def test_a_file_that_is_named_has_a_form_though_one_that_is_found_may_not(path, content, named, found):
     forms = registry.form_of(path, content), registry.recognised_form(path, content)
     assert [form and form.name for form in forms] == [named, found]
+
+
+def test_a_bundle_whose_entrypoint_has_no_form_cannot_start_a_run():
+    with pytest.raises(WorkflowDefinitionError, match="the entrypoint is no workflow file"):
+        Candidate.of(Bundle.of("a.txt", {"a.txt": b"steps: []"}))

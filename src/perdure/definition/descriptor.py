@@ -12,9 +12,6 @@ from perdure.definition import names
 from perdure.definition.canonical_json import SAFE_INTEGER, Json, JsonObject
 from perdure.errors import WorkflowDefinitionError
 
-# Version 2 may also start from a Workfile or a graph. A suffix is matched in any case.
-ENTRYPOINT_SUFFIXES = (".md", ".yaml", ".yml", ".json")
-
 Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 GitId = Annotated[str, Meta(pattern=r"\A([0-9a-f]{40}|[0-9a-f]{64})\Z")]
 

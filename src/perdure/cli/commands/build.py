@@ -1,4 +1,4 @@
-"""`perdure build`."""
+"""`build`: runs a graph through its cache, and publishes its targets."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""`perdure cache`."""
+"""`cache invalidate` and `cache prune`: remove the checkpoints of builds."""
 
 import os
 import time
