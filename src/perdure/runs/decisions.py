@@ -13,10 +13,9 @@ from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.errors import WorkflowRequestError
 from perdure.execution import declared_environment
-from perdure.journal.models import Decider, Decision
+from perdure.journal.models import Decider
 from perdure.journal.records import Question
 from perdure.journal.settings import Settings
-from perdure.runs.operator_results import Typed
 from perdure.runs.status import RunStatus
 from perdure.secrets.masking import Secrets
 from perdure.store.models import ENDED
@@ -83,36 +82,3 @@ def known_secrets(settings: Settings | None, operator: Operator) -> Secrets:
     if guessing is None:
         guessing = settings.secret_detection if settings else True
     return declared_environment.read_secrets(names, operator.environment, guessing=guessing)
-
-
-# Until their callers have moved to `runs.client`:
-
-
-def answer(store: Store, run_id: str, wait: str | None, value: Json, operator: Operator) -> str:
-    from perdure.runs.answer import answer
-
-    return answer(store, run_id, wait, value, operator)
-
-
-def resolve(
-    store: Store,
-    run_id: str,
-    step: str,
-    decision: Decision,
-    result: Json,
-    operator: Operator,
-    *,
-    kill: bool,
-    code: str | None = None,
-    details: Typed | None = None,
-) -> None:
-    from perdure.runs.operator_results import HoldDecision
-    from perdure.runs.resolve import resolve
-
-    resolve(store, run_id, [step], HoldDecision(decision, result or None, code, details), operator, kill=kill)
-
-
-def recover(store: Store, run_id: str, step: str | None, operator: Operator) -> str:
-    from perdure.runs.recover import recover
-
-    return recover(store, run_id, step, operator)

@@ -9,7 +9,7 @@ from perdure.execution.orphan_processes import refuse_if_alive
 from perdure.journal.timestamps import timestamp
 from perdure.runs.cancel_remote import recall
 from perdure.runs.client_types import Deletion
-from perdure.runs.evict import evict, removable, remove_stored, replace_with_tombstone
+from perdure.runs.evict import removable, remove_stored, replace_with_tombstone
 from perdure.runs.forget import forget
 from perdure.store.sqlite import tombstones
 from perdure.store.sqlite.database import run_exists
@@ -37,6 +37,3 @@ def delete(store: Store, run_id: str, environment: Mapping[str, str]) -> Deletio
             tombstones.remove(files)  # An eviction that was cut off may have left one.
             remove_stored(store, run)
     return Deletion(removed, keeps_id)
-
-
-__all__ = ["delete", "evict", "forget"]

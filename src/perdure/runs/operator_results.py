@@ -15,8 +15,6 @@ from perdure.next_commands import command
 from perdure.runs.client_types import JsonText
 from perdure.runs.status import OpenHold
 
-Typed = JsonText
-
 _COMMAND_RESULT = {
     "type": "object",
     "additionalProperties": False,
