@@ -14,7 +14,7 @@ from perdure.languages.graph.matrix import NAMESPACE_FORM, is_namespace
 from perdure.languages.options import Options
 
 if TYPE_CHECKING:
-    from perdure.languages.graph.workflow import Expanded, GraphFile
+    from perdure.languages.graph.workflow import ExpandedCase, GraphFile
 
 Nodes = Mapping[str, tuple[NodeReport, JsonObject]]
 """Each node's report and payload, by step."""
@@ -29,7 +29,7 @@ def diagnostic_json(diagnostic: Diagnostic) -> JsonObject:
     return members | {key: value for key, value in optional.items() if value is not None}
 
 
-def case_report(case: "Expanded", namespace: str | None, steps: list[str], is_sound: bool) -> CaseReport:
+def case_report(case: "ExpandedCase", namespace: str | None, steps: list[str], is_sound: bool) -> CaseReport:
     graph = case.graph
     # FreshForge looks no further than a bad namespace.
     found = [

@@ -105,8 +105,8 @@ def _text(task: Task) -> None:
     if found := _EXPRESSION.search(text := script.string() or ""):
         message = f"the shell gets {found[0]} as it is written; a node's values are in $IN_… and $OUT_…"
         script.mistake("node.script.undeclared", message)
-    if slip := typos.first_in(text):
-        script.mistake("shell.slip", slip[1])
+    if typo := typos.first_in(text):
+        script.mistake("shell.slip", typo[1])
 
 
 def _overlaps(tasks: list[Task], has_namespace: bool) -> Iterator[tuple[Task, str, Remark, str | None]]:

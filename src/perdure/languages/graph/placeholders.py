@@ -20,7 +20,7 @@ class Filled(Scalar, frozen=True):
     values: tuple[str, ...]
 
 
-class Filling(Struct, frozen=True):
+class CaseVariables(Struct, frozen=True):
     case_id: str
     variables: dict[str, str]
     anywhere: set[str]
@@ -37,7 +37,7 @@ def text_of(value: Any) -> str:
     return str(value.text if is_number else as_json(value))
 
 
-def filled(member: Member, filling: Filling) -> Any:
+def filled(member: Member, filling: CaseVariables) -> Any:
     """Returns the member's value with placeholders filled in. Parts without any are
     shared with the template.
     """
@@ -70,7 +70,7 @@ def script(member: Member) -> Script | None:
     return None
 
 
-def _text(member: Member, filling: Filling) -> Filled:
+def _text(member: Member, filling: CaseVariables) -> Filled:
     names, variables = _PLACEHOLDER.findall(member.value), filling.variables
     for name in names:
         if name not in variables:

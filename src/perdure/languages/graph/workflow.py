@@ -34,7 +34,7 @@ _SAFEGUARDS = "secrets", "lock", "env", "workspace"
 """Ignoring a misspelling of one of these keys would leak a secret, or take a protection away."""
 
 
-class Expanded(Struct, frozen=True):
+class ExpandedCase(Struct, frozen=True):
     """A case of a matrix, with its template filled in. A plain graph is a single case, without an ID."""
 
     graph: Graph
@@ -67,7 +67,7 @@ class GraphFile(Workflow):
         self.catalog = catalog
         self.is_matrix = as_matrix
         self.matrix: Matrix | None = None
-        self.cases: list[Expanded] = []
+        self.cases: list[ExpandedCase] = []
         self.folder = ""
         """The folder of the graph or template, from the entrypoint's folder. The paths in it begin there."""
         self._read = read
@@ -95,7 +95,7 @@ class GraphFile(Workflow):
                 "source.form", "a file with steps or states is a Workfile, and this is for graphs", "$"
             )
         elif not self.is_matrix:
-            self.cases = [Expanded(self._graph(root))]
+            self.cases = [ExpandedCase(self._graph(root))]
         elif (matrix := read_matrix(root)) is not None:
             self.matrix = matrix
             self.cases = [] if has_errors(self.diagnostics) else self._expanded(matrix)
@@ -219,7 +219,7 @@ class GraphFile(Workflow):
     def _shown(self, written: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(self._path), written))
 
-    def _expanded(self, matrix: Matrix) -> list[Expanded]:
+    def _expanded(self, matrix: Matrix) -> list[ExpandedCase]:
         named, path = matrix.member["matrix"]["workflow_template"], _logical(matrix.template, "template")
         code, shown = "matrix.template.load_failed", self._shown(matrix.template)
         try:
@@ -251,13 +251,13 @@ class GraphFile(Workflow):
         anywhere = {name for case in cases for name in case.variables}
 
         def graph(case: Case, variables: dict[str, str], report: Report) -> Graph:
-            filling = placeholders.Filling(case.id, variables, anywhere)
+            filling = placeholders.CaseVariables(case.id, variables, anywhere)
             value = placeholders.filled(Member(template.value, "$", template.position, report), filling)
             return self._graph(Member(value, "", template.position, report))
 
         return [self._case(matrix, case, graph) for case in cases]
 
-    def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> Expanded:
+    def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> ExpandedCase:
         namespace, report = case.namespace or f"{matrix.id}/{case.id}", self._report.apart()
         at = Member(case.member.value, "", case.member.position, report)
         if not is_namespace(namespace):
@@ -266,7 +266,7 @@ class GraphFile(Workflow):
             at.error(*fault)
         variables = {"case_id": case.id, "namespace": namespace} | case.variables
         texts = {name: placeholders.text_of(value) for name, value in variables.items()}
-        return Expanded(graph(case, texts, report), case, namespace, variables)
+        return ExpandedCase(graph(case, texts, report), case, namespace, variables)
 
 
 def _logical(written: str, folder: str) -> str:

@@ -93,14 +93,14 @@ class Checker:
         return checked
 
     def _find_mistakes(self, body: list[Node]) -> None:
-        from perdure.languages.runbook.lint import Lint
-        from perdure.languages.runbook.typos import Slips
+        from perdure.languages.runbook.lint import ReferenceChecker
+        from perdure.languages.runbook.typos import TypoChecker
         from perdure.languages.runbook.uses import Uses
 
         source, components, sandbox, report = self._source, self._components, self._sandbox, self._report
-        Slips(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
+        TypoChecker(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
         uses = Uses(self._matter, report, components.may_bind)
-        Lint(source, sandbox, uses, components.has).check(body, self._commands)
+        ReferenceChecker(source, sandbox, uses, components.has).check(body, self._commands)
 
     def _refuse_all(self, elements: list[Element], fault: str) -> None:
         for element in elements:

@@ -37,7 +37,7 @@ _NO_CONDITIONS = {
 }
 
 
-class Lint:
+class ReferenceChecker:
     def __init__(
         self, source: Source, sandbox: Sandbox, uses: Uses, is_component: Callable[[str], bool]
     ) -> None:
@@ -123,8 +123,8 @@ class Lint:
         else:
             is_used = uses.place.is_in_element and uses.is_out_of_components(name)
             # A lone {name} may be the code or the template that a <File> is there to write.
-            may_be_slip = bool(rest) or uses.place.is_in_question
-            uses.unbound(name, rest, at, is_used and may_be_slip and uses.is_likely(name, rest), is_used)
+            may_be_typo = bool(rest) or uses.place.is_in_question
+            uses.unbound(name, rest, at, is_used and may_be_typo and uses.is_likely(name, rest), is_used)
 
     def _is_declared(self, name: str) -> bool:
         """A README may mention React's {props.children}. It declares no props, and only prints its text."""

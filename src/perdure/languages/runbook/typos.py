@@ -26,7 +26,7 @@ _ODD_FENCE = lazily(
 )
 
 
-class Slips:
+class TypoChecker:
     def __init__(self, source: Source, sandbox: Sandbox, report: Report) -> None:
         self._source = source
         self._sandbox = sandbox
@@ -101,8 +101,8 @@ class Slips:
             self._report.warn(
                 "fence.forgotten", f"{message}; move it into the next, or use <Dir> or <Let>", at
             )
-        if slip := typos.first_in(command.content):
-            self._report.mistake("shell.slip", slip[1], command.locate(self._source, slip[0]))
+        if typo := typos.first_in(command.content):
+            self._report.mistake("shell.slip", typo[1], command.locate(self._source, typo[0]))
 
 
 def _outside_expected_errors(nodes: list[Node]) -> Iterator[Node]:

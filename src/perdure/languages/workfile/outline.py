@@ -39,7 +39,7 @@ _Ends = list[tuple[int, str]]
 
 class _Wiring:
     def __init__(self, document: syntax.Document, main: syntax.Body) -> None:
-        self._planned = {each.location: each for each in plan(document)}
+        self._planned = {step.location: step for step in plan(document)}
         self._parts: list[Part] = []
         self._links: dict[tuple[int, int], Link] = {}
         self._body(main, "", [], ChainMap(), ())

@@ -106,10 +106,14 @@ def effects_of(script: str) -> Effects:
         if not command.in_subshell and not command.in_function:
             changes = _changes(command, is_used=command.end < last_work)
             # To export what the environment gave changes nothing.
-            effects.changes += (x for x in changes if x.kind != "export" or x.subject in effects.leaves)
+            effects.changes += (
+                change for change in changes if change.kind != "export" or change.subject in effects.leaves
+            )
         if "deactivate" in (command.name, *(word.text for word in command.arguments[:1])):
             effects.changes = [change for change in effects.changes if change.kind != "activation"]
-    effects.loaded_at = min((x.end for x in syntax.commands if _may_set_any_variable(x)), default=None)
+    effects.loaded_at = min(
+        (command.end for command in syntax.commands if _may_set_any_variable(command)), default=None
+    )
     effects.needs = needs_of(effects, effects.loaded_at)
     return effects
 
@@ -152,7 +156,7 @@ def _add_trap_handler(handler: Word, effects: Effects) -> None:
         effects.programs.setdefault(program, handler.start)
     if is_literal:
         effects.syntax.reads += (
-            Variable(x.name, handler.start + 1 + x.index, x.has_default) for x in inner.needs
+            Variable(read.name, handler.start + 1 + read.index, read.has_default) for read in inner.needs
         )
 
 

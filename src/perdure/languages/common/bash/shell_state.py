@@ -164,7 +164,9 @@ class _Shell:
         self._variables |= {name: source(at) for name, at in effects.leaves.items() if name not in unset}
         self._exported.update(change.subject for change in effects.changes_of("export"))
         self._commands |= {name: source(at) for name, at in effects.defines.items()}
-        for change in (x for x in effects.changes_of("source") if x.command.end == effects.loaded_at):
+        for change in (
+            load for load in effects.changes_of("source") if load.command.end == effects.loaded_at
+        ):
             later = (read for read in effects.syntax.reads if read.index >= change.command.end)
             names = {read.name for read in later if not read.has_default and read.name not in effects.sets}
             self._loaded |= dict.fromkeys(names, source(change.command.start))
@@ -212,7 +214,10 @@ class _Shell:
                 yield source, index, f"{name} is defined on %s and used here", repeat, True
         if self._job and not effects.syntax.has_background_job:
             waits = [read.index for read in effects.syntax.reads if read.name == "!"]
-            for index in [*waits, *(effects.programs[x] for x in ("wait", "fg") if x in effects.programs)]:
+            for index in [
+                *waits,
+                *(effects.programs[builtin] for builtin in ("wait", "fg") if builtin in effects.programs),
+            ]:
                 yield self._job, index, "this is about the job that %s starts", "join the two", True
         for change, source in reversed(self._changes):
             if not _is_redone(change, effects) and (
@@ -260,7 +265,9 @@ class _Shell:
 def _environment_reads(text: str) -> Iterator[re.Match[str]]:
     """Where a program that the script starts reads a variable."""
     yield from (found for found in _ENVIRONMENT_READ.finditer(text) if not _is_remote(text, found.start()))
-    if first := next((x for x in _EXPANDS.finditer(text) if not _is_remote(text, x.start())), None):
+    if first := next(
+        (match for match in _EXPANDS.finditer(text) if not _is_remote(text, match.start())), None
+    ):
         yield from _DOLLAR.finditer(text, first.end())
 
 

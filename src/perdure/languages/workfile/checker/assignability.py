@@ -25,7 +25,7 @@ class Demand(Struct, frozen=True):
 PLAIN, OPEN = Demand(), Demand(closed=False)
 
 
-class Fitting:
+class FitChecker:
     """Checks that the type of an expression fits its place."""
 
     def __init__(self, scope: TypeScope) -> None:

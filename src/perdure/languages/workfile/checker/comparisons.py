@@ -4,13 +4,13 @@ from perdure.definition import times, workfile_json
 from perdure.languages.common.equality import equal
 from perdure.languages.common.types import ANY, BOOL, STRING, Type
 from perdure.languages.workfile.checker import operators
-from perdure.languages.workfile.checker.assignability import MISMATCH, Fitting
+from perdure.languages.workfile.checker.assignability import MISMATCH, FitChecker
 from perdure.languages.workfile.checker.sites import Site, is_text, quoted
 from perdure.languages.workfile.checker.type_algebra import NUMBERS, choices, described
 from perdure.languages.workfile.expressions import tree
 
 
-def check_binary(fitting: Fitting, node: tree.Binary, left: Type, right: Type, site: Site) -> Type:
+def check_binary(fitting: FitChecker, node: tree.Binary, left: Type, right: Type, site: Site) -> Type:
     if node.operator in ("==", "!="):
         _check_equality(node, left, right, site)
         return BOOL
@@ -48,7 +48,7 @@ def _check_equality(node: tree.Binary, left: Type, right: Type, site: Site) -> N
         site.at(node).mistake(MISMATCH, message + _advice(node, left, right))
 
 
-def _check_membership(fitting: Fitting, node: tree.Binary, left: Type, right: Type, site: Site) -> None:
+def _check_membership(fitting: FitChecker, node: tree.Binary, left: Type, right: Type, site: Site) -> None:
     if right.kind not in ("list", "map", "string", "any", "null"):
         message = f"`in` looks in a list, a map or a string, and {quoted(node.right)} is {described(right)}"
         site.error(MISMATCH, node.right, message)

@@ -7,9 +7,9 @@ from perdure.languages.common.types import ANY, BOOL, STRING, TIMESTAMP, Type, o
 from perdure.languages.workfile.checker import features, machines, scripts
 from perdure.languages.workfile.checker import warnings as cautions
 from perdure.languages.workfile.checker.assignability import Demand
-from perdure.languages.workfile.checker.expressions import Expressions
+from perdure.languages.workfile.checker.expressions import ExpressionChecker
 from perdure.languages.workfile.checker.kinds import check_kind
-from perdure.languages.workfile.checker.names import Directory
+from perdure.languages.workfile.checker.names import NameIndex
 from perdure.languages.workfile.checker.scope import TypedBinding
 from perdure.languages.workfile.checker.steps import StepChecker
 from perdure.languages.workfile.checker.terms import check_keys
@@ -27,7 +27,7 @@ class Checked(Struct, frozen=True):
 
 
 def check(document: Document, library: Library) -> Checked:
-    steps = StepChecker(Expressions(Directory(document), library), check_kind)
+    steps = StepChecker(ExpressionChecker(NameIndex(document), library), check_kind)
     main, report = document.main, document.member.report
     with steps.scope.nested(inputs=document.inputs, run=RUN):
         steps.scope.bind("trigger", _trigger(document))

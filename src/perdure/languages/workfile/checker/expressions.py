@@ -4,8 +4,8 @@ from itertools import islice
 
 from perdure.languages.common.types import ANY, BOOL, INT, NULL, STRING, Type, kind_of
 from perdure.languages.workfile.checker import comparisons
-from perdure.languages.workfile.checker.assignability import MISMATCH, OPEN, PLAIN, Demand, Fitting
-from perdure.languages.workfile.checker.names import Directory
+from perdure.languages.workfile.checker.assignability import MISMATCH, OPEN, PLAIN, Demand, FitChecker
+from perdure.languages.workfile.checker.names import NameIndex
 from perdure.languages.workfile.checker.narrowing import facts_of, form_of
 from perdure.languages.workfile.checker.scope import TypedBinding, TypeScope
 from perdure.languages.workfile.checker.sites import Site, quoted
@@ -25,11 +25,11 @@ from perdure.languages.workfile.manifests import Library
 _SYNONYMS = {"map": "each", "select": "where", "selectattr": "where", "filter": "where", "len": "length"}
 
 
-class Expressions:
-    def __init__(self, directory: Directory, library: Library) -> None:
+class ExpressionChecker:
+    def __init__(self, directory: NameIndex, library: Library) -> None:
         self.scope = TypeScope()
         self.algebra = self.scope.algebra
-        self.fitting = Fitting(self.scope)
+        self.fitting = FitChecker(self.scope)
         self._directory = directory
         self._library = library
 

@@ -17,7 +17,7 @@ _IMPLICIT = {
 }
 
 
-class Directory:
+class NameIndex:
     """An index of every name that the author binds anywhere."""
 
     def __init__(self, document: Document) -> None:

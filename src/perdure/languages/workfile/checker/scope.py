@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from perdure.languages.common.types import Type
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.workfile.checker.type_algebra import Algebra, present
+from perdure.languages.workfile.checker.type_algebra import TypeAlgebra, present
 
 Fact: TypeAlias = tuple[Hashable, ...]
 """One of these, about expressions by their forms:
@@ -52,7 +52,7 @@ class TypedBinding:
 
 class TypeScope:
     def __init__(self) -> None:
-        self.algebra = Algebra()
+        self.algebra = TypeAlgebra()
         self._names: dict[str, TypedBinding] = {}
         self._hidden: list[tuple[str, TypedBinding | None]] = []
         self._facts: dict[Fact, None] = {}

@@ -59,8 +59,8 @@ def check_text(script: Fixed, is_bound: Callable[[str], object]) -> None:
             script.member.warn("warning.ignored", message)
         else:
             script.member.mistake(_CODE, message)
-    if slip := typos.first_in(text):
-        script.member.mistake(_CODE, slip[1])
+    if typo := typos.first_in(text):
+        script.member.mistake(_CODE, typo[1])
 
 
 def _may_be_a_template(braces: Braces) -> bool:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from perdure.languages.common.types import ANY, DURATION, NULL, STRING, Type, record
 from perdure.languages.workfile.checker import policies, scripts, warnings
 from perdure.languages.workfile.checker.assignability import Demand
-from perdure.languages.workfile.checker.expressions import Expressions
+from perdure.languages.workfile.checker.expressions import ExpressionChecker
 from perdure.languages.workfile.checker.scope import TypedBinding
-from perdure.languages.workfile.checker.terms import Terms
+from perdure.languages.workfile.checker.terms import TermChecker
 from perdure.languages.workfile.checker.type_algebra import NOTHING, nullable
 from perdure.languages.workfile.syntax import (
     Act,
@@ -39,12 +39,12 @@ class Outcome(Struct, frozen=True):
 
 class StepChecker:
     def __init__(
-        self, expressions: Expressions, check_kind: Callable[["StepChecker", Step], Outcome]
+        self, expressions: ExpressionChecker, check_kind: Callable[["StepChecker", Step], Outcome]
     ) -> None:
         self.expressions = expressions
         self.scope = expressions.scope
         self.algebra = expressions.algebra
-        self.terms = Terms(expressions)
+        self.terms = TermChecker(expressions)
         self.cautions: list[warnings.Caution] = []
         self.stops: list[tuple[Step, Members | None, Type]] = []
         """Each `stop` with its result and that result's type. They are compared with the

@@ -9,7 +9,7 @@ from perdure.languages.common import types
 from perdure.languages.common.types import ANY, BOOL, Type
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.checker.assignability import MISMATCH, NULLABLE, PLAIN, Demand, near_choice
-from perdure.languages.workfile.checker.expressions import Expressions
+from perdure.languages.workfile.checker.expressions import ExpressionChecker
 from perdure.languages.workfile.checker.narrowing import facts_of
 from perdure.languages.workfile.checker.scope import Fact
 from perdure.languages.workfile.checker.sites import Site, is_text, spelled
@@ -19,8 +19,8 @@ from perdure.languages.workfile.parser.shapes import nearest
 from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
 
 
-class Terms:
-    def __init__(self, expressions: Expressions) -> None:
+class TermChecker:
+    def __init__(self, expressions: ExpressionChecker) -> None:
         self._expressions = expressions
         self._algebra = expressions.algebra
 

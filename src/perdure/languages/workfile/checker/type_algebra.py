@@ -65,7 +65,7 @@ def _parts(given: Type) -> _Parts:
     return id(given.items), id(given.fields)
 
 
-class Algebra:
+class TypeAlgebra:
     """Each cache also holds the types that its keys refer to, so that their identities are not reused."""
 
     def __init__(self) -> None:

@@ -28,9 +28,11 @@ class Text:
         self.is_constant = is_constant
         """Whether it has no expression in it."""
         read = list(_read(root, ()))
-        self.references: tuple[Path, ...] = tuple(dict.fromkeys(x for x in read if isinstance(x, tuple)))
+        self.references: tuple[Path, ...] = tuple(
+            dict.fromkeys(path for path in read if isinstance(path, tuple))
+        )
         """Each binding that it may read, with the keys after it as far as they are constant."""
-        self.packaged: tuple[str, ...] = tuple(dict.fromkeys(x for x in read if isinstance(x, str)))
+        self.packaged: tuple[str, ...] = tuple(dict.fromkeys(name for name in read if isinstance(name, str)))
         """The names of the packages' filters that it uses."""
         parts = root.parts if isinstance(root, tree.Joined) else (root,)
         self.is_plain = all(isinstance(part, tree.Constant) or tree.path_of(part) for part in parts)
