@@ -47,7 +47,7 @@ OnUnknown: TypeAlias = Literal["halt", "fail", "abort", "reconcile"]
 class Attempts(Tries[Json]):
     """A form says in a subclass what an outcome means and how to reconcile."""
 
-    error_type = StepError
+    error_type: type[StepError] = StepError
     """The class of the form's ordinary failures."""
 
     def __init__(self, action: Action, retry: RetryPolicy | None, on_unknown: OnUnknown) -> None:
@@ -145,8 +145,7 @@ class Attempts(Tries[Json]):
         self._has_begun = True
         if self._is_reconciled:
             self._is_reconciled = False
-            terms = (self.action.terms or {}) | {"reconciled": True}
-            return replace(self.action, reconciled=True, terms=terms)
+            return replace(self.action, reconciled=True)
         return self.action
 
     def _note_cancellation(self, reply: object) -> None:

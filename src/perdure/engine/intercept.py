@@ -1,4 +1,4 @@
-"""Runs one program inside another, with a say in each of its requests."""
+"""Runs one program inside another, which may change its requests."""
 
 import contextlib
 from collections.abc import Callable
@@ -10,10 +10,14 @@ T = TypeVar("T")
 
 
 def relayed(
-    program: Program[T], outward: Callable[[Request], Request | None], inward: Callable[[Request, Any], None]
+    program: Program[T],
+    outward: Callable[[Request], Request | None],
+    inward: Callable[[Request, Any], None] | None = None,
 ) -> Program[T]:
-    """`outward` changes a request, or gives None to keep it from the engine. `inward` sees each reply. Both
-    apply to the program's branches too."""
+    """Runs `program`, and passes its requests and those of its branches through two callbacks.
+
+    `outward` returns the request to make, or None to keep it from the engine. `inward` sees each reply.
+    """
     reply: Any = None
     cancelled: Cancelled | None = None
     with contextlib.closing(program):
@@ -24,14 +28,14 @@ def relayed(
                 value: T = stop.value
                 return value
             reply = cancelled = None
-            sent = (
-                Spawn(relayed(request.program, outward, inward))
-                if isinstance(request, Spawn)
-                else outward(request)
-            )
+            if isinstance(request, Spawn):
+                sent: Request | None = Spawn(relayed(request.program, outward, inward))
+            else:
+                sent = outward(request)
             if sent is not None:
                 try:
                     reply = yield sent
                 except Cancelled as error:
                     cancelled = error
-                inward(sent, cancelled.reply if cancelled else reply)
+                if inward:
+                    inward(sent, cancelled.reply if cancelled else reply)

@@ -27,7 +27,7 @@ class Deadline:
     the timer is given up when the step ends.
     """
 
-    error_type = StepError
+    error_type: type[StepError] = StepError
 
     def __init__(
         self, step: StepId, seconds: float, position: Position | None, subject: str = "The step"

@@ -37,8 +37,6 @@ EXPIRED = "expired"
 """Marks the unknown outcome of a write that was not sent again, as when its key is too old."""
 UNSETTLED = "unsettled"
 """Marks an answer that does not say whether a write has happened."""
-ONLY_READS = "only_reads"
-"""Marks the arguments of a download, which is a safe write of a file here, and a read to its server."""
 
 SIGNALLED = 129, 130, 137, 143
 """The exit codes by which a shell reports a child that SIGHUP, SIGINT, SIGKILL or SIGTERM has ended."""

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from perdure.engine.dry_run import REAL_RUN, REHEARSAL, SUPPRESSION, DryRunPolicy
+
 
 class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     timeout: float | None = None
@@ -34,3 +36,9 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """The roles to build. None means all, and every node."""
     output_name: str | None = None
     """What a manifest calls an output directory that is given in place of the file's."""
+
+    @property
+    def dry_run_policy(self) -> DryRunPolicy:
+        if self.rehearsing:
+            return REHEARSAL
+        return SUPPRESSION if self.dry_run else REAL_RUN

@@ -1,16 +1,18 @@
-"""A child run: a workflow of any form, in its caller's program and journal, under the call's path."""
+"""Runs a workflow of any form as a child: in its caller's program and journal, under the call's path."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
+from perdure.engine import step_path
 from perdure.engine.concurrency import apart
 from perdure.engine.intercept import relayed
 from perdure.engine.milestones import Milestone
 from perdure.engine.notes import (
+    Aside,
     ChildEnded,
     ErrorRaised,
     Evaluation,
@@ -45,57 +47,64 @@ from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import awaited, leaves_doubt
 from perdure.errors import Position
 from perdure.languages.options import Options
-from perdure.languages.workflow import Caller, Undo
-
-if TYPE_CHECKING:
-    from perdure.languages.loader import Called
+from perdure.languages.workflow import Caller, Undo, Workflow
 
 
 class Child:
+    """One call of a workflow."""
+
     def __init__(
         self,
-        called: "Called",
+        file: str,
+        workflow: Workflow,
         step: StepId,
         position: Position,
         in_doubt: Callable[[Action], None],
         *,
         aside: bool,
-        asked: JsonObject | None = None,
+        request: JsonObject | None = None,
         keep_undo: Callable[[Undo], None] | None = None,
         runs_on: str | None = None,
     ) -> None:
-        """With `aside`, what the child prints goes to standard error. `asked` is recorded with its start.
+        """`file` is the workflow's logical path, and `request` is recorded with the child's start.
 
-        `in_doubt` is told of each write, safe or not, that may have happened and has no result.
+        `in_doubt` is called for each write, safe or not, that may have happened and has no result. With
+        `aside`, what the child prints goes to standard error.
         """
-        self._called = called
+        self._file = file
+        self._workflow = workflow
         self._step = step
         self._position = position
         self._in_doubt = in_doubt
         self._aside = aside
         self._keep_undo = keep_undo
         self._runs_on = runs_on
-        self._asked = {"workflow": called.path} | (asked or {})
+        self._request = {"workflow": file} | (request or {})
         self._doubts: dict[str, Action] = {}
+        """By path, the writes in doubt of a child that does not report them itself."""
 
     def run(
         self,
         arguments: dict[str, Value],
         options: Options,
         places: Places,
-        above: str = "",
+        above: Caller | None,
         retained: Callable[[Value], str | None] = lambda _: None,
     ) -> Program[Value]:
-        """`above` is the path of the caller's own call, and a dot. Raises StepError if the child fails."""
+        """Returns the child's outputs, or raises StepError if it fails.
+
+        `above` is the caller of the run that makes this call. `retained` gives the text that is recorded of
+        the outputs.
+        """
         options = replace(options, timeout=None, testing=False, trigger=None, called=True)
         caller = Caller(
-            above + self._step.untried,
+            step_path.join(above.path if above else "", self._step.untried),
             lambda action: self._in_doubt(self._action(action)),
             self._pass_undo if self._keep_undo else None,
         )
-        program = self._called.workflow.called(arguments, options, places, caller)
+        program = self._workflow.called(arguments, options, places, caller)
         try:
-            value = yield from apart(self._watched(relayed(program, self._outward, self._inward)))
+            value = yield from apart(self._cancellable(relayed(program, self._outward, self._inward)))
         except (StepError, Cancelled) as ending:
             for action in self._doubts.values():
                 self._in_doubt(action)
@@ -124,19 +133,19 @@ class Child:
         if (yield from applies_throughout(Rule.CHILD_NOTICE)):
             yield from awaited(Timer(self._step.helper(Role.NOTICE), 0, self._position))
 
-    def _watched(self, program: Program[Value]) -> Program[Value]:
+    def _cancellable(self, program: Program[Value]) -> Program[Value]:
+        """Runs the child beside a wait that stands for it, whose answer is a request to cancel it."""
+        step = self._step.helper(Role.CHILD)
+
         def watch() -> Program[None]:
-            step = replace(self._step, path=f"{self._step.path}.$child")
-            yield from awaited(Wait(step, self._asked, None, self._position, background=True))
+            yield from awaited(Wait(step, self._request, None, self._position, background=True))
 
         yield Spawn(watch())
         work: Branch = yield Spawn(program)
         if (yield Join()) is not work:
             yield Stop(work)
-            error = StepError(
-                "flow.cancelled", f"The run of {self._called.path} was cancelled", self._position
-            )
-            raise error.of(StepId(f"{self._step.path}.$child"))
+            error = StepError("flow.cancelled", f"The run of {self._file} was cancelled", self._position)
+            raise error.of(step)
         if isinstance(failure := work.error, StepError):
             failure.step = failure.step and self._under(failure.step)
             failure.position, failure.redo = failure.position or self._position, None
@@ -146,6 +155,7 @@ class Child:
         return ChildEnded(self._step.untried, None, self._position, outcome=outcome, code=code)
 
     def _outward(self, request: Request) -> Request | None:
+        """Moves a request of the child's under the path of the call."""
         if isinstance(request, Action):
             return self._action(request)
         if isinstance(request, Hold):
@@ -160,20 +170,23 @@ class Child:
             return None if isinstance(request, Tally) else request
         call = self._step.untried
         if isinstance(request, StepEnded | Evaluation | ChildEnded):
-            return replace(request, name=f"{call}.{request.name}".removesuffix("."))
+            return replace(request, name=step_path.join(call, request.name) if request.name else call)
         if isinstance(request, Recovering):
             return replace(
                 request,
-                name=f"{call}.{request.name}",
-                scope=call if request.scope == "root" else f"{call}.{request.scope}",
-                redo=tuple(f"{call}.{path}" for path in request.redo),
+                name=step_path.join(call, request.name),
+                scope=call if request.scope == "root" else step_path.join(call, request.scope),
+                redo=tuple(step_path.join(call, path) for path in request.redo),
             )
         if isinstance(request, ErrorRaised) and (path := request.value.get("step")):
             return replace(request, value=request.value | {"step": self._under(path)})
-        # Those of a graph would pass for the root's.
+        if isinstance(request, Aside) and request.step:
+            return replace(request, step=step_path.join(call, request.step))
+        # The notes of a graph have no path, and would pass for the root's.
         return None if isinstance(request, GraphNoted | NodesEnded) else request
 
     def _inward(self, request: Request, reply: Any) -> None:
+        """Keeps track of the writes in doubt. An action with terms is a Workfile's, which reports its own."""
         if isinstance(request, Action) and request.effect != "read" and not request.terms:
             if leaves_doubt(reply):
                 self._doubts[request.step.path] = request
@@ -184,7 +197,7 @@ class Child:
 
     def _action(self, action: Action) -> Action:
         arguments = dict(action.arguments)
-        if "streams" in arguments and (folder := self._called.path.rpartition("/")[0]):
+        if "streams" in arguments and (folder := self._file.rpartition("/")[0]):
             arguments.setdefault("within", folder)
         if self._aside and arguments.get("streams", {}).get("stdout") == "show":
             arguments["streams"] = arguments["streams"] | {"stdout": "aside"}
@@ -201,4 +214,4 @@ class Child:
         return replace(step, path=self._under(step.path))
 
     def _under(self, path: str) -> str:
-        return f"{self._step.path}.{path}"
+        return step_path.join(self._step.path, path)

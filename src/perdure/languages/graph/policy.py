@@ -9,7 +9,6 @@ from perdure.languages.common.yaml.members import Member
 from perdure.lazy_regex import lazily
 
 _NUMBER = lazily(r"\d{1,9}(\.\d+)?", re.ASCII)
-Retry = RetryPolicy
 
 
 def read_retry(member: Member) -> RetryPolicy:

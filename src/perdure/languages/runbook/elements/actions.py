@@ -9,6 +9,7 @@ from perdure.definition import canonical_json, unusable, workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.catalog import SHELL
+from perdure.engine.dry_run import Treatment
 from perdure.engine.notes import Guess
 from perdure.engine.requests import Action, Program, StepError
 from perdure.errors import WorkflowCandidateError
@@ -33,10 +34,8 @@ from perdure.languages.runbook.partial_results import bindable
 
 
 def _action(element: Element, frame: Frame) -> Program[None]:
-    name, given = (
-        (yield from text_prop(element, "name", frame)),
-        (yield from prop(element, "with", frame, {})),
-    )
+    name = yield from text_prop(element, "name", frame)
+    given = yield from prop(element, "with", frame, {})
     options, at, binding = frame.session.options, element.position, element.attributes.get("as")
     try:
         contract = actions.find(name, frame.catalog.actions, Report())
@@ -62,8 +61,8 @@ def _action(element: Element, frame: Frame) -> Program[None]:
         refresh=(yield from prop(element, "refresh", frame, False)),
     )
     result = yield from actions.carry_out(action, frame.in_doubt, quoting=not options.unrecorded)
-    if message := actions.refusal(result.get("report", {})) or "":
-        raise StepError("action.failed", message, at).of(action.step)
+    if refusal := actions.refusal(result.get("report", {})):
+        raise StepError("action.failed", refusal, at).of(action.step)
     frame.bind(binding, bindable(result["value"], result.get("unusable"), at), at)
 
 
@@ -71,15 +70,17 @@ def _call(element: Element, frame: Frame) -> Program[None]:
     at, session, step = element.position, frame.session, frame.step(element)
     called = frame.catalog.callee((yield from text_prop(element, "path", frame)), at)
     given = yield from prop(element, "with", frame, {})
-    if session.options.rehearsing:
+    if session.options.dry_run_policy.writes is Treatment.STAND_IN:
         yield Guess("guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at)
         value = withheld.stand_in(step.path)
     else:
-        in_doubt, caller = functools.partial(_pass_on, frame), session.caller
-        above, keep_undo = (f"{caller.path}.", caller.keep_undo) if caller else ("", None)
-        child = Child(called, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo)
+        in_doubt, caller = functools.partial(_report_doubt, frame), session.caller
+        keep_undo = caller.keep_undo if caller else None
+        child = Child(
+            called.path, called.workflow, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo
+        )
         try:
-            outputs = yield from child.run(given, session.options, session.places, above)
+            outputs = yield from child.run(given, session.options, session.places, caller)
         except StepError as error:
             error.cause = unusable.described(error.cause)
             raise
@@ -92,11 +93,12 @@ def _call(element: Element, frame: Frame) -> Program[None]:
     frame.bind(element.attributes.get("as"), value, at)
 
 
-def _pass_on(frame: Frame, doubtful: Action) -> None:
-    if doubtful.effect == "write":
-        frame.in_doubt(doubtful)
+def _report_doubt(frame: Frame, action: Action) -> None:
+    """Tells the elements around a call, and this run's own caller, of a child's write that is in doubt."""
+    if action.effect == "write":
+        frame.in_doubt(action)
     if frame.session.caller:
-        frame.session.caller.in_doubt(doubtful)
+        frame.session.caller.in_doubt(action)
 
 
 def _action_errors(site: ElementSite) -> Iterator[WorkflowCandidateError]:

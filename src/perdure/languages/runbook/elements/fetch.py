@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from perdure.definition.canonical_json import Json
+from perdure.engine.dry_run import Treatment
 from perdure.engine.requests import Action, Effect, Program, StepError
 from perdure.engine.retry import LONGEST_DELAY
 from perdure.engine.unknown_outcome import perform
@@ -47,7 +48,8 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     )
     response = yield from perform(action)
     name = element.attributes.get("as")
-    has_failed = not frame.session.options.rehearsing and not 200 <= response["status"] < 300
+    is_real = frame.session.options.dry_run_policy.reads is Treatment.CARRY_OUT
+    has_failed = is_real and not 200 <= response["status"] < 300
     if has_failed and (
         name is None or (yield from outcomes.is_unheeded(element, str(name), "status", frame))
     ):

@@ -1,5 +1,6 @@
-"""The interpreter of Workfiles.
+"""The interpreter of Workfiles: turns checked syntax into a program for the engine.
 
-`steps` applies a step's policy, whatever its kind, and `attempts` that for an action's unknown outcome. The
-kinds are in `acting`, `constructs`, `waiting` and `agents`.
+`interpreter` runs a whole file, and `steps` applies each step's policy, whatever its kind. The kinds are in
+`actions`, `agents`, `control_flow` and `events`. Retries, timeouts, unknown outcomes and dry runs follow the
+engine's policies, and the modules here only translate into those.
 """

@@ -1,84 +1,94 @@
-"""The kinds of step that need no deadline of their own to race against."""
+"""The kinds of step that compute a value, pause, end the run, hold other steps or call another workflow."""
 
 from datetime import datetime
 
 from perdure import limits
 from perdure.definition import times
 from perdure.definition.workfile_json import Value
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
 from perdure.engine.concurrency import gather
+from perdure.engine.dry_run import Suppressed, Treatment
 from perdure.engine.milestones import OutputsBegan, RouteTaken
 from perdure.engine.notes import ErrorRaised
 from perdure.engine.requests import Program, StepError, StepId, Timer
+from perdure.engine.step_path import Role
+from perdure.engine.timeout import Deadline
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.common.child_runs import Child
 from perdure.languages.common.types import BOOL, DURATION, INT, TIMESTAMP, Type, kind_of, to_json
-from perdure.languages.loader import Called
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import Text, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.interpreter.deadlines import Deadline
-from perdure.languages.workfile.interpreter.failures import Failure, Stopped, Suppressed, marked
-from perdure.languages.workfile.interpreter.frames import Frame, encoded, fault, retained, shown, untried
-from perdure.languages.workfile.interpreter.terms import context
+from perdure.languages.workfile.interpreter import terms
+from perdure.languages.workfile.interpreter.failures import Failure, Stopped, fault, marking_failure
+from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.recorded_values import encoded, shown
 from perdure.languages.workfile.syntax import Body, Step, Term
 
 _LIST = Type("list")
 
 
-def carry_out(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
-    at = step.member.position
-    match step.kind:
-        case syntax.Set(value):
-            return frame.value(value)
-        case syntax.Render() as kind:
-            return _render(kind, frame, at)
-        case syntax.Stop(reason, result):
+def program_of(step: Step, path: str, frame: Frame, deadline: Deadline | None) -> Program[Value]:
+    """Nothing is evaluated until the program starts, which may be in a branch of its own."""
+    match kind := step.kind:
+        case syntax.Sleep():
+            return _sleep(StepId(path), kind.length, frame)
+        case syntax.ForEach():
+            return _for_each(kind, path, frame)
+        case syntax.Parallel():
+            return _parallel(kind, path, frame)
+        case syntax.Route():
+            return _route(kind, path, frame)
+        case syntax.Repeat():
+            return _repeat(kind, step.id, path, frame, step.member.position)
+        case syntax.Call():
+            return _call(step, kind, path, frame, deadline)
+    return _compute(step, path, frame)
+
+
+def _compute(step: Step, path: str, frame: Frame) -> Program[Value]:
+    """Runs one of the kinds that only evaluate expressions."""
+    match kind := step.kind:
+        case syntax.Set():
+            return frame.value(kind.value)
+        case syntax.Render():
+            return _render(kind, frame, step.member.position)
+        case syntax.Stop():
             yield OutputsBegan("")
-            why = reason and to_text(frame.value(reason))
-            given = frame.partly(result) if result else {}
-            yield from frame.run.explain(path, "result", given if frame.run.caller else shown(given))
-            raise Stopped(untried(path), why or None, given, is_literal=isinstance(reason, syntax.Fixed))
-        case syntax.Fail(code, message, details):
-            told = to_text(frame.value(message)) if message else f"Step {untried(path)} failed"
-            raise Failure(code, told, at, frame.value(details) if details else None)
-        case syntax.Sleep(length):
-            return (yield from _sleep(StepId(path), length, frame))
-        case syntax.ForEach() as kind:
-            return (yield from _for_each(kind, path, frame))
-        case syntax.Parallel() as kind:
-            return (yield from _parallel(kind, path, frame))
-        case syntax.Route() as kind:
-            return (yield from _route(kind, path, frame))
-        case syntax.Repeat() as kind:
-            return (yield from _repeat(kind, step.id, path, frame, at))
-        case syntax.Call() as kind:
-            return (yield from _call(step, kind, path, frame, deadline))
-    raise AssertionError(f"a step that passed its checks has the kind {step.kind}")
+            reason = to_text(frame.value(kind.reason)) if kind.reason else None
+            result = frame.partial_value(kind.result) if kind.result else {}
+            yield from frame.run.explain(path, "result", result if frame.run.caller else shown(result))
+            is_literal = isinstance(kind.reason, syntax.Fixed)
+            raise Stopped(step_path.untried(path), reason or None, result, is_literal=is_literal)
+        case syntax.Fail():
+            default = f"Step {step_path.untried(path)} failed"
+            message = to_text(frame.value(kind.message)) if kind.message else default
+            details = frame.value(kind.details) if kind.details else None
+            raise Failure(kind.code, message, step.member.position, details)
+    raise AssertionError(f"a step that passed its checks has the kind {kind}")
 
 
-def _body(body: Body, frame: Frame) -> Program[Value]:
+def _result_of(body: Body, frame: Frame) -> Program[Value]:
     yield from frame.run.run_body(body, frame)
-    return frame.gives(body)
+    return frame.result_of(body)
 
 
 def _render(kind: syntax.Render, frame: Frame, at: Position) -> str:
     assert kind.text is not None
     try:
-        return str(frame.inside(frame.prefix).seeing(frame.value(kind.arguments)).evaluate(kind.text))
+        return str(frame.shadowed(frame.value(kind.arguments)).evaluate(kind.text))
     except Fault as error:
         line = kind.text.source.count("\n", 0, error.at or 0) + 1
-        raise fault(
-            "fault.template", f"{kind.path}:{line}: {error.message}", at, {"code": error.code}
-        ) from None
+        message = f"{kind.path}:{line}: {error.message}"
+        raise fault("fault.template", message, at, {"code": error.code}) from None
 
 
 def _sleep(step: StepId, length: Term, frame: Frame) -> Program[None]:
     value = frame.value(length)
     is_instant = isinstance(value, datetime) or (isinstance(value, str) and times.timestamp(value))
     value = frame.value(length, TIMESTAMP if is_instant else DURATION)
-    if not frame.run.options.dry_run:
+    if frame.run.dry_run_policy.pauses is Treatment.CARRY_OUT:
         seconds, until = (0, value.timestamp()) if is_instant else (max(value.total_seconds(), 0), None)
         yield from awaited(Timer(step, seconds, length.member.position, until=until))
 
@@ -92,96 +102,112 @@ def _count(term: Term, frame: Frame, most: int) -> int:
 def _for_each(kind: syntax.ForEach, path: str, frame: Frame) -> Program[Value]:
     items = frame.value(kind.over, _LIST)
     limit = _count(kind.concurrency, frame, limits.CONCURRENCY) if kind.concurrency else 1
-    passes = (
-        _body(kind.body, frame.inside(f"{path}[{n}].").seeing({kind.name: item}))
-        for n, item in enumerate(items)
-    )
+    passes = (frame.inside(step_path.indexed(path, n), {kind.name: item}) for n, item in enumerate(items))
     if limit > 1:
-        return {"items": (yield from gather((marked(each, path) for each in passes), limit))}
+        programs = (marking_failure(_result_of(kind.body, inner), path) for inner in passes)
+        return {"items": (yield from gather(programs, limit))}
     results = []
-    for each in passes:
-        results.append((yield from each))
+    for inner in passes:
+        yield from frame.run.run_body(kind.body, inner)
+        results.append(inner.result_of(kind.body))
     return {"items": results}
 
 
 def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
+    run, own = frame.run, step_path.untried(path)
     failures: list[Failure] = []
-    done = dict(frame.run.preserved.get(untried(path), {}))
-    if frame.run.recoverable:
-        frame.run.branches[untried(path)] = done
+    results = dict(run.preserved_branches.get(own, {}))
+    if run.recoverable_bodies:
+        run.branch_results[own] = results
 
     def branch(name: str) -> Program[None]:
         try:
-            done[name] = yield from _body(kind.branches[name], frame.inside(f"{path}.{name}."))
+            inner = frame.inside(step_path.join(path, name))
+            results[name] = yield from _result_of(kind.branches[name], inner)
         except Failure as failure:
             if kind.fail_fast:
                 raise
-            # A retry takes every failed branch again, and finds them by these.
-            failure.note = f"{untried(path)}.{name}"
+            # `perdure retry` takes every failed branch again, and finds them by these notes.
+            failure.note = step_path.join(own, name)
             yield ErrorRaised(failure.note, {"code": failure.code, "step": failure.step}, failure.position)
             failures.append(failure)
 
-    yield from gather([marked(branch(name), path) for name in kind.branches if name not in done])
+    yield from gather([marking_failure(branch(name), path) for name in kind.branches if name not in results])
     if failures:
         raise failures[0]
-    return {name: done[name] for name in kind.branches}
+    return {name: results[name] for name in kind.branches}
 
 
 def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
     withheld.require(value := frame.value(kind.on))
     if kind_of(value) not in ("string", "int", "bool", "null"):
         raise fault("fault.type", "a route is on a string, an int or a bool", kind.on.member.position)
-    key = None if value is None else to_text(value)
-    branch = key if key in kind.cases else "default" if kind.default else None
-    body = kind.default if key is None else kind.cases.get(key, kind.default)
+    branch: str | None
+    body: Body | None
+    if value is not None and (key := to_text(value)) in kind.cases:
+        branch, body = key, kind.cases[key]
+    else:
+        branch, body = "default" if kind.default else None, kind.default
     yield RouteTaken(path, branch)
-    every = [each for each in (*kind.cases.values(), kind.default) if each]
-    names = (name for each in every for name in (["result"] if each.result else (s.id for s in each.steps)))
-    given = (yield from _body(body, frame.inside(f"{path}."))) if body else {}
-    return dict.fromkeys(names) | ({"result": given} if body and body.result else given) | {"branch": branch}
+    binding = dict.fromkeys(_names_bound_by(kind))
+    if body:
+        result = yield from _result_of(body, frame.inside(path))
+        binding |= {"result": result} if body.result else result
+    return binding | {"branch": branch}
+
+
+def _names_bound_by(route: syntax.Route) -> list[str]:
+    """The names of every branch, since those of the branches that were not taken are null."""
+    names = []
+    for body in filter(None, (*route.cases.values(), route.default)):
+        names += ["result"] if body.result else [step.id for step in body.steps]
+    return names
 
 
 def _repeat(kind: syntax.Repeat, name: str, path: str, frame: Frame, at: Position) -> Program[Value]:
-    most, given = _count(kind.max, frame, limits.LOOP_PASSES), None
-    looks_back = any(each[0] == name for text in syntax.parts(kind, Text) for each in text.references)
+    most, result = _count(kind.max, frame, limits.LOOP_PASSES), None
+    references = (reference for text in syntax.parts(kind, Text) for reference in text.references)
+    reads_previous_pass = any(reference[0] == name for reference in references)
     for number in range(most):
+        pass_path = step_path.indexed(path, number)
         if number and kind.interval:
-            yield from _sleep(StepId(f"{path}[{number}].$interval"), kind.interval, frame)
-        inner = frame.inside(f"{path}[{number}].").seeing({name: given})
+            yield from _sleep(StepId(step_path.join(pass_path, Role.INTERVAL)), kind.interval, frame)
+        inner = frame.inside(pass_path, {name: result})
         yield from frame.run.run_body(kind.body, inner)
         is_last = inner.value(kind.until, BOOL) if kind.until else number + 1 == most
-        if is_last or looks_back:
-            given = inner.gives(kind.body)
+        if is_last or reads_previous_pass:
+            result = inner.result_of(kind.body)
         if is_last:
-            return given
+            return result
     raise Failure("flow.repeat_exhausted", f"`until` did not hold in {most:,} passes", at)
 
 
-def _call(step: Step, kind: syntax.Call, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+def _call(
+    step: Step, kind: syntax.Call, path: str, frame: Frame, deadline: Deadline | None
+) -> Program[Value]:
     callee, run, at = kind.callee, frame.run, step.member.position
     assert callee is not None
     arguments = frame.value(kind.arguments, callee.inputs)
     text = encoded(arguments, "a callee's inputs", at)
-    if run.options.dry_run and not callee.workflow.suppresses:
+    # A callee that cannot suppress its own writes counts as one write.
+    if run.dry_run_policy.of("write", is_delegated=callee.workflow.suppresses) is Treatment.SUPPRESS:
         raise Suppressed
-    called = Called(callee.path, callee.workflow)
-    terms = {"context": context(step, deadline, callee.path, callee.pin), "gives": to_json(callee.outputs)}
-    asked, keep_undo = {"with": text, "terms": terms}, run.keep_undo if run.keeps_undos else None
+    context = terms.context(step, deadline, callee.path, callee.pin)
     child = Child(
-        called,
+        callee.path,
+        callee.workflow,
         StepId(path),
         at,
         run.doubt,
         aside=True,
-        asked=asked,
-        keep_undo=keep_undo,
+        request={"with": text, "terms": {"context": context, "gives": to_json(callee.outputs)}},
+        keep_undo=run.keep_undo if run.keeps_undos else None,
         runs_on=frame.runs_on,
     )
     try:
-        return (yield from child.run(arguments, run.options, run.places, run.above, retained))
+        return (yield from child.run(arguments, run.options, run.places, run.caller, run.retained))
     except StepError as error:
-        # However the child failed, its caller sees an ordinary failure.
-        failure = Failure.of_other(error)
+        failure = Failure.of_child(error)
         if isinstance(error, Failure) and error.origin:
-            failure.origin = f"{untried(path)}.{error.origin}"
+            failure.origin = step_path.join(step_path.untried(path), error.origin)
         raise failure from None

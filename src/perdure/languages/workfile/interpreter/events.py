@@ -1,4 +1,4 @@
-"""Events: `wait_for`, and the machine that `states` describes."""
+"""Waits for events: in a `wait_for` step, and in the machine that `states` describes."""
 
 from collections.abc import Mapping
 from itertools import count
@@ -7,71 +7,75 @@ from perdure import limits
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
 from perdure.engine.concurrency import apart, ended
+from perdure.engine.dry_run import Suppressed, Treatment
 from perdure.engine.notes import StateEntered, aside
-from perdure.engine.requests import Branch, Join, Pause, Program, Spawn, StepId, Timer, Wait
+from perdure.engine.requests import Abort, Branch, Join, Pause, Program, Spawn, StepId, Timer, Wait
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import awaited
 from perdure.errors import Position
 from perdure.languages.common import types
 from perdure.languages.common.types import BOOL, Misfit
-from perdure.languages.workfile.interpreter.deadlines import Deadline
-from perdure.languages.workfile.interpreter.failures import Abort, Failure, Suppressed, marked
-from perdure.languages.workfile.interpreter.frames import Frame, encoded
+from perdure.languages.workfile.interpreter.deadlines import StepDeadline
+from perdure.languages.workfile.interpreter.failures import Failure, marking_failure
+from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.recorded_values import encoded
 from perdure.languages.workfile.syntax import Machine, State, Step, Subscription, Transition, WaitFor
 
 
-def wait_for(step: Step, kind: WaitFor, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
-    listening = _Listening({step.id: kind.subscription}, path, frame, step.member.position)
-    inner = frame.inside(f"{path}.")
+def wait_for(
+    step: Step, kind: WaitFor, path: str, frame: Frame, deadline: StepDeadline | None
+) -> Program[Value]:
+    listener = _Listener({step.id: kind.subscription}, path, frame, step.member.position)
+    inner = frame.inside(path)
 
-    def bound(event: Value) -> Value:
-        return (
-            inner.seeing({"event": event}).gives(kind.body)
-            if kind.body.result
-            else inner.own | {"event": event}
-        )
+    def binding(event: Value) -> Value:
+        if kind.body.result:
+            return inner.seeing({"event": event}).result_of(kind.body)
+        return inner.own | {"event": event}
 
-    def both() -> Program[Value]:
-        listener: Branch = yield Spawn(listening.next())
+    def listen_during_body() -> Program[Value]:
+        listening: Branch = yield Spawn(listener.next())
         yield from frame.run.run_body(kind.body, inner)
-        deadline.fallback = (lambda: bound(None)) if kind.continues else None
-        return bound((yield from ended(listener)).result()[1])
+        if deadline and kind.continues:
+            deadline.fallback = lambda: binding(None)
+        _, event = (yield from ended(listening)).result()
+        return binding(event)
 
-    if frame.run.options.dry_run:
+    if frame.run.dry_run_policy.waits is Treatment.SUPPRESS:
         yield from frame.run.run_body(kind.body, inner)
         raise Suppressed
-    return (yield from apart(marked(both(), path)))
+    return (yield from apart(marking_failure(listen_during_body(), path)))
 
 
 def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
     """Returns the frame of the final state. A dry run ends at a state that waits for an event."""
-    memory, name = root.partly(machine.state), machine.initial
-    for position in range(limits.LOOP_PASSES):
-        state, path = machine.states[name], f"{name}[{position}]"
+    memory, name = root.partial_value(machine.state), machine.initial
+    for number in range(limits.LOOP_PASSES):
+        state, path = machine.states[name], step_path.indexed(name, number)
         yield StateEntered(path, None, state.member.position)
         yield Pause()
-        frame = root.inside(f"{path}.", state=memory)
+        frame = root.inside(path, {"state": memory})
         yield from frame.run.run_body(state.body, frame)
         if state.is_final:
             return frame
         transition, event = (state.to, None) if state.to else (yield from apart(_leave(state, path, frame)))
-        if changed := frame.seeing({"event": event}).partly(transition.into):
+        if changed := frame.seeing({"event": event}).partial_value(transition.into):
             yield from frame.run.explain(path, "into", changed)
         memory, name = memory | changed, transition.to
-    raise Abort(
-        "flow.limit",
-        f"A run enters at most {limits.LOOP_PASSES:,} states",
-        machine.states[name].member.position,
-    )
+    message = f"A run enters at most {limits.LOOP_PASSES:,} states"
+    raise Abort("flow.limit", message, machine.states[name].member.position)
 
 
 def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, Value]]:
+    """Returns the first transition that fires, with its event."""
+
     def listen() -> Program[tuple[Transition, Value]]:
-        subscriptions = {name: each.subscription for name, each in state.on.items() if each.subscription}
-        listening = _Listening(subscriptions, path, frame, state.member.position)
+        subscriptions = {name: on.subscription for name, on in state.on.items() if on.subscription}
+        listener = _Listener(subscriptions, path, frame, state.member.position)
         while True:
-            name, event = yield from listening.next()
+            name, event = yield from listener.next()
             guard = state.on[name].accepts
             accepts = guard is None or frame.seeing({"event": event}).value(guard, BOOL)
             if guard:
@@ -83,22 +87,24 @@ def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, V
     def expire(after: Transition) -> Program[tuple[Transition, Value]]:
         assert after.delay is not None
         seconds = frame.seconds(after.delay)
-        if not frame.run.options.dry_run:
-            yield from awaited(Timer(StepId(f"{path}.$after"), seconds, after.member.position))
+        if frame.run.dry_run_policy.pauses is Treatment.CARRY_OUT:
+            yield from awaited(
+                Timer(StepId(step_path.join(path, Role.AFTER)), seconds, after.member.position)
+            )
         return after, None
 
-    if state.on and frame.run.options.dry_run:
+    if state.on and frame.run.dry_run_policy.waits is Treatment.SUPPRESS:
         raise Suppressed
     if state.on:
-        yield Spawn(marked(listen(), path))
+        yield Spawn(marking_failure(listen(), path))
     if state.after:
-        yield Spawn(marked(expire(state.after), path))
+        yield Spawn(marking_failure(expire(state.after), path))
     first: tuple[Transition, Value] = (yield Join()).result()
     return first
 
 
-class _Listening:
-    """One wait for all the events, so that whoever sends one knows that it is the one taken."""
+class _Listener:
+    """Listens for several events with one wait, so that the sender of an event knows that it was taken."""
 
     def __init__(
         self, subscriptions: Mapping[str, Subscription], path: str, frame: Frame, at: Position
@@ -110,11 +116,11 @@ class _Listening:
         self._events: list[JsonObject] = [
             {
                 "name": name,
-                "event": each.event,
-                "match": encoded(frame.value(each.match), "match", at),
-                "type": types.to_json(each.schema),
+                "event": subscription.event,
+                "match": encoded(frame.value(subscription.match), "match", at),
+                "type": types.to_json(subscription.schema),
             }
-            for name, each in subscriptions.items()
+            for name, subscription in subscriptions.items()
         ]
         withheld.require(self._events)
 

@@ -1,14 +1,21 @@
-"""How a step ends other than well."""
+"""The exceptions with which a Workfile's step ends other than by giving a value."""
+
+from typing import TypeVar
 
 from perdure.definition.workfile_json import Value
+from perdure.engine.dry_run import SUPPRESSED as SUPPRESSED
 from perdure.engine.handler_failures import report_both
 from perdure.engine.notes import ErrorRaised
 from perdure.engine.requests import Program, StepError
+from perdure.engine.retry import RetryPolicy
 from perdure.errors import Position
+from perdure.languages.common import codes
+
+T = TypeVar("T")
 
 
 class Failure(StepError):
-    """An ordinary one, which policy may handle. Its `cause` is `error.details`."""
+    """An ordinary failure, which a step's policy may handle. Its `cause` is `error.details`."""
 
     def __init__(self, code: str, message: str, position: Position | None, details: Value = None) -> None:
         super().__init__(code, message, position, details)
@@ -17,47 +24,19 @@ class Failure(StepError):
         self.is_fault = False
         """An expression of this very run has no value. That is the author's mistake, so no retry helps, and
         only a handler that names the code takes it."""
-        self.is_final = False
-        """Trying again might repeat a write."""
-        self.retry_after: float | None = None
 
     def as_binding(self, prefix: str) -> dict[str, Value]:
-        """`error`, for a handler among the steps whose paths have that prefix."""
+        """The value of `error`, for a handler among the steps whose paths have that prefix."""
         origin = (self.origin or "").removeprefix(prefix)
         return {"code": self.code, "message": self.message, "details": self.cause, "step": origin}
 
     @classmethod
-    def of_other(cls, error: StepError) -> "Failure":
-        failure = cls(
-            error.code, error.message, error.position, error.cause if isinstance(error, Failure) else None
-        )
+    def of_child(cls, error: StepError) -> "Failure":
+        """However a child run has failed, its caller sees an ordinary failure."""
+        details = error.cause if isinstance(error, Failure) else None
+        failure = cls(error.code, error.message, error.position, details)
         failure.step, failure.note = error.step, error.note
         return failure
-
-
-def add_handled(first: Failure, again: Failure) -> Program[None]:
-    """For a handler that has failed. A `fail` step replaces the error with what its author wants said."""
-    if again.step or again.is_fault:
-        yield from report_both(first, again, "its handler")
-
-
-def marked(program: Program[Value], path: str) -> Program[Value]:
-    """For the program of a branch. A retry must know where in the journal a failure began."""
-    try:
-        return (yield from program)
-    except Failure as failure:
-        yield from mark(failure, path)
-        raise
-
-
-def mark(failure: Failure, path: str) -> Program[None]:
-    if failure.step is None and failure.note is None:
-        failure.note = path
-        yield ErrorRaised(path, {"code": failure.code}, failure.position)
-
-
-class Abort(StepError):
-    """Fails the run, past every handler."""
 
 
 class Stopped(StepError):
@@ -72,13 +51,37 @@ class Stopped(StepError):
         self.result = result
 
 
-class Suppressed(StepError):
-    """In a dry run, a step is a write or depends on one. It goes no further than that step."""
-
-    def __init__(self, what: str = "") -> None:
-        super().__init__("flow.suppressed", "Suppressed by the dry run")
-        self.what = what and f": {what}"
+def fault(code: str, message: str, position: Position | None, details: Value = None) -> Failure:
+    failure = Failure(code, message, position, details)
+    failure.is_fault = True
+    return failure
 
 
-SUPPRESSED = object()
-"""What such a step binds, which is not null."""
+def is_retryable(error: StepError, policy: RetryPolicy) -> bool:
+    if not isinstance(error, Failure) or error.is_fault or error.is_final:
+        return False
+    if policy.on is None:
+        return error.code != "flow.cancelled"  # A child run that was cancelled is not meant to start again.
+    return codes.matches(error.code, policy.on)
+
+
+def report_handled(first: Failure, second: Failure) -> Program[None]:
+    """Adds the first failure to that of its handler, unless a `fail` step has chosen what to say."""
+    if second.step or second.is_fault:
+        yield from report_both(first, second, "its handler")
+
+
+def marking_failure(program: Program[T], path: str) -> Program[T]:
+    """Wraps the program of a branch, so that a failure is marked in the branch where it arose."""
+    try:
+        return (yield from program)
+    except Failure as failure:
+        yield from mark(failure, path)
+        raise
+
+
+def mark(failure: Failure, path: str) -> Program[None]:
+    """Notes a failure that no record shows yet, so that `perdure retry` can find where it began."""
+    if failure.step is None and failure.note is None:
+        failure.note = path
+        yield ErrorRaised(path, {"code": failure.code}, failure.position)

@@ -1,112 +1,132 @@
-"""Where a step runs, and the evaluation of its terms there."""
+"""Where a step runs: the state of its run, the bindings that it sees, and the evaluation of its terms."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from perdure import limits
-from perdure.definition import workfile_json
-from perdure.definition.unusable import Unusable, UnusableError
+from perdure.definition.unusable import UnusableError
 from perdure.definition.workfile_json import Value
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
+from perdure.engine.dry_run import SUPPRESSED, DryRunPolicy, Suppressed
+from perdure.engine.dry_run import is_suppressed as is_suppressed
+from perdure.engine.dry_run import nulled as nulled
+from perdure.engine.dry_run import suppressed_members as suppressed_members
 from perdure.engine.notes import Evaluation
-from perdure.engine.requests import Action, Program, StepId
+from perdure.engine.requests import Action, Program
 from perdure.engine.run_dirs import Places
-from perdure.errors import Position, shortened
+from perdure.errors import shortened
 from perdure.languages.common.types import ANY, DURATION, Misfit, Type, conform
 from perdure.languages.options import Options
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import UNUSABLE, Fault, Filter
 from perdure.languages.workfile.expressions.tree import Path
-from perdure.languages.workfile.interpreter.failures import SUPPRESSED, Failure, Suppressed
-from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
+from perdure.languages.workfile.interpreter.action_requests import RequestBuilder
+from perdure.languages.workfile.interpreter.failures import fault
+from perdure.languages.workfile.interpreter.recorded_values import encoded_if_small
+from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, Members, Term
 from perdure.languages.workflow import Caller, Undo
-
-if TYPE_CHECKING:
-    from perdure.languages.workfile.syntax import Body
 
 
 class Run(Struct, kw_only=True):
+    """The state that all the steps of one Workfile's run share. A child run has its own."""
+
     options: Options
+    dry_run_policy: DryRunPolicy
     places: Places
     filters: Mapping[str, Filter]
-    above: str
-    """For a child run, the path of its call and a dot."""
-    run_body: Callable[["Body", "Frame"], Program[None]]
+    run_body: Callable[[Body, "Frame"], Program[None]]
     caller: Caller | None
-    doubts: list[str] = []
-    """The writes that may have happened and have no result, by path."""
-    unsure: list[str] = []
-    """The idempotent ones, which are safe to repeat only under the same key."""
-    steps: int = 0
-    recoverable: int = 0
-    """How many bodies are under way that a recovery may take back. Only then is the following kept."""
+    step_count: int = 0
+    builders: dict[int, RequestBuilder] = {}
+    """For each invocation in the source that has been reached, by the identity of its syntax."""
+
+    writes_in_doubt: list[str] = []
+    """The paths of the writes that may have happened and have no result."""
+    safe_writes_in_doubt: list[str] = []
+    """The paths of the idempotent ones, which are safe to repeat only under the same key."""
+
+    recoverable_bodies: int = 0
+    """How many bodies are under way that a recovery may take back. The next three are kept only then."""
     undos: list[Undo] = []
-    """In the order of completion."""
-    branches: dict[str, dict[str, Value]] = {}
+    """In the order in which their steps completed."""
+    branch_results: dict[str, dict[str, Value]] = {}
     """By the path of a `parallel`, what its branches have given."""
-    preserved: dict[str, dict[str, Value]] = {}
-    """Those that a redo does not run again."""
-    tested: dict[tuple[object, int], tuple[Value, bool]] = {}
-    """With the value, so that no other gets its identity."""
+    preserved_branches: dict[str, dict[str, Value]] = {}
+    """Those of the branch results that a redo keeps, rather than run their branches again."""
+
+    test_results: dict[tuple[object, int], tuple[Value, bool]] = {}
+    """The cache of `satisfies`. It keeps each value alive, so that no other gets its identity."""
 
     def doubt(self, action: Action) -> None:
-        (self.doubts if action.effect == "write" else self.unsure).append(action.step.untried)
+        """Notes that a write may have happened, so that no retry or recovery around it repeats it."""
+        paths = self.writes_in_doubt if action.effect == "write" else self.safe_writes_in_doubt
+        paths.append(action.step.untried)
         if self.caller:
             self.caller.in_doubt(action)
 
     @property
     def keeps_undos(self) -> bool:
-        return bool(self.recoverable or (self.caller and self.caller.keep_undo))
+        return bool(self.recoverable_bodies or (self.caller and self.caller.keep_undo))
 
     def keep_undo(self, undo: Undo) -> None:
         self.undos.append(undo)
         if self.caller and self.caller.keep_undo:
             self.caller.keep_undo(undo)
 
-    def explain(self, path: str, what: str, value: Value) -> Program[None]:
-        """Of a pure boundary. Without a path it is the run's own, which only the root explains."""
-        if self.options.explained and (path or not self.caller):
-            text = _text_within(value, limits.VALUE_BYTES)
-            yield Evaluation(f"{untried(path) or 'root'}.{what}", text)
+    def retained(self, value: Value) -> str | None:
+        """The text of a binding for the record of its step, which keeps only a small one."""
+        return encoded_if_small(value, limits.RETAINED_BINDING, is_dry_run=self.options.dry_run)
 
-    def holds(self, test: Callable[[Value], object], value: Value) -> bool:
-        """A loop may ask this of the same large value in every pass."""
+    def explain(self, path: str, what: str, value: Value) -> Program[None]:
+        """Notes what an expression gave, on request. Without a path, the expression is the run's own."""
+        if self.options.explained and (path or not self.caller):
+            text = encoded_if_small(value, limits.VALUE_BYTES, is_dry_run=self.options.dry_run)
+            yield Evaluation(step_path.join(step_path.untried(path) or "root", what), text)
+
+    def satisfies(self, test: Callable[[Value], object], value: Value) -> bool:
+        """Applies a test and remembers the answer, since a loop may test one large value in every pass."""
         if not isinstance(value, dict | list):
             return bool(test(value))
-        if (key := (test, id(value))) not in self.tested:
-            self.tested[key] = value, bool(test(value))
-        return self.tested[key][1]
+        if (key := (test, id(value))) not in self.test_results:
+            self.test_results[key] = value, bool(test(value))
+        return self.test_results[key][1]
 
 
 class Frame(Struct, frozen=True):
+    """One execution of a body of steps."""
+
     run: Run
     prefix: str
-    """Of its steps' paths."""
+    """What the paths of its steps begin with: a path and a dot, or nothing at the top of the file."""
     bindings: ChainMap[str, Value]
-    """The first map has those of its own steps."""
+    """The first map has the bindings of its own steps."""
     runs_on: str | None = None
-    """That of the innermost step around that has one."""
+    """The queue of the innermost step around it that names one."""
 
     @property
     def own(self) -> dict[str, Value]:
         return dict(self.bindings.maps[0])
 
-    def inside(self, prefix: str, **given: Value) -> "Frame":
-        return Frame(
-            self.run, prefix, ChainMap({}, *[given] * bool(given), *self.bindings.maps), self.runs_on
-        )
+    def inside(self, path: str, given: dict[str, Value] | None = None) -> "Frame":
+        """The frame of a body under `path`, which also sees what is `given`."""
+        maps = (given, *self.bindings.maps) if given else self.bindings.maps
+        return Frame(self.run, f"{path}.", ChainMap({}, *maps), self.runs_on)
 
     def seeing(self, given: dict[str, Value]) -> "Frame":
-        return replace(self, bindings=ChainMap(self.bindings.maps[0], given, *self.bindings.maps[1:]))
+        """The same body, with more bindings behind those of its own steps."""
+        own, *outer = self.bindings.maps
+        return Frame(self.run, self.prefix, ChainMap(own, given, *outer), self.runs_on)
 
-    def gives(self, body: "Body") -> Value:
-        """Once the body's steps have run here."""
-        return self.own if body.result is None else self.partly(body.result)
+    def shadowed(self, given: dict[str, Value]) -> "Frame":
+        """The same place, with more bindings in front of all the others."""
+        return Frame(self.run, self.prefix, ChainMap({}, given, *self.bindings.maps), self.runs_on)
+
+    def result_of(self, body: Body) -> Value:
+        """What a body gives, once its steps have run here."""
+        return self.own if body.result is None else self.partial_value(body.result)
 
     def value(self, term: Term, wanted: Type = ANY) -> Value:
         """Raises Suppressed, or a Failure that is a fault."""
@@ -119,10 +139,10 @@ class Frame(Struct, frozen=True):
         except UnusableError as error:
             raise fault(UNUSABLE, str(error), term.member.position) from None
 
-    def partly(self, term: Term) -> Value:
-        """What is suppressed stays so, member by member."""
+    def partial_value(self, term: Term) -> Value:
+        """The term's value, with SUPPRESSED for each member that a dry run cannot work out."""
         if isinstance(term, Members) and self.run.options.dry_run:
-            return {key: self.partly(each) for key, each in term.members.items()}
+            return {key: self.partial_value(member) for key, member in term.members.items()}
         try:
             return self._value(term)
         except Suppressed:
@@ -133,33 +153,36 @@ class Frame(Struct, frozen=True):
         return max(length.total_seconds(), 0)
 
     def evaluate(self, text: Text) -> Value:
-        """Raises Fault."""
+        """Raises Suppressed or Fault."""
         run = self.run
-        for value in map(self._at, text.references) if run.options.dry_run else ():
-            if run.holds(is_suppressed, value):
-                raise Suppressed
-        for value in map(self._at, text.references) if not text.is_plain and withheld.is_any_made() else ():
-            if run.holds(withheld.origin, value):
-                withheld.require(value)
-        return text.evaluate(self.bindings, self.run.filters)
+        if run.options.dry_run:
+            for value in map(self._value_at, text.references):
+                if run.satisfies(is_suppressed, value):
+                    raise Suppressed
+        if not text.is_plain and withheld.is_any_made():
+            for value in map(self._value_at, text.references):
+                if run.satisfies(withheld.origin, value):
+                    withheld.require(value)
+        return text.evaluate(self.bindings, run.filters)
 
     def _value(self, term: Term) -> Value:
-        if isinstance(term, Fixed):
-            return term.value
-        if isinstance(term, Members):
-            return {key: self._value(each) for key, each in term.members.items()}
-        if isinstance(term, Items):
-            return [self._value(each) for each in term.items]
-        assert isinstance(term, Computed)
-        try:
-            return self.evaluate(term.text)
-        except Fault as error:
-            source = " ".join(term.text.source.split())
-            shown = shortened(source, 120)
-            raise fault(error.code, f"{error.message}, in {shown}", term.member.position) from None
+        match term:
+            case Fixed():
+                return term.value
+            case Members():
+                return {key: self._value(member) for key, member in term.members.items()}
+            case Items():
+                return [self._value(item) for item in term.items]
+            case Computed():
+                try:
+                    return self.evaluate(term.text)
+                except Fault as error:
+                    source = shortened(" ".join(term.text.source.split()), 120)
+                    raise fault(error.code, f"{error.message}, in {source}", term.member.position) from None
+        raise AssertionError(f"a term that passed its checks is {term}")
 
-    def _at(self, path: Path) -> Value:
-        """As far as the path leads."""
+    def _value_at(self, path: Path) -> Value:
+        """Follows a reference as far as it leads."""
         value = self.bindings.get(str(path[0]))
         for key in path[1:]:
             if isinstance(value, dict | list):
@@ -168,97 +191,3 @@ class Frame(Struct, frozen=True):
                 except (LookupError, TypeError):
                     return None
         return value
-
-
-def fault(code: str, message: str, position: Position | None, details: Value = None) -> Failure:
-    failure = Failure(code, message, position, details)
-    failure.is_fault = True
-    return failure
-
-
-def untried(path: str) -> str:
-    return StepId(path).untried
-
-
-def is_suppressed(value: Value) -> bool:
-    """Whether any part of it is."""
-    return any(part is SUPPRESSED for part in _parts(value))
-
-
-def _parts(value: Value) -> Iterator[Value]:
-    """The value, and all that is in it. What a shared list or map holds comes once."""
-    seen, stack = set(), [value]
-    while stack:
-        yield (item := stack.pop())
-        if isinstance(item, dict | list) and id(item) not in seen:
-            seen.add(id(item))
-            stack += item.values() if isinstance(item, dict) else item
-
-
-def suppressed_members(value: Value, pointer: str = "") -> Iterator[str]:
-    """As JSON Pointers, in order."""
-    if value is SUPPRESSED:
-        yield pointer
-    elif isinstance(value, dict | list) and is_suppressed(value):
-        for key in workfile_json.ordered(value) if isinstance(value, dict) else range(len(value)):
-            name = str(key).replace("~", "~0").replace("/", "~1")
-            yield from suppressed_members(value[key], f"{pointer}/{name}")  # type: ignore[index]
-
-
-def nulled(value: Value) -> Value:
-    """With null for each member that is suppressed."""
-    if not is_suppressed(value):
-        return value
-    if isinstance(value, dict):
-        return {key: nulled(item) for key, item in value.items()}
-    return list(map(nulled, value)) if isinstance(value, list) else None
-
-
-def shown(outputs: dict[str, Value]) -> dict[str, Value]:
-    """An output of which any part is suppressed is null."""
-    return {name: None if is_suppressed(value) else value for name, value in outputs.items()}
-
-
-def encoded(value: Value, what: str, position: Position | None) -> str:
-    """For the journal."""
-    if excess := _excess(value, limits.VALUE_BYTES):
-        raise fault("fault.limit", f"{what} {excess}", position)
-    try:
-        return workfile_json.encode(value)
-    except UnusableError as error:
-        raise fault(UNUSABLE, f"{error}, in {what}", position) from None
-
-
-def require_usable(value: Value, what: str, position: Position | None) -> None:
-    for part in _parts(value):
-        if type(part) is Unusable:
-            raise fault(UNUSABLE, f"{part.why}, in {what}", position)
-
-
-def retained(value: Value) -> str | None:
-    """For the record of a step, which has only a binding that is small."""
-    text = _text_within(value, limits.RETAINED_BINDING)
-    return text if text and len(text) <= limits.RETAINED_BINDING else None
-
-
-def _text_within(value: Value, most: int) -> str | None:
-    try:
-        return None if _excess(value, most) else workfile_json.encode(nulled(value))
-    except UnusableError:
-        return None
-
-
-def _excess(value: Value, most: int) -> str | None:
-    """A value that shares its parts may be far larger as text than it is in memory."""
-    size, level = 0, [value]
-    for _ in range(limits.DATA_DEPTH + 1):
-        below: list[Value] = []
-        for item in level:
-            size += len(item) if isinstance(item, str | list | dict) else 1
-            if size > most:
-                return f"is larger than {limits.size(most)}"
-            if isinstance(item, dict | list):
-                below += item.values() if isinstance(item, dict) else item
-        if not (level := below):
-            return None
-    return f"nests more than {limits.DATA_DEPTH} deep"

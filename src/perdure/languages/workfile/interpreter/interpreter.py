@@ -7,10 +7,12 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
+from perdure.engine.dry_run import SUPPRESSED, Suppressed, is_suppressed, suppressed_members
 from perdure.engine.milestones import OutputsBegan, OutputsSelected
 from perdure.engine.notes import OutputsPrinted
 from perdure.engine.requests import Action, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
+from perdure.engine.step_path import Role
 from perdure.engine.timeout import run_deadline, within
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.common import trigger_payloads
@@ -19,21 +21,14 @@ from perdure.languages.options import Options
 from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.interpreter import events
-from perdure.languages.workfile.interpreter.failures import SUPPRESSED, Failure, Stopped, Suppressed
-from perdure.languages.workfile.interpreter.frames import (
-    Frame,
-    Run,
-    encoded,
-    is_suppressed,
-    require_usable,
-    shown,
-    suppressed_members,
-)
+from perdure.languages.workfile.interpreter.failures import Failure, Stopped
+from perdure.languages.workfile.interpreter.frames import Frame, Run
+from perdure.languages.workfile.interpreter.recorded_values import encoded, require_usable, shown
 from perdure.languages.workfile.interpreter.steps import run_body
 from perdure.languages.workfile.syntax import Body, Document, parts
 from perdure.languages.workflow import Caller
 
-_ABOUT = record(id=STRING, started_at=TIMESTAMP)
+_RUN_METADATA = record(id=STRING, started_at=TIMESTAMP)
 
 
 class Interpreter:
@@ -46,12 +41,12 @@ class Interpreter:
         caller: Caller | None = None,
     ) -> None:
         self._document = document
-        self._path = path = caller.path if caller else ""
+        self._path = caller.path if caller else ""
         run = Run(
             options=options,
             places=places,
             filters=filters,
-            above=path and f"{path}.",
+            dry_run_policy=options.dry_run_policy,
             run_body=run_body,
             caller=caller,
         )
@@ -60,29 +55,23 @@ class Interpreter:
         self.stop: Stopped | None = None
 
     def root(self, inputs: dict[str, Value]) -> Program[JsonObject]:
-        yield from self.frame.run.explain("", "inputs", inputs)
-        program, seconds = self._outputs(inputs), self.frame.run.options.timeout
+        """The program of a run of its own."""
+        run = self.frame.run
+        yield from run.explain("", "inputs", inputs)
+        program, seconds = self._outputs(inputs), run.options.timeout
         try:
             outputs = yield from within(run_deadline(seconds), program) if seconds else program
             text = encoded(shown(outputs), "the outputs", self._document.outputs.member.position)
         except StepError as error:
             if isinstance(error, Failure) and error.is_fault and not error.origin:
-                yield from self.frame.run.explain("", "fault", {"code": error.code})
-            if isinstance(error, Failure) and error.origin:
-                error.message = f"Step {error.origin} failed ({error.code}): {error.message}"
-            elif isinstance(error, Failure):
-                error.message += f" ({error.code})"
-            if doubts := [each for each in self.frame.run.doubts if each != error.step]:
-                error.message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
+                yield from run.explain("", "fault", {"code": error.code})
+            error.message = self._failure_message(error)
             raise
         yield OutputsPrinted("outputs", text + "\n")
-        stop: JsonObject = {"stop": {"step": self.stop.path, "reason": self.stop.reason}} if self.stop else {}
-        stop |= {"literalReason": True} if self.stop and self.stop.reason and self.stop.is_literal else {}
-        lost = {name: SUPPRESSED for name, each in outputs.items() if is_suppressed(each)}
-        suppressed = {"suppressed": list(suppressed_members(lost))} if lost else {}
-        return {"value": text, "facts": {"exact": True} | stop | suppressed}
+        return {"value": text, "facts": self._conclusion(outputs)}
 
     def child(self, arguments: dict[str, Value]) -> Program[Value]:
+        """The program of a child run."""
         try:
             inputs = conform(arguments, self._document.inputs, "inputs")
         except Misfit as misfit:
@@ -96,16 +85,32 @@ class Interpreter:
         require_usable(outputs, "the outputs", self._document.outputs.member.position)
         return outputs
 
-    def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
-        outputs = yield from self._run(inputs)
-        stop = (self.stop.path, self.stop.reason) if self.stop else (None, None)
-        yield OutputsSelected("", outputs, *stop)
-        return outputs
+    def _failure_message(self, error: StepError) -> str:
+        message = error.message
+        if isinstance(error, Failure) and error.origin:
+            message = f"Step {error.origin} failed ({error.code}): {message}"
+        elif isinstance(error, Failure):
+            message += f" ({error.code})"
+        if doubts := [path for path in self.frame.run.writes_in_doubt if path != error.step]:
+            message += f"\nThese may have taken effect: {', '.join(doubts[:10])}"
+        return message
 
-    def _run(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
+    def _conclusion(self, outputs: dict[str, Value]) -> JsonObject:
+        """The facts that the record of the run's end has beside its outputs."""
+        facts: JsonObject = {"exact": True}
+        if stop := self.stop:
+            facts["stop"] = {"step": stop.path, "reason": stop.reason}
+            if stop.reason and stop.is_literal:
+                facts["literalReason"] = True
+        if suppressed := {name: SUPPRESSED for name, value in outputs.items() if is_suppressed(value)}:
+            facts["suppressed"] = list(suppressed_members(suppressed))
+        return facts
+
+    def _outputs(self, inputs: dict[str, Value]) -> Program[dict[str, Value]]:
+        """Runs the file's steps or states, and returns its outputs."""
         document, frame = self._document, self.frame
-        self._given |= {"inputs": inputs, "trigger": self._trigger(), "run": (yield from self._about())}
-        declared = dict.fromkeys(document.outputs.members)
+        self._given |= {"inputs": inputs, "trigger": self._trigger(), "run": (yield from self._metadata())}
+        outputs: dict[str, Value] = dict.fromkeys(document.outputs.members)
         try:
             if isinstance(document.main, Body):
                 yield from run_body(document.main, frame)
@@ -113,35 +118,39 @@ class Interpreter:
                 frame = self.frame = yield from events.run_machine(document.main, frame)
         except Stopped as stop:
             self.stop = stop
-            # A caller may read any of the outputs, so there those that a stop leaves out are null.
-            return (declared if self._path else {}) | stop.result
+            # A caller may read any of the outputs, so in a child run those that a stop leaves out are null.
+            outputs = (outputs if self._path else {}) | stop.result
         except Suppressed:
-            return dict.fromkeys(declared, SUPPRESSED)
-        yield OutputsBegan("")
-        outputs: dict[str, Value] = frame.partly(document.outputs)
-        yield from frame.run.explain("", "outputs", shown(outputs))
+            outputs = dict.fromkeys(outputs, SUPPRESSED)
+        else:
+            yield OutputsBegan("")
+            outputs = frame.partial_value(document.outputs)
+            yield from frame.run.explain("", "outputs", shown(outputs))
+        stopped_at, reason = (self.stop.path, self.stop.reason) if self.stop else (None, None)
+        yield OutputsSelected("", outputs, stopped_at, reason)
         return outputs
 
     def _trigger(self) -> dict[str, Value]:
+        """The value of `trigger`: the name of the one that fired, its payload, and null for the others."""
         name, text = self.frame.run.options.trigger or (None, "null")
-        try:
-            return {"name": name} | {
-                each.name: conform(
-                    trigger_payloads.decode(text), each.payload, "the trigger's payload", closed=False
-                )
-                if each.name == name
-                else None
-                for each in self._document.triggers
-            }
-        except Misfit as misfit:
-            raise Failure("flow.invalid_result", str(misfit), None) from None
+        value: dict[str, Value] = {"name": name}
+        for trigger in self._document.triggers:
+            value[trigger.name] = None
+            if trigger.name == name:
+                payload = trigger_payloads.decode(text)
+                try:
+                    value[name] = conform(payload, trigger.payload, "the trigger's payload", closed=False)
+                except Misfit as misfit:
+                    raise Failure("flow.invalid_result", str(misfit), None) from None
+        return value
 
-    def _about(self) -> Program[dict[str, Value]]:
-        """Recorded, so that a fork keeps the values that its inherited steps were given."""
-        about: dict[str, Value] = {"dry_run": self.frame.run.options.dry_run}
-        paths = (path for text in parts(self._document, Text) for path in text.references)
-        if any(path[0] == "run" and path[1:2] != ("dry_run",) for path in paths):
-            told = yield from perform(Action(StepId("$run"), "run", "run", {}, "read"))
-            about |= conform(workfile_json.decode(told["value"]), _ABOUT, "run")
-            about["id"] += f"/{self._path}" * bool(self._path)
-        return about
+    def _metadata(self) -> Program[dict[str, Value]]:
+        """The value of `run`. It is recorded, so that a fork keeps what its inherited steps were given."""
+        metadata: dict[str, Value] = {"dry_run": self.frame.run.options.dry_run}
+        references = (reference for text in parts(self._document, Text) for reference in text.references)
+        if any(reference[0] == "run" and reference[1:2] != ("dry_run",) for reference in references):
+            result = yield from perform(Action(StepId(Role.RUN.value), "run", "run", {}, "read"))
+            metadata |= conform(workfile_json.decode(result["value"]), _RUN_METADATA, "run")
+            if self._path:
+                metadata["id"] += f"/{self._path}"
+        return metadata

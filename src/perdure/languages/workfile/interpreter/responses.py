@@ -1,4 +1,4 @@
-"""What is recorded of the response to a Workfile's request."""
+"""Turns the response to a Workfile's HTTP request into the result that is recorded."""
 
 from msgspec import Struct
 
@@ -9,10 +9,10 @@ from perdure.engine.unknown_outcome import UNSETTLED
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.operations import Endpoint, Refusal
 
-_QUOTED = 300
+_LONGEST_QUOTED_BODY = 300
 
 
-class Reader(Struct, frozen=True):
+class ResponseReader(Struct, frozen=True):
     """The `context` of an HTTP action. The driver calls it with the response."""
 
     endpoint: Endpoint
@@ -27,7 +27,7 @@ class Reader(Struct, frozen=True):
         status = response["status"]
         # A cut could split a secret, so a body is quoted whole or not at all.
         body = response["body"].strip()
-        quoted = f": {body}" if 0 < len(body) <= _QUOTED and "\n" not in body else ""
+        quoted = f": {body}" if 0 < len(body) <= _LONGEST_QUOTED_BODY and "\n" not in body else ""
         if self.leaves_unknown(status):
             return {
                 UNSETTLED: {

@@ -1,28 +1,34 @@
-"""A step's policy, whatever its kind. From the outside in: `when`, `on_fail`, `catch`, `timeout`, `retry`."""
+"""Applies a step's policy, whatever its kind.
+
+From the outside in, that is `when`, `on_fail`, `catch`, `timeout` and `retry`.
+"""
 
 from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition.workfile_json import Value
+from perdure.engine import step_path
 from perdure.engine.concurrency import apart
+from perdure.engine.dry_run import SUPPRESSED, Suppressed, suppressed_members
 from perdure.engine.milestones import StepBegan
 from perdure.engine.notes import StepEnded, aside
-from perdure.engine.requests import Cancelled, Pause, Program, StepId, Timer
+from perdure.engine.requests import Abort, Cancelled, Pause, Program, StepError, StepId
+from perdure.engine.retry import RetryPolicy, Tries
+from perdure.engine.step_path import Role
 from perdure.languages.common import codes
 from perdure.languages.common.types import BOOL, Misfit, conform
 from perdure.languages.workfile.interpreter import actions, agents, control_flow, events
-from perdure.languages.workfile.interpreter.deadlines import Deadline
+from perdure.languages.workfile.interpreter.deadlines import StepDeadline
 from perdure.languages.workfile.interpreter.failures import (
-    SUPPRESSED,
-    Abort,
     Failure,
     Stopped,
-    Suppressed,
-    add_handled,
+    fault,
+    is_retryable,
     mark,
+    report_handled,
 )
-from perdure.languages.workfile.interpreter.frames import Frame, fault, retained, suppressed_members, untried
-from perdure.languages.workfile.interpreter.retrying import Budget
+from perdure.languages.workfile.interpreter.frames import Frame, Run
+from perdure.languages.workfile.interpreter.recovery import Recovery
 from perdure.languages.workfile.syntax import (
     Act,
     Agent,
@@ -41,73 +47,78 @@ _PAUSE_EVERY = 64
 
 
 def run_body(body: Body, frame: Frame) -> Program[None]:
-    """Binds each step's result in the frame."""
-    if any(isinstance(step.on_fail, Recover) for step in body.steps):
-        from perdure.languages.workfile.interpreter.recovery import Recovery
-
-        yield from Recovery(body, frame, _counted).run()
-        return
+    """Runs the steps in turn, and binds the result of each in the frame."""
     for step in body.steps:
-        yield from _counted(step, frame.prefix + step.id, frame)
+        if type(step.on_fail) is Recover:
+            yield from Recovery(body, frame, _run_step).run()
+            return
+    bindings = frame.bindings.maps[0]
+    for step in body.steps:
+        bindings[step.id] = yield from _run_step(step, frame.prefix + step.id, frame)
 
 
-def _counted(step: Step, path: str, frame: Frame) -> Program[None]:
-    run = frame.run
-    run.steps += 1
-    if run.steps % _PAUSE_EVERY == 0:
+def _run_step(step: Step, path: str, frame: Frame) -> Program[Value]:
+    """Returns what the step binds, and notes how it has ended.
+
+    Every resume of the program passes through each generator around the step that asked, so the way of a
+    step that simply succeeds is kept in this one.
+    """
+    run, name, handled_code = frame.run, step_path.untried(path), None
+    run.step_count += 1
+    if run.step_count % _PAUSE_EVERY == 0:
         yield Pause()
-    if run.steps > limits.WORKFILE_STEPS:
+    if run.step_count > limits.WORKFILE_STEPS:
         raise Abort("flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position)
-    frame.bindings[step.id] = yield from _step(
-        step, path, replace(frame, runs_on=step.runs_on) if step.runs_on else frame
-    )
-
-
-def _step(step: Step, path: str, frame: Frame) -> Program[Value]:
-    def ended(outcome: str, code: str | None = None) -> StepEnded:
-        return StepEnded(
-            untried(path), None, step.member.position if code else None, outcome=outcome, code=code
-        )
-
+    if step.runs_on:
+        frame = replace(frame, runs_on=step.runs_on)
     try:
         try:
             if step.when and not (yield from _guard(step.when, path, frame)):
-                yield ended("skipped")
+                yield StepEnded(name, outcome="skipped")
                 return None
-            yield StepBegan(path, isinstance(step.kind, WaitFor))
-            value, code = (yield from _timed(step, path, frame)), None
+            yield StepBegan(path, type(step.kind) is WaitFor)
+            if step.timeout:
+                value = yield from _with_timeout(step.timeout, step, path, frame)
+            else:
+                value = yield from _with_retries(step, path, frame, None)
         except Failure as failure:
-            if failure.is_fault and not failure.origin:
-                yield from frame.run.explain(path, "fault", {"code": failure.code})
-            failure.origin = failure.origin or untried(path)
-            if (handler := next((each for each in step.catch if _takes(each, failure)), None)) is None:
-                raise
-            value, code = (yield from _handled(handler, failure, step, path, frame)), failure.code
+            value, handled_code = (yield from _catch(failure, step, path, frame)), failure.code
     except Suppressed as suppressed:
-        yield ended("suppressed")
-        yield aside(f"Step {untried(path)} is suppressed{suppressed.what}\n")
+        yield StepEnded(name, outcome="suppressed")
+        request = f": {suppressed.request}" if suppressed.request else ""
+        yield aside(f"Step {name} is suppressed{request}\n", step=name)
         return SUPPRESSED
     except (Failure, Abort) as failure:
-        if isinstance(failure, Failure) and step.on_fail != "continue":
+        goes_on = isinstance(failure, Failure) and step.on_fail == "continue"
+        if isinstance(failure, Failure) and not goes_on:
             yield from mark(failure, path)
-        yield ended("failed", failure.code)
-        if isinstance(failure, Abort) or step.on_fail != "continue":
+        yield StepEnded(name, None, step.member.position, outcome="failed", code=failure.code)
+        if not goes_on:
             raise
-        yield aside(f"Step {untried(path)} failed, and the run goes on: {failure.message}\n")
+        yield aside(f"Step {name} failed, and the run goes on: {failure.message}\n", step=name)
         return None
     except Stopped as stop:
-        yield replace(ended("succeeded"), stop=stop.path, reason=stop.reason if stop.is_literal else None)
+        reason = stop.reason if stop.is_literal else None
+        yield StepEnded(name, outcome="succeeded", stop=stop.path, reason=reason)
         raise
     except Cancelled:
-        yield ended("cancelled")
+        yield StepEnded(name, outcome="cancelled")
         raise
-    note = replace(ended("succeeded", code), value=retained(value))
-    if isinstance(step.kind, Route) and code is None:
-        note = replace(note, branch=value["branch"])
-    if frame.run.options.dry_run and note.value and (pointers := list(suppressed_members(value))):
-        note = replace(note, suppressed=tuple(pointers))
-    yield note
+    yield _success_note(step, name, value, handled_code, run)
     return value
+
+
+def _success_note(step: Step, name: str, value: Value, handled_code: str | None, run: Run) -> StepEnded:
+    text = run.retained(value)
+    return StepEnded(
+        name,
+        text,
+        step.member.position if handled_code else None,
+        outcome="succeeded",
+        code=handled_code,
+        branch=value["branch"] if type(step.kind) is Route and handled_code is None else None,
+        suppressed=tuple(suppressed_members(value)) if run.options.dry_run and text else (),
+    )
 
 
 def _guard(when: Term, path: str, frame: Frame) -> Program[bool]:
@@ -116,18 +127,22 @@ def _guard(when: Term, path: str, frame: Frame) -> Program[bool]:
     return holds
 
 
-def _takes(handler: Handler, failure: Failure) -> bool:
-    return not failure.is_fault if handler.codes is None else codes.matches(failure.code, handler.codes)
-
-
-def _handled(handler: Handler, failure: Failure, step: Step, path: str, frame: Frame) -> Program[Value]:
-    inner = frame.inside(f"{path}.(catch).", error=failure.as_binding(untried(frame.prefix)))
+def _catch(failure: Failure, step: Step, path: str, frame: Frame) -> Program[Value]:
+    """Returns the result of the first handler that takes the failure. Raises it again if none does."""
+    if failure.is_fault and not failure.origin:
+        yield from frame.run.explain(path, "fault", {"code": failure.code})
+    failure.origin = failure.origin or step_path.untried(path)
+    handler = next((handler for handler in step.catch if _takes(handler, failure)), None)
+    if handler is None:
+        raise failure
+    error = failure.as_binding(step_path.untried(frame.prefix))
+    inner = frame.inside(step_path.join(path, Role.CATCH), {"error": error})
     try:
         yield from run_body(handler.body, inner)
-    except Failure as again:
-        yield from add_handled(failure, again)
-        # A retry goes on from the action that failed, rather than from a `fail` that passed that on.
-        again.step = again.step or failure.step
+    except Failure as second:
+        yield from report_handled(failure, second)
+        # `perdure retry` goes on from the action that failed, rather than from a `fail` that passed that on.
+        second.step = second.step or failure.step
         raise
     if handler.body.result is None:
         return None
@@ -140,60 +155,77 @@ def _handled(handler: Handler, failure: Failure, step: Step, path: str, frame: F
         raise fault("fault.type", str(misfit), handler.body.result.member.position) from None
 
 
-def _timed(step: Step, path: str, frame: Frame) -> Program[Value]:
-    if step.timeout is None:
-        return (yield from _kind(step, path, frame, Deadline(None)))
-    timer = Timer(
-        StepId(f"{path}.$timeout"), frame.seconds(step.timeout), step.member.position, background=True
-    )
-    deadline = Deadline(timer)
+def _takes(handler: Handler, failure: Failure) -> bool:
+    return not failure.is_fault if handler.codes is None else codes.matches(failure.code, handler.codes)
+
+
+def _with_timeout(timeout: Term, step: Step, path: str, frame: Frame) -> Program[Value]:
+    timer = StepId(step_path.join(path, Role.TIMEOUT))
+    deadline = StepDeadline(timer, frame.seconds(timeout), step.member.position)
     try:
-        return (yield from apart(_kind(step, path, frame, deadline)))
+        return (yield from apart(_with_retries(step, path, frame, deadline)))
     except Failure as failure:
-        if failure is deadline.failure and deadline.fallback:
+        if failure is deadline.error and deadline.fallback:
             return deadline.fallback()
         raise
 
 
-def _kind(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
-    if isinstance(kind := step.kind, Act):
-        return actions.act(step, kind, path, frame, deadline)
-    if isinstance(kind, Agent):
-        return agents.agent(step, kind, path, frame, deadline)
-    return deadline.race(
-        _tries(step, path, frame, deadline) if step.retry else _once(step, path, frame, deadline)
-    )
+def _with_retries(step: Step, path: str, frame: Frame, deadline: StepDeadline | None) -> Program[Value]:
+    """An action or an agent applies `retry` to each request. Any other step is tried again whole."""
+    match step.kind:
+        case Act():
+            return actions.act(step, step.kind, path, frame, deadline)
+        case Agent():
+            return agents.run_agent(step, step.kind, path, frame, deadline)
+    if step.retry:
+        program = _WholeStepTries(step.retry, step, path, frame, deadline).run()
+    else:
+        program = _once(step, path, frame, deadline)
+    return deadline.bound(program) if deadline else program
 
 
-def _tries(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
-    """All of the step again, unless a write in it is in doubt."""
-    budget, known = Budget(step.retry, path, step.member.position), len(frame.run.doubts)
-    while True:
-        budget.used += 1
-        marked, seconds = path + f"@{budget.used}" * (budget.used > 1), budget.retry.timeout
-        timer = seconds and Timer(
-            StepId(f"{marked}.$attempt"), seconds, step.member.position, background=True
-        )
-        try:
-            return (
-                yield from apart(
-                    Deadline(timer or None, "An attempt").race(_once(step, marked, frame, deadline))
-                )
-            )
-        except Failure as failure:
-            if not budget.allows(failure):
-                raise
-            inside = untried(path) + ".", untried(path) + "["
-            if doubt := next((each for each in frame.run.doubts[known:] if each.startswith(inside)), None):
-                failure.message += f"\nNot tried again, since {doubt} may have taken effect."
-                raise
-            yield from budget.pause(failure)
+class _WholeStepTries(Tries[Value]):
+    """Tries all of a step again, unless a write in it is in doubt."""
+
+    def __init__(
+        self, policy: RetryPolicy, step: Step, path: str, frame: Frame, deadline: StepDeadline | None
+    ) -> None:
+        super().__init__(policy, path, step.member.position)
+        self._step = step
+        self._first_path = path
+        self._frame = frame
+        self._deadline = deadline
+        self._doubts_before = len(frame.run.writes_in_doubt)
+
+    def attempt(self) -> Program[Value]:
+        path = step_path.tried(self._first_path, self.used)
+        program = _once(self._step, path, self._frame, self._deadline)
+        if self.policy.timeout:
+            timer = StepId(step_path.join(path, Role.ATTEMPT))
+            program = StepDeadline(timer, self.policy.timeout, self.position, "An attempt").bound(program)
+        return apart(program)
+
+    def is_retryable(self, error: StepError) -> bool:
+        return is_retryable(error, self.policy)
+
+    def obstacle(self) -> str | None:
+        own = step_path.untried(self._first_path)
+        for path in self._frame.run.writes_in_doubt[self._doubts_before :]:
+            if step_path.is_within(path, own):
+                return f"Not tried again, since {path} may have taken effect."
+        return None
 
 
-def _once(step: Step, path: str, frame: Frame, deadline: Deadline) -> Program[Value]:
+def _once(step: Step, path: str, frame: Frame, deadline: StepDeadline | None) -> Program[Value]:
     if isinstance(step.kind, WaitFor):
-        return (yield from events.wait_for(step, step.kind, path, frame, deadline))
-    value = yield from control_flow.carry_out(step, path, frame, deadline)
+        return events.wait_for(step, step.kind, path, frame, deadline)
+    program = control_flow.program_of(step, path, frame, deadline)
     if frame.run.options.explained and not isinstance(step.kind, Call | Sleep):
-        yield from frame.run.explain(path, "result", value)
+        return _explained(program, path, frame.run)
+    return program
+
+
+def _explained(program: Program[Value], path: str, run: Run) -> Program[Value]:
+    value = yield from program
+    yield from run.explain(path, "result", value)
     return value
