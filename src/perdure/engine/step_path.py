@@ -185,6 +185,11 @@ def join(path: str, *names: str) -> str:
     return ".".join((path, *names) if path else names)
 
 
+def numbered(path: str, helper: Role, number: int) -> str:
+    """The path of one of several like helpers of a step, such as page.$validate2."""
+    return f"{path}.{helper}{number}"
+
+
 def indexed(path: str, index: int) -> str:
     return f"{path}[{index}]"
 

@@ -6,6 +6,7 @@ after it are no longer wanted and those before it still are, which keeps the rec
 A build wants every node that does not depend on a failure.
 """
 
+import functools
 import math
 import posixpath
 from collections.abc import Iterable
@@ -33,7 +34,8 @@ from perdure.languages.common import order
 from perdure.languages.graph import publication
 from perdure.languages.graph.freshforge_records import case_report, diagnostic_json
 from perdure.languages.graph.graphs import has_errors
-from perdure.languages.graph.nodes import Job, Scope, helper
+from perdure.languages.graph.jobs import Job, RunningGraph
+from perdure.languages.graph.nodes import NodeSteps, build_step
 from perdure.languages.graph.reports import Found, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.languages.graph.workflow import GraphFile
@@ -52,44 +54,41 @@ class Interpreter:
         self._build = file.cases[0].graph.build if options.building else None
         targets = self._build.targets if self._build else {}
         self._targets = {role: targets[role] for role in options.targets or targets}
-        self._scopes: list[Scope] = []
+        self._graphs: list[RunningGraph] = []
         self.jobs: list[Job] = []
         """By rank."""
         self._ended: set[Job] = set()
         self._failed_at: dict[str, float] = {}
-        """By a scope's prefix, the rank of its first failure."""
+        """By the prefix of a graph, the rank of its first failure."""
         self._last_wanted = math.inf
         """Under --fail-fast, the rank of the first failure of all."""
         for case in file.cases:
             prefix = f"{case.case.id}." if case.case else ""
             has_foreign = any(task.contract.is_foreign for task in case.graph.plan.values())
-            self._add(
-                Scope(
-                    case.graph,
-                    prefix,
-                    case.namespace or options.namespace,
-                    options,
-                    digest(file.shared_files),
-                    has_foreign,
-                    file.requirements.env,
-                )
+            running = RunningGraph(
+                graph=case.graph,
+                prefix=prefix,
+                namespace=case.namespace or options.namespace,
+                options=options,
+                shared_digest=digest(file.shared_files),
+                has_foreign=has_foreign,
+                pinned=file.requirements.env,
             )
+            self._add(running)
             if options.fail_fast and has_errors(case.graph.diagnostics):
                 break
         policy = self._build.hygiene if self._build else None
+        nodes = [(job.step, job.report.configuration, job.task.needs) for job in self.jobs]
         self.report = GraphReport(
-            plan=digest(
-                [
-                    [(job.step, job.report.configuration, job.task.needs) for job in self.jobs],
-                    self._published(),
-                ]
-            ),
+            plan=digest([nodes, self._publication_plan()]),
             matrix=file.matrix.id if file.matrix else None,
             output_dir=options.output_name or self._build.output_dir if self._build else None,
             policy=digest(policy) if policy else None,
             blocked_terms=policy.blocked_terms if policy else (),
             reviewed_terms=policy.reviewed_terms if policy else (),
-            targets={role: TargetReport(each.node, each.artifact) for role, each in self._targets.items()},
+            targets={
+                role: TargetReport(target.node, target.artifact) for role, target in self._targets.items()
+            },
         )
 
     def run(self) -> Program[JsonObject]:
@@ -99,7 +98,7 @@ class Interpreter:
                 yield from self._survey()
             yield from self._nodes()
             if self._build:
-                yield from publication.publish(self._build, self.report.targets, self._scopes[0].jobs)
+                yield from publication.publish(self._build, self.report.targets, self._graphs[0].jobs)
         except (Cancelled, StepError):
             yield from self._conclude()
             raise
@@ -112,37 +111,37 @@ class Interpreter:
         """What to ask of the cache before anything runs. One request for all makes a rebuild quick."""
         return [job.request() for job in self.jobs if job.is_cached], {}
 
-    def _add(self, scope: Scope) -> None:
-        plan = scope.graph.plan
-        chosen = order.closure(scope.graph.needs, (each.node for each in self._targets.values()))
+    def _add(self, running_graph: RunningGraph) -> None:
+        plan = running_graph.graph.plan
+        chosen = order.closure(running_graph.graph.needs, (target.node for target in self._targets.values()))
         for node_id, task in plan.items():
             if node_id in chosen or not self._options.targets:
-                scope.jobs[node_id] = job = Job(task, scope, len(self.jobs), self._is_wanted)
+                running_graph.jobs[node_id] = job = Job(task, running_graph, len(self.jobs))
                 self.jobs.append(job)
-        read = {need for job in scope.jobs.values() for need in job.task.needs}
-        for node_id, job in scope.jobs.items():
-            job.report.is_leaf = node_id not in read
-        self._scopes.append(scope)
+        needed = {need for job in running_graph.jobs.values() for need in job.task.needs}
+        for node_id, job in running_graph.jobs.items():
+            job.report.is_leaf = node_id not in needed
+        self._graphs.append(running_graph)
 
-    def _published(self) -> object:
+    def _publication_plan(self) -> object:
         build = self._build
-        targets = {role: (each.node, each.artifact) for role, each in self._targets.items()}
+        targets = {role: (target.node, target.artifact) for role, target in self._targets.items()}
         return build and [targets, build.allows_unavailable, build.hygiene]
 
     def _survey(self) -> Program[None]:
-        found = yield from helper(Role.SURVEY.value, "lookup", dict[str, Found], None, context=self.survey())
+        found = yield from build_step(Role.SURVEY.value, "lookup", dict[str, Found], context=self.survey())
         reused = []
         for job in self.jobs:
-            each = found.get(job.step)
-            if each and each.hit and all(job.scope.jobs[need] in self._ended for need in job.task.needs):
-                job.reuse(each)
+            lookup = found.get(job.step)
+            if lookup and lookup.hit and self._ended.issuperset(job.needs):
+                job.reuse(lookup)
                 self._end(job)
                 reused.append(job)
         if reused:
             yield self._nodes_note(reused)
 
     def _nodes(self) -> Program[None]:
-        waiting = {job: {job.scope.jobs[need] for need in job.task.needs} - self._ended for job in self.jobs}
+        waiting = {job: set(job.needs) - self._ended for job in self.jobs}
         dependents: dict[Job, list[Job]] = {}
         for job, needs in waiting.items():
             for need in needs:
@@ -157,77 +156,90 @@ class Interpreter:
             if running and (job := running.pop((yield Join()))) in self._ended and not job.error:
                 for dependent in dependents.get(job, ()):
                     waiting[dependent].remove(job)
-                    ready += [] if waiting[dependent] else [dependent]
+                    if not waiting[dependent]:
+                        ready.append(dependent)
 
     def _node(self, job: Job) -> Program[None]:
         try:
-            yield from job.run()
+            yield from NodeSteps(job, functools.partial(self._is_wanted, job)).run()
         except Withdrawn:
             return
         except Cancelled:
-            job.report.state = "cancelled"
+            job.cancel()
             raise
         self._end(job)
         yield self._nodes_note([job])
 
     def _end(self, job: Job) -> None:
         self._ended.add(job)
-        scope, product = job.scope, job.product
+        running_graph, product = job.owner, job.product
         if job.error:
-            self._failed_at[scope.prefix] = min(job.rank, self._failed_at.get(scope.prefix, math.inf))
+            self._failed_at[running_graph.prefix] = min(
+                job.rank, self._failed_at.get(running_graph.prefix, math.inf)
+            )
             if self._options.fail_fast:
                 self._last_wanted = min(job.rank, self._last_wanted)
-        elif scope.has_foreign:
+        elif running_graph.has_foreign:
             if self._build:
                 job.chain()
             files = {
-                name: posixpath.join(WORKDIR, scope.namespace or "", each.path)
-                for name, each in product.files.items()
+                name: posixpath.join(WORKDIR, running_graph.namespace or "", file.path)
+                for name, file in product.files.items()
             }
-            told = product.outputs, product.report.get("artifacts", {}) if product.report else files
-            scope.earlier.append([job.task.node.id, job.task.needs, *told])
-            if (origin := withheld.origin(told)) is not None:
-                scope.withheld = withheld.stand_in(origin)
+            given = product.outputs, product.report.get("artifacts", {}) if product.report else files
+            running_graph.earlier.append([job.task.node.id, job.task.needs, *given])
+            if (origin := withheld.origin(given)) is not None:
+                running_graph.withheld = withheld.stand_in(origin)
 
     def _is_wanted(self, job: Job) -> bool:
-        is_in_time = self._options.building or job.rank <= self._failed_at.get(job.scope.prefix, math.inf)
+        is_in_time = self._options.building or job.rank <= self._failed_at.get(job.owner.prefix, math.inf)
         return is_in_time and job.rank <= self._last_wanted
 
     def _conclude(self) -> Program[None]:
         rest = [job for job in self.jobs if job not in self._ended]
         for job in rest:
             if job.report.state == "skipped":
-                job.report.reason = self._reason(job)
+                job.report.reason = self._reason_skipped(job)
         if rest:
             yield self._nodes_note(rest)
         report = self.report
         report.ended, report.steps = True, [job.step for job in self.jobs]
-        report.diagnostics = [diagnostic_json(each) for each in self._file.diagnostics] * self._file.is_matrix
-        for case, scope in zip(self._file.cases, self._scopes, strict=False):
-            serial = [job for job in scope.jobs.values() if job in self._ended and self._is_wanted(job)]
-            is_sound = len(serial) == len(scope.jobs) and not any(job.error for job in serial)
-            report.cases.append(case_report(case, scope.namespace, [job.step for job in serial], is_sound))
+        report.diagnostics = (
+            list(map(diagnostic_json, self._file.diagnostics)) if self._file.is_matrix else []
+        )
+        for case, running_graph in zip(self._file.cases, self._graphs, strict=False):
+            serial = [
+                job for job in running_graph.jobs.values() if job in self._ended and self._is_wanted(job)
+            ]
+            is_sound = len(serial) == len(running_graph.jobs) and not any(job.error for job in serial)
+            report.cases.append(
+                case_report(case, running_graph.namespace, [job.step for job in serial], is_sound)
+            )
             if self._options.fail_fast and not report.cases[-1].complete:
                 break
         yield self._graph_note()
 
-    def _reason(self, job: Job) -> str:
-        for need in (job.scope.jobs[each] for each in job.task.needs):
+    def _reason_skipped(self, job: Job) -> str:
+        for need in job.needs:
             if need.error:
                 return f"it depends on {need.step}, which failed"
             if need not in self._ended:
-                is_blocked = (need.report.reason or "").endswith("which failed")
-                return (
-                    need.report.reason if is_blocked and need.report.reason else "the run stopped before it"
-                )
+                if need.report.reason and need.report.reason.endswith("which failed"):
+                    return need.report.reason
+                break
         return "the run stopped before it"
 
     def _failure(self) -> StepError | None:
         failed = [job for job in self.jobs if job.error]
-        broken = (d for case in self._file.cases for d in case.graph.diagnostics if d.severity == "error")
-        refused = [(role, each.fault) for role, each in self.report.targets.items() if each.fault]
+        broken = (
+            found
+            for case in self._file.cases
+            for found in case.graph.diagnostics
+            if found.severity == "error"
+        )
+        refused = [(role, target.fault) for role, target in self.report.targets.items() if target.fault]
         if failed and (first := failed[0].error):
-            others = f" (and {len(failed) - 1:,} more)" * (len(failed) > 1)
+            others = f" (and {len(failed) - 1:,} more)" if len(failed) > 1 else ""
             error = StepError(
                 first.code, f"Node {failed[0].step}{others} failed: {first.message}", first.position
             )

@@ -1,85 +1,93 @@
-"""What a node asks the world to do: its own action, and the commands that validate its artifacts."""
+"""Builds the requests for a node's own action, and for the commands that validate its artifacts."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject, plain
+from perdure.engine import step_path
 from perdure.engine.catalog import SHELL
 from perdure.engine.requests import Action, Program, StepError, StepId
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import perform
 from perdure.journal.graph_reports import Remark, Verdict
 from perdure.languages.common import actions, order
+from perdure.languages.graph.jobs import Job
 
-if TYPE_CHECKING:
-    from perdure.languages.graph.nodes import Job, Scope
-
-_NOT_FOUND = 127
+_COMMAND_NOT_FOUND = 127
 
 
-def action_of(job: "Job", wanted: Callable[[], bool]) -> Action:
-    task, scope = job.task, job.scope
+def action_of(job: Job, wanted: Callable[[], bool]) -> Action:
+    task, owner = job.task, job.owner
     values = task.constants | {
-        name: _value(job, name) for name, each in task.links.items() if not each.is_artifact
+        name: _linked_value(job, name) for name, link in task.links.items() if not link.is_artifact
     }
-    more: JsonObject = {
+    extra: JsonObject = {
         "files": _files(job),
-        "environment": {k: v for k, v in task.env.items() if v is not None},
+        "environment": {name: value for name, value in task.env.items() if value is not None},
     }
     parameters = {
-        k: v for k, v in task.parameters.items() if k in task.contract.parameters or task.contract.is_open
+        name: value
+        for name, value in task.parameters.items()
+        if name in task.contract.parameters or task.contract.is_open
     }
     if task.contract.name == SHELL:
-        more["variables"] = task.variables
-        more["environment"] |= {actions.variable("IN", name): _text(value) for name, value in values.items()}
+        extra["variables"] = task.variables
+        extra["environment"] |= {actions.variable("IN", name): _text(value) for name, value in values.items()}
     elif task.contract.is_foreign:
-        assert scope.graph.spec is not None
-        more |= {"node": task.node.to_json(), "workflow": scope.graph.spec.id, "withheld": scope.withheld}
+        assert owner.graph.spec is not None
+        extra |= {"node": task.node.to_json(), "workflow": owner.graph.spec.id, "withheld": owner.withheld}
     else:
-        more["values"] = values
+        extra["values"] = values
     streams = {name: "capture" if name in task.captures else "show" for name in actions.STREAMS}
-    action = actions.request(StepId(job.step), task.contract, parameters, job.position, streams, more)
+    action = actions.request(StepId(job.step), task.contract, parameters, job.position, streams, extra)
     return replace(
         action,
         effect="safe" if task.idempotent and action.effect == "write" else action.effect,
-        timeout=task.timeout or scope.options.exec_timeout,
+        timeout=task.timeout or owner.options.exec_timeout,
         refresh=task.refresh,
         rank=job.rank,
         runs_on=task.runs_on,
         passes=tuple(name for name, value in task.env.items() if value is None),
         tools=task.tools,
         wanted=wanted,
-        context=(scope.prefix, scope.earlier, partial(_around, job)) if task.contract.is_foreign else None,
+        context=(owner.prefix, owner.earlier, partial(_upstream_files, job))
+        if task.contract.is_foreign
+        else None,
     )
 
 
-def judge(job: "Job", path: str, command: str, number: int) -> Program[Verdict]:
+def validate(job: Job, path: str, command: str, number: int) -> Program[Verdict]:
     """Runs one of the commands that validate the artifact at `path`."""
     arguments = {
         "command": ["bash", "-c", command],
         "streams": dict.fromkeys(actions.STREAMS, "hide"),
         "files": {
             "judged": path,
-            "namespace": job.scope.namespace,
-            "staged": job.scope.options.building,
+            "namespace": job.owner.namespace,
+            "staged": job.owner.options.building,
         },
     }
-    step, name = StepId(f"{job.step}.$validate{number}"), f"exec:{command[:40]}"
-    timeout = job.task.timeout or job.scope.options.exec_timeout
+    step, name = StepId(step_path.numbered(job.step, Role.VALIDATE, number)), f"exec:{command[:40]}"
+    timeout = job.task.timeout or job.owner.options.exec_timeout
     action = Action(step, "exec", name, arguments, "safe", job.position, timeout, rank=job.rank)
     result = yield from perform(action)
     if not (code := result["exitCode"]):
         return Verdict("command", "1", "shell", "valid")
-    said = job.scope.guarded(result["stderr"].strip() or result["stdout"].strip())[-500:]
-    remark = Remark("validation.command.failed", f"the command exited with {code}" + f": {said}" * bool(said))
-    return Verdict("command", "1", "shell", "unavailable" if code == _NOT_FOUND else "invalid", (remark,))
+    message = f"the command exited with {code}"
+    printed = result["stderr"].strip() or result["stdout"].strip()
+    if tail := job.owner.without_protected_terms(printed)[-500:]:
+        message += f": {tail}"
+    remark = Remark("validation.command.failed", message)
+    return Verdict(
+        "command", "1", "shell", "unavailable" if code == _COMMAND_NOT_FOUND else "invalid", (remark,)
+    )
 
 
-def _value(job: "Job", name: str) -> Json:
+def _linked_value(job: Job, name: str) -> Json:
     link = job.task.links[name]
-    outputs = job.scope.jobs[link.node].product.outputs or {}
+    outputs = job.owner.jobs[link.node].product.outputs or {}
     if isinstance(outputs, str):
         return outputs  # They were withheld as a whole, and this stands in for them.
     if link.name not in outputs:
@@ -88,34 +96,35 @@ def _value(job: "Job", name: str) -> Json:
     return outputs[link.name]
 
 
-def _files(job: "Job") -> JsonObject:
+def _files(job: Job) -> JsonObject:
     """Where the driver finds the node's files. A build gives it copies, by digest, in private."""
     task = job.task
     files = {
         "sources": task.sources,
         "inputs": {
-            name: _given(job.scope, each.node, each.name)
-            for name, each in task.links.items()
-            if each.is_artifact
+            name: _input_file(job.owner.jobs[link.node], link.name)
+            for name, link in task.links.items()
+            if link.is_artifact
         },
-        "artifacts": {name: each.path for name, each in task.artifacts.items()},
-        "namespace": job.scope.namespace,
-        "staged": job.scope.options.building,
+        "artifacts": {name: artifact.path for name, artifact in task.artifacts.items()},
+        "namespace": job.owner.namespace,
+        "staged": job.owner.options.building,
     }
     return {key: value for key, value in files.items() if value}
 
 
-def _given(scope: "Scope", node_id: str, name: str) -> JsonObject:
-    job = scope.jobs[node_id]
-    file = job.product.files.get(name) if scope.options.building else None
-    told = {"digest": file.digest, "executable": file.executable} if file else {}
-    return {"path": job.task.artifacts[name].path} | told
+def _input_file(producer: Job, name: str) -> JsonObject:
+    described: JsonObject = {"path": producer.task.artifacts[name].path}
+    if producer.owner.options.building and (file := producer.product.files.get(name)):
+        described |= {"digest": file.digest, "executable": file.executable}
+    return described
 
 
-def _around(job: "Job") -> Iterator[JsonObject]:
-    """The artifacts of all that it needs, however indirectly. A journal has no need of this list."""
-    for node_id in sorted(order.closure(job.scope.graph.needs, job.task.needs)):
-        yield from (_given(job.scope, node_id, name) for name in job.scope.jobs[node_id].product.files)
+def _upstream_files(job: Job) -> Iterator[JsonObject]:
+    """The artifacts of all the nodes that it needs, however indirectly. This list is not recorded."""
+    for node_id in sorted(order.closure(job.owner.graph.needs, job.task.needs)):
+        producer = job.owner.jobs[node_id]
+        yield from (_input_file(producer, name) for name in producer.product.files)
 
 
 def _text(value: Json) -> str:

@@ -1,13 +1,15 @@
 """The end of a build: which targets may be published, and the steps that screen and publish them."""
 
 from perdure.engine.requests import Program
+from perdure.engine.step_path import Role
 from perdure.journal.graph_reports import File, Remark, Screened, TargetReport
 from perdure.languages.common import order
 from perdure.languages.graph.build_section import Build
-from perdure.languages.graph.nodes import Job, helper
+from perdure.languages.graph.jobs import Job
+from perdure.languages.graph.nodes import build_step
 from perdure.languages.graph.reports import Publishing, Screenings
 
-SCREEN, PUBLISH = "$screen", "$publish"
+SCREEN, PUBLISH = Role.SCREEN.value, Role.PUBLISH.value
 
 
 def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]) -> Program[None]:
@@ -17,34 +19,37 @@ def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]
         if (file := jobs[target.step].product.files.get(target.artifact)) is None:
             target.fault = Remark("build.target.missing", f"{target.step} did not produce it")
         elif file.validation == "invalid":
-            target.fault = _unfit(file, build)
+            target.fault = _validation_fault(file, build)
         else:
             files[role] = file
     if build.hygiene and files:
-        screened = yield from helper(
-            SCREEN, "screen", dict[str, Screened], None, context=Screenings(files, build.hygiene)
+        screened = yield from build_step(
+            SCREEN, "screen", dict[str, Screened], context=Screenings(files, build.hygiene)
         )
-        for role, each in screened.items():
-            targets[role].screened, files[role] = each, each.file
-            if blocking := [finding.message for finding in each.screening.findings if finding.blocking]:
+        for role, result in screened.items():
+            targets[role].screened, files[role] = result, result.file
+            if blocking := [finding.message for finding in result.screening.findings if finding.blocking]:
                 targets[role].fault = Remark("hygiene.blocked", "; ".join(blocking))
     for role, file in files.items():
-        targets[role].fault = targets[role].fault or _unfit(file, build)
+        targets[role].fault = targets[role].fault or _validation_fault(file, build)
 
-    if fit := {role: file for role, file in files.items() if not targets[role].fault}:
-        steps = {role: targets[role].step for role in fit}
-        behind = order.closure({step: job.task.needs for step, job in jobs.items()}, steps.values())
-        read = [(step, job.task.needs, job.report.sources) for step, job in jobs.items() if step in behind]
-        faults = yield from helper(
-            PUBLISH, "publish", dict[str, Remark], None, effect="safe", context=Publishing(fit, steps, read)
+    if publishable := {role: file for role, file in files.items() if not targets[role].fault}:
+        steps = {role: targets[role].step for role in publishable}
+        upstream = order.closure({step: job.task.needs for step, job in jobs.items()}, steps.values())
+        read = [(step, job.task.needs, job.report.sources) for step, job in jobs.items() if step in upstream]
+        faults = yield from build_step(
+            PUBLISH, "publish", dict[str, Remark], effect="safe", context=Publishing(publishable, steps, read)
         )
-        for role in fit:
+        for role in publishable:
             targets[role].fault, targets[role].published = faults.get(role), role not in faults
 
 
-def _unfit(file: File, build: Build) -> Remark | None:
+def _validation_fault(file: File, build: Build) -> Remark | None:
     remarks = "; ".join(
-        each.message for v in file.verdicts if v.state == file.validation for each in v.diagnostics
+        remark.message
+        for verdict in file.verdicts
+        if verdict.state == file.validation
+        for remark in verdict.diagnostics
     )
     if file.validation == "invalid":
         return Remark("validation.invalid", f"it is invalid: {remarks}")
