@@ -6,5 +6,3 @@ it, and no store, connector, clock or process code.
 """
 
 CHILD_START, CHILD_END = "child_start", "child_end"
-NOTICE = ".$notice"
-"""Ends the path of the timer by which an observed child's end reaches its caller."""

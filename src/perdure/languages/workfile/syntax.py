@@ -182,9 +182,6 @@ Kind: TypeAlias = (
 )
 
 
-Retry = RetryPolicy
-
-
 class Handler(Struct, frozen=True):
     """Its body sees `error`. The step then binds the body's result, and null where it has none."""
 
