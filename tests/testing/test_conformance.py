@@ -12,13 +12,14 @@ from conformance.runner import running
 from conformance.runner.cases import SUITE, read_cases
 
 ADAPTER = [sys.executable, "-m", "perdure", "conform"]
-SHARES = 8
+SHARES = 12
 
 
 def test_the_suite_has_no_fault():
     assert list(faults(SUITE)) == []
 
 
+@pytest.mark.sampled(every=SHARES)
 @pytest.mark.parametrize("share", range(SHARES))
 def test_every_case_passes(share):
     cases = list(read_cases())[share::SHARES]
@@ -39,6 +40,7 @@ def test_each_bug_can_still_be_planted():
         compile(planting.planted(bug), bug["file"], "exec")
 
 
+@pytest.mark.slow
 def test_a_planted_bug_is_caught():
     bug = {"name": "when_skips", "file": "languages/workfile/interpreter/steps.py"}
     caught = planting.catcher(bug | {"old": 'ended("skipped")', "new": 'ended("succeeded")'})

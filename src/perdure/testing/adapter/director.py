@@ -18,7 +18,7 @@ from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.languages.options import Options
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
-from perdure.runs.lifecycle import Invocation
+from perdure.runs.invocation import Invocation
 from perdure.runs.open_run import OpenRun
 from perdure.store.sqlite.inbox import CANCEL, Inbox, Message, about_child
 from perdure.store.sqlite.paths import Store

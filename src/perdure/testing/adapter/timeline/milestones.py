@@ -16,11 +16,11 @@ from perdure.engine.intercept import relayed
 from perdure.engine.milestones import Milestone
 from perdure.engine.notes import Note
 from perdure.engine.requests import Action, Hold, Request, Timer, Wait
+from perdure.execution.programs import options_of
 from perdure.execution.replay import Playback, Withheld
 from perdure.journal.records import ChildStarted, Closing, Noted, Record, with_endings
 from perdure.journal.state import Progress
 from perdure.runs.fork.preflight import Counter
-from perdure.runs.lifecycle import options_of
 from perdure.runs.load import workflow_of
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.database import RunDatabase
