@@ -23,7 +23,7 @@ def test_a_runbook_from_its_start_to_its_deletion(project):
         ("logs r", 0),
         ("history r", 0),
         ("replay r --reevaluate", 0),
-        ("report r", 0),
+        ("report r -o r.html", 0),
         ("delete r", 0),
     ]
     for line, code in commands:
