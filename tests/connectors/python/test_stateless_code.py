@@ -1,5 +1,6 @@
 """Which code is proved to leave nothing behind in its process."""
 
+import functools
 import pkgutil
 import sys
 import textwrap
@@ -155,6 +156,11 @@ def test_the_called_name_is_checked_like_code(target, expected):
     assert proved("import os", target=target) == expected
 
 
+@functools.cache
+def may_be_read(attribute):
+    return not attribute.startswith("_") and proved(f"def f(x): return x.{attribute}")
+
+
 def test_no_listed_member_leads_to_a_module_or_a_container_that_can_be_changed():
     too_new = {"itertools.batched"} if sys.version_info < (3, 12) else set()
     queue = [(name, pkgutil.resolve_name(name), 0) for name in sorted(MEMBERS - too_new)]
@@ -164,6 +170,6 @@ def test_no_listed_member_leads_to_a_module_or_a_container_that_can_be_changed()
             reached.append(path)
         elif id(value) not in seen and depth < 3:
             seen.add(id(value))
-            names = (name for name in dir(value) if not name.startswith("_"))
+            names = (name for name in dir(value) if may_be_read(name))
             queue += ((f"{path}.{name}", getattr(value, name, None), depth + 1) for name in names)
     assert reached == []

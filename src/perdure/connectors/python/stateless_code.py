@@ -26,7 +26,8 @@ from perdure.connectors.python import stateless_library
 
 _FRAME_PREFIXES = "ag_", "cr_", "f_", "gi_", "tb_"
 # `register` changes an abstract class. An AttributeError's `obj` can be whatever `str.format` has reached.
-_UNSAFE_ATTRIBUTES = "obj", "register"
+# From Python 3.13 on, a path's `parser` is the module os.path.
+_UNSAFE_ATTRIBUTES = "obj", "parser", "register"
 _SAFE_PRIVATE_ATTRIBUTES = "__doc__", "__name__", "_asdict", "_fields", "_replace"
 _READABLE_SPECIAL_NAMES = "__doc__", "__file__", "__name__", "__version__"
 _WRITABLE_SPECIAL_NAMES = "__all__", "__author__", "__slots__", "__version__"
