@@ -1,4 +1,4 @@
-"""How a run gets a withheld value that is not sealed, or that no key at hand opens."""
+"""The program by which a run gets a withheld value that is not sealed, or that no key opens."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,7 @@
-"""The folders of a run. They differ from machine to machine, so no record depends on them."""
+"""Tells a program where the run's folders are, and keeps those paths out of its records.
+
+They differ from machine to machine, so no record may depend on them.
+"""
 
 from perdure.definition.canonical_json import Json
 

@@ -25,16 +25,17 @@ class Needed(BaseException):
         self.path = path
 
 
-_made: set[bool] = set()
+_is_any_made = False
 
 
 def is_any_made() -> bool:
-    """In this process. While none is, there is no need to look through large values for one."""
-    return bool(_made)
+    """Whether this process has made a stand-in. Until it has, no value need be searched for one."""
+    return _is_any_made
 
 
 def stand_in(path: str) -> str:
-    _made.add(True)
+    global _is_any_made
+    _is_any_made = True
     return f"{_OPEN}{path}{_CLOSE}"
 
 
@@ -44,15 +45,16 @@ def origins(value: Json) -> Iterator[str]:
 
 
 def origin(value: Json) -> str | None:
-    return next(origins(value), None) if _made else None
+    return next(origins(value), None) if _is_any_made else None
 
 
 def around(text: str) -> list[str]:
+    """The pieces of the text between its stand-ins."""
     return _STAND_IN.split(text)[::2]
 
 
 def require(value: Json) -> None:
-    if _made and (path := origin(value)) is not None:
+    if _is_any_made and (path := origin(value)) is not None:
         raise Needed(path)
 
 
@@ -61,6 +63,7 @@ def masked(text: str) -> str:
 
 
 def named(text: str) -> str:
+    """The text for a dry run, with each stand-in replaced by the name of its step."""
     return _STAND_IN.sub(r"<from step \1>", text)
 
 

@@ -1,4 +1,4 @@
-"""Which run the code that is now executing belongs to."""
+"""Tells plug-ins and hosts which run the code that is now executing belongs to."""
 
 import contextlib
 from collections.abc import Iterator

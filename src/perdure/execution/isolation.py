@@ -1,4 +1,9 @@
-"""An isolated run's private directory, which mirrors its Workspace and is looked over after each step."""
+"""Keeps an isolated run's private directory and its Workspace alike.
+
+The directory is restored from the Workspace before the first live step uses it, and scanned for changes after
+each step. A changed file is retained in one of three ways: in clear, sealed if it may hold a secret, or not
+at all if it cannot be read or sealed.
+"""
 
 import contextlib
 import functools
@@ -16,7 +21,7 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.errors import Diagnostic
 from perdure.execution import sealed_files
-from perdure.execution.sealed_files import SealedFile, WholeContents
+from perdure.execution.sealed_files import SealedFile
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.workspace_sync import Changes, Retention
 from perdure.journal.file_changes import Change, Entry
@@ -25,6 +30,7 @@ from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.store.local import disk
 from perdure.store.workspace import extract, trees
+from perdure.store.workspace.sealed_contents import ContentsWithSealed
 from perdure.store.workspace.workspace import Workspace
 from perdure.temporary import remove_tree
 
@@ -53,7 +59,8 @@ class Isolation(Retention):
         self._directory = directory
         self._warn = warn
         self._is_ready = False
-        self._seen: dict[str, tuple[int, ...]] = {}
+        self._signatures: dict[str, tuple[int, ...]] = {}
+        """By path, what `stat` said at the last scan."""
         self._sealed_files = sealed_files.unseal(progress.sealed_files, sealer)
         for file in self._sealed_files.values():
             secrets.learn(*file.secrets)
@@ -61,7 +68,7 @@ class Isolation(Retention):
         """By their size, the digests of sealed contents in which no secret is known. A copy is sealed too."""
         for file in self._sealed_files.values():
             self._note_if_opaque(file)
-        self._unretained = progress.withheld - {each.shown for each in self._sealed_files.values()}
+        self._unretained = progress.withheld - {file.shown for file in self._sealed_files.values()}
         """The files that only the directory has, if anything does. They may hold a secret of any kind."""
 
     @property
@@ -69,8 +76,8 @@ class Isolation(Retention):
         return not self._is_ready
 
     def prepare(self, *, as_it_is: bool = False) -> None:
-        """Not sooner, since what a step that was cut off has left is kept if an operator vouches for it.
-        A step that cannot wait for that takes the directory `as_it_is`."""
+        """Restores the directory. That waits until now, since the files that a step left when it was cut
+        off are kept if an operator resolves it as done. A step that cannot wait takes it `as_it_is`."""
         self._is_ready |= as_it_is and self._directory.is_dir()
         if not self._is_ready:
             with disk.storage_errors():
@@ -101,8 +108,10 @@ class Isolation(Retention):
                 if posixpath.dirname(path) in found or path.count("/") == 1
             ]
             withheld = [*self._sealed_files, *self._unretained]
-            changes += (self._gone(path) for path in withheld if path not in found)
-            changed = (self._change(*each, modes, is_secret=is_secret) for each in found.items())
+            changes += (self._forget(path) for path in withheld if path not in found)
+            changed = (
+                self._change(path, status, modes, is_secret=is_secret) for path, status in found.items()
+            )
             changes += filter(None, changed)
         return self._applied(changes)
 
@@ -116,7 +125,7 @@ class Isolation(Retention):
         return self.after_process(is_secret=is_secret)
 
     def after_file(self, arguments: JsonObject, now: float) -> Changes:
-        """Looks only at the file and the folders above it, or many writes would cost their square."""
+        """Scans only the file and the folders above it. A whole scan for each write would be quadratic."""
         named = self._directory / arguments.get("directory", ".") / arguments["path"]
         is_link_itself = arguments.get("operation") == "delete"
         real = (
@@ -126,13 +135,13 @@ class Isolation(Retention):
         )
         changes: list[Change | None] = []
         with disk.storage_errors(), contextlib.ExitStack() as modes:
-            for each in reversed([p for p in (real, *real.parents) if self._directory in p.parents]):
-                path = "/" + each.relative_to(self._directory).as_posix()
-                if os.path.lexists(each):
-                    changes.append(self._change(path, each.lstat(), modes))
+            for place in reversed([p for p in (real, *real.parents) if self._directory in p.parents]):
+                path = "/" + place.relative_to(self._directory).as_posix()
+                if os.path.lexists(place):
+                    changes.append(self._change(path, place.lstat(), modes))
                 else:
                     inside = [other for other in self._sealed_files if other.startswith(f"{path}/")]
-                    changes += map(self._gone, [*inside, path])
+                    changes += map(self._forget, [*inside, path])
         return self._applied([change for change in changes if change])
 
     def _walk(self, modes: contextlib.ExitStack) -> Iterator[tuple[str, os.stat_result]]:
@@ -143,16 +152,16 @@ class Isolation(Retention):
                 contextlib.suppress(FileNotFoundError, PermissionError),
                 os.scandir(f"{self._directory}{folder}") as listing,
             ):
-                for each in listing:
+                for item in listing:
                     with contextlib.suppress(FileNotFoundError):
-                        path, status = f"{folder}/{each.name}", each.stat(follow_symlinks=False)
+                        path, status = f"{folder}/{item.name}", item.stat(follow_symlinks=False)
                         if stat.S_ISDIR(status.st_mode):
                             folders.append(path)
-                            _allow(each.path, status, 0o500, modes)
+                            _allow_reading(item.path, status, 0o500, modes)
                         if stat.S_IFMT(status.st_mode) in _KINDS:
                             yield path, status
 
-    def _gone(self, path: str) -> Change:
+    def _forget(self, path: str) -> Change:
         self._unretained.discard(path)
         sealed = self._sealed_files.pop(path, None)
         return Change(sealed.shown if sealed else self._shown(path))
@@ -160,25 +169,25 @@ class Isolation(Retention):
     def _change(
         self, path: str, status: os.stat_result, modes: contextlib.ExitStack, *, is_secret: bool = False
     ) -> Change | None:
-        mark = status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        signature = status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         is_known = path in self._workspace.tree or path in self._sealed_files or path in self._unretained
-        if is_known and self._seen.get(path) == mark:
+        if is_known and self._signatures.get(path) == signature:
             return None
         tick = _TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
-        self._seen[path] = mark if status.st_ctime_ns < time.time_ns() - tick else ()
+        self._signatures[path] = signature if status.st_ctime_ns < time.time_ns() - tick else ()
         real = f"{self._directory}{path}"
         try:
-            entry = self._described(path, status)
+            entry = self._entry_of(path, status)
             if entry.kind != "file":
-                return self._retained(entry, None, is_secret=False)
-            _allow(real, status, 0o400, modes)
+                return self._retain(entry, None, is_secret=False)
+            _allow_reading(real, status, 0o400, modes)
             with open(real, "rb") as file:
-                return self._retained(entry, file, is_secret=is_secret or bool(self._secrets.unknown))
+                return self._retain(entry, file, is_secret=is_secret or bool(self._secrets.unknown))
         except (PermissionError, FileNotFoundError, ValueError):
-            return self._left_out(path, "it cannot be read")
+            return self._leave_out(path, "it cannot be read")
 
-    def _described(self, path: str, status: os.stat_result) -> Entry:
-        """All but a file's manifest."""
+    def _entry_of(self, path: str, status: os.stat_result) -> Entry:
+        """Describes a file, except for its manifest."""
         kind, mode = _KINDS[stat.S_IFMT(status.st_mode)], stat.S_IMODE(status.st_mode)
         mtime = status.st_mtime_ns // 10**6
         if kind == "symlink":
@@ -189,8 +198,8 @@ class Isolation(Retention):
         before = sealed.entry if sealed else self._workspace.tree.get(path)
         return Entry(path, kind, mode, before.mtime if before and before.kind == kind else mtime)
 
-    def _retained(self, entry: Entry, file: BinaryIO | None, *, is_secret: bool) -> Change | None:
-        """Retains it in clear or sealed. None if it is as it was."""
+    def _retain(self, entry: Entry, file: BinaryIO | None, *, is_secret: bool) -> Change | None:
+        """Retains a file, a folder or a link, in clear or sealed. Returns None if it has not changed."""
 
         def content() -> Iterator[bytes]:
             if file:
@@ -198,38 +207,48 @@ class Isolation(Retention):
                 yield from iter(functools.partial(file.read, trees.CHUNK_BYTES), b"")
 
         path, name = entry.path, f"{entry.path} {entry.target}"
-        sealed, held = self._sealed_files.get(path), self._secrets.found_in(os.fsencode(name))
+        sealed, found_secrets = self._sealed_files.get(path), self._secrets.found_in(os.fsencode(name))
         if file and entry.size:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-                held |= self._secrets.found_in(whole)
+                found_secrets |= self._secrets.found_in(whole)
         before = self._workspace.tree.get(path)
-        if is_secret and not held and before and self._is(before, os.lstat(f"{self._directory}{path}")):
+        if (
+            is_secret
+            and not found_secrets
+            and before
+            and self._matches(before, os.lstat(f"{self._directory}{path}"))
+        ):
             return None
-        if file and entry.size and not held:
+        if file and entry.size and not found_secrets:
             is_short = entry.size <= credentials.LONGEST_WORD
             if is_secret and is_short and (word := credentials.lone_word(b"".join(content()))):
                 self._secrets.learn(word)
-                held = {word}
+                found_secrets = {word}
             elif not is_secret and (digests := self._opaque.get(entry.size)):
                 is_secret = sealed_files.digest_of(content()) in digests
         # Where nothing says which part of a file is the secret, no change to it can be taken to remove that.
         is_opaque = is_secret or path in self._unretained or (sealed and not sealed.secrets)
         # A name that is masked stays so, or the journal would have two paths for one file.
         has_hidden_name = not is_unicode(name) or (sealed and sealed.shown != path)
-        if not (held or has_hidden_name or (file and is_opaque)):
+        if not (found_secrets or has_hidden_name or (file and is_opaque)):
             if file:
                 entry = self._workspace.file(path, content(), entry.mode, entry.mtime)
             self._sealed_files.pop(path, None)
             self._unretained.discard(path)
             return None if entry == before else Change(path, entry)
+        return self._seal(entry, content, found_secrets)
 
-        digest = sealed_files.digest_of(content())
+    def _seal(
+        self, entry: Entry, content: Callable[[], Iterator[bytes]], found_secrets: set[str]
+    ) -> Change | None:
+        path, digest = entry.path, sealed_files.digest_of(content())
+        sealed = self._sealed_files.get(path)
         if sealed and (replace(sealed.entry, manifest=None), sealed.digest) == (entry, digest):
             return None
         shown = sealed.shown if sealed else self._shown(path)
-        new = SealedFile(entry, shown, digest, tuple(sorted(held)))
+        new = SealedFile(entry, shown, digest, tuple(sorted(found_secrets)))
         if (stored := sealed_files.seal(new, content(), self._sealer)) is None:
-            return self._left_out(path, "it holds a secret, and there is no key to seal it with")
+            return self._leave_out(path, "it holds a secret, and there is no key to seal it with")
         self._sealed_files[path] = stored
         self._note_if_opaque(stored)
         self._unretained.discard(path)
@@ -239,10 +258,10 @@ class Isolation(Retention):
         if file.entry.size and not file.secrets:
             self._opaque.setdefault(file.entry.size, set()).add(file.digest)
 
-    def _left_out(self, path: str, why: str) -> Change | None:
+    def _leave_out(self, path: str, why: str) -> Change | None:
         if path in self._unretained:
             return None
-        shown = self._gone(path).path
+        shown = self._forget(path).path
         self._unretained.add(path)
         self._warn(Diagnostic("warning", "workspace.withheld", f"{shown[1:]} is not retained: {why}"))
         return Change(shown, withheld=True)
@@ -251,9 +270,11 @@ class Isolation(Retention):
         tree = sealed_files.whole_tree(self._workspace.tree, self._sealed_files.values())
         disk.make_folder(self._directory, durable=False)
         kept = self._remove_all_but(
-            lambda path, status: path in self._unretained or (path in tree and self._is(tree[path], status))
+            lambda path, status: (
+                path in self._unretained or (path in tree and self._matches(tree[path], status))
+            )
         )
-        contents = WholeContents(self._workspace.contents, self._sealer)
+        contents = ContentsWithSealed(self._workspace.contents, self._sealer.content)
         extract.create((tree[path] for path in tree.keys() - kept - {"/"}), contents, self._directory)
         for path in sorted(kept & tree.keys(), reverse=True):
             if tree[path].kind == "directory":
@@ -268,21 +289,23 @@ class Isolation(Retention):
         kept, folders = set(), [""]
         for folder in folders:
             for name in os.listdir(f"{self._directory}{folder}"):
-                real = f"{self._directory}{(path := f'{folder}/{name}')}"
+                path = f"{folder}/{name}"
+                real = f"{self._directory}{path}"
                 is_folder = stat.S_ISDIR((status := os.lstat(real)).st_mode)
                 if is_folder:
                     os.chmod(real, 0o700)
                 if is_kept(path, status):
                     kept.add(path)
-                    folders += [path] if is_folder else []
+                    if is_folder:
+                        folders.append(path)
                 elif is_folder:
                     remove_tree(Path(real))
                 else:
                     os.unlink(real)
         return kept
 
-    def _is(self, entry: Entry, status: os.stat_result) -> bool:
-        """Whether the directory has just that. A sealed file is quicker to write again than to compare."""
+    def _matches(self, entry: Entry, status: os.stat_result) -> bool:
+        """Whether the file is as `entry` says. A sealed file is quicker to rewrite than to compare."""
         real = f"{self._directory}{entry.path}"
         if _KINDS.get(stat.S_IFMT(status.st_mode)) != entry.kind:
             return False
@@ -297,7 +320,7 @@ class Isolation(Retention):
         return False
 
 
-def _allow(real: str, status: os.stat_result, bits: int, modes: contextlib.ExitStack) -> None:
+def _allow_reading(real: str, status: os.stat_result, bits: int, modes: contextlib.ExitStack) -> None:
     """Lets the owner read what a command has closed to everyone, until `modes` puts the mode back."""
     if status.st_mode & bits != bits:
         with contextlib.suppress(PermissionError):

@@ -49,7 +49,7 @@ class KeyLifetimes:
             return True
         if any(not path.endswith(_WORKFLOWS) for path in self._keyed_sources):
             return True
-        if (home := self._whereabouts.directory) is None:
+        if (home := self._locations.directory) is None:
             return False
         words = {word for text in texts for word in re.findall(r"[-+\w./]+", text)}
         paths = (word for word in words if ("." in word or "/" in word) and not word.endswith(_WORKFLOWS))
@@ -62,7 +62,7 @@ class KeyLifetimes:
     def _is_keyed_beside_graph(self, given: Json) -> bool:
         """A graph's modules are not in its snapshot."""
         module = str(given.get("function")).partition(":")[0] if isinstance(given, dict) else ""
-        stem = self._whereabouts.folder / module.replace(".", "/")
+        stem = self._locations.folder / module.replace(".", "/")
         return bool(module) and any(map(self._is_keyed_file, (Path(f"{stem}.py"), stem / "__init__.py")))
 
     def _is_keyed_file(self, file: Path) -> bool:
@@ -76,7 +76,7 @@ class KeyLifetimes:
         return [path for path, code in sources.items() if _KEY.encode() in code.lower()]
 
     @cached_property
-    def _whereabouts(self) -> RunLocations:
+    def _locations(self) -> RunLocations:
         stored = self._database.retrieval()
         return RunLocations.stored(stored and stored.metadata)
 

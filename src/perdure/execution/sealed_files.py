@@ -1,11 +1,11 @@
-"""The files of a Workspace that hold a secret in their content or their name.
+"""Seals and opens the files of a Workspace that hold a secret in their content or their name.
 
 The journal says only that such a file is withheld, and which item has it. Its real path, its mode and its
 time are sealed with its content.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -18,18 +18,17 @@ from perdure.journal.state import Progress
 from perdure.store.sealed import Unopenable
 from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
+from perdure.store.workspace.sealed_contents import ContentsWithSealed
 from perdure.store.workspace.trees import Tree
-
-_ITEM = "file-"
 
 
 class SealedFile(Struct, frozen=True):
     entry: Entry
-    """With the real path. A file's manifest is the name of its item."""
+    """It has the real path. A file's manifest is the name of its item."""
     shown: str
     """The path in the journal."""
     digest: str
-    """Of the content."""
+    """That of the content."""
     secrets: tuple[str, ...]
     item: str = ""
 
@@ -48,13 +47,13 @@ def seal(file: SealedFile, content: Iterable[bytes], sealer: Sealer) -> SealedFi
 
 
 def unseal(items: Mapping[str, str], sealer: Sealer) -> dict[str, SealedFile]:
-    """By real path, those of the files that the store has. `items` has each one's by its shown path."""
+    """Returns the files that the store has, by real path. `items` names their items by shown path."""
     found = {}
     for shown, item in items.items():
         try:
             header = sealer.header(item)
         except Unopenable:
-            raise _locked(shown, sealer) from None
+            raise _key_missing(shown, sealer) from None
         if header is not None:
             file = SealedFile(Entry(**header["entry"]), shown, header["digest"], tuple(header["secrets"]))
             found[file.entry.path] = _stored_as(file, item)
@@ -63,7 +62,7 @@ def unseal(items: Mapping[str, str], sealer: Sealer) -> dict[str, SealedFile]:
 
 def whole_tree(tree: Tree, sealed: Iterable[SealedFile]) -> Tree:
     """A Workspace's tree with its sealed files in their places."""
-    entries = sorted((each.entry for each in sealed), key=lambda entry: entry.path)
+    entries = sorted((file.entry for file in sealed), key=lambda entry: entry.path)
     trees.apply(whole := dict(tree), [Change(entry.path, entry) for entry in entries])
     return whole
 
@@ -73,22 +72,8 @@ def with_sealed(
 ) -> tuple[Tree, Contents, set[str]]:
     """The tree and its contents with the sealed files, and the withheld paths that are still lacking."""
     sealed = unseal(progress.sealed_files, sealer).values()
-    lacking = progress.withheld - {each.shown for each in sealed}
-    return whole_tree(tree, sealed), WholeContents(contents, sealer), lacking
-
-
-class WholeContents(Contents):
-    """Also reads the sealed files of a `whole_tree`."""
-
-    def __init__(self, contents: Contents, sealer: Sealer) -> None:
-        super().__init__(contents.connection)
-        self._sealer = sealer
-
-    def chunks(self, manifest: str) -> Iterator[bytes]:
-        try:
-            yield from (self._sealer.content if manifest.startswith(_ITEM) else super().chunks)(manifest)
-        except Unopenable:
-            raise WorkflowEnvironmentError("a sealed file of the run is damaged") from None
+    lacking = progress.withheld - {file.shown for file in sealed}
+    return whole_tree(tree, sealed), ContentsWithSealed(contents, sealer.content), lacking
 
 
 def _stored_as(file: SealedFile, item: str) -> SealedFile:
@@ -96,7 +81,7 @@ def _stored_as(file: SealedFile, item: str) -> SealedFile:
     return replace(file, entry=entry, item=item)
 
 
-def _locked(shown: str, sealer: Sealer) -> WorkflowEnvironmentError:
+def _key_missing(shown: str, sealer: Sealer) -> WorkflowEnvironmentError:
     return WorkflowEnvironmentError(
         f"the run's file {shown[1:]} is sealed, and no key at hand opens it; {sealer.advice}"
     )

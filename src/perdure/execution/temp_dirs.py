@@ -13,7 +13,7 @@ from perdure.store.sealed import Unopenable
 
 @contextlib.contextmanager
 def opened(scratch: Path, secrets: Secrets, sealer: Sealer, *, is_in_use: bool) -> Iterator[None]:
-    """They are in clear only within the block, or while a command that outlived its executor has them."""
+    """The files are in clear only within the block, or while a command that outlived its executor runs."""
     if folders := _temp_dirs(scratch):
         from perdure.builds import secret_files
 

@@ -1,4 +1,4 @@
-"""What of a run's files goes into its Workspace."""
+"""Copies the changes that steps make to a run's files into its Workspace."""
 
 import os
 import posixpath
@@ -34,7 +34,7 @@ class Retention:
         """A live step is about to use the directory."""
 
     def after_process(self, *, is_secret: bool = False) -> Changes:
-        """All that a step which `is_secret` has written is taken for a secret."""
+        """A step's process has ended. If it `is_secret`, so is every file that it has written."""
         return ()
 
     def after_vouching(self, *, is_secret: bool) -> Changes:
@@ -42,22 +42,22 @@ class Retention:
         return ()
 
     def after_file(self, arguments: JsonObject, now: float) -> Changes:
-        if (path := _inside(arguments)) is None or arguments.get("operation", "delete") != "delete":
+        if (path := _workspace_path(arguments)) is None or arguments.get("operation", "delete") != "delete":
             return ()
         if "content" not in arguments:
             return self._applied([Change(self._shown(path))])
         data, milliseconds = files.encoded(arguments["content"]), int(now * 1000)
-        held = self._secrets.found_in(data) | self._secrets.found_in(os.fsencode(path))
-        if not (held or self._secrets.unknown):
-            entry = self._workspace.file(path, _pieces(data), trees.FILE_MODE, milliseconds)
+        found_secrets = self._secrets.found_in(data) | self._secrets.found_in(os.fsencode(path))
+        if not (found_secrets or self._secrets.unknown):
+            entry = self._workspace.file(path, _chunks(data), trees.FILE_MODE, milliseconds)
             return self._applied([Change(path, entry)])
         entry = Entry(path, "file", trees.FILE_MODE, milliseconds, len(data))
-        file = SealedFile(entry, self._shown(path), sha256(data), tuple(sorted(held)))
-        stored = sealed_files.seal(file, _pieces(data), self._sealer)
+        file = SealedFile(entry, self._shown(path), sha256(data), tuple(sorted(found_secrets)))
+        stored = sealed_files.seal(file, _chunks(data), self._sealer)
         return self._applied([Change(file.shown, withheld=True, sealed=stored.item if stored else None)])
 
     def _shown(self, path: str) -> str:
-        """The path for the journal. Two that are masked alike are told apart by a keyed digest."""
+        """The path for the journal. A keyed digest tells apart two paths that are masked alike."""
         if path in self._workspace.tree or (is_unicode(path) and not self._secrets.found_in(path.encode())):
             return path
         masked, key = self._secrets.mask(path).encode(errors="replace").decode(), self._sealer.key
@@ -68,10 +68,10 @@ class Retention:
         return tuple(changes)
 
 
-def _pieces(data: bytes) -> Iterator[bytes]:
+def _chunks(data: bytes) -> Iterator[bytes]:
     return (data[at : at + trees.CHUNK_BYTES] for at in range(0, len(data), trees.CHUNK_BYTES))
 
 
-def _inside(arguments: JsonObject) -> str | None:
+def _workspace_path(arguments: JsonObject) -> str | None:
     path = posixpath.normpath(posixpath.join(arguments.get("directory", "."), arguments["path"]))
     return None if path.split("/")[0] in ("", "..") else "/" + path

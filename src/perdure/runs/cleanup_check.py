@@ -18,7 +18,7 @@ from perdure.runs.open_run import OpenRun
 
 
 def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
-    """Where the run cannot be replayed with what is at hand, clean-up may be due, and so counts as that."""
+    """Also True if the run cannot be replayed with what is at hand, since clean-up may then be due."""
     settings, progress = run.progress.settings, run.progress
     if settings is None:
         return False
@@ -39,7 +39,7 @@ def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
 
 
 def _asks_for_a_step(replay: Replay) -> bool:
-    """Gives up each step that the cancellation cuts off. Any other is clean-up."""
+    """Gives up each step that the cancellation cuts off. Any other step is clean-up."""
     pending, cuts = replay.engine.pending, deque[Key]()
     while True:
         replay.advance()
@@ -47,8 +47,8 @@ def _asks_for_a_step(replay: Replay) -> bool:
         if cuts:
             if (cut := cuts.popleft()) in pending:
                 replay.complete(cut, Dropped())
-        elif own := next((key for key, each in pending.items() if _removes_scratch(each.request)), None):
-            replay.complete(own, Failed("flow.cancelled", "It is removed with the run's other folders"))
+        elif removal := next((key for key, step in pending.items() if _removes_scratch(step.request)), None):
+            replay.complete(removal, Failed("flow.cancelled", "It is removed with the run's other folders"))
         else:
             return bool(pending)
 

@@ -1,4 +1,4 @@
-"""`start` and `resume`: which runs may have a further execution, and what it needs.
+"""`start` and `resume`: makes a run or finds it, and decides whether it may be executed.
 
     stored status                      start, same ID    resume
     running, suspended, interrupted    executes          executes

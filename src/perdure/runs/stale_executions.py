@@ -1,4 +1,4 @@
-"""Stale recovery: closes the executions that a dead executor left open."""
+"""Closes the executions that a dead executor left open."""
 
 from perdure.journal.models import Status
 from perdure.runs.open_run import OpenRun

@@ -1,4 +1,4 @@
-"""A run that is not kept. It goes the way of any other, in a private store that is removed afterwards."""
+"""Gives a run that is not kept a private store, in which it runs like any other, and then removes that."""
 
 import contextlib
 from collections.abc import Iterator
@@ -32,6 +32,6 @@ def _has_live_command(root: Path) -> bool:
 
 
 def holding(key: str, store: Store) -> contextlib.AbstractContextManager[None]:
-    """Has a `workflow.lock` key of the real store, for as long as the block or the process lasts."""
+    """Holds a `workflow.lock` key of the real store, for as long as the block or the process lasts."""
     hashed = sha256(key.encode())
     return borrow_key(store.key_file(hashed), lambda holder: refuse_if_held(store, holder, hashed))

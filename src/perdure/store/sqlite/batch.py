@@ -1,4 +1,4 @@
-"""Statements that wait in memory for one commit."""
+"""Collects statements in memory, and executes them in one transaction."""
 
 import sqlite3
 from collections.abc import Sequence

@@ -48,29 +48,29 @@ def connect_to_read(database: Path) -> sqlite3.Connection:
     """Reads a database in WAL mode with all of its commits, also on a disk that is full or read-only.
 
     Even a reader makes a log (`-wal`) and an index of it (`-shm`) beside the file. Where it cannot, each
-    further way needs less of the disk.
+    further attempt needs less of the disk.
     """
-    log, ways = Path(f"{database}-wal"), []
+    log, attempts = Path(f"{database}-wal"), []
     if _is_writable(database):
         if has_room(database.parent):
             # A reader must not checkpoint a crashed run's log, and a read-only connection cannot remove the
             # log that it creates itself. So it is read-only exactly when there is a log already.
-            ways.append("mode=ro" if log.exists() else "mode=rw")
+            attempts.append("mode=ro" if log.exists() else "mode=rw")
         else:
             with contextlib.suppress(OSError):
                 os.close(disk.open_private(Path(f"{database}-shm"), os.O_EXCL))
-    if ways or Path(f"{database}-shm").exists():
+    if attempts or Path(f"{database}-shm").exists():
         # SQLite then only takes its locks on the index file, and keeps the index itself in memory.
-        ways.append("mode=ro&readonly_shm=1")
-    for options in ways:
+        attempts.append("mode=ro&readonly_shm=1")
+    for options in attempts:
         try:
-            return _tried(connect(database, options))
+            return _probed(connect(database, options))
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith(_CANNOT_WRITE):
                 raise
     # There is no index file, so no process is writing to the run, and it is read without locks.
     if log.exists() and log.stat().st_size:
-        return _tried(connect(database, "mode=ro&vfs=unix-none"), "PRAGMA locking_mode = EXCLUSIVE")
+        return _probed(connect(database, "mode=ro&vfs=unix-none"), "PRAGMA locking_mode = EXCLUSIVE")
     return connect(database, "immutable=1")
 
 
@@ -95,7 +95,7 @@ def _is_writable(database: Path) -> bool:
     return os.access(database.parent, os.W_OK) and os.access(database, os.W_OK)
 
 
-def _tried(connection: sqlite3.Connection, *settings: str) -> sqlite3.Connection:
+def _probed(connection: sqlite3.Connection, *settings: str) -> sqlite3.Connection:
     """SQLite opens the log and its index only at the first read."""
     try:
         for statement in (*settings, "PRAGMA schema_version"):

@@ -26,7 +26,7 @@ class Message(Row, frozen=True):
     unknown: tuple[str, ...] = ()
     """The captured members of the result that the operator did not give."""
     skips_cleanup: bool = False
-    """Of a cancellation: the run is to end at once."""
+    """In a cancellation, it says that the run is to end at once."""
 
 
 def about_wait(wait: str) -> str:
@@ -68,6 +68,6 @@ class Inbox:
         return None
 
     def remove(self, subject: str) -> None:
-        """Need not be durable: each subject names one question, which the journal now shows as closed."""
+        """This need not be durable: each subject names one question, which the journal shows as closed."""
         with contextlib.suppress(OSError):
             (self._folder / subject).unlink()

@@ -1,7 +1,7 @@
 """The index: a row a run, for lists and due timers. It is only a cache, and may be removed at any time.
 
-A row counts while the run's files look as they did when it was read, so whoever changes a run, an older
-perdure or xmd among them, need know nothing of it. It holds facts, and no payload.
+A row counts while the run's files look as they did when it was read, so a process that changes a run,
+such as an older perdure or xmd, need know nothing of it. It holds facts, and no payload.
 """
 
 import contextlib
@@ -36,7 +36,7 @@ def identity(store: Store) -> int | None:
 
 
 def connect(store: Store) -> sqlite3.Connection:
-    """To one in memory, where the store is not there or cannot be written to."""
+    """Connects to an index in memory if the store is not there or cannot be written to."""
     with contextlib.suppress(OSError, sqlite3.OperationalError):
         if store.root.is_dir() and connections.has_room(store.root):
             disk.make_folder((file := path(store)).parent, durable=False)
@@ -96,7 +96,10 @@ def with_repair(store: Store, use: Callable[[bool, bool], T]) -> T:
 
 
 def signature(store: Store, stem: str, names: Container[str] | None = None) -> str | None:
-    """`names` are the store's files, which spare it the looks at those that are not there."""
+    """Says how a run's files look, or None if they changed too recently for their times to tell.
+
+    `names` lists the store's files, and saves a `stat` of each that is not there.
+    """
     found, settled = [], time.time_ns() - _SETTLING_NS
     for name, inner in ((".sqlite", ""), (".sqlite-wal", ""), (".d", "/inbox"), (".served", "")):
         if names is not None and stem + name not in names:

@@ -1,4 +1,4 @@
-"""Removes what killed processes have left in a store, and no later command would come back to."""
+"""Removes what killed processes have left in a store, and that no later command would come back to."""
 
 import contextlib
 
@@ -17,7 +17,7 @@ _STAGING = lazily(r"([0-9a-f]{64})\.staging")
 
 def remove_unfinished(store: Store) -> None:
     """A start that is killed before its run exists leaves a staging file, under an ID that may never be used
-    again. Whoever is still writing such a file holds the executor lock."""
+    again. A process that is still writing such a file holds the executor lock."""
     temporary.remove_staged_files(store.root)
     for found in filter(None, map(_STAGING.fullmatch, store.names())):
         files = RunFiles(store.root, found[1])

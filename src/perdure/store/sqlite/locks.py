@@ -40,9 +40,9 @@ def without_executor(files: RunFiles) -> Iterator[None]:
 
 
 def _take_executor_lock(descriptor: int) -> None:
-    while not _try(descriptor, fcntl.LOCK_EX):
-        # If a shared lock can be had, the holder is only `has_executor` having a look.
-        if not _try(descriptor, fcntl.LOCK_SH):
+    while not _try_lock(descriptor, fcntl.LOCK_EX):
+        # If a shared lock can be had, the holder is only a call of `has_executor`.
+        if not _try_lock(descriptor, fcntl.LOCK_SH):
             raise WorkflowRunBusyError("another process is already executing this run")
         fcntl.flock(descriptor, fcntl.LOCK_UN)
         time.sleep(0.001)
@@ -54,7 +54,7 @@ def has_executor(files: RunFiles) -> bool:
 
 def _is_locked(path: Path) -> bool:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-        return not _try(file.fileno(), fcntl.LOCK_SH)
+        return not _try_lock(file.fileno(), fcntl.LOCK_SH)
     return False
 
 
@@ -64,8 +64,8 @@ def claim_key(
 ) -> Iterator[None]:
     """Names `run_id` as the key's holder, and keeps other claims out while that run is being created.
 
-    The key is never released. It is free whenever each run that it names has ended or does not exist. One
-    that `may_wait` is named after those that have not, rather than refused.
+    The key is never released. It is free whenever each run that it names has ended or does not exist. A run
+    that `may_wait` is listed behind those that have not ended, rather than refused.
     """
     with _opened(path) as descriptor:
         with disk.storage_errors():
@@ -78,18 +78,21 @@ def claim_key(
                 raise
         with disk.storage_errors():
             with open(path, "ab" if is_behind else "wb") as file:
-                file.write(b"\0" * is_behind + run_id.encode())
+                file.write((b"\0" if is_behind else b"") + run_id.encode())
             disk.sync(path)
             disk.sync(path.parent)
         yield
 
 
 def refuse_before_turn(path: Path, run_id: str, refuse_if_held: Callable[[str], None]) -> None:
-    """Its last place counts, since a crash may have left an earlier one that others have passed."""
+    """Refuses while a run that is ahead of this one for the key has not ended.
+
+    The run's last place in the line counts, since a crash may have left an earlier one that others passed.
+    """
     with in_turn(path):
         holders = _holders(path)
-        places = [place for place, each in enumerate(holders) if each == run_id] or [len(holders)]
-        _refuse_if_taken(path, [each for each in holders[: places[-1]] if each != run_id], refuse_if_held)
+        places = [place for place, holder in enumerate(holders) if holder == run_id] or [len(holders)]
+        _refuse_if_taken(path, [other for other in holders[: places[-1]] if other != run_id], refuse_if_held)
 
 
 def _holders(path: Path) -> list[str]:
@@ -106,7 +109,7 @@ def _refuse_if_taken(path: Path, holders: list[str], refuse_if_held: Callable[[s
 
 @contextlib.contextmanager
 def borrow_key(path: Path, refuse_if_held: Callable[[str], None]) -> Iterator[None]:
-    """Has the key until the block or the process ends, for a run that is not stored."""
+    """Holds the key until the block or the process ends, for a run that is not stored."""
     with _opened(path.with_suffix(".run")) as descriptor:
         with claim_key(path, "", refuse_if_held), disk.storage_errors():
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -133,7 +136,7 @@ def _opened(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _try(descriptor: int, mode: int) -> bool:
+def _try_lock(descriptor: int, mode: int) -> bool:
     with disk.storage_errors(), contextlib.suppress(BlockingIOError):
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
         return True

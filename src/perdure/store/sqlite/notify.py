@@ -1,7 +1,7 @@
 """Tells a server which runs have changed, so that it need not keep looking at all of them.
 
-A bell is an empty file, named as its run is. It is only a hint: one that is lost delays the server until its
-next sweep of the store.
+A notification is an empty file, named as its run is. It is only a hint: one that is lost delays the server
+until its next sweep of the store.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from perdure.store.sqlite.paths import RunFiles, Store
 
 
 def ring(files: RunFiles) -> None:
-    """After the change. In a store that was never served, it does nothing."""
+    """Call it after the change. In a store that was never served, it does nothing."""
     with contextlib.suppress(OSError):
         os.close(disk.open_private(files.bell))
 
@@ -23,11 +23,11 @@ def install(store: Store) -> None:
 
 
 def answer(store: Store) -> list[str]:
-    """The stems of the runs that have rung, for the caller to read afterwards."""
-    folder, rung = f"{store.root}/index/changed", []
+    """Removes the notifications, and returns the stems of their runs for the caller to read afterwards."""
+    folder, stems = f"{store.root}/index/changed", []
     with contextlib.suppress(OSError):
-        rung = os.listdir(folder)
-    for stem in rung:
+        stems = os.listdir(folder)
+    for stem in stems:
         with contextlib.suppress(OSError):
             os.unlink(f"{folder}/{stem}")
-    return rung
+    return stems

@@ -32,7 +32,7 @@ class RunFiles:
         self.steps = self.beside / "steps"
         self.processes = self.steps / "processes"
         self.bundle = self.beside / "bundle"
-        # Short, since the path of a socket in it may have only about 100 bytes.
+        # This name is short, since the path of a socket in it may have only about 100 bytes.
         self.scratch = root / f"{stem[:16]}.tmp"
 
     def companions(self) -> list[Path]:
@@ -51,7 +51,7 @@ class Store:
         for name in ("PERDURE_RUNS", "XMD_WORKFLOW_RUNS"):
             if root := environment.get(name):
                 if not os.path.isabs(root):
-                    tilde = "; ~ is not expanded in it" * root.startswith("~")
+                    tilde = "; ~ is not expanded in it" if root.startswith("~") else ""
                     raise WorkflowRequestError(f"${name} must be an absolute path{tilde}")
                 return cls(Path(root))
         return cls(Path.home() / ".perdure" / "runs")
@@ -73,7 +73,7 @@ class Store:
             return os.listdir(self.root) if self.root.exists() else []
 
     def retry_marker(self, run_id: str, created_at: str) -> Path:
-        """Not among the run's files, since the run may be an artifact's."""
+        """It is not among the run's files, since the run may be an artifact's."""
         return self.root / "retried" / fingerprint([run_id, created_at])
 
     def key_file(self, key_hash: str) -> Path:
@@ -84,7 +84,7 @@ class Store:
 
 
 def stems(names: Iterable[str]) -> list[str]:
-    """Of the runs among a store's files."""
+    """Returns the stems of the runs' databases among the names of a store's files."""
     return [found[1] for found in map(_RUN_FILE.fullmatch, names) if found]
 
 

@@ -21,7 +21,7 @@ def drop_props(writer: RunWriter) -> None:
 
 
 def drop_answers(writer: RunWriter, wait: str | None = None) -> None:
-    """That to one wait, or else all."""
+    """Drops the answer to one wait, or else all answers."""
     statement = "DELETE FROM workflow_suspension_answers WHERE ? IS NULL OR suspension_id = ?"
     writer.batch.add(statement, wait, wait)
 

@@ -1,4 +1,4 @@
-"""The mark of a run that a server is to carry on. It is beside the run, so no fork or artifact has it."""
+"""Marks a run that a server is to carry on. The file is beside the run, so no fork or artifact has it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -26,12 +26,12 @@ class Served(Row, frozen=True):
     fault: str | None = None
     """Why no server is carrying it on."""
     behind: str | None = None
-    """Says what is ahead of it for its `workflow.lock` key."""
+    """A message that names the run which is ahead of it for its `workflow.lock` key."""
     retry_at: Timestamp | None = None
     """When a server next looks whether the fault has passed, or the key is free."""
     tries: int = 0
     accept_drift: bool = False
-    """For its next execution alone."""
+    """This applies only to its next execution."""
 
 
 def read(files: RunFiles) -> Served | None:
@@ -46,7 +46,7 @@ def write(files: RunFiles, mark: Served) -> None:
 
 
 def amend(files: RunFiles, **changes: Any) -> None:
-    """A run that was taken back meanwhile stays so."""
+    """Does nothing if the run is no longer served."""
     if (mark := read(files)) is None or replace(mark, **changes) == mark:
         return
     with _changing(files):

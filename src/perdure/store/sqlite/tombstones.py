@@ -1,4 +1,7 @@
-"""What stays of an evicted run. While the run's own file is there, its tombstone means nothing."""
+"""Records that a run was evicted, so that its ID stays taken.
+
+While the run's own file is there, its tombstone means nothing.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -29,7 +32,7 @@ class Tombstone(Row, frozen=True, kw_only=True):
 
 
 def outlasts_deletion(run_id: str) -> bool:
-    """Whether it names a webhook's delivery or a schedule's instant, which would run again if freed."""
+    """Whether the ID names a webhook's delivery or a schedule's instant, which would run again if freed."""
     return _FIRING.fullmatch(run_id) is not None
 
 
@@ -56,7 +59,7 @@ def leaving(files: RunFiles, tombstone: Tombstone) -> Iterator[None]:
 
 
 def _write_what_fits(files: RunFiles, tombstone: Tombstone) -> bool:
-    """Whether it was written whole. Otherwise it is left empty, if the disk has room for a name."""
+    """Says whether the tombstone was written whole. If not, it is left empty, where a name still fits."""
     try:
         write(files, tombstone)
     except WorkflowStorageError:
@@ -89,9 +92,10 @@ def remove(files: RunFiles) -> None:
 
 def refuse_if_evicted(files: RunFiles) -> None:
     """For a caller that has found no run."""
-    if left := read(files):
+    if tombstone := read(files):
         raise WorkflowRunNotRetainedError(
-            f"run {left.run_id} ({left.status}, {left.updated_at}) was evicted at {left.evicted_at};"
+            f"run {tombstone.run_id} ({tombstone.status}, {tombstone.updated_at})"
+            f" was evicted at {tombstone.evicted_at};"
             " its ID stays taken until `perdure forget` frees it (run-not-retained)"
         )
     if exists(files):

@@ -24,7 +24,7 @@ class Home(Struct, kw_only=True):
     name: str
     """How the IDs of its triggers' runs begin."""
     paths: list[str]
-    """As servers were given them, with their links."""
+    """The paths as servers were given them, with links unresolved."""
     folders: list[str]
     """The real folders that those paths have led to."""
     inode: int = 0
@@ -32,14 +32,14 @@ class Home(Struct, kw_only=True):
     earlier_runs: bool = False
     """Whether it had runs before the store knew of any home for its file."""
     unfinished: list[str] = []
-    """The IDs of those that had not ended."""
+    """The IDs of those earlier runs that had not ended."""
 
     def is_at(self, folder: Path) -> bool:
         return os.path.realpath(folder) in map(os.path.realpath, self.paths)
 
 
 def read(store: Store, file: str) -> list[Home]:
-    """Oldest first. A damaged list is as none, since the runs say where they belong."""
+    """Returns the homes, oldest first. A damaged list counts as empty, since each run names its folder."""
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError, ValueError):
         return msgspec.convert(json.loads(_path(store, file).read_bytes()), list[Home])
     return []

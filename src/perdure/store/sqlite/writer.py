@@ -127,7 +127,7 @@ def creating(
     source: Bundle | str,
     props: JsonObject,
     at: str,
-    mark: served_marker.Served | None = None,
+    marker: served_marker.Served | None = None,
 ) -> Iterator[RunWriter]:
     """Builds a run in a private file, and gives that file the run's name if the block succeeds.
 
@@ -137,7 +137,7 @@ def creating(
     tombstones.refuse_if_evicted(files)
     try:
         with disk.storage_errors():
-            # First, since the block may fill the run's scratch folder.
+            # This comes first, since the block may fill the run's scratch folder.
             remove_leftovers(files)
             files.staging.unlink(missing_ok=True)
             disk.write_private(files.staging, b"")
@@ -161,8 +161,8 @@ def creating(
                 yield writer
                 writer.commit()
                 connection.execute("PRAGMA journal_mode = WAL").fetchall()
-            if mark:
-                served_marker.write(files, mark)
+            if marker:
+                served_marker.write(files, marker)
             disk.publish(files.staging, files.database)
             notify.ring(files)
     finally:
