@@ -11,6 +11,8 @@ from perdure.engine.requests import Action, Done, Outcome
 
 
 class FileHandler(ActionHandler):
+    names_its_file = True
+
     def needs_directory(self, action: Action) -> bool:
         return True
 

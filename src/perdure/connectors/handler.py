@@ -41,6 +41,8 @@ class ActionHandler:
     """Whether the arguments hold a script, which may name files and variables."""
     imports_modules: ClassVar[bool] = False
     """Whether an action runs the workflow's Python modules, and so may use any file of the bundle."""
+    names_its_file: ClassVar[bool] = False
+    """Whether an action changes only the one file that its arguments name, and a refusal changes none."""
 
     def __init__(self, context: ActionContext) -> None:
         self.context = context

@@ -8,9 +8,19 @@ An action that runs a process names a mode for each of its streams, in the argum
     capture   a value for the program, and not printed
 """
 
+import functools
+from typing import NamedTuple
+
 from perdure.engine.requests import Action
 
-_PRINTED = "show", "aside"
+
+class Routing(NamedTuple):
+    shown: tuple[str, ...]
+    """The streams that are printed as they come."""
+    aside: bool
+    """Whether standard output is printed on standard error."""
+    logged: tuple[str, ...]
+    """The captured streams that also go to the logs, masked, though an execution does not print them."""
 
 
 def modes(action: Action) -> dict[str, str]:
@@ -19,22 +29,30 @@ def modes(action: Action) -> dict[str, str]:
     return found
 
 
+def routing(action: Action) -> Routing:
+    # A runbook's fence, which is the only action with an outline, captures a stream because its author does
+    # not want it shown. Other actions capture their streams without being asked to.
+    may_log = not (action.secret or action.refresh or action.outline)
+    given = action.arguments.get("streams", {})
+    return _routing(tuple(given.items()), may_log)
+
+
+@functools.cache
+def _routing(given: tuple[tuple[str, str], ...], may_log: bool) -> Routing:
+    return Routing(
+        shown=tuple(stream for stream, mode in given if mode in ("show", "aside")),
+        aside=any(mode == "aside" for _, mode in given),
+        logged=tuple(stream for stream, mode in given if mode == "capture" and may_log),
+    )
+
+
 def shown(action: Action) -> tuple[str, ...]:
-    """The streams that are printed as they come."""
-    return tuple([stream for stream, mode in modes(action).items() if mode in _PRINTED])
+    return routing(action).shown
 
 
 def is_aside(action: Action) -> bool:
-    """Whether the action's standard output is printed on standard error."""
-    return "aside" in modes(action).values()
+    return routing(action).aside
 
 
 def logged(action: Action) -> tuple[str, ...]:
-    """The captured streams that also go to the logs, masked, though an execution does not print them.
-
-    A runbook's fence, which is the only action with an outline, captures a stream because its author does not
-    want it shown. Other actions capture their streams without being asked to.
-    """
-    if action.secret or action.refresh or action.outline:
-        return ()
-    return tuple([stream for stream, mode in modes(action).items() if mode == "capture"])
+    return routing(action).logged

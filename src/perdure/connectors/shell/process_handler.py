@@ -112,7 +112,7 @@ class ProcessHandler(ActionHandler):
 
     def _logged(self, action: Action) -> tuple[str, ...]:
         is_logging = self.context.logs_captures and not self.context.secrets.unknown
-        return streams.logged(action) if is_logging else ()
+        return streams.routing(action).logged if is_logging else ()
 
     def finished(self, action: Action, outcome: Outcome) -> Outcome | Up:
         if type(outcome) is not Done:

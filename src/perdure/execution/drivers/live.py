@@ -61,7 +61,7 @@ class LiveDriver(ActionRunner):
         self._edited = EditedFiles(database, directories.where)
         if directories.graph_files:
             directories.graph_files.install_in(self, context)
-        host.while_blocked = self._supervise
+        host.call_while_blocked(self._supervise)
 
     def check(self, action: Action) -> None:
         if self._survivors:

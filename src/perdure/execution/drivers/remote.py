@@ -192,9 +192,10 @@ class FleetDriver:
             members = outcome.value
         elif isinstance(outcome, Unknown):
             members = outcome.partial
-        for stream in streams.shown(action):
+        routing = streams.routing(action)
+        for stream in routing.shown:
             if data := printed.exact(members, stream):
-                self._host.print(("stderr" if streams.is_aside(action) else stream, data))
+                self._host.print(("stderr" if routing.aside else stream, data))
         for warning in remote_step.warnings:
             # Each of a thousand steps may give the same cause.
             if warning.code == "remote.lost" or f"{warning.code} {action.position}" not in self._warned:

@@ -218,7 +218,7 @@ class RemoteStep:
         return messages.wrapped(order, context.objects, self._pair.public if is_encrypted else None)
 
     def _logs_captures(self) -> bool:
-        return bool(streams.logged(self._action)) and not self._context.secrets.unknown
+        return bool(streams.routing(self._action).logged) and not self._context.secrets.unknown
 
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
