@@ -1,10 +1,11 @@
 """Finds the commands that may have outlived their executor, and removes what they leave behind."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from perdure.connectors.shell.process_group import ProcessGroup
+from perdure.connectors.shell.process_group import ProcessGroup, alive_among, end_all
 from perdure.engine.requests import StepId
 from perdure.errors import Position, WorkflowStepAliveError
 from perdure.journal.state import Progress
@@ -24,16 +25,24 @@ class Survivor(Struct, frozen=True):
         )
 
     def kill(self) -> None:
-        if not self.group.end():
-            raise WorkflowStepAliveError(f"{self}, and cannot be killed by this user")
+        kill_all([self])
+
+
+def kill_all(found: Sequence[Survivor]) -> None:
+    """Ends them together, with one grace period."""
+    left = set(end_all(survivor.group for survivor in found))
+    for survivor in found:
+        if survivor.group in left:
+            raise WorkflowStepAliveError(f"{survivor}, and cannot be killed by this user")
 
 
 def survivors(files: RunFiles, progress: Progress, *, executing: bool = False) -> list[Survivor]:
     """While another process is `executing` the run, the commands under way are its own."""
     intents = progress.orphans if executing else progress.orphans | progress.intents
     noted = process_log.read(files.processes) if intents else {}
-    groups = ((step, ProcessGroup.decode(noted[step])) for step in intents if step in noted)
-    return [Survivor(step, group, intents[step].position) for step, group in groups if group.may_be_alive()]
+    groups = {step: ProcessGroup.decode(noted[step]) for step in intents if step in noted}
+    alive = set(alive_among(groups.values()))
+    return [Survivor(step, group, intents[step].position) for step, group in groups.items() if group in alive]
 
 
 def refuse_if_alive(files: RunFiles, progress: Progress, run_id: str) -> None:

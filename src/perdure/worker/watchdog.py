@@ -8,11 +8,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from perdure.connectors.shell.process_group import ProcessGroup
+from perdure.connectors.shell.process_group import ProcessGroup, end_all
 from perdure.errors import WorkflowEnvironmentError
 from perdure.store.local import process_log
 from perdure.temporary import remove_tree
@@ -35,12 +34,6 @@ def guarded_folder(directory: Path) -> Iterator[Path]:
 def main(folder: str) -> None:
     sys.stdin.buffer.read()
     noted = (process_log.read(path).values() for path in Path(folder).glob("*/store/*.d/steps/processes"))
-    threads = [
-        threading.Thread(target=ProcessGroup.decode(group).end) for groups in noted for group in groups
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    end_all({ProcessGroup.decode(group) for groups in noted for group in groups})
     with contextlib.suppress(OSError):
         remove_tree(Path(folder))

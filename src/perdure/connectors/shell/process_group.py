@@ -9,7 +9,8 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -39,15 +40,7 @@ class ProcessGroup(Struct, frozen=True):
         return msgspec.json.encode(self)
 
     def may_be_alive(self) -> bool:
-        if self.boot != _boot(PROC) or not self.send(0):
-            return False
-        slack = 0 if self.boot else 5
-        members = [
-            process for process in (_from_proc() if self.boot else _from_ps()) if process.group == self.id
-        ]
-        if any(member.pid == self.id and abs(member.started - self.started) > slack for member in members):
-            return False
-        return any(not member.dead and member.started >= self.started - slack for member in members)
+        return bool(alive_among([self]))
 
     def send(self, number: int) -> bool:
         """Whether there is such a group. One that is not ours to signal, as under sudo, counts."""
@@ -63,15 +56,40 @@ class ProcessGroup(Struct, frozen=True):
         self.send(signal.SIGTERM)
         self.send(signal.SIGCONT)
 
-    def end(self) -> bool:
-        """Asks the group to stop, and kills it if it does not. Returns whether it is gone."""
-        for stop in (self.ask_to_stop, lambda: self.send(signal.SIGKILL)):
-            if self.may_be_alive():
-                stop()
-            deadline = time.monotonic() + limits.GRACE_SECONDS
-            while self.may_be_alive() and time.monotonic() < deadline:
-                time.sleep(0.02)
-        return not self.may_be_alive()
+    def kill(self) -> None:
+        self.send(signal.SIGKILL)
+
+
+def alive_among(groups: Iterable[ProcessGroup]) -> list[ProcessGroup]:
+    """The groups that may still have a live process. The processes are listed once for all of them."""
+    boot = _boot(PROC)
+    candidates = [group for group in groups if group.boot == boot and group.send(0)]
+    if not candidates:
+        return []
+    members = defaultdict[int, list[_Process]](list)
+    for process in _from_proc() if boot else _from_ps():
+        members[process.group].append(process)
+    return [group for group in candidates if _has_live_member(group, members[group.id])]
+
+
+def end_all(groups: Iterable[ProcessGroup]) -> list[ProcessGroup]:
+    """Asks the groups to stop, and after one grace period kills the rest. Returns those that survive that."""
+    alive = alive_among(groups)
+    for stop in (ProcessGroup.ask_to_stop, ProcessGroup.kill):
+        for group in alive:
+            stop(group)
+        deadline = time.monotonic() + limits.GRACE_SECONDS
+        while (alive := alive_among(alive)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+    return alive
+
+
+def _has_live_member(group: ProcessGroup, members: "list[_Process]") -> bool:
+    slack = 0 if group.boot else 5
+    # A leader that started at another time has only been given the same ID.
+    if any(member.pid == group.id and abs(member.started - group.started) > slack for member in members):
+        return False
+    return any(not member.dead and member.started >= group.started - slack for member in members)
 
 
 class _Process(Struct, frozen=True):

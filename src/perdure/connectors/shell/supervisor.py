@@ -79,7 +79,7 @@ class RunningProcess:
     def keep_deadline(self) -> None:
         if time.monotonic() >= self.deadline:
             if self.cause:
-                self.group.send(signal.SIGKILL)
+                self.group.kill()
             elif self.process.poll() is None:
                 self.cut("timeout")
 
@@ -99,7 +99,7 @@ class RunningProcess:
             self.keep_deadline()
         if self.cause is None:
             if code is not None and self.ends_group:
-                self.group.send(signal.SIGKILL)
+                self.group.kill()
             return code is not None
         is_gone = code is not None and not self.group.may_be_alive()
         # A process that survives SIGKILL is not ours to end, and is given up on.
