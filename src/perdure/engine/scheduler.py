@@ -150,7 +150,7 @@ class Engine:
 
             match request:
                 case Action() | Timer() | Wait() | Hold():
-                    key = key_of(request)
+                    key = _KINDS[type(request)], request.step
                     assert key not in self.pending, f"two pending steps share the identity {key}"
                     task.blocked_on = request
                     self._waiting[key] = task

@@ -129,7 +129,7 @@ class Dispatcher:
         self.running: dict[Key, Action] = {}
         self.up: dict[Key, Action] = {}
         self._deferred = DeferredDeadlines()
-        self._timers = RunningTimers()
+        self.timers = RunningTimers()
         self.questions: dict[Key, _Pending] = {}
         self._children: dict[str, _Pending] = {}
         self.arrivals: deque[Arrival] = deque()
@@ -248,7 +248,7 @@ class Dispatcher:
             case Timer():
                 self._move(step, "timing")
                 assert isinstance(opening, TimerStarted)
-                self._timers.add(key, opening.due)
+                self.timers.add(key, opening.due)
                 if not request.background:
                     self.busy[key] = Busy.of(request, seconds_of(opening.at))
             case Wait(background=True):
@@ -297,16 +297,12 @@ class Dispatcher:
         for action, news in self._driver.poll(until):
             self._take_news(("action", action.step), news)
 
-    @property
-    def next_due(self) -> float | None:
-        return self._timers.next_due
-
     def collect_urgent(self) -> bool:
         """Takes in what must come before any new step: cancelled children, and timers that are due."""
         for subject in sorted(self._children.keys() & self._inbox.subjects()) if self._children else ():
             if message := self._inbox.read(subject):
                 self._arrive(self._children[subject], Done(), message.by)
-        if (due := self._timers.next_due) is not None and due <= self._driver.now():
+        if (due := self.timers.next_due) is not None and due <= self._driver.now():
             self.collect()
         return bool(self.arrivals)
 
@@ -316,8 +312,8 @@ class Dispatcher:
         They come in the order of their times, so a reply that was in time counts, however late the resume.
         """
         found: list[tuple[float, _Pending, Outcome, Decider | None]] = []
-        if self._timers.next_due is not None:
-            for due, key in self._timers.due_by(self._driver.now()):
+        if self.timers.next_due is not None:
+            for due, key in self.timers.due_by(self._driver.now()):
                 if not self._is_staged(self._steps[key]):
                     found.append((due, self._steps[key], Done(), None))
         for step in self._replied_to() if self.questions else ():
@@ -410,7 +406,7 @@ class Dispatcher:
             case "up":
                 del self.up[key]
             case "timing":
-                self._timers.remove(key)
+                self.timers.remove(key)
                 self.busy.pop(key, None)
             case "asking":
                 del self.questions[key]

@@ -327,7 +327,7 @@ class Executor:
 
     def _poll(self, dispatcher: Dispatcher) -> None:
         self._host.working(list(dispatcher.busy.values()))
-        dispatcher.poll(dispatcher.next_due)
+        dispatcher.poll(dispatcher.timers.next_due)
 
     def _gather(self, dispatcher: Dispatcher) -> bool:
         """Takes in the outcomes that are there already, so that they share the coming commit."""
@@ -344,7 +344,7 @@ class Executor:
             return True
         if patience == "replies" and dispatcher.awaits_answer():
             return True
-        due, soon = dispatcher.next_due, self._driver.now() + self._host.sleep_seconds
+        due, soon = dispatcher.timers.next_due, self._driver.now() + self._host.sleep_seconds
         return bool(dispatcher.busy and (patience or dispatcher.up or (due is not None and due <= soon)))
 
     def _has_news(self, dispatcher: Dispatcher) -> bool:
