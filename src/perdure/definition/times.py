@@ -1,4 +1,4 @@
-"""Timestamps and durations as text. Both have a resolution of a microsecond.
+"""Reads and writes timestamps and durations. Both have a resolution of a microsecond.
 
 This is the one grammar of durations, for every form and every flag.
 """
@@ -19,7 +19,7 @@ _DURATION = lazily(rf"-?{_PART}(?: ?{_PART}){{0,4}}", re.ASCII)
 
 
 def timestamp(text: str) -> datetime | None:
-    """RFC 3339, as an instant in UTC."""
+    """Reads RFC 3339 text as an instant in UTC. None if it is no timestamp."""
     try:
         return datetime.fromisoformat(text.upper()).astimezone(UTC) if _TIMESTAMP.fullmatch(text) else None
     except (ValueError, OverflowError):
@@ -27,6 +27,7 @@ def timestamp(text: str) -> datetime | None:
 
 
 def duration(text: str) -> timedelta | None:
+    """Reads text such as 1h30m, which may be negative. None if it is no duration."""
     if not _DURATION.fullmatch(text):
         return None
     total = sum(Decimal(number) * _UNITS[unit.removesuffix("in")] for number, unit in re.findall(_PART, text))
@@ -37,12 +38,16 @@ def duration(text: str) -> timedelta | None:
 
 
 def text_of(value: datetime | timedelta) -> str:
+    """The canonical text, which `timestamp` or `duration` reads back."""
     if isinstance(value, datetime):
         text = value.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
         return text.rstrip("0").rstrip(".") + "Z"
     rest, parts = abs(value) // timedelta(microseconds=1), []
     for unit in "dhms":
         count, rest = divmod(rest, _UNITS[unit])
-        parts += [f"{count}{unit}"] * bool(count)
-    parts += [f"{rest / 1000:g}ms"] * bool(rest)
-    return "-" * (value < timedelta()) + ("".join(parts) or "0s")
+        if count:
+            parts.append(f"{count}{unit}")
+    if rest:
+        parts.append(f"{rest / 1000:g}ms")
+    sign = "-" if value < timedelta() else ""
+    return sign + ("".join(parts) or "0s")

@@ -1,4 +1,4 @@
-"""What an approval's answer looks like, whoever asks for it."""
+"""The shape of the answer to an approval, in every form."""
 
 from perdure.definition.canonical_json import Json
 

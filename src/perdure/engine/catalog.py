@@ -1,4 +1,4 @@
-"""What is known of the actions that a workflow may name. Connectors say it, and every language reads it."""
+"""Describes the actions that a workflow may name. Connectors fill the catalog, and every form reads it."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -20,30 +20,34 @@ class Parameter(Struct, frozen=True):
     is_text: bool
     """It takes text, or a collection of it, so an unquoted 3.10 keeps its spelling."""
     fault: Callable[[Json], str | None]
+    """Returns what is wrong with an argument, or None."""
 
 
 class Contract(Struct, frozen=True, kw_only=True):
+    """What an action takes, does and gives."""
+
     name: str
     """The provider's ID, a dot, and the action's own name."""
     version: str
     effect: Effect
     parameters: dict[str, Parameter] = {}
     is_open: bool = False
-    """It takes other parameters too."""
+    """Whether it takes other parameters too."""
     results: tuple[str, ...] | None = None
     """The members of its result, where they are known."""
     uses_key: bool = False
-    """It is given the step's idempotency key, which a service may forget in time."""
+    """Whether it is given the step's idempotency key, which a service may forget in time."""
     check_node: Callable[[JsonObject, str], Sequence[Diagnostic]] | None = None
-    """Only a provider of FreshForge's has this. It is given a whole node, and the node's place."""
+    """Checks a whole node, given with its place in the file. Only a provider of FreshForge's has this."""
 
     @property
     def is_foreign(self) -> bool:
+        """Whether it belongs to a provider of FreshForge's."""
         return self.check_node is not None
 
 
 class Provider(Struct, frozen=True):
-    """A graph's word for a connector."""
+    """A connector, under the name that graphs use for it."""
 
     id: str
     actions: dict[str, Contract]
@@ -52,9 +56,11 @@ class Provider(Struct, frozen=True):
 
 
 class Actions(Protocol):
+    """The catalog, as the forms see it."""
+
     def provider(self, provider_id: str) -> Provider | None: ...
 
     def providers(self) -> list[Provider]: ...
 
     def faults(self) -> Sequence[Diagnostic]:
-        """Of the plug-ins that could not be loaded. None is loaded while the built-in actions will do."""
+        """Why plug-ins could not be loaded. No plug-in is loaded as long as the built-in actions suffice."""

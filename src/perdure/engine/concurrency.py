@@ -1,4 +1,4 @@
-"""Concurrency for languages, built from Spawn and Join.
+"""Concurrency for programs, built from Spawn and Join.
 
 Each combinator does its work in a branch of its own, so that it never joins a branch of its caller's.
 """
@@ -40,5 +40,5 @@ def ended(branch: Branch) -> Program[Branch]:
 
 
 def apart(program: Program[Any]) -> Program[Any]:
-    """Whatever branches the program leaves behind are cancelled when it ends."""
+    """Runs a program in a branch of its own, so that any branches it leaves behind are cancelled."""
     return (yield from ended((yield Spawn(program)))).result()

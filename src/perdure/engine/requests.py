@@ -65,7 +65,7 @@ seconds it has left, and raises TimeoutError once it has none."""
 
 
 class Action(Struct, frozen=True):
-    """Work for a connector. `type` picks the connector; `name` is authored text, for people."""
+    """Work for a connector. `type` picks the handler, and `name` is authored text that people are shown."""
 
     step: StepId
     type: str
@@ -84,33 +84,34 @@ class Action(Struct, frozen=True):
     refetch: int = 0
     """Above 0 where it is carried out again for a fresh secret. Each such time has a key of its own."""
     background: int = 0
-    """Above 0 for something that is kept up, such as a daemon, until it is cut off. It keeps no run from
-    suspending. Such actions are brought up in this order.
-    Nothing else under their branch's parent starts meanwhile."""
+    """Above 0 for an action that runs until it is cut off, such as a daemon. It keeps no run from suspending.
+    Such actions are started in the order of this number, and nothing else under their branch's parent starts
+    meanwhile."""
     outline: Json = None
-    """The request in a form that does not change with its values, where the arguments are not one."""
+    """The request in a form that does not change with its values, if the arguments are not such a form."""
     work: Work | None = None
-    """Carried out alone, just before its outcome is delivered, so that replay can redo it at that point."""
+    """A computation that runs alone, just before its outcome is delivered, so that a replay can redo it at
+    the same point."""
     rank: int | None = None
-    """With a rank it queues for one of the execution's jobs, and the lowest goes first. How many jobs there
-    are is no concern of the program's, so a journal replays under any number."""
+    """An action with a rank queues for one of the execution's jobs, and the lowest rank goes first. The
+    program does not know how many jobs there are, so a journal replays under any number."""
     wanted: Callable[[], bool] | None = None
-    """Asked when its turn comes. One that is no longer wanted is Dropped."""
+    """It is called when the action's turn comes. An action that is no longer wanted is Dropped."""
     context: Any = None
-    """More for the driver, which is not recorded: it follows from the source and from earlier results."""
+    """More input for the handler. It is not recorded: it follows from the source and earlier results."""
     terms: JsonObject | None = None
-    """A Workfile's. They are recorded outside the step's identity, and have the type of its `result`, which
-    is what an operator must give, and whether it `halts` if it is cut off."""
+    """The terms of a Workfile's action: its `context`, which a successor run compares, and the type of its
+    `result`, which an operator must give. They are recorded, but are no part of the step's identity."""
     runs_on: str | None = None
-    """The queue of the workers that are to carry it out, if the run has any. It is outside its identity."""
+    """The queue of the workers that carry it out, if the run has any. It is no part of its identity."""
     passes: tuple[str, ...] = ()
-    """The runner's variables that it depends on, and so takes along to a worker."""
+    """The runner's environment variables that it depends on, and so takes along to a worker."""
     tools: tuple[str, ...] = ()
-    """The programs that it depends on. A worker's result says what they were there."""
+    """The programs that it depends on. A worker's result says which builds of them it had."""
     key_lifetime: float | None = None
-    """Of a write that is safe only through its idempotency key: how many seconds the service keeps one."""
+    """For a write that is safe only through its idempotency key, how long the service keeps one."""
     send_by: float | None = None
-    """For the driver: the time after which that key may be forgotten, so a worker must not begin then."""
+    """The time after which the service may have forgotten that key, so that a worker must not begin."""
     halts: bool = True
     """Whether an unknown outcome of this write goes straight to an operator. A Workfile may handle it."""
     reconciled: bool = False
@@ -122,15 +123,17 @@ class Action(Struct, frozen=True):
 
 
 class Timer(Struct, frozen=True):
+    """A pause, which ends at a recorded time."""
+
     step: StepId
     seconds: float
     position: Position | None = None
     background: bool = False
-    """A deadline, which keeps no run from suspending."""
+    """Whether it is a deadline, which keeps no run from suspending."""
     jitter: float = 0
-    """The share of its time that chance may leave out. When it is due is recorded."""
+    """The share of its time that chance may leave out. The time that results is recorded."""
     until: float | None = None
-    """When it is due, in place of `seconds`."""
+    """The time at which it is due, in place of `seconds`."""
 
 
 class Wait(Struct, frozen=True):
@@ -157,11 +160,13 @@ class Hold(Struct, frozen=True):
 
 
 class Spawn(Struct, frozen=True):
+    """Starts a program in a new branch of the current one."""
+
     program: Program[Any]
 
 
 class Join(Struct, frozen=True):
-    pass
+    """Waits for the next of the current branch's children to end."""
 
 
 class Stop(Struct, frozen=True):
@@ -181,15 +186,17 @@ class Pause(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
-    """How far the program has come, for whoever is watching."""
+    """How far the program has come, for a progress display."""
 
     done: int
     total: int
 
 
 class AskSemantics(Struct, frozen=True):
+    """Asks which semantics are in force at this point of the run."""
+
     at_start: bool = False
-    """Asks for those under which the run's first step was recorded."""
+    """Asks instead for those under which the run's first step was recorded."""
 
 
 Step: TypeAlias = Action | Timer | Wait | Hold
@@ -197,6 +204,8 @@ Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Milestone | Paus
 
 
 class Done(Struct, frozen=True):
+    """The step has ended with a result."""
+
     value: Json = None
 
 
@@ -208,7 +217,7 @@ class Failed(Struct, frozen=True):
 
 
 Cause = Literal["crash", "signal", "timeout", "limit", "cancel", "lost"]
-"""Lost is a request that was sent and never answered."""
+"""Why an outcome is unknown. "lost" means that a request was sent and never answered."""
 
 
 class Unknown(Struct, frozen=True):
@@ -241,13 +250,14 @@ class StepError(Exception):
         self.note: str | None = None
         """The name of the note that marks where in the journal it was raised."""
         self.redo: list[str] | None = None
-        """The steps that a retry takes again, with their helpers, where no other step depends on them."""
+        """The steps that `perdure retry` takes again with their helpers, if no other step depends on them."""
         self.retry_after: float | None = None
         """The seconds for which a server has asked to be left alone."""
         self.is_final = False
         """Another attempt at the action might repeat a write."""
 
     def of(self, step: StepId) -> "StepError":
+        """Names the step that failed, and returns the error."""
         self.step = step.path
         return self
 
@@ -278,6 +288,7 @@ class Branch:
         self.error: StepError | Cancelled | None = None
 
     def result(self) -> Any:
+        """Returns what the ended branch returned, or raises what it raised."""
         if self.error:
             raise self.error
         return self.value

@@ -1,4 +1,4 @@
-"""What differs between the semantics of stored runs and today's.
+"""Lists what differs between the semantics of stored runs and today's.
 
 Each record of a step says under which semantics it was written. A replay follows those up to the end of the
 journal, so that it takes the path that the run took, and follows today's from there on.

@@ -7,8 +7,11 @@ from perdure.engine.dry_run import REAL_RUN, REHEARSAL, SUPPRESSION, DryRunPolic
 
 class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     timeout: float | None = None
+    """The seconds that the whole run may take."""
     exec_timeout: float | None = None
+    """The default timeout of a command or another action."""
     fetch_timeout: float | None = None
+    """The default timeout of an HTTP request."""
     verbose: bool = False
     testing: bool = False
     unattended: bool = False
@@ -16,17 +19,17 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     unrecorded: bool = False
     """No output is retained, so a failure does not repeat what its command has shown."""
     rehearsing: bool = False
-    """No step changes anything, and stand-ins take the place of results."""
+    """It is the dry run of a runbook or a graph, in which stand-ins take the place of results."""
     dry_run: bool = False
-    """A Workfile's reads are carried out, and its writes and whatever depends on them are suppressed."""
+    """It is the dry run of a Workfile, which reads, and suppresses writes and whatever depends on them."""
     trigger: tuple[str, str] | None = None
     """The name of the Workfile's trigger that fired, and its payload as canonical text."""
     called: bool = False
     """It is a child run, whose result goes to its caller rather than to standard output."""
     explained: bool = False
-    """A Workfile notes what it evaluates. No run keeps this."""
+    """A Workfile notes the value of each expression. This option is never stored."""
     legacy: bool = False
-    """xmd began the run, and its journal depends on xmd's way with commands and errors."""
+    """xmd began the run, and its journal depends on how xmd treats commands and errors."""
     jobs: int | None = None
     """How many of a graph's nodes run at once."""
     namespace: str | None = None

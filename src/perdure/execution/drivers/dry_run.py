@@ -1,7 +1,7 @@
-"""A dry run: shows each step as it would be taken, and takes none that could change anything.
+"""Plays a rehearsal: shows each step as it would be taken, and takes none that could change anything.
 
-Each action's handler says what a dry run does with it. Files are read and JavaScript is computed; a stand-in
-takes the place of every other result.
+This is the driver's half of `engine.dry_run.REHEARSAL`. Pauses are skipped and questions get a stand-in here,
+and each action's handler makes its own. Only files are really read, and only JavaScript is really computed.
 """
 
 import contextlib
@@ -15,6 +15,7 @@ from perdure.connectors import registry
 from perdure.connectors.context import DryRunContext
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
+from perdure.engine.notes import Guess
 from perdure.engine.requests import Action, Done, Dropped, Outcome, Step, Timer, Wait
 from perdure.engine.run_dirs import Places
 from perdure.engine.scheduler import CutOff, Engine, Noted, Started, key_of
@@ -42,24 +43,24 @@ class Rehearsal:
             replies: list[tuple[Step, Outcome | None]] = []
             for event in engine.advance():
                 if isinstance(event, Started):
-                    replies.append((event.request, self._take(event.request)))
+                    replies.append((event.request, self._outcome_of(event.request)))
                 elif isinstance(event, CutOff):
                     replies.append((event.request, Dropped()))
-                elif isinstance(event, Noted) and event.note.type == "guess":
+                elif isinstance(event, Noted) and isinstance(event.note, Guess):
                     self._say(f"# {event.note.position}: {event.note.value}")
             for step, outcome in replies:
                 if outcome and key_of(step) in engine.pending:
                     engine.complete(key_of(step), outcome)
         engine.root.result()
 
-    def _take(self, step: Step) -> Outcome | None:
-        unknown = withheld.stand_in(step.step.path)
+    def _outcome_of(self, step: Step) -> Outcome | None:
+        """Returns None for a step that stays pending, as a deadline or a daemon does."""
         if isinstance(step, Wait):
             is_approval = step.request["kind"] == "approval"
             self._context.show_step(
                 step, "asks, and is taken as approved" if is_approval else "asks", step.request["message"]
             )
-            return Done({"approved": True} if is_approval else unknown)
+            return Done({"approved": True} if is_approval else withheld.stand_in(step.step.path))
         if isinstance(step, Timer):
             if not step.background:
                 self._context.show_step(step, f"waits {step.seconds:g}s")

@@ -1,4 +1,4 @@
-"""The requests that an action of the catalog turns into, in any form, and what their results mean."""
+"""Builds the request for an action of the catalog, in any form, and interprets its result."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,17 +21,18 @@ _SHOWN_STDERR = 2000
 
 
 def split(reference: str) -> tuple[str, str] | None:
-    """The provider's ID, and the action's own name."""
+    """Splits an action's name into the provider's ID and the rest. None if it lacks either."""
     provider_id, _, name = (part.strip() for part in reference.rpartition("."))
     return (provider_id, name) if provider_id and name else None
 
 
 def find(reference: str, actions: Actions, report: Report) -> Contract:
+    """Looks an action up by name. Raises WorkflowCandidateError if there is none."""
     if (parts := split(reference)) is None:
         message = f"{reference!r} must name a provider and one of its actions, as shell.run does"
         raise WorkflowCandidateError("node.provider.reference.invalid", message)
     if (provider := actions.provider(parts[0])) is None:
-        near = report.suggestion(parts[0], (each.id for each in actions.providers()))
+        near = report.suggestion(parts[0], (known.id for known in actions.providers()))
         message = f"no provider {parts[0]} is installed{near}; `perdure providers` lists those that are"
         raise WorkflowCandidateError("node.provider.unavailable", message)
     if parts[1] not in provider.actions:
@@ -45,8 +46,8 @@ def find(reference: str, actions: Actions, report: Report) -> Contract:
 def faults(contract: Contract, given: JsonObject, report: Report) -> Iterator[tuple[str, str, str]]:
     """For each argument that is missing, unknown or invalid: which of these, its name, and a message."""
     for name, parameter in contract.parameters.items():
-        is_implied = contract.name == SHELL and "argv" in given
-        if parameter.required and name not in given and not is_implied:
+        has_argv = contract.name == SHELL and "argv" in given
+        if parameter.required and name not in given and not has_argv:
             yield "missing", name, f"{contract.name} needs the parameter {name}"
         elif name in given and (fault := parameter.fault(given[name])):
             yield "invalid", name, f"the parameter {name} of {contract.name} is not usable: {fault}"
@@ -57,6 +58,7 @@ def faults(contract: Contract, given: JsonObject, report: Report) -> Iterator[tu
 
 
 def variable(prefix: str, name: str) -> str:
+    """The environment variable that carries an input or an artifact of that name."""
     return f"{prefix}_{re.sub('[^A-Za-z0-9]', '_', name).upper()}"
 
 
@@ -66,26 +68,26 @@ def request(
     given: JsonObject,
     position: Position | None,
     streams: dict[str, str],
-    more: JsonObject,
+    extra: JsonObject,
 ) -> Action:
-    """`streams` says what becomes of each. `more` has arguments for the driver, left out if empty."""
+    """`streams` has the mode of each stream. `extra` has more arguments, left out where empty."""
     if contract.name == SHELL:
         script = given.get("script", 'exec "$@"')
         kind, name, captured = "exec", script[:40].replace("\n", " "), _captured(streams)
-        more = more | {key: given.get(key) for key in ("argv", "lax")}
-        more["environment"] = (more.get("environment") or {}) | given.get("env", {})
+        extra = extra | {key: given.get(key) for key in ("argv", "lax")}
+        extra["environment"] = (extra.get("environment") or {}) | given.get("env", {})
         arguments: JsonObject = {"command": ["bash", "-c", script]}
     else:
         kind, captured = "call", ("value", "report") if contract.is_foreign else ("value",)
-        name = f"{contract.name} {given['function']}" if contract.name == "python.call" else contract.name
+        name = f"{contract.name} {given['function']}" if contract.name == PYTHON else contract.name
         arguments = {"call": contract.name, "with": given}
-    arguments |= {"streams": streams} | {key: value for key, value in more.items() if value}
+    arguments |= {"streams": streams} | {key: value for key, value in extra.items() if value}
     action = Action(step, kind, f"{kind}:{name}", arguments, contract.effect, position, captured=captured)
     return replace(action, key_lifetime=key_lifetime(contract)) if contract.uses_key else action
 
 
 def key_lifetime(contract: Contract) -> float | None:
-    """python.call only passes the key on, so what counts there is the code of its function."""
+    """How long the action's key is good for. python.call only passes it on, so there the function decides."""
     return limits.KEY_SECONDS if contract.uses_key and contract.name != PYTHON else None
 
 
@@ -114,6 +116,7 @@ def carry_out(
 
 
 def command_failure(headline: str, action: Action, result: JsonObject, *, quoting: bool) -> str:
+    """The message for a command that has exited with a code other than 0."""
     message = f"{headline} (exit {result['exitCode']})"
     if (stderr := result.get("tails", {}).get("stderr", result["stderr"]).strip()) and quoting:
         message += ": " + (stderr if len(stderr) <= _SHOWN_STDERR else "…" + stderr[-_SHOWN_STDERR:])
@@ -128,7 +131,7 @@ def command_failure(headline: str, action: Action, result: JsonObject, *, quotin
 
 def refusal(report: Json) -> str | None:
     """Why a provider of FreshForge's counts as having failed, where its report says so."""
-    errors = (each["message"] for each in report.get("diagnostics", ()) if each["severity"] == "error")
+    errors = (found["message"] for found in report.get("diagnostics", ()) if found["severity"] == "error")
     status = report.get("status", "success")
     return next(errors, None if status == "success" else f"the provider reported the status {status}")
 

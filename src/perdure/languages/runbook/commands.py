@@ -1,4 +1,4 @@
-"""The requests that commands, daemons and services turn into, and what their results mean."""
+"""Builds the requests for commands, daemons and services, and interprets their results."""
 
 import contextlib
 
@@ -30,8 +30,11 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         yield from _daemon(command, frame)
         return
     modes = shown_streams(command, frame)
-    rendered = frame.capturing and not command.binding and "silent" not in command.flags
-    modes |= dict.fromkeys(modes if command.binding else ["stdout"] * rendered, "capture")
+    is_rendered = frame.capturing and not command.binding and "silent" not in command.flags
+    if command.binding:
+        modes = dict.fromkeys(modes, "capture")
+    elif is_rendered:
+        modes["stdout"] = "capture"
     action = replace(
         _action(command, frame, _INTERPRETERS.get(command.language.lower(), (command.language, "-c")), modes),
         timeout=timeout_of(command, frame) or frame.session.options.exec_timeout,
@@ -43,26 +46,27 @@ def execute(command: Command, frame: Frame) -> Program[None]:
     if name and has_failed and (yield from outcomes.is_unheeded(command, name, "exitCode", frame)):
         # Its standard error was captured, so nobody has seen it.
         message = command_failure("Command failed", action, result, quoting=not action.secret)
-        message += _explanation(command, result, frame)
+        message += _oversize_hint(command, result, frame)
         advice = f"To go on after a failure, have the document read {name}.exitCode."
         raise StepError("shell.exit", f"{message}\n{advice}", at).of(action.step)
     if name:
         members = {key: result[key] for key in ("exitCode", "stdout", "stderr")}
         frame.bind(name, bindable(members, result.get("unusable"), at), at)
     elif result["exitCode"]:
-        message = _failure("Command failed", action, result, frame) + _explanation(command, result, frame)
+        message = _failure("Command failed", action, result, frame) + _oversize_hint(command, result, frame)
         raise StepError("shell.exit", message, at).of(action.step)
-    elif rendered:
+    elif is_rendered:
         if why := result.get("unusable", {}).get("stdout"):
             raise StepError("value.unusable", why, at)
         yield from write(frame, result["stdout"])
 
 
-def _explanation(command: Command, result: JsonObject, frame: Frame) -> str:
+def _oversize_hint(command: Command, result: JsonObject, frame: Frame) -> str:
     return oversized_values.explanation(command.content, frame.bindings, result["stderr"])
 
 
 def shown_streams(command: Command, frame: Frame) -> dict[str, str]:
+    """The mode of each stream, unless the command's output is captured."""
     if command.flags & {"silent", "secret"}:
         return {"stdout": "hide", "stderr": "hide"}
     is_aside = frame.aside or command.terminal in ("daemon", "service")
@@ -70,6 +74,7 @@ def shown_streams(command: Command, frame: Frame) -> dict[str, str]:
 
 
 def timeout_of(command: Command, frame: Frame) -> float | None:
+    """The fence's own timeout. A bare `timeout` modifier stands for the run's --exec-timeout."""
     if "timeout" not in command.flags:
         return command.timeout
     if (seconds := frame.session.options.exec_timeout) is None:
@@ -96,22 +101,18 @@ def _daemon(command: Command, frame: Frame) -> Program[None]:
             "live": declare_live((command.binding,), frame, command.position),
         }
     action = replace(action, type="daemon", arguments=arguments, effect="safe")
-    headline = f"The {command.terminal} exited early"
-    yield from keep(
-        action,
-        frame,
-        lambda result: StepError(
-            "daemon.exited", _failure(headline, action, result, frame), command.position
-        ),
-    )
+
+    def exited_early(result: JsonObject) -> StepError:
+        message = _failure(f"The {command.terminal} exited early", action, result, frame)
+        return StepError("daemon.exited", message, command.position)
+
+    yield from keep(action, frame, exited_early)
 
 
 def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes: dict[str, str]) -> Action:
     if frame.session.options.legacy:
-        script, command = (
-            scripts.paste(command, frame.bindings),
-            replace(command, flags=command.flags | {"lax"}),
-        )
+        script = scripts.paste(command, frame.bindings)
+        command = replace(command, flags=command.flags | {"lax"})
     else:
         is_bash = interpreter[0] == "bash"
         script = scripts.fill(command, frame.bindings, frame.outer, is_bash=is_bash)

@@ -1,4 +1,4 @@
-"""Where in a run the interpreter is: what it can see, where its text goes, and what its steps are called."""
+"""The state of the interpreter: what it can see, where its text goes, and what its steps are called."""
 
 import re
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject
+from perdure.engine import step_path
 from perdure.engine.requests import Action, Branch, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position
@@ -20,8 +21,11 @@ from perdure.languages.workflow import Caller
 
 
 class Container:
-    """Names steps: by id, else by ordinal. It takes its own ordinal only when it first holds a step,
-    so adding a prose-only component or loop renames nothing."""
+    """Names the steps inside an element: each by its id, or else by its ordinal.
+
+    It takes its own ordinal only when it first holds a step, so that adding a component or a loop with only
+    prose in it renames nothing.
+    """
 
     def __init__(
         self, parent: "Container | None" = None, name: str | None = None, position: Position | None = None
@@ -46,7 +50,7 @@ class Container:
             self._ids.add(name)
         self._count += 1
         own = name or str(self._count)
-        return StepId(f"{prefix}.{own}" if (prefix := self.path()) else own)
+        return StepId(step_path.join(self.path(), own))
 
 
 class Pass(Container):
@@ -83,6 +87,8 @@ class Buffer:
 
 
 class Discard(Buffer):
+    """A buffer for text that nothing will read."""
+
     def write(self, text: str) -> None:
         pass
 
@@ -96,7 +102,7 @@ class Invocation(Struct):
 
 
 class Scope:
-    """What daemons, live bindings and temporary folders last as long as."""
+    """The lifetime of some daemons, live bindings and temporary folders."""
 
     def __init__(self, number: int, outer: "Scope | None") -> None:
         self.chain: tuple[Scope, ...] = (*outer.chain, self) if outer else (self,)
@@ -110,6 +116,8 @@ class Scope:
 
 
 class Tally(Struct):
+    """The count of a document's tests."""
+
     passed: int = 0
     failed: int = 0
 
@@ -126,7 +134,7 @@ Handler = Callable[[Element, "Frame"], Program[None]]
 
 
 class Session(Struct):
-    """What all of one execution shares."""
+    """The state that all the frames of one runbook's run share."""
 
     options: Options
     places: Places
@@ -141,6 +149,7 @@ class Session(Struct):
     is_strict: bool = True
     """False in a run that began before a reference which finds nothing was an error."""
     outcomes_read: dict[tuple[int, int], tuple[Node, bool]] = {}
+    """The cache of `outcomes.is_unheeded`."""
 
     def count(self, what: str, more: int = 1) -> int:
         total = self.counts[what] = self.counts.get(what, 0) + more
@@ -148,6 +157,8 @@ class Session(Struct):
 
 
 class Frame(Struct, frozen=True, kw_only=True):
+    """One place in the expansion of a document."""
+
     session: Session
     catalog: Catalog
     document: Document
@@ -159,14 +170,14 @@ class Frame(Struct, frozen=True, kw_only=True):
     """In projected content, the caller's bindings: expressions see them, bare references do not."""
     buffer: Buffer | None = None
     capturing: bool = False
-    """Inside a <Let>, where a command's output becomes rendered text."""
+    """Whether this is inside a <Let>, where a command's output becomes rendered text."""
     aside: bool = False
-    """Standard output is kept for the value that the document returns."""
+    """Whether text goes to standard error, since standard output is for the value that is returned."""
     mode: Literal["output", "throw", "print"] = "output"
     observed: bool = False
-    """Inside a <Test> or <AssertThrows>, which gets the first error even where it would be printed."""
+    """Whether a <Test> or <AssertThrows> around it gets the first error, even one that would be printed."""
     directory: str = "."
-    """Absolute, or relative to the run's directory."""
+    """The working directory: absolute, or relative to the run's directory."""
     bundle: str | None = None
     """The folder of a document that is not the run's own."""
     patience: float = float("inf")
@@ -180,7 +191,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     tallies: tuple[Tally, ...] = ()
     in_test: bool = False
     guessing: bool = False
-    """In a rehearsal, inside a branch that a real run may not take."""
+    """Whether a rehearsal is inside a branch that a real run may not take."""
 
     @property
     def meta(self) -> JsonObject:
@@ -190,7 +201,7 @@ class Frame(Struct, frozen=True, kw_only=True):
         return self.outer | self.bindings if self.outer else self.bindings
 
     def bind(self, name: object, value: Binding | Json, position: Position) -> None:
-        """Does nothing without a name, as for an optional `as`."""
+        """Binds a value. It does nothing if `name` is not text, as when an optional `as` is absent."""
         if isinstance(name, str):
             if any(name in scope.live for scope in self.scope.chain):
                 raise StepError(

@@ -1,7 +1,7 @@
-"""Whether a document looks at how a step ended, once it has bound the step's result.
+"""Works out whether a document looks at how a step ended, once it has bound the step's result.
 
-One that reads the exit code or the status, or passes the whole result on, decides for itself what a failure
-means. For any other, going on would be to take the output of a failed step for an answer.
+A document that reads the exit code or the status, or passes the whole result on, decides for itself what a
+failure means. Any other would take the output of a failed step for an answer, so there the step fails.
 """
 
 import re
@@ -19,7 +19,7 @@ _ALTERNATIVES = ("Else", "Case", "Spawn")
 _HANDLERS = ("Catch", "Finally")
 _SCOPES = ("Each", "Spawn", "Catch", "Test")
 
-_Way = list[tuple[Element | None, list[Node], int]]
+_Ancestry = list[tuple[Element | None, list[Node], int]]
 """From the top of a file down to a step: each parent, its children, and the index of the next among them."""
 
 
@@ -27,24 +27,24 @@ def is_unheeded(step: Command | Element, name: str, key: str, frame: Frame) -> P
     """Whether nothing can read the member `key` of what `step` binds as `name`."""
     if frame.session.options.legacy or not (yield from semantics.applies(Rule.UNREAD_EXIT_CODE)):
         return False
-    questions = frame.session.outcomes_read
-    question = id(step), id(frame.invocation and frame.invocation.children)
-    if question not in questions:
-        if not (way := _way_to(step, frame.document.body)):
+    answers = frame.session.outcomes_read
+    cache_key = id(step), id(frame.invocation and frame.invocation.children)
+    if cache_key not in answers:
+        if not (ancestry := _ancestry_of(step, frame.document.body)):
             return False  # It is in a text that an eval block has rendered.
-        nodes = list(_within_reach(way, name))
+        nodes = list(_nodes_that_see(ancestry, name))
         # A component's bindings are seen by the children that it was given.
         nodes += frame.invocation.children if frame.invocation else ()
         # The step is kept with the answer, so that its identity is not given to another.
-        questions[question] = step, any(_reads(node, name, key) for node in nodes)
-    return not questions[question][1]
+        answers[cache_key] = step, any(_reads(node, name, key) for node in nodes)
+    return not answers[cache_key][1]
 
 
-def _within_reach(way: _Way, name: str) -> Iterator[Node]:
-    """What may be expanded after a step, and before the name is bound again."""
-    for parent, siblings, index in reversed(way):
+def _nodes_that_see(ancestry: _Ancestry, name: str) -> Iterator[Node]:
+    """The nodes that may be expanded after a step, and before the name is bound again."""
+    for parent, siblings, index in reversed(ancestry):
         later = [node for node in siblings[index + 1 :] if _name(node) not in _ALTERNATIVES]
-        end = next((at + 1 for at, node in enumerate(later) if _binds(node, name)), None)
+        end = _after_rebinding(later, name)
         yield from later[:end]
         yield from (node for node in later[end:] if _name(node) in _HANDLERS)
         # An element before the new binding may hold a <Break />.
@@ -53,20 +53,23 @@ def _within_reach(way: _Way, name: str) -> Iterator[Node]:
             return
         if parent and parent.name in _REPEATING:
             earlier = siblings[: index + 1]
-            yield from earlier[
-                : next((at + 1 for at, node in enumerate(earlier) if _binds(node, name)), None)
-            ]
+            yield from earlier[: _after_rebinding(earlier, name)]
+
+
+def _after_rebinding(nodes: list[Node], name: str) -> int | None:
+    """The index after the first node that binds the name, or None if none does."""
+    return next((index + 1 for index, node in enumerate(nodes) if _binds(node, name)), None)
 
 
 def _name(node: Node) -> str:
     return node.name if isinstance(node, Element) else ""
 
 
-def _way_to(step: Node, nodes: list[Node], parent: Element | None = None) -> _Way | None:
+def _ancestry_of(step: Node, nodes: list[Node], parent: Element | None = None) -> _Ancestry | None:
     for index, node in enumerate(nodes):
         if node is step:
             return [(parent, nodes, index)]
-        if isinstance(node, Element) and (inner := _way_to(step, node.children or [], node)):
+        if isinstance(node, Element) and (inner := _ancestry_of(step, node.children or [], node)):
             return [(parent, nodes, index), *inner]
     return None
 
@@ -103,7 +106,7 @@ def _reads(node: Node, name: str, key: str) -> bool:
 
 
 def _until_bound(children: list[Node], name: str) -> Iterator[Node]:
-    """Those that can see the value that the name had before their parent."""
+    """The children that can see the value that the name had before their parent."""
     is_bound = False
     for child in children:
         if not is_bound or _name(child) in (*_ALTERNATIVES, *_HANDLERS):
@@ -112,7 +115,7 @@ def _until_bound(children: list[Node], name: str) -> Iterator[Node]:
 
 
 def _passes_all_bindings(command: Command, key: str) -> bool:
-    """To a script that does not merely pick the output from them."""
+    """Whether the command gets all the bindings, and does more than pick a step's output from them."""
     picks_output = key not in command.content and re.search(r"\b(?:stdout|stderr|body)\b", command.content)
     return "PERDURE_BINDINGS" in command.content and not picks_output
 

@@ -1,4 +1,4 @@
-"""Things that must end: clean-up, timeouts, and the scopes that daemons and temporary folders live in."""
+"""Runs part of a runbook with a clean-up, under a timeout, or in a scope for daemons and folders."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json
-from perdure.engine import semantics
+from perdure.engine import semantics, step_path
 from perdure.engine.concurrency import ended
 from perdure.engine.notes import aside
 from perdure.engine.requests import Action, Cancelled, Program, Spawn, StepError, StepId, Stop
@@ -19,18 +19,21 @@ from perdure.languages.runbook.frames import Frame, Scope
 
 
 def finishing(program: Program[Any], clean_up: Callable[[], Program[object]]) -> Program[Any]:
-    """Not Python's `finally`, which would also run when an execution is merely given up."""
+    """Runs `clean_up` after `program`, however that ends.
+
+    Python's `finally` would not do, since it also runs when an execution is merely given up.
+    """
     try:
         value = yield from program
     except (StepError, Cancelled, Break, Printed) as first:
         try:
             yield from clean_up()
         except StepError as second:
-            told = f"Then its clean-up failed at {second.position}: {second.message}"
+            text = f"Then its clean-up failed at {second.position}: {second.message}"
             if isinstance(first, StepError):
-                first.message += "\n" + told
+                first.message += "\n" + text
             elif isinstance(first, Cancelled):
-                yield aside(told + "\n", second.position)
+                yield aside(text + "\n", second.position)
             else:
                 raise
         raise first from None
@@ -39,31 +42,34 @@ def finishing(program: Program[Any], clean_up: Callable[[], Program[object]]) ->
 
 
 def in_branch(program: Program[Any], run: Callable[[Program[Any]], Program[Any]]) -> Program[Any]:
-    """Lets `run` put `program` in another branch. Our own exceptions cross back as values."""
+    """Lets `run` put `program` in another branch.
 
-    def guarded() -> Program[Any]:
+    The engine knows nothing of Break and Printed, so they come back as values and are raised again here.
+    """
+
+    def catching() -> Program[Any]:
         try:
             return (yield from program)
         except (Break, Printed) as leaving:
             return leaving
 
-    if isinstance(value := (yield from run(guarded())), Break | Printed):
+    if isinstance(value := (yield from run(catching())), Break | Printed):
         raise value
     return value
 
 
 def minding_cuts(frame: Frame, body: Body) -> Program[Any]:
-    """Adds to a failure the writes that were cut off on its account."""
+    """Runs `body`, and names in its failure the writes that the failure cut off."""
     doubts: list[Action] = []
     try:
         return (yield from body(replace(frame, doubts=(*frame.doubts, doubts))))
     except StepError as error:
         for action in doubts:
-            told = f"\nStep {action.step.path} at {action.position} was cut off, and may have taken effect."
+            text = f"\nStep {action.step.path} at {action.position} was cut off, and may have taken effect."
             by_path = yield from semantics.applies(Rule.KILLED_STEPS_BY_PATH)
             is_own = action.step.path == error.step if by_path else action.position == error.position
-            if not is_own and told not in error.message:
-                error.message += told
+            if not is_own and text not in error.message:
+                error.message += text
         raise
 
 
@@ -80,6 +86,7 @@ def limited(
 
 
 def scoped(frame: Frame, body: Body, *, is_component: bool = False) -> Program[Any]:
+    """Runs `body` in a new scope, whose clean-ups run when it ends. A daemon that fails stops it early."""
     scope = Scope(frame.session.count("scopes"), None if is_component else frame.scope)
 
     def close() -> Program[None]:
@@ -91,20 +98,20 @@ def scoped(frame: Frame, body: Body, *, is_component: bool = False) -> Program[A
         yield from ended(branch)
         return None if scope.failure else branch.result()
 
-    def whole(inner: Frame) -> Program[Any]:
+    def run_in_scope(inner: Frame) -> Program[Any]:
         program = finishing(body(replace(inner, scope=scope)), close)
         value = yield from (in_branch(program, stoppable) if frame.session.keeps else program)
         if scope.failure:
             raise scope.failure
         return value
 
-    return minding_cuts(frame, whole) if frame.session.keeps else whole(frame)
+    return minding_cuts(frame, run_in_scope) if frame.session.keeps else run_in_scope(frame)
 
 
 def keep(action: Action, frame: Frame, on_exit: Callable[[Json], StepError] | None = None) -> Program[None]:
-    """Brings a background action up, and keeps it up until the scope ends: also in each later execution.
+    """Starts a background action and keeps it running until the scope ends, in later executions too.
 
-    Failing to come up is an error of this place. Failing later ends the scope.
+    If it fails to start, the error is raised here. If it fails later, it ends the scope.
     """
     scope, is_up = frame.scope, False
     action = replace(action, background=frame.session.count("kept"))
@@ -129,14 +136,14 @@ def keep(action: Action, frame: Frame, on_exit: Callable[[Json], StepError] | No
     scope.clean_ups.append(stop)
     # Any action will do to wait with, since none starts while a background action is coming up.
     assert action.position is not None
-    yield from read_clock(StepId(f"{action.step.path}.up"), action.position)
+    yield from read_clock(StepId(step_path.join(action.step.path, "up")), action.position)
     if branch.ended:
         branch.result()
     is_up = True
 
 
 def declare_live(names: tuple[str, ...], frame: Frame, position: Position) -> list[int]:
-    """Returns the scopes whose live bindings are seen here. The last one gets the new ones."""
+    """Adds live bindings to the current scope. Returns the numbers of the visible scopes, that one last."""
     for name in names:
         if name in frame.bindings:
             raise StepError(

@@ -1,4 +1,4 @@
-"""Raising errors, printing them, handling them and trying again."""
+"""<Fail>, <PrintErrors>, <Try> and <Retry>: the elements that raise errors and deal with them."""
 
 import re
 from collections.abc import Iterator
@@ -37,13 +37,14 @@ def _print_errors(element: Element, frame: Frame) -> Program[None]:
 
 
 def _raising(frame: Frame) -> Frame:
-    """Errors must reach the element that handles them, even under a <PrintErrors>."""
+    """The frame for a body whose errors must reach their handler, even under <PrintErrors>."""
     return replace(frame, mode="output") if frame.mode == "print" else frame
 
 
 def _try(element: Element, frame: Frame) -> Program[None]:
     nodes, handlers = element.children or [], parts(element.children, "Catch", "Finally")
     body = nodes[: nodes.index(handlers[0])]
+    is_rehearsal = frame.session.options.rehearsing
 
     def handled() -> Program[None]:
         try:
@@ -55,14 +56,14 @@ def _try(element: Element, frame: Frame) -> Program[None]:
             try:
                 yield from expand(catch.children, replace(frame, bindings=frame.bindings | own))
             except StepError as second:
-                # A retry goes on from where the trouble began.
+                # `perdure retry` goes on from the step that failed first.
                 second.step, second.note = error.step, error.note
                 # A <Fail> replaces the error with exactly what its author wants said.
                 if second.code != "flow.failed":
                     yield from report_both(error, second, "its <Catch>")
                 raise
         else:
-            if frame.session.options.rehearsing and (catch := handlers[0]).name == "Catch":
+            if is_rehearsal and (catch := handlers[0]).name == "Catch":
                 unknown = {str(catch.attributes.get("as")): Binding(withheld.stand_in("that fails"))}
                 inner = replace(frame, bindings=frame.bindings | unknown)
                 yield from guess(catch.children, "<Catch> runs if one of those steps fails:", catch, inner)
