@@ -73,7 +73,7 @@ class Checker:
         self.uses: set[str] = set()
         self.names: set[str] = set()
         """The names that anything in the file binds."""
-        self.keeps = False
+        self.has_background = False
         """Whether the file has a daemon, a service or an ephemeral block."""
 
     def check(self, body: list[Node], *, is_root: bool) -> list[Node]:
@@ -145,7 +145,7 @@ class Checker:
             from perdure.languages.runbook.blocks import read_block
 
             command.block = read_block(command, self._sandbox)
-        self.keeps |= command.terminal in ("daemon", "service") or "ephemeral" in command.flags
+        self.has_background |= command.terminal in ("daemon", "service") or "ephemeral" in command.flags
         self.names.update(filter(None, [command.binding, *(command.block.declares if command.block else ())]))
         self._commands[fence.start] = command
         if command.id in ids:

@@ -15,7 +15,7 @@ from perdure.languages.runbook.expansion import write
 from perdure.languages.runbook.frames import Frame
 from perdure.languages.runbook.nodes import SHELLS, Command
 from perdure.languages.runbook.partial_results import bindable
-from perdure.languages.runbook.scopes import declare_live, keep
+from perdure.languages.runbook.scopes import declare_live, keep_running
 from perdure.languages.runbook.start_checks import NO_TIMEOUT
 
 _INTERPRETERS = {
@@ -82,7 +82,7 @@ def timeout_of(command: Command, frame: Frame) -> float | None:
     return seconds
 
 
-def whereabouts(frame: Frame) -> JsonObject:
+def location_arguments(frame: Frame) -> JsonObject:
     """The arguments that say where a process runs. The usual place needs none."""
     places = {"directory": frame.directory != "." and frame.directory, "bundle": frame.bundle}
     return {name: place for name, place in places.items() if place}
@@ -106,7 +106,7 @@ def _daemon(command: Command, frame: Frame) -> Program[None]:
         message = _failure(f"The {command.terminal} exited early", action, result, frame)
         return StepError("daemon.exited", message, command.position)
 
-    yield from keep(action, frame, exited_early)
+    yield from keep_running(action, frame, exited_early)
 
 
 def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes: dict[str, str]) -> Action:
@@ -118,7 +118,9 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
         script = scripts.fill(command, frame.bindings, frame.outer, is_bash=is_bash)
         if frame.session.is_strict:
             scripts.refuse_unresolved(command, frame.bindings, frame.document.names, is_bash=is_bash)
-    arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | whereabouts(frame)
+    arguments: JsonObject = {"command": [*interpreter, script.text], "streams": modes} | location_arguments(
+        frame
+    )
     arguments |= {flag: True for flag in ("lax", "interactive") if flag in command.flags}
     if script.variables:
         arguments["variables"] = script.variables

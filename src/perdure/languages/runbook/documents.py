@@ -30,7 +30,7 @@ class Document(Struct, frozen=True):
     props: Schema
     returns: Schema | None
     body: list[Node]
-    keeps: bool
+    has_background: bool
     uses: set[str]
     names: set[str]
     """The names that anything in it binds."""
@@ -157,7 +157,7 @@ class Catalog:
             matter.props,
             matter.returns,
             body,
-            checker.keeps,
+            checker.has_background,
             checker.uses,
             checker.names,
             source,

@@ -140,7 +140,7 @@ def count(frame: Frame, position: Position) -> Program[None]:
     if (number := frame.session.count("expansions")) > limits.EXPANSIONS:
         message = f"The run expands more than {limits.EXPANSIONS:,} elements and loop passes"
         raise StepError("limit.expansions", message, position)
-    if number % _BETWEEN_LOOKS or frame.patience == float("inf"):
+    if number % _BETWEEN_LOOKS or frame.shortest_timeout == float("inf"):
         yield Pause()
     else:
         # A timer can only fire between steps, so pure work under a timeout takes one now and then.

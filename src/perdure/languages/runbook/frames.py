@@ -143,7 +143,7 @@ class Session(Struct):
     run_command: Callable[[Command, "Frame"], Program[None]]
     caller: Caller | None = None
     imported: set[str] = set()
-    keeps: bool = False
+    has_background: bool = False
     """Whether any file that has been entered has a daemon, a service or an ephemeral block."""
     counts: dict[str, int] = {}
     is_strict: bool = True
@@ -180,7 +180,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     """The working directory: absolute, or relative to the run's directory."""
     bundle: str | None = None
     """The folder of a document that is not the run's own."""
-    patience: float = float("inf")
+    shortest_timeout: float = float("inf")
     """The shortest timeout around this place."""
     invocation: Invocation | None = None
     components: tuple[str, ...] = ()

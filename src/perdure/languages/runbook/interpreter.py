@@ -16,7 +16,7 @@ from perdure.languages.runbook.frames import Container, Frame, Handler, Scope, S
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element
 from perdure.languages.runbook.references import Binding
-from perdure.languages.runbook.scopes import limited
+from perdure.languages.runbook.scopes import with_timeout
 from perdure.languages.workflow import Caller
 
 
@@ -41,7 +41,7 @@ def interpret(
     )
     if options.timeout:
         step = StepId(Role.TIMEOUT.value)  # Outside the numbering, so that a timeout renames no step.
-        value = yield from limited(options.timeout, step, "The run", None, frame, components.body)
+        value = yield from with_timeout(options.timeout, step, "The run", None, frame, components.body)
     else:
         value = yield from components.body(frame)
     if options.testing:

@@ -28,7 +28,7 @@ from perdure.languages.runbook.javascript import RunningBlock
 from perdure.languages.runbook.nodes import Command
 from perdure.languages.runbook.references import Binding, Lost, named_in
 from perdure.languages.runbook.scanner import scan
-from perdure.languages.runbook.scopes import declare_live, keep, limited
+from perdure.languages.runbook.scopes import declare_live, keep_running, with_timeout
 
 NO_OUTPUT = "An ephemeral block renders nothing, so it may neither call output() nor return a value"
 
@@ -43,14 +43,16 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         arguments={"language": command.language, "source": command.content},
         effect="read",
         position=command.position,
-        timeout=min(seconds or limits.EVAL_SECONDS, frame.patience),
+        timeout=min(seconds or limits.EVAL_SECONDS, frame.shortest_timeout),
     )
     inner = replace(frame, container=own)
     if "ephemeral" in command.flags:
         yield from _ephemeral(command, action, frame)
     elif seconds and command.block.waits:
         step = own.step(None, command.position)
-        yield from limited(seconds, step, "Step", command.position, inner, lambda f: _run(command, action, f))
+        yield from with_timeout(
+            seconds, step, "Step", command.position, inner, lambda f: _run(command, action, f)
+        )
     else:
         yield from _run(command, action, inner)
 
@@ -203,4 +205,4 @@ def _ephemeral(command: Command, action: Action, frame: Frame) -> Program[None]:
         return {"live": values, "logs": "".join(f"{line}\n" for _, line in status["logs"])}
 
     arguments = action.arguments | {"live": declare_live(block.declares, frame, at)}
-    return keep(replace(action, arguments=arguments, work=work), frame)
+    return keep_running(replace(action, arguments=arguments, work=work), frame)

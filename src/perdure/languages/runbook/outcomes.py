@@ -11,13 +11,12 @@ from perdure.engine import semantics
 from perdure.engine.requests import Program
 from perdure.engine.semantics import Rule
 from perdure.languages.runbook import member_reads
+from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.frames import Frame
 from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
 
-_REPEATING = ("Loop", "Retry")
 _ALTERNATIVES = ("Else", "Case", "Spawn")
 _HANDLERS = ("Catch", "Finally")
-_SCOPES = ("Each", "Spawn", "Catch", "Test")
 
 _Ancestry = list[tuple[Element | None, list[Node], int]]
 """From the top of a file down to a step: each parent, its children, and the index of the next among them."""
@@ -49,9 +48,9 @@ def _nodes_that_see(ancestry: _Ancestry, name: str) -> Iterator[Node]:
         yield from (node for node in later[end:] if _name(node) in _HANDLERS)
         # An element before the new binding may hold a <Break />.
         is_certain = end and not (parent and any(map(_name, later[: end - 1])))
-        if is_certain or (parent and parent.name in _SCOPES):
+        if is_certain or (parent and registry.declaration(parent.name).scope == "own"):
             return
-        if parent and parent.name in _REPEATING:
+        if parent and registry.declaration(parent.name).repeats:
             earlier = siblings[: index + 1]
             yield from earlier[: _after_rebinding(earlier, name)]
 
@@ -77,7 +76,9 @@ def _ancestry_of(step: Node, nodes: list[Node], parent: Element | None = None) -
 def _binds(node: Node, name: str) -> bool:
     if isinstance(node, Command):
         return node.binding == name
-    return isinstance(node, Element) and node.name != "Catch" and node.attributes.get("as") == name
+    if not isinstance(node, Element) or registry.declaration(node.name).inner_binding == "as":
+        return False
+    return node.attributes.get("as") == name
 
 
 def _reads(node: Node, name: str, key: str) -> bool:
@@ -100,7 +101,7 @@ def _reads(node: Node, name: str, key: str) -> bool:
                 return True
         elif node.name == "Answer" and reference in str(value):
             return True
-    if node.attributes.get("as" if node.name == "Catch" else "let") == name:
+    if node.attributes.get(registry.declaration(node.name).inner_binding or "let") == name:
         return False
     return any(_reads(child, name, key) for child in _until_bound(node.children or [], name))
 

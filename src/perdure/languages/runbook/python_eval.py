@@ -13,13 +13,13 @@ from perdure.engine import withheld
 from perdure.engine.requests import Action, Program, StepError
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
-from perdure.languages.runbook.commands import shown_streams, timeout_of, title, whereabouts
+from perdure.languages.runbook.commands import location_arguments, shown_streams, timeout_of, title
 from perdure.languages.runbook.expansion import write
 from perdure.languages.runbook.frames import Frame
 from perdure.languages.runbook.nodes import Command
 from perdure.languages.runbook.partial_results import narrowed
 from perdure.languages.runbook.references import Binding, Bindings, Lost, named_in
-from perdure.languages.runbook.scopes import declare_live, keep
+from perdure.languages.runbook.scopes import declare_live, keep_running
 
 
 def evaluate(command: Command, frame: Frame) -> Program[None]:
@@ -31,7 +31,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         "source": block.code,
         "streams": shown_streams(command, frame),
     }
-    arguments |= {"input": _input(block.code, narrowed(frame.bindings, block))} | whereabouts(frame)
+    arguments |= {"input": _input(block.code, narrowed(frame.bindings, block))} | location_arguments(frame)
     if is_ephemeral:
         arguments["live"] = declare_live(block.declares, frame, at)
     action = Action(
@@ -48,7 +48,7 @@ def evaluate(command: Command, frame: Frame) -> Program[None]:
         runs_on=command.runs_on,
     )
     if is_ephemeral:
-        yield from keep(action, frame)
+        yield from keep_running(action, frame)
         return
     result = yield from perform(action, frame.in_doubt)
     if "error" in result:

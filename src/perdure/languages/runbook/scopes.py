@@ -18,7 +18,7 @@ from perdure.languages.runbook.expansion import Body, Break, Printed, read_clock
 from perdure.languages.runbook.frames import Frame, Scope
 
 
-def finishing(program: Program[Any], clean_up: Callable[[], Program[object]]) -> Program[Any]:
+def with_clean_up(program: Program[Any], clean_up: Callable[[], Program[object]]) -> Program[Any]:
     """Runs `clean_up` after `program`, however that ends.
 
     Python's `finally` would not do, since it also runs when an execution is merely given up.
@@ -58,7 +58,7 @@ def in_branch(program: Program[Any], run: Callable[[Program[Any]], Program[Any]]
     return value
 
 
-def minding_cuts(frame: Frame, body: Body) -> Program[Any]:
+def reporting_cut_writes(frame: Frame, body: Body) -> Program[Any]:
     """Runs `body`, and names in its failure the writes that the failure cut off."""
     doubts: list[Action] = []
     try:
@@ -73,7 +73,7 @@ def minding_cuts(frame: Frame, body: Body) -> Program[Any]:
         raise
 
 
-def limited(
+def with_timeout(
     seconds: float, step: StepId, what: str, position: Position | None, frame: Frame, body: Body
 ) -> Program[Any]:
     """Runs `body` under a timeout. `step` names the timer, and `what` begins the error's message."""
@@ -82,7 +82,7 @@ def limited(
     def timed(inner: Frame) -> Program[Any]:
         return in_branch(body(inner), lambda program: within(deadline, program))
 
-    return minding_cuts(replace(frame, patience=min(frame.patience, seconds)), timed)
+    return reporting_cut_writes(replace(frame, shortest_timeout=min(frame.shortest_timeout, seconds)), timed)
 
 
 def scoped(frame: Frame, body: Body, *, is_component: bool = False) -> Program[Any]:
@@ -99,16 +99,18 @@ def scoped(frame: Frame, body: Body, *, is_component: bool = False) -> Program[A
         return None if scope.failure else branch.result()
 
     def run_in_scope(inner: Frame) -> Program[Any]:
-        program = finishing(body(replace(inner, scope=scope)), close)
-        value = yield from (in_branch(program, stoppable) if frame.session.keeps else program)
+        program = with_clean_up(body(replace(inner, scope=scope)), close)
+        value = yield from (in_branch(program, stoppable) if frame.session.has_background else program)
         if scope.failure:
             raise scope.failure
         return value
 
-    return minding_cuts(frame, run_in_scope) if frame.session.keeps else run_in_scope(frame)
+    return reporting_cut_writes(frame, run_in_scope) if frame.session.has_background else run_in_scope(frame)
 
 
-def keep(action: Action, frame: Frame, on_exit: Callable[[Json], StepError] | None = None) -> Program[None]:
+def keep_running(
+    action: Action, frame: Frame, on_exit: Callable[[Json], StepError] | None = None
+) -> Program[None]:
     """Starts a background action and keeps it running until the scope ends, in later executions too.
 
     If it fails to start, the error is raised here. If it fails later, it ends the scope.

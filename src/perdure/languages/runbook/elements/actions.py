@@ -16,7 +16,7 @@ from perdure.errors import WorkflowCandidateError
 from perdure.languages.common import actions
 from perdure.languages.common.child_runs import Child
 from perdure.languages.common.diagnostics import Report
-from perdure.languages.runbook.commands import whereabouts
+from perdure.languages.runbook.commands import location_arguments
 from perdure.languages.runbook.elements.declaration import (
     DURATION,
     OPTIONAL,
@@ -50,7 +50,7 @@ def _action(element: Element, frame: Frame) -> Program[None]:
         streams = dict.fromkeys(streams, "capture")
     node = contract.is_foreign and {"id": "action", "provider": name, "parameters": given}
     action = actions.request(
-        frame.step(element), contract, given, at, streams, whereabouts(frame) | {"node": node}
+        frame.step(element), contract, given, at, streams, location_arguments(frame) | {"node": node}
     )
     is_safe = (yield from prop(element, "idempotent", frame, False)) and action.effect == "write"
     action = replace(

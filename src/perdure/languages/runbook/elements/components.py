@@ -70,7 +70,7 @@ def invoke(element: Element, frame: Frame) -> Program[None]:
 
 def body(frame: Frame) -> Program[Json]:
     """Runs the frame's document. Returns its value, if it has `returns`."""
-    frame.session.keeps |= frame.document.keeps
+    frame.session.has_background |= frame.document.has_background
     return scoped(frame, _regions, is_component=True)
 
 

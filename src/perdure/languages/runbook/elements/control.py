@@ -33,7 +33,7 @@ from perdure.languages.runbook.expansion import (
 from perdure.languages.runbook.frames import Buffer, Frame, Pass
 from perdure.languages.runbook.nodes import Element, Node, element_names, parts
 from perdure.languages.runbook.references import Binding, private
-from perdure.languages.runbook.scopes import minding_cuts, scoped
+from perdure.languages.runbook.scopes import reporting_cut_writes, scoped
 
 
 def _let(element: Element, frame: Frame) -> Program[None]:
@@ -161,7 +161,9 @@ def _all(element: Element, frame: Frame) -> Program[None]:
         )
         return scoped(own, lambda innermost: expand(spawns[index].children, innermost))
 
-    yield from minding_cuts(frame, lambda inner: gather(branch(index, inner) for index in range(len(spawns))))
+    yield from reporting_cut_writes(
+        frame, lambda inner: gather(branch(index, inner) for index in range(len(spawns)))
+    )
     for buffer in buffers:
         if frame.buffer:
             frame.buffer.errors += buffer.errors

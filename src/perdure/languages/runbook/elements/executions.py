@@ -93,7 +93,7 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
         aside=frame.aside or runbook.root.returns is not None,
         directory=frame.directory,
         bundle=posixpath.normpath(posixpath.join(frame.directory, folder)),
-        patience=frame.patience,
+        shortest_timeout=frame.shortest_timeout,
         depth=frame.depth,
         answers=frame.answers,
         doubts=frame.doubts,

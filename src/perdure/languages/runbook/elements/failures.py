@@ -18,7 +18,7 @@ from perdure.languages.runbook.expansion import count, duration, expand, guess, 
 from perdure.languages.runbook.frames import Frame, Pass
 from perdure.languages.runbook.nodes import Element, Node, element_names, parts
 from perdure.languages.runbook.references import Binding
-from perdure.languages.runbook.scopes import finishing
+from perdure.languages.runbook.scopes import with_clean_up
 
 
 def described(error: StepError) -> JsonObject:
@@ -69,7 +69,7 @@ def _try(element: Element, frame: Frame) -> Program[None]:
                 yield from guess(catch.children, "<Catch> runs if one of those steps fails:", catch, inner)
 
     if handlers[-1].name == "Finally":
-        yield from finishing(handled(), lambda: expand(handlers[-1].children, frame))
+        yield from with_clean_up(handled(), lambda: expand(handlers[-1].children, frame))
     else:
         yield from handled()
 

@@ -13,7 +13,7 @@ from perdure.languages.runbook.expansion import Break, duration, expand, invalid
 from perdure.languages.runbook.frames import Frame, Tally
 from perdure.languages.runbook.nodes import Element
 from perdure.languages.runbook.references import private
-from perdure.languages.runbook.scopes import limited, scoped
+from perdure.languages.runbook.scopes import scoped, with_timeout
 
 _SECONDS = 20
 
@@ -51,7 +51,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
         def body(timed: Frame) -> Program[object]:
             return scoped(timed, lambda innermost: expand(element.children, innermost))
 
-        yield from limited(seconds, own.step(Role.TIMEOUT.value, at), "The test", at, inner, body)
+        yield from with_timeout(seconds, own.step(Role.TIMEOUT.value, at), "The test", at, inner, body)
     except StepError as error:
         failure = f"{error.position or at}: {error.message}"
     except Break:
