@@ -190,7 +190,7 @@ def test_the_work_of_a_report_grows_as_the_recoveries_do(project):
 
 def test_a_command_that_needs_a_root_says_which(project):
     call_leaf(project)
-    for words in ["recover", "logs", "delete", "resume", "replay --reconstruct"]:
+    for words in ["recover", "history", "delete", "resume", "replay --reconstruct"]:
         done = project.cli(*words.split(), "r/down")
         assert done.code == 1 and "is a child run" in done.err and "the ID r instead" in done.err, words
 

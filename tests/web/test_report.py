@@ -9,8 +9,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from perdure.store.sqlite.database import open_run
-from perdure.web.report import report
+from perdure.runs.inspect import inspected
+from perdure.web.report import report_page
 from perdure.web.views import timeline
 from perdure.web.views.context import Reading
 from perdure.web.views.diagram import picture
@@ -54,8 +54,8 @@ def released(project):
 
 
 def view(project, make, id="r"):
-    with open_run(project.store.files(id), id) as database:
-        return make(Reading(database))
+    with inspected(project.store, id, detailed=True) as inspection:
+        return make(Reading(inspection))
 
 
 def test_it_says_what_ran_who_approved_and_what_was_made_and_stands_alone(released):
@@ -118,8 +118,8 @@ def test_a_waiting_run_says_so_and_marks_its_step_in_a_file_with_crlf(project):
     assert marked == [(5, "waiting")]
     rows = view(project, timeline.timeline).rows
     assert [(each.path, each.outcome) for each in rows] == [("first", "succeeded"), ("gate", "waiting")]
-    with open_run(project.store.files("r"), "r") as database:
-        assert "The run has not ended" in report(database)
+    with inspected(project.store, "r", detailed=True) as inspection:
+        assert "The run has not ended" in report_page(inspection)
 
 
 def test_a_declined_approval_has_not_succeeded(project):

@@ -47,7 +47,7 @@ def artifact_id(value: str) -> str:
 
 
 def without_paths(text: str) -> str:
-    """Of an absolute path, only the last name stays."""
+    """Replace each absolute path in a text by its last name."""
     return _ABSOLUTE.sub(
         lambda found: f"{found['before']}…{posixpath.basename(found['path'].rstrip('/'))}", text
     )
@@ -72,7 +72,9 @@ def artifact(
     verdicts = msgspec.to_builtins(file.verdicts)
     for verdict in verdicts:
         remarks = verdict.get("diagnostics", ())
-        verdict["diagnostics"] = [each | {"message": without_paths(each["message"])} for each in remarks]
+        verdict["diagnostics"] = [
+            remark | {"message": without_paths(remark["message"])} for remark in remarks
+        ]
     entry = {
         "artifact_id": artifact_id(file.digest),
         "role": role or "artifact",
@@ -85,16 +87,15 @@ def artifact(
         "digest": digest(file.digest),
         "size_bytes": file.size,
         "producer": producer,
-        "sources": [artifact_id(each) for each in dict.fromkeys(sources) if each != file.digest],
+        "sources": [artifact_id(value) for value in dict.fromkeys(sources) if value != file.digest],
         "cache": cache,
         "validation": file.validation,
         "validation_evidence": list(verdicts),
         "fidelity": file.fidelity,
         "metadata": {"name": file.path if is_contained(file.path) else posixpath.basename(file.path)},
     }
-    if warnings := [
-        each["message"] for v in verdicts if v["state"] == "valid_with_warnings" for each in v["diagnostics"]
-    ]:
+    with_warnings = (verdict for verdict in verdicts if verdict["state"] == "valid_with_warnings")
+    if warnings := [remark["message"] for verdict in with_warnings for remark in verdict["diagnostics"]]:
         entry["warnings"] = warnings
     return entry
 
@@ -118,20 +119,20 @@ def step(
     step_id: str,
     made_by: JsonObject,
     configuration: str,
-    times: tuple[str, str],
+    times: tuple[float, float],
     state: str,
     read: Iterable[str] = (),
     written: Iterable[str] = (),
 ) -> JsonObject:
-    started, completed = map(milliseconds, times)
+    started, completed = (round(seconds * 1000) for seconds in times)
     return {
         "step_id": step_id,
         "transform": made_by["transform"],
         "transform_version": made_by["version"],
         "capability": made_by["capability"],
         "provider": made_by["provider"],
-        "input_artifacts": [artifact_id(each) for each in dict.fromkeys(read)],
-        "output_artifacts": [artifact_id(each) for each in dict.fromkeys(written)],
+        "input_artifacts": [artifact_id(value) for value in dict.fromkeys(read)],
+        "output_artifacts": [artifact_id(value) for value in dict.fromkeys(written)],
         "configuration_digest": digest(configuration),
         "started_at_unix_ms": started,
         "completed_at_unix_ms": max(started, completed),
@@ -145,5 +146,5 @@ def step(
 
 
 def folder_name(path: str) -> str:
-    """Of a folder that is elsewhere, only the last part, since the rest tells of the machine."""
+    """Return only the last name of a folder that is elsewhere, since the rest tells of the machine."""
     return path if is_contained(path) else posixpath.basename(path.rstrip("/")).strip(".") or "."

@@ -5,9 +5,12 @@ import posixpath
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.engine.step_path import Role
 from perdure.evidence import entries
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.graph_reports import File, GraphReport, NodeReport, Screened, TargetReport
+from perdure.journal.steps import StepTree
+from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph.checks import VALIDATORS_VERSION
 
 _HYGIENE = entries.producer("publication.hygiene", "publication.hygiene", VALIDATORS_VERSION) | {
@@ -18,20 +21,20 @@ _FIDELITIES = "lossy", "partial", "path_dependent", "unknown", "lossless"
 
 
 class GraphEntries:
-    def __init__(self, notes: GraphNotes, report: GraphReport, at: str) -> None:
-        """`at` is the time for whatever has none of its own."""
+    def __init__(self, notes: GraphNotes, report: GraphReport, at: str, tree: StepTree | None = None) -> None:
+        """`tree` has the times of the steps, and `at` is the time for whatever has none of its own."""
         self.steps: list[JsonObject] = []
         self.artifacts: list[JsonObject] = []
         self.diagnostics: list[JsonObject] = []
         self.toolchain: JsonObject = {}
-        self._notes, self._report, self._at = notes, report, at
+        self._tree, self._report, self._at = tree or StepTree(), report, seconds_of(at)
         self._sources: set[tuple[str, str]] = set()
         self._roles: dict[tuple[str, str], list[str]] = {}
         self._hygiene: list[JsonObject] = []
         for role, target in report.targets.items():
             self._roles.setdefault((target.step, target.artifact), []).append(role)
-        for each in (each for case in report.cases for each in case.diagnostics):
-            self.diagnostics.append(_diagnostic(each, None))
+        for case in report.cases:
+            self.diagnostics += (_diagnostic(diagnostic, None) for diagnostic in case.diagnostics)
         for node, payload in notes.nodes.values():
             self._node(node, payload)
         self.steps += self._hygiene
@@ -42,15 +45,19 @@ class GraphEntries:
                     entries.diagnostic("recoverable_failure", fault.code, message, target.step)
                 )
 
+    def _times(self, path: str) -> tuple[float, float]:
+        step = self._tree.by_path.get(path)
+        return (step.start, step.end or step.start) if step and step.start else (self._at, self._at)
+
     def _node(self, node: NodeReport, payload: JsonObject) -> None:
         read = [*(file.digest for file in node.sources.values()), *node.inputs]
         made_by, files = entries.producer(node.id, node.action, node.version), node.files.values()
-        times = self._notes.times.get(node.step, (self._at, self._at))
+        times = self._times(node.step)
         step = entries.step(
             node.step, made_by, node.configuration, times, node.state, read, (file.digest for file in files)
         )
         step["cache"] = node.cache
-        step["diagnostics"] = [_diagnostic(each, node.step) for each in payload.get("diagnostics", ())]
+        step["diagnostics"] = [_diagnostic(found, node.step) for found in payload.get("diagnostics", ())]
         if files:
             step["validation"] = min((file.validation for file in files), key=_VALIDITIES.index)
             step["fidelity"] = min((file.fidelity for file in files), key=_FIDELITIES.index)
@@ -64,9 +71,9 @@ class GraphEntries:
                 self.artifacts.append(entries.source(file, name))
         for name, file in node.files.items():
             roles = {role: self._report.targets[role] for role in self._roles.get((node.step, name), ())}
-            if not roles or any(
-                each.screened and each.screened.file.digest != file.digest for each in roles.values()
-            ):
+            screened = (target.screened.file for target in roles.values() if target.screened)
+            # Where hygiene has changed a target, the file that the node wrote is an artifact of its own.
+            if not roles or any(final.digest != file.digest for final in screened):
                 is_final = node.is_leaf and self._report.output_dir is None
                 place = (
                     posixpath.join(node.namespace or "", file.path)
@@ -89,10 +96,8 @@ class GraphEntries:
         read: list[str],
         node: NodeReport,
     ) -> None:
-        final, place = (
-            target.screened.file if target.screened else file,
-            file.path if target.published else None,
-        )
+        final = target.screened.file if target.screened else file
+        place = file.path if target.published else None
         if final.digest == file.digest:
             entry = entries.artifact(final, role, "terminal", made_by, read, node.cache, place)
         else:
@@ -117,12 +122,12 @@ class GraphEntries:
             "findings": list(msgspec.to_builtins(screening.findings)),
         }
         remarks = [
-            ("hygiene.review_required", each.message) for each in screening.findings if not each.blocking
+            ("hygiene.review_required", found.message) for found in screening.findings if not found.blocking
         ]
-        remarks += [("hygiene.warning", each) for each in screening.warnings]
+        remarks += [("hygiene.warning", warning) for warning in screening.warnings]
         if remarks:
             entry["warnings"] = [*entry.get("warnings", ()), *(message for _, message in remarks)]
-        step_id, times = f"publication.hygiene.{role}", self._notes.times.get("$screen", (self._at, self._at))
+        step_id, times = f"publication.hygiene.{role}", self._times(Role.SCREEN)
         state = "failed" if screening.status == "blocked" else "complete"
         self._hygiene.append(
             entries.step(step_id, _HYGIENE, policy, times, state, [file.digest], [screened.file.digest])
@@ -132,6 +137,10 @@ class GraphEntries:
         )
 
 
-def _diagnostic(told: JsonObject, step: str | None) -> JsonObject:
-    severity = {"info": "info", "warning": "warning"}.get(str(told.get("severity")), "recoverable_failure")
-    return entries.diagnostic(severity, str(told.get("code", "")), str(told.get("message", "")), step)
+def _diagnostic(diagnostic: JsonObject, step: str | None) -> JsonObject:
+    severity = {"info": "info", "warning": "warning"}.get(
+        str(diagnostic.get("severity")), "recoverable_failure"
+    )
+    return entries.diagnostic(
+        severity, str(diagnostic.get("code", "")), str(diagnostic.get("message", "")), step
+    )

@@ -5,20 +5,22 @@ digests in place of configuration, and no variable and no absolute path.
 """
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-import msgspec
 from msgspec import Struct
 
+from perdure.definition import json_stream
 from perdure.definition.canonical_json import JsonObject, fingerprint, sha256
-from perdure.engine.requests import StepId
-from perdure.evidence import entries, step_entries
+from perdure.engine import step_path
+from perdure.evidence import entries
 from perdure.evidence.graph_entries import GraphEntries
 from perdure.evidence.protected_terms import guarded
-from perdure.journal.graph_nodes import GraphNotes
+from perdure.evidence.step_entries import StepEntries
+from perdure.journal.fold import DetailedFold
 from perdure.journal.graph_reports import File
 from perdure.journal.models import Status
-from perdure.journal.payload_classes import REDUCED, in_order
-from perdure.journal.records import Event
+from perdure.journal.payload_classes import in_order
 from perdure.journal.state import Progress
 from perdure.languages.graph import media
 from perdure.store.sqlite.database import RunDatabase
@@ -34,54 +36,35 @@ class Heading(Struct, frozen=True):
     output_dir: str
 
 
-def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
-    events, record = list(database.events()), database.record
-    progress, notes = Progress(events), GraphNotes(events)
-    root = next((event.value for event in events if event.name == "__root__"), None) or {}
-    times = (event.facts.at for event in reversed(events) if event.facts and event.type != REDUCED)
-    last = next(times, record.updated_at)
-    steps, toolchain, diagnostics = step_entries.steps(events, database), {}, []
-    if report := notes.report:
-        graph = GraphEntries(notes, report, last)
+def of_run(database: RunDatabase) -> JsonObject:
+    """Return the manifest of a run that this process is executing."""
+    fold = DetailedFold()
+    fold.extend(database.events())
+    return completed(of_fold(database, fold))
+
+
+def of_fold(database: RunDatabase, fold: DetailedFold, *, is_abandoned: bool = False) -> JsonObject:
+    """Return a manifest whose steps and artifacts may be iterators, which read from the open database."""
+    record, progress, report = database.record, fold.progress, fold.graph.report
+    root = database.event(fold.imports[0]).value if fold.imports else {}
+    last, tried = fold.last_activity or record.updated_at, StepEntries(database, fold)
+    steps: Iterable[JsonObject]
+    artifacts: Iterable[JsonObject]
+    if report:
+        graph = GraphEntries(fold.graph, report, last, fold.steps)
         # A node that was under way when the run stopped has records, and no note.
-        unnoted = (
-            each for path, each in steps.items() if "$" not in path and StepId(path).owner not in notes.nodes
-        )
-        listed, artifacts = [*graph.steps, *unnoted], graph.artifacts
+        own = (path for path in tried.paths if not step_path.is_helper(path))
+        unnoted = [tried.step(path) for path in own if step_path.owner(path) not in fold.graph.nodes]
+        steps = [*map(tried.with_workers_of_node, graph.steps), *unnoted]
+        artifacts, outputs = graph.artifacts, _outputs(graph.artifacts)
         toolchain, diagnostics = graph.toolchain, graph.diagnostics
     else:
-        sources = (
-            database.bundle.sources
-            if database.bundle
-            else {str(root.get("path")): str(root.get("content")).encode()}
-        )
-        files = (
-            File(path, sha256(data), len(data), media.media_type_of(path)) for path, data in sources.items()
-        )
-        artifacts = [
-            *(entries.source(file, file.path) for file in files),
-            *step_entries.files(database, progress, events, steps),
-        ]
-        listed = list(steps.values())
+        steps, artifacts = tried.steps(), chain(_sources(database, root), tried.artifacts())
+        outputs, toolchain, diagnostics = tried.outputs(), {}, []
 
-    _name_workers(events, listed)
     status: Status = "interrupted" if is_abandoned else progress.ending() or record.status
-    is_build = bool(report and report.output_dir)
-    state = _state(status, bool(_outputs(artifacts)), is_build)
-    if (failure := progress.failure()) and not any(
-        each["severity"] == "recoverable_failure" for each in diagnostics
-    ):
-        diagnostics.append(entries.diagnostic("recoverable_failure", failure.code, failure.message))
-    if state == "cancelled":
-        diagnostics.append(entries.diagnostic("cancelled", f"run.{status}", f"the run was {status}"))
-    elif status in ("running", "suspended"):
-        diagnostics.append(
-            entries.diagnostic("info", "run.unfinished", f"the run is {status}, and has not ended")
-        )
-
-    if progress.removed:
-        gone = ", ".join(in_order(progress.removed))
-        diagnostics.append(entries.diagnostic("info", "run.reduced", f"the run's {gone} have been removed"))
+    state = _state(status, has_outputs=bool(outputs), is_build=bool(report and report.output_dir))
+    diagnostics += _diagnostics_of_run(progress, status, diagnostics)
     heading = Heading(
         record.run_id,
         report.plan if report else fingerprint(record.descriptor.to_json()),
@@ -90,21 +73,14 @@ def of_run(database: RunDatabase, *, is_abandoned: bool = False) -> JsonObject:
         last,
         (report and report.output_dir) or ".",
     )
-    return guarded(assembled(heading, state, listed, artifacts, diagnostics, toolchain), report)
+    return guarded(_assembled(heading, state, steps, artifacts, outputs, diagnostics, toolchain), report)
 
 
-def _name_workers(events: list[Event], steps: list[JsonObject]) -> None:
-    """As a diagnostic, since Renderflow's schema allows a step no further member."""
-    by_path = {each["step_id"]: each for each in steps}
-    for facts in (event.facts for event in events if event.facts):
-        step = by_path.get(facts.step) or by_path.get(facts.step_id.owner) if facts.remote else None
-        if step and facts.remote and facts.remote.worker:
-            remote = facts.remote
-            told = f"attempt {facts.attempt} ran on the worker {remote.worker}, of the queue {remote.queue}"
-            step["diagnostics"] = [
-                *step["diagnostics"],
-                entries.diagnostic("info", "step.worker", told, step["step_id"]),
-            ]
+def completed(manifest: JsonObject) -> JsonObject:
+    """Return a manifest with lists in place of its iterators."""
+    listed = manifest["artifact_manifest"]
+    listed = listed | {"artifacts": list(listed["artifacts"])}
+    return manifest | {"artifact_manifest": listed, "steps": list(manifest["steps"])}
 
 
 def assembled(
@@ -115,11 +91,24 @@ def assembled(
     diagnostics: list[JsonObject],
     toolchain: JsonObject,
 ) -> JsonObject:
-    run_id, folder = f"run:sha256:{sha256(heading.run_id.encode())}", heading.output_dir
-    started = entries.milliseconds(heading.started)
-    for each in diagnostics if state == "failed" else ():
-        each["severity"] = each["severity"].replace("recoverable", "fatal")
-    return {
+    """Return a manifest of the given entries, as a dry run needs, which has no journal."""
+    return _assembled(heading, state, steps, artifacts, _outputs(artifacts), diagnostics, toolchain)
+
+
+def _assembled(
+    heading: Heading,
+    state: str,
+    steps: Iterable[JsonObject],
+    artifacts: Iterable[JsonObject],
+    outputs: list[str],
+    diagnostics: list[JsonObject],
+    toolchain: JsonObject,
+) -> JsonObject:
+    run_id, started = f"run:sha256:{sha256(heading.run_id.encode())}", entries.milliseconds(heading.started)
+    if state == "failed":
+        for diagnostic in diagnostics:
+            diagnostic["severity"] = diagnostic["severity"].replace("recoverable", "fatal")
+    manifest = {
         "schema_version": "renderflow.run/v1",
         "run_id": run_id,
         "execution_plan_digest": entries.digest(heading.plan),
@@ -131,52 +120,78 @@ def assembled(
         "artifact_manifest": {
             "schema_version": "renderflow.artifact-manifest/v1",
             "run_id": run_id,
-            "output_dir": entries.folder_name(folder),
-            "outputs": _outputs(artifacts),
+            "output_dir": entries.folder_name(heading.output_dir),
+            "outputs": outputs,
             "artifacts": artifacts,
         },
         "steps": steps,
         "diagnostics": diagnostics,
-    } | ({"toolchain": toolchain} if toolchain else {})
+    }
+    return manifest | {"toolchain": toolchain} if toolchain else manifest
+
+
+def chunks(manifest: JsonObject) -> Iterator[bytes]:
+    """Yield the same bytes wherever a manifest is written or printed, so that `cmp` can compare them."""
+    listed = json_stream.Members(manifest["artifact_manifest"].items())
+    return json_stream.indented(json_stream.Members((manifest | {"artifact_manifest": listed}).items()))
 
 
 def encoded(manifest: JsonObject) -> bytes:
-    """The same bytes wherever it is written or printed, so that `cmp` can compare them."""
-    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+    return b"".join(chunks(manifest))
 
 
-def flow_artifacts(manifest: JsonObject) -> list[JsonObject]:
+def flow_artifacts(manifest: JsonObject) -> Iterator[JsonObject]:
     def flow_id(native: str) -> str:
         return "artifact:" + re.sub(r"[^a-z0-9._-]", "-", native.removeprefix("artifact:"))
 
     # An ID stands for bytes, so what a later step only reproduces was not made from what came after it.
-    artifacts, first = manifest["artifact_manifest"]["artifacts"], dict[str, int]()
-    for number, each in enumerate(artifacts):
-        first.setdefault(each["artifact_id"], number)
-    return [
-        {"schema_version": "flow.artifact/v1", "artifact_id": flow_id(each["artifact_id"])}
-        | {key: each[key] for key in ("role", "media_type", "digest", "size_bytes")}
-        | {
+    artifacts, first = list(manifest["artifact_manifest"]["artifacts"]), dict[str, int]()
+    for number, artifact in enumerate(artifacts):
+        first.setdefault(artifact["artifact_id"], number)
+    for artifact in artifacts:
+        producer, place = artifact["producer"], first[artifact["artifact_id"]]
+        yield {
+            "schema_version": "flow.artifact/v1",
+            "artifact_id": flow_id(artifact["artifact_id"]),
+            **{key: artifact[key] for key in ("role", "media_type", "digest", "size_bytes")},
             "producer": {
-                "owner": each["producer"]["system"],
-                "capability_id": each["producer"].get("capability", each["lifecycle"]),
-                "provider_version": each["producer"].get("version", manifest["engine_version"]),
+                "owner": producer["system"],
+                "capability_id": producer.get("capability", artifact["lifecycle"]),
+                "provider_version": producer.get("version", manifest["engine_version"]),
             },
-            "sources": [
-                flow_id(source)
-                for source in each["sources"]
-                if first.get(source, -1) < first[each["artifact_id"]]
-            ],
+            "sources": [flow_id(source) for source in artifact["sources"] if first.get(source, -1) < place],
         }
-        for each in artifacts
-    ]
+
+
+def _sources(database: RunDatabase, root: JsonObject) -> list[JsonObject]:
+    """A version-1 run has no bundle, and its journal has the root document."""
+    bundle = database.bundle
+    sources = bundle.sources if bundle else {str(root.get("path")): str(root.get("content")).encode()}
+    files = (File(path, sha256(data), len(data), media.media_type_of(path)) for path, data in sources.items())
+    return [entries.source(file, file.path) for file in files]
+
+
+def _diagnostics_of_run(progress: Progress, status: Status, of_steps: list[JsonObject]) -> list[JsonObject]:
+    found = []
+    is_explained = any(diagnostic["severity"] == "recoverable_failure" for diagnostic in of_steps)
+    if (failure := progress.failure()) and not is_explained:
+        found.append(entries.diagnostic("recoverable_failure", failure.code, failure.message))
+    if status in ("cancelled", "interrupted"):
+        found.append(entries.diagnostic("cancelled", f"run.{status}", f"the run was {status}"))
+    elif status in ("running", "suspended"):
+        found.append(entries.diagnostic("info", "run.unfinished", f"the run is {status}, and has not ended"))
+    if progress.removed:
+        gone = ", ".join(in_order(progress.removed))
+        found.append(entries.diagnostic("info", "run.reduced", f"the run's {gone} have been removed"))
+    return found
 
 
 def _outputs(artifacts: list[JsonObject]) -> list[str]:
-    return list(dict.fromkeys(each["locator"] for each in artifacts if each["locator"].startswith("bundle:")))
+    locators = (artifact["locator"] for artifact in artifacts)
+    return list(dict.fromkeys(locator for locator in locators if locator.startswith("bundle:")))
 
 
-def _state(status: Status, has_outputs: bool, is_build: bool) -> str:
+def _state(status: Status, *, has_outputs: bool, is_build: bool) -> str:
     if status == "completed":
         return "complete"
     if status in ("cancelled", "interrupted"):

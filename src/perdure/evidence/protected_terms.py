@@ -10,20 +10,20 @@ _IDENTIFIERS = {"step_id", "transform", "role", "capability", "provider", "outpu
 
 
 def guarded(manifest: JsonObject, report: GraphReport | None) -> JsonObject:
-    """A locator stays as it is, since no file with a blocked term in its path has one of its own."""
-    if not report or not (every := protected_terms.for_names(report.blocked_terms, report.reviewed_terms)):
+    """Mask the terms. A locator stays as it is, since a file with a blocked term in its path has none."""
+    if not report or not (terms := protected_terms.for_names(report.blocked_terms, report.reviewed_terms)):
         return manifest
-    blocked = [each for each in every if each.blocking]
+    blocked = [term for term in terms if term.blocking]
 
-    def within(value: Json, key: str) -> Json:
+    def masked(value: Json, key: str) -> Json:
         if key == "toolchain":
-            return {protected_terms.masked(name, blocked): each for name, each in value.items()}
+            return {protected_terms.masked(name, blocked): digest for name, digest in value.items()}
         if isinstance(value, dict):
-            return {name: within(each, name) for name, each in value.items()}
+            return {name: masked(member, name) for name, member in value.items()}
         if isinstance(value, list | tuple):
-            return [within(each, key) for each in value]
+            return [masked(item, key) for item in value]
         if isinstance(value, str) and (key in _TEXTS or key in _IDENTIFIERS):
-            return protected_terms.masked(value, every if key in _TEXTS else blocked)
+            return protected_terms.masked(value, terms if key in _TEXTS else blocked)
         return value
 
-    return {key: within(value, key) for key, value in manifest.items()}
+    return {key: masked(value, key) for key, value in manifest.items()}

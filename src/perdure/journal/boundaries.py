@@ -1,231 +1,250 @@
-"""The places at which a run met the world, under the names that replay gives them."""
+"""The places at which a run met the world, under the names that replay gives them.
 
-import re
+A name is PATH@GENERATION#MARK. An action's mark is the number of its attempt, as `steps` counts it.
+"""
+
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
+from perdure.engine import notes, reissue, step_path
 from perdure.engine.requests import StepId
 from perdure.engine.scheduler import Key
-from perdure.journal.codec import Facts
-from perdure.journal.records import Event
-from perdure.journal.recovered_paths import Paths
+from perdure.engine.step_path import Role
+from perdure.journal.records import (
+    Answered,
+    Closing,
+    OfStep,
+    Opening,
+    Record,
+    Resolved,
+    TimerStarted,
+    WaitOpened,
+    is_note,
+    with_endings,
+)
 from perdure.journal.timestamps import seconds_of
-from perdure.languages import CHILD_END
-from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
-from perdure.lazy_regex import lazily
 
 INVOCATIONS = "action", "child", "agent"
 
-_HELPER = lazily(r"(.*?)\.?\$([a-z]+)(?:\[\d+\])?")
-_TIMERS = {"": "wait", "interval": "wait", "retry": "retry", "recovery": "recovery"}
-_TIMEOUTS = {"timeout": "construct-timeout", "attempt": "attempt-timeout", "after": "subscription-timeout"}
+_TIMERS = {None: "wait", Role.INTERVAL: "wait", Role.RETRY: "retry", Role.RECOVERY: "recovery"}
+_TIMEOUTS: dict[Role | None, str] = {
+    Role.TIMEOUT: "construct-timeout",
+    Role.ATTEMPT: "attempt-timeout",
+    Role.AFTER: "subscription-timeout",
+}
+"""This and `_TIMERS` give the purpose of a timer by its role."""
 
 
 class Boundary(Struct, kw_only=True):
     name: str
     kind: str
-    """An invocation's, or timer, timeout or subscription. An attempt's is action, timer or wait."""
+    """One of `INVOCATIONS`, or timer, timeout or subscription."""
     path: str
     generation: int
     number: int = 1
     purpose: str | None = None
-    events: list[Event] = []
+    events: list[Record] = []
     """Its records, with those of a hold on it."""
-    ending: Event | None = None
+    ending: Record | None = None
     """The note with which its step ended after it."""
     superseded: bool = False
 
     @property
-    def begun(self) -> Event:
+    def begun(self) -> Record:
         """The record of its request. A call that is retried has several, and this is the last."""
         if self.kind in ("action", "agent"):
             return self.events[0]
-        return next((each for each in reversed(self.events) if facts_of(each).opens), self.events[0])
+        return next((event for event in reversed(self.events) if isinstance(event, Opening)), self.events[0])
 
     @property
-    def closed(self) -> Event | None:
+    def closed(self) -> Record | None:
         if self.kind == "action":
-            return next((each for each in self.events if facts_of(each).closes == "action"), None)
-        last = self.events[-1]
-        return None if facts_of(last).opens else last
+            closings = (event for event in self.events if isinstance(event, Closing))
+            return next((event for event in closings if event.kind == "action"), None)
+        return None if isinstance(self.events[-1], Opening) else self.events[-1]
 
     @property
-    def resolved(self) -> Event | None:
-        return next((each for each in reversed(self.events) if facts_of(each).decision), None)
+    def resolved(self) -> Resolved | None:
+        return next((event for event in reversed(self.events) if isinstance(event, Resolved)), None)
 
 
 class Boundaries:
-    """Steps that perdure adds for its own purposes have none."""
+    """Gives each record to its boundary. The steps that perdure adds for its own purposes have none."""
 
-    def __init__(self, events: Iterable[Event]) -> None:
-        self.records: dict[Key, list[Event]] = {}
+    def __init__(self, journal: Iterable[Record]) -> None:
+        self.records: dict[Key, list[Record]] = {}
         self.listened: dict[tuple[str, int], list[Boundary]] = {}
         """By a subscription's path and generation, each time that it has listened."""
-        self.attempts: dict[Key, Boundary] = {}
-        """Those of actions are in `all`, unless they only fetch a withheld value again."""
-        self._standing: dict[str, list[Boundary]] = {}
-        self._paths = Paths()
-        self._named: dict[str, Boundary] = {}
+        self._standing = _StandingBoundaries()
+        self._by_name: dict[str, Boundary] = {}
         self._by_key: dict[Key, list[Boundary]] = {}
         self._counts: Counter[tuple[str, int, str]] = Counter()
-        self._latest: dict[str, Boundary] = {}
-        for event in events:
-            # A step that is issued again for its withheld value is no further step of the program's.
-            if event.facts and event.coroutine.startswith("root"):
-                self._add(event, event.facts)
-            if event.facts and event.facts.step and not (event.facts.background or "$" in event.facts.step):
-                self._attempted(event, event.facts)
-        self.all = sorted((each for each in self._named.values() if each.events), key=_place)
+        self._last_invocations: dict[str, Boundary] = {}
+        self._reissued: set[StepId] = set()
+        for record in with_endings(journal):
+            if record.coroutine.startswith(reissue.BRANCH):
+                self._count_reissue(record)
+            elif record.coroutine.startswith("root"):
+                self._add(record)
+        recorded = (boundary for boundary in self._by_name.values() if boundary.events)
+        self.all = sorted(recorded, key=lambda boundary: boundary.events[0].sequence)
         """In history order."""
 
     def of(self, key: Key, events: Iterable[JsonObject] = ()) -> list[Boundary]:
-        """Also for a step that has no record yet. A wait has one for each of the `events` that it takes."""
+        """Return the boundaries of a step, also of one that has no record yet. A wait has one for each of the
+        `events` that it takes."""
         if key not in self._by_key:
-            self._by_key[key] = self._new(key, [each["name"] for each in events])
+            self._by_key[key] = self._new(key, [event["name"] for event in events])
         return self._by_key[key]
 
     def taken(self, key: Key, name: str | None) -> Boundary:
-        """The wait has had its answer, for the subscription of that name."""
+        """Note that a wait has had its answer for the subscription of that name, and return that boundary."""
         own = self._by_key[key]
-        found = next((each for each in own if each.path.endswith(f".{name}")), own[0])
+        found = next((boundary for boundary in own if boundary.path.endswith(f".{name}")), own[0])
         self._counts[found.path, found.generation, "subscription"] = found.number
         self._by_key[key] = [found]
         return found
 
     def _new(self, key: Key, names: list[str]) -> list[Boundary]:
         kind, step = key
-        helper = _HELPER.fullmatch(step.untried)
-        path, role = helper.groups() if helper else (step.untried, "")
+        path, generation, last = step.untried, step.generation, step_path.last(step.untried)
+        # A numbered helper, such as $validate2, runs a command of the author's.
+        is_helper = last.is_helper and not last.name[-1].isdigit()
+        role = last.role if is_helper else None
+        path = step_path.parent(path) if is_helper else path
         if kind == "hold":
             return self._by_key.get(("action", step), [])
-        if kind == "timer":
-            return self._timer(re.sub(r"\[\d+\]$", "", path) if role == "interval" else path, role, step)
-        if role in ("child", "turn"):
-            what = "child" if role == "child" else "agent"
-            return [self._boundary(what, path, step.generation, what)]
-        if role:
+        if kind == "timer" and (role or not is_helper):
+            return self._timer(step_path.without_index(path) if role is Role.INTERVAL else path, role, step)
+        if role in (Role.CHILD, Role.TURN):
+            invocation = "child" if role is Role.CHILD else "agent"
+            return [self._boundary(invocation, path, generation, invocation)]
+        if is_helper:
             return []
         if kind == "action":
-            number = self._next(path, step.generation, "attempt")
-            return [self._boundary(kind, path, step.generation, str(number), number)]
-        paths = [f"{path}.{name}" for name in names] if names and path.endswith("]") else [path]
-        numbered = ((each, self._counts[each, step.generation, "subscription"] + 1) for each in paths)
-        return [self._boundary("subscription", each, step.generation, str(n), n) for each, n in numbered]
+            number = self._next(path, generation, "attempt")
+            return [self._boundary(kind, path, generation, str(number), number)]
+        is_state = last.index is not None
+        paths = [step_path.join(path, name) for name in names] if names and is_state else [path]
+        numbers = {own: self._counts[own, generation, "subscription"] + 1 for own in paths}
+        return [self._boundary("subscription", own, generation, str(n), n) for own, n in numbers.items()]
 
-    def _timer(self, path: str, role: str, step: StepId) -> list[Boundary]:
+    def _timer(self, path: str, role: Role | None, step: StepId) -> list[Boundary]:
         if (purpose := _TIMERS.get(role) or _TIMEOUTS.get(role)) is None:
             return []
         number = self._next(path, step.generation, purpose)
         mark = f"{purpose}-{number}" if purpose == "retry" or number > 1 else purpose
         kind = "timer" if role in _TIMERS else "timeout"
-        made = self._boundary(kind, path or "root", step.generation, mark, number)
-        made.purpose = purpose
-        return [made]
+        timer = self._boundary(kind, path or "root", step.generation, mark, number)
+        timer.purpose = purpose
+        return [timer]
 
-    def _next(self, path: str, generation: int, what: str) -> int:
-        self._counts[path, generation, what] += 1
-        return self._counts[path, generation, what]
+    def _next(self, path: str, generation: int, counted: str) -> int:
+        self._counts[path, generation, counted] += 1
+        return self._counts[path, generation, counted]
 
     def _boundary(self, kind: str, path: str, generation: int, mark: str, number: int = 1) -> Boundary:
         name = name_of(path, generation, mark)
-        if name not in self._named:
-            self._named[name] = Boundary(
-                name=name, kind=kind, path=path, generation=generation, number=number
-            )
-            self._stands(self._named[name])
-        return self._named[name]
+        if name not in self._by_name:
+            boundary = Boundary(name=name, kind=kind, path=path, generation=generation, number=number)
+            self._by_name[name] = boundary
+            self._standing.add(boundary)
+        return self._by_name[name]
 
-    def _stands(self, boundary: Boundary) -> None:
-        self._standing.setdefault(boundary.path, []).append(boundary)
-        self._paths.add(boundary.path)
+    def _count_reissue(self, record: Record) -> None:
+        """An action that only fetches a withheld value again has no boundary, but takes a number."""
+        if isinstance(record, OfStep) and record.kind == "action" and record.step not in self._reissued:
+            self._reissued.add(record.step)
+            self._next(record.step.untried, record.step.generation, "attempt")
 
-    def _supersede(self, redo: list[str], generation: int) -> None:
-        for each in [each for path in self._paths.take(redo) for each in self._standing.pop(path, ())]:
-            each.superseded = each.generation < generation and each.purpose != "recovery"
-            if each.generation >= generation:
-                self._stands(each)
+    def _add(self, record: Record) -> None:
+        if isinstance(record, OfStep):
+            self._add_step_record(record)
+        elif is_note(record, notes.StepEnded):
+            if last := self._last_invocations.pop(record.name, None):
+                last.ending = record
+        elif is_note(record, notes.ChildEnded):
+            if last := self._last_invocations.get(record.name):
+                last.events.append(record)
+        elif is_note(record, notes.Recovering) and record.note.phase == "decision":
+            self._standing.supersede(record.note.redo, record.note.to_generation)
 
-    def _attempted(self, event: Event, facts: Facts) -> None:
-        if (kind := facts.opens or facts.closes) is None or kind == "hold":
-            return
-        key, path, generation = (kind, facts.step_id), facts.step_id.untried, facts.generation
-        if kind == "action" and key in self._by_key:
-            self.attempts[key] = self._by_key[key][0]
-            return
-        if key not in self.attempts:
-            number = self._next(path, generation, "attempt")
-            name = name_of(path, generation, str(number))
-            self.attempts[key] = Boundary(
-                name=name, kind=kind, path=path, generation=generation, number=number
-            )
-            self._stands(self.attempts[key])
-        self.attempts[key].events.append(event)
-
-    def _add(self, event: Event, facts: Facts) -> None:
-        told = event.description
-        if kind := facts.opens or facts.closes:
-            self._step(event, facts, (kind, facts.step_id))
-        elif event.type == STEP_NOTE and (last := self._latest.pop(event.name, None)):
-            last.ending = event
-        elif event.type == CHILD_END and (last := self._latest.get(event.name)):
-            last.events.append(event)
-        elif event.type == RECOVERY_NOTE and told["phase"] == "decision":
-            self._supersede(told["redo"], told["to"])
-
-    def _step(self, event: Event, facts: Facts, key: Key) -> None:
-        self.records.setdefault(key, []).append(event)
-        if is_instant(event):
+    def _add_step_record(self, record: OfStep) -> None:
+        key = record.key
+        self.records.setdefault(key, []).append(record)
+        if is_instant(record):
             self._by_key[key] = []
-        request = event.description.get("request") if facts.opens == "wait" else None
+        request = record.payload.arguments.get("request") if isinstance(record, WaitOpened) else None
         own = self.of(key, request.get("events", ()) if isinstance(request, dict) else ())
-        if event.type == "suspension_answer":
-            found = self.taken(key, subscription_of(event))
-            for other in (each for each in own if each is not found):
-                other.events.pop()
+        if isinstance(record, Answered):
+            found = self.taken(key, subscription_of(record))
+            for other in own:
+                if other is not found:
+                    other.events.pop()
             own = [found]
-        for each in own:
-            if each.kind in INVOCATIONS:
-                self._latest[each.path] = each
-            elif each.kind == "subscription" and facts.opens:
-                self.listened.setdefault((each.path, each.generation), []).append(each)
-            # A child's end is its note. The wait that stands for it is given up in any case.
-            if each.kind != "child" or facts.opens:
-                each.events.append(event)
+        for boundary in own:
+            if boundary.kind in INVOCATIONS:
+                self._last_invocations[boundary.path] = boundary
+            elif boundary.kind == "subscription" and isinstance(record, Opening):
+                self.listened.setdefault((boundary.path, boundary.generation), []).append(boundary)
+            # A child run ends with its note. The wait that stands for it is given up in any case.
+            if boundary.kind != "child" or isinstance(record, Opening):
+                boundary.events.append(record)
+
+
+class _StandingBoundaries:
+    """The boundaries that no recovery has taken back. A recovery looks only at its own."""
+
+    def __init__(self) -> None:
+        self._unindexed: list[Boundary] = []
+        """They are indexed only when a recovery asks, and most runs have none."""
+        self._within: dict[str, list[Boundary]] = {}
+
+    def add(self, boundary: Boundary) -> None:
+        if boundary.purpose != "recovery" and step_path.role(boundary.path) is not Role.UNDO:
+            self._unindexed.append(boundary)
+
+    def supersede(self, redo: Iterable[str], generation: int) -> None:
+        for boundary in self._unindexed:
+            for path in (*step_path.above(boundary.path), boundary.path):
+                self._within.setdefault(path, []).append(boundary)
+        self._unindexed = []
+        for path in redo:
+            within = self._within.get(path, [])
+            for boundary in within:
+                boundary.superseded |= boundary.generation < generation
+            within[:] = [boundary for boundary in within if not boundary.superseded]
 
 
 def name_of(path: str, generation: int, mark: str) -> str:
     return f"{path}@{generation}#{mark}"
 
 
-def facts_of(event: Event) -> Facts:
-    assert event.facts is not None
+def facts_of(event: Record) -> Any:  # LEGACY
     return event.facts
 
 
-def is_instant(event: Event) -> bool:
-    """Whether it starts a timer that is due already, which is no boundary."""
-    facts = facts_of(event)
-    is_past = "until" in event.description and (facts.due or 0) <= seconds_of(facts.at)
-    return facts.opens == "timer" and (is_past or event.description.get("delayMs") == 0)
+def is_instant(record: Record) -> bool:
+    """Whether the record starts a timer that is due already, which is no boundary."""
+    if not isinstance(record, TimerStarted):
+        return False
+    return record.due <= seconds_of(record.at) if record.delay_ms is None else record.delay_ms == 0
 
 
-def subscription_of(answer: Event) -> str | None:
-    """The name of the one that took the event. None for the answer to a question."""
-    return answer.description.get("subscription") or delivered(answer.value).get("name")
+def subscription_of(answer: Answered) -> str | None:
+    """Return the name of the subscription that took an event, or None for the answer to a question."""
+    return answer.subscription or delivered(answer.value).get("name")
 
 
 def delivered(answer: object) -> JsonObject:
-    """{name, payload}, if it is an event's delivery."""
+    """Return {name, payload} if an answer is the delivery of an event, and otherwise an empty object."""
     try:
-        told = workfile_json.decode(answer) if isinstance(answer, str) else None
+        delivery = workfile_json.decode(answer) if isinstance(answer, str) else None
     except ValueError:
         return {}
-    return told if isinstance(told, dict) and told.keys() == {"name", "payload"} else {}
-
-
-def _place(boundary: Boundary) -> int:
-    return boundary.events[0].sequence
+    return delivery if isinstance(delivery, dict) and delivery.keys() == {"name", "payload"} else {}

@@ -10,8 +10,9 @@ class Calls:
     def __init__(self) -> None:
         self._by_branch: dict[str, str] = {}
 
-    def add(self, start: ChildStarted) -> None:
-        self._by_branch[_outer(start.coroutine)] = start.name
+    def add(self, record: Record) -> None:
+        if isinstance(record, ChildStarted):
+            self._by_branch[_outer(record.coroutine)] = record.name
 
     def of(self, record: Record) -> str | None:
         """Return the path of the call whose child run made a record, or None for a record of the root's."""

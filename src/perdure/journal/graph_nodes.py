@@ -1,53 +1,53 @@
-"""What a journal says of a graph's nodes."""
+"""What a journal says of a graph's nodes: their reports, their diagnostics and their outputs."""
 
 from collections.abc import Iterable
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.engine import notes, step_path
 from perdure.journal.graph_reports import GraphReport, NodeReport
 from perdure.journal.models import checked
-from perdure.journal.records import Event
-from perdure.languages.graph import GRAPH_NOTE, NODES_NOTE
+from perdure.journal.records import ActionEnded, Noted, Record, is_note
 
 _NOTE = "the note of a graph"
 
 
 class GraphNotes:
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, journal: Iterable[Record] = (), *, with_outputs: bool = False) -> None:
+        """The nodes' outputs may be large, so they are kept only `with_outputs`."""
         self.report: GraphReport | None = None
         """None for a run of another form, or one that has not begun."""
         self.nodes: dict[str, tuple[NodeReport, JsonObject]] = {}
-        self.times: dict[str, tuple[str, str]] = {}
-        """By step, when its first and its last record were written."""
-        self._printed: dict[str, JsonObject] = {}
-        for event in events:
-            self._add(event)
-        if self.report and self.report.ended:
-            # A retry's corrected file may have dropped some that it inherited.
-            self.nodes = {step: self.nodes[step] for step in self.report.steps if step in self.nodes}
+        """By step, the report of each node that has ended, and its `diagnostics` and `outputs`."""
+        self._with_outputs = with_outputs
+        self._commands: dict[str, JsonObject] = {}
+        """The outputs of the commands whose nodes have not been noted yet. A note does not repeat them."""
+        for record in journal:
+            self.add(record)
 
-    def _add(self, event: Event) -> None:
-        if (facts := event.facts) is None:
-            return
-        if facts.step:
-            owner = facts.step_id.owner
-            self.times[owner] = self.times.get(owner, (facts.at,))[0], facts.at
-            if (
-                event.type == "exec"
-                and facts.step_id.untried == owner
-                and isinstance(value := event.value, dict)
-            ):
-                streams = {stream: value.get(stream, "") for stream in ("stdout", "stderr")}
-                self._printed[owner] = {"exit_code": value.get("exitCode")} | streams
-        elif event.type == GRAPH_NOTE:
-            self.report = checked(event.description.get("report"), GraphReport, _NOTE)
-        elif event.type == NODES_NOTE:
-            steps, told = checked(
-                [event.description.get("of"), event.value], tuple[list[str], list[JsonObject]], _NOTE
-            )
-            payloads = dict(zip(steps, told, strict=False))
-            for report in checked(event.description.get("reports"), list[NodeReport], _NOTE):
-                payload = payloads.get(report.step, {})
-                if printed := self._printed.pop(report.step, None):
-                    payload["outputs"] = printed
-                self.nodes[report.step] = report, payload
-                self.times.setdefault(report.step, (facts.at, facts.at))
+    def add(self, record: Record) -> None:
+        if isinstance(record, ActionEnded):
+            if self._with_outputs:
+                self._add_command(record)
+        elif is_note(record, notes.NodesEnded):
+            self._add_nodes(record)
+        elif is_note(record, notes.GraphNoted):
+            self.report = checked(record.note.report, GraphReport, _NOTE)
+            if self.report.ended:
+                # The corrected file of a retry may no longer have some of the nodes that the retry inherited.
+                self.nodes = {step: self.nodes[step] for step in self.report.steps if step in self.nodes}
+
+    def _add_command(self, record: ActionEnded) -> None:
+        result = record.value
+        if record.action == "exec" and isinstance(result, dict) and not step_path.is_helper(record.step.path):
+            streams = {stream: result.get(stream, "") for stream in ("stdout", "stderr")}
+            self._commands[record.step.untried] = {"exit_code": record.exit_code} | streams
+
+    def _add_nodes(self, record: Noted[notes.NodesEnded]) -> None:
+        payloads = dict(zip(record.note.of, checked(record.value, list[JsonObject], _NOTE), strict=False))
+        for report in checked(record.note.reports, list[NodeReport], _NOTE):
+            payload = dict(payloads.get(report.step, {}))
+            if outputs := self._commands.pop(report.step, None):
+                payload["outputs"] = outputs
+            elif not self._with_outputs:
+                payload.pop("outputs", None)
+            self.nodes[report.step] = report, payload

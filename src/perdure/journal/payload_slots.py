@@ -1,17 +1,13 @@
-"""A payload as a report has it: there, or else with the reason why it is not."""
+"""A payload as a reader is given it: its value, or the reason why there is none."""
 
 from msgspec import Struct
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json
-from perdure.journal.codec import FACTS, POSITION, Facts
-from perdure.journal.records import Event
-
-NOT_ASKED = frozenset({"type", "name", "action", "terms", "printed", FACTS, POSITION})
-"""The members of a record's description that say nothing of what its step asked for."""
-
-DIGESTS = "digest", "portableDigest", "maskedDigest"
-"""Those that stand for all that it asked for."""
+from perdure.journal import records
+from perdure.journal.codec import DIGESTS as DIGESTS  # LEGACY
+from perdure.journal.codec import NOT_ASKED as NOT_ASKED  # LEGACY
+from perdure.journal.records import ActionEnded, ActionOpening, ChildStarted, Record
 
 
 class Slot(Struct, frozen=True, omit_defaults=True):
@@ -28,51 +24,62 @@ def present(value: Json) -> Slot:
     return Slot("present", workfile_json.encode(value))
 
 
-def arguments(event: Event, facts: Facts) -> Slot:
-    if facts.opens == "timer":
+def clipped(record: Record) -> tuple[str, ...]:
+    """Return the names of the arguments of which a record has only the beginning."""
+    return record.clipped if isinstance(record, ActionOpening | ActionEnded | ChildStarted) else ()
+
+
+def arguments(record: Record) -> Slot:
+    if isinstance(record, records.TimerStarted):
         return NOT_RECORDED
-    told = {k: value for k, value in event.description.items() if k not in NOT_ASKED and k not in DIGESTS}
-    text = told["with"] if isinstance(told.get("with"), str) else workfile_json.encode(told)
-    slot = _slot(text, facts, "arguments", "digest")
-    return Slot("cut", text) if slot.value and facts.clipped else slot
+    asked = record.payload.arguments
+    text = asked["with"] if isinstance(asked.get("with"), str) else workfile_json.encode(dict(asked))
+    slot = _slot(text, record, "arguments", "digest")
+    return Slot("cut", text) if slot.value and clipped(record) else slot
 
 
-def result(event: Event, facts: Facts) -> Slot | None:
-    """None where the attempt gave nothing."""
-    value: Json = event.record["result"].get("error", event.value)
-    kind = "events" if facts.closes == "wait" else "results"
-    is_empty = not value and event.type != "suspension_answer" and kind not in facts.payloads
-    if event.status == "cancelled" or is_empty:
+def result(record: Record) -> Slot | None:
+    """Return what a closing record holds, or None if its attempt gave nothing."""
+    ended, is_answer = record if isinstance(record, ActionEnded) else None, isinstance(record, records.Answer)
+    value: Json = record.value
+    if ended and ended.did_no_work:
+        value = {"message": record.payload.error, "name": ended.code}
+    payload_class = "events" if is_answer else "results"
+    if isinstance(record, records.StepDropped) or not (value or is_answer or payload_class in record.missing):
         return None
-    is_text = isinstance(value, dict) and isinstance(value.get("value"), str) and event.type != "eval"
-    is_exact = is_text and (event.type != "call" or not event.name.startswith("call:"))
-    return _slot(value["value"] if is_exact else workfile_json.encode(value), facts, kind, "result")
+    # A Workfile's action gives canonical JSON as text. A runbook's code gives a value of its own.
+    is_code = ended and (
+        ended.action == "eval" or (ended.action == "call" and ended.name.startswith("call:"))
+    )
+    is_exact = not is_code and isinstance(value, dict) and isinstance(value.get("value"), str)
+    return _slot(value["value"] if is_exact else workfile_json.encode(value), record, payload_class, "result")
 
 
-def inputs_of_child(start: Event, facts: Facts) -> Slot:
-    return _slot(start.description.get("with"), facts, "arguments", "digest")
+def inputs_of_child(start: ChildStarted) -> Slot:
+    return _slot(start.payload.arguments.get("with"), start, "arguments", "digest")
 
 
-def binding(note: Event, facts: Facts) -> Slot:
-    return _slot(note.value, facts, "results", "value")
+def binding(note: Record) -> Slot:
+    return _slot(note.value, note, "results", "value")
 
 
-def computed(slot: Slot, record: Event, sealed_at: int | None) -> Slot:
-    """As it is shown, where the workflow has worked it out. No mask would find a secret that an expression
-    has worked on."""
+def computed(slot: Slot, record: Record, sealed_at: int | None) -> Slot:
+    """Withhold what the workflow has worked out after a result held a secret, since no mask would find a
+    secret that an expression has changed."""
     is_later = sealed_at is not None and record.sequence > sealed_at
     return WITHHELD if is_later and slot != NOT_RECORDED else slot
 
 
-def received(slot: Slot, record: Event) -> Slot:
-    """As it is shown, where it came from outside."""
-    return WITHHELD if record.facts and record.facts.seals else slot
+def received(slot: Slot, record: Record) -> Slot:
+    """Withhold what came from outside if it held a secret itself."""
+    return WITHHELD if isinstance(record, records.WithResult) and record.seals else slot
 
 
-def _slot(text: str | None, facts: Facts, kind: str, member: str) -> Slot:
-    """`member` is the name under which the record says that some of it is withheld."""
-    if facts.payloads.get(member) == "withheld":
+def _slot(text: str | None, record: Record, payload_class: str, member: str) -> Slot:
+    """`member` is the name under which the record says that some of this payload is withheld."""
+    missing = record.missing
+    if missing.get(member) == "withheld":
         return WITHHELD
-    if facts.payloads.get(kind) == "removed" or (text is None and "removed" in facts.payloads.values()):
+    if missing.get(payload_class) == "removed" or (text is None and "removed" in missing.values()):
         return REMOVED
     return NOT_RECORDED if text is None else Slot("present", text)

@@ -1,4 +1,4 @@
-"""Every payload of a run, by key, with the records that hold it."""
+"""Lists every payload of a run under the key by which `replay` and `reduce` name it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,27 +7,28 @@ from msgspec import Struct
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
+from perdure.engine import notes
 from perdure.journal import attempts, payload_slots
-from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, delivered, facts_of
-from perdure.journal.codec import FACTS
+from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, delivered
 from perdure.journal.payload_classes import CLASS_OF, CLASSES
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import Event
+from perdure.journal.records import Record, RunSettings, is_note, with_endings
 from perdure.journal.state import Progress
-from perdure.languages.workfile import SIGN_NOTE, STEP_NOTE
+from perdure.journal.steps import StepTree
 
 
-class Payload(Struct, frozen=True):
+class KeyedPayload(Struct, frozen=True):
     key: str
     slot: Slot
     """As it is recorded, for comparing."""
     shown: Slot
-    """As a report has it."""
+    """As a reader may see it."""
     step: str | None
     boundary: str
     place: int
     """The sequence number at which its boundary begins."""
-    records: Sequence[Event]
+    records: Sequence[Record]
+    """The records that hold it."""
 
     @property
     def kind(self) -> str:
@@ -38,107 +39,105 @@ class Payload(Struct, frozen=True):
         return CLASS_OF[self.kind]
 
     def to_json(self) -> JsonObject:
-        told = {"class": self.of_class, "state": self.shown.state}
-        return told if self.shown.value is None else told | {"value": self.shown.value}
+        members = {"class": self.of_class, "state": self.shown.state}
+        return members if self.shown.value is None else members | {"value": self.shown.value}
+
+
+Payload = KeyedPayload  # LEGACY
 
 
 def inventory(
-    events: Sequence[Event], props: JsonObject, progress: Progress, boundaries: Boundaries, standing: set[str]
-) -> dict[str, Payload]:
-    """In history order, and at one boundary in that of the classes. `standing` has the IDs of the notes with
-    which the steps that have ended did so."""
-    found = [*_inputs(events, props, progress), *_bindings(events, boundaries, standing)]
-    for each in boundaries.all:
-        for kind, slot, shown, records in _at(each, progress.sealed_at):
-            place = each.events[0].sequence
-            found.append(Payload(f"{kind}:{each.name}", slot, shown, each.path, each.name, place, records))
-    found += _outputs(events, progress)
-    found.sort(key=lambda each: (each.place, CLASSES.index(each.of_class)))
-    return {each.key: each for each in found}
+    journal: Sequence[Record], props: JsonObject, progress: Progress, boundaries: Boundaries, tree: StepTree
+) -> dict[str, KeyedPayload]:
+    """Return the payloads in history order, and those of one boundary in the order of their classes."""
+    found = [*_inputs(journal, props, progress), *_bindings(journal, boundaries, tree)]
+    for boundary in boundaries.all:
+        name, place = boundary.name, boundary.events[0].sequence
+        for kind, slot, shown, holders in _at(boundary, progress.sealed_at):
+            found.append(KeyedPayload(f"{kind}:{name}", slot, shown, boundary.path, name, place, holders))
+    found += _outputs(journal, progress)
+    found.sort(key=lambda payload: (payload.place, CLASSES.index(payload.of_class)))
+    return {payload.key: payload for payload in found}
 
 
 def root_inputs(props: JsonObject, progress: Progress) -> Slot:
-    settings = progress.settings
+    settings, close = progress.settings, progress.close
     if not props and progress.has_lost("input:root"):
         return payload_slots.REMOVED
-    if settings and (settings.pins or progress.closing_value().get(FACTS, {}).get("exact")):
-        return payload_slots.present(
-            {name: workfile_json.decode(text) for name, text in (settings.defaults | props).items()}
-        )
+    if settings and (settings.pins or (close and close.conclusion.exact)):
+        texts = settings.defaults | props
+        return payload_slots.present({name: workfile_json.decode(text) for name, text in texts.items()})
     return payload_slots.present(props)
 
 
 def root_outputs(progress: Progress) -> tuple[Slot, Slot] | None:
-    """As they are recorded, and as they are shown. None unless the run has succeeded."""
-    closing = progress.closing_value()
-    if progress.close is None or progress.ending() != "completed":
+    """Return a run's outputs as they are recorded and as they are shown, or None unless it has completed."""
+    if (close := progress.close) is None or close.outcome != "completed":
         return None
-    if not closing.get("value") and progress.has_lost("output:root"):
+    value = close.payload.value
+    if not value and progress.has_lost("output:root"):
         slot = payload_slots.REMOVED
-    elif "value" not in closing:
+    elif value is None and close.payload.output is None:
         slot = payload_slots.NOT_RECORDED
     else:
-        is_exact = closing.get(FACTS, {}).get("exact")
-        slot = Slot("present", closing["value"]) if is_exact else payload_slots.present(closing["value"])
-    return slot, payload_slots.computed(slot, progress.close, progress.sealed_at)
+        slot = Slot("present", value) if close.conclusion.exact else payload_slots.present(value)
+    return slot, payload_slots.computed(slot, close, progress.sealed_at)
 
 
-def _inputs(events: Sequence[Event], props: JsonObject, progress: Progress) -> Iterator[Payload]:
-    settings, holder = progress.settings, [each for each in events if each.type == "run_settings"]
-    if settings is None:
+def _inputs(journal: Sequence[Record], props: JsonObject, progress: Progress) -> Iterator[KeyedPayload]:
+    if (settings := progress.settings) is None:
         return
+    holders = [record for record in journal if isinstance(record, RunSettings)]
     slot = root_inputs(props, progress)
-    yield Payload("input:root", slot, slot, None, "root.inputs", 0, holder)
+    yield KeyedPayload("input:root", slot, slot, None, "root.inputs", 0, holders)
     if trigger := settings.options.get("trigger"):
         is_gone = trigger[1] == "null" and progress.has_lost("trigger:root")
         slot = payload_slots.REMOVED if is_gone else Slot("present", trigger[1])
-        yield Payload("trigger:root", slot, slot, None, "root.inputs", 0, holder)
+        yield KeyedPayload("trigger:root", slot, slot, None, "root.inputs", 0, holders)
 
 
-def _at(boundary: Boundary, sealed_at: int | None) -> Iterator[tuple[str, Slot, Slot, Sequence[Event]]]:
+def _at(boundary: Boundary, sealed_at: int | None) -> Iterator[tuple[str, Slot, Slot, Sequence[Record]]]:
+    """Yield the kind of each payload at a boundary, its recorded and shown slots, and its records."""
+    begun = boundary.begun
     if boundary.kind in INVOCATIONS:
         asked = attempts.arguments(boundary)
-        yield "arguments", asked, payload_slots.computed(asked, boundary.begun, sealed_at), boundary.events
-        for kind, held in (
-            ("result", attempts.result(boundary)),
-            ("details", attempts.details(boundary)),
-        ):
+        yield "arguments", asked, payload_slots.computed(asked, begun, sealed_at), boundary.events
+        for kind, held in ("result", attempts.result(boundary)), ("details", attempts.details(boundary)):
             if held:
                 yield kind, held[0], payload_slots.received(*held), [held[1]]
     if boundary.kind == "agent" and (calls := attempts.tool_calls(boundary)):
-        yield (
-            "agent-tools",
-            calls,
-            payload_slots.computed(calls, boundary.events[-1], sealed_at),
-            boundary.events,
-        )
+        shown = payload_slots.computed(calls, boundary.events[-1], sealed_at)
+        yield "agent-tools", calls, shown, boundary.events
     if boundary.kind == "subscription":
-        asked = payload_slots.arguments(boundary.begun, facts_of(boundary.begun))
-        yield "request", asked, payload_slots.computed(asked, boundary.begun, sealed_at), [boundary.begun]
-        if (answer := boundary.closed) and (slot := payload_slots.result(answer, facts_of(answer))):
-            is_event = boundary.begun.description["request"].get("kind") == "event"
-            told = delivered(answer.value) if is_event else {}
-            slot = payload_slots.present(told["payload"]) if told else slot
+        asked = payload_slots.arguments(begun)
+        yield "request", asked, payload_slots.computed(asked, begun, sealed_at), [begun]
+        if (answer := boundary.closed) and (slot := payload_slots.result(answer)):
+            is_event = begun.payload.arguments["request"].get("kind") == "event"
+            if is_event and (delivery := delivered(answer.value)):
+                slot = payload_slots.present(delivery["payload"])
             yield "event", slot, slot, [answer]
 
 
-def _bindings(events: Sequence[Event], boundaries: Boundaries, standing: set[str]) -> Iterator[Payload]:
+def _bindings(journal: Sequence[Record], boundaries: Boundaries, tree: StepTree) -> Iterator[KeyedPayload]:
     """A binding is at its step's last invocation, if it has one. One that no longer stands is an `ending`."""
-    invoked, counts = {each.ending.id: each for each in boundaries.all if each.ending}, Counter[str]()
-    for note in (each for each in events if each.type == STEP_NOTE):
-        counts[path := note.name] += 1
-        if note.description["outcome"] == "succeeded" and "stop" not in note.description:
-            key = f"binding:{path}" if note.id in standing else f"ending:{path}#{counts[path]}"
-            at = invoked.get(note.id)
-            name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", note.sequence)
-            slot = payload_slots.binding(note, facts_of(note))
-            yield Payload(key, slot, slot, path, name, place, [note])
+    invoked = {boundary.ending.sequence: boundary for boundary in boundaries.all if boundary.ending}
+    counts = Counter[str]()
+    for record in with_endings(journal):
+        if not is_note(record, notes.StepEnded):
+            continue
+        counts[path := record.name] += 1
+        if record.note.outcome == "succeeded" and record.note.stop is None:
+            stands = tree.by_path[path].standing == record.sequence
+            key = f"binding:{path}" if stands else f"ending:{path}#{counts[path]}"
+            at = invoked.get(record.sequence)
+            name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", record.sequence)
+            slot = payload_slots.binding(record)
+            yield KeyedPayload(key, slot, slot, path, name, place, [record])
 
 
-def _outputs(events: Sequence[Event], progress: Progress) -> Iterator[Payload]:
-    if progress.close is None or (outputs := root_outputs(progress)) is None:
+def _outputs(journal: Sequence[Record], progress: Progress) -> Iterator[KeyedPayload]:
+    if (close := progress.close) is None or (outputs := root_outputs(progress)) is None:
         return
-    facts = progress.closing_value().get(FACTS, {})
-    copies = [each for each in events if each.type == "outputs" or (each.type == SIGN_NOTE and not each.name)]
-    name = f"{facts['stop']['step']}.result" if facts.get("stop") else "root.outputs"
-    yield Payload("output:root", *outputs, None, name, progress.close.sequence, [*copies, progress.close])
+    copies = [record for record in journal if is_note(record, notes.OutputsPrinted)]
+    name = f"{stop.step}.result" if (stop := close.conclusion.stop) else "root.outputs"
+    yield KeyedPayload("output:root", *outputs, None, name, close.sequence, [*copies, close])

@@ -1,10 +1,11 @@
 """How each step stands at one moment: what the journal says of it, and the condition of its run."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, TypeAlias, cast
 
 from msgspec import Struct
 
+from perdure.journal.state import Progress
 from perdure.journal.steps import Attempt, Step, StepTree, is_visible
 
 StepState: TypeAlias = Literal[
@@ -24,25 +25,27 @@ class RunCondition(Struct, frozen=True):
     executing: bool
     held: Collection[str]
     """The paths of the steps that need a decision, also where the journal has not come to the hold yet."""
-    ending_of: Callable[[str], str | None]
-    """Gives the outcome of the run or child run that has the step at a path, once that run has ended."""
+    ending: str | None
+    """The run's status, once it has ended."""
 
 
 class StepStates:
     """It works out only the unfinished steps and those around them, since the others stand as recorded."""
 
-    def __init__(self, tree: StepTree, condition: RunCondition) -> None:
-        self._condition = condition
+    def __init__(self, tree: StepTree, progress: Progress, condition: RunCondition) -> None:
+        self._progress, self._condition = progress, condition
         self._current: dict[Step, StepState] = {}
         self._cut_short: dict[Step, str] = {}
         """The outcomes of the unfinished steps whose run has ended."""
         affected = {tree.by_path[path] for path in condition.held if path in tree.by_path}
         for step in tree.unfinished.values():
-            if ending := condition.ending_of(step.path):
+            if ending := self._ending_of_run(step.path):
                 self._cut_off(step, ending)
             elif step.is_drawn:
                 affected.add(step)
-        affected.update([outer for step in affected for outer in tree.around(step)])
+        # The undo of a superseded step does not bring that step back.
+        enclosing = [outer for step in affected for outer in tree.around(step)]
+        affected.update(outer for outer in enclosing if outer.outcome != "superseded")
         # Inner steps come first, since a step stands as the most pressing of those inside it does.
         inner_states: dict[Step, list[StepState]] = {}
         for step in sorted(affected, key=lambda step: len(step.path), reverse=True):
@@ -66,28 +69,49 @@ class StepStates:
 
     def outcome(self, step: Step) -> str:
         """Return a step's state in the coarser words of its record."""
-        if current := self._current.get(step):
-            return "held" if current == "held" else "active"
+        if step in self._current:
+            # A superseded step may be waiting for the pause before its recovery.
+            return (
+                "held" if self._is_held(step) else "superseded" if step.outcome == "superseded" else "active"
+            )
         return self._cut_short.get(step) or step.outcome or self.state(step)
 
-    def has_ended(self, step: Step) -> bool:
-        return step not in self._current
+    def times(self, step: Step) -> tuple[float | None, float | None]:
+        """Return when a step began and when it ended, in seconds. One that has not ended has no end."""
+        if step.start is None or step in self._current:
+            return step.start, None
+        if step in self._cut_short or step.end is None:
+            inner = (self.times(inside)[1] or 0 for inside in step.inside or ())
+            return step.start, max([step.end or step.start, *inner])
+        return step.start, step.end
 
     def of_open(self, step: Step, attempt: Attempt) -> StepState:
         """Return the state of an attempt that has no closing record."""
         if attempt.kind == "action":
             return "running" if self._condition.executing and step not in self._cut_short else "unknown"
-        if self._condition.ending_of(step.path):
+        if self._ending_of_run(step.path):
             return "cancelled"
         return "held" if attempt.kind == "hold" else "waiting"
+
+    def _ending_of_run(self, path: str) -> str | None:
+        """Return the outcome of the run or child run that has the step at a path, if that run has ended."""
+        if (call := self._progress.caller_of(path)) is None:
+            return self._condition.ending
+        if end := self._progress.child_runs[call].end:
+            return end.note.outcome
+        return "cancelled" if self._condition.ending else None
 
     def _cut_off(self, step: Step, ending: str) -> None:
         if step.outcome in ("active", "held"):
             has_failed = step.outcome == "active" and step.code and ending != "cancelled"
             self._cut_short[step] = "failed" if has_failed else "cancelled"
 
+    def _is_held(self, step: Step) -> bool:
+        """Whether the decision is about this step, and not about one inside it."""
+        return step.outcome == "held" or step.path in self._condition.held
+
     def _current_state(self, step: Step, inner: list[StepState]) -> StepState:
-        if step.outcome == "held" or step.path in self._condition.held:
+        if self._is_held(step):
             return "held"
         if step.start is None and step.outcome == "active":
             return "waiting"  # The only step of xmd's that can be unfinished is a wait.

@@ -1,197 +1,456 @@
-"""What became of each step of a run, and in which order, from its journal alone."""
+"""The steps of a run of any form and their attempts, folded from its journal one record at a time.
 
-from collections.abc import Iterable
+This is the only place that decides what a record means for a step. `step_states` adds what the journal cannot
+know, such as whether an executor is alive. A run may have very many steps, so the fold keeps a few facts and
+sequence numbers, and whoever shows a step reads its records again.
+"""
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from perdure.definition.canonical_json import JsonObject
+from perdure.engine import notes, step_path
+from perdure.engine.requests import StepId
+from perdure.engine.scheduler import Key, Kind
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED
-from perdure.journal import attempts as invocations
-from perdure.journal import payload_slots
-from perdure.journal.boundaries import Boundaries, Boundary, facts_of
-from perdure.journal.codec import Facts
-from perdure.journal.models import Decider
-from perdure.journal.payload_slots import Slot
-from perdure.journal.records import Event
-from perdure.journal.recovered_paths import Paths
-from perdure.languages import CHILD_END, CHILD_START
-from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.errors import Position
+from perdure.journal import records
+from perdure.journal.attempts import dispatch_of
+from perdure.journal.calls import Calls
+from perdure.journal.output import step_of_note
+from perdure.journal.records import ActionEnded, Closing, Noted, OfStep, Opening, Record, XmdRecord
+from perdure.journal.timestamps import seconds_of
 
-_OUTCOMES = {"succeeded": "succeeded", "failed": "failed", "not-dispatched": "cancelled"}
+AttemptState: TypeAlias = Literal["open", "succeeded", "failed", "cancelled", "unknown"]
+"""An attempt that is `unknown` was cut off, and may have taken effect."""
+
+_DECLINED = "approval.declined"
+_XMD_STEPS = "exec", "eval", "fetch", "workspace_file", "suspension_request", "suspension_answer"
+_OUTCOME_OF_DISPATCH = {"succeeded": "succeeded", "failed": "failed", "not-dispatched": "cancelled"}
+_OUTCOME_OF_NODE = {"complete": "succeeded", "reused": "succeeded"}
+_STATE_OF_DECISION: dict[str, AttemptState] = {"done": "succeeded", "fail": "failed", "again": "unknown"}
 
 
-class Attempt(Struct, kw_only=True, omit_defaults=True, rename="camel"):
-    boundary: str
-    """PATH@GENERATION#ATTEMPT"""
-    generation: int
-    attempt: int
-    action: str
-    dispatch: str
-    """not-dispatched, ambiguous, failed or succeeded; or, for a wait or a timer, also pending."""
-    code: str | None = None
+class Attempt(Struct, gc=False, eq=False):
+    """One action, wait, timer or hold, from the record that opens it to the one that closes it."""
+
+    id: StepId
+    kind: Kind
+    number: int
+    """Its number within its generation, from 1. It is 0 for a hold, and for a helper such as a pause."""
+    first: int
+    """The sequence number of its first record."""
+    start: float
+    end: float | None = None
+    closed: int = 0
+    """The sequence number of the record that closes it, or 0."""
+    resolved: int = 0
+    """The sequence number of an operator's decision on it, or 0."""
+    state: AttemptState = "open"
     superseded: bool = False
-    key: str | None = None
-    started_at: str
-    ended_at: str | None = None
-    resolved_by: Decider | None = None
-    queue: str | None = None
-    worker: str | None = None
-    arguments: Slot
-    result: Slot | None = None
 
 
-class Ending(Struct, frozen=True, omit_defaults=True):
-    generation: int
-    outcome: str
-    at: str
-    code: str | None = None
+class Step(Struct, gc=False, eq=False):
+    """A step under the path that users know it by, which has no marks of retries and redos.
 
+    A path that only encloses other steps has one too, so that the steps form a tree. Every number in it is a
+    sequence number, and 0 stands for none.
+    """
 
-class StepRecord(Struct, kw_only=True, omit_defaults=True):
     path: str
-    outcome: str
+    sequence: int
+    """The first record of it, or of anything inside it."""
+    start: float | None
+    """None for a step of xmd's, whose records have no times."""
+    end: float | None = None
+    outcome: str | None = None
+    """What the journal says of it: active, held, succeeded, failed, skipped, suppressed, cancelled or
+    superseded. None until it has made an attempt, begun a child run or ended."""
     code: str | None = None
     branch: str | None = None
-    binding: Slot | None = None
-    suppressed: list[str] = []
-    """JSON Pointers into what it binds."""
-    endings: list[Ending] = []
-    """A Workfile's step has one for each time that it ended."""
+    position: Position | None = None
     attempts: list[Attempt] = []
+    """With those of its helpers and its holds."""
+    inside: list["Step"] | None = None
+    request: int = 0
+    """The record that says what it asked for."""
+    latest: int = 0
+    """The last record of its own attempts and holds."""
+    endings: tuple[int, ...] = ()
+    """The notes with which it has ended, if it is a Workfile's."""
+    standing: int = 0
+    """The last of those notes, unless it has begun again since."""
+    is_bound: bool = False
+    """No recovery has taken back what it bound when it last ended."""
+    last_output: int = 0
+    """The last record that may hold some of its own output."""
+    is_node: bool = False
+    is_reused: bool = False
+    """A build has taken its result from the cache."""
+    is_drawn: bool = False
+    """It has a row on a timeline. That includes the steps which have only paused or published so far."""
+    open_attempts: int = 0
+
+    @property
+    def own_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.number]
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
-    """One thing that happened to a step. It has no payload."""
+class StepTree:
+    def __init__(self, journal: Iterable[Record] = ()) -> None:
+        self.by_path: dict[str, Step] = {}
+        self.listed: dict[str, Step] = {}
+        """The steps that `status` lists, in the order in which they got an outcome."""
+        self.unfinished: dict[str, Step] = {}
+        """The steps that are active or held, or have an open attempt."""
+        self.attempts: list[Attempt] = []
+        """Those of all steps, in the order of their first records."""
+        self.of_xmd: list[Step] = []
+        self.last_recovery: notes.Recovering | None = None
+        self._top: list[Step] = []
+        self._open: dict[Key, Attempt] = {}
+        self.calls = Calls()
+        self._current_states: dict[str | None, Step] = {}
+        """The state that each machine is in, by the call of its run."""
+        self._failures: dict[str, str] = {}
+        """By path, the code with which a step last ended, for a hold that gives its recovery up."""
+        self._xmd_waits: dict[str, Step] = {}
+        for record in journal:
+            self.add(record)
 
-    kind: str
-    step: str
-    event: str
-    at: str
-    generation: int | None = None
-    attempt: int | None = None
-    outcome: str | None = None
-    code: str | None = None
+    def add(self, record: Record) -> None:
+        if isinstance(record, OfStep):
+            self._add_step_record(record)
+        elif isinstance(record, Noted):
+            self._add_note(record)
+        elif isinstance(record, records.RunClosed):
+            self._close_run(record)
+        elif isinstance(record, XmdRecord) and record.effect in _XMD_STEPS:
+            self._add_xmd_record(record)
 
+    def in_order(self) -> list[Step]:
+        """Return the steps that are drawn, each followed by those inside it."""
+        ordered: list[Step] = []
 
-class StepRecords:
-    def __init__(self, events: Iterable[Event], boundaries: Boundaries, sealed_at: int | None) -> None:
-        self.steps: dict[str, StepRecord] = {}
-        """By path, without the marks of retries and redos."""
-        self.entries: list[Entry] = []
-        self.recoveries: list[JsonObject] = []
-        self.standing: dict[str, Event] = {}
-        """By path, the note that ended a Workfile's step, unless it has begun again since."""
-        self._attempts, self._sealed_at, self._paths = boundaries.attempts, sealed_at, Paths()
-        for event in events:
-            if facts := event.facts:
-                self._add(event, facts)
+        def visit(siblings: list[Step]) -> None:
+            for step in _drawn(siblings):
+                ordered.append(step)
+                if step.inside:
+                    visit(step.inside)
 
-    def _add(self, event: Event, facts: Facts) -> None:
-        if facts.step and not facts.abandoned:
-            self.standing.pop(facts.step_id.untried.removesuffix(".$child"), None)
-        if event.type == STEP_NOTE:
-            self._ended(event, facts)
-        elif event.type == RECOVERY_NOTE:
-            self.standing.pop(event.name, None)
-            if event.description["phase"] == "decision":
-                self._recovered(event, facts)
-        elif event.type in (CHILD_START, CHILD_END):
-            self._called(event, facts)
-        elif facts.step and not facts.background:
-            step = self._step(facts.step_id.untried.removesuffix(".$recover"))
-            if facts.opens == "hold":
-                step.outcome, step.code = "held", facts.code
-                self.entries.append(Entry("hold", step.path, event.id, facts.at, code=facts.code))
-            elif facts.closes == "hold":
-                self._resolved(step, event, facts)
-            elif attempt := self._attempts.get((facts.opens or facts.closes or "action", facts.step_id)):
-                self._attempted(step, attempt, event, facts)
+        visit(self._top)
+        return ordered
 
-    def _step(self, path: str) -> StepRecord:
-        self._paths.add(path)
-        if path not in self.steps:
-            self.steps[path] = StepRecord(path=path, outcome="active")
-        # A failed attempt has not ended a step whose delay or handler is under way.
-        owners = path.removesuffix(".$retry"), path.rpartition(".(catch).")[0]
-        for owner in (self.steps[each] for each in owners if each != path and each in self.steps):
-            owner.outcome, owner.code = "active", None
-        return self.steps[path]
+    def around(self, step: Step) -> list[Step]:
+        """Return the drawn steps that enclose a step, outermost first."""
+        found = (self.by_path.get(path) for path in step_path.above(step.path))
+        return [outer for outer in found if outer and outer.is_drawn]
 
-    def _ended(self, event: Event, facts: Facts) -> None:
-        step, told = self._step(event.name), event.description
-        self.standing[step.path] = event
-        step.outcome, step.code, step.branch = told["outcome"], told.get("code"), told.get("branch")
-        step.binding = payload_slots.binding(event, facts) if step.outcome == "succeeded" else None
-        step.suppressed = [""] if step.outcome == "suppressed" else told.get("suppressed", [])
-        generation = told.get("generation", 0)
-        step.endings.append(Ending(generation, step.outcome, facts.at, step.code))
-        self.entries.append(
-            Entry("ending", step.path, event.id, facts.at, generation, None, step.outcome, step.code)
-        )
+    def within(self, path: str) -> list[Step]:
+        """Return the step at a path and those inside it. The path may also be that of a loop's pass."""
+        similar = (step for other, step in self.by_path.items() if other.startswith(path))
+        return [step for step in similar if step_path.is_within(step.path, path)]
 
-    def _recovered(self, event: Event, facts: Facts) -> None:
-        told = event.description
-        self.recoveries.append({key: told[key] for key in ("scope", "from", "to", "redo", "automatic")})
-        self.entries.append(Entry("recovery", event.name, event.id, facts.at, told["to"]))
-        for step in map(self.steps.__getitem__, self._paths.take(told["redo"])):
-            self.standing.pop(step.path, None)
-            step.outcome, step.suppressed = "superseded", []
-            step.code = step.binding = step.branch = None
+    def _step(self, path: str, sequence: int, start: float | None) -> Step:
+        """Return the step at a path. A new one is put into the tree, under whatever encloses it."""
+        if step := self.by_path.get(path):
+            return step
+        step = self.by_path[path] = Step(path, sequence, start)
+        outer_path = step_path.without_index(path)
+        if outer_path == path or outer_path not in self.by_path:
+            outer_path = step_path.parent(path)
+        # The pass of a loop is no step, and a long loop would double the size of the tree.
+        if outer_path not in self.by_path:
+            outer_path = step_path.without_index(outer_path)
+        if not outer_path:
+            self._top.append(step)
+        elif (outer := self._step(outer_path, sequence, start)).inside is None:
+            outer.inside = [step]
+        else:
+            outer.inside.append(step)
+        return step
 
-    def _called(self, event: Event, facts: Facts) -> None:
-        step, outcome = self._step(event.name), event.description.get("outcome")
-        step.outcome = "succeeded" if outcome == "completed" else outcome or "active"
-        step.code, kind = event.description.get("code"), "return" if outcome else "call"
-        self.entries.append(Entry(kind, step.path, event.id, facts.at, code=step.code))
+    def _noted_step(self, path: str, record: Record) -> Step:
+        step = self._step(path, record.sequence, seconds_of(record.at))
+        step.position = record.position or step.position
+        return step
 
-    def _attempted(self, step: StepRecord, attempt: Boundary, event: Event, facts: Facts) -> None:
-        where = step.path, event.id, facts.at, attempt.generation, attempt.number
+    def _set_outcome(self, step: Step, outcome: str, code: str | None = None) -> None:
+        if step.outcome is None:
+            step.is_drawn = True
+            if not step_path.is_helper(step.path):
+                self.listed[step.path] = step
+        step.outcome, step.code = outcome, code
+        self._track(step)
+        # A failed attempt has not ended a step whose handler is under way.
+        handled = step_path.before(step.path, Role.CATCH)
+        if handled in self.listed:
+            self._reopen(self.listed[handled])
+
+    def _reopen(self, step: Step) -> None:
         step.outcome, step.code = "active", None
-        if event is attempt.events[0]:
-            step.attempts.append(_attempt(attempt, self._sealed_at))
-            self.entries.append(Entry("attempt", *where))
-        if facts.closes:
-            dispatch, step.code = invocations.dispatch(attempt)
-            step.outcome = _OUTCOMES.get(dispatch, "active")
-            self.entries.append(Entry("result", *where, dispatch, step.code))
+        self._track(step)
 
-    def _resolved(self, step: StepRecord, event: Event, facts: Facts) -> None:
-        held_for, step.code = step.code, None
-        step.outcome = {"done": "succeeded", "fail": "failed"}.get(facts.decision or "", "active")
-        if held_for == EXHAUSTED and facts.decision != "again" and step.endings:
-            step.outcome, step.code = "failed", step.endings[-1].code
-        elif facts.decision == "fail":
-            step.code = (event.value or {}).get("error", {}).get("code", RESOLVED_AS_FAILED)
-        if facts.decision:
-            self.entries.append(Entry("resolution", step.path, event.id, facts.at, outcome=facts.decision))
+    def _track(self, step: Step) -> None:
+        if step.open_attempts or step.outcome in ("active", "held"):
+            self.unfinished[step.path] = step
+        else:
+            self.unfinished.pop(step.path, None)
+
+    def _unlist(self, step: Step) -> None:
+        step.outcome, step.is_drawn = None, False
+        self.listed.pop(step.path, None)
+        self._track(step)
+
+    # The records of steps
+
+    def _add_step_record(self, record: OfStep) -> None:
+        path = record.step.untried
+        is_abandoned = isinstance(record, Closing) and record.abandoned
+        if not is_abandoned and (begun := self.by_path.get(step_path.without(path, Role.CHILD))):
+            begun.standing = 0
+        if isinstance(record, records.ChildStarted):
+            self.calls.add(record)
+            call = self._noted_step(record.name, record)
+            call.request = record.sequence
+            self._set_outcome(call, "active")
+        elif not record.background:
+            self._add_attempt_record(record, path)
+        elif record.kind == "action":
+            # A daemon is no step, but its output is asked for by its path.
+            self._noted_step(record.step.owner, record).last_output = record.sequence
+
+    def _add_attempt_record(self, record: OfStep, path: str) -> None:
+        at = seconds_of(record.at)
+        start = seconds_of(record.began) if isinstance(record, ActionEnded) and record.began else at
+        role = step_path.role(path)
+        is_own = not step_path.is_helper(path) or role is Role.PUBLISH
+        owner = path if is_own else step_path.owner(path)
+        step = self._step(
+            step_path.without_index(owner) if role is Role.INTERVAL else owner, record.sequence, start
+        )
+        step.end, step.last_output = at, record.sequence
+        attempt = self._attempt(step, record, start, is_numbered=is_own and record.kind != "hold")
+        if isinstance(record, Closing):
+            attempt.end, attempt.closed = max(at, attempt.start), record.sequence
+            attempt.state = _state_after(record)
+        if is_own:
+            step.request, step.latest = step.request or record.sequence, record.sequence
+        if is_own or (is_visible(attempt) and not step_path.is_helper(owner)):
+            step.is_drawn, step.position = True, record.position or step.position
+
+        if record.kind == "hold" and (is_own or role is Role.RECOVER):
+            self._add_hold_record(step, record)
+        elif is_own and isinstance(record, Closing):
+            dispatch, code = dispatch_of(record.kind, record, had_intent=attempt.first != record.sequence)
+            self._set_outcome(step, _OUTCOME_OF_DISPATCH.get(dispatch, "active"), code)
+        elif is_own:
+            self._set_outcome(step, "active")
+        elif role is Role.RETRY and step.outcome:
+            self._reopen(step)
+        else:
+            self._track(step)
+
+        if isinstance(record, ActionEnded) and record.ends:
+            self._end_step(step, record, "succeeded", None)
+        elif isinstance(record, records.Answered) and record.name in self._xmd_waits:
+            # xmd asked the question under a number, and its answer has the step's real path.
+            if (asked := self._xmd_waits.pop(record.name)) is not step:
+                self._unlist(asked)
+            self.of_xmd.remove(asked)
+
+    def _attempt(self, step: Step, record: OfStep, start: float, *, is_numbered: bool) -> Attempt:
+        """Return the attempt that a record belongs to, and keep count of those that are open."""
+        if attempt := self._open.pop(record.key, None):
+            step.open_attempts -= 1
+        elif step.attempts and (step.attempts[-1].kind, step.attempts[-1].id) == record.key:
+            # A fork takes up again a wait that its source had given up.
+            attempt = step.attempts[-1]
+        else:
+            number = _next_number(step, record.step.generation) if is_numbered else 0
+            attempt = Attempt(record.step, record.kind, number, record.sequence, start)
+            step.attempts.append(attempt)
+            self.attempts.append(attempt)
+        if isinstance(record, Opening):
+            attempt.end, attempt.closed, attempt.state = None, 0, "open"
+            self._open[record.key] = attempt
+            step.open_attempts += 1
+        return attempt
+
+    def _add_hold_record(self, step: Step, record: OfStep) -> None:
+        if isinstance(record, records.HoldOpened):
+            self._set_outcome(step, "held", record.code)
+            return
+        if not isinstance(record, records.Resolved):
+            self._set_outcome(step, "active")
+            return
+        for attempt in reversed(step.attempts):
+            if attempt.kind == "action" and attempt.id == record.step:
+                attempt.resolved = record.sequence
+                break
+        if record.decision == "again":
+            self._set_outcome(step, "active")
+        elif step.code == EXHAUSTED and step.endings:
+            self._set_outcome(step, "failed", self._failures.get(step.path))
+        elif record.decision == "done":
+            self._set_outcome(step, "succeeded")
+        else:
+            error = (record.payload.value or {}).get("error", {})
+            self._set_outcome(step, "failed", error.get("code", RESOLVED_AS_FAILED))
+
+    # Notes
+
+    def _add_note(self, record: Noted[notes.Note]) -> None:
+        match note := record.note:
+            case notes.StepEnded():
+                step = self._noted_step(record.name, record)
+                self._end_step(step, record, note.outcome, note.code)
+                step.branch = note.branch
+            case notes.ChildEnded():
+                step = self._noted_step(record.name, record)
+                step.end = seconds_of(record.at)
+                self._set_outcome(
+                    step, "succeeded" if note.outcome == "completed" else note.outcome, note.code
+                )
+                self._leave_state(record.name, note.outcome, record)
+            case notes.Recovering():
+                self._recover(note)
+            case notes.StateEntered():
+                call = self.calls.of(record)
+                self._leave_state(call, "completed", record)
+                step = self._noted_step(step_path.join(call or "", record.name), record)
+                step.request, self._current_states[call] = record.sequence, step
+                self._set_outcome(step, "active")
+            case notes.Aside() if path := step_of_note(record, self.calls):
+                self._step(path, record.sequence, seconds_of(record.at)).last_output = record.sequence
+            case notes.NodesEnded():
+                for report in note.reports:
+                    self._end_node(record, report["step"], report["state"])
+            case notes.GraphNoted() if note.report.get("ended"):
+                self._drop_nodes_except(set(note.report.get("steps", ())))
+
+    def _end_step(self, step: Step, record: Record, outcome: str, code: str | None) -> None:
+        step.endings += (record.sequence,)
+        step.is_bound = True
+        step.standing, step.end, step.branch = record.sequence, seconds_of(record.at), None
+        self._set_outcome(step, outcome, code)
+        if code:
+            self._failures[step.path] = code
+
+    def _leave_state(self, call: str | None, ending: str, record: Record) -> None:
+        """A state that is left has done its part, even though its wait was given up."""
+        if state := self._current_states.pop(call, None):
+            state.end = seconds_of(record.at) if record.at else state.end
+            self._set_outcome(state, "succeeded" if ending == "completed" else ending)
+            if isinstance(record, records.RunClosed) and ending == "failed":
+                state.code = record.code
+
+    def _end_node(self, record: Record, path: str, state: str) -> None:
+        step = self._noted_step(path, record)
+        step.is_node, step.is_reused, step.end = True, state == "reused", step.end or step.start
+        outcome = _OUTCOME_OF_NODE.get(state, state)
+        self._set_outcome(step, outcome, step.code if outcome == "failed" else None)
+
+    def _drop_nodes_except(self, planned: set[str]) -> None:
+        """The corrected file of a retry may no longer have some of the nodes that the retry inherited."""
+        for step in [step for step in self.listed.values() if step.is_node and step.path not in planned]:
+            step.is_node = False
+            if not step.own_attempts:
+                self._unlist(step)
+
+    def _recover(self, note: notes.Recovering) -> None:
+        if failed := self.by_path.get(note.name):
+            failed.standing = 0
+        if note.phase != "decision":
+            return
+        self.last_recovery = note
+        for step in _within(self.by_path[path] for path in note.redo if path in self.by_path):
+            if step_path.role(step.path) is Role.UNDO:
+                continue
+            for attempt in reversed(step.attempts):
+                if attempt.superseded:
+                    break
+                attempt.superseded = attempt.id.generation < note.to_generation
+            if step.outcome:
+                step.outcome, step.code, step.branch, step.standing = "superseded", None, None, 0
+                step.is_bound = False
+                self._track(step)
+
+    # The end of the run, and xmd's records
+
+    def _close_run(self, record: records.RunClosed) -> None:
+        self._leave_state(None, record.outcome, record)
+        gate = self.listed.get(step_path.untried(record.failed_step or ""))
+        if record.code == _DECLINED and gate and gate.outcome == "succeeded":
+            self._set_outcome(gate, "failed", record.code)
+
+    def _add_xmd_record(self, record: XmdRecord) -> None:
+        """xmd's records name no step, so its steps are numbered in their order."""
+        step = self._xmd_waits.pop(record.name, None) if isinstance(record, records.XmdAnswer) else None
+        if step is None:
+            step = self._step(str(len(self.of_xmd) + 1), record.sequence, None)
+            step.request, step.position = record.sequence, record.position
+            self.of_xmd.append(step)
+        step.latest = record.sequence
+        if isinstance(record, records.XmdWait):
+            self._xmd_waits[record.name] = step
+            self._set_outcome(step, "active")
+        else:
+            code = _xmd_failure(record)
+            self._set_outcome(step, "failed" if code else "succeeded", code)
 
 
-def _attempt(boundary: Boundary, sealed_at: int | None) -> Attempt:
-    begun, closed, (dispatch, code) = boundary.begun, boundary.closed, invocations.dispatch(boundary)
-    last, remote = boundary.resolved or closed, (closed and facts_of(closed).remote) or facts_of(begun).remote
-    return Attempt(
-        boundary=boundary.name,
-        generation=boundary.generation,
-        attempt=boundary.number,
-        action=invocations.operation(boundary) if boundary.kind == "action" else boundary.kind,
-        dispatch=dispatch,
-        code=code,
-        superseded=boundary.superseded,
-        key=facts_of(begun).key,
-        started_at=facts_of(begun).at,
-        ended_at=facts_of(closed).at if closed else None,
-        resolved_by=facts_of(last).by if last else None,
-        queue=remote.queue if remote else None,
-        worker=remote.worker if remote else None,
-        arguments=payload_slots.computed(invocations.arguments(boundary), begun, sealed_at),
-        result=_result(boundary),
-    )
+def is_visible(attempt: Attempt) -> bool:
+    """Whether an attempt has a bar on a timeline. Most actions that perdure adds to a step have none."""
+    if attempt.number or attempt.kind == "hold":
+        return True
+    role = attempt.id.role
+    return role is Role.TURN if attempt.kind == "action" else role is not Role.NOTICE
 
 
-def _result(boundary: Boundary) -> Slot | None:
-    """That of a failure too. None where the attempt gave nothing."""
-    if (held := invocations.result(boundary)) and held[0] != payload_slots.NOT_RECORDED:
-        return payload_slots.received(*held)
-    if (closed := boundary.closed) and not held and (slot := invocations.given(boundary, closed)):
-        return payload_slots.received(slot, closed)
-    return None
+def drawn_inside(step: Step) -> list[Step]:
+    """Return the drawn steps that are directly inside a step, in the order in which they began."""
+    return _drawn(step.inside or [])
+
+
+def _drawn(siblings: list[Step]) -> list[Step]:
+    """Replace each step that is not drawn by the drawn steps inside it."""
+    drawn = [step for step in siblings if step.is_drawn]
+    if len(drawn) < len(siblings):
+        drawn += (inner for step in siblings if not step.is_drawn for inner in drawn_inside(step))
+        drawn.sort(key=attrgetter("sequence"))
+    return drawn
+
+
+def _within(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        yield from _within(step.inside or ())
+
+
+def _next_number(step: Step, generation: int) -> int:
+    for attempt in reversed(step.attempts):
+        if attempt.number and attempt.id.generation <= generation:
+            return attempt.number + 1 if attempt.id.generation == generation else 1
+    return 1
+
+
+def _state_after(record: Closing) -> AttemptState:
+    if isinstance(record, ActionEnded):
+        return "unknown" if record.cause else "failed" if record.code else "succeeded"
+    if isinstance(record, records.Resolved):
+        return _STATE_OF_DECISION[record.decision]
+    return "cancelled" if isinstance(record, records.StepDropped) else "succeeded"
+
+
+def _xmd_failure(record: XmdRecord) -> str | None:
+    """Return the code of the failure that one of xmd's records tells of, if it does."""
+    value = None if isinstance(record, records.XmdAnswer) else record.payload.value
+    result = value if isinstance(value, dict) else {}
+    if result.get("exitCode"):
+        return "shell.exit"
+    has_failed = record.outcome == "err" or "error" in result or result.get("kind") == "refused"
+    return "action.failed" if has_failed else None

@@ -6,12 +6,11 @@ import msgspec
 from msgspec import Struct
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import StepId
+from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError
-from perdure.journal.state import inside
 from perdure.runs import decisions
 from perdure.runs.decisions import Operator
-from perdure.runs.status import ChildRun, RunStatus, status
+from perdure.runs.status import CalledRun, RunStatus, status
 from perdure.runs.summaries import summary
 from perdure.store.models import ENDED
 from perdure.store.sqlite import tombstones
@@ -21,27 +20,29 @@ from perdure.store.sqlite.paths import RunFiles, Store
 
 
 class Found(Struct, frozen=True):
+    """A child run, with the status of its root."""
+
     root: RunStatus
-    child: ChildRun
+    child: CalledRun
 
     def owns(self, step: str | None) -> bool:
-        return bool(inside(self.child.step, StepId(step or "").untried))
+        return bool(step_path.relative(step_path.untried(step or ""), self.child.step))
 
     @property
     def state(self) -> str:
-        """In the words of its root's `state`."""
+        """The child's state, in the same words as a root's."""
         if self.child.status in ENDED:
             return self.child.status
         outcome = summary(self.root, self.child.step).outcome
         return "waiting" if self.root.state == "held" and outcome != "held" else self.root.state
 
     def narrowed(self) -> RunStatus:
-        """The root's status, with only what is the child's."""
+        """Return a copy of the root's status that has only the child's open steps."""
         run = copy.copy(self.root)
-        run.waits = [each for each in run.waits if self.owns(each.step)]
-        run.holds = [each for each in run.holds if self.owns(each.step)]
-        run.timers = [each for each in run.timers if self.owns(each.step)]
-        run.children = [each for each in run.children if self.owns(each.step)]
+        run.waits = [wait for wait in run.waits if self.owns(wait.step)]
+        run.holds = [hold for hold in run.holds if self.owns(hold.step)]
+        run.timers = [timer for timer in run.timers if self.owns(timer.step)]
+        run.children = [child for child in run.children if self.owns(child.step)]
         return run
 
     def to_json(self) -> JsonObject:
@@ -62,16 +63,24 @@ class Found(Struct, frozen=True):
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
 
 
-def find(store: Store, run_id: str) -> Found | None:
-    """None where the ID is not of that form, or a run of its own has it."""
-    root_id, _, path = run_id.rpartition("/")
+def split_id(store: Store, run_id: str) -> tuple[str, str | None]:
+    """Return the root's ID and the path of the call. The path is None unless the ID is that of a child."""
+    root_id, _, call = run_id.rpartition("/")
     if not root_id or _is_known(store.files(run_id)) or not _is_known(store.files(root_id)):
-        return None
-    root = status(store, root_id)
-    for child in root.children:
-        if child.step == path:
-            return Found(root, child)
-    raise WorkflowRunNotFoundError(f"run {root_id} has no child run at {path} (run-not-found)")
+        return run_id, None
+    return root_id, call
+
+
+def child_of(root: RunStatus, call: str) -> Found:
+    if call not in root.progress.child_runs:
+        raise WorkflowRunNotFoundError(f"run {root.record.run_id} has no child run at {call} (run-not-found)")
+    return Found(root, root.child(call))
+
+
+def find(store: Store, run_id: str) -> Found | None:
+    """Return None if the ID is not that of a child run."""
+    root_id, call = split_id(store, run_id)
+    return None if call is None else child_of(status(store, root_id), call)
 
 
 def refuse_child(store: Store, run_id: str) -> None:

@@ -1,167 +1,248 @@
-"""The record of a run or of one of its steps, for a root and a child alike. Looking changes nothing."""
+"""Answers the questions about a run's steps, for a root and a child alike. Looking changes nothing."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.requests import StepId
+from perdure.definition.json_stream import Members
+from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
-from perdure.journal import payload_slots, payloads
-from perdure.journal.boundaries import Boundaries
-from perdure.journal.codec import FACTS
+from perdure.journal import payload_slots, payloads, step_records
+from perdure.journal.fold import DetailedFold, Fold
 from perdure.journal.models import Row
 from perdure.journal.payload_classes import in_order
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import Event
-from perdure.journal.state import inside
-from perdure.journal.steps import Entry, StepRecord, StepRecords
+from perdure.journal.records import RunClosed
+from perdure.journal.step_records import StepEntry, StepReader, StepRecord
+from perdure.journal.step_states import RunCondition, StepStates
+from perdure.journal.steps import Step
+from perdure.runs import children
+from perdure.runs.fold_cache import FoldCache, KeptFold
+from perdure.runs.open_run import OpenSource, open_source
 from perdure.runs.status import look_at
 from perdure.runs.summaries import Summary, summary
-from perdure.store.sqlite.database import RunDatabase
+from perdure.store.models import ENDED
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.paths import Store
+
+_SUGGESTED_AMONG = 1_000
 
 
-class Stop(Row, frozen=True):
+class RecordedStop(Row, frozen=True):
     step: str
     reason: Slot | None = None
 
 
-class Record(Row, frozen=True, kw_only=True):
+class RunOverview(Row, frozen=True, kw_only=True):
+    """The members of a run's record whose size does not grow with its steps."""
+
     summary: Summary
     pins: dict[str, str] | None = None
-    generation: int
-    children: dict[str, Summary]
     inputs: Slot
     outputs: Slot | None = None
     suppressed: list[str] | None = None
-    stop: Stop | None = None
+    stop: RecordedStop | None = None
     message: Slot | None = None
     removed: list[str] | None = None
+
+
+class WholeRecord(RunOverview, frozen=True, kw_only=True):
+    generation: int
+    children: dict[str, Summary]
     steps: dict[str, StepRecord]
-    entries: list[Entry]
+    entries: list[StepEntry]
 
 
 class Inspection:
-    def __init__(self, database: RunDatabase, call: str | None = None) -> None:
-        """Of the root, or else of the child run at `call`."""
-        self._database, self._call = database, call
-        self.run = look_at(database)
+    """It is of use for as long as its database is open."""
+
+    def __init__(
+        self, source: RunDatabase | OpenSource, call: str | None = None, kept: KeptFold | None = None
+    ) -> None:
+        """Inspect the root, or the child run at `call`."""
+        self.source = source if isinstance(source, OpenSource) else OpenSource(source)
+        self.database, self.call, self.kept = self.source.database, call, kept or KeptFold()
+        self.run = look_at(self.database, self.kept.update)
+        """The status of the root."""
+        self.child = None if call is None else children.child_of(self.run, call)
         self.summary = summary(self.run, call)
+        self.tree = self.kept.fold.steps
+        self.read = functools.lru_cache(maxsize=4)(self.database.event)
+        """Gives the journal record with a sequence number."""
+
+    @property
+    def details(self) -> DetailedFold:
+        assert isinstance(self.kept.fold, DetailedFold)
+        return self.kept.fold
 
     @functools.cached_property
-    def steps(self) -> dict[str, StepRecord]:
-        """With those of the runs that it called."""
-        named = ((self._own(path), each) for path, each in self._journal.steps.items())
-        return {path: self._shown(each, path) for path, each in named if path}
-
-    def step(self, path: str) -> StepRecord:
-        if step := self.steps.get(StepId(path).untried):
-            return step
-        if not all(path.split(".")):
-            raise WorkflowRequestError(f"{path!r} is no path of a step (invalid-request)")
-        near = suggestion(path, list(self.steps)[:1000])
-        raise WorkflowStepNotFoundError(f"the run has no record of a step {path}{near} (step-not-found)")
-
-    def record(self) -> Record:
-        progress = self.run.progress
-        entries = [replace(e, step=path) for e in self._journal.entries if (path := self._own(e.step))]
-        calls = [each for each in progress.children if progress.caller_of(each) == self._call]
-        return Record(
-            summary=self.summary,
-            pins=self._pins(),
-            generation=max((each.generation or 0 for each in entries), default=0),
-            children={inside(self._call, each) or each: summary(self.run, each) for each in calls},
-            removed=in_order(progress.removed) or None,
-            steps=self.steps,
-            entries=entries,
-            **(self._of_root() if self._call is None else self._of_child(self._call)),
+    def states(self) -> StepStates:
+        run, status = self.run, self.run.record.status
+        held = {hold.path for hold in run.holds}
+        return StepStates(
+            self.tree, run.progress, RunCondition(run.executing, held, status if status in ENDED else None)
         )
 
-    @functools.cached_property
-    def events(self) -> list[Event]:
-        """As far as `run` has seen them, though an executor may have gone on since."""
-        last = self.run.progress.last
-        return [each for each in self._database.events() if last and each.sequence <= last.sequence]
+    def status_json(self) -> JsonObject:
+        """Return what `status --json` prints."""
+        status = (self.child or self.run).to_json()
+        return status | {"artifact": self.source.artifact} if self.source.artifact else status
+
+    def manifest(self) -> JsonObject:
+        """Return the run's manifest, with iterators for its long lists."""
+        from perdure.evidence.manifest import of_fold
+
+        return of_fold(self.database, self.details, is_abandoned=self.run.state == "abandoned")
 
     @functools.cached_property
-    def _journal(self) -> StepRecords:
-        return StepRecords(self.events, Boundaries(self.events), self.run.progress.sealed_at)
+    def steps(self) -> dict[str, Step]:
+        """The steps by the paths that this run has for them, with those of the runs that it called."""
+        if self.call is None:
+            return self.tree.listed
+        return {own: step for path, step in self.tree.listed.items() if (own := self.own_path(path))}
 
-    def _own(self, path: str) -> str | None:
-        return None if "$" in path else inside(self._call, path)
+    def own_path(self, path: str) -> str | None:
+        """Return a path from the root as this run names it, or None if the step is not this run's."""
+        return path if self.call is None else step_path.relative(path, self.call)
 
-    def _shown(self, step: StepRecord, path: str) -> StepRecord:
-        """Under the path that this run has for it. It has ended if the run that it is a step of has."""
-        attempts = [replace(each, boundary=path + each.boundary[len(step.path) :]) for each in step.attempts]
-        call, step = self.run.progress.caller_of(step.path), replace(step, path=path, attempts=attempts)
-        if step.outcome in ("active", "held") and (owner := summary(self.run, call)).ended_at:
-            has_failed = step.outcome == "active" and step.code and owner.outcome != "cancelled"
-            step.outcome = "failed" if has_failed else "cancelled"
-        return step
+    def step_records(self, offset: int = 0, limit: int | None = None) -> Iterator[StepRecord]:
+        chosen = islice(self.steps.items(), offset, None if limit is None else offset + limit)
+        return (self._reader.record(step, path) for path, step in chosen)
 
-    def _of_root(self) -> JsonObject:
-        run, facts = self.run, self.run.progress.closing_value().get(FACTS, {})
+    def step(self, path: str) -> StepRecord:
+        untried = step_path.untried(path)
+        if step := self.steps.get(untried):
+            return self._reader.record(step, untried)
+        raise self.no_such_step(path)
 
+    def no_such_step(self, path: str) -> Exception:
+        if not all(path.split(".")):
+            return WorkflowRequestError(f"{path!r} is no path of a step (invalid-request)")
+        near = suggestion(path, islice(self.steps, _SUGGESTED_AMONG))
+        return WorkflowStepNotFoundError(f"the run has no record of a step {path}{near} (step-not-found)")
+
+    def entries(self) -> Iterator[StepEntry]:
+        for entry in step_records.entries(self.database.events(), self.tree):
+            if self.call is None:
+                yield entry
+            elif path := self.own_path(entry.step):
+                yield replace(entry, step=path)
+
+    def child_summaries(self) -> Iterator[tuple[str, Summary]]:
+        """Yield the runs that this run has called itself, each with the path of its call."""
+        progress = self.run.progress
+        for call in progress.child_runs:
+            if progress.caller_of(call) == self.call:
+                yield self.own_path(call) or call, summary(self.run, call)
+
+    def overview(self) -> RunOverview:
+        return RunOverview(
+            summary=self.summary,
+            pins=self._pins(),
+            removed=in_order(self.run.progress.removed) or None,
+            **(self._payloads_of_root() if self.call is None else self._payloads_of_child(self.call)),
+        )
+
+    def record(self) -> WholeRecord:
+        entries = list(self.entries())
+        return WholeRecord(
+            **msgspec.structs.asdict(self.overview()),
+            generation=max((entry.generation or 0 for entry in entries), default=0),
+            children=dict(self.child_summaries()),
+            steps={step.path: step for step in self.step_records()},
+            entries=entries,
+        )
+
+    def streamed_record(self) -> Members:
+        """Return the same as `record`, to be made while it is written."""
+        generations = {0}
+
+        def entries() -> Iterator[StepEntry]:
+            for entry in self.entries():
+                generations.add(entry.generation or 0)
+                yield entry
+
+        def members() -> Iterator[tuple[str, object]]:
+            yield from msgspec.to_builtins(self.overview()).items()
+            yield "children", Members(self.child_summaries())
+            yield "steps", Members((step.path, step) for step in self.step_records())
+            yield "entries", entries()
+            yield "generation", max(generations)
+
+        return Members(members())
+
+    @functools.cached_property
+    def _reader(self) -> StepReader:
+        return StepReader(self.states, self.read, self.run.progress.sealed_at)
+
+    def _payloads_of_root(self) -> JsonObject:
+        run, close = self.run, self.run.progress.close
         outputs = payloads.root_outputs(run.progress)
-
-        def text(value: str) -> Slot:
-            if facts.get("literalReason"):
-                return (
-                    payload_slots.REMOVED
-                    if "results" in run.progress.removed
-                    else payload_slots.present(value)
-                )
-            assert run.progress.close is not None
-            slot = (
-                payload_slots.REMOVED
-                if "results" in facts.get("payloads", ())
-                else payload_slots.present(value)
-            )
-            return payload_slots.computed(slot, run.progress.close, run.progress.sealed_at)
-
-        return {
+        members: JsonObject = {
             "inputs": payloads.root_inputs(run.record.props, run.progress),
-            "outputs": outputs and outputs[1],
-            "suppressed": facts.get("suppressed"),
-            "stop": run.stop
-            and Stop(run.stop["step"], text(run.stop["reason"]) if run.stop["reason"] else None),
-            "message": run.failure and text(run.failure.message),
+            "outputs": outputs[1] if outputs else None,
         }
+        if close is None:
+            return members
+        if stop := close.conclusion.stop:
+            members["stop"] = RecordedStop(
+                stop.step, self._closing_text(close, stop.reason) if stop.reason else None
+            )
+        if run.failure:
+            members["message"] = self._closing_text(close, run.failure.message)
+        return members | {"suppressed": list(close.conclusion.suppressed) or None}
 
-    def _of_child(self, call: str) -> JsonObject:
-        """Its inputs are its call's arguments, and its outputs that call's result."""
-        outcome, own = self.summary.outcome, self.run.progress.children[call]
-        start, end = own[0], own[-1]
-        assert start.facts and end.facts
-        return {
-            "inputs": payload_slots.computed(
-                payload_slots.inputs_of_child(start, start.facts), start, self.run.progress.sealed_at
-            ),
-            "outputs": payload_slots.binding(end, end.facts) if outcome in ("completed", "stopped") else None,
-            "stop": Stop(self.run.progress.stops[call], payload_slots.NOT_RECORDED)
-            if outcome == "stopped"
-            else None,
-            "message": payload_slots.NOT_RECORDED if outcome == "failed" else None,
+    def _closing_text(self, close: RunClosed, text: str) -> Slot:
+        """Return the message of the run's failure, or the reason for its stop, as a payload."""
+        progress = self.run.progress
+        if close.conclusion.literal_reason:
+            return payload_slots.REMOVED if "results" in progress.removed else payload_slots.present(text)
+        slot = payload_slots.REMOVED if "results" in close.missing else payload_slots.present(text)
+        return payload_slots.computed(slot, close, progress.sealed_at)
+
+    def _payloads_of_child(self, call: str) -> JsonObject:
+        """A child's inputs are its call's arguments, and its outputs are that call's result."""
+        outcome, child = self.summary.outcome, self.run.progress.child_runs[call]
+        inputs = payload_slots.inputs_of_child(child.start)
+        members: JsonObject = {
+            "inputs": payload_slots.computed(inputs, child.start, self.run.progress.sealed_at)
         }
-
-    @functools.cached_property
-    def _is_workfile(self) -> bool:
-        from perdure.languages.loader import is_runbook, is_workfile
-
-        bundle, path = self._database.bundle, self.summary.workflow
-        return bool(bundle and not is_runbook(path) and is_workfile(path, bundle.sources[path]))
+        if child.end and outcome in ("completed", "stopped"):
+            members["outputs"] = payload_slots.binding(child.end)
+        if child.stopped_at and outcome == "stopped":
+            members["stop"] = RecordedStop(child.stopped_at, payload_slots.NOT_RECORDED)
+        return members | {"message": payload_slots.NOT_RECORDED} if outcome == "failed" else members
 
     def _pins(self) -> dict[str, str] | None:
-        """Those of a root cover all that its children resolve to."""
-        from perdure.languages.common.diagnostics import Report
-        from perdure.languages.common.yaml import members
-        from perdure.languages.common.yaml.nodes import as_json
-
-        bundle, settings, path = self._database.bundle, self.run.progress.settings, self.summary.workflow
-        if self._call is None:
+        """The pins of a root cover all that its children resolve to."""
+        bundle, settings, path = self.database.bundle, self.run.progress.settings, self.summary.workflow
+        if self.call is None or bundle is None:
             return (settings and settings.pins) or None
-        if not (bundle and self._is_workfile):
-            return None
-        document = members.load(path, bundle.sources[path], Report())
-        return {"definition": workfile_json.document_digest(as_json(document.value))}
+        from perdure.languages.loader import loader_for
+
+        return loader_for(path, bundle.sources[path]).own_pins(path, bundle.sources[path])
+
+
+@contextlib.contextmanager
+def inspected(
+    store: Store, source: str | Path, folds: FoldCache | None = None, *, detailed: bool = False
+) -> Iterator[Inspection]:
+    """Open a run, a child run or an artifact. The page, the report and the manifest need it `detailed`."""
+    root, call = (source, None) if isinstance(source, Path) else children.split_id(store, source)
+    if folds is None or isinstance(root, Path):
+        with open_source(store, root) as opened:
+            yield Inspection(opened, call, KeptFold(DetailedFold if detailed else Fold))
+        return
+    with folds.turn(root) as kept, contextlib.ExitStack() as stack:
+        try:
+            database = stack.enter_context(open_run(store.files(root), root, verified=not kept.is_empty))
+        except BaseException:
+            kept.clear()
+            raise
+        yield Inspection(database, call, kept)

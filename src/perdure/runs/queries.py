@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,12 @@ from perdure.store.sqlite.paths import Store
 if TYPE_CHECKING:
     from perdure.definition.canonical_json import JsonObject
     from perdure.execution.sealed_values import Outputs
+    from perdure.journal.output import LogEntry
     from perdure.runs.children import Found
     from perdure.runs.files import RetainedFiles
+    from perdure.runs.fold_cache import FoldCache
+    from perdure.runs.inspect import Inspection
+    from perdure.runs.open_run import OpenSource
     from perdure.runs.run_index import IndexEntry, Listing, Query
     from perdure.runs.run_list import RunTable
     from perdure.runs.snapshot import Run
@@ -24,8 +29,15 @@ class RunQueries:
     """Each method imports what it needs when it is called, so that a command pays for no other."""
 
     def __init__(self, store: Store, environment: Mapping[str, str]) -> None:
+        self._folds: FoldCache | None = None
         self.store = store
         self._environment = environment
+
+    def keep_folds(self) -> None:
+        """From now on, `inspect` reads only the new records of the runs that it has last read."""
+        from perdure.runs.fold_cache import FoldCache
+
+        self._folds = FoldCache()
 
     # Naming a run
 
@@ -84,12 +96,41 @@ class RunQueries:
             return snapshot.of_child(child)
         return snapshot.of_run(self.store, source, self._environment, outputs)
 
-    def manifest(self, source: RunSource) -> JsonObject:
-        from perdure.runs.manifests import manifest_of
+    def open(self, source: RunSource) -> contextlib.AbstractContextManager[OpenSource]:
+        """Opens a root run for a reader that goes through its journal once."""
         from perdure.runs.open_run import open_source
 
-        with open_source(self.store, self._root_source(source)) as opened:
-            return manifest_of(opened.database)
+        return open_source(self.store, self._root_source(source))
+
+    def inspect(self, source: RunSource) -> contextlib.AbstractContextManager[Inspection]:
+        """Opens a run or a child run for questions about its steps."""
+        from perdure.runs.inspect import inspected
+
+        return inspected(self.store, source, self._folds)
+
+    def inspect_in_detail(self, source: RunSource) -> contextlib.AbstractContextManager[Inspection]:
+        """Opens a root run for its page, its report or its manifest."""
+        from perdure.runs.inspect import inspected
+
+        return inspected(self.store, self._root_source(source), self._folds, detailed=True)
+
+    def logs(
+        self, source: RunSource, *, step: str | None = None, follow: bool = False
+    ) -> Iterator[LogEntry | None]:
+        """The output of a run, a child run or one step. With `follow`, None comes before each pause."""
+        from perdure.runs.children import split_id
+        from perdure.runs.logs import read_log
+        from perdure.runs.open_run import open_source
+
+        root, call = split_id(self.store, source) if isinstance(source, str) else (source, None)
+        with open_source(self.store, root) as opened:
+            yield from read_log(opened.database, call, step, follow=follow)
+
+    def manifest(self, source: RunSource) -> JsonObject:
+        from perdure.evidence.manifest import completed
+
+        with self.inspect_in_detail(source) as inspection:
+            return completed(inspection.manifest())
 
     def files(self, source: RunSource, *, at: str | None = None, to: Path | None = None) -> RetainedFiles:
         """Lists the retained files as they were `at` an event or step, and extracts them `to` a folder."""

@@ -2,24 +2,23 @@
 
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
-from msgspec import UNSET
 
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine.requests import StepId, is_within
+from perdure.engine import step_path
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.stale_gates import with_changes
-from perdure.journal.codec import FACTS, Facts
 from perdure.journal.gates import Gates
 from perdure.journal.models import Decision, Row
 from perdure.journal.payload_classes import in_order
-from perdure.journal.records import Event
-from perdure.journal.state import Progress, would_be_held
+from perdure.journal.records import HoldOpened, Intent, Question
+from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.source_edits import Edits, find_edits
@@ -33,7 +32,7 @@ from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 
 _LAST_SECOND = 253_402_300_799
-"""Of the year 9999, after which times would not be in order as text."""
+"""The end of the year 9999, after which times would not be in order as text."""
 
 
 class OpenWait(Row, frozen=True, kw_only=True):
@@ -65,8 +64,8 @@ class OpenHold(Row, frozen=True, kw_only=True):
 
     @property
     def path(self) -> str:
-        """Of its step, as records and people name it."""
-        return StepId(self.step).untried.removesuffix(".$recover")
+        """The path of its step, as users name it."""
+        return step_path.without(step_path.untried(self.step), Role.RECOVER)
 
 
 class OpenTimer(Row, frozen=True):
@@ -75,7 +74,9 @@ class OpenTimer(Row, frozen=True):
     is_deadline: bool = False
 
 
-class ChildRun(Row, frozen=True, kw_only=True):
+class CalledRun(Row, frozen=True, kw_only=True):
+    """A child run, as the status of its root lists it."""
+
     id: str
     step: str
     workflow: str
@@ -105,38 +106,65 @@ class RunStatus:
 
         self.in_flight = progress.in_flight if database.is_stored and record.status not in ENDED else {}
         self.cut_off = dict(progress.doubts)
+        """By path, the intent or the hold of each write that may have taken effect."""
         if not executing:
-            left = ((step, each) for step, each in progress.intents.items() if step not in self.in_flight)
-            self.cut_off |= {step.path: each for step, each in left if would_be_held(each)}
+            left = (intent for step, intent in progress.intents.items() if step not in self.in_flight)
+            self.cut_off |= {intent.step.path: intent for intent in left if intent.would_be_held}
         self.waits: list[OpenWait] = []
         self.holds: list[OpenHold] = []
         self.timers: list[OpenTimer] = []
-        self.children = [self._child(path, *own) for path, own in progress.children.items()]
         if record.status not in ENDED:
-            inbox = Inbox(database.files) if database.is_stored else None
-            self.waits = [_wait(event, database, progress.gates) for event in progress.waits.values()]
-            # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
-            is_cut_short = record.status != "suspended" or record.stop_reason in (STEP_ALIVE, QUEUED)
-            has_seen = executing or not is_cut_short
-            held = (event for path, event in self.cut_off.items() if path in progress.held or not has_seen)
-            self.holds = [_hold(event, event.facts, inbox, progress) for event in held if event.facts]
-            timers = (
-                OpenTimer(id.path, timestamp(min(each.due or 0, _LAST_SECOND)), each.background)
-                for id, each in progress.timers.items()
-            )
-            self.timers = sorted(timers, key=lambda timer: timer.due)
-            if asking := progress.gates.asking:
-                self._put_first(asking.name)
+            self._find_open_steps(database)
+
+    def _find_open_steps(self, database: RunDatabase) -> None:
+        progress = self.progress
+        answered = set(database.answered_waits()) if progress.waits else ()
+        self.waits = [
+            _wait(asked, asked.name in answered, progress.gates) for asked in progress.waits.values()
+        ]
+
+        # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
+        is_cut_short = self.record.status != "suspended" or self.record.stop_reason in (STEP_ALIVE, QUEUED)
+        has_seen_all = self.executing or not is_cut_short
+        inbox = Inbox(database.files) if database.is_stored else None
+        self.holds = [
+            _hold(opening, inbox, progress)
+            for path, opening in self.cut_off.items()
+            if path in progress.held or not has_seen_all
+        ]
+
+        timers = (
+            OpenTimer(step.path, timestamp(min(timer.due, _LAST_SECOND)), timer.background)
+            for step, timer in progress.timers.items()
+        )
+        self.timers = sorted(timers, key=lambda timer: timer.due)
+        if asking := progress.gates.asking:
+            self._put_first(asking.name)
 
     def _put_first(self, confirmation: str) -> None:
         """Until a gate is confirmed, no timer, answer or decision takes the run any further."""
-        others = [each for each in self.waits if each.id != confirmation and not each.answered]
-        self.waits = [*(each for each in self.waits if each.id == confirmation), *others]
-        self.holds, self.timers = [each for each in self.holds if not each.decision], []
+        others = [wait for wait in self.waits if wait.id != confirmation and not wait.answered]
+        self.waits = [*(wait for wait in self.waits if wait.id == confirmation), *others]
+        self.holds, self.timers = [hold for hold in self.holds if not hold.decision], []
+
+    @functools.cached_property
+    def children(self) -> list[CalledRun]:
+        return [self.child(path) for path in self.progress.child_runs]
+
+    def child(self, call: str) -> CalledRun:
+        child, status = self.progress.child_runs[call], self.record.status
+        ending = child.end.note if child.end else None
+        return CalledRun(
+            id=f"{self.record.run_id}/{call}",
+            step=call,
+            workflow=child.start.workflow,
+            status=ending.outcome if ending else "cancelled" if status in ENDED else status,
+            code=ending.code if ending else None,
+        )
 
     @functools.cached_property
     def edits(self) -> Edits | None:
-        """To the files that the run was started from, while it could still go on with them."""
+        """The edits to the files that the run was started from, while it could still go on with them."""
         if self.record.status in ("completed", "cancelled") or self.rebuild or not self.retrieval:
             return None
         return find_edits(self.record.descriptor, RunLocations.stored(self.retrieval.metadata))
@@ -144,14 +172,14 @@ class RunStatus:
     @property
     def stop(self) -> JsonObject | None:
         """The step at which a Workfile stopped, and why."""
-        told: JsonObject = self.progress.closing_value().get(FACTS, {})
-        return told.get("stop")
+        stop = self.progress.close.conclusion.stop if self.progress.close else None
+        return {"step": stop.step, "reason": stop.reason} if stop else None
 
     @property
     def needs_correction(self) -> bool:
-        """It failed, and not at a step that could go otherwise next time."""
-        told = self.progress.closing_value().get(FACTS)
-        return bool(self.failure and isinstance(told, dict) and not told.get("step"))
+        """Whether it failed, and not at a step that could go otherwise next time. xmd names no such step."""
+        close = self.progress.close
+        return bool(self.failure and close and close.at and not close.failed_step)
 
     @property
     def is_due(self) -> bool:
@@ -160,19 +188,17 @@ class RunStatus:
 
     def is_too_late_for(self, path: str, now: str) -> bool:
         """Whether a timer that bounds the step has run out."""
-        due = (
-            each.step
-            for each in self.timers
-            if each.due <= now and (each.is_deadline or "$after" in each.step)
-        )
-        owners = (each.rpartition("$")[0].removesuffix(".") for each in due)
-        return any(not each or is_within(path, each) for each in owners)
+        for timer in self.timers:
+            if timer.due <= now and (timer.is_deadline or step_path.role(timer.step) is Role.AFTER):
+                bounded = step_path.parent(timer.step)
+                if not bounded or step_path.is_within(path, bounded):
+                    return True
+        return False
 
-    def _child(self, path: str, start: Event, end: Event | None = None) -> ChildRun:
-        told = end.description if end else {}
-        status = told.get("outcome") or ("cancelled" if self.record.status in ENDED else self.record.status)
-        workflow, run_id = str(start.description.get("workflow")), f"{self.record.run_id}/{path}"
-        return ChildRun(id=run_id, step=path, workflow=workflow, status=status, code=told.get("code"))
+    @property
+    def undecided_holds(self) -> list[str]:
+        """The paths of the steps that the run is held for."""
+        return [hold.path for hold in self.holds if not hold.decision]
 
     @property
     def state(self) -> State:
@@ -183,19 +209,14 @@ class RunStatus:
             return "abandoned"
         if status != "running" and status != "suspended":
             return status
-        if any(not hold.decision for hold in self.holds) or (
-            self.record.stop_reason == STEP_ALIVE and self.survivors
-        ):
+        if self.undecided_holds or (self.record.stop_reason == STEP_ALIVE and self.survivors):
             return "held"
         if not self.executing and self.is_stored and (self.is_due or self.record.stop_reason == QUEUED):
             return "ready"
         if any(not wait.answered for wait in self.waits):
             return "waiting"
-        if (
-            not self.executing
-            and not (self.waits or self.holds)
-            and any(not each.is_deadline for each in self.timers)
-        ):
+        is_sleeping = any(not timer.is_deadline for timer in self.timers)
+        if is_sleeping and not (self.executing or self.waits or self.holds):
             return "waiting"
         return "running" if self.executing else "ready"
 
@@ -217,10 +238,10 @@ class RunStatus:
             "children": self.children or None,
             "stop": self.stop,
             "served": self.served,
-            "survivors": [{"step": each.step.path, "processGroup": each.group.id} for each in self.survivors],
+            "survivors": [{"step": left.step.path, "processGroup": left.group.id} for left in self.survivors],
             "inFlight": [
-                {"step": step.path, "queue": each.queue, "workflowId": each.id}
-                for step, each in self.in_flight.items()
+                {"step": step.path, "queue": placement.queue, "workflowId": placement.id}
+                for step, placement in self.in_flight.items()
             ]
             or None,
             "failure": self.failure,
@@ -231,16 +252,19 @@ class RunStatus:
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
 
 
-def look_at(database: RunDatabase) -> RunStatus:
-    """A run that says `running` and has no executor is abandoned, unless it has only just stopped."""
-    while database.is_stored:
-        seen = database.record
-        if seen.status != "running" or has_executor(database.files):
-            return RunStatus(database, executing=seen.status == "running")
+def look_at(database: RunDatabase, fold: Callable[[RunDatabase], Progress] | None = None) -> RunStatus:
+    """Return the status of an open run. `fold` gives its progress, for a caller that keeps one.
+
+    A run that says `running` and has no executor is abandoned, unless it has only just stopped.
+    """
+    executing = False
+    while database.is_stored and (seen := database.record).status == "running":
+        if executing := has_executor(database.files):
+            break
         database.refresh()
         if database.record == seen:
             break
-    return RunStatus(database, executing=False)
+    return RunStatus(database, executing=executing, progress=fold(database) if fold else None)
 
 
 def status(store: Store, run_id: str) -> RunStatus:
@@ -251,7 +275,7 @@ def status(store: Store, run_id: str) -> RunStatus:
 def all_runs(
     store: Store, among: Iterable[str] | None = None
 ) -> tuple[list[RunStatus], dict[str, PerdureError]]:
-    """The healthy runs, newest first, and by file name what is wrong with the others. `among` are IDs."""
+    """Return the healthy runs, newest first, and the errors of the others by file name. `among` are IDs."""
     healthy, damaged = [], {}
     for files in store.all_files() if among is None else map(store.files, among):
         try:
@@ -267,38 +291,36 @@ def all_runs(
     return healthy, damaged
 
 
-def _wait(request: Event, database: RunDatabase, gates: Gates) -> OpenWait:
-    asked = request.description["request"]
-    if isinstance(asked, dict) and (changes := gates.since_asked(request.name)):
-        asked = with_changes(asked, changes)
+def _wait(question: Question, is_answered: bool, gates: Gates) -> OpenWait:
+    arguments = question.payload.arguments
+    request = arguments["request"]
+    if isinstance(request, dict) and (changes := gates.since_asked(question.name)):
+        request = with_changes(request, changes)
     return OpenWait(
-        id=request.name,
-        step=request.facts.step if request.facts else None,
-        request=asked,
-        response_schema=request.description["responseSchema"],
-        location=request.position,
-        answered=database.pending_answer(request.name) is not UNSET,
+        id=question.name,
+        step=question.step.path if question.step else None,
+        request=request,
+        response_schema=arguments["responseSchema"],
+        location=question.position,
+        answered=is_answered,
     )
 
 
-def _hold(event: Event, facts: Facts, inbox: Inbox | None, progress: Progress) -> OpenHold:
-    message = inbox and inbox.read(about_hold(facts.step_id))
+def _hold(opening: Intent | HoldOpened, inbox: Inbox | None, progress: Progress) -> OpenHold:
+    step, arguments = opening.step, opening.payload.arguments
+    message = inbox.read(about_hold(step)) if inbox else None
+    call = f"{opening.name} {arguments['with']}" if isinstance(arguments.get("with"), str) else None
     return OpenHold(
-        step=facts.step_id.path,
-        attempt=facts.attempt,
-        code=facts.code or AMBIGUOUS,
-        action=str(event.description.get("action")),
-        name=event.name,
-        command=event.description.get("command") or event.description.get("source") or _call(event),
-        result_type=event.description.get("terms", {}).get("result"),
-        captured=facts.captured,
-        secret=facts.secret,
-        location=event.position,
+        step=step.path,
+        attempt=step.attempt,
+        code=opening.code if isinstance(opening, HoldOpened) else AMBIGUOUS,
+        action=opening.action,
+        name=opening.name,
+        command=arguments.get("command") or arguments.get("source") or call,
+        result_type=opening.payload.terms.get("result"),
+        captured=opening.captured,
+        secret=opening.secret,
+        location=opening.position,
         decision=message.decision if message else None,
-        reason=progress.lost.get(facts.step_id.path),
+        reason=progress.lost.get(step.path),
     )
-
-
-def _call(event: Event) -> str | None:
-    told = event.description
-    return f"{event.name} {told['with']}" if isinstance(told.get("with"), str) else None

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from perdure.definition.git_sources import RetainedSources
 from perdure.errors import WorkflowRequestError
+from perdure.runs.inspect import Inspection
 from perdure.store.local import disk
-from perdure.store.sqlite.database import RunDatabase
 from perdure.version import VERSION
 from perdure.web.templating import render, stylesheet
 from perdure.web.views.context import Reading
@@ -18,7 +17,7 @@ from perdure.web.views.decisions import decisions
 from perdure.web.views.diagram import picture
 from perdure.web.views.output import output
 from perdure.web.views.results import products
-from perdure.web.views.source import Source, source
+from perdure.web.views.source import ShownSource, source
 from perdure.web.views.summary import about
 from perdure.web.views.timeline import timeline
 
@@ -26,9 +25,8 @@ SOURCE_FILES = 20
 SOURCE_LINES = 3_000
 
 
-def report(database: RunDatabase, sources: RetainedSources | None = None, artifact: str | None = None) -> str:
-    """`sources` are those of a version-1 run, and `artifact` is the identity of the one that it came from."""
-    reading = Reading(database, sources)
+def report_page(inspection: Inspection) -> str:
+    reading, artifact = Reading(inspection), inspection.source.artifact
     return render(
         "views/report.html",
         about=about(reading),
@@ -36,10 +34,10 @@ def report(database: RunDatabase, sources: RetainedSources | None = None, artifa
         products=products(reading),
         timeline=timeline(reading),
         picture=picture(reading),
-        output=output(database, wording=reading.wording, live=False),
+        output=output(reading, live=False),
         sources=_sources(reading),
         files=len(reading.files),
-        artifact=artifact,
+        artifact=artifact["identity"] if artifact else None,
         version=VERSION,
         stylesheet=Markup(stylesheet()),
         policy=policy(),
@@ -60,7 +58,7 @@ def check_destination(path: Path) -> None:
 
 
 def write(path: Path, page: bytes) -> None:
-    """Whole or not at all, and as private as the run."""
+    """Write the file whole or not at all, and make it as private as the run."""
     try:
         with disk.new_output(path) as staged:
             staged.write_bytes(page)
@@ -68,10 +66,10 @@ def write(path: Path, page: bytes) -> None:
         raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _sources(reading: Reading) -> list[Source]:
+def _sources(reading: Reading) -> list[ShownSource]:
     found = [source(reading, None)]
     left = SOURCE_LINES - len(found[0].lines)
-    for path in [each for each in found[0].files if each != found[0].path][: SOURCE_FILES - 1]:
+    for path in [file for file in found[0].files if file != found[0].path][: SOURCE_FILES - 1]:
         if left > 0:
             found.append(source(reading, path, left))
             left -= len(found[-1].lines)

@@ -1,4 +1,4 @@
-"""`report`."""
+"""`perdure report`."""
 
 from pathlib import Path
 
@@ -23,16 +23,12 @@ def report(run_id: str | None, artifacts: tuple[Path, ...], output: Path, as_jso
     Example:
       perdure report release-1.4.0 --output release-1.4.0.html
     """
-    from perdure.runs.children import refuse_child
-    from perdure.web import report as reports
+    from perdure.web.report import check_destination, report_page, write
 
-    reports.check_destination(output)
-    if run_id is not None and not artifacts:
-        refuse_child(options.store(), run_id)
-    with run_source.opened(run_id, artifacts) as (database, artifact, sources):
-        found = database.record.run_id
-        page = reports.report(database, sources, artifact["identity"] if artifact else None).encode()
-    reports.write(output, page)
+    check_destination(output)
+    with options.client().inspect_in_detail(run_source.named(run_id, artifacts)) as inspection:
+        found, page = inspection.summary.run_id, report_page(inspection).encode()
+    write(output, page)
     if as_json:
         console.json(plain({"path": str(output), "runId": found, "sha256": sha256(page)}))
     else:

@@ -13,10 +13,10 @@ from perdure.cli.output.console import console, diagnostic_line, laid_out
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, WorkflowEnvironmentError
 from perdure.journal.graph_reports import NodeReport
+from perdure.languages import registry
 from perdure.languages.graph import freshforge_records
 from perdure.languages.graph.matrix import is_namespace
 from perdure.languages.graph.workflow import GraphFile
-from perdure.languages.loader import is_runbook
 from perdure.languages.options import Options
 from perdure.store.sqlite.database import open_run
 
@@ -82,7 +82,10 @@ class Reporter(Struct, frozen=True):
             host.yields_stdout, host.at_stop = self.prints, at_stop
         if resumed is not None:
             with open_run(host.store.files(resumed), resumed) as database:
-                if not database.bundle or is_runbook(database.bundle.definition.entrypoint):
+                forms = (
+                    registry.possible_forms(database.bundle.definition.entrypoint) if database.bundle else ()
+                )
+                if not any(form.has_freshforge_commands for form in forms):
                     raise click.UsageError(
                         "--json and --summary are for graphs; `perdure status` has --json."
                     )

@@ -19,7 +19,7 @@ _LISTED = 30
 
 def stored_notes(store: Store, run_id: str) -> GraphNotes:
     with open_run(store.files(run_id), run_id) as database:
-        return GraphNotes(database.events())
+        return GraphNotes(database.events(), with_outputs=True)
 
 
 def say_run(notes: GraphNotes) -> None:

@@ -1,83 +1,120 @@
 """A journal, for people."""
 
-import re
+from collections.abc import Iterable, Iterator
 
+from perdure.cli.output.console import console, table
 from perdure.definition.canonical_json import plain
+from perdure.engine import notes, step_path
+from perdure.engine.step_path import Role
 from perdure.errors import shortened
-from perdure.journal.codec import FACTS
-from perdure.journal.payload_classes import REDUCED, removed_from
-from perdure.journal.records import Event
+from perdure.journal import history, records
+from perdure.journal.codec import stored_type
+from perdure.journal.payload_classes import removed_from
+from perdure.journal.records import ActionEnded, Closing, Noted, OfStep, Record, RunClosed, XmdRecord, is_note
+from perdure.journal.state import Progress
+
+_HEADER = "EVENT", "TIME", "STEP", "OPERATION", "SOURCE", "RESULT", "WORKSPACE"
+_OPENED = {"action": "started", "hold": "held"}
 
 
-def summary(event: Event) -> str:
-    return "  ".join(filter(None, [operation(event), source(event), result(event)]))
+def show_journal(journal: Iterable[Record], *, with_blockers: bool) -> None:
+    ending = Progress()
+
+    def rows() -> Iterator[tuple[str, ...]]:
+        for record, blockers in history.with_blockers(journal):
+            if isinstance(record, RunClosed):
+                ending.add(record)
+                continue
+            row = record.id, record.at, _step(record), _operation(record), _source(record), _result(record)
+            yield *row, record.root[:12], "no" if blockers else "yes", ",".join(blockers)
+
+    table((*_HEADER, "FORKABLE", "BLOCKERS") if with_blockers else _HEADER, rows())
+    if outcome := ending.ending():
+        failure = ending.failure()
+        console.out(f"Outcome: {outcome}: {str(failure).rstrip()}" if failure else f"Outcome: {outcome}")
 
 
-def time_of(event: Event) -> str:
-    if event.facts:
-        return event.facts.at
-    facts = event.value.get(FACTS) if event.is_root_close and isinstance(event.value, dict) else None
-    return str(facts.get("at", "")) if isinstance(facts, dict) else ""
+def summary(record: Record) -> str:
+    return "  ".join(filter(None, [_operation(record), _source(record), _result(record)]))
 
 
-def step(event: Event) -> str:
-    facts = event.facts
-    if facts is None or facts.step is None:
+def _step(record: Record) -> str:
+    if not isinstance(record, OfStep):
         return ""
+    path, attempt = record.step.path, record.step.attempt
     # A helper, such as pay.$retry, goes by the step that it serves.
-    path = re.sub(r"(?:\A|\.)\$([a-z]+(?:\[\d+\])?)\Z", r" (\1)", facts.step).strip()
-    return path + (f" (attempt {facts.attempt})" if facts.attempt > 1 else "")
+    if step_path.is_helper(path) and (last := step_path.last(path)).is_helper:
+        path = f"{step_path.parent(path)} ({last.text[1:]})".strip()
+    return f"{path} (attempt {attempt})" if attempt > 1 else path
 
 
-def operation(event: Event) -> str:
-    if event.type == "aside":
-        return _short(f"message {event.value or ''}")
-    name = event.name.removeprefix(f"{event.type}:").strip()
-    if event.type == "suspension_request" and isinstance(request := event.description.get("request"), dict):
+def _operation(record: Record) -> str:
+    if is_note(record, notes.Aside):
+        return _short(f"message {record.value or ''}")
+    kind = stored_type(record)
+    name = record.name.removeprefix(f"{kind}:").strip()
+    if isinstance(record, records.Question) and isinstance(
+        request := record.payload.arguments["request"], dict
+    ):
         name = str(request.get("message", name))
-    return _short(event.type if name == event.type else f"{event.type} {name}")
+    return _short(kind if name == kind else f"{kind} {name}")
 
 
-def source(event: Event) -> str:
-    return str(event.position or "")
+def _source(record: Record) -> str:
+    return str(record.position or "")
 
 
-def result(event: Event) -> str:
-    facts, value = event.facts, event.value
-    members = value if isinstance(value, dict) else {}
-    if event.status != "ok":
-        text = _short(event.record["result"].get("error", {}).get("message", event.status))
-    elif "outcome" in event.description:
-        text = " ".join(filter(None, [event.description["outcome"], event.description.get("code")]))
-    elif isinstance(members.get("error"), dict):
-        text = _short(f"failed: {members['error'].get('code')}")
-    elif event.type == "suspension_answer":
-        text = "answered" if "events" in removed_from(event) else _short(plain(value))
-    elif event.type == REDUCED:
-        text = f"{', '.join([*members.get('classes', ()), *members.get('payloads', ())])} removed"
-    elif facts and facts.decision == "again" and (facts.step or "").endswith(".$recover"):
-        text = "recover"
-    elif facts and (facts.decision or facts.cause or facts.opens):
-        opened = {"action": "started", "hold": "held"}.get(facts.opens or "", "waiting")
-        text = facts.decision or (f"cut off by {facts.cause}" if facts.cause else opened)
-    elif "exitCode" in members:
-        text = f"exit {members['exitCode']}"
-    else:
-        text = str(members.get("kind" if event.type == "workspace_file" else "status", "ok"))
-    removed = removed_from(event)
-    if facts and (withheld := [name for name in facts.payloads if name not in ("digest", *removed)]):
-        text += f" ({', '.join(withheld)} withheld)"
+def _result(record: Record) -> str:
+    return " ".join([_outcome(record), *_remarks(record)])
+
+
+def _outcome(record: Record) -> str:
+    match record:
+        case records.StepDropped() | XmdRecord(outcome="cancelled"):
+            return "cancelled"
+        case ActionEnded(did_no_work=True) | XmdRecord(outcome="err"):
+            return _short(record.payload.error or "err")
+        case RunClosed():
+            return record.outcome
+        case Noted(note=notes.StepEnded() | notes.ChildEnded() as note):
+            return f"{note.outcome} {note.code}" if note.code else note.outcome
+        case records.Answered() | records.XmdAnswer():
+            return "answered" if "events" in removed_from(record) else _short(plain(record.value))
+        case records.Reduced():
+            return f"{', '.join(record.removal.classes + record.removal.payloads)} removed"
+        case records.Opening():
+            return _OPENED.get(record.kind, "waiting")
+    result = record.value if isinstance(record.value, dict) else {}
+    if isinstance(result.get("error"), dict):
+        return _short(f"failed: {result['error'].get('code')}")
+    if isinstance(record, records.Resolved):
+        return (
+            "recover" if record.decision == "again" and record.step.role is Role.RECOVER else record.decision
+        )
+    if isinstance(record, ActionEnded) and record.cause:
+        return f"cut off by {record.cause}"
+    if "exitCode" in result:
+        return f"exit {result['exitCode']}"
+    return str(result.get("kind" if stored_type(record) == "workspace_file" else "status", "ok"))
+
+
+def _remarks(record: Record) -> Iterator[str]:
+    """Yield what a record lacks, where its step ran, and who decided."""
+    removed = removed_from(record)
+    if withheld := [
+        name for name, absence in record.missing.items() if absence == "withheld" and name != "digest"
+    ]:
+        yield f"({', '.join(withheld)} withheld)"
     if removed:
-        text += f" ({', '.join(removed)} removed)"
-    if facts and (files := [change.path[1:] for change in facts.changes if change.withheld]):
-        text += f" (not retained: {_short(', '.join(files))})"
-    if facts and facts.remote:
-        text += f" on {facts.remote.worker}" if facts.remote.worker else f" in the queue {facts.remote.queue}"
-    if facts and facts.by:
-        text += f" by {facts.by.actor}" + (f": {facts.by.reason}" if facts.by.reason else "")
-    return text
+        yield f"({', '.join(removed)} removed)"
+    changes = record.changes if isinstance(record, records.WithResult) else ()
+    if files := [change.path[1:] for change in changes if change.withheld]:
+        yield f"(not retained: {_short(', '.join(files))})"
+    if isinstance(record, records.Intent | Closing) and (remote := record.remote):
+        yield f"on {remote.worker}" if remote.worker else f"in the queue {remote.queue}"
+    if isinstance(record, records.HostRecord | Closing) and (by := record.by):
+        yield f"by {by.actor}: {by.reason}" if by.reason else f"by {by.actor}"
 
 
 def _short(text: str) -> str:
-    text = " ".join(text[:200].split())
-    return shortened(text, 60)
+    return shortened(" ".join(text[:200].split()), 60)

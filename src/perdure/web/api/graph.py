@@ -2,24 +2,23 @@
 
 from perdure.errors import Position
 from perdure.journal.models import Row
+from perdure.journal.step_states import StepState
 from perdure.web.api.operations import ApiCall
-from perdure.web.api.queries import opened
 from perdure.web.views.context import Reading
-from perdure.web.views.diagram_states import standings
-from perdure.web.views.steps import Outcome
+from perdure.web.views.diagram_states import outline_states
 
 
-class Node(Row, frozen=True):
+class GraphNode(Row, frozen=True):
     """A step as the workflow writes it. `count` is how many steps of the run it stands for."""
 
     label: str
-    outcome: Outcome
+    outcome: StepState
     count: int
     path: str | None = None
     location: Position | None = None
 
 
-class Edge(Row, frozen=True):
+class GraphEdge(Row, frozen=True):
     """Between two `nodes`, by index. With `isData` the target only reads what the source binds."""
 
     source: int
@@ -29,15 +28,15 @@ class Edge(Row, frozen=True):
 
 
 class Graph(Row, frozen=True):
-    nodes: list[Node]
-    edges: list[Edge]
+    nodes: list[GraphNode]
+    edges: list[GraphEdge]
 
 
 def graph(call: ApiCall) -> Graph:
-    with opened(call) as database:
-        outline, standing = standings(Reading(database))
-    nodes = [
-        Node(part.label, outcome, count, part.path, part.position)
-        for part, (outcome, count) in zip(outline.parts, standing, strict=True)
-    ]
-    return Graph(nodes, [Edge(each.source, each.target, each.label, each.is_data) for each in outline.links])
+    with call.service.client.inspect_in_detail(call.run_id) as inspection:
+        standing = outline_states(Reading(inspection))
+    parts = zip(standing.outline.parts, standing.states, standing.counts, strict=True)
+    return Graph(
+        [GraphNode(part.label, state, count, part.path, part.position) for part, state, count in parts],
+        [GraphEdge(link.source, link.target, link.label, link.is_data) for link in standing.outline.links],
+    )

@@ -1,21 +1,29 @@
 """A run's output, a response at a time. Unlike the page, it leaves out nothing that is retained."""
 
-from itertools import groupby
+from itertools import chain, groupby
+from operator import attrgetter
+
+from msgspec import UNSET
 
 from perdure import limits
 from perdure.journal.models import Row
-from perdure.runs.log_cursor import Follower, Stream, part_of
+from perdure.journal.output import LogEntry, Stream
+from perdure.runs.logs import LogReader, require_step
 from perdure.store.models import ENDED
 from perdure.web.api import request_schemas
 from perdure.web.api.operations import ApiCall
-from perdure.web.api.queries import opened
+
+_PAGE_RECORDS = 2_000
+"""A response also ends after so many records, since a long stretch of a journal may print little."""
 
 
 class Chunk(Row, frozen=True):
-    """The stream `text` is a runbook's own prose."""
+    """The stream `text` is a runbook's own prose. `at` is when the text was recorded, or read live."""
 
     stream: Stream
     text: str
+    step: str | None = None
+    at: str | None = None
 
 
 class Output(Row, frozen=True):
@@ -29,17 +37,29 @@ class Output(Row, frozen=True):
 
 
 def output(call: ApiCall, given: request_schemas.OutputQuery) -> Output:
-    with opened(call) as database:
-        follower, size = Follower(database, given.cursor or "0"), 0
-        parts: list[tuple[Stream, bytes]] = []
-        for batch in follower.batches():
-            parts += (new := [part for part in map(part_of, batch) if part[1]])
-            if (size := size + sum(len(data) for _, data in new)) >= limits.PAGE_BYTES:
-                break
-        more = size >= limits.PAGE_BYTES
-        ended = not more and database.record.status in ENDED
-    chunks = [
-        Chunk(stream, b"".join(data for _, data in own).decode(errors="replace"))
-        for stream, own in groupby(parts, lambda part: part[0])
-    ]
-    return Output(chunks, follower.cursor(), more, ended, follower.has_lost)
+    with call.service.client.inspect(call.run_id) as inspection:
+        selection = require_step(inspection, None if given.step is UNSET else given.step)
+        reader = LogReader(inspection.database, selection, given.cursor or "0")
+        entries, more = _page(reader)
+        ended = not more and inspection.database.record.status in ENDED
+    chunks = []
+    for (stream, step), group in groupby(
+        (entry for entry in entries if entry.data), attrgetter("stream", "step")
+    ):
+        own = list(group)
+        text = b"".join(entry.data for entry in own).decode(errors="replace")
+        chunks.append(Chunk(stream, text, step, own[-1].at))
+    return Output(chunks, reader.cursor, more, ended, reader.transcript.has_lost)
+
+
+def _page(reader: LogReader) -> tuple[list[LogEntry], bool]:
+    """Return the entries of one response, and whether more can be read at once."""
+    entries: list[LogEntry] = []
+    size = 0
+    batches = chain(reader.recorded(), ([entry] for entry in reader.spooled()))
+    for count, batch in enumerate(batches, 1):
+        entries += batch
+        size += sum(len(entry.data) for entry in batch)
+        if size >= limits.PAGE_BYTES or count >= _PAGE_RECORDS:
+            return entries, True
+    return entries, False

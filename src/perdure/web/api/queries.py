@@ -1,9 +1,7 @@
 """The operations that change nothing."""
 
-import contextlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import islice
 from typing import BinaryIO
 
 from msgspec import UNSET
@@ -12,34 +10,19 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 from perdure import limits
 from perdure.definition.canonical_json import Json
 from perdure.errors import suggestion
-from perdure.journal.steps import StepRecord
-from perdure.runs import children
-from perdure.runs import export as exporting
-from perdure.runs import status as statuses
-from perdure.runs.inspect import Inspection
+from perdure.journal.step_records import StepRecord
 from perdure.runs.run_index import Query
 from perdure.server.workflow_folder import Offered, Schedule
 from perdure.store.local.disk import storage_errors
-from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.temporary import temporary_folder
-from perdure.web import report as reports
 from perdure.web import urls
 from perdure.web.api import request_schemas, response_schemas
 from perdure.web.api.operations import ApiCall
 from perdure.web.api.responses import attachment
 from perdure.web.errors import HttpError, invalid
+from perdure.web.report import report_page
 
 ARTIFACT = "application/octet-stream"
-
-
-def root_id(call: ApiCall) -> str:
-    """An ID is always whole here, since a program has no use for a prefix."""
-    children.refuse_child(call.service.store, call.run_id)
-    return call.run_id
-
-
-def opened(call: ApiCall) -> contextlib.AbstractContextManager[RunDatabase]:
-    return open_run(call.service.store.files(root_id(call)), call.run_id)
 
 
 def runs(call: ApiCall, given: request_schemas.RunsQuery) -> response_schemas.Runs:
@@ -64,34 +47,24 @@ def _timestamp(at: datetime) -> str:
 
 
 def status(call: ApiCall) -> Json:
-    store = call.service.store
-    return (children.find(store, call.run_id) or statuses.status(store, call.run_id)).to_json()
+    with call.service.client.inspect(call.run_id) as inspection:
+        return inspection.status_json()
 
 
 def steps(call: ApiCall, given: request_schemas.Paging) -> response_schemas.Steps:
-    with _inspected(call) as inspection:
-        every = inspection.steps.values()
-        return response_schemas.Steps(
-            list(islice(every, given.offset, given.offset + given.limit)), len(every)
-        )
+    with call.service.client.inspect(call.run_id) as inspection:
+        page = list(inspection.step_records(given.offset, given.limit))
+        return response_schemas.Steps(page, len(inspection.steps))
 
 
 def step(call: ApiCall) -> StepRecord:
-    with _inspected(call) as inspection:
+    with call.service.client.inspect(call.run_id) as inspection:
         return inspection.step(call.part("path"))
 
 
-@contextlib.contextmanager
-def _inspected(call: ApiCall) -> Iterator[Inspection]:
-    found = children.find(call.service.store, call.run_id)
-    run_id = found.root.record.run_id if found else call.run_id
-    with open_run(call.service.store.files(run_id), run_id) as database:
-        yield Inspection(database, found.child.step if found else None)
-
-
 def source(call: ApiCall, given: request_schemas.SourceQuery) -> response_schemas.Source:
-    with opened(call) as database:
-        if (bundle := database.bundle) is None:
+    with call.service.client.inspect_in_detail(call.run_id) as inspection:
+        if (bundle := inspection.database.bundle) is None:
             raise HttpError(404, "request.not_found", "a version-1 run keeps its source in Git")
     file = given.file or bundle.definition.entrypoint
     if file not in bundle.sources:
@@ -105,14 +78,14 @@ def source(call: ApiCall, given: request_schemas.SourceQuery) -> response_schema
 
 
 def report(call: ApiCall) -> Response:
-    with opened(call) as database:
-        return HTMLResponse(reports.report(database), headers=attachment(call.run_id, ".html"))
+    with call.service.client.inspect_in_detail(call.run_id) as inspection:
+        return HTMLResponse(report_page(inspection), headers=attachment(call.run_id, ".html"))
 
 
 def export(call: ApiCall) -> Response:
     with storage_errors(), temporary_folder("export") as folder:
         path = folder / "run.xmd"
-        exporting.export(call.service.store, root_id(call), path, None)
+        call.service.client.export(call.run_id, path)
         # It has no name from here on, so nothing is left behind however the download ends.
         size, file = path.stat().st_size, path.open("rb")
     headers = attachment(call.run_id, ".xmd") | {"Content-Length": str(size)}
@@ -126,7 +99,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def workflows(call: ApiCall) -> list[response_schemas.Workflow]:
-    return [_workflow(call, each) for each in call.service.workflows()]
+    return [_workflow(call, offered) for offered in call.service.workflows()]
 
 
 def _workflow(call: ApiCall, offered: Offered) -> response_schemas.Workflow:
@@ -135,9 +108,10 @@ def _workflow(call: ApiCall, offered: Offered) -> response_schemas.Workflow:
         form=offered.form,
         props=offered.candidate.workflow.props.json if offered.candidate else None,
         fault=offered.fault,
-        schedules=[_schedule(call, each) for each in offered.schedules],
+        schedules=[_schedule(call, schedule) for schedule in offered.schedules],
         webhooks=[
-            response_schemas.Webhook(e.trigger, urls.hook(e.path), e.secret_name) for e in offered.hooks
+            response_schemas.Webhook(hook.trigger, urls.hook(hook.path), hook.secret_name)
+            for hook in offered.hooks
         ],
     )
 

@@ -3,10 +3,11 @@
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import Diagnostic
 from perdure.journal.models import Decider, Row, Status
-from perdure.journal.steps import StepRecord
-from perdure.languages.loader import Form
+from perdure.journal.step_records import StepRecord
+from perdure.languages.registry import FormName
+from perdure.runs.client_types import SurvivingCommand
 from perdure.runs.run_index import IndexEntry
-from perdure.runs.status import ChildRun, OpenHold, OpenTimer, OpenWait
+from perdure.runs.status import CalledRun, OpenHold, OpenTimer, OpenWait
 from perdure.runs.summaries import Summary
 from perdure.server.schedules import Firing
 from perdure.store.models import Execution, Lineage, Retrieval, RunRecord, State
@@ -22,13 +23,6 @@ class Runs(Row, frozen=True):
     damaged: dict[str, str]
 
 
-class Survivor(Row, frozen=True):
-    """A command that has outlived its executor."""
-
-    step: str
-    process_group: int
-
-
 class Frontier(Row, frozen=True):
     event_id: str
     workspace_root_id: str
@@ -40,7 +34,7 @@ class _Standing(Row, frozen=True, kw_only=True):
     waits: list[OpenWait]
     holds: list[OpenHold]
     timers: tuple[OpenTimer, ...] = ()
-    children: tuple[ChildRun, ...] = ()
+    children: tuple[CalledRun, ...] = ()
 
 
 class RunStatus(_Standing, frozen=True, kw_only=True):
@@ -55,7 +49,7 @@ class RunStatus(_Standing, frozen=True, kw_only=True):
     name: str | None = None
     stop: JsonObject | None = None
     served: Served | None = None
-    survivors: list[Survivor]
+    survivors: list[SurvivingCommand]
     failure: Diagnostic | None = None
     edited_files: tuple[str, ...] = ()
     cleanup_skipped: Decider | None = None
@@ -115,22 +109,8 @@ class Workflow(Row, frozen=True):
     """`props` is a JSON Schema, or null for a file that cannot start a run."""
 
     file: str
-    form: Form
+    form: FormName
     props: Json
     fault: str | None
     schedules: list[Schedule]
     webhooks: list[Webhook]
-
-
-class Answered(Row, frozen=True):
-    run_id: str
-    wait: str
-
-
-class RunStep(Row, frozen=True):
-    run_id: str
-    step: str
-
-
-class Resolved(RunStep, frozen=True):
-    survivors: list[Survivor]

@@ -6,7 +6,7 @@ import itertools
 from starlette.routing import BaseRoute
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.journal.steps import StepRecord
+from perdure.journal.step_records import StepRecord
 from perdure.runs.client_types import StartedRun, SurvivingCommand
 from perdure.server.service import Service
 from perdure.web.api import graph, mutations, openapi, output, queries, request_schemas, response_schemas

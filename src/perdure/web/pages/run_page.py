@@ -10,13 +10,11 @@ from perdure.definition.canonical_json import sha256
 from perdure.errors import PerdureError
 from perdure.next_commands import command
 from perdure.runs import children, next_actions
-from perdure.runs.fork import safety_checks
 from perdure.runs.status import RunStatus, status
 from perdure.runs.wakeups import wakes_at
 from perdure.server.service import Service
 from perdure.store.models import ENDED
 from perdure.store.sqlite import index
-from perdure.store.sqlite.database import RunDatabase, open_run, run_exists
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 from perdure.web import auth, urls
@@ -28,7 +26,7 @@ from perdure.web.pages.run_actions import FormPost
 from perdure.web.views.context import Reading
 from perdure.web.views.decisions import decisions
 from perdure.web.views.diagram import picture
-from perdure.web.views.output import output
+from perdure.web.views.output import output, output_after
 from perdure.web.views.results import products
 from perdure.web.views.source import source
 from perdure.web.views.summary import about
@@ -41,29 +39,24 @@ _BUSY_SECONDS, _IDLE_SECONDS = 3, 15
 
 
 def show(service: Service, request: Request) -> Response:
-    if child := children.find(service.store, _run_id(request)):
-        return RedirectResponse(urls.run(child.root.record.run_id), 303)
-    return _whole(service, request, None)
+    root_id, call = children.split_id(service.store, _run_id(request))
+    if call is None:
+        return _whole(service, request, None)
+    with service.client.inspect(_run_id(request)):
+        return RedirectResponse(urls.run(root_id), 303)
 
 
 def changes(service: Service, request: Request) -> Response:
-    """What was printed after `cursor`, and the rest of the page unless it is as it was `seen`."""
+    """Give what was printed after `cursor`, and the rest of the page unless it is as it was `seen`."""
     run_id, query = _run_id(request), request.query_params
-    stamp = _stamp(service.store, run_id)
-    with open_run(service.store.files(run_id), run_id) as database:
-        printed = output(database, query.get("cursor"))
-        is_same = stamp is not None and stamp == query.get("seen")
-        view = {} if is_same else _view(database, query.get("file"), None)
-        has_ended = database.record.status in ENDED
-    following = urls.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=query.get("file"))
-    return page(
-        request,
-        "changes.html",
-        printed=printed,
-        following=None if has_ended else following,
-        is_same=is_same,
-        **view,
-    )
+    stamp, file = _stamp(service.store, run_id), query.get("file")
+    is_same = stamp is not None and stamp == query.get("seen")
+    with service.client.inspect_in_detail(run_id) as inspection:
+        reading = Reading(inspection, now=time.time())
+        printed = output_after(reading, cursor) if (cursor := query.get("cursor")) else output(reading)
+        view = {} if is_same else _view(service, reading, file, None)
+        following = _next_address(reading, stamp, printed.cursor, file)
+        return page(request, "changes.html", printed=printed, following=following, is_same=is_same, **view)
 
 
 def confirm_cancel(service: Service, request: Request, posted: Posted | None = None) -> Response:
@@ -75,7 +68,6 @@ def confirm_cancel(service: Service, request: Request, posted: Posted | None = N
 
 def act(action: Callable[[FormPost], str | None], service: Service, request: Request) -> Response:
     run_id, posted = _run_id(request), Posted(request)
-    children.refuse_child(service.store, run_id)
     try:
         if address := action(FormPost(service, run_id, posted, auth.actor(request))):
             return RedirectResponse(address, 303)
@@ -89,38 +81,49 @@ def act(action: Callable[[FormPost], str | None], service: Service, request: Req
 def _whole(service: Service, request: Request, posted: Posted | None) -> Response:
     run_id, file = _run_id(request), request.query_params.get("file")
     stamp = _stamp(service.store, run_id)
-    with open_run(service.store.files(run_id), run_id) as database:
-        printed, view = output(database), _view(database, file, posted)
-        has_ended = database.record.status in ENDED
-    following = (
-        None if has_ended else urls.run(run_id, "changes", seen=stamp, cursor=printed.cursor, file=file)
-    )
-    return page(
-        request, "run.html", posted.status if posted else 200, printed=printed, following=following, **view
+    # The templates read the run's fold, which another request may extend once this one's turn is over.
+    with service.client.inspect_in_detail(run_id) as inspection:
+        reading = Reading(inspection, now=time.time())
+        printed, view = output(reading), _view(service, reading, file, posted)
+        following = _next_address(reading, stamp, printed.cursor, file)
+        code = posted.status if posted else 200
+        return page(request, "run.html", code, printed=printed, following=following, **view)
+
+
+def _next_address(reading: Reading, stamp: str | None, cursor: str, file: str | None) -> str | None:
+    """Return where the page's script asks for changes, or None once the run has ended."""
+    record = reading.run.record
+    return (
+        None
+        if record.status in ENDED
+        else urls.run(record.run_id, "changes", seen=stamp, cursor=cursor, file=file)
     )
 
 
-def _view(database: RunDatabase, file: str | None, posted: Posted | None) -> dict[str, object]:
-    """The templates' variables."""
-    reading = Reading(database, now=time.time())
+def _view(service: Service, reading: Reading, file: str | None, posted: Posted | None) -> dict[str, object]:
+    """Return the variables of the templates."""
     run = reading.run
-    waits = [each for each in run.waits if not each.answered]
-    holds = [each for each in run.holds if not each.decision]
+    waits = [wait for wait in run.waits if not wait.answered]
+    holds = [hold for hold in run.holds if not hold.decision]
+    alive, may_retry = {survivor.step.path for survivor in run.survivors}, _may_retry(run)
     questions = pending.questions(waits[:_FORMS], posted.form if posted else None)
-    doubts = pending.doubts(holds[:_FORMS], {each.step.path for each in run.survivors})
-    may_retry, store = _may_retry(run), Store(database.files.database.parent)
-    retried = safety_checks.retried_as(store, run.record)
-    forms = [*(each.form.id for each in questions), *(each.id for each in doubts), *["retry"] * may_retry]
+    doubts, several = pending.doubts(holds[:_FORMS], alive), pending.several_holds(holds, alive)
+    forms = [*(question.form.id for question in questions), *(doubt.id for doubt in doubts)]
+    if several:
+        forms.append(several.id)
+    if may_retry:
+        forms.append("retry")
     return {
         "run": run,
         "run_id": run.record.run_id,
         "has_ended": run.record.status in ENDED,
-        "wakes_at": wakes_at(run, database.files),
+        "wakes_at": wakes_at(run, reading.database.files),
         "questions": questions,
         "doubts": doubts,
+        "several": several,
         "unshown": len(waits[_FORMS:]) + len(holds[_FORMS:]),
         "may_retry": may_retry,
-        "retried_as": retried if retried and run_exists(store.files(retried)) else None,
+        "retried_as": service.client.retried_as(run),
         "unsettled": list(next_actions.left_in_doubt(run)),
         "command": command,
         "posted": posted,
@@ -140,7 +143,8 @@ def _may_retry(run: RunStatus) -> bool:
 
 
 def _stamp(store: Store, run_id: str) -> str | None:
-    """Taken before the run is read, so that a change meanwhile is seen later. None while it is changing."""
+    """Return a mark of the run's files, or None while they are changing. It is taken before the run is read,
+    so that a change meanwhile is seen by the next request."""
     files = store.files(run_id)
     if not (signature := index.signature(store, files.stem)):
         return None

@@ -1,17 +1,14 @@
 """A time axis that draws long idle stretches short, so that a wait of days leaves room for the work."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import pairwise
 
 from perdure.journal.models import Row
-from perdure.web.views.steps import Span
 
 _LONG_SECONDS = 5
 _BREAKS = 12
 _BREAK_SHARE = 0.14
 _BREAKS_SHARE = 0.42
-_STEPS = (
+_TICK_SECONDS = (
     *(n * scale for scale in (0.001, 0.01, 0.1, 1) for n in (1, 2, 5)),
     *(10, 20, 30, 60, 120, 300, 600, 1_200, 1_800),
     *(hours * 3_600 for hours in (1, 2, 6, 12, 24, 48, 168, 720, 8_760)),
@@ -32,20 +29,28 @@ class Break(Row, frozen=True):
 
 
 class Axis:
-    """Places are per cent of its width."""
+    """Gives each time its place, in per cent of the width."""
 
-    def __init__(self, spans: Sequence[Span]) -> None:
-        times = sorted({time for span in spans for time in (span.start, span.end)}) or [0.0]
-        self.seconds = times[-1] - times[0]
-        idle = _idle(spans, times)
+    def __init__(self, work: list[tuple[float, float]]) -> None:
+        """`work` has the start and end of each stretch of work. Any other event is a stretch of no length."""
+        work = sorted(work) or [(0.0, 0.0)]
+        first, idle = work[0][0], []
+        reached = first
+        for start, end in work:
+            if start > reached:
+                idle.append((reached, start))
+            if end > reached:
+                reached = end
+        self.seconds = reached - first
         busy = self.seconds - sum(end - start for start, end in idle)
-        long = [each for each in idle if each[1] - each[0] > max(_LONG_SECONDS, busy / 2)]
+        least = max(_LONG_SECONDS, busy / 2)
+        long = [(start, end) for start, end in idle if end - start > least]
         rest = self.seconds - sum(end - start for start, end in long)
         share = min(_BREAK_SHARE, _BREAKS_SHARE / len(long)) if long else 0
         if rest < 0.001 and long:
             share = 1 / len(long)
         self._scale = 100 * (1 - share * len(long)) / max(rest, 0.001)
-        self._times, self._places = [times[0]], [0.0]
+        self._times, self._places = [first], [0.0]
         breaks = []
         for start, end in long:
             left = self._places[-1] + (start - self._times[-1]) * self._scale
@@ -53,8 +58,9 @@ class Axis:
             self._places += left, left + 100 * share
             breaks.append(Break(round(left, 2), round(100 * share, 2), round(end - start, 3)))
         self.squeezed = len(breaks)
-        self.breaks = sorted(sorted(breaks, key=lambda each: -each.seconds)[:_BREAKS], key=lambda b: b.left)
-        """The longest of those that are `squeezed`."""
+        longest = sorted(breaks, key=lambda gap: -gap.seconds)[:_BREAKS]
+        self.breaks = sorted(longest, key=lambda gap: gap.left)
+        """The longest of the stretches that are `squeezed`."""
 
     def place(self, time: float) -> float:
         index = max(bisect_right(self._times, time) - 1, 0)
@@ -65,23 +71,9 @@ class Axis:
         return min(self._places[index] + since * scale, 100)
 
     def ticks(self) -> list[Tick]:
-        """None where it has breaks, which say their own lengths."""
-        step = next((each for each in _STEPS if self.seconds / each <= 4), None)
+        """An axis with breaks has no ticks, since the breaks say their own lengths."""
+        step = next((length for length in _TICK_SECONDS if self.seconds / length <= 4), None)
         if self.squeezed or not self.seconds or not step:
             return []
         times = (count * step for count in range(5) if count * step <= 0.92 * self.seconds)
-        return [Tick(round(100 * each / self.seconds, 2), round(each, 3)) for each in times]
-
-
-def _idle(spans: Sequence[Span], times: list[float]) -> list[tuple[float, float]]:
-    """The stretches in which nothing is known to have happened. When a step was cut off is not known."""
-    change = dict.fromkeys(times, 0)
-    for span in spans:
-        if span.kind == "action" and span.outcome != "unknown":
-            change[span.start] += 1
-            change[span.end] -= 1
-    found, working = [], 0
-    for start, end in pairwise(times):
-        working += change[start]
-        found += [] if working else [(start, end)]
-    return found
+        return [Tick(round(100 * time / self.seconds, 2), round(time, 3)) for time in times]

@@ -2,98 +2,107 @@
 
 import re
 
-from perdure.journal import payload_slots
-from perdure.journal.records import Event
-from perdure.languages import CHILD_START
+from perdure.engine import notes
+from perdure.journal import payload_slots, records
+from perdure.journal.records import ActionEnded, Record, XmdRecord, is_note
+from perdure.journal.steps import Step
 from perdure.runs.decisions import listened_for
+from perdure.web.views import text
 from perdure.web.views.context import Reading
-from perdure.web.views.steps import Step
-from perdure.web.views.text import Shown, decoded
+from perdure.web.views.text import Shown
 
-_TAIL = 1_000
-_KINDS = {"state": "state", "timer_start": "wait", "suspension_answer": "wait"}
+_TAIL_CHARACTERS = 1_000
 _DOUBT = "It was cut off, and may or may not have taken effect."
 
 
 def title(reading: Reading, step: Step) -> str:
-    node, event = reading.notes.nodes.get(step.path), step.first
-    if event is None:
-        return reading.wording.line(node[0].action) if node else ""
-    if event.type == "state" and step.last and step.outcome == "waiting":
-        event = step.last
-    kind = event.description.get("action") or event.type
-    if event.type == CHILD_START:
-        text = f"call {event.description.get('workflow')}"
-    elif kind == "workspace_file":
-        text = f"{event.name.partition(':')[0]} {event.description.get('path') or ''}"
-    elif event.type == "suspension_request":
-        asked = question(reading, event)
-        text = asked.text or f"wait ({asked.state})"
-    elif kind == "exec":
-        text = _command(reading, event)
-    else:
-        text = _KINDS.get(event.type) or event.name.removeprefix(f"{kind}:").removeprefix("$")
-    first, _, rest = text.strip().partition("\n")
-    return reading.wording.line(first + " …" * bool(rest))
+    if (request := reading.record(step.request)) is None:
+        node = reading.node(step)
+        return text.line(node.action) if node else ""
+    if is_note(request, notes.StateEntered) and reading.states.state(step) == "waiting":
+        request = reading.record(step.latest) or request
+    first, _, rest = _asked_for(reading, request).strip().partition("\n")
+    return text.line(f"{first} …" if rest else first)
 
 
-def _command(reading: Reading, event: Event) -> str:
-    """As it was run. Where that is not to be shown, its name has how its source begins."""
-    words, facts = event.description.get("command"), event.facts
-    sealed_at = reading.run.progress.sealed_at
-    is_shown = (
-        not facts or payload_slots.computed(payload_slots.arguments(event, facts), event, sealed_at).value
-    )
+def _asked_for(reading: Reading, request: Record) -> str:
+    if isinstance(request, records.ChildStarted):
+        return f"call {request.workflow}"
+    if isinstance(request, records.Question):
+        asked = question(reading, request)
+        return asked.text or f"wait ({asked.state})"
+    if isinstance(request, records.TimerStarted | records.Answer):
+        return "wait"
+    if isinstance(request, records.Noted):
+        return "state"
+    action = request.effect if isinstance(request, XmdRecord) else getattr(request, "action", None)
+    if action == "workspace_file":
+        return f"{request.name.partition(':')[0]} {request.payload.arguments.get('path') or ''}"
+    if action == "exec":
+        return _command(reading, request)
+    return request.name.removeprefix(f"{action}:").removeprefix("$")
+
+
+def _command(reading: Reading, request: Record) -> str:
+    """Return a command as it was run. Where that may not be shown, its name has how its source begins."""
+    arguments = request.payload.arguments
+    words = arguments.get("command")
     # The text of a command that is given values in variables reads worse than its source.
-    if is_shown and isinstance(words, list) and words and "variables" not in event.description:
+    if isinstance(words, list) and words and "variables" not in arguments and not _absence(reading, request):
         return str(words[-1]) if words[-2:-1] == ["-c"] else " ".join(map(str, words))
-    return event.name.removeprefix("exec:") + " …" * event.name.startswith("exec:")
+    return f"{request.name.removeprefix('exec:')} …" if request.name.startswith("exec:") else request.name
 
 
-def question(reading: Reading, request: Event) -> Shown:
-    """What a wait asks, or the events that it is for."""
-    if facts := request.facts:
-        slot = payload_slots.computed(
-            payload_slots.arguments(request, facts), request, reading.run.progress.sealed_at
-        )
-        if slot.value is None:
-            return Shown(slot.state)
-    asked = request.description.get("request")
+def _absence(reading: Reading, request: Record) -> str | None:
+    """Return the reason why the arguments of a request may not be shown, if there is one."""
+    slot = payload_slots.computed(payload_slots.arguments(request), request, reading.run.progress.sealed_at)
+    return slot.state if slot.value is None else None
+
+
+def question(reading: Reading, request: Record) -> Shown:
+    """Return what a wait asks, or the events that it is for."""
+    if absence := _absence(reading, request):
+        return Shown(absence)
+    asked = request.payload.arguments.get("request")
     if events := listened_for(asked):
-        return reading.wording.value("wait for " + " or ".join(str(each.get("event")) for each in events))
+        return text.value("wait for " + " or ".join(str(event.get("event")) for event in events))
     message = asked.get("message") if isinstance(asked, dict) else None
-    return reading.wording.value(message.strip() if isinstance(message, str) else asked)
+    return text.value(message.strip() if isinstance(message, str) else asked)
 
 
 def message(reading: Reading, step: Step) -> str | None:
-    node = reading.notes.nodes.get(step.path)
-    if node and step.outcome == "skipped":
-        return reading.wording.brief(node[0].reason or "") or None
-    if step.outcome in ("held", "unknown") and any(span.outcome == "unknown" for span in step.spans):
-        return _DOUBT
-    if step.outcome != "failed":
+    state, node = reading.states.state(step), reading.node(step)
+    if node and state == "skipped":
+        return text.brief(node.reason or "") or None
+    if state in ("held", "unknown"):
+        actions = (attempt for attempt in step.attempts if attempt.kind == "action")
+        return _DOUBT if any(attempt.state in ("unknown", "open") for attempt in actions) else None
+    if state != "failed":
         return None
-    if node and (faults := [each for each in node[1].get("diagnostics", ()) if each["severity"] == "error"]):
-        return reading.wording.brief(str(faults[0].get("message")))
-    return reading.wording.brief(_failure(step.last)) or None if step.last else None
+    diagnostics = reading.fold.graph.nodes[step.path][1].get("diagnostics", ()) if node else ()
+    if errors := [diagnostic for diagnostic in diagnostics if diagnostic["severity"] == "error"]:
+        return text.brief(str(errors[0].get("message")))
+    last = reading.record(step.latest)
+    return text.brief(_failure(last)) or None if last else None
 
 
-def _failure(event: Event) -> str:
-    if event.facts is None:
-        value = event.record["result"].get("error", event.value)
-    elif event.facts.decision:
+def _failure(last: Record) -> str:
+    if isinstance(last, records.Resolved):
         return "An operator resolved it as failed."
-    elif event.facts.cause:
-        return f"It was cut off ({event.facts.cause}), and may have taken effect."
-    elif (slot := payload_slots.result(event, event.facts)) is None:
+    if isinstance(last, ActionEnded) and last.cause:
+        return f"It was cut off ({last.cause}), and may have taken effect."
+    if isinstance(last, XmdRecord):
+        result = {"error": last.payload.error} if last.payload.error else last.value
+    elif not isinstance(last, ActionEnded) or (slot := payload_slots.result(last)) is None:
         return ""
-    elif (value := decoded(slot := payload_slots.received(slot, event))) is None:
+    elif (result := text.decoded(slot := payload_slots.received(slot, last))) is None:
         return f"Its result is {slot.state}."
-    if not isinstance(value, dict):
+    if not isinstance(result, dict):
         return ""
-    if code := value.get("exitCode"):
-        stderr = str(value.get("stderr", "")).rstrip()
-        tail = stderr if len(stderr) <= _TAIL else re.sub(r"\A\S*", "…", stderr[-_TAIL:])
-        return f"The command exited with {code}.\n{tail}"
-    error = value.get("error", value)
+    if code := result.get("exitCode"):
+        errors = str(result.get("stderr", "")).rstrip()
+        if len(errors) > _TAIL_CHARACTERS:
+            errors = re.sub(r"\A\S*", "…", errors[-_TAIL_CHARACTERS:])
+        return f"The command exited with {code}.\n{errors}"
+    error = result.get("error", result)
     return str(error.get("message", "") if isinstance(error, dict) else error)

@@ -1,75 +1,82 @@
-"""What the views of one run share, worked out once."""
+"""What the views of one run share, worked out once for each page."""
 
 import functools
 from collections.abc import Mapping
 
-from perdure.definition.git_sources import RetainedSources
-from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.graph_reports import NodeReport
+from perdure.journal.records import Record
+from perdure.journal.step_states import StepState
+from perdure.journal.steps import Step, drawn_inside
 from perdure.journal.timestamps import seconds_of
-from perdure.runs.inspect import Inspection, Record
+from perdure.runs.inspect import Inspection, RunOverview
 from perdure.store.models import ENDED
-from perdure.store.sqlite.database import RunDatabase
-from perdure.web.views.steps import Step, Steps
-from perdure.web.views.text import Wording
 
 
 class Reading:
-    """It is of use for as long as its database is open."""
+    """It is of use for as long as its inspection is."""
 
-    def __init__(
-        self,
-        database: RunDatabase,
-        sources: RetainedSources | None = None,
-        *,
-        now: float | None = None,
-    ) -> None:
-        """`sources` are those of a version-1 run. What is still open lasts until `now`, or else until the
-        run's last record."""
-        self.database = database
-        self.inspection = Inspection(database)
-        self.run = self.inspection.run
-        self.wording = Wording()
-        self._sources = sources
+    def __init__(self, inspection: Inspection, *, now: float | None = None) -> None:
+        """What is still open lasts until `now`, or else until the run's last record."""
+        self.inspection = inspection
+        self.database, self.run, self.fold = inspection.database, inspection.run, inspection.details
+        self.tree, self.states = inspection.tree, inspection.states
         self.now = now
 
     @functools.cached_property
-    def record(self) -> Record:
-        return self.inspection.record()
-
-    @functools.cached_property
-    def notes(self) -> GraphNotes:
-        return GraphNotes(self.inspection.events)
-
-    @functools.cached_property
-    def inherited(self) -> frozenset[str]:
-        """The IDs of the events that came from another run."""
-        return frozenset(self.database.inherited())
+    def overview(self) -> RunOverview:
+        return self.inspection.overview()
 
     @functools.cached_property
     def steps(self) -> list[Step]:
-        """Each is followed by those inside it."""
-        return Steps(self.inspection, self.notes, self.inherited, self.until).in_order()
+        """The steps that are drawn, each followed by those inside it."""
+        return self.tree.in_order()
+
+    @functools.cached_property
+    def step_states(self) -> list[StepState]:
+        """The state of each of `steps`."""
+        return list(map(self.states.state, self.steps))
 
     @functools.cached_property
     def until(self) -> float:
         if self.now is not None and self.run.record.status not in ENDED:
             return self.now
-        last = self.run.progress.last
-        at = max(self.run.record.updated_at, last.facts.at if last and last.facts else "")
-        return seconds_of(self.inspection.summary.ended_at or at)
+        updated = max(self.run.record.updated_at, self.fold.last_activity or "")
+        return seconds_of(self.inspection.summary.ended_at or updated)
+
+    @functools.cached_property
+    def inherited_until(self) -> int:
+        """The records up to this sequence number came from another run."""
+        return self.inspection.kept.remember("inherited", None, self.database.inherited_until)
 
     @functools.cached_property
     def files(self) -> Mapping[str, bytes]:
-        """By logical path. The journal of a version-1 run has the documents that it came to."""
+        """The source files by logical path. The journal of a version-1 run has those that it came to."""
         if bundle := self.database.bundle:
             return bundle.sources
-        imports = (each.value for each in self.inspection.events if each.type == "import_component")
+        imported = (self.inspection.read(sequence).value for sequence in self.fold.imports)
         texts = {
-            str(each.get("path")): str(each["content"])
-            for each in imports
-            if isinstance(each, dict) and "content" in each
+            str(document.get("path")): str(document["content"])
+            for document in imported
+            if isinstance(document, dict) and "content" in document
         }
-        if sources := self._sources:
+        if sources := self.inspection.source.sources:
             texts[sources.root_document_path] = sources.content
-            texts |= {each.path: each.content for each in sources.components}
+            texts |= {component.path: component.content for component in sources.components}
         return {path: text.encode(errors="replace") for path, text in texts.items()}
+
+    def record(self, sequence: int) -> Record | None:
+        return self.inspection.read(sequence) if sequence else None
+
+    def node(self, step: Step) -> NodeReport | None:
+        return self.fold.graph.nodes[step.path][0] if step.path in self.fold.graph.nodes else None
+
+    def is_inherited(self, step: Step) -> bool:
+        """Whether a step's work was done in the run that this one was forked from."""
+        if step.sequence > self.inherited_until:
+            return False
+        if step.latest:
+            return step.latest <= self.inherited_until
+        # A fork makes its last notes again, so they do not tell where the work was done.
+        if inside := drawn_inside(step):
+            return self.states.times(step)[1] is not None and all(map(self.is_inherited, inside))
+        return True

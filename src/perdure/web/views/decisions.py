@@ -7,14 +7,16 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import fingerprint
-from perdure.journal import payload_slots
+from perdure.engine.requests import StepId
+from perdure.engine.step_path import Role
+from perdure.journal import payload_slots, records
 from perdure.journal.boundaries import delivered
-from perdure.journal.models import Decider, Row
-from perdure.journal.payload_classes import REDUCED
-from perdure.journal.records import Event
+from perdure.journal.models import Decider, Decision, Row
+from perdure.journal.records import OfStep, Record
 from perdure.runs.decisions import listened_for
 from perdure.store.models import ENDED
 from perdure.store.sqlite.inbox import CANCEL, Inbox, about_hold, about_wait
+from perdure.web.views import text
 from perdure.web.views.captions import question
 from perdure.web.views.context import Reading
 from perdure.web.views.text import Shown, name
@@ -37,17 +39,19 @@ Kind: TypeAlias = Literal[
     "reduce",
 ]
 
-_OF_HOST: dict[str, Kind] = {
-    "run_settings": "start",
-    "cancel_request": "cancel",
-    "cleanup_skipped": "no-cleanup",
-    "child_cancel": "cancel",
-    "drift_accepted": "drift",
-    REDUCED: "reduce",
+_KINDS: dict[type[Record], Kind] = {
+    records.RunSettings: "start",
+    records.CancelRequested: "cancel",
+    records.CleanupSkipped: "no-cleanup",
+    records.ChildCancelled: "cancel",
+    records.DriftAccepted: "drift",
+    records.Reduced: "reduce",
+    records.Answered: "answer",
+    records.XmdAnswer: "answer",
 }
 
 
-class Decision(Row, frozen=True, kw_only=True):
+class ShownDecision(Row, frozen=True, kw_only=True):
     kind: Kind
     actor: str | None = None
     at: str | None = None
@@ -59,29 +63,28 @@ class Decision(Row, frozen=True, kw_only=True):
     question: Shown | None = None
     value: Shown | None = None
     approved: bool | None = None
-    """Of the answer to an approval."""
+    """Set only for the answer to an approval."""
     inherited: bool = False
     pending: bool = False
     """It is kept, and the run has yet to take it."""
 
 
 class Decisions(Row, frozen=True):
-    entries: list[Decision]
+    entries: list[ShownDecision]
     omitted: int = 0
-    """From the middle of the list."""
+    """How many are left out, from the middle of the list."""
 
 
 def decisions(reading: Reading) -> Decisions:
-    events = reading.inspection.events
-    requests = {each.name: each for each in events if each.type == "suspension_request"}
-    decided = [e for e in events if e.type == "suspension_answer" or (e.facts and e.facts.by and _kind(e))]
-    if any(each.type == "forked" for each in decided):
-        decided = [each for each in decided if each.type != "run_settings"]
-    omitted = max(len(decided) - DECISIONS, 0)
-    del decided[DECISIONS // 2 : DECISIONS // 2 + omitted]
+    sequences = reading.fold.decisions
+    omitted = max(len(sequences) - DECISIONS, 0)
+    chosen = sequences[: DECISIONS // 2] + sequences[DECISIONS // 2 + omitted :]
+    recorded = (_recorded(reading, reading.inspection.read(sequence)) for sequence in chosen)
+    # A fork's own record says who started it.
+    is_fork = bool(reading.run.progress.inherited_until)
+    entries = [decision for decision in recorded if decision and not (is_fork and decision.kind == "start")]
     pending = list(_pending(reading))
-    entries = [*(_recorded(reading, each, requests) for each in decided), *pending[:DECISIONS]]
-    return Decisions(entries, omitted + len(pending[DECISIONS:]))
+    return Decisions(entries + pending[:DECISIONS], omitted + len(pending[DECISIONS:]))
 
 
 def subject_of_wait(wait: str) -> str:
@@ -92,84 +95,87 @@ def subject_of_hold(path: str, attempt: int) -> str:
     return fingerprint(["hold", path, attempt])[:20]
 
 
-def _subject(kind: Kind, about: Event | None) -> str | None:
-    if about is None:
-        return "run"  # A cancellation that is still in the inbox.
-    if kind == "answer":
+def _subject(kind: Kind, about: Record | None) -> str | None:
+    if about and kind == "answer":
         return subject_of_wait(about.name)
-    if about.facts and about.facts.step:
-        return subject_of_hold(about.facts.step, about.facts.attempt)
+    if isinstance(about, OfStep):
+        return subject_of_hold(about.step.path, about.step.attempt)
     return "run" if kind == "cancel" else None
 
 
-def _kind(event: Event) -> Kind | None:
-    if event.facts and event.facts.decision:
-        is_recovery = event.facts.decision == "again" and event.facts.step_id.path.endswith(".$recover")
-        return "recover" if is_recovery else event.facts.decision
-    if event.type == "forked":
-        return "retry" if event.name == "retry" else "fork"
-    return _OF_HOST.get(event.type)
+def _kind(record: Record) -> Kind | None:
+    if isinstance(record, records.Resolved):
+        return _kind_of_resolution(record.decision, record.step)
+    if isinstance(record, records.Forked):
+        return "retry" if record.name == "retry" else "fork"
+    return _KINDS.get(type(record))
 
 
-def _recorded(reading: Reading, event: Event, requests: dict[str, Event]) -> Decision:
-    facts, wording = event.facts, reading.wording
-    made = _made(reading, _kind(event) or "answer", facts.by if facts else None, event)
-    made = replace(made, inherited=event.id in reading.inherited)
-    slot = payload_slots.result(event, facts) if facts else payload_slots.present(event.value)
-    if event.type == "suspension_answer":
-        answered = _answered(reading, made, requests.get(event.name), event.value)
+def _kind_of_resolution(decision: Decision, step: StepId) -> Kind:
+    return "recover" if decision == "again" and step.role is Role.RECOVER else decision
+
+
+def _recorded(reading: Reading, record: Record) -> ShownDecision | None:
+    if (kind := _kind(record)) is None:
+        return None
+    decision = _decision(kind, getattr(record, "by", None), record)
+    decision = replace(decision, inherited=record.sequence <= reading.inherited_until)
+    if isinstance(record, records.Reduced):
+        return replace(
+            decision, value=text.value(", ".join(record.removal.classes + record.removal.payloads))
+        )
+    slot = payload_slots.result(record) if kind in ("answer", "drift", "done") else None
+    if kind == "answer":
+        request = reading.record(reading.fold.questions.get(record.name, 0))
+        answered = _answered(reading, decision, request, record.value)
         is_gone = slot and slot.value is None
         return replace(answered, value=Shown(slot.state), approved=None) if slot and is_gone else answered
-    if made.kind == "reduce":
-        gone = [*event.value.get("classes", ()), *event.value.get("payloads", ())]
-        return replace(made, value=wording.value(", ".join(gone)))
-    if slot and made.kind in ("drift", "done"):
-        return replace(made, value=wording.slot(payload_slots.received(slot, event)))
-    return made
+    return replace(decision, value=text.payload(payload_slots.received(slot, record))) if slot else decision
 
 
-def _pending(reading: Reading) -> Iterator[Decision]:
+def _pending(reading: Reading) -> Iterator[ShownDecision]:
+    """Yield the decisions that are stored, and that the run has yet to take."""
     run, database = reading.run, reading.database
     inbox = Inbox(database.files) if database.is_stored else None
 
-    def waiting(kind: Kind, subject: str, about: Event | None) -> Decision:
-        message = inbox and inbox.read(subject)
-        return replace(_made(reading, kind, message.by if message else None, about), pending=True)
+    def waiting(kind: Kind, subject: str, about: Record | None) -> ShownDecision:
+        message = inbox.read(subject) if inbox else None
+        return replace(_decision(kind, message.by if message else None, about), pending=True)
 
     for wait in run.waits:
         if wait.answered and (answer := database.pending_answer(wait.id)) is not UNSET:
             request = run.progress.waits[wait.id]
             yield _answered(reading, waiting("answer", about_wait(wait.id), request), request, answer)
     for hold in run.holds:
-        if hold.decision and (facts := (event := run.cut_off[hold.step]).facts):
-            is_recovery = hold.decision == "again" and hold.step.endswith(".$recover")
-            yield waiting("recover" if is_recovery else hold.decision, about_hold(facts.step_id), event)
+        if hold.decision:
+            opening = run.cut_off[hold.step]
+            yield waiting(_kind_of_resolution(hold.decision, opening.step), about_hold(opening.step), opening)
     if inbox and inbox.has(CANCEL) and run.record.status not in ENDED and not run.progress.cancel_requested:
         yield waiting("cancel", CANCEL, None)
 
 
-def _made(reading: Reading, kind: Kind, by: Decider | None, about: Event | None) -> Decision:
-    step = about and about.facts and about.facts.step_id.owner
-    made = Decision(kind=kind, step=name(step) if step else None, subject=_subject(kind, about))
+def _decision(kind: Kind, by: Decider | None, about: Record | None) -> ShownDecision:
+    step = name(about.step.owner) if isinstance(about, OfStep) else None
+    decision = ShownDecision(kind=kind, step=step, subject=_subject(kind, about))
     if by is None:
-        return made
-    return replace(
-        made, actor=name(by.actor), at=by.at, reason=reading.wording.brief(by.reason or "") or None
-    )
+        return decision
+    return replace(decision, actor=name(by.actor), at=by.at, reason=text.brief(by.reason or "") or None)
 
 
-def _answered(reading: Reading, made: Decision, request: Event | None, answer: object) -> Decision:
-    asked = request.description.get("request") if request else None
-    made = replace(made, question=request and question(reading, request))
+def _answered(
+    reading: Reading, decision: ShownDecision, request: Record | None, answer: object
+) -> ShownDecision:
+    asked = request.payload.arguments.get("request") if request else None
+    decision = replace(decision, question=question(reading, request) if request else None)
     if events := listened_for(asked):
-        told = delivered(answer)
-        taken = next((each for each in events if each.get("name") == told.get("name")), None)
+        delivery = delivered(answer)
+        taken = next((event for event in events if event.get("name") == delivery.get("name")), None)
         return replace(
-            made,
+            decision,
             kind="event",
-            question=reading.wording.value(taken["event"]) if taken else made.question,
-            value=reading.wording.slot(payload_slots.present(told.get("payload"))),
+            question=text.value(taken["event"]) if taken else decision.question,
+            value=text.payload(payload_slots.present(delivery.get("payload"))),
         )
     approved = answer.get("approved") if isinstance(answer, dict) else None
     is_approval = isinstance(approved, bool) and isinstance(asked, dict) and asked.get("kind") == "approval"
-    return replace(made, value=reading.wording.value(answer), approved=approved if is_approval else None)
+    return replace(decision, value=text.value(answer), approved=approved if is_approval else None)

@@ -3,13 +3,15 @@
 import unicodedata
 from collections import Counter, deque
 from itertools import pairwise
+from operator import attrgetter
 
 from perdure.journal.models import Row
+from perdure.journal.step_states import CURRENT, StepState
+from perdure.languages.descriptions import Link, Outline
+from perdure.web.views import captions, text
 from perdure.web.views.context import Reading
-from perdure.web.views.diagram_states import standings
+from perdure.web.views.diagram_states import outline_states
 from perdure.web.views.graph_layout import HEIGHT, Edge, Point, Route, layout
-from perdure.web.views.outline import Link, Outline
-from perdure.web.views.steps import CURRENT, Outcome
 from perdure.web.views.text import name
 
 NODES = 120
@@ -21,12 +23,12 @@ _LABEL_CELL, _DETAIL_CELL = 7.9, 6.7
 _MARGIN = 4
 
 
-class Node(Row, frozen=True, kw_only=True):
+class Box(Row, frozen=True, kw_only=True):
     name: str
     label: str
     """Its name, as far as that fits."""
     detail: str
-    outcome: Outcome
+    outcome: StepState
     count: int
     """How many steps of the run it stands for."""
     is_current: bool = False
@@ -50,45 +52,54 @@ class Picture(Row, frozen=True, kw_only=True):
     height: int
     node_width: int
     node_height: int
-    nodes: list[Node]
+    nodes: list[Box]
     arrows: list[Arrow]
-    counts: dict[Outcome, int]
-    """Of all its nodes, drawn or not."""
+    counts: dict[StepState, int]
+    """How many nodes have each state, whether or not they are drawn."""
     omitted_nodes: int = 0
     omitted_arrows: int = 0
 
 
 def picture(reading: Reading) -> Picture:
-    outline, standing = standings(reading)
-    outcomes = [outcome for outcome, _ in standing]
+    standing = outline_states(reading)
+    outline, outcomes = standing.outline, standing.states
     chosen = _chosen(outline, outcomes)
     among = [link for link in outline.links if link.source in chosen and link.target in chosen]
     among = sorted(among, key=lambda link: (link.is_data, abs(link.target - link.source)))[:ARROWS]
-    links = sorted((each for each in among if each.source != each.target), key=lambda e: (e.target, e.source))
-    loops = {each.source: each.label for each in among if each.source == each.target}
+    links = sorted((link for link in among if link.source != link.target), key=attrgetter("target", "source"))
+    loops = {link.source: link.label for link in among if link.source == link.target}
 
     names = {index: " ".join(name(outline.parts[index].label).split()) for index in chosen}
     labels = {index: _fitted(names[index][::-1], _LABEL_CELLS)[::-1] for index in chosen}
     details = {}
     for index in chosen:
-        count, again = standing[index][1], f"stays on {loops[index]};" if index in loops else ""
-        told = f"{count:,}\N{MULTIPLICATION SIGN}" * (count > 1), again, outline.parts[index].detail
-        details[index] = _fitted(reading.wording.line(" ".join(told)), _DETAIL_CELLS)
+        count = standing.counts[index]
+        times = f"{count:,}\N{MULTIPLICATION SIGN}" if count > 1 else ""
+        loop = f"stays on {loops[index]};" if index in loops else ""
+        detail = (
+            captions.title(reading, reading.steps[index])
+            if standing.is_chain
+            else outline.parts[index].detail
+        )
+        details[index] = _fitted(text.line(f"{times} {loop} {detail}"), _DETAIL_CELLS)
     needed = (
         max(38 + _cells(labels[i]) * _LABEL_CELL, 20 + _cells(details[i]) * _DETAIL_CELL) for i in chosen
     )
     width = round(max([110, *needed]))
 
-    ways = {link: _fitted(reading.wording.line(link.label), 24) for link in links}
-    edges = {e: Edge(e.source, e.target, _cells(way) * _DETAIL_CELL, e.is_data) for e, way in ways.items()}
+    ways = {link: _fitted(text.line(link.label), 24) for link in links}
+    edges = {
+        link: Edge(link.source, link.target, _cells(way) * _DETAIL_CELL, link.is_data)
+        for link, way in ways.items()
+    }
     placed = layout(sorted(chosen), list(edges.values()), width)
     nodes = [
-        Node(
+        Box(
             name=names[index],
             label=labels[index],
             detail=details[index],
             outcome=outcomes[index],
-            count=standing[index][1],
+            count=standing.counts[index],
             is_current=outcomes[index] in CURRENT,
             x=round(x) + _MARGIN,
             y=round(y) + _MARGIN,
@@ -108,13 +119,13 @@ def picture(reading: Reading) -> Picture:
     )
 
 
-def _chosen(outline: Outline, outcomes: list[Outcome]) -> set[int]:
-    """Those that need attention and what is nearest to them, and then the first of the rest."""
+def _chosen(outline: Outline, outcomes: list[StepState]) -> set[int]:
+    """Choose the parts that need attention and those nearest to them, and then the first of the rest."""
     near: dict[int, list[int]] = {}
     for link in outline.links:
         near.setdefault(link.source, []).append(link.target)
         near.setdefault(link.target, []).append(link.source)
-    pressing = [i for wanted in (*CURRENT, "failed") for i, each in enumerate(outcomes) if each == wanted]
+    pressing = [i for wanted in (*CURRENT, "failed") for i, state in enumerate(outcomes) if state == wanted]
     chosen: set[int] = set()
     pending, rest = deque(pressing[: NODES // 2]), iter(range(len(outcomes)))
     while len(chosen) < min(NODES, len(outcomes)):
@@ -147,14 +158,14 @@ def _arrow(link: Link, names: dict[int, str], label: str, route: Route) -> Arrow
     )
 
 
-def _cells(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
+def _cells(label: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in label)
 
 
-def _fitted(text: str, cells: int) -> str:
-    if _cells(text) <= cells:
-        return text
-    text = text[: cells - 1]
-    while _cells(text) >= cells:
-        text = text[:-1]
-    return text + "…"
+def _fitted(label: str, cells: int) -> str:
+    if _cells(label) <= cells:
+        return label
+    label = label[: cells - 1]
+    while _cells(label) >= cells:
+        label = label[:-1]
+    return label + "…"

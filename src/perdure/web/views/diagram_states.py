@@ -1,91 +1,141 @@
 """Which of a run's steps belong to each part of its workflow's outline, and so how that part stands."""
 
+from collections import Counter
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from perdure.engine import step_path
 from perdure.errors import PerdureError
-from perdure.lazy_regex import lazily
+from perdure.journal.step_states import StepState, most_pressing
+from perdure.journal.steps import Step
+from perdure.languages.descriptions import Outline, Part
 from perdure.runs.load import workflow_of
-from perdure.web.views import captions
 from perdure.web.views.context import Reading
-from perdure.web.views.outline import Outline, Part, chain, outline
-from perdure.web.views.steps import Outcome, Step, above, most_pressing
 
-_PASS = lazily(r"\[\d+\]")
-_ENDED: tuple[Outcome, ...] = "failed", "cancelled", "succeeded", "reused", "suppressed", "superseded"
+_ENDED: tuple[StepState, ...] = "failed", "cancelled", "succeeded", "reused", "suppressed", "superseded"
 
 
-def standings(reading: Reading) -> tuple[Outline, list[tuple[Outcome, int]]]:
-    """For each part its outcome, and how many steps it stands for."""
-    if (known := _outline(reading)) is None:
-        parts = [Part(step.path, captions.title(reading, step)) for step in reading.steps]
-        return chain(parts), [(step.outcome, 1) for step in reading.steps]
-    own: list[list[Outcome]] = [[] for _ in known.parts]
-    inner: dict[int, list[Outcome]] = {}
-    finder = _Finder(reading, known.parts)
-    for step in reading.steps:
-        if (index := finder.part_of(step)) is not None:
-            own[index].append(step.outcome)
-        # A step that encloses others has no record before it ends.
-        for index in finder.around(step) if step.depth == 0 or most_pressing([step.outcome]) else ():
-            inner.setdefault(index, []).append(step.outcome)
-    between: Outcome = "running" if reading.run.executing else "stopped"
-    return known, [
-        (_together(outcomes), len(outcomes))
-        if outcomes
-        else (most_pressing(inner[index]) or between, 1)
-        if index in inner and not reading.run.progress.close
-        else ("cancelled" if index in inner else "pending", 0)
-        for index, outcomes in enumerate(own)
-    ]
+class OutlineStates(Struct, frozen=True):
+    outline: Outline
+    states: list[StepState]
+    """The state of each part."""
+    counts: list[int]
+    """How many steps each part stands for."""
+    is_chain: bool = False
+    """The workflow has no outline, so the parts are the run's steps."""
 
 
-def _outline(reading: Reading) -> Outline | None:
-    """None for a version-1 run, and where this installation cannot read the workflow."""
+class _Match(Struct, frozen=True, cache_hash=True):
+    """The part that a step belongs to, and the parts around that, as indexes."""
+
+    part: int | None
+    around: tuple[int, ...] = ()
+
+
+def outline_states(reading: Reading) -> OutlineStates:
+    if (matcher := reading.inspection.kept.remember("outline", None, lambda: _matcher(reading))) is None:
+        outline = Outline.chain([Part(step.path, "") for step in reading.steps])
+        return OutlineStates(outline, reading.step_states, [1] * len(reading.steps), is_chain=True)
+    size = len(matcher.outline.parts)
+    own: dict[int, set[StepState]] = {}
+    inner: dict[int, set[StepState]] = {}
+    counts = [0] * size
+    for (match, state), count in Counter(
+        zip(matcher.matches(reading), reading.step_states, strict=True)
+    ).items():
+        if match.part is not None:
+            own.setdefault(match.part, set()).add(state)
+            counts[match.part] += count
+        for index in match.around:
+            inner.setdefault(index, set()).add(state)
+
+    states: list[StepState] = ["pending"] * size
+    # A step that encloses others has no record before it ends.
+    for index, inside in inner.items():
+        if reading.run.progress.close:
+            states[index] = "cancelled"
+        else:
+            states[index] = most_pressing(inside) or ("running" if reading.run.executing else "stopped")
+            counts[index] = counts[index] or 1
+    for index, of_steps in own.items():
+        states[index] = _together(of_steps)
+    return OutlineStates(matcher.outline, states, counts)
+
+
+def _matcher(reading: Reading) -> "_Matcher | None":
+    """Return None for a version-1 run, and where this installation cannot read the workflow."""
     try:
-        known = outline(workflow_of(reading.database.bundle)) if reading.database.bundle else None
+        outline = workflow_of(reading.database.bundle).outline() if reading.database.bundle else None
     except PerdureError:
         return None
-    return known if known and known.parts else None
+    return _Matcher(outline) if outline and outline.parts else None
 
 
-def _together(outcomes: list[Outcome]) -> Outcome:
-    return most_pressing(outcomes) or next((each for each in _ENDED if each in outcomes), "skipped")
+def _together(states: Collection[StepState]) -> StepState:
+    return most_pressing(states) or next((state for state in _ENDED if state in states), "skipped")
 
 
-class _Finder:
-    def __init__(self, reading: Reading, parts: list[Part]) -> None:
-        self._reading, self._parts = reading, parts
+class _Matcher:
+    """Finds the part of each step. It is kept with the run's fold, and remembers its answers."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
         self._by_path: dict[str, list[int]] = {}
-        for index, part in enumerate(parts):
+        self._by_position = {
+            part.position: index for index, part in enumerate(outline.parts) if part.position
+        }
+        self._by_text: dict[str, list[int]] = {}
+        for index, part in enumerate(outline.parts):
             if part.path is not None:
                 self._by_path.setdefault(part.path, []).append(index)
-        self._by_position = {part.position: index for index, part in enumerate(parts) if part.position}
-        self._by_text: dict[str, list[int]] = {}
-        for index, part in enumerate(parts):
             for text in dict.fromkeys((part.label, part.detail.removesuffix(" …"))):
                 self._by_text.setdefault(text, []).append(index)
+        self._of_pattern: dict[str, _Match] = {}
+        self._of_step: dict[Step, _Match] = {}
 
-    def part_of(self, step: Step) -> int | None:
+    def matches(self, reading: Reading) -> list[_Match]:
+        return [self._of_step.get(step) or self._match(reading, step) for step in reading.steps]
+
+    def _match(self, reading: Reading, step: Step) -> _Match:
         if not self._by_path:
-            return self._of_runbook(step)
-        found = self._by_path.get(_PASS.sub("", step.path), [])
-        if len(found) > 1:
-            # The cases of a route, and a step's handlers, may use the same IDs.
-            records = self._reading.inspection.steps
-            routes = (records[path] for path in above(step.path) if path in records)
-            taken = {(_PASS.sub("", each.path), each.branch) for each in routes}
-            at = [each for each in found if self._parts[each].position == step.position]
-            found = at or [each for each in found if taken.issuperset(self._parts[each].cases)]
+            match = self._of_step[step] = _Match(self._by_source(reading, step))
+            return match
+        pattern = _without_passes(step.path)
+        candidates = self._by_path.get(pattern, [])
+        if pattern not in self._of_pattern:
+            outer = (self._by_path.get(path, ()) for path in step_path.above(pattern))
+            around = tuple(parts[0] for parts in outer if len(parts) == 1)
+            self._of_pattern[pattern] = _Match(candidates[0] if candidates else None, around)
+        match = self._of_pattern[pattern]
+        if len(candidates) > 1:
+            match = _Match(self._among(candidates, reading, step), match.around)
+        if len(candidates) <= 1 or match.part is not None:
+            self._of_step[step] = match
+        return match
+
+    def _among(self, candidates: list[int], reading: Reading, step: Step) -> int | None:
+        """The cases of a route may use the same IDs. A route tells which it took only as it ends."""
+        parts = self.outline.parts
+        taken = {(_without_passes(route.path), route.branch) for route in reading.tree.around(step)}
+        at_position = [index for index in candidates if parts[index].position == step.position]
+        found = at_position or [index for index in candidates if taken.issuperset(parts[index].cases)]
         return found[0] if found else None
 
-    def around(self, step: Step) -> list[int]:
-        outer = (self._by_path.get(path, ()) for path in above(_PASS.sub("", step.path)))
-        return [found[0] for found in outer if len(found) == 1]
-
-    def _of_runbook(self, step: Step) -> int | None:
-        """An inherited step has the position that it had in another file, so its ID or text comes first."""
-        if step.is_inherited and step.first:
-            told, text = step.first.description.get("request"), step.first.name.partition(":")[2]
-            text = str(told.get("message", "")) if isinstance(told, dict) else text
-            for key in (step.path.rpartition(".")[2], text.strip().partition("\n")[0][:70]):
+    def _by_source(self, reading: Reading, step: Step) -> int | None:
+        """An inherited step has the position that it had in another file, so its ID or text goes first."""
+        if reading.is_inherited(step) and (request := reading.record(step.request)):
+            asked = request.payload.arguments.get("request")
+            text = (
+                str(asked.get("message", "")) if isinstance(asked, dict) else request.name.partition(":")[2]
+            )
+            for key in step_path.last(step.path).text, text.strip().partition("\n")[0][:70]:
                 if len(found := self._by_text.get(key, [])) == 1:
                     return found[0]
         return self._by_position.get(step.position) if step.position else None
+
+
+def _without_passes(path: str) -> str:
+    return (
+        step_path.join("", *(segment.name for segment in step_path.segments(path))) if "[" in path else path
+    )

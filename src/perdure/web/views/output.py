@@ -1,81 +1,58 @@
 """What a run has printed, whole or from a cursor on."""
 
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from perdure.journal.excerpt import Excerpt, ExcerptPart
 from perdure.journal.models import Row
-from perdure.limits import KIB
-from perdure.runs.log_cursor import Follower, Stream, part_of
-from perdure.store.sqlite.database import RunDatabase
-from perdure.web.views.text import Wording
-
-HEAD_BYTES = 64 * KIB
-TAIL_BYTES = 192 * KIB
-
-_MARKUP_BYTES = 32
-"""What a piece counts for beyond its text, which bounds their number."""
-
-_Part = tuple[Stream, bytes]
+from perdure.journal.output import Stream
+from perdure.runs.logs import LogReader, cursor_at
+from perdure.web.views import text
+from perdure.web.views.context import Reading
 
 
-class Chunk(Row, frozen=True):
+class ShownChunk(Row, frozen=True):
     stream: Stream
-    """`text` is the document's own."""
     text: str
     omitted_before: int = 0
     """In bytes."""
 
 
-class Output(Row, frozen=True):
-    chunks: list[Chunk]
+class ShownOutput(Row, frozen=True):
+    chunks: list[ShownChunk]
     cursor: str
     """Gives what is printed after this."""
     removed: bool = False
     """A reduction has taken some of it."""
 
 
-def output(
-    database: RunDatabase, cursor: str | None = None, wording: Wording | None = None, *, live: bool = True
-) -> Output:
-    """What is `live` has not been retained yet.
-
-    Raises WorkflowRequestError for a cursor that it did not give for this run.
-    """
-    follower = Follower(database, cursor or "0", live=live)
-    head, omitted, tail = _ends(part_of(piece) for piece in follower.pieces())
-    wording = wording or Wording()
-    chunks = [*_chunks(head, 0, wording), *_chunks(tail, omitted, wording)]
-    return Output(chunks, follower.cursor(), follower.has_lost)
+def output(reading: Reading, *, live: bool = True) -> ShownOutput:
+    """Return all of the output. Only if it is `live` does it have what has not been recorded yet."""
+    fold = reading.fold
+    reader = LogReader(reading.database, cursor=cursor_at(fold.sequence, fold.transcript))
+    excerpt = fold.output.followed_by(reader.spooled() if live else ())
+    return _shown(excerpt, reader.cursor, removed=fold.transcript.has_lost)
 
 
-def _ends(parts: Iterable[_Part]) -> tuple[list[_Part], int, list[_Part]]:
-    """The beginning, how many bytes are left out after it, and the end."""
-    head: list[_Part] = []
-    tail: deque[_Part] = deque()
-    room, kept, omitted = HEAD_BYTES, 0, 0
-    for stream, data in parts:
-        if data and room > 0:
-            cut = len(data) if len(data) <= room else data.rfind(b"\n", 0, room) + 1 or room
-            head.append((stream, data[:cut]))
-            room, data = room - len(data) - _MARKUP_BYTES, data[cut:]
-        if data:
-            tail.append((stream, data))
-            kept += len(data) + _MARKUP_BYTES
-        while (excess := kept - TAIL_BYTES) > 0:
-            stream, data = tail.popleft()
-            # Not within a word, which may be a path.
-            ends = (data.find(blank, excess - 1, excess + 4 * KIB) + 1 for blank in (b"\n", b" "))
-            cut = min(next(filter(None, ends), excess), len(data))
-            tail.extendleft([(stream, data[cut:])] * (cut < len(data)))
-            kept, omitted = kept - cut - _MARKUP_BYTES * (cut == len(data)), omitted + cut
-    return (head, omitted, list(tail)) if omitted else ([*head, *tail], 0, [])
+def output_after(reading: Reading, cursor: str) -> ShownOutput:
+    """Raises WorkflowRequestError for a cursor that is not one of this run's."""
+    reader = LogReader(reading.database, cursor=cursor)
+    excerpt = Excerpt().followed_by(reader.entries())
+    return _shown(excerpt, reader.cursor, removed=reader.transcript.has_lost)
 
 
-def _chunks(parts: list[_Part], omitted: int, wording: Wording) -> Iterator[Chunk]:
+def _shown(excerpt: Excerpt, cursor: str, *, removed: bool) -> ShownOutput:
+    if excerpt.omitted:
+        chunks = [*_chunks(excerpt.head, 0), *_chunks(excerpt.tail, excerpt.omitted)]
+    else:
+        chunks = list(_chunks([*excerpt.head, *excerpt.tail], 0))
+    return ShownOutput(chunks, cursor, removed)
+
+
+def _chunks(parts: Iterable[ExcerptPart], omitted: int) -> Iterator[ShownChunk]:
     for stream, own in groupby(parts, key=lambda part: part[0]):
-        text = wording.text(b"".join(data for _, data in own).decode(errors="replace"))
+        shown = text.plain(b"".join(data for _, data in own).decode(errors="replace"))
         # Tags and fences leave blank lines behind in a document's own text.
-        yield Chunk(stream, re.sub(r"\n{3,}", "\n\n", text) if stream == "text" else text, omitted)
+        yield ShownChunk(stream, re.sub(r"\n{3,}", "\n\n", shown) if stream == "text" else shown, omitted)
         omitted = 0

@@ -5,19 +5,19 @@ from perdure.errors import Position
 from perdure.journal import payload_slots
 from perdure.journal.models import Row
 from perdure.journal.timestamps import seconds_of
-from perdure.runs.status import State
-from perdure.store.models import Lineage
+from perdure.store.models import Lineage, State
+from perdure.web.views import text
 from perdure.web.views.context import Reading
 from perdure.web.views.text import Named, Shown, name
 
 
-class Failure(Row, frozen=True):
+class ShownFailure(Row, frozen=True):
     code: str
     message: Shown
     location: Position | None = None
 
 
-class Stop(Row, frozen=True):
+class ShownStop(Row, frozen=True):
     step: str
     reason: Shown | None = None
 
@@ -34,7 +34,7 @@ class About(Row, frozen=True, kw_only=True):
     dry_run: bool = False
     trigger: str | None = None
     payload: Named | None = None
-    """The trigger's."""
+    """The payload of the trigger."""
     started_at: str
     updated_at: str
     ended_at: str | None = None
@@ -44,13 +44,13 @@ class About(Row, frozen=True, kw_only=True):
     props: Named | None = None
     environment: Named | None = None
     """The variables that it pinned."""
-    failure: Failure | None = None
-    stop: Stop | None = None
+    failure: ShownFailure | None = None
+    stop: ShownStop | None = None
     removed: tuple[str, ...] = ()
 
 
 def about(reading: Reading) -> About:
-    run, record, wording = reading.run, reading.record, reading.wording
+    run, record = reading.run, reading.overview
     summary, definition, settings = record.summary, run.record.descriptor, run.progress.settings
     failure, stop, ended = run.failure, record.stop, summary.ended_at
     trigger = settings and settings.options.get("trigger")
@@ -64,7 +64,7 @@ def about(reading: Reading) -> About:
         state=run.state,
         dry_run=summary.dry_run,
         trigger=name(trigger[0]) if trigger else None,
-        payload=wording.named(payload_slots.Slot("present", trigger[1]))
+        payload=text.named(payload_slots.Slot("present", trigger[1]))
         if trigger and trigger[1] != "null"
         else None,
         started_at=summary.started_at,
@@ -73,11 +73,11 @@ def about(reading: Reading) -> About:
         seconds=round(seconds_of(ended) - seconds_of(summary.started_at), 3) if ended else None,
         executions=len(run.executions),
         lineage=run.lineage,
-        props=wording.named(record.inputs),
-        environment=wording.named(payload_slots.present(run.progress.pinned)),
-        failure=Failure(name(failure.code), wording.slot(record.message), failure.location)
+        props=text.named(record.inputs),
+        environment=text.named(payload_slots.present(run.progress.pinned)),
+        failure=ShownFailure(name(failure.code), text.payload(record.message), failure.location)
         if failure and record.message
         else None,
-        stop=Stop(name(stop.step), wording.slot(stop.reason) if stop.reason else None) if stop else None,
+        stop=ShownStop(name(stop.step), text.payload(stop.reason) if stop.reason else None) if stop else None,
         removed=tuple(record.removed or ()),
     )

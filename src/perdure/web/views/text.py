@@ -25,7 +25,7 @@ _ESCAPES = lazily(
 
 class Shown(Row, frozen=True):
     state: str
-    """That of a payload: present, cut, withheld, removed or not-recorded."""
+    """The state of the payload: present, cut, withheld, removed or not-recorded."""
     text: str | None = None
     omitted: int = 0
     """How many characters follow."""
@@ -39,39 +39,47 @@ class Named(Row, frozen=True):
     whole: Shown | None = None
 
 
-class Wording:
-    def text(self, text: str) -> str:
-        """As a terminal would leave it: without escapes, and with only the last state of a redrawn line."""
-        text = _ESCAPES.sub("", text)
-        if "\r" in text:
-            text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-        return printable(text)
+def plain(text: str) -> str:
+    """Return a text as a terminal would leave it: without escapes, and with lines as last redrawn."""
+    text = _ESCAPES.sub("", text)
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return printable(text)
 
-    def brief(self, text: str, most: int = VALUE_CHARACTERS) -> str:
-        return shortened(self.text(text[: 2 * most]).strip(), most)
 
-    def line(self, text: str, most: int = 200) -> str:
-        return " ".join(self.brief(text, most).split())
+def brief(text: str, most: int = VALUE_CHARACTERS) -> str:
+    return shortened(plain(text[: 2 * most]).strip(), most)
 
-    def value(self, value: Json, state: str = "present") -> Shown:
-        text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
-        kept = self.text(text[: 2 * VALUE_CHARACTERS])
-        omitted = max(len(kept) - VALUE_CHARACTERS, 0) + max(len(text) - 2 * VALUE_CHARACTERS, 0)
-        return Shown(state, kept[:VALUE_CHARACTERS].rstrip("\n"), omitted)
 
-    def slot(self, slot: Slot) -> Shown:
-        return Shown(slot.state) if slot.value is None else self.value(decoded(slot), slot.state)
+def line(text: str, most: int = 200) -> str:
+    return " ".join(brief(text, most).split())
 
-    def named(self, slot: Slot) -> Named | None:
-        """None for an empty object."""
-        if not isinstance(value := decoded(slot), dict):
-            return Named({}, whole=self.slot(slot))
-        members = {self.line(key): self.value(each) for key, each in islice(value.items(), MEMBERS)}
-        return Named(members, len(value) - len(members)) if value else None
+
+def value(given: Json, state: str = "present") -> Shown:
+    text = given if isinstance(given, str) and given else json.dumps(given, ensure_ascii=False)
+    kept = plain(text[: 2 * VALUE_CHARACTERS])
+    omitted = max(len(kept) - VALUE_CHARACTERS, 0) + max(len(text) - 2 * VALUE_CHARACTERS, 0)
+    return Shown(state, kept[:VALUE_CHARACTERS].rstrip("\n"), omitted)
+
+
+def payload(slot: Slot) -> Shown:
+    return Shown(slot.state) if slot.value is None else value(decoded(slot), slot.state)
+
+
+def named(slot: Slot) -> Named | None:
+    """Return a payload member by member, or None if it is an empty object."""
+    if not isinstance(whole := decoded(slot), dict):
+        return Named({}, whole=payload(slot))
+    members = {line(key): value(member) for key, member in islice(whole.items(), MEMBERS)}
+    return Named(members, len(whole) - len(members)) if whole else None
+
+
+class Wording:  # LEGACY
+    text = staticmethod(plain)
 
 
 def decoded(slot: Slot) -> Json:
-    """None where it is not there. One that was cut short stays text."""
+    """Return a payload's value, or None if it has none. One that was cut short stays text."""
     try:
         return None if slot.value is None else json.loads(slot.value)
     except (ValueError, RecursionError):
@@ -79,5 +87,5 @@ def decoded(slot: Slot) -> Json:
 
 
 def name(text: str) -> str:
-    """Of a step, a file or a person."""
+    """Return the name of a step, a file or a person, cut to a length that fits a page."""
     return printable(shortened(text, 300))

@@ -1,0 +1,158 @@
+"""What `status` prints for people."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from perdure.cli.output.console import console, table
+from perdure.cli.output.stop_reason import explain
+from perdure.definition.canonical_json import plain
+from perdure.journal.payload_slots import Slot
+from perdure.journal.step_records import AttemptRecord, StepEntry, StepRecord
+from perdure.runs.children import Found
+from perdure.runs.inspect import Inspection
+from perdure.runs.status import RunStatus
+from perdure.store.models import ENDED, HostReason
+
+_LISTED = 10
+"""So many child runs are named, and so many running steps."""
+
+
+def show_status(inspection: Inspection, artifacts: tuple[Path, ...], *, with_steps: bool) -> None:
+    """Print which workflow it is and where it stands, then what to type next, and then the details."""
+    run, child, summary = inspection.run, inspection.child, inspection.summary
+    title = f"{summary.name} ({summary.workflow})" if summary.name else summary.workflow
+    state = child.state if child else run.state
+    heading = [f"{title}: {state}", f"run: {summary.run_id}"]
+    if child is None:
+        running = run.progress.intents.items() if run.executing else ()
+        heading += _lines(step=_some(f"{step.path} ({intent.position})" for step, intent in running))
+    has_advice = not (child and child.child.status in ENDED)
+    advice = list(explain(child.narrowed() if child else run, *map(str, artifacts))) if has_advice else []
+    console.out("\n".join([*heading, *([""] if advice else []), *advice, ""]))
+    if with_steps:
+        table(("STEP", "OUTCOME", "CODE", "ATTEMPTS", "TOOK"), _step_rows(inspection))
+        console.out("")
+    artifact = inspection.source.artifact
+    details = _child_details(child) if child else _details(run)
+    console.out("\n".join([*_lines(artifact=artifact["identity"] if artifact else None), *details]))
+
+
+def _details(run: RunStatus) -> list[str]:
+    record, reason = run.record, run.record.stop_reason
+    return _lines(
+        status=record.status,
+        state=None if run.state == record.status else run.state,
+        served=run.served and f"since {run.served.by.at}, for {run.served.by.actor}",
+        children=_some(f"{child.id} ({child.status})" for child in run.children),
+        props=plain(record.props),
+        created=record.created_at,
+        updated=record.updated_at,
+        executions=len(run.executions) or None,
+        forked_from=run.lineage and f"{run.lineage.source_run_id} at {run.lineage.checkpoint_event_id}",
+        stop_reason=reason
+        and (reason.code if isinstance(reason, HostReason) else f"event {reason.event_id}"),
+        definition=record.definition,
+        base=record.base,
+        retrieval=run.retrieval and plain(run.retrieval.metadata),
+        workspace=run.root,
+        journal_frontier=run.progress.last and run.progress.last.id,
+    )
+
+
+def _child_details(found: Found) -> list[str]:
+    child, parent = found.child, found.root.record.run_id
+    return _lines(status=child.status, state=found.state, parent=parent, step=child.step, code=child.code)
+
+
+def _step_rows(inspection: Inspection) -> Iterator[tuple[str, ...]]:
+    for path, step in inspection.steps.items():
+        start, end = inspection.states.times(step)
+        took = _seconds(None if start is None or end is None else round((end - start) * 1000))
+        attempts = str(len(step.own_attempts) or "")
+        yield path, inspection.states.outcome(step), step.code or "", attempts, took or ""
+
+
+def show_step(step: StepRecord) -> None:
+    lines = _lines(
+        step=step.path,
+        outcome=step.outcome,
+        state=None if step.state == step.outcome else step.state,
+        code=step.code,
+        started=step.started_at,
+        ended=step.ended_at,
+        took=_seconds(step.duration_ms),
+        branch=step.branch,
+        binding=step.binding,
+    )
+    for attempt in step.attempts:
+        lines += ["", *_attempt_lines(attempt)]
+    console.out("\n".join(lines))
+
+
+def _attempt_lines(attempt: AttemptRecord) -> list[str]:
+    generation = f" of generation {attempt.generation}" if attempt.generation else ""
+    superseded = ", superseded" if attempt.superseded else ""
+    details = _lines(
+        started=attempt.started_at,
+        ended=attempt.ended_at,
+        took=_seconds(attempt.duration_ms),
+        code=attempt.code,
+        key=attempt.key,
+        queue=attempt.queue,
+        worker=attempt.worker,
+        arguments=attempt.arguments,
+        result=attempt.result,
+        decided=attempt.resolved_by and f"by {attempt.resolved_by.actor}",
+    )
+    heading = f"attempt {attempt.attempt}{generation}: {attempt.action}, {attempt.dispatch}{superseded}"
+    return [heading, *(f"  {line}" for line in details)]
+
+
+def show_record(inspection: Inspection) -> None:
+    overview = inspection.overview()
+    run, stop = overview.summary, overview.stop
+    lines = _lines(
+        run=run.run_id,
+        workflow=run.workflow,
+        name=run.name,
+        parent=run.parent and f"{run.parent.run_id}, at {run.parent.step}",
+        outcome=run.outcome,
+        code=run.code,
+        started=run.started_at,
+        ended=run.ended_at,
+        inputs=overview.inputs,
+        outputs=overview.outputs,
+        message=overview.message,
+        stop=stop and stop.step,
+        reason=stop and stop.reason,
+        removed=", ".join(overview.removed or ()),
+    )
+    lines += [f"child: {child.run_id} ({child.outcome})" for _, child in inspection.child_summaries()]
+    lines += [f"pin: {name} {digest}" for name, digest in (overview.pins or {}).items()]
+    console.out("\n".join([*lines, ""]))
+    header = "TIME", "STEP", "ENTRY", "GENERATION", "ATTEMPT", "OUTCOME", "CODE"
+    table(header, map(_entry_row, inspection.entries()))
+
+
+def _entry_row(entry: StepEntry) -> list[str]:
+    cells = entry.at, entry.step, entry.kind, entry.generation, entry.attempt, entry.outcome, entry.code
+    return ["" if cell is None else str(cell) for cell in cells]
+
+
+def _lines(**fields: object) -> list[str]:
+    """Return a line for each field that has a value. An underscore in a label stands for a space."""
+
+    def shown(value: object) -> object:
+        return value.value or f"({value.state})" if isinstance(value, Slot) else value
+
+    present = ((label, value) for label, value in fields.items() if value is not None and value != "")
+    return [f"{label.replace('_', ' ')}: {shown(value)}" for label, value in present]
+
+
+def _some(items: Iterable[str]) -> str:
+    listed = list(items)
+    return ", ".join(listed if len(listed) <= _LISTED else [*listed[:_LISTED], "…"])
+
+
+def _seconds(milliseconds: int | None) -> str | None:
+    return None if milliseconds is None else f"{milliseconds / 1000:.3f}s"
