@@ -1,0 +1,130 @@
+"""Every reader tells the same story of a run's steps, in every form."""
+
+import json
+
+import pytest
+
+from perdure.journal.boundaries import Boundaries
+from perdure.runs.queries import RunQueries
+from perdure.web.views.context import Reading
+from perdure.web.views.diagram_states import outline_states
+from perdure.web.views.timeline import timeline
+from support.graphs import graph, shell
+from support.project import fence
+from support.workfiles import listening, parallel, sh
+
+MACHINE = {
+    "initial": "open",
+    "states": {"open": {"steps": [{"id": "n", "set": 1}], "to": "done"}, "done": {"final": True}},
+}
+CAUGHT = sh("caught", "exit 2", catch=[{"steps": [sh("mend", ":")]}])
+LOOP = {"id": "loop", "for_each": {"in": [1, 2], "as": "i", "steps": [sh("pass", ":")]}}
+
+
+def workfile(*steps):
+    return "flow.json", json.dumps({"steps": steps})
+
+
+RUNS = {
+    "a runbook that failed": (
+        ("flow.md", fence(":", "bash exec id=fine") + fence("exit 3", "bash exec id=broken")),
+        {"fine": "succeeded", "broken": "failed"},
+    ),
+    "a runbook that waits": (
+        ("flow.md", fence(":", "bash exec id=fine") + '<Approve id="gate">Go?</Approve>\n'),
+        {"fine": "succeeded", "gate": "waiting"},
+    ),
+    "a graph with a skipped node": (
+        ("flow.yaml", graph(shell("a", ":"), shell("b", "false", needs=["a"]), shell("c", ":", needs=["b"]))),
+        {"a": "succeeded", "b": "failed", "c": "skipped"},
+    ),
+    "a Workfile that completed": (
+        workfile(sh("never", ":", when="{{ 1 == 2 }}"), CAUGHT, LOOP),
+        {"never": "skipped", "caught": "succeeded", "caught.(catch).mend": "succeeded"}
+        | {"loop[0].pass": "succeeded", "loop[1].pass": "succeeded", "loop": "succeeded"},
+    ),
+    "a Workfile that is held": (
+        workfile(parallel("both", a=[listening("hear")], b=[sh("pay", "kill -9 $$")])),
+        {"both.a.hear": "waiting", "both.b.pay": "held"},
+    ),
+    "a Workfile that calls a machine": (
+        workfile({"id": "down", "call": "machine.json"}),
+        dict.fromkeys(["down", "down.open[0]", "down.open[0].n", "down.done[1]"], "succeeded"),
+    ),
+}
+OUTCOMES = {"waiting": "active"}
+MANIFEST_STATES = {"succeeded": "complete", "waiting": "skipped", "held": "cancelled"}
+
+
+def check_agreement(project, expected):
+    steps = {step["path"]: step for step in project.cli("status", "r", "--steps", "--json").json()["steps"]}
+    assert {path: step["state"] for path, step in steps.items()} == expected
+    outcomes = {path: OUTCOMES.get(state, state) for path, state in expected.items()}
+    assert {path: step["outcome"] for path, step in steps.items()} == outcomes
+    assert project.cli("status", "r", "--record", "--json").json()["steps"] == steps
+    rows = [line.split() for line in project.cli("status", "r", "--steps").out.splitlines()]
+    assert {row[0]: row[1] for row in rows if row and row[0] in steps} == outcomes
+
+    queries = RunQueries(project.store, project.env)
+    with queries.inspect_in_detail("r") as inspection:
+        drawn, picture = timeline(Reading(inspection)).rows, outline_states(Reading(inspection))
+        named = {boundary.name for boundary in Boundaries(inspection.database.events()).all}
+    assert {row.path: row.outcome for row in drawn} == expected
+    for row in drawn:
+        assert round((row.seconds or 0) * 1000) == steps[row.path].get("durationMs", 0)
+    boxes = {part.label: state for part, state in zip(picture.outline.parts, picture.states, strict=True)}
+    assert (common := boxes.keys() & expected.keys()) and all(
+        boxes[path] == expected[path] for path in common
+    )
+
+    attempts = [attempt for step in steps.values() for attempt in step.get("attempts", ())]
+    assert {attempt["boundary"] for attempt in attempts if attempt["action"] != "wait"} <= named
+    manifest = {step["step_id"]: step["state"] for step in queries.manifest("r")["steps"]}
+    assert manifest.keys() >= {path for path, step in steps.items() if "attempts" in step}
+    for path in manifest.keys() & expected.keys():
+        assert manifest[path] == MANIFEST_STATES.get(expected[path], expected[path])
+
+    for step in steps.values():
+        has_ended = step["outcome"] not in ("active", "held")
+        assert ("startedAt" in step, "endedAt" in step, "durationMs" in step) == (True, has_ended, has_ended)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_status_the_page_and_the_manifest_agree(project, name):
+    (file, source), expected = RUNS[name]
+    project.write("machine.json", json.dumps(MACHINE))
+    project.start(source, file=file)
+    check_agreement(project, expected)
+
+
+def test_a_declined_approval_has_failed_for_every_reader(project):
+    project.start('<Approve id="gate">Go?</Approve>\n')
+    project.answer({"approved": False})
+    project.resume()
+    check_agreement(project, {"gate": "failed"})
+
+
+def test_a_loop_lasts_from_its_first_pass_to_its_last(project):
+    file, source = workfile(LOOP)
+    project.start(source, file=file)
+    first, last, loop = project.cli("status", "r", "--steps", "--json").json()["steps"]
+    assert loop["startedAt"] == first["startedAt"] <= last["endedAt"] <= loop["endedAt"]
+
+
+def test_a_read_has_a_duration(project):
+    project.write(
+        "slow.py",
+        "import time\nimport perdure\n\n@perdure.action(effect='read')\ndef look():\n    time.sleep(0.05)\n",
+    )
+    project.start(
+        graph({"id": "look", "provider": "python.call", "parameters": {"call": "slow:look"}}), file="g.yaml"
+    )
+    step = project.cli("status", "r", "--step", "look", "--json").json()
+    assert step["durationMs"] >= step["attempts"][0]["durationMs"] >= 50
+
+
+def test_status_opens_with_the_workflow_its_state_and_what_to_type(project):
+    project.start('---\nworkflow: {name: release}\n---\n<Approve id="gate">Go?</Approve>\n')
+    shown = project.cli("status", "r").out
+    assert shown.startswith("release (flow.md): waiting\nrun: r\n\nWaiting for approval")
+    assert shown.index("perdure answer r") < shown.index("journal frontier")
