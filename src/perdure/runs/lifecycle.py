@@ -30,7 +30,7 @@ from perdure.errors import (
 from perdure.execution import assembly
 from perdure.execution.assembly import ExecutionPlan, GraphHooks
 from perdure.execution.locations import RunLocations, usable_directory
-from perdure.execution.programs import Watch, options_of, program_of
+from perdure.execution.programs import options_of
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.models import Status
 from perdure.journal.output import Transcript
@@ -51,9 +51,6 @@ from perdure.store.sealed import SealedItems
 from perdure.store.sqlite.database import open_run, run_exists
 from perdure.store.sqlite.locks import executor_lock
 from perdure.store.sqlite.paths import Store
-
-# LEGACY: until their users import them from their new homes.
-__all__ = ["Invocation", "Watch", "checked_settings", "options_of", "program_of", "stored_locations"]
 
 
 def start(
