@@ -25,7 +25,7 @@ File = tuple[str, bytes]
 """A path and its content."""
 
 
-class Document(Struct, frozen=True):
+class RunbookFile(Struct, frozen=True):
     meta: JsonObject
     props: Schema
     returns: Schema | None
@@ -39,7 +39,7 @@ class Document(Struct, frozen=True):
     """What the run's history records about where it came from."""
 
 
-class Catalog:
+class ComponentCatalog:
     def __init__(
         self,
         declared: Mapping[str, File | None],
@@ -58,7 +58,7 @@ class Catalog:
         self._paths: dict[str, str | None] = {}
         self._files: dict[str, File] = {}
         self._matters: dict[str, FrontMatter | None] = {}
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[str, RunbookFile] = {}
         self._words: dict[str, tuple[set[str], set[str]]] = {}
         self.sandbox = Sandbox()
 
@@ -86,7 +86,7 @@ class Catalog:
     def names(self) -> list[str]:
         return [*self._declared, *(self.search.names() if self.search else ())]
 
-    def loaded(self, name: str) -> Document | None:
+    def loaded(self, name: str) -> RunbookFile | None:
         return self._documents.get(name)
 
     def may_bind(self, component: str, name: str) -> bool:
@@ -120,7 +120,7 @@ class Catalog:
                     self._matters[name] = read_front_matter(Source(*file), Report(stored=True))
         return self._matters[name]
 
-    def document(self, name: str, report: Report) -> Document | None:
+    def document(self, name: str, report: Report) -> RunbookFile | None:
         if name not in self._documents and (file := self._file(name)):
             path, content = file
             source = Source(path, content)
@@ -149,10 +149,10 @@ class Catalog:
         origin: JsonObject,
         *,
         is_root: bool,
-    ) -> Document:
+    ) -> RunbookFile:
         checker = Checker(source, matter, self, self.sandbox, report)
         body = checker.check(body, is_root=is_root)
-        return Document(
+        return RunbookFile(
             matter.meta,
             matter.props,
             matter.returns,

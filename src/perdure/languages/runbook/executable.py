@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from perdure.definition.canonical_json import Json, plain
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import Requirements
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import Command, Element, Expression, Fence, Invalid, Node, parts
 
 
 class Executable:
-    def __init__(self, root: Document, catalog: Catalog, declared: Requirements) -> None:
+    def __init__(self, root: RunbookFile, catalog: ComponentCatalog, declared: Requirements) -> None:
         self._catalog = catalog
         self._texts: dict[tuple[str, bool], str] = {}
         """Each text, by its component's name and by whether that component's own text is a value."""
@@ -49,7 +49,7 @@ class Executable:
             self._texts[key] = self._document(document, key)
         return key in self._reads_children
 
-    def _document(self, document: Document, key: tuple[str, bool]) -> str:
+    def _document(self, document: RunbookFile, key: tuple[str, bool]) -> str:
         is_value, has_regions = key[1] and not document.returns, bool(parts(document.body, "Output"))
         lines: list[str] = []
         for node in document.body:

@@ -18,7 +18,7 @@ from perdure.errors import Position
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.frames import Buffer, Discard, Frame
 from perdure.languages.runbook.javascript import Mode, NeedsClock
-from perdure.languages.runbook.nodes import Command, Element, Expression, Invalid, Node, Text
+from perdure.languages.runbook.nodes import Command, Element, Expression, Invalid, Node, TextNode
 from perdure.languages.runbook.references import Binding, Bindings, interpolate
 
 Body = Callable[[Frame], Program[object]]
@@ -41,7 +41,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
     session = frame.session
     for node in nodes or ():
         try:
-            if isinstance(node, Text):
+            if isinstance(node, TextNode):
                 pieces = [node.text] if node.inert else _interpolated(node, frame)
                 yield from write(frame, *pieces)
             elif isinstance(node, Command):
@@ -79,7 +79,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
             yield from _skip(node, frame, needed.path)
 
 
-def _interpolated(node: Text, frame: Frame) -> Iterator[str]:
+def _interpolated(node: TextNode, frame: Frame) -> Iterator[str]:
     def refuse(path: str, index: int) -> None:
         name = path.partition(".")[0]
         # Prose may mention a name that is bound further down. A file or a question may not.

@@ -10,7 +10,7 @@ from perdure.languages.common.bash import shell_state
 from perdure.languages.common.bash.shell_state import Branches, Remedies, ShellStep
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook import structure
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import PYTHONS, Command, Element, Node, in_slot
 from perdure.languages.runbook.references import IN_COMMAND
@@ -26,7 +26,7 @@ _MOST_NODES = 100_000
 _DEEPEST = 16
 
 
-def check(root: Document, catalog: Catalog, declared: frozenset[str], report: Report) -> None:
+def check(root: RunbookFile, catalog: ComponentCatalog, declared: frozenset[str], report: Report) -> None:
     """`declared` are the variables that the runbook takes from its environment."""
     walk = _Walk(catalog, declared)
     shell_state.check(walk.scripts(root.body, root, {}, ()), _REMEDIES, report)
@@ -34,7 +34,7 @@ def check(root: Document, catalog: Catalog, declared: frozenset[str], report: Re
         _check_python(walk.pythons, catalog, report)
 
 
-def _check_python(commands: list[Command], catalog: Catalog, report: Report) -> None:
+def _check_python(commands: list[Command], catalog: ComponentCatalog, report: Report) -> None:
     """Reports a name that one `python exec` sets and a later one uses. Each is a process of its own."""
     from perdure.languages.runbook.blocks import read_block
 
@@ -57,7 +57,7 @@ def _check_python(commands: list[Command], catalog: Catalog, report: Report) -> 
 
 
 class _Walk:
-    def __init__(self, catalog: Catalog, declared: frozenset[str]) -> None:
+    def __init__(self, catalog: ComponentCatalog, declared: frozenset[str]) -> None:
         self._catalog = catalog
         self._declared = declared
         self._walked = 0
@@ -66,9 +66,9 @@ class _Walk:
     def scripts(
         self,
         nodes: list[Node] | None,
-        document: Document,
+        document: RunbookFile,
         branches: Branches,
-        callers: tuple[tuple[Element, Document], ...],
+        callers: tuple[tuple[Element, RunbookFile], ...],
     ) -> Iterator[ShellStep]:
         for node in nodes or ():
             if isinstance(node, Command) and not (node.block and node.block.language == "javascript"):
@@ -84,9 +84,9 @@ class _Walk:
     def _element(
         self,
         element: Element,
-        document: Document,
+        document: RunbookFile,
         branches: Branches,
-        callers: tuple[tuple[Element, Document], ...],
+        callers: tuple[tuple[Element, RunbookFile], ...],
     ) -> Iterator[ShellStep]:
         name, children, declared = element.name, element.children, registry.declaration(element.name)
         self._walked += 1

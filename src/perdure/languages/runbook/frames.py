@@ -13,7 +13,7 @@ from perdure.engine.requests import Action, Branch, Program, StepError, StepId
 from perdure.engine.run_dirs import Places
 from perdure.errors import Position
 from perdure.languages.options import Options
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element, Node
 from perdure.languages.runbook.references import Binding, Bindings
@@ -93,7 +93,7 @@ class Discard(Buffer):
         pass
 
 
-class Invocation(Struct):
+class ComponentUse(Struct):
     """A use of a Markdown component, for its <Content /> to find the caller's children."""
 
     children: list[Node]
@@ -115,7 +115,7 @@ class Scope:
         self.in_javascript: Bindings = {}
 
 
-class Tally(Struct):
+class TestCounts(Struct):
     """The count of a document's tests."""
 
     passed: int = 0
@@ -133,7 +133,7 @@ class Answers(Struct, frozen=True):
 Handler = Callable[[Element, "Frame"], Program[None]]
 
 
-class Session(Struct):
+class RunbookSession(Struct):
     """The state that all the frames of one runbook's run share."""
 
     options: Options
@@ -159,9 +159,9 @@ class Session(Struct):
 class Frame(Struct, frozen=True, kw_only=True):
     """One place in the expansion of a document."""
 
-    session: Session
-    catalog: Catalog
-    document: Document
+    session: RunbookSession
+    catalog: ComponentCatalog
+    document: RunbookFile
     """The file in which the nodes were written."""
     bindings: Bindings
     container: Container
@@ -182,13 +182,13 @@ class Frame(Struct, frozen=True, kw_only=True):
     """The folder of a document that is not the run's own."""
     shortest_timeout: float = float("inf")
     """The shortest timeout around this place."""
-    invocation: Invocation | None = None
+    invocation: ComponentUse | None = None
     components: tuple[str, ...] = ()
     depth: int = 0
     answers: Answers | None = None
     doubts: tuple[list[Action], ...] = ()
     """For each element around this place that must know, the writes that were left without an outcome."""
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[TestCounts, ...] = ()
     in_test: bool = False
     guessing: bool = False
     """Whether a rehearsal is inside a branch that a real run may not take."""

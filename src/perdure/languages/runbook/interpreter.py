@@ -10,9 +10,9 @@ from perdure.languages.common.diagnostics import Report
 from perdure.languages.options import Options
 from perdure.languages.runbook import commands
 from perdure.languages.runbook.checker import unresolved
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.elements import components, registry
-from perdure.languages.runbook.frames import Container, Frame, Handler, Scope, Session, Tally
+from perdure.languages.runbook.frames import Container, Frame, Handler, RunbookSession, Scope, TestCounts
 from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element
 from perdure.languages.runbook.references import Binding
@@ -21,8 +21,8 @@ from perdure.languages.workflow import Caller
 
 
 def interpret(
-    root: Document,
-    catalog: Catalog,
+    root: RunbookFile,
+    catalog: ComponentCatalog,
     props: JsonObject,
     options: Options,
     places: Places,
@@ -30,14 +30,16 @@ def interpret(
 ) -> Program[JsonObject]:
     is_strict = not options.legacy and (yield from semantics.applies_throughout(Rule.STRICT_VALUES))
     frame = Frame(
-        session=Session(options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict),
+        session=RunbookSession(
+            options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict
+        ),
         catalog=catalog,
         document=root,
         bindings={"props": Binding(props)},
         container=Container(),
         scope=Scope(0, None),
         aside=root.returns is not None,
-        tallies=(Tally(),) if options.testing else (),
+        tallies=(TestCounts(),) if options.testing else (),
     )
     if options.timeout:
         step = StepId(Role.TIMEOUT.value)  # Outside the numbering, so that a timeout renames no step.

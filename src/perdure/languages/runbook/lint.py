@@ -12,7 +12,7 @@ from perdure.languages.runbook import command_lint, known_members, member_reads
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.elements.declaration import OPTIONAL
 from perdure.languages.runbook.javascript import Sandbox
-from perdure.languages.runbook.nodes import Block, Command, Element, Expression, Fence, Node, Text
+from perdure.languages.runbook.nodes import Block, Command, Element, Expression, Fence, Node, TextNode
 from perdure.languages.runbook.references import IDENTIFIER
 from perdure.languages.runbook.uses import LET, Uses, unspaced
 from perdure.lazy_regex import lazily
@@ -56,7 +56,7 @@ class ReferenceChecker:
 
     def _nodes(self, nodes: list[Node], commands: Mapping[int, Command]) -> None:
         for node in nodes:
-            if isinstance(node, Text) and not node.inert:
+            if isinstance(node, TextNode) and not node.inert:
                 self._text(node)
             elif isinstance(node, Fence) and node.start in commands:
                 self._command(commands[node.start])
@@ -95,7 +95,7 @@ class ReferenceChecker:
 
     # Text
 
-    def _text(self, node: Text) -> None:
+    def _text(self, node: TextNode) -> None:
         if "{" not in node.text:
             return
         uses = self._uses

@@ -16,7 +16,7 @@ SHELLS = "bash", "sh", "shell"
 PYTHONS = "python", "py", "python3"
 
 
-class Text(Struct):
+class TextNode(Struct):
     text: str
     start: int
     inert: bool = False
@@ -102,7 +102,7 @@ class Invalid(Struct):
     cause: object = None
 
 
-Node: TypeAlias = Text | Fence | Command | Element | Invalid
+Node: TypeAlias = TextNode | Fence | Command | Element | Invalid
 
 
 @functools.lru_cache(maxsize=1)
@@ -111,7 +111,7 @@ def _line_ends(text: str) -> list[int]:
 
 
 def is_blank(node: Node) -> bool:
-    return isinstance(node, Text) and not node.text.strip()
+    return isinstance(node, TextNode) and not node.text.strip()
 
 
 def element_names(nodes: Sequence[Node]) -> list[str]:

@@ -13,7 +13,7 @@ from perdure.engine.semantics import Rule
 from perdure.languages.runbook import member_reads
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.frames import Frame
-from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node, TextNode
 
 _ALTERNATIVES = ("Else", "Case", "Spawn")
 _HANDLERS = ("Catch", "Finally")
@@ -83,7 +83,7 @@ def _binds(node: Node, name: str) -> bool:
 
 def _reads(node: Node, name: str, key: str) -> bool:
     reference = f"{{{name}.{key}}}"
-    if isinstance(node, Text):
+    if isinstance(node, TextNode):
         return not node.inert and reference in node.text
     if isinstance(node, Command):
         if reference in node.content:

@@ -8,12 +8,12 @@ from perdure.engine.requests import Effect
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.descriptions import Planned
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.elements import registry
-from perdure.languages.runbook.nodes import Command, Element, Expression, Node, Text, in_slot
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node, TextNode, in_slot
 
 
-def plan(root: Document, catalog: Catalog) -> list[Planned]:
+def plan(root: RunbookFile, catalog: ComponentCatalog) -> list[Planned]:
     found = list(islice(_walk(root.body, catalog, (), ()), limits.EXPANSIONS + 1))
     if len(found) > limits.EXPANSIONS:
         raise WorkflowCandidateError(
@@ -23,7 +23,7 @@ def plan(root: Document, catalog: Catalog) -> list[Planned]:
 
 
 def _walk(
-    nodes: list[Node] | None, catalog: Catalog, within: tuple[str, ...], calls: tuple[Element, ...]
+    nodes: list[Node] | None, catalog: ComponentCatalog, within: tuple[str, ...], calls: tuple[Element, ...]
 ) -> Iterator[Planned | None]:
     """Yields None for an element that is no step, so that the caller can count them all."""
     for node in nodes or ():
@@ -64,7 +64,7 @@ def _element(element: Element, within: tuple[str, ...]) -> Planned:
     effect = declared.effect(element) if callable(declared.effect) else declared.effect
     summary, chosen = _attributes(element), element.attributes.get("id")
     if declared.text == "question":
-        summary = "".join(child.text for child in element.children or () if isinstance(child, Text))
+        summary = "".join(child.text for child in element.children or () if isinstance(child, TextNode))
     return Planned(
         element.name, _brief(summary), element.position, within, effect, str(chosen) if chosen else None
     )

@@ -9,12 +9,12 @@ from perdure.engine.catalog import PYTHON
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.descriptions import PythonUse
-from perdure.languages.runbook.documents import Catalog, Document
+from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
 from perdure.languages.runbook.nodes import Command, Element, Expression, Node
 
 
 def python_uses(
-    root: Document, catalog: Catalog, components: Iterable[str], folder: str
+    root: RunbookFile, catalog: ComponentCatalog, components: Iterable[str], folder: str
 ) -> Iterator[PythonUse]:
     yield from _of_nodes(root.body, folder, folder)
     for name in components:

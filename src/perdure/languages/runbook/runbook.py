@@ -14,7 +14,7 @@ from perdure.languages.common.source import Source
 from perdure.languages.descriptions import Code, Planned, PythonUse
 from perdure.languages.loader import BundleFolder, ComponentSearch
 from perdure.languages.options import Options
-from perdure.languages.runbook.documents import Catalog, File
+from perdure.languages.runbook.documents import ComponentCatalog, File
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.front_matter import read_front_matter
 from perdure.languages.runbook.python_uses import python_uses
@@ -48,7 +48,7 @@ class Entrypoint:
             self.report.refuse(
                 WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
             )
-        resolves = Catalog(dict.fromkeys(declared), actions, search, legacy=legacy)
+        resolves = ComponentCatalog(dict.fromkeys(declared), actions, search, legacy=legacy)
         self.body = resolves.scan(self.source, self.matter.body_start, self.report)
 
     def component_paths(self) -> dict[str, str]:
@@ -89,7 +89,9 @@ class Runbook(Workflow):
             name: (component.path, sources[component.path]) if component.path in sources else None
             for name, component in matter.requirements.components.items()
         }
-        self.catalog = Catalog(declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy)
+        self.catalog = ComponentCatalog(
+            declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy
+        )
         self.catalog.folder = folder
         body = entrypoint.body
         if target is not None:

@@ -17,7 +17,7 @@ from perdure import limits
 from perdure.errors import Position
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
-from perdure.languages.runbook.nodes import Element, Fence, Node, Text
+from perdure.languages.runbook.nodes import Element, Fence, Node, TextNode
 from perdure.languages.runbook.tags import MalformedTag, read_tag
 from perdure.lazy_regex import lazily
 
@@ -91,7 +91,7 @@ class _Scanner(StateBlock):
                     "holds another, so it may be unclosed" if swallowed else "needs a language, then `exec`"
                 )
                 self._inert.append((f"this fence does not run; it {cause}", self._source.position(at)))
-            self._take(at, stop, Text(self.src[at:stop], at, inert=True))
+            self._take(at, stop, TextNode(self.src[at:stop], at, inert=True))
             return True
 
         body_lines = token.content.count("\n") + (not token.content.endswith("\n") and bool(token.content))
@@ -111,7 +111,7 @@ class _Scanner(StateBlock):
             if close < 0 and _HIDDEN.search(self.src, at):
                 self._refuse("comment.unclosed", "this comment is never closed; end it with -->", at)
             stop = len(self.src) if close < 0 else close + 3
-            self._take(at, stop, Text(self.src[at:stop], at, inert=True))
+            self._take(at, stop, TextNode(self.src[at:stop], at, inert=True))
             self.line = self._scan_line(self._line_at(stop), stop, end) + 1
         return True
 
@@ -162,7 +162,9 @@ class _Scanner(StateBlock):
             elif token == "<!--":
                 if stop := self._closer("-->", at - 2, line, end):
                     self._take(
-                        found.start(), stop, Text(self.src[found.start() : stop], found.start(), inert=True)
+                        found.start(),
+                        stop,
+                        TextNode(self.src[found.start() : stop], found.start(), inert=True),
                     )
                     at = stop
             elif found[2]:
@@ -242,7 +244,7 @@ class _Scanner(StateBlock):
             message = f"<{name}> is never closed; add </{name}>, or end the tag with />; {_LITERALLY}"
             self._refuse("tag.unclosed", message, element.start)
         else:
-            siblings[-1:] = [Text(self.src[element.start : element.end], element.start), *self._nodes]
+            siblings[-1:] = [TextNode(self.src[element.start : element.end], element.start), *self._nodes]
         self._nodes = siblings
 
     def _refuse(self, code: str, message: str, at: int) -> None:
@@ -251,7 +253,7 @@ class _Scanner(StateBlock):
     def _take(self, start: int, end: int, node: Node | None = None) -> None:
         """Adds the source before `start` as text, and `node` for the source from there up to `end`."""
         if start > self._taken:
-            self._nodes.append(Text(self.src[self._taken : start], self._taken))
+            self._nodes.append(TextNode(self.src[self._taken : start], self._taken))
         if node is not None:
             self._nodes.append(node)
         self._taken = end

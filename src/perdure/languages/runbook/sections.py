@@ -14,7 +14,7 @@ from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common import typography
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
-from perdure.languages.runbook.nodes import Element, Fence, Node, Text
+from perdure.languages.runbook.nodes import Element, Fence, Node, TextNode
 from perdure.languages.runbook.references import IN_TEXT
 from perdure.lazy_regex import lazily
 
@@ -92,9 +92,9 @@ class Sections:
         projected: list[Node] = []
         for start, end in sorted([(0, self._sections[0].start), *spans]):
             for node in nodes:
-                if isinstance(node, Text):
+                if isinstance(node, TextNode):
                     if text := node.text[max(start - node.start, 0) : max(end - node.start, 0)]:
-                        projected.append(Text(text, max(start, node.start), node.inert))
+                        projected.append(TextNode(text, max(start, node.start), node.inert))
                 elif isinstance(node, Fence | Element) and start <= node.start < end:
                     projected.append(node)
         return projected
@@ -104,7 +104,7 @@ def _false_headings(source: Source, nodes: list[Node]) -> Iterator[tuple[str, Po
     """Yields lines that look like headings and are not. A target would run their sections
     with the one before.
     """
-    for node in (node for node in nodes if isinstance(node, Text) and not node.inert):
+    for node in (node for node in nodes if isinstance(node, TextNode) and not node.inert):
         for found in _FALSE_HEADING.finditer(node.text):
             at = source.position(node.start + found.start())
             character = typography.first_unusual(found[0])

@@ -7,7 +7,7 @@ from perdure.engine.requests import StepError
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.options import Options
 from perdure.languages.runbook import scripts
-from perdure.languages.runbook.documents import Document
+from perdure.languages.runbook.documents import RunbookFile
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import Command, Element, Node
 from perdure.languages.runbook.references import Binding
@@ -15,7 +15,7 @@ from perdure.languages.runbook.references import Binding
 NO_TIMEOUT = "A bare `timeout` needs --timeout-exec; give that, or write timeout=30s"
 
 
-def check(root: Document, props: JsonObject, options: Options) -> None:
+def check(root: RunbookFile, props: JsonObject, options: Options) -> None:
     bindings = {} if "props" in root.names else {"props": Binding(props)}
     for command in _always_reached(root.body):
         if "timeout" in command.flags and options.exec_timeout is None:

@@ -9,7 +9,16 @@ from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.javascript import Sandbox
-from perdure.languages.runbook.nodes import PYTHONS, SHELLS, Command, Element, Expression, Fence, Node, Text
+from perdure.languages.runbook.nodes import (
+    PYTHONS,
+    SHELLS,
+    Command,
+    Element,
+    Expression,
+    Fence,
+    Node,
+    TextNode,
+)
 from perdure.lazy_regex import lazily
 
 _CONTROL = "approve|elicit|if|else|each|loop|try|catch|finally|retry|let|switch|case|all|spawn|dir|tempdir"
@@ -36,7 +45,7 @@ class TypoChecker:
         """A file with no command or element is only prose, and may mention any tag."""
         is_live = any(isinstance(node, Fence | Element) for node in body)
         for node in _outside_expected_errors(body):
-            if isinstance(node, Text):
+            if isinstance(node, TextNode):
                 self._text(node, is_live=is_live)
             elif isinstance(node, Element):
                 self._durations(node)
@@ -45,12 +54,12 @@ class TypoChecker:
             if command.start in checked and not command.block:
                 self._command(command)
         if is_root and not is_live:
-            fences = (node for node in body if isinstance(node, Text) and node.inert)
+            fences = (node for node in body if isinstance(node, TextNode) and node.inert)
             if first := next((fence for fence in fences if _SHELL_FENCE.match(fence.text)), None):
                 message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
                 self._report.warn("fence.none", message, self._source.position(first.start))
 
-    def _text(self, node: Text, *, is_live: bool) -> None:
+    def _text(self, node: TextNode, *, is_live: bool) -> None:
         # In a plain fence, only its own first line counts.
         end = len(node.text.partition("\n")[0]) if node.inert else len(node.text)
         if found := _ODD_FENCE.search(node.text, 0, end):

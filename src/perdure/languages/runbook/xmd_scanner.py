@@ -7,7 +7,7 @@ import re
 
 from perdure import limits
 from perdure.languages.common.source import Source
-from perdure.languages.runbook.nodes import Element, Fence, Node, Text
+from perdure.languages.runbook.nodes import Element, Fence, Node, TextNode
 from perdure.languages.runbook.tags import MalformedTag, read_tag
 from perdure.lazy_regex import lazily
 
@@ -22,14 +22,14 @@ def scan(source: Source, start: int) -> list[Node]:
     def take(begin: int, end: int, node: Node | None = None) -> None:
         nonlocal taken, at
         if begin > taken:
-            nodes.append(Text(text[taken:begin], taken))
+            nodes.append(TextNode(text[taken:begin], taken))
         if node:
             nodes.append(node)
         taken = at = end
 
     def abandon() -> list[Node]:
         element, siblings = opened.pop()
-        siblings[-1:] = [Text(text[element.start : element.end], element.start), *nodes]
+        siblings[-1:] = [TextNode(text[element.start : element.end], element.start), *nodes]
         return siblings
 
     while found := _TOKEN.search(text, at):

@@ -19,7 +19,7 @@ from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.checker import props_error, step_id
 from perdure.languages.runbook.elements.declaration import REQUIRED, BuiltIn, ElementSite
 from perdure.languages.runbook.expansion import Break, apply, bound, carried, expand, invalid
-from perdure.languages.runbook.frames import Buffer, Container, Discard, Frame, Invocation
+from perdure.languages.runbook.frames import Buffer, ComponentUse, Container, Discard, Frame
 from perdure.languages.runbook.nodes import Element, parts, slot_of
 from perdure.languages.runbook.references import Binding, Bindings
 from perdure.languages.runbook.scopes import scoped
@@ -51,7 +51,7 @@ def invoke(element: Element, frame: Frame) -> Program[None]:
     if not withheld.origin(props) and (issues := document.props.issues(props)):
         raise props_error(element, issues)
 
-    invocation = Invocation(element.children or [], frame)
+    invocation = ComponentUse(element.children or [], frame)
     own: dict[str, Any] = {
         "document": document,
         "bindings": {"props": Binding(props)},

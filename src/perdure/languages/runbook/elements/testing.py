@@ -10,7 +10,7 @@ from perdure.engine.step_path import Role
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementSite
 from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
-from perdure.languages.runbook.frames import Frame, Tally
+from perdure.languages.runbook.frames import Frame, TestCounts
 from perdure.languages.runbook.nodes import Element
 from perdure.languages.runbook.references import private
 from perdure.languages.runbook.scopes import scoped, with_timeout
@@ -18,7 +18,7 @@ from perdure.languages.runbook.scopes import scoped, with_timeout
 _SECONDS = 20
 
 
-def judge(tally: Tally, position: Position | None) -> None:
+def judge(tally: TestCounts, position: Position | None) -> None:
     if tally.failed:
         raise StepError(
             "test.failed", f"{tally.failed} of {tally.passed + tally.failed} tests failed", position
@@ -28,7 +28,7 @@ def judge(tally: Tally, position: Position | None) -> None:
 
 
 def _testing(element: Element, frame: Frame) -> Program[None]:
-    tally = Tally()
+    tally = TestCounts()
     yield from expand(element.children, replace(frame, tallies=(*frame.tallies, tally)))
     judge(tally, element.position)
 
