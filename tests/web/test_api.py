@@ -296,7 +296,8 @@ def test_a_held_step_is_resolved(server):
     assert server.reaches(server.start("doubtful.json", "done"), "held")["holds"][0]["step"] == "pay"
     assert code(post(server, "done", "resolve", decision="fail", result=None)) == (400, "request.invalid")
     assert code(post(server, "done", "resolve", decision="done", code="a.b")) == (400, "request.invalid")
-    assert code(post(server, "done", "resolve", decision="again")) == (422, "WorkflowRequestError")
+    unfit = post(server, "done", "resolve", decision="done", result={"stdout": 42})
+    assert code(unfit) == (422, "WorkflowRequestError")
     resolved = post(server, "done", "resolve", decision="done", result={"stdout": "42"})
     assert resolved.json() == {"runId": "done", "step": "pay", "survivors": []}
     server.reaches("done", "completed")

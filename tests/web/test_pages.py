@@ -175,11 +175,11 @@ def test_a_form_for_one_attempt_does_not_resolve_the_next(server):
     assert "It said 42." in text(server.person.get("/runs/cut")) and project.lines("tries") == ["try", "try"]
 
 
-def test_a_workfiles_step_is_failed_with_a_code_and_is_not_offered_again(server):
+def test_a_workfiles_step_is_failed_with_a_code(server):
     workfile(server, "typed.json", noted("w", "echo $$ > typed.pid; exec sleep 60"))
     cut_off(server, "typed", "start", "typed.json", "--id", "typed")
     offered = re.findall(r'name="decision" value="(\w+)"', server.person.get("/runs/typed").text)
-    assert offered == ["done", "fail"]
+    assert offered == ["done", "again", "fail"]
     (form,) = form_ids(server, "typed", "hold")
     post(server, "typed", "resolve", form, decision="fail", code="bank.refused", kill="on", serve="on")
     assert server.reaches("typed", "failed")["failure"]["code"] == "bank.refused"

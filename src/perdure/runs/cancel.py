@@ -12,7 +12,7 @@ from perdure import limits
 from perdure.engine import semantics
 from perdure.errors import PerdureError, WorkflowEnvironmentError, WorkflowRequestError, WorkflowRunBusyError
 from perdure.execution import declared_environment
-from perdure.execution.orphan_processes import remove_bindings_files, survivors
+from perdure.execution.orphan_processes import kill_all, remove_bindings_files, survivors
 from perdure.journal import codec
 from perdure.journal.models import Decider
 from perdure.journal.records import CancelRequested, CleanupSkipped
@@ -188,8 +188,7 @@ def _mark_cancelled(run: OpenRun, operator: Operator, *, skips_cleanup: bool) ->
 
 
 def _end_survivors(run: OpenRun) -> None:
-    for survivor in survivors(run.files, run.progress):
-        survivor.kill()
+    kill_all(survivors(run.files, run.progress))
     remove_bindings_files(run.progress)
 
 

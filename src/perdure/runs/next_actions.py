@@ -58,8 +58,7 @@ def may_be_done(hold: OpenHold) -> bool:
 
 
 def may_run_again(hold: OpenHold) -> bool:
-    """A Workfile's step stays within its own attempts."""
-    return hold.code != EXHAUSTED and (hold.result_type is None or hold.code == WITHHELD)
+    return hold.code != EXHAUSTED
 
 
 def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decision]:

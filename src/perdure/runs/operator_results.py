@@ -49,11 +49,6 @@ def decided_result(
     if hold.code == EXHAUSTED and verdict.decision != "fail":
         advice = command("recover", run_id, hold.path)
         raise WorkflowRequestError(f"step {hold.path} has failed for certain; use --fail, or: {advice}")
-    if verdict.decision == "again" and hold.result_type is not None and hold.code != WITHHELD:
-        raise WorkflowRequestError(
-            "a Workfile's step stays within its own attempts. If it did not take effect, use --fail; if that"
-            " fails the run, `retry` runs the step again"
-        )
     if verdict.decision != "done":
         return None, ()
     if hold.result_type is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
-from perdure.execution.orphan_processes import Survivor
+from perdure.execution.orphan_processes import Survivor, kill_all
 from perdure.runs.client_types import Resolution, SurvivingCommand
 from perdure.runs.decisions import Operator, check_storable, deciding
 from perdure.runs.holds import StepNames, named_holds, post_decision, undecided_holds
@@ -34,8 +34,9 @@ def resolve(
         messages = _checked_messages(run, holds, verdict, operator)
         chosen = {hold.step for hold in holds}
         alive = [survivor for survivor in run.survivors if survivor.step.path in chosen]
-        while kill and alive:
-            alive.pop().kill()
+        if kill:
+            kill_all(alive)
+            alive = []
         if alive and verdict.decision == "again":
             raise WorkflowStepAliveError(f"{alive[0]}; let it finish, or add --kill")
         for hold, message in zip(holds, messages, strict=True):
@@ -51,8 +52,7 @@ def kill_survivors(store: Store, run_id: str, steps: Sequence[str]) -> list[Surv
         lookup = StepNames(survivor.step.path for survivor in survivors)
         paths = {path for name in steps for path in lookup.paths(name)}
         survivors = [survivor for survivor in survivors if survivor.step.path in paths]
-    for survivor in survivors:
-        survivor.kill()
+    kill_all(survivors)
     return _described(survivors)
 
 

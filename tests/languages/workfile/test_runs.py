@@ -94,13 +94,12 @@ def test_the_digest_is_of_the_data_and_not_of_its_layout(project, flow):
     assert project.cli("plan", "two.yaml").out.startswith("set")
 
 
-def test_a_cut_off_write_is_held_and_never_run_again(project, flow):
+def test_a_cut_off_write_is_held_and_not_run_again_unasked(project, flow):
     flow(noted("a"), hanging("b", retry=3), outputs={"said": "{{ b.stdout }}"})
     project.killed_during("b", "start", "flow.yaml", "--id", "r")
     project.cli("resolve", "r", "--kill")
     held = project.cli("resume", "r")
-    assert held.code == 4 and "--done --result" in held.err and "--again" not in held.err
-    assert "within its own attempts" in project.cli("resolve", "r", "--again").err
+    assert held.code == 4 and "--done --result" in held.err and "--again" in held.err
     assert "stdout must be a string" in project.cli("resolve", "r", "--done", "--result", '{"stdout": 1}').err
     assert project.cli("resolve", "r", "--done", "--result", '{"stdout": "hi"}').code == 0
     assert (project.cli("resume", "r").out, project.lines()) == ('{"said":"hi"}\n', ["a", "b"])

@@ -11,7 +11,7 @@ from perdure.cli.output.console import console
 from perdure.cli.output.stop_reason import describe_hold, describe_wait
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
-from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED
+from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
 from perdure.journal.models import Decision
 from perdure.languages.common.json_schema import Schema
@@ -79,11 +79,7 @@ class Prompter:
                 self._client.resolve(self._run_id, "fail", steps=[hold.step])
             return True
         is_typed = hold.result_type is not None
-        prompt = (
-            "Is it [d]one, or [f]ail it? "
-            if is_typed and hold.code == AMBIGUOUS
-            else "Is it [d]one, run it [a]gain, or [f]ail it? "
-        )
+        prompt = "Is it [d]one, run it [a]gain, or [f]ail it? "
         while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass
         result = None

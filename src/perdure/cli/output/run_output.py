@@ -36,6 +36,8 @@ class Printer:
 
     def flush(self) -> None:
         """On a terminal, text is gathered until something else happens, since a tag may split a paragraph."""
+        if not self._unrendered:
+            return
         text, self._unrendered = "".join(self._unrendered), []
         if text.strip():
             from perdure.cli.output.markdown import rendered
