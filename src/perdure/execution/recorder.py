@@ -393,6 +393,8 @@ class Recorder:
             value and isinstance(note, _COMPUTED) and (self._has_seals or self._secrets.mask(value) != value)
         ):
             value, missing = None, {"value": "withheld"}
+        if type(note) is notes.StepEnded and self._end_with_result(noted.branch, note, value, missing):
+            return
         record = records.Noted(
             at=timestamp(self._now()),
             coroutine=noted.branch,

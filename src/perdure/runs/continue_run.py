@@ -51,7 +51,7 @@ def continue_run(
 
 
 def _plan_of(continuation: Continuation, source_id: str) -> ContinuationPlan:
-    steps, repeats = continuation.reckoning, continuation.repeats
+    steps, repeats = continuation.summary, continuation.repeats
     is_listed = any(refusal.diagnostic["reason"] == "write-repeated" for refusal in continuation.refusals)
     return ContinuationPlan(
         source_id=source_id,

@@ -14,7 +14,7 @@ from perdure.execution.programs import Watch, options_of
 from perdure.journal import xmd
 from perdure.journal.boundaries import INVOCATIONS
 from perdure.journal.models import Status
-from perdure.journal.records import Event
+from perdure.journal.records import OfStep, Record
 from perdure.runs import lifecycle
 from perdure.runs.fork import repeated_writes, required_versions
 from perdure.runs.fork.fork import Fork
@@ -74,7 +74,7 @@ class Continuation:
         self.run_id = state.run.run_id
         self.reason: str | None = None
         self.refusals: list[Refusal] = []
-        self.repeats: list[Event] = []
+        self.repeats: list[Record] = []
         """The intents of the writes that took effect, and run again if they are reached."""
         self.asked_again: list[str] = []
         """The paths of the gates that a successor asks again, before any new step."""
@@ -88,8 +88,8 @@ class Continuation:
         kept = self._plan(changes).events if changes else state.events
         is_open = bool(changes and origin.database.is_stored and state.run.status not in ENDED)
         self.leaves_source_open = is_open
-        self.trail = Reuse(state.boundaries, kept, self._secrets, self._actor_of)
-        self.reckoning = reuse_summary.of(
+        self.reuse = Reuse(state.boundaries, kept, self._secrets, self._actor_of)
+        self.summary = reuse_summary.of(
             state, kept, reuse_summary.untaken(origin.database) if is_open else []
         )
 
@@ -117,8 +117,8 @@ class Continuation:
             raise self.refusals[0]
         self._has_begun = True
         # xmd's records do not say which steps they are of.
-        is_ours = all(each.facts or each.type not in xmd.EFFECTS for each in self._state.events)
-        watch = self.trail.watch if is_ours else None
+        is_ours = not any(map(xmd.is_effect, self._state.events))
+        watch = self.reuse.watch if is_ours else None
         self._status = self._fork.run(watch) if self._fork else self._resume(watch)
         return self._status
 
@@ -135,31 +135,33 @@ class Continuation:
         return lifecycle.resume(self._store, self.run_id, replace(self._invocation, watch=watch))
 
     def to_json(self) -> JsonObject:
-        """Of a continuation that has not been run, what it would do."""
-        self.trail.finish()
+        """Reports what it did or, if it has not been run, what it would do."""
+        self.reuse.finish()
         superseded = (b for b in self._state.boundaries.all if b.superseded and b.kind in INVOCATIONS)
         findings = [found for b in superseded for found in compatibility.findings(b, {"generation": False})]
         order = {each.name: place for place, each in enumerate(self._state.boundaries.all)}
-        told: JsonObject = msgspec.to_builtins(self.reckoning) | {
-            "repeated": [each.facts.step if each.facts else each.name for each in self.repeats],
+        report: JsonObject = msgspec.to_builtins(self.summary) | {
+            "repeated": [each.step.path if isinstance(each, OfStep) else each.name for each in self.repeats],
             "reason": self.reason,
             "askedAgain": self.asked_again,
             "compatibility": sorted(findings + self._findings, key=lambda each: order[each["boundary"]]),
-            "decisions": self.trail.decisions,
-            "evaluations": self.trail.evaluations or self._planned,
+            "decisions": self.reuse.decisions,
+            "evaluations": self.reuse.evaluations or self._planned,
         }
-        told |= self._lineage
+        report |= self._lineage
         if refusals := [each.diagnostic for each in self.refusals]:
             refused = {"status": "refused", "runId": self._state.run.run_id, "diagnostic": refusals[0]}
-            return refused | {"refusals": refusals} | told
+            return refused | {"refusals": refusals} | report
         if self._status is None:
             return {
                 "status": "interrupted" if self._has_begun else "planned",
                 "runId": self.run_id if self._has_begun else None,
-            } | told
+            } | report
         with open_run(self._store.files(self.run_id), self.run_id) as database:
             state = State(database).to_json()
-        return {"status": "held" if state["facts"]["runs"]["root"] == "held" else "continued"} | state | told
+        return (
+            {"status": "held" if state["facts"]["runs"]["root"] == "held" else "continued"} | state | report
+        )
 
     def _plan(self, changes: Changes) -> Inheritance:
         state, workflow = self._state, changes.candidate.workflow
@@ -211,7 +213,7 @@ def source_state(origin: Origin) -> State:
 
 
 def _secrets(state: State, invocation: Invocation, changes: Changes | None) -> Secrets:
-    """Only to keep them out of the report. Whether they are all there is for the execution to check."""
+    """These only keep secrets out of the report. Whether they are all there is for the execution to check."""
     declared = (
         *state.settings.secrets,
         *(changes.candidate.workflow.requirements.secrets if changes else ()),

@@ -8,18 +8,17 @@ from msgspec.structs import replace
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine.intercept import relayed
-from perdure.engine.notes import Note
+from perdure.engine.notes import Evaluation, Note
 from perdure.engine.requests import Action, Done, Hold, Program, Request, Step, Timer, Wait
 from perdure.engine.scheduler import key_of
 from perdure.engine.withheld import masked
 from perdure.journal.attempts import request_text
 from perdure.journal.boundaries import Boundaries, Boundary, delivered
-from perdure.languages.workfile import EVALUATION
 from perdure.secrets.masking import Secrets
 
 
-class Trail:
-    """A subclass may raise from any of its hooks, which ends the program there."""
+class EvaluationTrace:
+    """A subclass follows the program through four hooks. Raising from one ends the program there."""
 
     def __init__(self, boundaries: Boundaries, secrets: Secrets) -> None:
         self.evaluations: list[JsonObject] = []
@@ -33,7 +32,7 @@ class Trail:
         return relayed(program, self._outward, self._inward)
 
     def evaluated(self, name: str, text: str | None) -> None:
-        """A pure boundary."""
+        """An expression has been evaluated, at the pure boundary of that name."""
 
     def asked(self, request: Step, boundary: Boundary) -> None:
         pass
@@ -45,7 +44,7 @@ class Trail:
         pass
 
     def shown(self, text: str | None) -> str | None:
-        """No mask would find a secret that an expression has worked on."""
+        """Nothing is shown after a secret, since no mask would find one that an expression has worked on."""
         return None if text is None or self._has_met_secret else self.secrets.mask(text)
 
     def enter(self, name: str, text: str | None) -> None:
@@ -53,7 +52,7 @@ class Trail:
         self.evaluations.append({"boundary": name} | value | {"after": len(self.decisions)})
 
     def enter_request(self, request: Step, boundary: Boundary) -> None:
-        """Once, though an agent has many turns."""
+        """Lists a request only once, though an agent has many turns."""
         if boundary.name not in self._listed:
             self._listed.add(boundary.name)
             self.enter(boundary.name, text_of(request, boundary))
@@ -75,7 +74,7 @@ class Trail:
         return own
 
     def _outward(self, request: Request) -> Request | None:
-        if isinstance(request, Note) and request.type == EVALUATION:
+        if isinstance(request, Evaluation):
             self.enter(request.name, request.value)
             self.evaluated(request.name, request.value)
             return None
@@ -103,7 +102,7 @@ class Trail:
 
 
 def text_of(request: Step, boundary: Boundary) -> str:
-    """A request as a value."""
+    """Returns a request as a value."""
     if isinstance(request, Timer):
         return timer_text(round(request.seconds * 1000), request.until)
     asked = members_of(request)

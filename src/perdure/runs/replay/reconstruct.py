@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowRequestError
+from perdure.journal.records import Closing
 from perdure.runs.replay import soundness
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.reevaluate import Difference, Reevaluation
@@ -27,16 +28,16 @@ def reevaluate(database: RunDatabase, environment: Mapping[str, str]) -> JsonObj
         state = _state(database, needs_source=True)
     except Refusal as refusal:
         return refused(database, refusal)
-    trail = Reevaluation(database, state, environment)
-    told = {"runId": database.record.run_id, "evaluations": trail.evaluations}
+    reevaluation = Reevaluation(database, state, environment)
+    report = {"runId": database.record.run_id, "evaluations": reevaluation.evaluations}
     try:
-        trail.run()
+        reevaluation.run()
     except Refusal as refusal:
-        return refused(database, refusal) | told
+        return refused(database, refusal) | report
     except Difference as difference:
-        return {"status": "diverged"} | told | {"diagnostic": difference.diagnostic}
-    outcomes = sum(bool(each.facts and each.facts.closes) for each in state.events)
-    return {"status": "matched", "boundaries": outcomes} | state.to_json() | told
+        return {"status": "diverged"} | report | {"diagnostic": difference.diagnostic}
+    outcomes = sum(isinstance(event, Closing) for event in state.events)
+    return {"status": "matched", "boundaries": outcomes} | state.to_json() | report
 
 
 def refused(database: RunDatabase, refusal: Refusal) -> JsonObject:

@@ -4,20 +4,19 @@ from collections.abc import Mapping
 
 from perdure.definition import workfile_json
 from perdure.engine import withheld
-from perdure.engine.notes import Note
+from perdure.engine.notes import ChildEnded, Note, StepEnded
 from perdure.engine.requests import Step, StepError, StepId
 from perdure.engine.scheduler import key_of
 from perdure.errors import WorkflowRequestError
 from perdure.execution import declared_environment, sealed_values
 from perdure.execution.programs import options_of, program_of
-from perdure.execution.replay import Divergence, Playback, Withheld
+from perdure.execution.replay import Divergence, Replay
 from perdure.journal.boundaries import Boundaries, Boundary
-from perdure.journal.records import Event
-from perdure.languages.workfile import STEP_NOTE
+from perdure.journal.records import Noted, OfStep, is_note, with_endings
 from perdure.runs.fork.preflight import Counter
 from perdure.runs.load import workflow_of
 from perdure.runs.replay import compatibility, soundness
-from perdure.runs.replay.evaluation_trace import Trail, members_of, text_of
+from perdure.runs.replay.evaluation_trace import EvaluationTrace, members_of, text_of
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal
 from perdure.secrets.masking import Secrets
@@ -34,7 +33,7 @@ class _Enough(Exception):
     """The journal of a run that has not ended has nothing more to compare."""
 
 
-class Reevaluation(Trail):
+class Reevaluation(EvaluationTrace):
     """Of a fork's notes only its own are compared, since another source may have made the others."""
 
     def __init__(self, database: RunDatabase, state: State, environment: Mapping[str, str]) -> None:
@@ -49,7 +48,7 @@ class Reevaluation(Trail):
         # A run whose changes were declined has failed outside its program.
         self._has_ended = progress.ending() in ("completed", "failed") and not progress.gates.stale()
         own = (each for each in state.events if each.sequence > progress.inherited_until)
-        self._notes = [each for each in own if each.facts and each.facts.note]
+        self._notes = [record for record in with_endings(own) if isinstance(record, Noted)]
         self._next = len(self._notes) - progress.notes
         """The index among those of the note that the program makes next."""
         self._is_past_steps = False
@@ -62,26 +61,26 @@ class Reevaluation(Trail):
             raise soundness.missing(gone)
         listener, workflow = Counter(state.settings), workflow_of(self._bundle, legacy=options.legacy)
         program = program_of(workflow, state.run.props, options, listener.places, self.watch)
-        playback = Playback(program, "root", listener, Withheld(), lambda: None)
+        replay = Replay(program, "root", listener)
         try:
             events = [each for each in state.events if not gone or each.sequence < gone.place]
-            playback.replay(events, self.secrets, inherited_until=state.progress.inherited_until)
+            replay.catch_up(events, self.secrets, inherited_until=state.progress.inherited_until)
             if gone:
                 raise soundness.missing(gone)
-            self._finish(playback)
+            self._finish(replay)
         except withheld.Needed as needed:
             raise self._withheld(needed.path) from None
         except Divergence as error:
-            raise self._diverged(error, playback) from None
+            raise self._diverged(error, replay) from None
         except _Enough:
             pass
         finally:
-            playback.engine.close()
+            replay.engine.close()
 
     def evaluated(self, name: str, text: str | None) -> None:
         path, _, what = name.rpartition(".")
-        if what == "when" and (note := self._recorded_note()):
-            was_skipped = (note.name, note.description.get("outcome")) == (path, "skipped")
+        if what == "when" and (due := self._recorded_note()):
+            was_skipped = is_note(due, StepEnded) and (due.name, due.note.outcome) == (path, "skipped")
             if was_skipped != (text == "false"):
                 raise self._differs(
                     name, f"the guard of step {path} differs", workfile_json.encode(not was_skipped), text
@@ -102,40 +101,37 @@ class Reevaluation(Trail):
             raise self._differs(boundary.name, message, then, text_of(request, boundary))
 
     def noted(self, note: Note) -> None:
-        if note.type == STEP_NOTE and (recorded := self._recorded_note()):
+        if isinstance(note, StepEnded) and (recorded := self._recorded_note()):
             self._compare(note, recorded)
         self._next += 1
         if self._is_past_steps and not self._has_ended and self._next >= len(self._notes):
             raise _Enough
 
-    def _recorded_note(self) -> Event | None:
+    def _recorded_note(self) -> Noted[Note] | None:
         return self._notes[self._next] if 0 <= self._next < len(self._notes) else None
 
-    def _compare(self, note: Note, due: Event) -> None:
+    def _compare(self, note: StepEnded, due: Noted[Note]) -> None:
         later = (self._notes[index] for index in range(self._next, len(self._notes)))
-        own = next((each for each in later if (each.type, each.name) == (STEP_NOTE, note.name)), due)
+        own = next(
+            (each for each in later if isinstance(each.note, StepEnded) and each.name == note.name), due
+        )
         last = self.evaluations[-1]["boundary"] if self.evaluations else ""
         is_its_own = note.name in (last.rpartition(".")[0], last.rpartition("@")[0])
         name = last if is_its_own else f"{note.name}.result"
-        then, now = (
-            workfile_json.encode(
-                {"step": step} | {key: told[key] for key in ("outcome", "code") if key in told}
-            )
-            for step, told in ((due.name, due.description), (note.name, note.members))
-        )
+        then, now = _ending_text(due.name, due.note), _ending_text(note.name, note)
         if own.name == note.name and note.value and own.value not in (None, note.value):
             raise self._differs(name, f"step {note.name} binds another value", own.value, note.value)
         if then != now:
             raise self._differs(name, f"step {note.name} ends otherwise", then, now)
 
-    def _finish(self, playback: Playback) -> None:
-        self._is_past_steps, root, progress = True, playback.engine.root, self._state.progress
+    def _finish(self, replay: Replay) -> None:
+        self._is_past_steps, root, progress = True, replay.engine.root, self._state.progress
         if self._has_ended or self._next < len(self._notes):
-            playback.advance()
+            replay.advance()
         if not self._has_ended:
             return
         if not root.ended:
-            request = next(iter(playback.fresh.values() or playback.engine.pending.values())).request
+            request = next(iter(replay.unrecorded() or replay.engine.pending.values())).request
             raise self._unrecorded(request, self._boundary_of(request))
         failure = progress.failure()
         then, now = failure and failure.code, root.error.code if isinstance(root.error, StepError) else None
@@ -143,24 +139,25 @@ class Reevaluation(Trail):
             endings = (workfile_json.encode(each or "completed") for each in (then, now))
             raise self._differs("root", "the run ends otherwise", *endings)
         if now is None and "value" in root.value:
-            values = progress.closing_value().get("value"), self.secrets.mask_json(root.value["value"])
+            values = (
+                progress.close and progress.close.payload.value,
+                self.secrets.mask_json(root.value["value"]),
+            )
             if values[0] != values[1]:
                 texts = values if self._state.settings.pins else map(workfile_json.encode, values)
                 raise self._differs("root.outputs", "the outputs differ", *texts)
 
-    def _diverged(self, error: Divergence, playback: Playback) -> Difference:
-        event, facts = error.event, error.event.facts
-        started = facts and playback.engine.pending.get(
-            (facts.opens or facts.closes or "action", facts.step_id)
-        )
+    def _diverged(self, error: Divergence, replay: Replay) -> Difference:
+        event = error.event
+        started = replay.engine.pending.get(event.key) if isinstance(event, OfStep) else None
         if started:
             asked = members_of(started.request)
-            recorded = workfile_json.encode({key: event.description.get(key) for key in asked})
+            recorded = workfile_json.encode({key: event.payload.arguments.get(key) for key in asked})
             return self._differs(
                 self._boundary_of(started.request).name, str(error), recorded, workfile_json.encode(asked)
             )
         for request in (
-            each.request for key, each in playback.fresh.items() if key not in self.boundaries.records
+            each.request for each in replay.unrecorded() if each.key not in self.boundaries.records
         ):
             return self._unrecorded(request, self._boundary_of(request))
         name = next((each.name for each in self.boundaries.all if event in each.events), event.name)
@@ -192,8 +189,14 @@ class Reevaluation(Trail):
         return Refusal("missing-payload", path, message, **{"class": "results"})
 
 
+def _ending_text(name: str, note: Note) -> str:
+    """How a note says that its step has ended, as a value."""
+    ending = {"outcome": note.outcome, "code": note.code} if isinstance(note, StepEnded | ChildEnded) else {}
+    return workfile_json.encode({"step": name} | {key: value for key, value in ending.items() if value})
+
+
 def secrets_of(state: State, environment: Mapping[str, str]) -> Secrets:
-    """Those that a result held are needed. Any other is masked if it is there."""
+    """The secrets that a result held are needed. Any other is masked if it is there."""
     names = state.progress.referenced | {name for name in state.settings.secrets if name in environment}
     return declared_environment.read_secrets(
         sorted(names), environment, guessing=state.settings.secret_detection

@@ -8,19 +8,19 @@ from perdure.engine.requests import Done, Hold, Step, StepId, Timer
 from perdure.engine.scheduler import key_of
 from perdure.engine.unknown_outcome import RESOLVED_AS_FAILED
 from perdure.journal.attempts import dispatch
-from perdure.journal.boundaries import Boundaries, Boundary, facts_of
-from perdure.journal.records import Event
-from perdure.runs.replay.evaluation_trace import Trail
+from perdure.journal.boundaries import Boundaries, Boundary
+from perdure.journal.records import Closing, Record
+from perdure.runs.replay.evaluation_trace import EvaluationTrace
 from perdure.secrets.masking import Secrets
 
 
-class Reuse(Trail):
+class Reuse(EvaluationTrace):
     """The executor starts nothing before it has replayed all that is kept, and neither does this go live."""
 
     def __init__(
         self,
         whole: Boundaries,
-        kept: Sequence[Event],
+        kept: Sequence[Record],
         secrets: Secrets,
         actor_of: Callable[[StepId], str | None],
     ) -> None:
@@ -52,12 +52,12 @@ class Reuse(Trail):
             self._go_live(boundary)
 
     def answered(self, request: Step, boundary: Boundary, outcome: Done) -> None:
-        if any(facts_of(each).closes for each in self.boundaries.records.get(key_of(request), ())):
+        if any(isinstance(each, Closing) for each in self.boundaries.records.get(key_of(request), ())):
             return
         self._go_live(boundary)
         if isinstance(request, Hold):
-            told = {"kind": "resolve", "boundary": boundary.name, "actor": self._actor_of(request.step)}
-            self.decisions.append(told | self._resolution(outcome.value))
+            decision = {"kind": "resolve", "boundary": boundary.name, "actor": self._actor_of(request.step)}
+            self.decisions.append(decision | self._resolution(outcome.value))
 
     def _resolution(self, decided: JsonObject) -> JsonObject:
         result = decided["result"] or {}

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import semantics
 from perdure.errors import WorkflowDefinitionSourceMissingError, WorkflowRequestError
-from perdure.journal.boundaries import facts_of
 from perdure.journal.payloads import Payload
+from perdure.journal.records import Closing, Record
 from perdure.runs.replay.recorded_state import State
 from perdure.store.sqlite.database import RunDatabase
 
@@ -32,9 +32,13 @@ def sound_state(database: RunDatabase, *, needs_source: bool) -> State:
             "content-unavailable" if is_missing else "digest-mismatch", "root", str(fault), code=DEPENDENCY
         )
     for each in state.boundaries.all:
-        if each.kind == "action" and sum(facts_of(e).closes == "action" for e in each.events) > 1:
+        if each.kind == "action" and sum(map(_closes_action, each.events)) > 1:
             raise Refusal("inconsistent-history", each.name, f"the journal has two outcomes for {each.name}")
     return state
+
+
+def _closes_action(record: Record) -> bool:
+    return isinstance(record, Closing) and record.kind == "action"
 
 
 def first_removed(state: State, is_needed: Callable[[Payload], bool]) -> Payload | None:

@@ -1,32 +1,43 @@
 """A successor: a fork at the last point up to which a source, perhaps a changed one, fits a run's journal."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine.notes import Note
+from perdure.engine.notes import ChildEnded, Note, OutputsPrinted, Recovering, StepEnded
 from perdure.engine.requests import Step
 from perdure.engine.scheduler import key_of
 from perdure.engine.step_path import is_within
 from perdure.execution.replay import Divergence
 from perdure.journal import attempts, writes
-from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, facts_of
-from perdure.journal.payload_classes import REDUCED
-from perdure.journal.records import Event
-from perdure.languages.workfile import RECOVERY_NOTE, STEP_NOTE
+from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary
+from perdure.journal.records import (
+    ActionEnded,
+    ActionOpening,
+    CancelRequested,
+    ChildStarted,
+    Intent,
+    Noted,
+    OfStep,
+    Record,
+    Reduced,
+    is_note,
+    with_endings,
+)
 from perdure.runs.fork import inherit
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.preflight import UNFIT
 from perdure.runs.replay import compatibility
-from perdure.runs.replay.evaluation_trace import Trail
+from perdure.runs.replay.evaluation_trace import EvaluationTrace
 from perdure.runs.replay.recorded_state import State
 from perdure.secrets.masking import Secrets
 
 Forking = Callable[[Inheritance, bool], Fork]
-"""Is given a plan, and whether that is a retry's."""
+"""Makes the fork for a plan. It is also told whether that is a retry's."""
 
 
 class Succession(Struct, frozen=True):
@@ -38,7 +49,7 @@ class Succession(Struct, frozen=True):
     evaluations: list[JsonObject]
 
 
-class _Fitting(Trail):
+class _Fitting(EvaluationTrace):
     """Ends a preflight at the first request that is not compatible with its record."""
 
     def __init__(self, plan: Inheritance, secrets: Secrets, *, is_same_mode: bool) -> None:
@@ -46,12 +57,12 @@ class _Fitting(Trail):
         self.notes: list[Note] = []
         self.judged: dict[str, list[JsonObject]] = {}
         """By the ID of an invocation's first record."""
-        self._standing: dict[str, tuple[Boundary, Event]] = {}
+        self._standing: dict[str, tuple[Boundary, Record]] = {}
         self._is_same_mode = is_same_mode
         self._lenient = {each.id for each in plan.unsettled} | set(plan.superseded)
 
     @property
-    def standing(self) -> list[Event]:
+    def standing(self) -> list[Record]:
         """The first records of the steps that the program has asked for, and has not taken back since."""
         return [event for _, event in self._standing.values()]
 
@@ -62,11 +73,11 @@ class _Fitting(Trail):
 
     def noted(self, note: Note) -> None:
         self.notes.append(note)
-        if note.type == RECOVERY_NOTE:
+        if isinstance(note, Recovering):
             self._standing = {
                 key: (each, event)
                 for key, (each, event) in self._standing.items()
-                if each.generation >= note.members["to"] or not is_within(each.path, *note.members["redo"])
+                if each.generation >= note.to_generation or not is_within(each.path, *note.redo)
             }
 
     def asked(self, request: Step, boundary: Boundary) -> None:
@@ -75,12 +86,14 @@ class _Fitting(Trail):
         self._standing[records[0].id] = boundary, records[0]
         if not boundary.events or (first := boundary.events[0]).id in self._lenient:
             return
-        if boundary.kind in INVOCATIONS and first.id not in self.judged and "terms" in first.description:
+        if boundary.kind in INVOCATIONS and first.id not in self.judged and _has_terms(first):
             found = compatibility.dimensions(request, boundary, is_same_mode=self._is_same_mode)
             self.judged[first.id] = compatibility.findings(boundary, found)
             changed = [name for name, is_same in found.items() if not is_same]
         else:
-            changed = ["time"] * (boundary.kind == "timer" and compatibility.differs(request, boundary))
+            changed = (
+                ["time"] if boundary.kind == "timer" and compatibility.differs(request, boundary) else []
+            )
         if changed:
             was = f"step {boundary.path} was recorded at {first.position}"
             raise Divergence(
@@ -88,11 +101,16 @@ class _Fitting(Trail):
             )
 
 
+def _has_terms(record: Record) -> bool:
+    return isinstance(record, ActionOpening | ActionEnded | ChildStarted) and record.has_terms
+
+
 def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: bool) -> Succession:
-    """Each plan that does not fit gives way to a shorter one. Nothing is stored."""
-    events = [each for each in state.events if each.type != REDUCED]
+    """Tries ever shorter plans until one fits. Nothing is stored."""
+    events = [each for each in state.events if not isinstance(each, Reduced)]
     superseded = {e.id for each in state.boundaries.all if each.superseded for e in each.events}
-    cut = cancel = next((each for each in events if each.type == "cancel_request"), None)
+    cancel = next((each for each in events if isinstance(each, CancelRequested)), None)
+    cut: Record | None = cancel
     retry = inherit.before_failure(events) if state.progress.ending() == "failed" else None
     after_end = retry.clean_up if retry else inherit.before(events, cancel).repeats if cancel else []
     every_write = writes.writes(events)
@@ -120,26 +138,29 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
                 plan = _with_notes_that_hold(plan, fitting.notes[: frontier.notes])
             return Succession(plan, is_retry, reason, findings, fitting.evaluations)
         is_retry, cut = False, min(revived, key=lambda each: each.sequence)
-        reason = f"{reason}; and " * bool(reason) + f"a recovery has taken back step {facts_of(cut).step}"
+        assert isinstance(cut, OfStep)
+        taken = f"a recovery has taken back step {cut.step.path}"
+        reason = f"{reason}; and {taken}" if reason else taken
 
 
-def _before(events: list[Event], cut: Event | None, retry: Inheritance | None) -> Inheritance:
-    """Of a failed run, it has nothing that a retry would leave behind."""
+def _before(events: list[Record], cut: Record | None, retry: Inheritance | None) -> Inheritance:
+    """Plans to inherit all before `cut`, but nothing that a retry of a failed run would leave behind."""
     if cut and retry:
         kept = {each.id for each in retry.events}
-        left = (e for e in events if e.id not in kept and e.facts and e.facts.step and not e.facts.background)
+        left = (e for e in events if e.id not in kept and isinstance(e, OfStep) and not e.background)
         cut = min(cut, next(left, cut), key=lambda each: each.sequence)
     return inherit.before(events, cut) if cut else inherit.up_to(events, None)
 
 
-def _for_successor(plan: Inheritance, clean_up: list[Event]) -> Inheritance:
+def _for_successor(plan: Inheritance, clean_up: list[Record]) -> Inheritance:
     kept = Boundaries(plan.events).all
     superseded = [event.id for each in kept if each.superseded for event in each.events]
     # A step that may yet have a further attempt keeps its key.
     last = {each.path: each for each in kept if each.kind == "action"}
-    going = (facts_of(each.begun) for each in last.values() if attempts.dispatch(each)[0] != "succeeded")
-    keys = {facts.step_id.path: facts.key for facts in going if facts.key}
-    events = [each for each in plan.events if each.type != "outputs"]
+    going = (each.begun for each in last.values() if attempts.dispatch(each)[0] != "succeeded")
+    intents = (record for record in going if isinstance(record, Intent))
+    keys = {intent.step.path: intent.idempotency_key for intent in intents if intent.idempotency_key}
+    events = [each for each in plan.events if not is_note(each, OutputsPrinted)]
     ids = {each.id for each in events}
     left = [each for each in clean_up if each.id not in ids]
     return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=left)
@@ -147,13 +168,20 @@ def _for_successor(plan: Inheritance, clean_up: list[Event]) -> Inheritance:
 
 def _with_notes_that_hold(plan: Inheritance, notes: Sequence[Note]) -> Inheritance:
     """A Workfile's notes have its bindings, so from the first that differs, a successor makes its own."""
-    recorded, same = [each for each in plan.events if each.facts and each.facts.note], 0
-    for event, note in zip(recorded, notes, strict=False):
-        is_same = (event.type, event.name) == (note.type, note.name)
-        if not is_same or (note.type == STEP_NOTE and event.value not in (None, note.value)):
-            break
-        if any(event.description.get(key) != note.members.get(key) for key in ("outcome", "code", "redo")):
-            break
-        same += 1
-    stale = {each.id for each in recorded[same:]}
-    return replace(plan, events=[each for each in plan.events if each.id not in stale], notes=same)
+    recorded = [record for record in with_endings(plan.events) if isinstance(record, Noted)]
+    same = sum(1 for _ in takewhile(lambda pair: _still_holds(*pair), zip(recorded, notes, strict=False)))
+    # An ending that stands in the record of its action stays with that, and the successor's own overrules it.
+    stale = {record.id for record in recorded[same:]}
+    events = [record for record in plan.events if not (isinstance(record, Noted) and record.id in stale)]
+    return replace(plan, events=events, notes=same)
+
+
+def _still_holds(record: Noted[Note], note: Note) -> bool:
+    then = record.note
+    if (type(then), record.name) != (type(note), note.name):
+        return False
+    if isinstance(note, StepEnded) and record.value not in (None, note.value):
+        return False
+    if isinstance(then, StepEnded | ChildEnded) and isinstance(note, StepEnded | ChildEnded):
+        return (then.outcome, then.code) == (note.outcome, note.code)
+    return not (isinstance(then, Recovering) and isinstance(note, Recovering)) or then.redo == note.redo

@@ -41,7 +41,7 @@ def continue_run(deployment: Deployment, database: RunDatabase, operation: JsonO
         return reconstruct.refused(database, refusal)
     if continuation.refusals:
         return reconstruct.refused(database, continuation.refusals[0])
-    director.decisions = continuation.trail.decisions
+    director.decisions = continuation.reuse.decisions
     continuation.run()
     return continuation.to_json() | {"effects": director.effects}
 
