@@ -44,15 +44,3 @@ def _routing(given: tuple[tuple[str, str], ...], may_log: bool) -> Routing:
         aside=any(mode == "aside" for _, mode in given),
         logged=tuple(stream for stream, mode in given if mode == "capture" and may_log),
     )
-
-
-def shown(action: Action) -> tuple[str, ...]:
-    return routing(action).shown
-
-
-def is_aside(action: Action) -> bool:
-    return routing(action).aside
-
-
-def logged(action: Action) -> tuple[str, ...]:
-    return routing(action).logged

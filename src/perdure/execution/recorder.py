@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from perdure import limits
+from perdure.connectors import registry
 from perdure.definition.canonical_json import Json, fingerprint
 from perdure.engine import notes, semantics, streams, withheld
 from perdure.engine.driver import Placement
@@ -127,6 +128,7 @@ class Recorder:
         if action.secret and not action.background:
             self._secret_writers.add(action.step)
         asked = recorded_requests.of_action(action, self._secrets, self.places)
+        routing = streams.routing(action)
         intent = records.Intent(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
@@ -142,9 +144,9 @@ class Recorder:
             secret=action.secret,
             handled=not action.halts,
             reconciled=action.reconciled,
-            shown=streams.shown(action),
-            aside=streams.is_aside(action),
-            logged=streams.logged(action),
+            shown=routing.shown,
+            aside=routing.aside,
+            logged=routing.logged,
             remote=remote,
             clipped=asked.clipped,
             missing=asked.missing,
@@ -299,12 +301,13 @@ class Recorder:
             changes=() if is_read else self._changes(action, outcome),
         )
         if is_read:
+            routing = streams.routing(action)
             record = replace(
                 record,
                 began=None if began is None else timestamp(began),
-                shown=streams.shown(action),
-                aside=streams.is_aside(action),
-                logged=streams.logged(action),
+                shown=routing.shown,
+                aside=routing.aside,
+                logged=routing.logged,
             )
         terms = action.terms if is_read and action.terms else EMPTY
         return record, Payload(result.value, error, asked.arguments, asked.digests, terms)
@@ -365,7 +368,7 @@ class Recorder:
 
     def _changes(self, action: Action, outcome: Outcome) -> Changes:
         """What a crash or a signal has left is not retained, so that the step can start afresh."""
-        if action.type == "workspace_file":
+        if registry.handler_class(action).names_its_file:
             is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
             return self.retention.after_file(action.arguments, self._now()) if is_done else ()
         match outcome:

@@ -266,16 +266,3 @@ def _comes_between_work(record: Record) -> bool:
     if isinstance(record, CancelRequested):
         return record.pause is None
     return isinstance(record, OfStep | XmdRecord | RunClosed)
-
-
-Withheld = WithheldValues
-
-
-class Playback(Replay):
-    """The earlier interface, until its last users have moved."""
-
-    replay = Replay.catch_up
-
-    @property
-    def fresh(self) -> dict[Key, Started]:
-        return {started.key: started for started in self.unrecorded()}

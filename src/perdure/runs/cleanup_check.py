@@ -12,7 +12,7 @@ from perdure.execution import sealed_values
 from perdure.execution.programs import options_of, program_of
 from perdure.execution.replay import Replay
 from perdure.runs.decisions import Operator, known_secrets
-from perdure.runs.fork.preflight import Counter
+from perdure.runs.fork.preflight import SilentListener
 from perdure.runs.load import workflow_of
 from perdure.runs.open_run import OpenRun
 
@@ -25,7 +25,7 @@ def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
     try:
         secrets = known_secrets(settings, operator)
         sealed_values.unseal(run.files, operator.environment, secrets, progress)
-        options, listener = options_of(settings), Counter(settings)
+        options, listener = options_of(settings), SilentListener(settings)
         workflow = workflow_of(bundle, legacy=options.legacy)
         program = program_of(workflow, run.record.props, options, listener.places, None)
         replay = Replay(program, "root", listener)

@@ -35,7 +35,7 @@ class Frontier(Struct):
     """A step whose withheld value decides the rest. The run's own replay checks that, before any new step."""
 
 
-class Counter:
+class SilentListener:
     """Listens to a replay that records nothing."""
 
     def __init__(self, settings: Settings) -> None:
@@ -66,7 +66,7 @@ def preflight(
     looks_ahead: bool = False,
 ) -> Frontier:
     """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
-    counter = Counter(settings)
+    counter = SilentListener(settings)
     program = program_of(workflow, props, options_of(settings), counter.places, watch)
     replay = Replay(program, "root", counter)
     try:

@@ -13,7 +13,7 @@ from perdure.execution.programs import options_of, program_of
 from perdure.execution.replay import Divergence, Replay
 from perdure.journal.boundaries import Boundaries, Boundary
 from perdure.journal.records import Noted, OfStep, is_note, with_endings
-from perdure.runs.fork.preflight import Counter
+from perdure.runs.fork.preflight import SilentListener
 from perdure.runs.load import workflow_of
 from perdure.runs.replay import compatibility, soundness
 from perdure.runs.replay.evaluation_trace import EvaluationTrace, members_of, text_of
@@ -59,7 +59,7 @@ class Reevaluation(EvaluationTrace):
         gone = soundness.first_removed(state, lambda _: True)
         if gone and not gone.place:
             raise soundness.missing(gone)
-        listener, workflow = Counter(state.settings), workflow_of(self._bundle, legacy=options.legacy)
+        listener, workflow = SilentListener(state.settings), workflow_of(self._bundle, legacy=options.legacy)
         program = program_of(workflow, state.run.props, options, listener.places, self.watch)
         replay = Replay(program, "root", listener)
         try:

@@ -17,10 +17,10 @@ from perdure.engine.milestones import Milestone
 from perdure.engine.notes import Note
 from perdure.engine.requests import Action, Hold, Request, Timer, Wait
 from perdure.execution.programs import options_of
-from perdure.execution.replay import Playback, Withheld
+from perdure.execution.replay import Replay
 from perdure.journal.records import ChildStarted, Closing, Noted, Record, with_endings
 from perdure.journal.state import Progress
-from perdure.runs.fork.preflight import Counter
+from perdure.runs.fork.preflight import SilentListener
 from perdure.runs.load import workflow_of
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite.database import RunDatabase
@@ -81,11 +81,11 @@ class MilestoneFinder:
         progress, listener = Progress(journal), _Listener()
         if progress.settings is None:
             return listener.milestones
-        counter = Counter(progress.settings)
+        counter = SilentListener(progress.settings)
         program = self._workflow.program(self._props, options_of(progress.settings), counter.places)
         program = relayed(program, listener.hear_request, listener.hear_reply)
-        playback = Playback(program, "root", counter, Withheld(), lambda: None)
-        with contextlib.closing(playback.engine):
-            playback.replay(journal, Secrets({}, guessing=False), inherited_until=0)
-            playback.advance()
+        replay = Replay(program, "root", counter)
+        with contextlib.closing(replay.engine):
+            replay.catch_up(journal, Secrets({}, guessing=False), inherited_until=0)
+            replay.advance()
         return listener.milestones
