@@ -56,8 +56,8 @@ def facts(record):
             Payload({"value": "1"}, binding="1.0"),
         ),
         (records.Resolved(**STEP, decision="done", by=Decider("ada", AT, "seen")), Payload({"value": "2"})),
-        (records.TimerStarted(**STEP, due=1.5, delay_ms=0, background=True), Payload()),
-        (records.TimerStarted(**STEP, due=1.5), Payload()),
+        (records.TimerStarted(**STEP, due=1.5, delay_ms=0, background=True), Payload(arguments={"delayMs": 0})),
+        (records.TimerStarted(**STEP, due=1.5), Payload(arguments={"until": True})),
         (records.StepDropped(**STEP, kind="hold", abandoned=True), Payload()),
         (records.CancelRequested(at=AT, name="cancel_request", pause=4), Payload({"pause": 4})),
         (
