@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from perdure.definition.canonical_json import Json, canonical, fingerprint, sha256
+from perdure.journal import codec
 from perdure.journal.records import Answer, Question, Record, RunClosed, WithResult, XmdRecord, wait_id
 from perdure.store.artifacts import kinds
 from perdure.store.artifacts.loading import Entries, require
@@ -85,7 +86,7 @@ def check_portability(entries: Entries, database: RunDatabase) -> None:
         return
     prompts: dict[str, list[Record]] = defaultdict(list)
     for event in database.events():
-        if isinstance(event, XmdRecord) and event.effect == "agent_prompt" and isinstance(event.value, dict):
+        if codec.stored_type(event) == "agent_prompt" and isinstance(event.value, dict):
             prompts[str(event.value.get("sessionKey"))].append(event)
     sessions = {each.session_key: each for each in entries.all("agent-session")}
     fault = "what it says of an agent session's portability is not so"
