@@ -161,7 +161,7 @@ def test_a_group_is_known_by_more_than_its_number(monkeypatch, proc):
             assert group.may_be_alive()
             for impostor in (replace(group, boot="another"), replace(group, started=group.started - 1000)):
                 assert not impostor.may_be_alive()
-                assert impostor.end()
+                assert process_group.end_all([impostor]) == []
             assert is_running(process.pid)
         finally:
             process.kill()
