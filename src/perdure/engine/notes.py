@@ -135,10 +135,6 @@ class TestEnded(Note, frozen=True, kw_only=True, tag="test"):
     nested: bool
 
 
-class Sign(Note, frozen=True, tag="sign"):
-    """No program makes this note any more."""
-
-
 class Guess(Note, frozen=True, tag="guess"):
     """`value` says what a dry run has had to assume. No journal keeps it."""
 

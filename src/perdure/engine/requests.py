@@ -56,9 +56,6 @@ class StepId(Struct, frozen=True):
         return StepId(step_path.join(self.path, role), self.generation, self.attempt)
 
 
-is_within = step_path.is_within
-
-
 Work: TypeAlias = Callable[[JsonObject, Callable[[], float]], JsonObject]
 """A computation on a program's own state. It is given what it needs of the world, and a way to ask how many
 seconds it has left, and raises TimeoutError once it has none."""

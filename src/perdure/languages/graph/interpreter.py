@@ -249,7 +249,7 @@ class Interpreter:
         elif refused:
             (role, why), at = refused[0], self._targets[refused[0][0]].member.position
             error = StepError(why.code, f"The target {role} is not published: {why.message}", at)
-            error.step = publication.PUBLISH if why.code.startswith("publish.") else None
+            error.step = Role.PUBLISH.value if why.code.startswith("publish.") else None
         else:
             return None
         error.redo = [job.step for job in failed]

@@ -9,8 +9,6 @@ from perdure.languages.graph.jobs import Job
 from perdure.languages.graph.nodes import build_step
 from perdure.languages.graph.reports import Publishing, Screenings
 
-SCREEN, PUBLISH = Role.SCREEN.value, Role.PUBLISH.value
-
 
 def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]) -> Program[None]:
     """Leaves each target published, or with a fault."""
@@ -24,7 +22,7 @@ def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]
             files[role] = file
     if build.hygiene and files:
         screened = yield from build_step(
-            SCREEN, "screen", dict[str, Screened], context=Screenings(files, build.hygiene)
+            Role.SCREEN.value, "screen", dict[str, Screened], context=Screenings(files, build.hygiene)
         )
         for role, result in screened.items():
             targets[role].screened, files[role] = result, result.file
@@ -38,7 +36,11 @@ def publish(build: Build, targets: dict[str, TargetReport], jobs: dict[str, Job]
         upstream = order.closure({step: job.task.needs for step, job in jobs.items()}, steps.values())
         read = [(step, job.task.needs, job.report.sources) for step, job in jobs.items() if step in upstream]
         faults = yield from build_step(
-            PUBLISH, "publish", dict[str, Remark], effect="safe", context=Publishing(publishable, steps, read)
+            Role.PUBLISH.value,
+            "publish",
+            dict[str, Remark],
+            effect="safe",
+            context=Publishing(publishable, steps, read),
         )
         for role in publishable:
             targets[role].fault, targets[role].published = faults.get(role), role not in faults
