@@ -20,6 +20,8 @@ PROMISED = {
     "start": "file props * target run_id directory store on_output secret_detection jobs wait",
     "send": "event payload * run_id actor reason store",
     "build": "file * targets output_dir dry_run jobs store on_output secret_detection",
+    "logs": "run_id * step follow artifact store",
+    "LogEntry": "at step stream data",
     "manifest": "run_id * artifact store",
     "resume": "run_id * directory accept_drift store on_output legacy_reader jobs wait",
     "fork": "source_id file props * at force artifact target run_id directory accept_drift store on_output",

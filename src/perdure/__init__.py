@@ -13,6 +13,7 @@ __all__ = [
     "Diagnostic",
     "Exported",
     "Hold",
+    "LogEntry",
     "PerdureError",
     "Run",
     "Wait",
@@ -23,6 +24,7 @@ __all__ = [
     "export",
     "fork",
     "inspect",
+    "logs",
     "manifest",
     "recover",
     "reduce",
@@ -36,6 +38,7 @@ __all__ = [
 if TYPE_CHECKING:
     from perdure.api import (
         Hold,
+        LogEntry,
         Run,
         Wait,
         answer,
@@ -44,6 +47,7 @@ if TYPE_CHECKING:
         export,
         fork,
         inspect,
+        logs,
         manifest,
         recover,
         reduce,

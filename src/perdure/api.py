@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -13,13 +13,13 @@ from perdure.definition.git_sources import LegacyReader
 from perdure.errors import Diagnostic
 from perdure.execution.host import Host
 from perdure.execution.sealed_values import Outputs
-from perdure.journal.output import Piece
+from perdure.journal.output import LogEntry, Piece
 from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import Amendment, ArgumentError, ExecutionSetup, JsonText, RunSource
 from perdure.runs.load import Candidate, Document
-from perdure.runs.snapshot import Hold, Run, Wait, as_bytes
+from perdure.runs.snapshot import Hold, Run, Wait
 from perdure.store.artifacts.writer import Exported
 from perdure.store.sqlite.paths import Store
 
@@ -27,6 +27,7 @@ __all__ = [
     "Diagnostic",
     "Exported",
     "Hold",
+    "LogEntry",
     "Run",
     "Wait",
     "answer",
@@ -35,6 +36,7 @@ __all__ = [
     "export",
     "fork",
     "inspect",
+    "logs",
     "manifest",
     "recover",
     "reduce",
@@ -267,6 +269,19 @@ def inspect(
     return _client(store).snapshot(_source(run_id, artifact))
 
 
+def logs(
+    run_id: str | None = None,
+    *,
+    step: str | None = None,
+    follow: bool = False,
+    artifact: PathLike | None = None,
+    store: PathLike | None = None,
+) -> Iterator[LogEntry]:
+    """Yields what a run, a child run or one step has printed. `follow` goes on while the run is executing."""
+    entries = _client(store).logs(_source(run_id, artifact), step=step, follow=follow)
+    return (entry for entry in entries if entry and entry.data)
+
+
 def manifest(
     run_id: str | None = None, *, artifact: PathLike | None = None, store: PathLike | None = None
 ) -> dict[str, Any]:
@@ -301,7 +316,8 @@ class _CallerHost(Host):
         self.outputs = outputs
 
     def print(self, piece: Piece) -> None:
-        stream, data = as_bytes(piece)
+        # A runbook's own text counts as standard output.
+        stream, data = ("stdout", piece.encode(errors="replace")) if isinstance(piece, str) else piece
         if self._on_output and data:
             self._on_output(stream, data)
 

@@ -67,3 +67,10 @@ def test_a_repeated_start_keeps_the_runs_secret_detection(project):
     project.cli("start", "flow.md", "--id", "r", "--no-secret-detection")
     perdure.answer("r", {"approved": True})
     assert token in perdure.start("flow.md", run_id="r").output
+
+
+def test_python_reads_the_same_log_as_the_command_line(project):
+    project.start(fence("echo one", "bash exec id=a") + fence("echo two >&2", "bash exec id=b"))
+    entries = list(perdure.logs("r", step="b"))
+    assert [(entry.step, entry.stream, entry.text) for entry in entries] == [("b", "stderr", "two\n")]
+    assert project.cli("logs", "r", "--step", "b").err == "two\n"

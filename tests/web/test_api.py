@@ -208,9 +208,8 @@ def test_output_is_followed_while_a_command_runs(server):
     server.project.write("spoken", "")
     server.reaches("talk", "completed")
     rest = get(server, "talk", "output", cursor=first["cursor"])
-    assert [each for each in rest["chunks"] if each["text"].strip()] == [
-        {"stream": "stderr", "text": "later\n"}
-    ]
+    chunks = [(each["step"], each["stream"], each["text"]) for each in rest["chunks"] if each["text"].strip()]
+    assert chunks == [("1", "stderr", "later\n")]
     assert rest["ended"]
 
 

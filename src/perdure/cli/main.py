@@ -5,7 +5,6 @@ import errno
 import functools
 import gc
 import importlib
-import importlib.util
 import os
 import sys
 
@@ -24,7 +23,6 @@ _COMMANDS = """
     export report reduce evict forget delete prune serve worker run test validate inspect plan providers
     schema cron matrix build cache evidence verify completion conform
 """.split()  # noqa: SIM905
-_SHARED_MODULES = {"history": "status", "logs": "status", "verify": "evidence"}
 
 
 class _Perdure(click.Group):
@@ -34,10 +32,7 @@ class _Perdure(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        name = f"perdure.cli.commands.{cmd_name}"
-        if cmd_name in _SHARED_MODULES and not importlib.util.find_spec(name):
-            name = f"perdure.cli.commands.{_SHARED_MODULES[cmd_name]}"
-        members = vars(importlib.import_module(name)).values()
+        members = vars(importlib.import_module(f"perdure.cli.commands.{cmd_name}")).values()
         return next(
             member for member in members if isinstance(member, click.Command) and member.name == cmd_name
         )

@@ -1,8 +1,7 @@
 """The arguments that name the run which a command reads or inherits from: a stored one, or an artifact's."""
 
-import contextlib
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +15,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.runs.client_types import Amendment, RunSource
 
 if TYPE_CHECKING:
-    from perdure.definition.git_sources import RetainedSources
     from perdure.languages.workflow import Workflow
-    from perdure.store.sqlite.database import RunDatabase
 
 run_id = click.argument("run_id", metavar="[ID]", required=False, shell_complete=completion.run_ids)
 artifact = click.option(
@@ -78,15 +75,3 @@ def amendment(reference: str | None, flags: list[PropFlag], props: str | None) -
 
     file, target = (None, None) if reference is None else path_and_selector(reference)
     return Amendment(file, target, read_props)
-
-
-@contextlib.contextmanager
-def opened(
-    given: str | None, artifacts: tuple[Path, ...]
-) -> "Iterator[tuple[RunDatabase, JsonObject | None, RetainedSources | None]]":
-    """Also gives what reports say of an artifact, and the sources in one of format 1."""
-    from perdure.runs.open_run import open_source
-
-    client, source = options.client(), named(given, artifacts)
-    with open_source(client.store, source if isinstance(source, Path) else client.root_id(source)) as found:
-        yield found.database, found.artifact, found.sources

@@ -11,11 +11,10 @@ from perdure.errors import Diagnostic
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.journal.history import entries
 from perdure.journal.models import Status
-from perdure.journal.output import Piece
 from perdure.journal.records import RunClosed
 from perdure.runs.children import Found
 from perdure.runs.client_types import RunSource
-from perdure.runs.logs import logs
+from perdure.runs.logs import read_log
 from perdure.runs.open_run import open_source
 from perdure.runs.status import RunStatus, look_at
 from perdure.store.models import State
@@ -69,8 +68,8 @@ def of_run(store: Store, source: RunSource, environment: Mapping[str, str], outp
         if database.is_stored:
             outputs = outputs or Sealer(database.files, environment).outputs(run.progress)
         history = tuple(entry for _, entry in entries(database.events(), database.inherited()))
-        printed = (as_bytes(piece) for piece in logs(database, follow=False) if piece is not None)
-        output = b"".join(data for stream, data in printed if stream == "stdout").decode(errors="replace")
+        printed = (entry.data for entry in read_log(database) if entry and entry.stream != "stderr")
+        output = b"".join(printed).decode(errors="replace")
         value = _returned_value(run.progress.close, outputs)
     details = run.to_json() | ({"artifact": opened.artifact} if opened.artifact else {})
     return Run(
@@ -102,11 +101,6 @@ def of_child(found: Found) -> Run:
         details=json.loads(canonical_json.plain(found.to_json())),
         history=(),
     )
-
-
-def as_bytes(piece: Piece) -> tuple[str, bytes]:
-    """Returns the stream and the bytes of a piece of output. A runbook's prose counts as standard output."""
-    return ("stdout", piece.encode(errors="replace")) if isinstance(piece, str) else piece
 
 
 def _returned_value(close: RunClosed | None, outputs: Outputs | None) -> Any:

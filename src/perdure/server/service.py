@@ -38,6 +38,7 @@ class Service:
     ) -> None:
         self.store = store
         self.client = LocalClient(store, environment, secret_detection=secret_detection)
+        self.client.keep_folds()
         self.folder = folder
         self.log = log
         self._environment = environment

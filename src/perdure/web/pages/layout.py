@@ -18,7 +18,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: object
         asset=assets.address,
         person=auth.name(request),
         named=text.name,
-        plain=text.Wording().text,
+        plain=text.plain,
         relative=_relative,
         **values,
     )
