@@ -1,6 +1,7 @@
 """Every reader tells the same story of a run's steps, in every form."""
 
 import json
+import time
 
 import pytest
 
@@ -11,7 +12,8 @@ from perdure.web.views.diagram_states import outline_states
 from perdure.web.views.timeline import timeline
 from support.graphs import graph, shell
 from support.project import fence
-from support.workfiles import listening, parallel, sh
+from support.servers import Server
+from support.workfiles import get, listening, parallel, sh
 
 MACHINE = {
     "initial": "open",
@@ -112,13 +114,13 @@ def test_a_loop_lasts_from_its_first_pass_to_its_last(project):
 
 
 def test_a_read_has_a_duration(project):
-    project.write(
-        "slow.py",
-        "import time\nimport perdure\n\n@perdure.action(effect='read')\ndef look():\n    time.sleep(0.05)\n",
-    )
-    project.start(
-        graph({"id": "look", "provider": "python.call", "parameters": {"call": "slow:look"}}), file="g.yaml"
-    )
+    def slowly(request):
+        time.sleep(0.05)
+        request.respond()
+
+    with Server(slowly) as server:
+        file, source = workfile(get("look", server.url))
+        project.start(source, file=file)
     step = project.cli("status", "r", "--step", "look", "--json").json()
     assert step["durationMs"] >= step["attempts"][0]["durationMs"] >= 50
 

@@ -105,8 +105,8 @@ def test_a_step_that_is_not_reached_yet_is_waited_for_and_followed_live(project)
 
 def test_the_log_of_a_step_has_no_secret(project):
     project.env["TOKEN"] = "hush-hush-hush"
-    source = fence("echo made-up-key", "bash exec secret as=key id=key") + fence(
-        "echo $TOKEN", "bash exec as=t id=use"
+    source = fence("echo made-up-key", 'bash secret exec as="key" id=key') + fence(
+        "echo $TOKEN", 'bash exec as="t" id=use'
     )
     assert project.start("---\nworkflow: {secrets: [TOKEN]}\n---\n" + source).status == "completed"
     shown = repr([entries(project, "r", "--step", step) for step in ("key", "use")])

@@ -8,14 +8,11 @@ from msgspec import Struct
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, WorkflowRunNotFoundError
-from perdure.runs import decisions
-from perdure.runs.decisions import Operator
 from perdure.runs.status import CalledRun, RunStatus, status
 from perdure.runs.summaries import summary
 from perdure.store.models import ENDED
 from perdure.store.sqlite import tombstones
 from perdure.store.sqlite.database import run_exists
-from perdure.store.sqlite.inbox import Inbox, Message, about_child
 from perdure.store.sqlite.paths import RunFiles, Store
 
 
@@ -93,19 +90,3 @@ def refuse_child(store: Store, run_id: str) -> None:
 
 def _is_known(files: RunFiles) -> bool:
     return run_exists(files) or tombstones.exists(files)
-
-
-def cancel(store: Store, found: Found, operator: Operator, *, cleanup: bool = True) -> None:
-    """Its caller goes on, with a failed step: at once if it is executing, else when it is resumed."""
-    if found.child.status in ENDED:
-        raise WorkflowRequestError(
-            f"run {found.child.id} has ended as {found.child.status}, and cannot be cancelled"
-        )
-    if not cleanup:
-        raise WorkflowRequestError(
-            f"{found.child.id} is a child run, and only a whole run ends without its clean-up;"
-            f" give the ID {found.root.record.run_id} for that"
-        )
-    with decisions.deciding(store, found.root.record.run_id) as (database, run):
-        decisions.check_storable(None, "the reason", run, operator)
-        Inbox(database.files).post(about_child(run.progress.watch_of(found.child.step)), Message(operator.by))
