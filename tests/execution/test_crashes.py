@@ -68,7 +68,7 @@ def test_a_crash_at_any_commit_repeats_nothing_and_strands_nothing(tmp_path, sid
             ledger = project.lines()
             assert [line for line in ledger if line != "safe"] == list(LEDGER_NAMES.values()), point
             assert 1 <= ledger.count("safe") <= 2
-            assert project.status().progress.closing_value()["output"].split() == ["Start.", "End", "kept."]
+            assert project.status().progress.close.payload.output.split() == ["Start.", "End", "kept."]
             assert project.cli("logs", "r").out.count("Start.") == 1
             all_decisions += decisions
         if int(countdown.read_text()) > 0:

@@ -1,4 +1,4 @@
-"""Records come back from their stored text as they went in, and stored text that is not a record is refused."""
+"""Records come back from their stored text as they went in, and text that is no record is refused."""
 
 import contextlib
 import json
@@ -56,7 +56,10 @@ def facts(record):
             Payload({"value": "1"}, binding="1.0"),
         ),
         (records.Resolved(**STEP, decision="done", by=Decider("ada", AT, "seen")), Payload({"value": "2"})),
-        (records.TimerStarted(**STEP, due=1.5, delay_ms=0, background=True), Payload(arguments={"delayMs": 0})),
+        (
+            records.TimerStarted(**STEP, due=1.5, delay_ms=0, background=True),
+            Payload(arguments={"delayMs": 0}),
+        ),
         (records.TimerStarted(**STEP, due=1.5), Payload(arguments={"until": True})),
         (records.StepDropped(**STEP, kind="hold", abandoned=True), Payload()),
         (records.CancelRequested(at=AT, name="cancel_request", pause=4), Payload({"pause": 4})),

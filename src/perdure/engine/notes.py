@@ -6,8 +6,7 @@ payload, which may be withheld or removed. Its other fields are facts. Its tag i
 
 from typing import Literal
 
-from msgspec import Struct, field, to_builtins
-from msgspec.structs import replace
+from msgspec import Struct, field
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.errors import Position
@@ -21,14 +20,6 @@ class Note(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     @property
     def type(self) -> str:
         return str(self.__struct_config__.tag)
-
-    @property
-    def members(self) -> JsonObject:
-        """Its facts, as its record has them."""
-        members: JsonObject = to_builtins(replace(self, value=None, position=None))
-        del members["type"], members["name"]
-        more: JsonObject = members.pop("more", {})
-        return members | more
 
 
 class StepEnded(Note, frozen=True, kw_only=True, tag="step"):

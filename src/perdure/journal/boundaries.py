@@ -5,7 +5,6 @@ A name is PATH@GENERATION#MARK. An action's mark is the number of its attempt, a
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from msgspec import Struct
 
@@ -223,10 +222,6 @@ class _StandingBoundaries:
 
 def name_of(path: str, generation: int, mark: str) -> str:
     return f"{path}@{generation}#{mark}"
-
-
-def facts_of(event: Record) -> Any:  # LEGACY
-    return event.facts
 
 
 def is_instant(record: Record) -> bool:

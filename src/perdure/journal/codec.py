@@ -4,9 +4,7 @@ It is xmd's envelope, `{type, coroutineId, description, result}`, with our facts
 description. A fact has the same name in `Facts` as in its record, so a new one needs only those two fields.
 """
 
-import contextlib
 import functools
-import json
 import operator
 import sys
 from collections.abc import Callable, Mapping
@@ -24,7 +22,7 @@ from perdure.engine.scheduler import Kind
 from perdure.errors import Position, WorkflowRecordMalformedError
 from perdure.journal import records
 from perdure.journal.file_changes import Change, ItemName
-from perdure.journal.models import Decider, Decision, checked
+from perdure.journal.models import Decider, Decision, checked, load_json
 from perdure.journal.records import (
     EMPTY,
     NO_PAYLOAD,
@@ -94,29 +92,6 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     background: bool = False
     changes: tuple[Change, ...] = ()
     ends: BindingSource | None = None
-
-    # LEGACY BEGIN
-    @property
-    def step(self) -> str | None:
-        return self.path
-
-    @property
-    def note(self) -> bool:
-        return self.is_note
-
-    @property
-    def key(self) -> str | None:
-        return self.idempotency_key
-
-    @property
-    def payloads(self) -> Mapping[str, Absence]:
-        return self.missing
-
-    @property
-    def step_id(self) -> StepId:
-        return StepId(self.path or "", self.generation, self.attempt)
-
-    # LEGACY END
 
 
 class _ClosingFacts(Conclusion, frozen=True):
@@ -369,7 +344,7 @@ def _envelope(text: str) -> _Envelope:
     try:
         envelope = _ENVELOPE.decode(text)
     except (ValueError, RecursionError):  # Also for the escape of a lone surrogate, which is sound.
-        envelope = checked(load(text, _RECORD), _Envelope, _RECORD)
+        envelope = checked(load_json(text, _RECORD), _Envelope, _RECORD)
     if (envelope.description is None) != (envelope.type == "close"):
         raise WorkflowRecordMalformedError(f"{_RECORD} is malformed")
     return envelope
@@ -517,13 +492,12 @@ def _closing_payload(result: _Result) -> Payload:
 class _Held:
     """The storage of a record that keeps its own text."""
 
-    __slots__ = "_envelope", "_legacy", "_payload", "_text"
+    __slots__ = "_envelope", "_payload", "_text"
 
     def __init__(self, text: str, envelope: _Envelope) -> None:
         self._text = text
         self._envelope = envelope
         self._payload: Payload | None = None
-        self._legacy: Any = None
 
     def text(self, record: Record) -> str:
         return self._text
@@ -533,15 +507,6 @@ class _Held:
             return _payload(self._envelope, record)
         self._payload = self._payload or _payload(self._envelope, record)
         return self._payload
-
-    def legacy(self, record: Record) -> Any:  # LEGACY
-        self._legacy = self._legacy or _legacy(self._text)
-        return self._legacy
-
-
-def _legacy(text: str) -> Any:  # LEGACY
-    raw = load(text, _RECORD)
-    return checked(raw["description"], _Heading, _RECORD).facts if "description" in raw else None, raw
 
 
 class Rereading:
@@ -557,20 +522,8 @@ class Rereading:
     def payload(self, record: Record) -> Payload:
         return _payload(_envelope(self.text(record)), record)
 
-    def legacy(self, record: Record) -> Any:  # LEGACY
-        return _legacy(self.text(record))
-
 
 def as_json(record: Record) -> JsonObject:
     """The stored envelope, for `history --json` and for a reduction."""
-    envelope: JsonObject = load(record.text, _RECORD)
+    envelope: JsonObject = load_json(record.text, _RECORD)
     return envelope
-
-
-def load(text: str, what: str) -> Json:
-    with contextlib.suppress(ValueError, RecursionError):
-        return msgspec.json.decode(text)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise WorkflowRecordMalformedError(f"{what} is not JSON") from None

@@ -15,8 +15,6 @@ from perdure.engine.approval import is_approval
 from perdure.journal.models import Row, checked
 from perdure.journal.records import Answer, Forked, Question, Record, RunChanged
 
-CHANGED = "run_changed"  # LEGACY
-
 CONFIRMATION = "confirmation:"
 """Begins the coroutine of a wait that asks for a gate again. Such a wait is no step of the workflow's."""
 

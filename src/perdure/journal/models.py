@@ -1,5 +1,7 @@
 """The small values that records and the store's rows share."""
 
+import contextlib
+import json
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
 import msgspec
@@ -34,3 +36,13 @@ def checked(value: Json, shape: type[T], what: str) -> T:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeError):
         raise WorkflowRecordMalformedError(f"{what} is malformed") from None
+
+
+def load_json(text: str, what: str) -> Json:
+    """Only the slower parser takes the escape of a lone surrogate."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return msgspec.json.decode(text)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise WorkflowRecordMalformedError(f"{what} is not JSON") from None

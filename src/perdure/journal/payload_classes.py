@@ -12,8 +12,6 @@ CLASS_OF |= dict.fromkeys(("result", "details", "binding", "ending", "agent-tool
 CLASS_OF |= {"event": "events", "output": "outputs"}
 """By what stands before the colon in a payload's key."""
 
-REDUCED = "reduced"  # LEGACY
-
 
 def parse(given: Iterable[str]) -> frozenset[str]:
     """Each is a class, `all`, or several with commas between them."""

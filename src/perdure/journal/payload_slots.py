@@ -5,8 +5,6 @@ from msgspec import Struct
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json
 from perdure.journal import records
-from perdure.journal.codec import DIGESTS as DIGESTS  # LEGACY
-from perdure.journal.codec import NOT_ASKED as NOT_ASKED  # LEGACY
 from perdure.journal.records import ActionEnded, ActionOpening, ChildStarted, Record
 
 

@@ -43,9 +43,6 @@ class KeyedPayload(Struct, frozen=True):
         return members if self.shown.value is None else members | {"value": self.shown.value}
 
 
-Payload = KeyedPayload  # LEGACY
-
-
 def inventory(
     journal: Sequence[Record], props: JsonObject, progress: Progress, boundaries: Boundaries, tree: StepTree
 ) -> dict[str, KeyedPayload]:

@@ -18,11 +18,11 @@ records name no step and no time, and are `XmdRecord`s.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from msgspec import Struct
 
-from perdure.definition.canonical_json import Json, JsonObject, fingerprint
+from perdure.definition.canonical_json import Json, fingerprint
 from perdure.engine.driver import Placement
 from perdure.engine.notes import Note, StepEnded
 from perdure.engine.requests import Cause, Effect, StepId
@@ -32,9 +32,6 @@ from perdure.journal.file_changes import Change
 from perdure.journal.models import Decider, Decision, Row
 from perdure.journal.settings import Settings
 from perdure.secrets.sealing import Seal
-
-if TYPE_CHECKING:  # LEGACY
-    from perdure.journal.codec import Facts
 
 N = TypeVar("N", bound=Note, covariant=True)
 WantedNote = TypeVar("WantedNote", bound=Note)
@@ -77,8 +74,6 @@ class Storage(Protocol):
 
     def payload(self, record: "Record") -> Payload: ...
 
-    def legacy(self, record: "Record") -> Any: ...
-
 
 class Record(Struct, frozen=True, kw_only=True, eq=False):
     at: str = ""
@@ -115,40 +110,6 @@ class Record(Struct, frozen=True, kw_only=True, eq=False):
         """As it is stored, for whoever copies it."""
         assert self.storage is not None
         return self.storage.text(self)
-
-    # LEGACY BEGIN
-    @property
-    def facts(self) -> "Facts | None":
-        assert self.storage is not None
-        found: Facts | None = self.storage.legacy(self)[0]
-        return found
-
-    @property
-    def record(self) -> JsonObject:
-        assert self.storage is not None
-        found: JsonObject = self.storage.legacy(self)[1]
-        return found
-
-    @property
-    def description(self) -> JsonObject:
-        return self.record.get("description") or {}
-
-    @property
-    def type(self) -> str:
-        return str(self.description.get("type", "close"))
-
-    @property
-    def status(self) -> str:
-        return str(self.record["result"]["status"])
-
-    @property
-    def is_root_close(self) -> bool:
-        return isinstance(self, RunClosed)
-
-    # LEGACY END
-
-
-Event = Record  # LEGACY
 
 
 # The records of steps
@@ -472,13 +433,6 @@ class RunClosed(Record, frozen=True, kw_only=True):
     """The name of the `ErrorRaised` that marks where the failure arose."""
     redo: tuple[str, ...] | None = None
     """The steps that a retry takes again, where the form can name them."""
-
-    # LEGACY BEGIN
-    @property
-    def value(self) -> Json:
-        return self.record["result"].get("value")
-
-    # LEGACY END
 
 
 # xmd's records

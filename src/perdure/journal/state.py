@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from perdure.definition.canonical_json import JsonObject
 from perdure.engine import reissue, step_path
 from perdure.engine.driver import Placement
 from perdure.engine.notes import ChildEnded, StepEnded
@@ -85,8 +84,6 @@ class Progress:
         """By the path of its call, the latest child run."""
         self.has_placed = False
         """Whether a step has gone to a worker."""
-        self.children: dict[str, list[Record]] = {}  # LEGACY
-        self.stops: dict[str, str] = {}  # LEGACY
 
         # Secrets.
         self.sealed_at: int | None = None
@@ -151,8 +148,6 @@ class Progress:
             self.timers.pop(record.step, None)
         elif isinstance(record, ChildStarted):
             self.child_runs[record.name] = ChildRun(record)
-            self.children[record.name] = [record]  # LEGACY
-            self.stops.pop(record.name, None)  # LEGACY
         else:
             self._add_wait(record)
 
@@ -230,10 +225,8 @@ class Progress:
         if is_note(record, ChildEnded) and record.name in self.child_runs:
             # A fork that inherits it as one of its last records notes it again.
             self.child_runs[record.name].end = record
-            self.children[record.name][1:] = [record]  # LEGACY
         elif is_note(record, StepEnded) and record.note.stop and (call := self.caller_of(record.name)):
             self.child_runs[call].stopped_at = record.note.stop
-            self.stops[call] = record.note.stop  # LEGACY
 
     def _add_host_record(self, record: HostRecord) -> None:
         self.gates.add(record)
@@ -289,9 +282,6 @@ class Progress:
     def ending(self) -> Status | None:
         return self.close.outcome if self.close else None
 
-    def closing_value(self) -> JsonObject:  # LEGACY
-        return self.close.value if self.close and isinstance(self.close.value, dict) else {}
-
     def failure(self) -> Diagnostic | None:
         if self.close is None or self.close.outcome != "failed":
             return None
@@ -310,15 +300,3 @@ def _track(paths: set[str], change: Change, *, is_member: bool) -> set[str]:
     if is_member:
         paths.add(change.path)
     return replaced
-
-
-def inside(call: str | None, path: str) -> str | None:  # LEGACY
-    return path if call is None else step_path.relative(path, call)
-
-
-def is_unsafe(intent: Record) -> bool:  # LEGACY
-    return isinstance(intent, records.ActionOpening) and intent.effect == "write"
-
-
-def would_be_held(intent: Record) -> bool:  # LEGACY
-    return isinstance(intent, Intent) and intent.would_be_held

@@ -4,5 +4,3 @@
 has a folder, and `common` has what they share. All of it is deterministic: it imports only the packages below
 it, and no store, connector, clock or process code.
 """
-
-CHILD_START, CHILD_END = "child_start", "child_end"

@@ -9,7 +9,7 @@ from perdure.execution.orphan_processes import refuse_if_alive, remove_bindings_
 from perdure.journal import codec
 from perdure.journal.models import Decider
 from perdure.journal.payload_classes import in_order, of_keys
-from perdure.journal.payloads import Payload
+from perdure.journal.payloads import KeyedPayload
 from perdure.journal.quotations import Quotations
 from perdure.journal.records import Reduced, Removal, RunClosed
 from perdure.journal.redaction import reduced, without
@@ -69,7 +69,7 @@ def _check(
     operator: Operator,
     classes: frozenset[str],
     keys: Collection[str],
-) -> list[Payload]:
+) -> list[KeyedPayload]:
     """Returns those of the named payloads that are still there."""
     record, settings = database.record, progress.settings
     known = State(database).payloads if keys or record.status not in ENDED else {}
@@ -102,7 +102,7 @@ def _check(
     return [each for each in chosen if each.key in keys and each.slot.state != "removed"]
 
 
-def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[Payload], by: Decider) -> None:
+def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[KeyedPayload], by: Decider) -> None:
     writer, has_props = run.writer, bool(run.record.props)
     kinds: dict[str, list[str]] = {}
     for payload in chosen:

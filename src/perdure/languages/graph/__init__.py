@@ -4,6 +4,3 @@
 `workflow` joins them, and `interpreter` runs the result. The `freshforge_*` modules print FreshForge's JSON.
 The package imports no other form.
 """
-
-GRAPH_NOTE = "graph"
-NODES_NOTE = "graph_nodes"

@@ -4,7 +4,3 @@
 `checker` finds the mistakes that need scopes and types, `interpreter` runs it, and `workflow` joins them. The
 package imports no other form.
 """
-
-STEP_NOTE, RECOVERY_NOTE, SIGN_NOTE = "step", "recovery", "sign"
-EVALUATION = "evaluation"
-"""A note that is only made for whoever asks for explanations, and who keeps it from the journal."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import semantics
 from perdure.errors import WorkflowDefinitionSourceMissingError, WorkflowRequestError
-from perdure.journal.payloads import Payload
+from perdure.journal.payloads import KeyedPayload
 from perdure.journal.records import Closing, Record
 from perdure.runs.replay.recorded_state import State
 from perdure.store.sqlite.database import RunDatabase
@@ -41,14 +41,14 @@ def _closes_action(record: Record) -> bool:
     return isinstance(record, Closing) and record.kind == "action"
 
 
-def first_removed(state: State, is_needed: Callable[[Payload], bool]) -> Payload | None:
+def first_removed(state: State, is_needed: Callable[[KeyedPayload], bool]) -> KeyedPayload | None:
     return next((p for p in state.payloads.values() if p.slot.state == "removed" and is_needed(p)), None)
 
 
-def missing(payload: Payload) -> Refusal:
+def missing(payload: KeyedPayload) -> Refusal:
     why = "a reduction has removed" if payload.slot.state == "removed" else "was withheld"
     return lacking("missing-payload", payload, f"this needs {payload.key}, which {why}")
 
 
-def lacking(reason: str, payload: Payload, message: str) -> Refusal:
+def lacking(reason: str, payload: KeyedPayload, message: str) -> Refusal:
     return Refusal(reason, payload.boundary, message, **{"class": payload.of_class})

@@ -13,7 +13,7 @@ from msgspec import Struct
 from perdure.definition.canonical_json import Json, JsonObject, canonical, sha256
 from perdure.definition.git_sources import RetainedSources
 from perdure.errors import XmdArtifactPathError
-from perdure.journal import codec
+from perdure.journal.models import load_json
 from perdure.journal.records import WithResult
 from perdure.store.artifacts import kinds
 from perdure.store.local import disk
@@ -137,7 +137,7 @@ def _rows(database: RunDatabase) -> Iterator[Item]:
         for row in database.query(f"SELECT {', '.join(columns)} FROM {table}") if table in present else ():
             record = dict(zip(columns.values(), row, strict=True))
             if name == "suspension-answer":
-                record = _present(record) | {"answer": codec.load(record["answer"], "an answer")}
+                record = _present(record) | {"answer": load_json(record["answer"], "an answer")}
             elif name == "agent-session":
                 record["assertion"] = {
                     "kind": record.pop("assertionKind"),

@@ -25,7 +25,7 @@ from perdure.errors import (
     WorkflowRunNotFoundError,
 )
 from perdure.journal import codec
-from perdure.journal.models import checked
+from perdure.journal.models import checked, load_json
 from perdure.journal.records import Imported, Record, RunBound
 from perdure.store import models
 from perdure.store.local.disk import storage_errors
@@ -177,7 +177,7 @@ class RunDatabase:
             "SELECT metadata, revision, updated_at FROM definition_retrieval"
         ):
             value = {
-                "metadata": codec.load(text, "the run's metadata"),
+                "metadata": load_json(text, "the run's metadata"),
                 "revision": revision,
                 "updatedAt": at,
             }
@@ -210,7 +210,7 @@ class RunDatabase:
     def pending_answer(self, wait: str) -> Json:
         """The answer that waits for the next execution, or UNSET."""
         query = "SELECT answer FROM workflow_suspension_answers WHERE suspension_id = ? AND state = 'pending'"
-        return next((codec.load(text, "an answer") for (text,) in self.query(query, wait)), UNSET)
+        return next((load_json(text, "an answer") for (text,) in self.query(query, wait)), UNSET)
 
     def query(self, query: str, *parameters: object) -> list[Any]:
         with storage_errors():
@@ -227,10 +227,10 @@ class RunDatabase:
             raise WorkflowRecordMalformedError("the run's record is missing")
         names = ("runId", "definition", "base", "props", "status", "createdAt", "updatedAt", "stopReason")
         value = dict(zip(names, (*found[0][:7], models.reason_from_columns(*found[0][7:])), strict=True))
-        value["props"] = codec.load(str(value["props"]), "the run's props")
+        value["props"] = load_json(str(value["props"]), "the run's props")
         record = checked(value, RunRecord, "the run's record")
         try:
-            definition = parse_definition(codec.load(record.definition, "the run's definition"))
+            definition = parse_definition(load_json(record.definition, "the run's definition"))
         except WorkflowDefinitionError as error:
             raise WorkflowRecordMalformedError(f"the run's definition is malformed: {error}") from None
         if definition.version != self._version:

@@ -10,8 +10,7 @@ import msgspec
 
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine.requests import StepId
-from perdure.journal import codec
-from perdure.journal.models import Decider, Decision, Row, checked
+from perdure.journal.models import Decider, Decision, Row, checked, load_json
 from perdure.store.local import disk
 from perdure.store.sqlite import notify
 from perdure.store.sqlite.paths import RunFiles, step_name
@@ -64,7 +63,7 @@ class Inbox:
     def read(self, subject: str) -> Message | None:
         with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
             what = "a decision in the run's inbox"
-            return checked(codec.load((self._folder / subject).read_text("utf-8"), what), Message, what)
+            return checked(load_json((self._folder / subject).read_text("utf-8"), what), Message, what)
         return None
 
     def remove(self, subject: str) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from perdure.journal import codec
-from perdure.journal.models import Decider, Row, checked
+from perdure.journal.models import Decider, Row, checked, load_json
 from perdure.journal.timestamps import Timestamp
 from perdure.store.local import disk
 from perdure.store.sqlite import notify
@@ -36,7 +35,7 @@ class Served(Row, frozen=True):
 
 def read(files: RunFiles) -> Served | None:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
-        return checked(codec.load(files.served.read_text("utf-8", "replace"), _WHAT), Served, _WHAT)
+        return checked(load_json(files.served.read_text("utf-8", "replace"), _WHAT), Served, _WHAT)
     return None
 
 

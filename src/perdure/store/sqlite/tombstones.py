@@ -10,8 +10,7 @@ import msgspec
 
 from perdure.definition.canonical_json import plain
 from perdure.errors import WorkflowRunNotRetainedError, WorkflowStorageError
-from perdure.journal import codec
-from perdure.journal.models import Name, Row, Status, checked
+from perdure.journal.models import Name, Row, Status, checked, load_json
 from perdure.journal.timestamps import Timestamp
 from perdure.lazy_regex import lazily
 from perdure.store.local import disk
@@ -80,7 +79,7 @@ def exists(files: RunFiles) -> bool:
 def read(files: RunFiles) -> Tombstone | None:
     with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
         if text := files.tombstone.read_text("utf-8", "replace"):
-            return checked(codec.load(text, _WHAT), Tombstone, _WHAT)
+            return checked(load_json(text, _WHAT), Tombstone, _WHAT)
     return None
 
 

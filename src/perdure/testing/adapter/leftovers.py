@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, fingerprint, sha256
-from perdure.journal.payloads import Payload
+from perdure.journal.payloads import KeyedPayload
 from perdure.journal.records import Record
 from perdure.runs.replay.recorded_state import State
 from perdure.store.sqlite.paths import Store
@@ -37,7 +37,7 @@ class Leftovers:
         return {payload.key: payload.slot.value or "" for payload in left}
 
 
-def _is_left(connection: sqlite3.Connection, payload: Payload, kept: list[Payload]) -> bool:
+def _is_left(connection: sqlite3.Connection, payload: KeyedPayload, kept: list[KeyedPayload]) -> bool:
     for record in payload.records:
         # A result that repeats its arguments is in the same record, and is no copy of them.
         neighbours = (other for other in kept if any(holder.id == record.id for holder in other.records))
@@ -49,7 +49,7 @@ def _is_left(connection: sqlite3.Connection, payload: Payload, kept: list[Payloa
     return False
 
 
-def _revealing_texts(payload: Payload, record: Record) -> Iterator[str]:
+def _revealing_texts(payload: KeyedPayload, record: Record) -> Iterator[str]:
     """The texts that would give the payload's value away. `record` held it before the reduction."""
     text, request = payload.slot.value or "", record.payload.arguments
     value = workfile_json.decode(text)
