@@ -150,7 +150,7 @@ def test_on_the_page(server):
 
     def shown():
         page = person.get(urls.run("page")).text
-        boxes = re.findall(r'name="hold" value="([\w-]+)"[^>]*> <code>([^<]*)', page)
+        boxes = re.findall(r'name="hold" value="([\w-]+)"[^>]*> <span><code>([^<]*)', page)
         return re.search(r'name="form" value="(holds-\w+)"', page)[1], {path[-1]: id for id, path in boxes}
 
     def post(form, **fields):
