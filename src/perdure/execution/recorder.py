@@ -419,7 +419,7 @@ class Recorder:
         record, payload = self._last_result
         step = record.step
         plain = notes.StepEnded(step.untried, note.value, outcome="succeeded", generation=step.generation)
-        if note != plain or not f"{record.coroutine}.".startswith(f"{branch}."):
+        if note != plain or record.coroutine != branch:
             return False
         ends: records.BindingSource
         if binding is None:
