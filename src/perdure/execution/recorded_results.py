@@ -34,13 +34,13 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
         return RecordedResult(result, {"value": "withheld"})
     if HIDDEN in result:
         return RecordedResult(_without_hidden(result, secrets, sealer))
-    may_be_secret = action.secret or action.refresh or secrets.unknown
+    may_be_secret = action.secret or action.refresh or secrets.sealed.unopened
     if not action.captured or (not may_be_secret and secrets.are_surely_absent(result)):
         return RecordedResult(result)
     real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
     # The step says that it gives a new secret, and nothing tells which part of it that is.
     is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)
-    is_secret = action.secret or is_opaque or bool(secrets.unknown)
+    is_secret = action.secret or is_opaque or bool(secrets.sealed.unopened)
     if action.refresh:
         # A new password may be another user's, so the two must be fetched together.
         secrets.learn(*(name for text in _texts(real) for name in credentials.user_names(text)))
@@ -76,7 +76,7 @@ def outcome_of(record: Closing, secrets: Secrets) -> Outcome:
 
 def _unsealed(stored: JsonObject, record: WithResult, secrets: Secrets) -> JsonObject:
     """The result with its real secrets or, where those are not at hand, with stand-ins."""
-    if real := secrets.unsealed.get(record.sealed or ""):
+    if real := secrets.sealed.members(record.sealed):
         return stored | real
 
     def filled(seals: dict[str, Seal]) -> JsonObject:
@@ -88,8 +88,10 @@ def _unsealed(stored: JsonObject, record: WithResult, secrets: Secrets) -> JsonO
     if record.semantics == 1:
         return stored | filled(seals)
     names = {name for each in seals.values() for _, name in each.references if name}
-    if names <= secrets.declared.keys() and secrets.confirms(record.check, todays := filled(seals)):
-        return stored | todays
+    if names <= secrets.declared.keys():
+        todays = filled(seals)
+        if secrets.sealed.matches_digest(record.check, todays):
+            return stored | todays
     return stored | filled({pointer: each.unnamed() for pointer, each in seals.items()})
 
 

@@ -40,6 +40,7 @@ class Sealer:
         self.user_keys = Keys(environment)
         self.is_kept = files.durable
         self._warn = warn
+        self._opening_keys: list[Key] = []
 
     @functools.cached_property
     def key(self) -> Key | None:
@@ -74,18 +75,23 @@ class Sealer:
 
     @property
     def keys(self) -> list[Key]:
-        return self.user_keys.for_opening() if self.is_kept else list(filter(None, [self.key]))
+        """The keys that may open an item. They are read until there is one, since sealing may make it."""
+        if not self.is_kept:
+            return [self.key] if self.key else []
+        if not self._opening_keys:
+            self._opening_keys = self.user_keys.for_opening()
+        return self._opening_keys
 
     def seal_result(self, members: JsonObject, held: Iterable[str], secrets: Secrets) -> str | None:
         """`held` are the secrets in it, which every later execution is to mask."""
         if name := self.add("value", {"members": members, "secrets": sorted(held)}):
-            secrets.unsealed[name] = members
+            secrets.sealed.add(name, members)
         return name
 
     def check_of(self, members: JsonObject) -> str | None:
         return _check(self.key, os.urandom(8).hex(), members) if self.key else None
 
-    def _confirms(self, check: str | None, members: JsonObject) -> bool:
+    def _matches_digest(self, check: str | None, members: JsonObject) -> bool:
         salt = (check or "").partition("-")[0]
         return bool(check) and any(_check(key, salt, members) == check for key in self.keys)
 
@@ -94,7 +100,7 @@ class Sealer:
 
         That includes the secrets of steps that a retry has dropped, which may have left them in files.
         """
-        secrets.confirms = self._confirms
+        secrets.sealed.verify_with(self._matches_digest)
         for name in self.items.names("value"):
             path = progress.sealed_values.get(name)
             is_current = path not in progress.fetched_again
@@ -102,20 +108,20 @@ class Sealer:
                 header = self.header(name)
             except Unopenable:
                 if path is not None and is_current:
-                    secrets.unknown.add(path)
+                    secrets.sealed.mark_unopened(path)
                 continue
             if header is not None:
                 secrets.learn(*header["secrets"])
                 if is_current:
-                    secrets.unsealed[name] = header["members"]
-        if secrets.unknown:
+                    secrets.sealed.add(name, header["members"])
+        if locked := secrets.sealed.unopened:
             message = (
-                f"no key at hand opens the sealed value of step {some_of(sorted(secrets.unknown))};"
+                f"no key at hand opens the sealed value of step {some_of(sorted(locked))};"
                 f" {self.advice}. Until then it cannot be masked, so the output of commands is withheld"
             )
             self._warn(Diagnostic("warning", "secret.locked", message))
         if erased := self._erased(progress):
-            secrets.unknown |= erased
+            secrets.sealed.mark_unopened(*erased)
             message = (
                 f"the secret of step {some_of(sorted(erased))} was erased when its run ended, or is in"
                 " another store. It cannot be masked, so the output of commands is withheld; to see that,"

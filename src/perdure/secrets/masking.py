@@ -3,18 +3,19 @@
 import _thread
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from perdure import limits
-from perdure.definition.canonical_json import Json, JsonObject
+from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.secrets import credentials, wrapping
 from perdure.secrets.credentials import Finding
 from perdure.secrets.fragments import Fragments
 from perdure.secrets.matching import Patterns
+from perdure.secrets.sealed_results import SealedResults
 from perdure.secrets.spellings import DISTINCTIVE, spellings_of, unbroken_spellings_of
 from perdure.secrets.wrapping import Unwrapped
 
@@ -41,13 +42,9 @@ class Secrets:
         """The spellings that are looked for across line breaks too."""
         self.learnt: list[str] = []
         """The secrets, in the order in which they became known."""
-        self.unsealed: dict[str, JsonObject] = {}
-        """By the name of a sealed item, the members of a result that it holds."""
-        self.unknown: set[str] = set()
-        """The steps whose secrets are erased, or sealed under another key. While there is one, any text
-        may hold a secret that cannot be masked."""
-        self.confirms: Callable[[str | None, JsonObject], bool] = lambda check, members: False
-        """Whether these are the members of a result of which a record has that keyed digest."""
+        self.sealed = SealedResults()
+        self.unsealed = self.sealed._members
+        self.unknown = self.sealed.unopened
         self._fragments = Fragments()
         self._origins: dict[str, str] = {}
         self._learning = _thread.allocate_lock()

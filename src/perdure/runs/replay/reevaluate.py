@@ -43,7 +43,7 @@ class Reevaluation(EvaluationTrace):
         if database.is_stored:
             sealed_values.unseal(database.files, environment, self.secrets, state.progress)
         # Nothing is carried out, so a secret that has been rotated can only show as a difference.
-        self.secrets.confirms = lambda check, members: True
+        self.secrets.sealed.verify_with(lambda digest, members: True)
         self._bundle, self._state, progress = database.bundle, state, state.progress
         # A run whose changes were declined has failed outside its program.
         self._has_ended = progress.ending() in ("completed", "failed") and not progress.gates.stale()
