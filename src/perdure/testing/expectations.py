@@ -7,6 +7,7 @@ from typing import TypeAlias
 from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
 from perdure.engine import step_path
+from perdure.engine.dry_run import nulled
 from perdure.engine.notes import StepEnded
 from perdure.engine.requests import StepError, StepId
 from perdure.engine.run_dirs import Places
@@ -17,7 +18,6 @@ from perdure.languages.options import Options
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse_bare
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.interpreter.frames import nulled
 from perdure.languages.workfile.interpreter.interpreter import Interpreter
 from perdure.languages.workfile.workflow import Workfile
 from perdure.testing.cases import INVALID, TraceCase

@@ -7,6 +7,7 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine import step_path
+from perdure.engine.dry_run import SUPPRESSED, is_suppressed, nulled, suppressed_members
 from perdure.engine.milestones import Milestone, OutputsBegan, OutputsSelected, RouteTaken, StepBegan
 from perdure.engine.notes import ChildEnded, Note, Recovering, StepEnded
 from perdure.engine.requests import Action, StepId
@@ -14,8 +15,6 @@ from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import RESOLVED_AS_FAILED
 from perdure.journal import records
 from perdure.journal.records import Closing, OfStep, Opening, Record
-from perdure.languages.workfile.interpreter import frames
-from perdure.languages.workfile.interpreter.failures import SUPPRESSED
 from perdure.testing import stubs
 from perdure.testing.adapter import UnsupportedCase
 from perdure.testing.adapter.timeline.work import ROOT, WorkItem, WorkTable, subscriptions_of
@@ -100,10 +99,10 @@ class TimelineObserver:
         outputs = selected.outputs
         if not selected.path:
             # The root does not give out part of an output.
-            outputs = outputs | {name: SUPPRESSED for name in outputs if frames.is_suppressed(outputs[name])}
-        result = self._results[run] = {"result": frames.nulled(outputs)}
+            outputs = outputs | {name: SUPPRESSED for name in outputs if is_suppressed(outputs[name])}
+        result = self._results[run] = {"result": nulled(outputs)}
         self.report("outputs", path=run, value=result["result"])
-        if pointers := list(frames.suppressed_members(outputs)):
+        if pointers := list(suppressed_members(outputs)):
             result["suppression"] = pointers
             self._set("suppression", f"{run}.outputs", pointers)
         if selected.stopped_at:
