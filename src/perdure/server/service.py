@@ -11,13 +11,12 @@ from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.definition.workfile_json import Value
 from perdure.remote.routing import Fleet
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import StartedRun as StartedRun
+from perdure.runs.client_types import StartedRun
 from perdure.runs.load import Candidate
 from perdure.runs.run_index import Listing, Query
 from perdure.secrets.masking import Secrets
 from perdure.server.enqueue import WEBHOOK, Starter
-from perdure.server.loop import TOKEN_VARIABLE, ServerLoop
-from perdure.server.loop import Tuning as Tuning
+from perdure.server.loop import TOKEN_VARIABLE, ServerLoop, Tuning
 from perdure.server.schedules import Firings
 from perdure.server.workflow_folder import Folder, Hook, Offered, Schedule, hook_path
 from perdure.store.sqlite.paths import Store

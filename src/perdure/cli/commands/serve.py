@@ -54,8 +54,8 @@ def serve(
 
     from perdure.execution.locations import usable_directory
     from perdure.remote.routing import chosen
-    from perdure.server.loop import TOKEN_VARIABLE
-    from perdure.server.service import Service, Tuning
+    from perdure.server.loop import TOKEN_VARIABLE, Tuning
+    from perdure.server.service import Service
     from perdure.store.sqlite import notify
     from perdure.web import listener, urls
     from perdure.web.app import AccessPolicy, application
