@@ -7,6 +7,7 @@ import jsonschema_rs
 import yaml
 
 from perdure.builds.verification import manifest_schema
+from support import processes
 from support.project import REPOSITORY
 
 _PUBLISHED_SCHEMAS = REPOSITORY.parent / "shared" / "data" / "schemas"
@@ -35,7 +36,9 @@ def install(project, module, source, group, **entry_points):
 
 def install_lab(project):
     source = Path(__file__).with_name("lab_provider.py")
-    return install(project, "lab_provider", source, "freshforge.providers", lab="Lab")
+    site = install(project, "lab_provider", source, "freshforge.providers", lab="Lab")
+    processes.plain_folders.add(str(site))
+    return site
 
 
 def tree(folder):

@@ -30,6 +30,8 @@ _RARE_MODULES = "__main__|remote|worker|hosting|legacy|pdf|adapter"
 _SERVER_MODULES = "serve|web|api"
 
 may_fork = True
+plain_folders = set()
+"""Values of PYTHONPATH that a fork can add late, since they hide no module and run nothing at start-up."""
 
 
 def start(command, *, cwd, env, **options):
@@ -47,7 +49,12 @@ def stop_servers():
 
 
 def _settings(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    """The variables that Python reads as it starts, and that a fork cannot apply afterwards."""
+    settings = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    settings.pop("PYTHONDONTWRITEBYTECODE", None)
+    if settings.get("PYTHONPATH") in plain_folders:
+        del settings["PYTHONPATH"]
+    return settings
 
 
 _USUAL_ENVIRONMENT = dict(os.environ)

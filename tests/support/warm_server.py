@@ -28,6 +28,7 @@ NUMBER = struct.Struct("i")
 def main(left_out):
     """`left_out` matches the names of the modules that are not to be imported in advance."""
     _import_package("perdure", re.compile(left_out))
+    _compile_patterns()
     gc.freeze()
     requests, connections = socket.socket(fileno=os.dup(0)), {}
     signal.signal(signal.SIGCHLD, lambda *_: _report_ended(connections))
@@ -57,6 +58,12 @@ def _import_package(name, left_out):
                 _import_package(f"{name}.{module.name}", left_out)
 
 
+def _compile_patterns():
+    for found in gc.get_objects():
+        if type(found).__module__ == "perdure.lazy_regex":
+            found.match  # noqa: B018
+
+
 def _report_ended(connections):
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     for pid in list(connections):
@@ -76,6 +83,9 @@ def _become(streams, arguments, cwd, env, umask):
             os.close(descriptor)
         os.chdir(cwd)
         os.umask(umask)
+        if env.get("PYTHONPATH") != os.environ.get("PYTHONPATH"):
+            sys.path.insert(0, env["PYTHONPATH"])
+        sys.dont_write_bytecode = bool(env.get("PYTHONDONTWRITEBYTECODE"))
         os.environ.clear()
         os.environ.update(env)
         tempfile.tempdir = None
