@@ -140,17 +140,6 @@ def _is_deployment_fault(code: str) -> bool:
     return code.startswith("deployment.")
 
 
-Form = registry.FormName
-
-
-def is_runbook(path: str) -> bool:
-    return path.lower().endswith(".md")
-
-
-def is_workfile(path: str, content: bytes) -> bool:
-    return (form := registry.form_of(path, content)) is not None and not form.has_freshforge_commands
-
-
 class BundleFolder:
     """A bundle as one of its workflows sees it. Paths are relative to that one's folder."""
 
