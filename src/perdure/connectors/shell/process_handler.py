@@ -100,10 +100,10 @@ class ProcessHandler(ActionHandler):
         spool = functools.partial(context.step_files.spool, action.step, stream)
         # While a secret of the run is unknown, as without its key, nothing can be masked.
         if mode == "capture":
-            if action.secret or secrets.unknown:
+            if action.secret or secrets.sealed.unopened:
                 return Capture()
             return LoggedCapture(secrets, spool) if stream in self._logged(action) else Capture(secrets)
-        if secrets.unknown or (mode == "hide" and action.secret):
+        if secrets.sealed.unopened or (mode == "hide" and action.secret):
             return OutputSink()
         if mode == "hide":
             return Log(secrets)
@@ -111,7 +111,7 @@ class ProcessHandler(ActionHandler):
         return Log(secrets, lambda data: context.watcher.print((shown_on, data)), spool)
 
     def _logged(self, action: Action) -> tuple[str, ...]:
-        is_logging = self.context.logs_captures and not self.context.secrets.unknown
+        is_logging = self.context.logs_captures and not self.context.secrets.sealed.unopened
         return streams.routing(action).logged if is_logging else ()
 
     def finished(self, action: Action, outcome: Outcome) -> Outcome | Up:

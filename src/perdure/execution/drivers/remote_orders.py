@@ -73,7 +73,9 @@ class OrderContext:
         """Whether the run has a secret besides those that it declares, in a value or in a file."""
         declared = {value.strip() for value in self.secrets.declared.values()}
         is_in_files = self.settings.isolated and self.sealer.items.names("file")
-        return bool(is_in_files or self.secrets.unknown) or not declared.issuperset(self.secrets.learnt)
+        return bool(is_in_files or self.secrets.sealed.unopened) or not declared.issuperset(
+            self.secrets.learnt
+        )
 
     def learn(self, found: list[str]) -> None:
         """Takes in the secrets that a worker has found. They are sealed, since a resume must mask
@@ -218,7 +220,7 @@ class RemoteStep:
         return messages.wrapped(order, context.objects, self._pair.public if is_encrypted else None)
 
     def _logs_captures(self) -> bool:
-        return bool(streams.routing(self._action).logged) and not self._context.secrets.unknown
+        return bool(streams.routing(self._action).logged) and not self._context.secrets.sealed.unopened
 
     def _earlier(self) -> list[Json]:
         """What a provider of FreshForge's may see: the results of the nodes that its own depends on."""
@@ -328,7 +330,7 @@ class RemoteStep:
                 for name, part in value.items()
             }
         for stream in value.keys() & streams.modes(action).keys() - set(action.captured):
-            value[stream] = "" if secrets.unknown else secrets.mask_json(value[stream])
+            value[stream] = "" if secrets.sealed.unopened else secrets.mask_json(value[stream])
         if printed.LOGGED in value:
             value[printed.LOGGED] = secrets.mask_json(value[printed.LOGGED]) if self._logs_captures() else {}
         if set(action.passes).intersection(self._context.settings.secrets) or self._is_unlike_its_key(report):
