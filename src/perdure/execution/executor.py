@@ -145,7 +145,9 @@ class Executor:
 
     def _withdraw_holds(self, progress: Progress) -> None:
         """A run that was held for want of its key needs no decision once it has the key."""
-        at_hand = {path for name, path in progress.sealed_values.items() if name in self._secrets.unsealed}
+        at_hand = {
+            path for name, path in progress.sealed_values.items() if self._secrets.sealed.is_open(name)
+        }
         for path in at_hand & progress.held:
             hold = progress.doubts[path]
             if isinstance(hold, HoldOpened) and hold.code == WITHHELD:

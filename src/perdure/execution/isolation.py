@@ -182,7 +182,7 @@ class Isolation(Retention):
                 return self._retain(entry, None, is_secret=False)
             _allow_reading(real, status, 0o400, modes)
             with open(real, "rb") as file:
-                return self._retain(entry, file, is_secret=is_secret or bool(self._secrets.unknown))
+                return self._retain(entry, file, is_secret=is_secret or bool(self._secrets.sealed.unopened))
         except (PermissionError, FileNotFoundError, ValueError):
             return self._leave_out(path, "it cannot be read")
 

@@ -63,5 +63,5 @@ class WithheldValues:
             with contextlib.suppress(LookupError):
                 self._known[path] = refill(recorded, fresh, secrets, whole=whole)
                 del self._missing[path]
-                secrets.unknown.discard(path)
+                secrets.sealed.mark_recovered(path)
         return path not in self._missing

@@ -48,7 +48,7 @@ class Retention:
             return self._applied([Change(self._shown(path))])
         data, milliseconds = files.encoded(arguments["content"]), int(now * 1000)
         found_secrets = self._secrets.found_in(data) | self._secrets.found_in(os.fsencode(path))
-        if not (found_secrets or self._secrets.unknown):
+        if not (found_secrets or self._secrets.sealed.unopened):
             entry = self._workspace.file(path, _chunks(data), trees.FILE_MODE, milliseconds)
             return self._applied([Change(path, entry)])
         entry = Entry(path, "file", trees.FILE_MODE, milliseconds, len(data))

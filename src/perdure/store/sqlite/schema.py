@@ -41,9 +41,12 @@ def fingerprint(connection: sqlite3.Connection) -> str:
     return sha256("".join(lines).encode())
 
 
-def recognise(connection: sqlite3.Connection) -> int | None:
-    """The schema version, or None for a database in which nothing was ever created."""
-    if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+def recognise(connection: sqlite3.Connection, *, verified: bool = False) -> int | None:
+    """The schema version, or None for a database in which nothing was ever created.
+
+    A file that has been `verified` before is not read whole again.
+    """
+    if not verified and connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         raise WorkflowDatabaseCorruptError("the run's database fails SQLite's integrity check")
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -63,8 +66,8 @@ def recognise(connection: sqlite3.Connection) -> int | None:
             raise WorkflowIncompleteVersionOneError("the run was written by an xmd older than 0.8.1")
         raise WorkflowDatabaseCorruptError(f"the run's tables are not those of schema version {version}")
     # A source row without its blob is a missing source, which has an error of its own.
-    broken = connection.execute("PRAGMA foreign_key_check")
-    if any(table != "workflow_definition_source" for table, *_ in broken.fetchall()):
+    broken = [] if verified else connection.execute("PRAGMA foreign_key_check").fetchall()
+    if any(table != "workflow_definition_source" for table, *_ in broken):
         raise WorkflowDatabaseCorruptError("a row of the run's database refers to one that is gone")
     return int(version)
 
