@@ -12,7 +12,6 @@ from perdure.engine.dry_run import SUPPRESSED
 from perdure.engine.requests import Action, Done, Failed, Program, StepError, Unknown
 from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import AMBIGUOUS, has_died
-from perdure.engine.unknown_outcome import is_undecided as is_undecided
 from perdure.languages.common import actions, types
 from perdure.languages.common.types import BOOL, Misfit, Type
 from perdure.languages.workfile.interpreter.failures import Failure, is_retryable

@@ -3,7 +3,6 @@
 from typing import TypeVar
 
 from perdure.definition.workfile_json import Value
-from perdure.engine.dry_run import SUPPRESSED as SUPPRESSED
 from perdure.engine.handler_failures import report_both
 from perdure.engine.notes import ErrorRaised
 from perdure.engine.requests import Program, StepError

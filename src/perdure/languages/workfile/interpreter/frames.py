@@ -10,10 +10,7 @@ from perdure import limits
 from perdure.definition.unusable import UnusableError
 from perdure.definition.workfile_json import Value
 from perdure.engine import step_path, withheld
-from perdure.engine.dry_run import SUPPRESSED, DryRunPolicy, Suppressed
-from perdure.engine.dry_run import is_suppressed as is_suppressed
-from perdure.engine.dry_run import nulled as nulled
-from perdure.engine.dry_run import suppressed_members as suppressed_members
+from perdure.engine.dry_run import SUPPRESSED, DryRunPolicy, Suppressed, is_suppressed
 from perdure.engine.notes import Evaluation
 from perdure.engine.requests import Action, Program
 from perdure.engine.run_dirs import Places
