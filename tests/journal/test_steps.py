@@ -130,3 +130,21 @@ def test_status_opens_with_the_workflow_its_state_and_what_to_type(project):
     shown = project.cli("status", "r").out
     assert shown.startswith("release (flow.md): waiting\nrun: r\n\nWaiting for approval")
     assert shown.index("perdure answer r") < shown.index("journal frontier")
+
+
+def test_a_step_that_a_retry_inherited_has_ended_once(project):
+    file, source = workfile(sh("kept", "echo pri''vate"), sh("flaky", "[ -e mended ]"))
+    project.start(source, file=file)
+    project.write("mended", "")
+    assert project.cli("retry", "r", "--id", "again").code == 0
+    whole = project.cli("status", "again", "--record", "--json").json()
+    assert len(whole["steps"]["kept"]["endings"]) == 1
+    assert [entry["kind"] for entry in whole["entries"] if entry["step"] == "kept"] == [
+        "attempt",
+        "result",
+        "ending",
+    ]
+    assert (
+        project.cli("reduce", "again", "--payload", "binding:kept", "--payload", "result:kept@0#1").code == 0
+    )
+    assert "private" not in project.cli("history", "again", "--json").out

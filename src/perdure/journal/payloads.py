@@ -119,17 +119,23 @@ def _bindings(journal: Sequence[Record], boundaries: Boundaries, tree: StepTree)
     """A binding is at its step's last invocation, if it has one. One that no longer stands is an `ending`."""
     invoked = {boundary.ending.sequence: boundary for boundary in boundaries.all if boundary.ending}
     counts = Counter[str]()
+    holders: dict[str, list[Record]] = {}
     for record in with_endings(journal):
         if not is_note(record, notes.StepEnded):
             continue
-        counts[path := record.name] += 1
+        step = tree.by_path[path := record.name]
+        if record.sequence not in step.endings:
+            # The note only repeats the ending before it, and has a copy of the same payload.
+            holders[path].append(record)
+            continue
+        counts[path] += 1
+        holders[path] = [record]
         if record.note.outcome == "succeeded" and record.note.stop is None:
-            stands = tree.by_path[path].standing == record.sequence
-            key = f"binding:{path}" if stands else f"ending:{path}#{counts[path]}"
+            key = f"binding:{path}" if step.standing == record.sequence else f"ending:{path}#{counts[path]}"
             at = invoked.get(record.sequence)
             name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", record.sequence)
             slot = payload_slots.binding(record)
-            yield KeyedPayload(key, slot, slot, path, name, place, [record])
+            yield KeyedPayload(key, slot, slot, path, name, place, holders[path])
 
 
 def _outputs(journal: Sequence[Record], progress: Progress) -> Iterator[KeyedPayload]:

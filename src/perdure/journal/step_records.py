@@ -164,7 +164,7 @@ def entries(journal: Iterable[Record], tree: StepTree) -> Iterator[StepEntry]:
         elif isinstance(record, Noted):
             where = record.name, record.id, record.at
             match note := record.note:
-                case notes.StepEnded():
+                case notes.StepEnded() if record.sequence in tree.by_path[record.name].endings:
                     yield StepEntry("ending", *where, note.generation, None, note.outcome, note.code)
                 case notes.ChildEnded():
                     yield StepEntry("return", *where, code=note.code)

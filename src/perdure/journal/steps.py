@@ -307,8 +307,10 @@ class StepTree:
         match note := record.note:
             case notes.StepEnded():
                 step = self._noted_step(record.name, record)
-                self._end_step(step, record, note.outcome, note.code)
-                step.branch = note.branch
+                # A fork notes again the ending that the last action which it inherited stands for.
+                if not (note.outcome == "succeeded" and step.standing and step.standing == step.latest):
+                    self._end_step(step, record, note.outcome, note.code)
+                    step.branch = note.branch
             case notes.ChildEnded():
                 step = self._noted_step(record.name, record)
                 step.end = seconds_of(record.at)

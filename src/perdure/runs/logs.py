@@ -12,7 +12,7 @@ from perdure.connectors.shell.output import cut_notice
 from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError
 from perdure.journal.calls import Calls
-from perdure.journal.output import LogEntry, Piece, Transcript
+from perdure.journal.output import LogEntry, Transcript
 from perdure.journal.records import Intent
 from perdure.journal.timestamps import timestamp
 from perdure.lazy_regex import lazily
@@ -168,10 +168,6 @@ def require_step(inspection: Inspection, step: str | None) -> StepSelection | No
     if step is not None and not (selection and selection.is_known):
         raise inspection.no_such_step(step)
     return selection
-
-
-def logs(database: RunDatabase, *, follow: bool) -> Iterator[Piece | None]:  # LEGACY
-    return (entry.piece if entry else None for entry in read_log(database, follow=follow))
 
 
 def _is_due(database: RunDatabase) -> bool:

@@ -52,7 +52,7 @@ def open_run(
 
     A reader sees one snapshot throughout, until it calls `refresh`. A `lenient` one gets the run even if
     its source is damaged, with a `source_fault` in place of a bundle. A reader that has `verified` the
-    Workspace before is spared reading all of its files again.
+    run before is spared the checks that read the whole file.
     """
     require_run(files, run_id)
     with storage_errors():

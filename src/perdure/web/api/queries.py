@@ -1,13 +1,16 @@
 """The operations that change nothing."""
 
+import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from msgspec import UNSET
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from perdure import limits
+from perdure.definition import json_stream
 from perdure.definition.canonical_json import Json
 from perdure.errors import suggestion
 from perdure.journal.step_records import StepRecord
@@ -51,10 +54,14 @@ def status(call: ApiCall) -> Json:
         return inspection.status_json()
 
 
-def steps(call: ApiCall, given: request_schemas.Paging) -> response_schemas.Steps:
-    with call.service.client.inspect(call.run_id) as inspection:
-        page = list(inspection.step_records(given.offset, given.limit))
-        return response_schemas.Steps(page, len(inspection.steps))
+def steps(call: ApiCall, given: request_schemas.Paging) -> Response:
+    """Give a `response_schemas.Steps`. Its payloads may be large, so it is not built in memory."""
+    with call.service.client.inspect(call.run_id) as inspection, storage_errors():
+        page = {"steps": inspection.step_records(given.offset, given.limit), "total": len(inspection.steps)}
+        file = SpooledTemporaryFile(limits.PAGE_BYTES)  # noqa: SIM115
+        for chunk in json_stream.one_line(json_stream.Members(page.items())):
+            file.write(chunk)
+    return _download(file, "application/json", {})
 
 
 def step(call: ApiCall) -> StepRecord:
@@ -87,15 +94,21 @@ def export(call: ApiCall) -> Response:
         path = folder / "run.xmd"
         call.service.client.export(call.run_id, path)
         # It has no name from here on, so nothing is left behind however the download ends.
-        size, file = path.stat().st_size, path.open("rb")
-    headers = attachment(call.run_id, ".xmd") | {"Content-Length": str(size)}
-    return StreamingResponse(_chunks(file), media_type=ARTIFACT, headers=headers)
+        file = path.open("rb")
+    return _download(file, ARTIFACT, attachment(call.run_id, ".xmd"))
 
 
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(limits.MIB):
-            yield chunk
+def _download(file: IO[bytes], media_type: str, headers: dict[str, str]) -> Response:
+    """Send a whole file, and close it."""
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            while chunk := file.read(limits.MIB):
+                yield chunk
+
+    length = {"Content-Length": str(file.seek(0, os.SEEK_END))}
+    return StreamingResponse(chunks(), media_type=media_type, headers=headers | length)
 
 
 def workflows(call: ApiCall) -> list[response_schemas.Workflow]:

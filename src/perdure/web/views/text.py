@@ -74,10 +74,6 @@ def named(slot: Slot) -> Named | None:
     return Named(members, len(whole) - len(members)) if whole else None
 
 
-class Wording:  # LEGACY
-    text = staticmethod(plain)
-
-
 def decoded(slot: Slot) -> Json:
     """Return a payload's value, or None if it has none. One that was cut short stays text."""
     try:
