@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from perdure.definition.json_stream import Members, indented, one_line
+from perdure.definition.json_stream import StreamedObject, indented, one_line
 
 ITEMS = [{"a": [1, {}], "b": "two\nlines"}, [], None]
 
@@ -10,8 +10,12 @@ ITEMS = [{"a": [1, {}], "b": "two\nlines"}, [], None]
 @pytest.mark.parametrize("items", [ITEMS, []])
 def test_the_pieces_make_the_bytes_of_the_whole(items):
     def document():
-        return Members(
-            [("list", iter(items)), ("inner", Members([("again", iter(items))])), ("none", Members([]))]
+        return StreamedObject(
+            [
+                ("list", iter(items)),
+                ("inner", StreamedObject([("again", iter(items))])),
+                ("none", StreamedObject([])),
+            ]
         )
 
     whole = {"list": items, "inner": {"again": items}, "none": {}}

@@ -8,7 +8,7 @@ from msgspec import Struct
 from perdure.definition.canonical_json import plain
 
 
-class Members(Struct, frozen=True):
+class StreamedObject(Struct, frozen=True):
     """An object whose members are made while it is written."""
 
     pairs: Iterable[tuple[str, object]]
@@ -16,7 +16,7 @@ class Members(Struct, frozen=True):
 
 def one_line(document: object) -> Iterator[bytes]:
     """Yields the bytes of `plain(document)` and a newline. An iterator is written as a list, if it is the
-    document itself or a value of `Members`."""
+    document itself or a value of `StreamedObject`."""
     yield from _encode(document, None)
     yield b"\n"
 
@@ -29,7 +29,7 @@ def indented(document: object) -> Iterator[bytes]:
 
 def _encode(value: object, margin: bytes | None) -> Iterator[bytes]:
     """`margin` is what begins a line at this depth, or None if the document is on one line."""
-    if isinstance(value, Members):
+    if isinstance(value, StreamedObject):
         colon = b": " if margin else b":"
         members = ((plain(name).encode() + colon, member) for name, member in value.pairs)
         yield from _enclose(b"{", members, b"}", margin)

@@ -132,8 +132,10 @@ def _assembled(
 
 def chunks(manifest: JsonObject) -> Iterator[bytes]:
     """Yield the same bytes wherever a manifest is written or printed, so that `cmp` can compare them."""
-    listed = json_stream.Members(manifest["artifact_manifest"].items())
-    return json_stream.indented(json_stream.Members((manifest | {"artifact_manifest": listed}).items()))
+    listed = json_stream.StreamedObject(manifest["artifact_manifest"].items())
+    return json_stream.indented(
+        json_stream.StreamedObject((manifest | {"artifact_manifest": listed}).items())
+    )
 
 
 def encoded(manifest: JsonObject) -> bytes:

@@ -19,7 +19,7 @@ from perdure.journal.fold import DetailedFold
 from perdure.journal.graph_reports import File
 from perdure.journal.records import ActionEnded, Record
 from perdure.journal.step_states import RunCondition, StepStates
-from perdure.journal.steps import Attempt, Step
+from perdure.journal.steps import Attempt, StepNode
 from perdure.journal.timestamps import seconds_of
 from perdure.languages.graph import media
 from perdure.languages.graph.artifacts import is_contained
@@ -97,7 +97,7 @@ class StepEntries:
     def _files(self) -> list[File]:
         return [hashed(self._database, entry) for entry in workspace_files(self._database, self._fold)]
 
-    def _of_xmd(self, step: Step) -> JsonObject:
+    def _of_xmd(self, step: StepNode) -> JsonObject:
         last = self._database.event(step.latest)
         assert isinstance(last, records.XmdRecord)
         state, message = {"active": ("skipped", _STILL_WAITING), "failed": ("failed", "it failed")}.get(

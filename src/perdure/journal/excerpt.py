@@ -17,7 +17,7 @@ _MARKUP_BYTES = 32
 ExcerptPart: TypeAlias = tuple[Stream, bytes]
 
 
-class Excerpt:
+class OutputExcerpt:
     def __init__(self) -> None:
         self.head: list[ExcerptPart] = []
         self.omitted = 0
@@ -40,7 +40,7 @@ class Excerpt:
         while self._tail_size > TAIL_BYTES:
             self._shorten_tail(self._tail_size - TAIL_BYTES)
 
-    def followed_by(self, entries: Iterable[LogEntry]) -> "Excerpt":
+    def followed_by(self, entries: Iterable[LogEntry]) -> "OutputExcerpt":
         """Return a copy that also has these entries."""
         longer = copy.copy(self)
         longer.head, longer.tail = self.head.copy(), self.tail.copy()

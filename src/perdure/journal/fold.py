@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from perdure.engine import notes
 from perdure.journal import records
-from perdure.journal.excerpt import Excerpt
+from perdure.journal.excerpt import OutputExcerpt
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.output import Transcript
 from perdure.journal.records import Record
@@ -40,7 +40,7 @@ class DetailedFold(Fold):
         super().__init__()
         self.graph = GraphNotes()
         self.transcript = Transcript()
-        self.output = Excerpt()
+        self.output = OutputExcerpt()
         self.imports: list[int] = []
         """The sequence numbers of the records that hold a document, the root's first."""
         self.decisions: list[int] = []

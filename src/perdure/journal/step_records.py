@@ -14,7 +14,7 @@ from perdure.journal.models import Decider
 from perdure.journal.payload_slots import Slot
 from perdure.journal.records import ActionEnded, Closing, Intent, Noted, OfStep, Record, is_note
 from perdure.journal.step_states import StepState, StepStates
-from perdure.journal.steps import Attempt, Step, StepTree
+from perdure.journal.steps import Attempt, StepNode, StepTree
 from perdure.journal.timestamps import timestamp
 
 
@@ -84,7 +84,7 @@ class StepReader(Struct, frozen=True):
     """Gives the journal record with a sequence number."""
     sealed_at: int | None
 
-    def record(self, step: Step, path: str) -> StepRecord:
+    def record(self, step: StepNode, path: str) -> StepRecord:
         """`path` is the step's path in the run that is being shown, which may be a child run."""
         start, end = self.states.times(step)
         endings = [self._ending(sequence) for sequence in step.endings]
@@ -172,7 +172,7 @@ def entries(journal: Iterable[Record], tree: StepTree) -> Iterator[StepEntry]:
                     yield StepEntry("recovery", *where, note.to_generation)
 
 
-def _entries_of_step(step: Step, record: OfStep) -> Iterator[StepEntry]:
+def _entries_of_step(step: StepNode, record: OfStep) -> Iterator[StepEntry]:
     where = step.path, record.id, record.at
     if isinstance(record, records.HoldOpened):
         yield StepEntry("hold", *where, code=record.code)

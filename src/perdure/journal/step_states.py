@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, cast
 from msgspec import Struct
 
 from perdure.journal.state import Progress
-from perdure.journal.steps import Attempt, Step, StepTree, is_visible
+from perdure.journal.steps import Attempt, StepNode, StepTree, is_visible
 
 StepState: TypeAlias = Literal[
     "succeeded", "reused", "failed", "running", "waiting", "held", "unknown", "stopped",
@@ -34,8 +34,8 @@ class StepStates:
 
     def __init__(self, tree: StepTree, progress: Progress, condition: RunCondition) -> None:
         self._progress, self._condition = progress, condition
-        self._current: dict[Step, StepState] = {}
-        self._cut_short: dict[Step, str] = {}
+        self._current: dict[StepNode, StepState] = {}
+        self._cut_short: dict[StepNode, str] = {}
         """The outcomes of the unfinished steps whose run has ended."""
         affected = {tree.by_path[path] for path in condition.held if path in tree.by_path}
         for step in tree.unfinished.values():
@@ -47,13 +47,13 @@ class StepStates:
         enclosing = [outer for step in affected for outer in tree.around(step)]
         affected.update(outer for outer in enclosing if outer.outcome != "superseded")
         # Inner steps come first, since a step stands as the most pressing of those inside it does.
-        inner_states: dict[Step, list[StepState]] = {}
+        inner_states: dict[StepNode, list[StepState]] = {}
         for step in sorted(affected, key=lambda step: len(step.path), reverse=True):
             state = self._current[step] = self._current_state(step, inner_states.get(step, []))
             for outer in tree.around(step)[-1:]:
                 inner_states.setdefault(outer, []).append(state)
 
-    def state(self, step: Step) -> StepState:
+    def state(self, step: StepNode) -> StepState:
         if current := self._current.get(step):
             return current
         outcome = self._cut_short.get(step) or step.outcome
@@ -67,7 +67,7 @@ class StepStates:
         is_in_doubt = last == "unknown" or (last == "open" and step.attempts[-1].kind == "action")
         return "unknown" if is_in_doubt else "cancelled"
 
-    def outcome(self, step: Step) -> str:
+    def outcome(self, step: StepNode) -> str:
         """Return a step's state in the coarser words of its record."""
         if step in self._current:
             # A superseded step may be waiting for the pause before its recovery.
@@ -76,7 +76,7 @@ class StepStates:
             )
         return self._cut_short.get(step) or step.outcome or self.state(step)
 
-    def times(self, step: Step) -> tuple[float | None, float | None]:
+    def times(self, step: StepNode) -> tuple[float | None, float | None]:
         """Return when a step began and when it ended, in seconds. One that has not ended has no end."""
         if step.start is None or step in self._current:
             return step.start, None
@@ -85,7 +85,7 @@ class StepStates:
             return step.start, max([step.end or step.start, *inner])
         return step.start, step.end
 
-    def of_open(self, step: Step, attempt: Attempt) -> StepState:
+    def of_open(self, step: StepNode, attempt: Attempt) -> StepState:
         """Return the state of an attempt that has no closing record."""
         if attempt.kind == "action":
             return "running" if self._condition.executing and step not in self._cut_short else "unknown"
@@ -101,16 +101,16 @@ class StepStates:
             return end.note.outcome
         return "cancelled" if self._condition.ending else None
 
-    def _cut_off(self, step: Step, ending: str) -> None:
+    def _cut_off(self, step: StepNode, ending: str) -> None:
         if step.outcome in ("active", "held"):
             has_failed = step.outcome == "active" and step.code and ending != "cancelled"
             self._cut_short[step] = "failed" if has_failed else "cancelled"
 
-    def _is_held(self, step: Step) -> bool:
+    def _is_held(self, step: StepNode) -> bool:
         """Whether the decision is about this step, and not about one inside it."""
         return step.outcome == "held" or step.path in self._condition.held
 
-    def _current_state(self, step: Step, inner: list[StepState]) -> StepState:
+    def _current_state(self, step: StepNode, inner: list[StepState]) -> StepState:
         if self._is_held(step):
             return "held"
         if step.start is None and step.outcome == "active":

@@ -53,7 +53,7 @@ class Attempt(Struct, gc=False, eq=False):
     superseded: bool = False
 
 
-class Step(Struct, gc=False, eq=False):
+class StepNode(Struct, gc=False, eq=False):
     """A step under the path that users know it by, which has no marks of retries and redos.
 
     A path that only encloses other steps has one too, so that the steps form a tree. Every number in it is a
@@ -74,7 +74,7 @@ class Step(Struct, gc=False, eq=False):
     position: Position | None = None
     attempts: list[Attempt] = []
     """With those of its helpers and its holds."""
-    inside: list["Step"] | None = None
+    inside: list["StepNode"] | None = None
     request: int = 0
     """The record that says what it asked for."""
     latest: int = 0
@@ -101,23 +101,23 @@ class Step(Struct, gc=False, eq=False):
 
 class StepTree:
     def __init__(self, journal: Iterable[Record] = ()) -> None:
-        self.by_path: dict[str, Step] = {}
-        self.listed: dict[str, Step] = {}
+        self.by_path: dict[str, StepNode] = {}
+        self.listed: dict[str, StepNode] = {}
         """The steps that `status` lists, in the order in which they got an outcome."""
-        self.unfinished: dict[str, Step] = {}
+        self.unfinished: dict[str, StepNode] = {}
         """The steps that are active or held, or have an open attempt."""
         self.attempts: list[Attempt] = []
         """Those of all steps, in the order of their first records."""
-        self.of_xmd: list[Step] = []
+        self.of_xmd: list[StepNode] = []
         self.last_recovery: notes.Recovering | None = None
-        self._top: list[Step] = []
+        self._top: list[StepNode] = []
         self._open: dict[Key, Attempt] = {}
         self.calls = Calls()
-        self._current_states: dict[str | None, Step] = {}
+        self._current_states: dict[str | None, StepNode] = {}
         """The state that each machine is in, by the call of its run."""
         self._failures: dict[str, str] = {}
         """By path, the code with which a step last ended, for a hold that gives its recovery up."""
-        self._xmd_waits: dict[str, Step] = {}
+        self._xmd_waits: dict[str, StepNode] = {}
         for record in journal:
             self.add(record)
 
@@ -131,11 +131,11 @@ class StepTree:
         elif isinstance(record, XmdRecord) and record.effect in _XMD_STEPS:
             self._add_xmd_record(record)
 
-    def in_order(self) -> list[Step]:
+    def in_order(self) -> list[StepNode]:
         """Return the steps that are drawn, each followed by those inside it."""
-        ordered: list[Step] = []
+        ordered: list[StepNode] = []
 
-        def visit(siblings: list[Step]) -> None:
+        def visit(siblings: list[StepNode]) -> None:
             for step in _drawn(siblings):
                 ordered.append(step)
                 if step.inside:
@@ -144,21 +144,21 @@ class StepTree:
         visit(self._top)
         return ordered
 
-    def around(self, step: Step) -> list[Step]:
+    def around(self, step: StepNode) -> list[StepNode]:
         """Return the drawn steps that enclose a step, outermost first."""
         found = (self.by_path.get(path) for path in step_path.above(step.path))
         return [outer for outer in found if outer and outer.is_drawn]
 
-    def within(self, path: str) -> list[Step]:
+    def within(self, path: str) -> list[StepNode]:
         """Return the step at a path and those inside it. The path may also be that of a loop's pass."""
         similar = (step for other, step in self.by_path.items() if other.startswith(path))
         return [step for step in similar if step_path.is_within(step.path, path)]
 
-    def _step(self, path: str, sequence: int, start: float | None) -> Step:
+    def _step(self, path: str, sequence: int, start: float | None) -> StepNode:
         """Return the step at a path. A new one is put into the tree, under whatever encloses it."""
         if step := self.by_path.get(path):
             return step
-        step = self.by_path[path] = Step(path, sequence, start)
+        step = self.by_path[path] = StepNode(path, sequence, start)
         outer_path = step_path.without_index(path)
         if outer_path == path or outer_path not in self.by_path:
             outer_path = step_path.parent(path)
@@ -173,12 +173,12 @@ class StepTree:
             outer.inside.append(step)
         return step
 
-    def _noted_step(self, path: str, record: Record) -> Step:
+    def _noted_step(self, path: str, record: Record) -> StepNode:
         step = self._step(path, record.sequence, seconds_of(record.at))
         step.position = record.position or step.position
         return step
 
-    def _set_outcome(self, step: Step, outcome: str, code: str | None = None) -> None:
+    def _set_outcome(self, step: StepNode, outcome: str, code: str | None = None) -> None:
         if step.outcome is None:
             step.is_drawn = True
             if not step_path.is_helper(step.path):
@@ -190,17 +190,17 @@ class StepTree:
         if handled in self.listed:
             self._reopen(self.listed[handled])
 
-    def _reopen(self, step: Step) -> None:
+    def _reopen(self, step: StepNode) -> None:
         step.outcome, step.code = "active", None
         self._track(step)
 
-    def _track(self, step: Step) -> None:
+    def _track(self, step: StepNode) -> None:
         if step.open_attempts or step.outcome in ("active", "held"):
             self.unfinished[step.path] = step
         else:
             self.unfinished.pop(step.path, None)
 
-    def _unlist(self, step: Step) -> None:
+    def _unlist(self, step: StepNode) -> None:
         step.outcome, step.is_drawn = None, False
         self.listed.pop(step.path, None)
         self._track(step)
@@ -262,7 +262,7 @@ class StepTree:
                 self._unlist(asked)
             self.of_xmd.remove(asked)
 
-    def _attempt(self, step: Step, record: OfStep, start: float, *, is_numbered: bool) -> Attempt:
+    def _attempt(self, step: StepNode, record: OfStep, start: float, *, is_numbered: bool) -> Attempt:
         """Return the attempt that a record belongs to, and keep count of those that are open."""
         if attempt := self._open.pop(record.key, None):
             step.open_attempts -= 1
@@ -280,7 +280,7 @@ class StepTree:
             step.open_attempts += 1
         return attempt
 
-    def _add_hold_record(self, step: Step, record: OfStep) -> None:
+    def _add_hold_record(self, step: StepNode, record: OfStep) -> None:
         if isinstance(record, records.HoldOpened):
             self._set_outcome(step, "held", record.code)
             return
@@ -334,7 +334,7 @@ class StepTree:
             case notes.GraphNoted() if note.report.get("ended"):
                 self._drop_nodes_except(set(note.report.get("steps", ())))
 
-    def _end_step(self, step: Step, record: Record, outcome: str, code: str | None) -> None:
+    def _end_step(self, step: StepNode, record: Record, outcome: str, code: str | None) -> None:
         step.endings += (record.sequence,)
         step.is_bound = True
         step.standing, step.end, step.branch = record.sequence, seconds_of(record.at), None
@@ -413,12 +413,12 @@ def is_visible(attempt: Attempt) -> bool:
     return role is Role.TURN if attempt.kind == "action" else role is not Role.NOTICE
 
 
-def drawn_inside(step: Step) -> list[Step]:
+def drawn_inside(step: StepNode) -> list[StepNode]:
     """Return the drawn steps that are directly inside a step, in the order in which they began."""
     return _drawn(step.inside or [])
 
 
-def _drawn(siblings: list[Step]) -> list[Step]:
+def _drawn(siblings: list[StepNode]) -> list[StepNode]:
     """Replace each step that is not drawn by the drawn steps inside it."""
     drawn = [step for step in siblings if step.is_drawn]
     if len(drawn) < len(siblings):
@@ -427,13 +427,13 @@ def _drawn(siblings: list[Step]) -> list[Step]:
     return drawn
 
 
-def _within(steps: Iterable[Step]) -> Iterator[Step]:
+def _within(steps: Iterable[StepNode]) -> Iterator[StepNode]:
     for step in steps:
         yield step
         yield from _within(step.inside or ())
 
 
-def _next_number(step: Step, generation: int) -> int:
+def _next_number(step: StepNode, generation: int) -> int:
     for attempt in reversed(step.attempts):
         if attempt.number and attempt.id.generation <= generation:
             return attempt.number + 1 if attempt.id.generation == generation else 1

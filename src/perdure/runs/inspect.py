@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.definition.json_stream import Members
+from perdure.definition.json_stream import StreamedObject
 from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, WorkflowStepNotFoundError, suggestion
 from perdure.journal import payload_slots, payloads, step_records
@@ -21,7 +21,7 @@ from perdure.journal.payload_slots import Slot
 from perdure.journal.records import RunClosed
 from perdure.journal.step_records import StepEntry, StepReader, StepRecord
 from perdure.journal.step_states import RunCondition, StepStates
-from perdure.journal.steps import Step
+from perdure.journal.steps import StepNode
 from perdure.runs import children
 from perdure.runs.fold_cache import FoldCache, KeptFold
 from perdure.runs.open_run import OpenSource, open_source
@@ -101,7 +101,7 @@ class Inspection:
         return of_fold(self.database, self.details, is_abandoned=self.run.state == "abandoned")
 
     @functools.cached_property
-    def steps(self) -> dict[str, Step]:
+    def steps(self) -> dict[str, StepNode]:
         """The steps by the paths that this run has for them, with those of the runs that it called."""
         if self.call is None:
             return self.tree.listed
@@ -159,7 +159,7 @@ class Inspection:
             entries=entries,
         )
 
-    def streamed_record(self) -> Members:
+    def streamed_record(self) -> StreamedObject:
         """Return the same as `record`, to be made while it is written."""
         generations = {0}
 
@@ -170,12 +170,12 @@ class Inspection:
 
         def members() -> Iterator[tuple[str, object]]:
             yield from msgspec.to_builtins(self.overview()).items()
-            yield "children", Members(self.child_summaries())
-            yield "steps", Members((step.path, step) for step in self.step_records())
+            yield "children", StreamedObject(self.child_summaries())
+            yield "steps", StreamedObject((step.path, step) for step in self.step_records())
             yield "entries", entries()
             yield "generation", max(generations)
 
-        return Members(members())
+        return StreamedObject(members())
 
     @functools.cached_property
     def _reader(self) -> StepReader:

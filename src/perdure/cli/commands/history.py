@@ -21,14 +21,14 @@ def history(run_id: str | None, artifacts: tuple[Path, ...], forkable: bool, as_
     """
     from perdure.cli.output.console import console
     from perdure.cli.output.history import show_journal
-    from perdure.definition.json_stream import Members, one_line
+    from perdure.definition.json_stream import StreamedObject, one_line
     from perdure.journal.history import entries
 
     with options.client().open(run_source.named(run_id, artifacts)) as opened:
         database = opened.database
         if as_json:
             listed = (entry for _, entry in entries(database.events(), database.inherited()))
-            with_artifact = Members([("artifact", opened.artifact), ("entries", listed)])
+            with_artifact = StreamedObject([("artifact", opened.artifact), ("entries", listed)])
             console.write_all(one_line(with_artifact if opened.artifact else listed))
         else:
             show_journal(database.events(), with_blockers=forkable)

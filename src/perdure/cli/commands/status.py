@@ -30,7 +30,7 @@ def status(
     """
     from perdure.cli.output import status_text
     from perdure.cli.output.console import console
-    from perdure.definition.json_stream import Members, one_line
+    from perdure.definition.json_stream import StreamedObject, one_line
 
     if [path is not None, with_steps, whole].count(True) > 1:
         raise click.UsageError("Give only one of --step, --steps and --record.")
@@ -48,4 +48,4 @@ def status(
             console.write_all(one_line(inspection.streamed_record()))
         else:
             steps = {"steps": inspection.step_records()} if with_steps else {}
-            console.write_all(one_line(Members((inspection.status_json() | steps).items())))
+            console.write_all(one_line(StreamedObject((inspection.status_json() | steps).items())))

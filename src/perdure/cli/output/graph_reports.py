@@ -21,7 +21,7 @@ from perdure.languages.options import Options
 from perdure.store.sqlite.database import open_run
 
 _FRESHFORGE = "0.1.0a6"
-"""The version whose files these are."""
+"""The version of FreshForge whose formats these reports have."""
 
 
 class Reporter(Struct, frozen=True):
@@ -35,16 +35,18 @@ class Reporter(Struct, frozen=True):
     def prints(self) -> bool:
         return self.as_json or self.summary
 
-    def refuses(self, file: GraphFile, how: Options) -> bool:
-        """Reports a file of which nothing can run."""
-        if file.is_runnable and (file.is_matrix or how.namespace is None or is_namespace(how.namespace)):
+    def refuses(self, file: GraphFile, options: Options) -> bool:
+        """Return whether nothing of a file can run, and report why if so."""
+        if file.is_runnable and (
+            file.is_matrix or options.namespace is None or is_namespace(options.namespace)
+        ):
             return False
         if file.matrix is None and not (file.graph and file.graph.spec):
             self.no_record(file.all_diagnostics)
         else:
-            self._give(freshforge_records.record(freshforge_records.refusal(file, how), {}))
+            self._write(freshforge_records.record(freshforge_records.refusal(file, options), {}))
         if file.is_runnable:
-            file.check(how)
+            file.check(options)
         for diagnostic in file.all_diagnostics:
             console.say(diagnostic_line(diagnostic))
         return True
@@ -74,7 +76,7 @@ class Reporter(Struct, frozen=True):
                     )
                 elif host.outputs and self.as_json:
                     host.say_that_outputs_are_masked()
-                self._give(record, revealed)
+                self._write(record, revealed)
             else:
                 self.no_record([Diagnostic("error", "run.unfinished", "the run has stopped before its end")])
 
@@ -96,7 +98,7 @@ class Reporter(Struct, frozen=True):
                 self.no_record([diagnostic_of(error)])
             raise
 
-    def _give(self, record: JsonObject, revealed: JsonObject | None = None) -> None:
+    def _write(self, record: JsonObject, revealed: JsonObject | None = None) -> None:
         """Only standard output gets the `revealed` record."""
         if self.prints:
             console.report(record["summary"] if self.summary else revealed or record)

@@ -14,7 +14,7 @@ from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.paths import Store
 
 _LISTED = 30
-"""Of more nodes than this, those that went well are only counted."""
+"""If a graph has more nodes than this, those that went well are only counted."""
 
 
 def stored_notes(store: Store, run_id: str) -> GraphNotes:
@@ -26,10 +26,10 @@ def say_run(notes: GraphNotes) -> None:
     if not (notes.report and notes.report.ended):
         return
     nodes = [report for report, _ in notes.nodes.values()]
-    lines = list(_listing((each.step, each.status or each.state, each.reason) for each in nodes))
+    lines = list(_listing((node.step, node.status or node.state, node.reason) for node in nodes))
     for report, payload in notes.nodes.values():
-        told = payload.get("diagnostics", ())
-        lines += (f"{each['severity']}: {report.step}: {each['message']}" for each in told if _is_news(each))
+        warnings = (found for found in payload.get("diagnostics", ()) if found.get("severity") == "warning")
+        lines += (f"warning: {report.step}: {warning['message']}" for warning in warnings)
     if notes.report.matrix is not None:
         failed = [str(case.id) for case in notes.report.cases if not case.complete]
         total = counted(len(notes.report.cases), "case")
@@ -54,22 +54,22 @@ def build(manifest: JsonObject, directory: Path | None) -> Iterator[str]:
     """`directory` is where the manifest was written, if it was."""
     steps, is_planned = manifest["steps"], manifest["state"] == "planned"
     yield from _listing(
-        (each["step_id"], "planned" if is_planned else each["state"], each.get("skip_reason"))
-        for each in steps
+        (step["step_id"], "planned" if is_planned else step["state"], step.get("skip_reason"))
+        for step in steps
     )
-    for each in manifest["diagnostics"]:
-        # The file's own warnings came when the run began, and a command's errors as it printed them.
-        is_told = each["severity"] == "warning" and not each.get("step_id")
-        if each["severity"] not in ("info", "cancelled") and not is_told:
-            severity = "warning" if each["severity"] == "warning" else "error"
-            where = f"{each['step_id']}: " if each.get("step_id") else ""
-            is_echo = each["code"] == "shell.exit" and "may have taken effect" not in each["message"]
-            message = each["message"].partition(": ")[0] if is_echo else each["message"]
-            yield f"{severity}: {where}{message} [{each['code']}]"
+    for diagnostic in manifest["diagnostics"]:
+        severity, step, message = diagnostic["severity"], diagnostic.get("step_id"), diagnostic["message"]
+        # The file's own warnings were printed when the run began, and a command's errors as they came.
+        if severity in ("info", "cancelled") or (severity == "warning" and not step):
+            continue
+        if diagnostic["code"] == "shell.exit" and "may have taken effect" not in message:
+            message = message.partition(": ")[0]
+        where = f"{step}: " if step else ""
+        yield f"{'warning' if severity == 'warning' else 'error'}: {where}{message} [{diagnostic['code']}]"
     if directory is not None:
         shown = _nearby(directory)
         outputs = manifest["artifact_manifest"]["outputs"]
-        yield from (f"published: {shown / each.partition(':')[2]}" for each in outputs)
+        yield from (f"published: {shown / locator.partition(':')[2]}" for locator in outputs)
         yield f"manifest: {shown / MANIFEST} ({manifest['state']})"
 
 
@@ -80,10 +80,6 @@ def _listing(nodes: Iterable[tuple[str, str, str | None]]) -> Iterator[str]:
         yield f"  {state:<9} {step}" + (f" ({reason})" if reason else "")
     states = collections.Counter(state for _, state, _ in rows)
     yield f"{counted(len(rows), 'step')}: " + ", ".join(f"{n:,} {state}" for state, n in states.items())
-
-
-def _is_news(diagnostic: JsonObject) -> bool:
-    return diagnostic.get("severity") == "warning"
 
 
 def _nearby(directory: Path) -> Path:

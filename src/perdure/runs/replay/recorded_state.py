@@ -14,7 +14,7 @@ from perdure.journal.records import Answered, Conclusion, OfStep, TimerStarted, 
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.step_records import suppressed_parts
-from perdure.journal.steps import Step, StepTree
+from perdure.journal.steps import StepNode, StepTree
 from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 
@@ -97,11 +97,11 @@ class State:
             return [self._as_recorded(step) for step in steps if step.start is not None]
         return [self._as_ended(step) for step in steps if step.endings or _is_workfile_step(step.path)]
 
-    def _as_recorded(self, step: Step) -> _StepFacts:
+    def _as_recorded(self, step: StepNode) -> _StepFacts:
         suppressed = suppressed_parts(self._last_endings[step.path]) if step.is_bound else []
         return _StepFacts(step.path, step.outcome or "active", step.code, step.branch, suppressed)
 
-    def _as_ended(self, step: Step) -> _StepFacts:
+    def _as_ended(self, step: StepNode) -> _StepFacts:
         """A Workfile's step may have more to do when its attempt or its child has ended."""
         if step.standing:
             ending = self._last_endings[step.path]

@@ -8,7 +8,7 @@ from perdure.web.views.context import Reading
 from perdure.web.views.diagram_states import outline_states
 
 
-class GraphNode(Row, frozen=True):
+class OutlineNode(Row, frozen=True):
     """A step as the workflow writes it. `count` is how many steps of the run it stands for."""
 
     label: str
@@ -18,7 +18,7 @@ class GraphNode(Row, frozen=True):
     location: Position | None = None
 
 
-class GraphEdge(Row, frozen=True):
+class OutlineEdge(Row, frozen=True):
     """Between two `nodes`, by index. With `isData` the target only reads what the source binds."""
 
     source: int
@@ -28,8 +28,8 @@ class GraphEdge(Row, frozen=True):
 
 
 class Graph(Row, frozen=True):
-    nodes: list[GraphNode]
-    edges: list[GraphEdge]
+    nodes: list[OutlineNode]
+    edges: list[OutlineEdge]
 
 
 def graph(call: ApiCall) -> Graph:
@@ -37,6 +37,6 @@ def graph(call: ApiCall) -> Graph:
         standing = outline_states(Reading(inspection))
     parts = zip(standing.outline.parts, standing.states, standing.counts, strict=True)
     return Graph(
-        [GraphNode(part.label, state, count, part.path, part.position) for part, state, count in parts],
-        [GraphEdge(link.source, link.target, link.label, link.is_data) for link in standing.outline.links],
+        [OutlineNode(part.label, state, count, part.path, part.position) for part, state, count in parts],
+        [OutlineEdge(link.source, link.target, link.label, link.is_data) for link in standing.outline.links],
     )

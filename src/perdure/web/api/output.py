@@ -17,7 +17,7 @@ _PAGE_RECORDS = 2_000
 """A response also ends after so many records, since a long stretch of a journal may print little."""
 
 
-class Chunk(Row, frozen=True):
+class OutputChunk(Row, frozen=True):
     """The stream `text` is a runbook's own prose. `at` is when the text was recorded, or read live."""
 
     stream: Stream
@@ -29,7 +29,7 @@ class Chunk(Row, frozen=True):
 class Output(Row, frozen=True):
     """Ask again with `cursor`: at once if there is `more`, and never once it has `ended`."""
 
-    chunks: list[Chunk]
+    chunks: list[OutputChunk]
     cursor: str
     more: bool
     ended: bool
@@ -48,7 +48,7 @@ def output(call: ApiCall, given: request_schemas.OutputQuery) -> Output:
     ):
         own = list(group)
         text = b"".join(entry.data for entry in own).decode(errors="replace")
-        chunks.append(Chunk(stream, text, step, own[-1].at))
+        chunks.append(OutputChunk(stream, text, step, own[-1].at))
     return Output(chunks, reader.cursor, more, ended, reader.transcript.has_lost)
 
 

@@ -59,7 +59,7 @@ def steps(call: ApiCall, given: request_schemas.Paging) -> Response:
     with call.service.client.inspect(call.run_id) as inspection, storage_errors():
         page = {"steps": inspection.step_records(given.offset, given.limit), "total": len(inspection.steps)}
         file = SpooledTemporaryFile(limits.PAGE_BYTES)  # noqa: SIM115
-        for chunk in json_stream.one_line(json_stream.Members(page.items())):
+        for chunk in json_stream.one_line(json_stream.StreamedObject(page.items())):
             file.write(chunk)
     return _download(file, "application/json", {})
 

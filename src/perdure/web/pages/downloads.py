@@ -1,4 +1,4 @@
-"""A run as a file. The API gives the same, but a refusal here is a page."""
+"""Downloads of a run's artifact and report. They are the API's, except that a refusal is shown as a page."""
 
 from starlette.requests import Request
 from starlette.responses import Response

@@ -20,7 +20,7 @@ class Tick(Row, frozen=True):
     seconds: float
 
 
-class Break(Row, frozen=True):
+class IdleBreak(Row, frozen=True):
     """A stretch that is not to scale."""
 
     left: float
@@ -56,7 +56,7 @@ class Axis:
             left = self._places[-1] + (start - self._times[-1]) * self._scale
             self._times += start, end
             self._places += left, left + 100 * share
-            breaks.append(Break(round(left, 2), round(100 * share, 2), round(end - start, 3)))
+            breaks.append(IdleBreak(round(left, 2), round(100 * share, 2), round(end - start, 3)))
         self.squeezed = len(breaks)
         longest = sorted(breaks, key=lambda gap: -gap.seconds)[:_BREAKS]
         self.breaks = sorted(longest, key=lambda gap: gap.left)

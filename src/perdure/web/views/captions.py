@@ -5,7 +5,7 @@ import re
 from perdure.engine import notes
 from perdure.journal import payload_slots, records
 from perdure.journal.records import ActionEnded, Record, XmdRecord, is_note
-from perdure.journal.steps import Step
+from perdure.journal.steps import StepNode
 from perdure.runs.decisions import listened_for
 from perdure.web.views import text
 from perdure.web.views.context import Reading
@@ -15,7 +15,7 @@ _TAIL_CHARACTERS = 1_000
 _DOUBT = "It was cut off, and may or may not have taken effect."
 
 
-def title(reading: Reading, step: Step) -> str:
+def title(reading: Reading, step: StepNode) -> str:
     if (request := reading.record(step.request)) is None:
         node = reading.node(step)
         return text.line(node.action) if node else ""
@@ -70,7 +70,7 @@ def question(reading: Reading, request: Record) -> Shown:
     return text.value(message.strip() if isinstance(message, str) else asked)
 
 
-def message(reading: Reading, step: Step) -> str | None:
+def message(reading: Reading, step: StepNode) -> str | None:
     state, node = reading.states.state(step), reading.node(step)
     if node and state == "skipped":
         return text.brief(node.reason or "") or None

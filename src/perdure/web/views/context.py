@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from perdure.journal.graph_reports import NodeReport
 from perdure.journal.records import Record
 from perdure.journal.step_states import StepState
-from perdure.journal.steps import Step, drawn_inside
+from perdure.journal.steps import StepNode, drawn_inside
 from perdure.journal.timestamps import seconds_of
 from perdure.runs.inspect import Inspection, RunOverview
 from perdure.store.models import ENDED
@@ -27,7 +27,7 @@ class Reading:
         return self.inspection.overview()
 
     @functools.cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[StepNode]:
         """The steps that are drawn, each followed by those inside it."""
         return self.tree.in_order()
 
@@ -67,10 +67,10 @@ class Reading:
     def record(self, sequence: int) -> Record | None:
         return self.inspection.read(sequence) if sequence else None
 
-    def node(self, step: Step) -> NodeReport | None:
+    def node(self, step: StepNode) -> NodeReport | None:
         return self.fold.graph.nodes[step.path][0] if step.path in self.fold.graph.nodes else None
 
-    def is_inherited(self, step: Step) -> bool:
+    def is_inherited(self, step: StepNode) -> bool:
         """Whether a step's work was done in the run that this one was forked from."""
         if step.sequence > self.inherited_until:
             return False

@@ -11,7 +11,7 @@ from perdure.languages.descriptions import Link, Outline
 from perdure.web.views import captions, text
 from perdure.web.views.context import Reading
 from perdure.web.views.diagram_states import outline_states
-from perdure.web.views.graph_layout import HEIGHT, Edge, Point, Route, layout
+from perdure.web.views.graph_layout import HEIGHT, Edge, EdgeRoute, Point, layout
 from perdure.web.views.text import name
 
 NODES = 120
@@ -135,7 +135,7 @@ def _chosen(outline: Outline, outcomes: list[StepState]) -> set[int]:
     return chosen
 
 
-def _arrow(link: Link, names: dict[int, str], label: str, route: Route) -> Arrow:
+def _arrow(link: Link, names: dict[int, str], label: str, route: EdgeRoute) -> Arrow:
     def at(point: Point) -> tuple[int, int]:
         return round(point[0]) + _MARGIN, round(point[1]) + _MARGIN
 

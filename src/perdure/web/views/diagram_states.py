@@ -8,7 +8,7 @@ from msgspec import Struct
 from perdure.engine import step_path
 from perdure.errors import PerdureError
 from perdure.journal.step_states import StepState, most_pressing
-from perdure.journal.steps import Step
+from perdure.journal.steps import StepNode
 from perdure.languages.descriptions import Outline, Part
 from perdure.runs.load import workflow_of
 from perdure.web.views.context import Reading
@@ -92,12 +92,12 @@ class _Matcher:
             for text in dict.fromkeys((part.label, part.detail.removesuffix(" …"))):
                 self._by_text.setdefault(text, []).append(index)
         self._of_pattern: dict[str, _Match] = {}
-        self._of_step: dict[Step, _Match] = {}
+        self._of_step: dict[StepNode, _Match] = {}
 
     def matches(self, reading: Reading) -> list[_Match]:
         return [self._of_step.get(step) or self._match(reading, step) for step in reading.steps]
 
-    def _match(self, reading: Reading, step: Step) -> _Match:
+    def _match(self, reading: Reading, step: StepNode) -> _Match:
         if not self._by_path:
             match = self._of_step[step] = _Match(self._by_source(reading, step))
             return match
@@ -114,7 +114,7 @@ class _Matcher:
             self._of_step[step] = match
         return match
 
-    def _among(self, candidates: list[int], reading: Reading, step: Step) -> int | None:
+    def _among(self, candidates: list[int], reading: Reading, step: StepNode) -> int | None:
         """The cases of a route may use the same IDs. A route tells which it took only as it ends."""
         parts = self.outline.parts
         taken = {(_without_passes(route.path), route.branch) for route in reading.tree.around(step)}
@@ -122,7 +122,7 @@ class _Matcher:
         found = at_position or [index for index in candidates if taken.issuperset(parts[index].cases)]
         return found[0] if found else None
 
-    def _by_source(self, reading: Reading, step: Step) -> int | None:
+    def _by_source(self, reading: Reading, step: StepNode) -> int | None:
         """An inherited step has the position that it had in another file, so its ID or text goes first."""
         if reading.is_inherited(step) and (request := reading.record(step.request)):
             asked = request.payload.arguments.get("request")

@@ -29,7 +29,7 @@ class Edge(Struct, frozen=True):
     """A weak edge bends round the others, and moves no box."""
 
 
-class Route(Struct):
+class EdgeRoute(Struct):
     points: list[Point]
     """From the source to the target. A stretch within a layer is upright."""
     label: Point | None = None
@@ -38,7 +38,7 @@ class Route(Struct):
 class Layout(Struct):
     boxes: dict[int, Point]
     """The top left corner of each box."""
-    routes: dict[Edge, Route]
+    routes: dict[Edge, EdgeRoute]
     width: float
     height: float
 
@@ -63,7 +63,7 @@ def layout(nodes: Sequence[int], edges: Sequence[Edge], width: float) -> Layout:
         whole.boxes |= {node: (x + left, y + top) for node, (x, y) in part.boxes.items()}
         for edge, route in part.routes.items():
             label = (route.label[0] + left, route.label[1] + top) if route.label else None
-            whole.routes[edge] = Route([(x + left, y + top) for x, y in route.points], label)
+            whole.routes[edge] = EdgeRoute([(x + left, y + top) for x, y in route.points], label)
         whole.width, whole.height = max(whole.width, left + part.width), max(whole.height, top + part.height)
         left += part.width + _GAP
     return whole
@@ -78,9 +78,9 @@ def _components(nodes: Sequence[int], edges: Sequence[Edge]) -> Iterator[dict[in
     for node in nodes:
         found, pending = [], [node]
         while pending:
-            if (each := pending.pop()) in near:
-                found.append(each)
-                pending += near.pop(each)
+            if (reached := pending.pop()) in near:
+                found.append(reached)
+                pending += near.pop(reached)
         if found:
             yield dict.fromkeys(sorted(found))
 
@@ -91,19 +91,19 @@ class _Layers:
     def __init__(self, nodes: dict[int, None], edges: list[Edge], width: float) -> None:
         self._width = width
         order = {node: index for index, node in enumerate(_ordered(nodes, edges))}
-        self._ends = {each: sorted((each.source, each.target), key=order.__getitem__) for each in edges}
+        self._ends = {edge: sorted((edge.source, edge.target), key=order.__getitem__) for edge in edges}
         self._boxes: dict[int, _Place] = {}
         self._layers: dict[int, list[_Place]] = {}
         before: dict[int, list[tuple[int, int]]] = {node: [] for node in nodes}
         for edge, (upper, lower) in self._ends.items():
             before[lower].append((upper, 2 if edge.label_width else 1))
         for node in order:
-            layer = max((self._boxes[each].layer + length for each, length in before[node]), default=0)
+            layer = max((self._boxes[upper].layer + length for upper, length in before[node]), default=0)
             while (len(self._layers.get(layer, ())) + 1.5) * (width + _GAP) > _PAGE_WIDTH:
                 layer += 1
             self._boxes[node] = self._place(layer, width, is_box=True)
         self._shared: dict[tuple[object, int], _Place] = {}
-        self._fans = Counter(end for each in edges for end in (("from", each.source), ("to", each.target)))
+        self._fans = Counter(end for edge in edges for end in (("from", edge.source), ("to", edge.target)))
         self._chains = {edge: self._chain(edge) for edge in edges}
 
     def layout(self) -> Layout:
@@ -122,7 +122,7 @@ class _Layers:
             top = rows[layer[0].layer][1] + _ROW_GAP
             for place in layer:
                 place.x -= left
-        boxes = {node: (each.x - self._width / 2, rows[each.layer][0]) for node, each in self._boxes.items()}
+        boxes = {node: (box.x - self._width / 2, rows[box.layer][0]) for node, box in self._boxes.items()}
         width = max(layer[-1].x + layer[-1].width / 2 for layer in layers)
         return Layout(boxes, {edge: self._route(edge, rows) for edge in self._chains}, width, top - _ROW_GAP)
 
@@ -133,7 +133,7 @@ class _Layers:
 
     def _chain(self, edge: Edge) -> list[_Place]:
         """Return the places that an edge passes, from its upper box to its lower one."""
-        upper, lower = (self._boxes[each] for each in self._ends[edge])
+        upper, lower = (self._boxes[node] for node in self._ends[edge])
         fan = max(("from", edge.source), ("to", edge.target), key=self._fans.__getitem__)
         owner, chain = edge if edge.label_width else (fan, edge.is_weak), [upper]
         for layer in range(upper.layer + 1, lower.layer):
@@ -158,15 +158,15 @@ class _Layers:
             for place in lane:
                 layer = self._layers[place.layer]
                 index = layer.index(place)
-                least = max([least, *(each.x + _least_distance(each, place) for each in layer[:index][-1:])])
-                most = min(
-                    [most, *(each.x - _least_distance(place, each) for each in layer[index + 1 :][:1])]
-                )
+                if index > 0:
+                    least = max(least, layer[index - 1].x + _least_distance(layer[index - 1], place))
+                if index + 1 < len(layer):
+                    most = min(most, layer[index + 1].x - _least_distance(place, layer[index + 1]))
             x = max(least, min(most, sum(place.x for place in lane) / len(lane)))
             for place in lane if least <= most + 1 else ():
                 place.x = x
 
-    def _route(self, edge: Edge, rows: dict[int, tuple[float, float]]) -> Route:
+    def _route(self, edge: Edge, rows: dict[int, tuple[float, float]]) -> EdgeRoute:
         upper, *between, lower = chain = self._chains[edge]
 
         def port(box: _Place, towards: _Place) -> float:
@@ -174,10 +174,10 @@ class _Layers:
             return box.x + max(-reach, min(reach, (towards.x - box.x) * (0.6 if edge.is_weak else 0.3)))
 
         points = [(port(upper, chain[1]), rows[upper.layer][1])]
-        points += ((each.x, y) for each in between for y in rows[each.layer])
+        points += ((place.x, y) for place in between for y in rows[place.layer])
         points.append((port(lower, chain[-2]), rows[lower.layer][0]))
         label = (between[0].x, sum(rows[between[0].layer]) / 2) if edge.label_width else None
-        return Route(points if self._ends[edge][0] == edge.source else points[::-1], label)
+        return EdgeRoute(points if self._ends[edge][0] == edge.source else points[::-1], label)
 
 
 def _ordered(nodes: dict[int, None], edges: list[Edge]) -> list[int]:
@@ -188,13 +188,13 @@ def _ordered(nodes: dict[int, None], edges: list[Edge]) -> list[int]:
     finished: list[int] = []
 
     def visit(node: int) -> None:
-        for each in reversed(following.pop(node)):
-            if each in following:
-                visit(each)
+        for target in reversed(following.pop(node)):
+            if target in following:
+                visit(target)
         finished.append(node)
 
     targets = {edge.target for edge in edges}
-    for node in (*(each for each in reversed(nodes) if each not in targets), *nodes):
+    for node in (*(root for root in reversed(nodes) if root not in targets), *nodes):
         if node in following:
             visit(node)
     return finished[::-1]
@@ -203,7 +203,7 @@ def _ordered(nodes: dict[int, None], edges: list[Edge]) -> list[int]:
 def _pull(place: _Place, from_below: bool | None) -> tuple[float, float]:
     """Return where the neighbours on one side (None: on both) pull a place to, and how strongly."""
     every = place.neighbours.items()
-    near = [(each.x, w) for each, w in every if from_below in (None, each.layer > place.layer)]
+    near = [(other.x, w) for other, w in every if from_below in (None, other.layer > place.layer)]
     weight = sum(w for _, w in near)
     return (sum(x * w for x, w in near) / weight, weight) if near else (place.x, 1e-3)
 

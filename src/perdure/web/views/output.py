@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from perdure.journal.excerpt import Excerpt, ExcerptPart
+from perdure.journal.excerpt import ExcerptPart, OutputExcerpt
 from perdure.journal.models import Row
 from perdure.journal.output import Stream
 from perdure.runs.logs import LogReader, cursor_at
@@ -38,11 +38,11 @@ def output(reading: Reading, *, live: bool = True) -> ShownOutput:
 def output_after(reading: Reading, cursor: str) -> ShownOutput:
     """Raises WorkflowRequestError for a cursor that is not one of this run's."""
     reader = LogReader(reading.database, cursor=cursor)
-    excerpt = Excerpt().followed_by(reader.entries())
+    excerpt = OutputExcerpt().followed_by(reader.entries())
     return _shown(excerpt, reader.cursor, removed=reader.transcript.has_lost)
 
 
-def _shown(excerpt: Excerpt, cursor: str, *, removed: bool) -> ShownOutput:
+def _shown(excerpt: OutputExcerpt, cursor: str, *, removed: bool) -> ShownOutput:
     if excerpt.omitted:
         chunks = [*_chunks(excerpt.head, 0), *_chunks(excerpt.tail, excerpt.omitted)]
     else:

@@ -10,10 +10,10 @@ from perdure.errors import Position
 from perdure.journal import records
 from perdure.journal.models import Row
 from perdure.journal.step_states import CURRENT, StepState
-from perdure.journal.steps import Attempt, Step, drawn_inside, is_visible
+from perdure.journal.steps import Attempt, StepNode, drawn_inside, is_visible
 from perdure.journal.timestamps import timestamp
 from perdure.web.views import captions
-from perdure.web.views.axis import Axis, Break, Tick
+from perdure.web.views.axis import Axis, IdleBreak, Tick
 from perdure.web.views.context import Reading
 from perdure.web.views.text import name
 
@@ -69,7 +69,7 @@ class Timeline(Row, frozen=True, kw_only=True):
     counts: dict[StepState, int]
     seconds: float
     ticks: list[Tick]
-    breaks: list[Break]
+    breaks: list[IdleBreak]
     squeezed: int
     """How many stretches are not to scale. `breaks` has the longest."""
 
@@ -120,7 +120,7 @@ def _chosen(states: list[StepState]) -> list[int]:
     return sorted(chosen)
 
 
-def _row(reading: Reading, step: Step, axis: Axis, dues: dict[str, str], omitted: int) -> StepRow:
+def _row(reading: Reading, step: StepNode, axis: Axis, dues: dict[str, str], omitted: int) -> StepRow:
     state, (start, end) = reading.states.state(step), reading.states.times(step)
     if end is None and reading.now:
         end = reading.until
@@ -147,7 +147,7 @@ def _row(reading: Reading, step: Step, axis: Axis, dues: dict[str, str], omitted
     )
 
 
-def _spans(reading: Reading, step: Step) -> list[_Span]:
+def _spans(reading: Reading, step: StepNode) -> list[_Span]:
     """Return a span for each of a step's attempts. A step that has none gets one for its whole time."""
     if attempts := [attempt for attempt in step.attempts if is_visible(attempt)]:
         return [_span(reading, step, attempt) for attempt in attempts]
@@ -157,7 +157,7 @@ def _spans(reading: Reading, step: Step) -> list[_Span]:
     return [_Span("group", start, end or max(reading.until, start), state)]
 
 
-def _span(reading: Reading, step: Step, attempt: Attempt) -> _Span:
+def _span(reading: Reading, step: StepNode, attempt: Attempt) -> _Span:
     state: StepState
     if attempt.state == "open":
         state = reading.states.of_open(step, attempt)
@@ -168,7 +168,7 @@ def _span(reading: Reading, step: Step, attempt: Attempt) -> _Span:
     return _Span(attempt.kind, attempt.start, attempt.end or max(reading.until, attempt.start), state)
 
 
-def _workers(reading: Reading, step: Step) -> tuple[str, ...]:
+def _workers(reading: Reading, step: StepNode) -> tuple[str, ...]:
     if not reading.run.progress.has_placed:
         return ()
     closings = (reading.record(attempt.closed) for attempt in step.own_attempts[-BARS:])
