@@ -128,11 +128,16 @@ class State:
 
     def _child_outcome(self, child: Boundary) -> str:
         if is_note(end := child.closed, notes.ChildEnded):
-            return "stopped" if self.progress.child_runs[child.path].stopped_at else end.note.outcome
+            return "stopped" if self._stopped_at(child.path) else end.note.outcome
         if self.progress.close:
             return "cancelled"
         assert isinstance(child.begun, OfStep)
         return "held" if self._is_held(step_path.parent(child.begun.step.path)) else "active"
+
+    def _stopped_at(self, call: str) -> str | None:
+        """A retry of a cancelled child may have the child's end without its start."""
+        child = self.progress.child_runs.get(call)
+        return child.stopped_at if child else None
 
     def _child(self, child: Boundary) -> JsonObject:
         identity = {"kind": "child", "path": child.path, "generation": child.generation}
@@ -172,7 +177,7 @@ class State:
             is_withheld = stop.reason and self.progress.has_seals and not self._conclusion.literal_reason
             found["root"] = {"path": stop.step, "reason": "[withheld]" if is_withheld else stop.reason}
         for call in children:
-            if stopped_at := self.progress.child_runs[call].stopped_at:
+            if stopped_at := self._stopped_at(call):
                 ending = self._last_endings.get(path := step_path.join(call, stopped_at))
                 found[call] = {"path": path, "reason": ending.reason if ending else None}
         return found
