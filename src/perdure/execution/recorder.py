@@ -421,14 +421,12 @@ class Recorder:
         plain = notes.StepEnded(step.untried, note.value, outcome="succeeded", generation=step.generation)
         if note != plain or record.coroutine != branch:
             return False
-        ends: records.BindingSource
-        if binding is None:
-            ends = "withheld" if missing else "none"
-        elif type(payload.value) is dict and payload.value.get("value") == binding:
-            ends = "result"
+        if binding is not None and type(payload.value) is dict and payload.value.get("value") == binding:
+            record = replace(record, ends="result")
         else:
-            ends, payload = "own", replace(payload, binding=binding)
-        text, self._last_result = codec.encode(replace(record, ends=ends), payload), None
+            absent = {**record.missing, "binding": missing["value"]} if missing else record.missing
+            record, payload = replace(record, ends="own", missing=absent), replace(payload, binding=binding)
+        text, self._last_result = codec.encode(record, payload), None
         self._writer.replace_last(text)
         self._uncommitted[-1] = self._uncommitted[-1][0], text
         return True

@@ -463,9 +463,11 @@ def _payload(envelope: _Envelope, record: Record) -> Payload:
         return _closing_payload(result)
     if isinstance(record, Noted):
         value = result.value
-        if (ends := description[FACTS].get("ends")) is None:
+        facts = description[FACTS]
+        if "ends" not in facts:
             return Payload(value, printed=description.get("printed", ()))
-        return Payload(value["value"] if ends == "result" else description.get(BINDING))
+        is_result = facts["ends"] == "result" and BINDING not in description and not record.missing
+        return Payload(value["value"] if is_result else description.get(BINDING))
     arguments = {name: each for name, each in description.items() if name not in NOT_ASKED}
     digests = {name: arguments.pop(name) for name in DIGESTS if name in arguments}
     return Payload(

@@ -71,7 +71,7 @@ class Transcript:
         self._within, self._calls = within, calls or Calls()
 
     def entries(self, record: Record, *, with_logged: bool = True) -> Iterator[LogEntry]:
-        if record.missing or (isinstance(record, ActionEnded) and record.ends):
+        if record.missing:
             self.has_lost |= not {"results", "outputs"}.isdisjoint(removed_from(record))
         self._calls.add(record)
         at = record.at or None

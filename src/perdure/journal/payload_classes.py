@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perdure.errors import WorkflowRequestError, suggestion
-from perdure.journal.records import ActionEnded, Record, RunClosed
+from perdure.journal.records import Record, RunClosed
 
 CLASSES = "inputs", "arguments", "results", "events", "outputs"
 
@@ -37,6 +37,5 @@ def removed_from(record: Record) -> list[str]:
     """The classes of which the record of a step or a note has lost a payload."""
     if isinstance(record, RunClosed):
         return []
-    removed = [name for name, absence in record.missing.items() if absence == "removed"]
-    has_lost_binding = isinstance(record, ActionEnded) and record.ends == "removed"
-    return in_order([*removed, "results"] if has_lost_binding else removed)
+    removed = (name for name, absence in record.missing.items() if absence == "removed")
+    return in_order("results" if name == "binding" else name for name in removed)

@@ -42,7 +42,7 @@ HOST = "host"
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 Absence: TypeAlias = Literal["withheld", "removed"]
-BindingSource: TypeAlias = Literal["result", "own", "none", "withheld", "removed"]
+BindingSource: TypeAlias = Literal["result", "own"]
 
 
 class Payload(Struct, frozen=True):
@@ -87,7 +87,7 @@ class Record(Struct, frozen=True, kw_only=True, eq=False):
     emitted: int = 0
     """If it carries some of the document's text, how many chunks of that have been recorded by now."""
     missing: Mapping[str, Absence] = EMPTY
-    """What it lacks: `digest`, `result` or `value` may be withheld, and a class of payload removed."""
+    """What it lacks: a member that is withheld, such as `digest`, or a class of payload that is removed."""
 
     sequence: int = 0
     id: str = ""
@@ -218,7 +218,7 @@ class ActionEnded(WithResult, frozen=True, kw_only=True):
     """This and the two before it are a read's. A write has them in its intent."""
     ends: BindingSource | None = None
     """Set if its step has succeeded with it, which then needs no record of its own. It says where the step's
-    binding is: it is the action's `result`, the payload's `own` binding, or is not there."""
+    binding is: it is the action's `result`, or else the payload has its `own`, unless that is too large."""
 
     @property
     def ending(self) -> "Noted[StepEnded] | None":
@@ -228,7 +228,7 @@ class ActionEnded(WithResult, frozen=True, kw_only=True):
         path = self.step.untried
         return Noted(
             note=StepEnded(path, outcome="succeeded", generation=self.step.generation),
-            missing=_MISSING_BINDING.get(self.ends, EMPTY),
+            missing=_MISSING_BINDING[self.missing["binding"]] if "binding" in self.missing else EMPTY,
             name=path,
             at=self.at,
             coroutine=self.coroutine,

@@ -163,9 +163,9 @@ def _messages(event: Record, stored: JsonObject) -> None:
 
 def _result(event: Record, stored: JsonObject) -> None:
     description, result = stored["description"], stored["result"]
-    if description[FACTS].get("ends") == "result":
+    if _has_binding(description) and BINDING not in description:
         # The step's binding is a payload of its own, and stays.
-        description[FACTS]["ends"], description[BINDING] = "own", result["value"]["value"]
+        description[BINDING] = result["value"]["value"]
     if _kind(event):
         _set_value(result, _outcome(description["type"], result.get("value")))
     else:
@@ -175,9 +175,15 @@ def _result(event: Record, stored: JsonObject) -> None:
 def _binding(event: Record, stored: JsonObject) -> None:
     """Removes the binding of a step that ended with its action."""
     description = stored["description"]
-    if description[FACTS].get("ends") in ("result", "own"):
-        description[FACTS]["ends"] = "removed"
+    if _has_binding(description):
+        description[FACTS].setdefault("payloads", {})["binding"] = "removed"
         description.pop(BINDING, None)
+
+
+def _has_binding(description: JsonObject) -> bool:
+    facts = description[FACTS]
+    is_result = facts.get("ends") == "result" and "binding" not in facts.get("payloads", ())
+    return is_result or BINDING in description
 
 
 def _tool_calls(event: Record, stored: JsonObject) -> None:
