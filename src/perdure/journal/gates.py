@@ -70,7 +70,7 @@ class Gates:
             changed = changed_by(record)
             for name in filter(self._open.__contains__, changed.answered):
                 self._answered.setdefault(name, Gate(self._open[name].request, None, len(self.changes)))
-            self.changes += changed.changes
+            self.add_changes(changed.changes)
         elif isinstance(record, Forked):
             # A fork has only the answers that the journal has.
             self._answered = {name: gate for name, gate in self._answered.items() if gate.answer}
@@ -80,6 +80,9 @@ class Gates:
                 self.asking, self.confirmations = record, self.confirmations + 1
         elif asked := self._open.pop(record.name, None):
             self._close(asked, record)
+
+    def add_changes(self, changes: Iterable[Change]) -> None:
+        self.changes += changes
 
     def _close(self, asked: Gate, record: Record) -> None:
         if is_confirmation(record):

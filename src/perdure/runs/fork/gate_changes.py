@@ -69,7 +69,7 @@ def in_pinned(before: Mapping[str, str | None], after: Mapping[str, str | None])
         yield from _of_value(f"${name}", then, now)
 
 
-def in_whereabouts(before: RunLocations, after: RunLocations, *, isolated: bool) -> Iterator[Change]:
+def in_locations(before: RunLocations, after: RunLocations, *, isolated: bool) -> Iterator[Change]:
     """A directory that is gone has been moved, and an artifact does not say where its run was."""
     if before.directory is None:
         return
@@ -102,9 +102,7 @@ def note_on_resume(
     if not progress.gates.has_any:
         return
     isolated = bool(progress.settings and progress.settings.isolated)
-    if not (
-        found := [*in_pinned(progress.pinned, pinned), *in_whereabouts(before, after, isolated=isolated)]
-    ):
+    if not (found := [*in_pinned(progress.pinned, pinned), *in_locations(before, after, isolated=isolated)]):
         return
     texts = []
     if isinstance(asking := progress.gates.asking, WaitOpened):

@@ -87,7 +87,7 @@ def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diag
             )
 
 
-def cautions(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: bool) -> Iterator[Diagnostic]:
+def warnings(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: bool) -> Iterator[Diagnostic]:
     if plan.repeats and is_fork:
         headline = "these writes came after the fork's point, and run again if reached:"
         yield _warning("repeats", f"{headline}\n{inherit.listing(plan.repeats)}")

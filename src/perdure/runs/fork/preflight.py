@@ -26,7 +26,7 @@ from perdure.store.workspace.contents import Contents
 UNFIT = "the source and props do not fit what would be inherited"
 
 
-class Frontier(Struct):
+class PreflightResult(Struct):
     """How much the new source prints and notes on the way through what it inherits."""
 
     emitted: int = 0
@@ -39,7 +39,7 @@ class SilentListener:
     """Listens to a replay that records nothing."""
 
     def __init__(self, settings: Settings) -> None:
-        self.frontier = Frontier()
+        self.frontier = PreflightResult()
         self.settings = settings
         # Only the digests that hold in any place can be compared.
         self.places = Places("/preflight-directory", "/preflight-scratch")
@@ -64,7 +64,7 @@ def preflight(
     watch: Watch | None = None,
     *,
     looks_ahead: bool = False,
-) -> Frontier:
+) -> PreflightResult:
     """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
     counter = SilentListener(settings)
     program = program_of(workflow, props, options_of(settings), counter.places, watch)
@@ -77,7 +77,7 @@ def preflight(
                 replay.advance()
     except withheld.Needed as needed:
         progress = Progress(events)
-        return Frontier(progress.emitted, progress.notes, needed.path)
+        return PreflightResult(progress.emitted, progress.notes, needed.path)
     except Divergence as error:
         raise Divergence(f"{UNFIT}: {error}", error.event, error.request) from None
     finally:

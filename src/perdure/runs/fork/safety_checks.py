@@ -124,7 +124,7 @@ def _steps(database: RunDatabase) -> int:
 
 
 @contextlib.contextmanager
-def marking(store: Store, source: RunRecord, successor: str, *, force: bool) -> Iterator[None]:
+def mark_taken_over(store: Store, source: RunRecord, successor: str, *, force: bool) -> Iterator[None]:
     """Marks the source as taken over, so that of two retries at once only one goes ahead. The mark counts
     once its run exists, and outlives that run."""
 
