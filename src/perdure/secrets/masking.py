@@ -43,8 +43,6 @@ class Secrets:
         self.learnt: list[str] = []
         """The secrets, in the order in which they became known."""
         self.sealed = SealedResults()
-        self.unsealed = self.sealed._members
-        self.unknown = self.sealed.unopened
         self._fragments = Fragments()
         self._origins: dict[str, str] = {}
         self._learning = _thread.allocate_lock()
