@@ -10,7 +10,7 @@ from perdure.languages.common.types import ANY, STRING, conform, or_null, record
 from perdure.languages.common.yaml.members import load
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests.http import OPERATIONS, Access, read_endpoint, with_access
-from perdure.languages.workfile.operations import Refusal
+from perdure.languages.workfile.operations import ServiceRefusal
 from support.servers import PATIENCE, Server, reply
 
 GET, REQUEST = OPERATIONS["get"], OPERATIONS["request"]
@@ -112,7 +112,7 @@ def test_a_connection(server, credentials, scheme):
 
 def test_a_status_that_is_not_accepted_is_refused():
     answer = response(429, '{"why":1}', retry_after=3.0)
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ServiceRefusal) as caught:
         GET.endpoint.result({}, answer)
     assert (caught.value.code, caught.value.retry_after) == ("http.status", 3.0)
     assert caught.value.details == GET.endpoint.result({"accept": [429]}, answer)
@@ -121,7 +121,7 @@ def test_a_status_that_is_not_accepted_is_refused():
 
 @pytest.mark.parametrize(("status", "code"), [(200, "http.body"), (500, "http.status")])
 def test_a_body_that_is_not_the_json_it_claims_to_be(status, code):
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ServiceRefusal) as caught:
         GET.endpoint.result({}, response(status, "<html>"))
     assert caught.value.code == code
 
@@ -187,7 +187,7 @@ def test_statuses_become_codes(status, code):
     pay = endpoint(
         "path: /, errors: {402: bank.declined}, accept: [410]", BASE + ", errors: {4xx: bank.missing}"
     )
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ServiceRefusal) as caught:
         pay.result({}, response(status))
     assert (caught.value.code, pay.result({}, response(410, "1"))) == (code, 1)
 

@@ -26,7 +26,7 @@ from perdure.languages.workfile.expressions import (
     parse_template,
 )
 from perdure.languages.workfile.expressions.filters.shapes import either
-from perdure.languages.workfile.expressions.signatures import Parameter
+from perdure.languages.workfile.expressions.signatures import FilterParameter
 from support.project import REPOSITORY
 
 PAGE = (REPOSITORY / "docs/expressions.md").read_text(encoding="utf-8")
@@ -197,7 +197,7 @@ def test_a_plain_text_carries_a_stand_in():
 
 
 def test_a_packages_filter_gets_values_of_its_types():
-    takes, parameters = (Type("map", items=INT),), (Parameter("by", FLOAT),)
+    takes, parameters = (Type("map", items=INT),), (FilterParameter("by", FLOAT),)
     packaged = {"acme.show": Filter("acme.show", takes, parameters, STRING, lambda m, by: repr((m, by)))}
     assert parse_bare("{a: 1} | acme.show(2)").evaluate({}, packaged) == "({'a': 1}, 2.0)"
     for source, code in [("m | acme.show(2)", "fault.type"), ("{} | acme.show", "fault.argument")]:

@@ -9,7 +9,7 @@ from perdure.cli.output.console import console, counted, diagnostic_line, table,
 from perdure.connectors.catalog import Catalog
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.graph import drawing, freshforge_descriptions, freshforge_records
-from perdure.languages.graph.graphs import Graph, has_errors
+from perdure.languages.graph.graphs import PlannedGraph, has_errors
 from perdure.languages.graph.placeholders import text_of
 from perdure.languages.graph.workflow import GraphFile
 from perdure.runs.build import graph_files
@@ -119,7 +119,7 @@ def _listed(file: GraphFile) -> Iterator[str]:
         yield from (f"  {line}" if case.case else line for line in _steps(case.graph))
 
 
-def _steps(graph: Graph) -> Iterator[str]:
+def _steps(graph: PlannedGraph) -> Iterator[str]:
     for number, (node_id, task) in enumerate(graph.plan.items(), 1):
         needs = f"  (needs {', '.join(dict.fromkeys(task.needs))})" if task.needs else ""
         yield f"{number}. {node_id}  {task.node.provider}{needs}"

@@ -8,7 +8,7 @@ from perdure.errors import Diagnostic
 from perdure.languages.common.actions import split
 from perdure.languages.common.yaml.nodes import as_json
 from perdure.languages.graph.freshforge_records import diagnostic_json
-from perdure.languages.graph.graphs import Graph, has_errors
+from perdure.languages.graph.graphs import PlannedGraph, has_errors
 from perdure.languages.graph.workflow import GraphFile
 
 
@@ -87,7 +87,7 @@ def resolution(reference: str, catalog: Actions) -> JsonObject:
     }
 
 
-def _plan(graph: Graph, catalog: Actions) -> Json:
+def _plan(graph: PlannedGraph, catalog: Actions) -> Json:
     if graph.spec is None:
         return None
     nodes = []

@@ -10,11 +10,11 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.graph import lint
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
-from perdure.languages.graph.spec import GraphNode, Spec, check_cycles, read_spec
+from perdure.languages.graph.spec import NodeSpec, Spec, check_cycles, read_spec
 from perdure.languages.graph.tasks import Task, link, read_task
 
 
-class Graph(Struct, frozen=True):
+class PlannedGraph(Struct, frozen=True):
     spec: Spec | None
     structural: list[Diagnostic]
     """The diagnostics that need no catalog. They are also the first of `diagnostics`."""
@@ -29,11 +29,11 @@ def has_errors(diagnostics: list[Diagnostic]) -> bool:
     return any(diagnostic.severity == "error" for diagnostic in diagnostics)
 
 
-def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -> Graph:
+def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -> PlannedGraph:
     spec, found = read_spec(root), root.report.diagnostics
     structural = list(found)
     if spec is None:
-        return Graph(None, structural, found)
+        return PlannedGraph(None, structural, found)
     tasks: dict[str, Task] = {}
     for index, node in enumerate(spec.nodes):
         if node.provider and (contract := _contract(node, f"nodes[{index}]", catalog)):
@@ -50,10 +50,10 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
         replace(fault, location=root.position) for fault in catalog.faults()
     )
     plan = {} if has_errors(found) else {node_id: tasks[node_id] for node_id in order.planned(needs)}
-    return Graph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})
+    return PlannedGraph(spec, structural, found, plan, build, {node_id: needs[node_id] for node_id in plan})
 
 
-def _contract(node: GraphNode, place: str, catalog: Actions) -> Contract | None:
+def _contract(node: NodeSpec, place: str, catalog: Actions) -> Contract | None:
     """`place` is FreshForge's name for the node, whose index counts only the nodes that are mappings."""
     member = node.member
     try:

@@ -43,11 +43,11 @@ from perdure.languages.options import Options
 
 
 def interpret(file: GraphFile, options: Options) -> Program[JsonObject]:
-    program = Interpreter(file, options).run()
+    program = GraphInterpreter(file, options).run()
     return within(run_deadline(options.timeout), program) if options.timeout else program
 
 
-class Interpreter:
+class GraphInterpreter:
     def __init__(self, file: GraphFile, options: Options) -> None:
         self._file = file
         self._options = options

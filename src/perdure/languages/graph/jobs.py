@@ -14,7 +14,7 @@ from perdure.journal.graph_reports import NodeReport, Remark
 from perdure.languages.graph import keys
 from perdure.languages.graph.checks import VALIDATORS_VERSION
 from perdure.languages.graph.freshforge_records import diagnostic_json
-from perdure.languages.graph.graphs import Graph
+from perdure.languages.graph.graphs import PlannedGraph
 from perdure.languages.graph.reports import Found, Product, Wanted
 from perdure.languages.graph.tasks import Task
 from perdure.languages.options import Options
@@ -23,7 +23,7 @@ from perdure.languages.options import Options
 class RunningGraph(Struct, kw_only=True):
     """One graph under way: the file's own, or that of one case of a matrix."""
 
-    graph: Graph
+    graph: PlannedGraph
     prefix: str
     """What the paths of its steps begin with."""
     namespace: str | None

@@ -11,7 +11,7 @@ from perdure.journal.graph_reports import Remark
 from perdure.languages.common.actions import variable
 from perdure.languages.common.bash import shell_state, typos
 from perdure.languages.common.bash.effects import effects_of
-from perdure.languages.common.bash.shell_state import Remedies, ShellStep
+from perdure.languages.common.bash.shell_state import ShellAdvice, ShellStep
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.order import planned
 from perdure.languages.common.yaml.members import Member
@@ -20,7 +20,7 @@ from perdure.lazy_regex import lazily
 
 _NAMED = lazily(r"(?<![\w\\])(\\?\$\{?)?((?:IN|OUT)_[A-Z0-9_]+)\b(:?[-+=])?")
 _EXPRESSION = lazily(r"(?<!\$)\{\{ *(?:inputs|sources|artifacts|matrix)\.[\w.-]+ *\}\}")
-_REMEDIES = Remedies(
+_REMEDIES = ShellAdvice(
     step="node",
     variable="pass the value as an artifact. If it comes from the environment, declare it under env",
     directory="repeat the cd in this node",

@@ -19,7 +19,7 @@ from perdure.languages.common import actions
 from perdure.languages.graph import node_actions
 from perdure.languages.graph.jobs import Job
 from perdure.languages.graph.reports import Collected, Collecting, Found, Product
-from perdure.languages.graph.tasks import Link
+from perdure.languages.graph.tasks import InputLink
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class NodeSteps:
         return Product({}, outputs, report if isinstance(report, dict) else None)
 
     def _is_read_by_another(self, output: str) -> bool:
-        link = Link(self._task.node.id, output, is_artifact=False)
+        link = InputLink(self._task.node.id, output, is_artifact=False)
         return any(link in task.links.values() for task in self._job.owner.graph.plan.values())
 
     def _adjusted_for_worker(self, found: Found, result: JsonObject) -> Found:

@@ -16,7 +16,7 @@ SLUG_FORM = "a lower-case letter, then lower-case letters, digits, - or _"
 _MAPPINGS = "inputs", "outputs", "parameters", "provenance"
 
 
-class GraphNode(Struct, frozen=True):
+class NodeSpec(Struct, frozen=True):
     id: str
     provider: str
     needs: list[str]
@@ -35,7 +35,7 @@ class GraphNode(Struct, frozen=True):
 
 class Spec(Struct, frozen=True):
     id: str
-    nodes: list[GraphNode]
+    nodes: list[NodeSpec]
     member: Member
 
     def to_json(self, source_path: str) -> JsonObject:
@@ -57,7 +57,7 @@ def read_spec(root: Member) -> Spec | None:
     if "nodes" in root and not root["nodes"].is_list:
         root["nodes"].error("nodes.not_list", "nodes must be a list")
 
-    nodes: list[GraphNode] = []
+    nodes: list[NodeSpec] = []
     lines: dict[str, int] = {}
     repeated: set[str] = set()
     for member in root["nodes"].items():
@@ -93,13 +93,13 @@ def labels(member: Member) -> JsonObject:
     return {key: text for key in ("name", "description") if key in member and (text := member[key].string())}
 
 
-def check_cycles(needs: dict[str, list[str]], nodes: dict[str, GraphNode]) -> None:
+def check_cycles(needs: dict[str, list[str]], nodes: dict[str, NodeSpec]) -> None:
     for first, members in order.cycles(needs):
         message = f"these nodes need each other in a cycle: {' -> '.join([*members, first])}"
         nodes[first].member["needs"].error("workflow.cycle", message, f"nodes.{first}.needs")
 
 
-def _node(node_id: str, member: Member) -> GraphNode:
+def _node(node_id: str, member: Member) -> NodeSpec:
     if (provider := member["provider"].string()) is None:
         member["provider"].error("node.provider.required", "a node needs a provider, such as shell.run")
     needs, listed = [], member["needs"]
@@ -115,10 +115,10 @@ def _node(node_id: str, member: Member) -> GraphNode:
             member[key].error(f"node.{key}.not_mapping", f"{key} must be a mapping")
     if "artifacts" in member and not (member["artifacts"].is_mapping or member["artifacts"].is_list):
         member["artifacts"].error("node.artifacts.invalid_shape", "artifacts must be a mapping or a list")
-    return GraphNode(node_id, provider or "", needs, member)
+    return NodeSpec(node_id, provider or "", needs, member)
 
 
-def _check_needs(node: GraphNode, known: dict[str, GraphNode], repeated: Container[str]) -> None:
+def _check_needs(node: NodeSpec, known: dict[str, NodeSpec], repeated: Container[str]) -> None:
     if not node.id or all(need in known for need in node.needs):
         return
     for item in node.member["needs"].items():

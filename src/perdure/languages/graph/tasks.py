@@ -17,7 +17,7 @@ from perdure.languages.common.yaml.nodes import as_json, as_typed
 from perdure.languages.graph import placeholders
 from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
 from perdure.languages.graph.policy import read_duration, read_retry
-from perdure.languages.graph.spec import GraphNode
+from perdure.languages.graph.spec import NodeSpec
 from perdure.lazy_regex import lazily
 
 _KEYS = frozenset(
@@ -32,7 +32,7 @@ _MODULE = lazily(r"(\w+(?:\.\w+){0,31})[:.]")
 _VARIABLE = lazily(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-class Link(Struct, frozen=True):
+class InputLink(Struct, frozen=True):
     """An input that is another node's artifact, or one of its outputs."""
 
     node: str
@@ -41,7 +41,7 @@ class Link(Struct, frozen=True):
 
 
 class Task(Struct, kw_only=True):
-    node: GraphNode
+    node: NodeSpec
     contract: Contract
     needs: list[str]
     """The needs as they are written, followed by the nodes that its inputs name."""
@@ -51,7 +51,7 @@ class Task(Struct, kw_only=True):
     modules: dict[str, str] = {}
     """By path, the digests of the module that python.call takes from the bundle, and of its packages."""
     sources: dict[str, str] = {}
-    links: dict[str, Link] = {}
+    links: dict[str, InputLink] = {}
     constants: JsonObject = {}
     artifacts: dict[str, Declared] = {}
     env: dict[str, str | None] = {}
@@ -104,7 +104,7 @@ def digest(value: object) -> str:
     return sha256(msgspec.json.encode(value, order="deterministic"))
 
 
-def read_task(node: GraphNode, contract: Contract, fetch: Fetch) -> Task:
+def read_task(node: NodeSpec, contract: Contract, fetch: Fetch) -> Task:
     member = node.member
     task = Task(node=node, contract=contract, needs=list(node.needs), parameters={})
     for key in member.value.keys() - _KEYS:
@@ -145,7 +145,7 @@ def read_task(node: GraphNode, contract: Contract, fetch: Fetch) -> Task:
     return task
 
 
-def link(task: Task, tasks: dict[str, Task], nodes: dict[str, GraphNode]) -> None:
+def link(task: Task, tasks: dict[str, Task], nodes: dict[str, NodeSpec]) -> None:
     """Resolves a task's inputs to other nodes. A FreshForge provider interprets its own,
     so only `needs` orders it.
     """
@@ -173,7 +173,7 @@ def link(task: Task, tasks: dict[str, Task], nodes: dict[str, GraphNode]) -> Non
     _check_names(task)
 
 
-def _link(member: Member, producer: Task, name: str) -> Link:
+def _link(member: Member, producer: Task, name: str) -> InputLink:
     outputs = producer.contract.results or [key for key, _ in producer.node.member["outputs"].entries()]
     if name not in producer.artifacts and outputs and name not in outputs:
         known = [*producer.artifacts, *outputs]
@@ -181,7 +181,7 @@ def _link(member: Member, producer: Task, name: str) -> Link:
         member.error("node.inputs.unknown", f"{producer.node.id} has no artifact or output {name}{near}")
     if name not in producer.artifacts and producer.contract.name == SHELL and name in actions.STREAMS:
         producer.captures.add(name)
-    return Link(producer.node.id, name, name in producer.artifacts)
+    return InputLink(producer.node.id, name, name in producer.artifacts)
 
 
 def _check_names(task: Task) -> None:

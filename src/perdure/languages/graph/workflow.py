@@ -23,7 +23,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Mapping
 from perdure.languages.descriptions import Code, Link, Outline, Part, PythonUse
 from perdure.languages.graph import placeholders
-from perdure.languages.graph.graphs import Graph, has_errors, read_graph
+from perdure.languages.graph.graphs import PlannedGraph, has_errors, read_graph
 from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_namespace, read_matrix
 from perdure.languages.loader import Read
 from perdure.languages.options import Options
@@ -37,7 +37,7 @@ _SAFEGUARDS = "secrets", "lock", "env", "workspace"
 class ExpandedCase(Struct, frozen=True):
     """A case of a matrix, with its template filled in. A plain graph is a single case, without an ID."""
 
-    graph: Graph
+    graph: PlannedGraph
     case: Case | None = None
     namespace: str | None = None
     variables: dict[str, Any] = {}
@@ -101,7 +101,7 @@ class GraphFile(Workflow):
             self.cases = [] if has_errors(self.diagnostics) else self._expanded(matrix)
 
     @property
-    def graph(self) -> Graph | None:
+    def graph(self) -> PlannedGraph | None:
         """The only graph, or None if the file is a matrix or could not be read."""
         return self.cases[0].graph if self.cases and not self.is_matrix else None
 
@@ -187,7 +187,7 @@ class GraphFile(Workflow):
             generated=frozenset(artifact.path for task in tasks for artifact in task.artifacts.values()),
         )
 
-    def _graph(self, root: Member) -> Graph:
+    def _graph(self, root: Member) -> PlannedGraph:
         self._requirements(root["workflow"])
         return read_graph(root, self.catalog, self._fetch, is_case=self.is_matrix)
 
@@ -231,7 +231,9 @@ class GraphFile(Workflow):
         except WorkflowCandidateError as error:
             code = "matrix.template.read_failed" if error.code == "source.unreadable" else code
             fault = [replace(error.diagnostic, code=code, member=shown)]
-            return [self._case(matrix, Case("template", {}, named), lambda *_: Graph(None, fault, fault))]
+            return [
+                self._case(matrix, Case("template", {}, named), lambda *_: PlannedGraph(None, fault, fault))
+            ]
         if (
             matrix.size * len(template["nodes"].value if template["nodes"].is_list else ())
             > limits.MATRIX_NODES
@@ -250,14 +252,14 @@ class GraphFile(Workflow):
         cases = list(matrix.cases())
         anywhere = {name for case in cases for name in case.variables}
 
-        def graph(case: Case, variables: dict[str, str], report: Report) -> Graph:
+        def graph(case: Case, variables: dict[str, str], report: Report) -> PlannedGraph:
             filling = placeholders.CaseVariables(case.id, variables, anywhere)
             value = placeholders.filled(Member(template.value, "$", template.position, report), filling)
             return self._graph(Member(value, "", template.position, report))
 
         return [self._case(matrix, case, graph) for case in cases]
 
-    def _case(self, matrix: Matrix, case: Case, graph: Callable[..., Graph]) -> ExpandedCase:
+    def _case(self, matrix: Matrix, case: Case, graph: Callable[..., PlannedGraph]) -> ExpandedCase:
         namespace, report = case.namespace or f"{matrix.id}/{case.id}", self._report.apart()
         at = Member(case.member.value, "", case.member.position, report)
         if not is_namespace(namespace):

@@ -26,11 +26,11 @@ Body = Callable[[Frame], Program[object]]
 _BETWEEN_LOOKS = 1_000
 
 
-class Break(Exception):
+class LoopBreak(Exception):
     pass
 
 
-class Printed(Exception):
+class PrintedErrors(Exception):
     """An element's content printed errors. The element does not act, and the errors stand in its place."""
 
     def __init__(self, errors: list[str]) -> None:
@@ -56,7 +56,7 @@ def expand(nodes: list[Node] | None, frame: Frame) -> Program[None]:
                     raise StepError("limit.nesting", message, node.position)
                 yield from count(frame, node.position)
                 yield from session.handler(node, frame)(node, replace(frame, depth=frame.depth + 1))
-        except Printed as printed:
+        except PrintedErrors as printed:
             yield from print_errors(frame, printed.errors)
         except StepError as error:
             error.printable &= frame.mode != "throw"
@@ -108,7 +108,7 @@ def guess(nodes: list[Node] | None, label: str, element: Element, frame: Frame) 
     yield Guess("", label, element.position)
     try:
         yield from expand(nodes, replace(frame, guessing=True))
-    except Break:
+    except LoopBreak:
         frame.session.count("guessed breaks")
         yield Guess("", "the loop may end here", element.position)
     yield Guess("", "end of that branch\n", element.position)
@@ -226,7 +226,7 @@ def rendered(body: Body, frame: Frame, position: Position) -> Program[str]:
     buffer = Buffer(position)
     yield from body(replace(frame, buffer=buffer))
     if buffer.errors:
-        raise Printed(buffer.errors)
+        raise PrintedErrors(buffer.errors)
     return buffer.text()
 
 
@@ -247,16 +247,16 @@ def bound(element: Element, frame: Frame, body: Body, finish: Callable[[str], st
         nonlocal broke
         try:
             yield from body(inner)
-        except Break:
+        except LoopBreak:
             broke = True
 
     try:
         text = finish((yield from rendered(whole, frame, element.position)))
         frame.bind(element.attributes["as"], text, element.position)
-    except Printed as printed:
+    except PrintedErrors as printed:
         yield from print_errors(frame, printed.errors)
     if broke:
-        raise Break
+        raise LoopBreak
 
 
 def result(element: Element, frame: Frame, text: str) -> Program[None]:

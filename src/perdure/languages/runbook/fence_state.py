@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.common.bash import shell_state
-from perdure.languages.common.bash.shell_state import Branches, Remedies, ShellStep
+from perdure.languages.common.bash.shell_state import Branches, ShellAdvice, ShellStep
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook import structure
 from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
@@ -15,7 +15,7 @@ from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.nodes import PYTHONS, Command, Element, Node, in_slot
 from perdure.languages.runbook.references import IN_COMMAND
 
-_REMEDIES = Remedies(
+_REMEDIES = ShellAdvice(
     step="fence",
     variable='join the two, or print the value in a fence with exec as="name" and write {name.stdout}.'
     " If it comes from the environment, declare it under workflow.env",

@@ -21,7 +21,7 @@ from perdure.languages.common.requirements import Requirements
 from perdure.languages.common.source import Source
 from perdure.languages.runbook.commands import timeout_of, title
 from perdure.languages.runbook.elements.components import project
-from perdure.languages.runbook.expansion import Printed, count, emitted, expand, rendered, write
+from perdure.languages.runbook.expansion import PrintedErrors, count, emitted, expand, rendered, write
 from perdure.languages.runbook.frames import Container, Frame
 from perdure.languages.runbook.front_matter import FrontMatter
 from perdure.languages.runbook.javascript import RunningBlock
@@ -168,7 +168,7 @@ def _answer_request(asks: JsonObject, command: Command, frame: Frame) -> Program
         text = yield from rendered(content, frame, at)
     except (StepError, WorkflowCandidateError) as error:
         return {"error": error.message if isinstance(error, StepError) else str(error)}
-    except Printed as printed:
+    except PrintedErrors as printed:
         text = "".join(printed.errors)
     withheld.require(text)
     return {"text": text}

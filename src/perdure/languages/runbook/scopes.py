@@ -14,7 +14,7 @@ from perdure.engine.semantics import Rule
 from perdure.engine.timeout import Deadline, within
 from perdure.engine.unknown_outcome import perform
 from perdure.errors import Position
-from perdure.languages.runbook.expansion import Body, Break, Printed, read_clock
+from perdure.languages.runbook.expansion import Body, LoopBreak, PrintedErrors, read_clock
 from perdure.languages.runbook.frames import Frame, Scope
 
 
@@ -25,7 +25,7 @@ def with_clean_up(program: Program[Any], clean_up: Callable[[], Program[object]]
     """
     try:
         value = yield from program
-    except (StepError, Cancelled, Break, Printed) as first:
+    except (StepError, Cancelled, LoopBreak, PrintedErrors) as first:
         try:
             yield from clean_up()
         except StepError as second:
@@ -50,10 +50,10 @@ def in_branch(program: Program[Any], run: Callable[[Program[Any]], Program[Any]]
     def catching() -> Program[Any]:
         try:
             return (yield from program)
-        except (Break, Printed) as leaving:
+        except (LoopBreak, PrintedErrors) as leaving:
             return leaving
 
-    if isinstance(value := (yield from run(catching())), Break | Printed):
+    if isinstance(value := (yield from run(catching())), LoopBreak | PrintedErrors):
         raise value
     return value
 

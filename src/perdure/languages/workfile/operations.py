@@ -11,7 +11,7 @@ from perdure.engine.requests import Effect
 from perdure.languages.common.types import Type
 
 
-class Refusal(Exception):
+class ServiceRefusal(Exception):
     """The service's answer is a definite failure."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Statuses(Struct, frozen=True):
         return status in self.unknown or not is_settled
 
 
-class Endpoint(Protocol):
+class HttpEndpoint(Protocol):
     """Turns an action into an HTTP request, and the response into its result. The methods
     are pure, and may raise Fault.
     """
@@ -76,7 +76,7 @@ class Operation(Struct, frozen=True, kw_only=True):
     """The digest of its manifest."""
     delegates_dry_run: bool = False
     """Whether it is a write that the service can rehearse, so that a dry run sends it."""
-    endpoint: Endpoint | None = None
+    endpoint: HttpEndpoint | None = None
     contract: Contract | None = None
     """The catalog's action that carries it out. With neither this nor an endpoint, the operation is
     `time.now`, or it has no implementation and can only be tested.

@@ -11,7 +11,7 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.plan import plan
 
 
-def outline(document: syntax.Document) -> Outline:
+def outline(document: syntax.WorkfileDocument) -> Outline:
     main = document.main
     return _Wiring(document, main).outline() if isinstance(main, syntax.Body) else _of_machine(main)
 
@@ -38,7 +38,7 @@ _Ends = list[tuple[int, str]]
 
 
 class _Wiring:
-    def __init__(self, document: syntax.Document, main: syntax.Body) -> None:
+    def __init__(self, document: syntax.WorkfileDocument, main: syntax.Body) -> None:
         self._planned = {step.location: step for step in plan(document)}
         self._parts: list[Part] = []
         self._links: dict[tuple[int, int], Link] = {}
@@ -64,10 +64,10 @@ class _Wiring:
                 self._links.setdefault((source, own), Link(source, own, is_data=True))
             ends = []
             for label, infix, inner in _branches(step):
-                case = ((path, label),) if isinstance(step.kind, syntax.Route) else ()
+                case = ((path, label),) if isinstance(step.kind, syntax.RouteStep) else ()
                 inner_prefix = step_path.join(path, infix) if infix else path
                 ends += self._body(inner, inner_prefix, [(own, label)], scope, cases + case)
-            if not ends or (isinstance(step.kind, syntax.Route) and not step.kind.default):
+            if not ends or (isinstance(step.kind, syntax.RouteStep) and not step.kind.default):
                 ends.append((own, ""))
             for label, infix, inner in _handlers(step):
                 self._body(inner, step_path.join(path, infix), [(own, label)], scope, cases)
@@ -87,7 +87,7 @@ def _branches(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
             yield "", "", kind.body
         case syntax.Parallel():
             yield from (("", name, body) for name, body in kind.branches.items())
-        case syntax.Route():
+        case syntax.RouteStep():
             yield from ((name, "", body) for name, body in kind.cases.items())
             yield from [("default", "", kind.default)] if kind.default else ()
 

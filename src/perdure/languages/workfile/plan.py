@@ -6,12 +6,12 @@ from perdure.errors import shortened
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.descriptions import Planned
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.syntax import Body, Document, Reconcile, Step
+from perdure.languages.workfile.syntax import Body, Reconcile, Step, WorkfileDocument
 
 _KEYS = "action", "set", "template", "call", "wait", "wait_for", "stop", "fail", "agent"
 
 
-def plan(document: Document) -> Iterator[Planned]:
+def plan(document: WorkfileDocument) -> Iterator[Planned]:
     if isinstance(document.main, Body):
         yield from _body(document.main, ())
     else:
@@ -43,7 +43,7 @@ def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
             yield f"for each {kind.name} in {_brief(kind.over.member)}", kind.body
         case syntax.Parallel():
             yield from ((f"in parallel, {name}", body) for name, body in kind.branches.items())
-        case syntax.Route():
+        case syntax.RouteStep():
             yield from ((f"{_brief(kind.on.member)} is {name}", body) for name, body in kind.cases.items())
             yield from [("by default", kind.default)] if kind.default else ()
         case syntax.Repeat():

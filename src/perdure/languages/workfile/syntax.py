@@ -46,7 +46,7 @@ class Items(Term, frozen=True):
     items: list[Term]
 
 
-class Members(Term, frozen=True):
+class MapTerm(Term, frozen=True):
     """A mapping of terms. An action's `with` is always one of these, even if it is empty or absent."""
 
     members: dict[str, Term]
@@ -59,16 +59,16 @@ class Body(Struct, frozen=True):
     member: Member
 
 
-class Invocation(Struct, frozen=True):
+class ActionInvocation(Struct, frozen=True):
     operation: Operation | None
-    arguments: Members
+    arguments: MapTerm
     member: Member
     """The member that holds the action's name."""
 
 
 class Act(Struct, frozen=True):
-    invocation: Invocation
-    source: Invocation | None
+    invocation: ActionInvocation
+    source: ActionInvocation | None
     """It runs first, and the arguments of `invocation` see its result as `source`."""
 
 
@@ -80,7 +80,7 @@ class Render(Struct, frozen=True):
     path: str
     text: Text | None
     """Its offsets are into the file at `path`, whose content is `text.source`."""
-    arguments: Members
+    arguments: MapTerm
     """Further bindings, for the template alone."""
 
 
@@ -97,7 +97,7 @@ class Parallel(Struct, frozen=True):
     fail_fast: bool
 
 
-class Route(Struct, frozen=True):
+class RouteStep(Struct, frozen=True):
     """Binds {branch, …the body's bindings}, or {branch, result} where the body has a result.
 
     `branch` is the case's key, "default", or null where nothing matched. `on` is a string, int or bool, which
@@ -128,9 +128,9 @@ class Callee(Struct, frozen=True):
     pin: str | None = None
 
 
-class Call(Struct, frozen=True):
+class CallStep(Struct, frozen=True):
     callee: Callee | None
-    arguments: Members
+    arguments: MapTerm
 
 
 class Sleep(Struct, frozen=True):
@@ -141,7 +141,7 @@ class Sleep(Struct, frozen=True):
 
 class Subscription(Struct, frozen=True):
     event: str
-    match: Members
+    match: MapTerm
     schema: Type
     member: Member
 
@@ -155,9 +155,9 @@ class WaitFor(Struct, frozen=True):
     """If true, the step's timeout makes `event` null, and the step succeeds."""
 
 
-class Stop(Struct, frozen=True):
+class StopStep(Struct, frozen=True):
     reason: Term | None
-    result: Members | None
+    result: MapTerm | None
 
 
 class Fail(Struct, frozen=True):
@@ -178,7 +178,19 @@ class Agent(Struct, frozen=True):
 
 
 Kind: TypeAlias = (
-    Act | Set | Render | ForEach | Parallel | Route | Repeat | Call | Sleep | WaitFor | Stop | Fail | Agent
+    Act
+    | Set
+    | Render
+    | ForEach
+    | Parallel
+    | RouteStep
+    | Repeat
+    | CallStep
+    | Sleep
+    | WaitFor
+    | StopStep
+    | Fail
+    | Agent
 )
 
 
@@ -223,7 +235,7 @@ class Step(Struct, frozen=True, kw_only=True):
     catch: list[Handler] = []
     on_fail: Literal["fail", "continue"] | Recover = "fail"
     on_unknown: Literal["halt", "fail", "abort"] | Reconcile = "halt"
-    undo: Invocation | None = None
+    undo: ActionInvocation | None = None
     """Its arguments see the step's own binding."""
     runs_on: str | None = None
     refresh: bool = False
@@ -237,12 +249,12 @@ class Transition(Struct, frozen=True):
     """None for a state's `after`, which has a `delay` instead, and for its `to`, which has neither."""
     delay: Term | None
     accepts: Term | None
-    into: Members
+    into: MapTerm
     to: str
     member: Member
 
 
-class State(Struct, frozen=True):
+class MachineState(Struct, frozen=True):
     """Its steps and transitions see `state`. The `outputs` see that, and the final state's bindings."""
 
     body: Body
@@ -254,9 +266,9 @@ class State(Struct, frozen=True):
 
 
 class Machine(Struct, frozen=True):
-    states: dict[str, State]
+    states: dict[str, MachineState]
     initial: str
-    state: Members
+    state: MapTerm
     """The first value of `state`, from the inputs. Only its keys may be in an `into`."""
 
 
@@ -272,12 +284,12 @@ class DeclaredTrigger(Struct, frozen=True):
     member: Member
 
 
-class Document(Struct, frozen=True, kw_only=True):
+class WorkfileDocument(Struct, frozen=True, kw_only=True):
     name: str | None
     inputs: Type
     triggers: list[DeclaredTrigger]
     main: Body | Machine
-    outputs: Members
+    outputs: MapTerm
     member: Member
 
 

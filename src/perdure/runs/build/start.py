@@ -19,7 +19,7 @@ from perdure.execution.locations import RunLocations
 from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.models import Status
 from perdure.journal.timestamps import timestamp
-from perdure.languages.graph.interpreter import Interpreter
+from perdure.languages.graph.interpreter import GraphInterpreter
 from perdure.languages.graph.reports import Found
 from perdure.languages.graph.workflow import GraphFile
 from perdure.runs import lifecycle
@@ -75,7 +75,7 @@ def _check_against_earlier(
     """Refuses to repeat a write of an unfinished build. Returns the IDs of those that this one supersedes."""
     file = candidate.workflow
     assert isinstance(file, GraphFile)
-    interpreter = Interpreter(file, invocation.options)
+    interpreter = GraphInterpreter(file, invocation.options)
     chosen = {job.step: job.task for job in interpreter.jobs}
     for build in earlier:
         run_id = build.run.record.run_id
@@ -99,7 +99,7 @@ def _check_against_earlier(
 
 
 def _forecast(
-    store: Store, candidate: Candidate, invocation: Invocation, interpreter: Interpreter
+    store: Store, candidate: Candidate, invocation: Invocation, interpreter: GraphInterpreter
 ) -> tuple[Lookup, dict[str, Found]]:
     """Finds out which nodes the cache would supply, without changing the cache."""
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
@@ -121,7 +121,7 @@ def plan_build(store: Store, candidate: Candidate, invocation: Invocation) -> Js
     refuse_secrets_in_source(
         candidate.sources, Secrets({}, guessing=invocation.secret_detection is not False)
     )
-    interpreter, notes, at = Interpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
+    interpreter, notes, at = GraphInterpreter(file, invocation.options), GraphNotes(), timestamp(time.time())
     (lookup, found), diagnostics = _forecast(store, candidate, invocation, interpreter), []
     for job in interpreter.jobs:
         alone = replace(job.request(), uses=(), cached=False)

@@ -96,7 +96,7 @@ Order = Callable[[ShellStep, ShellStep], bool]
 """Says whether the first script can run after the second."""
 
 
-class Remedies(Struct, frozen=True):
+class ShellAdvice(Struct, frozen=True):
     """How a form words its advice."""
 
     step: str
@@ -116,7 +116,10 @@ class _Source(Struct, frozen=True):
 
 
 def check(
-    scripts: Iterable[ShellStep], remedies: Remedies, report: Report, may_follow: Order = ShellStep.may_follow
+    scripts: Iterable[ShellStep],
+    remedies: ShellAdvice,
+    report: Report,
+    may_follow: Order = ShellStep.may_follow,
 ) -> None:
     """Reports each reliance. `scripts` are in an order in which they could run. A stored source is not
     checked again.
@@ -138,7 +141,7 @@ def check(
 class _Shell:
     """The state that one shell would have, had it run all the scripts so far."""
 
-    def __init__(self, remedies: Remedies, report: Report, may_follow: Order) -> None:
+    def __init__(self, remedies: ShellAdvice, report: Report, may_follow: Order) -> None:
         self._may_follow = may_follow
         self._remedies = remedies
         self._report = report

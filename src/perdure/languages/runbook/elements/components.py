@@ -18,7 +18,7 @@ from perdure.languages.common import json_schema_issues
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.checker import props_error, step_id
 from perdure.languages.runbook.elements.declaration import REQUIRED, BuiltIn, ElementSite
-from perdure.languages.runbook.expansion import Break, apply, bound, carried, expand, invalid
+from perdure.languages.runbook.expansion import LoopBreak, apply, bound, carried, expand, invalid
 from perdure.languages.runbook.frames import Buffer, ComponentUse, Container, Discard, Frame
 from perdure.languages.runbook.nodes import Element, parts, slot_of
 from perdure.languages.runbook.references import Binding, Bindings
@@ -65,7 +65,7 @@ def invoke(element: Element, frame: Frame) -> Program[None]:
     else:
         yield from bound(element, frame, lambda inner: body(replace(inner, **own)))
     if invocation.broke:
-        raise Break
+        raise LoopBreak
 
 
 def body(frame: Frame) -> Program[Json]:
@@ -133,7 +133,7 @@ def project(
         yield from expand(
             [child for child in invocation.children if slot in (..., slot_of(child))], projected
         )
-    except Break:
+    except LoopBreak:
         invocation.broke = True
 
 

@@ -20,7 +20,7 @@ from perdure.languages.runbook.elements.declaration import (
     rule_that,
 )
 from perdure.languages.runbook.expansion import (
-    Break,
+    LoopBreak,
     apply,
     bound,
     count,
@@ -135,7 +135,7 @@ def _loop(element: Element, frame: Frame) -> Program[None]:
             yield from expand(element.children, replace(frame, container=Pass(loop, f"[{index}]")))
             if frame.session.count("guessed breaks", 0) > guessed:
                 break  # Every further pass of a rehearsal would look the same.
-    except Break:
+    except LoopBreak:
         outcome = "break"
     except StepError as error:
         failure, outcome = error, "error"
@@ -145,7 +145,7 @@ def _loop(element: Element, frame: Frame) -> Program[None]:
 
 
 def _break(element: Element, frame: Frame) -> Program[None]:
-    raise Break
+    raise LoopBreak
 
 
 def _all(element: Element, frame: Frame) -> Program[None]:

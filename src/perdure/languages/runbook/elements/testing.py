@@ -9,7 +9,7 @@ from perdure.engine.requests import Program, StepError
 from perdure.engine.step_path import Role
 from perdure.errors import Position, WorkflowCandidateError
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, BuiltIn, ElementSite
-from perdure.languages.runbook.expansion import Break, duration, expand, invalid, text_prop, write
+from perdure.languages.runbook.expansion import LoopBreak, duration, expand, invalid, text_prop, write
 from perdure.languages.runbook.frames import Frame, TestCounts
 from perdure.languages.runbook.nodes import Element
 from perdure.languages.runbook.references import private
@@ -54,7 +54,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
         yield from with_timeout(seconds, own.step(Role.TIMEOUT.value, at), "The test", at, inner, body)
     except StepError as error:
         failure = f"{error.position or at}: {error.message}"
-    except Break:
+    except LoopBreak:
         broke = True
     for tally in frame.tallies:
         tally.failed += failure is not None
@@ -63,7 +63,7 @@ def _test(element: Element, frame: Frame) -> Program[None]:
     detail = "".join(f"> {line}\n" for line in (failure or "").splitlines())
     yield from write(frame, f"\n> **{'FAIL' if failure else 'PASS'}** {name}\n{detail}")
     if broke:
-        raise Break
+        raise LoopBreak
 
 
 def _test_mistakes(site: ElementSite) -> Iterator[WorkflowCandidateError]:

@@ -15,7 +15,7 @@ from perdure.languages.workfile.checker.steps import StepChecker
 from perdure.languages.workfile.checker.terms import check_keys
 from perdure.languages.workfile.checker.warnings import Caution
 from perdure.languages.workfile.manifests import Library
-from perdure.languages.workfile.syntax import Body, Document, Members, Recover, Step, parts
+from perdure.languages.workfile.syntax import Body, MapTerm, Recover, Step, WorkfileDocument, parts
 
 RUN = record(id=STRING, started_at=TIMESTAMP, dry_run=BOOL)
 
@@ -26,7 +26,7 @@ class Checked(Struct, frozen=True):
     cautions: list[Caution]
 
 
-def check(document: Document, library: Library) -> Checked:
+def check(document: WorkfileDocument, library: Library) -> Checked:
     steps = StepChecker(ExpressionChecker(NameIndex(document), library), check_kind)
     main, report = document.main, document.member.report
     with steps.scope.nested(inputs=document.inputs, run=RUN):
@@ -53,7 +53,7 @@ def check(document: Document, library: Library) -> Checked:
     return Checked(outputs, steps.cautions)
 
 
-def _trigger(document: Document) -> TypedBinding:
+def _trigger(document: WorkfileDocument) -> TypedBinding:
     fields = {trigger.name: or_null(trigger.payload) for trigger in document.triggers}
     binding = TypedBinding(
         Type("map", fields={**fields, "name": Type("string", True, enum=tuple(fields) or None)})
@@ -66,7 +66,7 @@ def _trigger(document: Document) -> TypedBinding:
     return binding
 
 
-def _with_stops(steps: StepChecker, declared: Members, outputs: Type) -> Type:
+def _with_stops(steps: StepChecker, declared: MapTerm, outputs: Type) -> Type:
     if outputs.fields is None:
         return Type("map")
     keys = Type("map", fields=dict.fromkeys(declared.members, ANY))

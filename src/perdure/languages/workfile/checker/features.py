@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.syntax import Document, Step
+from perdure.languages.workfile.syntax import Step, WorkfileDocument
 
 _OF_KIND: dict[type, tuple[str, str]] = {
-    syntax.Call: ("wf.composition", "call"),
+    syntax.CallStep: ("wf.composition", "call"),
     syntax.Render: ("wf.template", "template"),
     syntax.Agent: ("wf.agent", "agent"),
     syntax.WaitFor: ("wf.wait_for", "wait_for"),
@@ -18,13 +18,13 @@ CAPABILITIES = (*(name for name, _ in _OF_KIND.values()), "wf.action-source", "w
 PROFILES = "stateful-workflow", _DURABLE
 
 
-def refuse_lacking(document: Document, lacking: Collection[str]) -> None:
+def refuse_lacking(document: WorkfileDocument, lacking: Collection[str]) -> None:
     for feature, member in used(document) if lacking else ():
         if feature in lacking:
             member.error("deployment.capability", f"{member.name} needs {feature}, which is not available")
 
 
-def used(document: Document) -> Iterator[tuple[str, Member]]:
+def used(document: WorkfileDocument) -> Iterator[tuple[str, Member]]:
     for trigger in document.triggers:
         yield "wf.schedule" if trigger.on == "time.schedule" else "wf.trigger", trigger.member["on"]
     if isinstance(document.main, syntax.Machine):

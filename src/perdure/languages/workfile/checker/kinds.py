@@ -34,11 +34,11 @@ def check_kind(steps: StepChecker, step: Step) -> Outcome:
             branches = {name: steps.body(body) for name, body in kind.branches.items()}
             given = Type("map", fields={name: branch.type for name, branch in branches.items()})
             return Outcome(steps.algebra.bounded(given), any(branch.ends for branch in branches.values()))
-        case syntax.Route():
+        case syntax.RouteStep():
             return routes.check_route(steps, step, kind)
         case syntax.Repeat():
             return _repeat(steps, step.id, kind)
-        case syntax.Call(callee=callee):
+        case syntax.CallStep(callee=callee):
             demand = Demand("call.arguments", f", for {callee.path}" if callee else "")
             terms.expect(kind.arguments, callee.inputs if callee else ANY, demand)
             return Outcome(callee.outputs if callee else ANY)
@@ -47,7 +47,7 @@ def check_kind(steps: StepChecker, step: Step) -> Outcome:
             return Outcome(NULL)
         case syntax.WaitFor():
             return _wait_for(steps, kind)
-        case syntax.Stop():
+        case syntax.StopStep():
             terms.expect(kind.reason, STRING)
             steps.stops.append((step, kind.result, terms.type_of(kind.result) if kind.result else NULL))
             return Outcome(NULL, ends=True)

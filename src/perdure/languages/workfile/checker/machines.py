@@ -9,10 +9,10 @@ from perdure.languages.workfile.checker.kinds import check_subscription
 from perdure.languages.workfile.checker.scope import TypedBinding
 from perdure.languages.workfile.checker.steps import StepChecker
 from perdure.languages.workfile.checker.type_algebra import NOTHING
-from perdure.languages.workfile.syntax import Machine, Members, State, Transition
+from perdure.languages.workfile.syntax import Machine, MachineState, MapTerm, Transition
 
 
-def check_machine(steps: StepChecker, machine: Machine, outputs: Members) -> Type:
+def check_machine(steps: StepChecker, machine: Machine, outputs: MapTerm) -> Type:
     """Returns the type of the outputs."""
     held = _widened(steps.terms.type_of(machine.state), is_whole=True)
     finals = []
@@ -49,16 +49,16 @@ def _widened(first: Type, *, is_whole: bool = False) -> Type:
     )
 
 
-def _transitions(state: State) -> list[Transition]:
+def _transitions(state: MachineState) -> list[Transition]:
     return [*state.on.values(), *filter(None, [state.after, state.to])]
 
 
-def _has_exit(state: State) -> bool:
+def _has_exit(state: MachineState) -> bool:
     """A state whose exit is malformed counts as having one, since that has been reported."""
     return state.is_final or bool(_transitions(state)) or "on" in state.member or _is_misspelt(state)
 
 
-def _is_misspelt(state: State) -> bool:
+def _is_misspelt(state: MachineState) -> bool:
     return "final" in state.member and state.member["final"].spelling() not in ("false", "False", "FALSE")
 
 

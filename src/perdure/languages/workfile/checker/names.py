@@ -7,7 +7,7 @@ from perdure.languages.workfile import syntax
 from perdure.languages.workfile.checker.scope import TypeScope
 from perdure.languages.workfile.checker.sites import Site
 from perdure.languages.workfile.expressions import tree
-from perdure.languages.workfile.syntax import Body, Document, Step
+from perdure.languages.workfile.syntax import Body, Step, WorkfileDocument
 
 _IMPLICIT = {
     "event": "a transition's accepts and into, and a wait_for's result",
@@ -20,7 +20,7 @@ _IMPLICIT = {
 class NameIndex:
     """An index of every name that the author binds anywhere."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: WorkfileDocument) -> None:
         self._inputs = document.inputs.fields or {}
         self._steps: dict[str, tuple[Step, Step | None]] = {}
         self._loops: dict[str, Step] = {}
@@ -77,7 +77,7 @@ def _bodies(step: Step) -> Iterator[Body]:
             yield step.kind.body
         case syntax.Parallel():
             yield from step.kind.branches.values()
-        case syntax.Route():
+        case syntax.RouteStep():
             yield from filter(None, [*step.kind.cases.values(), step.kind.default])
     yield from (handler.body for handler in step.catch)
     if isinstance(step.on_unknown, syntax.Reconcile):

@@ -3,7 +3,7 @@
 from perdure.languages.common import codes
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.syntax import Act, Agent, Fixed, Invocation, Reconcile, Step, parts
+from perdure.languages.workfile.syntax import Act, ActionInvocation, Agent, Fixed, Reconcile, Step, parts
 
 _ENGINE = (*codes.FAULTS, *(code for code in codes.FAILURES if code.startswith(("flow.", "agent."))))
 
@@ -44,11 +44,11 @@ def _write_of(step: Step) -> str | None:
     return next((operation.name for operation in operations if operation.effect == "write"), None)
 
 
-def _invocations(step: Step) -> list[Invocation]:
+def _invocations(step: Step) -> list[ActionInvocation]:
     return list(filter(None, [step.kind.invocation, step.kind.source])) if isinstance(step.kind, Act) else []
 
 
-def _is_declared_idempotent(invocation: Invocation) -> bool:
+def _is_declared_idempotent(invocation: ActionInvocation) -> bool:
     promise = invocation.arguments.members.get("idempotent")
     return isinstance(promise, Fixed) and promise.value is True
 

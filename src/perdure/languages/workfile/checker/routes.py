@@ -10,13 +10,13 @@ from perdure.languages.workfile.checker.narrowing import facts_of_case
 from perdure.languages.workfile.checker.sites import Site
 from perdure.languages.workfile.checker.steps import Outcome, StepChecker
 from perdure.languages.workfile.checker.type_algebra import described
-from perdure.languages.workfile.syntax import Body, Computed, Route, Step, Unreadable
+from perdure.languages.workfile.syntax import Body, Computed, RouteStep, Step, Unreadable
 from perdure.lazy_regex import lazily
 
 _INTEGER = lazily(r"0|-?[1-9][0-9]*")
 
 
-def check_route(steps: StepChecker, step: Step, route: Route) -> Outcome:
+def check_route(steps: StepChecker, step: Step, route: RouteStep) -> Outcome:
     on = _selector(steps, route)
     values = None if on is None else _values(on)
     is_sound = on is not None and _check_cases(step, route, on, values)
@@ -43,7 +43,7 @@ def check_route(steps: StepChecker, step: Step, route: Route) -> Outcome:
     return Outcome(Type("map", fields=fields), variants=variants)
 
 
-def _selector(steps: StepChecker, route: Route) -> Type | None:
+def _selector(steps: StepChecker, route: RouteStep) -> Type | None:
     """Returns the type of `on`, or None if a fault in it has been reported."""
     member = route.on.member
     before = len(member.report.diagnostics)
@@ -63,7 +63,7 @@ def _values(on: Type) -> list[str] | None:
     return ["true", "false"] if on.kind == "bool" else None
 
 
-def _check_cases(step: Step, route: Route, on: Type, values: list[str] | None) -> bool:
+def _check_cases(step: Step, route: RouteStep, on: Type, values: list[str] | None) -> bool:
     report, allowed = step.member.report, set(values or ())
     before = len(report.diagnostics)
     for key, body in route.cases.items():
@@ -75,7 +75,7 @@ def _check_cases(step: Step, route: Route, on: Type, values: list[str] | None) -
     return len(report.diagnostics) == before
 
 
-def _case(steps: StepChecker, route: Route, key: str, body: Body, is_bool: bool) -> Outcome:
+def _case(steps: StepChecker, route: RouteStep, key: str, body: Body, is_bool: bool) -> Outcome:
     facts = []
     if isinstance(route.on, Computed) and body is not route.default:
         facts = facts_of_case(route.on.text.root, key, is_bool, steps.scope)

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from perdure.languages.common.bash import shell_state, typos
 from perdure.languages.common.bash.braces import Braces, braces_in
 from perdure.languages.common.bash.effects import unset_reads
-from perdure.languages.common.bash.shell_state import Branches, Remedies, ShellStep
+from perdure.languages.common.bash.shell_state import Branches, ShellAdvice, ShellStep
 from perdure.languages.common.yaml.nodes import as_json
 from perdure.languages.workfile.syntax import (
     Act,
+    ActionInvocation,
     Body,
-    Document,
     Fixed,
-    Invocation,
-    Members,
+    MapTerm,
     Parallel,
-    Route,
+    RouteStep,
     Step,
+    WorkfileDocument,
     parts,
 )
 from perdure.lazy_regex import lazily
@@ -25,7 +25,7 @@ from perdure.lazy_regex import lazily
 _CODE = "action.arguments"
 _EXPRESSION = lazily(r"\{\{\s*([A-Za-z_]\w*)[^{}\n]{0,80}\}\}")
 _NEARLY_INPUTS = lazily(r"\{\{\s*(?:input|props|prop)\.")
-_REMEDIES = Remedies(
+_REMEDIES = ShellAdvice(
     step="step",
     variable="join the two, or print the value and pass that step's stdout through this one's env."
     " If it comes from the environment, declare it under env",
@@ -71,7 +71,7 @@ def _may_be_a_template(braces: Braces) -> bool:
     return bool(hole and hole.quoting == "single" and not braces.rest)
 
 
-def check_state(document: Document) -> None:
+def check_state(document: WorkfileDocument) -> None:
     declared = (as_json(document.member[key].value) for key in ("env", "secrets"))
     names = {str(name) for section in declared if isinstance(section, list | dict) for name in section}
     steps = list(parts(document, Step))
@@ -98,7 +98,7 @@ def _branches(steps: list[Step]) -> dict[int, Branches]:
     found: dict[int, Branches] = {}
     for step in steps:
         bodies: list[Body | None] = []
-        if isinstance(step.kind, Route):
+        if isinstance(step.kind, RouteStep):
             bodies = [*step.kind.cases.values(), step.kind.default]
         elif isinstance(step.kind, Parallel):
             bodies = [*step.kind.branches.values()]
@@ -108,13 +108,13 @@ def _branches(steps: list[Step]) -> dict[int, Branches]:
     return found
 
 
-def _script(invocation: Invocation, declared: set[str], branches: Branches) -> Iterator[ShellStep]:
+def _script(invocation: ActionInvocation, declared: set[str], branches: Branches) -> Iterator[ShellStep]:
     if not invocation.operation or invocation.operation.name != "shell.run":
         return
     script, env = (invocation.arguments.members.get(key) for key in ("script", "env"))
     if not isinstance(script, Fixed) or not isinstance(text := script.value, str):
         return
-    if isinstance(env, Members):
+    if isinstance(env, MapTerm):
         given = set(env.members)
     elif isinstance(env, Fixed) and isinstance(env.value, dict):
         given = set(env.value)

@@ -14,14 +14,14 @@ from perdure.languages.workfile.checker.terms import TermChecker
 from perdure.languages.workfile.checker.type_algebra import NOTHING, nullable
 from perdure.languages.workfile.syntax import (
     Act,
+    ActionInvocation,
     Body,
     Fixed,
-    Invocation,
-    Members,
+    MapTerm,
     Reconcile,
     Recover,
     Step,
-    Stop,
+    StopStep,
 )
 
 ERROR = record(code=STRING, message=STRING, step=STRING, details=ANY)
@@ -46,7 +46,7 @@ class StepChecker:
         self.algebra = expressions.algebra
         self.terms = TermChecker(expressions)
         self.cautions: list[warnings.Caution] = []
-        self.stops: list[tuple[Step, Members | None, Type]] = []
+        self.stops: list[tuple[Step, MapTerm | None, Type]] = []
         """Each `stop` with its result and that result's type. They are compared with the
         outputs at the end.
         """
@@ -83,7 +83,7 @@ class StepChecker:
         fields = {name: self.scope.settled(binding) for name, binding in bindings.items() if binding}
         return self.algebra.bounded(Type("map", fields=fields))
 
-    def invocation(self, invocation: Invocation) -> Type:
+    def invocation(self, invocation: ActionInvocation) -> Type:
         if not (operation := invocation.operation):
             self.terms.expect(invocation.arguments, ANY)
             return ANY
@@ -112,7 +112,7 @@ class StepChecker:
         binding = TypedBinding(nullable(ran) if facts else ran, step.member["id"])
         binding.ran, binding.facts, binding.variants = ran, facts, recovered.variants
         binding.why = _why_null(step, bool(facts) or is_never)
-        ends = isinstance(step.kind, Stop) or (recovered.ends and not continues)
+        ends = isinstance(step.kind, StopStep) or (recovered.ends and not continues)
         if ends:
             self.scope.assume(self.terms.facts(step.when, False))
         self.scope.declare(step.id, binding, step.member["id"])

@@ -16,7 +16,7 @@ from perdure.languages.workfile.checker.sites import Site, is_text, spelled
 from perdure.languages.workfile.checker.type_algebra import described
 from perdure.languages.workfile.expressions import tree
 from perdure.languages.workfile.parser.shapes import nearest
-from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, MapTerm, Term
 
 
 class TermChecker:
@@ -33,7 +33,7 @@ class TermChecker:
             case Items(items=items):
                 inner = self._algebra.join(map(self.type_of, items))
                 return self._algebra.bounded(Type("list", items=inner))
-            case Members(members=members) if _is_readable(term):
+            case MapTerm(members=members) if _is_readable(term):
                 fields = {key: self.type_of(member) for key, member in members.items()}
                 return self._algebra.bounded(Type("map", fields=fields))
         return ANY
@@ -48,7 +48,7 @@ class TermChecker:
             case Items(items=items) if wanted.kind == "list":
                 for item in items:
                     self.expect(item, wanted.items or ANY, demand)
-            case Members() as mapping if wanted.kind == "map":
+            case MapTerm() as mapping if wanted.kind == "map":
                 check_keys(mapping, wanted, demand)
                 for key, inner in mapping.members.items():
                     self.expect(inner, wanted.at(key) or ANY, demand)
@@ -72,7 +72,7 @@ class TermChecker:
             self.expect(term, wanted)
         return given
 
-    def partial(self, term: Members, wanted: Type, reason: str) -> None:
+    def partial(self, term: MapTerm, wanted: Type, reason: str) -> None:
         """Checks a map in which any of the wanted keys may be left out."""
         if wanted.fields is not None:
             fields = {key: replace(field, default=None) for key, field in wanted.fields.items()}
@@ -96,7 +96,7 @@ class TermChecker:
         )
 
 
-def check_keys(term: Members, wanted: Type, demand: Demand) -> None:
+def check_keys(term: MapTerm, wanted: Type, demand: Demand) -> None:
     member, fields = term.member, wanted.fields or {}
     meant = set()
     for key, inner in term.members.items():
@@ -129,7 +129,7 @@ def _opened(term: Term) -> Term:
     if isinstance(term, Fixed) and isinstance(term.value, list):
         return Items(member, [Fixed(*pair) for pair in zip(member.items(), term.value, strict=True)])
     if isinstance(term, Fixed) and isinstance(term.value, dict):
-        return Members(member, {key: Fixed(member[key], value) for key, value in term.value.items()})
+        return MapTerm(member, {key: Fixed(member[key], value) for key, value in term.value.items()})
     return term
 
 

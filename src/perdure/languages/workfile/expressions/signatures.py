@@ -30,7 +30,7 @@ class Fault(Exception):
         return self
 
 
-class Parameter(Struct, frozen=True):
+class FilterParameter(Struct, frozen=True):
     name: str
     type: Type
     is_optional: bool = False
@@ -42,7 +42,7 @@ class Filter(Struct, frozen=True):
     name: str
     takes: tuple[Type, ...]
     """The operand must have one of these types."""
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[FilterParameter, ...]
     gives: Type | Callable[[Type, list[Type]], Type]
     """The type of the result, or a function that infers it from the types of the operand
     and the arguments.

@@ -18,7 +18,7 @@ from perdure.languages.workfile.interpreter import terms
 from perdure.languages.workfile.interpreter.failures import fault
 from perdure.languages.workfile.interpreter.recorded_values import encoded
 from perdure.languages.workfile.interpreter.responses import ResponseReader
-from perdure.languages.workfile.operations import Endpoint, Operation
+from perdure.languages.workfile.operations import HttpEndpoint, Operation
 from perdure.languages.workfile.syntax import Step
 
 _TAKE_IDEMPOTENT = SHELL, PYTHON, "http.request"
@@ -85,7 +85,7 @@ class RequestBuilder:
             call["connection"] = self.operation.connection
         return call
 
-    def _http_request(self, endpoint: Endpoint, arguments: dict[str, Value], text: str) -> Action:
+    def _http_request(self, endpoint: HttpEndpoint, arguments: dict[str, Value], text: str) -> Action:
         operation = self.operation
         try:
             request = endpoint.request(arguments, dry_run=self._is_dry_run)

@@ -11,12 +11,12 @@ from perdure.engine.step_path import Role
 from perdure.engine.timeout import Deadline
 from perdure.languages.workfile.interpreter.action_requests import RequestBuilder
 from perdure.languages.workfile.interpreter.attempts import ActionAttempts, on_unknown_of
-from perdure.languages.workfile.interpreter.frames import Frame
-from perdure.languages.workfile.syntax import Act, Fixed, Invocation, Step
+from perdure.languages.workfile.interpreter.frames import BodyFrame
+from perdure.languages.workfile.syntax import Act, ActionInvocation, Fixed, Step
 from perdure.languages.workflow import Undo
 
 
-def act(step: Step, kind: Act, path: str, frame: Frame, deadline: Deadline | None) -> Program[Value]:
+def act(step: Step, kind: Act, path: str, frame: BodyFrame, deadline: Deadline | None) -> Program[Value]:
     on_unknown = on_unknown_of(step)
     if kind.source:
         # The step's reconcile is about its main action, and says nothing of the source.
@@ -32,7 +32,12 @@ def act(step: Step, kind: Act, path: str, frame: Frame, deadline: Deadline | Non
 
 
 def issue(
-    request: Action, builder: RequestBuilder, step: Step, path: str, frame: Frame, deadline: Deadline | None
+    request: Action,
+    builder: RequestBuilder,
+    step: Step,
+    path: str,
+    frame: BodyFrame,
+    deadline: Deadline | None,
 ) -> Program[Value]:
     """Takes a request that `builder` has built through its attempts, at `path`."""
     action = replace(request, step=StepId(path), runs_on=frame.runs_on)
@@ -40,11 +45,11 @@ def issue(
 
 
 def _invoke(
-    invocation: Invocation,
+    invocation: ActionInvocation,
     step: Step,
     on_unknown: OnUnknown,
     path: str,
-    frame: Frame,
+    frame: BodyFrame,
     deadline: Deadline | None,
 ) -> Program[Value]:
     run, operation = frame.run, invocation.operation
@@ -58,16 +63,16 @@ def _invoke(
     return issue(request, builder, step, path, frame, deadline)
 
 
-def _is_constant(invocation: Invocation, step: Step) -> bool:
+def _is_constant(invocation: ActionInvocation, step: Step) -> bool:
     kinds = set(map(type, invocation.arguments.members.values()))
     return kinds <= {Fixed} and (step.timeout is None or type(step.timeout) is Fixed)
 
 
 class _PendingUndo(Struct):
     step: Step
-    invocation: Invocation
+    invocation: ActionInvocation
     path: str
-    frame: Frame
+    frame: BodyFrame
     """The frame as it was when the step succeeded, with the step's own result."""
     tries: int = 0
     """An undo that failed or was given up may be asked for again by another recovery."""

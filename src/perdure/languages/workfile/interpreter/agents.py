@@ -13,7 +13,7 @@ from perdure.languages.workfile.interpreter import actions, terms
 from perdure.languages.workfile.interpreter.action_requests import RequestBuilder
 from perdure.languages.workfile.interpreter.attempts import ActionAttempts, on_unknown_of
 from perdure.languages.workfile.interpreter.failures import Failure
-from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.interpreter.recorded_values import encoded
 from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Agent, Step
@@ -25,7 +25,9 @@ _NOT_OFFERED = ("idempotent",)
 _NOT_OFFERED_IN_HTTP = *_NOT_OFFERED, "save_to", "body_file", "refused", "key_lifetime"
 
 
-def run_agent(step: Step, kind: Agent, path: str, frame: Frame, deadline: Deadline | None) -> Program[Value]:
+def run_agent(
+    step: Step, kind: Agent, path: str, frame: BodyFrame, deadline: Deadline | None
+) -> Program[Value]:
     at, on_unknown = step.member.position, on_unknown_of(step)
     offered = {name: _offered_arguments(tool) for name, tool in kind.tools.items()}
     request: JsonObject = {

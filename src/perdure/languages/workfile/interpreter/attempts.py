@@ -15,7 +15,7 @@ from perdure.engine.unknown_outcome import AMBIGUOUS, has_died
 from perdure.languages.common import actions, types
 from perdure.languages.common.types import BOOL, Misfit, Type
 from perdure.languages.workfile.interpreter.failures import Failure, is_retryable
-from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.syntax import Reconcile, Step
 
 
@@ -26,7 +26,9 @@ def on_unknown_of(step: Step) -> OnUnknown:
 class ActionAttempts(Attempts):
     error_type = Failure
 
-    def __init__(self, action: Action, result: Type, step: Step, on_unknown: OnUnknown, frame: Frame) -> None:
+    def __init__(
+        self, action: Action, result: Type, step: Step, on_unknown: OnUnknown, frame: BodyFrame
+    ) -> None:
         super().__init__(action, step.retry, on_unknown)
         self._result_type = result
         self._step = step

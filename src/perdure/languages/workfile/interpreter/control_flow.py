@@ -22,14 +22,14 @@ from perdure.languages.workfile.expressions import Text, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.interpreter import terms
 from perdure.languages.workfile.interpreter.failures import Failure, Stopped, fault, marking_failure
-from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.interpreter.recorded_values import encoded, shown
 from perdure.languages.workfile.syntax import Body, Step, Term
 
 _LIST = Type("list")
 
 
-def program_of(step: Step, path: str, frame: Frame, deadline: Deadline | None) -> Program[Value]:
+def program_of(step: Step, path: str, frame: BodyFrame, deadline: Deadline | None) -> Program[Value]:
     """Nothing is evaluated until the program starts, which may be in a branch of its own."""
     match kind := step.kind:
         case syntax.Sleep():
@@ -38,23 +38,23 @@ def program_of(step: Step, path: str, frame: Frame, deadline: Deadline | None) -
             return _for_each(kind, path, frame)
         case syntax.Parallel():
             return _parallel(kind, path, frame)
-        case syntax.Route():
+        case syntax.RouteStep():
             return _route(kind, path, frame)
         case syntax.Repeat():
             return _repeat(kind, step.id, path, frame, step.member.position)
-        case syntax.Call():
+        case syntax.CallStep():
             return _call(step, kind, path, frame, deadline)
     return _compute(step, path, frame)
 
 
-def _compute(step: Step, path: str, frame: Frame) -> Program[Value]:
+def _compute(step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     """Runs one of the kinds that only evaluate expressions."""
     match kind := step.kind:
         case syntax.Set():
             return frame.value(kind.value)
         case syntax.Render():
             return _render(kind, frame, step.member.position)
-        case syntax.Stop():
+        case syntax.StopStep():
             yield OutputsBegan("")
             reason = to_text(frame.value(kind.reason)) if kind.reason else None
             result = frame.partial_value(kind.result) if kind.result else {}
@@ -69,12 +69,12 @@ def _compute(step: Step, path: str, frame: Frame) -> Program[Value]:
     raise AssertionError(f"a step that passed its checks has the kind {kind}")
 
 
-def _result_of(body: Body, frame: Frame) -> Program[Value]:
+def _result_of(body: Body, frame: BodyFrame) -> Program[Value]:
     yield from frame.run.run_body(body, frame)
     return frame.result_of(body)
 
 
-def _render(kind: syntax.Render, frame: Frame, at: Position) -> str:
+def _render(kind: syntax.Render, frame: BodyFrame, at: Position) -> str:
     assert kind.text is not None
     try:
         return str(frame.shadowed(frame.value(kind.arguments)).evaluate(kind.text))
@@ -84,7 +84,7 @@ def _render(kind: syntax.Render, frame: Frame, at: Position) -> str:
         raise fault("fault.template", message, at, {"code": error.code}) from None
 
 
-def _sleep(step: StepId, length: Term, frame: Frame) -> Program[None]:
+def _sleep(step: StepId, length: Term, frame: BodyFrame) -> Program[None]:
     value = frame.value(length)
     is_instant = isinstance(value, datetime) or (isinstance(value, str) and times.timestamp(value))
     value = frame.value(length, TIMESTAMP if is_instant else DURATION)
@@ -93,13 +93,13 @@ def _sleep(step: StepId, length: Term, frame: Frame) -> Program[None]:
         yield from awaited(Timer(step, seconds, length.member.position, until=until))
 
 
-def _count(term: Term, frame: Frame, most: int) -> int:
+def _count(term: Term, frame: BodyFrame, most: int) -> int:
     if not 1 <= (count := frame.value(term, INT)) <= most:
         raise fault("fault.argument", f"{term.member.name} is from 1 to {most:,}", term.member.position)
     return int(count)
 
 
-def _for_each(kind: syntax.ForEach, path: str, frame: Frame) -> Program[Value]:
+def _for_each(kind: syntax.ForEach, path: str, frame: BodyFrame) -> Program[Value]:
     items = frame.value(kind.over, _LIST)
     limit = _count(kind.concurrency, frame, limits.CONCURRENCY) if kind.concurrency else 1
     passes = (frame.inside(step_path.indexed(path, n), {kind.name: item}) for n, item in enumerate(items))
@@ -113,7 +113,7 @@ def _for_each(kind: syntax.ForEach, path: str, frame: Frame) -> Program[Value]:
     return {"items": results}
 
 
-def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
+def _parallel(kind: syntax.Parallel, path: str, frame: BodyFrame) -> Program[Value]:
     run, own = frame.run, step_path.untried(path)
     failures: list[Failure] = []
     results = dict(run.preserved_branches.get(own, {}))
@@ -138,7 +138,7 @@ def _parallel(kind: syntax.Parallel, path: str, frame: Frame) -> Program[Value]:
     return {name: results[name] for name in kind.branches}
 
 
-def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
+def _route(kind: syntax.RouteStep, path: str, frame: BodyFrame) -> Program[Value]:
     withheld.require(value := frame.value(kind.on))
     if kind_of(value) not in ("string", "int", "bool", "null"):
         raise fault("fault.type", "a route is on a string, an int or a bool", kind.on.member.position)
@@ -156,7 +156,7 @@ def _route(kind: syntax.Route, path: str, frame: Frame) -> Program[Value]:
     return binding | {"branch": branch}
 
 
-def _names_bound_by(route: syntax.Route) -> list[str]:
+def _names_bound_by(route: syntax.RouteStep) -> list[str]:
     """The names of every branch, since those of the branches that were not taken are null."""
     names = []
     for body in filter(None, (*route.cases.values(), route.default)):
@@ -164,7 +164,7 @@ def _names_bound_by(route: syntax.Route) -> list[str]:
     return names
 
 
-def _repeat(kind: syntax.Repeat, name: str, path: str, frame: Frame, at: Position) -> Program[Value]:
+def _repeat(kind: syntax.Repeat, name: str, path: str, frame: BodyFrame, at: Position) -> Program[Value]:
     most, result = _count(kind.max, frame, limits.LOOP_PASSES), None
     references = (reference for text in syntax.parts(kind, Text) for reference in text.references)
     reads_previous_pass = any(reference[0] == name for reference in references)
@@ -183,7 +183,7 @@ def _repeat(kind: syntax.Repeat, name: str, path: str, frame: Frame, at: Positio
 
 
 def _call(
-    step: Step, kind: syntax.Call, path: str, frame: Frame, deadline: Deadline | None
+    step: Step, kind: syntax.CallStep, path: str, frame: BodyFrame, deadline: Deadline | None
 ) -> Program[Value]:
     callee, run, at = kind.callee, frame.run, step.member.position
     assert callee is not None

@@ -19,13 +19,13 @@ from perdure.languages.common import types
 from perdure.languages.common.types import BOOL, Misfit
 from perdure.languages.workfile.interpreter.deadlines import StepDeadline
 from perdure.languages.workfile.interpreter.failures import Failure, marking_failure
-from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.interpreter.recorded_values import encoded
-from perdure.languages.workfile.syntax import Machine, State, Step, Subscription, Transition, WaitFor
+from perdure.languages.workfile.syntax import Machine, MachineState, Step, Subscription, Transition, WaitFor
 
 
 def wait_for(
-    step: Step, kind: WaitFor, path: str, frame: Frame, deadline: StepDeadline | None
+    step: Step, kind: WaitFor, path: str, frame: BodyFrame, deadline: StepDeadline | None
 ) -> Program[Value]:
     listener = _Listener({step.id: kind.subscription}, path, frame, step.member.position)
     inner = frame.inside(path)
@@ -49,7 +49,7 @@ def wait_for(
     return (yield from apart(marking_failure(listen_during_body(), path)))
 
 
-def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
+def run_machine(machine: Machine, root: BodyFrame) -> Program[BodyFrame]:
     """Returns the frame of the final state. A dry run ends at a state that waits for an event."""
     memory, name = root.partial_value(machine.state), machine.initial
     for number in range(limits.LOOP_PASSES):
@@ -68,7 +68,7 @@ def run_machine(machine: Machine, root: Frame) -> Program[Frame]:
     raise Abort("flow.limit", message, machine.states[name].member.position)
 
 
-def _leave(state: State, path: str, frame: Frame) -> Program[tuple[Transition, Value]]:
+def _leave(state: MachineState, path: str, frame: BodyFrame) -> Program[tuple[Transition, Value]]:
     """Returns the first transition that fires, with its event."""
 
     def listen() -> Program[tuple[Transition, Value]]:
@@ -107,7 +107,7 @@ class _Listener:
     """Listens for several events with one wait, so that the sender of an event knows that it was taken."""
 
     def __init__(
-        self, subscriptions: Mapping[str, Subscription], path: str, frame: Frame, at: Position
+        self, subscriptions: Mapping[str, Subscription], path: str, frame: BodyFrame, at: Position
     ) -> None:
         self._subscriptions = subscriptions
         self._path = path

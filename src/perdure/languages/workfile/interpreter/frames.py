@@ -23,7 +23,7 @@ from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.interpreter.action_requests import RequestBuilder
 from perdure.languages.workfile.interpreter.failures import fault
 from perdure.languages.workfile.interpreter.recorded_values import encoded_if_small
-from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, Members, Term
+from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, MapTerm, Term
 from perdure.languages.workflow import Caller, Undo
 
 
@@ -34,7 +34,7 @@ class Run(Struct, kw_only=True):
     dry_run_policy: DryRunPolicy
     places: Places
     filters: Mapping[str, Filter]
-    run_body: Callable[[Body, "Frame"], Program[None]]
+    run_body: Callable[[Body, "BodyFrame"], Program[None]]
     caller: Caller | None
     step_count: int = 0
     builders: dict[int, RequestBuilder] = {}
@@ -92,7 +92,7 @@ class Run(Struct, kw_only=True):
         return self.test_results[key][1]
 
 
-class Frame(Struct, frozen=True):
+class BodyFrame(Struct, frozen=True):
     """One execution of a body of steps."""
 
     run: Run
@@ -107,19 +107,19 @@ class Frame(Struct, frozen=True):
     def own(self) -> dict[str, Value]:
         return dict(self.bindings.maps[0])
 
-    def inside(self, path: str, given: dict[str, Value] | None = None) -> "Frame":
+    def inside(self, path: str, given: dict[str, Value] | None = None) -> "BodyFrame":
         """The frame of a body under `path`, which also sees what is `given`."""
         maps = (given, *self.bindings.maps) if given else self.bindings.maps
-        return Frame(self.run, f"{path}.", ChainMap({}, *maps), self.runs_on)
+        return BodyFrame(self.run, f"{path}.", ChainMap({}, *maps), self.runs_on)
 
-    def seeing(self, given: dict[str, Value]) -> "Frame":
+    def seeing(self, given: dict[str, Value]) -> "BodyFrame":
         """The same body, with more bindings behind those of its own steps."""
         own, *outer = self.bindings.maps
-        return Frame(self.run, self.prefix, ChainMap(own, given, *outer), self.runs_on)
+        return BodyFrame(self.run, self.prefix, ChainMap(own, given, *outer), self.runs_on)
 
-    def shadowed(self, given: dict[str, Value]) -> "Frame":
+    def shadowed(self, given: dict[str, Value]) -> "BodyFrame":
         """The same place, with more bindings in front of all the others."""
-        return Frame(self.run, self.prefix, ChainMap({}, given, *self.bindings.maps), self.runs_on)
+        return BodyFrame(self.run, self.prefix, ChainMap({}, given, *self.bindings.maps), self.runs_on)
 
     def result_of(self, body: Body) -> Value:
         """What a body gives, once its steps have run here."""
@@ -138,7 +138,7 @@ class Frame(Struct, frozen=True):
 
     def partial_value(self, term: Term) -> Value:
         """The term's value, with SUPPRESSED for each member that a dry run cannot work out."""
-        if isinstance(term, Members) and self.run.options.dry_run:
+        if isinstance(term, MapTerm) and self.run.options.dry_run:
             return {key: self.partial_value(member) for key, member in term.members.items()}
         try:
             return self._value(term)
@@ -166,7 +166,7 @@ class Frame(Struct, frozen=True):
         match term:
             case Fixed():
                 return term.value
-            case Members():
+            case MapTerm():
                 return {key: self._value(member) for key, member in term.members.items()}
             case Items():
                 return [self._value(item) for item in term.items]

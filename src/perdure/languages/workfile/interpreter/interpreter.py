@@ -22,10 +22,10 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.interpreter import events
 from perdure.languages.workfile.interpreter.failures import Failure, Stopped
-from perdure.languages.workfile.interpreter.frames import Frame, Run
+from perdure.languages.workfile.interpreter.frames import BodyFrame, Run
 from perdure.languages.workfile.interpreter.recorded_values import encoded, require_usable, shown
 from perdure.languages.workfile.interpreter.steps import run_body
-from perdure.languages.workfile.syntax import Body, Document, parts
+from perdure.languages.workfile.syntax import Body, WorkfileDocument, parts
 from perdure.languages.workflow import Caller
 
 _RUN_METADATA = record(id=STRING, started_at=TIMESTAMP)
@@ -34,7 +34,7 @@ _RUN_METADATA = record(id=STRING, started_at=TIMESTAMP)
 class Interpreter:
     def __init__(
         self,
-        document: Document,
+        document: WorkfileDocument,
         filters: Mapping[str, Filter],
         options: Options,
         places: Places,
@@ -51,7 +51,7 @@ class Interpreter:
             caller=caller,
         )
         self._given: dict[str, Value] = {}
-        self.frame = Frame(run, "", ChainMap({}, self._given))
+        self.frame = BodyFrame(run, "", ChainMap({}, self._given))
         self.stop: Stopped | None = None
 
     def root(self, inputs: dict[str, Value]) -> Program[JsonObject]:

@@ -21,7 +21,7 @@ from perdure.engine.requests import Action, Hold, Program, Request, StepError, S
 from perdure.engine.step_path import Role, is_within, untried
 from perdure.engine.unknown_outcome import EXHAUSTED, ask_operator, awaited
 from perdure.languages.workfile.interpreter.failures import Failure, report_handled
-from perdure.languages.workfile.interpreter.frames import Frame
+from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.syntax import Body, Parallel, Recover, Step
 from perdure.languages.workflow import Undo
 
@@ -30,7 +30,7 @@ class Recovery:
     """Runs a body in which some step may recover."""
 
     def __init__(
-        self, body: Body, frame: Frame, run_step: Callable[[Step, str, Frame], Program[Value]]
+        self, body: Body, frame: BodyFrame, run_step: Callable[[Step, str, BodyFrame], Program[Value]]
     ) -> None:
         self._steps = body.steps
         self._frame = frame

@@ -7,7 +7,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.unknown_outcome import UNSETTLED
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.operations import Endpoint, Refusal
+from perdure.languages.workfile.operations import HttpEndpoint, ServiceRefusal
 
 _LONGEST_QUOTED_BODY = 300
 
@@ -15,7 +15,7 @@ _LONGEST_QUOTED_BODY = 300
 class ResponseReader(Struct, frozen=True):
     """The `context` of an HTTP action. The driver calls it with the response."""
 
-    endpoint: Endpoint
+    endpoint: HttpEndpoint
     arguments: dict[str, Value]
     writes: bool
 
@@ -38,7 +38,7 @@ class ResponseReader(Struct, frozen=True):
             }
         try:
             return _recorded("value", self.endpoint.result(self.arguments, response))
-        except Refusal as refusal:
+        except ServiceRefusal as refusal:
             error = {"code": refusal.code, "message": refusal.message + quoted}
             error |= _recorded("details", refusal.details)
             return {"error": error | {"retry_after": refusal.retry_after, "took_effect": 200 <= status < 300}}

@@ -27,16 +27,16 @@ from perdure.languages.workfile.interpreter.failures import (
     mark,
     report_handled,
 )
-from perdure.languages.workfile.interpreter.frames import Frame, Run
+from perdure.languages.workfile.interpreter.frames import BodyFrame, Run
 from perdure.languages.workfile.interpreter.recovery import Recovery
 from perdure.languages.workfile.syntax import (
     Act,
     Agent,
     Body,
-    Call,
+    CallStep,
     Handler,
     Recover,
-    Route,
+    RouteStep,
     Sleep,
     Step,
     Term,
@@ -46,7 +46,7 @@ from perdure.languages.workfile.syntax import (
 _PAUSE_EVERY = 64
 
 
-def run_body(body: Body, frame: Frame) -> Program[None]:
+def run_body(body: Body, frame: BodyFrame) -> Program[None]:
     """Runs the steps in turn, and binds the result of each in the frame."""
     for step in body.steps:
         if type(step.on_fail) is Recover:
@@ -57,7 +57,7 @@ def run_body(body: Body, frame: Frame) -> Program[None]:
         bindings[step.id] = yield from _run_step(step, frame.prefix + step.id, frame)
 
 
-def _run_step(step: Step, path: str, frame: Frame) -> Program[Value]:
+def _run_step(step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     """Returns what the step binds, and notes how it has ended.
 
     Every resume of the program passes through each generator around the step that asked, so the way of a
@@ -116,18 +116,18 @@ def _success_note(step: Step, name: str, value: Value, handled_code: str | None,
         step.member.position if handled_code else None,
         outcome="succeeded",
         code=handled_code,
-        branch=value["branch"] if type(step.kind) is Route and handled_code is None else None,
+        branch=value["branch"] if type(step.kind) is RouteStep and handled_code is None else None,
         suppressed=tuple(suppressed_members(value)) if run.options.dry_run and text else (),
     )
 
 
-def _guard(when: Term, path: str, frame: Frame) -> Program[bool]:
+def _guard(when: Term, path: str, frame: BodyFrame) -> Program[bool]:
     holds: bool = frame.value(when, BOOL)
     yield from frame.run.explain(path, "when", holds)
     return holds
 
 
-def _catch(failure: Failure, step: Step, path: str, frame: Frame) -> Program[Value]:
+def _catch(failure: Failure, step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     """Returns the result of the first handler that takes the failure. Raises it again if none does."""
     if failure.is_fault and not failure.origin:
         yield from frame.run.explain(path, "fault", {"code": failure.code})
@@ -159,7 +159,7 @@ def _takes(handler: Handler, failure: Failure) -> bool:
     return not failure.is_fault if handler.codes is None else codes.matches(failure.code, handler.codes)
 
 
-def _with_timeout(timeout: Term, step: Step, path: str, frame: Frame) -> Program[Value]:
+def _with_timeout(timeout: Term, step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     timer = StepId(step_path.join(path, Role.TIMEOUT))
     deadline = StepDeadline(timer, frame.seconds(timeout), step.member.position)
     try:
@@ -170,7 +170,7 @@ def _with_timeout(timeout: Term, step: Step, path: str, frame: Frame) -> Program
         raise
 
 
-def _with_retries(step: Step, path: str, frame: Frame, deadline: StepDeadline | None) -> Program[Value]:
+def _with_retries(step: Step, path: str, frame: BodyFrame, deadline: StepDeadline | None) -> Program[Value]:
     """An action or an agent applies `retry` to each request. Any other step is tried again whole."""
     match step.kind:
         case Act():
@@ -188,7 +188,7 @@ class _WholeStepTries(Tries[Value]):
     """Tries all of a step again, unless a write in it is in doubt."""
 
     def __init__(
-        self, policy: RetryPolicy, step: Step, path: str, frame: Frame, deadline: StepDeadline | None
+        self, policy: RetryPolicy, step: Step, path: str, frame: BodyFrame, deadline: StepDeadline | None
     ) -> None:
         super().__init__(policy, path, step.member.position)
         self._step = step
@@ -216,11 +216,11 @@ class _WholeStepTries(Tries[Value]):
         return None
 
 
-def _once(step: Step, path: str, frame: Frame, deadline: StepDeadline | None) -> Program[Value]:
+def _once(step: Step, path: str, frame: BodyFrame, deadline: StepDeadline | None) -> Program[Value]:
     if isinstance(step.kind, WaitFor):
         return events.wait_for(step, step.kind, path, frame, deadline)
     program = control_flow.program_of(step, path, frame, deadline)
-    if frame.run.options.explained and not isinstance(step.kind, Call | Sleep):
+    if frame.run.options.explained and not isinstance(step.kind, CallStep | Sleep):
         return _explained(program, path, frame.run)
     return program
 

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 from perdure.languages.common import types
 from perdure.languages.common.yaml.members import SUFFIXES, Member
 from perdure.languages.workfile.manifests import documents
-from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, UnusableFile
+from perdure.languages.workfile.manifests.documents import NAME, Files, Supplied, UnusableManifest
 from perdure.languages.workfile.manifests.http import Access
 from perdure.languages.workfile.manifests.records import ConnectorManifest
 from perdure.lazy_regex import lazily
@@ -102,7 +102,7 @@ class Connections:
             try:
                 found = (self._files.find(path, self._section, "connections", _CODE) for path in paths)
                 document = next(filter(None, found), None)
-            except UnusableFile:
+            except UnusableManifest:
                 document, self._is_unreadable = None, True
             self._declared = _read(document.root) if document else {}
         return self._declared

@@ -57,7 +57,7 @@ class ManifestFile(Struct, frozen=True):
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), path))
 
 
-class UnusableFile(Exception):
+class UnusableManifest(Exception):
     """A file is there but cannot be used, which has been reported."""
 
 
@@ -65,7 +65,7 @@ class Files:
     def __init__(self, fetch: Fetch, report: Report) -> None:
         self._fetch = fetch
         self.report = report
-        self._found: dict[str, ManifestFile | UnusableFile | None] = {}
+        self._found: dict[str, ManifestFile | UnusableManifest | None] = {}
 
     def content(self, path: str, at: Member) -> tuple[str, bytes] | None:
         """Returns None for a file that is absent, and raises for one that cannot be used."""
@@ -75,7 +75,7 @@ class Files:
             if error.code == "source.unreadable":
                 return None
             at.error(MISSING, error.diagnostic.message)
-            raise UnusableFile from None
+            raise UnusableManifest from None
 
     def find(self, path: str, at: Member, name: str, code: str = INVALID) -> ManifestFile | None:
         """Returns None for a file that is absent, and raises for one that cannot be used. Messages call the
@@ -84,10 +84,10 @@ class Files:
         if path not in self._found:
             try:
                 self._found[path] = self._load(path, at, name, code)
-            except UnusableFile as unusable:
+            except UnusableManifest as unusable:
                 self._found[path] = unusable
-        if isinstance(found := self._found[path], UnusableFile):
-            raise UnusableFile
+        if isinstance(found := self._found[path], UnusableManifest):
+            raise UnusableManifest
         return found
 
     def require(self, path: str, at: Member, name: str) -> ManifestFile | None:
@@ -95,7 +95,7 @@ class Files:
         try:
             if (found := self.find(path, at, name)) is None:
                 at.error(MISSING, f"{at.name} names the file {path}, which cannot be read")
-        except UnusableFile:
+        except UnusableManifest:
             return None
         return found
 
@@ -113,7 +113,7 @@ class Files:
         except WorkflowCandidateError as error:
             fault = error.diagnostic
             self.report.diagnostics.append(Diagnostic("error", code, fault.message, fault.location))
-            raise UnusableFile from None
+            raise UnusableManifest from None
 
 
 def is_mapping(member: Member, code: str, keys: Collection[str]) -> bool:

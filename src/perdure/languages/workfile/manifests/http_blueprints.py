@@ -12,7 +12,7 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.manifests import http_messages as messages
 from perdure.languages.workfile.manifests.http_messages import Access, Auth
-from perdure.languages.workfile.operations import Endpoint, Statuses
+from perdure.languages.workfile.operations import HttpEndpoint, Statuses
 
 Template: TypeAlias = Any
 """A value with a Text in place of each string."""
@@ -52,7 +52,7 @@ class Blueprint(Struct, frozen=True, kw_only=True):
     def delegates_dry_run(self) -> bool:
         return self.rehearsal is not None
 
-    def bound(self, access: Access) -> Endpoint:
+    def bound(self, access: Access) -> HttpEndpoint:
         return _Bound(self, access)
 
 

@@ -16,7 +16,7 @@ from perdure.engine import withheld
 from perdure.languages.common.types import ANY, INT, STRING, Type, article, kind_of, record
 from perdure.languages.workfile.expressions import to_text
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.operations import Refusal
+from perdure.languages.workfile.operations import ServiceRefusal
 from perdure.lazy_regex import lazily
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
@@ -154,9 +154,11 @@ def answer(response: JsonObject, accept: Iterable[int], code: str = "http.status
         except ValueError as error:
             withheld.require(body)
             if 200 <= status < 300:
-                raise Refusal(
+                raise ServiceRefusal(
                     "http.body", f"The response is not the JSON it claims to be: {error}", found
                 ) from None
     if not 200 <= status < 300 and status not in accept:
-        raise Refusal(code, f"The server answered with status {status}", found, response.get("retry_after"))
+        raise ServiceRefusal(
+            code, f"The server answered with status {status}", found, response.get("retry_after")
+        )
     return found

@@ -19,7 +19,7 @@ from perdure.languages.workfile.manifests.documents import (
     Files,
     ManifestFile,
     Supplied,
-    UnusableFile,
+    UnusableManifest,
 )
 from perdure.languages.workfile.manifests.records import (
     ConnectorManifest,
@@ -126,7 +126,7 @@ class Library:
             errors = tuple(dict.fromkeys((*declared, *blueprint.errors.values(), *http.ERRORS)))
             return replace(operation, endpoint=blueprint.bound(access), errors=errors)
         if operation.function:
-            with contextlib.suppress(UnusableFile):
+            with contextlib.suppress(UnusableManifest):
                 self._files.content(re.split("[.:]", operation.function)[0] + ".py", at)
         contract = built_in.contract("python.call" if operation.function else operation.name, self._catalog)
         if not self._is_test and (lack := _lack(operation, contract)):

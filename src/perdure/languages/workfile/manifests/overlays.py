@@ -14,7 +14,7 @@ from perdure.languages.workfile.manifests.documents import (
     NAMESPACE,
     Files,
     ManifestFile,
-    UnusableFile,
+    UnusableManifest,
 )
 from perdure.languages.workfile.manifests.records import ConnectorManifest
 from perdure.languages.workfile.manifests.versions import Constraint
@@ -36,7 +36,7 @@ class Overlay(Struct, frozen=True):
 
 def listed(section: Member, files: Files) -> Iterator[Overlay]:
     """Yields the overlays in the section or, without a section, those of the file beside the Workfile."""
-    with contextlib.suppress(UnusableFile):
+    with contextlib.suppress(UnusableManifest):
         if section.is_absent and (beside := files.find(FILE, section, "overlays")):
             section = beside.root
     if not section.is_list and not section.is_absent:

@@ -12,7 +12,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import expressions
 from perdure.languages.workfile.expressions import FILTERS, ExpressionSyntaxError, Text, calling
 from perdure.languages.workfile.expressions.meter import Meter
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.languages.workfile.expressions.tree import ExpressionNode, Filtered
 from perdure.languages.workfile.manifests import documents
 from perdure.languages.workfile.manifests.documents import INVALID, NAME, Files, ManifestFile
@@ -59,7 +59,7 @@ def read(document: ManifestFile, files: Files, *, sampled: bool = True) -> Packa
         for sample in documents.samples(member, document, files, _SAMPLE_KEYS) if sampled else ():
             _check(function, sample)
         fields = (function.parameters.fields or {}).items()
-        parameters = tuple(Parameter(key, field, field.is_optional) for key, field in fields)
+        parameters = tuple(FilterParameter(key, field, field.is_optional) for key, field in fields)
         summary = member["description"].spelling() or ""
         filters[name] = Filter(
             function.name, (function.takes,), parameters, function.gives, function, summary, is_metered=True

@@ -13,7 +13,7 @@ from perdure.languages.workfile.manifests.documents import (
     Files,
     ManifestFile,
     Supplied,
-    UnusableFile,
+    UnusableManifest,
 )
 from perdure.languages.workfile.manifests.records import ConnectorManifest, Kind, Package
 from perdure.languages.workfile.manifests.uses import ManifestUse
@@ -70,7 +70,7 @@ class Resolver:
         owner = None
         try:
             owner = self._select(kind, namespace, use)
-        except UnusableFile:
+        except UnusableManifest:
             pass
         except _Unresolved as failure:
             code, is_unjudged, words = _OUTCOMES[failure.outcome]
@@ -91,7 +91,7 @@ class Resolver:
         for kind, key in _KEY.items():
             try:
                 found = self._candidates(kind, namespace, use)
-            except UnusableFile:
+            except UnusableManifest:
                 return kind
             if (kind, namespace) in self._records or any(key in document.root for document in found):
                 return kind

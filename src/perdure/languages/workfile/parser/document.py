@@ -12,26 +12,33 @@ from perdure.languages.workfile.parser.reader import Links, StepParser
 from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, count_of, name_of, shaped, text_of
 from perdure.languages.workfile.parser.states import read_machine
 from perdure.languages.workfile.parser.steps import read_step
-from perdure.languages.workfile.syntax import Body, DeclaredTrigger, Document, Machine, Members, Unreadable
+from perdure.languages.workfile.syntax import (
+    Body,
+    DeclaredTrigger,
+    Machine,
+    MapTerm,
+    Unreadable,
+    WorkfileDocument,
+)
 
 TOP_KEYS = tuple(keys.TOP)
 
 
-def read_document(root: Member, links: Links) -> Document:
+def read_document(root: Member, links: Links) -> WorkfileDocument:
     if (version := count_of(root["version"], keys.VERSION)) > keys.VERSION:
         # The rest may be valid in that version, so it is not checked.
         message = f"this is a Workfile of version {version}, and this perdure reads version {keys.VERSION}"
         root["version"].error("deployment.version", message)
         links.library.incomplete.add("document")
         nothing = Body([], Unreadable(root), root)
-        return Document(
-            name=None, inputs=Type("map"), triggers=[], main=nothing, outputs=Members(root, {}), member=root
+        return WorkfileDocument(
+            name=None, inputs=Type("map"), triggers=[], main=nothing, outputs=MapTerm(root, {}), member=root
         )
     root = shaped(root, keys.TOP, ("steps", "states"))
     reader = StepParser(links, read_step)
     if not root["description"].is_absent and root["description"].spelling() is None:
         root["description"].error(STRUCTURE, "description is text")
-    document = Document(
+    document = WorkfileDocument(
         name=text_of(root["name"]),
         inputs=_inputs(root["inputs"]),
         triggers=_triggers(reader, root["triggers"]),

@@ -88,7 +88,7 @@ def _route(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     for body in bodies:
         if not body.result:
             _refuse_ids(body, "route", *own_names)
-    return syntax.Route(on, cases, default) if cases else None
+    return syntax.RouteStep(on, cases, default) if cases else None
 
 
 def _refuse_ids(body: Body, kind: str, *names: str) -> None:
@@ -107,7 +107,7 @@ def _repeat(reader: StepParser, step: Member, pointer: str) -> Kind | None:
 
 def _call(reader: StepParser, step: Member, pointer: str) -> Kind:
     callee = reader.links.callee(step["call"]) if text_of(step["call"]) else None
-    return syntax.Call(callee, reader.members(step["with"], callee.inputs if callee else ANY))
+    return syntax.CallStep(callee, reader.members(step["with"], callee.inputs if callee else ANY))
 
 
 def _wait(reader: StepParser, step: Member, pointer: str) -> Kind:
@@ -130,12 +130,12 @@ def _wait_for(reader: StepParser, step: Member, pointer: str) -> Kind | None:
 def _stop(reader: StepParser, step: Member, pointer: str) -> Kind:
     member = step["stop"]
     if member.is_absent:
-        return syntax.Stop(None, None)
+        return syntax.StopStep(None, None)
     if member.spelling() is not None:
-        return syntax.Stop(reader.term(member, STRING), None)
+        return syntax.StopStep(reader.term(member, STRING), None)
     member = shaped(member, keys.STOP)
     result = None if member["result"].is_absent else reader.members(member["result"])
-    return syntax.Stop(reader.optional(member["reason"], STRING), result)
+    return syntax.StopStep(reader.optional(member["reason"], STRING), result)
 
 
 def _fail(reader: StepParser, step: Member, pointer: str) -> Kind:

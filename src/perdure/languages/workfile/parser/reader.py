@@ -15,10 +15,10 @@ from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.parser import keys, terms
 from perdure.languages.workfile.parser.shapes import STRUCTURE, is_given, shaped, text_of
 from perdure.languages.workfile.syntax import (
+    ActionInvocation,
     Body,
     Callee,
-    Invocation,
-    Members,
+    MapTerm,
     Step,
     Subscription,
     Term,
@@ -59,7 +59,7 @@ class StepParser:
     def optional(self, member: Member, wanted: Type = ANY) -> Term | None:
         return self.term(member, wanted) if is_given(member) else None
 
-    def members(self, member: Member, wanted: Type = ANY) -> Members:
+    def members(self, member: Member, wanted: Type = ANY) -> MapTerm:
         return terms.read_members(member, wanted, self.library)
 
     def steps(self, member: Member, pointer: str) -> list[Step]:
@@ -91,7 +91,7 @@ class StepParser:
     def operation(self, name: Member, connection: Member) -> Operation | None:
         return self.library.operation(name, connection) if text_of(name) else None
 
-    def invocation(self, owner: Member, connection: Member) -> Invocation:
+    def invocation(self, owner: Member, connection: Member) -> ActionInvocation:
         """Reads the `action` and `with` of a mapping."""
         operation = self.operation(owner["action"], connection)
         wanted = operation.arguments if operation else ANY
@@ -99,9 +99,9 @@ class StepParser:
         if is_shell and wanted.fields:
             wanted = replace(wanted, fields=wanted.fields | _SHELL_TEXT)
         arguments = terms.read_members(owner["with"], wanted, self.library, "script" if is_shell else None)
-        return Invocation(operation, arguments, owner["action"])
+        return ActionInvocation(operation, arguments, owner["action"])
 
-    def companion(self, step: Member, key: str) -> Invocation | None:
+    def companion(self, step: Member, key: str) -> ActionInvocation | None:
         """Reads a step's `source` or `undo`, which shares the step's connection if it
         shares its connector.
         """

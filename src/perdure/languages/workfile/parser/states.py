@@ -6,7 +6,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile.parser import keys
 from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import STRUCTURE, check_name, named, shaped, text_of
-from perdure.languages.workfile.syntax import Machine, State, Transition
+from perdure.languages.workfile.syntax import Machine, MachineState, Transition
 
 
 def read_machine(reader: StepParser, root: Member) -> Machine:
@@ -17,7 +17,7 @@ def read_machine(reader: StepParser, root: Member) -> Machine:
     return Machine(states, _target(root["initial"], written), reader.members(root["state"]))
 
 
-def _state(reader: StepParser, name: str, member: Member, names: Collection[str]) -> State:
+def _state(reader: StepParser, name: str, member: Member, names: Collection[str]) -> MachineState:
     check_name(name, member)
     member = shaped(member, keys.STATE)
     steps = reader.body(member, below("/states", name), may_be_empty=True)
@@ -46,7 +46,7 @@ def _state(reader: StepParser, name: str, member: Member, names: Collection[str]
         member[exits[0]].error("document.state", f"{name} is final, so it cannot have `{exits[0]}`")
     elif to and len(exits) > 1:
         to.member.error("document.state", f"{name} is left at once by `to`, so it cannot have `{exits[0]}`")
-    return State(steps, on, after, to, is_final, member)
+    return MachineState(steps, on, after, to, is_final, member)
 
 
 def _target(member: Member, names: Collection[str]) -> str:

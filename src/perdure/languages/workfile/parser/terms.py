@@ -14,7 +14,7 @@ from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse
 from perdure.languages.workfile.manifests import Library
 from perdure.languages.workfile.parser import keys
 from perdure.languages.workfile.parser.shapes import STRUCTURE, is_given, shaped
-from perdure.languages.workfile.syntax import Computed, Fixed, Items, Members, Term, Unreadable
+from perdure.languages.workfile.syntax import Computed, Fixed, Items, MapTerm, Term, Unreadable
 
 
 def read_term(member: Member, wanted: Type, library: Library) -> Term:
@@ -46,7 +46,7 @@ def read_term(member: Member, wanted: Type, library: Library) -> Term:
     return Computed(member, text)
 
 
-def read_members(member: Member, wanted: Type, library: Library, verbatim: str | None = None) -> Members:
+def read_members(member: Member, wanted: Type, library: Library, verbatim: str | None = None) -> MapTerm:
     """The text under the key `verbatim` is not searched for expressions."""
     if not member.is_mapping and not member.is_absent:
         member.error(STRUCTURE, f"{member.name} is a mapping from names to values")
@@ -56,7 +56,7 @@ def read_members(member: Member, wanted: Type, library: Library, verbatim: str |
         else read_term(entry, wanted.at(key) or ANY, library)
         for key, entry in member.entries()
     }
-    return Members(member, members)
+    return MapTerm(member, members)
 
 
 def read_type(member: Member) -> Type:

@@ -6,7 +6,7 @@ from perdure.languages.common.types import INT, NUMBER, STRING, Type, record
 from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, MAP, item_of, list_of
 from perdure.languages.workfile.expressions.meter import Meter
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.languages.workfile.expressions.values import identity, in_range, kind_text, metered_text, ranks
 
 
@@ -95,7 +95,7 @@ FILTERS = (
     Filter(
         "slice",
         (LIST, STRING),
-        (Parameter("start", INT), Parameter("end", INT, is_optional=True)),
+        (FilterParameter("start", INT), FilterParameter("end", INT, is_optional=True)),
         shapes.same,
         _slice,
         "From `start` to before `end`. Negative positions count from the end, and none is out of range",
@@ -142,7 +142,7 @@ FILTERS = (
     Filter(
         "chunk",
         (LIST,),
-        (Parameter("size", INT),),
+        (FilterParameter("size", INT),),
         lambda operand, _: list_of(list_of(item_of(operand))),
         _chunk,
         "Lists of `size` items; the last may be shorter",
@@ -151,7 +151,7 @@ FILTERS = (
     Filter(
         "zip",
         (LIST,),
-        (Parameter("other", LIST),),
+        (FilterParameter("other", LIST),),
         lambda operand, given: list_of(
             list_of(shapes.either(item_of(operand), item_of(shapes.argument(given))))
         ),
@@ -200,7 +200,7 @@ FILTERS = (
     Filter(
         "range",
         (INT,),
-        (Parameter("end", INT, is_optional=True), Parameter("step", INT, is_optional=True)),
+        (FilterParameter("end", INT, is_optional=True), FilterParameter("step", INT, is_optional=True)),
         list_of(INT),
         _range,
         "The ints from 0 to before the operand, or from the operand to before `end`",
@@ -209,7 +209,7 @@ FILTERS = (
     Filter(
         "join",
         (LIST,),
-        (Parameter("separator", STRING, is_optional=True),),
+        (FilterParameter("separator", STRING, is_optional=True),),
         STRING,
         _join,
         "The items as text, with `separator` between them",

@@ -11,13 +11,13 @@ from perdure.languages.workfile.expressions.filters import shapes
 from perdure.languages.workfile.expressions.filters.shapes import MAP, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import Meter
 from perdure.languages.workfile.expressions.operators import contains
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.languages.workfile.expressions.values import kind_text
 
 Map: TypeAlias = dict[str, Value]
 
 # A signature has a fixed length. More keys than these go in a list.
-_KEYS = Parameter("keys", ANY), *[Parameter("key", STRING, is_optional=True)] * 31
+_KEYS = FilterParameter("keys", ANY), *[FilterParameter("key", STRING, is_optional=True)] * 31
 
 
 def _pay(meter: Meter, keys: Map | list[str]) -> None:
@@ -122,7 +122,7 @@ FILTERS = (
     Filter(
         "merge",
         (MAP,),
-        (Parameter("other", MAP),),
+        (FilterParameter("other", MAP),),
         _merged,
         _merge,
         "The keys of both, one level deep. `other` wins",
@@ -131,7 +131,7 @@ FILTERS = (
     Filter(
         "has",
         (MAP,),
-        (Parameter("key", STRING),),
+        (FilterParameter("key", STRING),),
         BOOL,
         lambda meter, members, key: contains(meter, key, members),
         "Whether the key is there, even with null",

@@ -7,7 +7,7 @@ from perdure.definition import workfile_json
 from perdure.definition.workfile_json import Value
 from perdure.languages.common.types import ANY, BOOL, DURATION, FLOAT, INT, NUMBER, STRING, Type, kind_of
 from perdure.languages.workfile.expressions.filters.shapes import NOT_NULL
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.languages.workfile.expressions.values import in_range, metered_text
 from perdure.lazy_regex import lazily
 
@@ -82,7 +82,7 @@ FILTERS = (
     Filter(
         "round",
         (NUMBER,),
-        (Parameter("digits", INT, is_optional=True),),
+        (FilterParameter("digits", INT, is_optional=True),),
         lambda _, arguments: FLOAT if arguments else INT,
         _round,
         "The nearest int, or a float with `digits` decimals. A half goes away from zero",
@@ -91,7 +91,7 @@ FILTERS = (
     Filter(
         "fixed",
         (NUMBER,),
-        (Parameter("digits", INT),),
+        (FilterParameter("digits", INT),),
         STRING,
         _fixed,
         "Text with exactly `digits` decimals, rounded likewise",

@@ -9,14 +9,14 @@ from perdure.languages.common.types import ANY, BOOL, INT, NULL, Type
 from perdure.languages.workfile.expressions.filters import lists, shapes
 from perdure.languages.workfile.expressions.filters.shapes import LIST, item_of, list_of, map_of
 from perdure.languages.workfile.expressions.meter import Meter, extent
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.languages.workfile.expressions.values import kind_text, to_text, truth
 
 Function: TypeAlias = Callable[[Value], Value]
 
-_CONDITION = (Parameter("condition", BOOL, per_item=True),)
-_OPTIONAL_CONDITION = (Parameter("condition", BOOL, is_optional=True, per_item=True),)
-_KEY = (Parameter("key", ANY, per_item=True),)
+_CONDITION = (FilterParameter("condition", BOOL, per_item=True),)
+_OPTIONAL_CONDITION = (FilterParameter("condition", BOOL, is_optional=True, per_item=True),)
+_KEY = (FilterParameter("key", ANY, per_item=True),)
 
 
 def _where(items: list[Value], condition: Function) -> Iterator[Value]:
@@ -75,7 +75,7 @@ FILTERS = (
     Filter(
         "each",
         (LIST,),
-        (Parameter("value", ANY, per_item=True),),
+        (FilterParameter("value", ANY, per_item=True),),
         lambda _, arguments: list_of(shapes.argument(arguments)),
         lambda items, value: list(map(value, items)),
         "The value for each item",
@@ -136,7 +136,7 @@ FILTERS = (
     Filter(
         "default",
         (ANY,),
-        (Parameter("other", ANY),),
+        (FilterParameter("other", ANY),),
         _defaulted,
         lambda value, other: other if value is None else value,
         "`other` where the operand is null or missing",

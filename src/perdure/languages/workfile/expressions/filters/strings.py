@@ -6,12 +6,12 @@ from perdure.languages.common.equality import CHARACTERS
 from perdure.languages.common.types import BOOL, INT, STRING
 from perdure.languages.workfile.expressions.filters.shapes import list_of
 from perdure.languages.workfile.expressions.meter import Meter
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.lazy_regex import lazily
 
 _TEXT = (STRING,)
-_PREFIX, _SUFFIX = (Parameter("prefix", STRING),), (Parameter("suffix", STRING),)
-_PADDING = Parameter("width", INT), Parameter("fill", STRING, is_optional=True)
+_PREFIX, _SUFFIX = (FilterParameter("prefix", STRING),), (FilterParameter("suffix", STRING),)
+_PADDING = FilterParameter("width", INT), FilterParameter("fill", STRING, is_optional=True)
 _LATER_LINE = lazily(r"\n(?=[^\r\n])")
 
 
@@ -69,7 +69,7 @@ FILTERS = (
     Filter(
         "split",
         _TEXT,
-        (Parameter("separator", STRING, is_optional=True),),
+        (FilterParameter("separator", STRING, is_optional=True),),
         list_of(STRING),
         _split,
         "The parts between separators, or else the words between whitespace",
@@ -87,7 +87,7 @@ FILTERS = (
     Filter(
         "replace",
         _TEXT,
-        (Parameter("old", STRING), Parameter("new", STRING)),
+        (FilterParameter("old", STRING), FilterParameter("new", STRING)),
         STRING,
         _replace,
         "With `new` for every `old`, which is plain text",
@@ -106,7 +106,7 @@ FILTERS = (
     Filter(
         "truncate",
         _TEXT,
-        (Parameter("length", INT), Parameter("ending", STRING, is_optional=True)),
+        (FilterParameter("length", INT), FilterParameter("ending", STRING, is_optional=True)),
         STRING,
         _truncate,
         "Cut to at most `length`, which includes the `ending` (`...`) that marks a cut",
@@ -114,7 +114,7 @@ FILTERS = (
     Filter(
         "indent",
         _TEXT,
-        (Parameter("width", INT),),
+        (FilterParameter("width", INT),),
         STRING,
         _indent,
         "With spaces before each line but the first and the empty ones",

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from perdure.languages.common import zones
 from perdure.languages.common.types import DURATION, FLOAT, INT, NUMBER, STRING, TIMESTAMP
 from perdure.languages.workfile.expressions.meter import Meter
-from perdure.languages.workfile.expressions.signatures import Fault, Filter, Parameter
+from perdure.languages.workfile.expressions.signatures import Fault, Filter, FilterParameter
 from perdure.lazy_regex import lazily
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -110,7 +110,7 @@ FILTERS = (
     Filter(
         "format_time",
         (TIMESTAMP,),
-        (Parameter("format", STRING), Parameter("zone", STRING, is_optional=True)),
+        (FilterParameter("format", STRING), FilterParameter("zone", STRING, is_optional=True)),
         STRING,
         _format_time,
         "Text by a format, in UTC or in a zone such as `Europe/Berlin`",
