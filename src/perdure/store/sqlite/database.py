@@ -100,7 +100,7 @@ class RunDatabase:
         self.connection = connection
         self._files = files
         self.is_stored = files is not None
-        if (version := schema.recognise(connection)) is None:
+        if (version := schema.recognise(connection, verified=verified)) is None:
             raise _not_found(run_id)
         self._version = version
         self.root = (
