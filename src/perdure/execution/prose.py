@@ -1,11 +1,11 @@
-"""The document's own text, on its way to the journal and then to the host."""
+"""Buffers the text that a document prints, so that it reaches the journal first and the host afterwards."""
 
 from perdure.execution.host import Host
 from perdure.secrets.masking import Secrets
 
 
 class Prose:
-    """Every replay emits the same chunks again, so each is known by its number and recorded once."""
+    """Numbers the chunks of text. Every replay emits the same chunks again, and each is recorded once."""
 
     def __init__(self, host: Host, secrets: Secrets, recorded: int) -> None:
         self._host = host
@@ -13,13 +13,16 @@ class Prose:
         self._chunks: list[str] = []
         self._shown = 0
         self._asides: list[tuple[int, str, str]] = []
+        """Each has the number of chunks that come before it, its stream and its text."""
         self.recorded = recorded
+        """How many chunks the journal has."""
         self.has_unrecorded = False
         self.has_unshown = False
         self.last: tuple[str, str] | None = None
         """The latest text for standard output: as it really is, and as it is shown."""
 
     def rewind(self) -> None:
+        """Starts again at the first chunk, for a new replay. What has been shown is not shown again."""
         self._chunks = []
         self.has_unrecorded = False
 
@@ -42,7 +45,7 @@ class Prose:
         return chunks
 
     def show(self) -> None:
-        """Call it only after a commit, so that nothing is shown that was not retained."""
+        """Prints what is new. Call it only after a commit, so that nothing is shown that was not retained."""
         asides, self._asides, self.has_unshown = self._asides, [], False
         for before, stream, text in asides:
             self._show_until(before)

@@ -1,4 +1,4 @@
-"""What a record keeps of a request, and whether a request is the one that a record has."""
+"""Converts a request into what its record keeps, and compares a request with its record in a replay."""
 
 import re
 from collections.abc import Mapping
@@ -19,6 +19,8 @@ _NO_DIGEST: Mapping[str, Absence] = {"digest": "withheld"}
 
 
 class RecordedRequest(Struct, frozen=True):
+    """The masked arguments of a request, its digests, and the names of what is clipped or left out."""
+
     arguments: Mapping[str, Json] = EMPTY
     digests: Mapping[str, str] = EMPTY
     clipped: tuple[str, ...] = ()
@@ -26,8 +28,10 @@ class RecordedRequest(Struct, frozen=True):
 
 
 def digests(request: Step, places: Places) -> dict[str, str]:
-    """They are of the evaluated request, so a changed command never passes for the old one. A request that
-    names one of the run's folders has a second, which holds wherever that folder is."""
+    """Returns the digests of the evaluated request, so that a changed command never passes for the old.
+
+    A request that names one of the run's folders has a second digest, which holds wherever that folder is.
+    """
     if (asked := _asked(request)) is None or withheld.origin(asked):
         return {}
     return _digests(asked, places.portable(asked))
@@ -40,19 +44,19 @@ def _digests(asked: Json, portable: Json) -> dict[str, str]:
 
 
 def of_action(action: Action, secrets: Secrets, places: Places) -> RecordedRequest:
-    exact = places.portable(action.arguments)
-    arguments = secrets.mask_json(exact)
-    holds_secret = arguments != exact
-    found: dict[str, str] = {}
+    unmasked = places.portable(action.arguments)
+    arguments = secrets.mask_json(unmasked)
+    holds_secret = arguments != unmasked
+    request_digests: dict[str, str] = {}
     if not (holds_secret or withheld.origin(action.arguments)):
-        found = _digests([action.type, action.arguments], [action.type, exact])
+        request_digests = _digests([action.type, action.arguments], [action.type, unmasked])
     # With a secret in play, a fork may have only a stand-in to compare, and needs more than a digest.
-    if action.outline and (secrets.spellings or not found):
+    if action.outline and (secrets.spellings or not request_digests):
         arguments = arguments | {"outline": secrets.mask_json(places.portable(action.outline))}
     arguments, clipped = shortened(arguments)
     if clipped:
-        found["maskedDigest"] = fingerprint(_masked(action, secrets, places))
-    return RecordedRequest(arguments, found, clipped, _NO_DIGEST if holds_secret else EMPTY)
+        request_digests["maskedDigest"] = fingerprint(_masked(action, secrets, places))
+    return RecordedRequest(arguments, request_digests, clipped, _NO_DIGEST if holds_secret else EMPTY)
 
 
 def of_wait(wait: Wait, secrets: Secrets, places: Places) -> RecordedRequest:
@@ -66,7 +70,7 @@ def of_wait(wait: Wait, secrets: Secrets, places: Places) -> RecordedRequest:
 
 
 def of_call(call: Wait, secrets: Secrets) -> RecordedRequest:
-    """It has no digest, so a fork may correct what a child is given, if its own steps still fit."""
+    """Records the call of a child. It has no digest, so that a fork may correct what the child is given."""
     arguments = {name: value for name, value in call.request.items() if name != "terms"}
     if (text := arguments.get("with")) is None:
         return RecordedRequest(arguments)
@@ -76,7 +80,7 @@ def of_call(call: Wait, secrets: Secrets) -> RecordedRequest:
 
 
 def shortened(arguments: JsonObject) -> tuple[JsonObject, tuple[str, ...]]:
-    """Returns them with the long ones clipped, and the names of those."""
+    """Returns the arguments with the long ones clipped, and the names of those."""
     try:
         if len(msgspec.json.encode(arguments)) <= limits.RETAINED_ARGUMENT // 2:
             return arguments, ()
@@ -87,27 +91,30 @@ def shortened(arguments: JsonObject) -> tuple[JsonObject, tuple[str, ...]]:
 
 
 def resembles(record: Record, request: Step, secrets: Secrets, places: Places) -> bool:
-    """Whether all of the request but its secrets is as it was. This is for where no digest can tell."""
+    """Says whether the request is as recorded, apart from its secrets. It serves where no digest does."""
     if not isinstance(request, Action | Wait):
         return True
-    now, payload = _masked(request, secrets, places), record.payload
-    if isinstance(record, ActionOpening | ActionEnded | ChildStarted) and now.keys() & record.clipped:
-        return fingerprint(now) == payload.digests.get("maskedDigest")
-    return all(_fits(payload.arguments.get(name), value) for name, value in now.items())
+    current, payload = _masked(request, secrets, places), record.payload
+    if isinstance(record, ActionOpening | ActionEnded | ChildStarted) and current.keys() & record.clipped:
+        return fingerprint(current) == payload.digests.get("maskedDigest")
+    return all(_fits(payload.arguments.get(name), value) for name, value in current.items())
 
 
-def _fits(then: Json, now: Json) -> bool:
-    if isinstance(now, str) and withheld.MASK in now:
-        first, *middle, last = map(re.escape, now.split(withheld.MASK))
+def _fits(recorded: Json, current: Json) -> bool:
+    """Compares two values. A mask in the current one matches any text in the recorded one."""
+    if isinstance(current, str) and withheld.MASK in current:
+        first, *middle, last = map(re.escape, current.split(withheld.MASK))
         pattern = first + "".join(f"(?>.*?{piece})" for piece in middle) + ".*" + last
-        return now == withheld.MASK or (
-            isinstance(then, str) and bool(re.fullmatch(pattern, then, re.DOTALL))
+        return current == withheld.MASK or (
+            isinstance(recorded, str) and bool(re.fullmatch(pattern, recorded, re.DOTALL))
         )
-    if isinstance(now, dict) and isinstance(then, dict):
-        return now.keys() == then.keys() and all(_fits(then[key], now[key]) for key in now)
-    if isinstance(now, list) and isinstance(then, list):
-        return len(now) == len(then) and all(map(_fits, then, now))
-    return bool(then == now)
+    if isinstance(current, dict) and isinstance(recorded, dict):
+        return current.keys() == recorded.keys() and all(
+            _fits(recorded[key], current[key]) for key in current
+        )
+    if isinstance(current, list) and isinstance(recorded, list):
+        return len(current) == len(recorded) and all(map(_fits, recorded, current))
+    return bool(recorded == current)
 
 
 def _masked(request: Action | Wait, secrets: Secrets, places: Places) -> JsonObject:
@@ -120,6 +127,7 @@ def _masked(request: Action | Wait, secrets: Secrets, places: Places) -> JsonObj
 
 
 def _asked(request: Step) -> Json:
+    """Returns the part of a request that its digest covers, or None if it has no digest."""
     if isinstance(request, Action):
         return [request.type, request.arguments]
     return ["wait", request.request, request.schema] if isinstance(request, Wait) else None
@@ -130,6 +138,6 @@ def _clipped(value: Json) -> Json:
     if isinstance(value, list) and len(value) <= 3:
         return [_clipped(item) for item in value]
     text = value if isinstance(value, str) else plain(value)
-    return (
-        value if len(text) <= limit else f"{text[:limit]}[perdure: {len(text) - limit:,} characters are cut]"
-    )
+    if len(text) <= limit:
+        return value
+    return f"{text[:limit]}[perdure: {len(text) - limit:,} characters are cut]"

@@ -1,4 +1,4 @@
-"""What a record keeps of an action's result, and the outcome that a record gives back in a replay."""
+"""Converts an action's result into what its record keeps, and a record back into an outcome for a replay."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,10 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
     may_be_secret = action.secret or action.refresh or secrets.sealed.unopened
     if not action.captured or (not may_be_secret and secrets.are_surely_absent(result)):
         return RecordedResult(result)
-    real, known = {name: result[name] for name in action.captured if name in result}, len(secrets.learnt)
+    real, known_before = (
+        {name: result[name] for name in action.captured if name in result},
+        len(secrets.learnt),
+    )
     # The step says that it gives a new secret, and nothing tells which part of it that is.
     is_opaque = action.refresh and not failure_code(result) and not _has_credential(real, secrets)
     is_secret = action.secret or is_opaque or bool(secrets.sealed.unopened)
@@ -50,13 +53,15 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
         seals |= found
     if not seals:
         return RecordedResult(stored)
-    item = check = None
+    item_name = check = None
     if not action.refresh and not withheld.origin(real):
         text = "\n".join(withheld.strings(real)).encode(errors="replace")
-        item = sealer.seal_result(real, {*secrets.learnt[known:], *secrets.found_in(text)}, secrets)
-        if item and _are_all_declared(seals):
+        item_name = sealer.seal_result(
+            real, {*secrets.learnt[known_before:], *secrets.found_in(text)}, secrets
+        )
+        if item_name and _are_all_declared(seals):
             check = sealer.check_of({name: real[name] for name in _sealed_members(seals)})
-    return RecordedResult(stored, {"result": "withheld"}, seals, item, check)
+    return RecordedResult(stored, {"result": "withheld"}, seals, item_name, check)
 
 
 def outcome_of(record: Closing, secrets: Secrets) -> Outcome:
@@ -75,7 +80,7 @@ def outcome_of(record: Closing, secrets: Secrets) -> Outcome:
 
 
 def _unsealed(stored: JsonObject, record: WithResult, secrets: Secrets) -> JsonObject:
-    """The result with its real secrets or, where those are not at hand, with stand-ins."""
+    """Returns the result with its real secrets or, where those are not at hand, with stand-ins."""
     if real := secrets.sealed.members(record.sealed):
         return stored | real
 
@@ -87,20 +92,22 @@ def _unsealed(stored: JsonObject, record: WithResult, secrets: Secrets) -> JsonO
     # Semantics 1 kept nothing but the name of a declared secret, so today's value has to do.
     if record.semantics == 1:
         return stored | filled(seals)
-    names = {name for each in seals.values() for _, name in each.references if name}
+    names = {name for applied in seals.values() for _, name in applied.references if name}
     if names <= secrets.declared.keys():
-        todays = filled(seals)
-        if secrets.sealed.matches_digest(record.check, todays):
-            return stored | todays
-    return stored | filled({pointer: each.unnamed() for pointer, each in seals.items()})
+        with_todays_secrets = filled(seals)
+        if secrets.sealed.matches_digest(record.check, with_todays_secrets):
+            return stored | with_todays_secrets
+    return stored | filled({pointer: original.unnamed() for pointer, original in seals.items()})
 
 
 def _sealed_members(seals: Mapping[str, Seal]) -> set[str]:
+    """Returns the names of the result's members in which these seals are."""
     return {pointer.partition("/")[0] for pointer in seals}
 
 
 def _has_credential(members: JsonObject, secrets: Secrets) -> bool:
-    """By its shape. A secret that was known before does not count, since it may stand beside the new one."""
+    """Looks for the shape of a credential. A known secret does not count, as it may stand beside a new
+    one."""
     return any(any(secrets.guesses(text)) for text in _texts(members))
 
 
@@ -109,21 +116,26 @@ def _texts(members: JsonObject) -> list[str]:
 
 
 def _without_hidden(result: JsonObject, secrets: Secrets, sealer: Sealer) -> JsonObject:
-    """Nothing reads what the fence has printed, but a later command may print it again, as from a file."""
+    """Drops the output that a fence hides, and seals it as a secret.
+
+    Nothing reads that output, but a later command may print it again, as from a file.
+    """
     secrets.learn(result[HIDDEN])
     sealer.seal_result({}, [result[HIDDEN]], secrets)
     return {name: member for name, member in result.items() if name != HIDDEN}
 
 
 def _are_all_declared(seals: dict[str, Seal]) -> bool:
-    return all(not each.withheld and all(name for _, name in each.references) for each in seals.values())
+    return all(
+        not applied.withheld and all(name for _, name in applied.references) for applied in seals.values()
+    )
 
 
 def failure_code(result: JsonObject) -> str | None:
-    """Of an action that was carried out, and whose result says that it failed."""
+    """Returns the error code of an action that was carried out, if its result says that it failed."""
     error = result.get("error")
     if error:
         return str(error.get("code")) if isinstance(error, dict) else "eval.failed"
-    return (
-        "shell.exit" if result.get("exitCode") else "file.failed" if result.get("kind") == "refused" else None
-    )
+    if result.get("exitCode"):
+        return "shell.exit"
+    return "file.failed" if result.get("kind") == "refused" else None

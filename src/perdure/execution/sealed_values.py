@@ -20,7 +20,7 @@ from perdure.store.sqlite.paths import RunFiles
 
 
 class Outputs(Struct, frozen=True):
-    """What a run has returned, where that holds a secret."""
+    """The outputs of a run, when they hold a secret and so are sealed."""
 
     value: Json
     printed: tuple[str, str] | None = None
@@ -28,7 +28,7 @@ class Outputs(Struct, frozen=True):
 
 
 class Sealer:
-    """The sealed items of one run, with the keys at hand. An item is a JSON header and then any content."""
+    """Writes and reads the sealed items of one run. An item is a JSON header and then any content."""
 
     def __init__(
         self,
@@ -44,7 +44,10 @@ class Sealer:
 
     @functools.cached_property
     def key(self) -> Key | None:
-        """A step that has been carried out must be recorded, so the lack of a key stops nothing now."""
+        """The key to seal with, or None.
+
+        A step that has been carried out must be recorded, so a missing key gives only a warning.
+        """
         try:
             return self.user_keys.for_sealing if self.is_kept else Key.random()
         except WorkflowEnvironmentError as error:
@@ -57,14 +60,14 @@ class Sealer:
         return f"set ${KEY_VARIABLE} to the key that the run had, or put that back in {self.user_keys.file}"
 
     def add(self, kind: Kind, header: JsonObject, content: Iterable[bytes] = ()) -> str | None:
-        """Returns the name of the new item, which is durable."""
+        """Writes a durable item and returns its name, or None if there is no key."""
         if self.key is None:
             return None
         with disk.storage_errors():
             return self.items.add(kind, itertools.chain([json.dumps(header).encode()], content), self.key)
 
     def header(self, name: str) -> JsonObject | None:
-        """None if there is no such item. Raises Unopenable."""
+        """Returns None if there is no such item. Raises Unopenable if no key opens it."""
         with disk.storage_errors(), contextlib.suppress(FileNotFoundError):
             header: JsonObject = json.loads(next(self.items.read(name, self.keys)))
             return header
@@ -83,20 +86,21 @@ class Sealer:
         return self._opening_keys
 
     def seal_result(self, members: JsonObject, held: Iterable[str], secrets: Secrets) -> str | None:
-        """`held` are the secrets in it, which every later execution is to mask."""
+        """Seals members of a result. `held` are the secrets in them, which later executions must mask."""
         if name := self.add("value", {"members": members, "secrets": sorted(held)}):
             secrets.sealed.add(name, members)
         return name
 
     def check_of(self, members: JsonObject) -> str | None:
-        return _check(self.key, os.urandom(8).hex(), members) if self.key else None
+        """Returns a salted, keyed digest, by which a later execution can recognise these members."""
+        return _salted_digest(self.key, os.urandom(8).hex(), members) if self.key else None
 
     def _matches_digest(self, check: str | None, members: JsonObject) -> bool:
         salt = (check or "").partition("-")[0]
-        return bool(check) and any(_check(key, salt, members) == check for key in self.keys)
+        return bool(check) and any(_salted_digest(key, salt, members) == check for key in self.keys)
 
     def unseal(self, progress: Progress, secrets: Secrets) -> None:
-        """Gives `secrets` the real results, and has it mask all that earlier executions did.
+        """Gives `secrets` the real results, and has it mask all that earlier executions masked.
 
         That includes the secrets of steps that a retry has dropped, which may have left them in files.
         """
@@ -130,7 +134,7 @@ class Sealer:
             self._warn(Diagnostic("warning", "secret.erased", message))
 
     def _erased(self, progress: Progress) -> set[str]:
-        """The steps whose secrets a fork has inherited without their items, and could not recognise."""
+        """Finds the steps whose secrets a fork has inherited without their items, and cannot recognise."""
         lacking = progress.sealed_whole.difference(self.items.names("value"))
         return {progress.sealed_values[name] for name in lacking} - progress.fetched_again
 
@@ -138,7 +142,7 @@ class Sealer:
         return self.add("outputs", {"value": outputs.value, "printed": outputs.printed})
 
     def outputs(self, progress: Progress) -> Outputs | None:
-        """Those of a completed run, if they are sealed and a key at hand opens them."""
+        """Returns the outputs of a completed run, if they are sealed and a key at hand opens them."""
         name = progress.close.sealed if progress.close else None
         with contextlib.suppress(Unopenable):
             if name and name in self.items.names("outputs") and (header := self.header(name)):
@@ -146,10 +150,10 @@ class Sealer:
         return None
 
 
-def _check(key: Key, salt: str, members: JsonObject) -> str:
+def _salted_digest(key: Key, salt: str, members: JsonObject) -> str:
     return f"{salt}-{key.digest(json.dumps([salt, members], sort_keys=True).encode())}"
 
 
 def unseal(files: RunFiles, environment: Mapping[str, str], secrets: Secrets, progress: Progress) -> None:
-    """For a replay that records nothing."""
+    """Opens a run's sealed values for a replay that records nothing and prints no warnings."""
     Sealer(files, environment).unseal(progress, secrets)

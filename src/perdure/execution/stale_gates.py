@@ -19,18 +19,21 @@ from perdure.journal.boundaries import delivered
 from perdure.journal.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
 from perdure.journal.records import Answer, WaitOpened
 
-_LISTED = 20
+_MOST_GATES_LISTED = 20
 _ANSWER_CHARACTERS = 1_000
 
 
 def programs(gates: Gates) -> list[tuple[str, Program[None]]]:
-    """Returns each with the name of its coroutine. The first may have been asked by an earlier execution."""
+    """Returns a program for each question, with the name of its coroutine.
+
+    The first question may be one that an earlier execution has asked.
+    """
     first = gates.confirmations + (0 if gates.asking else 1)
     return [(f"{CONFIRMATION}{number}", _ask(wait)) for number, wait in enumerate(questions(gates), first)]
 
 
 def questions(gates: Gates) -> list[Wait]:
-    """The gates that one line of the source has asked, as in the passes of a loop, share a question."""
+    """Returns the questions to ask. The gates of one line of the source, as in a loop, share one."""
     waits, covered = list[Wait](), set[str]()
     if isinstance(asking := gates.asking, WaitOpened):
         waits.append(Wait(asking.step, asking.payload.arguments["request"], SCHEMA, asking.position))
@@ -42,26 +45,20 @@ def questions(gates: Gates) -> list[Wait]:
             groups.setdefault((place and (place.path, place.offset), gate.seen), []).append(gate)
     for number, group in enumerate(groups.values(), gates.confirmations + 1):
         last, changes = group[-1], gates.since(group[-1].seen)
-        message = "\n\n".join([*_recalled(group), listing("Since then, this has changed:", changes)])
+        message = "\n\n".join([*_earlier_answers(group), listing("Since then, this has changed:", changes)])
         request = {
             "kind": "approval",
             "message": message,
             "confirms": [gate.request.name for gate in group],
             "changes": msgspec.to_builtins(changes),
         }
-        waits.append(
-            Wait(
-                StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number)),
-                request,
-                SCHEMA,
-                last.request.position,
-            )
-        )
+        step = StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number))
+        waits.append(Wait(step, request, SCHEMA, last.request.position))
     return waits
 
 
 def with_changes(request: JsonObject, changes: Sequence[Change]) -> JsonObject:
-    """The request of a wait that was still open when the run changed, as it is to be shown."""
+    """Adds the changes to the request of a wait that was still open when the run changed."""
     changed = listing("Since this was first asked, this has changed:", changes)
     message = "\n\n".join(filter(None, [_message(request), changed]))
     return request | {"message": message, "changes": msgspec.to_builtins(changes)}
@@ -81,16 +78,18 @@ def _ask(wait: Wait) -> Program[None]:
         raise StepError("approval.declined", message, wait.position).of(wait.step)
 
 
-def _recalled(group: list[Gate]) -> Iterator[str]:
-    """What each gate asked, and who gave which answer."""
-    if len(group) > _LISTED:
-        yield f"This was asked {len(group):,} times. These are the last {_LISTED}."
-    for gate in group[-_LISTED:]:
+def _earlier_answers(group: list[Gate]) -> Iterator[str]:
+    """Yields, for each gate, what it asked and who gave which answer."""
+    if len(group) > _MOST_GATES_LISTED:
+        yield f"This was asked {len(group):,} times. These are the last {_MOST_GATES_LISTED}."
+    for gate in group[-_MOST_GATES_LISTED:]:
         request = gate.request.payload.arguments["request"]
         question = _message(request) if isinstance(request, dict) else plain(request)
         kind = request.get("kind") if isinstance(request, dict) else None
         answer = (
-            _answer(kind, request, gate.answer) if gate.answer else f"Step {gate.path} has been answered."
+            _describe_answer(kind, request, gate.answer)
+            if gate.answer
+            else f"Step {gate.path} has been answered."
         )
         yield "\n".join(filter(None, [question, answer]))
 
@@ -99,7 +98,7 @@ def _message(request: JsonObject) -> str:
     return textwrap.dedent(str(request.get("message", ""))).strip()
 
 
-def _answer(kind: str | None, request: JsonObject, answer: Answer) -> str:
+def _describe_answer(kind: str | None, request: JsonObject, answer: Answer) -> str:
     by = answer.by
     who, when = (by.actor, f" at {by.at}") if by else ("Someone", "")
     if kind == "approval":
@@ -109,6 +108,6 @@ def _answer(kind: str | None, request: JsonObject, answer: Answer) -> str:
     from perdure.definition import workfile_json
 
     delivery = delivered(answer.value)
-    event = next(each["event"] for each in request["events"] if each["name"] == delivery["name"])
+    event = next(listened["event"] for listened in request["events"] if listened["name"] == delivery["name"])
     payload = shortened(workfile_json.encode(delivery["payload"]), _ANSWER_CHARACTERS)
     return f"{who} sent the event {event}{when}: {payload}"

@@ -16,6 +16,8 @@ LONGEST_WORD = 16 * limits.KIB
 
 
 class Finding(Struct, frozen=True):
+    """The place of a secret in a text. It is a guess if only its shape says that it is one."""
+
     start: int
     end: int
     kind: str
@@ -25,13 +27,13 @@ class Finding(Struct, frozen=True):
 class _Rule(Struct, frozen=True):
     kind: str
     cues: tuple[str, ...]
-    """One of these is in the lower-cased text of any match. Looking for them is far faster than matching."""
+    """Any match has one of these in its lower-cased text. Looking for them is far faster than matching."""
     pattern: str
-    """Its group is the credential. If that is all of the match, it must begin a word."""
+    """The first group is the credential. If the match begins with it, it must begin a word."""
     loose: bool = False
     """The pattern only says where a credential would stand, so the value must look like one too."""
     outline: str | None = None
-    """A quicker pattern, which the lower-cased text of any match has."""
+    """A quicker pattern that picks, from the lower-cased text, the lines on which `pattern` may match."""
 
 
 # A word also begins after an escape, as in a URL or a JSON string, and after a terminal's colour code.
@@ -91,50 +93,53 @@ _SHORTEST = len("://:word@h")
 
 
 def lone_word(data: bytes) -> str | None:
-    """The token or password that `data` is, if it is one word and nothing else."""
+    """Returns `data` as text if it is one word and nothing else, as a token or a password would be."""
     found = re.fullmatch(r"\s*([!-~]{8,})\s*", data.decode("latin-1")) if len(data) <= LONGEST_WORD else None
     return found[1] if found else None
 
 
 def user_names(text: str) -> list[str]:
-    """Those that are long enough to have been generated, as a vault does along with a password."""
+    """Finds the user names that are long enough to have been generated, as by a vault."""
     return re.findall(_USER_NAME, text)
 
 
 def may_be_in(text: str) -> bool:
+    """Makes a quick test. If it is false, `find` would find nothing."""
     return len(text) >= _SHORTEST and any(map(text.lower().__contains__, _CUES))
 
 
 def find(text: str) -> Iterator[Finding]:
-    folded = text.lower()
+    lower_cased = text.lower()
     for rule in _RULES:
-        if not any(map(folded.__contains__, rule.cues)):
+        if not any(map(lower_cased.__contains__, rule.cues)):
             continue
         pattern = re.compile(rule.pattern)
-        for start, end in _lines_with(rule.outline, text, folded) if rule.outline else [(0, len(text))]:
-            for found in pattern.finditer(text, start, end):
-                is_inside_word = found.start(1) == found.start() and not _WORD_START.match(
-                    text, found.start()
+        for start, end in _lines_with(rule.outline, text, lower_cased) if rule.outline else [(0, len(text))]:
+            for match in pattern.finditer(text, start, end):
+                is_inside_word = match.start(1) == match.start() and not _WORD_START.match(
+                    text, match.start()
                 )
-                if not is_inside_word and _is_credential(found[1], rule):
-                    yield Finding(*found.span(1), rule.kind)
+                if not is_inside_word and _is_credential(match[1], rule):
+                    yield Finding(*match.span(1), rule.kind)
 
 
-def _lines_with(outline: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
-    if len(folded) != len(text):  # A few letters have a longer lower case.
+def _lines_with(outline: str, text: str, lower_cased: str) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each line in which `outline` matches the lower-cased text."""
+    if len(lower_cased) != len(text):  # A few letters have a longer lower case.
         yield 0, len(text)
         return
     pattern, end = re.compile(outline), 0
-    while found := pattern.search(folded, end):
+    while found := pattern.search(lower_cased, end):
         start = max(text.rfind("\n", end, found.start()), end)
         end = text.find("\n", found.end()) + 1 or len(text)
         yield start, end
 
 
 def _is_credential(value: str, rule: _Rule) -> bool:
+    """Rules out placeholders and, for a loose rule, values that are too regular or are names in code."""
     if len(value) < 256 and re.search(_PLACEHOLDER, value):
         return False
     if not rule.loose:
         return True
-    classes = sum(bool(re.search(each, value)) for each in ("[a-z]", "[A-Z0-9]", "[^A-Za-z]"))
+    classes = sum(bool(re.search(characters, value)) for characters in ("[a-z]", "[A-Z0-9]", "[^A-Za-z]"))
     return len(value) >= 16 and len(set(value)) >= 8 and classes >= 2 and not re.fullmatch(_NAME, value)

@@ -7,17 +7,19 @@ from perdure.lazy_regex import lazily
 from perdure.secrets.matching import Patterns
 
 _SHORTEST = 12
-# Any piece of that length holds one of the anchors into which a word is cut.
+# Any piece of _SHORTEST characters contains a whole anchor of this length.
 _ANCHOR = 6
 _WORD = lazily(r"[A-Za-z0-9+/_-]{16,512}")
 _LONGEST_SECRET = 1024
 
 
 class Fragments:
+    """Cuts the random-looking words of secrets into short anchors, and extends a match around each."""
+
     def __init__(self) -> None:
         self._anchors = Patterns()
         self._places: dict[str, list[tuple[str, int]]] = {}
-        """By an anchor, the words that have it, and where."""
+        """For each anchor, the words that contain it, and its offset in each."""
 
     def add(self, secret: str) -> None:
         for word in filter(_looks_random, _WORD.findall(secret[:_LONGEST_SECRET])):
@@ -37,7 +39,7 @@ class Fragments:
 
 
 def _looks_random(word: str) -> bool:
-    """A name such as postgres-staging-7 shares its pieces with other names. It mixes no digits in."""
+    """Tells a token from a name such as postgres-staging-7, whose pieces other names have too."""
     return len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]", word)) * 8 >= len(word)
 
 

@@ -27,17 +27,21 @@ _DISTINCTIVE_IN_SOURCE = 6
 # A captured secret may be a structure, whose own keys are among its spellings. Few keys are this long.
 _DISTINCTIVE_IN_STRUCTURE = 16
 _WINDOW = 1 * limits.MIB
+_MANY_MEMBERS = 16
 
 Span = tuple[int, int]
 
 
 class Secrets:
-    """The secrets that one execution knows: those declared, and those that the run's steps have captured."""
+    """Finds and masks the secrets that one execution knows: those declared, and those captured by steps."""
 
     def __init__(self, declared: Mapping[str, str], *, guessing: bool) -> None:
         self.declared = declared
+        """The values of the declared secrets, by name."""
         self.guessing = guessing
+        """Whether text that has the shape of a credential counts as a secret too."""
         self.spellings = Patterns()
+        """Every form in which a program may print one of the secrets."""
         self.wrappable = Patterns()
         """The spellings that are looked for across line breaks too."""
         self.learnt: list[str] = []
@@ -45,10 +49,12 @@ class Secrets:
         self.sealed = SealedResults()
         self._fragments = Fragments()
         self._origins: dict[str, str] = {}
+        """The secret that each spelling stands for."""
         self._learning = _thread.allocate_lock()
         self.learn(*declared.values())
 
     def learn(self, *values: str) -> None:
+        """Has these values masked from now on. Any thread may call it."""
         with self._learning:
             for value in map(str.strip, values):
                 if value and self._origins.get(value) != value:
@@ -67,13 +73,18 @@ class Secrets:
         self._origins[value] = value
 
     def distinctive(self) -> list[str]:
+        """Returns the spellings that are too long to occur by chance."""
         return [spelling for spelling in self.spellings if len(spelling) >= DISTINCTIVE]
 
     def guesses(self, text: str) -> Iterator[Finding]:
+        """Finds what looks like a credential, unless guessing is off."""
         return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
 
     def are_surely_absent(self, value: Json) -> bool:
-        """One look at the whole, which costs far less than one at each string. Stand-ins count as secrets."""
+        """Checks the whole value at once, which is far cheaper than checking each string.
+
+        A stand-in counts as a secret.
+        """
         if self.learnt:
             return False
         try:
@@ -83,7 +94,7 @@ class Secrets:
         return not (self.guessing and credentials.may_be_in(text))
 
     def find(self, text: str, *, is_source: bool = False) -> Finding | None:
-        """A secret that makes `text` unfit to store as it is."""
+        """Finds a declared secret or a likely credential, which makes `text` unfit to store as it is."""
         for name, value in self.declared.items():
             value = value.strip()
             if not value or (is_source and len(value) < DISTINCTIVE):
@@ -94,45 +105,47 @@ class Secrets:
         return next(self.guesses(text), None)
 
     def is_in_structure(self, text: str) -> bool:
-        """Whether a key, or a text in a schema, holds a secret by more than chance."""
+        """Says whether a key, or a text in a schema, holds a secret that is too long to be chance."""
         if self.find(text, is_source=True):
             return True
         found = self.spellings.occurrences(text) if len(text) >= _DISTINCTIVE_IN_STRUCTURE else ()
         return any(end - start >= _DISTINCTIVE_IN_STRUCTURE for start, end in found)
 
     def is_secret_number(self, value: Json) -> bool:
-        """Such as a PIN that a block has parsed."""
+        """Says whether the value is a secret that has become an integer, such as a parsed PIN."""
         return type(value) is int and len(text := str(value)) >= DISTINCTIVE and text in self._origins
 
     def find_in(self, value: Json) -> Finding | None:
-        """Also looks at the JSON text, where a key such as "password" says what its value is."""
+        """Finds a secret in the value or in its JSON text, where a key such as "password" marks one."""
         text = json.dumps(value)
         found = next(filter(None, map(self.find, _leaves(value, str, int))), None)
         return found or self.find(text, is_source=True)
 
     def found_in(self, data: "bytes | mmap") -> set[str]:
-        """The secrets that a file holds, in any spelling. Credentials are guessed at only in a small text."""
+        """Returns the secrets that a file holds, in any spelling. It guesses only in a small text file."""
         found: set[str] = set()
         is_text = data.find(b"\0", 0, _WINDOW) < 0
         if self.guessing and is_text and len(data) <= _WINDOW:
             text = data[:].decode(errors="replace")
-            found.update(text[each.start : each.end] for each in self.guesses(text))
+            found.update(text[guess.start : guess.end] for guess in self.guesses(text))
+        if not self.spellings:
+            return found
         # Each window reaches into the next by more than any spelling takes, however it is wrapped.
         overlap = wrapping.GROWTH * self.spellings.longest
-        for at in range(0, len(data), _WINDOW) if self.spellings else ():
+        for at in range(0, len(data), _WINDOW):
             text = data[at : at + _WINDOW + overlap].decode(errors="replace")
             hits = {text[start:end] for start, end in self.spellings.occurrences(text)}
-            hits = {each for each in hits if _index(each, text, DISTINCTIVE) >= 0}
+            hits = {hit for hit in hits if _index(hit, text, DISTINCTIVE) >= 0}
             if is_text and (unwrapped := Unwrapped(text)).has_breaks:
                 hits.update(
                     unwrapped.text[start:end] for start, end in self.wrappable.occurrences(unwrapped.text)
                 )
-            found.update(self._origins[each] for each in hits)
+            found.update(self._origins[hit] for hit in hits)
         return found
 
     def spans(self, text: str) -> list[Span]:
-        """Where the secrets in `text` are, in order, with overlapping ones joined."""
-        found = [(each.start, each.end) for each in self.guesses(text)]
+        """Returns where the secrets in `text` are, in order, with overlapping ones joined."""
+        found = [(guess.start, guess.end) for guess in self.guesses(text)]
         found += self.spellings.occurrences(text)
         found += self._fragments.occurrences(text)
         if self.wrappable and (unwrapped := Unwrapped(text)).has_breaks:
@@ -153,18 +166,20 @@ class Secrets:
         return masked(text, self.spans(text))
 
     def mask_json(self, value: Json, *, structural: bool = False) -> Json:
-        """In keys, and all through a `structural` value such as a schema, a short secret is left alone."""
+        """Masks every string and number in a value.
+
+        A short secret is left alone in keys, and anywhere in a `structural` value such as a schema.
+        """
         if self.are_surely_absent(value):
             return value
-        if (
-            isinstance(value, dict | list)
-            and len(value) > 16
-            and self.mask(text := "\n".join([*withheld.strings(value), *_leaves(value, int)])) == text
-        ):
-            return value
+        if isinstance(value, dict | list) and len(value) > _MANY_MEMBERS:
+            # One search through all its text is cheaper than one for each member, and mostly finds nothing.
+            text = "\n".join([*withheld.strings(value), *_leaves(value, int)])
+            if self.mask(text) == text:
+                return value
         if isinstance(value, str):
-            is_left = structural and not self.is_in_structure(value)
-            return withheld.masked(value) if is_left else self.mask(value)
+            is_left_alone = structural and not self.is_in_structure(value)
+            return withheld.masked(value) if is_left_alone else self.mask(value)
         if not structural and self.is_secret_number(value):
             return withheld.MASK
         if isinstance(value, list):
@@ -178,6 +193,7 @@ class Secrets:
 
 
 def masked(text: str, spans: Iterable[Span]) -> str:
+    """Puts a mask in the place of each span. The spans are in order and do not overlap."""
     pieces, at = [], 0
     for start, end in spans:
         pieces.append(text[at:start])
@@ -186,7 +202,7 @@ def masked(text: str, spans: Iterable[Span]) -> str:
 
 
 def _index(secret: str, text: str, distinctive: int) -> int:
-    """A secret that is shorter than `distinctive` counts only where it is a word of its own."""
+    """Returns the secret's offset, or -1. One shorter than `distinctive` counts only as a whole word."""
     at = text.find(secret)
     if at < 0 or len(secret) >= distinctive:
         return at
@@ -195,7 +211,7 @@ def _index(secret: str, text: str, distinctive: int) -> int:
 
 
 def _leaves(value: Json, *types: type) -> Iterator[str]:
-    """The items of these types in `value`, but for keys, as text."""
+    """Yields the items of these types in `value` as text. Keys are left out."""
     stack = [value]
     while stack:
         item = stack.pop()

@@ -17,46 +17,41 @@ _PART = lazily(r"[\w+/.~-]{8,}")
 
 
 class Seal(Struct, frozen=True, omit_defaults=True):
-    """What was taken out of a value: all of it, or a secret behind the mask at each offset."""
+    """Records what was taken out of a value: all of it (`withheld`), or the secret behind each mask."""
 
     withheld: bool = False
     references: tuple[tuple[int, str], ...] = ()
-    """The name is that of a declared secret, or empty for any other."""
+    """The offset of each mask, and the name of its secret, which is empty unless the secret is declared."""
 
     def unnamed(self) -> "Seal":
         return Seal(self.withheld, tuple((offset, "") for offset, _ in self.references))
 
 
 def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tuple[Json, dict[str, Seal]]:
-    """The value to store, and its seals by pointer. From now on `secrets` masks what was withheld."""
+    """Returns the value to store, and its seals by JSON pointer. `secrets` learns what was withheld."""
     if not is_secret and secrets.are_surely_absent(value):
         return value, {}
     seals: dict[str, Seal] = {}
     names = {text.strip(): name for name, text in secrets.declared.items()}
 
-    def sealed(item: Json, at: str) -> Json:
-        if is_secret and item != "" and (at != pointer or isinstance(item, str)):
-            for whole in [*withheld.strings(item), *re.findall(r"\A\d{4,}\Z", str(item))]:
-                for part in (whole, *(each for each in _PART.findall(whole) if re.search(r"\d", each))):
-                    # The short words of a structure, such as its keys, would mask too much elsewhere.
-                    secrets.learn(part if part is item or len(part) > 5 or part.isdigit() else "")
-        elif isinstance(item, dict):
-            if not any(map(secrets.is_in_structure, item)):
-                return item
-        elif not isinstance(item, str) or not item:
-            if not secrets.is_secret_number(item):
-                return item
-        elif not withheld.origin(item):
-            pieces, references, done, length = [], [], 0, 0
-            for start, end in secrets.spans(item):
-                pieces.append(item[done:start])
-                references.append((length + start - done, names.get(item[start:end], "")))
-                length, done = references[-1][0] + len(MASK), end
-            if references:
-                seals[at] = Seal(references=tuple(references))
-            return MASK.join([*pieces, item[done:]])
+    def withhold(at: str) -> str:
         seals[at] = Seal(withheld=True)
         return MASK
+
+    def sealed(item: Json, at: str) -> Json:
+        if is_secret and item != "" and (at != pointer or isinstance(item, str)):
+            _learn_parts(item, secrets)
+            return withhold(at)
+        if isinstance(item, dict):
+            return withhold(at) if any(map(secrets.is_in_structure, item)) else item
+        if not isinstance(item, str) or not item:
+            return withhold(at) if secrets.is_secret_number(item) else item
+        if withheld.origin(item):
+            return withhold(at)
+        text, references = _without_secrets(item, secrets, names)
+        if references:
+            seals[at] = Seal(references=references)
+        return text
 
     # In JSON text, a key such as "password" says what its value is.
     text = value if isinstance(value, str) else plain(value)
@@ -65,8 +60,32 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
     return _mapped(value, pointer, sealed), seals
 
 
+def _learn_parts(item: Json, secrets: Secrets) -> None:
+    """Has `secrets` mask the strings of a secret value, and the parts that may be cut out of them."""
+    for whole in [*withheld.strings(item), *re.findall(r"\A\d{4,}\Z", str(item))]:
+        with_digits = [part for part in _PART.findall(whole) if re.search(r"\d", part)]
+        for part in (whole, *with_digits):
+            # The short words of a structure, such as its keys, would mask too much elsewhere.
+            if part is item or len(part) > 5 or part.isdigit():
+                secrets.learn(part)
+
+
+def _without_secrets(
+    text: str, secrets: Secrets, names: dict[str, str]
+) -> tuple[str, tuple[tuple[int, str], ...]]:
+    """Returns the masked text and the references of its seal. `names` has the declared secrets by value."""
+    pieces, references = [], []
+    read = written = 0
+    for start, end in secrets.spans(text):
+        pieces.append(text[read:start])
+        offset = written + start - read
+        references.append((offset, names.get(text[start:end], "")))
+        read, written = end, offset + len(MASK)
+    return MASK.join([*pieces, text[read:]]), tuple(references)
+
+
 def unseal(stored: Json, pointer: str, seals: dict[str, Seal], secrets: Secrets, path: str) -> Json:
-    """The value with today's declared secrets, and for the others a stand-in that names `path`."""
+    """Restores a stored value. A declared secret gets today's value, and any other a stand-in for `path`."""
 
     def restored(item: Json, at: str) -> Json:
         if (applied := seals.get(at)) is None:
@@ -88,10 +107,10 @@ def unseal(stored: Json, pointer: str, seals: dict[str, Seal], secrets: Secrets,
 
 
 def refill(recorded: Json, fresh: Json, secrets: Secrets, *, whole: bool) -> Json:
-    """`recorded`, with its stand-ins replaced by the secrets in `fresh`. Raises LookupError if they differ
-    in shape. All that was recorded stays, so the run takes the path that it took before.
+    """Replaces the stand-ins in `recorded` by the secrets in `fresh`, a new result of the same step.
 
-    With `whole`, a text whose secrets cannot be told apart is taken as it is.
+    All that was recorded stays, so the run takes the path that it took before. With `whole`, a text whose
+    secrets cannot be told apart is taken as it is. Raises LookupError if the two differ in shape.
     """
     if not withheld.origin(recorded):
         return recorded
@@ -117,13 +136,14 @@ def refill(recorded: Json, fresh: Json, secrets: Secrets, *, whole: bool) -> Jso
 
 
 def _mapped(value: Json, pointer: str, change: Callable[[Json, str], Json]) -> Json:
+    """Applies `change` to a value and then to its members, each together with its JSON pointer."""
     value = change(value, pointer)
     if isinstance(value, list):
         return [_mapped(item, f"{pointer}/{index}", change) for index, item in enumerate(value)]
     if isinstance(value, dict):
-        steps = (key.replace("~", "~0").replace("/", "~1") for key in value)
+        escaped_keys = (key.replace("~", "~0").replace("/", "~1") for key in value)
         return {
-            key: _mapped(value[key], f"{pointer}/{step}", change)
-            for key, step in zip(value, steps, strict=True)
+            key: _mapped(value[key], f"{pointer}/{escaped}", change)
+            for key, escaped in zip(value, escaped_keys, strict=True)
         }
     return value

@@ -1,4 +1,4 @@
-"""The ways in which programs print a secret."""
+"""Lists the forms in which programs print a secret."""
 
 import base64
 import json
@@ -9,14 +9,14 @@ from urllib.parse import quote, quote_plus
 from perdure import limits
 
 DISTINCTIVE = 4
-"""A shorter secret is masked wherever it stands, but stands in most texts by chance."""
+"""A shorter secret occurs in most texts by chance. It is still masked, but only in its own spelling."""
 
 _SHORTEST_TRANSFORMED = 8
 _LONGEST_ENCODED = 64 * limits.KIB
 
 
 def spellings_of(secret: str) -> set[str]:
-    """Whole, a line at a time, quoted by `set -x`, escaped, or in another case."""
+    """Returns the secret whole, a line at a time, quoted by `set -x`, escaped, and in another case."""
     found = {secret}
     if DISTINCTIVE <= len(secret) <= _LONGEST_ENCODED:
         encoded = secret.encode(errors="replace")
@@ -28,15 +28,15 @@ def spellings_of(secret: str) -> set[str]:
             quote_plus(encoded),
             *_lines_of_base64(encoded),
         }
-        found.update(line for each in secret.splitlines() if len(line := each.strip()) >= DISTINCTIVE)
-        found.update(part for each in re.split(r"""['"\\\n]""", secret) if len(part := each.strip()) >= 8)
+        found.update(line for piece in secret.splitlines() if len(line := piece.strip()) >= DISTINCTIVE)
+        found.update(part for piece in re.split(r"""['"\\\n]""", secret) if len(part := piece.strip()) >= 8)
         if len(secret) >= _SHORTEST_TRANSFORMED:
             found |= {secret.upper(), secret.lower(), secret[::-1]}
     return found
 
 
 def unbroken_spellings_of(secret: str) -> set[str]:
-    """Those that a program may wrap at any column: as it is, in Base64 and in hexadecimal."""
+    """Returns the spellings that a program may wrap at any column: plain, Base64 and hexadecimal."""
     if not DISTINCTIVE <= len(secret) <= _LONGEST_ENCODED:
         return set()
     encoded = secret.encode(errors="replace")
@@ -57,26 +57,28 @@ def _in_markup(text: str) -> Iterator[str]:
 
 
 def _in_base64(secret: bytes) -> Iterator[str]:
-    """The digits that depend on the secret alone, after any prefix, in both alphabets."""
+    """Yields the digits that depend on the secret alone, after any prefix, in both alphabets."""
     for prefix in range(3):
         digits = base64.b64encode(bytes(prefix) + secret).decode()[: (prefix + len(secret)) * 4 // 3]
-        yield (own := digits[prefix + bool(prefix) :])
+        # One byte of prefix has a share in two digits, and two bytes in three.
+        own = digits[prefix + 1 :] if prefix else digits
+        yield own
         yield own.replace("+", "-").replace("/", "_")
 
 
 def _lines_of_base64(secret: bytes) -> Iterator[str]:
-    """Those that `base64` and `openssl` print for the secret alone, of which a command may show only one."""
+    """Yields each line that `base64` and `openssl` print for the secret, since one may be shown alone."""
     digits = base64.b64encode(secret).decode()[: len(secret) * 4 // 3]
     for width in (64, 76):
         yield from (line for at in range(0, len(digits), width) if len(line := digits[at : at + width]) > 7)
 
 
 def _in_json(text: str) -> set[str]:
-    """In a JSON string, also where that is inside others, as a Workfile's values are in a record."""
+    """Escapes the text as a JSON string, up to three deep, since a record nests a Workfile's values so."""
     found = level = {text}
     for _ in range(3):
         level = {
-            json.dumps(each, ensure_ascii=is_ascii)[1:-1] for each in level for is_ascii in (True, False)
+            json.dumps(inner, ensure_ascii=is_ascii)[1:-1] for inner in level for is_ascii in (True, False)
         }
         found = found | level
     return found

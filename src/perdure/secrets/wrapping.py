@@ -6,13 +6,13 @@ import functools
 from perdure.lazy_regex import lazily
 
 SHORTEST = 8
-"""Of the spellings that are looked for across lines. A shorter one would be found there by chance."""
+"""No shorter spelling is looked for across lines, since it would be found there by chance."""
 
 GROWTH = 8
 """No wrapping makes a text more than this many times as long."""
 
-# Also as it is written in a JSON string, and with the indentation of a YAML block. A pattern that begins
-# with a set of characters is found many times faster than one that begins with alternatives.
+# A line break may be escaped, as in a JSON string, and be followed by indentation, as in a YAML block.
+# The pattern begins with a set of characters, since that is found many times faster than alternatives are.
 _BREAK = lazily(r"[\n\r\\](?:(?<=\n)|(?<=\r)\n|(?<=\\)\\{0,7}+(?:r\\{1,8}+)?n)[ \t]*+")
 
 
@@ -25,13 +25,13 @@ class Unwrapped:
         self.has_breaks = len(self.text) < len(original)
 
     def position(self, index: int) -> int:
-        """Where the character at `index` stands in the original."""
+        """Returns the offset in the original of the character at `index` in `text`."""
         places, removed = self._breaks
         return index + removed[bisect.bisect_right(places, index)]
 
     @functools.cached_property
     def _breaks(self) -> tuple[list[int], list[int]]:
-        """Where in `text` each break was, and how many characters are gone before and after each."""
+        """The offset in `text` of each break, and the running total of removed characters, from 0 on."""
         places, removed = [], [0]
         for found in _BREAK.finditer(self._original):
             places.append(found.start() - removed[-1])

@@ -1,4 +1,4 @@
-"""The user's key, under which secrets are sealed. It is never in the store or in an artifact."""
+"""Finds the user's key, under which secrets are sealed. The key is never in the store or in an artifact."""
 
 import contextlib
 import functools
@@ -17,7 +17,7 @@ KEY_VARIABLE = "PERDURE_KEY"
 
 
 def without_key(environment: Mapping[str, str]) -> dict[str, str]:
-    """The environment that a program may inherit."""
+    """Returns the environment that a program may inherit."""
     return {name: value for name, value in environment.items() if name != KEY_VARIABLE}
 
 
@@ -38,14 +38,14 @@ class Key:
         return AESGCM(_derived(self.text)[:32])
 
     def digest(self, data: bytes) -> str:
-        """A fingerprint of a secret, which tells nothing to whoever lacks the key."""
+        """Returns a fingerprint of a secret, which reveals nothing without the key."""
         import hmac
 
         return hmac.digest(_derived(self.text)[32:], data, "sha256").hex()
 
 
 class Keys:
-    """`$PERDURE_KEY` and the key file. Neither is looked at before it is needed."""
+    """Reads the keys in `$PERDURE_KEY` and in the key file, when they are first needed."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
@@ -59,7 +59,7 @@ class Keys:
 
     @functools.cached_property
     def for_sealing(self) -> Key:
-        """Makes the key file if there is no key yet."""
+        """The key for new items. The key file is made if there is no key yet."""
         if not self.for_opening():
             self._make_file()
         if keys := self.for_opening():
@@ -67,14 +67,15 @@ class Keys:
         raise WorkflowEnvironmentError(f"{self.file} holds no key that can be read; set ${KEY_VARIABLE}")
 
     def for_opening(self) -> list[Key]:
-        """Both, since a run may have begun before the variable was set."""
+        """Returns the keys of both the variable and the file, since a run may be older than the variable."""
         texts = [self._environment.get(KEY_VARIABLE, "")]
         with contextlib.suppress(OSError):
             texts.append(os.fsdecode(self.file.read_bytes()))
         return [Key(text.strip()) for text in texts if text.strip()]
 
     def _make_file(self) -> None:
-        """Of two processes that make it at once, the first wins, and neither sees half a key."""
+        """Writes a random key. If two processes do so at once, the first wins, and neither sees half a
+        key."""
         try:
             disk.make_folder(self.file.parent)
             with contextlib.suppress(FileExistsError), disk.new_output(self.file) as staged:
@@ -87,6 +88,7 @@ class Keys:
 
 @functools.lru_cache(maxsize=4)
 def _derived(text: str) -> bytes:
+    """Returns 32 bytes for the cipher, followed by 32 for digests."""
     from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
     return Scrypt(b"perdure key 1", length=64, n=2**14, r=8, p=1).derive(os.fsencode(text))

@@ -35,21 +35,22 @@ def write(path: Path, name: str, pieces: Iterable[bytes], key: Key) -> None:
 
 
 def read(path: Path, name: str, keys: Sequence[Key]) -> Iterator[bytes]:
-    """The pieces as they were written, but for empty ones. Raises Unopenable or OSError."""
+    """Yields the pieces as they were written, apart from empty ones. Raises Unopenable or OSError."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         for number in itertools.count():
             sealed = file.read(min(int.from_bytes(file.read(4)), size))
-            if not (piece := _opened(sealed, _label(name, number), keys)):
+            if not (piece := _decrypt(sealed, _label(name, number), keys)):
                 return
             yield piece
 
 
 def _label(name: str, number: int) -> bytes:
+    """Returns the associated data that ties a piece to its item and its place."""
     return f"{name} {number}".encode()
 
 
-def _opened(sealed: bytes, label: bytes, keys: Sequence[Key]) -> bytes:
+def _decrypt(sealed: bytes, label: bytes, keys: Sequence[Key]) -> bytes:
     from cryptography.exceptions import InvalidTag
 
     for key in keys:
@@ -59,7 +60,7 @@ def _opened(sealed: bytes, label: bytes, keys: Sequence[Key]) -> bytes:
 
 
 class SealedItems:
-    """Those of one run. A record names an item, which never changes, so a fork can have a plain copy."""
+    """The sealed items of one run. An item never changes, so a fork can have a plain copy of it."""
 
     def __init__(self, files: RunFiles) -> None:
         self._folder = files.sealed
@@ -90,7 +91,7 @@ class SealedItems:
         if names := source.names("value", "file"):
             disk.make_folder(self._folder, durable=self._durable)
         for name in names:
-            # The other run may complete at any moment.
+            # The other run may complete at any moment, and erase its values.
             with contextlib.suppress(FileNotFoundError):
                 shutil.copy(source._folder / name, self._folder / name)
         self._sync(self.names("value", "file"))
