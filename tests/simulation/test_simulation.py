@@ -7,8 +7,8 @@ from perdure.engine import unknown_outcome
 from perdure.engine.requests import Done
 from perdure.execution import executor, recorded_results
 from perdure.execution.dispatcher import Dispatcher
-from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
+from perdure.execution.step_records import StepRecordMaker
 from perdure.journal import writes
 from perdure.journal.records import ActionEnded
 from perdure.languages.workfile.interpreter.frames import Run
@@ -102,7 +102,7 @@ def a_recovery_overlooks_writes_in_doubt(monkeypatch):
 
 
 def each_attempt_gets_a_new_key(monkeypatch):
-    monkeypatch.setattr(Recorder, "idempotency_key", lambda recorder, action: str(action.step))
+    monkeypatch.setattr(StepRecordMaker, "idempotency_key", lambda recorder, action: str(action.step))
 
 
 def replay_loses_what_a_command_printed(monkeypatch):

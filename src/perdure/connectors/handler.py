@@ -15,6 +15,9 @@ from perdure.secrets.masking import Secrets
 Mobility = Literal["never", "on_request", "by_default"]
 """Whether an action goes to a worker: never, only if its own `runs_on` says so, or also if the run's does."""
 
+ResultShape = Literal["value", "command", "bindings"]
+"""Any JSON value; an exit code and two streams; or an object of names and values."""
+
 
 class Description(Struct, frozen=True):
     """What an action does, for people."""
@@ -43,6 +46,9 @@ class ActionHandler:
     """Whether an action runs the workflow's Python modules, and so may use any file of the bundle."""
     names_its_file: ClassVar[bool] = False
     """Whether an action changes only the one file that its arguments name, and a refusal changes none."""
+
+    result_shape: ClassVar[ResultShape] = "value"
+    """The shape of the result that an operator gives for a held action."""
 
     def __init__(self, context: ActionContext) -> None:
         self.context = context

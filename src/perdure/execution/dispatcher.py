@@ -43,6 +43,7 @@ from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
 from perdure.execution.resends import ResendGuard
+from perdure.execution.step_records import StepEnd
 from perdure.execution.timers import DeferredDeadlines, RunningTimers
 from perdure.journal.models import Decider
 from perdure.journal.records import Intent, OpeningRecord, TimerStarted
@@ -331,15 +332,8 @@ class Dispatcher:
         step = self._steps.pop(key)
         self._queue.ended(key)
         abandoned = self._engine.is_abandoned(key)
-        record = self._recorder.close(
-            step.started,
-            step.opening,
-            outcome,
-            arrival.by,
-            abandoned=abandoned,
-            remote=arrival.placement,
-            began=step.began,
-        )
+        end = StepEnd(outcome, arrival.by, abandoned, arrival.placement, step.began)
+        record = self._recorder.close(step.started, step.opening, end)
         match request := step.started.request:
             case Action():
                 if "result" in record.missing:

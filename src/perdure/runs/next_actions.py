@@ -6,6 +6,8 @@ The command line and the page both word their advice from these functions.
 import json
 from collections.abc import Iterator, Sequence
 
+from perdure.connectors import registry
+from perdure.connectors.handler import ResultShape
 from perdure.definition.canonical_json import Json
 from perdure.engine import step_path
 from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
@@ -41,6 +43,10 @@ def held_command(hold: OpenHold) -> str:
     return str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name).strip("\n")
 
 
+def result_shape(hold: OpenHold) -> ResultShape:
+    return registry.load(hold.action).result_shape
+
+
 def sample_result(hold: OpenHold) -> str | None:
     """Returns JSON in the shape of the step's result, if the run has a use for one."""
     if hold.result_type is not None:
@@ -49,7 +55,7 @@ def sample_result(hold: OpenHold) -> str | None:
 
         return workfile_json.encode(types.sample(types.from_json(hold.result_type)))
     if hold.captured and not hold.secret:
-        return '{"NAME": "..."}' if hold.action in ("eval", "call") else '{"stdout": "..."}'
+        return '{"stdout": "..."}' if result_shape(hold) == "command" else '{"NAME": "..."}'
     return None
 
 

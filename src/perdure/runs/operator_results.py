@@ -13,6 +13,7 @@ from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
 from perdure.next_commands import command
 from perdure.runs.client_types import JsonText
+from perdure.runs.next_actions import result_shape
 from perdure.runs.status import OpenHold
 
 _COMMAND_RESULT = {
@@ -66,9 +67,9 @@ def _untyped_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
         )
     if given and hold.secret:
         raise WorkflowRequestError(f"the result of step {hold.path} is secret, and --result would store it")
-    if hold.action == "call":
+    if result_shape(hold) == "value":
         return {"value": value}
-    if hold.action == "eval":
+    if result_shape(hold) == "bindings":
         if given and not isinstance(value, dict):
             raise WorkflowRequestError('the result of a block is its bindings, such as {"count": 3}')
         return {"value": value or {}, "python": {}}
@@ -86,7 +87,7 @@ def _typed_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
     from perdure.definition import workfile_json
     from perdure.languages.common import types
 
-    wanted, is_command = types.from_json(hold.result_type), hold.action == "exec"
+    wanted, is_command = types.from_json(hold.result_type), result_shape(hold) == "command"
     value = given.parsed(workfile_json.decode, "the result") if given else None
     if is_command and isinstance(value, dict | None):
         value = {"exit_code": 0, "stdout": "", "stderr": ""} | (value or {})

@@ -18,6 +18,7 @@ from perdure.languages.common.json_schema import Schema
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import JsonText
 from perdure.runs.decisions import listened_for
+from perdure.runs.next_actions import result_shape
 from perdure.runs.status import OpenHold, OpenWait
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
@@ -83,7 +84,7 @@ class Prompter:
         while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass
         result = None
-        if decision == "done" and hold.action == "exec" and hold.captured and not hold.secret:
+        if decision == "done" and result_shape(hold) == "command" and hold.captured and not hold.secret:
             result = JsonText.of({"stdout": self._line("What did it print? ")}, "the result")
         elif decision == "done" and is_typed:
             result = JsonText(self._line("What did it give? [JSON] ") or "null")

@@ -13,6 +13,7 @@ from perdure.engine.requests import Action, Done, Failed, Outcome, StepId
 
 class EvalHandler(ScriptHandler):
     open_files = 4
+    result_shape = "bindings"
 
     def __init__(self, context: ActionContext) -> None:
         super().__init__(context)

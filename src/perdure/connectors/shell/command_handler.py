@@ -9,7 +9,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from perdure.connectors.context import ActionContext, DryRunContext, StepPaths
-from perdure.connectors.handler import Description
+from perdure.connectors.handler import Description, ResultShape
 from perdure.connectors.shell import private_scripts
 from perdure.connectors.shell.output import Hidden, OutputSink
 from perdure.connectors.shell.process_group import ProcessGroup
@@ -30,6 +30,7 @@ class ScriptHandler(ProcessHandler):
     """Runs a script that the action's arguments hold."""
 
     runs_script = True
+    result_shape: ClassVar[ResultShape] = "command"
     ends_group: ClassVar[bool] = False
     """Whether the processes that the script has started are killed when it ends."""
 

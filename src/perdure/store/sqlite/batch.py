@@ -23,14 +23,6 @@ class Batch:
         self._statements.append((statement, parameters))
         self.is_empty = False
 
-    def amend_last(self, statement: str, position: int, parameter: object) -> None:
-        """Replaces one parameter of the latest use of `statement`."""
-        index = len(self._statements) - 1
-        while self._statements[index][0] != statement:
-            index -= 1
-        parameters = self._statements[index][1]
-        self._statements[index] = statement, (*parameters[:position], parameter, *parameters[position + 1 :])
-
     def add_content(self, statement: str, *parameters: object) -> None:
         """Content that nothing refers to yet means nothing, so it may be committed early, to free memory."""
         self._content.append((statement, parameters))

@@ -44,10 +44,6 @@ class RunWriter:
         self.batch.add(_ADD_EVENT, event_id, record, self.workspace.root)
         return event_id
 
-    def replace_last(self, record: str) -> None:
-        """Rewrites the record that was appended last, which must not have been committed yet."""
-        self.batch.amend_last(_ADD_EVENT, 1, record)
-
     def inherit(self, event: Record, source_run_id: str) -> int:
         """Returns the length of the record's text."""
         text = event.text
