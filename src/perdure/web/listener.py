@@ -16,10 +16,14 @@ _FINISHING_SECONDS = 5
 
 def bound(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError, UnicodeError) as error:
         why = str(getattr(error, "strerror", None) or error).partition(" (while attempting")[0]
         raise WorkflowEnvironmentError(f"cannot listen on {host}, port {port}: {why}") from None
+    # Connections inherit this, and asyncio would not set it for a socket that was made this way. Without it,
+    # a response's body waits some 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address(listener: socket.socket) -> str:
