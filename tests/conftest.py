@@ -9,6 +9,9 @@ from support.project import Project
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
+# Whatever needs Chromium or Temporal is in the slow tier.
+_SLOW_FIXTURES = {"browser", "temporal"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--fresh", action="store_true", help="start a new interpreter for every perdure command")
@@ -25,6 +28,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     counts = Counter()
     for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
         if sampled := item.get_closest_marker("sampled"):
             test = item.path, item.originalname
             if counts[test] % sampled.kwargs["every"]:

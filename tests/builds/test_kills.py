@@ -33,6 +33,7 @@ def killed_at(project, side, number):
     return next(iter(all_runs(project.store)[0]), None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_no_kill_makes_a_new_build_repeat_a_write(tmp_path, side):
     refusals = 0

@@ -136,6 +136,7 @@ def test_a_source_is_never_replaced(project):
     assert (codes(build(project, code=1)), project.read("a.txt")) == (["publish.failed"], "source")
 
 
+@pytest.mark.slow
 def test_after_a_crash_at_any_moment_files_are_whole_and_a_manifest_is_true(tmp_path):
     node = shell(
         "n",

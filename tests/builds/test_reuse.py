@@ -215,6 +215,7 @@ def calling(id, function, **more):
     return node | {"artifacts": {"f": f"{id}.txt"}} | more
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("function", ["lib.m:go", "lib.m.go"])
 @pytest.mark.parametrize("files", [["lib/m.py"], ["lib/__init__.py", "lib/m/__init__.py"]])
 def test_the_key_covers_a_module_in_a_package(project, function, files):
@@ -229,6 +230,7 @@ def test_the_key_covers_a_module_in_a_package(project, function, files):
     assert project.read("dist/a.txt") == "2"
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("has_init", [False, True])
 @pytest.mark.parametrize("declared", [None, "files", "sources"])
 def test_the_key_covers_local_code_whether_or_not_it_is_declared(project, declared, has_init):

@@ -308,6 +308,7 @@ def test_a_large_folder_that_is_watched_between_nodes_gives_the_same_results(pro
     assert rebuilt(project) == ["d"]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("sources", [{}, {"x": "lib/helper.py"}, {"x": "lib"}])
 def test_a_rerun_does_not_use_the_bytecode_of_a_helper_as_it_was(project, sources):
     project.env.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -337,6 +338,7 @@ def test_a_hermetic_function_is_reused_until_its_own_code_changes(project):
         assert (states(build(project)), project.read("dist/a.txt")) == ({"a": state}, f"s{text}")
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("script", "path", "declared"),
     [

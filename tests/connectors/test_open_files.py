@@ -31,6 +31,7 @@ WIDE = {
 }
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("name", WIDE)
 def test_the_steps_for_which_there_is_no_room_wait(project, name):
     project.write(name, WIDE[name])

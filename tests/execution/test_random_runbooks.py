@@ -82,6 +82,7 @@ def settled(run):
     return {event["perdure"]["step"] for event in events if event.get("type") == "exec"}
 
 
+@pytest.mark.sampled(every=7)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "20"))))
 def test_no_step_runs_twice_and_every_run_reaches_its_end(project, monkeypatch, seed):
     chance = random.Random(seed)

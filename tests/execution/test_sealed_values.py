@@ -390,6 +390,7 @@ def test_the_caller_of_a_graph_gets_its_outputs_and_none_is_kept(project, in_pro
     assert (LINK in masked.out, "--reveal" in masked.err, LINK in revealed.out) == (False, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_kill_around_any_write_neither_changes_the_value_nor_leaves_it_in_clear(tmp_path, side):
     source = (

@@ -6,6 +6,8 @@ import shutil
 import signal
 import sys
 
+import pytest
+
 from perdure import limits
 from perdure.server.service import Service
 from perdure.store.sqlite import index
@@ -62,6 +64,7 @@ def test_resume_hands_a_run_over_and_what_came_while_no_server_ran_counts(projec
     assert project.lines() == ["one", "two"]
 
 
+@pytest.mark.slow
 def test_a_timer_wakes_its_run_while_another_branch_still_waits(project, serve):
     timed = [{"id": "nap", "wait": f"{limits.SERVED_SLEEP_SECONDS * 1000 + 500}ms"}, noted("woke")]
     workfile(project, parallel("both", timed=timed, asking=[listening("ask")]))

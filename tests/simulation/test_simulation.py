@@ -24,6 +24,7 @@ def unshared(monkeypatch):
     monkeypatch.setattr(executor, "_SHARING_SECONDS", 0)
 
 
+@pytest.mark.sampled(every=6)
 @pytest.mark.parametrize("first", range(0, 60, 10))
 def test_the_invariants_hold(first):
     for seed in range(first, first + 10):
@@ -140,6 +141,7 @@ def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unsha
         simulate(298, narrow=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plant", "invariant"),
     [

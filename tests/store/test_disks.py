@@ -95,6 +95,7 @@ def readings(project):
     return {line: each.out for line, each in results.items()}
 
 
+@pytest.mark.sampled(every=8)
 @pytest.mark.parametrize("constrain", [use_up_blocks, use_up_inodes, make_read_only, copy_read_only])
 def test_every_command_that_only_reads_gives_what_it_gave_before(project, disk, constrain):
     before = readings(project)
@@ -119,6 +120,7 @@ def test_runs_are_listed_though_the_index_does_not_fit(project, disk, room):
     assert sorted(each["record"]["runId"] for each in listed) == ["completed", "crashed", "waiting"]
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("constrain", [use_up_blocks, use_up_inodes])
 @pytest.mark.parametrize("run_id", ["completed", "waiting", "crashed"])
 def test_a_run_is_deleted_from_a_full_disk(project, disk, constrain, run_id):

@@ -43,6 +43,7 @@ def words(text):
     return sorted(line.strip() for line in text.splitlines() if line.strip())
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in DATA.glob("*/status.json")))
 def test_it_exports_and_its_artifact_reports_the_same(project, clone, name):
     adopt(project, name)

@@ -27,7 +27,7 @@ _FORK_OPTIONS = {"stdin", "stdout", "stderr", "text", "bufsize"}
 
 # Few commands need these modules, and every fork would pay for their memory.
 _RARE_MODULES = "__main__|remote|worker|hosting|legacy|pdf|adapter"
-_SERVER_MODULES = "serve|web|api"
+_WEB_MODULES = "serve|web|api"
 
 may_fork = True
 plain_folders = set()
@@ -98,16 +98,15 @@ _starting = threading.Lock()
 def _server_for(command):
     """Forks of one interpreter hash alike, which would hide a replay that depends on the order of a set.
 
-    So the commands that replay a run are forked from a second interpreter. `serve` has a third, which
-    imports the web modules too.
+    So the commands that replay a run are forked from a second interpreter. `serve` and `report` have a third,
+    which imports the web modules too.
     """
     replays = not {"resume", "retry", "fork", "replay"}.isdisjoint(command)
-    kind = "serve" if "serve" in command else "replay" if replays else "usual"
+    is_web = "serve" in command or "report" in command
+    kind = "web" if is_web else "replay" if replays else "usual"
     with _starting:
         if kind not in _servers:
-            _servers[kind] = _Server(
-                _RARE_MODULES if kind == "serve" else f"{_RARE_MODULES}|{_SERVER_MODULES}"
-            )
+            _servers[kind] = _Server(_RARE_MODULES if is_web else f"{_RARE_MODULES}|{_WEB_MODULES}")
         return _servers[kind]
 
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import textwrap
 import time
 from dataclasses import dataclass
@@ -90,6 +91,8 @@ class Project:
         self.store = Store(root / "runs")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PERDURE_", "XMD_", "GIT_"))}
         self.env = inherited | {"PERDURE_RUNS": str(self.store.root), "PERDURE_ACTOR": "tester"}
+        # A step's `python3` is then this interpreter, and not a slow shim of a version manager.
+        self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self.env["PATH"]])
         self._spawned = []
 
     def __enter__(self):

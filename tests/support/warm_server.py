@@ -29,6 +29,7 @@ def main(left_out):
     """`left_out` matches the names of the modules that are not to be imported in advance."""
     _import_package("perdure", re.compile(left_out))
     _compile_patterns()
+    _compile_templates()
     gc.freeze()
     requests, connections = socket.socket(fileno=os.dup(0)), {}
     signal.signal(signal.SIGCHLD, lambda *_: _report_ended(connections))
@@ -62,6 +63,13 @@ def _compile_patterns():
     for found in gc.get_objects():
         if type(found).__module__ == "perdure.lazy_regex":
             found.match  # noqa: B018
+
+
+def _compile_templates():
+    if templating := sys.modules.get("perdure.web.templating"):
+        environment = templating.environment()
+        for name in environment.list_templates(extensions=["html"]):
+            environment.get_template(name)
 
 
 def _report_ended(connections):

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from support.project import until
 
 LIB = """
@@ -45,6 +47,7 @@ def given(project, *steps, **how):
     return project.cli("start", "flow.json", env={"HOME": "/home"}).json()["all"]
 
 
+@pytest.mark.slow
 def test_quick_actions_share_workers(project):
     pids = {each["a"] for each in given(project, call("a", "lib:pid"), count=600, at_once=600)}
     assert len(pids) < max(300, 2 * os.cpu_count())

@@ -45,6 +45,7 @@ def test_only_an_interactive_command_reads_standard_input(project):
     assert project.cli("start", "flow.md", input=b"typed\n").out == "got typed\n"
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("script", [FAMILY, STUBBORN])
 def test_a_timeout_ends_the_whole_group_and_fails_the_run(project, script):
     failure = project.start(fence(script, "bash timeout=1500ms exec")).failure
@@ -107,6 +108,7 @@ def test_both_streams_may_fill_their_pipes_with_bytes_that_are_not_text(project)
     assert project.records("exec")[0]["result"]["value"]["stderr"] == "\ufffd" * 65537
 
 
+@pytest.mark.slow
 def test_output_of_any_size_streams_in_bounded_memory_and_the_cut_is_stated(project):
     size = 200 * limits.MIB
     project.write(
@@ -126,6 +128,7 @@ def test_output_of_any_size_streams_in_bounded_memory_and_the_cut_is_stated(proj
     )
 
 
+@pytest.mark.slow
 def test_a_captured_value_is_whole_or_refused(project):
     fits = fence(f"head -c {2 * limits.RETAINED_BYTES} /dev/zero", 'bash exec as="r"')
     project.start(

@@ -105,6 +105,7 @@ def see_through(project, launcher):
     raise AssertionError(f"the run does not reach its end: {codes}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_crash_at_any_commit_repeats_no_node(tmp_path, side):
     source = graph(

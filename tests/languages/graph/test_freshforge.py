@@ -159,6 +159,7 @@ def compare_running(project, freshforge, *words):
     assert files == {path: content for path, content in tree(project.dir / "work").items() if content}
 
 
+@pytest.mark.slow
 def test_generated_graphs_are_read_alike(project, freshforge, capfd):
     seen = set()
     for seed in range(150):
@@ -172,6 +173,7 @@ def test_generated_graphs_are_read_alike(project, freshforge, capfd):
     ) >= 20
 
 
+@pytest.mark.slow
 def test_generated_matrices_are_read_alike(project, freshforge, capfd):
     seen = set()
     for seed in range(120):
@@ -199,6 +201,7 @@ def test_files_that_cannot_be_read_are_reported_alike(project, freshforge, capfd
         assert compare_reading(freshforge, capfd, *command.split(), name)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("seed", range(16))
 def test_generated_graphs_run_alike(project, freshforge, seed):
     rng = random.Random(seed)
@@ -208,6 +211,7 @@ def test_generated_graphs_run_alike(project, freshforge, seed):
     compare_running(project, freshforge, "run", name, "--summary" if seed % 5 == 0 else "--json", *more)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("seed", range(12))
 def test_generated_matrices_run_alike(project, freshforge, seed):
     name = write_matrix(project, random.Random(seed), seed % 4 == 3)

@@ -59,6 +59,7 @@ def test_a_cycle_names_its_members_and_its_place(project):
     )
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_no_recursion(project):
     count = 10_000
     nodes = [shell(f"n{n}", ":", needs=[f"n{n + 1}"] * (n + 1 < count)) for n in range(count)]

@@ -161,6 +161,7 @@ def test_parallel_functions_have_a_process_each(project):
     assert len({each["outputs"]["value"] for each in run["nodes"]}) == 2
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("seed", range(6))
 def test_any_number_of_jobs_gives_the_record_of_a_serial_run(project, seed):
     install_lab(project)

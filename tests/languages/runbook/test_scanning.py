@@ -214,6 +214,7 @@ def test_a_thorough_check_finds_an_error_wherever_a_start_would(text):
 MARKUP = [*"\n\n\n *_`[]()!#>-=|\\\t~<&$", "**", "<b>", "<!--", "-->", "1. ", "    ", "word", "😀"]
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(
     st.lists(st.sampled_from(MARKUP) | st.characters(codec="utf-8", exclude_characters="\0\r\ufeff<{}")).map(

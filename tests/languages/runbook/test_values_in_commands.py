@@ -54,6 +54,7 @@ def test_a_value_is_literal_in_every_place(project, value):
     check_everywhere(project, value)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.lists(st.sampled_from([*" \n\t'\"\\$`(){}[]*?~#&|;<>!=,é0a", "END", "$(touch x)"]), max_size=12).map(

@@ -272,6 +272,7 @@ def test_doubling_over_many_evaluations_is_stopped():
             value = text.evaluate({"a": value})
 
 
+@pytest.mark.slow
 def test_a_pass_over_a_million_items_is_allowed():
     assert value_of("1000000 | range | where(item % 2 == 1) | each(item * 2) | sum") == 500_000_000_000
 
@@ -344,6 +345,7 @@ def outcome(source, bindings):
     return [value]
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", FILTERS)
 def test_a_filter_gives_its_type_or_a_fault(name):
     called, chance, before = FILTERS[name], random.Random(name), copy.deepcopy(VALUES)

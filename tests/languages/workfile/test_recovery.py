@@ -114,6 +114,7 @@ def test_nothing_is_redone_after_an_undo_that_fails(project, flow):
     assert (project.cli("retry", "r").code, " ".join(project.lines())) == (0, "a b undo undo a b")
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_commit_repeats_no_undo_and_no_redo(tmp_path):
     def marked(id, script=":"):
         return {"action": "shell.run", "with": {"script": f'echo "$PERDURE_STEP" >> ledger; {script}'}} | (

@@ -234,6 +234,7 @@ def test_a_captured_credential_is_used_and_never_stored(project, flow):
     assert not any(tail.encode() in content for content in project.stored().values())
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_crash_at_any_commit_repeats_no_write(tmp_path, side):
     looking = {"steps": [sh("look", "grep -cx c ledger || :")], "happened": "{{ look.stdout | trim == '1' }}"}

@@ -53,6 +53,7 @@ def test_a_write_that_never_connected_has_failed(project, flow, server):
     assert result.code == 1 and "Attempt 1 of 2" in result.err and "http.transport" in result.err
 
 
+@pytest.mark.slow
 def test_timeouts_fail_a_read_and_hold_a_write(project, flow, server):
     server.on("/", stall)
     for bound in ({"timeout": "2s"}, {"retry": {"attempts": 1, "timeout": "2s"}}):

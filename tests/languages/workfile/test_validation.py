@@ -211,6 +211,7 @@ def spoil(document, chance):
         holder[key] = copy.deepcopy(chance.choice(JUNK))
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_spoiled_document_gives_diagnostics(seed):
     chance = random.Random(seed)
@@ -239,6 +240,7 @@ def chain(count, step):
     return {"steps": [{"id": "s0", "set": 1}, *steps], "outputs": {"last": f"{{{{ s{count} }}}}"}}
 
 
+@pytest.mark.slow
 def test_ten_thousand_steps():
     document = chain(
         10_000, lambda last: {"when": f"{{{{ {last} != null }}}}", "set": f"{{{{ {last} + 1 }}}}"}
@@ -250,6 +252,7 @@ def test_thousands_of_mistakes():
     assert len(quickly(chain(5_000, lambda last: {"set": f"{{{{ x{last} }}}}"})).diagnostics) == 5_000
 
 
+@pytest.mark.slow
 def test_a_route_with_thousands_of_cases():
     cases = {f"c{n}": [{"id": f"s{n}", "set": n}] for n in range(5_000)}
     assert not quickly(

@@ -203,6 +203,7 @@ def test_a_disk_that_fills_stops_the_run_before_a_step_that_it_cannot_record(pro
     assert (project.resume().status, project.lines()) == ("completed", [str(n) for n in range(40)])
 
 
+@pytest.mark.slow
 def test_twenty_runs_and_a_list_loop_share_a_new_store(project):
     project.write("flow.md", fence("true") * 10)
     runs = [project.spawn("start", "flow.md") for _ in range(20)]
