@@ -9,7 +9,7 @@ from perdure import limits
 from perdure.testing.cases import read_cases
 from perdure.testing.expectations import differences
 
-SUITE = Path(__file__).parents[3] / "conformance"
+SUITE = Path(__file__).parents[2] / "conformance"
 TRACES = [
     path
     for path in sorted(SUITE.glob("traces/*.yaml"))
