@@ -16,7 +16,7 @@ from perdure.engine.requests import Program, StepError, StepId, Wait
 from perdure.engine.step_path import Role
 from perdure.errors import shortened
 from perdure.journal.boundaries import delivered
-from perdure.journal.gates import CONFIRMATION, Change, Gate, Gates, confirmed_by
+from perdure.journal.gates import CONFIRMATION, Gate, GateChange, Gates, confirmed_by
 from perdure.journal.records import Answer, WaitOpened
 
 _MOST_GATES_LISTED = 20
@@ -57,14 +57,14 @@ def questions(gates: Gates) -> list[Wait]:
     return waits
 
 
-def with_changes(request: JsonObject, changes: Sequence[Change]) -> JsonObject:
+def with_changes(request: JsonObject, changes: Sequence[GateChange]) -> JsonObject:
     """Adds the changes to the request of a wait that was still open when the run changed."""
     changed = listing("Since this was first asked, this has changed:", changes)
     message = "\n\n".join(filter(None, [_message(request), changed]))
     return request | {"message": message, "changes": msgspec.to_builtins(changes)}
 
 
-def listing(headline: str, changes: Sequence[Change]) -> str:
+def listing(headline: str, changes: Sequence[GateChange]) -> str:
     return "\n".join([headline, *(textwrap.indent(str(change), "  ") for change in changes)])
 
 

@@ -1,4 +1,4 @@
-"""Which of a run's answers were given before the run changed, and so have to be confirmed.
+"""Works out which of a run's answers were given before the run changed, and so have to be confirmed.
 
 A *gate* is a wait that has let the run go on: an approval, an answer to a question, or an event. It covers
 the props, source and surroundings that the run had when it was answered. A fork or a resume that changes any
@@ -16,15 +16,17 @@ from perdure.journal.models import Row, checked
 from perdure.journal.records import Answer, Forked, Question, Record, RunChanged
 
 CONFIRMATION = "confirmation:"
-"""Begins the coroutine of a wait that asks for a gate again. Such a wait is no step of the workflow's."""
+"""The prefix of the coroutine of a wait that asks for a gate again, which is not a step of the workflow."""
 
 
-class Change(Row, frozen=True):
+class GateChange(Row, frozen=True):
+    """A change to something that a gate covers."""
+
     subject: str
     """What has changed, such as "the prop target"."""
     before: str | None
     after: str | None
-    """None where there is no such thing. With a `diff`, both are digests."""
+    """Either is None where the subject does not exist. With a `diff`, both are digests."""
     diff: str | None = None
 
     def __str__(self) -> str:
@@ -33,10 +35,10 @@ class Change(Row, frozen=True):
         return f"{self.subject}:\n" + "\n".join(f"  {line}" for line in self.diff.split("\n"))
 
 
-class Changed(Row, frozen=True):
+class GateChanges(Row, frozen=True):
     """The value of a `RunChanged`."""
 
-    changes: tuple[Change, ...] = ()
+    changes: tuple[GateChange, ...] = ()
     answered: tuple[str, ...] = ()
     """The waits that had been answered by then, though the journal does not have their answers yet."""
 
@@ -44,21 +46,23 @@ class Changed(Row, frozen=True):
 class Gate(Struct):
     request: Question
     answer: Answer | None
-    """None until the run has taken it up."""
+    """It is None until an execution has recorded the answer."""
     seen: int
     """How many of the run's changes it covers."""
 
     @property
     def path(self) -> str:
-        """xmd does not record which step a wait is."""
+        """The path of its step. xmd does not record one."""
         return self.request.step.untried if self.request.step else "gate"
 
 
 class Gates:
+    """Folds a journal into its gates and the changes that were made after them."""
+
     def __init__(self) -> None:
-        self.changes: list[Change] = []
+        self.changes: list[GateChange] = []
         self.confirmations = 0
-        """How many have been asked for."""
+        """How many confirmations have been asked for."""
         self.asking: Question | None = None
         """The request for a confirmation that has no answer yet."""
         self._open: dict[str, Gate] = {}
@@ -81,7 +85,7 @@ class Gates:
         elif asked := self._open.pop(record.name, None):
             self._close(asked, record)
 
-    def add_changes(self, changes: Iterable[Change]) -> None:
+    def add_changes(self, changes: Iterable[GateChange]) -> None:
         self.changes += changes
 
     def _close(self, asked: Gate, record: Record) -> None:
@@ -102,7 +106,7 @@ class Gates:
         return bool(self._open or self._answered)
 
     def stale(self) -> list[Gate]:
-        """In the order in which they were answered."""
+        """Returns the gates that have to be confirmed, in the order in which they were answered."""
         behind = [gate for gate in self._answered.values() if gate.seen < len(self.changes)]
         differs = {seen: bool(self.since(seen)) for seen in {gate.seen for gate in behind}}
         return [
@@ -111,16 +115,16 @@ class Gates:
             if differs[gate.seen] and not (gate.answer and is_declined(gate.request, gate.answer.value))
         ]
 
-    def since(self, seen: int) -> list[Change]:
-        """The changes after the first `seen`, without those that have been taken back."""
-        by_subject: dict[str, list[Change]] = {}
+    def since(self, seen: int) -> list[GateChange]:
+        """Returns the changes after the first `seen`, without those that have been taken back."""
+        by_subject: dict[str, list[GateChange]] = {}
         for change in self.changes[seen:]:
             by_subject.setdefault(change.subject, []).append(change)
-        net: list[Change] = []
-        for subject, own in by_subject.items():
-            if own[0].before != own[-1].after:
-                has_diff = any(change.diff is not None for change in own)
-                net += own if has_diff else [Change(subject, own[0].before, own[-1].after)]
+        net: list[GateChange] = []
+        for subject, history in by_subject.items():
+            if history[0].before != history[-1].after:
+                has_diff = any(change.diff is not None for change in history)
+                net += history if has_diff else [GateChange(subject, history[0].before, history[-1].after)]
         return net
 
     def inherited(self, waits: Iterable[str], until: int) -> set[str]:
@@ -128,13 +132,13 @@ class Gates:
         answers = ((name, self._answered[name].answer) for name in waits if name in self._answered)
         return {name for name, answer in answers if answer and answer.sequence <= until}
 
-    def since_asked(self, wait: str) -> list[Change]:
-        """What has changed while that wait has been open."""
+    def since_asked(self, wait: str) -> list[GateChange]:
+        """Returns what has changed while that wait has been open."""
         return self.since(self._open[wait].seen) if wait in self._open else []
 
 
-def changed_by(record: RunChanged) -> Changed:
-    return checked(record.value or {}, Changed, "the record of a change to the run")
+def changed_by(record: RunChanged) -> GateChanges:
+    return checked(record.value or {}, GateChanges, "the record of a change to the run")
 
 
 def is_confirmation(record: Record) -> bool:
@@ -142,11 +146,11 @@ def is_confirmation(record: Record) -> bool:
 
 
 def confirmed_by(request: Question) -> list[str]:
-    """The IDs of the waits that a request for a confirmation is about."""
+    """Returns the IDs of the waits that a request for a confirmation is about."""
     return list(request.payload.arguments["request"].get("confirms", ()))
 
 
 def is_declined(request: Question, answer: Json) -> bool:
-    """An approval that was declined has allowed nothing."""
+    """Says whether the answer declines an approval. Such a gate has allowed nothing, so is never stale."""
     asked = request.payload.arguments["request"]
     return isinstance(asked, dict) and asked.get("kind") == "approval" and not is_approval(answer)

@@ -1,4 +1,4 @@
-"""The classes of payload that a reduction removes, and what tells that a record has lost one."""
+"""Names the classes of payload that a reduction removes, and finds those that a record has lost."""
 
 from collections.abc import Iterable
 
@@ -10,13 +10,14 @@ CLASSES = "inputs", "arguments", "results", "events", "outputs"
 CLASS_OF = {"input": "inputs", "trigger": "inputs", "arguments": "arguments", "request": "arguments"}
 CLASS_OF |= dict.fromkeys(("result", "details", "binding", "ending", "agent-tools"), "results")
 CLASS_OF |= {"event": "events", "output": "outputs"}
-"""By what stands before the colon in a payload's key."""
+"""The class of each kind of payload. The kind is what stands before the colon in a payload's key."""
 
 
 def parse(given: Iterable[str]) -> frozenset[str]:
-    """Each is a class, `all`, or several with commas between them."""
-    names = {name.strip() for each in given for name in str(each).split(",")}
-    for name in sorted(names - {*CLASSES, "all"}) if names else [""]:
+    """Reads class names. Each item is a class, `all`, or several with commas between them."""
+    names = {name.strip() for item in given for name in str(item).split(",")}
+    if unknown := (names or {""}) - {*CLASSES, "all"}:
+        name = min(unknown)
         raise WorkflowRequestError(
             f"{name!r} is no class of payload{suggestion(name, CLASSES)};"
             f" give some of {', '.join(CLASSES)}, or all (invalid-request)"
@@ -34,7 +35,7 @@ def of_keys(keys: Iterable[str]) -> set[str]:
 
 
 def removed_from(record: Record) -> list[str]:
-    """The classes of which the record of a step or a note has lost a payload."""
+    """Returns the classes of which the record of a step or a note has lost a payload."""
     if isinstance(record, RunClosed):
         return []
     removed = (name for name, absence in record.missing.items() if absence == "removed")

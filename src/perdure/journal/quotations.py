@@ -1,4 +1,4 @@
-"""Finds the messages that quote a payload which is being removed. Where it errs, a message goes."""
+"""Finds the messages that quote a payload which is being removed. In doubt, a message is removed too."""
 
 import contextlib
 import json
@@ -18,14 +18,16 @@ _WORD = lazily(r"\w+")
 
 
 class Quotations:
+    """Collects the text of removed payloads, and recognises it in the messages of later records."""
+
     def __init__(self) -> None:
         self._pieces: set[str] = set()
         self._phrases: set[tuple[str, ...]] = set()
         """The words of each line that is shorter than a piece."""
 
     def add(self, whole: Json, left: Json) -> None:
-        """What the first has and the second lacks is being removed."""
-        for line in (each.strip() for text in _lost(whole, left) for each in text.splitlines()):
+        """Collects the text that `whole` has and `left` lacks, which is being removed."""
+        for line in (raw.strip() for text in _lost(whole, left) for raw in text.splitlines()):
             if len(line) >= _PIECE:
                 starts = range(0, len(line) - _PIECE + 1, _PIECE)
                 self._pieces.update((line[at : at + _PIECE] for at in starts), [line[-_PIECE:]])
@@ -50,12 +52,12 @@ def _lost(whole: Json, left: Json) -> Counter[str]:
 
 
 def _texts(value: Json) -> Iterator[str]:
-    """Its strings and numbers, also those in a string of JSON, as which a Workfile's values are kept."""
+    """Yields the strings and numbers in a value, and those in JSON text, as a Workfile's values are."""
     stack = [value]
     while stack:
         item = stack.pop()
         if isinstance(item, dict):
-            stack += (each for name, each in item.items() if name != FACTS)
+            stack += (member for name, member in item.items() if name != FACTS)
         elif isinstance(item, list):
             stack += item
         elif item not in (None, "null") and not isinstance(item, bool):

@@ -1,6 +1,7 @@
 """Removes payloads from a record. It works on the stored form, so that nothing escapes it.
 
 What stays is named here and all else goes, so a new member of a request or a result is payload by default.
+Each `_remove_` function edits the stored form in place, and the tables at the end choose among them.
 """
 
 from collections.abc import Callable, Collection
@@ -20,7 +21,7 @@ NO_DIGEST = "0" * 64
 """Stands where a reader expects a digest."""
 
 _TARGETS = "call", "connection", "suspensionId"
-"""Of a request, these say where it goes, and are facts."""
+"""These members say where a request goes. They are facts, and stay."""
 
 _NOTES_THAT_STAY = (
     notes.ComponentImported,
@@ -33,36 +34,42 @@ _NOTES_THAT_STAY = (
     notes.TryFailed,
     notes.TestEnded,
 )
-"""Their values have no results, or none but a message."""
+"""The values of these notes hold no result, other than a message."""
 
 
 _Removal = Callable[[Record, JsonObject], None]
 
 
 def reduced(event: Record, classes: Collection[str], *, has_props: bool) -> Record:
-    """Returns the event itself if it has no such payload. The record of the settings stands for the props."""
-    table = _OF_THE_CLOSE if isinstance(event, RunClosed) else _OF_A_YIELD
+    """Returns the record without these classes of payload, or the same object if it has none.
+
+    The props are in no record, so the record of the settings notes their removal.
+    """
+    table = _BY_CLASS_AT_CLOSE if isinstance(event, RunClosed) else _BY_CLASS
     return _changed(event, {name: table[name] for name in in_order(classes) if name in table}, has_props)
 
 
 def without(event: Record, kind: str, *, has_props: bool) -> Record:
-    """Removes only its copy of one payload, whose key begins with `kind`."""
-    removal = _closing_outputs if isinstance(event, RunClosed) else _OF_A_KIND[kind]
+    """Removes the record's copy of one payload, whose key begins with `kind`."""
+    removal = _remove_closing_outputs if isinstance(event, RunClosed) else _BY_KIND[kind]
     if kind in ("binding", "ending") and isinstance(event, records.ActionEnded):
         # The result in the same record stays, so the record does not say that it has lost results.
-        _binding(event, stored := codec.as_json(event))
+        _remove_binding(event, stored := codec.as_json(event))
         return _decoded(event, stored)
     return _changed(event, {CLASS_OF[kind]: removal}, has_props and kind == "input")
 
 
 def without_messages(event: Record) -> Record:
-    """Removes what it says of a failure in words. Those are results, and no payloads of their own."""
+    """Removes the record's error messages, which count as results but have no keys of their own."""
     return _changed(
-        event, {"results": _closing_message if isinstance(event, RunClosed) else _messages}, has_props=False
+        event,
+        {"results": _remove_closing_message if isinstance(event, RunClosed) else _remove_messages},
+        has_props=False,
     )
 
 
 def _changed(event: Record, removals: dict[str, _Removal], has_props: bool) -> Record:
+    """Applies the removals, and notes in the record's facts each class that it has lost."""
     # The first record and the end of a cancelled run have neither facts nor payloads.
     if not event.at:
         return event
@@ -83,24 +90,24 @@ def _decoded(event: Record, stored: JsonObject) -> Record:
     return codec.decode(event.sequence, event.id, plain(stored) + "\n", event.root)
 
 
-def _inputs(event: Record, stored: JsonObject) -> None:
+def _remove_inputs(event: Record, stored: JsonObject) -> None:
     if isinstance(event, records.RunSettings):
-        _defaults(event, stored)
-        _trigger(event, stored)
+        _remove_defaults(event, stored)
+        _remove_trigger(event, stored)
     elif isinstance(event, records.RunChanged):
         stored["result"].pop("value", None)
 
 
-def _defaults(event: Record, stored: JsonObject) -> None:
+def _remove_defaults(event: Record, stored: JsonObject) -> None:
     stored["result"]["value"].pop("defaults", None)
 
 
-def _trigger(event: Record, stored: JsonObject) -> None:
+def _remove_trigger(event: Record, stored: JsonObject) -> None:
     if trigger := stored["result"]["value"].get("options", {}).get("trigger"):
         trigger[1] = "null"
 
 
-def _arguments(event: Record, stored: JsonObject) -> None:
+def _remove_arguments(event: Record, stored: JsonObject) -> None:
     description, kind = stored["description"], _kind(event)
     if kind in ("action", "hold"):
         _drop_request(description, kept="history" if description["type"] == "agent" else None)
@@ -116,7 +123,7 @@ def _arguments(event: Record, stored: JsonObject) -> None:
         request = _only(description["request"], "kind")
         if request.get("kind") == "event":
             request["events"] = [
-                _only(each, "name", "event") for each in description["request"].get("events", ())
+                _only(listened, "name", "event") for listened in description["request"].get("events", ())
             ]
         _drop_request(description)
         description |= {"request": request, "responseSchema": {}}
@@ -127,32 +134,32 @@ def _arguments(event: Record, stored: JsonObject) -> None:
             report["configuration"] = NO_DIGEST
 
 
-def _results(event: Record, stored: JsonObject) -> None:
+def _remove_results(event: Record, stored: JsonObject) -> None:
     description, result = stored["description"], stored["result"]
     description.pop("printed", None)
     if changes := description[FACTS].get("changes"):
         description[FACTS]["changes"] = list(map(_without_content, changes))
     if "error" in result:
         result["error"]["message"] = REMOVED
-    _messages(event, stored)
+    _remove_messages(event, stored)
     if _kind(event) in ("action", "hold"):
-        _binding(event, stored)
-        _result(event, stored)
-        _tool_calls(event, stored)
+        _remove_binding(event, stored)
+        _remove_result(event, stored)
+        _remove_tool_results(event, stored)
     elif is_note(event, notes.NodesEnded):
         result["value"] = list(map(_node_outcome, result["value"]))
     elif isinstance(event, Noted) and not isinstance(event.note, _NOTES_THAT_STAY):
         result.pop("value", None)
 
 
-def _messages(event: Record, stored: JsonObject) -> None:
+def _remove_messages(event: Record, stored: JsonObject) -> None:
     description, result = stored["description"], stored["result"]
     if description.get("action") == "recover":  # Its question quotes the failure.
         _drop_request(description)
     elif is_note(event, notes.GraphNoted):
         _drop_messages(description["report"])
     elif is_note(event, notes.NodesEnded):
-        _drop_messages([description["reports"], [each.get("diagnostics") for each in result["value"]]])
+        _drop_messages([description["reports"], [node.get("diagnostics") for node in result["value"]]])
     elif is_note(event, notes.TryFailed):
         result["value"]["error"] = REMOVED
     elif is_note(event, notes.TestEnded):
@@ -161,7 +168,7 @@ def _messages(event: Record, stored: JsonObject) -> None:
         result.pop("value", None)
 
 
-def _result(event: Record, stored: JsonObject) -> None:
+def _remove_result(event: Record, stored: JsonObject) -> None:
     description, result = stored["description"], stored["result"]
     if _has_binding(description) and BINDING not in description:
         # The step's binding is a payload of its own, and stays.
@@ -172,7 +179,7 @@ def _result(event: Record, stored: JsonObject) -> None:
         result.pop("value", None)
 
 
-def _binding(event: Record, stored: JsonObject) -> None:
+def _remove_binding(event: Record, stored: JsonObject) -> None:
     """Removes the binding of a step that ended with its action."""
     description = stored["description"]
     if _has_binding(description):
@@ -186,7 +193,7 @@ def _has_binding(description: JsonObject) -> bool:
     return is_result or BINDING in description
 
 
-def _tool_calls(event: Record, stored: JsonObject) -> None:
+def _remove_tool_results(event: Record, stored: JsonObject) -> None:
     """An agent's turn is told what its tools gave, so that part of its request is a result."""
     description = stored["description"]
     if description["type"] == "agent" and description.get("history"):
@@ -195,13 +202,13 @@ def _tool_calls(event: Record, stored: JsonObject) -> None:
             description.pop(name, None)
 
 
-def _proposed_calls(event: Record, stored: JsonObject) -> None:
-    _tool_calls(event, stored)
+def _remove_tool_calls(event: Record, stored: JsonObject) -> None:
+    _remove_tool_results(event, stored)
     if isinstance(event.value, dict) and event.value.get("value", "").startswith('{"calls":'):
-        _result(event, stored)
+        _remove_result(event, stored)
 
 
-def _events(event: Record, stored: JsonObject) -> None:
+def _remove_events(event: Record, stored: JsonObject) -> None:
     if isinstance(event, records.Answered) or is_note(event, notes.AnsweredBySource):
         stored["result"].pop("value", None)
     # Which of a state's subscriptions took an event is a fact.
@@ -213,53 +220,56 @@ def _events(event: Record, stored: JsonObject) -> None:
         stored["description"]["subscription"] = delivery["name"]
 
 
-def _outputs(event: Record, stored: JsonObject) -> None:
+def _remove_outputs(event: Record, stored: JsonObject) -> None:
     if is_note(event, notes.OutputsPrinted):
         stored["result"].pop("value", None)
 
 
-def _closing_results(event: Record, stored: JsonObject) -> None:
+def _remove_closing_results(event: Record, stored: JsonObject) -> None:
     value = stored["result"]["value"]
     if value.get("printed"):
         value["printed"] = []
-    _closing_message(event, stored)
+    _remove_closing_message(event, stored)
     if (stop := value[FACTS].get("stop")) and stop["reason"] and not value[FACTS].get("literalReason"):
         stop["reason"] = REMOVED
 
 
-def _closing_message(event: Record, stored: JsonObject) -> None:
+def _remove_closing_message(event: Record, stored: JsonObject) -> None:
     value = stored["result"]["value"]
     if "error" in value:
         value["error"] = {"name": value["error"]["name"], "message": REMOVED, "segment": {"message": REMOVED}}
 
 
-def _closing_outputs(event: Record, stored: JsonObject) -> None:
+def _remove_closing_outputs(event: Record, stored: JsonObject) -> None:
     value = stored["result"]["value"]
     if value.get("value", "") != "" or value.get("output"):
         stored["result"]["value"] = _without(value, "value", "output")
 
 
-_OF_A_KIND: dict[str, _Removal] = {
-    "input": _defaults,
-    "trigger": _trigger,
-    "arguments": _arguments,
-    "request": _arguments,
-    "result": _result,
-    "details": _result,
-    "binding": _result,
-    "ending": _result,
-    "agent-tools": _proposed_calls,
-    "event": _events,
-    "output": _outputs,
+_BY_KIND: dict[str, _Removal] = {
+    "input": _remove_defaults,
+    "trigger": _remove_trigger,
+    "arguments": _remove_arguments,
+    "request": _remove_arguments,
+    "result": _remove_result,
+    "details": _remove_result,
+    "binding": _remove_result,
+    "ending": _remove_result,
+    "agent-tools": _remove_tool_calls,
+    "event": _remove_events,
+    "output": _remove_outputs,
 }
-_OF_A_YIELD: dict[str, _Removal] = {
-    "inputs": _inputs,
-    "arguments": _arguments,
-    "results": _results,
-    "events": _events,
-    "outputs": _outputs,
+_BY_CLASS: dict[str, _Removal] = {
+    "inputs": _remove_inputs,
+    "arguments": _remove_arguments,
+    "results": _remove_results,
+    "events": _remove_events,
+    "outputs": _remove_outputs,
 }
-_OF_THE_CLOSE: dict[str, _Removal] = {"results": _closing_results, "outputs": _closing_outputs}
+_BY_CLASS_AT_CLOSE: dict[str, _Removal] = {
+    "results": _remove_closing_results,
+    "outputs": _remove_closing_outputs,
+}
 
 
 def _kind(event: Record) -> str | None:
@@ -272,7 +282,7 @@ def _drop_request(description: JsonObject, kept: str | None = None) -> None:
 
 
 def _outcome(kind: str, value: Json) -> JsonObject:
-    """The members of a result that say only how its step ended."""
+    """Returns the members of a result that say only how its step ended."""
     if not isinstance(value, dict):
         return {}
     own = {"workspace_file": ["kind"], "fetch": ["status"]}.get(kind, ())
@@ -288,7 +298,8 @@ def _mark_of_details(holder: Json) -> JsonObject:
 
 def _node_outcome(payload: JsonObject) -> JsonObject:
     diagnostics = [
-        _only(each, "severity", "code") | {"message": REMOVED} for each in payload.get("diagnostics", ())
+        _only(diagnostic, "severity", "code") | {"message": REMOVED}
+        for diagnostic in payload.get("diagnostics", ())
     ]
     return {"diagnostics": diagnostics} if diagnostics else {}
 
@@ -304,8 +315,10 @@ def _drop_messages(report: Json) -> None:
             report["message"] = REMOVED
         if isinstance(report.get("warnings"), list):
             report["warnings"] = [REMOVED for _ in report["warnings"]]
-    for part in report.values() if isinstance(report, dict) else report if isinstance(report, list) else ():
-        _drop_messages(part)
+        _drop_messages(list(report.values()))
+    elif isinstance(report, list):
+        for part in report:
+            _drop_messages(part)
 
 
 def _set_value(result: JsonObject, value: JsonObject) -> None:
@@ -316,8 +329,10 @@ def _set_value(result: JsonObject, value: JsonObject) -> None:
 
 
 def _only(value: Json, *names: str) -> JsonObject:
-    return {name: each for name, each in value.items() if name in names} if isinstance(value, dict) else {}
+    return (
+        {name: member for name, member in value.items() if name in names} if isinstance(value, dict) else {}
+    )
 
 
 def _without(value: JsonObject, *names: str) -> JsonObject:
-    return {name: each for name, each in value.items() if name not in names}
+    return {name: member for name, member in value.items() if name not in names}

@@ -1,4 +1,4 @@
-"""`reduce`: the only rewrite of a journal."""
+"""`reduce`: removes payloads from a run that has ended. Nothing else ever rewrites a journal."""
 
 from collections.abc import Collection
 
@@ -13,6 +13,7 @@ from perdure.journal.payloads import KeyedPayload
 from perdure.journal.quotations import Quotations
 from perdure.journal.records import Reduced, Removal, RunClosed
 from perdure.journal.redaction import reduced, without
+from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.next_commands import command
 from perdure.runs import children
@@ -53,14 +54,14 @@ def reduce(
 
 
 def remaining(store: Store, run_id: str, keys: Collection[str]) -> dict[str, list[str]]:
-    """By each step that one of these payloads is of, the keys of those that it still has."""
+    """Returns the keys of the payloads that are left, for each step that one of `keys` belongs to."""
     with open_run(store.files(run_id), run_id) as database:
         known = State(database).payloads
-    steps, found = {known[key].step for key in keys if key in known}, dict[str, list[str]]()
-    for each in known.values():
-        if each.step and each.step in steps and each.slot.value is not None:
-            found.setdefault(each.step, []).append(each.key)
-    return found
+    steps, by_step = {known[key].step for key in keys if key in known}, dict[str, list[str]]()
+    for payload in known.values():
+        if payload.step and payload.step in steps and payload.slot.value is not None:
+            by_step.setdefault(payload.step, []).append(payload.key)
+    return by_step
 
 
 def _check(
@@ -70,14 +71,18 @@ def _check(
     classes: frozenset[str],
     keys: Collection[str],
 ) -> list[KeyedPayload]:
-    """Returns those of the named payloads that are still there."""
+    """Refuses a reduction that cannot be made. Returns the payloads named by `keys` that are still there."""
     record, settings = database.record, progress.settings
     known = State(database).payloads if keys or record.status not in ENDED else {}
-    for key in (each for each in keys if each not in known):
+    for key in keys:
+        if key in known:
+            continue
         listing = command("replay", record.run_id, options=("--reconstruct", "--json"))
-        near = suggestion(key, list(known)[:1000])
-        raise WorkflowRequestError(f"the run has no payload {key}{near} (invalid-request); see: {listing}")
-    chosen = [each for key, each in known.items() if key in keys or each.of_class in classes]
+        did_you_mean = suggestion(key, list(known)[:1000])
+        raise WorkflowRequestError(
+            f"the run has no payload {key}{did_you_mean} (invalid-request); see: {listing}"
+        )
+    chosen = [payload for key, payload in known.items() if key in keys or payload.of_class in classes]
     if record.status not in ENDED:
         message = (
             f"run {record.run_id} is {record.status}, and needs its payloads to go on;"
@@ -86,11 +91,7 @@ def _check(
         if chosen:
             raise lacking("nonterminal-required", chosen[0], message)
         raise Refusal("nonterminal-required", "root", message)
-    if (
-        not (settings and database.bundle)
-        or settings.options.get("legacy")
-        or any(not (each.at or isinstance(each, RunClosed)) for each in database.events(after=1))
-    ):
+    if not settings or _began_in_xmd(database, settings):
         raise WorkflowRequestError(
             f"xmd began run {record.run_id} or the run that it was forked from, and its records do not keep"
             " facts apart from payloads, so it cannot be reduced (invalid-request); evict or delete it"
@@ -99,7 +100,14 @@ def _check(
         raise WorkflowSchemaVersionError("a newer perdure began this run; upgrade to reduce it")
     declared_environment.refuse_secrets(operator.by.reason, "the reason", known_secrets(settings, operator))
     refuse_if_alive(database.files, progress, record.run_id)
-    return [each for each in chosen if each.key in keys and each.slot.state != "removed"]
+    return [payload for payload in chosen if payload.key in keys and payload.slot.state != "removed"]
+
+
+def _began_in_xmd(database: RunDatabase, settings: Settings) -> bool:
+    """xmd's records have no time. Of ours, only the first and the end of a cancelled run lack one."""
+    if not database.bundle or settings.options.get("legacy"):
+        return True
+    return any(not (event.at or isinstance(event, RunClosed)) for event in database.events(after=1))
 
 
 def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[KeyedPayload], by: Decider) -> None:
@@ -108,16 +116,16 @@ def _rewrite(run: OpenRun, classes: frozenset[str], chosen: list[KeyedPayload], 
     for payload in chosen:
         for holder in payload.records:
             kinds.setdefault(holder.id, []).append(payload.kind)
-    keys, quotations = [each.key for each in chosen], Quotations()
+    keys, quotations = [payload.key for payload in chosen], Quotations()
     if "input:root" in keys:
         quotations.add(list(run.record.props.values()), None)
     for event in run.database.events():
-        left = reduced(quotations.removed_from(event), classes, has_props=has_props)
+        rest = reduced(quotations.removed_from(event), classes, has_props=has_props)
         for kind in kinds.get(event.id, ()):
-            whole, left = left, without(left, kind, has_props=has_props)
-            quotations.add(codec.as_json(whole), codec.as_json(left))
-        if left is not event:
-            rewriting.replace_record(writer, left)
+            before, rest = rest, without(rest, kind, has_props=has_props)
+            quotations.add(codec.as_json(before), codec.as_json(rest))
+        if rest is not event:
+            rewriting.replace_record(writer, rest)
         if "event" in kinds.get(event.id, ()):
             rewriting.drop_answers(writer, event.name)
     if "inputs" in classes or "input:root" in keys:

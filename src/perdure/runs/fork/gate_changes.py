@@ -12,7 +12,7 @@ from perdure.definition.canonical_json import JsonObject, fingerprint, plain
 from perdure.errors import PerdureError
 from perdure.execution.locations import RunLocations
 from perdure.journal import codec, gates, records
-from perdure.journal.gates import Change, Changed
+from perdure.journal.gates import GateChange, GateChanges
 from perdure.journal.models import Decider
 from perdure.journal.records import Payload, RunChanged, WaitOpened
 from perdure.runs.load import Candidate
@@ -25,30 +25,30 @@ _SHOWN_LINES = 400
 _COMPARED_LINES = 2_000
 """difflib may take quadratic time, so a longer changed stretch is shown as replaced whole."""
 _ENTRYPOINT = "the workflow's file"
-"""It may be renamed, so it is not known by its path."""
+"""The subject of a change to the main file. That may be renamed, so its path cannot be the subject."""
 
 
 def in_workflow(
     earlier: Callable[[], Candidate], before: JsonObject, new: Candidate, after: JsonObject
-) -> list[Change]:
+) -> list[GateChange]:
     """Finds the changes to the props and the source. Giving a prop its default is no change."""
     try:
         old = earlier()
         return [*_in_props(_values(old, before), _values(new, after)), *_in_source(old, new)]
     except PerdureError as error:
-        # Nothing says that it was the same.
+        # The earlier source cannot be read, so it has to count as changed.
         digest = fingerprint(msgspec.to_builtins(new.definition))
-        unknown = Change("the source", None, digest, f"the earlier one cannot be read ({error.code})")
-        given = ({name: plain(value) for name, value in each.items()} for each in (before, after))
-        return [*_in_props(*given), unknown]
+        unknown = GateChange("the source", None, digest, f"the earlier one cannot be read ({error.code})")
+        texts = ({name: plain(value) for name, value in props.items()} for props in (before, after))
+        return [*_in_props(*texts), unknown]
 
 
-def _in_props(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[Change]:
+def _in_props(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[GateChange]:
     for name in dict.fromkeys([*before, *after]):
-        yield from _of_value(f"the prop {name}", before.get(name), after.get(name))
+        yield from _in_value(f"the prop {name}", before.get(name), after.get(name))
 
 
-def _in_source(old: Candidate, new: Candidate) -> Iterator[Change]:
+def _in_source(old: Candidate, new: Candidate) -> Iterator[GateChange]:
     if old.definition == new.definition:
         return
 
@@ -56,57 +56,70 @@ def _in_source(old: Candidate, new: Candidate) -> Iterator[Change]:
         for path, code in candidate.workflow.bundle_code(candidate.root, candidate.sources).items():
             yield _ENTRYPOINT if path == candidate.root else f"the file {path}", (code.digest, code.text)
 
-    then, now = dict(by_subject(old)), dict(by_subject(new))
-    for subject in dict.fromkeys([*then, *now]):
-        (before, old_text), (after, new_text) = (each.get(subject, (None, "")) for each in (then, now))
+    old_files, new_files = dict(by_subject(old)), dict(by_subject(new))
+    for subject in dict.fromkeys([*old_files, *new_files]):
+        (before, old_text), (after, new_text) = (
+            files.get(subject, (None, "")) for files in (old_files, new_files)
+        )
         if before != after:
-            yield Change(subject, before, after, _diff(old_text, new_text))
+            yield GateChange(subject, before, after, _diff(old_text, new_text))
 
 
-def in_pinned(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> Iterator[Change]:
+def in_pinned(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> Iterator[GateChange]:
+    """Finds the changes to the pinned environment variables."""
     for name in filter(after.__contains__, before):
-        then, now = (None if each[name] is None else plain(each[name]) for each in (before, after))
-        yield from _of_value(f"${name}", then, now)
+        old, new = (None if values[name] is None else plain(values[name]) for values in (before, after))
+        yield from _in_value(f"${name}", old, new)
 
 
-def in_locations(before: RunLocations, after: RunLocations, *, isolated: bool) -> Iterator[Change]:
-    """A directory that is gone has been moved, and an artifact does not say where its run was."""
+def in_locations(before: RunLocations, after: RunLocations, *, isolated: bool) -> Iterator[GateChange]:
+    """Finds whether steps now run in another directory, or on other workers.
+
+    A directory that is gone counts as moved, which is no change. An artifact does not say where its run was.
+    """
     if before.directory is None:
         return
-    if not isolated and after.directory and _is_another(before.directory, after.directory):
+    if not isolated and after.directory and _is_other_directory(before.directory, after.directory):
         # A journal may be exported, and so never has the path of a run's directory.
-        old, new = (fingerprint(os.path.realpath(each)) for each in (before.directory, after.directory))
-        way = os.path.relpath(after.directory, before.directory)
-        yield Change("the directory", old, new, f"steps now run in {way}, as seen from where they did")
-    then, now = (
-        each.fleet.runs_on if each.fleet and each.fleet.takes_all else None for each in (before, after)
+        old, new = (fingerprint(os.path.realpath(path)) for path in (before.directory, after.directory))
+        relative = os.path.relpath(after.directory, before.directory)
+        yield GateChange(
+            "the directory", old, new, f"steps now run in {relative}, as seen from where they did"
+        )
+    old_queue, new_queue = (
+        where.fleet.runs_on if where.fleet and where.fleet.takes_all else None for where in (before, after)
     )
-    yield from _of_value("the workers' queue", then, now)
+    yield from _in_value("the workers' queue", old_queue, new_queue)
 
 
-def masked(changes: Sequence[Change], secrets: Secrets) -> list[Change]:
-    """An earlier source or prop may hold in clear what has since been declared a secret."""
-    texts = ((each.subject, each.before, each.after, each.diff) for each in changes)
-    return [Change(subject, *(text and secrets.mask(text) for text in rest)) for subject, *rest in texts]
+def masked(changes: Sequence[GateChange], secrets: Secrets) -> list[GateChange]:
+    """Masks the changes, since an earlier source or prop may hold what has since been declared a secret."""
+    texts = ((change.subject, change.before, change.after, change.diff) for change in changes)
+    return [GateChange(subject, *(text and secrets.mask(text) for text in rest)) for subject, *rest in texts]
 
 
-def record(changes: Sequence[Change], by: Decider, answered: Sequence[str] = ()) -> str:
-    return codec.encode(RunChanged(at=by.at, by=by), Payload(Changed(tuple(changes), tuple(answered))))
+def record(changes: Sequence[GateChange], by: Decider, answered: Sequence[str] = ()) -> str:
+    """Returns the encoded record of these changes."""
+    return codec.encode(RunChanged(at=by.at, by=by), Payload(GateChanges(tuple(changes), tuple(answered))))
 
 
 def note_on_resume(
     run: OpenRun, pinned: Mapping[str, str | None], before: RunLocations, after: RunLocations, by: Decider
 ) -> None:
-    """For a run that goes on with other `pinned` values or elsewhere. The caller commits."""
+    """Records the changes of a run that resumes with other pinned values, or elsewhere.
+
+    The caller commits.
+    """
     progress = run.progress
     if not progress.gates.has_any:
         return
     isolated = bool(progress.settings and progress.settings.isolated)
-    if not (found := [*in_pinned(progress.pinned, pinned), *in_locations(before, after, isolated=isolated)]):
+    changes = [*in_pinned(progress.pinned, pinned), *in_locations(before, after, isolated=isolated)]
+    if not changes:
         return
     texts = []
     if isinstance(asking := progress.gates.asking, WaitOpened):
-        # It does not show these changes, so it is asked anew.
+        # The open request for a confirmation does not show these changes, so it is dropped and asked anew.
         texts.append(codec.encode(records.dropped(asking, by.at)))
     answered = [
         name
@@ -114,7 +127,7 @@ def note_on_resume(
         if (answer := run.database.pending_answer(name)) is not UNSET
         and not (gates.is_confirmation(request) or gates.is_declined(request, answer))
     ]
-    for text in (*texts, record(found, by, answered)):
+    for text in (*texts, record(changes, by, answered)):
         progress.add(codec.decode(0, run.writer.append(text), text, run.database.root))
 
 
@@ -124,26 +137,26 @@ def _values(candidate: Candidate, props: JsonObject) -> dict[str, str]:
     }
 
 
-def _is_another(old: Path, new: Path) -> bool:
+def _is_other_directory(old: Path, new: Path) -> bool:
     try:
         return not os.path.samefile(old, new)
     except OSError:
         return False
 
 
-def _of_value(subject: str, before: str | None, after: str | None) -> Iterator[Change]:
+def _in_value(subject: str, before: str | None, after: str | None) -> Iterator[GateChange]:
     if before == after:
         return
     if max(len(before or ""), len(after or "")) <= _VALUE_CHARACTERS:
-        yield Change(subject, before, after)
+        yield GateChange(subject, before, after)
         return
-    then, now = (
-        each if len(each or "") <= _VALUE_CHARACTERS else fingerprint(each) for each in (before, after)
+    old, new = (
+        text if len(text or "") <= _VALUE_CHARACTERS else fingerprint(text) for text in (before, after)
     )
     texts = (
-        msgspec.json.format(each, indent=1).replace("\\n", "\n") if each else "" for each in (before, after)
+        msgspec.json.format(text, indent=1).replace("\\n", "\n") if text else "" for text in (before, after)
     )
-    yield Change(subject, then, now, _diff(*texts))
+    yield GateChange(subject, old, new, _diff(*texts))
 
 
 def _diff(before: str, after: str) -> str:
@@ -165,6 +178,6 @@ def _diff(before: str, after: str) -> str:
 
 
 def _same_lines(old: list[str], new: list[str]) -> int:
-    """How many lines the two have in common at their start."""
+    """Counts the lines that the two have in common at their start."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (one, other) in pairs if one != other), min(len(old), len(new)))

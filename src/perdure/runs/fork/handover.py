@@ -1,4 +1,4 @@
-"""Prepares the files and folders that a new run needs, and finds what its maker must be warned of."""
+"""Prepares the files and folders that a fork needs, and finds what the user must be warned of."""
 
 import os
 import shutil
@@ -26,23 +26,22 @@ from perdure.store.workspace.contents import Contents
 def prepare_folders(
     new: RunFiles, old: RunFiles | None, plan: Inheritance, tree: trees.Tree, source: Contents
 ) -> None:
-    """`old` are the files of the source, if that is a stored run."""
+    """Makes the new run's private folders. `old` are the files of the origin, if that is a stored run."""
     with disk.storage_errors():
         for path in inherit.open_folders(plan.events):
             disk.make_folder(folder := new.scratch / os.path.basename(path))
             if original := _intact_folder(path, old, plan):
                 shutil.copytree(original, folder, symlinks=True, ignore=_special_files, dirs_exist_ok=True)
         if plan.undecided_changes:
-            # As after a crash: they are on disk and not in the Workspace, until an operator decides.
-            trees.apply(left := dict(tree), plan.undecided_changes)
-            disk.make_folder(new.scratch / "workspace")
-            extract.create(
-                (entry for entry in left.values() if entry.path != "/"), source, new.scratch / "workspace"
-            )
+            # As after a crash, these changes are on disk and not in the Workspace until an operator decides.
+            on_disk, workspace = dict(tree), new.scratch / "workspace"
+            trees.apply(on_disk, plan.undecided_changes)
+            disk.make_folder(workspace)
+            extract.create((entry for entry in on_disk.values() if entry.path != "/"), source, workspace)
 
 
 def lost_folders(plan: Inheritance, old: RunFiles | None) -> Iterator[Refusal]:
-    """The open <TempDir>s that inherited steps may have filled, and that the new run would find empty."""
+    """Objects to each open <TempDir> that inherited steps may have filled, and that would be empty."""
     last = plan.last_work.sequence if plan.last_work else 0
     for path, event in inherit.open_folders(plan.events).items():
         if event.sequence < last and not _intact_folder(path, old, plan):
@@ -57,7 +56,7 @@ def lost_folders(plan: Inheritance, old: RunFiles | None) -> Iterator[Refusal]:
 
 
 def _intact_folder(path: str, old: RunFiles | None, plan: Inheritance) -> Path | None:
-    """The source's own folder, if no step that the new run does not inherit can have changed it."""
+    """Returns the origin's own folder, if only inherited steps can have changed it."""
     if old is None or plan.repeats or plan.failed:
         return None
     folder = old.scratch / os.path.basename(path)
@@ -65,26 +64,27 @@ def _intact_folder(path: str, old: RunFiles | None, plan: Inheritance) -> Path |
 
 
 def _special_files(folder: str, names: list[str]) -> list[str]:
-    """A socket or a pipe has no content to copy."""
+    """Returns the sockets, pipes and devices among the names, which have no content to copy."""
     paths = (Path(folder, name) for name in names)
-    return [each.name for each in paths if not (each.is_symlink() or each.is_dir() or each.is_file())]
+    return [path.name for path in paths if not (path.is_symlink() or path.is_dir() or path.is_file())]
 
 
-def bring_files(tree: trees.Tree, source: Contents, home: Path) -> Iterator[Diagnostic]:
-    """Writes the inherited files into another directory than the source had. None is overwritten."""
+def bring_files(tree: trees.Tree, source: Contents, directory: Path) -> Iterator[Diagnostic]:
+    """Writes the inherited files into another directory than the origin had. It overwrites none."""
     for path, entry in tree.items():
-        if entry.manifest:
-            content = b"".join(source.chunks(entry.manifest)).decode(errors="replace")
-            if os.path.lexists(home / path[1:]):
-                if files.perform({"path": path[1:]}, home, "").get("content") != content:
-                    yield _warning("file", f"{path[1:]} is not what <File> wrote, and is left as it is")
-                continue
-            done = files.perform({"path": path[1:], "content": content}, home, sha256(path.encode()))
-            fate = "it is now as <File> wrote it, without what commands did to it since"
-            yield _warning(
-                "file",
-                f"{path[1:]} was missing here; {fate if done['kind'] == 'written' else done['detail']}",
-            )
+        if not entry.manifest:
+            continue
+        name, content = path[1:], b"".join(source.chunks(entry.manifest)).decode(errors="replace")
+        if os.path.lexists(directory / name):
+            if files.perform({"path": name}, directory, "").get("content") != content:
+                yield _warning("file", f"{name} is not what <File> wrote, and is left as it is")
+            continue
+        result = files.perform({"path": name, "content": content}, directory, sha256(path.encode()))
+        if result["kind"] == "written":
+            outcome = "it is now as <File> wrote it, without what commands did to it since"
+        else:
+            outcome = result["detail"]
+        yield _warning("file", f"{name} was missing here; {outcome}")
 
 
 def warnings(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: bool) -> Iterator[Diagnostic]:
@@ -100,36 +100,37 @@ def warnings(plan: Inheritance, old: RunFiles, *, is_fork: bool, may_repeat: boo
             f"these files changed while the failed step ran beside others, and may hold its work: {named}",
         )
     for event in plan.events:
-        if isinstance(event, ActionEnded) and _names(event, f"/{old.scratch.name}/"):
+        if isinstance(event, ActionEnded) and _mentions(event, f"/{old.scratch.name}/"):
             yield _warning(
                 "path", f"the result of step {event.step.path} names a private folder of the old run"
             )
 
 
-def _names(ended: ActionEnded, folder: str) -> bool:
+def _mentions(ended: ActionEnded, folder: str) -> bool:
     return folder in ended.text and folder in str(ended.value)
 
 
-class _Found(Struct):
+class _NodeSources(Struct):
     """The part of a lookup's result that says what a node's sources were."""
 
     sources: dict[str, File] = {}
 
 
 def changed_sources(plan: Inheritance, folder: Path, store: Path) -> Iterator[Refusal]:
-    """A graph's sources are outside its snapshot, so no replay notices that one has changed."""
-    if not (
-        lookups := [each for each in plan.events if isinstance(each, ActionEnded) and each.action == "lookup"]
-    ):
+    """Objects to each inherited node whose source has changed.
+
+    A graph's sources are outside its bundle, so no replay would notice that.
+    """
+    lookups = [event for event in plan.events if isinstance(event, ActionEnded) and event.action == "lookup"]
+    if not lookups:
         return
     from perdure.builds.cache_lookup import Lookup
 
     lookup = Lookup(folder, None, {}, [store], dry=True)
     for event in lookups:
-        for step, found in checked(
-            event.value or {}, dict[str, _Found], "the record of a node's sources"
-        ).items():
-            if paths := lookup.changed(found.sources):
+        nodes = checked(event.value or {}, dict[str, _NodeSources], "the record of a node's sources")
+        for step, node in nodes.items():
+            if paths := lookup.changed(node.sources):
                 yield Refusal(
                     "source-changed",
                     "root",

@@ -182,12 +182,12 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
         sealed_values.unseal(self.origin_files, environment, secrets, progress)
         return secrets
 
-    def changes(self, settings: Settings) -> list[gates.Change]:
+    def changes(self, settings: Settings) -> list[gates.GateChange]:
         """Lists how the new run differs from its origin, as that was at the last inherited event."""
         if not self.inherited.progress.all_waits:
             return []
         origin, kept = self.origin, {event.id for event in self.inherited.events}
-        changes: list[gates.Change] = []
+        changes: list[gates.GateChange] = []
         for event in origin.events:
             if isinstance(event, RunChanged) and event.id not in kept:
                 changes += gates.changed_by(event).changes

@@ -27,28 +27,28 @@ UNFIT = "the source and props do not fit what would be inherited"
 
 
 class PreflightResult(Struct):
-    """How much the new source prints and notes on the way through what it inherits."""
+    """Counts the chunks of text and the notes that the new source makes in the inherited part."""
 
     emitted: int = 0
     notes: int = 0
     unchecked: str | None = None
-    """A step whose withheld value decides the rest. The run's own replay checks that, before any new step."""
+    """The step whose withheld value ended the check. The run checks the rest itself, before any new step."""
 
 
 class SilentListener:
     """Listens to a replay that records nothing."""
 
     def __init__(self, settings: Settings) -> None:
-        self.frontier = PreflightResult()
+        self.counts = PreflightResult()
         self.settings = settings
         # Only the digests that hold in any place can be compared.
         self.places = Places("/preflight-directory", "/preflight-scratch")
 
     def emit(self, text: str) -> None:
-        self.frontier.emitted += 1
+        self.counts.emitted += 1
 
     def note(self, noted: Noted, number: int) -> None:
-        self.frontier.notes += 1
+        self.counts.notes += 1
 
     def tally(self, tally: Tally) -> None:
         pass
@@ -65,13 +65,16 @@ def preflight(
     *,
     looks_ahead: bool = False,
 ) -> PreflightResult:
-    """With `looks_ahead`, `watch` also sees what the program does from the last event to its next step."""
-    counter = SilentListener(settings)
-    program = program_of(workflow, props, options_of(settings), counter.places, watch)
-    replay = Replay(program, "root", counter)
+    """Raises WorkflowDivergenceError unless the workflow asks for the steps that `events` record.
+
+    With `looks_ahead`, `watch` also sees what the program does from the last event to its next step.
+    """
+    listener = SilentListener(settings)
+    program = program_of(workflow, props, options_of(settings), listener.places, watch)
+    replay = Replay(program, "root", listener)
     try:
         replay.catch_up(events, secrets, inherited_until=events[-1].sequence if events else 0)
-        frontier = replace(counter.frontier)
+        result = replace(listener.counts)
         if looks_ahead:
             with contextlib.suppress(withheld.Needed):
                 replay.advance()
@@ -84,20 +87,23 @@ def preflight(
         replay.engine.close()
     texts = _documents(source) if replay.unverified else {}
     for event, action in replay.unverified:
-        if not _is_as_it_was(event, action, source.contents, texts):
-            was = f"step {action.step.path} was recorded at {event.position}"
-            raise WorkflowDivergenceError(f"{UNFIT}: {was}, and differs at {action.position}")
-    return frontier
+        if not _matches_xmd_record(event, action, source.contents, texts):
+            recorded_at = f"step {action.step.path} was recorded at {event.position}"
+            raise WorkflowDivergenceError(f"{UNFIT}: {recorded_at}, and differs at {action.position}")
+    return result
 
 
 def _documents(source: RunDatabase) -> JsonObject:
-    """By path, the text of each document that xmd has recorded reading."""
+    """Returns, by path, the text of each document that xmd has recorded reading."""
     values = (event.value for event in source.events() if isinstance(event, Imported))
     return {str(value.get("path")): value.get("content") for value in values if isinstance(value, dict)}
 
 
-def _is_as_it_was(event: XmdRecord, action: Action, contents: Contents, texts: JsonObject) -> bool:
-    """Judges a write by the root that it left, and an eval block by the document in which it stood."""
+def _matches_xmd_record(event: XmdRecord, action: Action, contents: Contents, texts: JsonObject) -> bool:
+    """Compares an action with a record of xmd's, which has no digest.
+
+    A write is judged by the file that it left, and an eval block by the document in which it stood.
+    """
     if "content" in action.arguments:
         entry = contents.tree(event.root).get("/" + event.name.split(":/", 1)[-1])
         written = entry and entry.manifest and b"".join(contents.chunks(entry.manifest))

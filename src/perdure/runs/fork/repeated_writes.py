@@ -1,4 +1,4 @@
-"""The writes that a successor would make again, and its refusals to do so unasked."""
+"""Finds the writes that a successor would make again, and refuses to repeat them unless it is told to."""
 
 from collections.abc import Iterator
 
@@ -10,18 +10,23 @@ from perdure.next_commands import command
 from perdure.runs.fork.inherit import listing, temporary_folder
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.soundness import Refusal
-from perdure.runs.replay.successor import Succession
+from perdure.runs.replay.successor import SuccessorPlan
 from perdure.store.models import ENDED
 
 
-def repeats(state: State, found: Succession) -> list[Record]:
-    """The intents of those that took effect, and xmd's records of its own, which have none."""
-    plan = found.plan
-    done = (each for each in writes.forgotten_effects(state.events, plan.events) if _matters(each, found))
-    return [each for each in plan.repeats if isinstance(each, XmdRecord)] + [each.intent for each in done]
+def repeats(state: State, successor: SuccessorPlan) -> list[Record]:
+    """Returns the intents of the writes that took effect and are not inherited.
+
+    xmd has no intents, so a write of xmd's is represented by its only record.
+    """
+    plan = successor.plan
+    forgotten = writes.forgotten_effects(state.events, plan.events)
+    of_xmd: list[Record] = [record for record in plan.repeats if isinstance(record, XmdRecord)]
+    return of_xmd + [write.intent for write in forgotten if _matters(write, successor)]
 
 
 def to_repeats(state: State, intents: list[Record]) -> Iterator[Refusal]:
+    """Yields the objection to repeating these writes, if there are any."""
     if intents:
         message = (
             "these writes took effect, are not undone, and would run again if reached:\n"
@@ -30,10 +35,11 @@ def to_repeats(state: State, intents: list[Record]) -> Iterator[Refusal]:
         yield Refusal("write-repeated", _boundary_of(state, intents[0]), message)
 
 
-def to_doubts(state: State, found: Succession, *, is_stored: bool) -> Iterator[Refusal]:
-    kept = {each.id for each in found.plan.events}
-    left = (each for each in writes.in_doubt(state.events) if each.intent.id not in kept)
-    if intents := [each.intent for each in left if _matters(each, found)]:
+def to_doubts(state: State, successor: SuccessorPlan, *, is_stored: bool) -> Iterator[Refusal]:
+    """Yields the objection to forgetting writes that may have taken effect, if there are any."""
+    kept = {event.id for event in successor.plan.events}
+    forgotten = (write for write in writes.in_doubt(state.events) if write.intent.id not in kept)
+    if intents := [write.intent for write in forgotten if _matters(write, successor)]:
         advice = "Pass --force to have them run again"
         if is_stored and state.run.status not in ENDED:
             resume = command("resume", state.run.run_id)
@@ -42,11 +48,16 @@ def to_doubts(state: State, found: Succession, *, is_stored: bool) -> Iterator[R
         yield Refusal("write-in-doubt", _boundary_of(state, intents[0]), f"{message}\n{advice}")
 
 
-def _matters(write: Write, found: Succession) -> bool:
-    """A retry repeats a safe write under its key. What perdure does for its own purposes is always safe."""
+def _matters(write: Write, successor: SuccessorPlan) -> bool:
+    """Says whether repeating the write could do harm.
+
+    A retry repeats a safe write under its key, and perdure may always repeat a safe write of its own.
+    """
     is_own = step_path.is_helper(write.step.path) or temporary_folder(write.intent) is not None
-    return not (write.is_safe and (found.is_retry or is_own))
+    return not (write.is_safe and (successor.is_retry or is_own))
 
 
 def _boundary_of(state: State, intent: Record) -> str:
-    return next((each.name for each in state.boundaries.all if each.events[0].id == intent.id), "root")
+    return next(
+        (boundary.name for boundary in state.boundaries.all if boundary.events[0].id == intent.id), "root"
+    )

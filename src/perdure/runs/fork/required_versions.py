@@ -1,4 +1,4 @@
-"""Exact versions that a deployment requires of what a successor resolves to."""
+"""Checks that a successor's dependencies have the exact versions that a deployment requires."""
 
 import contextlib
 import importlib
@@ -11,7 +11,10 @@ from perdure.runs.replay.soundness import DEPENDENCY, Refusal
 
 
 def check(workflow: Workflow, required: Iterable[tuple[str, str]]) -> None:
-    """A requirement holds for the callees too, so two that differ cannot both be met."""
+    """Raises a Refusal unless each dependency has its required version.
+
+    A requirement holds for the callees too, so two that differ cannot both be met.
+    """
     wanted: dict[str, str] = {}
     for identity, version in required:
         if wanted.setdefault(identity, version) != version:
@@ -19,15 +22,15 @@ def check(workflow: Workflow, required: Iterable[tuple[str, str]]) -> None:
             raise Refusal("version-conflict", "root", message, code=DEPENDENCY)
     resolved = workflow.versions() + ([("tzdb", _zone_release())] if "tzdb" in wanted else [])
     for identity, version in wanted.items():
-        if (found := sorted({each for name, each in resolved if name == identity})) != [version]:
+        found = sorted({used for name, used in resolved if name == identity})
+        if found != [version]:
             message = f"{identity} is required as {version}, and is {' and '.join(found) or 'not used'}"
-            raise Refusal(
-                "version-conflict" if found[1:] else "content-unavailable", "root", message, code=DEPENDENCY
-            )
+            reason = "version-conflict" if len(found) > 1 else "content-unavailable"
+            raise Refusal(reason, "root", message, code=DEPENDENCY)
 
 
 def _zone_release() -> str:
-    """Of the database that zoneinfo looks in first."""
+    """Returns the release of the time zone database that zoneinfo looks in first."""
     for folder in map(Path, zoneinfo.TZPATH):
         with contextlib.suppress(OSError), (folder / "tzdata.zi").open(encoding="ascii") as file:
             return file.readline().removeprefix("# version").strip()

@@ -1,4 +1,4 @@
-"""Whether a request is the one that a boundary recorded, dimension by dimension."""
+"""Compares a request with the one that a boundary recorded, dimension by dimension."""
 
 from collections.abc import Mapping
 
@@ -21,30 +21,43 @@ _TERMS = {
     "attempts": ("attempts",),
     "profile-inputs": ("runs_on",),
 }
-_ORDER = "generation artifact connection arguments dry-run timeout attempts profile-inputs result"
+"""For each dimension that the context of a request decides, the members of the context that it compares."""
+_ORDER = (
+    "generation",
+    "artifact",
+    "connection",
+    "arguments",
+    "dry-run",
+    "timeout",
+    "attempts",
+    "profile-inputs",
+    "result",
+)
 
 
 def dimensions(request: Step, boundary: Boundary, *, is_same_mode: bool) -> dict[str, bool]:
-    then, now = boundary.begun.payload.terms, _terms(request)
-    old, new = then.get("context", {}), now.get("context", {})
-    found = {name: all(old.get(k) == new.get(k) for k in keys) for name, keys in _TERMS.items()}
+    """Says for each dimension whether the request is compatible with its record."""
+    recorded, current = boundary.begun.payload.terms, _terms(request)
+    old, new = recorded.get("context", {}), current.get("context", {})
+    found = {name: all(old.get(key) == new.get(key) for key in keys) for name, keys in _TERMS.items()}
     found |= {
         "generation": not boundary.superseded,
         "arguments": not differs(request, boundary) and _has_same_digest(request, boundary),
         "dry-run": is_same_mode,
-        "result": _result_fits(boundary, then, now),
+        "result": _result_fits(boundary, recorded, current),
     }
-    return {name: found[name] for name in _ORDER.split()}
+    return {name: found[name] for name in _ORDER}
 
 
 def findings(boundary: Boundary, found: dict[str, bool]) -> list[JsonObject]:
     return [
-        {"boundary": boundary.name, "dimension": name, "compatible": each} for name, each in found.items()
+        {"boundary": boundary.name, "dimension": name, "compatible": is_compatible}
+        for name, is_compatible in found.items()
     ]
 
 
 def recorded_text(boundary: Boundary) -> str | None:
-    """Returns its request as a value, where the journal has that whole."""
+    """Returns the boundary's request as JSON text, if the journal has all of it."""
     begun = boundary.begun
     if boundary.purpose == "wait" and isinstance(begun, TimerStarted):
         return timer_text(begun.delay_ms or 0, begun.due if begun.delay_ms is None else None)
@@ -55,21 +68,20 @@ def recorded_text(boundary: Boundary) -> str | None:
 
 
 def differs(request: Step, boundary: Boundary) -> bool:
-    """Any other request is compared by its digest, as in every replay."""
-    if (then := recorded_text(boundary)) is None:
+    """Compares a request that is recorded as text. Any other is left to its digest, as in every replay."""
+    if (recorded := recorded_text(boundary)) is None:
         return False
-    return then != (now := text_of(request, boundary)) and not withheld.origin(now)
+    current = text_of(request, boundary)
+    return recorded != current and not withheld.origin(current)
 
 
 def _has_same_digest(request: Step, boundary: Boundary) -> bool:
-    """For a command, whose arguments are not recorded as a value."""
+    """Compares a command by its digest, since its arguments are not recorded as a value."""
     if boundary.kind != "action" or "with" in members_of(request):
         return True
-    then, now = (
-        boundary.begun.payload.digests.get("digest"),
-        recorded_requests.digests(request, Places("/", "/")),
-    )
-    return not (then and now) or then == now["digest"]
+    recorded = boundary.begun.payload.digests.get("digest")
+    current = recorded_requests.digests(request, Places("/", "/"))
+    return not (recorded and current) or recorded == current["digest"]
 
 
 def _terms(request: Step) -> JsonObject:
@@ -78,13 +90,14 @@ def _terms(request: Step) -> JsonObject:
     return {} if isinstance(request, Timer) else members_of(request).get("terms", {})
 
 
-def _result_fits(boundary: Boundary, then: Mapping[str, Json], now: JsonObject) -> bool:
-    old, new = (each.get("gives", each.get("result")) for each in (then, now))
-    held = attempts.result(boundary)
-    if old == new or new is None or not held or held[0].value is None:
+def _result_fits(boundary: Boundary, recorded: Mapping[str, Json], current: JsonObject) -> bool:
+    """Says whether the recorded result conforms to the type that the step now declares."""
+    old, new = (terms.get("gives", terms.get("result")) for terms in (recorded, current))
+    result = attempts.result(boundary)
+    if old == new or new is None or not result or result[0].value is None:
         return True
     try:
-        types.conform(workfile_json.decode(held[0].value), types.from_json(new), "the result", closed=False)
+        types.conform(workfile_json.decode(result[0].value), types.from_json(new), "the result", closed=False)
     except (types.Misfit, ValueError):
         return False
     return True

@@ -1,4 +1,4 @@
-"""Going on with a run: as itself, or as a successor that reuses what fits another source."""
+"""Goes on with a run: as itself, or as a successor that reuses the steps that fit another source."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,9 +26,9 @@ from perdure.runs.load import Candidate, workflow_of
 from perdure.runs.replay import compatibility, reuse_summary, soundness, successor
 from perdure.runs.replay.recorded_state import State
 from perdure.runs.replay.reevaluate import secrets_of
-from perdure.runs.replay.reuse import Reuse
+from perdure.runs.replay.reuse import ReuseTrace
 from perdure.runs.replay.soundness import DEPENDENCY, Refusal
-from perdure.runs.replay.successor import Succession
+from perdure.runs.replay.successor import SuccessorPlan
 from perdure.secrets.masking import Secrets
 from perdure.store.models import ENDED
 from perdure.store.sqlite.database import open_run
@@ -37,10 +37,11 @@ from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
 
 _UNRESOLVED = {"dependency.invalid": "invalid-artifact", DEPENDENCY: "content-unavailable"}
+"""The reason for a refusal, by the code of a diagnostic which says that a dependency cannot be resolved."""
 
 
 class Changes(Struct, frozen=True, kw_only=True):
-    """What is asked of a successor."""
+    """What a successor is to have in place of its source run's."""
 
     candidate: Candidate
     props: JsonObject = {}
@@ -51,8 +52,11 @@ class Changes(Struct, frozen=True, kw_only=True):
 
 
 class Continuation:
-    """Planned on construction, which raises a Refusal if there can be no plan. Nothing is stored until it is
-    `run`, which it cannot be if it has `refusals`."""
+    """Resumes a run or makes its successor, and reports what it reuses.
+
+    The constructor makes the plan, or raises a Refusal if there can be none. Nothing is stored until `run`,
+    which raises the first of the `refusals` if there are any.
+    """
 
     def __init__(
         self,
@@ -88,8 +92,8 @@ class Continuation:
         kept = self._plan(changes).events if changes else state.events
         is_open = bool(changes and origin.database.is_stored and state.run.status not in ENDED)
         self.leaves_source_open = is_open
-        self.reuse = Reuse(state.boundaries, kept, self._secrets, self._actor_of)
-        self.summary = reuse_summary.of(
+        self.reuse = ReuseTrace(state.boundaries, kept, self._secrets, self._actor_of)
+        self.summary = reuse_summary.summarise(
             state, kept, reuse_summary.untaken(origin.database) if is_open else []
         )
 
@@ -107,10 +111,9 @@ class Continuation:
         if database.bundle:
             workflow = workflow_of(database.bundle, legacy=options_of(settings).legacy)
             declared_environment.check_programs(workflow.requirements.requires, environment)
-        if (
-            now := declared_environment.pin(pinned, environment, secrets)
-        ) != pinned and not self._invocation.accept_drift:
-            raise declared_environment.drift(pinned, now)
+        current = declared_environment.pin(pinned, environment, secrets)
+        if current != pinned and not self._invocation.accept_drift:
+            raise declared_environment.drift(pinned, current)
 
     def run(self) -> Status:
         if self.refusals:
@@ -137,19 +140,23 @@ class Continuation:
     def to_json(self) -> JsonObject:
         """Reports what it did or, if it has not been run, what it would do."""
         self.reuse.finish()
-        superseded = (b for b in self._state.boundaries.all if b.superseded and b.kind in INVOCATIONS)
-        findings = [found for b in superseded for found in compatibility.findings(b, {"generation": False})]
-        order = {each.name: place for place, each in enumerate(self._state.boundaries.all)}
+        findings: list[JsonObject] = []
+        for boundary in self._state.boundaries.all:
+            if boundary.superseded and boundary.kind in INVOCATIONS:
+                findings += compatibility.findings(boundary, {"generation": False})
+        order = {boundary.name: place for place, boundary in enumerate(self._state.boundaries.all)}
         report: JsonObject = msgspec.to_builtins(self.summary) | {
-            "repeated": [each.step.path if isinstance(each, OfStep) else each.name for each in self.repeats],
+            "repeated": [
+                write.step.path if isinstance(write, OfStep) else write.name for write in self.repeats
+            ],
             "reason": self.reason,
             "askedAgain": self.asked_again,
-            "compatibility": sorted(findings + self._findings, key=lambda each: order[each["boundary"]]),
+            "compatibility": sorted(findings + self._findings, key=lambda found: order[found["boundary"]]),
             "decisions": self.reuse.decisions,
             "evaluations": self.reuse.evaluations or self._planned,
         }
         report |= self._lineage
-        if refusals := [each.diagnostic for each in self.refusals]:
+        if refusals := [refusal.diagnostic for refusal in self.refusals]:
             refused = {"status": "refused", "runId": self._state.run.run_id, "diagnostic": refusals[0]}
             return refused | {"refusals": refusals} | report
         if self._status is None:
@@ -159,61 +166,71 @@ class Continuation:
             } | report
         with open_run(self._store.files(self.run_id), self.run_id) as database:
             state = State(database).to_json()
-        return (
-            {"status": "held" if state["facts"]["runs"]["root"] == "held" else "continued"} | state | report
-        )
+        status = "held" if state["facts"]["runs"]["root"] == "held" else "continued"
+        return {"status": status} | state | report
 
     def _plan(self, changes: Changes) -> Inheritance:
         state, workflow = self._state, changes.candidate.workflow
-        for fault in (each for each in workflow.all_diagnostics if each.code in _UNRESOLVED):
-            raise Refusal(_UNRESOLVED[fault.code], "root", str(fault), code=fault.code)
+        for fault in workflow.all_diagnostics:
+            if fault.code in _UNRESOLVED:
+                raise Refusal(_UNRESOLVED[fault.code], "root", str(fault), code=fault.code)
         required_versions.check(workflow, changes.required)
         dry_run = state.dry_run if changes.dry_run is None else changes.dry_run
         if dry_run and not workflow.suppresses:
             raise WorkflowRequestError("only a Workfile's successor can be a dry run")
-        given = self._store, self._origin, changes.candidate, changes.props, self._invocation, changes.run_id
 
-        def forking(plan: Inheritance, is_retry: bool) -> Fork:
-            return Fork(*given, is_retry=is_retry, force=self._force, plan=plan, dry_run=dry_run)
+        def make_fork(plan: Inheritance, is_retry: bool) -> Fork:
+            return Fork(
+                self._store,
+                self._origin,
+                changes.candidate,
+                changes.props,
+                self._invocation,
+                changes.run_id,
+                is_retry=is_retry,
+                force=self._force,
+                plan=plan,
+                dry_run=dry_run,
+            )
 
-        found = successor.succession(state, forking, self._secrets, dry_run=dry_run)
-        self._fork = fork = forking(found.plan, found.is_retry)
-        self.repeats = [] if dry_run else repeated_writes.repeats(state, found)
+        planned = successor.plan_successor(state, make_fork, self._secrets, dry_run=dry_run)
+        self._fork = fork = make_fork(planned.plan, planned.is_retry)
+        self.repeats = [] if dry_run else repeated_writes.repeats(state, planned)
         if not (fork.exists() or dry_run):
-            self.refusals = list(self._objections(fork, found))
+            self.refusals = list(self._objections(fork, planned))
         self.asked_again = fork.stale_gates()
-        self.run_id, self.reason = fork.run_id, found.reason
-        self._findings, self._planned = found.findings, found.evaluations
+        self.run_id, self.reason = fork.run_id, planned.reason
+        self._findings, self._planned = planned.findings, planned.evaluations
         self._lineage = {
-            "lineage": {"sourceRunId": state.run.run_id, "checkpointEventId": found.plan.checkpoint.id}
+            "lineage": {"sourceRunId": state.run.run_id, "checkpointEventId": planned.plan.checkpoint.id}
         }
-        return found.plan
+        return planned.plan
 
-    def _objections(self, fork: Fork, found: Succession) -> Iterator[Refusal]:
+    def _objections(self, fork: Fork, planned: SuccessorPlan) -> Iterator[Refusal]:
         if not self._force:
             yield from fork.objections()
             yield from repeated_writes.to_doubts(
-                self._state, found, is_stored=self._origin.database.is_stored
+                self._state, planned, is_stored=self._origin.database.is_stored
             )
         if not self._again:
             yield from repeated_writes.to_repeats(self._state, self.repeats)
 
     def _actor_of(self, hold: StepId) -> str | None:
-        """The decision stays in the inbox until its record is committed."""
+        """Returns who decided a hold. The decision stays in the inbox until its record is committed."""
         message = Inbox(self._store.files(self.run_id)).read(about_hold(hold))
         return message.by.actor if message else None
 
 
 def source_state(origin: Origin) -> State:
-    """Refuses a history that nothing can go on from."""
+    """Returns the origin's recorded state. Refuses a history that nothing can go on from."""
     state = soundness.sound_state(origin.database, needs_source=True)
-    if gone := soundness.first_removed(state, lambda each: each.of_class != "outputs"):
-        raise soundness.missing(gone)
+    if removed := soundness.first_removed(state, lambda payload: payload.of_class != "outputs"):
+        raise soundness.missing(removed)
     return state
 
 
 def _secrets(state: State, invocation: Invocation, changes: Changes | None) -> Secrets:
-    """These only keep secrets out of the report. Whether they are all there is for the execution to check."""
+    """Returns the secrets to keep out of the report. The execution checks whether any is missing."""
     declared = (
         *state.settings.secrets,
         *(changes.candidate.workflow.requirements.secrets if changes else ()),

@@ -1,4 +1,4 @@
-"""Watches a program from between it and the engine, and lists what it evaluates."""
+"""Stands between a program and the engine, and lists what the program evaluates."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -18,7 +18,10 @@ from perdure.secrets.masking import Secrets
 
 
 class EvaluationTrace:
-    """A subclass follows the program through four hooks. Raising from one ends the program there."""
+    """A subclass follows the program through `evaluated`, `asked`, `answered` and `noted`.
+
+    Raising from one of those ends the program there.
+    """
 
     def __init__(self, boundaries: Boundaries, secrets: Secrets) -> None:
         self.evaluations: list[JsonObject] = []
@@ -29,25 +32,29 @@ class EvaluationTrace:
         self._has_met_secret = False
 
     def watch(self, program: Program[JsonObject]) -> Program[JsonObject]:
-        return relayed(program, self._outward, self._inward)
+        return relayed(program, self._on_request, self._on_reply)
 
     def evaluated(self, name: str, text: str | None) -> None:
         """An expression has been evaluated, at the pure boundary of that name."""
 
     def asked(self, request: Step, boundary: Boundary) -> None:
-        pass
+        """The program has asked for a step."""
 
     def answered(self, request: Step, boundary: Boundary, outcome: Done) -> None:
-        pass
+        """The program is about to get a step's result."""
 
     def noted(self, note: Note) -> None:
-        pass
+        """The program has made a note."""
 
     def shown(self, text: str | None) -> str | None:
-        """Nothing is shown after a secret, since no mask would find one that an expression has worked on."""
+        """Returns the text as it may be reported.
+
+        Nothing is shown after a secret, since no mask would find one that an expression has worked on.
+        """
         return None if text is None or self._has_met_secret else self.secrets.mask(text)
 
     def enter(self, name: str, text: str | None) -> None:
+        """Adds an evaluation to the list."""
         value = {} if (shown := self.shown(text)) is None else {"value": shown}
         self.evaluations.append({"boundary": name} | value | {"after": len(self.decisions)})
 
@@ -61,19 +68,19 @@ class EvaluationTrace:
         if isinstance(request, Timer) and not request.seconds and request.until is None:
             return []
         listened = request.request.get("events", ()) if isinstance(request, Wait) else ()
-        own = [each for each in self.boundaries.of(key_of(request), listened) if each.kind != "timeout"]
+        boundaries = [
+            boundary
+            for boundary in self.boundaries.of(key_of(request), listened)
+            if boundary.kind != "timeout"
+        ]
         records = self.boundaries.records.get(key_of(request))
         # The tries of a call, and the turns of an agent, share a boundary. Each has its own request.
-        if (
-            records
-            and own
-            and own[0].kind in ("child", "agent")
-            and not (own[0].events and own[0].begun is records[0])
-        ):
-            return [replace(own[0], events=records[:1], ending=None)]
-        return own
+        is_shared = bool(boundaries) and boundaries[0].kind in ("child", "agent")
+        if records and is_shared and not (boundaries[0].events and boundaries[0].begun is records[0]):
+            return [replace(boundaries[0], events=records[:1], ending=None)]
+        return boundaries
 
-    def _outward(self, request: Request) -> Request | None:
+    def _on_request(self, request: Request) -> Request | None:
         if isinstance(request, Evaluation):
             self.enter(request.name, request.value)
             self.evaluated(request.name, request.value)
@@ -81,28 +88,28 @@ class EvaluationTrace:
         if isinstance(request, Note):
             self.noted(request)
         elif isinstance(request, Action | Timer | Wait):
-            for each in self.boundaries_of(request):
-                if each.kind != "subscription" and each.purpose in (None, "wait"):
-                    self.enter_request(request, each)
-                self.asked(request, each)
+            for boundary in self.boundaries_of(request):
+                if boundary.kind != "subscription" and boundary.purpose in (None, "wait"):
+                    self.enter_request(request, boundary)
+                self.asked(request, boundary)
         return request
 
-    def _inward(self, request: Request, reply: Any) -> None:
+    def _on_reply(self, request: Request, reply: Any) -> None:
         if not isinstance(reply, Done) or not isinstance(request, Action | Timer | Wait | Hold):
             return
         if isinstance(request, Action | Hold) and not self._has_met_secret:
             # A stand-in is no secret: nothing can be worked out from it.
             text = masked(plain(reply.value))
             self._has_met_secret = getattr(request, "secret", False) or self.secrets.mask(text) != text
-        own = self.boundaries_of(request)
-        if own and own[0].kind == "subscription":
-            own = [self.boundaries.taken(key_of(request), delivered(reply.value).get("name"))]
-        for each in own:
-            self.answered(request, each, reply)
+        boundaries = self.boundaries_of(request)
+        if boundaries and boundaries[0].kind == "subscription":
+            boundaries = [self.boundaries.taken(key_of(request), delivered(reply.value).get("name"))]
+        for boundary in boundaries:
+            self.answered(request, boundary, reply)
 
 
 def text_of(request: Step, boundary: Boundary) -> str:
-    """Returns a request as a value."""
+    """Returns a request as JSON text."""
     if isinstance(request, Timer):
         return timer_text(round(request.seconds * 1000), request.until)
     asked = members_of(request)

@@ -1,4 +1,4 @@
-"""The two ways of replaying a run that change nothing: from its history alone, and by evaluating it again."""
+"""Replays a run without changing it: from its history alone, or by evaluating its source again."""
 
 from collections.abc import Mapping
 
@@ -13,17 +13,18 @@ from perdure.store.sqlite.database import RunDatabase
 
 
 def reconstruct(database: RunDatabase) -> JsonObject:
-    """It reads no source, and evaluates nothing."""
+    """Reports the run's state from its journal. It reads no source, and evaluates nothing."""
     try:
         state = _state(database, needs_source=False)
-        if gone := soundness.first_removed(state, lambda each: each.of_class != "arguments"):
-            raise soundness.missing(gone)
+        if removed := soundness.first_removed(state, lambda payload: payload.of_class != "arguments"):
+            raise soundness.missing(removed)
     except Refusal as refusal:
         return refused(database, refusal)
     return {"status": "reconstructed"} | state.to_json()
 
 
 def reevaluate(database: RunDatabase, environment: Mapping[str, str]) -> JsonObject:
+    """Runs the source on the recorded results, and reports the first difference from the journal."""
     try:
         state = _state(database, needs_source=True)
     except Refusal as refusal:

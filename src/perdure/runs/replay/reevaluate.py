@@ -24,17 +24,22 @@ from perdure.store.sqlite.database import RunDatabase
 
 
 class Difference(Exception):
+    """The first place at which what the source evaluates is not what the journal has."""
+
     def __init__(self, reason: str, boundary: str, message: str, **values: str | None) -> None:
         known = {name: text for name, text in values.items() if text is not None}
         self.diagnostic = {"reason": reason, "boundary": boundary, "message": message} | known
 
 
-class _Enough(Exception):
+class _NothingLeftToCompare(Exception):
     """The journal of a run that has not ended has nothing more to compare."""
 
 
 class Reevaluation(EvaluationTrace):
-    """Of a fork's notes only its own are compared, since another source may have made the others."""
+    """Compares a program with its journal.
+
+    Of a fork's notes it compares only the fork's own, since another source may have made the others.
+    """
 
     def __init__(self, database: RunDatabase, state: State, environment: Mapping[str, str]) -> None:
         if database.bundle is None:
@@ -47,40 +52,43 @@ class Reevaluation(EvaluationTrace):
         self._bundle, self._state, progress = database.bundle, state, state.progress
         # A run whose changes were declined has failed outside its program.
         self._has_ended = progress.ending() in ("completed", "failed") and not progress.gates.stale()
-        own = (each for each in state.events if each.sequence > progress.inherited_until)
+        own = (event for event in state.events if event.sequence > progress.inherited_until)
         self._notes = [record for record in with_endings(own) if isinstance(record, Noted)]
         self._next = len(self._notes) - progress.notes
-        """The index among those of the note that the program makes next."""
+        """The index in `_notes` of the note that the program makes next. An inherited one's is negative."""
         self._is_past_steps = False
 
     def run(self) -> None:
         """Raises a Difference or a Refusal, whichever comes first in the history."""
         state, options = self._state, options_of(self._state.settings)
-        gone = soundness.first_removed(state, lambda _: True)
-        if gone and not gone.place:
-            raise soundness.missing(gone)
+        removed = soundness.first_removed(state, lambda _: True)
+        if removed and not removed.place:
+            raise soundness.missing(removed)
         listener, workflow = SilentListener(state.settings), workflow_of(self._bundle, legacy=options.legacy)
         program = program_of(workflow, state.run.props, options, listener.places, self.watch)
         replay = Replay(program, "root", listener)
         try:
-            events = [each for each in state.events if not gone or each.sequence < gone.place]
+            events = [event for event in state.events if not removed or event.sequence < removed.place]
             replay.catch_up(events, self.secrets, inherited_until=state.progress.inherited_until)
-            if gone:
-                raise soundness.missing(gone)
+            if removed:
+                raise soundness.missing(removed)
             self._finish(replay)
         except withheld.Needed as needed:
             raise self._withheld(needed.path) from None
         except Divergence as error:
             raise self._diverged(error, replay) from None
-        except _Enough:
+        except _NothingLeftToCompare:
             pass
         finally:
             replay.engine.close()
 
     def evaluated(self, name: str, text: str | None) -> None:
         path, _, what = name.rpartition(".")
-        if what == "when" and (due := self._recorded_note()):
-            was_skipped = is_note(due, StepEnded) and (due.name, due.note.outcome) == (path, "skipped")
+        if what == "when" and (expected := self._recorded_note()):
+            was_skipped = is_note(expected, StepEnded) and (expected.name, expected.note.outcome) == (
+                path,
+                "skipped",
+            )
             if was_skipped != (text == "false"):
                 raise self._differs(
                     name, f"the guard of step {path} differs", workfile_json.encode(not was_skipped), text
@@ -93,38 +101,41 @@ class Reevaluation(EvaluationTrace):
         if key_of(request) not in self.boundaries.records:
             if self._has_ended:
                 raise self._unrecorded(request, boundary)
-        elif boundary.begun.id not in self._state.settings.unsettled and compatibility.differs(
-            request, boundary
-        ):
+        elif boundary.begun.id in self._state.settings.unsettled:
+            return  # A fork was allowed to correct this step.
+        elif compatibility.differs(request, boundary):
             message = f"step {boundary.path} at {request.position} asks for something else"
-            then = compatibility.recorded_text(boundary)
-            raise self._differs(boundary.name, message, then, text_of(request, boundary))
+            recorded = compatibility.recorded_text(boundary)
+            raise self._differs(boundary.name, message, recorded, text_of(request, boundary))
 
     def noted(self, note: Note) -> None:
         if isinstance(note, StepEnded) and (recorded := self._recorded_note()):
             self._compare(note, recorded)
         self._next += 1
         if self._is_past_steps and not self._has_ended and self._next >= len(self._notes):
-            raise _Enough
+            raise _NothingLeftToCompare
 
     def _recorded_note(self) -> Noted[Note] | None:
         return self._notes[self._next] if 0 <= self._next < len(self._notes) else None
 
-    def _compare(self, note: StepEnded, due: Noted[Note]) -> None:
+    def _compare(self, note: StepEnded, expected: Noted[Note]) -> None:
+        """Raises a Difference if the step ends otherwise than recorded, or binds another value."""
         later = (self._notes[index] for index in range(self._next, len(self._notes)))
-        own = next(
-            (each for each in later if isinstance(each.note, StepEnded) and each.name == note.name), due
+        same_step = next(
+            (record for record in later if isinstance(record.note, StepEnded) and record.name == note.name),
+            expected,
         )
         last = self.evaluations[-1]["boundary"] if self.evaluations else ""
-        is_its_own = note.name in (last.rpartition(".")[0], last.rpartition("@")[0])
-        name = last if is_its_own else f"{note.name}.result"
-        then, now = _ending_text(due.name, due.note), _ending_text(note.name, note)
-        if own.name == note.name and note.value and own.value not in (None, note.value):
-            raise self._differs(name, f"step {note.name} binds another value", own.value, note.value)
-        if then != now:
-            raise self._differs(name, f"step {note.name} ends otherwise", then, now)
+        is_of_this_step = note.name in (last.rpartition(".")[0], last.rpartition("@")[0])
+        name = last if is_of_this_step else f"{note.name}.result"
+        recorded, current = _ending_text(expected.name, expected.note), _ending_text(note.name, note)
+        if same_step.name == note.name and note.value and same_step.value not in (None, note.value):
+            raise self._differs(name, f"step {note.name} binds another value", same_step.value, note.value)
+        if recorded != current:
+            raise self._differs(name, f"step {note.name} ends otherwise", recorded, current)
 
     def _finish(self, replay: Replay) -> None:
+        """Lets the program go on past its last recorded step, and compares how it ends."""
         self._is_past_steps, root, progress = True, replay.engine.root, self._state.progress
         if self._has_ended or self._next < len(self._notes):
             replay.advance()
@@ -134,18 +145,19 @@ class Reevaluation(EvaluationTrace):
             request = next(iter(replay.unrecorded() or replay.engine.pending.values())).request
             raise self._unrecorded(request, self._boundary_of(request))
         failure = progress.failure()
-        then, now = failure and failure.code, root.error.code if isinstance(root.error, StepError) else None
-        if then != now:
-            endings = (workfile_json.encode(each or "completed") for each in (then, now))
+        recorded_code = failure.code if failure else None
+        code = root.error.code if isinstance(root.error, StepError) else None
+        if recorded_code != code:
+            endings = (workfile_json.encode(ending or "completed") for ending in (recorded_code, code))
             raise self._differs("root", "the run ends otherwise", *endings)
-        if now is None and "value" in root.value:
-            values = (
-                progress.close and progress.close.payload.value,
-                self.secrets.mask_json(root.value["value"]),
-            )
-            if values[0] != values[1]:
-                texts = values if self._state.settings.pins else map(workfile_json.encode, values)
-                raise self._differs("root.outputs", "the outputs differ", *texts)
+        if code is None and "value" in root.value:
+            recorded = progress.close.payload.value if progress.close else None
+            evaluated = self.secrets.mask_json(root.value["value"])
+            if recorded == evaluated:
+                return
+            if not self._state.settings.pins:  # A Workfile's outputs are JSON text already.
+                recorded, evaluated = workfile_json.encode(recorded), workfile_json.encode(evaluated)
+            raise self._differs("root.outputs", "the outputs differ", recorded, evaluated)
 
     def _diverged(self, error: Divergence, replay: Replay) -> Difference:
         event = error.event
@@ -156,11 +168,12 @@ class Reevaluation(EvaluationTrace):
             return self._differs(
                 self._boundary_of(started.request).name, str(error), recorded, workfile_json.encode(asked)
             )
-        for request in (
-            each.request for each in replay.unrecorded() if each.key not in self.boundaries.records
-        ):
-            return self._unrecorded(request, self._boundary_of(request))
-        name = next((each.name for each in self.boundaries.all if event in each.events), event.name)
+        for step in replay.unrecorded():
+            if step.key not in self.boundaries.records:
+                return self._unrecorded(step.request, self._boundary_of(step.request))
+        name = next(
+            (boundary.name for boundary in self.boundaries.all if event in boundary.events), event.name
+        )
         return Difference("divergence", name, str(error))
 
     def _boundary_of(self, request: Step) -> Boundary:
@@ -179,24 +192,23 @@ class Reevaluation(EvaluationTrace):
         return Difference("divergence", name, message, recorded=recorded, evaluated=evaluated)
 
     def _withheld(self, path: str) -> Refusal:
-        results = (each for each in self._state.payloads.values() if each.kind in ("result", "details"))
-        own = f"{StepId(path).untried}@"
-        if found := next(
-            (p for p in results if p.slot.state == "withheld" and p.boundary.startswith(own)), None
-        ):
-            return soundness.missing(found)
+        prefix = f"{StepId(path).untried}@"
+        for payload in self._state.payloads.values():
+            is_withheld_result = payload.kind in ("result", "details") and payload.slot.state == "withheld"
+            if is_withheld_result and payload.boundary.startswith(prefix):
+                return soundness.missing(payload)
         message = f"the result of step {path} is needed, and was withheld"
         return Refusal("missing-payload", path, message, **{"class": "results"})
 
 
 def _ending_text(name: str, note: Note) -> str:
-    """How a note says that its step has ended, as a value."""
+    """Returns, as JSON text, how a note says that its step has ended."""
     ending = {"outcome": note.outcome, "code": note.code} if isinstance(note, StepEnded | ChildEnded) else {}
     return workfile_json.encode({"step": name} | {key: value for key, value in ending.items() if value})
 
 
 def secrets_of(state: State, environment: Mapping[str, str]) -> Secrets:
-    """The secrets that a result held are needed. Any other is masked if it is there."""
+    """Reads the declared secrets. Those that a result held are required; any other is masked if it is set."""
     names = state.progress.referenced | {name for name in state.settings.secrets if name in environment}
     return declared_environment.read_secrets(
         sorted(names), environment, guessing=state.settings.secret_detection

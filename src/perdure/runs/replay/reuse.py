@@ -1,4 +1,5 @@
-"""What a continuation decides, as it happens: what it reuses, what it invalidates, and where it goes live."""
+"""Lists a continuation's decisions as it runs: what it reuses, what it invalidates, and where it goes
+live."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,8 +15,8 @@ from perdure.runs.replay.evaluation_trace import EvaluationTrace
 from perdure.secrets.masking import Secrets
 
 
-class Reuse(EvaluationTrace):
-    """The executor starts nothing before it has replayed all that is kept, and neither does this go live."""
+class ReuseTrace(EvaluationTrace):
+    """Like the executor, it counts nothing as live before all that is kept has been replayed."""
 
     def __init__(
         self,
@@ -26,11 +27,11 @@ class Reuse(EvaluationTrace):
     ) -> None:
         """`kept` are the events of the history `whole` that the continuation begins with."""
         super().__init__(Boundaries(kept), secrets)
-        ids, standing = {each.id for each in kept}, list(filter(_is_standing, whole.all))
-        self.reused = [each for each in standing if each.events[0].id in ids]
-        self.discarded = [each for each in standing if each.events[0].id not in ids]
+        kept_ids, standing = {event.id for event in kept}, list(filter(_is_standing, whole.all))
+        self.reused = [boundary for boundary in standing if boundary.events[0].id in kept_ids]
+        self.discarded = [boundary for boundary in standing if boundary.events[0].id not in kept_ids]
         self._undecided = deque(
-            sorted([*self.reused, *self.discarded[:1]], key=lambda b: b.events[0].sequence)
+            sorted([*self.reused, *self.discarded[:1]], key=lambda boundary: boundary.events[0].sequence)
         )
         self._actor_of = actor_of
         self._asked: set[str] = set()
@@ -38,8 +39,8 @@ class Reuse(EvaluationTrace):
         self._is_live = False
 
     def finish(self) -> None:
-        """Also for a plan that is not carried out."""
-        self._asked.update(each.name for each in self.reused)
+        """Makes the remaining decisions, which are all of them for a plan that is not carried out."""
+        self._asked.update(boundary.name for boundary in self.reused)
         self._decide(has_moved_on=True)
 
     def asked(self, request: Step, boundary: Boundary) -> None:
@@ -52,7 +53,7 @@ class Reuse(EvaluationTrace):
             self._go_live(boundary)
 
     def answered(self, request: Step, boundary: Boundary, outcome: Done) -> None:
-        if any(isinstance(each, Closing) for each in self.boundaries.records.get(key_of(request), ())):
+        if any(isinstance(record, Closing) for record in self.boundaries.records.get(key_of(request), ())):
             return
         self._go_live(boundary)
         if isinstance(request, Hold):
@@ -73,13 +74,14 @@ class Reuse(EvaluationTrace):
         self._decide(has_moved_on=True)
 
     def _decide(self, *, has_moved_on: bool) -> None:
-        """In history order. An invalidation waits until what takes its place has been evaluated."""
+        """Makes decisions in the history's order. An invalidation waits until its replacement is
+        evaluated."""
         while self._undecided:
             first = self._undecided[0]
             if self.discarded and first is self.discarded[0]:
                 if not (has_moved_on or self._first_live or len(self._undecided) > 1):
                     return
-                discarded = [each.name for each in self.discarded]
+                discarded = [boundary.name for boundary in self.discarded]
                 self.decisions.append({"kind": "invalidate", "boundary": first.name, "discarded": discarded})
             elif first.name in self._asked:
                 self.decisions.append({"kind": "reuse", "boundary": first.name})
@@ -92,5 +94,6 @@ class Reuse(EvaluationTrace):
 
 
 def _is_standing(boundary: Boundary) -> bool:
+    """Leaves out timeouts, steps that a recovery took back, and actions that never began."""
     was_given_up = boundary.kind == "action" and dispatch(boundary)[0] == "not-dispatched"
     return not (boundary.kind == "timeout" or boundary.superseded or was_given_up)

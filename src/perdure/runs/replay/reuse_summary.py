@@ -1,4 +1,4 @@
-"""What a continuation makes of each step of its source, for people. A step is named once, by its path."""
+"""Summarises for people what a continuation does with each step. A step is named once, by its path."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -22,39 +22,43 @@ class ReuseSummary(Struct, frozen=True, rename="camel"):
     in_doubt: list[str]
     invalidated: list[str]
     untaken: list[str]
-    """Those with an answer or a decision that only the source's next execution would record."""
+    """Steps with an answer or a decision that only the source's next execution would record."""
 
 
-def of(state: State, kept: Sequence[Record], untaken: list[str]) -> ReuseSummary:
-    ids, doubts = {each.id for each in kept}, {each.step.path for each in writes.in_doubt(kept)}
-    superseded = {each.events[0].id for each in Boundaries(kept).all if each.superseded}
+def summarise(state: State, kept: Sequence[Record], untaken: list[str]) -> ReuseSummary:
+    """Sorts the steps by what becomes of them, if the continuation begins with the `kept` events."""
+    kept_ids = {event.id for event in kept}
+    in_doubt = {write.step.path for write in writes.in_doubt(kept)}
+    superseded = {boundary.events[0].id for boundary in Boundaries(kept).all if boundary.superseded}
     fates: dict[str, str] = {}
-    for each in filter(_is_a_step, state.boundaries.all):
-        first = each.events[0]
+    for boundary in filter(_is_a_step, state.boundaries.all):
+        first = boundary.events[0]
         assert isinstance(first, OfStep)
-        path = _authored(first.step.path)
-        if each.superseded and each.events[0].id in superseded:
+        path = _authored_path(first.step.path)
+        if boundary.superseded and first.id in superseded:
             continue
-        if path in doubts:
+        if path in in_doubt:
             fates[path] = "in doubt"
         elif fates.get(path) != "invalidated":
-            fates[path] = _fate(each, ids)
-    lists = ([p for p in fates if fates[p] == fate] for fate in ("reused", "open", "in doubt", "invalidated"))
-    reused, still_open, in_doubt, invalidated = lists
-    return ReuseSummary(reused, still_open, in_doubt, invalidated, untaken)
+            fates[path] = _fate(boundary, kept_ids)
+
+    def paths(wanted: str) -> list[str]:
+        return [path for path, fate in fates.items() if fate == wanted]
+
+    return ReuseSummary(paths("reused"), paths("open"), paths("in doubt"), paths("invalidated"), untaken)
 
 
 def untaken(database: RunDatabase) -> list[str]:
     run = RunStatus(database, executing=False)
-    answered = [each.step or each.id for each in run.waits if each.answered]
-    return answered + [each.step for each in run.holds if each.decision]
+    answered = [wait.step or wait.id for wait in run.waits if wait.answered]
+    return answered + [hold.step for hold in run.holds if hold.decision]
 
 
-def _authored(path: str) -> str:
-    """The path up to its first helper, with its try and redo numbers."""
+def _authored_path(path: str) -> str:
+    """Returns the path up to its first helper, with its try and redo numbers."""
     first, *rest = step_path.segments(path)
     return step_path.join(
-        first.text, *(segment.text for segment in takewhile(lambda each: not each.is_helper, rest))
+        first.text, *(segment.text for segment in takewhile(lambda part: not part.is_helper, rest))
     )
 
 
@@ -64,7 +68,7 @@ def _is_a_step(boundary: Boundary) -> bool:
 
 
 def _fate(boundary: Boundary, kept: set[str]) -> str:
-    left = [each for each in boundary.events if each.id not in kept]
-    if any(each is boundary.events[0] or isinstance(each, Answered) for each in left):
+    dropped = [event for event in boundary.events if event.id not in kept]
+    if any(event is boundary.events[0] or isinstance(event, Answered) for event in dropped):
         return "invalidated"
-    return "open" if left or not boundary.closed else "reused"
+    return "open" if dropped or not boundary.closed else "reused"

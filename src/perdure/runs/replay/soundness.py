@@ -1,4 +1,4 @@
-"""Why a run's history cannot serve an operation, with the earliest boundary at which that shows."""
+"""Refuses an operation that a run's history cannot serve, and names the earliest boundary that shows why."""
 
 from collections.abc import Callable
 
@@ -14,6 +14,8 @@ DEPENDENCY = "deployment.dependency"
 
 
 class Refusal(WorkflowRequestError):
+    """Refuses a replay, fork or reduction, with a reason and a boundary for `--json`."""
+
     code = WorkflowRequestError.__name__
 
     def __init__(self, reason: str, boundary: str, message: str, **more: Json) -> None:
@@ -22,6 +24,7 @@ class Refusal(WorkflowRequestError):
 
 
 def sound_state(database: RunDatabase, *, needs_source: bool) -> State:
+    """Returns the run's recorded state, unless it is too new, lacks its source or contradicts itself."""
     state = State(database)
     if state.settings.semantics > semantics.CURRENT:
         message = "a newer perdure began this run; upgrade to replay it"
@@ -31,9 +34,11 @@ def sound_state(database: RunDatabase, *, needs_source: bool) -> State:
         raise Refusal(
             "content-unavailable" if is_missing else "digest-mismatch", "root", str(fault), code=DEPENDENCY
         )
-    for each in state.boundaries.all:
-        if each.kind == "action" and sum(map(_closes_action, each.events)) > 1:
-            raise Refusal("inconsistent-history", each.name, f"the journal has two outcomes for {each.name}")
+    for boundary in state.boundaries.all:
+        if boundary.kind == "action" and sum(map(_closes_action, boundary.events)) > 1:
+            raise Refusal(
+                "inconsistent-history", boundary.name, f"the journal has two outcomes for {boundary.name}"
+            )
     return state
 
 
@@ -42,10 +47,13 @@ def _closes_action(record: Record) -> bool:
 
 
 def first_removed(state: State, is_needed: Callable[[KeyedPayload], bool]) -> KeyedPayload | None:
-    return next((p for p in state.payloads.values() if p.slot.state == "removed" and is_needed(p)), None)
+    """Finds the first needed payload that a reduction has removed."""
+    removed = (payload for payload in state.payloads.values() if payload.slot.state == "removed")
+    return next(filter(is_needed, removed), None)
 
 
 def missing(payload: KeyedPayload) -> Refusal:
+    """Returns the refusal of an operation that needs a payload which is gone."""
     why = "a reduction has removed" if payload.slot.state == "removed" else "was withheld"
     return lacking("missing-payload", payload, f"this needs {payload.key}, which {why}")
 

@@ -1,4 +1,4 @@
-"""A successor: a fork at the last point up to which a source, perhaps a changed one, fits a run's journal."""
+"""Plans a successor: a fork at the last point up to which a source, perhaps changed, fits a run's journal."""
 
 from collections.abc import Callable, Sequence
 from itertools import takewhile
@@ -36,11 +36,11 @@ from perdure.runs.replay.evaluation_trace import EvaluationTrace
 from perdure.runs.replay.recorded_state import State
 from perdure.secrets.masking import Secrets
 
-Forking = Callable[[Inheritance, bool], Fork]
-"""Makes the fork for a plan. It is also told whether that is a retry's."""
+ForkMaker = Callable[[Inheritance, bool], Fork]
+"""Makes the fork for a plan. The second argument says whether the plan is a retry's."""
 
 
-class Succession(Struct, frozen=True):
+class SuccessorPlan(Struct, frozen=True):
     plan: Inheritance
     is_retry: bool
     reason: str | None
@@ -49,17 +49,17 @@ class Succession(Struct, frozen=True):
     evaluations: list[JsonObject]
 
 
-class _Fitting(EvaluationTrace):
+class _FitCheck(EvaluationTrace):
     """Ends a preflight at the first request that is not compatible with its record."""
 
     def __init__(self, plan: Inheritance, secrets: Secrets, *, is_same_mode: bool) -> None:
         super().__init__(Boundaries(plan.events), secrets)
         self.notes: list[Note] = []
         self.judged: dict[str, list[JsonObject]] = {}
-        """By the ID of an invocation's first record."""
+        """The findings about each invocation, by the ID of its first record."""
         self._standing: dict[str, tuple[Boundary, Record]] = {}
         self._is_same_mode = is_same_mode
-        self._lenient = {each.id for each in plan.unsettled} | set(plan.superseded)
+        self._may_differ = {event.id for event in plan.unsettled} | set(plan.superseded)
 
     @property
     def standing(self) -> list[Record]:
@@ -75,29 +75,31 @@ class _Fitting(EvaluationTrace):
         self.notes.append(note)
         if isinstance(note, Recovering):
             self._standing = {
-                key: (each, event)
-                for key, (each, event) in self._standing.items()
-                if each.generation >= note.to_generation or not is_within(each.path, *note.redo)
+                key: (boundary, event)
+                for key, (boundary, event) in self._standing.items()
+                if boundary.generation >= note.to_generation or not is_within(boundary.path, *note.redo)
             }
 
     def asked(self, request: Step, boundary: Boundary) -> None:
         if not (records := self.boundaries.records.get(key_of(request))):
             return
         self._standing[records[0].id] = boundary, records[0]
-        if not boundary.events or (first := boundary.events[0]).id in self._lenient:
+        if not boundary.events or (first := boundary.events[0]).id in self._may_differ:
             return
         if boundary.kind in INVOCATIONS and first.id not in self.judged and _has_terms(first):
             found = compatibility.dimensions(request, boundary, is_same_mode=self._is_same_mode)
             self.judged[first.id] = compatibility.findings(boundary, found)
             changed = [name for name, is_same in found.items() if not is_same]
+        elif boundary.kind == "timer" and compatibility.differs(request, boundary):
+            changed = ["time"]
         else:
-            changed = (
-                ["time"] if boundary.kind == "timer" and compatibility.differs(request, boundary) else []
-            )
+            changed = []
         if changed:
-            was = f"step {boundary.path} was recorded at {first.position}"
+            recorded_at = f"step {boundary.path} was recorded at {first.position}"
             raise Divergence(
-                f"{was}, and differs in its {', '.join(changed)} at {request.position}", first, request
+                f"{recorded_at}, and differs in its {', '.join(changed)} at {request.position}",
+                first,
+                request,
             )
 
 
@@ -105,39 +107,48 @@ def _has_terms(record: Record) -> bool:
     return isinstance(record, ActionOpening | ActionEnded | ChildStarted) and record.has_terms
 
 
-def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: bool) -> Succession:
+def plan_successor(state: State, make_fork: ForkMaker, secrets: Secrets, *, dry_run: bool) -> SuccessorPlan:
     """Tries ever shorter plans until one fits. Nothing is stored."""
-    events = [each for each in state.events if not isinstance(each, Reduced)]
-    superseded = {e.id for each in state.boundaries.all if each.superseded for e in each.events}
-    cancel = next((each for each in events if isinstance(each, CancelRequested)), None)
-    cut: Record | None = cancel
+    events = [event for event in state.events if not isinstance(event, Reduced)]
+    superseded = {
+        event.id for boundary in state.boundaries.all if boundary.superseded for event in boundary.events
+    }
+    cancel = next((event for event in events if isinstance(event, CancelRequested)), None)
+    cut: Record | None = cancel  # The first record that is not inherited.
     retry = inherit.before_failure(events) if state.progress.ending() == "failed" else None
-    after_end = retry.clean_up if retry else inherit.before(events, cancel).repeats if cancel else []
+    after_end: Sequence[Record] = []
+    if retry:
+        after_end = retry.clean_up
+    elif cancel:
+        after_end = inherit.before(events, cancel).repeats
     every_write = writes.writes(events)
     clean_up = [*after_end, *writes.of_handlers(every_write)]
-    doubtful_keys = writes.keys(each for each in every_write if each.fate == "in doubt")
+    doubtful_keys = writes.keys(write for write in every_write if write.fate == "in doubt")
     is_retry, reason, findings = bool(retry), None, list[JsonObject]()
     while True:
         plan = _for_successor(retry if retry and is_retry else _before(events, cut, retry), clean_up)
         plan = replace(plan, keys=doubtful_keys | plan.keys)
-        fitting = _Fitting(plan, secrets, is_same_mode=dry_run == state.dry_run)
+        fit_check = _FitCheck(plan, secrets, is_same_mode=dry_run == state.dry_run)
         try:
-            settings, frontier = forking(plan, is_retry).check(fitting.watch, looks_ahead=bool(superseded))
+            settings, replayed = make_fork(plan, is_retry).check(
+                fit_check.watch, looks_ahead=bool(superseded)
+            )
         except Divergence as error:
             if cut and error.event.sequence >= cut.sequence and not is_retry:
                 raise
-            is_retry, cut, reason = False, error.event, fitting.reason(error)
-            findings = fitting.judged.get(cut.id, [])
+            is_retry, cut, reason = False, error.event, fit_check.reason(error)
+            findings = fit_check.judged.get(cut.id, [])
             continue
         # Past a withheld value, the successor's own replay holds it to the recoveries that it keeps.
-        taken_back = superseded - set(plan.superseded if frontier.unchecked else ())
-        revived = [each for each in fitting.standing if each.id in taken_back]
+        taken_back = superseded - set(plan.superseded if replayed.unchecked else ())
+        # A step that a recovery took back or undid must not count as done again, so the cut moves before it.
+        revived = [event for event in fit_check.standing if event.id in taken_back]
         revived += (step for step, _ in writes.forgotten_undos(every_write, plan.events))
         if not revived:
-            if settings.pins and not frontier.unchecked:
-                plan = _with_notes_that_hold(plan, fitting.notes[: frontier.notes])
-            return Succession(plan, is_retry, reason, findings, fitting.evaluations)
-        is_retry, cut = False, min(revived, key=lambda each: each.sequence)
+            if settings.pins and not replayed.unchecked:
+                plan = _with_notes_that_hold(plan, fit_check.notes[: replayed.notes])
+            return SuccessorPlan(plan, is_retry, reason, findings, fit_check.evaluations)
+        is_retry, cut = False, min(revived, key=lambda event: event.sequence)
         assert isinstance(cut, OfStep)
         taken = f"a recovery has taken back step {cut.step.path}"
         reason = f"{reason}; and {taken}" if reason else taken
@@ -146,28 +157,36 @@ def succession(state: State, forking: Forking, secrets: Secrets, *, dry_run: boo
 def _before(events: list[Record], cut: Record | None, retry: Inheritance | None) -> Inheritance:
     """Plans to inherit all before `cut`, but nothing that a retry of a failed run would leave behind."""
     if cut and retry:
-        kept = {each.id for each in retry.events}
-        left = (e for e in events if e.id not in kept and isinstance(e, OfStep) and not e.background)
-        cut = min(cut, next(left, cut), key=lambda each: each.sequence)
+        kept = {event.id for event in retry.events}
+        dropped = (
+            record
+            for record in events
+            if record.id not in kept and isinstance(record, OfStep) and not record.background
+        )
+        cut = min(cut, next(dropped, cut), key=lambda event: event.sequence)
     return inherit.before(events, cut) if cut else inherit.up_to(events, None)
 
 
 def _for_successor(plan: Inheritance, clean_up: list[Record]) -> Inheritance:
+    """Adapts a fork's plan, so that unfinished steps keep their keys and the outputs are printed anew."""
     kept = Boundaries(plan.events).all
-    superseded = [event.id for each in kept if each.superseded for event in each.events]
+    superseded = [event.id for boundary in kept if boundary.superseded for event in boundary.events]
     # A step that may yet have a further attempt keeps its key.
-    last = {each.path: each for each in kept if each.kind == "action"}
-    going = (each.begun for each in last.values() if attempts.dispatch(each)[0] != "succeeded")
-    intents = (record for record in going if isinstance(record, Intent))
+    latest = {boundary.path: boundary for boundary in kept if boundary.kind == "action"}
+    unfinished = (action.begun for action in latest.values() if attempts.dispatch(action)[0] != "succeeded")
+    intents = (record for record in unfinished if isinstance(record, Intent))
     keys = {intent.step.path: intent.idempotency_key for intent in intents if intent.idempotency_key}
-    events = [each for each in plan.events if not is_note(each, OutputsPrinted)]
-    ids = {each.id for each in events}
-    left = [each for each in clean_up if each.id not in ids]
-    return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=left)
+    events = [event for event in plan.events if not is_note(event, OutputsPrinted)]
+    kept_ids = {event.id for event in events}
+    not_inherited = [event for event in clean_up if event.id not in kept_ids]
+    return replace(plan, superseded=superseded, keys=keys, events=events, clean_up=not_inherited)
 
 
 def _with_notes_that_hold(plan: Inheritance, notes: Sequence[Note]) -> Inheritance:
-    """A Workfile's notes have its bindings, so from the first that differs, a successor makes its own."""
+    """Drops the notes from the first that differs, since a Workfile's notes hold its bindings.
+
+    The successor makes its own in their place.
+    """
     recorded = [record for record in with_endings(plan.events) if isinstance(record, Noted)]
     same = sum(1 for _ in takewhile(lambda pair: _still_holds(*pair), zip(recorded, notes, strict=False)))
     # An ending that stands in the record of its action stays with that, and the successor's own overrules it.
@@ -177,11 +196,13 @@ def _with_notes_that_hold(plan: Inheritance, notes: Sequence[Note]) -> Inheritan
 
 
 def _still_holds(record: Noted[Note], note: Note) -> bool:
-    then = record.note
-    if (type(then), record.name) != (type(note), note.name):
+    recorded = record.note
+    if (type(recorded), record.name) != (type(note), note.name):
         return False
     if isinstance(note, StepEnded) and record.value not in (None, note.value):
         return False
-    if isinstance(then, StepEnded | ChildEnded) and isinstance(note, StepEnded | ChildEnded):
-        return (then.outcome, then.code) == (note.outcome, note.code)
-    return not (isinstance(then, Recovering) and isinstance(note, Recovering)) or then.redo == note.redo
+    if isinstance(recorded, StepEnded | ChildEnded) and isinstance(note, StepEnded | ChildEnded):
+        return (recorded.outcome, recorded.code) == (note.outcome, note.code)
+    return (
+        not (isinstance(recorded, Recovering) and isinstance(note, Recovering)) or recorded.redo == note.redo
+    )
