@@ -15,5 +15,5 @@ class _Lazy:
 
 
 def lazily(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Call its methods; the functions of `re` do not take it."""
+    """Returns a pattern that compiles on first use. Call its methods; the functions of `re` refuse it."""
     return cast("re.Pattern[AnyStr]", _Lazy(pattern, flags))

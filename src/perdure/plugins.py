@@ -1,4 +1,4 @@
-"""For packages that add actions. An entry point in the group `perdure.connectors` names a `Connector`."""
+"""The API for packages that add actions. An entry point in `perdure.connectors` names a `Connector`."""
 
 import re
 from collections.abc import Callable, Mapping

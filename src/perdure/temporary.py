@@ -1,7 +1,7 @@
-"""Temporary files and folders that do not pile up when their maker is killed.
+"""Makes temporary files and folders that do not pile up when their process is killed.
 
-The maker holds an flock on each for as long as it needs it, and the kernel frees that lock however the
-process ends. So one that nobody has locked is a leftover, and whoever comes next may remove it.
+The process holds an flock on each for as long as it needs it, and the kernel frees that lock however the
+process ends. So one that is not locked is a leftover, and any later process may remove it.
 """
 
 import contextlib
@@ -106,7 +106,7 @@ def temporary_folder(
 
 
 def remove_tree(path: Path) -> None:
-    """Also removes folders that a command has made read-only. It follows no link."""
+    """Removes a tree, even if a command has made its folders read-only. It follows no link."""
     import shutil
 
     if path.is_symlink():
@@ -121,7 +121,7 @@ def remove_tree(path: Path) -> None:
 
 
 def _claim(descriptor: int, path: Path) -> bool:
-    """Locks what was just made. False if another process has taken it for a leftover meanwhile."""
+    """Locks what was just made. Returns False if another process has taken it for a leftover meanwhile."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -146,6 +146,7 @@ def _remove_if_abandoned(path: Path, is_in_use: Callable[[Path], bool] = lambda 
 
 
 def _is_at(descriptor: int, path: Path) -> bool:
+    """Says whether the path still names the open file."""
     try:
         return os.path.samestat(os.fstat(descriptor), os.lstat(path))
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What a run executes, and its identity: logical paths, source bundles, hashes and canonical JSON.
+"""Defines what a run executes, and its identity: logical paths, source bundles, hashes and canonical JSON.
 
-Pure: imports nothing of perdure but `errors` and `limits`.
+It does no I/O, and imports nothing of perdure but `errors`, `limits` and `lazy_regex`.
 """

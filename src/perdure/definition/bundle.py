@@ -1,4 +1,4 @@
-"""A definition together with the exact bytes that it names."""
+"""Pairs a definition with the exact bytes that it names."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ from perdure.errors import WorkflowDefinitionError
 
 
 class Bundle:
-    """Verified on construction and owner of its bytes, so holding one proves that the source is whole."""
+    """A verified source. It checks and copies its bytes on construction, so they always match."""
 
     def __init__(
         self, definition: SourceBundleDefinition, snapshot: Sequence[tuple[str, bytes | bytearray]]

@@ -1,4 +1,4 @@
-"""JSON that another party wrote, which may be valid and still hold what no Workfile value can."""
+"""Decodes JSON that another party wrote, which may be valid and still hold what no Workfile value can."""
 
 import json
 import math
@@ -12,7 +12,10 @@ from perdure.definition.workfile_json import INT_MAX, INT_MIN, Value
 
 
 def decode(text: str, remedy: str) -> Value:
-    """Each part that cannot be kept exactly is Unusable. Raises ValueError for what is not JSON."""
+    """Decodes the text, with an Unusable for each part that cannot be kept exactly.
+
+    `remedy` ends the message of such a part. Raises ValueError if the text is not JSON.
+    """
     try:
         return workfile_json.decode(text)
     except json.JSONDecodeError:

@@ -1,4 +1,4 @@
-"""The source of a version-1 definition, as a host's reader or an artifact supplies it."""
+"""Holds the source of a version-1 definition, as a host's reader or an artifact supplies it."""
 
 import hashlib
 from collections.abc import Callable
@@ -26,21 +26,26 @@ class RetainedSources(Struct, frozen=True, kw_only=True):
     components: tuple[RetainedComponent, ...] = ()
 
     def describes(self, definition: GitDefinition) -> bool:
-        told = self.object_format, self.pinned_commit, self.root_document_path, self.target_path
-        kept = definition.object_format, definition.object_id, definition.root_document_path
-        declared = [(each.name, each.path, each.source_hash) for each in definition.components or ()]
-        if told != (*kept, definition.target_path or None):
+        """Says whether these are the very files that the definition names."""
+        supplied = self.object_format, self.pinned_commit, self.root_document_path, self.target_path
+        expected = definition.object_format, definition.object_id, definition.root_document_path
+        declared = [(entry.name, entry.path, entry.source_hash) for entry in definition.components or ()]
+        if supplied != (*expected, definition.target_path or None):
             return False
-        if sorted((each.name, each.path, each.blob_id) for each in self.components) != declared:
+        if (
+            sorted((component.name, component.path, component.blob_id) for component in self.components)
+            != declared
+        ):
             return False
         files: list[RetainedSources | RetainedComponent] = [self, *self.components]
         return all(
-            is_unicode(f.content) and blob_id(f.content, self.object_format) == f.blob_id for f in files
+            is_unicode(file.content) and blob_id(file.content, self.object_format) == file.blob_id
+            for file in files
         )
 
 
 LegacyReader = Callable[[GitDefinition, Json], RetainedSources]
-"""Is given a definition and its retrieval metadata, or None. Whatever it raises means "unavailable"."""
+"""Takes a definition and its retrieval metadata or None. If it raises, the source is unavailable."""
 
 
 def blob_id(content: str, object_format: str) -> str:

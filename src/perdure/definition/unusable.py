@@ -31,9 +31,10 @@ class Unusable:
 
 
 def separated(value: Any) -> tuple[Any, dict[str, str]]:
-    """For a record: the value with null for each unusable part, and why, by the number of that null.
+    """Returns, for a record, the value with null for each unusable part, and the reasons.
 
-    The nulls are counted rather than named by a path, since a key may hold a secret.
+    A reason's key is the number of its null. Nulls are counted rather than named by a path, since a key may
+    hold a secret.
     """
     numbers, reasons = itertools.count(), dict[str, str]()
 
@@ -46,7 +47,7 @@ def separated(value: Any) -> tuple[Any, dict[str, str]]:
 
 
 def joined(value: Any, reasons: dict[str, str] | None) -> Any:
-    """The reverse of `separated`."""
+    """Reverses `separated`."""
     if not reasons:
         return value
     numbers = map(str, itertools.count())
@@ -54,7 +55,7 @@ def joined(value: Any, reasons: dict[str, str] | None) -> Any:
 
 
 def described(value: Any) -> Any:
-    """For a reader rather than a program: the value, with a note in place of each unusable part."""
+    """Returns the value for people to read, with a note in place of each unusable part."""
     return _with_gaps_mapped(value, lambda part: part and f"[left out: {part.why}]")
 
 

@@ -1,4 +1,4 @@
-"""The lifecycle rows of a run database, as the values that `status --json` shows."""
+"""Defines the lifecycle rows of a run's database, as the values that `status --json` shows."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -16,10 +16,14 @@ ENDED = ("completed", "failed", "cancelled")
 
 
 class HostReason(Row, frozen=True, tag_field="kind", tag="host", forbid_unknown_fields=True):
+    """A run stopped for a reason that its journal does not have, such as a signal."""
+
     code: Name
 
 
 class JournalReason(Row, frozen=True, tag_field="kind", tag="journal", forbid_unknown_fields=True):
+    """A run stopped because of this record, such as that of a wait or a failure."""
+
     event_id: Name
 
 
@@ -57,18 +61,24 @@ class Execution(Row, frozen=True):
 
 
 class Retrieval(Row, frozen=True):
+    """The run's mutable metadata, which says where its directory and its source are."""
+
     metadata: Json
     revision: Annotated[int, Meta(ge=1)]
     updated_at: Timestamp
 
 
 class Lineage(Row, frozen=True):
+    """The run and the event from which a fork was made."""
+
     source_run_id: Name
     checkpoint_event_id: Name
     checkpoint_workspace_root_id: Name
 
 
 class Inherited(Row, frozen=True):
+    """The run and the event of which a fork's record is a copy."""
+
     source_run_id: Name
     source_event_id: Name
 

@@ -1,4 +1,4 @@
-"""The closed inventory of each artifact format, and the identity that its entries add up to."""
+"""Lists the kinds of entry that each artifact format has, and computes an artifact's identity from them."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -15,17 +15,17 @@ from perdure.store.models import StopReason
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class Closed(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
-    pass
+class _Strict(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
+    """A JSON object that may have no other members than those declared."""
 
 
-class Frontier(Closed, kw_only=True):
+class ArtifactFrontier(_Strict, kw_only=True):
     source_run_id: Name
     final_event_id: Name | UnsetType = UNSET
     current_workspace_root_id: Hash
 
 
-class Run(Closed, kw_only=True):
+class ArtifactRun(_Strict, kw_only=True):
     run_id: Name
     definition: JsonObject
     base: Name | UnsetType = UNSET
@@ -36,7 +36,7 @@ class Run(Closed, kw_only=True):
     updated_at: Timestamp
 
 
-class Execution(Closed, kw_only=True):
+class ArtifactExecution(_Strict, kw_only=True):
     position: Count
     execution_id: Name
     started_at: Timestamp
@@ -45,38 +45,40 @@ class Execution(Closed, kw_only=True):
     stop_reason: StopReason | UnsetType = UNSET
 
 
-class Lineage(Closed):
+class ArtifactLineage(_Strict):
     source_run_id: Name
     checkpoint_event_id: Name
     checkpoint_workspace_root_id: Hash
     created_at: Timestamp
 
 
-class Inherited(Closed):
+class EventProvenance(_Strict):
     source_run_id: Name
     source_event_id: Name
 
 
-class Event(Closed):
+class ArtifactEvent(_Strict):
     position: Count
     event_id: Name
     workspace_root_id: Hash
-    inherited: Inherited | UnsetType = UNSET
+    inherited: EventProvenance | UnsetType = UNSET
 
 
-class Root(Closed):
+class ArtifactRoot(_Strict):
     root_id: Hash
     manifest_hashes: list[Hash]
     blob_hashes: list[Hash]
 
 
-class Stored(Closed):
+class StoredContent(_Strict):
+    """Describes a blob, or the manifest of a file."""
+
     hash: Hash
     size: Count
     last_seen: Count
 
 
-class Repository(Closed):
+class Repository(_Strict):
     name: Name
     locator: Name
     locator_fingerprint: Hash
@@ -87,7 +89,7 @@ class Repository(Closed):
     checkout_path: Name
 
 
-class Worktree(Closed):
+class Worktree(_Strict):
     repository_name: Name
     name: Name
     requested_branch: Name
@@ -96,7 +98,7 @@ class Worktree(Closed):
     checkout_path: Name
 
 
-class Answer(Closed):
+class ArtifactAnswer(_Strict):
     suspension_id: Name
     request_event_id: Name
     request_fingerprint: Hash
@@ -106,12 +108,12 @@ class Answer(Closed):
     consumed_at: Timestamp | UnsetType = UNSET
 
 
-class Assertion(Closed):
+class ProviderSession(_Strict):
     kind: Name
     value: Name
 
 
-class _OfSession(Closed):
+class _OfSession(_Strict):
     session_key: Name
     provider: Name
     agent_command: Name
@@ -119,34 +121,34 @@ class _OfSession(Closed):
     policy: Name
 
 
-class Session(_OfSession):
-    assertion: Assertion
+class AgentSession(_OfSession):
+    assertion: ProviderSession
     created_at: Timestamp
 
 
-class Association(Closed):
+class PromptCheckpoint(_Strict):
     event_id: Name
     token_kind: Name
     token: Name
 
 
-class Unavailable(_OfSession, tag_field="availability", tag="unavailable"):
-    associations: list[Association]
+class UnportableSession(_OfSession, tag_field="availability", tag="unavailable"):
+    associations: list[PromptCheckpoint]
     reason: Literal["provider-capability-unavailable", "checkpoint-token-unavailable"]
 
 
-class Portable(_OfSession, tag_field="availability", tag="portable"):
-    associations: list[Association]
+class PortableSession(_OfSession, tag_field="availability", tag="portable"):
+    associations: list[PromptCheckpoint]
     bundle_kind: Name
     compatibility_id: Name
-    source_provider_session: Assertion
-    bundled_provider_session: Assertion
+    source_provider_session: ProviderSession
+    bundled_provider_session: ProviderSession
     identity_allocation_mode: Literal["provider-allocated", "caller-allocated"]
     bundle_length: Count
     bundle_sha256: Hash
 
 
-class SourceRoot(Closed, kw_only=True):
+class SourceRoot(_Strict, kw_only=True):
     object_format: Literal["sha1", "sha256"]
     pinned_commit: GitId
     root_document_path: Name
@@ -154,25 +156,25 @@ class SourceRoot(Closed, kw_only=True):
     blob_id: GitId
 
 
-class SourceComponent(Closed):
+class SourceComponent(_Strict):
     name: Name
     path: Name
     blob_id: GitId
 
 
-class SourceEntry(Closed):
+class ArtifactSource(_Strict):
     path: Name
     source_hash: Hash
     byte_length: Count
 
 
-class Kind(Struct, frozen=True):
+class EntryKind(Struct, frozen=True):
     shape: Any
     """The type of a canonical-json entry, or the name of another encoding."""
     key: tuple[str, ...] = ()
-    """The members that are its identity. With none, a record's identity is null."""
+    """The members that identify an entry. If there are none, its identity is null."""
     pair: str | None = None
-    """The kind that has an entry for each of this one's, and no more."""
+    """Another kind, which must have exactly one entry for each entry of this kind."""
 
     @property
     def encoding(self) -> str:
@@ -184,44 +186,45 @@ class Kind(Struct, frozen=True):
 
 
 _COMMON = {
-    "artifact-frontier": Kind(Frontier),
-    "workflow-run": Kind(Run),
-    "document-execution": Kind(Execution, ("executionId",)),
-    "fork-lineage": Kind(Lineage),
-    "journal-event": Kind(Event, ("eventId",), "journal-record"),
-    "journal-record": Kind("utf8"),
-    "workspace-root": Kind(Root, ("rootId",), "workspace-root-manifest"),
-    "workspace-root-manifest": Kind("utf8"),
-    "dofs-manifest": Kind(Stored, ("hash",), "dofs-manifest-bytes"),
-    "dofs-manifest-bytes": Kind("bytes"),
-    "dofs-blob": Kind(Stored, ("hash",), "dofs-blob-bytes"),
-    "dofs-blob-bytes": Kind("bytes"),
-    "workspace-repository": Kind(Repository, ("name",)),
-    "workspace-worktree": Kind(Worktree, ("repositoryName", "name")),
-    "suspension-answer": Kind(Answer, ("suspensionId",)),
-    "agent-session": Kind(Session, ("sessionKey",)),
-    "agent-session-portability": Kind(Portable | Unavailable, ("sessionKey",)),
-    "agent-session-bundle-bytes": Kind("bytes"),
+    "artifact-frontier": EntryKind(ArtifactFrontier),
+    "workflow-run": EntryKind(ArtifactRun),
+    "document-execution": EntryKind(ArtifactExecution, ("executionId",)),
+    "fork-lineage": EntryKind(ArtifactLineage),
+    "journal-event": EntryKind(ArtifactEvent, ("eventId",), "journal-record"),
+    "journal-record": EntryKind("utf8"),
+    "workspace-root": EntryKind(ArtifactRoot, ("rootId",), "workspace-root-manifest"),
+    "workspace-root-manifest": EntryKind("utf8"),
+    "dofs-manifest": EntryKind(StoredContent, ("hash",), "dofs-manifest-bytes"),
+    "dofs-manifest-bytes": EntryKind("bytes"),
+    "dofs-blob": EntryKind(StoredContent, ("hash",), "dofs-blob-bytes"),
+    "dofs-blob-bytes": EntryKind("bytes"),
+    "workspace-repository": EntryKind(Repository, ("name",)),
+    "workspace-worktree": EntryKind(Worktree, ("repositoryName", "name")),
+    "suspension-answer": EntryKind(ArtifactAnswer, ("suspensionId",)),
+    "agent-session": EntryKind(AgentSession, ("sessionKey",)),
+    "agent-session-portability": EntryKind(PortableSession | UnportableSession, ("sessionKey",)),
+    "agent-session-bundle-bytes": EntryKind("bytes"),
 }
 FORMATS = {
     1: _COMMON
     | {
-        "definition-source-root": Kind(SourceRoot, (), "definition-source-root-content"),
-        "definition-source-root-content": Kind("utf8"),
-        "definition-source-component": Kind(
+        "definition-source-root": EntryKind(SourceRoot, (), "definition-source-root-content"),
+        "definition-source-root-content": EntryKind("utf8"),
+        "definition-source-component": EntryKind(
             SourceComponent, ("name",), "definition-source-component-content"
         ),
-        "definition-source-component-content": Kind("utf8"),
+        "definition-source-component-content": EntryKind("utf8"),
     },
     2: _COMMON
     | {
-        "definition-source-entry": Kind(SourceEntry, ("path",), "definition-source-content"),
-        "definition-source-content": Kind("bytes"),
+        "definition-source-entry": EntryKind(ArtifactSource, ("path",), "definition-source-content"),
+        "definition-source-content": EntryKind("bytes"),
     },
 }
 
 
 def manifest(version: int, entries: Iterable[JsonObject]) -> bytes:
+    """Encodes the list of an artifact's entries, whose hash is its identity."""
     ordered = sorted(entries, key=lambda entry: (entry["kind"], canonical(entry["identity"]).encode()))
     return canonical({"version": version, "entries": ordered}).encode()
 
@@ -237,11 +240,11 @@ TABLES = {
     "suspension-answer": "workflow_suspension_answers",
     "agent-session": "agent_sessions",
 }
-"""The kinds that are rows of a run's table."""
+"""The table of each kind whose entries are simply rows of a run's database."""
 
 
 def columns(kind: str) -> dict[str, str]:
-    """That table's columns, and the member that each becomes."""
+    """Maps each column of the kind's table to the member of an entry that it becomes."""
     names = {field.name: field.encode_name for field in fields(_COMMON[kind].shape)}
     if names.pop("assertion", None):
         names |= {"assertion_kind": "assertionKind", "assertion_value": "assertionValue"}

@@ -18,11 +18,11 @@ from perdure.definition.canonical_json import Json, JsonObject, canonical, check
 from perdure.definition.git_sources import RetainedSources
 from perdure.store.artifacts import checks, kinds, loading
 from perdure.store.artifacts.loading import Entries
-from perdure.store.sqlite import connections
-from perdure.store.sqlite import schema as inventory
+from perdure.store.sqlite import connections, schema
 from perdure.store.sqlite.database import RunDatabase
 
 _APPLICATION_ID = 0x584D4441
+# The fingerprints of the container's schema, as each program writes it.
 _FINGERPRINTS = {
     "8ff09d586dc5f82c647d7c4b187e4cc2ac7501ad6b19be94f962f59edada5a4b",  # perdure
     "be7862840140a750b2c6ceeef11169d158ef02b540e8ea313c1e3bc458e77d45",  # xmd
@@ -35,7 +35,7 @@ class Artifact(Struct, frozen=True):
     database: RunDatabase
     """A private copy, in the tables of a run."""
     sources: RetainedSources | None
-    """Of a version-1 run."""
+    """Only a version-1 run has these. Any other has its bundle in the database."""
 
 
 @contextlib.contextmanager
@@ -94,14 +94,14 @@ def _verified(file: sqlite3.Connection, copy: sqlite3.Connection) -> Artifact:
 
 
 def _header(file: sqlite3.Connection) -> tuple[int, bytes, str]:
+    """Checks the container, and returns the artifact's format version, manifest and identity."""
     file.executescript("PRAGMA ignore_check_constraints = ON; PRAGMA trusted_schema = OFF")
     damaged = errors.XmdArtifactSchemaError("the artifact's container is damaged, or has other tables")
     if file.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         raise damaged
-    (application,), (container,) = (
-        file.execute(f"PRAGMA {n}").fetchone() for n in ("application_id", "user_version")
-    )
-    if application == inventory.APPLICATION_ID:
+    (application,) = file.execute("PRAGMA application_id").fetchone()
+    (container,) = file.execute("PRAGMA user_version").fetchone()
+    if application == schema.APPLICATION_ID:
         raise errors.XmdArtifactLiveRunError(
             "this is a run's own database; `perdure export` makes an artifact of it"
         )
@@ -111,27 +111,30 @@ def _header(file: sqlite3.Connection) -> tuple[int, bytes, str]:
         raise errors.XmdArtifactContainerVersionError(
             f"the container has version {container}; this perdure reads 1"
         )
-    if file.execute("SELECT type FROM sqlite_schema WHERE name = 'xmd_artifact_header'").fetchone() != (
-        "table",
-    ):
+    header_type = file.execute("SELECT type FROM sqlite_schema WHERE name = 'xmd_artifact_header'").fetchone()
+    if header_type != ("table",):
         raise damaged
     for (version,) in file.execute("SELECT artifact_version FROM xmd_artifact_header LIMIT 1"):
         if version not in kinds.FORMATS:
             raise errors.XmdArtifactFormatVersionError(
                 "the artifact has a newer format; this perdure reads 1 and 2"
             )
-    if container == 0 or inventory.fingerprint(file) not in _FINGERPRINTS:
+    if container == 0 or schema.fingerprint(file) not in _FINGERPRINTS:
         raise damaged
     rows = file.execute(
         "SELECT container_version, artifact_version, manifest, identity FROM xmd_artifact_header"
     )
     if len(found := rows.fetchall()) != 1 or found[0][0] != 1:
         raise damaged
-    return found[0][1], found[0][2], found[0][3]
+    _, version, manifest, identity = found[0]
+    return version, manifest, identity
 
 
-def _entries(file: sqlite3.Connection, inventory: dict[str, kinds.Kind]) -> tuple[Entries, list[JsonObject]]:
-    held: dict[str, dict[str, Any]] = defaultdict(dict)
+def _entries(
+    file: sqlite3.Connection, inventory: dict[str, kinds.EntryKind]
+) -> tuple[Entries, list[JsonObject]]:
+    """Verifies each entry. Returns the entries, and the list of them that the manifest must have."""
+    by_kind: dict[str, dict[str, Any]] = defaultdict(dict)
     listed = []
     query = "SELECT kind, identity, encoding, length, sha256, content FROM xmd_artifact_content"
     for name, key, encoding, length, digest, content in file.execute(query):
@@ -146,18 +149,18 @@ def _entries(file: sqlite3.Connection, inventory: dict[str, kinds.Kind]) -> tupl
             raise errors.XmdArtifactContentError(
                 f"a {name} entry does not have its encoding, length and hash"
             )
-        held[name][key] = _parsed(name, kind, identity, content)
+        by_kind[name][key] = _parsed(name, kind, identity, content)
         listed.append(
             {"kind": name, "identity": identity, "encoding": encoding, "length": length, "sha256": digest}
         )
     for name, kind in inventory.items():
-        if kind.pair and held[name].keys() != held[kind.pair].keys():
+        if kind.pair and by_kind[name].keys() != by_kind[kind.pair].keys():
             raise errors.XmdArtifactInventoryError(f"the {name} and {kind.pair} entries do not pair up")
-    return Entries(held, file), listed
+    return Entries(by_kind, file), listed
 
 
-def _parsed(name: str, kind: kinds.Kind, identity: Json, content: bytes) -> Any:
-    """None for text and bytes, which may be large, and are read again when they are wanted."""
+def _parsed(name: str, kind: kinds.EntryKind, identity: Json, content: bytes) -> Any:
+    """Returns a JSON entry's record. Text and bytes may be large, so they give None and are read later."""
     malformed = errors.XmdArtifactRecordError(f"a {name} entry is malformed")
     try:
         text = "" if kind.encoding == "bytes" else content.decode()
@@ -174,6 +177,7 @@ def _parsed(name: str, kind: kinds.Kind, identity: Json, content: bytes) -> Any:
 
 
 def _canonical(text: str, refusal: errors.PerdureError) -> Json:
+    """Parses canonical JSON, and raises `refusal` for any other text."""
     with contextlib.suppress(ValueError, RecursionError, OverflowError):
         value = json.loads(text)
         for member in value.values() if isinstance(value, dict) else [value]:

@@ -1,4 +1,4 @@
-"""Seals a run into an artifact. Nothing of the machine that it is on goes in."""
+"""Writes a run into an artifact, which holds nothing of the machine that the run is on."""
 
 import contextlib
 import hashlib
@@ -23,7 +23,7 @@ from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
 
 Item = tuple[str, Json, Json]
-"""A kind, an identity and content. A record's identity is worked out, and given here as None."""
+"""An entry's kind, identity and content. A JSON entry's identity is None here, and is derived later."""
 
 
 class Exported(Struct, frozen=True):
@@ -96,21 +96,22 @@ def _items(database: RunDatabase, sources: RetainedSources | None, final: str | 
         "finalEventId": final,
         "currentWorkspaceRootId": database.root,
     }
-    yield "artifact-frontier", None, _present(frontier)
+    yield "artifact-frontier", None, _without_nulls(frontier)
     yield "workflow-run", None, msgspec.to_builtins(database.record)
     for position, execution in enumerate(database.executions()):
         yield "document-execution", None, {"position": position} | msgspec.to_builtins(execution)
     inherited = database.inherited()
     for position, event in enumerate(database.events()):
-        members = {"position": position, "eventId": event.id, "workspaceRootId": event.root}
-        yield (
-            "journal-event",
-            None,
-            _present(members | {"inherited": msgspec.to_builtins(inherited.get(event.id))}),
-        )
+        members: JsonObject = {"position": position, "eventId": event.id, "workspaceRootId": event.root}
+        members["inherited"] = msgspec.to_builtins(inherited.get(event.id))
+        yield "journal-event", None, _without_nulls(members)
         yield "journal-record", event.id, event.text
     yield from _rows(database)
     yield from _workspace(database)
+    yield from _sources(database, sources)
+
+
+def _sources(database: RunDatabase, sources: RetainedSources | None) -> Iterator[Item]:
     if database.bundle:
         for entry in database.bundle.definition.sources:
             yield "definition-source-entry", None, entry.to_json()
@@ -118,26 +119,25 @@ def _items(database: RunDatabase, sources: RetainedSources | None, final: str | 
     elif sources:
         root = {"objectFormat": sources.object_format, "pinnedCommit": sources.pinned_commit}
         root |= {"rootDocumentPath": sources.root_document_path, "blobId": sources.blob_id}
-        yield "definition-source-root", None, _present(root | {"targetPath": sources.target_path})
+        yield "definition-source-root", None, _without_nulls(root | {"targetPath": sources.target_path})
         yield "definition-source-root-content", None, sources.content
-        for each in sources.components:
-            yield (
-                "definition-source-component",
-                None,
-                {"name": each.name, "path": each.path, "blobId": each.blob_id},
-            )
-            yield "definition-source-component-content", each.name, each.content
+        for component in sources.components:
+            members = {"name": component.name, "path": component.path, "blobId": component.blob_id}
+            yield "definition-source-component", None, members
+            yield "definition-source-component-content", component.name, component.content
 
 
 def _rows(database: RunDatabase) -> Iterator[Item]:
-    """The kinds whose members are a table's columns."""
+    """Yields the kinds whose members are a table's columns."""
     present = {name for (name,) in database.query("SELECT name FROM sqlite_schema")}
     for name, table in kinds.TABLES.items():
+        if table not in present:
+            continue
         columns = kinds.columns(name)
-        for row in database.query(f"SELECT {', '.join(columns)} FROM {table}") if table in present else ():
+        for row in database.query(f"SELECT {', '.join(columns)} FROM {table}"):
             record = dict(zip(columns.values(), row, strict=True))
             if name == "suspension-answer":
-                record = _present(record) | {"answer": load_json(record["answer"], "an answer")}
+                record = _without_nulls(record) | {"answer": load_json(record["answer"], "an answer")}
             elif name == "agent-session":
                 record["assertion"] = {
                     "kind": record.pop("assertionKind"),
@@ -159,9 +159,9 @@ def _workspace(database: RunDatabase) -> Iterator[Item]:
 
     def root(tree: trees.Tree) -> Iterator[Item]:
         keys = sorted({entry.manifest for entry in tree.values() if entry.manifest})
-        chunks.update(
-            {key: [c.hash for c in contents.manifest(key).chunks] for key in keys if key not in chunks}
-        )
+        for key in keys:
+            if key not in chunks:
+                chunks[key] = [chunk.hash for chunk in contents.manifest(key).chunks]
         root_id = trees.root_id(text := trees.root_manifest(tree.values()))
         blobs = sorted({blob for key in keys for blob in chunks[key]})
         yield "workspace-root", None, {"rootId": root_id, "manifestHashes": keys, "blobHashes": blobs}
@@ -169,10 +169,11 @@ def _workspace(database: RunDatabase) -> Iterator[Item]:
 
     for (root_id,) in database.query("SELECT root_id FROM workspace_roots"):
         yield from root(contents.tree(root_id))
-    # An artifact holds no content that no root refers to, so what only changes name gets a root of its own.
-    if rest := [
+    # All content in an artifact must belong to a root, so the files that only changes name get a root too.
+    rest = [
         msgspec.structs.replace(entry, path=f"/{key}") for key, entry in unrooted.items() if key not in chunks
-    ]:
+    ]
+    if rest:
         yield from root(trees.empty_tree() | {entry.path: entry for entry in rest})
 
     queries = {
@@ -189,5 +190,5 @@ def _workspace(database: RunDatabase) -> Iterator[Item]:
             yield f"{name}-bytes", key, data
 
 
-def _present(members: JsonObject) -> JsonObject:
+def _without_nulls(members: JsonObject) -> JsonObject:
     return {name: value for name, value in members.items() if value is not None}

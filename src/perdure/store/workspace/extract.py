@@ -11,7 +11,7 @@ from perdure.store.workspace.trees import Tree
 
 
 def extract(tree: Tree, contents: Contents, directory: Path) -> None:
-    """Only into a new or empty directory, so that no link which is there already can lead out of it."""
+    """Writes the tree into a new or empty directory, where no existing link can lead outside."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
         if any(directory.iterdir()):
@@ -27,7 +27,7 @@ def extract(tree: Tree, contents: Contents, directory: Path) -> None:
 def create(
     entries: Iterable[Entry], contents: Contents, directory: Path, *, permissions: int = 0o7777
 ) -> None:
-    """None of them may exist yet, and each one's parent must be a real directory or among them."""
+    """Creates the entries. None may exist yet, and each one's parent is a real directory or among them."""
     ordered = sorted(entries, key=lambda entry: entry.path)
     for entry in ordered:
         path = f"{directory}{entry.path}"
@@ -38,7 +38,8 @@ def create(
         else:
             with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.writelines(contents.chunks(entry.manifest or ""))
-    # Last, and from the inside out, since a folder may be read-only and writing in it changes its time.
+    # Modes and times are set last, and from the inside out, since a folder may be read-only and writing in
+    # it changes its time.
     for entry in reversed(ordered):
         path = f"{directory}{entry.path}"
         os.utime(path, ns=(entry.mtime * 10**6,) * 2, follow_symlinks=False)

@@ -1,4 +1,4 @@
-"""The encodings of a Workspace: the manifest of a file's content, and the manifest of a whole tree."""
+"""Defines the encodings of a Workspace: the manifest of a file's content, and that of a whole tree."""
 
 import posixpath
 from collections import defaultdict
@@ -17,17 +17,17 @@ FILE_MODE = 0o644
 DIRECTORY_MODE = 0o755
 
 
-class Chunk(Struct, frozen=True, forbid_unknown_fields=True):
+class FileChunk(Struct, frozen=True, forbid_unknown_fields=True):
     hash: Hash
     size: Annotated[int, Meta(ge=1)]
 
 
-class Content(Struct, frozen=True, forbid_unknown_fields=True):
+class FileManifest(Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1]
-    chunks: list[Chunk]
+    chunks: list[FileChunk]
 
 
-class Root(Struct, frozen=True, forbid_unknown_fields=True):
+class RootManifest(Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal[1]
     entries: list[Entry]
 
@@ -40,7 +40,7 @@ def empty_tree() -> Tree:
 
 
 def root_manifest(entries: Iterable[Entry]) -> str:
-    return msgspec.json.encode(Root(1, sorted(entries, key=lambda entry: entry.path))).decode()
+    return msgspec.json.encode(RootManifest(1, sorted(entries, key=lambda entry: entry.path))).decode()
 
 
 def root_id(manifest: str) -> str:
@@ -48,8 +48,11 @@ def root_id(manifest: str) -> str:
 
 
 def apply(tree: Tree, changes: Iterable[Change]) -> None:
-    """Commands change the same directory unseen, so a path may have become another kind since."""
-    children: dict[str, list[str]] | None = None  # Made when a folder is first removed.
+    """Applies the changes in place.
+
+    Commands change the same directory without a record, so a file may replace a folder, or the reverse.
+    """
+    children: dict[str, list[str]] | None = None  # This index is made when a folder is first removed.
 
     def put(entry: Entry) -> None:
         if children is not None and entry.path not in tree:
@@ -63,9 +66,10 @@ def apply(tree: Tree, changes: Iterable[Change]) -> None:
                 children = defaultdict(list)
                 for path in tree:
                     children[posixpath.dirname(path)].append(path)
-            for path in (doomed := children.pop(change.path, [])):
+            below = children.pop(change.path, [])
+            for path in below:  # The list grows as the loop descends.
                 tree.pop(path, None)
-                doomed.extend(children.pop(path, ()))
+                below.extend(children.pop(path, ()))
         if change.entry is None:
             tree.pop(change.path, None)
             continue

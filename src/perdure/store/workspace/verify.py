@@ -11,28 +11,28 @@ from perdure.definition.canonical_json import sha256
 from perdure.errors import WorkflowDatabaseCorruptError
 from perdure.journal.file_changes import Entry, is_below_root
 from perdure.store.workspace import trees
-from perdure.store.workspace.trees import Chunk
+from perdure.store.workspace.trees import FileChunk
 
-Contents = dict[str, list[Chunk]]
+_ChunksByManifest = dict[str, list[FileChunk]]
 
 
 def verify_workspace(connection: sqlite3.Connection, *, with_inodes: bool = True) -> str:
-    """Returns the current root."""
+    """Raises WorkflowDatabaseCorruptError for any damage. Returns the ID of the current root."""
     try:
-        contents = _contents(connection)
+        contents = _verify_contents(connection)
         state = connection.execute("SELECT current_root_id FROM workspace_state").fetchall()
         _require(len(state) == 1)
         for root, manifest in connection.execute("SELECT root_id, manifest FROM workspace_roots"):
-            entries = _root(connection, root, manifest, contents)
+            entries = _verify_root(connection, root, manifest, contents)
             if with_inodes and (root,) in state:
-                _require(_inode_tree(connection, contents) == {each.path: _node(each) for each in entries})
+                _require(_inode_tree(connection, contents) == {entry.path: _node(entry) for entry in entries})
     except (msgspec.MsgspecError, KeyError, TypeError, AttributeError):
         # The vfs tables are not STRICT, so a damaged cell may have any type.
         raise _damaged() from None
     return str(state[0][0])
 
 
-def _contents(connection: sqlite3.Connection) -> Contents:
+def _verify_contents(connection: sqlite3.Connection) -> _ChunksByManifest:
     sizes = {}
     for key, size, data in connection.execute(
         "SELECT hash, size, bytes FROM vfs_blobs LEFT JOIN vfs_blob_bytes USING (hash)"
@@ -41,15 +41,17 @@ def _contents(connection: sqlite3.Connection) -> Contents:
         sizes[key.hex()] = size
     contents = {}
     for key, size, encoded in connection.execute("SELECT hash, size, encoded FROM vfs_manifests"):
-        chunks = msgspec.json.decode(encoded, type=trees.Content).chunks
+        chunks = msgspec.json.decode(encoded, type=trees.FileManifest).chunks
         _require(sha256(encoded) == key.hex() and size == sum(chunk.size for chunk in chunks))
         _require(all(sizes[chunk.hash] == chunk.size for chunk in chunks))
         contents[key.hex()] = chunks
     return contents
 
 
-def _root(connection: sqlite3.Connection, root: str, manifest: str, contents: Contents) -> list[Entry]:
-    entries = msgspec.json.decode(manifest, type=trees.Root).entries
+def _verify_root(
+    connection: sqlite3.Connection, root: str, manifest: str, contents: _ChunksByManifest
+) -> list[Entry]:
+    entries = msgspec.json.decode(manifest, type=trees.RootManifest).entries
     _require(trees.root_id(manifest) == root and trees.root_manifest(entries) == manifest)
     directories = {entry.path for entry in entries if entry.kind == "directory"}
     _require("/" in directories and len({entry.path for entry in entries}) == len(entries))
@@ -61,7 +63,7 @@ def _root(connection: sqlite3.Connection, root: str, manifest: str, contents: Co
             _require(entry.size == sum(chunk.size for chunk in contents[entry.manifest or ""]))
 
     manifests = {entry.manifest for entry in entries if entry.manifest}
-    blobs = {chunk.hash for each in manifests for chunk in contents[each]}
+    blobs = {chunk.hash for file_manifest in manifests for chunk in contents[file_manifest]}
     for kind, expected in (("manifest", manifests), ("blob", blobs)):
         query = f"SELECT {kind}_hash FROM workspace_root_{kind}_refs WHERE root_id = ?"
         _require({key.hex() for (key,) in connection.execute(query, (root,))} == expected)
@@ -69,16 +71,18 @@ def _root(connection: sqlite3.Connection, root: str, manifest: str, contents: Co
 
 
 def _node(entry: Entry) -> tuple[Any, ...]:
+    """Returns the values that the entry's inode must have."""
     kind = "dir" if entry.kind == "directory" else entry.kind
     return kind, entry.mode, entry.mtime, entry.size or 0, entry.manifest, entry.target
 
 
-def _inode_tree(connection: sqlite3.Connection, contents: Contents) -> dict[str, tuple[Any, ...]]:
+def _inode_tree(connection: sqlite3.Connection, contents: _ChunksByManifest) -> dict[str, tuple[Any, ...]]:
+    """Returns the values of each inode by its path. Every inode must be reachable from the root."""
     chunks = defaultdict(list)
     for inode, key, size in connection.execute(
         "SELECT inode, hash, size FROM vfs_chunks ORDER BY inode, idx"
     ):
-        chunks[inode].append(Chunk(key.hex(), size))
+        chunks[inode].append(FileChunk(key.hex(), size))
     nodes = {}
     for inode, kind, mode, mtime, size, key, target in connection.execute(
         "SELECT inode, type, mode, mtime, size, manifest_hash, link_target FROM vfs_nodes"

@@ -17,7 +17,7 @@ from perdure.journal.file_changes import Change, Entry
 from perdure.store.sqlite.batch import Batch
 from perdure.store.workspace import trees
 from perdure.store.workspace.contents import Contents
-from perdure.store.workspace.trees import Chunk, Content, Tree
+from perdure.store.workspace.trees import FileChunk, FileManifest, Tree
 
 _NODE_TYPES = {"directory": "dir", "file": "file", "symlink": "symlink"}
 _BUFFERED_BYTES = 16 * limits.MIB
@@ -31,11 +31,12 @@ class Workspace:
         self.root = root
         self.contents = Contents(batch.connection)
         self._batch = batch
-        self._earlier = changes
+        self._journal_changes = changes
         self._root_per_change = root_per_change
-        self._credit = 0
-        self._buffered = 0
-        self._manifests: dict[str, Content] = {}
+        self._changes_until_root = 0
+        """How many more changes may be made before a new root is published."""
+        self._buffered_bytes = 0
+        self._manifests: dict[str, FileManifest] = {}
 
     @classmethod
     def create(cls, batch: Batch) -> "Workspace":
@@ -46,35 +47,35 @@ class Workspace:
     @functools.cached_property
     def tree(self) -> Tree:
         tree = self.contents.tree(self.root)
-        self._credit = len(tree) - len(self._earlier)
-        trees.apply(tree, self._earlier)
+        self._changes_until_root = len(tree) - len(self._journal_changes)
+        trees.apply(tree, self._journal_changes)
         return tree
 
     def file(self, path: str, pieces: Iterable[bytes], mode: int, milliseconds: int) -> Entry:
         """Retains a file's content, given in pieces of CHUNK_BYTES. The entry is not in the tree yet."""
         chunks = []
         for piece in pieces:
-            chunks.append(Chunk(sha256(piece), len(piece)))
+            chunks.append(FileChunk(sha256(piece), len(piece)))
             key = bytes.fromhex(chunks[-1].hash)
             self._batch.add_content(
                 "INSERT OR IGNORE INTO vfs_blobs VALUES (?, ?, ?)", key, len(piece), max(milliseconds, 0)
             )
             self._batch.add_content("INSERT OR IGNORE INTO vfs_blob_bytes VALUES (?, ?)", key, piece)
-            self._buffered += len(piece)
-            if self._buffered > _BUFFERED_BYTES:
-                self._buffered = 0
+            self._buffered_bytes += len(piece)
+            if self._buffered_bytes > _BUFFERED_BYTES:
+                self._buffered_bytes = 0
                 self._batch.commit_content()
-        encoded, size = msgspec.json.encode(Content(1, chunks)), sum(chunk.size for chunk in chunks)
-        self._manifests[manifest := sha256(encoded)] = Content(1, chunks)
+        encoded, size = msgspec.json.encode(FileManifest(1, chunks)), sum(chunk.size for chunk in chunks)
+        self._manifests[manifest := sha256(encoded)] = FileManifest(1, chunks)
         row = bytes.fromhex(manifest), size, encoded, max(milliseconds, 0)
         self._batch.add_content("INSERT OR IGNORE INTO vfs_manifests VALUES (?, ?, ?, ?)", *row)
         return Entry(path, "file", mode, milliseconds, size, manifest, None)
 
     def apply(self, changes: Sequence[Change]) -> None:
-        """The next event must carry these changes."""
+        """Changes the tree. The next event must carry these changes."""
         trees.apply(self.tree, changes)
-        self._credit -= len(changes)
-        if changes and (self._credit <= 0 or self._root_per_change):
+        self._changes_until_root -= len(changes)
+        if changes and (self._changes_until_root <= 0 or self._root_per_change):
             self.publish(self.tree)
 
     def copy(self, source: Contents, entries: Iterable[Entry]) -> None:
@@ -84,26 +85,21 @@ class Workspace:
                 self.file(entry.path, source.chunks(entry.manifest), entry.mode, entry.mtime)
 
     def add_root(self, tree: Tree) -> str:
+        """Stores the tree as a root, without making it the current one, and returns its ID."""
         add, manifest = self._batch.add, trees.root_manifest(tree.values())
-        add(
-            "INSERT OR IGNORE INTO workspace_roots VALUES (?, 1, ?)",
-            root := trees.root_id(manifest),
-            manifest,
-        )
+        root = trees.root_id(manifest)
+        add("INSERT OR IGNORE INTO workspace_roots VALUES (?, 1, ?)", root, manifest)
         for key in {entry.manifest for entry in tree.values() if entry.manifest}:
             add("INSERT OR IGNORE INTO workspace_root_manifest_refs VALUES (?, ?)", root, bytes.fromhex(key))
             for chunk in self._content(key).chunks:
-                add(
-                    "INSERT OR IGNORE INTO workspace_root_blob_refs VALUES (?, ?)",
-                    root,
-                    bytes.fromhex(chunk.hash),
-                )
+                blob = bytes.fromhex(chunk.hash)
+                add("INSERT OR IGNORE INTO workspace_root_blob_refs VALUES (?, ?)", root, blob)
         return root
 
     def publish(self, tree: Tree) -> None:
         """Makes `tree` the current root, which the tables of inodes must describe too."""
         add = self._batch.add
-        self.root, self._credit = self.add_root(tree), len(tree)
+        self.root, self._changes_until_root = self.add_root(tree), len(tree)
         add("INSERT OR REPLACE INTO workspace_state VALUES (1, ?)", self.root)
         for table in ("vfs_nodes", "vfs_dirents", "vfs_chunks"):
             add(f"DELETE FROM {table}")
@@ -117,15 +113,10 @@ class Workspace:
                 parent, name = posixpath.split(path)
                 add("INSERT INTO vfs_dirents VALUES (?, ?, ?)", inodes[parent], name, inode)
             for index, chunk in enumerate(self._content(entry.manifest).chunks if entry.manifest else ()):
-                add(
-                    "INSERT INTO vfs_chunks VALUES (?, ?, ?, ?)",
-                    inode,
-                    index,
-                    bytes.fromhex(chunk.hash),
-                    chunk.size,
-                )
+                blob = bytes.fromhex(chunk.hash)
+                add("INSERT INTO vfs_chunks VALUES (?, ?, ?, ?)", inode, index, blob, chunk.size)
 
-    def _content(self, manifest: str) -> Content:
+    def _content(self, manifest: str) -> FileManifest:
         if manifest not in self._manifests:
             self._manifests[manifest] = self.contents.manifest(manifest)
         return self._manifests[manifest]
