@@ -148,3 +148,22 @@ def test_a_step_that_a_retry_inherited_has_ended_once(project):
         project.cli("reduce", "again", "--payload", "binding:kept", "--payload", "result:kept@0#1").code == 0
     )
     assert "private" not in project.cli("history", "again", "--json").out
+
+
+def test_a_step_that_is_tried_again_and_handles_a_fault_before_its_action_has_ended_again(project):
+    handler = {
+        "codes": ["fault.division"],
+        "steps": [{"id": "mend", "set": 1}],
+        "result": {"exit_code": 0, "stdout": "handled", "stderr": ""},
+    }
+    share = "{{ (1 / (2 - (count.stdout | trim | int))) | string }}"
+    body = [
+        sh("count", "echo >> tries; wc -l < tries"),
+        sh("divide", 'echo "$SHARE"', {"SHARE": share}, catch=[handler]),
+        {"id": "check", "when": "{{ divide.stdout != 'handled' }}", "fail": {"code": "my.again"}},
+    ]
+    file, source = workfile({"id": "outer", "retry": 2, "parallel": {"branches": {"only": body}}})
+    project.start(source, file=file)
+    step = project.cli("status", "r", "--record", "--json").json()["steps"]["outer.only.divide"]
+    assert (step["outcome"], step["code"], len(step["endings"])) == ("succeeded", "fault.division", 2)
+    assert json.loads(step["binding"]["value"])["stdout"] == "handled"

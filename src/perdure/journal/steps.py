@@ -307,8 +307,7 @@ class StepTree:
         match note := record.note:
             case notes.StepEnded():
                 step = self._noted_step(record.name, record)
-                # A fork notes again the ending that the last action which it inherited stands for.
-                if not (note.outcome == "succeeded" and step.standing and step.standing == step.latest):
+                if not _repeats_ending(note, step):
                     self._end_step(step, record, note.outcome, note.code)
                     step.branch = note.branch
             case notes.ChildEnded():
@@ -431,6 +430,11 @@ def _within(steps: Iterable[StepNode]) -> Iterator[StepNode]:
     for step in steps:
         yield step
         yield from _within(step.inside or ())
+
+
+def _repeats_ending(note: notes.StepEnded, step: StepNode) -> bool:
+    """A fork notes again the plain success that the record of an inherited action stands for."""
+    return note.outcome == "succeeded" and note.code is None and 0 < step.standing == step.latest
 
 
 def _next_number(step: StepNode, generation: int) -> int:
