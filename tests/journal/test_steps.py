@@ -167,3 +167,23 @@ def test_a_step_that_is_tried_again_and_handles_a_fault_before_its_action_has_en
     step = project.cli("status", "r", "--record", "--json").json()["steps"]["outer.only.divide"]
     assert (step["outcome"], step["code"], len(step["endings"])) == ("succeeded", "fault.division", 2)
     assert json.loads(step["binding"]["value"])["stdout"] == "handled"
+
+
+@pytest.mark.parametrize("command", [("retry", "r"), ("replay", "r", "--continue")])
+def test_an_inherited_step_binds_what_the_corrected_file_makes_of_its_result(project, command):
+    result = {"fields": {"custom": {"type": "map", "region": "custom"}}}
+    actions = {"find": {"effect": "read", "result": result, "python": "crm:find"}}
+    project.write(
+        "connectors/crm.json", json.dumps({"connector": "crm", "version": "1.0.0", "actions": actions})
+    )
+    project.write("crm.py", "def find():\n    return {'custom': {}}\n")
+    file, source = workfile({"id": "find", "action": "crm.find"}, sh("flaky", "[ -e mended ]"))
+    project.start(source, file=file)
+    project.write("mended", "")
+    tier = {"tier": {"type": "string", "default": "none"}}
+    project.write("overlays.yaml", json.dumps([{"overlay": "crm", "regions": {"custom": tier}}]))
+    assert project.cli(*command, file, "--id", "again").code == 0
+    step = project.cli("status", "again", "--record", "--json").json()["steps"]["find"]
+    payloads = project.cli("replay", "again", "--reconstruct", "--json").json()["payloads"]
+    assert step["binding"]["value"] == payloads["binding:find"]["value"] == '{"custom":{"tier":"none"}}'
+    assert len(step["endings"]) == 1

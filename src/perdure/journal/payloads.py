@@ -1,6 +1,5 @@
 """Lists every payload of a run under the key by which `replay` and `reduce` name it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -12,7 +11,7 @@ from perdure.journal import attempts, payload_slots
 from perdure.journal.boundaries import INVOCATIONS, Boundaries, Boundary, delivered
 from perdure.journal.payload_classes import CLASS_OF, CLASSES
 from perdure.journal.payload_slots import Slot
-from perdure.journal.records import Record, RunSettings, is_note, with_endings
+from perdure.journal.records import Noted, Record, RunSettings, is_note, with_endings
 from perdure.journal.state import Progress
 from perdure.journal.steps import StepTree
 
@@ -118,24 +117,25 @@ def _at(boundary: Boundary, sealed_at: int | None) -> Iterator[tuple[str, Slot, 
 def _bindings(journal: Sequence[Record], boundaries: Boundaries, tree: StepTree) -> Iterator[KeyedPayload]:
     """A binding is at its step's last invocation, if it has one. One that no longer stands is an `ending`."""
     invoked = {boundary.ending.sequence: boundary for boundary in boundaries.all if boundary.ending}
-    counts = Counter[str]()
-    holders: dict[str, list[Record]] = {}
+    endings: dict[str, list[list[Noted[notes.StepEnded]]]] = {}
+    """By path, the notes of each ending. A fork's own repeats an inherited one, and overrules its binding."""
     for record in with_endings(journal):
         if not is_note(record, notes.StepEnded):
             continue
-        step = tree.by_path[path := record.name]
-        if record.sequence not in step.endings:
-            # The note only repeats the ending before it, and has a copy of the same payload.
-            holders[path].append(record)
-            continue
-        counts[path] += 1
-        holders[path] = [record]
-        if record.note.outcome == "succeeded" and record.note.stop is None:
-            key = f"binding:{path}" if step.standing == record.sequence else f"ending:{path}#{counts[path]}"
-            at = invoked.get(record.sequence)
-            name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", record.sequence)
-            slot = payload_slots.binding(record)
-            yield KeyedPayload(key, slot, slot, path, name, place, holders[path])
+        if record.sequence in tree.by_path[record.name].endings:
+            endings.setdefault(record.name, []).append([record])
+        else:
+            endings[record.name][-1].append(record)
+    for path, own in endings.items():
+        for count, holders in enumerate(own, start=1):
+            first = holders[0]
+            if first.note.outcome == "succeeded" and first.note.stop is None:
+                stands = tree.by_path[path].standing == first.sequence
+                key = f"binding:{path}" if stands else f"ending:{path}#{count}"
+                at = invoked.get(first.sequence)
+                name, place = (at.name, at.events[0].sequence) if at else (f"{path}.result", first.sequence)
+                slot = payload_slots.binding(holders[-1])
+                yield KeyedPayload(key, slot, slot, path, name, place, holders)
 
 
 def _outputs(journal: Sequence[Record], progress: Progress) -> Iterator[KeyedPayload]:

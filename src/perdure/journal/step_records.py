@@ -102,10 +102,10 @@ class StepReader(Struct, frozen=True):
             ],
             attempts=[self._attempt(attempt, path) for attempt in step.own_attempts],
         )
-        if step.is_bound:
-            note = endings[-1].note
-            record.binding = payload_slots.binding(endings[-1]) if note.outcome == "succeeded" else None
-            record.suppressed = suppressed_parts(note)
+        if step.bound:
+            last = endings[-1] if step.bound == step.endings[-1] else self._ending(step.bound)
+            record.binding = payload_slots.binding(last) if last.note.outcome == "succeeded" else None
+            record.suppressed = suppressed_parts(last.note)
         return record
 
     def _ending(self, sequence: int) -> Noted[notes.StepEnded]:

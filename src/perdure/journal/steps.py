@@ -83,8 +83,8 @@ class StepNode(Struct, gc=False, eq=False):
     """The notes with which it has ended, if it is a Workfile's."""
     standing: int = 0
     """The last of those notes, unless it has begun again since."""
-    is_bound: bool = False
-    """No recovery has taken back what it bound when it last ended."""
+    bound: int = 0
+    """The note that has what it bound when it last ended, unless a recovery has taken that back."""
     last_output: int = 0
     """The last record that may hold some of its own output."""
     is_node: bool = False
@@ -307,7 +307,10 @@ class StepTree:
         match note := record.note:
             case notes.StepEnded():
                 step = self._noted_step(record.name, record)
-                if not _repeats_ending(note, step):
+                if _repeats_ending(note, step):
+                    # A corrected file may bind the same result otherwise, as with a field's default.
+                    step.bound = record.sequence
+                else:
                     self._end_step(step, record, note.outcome, note.code)
                     step.branch = note.branch
             case notes.ChildEnded():
@@ -335,7 +338,7 @@ class StepTree:
 
     def _end_step(self, step: StepNode, record: Record, outcome: str, code: str | None) -> None:
         step.endings += (record.sequence,)
-        step.is_bound = True
+        step.bound = record.sequence
         step.standing, step.end, step.branch = record.sequence, seconds_of(record.at), None
         self._set_outcome(step, outcome, code)
         if code:
@@ -377,7 +380,7 @@ class StepTree:
                 attempt.superseded = attempt.id.generation < note.to_generation
             if step.outcome:
                 step.outcome, step.code, step.branch, step.standing = "superseded", None, None, 0
-                step.is_bound = False
+                step.bound = 0
                 self._track(step)
 
     # The end of the run, and xmd's records

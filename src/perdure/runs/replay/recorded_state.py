@@ -98,7 +98,7 @@ class State:
         return [self._as_ended(step) for step in steps if step.endings or _is_workfile_step(step.path)]
 
     def _as_recorded(self, step: StepNode) -> _StepFacts:
-        suppressed = suppressed_parts(self._last_endings[step.path]) if step.is_bound else []
+        suppressed = suppressed_parts(self._last_endings[step.path]) if step.bound else []
         return _StepFacts(step.path, step.outcome or "active", step.code, step.branch, suppressed)
 
     def _as_ended(self, step: StepNode) -> _StepFacts:
