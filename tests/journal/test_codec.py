@@ -120,6 +120,7 @@ def test_no_stored_record_loses_anything_by_being_read(sample, tmp_path):
         {"type": "unheard_of", "name": "x", "perdure": {"at": AT}},
         {"type": "step", "name": "x", "outcome": 5, "perdure": {"at": AT, "note": True}},
         {"type": "forked", "name": "fork", "perdure": {"at": AT}},
+        {"type": "step_resolution", "name": "x", "perdure": {"at": AT, "closes": "hold", "step": "a"}},
         {"type": "suspension_request", "name": "x"},
         {"type": "timer", "name": "x", "perdure": {"at": "yesterday"}},
     ],
@@ -133,3 +134,10 @@ def test_text_that_is_no_record_is_refused(description):
     }
     with pytest.raises(WorkflowRecordMalformedError):
         read(json.dumps(envelope))
+
+
+@pytest.mark.parametrize("value", [None, {}, "text"])
+def test_an_ending_whose_result_has_lost_its_binding_is_refused(value):
+    record = read(codec.encode(records.ActionEnded(**STEP, action="call", ends="result"), Payload(value)))
+    with pytest.raises(WorkflowRecordMalformedError):
+        _ = record.ending.value

@@ -376,6 +376,8 @@ def _with_facts(
         fields |= _step_fields(record_class, kind, description, result.value)
         if record_class is ActionEnded:
             fields["did_no_work"] = result.status == "err"
+        elif record_class is records.Resolved and facts.decision is None:
+            raise KeyError("decision")
     elif record_class is records.CancelRequested:
         fields["pause"] = result.value["pause"] if result.value else None
     elif record_class in _VALUE_FIELDS:
@@ -466,8 +468,11 @@ def _payload(envelope: _Envelope, record: Record) -> Payload:
         facts = description[FACTS]
         if "ends" not in facts:
             return Payload(value, printed=description.get("printed", ()))
-        is_result = facts["ends"] == "result" and BINDING not in description and not record.missing
-        return Payload(value["value"] if is_result else description.get(BINDING))
+        if facts["ends"] != "result" or BINDING in description or record.missing:
+            return Payload(description.get(BINDING))
+        if not (isinstance(value, dict) and "value" in value):
+            raise WorkflowRecordMalformedError("the record of a result is malformed")
+        return Payload(value["value"])
     arguments = {name: each for name, each in description.items() if name not in NOT_ASKED}
     digests = {name: arguments.pop(name) for name in DIGESTS if name in arguments}
     return Payload(
