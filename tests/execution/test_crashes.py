@@ -57,6 +57,7 @@ def see_through(project, launcher):
     ("side", "name", "decided"),
     [("before", "SIGKILL", "--done"), ("after", "SIGKILL", "--again"), ("after", "SIGINT", None)],
 )
+@pytest.mark.slow
 def test_a_crash_at_any_commit_repeats_nothing_and_strands_nothing(tmp_path, side, name, decided):
     all_decisions = []
     for point in itertools.count(1):

@@ -56,3 +56,12 @@ def test_its_result_and_its_binding_are_removed_one_at_a_time(failed, path, orde
     assert states() == {"binding": "removed", "result": "removed"}
     stored = b"".join(failed.stored().values()).replace(b"\\\\n", b"\\n")
     assert text not in stored.replace(b"echo second-value\\n", b"")
+
+
+def test_a_fork_of_a_fork_at_a_step_ends_where_that_step_first_did(failed):
+    failed.write("ok", "")
+    assert failed.cli("retry", "r", "--id", "again").code == 0
+    assert failed.cli("fork", "again", "--at", "say", "--id", "forked").code == 0
+    entries = failed.cli("status", "r", "--record", "--json").json()["entries"]
+    (ending,) = (entry["event"] for entry in entries if (entry["kind"], entry["step"]) == ("ending", "say"))
+    assert failed.sql("SELECT checkpoint_event_id FROM workflow_fork_lineage", id="forked") == [(ending,)]

@@ -16,7 +16,9 @@ _FINISHING_SECONDS = 5
 
 def bound(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except (OSError, TypeError, UnicodeError) as error:
         why = str(getattr(error, "strerror", None) or error).partition(" (while attempting")[0]
         raise WorkflowEnvironmentError(f"cannot listen on {host}, port {port}: {why}") from None

@@ -292,13 +292,10 @@ def _inheritable(journal: list[Record]) -> list[Record]:
 
 
 def _find(journal: Sequence[Record], wanted: str) -> Record:
-    endings = [
-        record for record in with_endings(journal) if is_note(record, StepEnded) and record.name == wanted
-    ]
     steps = [record for record in journal if isinstance(record, OfStep) and _is_step(record, wanted)]
     found: Sequence[Record] = (
         [record for record in journal if record.id == wanted]
-        or endings[-1:]
+        or _endings(journal, wanted)[-1:]
         or steps[-1:]
         or [record for record in journal if len(wanted) >= 4 and record.id.startswith(wanted)]
     )
@@ -307,6 +304,22 @@ def _find(journal: Sequence[Record], wanted: str) -> Record:
             f"{wanted!r} names {len(found) or 'no'} events of the run; `history` lists them"
         )
     return found[0]
+
+
+def _endings(journal: Sequence[Record], path: str) -> list[Record]:
+    """The notes of a step's endings, without those that a fork has made again for an inherited ending."""
+    endings: list[Record] = []
+    is_inherited = False
+    for record in with_endings(journal):
+        if isinstance(record, records.Forked):
+            is_inherited = bool(endings)
+        elif isinstance(record, OfStep) and step_path.is_within(record.step.untried, path):
+            is_inherited = False
+        elif is_note(record, StepEnded) and record.name == path:
+            if not is_inherited:
+                endings.append(record)
+            is_inherited = False
+    return endings
 
 
 def _is_step(record: OfStep, path: str) -> bool:
