@@ -168,6 +168,7 @@ def test_no_two_boxes_overlap_and_each_edge_joins_its_own(seed):
             assert (left <= x <= left + width, y - top in (0, HEIGHT)) == (True, True)
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_a_browser_styles_it_with_no_request_and_it_fits_a_phone(released):
     released.cli("report", "r", "--output", "r.html")
@@ -180,3 +181,12 @@ def test_a_browser_styles_it_with_no_request_and_it_fits_a_phone(released):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         assert page.locator(".card").first.evaluate("each => getComputedStyle(each).borderStyle") == "solid"
     assert (asked, faults) == ([address], [])
+
+
+def test_a_workflow_that_is_too_large_to_draw_has_a_report_without_its_graph(project, monkeypatch):
+    monkeypatch.setattr("perdure.web.report.DRAWN_STEPS", 1)
+    project.start(fence("true") * 2)
+    assert "<h2>Graph</h2>" in view(project, lambda reading: report_page(reading.inspection))
+    monkeypatch.setattr("perdure.web.report.DRAWN_SOURCE_BYTES", 10)
+    page = view(project, lambda reading: report_page(reading.inspection))
+    assert ("<h2>Graph</h2>" in page, "too large to draw" in page) == (False, True)

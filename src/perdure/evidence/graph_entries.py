@@ -1,6 +1,7 @@
 """A graph's nodes and targets, as the steps and artifacts of a manifest."""
 
 import posixpath
+from collections.abc import Iterator
 
 import msgspec
 
@@ -23,7 +24,7 @@ _FIDELITIES = "lossy", "partial", "path_dependent", "unknown", "lossless"
 class GraphEntries:
     def __init__(self, notes: GraphNotes, report: GraphReport, at: str, tree: StepTree | None = None) -> None:
         """`tree` has the times of the steps, and `at` is the time for whatever has none of its own."""
-        self.steps: list[JsonObject] = []
+        self._notes = notes
         self.artifacts: list[JsonObject] = []
         self.diagnostics: list[JsonObject] = []
         self.toolchain: JsonObject = {}
@@ -31,13 +32,13 @@ class GraphEntries:
         self._sources: set[tuple[str, str]] = set()
         self._roles: dict[tuple[str, str], list[str]] = {}
         self._hygiene: list[JsonObject] = []
+        self._diagnostics_of_nodes: dict[str, list[JsonObject]] = {}
         for role, target in report.targets.items():
             self._roles.setdefault((target.step, target.artifact), []).append(role)
         for case in report.cases:
             self.diagnostics += (_diagnostic(diagnostic, None) for diagnostic in case.diagnostics)
         for node, payload in notes.nodes.values():
             self._node(node, payload)
-        self.steps += self._hygiene
         for role, target in report.targets.items():
             if fault := target.fault:
                 message = f"the target {role} is not published: {fault.message}"
@@ -49,20 +50,28 @@ class GraphEntries:
         step = self._tree.by_path.get(path)
         return (step.start, step.end or step.start) if step and step.start else (self._at, self._at)
 
-    def _node(self, node: NodeReport, payload: JsonObject) -> None:
-        read = [*(file.digest for file in node.sources.values()), *node.inputs]
+    @property
+    def steps(self) -> Iterator[JsonObject]:
+        """The entries are made as they are asked for, since a graph may have very many nodes."""
+        yield from (self._step(node) for node, _ in self._notes.nodes.values())
+        yield from self._hygiene
+
+    def _step(self, node: NodeReport) -> JsonObject:
         made_by, files = entries.producer(node.id, node.action, node.version), node.files.values()
-        times = self._times(node.step)
-        step = entries.step(
-            node.step, made_by, node.configuration, times, node.state, read, (file.digest for file in files)
-        )
-        step["cache"] = node.cache
-        step["diagnostics"] = [_diagnostic(found, node.step) for found in payload.get("diagnostics", ())]
+        written, times = (file.digest for file in files), self._times(node.step)
+        step = entries.step(node.step, made_by, node.configuration, times, node.state, _read(node), written)
+        step["cache"], step["diagnostics"] = node.cache, self._diagnostics_of_nodes.get(node.step, [])
         if files:
             step["validation"] = min((file.validation for file in files), key=_VALIDITIES.index)
             step["fidelity"] = min((file.fidelity for file in files), key=_FIDELITIES.index)
-        self.steps.append(step | ({"skip_reason": node.reason} if node.reason else {}))
-        self.diagnostics += step["diagnostics"]
+        return step | {"skip_reason": node.reason} if node.reason else step
+
+    def _node(self, node: NodeReport, payload: JsonObject) -> None:
+        """Add a node's diagnostics, tools and artifacts."""
+        read, made_by = _read(node), entries.producer(node.id, node.action, node.version)
+        if diagnostics := [_diagnostic(found, node.step) for found in payload.get("diagnostics", ())]:
+            self._diagnostics_of_nodes[node.step] = diagnostics
+            self.diagnostics += diagnostics
         self.toolchain |= {name: entries.digest(value) for name, value in node.tools.items()}
 
         for name, file in node.sources.items():
@@ -135,6 +144,11 @@ class GraphEntries:
         self.diagnostics += (
             entries.diagnostic("warning", code, f"the target {role}: {m}", step_id) for code, m in remarks
         )
+
+
+def _read(node: NodeReport) -> list[str]:
+    """Return the digests of the sources and the artifacts that a node has read."""
+    return [*(file.digest for file in node.sources.values()), *node.inputs]
 
 
 def _diagnostic(diagnostic: JsonObject, step: str | None) -> JsonObject:

@@ -55,7 +55,7 @@ def of_fold(database: RunDatabase, fold: DetailedFold, *, is_abandoned: bool = F
         # A node that was under way when the run stopped has records, and no note.
         own = (path for path in tried.paths if not step_path.is_helper(path))
         unnoted = [tried.step(path) for path in own if step_path.owner(path) not in fold.graph.nodes]
-        steps = [*map(tried.with_workers_of_node, graph.steps), *unnoted]
+        steps = chain(map(tried.with_workers_of_node, graph.steps), unnoted)
         artifacts, outputs = graph.artifacts, _outputs(graph.artifacts)
         toolchain, diagnostics = graph.toolchain, graph.diagnostics
     else:
@@ -86,13 +86,13 @@ def completed(manifest: JsonObject) -> JsonObject:
 def assembled(
     heading: Heading,
     state: str,
-    steps: list[JsonObject],
+    steps: Iterable[JsonObject],
     artifacts: list[JsonObject],
     diagnostics: list[JsonObject],
     toolchain: JsonObject,
 ) -> JsonObject:
     """Return a manifest of the given entries, as a dry run needs, which has no journal."""
-    return _assembled(heading, state, steps, artifacts, _outputs(artifacts), diagnostics, toolchain)
+    return _assembled(heading, state, list(steps), artifacts, _outputs(artifacts), diagnostics, toolchain)
 
 
 def _assembled(

@@ -1,5 +1,7 @@
 """Keeps a build's protected terms out of its manifest, which is published too."""
 
+from collections.abc import Iterator
+
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.journal.graph_reports import GraphReport
 from perdure.languages.graph import protected_terms
@@ -20,7 +22,7 @@ def guarded(manifest: JsonObject, report: GraphReport | None) -> JsonObject:
             return {protected_terms.masked(name, blocked): digest for name, digest in value.items()}
         if isinstance(value, dict):
             return {name: masked(member, name) for name, member in value.items()}
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | Iterator):
             return [masked(item, key) for item in value]
         if isinstance(value, str) and (key in _TEXTS or key in _IDENTIFIERS):
             return protected_terms.masked(value, terms if key in _TEXTS else blocked)

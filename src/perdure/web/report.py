@@ -8,6 +8,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from perdure.errors import WorkflowRequestError
+from perdure.limits import KIB
 from perdure.runs.inspect import Inspection
 from perdure.store.local import disk
 from perdure.version import VERSION
@@ -23,6 +24,8 @@ from perdure.web.views.timeline import timeline
 
 SOURCE_FILES = 20
 SOURCE_LINES = 3_000
+DRAWN_STEPS = 5_000
+DRAWN_SOURCE_BYTES = 256 * KIB
 
 
 def report_page(inspection: Inspection) -> str:
@@ -33,7 +36,7 @@ def report_page(inspection: Inspection) -> str:
         decisions=decisions(reading),
         products=products(reading),
         timeline=timeline(reading),
-        picture=picture(reading),
+        picture=None if _is_too_large_to_draw(reading) else picture(reading),
         output=output(reading, live=False),
         sources=_sources(reading),
         files=len(reading.files),
@@ -64,6 +67,13 @@ def write(path: Path, page: bytes) -> None:
             staged.write_bytes(page)
     except OSError as error:
         raise WorkflowRequestError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _is_too_large_to_draw(reading: Reading) -> bool:
+    """A picture needs the workflow parsed. For thousands of steps that are written out one by one, that takes
+    several times the memory of the rest of the report, and the picture would show a tiny part of them."""
+    size = len(reading.files.get(reading.inspection.summary.workflow, b""))
+    return size > DRAWN_SOURCE_BYTES and len(reading.steps) > DRAWN_STEPS
 
 
 def _sources(reading: Reading) -> list[ShownSource]:
