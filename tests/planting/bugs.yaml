@@ -116,8 +116,8 @@
 - name: null_handler_that_always_fails_counts
   breaks: "A handler without a result adds no null if it always stops or fails"
   file: languages/workfile/checker/steps.py
-  old: '[given] * (not ends)'
-  new: '[given]'
+  old: "if not ends:\n                    replacements.append"
+  new: "if True:\n                    replacements.append"
 - name: validation_known_lack_hidden_by_incomplete
   breaks: "A known lack is unsupported, even where the rest is incomplete"
   file: languages/workfile/checker/verdicts.py
@@ -157,44 +157,44 @@
 # Running, child runs and the engine
 - name: unknown_settled_by_status_425
   breaks: "A status of 425 does not settle a write that was issued again"
-  file: languages/workfile/interpreter/attempts.py
+  file: engine/unknown_outcome.py
   old: '408, 409, 425, 429'
   new: '408, 409, 429'
 - name: unknown_settled_by_status_500
   breaks: "No 5xx status settles a write that was issued again"
-  file: languages/workfile/interpreter/attempts.py
+  file: engine/unknown_outcome.py
   old: 'status >= 500'
   new: 'status > 500'
 - name: unknown_settled_by_attempt_that_never_arrived
   breaks: "An attempt that never arrived does not settle a write in doubt"
-  file: languages/workfile/interpreter/attempts.py
+  file: engine/attempts.py
   old: 'not isinstance(outcome, Failed) and not is_undecided'
   new: 'not is_undecided'
 - name: restart_budget_forgets_crashed_idempotent_write
   breaks: "Failures and unknown outcomes count against the same attempts"
-  file: languages/workfile/interpreter/attempts.py
-  old: '(self._effect == "safe" and self._has_retry)'
-  new: '(self._effect == "safe" and not self._has_retry)'
+  file: engine/attempts.py
+  old: 'WITH_BUDGET if retry else'
+  new: 'WITH_BUDGET if not retry else'
 - name: reconcile_result_unchecked
   breaks: "The result of reconcile must fit the action's type, and any is checked during the run"
   file: languages/workfile/interpreter/attempts.py
-  old: 'else self._checked(lambda: result))'
+  old: 'else self._conforming(result))'
   new: 'else result)'
 - name: unknown_reissue_one_too_many
   breaks: "An idempotent write is issued again only while retry has attempts left"
-  file: languages/workfile/interpreter/attempts.py
-  old: 'and not budget.is_spent'
-  new: 'and budget.used <= budget.retry.attempts'
+  file: engine/retry.py
+  old: 'if self.is_spent or not'
+  new: 'if self.used >= self.policy.attempts + (error is getattr(self, "_doubt", None)) or not'
 - name: undo_unknown_follows_step_policy
   breaks: "If an undo's outcome is unknown, the run is held"
   file: languages/workfile/interpreter/actions.py
-  old: 'replace(self.step, on_unknown="halt")'
-  new: 'self.step'
+  old: 'self.step, "halt", path'
+  new: 'self.step, on_unknown_of(self.step), path'
 - name: undo_loses_step_retry
   breaks: "An undo has its step's retry"
   file: languages/workfile/interpreter/actions.py
-  old: 'on_unknown="halt")'
-  new: 'on_unknown="halt", retry=None)'
+  old: 'self.step, "halt", path'
+  new: 'replace(self.step, retry=None), "halt", path'
 - name: agent_max_turns_one_too_many
   breaks: "Having no result after max_turns fails the step"
   file: languages/workfile/interpreter/agents.py
@@ -213,8 +213,8 @@
 - name: route_binding_of_other_case_missing
   breaks: "A route's binding that the chosen case lacks is null"
   file: languages/workfile/interpreter/control_flow.py
-  old: 'return dict.fromkeys(names) | ('
-  new: 'return ('
+  old: 'dict.fromkeys(_names_bound_by(kind))'
+  new: '{}'
 - name: for_each_concurrency_zero_accepted
   breaks: "A concurrency that is out of range is a fault.argument"
   file: languages/workfile/interpreter/control_flow.py
@@ -223,7 +223,7 @@
 - name: failure_origin_in_child_lacks_call
   breaks: "error.step is the path of the first step that failed, as seen from the handler's list"
   file: languages/workfile/interpreter/control_flow.py
-  old: 'f"{untried(path)}.{error.origin}"'
+  old: 'step_path.join(step_path.untried(path), error.origin)'
   new: 'error.origin'
 - name: catch_error_step_keeps_outer_path
   breaks: "error.step is seen from the list of the step that handles it"
@@ -232,13 +232,13 @@
   new: 'self.origin or ""'
 - name: dry_run_output_partly_suppressed_shown
   breaks: "An output that depends on a suppressed value is null"
-  file: languages/workfile/interpreter/frames.py
-  old: 'None if is_suppressed(value) else value for'
-  new: 'nulled(value) for'
+  file: languages/workfile/interpreter/recorded_values.py
+  old: 'None if dry_run.is_suppressed(value) else value for'
+  new: 'dry_run.nulled(value) for'
 - name: stop_child_omits_left_out_outputs
   breaks: "A call binds null for the outputs that the child's stop leaves out"
   file: languages/workfile/interpreter/interpreter.py
-  old: '(declared if self._path else {}) | stop.result'
+  old: '(outputs if self._path else {}) | stop.result'
   new: 'stop.result'
 - name: recovery_takes_fault
   breaks: "A fault is never recovered"
@@ -248,13 +248,13 @@
 - name: recovery_repeats_idempotent_write_in_doubt
   breaks: "A recovery that would repeat a write in doubt needs an operator's leave"
   file: languages/workfile/interpreter/recovery.py
-  old: ', *run.unsure[self._known[1] :]]'
-  new: ']'
+  old: '*self._run.safe_writes_in_doubt[safe_writes_seen:],'
+  new: ''
 - name: recovery_forgets_earlier_write_in_doubt
   breaks: "A recovery that would repeat a write in doubt needs an operator's leave"
   file: languages/workfile/interpreter/recovery.py
-  old: '[*self._left_in_doubt, *'
-  new: '[*'
+  old: '*self._doubts_left,'
+  new: ''
 - name: undo_once_repeated_for_later_generation
   breaks: "A later recovery undoes only what is not undone yet"
   file: languages/workfile/interpreter/actions.py
@@ -263,28 +263,28 @@
 - name: recovery_parallel_this_step_keeps_branches
   breaks: "Only a parallel that names its own ID keeps the branches that completed"
   file: languages/workfile/interpreter/recovery.py
-  old: 'is_suffix and first == index'
-  new: 'first == index'
+  old: "if policy.start is None:\n            return [own], {}"
+  new: "if policy.start is None and not (isinstance(step.kind, Parallel) and self._run.branch_results.get(own)):\n            return [own], {}"
 - name: retry_after_capped_by_max_delay
   breaks: "A longer Retry-After is kept to, even beyond max_delay"
-  file: languages/workfile/interpreter/retrying.py
-  old: 'failure.retry_after or 0'
-  new: 'min(failure.retry_after or 0, self.retry.max_delay)'
+  file: engine/retry.py
+  old: 'error.retry_after or 0'
+  new: 'min(error.retry_after or 0, self.policy.max_delay)'
 - name: call_cancelled_retried_unasked
   breaks: "flow.cancelled is retried only if retry.on names it"
-  file: languages/workfile/interpreter/retrying.py
-  old: 'failure.code != "flow.cancelled" if named is None else'
-  new: 'named is None or'
+  file: languages/workfile/interpreter/failures.py
+  old: 'return error.code != "flow.cancelled"'
+  new: 'return True'
 - name: retry_repeats_write_in_doubt_in_for_each
   breaks: "No enclosing retry repeats a write that is in doubt"
   file: languages/workfile/interpreter/steps.py
-  old: 'untried(path) + ".", untried(path) + "["'
-  new: 'untried(path) + "."'
+  old: 'if step_path.is_within(path, own):'
+  new: 'if path.startswith(own + "."):'
 - name: unknown_abort_stopped_by_on_fail_continue
   breaks: "abort fails the run, past every handler"
   file: languages/workfile/interpreter/steps.py
-  old: 'isinstance(failure, Abort) or step.on_fail'
-  new: 'step.on_fail'
+  old: 'goes_on = isinstance(failure, Failure) and step.on_fail'
+  new: 'goes_on = step.on_fail'
 - name: states_into_replaces_whole_state
   breaks: "into updates state, whose other keys stay"
   file: languages/workfile/interpreter/events.py
@@ -302,7 +302,7 @@
   new: 'testing=False,'
 - name: recovery_undo_skips_loop_passes
   breaks: "A recovery runs the undo of each action that succeeded from its start on"
-  file: engine/requests.py
+  file: engine/step_path.py
   old: 'for mark in ".["'
   new: 'for mark in "."'
 - name: for_each_concurrency_grows_after_first_pass
@@ -313,50 +313,50 @@
 - name: resolve_failure_loses_details
   breaks: "A failure has the code and details that the operator gives"
   file: engine/unknown_outcome.py
-  old: 'action.position, told.get("details"))'
-  new: 'action.position)'
+  old: 'action.position, stated.get("details")'
+  new: 'action.position'
 
 # Commit order, resuming, timers and operators' decisions
 - name: commit_before_next_read_skipped
   breaks: "A write's result, an event or a decision is committed before a read that follows starts"
   file: execution/executor.py
-  old: 'self._has_news or action.effect'
-  new: 'action.effect'
+  old: ' or (opened.actions and self._owes_commit)'
+  new: ''
 - name: commit_before_next_forgotten_after_released_timer
   breaks: "A result or an event is committed before anything that follows from it starts"
   file: execution/executor.py
-  old: 'self._has_news |='
-  new: 'self._has_news ='
+  old: 'self._owes_commit |='
+  new: 'self._owes_commit ='
 - name: restart_deadline_set_anew
   breaks: "After a restart, a timer has the same deadline"
   file: execution/dispatcher.py
-  old: 'opening.facts.due or 0'
-  new: 'self._driver.now() + request.seconds'
+  old: 'self.timers.add(key, opening.due)'
+  new: 'self.timers.add(key, self._driver.now() + request.seconds)'
 - name: timer_released_stays_set
   breaks: "A step that ends gives up its timers"
   file: execution/dispatcher.py
-  old: '(self._playback.fresh, self.timers,'
-  new: '(self._playback.fresh,'
+  old: 'self.timers.remove(key)'
+  new: 'if self._steps[key].opening.due <= self._driver.now(): self.timers.remove(key)'
 - name: restart_idempotent_write_has_no_intent
   breaks: "A write that a crash cuts off is in doubt, and its attempt stays used"
   file: execution/dispatcher.py
-  old: 'request.effect == "read")'
-  new: 'request.effect != "write")'
+  old: 'if action.effect != "read":'
+  new: "opened.has_intent |= action.effect == \"safe\"\n            if action.effect == \"write\":"
 - name: recovery_generation_keeps_idempotency_key
   breaks: "A new generation has new idempotency keys"
-  file: execution/recorder.py
+  file: execution/step_records.py
   old: 'step.untried, step.generation]'
   new: 'step.untried]'
 - name: retry_jitter_lengthens_delay
   breaks: "jitter is the share of a delay that may be left out"
-  file: execution/recorder.py
-  old: 'share = 1 - request.jitter'
-  new: 'share = 1 + request.jitter'
+  file: execution/step_records.py
+  old: '1 - timer.jitter'
+  new: '1 + timer.jitter'
 - name: resolve_recorded_without_actor
   breaks: "A decision is committed with its actor"
-  file: execution/recorder.py
-  old: 'key_of(request)[0], by, abandoned'
-  new: 'key_of(request)[0], None if isinstance(request, Hold) else by, abandoned'
+  file: execution/step_records.py
+  old: "records.Resolved(\n                **common,"
+  new: "records.Resolved(\n                **common | {\"by\": None},"
 - name: restart_forgets_cancellation
   breaks: "A committed cancellation holds after a restart, and in a replay"
   file: execution/replay.py
@@ -365,9 +365,9 @@
   beyond: No operation falls between a cancellation's commits, and only the simulation crashes there
 - name: resolve_each_hold_matched_by_prefix
   breaks: "Each hold takes its own decision"
-  file: runs/decisions.py
-  old: 'if step in (None, hold.step)]'
-  new: 'if hold.step.startswith(step or "")]'
+  file: runs/holds.py
+  old: "if name in self._paths:\n            return [name]"
+  new: "if alike := [path for path in self._paths if path.startswith(name)]:\n            return alike"
 - name: resolve_contract_refuses_further_keys
   breaks: "An operator's result must fit the action's type, and a result may have more keys"
   file: runs/operator_results.py
@@ -383,13 +383,13 @@
 - name: replay_reconstruct_without_outputs
   breaks: "Reconstructing needs all payloads but arguments"
   file: runs/replay/reconstruct.py
-  old: 'each.of_class != "arguments"'
-  new: 'each.of_class not in ("arguments", "outputs")'
+  old: 'payload.of_class != "arguments"'
+  new: 'payload.of_class not in ("arguments", "outputs")'
 - name: replay_continue_without_events
   breaks: "Continuing needs all payloads but outputs"
   file: runs/replay/continuation.py
-  old: 'each.of_class != "outputs"'
-  new: 'each.of_class not in ("events", "outputs")'
+  old: 'payload.of_class != "outputs"'
+  new: 'payload.of_class not in ("events", "outputs")'
 - name: replay_compatible_ignores_attempt_timeout
   breaks: "An action is reused only if its retry.timeout is the same"
   file: runs/replay/compatibility.py
@@ -418,8 +418,8 @@
 - name: replay_inconsistent_allows_two_outcomes
   breaks: "Two outcomes of one attempt are inconsistent-history"
   file: runs/replay/soundness.py
-  old: 'in each.events) > 1'
-  new: 'in each.events) > 2'
+  old: '.events)) > 1'
+  new: '.events)) > 2'
 - name: reduce_single_payload_keeps_inputs
   breaks: "--payload KEY removes that payload"
   file: runs/reduce.py
@@ -428,51 +428,48 @@
 - name: reduce_inputs_keeps_trigger_payload
   breaks: "The class inputs removes a trigger's payload"
   file: journal/redaction.py
-  old: "\n        _trigger(event, record)"
+  old: "\n        _remove_trigger(event, stored)"
   new: ''
 - name: reduce_arguments_keeps_child_inputs
   breaks: "A child's inputs are its call's arguments, and are reduced as those"
   file: journal/redaction.py
-  old: 'told.pop("with", None)'
-  new: 'told.pop("inputs", None)'
+  old: 'description.pop("with", None)'
+  new: 'description.pop("inputs", None)'
 - name: records_attempt_numbered_across_generations
   breaks: "An attempt is numbered from 1 within its generation"
   file: journal/boundaries.py
-  old: 'self._next(path, step.generation, "attempt")'
+  old: 'self._next(path, generation, "attempt")'
   new: 'self._next(path, 0, "attempt")'
 - name: records_superseded_step_keeps_binding
   breaks: "The steps to be redone lose their values"
   file: journal/steps.py
-  old: 'step.code = step.binding = step.branch'
-  new: 'step.code = step.branch'
+  old: 'step.bound = 0'
+  new: 'pass'
 - name: records_children_include_grandchildren
   breaks: "children has each run that it has called itself"
   file: runs/inspect.py
-  old: 'if progress.caller_of(each) == self._call]'
-  new: 'if inside(self._call, each)]'
+  old: 'if progress.caller_of(call) == self.call:'
+  new: 'if self.own_path(call):'
 - name: records_stopped_child_has_no_outputs
   breaks: "outputs has a stop's result, for a child too"
   file: runs/inspect.py
-  old: 'if outcome in ("completed", "stopped")'
-  new: 'if outcome == "completed"'
+  old: 'outcome in ("completed", "stopped"):'
+  new: 'outcome == "completed":'
 - name: evict_takes_suspended_run
   breaks: "An evict of a run that has not ended is invalid-request"
-  file: runs/delete.py
+  file: runs/evict.py
   old: 'run.record.status not in ENDED:'
   new: 'run.record.status not in (*ENDED, "suspended"):'
 - name: reduce_arguments_keeps_digest
   breaks: "The class arguments removes every digest of a request"
   file: journal/redaction.py
-  old: '- {*_TARGETS, *kept}'
-  new: '- {*_TARGETS, *kept, "digest"}'
+  old: '- {*_TARGETS, kept}'
+  new: '- {*_TARGETS, kept, "digest"}'
 - name: reduce_hides_a_copy_of_the_record
   breaks: "A reduction removes a payload, and does not merely stop showing it"
   file: journal/redaction.py
-  old: "            text = plain(record)\n"
-  new: |2
-                if event.facts:
-                    record["description"].setdefault("terms", {})["copy"] = event.text
-                text = plain(record)
+  old: "            text = plain(stored)\n"
+  new: "            if \"description\" in stored:\n                stored[\"description\"].setdefault(\"terms\", {})[\"copy\"] = event.text\n            text = plain(stored)\n"
 - name: history_reconstruct_evaluates_the_workflow
   breaks: "Reconstructing evaluates nothing"
   file: runs/replay/reconstruct.py
