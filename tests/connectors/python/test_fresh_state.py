@@ -198,6 +198,24 @@ def test_an_action_ends_as_a_script_would(project):
     assert (project.dir / "finished").exists()
 
 
+def test_the_files_of_a_function_that_a_library_has_wrapped_are_closed(project):
+    project.write(
+        "steps.py",
+        """
+        import contextlib, gzip
+        packed = gzip.open("packed.gz", "at")
+        @contextlib.contextmanager
+        def timed():
+            yield
+        @timed()
+        def write():
+            packed.write("packed")
+        """,
+    )
+    repeated(project, "steps:write", 2)
+    assert gzip.decompress((project.dir / "packed.gz").read_bytes()) == b"packed" * 2
+
+
 @pytest.mark.parametrize(
     "ending, words",
     [

@@ -5,7 +5,6 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
-from types import FunctionType
 from typing import Any, get_args
 
 import msgspec
@@ -55,10 +54,6 @@ class Signature:
                 raise ActionError("action.arguments", f"The argument {name} is not usable: {error}") from None
         return self._function(*bound.args, **bound.kwargs)
 
-    def is_of_loaded_module(self) -> bool:
-        function = self._function
-        return type(function) is FunctionType and function.__globals__.get("__name__") in sys.modules
-
     def _type(self, annotation: Any) -> Any:
         """An annotation that only a type checker can resolve constrains nothing."""
         if isinstance(annotation, str):
@@ -89,11 +84,9 @@ def signature_of(function: Callable[..., Any]) -> Signature:
     return _signatures[key]
 
 
-def forget_unloaded() -> None:
-    """Lets go of the functions of unloaded modules, so that those can be finalized."""
-    for key, signature in list(_signatures.items()):
-        if not signature.is_of_loaded_module():
-            del _signatures[key]
+def forget() -> None:
+    """Lets go of every function, since even a library's may be a wrapper that keeps a local module alive."""
+    _signatures.clear()
 
 
 def converted(value: Any, wanted: Any) -> Any:

@@ -91,7 +91,7 @@ def unload(inherited_modules: int) -> None:
     if len(sys.modules) > inherited_modules:
         while len(sys.modules) > inherited_modules:
             sys.modules.popitem()
-        arguments.forget_unloaded()
+        arguments.forget()
         _clear_typing_caches()
     gc.collect()
 
