@@ -216,6 +216,24 @@ def test_the_files_of_a_function_that_a_library_has_wrapped_are_closed(project):
     assert gzip.decompress((project.dir / "packed.gz").read_bytes()) == b"packed" * 2
 
 
+def test_an_action_succeeds_while_its_thread_is_still_importing(project):
+    for number in range(30):
+        project.write(f"late{number}.py", "")
+    source = """
+import threading, time
+def load():
+    for number in range(30):
+        time.sleep(0.01)
+        __import__(f"late{number}")
+def start():
+    threading.Thread(target=load).start()
+    return 1
+"""
+    # Reading a long module takes long enough for the thread to get its turn.
+    project.write("steps.py", source + "def filler(x): return [x + n for n in range(9)]\n" * 500)
+    assert repeated(project, "steps:start", 1) == [1]
+
+
 @pytest.mark.parametrize(
     "ending, words",
     [

@@ -120,6 +120,8 @@ class ActionProcess:
             return False
         if task["module"] is None or "node" in task:
             return False
+        if len(sys._current_frames()) > 1:
+            return False  # The action has left a thread, which may still be importing.
         for name in local.sought_names:
             is_standard = name.partition(".")[0] in sys.stdlib_module_names
             if name in sys.modules and is_standard == _is_local(name, local):
