@@ -173,3 +173,8 @@ def test_no_listed_member_leads_to_a_module_or_a_container_that_can_be_changed()
             names = (name for name in dir(value) if may_be_read(name))
             queue += ((f"{path}.{name}", getattr(value, name, None), depth + 1) for name in names)
     assert reached == []
+
+
+def test_reading_a_module_does_not_repeat_the_warnings_of_compiling_it(recwarn):
+    assert summarize(rb"digits = '\d+'").top_level.is_safe
+    assert not recwarn.list

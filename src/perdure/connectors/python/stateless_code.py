@@ -18,6 +18,7 @@ others in its module need a fork. Every doubt is decided against the code, which
 import ast
 import builtins
 import sys
+import warnings
 from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
@@ -76,7 +77,9 @@ class ModuleSummary(Struct):
 
 def summarize(source: bytes) -> ModuleSummary:
     try:
-        return _summarize(ast.parse(source))
+        # Compiling the module has shown its warnings already.
+        with warnings.catch_warnings(action="ignore"):
+            return _summarize(ast.parse(source))
     except (SyntaxError, ValueError, RecursionError):
         return ModuleSummary(CodeSection(is_safe=False))
 
