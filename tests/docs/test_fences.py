@@ -18,22 +18,25 @@ from support.graphs import graph, install, shell
 from support.project import REPOSITORY, fence, until
 from support.served import Served
 from support.servers import ChatServer, Server, calls, finishes, reply
+from support.workfiles import sh
 
-# The tutorial has a test of its own. The other two need servers, or the benchmark.
+# The tutorial has a test of its own. Two pages need servers or the benchmark, and one has only diagrams.
 PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
 FENCES = {
     page.name: [
         each.content for each in MarkdownIt("commonmark").parse(page.read_text()) if each.type == "fence"
     ]
     for page in PAGES
-    if page.name not in ("tutorial.md", "fleet.md", "performance.md")
+    if page.name not in ("tutorial.md", "fleet.md", "performance.md", "architecture.md")
 }
 
 # An example is known by its page, and by words that no other example there has.
 ELSEWHERE = {
     "test_wheel.py": [("README.md", "pip install")],
     "web/test_api_docs.py": [("api.md", "api()"), ("webhooks.md", "triggers:"), ("webhooks.md", "curl")],
-    "workfile/test_expressions.py": [("expressions.md", each) for each in ("-7 //", "group_by", "from_unix")],
+    "languages/workfile/test_expressions.py": [
+        ("expressions.md", each) for each in ("-7 //", "group_by", "from_unix")
+    ],
 }
 CLAIMS = [claim for claims in ELSEWHERE.values() for claim in claims]
 
@@ -480,6 +483,48 @@ def refunded(project):
     step = "- {id: pay, action: shell.run, with: {script: echo paid}}\n"
     project.write("refund.yaml", steps(step, "{order: string}"))
     printed(project.cli("start", "refund.yaml", "--id", "refund-7", "--props-order", "A1"))
+
+
+@takes("records.md", transcript="--timestamps")
+def test_a_steps_log_with_times(project, transcript):
+    command, shown = transcript.removeprefix("$ ").splitlines()
+    step = "- {id: build, action: shell.run, with: {script: echo compiled 214 files}}\n"
+    project.write("release.yaml", steps(step))
+    printed(project.cli("start", "release.yaml", "--id", "release-7"))
+    (result,) = typed(project, command)
+    assert re.sub(r"\d", "0", result.out + result.err) == re.sub(r"\d", "0", shown + "\n")
+
+
+@takes("recovery.md", script="import-7")
+def test_resolving_several_steps(project, script):
+    waiting = 'echo "$N" >> ledger; until [ -e go ]; do sleep 0.05; done'
+    rows = {"in": list(range(10)), "as": "n", "concurrency": 10}
+    rows["steps"] = [sh("row", waiting, {"N": "{{ n | string }}"})]
+    project.write("import.json", json.dumps({"steps": [{"id": "load", "for_each": rows}]}))
+    runner = project.spawn("start", "import.json", "--id", "import-7")
+    until(lambda: len(project.lines()) == 10)
+    runner.kill()
+    runner.wait()
+    project.write("go", "")
+    until(lambda: not project.status("import-7").survivors)
+    assert codes(typed(project, script)) == [0, 0]
+    printed(project.cli("resume", "import-7"))
+    assert sorted(project.lines()[10:]) == list("01245679")
+
+
+@takes("actions.md", module="csv.DictReader")
+def test_a_function_that_needs_no_fork(project, module):
+    project.env["OWN_PROCESS"] = "/proc/self"  # Code that names /proc itself is always forked.
+    process = "def process(): return os.path.realpath(os.environ['OWN_PROCESS'])"
+    project.write("sums.py", f"import os\n{module}\n{process}\n")
+    project.write("orders.csv", "cents\n5\n7\n")
+    total = {"function": "sums:total", "kwargs": {"orders": "orders.csv"}}
+    functions = {"total": total, "process": {"function": "sums:process"}}
+    body = [{"id": id, "action": "python.call", "with": call} for id, call in functions.items()]
+    loop = {"id": "all", "for_each": {"in": list(range(20)), "as": "n", "concurrency": 1, "steps": body}}
+    project.write("flow.json", json.dumps({"steps": [loop], "outputs": {"all": "{{ all }}"}}))
+    *_, before, last = project.cli("start", "flow.json").json()["all"]
+    assert before == last and last["total"] == 12
 
 
 @takes("records.md", command="--classes")
