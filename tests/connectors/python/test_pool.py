@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from support.graphs import graph
 from support.project import until
 
 LIB = """
@@ -56,6 +57,17 @@ def test_quick_actions_share_workers(project):
 def test_actions_that_wait_for_each_other_all_get_one(project):
     count = os.cpu_count() + 5
     assert len(given(project, call("a", "lib:meet", "{{ n }}", count), count=count, at_once=count)) == count
+
+
+def test_an_action_that_fails_before_it_reaches_a_worker_leaves_none_reserved(project):
+    project.write("lib.py", LIB)
+    project.write("out", "a file where a folder should be")
+    attempts = os.cpu_count() + 2
+    node = {"id": "a", "provider": "python.call", "parameters": {"function": "lib:pid"}}
+    project.write("g.yaml", graph(node | {"artifacts": {"x": "out/x.txt"}, "retry": attempts}))
+    ended = project.cli("start", "g.yaml", "--timeout", "20s")
+    assert "Node a failed: Cannot prepare the node's files" in ended.err
+    assert ended.err.count("trying again") == attempts - 1
 
 
 def test_an_action_does_not_get_the_variables_of_the_last_but_does_the_modules_that_it_wrote(project):

@@ -26,6 +26,10 @@ class CallHandler(ProcessHandler):
     def release(self) -> None:
         self._pool.lapse()
 
+    def start(self, action: Action, idempotency_key: str) -> Outcome | Up | None:
+        self._pool.use_reservation()
+        return super().start(action, idempotency_key)
+
     def launch(self, action: Action, paths: StepPaths, directory: str, variables: dict[str, str]) -> None:
         bundle = [variables["PERDURE_BUNDLE"]] if "PERDURE_BUNDLE" in variables else []
         task = {

@@ -187,8 +187,13 @@ class WorkerPool:
         self._reserved += 1
         return True
 
+    def use_reservation(self) -> None:
+        """An action is about to be started, or to fail before it reaches a worker."""
+        if self._reserved:
+            self._reserved -= 1
+
     def lapse(self) -> None:
-        """Gives up the reservations that no `start` has used."""
+        """Gives up the reservations that have not been used."""
         self._reserved = 0
 
     def start(self, action: Action, task: JsonObject, outputs: Mapping[str, OutputSink]) -> None:
@@ -196,8 +201,6 @@ class WorkerPool:
 
         The task is changed in place. Its `environment` is on top of the pool's.
         """
-        if self._reserved:
-            self._reserved -= 1
         imports = self._modules.locate(task, action.arguments.get("environment", {}))
         worker = self._worker_with(imports.preload(task["target"], task["directory"]) if imports else None)
         task["survey"] = imports is not None and not imports.is_surveyed
