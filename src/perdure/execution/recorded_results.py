@@ -47,6 +47,10 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
     if action.refresh:
         # A new password may be another user's, so the two must be fetched together.
         secrets.learn(*(name for text in _texts(real) for name in credentials.user_names(text)))
+    # `seal` learns from one member at a time, but a later one may name a credential in an earlier one.
+    if len(real) > 1:
+        for member in _texts(real)[1:]:
+            secrets.learn_credentials(member)
     stored, seals = dict(result), dict[str, Seal]()
     for name, value in real.items():
         stored[name], found = seal(value, name, secrets, is_secret=is_secret)

@@ -80,6 +80,10 @@ class Secrets:
         """Finds what looks like a credential, unless guessing is off."""
         return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
 
+    def learn_credentials(self, text: str) -> None:
+        """A credential is often known only by the name before it. From now on it is also masked without."""
+        self.learn(*[text[guess.start : guess.end] for guess in self.guesses(text)])
+
     def are_surely_absent(self, value: Json) -> bool:
         """Checks the whole value at once, which is far cheaper than checking each string.
 

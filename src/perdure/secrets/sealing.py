@@ -54,9 +54,7 @@ def seal(value: Json, pointer: str, secrets: Secrets, *, is_secret: bool) -> tup
         return text
 
     # In JSON text, a key such as "password" says what its value is.
-    text = value if isinstance(value, str) else plain(value)
-    for guess in list(secrets.guesses(text)):
-        secrets.learn(text[guess.start : guess.end])
+    secrets.learn_credentials(value if isinstance(value, str) else plain(value))
     return _mapped(value, pointer, sealed), seals
 
 

@@ -113,6 +113,14 @@ def test_a_stream_that_another_node_reads_is_logged(project):
     assert "handed over\n" in logs(project)
 
 
+def test_a_credential_that_one_stream_names_is_masked_in_the_value_of_the_other(project):
+    workfile(project, 'echo "$WORD"; echo "api_key=$WORD" >&2')
+    project.env["WORD"] = TOKEN
+    assert project.start(file="flow.json").status == "completed"
+    assert logs(project).endswith("***\napi_key=***\n")
+    assert not is_stored(project, TOKEN)
+
+
 def captured(*pieces, with_captures):
     spool = []
     capture = LoggedCapture(Secrets({"PASSWORD": SECRET}, guessing=True), spool.append)
