@@ -121,6 +121,16 @@ def test_a_credential_that_one_stream_names_is_masked_in_the_value_of_the_other(
     assert not is_stored(project, TOKEN)
 
 
+@pytest.mark.parametrize("ending", ["sleep 30", "(sleep 0.1; kill -TERM $PPID) & kill -TERM $$"])
+def test_a_command_that_is_cut_off_keeps_no_credential_that_it_names_only_later(project, ending):
+    script = f'echo "using $WORD" >&2; sleep 0.3; printf "api_key=$WORD"; {ending}'
+    workfile(project, script, timeout="1.5s")
+    project.env["WORD"] = TOKEN
+    project.spawn("start", "flow.json", "--id", "r").communicate()
+    assert "api_key=***using ***\n" in logs(project)
+    assert not is_stored(project, TOKEN)
+
+
 def captured(*pieces, with_captures):
     spool = []
     capture = LoggedCapture(Secrets({"PASSWORD": SECRET}, guessing=True), spool.append)
@@ -151,6 +161,11 @@ def test_a_credential_is_also_masked_where_it_is_repeated_without_its_name():
         f'{{"api_key": "{TOKEN}"}}\n'.encode(), f"using {TOKEN}\n".encode(), with_captures=False
     )
     assert b"using " in spool and TOKEN.encode() not in spool
+
+
+def test_a_credential_whose_line_comes_in_pieces_is_masked_where_it_is_repeated():
+    _, spool = captured(f"api_key={TOKEN}".encode(), f"\nusing {TOKEN}\n".encode(), with_captures=True)
+    assert spool == b"api_key=***\nusing ***\n"
 
 
 def test_a_flood_is_logged_in_part_and_no_cut_lays_a_secret_bare():

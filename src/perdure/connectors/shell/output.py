@@ -171,8 +171,12 @@ class LoggedCapture(Capture):
     it comes faster than it could be masked, so that logging does not hold the command up.
     """
 
-    def __init__(self, secrets: Secrets, spool: Callable[[bytes], None]) -> None:
+    def __init__(self, secrets: Secrets, spool: Callable[[bytes], None] | None = None) -> None:
         super().__init__(secrets)
+        self._known = len(secrets.learnt)
+        """How many secrets were known when the stream began."""
+        self._last_line = b""
+        """It has not ended, and so has not been searched for credentials."""
         self._log = Log(secrets, spool=spool)
         self._unlogged = bytearray()
         self._skipped = 0
@@ -191,9 +195,19 @@ class LoggedCapture(Capture):
         self._flush()
         self._log.pause()
 
+    def learn_rest(self) -> None:
+        """The stream has ended, so its last line is whole."""
+        self._flush()
+        self._learn_from(b"\n")
+
     def finished_log(self) -> Excerpt:
         """The log of a stream that has ended and gives no value."""
+        assert self._secrets is not None
         self._flush()
+        if len(self._secrets.learnt) > self._known and self.length == len(self._data):
+            # A credential may have gone to the spool before anything named it. The record must not keep it.
+            self._log = Log(self._secrets)
+            self._log.feed(bytes(self._data))
         self._log.end()
         return self._log
 
@@ -218,11 +232,12 @@ class LoggedCapture(Capture):
         self._due = time.monotonic() + _LOG_DELAY
 
     def _learn_from(self, data: bytes) -> None:
-        """A credential is often known only by the name before it. Sealing the value would also mask its bare
-        repetitions, so the log must. The last line is skipped, since it may hold only the start of one."""
+        """Sealing the value would mask the bare repetitions of a credential, so the log must too. The last
+        line waits for its end, since it may hold only the start of one."""
         assert self._secrets is not None
-        lines = data[: data.rfind(b"\n") + 1].decode(errors="replace")
-        self._secrets.learn(*[lines[guess.start : guess.end] for guess in self._secrets.guesses(lines)])
+        lines, _, last_line = (self._last_line + data).rpartition(b"\n")
+        self._last_line = last_line[-_HALF:]
+        self._secrets.learn_credentials(lines.decode(errors="replace"))
 
 
 class LazyOutputs(dict[str, OutputSink]):
@@ -255,12 +270,20 @@ def result_members(outputs: Mapping[str, OutputSink], *, with_captures: bool) ->
         if isinstance(output, Capture):
             is_value = with_captures and _put_value(members, stream, output)
             if isinstance(output, LoggedCapture) and not is_value:
+                _learn_from_all(outputs)
                 put_log(members, stream, output.finished_log())
         elif isinstance(output, Hidden) and with_captures and (word := output.word()):
             members[HIDDEN] = word
         elif isinstance(output, Excerpt):
             put_stream(members, stream, *output.kept())
     return members
+
+
+def _learn_from_all(outputs: Mapping[str, OutputSink]) -> None:
+    """One stream may name a credential that stands bare in the other."""
+    for output in outputs.values():
+        if isinstance(output, LoggedCapture):
+            output.learn_rest()
 
 
 def _put_value(members: JsonObject, stream: str, capture: Capture) -> bool:

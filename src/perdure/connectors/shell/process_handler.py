@@ -134,12 +134,12 @@ class ProcessHandler(ActionHandler):
     def _output_only(self, action: Action, result: JsonObject) -> JsonObject:
         """What a result has for people. Its captured streams are no longer values, and become logs."""
         members = {name: result[name] for name in output.STREAM_MEMBERS if name in result}
-        for stream in self._logged(action):
-            if members.get(stream):
-                log = Log(self.context.secrets)
-                log.feed(members[stream].encode())
-                log.end()
-                output.put_log(members, stream, log)
+        captures = {stream: LoggedCapture(self.context.secrets) for stream in self._logged(action)}
+        for stream, capture in captures.items():
+            capture.feed(members.get(stream, "").encode())
+            capture.learn_rest()
+        for stream, capture in captures.items():
+            output.put_log(members, stream, capture.finished_log())
         return members | dict.fromkeys(members.keys() & action.captured, "")
 
     def recover(self, action: Action, idempotency_key: str) -> Outcome:
