@@ -79,6 +79,13 @@ def test_nothing_of_a_step_marked_refresh_is_spooled(project):
     assert "unguessable" not in logs(project)
 
 
+def test_a_step_marked_refresh_keeps_no_tail_of_a_stream_that_is_no_text(project):
+    workfile(project, r'echo $WORD; printf "caf\351 $WORD" >&2', refresh=True)
+    project.env["WORD"] = "unguessable"
+    assert project.start(file="flow.json").status == "completed"
+    assert not is_stored(project, "unguessable")
+
+
 def test_a_command_that_times_out_keeps_its_log(project):
     workfile(project, 'echo "so far $PASSWORD"; sleep 30', timeout="0.5s")
     project.start(file="flow.json")

@@ -100,7 +100,7 @@ class ProcessHandler(ActionHandler):
         spool = functools.partial(context.step_files.spool, action.step, stream)
         # While a secret of the run is unknown, as without its key, nothing can be masked.
         if mode == "capture":
-            if action.secret or secrets.sealed.unopened:
+            if action.secret or action.refresh or secrets.sealed.unopened:
                 return Capture()
             return LoggedCapture(secrets, spool) if stream in self._logged(action) else Capture(secrets)
         if secrets.sealed.unopened or (mode == "hide" and action.secret):
