@@ -130,7 +130,10 @@ class WorkflowLifecycle:
 
     def begin(self, run_id: str, creation: GitRunCreation | SourceBundleRunCreation) -> WorkflowRun:
         """Commits the run, its source and its first execution at once, or finds the same run."""
-        with lifecycle.begun(self._store, *self._owned(creation), self._invocation, run_id) as (run, _):
+        with lifecycle.opened_or_created(self._store, *self._owned(creation), self._invocation, run_id) as (
+            run,
+            _,
+        ):
             return workflow_run(run_id, run.record.descriptor, run.record.base)
 
     def fork(

@@ -164,7 +164,7 @@ class Operator:
             self._send()
         for child in run.children:
             if child.status not in ENDED and world.maybe(0.1):
-                cancel_child(self._store, children.Found(run, child), self._signature())
+                cancel_child(self._store, children.FoundRun(run, child), self._signature())
                 world.reach("cancel of a child", child.step)
 
     def _send(self):

@@ -2,7 +2,7 @@
 
 from perdure.engine import step_path
 from perdure.engine.requests import Cancelled, StepError
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.step_path import Role
 from perdure.execution.programs import options_of
 from perdure.execution.replay import Replay
@@ -15,7 +15,7 @@ from simulation.invariants import REPLAY, UNDONE, require
 
 
 class _Listener:
-    places = Places("/replay-directory", "/replay-scratch")
+    folders = RunFolders("/replay-directory", "/replay-scratch")
 
     def __init__(self, settings):
         self.settings = settings
@@ -60,7 +60,7 @@ def check_replay(workflow, run, events):
         )
         return
     listener = _Listener(progress.settings)
-    program = workflow.program(run.record.props, options_of(progress.settings), listener.places)
+    program = workflow.program(run.record.props, options_of(progress.settings), listener.folders)
     replay = Replay(program, "root", listener)
     replay.catch_up(events, Secrets({}, guessing=True), inherited_until=progress.inherited_until)
     replay.advance()

@@ -11,7 +11,7 @@ from perdure.execution.replay import Replay
 from perdure.execution.step_records import StepRecordMaker
 from perdure.journal import writes
 from perdure.journal.records import ActionEnded
-from perdure.languages.workfile.interpreter.frames import Run
+from perdure.languages.workfile.interpreter.frames import WorkfileRun
 from perdure.runs.fork import repeated_writes, safety_checks
 from perdure.runs.replay import successor
 from simulation.invariants import FINISH, RECORDED, REPLAY, UNDONE, UNSAFE, Violation
@@ -99,7 +99,7 @@ def a_cut_off_write_is_not_held(monkeypatch):
 
 
 def a_recovery_overlooks_writes_in_doubt(monkeypatch):
-    monkeypatch.setattr(Run, "doubt", lambda run, action: None)
+    monkeypatch.setattr(WorkfileRun, "doubt", lambda run, action: None)
 
 
 def each_attempt_gets_a_new_key(monkeypatch):

@@ -1,10 +1,10 @@
 """A driver with a scripted clock, under the real executor and store."""
 
 from perdure.engine.requests import Action, Done, StepId, Unknown
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.execution.executor import Executor
 from perdure.execution.sealed_values import Sealer
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.runs.open_run import locked_run
 from perdure.secrets.masking import Secrets
 from support.project import Execution
@@ -72,8 +72,8 @@ def execute(project, program, driver):
             secrets,
             driver,
             host,
-            Places("", ""),
-            Retention(run.writer.workspace, secrets, sealer),
+            RunFolders("", ""),
+            WorkspaceSync(run.writer.workspace, secrets, sealer),
             sealer,
         )
         host.status = executor.execute(program)

@@ -21,7 +21,7 @@ from perdure.definition.canonical_json import sha256
 from perdure.engine import withheld
 from perdure.journal.graph_reports import File, Remark
 from perdure.languages.graph import keys, media
-from perdure.languages.graph.reports import Found, Product, Wanted
+from perdure.languages.graph.reports import LookupResult, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.secrets.masking import Secrets
 
@@ -67,7 +67,7 @@ class Lookup:
 
     def find(
         self, requests: Sequence[Wanted], products: Mapping[str, Product], is_wanted: Callable[[], bool]
-    ) -> dict[str, Found]:
+    ) -> dict[str, LookupResult]:
         """Looks nodes up in plan order, and skips any that uses a product which is not known yet."""
         known, found = dict(products), {}
         now = self._checkpoints.begin_pass() if self._checkpoints else None
@@ -76,7 +76,7 @@ class Lookup:
                 try:
                     found[wanted.step] = result = self._find_one(wanted, known, now)
                 except _Unusable as error:
-                    found[wanted.step] = result = Found(fault=Remark(*error.args))
+                    found[wanted.step] = result = LookupResult(fault=Remark(*error.args))
                 if result.hit:
                     needed = (known[step] for step in sorted({step for step, _ in wanted.uses}))
                     known[wanted.step] = (
@@ -85,7 +85,7 @@ class Lookup:
         return found
 
     def key_after_run(
-        self, wanted: Wanted, products: Mapping[str, Product], found: Found, now: LookupPass
+        self, wanted: Wanted, products: Mapping[str, Product], found: LookupResult, now: LookupPass
     ) -> CacheKey | str:
         """The key for the checkpoint of a node that has just run, or why it can have none."""
         assert self._checkpoints is not None
@@ -113,7 +113,7 @@ class Lookup:
         except _Unusable:
             return False
 
-    def _find_one(self, wanted: Wanted, known: Mapping[str, Product], now: LookupPass | None) -> Found:
+    def _find_one(self, wanted: Wanted, known: Mapping[str, Product], now: LookupPass | None) -> LookupResult:
         found, key = self._keyed(wanted, known, now)
         if not (key and now and self._checkpoints):
             return found
@@ -126,7 +126,7 @@ class Lookup:
 
     def _keyed(
         self, wanted: Wanted, known: Mapping[str, Product], now: LookupPass | None
-    ) -> tuple[Found, CacheKey | None]:
+    ) -> tuple[LookupResult, CacheKey | None]:
         sources = {name: self._source(name, path) for name, path in wanted.sources.items()}
         programs = {name: self._tool(name, wanted.environment) for name in wanted.tools}
         used: object = (
@@ -134,7 +134,7 @@ class Lookup:
             if wanted.is_foreign
             else [keys.used(known[step], name) for step, name in wanted.uses]
         )
-        found = Found(
+        found = LookupResult(
             wanted.configuration,
             sources,
             {tool_versions.name_of(name): identity for name, identity in programs.items()},
@@ -205,7 +205,7 @@ class Lookup:
 
 def look_up_tools(
     tools: tuple[str, ...], folder: Path, environment: Mapping[str, str], own_variables: dict[str, str]
-) -> Found:
+) -> LookupResult:
     """Identifies a node's tools on a worker, which has no cache. The result has only `tools` or a `fault`."""
     wanted = Wanted("", "", {}, (), tools, (), False, own_variables)
     return Lookup(folder, None, environment, ()).find([wanted], {}, lambda: True)[""]

@@ -43,7 +43,7 @@ def screen(
     return screened
 
 
-def _in_path(file: File, protected: list[protected_terms.Term]) -> Iterator[Finding]:
+def _in_path(file: File, protected: list[protected_terms.ProtectedTerm]) -> Iterator[Finding]:
     for term in protected:
         if term.is_in(protected_terms.folded(file.path)):
             message = f"protected term {term.number} is in the file's path"

@@ -14,7 +14,7 @@ from perdure.cli.output.progress import ProgressLine
 from perdure.cli.output.run_output import Printer
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError
-from perdure.execution.host import Busy, Host
+from perdure.execution.host import BusyStep, Host
 from perdure.execution.sealed_values import Outputs
 from perdure.journal import codec
 from perdure.journal.models import Status
@@ -138,7 +138,7 @@ class Foreground(Host):
         if self.store.durable:
             console.say(f"workflow run: {run_id}")
 
-    def working(self, steps: Sequence[Busy]) -> None:
+    def working(self, steps: Sequence[BusyStep]) -> None:
         self._printer.flush()
         self._progress.working(steps)
 

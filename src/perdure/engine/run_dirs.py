@@ -6,7 +6,7 @@ They differ from machine to machine, so no record may depend on them.
 from perdure.definition.canonical_json import Json
 
 
-class Places:
+class RunFolders:
     def __init__(self, directory: str, scratch: str) -> None:
         self._paths = {"$RUN_DIR": directory, "$RUN_TMP": scratch}
         self._handed_out: dict[str, str] = {}

@@ -65,12 +65,12 @@ class CutOff(Struct, frozen=True):
     request: Step
 
 
-class Noted(Struct, frozen=True):
+class NoteMade(Struct, frozen=True):
     branch: str
     note: Note
 
 
-Event: TypeAlias = Started | CutOff | Noted | Emit | Pause | Tally
+Event: TypeAlias = Started | CutOff | NoteMade | Emit | Pause | Tally
 
 
 class _Task(Branch):
@@ -158,7 +158,7 @@ class Engine:
                     yield started
                     return
                 case Note():
-                    yield Noted(task.name, request)
+                    yield NoteMade(task.name, request)
                 case Milestone():
                     pass
                 case AskSemantics():

@@ -11,7 +11,7 @@ from msgspec import Struct
 from perdure import limits
 from perdure.definition.descriptor import workflow_run
 from perdure.engine.driver import Director, Driver
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import (
     Diagnostic,
 )
@@ -21,13 +21,13 @@ from perdure.execution.directories import RunDirectories
 from perdure.execution.drivers.live import LiveDriver
 from perdure.execution.executor import Executor
 from perdure.execution.host import Host
-from perdure.execution.isolation import Isolation
+from perdure.execution.isolation import IsolatedWorkspaceSync
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import Survivor, survivors
 from perdure.execution.programs import Watch, options_of, program_of
 from perdure.execution.sealed_values import Sealer
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.journal.models import Status
 from perdure.journal.state import Progress
 from perdure.languages.workflow import Workflow
@@ -87,10 +87,12 @@ class _Assembly:
 
         sync = plan.writer.workspace, plan.secrets, self._sealer
         self._directory = plan.locations.directory
-        self._retention = Retention(*sync)
+        self._workspace_sync = WorkspaceSync(*sync)
         if plan.workflow.requirements.isolated or self._options.legacy:
             self._directory = self._scratch / "workspace"
-            self._retention = Isolation(*sync, self._directory, plan.progress, plan.host.warn)
+            self._workspace_sync = IsolatedWorkspaceSync(
+                *sync, self._directory, plan.progress, plan.host.warn
+            )
         # xmd's commands cannot see the Workspace.
         self._home = Path("/") if self._options.legacy else self._directory
         self._was_fleet_needless: Callable[[], bool] = lambda: False
@@ -101,7 +103,10 @@ class _Assembly:
         directories = RunDirectories(
             self._directory, self._home, plan.locations, graph_files, self._jobs or 1
         )
-        alive, places = survivors(self._files, plan.progress), Places(str(self._home), str(self._scratch))
+        alive, folders = (
+            survivors(self._files, plan.progress),
+            RunFolders(str(self._home), str(self._scratch)),
+        )
         with contextlib.ExitStack() as stack:
             stack.enter_context(
                 temp_dirs.opened(self._scratch, plan.secrets, self._sealer, is_in_use=bool(alive))
@@ -118,14 +123,14 @@ class _Assembly:
                 plan.secrets,
                 driver,
                 plan.host,
-                places,
-                self._retention,
+                folders,
+                self._workspace_sync,
                 self._sealer,
                 self._job_limits(),
                 director,
             )
             status = executor.execute(
-                lambda: program_of(plan.workflow, record.props, self._options, places, plan.watch)
+                lambda: program_of(plan.workflow, record.props, self._options, folders, plan.watch)
             )
             if status == "completed" and self._was_fleet_needless():
                 message = "no step went to a worker; give steps a runs_on, or the run a --runs-on"
@@ -140,7 +145,7 @@ class _Assembly:
     ) -> Driver:
         plan, environment = self._plan, without_key(self._plan.environment)
         live = LiveDriver(
-            plan.database, directories, self._retention, environment, plan.secrets, plan.host, alive
+            plan.database, directories, self._workspace_sync, environment, plan.secrets, plan.host, alive
         )
         stack.callback(live.close)
         if plan.locations.fleet is None:
@@ -155,7 +160,7 @@ class _Assembly:
             plan.locations.fleet,
             directories,
             plan.workflow.requirements.requires,
-            self._retention,
+            self._workspace_sync,
             environment,
             plan.secrets,
             plan.host,
@@ -173,11 +178,11 @@ class _Assembly:
     def _tidy_up(self, status: Status) -> None:
         if status in ENDED:
             tidy(self._files)
-        elif isinstance(self._retention, Isolation) and self._sealer.items.names("file"):
+        elif isinstance(self._workspace_sync, IsolatedWorkspaceSync) and self._sealer.items.names("file"):
             progress = self._plan.progress
             for record in self._plan.database.events(after=progress.last.sequence if progress.last else 0):
                 progress.add(record)
             if not (progress.intents or progress.doubts):
-                self._retention.put_away()
+                self._workspace_sync.put_away()
         if status in ("completed", "cancelled"):
             self._sealer.items.erase_values()

@@ -8,7 +8,7 @@ from perdure.definition.names import DOCUMENT_SUFFIXES
 from perdure.engine import withheld
 from perdure.engine.requests import Action
 from perdure.errors import Position, WorkflowCandidateError, WorkflowEnvironmentError
-from perdure.secrets.credentials import Finding
+from perdure.secrets.credentials import SecretMatch
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import KEY_VARIABLE
 
@@ -90,7 +90,7 @@ def refuse_secrets_in_source(sources: Mapping[str, bytes], secrets: Secrets) -> 
             raise WorkflowCandidateError("secret.found", _refusal("the source", finding), position)
 
 
-def _refusal(what: str, finding: Finding) -> str:
+def _refusal(what: str, finding: SecretMatch) -> str:
     if finding.is_guess:
         advice = (
             "read it from a variable listed under workflow.secrets"

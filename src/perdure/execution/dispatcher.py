@@ -38,7 +38,7 @@ from perdure.engine.driver import Director, Driver, Left, News, Placement, Retur
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, Started
 from perdure.execution.action_queue import ActionQueue
-from perdure.execution.host import Busy
+from perdure.execution.host import BusyStep
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
@@ -135,7 +135,7 @@ class Dispatcher:
         self._children: dict[str, _Pending] = {}
         self.arrivals: deque[Arrival] = deque()
 
-        self.busy: dict[Key, Busy] = {}
+        self.busy: dict[Key, BusyStep] = {}
         """The running actions and the sleeps, which are what a person sees the run wait for."""
         self._holds = 0
         self.lacks_room = False
@@ -167,7 +167,9 @@ class Dispatcher:
                     others.append(step.started)
                     self._queue.count_in(step.started)
                     holds += isinstance(request, Hold)
-        turn = self._queue.take(others, is_paused=holds > 0 and self._recorder.retention.awaits_decisions)
+        turn = self._queue.take(
+            others, is_paused=holds > 0 and self._recorder.workspace_sync.awaits_decisions
+        )
         self.lacks_room = turn.lacks_room
         for started in turn.unwanted:
             self._arrive(self._steps[started.key], Dropped())
@@ -251,7 +253,7 @@ class Dispatcher:
                 assert isinstance(opening, TimerStarted)
                 self.timers.add(key, opening.due)
                 if not request.background:
-                    self.busy[key] = Busy.of(request, seconds_of(opening.at))
+                    self.busy[key] = BusyStep.of(request, seconds_of(opening.at))
             case Wait(background=True):
                 self._move(step, "watching")
                 step.subject = about_child(request.step)
@@ -266,7 +268,7 @@ class Dispatcher:
         self._move(step, "running")
         step.began = since
         self.running[step.started.key] = action
-        self.busy[step.started.key] = Busy.of(action, since)
+        self.busy[step.started.key] = BusyStep.of(action, since)
 
     # Cutting off
 

@@ -32,7 +32,7 @@ from perdure.definition.canonical_json import Json
 from perdure.engine import reissue, withheld
 from perdure.engine.driver import Director, Driver, GivenUp
 from perdure.engine.requests import Cancelled, Cause, Program, StepError
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.unknown_outcome import WITHHELD
 from perdure.errors import (
     PerdureError,
@@ -50,7 +50,7 @@ from perdure.execution.replay import Replay
 from perdure.execution.resends import ResendGuard
 from perdure.execution.sealed_values import Sealer
 from perdure.execution.withheld_values import WithheldValues
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.journal.models import Status
 from perdure.journal.records import HoldOpened
 from perdure.journal.state import Progress
@@ -97,8 +97,8 @@ class Executor:
         secrets: Secrets,
         driver: Driver,
         host: Host,
-        places: Places,
-        retention: Retention,
+        folders: RunFolders,
+        workspace_sync: WorkspaceSync,
         sealer: Sealer,
         jobs: JobLimits = _ONE_JOB,
         director: Director | None = None,
@@ -114,7 +114,7 @@ class Executor:
         self._run_id = database.record.run_id
         self._inbox = Inbox(database.files)
         self._recorder = Recorder(
-            self._run_id, writer, progress, secrets, places, retention, sealer, host, driver.now
+            self._run_id, writer, progress, secrets, folders, workspace_sync, sealer, host, driver.now
         )
         self._gates = progress.gates
         self._inherited_until = progress.inherited_until
@@ -410,7 +410,7 @@ class Executor:
         questions = len(self._dispatcher.questions) if self._dispatcher else 0
         if questions != self._announced_questions:
             self._announced_questions = questions
-            notify.ring(self._database.files)
+            notify.announce(self._database.files)
         if not self._is_admitted:
             self._is_admitted = True
             self._host.admitted(self._run_id)
@@ -422,5 +422,5 @@ class Executor:
         self._writer.settle(status, reason, timestamp(self._driver.now()))
         self._commit()
         self._writer.checkpoint()
-        notify.ring(self._database.files)
+        notify.announce(self._database.files)
         return status

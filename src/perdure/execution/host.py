@@ -14,7 +14,7 @@ from perdure.execution.sealed_values import Outputs
 from perdure.journal.output import Piece
 
 
-class Busy(Struct, frozen=True):
+class BusyStep(Struct, frozen=True):
     """A step that is under way."""
 
     step: str
@@ -24,7 +24,7 @@ class Busy(Struct, frozen=True):
     has_terminal: bool = False
 
     @classmethod
-    def of(cls, step: Action | Timer, since: float) -> "Busy":
+    def of(cls, step: Action | Timer, since: float) -> "BusyStep":
         if isinstance(step, Timer):
             seconds = step.seconds if step.until is None else round(step.until - since)
             return cls(step.step.path, f"sleep {seconds:g}s", step.position, since)
@@ -62,7 +62,7 @@ class Host:
     def returned(self, outputs: Outputs) -> None:
         """The run's outputs hold a secret. They are yet to be printed, with a mask in its place."""
 
-    def working(self, steps: Sequence[Busy]) -> None:
+    def working(self, steps: Sequence[BusyStep]) -> None:
         """Called several times a second while the executor waits for these steps."""
 
     def tally(self, done: int, total: int) -> None:

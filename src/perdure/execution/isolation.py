@@ -23,7 +23,7 @@ from perdure.errors import Diagnostic
 from perdure.execution import sealed_files
 from perdure.execution.sealed_files import SealedFile
 from perdure.execution.sealed_values import Sealer
-from perdure.execution.workspace_sync import Changes, Retention
+from perdure.execution.workspace_sync import Changes, WorkspaceSync
 from perdure.journal.file_changes import Change, Entry
 from perdure.journal.state import Progress
 from perdure.secrets import credentials
@@ -45,7 +45,7 @@ _KINDS: dict[int, Literal["directory", "file", "symlink"]] = {
 }
 
 
-class Isolation(Retention):
+class IsolatedWorkspaceSync(WorkspaceSync):
     def __init__(
         self,
         workspace: Workspace,
@@ -115,7 +115,7 @@ class Isolation(Retention):
             changes += filter(None, changed)
         return self._applied(changes)
 
-    def after_vouching(self, *, is_secret: bool) -> Changes:
+    def after_resolved_done(self, *, is_secret: bool) -> Changes:
         self._is_ready |= self._directory.is_dir()
         if not self._is_ready:
             message = (

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Program
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.journal.models import checked
 from perdure.journal.settings import Settings
 from perdure.languages.options import Options
@@ -17,11 +17,11 @@ Watch = Callable[[Program[JsonObject]], Program[JsonObject]]
 
 
 def program_of(
-    workflow: Workflow, props: JsonObject, options: Options, places: Places, watch: Watch | None
+    workflow: Workflow, props: JsonObject, options: Options, folders: RunFolders, watch: Watch | None
 ) -> Program[JsonObject]:
     if watch is None:
-        return workflow.program(props, options, places)
-    return watch(workflow.program(props, replace(options, explained=True), places))
+        return workflow.program(props, options, folders)
+    return watch(workflow.program(props, replace(options, explained=True), folders))
 
 
 def options_of(settings: Settings) -> Options:

@@ -10,7 +10,7 @@ from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject, fingerprint, plain
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Step, Wait
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.journal.records import EMPTY, Absence, ActionEnded, ActionOpening, ChildStarted, Record
 from perdure.secrets.masking import Secrets
 
@@ -27,14 +27,14 @@ class RecordedRequest(Struct, frozen=True):
     missing: Mapping[str, Absence] = EMPTY
 
 
-def digests(request: Step, places: Places) -> dict[str, str]:
+def digests(request: Step, folders: RunFolders) -> dict[str, str]:
     """Returns the digests of the evaluated request, so that a changed command never passes for the old.
 
     A request that names one of the run's folders has a second digest, which holds wherever that folder is.
     """
     if (asked := _asked(request)) is None or withheld.origin(asked):
         return {}
-    return _digests(asked, places.portable(asked))
+    return _digests(asked, folders.portable(asked))
 
 
 def _digests(asked: Json, portable: Json) -> dict[str, str]:
@@ -43,8 +43,8 @@ def _digests(asked: Json, portable: Json) -> dict[str, str]:
     return {"digest": fingerprint(asked), "portableDigest": fingerprint(portable)}
 
 
-def of_action(action: Action, secrets: Secrets, places: Places) -> RecordedRequest:
-    unmasked = places.portable(action.arguments)
+def of_action(action: Action, secrets: Secrets, folders: RunFolders) -> RecordedRequest:
+    unmasked = folders.portable(action.arguments)
     arguments = secrets.mask_json(unmasked)
     holds_secret = arguments != unmasked
     request_digests: dict[str, str] = {}
@@ -52,20 +52,20 @@ def of_action(action: Action, secrets: Secrets, places: Places) -> RecordedReque
         request_digests = _digests([action.type, action.arguments], [action.type, unmasked])
     # With a secret in play, a fork may have only a stand-in to compare, and needs more than a digest.
     if action.outline and (secrets.spellings or not request_digests):
-        arguments = arguments | {"outline": secrets.mask_json(places.portable(action.outline))}
+        arguments = arguments | {"outline": secrets.mask_json(folders.portable(action.outline))}
     arguments, clipped = shortened(arguments)
     if clipped:
-        request_digests["maskedDigest"] = fingerprint(_masked(action, secrets, places))
+        request_digests["maskedDigest"] = fingerprint(_masked(action, secrets, folders))
     return RecordedRequest(arguments, request_digests, clipped, _NO_DIGEST if holds_secret else EMPTY)
 
 
-def of_wait(wait: Wait, secrets: Secrets, places: Places) -> RecordedRequest:
+def of_wait(wait: Wait, secrets: Secrets, folders: RunFolders) -> RecordedRequest:
     request = {
         key: value if key == "kind" else secrets.mask_json(value) for key, value in wait.request.items()
     }
     arguments = {"request": request, "responseSchema": secrets.mask_json(wait.schema, structural=True)}
     if arguments == {"request": wait.request, "responseSchema": wait.schema}:
-        return RecordedRequest(arguments, digests(wait, places))
+        return RecordedRequest(arguments, digests(wait, folders))
     return RecordedRequest(arguments, missing=_NO_DIGEST)
 
 
@@ -90,11 +90,11 @@ def shortened(arguments: JsonObject) -> tuple[JsonObject, tuple[str, ...]]:
     return kept, tuple(name for name in arguments if kept[name] != arguments[name])
 
 
-def resembles(record: Record, request: Step, secrets: Secrets, places: Places) -> bool:
+def resembles(record: Record, request: Step, secrets: Secrets, folders: RunFolders) -> bool:
     """Says whether the request is as recorded, apart from its secrets. It serves where no digest does."""
     if not isinstance(request, Action | Wait):
         return True
-    current, payload = _masked(request, secrets, places), record.payload
+    current, payload = _masked(request, secrets, folders), record.payload
     if isinstance(record, ActionOpening | ActionEnded | ChildStarted) and current.keys() & record.clipped:
         return fingerprint(current) == payload.digests.get("maskedDigest")
     return all(_fits(payload.arguments.get(name), value) for name, value in current.items())
@@ -117,12 +117,12 @@ def _fits(recorded: Json, current: Json) -> bool:
     return bool(recorded == current)
 
 
-def _masked(request: Action | Wait, secrets: Secrets, places: Places) -> JsonObject:
+def _masked(request: Action | Wait, secrets: Secrets, folders: RunFolders) -> JsonObject:
     if isinstance(request, Wait):
         asked: JsonObject = {"request": request.request}
     else:
         asked = {"outline": request.outline} if request.outline else request.arguments
-    masked: JsonObject = secrets.mask_json(places.portable(asked))
+    masked: JsonObject = secrets.mask_json(folders.portable(asked))
     return masked
 
 

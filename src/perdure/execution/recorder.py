@@ -12,13 +12,13 @@ from perdure.engine.requests import (
     StepError,
     Tally,
 )
-from perdure.engine.run_dirs import Places
-from perdure.engine.scheduler import Noted, Started
+from perdure.engine.run_dirs import RunFolders
+from perdure.engine.scheduler import NoteMade, Started
 from perdure.execution.host import Host
 from perdure.execution.prose import Prose
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.execution.step_records import StepEnd, StepRecordMaker
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.journal import codec, records
 from perdure.journal.models import Decider, checked
 from perdure.journal.records import EMPTY, NO_PAYLOAD, Payload, Record
@@ -41,28 +41,28 @@ class Recorder:
         writer: RunWriter,
         progress: Progress,
         secrets: Secrets,
-        places: Places,
-        retention: Retention,
+        folders: RunFolders,
+        workspace_sync: WorkspaceSync,
         sealer: Sealer,
         host: Host,
         now: Callable[[], float],
     ) -> None:
         assert progress.settings is not None
         self.settings = progress.settings
-        self.retention = retention
+        self.workspace_sync = workspace_sync
         self._sealer = sealer
         self._yields = progress.yields.copy()
         self._notes = progress.notes
         self._writer = writer
         self._secrets = secrets
-        self.places = places
+        self.folders = folders
         self._host = host
         self._now = now
         self._uncommitted: list[tuple[str, str]] = []
         self._last_error: str | None = None
         self._unwritten: tuple[records.ActionEnded, Payload] | None = None
         """The success of a Workfile's action. It waits for what comes next, which may be its step's end."""
-        self._steps = StepRecordMaker(run_id, progress, secrets, places, retention, sealer, now)
+        self._steps = StepRecordMaker(run_id, progress, secrets, folders, workspace_sync, sealer, now)
         self.idempotency_key = self._steps.idempotency_key
         self.prose = Prose(host, secrets, progress.emitted)
 
@@ -104,7 +104,7 @@ class Recorder:
 
     # Notes, and the run as a whole
 
-    def note(self, noted: Noted, number: int) -> None:
+    def note(self, noted: NoteMade, number: int) -> None:
         """Every replay makes the same notes again, so `number`, which counts from 0, tells a new one."""
         if number != self._notes:
             return
@@ -129,7 +129,7 @@ class Recorder:
         if isinstance(note, notes.Aside | notes.OutputsPrinted):
             self.prose.aside("stderr" if isinstance(note, notes.Aside) else "stdout", value, note.value)
 
-    def _end_with_result(self, noted: Noted) -> bool:
+    def _end_with_result(self, noted: NoteMade) -> bool:
         """If a step has simply succeeded with its action, has that action's record say so too."""
         assert self._unwritten
         (record, payload), binding = self._unwritten, noted.note.value

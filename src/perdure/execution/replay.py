@@ -23,8 +23,8 @@ from perdure.engine.requests import (
     Tally,
     Wait,
 )
-from perdure.engine.run_dirs import Places
-from perdure.engine.scheduler import CutOff, Engine, Key, Noted, Started, key_of
+from perdure.engine.run_dirs import RunFolders
+from perdure.engine.scheduler import CutOff, Engine, Key, NoteMade, Started, key_of
 from perdure.errors import WorkflowDivergenceError
 from perdure.execution import recorded_requests, recorded_results
 from perdure.execution.withheld_values import WithheldValues
@@ -63,12 +63,12 @@ class Divergence(WorkflowDivergenceError):
 class Listener(Protocol):
     """Takes what a program reports besides its steps. In an execution this is the recorder."""
 
-    places: Places
+    folders: RunFolders
     settings: Settings
 
     def emit(self, text: str) -> None: ...
 
-    def note(self, noted: Noted, number: int) -> None: ...
+    def note(self, noted: NoteMade, number: int) -> None: ...
 
     def tally(self, tally: Tally) -> None: ...
 
@@ -133,7 +133,7 @@ class Replay:
                     self.last_step = event.request.step
                     if on_step:
                         on_step(event)
-                case Noted():
+                case NoteMade():
                     if noting:
                         self._listener.note(event, self._notes)
                         self._notes += 1
@@ -224,12 +224,12 @@ class Replay:
         # A step that was inherited without an outcome may be corrected. It is held all the same.
         if secrets and record.id in self._listener.settings.unsettled:
             return True
-        digests, places = record.payload.digests, self._listener.places
+        digests, folders = record.payload.digests, self._listener.folders
         recorded = {digests[name] for name in digests if name != "maskedDigest"} if digests else None
-        if recorded and (current := recorded_requests.digests(request, places)):
+        if recorded and (current := recorded_requests.digests(request, folders)):
             return not recorded.isdisjoint(current.values())
         if secrets and (recorded or "digest" in record.missing):
-            return recorded_requests.resembles(record, request, secrets, places)
+            return recorded_requests.resembles(record, request, secrets, folders)
         return True
 
     def _divergence(self, event: Record, request: Step | None) -> Divergence:

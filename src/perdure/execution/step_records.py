@@ -23,14 +23,14 @@ from perdure.engine.requests import (
     Unknown,
     Wait,
 )
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.scheduler import Started
 from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.execution import recorded_requests, recorded_results
 from perdure.execution.recorded_requests import RecordedRequest
 from perdure.execution.recorded_results import RecordedResult
 from perdure.execution.sealed_values import Sealer
-from perdure.execution.workspace_sync import Changes, Retention
+from perdure.execution.workspace_sync import Changes, WorkspaceSync
 from perdure.journal import records
 from perdure.journal.models import Decider
 from perdure.journal.records import EMPTY, NO_PAYLOAD, Payload
@@ -64,8 +64,8 @@ class StepRecordMaker:
         run_id: str,
         progress: Progress,
         secrets: Secrets,
-        places: Places,
-        retention: Retention,
+        folders: RunFolders,
+        workspace_sync: WorkspaceSync,
         sealer: Sealer,
         now: Callable[[], float],
     ) -> None:
@@ -73,8 +73,8 @@ class StepRecordMaker:
         self._run_id = run_id
         self._settings = progress.settings
         self._secrets = secrets
-        self._places = places
-        self._retention = retention
+        self._folders = folders
+        self._workspace_sync = workspace_sync
         self._sealer = sealer
         self._now = now
         self.has_seals = progress.has_seals
@@ -110,7 +110,7 @@ class StepRecordMaker:
     ) -> tuple[records.Intent, Payload]:
         if action.secret and not action.background:
             self._secret_writers.add(action.step)
-        asked = recorded_requests.of_action(action, self._secrets, self._places)
+        asked = recorded_requests.of_action(action, self._secrets, self._folders)
         routing = streams.routing(action)
         intent = records.Intent(
             at=timestamp(self._now()),
@@ -138,7 +138,7 @@ class StepRecordMaker:
 
     def _hold(self, hold: Hold, branch: str) -> tuple[records.HoldOpened, Payload]:
         action = hold.action
-        asked = recorded_requests.of_action(action, self._secrets, self._places)
+        asked = recorded_requests.of_action(action, self._secrets, self._folders)
         record = records.HoldOpened(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
@@ -189,7 +189,7 @@ class StepRecordMaker:
         return record, Payload(arguments=asked.arguments, terms=call.request.get("terms", EMPTY))
 
     def _wait(self, wait: Wait, branch: str, index: int) -> tuple[records.WaitOpened, Payload]:
-        asked = recorded_requests.of_wait(wait, self._secrets, self._places)
+        asked = recorded_requests.of_wait(wait, self._secrets, self._folders)
         record = records.WaitOpened(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
@@ -228,7 +228,7 @@ class StepRecordMaker:
     ) -> tuple[records.ActionEnded, Payload]:
         is_read = action.effect == "read"
         if is_read:
-            asked = recorded_requests.of_action(action, self._secrets, self._places)
+            asked = recorded_requests.of_action(action, self._secrets, self._folders)
         elif _REPEATED.isdisjoint(action.arguments):
             asked = RecordedRequest()
         else:
@@ -313,7 +313,9 @@ class StepRecordMaker:
                 sealed=result.sealed,
                 check=result.check,
                 missing=result.missing,
-                changes=self._retention.after_vouching(is_secret=request.action.secret) if is_vouched else (),
+                changes=self._workspace_sync.after_resolved_done(is_secret=request.action.secret)
+                if is_vouched
+                else (),
             )
             return record, Payload(result.value)
         if isinstance(request, Timer):
@@ -332,12 +334,12 @@ class StepRecordMaker:
         """What a crash or a signal has left is not retained, so that the step can start afresh."""
         if registry.handler_class(action).names_its_file:
             is_done = isinstance(outcome, Done) and outcome.value["kind"] != "refused"
-            return self._retention.after_file(action.arguments, self._now()) if is_done else ()
+            return self._workspace_sync.after_file(action.arguments, self._now()) if is_done else ()
         match outcome:
             case Failed() | Unknown(cause="crash" | "signal"):
                 return ()
         # Nothing tells which of the steps that run side by side has written a file.
-        return self._retention.after_process(is_secret=action.secret or bool(self._secret_writers))
+        return self._workspace_sync.after_process(is_secret=action.secret or bool(self._secret_writers))
 
     def _shown(self, value: Json) -> Json:
-        return self._secrets.mask_json(self._places.portable(value))
+        return self._secrets.mask_json(self._folders.portable(value))

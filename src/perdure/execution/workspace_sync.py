@@ -17,7 +17,7 @@ from perdure.store.workspace.workspace import Workspace
 Changes = tuple[Change, ...]
 
 
-class Retention:
+class WorkspaceSync:
     """In a directory that is shared with the rest of the world, only what <File> writes is the run's."""
 
     def __init__(self, workspace: Workspace, secrets: Secrets, sealer: Sealer) -> None:
@@ -37,7 +37,7 @@ class Retention:
         """A step's process has ended. If it `is_secret`, so is every file that it has written."""
         return ()
 
-    def after_vouching(self, *, is_secret: bool) -> Changes:
+    def after_resolved_done(self, *, is_secret: bool) -> Changes:
         """An operator has said that a step which was cut off did its work."""
         return ()
 

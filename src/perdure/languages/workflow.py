@@ -14,7 +14,7 @@ from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Program, StepError
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, suggestion
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.json_schema import Schema
@@ -101,7 +101,7 @@ class Workflow(ABC):
         return canonical_json.owned_object(given, "props")
 
     def called(
-        self, arguments: dict[str, Json], options: Options, places: Places, caller: Caller
+        self, arguments: dict[str, Json], options: Options, folders: RunFolders, caller: Caller
     ) -> Program[Json]:
         """Runs the workflow as a child run, and returns its outputs."""
         from perdure.definition import workfile_json
@@ -111,13 +111,13 @@ class Workflow(ABC):
         except PerdureError as error:
             withheld.require(arguments)
             raise StepError("call.arguments", str(error)) from None
-        return (yield from self.program_for(caller, props, options, places)).get("value", {})
+        return (yield from self.program_for(caller, props, options, folders)).get("value", {})
 
     def program_for(
-        self, caller: Caller, supplied: JsonObject, options: Options, places: Places
+        self, caller: Caller, supplied: JsonObject, options: Options, folders: RunFolders
     ) -> Program[JsonObject]:
         """The program of a child run. A form that can call others tells `caller` what they leave in doubt."""
-        return self.program(supplied, options, places)
+        return self.program(supplied, options, folders)
 
     def planned(self) -> list[Planned]:
         """Lists the steps that it may take, from its text alone."""
@@ -207,5 +207,5 @@ class Workflow(ABC):
         return type(earlier) is type(self)
 
     @abstractmethod
-    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+    def program(self, supplied: JsonObject, options: Options, folders: RunFolders) -> Program[JsonObject]:
         """The program returns {"value": …} if the workflow has a value, and otherwise {}."""

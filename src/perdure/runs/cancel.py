@@ -20,7 +20,7 @@ from perdure.journal.timestamps import timestamp
 from perdure.next_commands import command
 from perdure.runs import wakeups
 from perdure.runs.cancel_remote import recall
-from perdure.runs.children import Found
+from perdure.runs.children import FoundRun
 from perdure.runs.decisions import Operator, check_storable, deciding, known_secrets
 from perdure.runs.fork import safety_checks
 from perdure.runs.open_run import OpenRun, locked_run
@@ -65,7 +65,7 @@ def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute |
     )
 
 
-def cancel_child(store: Store, found: Found, operator: Operator, *, cleanup: bool = True) -> None:
+def cancel_child(store: Store, found: FoundRun, operator: Operator, *, cleanup: bool = True) -> None:
     """The child's caller goes on with a failed step: at once if it is executing, else when it is resumed."""
     child, root_id = found.child, found.root.record.run_id
     if child.status in ENDED:

@@ -16,7 +16,7 @@ from perdure.store.sqlite.database import run_exists
 from perdure.store.sqlite.paths import RunFiles, Store
 
 
-class Found(Struct, frozen=True):
+class FoundRun(Struct, frozen=True):
     """A child run, with the status of its root."""
 
     root: RunStatus
@@ -68,13 +68,13 @@ def split_id(store: Store, run_id: str) -> tuple[str, str | None]:
     return root_id, call
 
 
-def child_of(root: RunStatus, call: str) -> Found:
+def child_of(root: RunStatus, call: str) -> FoundRun:
     if call not in root.progress.child_runs:
         raise WorkflowRunNotFoundError(f"run {root.record.run_id} has no child run at {call} (run-not-found)")
-    return Found(root, root.child(call))
+    return FoundRun(root, root.child(call))
 
 
-def find(store: Store, run_id: str) -> Found | None:
+def find(store: Store, run_id: str) -> FoundRun | None:
     """Return None if the ID is not that of a child run."""
     root_id, call = split_id(store, run_id)
     return None if call is None else child_of(status(store, root_id), call)

@@ -27,7 +27,7 @@ def is_due(run: OpenRun, bundle: Bundle, operator: Operator) -> bool:
         sealed_values.unseal(run.files, operator.environment, secrets, progress)
         options, listener = options_of(settings), SilentListener(settings)
         workflow = workflow_of(bundle, legacy=options.legacy)
-        program = program_of(workflow, run.record.props, options, listener.places, None)
+        program = program_of(workflow, run.record.props, options, listener.folders, None)
         replay = Replay(program, "root", listener)
         with contextlib.closing(replay.engine):
             replay.catch_up(run.database.events(), secrets, inherited_until=progress.inherited_until)

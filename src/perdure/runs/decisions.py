@@ -57,7 +57,7 @@ def retain_answers(database: RunDatabase, answers: Sequence[tuple[Question, Json
         Inbox(database.files).post(about_wait(request.name), Message(by))
         writer.add_answer(request, value, by.at)
     writer.commit()
-    notify.ring(database.files)
+    notify.announce(database.files)
 
 
 def listened_for(request: Json) -> list[JsonObject]:

@@ -17,7 +17,7 @@ def enqueue(
 ) -> StartedRun:
     """A repeated request finds its run without taking the executor lock, so that run may be executing."""
     if run_id is None or not run_exists(store.files(run_id)):
-        with lifecycle.begun(store, candidate, props, invocation, run_id) as (run, is_new):
+        with lifecycle.opened_or_created(store, candidate, props, invocation, run_id) as (run, is_new):
             return StartedRun(run.record.run_id, is_new)
     with open_run(store.files(run_id), run_id) as database:
         try:

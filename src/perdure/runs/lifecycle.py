@@ -61,15 +61,15 @@ def start(
     run_id: str | None = None,
     provenance: JsonObject | None = None,
 ) -> Status:
-    with begun(store, candidate, props, invocation, run_id, provenance) as (run, is_new):
+    with opened_or_created(store, candidate, props, invocation, run_id, provenance) as (run, is_new):
         if is_new:
             # Opening the run has verified that the committed bytes are the ones that were parsed.
             return execute_new(run, candidate.workflow, invocation)
-        return go_on(run, invocation, replayed=("completed", "failed"))
+        return execute_existing(run, invocation, replayed=("completed", "failed"))
 
 
 @contextlib.contextmanager
-def begun(
+def opened_or_created(
     store: Store,
     candidate: Candidate,
     props: JsonObject,
@@ -109,7 +109,7 @@ def begun(
 
 def resume(store: Store, run_id: str, invocation: Invocation) -> Status:
     with locked_run(store, run_id) as run:
-        return go_on(run, invocation, replayed=("completed",))
+        return execute_existing(run, invocation, replayed=("completed",))
 
 
 def check_reuse(record: RunRecord, definition: Definition, base: object, props: JsonObject) -> None:
@@ -130,7 +130,7 @@ def execute_new(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Sta
     return _execute(run, admit_first(run, workflow, invocation), invocation)
 
 
-def go_on(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
+def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Status, ...]) -> Status:
     """Executes a run that exists. One that has ended with a status in `replayed` is only printed again."""
     directory = invocation.directory and usable_directory(invocation.directory)
     sources = xmd_sources.sources_of(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from perdure.definition.canonical_json import JsonObject
     from perdure.execution.sealed_values import Outputs
     from perdure.journal.output import LogEntry
-    from perdure.runs.children import Found
+    from perdure.runs.children import FoundRun
     from perdure.runs.files import RetainedFiles
     from perdure.runs.fold_cache import FoldCache
     from perdure.runs.inspect import Inspection
@@ -65,7 +65,7 @@ class RunQueries:
 
         return status(self.store, self.root_id(run_id))
 
-    def child(self, run_id: str) -> Found | None:
+    def child(self, run_id: str) -> FoundRun | None:
         """Returns None if the ID is not that of a child run."""
         if not (isinstance(run_id, str) and "/" in run_id):
             return None

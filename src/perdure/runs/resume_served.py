@@ -62,7 +62,7 @@ def _execute_if_due(run: OpenRun, host: Host, environment: Mapping[str, str]) ->
     invocation = Invocation(
         host, environment, before.served.by.actor, accept_drift=before.served.accept_drift
     )
-    if lifecycle.go_on(run, invocation, replayed=("completed",)) != "suspended":
+    if lifecycle.execute_existing(run, invocation, replayed=("completed",)) != "suspended":
         return
     with open_run(files, run.record.run_id) as database:
         after = look_at(database)

@@ -51,12 +51,12 @@ class Index(IndexTable):
 
     def refresh(self) -> None:
         """Reads again every run whose files have changed."""
-        notify.answer(self._store)
+        notify.take(self._store)
         self.read(self.stale())
 
     def catch_up(self) -> None:
         """Reads again only the runs that have left a notification."""
-        self.read(notify.answer(self._store))
+        self.read(notify.take(self._store))
 
     def stale(self) -> list[str]:
         """Returns the file stems of the runs that must be read again, served runs first."""

@@ -11,7 +11,6 @@ from perdure.runs.workflow_files import Selection, folder_of, labels
 from perdure.store.sqlite.paths import Store
 
 if TYPE_CHECKING:
-    from perdure.runs.children import Found
     from perdure.runs.status import RunStatus
     from perdure.runs.summaries import Summary
 
@@ -42,7 +41,7 @@ class RunTable(Struct, frozen=True):
 class Listed(Struct, frozen=True):
     """A run or a child run that has been opened."""
 
-    run: "RunStatus | Found"
+    run: "RunStatus | FoundRun"
     status: str
     summary: "Summary"
 
@@ -83,7 +82,7 @@ def listing(
     among: list[str] | None = None,
 ) -> tuple[list[Listed], dict[str, PerdureError]]:
     """Opens the runs, newest first and with children after their root. Also returns the damaged files."""
-    from perdure.runs.children import Found
+    from perdure.runs.children import FoundRun
     from perdure.runs.status import all_runs
     from perdure.runs.summaries import summary
 
@@ -93,7 +92,7 @@ def listing(
     for root in roots:
         family = [Listed(root, root.record.status, summary(root))]
         for child in root.children if with_children else ():
-            family.append(Listed(Found(root, child), child.status, summary(root, child.step)))
+            family.append(Listed(FoundRun(root, child), child.status, summary(root, child.step)))
         if selection:
             folder = folder_of(root, family[0].summary.workflow)
             family = [listed for listed in family if selection.includes(listed.summary.workflow, folder)]
@@ -102,10 +101,10 @@ def listing(
 
 
 def _row(listed: Listed, with_details: bool) -> RunRow:
-    from perdure.runs.children import Found
+    from perdure.runs.children import FoundRun
 
     run, summary = listed.run, listed.summary
-    if isinstance(run, Found):
+    if isinstance(run, FoundRun):
         updated_at = summary.ended_at or run.root.record.updated_at
         definition, root, folder = summary.workflow, "", None
     else:

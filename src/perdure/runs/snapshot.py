@@ -12,7 +12,7 @@ from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.journal.history import entries
 from perdure.journal.models import Status
 from perdure.journal.records import RunClosed
-from perdure.runs.children import Found
+from perdure.runs.children import FoundRun
 from perdure.runs.client_types import RunSource
 from perdure.runs.logs import read_log
 from perdure.runs.open_run import open_source
@@ -86,7 +86,7 @@ def of_run(store: Store, source: RunSource, environment: Mapping[str, str], outp
     )
 
 
-def of_child(found: Found) -> Run:
+def of_child(found: FoundRun) -> Run:
     """A child run has no journal of its own, so its value, output and history are left empty."""
     run = found.narrowed()
     return Run(

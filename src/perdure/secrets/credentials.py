@@ -15,7 +15,7 @@ PRIVATE_KEY_START = "-----BEGIN "
 LONGEST_WORD = 16 * limits.KIB
 
 
-class Finding(Struct, frozen=True):
+class SecretMatch(Struct, frozen=True):
     """The place of a secret in a text. It is a guess if only its shape says that it is one."""
 
     start: int
@@ -108,7 +108,7 @@ def may_be_in(text: str) -> bool:
     return len(text) >= _SHORTEST and any(map(text.lower().__contains__, _CUES))
 
 
-def find(text: str) -> Iterator[Finding]:
+def find(text: str) -> Iterator[SecretMatch]:
     lower_cased = text.lower()
     for rule in _RULES:
         if not any(map(lower_cased.__contains__, rule.cues)):
@@ -120,7 +120,7 @@ def find(text: str) -> Iterator[Finding]:
                     text, match.start()
                 )
                 if not is_inside_word and _is_credential(match[1], rule):
-                    yield Finding(*match.span(1), rule.kind)
+                    yield SecretMatch(*match.span(1), rule.kind)
 
 
 def _lines_with(outline: str, text: str, lower_cased: str) -> Iterator[tuple[int, int]]:

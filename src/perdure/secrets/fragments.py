@@ -18,20 +18,20 @@ class Fragments:
 
     def __init__(self) -> None:
         self._anchors = Patterns()
-        self._places: dict[str, list[tuple[str, int]]] = {}
+        self._folders: dict[str, list[tuple[str, int]]] = {}
         """For each anchor, the words that contain it, and its offset in each."""
 
     def add(self, secret: str) -> None:
         for word in filter(_looks_random, _WORD.findall(secret[:_LONGEST_SECRET])):
             for at in range(0, len(word) - _ANCHOR + 1, _ANCHOR):
-                is_new = (anchor := word[at : at + _ANCHOR]) not in self._places
-                self._places.setdefault(anchor, []).append((word, at))
+                is_new = (anchor := word[at : at + _ANCHOR]) not in self._folders
+                self._folders.setdefault(anchor, []).append((word, at))
                 if is_new:
                     self._anchors.add(anchor)
 
     def occurrences(self, text: str) -> Iterator[tuple[int, int]]:
         for start, end in self._anchors.occurrences(text):
-            for word, at in self._places[text[start:end]]:
+            for word, at in self._folders[text[start:end]]:
                 before = _common_length(word[:at][::-1], text[max(start - at, 0) : start][::-1])
                 after = _common_length(word[at:], text[start : start + len(word) - at])
                 if before + after >= _SHORTEST:

@@ -12,7 +12,7 @@ from perdure import limits
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.secrets import credentials, wrapping
-from perdure.secrets.credentials import Finding
+from perdure.secrets.credentials import SecretMatch
 from perdure.secrets.fragments import Fragments
 from perdure.secrets.matching import Patterns
 from perdure.secrets.sealed_results import SealedResults
@@ -76,7 +76,7 @@ class Secrets:
         """Returns the spellings that are too long to occur by chance."""
         return [spelling for spelling in self.spellings if len(spelling) >= DISTINCTIVE]
 
-    def guesses(self, text: str) -> Iterator[Finding]:
+    def guesses(self, text: str) -> Iterator[SecretMatch]:
         """Finds what looks like a credential, unless guessing is off."""
         return credentials.find(text) if self.guessing and credentials.may_be_in(text) else iter(())
 
@@ -97,7 +97,7 @@ class Secrets:
             return False
         return not (self.guessing and credentials.may_be_in(text))
 
-    def find(self, text: str, *, is_source: bool = False) -> Finding | None:
+    def find(self, text: str, *, is_source: bool = False) -> SecretMatch | None:
         """Finds a declared secret or a likely credential, which makes `text` unfit to store as it is."""
         for name, value in self.declared.items():
             value = value.strip()
@@ -105,7 +105,7 @@ class Secrets:
                 continue
             at = _index(value, text, _DISTINCTIVE_IN_SOURCE if is_source else DISTINCTIVE)
             if at >= 0:
-                return Finding(at, at + len(value), f"the value of the secret {name}", is_guess=False)
+                return SecretMatch(at, at + len(value), f"the value of the secret {name}", is_guess=False)
         return next(self.guesses(text), None)
 
     def is_in_structure(self, text: str) -> bool:
@@ -119,7 +119,7 @@ class Secrets:
         """Says whether the value is a secret that has become an integer, such as a parsed PIN."""
         return type(value) is int and len(text := str(value)) >= DISTINCTIVE and text in self._origins
 
-    def find_in(self, value: Json) -> Finding | None:
+    def find_in(self, value: Json) -> SecretMatch | None:
         """Finds a secret in the value or in its JSON text, where a key such as "password" marks one."""
         text = json.dumps(value)
         found = next(filter(None, map(self.find, _leaves(value, str, int))), None)

@@ -19,7 +19,7 @@ from perdure.errors import PerdureError
 from perdure.journal.models import Row
 from perdure.languages.common import cron, zones
 from perdure.server.enqueue import SCHEDULE, Starter
-from perdure.server.workflow_folder import Offered, Schedule
+from perdure.server.workflow_folder import Offered, ScheduleTrigger
 from perdure.store.local import disk
 from perdure.store.sqlite.locks import in_turn
 from perdure.store.sqlite.paths import Store
@@ -68,11 +68,11 @@ class Schedules:
         self._starter = starter
         self._open_run = open_run
         self._log = log
-        self._idle_periods: dict[Schedule, tuple[float, float]] = {}
+        self._idle_periods: dict[ScheduleTrigger, tuple[float, float]] = {}
         """The period in which each schedule has nothing to do. Both ends count, since a
         clock may be set back.
         """
-        self._gone: list[Schedule] = []
+        self._gone: list[ScheduleTrigger] = []
 
     def follow(self, offered: Iterable[Offered]) -> None:
         """Takes on the schedules that are offered. One whose file is only broken stays,
@@ -98,12 +98,12 @@ class Schedules:
                     self._idle_periods[schedule] = now, self._advance(schedule, cursor, now)
         return min((until for _, until in self._idle_periods.values()), default=now + _IDLE_SECONDS)
 
-    def firings(self, schedule: Schedule, now: float) -> Firings:
+    def firings(self, schedule: ScheduleTrigger, now: float) -> Firings:
         cursor = self._read(schedule)
         coming = next(_instants(schedule, now if cursor.after is None else cursor.after), None)
         return Firings(times.text_of(coming) if coming else None, cursor.recent, cursor.fault)
 
-    def _advance(self, schedule: Schedule, cursor: _Cursor, now: float) -> float:
+    def _advance(self, schedule: ScheduleTrigger, cursor: _Cursor, now: float) -> float:
         # A deployment or an editor takes a file away only for a moment.
         was_out = cursor.gone_at is not None and now - cursor.gone_at > limits.ABSENT_SECONDS
         # A cursor that is ahead was moved by a wrong clock. The instants that it has fired keep their IDs.
@@ -129,7 +129,9 @@ class Schedules:
         coming = next(_instants(schedule, cursor.after), None)
         return min(coming.timestamp() if coming else float("inf"), now + _IDLE_SECONDS)
 
-    def _fire(self, schedule: Schedule, cursor: _Cursor, instant: datetime, now: float) -> float | None:
+    def _fire(
+        self, schedule: ScheduleTrigger, cursor: _Cursor, instant: datetime, now: float
+    ) -> float | None:
         """Returns a pause, if the instant stays due."""
         file, trigger = schedule.file, schedule.trigger
         is_alone = schedule.overlap == "allow" or self._run_of(schedule, instant)
@@ -152,7 +154,7 @@ class Schedules:
         self._move_past(schedule, cursor, instant, run_id=started.run_id)
         return None
 
-    def _unfinished(self, schedule: Schedule) -> str | None:
+    def _unfinished(self, schedule: ScheduleTrigger) -> str | None:
         identity = self._starter.identity(schedule.file)
         earlier = identity.earlier_id(schedule.trigger, "")
         prefixes = [identity.run_id(schedule.trigger, "")]
@@ -161,7 +163,7 @@ class Schedules:
 
     def _move_past(
         self,
-        schedule: Schedule,
+        schedule: ScheduleTrigger,
         cursor: _Cursor,
         instant: datetime,
         run_id: str | None = None,
@@ -173,7 +175,7 @@ class Schedules:
             self._log(f"{self._run_id(schedule, instant)}: {note}")
 
     @contextlib.contextmanager
-    def _changing(self, schedule: Schedule) -> Iterator[_Cursor]:
+    def _changing(self, schedule: ScheduleTrigger) -> Iterator[_Cursor]:
         with in_turn((path := self._path(schedule)).with_suffix(".lock")):
             cursor = self._read(schedule)
             before = msgspec.json.encode(cursor) if path.exists() else None
@@ -182,7 +184,7 @@ class Schedules:
                 with disk.storage_errors():
                     disk.replace_private(path, after)
 
-    def _read(self, schedule: Schedule) -> _Cursor:
+    def _read(self, schedule: ScheduleTrigger) -> _Cursor:
         """A damaged cursor counts as none, so the schedule goes on from now."""
         if (path := self._path(schedule)).exists():
             return _stored(path)
@@ -193,21 +195,21 @@ class Schedules:
         is_ours = identity.home.earlier_runs or not fired or any(map(identity.owns_earlier, fired))
         return earlier if identity.may_have_earlier_runs and is_ours else _Cursor()
 
-    def _path(self, schedule: Schedule) -> Path:
+    def _path(self, schedule: ScheduleTrigger) -> Path:
         name = self._starter.identity(schedule.file).home.name
         return self._cursor_file(f"{name}/{schedule.trigger}", schedule)
 
-    def _cursor_file(self, name: str, schedule: Schedule) -> Path:
+    def _cursor_file(self, name: str, schedule: ScheduleTrigger) -> Path:
         return self._store.cursor_file(name, " ".join(schedule.cron.split()), schedule.timezone)
 
-    def _run_id(self, schedule: Schedule, instant: datetime) -> str:
+    def _run_id(self, schedule: ScheduleTrigger, instant: datetime) -> str:
         return self._starter.identity(schedule.file).run_id(schedule.trigger, times.text_of(instant))
 
-    def _run_of(self, schedule: Schedule, instant: datetime) -> str | None:
+    def _run_of(self, schedule: ScheduleTrigger, instant: datetime) -> str | None:
         return self._starter.run_of(schedule.file, schedule.trigger, times.text_of(instant))
 
 
-def _key(schedule: Schedule) -> tuple[str, ...]:
+def _key(schedule: ScheduleTrigger) -> tuple[str, ...]:
     """Returns a key that is equal for two schedules of one folder if they share a cursor."""
     return schedule.file, schedule.trigger, *schedule.cron.split(), schedule.timezone
 
@@ -218,7 +220,7 @@ def _stored(path: Path) -> _Cursor:
     return _Cursor()
 
 
-def _instants(schedule: Schedule, after: float) -> Iterator[datetime]:
+def _instants(schedule: ScheduleTrigger, after: float) -> Iterator[datetime]:
     zone = zones.find(schedule.timezone)
     assert zone is not None
     return cron.parse(schedule.cron).instants(zone, datetime.fromtimestamp(after, UTC))

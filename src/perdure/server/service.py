@@ -18,7 +18,7 @@ from perdure.secrets.masking import Secrets
 from perdure.server.enqueue import WEBHOOK, Starter
 from perdure.server.loop import TOKEN_VARIABLE, ServerLoop, Tuning
 from perdure.server.schedules import Firings
-from perdure.server.workflow_folder import Folder, Hook, Offered, Schedule, hook_path
+from perdure.server.workflow_folder import Folder, Hook, Offered, ScheduleTrigger, hook_path
 from perdure.store.sqlite.paths import Store
 
 _DEFAULT_TUNING = Tuning()
@@ -74,7 +74,7 @@ class Service:
     def workflows(self) -> list[Offered]:
         return self._files.offered()
 
-    def firings(self, schedule: Schedule) -> Firings:
+    def firings(self, schedule: ScheduleTrigger) -> Firings:
         return self._loop.schedules.firings(schedule, time.time())
 
     def candidate(self, file: str) -> Candidate:

@@ -30,7 +30,7 @@ class NotOffered(WorkflowRequestError):
     pass
 
 
-class Schedule(Struct, frozen=True):
+class ScheduleTrigger(Struct, frozen=True):
     file: str
     trigger: str
     cron: str
@@ -59,7 +59,7 @@ class Offered(Struct, frozen=True):
     """It is None if the file cannot start a run."""
     fault: str | None = None
     """Why the file cannot start a run, or why one of its triggers does not fire."""
-    schedules: tuple[Schedule, ...] = ()
+    schedules: tuple[ScheduleTrigger, ...] = ()
     hooks: tuple[Hook, ...] = ()
     unavailable: tuple[str, ...] = ()
     """The paths of its webhooks that take no deliveries now."""
@@ -141,7 +141,7 @@ class Folder:
         schedules, hooks, faults = [], [], []
         for trigger in workflow.triggers():
             if trigger.on == "time.schedule":
-                schedules.append(Schedule(offered.file, trigger.name, **trigger.settings))
+                schedules.append(ScheduleTrigger(offered.file, trigger.name, **trigger.settings))
             elif trigger.on == "http.webhook":
                 path, name = hook_path(trigger.settings["path"]), trigger.settings.get("secret")
                 key = os.fsencode(self._environment.get(name, "")) if name else None

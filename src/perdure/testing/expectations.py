@@ -10,7 +10,7 @@ from perdure.engine import step_path
 from perdure.engine.dry_run import nulled
 from perdure.engine.notes import StepEnded
 from perdure.engine.requests import StepError, StepId
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import PerdureError, WorkflowCandidateError, suggestion
 from perdure.languages.common.yaml.members import Member
@@ -42,7 +42,7 @@ def differences(case: TraceCase) -> list[str]:
             workfile.stored_props(value_of(member["inputs"], workfile.document.inputs) or {})
         )
         interpreter = Interpreter(
-            workfile.document, workfile.library.filters, _options(member, workfile), Places("", "")
+            workfile.document, workfile.library.filters, _options(member, workfile), RunFolders("", "")
         )
         runner = TraceRunner(member, interpreter.root(inputs))
         runner.run()

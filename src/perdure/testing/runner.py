@@ -5,7 +5,7 @@ from collections import deque
 
 from perdure.engine.notes import StepEnded
 from perdure.engine.requests import Action, Dropped, Hold, Program, Step, Unknown
-from perdure.engine.scheduler import CutOff, Engine, Noted, Started, key_of
+from perdure.engine.scheduler import CutOff, Engine, NoteMade, Started, key_of
 from perdure.languages.common.yaml.members import Member
 from perdure.testing.scenario import Scenario
 
@@ -36,7 +36,7 @@ class TraceRunner:
                 self._cuts.append(event.request)
             elif isinstance(event, Started) and isinstance(event.request, Action):
                 self.dispatched.append(event.request)
-            elif isinstance(event, Noted) and isinstance(event.note, StepEnded):
+            elif isinstance(event, NoteMade) and isinstance(event.note, StepEnded):
                 self.endings[event.note.name] = event.note
 
     def _deliver_next(self) -> bool:

@@ -11,7 +11,7 @@ from perdure.connectors.catalog import Catalog
 from perdure.definition.bundle import Bundle
 from perdure.engine import semantics
 from perdure.engine.requests import AskSemantics
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import WorkflowCandidateError
 from perdure.languages.options import Options
 from perdure.languages.runbook.loader import RunbookLoader
@@ -226,7 +226,7 @@ def test_a_document_with_no_tags_fences_or_braces_comes_out_as_it_went_in(text):
     program = (
         RunbookLoader()
         .load_bundle(Bundle.of("a.md", {"a.md": text.encode()}), Catalog())
-        .program({}, Options(), Places("", ""))
+        .program({}, Options(), RunFolders("", ""))
     )
     assert isinstance(next(program), AskSemantics)
     emitted = []

@@ -9,7 +9,7 @@ from perdure import limits
 from perdure.builds.hygiene import text
 from perdure.journal.graph_reports import Finding
 from perdure.languages.graph.checks import Hygiene
-from perdure.languages.graph.protected_terms import Term, folded
+from perdure.languages.graph.protected_terms import ProtectedTerm, folded
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 
@@ -27,7 +27,7 @@ class TextScanner:
         self._spellings = secrets.distinctive()
         self._secrets = secrets
         self._terms = [
-            Term(number, term, number <= len(policy.blocked_terms))
+            ProtectedTerm(number, term, number <= len(policy.blocked_terms))
             for number, term in enumerate(policy.blocked_terms + policy.reviewed_terms, 1)
         ]
         self.reads_text = policy.secrets != "allow" or bool(self._terms)

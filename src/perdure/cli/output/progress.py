@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from perdure.cli.output.console import console, is_in_front
 from perdure.errors import printable
-from perdure.execution.host import Busy
+from perdure.execution.host import BusyStep
 
 _QUIET_SECONDS = 0.2
 _BAR_WIDTH = 20
@@ -27,7 +27,7 @@ class ProgressLine:
         if self._is_shown and time.time() - self._drawn_at > _QUIET_SECONDS / 2:
             self._draw("")
 
-    def working(self, steps: Sequence[Busy]) -> None:
+    def working(self, steps: Sequence[BusyStep]) -> None:
         if not self._is_shown or not steps or any(step.has_terminal for step in steps):
             return
         if (seconds := time.time() - (step := steps[0]).since) > _QUIET_SECONDS:

@@ -8,7 +8,7 @@ from perdure.cli.output.stop_reason import explain
 from perdure.definition.canonical_json import plain
 from perdure.journal.payload_slots import Slot
 from perdure.journal.step_records import AttemptRecord, StepEntry, StepRecord
-from perdure.runs.children import Found
+from perdure.runs.children import FoundRun
 from perdure.runs.inspect import Inspection
 from perdure.runs.status import RunStatus
 from perdure.store.models import ENDED, HostReason
@@ -59,7 +59,7 @@ def _details(run: RunStatus) -> list[str]:
     )
 
 
-def _child_details(found: Found) -> list[str]:
+def _child_details(found: FoundRun) -> list[str]:
     child, parent = found.child, found.root.record.run_id
     return _lines(status=child.status, state=found.state, parent=parent, step=child.step, code=child.code)
 

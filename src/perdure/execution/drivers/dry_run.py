@@ -17,8 +17,8 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.notes import Guess
 from perdure.engine.requests import Action, Done, Dropped, Outcome, Step, Timer, Wait
-from perdure.engine.run_dirs import Places
-from perdure.engine.scheduler import CutOff, Engine, Noted, Started, key_of
+from perdure.engine.run_dirs import RunFolders
+from perdure.engine.scheduler import CutOff, Engine, NoteMade, Started, key_of
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
 from perdure.secrets.masking import Secrets
@@ -33,8 +33,8 @@ class Rehearsal:
 
     def run(self, workflow: Workflow, props: JsonObject, options: Options) -> None:
         """Raises StepError where a run would be sure to fail."""
-        places = Places(str(self._directory), f"{tempfile.gettempdir()}/perdure")
-        program = workflow.program(props, replace(options, rehearsing=True), places)
+        folders = RunFolders(str(self._directory), f"{tempfile.gettempdir()}/perdure")
+        program = workflow.program(props, replace(options, rehearsing=True), folders)
         with contextlib.closing(Engine(program)) as engine:
             self._play(engine)
 
@@ -46,7 +46,7 @@ class Rehearsal:
                     replies.append((event.request, self._outcome_of(event.request)))
                 elif isinstance(event, CutOff):
                     replies.append((event.request, Dropped()))
-                elif isinstance(event, Noted) and isinstance(event.note, Guess):
+                elif isinstance(event, NoteMade) and isinstance(event.note, Guess):
                     self._say(f"# {event.note.position}: {event.note.value}")
             for step, outcome in replies:
                 if outcome and key_of(step) in engine.pending:

@@ -14,9 +14,9 @@ from perdure.engine.step_path import Role
 from perdure.errors import WorkflowEnvironmentError, WorkflowStepAliveError
 from perdure.execution.directories import RunDirectories
 from perdure.execution.edited_files import EditedFiles
-from perdure.execution.host import Busy, Host
+from perdure.execution.host import BusyStep, Host
 from perdure.execution.orphan_processes import Survivor, remove_bindings_file
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.secrets.masking import Secrets
 from perdure.store.keys import without_key
 from perdure.store.local.step_files import LocalStepFiles
@@ -29,7 +29,7 @@ class LiveDriver(ActionRunner):
         self,
         database: RunDatabase,
         directories: RunDirectories,
-        retention: Retention,
+        workspace_sync: WorkspaceSync,
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
@@ -55,7 +55,7 @@ class LiveDriver(ActionRunner):
         self._directories = directories
         # With the dot, one system call says that it exists and is a directory.
         self._directory = f"{directories.directory}/." if directories.directory else ""
-        self._retention = retention
+        self._workspace_sync = workspace_sync
         self._host = host
         self._survivors = survivors
         self._edited = EditedFiles(database, directories.where)
@@ -68,7 +68,7 @@ class LiveDriver(ActionRunner):
             self._refuse_beside_survivor(action)
         handler = self._handlers[WORK if action.work else action.type]
         if handler.runs_process or handler.needs_directory(action):
-            self._retention.prepare()
+            self._workspace_sync.prepare()
             if not os.access(self._directory, os.F_OK):
                 raise WorkflowEnvironmentError(
                     f"step {action.step.path} ({action.position}) needs the run's directory, which is gone;"
@@ -110,7 +110,7 @@ class LiveDriver(ActionRunner):
         self._step_files.close()
 
     def _gives_up(self, action: Action, since: float) -> bool:
-        self._host.working([Busy.of(action, since)])
+        self._host.working([BusyStep.of(action, since)])
         return self._supervise() or self._host.interrupted()
 
     def _supervise(self) -> bool:

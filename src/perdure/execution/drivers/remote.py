@@ -21,7 +21,7 @@ from perdure.execution.drivers.remote_orders import OrderContext, RemoteStep
 from perdure.execution.host import Host
 from perdure.execution.locations import RunLocations
 from perdure.execution.sealed_values import Sealer
-from perdure.execution.workspace_sync import Retention
+from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.journal.state import Progress
 from perdure.remote.attempts import AttemptTracker, RemoteAttempt
 from perdure.remote.messages import TransitError
@@ -41,7 +41,7 @@ class FleetDriver:
         fleet: Fleet,
         directories: RunDirectories,
         requires: tuple[str, ...],
-        retention: Retention,
+        workspace_sync: WorkspaceSync,
         environment: Mapping[str, str],
         secrets: Secrets,
         host: Host,
@@ -51,7 +51,7 @@ class FleetDriver:
         assert settings is not None
         self._local = local
         self._fleet = fleet
-        self._retention = retention
+        self._workspace_sync = workspace_sync
         self._host = host
         self._is_open = True
         objects = Objects(fleet.objects, lambda: self._is_open) if fleet.objects else None
@@ -137,7 +137,7 @@ class FleetDriver:
             return self._local.recover(action, idempotency_key)
         self._tracker.connect()
         self._claim_objects()
-        self._retention.prepare(as_it_is=self._has_local_doubts)
+        self._workspace_sync.prepare(as_it_is=self._has_local_doubts)
         self._local.check(action)
         try:
             self._send(action, idempotency_key, is_new=False)

@@ -41,7 +41,7 @@ from perdure.engine.requests import (
     Timer,
     Wait,
 )
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.semantics import Rule, applies_throughout
 from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import awaited, leaves_doubt
@@ -87,7 +87,7 @@ class Child:
         self,
         arguments: dict[str, Value],
         options: Options,
-        places: Places,
+        folders: RunFolders,
         above: Caller | None,
         retained: Callable[[Value], str | None] = lambda _: None,
     ) -> Program[Value]:
@@ -102,7 +102,7 @@ class Child:
             lambda action: self._in_doubt(self._action(action)),
             self._pass_undo if self._keep_undo else None,
         )
-        program = self._workflow.called(arguments, options, places, caller)
+        program = self._workflow.called(arguments, options, folders, caller)
         try:
             value = yield from apart(self._cancellable(relayed(program, self._outward, self._inward)))
         except (StepError, Cancelled) as ending:

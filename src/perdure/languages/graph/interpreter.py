@@ -36,7 +36,7 @@ from perdure.languages.graph.freshforge_records import case_report, diagnostic_j
 from perdure.languages.graph.graphs import has_errors
 from perdure.languages.graph.jobs import Job, RunningGraph
 from perdure.languages.graph.nodes import NodeSteps, build_step
-from perdure.languages.graph.reports import Found, Product, Wanted
+from perdure.languages.graph.reports import LookupResult, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
@@ -129,7 +129,9 @@ class GraphInterpreter:
         return build and [targets, build.allows_unavailable, build.hygiene]
 
     def _survey(self) -> Program[None]:
-        found = yield from build_step(Role.SURVEY.value, "lookup", dict[str, Found], context=self.survey())
+        found = yield from build_step(
+            Role.SURVEY.value, "lookup", dict[str, LookupResult], context=self.survey()
+        )
         reused = []
         for job in self.jobs:
             lookup = found.get(job.step)

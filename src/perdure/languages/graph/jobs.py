@@ -15,7 +15,7 @@ from perdure.languages.graph import keys
 from perdure.languages.graph.checks import VALIDATORS_VERSION
 from perdure.languages.graph.freshforge_records import diagnostic_json
 from perdure.languages.graph.graphs import PlannedGraph
-from perdure.languages.graph.reports import Found, Product, Wanted
+from perdure.languages.graph.reports import LookupResult, Product, Wanted
 from perdure.languages.graph.tasks import Task
 from perdure.languages.options import Options
 
@@ -115,7 +115,7 @@ class Job:
         }
         return {key: value for key, value in members.items() if value}
 
-    def note_lookup(self, found: Found) -> None:
+    def note_lookup(self, found: LookupResult) -> None:
         """Reports the sources, tools and input files with which the node runs."""
         self.report.sources, self.report.tools = found.sources, found.tools
         jobs, links = self.owner.jobs, self.task.links.values()
@@ -130,7 +130,7 @@ class Job:
     def set_product(self, product: Product) -> None:
         self.product, self.report.files = product, product.files
 
-    def reuse(self, found: Found) -> None:
+    def reuse(self, found: LookupResult) -> None:
         assert found.hit is not None
         self.note_lookup(found)
         self.set_product(found.hit)

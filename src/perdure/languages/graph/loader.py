@@ -2,14 +2,14 @@
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.requests import Program
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.loader import BundleFolder, FormLoader, WorkflowFile
 from perdure.languages.options import Options
 
 
 class GraphWorkflow(GraphFile):
-    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+    def program(self, supplied: JsonObject, options: Options, folders: RunFolders) -> Program[JsonObject]:
         from perdure.languages.graph.interpreter import interpret
 
         return interpret(self, options)

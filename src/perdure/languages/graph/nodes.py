@@ -18,7 +18,7 @@ from perdure.journal.graph_reports import Remark, Verdict
 from perdure.languages.common import actions
 from perdure.languages.graph import node_actions
 from perdure.languages.graph.jobs import Job
-from perdure.languages.graph.reports import Collected, Collecting, Found, Product
+from perdure.languages.graph.reports import Collected, Collecting, LookupResult, Product
 from perdure.languages.graph.tasks import InputLink
 
 T = TypeVar("T")
@@ -63,18 +63,18 @@ class NodeSteps:
             job.fail(error)
         job.complete()
 
-    def _look_up(self) -> Program[Found]:
+    def _look_up(self) -> Program[LookupResult]:
         job = self._job
         if not (self._reads_files and (job.is_cached or self._task.sources or self._task.tools)):
-            return Found()
+            return LookupResult()
         request, path = job.request(), step_path.join(job.step, Role.LOOKUP)
         context = [request], job.products_used_by(request)
-        found = yield from self._build_step(path, "lookup", dict[str, Found], context, self._is_wanted)
+        found = yield from self._build_step(path, "lookup", dict[str, LookupResult], context, self._is_wanted)
         if fault := found[job.step].fault:
             raise StepError(fault.code, fault.message, job.position).of(StepId(path))
         return found[job.step]
 
-    def _execute(self, found: Found) -> Program[None]:
+    def _execute(self, found: LookupResult) -> Program[None]:
         job, task = self._job, self._task
         tries = _NodeTries(task.retry, node_actions.action_of(job, self._is_wanted))
         result = yield from tries.run()
@@ -111,7 +111,7 @@ class NodeSteps:
         link = InputLink(self._task.node.id, output, is_artifact=False)
         return any(link in task.links.values() for task in self._job.owner.graph.plan.values())
 
-    def _adjusted_for_worker(self, found: Found, result: JsonObject) -> Found:
+    def _adjusted_for_worker(self, found: LookupResult, result: JsonObject) -> LookupResult:
         """Drops the cache key, which covers this machine's tools and secrets, if a worker used others."""
         tools = self._job.report.tools = result.get("tools", found.tools)
         if tools != found.tools:
@@ -125,7 +125,7 @@ class NodeSteps:
             self._job.warn(Remark("cache.skipped", message))
         return replace(found, key=None)
 
-    def _collect(self, found: Found, result: JsonObject) -> Program[None]:
+    def _collect(self, found: LookupResult, result: JsonObject) -> Program[None]:
         job, task = self._job, self._task
         verdicts, judged = yield from self._run_validators()
         request, path = job.request(), step_path.join(job.step, Role.COLLECT)

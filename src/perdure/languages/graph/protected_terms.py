@@ -23,7 +23,7 @@ def folded(text: str) -> str:
     return text
 
 
-class Term:
+class ProtectedTerm:
     def __init__(self, number: int, text: str, blocking: bool, *, in_names: bool = False) -> None:
         self.number = number
         self.blocking = blocking
@@ -38,7 +38,7 @@ class Term:
         return bool(self.pattern and self.pattern.search(folded_text))
 
 
-def masked(text: str, terms: Iterable[Term]) -> str:
+def masked(text: str, terms: Iterable[ProtectedTerm]) -> str:
     for term in terms:
         if term.pattern and term.is_in(folded(text)):
             text = re.sub(term.pattern.pattern, MASK, text, flags=re.IGNORECASE)
@@ -48,9 +48,9 @@ def masked(text: str, terms: Iterable[Term]) -> str:
     return text
 
 
-def for_names(blocked: tuple[str, ...], reviewed: tuple[str, ...]) -> list[Term]:
+def for_names(blocked: tuple[str, ...], reviewed: tuple[str, ...]) -> list[ProtectedTerm]:
     numbered = enumerate(blocked + reviewed, 1)
-    return [Term(number, text, number <= len(blocked), in_names=True) for number, text in numbered]
+    return [ProtectedTerm(number, text, number <= len(blocked), in_names=True) for number, text in numbered]
 
 
 def _pattern(words: list[str], between: str) -> str:

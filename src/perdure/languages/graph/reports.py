@@ -44,7 +44,7 @@ class Wanted(Struct, frozen=True):
     is_foreign: bool = False
 
 
-class Found(Struct, frozen=True, omit_defaults=True):
+class LookupResult(Struct, frozen=True, omit_defaults=True):
     """The answer to `Wanted`: what the node reads, its cache key, and its checkpoint if there is one."""
 
     configuration: str = ""
@@ -64,7 +64,7 @@ class Collecting(Struct, frozen=True):
     verdicts: dict[str, list[Verdict]]
     """The verdicts of validator commands, which have been run already."""
     validation: Literal["full", "declared", "skipped"]
-    found: Found
+    found: LookupResult
     product: Product
     namespace: str | None
     optional: bool

@@ -10,7 +10,7 @@ from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import step_path
 from perdure.engine.requests import Action, Branch, Program, StepError, StepId
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import Position
 from perdure.languages.options import Options
 from perdure.languages.runbook.documents import ComponentCatalog, RunbookFile
@@ -137,7 +137,7 @@ class RunbookSession(Struct):
     """The state that all the frames of one runbook's run share."""
 
     options: Options
-    places: Places
+    folders: RunFolders
     sandbox: Sandbox
     handler: Callable[[Element, "Frame"], Handler]
     run_command: Callable[[Command, "Frame"], Program[None]]

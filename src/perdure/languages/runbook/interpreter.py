@@ -3,7 +3,7 @@
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine import semantics, withheld
 from perdure.engine.requests import Emit, Program, StepError, StepId
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.semantics import Rule
 from perdure.engine.step_path import Role
 from perdure.languages.common.diagnostics import Report
@@ -25,13 +25,13 @@ def interpret(
     catalog: ComponentCatalog,
     props: JsonObject,
     options: Options,
-    places: Places,
+    folders: RunFolders,
     caller: Caller | None,
 ) -> Program[JsonObject]:
     is_strict = not options.legacy and (yield from semantics.applies_throughout(Rule.STRICT_VALUES))
     frame = Frame(
         session=RunbookSession(
-            options, places, Sandbox(), _handler, _run_command, caller, is_strict=is_strict
+            options, folders, Sandbox(), _handler, _run_command, caller, is_strict=is_strict
         ),
         catalog=catalog,
         document=root,

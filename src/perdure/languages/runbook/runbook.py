@@ -7,7 +7,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.definition.git_sources import RetainedSources
 from perdure.engine.catalog import Actions
 from perdure.engine.requests import Program
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import LegacyWorkflowSourceMismatchError, WorkflowCandidateError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.source import Source
@@ -159,12 +159,14 @@ class Runbook(Workflow):
         bindings = {"props": Binding(self.props.with_defaults(supplied))}
         return "".join(interpolate(self.requirements.lock, self.root.meta, bindings))
 
-    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
-        return self.program_for(None, supplied, options, places)
+    def program(self, supplied: JsonObject, options: Options, folders: RunFolders) -> Program[JsonObject]:
+        return self.program_for(None, supplied, options, folders)
 
     def program_for(
-        self, caller: Caller | None, supplied: JsonObject, options: Options, places: Places
+        self, caller: Caller | None, supplied: JsonObject, options: Options, folders: RunFolders
     ) -> Program[JsonObject]:
         from perdure.languages.runbook.interpreter import interpret
 
-        return interpret(self.root, self.catalog, self.props.with_defaults(supplied), options, places, caller)
+        return interpret(
+            self.root, self.catalog, self.props.with_defaults(supplied), options, folders, caller
+        )

@@ -10,7 +10,7 @@ from perdure.definition.canonical_json import Json, JsonObject
 from perdure.definition.workfile_json import Value
 from perdure.engine.catalog import Actions
 from perdure.engine.requests import Program
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import Diagnostic, Position, WorkflowCandidateError, WorkflowRequestError
 from perdure.languages.common import json_schema, types
 from perdure.languages.common.diagnostics import Report
@@ -173,19 +173,19 @@ class Workfile(Workflow):
         below = (pair for callee in self._folder.callees.values() for pair in callee.versions())
         return list(dict.fromkeys([*self.library.versions.items(), *below]))
 
-    def program(self, supplied: JsonObject, options: Options, places: Places) -> Program[JsonObject]:
+    def program(self, supplied: JsonObject, options: Options, folders: RunFolders) -> Program[JsonObject]:
         from perdure.languages.workfile.interpreter.interpreter import Interpreter
 
-        return Interpreter(self.document, self.library.filters, options, places).root(
+        return Interpreter(self.document, self.library.filters, options, folders).root(
             self.checked_props(supplied)
         )
 
     def called(
-        self, arguments: dict[str, Value], options: Options, places: Places, caller: Caller
+        self, arguments: dict[str, Value], options: Options, folders: RunFolders, caller: Caller
     ) -> Program[Value]:
         from perdure.languages.workfile.interpreter.interpreter import Interpreter
 
-        return Interpreter(self.document, self.library.filters, options, places, caller).child(arguments)
+        return Interpreter(self.document, self.library.filters, options, folders, caller).child(arguments)
 
     # What the parser asks for
 

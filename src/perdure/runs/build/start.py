@@ -20,7 +20,7 @@ from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.models import Status
 from perdure.journal.timestamps import timestamp
 from perdure.languages.graph.interpreter import GraphInterpreter
-from perdure.languages.graph.reports import Found
+from perdure.languages.graph.reports import LookupResult
 from perdure.languages.graph.workflow import GraphFile
 from perdure.runs import lifecycle
 from perdure.runs.build import stopped, unfinished
@@ -100,7 +100,7 @@ def _check_against_earlier(
 
 def _forecast(
     store: Store, candidate: Candidate, invocation: Invocation, interpreter: GraphInterpreter
-) -> tuple[Lookup, dict[str, Found]]:
+) -> tuple[Lookup, dict[str, LookupResult]]:
     """Finds out which nodes the cache would supply, without changing the cache."""
     file, folder, environment = candidate.workflow, candidate.folder, invocation.environment
     assert isinstance(file, GraphFile) and folder is not None

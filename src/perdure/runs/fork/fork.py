@@ -56,7 +56,7 @@ class Fork:
             kind = ForkKind.RETRY if is_retry else ForkKind.FORK
         else:
             kind = ForkKind.RETRYING_SUCCESSOR if is_retry else ForkKind.SUCCESSOR
-        fleet = chosen(origin.whereabouts.fleet, invocation.fleet)
+        fleet = chosen(origin.locations.fleet, invocation.fleet)
         check_origin(origin, kind)
         if plan is None:
             plan = inherit.before_failure(origin.events) if is_retry else inherit.up_to(origin.events, at)
@@ -81,7 +81,7 @@ class Fork:
         with self.admitted() as (run, is_new):
             if is_new:
                 return lifecycle.execute_new(run, self._plan.candidate.workflow, invocation)
-            return lifecycle.go_on(run, invocation, replayed=("completed", "failed"))
+            return lifecycle.execute_existing(run, invocation, replayed=("completed", "failed"))
 
     def objections(self) -> Iterator[Refusal]:
         """Yields the reasons not to make the new run, all of which `force` overrides."""

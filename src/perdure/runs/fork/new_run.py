@@ -83,7 +83,7 @@ def _forked_record(plan: ForkPlan, replayed: PreflightResult, by: Decider) -> Fo
 def _bring_files(plan: ForkPlan, tree: Tree, retrieval: Json) -> list[Diagnostic]:
     """Writes the inherited files into the new run's directory, if that is not its origin's."""
     directory = retrieval.get("directory") if isinstance(retrieval, dict) else None
-    if not directory or Path(directory) == plan.origin.whereabouts.directory:
+    if not directory or Path(directory) == plan.origin.locations.directory:
         return []
     contents, sealer = plan.origin.database.contents, Sealer(plan.files, plan.invocation.environment)
     with contextlib.suppress(WorkflowEnvironmentError):  # No key at hand opens the sealed files.

@@ -40,7 +40,7 @@ class Origin(Struct, frozen=True, dict=True):
         return writes.writes(self.events)
 
     @cached_property
-    def whereabouts(self) -> RunLocations:
+    def locations(self) -> RunLocations:
         stored = self.database.retrieval()
         return RunLocations.stored(stored and stored.metadata)
 

@@ -199,7 +199,7 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
                 self.props,
             )
         changes += gate_changes.in_pinned(origin.progress.pinned, settings.env)
-        changes += gate_changes.in_locations(origin.whereabouts, self.locations, isolated=settings.isolated)
+        changes += gate_changes.in_locations(origin.locations, self.locations, isolated=settings.isolated)
         return changes
 
     @cached_property
@@ -211,7 +211,7 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
 
         The new run has its origin's directory, unless another is given. An artifact has no directory.
         """
-        before, candidate, directory = self.origin.whereabouts, self.candidate, self.invocation.directory
+        before, candidate, directory = self.origin.locations, self.candidate, self.invocation.directory
         if before.directory and not directory:
             if before.directory.is_dir():
                 directory = before.directory

@@ -10,8 +10,8 @@ from perdure.connectors import files
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Tally
-from perdure.engine.run_dirs import Places
-from perdure.engine.scheduler import Noted
+from perdure.engine.run_dirs import RunFolders
+from perdure.engine.scheduler import NoteMade
 from perdure.errors import WorkflowDivergenceError
 from perdure.execution.programs import Watch, options_of, program_of
 from perdure.execution.replay import Divergence, Replay
@@ -42,12 +42,12 @@ class SilentListener:
         self.counts = PreflightResult()
         self.settings = settings
         # Only the digests that hold in any place can be compared.
-        self.places = Places("/preflight-directory", "/preflight-scratch")
+        self.folders = RunFolders("/preflight-directory", "/preflight-scratch")
 
     def emit(self, text: str) -> None:
         self.counts.emitted += 1
 
-    def note(self, noted: Noted, number: int) -> None:
+    def note(self, noted: NoteMade, number: int) -> None:
         self.counts.notes += 1
 
     def tally(self, tally: Tally) -> None:
@@ -70,7 +70,7 @@ def preflight(
     With `looks_ahead`, `watch` also sees what the program does from the last event to its next step.
     """
     listener = SilentListener(settings)
-    program = program_of(workflow, props, options_of(settings), listener.places, watch)
+    program = program_of(workflow, props, options_of(settings), listener.folders, watch)
     replay = Replay(program, "root", listener)
     try:
         replay.catch_up(events, secrets, inherited_until=events[-1].sequence if events else 0)

@@ -6,7 +6,7 @@ from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Step, Timer
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.execution import recorded_requests
 from perdure.journal import attempts
 from perdure.journal.boundaries import INVOCATIONS, Boundary
@@ -80,7 +80,7 @@ def _has_same_digest(request: Step, boundary: Boundary) -> bool:
     if boundary.kind != "action" or "with" in members_of(request):
         return True
     recorded = boundary.begun.payload.digests.get("digest")
-    current = recorded_requests.digests(request, Places("/", "/"))
+    current = recorded_requests.digests(request, RunFolders("/", "/"))
     return not (recorded and current) or recorded == current["digest"]
 
 

@@ -65,7 +65,7 @@ class Reevaluation(EvaluationTrace):
         if removed and not removed.place:
             raise soundness.missing(removed)
         listener, workflow = SilentListener(state.settings), workflow_of(self._bundle, legacy=options.legacy)
-        program = program_of(workflow, state.run.props, options, listener.places, self.watch)
+        program = program_of(workflow, state.run.props, options, listener.folders, self.watch)
         replay = Replay(program, "root", listener)
         try:
             events = [event for event in state.events if not removed or event.sequence < removed.place]

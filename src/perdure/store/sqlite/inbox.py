@@ -50,7 +50,7 @@ class Inbox:
     def post(self, subject: str, message: Message) -> None:
         with disk.storage_errors():
             disk.replace_private(self._folder / subject, plain(msgspec.to_builtins(message)).encode())
-        notify.ring(self._files)
+        notify.announce(self._files)
 
     def has(self, subject: str) -> bool:
         return os.access(self._prefix + subject, os.F_OK)

@@ -11,18 +11,18 @@ from perdure.store.local import disk
 from perdure.store.sqlite.paths import RunFiles, Store
 
 
-def ring(files: RunFiles) -> None:
+def announce(files: RunFiles) -> None:
     """Call it after the change. In a store that was never served, it does nothing."""
     with contextlib.suppress(OSError):
-        os.close(disk.open_private(files.bell))
+        os.close(disk.open_private(files.notification))
 
 
 def install(store: Store) -> None:
     with disk.storage_errors():
-        disk.make_folder(RunFiles(store.root, "any").bell.parent)
+        disk.make_folder(RunFiles(store.root, "any").notification.parent)
 
 
-def answer(store: Store) -> list[str]:
+def take(store: Store) -> list[str]:
     """Removes the notifications, and returns the stems of their runs for the caller to read afterwards."""
     folder, stems = f"{store.root}/index/changed", []
     with contextlib.suppress(OSError):

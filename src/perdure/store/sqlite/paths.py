@@ -24,7 +24,7 @@ class RunFiles:
         self.lock = root / f"{stem}.lock"
         self.tombstone = root / f"{stem}.evicted"
         self.served = root / f"{stem}.served"
-        self.bell = root / "index" / "changed" / stem
+        self.notification = root / "index" / "changed" / stem
         self.sessions = root / f"{stem}.sessions"
         self.sealed = root / f"{stem}.sealed"
         self.beside = root / f"{stem}.d"

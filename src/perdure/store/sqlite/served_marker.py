@@ -64,4 +64,4 @@ def remove(files: RunFiles) -> None:
 def _changing(files: RunFiles) -> Iterator[None]:
     with in_turn(files.served.parent / "locks" / "served"), disk.storage_errors():
         yield
-    notify.ring(files)
+    notify.announce(files)

@@ -160,7 +160,7 @@ def creating(
             if marker:
                 served_marker.write(files, marker)
             disk.publish(files.staging, files.database)
-            notify.ring(files)
+            notify.announce(files)
     finally:
         with contextlib.suppress(OSError):
             files.staging.unlink()
@@ -173,14 +173,14 @@ def remove_run(files: RunFiles) -> None:
         disk.sync(files.database.parent)
         remove_leftovers(files)
     SealedItems(files).erase_all()
-    notify.ring(files)
+    notify.announce(files)
 
 
 def tidy(files: RunFiles) -> None:
     """Removes what a run that has ended no longer needs beside it."""
     with contextlib.suppress(OSError):
         files.served.unlink()
-    notify.ring(files)
+    notify.announce(files)
     for folder in (files.bundle, files.scratch):
         with contextlib.suppress(OSError):
             if folder.exists():

@@ -127,7 +127,9 @@ class _Runs:
             deployment.write(_file(workflow), document)
         candidate = deployment.candidate(path=_file(run["workflow"]))
         invocation = self._directors[alias].invocation(options_of(run))
-        with lifecycle.begun(self._store, candidate, props_of(run, candidate), invocation, run_id):
+        with lifecycle.opened_or_created(
+            self._store, candidate, props_of(run, candidate), invocation, run_id
+        ):
             pass
 
     def _advance(self, alias: str, run_id: str, operation: JsonObject) -> dict[str, Summary]:

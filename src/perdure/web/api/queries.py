@@ -15,7 +15,7 @@ from perdure.definition.canonical_json import Json
 from perdure.errors import suggestion
 from perdure.journal.step_records import StepRecord
 from perdure.runs.run_index import Query
-from perdure.server.workflow_folder import Offered, Schedule
+from perdure.server.workflow_folder import Offered, ScheduleTrigger
 from perdure.store.local.disk import storage_errors
 from perdure.temporary import temporary_folder
 from perdure.web import urls
@@ -129,7 +129,7 @@ def _workflow(call: ApiCall, offered: Offered) -> response_schemas.Workflow:
     )
 
 
-def _schedule(call: ApiCall, schedule: Schedule) -> response_schemas.Schedule:
+def _schedule(call: ApiCall, schedule: ScheduleTrigger) -> response_schemas.Schedule:
     firings = call.service.firings(schedule)
     return response_schemas.Schedule(
         trigger=schedule.trigger,

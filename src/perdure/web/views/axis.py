@@ -50,12 +50,12 @@ class Axis:
         if rest < 0.001 and long:
             share = 1 / len(long)
         self._scale = 100 * (1 - share * len(long)) / max(rest, 0.001)
-        self._times, self._places = [first], [0.0]
+        self._times, self._folders = [first], [0.0]
         breaks = []
         for start, end in long:
-            left = self._places[-1] + (start - self._times[-1]) * self._scale
+            left = self._folders[-1] + (start - self._times[-1]) * self._scale
             self._times += start, end
-            self._places += left, left + 100 * share
+            self._folders += left, left + 100 * share
             breaks.append(IdleBreak(round(left, 2), round(100 * share, 2), round(end - start, 3)))
         self.squeezed = len(breaks)
         longest = sorted(breaks, key=lambda gap: -gap.seconds)[:_BREAKS]
@@ -67,8 +67,8 @@ class Axis:
         since, scale = time - self._times[index], self._scale
         if index % 2:
             length = self._times[index + 1] - self._times[index]
-            scale = (self._places[index + 1] - self._places[index]) / length
-        return min(self._places[index] + since * scale, 100)
+            scale = (self._folders[index + 1] - self._folders[index]) / length
+        return min(self._folders[index] + since * scale, 100)
 
     def ticks(self) -> list[Tick]:
         """An axis with breaks has no ticks, since the breaks say their own lengths."""

@@ -80,7 +80,7 @@ def _call(element: Element, frame: Frame) -> Program[None]:
             called.path, called.workflow, step, at, in_doubt, aside=frame.aside, keep_undo=keep_undo
         )
         try:
-            outputs = yield from child.run(given, session.options, session.places, caller)
+            outputs = yield from child.run(given, session.options, session.folders, caller)
         except StepError as error:
             error.cause = unusable.described(error.cause)
             raise

@@ -81,14 +81,14 @@ def _dir(element: Element, frame: Frame) -> Program[None]:
 
 def _cwd(element: Element, frame: Frame) -> Program[None]:
     return result(
-        element, frame, posixpath.normpath(posixpath.join(frame.session.places.directory(), frame.directory))
+        element, frame, posixpath.normpath(posixpath.join(frame.session.folders.directory(), frame.directory))
     )
 
 
 def _temp_dir(element: Element, frame: Frame) -> Program[None]:
     step = frame.step(element)
     # The folder is named after its step, so that a resume finds it again.
-    path = f"{frame.session.places.scratch()}/xmd-tempdir-{canonical_json.fingerprint(step.path)[:12]}"
+    path = f"{frame.session.folders.scratch()}/xmd-tempdir-{canonical_json.fingerprint(step.path)[:12]}"
 
     def remove() -> Program[object]:
         return operate(

@@ -205,7 +205,7 @@ def _call(
         runs_on=frame.runs_on,
     )
     try:
-        return (yield from child.run(arguments, run.options, run.places, run.caller, run.retained))
+        return (yield from child.run(arguments, run.options, run.folders, run.caller, run.retained))
     except StepError as error:
         failure = Failure.of_child(error)
         if isinstance(error, Failure) and error.origin:

@@ -13,7 +13,7 @@ from perdure.engine import step_path, withheld
 from perdure.engine.dry_run import SUPPRESSED, DryRunPolicy, Suppressed, is_suppressed
 from perdure.engine.notes import Evaluation
 from perdure.engine.requests import Action, Program
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.errors import shortened
 from perdure.languages.common.types import ANY, DURATION, Misfit, Type, conform
 from perdure.languages.options import Options
@@ -27,12 +27,12 @@ from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, MapT
 from perdure.languages.workflow import Caller, Undo
 
 
-class Run(Struct, kw_only=True):
+class WorkfileRun(Struct, kw_only=True):
     """The state that all the steps of one Workfile's run share. A child run has its own."""
 
     options: Options
     dry_run_policy: DryRunPolicy
-    places: Places
+    folders: RunFolders
     filters: Mapping[str, Filter]
     run_body: Callable[[Body, "BodyFrame"], Program[None]]
     caller: Caller | None
@@ -95,7 +95,7 @@ class Run(Struct, kw_only=True):
 class BodyFrame(Struct, frozen=True):
     """One execution of a body of steps."""
 
-    run: Run
+    run: WorkfileRun
     prefix: str
     """What the paths of its steps begin with: a path and a dot, or nothing at the top of the file."""
     bindings: ChainMap[str, Value]

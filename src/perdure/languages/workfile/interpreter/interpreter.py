@@ -11,7 +11,7 @@ from perdure.engine.dry_run import SUPPRESSED, Suppressed, is_suppressed, suppre
 from perdure.engine.milestones import OutputsBegan, OutputsSelected
 from perdure.engine.notes import OutputsPrinted
 from perdure.engine.requests import Action, Program, StepError, StepId
-from perdure.engine.run_dirs import Places
+from perdure.engine.run_dirs import RunFolders
 from perdure.engine.step_path import Role
 from perdure.engine.timeout import run_deadline, within
 from perdure.engine.unknown_outcome import perform
@@ -22,7 +22,7 @@ from perdure.languages.workfile.expressions import Text
 from perdure.languages.workfile.expressions.signatures import Filter
 from perdure.languages.workfile.interpreter import events
 from perdure.languages.workfile.interpreter.failures import Failure, Stopped
-from perdure.languages.workfile.interpreter.frames import BodyFrame, Run
+from perdure.languages.workfile.interpreter.frames import BodyFrame, WorkfileRun
 from perdure.languages.workfile.interpreter.recorded_values import encoded, require_usable, shown
 from perdure.languages.workfile.interpreter.steps import run_body
 from perdure.languages.workfile.syntax import Body, WorkfileDocument, parts
@@ -37,14 +37,14 @@ class Interpreter:
         document: WorkfileDocument,
         filters: Mapping[str, Filter],
         options: Options,
-        places: Places,
+        folders: RunFolders,
         caller: Caller | None = None,
     ) -> None:
         self._document = document
         self._path = caller.path if caller else ""
-        run = Run(
+        run = WorkfileRun(
             options=options,
-            places=places,
+            folders=folders,
             filters=filters,
             dry_run_policy=options.dry_run_policy,
             run_body=run_body,

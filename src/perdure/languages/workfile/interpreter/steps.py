@@ -27,7 +27,7 @@ from perdure.languages.workfile.interpreter.failures import (
     mark,
     report_handled,
 )
-from perdure.languages.workfile.interpreter.frames import BodyFrame, Run
+from perdure.languages.workfile.interpreter.frames import BodyFrame, WorkfileRun
 from perdure.languages.workfile.interpreter.recovery import Recovery
 from perdure.languages.workfile.syntax import (
     Act,
@@ -108,7 +108,9 @@ def _run_step(step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     return value
 
 
-def _success_note(step: Step, name: str, value: Value, handled_code: str | None, run: Run) -> StepEnded:
+def _success_note(
+    step: Step, name: str, value: Value, handled_code: str | None, run: WorkfileRun
+) -> StepEnded:
     text = run.retained(value)
     return StepEnded(
         name,
@@ -225,7 +227,7 @@ def _once(step: Step, path: str, frame: BodyFrame, deadline: StepDeadline | None
     return program
 
 
-def _explained(program: Program[Value], path: str, run: Run) -> Program[Value]:
+def _explained(program: Program[Value], path: str, run: WorkfileRun) -> Program[Value]:
     value = yield from program
     yield from run.explain(path, "result", value)
     return value

@@ -16,7 +16,7 @@ from perdure.engine import step_path
 from perdure.execution.dispatcher import Dispatcher
 from perdure.execution.drivers.live import LiveDriver
 from perdure.languages.workfile.expressions import Text, calling
-from perdure.languages.workfile.interpreter.frames import Run
+from perdure.languages.workfile.interpreter.frames import WorkfileRun
 from perdure.runs.decisions import retain_answers
 
 _PACKAGE_FOLDER = os.path.dirname(errors.__file__)
@@ -63,7 +63,7 @@ class CallMonitor:
             return
         elif code in _PURE_WORK:
             self._add_effect(_PURE_WORK[code])
-        elif code is Run.explain.__code__:
+        elif code is WorkfileRun.explain.__code__:
             self._add_evaluation(frame.f_locals["path"], frame.f_locals["what"], frame.f_locals["value"])
 
     def _add_evaluation(self, path: str, what: str, value: Value) -> None:

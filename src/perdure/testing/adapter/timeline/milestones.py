@@ -82,7 +82,7 @@ class MilestoneFinder:
         if progress.settings is None:
             return listener.milestones
         counter = SilentListener(progress.settings)
-        program = self._workflow.program(self._props, options_of(progress.settings), counter.places)
+        program = self._workflow.program(self._props, options_of(progress.settings), counter.folders)
         program = relayed(program, listener.hear_request, listener.hear_reply)
         replay = Replay(program, "root", counter)
         with contextlib.closing(replay.engine):
