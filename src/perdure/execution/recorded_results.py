@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from perdure.connectors.shell.output import HIDDEN
+from perdure.definition import printed
 from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Unknown
@@ -14,6 +15,9 @@ from perdure.journal.records import EMPTY, Absence, ActionEnded, Closing, Resolv
 from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import Seal, seal, unseal
+
+_OUTPUT = frozenset(["stdout", "stderr", "tails", printed.LOGGED])
+"""The members of a result in which a step's output may be."""
 
 
 class RecordedResult(Struct, frozen=True):
@@ -55,6 +59,10 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
     for name, value in real.items():
         stored[name], found = seal(value, name, secrets, is_secret=is_secret)
         seals |= found
+    if len(secrets.learnt) > known_before:
+        # What the step printed was masked before its value said that this is a secret.
+        for name in _OUTPUT.intersection(stored).difference(real):
+            stored[name] = secrets.mask_json(stored[name])
     if not seals:
         return RecordedResult(stored)
     item_name = check = None

@@ -7,10 +7,12 @@ from msgspec import Struct
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError
 from perdure.runs import run_index
+from perdure.runs.children import FoundRun
 from perdure.runs.workflow_files import Selection, folder_of, labels
 from perdure.store.sqlite.paths import Store
 
 if TYPE_CHECKING:
+    from perdure.runs.children import FoundRun
     from perdure.runs.status import RunStatus
     from perdure.runs.summaries import Summary
 
@@ -41,7 +43,7 @@ class RunTable(Struct, frozen=True):
 class Listed(Struct, frozen=True):
     """A run or a child run that has been opened."""
 
-    run: "RunStatus | FoundRun"
+    run: RunStatus | FoundRun
     status: str
     summary: "Summary"
 
