@@ -519,12 +519,12 @@ def test_a_function_that_needs_no_fork(project, module):
     project.write("sums.py", f"import os\n{module}\n{process}\n")
     project.write("orders.csv", "cents\n5\n7\n")
     total = {"function": "sums:total", "kwargs": {"orders": "orders.csv"}}
-    functions = {"total": total, "process": {"function": "sums:process"}}
-    body = [{"id": id, "action": "python.call", "with": call} for id, call in functions.items()]
-    loop = {"id": "all", "for_each": {"in": list(range(20)), "as": "n", "concurrency": 1, "steps": body}}
-    project.write("flow.json", json.dumps({"steps": [loop], "outputs": {"all": "{{ all }}"}}))
-    *_, before, last = project.cli("start", "flow.json").json()["all"]
-    assert before == last and last["total"] == 12
+    pair = total, {"function": "sums:process"}
+    body = [{"id": f"s{n}", "action": "python.call", "with": pair[n % 2]} for n in range(40)]
+    outputs = {"total": "{{ s38 }}", "before": "{{ s37 }}", "after": "{{ s39 }}"}
+    project.write("flow.json", json.dumps({"steps": body, "outputs": outputs}))
+    given = project.cli("start", "flow.json").json()
+    assert (given["total"], given["before"]) == (12, given["after"])
 
 
 @takes("records.md", command="--classes")
