@@ -1,6 +1,7 @@
 """Every reader tells the same story of a run's steps, in every form."""
 
 import json
+import re
 import time
 
 import pytest
@@ -187,3 +188,41 @@ def test_an_inherited_step_binds_what_the_corrected_file_makes_of_its_result(pro
     payloads = project.cli("replay", "again", "--reconstruct", "--json").json()["payloads"]
     assert step["binding"]["value"] == payloads["binding:find"]["value"] == '{"custom":{"tier":"none"}}'
     assert len(step["endings"]) == 1
+
+
+def retried(project, file, source):
+    """Returns the retry's steps, the time at which it began, and its manifest's states."""
+    project.write("machine.json", json.dumps(MACHINE))
+    assert project.start(source, file=file).status == "failed"
+    project.write("mended", "")
+    assert project.cli("retry", "r", "--id", "again").code == 0
+    status, manifest = (
+        project.cli(*words.split()).json() for words in ("status again --steps --json", "evidence again")
+    )
+    states = {step["step_id"]: step["state"] for step in manifest["steps"]}
+    return {step["path"]: step for step in status["steps"]}, status["summary"]["startedAt"], states
+
+
+def test_a_retried_graphs_nodes_have_the_times_of_their_own_work(project):
+    nodes = shell("z", ":"), shell("a", "[ -e mended ]", needs=["z"]), shell("b", ":", needs=["a"])
+    steps, began, states = retried(project, "flow.yaml", graph(*nodes))
+    assert steps["z"]["endedAt"] < began <= steps["a"]["startedAt"] <= steps["b"]["startedAt"]
+    assert states == {"z": "reused", "a": "complete", "b": "complete"}
+    history = project.cli("history", "r").out
+    assert re.search(r"graph_nodes a .* failed shell\.exit .*\n.*graph_nodes b .* skipped ", history)
+
+
+def test_a_retried_workfiles_steps_have_the_times_and_the_output_of_their_own_work(project):
+    gate = sh("gate", "echo try; [ -e mended ]", retry={"attempts": 2, "delay": "1ms", "on": ["shell.exit"]})
+    steps, began, _ = retried(project, *workfile({"id": "down", "call": "machine.json"}, gate))
+    assert steps["down"]["endedAt"] < began <= steps["gate"]["startedAt"]
+    log = project.cli("logs", "again", "--step", "gate")
+    assert (log.out, log.err) == ("try\n", "")
+    history = project.cli("history", "again").out
+    assert "cancelled" not in history and "exit 0 (step succeeded)" in history
+
+
+def test_status_shows_a_workfiles_props_as_values(project):
+    flow = {"inputs": {"file": "string"}, "steps": [{"id": "n", "set": 1}]}
+    project.start(json.dumps(flow), {"file": '"a.led"'}, file="flow.json")
+    assert 'props: {"file":"a.led"}\n' in project.cli("status", "r").out

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from support.served import Served
 from support.workfiles import sh
 
 
+@pytest.mark.slow
 def test_steps_and_their_output_over_http(project):
     quiet = {
         "id": "quiet",

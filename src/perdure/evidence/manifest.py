@@ -55,7 +55,7 @@ def of_fold(database: RunDatabase, fold: DetailedFold, *, is_abandoned: bool = F
         # A node that was under way when the run stopped has records, and no note.
         own = (path for path in tried.paths if not step_path.is_helper(path))
         unnoted = [tried.step(path) for path in own if step_path.owner(path) not in fold.graph.nodes]
-        steps = chain(map(tried.with_workers_of_node, graph.steps), unnoted)
+        steps = chain(map(tried.of_node, graph.steps), unnoted)
         artifacts, outputs = graph.artifacts, _outputs(graph.artifacts)
         toolchain, diagnostics = graph.toolchain, graph.diagnostics
     else:

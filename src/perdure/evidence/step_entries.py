@@ -76,8 +76,11 @@ class StepEntries:
         entry["diagnostics"] += self._workers(path, attempts)
         return entry
 
-    def with_workers_of_node(self, entry: JsonObject) -> JsonObject:
+    def of_node(self, entry: JsonObject) -> JsonObject:
+        """Add to the entry of a graph's node where its work was done: in an earlier run, or on workers."""
         step = self._fold.steps.by_path.get(entry["step_id"])
+        if step and entry["state"] == "complete" and 0 < step.latest <= self._inherited_until:
+            entry = entry | {"state": "reused"}
         workers = self._workers(entry["step_id"], step.attempts if step else [])
         return entry | {"diagnostics": [*entry["diagnostics"], *workers]}
 

@@ -117,6 +117,9 @@ class StepTree:
         """The state that each machine is in, by the call of its run."""
         self._failures: dict[str, str] = {}
         """By path, the code with which a step last ended, for a hold that gives its recovery up."""
+        self._forked_at = 0
+        self._beginning_afresh: set[StepNode] = set()
+        """The steps of which a fork has inherited notes, but no work."""
         self._xmd_waits: dict[str, StepNode] = {}
         for record in journal:
             self.add(record)
@@ -126,6 +129,8 @@ class StepTree:
             self._add_step_record(record)
         elif isinstance(record, Noted):
             self._add_note(record)
+        elif isinstance(record, records.Forked):
+            self._fork(record)
         elif isinstance(record, records.RunClosed):
             self._close_run(record)
         elif isinstance(record, XmdRecord) and record.effect in _XMD_STEPS:
@@ -157,6 +162,9 @@ class StepTree:
     def _step(self, path: str, sequence: int, start: float | None) -> StepNode:
         """Return the step at a path. A new one is put into the tree, under whatever encloses it."""
         if step := self.by_path.get(path):
+            if step in self._beginning_afresh:
+                self._beginning_afresh.remove(step)
+                step.sequence, step.start, step.end = sequence, start, None
             return step
         step = self.by_path[path] = StepNode(path, sequence, start)
         outer_path = step_path.without_index(path)
@@ -315,7 +323,8 @@ class StepTree:
                     step.branch = note.branch
             case notes.ChildEnded():
                 step = self._noted_step(record.name, record)
-                step.end = seconds_of(record.at)
+                if step.outcome in (None, "active"):
+                    step.end = seconds_of(record.at)
                 self._set_outcome(
                     step, "succeeded" if note.outcome == "completed" else note.outcome, note.code
                 )
@@ -339,7 +348,10 @@ class StepTree:
     def _end_step(self, step: StepNode, record: Record, outcome: str, code: str | None) -> None:
         step.endings += (record.sequence,)
         step.bound = record.sequence
-        step.standing, step.end, step.branch = record.sequence, seconds_of(record.at), None
+        # A fork makes its last inherited notes again, long after their steps have ended.
+        if not 0 < step.standing < self._forked_at:
+            step.end = seconds_of(record.at)
+        step.standing, step.branch = record.sequence, None
         self._set_outcome(step, outcome, code)
         if code:
             self._failures[step.path] = code
@@ -383,7 +395,17 @@ class StepTree:
                 step.bound = 0
                 self._track(step)
 
-    # The end of the run, and xmd's records
+    # Forks, the end of the run, and xmd's records
+
+    def _fork(self, record: records.Forked) -> None:
+        """A retry drops the attempts that failed, but keeps the notes about them and about skipped nodes."""
+        self._forked_at = record.sequence
+        for step in self.by_path.values():
+            is_only_noted = step.outcome is None or (step.is_node and step.outcome != "succeeded")
+            if is_only_noted and not (step.inside or any(map(is_visible, step.attempts))):
+                self._unlist(step)
+                step.is_node = False
+                self._beginning_afresh.add(step)
 
     def _close_run(self, record: records.RunClosed) -> None:
         self._leave_state(None, record.outcome, record)

@@ -1,5 +1,6 @@
 """A journal, for people."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from perdure.cli.output.console import console, table
@@ -70,6 +71,12 @@ def _result(record: Record) -> str:
 
 def _outcome(record: Record) -> str:
     match record:
+        case records.ChildStarted():
+            return "started"
+        case records.StepDropped() if record.step.role is Role.CHILD:
+            return "ended"  # The wait that stands for a child run is given up however the child ends.
+        case Noted(note=notes.NodesEnded() as nodes):
+            return _states_of_nodes(nodes, record)
         case records.StepDropped() | XmdRecord(outcome="cancelled"):
             return "cancelled"
         case ActionEnded(did_no_work=True) | XmdRecord(outcome="err"):
@@ -98,8 +105,19 @@ def _outcome(record: Record) -> str:
     return str(result.get("kind" if stored_type(record) == "workspace_file" else "status", "ok"))
 
 
+def _states_of_nodes(nodes: notes.NodesEnded, record: Record) -> str:
+    if len(nodes.reports) > 1:
+        counts = Counter(report["state"] for report in nodes.reports)
+        return ", ".join(f"{count:,} {state}" for state, count in counts.items())
+    diagnostics = (found for payload in record.value or () for found in payload.get("diagnostics", ()))
+    codes = [found["code"] for found in diagnostics if found.get("severity") == "error"]
+    return " ".join([*(report["state"] for report in nodes.reports), *codes[:1]])
+
+
 def _remarks(record: Record) -> Iterator[str]:
-    """Yield what a record lacks, where its step ran, and who decided."""
+    """Yield whether a record ends its step, what it lacks, where its step ran, and who decided."""
+    if isinstance(record, ActionEnded) and record.ends:
+        yield "(step succeeded)"
     removed = removed_from(record)
     if withheld := [
         name for name, absence in record.missing.items() if absence == "withheld" and name != "digest"

@@ -7,6 +7,7 @@ from perdure.cli.output.console import console, table
 from perdure.cli.output.stop_reason import explain
 from perdure.definition.canonical_json import plain
 from perdure.journal.payload_slots import Slot
+from perdure.journal.payloads import root_inputs
 from perdure.journal.step_records import AttemptRecord, StepEntry, StepRecord
 from perdure.runs.children import FoundRun
 from perdure.runs.inspect import Inspection
@@ -44,7 +45,7 @@ def _details(run: RunStatus) -> list[str]:
         state=None if run.state == record.status else run.state,
         served=run.served and f"since {run.served.by.at}, for {run.served.by.actor}",
         children=_some(f"{child.id} ({child.status})" for child in run.children),
-        props=plain(record.props),
+        props=root_inputs(record.props, run.progress),
         created=record.created_at,
         updated=record.updated_at,
         executions=len(run.executions) or None,
