@@ -7,7 +7,6 @@ from msgspec import Struct
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import PerdureError
 from perdure.runs import run_index
-from perdure.runs.children import FoundRun
 from perdure.runs.workflow_files import Selection, folder_of, labels
 from perdure.store.sqlite.paths import Store
 
@@ -43,7 +42,7 @@ class RunTable(Struct, frozen=True):
 class Listed(Struct, frozen=True):
     """A run or a child run that has been opened."""
 
-    run: RunStatus | FoundRun
+    run: "RunStatus | FoundRun"
     status: str
     summary: "Summary"
 
@@ -84,7 +83,6 @@ def listing(
     among: list[str] | None = None,
 ) -> tuple[list[Listed], dict[str, PerdureError]]:
     """Opens the runs, newest first and with children after their root. Also returns the damaged files."""
-    from perdure.runs.children import FoundRun
     from perdure.runs.status import all_runs
     from perdure.runs.summaries import summary
 
@@ -103,7 +101,6 @@ def listing(
 
 
 def _row(listed: Listed, with_details: bool) -> RunRow:
-    from perdure.runs.children import FoundRun
 
     run, summary = listed.run, listed.summary
     if isinstance(run, FoundRun):

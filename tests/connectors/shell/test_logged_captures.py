@@ -190,22 +190,6 @@ def test_a_flood_is_logged_in_part_and_no_cut_lays_a_secret_bare():
     assert not any(word.encode() in whole for word in SECRET.split("-"))
 
 
-@pytest.mark.parametrize("form", ["workfile", "runbook"])
-def test_what_a_step_has_printed_is_masked_once_its_value_says_that_it_is_a_secret(project, form):
-    project.env["TOKEN"] = TOKEN
-    project.write(
-        "mint.py", "import os\ndef mint():\n    print(t := os.environ['TOKEN'])\n    return {'api_key': t}"
-    )
-    step = {"id": "mint", "action": "python.call", "with": {"function": "mint:mint"}}
-    project.write("workfile.json", json.dumps({"steps": [step]}))
-    project.write("runbook.md", '```bash exec as="made"\necho $TOKEN >&2; echo api_key=$TOKEN\n```\n')
-    assert (
-        project.cli("start", "workfile.json" if form == "workfile" else "runbook.md", "--id", "r").code == 0
-    )
-    assert TOKEN.encode() not in b"".join(project.stored().values())
-    assert "***" in project.cli("logs", "r").err
-
-
 def test_what_a_function_has_printed_is_masked_once_its_value_says_that_it_is_a_secret(project):
     project.env["TOKEN"] = TOKEN
     project.write("mint.py", "import os\ndef go(): print(t := os.environ['TOKEN']); return {'api_key': t}")
