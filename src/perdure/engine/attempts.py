@@ -7,6 +7,15 @@ outcomes are issued again. When the attempts end with a write still in doubt, th
     fail        the step fails, and its handlers may go on
     abort       the run fails
     reconcile   the form finds out whether it happened; if that fails, an operator decides
+
+Three fields carry what one attempt has shown over to the next, and to the decision:
+
+    _open_doubt      Set when a write may have happened. It outlasts later attempts that merely fail to
+                     arrive, and is cleared by the service's answer, a reconciliation or an operator.
+    _latest_remedy   The table's entry for the way in which the latest attempt ended. It says whether a
+                     doubt that this attempt has raised may be retried.
+    _late_result     Set when an attempt was cancelled and finished all the same. If the step's own timeout
+                     cancelled it, the step keeps that result.
 """
 
 from abc import abstractmethod
@@ -58,13 +67,12 @@ class Attempts(Tries[Json]):
         self._remedies = (WITH_BUDGET if retry else WITH_POLICY)[self.effect]
         self._on_unknown = on_unknown
         self._has_begun = False
-        self._doubt: StepError | None = None
-        """Says why it is not known whether the write has happened."""
-        self._remedy = self._remedies.lost
-        """The remedy for the latest attempt, if that is what left the doubt."""
-        self._late: Done | None = None
-        """A result that came after the attempt had been cancelled."""
-        self._is_reconciled = False
+        self._open_doubt: StepError | None = None
+        """The error that says why it is not known whether the write has happened."""
+        self._latest_remedy = self._remedies.lost
+        self._late_result: Done | None = None
+        self._is_known_undone = False
+        """A reconciliation has just found that the write did not happen, which the next request records."""
 
     @abstractmethod
     def result_of(self, outcome: Done | Failed | Unknown) -> Json:
@@ -90,14 +98,16 @@ class Attempts(Tries[Json]):
                     return (yield from (deadline.bound(self.run()) if deadline else self.run()))
                 except self.error_type as error:
                     timeout = error if deadline and error is deadline.error else None
-                    if timeout and self._late:
-                        return self.result_of(self._late)
-                    if self._doubt is None:
+                    if timeout and self._late_result:
+                        return self.result_of(self._late_result)
+                    if self._open_doubt is None:
                         raise
-                if settled := (yield from self._decide(self._doubt, deadline, timeout)):
+                # The attempts have ended and a write is still in doubt.
+                if settled := (yield from self._decide(self._open_doubt, deadline, timeout)):
                     return settled.value
         except Cancelled:
-            if self._doubt or (self._late and self.effect != "read"):
+            # Something outside the step gives it up, so nobody will decide on a doubt or read a late result.
+            if self._open_doubt or (self._late_result and self.effect != "read"):
                 self.leave_in_doubt()
                 path = self.action.step.untried
                 warning = f"warning: step {path} was cut off, and may or may not have taken effect\n"
@@ -105,16 +115,18 @@ class Attempts(Tries[Json]):
             raise
 
     def attempt(self) -> Program[Json]:
+        """Uses one attempt of the budget. A request that was dropped, or may be repeated, is made again."""
         while True:
             try:
                 outcome = yield self._next_request()
             except Cancelled as cancelled:
                 self._note_cancellation(cancelled.reply)
                 raise
-            self._remedy = self._remedies.lost
+            # An answer that turns out not to settle the write counts as a lost one.
+            self._latest_remedy = self._remedies.lost
             if isinstance(outcome, Unknown):
                 self._note_unknown(outcome)
-                if self._remedy is not Remedy.REPEAT:
+                if self._latest_remedy is not Remedy.REPEAT:
                     break
             elif not isinstance(outcome, Dropped):
                 break
@@ -122,13 +134,18 @@ class Attempts(Tries[Json]):
             return self.result_of(outcome)
         except self.error_type as error:
             if error.code == AMBIGUOUS and self.effect != "read":
-                self._doubt = error
+                self._open_doubt = error
             elif not isinstance(outcome, Failed) and not is_undecided(error.cause):
-                self._doubt = None  # The service has answered, which settles the earlier attempts too.
+                self._open_doubt = None  # The service has answered, which settles the earlier attempts too.
             raise
 
     def is_retryable(self, error: StepError) -> bool:
-        return self._remedy is Remedy.RETRY if error is self._doubt else self.is_failure_retryable(error)
+        """The table decides for an attempt that has left a doubt, and the form for any other failure."""
+        return (
+            self._latest_remedy is Remedy.RETRY
+            if error is self._open_doubt
+            else self.is_failure_retryable(error)
+        )
 
     def is_failure_retryable(self, error: StepError) -> bool:
         """Whether another attempt may follow a failure that leaves no new doubt."""
@@ -143,35 +160,39 @@ class Attempts(Tries[Json]):
         if self._has_begun:
             self.action = replace(self.action, step=self.action.step.next_attempt())
         self._has_begun = True
-        if self._is_reconciled:
-            self._is_reconciled = False
+        if self._is_known_undone:
+            self._is_known_undone = False
             return replace(self.action, reconciled=True)
         return self.action
 
     def _note_cancellation(self, reply: object) -> None:
+        """`reply` is how the cancelled attempt has ended. It leaves a doubt, a late result, or neither."""
         is_unknown = isinstance(reply, Unknown) or (isinstance(reply, Done) and has_died(reply.value))
         if is_unknown and self.effect != "read":
-            self._late, self._doubt = None, self.failure(AMBIGUOUS, f"{self.action.name} was cut off")
+            self._late_result, self._open_doubt = (
+                None,
+                self.failure(AMBIGUOUS, f"{self.action.name} was cut off"),
+            )
         else:
-            self._late = reply if isinstance(reply, Done) else None
+            self._late_result = reply if isinstance(reply, Done) else None
 
     def _note_unknown(self, outcome: Unknown) -> None:
         """Chooses the remedy. Raises the doubt at once for a write that was not sent."""
-        self._remedy = self._remedies.of(outcome)
+        self._latest_remedy = self._remedies.of(outcome)
         if has_expired(outcome):
             if self.action.step.attempt == 1:
                 self._halt_rather_than_fail()  # An earlier try of a step around this one sent it.
             self.used -= 1
             message = f"{self.action.name} was not sent again, since {outcome.partial['reason']}"
-            self._doubt = self.failure(AMBIGUOUS, message)
-            raise self._doubt
+            self._open_doubt = self.failure(AMBIGUOUS, message)
+            raise self._open_doubt
         if outcome.cause not in RUNNER_STOPPED:
             return
         if outcome.partial.get("inherited"):
             self._halt_rather_than_fail()  # This same outcome has failed the run that is being retried.
         if self.effect != "read":
-            self._doubt = self.failure(AMBIGUOUS, f"{self.action.name} was cut off")
-        if self._remedy is Remedy.DECIDE and self.policy is NO_RETRY:
+            self._open_doubt = self.failure(AMBIGUOUS, f"{self.action.name} was cut off")
+        if self._latest_remedy is Remedy.DECIDE and self.policy is NO_RETRY:
             self.used -= 1  # The author has set no budget, so a stop of the runner does not use it up.
 
     def _halt_rather_than_fail(self) -> None:
@@ -196,11 +217,11 @@ class Attempts(Tries[Json]):
             except self.error_type as error:
                 yield aside(f"{path} could not be reconciled: {error.message}\n", error.position, path)
             else:
-                self._doubt = None
+                self._open_doubt = None
                 if found is None and (timeout or self.is_spent):
                     message = f"{self.action.name} did not take effect, and there is no attempt left"
                     raise timeout or self.failure("flow.attempts_exhausted", message)
-                self._is_reconciled = found is None
+                self._is_known_undone = found is None
                 return found
         yield aside(f"{path}: {doubt.message}\n", self.position, path)
         if decided := (yield from self._ask_operator()):
@@ -217,11 +238,11 @@ class Attempts(Tries[Json]):
             decided = yield from ask_operator(self.action, AMBIGUOUS)
         except Cancelled as cancelled:
             if isinstance(cancelled.reply, Done):
-                self._doubt = None
+                self._open_doubt = None
             raise
         except StepError as error:
-            self._doubt = None
+            self._open_doubt = None
             details = self.details_of(error.cause)
             raise self.failure(error.code, error.message, details, is_final=True) from None
-        self._doubt = None
+        self._open_doubt = None
         return decided

@@ -255,35 +255,47 @@ class Executor:
     # The loop
 
     def _wake_program(self, replay: Replay, dispatcher: Dispatcher) -> None:
-        """Takes turns until the program has been given an outcome or a cancellation."""
+        """Takes turns until the program has been given an outcome or a cancellation.
+
+        The numbers are those of the list at the top of this module. Only 2 and 3 wake the program.
+        """
         while True:
+            # 1. Stop.
             if dispatcher.error:
                 raise dispatcher.error
             if self._host.retires() or self._host.interrupted():
                 raise self._requested_stop()
+            # 2. Give the program one outcome.
             if dispatcher.arrivals:
                 arrival = dispatcher.record_arrival()
                 self._owes_commit |= not arrival.is_repeatable
                 replay.complete(arrival.key, arrival.outcome)
                 return
+            # 3. Give it a cancellation.
             if self._inbox.has(CANCEL) and self._take_cancel():
                 if not replay.is_cancellable:
                     raise GivenUp
                 replay.engine.cancel()
                 return
+            # 4. Cut off the steps that it has given up.
             if replay.cuts:
                 dispatcher.cut(replay.take_cuts())
                 continue
+            # 5. Take in what must precede a new step, and any outcomes that make room for a queued one.
             if dispatcher.collect_urgent() or (dispatcher.lacks_room and self._gather(dispatcher)):
                 continue
+            # 6. Begin steps. If one has ended at once, or more can begin, that is the next turn's work.
             opened = self._begin_steps(replay, dispatcher)
             if dispatcher.arrivals or opened.has_more:
                 continue
+            # 7 and 8. Take in replies, and wait if there are none.
             if opened.has_intent and dispatcher.running and not self._director:
-                # All is committed, and a poll is so short that a signal or a cancellation can wait for one.
+                # A shortcut for a write that has just started, which saves a turn. Its intent has committed
+                # everything, and a poll is so short that a signal or a cancellation can wait for one.
                 if not (dispatcher.questions and dispatcher.collect()):
                     self._poll(dispatcher)
             elif opened.is_empty and not dispatcher.collect():
+                # Only a turn that began nothing may wait or suspend. Any other is followed by one more.
                 self._wait(replay, dispatcher)
 
     def _begin_steps(self, replay: Replay, dispatcher: Dispatcher) -> Opened:
