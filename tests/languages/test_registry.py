@@ -18,6 +18,7 @@ LIST_FORM = '''
 
 from perdure.engine.catalog import SHELL
 from perdure.engine.requests import StepId
+from perdure.errors import WorkflowCandidateError
 from perdure.languages.common import actions, json_schema
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import Requirements
@@ -34,8 +35,10 @@ class CommandList(Workflow):
         self._shell = shell
         self._steps = []
         for number, line in enumerate(source.text.splitlines()):
-            name, script = line.split(": ", 1)
+            name, separator, script = line.partition(": ")
             position = source.position(source.index(number))
+            if not separator:
+                raise WorkflowCandidateError("list.invalid", "a line must be NAME: COMMAND", position)
             self._steps.append(Planned("command", script, position, (), "write", name))
 
     def planned(self):
@@ -101,6 +104,15 @@ def test_a_new_form_is_planned_and_called_by_another(project, perdure):
     project.write("flow.md", '<Call path="jobs.list" />\n')
     called = perdure("start", "flow.md")
     assert called.code == 0 and "shipped" in called.out, called.err
+
+
+@pytest.mark.parametrize("command", ["validate", "start"])
+def test_a_new_form_reports_a_malformed_line_at_its_place(project, perdure, command):
+    project.write("jobs.list", STEPS + "oops\n")
+    refused = perdure(command, "jobs.list")
+    assert refused.code == 1
+    assert "jobs.list:3:1" in refused.out + refused.err and "NAME: COMMAND" in refused.out + refused.err
+    assert project.lines() == []
 
 
 def test_a_server_offers_a_new_form(project, perdure, monkeypatch):

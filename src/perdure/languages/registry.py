@@ -56,15 +56,15 @@ def _is_workfile(path: str, content: bytes) -> bool:
     return _has_key(path, content, *_WORKFILE_KEYS)
 
 
+XMD_FORM = Form("runbook", (".md",), "perdure.languages.runbook.loader:RunbookLoader")
+"""The form of the documents that xmd runs, and so of every version-1 run."""
+
 FORMS = [
-    Form("runbook", (".md",), "perdure.languages.runbook.loader:RunbookLoader"),
+    XMD_FORM,
     Form("workfile", _DATA, "perdure.languages.workfile.workflow:WorkfileLoader", _is_workfile),
     Form("graph", _DATA, "perdure.languages.graph.loader:GraphLoader", _is_graph, True),
 ]
 """Forms that share a suffix are tried in this order."""
-
-XMD_FORM = FORMS[0]
-"""The form of the documents that xmd runs, and so of every version-1 run."""
 
 if TYPE_CHECKING:
     FormName = str
