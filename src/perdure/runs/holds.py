@@ -15,23 +15,27 @@ from perdure.store.sqlite.inbox import Inbox, Message, about_hold
 class StepNames:
     """Looks up steps by the names that a person may give them.
 
-    A name is a step's exact path, or else its path as status shows it, or else the end of its path.
+    A name is a step's exact path, or else its path as status shows it, or else the end of its path, or else
+    the path of a loop, a pass or a block that the step is inside.
     """
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = dict.fromkeys(paths)
         self._by_shown: dict[str, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
+        self._by_enclosing: dict[str, list[str]] = defaultdict(list)
         for path in self._paths:
             for name in {step_path.untried(path), step_path.owner(path)}:
                 self._by_shown[name].append(path)
             for name in _endings(path):
                 self._by_ending[name].append(path)
+            for name in {*step_path.above(path), *step_path.above(step_path.untried(path))}:
+                self._by_enclosing[name].append(path)
 
     def paths(self, name: str) -> list[str]:
         if name in self._paths:
             return [name]
-        return self._by_shown.get(name) or self._by_ending.get(name, [])
+        return self._by_shown.get(name) or self._by_ending.get(name) or self._by_enclosing.get(name, [])
 
 
 def _endings(path: str) -> Iterator[str]:
@@ -48,22 +52,31 @@ def named_holds(run_id: str, holds: Sequence[OpenHold], names: Sequence[str], ad
     `advice` tells a person what to do where that could be several holds.
     """
     if not names:
-        return [_only_undecided(run_id, holds, None, advice)]
+        return [_only_undecided(run_id, holds, advice)]
     by_path = {hold.step: hold for hold in holds}
     lookup = StepNames(by_path)
-    chosen = [
-        _only_undecided(run_id, [by_path[path] for path in lookup.paths(name)], name, advice)
-        for name in names
-    ]
+    chosen = []
+    for name in names:
+        if not (paths := lookup.paths(name)):
+            raise _not_held(run_id, holds, name)
+        chosen.append(_only_undecided(run_id, [by_path[path] for path in paths], advice))
     return list({hold.step: hold for hold in chosen}.values())
 
 
-def undecided_holds(run_id: str, holds: Sequence[OpenHold], name: str | None = None) -> list[OpenHold]:
-    """Raises if there is none. `name` is the one by which the `holds` were found."""
+def _not_held(run_id: str, holds: Sequence[OpenHold], name: str) -> WorkflowRequestError:
+    undecided = [hold.path for hold in holds if not hold.decision]
+    candidates = f"; it holds {some_of(undecided)}" if undecided else ""
+    return WorkflowRequestError(
+        f"run {run_id} does not hold a step {name}{candidates}; see: {command('status', run_id)}"
+    )
+
+
+def undecided_holds(run_id: str, holds: Sequence[OpenHold]) -> list[OpenHold]:
+    """Raises if there is none."""
     if undecided := [hold for hold in holds if not hold.decision]:
         return undecided
     if not holds:
-        fault = "has no step to resolve" if name is None else f"does not hold a step {name}"
+        fault = "has no step to resolve"
     elif holds[0].code == EXHAUSTED and holds[0].decision == "again":
         fault = f"may recover step {holds[0].path} once more already, which its next resume does"
     else:
@@ -71,8 +84,8 @@ def undecided_holds(run_id: str, holds: Sequence[OpenHold], name: str | None = N
     raise WorkflowRequestError(f"run {run_id} {fault}; see: {command('status', run_id)}")
 
 
-def _only_undecided(run_id: str, holds: Sequence[OpenHold], name: str | None, advice: str) -> OpenHold:
-    undecided = undecided_holds(run_id, holds, name)
+def _only_undecided(run_id: str, holds: Sequence[OpenHold], advice: str) -> OpenHold:
+    undecided = undecided_holds(run_id, holds)
     if len(undecided) > 1:
         paths, see = some_of([hold.path for hold in undecided]), command("status", run_id)
         raise WorkflowRequestError(f"run {run_id} holds the steps {paths}, so {advice}; see: {see}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, WorkflowStepAliveError
 from perdure.execution.orphan_processes import Survivor, kill_all
 from perdure.runs.client_types import Resolution, SurvivingCommand
@@ -9,6 +10,7 @@ from perdure.runs.decisions import Operator, check_storable, deciding
 from perdure.runs.holds import StepNames, named_holds, post_decision, undecided_holds
 from perdure.runs.operator_results import HoldDecision, decided_result
 from perdure.runs.status import OpenHold, RunStatus, status
+from perdure.store.sqlite.database import open_run
 from perdure.store.sqlite.inbox import Message
 from perdure.store.sqlite.paths import Store
 
@@ -50,10 +52,25 @@ def kill_survivors(store: Store, run_id: str, steps: Sequence[str]) -> list[Surv
     survivors = status(store, run_id).survivors
     if steps:
         lookup = StepNames(survivor.step.path for survivor in survivors)
+        _require_steps(store, run_id, [name for name in steps if not lookup.paths(name)])
         paths = {path for name in steps for path in lookup.paths(name)}
         survivors = [survivor for survivor in survivors if survivor.step.path in paths]
     kill_all(survivors)
     return _described(survivors)
+
+
+def _require_steps(store: Store, run_id: str, names: list[str]) -> None:
+    """Refuses a name that means no step of the run, so that a typing error does not pass for "all ended"."""
+    if not names:
+        return
+    from perdure.runs.inspect import Inspection
+
+    with open_run(store.files(run_id), run_id) as database:
+        inspection = Inspection(database)
+        lookup = StepNames(inspection.steps)
+        for name in names:
+            if not lookup.paths(name) and not lookup.paths(step_path.untried(name)):
+                raise inspection.no_such_step(name)
 
 
 def _checked_messages(
