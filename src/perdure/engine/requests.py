@@ -68,6 +68,8 @@ class Action(Struct, frozen=True):
     type: str
     name: str
     arguments: JsonObject
+    """A record keeps them among its own members, so none may have a name in `journal.codec.NOT_ASKED`, such
+    as `type` or `name`."""
     effect: Effect
     position: Position | None = None
     timeout: float | None = None

@@ -33,6 +33,11 @@ def remedy(hold: OpenHold) -> str | None:
     """Returns what to try before deciding anything."""
     if hold.code != WITHHELD:
         return None
+    if not hold.sealed:
+        give = (
+            "Give what the step gave with --result, or run it again" if may_be_done(hold) else "Run it again"
+        )
+        return f"The run has no record of the value. {give}, which repeats whatever it did."
     return (
         "If the value was sealed with another key, set $PERDURE_KEY to that and resume, which lifts the hold."
         " If the step runs again, its value may differ."
@@ -40,7 +45,8 @@ def remedy(hold: OpenHold) -> str | None:
 
 
 def held_command(hold: OpenHold) -> str:
-    return str(hold.command[-1] if isinstance(hold.command, list) else hold.command or hold.name).strip("\n")
+    command = hold.command[-1] if isinstance(hold.command, list) else hold.command
+    return str(command or hold.description or hold.name).strip("\n")
 
 
 def result_shape(hold: OpenHold) -> ResultShape:

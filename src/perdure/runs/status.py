@@ -8,8 +8,9 @@ import msgspec
 
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import step_path
+from perdure.engine.requests import Action
 from perdure.engine.step_path import Role
-from perdure.engine.unknown_outcome import AMBIGUOUS
+from perdure.engine.unknown_outcome import AMBIGUOUS, EXHAUSTED, WITHHELD
 from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
@@ -61,6 +62,10 @@ class OpenHold(Row, frozen=True, kw_only=True):
     """A Workfile's step has one, which `resolve --done` must fit."""
     reason: str | None = None
     """The answer that has left its outcome unknown, if it had one."""
+    description: str | None = None
+    """What its handler says that it does, for a step that has no `command`."""
+    sealed: bool = False
+    """Whether the run has sealed a result of the step, which the right key would open."""
 
     @property
     def path(self) -> str:
@@ -310,17 +315,36 @@ def _hold(opening: Intent | HoldOpened, inbox: Inbox | None, progress: Progress)
     step, arguments = opening.step, opening.payload.arguments
     message = inbox.read(about_hold(step)) if inbox else None
     call = f"{opening.name} {arguments['with']}" if isinstance(arguments.get("with"), str) else None
+    command = arguments.get("command") or arguments.get("source") or call
+    code = opening.code if isinstance(opening, HoldOpened) else AMBIGUOUS
     return OpenHold(
         step=step.path,
         attempt=step.attempt,
-        code=opening.code if isinstance(opening, HoldOpened) else AMBIGUOUS,
+        code=code,
         action=opening.action,
         name=opening.name,
-        command=arguments.get("command") or arguments.get("source") or call,
+        command=command,
         result_type=opening.payload.terms.get("result"),
         captured=opening.captured,
         secret=opening.secret,
         location=opening.position,
         decision=message.decision if message else None,
         reason=progress.lost.get(step.path),
+        description=None if command or code == EXHAUSTED else _described(opening),
+        sealed=code == WITHHELD and step.path in progress.sealed_values.values(),
     )
+
+
+def _described(opening: Intent | HoldOpened) -> str | None:
+    """Asks the action's handler, if the record has the arguments whole. Their secrets are masked."""
+    from perdure.connectors import registry
+
+    if opening.clipped or opening.missing or opening.action not in registry.HANDLERS:
+        return None
+    arguments = dict(opening.payload.arguments)
+    action = Action(opening.step, opening.action, opening.name, arguments, opening.effect)
+    try:
+        description = registry.load(opening.action).describe(action)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None  # The handler needs a part of the action that is not recorded, such as its context.
+    return f"{description.summary}\n{description.detail}".strip()
