@@ -3,6 +3,9 @@
 On replay what was withheld of a string is replaced by a stand-in, which may be carried like any text.
 Only looking inside it, or sending it to a live step, needs the real value, and that raises `Needed`. So a
 resume that never touches a token does not have to fetch one.
+
+The result of a step that an operator said was done, without saying what it gave, gets a stand-in too. That
+one has a mark, since it hides no secret and so a mask cannot take its place.
 """
 
 from collections.abc import Iterator
@@ -11,8 +14,9 @@ from perdure.definition.canonical_json import Json
 from perdure.lazy_regex import lazily
 
 # Lone low surrogates from outside the range that escaped bytes use: no decoded text contains them.
-_OPEN, _CLOSE = "\udf00", "\udf01"
-_STAND_IN = lazily(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+_OPEN, _CLOSE, _NOT_GIVEN = "\udf00", "\udf01", "\udf02"
+_STAND_IN = lazily(f"{_OPEN}{_NOT_GIVEN}?([^{_CLOSE}]*){_CLOSE}")
+_MARKED_STAND_IN = lazily(f"{_OPEN}{_NOT_GIVEN}([^{_CLOSE}]*){_CLOSE}")
 
 MASK = "***"
 
@@ -37,6 +41,22 @@ def stand_in(path: str) -> str:
     global _is_any_made
     _is_any_made = True
     return f"{_OPEN}{path}{_CLOSE}"
+
+
+def not_given(path: str) -> str:
+    """The stand-in for a result that nobody has given."""
+    return stand_in(_NOT_GIVEN + path)
+
+
+def is_whole(value: Json) -> bool:
+    """Whether the value is one stand-in and nothing else."""
+    return _is_any_made and isinstance(value, str) and bool(_STAND_IN.fullmatch(value))
+
+
+def origin_not_given(value: Json) -> str | None:
+    """The path of a step whose result nobody has given and stands somewhere in `value`."""
+    texts = (text for text in strings(value) if not text.isascii()) if _is_any_made else ()
+    return next((path for text in texts for path in _MARKED_STAND_IN.findall(text)), None)
 
 
 def origins(value: Json) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from perdure.definition.canonical_json import Json
+from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Done, Hold, Outcome, Step
 from perdure.secrets.masking import Secrets
@@ -47,12 +47,20 @@ class WithheldValues:
             return outcome
         if (known := self._known.get(action.step.path)) is None:
             self._missing[action.step.path] = action, result
-            if isinstance(request, Hold) and not action.secret:
-                self._never_seen.add(action.step.path)
-            return outcome
+            return self._marked(action, outcome) if isinstance(request, Hold) else outcome
         if ("error" in known) != ("error" in result):
             return outcome  # That is another attempt's result.
         return Done(outcome.value | {"result": known} if isinstance(request, Hold) else known)
+
+    def _marked(self, action: Action, decision: Done) -> Done:
+        """Marks the members of a held step's result that the operator has not given."""
+        path, result = action.step.path, decision.value["result"]
+        if not action.secret:
+            self._never_seen.add(path)
+        lacking = [name for name, member in result.items() if withheld.is_whole(member)]
+        result = result | dict.fromkeys(lacking, withheld.not_given(path))
+        self._missing[path] = action, result
+        return Done(decision.value | {"result": result})
 
     def learn(self, path: str, fresh: Json, secrets: Secrets) -> bool:
         """Takes the secrets from a result that was got afresh. False if the step went otherwise this time."""
@@ -61,7 +69,18 @@ class WithheldValues:
         whole = action.secret or action.refresh or action.effect == "write"
         if fresh.get("exitCode") == recorded.get("exitCode"):
             with contextlib.suppress(LookupError):
-                self._known[path] = refill(recorded, fresh, secrets, whole=whole)
+                given = _with_given(recorded, fresh)
+                self._known[path] = refill(given, fresh, secrets, whole=whole)
                 del self._missing[path]
                 secrets.sealed.mark_recovered(path)
         return path not in self._missing
+
+
+def _with_given(recorded: JsonObject, fresh: JsonObject) -> JsonObject:
+    """Takes from `fresh` the members that nobody had given. Raises LookupError if it lacks one too."""
+    given = {name: fresh[name] for name, member in recorded.items() if withheld.origin_not_given(member)}
+    if withheld.origin(given):
+        raise LookupError
+    if given and "unusable" in fresh:
+        given["unusable"] = fresh["unusable"]
+    return recorded | given

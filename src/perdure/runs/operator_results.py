@@ -52,19 +52,28 @@ def decided_result(
         raise WorkflowRequestError(f"step {hold.path} has failed for certain; use --fail, or: {advice}")
     if verdict.decision != "done":
         return None, ()
-    if hold.result_type is not None:
-        return _typed_result(hold, verdict.result), ()
-    unknown = () if verdict.result else tuple(member for member in hold.captured if member != "report")
-    return _untyped_result(hold, verdict.result), unknown
-
-
-def _untyped_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
-    """For a step of a runbook or a graph."""
-    value = given.parsed(canonical_json.parse, "the result") if given else None
-    if not given and hold.code == WITHHELD:
+    if not verdict.result and hold.code == WITHHELD:
         raise WorkflowRequestError(
             f"step {hold.path} is known to be done; give its value with --result, or use --again"
         )
+    if hold.result_type is not None and (verdict.result or _has_empty_result(hold)):
+        return _typed_result(hold, verdict.result), ()
+    result = _untyped_result(hold, verdict.result)
+    return result, () if verdict.result else tuple(member for member in hold.captured if member in result)
+
+
+def _has_empty_result(hold: OpenHold) -> bool:
+    """Whether the type that a Workfile's action declares for its result has only one value."""
+    from perdure.languages.common import types
+
+    wanted = types.from_json(hold.result_type)
+    is_empty_record = wanted.kind == "map" and wanted.fields == {} and wanted.items is None
+    return wanted.kind == "null" or (is_empty_record and not wanted.nullable)
+
+
+def _untyped_result(hold: OpenHold, given: JsonText | None) -> JsonObject:
+    """For a step of a runbook or a graph, and for any step whose result is not given."""
+    value = given.parsed(canonical_json.parse, "the result") if given else None
     if given and hold.secret:
         raise WorkflowRequestError(f"the result of step {hold.path} is secret, and --result would store it")
     if result_shape(hold) == "value":

@@ -87,7 +87,8 @@ class Prompter:
         if decision == "done" and result_shape(hold) == "command" and hold.captured and not hold.secret:
             result = JsonText.of({"stdout": self._line("What did it print? ")}, "the result")
         elif decision == "done" and is_typed:
-            result = JsonText(self._line("What did it give? [JSON] ") or "null")
+            typed = self._line("What did it give? [JSON] ")
+            result = JsonText(typed) if typed else None
         self._client.resolve(self._run_id, decision, steps=[hold.step], result=result)
         return True
 

@@ -5,7 +5,7 @@
 (() => {
   "use strict";
   const { parse, stringify } = JSON;
-  const STAND_IN = /\udf00([^\udf01]*)\udf01/u;
+  const STAND_IN = /\udf00\udf02?([^\udf01]*)\udf01/u;
   let needs = null; // "clock", or {path} for a withheld value; set even if the expression catches the throw
   let clock = null;
 

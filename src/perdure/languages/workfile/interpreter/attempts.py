@@ -38,6 +38,10 @@ class ActionAttempts(Attempts):
     def result_of(self, outcome: Done | Failed | Unknown) -> Value:
         try:
             match outcome:
+                case Done(value={"value": text}) if withheld.is_whole(text) and withheld.origin_not_given(
+                    text
+                ):
+                    return text  # The step binds the stand-in, and an expression that reads it holds the run.
                 case Done():
                     return self._conforming(self._value_of(outcome.value))
                 case Failed():

@@ -156,10 +156,12 @@ class BodyFrame(Struct, frozen=True):
             for value in map(self._value_at, text.references):
                 if run.satisfies(is_suppressed, value):
                     raise Suppressed
-        if not text.is_plain and withheld.is_any_made():
+        if withheld.is_any_made():
+            # A plain reference may carry a withheld secret along, but not a result that nobody has given.
+            origin = withheld.origin_not_given if text.is_plain else withheld.origin
             for value in map(self._value_at, text.references):
-                if run.satisfies(withheld.origin, value):
-                    withheld.require(value)
+                if run.satisfies(origin, value) and (path := origin(value)) is not None:
+                    raise withheld.Needed(path)
         return text.evaluate(self.bindings, run.filters)
 
     def _value(self, term: Term) -> Value:
