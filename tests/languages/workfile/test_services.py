@@ -40,7 +40,7 @@ def test_a_write_that_was_never_answered_is_held(project, flow, server):
     flow(post("pay", server.on("/", drop).url, retry=3), outputs={"id": "{{ pay.json.id }}"})
     held = project.cli("start", "flow.yaml", "--id", "r")
     assert (held.code, len(server.seen)) == (4, 1) and "got no answer" in held.err
-    assert "needs the key" in project.cli("resolve", "r", "--done").err
+    assert "needs the key" in project.cli("resolve", "r", "--done", "--result", "{}").err
     result = '{"status": 200, "headers": {}, "body": "", "json": {"id": 1.0}}'
     assert project.cli("resolve", "r", "--done", "--result", result).code == 0
     assert (project.cli("resume", "r").out, len(server.seen)) == ('{"id":1.0}\n', 1)
