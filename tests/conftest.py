@@ -1,3 +1,4 @@
+import gc
 from collections import Counter
 
 import pytest
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(items):
             if counts[test] % sampled.kwargs["every"]:
                 item.add_marker(pytest.mark.slow)
             counts[test] += 1
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector the thousands of tests and modules, which stay until the end."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

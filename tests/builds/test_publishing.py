@@ -213,6 +213,7 @@ def test_a_validator_cannot_change_what_is_published(project, commands):
     assert "validation.altered" in codes(json.loads(project.cli("run", "b.yaml", "--json").out)["run"])
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("result", ["f", "{'a': [str(x)]}", "f'see {f}'"])
 def test_a_function_may_not_return_a_path_in_a_build(project, result):
     project.write("m.py", f"def go(x, f):\n    f.write_text('')\n    return {result}\n")

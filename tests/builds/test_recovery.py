@@ -88,6 +88,7 @@ def test_an_old_build_that_is_resumed_leaves_a_later_ones_work(project, changed)
     assert ("node.sources.changed" in codes(project.cli("evidence", run_id).json())) == (changed == "s")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("idempotent", [False, True])
 def test_a_new_build_waits_for_a_surviving_command_and_says_what_it_repeats(project, idempotent):
     write(project, "echo a | tee -a ledger", idempotent=idempotent)

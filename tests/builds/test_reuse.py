@@ -47,6 +47,7 @@ def test_a_build_does_not_depend_on_where_it_is_called_from(chain):
     assert rebuilt(chain, file="project/b.yaml", cwd=chain.root) == []
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("part", ["objects", "checkpoints"])
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-1], lambda data: data.replace(b"o", b"0"), lambda _: b""]
@@ -171,6 +172,7 @@ def test_the_key_covers_an_inputs_name(project):
         assert (rebuilt(project), project.read("dist/b.txt")) == (["a", "b"], f"{name}\n")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("tool", ["sort", "sort --version"])
 @pytest.mark.parametrize("is_parameter", [False, True])
 def test_a_tool_is_found_on_the_nodes_own_path(project, tool, is_parameter):
@@ -188,6 +190,7 @@ def test_the_key_covers_the_workflows_variables(project):
     assert [rebuilt(project, env={"MODE": mode}) for mode in "xyx"] == [["a"], ["a"], []]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("cache", [True, False])
 def test_such_a_providers_key_covers_all_before_it_and_its_journal_does_not(project, cache):
     install_lab(project)

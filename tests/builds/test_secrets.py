@@ -37,6 +37,7 @@ def in_clear(project, text=OLD):
         return ["a file that is being sealed"]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("script", ["echo tok=$TOKEN", 'printenv "$(echo TOK)EN"'])
 def test_an_intermediate_artifact_is_sealed_and_follows_its_secret(project, script):
     write_chain(project, script, hygiene={})
@@ -84,6 +85,7 @@ def test_a_failed_node_leaves_nothing_in_clear(project):
     assert in_clear(project) == []
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_build_that_is_stopped_leaves_nothing_in_clear_and_can_go_on(project, how):
     write_chain(project, then=f'cat "$IN_X"; {HANG}')

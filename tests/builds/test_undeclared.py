@@ -48,6 +48,7 @@ def test_a_helper_beside_the_graph_is_in_the_key(project):
     assert (rebuilt(project), project.read("dist/a.txt")) == ([], "1\n")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("path", ["../lib/x.sh", "ignored.sh", "declared.sh", "$HOME/x.sh", "sub/inner.sh"])
 def test_a_file_that_a_script_names_is_in_its_key_wherever_it_is(project, path):
     project.env["HOME"] = str(project.root / "home")
@@ -135,6 +136,7 @@ def test_a_leftover_that_someone_edits_is_an_input_from_then_on(project):
     assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "2\n")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("artifacts", [{}, {"f": "a.txt"}])
 def test_a_file_that_one_node_leaves_for_another_is_an_input(project, artifacts):
     script = 'cp "$IN_X" helper.sh; echo same > "${OUT_F:-/dev/null}"'
@@ -382,6 +384,7 @@ def test_a_folder_in_which_nodes_work_reruns_nothing(project):
     assert (rebuilt(project), rebuilt(project)) == (["a", "b"], [])
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("python", [".venv/bin/python", ". .venv/bin/activate; python"])
 def test_a_commands_python_adds_its_libraries_and_the_editable_packages_that_it_imports(project, python):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.dir / ".venv"], check=True)
@@ -397,6 +400,7 @@ def test_a_commands_python_adds_its_libraries_and_the_editable_packages_that_it_
     assert rebuilt(project) == ["a", "b"]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("path", ["ignored.csv", "declared.csv"])
 def test_a_functions_key_covers_a_file_that_it_read_and_the_folders_digest_leaves_out(project, path):
     project.write(".gitignore", "ignored.csv")

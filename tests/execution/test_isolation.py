@@ -51,6 +51,7 @@ def test_a_resume_needs_neither_the_private_folder_nor_the_first_directory(proje
     assert not project.store.files("r").scratch.exists()
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(("decision", "seen"), [("--again", "1\n2\n"), ("--done", "1\n2\npartial\n")])
 def test_what_a_cut_off_step_left_is_dropped_unless_it_is_vouched_for(project, decision, seen):
     hang = (
@@ -161,6 +162,7 @@ def test_a_retry_keeps_and_names_what_changed_beside_the_failed_step(project):
     assert (result.code, result.out.strip(), "may hold its work: b" in result.err) == (0, "b", True)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(("decision", "seen"), [("--done", "built"), ("--fail", "none")])
 def test_a_retry_has_a_cut_off_steps_files_if_it_is_vouched_for(project, decision, seen):
     slow, show = (

@@ -68,6 +68,7 @@ def test_python_that_computes_for_ever_is_stopped(project, monkeypatch):
     assert "timed out after 0.2s" in project.start(fence("while True: pass", "python eval")).failure.message
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("command", ["start", "run"])
 @pytest.mark.parametrize(("language", "loop"), [("js", "while (true) {}"), ("python", "while True: pass")])
 def test_ctrl_c_stops_an_endless_block(project, command, language, loop):

@@ -27,6 +27,7 @@ def extracted(project, *words, run="r"):
     return {str(path.relative_to(out)): path.read_text() for path in out.rglob("*") if path.is_file()}
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("secret", ["declared-value", "k7Qz9"])
 def test_it_lasts_through_a_wait_a_rotation_and_a_fork_and_is_given_back(project, secret):
     project.env["TOKEN"] = secret
@@ -99,6 +100,7 @@ def test_what_a_secret_fence_has_written_is_sealed_when_a_step_beside_it_ends_fi
     assert_nowhere(project, extracted(project)["pw"].strip())
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("gate", ["", GATE])
 @pytest.mark.parametrize("move", ["mv", "cp"])
 def test_what_a_secret_fence_has_written_is_sealed_under_another_name_too(project, move, gate):

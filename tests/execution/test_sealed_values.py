@@ -368,6 +368,7 @@ def in_process(project, monkeypatch):
         monkeypatch.setenv(name, project.env[name])
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("name", RETURNING)
 def test_the_caller_gets_the_outputs_and_the_terminal_does_on_request(project, in_process, name):
     project.write(name, RETURNING[name])

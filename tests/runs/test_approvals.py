@@ -185,6 +185,7 @@ def test_anything_executable_asks_again_and_is_shown(project, runs, file, old, n
     assert (shown in runs.question(), project.lines()) == (True, [])
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [

@@ -103,6 +103,7 @@ def states(manifest):
     return manifest["state"], manifest["completed_at_unix_ms"], steps
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("name", CLASSES)
 @pytest.mark.parametrize("form", [runbook, workfile, failed_graph])
 def test_one_class_goes_and_all_else_stays(project, form, name):

@@ -201,6 +201,7 @@ def test_after_a_clock_that_was_hours_ahead_the_schedule_goes_on(project):
     assert server.at(NOON + HOUR) == ["13:00", "20:00"]
 
 
+@pytest.mark.slow
 def test_servers_that_come_and_go_fire_each_instant_once(project):
     scheduled(project, missed="all", overlap="allow")
     chance, now, servers, made = random.Random(8), NOON, [Server(project) for _ in range(3)], []

@@ -187,6 +187,7 @@ def test_a_run_gets_the_environment_of_its_own_folders_server(project):
         two.reaches(runs[0], "completed")
 
 
+@pytest.mark.slow
 def test_two_servers_keep_to_one_limit(project):
     script = "echo in >> ledger; until [ -e go ]; do sleep 0.02; done; echo out >> ledger"
     project.write("flow.md", fence(script))

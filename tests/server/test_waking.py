@@ -120,6 +120,7 @@ def test_a_safe_step_is_repeated_only_once_its_survivor_has_ended(project, serve
     assert project.lines() == ["try", "try"]
 
 
+@pytest.mark.slow
 def test_a_run_that_keeps_killing_its_executor_is_given_up_until_handed_over_again(project, serve):
     script = "echo try >> ledger; [ -e go ] || kill -9 $PPID"
     project.write("flow.md", fence(script, "bash idempotent exec"))

@@ -31,6 +31,7 @@ def test_the_invariants_hold(first):
         simulate(seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     [
@@ -44,6 +45,7 @@ def test_a_rare_schedule(seed, unshared):
     simulate(seed, successors=0, narrow=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     [
@@ -57,6 +59,7 @@ def test_a_rare_schedule_with_successors(seed, unshared):
     simulate(seed, narrow=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
     [

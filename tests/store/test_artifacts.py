@@ -141,6 +141,7 @@ def test_an_altered_byte_of_any_entry_is_refused(project, artifact):
             perdure.inspect(artifact=artifact)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("name", "statement"),
     [
@@ -163,6 +164,7 @@ def test_a_container_that_is_not_as_it_was_sealed(artifact, name, statement):
         perdure.inspect(artifact=artifact)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("name", "statement"),
     [

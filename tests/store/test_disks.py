@@ -113,6 +113,7 @@ def test_every_command_that_only_reads_gives_what_it_gave_before(project, disk, 
     assert stored.items() <= project.stored().items()
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("room", [0, 10_240, 36_864, 69_632, 81_920])
 def test_runs_are_listed_though_the_index_does_not_fit(project, disk, room):
     use_up_blocks(disk, leaving=room)

@@ -18,6 +18,7 @@ def adopt(project, name):
     shutil.copyfile(source, project.store.root / source.name)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in DATA.glob("*/status.json")))
 def test_status_and_history_are_xmds(project, name):
     adopt(project, name)

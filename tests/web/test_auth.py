@@ -35,6 +35,7 @@ def every_path(server):
     return sorted(re.sub(r"\{.*?\}", "r", each) for each in paths)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "headers",
     [

@@ -135,6 +135,7 @@ def test_a_leading_library_is_loaded_once_and_its_state_and_generators_are_fresh
     assert len(project.lines()) == 2  # By the first action, and then by the worker.
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "source, before, expected",
     [

@@ -53,6 +53,7 @@ def test_a_timeout_ends_the_whole_group_and_fails_the_run(project, script):
     assert not is_running(project.pid("child"))
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("number", "script"),
     [(signal.SIGINT, FAMILY), (signal.SIGTERM, FAMILY), (signal.SIGHUP, FAMILY), (signal.SIGINT, STUBBORN),

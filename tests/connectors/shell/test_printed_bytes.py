@@ -42,6 +42,7 @@ def users_of(script):
     }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", users_of(""))
 @pytest.mark.parametrize(
     "script, why", [(LATIN, "not UTF-8 text"), (LARGE, "16,777,217 bytes")], ids=["latin", "large"]
@@ -119,6 +120,7 @@ TOO_LARGE = {
 }
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_a_value_too_large_for_the_operating_system_is_named(project, name):
     source, value = TOO_LARGE[name]

@@ -120,6 +120,7 @@ def test_retry_tries_again_with_the_same_key(project):
     assert len(project.lines()) == 3 and len(set(project.lines())) == 1
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("idempotent, tries", [(False, 1), (True, 2)])
 def test_a_timeout_is_retried_only_where_that_is_safe(project, idempotent, tries):
     node = shell("a", "echo $$ >> ledger; exec sleep 60", timeout="1s", retry=2, idempotent=idempotent)

@@ -201,6 +201,7 @@ def test_any_text_is_a_runbook_or_is_refused_with_a_position_inside_it(text):
         assert 1 <= error.diagnostic.location.line <= text.count("\n") + 1
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_a_thorough_check_finds_an_error_wherever_a_start_would(text):

@@ -66,6 +66,7 @@ def test_any_value_is_literal_in_every_place(value):
         check_everywhere(project, value)
 
 
+@pytest.mark.slow
 def test_a_value_and_a_script_may_be_larger_than_a_command_line(project):
     value, padding = "a 'b' " * 500_000, "# padding\n" * 30_000
     assert project.start(HEAD + fence(padding + "wc -c <<< {props.v}"), {"v": value}).out.strip() == "3000001"

@@ -370,6 +370,7 @@ def test_a_filter_gives_its_type_or_a_fault(name):
     assert given and repr(VALUES) == repr(before)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("sign", ["+", "-", "*", "/", "//", "%", "==", "<", "in", "and", "+ -", "["])
 def test_an_operator_gives_a_value_or_a_fault(sign):
     for left in VALUES:

@@ -260,6 +260,7 @@ def test_a_route_with_thousands_of_cases():
     ).diagnostics
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "doubled",
     [

@@ -27,6 +27,7 @@ def hidden(folder):
     return [name for name in os.listdir(folder) if name.startswith(".")]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(("command", "suffix"), [("export", ".xmd"), ("report", ".html")])
 @pytest.mark.parametrize("next_name", ["first", "other"])
 def test_the_next_output_in_a_folder_removes_what_a_killed_one_left(project, command, suffix, next_name):

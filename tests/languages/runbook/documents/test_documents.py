@@ -28,6 +28,7 @@ def test_it_passes(project, document):
     assert (result.code, result.out.splitlines()[-1]) == (0, f"{count} passed, 0 failed"), result.out
 
 
+@pytest.mark.sampled(every=3)
 def test_it_passes_in_a_durable_run_whose_replay_does_nothing_again(project, document):
     source = f"---\nworkflow: {{components: {COMPONENTS}}}\n---\n{document.read_text()}<Approve>?</Approve>"
     first = project.start(source, options=Options(testing=True))
