@@ -83,6 +83,7 @@ def listing(
     among: list[str] | None = None,
 ) -> tuple[list[Listed], dict[str, PerdureError]]:
     """Opens the runs, newest first and with children after their root. Also returns the damaged files."""
+    from perdure.runs.children import FoundRun
     from perdure.runs.status import all_runs
     from perdure.runs.summaries import summary
 
@@ -101,6 +102,7 @@ def listing(
 
 
 def _row(listed: Listed, with_details: bool) -> RunRow:
+    from perdure.runs.children import FoundRun
 
     run, summary = listed.run, listed.summary
     if isinstance(run, FoundRun):
