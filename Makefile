@@ -2,7 +2,7 @@ PYTHON ?= python3
 SCHEDULES ?= 100000
 BIN := $(CURDIR)/.venv/bin
 # Without bytecode, every process that a test starts would compile the source again.
-PYTEST := "$(BIN)/python" -m compileall -q src && PYTHONDONTWRITEBYTECODE= "$(BIN)/pytest" -q -n auto
+PYTEST := "$(BIN)/python" -m compileall -q src && PYTHONDONTWRITEBYTECODE= "$(BIN)/pytest" -q -n auto --dist worksteal
 
 .PHONY: demo test test-slow test-all lint bench simulate conform plant
 

@@ -1,4 +1,5 @@
 import gc
+import os
 from collections import Counter
 
 import pytest
@@ -36,6 +37,13 @@ def pytest_collection_modifyitems(items):
             if counts[test] % sampled.kwargs["every"]:
                 item.add_marker(pytest.mark.slow)
             counts[test] += 1
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A test spends about a third of its time waiting for a disk or a timer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores * 3 // 2
 
 
 def pytest_collection_finish():
