@@ -6,8 +6,6 @@ The command line and the page both word their advice from these functions.
 import json
 from collections.abc import Iterator, Sequence
 
-from perdure.connectors import registry
-from perdure.connectors.handler import ResultShape
 from perdure.definition.canonical_json import Json
 from perdure.engine import step_path
 from perdure.engine.unknown_outcome import EXHAUSTED, WITHHELD
@@ -15,6 +13,7 @@ from perdure.errors import Position, WorkflowRequestError
 from perdure.journal.models import Decision
 from perdure.journal.payload_classes import of_keys
 from perdure.journal.records import HoldOpened
+from perdure.runs.operator_results import HoldDecision, decided_result, result_shape
 from perdure.runs.status import OpenHold, RunStatus
 
 
@@ -49,10 +48,6 @@ def held_command(hold: OpenHold) -> str:
     return str(command or hold.description or hold.name).strip("\n")
 
 
-def result_shape(hold: OpenHold) -> ResultShape:
-    return registry.load(hold.action).result_shape
-
-
 def sample_result(hold: OpenHold) -> str | None:
     """Returns JSON in the shape of the step's result, if the run has a use for one."""
     if hold.result_type is not None:
@@ -75,8 +70,6 @@ def may_run_again(hold: OpenHold) -> bool:
 
 def decisions_for_all(run_id: str, holds: Sequence[OpenHold]) -> Iterator[Decision]:
     """Yields the decisions that `resolve --all` would take for these holds, with no further argument."""
-    from perdure.runs.operator_results import HoldDecision, decided_result
-
     # Whether a decision fits depends only on these members, which the items of a loop share.
     kinds = {(hold.code, hold.action, hold.secret, str(hold.result_type)): hold for hold in holds}
     for decision in ("done", "again", "fail"):

@@ -4,6 +4,8 @@ import shlex
 
 from msgspec import Struct
 
+from perdure.connectors import registry
+from perdure.connectors.handler import ResultShape
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED, WITHHELD
@@ -13,7 +15,6 @@ from perdure.languages.common import json_schema
 from perdure.languages.common.json_schema_issues import report
 from perdure.next_commands import command
 from perdure.runs.client_types import JsonText
-from perdure.runs.next_actions import result_shape
 from perdure.runs.status import OpenHold
 
 _COMMAND_RESULT = {
@@ -36,6 +37,10 @@ class HoldDecision(Struct, frozen=True):
     code: str | None = None
     """With "fail", in a Workfile: the code of the error that its handlers see."""
     details: JsonText | None = None
+
+
+def result_shape(hold: OpenHold) -> ResultShape:
+    return registry.load(hold.action).result_shape
 
 
 def decided_result(

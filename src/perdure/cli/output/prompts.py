@@ -18,7 +18,7 @@ from perdure.languages.common.json_schema import Schema
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import JsonText
 from perdure.runs.decisions import listened_for
-from perdure.runs.next_actions import result_shape
+from perdure.runs.operator_results import result_shape
 from perdure.runs.status import OpenHold, OpenWait
 
 _BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
