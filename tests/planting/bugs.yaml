@@ -437,9 +437,9 @@
   new: 'description.pop("inputs", None)'
 - name: records_attempt_numbered_across_generations
   breaks: "An attempt is numbered from 1 within its generation"
-  file: journal/boundaries.py
-  old: 'self._next(path, generation, "attempt")'
-  new: 'self._next(path, 0, "attempt")'
+  file: journal/steps.py
+  old: 'attempt.number + 1 if attempt.id.generation == generation else 1'
+  new: 'attempt.number + 1'
 - name: records_superseded_step_keeps_binding
   breaks: "The steps to be redone lose their values"
   file: journal/steps.py

@@ -138,7 +138,7 @@ def a_run_has_two_successors(monkeypatch):
 
 def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unshared):
     simulate(298, narrow=0)
-    monkeypatch.setattr(successor._Fitting, "standing", [])
+    monkeypatch.setattr(successor._FitCheck, "standing", [])
     monkeypatch.setattr(writes, "forgotten_undos", lambda *given: [])
     with pytest.raises(Violation, match=UNDONE):
         simulate(298, narrow=0)

@@ -134,7 +134,8 @@ def test_an_event_must_match_and_keeps_its_numbers(server):
     assert wrong.status_code == 422 and "wants one that matches" in text(wrong) and 'value="B2"' in wrong.text
     assert post(server, "paying", "answer", form, value__order="A1", **numbers).status_code == 303
     server.reaches("paying", "completed")
-    printed = server.project.cli("resume", "paying").out
+    # The executor may still hold the run's lock for a moment.
+    printed = until(lambda: server.project.cli("resume", "paying").out)
     assert "9223372036854775807" in printed and re.search(r'"rate": ?1\.0\b', printed)
 
 
