@@ -2,6 +2,8 @@
 
 An action leaves the process fit for the next one if it is a file action, which runs only our own code, or if
 `stateless_code` proves that of all the code that it ran. Any other action is the last of its process.
+
+Local modules are run afresh for each action, but for an inert one, where nobody could tell the difference.
 """
 
 import contextlib
@@ -19,7 +21,7 @@ from msgspec import Struct
 
 from perdure.connectors.python import call_action, libraries, messages, process_state, stateless_library
 from perdure.connectors.python.call_action import PythonAction, WorkerState
-from perdure.connectors.python.local_code import LocalCode
+from perdure.connectors.python.local_code import KeptModule, LocalCode
 from perdure.connectors.python.memory import WorkerMemory
 from perdure.connectors.python.stateless_code import is_stateless
 from perdure.definition.canonical_json import JsonObject
@@ -59,6 +61,7 @@ class ActionProcess:
         self._fingerprint: object = None
         self._proved: set[tuple[str | bytes, ...]] = set()
         """Each target, with the sources of its modules, that `is_stateless` has accepted."""
+        self._kept: KeptModule | None = None
 
     def serve(self, go_ahead: int) -> None:
         """Waits until the parent makes this child the active one, and then takes tasks."""
@@ -95,7 +98,7 @@ class ActionProcess:
         """Runs an action and replies. Returns whether this process may run another."""
         for descriptor in (1, 2):
             os.set_blocking(descriptor, True)  # All of a worker's processes share this setting.
-        action = PythonAction(task, self._state)
+        action = PythonAction(task, self._state, self._take_kept(task))
         local = action.local_code
         action.perform()
         if os.getpid() != self._pid:
@@ -112,6 +115,16 @@ class ActionProcess:
             action.remarks["reusableWith"] = list(filter(stateless_library.may_be_preloaded, loaded))
         self._reply_and_finalize(action)
         return False
+
+    def _take_kept(self, task: JsonObject) -> KeptModule | None:
+        """Only a function that is known to be stateless gets the last action's module."""
+        if self._kept is None or task["module"] is None:
+            return None
+        kept, self._kept = self._kept, None
+        if (task["target"], kept.compiled.source) in self._proved and not (task["staged"] or task["survey"]):
+            return kept
+        kept.discard()
+        return None
 
     def _is_proved(self, task: JsonObject, local: LocalCode) -> bool:
         """Whether the action has changed nothing, unless by importing more of the standard library."""
@@ -134,6 +147,7 @@ class ActionProcess:
         return key in self._proved
 
     def _reply_and_reset(self, action: PythonAction, local: LocalCode) -> bool:
+        self._kept = local.set_aside()
         # A module's spec lives exactly as long as its globals do.
         specs = [weakref.ref(sys.modules[name].__spec__) for name in local.run_names if name in sys.modules]
         process_state.unload(self._inherited_modules)

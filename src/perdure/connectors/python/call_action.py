@@ -19,11 +19,11 @@ from perdure.connectors import built_in, freshforge
 from perdure.connectors.python import libraries, messages, preloading
 from perdure.connectors.python.arguments import signature_of
 from perdure.connectors.python.import_reports import ImportTrace, ImportWatcher
-from perdure.connectors.python.local_code import LocalCode
+from perdure.connectors.python.local_code import KeptModule, LocalCode
 from perdure.connectors.python.memory import WorkerMemory
 from perdure.connectors.python.process_state import Surroundings
 from perdure.definition import workfile_json
-from perdure.definition.canonical_json import Json, JsonObject, check_depth
+from perdure.definition.canonical_json import SAFE_INTEGER, Json, JsonObject, check_depth
 from perdure.engine import withheld
 from perdure.engine.catalog import PYTHON
 from perdure.plugins import ActionError, Call, Connector
@@ -45,7 +45,9 @@ class WorkerState(Struct):
 
 
 class PythonAction:
-    def __init__(self, task: JsonObject, worker: WorkerState) -> None:
+    def __init__(self, task: JsonObject, worker: WorkerState, kept: KeptModule | None = None) -> None:
+        """`kept` may serve in place of running the action's module."""
+        self._kept = kept
         self._task = task
         self._worker = worker
         self._encoded = b""
@@ -72,7 +74,7 @@ class PythonAction:
     def _result(self) -> JsonObject:
         task = self._task
         if isinstance(task["with"], str):
-            task = task | {"with": json.loads(task["with"])}
+            task = task | {"with": messages.decode(task["with"])}
         if task["module"] is None:
             self._worker.surroundings.enter(task["directory"], {})
             function = _function_of(built_in.file, task)
@@ -87,6 +89,8 @@ class PythonAction:
         # With "bundle" the document is an <Execution>'s, and has its own folder in place of a snapshot.
         snapshot = task["environment"].get("PERDURE_BUNDLE") if roots and "bundle" not in task else None
         self.local_code.install(snapshot, [root for root in roots if root != snapshot], task["module"])
+        if self._kept:
+            self.local_code.adopt(self._kept)
         if task["survey"]:
             began = time.monotonic()
             imports = preloading.survey(freshforge.modules() if "node" in task else [task["module"]])
@@ -166,11 +170,7 @@ def _encode_failure(code: str, message: str) -> bytes:
 
 def _encode_result(result: JsonObject, task: JsonObject) -> bytes:
     try:
-        value: Json = msgspec.to_builtins(result, str_keys=True, enc_hook=_to_built_in)
-        text = _STRICT_JSON.encode(value)
-        value = json.loads(text)
-        if len(text) > limits.DATA_DEPTH:
-            check_depth(value)
+        value = _as_json(result)
         if task["staged"] and "node" in task:
             value = freshforge.portable(value, task["workdir"])
         elif task["staged"] and task["call"] != "file.read":
@@ -184,6 +184,20 @@ def _encode_result(result: JsonObject, task: JsonObject) -> bytes:
         code = "node.execution.invalid_result" if "node" in task else "action.result"
         raise ActionError(code, f"The action ran, but its result cannot be stored as JSON: {error}") from None
     return encoded
+
+
+def _as_json(result: JsonObject) -> Json:
+    """Returns the result as it would be read back from JSON. Raises TypeError or ValueError if it is none."""
+    match result:
+        case {"value": None | True | False} if len(result) == 1:
+            return result
+        case {"value": number} if len(result) == 1 and type(number) is int and abs(number) <= SAFE_INTEGER:
+            return result
+    text = _STRICT_JSON.encode(msgspec.to_builtins(result, str_keys=True, enc_hook=_to_built_in))
+    value = json.loads(text)
+    if len(text) > limits.DATA_DEPTH:
+        check_depth(value)
+    return value
 
 
 def _refuse_paths(value: Json, task: JsonObject) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from perdure.connectors.python import libraries
-from perdure.connectors.python.snapshot_imports import SnapshotFinder
+from perdure.connectors.python import arguments, libraries
+from perdure.connectors.python.snapshot_imports import SnapshotFinder, SnapshotLoader
 from perdure.connectors.python.stateless_code import ModuleSummary, summarize
 
 _USUAL_GET_CODE = SourceFileLoader.get_code
@@ -21,6 +21,26 @@ class CompiledModule(Struct):
     """A code object. msgspec has no type for it."""
     summary: ModuleSummary | None = None
     """It is made when it is first needed."""
+
+
+class KeptModule(Struct):
+    """A module that an action has left exactly as running it afresh would."""
+
+    module: ModuleType
+    loader: SnapshotLoader
+    compiled: CompiledModule
+
+    def is_current(self) -> bool:
+        try:
+            with open(self.loader.copy, "rb", buffering=0) as file:
+                return file.read() == self.compiled.source
+        except OSError:
+            return False
+
+    def discard(self) -> None:
+        """The collector no longer looks at the module, so its cycles are broken here."""
+        arguments.forget()
+        vars(self.module).clear()
 
 
 class LocalCode:
@@ -41,6 +61,9 @@ class LocalCode:
         self.run_names: set[str] = set()
         self.sought_names: list[str] = []
         """The modules that were not loaded yet when something imported them."""
+        self._snapshot: SnapshotFinder | None = None
+        self._called_file: str | None = None
+        """Where the snapshot would have the action's module, if that is in no package."""
         self._path = sys.path[:]
         self._finders = sys.meta_path[:]
         self._cached_folders = set(sys.path_importer_cache)
@@ -54,7 +77,9 @@ class LocalCode:
         if snapshot:
             parts = called.split(".")
             with_packages = {".".join(parts[: count + 1]) for count in range(len(parts))}
-            SnapshotFinder(snapshot, folders, with_packages).install()
+            self._snapshot = SnapshotFinder(snapshot, folders, with_packages)
+            self._snapshot.install()
+            self._called_file = f"{snapshot}/{called}.py"
         sys.meta_path.insert(0, self)
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
@@ -63,6 +88,30 @@ class LocalCode:
 
         # It goes on the class, since editable installs and importlib.util make loaders of their own.
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def adopt(self, kept: KeptModule) -> None:
+        """Takes an earlier action's module as imported, if importing it would run the same bytes again."""
+        name, path = kept.loader.name, kept.loader.path
+        is_found = path == self._called_file and self._snapshot and self._snapshot.is_top_level_file(name)
+        if is_found and kept.is_current():
+            sys.modules[name], self.run[path] = kept.module, kept.compiled
+            self.run_names.add(name)
+            self.sought_names.append(name)
+        else:
+            kept.discard()
+
+    def set_aside(self) -> KeptModule | None:
+        """Takes the action's module out of `sys.modules`, if it is inert and is all that has been imported.
+
+        The action must have been proved stateless.
+        """
+        compiled = self.run.get(self._called_file or "")
+        if not (compiled and compiled.summary and compiled.summary.is_inert) or len(self.sought_names) != 1:
+            return None
+        loader = getattr(sys.modules.get(self.sought_names[0]), "__loader__", None)
+        if not isinstance(loader, SnapshotLoader):
+            return None
+        return KeptModule(sys.modules.pop(loader.name), loader, compiled)
 
     def uninstall(self) -> None:
         sys.path[:], sys.meta_path[:] = self._path, self._finders

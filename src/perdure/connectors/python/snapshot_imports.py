@@ -49,7 +49,7 @@ class SnapshotFinder:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec: ModuleSpec | None
-        if path is None and self._is_top_level_file(name):
+        if path is None and self.is_top_level_file(name):
             file = f"{self._snapshot}/{name}.py"
             spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
             spec.has_location = True
@@ -73,7 +73,7 @@ class SnapshotFinder:
             spec.submodule_search_locations = list(filter(os.path.isdir, folders))
         return spec
 
-    def _is_top_level_file(self, name: str) -> bool:
+    def is_top_level_file(self, name: str) -> bool:
         """Whether PathFinder would find NAME.py in the snapshot. Asking it takes several times as long."""
         if sys.path[:1] != [self._snapshot]:
             return False

@@ -73,6 +73,8 @@ class ModuleSummary(Struct):
     functions: dict[str, list[CodeSection]] = {}
     unlisted_imports: dict[str, set[str]] = {}
     """By the name that an import binds, the top-level modules that it is from, unless it is listed."""
+    is_inert: bool = False
+    """Whether running it only binds imports, plain functions and immutable constants, which stay bound."""
 
 
 def summarize(source: bytes) -> ModuleSummary:
@@ -108,7 +110,7 @@ def is_stateless(target: str, modules: Sequence[ModuleSummary], shared: Containe
 
 def _summarize(tree: ast.Module) -> ModuleSummary:
     bindings = _Bindings(tree)
-    summary = ModuleSummary(CodeSection())
+    summary = ModuleSummary(CodeSection(), is_inert=_is_inert(tree, bindings))
     for name, origins in bindings.imports.items():
         if unlisted := {origin for origin in origins if not stateless_library.is_listed(origin)}:
             summary.unlisted_imports[name] = {origin.partition(".")[0] for origin in unlisted}
@@ -118,7 +120,7 @@ def _summarize(tree: ast.Module) -> ModuleSummary:
             top_level.visit_header(statement)
             summary.functions.setdefault(statement.name, []).append(body := CodeSection())
             _SectionReader(bindings, body).visit_all(statement.body)
-        elif isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":
+        elif isinstance(statement, ast.If) and _is_main_guard(statement):
             top_level.visit_all(statement.orelse)
         else:
             top_level.visit(statement)
@@ -307,6 +309,58 @@ class _SectionReader(ast.NodeVisitor):
 
     def _require(self, condition: bool) -> None:
         self._section.is_safe &= condition
+
+
+def _is_main_guard(statement: ast.If) -> bool:
+    return ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
+def _is_inert(tree: ast.Module, bindings: _Bindings) -> bool:
+    has_global = any(isinstance(node, ast.Global) for node in ast.walk(tree))
+    return not has_global and all(_only_defines(statement, bindings) for statement in tree.body)
+
+
+def _only_defines(statement: ast.stmt, bindings: _Bindings) -> bool:
+    match statement:
+        case ast.Import() | ast.ImportFrom():
+            return True
+        case ast.Expr(value) | ast.Assign([ast.Name()], value):
+            return _is_constant(value)
+        case ast.AnnAssign(ast.Name(), annotation, value):
+            return _is_constant(value) and _is_plain_type(annotation, bindings)
+        case ast.If(orelse=[]):
+            return _is_main_guard(statement)
+        case ast.FunctionDef(args=parameters, decorator_list=[], returns=returns):
+            annotations = [node.annotation for node in ast.walk(parameters) if isinstance(node, ast.arg)]
+            return all(map(_is_constant, [*parameters.defaults, *parameters.kw_defaults])) and all(
+                _is_plain_type(annotation, bindings) for annotation in [*annotations, returns]
+            )
+    return False
+
+
+def _is_constant(node: ast.expr | None) -> bool:
+    """Whether the expression, if there is one, is a literal that nothing can change."""
+    match node:
+        case None | ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
+            return True
+        case ast.Tuple(items):
+            return all(map(_is_constant, items))
+    return False
+
+
+def _is_plain_type(node: ast.expr | None, bindings: _Bindings) -> bool:
+    """Whether the annotation, if there is one, does nothing and is the same whenever it is evaluated."""
+    match node:
+        case None | ast.Constant() | ast.Name():
+            return True
+        case ast.Attribute(owner):
+            return _is_plain_type(owner, bindings)
+        case ast.Tuple(items) | ast.List(items):
+            return all(_is_plain_type(item, bindings) for item in items)
+        case ast.BinOp(left, ast.BitOr(), right) | ast.Subscript(left, right):
+            is_variable = bindings.certain_origin(left) == "os.environ"
+            return not is_variable and _is_plain_type(left, bindings) and _is_plain_type(right, bindings)
+    return False
 
 
 def _split_attributes(node: ast.expr) -> tuple[ast.expr, list[str]]:
