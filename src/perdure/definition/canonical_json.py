@@ -36,10 +36,10 @@ def plain(value: Json) -> str:
 
 
 def canonical(value: Json) -> str:
-    return _canonical_bytes(value).decode()
+    return canonical_bytes(value).decode()
 
 
-def _canonical_bytes(value: Json) -> bytes:
+def canonical_bytes(value: Json) -> bytes:
     try:
         if (data := _sorted(value)).isascii() and not _UNLIKE_ECMASCRIPT.search(data):
             return data
@@ -66,7 +66,7 @@ def sha256(data: bytes) -> str:
 
 
 def fingerprint(value: Json) -> str:
-    return hashlib.sha256(_canonical_bytes(value)).hexdigest()
+    return hashlib.sha256(canonical_bytes(value)).hexdigest()
 
 
 def is_unicode(text: str) -> bool:

@@ -24,6 +24,7 @@ Value: TypeAlias = Any
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
 
+_BLANKS = " \t\n\r"
 _string = json.encoder.encode_basestring
 _write_sorted = msgspec.json.Encoder(order="deterministic").encode
 _read = msgspec.json.Decoder().decode
@@ -79,11 +80,15 @@ def utf16(text: str) -> bytes:
 
 def decode(text: str) -> Value:
     """Any JSON text. Raises ValueError, saying why, for what is no Workfile value."""
+    length = len(text)
     try:
-        value = _DECODER.decode(text)
+        # Canonical text has no blanks around it, and looking for them takes most of the time.
+        value, end = _DECODER.raw_decode(text) if text[:1] not in _BLANKS else (None, -1)
+        if end != length:
+            value = _DECODER.decode(text)
     except RecursionError:
         raise ValueError(f"it nests more than {limits.DATA_DEPTH} deep") from None
-    if len(text) > limits.DATA_DEPTH:
+    if length > limits.DATA_DEPTH:
         check_depth(value)
     # Only an escaped half is refused. One that stands in the text itself is part of a stand-in.
     if "\\u" in text and any(escape[1] for escape in _ESCAPE.finditer(text)):

@@ -124,12 +124,14 @@ class Attempts(Tries[Json]):
                 raise
             # An answer that turns out not to settle the write counts as a lost one.
             self._latest_remedy = self._remedies.lost
-            if isinstance(outcome, Unknown):
-                self._note_unknown(outcome)
-                if self._latest_remedy is not Remedy.REPEAT:
-                    break
-            elif not isinstance(outcome, Dropped):
-                break
+            match outcome:
+                case Dropped():
+                    continue
+                case Unknown():
+                    self._note_unknown(outcome)
+                    if self._latest_remedy is Remedy.REPEAT:
+                        continue
+            break
         try:
             return self.result_of(outcome)
         except self.error_type as error:

@@ -7,15 +7,18 @@ import msgspec
 from msgspec import Struct
 
 from perdure import limits
-from perdure.definition.canonical_json import Json, JsonObject, fingerprint, plain
+from perdure.definition.canonical_json import Json, JsonObject, canonical_bytes, fingerprint, plain, sha256
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Step, Wait
 from perdure.engine.run_dirs import RunFolders
 from perdure.journal.records import EMPTY, Absence, ActionEnded, ActionOpening, ChildStarted, Record
+from perdure.secrets import credentials
 from perdure.secrets.masking import Secrets
 
 _NO_DIGEST: Mapping[str, Absence] = {"digest": "withheld"}
 """The digest of a request that holds a secret would betray it."""
+_SURELY_SHORT = limits.RETAINED_ARGUMENT // 2
+"""No argument is clipped if all of them together take no more bytes than this."""
 
 
 class RecordedRequest(Struct, frozen=True):
@@ -45,6 +48,11 @@ def _digests(asked: Json, portable: Json) -> dict[str, str]:
 
 def of_action(action: Action, secrets: Secrets, folders: RunFolders) -> RecordedRequest:
     unmasked = folders.portable(action.arguments)
+    if unmasked is action.arguments and not (secrets.learnt or withheld.origin(unmasked)):
+        # Most requests are recorded as they are, and one text serves to scan, measure and digest them.
+        text = canonical_bytes([action.type, unmasked])
+        if len(text) <= _SURELY_SHORT and not (secrets.guessing and credentials.may_be_in(text.decode())):
+            return RecordedRequest(unmasked, {"digest": sha256(text)})
     arguments = secrets.mask_json(unmasked)
     holds_secret = arguments != unmasked
     request_digests: dict[str, str] = {}
@@ -82,7 +90,7 @@ def of_call(call: Wait, secrets: Secrets) -> RecordedRequest:
 def shortened(arguments: JsonObject) -> tuple[JsonObject, tuple[str, ...]]:
     """Returns the arguments with the long ones clipped, and the names of those."""
     try:
-        if len(msgspec.json.encode(arguments)) <= limits.RETAINED_ARGUMENT // 2:
+        if len(msgspec.json.encode(arguments)) <= _SURELY_SHORT:
             return arguments, ()
     except ValueError:
         pass  # A lone surrogate cannot be measured in that quick way.

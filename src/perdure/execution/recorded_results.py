@@ -18,6 +18,8 @@ from perdure.secrets.sealing import Seal, seal, unseal
 
 _OUTPUT = frozenset(["stdout", "stderr", "tails", printed.LOGGED])
 """The members of a result in which a step's output may be."""
+_FAILURE = frozenset(["error", "exitCode", "kind"])
+"""The members of a result that can say that the action has failed."""
 
 
 class RecordedResult(Struct, frozen=True):
@@ -145,8 +147,9 @@ def _are_all_declared(seals: dict[str, Seal]) -> bool:
 
 def failure_code(result: JsonObject) -> str | None:
     """Returns the error code of an action that was carried out, if its result says that it failed."""
-    error = result.get("error")
-    if error:
+    if _FAILURE.isdisjoint(result):
+        return None
+    if error := result.get("error"):
         return str(error.get("code")) if isinstance(error, dict) else "eval.failed"
     if result.get("exitCode"):
         return "shell.exit"

@@ -188,7 +188,7 @@ class Recorder:
                 redo=None if error.redo is None else tuple(error.redo),
             )
             payload = replace(payload, error=self._secrets.mask(error.message))
-        self._write(record, payload)
+        self._append(record, payload)
         if error is None:
             return None
         return (
@@ -207,7 +207,7 @@ class Recorder:
         self._flush()
         if self.prose.has_unrecorded:
             self._record_prose()
-        self._write(records.RunClosed(outcome="cancelled"), NO_PAYLOAD)
+        self._append(records.RunClosed(outcome="cancelled"))
 
     # Writing
 
@@ -242,9 +242,6 @@ class Recorder:
             payload = replace(payload, printed=self.prose.take_unrecorded())
             record = replace(record, emitted=self.prose.recorded)
         self._yields[record.coroutine] += 1
-        return self._write(record, payload)
-
-    def _write(self, record: Record, payload: Payload) -> str:
         text = codec.encode(record, payload)
         event_id = self._writer.append(text)
         self._uncommitted.append((event_id, text))

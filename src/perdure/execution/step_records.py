@@ -79,6 +79,8 @@ class StepRecordMaker:
         self._now = now
         self.has_seals = progress.has_seals
         """Whether a result of the run has held a secret."""
+        self._harmless_name = ""
+        self._last_request = "", RecordedRequest()
         self._secret_writers: set[StepId] = set()
         """The `secret` steps that may have written files which are not retained yet."""
 
@@ -110,14 +112,14 @@ class StepRecordMaker:
     ) -> tuple[records.Intent, Payload]:
         if action.secret and not action.background:
             self._secret_writers.add(action.step)
-        asked = recorded_requests.of_action(action, self._secrets, self._folders)
+        asked = self._request_of(action)
         routing = streams.routing(action)
         intent = records.Intent(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
             coroutine=branch,
             step=action.step,
-            name=self._shown(action.name),
+            name=self._name_of(action),
             position=action.position,
             background=bool(action.background),
             action=action.type,
@@ -138,13 +140,13 @@ class StepRecordMaker:
 
     def _hold(self, hold: Hold, branch: str) -> tuple[records.HoldOpened, Payload]:
         action = hold.action
-        asked = recorded_requests.of_action(action, self._secrets, self._folders)
+        asked = self._request_of(action)
         record = records.HoldOpened(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
             coroutine=branch,
             step=hold.step,
-            name=self._shown(action.name),
+            name=self._name_of(action),
             position=action.position,
             code=hold.code,
             action=action.type,
@@ -210,7 +212,7 @@ class StepRecordMaker:
         made: tuple[records.Closing, Payload]
         match request, outcome:
             case Action(), Done() | Failed() | Unknown():
-                name = opening.name if opening else self._shown(request.name)
+                name = opening.name if opening else self._name_of(request)
                 made = self._action_ended(request, started.branch, name, outcome, end)
             case _:
                 made = self._other_end(started, opening, end)
@@ -228,7 +230,7 @@ class StepRecordMaker:
     ) -> tuple[records.ActionEnded, Payload]:
         is_read = action.effect == "read"
         if is_read:
-            asked = recorded_requests.of_action(action, self._secrets, self._folders)
+            asked = self._request_of(action)
         elif _REPEATED.isdisjoint(action.arguments):
             asked = RecordedRequest()
         else:
@@ -236,14 +238,16 @@ class StepRecordMaker:
             arguments, clipped = recorded_requests.shortened(self._shown(repeated))
             asked = RecordedRequest(arguments, clipped=clipped)
         code = error = cause = None
-        if isinstance(outcome, Done):
-            # The code is a fact, so that it outlasts the result.
-            code = recorded_results.failure_code(outcome.value) if isinstance(outcome.value, dict) else None
-            result = self._result(action, outcome.value)
-        elif isinstance(outcome, Failed):
-            result, code, error = RecordedResult(), outcome.code, self._secrets.mask(outcome.message)
-        else:
-            result, cause = RecordedResult(outcome.partial), outcome.cause
+        match outcome:
+            case Done(value=dict(members)):
+                # The code is a fact, so that it outlasts the result.
+                code, result = recorded_results.failure_code(members), self._result(action, members)
+            case Done():
+                result = RecordedResult(outcome.value)
+            case Failed():
+                result, code, error = RecordedResult(), outcome.code, self._secrets.mask(outcome.message)
+            case Unknown():
+                result, cause = RecordedResult(outcome.partial), outcome.cause
         record = records.ActionEnded(
             at=timestamp(self._now()),
             semantics=semantics.CURRENT,
@@ -340,6 +344,28 @@ class StepRecordMaker:
                 return ()
         # Nothing tells which of the steps that run side by side has written a file.
         return self._workspace_sync.after_process(is_secret=action.secret or bool(self._secret_writers))
+
+    def _request_of(self, action: Action) -> RecordedRequest:
+        """A retry, or a pass of a loop whose arguments are constant, asks for the very same again."""
+        last_type, asked = self._last_request
+        arguments = action.arguments
+        is_repeated = action.type == last_type and arguments is asked.arguments and asked.digests
+        # A secret or a folder of the run that has become known since then may be in it.
+        if not is_repeated or self._secrets.learnt or self._folders.portable(arguments) is not arguments:
+            asked = recorded_requests.of_action(action, self._secrets, self._folders)
+            self._last_request = action.type, asked
+        return asked
+
+    def _name_of(self, action: Action) -> str:
+        """The passes of a loop share their names, which need scanning only once while no secret is known."""
+        name: str = self._folders.portable(action.name)
+        if name == self._harmless_name and not self._secrets.learnt:
+            return name
+        if self._secrets.are_surely_absent(name):
+            self._harmless_name = name
+        else:
+            name = self._secrets.mask_json(name)
+        return name
 
     def _shown(self, value: Json) -> Json:
         return self._secrets.mask_json(self._folders.portable(value))

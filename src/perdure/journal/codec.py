@@ -149,6 +149,8 @@ class _Layout(Struct, frozen=True):
     """The names of the fields that it shares with `Facts`."""
     read: Callable[[object], tuple[Any, ...]]
     """Reads those from either."""
+    stored_type: str | None
+    """It is None where it depends on the record."""
     opens: bool
     closes: bool
 
@@ -157,7 +159,7 @@ class _Layout(Struct, frozen=True):
 def _layout(record_class: type[Record]) -> _Layout:
     shared = tuple(name for name in record_class.__struct_fields__ if name in Facts.__struct_fields__)
     opens, closes = issubclass(record_class, Opening), issubclass(record_class, records.Closing)
-    return _Layout(shared, operator.attrgetter(*shared), opens, closes)
+    return _Layout(shared, operator.attrgetter(*shared), _TYPES.get(record_class), opens, closes)
 
 
 def stored_type(record: Record) -> str:
@@ -180,7 +182,7 @@ def encode(record: Record, payload: Payload = NO_PAYLOAD) -> str:
         return _text({"type": "close", "coroutineId": "root", "result": _closing_result(record, payload)})
     layout = _layout(type(record))
     facts = Facts(**dict(zip(layout.shared, layout.read(record), strict=True)))
-    kind = stored_type(record)
+    kind = layout.stored_type or stored_type(record)
     description = {"type": kind, "name": record.name or kind, **payload.arguments, **payload.digests}
     result: JsonObject = (
         {"status": "ok"} if payload.value is None else {"status": "ok", "value": payload.value}

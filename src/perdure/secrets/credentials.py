@@ -105,7 +105,11 @@ def user_names(text: str) -> list[str]:
 
 def may_be_in(text: str) -> bool:
     """Makes a quick test. If it is false, `find` would find nothing."""
-    return len(text) >= _SHORTEST and any(map(text.lower().__contains__, _CUES))
+    lower_cased = text.lower()
+    for cue in _CUES:  # This runs several times a step, and `any` takes twice as long.
+        if cue in lower_cased:
+            return len(text) >= _SHORTEST
+    return False
 
 
 def find(text: str) -> Iterator[SecretMatch]:

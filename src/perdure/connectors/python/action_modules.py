@@ -83,6 +83,17 @@ class ModuleImports:
         return Preload(kept, directory, self._environment, 0 if is_standard else libraries.installation())
 
 
+def _function_in(given: JsonObject) -> tuple[str, str]:
+    """The module and the full name of the function that the parameters of python.call name."""
+    target = str(given.get("function"))
+    return target.partition(":")[0] if ":" in target else target.rpartition(".")[0], target
+
+
+@functools.lru_cache(maxsize=1)
+def _function_in_text(given: str) -> tuple[str, str]:
+    return _function_in(messages.decode(given))
+
+
 class ActionModules:
     def __init__(self) -> None:
         self._plug_in_of = functools.cache(plug_in_of)
@@ -97,8 +108,7 @@ class ActionModules:
             module = target = "freshforge"
         elif task["call"] == PYTHON:
             given = task["with"]
-            target = str((messages.decode(given) if type(given) is str else given).get("function"))
-            module = target.partition(":")[0] if ":" in target else target.rpartition(".")[0]
+            module, target = _function_in_text(given) if type(given) is str else _function_in(given)
         elif (provider_id := task["call"].rpartition(".")[0]) == "file":
             task["module"] = task["target"] = None
             return None

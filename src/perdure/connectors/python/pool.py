@@ -93,7 +93,16 @@ class _Worker:
 
     def is_alive(self) -> bool:
         replies, stdout, stderr = self.pipes
-        return not (replies.closed or stdout.closed or stderr.closed) and self.process.poll() is None
+        if replies.closed or stdout.closed or stderr.closed or self.process.returncode is not None:
+            return False
+        # This runs for every step, and `Popen.poll` takes a lock that one thread has no use for.
+        try:
+            has_ended, status = os.waitpid(self.process.pid, os.WNOHANG)
+        except ChildProcessError:
+            return self.process.poll() is None
+        if has_ended:
+            self.process.returncode = os.waitstatus_to_exitcode(status)
+        return not has_ended
 
     def retire(self) -> None:
         """A worker ends when its tasks do, after a grace for the threads that its actions have left."""

@@ -37,13 +37,13 @@ class Batch:
         self._execute(statements)
 
     def _execute(self, statements: list[tuple[str, Sequence[object]]]) -> None:
-        with storage_errors():
+        try:
             if not self.connection.in_transaction:
                 self.connection.execute("BEGIN IMMEDIATE")
-            try:
-                for statement, parameters in statements:
-                    self.connection.execute(statement, parameters)
-                self.connection.commit()
-            except BaseException:
+            for statement, parameters in statements:
+                self.connection.execute(statement, parameters)
+            self.connection.commit()
+        except BaseException:
+            with storage_errors():
                 self.connection.rollback()
                 raise

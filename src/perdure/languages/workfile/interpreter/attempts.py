@@ -18,6 +18,9 @@ from perdure.languages.workfile.interpreter.failures import Failure, is_retryabl
 from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.syntax import Reconcile, Step
 
+_PLAIN_SUCCESS = {"value", "stdout", "stderr"}
+"""The members of the result of a Python action that has simply returned."""
+
 
 def on_unknown_of(step: Step) -> OnUnknown:
     return "reconcile" if isinstance(step.on_unknown, Reconcile) else step.on_unknown
@@ -73,6 +76,8 @@ class ActionAttempts(Attempts):
         return is_retryable(error, self.policy)
 
     def _value_of(self, result: JsonObject) -> Value:
+        if result.keys() == _PLAIN_SUCCESS:
+            return _decoded(result["value"])
         if has_died(result):
             message = f"{self.action.name} was ended by {result.get('signal', 'its own exit')}"
             raise self.failure(AMBIGUOUS, message)

@@ -22,6 +22,8 @@ def encoded(value: Value, what: str, position: Position | None) -> str:
 
 def encoded_if_small(value: Value, most: int, *, is_dry_run: bool) -> str | None:
     """The text of a value that may go unrecorded, or None if it is unusable or longer than `most`."""
+    if type(value) is int:
+        return text if len(text := str(value)) <= most else None
     if _excess(value, most):
         return None
     try:
