@@ -16,8 +16,8 @@ MOST_MEGABYTES = 80
 MOST_MILLISECONDS = 200
 
 
-def peak(work: str, *arguments: str, code: int = 0) -> Row:
-    seconds, megabytes = measure([PERDURE, *arguments], code)
+def peak(work: str, *arguments: str) -> Row:
+    seconds, megabytes = measure([PERDURE, *arguments])
     return at_most(work, megabytes, MOST_MEGABYTES, f"{seconds:.1f} s", unit=" MB")
 
 
@@ -35,13 +35,15 @@ def slowest_request(work: str, client: httpx.Client, *paths: str) -> Row:
 
 
 def long_run() -> list[Row]:
-    """The run fails after its last step, so that it can be retried."""
-    measure([PERDURE, "start", workfile(STEPS, last={"id": "end", "fail": "Stop."}), "--id", "long"], code=1)
+    """The run fails at its last step, and a retry completes it."""
+    last = {"id": "end", "action": "shell.run", "with": {"script": "test -e mended"}}
+    measure([PERDURE, "start", workfile(STEPS, last=last), "--id", "long"], code=1)
+    Path("mended").touch()
     rows = [
         peak("status --steps of 20,000 steps", "status", "long", "--steps"),
         peak("  history", "history", "long"),
         peak("  report", "report", "long", "--output", "long.html"),
-        peak("  retry", "retry", "long", code=1),
+        peak("  retry", "retry", "long"),
     ]
     pages = (f"/api/runs/long/steps?offset={offset}" for offset in (0, STEPS // 2, STEPS - 100))
     with serving(Store(Path(os.environ["PERDURE_RUNS"]))) as (_, client):

@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python tests/stored/write_sample.py tests/stored/NAME.tar.xz
 
-Add a sample whenever the schema or SEMANTICS changes. A released sample is never written again.
+Add a sample whenever the schema or the semantics changes. A released sample is never written again.
 """
 
 import json
