@@ -358,6 +358,12 @@ def _position(stored: _Position) -> Position:
     return Position(stored.path, stored.offset, stored.line, stored.column)
 
 
+@functools.lru_cache(maxsize=64)
+def _shared(*names: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    """Most intents name the same streams and members, and a fork keeps them all in memory."""
+    return names
+
+
 def _with_facts(
     kind: str, facts: Facts, description: JsonObject, result: _Result, fields: dict[str, Any]
 ) -> Record:
@@ -378,6 +384,10 @@ def _with_facts(
         fields |= _step_fields(record_class, kind, description, result.value)
         if record_class is ActionEnded:
             fields["did_no_work"] = result.status == "err"
+        elif record_class is records.Intent:
+            fields["captured"], fields["shown"], fields["logged"] = _shared(
+                facts.captured, facts.shown, facts.logged
+            )
         elif record_class is records.Resolved and facts.decision is None:
             raise KeyError("decision")
     elif record_class is records.CancelRequested:

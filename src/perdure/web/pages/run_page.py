@@ -129,12 +129,21 @@ def _view(service: Service, reading: Reading, file: str | None, posted: Posted |
         "posted": posted,
         "is_misplaced": posted is not None and posted.id not in forms,
         "about": about(reading),
-        "timeline": timeline(reading),
-        "picture": picture(reading),
+        "timeline": _drawn("timeline", timeline, reading),
+        "picture": _drawn("picture", picture, reading),
         "decisions": decisions(reading),
         "products": products(reading),
         "source": source(reading, file),
     }
+
+
+def _drawn(name: str, draw: Callable[[Reading], object], reading: Reading) -> object:
+    """A view of all the steps of a run that has ended is drawn only once."""
+    record = reading.run.record
+    if record.status not in ENDED:
+        return draw(reading)
+    version = reading.fold.sequence, record.updated_at
+    return reading.inspection.kept.remember(f"the page's {name}", version, lambda: draw(reading))
 
 
 def _may_retry(run: RunStatus) -> bool:
