@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ from perdure.engine.requests import Action, Timer
 from perdure.errors import Diagnostic, Position
 from perdure.execution.sealed_values import Outputs
 from perdure.journal.output import Piece
+
+if TYPE_CHECKING:
+    from perdure.execution.done_steps import DoneStep
 
 
 class BusyStep(Struct, frozen=True):
@@ -52,6 +55,9 @@ class Host:
 
     def print(self, piece: Piece) -> None:
         pass
+
+    def already_done(self, step: "DoneStep") -> None:
+        """A replay has passed a step. It is called at the step's place among the calls of `print`."""
 
     def warn(self, warning: Diagnostic) -> None:
         pass

@@ -1,7 +1,13 @@
 """Buffers the text that a document prints, so that it reaches the journal first and the host afterwards."""
 
+from typing import TYPE_CHECKING
+
 from perdure.execution.host import Host
+from perdure.journal.records import Closing, OpeningRecord
 from perdure.secrets.masking import Secrets
+
+if TYPE_CHECKING:
+    from perdure.execution.done_steps import DoneStep, DoneSteps
 
 
 class Prose:
@@ -14,6 +20,9 @@ class Prose:
         self._shown = 0
         self._asides: list[tuple[int, str, str]] = []
         """Each has the number of chunks that come before it, its stream and its text."""
+        self._done: DoneSteps | None = None
+        self._marks: list[tuple[int, DoneStep]] = []
+        """The marks of replayed steps that are yet to be shown, the next one last."""
         self.recorded = recorded
         """How many chunks the journal has."""
         self.has_unrecorded = False
@@ -38,6 +47,15 @@ class Prose:
         self._asides.append((len(self._chunks), stream, text))
         self.has_unshown = True
 
+    def passed(self, opening: OpeningRecord | None, closing: Closing) -> None:
+        """Takes a step whose outcome a replay has read from the journal, to mark it as done at this place."""
+        if self._done is None:
+            from perdure.execution.done_steps import DoneSteps
+
+            self._done = DoneSteps()
+        self._done.add(opening, closing, len(self._chunks))
+        self.has_unshown = True
+
     def take_unrecorded(self) -> list[str]:
         chunks = self._chunks[self.recorded :]
         self.recorded += len(chunks)
@@ -47,12 +65,21 @@ class Prose:
     def show(self) -> None:
         """Prints what is new. Call it only after a commit, so that nothing is shown that was not retained."""
         asides, self._asides, self.has_unshown = self._asides, [], False
+        if self._done:
+            self._marks = self._done.take()[::-1]
         for before, stream, text in asides:
             self._show_until(before)
             self._host.print((stream, text.encode(errors="replace")))
         self._show_until(len(self._chunks))
 
     def _show_until(self, end: int) -> None:
+        while self._marks and self._marks[-1][0] <= end:
+            before, step = self._marks.pop()
+            self._print_until(before)
+            self._host.already_done(step)
+        self._print_until(end)
+
+    def _print_until(self, end: int) -> None:
         for chunk in self._chunks[self._shown : end]:
             self._host.print(chunk)
             self._shown += 1

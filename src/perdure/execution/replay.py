@@ -94,6 +94,8 @@ class Replay:
         """How many pauses the latest `advance` has come to."""
         self.unverified: list[tuple[XmdRecord, Action]] = []
         """xmd's records of writes and eval blocks, which do not say what was written or computed."""
+        self.on_outcome: Callable[[OpeningRecord | None, Closing], None] | None = None
+        """Gets the records of each step whose outcome comes from the journal."""
         self._name = name
         self._listener = listener
         self._on_pause = on_pause
@@ -180,6 +182,8 @@ class Replay:
             case Opening():
                 self._openings[key] = record
             case Closing():
+                if self.on_outcome:
+                    self.on_outcome(self._openings.get(key), record)
                 self._replay_outcome(key, recorded_results.outcome_of(record, secrets))
 
     def _replay_outcome(self, key: Key, outcome: Outcome) -> None:

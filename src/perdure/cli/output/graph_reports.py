@@ -10,6 +10,7 @@ from msgspec import Struct
 from perdure.cli.host import Foreground
 from perdure.cli.output import graph_text
 from perdure.cli.output.console import console, diagnostic_line, laid_out
+from perdure.cli.output.status_report import StatusReporter
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, WorkflowEnvironmentError
 from perdure.journal.graph_reports import NodeReport
@@ -51,14 +52,19 @@ class Reporter(Struct, frozen=True):
             console.say(diagnostic_line(diagnostic))
         return True
 
-    def no_record(self, why: list[Diagnostic]) -> None:
+    def no_record(self, why: list[Diagnostic], **more: JsonObject) -> None:
         if self.prints:
-            console.report(
-                {"ok": False, "run": None, "diagnostics": list(map(freshforge_records.diagnostic_json, why))}
-            )
+            diagnostics = list(map(freshforge_records.diagnostic_json, why))
+            console.report({"ok": False, "run": None, "diagnostics": diagnostics, **more})
 
     @contextlib.contextmanager
     def watching(self, host: Foreground, resumed: str | None = None) -> Iterator[None]:
+        if resumed is not None and not _is_of_graph(host, resumed):
+            if self.summary:
+                raise click.UsageError("--summary is for graphs.")
+            with StatusReporter().watching(host):
+                yield
+            return
         stopped = []
 
         def at_stop(run_id: str) -> None:
@@ -78,19 +84,11 @@ class Reporter(Struct, frozen=True):
                     host.say_that_outputs_are_masked()
                 self._write(record, revealed)
             else:
-                self.no_record([Diagnostic("error", "run.unfinished", "the run has stopped before its end")])
+                why = Diagnostic("error", "run.unfinished", "the run has stopped before its end")
+                self.no_record([why], status=host.client.status(run_id).to_json())
 
         if self.prints or self.evidence:
             host.yields_stdout, host.at_stop = self.prints, at_stop
-        if resumed is not None:
-            with open_run(host.store.files(resumed), resumed) as database:
-                forms = (
-                    registry.possible_forms(database.bundle.definition.entrypoint) if database.bundle else ()
-                )
-                if not any(form.has_freshforge_commands for form in forms):
-                    raise click.UsageError(
-                        "--json and --summary are for graphs; `perdure status` has --json."
-                    )
         try:
             yield
         except PerdureError as error:
@@ -119,6 +117,14 @@ class Reporter(Struct, frozen=True):
             "summary": summary,
             "run": run,
         }
+
+
+def _is_of_graph(host: Foreground, run_id: str) -> bool:
+    with open_run(host.store.files(run_id), run_id) as database:
+        if (bundle := database.bundle) is None:
+            return False
+        form = registry.form_of(bundle.definition.entrypoint, bundle.sources[bundle.definition.entrypoint])
+    return form is not None and form.has_freshforge_commands
 
 
 def _with_outputs(
