@@ -6,6 +6,18 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.journal.models import Name, Row
 
 
+class Hook(Row, frozen=True):
+    """What to do when something happens to a run. It has either `run` or `notify`."""
+
+    on: str
+    run: str | None = None
+    """A shell script."""
+    notify: str | None = None
+    """The name of the variable that holds an Apprise URL."""
+    callee: str | None = None
+    """The file of the called workflow that declares it. It then fires for that workflow's child runs."""
+
+
 class Settings(Row, frozen=True):
     """What is fixed when a run starts, outside its identity."""
 
@@ -30,3 +42,7 @@ class Settings(Row, frozen=True):
     """The digests of a Workfile and of all that it resolved to, so that they can be read without it."""
     defaults: dict[str, str] = msgspec.field(default_factory=dict)
     """What a Workfile's inputs are where no prop gives them, in the form of props."""
+    hooks: tuple[Hook, ...] = ()
+    """A dry run and a test have none."""
+    keeps_lock: bool = False
+    """Whether the run keeps its lock when it fails."""

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition import names
 from perdure.errors import Position, WorkflowCandidateError, suggestion
-from perdure.languages.common.yaml.nodes import Mapping, as_typed
+from perdure.languages.common.yaml.nodes import Mapping, as_json, as_typed
 from perdure.lazy_regex import lazily
+
+if TYPE_CHECKING:
+    from perdure.journal.settings import Hook
 
 KEYS = (
     "name",
@@ -23,6 +26,8 @@ KEYS = (
     "requires",
     "lock",
     "workspace",
+    "shell",
+    "on",
 )
 _VARIABLE = lazily(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -43,7 +48,12 @@ class Requirements(Struct, frozen=True):
     env: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     lock: str | None = None
+    keeps_lock: bool = False
+    """Whether a failed run keeps its lock, for its retry, until someone releases it."""
     isolated: bool = False
+    has_session: bool = False
+    """Whether a runbook's fences share their variables, functions and directory."""
+    hooks: "tuple[Hook, ...]" = ()
 
     def joined(self, *others: "Requirements") -> "Requirements":
         """Returns these requirements with the secrets, variables and programs of `others` added."""
@@ -56,7 +66,7 @@ class Requirements(Struct, frozen=True):
         return replace(self, secrets=secrets, env=env, requires=union("requires"))
 
 
-def read_requirements(section: Mapping) -> Requirements:
+def read_requirements(section: Mapping, *, has_fences: bool = False) -> Requirements:
     for key in section:
         if key not in KEYS and not key.startswith("x-"):
             raise _error(section, key, f"is not a known key{suggestion(key, KEYS)}")
@@ -65,6 +75,11 @@ def read_requirements(section: Mapping) -> Requirements:
         raise _error(section, "env", f"would store {min(both)}, which is declared a secret")
     if _text(section, "workspace") not in (None, "isolated", "shared"):
         raise _error(section, "workspace", "is isolated or shared")
+    if "shell" in section and not has_fences:
+        raise _error(section, "shell", "is for runbooks; each step of this file has a shell of its own")
+    if _text(section, "shell") not in (None, "session", "separate"):
+        raise _error(section, "shell", "is session or separate")
+    lock, keeps_lock = _lock(section)
     return Requirements(
         isolated=_text(section, "workspace") == "isolated",
         name=_text(section, "name") or _text(section, "id"),
@@ -73,8 +88,36 @@ def read_requirements(section: Mapping) -> Requirements:
         secrets=secrets,
         env=env,
         requires=_texts(section, "requires"),
-        lock=_text(section, "lock"),
+        lock=lock,
+        keeps_lock=keeps_lock,
+        has_session=_text(section, "shell") == "session",
+        hooks=_hooks(section, env) if "on" in section else (),
     )
+
+
+def _lock(section: Mapping) -> tuple[str | None, bool]:
+    """Returns the lock's key, and whether a failed run keeps it."""
+    if not isinstance(declared := section.get("lock"), Mapping):
+        return _text(section, "lock"), False
+    known = "key", "keep_on_failure"
+    for name in declared:
+        if name not in known:
+            raise _error(section, "lock", f"has the unknown key {name}{suggestion(name, known)}")
+    key, keeps = as_typed(declared.get("key")), as_json(declared.get("keep_on_failure", False))
+    if not (isinstance(key, str) and key):
+        raise _error(section, "lock", "needs a key that is text, such as {key: db, keep_on_failure: true}")
+    if not isinstance(keeps, bool):
+        raise _error(section, "lock", "takes true or false for keep_on_failure")
+    return key, keeps
+
+
+def _hooks(section: Mapping, env: tuple[str, ...]) -> "tuple[Hook, ...]":
+    from perdure.languages.common.hooks import read_hooks
+
+    hooks = read_hooks(section)
+    if stored := next((hook.notify for hook in hooks if hook.notify in env), None):
+        raise _error(section, "env", f"would store {stored}, whose Apprise URL is a secret")
+    return hooks
 
 
 def _components(section: Mapping) -> dict[str, Dependency]:

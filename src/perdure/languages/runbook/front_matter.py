@@ -21,7 +21,7 @@ _DISPLACED = lazily(r"\s+(?=---[ \t]*\n[\w-]+:\s)")
 _LIVE = lazily(r"(?m)^[ \t>]*(?:(?:```|~~~).*[ \t](?:exec|eval)\b|<[A-Z])")
 _NEARLY_WORKFLOW = ("workflows", "Workflow", "worklow", "workfow", "worfklow", "wokflow")
 _RARELY_META = ("secrets", "lock")
-_MISPLACED = (*_RARELY_META, "env", "requires", "workspace")
+_MISPLACED = (*_RARELY_META, "env", "requires", "workspace", "on")
 
 
 class FrontMatter(Struct):
@@ -54,7 +54,7 @@ def read_front_matter(source: Source, report: Report) -> FrontMatter:
             read.returns = _returns(matter)
     if isinstance(section := matter.get("workflow"), Mapping):
         with report.attempt():
-            read.requirements = read_requirements(section)
+            read.requirements = read_requirements(section, has_fences=True)
     for key, value in matter.items():
         if key in _NEARLY_WORKFLOW:
             is_mistake = isinstance(value, Mapping) and any(name in (*_MISPLACED, "files") for name in value)

@@ -31,7 +31,7 @@ from perdure.languages.workfile.operations import Operation
 from perdure.languages.workfile.syntax import Callee, parts
 from perdure.languages.workflow import Caller, Workflow
 
-_REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace"
+_REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace", "on"
 
 
 class Workfile(Workflow):

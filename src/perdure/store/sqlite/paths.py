@@ -24,6 +24,7 @@ class RunFiles:
         self.lock = root / f"{stem}.lock"
         self.tombstone = root / f"{stem}.evicted"
         self.served = root / f"{stem}.served"
+        self.hooks = root / f"{stem}.hooks"
         self.notification = root / "index" / "changed" / stem
         self.sessions = root / f"{stem}.sessions"
         self.sealed = root / f"{stem}.sealed"
@@ -31,6 +32,7 @@ class RunFiles:
         self.inbox = self.beside / "inbox"
         self.steps = self.beside / "steps"
         self.processes = self.steps / "processes"
+        self.hook_output = self.beside / "hooks"
         self.bundle = self.beside / "bundle"
         # This name is short, since the path of a socket in it may have only about 100 bytes.
         self.scratch = root / f"{stem[:16]}.tmp"
@@ -78,6 +80,10 @@ class Store:
 
     def key_file(self, key_hash: str) -> Path:
         return self.root / "locks" / key_hash
+
+    def watched_runs(self, folder: str) -> Path:
+        """Lists the runs for which the servers of `folder` may yet have hooks to fire."""
+        return self.root / "watched" / sha256(os.fsencode(folder))
 
     def cursor_file(self, *schedule: str) -> Path:
         return self.root / "schedules" / fingerprint(list(schedule))

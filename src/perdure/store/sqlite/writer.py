@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from perdure.definition.bundle import Bundle
 from perdure.definition.canonical_json import Json, JsonObject, canonical, fingerprint
@@ -29,6 +29,7 @@ class RunWriter:
     def __init__(self, batch: Batch, workspace: Workspace) -> None:
         self.batch = batch
         self.workspace = workspace
+        self.after_commit: Callable[[], None] | None = None
         self._event_ids: list[str] = []
 
     @classmethod
@@ -93,6 +94,8 @@ class RunWriter:
     def commit(self) -> None:
         if not self.batch.is_empty:
             self.batch.commit()
+            if self.after_commit:
+                self.after_commit()
 
     def checkpoint(self) -> None:
         """Folds the log into the file, so that a copy of that one file is the whole run."""
@@ -202,7 +205,7 @@ def remove_output(files: RunFiles) -> None:
 
 
 def remove_leftovers(files: RunFiles) -> None:
-    for path in (*files.companions(), files.served):
+    for path in (*files.companions(), files.served, files.hooks):
         path.unlink(missing_ok=True)
     for folder in (files.beside, files.scratch, files.sessions):
         if folder.exists():
