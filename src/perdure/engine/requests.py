@@ -9,7 +9,7 @@ A program is a generator. It yields a request and is resumed with the reply:
     any other                   None, at once
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -144,6 +144,9 @@ class Wait(Struct, frozen=True):
     position: Position | None = None
     background: bool = False
     """It stands for a child run, whose cancellation is its answer, and keeps no run from suspending."""
+    following: Callable[[], Sequence[str]] | None = None
+    """Gives the lines that show the commands after a gate. They are recorded when it opens, but are no part
+    of its identity, so that a retry may correct those commands."""
 
 
 class Hold(Struct, frozen=True):
@@ -202,10 +205,20 @@ Step: TypeAlias = Action | Timer | Wait | Hold
 Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Milestone | Pause | Tally | AskSemantics
 
 
+class Signature(Struct, frozen=True):
+    """Who gave an answer, when, and why."""
+
+    actor: str
+    at: str
+    reason: str | None = None
+
+
 class Done(Struct, frozen=True):
     """The step has ended with a result."""
 
     value: Json = None
+    by: Signature | None = None
+    """Set for the answer to a wait, where the journal knows whose it is."""
 
 
 class Failed(Struct, frozen=True):

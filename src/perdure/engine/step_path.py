@@ -49,6 +49,8 @@ class Role(enum.StrEnum):
     """One request to an agent's model."""
     AGAIN = "$again"
     """An approval that is asked for again, because what it covered has changed."""
+    EXPIRES = "$expires"
+    """The deadline of a gate."""
     RUN = "$run"
     """The read of the run's own ID and start time."""
     LOOK = "$look"

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from perdure.definition.canonical_json import Json
+from perdure.engine.requests import Signature
 from perdure.errors import WorkflowRecordMalformedError
 from perdure.journal.timestamps import Timestamp
 
@@ -28,6 +29,11 @@ class Decider(Row, frozen=True):
     actor: str
     at: Timestamp
     reason: str | None = None
+
+    @property
+    def signature(self) -> Signature:
+        """The same, as a program is told it."""
+        return Signature(self.actor, self.at, self.reason)
 
 
 def checked(value: Json, shape: type[T], what: str) -> T:

@@ -26,6 +26,10 @@ class Message(Row, frozen=True):
     """The captured members of the result that the operator did not give."""
     skips_cleanup: bool = False
     """In a cancellation, it says that the run is to end at once."""
+    approvals: tuple[Decider, ...] = ()
+    """Those that a gate has collected, short of the one that completes it."""
+    seen: int = 0
+    """How many of the run's changes those approvals cover."""
 
 
 def about_wait(wait: str) -> str:
