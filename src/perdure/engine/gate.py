@@ -23,16 +23,20 @@ NOBODY = Signature("nobody", "1970-01-01T00:00:00.000Z")
 
 class Gate(Struct, frozen=True):
     step: StepId
+    """Its path is empty where a document answers the gate itself, which takes no step."""
     message: str
     rules: Rules = NO_RULES
     position: Position | None = None
     following: Callable[[], Sequence[str]] | None = None
 
 
-def approve(gate: Gate) -> Program[JsonObject]:
-    """Returns the result of a gate that was approved. Raises if it was declined, or has expired."""
+def approve(gate: Gate, *, is_open: bool = False) -> Program[JsonObject]:
+    """Returns the result of a gate that was approved. Raises if it was declined, or has expired.
+
+    A result that `is_open` also has any other members of the answer.
+    """
     reply = yield from _answered(gate, "approval", approval.SCHEMA)
-    return (yield from verdict(gate.message, gate.rules, reply, gate.position, gate.step.path))
+    return (yield from verdict(gate, reply, is_open=is_open))
 
 
 def ask(gate: Gate, schema: Json) -> Program[tuple[Json, JsonObject]]:
@@ -41,25 +45,22 @@ def ask(gate: Gate, schema: Json) -> Program[tuple[Json, JsonObject]]:
     return reply.value, approval.signed(reply.by or NOBODY)
 
 
-def verdict(
-    message: str, rules: Rules, reply: Done, position: Position | None, step: str | None
-) -> Program[JsonObject]:
+def verdict(gate: Gate, reply: Done, *, is_open: bool) -> Program[JsonObject]:
     """Turns the answer to an approval into its result, or into the error of a decline."""
-    result: JsonObject = reply.value
-    refusal = f"Not approved: {message.strip()}"
-    if (yield from semantics.applies(semantics.Rule.SIGNED_GATES)):
-        by = reply.by or NOBODY
-        facts = approval.signed(by) | {"approvals": approval.approvals(result, rules, by)}
-        reason = by.reason or result.get("reason")
-        # An answer may bring members of its own, but cannot claim to be another's where that matters.
-        result = (result | facts if rules.names_people else facts | result) | {"reason": reason}
-        if "reason" in reply.value and not rules.names_people:
-            result["reason"] = reply.value["reason"]
+    answer, by = reply.value, reply.by or NOBODY
+    refusal = f"Not approved: {gate.message.strip()}"
+    result: JsonObject = answer
+    if not is_open or (yield from semantics.applies(semantics.Rule.SIGNED_GATES)):
+        is_approved, approvals = approval.is_approval(answer), approval.approvals(answer, gate.rules, by)
+        result = {"approved": is_approved, **approval.signed(by), "approvals": approvals}
+        if is_open:
+            # An answer cannot claim to be another's, where that matters.
+            result = answer | result if gate.rules.names_people else result | answer
         if reply.by:
-            refusal += "\n" + approval.decided("Declined", by.actor, by.at, reason)
+            refusal += "\n" + approval.decided("Declined", by.actor, by.at, by.reason or result["reason"])
     if not approval.is_approval(result):
-        declined = StepError(approval.DECLINED, refusal, position, result)
-        declined.step, declined.is_final = step, True
+        declined = StepError(approval.DECLINED, refusal, gate.position, None if is_open else result)
+        declined.step, declined.is_final = gate.step.path or None, True
         raise declined
     return result
 

@@ -4,10 +4,11 @@ import time
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.approval import Rules
+from perdure.engine.requests import StepId
 from perdure.engine.step_path import Role
 from perdure.journal.gates import is_confirmation
 from perdure.journal.models import Decider
-from perdure.journal.records import Question
+from perdure.journal.records import Question, TimerStarted
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import seconds_of, timestamp
 from perdure.store.sqlite.database import RunDatabase
@@ -27,10 +28,17 @@ def details(question: Question, progress: Progress, database: RunDatabase, *, an
         found["barred"] = progress.gates.starters
     if rules.count > 1 and database.is_stored and not answered:
         found["approvals"] = approvals(question, progress, database)
-    if question.step and (timer := progress.timers.get(question.step.helper(Role.EXPIRES))):
+    if rules.expires and question.step and (timer := _deadline(question.step, progress)):
         found["expires_at"] = timestamp(min(timer.due, _LAST_SECOND))
         found["expired"] = not answered and timer.due <= time.time()
     return found
+
+
+def _deadline(gate: StepId, progress: Progress) -> TimerStarted | None:
+    """After a fork, the gate and its timer may not be at the same attempt."""
+    wanted = gate.helper(Role.EXPIRES)
+    others = (timer for step, timer in progress.timers.items() if step.path == wanted.path)
+    return progress.timers.get(wanted) or next(others, None)
 
 
 def approvals(question: Question, progress: Progress, database: RunDatabase) -> tuple[Decider, ...]:

@@ -7,7 +7,7 @@ from perdure.engine.catalog import Actions, Contract
 from perdure.errors import Diagnostic, WorkflowCandidateError
 from perdure.languages.common import actions, order
 from perdure.languages.common.yaml.members import Member
-from perdure.languages.graph import lint
+from perdure.languages.graph import gate_settings, lint
 from perdure.languages.graph.artifacts import Fetch
 from perdure.languages.graph.build_section import Build, read_build
 from perdure.languages.graph.spec import NodeSpec, Spec, check_cycles, read_spec
@@ -56,6 +56,8 @@ def read_graph(root: Member, catalog: Actions, fetch: Fetch, *, is_case: bool) -
 def _contract(node: NodeSpec, place: str, catalog: Actions) -> Contract | None:
     """`place` is FreshForge's name for the node, whose index counts only the nodes that are mappings."""
     member = node.member
+    if node.provider in gate_settings.CONTRACTS:
+        return gate_settings.CONTRACTS[node.provider]
     try:
         contract = actions.find(node.provider, catalog, member.report)
     except WorkflowCandidateError as error:

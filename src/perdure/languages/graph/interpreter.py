@@ -24,6 +24,7 @@ from perdure.engine.requests import (
     Program,
     Spawn,
     StepError,
+    Stop,
     Tally,
     Withdrawn,
 )
@@ -160,6 +161,11 @@ class GraphInterpreter:
                     waiting[dependent].remove(job)
                     if not waiting[dependent]:
                         ready.append(dependent)
+            if self._failed_at:
+                # Nobody is kept waiting for, once a failure has made the answer pointless.
+                for branch, gate in running.items():
+                    if gate.task.is_gate and not (branch.ended or self._is_wanted(gate)):
+                        yield Stop(branch)
 
     def _node(self, job: Job) -> Program[None]:
         try:

@@ -21,7 +21,7 @@ _COMMAND_NOT_FOUND = 127
 def action_of(job: Job, wanted: Callable[[], bool]) -> Action:
     task, owner = job.task, job.owner
     values = task.constants | {
-        name: _linked_value(job, name) for name, link in task.links.items() if not link.is_artifact
+        name: linked_value(job, name) for name, link in task.links.items() if not link.is_artifact
     }
     extra: JsonObject = {
         "files": _files(job),
@@ -85,7 +85,7 @@ def validate(job: Job, path: str, command: str, number: int) -> Program[Verdict]
     )
 
 
-def _linked_value(job: Job, name: str) -> Json:
+def linked_value(job: Job, name: str) -> Json:
     link = job.task.links[name]
     outputs = job.owner.jobs[link.node].product.outputs or {}
     if isinstance(outputs, str):

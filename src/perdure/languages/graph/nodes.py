@@ -52,6 +52,12 @@ class NodeSteps:
         """Raises Withdrawn if the node's turn never comes. A failure is left in the job."""
         job = self._job
         try:
+            if self._task.is_gate:
+                from perdure.languages.graph import gates
+
+                job.set_product(Product({}, (yield from gates.run(job))))
+                job.complete()
+                return
             found = yield from self._look_up()
             if found.hit:
                 job.reuse(found)

@@ -14,7 +14,7 @@ from perdure.journal.graph_reports import Remark
 from perdure.languages.common import actions
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import as_json, as_typed
-from perdure.languages.graph import placeholders
+from perdure.languages.graph import gate_settings, placeholders
 from perdure.languages.graph.artifacts import Declared, Fetch, path_of, read_artifacts
 from perdure.languages.graph.policy import read_duration, read_retry
 from perdure.languages.graph.spec import NodeSpec
@@ -73,6 +73,10 @@ class Task(Struct, kw_only=True):
     """Warnings about overwritten files, for when a graph with a `build` section is run rather than built."""
 
     @property
+    def is_gate(self) -> bool:
+        return self.contract.name in gate_settings.CONTRACTS
+
+    @property
     def may_read_bundle(self) -> bool:
         commands = (command for artifact in self.artifacts.values() for command in artifact.commands)
         return self.contract.name != SHELL or "PERDURE_BUNDLE" in str([self.parameters, *commands])
@@ -111,7 +115,9 @@ def read_task(node: NodeSpec, contract: Contract, fetch: Fetch) -> Task:
         if near := member.report.suggestion(key, _KEYS):
             report = member[key].warn if contract.is_foreign or key.startswith("x-") else member[key].mistake
             report("node.key.unknown", f"the key {key} is ignored{near}")
-    if not contract.is_foreign:
+    if task.is_gate:
+        task.parameters = gate_settings.read_parameters(member, contract.name)
+    elif not contract.is_foreign:
         _read_parameters(task, member["parameters"], fetch)
     task.artifacts = read_artifacts(member["artifacts"], fetch, is_foreign=contract.is_foreign)
     if "sources" in member:

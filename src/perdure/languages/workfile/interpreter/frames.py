@@ -23,7 +23,7 @@ from perdure.languages.workfile.expressions.tree import Path
 from perdure.languages.workfile.interpreter.action_requests import RequestBuilder
 from perdure.languages.workfile.interpreter.failures import fault
 from perdure.languages.workfile.interpreter.recorded_values import encoded_if_small
-from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, MapTerm, Term
+from perdure.languages.workfile.syntax import Body, Computed, Fixed, Items, Machine, MapTerm, Term
 from perdure.languages.workflow import Caller, Undo
 
 
@@ -36,6 +36,7 @@ class WorkfileRun(Struct, kw_only=True):
     filters: Mapping[str, Filter]
     run_body: Callable[[Body, "BodyFrame"], Program[None]]
     caller: Caller | None
+    main: Body | Machine
     step_count: int = 0
     builders: dict[int, RequestBuilder] = {}
     """For each invocation in the source that has been reached, by the identity of its syntax."""

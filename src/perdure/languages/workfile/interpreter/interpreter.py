@@ -49,6 +49,7 @@ class Interpreter:
             dry_run_policy=options.dry_run_policy,
             run_body=run_body,
             caller=caller,
+            main=document.main,
         )
         self._given: dict[str, Value] = {}
         self.frame = BodyFrame(run, "", ChainMap({}, self._given))

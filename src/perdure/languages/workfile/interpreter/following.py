@@ -1,0 +1,86 @@
+"""Lists the actions and calls that follow a gate, up to the next gate, for its approver to read.
+
+An expression is replaced by its value if all that it reads is known now, and otherwise stays as written.
+"""
+
+import contextlib
+import re
+import textwrap
+from collections.abc import Iterator
+
+from perdure.engine import withheld
+from perdure.engine.requests import StepError
+from perdure.languages.common.yaml.members import Member
+from perdure.languages.workfile import syntax
+from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse_template, to_text
+from perdure.languages.workfile.expressions.signatures import Fault
+from perdure.languages.workfile.interpreter.frames import BodyFrame
+from perdure.languages.workfile.syntax import Body, Step
+
+_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+
+
+def commands_after(gate: Step, frame: BodyFrame) -> list[str]:
+    later: list[Step] = []
+    around = (
+        body
+        for body in syntax.parts(frame.run.main, Body)
+        if any(_holds(step, gate.pointer) for step in body.steps)
+    )
+    # A body that is nested more deeply ends sooner.
+    for body in sorted(around, key=lambda body: -len(body.steps[0].pointer)):
+        index = next(n for n, step in enumerate(body.steps) if _holds(step, gate.pointer))
+        later += body.steps[index + 1 :]
+    end = next((n for n, step in enumerate(later) if isinstance(step.kind, syntax.Gate)), len(later))
+    unknown = {gate.id, *(step.id for step in syntax.parts(later[:end], Step))}
+    unknown.update(loop.name for loop in syntax.parts(later[:end], syntax.ForEach))
+    return list(_Listing(frame, unknown).steps(later[:end]))
+
+
+def _holds(step: Step, pointer: str) -> bool:
+    return f"{pointer}/".startswith(f"{step.pointer}/")
+
+
+class _Listing:
+    def __init__(self, frame: BodyFrame, unknown: set[str]) -> None:
+        """`unknown` has the names that are yet to be bound, or to be bound again."""
+        self._frame = frame
+        self._unknown = unknown
+
+    def steps(self, steps: list[Step]) -> Iterator[str]:
+        for step in steps:
+            member = step.member
+            when = f", when {self._text(member['when'])}" if step.when else ""
+            if isinstance(step.kind, syntax.Act | syntax.CallStep):
+                name = member["action"].spelling() or f"call {member['call'].spelling()}"
+                yield f"# {step.id}: {name}{when}"
+                for key, value in member["with"].entries():
+                    text = self._text(value).strip("\n")
+                    yield text if key == "script" else f"{key}: {text}"
+            elif inner := [entry for body in _outermost(step) for entry in self.steps(body.steps)]:
+                loop = member["for_each"]
+                each = f", for each of {self._text(loop['in'])}" if loop.is_mapping else ""
+                yield f"# {step.id}{each}{when}"
+                yield from (textwrap.indent(entry, "  ") for entry in inner)
+
+    def _text(self, member: Member) -> str:
+        if member.is_mapping:
+            return "{" + ", ".join(f"{key}: {self._text(value)}" for key, value in member.entries()) + "}"
+        if member.is_list:
+            return "[" + ", ".join(map(self._text, member.items())) + "]"
+        return _EXPRESSION.sub(self._filled, member.spelling() or "null")
+
+    def _filled(self, expression: re.Match[str]) -> str:
+        with contextlib.suppress(ExpressionSyntaxError, Fault, StepError, withheld.Needed):
+            text = parse_template(expression[0])
+            names = {str(path[0]) for path in text.references}
+            if names.isdisjoint(self._unknown) and all(name in self._frame.bindings for name in names):
+                return to_text(self._frame.evaluate(text))
+        return expression[0]
+
+
+def _outermost(step: Step) -> list[Body]:
+    """The bodies of the step's kind, without those of the steps inside them."""
+    bodies = list(syntax.parts(step.kind, Body))
+    nested = {id(inner) for body in bodies for inner in syntax.parts(body.steps, Body)}
+    return [body for body in bodies if id(body) not in nested]
