@@ -12,6 +12,7 @@ __version__ = VERSION
 __all__ = [
     "Diagnostic",
     "Exported",
+    "GateDecision",
     "Hold",
     "LogEntry",
     "PerdureError",
@@ -19,8 +20,10 @@ __all__ = [
     "Wait",
     "__version__",
     "answer",
+    "approve",
     "build",
     "cancel",
+    "decline",
     "export",
     "fork",
     "inspect",
@@ -33,17 +36,21 @@ __all__ = [
     "retry",
     "send",
     "start",
+    "withdraw",
 ]
 
 if TYPE_CHECKING:
     from perdure.api import (
+        GateDecision,
         Hold,
         LogEntry,
         Run,
         Wait,
         answer,
+        approve,
         build,
         cancel,
+        decline,
         export,
         fork,
         inspect,
@@ -56,6 +63,7 @@ if TYPE_CHECKING:
         retry,
         send,
         start,
+        withdraw,
     )
     from perdure.errors import Diagnostic, PerdureError
     from perdure.store.artifacts.writer import Exported

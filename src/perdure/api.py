@@ -18,6 +18,7 @@ from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import Amendment, ArgumentError, ExecutionSetup, JsonText, RunSource
+from perdure.runs.gate_decision import GateDecision
 from perdure.runs.load import Candidate, Document
 from perdure.runs.snapshot import Hold, Run, Wait
 from perdure.store.artifacts.writer import Exported
@@ -26,13 +27,16 @@ from perdure.store.sqlite.paths import Store
 __all__ = [
     "Diagnostic",
     "Exported",
+    "GateDecision",
     "Hold",
     "LogEntry",
     "Run",
     "Wait",
     "answer",
+    "approve",
     "build",
     "cancel",
+    "decline",
     "export",
     "fork",
     "inspect",
@@ -45,6 +49,7 @@ __all__ = [
     "retry",
     "send",
     "start",
+    "withdraw",
 ]
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -171,6 +176,39 @@ def answer(
     """`wait` is a wait, its ID or its step. It may be left out while the run has had only one."""
     wait = wait.id if isinstance(wait, Wait) else wait
     _client(store, actor=actor).answer(run_id, value, wait=wait, reason=reason)
+
+
+def approve(
+    run_id: str,
+    gate: Wait | str | None = None,
+    *,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> GateDecision:
+    """`gate` is a wait, its step or its ID. It may be left out while the run has had only one."""
+    gate = gate.id if isinstance(gate, Wait) else gate
+    return _client(store, actor=actor).approve(run_id, gate=gate, reason=reason)
+
+
+def decline(
+    run_id: str,
+    gate: Wait | str | None = None,
+    *,
+    actor: str | None = None,
+    reason: str | None = None,
+    store: PathLike | None = None,
+) -> GateDecision:
+    """One decline settles a gate, however many have approved."""
+    gate = gate.id if isinstance(gate, Wait) else gate
+    return _client(store, actor=actor).decline(run_id, gate=gate, reason=reason)
+
+
+def withdraw(
+    run_id: str, gate: Wait | str | None = None, *, actor: str | None = None, store: PathLike | None = None
+) -> GateDecision:
+    """Takes back the actor's answer to a gate. It raises once the run has acted on that."""
+    return _client(store, actor=actor).withdraw(run_id, gate=gate.id if isinstance(gate, Wait) else gate)
 
 
 def send(
