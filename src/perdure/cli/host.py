@@ -6,6 +6,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from perdure import limits
 from perdure.cli.journal_file import JournalFile
@@ -14,19 +15,24 @@ from perdure.cli.output.progress import ProgressLine
 from perdure.cli.output.run_output import Printer
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic, PerdureError
-from perdure.execution.host import BusyStep, Host
+from perdure.execution.host import BusyStep
 from perdure.execution.sealed_values import Outputs
+from perdure.execution.stepping_host import ShownStep, StepChoice, SteppingHost
 from perdure.journal import codec
 from perdure.journal.models import Status
 from perdure.journal.output import Piece
 from perdure.journal.records import RunClosed
+from perdure.next_commands import command
 from perdure.runs.client import LocalClient
+
+if TYPE_CHECKING:
+    from perdure.execution.done_steps import DoneStep
 
 _EXIT_CODES = {"completed": 0, "failed": 1, "suspended": 2, "cancelled": 3, "interrupted": 130}
 _EXIT_HELD = 4
 
 
-class Foreground(Host):
+class Foreground(SteppingHost):
     """The host of the commands that execute a stored run."""
 
     def __init__(
@@ -39,6 +45,7 @@ class Foreground(Host):
         wait: bool = False,
         served: bool = False,
         reveal: bool = False,
+        step: bool = False,
     ) -> None:
         self.client = client
         self.store = client.store
@@ -61,6 +68,15 @@ class Foreground(Host):
         if served:
             self.sleep_seconds = limits.SERVED_SLEEP_SECONDS
         self.run_id: str | None = None
+        self.is_stepping = step
+        self.has_quit = False
+        """Whether the person who stepped through the run has quit."""
+        self.leave_terminal: Callable[[str], None] | None = None
+        """For --detach. It is called with the run's ID once the execution has been admitted."""
+        if step:
+            from perdure.cli.step_prompt import require_input
+
+            require_input()
 
     def carry_out(self, execution: Callable[[], Status]) -> int:
         """Calls `execution` under this host, says how the run stopped, and returns the exit code."""
@@ -100,6 +116,8 @@ class Foreground(Host):
     def _report_stop(self, status: Status | None) -> int:
         assert self.run_id is not None
         self.at_stop(self.run_id)
+        if self._last_record is None and status in ("completed", "failed"):
+            console.say(f"The run had already {status}, so nothing ran again.")
         held = False
         if status != "completed" or self._ended_by_stop_step:
             from perdure.cli.output.stop_reason import explain
@@ -110,6 +128,9 @@ class Foreground(Host):
                 console.say(line)
             for wait in run.waits if status == "suspended" else ():
                 console.say(f"workflow suspension: {wait.id}")
+        if self.has_quit and status == "interrupted":
+            console.say("Or, to be asked before each command again:")
+            console.say("  " + command("resume", self.run_id, options=("--step",)))
         console.say(f"workflow status: {status}")
         return _EXIT_HELD if status == "suspended" and held else _EXIT_CODES.get(status, 1)
 
@@ -137,6 +158,14 @@ class Foreground(Host):
             self._journal.catch_up(self.store, run_id)
         if self.store.durable:
             console.say(f"workflow run: {run_id}")
+        if self.leave_terminal:
+            self.leave_terminal(run_id)
+
+    def already_done(self, step: "DoneStep") -> None:
+        from perdure.cli.output.done_marks import mark
+
+        self._printer.flush()
+        console.say(mark(step))
 
     def working(self, steps: Sequence[BusyStep]) -> None:
         self._printer.flush()
@@ -184,6 +213,14 @@ class Foreground(Host):
 
     def interrupted(self) -> bool:
         return self._signalled
+
+    def choose(self, step: ShownStep) -> StepChoice:
+        from perdure.cli import step_prompt
+
+        self._printer.flush()
+        choice = step_prompt.choose(step, console.gives_up)
+        self.has_quit = choice.word == "quit"
+        return choice
 
     def attends(self) -> bool:
         return not self._is_served and is_attended()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +13,15 @@ from msgspec.structs import replace
 from perdure.cli import options
 from perdure.cli.arguments import PropFlag, take_document
 from perdure.cli.output.console import console, verdict
-from perdure.definition.canonical_json import JsonObject
-from perdure.errors import WorkflowEnvironmentError
+from perdure.definition.canonical_json import JsonObject, plain
+from perdure.errors import Diagnostic, WorkflowEnvironmentError
 from perdure.languages.options import Options
 from perdure.runs.client_types import ExecutionSetup
 
 if TYPE_CHECKING:
     from perdure.cli.host import Foreground
     from perdure.cli.output.graph_reports import Reporter
+    from perdure.cli.output.status_report import StatusReporter
     from perdure.remote.routing import Fleet
     from perdure.runs.component_search import FolderSearch
     from perdure.runs.load import Candidate
@@ -36,7 +38,7 @@ class Launch(Struct, frozen=True):
     how: Options
     path: Path
     workdir: Path | None
-    reporter: "Reporter | None" = None
+    reporter: "Reporter | StatusReporter | None" = None
 
     def directory(self, given: Path | None = None) -> Path | None:
         if self.workdir and given:
@@ -83,10 +85,14 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
         if flags or aggregate:
             raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
         return load_graph(path, given, is_kept=search is None)
-    jobs = given.pop("jobs")
+    jobs, reporter = given.pop("jobs"), None
+    if given.pop("as_json", None):
+        from perdure.cli.output.status_report import StatusReporter
+
+        reporter = StatusReporter()
     for name in _GRAPH_FLAGS:
         if given.pop(name, None):
-            raise click.UsageError(f"--{name.removeprefix('as_').replace('_', '-')} is for graphs.")
+            raise click.UsageError(f"--{name.replace('_', '-')} is for graphs.")
     candidate = Candidate.read(document := options.load(reference, text, search))
     if jobs and not candidate.workflow.has_graphs:
         raise click.UsageError("--jobs is for graphs.")
@@ -94,7 +100,9 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
         console.say(verdict(candidate.workflow.diagnostics))
         return 1
     props = supplied(candidate.workflow, flags, aggregate, os.environ)
-    return Launch(candidate, props, how_to_run(given, jobs=jobs), document.path, given.pop("workdir"))
+    return Launch(
+        candidate, props, how_to_run(given, jobs=jobs), document.path, given.pop("workdir"), reporter
+    )
 
 
 def load_graph(path: Path, given: dict[str, Any], **reading: bool) -> Launch | int:
@@ -118,13 +126,47 @@ def foreground(
     served: bool = False,
     fleet: "Fleet | None" = None,
     secret_detection: bool | None = None,
+    detach: bool = False,
+    prints_json: bool = False,
+    actor: str | None = None,
     **display: Any,
 ) -> "tuple[Foreground, ExecutionSetup]":
     """Sets up an execution of a stored run in this terminal, from the command's remaining flags."""
     from perdure.cli.host import Foreground
 
-    host = Foreground(options.client(secret_detection=secret_detection), served=served, **display)
+    host = Foreground(
+        options.client(actor=actor, secret_detection=secret_detection), served=served, **display
+    )
+    if detach:
+        from perdure.cli.detach import fork
+
+        if host.is_stepping or host.reveals:
+            raise click.UsageError("--step and --reveal need this terminal, which --detach leaves.")
+        if not served:
+            host.patience = host.patience or "timers"
+        host.leave_terminal = fork(host.client if prints_json else None)
     return host, ExecutionSetup(host, directory, accept_drift, how, fleet, served)
+
+
+def check_dry_run(dry_run: bool, given: dict[str, Any]) -> None:
+    for name in ("step", "detach"):
+        if dry_run and given[name]:
+            raise click.UsageError(f"Give either --dry-run or --{name}.")
+
+
+def rehearse(
+    rehearsal: Callable[[Callable[[str], None]], Diagnostic | None],
+    *,
+    as_json: bool = False,
+    kept: str = "nothing was stored",
+) -> int:
+    """Prints a dry run, and returns the exit code."""
+    lines: list[str] = []
+    failure = rehearsal(lines.append if as_json else console.out)
+    if as_json:
+        console.json(plain({"dryRun": True, "lines": lines} | ({"failure": str(failure)} if failure else {})))
+    console.say(f"error: {failure}" if failure else f"This was a dry run: nothing ran, and {kept}.")
+    return 1 if failure else 0
 
 
 def run_once(launch: Launch | int, flags: dict[str, Any], fleet: "Fleet | None" = None) -> int:

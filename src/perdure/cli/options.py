@@ -144,6 +144,13 @@ wait = click.option(
 served = click.option(
     "--served", is_flag=True, help="Have `perdure serve` carry the run on whenever it has suspended."
 )
+step = click.option(
+    "--step", is_flag=True, help="Show each command, and ask whether to run it, skip it or quit."
+)
+detach = click.option(
+    "--detach", is_flag=True, help="Go on in the background, so that closing the terminal cuts nothing off."
+)
+dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 props = click.option(
     "--props", metavar="JSON", help="Props, as one object. Each also has a flag, --props-NAME VALUE."
@@ -152,7 +159,9 @@ document_help = click.option(
     "--help", "-h", "helping", is_flag=True, help="Show this message, and FILE's props and targets."
 )
 graph_reports = together(
-    click.option("--json", "as_json", is_flag=True, help="Print the record of a graph's run."),
+    click.option(
+        "--json", "as_json", is_flag=True, help="Print the run's status as JSON, or a graph's record."
+    ),
     click.option("--summary", is_flag=True, help="Print only that record's summary."),
 )
 graph_run = together(

@@ -33,6 +33,8 @@ inheriting = together(
     artifact,
     click.option("--id", "new_id", metavar="NEW", help="Name the new run."),
     options.props,
+    options.step,
+    options.detach,
     options.directory,
     options.accept_drift,
     options.wait,

@@ -8,6 +8,7 @@ from perdure.cli.output.console import console
 from perdure.cli.output.stop_reason import explain
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import Diagnostic
+from perdure.execution.stepping_host import ShownStep, StepChoice
 from perdure.languages.options import Options
 from perdure.remote.routing import Fleet
 from perdure.runs.client_types import ExecutionSetup
@@ -47,6 +48,13 @@ class TransientHost(Foreground):
         if self._ended_by_stop_step:
             console.say("\n".join(explain(self.client.status(self.run_id))))
         return _UNANSWERED if ending == "suspended" else None
+
+    def choose(self, step: ShownStep) -> StepChoice:
+        """Quitting counts as a signal does, so the person is then asked about the clean-up."""
+        if (choice := super().choose(step)).word != "quit":
+            return choice
+        self._on_signal()
+        return StepChoice("obsolete")
 
     def _on_signal(self, *_: object) -> None:
         is_first, self.was_signalled = not self.was_signalled, True

@@ -13,7 +13,7 @@ that. A step is recorded as it enters a state marked *, and again as it leaves `
     admitted   is about to begin; its intent is written, and waits for the executor's commit
     running    the driver has it
     up         a background action that has been brought up, and lasts until it is cut off
-    left       goes on at a worker, with its intent open, for a later execution to take over
+    left       is for a later execution: it goes on at a worker, or a person has quit before it began
     deferred   a deadline over work that is still queued: see `timers`
     timing     waits for its time
     asking     a wait or a hold, whose reply comes through the inbox
@@ -21,7 +21,7 @@ that. A step is recorded as it enters a state marked *, and again as it leaves `
     arrived    has its outcome, which the program gets in the order of arrival
 
 Cutting off a step that the driver has only asks the driver to stop it. In any other state it arrives at once
-as Dropped. Once it has arrived, it keeps its outcome.
+as Dropped. Once it has arrived, it keeps its outcome. An action that an operator skips arrives from `queued`.
 
 The dispatcher writes records but never commits them, and never runs the program. The executor does both.
 """
@@ -29,7 +29,7 @@ The dispatcher writes records but never commits them, and never runs the program
 import functools
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import UNSET, Struct
 
@@ -37,6 +37,8 @@ from perdure.engine import withheld
 from perdure.engine.driver import Director, Driver, Left, News, Placement, Returned, Up
 from perdure.engine.requests import Action, Cause, Done, Dropped, Hold, Outcome, Timer, Unknown, Wait
 from perdure.engine.scheduler import Key, Started
+from perdure.engine.unknown_outcome import AMBIGUOUS
+from perdure.execution import skipped_steps
 from perdure.execution.action_queue import ActionQueue
 from perdure.execution.host import BusyStep
 from perdure.execution.job_queue import JobLimits
@@ -51,6 +53,9 @@ from perdure.journal.timestamps import seconds_of
 from perdure.store.sqlite.database import RunDatabase
 from perdure.store.sqlite.inbox import Inbox, about_child, about_hold, about_wait
 
+if TYPE_CHECKING:
+    from perdure.execution.step_control import StepControl
+
 _State: TypeAlias = Literal[
     "new",
     "queued",
@@ -64,6 +69,10 @@ _State: TypeAlias = Literal[
     "watching",
     "arrived",
 ]
+
+
+class Quit(Exception):
+    """A person who steps through the run wants no further step to begin."""
 
 
 class _Pending(Struct):
@@ -111,6 +120,7 @@ class Dispatcher:
         resends: ResendGuard,
         jobs: JobLimits,
         after_commit: Callable[[Callable[[], None]], None],
+        control: "StepControl | None" = None,
     ) -> None:
         """Takes over the steps that `replay` has left pending. `after_commit` puts off a task until then."""
         self._engine = replay.engine
@@ -122,6 +132,7 @@ class Dispatcher:
         self._inbox = Inbox(database.files)
         self._after_commit = after_commit
         self._resends = resends
+        self._control = control
 
         self._steps = {key: _Pending(started) for key, started in self._engine.pending.items()}
         # The steps again, by state.
@@ -142,7 +153,7 @@ class Dispatcher:
         """Whether an action is queued for want of room."""
         self.has_started_any = False
         self.error: Exception | None = None
-        """Why the driver has left an action without an outcome."""
+        """Why an action has been left without an outcome."""
         for key, opening in replay.take_openings().items():
             self._take_over(self._steps[key], opening)
 
@@ -178,12 +189,15 @@ class Dispatcher:
         for started in others:
             if isinstance(started.request, Wait):
                 self._values.require_seen(started.request.request)
+        is_empty = not (others or turn.admitted)
+        if self._control:
+            turn.admitted = [entry for entry in turn.admitted if self._is_chosen(self._control, *entry)]
         placements: dict[Key, Placement | None] = {}
         for started, action in turn.admitted:
             withheld.require(action.arguments)
             placements[started.key] = self._driver.check(action)
 
-        opened = Opened([], is_empty=not (others or turn.admitted), has_more=turn.has_more)
+        opened = Opened([], is_empty=is_empty, has_more=turn.has_more)
         for started, action in turn.admitted:
             self._move(self._steps[started.key], "admitted")
             opened.actions.append(action)
@@ -209,6 +223,18 @@ class Dispatcher:
     def drop(self, action: Action) -> None:
         """In place of `start`."""
         self._arrive(self._steps["action", action.step], Dropped())
+
+    def _is_chosen(self, control: "StepControl", started: Started, action: Action) -> bool:
+        """Carries out an operator's choice, and says whether that is to begin the action."""
+        step, choice = self._steps[started.key], control.choose(action)
+        if choice.word == "skip":
+            self._arrive(step, skipped_steps.outcome(action.step.path), choice.by)
+        elif choice.word == "obsolete":
+            self._arrive(step, Dropped())
+        elif choice.word == "quit":
+            self._move(step, "left")
+            self.error = self.error or Quit()
+        return choice.word == "run"
 
     def _take_over(self, step: _Pending, opening: OpeningRecord) -> None:
         """Goes on with a step that an earlier program has opened."""
@@ -263,6 +289,13 @@ class Dispatcher:
                 step.subject = about_hold(request.step) if key[0] == "hold" else about_wait(opening.name)
                 self.questions[key] = step
                 self._holds += key[0] == "hold"
+                if isinstance(request, Hold) and request.code == AMBIGUOUS and self._control:
+                    self._lift_for_skip(self._control, step, request)
+
+    def _lift_for_skip(self, control: "StepControl", step: _Pending, hold: Hold) -> None:
+        """A step in doubt that is to be skipped needs no other decision. Its next attempt is skipped."""
+        if by := control.skipped_by(hold.action):
+            self._arrive(step, Done({"decision": "again", "result": None}), by)
 
     def _run(self, step: _Pending, action: Action, since: float) -> None:
         self._move(step, "running")
@@ -341,7 +374,8 @@ class Dispatcher:
                 if "result" in record.missing:
                     result = outcome.value if isinstance(outcome, Done) else None
                     self._values.remember(request.step.path, result)
-                self._after_commit(functools.partial(self._driver.forget, request, outcome))
+                if arrival.by is None:  # The driver has never had an action that was skipped.
+                    self._after_commit(functools.partial(self._driver.forget, request, outcome))
             case _ if step.subject:
                 self._after_commit(functools.partial(self._inbox.remove, step.subject))
         return arrival
@@ -377,7 +411,8 @@ class Dispatcher:
             if (answer := self._database.pending_answer(step.opening.name)) is UNSET:
                 return None
             message = self._inbox.read(step.subject)
-            return Done(answer), message.by if message else None
+            by = message.by if message else None
+            return Done(answer, by.signature if by else None), by
         if (message := self._inbox.read(step.subject)) is None:
             return None
         not_given = dict.fromkeys(message.unknown, withheld.stand_in(step.started.request.step.path))
@@ -388,7 +423,7 @@ class Dispatcher:
         self, step: _Pending, outcome: Outcome, by: Decider | None = None, placement: Placement | None = None
     ) -> None:
         self._move(step, "arrived")
-        is_repeatable = step.opening is None or type(outcome) is Dropped
+        is_repeatable = (step.opening is None and by is None) or type(outcome) is Dropped
         self.arrivals.append(Arrival(step.started.key, outcome, is_repeatable, by, placement))
 
     def _move(self, step: _Pending, state: _State) -> None:

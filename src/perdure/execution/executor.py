@@ -42,13 +42,14 @@ from perdure.errors import (
     WorkflowStorageError,
 )
 from perdure.execution import stale_gates
-from perdure.execution.dispatcher import Dispatcher, Opened
+from perdure.execution.dispatcher import Dispatcher, Opened, Quit
 from perdure.execution.host import Host
 from perdure.execution.job_queue import JobLimits
 from perdure.execution.recorder import Recorder
 from perdure.execution.replay import Replay
 from perdure.execution.resends import ResendGuard
 from perdure.execution.sealed_values import Sealer
+from perdure.execution.stepping_host import SteppingHost
 from perdure.execution.withheld_values import WithheldValues
 from perdure.execution.workspace_sync import WorkspaceSync
 from perdure.journal.models import Status
@@ -120,6 +121,12 @@ class Executor:
         self._inherited_until = progress.inherited_until
         self._resends = ResendGuard(database, progress)
         self._values = WithheldValues()
+        self._control = None
+        stepping = host if isinstance(host, SteppingHost) and host.is_stepping else None
+        if stepping or progress.skips:
+            from perdure.execution.step_control import StepControl
+
+            self._control = StepControl(progress.skips, stepping, secrets, self._commit)
 
         self._replay: Replay | None = None
         self._dispatcher: Dispatcher | None = None
@@ -166,6 +173,9 @@ class Executor:
         except _Stop as stop:
             self._wind_down(cut=stop.reason != QUEUED)
             return self._settle(stop.status, stop.reason)
+        except Quit:
+            self._wind_down(cut=False)
+            return self._settle("interrupted", INTERRUPTED)
         except WorkflowStepAliveError:
             self._wind_down(cut=False)
             return self._settle("suspended", STEP_ALIVE)
@@ -230,6 +240,7 @@ class Executor:
         """Replays a program, and then runs it live to its end."""
         self._close_program()
         self._replay = replay = Replay(program, name, self._recorder, values, self._pause)
+        replay.on_outcome = self._recorder.prose.passed if name == "root" else None
         replay.catch_up(self._database.events(), self._secrets, inherited_until=self._inherited_until)
         self._dispatcher = dispatcher = Dispatcher(
             replay,
@@ -240,6 +251,7 @@ class Executor:
             self._resends,
             self._jobs,
             self._after_commit.append,
+            self._control,
         )
         while True:
             replay.advance(dispatcher.add)

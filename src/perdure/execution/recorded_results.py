@@ -10,6 +10,7 @@ from perdure.definition.canonical_json import Json, JsonObject, plain
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Done, Dropped, Failed, Outcome, Unknown
 from perdure.errors import WorkflowRecordMalformedError
+from perdure.execution import skipped_steps
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.records import EMPTY, Absence, ActionEnded, Closing, Resolved, StepDropped, WithResult
 from perdure.secrets import credentials
@@ -82,10 +83,14 @@ def outcome_of(record: Closing, secrets: Secrets) -> Outcome:
     if isinstance(record, StepDropped):
         return Dropped()
     value = record.value
+    if record.by and record.kind == "wait":
+        return Done(value, record.by.signature)
     if isinstance(record, ActionEnded) and record.did_no_work:
         return Failed(record.code or "Error", record.payload.error or "")
     if isinstance(record, ActionEnded) and record.cause:
         return Unknown(record.cause, value or {})
+    if isinstance(record, ActionEnded) and record.skipped:
+        return skipped_steps.outcome(record.step.path)
     if isinstance(record, WithResult) and record.seals:
         if not isinstance(value, dict):
             raise WorkflowRecordMalformedError("the record of a result is malformed")

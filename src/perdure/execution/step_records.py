@@ -201,7 +201,12 @@ class StepRecordMaker:
             position=wait.position,
             missing=asked.missing,
         )
-        return record, Payload(arguments=asked.arguments, digests=asked.digests)
+        arguments = asked.arguments
+        if wait.following and (lines := wait.following()):
+            from perdure.execution import following
+
+            arguments = {**arguments, "following": following.recorded(lines, self._secrets)}
+        return record, Payload(arguments=arguments, digests=asked.digests)
 
     # Closing a step
 
@@ -211,6 +216,8 @@ class StepRecordMaker:
         request, outcome = started.request, end.outcome
         made: tuple[records.Closing, Payload]
         match request, outcome:
+            case Action(), Done() if end.by:
+                made = self._skipped(request, started.branch, end.by, abandoned=end.abandoned)
             case Action(), Done() | Failed() | Unknown():
                 name = opening.name if opening else self._name_of(request)
                 made = self._action_ended(request, started.branch, name, outcome, end)
@@ -281,6 +288,27 @@ class StepRecordMaker:
             )
         terms = action.terms if is_read and action.terms else EMPTY
         return record, Payload(result.value, error, asked.arguments, asked.digests, terms)
+
+    def _skipped(
+        self, action: Action, branch: str, by: Decider, *, abandoned: bool
+    ) -> tuple[records.ActionEnded, Payload]:
+        """Like a read, it has no intent, and so has the request itself."""
+        asked = self._request_of(action)
+        record = records.ActionEnded(
+            at=timestamp(self._now()),
+            semantics=semantics.CURRENT,
+            coroutine=branch,
+            step=action.step,
+            name=self._name_of(action),
+            position=action.position,
+            abandoned=abandoned,
+            by=replace(by, reason=by.reason and self._secrets.mask(by.reason)),
+            action=action.type,
+            skipped=True,
+            clipped=asked.clipped,
+            missing=asked.missing,
+        )
+        return record, Payload({}, None, asked.arguments, asked.digests, action.terms or EMPTY)
 
     def _other_end(
         self,

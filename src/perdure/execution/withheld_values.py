@@ -5,6 +5,8 @@ import contextlib
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Done, Hold, Outcome, Step
+from perdure.execution import skipped_steps
+from perdure.execution.recorded_results import failure_code
 from perdure.secrets.masking import Secrets
 from perdure.secrets.sealing import refill
 
@@ -18,6 +20,7 @@ class WithheldValues:
         self._known: dict[str, Json] = {}
         self._never_seen: set[str] = set()
         """The steps that an operator said were done, without saying what they gave."""
+        self._skipped: set[str] = set()
 
     def missing_action(self, path: str) -> Action | None:
         return self._missing[path][0] if path in self._missing else None
@@ -42,6 +45,8 @@ class WithheldValues:
         if not isinstance(outcome, Done) or not isinstance(request, Action | Hold):
             return outcome
         action = request.action if isinstance(request, Hold) else request
+        if skipped_steps.is_skip(outcome):
+            return Done(self._of_skipped(action))
         result = outcome.value["result"] if isinstance(request, Hold) else outcome.value
         if not action.captured or not withheld.origin(result):
             return outcome
@@ -51,6 +56,14 @@ class WithheldValues:
         if ("error" in known) != ("error" in result):
             return outcome  # That is another attempt's result.
         return Done(outcome.value | {"result": known} if isinstance(request, Hold) else known)
+
+    def _of_skipped(self, action: Action) -> Json:
+        if (path := action.step.path) in self._known:
+            return self._known[path]
+        self._skipped.add(path)
+        self._never_seen.add(path)
+        self._missing[path] = action, skipped_steps.result_for(action)
+        return self._missing[path][1]
 
     def _marked(self, action: Action, decision: Done) -> Done:
         """Marks the members of a held step's result that the operator has not given."""
@@ -65,6 +78,12 @@ class WithheldValues:
     def learn(self, path: str, fresh: Json, secrets: Secrets) -> bool:
         """Takes the secrets from a result that was got afresh. False if the step went otherwise this time."""
         action, recorded = self._missing[path]
+        if path in self._skipped:
+            # The run has gone on as after a success, so no failure can take the place of the skip.
+            if not (withheld.origin(fresh) or failure_code(fresh)):
+                self._known[path] = fresh
+                del self._missing[path]
+            return path not in self._missing
         # A write is only issued again, or given a result, on an operator's word.
         whole = action.secret or action.refresh or action.effect == "write"
         if fresh.get("exitCode") == recorded.get("exitCode"):

@@ -92,6 +92,7 @@ class Facts(Struct, omit_defaults=True, kw_only=True):
     background: bool = False
     changes: tuple[Change, ...] = ()
     ends: BindingSource | None = None
+    skipped: bool = False
 
 
 class _ClosingFacts(Conclusion, frozen=True):

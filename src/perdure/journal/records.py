@@ -216,6 +216,8 @@ class ActionEnded(WithResult, frozen=True, kw_only=True):
     aside: bool = False
     logged: tuple[str, ...] = ()
     """This and the two before it are a read's. A write has them in its intent."""
+    skipped: bool = False
+    """An operator has had the run go on without the action, which has no intent and no result."""
     ends: BindingSource | None = None
     """Set if its step has succeeded with it, which then needs no record of its own. It says where the step's
     binding is: it is the action's `result`, or else the payload has its `own`, unless that is too large."""
@@ -363,6 +365,14 @@ class CarriedOver(Row, frozen=True):
     sent: dict[str, KeyUse] = {}  # noqa: RUF012
     unsettled: dict[str, int] | None = None
     """By step, the status of an answer that semantics 1 took as a failure, though it says nothing."""
+    skip: tuple[str, ...] = ()
+    """The steps that a retry is to skip."""
+    from_step: str | None = None
+    """The step to which a retry has gone back."""
+    origin_id: str | None = None
+    """For a retry, the ID of the first run in its chain of retries."""
+    starters: tuple[str, ...] = ()
+    """Who started the runs that it descends from."""
 
 
 class Forked(HostRecord, frozen=True, kw_only=True):

@@ -56,6 +56,14 @@ class Progress:
         self.inherited_until = 0
         """The sequence number of the record that ends a fork's inheritance."""
         self.gates = Gates()
+        self.origin_id: str | None = None
+        """For a retry, the ID of the first run in its chain of retries."""
+        self.skips: dict[str, Decider] = {}
+        """By path, who has told this retry to skip a step."""
+        self.skipped: dict[str, ActionEnded] = {}
+        """By path, the actions that have been skipped, and have not been carried out since."""
+        self.rewinds: list[records.Forked] = []
+        """The retries in its history that went back to an earlier step."""
 
         # What a further execution counts on from.
         self.yields: Counter[str] = Counter()
@@ -160,6 +168,8 @@ class Progress:
             self.has_placed = True
         if isinstance(record, Intent):
             self.intents[step] = record
+            if self.skipped:
+                self.skipped.pop(path, None)
             self.lost.pop(path, None)
             self.doubts.pop(path, None)
             return
@@ -167,6 +177,8 @@ class Progress:
         if not isinstance(record, ActionEnded):
             return
         self.notes += record.ends is not None
+        if record.skipped:
+            self.skipped[path] = record
         if intent is None or record.cause is None:
             return
         if record.cause == "crash":
@@ -245,6 +257,10 @@ class Progress:
             case records.Forked():
                 self.inherited_until = record.sequence
                 self.emitted, self.notes = record.emitted, record.carried.notes
+                self.origin_id = record.carried.origin_id
+                self.skips = dict.fromkeys(record.carried.skip, record.by) if record.by else {}
+                if record.carried.from_step:
+                    self.rewinds.append(record)
 
     @property
     def has_seals(self) -> bool:

@@ -90,6 +90,8 @@ class StepNode(Struct, gc=False, eq=False):
     is_node: bool = False
     is_reused: bool = False
     """A build has taken its result from the cache."""
+    was_skipped: bool = False
+    """An operator has skipped its latest action, so it has not succeeded though its program went on."""
     is_drawn: bool = False
     """It has a row on a timeline. That includes the steps which have only paused or published so far."""
     open_attempts: int = 0
@@ -191,7 +193,7 @@ class StepTree:
             step.is_drawn = True
             if not step_path.is_helper(step.path):
                 self.listed[step.path] = step
-        step.outcome, step.code = outcome, code
+        step.outcome, step.code = "skipped" if step.was_skipped and outcome == "succeeded" else outcome, code
         self._track(step)
         # A failed attempt has not ended a step whose handler is under way.
         handled = step_path.before(step.path, Role.CATCH)
@@ -247,6 +249,8 @@ class StepTree:
             attempt.state = _state_after(record)
         if is_own:
             step.request, step.latest = step.request or record.sequence, record.sequence
+            if record.kind == "action":
+                step.was_skipped = type(record) is ActionEnded and record.skipped
         if is_own or (is_visible(attempt) and not step_path.is_helper(owner)):
             step.is_drawn, step.position = True, record.position or step.position
 
@@ -409,8 +413,10 @@ class StepTree:
 
     def _close_run(self, record: records.RunClosed) -> None:
         self._leave_state(None, record.outcome, record)
-        gate = self.listed.get(step_path.untried(record.failed_step or ""))
-        if record.code == _DECLINED and gate and gate.outcome == "succeeded":
+        failed = record.failed_step or ""
+        has_expired = step_path.role(failed) is Role.EXPIRES
+        gate = self.listed.get(step_path.owner(failed) if has_expired else step_path.untried(failed))
+        if gate and (has_expired or (record.code == _DECLINED and gate.outcome == "succeeded")):
             self._set_outcome(gate, "failed", record.code)
 
     def _add_xmd_record(self, record: XmdRecord) -> None:
@@ -470,6 +476,8 @@ def _next_number(step: StepNode, generation: int) -> int:
 
 
 def _state_after(record: Closing) -> AttemptState:
+    if isinstance(record, ActionEnded) and record.skipped:
+        return "cancelled"
     if isinstance(record, ActionEnded):
         return "unknown" if record.cause else "failed" if record.code else "succeeded"
     if isinstance(record, records.Resolved):

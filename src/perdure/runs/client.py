@@ -31,6 +31,7 @@ from perdure.runs.client_types import (
     Pruning,
     Reduction,
     Resolution,
+    RetryChoices,
     RunSource,
     StartedRun,
     SurvivingCommand,
@@ -46,13 +47,16 @@ if TYPE_CHECKING:
     from perdure.remote.routing import Fleet
     from perdure.runs.create import Serving
     from perdure.runs.decisions import Operator
+    from perdure.runs.gate_decision import GateDecision
     from perdure.runs.invocation import Invocation
     from perdure.runs.load import Candidate
+    from perdure.runs.status import RunStatus
     from perdure.store.artifacts.writer import Exported
 
 PRUNABLE = (*ENDED, "interrupted")
 _UNCHANGED = Amendment()
 _NO_OPTIONS = Options()
+_PLAIN_RETRY = RetryChoices()
 
 
 class LocalClient(RunQueries):
@@ -170,13 +174,39 @@ class LocalClient(RunQueries):
         *,
         run_id: str | None = None,
         force: bool = False,
+        choices: RetryChoices = _PLAIN_RETRY,
     ) -> Status:
         """Executes a new run that goes on from the step at which another failed."""
         from perdure.runs.start_fork import planned_fork
 
         given = self.store, self._root_source(source), _checked(amendment), self._invocation(setup)
-        with planned_fork(*given, run_id, is_retry=True, force=force) as fork:
+        with planned_fork(*given, run_id, is_retry=True, force=force, choices=_usable(choices)) as fork:
             return fork.run()
+
+    def rehearse_retry(
+        self,
+        source: RunSource,
+        setup: ExecutionSetup,
+        amendment: Amendment,
+        say: Callable[[str], None],
+        *,
+        force: bool = False,
+        choices: RetryChoices = _PLAIN_RETRY,
+    ) -> Diagnostic | None:
+        """Says what a retry would do, or refuses as it would. It neither runs nor stores anything."""
+        from perdure.runs.start_fork import planned_fork
+
+        given = self.store, self._root_source(source), _checked(amendment), self._invocation(setup)
+        with planned_fork(*given, None, is_retry=True, force=force, choices=_usable(choices)) as fork:
+            return fork.rehearse(say)
+
+    def rehearse_resume(
+        self, run_id: str, setup: ExecutionSetup, say: Callable[[str], None]
+    ) -> Diagnostic | None:
+        """Says what a resume would do, and neither runs nor stores anything."""
+        from perdure.runs.preview_resume import preview_resume
+
+        return preview_resume(self.store, self.root_id(run_id), self._invocation(setup), say)
 
     def continue_run(
         self,
@@ -218,14 +248,22 @@ class LocalClient(RunQueries):
         return enqueue(self.store, candidate, candidate.workflow.stored_props(props), invocation, run_id)
 
     def enqueue_retry(
-        self, source_id: str, *, run_id: str | None = None, force: bool = False, fleet: Fleet | None = None
+        self,
+        source_id: str,
+        *,
+        run_id: str | None = None,
+        force: bool = False,
+        fleet: Fleet | None = None,
+        choices: RetryChoices = _PLAIN_RETRY,
     ) -> StartedRun:
         """Stores a retry, with the failed run's own source and directory, for a server to execute."""
         from perdure.execution.host import Host
         from perdure.runs.enqueue import enqueue_retry
 
         invocation = self._invocation(ExecutionSetup(Host(), fleet=fleet), "queued")
-        return enqueue_retry(self.store, self.root_id(source_id), invocation, run_id, force=force)
+        return enqueue_retry(
+            self.store, self.root_id(source_id), invocation, run_id, force=force, choices=_usable(choices)
+        )
 
     def hand_over(self, run_id: str, *, accept_drift: bool = False) -> None:
         """Has a server carry the run on, or try again where it had given up."""
@@ -256,6 +294,31 @@ class LocalClient(RunQueries):
 
         wait, value = _optional_text(wait, "the wait"), canonical_json.owned(value, "the answer")
         return answer(self.store, self.root_id(run_id), wait, value, self._operator(reason))
+
+    @property
+    def actor(self) -> str:
+        return decider(self._actor).actor
+
+    def approve(self, run_id: str, *, gate: str | None = None, reason: str | None = None) -> GateDecision:
+        """`gate` is a wait's step or its ID. A gate that needs further approvals stays open."""
+        from perdure.runs.answer import decide
+
+        gate = _optional_text(gate, "the gate")
+        return decide(self.store, self.root_id(run_id), gate, self._operator(reason), approved=True)
+
+    def decline(self, run_id: str, *, gate: str | None = None, reason: str | None = None) -> GateDecision:
+        from perdure.runs.answer import decide
+
+        gate = _optional_text(gate, "the gate")
+        return decide(self.store, self.root_id(run_id), gate, self._operator(reason), approved=False)
+
+    def withdraw(self, run_id: str, *, gate: str | None = None) -> GateDecision:
+        """Takes back the actor's answer to a gate, if the run has not acted on it."""
+        from perdure.runs.answer import withdraw
+
+        return withdraw(
+            self.store, self.root_id(run_id), _optional_text(gate, "the gate"), self._operator(None)
+        )
 
     def send(
         self,
@@ -346,6 +409,20 @@ class LocalClient(RunQueries):
         from perdure.store.sqlite.inbox import CANCEL, Inbox, Message
 
         Inbox(self.store.files(run_id)).post(CANCEL, Message(decider(self._actor)))
+
+    def unlock(self, run_id: str, *, reason: str | None = None) -> None:
+        """Releases the `workflow.lock` key that a failed run has kept."""
+        from perdure.runs import kept_locks
+
+        run = self.status(run_id)
+        kept_locks.release(self.store, run.record, run.progress.settings, self._operator(reason).by)
+
+    def latest_successor(self, run: RunStatus) -> str | None:
+        """The ID of the last run in the chain of retries that goes on from this one."""
+        from perdure.runs.control_status import latest_successor
+
+        latest = latest_successor(self.store, run.record)
+        return latest.run_id if latest else None
 
     # Keeping and removing runs
 
@@ -452,6 +529,14 @@ def _step_names(steps: Iterable[str] | None, all_held: bool) -> list[str]:
         # A filter that matched nothing must not come to mean the only held step.
         raise ArgumentError("the list of steps is empty")
     return names
+
+
+def _usable(choices: RetryChoices) -> RetryChoices:
+    skip, reason = _names(choices.skip), _optional_text(choices.reason, "the reason")
+    reason = decider(reason=reason).reason if reason and reason.strip() else None
+    if skip and not reason:
+        raise ArgumentError("--skip needs a --reason, which is recorded with the decision")
+    return RetryChoices(skip, _optional_text(choices.from_step, "the step"), reason)
 
 
 def _checked(amendment: Amendment) -> Amendment:

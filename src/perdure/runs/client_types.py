@@ -1,6 +1,6 @@
 """The values that a client takes and returns. None of them holds an open run or belongs to one machine."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -74,6 +74,16 @@ class Amendment(Struct, frozen=True):
     target: str | None = None
     props: Mapping[str, Any] | PropsReader | None = None
     """These replace the inherited props of the same names."""
+
+
+class RetryChoices(Struct, frozen=True):
+    """What an operator has decided that a retry does otherwise than go on from the failure."""
+
+    skip: Sequence[str] = ()
+    """The steps to go on without."""
+    from_step: str | None = None
+    """An earlier step to go back to."""
+    reason: str | None = None
 
 
 class StartedRun(Struct, frozen=True, rename="camel"):

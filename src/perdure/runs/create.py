@@ -62,6 +62,7 @@ def new_settings(
         isolated=declared.isolated,
         options=msgspec.to_builtins(options),
         lock=None if key is None else sha256(key.encode()),
+        keeps_lock=key is not None and declared.keeps_lock,
         pins=pins,
         defaults={name: workfile_json.encode(value) for name, value in inputs.items() if name not in props},
     )
@@ -78,14 +79,19 @@ def create(
     inherit: Callable[[RunWriter], None] | None = None,
     serving: Serving | None = None,
     sealed_from: RunFiles | None = None,
+    keeper: str | None = None,
 ) -> None:
-    """The caller holds the executor lock. A fork gets a copy of the sealed items of `sealed_from`."""
+    """The caller holds the executor lock. A fork gets a copy of the sealed items of `sealed_from`, and the
+    `workflow.lock` key that the failed run `keeper` has kept."""
     at = timestamp(time.time())
     mark = Served(Decider(actor, at)) if serving else None
     with contextlib.ExitStack() as stack:
         if key := settings.lock:
             refuse = functools.partial(refuse_if_held, store, key=key)
-            stack.enter_context(claim_key(store.key_file(key), run_id, refuse, may_wait=serving == "in turn"))
+            may_wait = serving == "in turn"
+            stack.enter_context(
+                claim_key(store.key_file(key), run_id, refuse, may_wait=may_wait, keeper=keeper)
+            )
         files = store.files(run_id)
         writer = stack.enter_context(
             creating(files, run_id, candidate.definition, candidate.retained, props, at, mark)
@@ -159,6 +165,11 @@ def refuse_if_held(store: Store, holder: str, key: str) -> None:
             f"run {holder} last took the same workflow.lock key, and cannot be read ({error});"
             f" to free the key, move {files.database.name} out of the store"
         ) from None
+    if status == "failed" and settings and settings.lock == key and settings.keeps_lock:
+        raise WorkflowRunBusyError(
+            f"run {holder} has failed, and keeps the same workflow.lock key; see how to go on from it with:"
+            f" {command('status', holder)}\nOr release the key with: {command('unlock', holder)}"
+        )
     if status not in ENDED and settings and settings.lock == key:
         raise WorkflowRunBusyError(
             f"run {holder} has the same workflow.lock key, and has not ended; finish it, or end it with:"

@@ -4,7 +4,7 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowRunConflictError
 from perdure.journal.state import Progress
 from perdure.runs import lifecycle
-from perdure.runs.client_types import Amendment, StartedRun
+from perdure.runs.client_types import Amendment, RetryChoices, StartedRun
 from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.runs.start_fork import planned_fork
@@ -30,9 +30,17 @@ def enqueue(
 
 
 def enqueue_retry(
-    store: Store, source_id: str, invocation: Invocation, run_id: str | None, *, force: bool
+    store: Store,
+    source_id: str,
+    invocation: Invocation,
+    run_id: str | None,
+    *,
+    force: bool,
+    choices: RetryChoices,
 ) -> StartedRun:
-    with planned_fork(store, source_id, Amendment(), invocation, run_id, is_retry=True, force=force) as fork:
+    with planned_fork(
+        store, source_id, Amendment(), invocation, run_id, is_retry=True, force=force, choices=choices
+    ) as fork:
         if fork.exists():
             return StartedRun(fork.run_id, False)
         with fork.admitted() as (_, is_new):

@@ -141,6 +141,10 @@ def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Statu
 
     at = timestamp(time.time())
     if (status := recover(run, at)) in ENDED:
+        if run.progress.settings and run.progress.settings.hooks:
+            from perdure.runs.hooks.execution import fire_after_crash
+
+            fire_after_crash(run, invocation)
         if status != "failed":
             # Its executor may have died just before it did this.
             SealedItems(run.files).erase_values()
@@ -164,6 +168,7 @@ def _advice_after_failure(run: OpenRun) -> str:
 
 
 def _execute(run: OpenRun, admitted: Admitted, invocation: Invocation) -> Status:
+    origin_id = run.progress.origin_id or run.record.run_id
     plan = ExecutionPlan(
         database=run.database,
         writer=run.writer,
@@ -171,13 +176,17 @@ def _execute(run: OpenRun, admitted: Admitted, invocation: Invocation) -> Status
         workflow=admitted.workflow,
         locations=admitted.locations,
         secrets=admitted.secrets,
-        environment=invocation.environment,
+        environment={**invocation.environment, "PERDURE_ORIGIN_ID": origin_id},
         host=invocation.host,
         jobs=invocation.options.jobs,
         graphs=_graph_hooks(run, admitted, invocation) if admitted.workflow.has_graphs else None,
         make_director=functools.partial(invocation.director, run) if invocation.director else None,
         watch=invocation.watch,
     )
+    if run.progress.settings and run.progress.settings.hooks:
+        from perdure.runs.hooks.execution import execute_with_hooks
+
+        return execute_with_hooks(plan)
     return assembly.execute(plan)
 
 

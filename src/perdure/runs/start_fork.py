@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
 from perdure.journal.state import Progress
-from perdure.runs.client_types import Amendment, RunSource
+from perdure.runs.client_types import Amendment, RetryChoices, RunSource
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
 from perdure.runs.invocation import Invocation
@@ -26,11 +26,23 @@ def planned_fork(
     at: str | None = None,
     is_retry: bool = False,
     force: bool = False,
+    choices: RetryChoices | None = None,
 ) -> Iterator[Fork]:
     with open_source(store, source) as opened:
         origin = Origin(opened.database, opened.sources)
         candidate, props = amended(origin, amendment, invocation)
-        yield Fork(store, origin, candidate, props, invocation, run_id, at=at, is_retry=is_retry, force=force)
+        yield Fork(
+            store,
+            origin,
+            candidate,
+            props,
+            invocation,
+            run_id,
+            at=at,
+            is_retry=is_retry,
+            force=force,
+            choices=choices,
+        )
 
 
 def amended(origin: Origin, amendment: Amendment, invocation: Invocation) -> tuple[Candidate, JsonObject]:

@@ -12,6 +12,9 @@ from perdure.languages.options import Options
 
 @click.command()
 @options.run_id
+@options.dry_run
+@options.step
+@options.detach
 @options.directory
 @options.accept_drift
 @options.wait
@@ -24,15 +27,18 @@ from perdure.languages.options import Options
 @options.raw
 @options.reveal
 @options.verbose
-def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, **rest: Any) -> int:
+def resume(run_id: str, jobs: int | None, as_json: bool, summary: bool, dry_run: bool, **rest: Any) -> int:
     """Carry a run on from where it stopped.
 
     \b
     Example:
       perdure resume release-1.4.0
     """
-    host, setup = launch.foreground(Options(jobs=jobs), **rest)
+    launch.check_dry_run(dry_run, rest)
+    host, setup = launch.foreground(Options(jobs=jobs), prints_json=as_json, **rest)
     run_id = host.client.full_id(run_id, changing=True)
+    if dry_run:
+        return launch.rehearse(lambda say: host.client.rehearse_resume(run_id, setup, say), as_json=as_json)
     with contextlib.ExitStack() as stack:
         if as_json or summary:
             from perdure.cli.output.graph_reports import Reporter

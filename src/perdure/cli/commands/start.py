@@ -17,7 +17,9 @@ from perdure.cli.output.console import console
 @options.document
 @click.option("--id", "run_id", metavar="ID", help="Name the run. Repeating a start with its ID is safe.")
 @options.props
-@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
+@options.dry_run
+@options.step
+@options.detach
 @options.directory
 @options.accept_drift
 @options.wait
@@ -40,6 +42,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
       perdure start ./prepare-release.md --props-version 1.4.0
     """
     is_file, fleet = rest["text"] is None, rest.pop("fleet")
+    launch.check_dry_run(dry_run, rest)
     if isinstance(loaded := launch.load(rest, None), int):
         return loaded
     if dry_run and loaded.candidate.workflow.suppresses:
@@ -47,7 +50,10 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     if dry_run:
         return _rehearse(loaded, directory, rest["secret_detection"])
     provenance = launch.git_provenance(loaded.path) if is_file else None
-    host, setup = launch.foreground(loaded.how, directory=loaded.directory(directory), fleet=fleet, **rest)
+    prints_json = bool(loaded.reporter and loaded.reporter.prints)
+    host, setup = launch.foreground(
+        loaded.how, directory=loaded.directory(directory), fleet=fleet, prints_json=prints_json, **rest
+    )
     with loaded.reporting(host):
         return host.carry_out(
             lambda: host.client.start(
@@ -57,7 +63,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
 
 
 def _run_without_writes(loaded: Launch, flags: dict[str, Any]) -> int:
-    del flags["accept_drift"], flags["served"]
+    del flags["accept_drift"], flags["served"], flags["detach"]
     code = run_once(replace(loaded, how=replace(loaded.how, dry_run=True)), flags)
     console.say("This was a dry run: writes were suppressed, and no run was kept.")
     return code
@@ -65,8 +71,8 @@ def _run_without_writes(loaded: Launch, flags: dict[str, Any]) -> int:
 
 def _rehearse(loaded: Launch, directory: Path | None, secret_detection: bool | None) -> int:
     host, setup = launch.foreground(loaded.how, directory=directory, secret_detection=secret_detection)
-    if failure := host.client.rehearse(loaded.candidate, loaded.props, setup, console.out):
-        console.say(f"error: {failure}")
-        return 1
-    console.say("This was a dry run: nothing ran, and no run was kept.")
-    return 0
+    return launch.rehearse(
+        lambda say: host.client.rehearse(loaded.candidate, loaded.props, setup, say),
+        as_json=bool(loaded.reporter and loaded.reporter.prints),
+        kept="no run was kept",
+    )

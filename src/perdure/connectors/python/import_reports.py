@@ -139,7 +139,7 @@ class ImportWatcher:
         self._trace = trace
         self._resolver = ImportResolver(task["modules"], library_digests)
         self._installation = libraries.installation()
-        self._own_variables = {*task["environment"], "PERDURE_RUN_ID"}
+        self._own_variables = {*task["environment"], "PERDURE_RUN_ID", "PERDURE_ORIGIN_ID"}
         self._own_files = (
             *_SYSTEM_FOLDERS,
             os.path.join(os.path.dirname(task["workdir"]), ""),

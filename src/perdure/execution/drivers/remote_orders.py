@@ -169,7 +169,7 @@ class RemoteStep:
         secret_names = context.settings.secrets
         passed = {
             name: context.environment.get(name)
-            for name in (*context.settings.env, *action.passes)
+            for name in (*context.settings.env, *action.passes, "PERDURE_ORIGIN_ID")
             if name not in secret_names
         }
         arguments = self._handler.arguments_for_worker(action, context.secrets)

@@ -4,19 +4,22 @@
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.errors import WorkflowRunNotFoundError
+from perdure.errors import Diagnostic, WorkflowRunNotFoundError
+from perdure.execution.locations import usable_directory
 from perdure.execution.programs import Watch
 from perdure.journal.models import Status
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.remote.routing import chosen
 from perdure.runs import lifecycle
-from perdure.runs.fork import inherit, plan_checks
+from perdure.runs.actors import decider
+from perdure.runs.client_types import RetryChoices
+from perdure.runs.fork import inherit, plan_checks, retry_choices
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.new_run import create_run
 from perdure.runs.fork.origin import Origin
@@ -49,6 +52,7 @@ class Fork:
         force: bool = False,
         plan: Inheritance | None = None,
         dry_run: bool | None = None,
+        choices: RetryChoices | None = None,
     ) -> None:
         """`props` override the origin's, key by key. A successor is given a `plan` in place of `at`, and its
         caller must heed the `objections`."""
@@ -60,6 +64,9 @@ class Fork:
         check_origin(origin, kind)
         if plan is None:
             plan = inherit.before_failure(origin.events) if is_retry else inherit.up_to(origin.events, at)
+        choices, from_step = choices or RetryChoices(), None
+        if choices.from_step is not None:
+            from_step, plan = retry_choices.going_back(origin, plan, choices.from_step)
         self._plan = ForkPlan(
             kind=kind,
             store=store,
@@ -72,6 +79,9 @@ class Fork:
             requested_id=run_id,
             force=force,
             dry_run=dry_run,
+            skip=retry_choices.to_skip(origin, plan, choices.skip),
+            from_step=from_step,
+            reason=choices.reason,
         )
         self._plan.check_inputs()
         self.run_id = self._plan.run_id
@@ -82,6 +92,28 @@ class Fork:
             if is_new:
                 return lifecycle.execute_new(run, self._plan.candidate.workflow, invocation)
             return lifecycle.execute_existing(run, invocation, replayed=("completed", "failed"))
+
+    def rehearse(self, say: Callable[[str], None]) -> Diagnostic | None:
+        """Says what the new run would do. Returns why it would be sure to fail, if it would."""
+        from perdure.runs import preview
+
+        plan, (settings, _) = self._plan, self.check()
+        if warning := plan.repeats_warning():
+            plan.invocation.host.warn(warning)
+        events = plan.inherited.events
+        planned = preview.Preview(
+            workflow=plan.candidate.workflow,
+            props=plan.props,
+            settings=settings,
+            secrets=plan.secrets(settings),
+            directory=usable_directory(plan.locations.directory),
+            events=events,
+            progress=plan.inherited.progress,
+            inherited_until=events[-1].sequence if events else 0,
+            skips=dict.fromkeys(plan.skip, decider(plan.invocation.actor)),
+            stale_gates=self.stale_gates(),
+        )
+        return preview.show(planned, say)
 
     def objections(self) -> Iterator[Refusal]:
         """Yields the reasons not to make the new run, all of which `force` overrides."""

@@ -10,9 +10,12 @@ from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
 
 
-def with_keys(settings: Settings, origin: Origin, plan: Inheritance, *, is_retry: bool) -> Settings:
+def with_keys(
+    settings: Settings, origin: Origin, plan: Inheritance, repeated: list[writes.Write], *, is_retry: bool
+) -> Settings:
     """A retry goes on with the same work, so all its steps keep their keys. In any other new run, only the
-    steps do that may have been sent already."""
+    steps do that may have been sent already. `repeated` are writes that took effect and are to take effect
+    again, which they would not under their old keys."""
     inherited, own_keys = origin.progress.settings, plan.keys | plan.open_keys
     if not (inherited and is_retry):
         return replace(settings, keys=own_keys)
@@ -20,7 +23,7 @@ def with_keys(settings: Settings, origin: Origin, plan: Inheritance, *, is_retry
         settings,
         nonce=inherited.nonce,
         keys=inherited.keys | _of_earlier_runs(origin, plan) | own_keys,
-        renewed_keys=_renewed(origin, inherited, settings.nonce),
+        renewed_keys=_renewed(origin, inherited, settings.nonce, repeated),
     )
 
 
@@ -33,8 +36,10 @@ def _of_earlier_runs(origin: Origin, plan: Inheritance) -> dict[str, str]:
     return writes.keys(write for write in inherited if write.fate != "done" or write.intent.id not in kept)
 
 
-def _renewed(origin: Origin, inherited: Settings, nonce: str) -> dict[str, str]:
+def _renewed(origin: Origin, inherited: Settings, nonce: str, repeated: list[writes.Write]) -> dict[str, str]:
     """A service repeats its refusal to whoever repeats the key, however the request is corrected."""
     refused = writes.refused_keys(origin.writes) - Sends(origin.events).keys_at_stake()
-    renewed = {key: fingerprint([nonce, key])[:32] for key in sorted(refused)}
+    renewed = {
+        key: fingerprint([nonce, key])[:32] for key in sorted({*refused, *writes.keys(repeated).values()})
+    }
     return {first: renewed.get(last, last) for first, last in inherited.renewed_keys.items()} | renewed

@@ -16,7 +16,7 @@ from perdure.journal.records import CarriedOver, Forked
 from perdure.journal.sends import Sends
 from perdure.journal.settings import Settings
 from perdure.journal.timestamps import timestamp
-from perdure.runs import create
+from perdure.runs import create, kept_locks
 from perdure.runs.fork import gate_changes, handover, safety_checks
 from perdure.runs.fork.copy_journal import copy_journal
 from perdure.runs.fork.plan import ForkKind, ForkPlan
@@ -32,12 +32,16 @@ def create_run(plan: ForkPlan, settings: Settings, replayed: PreflightResult) ->
     source, contents = plan.origin.database.record, plan.origin.database.contents
     retrieval = plan.retrieval()
     tree = contents.tree(inherited.root, inherited.changes)
-    changes = gate_changes.masked(plan.changes(settings), plan.secrets(settings))
+    secrets = plan.secrets(settings)
+    changes = gate_changes.masked(plan.changes(settings), secrets)
+    keeps_key = plan.origin.database.is_stored and kept_locks.kept_key(
+        plan.store, source, plan.origin.progress.settings
+    )
 
     def fill(writer: RunWriter) -> None:
         copy_journal(inherited, tree, contents, writer, source.run_id)
         handover.prepare_folders(plan.files, plan.origin_files_if_stored, inherited, tree, contents)
-        by = Decider(invocation.actor, timestamp(time.time()))
+        by = Decider(invocation.actor, timestamp(time.time()), plan.reason and secrets.mask(plan.reason))
         writer.set_lineage(source.run_id, inherited.checkpoint.id, by.at)
         writer.append(codec.encode(_forked_record(plan, replayed, by)))
         if changes:
@@ -59,6 +63,7 @@ def create_run(plan: ForkPlan, settings: Settings, replayed: PreflightResult) ->
             fill,
             invocation.serving,
             plan.origin_files,
+            keeper=source.run_id if keeps_key and not plan.dry_run else None,
         )
 
     warnings = [] if settings.isolated else _bring_files(plan, tree, retrieval)
@@ -70,9 +75,13 @@ def create_run(plan: ForkPlan, settings: Settings, replayed: PreflightResult) ->
 def _forked_record(plan: ForkPlan, replayed: PreflightResult, by: Decider) -> Forked:
     """Makes the record that ends the inherited part of the journal."""
     all_sends, inherited_sends = Sends(plan.origin.events), Sends(plan.inherited.events)
+    first_id = plan.origin.progress.origin_id or plan.origin.database.record.run_id
     carried = CarriedOver(
         notes=replayed.notes if plan.inherited.notes is None else plan.inherited.notes,
         forced=plan.force,
+        origin_id=first_id if plan.kind.is_retry else None,
+        skip=plan.skip,
+        from_step=plan.from_step,
         sent=all_sends.key_uses_beyond(inherited_sends),
         unsettled=None if plan.kind is ForkKind.FORK else all_sends.unsettled_beyond(inherited_sends),
     )
@@ -98,6 +107,8 @@ def _warnings(plan: ForkPlan, retrieval: Json, replayed: PreflightResult) -> Ite
     may_repeat = is_open_end and progress.settings is None and not progress.waits
     is_fork = plan.kind is ForkKind.FORK
     yield from handover.warnings(plan.inherited, plan.origin_files, is_fork=is_fork, may_repeat=may_repeat)
+    if repeats := plan.repeats_warning():
+        yield repeats
     keeps_source = plan.candidate.file is None and origin.database.is_stored
     if keeps_source and (edits := find_edits(plan.candidate.definition, RunLocations.stored(retrieval))):
         yield edits.warning(plan.run_id)

@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine import semantics
+from perdure.engine import semantics, step_path
 from perdure.errors import (
+    Diagnostic,
     PerdureError,
     WorkflowEnvironmentError,
     WorkflowRequestError,
@@ -23,10 +24,11 @@ from perdure.journal import gates
 from perdure.journal.payload_classes import removed_from
 from perdure.journal.records import RunChanged
 from perdure.journal.settings import Settings
+from perdure.next_commands import command
 from perdure.remote.routing import Fleet
 from perdure.runs.admission import checked_settings
 from perdure.runs.build.rebuild import refuse_to_inherit
-from perdure.runs.fork import gate_changes, inherit, inherited_keys
+from perdure.runs.fork import gate_changes, inherit, inherited_keys, retry_choices
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
 from perdure.runs.invocation import Invocation
@@ -65,6 +67,8 @@ def check_origin(origin: Origin, kind: ForkKind) -> None:
         return
     if progress.ending() != "failed":
         advice = "fork it at an event" if record.status in ("completed", "cancelled") else "resume it"
+        if record.status == "running":
+            advice = f"see {command('status', record.run_id)}"
         raise WorkflowRequestError(
             f"run {record.run_id} is {record.status}, and only a failed run is retried; {advice}"
         )
@@ -88,6 +92,10 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
     force: bool
     dry_run: bool | None
     """None keeps the origin's mode."""
+    skip: tuple[str, ...] = ()
+    from_step: str | None = None
+    reason: str | None = None
+    """This and the two before it are what an operator has decided for a retry. The steps are paths."""
 
     def check_inputs(self) -> None:
         """Refuses inherited records that a reduction has emptied, and props that do not fit the source."""
@@ -95,6 +103,23 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
             *{name for event in self.inherited.events for name in removed_from(event)}
         )
         self.candidate.workflow.checked_props(self.props)
+        numbered = (
+            path for path in self.skip if any(part.name.isdigit() for part in step_path.segments(path))
+        )
+        if (path := next(numbered, None)) and not self.keeps_paths:
+            raise WorkflowRequestError(
+                f"step {path} is known by a number, and other steps have changed, so another step might be"
+                " skipped; retry without the file, or take the step out of it"
+            )
+
+    def repeats_warning(self) -> Diagnostic | None:
+        """Lists the writes that a retry makes again because it goes back."""
+        if not (self.from_step and self.inherited.repeats):
+            return None
+        headline = f"going back to step {self.from_step} makes these writes again, if they are reached:"
+        return Diagnostic(
+            "warning", "retry.repeats", f"{headline}\n{inherit.listing(self.inherited.repeats)}"
+        )
 
     @cached_property
     def run_id(self) -> str:
@@ -152,8 +177,9 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
             event.id for event in inherited.unsettled if self.keeps_paths or inherit.is_named(event)
         ]
         unsettled_before = progress.settings.unsettled if progress.settings else ()
+        repeated = retry_choices.repeated_writes(self.origin, inherited) if self.from_step else []
         return replace(
-            inherited_keys.with_keys(settings, self.origin, inherited, is_retry=self.kind.is_retry),
+            inherited_keys.with_keys(settings, self.origin, inherited, repeated, is_retry=self.kind.is_retry),
             secrets=tuple(dict.fromkeys([*settings.secrets, *sorted(inherited.progress.referenced)])),
             unsettled=(*unsettled_before, *correctable, *inherited.superseded),
         )
@@ -198,6 +224,8 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
                 self.candidate,
                 self.props,
             )
+        if self.from_step:
+            changes += retry_choices.gate_changes(origin, self.inherited, self.from_step)
         changes += gate_changes.in_pinned(origin.progress.pinned, settings.env)
         changes += gate_changes.in_locations(origin.locations, self.locations, isolated=settings.isolated)
         return changes

@@ -66,6 +66,8 @@ def refuse_other_run(plan: ForkPlan, existing: OpenRun) -> None:
         raise WorkflowRunConflictError(f"run {plan.run_id} exists, and differs in its source run")
     if lineage.checkpoint_event_id != plan.inherited.checkpoint.id:
         raise WorkflowRunConflictError(f"run {plan.run_id} exists, and differs in its checkpoint")
+    if tuple(existing.progress.skips) != plan.skip:
+        raise WorkflowRunConflictError(f"run {plan.run_id} exists, and differs in the steps that it skips")
 
 
 def _refuse_undone_steps(plan: ForkPlan) -> None:

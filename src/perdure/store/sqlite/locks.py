@@ -60,16 +60,29 @@ def _is_locked(path: Path) -> bool:
 
 @contextlib.contextmanager
 def claim_key(
-    path: Path, run_id: str, refuse_if_held: Callable[[str], None], *, may_wait: bool = False
+    path: Path,
+    run_id: str,
+    refuse_if_held: Callable[[str], None],
+    *,
+    may_wait: bool = False,
+    keeper: str | None = None,
 ) -> Iterator[None]:
     """Names `run_id` as the key's holder, and keeps other claims out while that run is being created.
 
-    The key is never released. It is free whenever each run that it names has ended or does not exist. A run
-    that `may_wait` is listed behind those that have not ended, rather than refused.
+    The key is free whenever `refuse_if_held` accepts each run that it names. A run that `may_wait` is listed
+    behind the others, rather than refused. One that goes on from `keeper`, a failed run that has kept the
+    key, takes that run's place in the line.
     """
     with _opened(path) as descriptor:
         with disk.storage_errors():
             fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if keeper is not None and keeper in (holders := _holders(path)):
+            # Both are listed meanwhile, so that the key is held whether or not the new run comes to exist.
+            place = holders.index(keeper)
+            _write_holders(path, [*holders[:place], run_id, *holders[place:]])
+            yield
+            _write_holders(path, [run_id if holder == keeper else holder for holder in holders])
+            return
         is_behind = False
         try:
             _refuse_if_taken(path, _holders(path), refuse_if_held)
@@ -93,6 +106,25 @@ def refuse_before_turn(path: Path, run_id: str, refuse_if_held: Callable[[str], 
         holders = _holders(path)
         places = [place for place, holder in enumerate(holders) if holder == run_id] or [len(holders)]
         _refuse_if_taken(path, [other for other in holders[: places[-1]] if other != run_id], refuse_if_held)
+
+
+def is_holder(path: Path, run_id: str) -> bool:
+    """Whether the key's file lists the run. It takes no lock, so it works in a store that is read-only."""
+    return path.exists() and run_id in _holders(path)
+
+
+def drop_holder(path: Path, run_id: str) -> None:
+    with in_turn(path):
+        _write_holders(path, [holder for holder in _holders(path) if holder != run_id])
+
+
+def _write_holders(path: Path, holders: list[str]) -> None:
+    """Writes over the old list in one call, padded with separators, so that a kill never leaves it empty."""
+    with disk.storage_errors():
+        listed = "\0".join(holders).encode().ljust(path.stat().st_size, b"\0")
+        with open(path, "r+b", buffering=0) as file:
+            file.write(listed)
+        disk.sync(path)
 
 
 def _holders(path: Path) -> list[str]:
