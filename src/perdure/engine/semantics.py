@@ -23,6 +23,8 @@ class Rule(enum.Enum):
     KILLED_STEPS_BY_PATH = "The killed commands that a failure names are told apart by their paths."
     CHILD_NOTICE = "A child run's end is recorded first, and reaches its caller by a step of its own."
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."
+    SIGNED_GATES = "A gate's result and a decline's message say who decided, when and why."
+    DRAINING = "When an item of a loop fails, the items that are under way finish."
 
 
 def applies(rule: Rule) -> Program[bool]:
