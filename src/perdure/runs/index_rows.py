@@ -2,6 +2,7 @@
 
 from perdure.definition.canonical_json import is_unicode
 from perdure.execution.locations import RunLocations
+from perdure.runs.current_step import current_step
 from perdure.runs.status import look_at
 from perdure.runs.summaries import summary
 from perdure.runs.wakeups import wakes_at
@@ -25,6 +26,7 @@ def read_row(files: RunFiles) -> dict[str, object]:
         "root": run.root,
         "status": record.status,
         "state": run.state,
+        "step": current_step(run),
         "code": about.code,
         "dry_run": about.dry_run,
         "started_at": about.started_at,

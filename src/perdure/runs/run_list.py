@@ -27,6 +27,9 @@ class RunRow(Struct, frozen=True):
     root: str
     workflow: str
     folder: str | None
+    name: str | None
+    step: str | None
+    started_at: str
     details: JsonObject | None = None
     """What `status --json` prints, if it was asked for."""
 
@@ -103,14 +106,17 @@ def listing(
 
 def _row(listed: Listed, with_details: bool) -> RunRow:
     from perdure.runs.children import FoundRun
+    from perdure.runs.current_step import current_step
 
     run, summary = listed.run, listed.summary
     if isinstance(run, FoundRun):
         updated_at = summary.ended_at or run.root.record.updated_at
         definition, root, folder = summary.workflow, "", None
+        step = current_step(run.root, run.child.step)
     else:
         updated_at = run.record.updated_at
         definition, root, folder = str(run.record.definition), run.root, folder_of(run, summary.workflow)
+        step = current_step(run)
     details = run.to_json() if with_details else None
     return RunRow(
         summary.run_id,
@@ -121,6 +127,9 @@ def _row(listed: Listed, with_details: bool) -> RunRow:
         root,
         summary.workflow,
         folder,
+        summary.name,
+        step,
+        summary.started_at,
         details,
     )
 

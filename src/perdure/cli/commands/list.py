@@ -5,12 +5,9 @@ from typing import get_args
 import click
 
 from perdure.cli import options
-from perdure.cli.output.console import console, table
+from perdure.cli.output.console import console
 from perdure.definition.canonical_json import plain
 from perdure.journal.models import Status
-from perdure.lazy_regex import lazily
-
-_DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
 
 
 @click.command("list")
@@ -25,6 +22,7 @@ _DIGEST = lazily(r"\b([0-9a-f]{12})[0-9a-f]{28,}")
 @click.option("--name", metavar="NAME", help="Only the runs whose workflow gives itself this name.")
 @click.option("--children", "with_children", is_flag=True, help="Also list child runs, after their root.")
 @click.option("--verify", is_flag=True, help="Open and check every run, rather than trust the index.")
+@click.option("--verbose", "-V", is_flag=True, help="Show each run's status, last change and hashes instead.")
 @options.as_json
 def list_runs(
     wanted: tuple[str, ...],
@@ -32,14 +30,17 @@ def list_runs(
     name: str | None,
     with_children: bool,
     verify: bool,
+    verbose: bool,
     as_json: bool,
 ) -> int:
-    """List the runs, newest first.
+    """List the runs, newest first, with the step at which each stands.
 
     \b
     Example:
       perdure list --status suspended --workflow release.md
     """
+    from perdure.cli.output.run_table import show_runs, show_runs_in_detail
+
     if len(wanted) > 1:
         raise click.UsageError("--status may be given only once.")
     found = options.client().list_runs(
@@ -53,21 +54,7 @@ def list_runs(
     if as_json:
         console.json(plain([row.details for row in found.rows]))
     elif found.rows:
-        header = "RUN", "STATUS", "STATE", "UPDATED", "DEFINITION", "WORKSPACE", "FILE"
-        is_ambiguous = any(label != file for (file, _), label in found.labels.items())
-        cells = (
-            (
-                row.run_id,
-                row.status,
-                row.state,
-                row.updated_at,
-                _DIGEST.sub(r"\1", row.definition),
-                row.root[:12],
-                found.labels[row.workflow, row.folder],
-            )
-            for row in found.rows
-        )
-        table(header if is_ambiguous else header[:-1], cells)
+        (show_runs_in_detail if verbose else show_runs)(found)
     else:
         console.out("no workflow runs")
     for file, fault in found.damaged.items():

@@ -11,8 +11,9 @@ from perdure.cli import options, run_source
 @run_source.run_id
 @run_source.artifact
 @click.option("--step", "path", metavar="PATH", help="Show one step, with each of its attempts.")
-@click.option("--steps", "with_steps", is_flag=True, help="Also show every step.")
+@click.option("--steps", "with_steps", is_flag=True, help="Show every step, however many there are.")
 @click.option("--record", "whole", is_flag=True, help="Show the run's whole record.")
+@click.option("--verbose", "-V", is_flag=True, help="Also show its times, hashes and event IDs.")
 @options.as_json
 def status(
     run_id: str | None,
@@ -20,6 +21,7 @@ def status(
     path: str | None,
     with_steps: bool,
     whole: bool,
+    verbose: bool,
     as_json: bool,
 ) -> None:
     """Show where a run stands, and what it needs.
@@ -41,7 +43,7 @@ def status(
             elif whole:
                 status_text.show_record(inspection)
             else:
-                status_text.show_status(inspection, artifacts, with_steps=with_steps)
+                status_text.show_status(inspection, artifacts, with_steps=with_steps, verbose=verbose)
         elif path is not None:
             console.write_all(one_line(inspection.step(path)))
         elif whole:

@@ -13,6 +13,8 @@ from perdure.definition.json_stream import StreamedObject, one_line
 class StatusReporter:
     """Keeps standard output for one object: the run's `status --json`, with its `outputs` if it has any."""
 
+    prints = True
+
     @contextlib.contextmanager
     def watching(self, host: Foreground) -> Iterator[None]:
         def at_stop(run_id: str) -> None:

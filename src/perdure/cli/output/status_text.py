@@ -1,47 +1,79 @@
 """What `status` prints for people."""
 
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from perdure.cli.output.checklist_text import checklist_lines
 from perdure.cli.output.console import console, table
+from perdure.cli.output.run_heading import folded, props_lines, workflow_title
+from perdure.cli.output.step_words import age, duration
 from perdure.cli.output.stop_reason import explain
 from perdure.definition.canonical_json import plain
 from perdure.journal.payload_slots import Slot
 from perdure.journal.payloads import root_inputs
 from perdure.journal.step_records import AttemptRecord, StepEntry, StepRecord
+from perdure.journal.timestamps import seconds_of
+from perdure.runs.checklist import checklist
 from perdure.runs.children import FoundRun
 from perdure.runs.inspect import Inspection
 from perdure.runs.status import RunStatus
 from perdure.store.models import ENDED, HostReason
 
 _LISTED = 10
-"""So many child runs are named, and so many running steps."""
+"""So many child runs are named."""
 
 
-def show_status(inspection: Inspection, artifacts: tuple[Path, ...], *, with_steps: bool) -> None:
-    """Print which workflow it is and where it stands, then what to type next, and then the details."""
+def show_status(
+    inspection: Inspection, artifacts: tuple[Path, ...], *, with_steps: bool, verbose: bool
+) -> None:
+    """Print which workflow it is and with which props, then its steps, and then what to type next."""
     run, child, summary = inspection.run, inspection.child, inspection.summary
-    title = f"{summary.name} ({summary.workflow})" if summary.name else summary.workflow
     state = child.state if child else run.state
-    heading = [f"{title}: {state}", f"run: {summary.run_id}"]
-    if child is None:
-        running = run.progress.intents.items() if run.executing else ()
-        heading += _lines(step=_some(f"{step.path} ({intent.position})" for step, intent in running))
-    has_advice = not (child and child.child.status in ENDED)
-    advice = list(explain(child.narrowed() if child else run, *map(str, artifacts))) if has_advice else []
-    console.out("\n".join([*heading, *([""] if advice else []), *advice, ""]))
+    heading = [f"{workflow_title(summary)}: {state}", f"run: {summary.run_id}"]
+    console.out("\n".join([*heading, *props_lines(inspection.overview().inputs), ""]))
     if with_steps:
         table(("STEP", "OUTCOME", "CODE", "ATTEMPTS", "TOOK"), _step_rows(inspection))
         console.out("")
-    artifact = inspection.source.artifact
-    details = _child_details(child) if child else _details(run)
-    console.out("\n".join([*_lines(artifact=artifact["identity"] if artifact else None), *details]))
+    else:
+        _paragraph(checklist_lines(checklist(inspection), has_ended=state in ENDED))
+    if not (child and child.child.status in ENDED):
+        _paragraph(map(folded, explain(child.narrowed() if child else run, *map(str, artifacts))))
+    if verbose:
+        artifact = inspection.source.artifact
+        details = _child_details(child) if child else _details(run)
+        console.out("\n".join([*_lines(artifact=artifact["identity"] if artifact else None), *details]))
+    else:
+        console.out("\n".join(_brief_details(inspection)))
+
+
+def _paragraph(lines: Iterable[str]) -> None:
+    if text := "\n".join(lines):
+        console.out(text + "\n")
+
+
+def _brief_details(inspection: Inspection) -> list[str]:
+    run, summary = inspection.run, inspection.summary
+    start = seconds_of(summary.started_at)
+    times = f"{summary.started_at[:19].replace('T', ' ')} UTC, {age(time.time() - start)} ago"
+    if summary.ended_at:
+        times += f", and took {duration(seconds_of(summary.ended_at) - start)}"
+    if parent := summary.parent:
+        return _lines(started=times, parent=f"{parent.run_id}, at {parent.step}", code=summary.code)
+    return _lines(
+        started=times,
+        continues=run.lineage and run.lineage.source_run_id,
+        children=_some(f"{child.id} ({child.status})" for child in run.children),
+        definition=run.record.definition,
+    )
 
 
 def _details(run: RunStatus) -> list[str]:
     record, reason = run.record, run.record.stop_reason
+    running = run.progress.intents.items() if run.executing else ()
     return _lines(
         status=record.status,
+        step=_some(f"{step.path} ({intent.position})" for step, intent in running),
         state=None if run.state == record.status else run.state,
         served=run.served and f"since {run.served.by.at}, for {run.served.by.actor}",
         children=_some(f"{child.id} ({child.status})" for child in run.children),

@@ -25,7 +25,7 @@ _SETTLING_NS = 2_000_000_000
 
 def path(store: Store) -> Path:
     """The number is that of the table's shape and meaning, so two versions can share a store."""
-    return store.root / "index" / "runs-2.sqlite"
+    return store.root / "index" / "runs-3.sqlite"
 
 
 def identity(store: Store) -> int | None:

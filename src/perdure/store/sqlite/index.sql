@@ -15,6 +15,8 @@ CREATE TABLE IF NOT EXISTS runs (
     root TEXT,
     status TEXT,
     state TEXT,
+    -- The step at which it stands, or at which it has failed.
+    step TEXT,
     code TEXT,
     dry_run INTEGER,
     started_at TEXT,
