@@ -76,7 +76,7 @@ def test_props_from_the_environment_give_way_to_flags(project):
         ("start flow.md --props-name \udcff", "must be valid Unicode"),
         ("start flow.md --props-name a --id=", "a run ID is text that is not empty"),
         ("start flow.md --props-name a --dir nowhere", "cannot use nowhere"),
-        ("start flow.md --json", "--json is for graphs"),
+        ("start flow.md --summary", "--summary is for graphs"),
         ("start", "Missing argument"),
         ("strat flow.md", "did you mean start?"),
         ("list --status failed --status running", "only once"),

@@ -74,6 +74,7 @@ def test_what_a_workflow_wrote_stays_text_in_reports(project):
     shown = project.cli("status", "r").out
     project.approve()
     shown += project.cli("status", "r").out + project.cli("history", "r").out
+    shown += project.cli("history", "r", "--verbose").out
     assert "\x1b" not in shown
     assert r"\x1b[2J" in shown
     assert r"\x1b[31m" in shown

@@ -129,8 +129,8 @@ def test_a_read_has_a_duration(project):
 def test_status_opens_with_the_workflow_its_state_and_what_to_type(project):
     project.start('---\nworkflow: {name: release}\n---\n<Approve id="gate">Go?</Approve>\n')
     shown = project.cli("status", "r").out
-    assert shown.startswith("release (flow.md): waiting\nrun: r\n\nWaiting for approval")
-    assert shown.index("perdure answer r") < shown.index("journal frontier")
+    assert shown.startswith("release (flow.md): waiting\nrun: r\n\n  ▶ gate  waiting")
+    assert shown.index("perdure answer r") < shown.index("definition: ")
 
 
 def test_a_step_that_a_retry_inherited_has_ended_once(project):
@@ -208,7 +208,7 @@ def test_a_retried_graphs_nodes_have_the_times_of_their_own_work(project):
     steps, began, states = retried(project, "flow.yaml", graph(*nodes))
     assert steps["z"]["endedAt"] < began <= steps["a"]["startedAt"] <= steps["b"]["startedAt"]
     assert states == {"z": "reused", "a": "complete", "b": "complete"}
-    history = project.cli("history", "r").out
+    history = project.cli("history", "r", "--verbose").out
     assert re.search(r"graph_nodes a .* failed shell\.exit .*\n.*graph_nodes b .* skipped ", history)
 
 
@@ -218,11 +218,11 @@ def test_a_retried_workfiles_steps_have_the_times_and_the_output_of_their_own_wo
     assert steps["down"]["endedAt"] < began <= steps["gate"]["startedAt"]
     log = project.cli("logs", "again", "--step", "gate")
     assert (log.out, log.err) == ("try\n", "")
-    history = project.cli("history", "again").out
+    history = project.cli("history", "again", "--verbose").out
     assert "cancelled" not in history and "exit 0 (step succeeded)" in history
 
 
 def test_status_shows_a_workfiles_props_as_values(project):
     flow = {"inputs": {"file": "string"}, "steps": [{"id": "n", "set": 1}]}
     project.start(json.dumps(flow), {"file": '"a.led"'}, file="flow.json")
-    assert 'props: {"file":"a.led"}\n' in project.cli("status", "r").out
+    assert "props: file=a.led\n" in project.cli("status", "r").out

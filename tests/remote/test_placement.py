@@ -37,7 +37,7 @@ def test_a_runbooks_marked_steps_go_to_their_queue_and_the_evidence_names_the_wo
     assert project.cli("logs", "r").out == result.out
     assert [(each["queue"], each["worker"]) for each in fleet.attempts("marked")] == [(gpu, "gpu")]
     assert "worker" not in fleet.attempts("local")[0]
-    assert "exit 0 on gpu" in project.cli("history", "r").out
+    assert "exit 0 on gpu" in project.cli("history", "r", "--verbose").out
     steps = {each["step_id"]: each for each in checked(project.cli("evidence", "r").json())["steps"]}
     assert "on the worker one," in steps["plain"]["diagnostics"][0]["message"]
     project.cli("report", "r", "--output", "r.html")

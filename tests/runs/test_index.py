@@ -88,10 +88,10 @@ def test_filters_counts_and_pages(project):
 @pytest.mark.parametrize("keep", [0, 100, 5000])
 def test_a_damaged_index_is_made_anew(project, keep):
     project.start(GATED)
-    before = project.cli("list").out
+    before = project.cli("list", "-V").out
     file = index.path(project.store)
     file.write_bytes(file.read_bytes()[:keep] + b"x" * 20_000)
-    assert project.cli("list").out == before == project.cli("list", "--verify").out
+    assert project.cli("list", "-V").out == before == project.cli("list", "-V", "--verify").out
     assert [stat.S_IMODE(each.stat().st_mode) for each in (file, file.parent)] == [0o600, 0o700]
 
 

@@ -204,6 +204,6 @@ def test_a_hold_for_a_recovery_goes_by_its_steps_name(project):
     project.resume()
     assert project.cli("resolve", "r", "--fail").out == "workflow resolve: r (ship: fail)\n"
     project.resume()
-    step, listed = record(project)["steps"]["ship"], project.cli("history", "r").out
+    step, listed = record(project)["steps"]["ship"], project.cli("history", "r", "--verbose").out
     assert (step["outcome"], step["code"]) == ("failed", "shell.exit")
     assert "message Step ship failed" in listed and "$" not in listed and "aside" not in listed

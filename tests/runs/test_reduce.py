@@ -140,7 +140,8 @@ def test_every_report_works_with_everything_gone(project, form):
     shown = {word: project.cli(word, "r") for word in ("status", "history", "evidence", "logs", "files")}
     assert {each.code for each in (*shown.values(), project.cli("list"))} == {0}
     assert "Reduced: its inputs" in shown["status"].out and "retry" not in shown["status"].out
-    assert "outputs removed by ada: Asked to" in shown["history"].out
+    assert "outputs removed by ada: Asked to" in project.cli("history", "r", "--verbose").out
+    assert "ada removed its inputs" in shown["history"].out and "outputs: Asked to" in shown["history"].out
     assert "withheld" not in shown["history"].out and "run.reduced" in shown["evidence"].out
     assert shown["logs"].out + shown["logs"].err == ""
 

@@ -193,7 +193,7 @@ def test_no_more_runs_execute_at_once_than_the_limit(project, serve):
         queue(project, f"r{number}")
     serve("--max-runs", "2")
     until(lambda: len(project.lines()) == 2)
-    assert project.cli("list", "--status", "ready").out.count("suspended") == 3
+    assert project.cli("list", "--status", "ready", "-V").out.count("suspended") == 3
     project.write("go", "")
     for number in range(5):
         reaches(project, "completed", f"r{number}")

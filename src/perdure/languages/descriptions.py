@@ -32,6 +32,8 @@ class Part(Struct, frozen=True):
     position: Position | None = None
     cases: tuple[tuple[str, str], ...] = ()
     """The routes that it lies in, each with the name of the branch."""
+    is_named: bool = True
+    """False if its author gave it no ID, so that `label` only says what kind of step it is."""
 
 
 class Link(Struct, frozen=True):

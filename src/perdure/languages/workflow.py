@@ -57,6 +57,10 @@ class Workflow(ABC):
     """Whether it is a graph, or calls one."""
     suppresses = False
     """Whether its dry run is a run in which writes are suppressed, rather than a rehearsal."""
+    all_fences = False
+    """Whether it is a document whose plain shell blocks run. A person at a terminal is asked before each."""
+    runs_beside_file = False
+    """Whether its commands run in its file's folder, as a notebook's do, unless a directory is given."""
 
     @property
     def all_diagnostics(self) -> list[Diagnostic]:
@@ -119,6 +123,10 @@ class Workflow(ABC):
         """The program of a child run. A form that can call others tells `caller` what they leave in doubt."""
         return self.program(supplied, options, folders)
 
+    def known_gates(self) -> "Iterator[tuple[Position, Rules]]":
+        """Yields the gates that every run reaches, with those of their rules that the text gives."""
+        return iter(())
+
     def planned(self) -> list[Planned]:
         """Lists the steps that it may take, from its text alone."""
         return []
@@ -128,7 +136,10 @@ class Workflow(ABC):
         # A component that is used twice has its steps at one location, and they are drawn once.
         steps = {step.location: step for step in self.planned()}
         return Outline.chain(
-            [Part(step.id or step.kind, step.summary, None, at) for at, step in steps.items()]
+            [
+                Part(step.id or step.kind, step.summary, None, at, is_named=bool(step.id))
+                for at, step in steps.items()
+            ]
         )
 
     def triggers(self) -> list[Trigger]:

@@ -17,17 +17,16 @@ from perdure.journal.step_titles import title
 from perdure.journal.steps import StepNode
 from perdure.languages.descriptions import Outline, Part
 from perdure.runs.inspect import Inspection
+from perdure.runs.shown_props import is_quick_to_parse
 
 WHOLE = 20
 """A run with no more steps than this has a row for each."""
 _FIRST, _LATEST, _PRESSING, _NEXT = 3, 5, 10, 10
-_OUTLINED_BYTES = 256 * 1024
-"""Larger sources are not parsed for their outline, which would take more memory than the run's steps do."""
 
 
 class Item(Struct, frozen=True):
     name: str
-    """The step's path. A step that is still to come and has no ID has its kind instead."""
+    """The step's path. A step that is still to come and has no ID goes by its line."""
     title: str
     state: StepState
     seconds: float | None = None
@@ -99,15 +98,15 @@ def _item(inspection: Inspection, step: StepNode, state: StepState) -> Item:
 
 
 def _pending(part: Part) -> Item:
-    return Item(part.label, part.detail, "pending")
+    if part.is_named or part.position is None:
+        return Item(part.label, part.detail, "pending")
+    return Item(f"line {part.position.line}", part.detail or part.label, "pending")
 
 
 def _remaining(inspection: Inspection, steps: list[StepNode], states: list[StepState]) -> list[Part]:
     """Returns the parts of the outline that the run has neither reached nor gone past."""
-    bundle = inspection.database.bundle
-    if inspection.call or inspection.run.record.status == "completed" or bundle is None:
-        return []
-    if sum(map(len, bundle.sources.values())) > _OUTLINED_BYTES:
+    is_complete = inspection.run.record.status == "completed"
+    if inspection.call or is_complete or not is_quick_to_parse(inspection.database):
         return []
     from perdure.runs.outline_parts import matcher_of
 
@@ -154,7 +153,7 @@ def _without_earlier_passes(steps: list[StepNode], states: list[StepState]) -> l
 
 
 def _leading_to(outline: Outline, targets: set[int]) -> set[int]:
-    """Returns the parts from which the links lead on to one of these. A link that goes back does not count."""
+    """Returns the parts from which the links lead on to one of these. No link back counts."""
     sources: dict[int, list[int]] = {}
     for link in outline.links:
         if not link.is_data and link.source < link.target:

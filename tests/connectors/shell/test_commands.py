@@ -76,7 +76,7 @@ def test_cancel_stops_a_live_run(project):
     project.write("flow.md", fence(FAMILY) + fence("echo > ledger"))
     process = project.spawn("start", "flow.md", "--id", "r")
     child = project.pid("child")
-    assert "step: 1 (flow.md:1:1)" in project.cli("status", "r").out
+    assert "step: 1 (flow.md:1:1)" in project.cli("status", "r", "--verbose").out
     assert project.cli("cancel", "r", "--reason", "enough").out == "workflow cancel: r (cancelled)\n"
     assert (process.wait(), is_running(child), project.lines()) == (3, False, [])
     assert project.records("cancel_request")[0]["description"]["perdure"]["by"]["reason"] == "enough"

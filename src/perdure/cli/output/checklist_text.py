@@ -17,7 +17,7 @@ _ALIGNED = 28
 
 
 def checklist_lines(lines: Sequence[Line], *, has_ended: bool) -> Iterator[str]:
-    words = _WORDS | {"pending": "not run"} if has_ended else _WORDS
+    words: dict[StepState, str] = {**_WORDS, "pending": "not run"} if has_ended else _WORDS
     items = [line for line in lines if isinstance(line, Item)]
     names = max((len(item.name) for item in items if len(item.name) <= _ALIGNED), default=0)
     standings = max((len(_standing(item, words)) for item in items), default=0)

@@ -6,9 +6,11 @@ import textwrap
 from perdure.cli.output.step_words import columns
 from perdure.errors import shortened
 from perdure.journal.payload_slots import Slot
+from perdure.lazy_regex import lazily
 from perdure.runs.summaries import Summary
 
 _VALUE_LENGTH = 60
+_HASH = lazily(r"\b[0-9a-f]{40,}")
 
 
 def workflow_title(summary: Summary) -> str:
@@ -31,6 +33,15 @@ def props_lines(inputs: Slot) -> list[str]:
         else:
             lines.append(("       " if lines else "props: ") + pair)
     return lines
+
+
+def definition_line(definition: object) -> str:
+    """Names the entrypoint and the bundle's hash. A narrow terminal gets the beginning of the hash."""
+    line = f"definition: {definition}"
+    excess = len(line) - (columns() or len(line) + 1) + 1
+    if excess > 0 and (found := _HASH.search(line)):
+        return f"{line[: max(found.end() - excess - 1, found.start() + 12)]}…{line[found.end() :]}"
+    return line
 
 
 def _spelled(value: object) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perdure.cli.output.checklist_text import checklist_lines
 from perdure.cli.output.console import console, table
-from perdure.cli.output.run_heading import folded, props_lines, workflow_title
+from perdure.cli.output.run_heading import definition_line, folded, props_lines, workflow_title
 from perdure.cli.output.step_words import age, duration
 from perdure.cli.output.stop_reason import explain
 from perdure.definition.canonical_json import plain
@@ -17,6 +17,7 @@ from perdure.journal.timestamps import seconds_of
 from perdure.runs.checklist import checklist
 from perdure.runs.children import FoundRun
 from perdure.runs.inspect import Inspection
+from perdure.runs.shown_props import shown_props
 from perdure.runs.status import RunStatus
 from perdure.store.models import ENDED, HostReason
 
@@ -31,7 +32,8 @@ def show_status(
     run, child, summary = inspection.run, inspection.child, inspection.summary
     state = child.state if child else run.state
     heading = [f"{workflow_title(summary)}: {state}", f"run: {summary.run_id}"]
-    console.out("\n".join([*heading, *props_lines(inspection.overview().inputs), ""]))
+    props = inspection.overview().inputs if child else shown_props(inspection.database, run.progress)
+    console.out("\n".join([*heading, *props_lines(props), ""]))
     if with_steps:
         table(("STEP", "OUTCOME", "CODE", "ATTEMPTS", "TOOK"), _step_rows(inspection))
         console.out("")
@@ -60,12 +62,12 @@ def _brief_details(inspection: Inspection) -> list[str]:
         times += f", and took {duration(seconds_of(summary.ended_at) - start)}"
     if parent := summary.parent:
         return _lines(started=times, parent=f"{parent.run_id}, at {parent.step}", code=summary.code)
-    return _lines(
+    lines = _lines(
         started=times,
         continues=run.lineage and run.lineage.source_run_id,
         children=_some(f"{child.id} ({child.status})" for child in run.children),
-        definition=run.record.definition,
     )
+    return [*lines, definition_line(run.record.definition)]
 
 
 def _details(run: RunStatus) -> list[str]:

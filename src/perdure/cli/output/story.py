@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from perdure.cli.output import history
 from perdure.cli.output.console import console
-from perdure.cli.output.run_heading import props_lines
+from perdure.cli.output.run_heading import definition_line, props_lines, workflow_title
 from perdure.cli.output.step_words import columns, duration, fitted, took
 from perdure.definition.canonical_json import plain
 from perdure.engine import notes, step_path
@@ -20,12 +20,14 @@ from perdure.engine.scheduler import Key
 from perdure.engine.step_path import Role
 from perdure.errors import printable, some_of
 from perdure.journal import records
+from perdure.journal.models import Decider
 from perdure.journal.payload_classes import removed_from
-from perdure.journal.payloads import root_inputs
 from perdure.journal.records import ActionEnded, Closing, Noted, Opening, Record
 from perdure.journal.step_titles import title
 from perdure.journal.timestamps import seconds_of, timestamp
+from perdure.runs.shown_props import shown_props
 from perdure.runs.status import RunStatus, look_at
+from perdure.runs.summaries import summary
 from perdure.store.sqlite.database import RunDatabase
 
 _MARGIN = " " * 10
@@ -47,9 +49,8 @@ class Sentence(Struct, frozen=True):
 
 def show_story(database: RunDatabase) -> None:
     run = look_at(database)
-    record, settings = run.record, run.progress.settings
-    heading = [f"run: {record.run_id}" + (f" of {settings.name}" if settings and settings.name else "")]
-    heading += [*props_lines(root_inputs(record.props, run.progress)), f"definition: {record.definition}"]
+    heading = [f"{workflow_title(summary(run))}: {run.state}", f"run: {run.record.run_id}"]
+    heading += [*props_lines(shown_props(database, run.progress)), definition_line(run.record.definition)]
     console.out("\n".join(heading))
     console.write_all(f"{line}\n".encode() for line in _laid_out(_Story(run).told(database.events())))
 
@@ -80,33 +81,29 @@ class _Story:
         """Yields each sentence with its time, which is empty for xmd's records."""
         run, executions = self._run, deque(self._executions())
         for record in journal:
+            # A decision is recorded by the resume that acts on it, and told when it was made.
+            at = by.at if (by := _decider(record)) else record.at
             if record.sequence > run.progress.inherited_until:
-                while executions and self._precedes(executions[0], record):
+                while executions and _precedes(*executions[0], at):
                     yield executions.popleft()
             if sentence := self._sentence(record):
-                yield record.at, sentence
+                yield at, sentence
         for opening in self._open.values():
             if isinstance(opening, records.Intent) and not opening.background:
                 yield opening.at, Sentence(f"{_name(opening)} began, and has not ended", title(opening))
         yield from executions
-        if not run.progress.close:
-            yield "", Sentence(f"The run is {run.state}.")
-
-    def _precedes(self, execution: tuple[str, Sentence], record: Record) -> bool:
-        """An execution may stop in the very millisecond of its last record."""
-        at, sentence = execution
-        if not record.at:
-            return sentence.text == "Started"
-        return at < record.at if sentence.text in _STOPS.values() else at <= record.at
 
     def _executions(self) -> Iterator[tuple[str, Sentence]]:
-        close = self._run.progress.close
-        for number, execution in enumerate(self._run.executions):
+        close, executions = self._run.progress.close, self._run.executions
+        starts = {execution.started_at for execution in executions}
+        for number, execution in enumerate(executions):
             if number and close and close.at and execution.started_at > close.at:
                 return  # It has only printed the log again.
             if number or not self._run.lineage:
                 yield execution.started_at, Sentence("Resumed" if number else "Started")
-            if execution.stopped_at and (stop := _STOPS.get(execution.stop_status or "")):
+            if execution.stop_status == "interrupted" and execution.stopped_at in starts:
+                yield execution.stopped_at, Sentence("Its executor was found to have died")
+            elif execution.stopped_at and (stop := _STOPS.get(execution.stop_status or "")):
                 yield execution.stopped_at, Sentence(stop)
 
     def _sentence(self, record: Record) -> Sentence | None:
@@ -131,7 +128,7 @@ class _Story:
                 return Sentence(f"{name} {_ending(opening, record)}", subject)
             case records.Answered():
                 self._last_ended = record.step.untried, "succeeded"
-                return Sentence(f"{who} {_answered(record, name)}{why}")
+                return Sentence(f"{who} {_answered(opening, record, name)}{why}")
             case records.Resolved() if record.step.role is Role.RECOVER and record.decision == "again":
                 return Sentence(f"{who} allowed {step_path.owner(record.step.path)} one more recovery{why}")
             case records.Resolved():
@@ -154,18 +151,18 @@ class _Story:
                     self._last_ended == (record.name, outcome),
                     (record.name, outcome),
                 )
-                verb = outcome if outcome in ("succeeded", "failed") else f"was {outcome}"
                 code = f" ({note.code})" if note.code else ""
-                return None if is_repeated else Sentence(f"{record.name} {verb}{code}")
+                return None if is_repeated else Sentence(f"{record.name} {_verb(outcome)}{code}")
             case notes.NodesEnded():
-                return _of_nodes(note)
+                return _of_nodes(note, self._last_ended)
             case notes.StateEntered():
                 return Sentence(f"Entered the state {record.name}")
             case notes.Recovering():
                 redo = f"To recover {record.name}, these are taken back: {some_of(list(note.redo))}"
                 return Sentence(redo) if note.phase == "decision" else None
             case notes.Aside():
-                return Sentence("Message", str(record.value)) if record.value else None
+                # One that is about a step repeats what the step's own records say.
+                return Sentence("Message", str(record.value)) if record.value and not note.step else None
             case notes.TryFailed():
                 return None
         return None if isinstance(note, _UNTOLD_NOTES) else Sentence(history.summary(record))
@@ -177,7 +174,7 @@ class _Story:
                 text = record.outcome.capitalize()
                 if record.at:
                     text += f" after {duration(seconds_of(record.at) - seconds_of(run.record.created_at))}"
-                return Sentence(f"{text}: {str(run.failure).rstrip()}" if run.failure else text)
+                return Sentence(f"{text}: {fitted(str(run.failure), 300)}" if run.failure else text)
             case records.Forked():
                 verb = "retried" if record.name == "retry" else "forked"
                 source = run.lineage.source_run_id if run.lineage else ""
@@ -200,6 +197,13 @@ class _Story:
         return Sentence(history.summary(record))
 
 
+def _precedes(at: str, execution: Sentence, record_at: str) -> bool:
+    """An execution may stop in the very millisecond of its last record."""
+    if not record_at:
+        return execution.text == "Started"
+    return at < record_at if execution.text in _STOPS.values() else at <= record_at
+
+
 def _of_opening(record: Opening) -> Sentence | None:
     name = _name(record)
     match record:
@@ -210,8 +214,9 @@ def _of_opening(record: Opening) -> Sentence | None:
         case records.WaitOpened() if not record.background:
             request = record.payload.arguments.get("request")
             kind = request.get("kind") if isinstance(request, dict) else None
-            verb = {"approval": "asked for approval", "event": "began to listen"}.get(str(kind), "asked")
-            return Sentence(f"{name} {verb}", title(record))
+            if kind == "event":
+                return Sentence(f"{name} began to {title(record)}")
+            return Sentence(f"{name} asked" + (" for approval" if kind == "approval" else ""), title(record))
         case records.TimerStarted() if not record.background:
             until = f"until {timestamp(min(record.due, 253_402_300_799))}"
             length = until if record.delay_ms is None else f"for {duration(record.delay_ms / 1000)}"
@@ -232,21 +237,30 @@ def _ending(opening: Opening | None, record: ActionEnded) -> str:
     return f"failed{where}" + (f" after {time}" if time else "") + (f" ({cause})" if cause else "")
 
 
-def _answered(record: records.Answered, name: str) -> str:
+def _answered(opening: Opening | None, record: records.Answered, name: str) -> str:
     answer = None if "events" in removed_from(record) else record.value
+    request = opening.payload.arguments.get("request") if opening else None
+    if isinstance(request, dict) and request.get("kind") == "event":
+        return f"sent the event that {name} waited for"
     if isinstance(answer, dict) and isinstance(answer.get("approved"), bool):
         return f"{'approved' if answer['approved'] else 'declined'} {name}"
     return f"answered {name}" + ("" if answer is None else f" with {fitted(plain(answer), 60)}")
 
 
-def _of_nodes(note: notes.NodesEnded) -> Sentence | None:
-    """The nodes that have run are told by their actions."""
+def _of_nodes(note: notes.NodesEnded, last_ended: tuple[str, str] | None) -> Sentence | None:
+    """A node that has completed is told by its action, and so is one whose action has just failed."""
     by_state: dict[str, list[str]] = {}
     for report in note.reports:
-        if report["state"] != "complete":
+        if report["state"] != "complete" and (report["step"], report["state"]) != last_ended:
             by_state.setdefault(report["state"], []).append(report["step"])
-    parts = [f"{state.capitalize()}: {some_of(steps)}" for state, steps in by_state.items()]
-    return Sentence(". ".join(parts)) if parts else None
+    parts = [f"{some_of(steps)} {_verb(state, len(steps))}" for state, steps in by_state.items()]
+    return Sentence("; ".join(parts)) if parts else None
+
+
+def _verb(outcome: str, subjects: int = 1) -> str:
+    if outcome in ("succeeded", "failed"):
+        return outcome
+    return f"{'was' if subjects == 1 else 'were'} {outcome}"
 
 
 def _name(record: records.OfStep) -> str:
@@ -255,11 +269,13 @@ def _name(record: records.OfStep) -> str:
     return f"{name} (try {record.step.attempt})" if record.step.attempt > 1 else name
 
 
+def _decider(record: Record) -> Decider | None:
+    return record.by if isinstance(record, Closing | records.HostRecord) else None
+
+
 def _who(record: Record) -> str:
-    by = record.by if isinstance(record, Closing | records.HostRecord) else None
-    return by.actor if by else "Someone"
+    return by.actor if (by := _decider(record)) else "Someone"
 
 
 def _why(record: Record) -> str:
-    by = record.by if isinstance(record, Closing | records.HostRecord) else None
-    return f": {by.reason}" if by and by.reason else ""
+    return f": {by.reason}" if (by := _decider(record)) and by.reason else ""
