@@ -28,11 +28,12 @@ _BY_TASK = {
         "retry": "Go on from the step at which a run failed, as a new run",
         "cancel": "End a run for good, after its clean-up",
     },
-    "Get a waiting or held run going": {
+    "Decide for a run that waits, is held or has failed": {
         "answer": "Answer a question that a run has asked",
         "send": "Send an event to the runs that wait for it",
         "resolve": "Decide what became of steps that were cut off",
         "recover": "Allow a Workfile one more recovery",
+        "unlock": "Release the lock that a failed run has kept",
     },
     "Write and check workflows": {
         "init": "Write a small workflow to start from",

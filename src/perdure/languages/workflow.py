@@ -7,6 +7,7 @@ import json
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -15,12 +16,15 @@ from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import withheld
 from perdure.engine.requests import Action, Program, StepError
 from perdure.engine.run_dirs import RunFolders
-from perdure.errors import Diagnostic, PerdureError, WorkflowCandidateError, suggestion
+from perdure.errors import Diagnostic, PerdureError, Position, WorkflowCandidateError, suggestion
 from perdure.languages.common import json_schema_issues
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.common.requirements import Requirements
 from perdure.languages.descriptions import Code, Outline, Part, Planned, PythonUse, Trigger
 from perdure.languages.options import Options
+
+if TYPE_CHECKING:
+    from perdure.engine.approval import Rules
 
 
 class Undo(Struct, frozen=True):

@@ -21,6 +21,7 @@ from perdure.journal.payload_classes import in_order
 from perdure.journal.records import HoldOpened, Intent, Question
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
+from perdure.runs import control_status
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.source_edits import Edits, find_edits
 from perdure.runs.summaries import summary
@@ -105,6 +106,7 @@ class RunStatus:
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )
         self.is_stored = database.is_stored
+        self.store = Store(database.files.database.parent) if database.is_stored else None
         self.served = (
             served_marker.read(database.files) if self.is_stored and record.status not in ENDED else None
         )
@@ -253,6 +255,7 @@ class RunStatus:
             "editedFiles": self.edits and self.edits.files,
             "cleanupSkipped": self.progress.cleanup_skipped,
             "removed": in_order(self.progress.removed) or None,
+            **control_status.members(self),
         }
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
 
