@@ -126,6 +126,7 @@ _CLASSES: dict[str, type[Record]] = {
     "cancel_request": records.CancelRequested,
     "cleanup_skipped": records.CleanupSkipped,
     "printed": records.Printed,
+    "items_named": records.ItemsNamed,
     "reduced": records.Reduced,
 }
 """By stored type. The end of an action has its action's type, and a note has its own."""

@@ -402,6 +402,10 @@ class Printed(HostRecord, frozen=True, kw_only=True):
     """It only carries the document's text, where no other record followed that."""
 
 
+class ItemsNamed(HostRecord, frozen=True, kw_only=True):
+    """What people call the items of the loop whose path is `name`. `item_labels` reads its value."""
+
+
 class Removal(Row, frozen=True):
     classes: tuple[str, ...]
     payloads: tuple[str, ...] = ()

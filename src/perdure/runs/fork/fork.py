@@ -79,7 +79,7 @@ class Fork:
             requested_id=run_id,
             force=force,
             dry_run=dry_run,
-            skip=retry_choices.to_skip(origin, plan, choices.skip),
+            skip=retry_choices.to_skip(origin, plan, candidate.workflow, choices.skip),
             from_step=from_step,
             reason=choices.reason,
         )

@@ -109,6 +109,8 @@ def _warnings(plan: ForkPlan, retrieval: Json, replayed: PreflightResult) -> Ite
     yield from handover.warnings(plan.inherited, plan.origin_files, is_fork=is_fork, may_repeat=may_repeat)
     if repeats := plan.repeats_warning():
         yield repeats
+    for path in plan.skip:
+        yield Diagnostic("warning", "retry.skips", f"step {path} is skipped")
     keeps_source = plan.candidate.file is None and origin.database.is_stored
     if keeps_source and (edits := find_edits(plan.candidate.definition, RunLocations.stored(retrieval))):
         yield edits.warning(plan.run_id)

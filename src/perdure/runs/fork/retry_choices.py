@@ -11,6 +11,7 @@ from perdure.execution.skipped_steps import can_skip
 from perdure.journal.gates import GateChange
 from perdure.journal.records import ActionEnded, ActionOpening, Intent, OfStep, Record
 from perdure.journal.writes import Write
+from perdure.languages.workflow import Workflow
 from perdure.runs.fork import failure_cut, inherit
 from perdure.runs.fork.inherit import Inheritance
 from perdure.runs.fork.origin import Origin
@@ -63,21 +64,25 @@ def gate_changes(origin: Origin, inherited: Inheritance, path: str) -> Iterator[
         yield GateChange(f"the run goes back to step {path}, and makes again", None, occasion, listed)
 
 
-def to_skip(origin: Origin, inherited: Inheritance, names: Sequence[str]) -> tuple[str, ...]:
+def to_skip(origin: Origin, inherited: Inheritance, workflow: Workflow, names: Sequence[str]) -> tuple[str, ...]:
     """Returns the paths that the names mean. Each is, or encloses, an action that the retry would take."""
     if not names:
         return ()
     kept = {record.id for record in inherited.events} - {record.id for record in inherited.unsettled}
     left = dict.fromkeys(
-        record.step.untried for record in origin.events if record.id not in kept and _is_skippable(record)
+        record.step.untried for record in origin.events if isinstance(record, OfStep) and record.id not in kept and _is_skippable(record)
     )
+    # The path of a step that the run has not come to is known only if it has an id, and is inside no other.
+    begun = {record.step.untried for record in origin.events if isinstance(record, OfStep)}
+    planned = (step for step in workflow.planned() if step.effect and not step.within)
+    left |= dict.fromkeys(step.id for step in planned if step.id and step.id not in begun)
     paths = []
     for name in names:
         if (path := _named(name, list(left))) is None:
             choice = f"it can skip {some_of([*left])}" if left else "it has none that can be skipped"
             raise WorkflowRequestError(
-                f"--skip names a command or action that the run began and the retry would take again, and"
-                f" {name} is none; {choice}. A gate is never skipped. To pass over a later step, use --step"
+                f"--skip names a command or action that the retry would take, and {name} is none that it"
+                f" knows; {choice}. A gate is never skipped. To skip any other command, use --step"
             )
         paths.append(path)
     return tuple(dict.fromkeys(paths))

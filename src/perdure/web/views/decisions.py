@@ -35,6 +35,8 @@ Kind: TypeAlias = Literal[
     "no-cleanup",
     "drift",
     "retry",
+    "from",
+    "skip",
     "fork",
     "reduce",
 ]
@@ -106,6 +108,10 @@ def _subject(kind: Kind, about: Record | None) -> str | None:
 def _kind(record: Record) -> Kind | None:
     if isinstance(record, records.Resolved):
         return _kind_of_resolution(record.decision, record.step)
+    if isinstance(record, records.ActionEnded) and record.skipped:
+        return "skip"
+    if isinstance(record, records.Forked) and record.carried.from_step:
+        return "from"
     if isinstance(record, records.Forked):
         return "retry" if record.name == "retry" else "fork"
     return _KINDS.get(type(record))
@@ -120,6 +126,10 @@ def _recorded(reading: Reading, record: Record) -> ShownDecision | None:
         return None
     decision = _decision(kind, getattr(record, "by", None), record)
     decision = replace(decision, inherited=record.sequence <= reading.inherited_until)
+    if isinstance(record, records.Forked) and record.carried.from_step:
+        return replace(decision, step=name(record.carried.from_step))
+    if isinstance(record, records.Resolved) and _only_led_to_skip(reading, record):
+        return None
     if isinstance(record, records.Reduced):
         return replace(
             decision, value=text.value(", ".join(record.removal.classes + record.removal.payloads))
@@ -131,6 +141,12 @@ def _recorded(reading: Reading, record: Record) -> ShownDecision | None:
         is_gone = slot and slot.value is None
         return replace(answered, value=Shown(slot.state), approved=None) if slot and is_gone else answered
     return replace(decision, value=text.payload(payload_slots.received(slot, record))) if slot else decision
+
+
+def _only_led_to_skip(reading: Reading, resolved: records.Resolved) -> bool:
+    """A retry that skips a step in doubt lifts its hold first, and the two are one decision."""
+    skip = reading.run.progress.skipped.get(resolved.step.path)
+    return bool(skip and resolved.decision == "again" and skip.by == resolved.by)
 
 
 def _pending(reading: Reading) -> Iterator[ShownDecision]:
