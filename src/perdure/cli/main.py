@@ -24,6 +24,8 @@ _BY_TASK = {
         "status": "Show where a run stands, and what to type next",
         "list": "List the runs, newest first",
         "logs": "Print what a run or one of its steps printed",
+        "approve": "Approve a gate at which a run waits",
+        "decline": "Decline a gate, which fails that step",
         "resume": "Carry a run on from where it stopped",
         "retry": "Go on from the step at which a run failed, as a new run",
         "cancel": "End a run for good, after its clean-up",

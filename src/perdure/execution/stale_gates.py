@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject, plain
-from perdure.engine import step_path
+from perdure.engine import approval, step_path
 from perdure.engine.approval import SCHEMA, is_approval
 from perdure.engine.requests import Program, StepError, StepId, Wait
 from perdure.engine.step_path import Role
@@ -21,6 +21,7 @@ from perdure.journal.records import Answer, WaitOpened
 
 _MOST_GATES_LISTED = 20
 _ANSWER_CHARACTERS = 1_000
+_LAPSED = "That has expired since, so it has to be given again."
 
 
 def programs(gates: Gates) -> list[tuple[str, Program[None]]]:
@@ -38,19 +39,22 @@ def questions(gates: Gates) -> list[Wait]:
     if isinstance(asking := gates.asking, WaitOpened):
         waits.append(Wait(asking.step, asking.payload.arguments["request"], SCHEMA, asking.position))
         covered.update(confirmed_by(asking))
-    groups: dict[tuple[object, int], list[Gate]] = {}
+    groups: dict[tuple[object, ...], list[Gate]] = {}
     for gate in gates.stale():
         if gate.request.name not in covered:
             place = gate.request.position
-            groups.setdefault((place and (place.path, place.offset), gate.seen), []).append(gate)
+            groups.setdefault((place and (place.path, place.offset), gate.seen, gate.rules), []).append(gate)
     for number, group in enumerate(groups.values(), gates.confirmations + 1):
         last, changes = group[-1], gates.since(group[-1].seen)
-        message = "\n\n".join([*_earlier_answers(group), listing("Since then, this has changed:", changes)])
+        reasons = [_LAPSED] if any(gate.has_lapsed for gate in group) else []
+        reasons += [listing("Since then, this has changed:", changes)] if changes else []
+        message = "\n\n".join([*_earlier_answers(group), *reasons])
         request = {
             "kind": "approval",
             "message": message,
             "confirms": [gate.request.name for gate in group],
             "changes": msgspec.to_builtins(changes),
+            **last.rules.to_request(),
         }
         step = StepId(step_path.indexed(step_path.join(last.path, Role.AGAIN), number))
         waits.append(Wait(step, request, SCHEMA, last.request.position))
@@ -69,13 +73,17 @@ def listing(headline: str, changes: Sequence[GateChange]) -> str:
 
 
 def _ask(wait: Wait) -> Program[None]:
-    if not is_approval((yield wait).value):
+    if not is_approval((reply := (yield wait)).value):
         gate = wait.step.owner
         message = (
             f"Not approved: the changes since step {gate} was answered. No step has run with them, not even"
             " clean-up. A retry that takes them back goes on as it was approved"
         )
-        raise StepError("approval.declined", message, wait.position).of(wait.step)
+        if not wait.request.get("changes"):
+            message = f"Not approved: step {gate}, whose earlier answer had expired"
+        if by := reply.by:
+            message += "\n" + approval.decided("Declined", by.actor, by.at, by.reason)
+        raise StepError(approval.DECLINED, message, wait.position).of(wait.step)
 
 
 def _earlier_answers(group: list[Gate]) -> Iterator[str]:
@@ -102,6 +110,8 @@ def _describe_answer(kind: str | None, request: JsonObject, answer: Answer) -> s
     by = answer.by
     who, when = (by.actor, f" at {by.at}") if by else ("Someone", "")
     if kind == "approval":
+        if approval.Rules.of(request).count > 1:
+            who = " and ".join(each["by"] for each in answer.value["approvals"])
         return f"{who} approved this{when}."
     if kind != "event":
         return f"{who} answered{when}: {shortened(plain(answer.value), _ANSWER_CHARACTERS)}"

@@ -3,7 +3,8 @@
 A *gate* is a wait that has let the run go on: an approval, an answer to a question, or an event. It covers
 the props, source and surroundings that the run had when it was answered. A fork or a resume that changes any
 of those records what it changed. Each gate before that record is then *stale*, until the changes are taken
-back or somebody confirms the gate with them in view.
+back or somebody confirms the gate with them in view. A gate that `expires` is also stale in a fork that is
+made after that time.
 """
 
 from collections.abc import Iterable
@@ -11,9 +12,10 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from perdure.definition.canonical_json import Json
-from perdure.engine.approval import is_approval
+from perdure.engine.approval import Rules, is_approval, person
 from perdure.journal.models import Row, checked
-from perdure.journal.records import Answer, Forked, Question, Record, RunChanged
+from perdure.journal.records import Answer, Forked, Question, Record, RunChanged, RunSettings
+from perdure.journal.timestamps import seconds_of
 
 CONFIRMATION = "confirmation:"
 """The prefix of the coroutine of a wait that asks for a gate again, which is not a step of the workflow."""
@@ -49,6 +51,14 @@ class Gate(Struct):
     """It is None until an execution has recorded the answer."""
     seen: int
     """How many of the run's changes it covers."""
+    since: str = ""
+    """When the time for which it holds began: when it was asked, or last confirmed."""
+    has_lapsed: bool = False
+    """Whether a fork has inherited it after that time was over."""
+
+    @property
+    def rules(self) -> Rules:
+        return Rules.of(self.request.payload.arguments["request"])
 
     @property
     def path(self) -> str:
@@ -65,6 +75,10 @@ class Gates:
         """How many confirmations have been asked for."""
         self.asking: Question | None = None
         """The request for a confirmation that has no answer yet."""
+        self.starters: tuple[str, ...] = ()
+        """Who started the run, and the runs that it descends from."""
+        self.given_up: set[str] = set()
+        """The waits that were closed without an answer."""
         self._open: dict[str, Gate] = {}
         self._answered: dict[str, Gate] = {}
 
@@ -73,13 +87,14 @@ class Gates:
         if isinstance(record, RunChanged):
             changed = changed_by(record)
             for name in filter(self._open.__contains__, changed.answered):
-                self._answered.setdefault(name, Gate(self._open[name].request, None, len(self.changes)))
+                self._answered.setdefault(name, self._as_answered(self._open[name]))
             self.add_changes(changed.changes)
         elif isinstance(record, Forked):
-            # A fork has only the answers that the journal has.
-            self._answered = {name: gate for name, gate in self._answered.items() if gate.answer}
+            self._fork(record)
+        elif isinstance(record, RunSettings) and record.by:
+            self._add_starters(record.by.actor)
         elif isinstance(record, Question):
-            self._open[record.name] = Gate(record, None, len(self.changes))
+            self._open[record.name] = Gate(record, None, len(self.changes), record.at)
             if is_confirmation(record):
                 self.asking, self.confirmations = record, self.confirmations + 1
         elif asked := self._open.pop(record.name, None):
@@ -88,17 +103,39 @@ class Gates:
     def add_changes(self, changes: Iterable[GateChange]) -> None:
         self.changes += changes
 
+    def _add_starters(self, *actors: str) -> None:
+        self.starters = tuple({person(actor): actor for actor in (*self.starters, *actors)}.values())
+
+    def _fork(self, record: Forked) -> None:
+        self._add_starters(*record.carried.starters)
+        # A fork has only the answers that the journal has.
+        self._answered = {name: gate for name, gate in self._answered.items() if gate.answer}
+        self.lapse(record.at)
+        for gate in self._open.values():
+            gate.since = record.at  # Its deadline starts afresh, and it has none of its approvals.
+
+    def lapse(self, now: str) -> None:
+        """Makes the gates stale that have expired by the time at which a fork inherits them."""
+        for gate in self._answered.values():
+            if (seconds := gate.rules.expires) and seconds_of(gate.since) + seconds <= seconds_of(now):
+                gate.has_lapsed = True
+
+    def _as_answered(self, asked: Gate) -> Gate:
+        return Gate(asked.request, None, len(self.changes), asked.since)
+
     def _close(self, asked: Gate, record: Record) -> None:
         if is_confirmation(record):
             self.asking = None
             if isinstance(record, Answer) and is_approval(record.value):
                 for name in self._answered.keys() & confirmed_by(asked.request):
-                    self._answered[name].seen = asked.seen
+                    gate = self._answered[name]
+                    gate.seen, gate.since, gate.has_lapsed = asked.seen, record.at, False
         elif isinstance(record, Answer):
-            gate = self._answered.setdefault(record.name, Gate(asked.request, None, len(self.changes)))
+            gate = self._answered.setdefault(record.name, self._as_answered(asked))
             gate.answer = record
         else:
             self._answered.pop(record.name, None)
+            self.given_up.add(record.name)
 
     @property
     def has_any(self) -> bool:
@@ -107,12 +144,15 @@ class Gates:
 
     def stale(self) -> list[Gate]:
         """Returns the gates that have to be confirmed, in the order in which they were answered."""
-        behind = [gate for gate in self._answered.values() if gate.seen < len(self.changes)]
+        behind = [
+            gate for gate in self._answered.values() if gate.seen < len(self.changes) or gate.has_lapsed
+        ]
         differs = {seen: bool(self.since(seen)) for seen in {gate.seen for gate in behind}}
         return [
             gate
             for gate in behind
-            if differs[gate.seen] and not (gate.answer and is_declined(gate.request, gate.answer.value))
+            if (differs[gate.seen] or gate.has_lapsed)
+            and not (gate.answer and is_declined(gate.request, gate.answer.value))
         ]
 
     def since(self, seen: int) -> list[GateChange]:

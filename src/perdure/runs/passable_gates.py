@@ -10,7 +10,7 @@ def check(workflow: Workflow, starter: str) -> None:
         others = set(map(person, rules.people)) - {person(starter)}
         if rules.not_starter and rules.people and len(others) < rules.count:
             message = (
-                f"This gate needs {rules.count} of {', '.join(rules.people)}, and does not count {starter}, who"
-                " is starting the run; have someone else start it, or name more people"
+                f"This gate needs {rules.count} of {', '.join(rules.people)}, and does not count {starter},"
+                " who is starting the run; have someone else start it, or name more people"
             )
             raise WorkflowCandidateError("approval.impossible", message, position)

@@ -10,7 +10,7 @@ from perdure.definition import canonical_json, workfile_json
 from perdure.errors import Diagnostic
 from perdure.execution.sealed_values import Outputs, Sealer
 from perdure.journal.history import entries
-from perdure.journal.models import Status
+from perdure.journal.models import Decider, Status
 from perdure.journal.records import RunClosed
 from perdure.runs.children import FoundRun
 from perdure.runs.client_types import RunSource
@@ -29,6 +29,12 @@ class Wait(Struct, frozen=True):
     request: Any
     schema: Any
     answered: bool
+    approvals: tuple[Decider, ...] = ()
+    """Those that a gate has collected so far, each with `actor`, `at` and `reason`."""
+    expires_at: str | None = None
+    expired: bool = False
+    following: tuple[str, ...] = ()
+    """The lines of the commands that come after the gate."""
 
 
 class Hold(Struct, frozen=True):
@@ -113,7 +119,20 @@ def _returned_value(close: RunClosed | None, outputs: Outputs | None) -> Any:
 
 
 def _waits(run: RunStatus) -> tuple[Wait, ...]:
-    return tuple(Wait(w.id, w.step, w.request, w.response_schema, w.answered) for w in run.waits)
+    return tuple(
+        Wait(
+            w.id,
+            w.step,
+            w.request,
+            w.response_schema,
+            w.answered,
+            w.approvals,
+            w.expires_at,
+            w.expired,
+            w.following,
+        )
+        for w in run.waits
+    )
 
 
 def _holds(run: RunStatus) -> tuple[Hold, ...]:

@@ -15,13 +15,12 @@ from perdure.errors import PerdureError, Position, WorkflowRunNotFoundError
 from perdure.execution.locations import RunLocations
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.stale_gates import with_changes
-from perdure.journal.gates import Gates
-from perdure.journal.models import Decision, Row
+from perdure.journal.models import Decider, Decision, Row
 from perdure.journal.payload_classes import in_order
 from perdure.journal.records import HoldOpened, Intent, Question
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
-from perdure.runs import control_status
+from perdure.runs import control_status, open_gates
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.source_edits import Edits, find_edits
 from perdure.runs.summaries import summary
@@ -44,6 +43,14 @@ class OpenWait(Row, frozen=True, kw_only=True):
     response_schema: Json
     location: Position | None = None
     answered: bool
+    approvals: tuple[Decider, ...] = ()
+    """Those that a gate has collected so far."""
+    barred: tuple[str, ...] = ()
+    """The run's starters, if the gate refuses them."""
+    expires_at: str | None = None
+    expired: bool = False
+    following: tuple[str, ...] = ()
+    """The lines of the commands that come after the gate."""
 
 
 class OpenHold(Row, frozen=True, kw_only=True):
@@ -127,7 +134,7 @@ class RunStatus:
         progress = self.progress
         answered = set(database.answered_waits()) if progress.waits else ()
         self.waits = [
-            _wait(asked, asked.name in answered, progress.gates) for asked in progress.waits.values()
+            _wait(asked, asked.name in answered, progress, database) for asked in progress.waits.values()
         ]
 
         # Once a program has seen all outcomes, a write that it has not held was in a cancelled branch.
@@ -299,10 +306,10 @@ def all_runs(
     return healthy, damaged
 
 
-def _wait(question: Question, is_answered: bool, gates: Gates) -> OpenWait:
+def _wait(question: Question, is_answered: bool, progress: Progress, database: RunDatabase) -> OpenWait:
     arguments = question.payload.arguments
     request = arguments["request"]
-    if isinstance(request, dict) and (changes := gates.since_asked(question.name)):
+    if isinstance(request, dict) and (changes := progress.gates.since_asked(question.name)):
         request = with_changes(request, changes)
     return OpenWait(
         id=question.name,
@@ -311,6 +318,7 @@ def _wait(question: Question, is_answered: bool, gates: Gates) -> OpenWait:
         response_schema=arguments["responseSchema"],
         location=question.position,
         answered=is_answered,
+        **open_gates.details(question, progress, database, answered=is_answered),
     )
 
 

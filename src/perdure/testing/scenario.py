@@ -120,7 +120,8 @@ class Scenario:
         entry, subscription = entries[name], by_name[name]
         self._events.take(name)
         if entry["outcome"].string() == "timeout":
-            timer = self._helper(path, Role.TIMEOUT) or self._helper(path, Role.AFTER)
+            timers = (self._helper(path, role) for role in (Role.TIMEOUT, Role.AFTER, Role.EXPIRES))
+            timer = next(filter(None, timers), None)
             if not isinstance(timer, Timer):
                 raise WorkflowCandidateError(INVALID, f"step {path} has no timeout", entry.position)
             return self._fire(timer)

@@ -6,6 +6,7 @@ import click
 
 from perdure.cli import options
 from perdure.cli.arguments import json_text, refuse_unknown_options
+from perdure.cli.gate_decisions import say_what_is_missing
 from perdure.cli.output.console import console
 from perdure.definition import canonical_json
 
@@ -33,4 +34,5 @@ def answer(run_id: str, words: tuple[str, ...], reason: str | None, **who: Any) 
     run_id = client.full_id(run_id, changing=True)
     wait = client.answer(run_id, value, wait=words[0] if len(words) == 2 else None, reason=reason)
     console.out(f"workflow answer: {run_id} ({wait})")
-    options.advise_resume(client, run_id)
+    if not say_what_is_missing(client, run_id, wait):
+        options.advise_resume(client, run_id)

@@ -11,6 +11,7 @@ from perdure.cli.output.console import console
 from perdure.cli.output.stop_reason import describe_hold, describe_wait
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
+from perdure.engine.approval import Rules, person
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowCandidateError, WorkflowRequestError, WorkflowStepAliveError
 from perdure.journal.models import Decision
@@ -46,7 +47,7 @@ class Prompter:
         """Asks one question. Returns False if the person leaves it open."""
         run = self._client.status(self._run_id)
         holds = [hold for hold in run.holds if not hold.decision]
-        waits = [wait for wait in run.waits if not wait.answered and not listened_for(wait.request)]
+        waits = [wait for wait in run.waits if not wait.answered and self._may_answer(wait)]
         if not (holds or waits):
             return self._is_obsolete()
         lines = (
@@ -70,6 +71,14 @@ class Prompter:
             ) as error:
                 console.say(f"Not taken: {error}")
 
+    def _may_answer(self, wait: OpenWait) -> bool:
+        """A gate that needs somebody else is not put to this person."""
+        if listened_for(wait.request) or wait.expired:
+            return False
+        others = (*wait.barred, *(by.actor for by in wait.approvals))
+        actor = self._client.actor
+        return Rules.of(wait.request).admits(actor) and person(actor) not in map(person, others)
+
     def _decide(self, hold: OpenHold) -> bool:
         if hold.code == EXHAUSTED:
             while (word := self._line("[r]ecover once more, or [f]ail it? ").lower()[:1]) not in ("r", "f"):
@@ -84,7 +93,12 @@ class Prompter:
         while (decision := _DECISIONS.get(self._line(prompt).lower())) is None:
             pass
         result = None
-        if decision == "done" and result_shape(hold) == "command" and hold.captured and not hold.secret:
+        if (
+            decision == "done"
+            and result_shape(hold) == "command"
+            and "stdout" in hold.captured
+            and not hold.secret
+        ):
             result = JsonText.of({"stdout": self._line("What did it print? ")}, "the result")
         elif decision == "done" and is_typed:
             typed = self._line("What did it give? [JSON] ")

@@ -12,7 +12,7 @@ from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowFleetError, some_of
 from perdure.journal.payload_classes import in_order
 from perdure.next_commands import command
-from perdure.runs import next_actions
+from perdure.runs import gate_status, next_actions
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.store.models import ENDED, HostReason
@@ -90,12 +90,19 @@ def _waits(run: RunStatus) -> Iterator[str]:
             )
         else:
             yield from describe_wait(wait)
-            yield "Answer with:"
-            yield "  " + command("answer", run_id, wait.id, next_actions.sample_answer(wait.response_schema))
+            if typed := gate_status.commands(run_id, wait):
+                yield "Decide with one of:"
+                yield from (f"  {each}" for each in typed)
+            elif not wait.expired:
+                sample = next_actions.sample_answer(wait.response_schema)
+                yield "Answer with:"
+                yield "  " + command("answer", run_id, gate_status.name(wait), sample)
 
 
 def _timers(run: RunStatus) -> Iterator[str]:
     for timer in () if run.executing else run.timers[:_SHOWN_LINES]:
+        if step_path.role(timer.step) is Role.EXPIRES:
+            continue  # Its gate says so.
         owner = step_path.without(step_path.owner(timer.step), Role.TIMEOUT)
         subject = f"Step {owner}" if owner else "The run"
         yield f"{subject} {'times out at' if timer.is_deadline else 'waits until'} {timer.due}."
@@ -127,7 +134,7 @@ def _retrying(run: RunStatus) -> Iterator[str]:
     if not next_actions.keeps_enough_to_go_on(run):
         return
     if run.failure and not run.rebuild:
-        if run.failure.code == "approval.declined":
+        if run.failure.code in ("approval.declined", "approval.expired"):
             yield "Ask again, in a new run that goes on from there, with:"
         elif run.needs_correction:
             yield "The workflow raised this itself. Correct its file, and go on from there:"
@@ -227,6 +234,10 @@ def describe_wait(wait: OpenWait) -> Iterator[str]:
     yield _quoted(request["message"] if isinstance(request.get("message"), str) else _line(wait.request))
     if not is_approval:
         yield f"The answer's schema: {_line(wait.response_schema)}"
+    if wait.following and not wait.expired:
+        yield "These commands follow:"
+        yield _quoted("\n".join(wait.following))
+    yield from gate_status.standing(wait)
 
 
 def describe_hold(hold: OpenHold) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import posixpath
 import unicodedata
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,6 +28,9 @@ from perdure.languages.graph.matrix import NAMESPACE_FORM, Case, Matrix, is_name
 from perdure.languages.loader import Read
 from perdure.languages.options import Options
 from perdure.languages.workflow import Workflow
+
+if TYPE_CHECKING:
+    from perdure.engine.approval import Rules
 
 _REQUIREMENT_KEYS = [key for key in KEYS if key not in ("name", "id", "description", "components")]
 _SAFEGUARDS = "secrets", "lock", "env", "workspace"
@@ -159,6 +162,12 @@ class GraphFile(Workflow):
             task.sources = {
                 name: posixpath.join(folder, self.folder, path) for name, path in task.sources.items()
             }
+
+    def known_gates(self) -> "Iterator[tuple[Position, Rules]]":
+        for task in (task for case in self.cases for task in case.graph.plan.values() if task.is_gate):
+            from perdure.languages.common.gates import rules_of
+
+            yield task.node.member.position, rules_of(task.parameters)
 
     def outline(self) -> Outline:
         """If a provider is not installed there is no plan, and only the needs that are written are known."""

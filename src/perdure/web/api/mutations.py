@@ -10,6 +10,7 @@ from perdure.definition.canonical_json import Json
 from perdure.journal.models import Row
 from perdure.runs.client import LocalClient
 from perdure.runs.client_types import JsonText, SurvivingCommand
+from perdure.runs.gate_decision import GateDecision
 from perdure.web import auth
 from perdure.web.api import request_schemas
 from perdure.web.api.operations import ApiCall
@@ -68,6 +69,18 @@ def answer(call: ApiCall, given: request_schemas.AnswerRequest) -> Answered:
     value = _value(given.value, "value", canonical_json.parse)
     wait = _client(call, given).answer(call.run_id, value, wait=given.wait, reason=given.reason)
     return Answered(call.run_id, wait)
+
+
+def approve(call: ApiCall, given: request_schemas.GateRequest) -> GateDecision:
+    return _client(call, given).approve(call.run_id, gate=given.gate, reason=given.reason)
+
+
+def decline(call: ApiCall, given: request_schemas.GateRequest) -> GateDecision:
+    return _client(call, given).decline(call.run_id, gate=given.gate, reason=given.reason)
+
+
+def withdraw(call: ApiCall, given: request_schemas.WithdrawRequest) -> GateDecision:
+    return _client(call, given).withdraw(call.run_id, gate=given.gate)
 
 
 def resolve(call: ApiCall, given: request_schemas.ResolveRequest) -> Resolved:

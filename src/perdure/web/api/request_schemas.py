@@ -47,6 +47,16 @@ class Deciding(Acting, frozen=True, kw_only=True):
     reason: str | None = None
 
 
+class WithdrawRequest(Acting, frozen=True, kw_only=True):
+    gate: Annotated[str | None, Meta(description="Its step or ID. Optional if the run has had one wait.")] = (
+        None
+    )
+
+
+class GateRequest(WithdrawRequest, frozen=True, kw_only=True):
+    reason: str | None = None
+
+
 class StartRequest(Acting, frozen=True, kw_only=True):
     workflow: Annotated[str, Meta(description="The name of a file in the server's folder.")]
     props: Annotated[Raw, Meta(extra_json_schema={"type": "object"})] | UnsetType = UNSET

@@ -8,6 +8,7 @@ from starlette.routing import BaseRoute
 from perdure.definition.canonical_json import JsonObject
 from perdure.journal.step_records import StepRecord
 from perdure.runs.client_types import StartedRun, SurvivingCommand
+from perdure.runs.gate_decision import GateDecision
 from perdure.server.service import Service
 from perdure.web.api import graph, mutations, openapi, output, queries, request_schemas, response_schemas
 from perdure.web.api.operations import Endpoint, route
@@ -46,6 +47,12 @@ OPERATIONS: list[Endpoint] = [
          queries.export, queries.ARTIFACT),
     _post(f"{_RUN}/answer", "answerWait", "Answer a wait",
           mutations.answer, (mutations.Answered,), request_schemas.AnswerRequest),
+    _post(f"{_RUN}/approve", "approveGate", "Approve a gate, which may need further approvals",
+          mutations.approve, (GateDecision,), request_schemas.GateRequest),
+    _post(f"{_RUN}/decline", "declineGate", "Decline a gate",
+          mutations.decline, (GateDecision,), request_schemas.GateRequest),
+    _post(f"{_RUN}/withdraw", "withdrawAnswer", "Take back your answer to a gate, before the run acts on it",
+          mutations.withdraw, (GateDecision,), request_schemas.WithdrawRequest),
     _post(f"{_RUN}/resolve", "resolveStep", "Decide what became of steps that were cut off",
           mutations.resolve, (mutations.Resolved,), request_schemas.ResolveRequest),
     _post(f"{_RUN}/kill", "killSurvivors", "End the commands that have outlived their executor",

@@ -11,7 +11,7 @@ from perdure.definition.canonical_json import JsonObject, sha256
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.languages.common import types
 from perdure.languages.common.json_schema import Schema
-from perdure.runs import next_actions
+from perdure.runs import gate_status, next_actions
 from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait
 from perdure.web.pages.fields import as_text
@@ -37,6 +37,10 @@ class Question(Struct, frozen=True, kw_only=True):
     @property
     def subject(self) -> str:
         return subject_of_wait(self.wait.id)
+
+    @property
+    def standing(self) -> list[str]:
+        return list(gate_status.standing(self.wait))
 
 
 class HeldStep(Struct, frozen=True, kw_only=True):

@@ -66,6 +66,11 @@ def answer(act: FormPost) -> str | None:
     return act.decided()
 
 
+def withdraw(act: FormPost) -> str:
+    act.client.withdraw(act.run_id, gate=act.posted["wait"])
+    return urls.run(act.run_id)
+
+
 def resolve(act: FormPost) -> str:
     client, posted = act.client, act.posted
     steps = _posted_steps(client.status(act.run_id).holds, posted)
@@ -130,7 +135,7 @@ def release(act: FormPost) -> str:
 
 
 ACTIONS: dict[str, Callable[[FormPost], str | None]] = {
-    action.__name__: action for action in (answer, resolve, kill, retry, cancel, resume, release)
+    action.__name__: action for action in (answer, withdraw, resolve, kill, retry, cancel, resume, release)
 }
 
 

@@ -2,20 +2,31 @@
 document answers them itself.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from perdure.definition import canonical_json
 from perdure.definition.canonical_json import Json
-from perdure.engine import approval, withheld
+from perdure.engine import approval, gate, withheld
 from perdure.engine.notes import AnsweredBySource
-from perdure.engine.requests import Program, StepError, Wait
+from perdure.engine.requests import Done, Program, StepError, StepId, Wait
+from perdure.errors import WorkflowCandidateError
 from perdure.languages.common.json_schema import Schema
 from perdure.languages.runbook.elements.data import compiled, mismatch, schema_errors
-from perdure.languages.runbook.elements.declaration import OPTIONAL, REQUIRED, BuiltIn, ElementProp, rule_that
-from perdure.languages.runbook.expansion import children, expand, invalid, prop
+from perdure.languages.runbook.elements.declaration import (
+    DURATION,
+    OPTIONAL,
+    REQUIRED,
+    BuiltIn,
+    ElementProp,
+    ElementSite,
+    rule_that,
+)
+from perdure.languages.runbook.expansion import children, duration, expand, invalid, prop
 from perdure.languages.runbook.frames import Answers, Frame
 from perdure.languages.runbook.nodes import Element, Node, parts, without
 from perdure.languages.runbook.references import IDENTIFIER, look_up
@@ -63,10 +74,9 @@ def _pattern(template: str, answer: Element, frame: Frame) -> re.Pattern[str]:
     return re.compile("".join(pieces) or ".*", re.DOTALL)
 
 
-def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[tuple[str, Json, str | None]]:
-    """Returns the question, its answer, and the step that asked it."""
-    message, at = (yield from children(element, frame)), element.position
-    answers = frame.answers
+def _own_answer(message: str, schema: Schema, element: Element, frame: Frame) -> Program[Json]:
+    """Returns the answer that the document gives itself, or UNSET if a person has to be asked."""
+    at, answers = element.position, frame.answers
     while answers:
         withheld.require(message)
         for pattern, value in answers.matchers:
@@ -74,37 +84,75 @@ def _ask(kind: str, schema: Schema, element: Element, frame: Frame) -> Program[t
                 if issues := schema.issues(value):
                     raise mismatch(element, "the answer does not fit the schema", issues)
                 yield AnsweredBySource(f"elicit:{at}", value, at)
-                return message, value, None
+                return value
         if not answers.delegates:
             raise StepError("wait.unanswered", f"No <Answer> matches the question: {message.strip()}", at)
         answers = answers.outer
     if (options := frame.session.options).unattended:
         advice = "answer it with <Answers>" if options.testing else "use a terminal, or `perdure start`"
         raise StepError("wait.unanswered", f"There is nobody to ask; {advice}: {message.strip()}", at)
-    wait = Wait(frame.step(element), {"kind": kind, "message": message}, schema.json, at)
-    return message, (yield wait).value, wait.step.path
+    return UNSET
 
 
 def _elicit(element: Element, frame: Frame) -> Program[None]:
     schema = compiled((yield from prop(element, "schema", frame)), element)
-    _, answer, _ = yield from _ask("elicitation", schema, element, frame)
+    message = yield from children(element, frame)
+    if (answer := (yield from _own_answer(message, schema, element, frame))) is UNSET:
+        request = {"kind": "elicitation", "message": message}
+        answer = (yield Wait(frame.step(element), request, schema.json, element.position)).value
     frame.bind(element.attributes["as"], answer, element.position)
 
 
 def _approve(element: Element, frame: Frame) -> Program[None]:
     try:
-        message, answer, step = yield from _ask(
-            "approval", Schema(approval.SCHEMA, trusted=True), element, frame
-        )
-        if not answer["approved"]:
-            declined = StepError("approval.declined", f"Not approved: {message.strip()}", element.position)
-            declined.step = step
-            raise declined
+        rules, at = (yield from _rules(element, frame)), element.position
+        message = yield from children(element, frame)
+        # Outside a test, a document cannot stand in for the people whom a gate asks for.
+        is_for_people = rules.names_people and not frame.session.options.testing
+        asking = replace(frame, answers=None) if is_for_people else frame
+        answer = yield from _own_answer(message, Schema(approval.SCHEMA, trusted=True), element, asking)
+        if answer is UNSET:
+            following = functools.partial(_following, element, frame)
+            asked = gate.Gate(frame.step(element), message, rules, at, following)
+            answer = yield from gate.approve(asked, is_open=True)
+        else:
+            answer = yield from gate.verdict(
+                gate.Gate(StepId(""), message, rules, at), Done(answer), is_open=True
+            )
     except StepError as error:
         # A gate that was not opened must not become a comment.
         error.printable = False
         raise
     frame.bind(element.attributes.get("as"), answer, element.position)
+
+
+def _rules(element: Element, frame: Frame) -> Program[approval.Rules]:
+    """A rule whose value is missing is an error, since leaving it out would open the gate wider."""
+    given = {}
+    for key in ("count", "from", "notStarter"):
+        if key in element.attributes:
+            given[key] = yield from prop(element, key, frame)
+    withheld.require(given)
+    if fault := approval.quorum_fault(given.get("count"), given.get("from")):
+        raise invalid(element, f"count {fault}")
+    if (
+        expires := (yield from duration(element, "expires", frame))
+    ) is None and "expires" in element.attributes:
+        raise invalid(element, "expires has no value")
+    return approval.Rules(
+        given.get("count", 1), tuple(given.get("from", ())), given.get("notStarter", False), expires
+    )
+
+
+def _following(element: Element, frame: Frame) -> list[str]:
+    from perdure.languages.runbook.following import commands_after
+
+    return commands_after(element, frame)
+
+
+def _quorum_errors(site: ElementSite) -> Iterator[WorkflowCandidateError]:
+    if fault := approval.quorum_fault(site.constant("count"), site.constant("from")):
+        yield site.invalid(f"count {fault}")
 
 
 def _answers_faults(element: Element, children: list[Node]) -> Iterator[str]:
@@ -151,7 +199,17 @@ ELEMENTS = {
     ),
     "Approve": replace(
         _QUESTION,
-        props={"as": OPTIONAL, "id": OPTIONAL},
+        props={
+            "as": OPTIONAL,
+            "id": OPTIONAL,
+            "count": ElementProp(rule=approval.count_fault, in_braces="a number"),
+            "from": ElementProp(rule=approval.people_fault, in_braces="an array"),
+            "notStarter": ElementProp(
+                rule=rule_that(lambda value: isinstance(value, bool), "is {true} or {false}")
+            ),
+            "expires": DURATION,
+        },
+        errors=_quorum_errors,
         run=_approve,
         children="required",
         always_runs_children=True,
