@@ -115,6 +115,33 @@ def test_python(project, starting, hosting):
     assert project.status("hello").state == "completed"
 
 
+# Gates
+
+
+@takes("gates.md", runbook="<Approve", script="restart.md")
+def test_a_two_person_gate(project, runbook, script):
+    project.write("restart.md", runbook)
+    results = typed(project, script)
+    assert codes(results) == [2, 0, 0]
+    assert "restarting web, on the word of {go.by}" in results[0].err
+    assert "1 of the 2" in results[1].err
+    assert "restarting web, on the word of bob" in results[2].out
+
+
+@takes("gates.md", workfile="ask:", script="deploy.yaml")
+def test_gates_in_a_workfile(project, workfile, script):
+    project.write("deploy.yaml", workfile)
+    assert codes(typed(project, script)) == [2, 0, 2, 0]
+    assert "deploying to eu for ann" in printed(project.cli("logs", "w1"))
+
+
+@takes("gates.md", nodes="gate.approve", script="publish.yaml")
+def test_a_gate_in_a_graph(project, nodes, script):
+    project.write("publish.yaml", nodes)
+    assert codes(typed(project, script)) == [2, 0]
+    assert "published for ann" in printed(project.cli("logs", "g1"))
+
+
 # Runbooks
 
 
