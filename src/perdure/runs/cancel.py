@@ -6,7 +6,7 @@ executing is given an executor for that, unless it has nothing to clean up, and 
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from perdure import limits
 from perdure.engine import semantics
@@ -41,15 +41,20 @@ Execute = Callable[[], object]
 """Resumes the run, and returns once that execution has stopped."""
 
 
-def cancel_run(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
-    """Without `execute`, the run ends with no clean-up. Returns only once the run has ended as cancelled."""
+def cancel_run(
+    store: Store, run_id: str, operator: Operator, execute: Execute | None, *, by_server: bool = False
+) -> None:
+    """Without `execute`, the run ends with no clean-up. Returns only once the run has ended as cancelled.
+
+    A caller that is `by_server` has a server's own secrets around it, and leaves the run's hooks to that.
+    """
     files = store.files(run_id)
     secrets = known_secrets(status(store, run_id).progress.settings, operator)
     declared_environment.refuse_secrets(operator.by.reason, "the reason", secrets)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with contextlib.suppress(WorkflowRunBusyError):
-            return _cancel_idle(store, run_id, operator, execute)
+            return _cancel_idle(store, run_id, operator, execute, by_server)
         if not (execute and status(store, run_id).progress.cancel_requested):
             Inbox(files).post(CANCEL, Message(operator.by, skips_cleanup=execute is None))
         while has_executor(files) and time.monotonic() < deadline:
@@ -106,12 +111,15 @@ def resume_on_server(store: Store, run_id: str, by: Decider) -> Execute:
     return execute
 
 
-def _cancel_idle(store: Store, run_id: str, operator: Operator, execute: Execute | None) -> None:
+def _cancel_idle(
+    store: Store, run_id: str, operator: Operator, execute: Execute | None, by_server: bool
+) -> None:
     """Cancels a run that nothing is executing. Raises `WorkflowRunBusyError` if an executor has it after
     all."""
     with locked_run(store, run_id) as run:
         if not (execute and _has_cleanup(run, operator)):
-            return _mark_cancelled(run, operator, skips_cleanup=execute is None)
+            with _firing_hooks(store, run, operator, by_server):
+                return _mark_cancelled(run, operator, skips_cleanup=execute is None)
         if heir := safety_checks.heir(store, run.record):
             raise WorkflowRequestError(
                 f"run {run_id} is not cancelled, since run {heir} has taken over its work, and the clean-up"
@@ -142,6 +150,25 @@ def _cancel_idle(store: Store, run_id: str, operator: Operator, execute: Execute
         raise WorkflowRequestError(
             _unfinished_cleanup_message(RunStatus(run.database, executing=False, progress=run.progress))
         )
+
+
+@contextlib.contextmanager
+def _firing_hooks(store: Store, run: OpenRun, operator: Operator, by_server: bool) -> Iterator[None]:
+    """Fires the hooks of a run that the block cancels without an execution, or leaves them to a server."""
+    if not (run.progress.settings and (hooks := run.progress.settings.hooks)):
+        yield
+        return
+    from perdure.execution.host import Host
+    from perdure.runs.hooks.checks import url_variables
+    from perdure.runs.hooks.execution import fire_for_ended
+    from perdure.store.local.watched_runs import ANY_SERVER, WatchedRuns
+
+    lacks_url = not all(map(operator.environment.get, url_variables(hooks)))
+    if is_left := by_server or (lacks_url and run.files.served.exists()):
+        WatchedRuns(store, ANY_SERVER).add(run.files)
+    yield
+    if not is_left:
+        fire_for_ended(run, operator.environment, Host())
 
 
 def _has_cleanup(run: OpenRun, operator: Operator) -> bool:

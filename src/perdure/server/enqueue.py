@@ -10,7 +10,7 @@ from perdure.definition.workfile_json import Value
 from perdure.languages.options import Options
 from perdure.remote.routing import Fleet
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import StartedRun
+from perdure.runs.client_types import RetryChoices, StartedRun
 from perdure.server.identity import Identity, identify
 from perdure.server.workflow_folder import Folder
 from perdure.store.sqlite import tombstones
@@ -88,5 +88,8 @@ class Starter:
         earlier = identity.earlier_id(trigger, firing)
         return earlier if earlier != run_id and identity.owns_earlier(earlier) else None
 
-    def retry(self, run_id: str, new_id: str | None, by: str, *, force: bool) -> StartedRun:
-        return self._client.acting_as(by).enqueue_retry(run_id, run_id=new_id, force=force, fleet=self._fleet)
+    def retry(
+        self, run_id: str, new_id: str | None, by: str, *, force: bool, choices: RetryChoices
+    ) -> StartedRun:
+        client = self._client.acting_as(by)
+        return client.enqueue_retry(run_id, run_id=new_id, force=force, fleet=self._fleet, choices=choices)

@@ -13,6 +13,7 @@ from pathlib import Path
 from perdure import limits
 from perdure.execution.host import Host
 from perdure.runs.client import LocalClient
+from perdure.store.local.watched_runs import WatchedRuns
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.paths import RunFiles, Store
 
@@ -20,7 +21,8 @@ from perdure.store.sqlite.paths import RunFiles, Store
 class _UnattendedHost(Host):
     sleep_seconds = limits.SERVED_SLEEP_SECONDS
 
-    def __init__(self, files: RunFiles) -> None:
+    def __init__(self, files: RunFiles, watched: WatchedRuns) -> None:
+        self._watched = watched
         self._files = files
         self._signals: set[int] = set()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -35,6 +37,9 @@ class _UnattendedHost(Host):
 
     def admitted(self, run_id: str) -> None:
         served_marker.amend(self._files, accept_drift=False, fault=None, behind=None, retry_at=None)
+        if self._files.hooks.exists():
+            # If this process dies before it has fired the run's hooks, a server fires them.
+            self._watched.add(self._files)
 
 
 def execute(
@@ -42,12 +47,13 @@ def execute(
     run_id: str,
     environment: Mapping[str, str],
     private: Collection[str],
+    folder: str,
     ready: Callable[[], None],
 ) -> None:
     """`private` are the server's own variables, which a run gets only if it declares them. `ready` is called
     once signals may come."""
     store = Store(root)
-    host = _UnattendedHost(store.files(run_id))
+    host = _UnattendedHost(store.files(run_id), WatchedRuns(store, folder))
     _detach()
     ready()
 

@@ -20,7 +20,8 @@ class ExecutorPool:
     """Each executor is forked from an idle process that has the engine loaded, and none of the server's
     threads or locks."""
 
-    def __init__(self, store: Store, environment: Mapping[str, str]) -> None:
+    def __init__(self, store: Store, environment: Mapping[str, str], folder: str) -> None:
+        self._folder = folder
         self._store = store
         self._environment = dict(environment)
         self._fork_server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
@@ -51,7 +52,7 @@ class ExecutorPool:
         ours, theirs = Pipe()
         with theirs:
             socket.send_fds(self.prepare(), [b"!"], [theirs.fileno()])
-        ours.send((self._store.root, run_id, self._environment, private))
+        ours.send((self._store.root, run_id, self._environment, private, self._folder))
         self.processes[run_id] = ours.recv(), ours
 
     def reap(self) -> dict[str, str | None]:

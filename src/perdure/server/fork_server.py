@@ -34,8 +34,8 @@ def _execute(line: Connection) -> None:
     os.set_inheritable(line.fileno(), False)
     fault = None
     try:
-        root, run_id, environment, private = line.recv()
-        executor_child.execute(root, run_id, environment, private, lambda: line.send(os.getpid()))
+        root, run_id, environment, private, folder = line.recv()
+        executor_child.execute(root, run_id, environment, private, folder, lambda: line.send(os.getpid()))
     except Exception as error:
         # The error's message is left out, because it may quote a secret.
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -9,7 +9,9 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from perdure import limits
+from perdure.journal.settings import Hook
 from perdure.journal.timestamps import seconds_of, timestamp
+from perdure.runs.hooks.checks import url_variables
 from perdure.runs.run_index import BATCH, Index, Query
 from perdure.runs.wakeups import GIVEN_UP
 from perdure.server.enqueue import Starter
@@ -17,6 +19,7 @@ from perdure.server.executor_pool import ExecutorPool
 from perdure.server.foreign_runs import RunOwnership
 from perdure.server.reservations import Reservations
 from perdure.server.schedules import Schedules
+from perdure.server.server_hooks import ServerHooks
 from perdure.server.workflow_folder import Folder
 from perdure.store.sqlite import index, notify, served_marker
 from perdure.store.sqlite.locks import has_executor
@@ -45,17 +48,21 @@ class ServerLoop:
         environment: Mapping[str, str],
         tuning: Tuning,
         log: Callable[[str], None],
+        hooks: tuple[Hook, ...] = (),
     ) -> None:
         self._store = store
         self._folder = folder
         self._tuning = tuning
         self._log = log
-        self.schedules = Schedules(store, starter, self._open_run, log)
         self.stopping, self.cutting = threading.Event(), threading.Event()
+        self._hooks = ServerHooks(
+            store, folder.path, hooks, environment, self.private_variables, log, self.cutting.is_set
+        )
+        self.schedules = Schedules(store, starter, self._open_run, log, self._hooks.skipped)
         self.is_current = False
         """Whether the index lacks only changes that have left a notification."""
         self._index: Index
-        self._executors = ExecutorPool(store, environment)
+        self._executors = ExecutorPool(store, environment, str(folder.path))
         self._ownership = RunOwnership(store, folder.path)
         self._reservations = Reservations(store)
         self._stale: list[str] = []
@@ -79,6 +86,11 @@ class ServerLoop:
                 index.discard_if_damaged(self._store, error)
                 self.stopping.wait(self._tuning.glance)
         self._stop()
+        self._hooks.close()
+
+    def private_variables(self) -> set[str]:
+        """The server's own secrets, which a run gets only if it declares them."""
+        return {TOKEN_VARIABLE, *self._folder.secret_names, *url_variables(self._hooks.hooks)}
 
     def _until_next_sweep(self) -> None:
         """Checks the files of all runs, and then ticks until that is due again or the index has been
@@ -108,6 +120,12 @@ class ServerLoop:
                 self._log(f"warning: {place}{workflow.fault}")
         self._faults = {workflow.file: workflow.fault for workflow in offered}
         self.schedules.follow(offered)
+        if self._hooks.hooks:
+            # A run may have been handed over while it waits, and then is not launched.
+            for entry in self._index.entries(Query(is_open=True, needs_person=True)):
+                if entry.served and self._ownership.includes(entry.workflow, entry.folder, ""):
+                    self._hooks.watched.add(self._store.files(entry.run_id))
+        self._hooks.look()
 
     def _tick(self) -> float:
         """Reaps executors, fires schedules and launches due runs. Returns the time at which there is more
@@ -139,7 +157,8 @@ class ServerLoop:
                     if len(busy) >= self._tuning.max_runs:
                         self._executors.ask_to_yield()
                         return
-                    self._executors.launch(run_id, {TOKEN_VARIABLE, *self._folder.secret_names})
+                    self._hooks.launching(run_id)
+                    self._executors.launch(run_id, self.private_variables())
                     self._reservations.take(files.stem)
                     busy.add(files.stem)
 
@@ -156,6 +175,7 @@ class ServerLoop:
             self._log(f"{run_id}: its executor has died: {crash}")
         for entry in (found for found in self._index.entries(Query(prefix=run_id)) if found.run_id == run_id):
             marker = served_marker.read(files) if entry.served else None
+            self._hooks.executor_ended(run_id, crash, has_fault=bool(marker and marker.fault))
             if crash and entry.status != "running" and marker and not has_executor(files):
                 # The next executor would die in the same place, and no recovery would be counted.
                 served_marker.amend(

@@ -62,8 +62,11 @@ class Schedules:
         starter: Starter,
         open_run: Callable[[str], str | None],
         log: Callable[[str], None],
+        skipped: Callable[[str, str, str], None] = lambda file, run_id, why: None,
     ) -> None:
-        """`open_run` finds a run that has not ended, by how its ID begins."""
+        """`open_run` finds a run that has not ended, by how its ID begins. `skipped` is told of each instant
+        that starts no run, before the cursor moves past it."""
+        self._skipped = skipped
         self._store = store
         self._starter = starter
         self._open_run = open_run
@@ -148,6 +151,7 @@ class Schedules:
         except PerdureError as error:
             if cursor.fault != str(error):
                 self._log(f"{self._run_id(schedule, instant)}: cannot start: {error}")
+                self._skipped(file, self._run_id(schedule, instant), f"It cannot start: {error}")
             cursor.fault = str(error)
             return _FAULT_SECONDS
         cursor.fired_at = now
@@ -173,6 +177,7 @@ class Schedules:
         cursor.recent = [Firing(times.text_of(instant), run_id, note), *cursor.recent][:_RECENT]
         if note:
             self._log(f"{self._run_id(schedule, instant)}: {note}")
+            self._skipped(schedule.file, self._run_id(schedule, instant), f"It was {note}.")
 
     @contextlib.contextmanager
     def _changing(self, schedule: ScheduleTrigger) -> Iterator[_Cursor]:

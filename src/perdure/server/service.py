@@ -9,19 +9,21 @@ from pathlib import Path
 
 from perdure.definition.canonical_json import JsonObject, is_unicode, sha256
 from perdure.definition.workfile_json import Value
+from perdure.journal import settings
 from perdure.remote.routing import Fleet
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import StartedRun
+from perdure.runs.client_types import RetryChoices, StartedRun
 from perdure.runs.load import Candidate
 from perdure.runs.run_index import Listing, Query
 from perdure.secrets.masking import Secrets
 from perdure.server.enqueue import WEBHOOK, Starter
-from perdure.server.loop import TOKEN_VARIABLE, ServerLoop, Tuning
+from perdure.server.loop import ServerLoop, Tuning
 from perdure.server.schedules import Firings
 from perdure.server.workflow_folder import Folder, Hook, Offered, ScheduleTrigger, hook_path
 from perdure.store.sqlite.paths import Store
 
 _DEFAULT_TUNING = Tuning()
+_PLAIN_RETRY = RetryChoices()
 
 
 class Service:
@@ -34,6 +36,7 @@ class Service:
         log: Callable[[str], None] = lambda line: None,
         secret_detection: bool | None = None,
         fleet: Fleet | None = None,
+        hooks: tuple[settings.Hook, ...] = (),
     ) -> None:
         self.store = store
         self.client = LocalClient(store, environment, secret_detection=secret_detection)
@@ -44,7 +47,7 @@ class Service:
         self._secret_detection = secret_detection
         self._files = Folder(folder, environment)
         self._starter = Starter(store, self._files, environment, secret_detection, fleet)
-        self._loop = ServerLoop(store, self._files, self._starter, environment, tuning, log)
+        self._loop = ServerLoop(store, self._files, self._starter, environment, tuning, log, hooks)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -99,7 +102,7 @@ class Service:
             if workflow.file == hook.file and workflow.candidate
         )
         declared = (name for candidate in offered for name in candidate.workflow.requirements.secrets)
-        names = {TOKEN_VARIABLE, *self._files.secret_names, *declared}.intersection(self._environment)
+        names = {*self._loop.private_variables(), *declared}.intersection(self._environment)
         return Secrets(
             {name: self._environment[name] for name in names}, guessing=self._secret_detection is not False
         )
@@ -110,8 +113,15 @@ class Service:
         firing = sha256(delivery.encode(errors="backslashreplace"))[:32]
         return self._starter.fire(hook.file, hook.trigger, firing, payload, WEBHOOK, may_wait=True)
 
-    def retry(self, run_id: str, new_id: str | None, by: str, force: bool = False) -> StartedRun:
-        return self._starter.retry(run_id, new_id, by, force=force)
+    def retry(
+        self,
+        run_id: str,
+        new_id: str | None,
+        by: str,
+        force: bool = False,
+        choices: RetryChoices = _PLAIN_RETRY,
+    ) -> StartedRun:
+        return self._starter.retry(run_id, new_id, by, force=force, choices=choices)
 
     def resume(self, run_id: str, by: str, accept_drift: bool = False) -> None:
         self.client.acting_as(by).hand_over(run_id, accept_drift=accept_drift)

@@ -31,6 +31,13 @@ from perdure.cli.output.console import console
     default=8,
     help="Execute up to N runs at once.  [default: 8]",
 )
+@click.option(
+    "--hooks",
+    "hooks_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Fire the hooks in FILE for every run of this server.",
+)
 @options.secret_detection
 @fleet_options
 def serve(
@@ -39,6 +46,7 @@ def serve(
     host: str,
     hosts: tuple[str, ...],
     max_runs: int,
+    hooks_file: Path | None,
     secret_detection: bool | None,
     fleet: Any,
 ) -> None:
@@ -55,6 +63,7 @@ def serve(
     from perdure.execution.locations import usable_directory
     from perdure.remote.routing import chosen
     from perdure.server.loop import TOKEN_VARIABLE, Tuning
+    from perdure.server.server_hooks import read_server_hooks
     from perdure.server.service import Service
     from perdure.store.sqlite import notify
     from perdure.web import listener, urls
@@ -63,12 +72,20 @@ def serve(
     if url := next((name for name in hosts if "/" in name), None):
         raise click.UsageError(f"--allow-host takes a name, such as ci.example.com, and not {url}")
     usable_directory(folder)
+    hooks = read_server_hooks(hooks_file, os.environ) if hooks_file else ()
     store, given = options.store(), os.environ.get(TOKEN_VARIABLE, "").strip()
     notify.install(store)
     token = given or secrets.token_urlsafe(32)
     environment, tuning = os.environ | {TOKEN_VARIABLE: token}, Tuning(max_runs=max_runs)
     service = Service(
-        store, _as_named(folder), environment, tuning, console.say, secret_detection, chosen(None, fleet)
+        store,
+        _as_named(folder),
+        environment,
+        tuning,
+        console.say,
+        secret_detection,
+        chosen(None, fleet),
+        hooks,
     )
     with listener.bound(host, port) as socket:
         address = listener.address(socket)
