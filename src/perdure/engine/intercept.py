@@ -29,7 +29,7 @@ def relayed(
                 return value
             reply = cancelled = None
             if isinstance(request, Spawn):
-                sent: Request | None = Spawn(relayed(request.program, outward, inward))
+                sent: Request | None = Spawn(relayed(request.program, outward, inward), request.parked)
             else:
                 sent = outward(request)
             if sent is not None:

@@ -165,10 +165,21 @@ class Spawn(Struct, frozen=True):
     """Starts a program in a new branch of the current one."""
 
     program: Program[Any]
+    parked: bool = False
+    """Until it is released, it and its branches take only the steps that a replay has records of."""
+
+
+class Release(Struct, frozen=True):
+    """Lets a parked branch take its steps."""
+
+    branch: "Branch"
 
 
 class Join(Struct, frozen=True):
     """Waits for the next of the current branch's children to end."""
+
+    has_more: bool = False
+    """It has further children to start. The reply is None if a replay needs the next of them first."""
 
 
 class Stop(Struct, frozen=True):
@@ -194,6 +205,15 @@ class Tally(Struct, frozen=True):
     total: int
 
 
+class NameItems(Struct, frozen=True):
+    """What people call the items of a loop. It is no note, since a retry may have other items."""
+
+    loop: str
+    labels: list[str]
+    are_given: bool
+    """They stand in the source or the run's props, and so are not made from a secret."""
+
+
 class AskSemantics(Struct, frozen=True):
     """Asks which semantics are in force at this point of the run."""
 
@@ -202,7 +222,9 @@ class AskSemantics(Struct, frozen=True):
 
 
 Step: TypeAlias = Action | Timer | Wait | Hold
-Request: TypeAlias = Step | Spawn | Join | Stop | Emit | Note | Milestone | Pause | Tally | AskSemantics
+Request: TypeAlias = (
+    Step | Spawn | Release | Join | Stop | Emit | Note | Milestone | Pause | Tally | NameItems | AskSemantics
+)
 
 
 class Signature(Struct, frozen=True):

@@ -6,6 +6,9 @@ outcome. A completion may only be delivered between advances, which is what make
 Cancellation never loses a step. Cancelling a branch that waits on a step asks the driver to cut that
 step off, and the branch learns of the cancellation only when the step's outcome, whatever it turns out
 to be, has been delivered. Branches are structured: one ends only after all its children have.
+
+A parked branch asks for steps like any other, but the driver hears of them only once the branch is released
+or cancelled, or a replay has come to their records. `fan_out` says what that is for.
 """
 
 from collections import deque
@@ -25,9 +28,11 @@ from perdure.engine.requests import (
     Emit,
     Hold,
     Join,
+    NameItems,
     Outcome,
     Pause,
     Program,
+    Release,
     Spawn,
     Step,
     StepError,
@@ -70,7 +75,7 @@ class NoteMade(Struct, frozen=True):
     note: Note
 
 
-Event: TypeAlias = Started | CutOff | NoteMade | Emit | Pause | Tally
+Event: TypeAlias = Started | CutOff | NoteMade | Emit | Pause | Tally | NameItems
 
 
 class _Task(Branch):
@@ -85,6 +90,13 @@ class _Task(Branch):
         self.reply: Any = None
         self.cancelled = False
         self.has_seen_cancel = False
+        self.is_parked = False
+        self.parked_under: tuple[_Task, ...] = parent.parked_under if parent else ()
+        """Those among itself and its ancestors that were started parked."""
+
+
+def _is_parked(task: _Task) -> bool:
+    return any(outer.is_parked for outer in task.parked_under)
 
 
 class Engine:
@@ -93,7 +105,8 @@ class Engine:
         self.root: Branch = self._root
         self._ready = deque([self._root])
         self._waiting: dict[Key, _Task] = {}
-        self._cuts: deque[CutOff] = deque()
+        self._due: deque[Started | CutOff] = deque()
+        self._parked: dict[Key, _Task] = {}
         self.pending: dict[Key, Started] = {}
         """The steps that have been asked for and not completed, oldest first."""
         self.semantics = semantics.CURRENT
@@ -102,9 +115,9 @@ class Engine:
 
     def advance(self) -> Iterator[Event]:
         self._first_semantics = self._first_semantics or self.semantics
-        while self._ready or self._cuts:
-            if self._cuts:
-                yield self._cuts.popleft()
+        while self._ready or self._due:
+            if self._due:
+                yield self._due.popleft()
             else:
                 yield from self._run(self._ready.popleft())
 
@@ -112,6 +125,22 @@ class Engine:
         task = self._waiting[key]
         del self.pending[key], self._waiting[key]
         self._wake(task, outcome)
+
+    def hurry(self, key: Key, branch: str) -> bool:
+        """Brings the program nearer to a recorded step that is not pending, by letting it out of a parked
+        branch or by having the next branch on the way to it started. Returns whether it could do either."""
+        if key in self._parked:
+            self._unpark(key)
+            return True
+        task: _Task | None = self._root
+        while task and branch.startswith(f"{task.name}."):
+            number = branch.removeprefix(f"{task.name}.").partition(".")[0]
+            if isinstance(task.blocked_on, Join) and task.blocked_on.has_more and int(number) >= task.spawned:
+                self._wake(task, None)
+                return True
+            name = f"{task.name}.{number}"
+            task = next((child for child in task.children if child.name == name), None)
+        return False
 
     def is_abandoned(self, key: Key) -> bool:
         """Whether the step's branch will get a cancellation in place of the step's outcome."""
@@ -153,6 +182,9 @@ class Engine:
                     key = _KINDS[type(request)], request.step
                     assert key not in self.pending, f"two pending steps share the identity {key}"
                     task.blocked_on = request
+                    if task.parked_under and _is_parked(task):
+                        self._parked[key] = task
+                        return
                     self._waiting[key] = task
                     self.pending[key] = started = Started(task.name, request, key)
                     yield started
@@ -164,7 +196,10 @@ class Engine:
                 case AskSemantics():
                     task.reply = self._first_semantics if request.at_start else self.semantics
                 case Spawn():
-                    task.reply = self._spawn(task, request.program)
+                    task.reply = self._spawn(task, request)
+                case Release():
+                    assert isinstance(request.branch, _Task)
+                    self._release(request.branch)
                 case Stop():
                     assert isinstance(request.branch, _Task)
                     self._cancel(request.branch)
@@ -182,21 +217,36 @@ class Engine:
             self._cancel(child)
         self._end_if_childless(task)
 
-    def _spawn(self, parent: _Task, program: Program[Any]) -> _Task:
-        child = _Task(f"{parent.name}.{parent.spawned}", program, parent)
+    def _spawn(self, parent: _Task, spawn: Spawn) -> _Task:
+        child = _Task(f"{parent.name}.{parent.spawned}", spawn.program, parent)
+        if spawn.parked:
+            child.is_parked, child.parked_under = True, (*child.parked_under, child)
         parent.spawned += 1
         parent.children[child] = None
         self._ready.append(child)
         return child
 
+    def _release(self, task: _Task) -> None:
+        task.is_parked = False
+        for key in [key for key, waiting in self._parked.items() if not _is_parked(waiting)]:
+            self._unpark(key)
+
+    def _unpark(self, key: Key) -> None:
+        self._waiting[key] = task = self._parked.pop(key)
+        assert task.blocked_on is not None and not isinstance(task.blocked_on, Join)
+        self.pending[key] = started = Started(task.name, task.blocked_on, key)
+        self._due.append(started)
+
     def _cancel(self, task: _Task) -> None:
         if task.cancelled or task.program is None:
             return
-        task.cancelled = True
+        task.cancelled, task.is_parked = True, False
         for child in list(task.children):
             self._cancel(child)
         if task.blocked_on is not None and not isinstance(task.blocked_on, Join):
-            self._cuts.append(CutOff(task.name, task.blocked_on))
+            if self._parked and (key := key_of(task.blocked_on)) in self._parked:
+                self._unpark(key)
+            self._due.append(CutOff(task.name, task.blocked_on))
 
     def _end_if_childless(self, task: _Task) -> None:
         if task.program is not None or task.children:

@@ -25,6 +25,7 @@ class Rule(enum.Enum):
     SEALED_VALUES = "A step is carried out again for its withheld value only if it says so, or on a decision."
     SIGNED_GATES = "A gate's result and a decline's message say who decided, when and why."
     DRAINING = "When an item of a loop fails, the items that are under way finish."
+    ITEM_LABELS = "A loop has the labels of its items recorded."
 
 
 def applies(rule: Rule) -> Program[bool]:

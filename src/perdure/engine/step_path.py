@@ -65,6 +65,7 @@ class Role(enum.StrEnum):
     """This and the six before it are the stages of a build."""
 
     CATCH = "(catch)"
+    FINALLY = "(finally)"
     UNDO = "(undo)"
     RECONCILE = "(reconcile)"
     ON_EXHAUSTED = "(on_exhausted)"

@@ -9,6 +9,7 @@ from perdure.engine import notes, semantics, withheld
 from perdure.engine.driver import Placement
 from perdure.engine.requests import (
     Action,
+    NameItems,
     StepError,
     Tally,
 )
@@ -72,6 +73,9 @@ class Recorder:
 
     def tally(self, tally: Tally) -> None:
         self._host.tally(tally.done, tally.total)
+
+    def name_items(self, request: NameItems) -> None:
+        """Records the labels of a loop's items, unless the journal has these already."""
 
     # Steps
 

@@ -77,13 +77,14 @@ class _Wiring:
     def _detail(self, step: syntax.Step) -> str:
         if planned := self._planned.get(step.member.position):
             return planned.summary if planned.kind == "action" else f"{planned.kind} {planned.summary}"
-        return next((key for key in ("for_each", "parallel", "route", "repeat") if key in step.member), "")
+        constructs = "steps", "for_each", "parallel", "route", "repeat"
+        return next((key for key in constructs if key in step.member), "")
 
 
 def _branches(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
     """Yields each body with its label, and with the segment that its steps' paths have before their IDs."""
     match kind := step.kind:
-        case syntax.ForEach() | syntax.Repeat() | syntax.WaitFor():
+        case syntax.Group() | syntax.ForEach() | syntax.Repeat() | syntax.WaitFor():
             yield "", "", kind.body
         case syntax.Parallel():
             yield from (("", name, body) for name, body in kind.branches.items())
@@ -98,6 +99,8 @@ def _handlers(step: syntax.Step) -> Iterator[tuple[str, str, syntax.Body]]:
     if isinstance(step.on_fail, syntax.Recover) and step.on_fail.handler:
         yield "if exhausted", Role.ON_EXHAUSTED, step.on_fail.handler
     yield from (("on failure", Role.CATCH, handler.body) for handler in step.catch)
+    if step.clean_up:
+        yield "finally", Role.FINALLY, step.clean_up
 
 
 def _reads(step: syntax.Step) -> Iterator[str]:

@@ -8,7 +8,8 @@ from perdure.languages.descriptions import Planned
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.syntax import Body, Reconcile, Step, WorkfileDocument
 
-_KEYS = "action", "set", "template", "call", "wait", "wait_for", "stop", "fail", "agent"
+_KEYS = "action", "set", "template", "call", "wait", "wait_for", "stop", "fail", "agent", "approve", "ask"
+_SUMMARIES = "event", "reason", "code", "prompt", "message"
 
 
 def plan(document: WorkfileDocument) -> Iterator[Planned]:
@@ -28,9 +29,9 @@ def _body(body: Body, within: tuple[str, ...]) -> Iterator[Planned]:
         if key := next((key for key in _KEYS if key in step.member), None):
             operation = step.kind.invocation.operation if isinstance(step.kind, syntax.Act) else None
             member = step.member[key]
-            summary = _brief(
-                next((member[k] for k in ("event", "reason", "code", "prompt") if k in member), member)
-            )
+            summary = _brief(next((member[k] for k in _SUMMARIES if k in member), member))
+            if isinstance(step.kind, syntax.Rethrow):
+                summary = "with the error that was caught"
             effect = operation.effect if operation else None
             yield Planned(key, "" if key == "set" else summary, step.member.position, above, effect, step.id)
         for heading, inner in _bodies(step):
@@ -39,8 +40,11 @@ def _body(body: Body, within: tuple[str, ...]) -> Iterator[Planned]:
 
 def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
     match kind := step.kind:
+        case syntax.Group():
+            yield "in order", kind.body
         case syntax.ForEach():
-            yield f"for each {kind.name} in {_brief(kind.over.member)}", kind.body
+            at_once = f", {_brief(kind.concurrency.member)} at a time" if kind.concurrency else ""
+            yield f"for each {kind.name} in {_brief(kind.over.member)}{at_once}", kind.body
         case syntax.Parallel():
             yield from ((f"in parallel, {name}", body) for name, body in kind.branches.items())
         case syntax.RouteStep():
@@ -55,6 +59,8 @@ def _bodies(step: Step) -> Iterator[tuple[str, Body]]:
     if isinstance(step.on_fail, syntax.Recover) and step.on_fail.handler:
         yield "when no recovery is left", step.on_fail.handler
     yield from ((f"on {', '.join(handler.codes or ['a failure'])}", handler.body) for handler in step.catch)
+    if step.clean_up:
+        yield "however it ends", step.clean_up
 
 
 def _brief(member: Member) -> str:

@@ -90,6 +90,14 @@ class ForEach(Struct, frozen=True):
     concurrency: Term | None
     body: Body
     """The step binds {items: [what the body gives]}."""
+    fail_fast: bool
+    max_failures: Term | None
+
+
+class Group(Struct, frozen=True):
+    """Steps that share the policies of one step, which binds what the body gives."""
+
+    body: Body
 
 
 class Parallel(Struct, frozen=True):
@@ -166,6 +174,19 @@ class Fail(Struct, frozen=True):
     details: Term | None
 
 
+class Rethrow(Struct, frozen=True):
+    """Fails with the very failure that the nearest handler around it has caught."""
+
+
+class Gate(Struct, frozen=True):
+    """An `approve` step, or an `ask` step if it has a `form`."""
+
+    message: Term
+    rules: dict[str, Term]
+    """Those of `count`, `from`, `not_starter` and `expires` that it has."""
+    form: Type | None
+
+
 class Agent(Struct, frozen=True):
     prompt: Term
     instructions: Term | None
@@ -181,6 +202,7 @@ Kind: TypeAlias = (
     Act
     | Set
     | Render
+    | Group
     | ForEach
     | Parallel
     | RouteStep
@@ -190,6 +212,8 @@ Kind: TypeAlias = (
     | WaitFor
     | StopStep
     | Fail
+    | Rethrow
+    | Gate
     | Agent
 )
 
@@ -233,6 +257,8 @@ class Step(Struct, frozen=True, kw_only=True):
     timeout: Term | None = None
     retry: RetryPolicy | None = None
     catch: list[Handler] = []
+    clean_up: Body | None = None
+    """The steps under `finally`."""
     on_fail: Literal["fail", "continue"] | Recover = "fail"
     on_unknown: Literal["halt", "fail", "abort"] | Reconcile = "halt"
     undo: ActionInvocation | None = None

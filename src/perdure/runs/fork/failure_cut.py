@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
+from perdure.engine.fan_out import ITEM_CANCELLED, ITEM_FAILED
 from perdure.engine.notes import ErrorRaised, GraphNoted
 from perdure.engine.step_path import Role
 from perdure.journal import xmd
@@ -71,6 +72,9 @@ class _BranchCut:
 
     Its ancestors are cut with it, since they could only go on because it ended. So is whatever they began
     after its last record. Other branches are inherited whole.
+
+    The items of a fan-out do not depend on each other. Each that failed is cut at its own failure, and one
+    that went on to its end is inherited whole, whenever it began and whatever errors it dealt with.
     """
 
     def __init__(self, journal: Sequence[Record], failed_at: Record) -> None:
@@ -84,6 +88,48 @@ class _BranchCut:
         self._last_of_branch = {
             name: record.sequence for record in journal for name in _lineage(record.coroutine)
         }
+        self._failures = {failed_at.id: failed_at}
+        self._fan_outs: set[str] = set()
+        """The branches of the fan-outs that the failure has come out of."""
+        self._item_failed_at: dict[str, int] = {}
+        """By the branch of each of their items that failed or was cancelled, from where that may show."""
+        self._find_failed_items()
+
+    def _find_failed_items(self) -> None:
+        by_fan_out: dict[str, list[Record]] = {}
+        for record in self._journal:
+            if is_note(record, ErrorRaised) and record.name in (ITEM_FAILED, ITEM_CANCELLED):
+                by_fan_out.setdefault(record.coroutine.rpartition(".")[0], []).append(record)
+        failing = set(_lineage(self._failed_at.coroutine))
+        for name in sorted(by_fan_out, key=len):
+            if name in failing:
+                self._fan_outs.add(name)
+                for note in by_fan_out[name]:
+                    origin = self._origin_of(note) if note.name == ITEM_FAILED else self._failed_at
+                    self._failures[origin.id] = origin
+                    self._item_failed_at[note.coroutine] = origin.sequence
+                    failing.update(_lineage(origin.coroutine))
+
+    def _origin_of(self, note: Record) -> Record:
+        """The record at which the failure of an item began, as `failure` finds it for the run."""
+        closings = (
+            each for each in reversed(self._by_path.get(note.value["step"], ())) if isinstance(each, Closing)
+        )
+        errors = (
+            each
+            for each in reversed(self._journal)
+            if is_note(each, ErrorRaised)
+            and each.name == note.value["note"]
+            and note.coroutine in _lineage(each.coroutine)
+        )
+        return next(closings, None) or next(errors, note)
+
+    def _follows_failure(self, record: Record, lineage: list[str]) -> bool:
+        """Whether the record comes after a failure that may bear on its branch."""
+        item = next((name for parent, name in reversed([*pairwise(lineage)]) if parent in self._fan_outs), "")
+        if not item:
+            return record.sequence >= self._failed_at.sequence
+        return item in self._item_failed_at and record.sequence >= self._item_failed_at[item]
 
     def find(self) -> tuple[set[str], list[Record]]:
         went_on: dict[str, int] = {}
@@ -95,20 +141,24 @@ class _BranchCut:
         after: list[Record] = []
         bounds: list[Record] = []
         notes: list[Record] = []
+        first = min(record.sequence for record in self._failures.values())
         for record in self._journal:
             lineage = _lineage(record.coroutine)
             begun = ((parent, name) for parent, name in pairwise(lineage) if name not in seen)
             reactions.update(
-                name for parent, name in begun if record.sequence > went_on.get(parent, record.sequence)
+                name
+                for parent, name in begun
+                if record.sequence > went_on.get(parent, record.sequence) and parent not in self._fan_outs
             )
             seen.update(lineage)
-            if record.sequence < self._failed_at.sequence:
+            if record.sequence < first:
                 continue
+            is_failure = record.id in self._failures
             if record.coroutine in went_on or not reactions.isdisjoint(lineage) or _is_close(record):
                 after.append(record)
-            elif record is not self._failed_at and _ends_a_bound(record):
+            elif not is_failure and _ends_a_bound(record):
                 bounds.append(record)
-            elif record is self._failed_at or is_note(record, ErrorRaised) or self._was_abandoned(record):
+            elif is_failure or self._ends_its_branch(record, lineage):
                 ends = [*(self._last_of_branch[name] for name in lineage[1:]), record.sequence]
                 for name, since in zip(lineage, ends, strict=True):
                     went_on[name] = min(since, went_on.get(name, since))
@@ -124,6 +174,11 @@ class _BranchCut:
         last_kept = max((record.sequence for record in self._steps if record.id not in gone), default=0)
         left.update(record.id for record in notes if record.sequence > last_kept)
         return left, after
+
+    def _ends_its_branch(self, record: Record, lineage: list[str]) -> bool:
+        """Whether it is an error or a cancellation that came of the failure."""
+        is_ending = is_note(record, ErrorRaised) or self._was_abandoned(record)
+        return is_ending and self._follows_failure(record, lineage)
 
     def _was_abandoned(self, record: Record) -> bool:
         """The outcomes of a signal are recorded before any branch is cancelled for them. Outside a Workfile,

@@ -8,7 +8,7 @@ from perdure import limits
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.engine.concurrency import gather
-from perdure.engine.notes import Guess, LoopEnded, LoopPass
+from perdure.engine.notes import LoopEnded, LoopPass
 from perdure.engine.requests import Program, StepError, Timer
 from perdure.languages.runbook import expansion
 from perdure.languages.runbook.elements.declaration import (
@@ -17,7 +17,6 @@ from perdure.languages.runbook.elements.declaration import (
     BuiltIn,
     ElementProp,
     ElementSite,
-    rule_that,
 )
 from perdure.languages.runbook.expansion import (
     LoopBreak,
@@ -32,7 +31,7 @@ from perdure.languages.runbook.expansion import (
 )
 from perdure.languages.runbook.frames import Buffer, Frame, Pass
 from perdure.languages.runbook.nodes import Element, Node, element_names, parts
-from perdure.languages.runbook.references import Binding, private
+from perdure.languages.runbook.references import private
 from perdure.languages.runbook.scopes import reporting_cut_writes, scoped
 
 
@@ -97,28 +96,6 @@ def _guess(
         if branch:
             label = f"branch {number} of <{element.name}> may run, depending on step {needed.path}:"
             yield from expansion.guess(branch, label, element, frame)
-
-
-def _each(element: Element, frame: Frame) -> Program[None]:
-    try:
-        items = yield from prop(element, "in", frame)
-    except withheld.Needed as needed:
-        if not frame.session.options.rehearsing:
-            raise
-        yield Guess("", f"once for each item that step {needed.path} gives:", element.position)
-        items, frame = [withheld.stand_in(needed.path)], replace(frame, guessing=True)
-    check_passes(len(items), element)
-    loop = frame.inside(element)
-
-    def passes(inner: Frame) -> Program[None]:
-        for index, item in enumerate(items):
-            yield from count(frame, element.position)
-            bindings = inner.visible() | {str(element.attributes["let"]): Binding(item)}
-            yield from expand(
-                element.children, replace(inner, bindings=bindings, container=Pass(loop, f"[{index}]"))
-            )
-
-    yield from bound(element, frame, passes)
 
 
 def _loop(element: Element, frame: Frame) -> Program[None]:
@@ -242,11 +219,6 @@ def _passes_fault(value: Json) -> str | None:
 
 
 PASSES = ElementProp(required=True, rule=_passes_fault, in_braces="a positive integer")
-_ITEMS = ElementProp(
-    required=True,
-    rule=rule_that(lambda value: isinstance(value, list), "must be an array"),
-    in_braces="an array",
-)
 
 ELEMENTS = {
     "Let": BuiltIn(
@@ -284,18 +256,6 @@ ELEMENTS = {
         shape_faults=_case_faults,
         text="printed",
         scope="shared",
-    ),
-    "Each": BuiltIn(
-        props={
-            "in": _ITEMS,
-            "let": ElementProp(required=True, kind="binding"),
-            "as": OPTIONAL,
-            "id": OPTIONAL,
-        },
-        run=_each,
-        text="printed",
-        scope="own",
-        inner_binding="let",
     ),
     "Loop": BuiltIn(
         props={"max": PASSES, "name": ElementProp(kind="literal"), "id": OPTIONAL},

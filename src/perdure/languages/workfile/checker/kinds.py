@@ -7,7 +7,7 @@ from perdure.definition import times
 from perdure.languages.common.source import Source
 from perdure.languages.common.types import ANY, DURATION, INT, NULL, STRING, Type, record
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.checker import routes
+from perdure.languages.workfile.checker import gates, routes
 from perdure.languages.workfile.checker.assignability import MISMATCH, Demand
 from perdure.languages.workfile.checker.scope import TypedBinding
 from perdure.languages.workfile.checker.sites import Site
@@ -28,6 +28,8 @@ def check_kind(steps: StepChecker, step: Step) -> Outcome:
         case syntax.Render():
             _render(steps, step, kind)
             return Outcome(STRING)
+        case syntax.Group():
+            return steps.body(kind.body)
         case syntax.ForEach():
             return Outcome(_for_each(steps, step, kind))
         case syntax.Parallel():
@@ -47,6 +49,8 @@ def check_kind(steps: StepChecker, step: Step) -> Outcome:
             return Outcome(NULL)
         case syntax.WaitFor():
             return _wait_for(steps, kind)
+        case syntax.Gate():
+            return Outcome(gates.check_gate(steps, kind))
         case syntax.StopStep():
             terms.expect(kind.reason, STRING)
             steps.stops.append((step, kind.result, terms.type_of(kind.result) if kind.result else NULL))
@@ -54,6 +58,11 @@ def check_kind(steps: StepChecker, step: Step) -> Outcome:
         case syntax.Fail():
             terms.expect(kind.message, STRING)
             terms.expect(kind.details, ANY)
+            return Outcome(NULL, ends=True)
+        case syntax.Rethrow():
+            if not steps.handlers:
+                message = "there is no error to raise again here; rethrow goes in a handler under catch"
+                step.member["fail"]["rethrow"].error("reference.scope", message)
             return Outcome(NULL, ends=True)
         case syntax.Agent():
             for term in (kind.prompt, kind.instructions, kind.model):
@@ -77,6 +86,7 @@ def _render(steps: StepChecker, step: Step, kind: syntax.Render) -> None:
 def _for_each(steps: StepChecker, step: Step, kind: syntax.ForEach) -> Type:
     over = steps.terms.checked(kind.over, Type("list"))
     _count(steps, kind.concurrency, limits.CONCURRENCY)
+    _count(steps, kind.max_failures, limits.LOOP_PASSES, least=0)
     at = kind.body.member["as"]
     with steps.scope.nested():
         steps.scope.declare(
@@ -96,10 +106,11 @@ def _repeat(steps: StepChecker, name: str, kind: syntax.Repeat) -> Outcome:
             return Outcome(steps.given_by(kind.body), ends)
 
 
-def _count(steps: StepChecker, term: Term | None, most: int) -> None:
+def _count(steps: StepChecker, term: Term | None, most: int, least: int = 1) -> None:
     steps.terms.expect(term, INT)
-    if isinstance(term, Fixed) and type(term.value) is int and not 1 <= term.value <= most:
-        term.member.error("document.structure", f"{term.member.name} is a whole number from 1 to {most:,}")
+    if isinstance(term, Fixed) and type(term.value) is int and not least <= term.value <= most:
+        message = f"{term.member.name} is a whole number from {least} to {most:,}"
+        term.member.error("document.structure", message)
 
 
 def _sleep(steps: StepChecker, length: Term) -> None:

@@ -73,12 +73,14 @@ class NameIndex:
 
 def _bodies(step: Step) -> Iterator[Body]:
     match step.kind:
-        case syntax.ForEach() | syntax.Repeat() | syntax.WaitFor():
+        case syntax.Group() | syntax.ForEach() | syntax.Repeat() | syntax.WaitFor():
             yield step.kind.body
         case syntax.Parallel():
             yield from step.kind.branches.values()
         case syntax.RouteStep():
             yield from filter(None, [*step.kind.cases.values(), step.kind.default])
     yield from (handler.body for handler in step.catch)
+    if step.clean_up:
+        yield step.clean_up
     if isinstance(step.on_unknown, syntax.Reconcile):
         yield step.on_unknown.body

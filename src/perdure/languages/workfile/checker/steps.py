@@ -50,6 +50,8 @@ class StepChecker:
         """Each `stop` with its result and that result's type. They are compared with the
         outputs at the end.
         """
+        self.handlers = 0
+        """How many handlers under `catch` are around the step that is being checked."""
         self._check_kind = check_kind
         self._continuation: str | None = None
 
@@ -102,6 +104,8 @@ class StepChecker:
             outcome = self._attempted(step)
             recovered = self._caught(step, outcome)
             self._check_undo(step, outcome.type)
+            if step.clean_up:
+                self.body(step.clean_up)
         policies.check_codes(step)
         policies.check_retry(step)
 
@@ -149,6 +153,7 @@ class StepChecker:
             return outcome
         has_contract = isinstance(step.kind, Act) and outcome.type.kind != "any"
         replacements = []
+        self.handlers += 1
         with self._continued_by(policies.continuation(step, with_catch=False)):
             for handler in step.catch:
                 with self.scope.nested(error=ERROR), self.entered(handler.body) as ends:
@@ -160,6 +165,7 @@ class StepChecker:
                         given = self.terms.type_of(result)
                 if not ends:
                     replacements.append(given)
+        self.handlers -= 1
         joined = self.algebra.join([NOTHING if outcome.ends else outcome.type, *replacements])
         keeps_variants = all(replacement is NULL for replacement in replacements)
         return Outcome(joined, outcome.ends and not replacements, outcome.variants if keeps_variants else {})

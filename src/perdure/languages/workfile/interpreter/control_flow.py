@@ -20,11 +20,14 @@ from perdure.languages.common.types import BOOL, DURATION, INT, TIMESTAMP, Type,
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import Text, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
-from perdure.languages.workfile.interpreter import terms
+from perdure.languages.workfile.interpreter import gates, terms
 from perdure.languages.workfile.interpreter.failures import Failure, Stopped, fault, marking_failure
 from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.interpreter.recorded_values import encoded, shown
 from perdure.languages.workfile.syntax import Body, Step, Term
+
+CAUGHT = "$caught"
+"""The binding that holds the failure itself in a handler. No expression can name it."""
 
 _LIST = Type("list")
 
@@ -34,6 +37,8 @@ def program_of(step: Step, path: str, frame: BodyFrame, deadline: Deadline | Non
     match kind := step.kind:
         case syntax.Sleep():
             return _sleep(StepId(path), kind.length, frame)
+        case syntax.Group():
+            return _result_of(kind.body, frame.inside(path))
         case syntax.ForEach():
             return _for_each(kind, path, frame)
         case syntax.Parallel():
@@ -42,6 +47,8 @@ def program_of(step: Step, path: str, frame: BodyFrame, deadline: Deadline | Non
             return _route(kind, path, frame)
         case syntax.Repeat():
             return _repeat(kind, step.id, path, frame, step.member.position)
+        case syntax.Gate():
+            return gates.run_gate(step, kind, path, frame)
         case syntax.CallStep():
             return _call(step, kind, path, frame, deadline)
     return _compute(step, path, frame)
@@ -66,6 +73,8 @@ def _compute(step: Step, path: str, frame: BodyFrame) -> Program[Value]:
             message = to_text(frame.value(kind.message)) if kind.message else default
             details = frame.value(kind.details) if kind.details else None
             raise Failure(kind.code, message, step.member.position, details)
+        case syntax.Rethrow():
+            raise frame.bindings[CAUGHT]
     raise AssertionError(f"a step that passed its checks has the kind {kind}")
 
 
@@ -93,21 +102,32 @@ def _sleep(step: StepId, length: Term, frame: BodyFrame) -> Program[None]:
         yield from awaited(Timer(step, seconds, length.member.position, until=until))
 
 
-def _count(term: Term, frame: BodyFrame, most: int) -> int:
-    if not 1 <= (count := frame.value(term, INT)) <= most:
-        raise fault("fault.argument", f"{term.member.name} is from 1 to {most:,}", term.member.position)
+def _count(term: Term, frame: BodyFrame, most: int, least: int = 1) -> int:
+    if not least <= (count := frame.value(term, INT)) <= most:
+        raise fault("fault.argument", f"{term.member.name} is from {least} to {most:,}", term.member.position)
     return int(count)
 
 
 def _for_each(kind: syntax.ForEach, path: str, frame: BodyFrame) -> Program[Value]:
+    from perdure.engine.fan_out import FanOut, FanOutPolicy
+
     items = frame.value(kind.over, _LIST)
-    limit = _count(kind.concurrency, frame, limits.CONCURRENCY) if kind.concurrency else 1
-    passes = (frame.inside(step_path.indexed(path, n), {kind.name: item}) for n, item in enumerate(items))
-    if limit > 1:
-        programs = (marking_failure(_result_of(kind.body, inner), path) for inner in passes)
-        return {"items": (yield from gather(programs, limit))}
+    policy = FanOutPolicy(
+        _count(kind.concurrency, frame, limits.CONCURRENCY) if kind.concurrency else 1,
+        kind.fail_fast,
+        _count(kind.max_failures, frame, limits.LOOP_PASSES, least=0) if kind.max_failures else 0,
+    )
+    if not policy.is_serial:
+
+        def one(index: int) -> Program[Value]:
+            inner = frame.inside(step_path.indexed(path, index), {kind.name: items[index]})
+            return marking_failure(_result_of(kind.body, inner), path)
+
+        own = step_path.untried(path)
+        return {"items": (yield from FanOut(policy, len(items), one, lambda: own, Failure).run())}
     results = []
-    for inner in passes:
+    for index, item in enumerate(items):
+        inner = frame.inside(step_path.indexed(path, index), {kind.name: item})
         yield from frame.run.run_body(kind.body, inner)
         results.append(inner.result_of(kind.body))
     return {"items": results}

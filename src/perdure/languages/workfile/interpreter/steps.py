@@ -1,6 +1,6 @@
 """Applies a step's policy, whatever its kind.
 
-From the outside in, that is `when`, `on_fail`, `catch`, `timeout` and `retry`.
+From the outside in, that is `when`, `on_fail`, `finally`, `catch`, `timeout` and `retry`.
 """
 
 from msgspec.structs import replace
@@ -71,17 +71,23 @@ def _run_step(step: Step, path: str, frame: BodyFrame) -> Program[Value]:
         raise Abort("flow.limit", f"A run has at most {limits.WORKFILE_STEPS:,} steps", step.member.position)
     if step.runs_on:
         frame = replace(frame, runs_on=step.runs_on)
+    has_begun = False
     try:
         try:
             if step.when and not (yield from _guard(step.when, path, frame)):
                 yield StepEnded(name, outcome="skipped")
                 return None
+            has_begun = True
             yield StepBegan(path, type(step.kind) is WaitFor)
-            if step.timeout:
+            if step.clean_up:
+                value, handled_code = yield from _with_clean_up(step.clean_up, step, path, frame)
+            elif step.timeout:
                 value = yield from _with_timeout(step.timeout, step, path, frame)
             else:
                 value = yield from _with_retries(step, path, frame, None)
         except Failure as failure:
+            if step.clean_up and has_begun:
+                raise  # Its handlers have had their turn.
             value, handled_code = (yield from _catch(failure, step, path, frame)), failure.code
     except Suppressed as suppressed:
         yield StepEnded(name, outcome="suppressed")
@@ -129,6 +135,45 @@ def _guard(when: Term, path: str, frame: BodyFrame) -> Program[bool]:
     return holds
 
 
+def _with_clean_up(
+    clean_up: Body, step: Step, path: str, frame: BodyFrame
+) -> Program[tuple[Value, str | None]]:
+    """Runs the step and its handler, and then its `finally`. Returns what it binds, and a handled code."""
+
+    def finish() -> Program[None]:
+        return run_body(clean_up, frame.inside(step_path.join(path, Role.FINALLY)))
+
+    handled_code = None
+    try:
+        try:
+            if step.timeout:
+                value = yield from _with_timeout(step.timeout, step, path, frame)
+            else:
+                value = yield from _with_retries(step, path, frame, None)
+        except Failure as failure:
+            value, handled_code = (yield from _catch(failure, step, path, frame)), failure.code
+    except Failure as first:
+        yield from mark(first, path)
+        try:
+            yield from finish()
+        except Failure as second:
+            first.message += f"\nThen its finally failed at {second.position}: {second.message}"
+        except Stopped:
+            pass  # A stop would turn the failure into a success.
+        raise first from None
+    except Cancelled:
+        try:
+            yield from finish()
+        except (Failure, Stopped) as second:
+            yield aside(f"Then its finally failed at {second.position}: {second.message}\n")
+        raise
+    except (Stopped, Suppressed):
+        yield from finish()
+        raise
+    yield from finish()
+    return value, handled_code
+
+
 def _catch(failure: Failure, step: Step, path: str, frame: BodyFrame) -> Program[Value]:
     """Returns the result of the first handler that takes the failure. Raises it again if none does."""
     if failure.is_fault and not failure.origin:
@@ -138,10 +183,12 @@ def _catch(failure: Failure, step: Step, path: str, frame: BodyFrame) -> Program
     if handler is None:
         raise failure
     error = failure.as_binding(step_path.untried(frame.prefix))
-    inner = frame.inside(step_path.join(path, Role.CATCH), {"error": error})
+    inner = frame.inside(step_path.join(path, Role.CATCH), {"error": error, control_flow.CAUGHT: failure})
     try:
         yield from run_body(handler.body, inner)
     except Failure as second:
+        if second is failure:
+            raise
         yield from report_handled(failure, second)
         # `perdure retry` goes on from the action that failed, rather than from a `fail` that passed that on.
         second.step = second.step or failure.step

@@ -47,8 +47,9 @@ TOP: Table = {
     "secrets": KeySpec("texts", "Environment variables whose values are never stored"),
     "env": KeySpec("texts", "Environment variables that are pinned when a run starts"),
     "requires": KeySpec("texts", "Programs that must be installed"),
-    "lock": KeySpec("text", "Runs with the same lock never overlap"),
+    "lock": KeySpec("lock", "Runs with the same lock never overlap"),
     "workspace": KeySpec("workspace", "Whether a run has a directory of its own"),
+    "on": KeySpec("values", "What to run and whom to notify when a run waits, is held or ends"),
     "workflow": KeySpec("values", "The same declarations as in the front matter of a runbook"),
 }
 
@@ -73,6 +74,7 @@ KINDS: Table = {
     "action": KeySpec("dotted", "Runs an action, such as http.get, and binds its result"),
     "set": KeySpec("value", "Binds a value"),
     "template": KeySpec("text", "Renders a file of the bundle, and binds the text"),
+    "steps": KeySpec("steps", "Runs steps in order as one group, and binds their results by ID"),
     "for_each": KeySpec("for_each", "Runs steps for each item of a list, and binds `items`"),
     "parallel": KeySpec("parallel", "Runs branches at the same time, and binds each by its name"),
     "route": KeySpec(
@@ -82,6 +84,8 @@ KINDS: Table = {
     "call": KeySpec("text", "Runs a workflow of the bundle as a child, and binds its outputs"),
     "wait": KeySpec("moment", "Waits for a duration, or until a timestamp"),
     "wait_for": KeySpec("wait_for", "Waits for an event, and binds `event`"),
+    "approve": KeySpec("approve", "Waits for people to approve, and binds who did, when and why"),
+    "ask": KeySpec("ask", "Waits for a person to fill in a form, and binds its fields"),
     "stop": KeySpec("stop", "Ends the run as a success"),
     "fail": KeySpec("fail", "Fails with a code and a message"),
     "agent": KeySpec("agent", "Has a model work with declared actions, and binds its result"),
@@ -95,11 +99,13 @@ STEP: Table = {
     "id": KeySpec("name", "The name under which later steps read this one's result", True),
     **KINDS,
     "with": _WITH,
+    "result": _RESULT,
     "source": KeySpec("invocation", "An action that runs first, whose result the arguments read as `source`"),
     "when": KeySpec("condition", "The step is skipped, and binds null, unless this is true"),
     "timeout": KeySpec("duration_term", "Bounds the whole step, with all its attempts"),
     "retry": KeySpec("retry", "Tries the step again after a failure"),
     "catch": KeySpec("handlers", "Handlers for a failure, of which the first that matches runs"),
+    "finally": KeySpec("steps", "Steps that run after it and its handler, however they end"),
     "on_fail": KeySpec("on_fail", "With `continue`, a failure binds null and the run goes on"),
     "on_unknown": KeySpec("on_unknown", "What to do when a write may or may not have happened"),
     "on_timeout": _ON_TIMEOUT,
@@ -111,6 +117,7 @@ STEP: Table = {
 
 APPLIES_TO = {
     "with": ("action", "call", "template"),
+    "result": ("steps",),
     "source": ("action",),
     "retry": tuple(kind for kind in KINDS if kind not in ("set", "template", "wait", "stop", "fail")),
     "on_unknown": ("action", "agent"),
@@ -131,6 +138,8 @@ FOR_EACH: Table = {
     "in": KeySpec("list_term", "The list", True),
     "as": KeySpec("name", "The name of each item. By default, `item`"),
     "concurrency": KeySpec("count_term", "How many passes run at once. By default, 1"),
+    "fail_fast": KeySpec("flag", "Whether a failure cancels the passes under way. By default, they finish"),
+    "max_failures": KeySpec("tally_term", "How many passes may fail before no new one starts. By default, 0"),
     **BODY,
 }
 
@@ -176,6 +185,23 @@ FAIL: Table = {
     "code": KeySpec("code", "The failure's code. By default, workflow.failed"),
     "message": KeySpec("text", "What went wrong"),
     "details": KeySpec("value", "What a handler reads as `error.details`"),
+    "rethrow": KeySpec("flag", "In a handler and by itself: fails with the error that was caught"),
+}
+
+_GATE: Table = {
+    "message": KeySpec("text", "The question", True),
+    "from": KeySpec("list_term", "The only people who may answer"),
+    "not_starter": KeySpec("condition", "Whether to refuse whoever started the run"),
+    "expires": KeySpec("duration_term", "How long it takes answers"),
+}
+
+APPROVE: Table = {**_GATE, "count": KeySpec("count_term", "How many people must approve. By default, 1")}
+
+ASK: Table = {**_GATE, "fields": KeySpec("fields", "The form's fields, declared as `inputs` are", True)}
+
+LOCK: Table = {
+    "key": KeySpec("text", "The lock's name", True),
+    "keep_on_failure": KeySpec("flag", "Whether it stays with a failed run, for its retry"),
 }
 
 AGENT: Table = {

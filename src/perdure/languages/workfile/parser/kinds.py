@@ -1,4 +1,4 @@
-"""Reads the thirteen kinds of step. Each function gets the whole step, and the JSON
+"""Reads the kinds of step. Each function gets the whole step, and the JSON
 Pointer of its kind's key.
 """
 
@@ -10,7 +10,7 @@ from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import syntax
 from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.parser import keys, terms
+from perdure.languages.workfile.parser import gates, keys, terms
 from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import (
     STRUCTURE,
@@ -53,12 +53,18 @@ def _template(reader: StepParser, step: Member, pointer: str) -> Kind:
     return syntax.Render(path or "", text, arguments)
 
 
+def _group(reader: StepParser, step: Member, pointer: str) -> Kind:
+    return syntax.Group(reader.body(step, pointer.removesuffix("/steps")))
+
+
 def _for_each(reader: StepParser, step: Member, pointer: str) -> Kind | None:
     member = shaped(step["for_each"], keys.FOR_EACH)
     name = name_of(member["as"]) if "as" in member else "item"
     over, concurrency = reader.term(member["in"]), reader.optional(member["concurrency"])
+    body, fail_fast = reader.body(member, pointer), member["fail_fast"].flag(STRUCTURE, False)
+    max_failures = reader.optional(member["max_failures"])
     return (
-        syntax.ForEach(over, name, concurrency, reader.body(member, pointer)) if member.is_mapping else None
+        syntax.ForEach(over, name, concurrency, body, fail_fast, max_failures) if member.is_mapping else None
     )
 
 
@@ -143,6 +149,10 @@ def _fail(reader: StepParser, step: Member, pointer: str) -> Kind:
     if member.spelling() is not None:
         return syntax.Fail(DEFAULT_CODE, reader.term(member, STRING), None)
     member = shaped(member, keys.FAIL)
+    if member["rethrow"].flag(STRUCTURE, False):
+        for key in (key for key in ("code", "message", "details") if key in member):
+            member[key].error(STRUCTURE, f"rethrow keeps the error as it is; leave out {key} or rethrow")
+        return syntax.Rethrow()
     code = text_of(member["code"]) or DEFAULT_CODE
     if fault := codes.own_code_fault(code):
         member["code"].error("document.name", fault)
@@ -181,6 +191,7 @@ READERS: dict[str, Callable[[StepParser, Member, str], Kind | None]] = {
     "action": _action,
     "set": _set,
     "template": _template,
+    "steps": _group,
     "for_each": _for_each,
     "parallel": _parallel,
     "route": _route,
@@ -188,6 +199,8 @@ READERS: dict[str, Callable[[StepParser, Member, str], Kind | None]] = {
     "call": _call,
     "wait": _wait,
     "wait_for": _wait_for,
+    "approve": gates.read_approve,
+    "ask": gates.read_ask,
     "stop": _stop,
     "fail": _fail,
     "agent": _agent,

@@ -1,4 +1,4 @@
-"""What a step does about failure: `retry`, `catch`, `on_fail` and `on_unknown`."""
+"""What a step does about failure: `retry`, `catch`, `finally`, `on_fail` and `on_unknown`."""
 
 import re
 from typing import Literal
@@ -19,7 +19,7 @@ from perdure.languages.workfile.parser.shapes import (
     shaped,
     text_of,
 )
-from perdure.languages.workfile.syntax import Handler, Reconcile, Recover
+from perdure.languages.workfile.syntax import Body, Handler, Reconcile, Recover
 
 PATTERN = re.compile(rf"{CODE.pattern}(\.\*)?")
 
@@ -91,6 +91,10 @@ def read_catch(reader: StepParser, member: Member, pointer: str, result: Type) -
             body = reader.body(item, below(pointer, index), result, may_be_empty=True)
             handlers.append(Handler(_patterns(item["codes"]), body))
     return handlers
+
+
+def read_finally(reader: StepParser, member: Member, pointer: str) -> Body | None:
+    return Body(reader.steps(member, pointer), None, member) if is_given(member) else None
 
 
 def read_on_fail(reader: StepParser, member: Member, pointer: str) -> Literal["fail", "continue"] | Recover:

@@ -10,6 +10,8 @@ from perdure.languages.workfile.parser.reader import StepParser, below
 from perdure.languages.workfile.parser.shapes import STRUCTURE, name_of, shaped, text_of
 from perdure.languages.workfile.syntax import Act, Step
 
+_WITH_BODY = "for_each", "repeat", "wait_for"
+
 
 def read_step(reader: StepParser, member: Member, pointer: str) -> Step:
     member = shaped(member, keys.STEP, keys.KINDS)
@@ -31,6 +33,7 @@ def read_step(reader: StepParser, member: Member, pointer: str) -> Step:
         timeout=reader.optional(member["timeout"]),
         retry=policies.read_retry(policy("retry")),
         catch=policies.read_catch(reader, member["catch"], below(pointer, "catch"), result),
+        clean_up=policies.read_finally(reader, member["finally"], below(pointer, "finally")),
         on_fail=policies.read_on_fail(reader, member["on_fail"], below(pointer, "on_fail")),
         on_unknown=policies.read_on_unknown(
             reader, policy("on_unknown"), below(pointer, "on_unknown"), result
@@ -45,7 +48,9 @@ def _kind_of(member: Member) -> str | None:
     if not member.is_mapping:
         return None
     words: list[str] = [key for key in member.value if key in keys.KINDS]
-    if len(words) > 1:
+    if len(words) == 2 and "steps" in words and (other := words[words[0] == "steps"]) in _WITH_BODY:
+        member["steps"].error(STRUCTURE, f"the steps of a {other} go inside it; indent them under {other}")
+    elif len(words) > 1:
         message = (
             f"{member.name} has both {words[0]} and {words[1]}, and a step has one kind; make it two steps"
         )
