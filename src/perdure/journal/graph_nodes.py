@@ -18,6 +18,8 @@ class GraphNotes:
         """None for a run of another form, or one that has not begun."""
         self.nodes: dict[str, tuple[NodeReport, JsonObject]] = {}
         """By step, the report of each node that has ended, and its `diagnostics` and `outputs`."""
+        self.skipped: set[str] = set()
+        """The nodes that an operator has skipped. The graph went on as though they were complete."""
         self._with_outputs = with_outputs
         self._commands: dict[str, JsonObject] = {}
         """The outputs of the commands whose nodes have not been noted yet. A note does not repeat them."""
@@ -26,7 +28,8 @@ class GraphNotes:
 
     def add(self, record: Record) -> None:
         if isinstance(record, ActionEnded):
-            if self._with_outputs:
+            (self.skipped.add if record.skipped else self.skipped.discard)(record.step.untried)
+            if self._with_outputs and not record.skipped:
                 self._add_command(record)
         elif is_note(record, notes.NodesEnded):
             self._add_nodes(record)

@@ -22,6 +22,7 @@ from perdure.definition.canonical_json import JsonObject, canonical
 from perdure.definition.descriptor import Definition
 from perdure.engine import semantics
 from perdure.errors import (
+    PerdureError,
     WorkflowRequestError,
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
@@ -161,10 +162,27 @@ def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Statu
 
 def _advice_after_failure(run: OpenRun) -> str:
     run_id, rebuild = run.record.run_id, rebuild_command(run.database, run.progress.settings)
+    see = command("status", run_id)
+    if not (rebuild or _takes_plain_retry(run)):
+        return f"; a plain retry would be refused too, so see how to go on with: {see}"
     advice = f"; go on from its failure with: {rebuild or command('retry', run_id)}"
     if not rebuild and (edits := find_edits(run.record.descriptor, stored_locations(run.database))):
-        advice += f"\n{edits.difference}. To use the edits: {edits.command(run_id, has_failed=True)}"
+        advice += f"\n{edits.difference}. See how to use the edits with: {see}"
     return advice
+
+
+def _takes_plain_retry(run: OpenRun) -> bool:
+    from perdure.runs.fork.obstacles import obstacles
+    from perdure.runs.fork.origin import Origin
+
+    progress = run.progress
+    if progress.close and progress.close.at and not progress.close.failed_step:
+        return False
+    try:
+        progress.require("inputs", "arguments", "results")
+        return not obstacles(Store(run.files.database.parent), Origin(run.database))
+    except PerdureError:
+        return False
 
 
 def _execute(run: OpenRun, admitted: Admitted, invocation: Invocation) -> Status:

@@ -13,7 +13,8 @@ from perdure.execution.host import Host
 from perdure.next_commands import command
 from perdure.runs import control_status, next_actions
 from perdure.runs.client_types import Amendment
-from perdure.runs.fork import handover, inherit, safety_checks
+from perdure.runs.fork import inherit
+from perdure.runs.fork.obstacles import obstacles as find_obstacles
 from perdure.runs.fork.origin import Origin
 from perdure.runs.invocation import Invocation
 from perdure.runs.load import path_and_selector
@@ -55,7 +56,7 @@ def _retries(store: Store, run: RunStatus, environment: Mapping[str, str]) -> It
     try:
         with open_run(store.files(run_id), run_id) as database:
             origin = Origin(database)
-            obstacles, first_event = _obstacles(store, origin), inherit.before_any_write(origin.events).id
+            obstacles, first_event = find_obstacles(store, origin), inherit.before_any_write(origin.events).id
             directory = origin.locations.directory
     except PerdureError as error:
         yield Advice(f"It cannot be retried: {error}")
@@ -86,19 +87,6 @@ def _headline(run: RunStatus, *, is_forced: bool) -> str:
     if run.needs_correction:
         return "The workflow raised this itself. Correct its file, and go on from there:"
     return "Remove the cause, and go on from there. A corrected file may follow the ID:"
-
-
-def _obstacles(store: Store, origin: Origin) -> list[str]:
-    """Returns the codes of the objections that a retry has whatever its source."""
-    record, inherited = origin.database.record, inherit.before_failure(origin.events)
-    objections = [
-        *safety_checks.repetition(store, record),
-        *safety_checks.clean_up(record, origin.events, origin.writes, inherited),
-        *safety_checks.doubts(inherited),
-        *(() if inherited.undone_by else handover.lost_folders(inherited, origin.database.files)),
-        *handover.changed_sources(inherited, origin.locations.folder, store.root),
-    ]
-    return list(dict.fromkeys(objection.code for objection in objections))
 
 
 def _misfit(store: Store, run_id: str, source: str, environment: Mapping[str, str]) -> str | None:

@@ -64,13 +64,17 @@ def gate_changes(origin: Origin, inherited: Inheritance, path: str) -> Iterator[
         yield GateChange(f"the run goes back to step {path}, and makes again", None, occasion, listed)
 
 
-def to_skip(origin: Origin, inherited: Inheritance, workflow: Workflow, names: Sequence[str]) -> tuple[str, ...]:
+def to_skip(
+    origin: Origin, inherited: Inheritance, workflow: Workflow, names: Sequence[str]
+) -> tuple[str, ...]:
     """Returns the paths that the names mean. Each is, or encloses, an action that the retry would take."""
     if not names:
         return ()
     kept = {record.id for record in inherited.events} - {record.id for record in inherited.unsettled}
     left = dict.fromkeys(
-        record.step.untried for record in origin.events if isinstance(record, OfStep) and record.id not in kept and _is_skippable(record)
+        record.step.untried
+        for record in origin.events
+        if isinstance(record, OfStep) and record.id not in kept and _is_skippable(record)
     )
     # The path of a step that the run has not come to is known only if it has an id, and is inside no other.
     begun = {record.step.untried for record in origin.events if isinstance(record, OfStep)}
