@@ -184,7 +184,7 @@
   breaks: "An idempotent write is issued again only while retry has attempts left"
   file: engine/retry.py
   old: 'if self.is_spent or not'
-  new: 'if self.used >= self.policy.attempts + (error is getattr(self, "_doubt", None)) or not'
+  new: 'if self.used >= self.policy.attempts + (error is getattr(self, "_open_doubt", None)) or not'
 - name: undo_unknown_follows_step_policy
   breaks: "If an undo's outcome is unknown, the run is held"
   file: languages/workfile/interpreter/actions.py
