@@ -14,6 +14,7 @@ from perdure.engine import reissue, semantics, withheld
 from perdure.engine.requests import (
     Action,
     Emit,
+    NameItems,
     Outcome,
     Pause,
     Program,
@@ -71,6 +72,8 @@ class Listener(Protocol):
     def note(self, noted: NoteMade, number: int) -> None: ...
 
     def tally(self, tally: Tally) -> None: ...
+
+    def name_items(self, request: NameItems) -> None: ...
 
 
 class Replay:
@@ -150,6 +153,8 @@ class Replay:
                     self._on_pause()
                     if self.pauses == cancel_at:
                         self.engine.cancel()
+                case NameItems():
+                    self._listener.name_items(event)
 
     def complete(self, key: Key, outcome: Outcome) -> None:
         if withheld.is_any_made():
@@ -172,6 +177,8 @@ class Replay:
     def _replay_step(self, record: OfStep, secrets: Secrets, *, is_inherited: bool) -> None:
         self.advance()
         key = record.key
+        while key not in self.engine.pending and self.engine.hurry(key, record.coroutine):
+            self.advance()
         if (started := self.engine.pending.get(key)) is None:
             raise self._divergence(
                 record, next((step.request for step in self.engine.pending.values()), None)

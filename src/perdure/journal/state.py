@@ -56,6 +56,8 @@ class Progress:
         self.inherited_until = 0
         """The sequence number of the record that ends a fork's inheritance."""
         self.gates = Gates()
+        self.item_names: dict[str, records.ItemsNamed] = {}
+        """By the path of a loop, the last record of its labels."""
         self.origin_id: str | None = None
         """For a retry, the ID of the first run in its chain of retries."""
         self.skips: dict[str, Decider] = {}
@@ -254,6 +256,8 @@ class Progress:
             case records.Reduced():
                 self.removed = self.removed.union(record.removal.classes)
                 self.removed_keys = self.removed_keys.union(record.removal.payloads)
+            case records.ItemsNamed():
+                self.item_names[record.name] = record
             case records.Forked():
                 self.inherited_until = record.sequence
                 self.emitted, self.notes = record.emitted, record.carried.notes

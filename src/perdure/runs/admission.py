@@ -50,6 +50,10 @@ def checked_settings(
     declared, environment = candidate.workflow.requirements, invocation.environment
     candidate.workflow.check(invocation.options)
     candidate.workflow.check_start(props, invocation.options)
+    if declared.hooks or candidate.workflow.callees:
+        from perdure.runs.hooks.checks import with_checked_hooks
+
+        declared = with_checked_hooks(candidate.workflow, invocation)
     guessing, fleet = invocation.secret_detection is not False, chosen(None, invocation.fleet)
     secrets = declared_environment.secrets_at_hand(
         declared.secrets, environment, () if fleet else None, guessing=guessing
@@ -66,9 +70,10 @@ def checked_settings(
         if isinstance(candidate.retained, str)
         else invocation.options
     )
-    return create.new_settings(
+    settings = create.new_settings(
         candidate, props, pinned, options, generated_id=generated_id, guessing=guessing
     )
+    return replace(settings, hooks=declared.hooks, secrets=declared.secrets)
 
 
 def admit_first(run: OpenRun, workflow: Workflow, invocation: Invocation) -> Admitted:
@@ -156,6 +161,10 @@ def _checked_pins(run: OpenRun, invocation: Invocation, secrets: Secrets, at: st
 def _secrets(run: OpenRun, invocation: Invocation, locations: RunLocations) -> Secrets:
     settings, guessing = run.progress.settings, invocation.secret_detection
     assert settings is not None
+    if settings.hooks:
+        from perdure.runs.hooks.checks import require_notifiers
+
+        require_notifiers(settings.hooks, invocation.environment)
     guessing = settings.secret_detection if guessing is None else guessing
     needed = run.progress.referenced if locations.fleet else None
     return declared_environment.secrets_at_hand(

@@ -400,8 +400,9 @@ class LocalClient(RunQueries):
         if child := self.child(run_id):
             cancel_child(self.store, child, operator, cleanup=cleanup)
             return Cancellation(pending_in=child.root.record.run_id)
+        by_server = resume is None
         resume = resume or resume_on_server(self.store, run_id, operator.by)
-        cancel_run(self.store, run_id, operator, resume if cleanup else None)
+        cancel_run(self.store, run_id, operator, resume if cleanup else None, by_server=by_server)
         return Cancellation()
 
     def request_cancel(self, run_id: str) -> None:

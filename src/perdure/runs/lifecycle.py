@@ -35,11 +35,12 @@ from perdure.execution.programs import options_of
 from perdure.execution.sealed_values import Sealer
 from perdure.journal.models import Status
 from perdure.journal.output import Transcript
+from perdure.journal.settings import Settings
 from perdure.journal.timestamps import timestamp
 from perdure.languages.workflow import Workflow
 from perdure.next_commands import command
 from perdure.remote.routing import chosen
-from perdure.runs import create, xmd_sources
+from perdure.runs import create, passable_gates, xmd_sources
 from perdure.runs.admission import Admitted, admit_first, admit_further, checked_settings, stored_locations
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.invocation import Invocation
@@ -83,7 +84,7 @@ def opened_or_created(
     generated_id, run_id = run_id is None, str(uuid.uuid4()) if run_id is None else run_id
     files = store.files(run_id)
     # A new run is checked before anything is made in the store. A replay needs no secret and no program.
-    settings = None if run_exists(files) else checked_settings(candidate, props, invocation, generated_id)
+    settings = None if run_exists(files) else _checked_start(candidate, props, invocation, generated_id)
     with executor_lock(files):
         with (
             contextlib.suppress(WorkflowRunNotFoundError),
@@ -100,12 +101,20 @@ def opened_or_created(
             )
             locations = replace(locations, fleet=chosen(None, invocation.fleet))
             retrieval = locations.to_json() | ({"git": provenance} if provenance else {})
-        settings = settings or checked_settings(candidate, props, invocation, generated_id)
+        settings = settings or _checked_start(candidate, props, invocation, generated_id)
         create.create(
             store, run_id, candidate, props, settings, retrieval, invocation.actor, serving=invocation.serving
         )
         with open_run(files, run_id, writable=True) as database:
             yield OpenRun(database), True
+
+
+def _checked_start(
+    candidate: Candidate, props: JsonObject, invocation: Invocation, generated_id: bool
+) -> Settings:
+    settings = checked_settings(candidate, props, invocation, generated_id)
+    passable_gates.check(candidate.workflow, invocation.actor)
+    return settings
 
 
 def resume(store: Store, run_id: str, invocation: Invocation) -> Status:

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from perdure.execution.programs import Watch
 from perdure.journal.models import Status
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.remote.routing import chosen
 from perdure.runs import lifecycle
 from perdure.runs.actors import decider
@@ -138,6 +140,7 @@ class Fork:
         """Returns the paths of the gates that the new run asks again."""
         gates = Progress(self._plan.inherited.events).gates
         gates.add_changes(self._plan.changes(self._plan.settings()))
+        gates.lapse(timestamp(time.time()))
         return [gate.path for gate in gates.stale() if gate.answer]
 
     @contextlib.contextmanager

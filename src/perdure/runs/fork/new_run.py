@@ -80,6 +80,7 @@ def _forked_record(plan: ForkPlan, replayed: PreflightResult, by: Decider) -> Fo
         notes=replayed.notes if plan.inherited.notes is None else plan.inherited.notes,
         forced=plan.force,
         origin_id=first_id if plan.kind.is_retry else None,
+        starters=plan.origin.progress.gates.starters,
         skip=plan.skip,
         from_step=plan.from_step,
         sent=all_sends.key_uses_beyond(inherited_sends),

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from perdure.connectors import files
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine import withheld
-from perdure.engine.requests import Action, Tally
+from perdure.engine.requests import Action, NameItems, Tally
 from perdure.engine.run_dirs import RunFolders
 from perdure.engine.scheduler import NoteMade
 from perdure.errors import WorkflowDivergenceError
@@ -51,6 +51,9 @@ class SilentListener:
         self.counts.notes += 1
 
     def tally(self, tally: Tally) -> None:
+        pass
+
+    def name_items(self, request: NameItems) -> None:
         pass
 
 

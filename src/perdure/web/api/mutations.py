@@ -9,7 +9,7 @@ from perdure.definition import canonical_json, workfile_json
 from perdure.definition.canonical_json import Json
 from perdure.journal.models import Row
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import JsonText, SurvivingCommand
+from perdure.runs.client_types import JsonText, RetryChoices, SurvivingCommand
 from perdure.runs.gate_decision import GateDecision
 from perdure.web import auth
 from perdure.web.api import request_schemas
@@ -47,7 +47,13 @@ def start(call: ApiCall, given: request_schemas.StartRequest) -> Response:
 
 def retry(call: ApiCall, given: request_schemas.RetryRequest) -> Response:
     by = auth.actor(call.request, given.actor)
-    return started_response(call.service.retry(call.run_id, given.id, by, given.force))
+    choices = RetryChoices(given.skip, given.from_step, given.reason)
+    return started_response(call.service.retry(call.run_id, given.id, by, given.force, choices))
+
+
+def unlock(call: ApiCall, given: request_schemas.Deciding) -> Json:
+    _client(call, given).unlock(call.run_id, reason=given.reason)
+    return status(call)
 
 
 def resume(call: ApiCall, given: request_schemas.ResumeRequest) -> Json:

@@ -6,7 +6,7 @@ A value for a workflow stays `Raw`, since the workflow's form decides how its nu
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from perdure import limits
 from perdure.journal.models import Decision
@@ -63,9 +63,13 @@ class StartRequest(Acting, frozen=True, kw_only=True):
     id: Annotated[str | None, Meta(description="With one, the request is safe to repeat.")] = None
 
 
-class RetryRequest(Acting, frozen=True, kw_only=True):
+class RetryRequest(Deciding, frozen=True, kw_only=True):
     id: Annotated[str | None, Meta(description="That of the new run.")] = None
     force: bool = False
+    skip: Annotated[tuple[str, ...], Meta(description="Steps to go on without. It needs a reason.")] = ()
+    from_step: Annotated[str | None, Meta(description="An earlier step to go back to.")] = field(
+        default=None, name="from"
+    )
 
 
 class ResumeRequest(Acting, frozen=True, kw_only=True):

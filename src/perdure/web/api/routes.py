@@ -61,6 +61,8 @@ OPERATIONS: list[Endpoint] = [
           mutations.recover, (mutations.RunStep,), request_schemas.StepRequest),
     _post(f"{_RUN}/retry", "retryRun", "Go on from a failure, in a new run",
           mutations.retry, (StartedRun,), request_schemas.RetryRequest, creates=True),
+    _post(f"{_RUN}/unlock", "unlockRun", "Release the lock that a failed run has kept",
+          mutations.unlock, (response_schemas.RunStatus,), request_schemas.Deciding),
     _post(f"{_RUN}/cancel", "cancelRun", "End a run for good, stopping its commands and running its clean-up",
           mutations.cancel, _STATUS, request_schemas.CancelRequest),
     _post(f"{_RUN}/resume", "resumeRun", "Hand a run to the server, which carries it on whenever it can",
