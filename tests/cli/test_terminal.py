@@ -147,6 +147,15 @@ def test_a_graph_has_a_progress_bar(project):
     assert "[#" not in project.cli("start", "g.yaml").err
 
 
+def test_the_terminal_gives_one_of_two_approvals_and_none_of_the_starter(project):
+    project.write("flow.md", GATE.replace("<Approve>", "<Approve count={2} notStarter>"))
+    assert Terminal(project, "start", "flow.md", "--id", "r").exit_code() == 2
+    for actor, code, ledger in [("ann", 2, []), ("bob", 0, ["shipped"])]:
+        project.env["PERDURE_ACTOR"] = actor
+        terminal = Terminal(project, "resume", "r").reply("Approve? [y/n]", "y\n")
+        assert (terminal.exit_code(), project.lines()) == (code, ledger)
+
+
 def test_a_gate_is_asked_again_with_what_has_changed(project):
     project.start(GATE + fence("exit 1"))
     project.approve()

@@ -30,7 +30,7 @@ TWO = {
             approve: {message: "Go?", count: 2, from: [ann, bob, tester], not_starter: true, expires: 30m}
           - id: act
             action: shell.run
-            with: {script: 'echo "{{ inputs.target }} {{ go.by }}" >> ledger'}
+            with: {env: {T: "{{ inputs.target }}", W: "{{ go.by }}"}, script: 'echo "$T $W" >> ledger'}
     """,
     "graph.yaml": """
         workflow: {id: g}
@@ -74,7 +74,7 @@ def approve_twice(by, run="r"):
 def test_a_gate_needs_two_of_the_named_people_other_than_the_starter(project, by, file):
     assert project.start(TWO[file], file=file).status == "suspended"
     (wait,) = project.status().waits
-    assert 'echo "staging ' in "\n".join(wait.following)
+    assert "staging" in "\n".join(wait.following)
     for actor, why in [("eve", "only ann, bob, tester may"), ("Tester (via server)", "started the run")]:
         with pytest.raises(WorkflowRequestError, match=why):
             by(actor).answer("r", {"approved": True})
@@ -216,6 +216,7 @@ def test_a_document_cannot_answer_a_gate_that_asks_for_people(project):
     [
         ({"count={2}": "count={4}", "count: 2": "count: 4"}, "`from` names only 3 people"),
         ({"count={2}": "count={0}", "count: 2": "count: 0"}, "at least 1"),
+        ({"count={2}": "count={3}", "count: 2": "count: 3"}, "does not count tester"),
         ({"30m": "soon"}, "duration"),
         ({"notStarter": "notStartr", "not_starter": "not_startr"}, "tartr"),
     ],
@@ -257,7 +258,9 @@ def test_a_workfile_handles_a_decline_and_does_not_retry_it(project, by):
             catch:
               - codes: [approval.declined]
                 steps:
-                  - {id: tell, action: shell.run, with: {script: "echo {{ error.details.by }} >> ledger"}}
+                  - id: tell
+                    action: shell.run
+                    with: {env: {W: "{{ error.details.by }}"}, script: "echo $W >> ledger"}
     """
     project.start(source, file="flow.yaml")
     by("ann").decline("r")

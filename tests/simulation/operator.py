@@ -5,6 +5,8 @@ import functools
 import json
 from collections import Counter
 
+from msgspec.structs import replace
+
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowRequestError
 from perdure.journal.timestamps import seconds_of
@@ -158,7 +160,7 @@ class Operator:
         unanswered = [wait for wait in run.waits if not wait.answered and world.maybe(0.8)]
         for wait in unanswered:
             if not decisions.listened_for(wait.request):
-                answer(self._store, self._run_id, wait.id, {"approved": world.maybe(0.9)}, self._signature())
+                self._answer(wait, {"approved": world.maybe(0.9)})
                 world.reach("answer", wait.step)
         if any(decisions.listened_for(wait.request) for wait in unanswered):
             self._send()
@@ -166,6 +168,19 @@ class Operator:
             if child.status not in ENDED and world.maybe(0.1):
                 cancel_child(self._store, children.FoundRun(run, child), self._signature())
                 world.reach("cancel of a child", child.step)
+
+    def _answer(self, wait, value):
+        """Each approval is a further person's, so that crashes come between those of one gate."""
+        operator = self._signature()
+        operator = replace(operator, by=replace(operator.by, actor=f"person {len(wait.approvals)}"))
+        try:
+            answer(self._store, self._run_id, wait.id, value, operator)
+        except WorkflowRequestError:
+            if not wait.expired:
+                raise
+            self._world.reach("expired gate", wait.step)
+        else:
+            assert not wait.expired, "an expired gate has taken an answer"
 
     def _send(self):
         try:

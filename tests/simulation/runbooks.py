@@ -3,6 +3,8 @@
 from simulation.invariants import CLEAN_UP, REDONE
 from support.project import fence
 
+GATE_RULES = ' count={2} expires="10m"', "", " count={2} notStarter"
+
 
 def runbook(author, depth, marks):
     return "".join(_element(author, depth, marks) for _ in range(author.chance.randint(1, 3)))
@@ -31,7 +33,7 @@ def _element(author, depth, marks):
         *[lambda: command("write", "timeout=10s exec")] * 2,
         lambda: command("safe", "timeout=10s idempotent exec"),
         lambda: f'<Sleep for="{author.chance.choice(["3s", "5m"])}" />',
-        lambda: "<Approve>Go?</Approve>",
+        lambda: f"<Approve{GATE_RULES[depth % len(GATE_RULES)]}>Go?</Approve>",
         lambda: '<Fail message="no" />' if author.maybe(0.3) else "Some prose.\n",
     ]
     return author.chance.choice(shapes if author.nests(0.7 - depth / 4) else leaves)() + "\n"

@@ -132,20 +132,23 @@ def _check_rules(run_id: str, wait: OpenWait, actor: str, *, is_declining: bool)
     name, rules = gate_status.name(wait), Rules.of(wait.request)
     if wait.expired:
         raise WorkflowRequestError(
-            f"gate {name} expired at {wait.expires_at}, and takes no answer; the run learns that with:"
+            f"the gate {name!r} expired at {wait.expires_at}, and takes no answer; the run learns that with:"
             f" {command('resume', run_id)}"
         )
     if rules.names_people and (actor == _ANONYMOUS or not person(actor)):
-        raise WorkflowRequestError(f"gate {name} has to know who answers it; give your name")
+        raise WorkflowRequestError(f"the gate {name!r} has to know who answers it; give your name")
     if not rules.admits(actor):
-        raise WorkflowRequestError(f"{actor} may not answer gate {name}; only {', '.join(rules.people)} may")
+        raise WorkflowRequestError(
+            f"{actor} may not answer the gate {name!r}; only {', '.join(rules.people)} may. If you are one of"
+            " them, give that name with --actor, or set $PERDURE_ACTOR"
+        )
     if is_declining:
         return  # The starter may stop their own run, and an approver may think better of it.
     if person(actor) in map(person, wait.barred):
-        raise WorkflowRequestError(f"{actor} started the run, so someone else must answer gate {name}")
+        raise WorkflowRequestError(f"{actor} started the run, so someone else must answer the gate {name!r}")
     if person(actor) in (person(by.actor) for by in wait.approvals):
         raise WorkflowRequestError(
-            f"{actor} has approved gate {name} already, and counts once; it has {len(wait.approvals)} of the"
+            f"{actor} has approved the gate {name!r} already, and counts once; it has {len(wait.approvals)} of the"
             f" {rules.count} approvals that it needs"
         )
 

@@ -28,7 +28,7 @@ def standing(wait: OpenWait) -> Iterator[str]:
     yield from (approval.decided("Approved", by.actor, by.at, by.reason) for by in wait.approvals)
     if rules.people:
         yield f"Only these may answer: {', '.join(rules.people)}."
-    if wait.barred:
-        yield f"Not {' or '.join(wait.barred)}, who started the run."
+    if barred := list(filter(rules.admits, wait.barred)):
+        yield f"It does not count {' or '.join(barred)}, who started the run."
     if wait.expires_at:
         yield f"It {'expired' if wait.expired else 'expires'} at {wait.expires_at}."

@@ -78,6 +78,9 @@ def _element(element: Element, known: Bindings) -> Iterator[str]:
     entries = (entry for bindings in passes for child in children for entry in _shown(child, bindings))
     first = next(entries, None)
     is_component = declared.run is None and declared.parent is None
+    if element.name == "Retry":
+        yield from () if first is None else itertools.chain([first], entries)
+        return
     if first is not None or declared.is_step or is_component:
         yield f"# <{tag}>"
     if first is not None:

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -28,8 +29,11 @@ from perdure.languages.options import Options
 from perdure.languages.workfile import checker, parser
 from perdure.languages.workfile.manifests import Library, Supplied
 from perdure.languages.workfile.operations import Operation
-from perdure.languages.workfile.syntax import Callee, parts
+from perdure.languages.workfile.syntax import Body, Callee, Gate, parts
 from perdure.languages.workflow import Caller, Workflow
+
+if TYPE_CHECKING:
+    from perdure.engine.approval import Rules
 
 _REQUIREMENTS = "files", "secrets", "env", "requires", "lock", "workspace", "on"
 
@@ -137,6 +141,13 @@ class Workfile(Workflow):
         ):
             message = "this is a Workfile; builds, --jobs, --namespace and --fail-fast are for graphs"
             raise WorkflowCandidateError("source.form", message)
+
+    def known_gates(self) -> "Iterator[tuple[Position, Rules]]":
+        main = self.document.main
+        if isinstance(main, Body) and any(type(step.kind) is Gate for step in main.steps):
+            from perdure.languages.workfile.known_gates import known_gates
+
+            yield from known_gates(self.document)
 
     def planned(self) -> list[Planned]:
         from perdure.languages.workfile.plan import plan

@@ -54,14 +54,22 @@ class _Listing:
             if isinstance(step.kind, syntax.Act | syntax.CallStep):
                 name = member["action"].spelling() or f"call {member['call'].spelling()}"
                 yield f"# {step.id}: {name}{when}"
-                for key, value in member["with"].entries():
-                    text = self._text(value).strip("\n")
-                    yield text if key == "script" else f"{key}: {text}"
+                yield from self._arguments(member["with"], is_shell=name == "shell.run")
             elif inner := [entry for body in _outermost(step) for entry in self.steps(body.steps)]:
                 loop = member["for_each"]
                 each = f", for each of {self._text(loop['in'])}" if loop.is_mapping else ""
                 yield f"# {step.id}{each}{when}"
                 yield from (textwrap.indent(entry, "  ") for entry in inner)
+
+    def _arguments(self, arguments: Member, *, is_shell: bool) -> Iterator[str]:
+        """A script is never interpolated, so its variables are shown before it."""
+        for key, value in arguments.entries():
+            if is_shell and key == "env" and value.is_mapping:
+                yield from (f"{name}={self._text(entry)}" for name, entry in value.entries())
+            elif not (is_shell and key == "script"):
+                yield f"{key}: {self._text(value)}"
+        if is_shell and (script := arguments["script"].spelling()):
+            yield script.strip("\n")
 
     def _text(self, member: Member) -> str:
         if member.is_mapping:
