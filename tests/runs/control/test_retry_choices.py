@@ -127,7 +127,7 @@ def test_the_value_of_a_skipped_step_is_never_made_up(project, file):
 
 
 def test_a_step_in_doubt_can_be_skipped(project):
-    fail(project, "flow.md", fence("sleep 9", "bash exec id=two timeout=50ms") + fence(SCRIPTS["three"]))
+    fail(project, "flow.md", fence("sleep 9", "bash timeout=50ms exec id=two") + fence(SCRIPTS["three"]))
     assert project.cli(*SKIP).code == 0 and project.lines() == ["three"]
 
 

@@ -6,6 +6,7 @@ from perdure.journal.models import Decider, Row, Status
 from perdure.journal.step_records import StepRecord
 from perdure.languages.registry import FormName
 from perdure.runs.client_types import SurvivingCommand
+from perdure.runs.control_status import ControlDecision
 from perdure.runs.run_index import IndexEntry
 from perdure.runs.status import CalledRun, OpenHold, OpenTimer, OpenWait
 from perdure.runs.summaries import Summary
@@ -53,6 +54,11 @@ class RunStatus(_Standing, frozen=True, kw_only=True):
     failure: Diagnostic | None = None
     edited_files: tuple[str, ...] = ()
     cleanup_skipped: Decider | None = None
+    origin_id: str | None = None
+    latest_successor: str | None = None
+    decisions: tuple[ControlDecision, ...] = ()
+    keeps_lock: bool = False
+    lock_released: Decider | None = None
     removed: tuple[str, ...] = ()
 
 
