@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from perdure import limits
 from perdure.connectors import open_files
@@ -28,11 +29,13 @@ def launch(
     environment: Mapping[str, str],
     channel: int | None = None,
     files: Mapping[str, int] | None = None,
+    terminal: Mapping[str, Any] | None = None,
 ) -> tuple[subprocess.Popen[bytes], int]:
     """Returns the process and its gate, to which a newline must be written.
 
     `channel` is a descriptor for the program to inherit, which $PERDURE_CHANNEL then numbers. Each of
-    `files` is a descriptor too, and the variable of its name gets a path to it.
+    `files` is a descriptor too, and the variable of its name gets a path to it. `terminal` has the options
+    of Popen that give the process a pseudo-terminal.
     """
     program, option, script = arguments["command"]
     variables = dict(arguments.get("variables", {}))
@@ -72,19 +75,23 @@ def launch(
                 prologue += f"export {name}={_descriptor_folder()}/{descriptor}; "
                 inherited.append(descriptor)
             interactive = bool(arguments.get("interactive"))
+            connections: dict[str, Any] = {
+                "stdin": None if interactive else subprocess.DEVNULL,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.PIPE,
+                # With no controlling terminal, a password prompt fails at once instead of hanging unseen.
+                "start_new_session": not interactive,
+                "process_group": 0 if interactive else None,
+                **(terminal or {}),
+            }
             process = subprocess.Popen(
                 [_encoded(word) for word in ["bash", *options, "-c", prologue + script, *rest]],
                 executable=_bash(environment.get("PATH", os.defpath)),
                 cwd=directory,
                 env=environment if channel is None else {**environment, "PERDURE_CHANNEL": str(channel)},
-                stdin=None if interactive else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
                 bufsize=0,
                 pass_fds=inherited if channel is None else [*inherited, channel],
-                # With no controlling terminal, a password prompt fails at once instead of hanging unseen.
-                start_new_session=not interactive,
-                process_group=0 if interactive else None,
+                **connections,
             )
         except BaseException as error:
             os.close(gate)

@@ -31,10 +31,13 @@ from perdure.engine.requests import Action, Cause, Done, Outcome, StepId, Unknow
 
 if TYPE_CHECKING:
     from perdure.connectors.shell.drain import Drain
+    from perdure.connectors.shell.pseudo_terminal import Keyboard, PseudoTerminal
 
 _TICK = 0.05
 """The longest that a poll blocks, in seconds."""
 _READ_BYTES = 64 * limits.KIB
+_TERMINAL_READS = 256
+"""Enough to empty a pseudo-terminal, unless a process keeps writing to it."""
 _RUNAWAY_BYTES = 64 * limits.VALUE_BYTES
 
 
@@ -44,6 +47,7 @@ class RunningProcess:
     cause: Cause | None = None
     """Why it is being cut off."""
     has_terminal = False
+    pseudo_terminal: "PseudoTerminal | None" = None
     ends_group = False
     """Whether the processes that it has started are killed when it ends."""
     resources: contextlib.ExitStack | None = None
@@ -55,8 +59,12 @@ class RunningProcess:
         self.action = action
         self.outputs = outputs
         self.process = process
-        assert process.stdout and process.stderr
-        self.pipes = {"stdout": process.stdout, "stderr": process.stderr}
+        self.pipes: dict[str, IO[bytes]] = {}
+        """A stream that leads to a pseudo-terminal has none."""
+        if process.stdout:
+            self.pipes["stdout"] = process.stdout
+        if process.stderr:
+            self.pipes["stderr"] = process.stderr
         self.group = group
         self.heard = time.monotonic()
         """When it last printed."""
@@ -65,6 +73,15 @@ class RunningProcess:
     def feed(self, stream: str, data: bytes) -> None:
         self.heard = time.monotonic()
         self.outputs[stream].feed(data)
+
+    def read_terminal(self) -> None:
+        """Takes what is there now."""
+        assert self.pseudo_terminal
+        stream = self.pseudo_terminal.streams[0]
+        for _ in range(_TERMINAL_READS):
+            if not (data := self.pseudo_terminal.read()):
+                break
+            self.feed(stream, data)
 
     def may_have_unread_output(self) -> bool:
         """Asked once it has ended. False saves a system call for each pipe."""
@@ -85,7 +102,12 @@ class RunningProcess:
 
     def has_ended(self) -> bool:
         now, code = time.monotonic(), self.process.poll()
-        if now - self.heard >= _TICK:
+        if self.pseudo_terminal:
+            self.read_terminal()
+        # A person who is typing must see each key's echo at once.
+        if now - self.heard >= _TICK or (
+            self.pseudo_terminal and now - self.pseudo_terminal.typed_at < _TICK
+        ):
             for output in self.outputs.values():
                 output.pause()
         if self.has_terminal and code is None:
@@ -148,6 +170,7 @@ class Supervisor:
         self._commands: dict[StepId, RunningProcess] = {}
         self._readers: dict[int, _Reader] = {}
         self._reader_of: dict[IO[bytes], _Reader] = {}
+        self._keyboard: Keyboard | None = None
         wakeups, waker = os.pipe()
         self._waker = io.FileIO(waker, "w")
         self._add_reader(io.FileIO(wakeups))
@@ -184,10 +207,17 @@ class Supervisor:
         ends_group: bool = False,
     ) -> None:
         """Calls `note` before the command can do anything. OSError means that it did nothing."""
-        process, descriptor = launch(action.arguments, directory, environment, channel, files)
+        resources = contextlib.ExitStack()
+        own = self._own_terminal(action, resources) if "interactive" in action.arguments else None
+        try:
+            options = own.process_options() if own else None
+            process, descriptor = launch(action.arguments, directory, environment, channel, files, options)
+        except BaseException:
+            resources.close()
+            raise
         command = RunningProcess(action, process, outputs, ProcessGroup.led_by(process.pid))
         command.ends_group = ends_group
-        command.resources = resources = contextlib.ExitStack()
+        command.resources, command.pseudo_terminal = resources, own
         self.watch(command)
         with open(descriptor, "wb", buffering=0) as gate:
             with contextlib.suppress(AttributeError, OSError):
@@ -196,18 +226,42 @@ class Supervisor:
                 resources.callback(os.close, exited)
                 resources.callback(self.stop_waking, exited)
                 self.wake_when_readable(exited)
-            if action.arguments.get("interactive"):
+            if own:
+                command.has_terminal = True
+            elif action.arguments.get("interactive"):
                 command.has_terminal = resources.enter_context(terminal.lent_to(command.group.id))
             note(command.group)
             with contextlib.suppress(BrokenPipeError):  # bash found a syntax error on the first line.
                 gate.write(b"\n")
+
+    def _own_terminal(self, action: Action, resources: contextlib.ExitStack) -> "PseudoTerminal | None":
+        """A command none of whose output is shown on the real terminal just borrows that for its input."""
+        from perdure.connectors.shell.pseudo_terminal import Keyboard, streams_on_terminal
+
+        if not (streams := streams_on_terminal(action.arguments["streams"])):
+            return None
+        self._keyboard = self._keyboard or Keyboard()
+        own = resources.enter_context(self._keyboard.terminal(streams))
+        for descriptor in 0, own.ours.fileno():
+            resources.callback(self.stop_waking, descriptor)
+        return own
+
+    def _serve_terminals(self, keyboard: "Keyboard") -> None:
+        """Passes on what has been typed, and has the next key or output end the poll."""
+        keyboard.pass_on()
+        if keyboard.is_wanted:
+            self.wake_when_readable(0)
+        for command in self._commands.values():
+            if command.pseudo_terminal:
+                self.wake_when_readable(command.pseudo_terminal.ours.fileno())
 
     def watch(self, command: RunningProcess) -> None:
         """Reads the command's pipes until it ends. A Python worker's are still open from its last step."""
         self._commands[command.action.step] = command
         pipes = command.pipes
         # A daemon is of no use without its run, so it need not survive its executor.
-        if pipes["stdout"] not in self._reader_of and not command.action.background:
+        # Nor does a command on a pseudo-terminal, which is hung up on.
+        if not (command.pseudo_terminal or command.action.background or pipes["stdout"] in self._reader_of):
             self._drain.keep([pipes["stdout"], pipes["stderr"]])
         for stream in pipes:
             pipe = pipes[stream]
@@ -226,6 +280,8 @@ class Supervisor:
 
     def poll(self, seconds: float) -> list[tuple[Action, Outcome]]:
         """Waits for `seconds` or one tick at most, and returns the commands that have ended."""
+        if self._keyboard:
+            self._serve_terminals(self._keyboard)
         milliseconds = 1000 * (_TICK if seconds > _TICK else seconds if seconds > 0 else 0)
         for descriptor, _ in self._poller.poll(milliseconds):
             if descriptor in self._readers:
