@@ -23,6 +23,8 @@ class RunLocations(Struct, frozen=True):
     fleet: Fleet | None = None
     file: Path | None = None
     """The file that the run was started from. It is only ever looked at to tell a person of edits."""
+    env_files: tuple[Path, ...] = ()
+    """The files from which each execution takes variables."""
 
     @classmethod
     def stored(cls, metadata: Json) -> "RunLocations":
@@ -36,7 +38,11 @@ class RunLocations(Struct, frozen=True):
             else None
         )
         file = Path(members["file"]) if "file" in members else None
-        return cls(directory, {key: members[key] for key in _BESIDE if key in members}, fleet, file)
+        named = metadata.get("envFiles") if members else None
+        env_files = tuple(map(Path, checked(named, list[str], "the run's env files"))) if named else ()
+        return cls(
+            directory, {key: members[key] for key in _BESIDE if key in members}, fleet, file, env_files
+        )
 
     @classmethod
     def new(
@@ -55,7 +61,8 @@ class RunLocations(Struct, frozen=True):
     def to_json(self) -> JsonObject:
         fleet = {"fleet": msgspec.to_builtins(self.fleet)} if self.fleet else {}
         places = {"directory": str(self.directory)} | ({"file": str(self.file)} if self.file else {})
-        return {"version": 1, "kind": "directory"} | places | self.beside | fleet
+        env_files = {"envFiles": list(map(str, self.env_files))} if self.env_files else {}
+        return {"version": 1, "kind": "directory"} | places | self.beside | fleet | env_files
 
     @property
     def folder(self) -> Path:

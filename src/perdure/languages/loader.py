@@ -23,6 +23,10 @@ from perdure.languages.workflow import Workflow
 Read = Callable[[str, str, Position], bytes]
 """Reads a file into the bundle, given its logical path and its path from the entrypoint's folder."""
 
+ALL_FENCES = ".perdure-all-fences"
+"""An empty file in the bundle of a run that was started with --all-fences. That flag makes another program of
+the same document, so it belongs to the definition, and goes wherever that goes."""
+
 
 class ComponentSearch(Protocol):
     """Finds components that no front matter declares. Only a run that is never replayed may search."""
@@ -43,6 +47,8 @@ class WorkflowFile(Struct, frozen=True):
     search: ComponentSearch | None = None
     report: Report | None = None
     """Collects the mistakes of a form that would otherwise raise its first."""
+    all_fences: bool = False
+    """Whether a document's plain shell fences run too."""
 
 
 class Usage(Struct, frozen=True):

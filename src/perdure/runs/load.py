@@ -49,8 +49,11 @@ class Document:
         search: ComponentSearch | None = None,
         report: Report | None = None,
         text: str | None = None,
+        *,
+        all_fences: bool = False,
     ) -> None:
         self.path = path
+        self.all_fences = all_fences
         self._selector, self._search, self._report = selector, search, report
         self.content = read_source(path, str(path), None) if text is None else os.fsencode(text)
         self.name = unicodedata.normalize("NFC", path.name)
@@ -68,19 +71,31 @@ class Document:
             raise WorkflowCandidateError(
                 "source.path", "only a runbook has targets; a build's are chosen with --target"
             )
+        if all_fences and not self.loader.has_targets:
+            raise WorkflowCandidateError("source.form", "--all-fences is for Markdown documents")
 
     @classmethod
     def named(
-        cls, reference: str, search: ComponentSearch | None = None, report: Report | None = None
+        cls,
+        reference: str,
+        search: ComponentSearch | None = None,
+        report: Report | None = None,
+        *,
+        all_fences: bool = False,
     ) -> "Document":
         """`reference` is FILE or FILE#target."""
-        return cls(*path_and_selector(reference), search, report)
+        return cls(*path_and_selector(reference), search, report, all_fences=all_fences)
 
     @classmethod
     def inline(
-        cls, text: str, search: ComponentSearch | None = None, report: Report | None = None
+        cls,
+        text: str,
+        search: ComponentSearch | None = None,
+        report: Report | None = None,
+        *,
+        all_fences: bool = False,
     ) -> "Document":
-        return cls(Path("eval.md"), None, search, report, text)
+        return cls(Path("eval.md"), None, search, report, text, all_fences=all_fences)
 
     def load(self, read: loader.Read) -> Workflow:
         return self.loader.load(*self._file_and_folder(read))
@@ -89,7 +104,9 @@ class Document:
         return self.loader.usage(*self._file_and_folder(_BundleFiles(self).read))
 
     def _file_and_folder(self, read: loader.Read) -> tuple[WorkflowFile, BundleFolder]:
-        file = WorkflowFile(self.shown, self.content, self._selector, self._search, self._report)
+        file = WorkflowFile(
+            self.shown, self.content, self._selector, self._search, self._report, self.all_fences
+        )
         return file, BundleFolder(read, Catalog(), self.name, self.shown)
 
 
@@ -134,6 +151,8 @@ class Candidate(Struct, frozen=True):
         declared = workflow.requirements.components.items()
         components = {name: file.path for name, file in declared if file.path in files.sources}
         files.add_local_modules(workflow)
+        if document.all_fences:
+            files.sources[loader.ALL_FENCES] = b""
         candidate = cls.of(Bundle.of(document.name, files.sources, components, workflow.target), workflow)
         folder = document.path.parent / workflow.folder if workflow.has_graphs else None
         return replace(candidate, folder=folder, file=document.path)
@@ -153,6 +172,10 @@ class _BundleFiles:
         if path in self.sources and self._origins[path] != origin:
             raise WorkflowCandidateError(
                 "source.path", f"two files would be {path} in the bundle; rename one", position
+            )
+        if path == loader.ALL_FENCES:
+            raise WorkflowCandidateError(
+                "source.path", f"the name {path} is reserved; rename the file", position
             )
         if path not in self.sources:
             content = read_source(self._folder / written, written, position)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from perdure.connectors import registry
 from perdure.connectors.handler import ResultShape
-from perdure.definition import canonical_json
+from perdure.definition import canonical_json, shell_changes
 from perdure.definition.canonical_json import JsonObject
 from perdure.engine.unknown_outcome import EXHAUSTED, RESOLVED_AS_FAILED, WITHHELD
 from perdure.errors import WorkflowRequestError
@@ -17,7 +17,7 @@ from perdure.next_commands import command
 from perdure.runs.client_types import JsonText
 from perdure.runs.status import OpenHold
 
-_COMMAND_RESULT = {
+_COMMAND_RESULT: JsonObject = {
     "type": "object",
     "additionalProperties": False,
     "properties": {
@@ -25,6 +25,14 @@ _COMMAND_RESULT = {
         "stdout": {"type": "string", "default": ""},
         "stderr": {"type": "string", "default": ""},
     },
+}
+_SESSION_CHANGES = {
+    "variables": {
+        "type": "object",
+        "propertyNames": {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+        "additionalProperties": {"type": "string", "pattern": "^[^\\u0000]*$"},
+    },
+    "directory": {"type": "string", "pattern": "^[^\\u0000]+$"},
 }
 
 
@@ -63,8 +71,37 @@ def decided_result(
         )
     if hold.result_type is not None and (verdict.result or _has_empty_result(hold)):
         return _typed_result(hold, verdict.result), ()
+    if shell_changes.MEMBER in hold.captured:
+        return _session_result(hold, verdict.result)
     result = _untyped_result(hold, verdict.result)
     return result, () if verdict.result else tuple(member for member in hold.captured if member in result)
+
+
+def _session_result(hold: OpenHold, given: JsonText | None) -> tuple[JsonObject, tuple[str, ...]]:
+    """For a fence of a shell session, whose result may also say which variables and directory it has set."""
+    if given and hold.secret:
+        raise WorkflowRequestError(f"the result of step {hold.path} is secret, and --result would store it")
+    properties: JsonObject = _COMMAND_RESULT["properties"] | _SESSION_CHANGES
+    schema = json_schema.Schema(_COMMAND_RESULT | {"properties": properties})
+    stated: JsonObject = schema.with_defaults(
+        given.parsed(canonical_json.parse, "the result") if given else {}
+    )
+    if issues := schema.issues(stated):
+        sample = '{"stdout": "…", "variables": {"NAME": "…"}, "directory": "…"}'
+        raise WorkflowRequestError(report(f"the result of this fence must look like {sample}:", issues))
+    changes = {
+        name: shell_changes.Variable(name, "x", value.encode()).entry()
+        for name, value in stated.get("variables", {}).items()
+    }
+    if "directory" in stated:
+        changes[shell_changes.DIRECTORY] = shell_changes.directory_entry(stated["directory"])
+    result = {name: stated[name] for name in ("exitCode", "stdout", "stderr")} | {
+        shell_changes.MEMBER: changes
+    }
+    if not given:
+        return result, hold.captured
+    says_changes = hold.code == WITHHELD or stated.keys() & _SESSION_CHANGES.keys()
+    return result, () if says_changes else (shell_changes.MEMBER,)
 
 
 def _has_empty_result(hold: OpenHold) -> bool:

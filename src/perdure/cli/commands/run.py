@@ -11,6 +11,7 @@ from perdure.cli.arguments import TakesProps
 @click.command(cls=TakesProps, add_help_option=False)
 @options.document
 @options.props
+@options.step
 @options.component_dirs
 @options.timeouts
 @options.secret_detection

@@ -1,25 +1,31 @@
 """The handlers of commands, and of daemons and services."""
 
 import contextlib
+import os
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from msgspec.structs import replace
 
 from perdure.connectors.context import ActionContext, DryRunContext, StepPaths
-from perdure.connectors.handler import Description, ResultShape
+from perdure.connectors.handler import Description, Mobility, ResultShape
 from perdure.connectors.shell import private_scripts
 from perdure.connectors.shell.output import Hidden, OutputSink
 from perdure.connectors.shell.process_group import ProcessGroup
 from perdure.connectors.shell.process_handler import ProcessHandler, script_of
 from perdure.connectors.shell.services import Handshake
+from perdure.definition import shell_changes
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine import withheld
 from perdure.engine.driver import Up
 from perdure.engine.requests import Action, Done, Failed, Outcome, StepId
 
+if TYPE_CHECKING:
+    from perdure.connectors.shell.session import SessionFence
+
+_NO_DIRECTORY = "Cannot start the command in {}, where an earlier fence left the session: no such directory"
 _SECRET_IN_ARGUMENTS = (
     "The command holds a secret, and {0} would get it as an argument, which `ps` shows to every user;"
     " write a bash fence that gives it to {0} on standard input"
@@ -33,6 +39,10 @@ class ScriptHandler(ProcessHandler):
     result_shape: ClassVar[ResultShape] = "command"
     ends_group: ClassVar[bool] = False
     """Whether the processes that the script has started are killed when it ends."""
+
+    def __init__(self, context: ActionContext) -> None:
+        super().__init__(context)
+        self._session_fences: dict[StepId, SessionFence] = {}
 
     @classmethod
     def program(cls, action: Action) -> str:
@@ -51,6 +61,10 @@ class ScriptHandler(ProcessHandler):
             self.context.step_files.note_process(action.step, group.encode())
 
         environment = {**self.context.environment, **variables}
+        if "session" in action.arguments and channel is None:
+            from perdure.connectors.shell.session import environment_for
+
+            environment = environment_for(action.context, environment)
         with _bindings_file(action.arguments) as files:
             self.context.supervisor.start(
                 action,
@@ -67,6 +81,13 @@ class ScriptHandler(ProcessHandler):
         self, action: Action, directory: str, variables: dict[str, str], outputs: Mapping[str, OutputSink]
     ) -> Failed | None:
         """Runs the action's `command`, and keeps a script that holds a secret out of its arguments."""
+        if "session" in action.arguments:
+            base, moved = directory, shell_changes.directory_of(action.context)
+            directory = variables["PWD"] = os.path.normpath(os.path.join(base, moved))
+            if moved != "." and not os.path.isdir(directory):
+                return Failed("shell.spawn", _NO_DIRECTORY.format(directory))
+            if self.program(action) == "bash":
+                return self._run_in_session(action, base, variables, outputs)
         secrets = self.context.secrets
         if secrets.spellings and secrets.found_in(script_of(action).encode(errors="replace")):
             if (hidden := private_scripts.hidden(action.arguments)) is None:
@@ -74,6 +95,32 @@ class ScriptHandler(ProcessHandler):
             action, variables = replace(action, arguments=hidden[0]), variables | hidden[1]
         self.run_script(action, directory, variables, outputs)
         return None
+
+    def _run_in_session(
+        self, action: Action, base: str, variables: dict[str, str], outputs: Mapping[str, OutputSink]
+    ) -> Failed | None:
+        from perdure.connectors.shell.session import SessionFence
+
+        fence = SessionFence(action, str(self.context.directory), base)
+        try:
+            self.run_script(fence.wrapped(), variables["PWD"], variables, outputs, fence.channel)
+        except BaseException:
+            fence.close()
+            raise
+        self._session_fences[action.step] = fence
+        return None
+
+    def finished(self, action: Action, outcome: Outcome) -> Outcome | Up:
+        news = super().finished(action, outcome)
+        if action.step in self._session_fences:
+            with contextlib.closing(self._session_fences.pop(action.step)) as fence:
+                if isinstance(news, Done) and shell_changes.MEMBER in action.captured:
+                    return Done(fence.with_changes(news.value, self.context.secrets))
+        return news
+
+    @classmethod
+    def mobility(cls, action: Action) -> Mobility:
+        return "never" if "session" in action.arguments else super().mobility(action)
 
     @classmethod
     def describe(cls, action: Action) -> Description:
@@ -83,8 +130,9 @@ class ScriptHandler(ProcessHandler):
         if "argv" in arguments:
             lines.append(f"set -- {shlex.join(arguments['argv'])}")
         summary = f"runs {cls.program(action)}"
-        if "directory" in arguments:
-            summary += f" in {arguments['directory']}"
+        moved = shell_changes.directory_of(action.context) if "session" in arguments else "."
+        if "directory" in arguments or moved != ".":
+            summary += f" in {os.path.normpath(os.path.join(arguments.get('directory', '.'), moved))}"
         if action.effect == "safe":
             summary += " (idempotent)"
         return Description(
@@ -148,10 +196,8 @@ class DaemonHandler(ScriptHandler):
             self.context.report(action, Up())
 
     def finished(self, action: Action, outcome: Outcome) -> Outcome | Up:
-        handshake = self._handshakes.pop(action.step, None)
-        if handshake and handshake.fault:
-            return Failed("service.handshake", handshake.fault)
-        return super().finished(action, outcome)
+        handshake, news = self._handshakes.pop(action.step, None), super().finished(action, outcome)
+        return Failed("service.handshake", handshake.fault) if handshake and handshake.fault else news
 
 
 @contextlib.contextmanager

@@ -33,6 +33,7 @@ Error = WorkflowCandidateError
 
 class Components(Protocol):
     searches: bool
+    has_session: bool
     actions: Actions
 
     def has(self, name: str) -> bool: ...
@@ -78,6 +79,9 @@ class Checker:
 
     def check(self, body: list[Node], *, is_root: bool) -> list[Node]:
         self._is_root = is_root
+        if self._matter.requirements.has_session and not self._components.has_session:
+            message = "a component shares its caller's shell; put `shell: session` in the run's first file"
+            self._report.refuse(self._source.error("component.invalid", message, 0))
         returned, outputs = parts(body, "Return"), parts(body, "Output")
         if self._matter.returns is None:
             self._refuse_all(returned, "it needs `returns` in the front matter")
@@ -98,9 +102,13 @@ class Checker:
         from perdure.languages.runbook.uses import Uses
 
         source, components, sandbox, report = self._source, self._components, self._sandbox, self._report
-        TypoChecker(source, sandbox, report).check(body, self._commands.values(), is_root=self._is_root)
+        typos = TypoChecker(source, sandbox, report, has_session=components.has_session)
+        typos.check(body, self._commands.values(), is_root=self._is_root)
         uses = Uses(self._matter, report, components.may_bind)
-        ReferenceChecker(source, sandbox, uses, components.has).check(body, self._commands)
+        with_references = {
+            start: command for start, command in self._commands.items() if not command.is_plain
+        }
+        ReferenceChecker(source, sandbox, uses, components.has).check(body, with_references)
 
     def _refuse_all(self, elements: list[Element], fault: str) -> None:
         for element in elements:
@@ -141,6 +149,13 @@ class Checker:
 
     def _command(self, fence: Fence, ids: set[object], report: Report) -> Command:
         command = read_command(fence, report)
+        if (
+            self._components.has_session
+            and command.terminal == "exec"
+            and command.runs_on not in (None, "local")
+        ):
+            message = "`runs_on` cannot go with a shell session, whose fences run on the runner's own machine"
+            raise Error("fence.modifier", message, command.position)
         if command.terminal == "eval":
             from perdure.languages.runbook.blocks import read_block
 

@@ -1,6 +1,7 @@
 """Builds the requests for commands, daemons and services, and interprets their results."""
 
 import contextlib
+import posixpath
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from perdure.engine import withheld
 from perdure.engine.requests import Action, Program, StepError
 from perdure.engine.unknown_outcome import perform
 from perdure.languages.common.actions import command_failure
+from perdure.languages.common.bash.quoting import Script
 from perdure.languages.runbook import outcomes, oversized_values, scripts
 from perdure.languages.runbook.expansion import write
 from perdure.languages.runbook.frames import Frame
@@ -26,6 +28,8 @@ _INTERPRETERS = {
 
 
 def execute(command: Command, frame: Frame) -> Program[None]:
+    if command.directory:
+        frame = frame.within(posixpath.normpath(posixpath.join(frame.directory, command.directory)))
     if command.terminal != "exec":
         yield from _daemon(command, frame)
         return
@@ -40,7 +44,11 @@ def execute(command: Command, frame: Frame) -> Program[None]:
         timeout=timeout_of(command, frame) or frame.session.options.exec_timeout,
         captured=tuple(stream for stream, mode in modes.items() if mode == "capture"),
     )
+    if frame.shell:
+        action = frame.shell.entered(action, command)
     result = yield from perform(action, frame.in_doubt)
+    if frame.shell:
+        frame.shell.take(result.get("shell"), command)
     at, name = command.position, command.binding
     has_failed = result["exitCode"] and not withheld.origin(result["exitCode"])
     if name and has_failed and (yield from outcomes.is_unheeded(command, name, "exitCode", frame)):
@@ -101,6 +109,8 @@ def _daemon(command: Command, frame: Frame) -> Program[None]:
             "live": declare_live((command.binding,), frame, command.position),
         }
     action = replace(action, type="daemon", arguments=arguments, effect="safe")
+    if frame.shell:
+        action = frame.shell.entered(action, command)
 
     def exited_early(result: JsonObject) -> StepError:
         message = _failure(f"The {command.terminal} exited early", action, result, frame)
@@ -113,6 +123,8 @@ def _action(command: Command, frame: Frame, interpreter: tuple[str, str], modes:
     if frame.session.options.legacy:
         script = scripts.paste(command, frame.bindings)
         command = replace(command, flags=command.flags | {"lax"})
+    elif command.is_plain:
+        script = Script(command.content, outline=(command.content,))
     else:
         is_bash = interpreter[0] == "bash"
         script = scripts.fill(command, frame.bindings, frame.outer, is_bash=is_bash)

@@ -52,6 +52,7 @@ class ComponentCatalog:
         self._declared = declared
         self.actions = actions
         self.folder: BundleFolder | None = None
+        self.has_session = False
         self.search = search
         self._legacy = legacy
         self.searches = search is not None
@@ -133,12 +134,12 @@ class ComponentCatalog:
             self._documents[name] = self.checked(source, matter, body, report, origin, is_root=False)
         return self._documents.get(name)
 
-    def scan(self, source: Source, start: int, report: Report) -> list[Node]:
+    def scan(self, source: Source, start: int, report: Report, *, all_fences: bool = False) -> list[Node]:
         if self._legacy:
             from perdure.languages.runbook import xmd_scanner
 
             return xmd_scanner.scan(source, start)
-        return scan(source, start, self, report)
+        return scan(source, start, self, report, all_fences=all_fences)
 
     def checked(
         self,

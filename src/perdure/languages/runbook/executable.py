@@ -16,7 +16,9 @@ from perdure.languages.runbook.nodes import Command, Element, Expression, Fence,
 
 
 class Executable:
-    def __init__(self, root: RunbookFile, catalog: ComponentCatalog, declared: Requirements) -> None:
+    def __init__(
+        self, root: RunbookFile, catalog: ComponentCatalog, declared: Requirements, directory: str = "."
+    ) -> None:
         self._catalog = catalog
         self._texts: dict[tuple[str, bool], str] = {}
         """Each text, by its component's name and by whether that component's own text is a value."""
@@ -27,6 +29,8 @@ class Executable:
             "secrets": declared.secrets,
             "env": declared.env,
             "lock": declared.lock,
+            "shell": declared.has_session and "session",
+            "cwd": directory != "." and directory,
             "workspace": declared.isolated and "isolated",
         }
         head = "".join(f"workflow.{key}: {plain(value)}\n" for key, value in settings.items() if value)
@@ -102,6 +106,7 @@ class Executable:
 def _words(command: Command) -> list[str]:
     timeout = command.timeout and f"{command.timeout:.12g}s"
     named = {"as": command.binding, "id": command.id, "timeout": timeout, "runs_on": command.runs_on}
+    named["cwd"] = command.directory
     given = [f"{name}={value}" for name, value in named.items() if value]
     return [command.language, *sorted(command.flags), command.terminal, *given]
 

@@ -18,7 +18,8 @@ from perdure.languages.runbook.references import IN_COMMAND
 _REMEDIES = ShellAdvice(
     step="fence",
     variable='join the two, or print the value in a fence with exec as="name" and write {name.stdout}.'
-    " If it comes from the environment, declare it under workflow.env",
+    " If it comes from the environment, declare it under workflow.env."
+    " With `workflow.shell: session`, fences share one shell",
     directory='put the fences inside <Dir path="…">, or repeat the cd',
 )
 _MOST_NODES = 100_000
@@ -29,7 +30,9 @@ _DEEPEST = 16
 def check(root: RunbookFile, catalog: ComponentCatalog, declared: frozenset[str], report: Report) -> None:
     """`declared` are the variables that the runbook takes from its environment."""
     walk = _Walk(catalog, declared)
-    shell_state.check(walk.scripts(root.body, root, {}, ()), _REMEDIES, report)
+    scripts = list(walk.scripts(root.body, root, {}, ()))
+    if not catalog.has_session:
+        shell_state.check(scripts, _REMEDIES, report)
     if len(walk.pythons) > 1:
         _check_python(walk.pythons, catalog, report)
 

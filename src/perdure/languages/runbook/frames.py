@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perdure import limits
 from perdure.definition.canonical_json import Json, JsonObject
@@ -18,6 +19,9 @@ from perdure.languages.runbook.javascript import Sandbox
 from perdure.languages.runbook.nodes import Command, Element, Node
 from perdure.languages.runbook.references import Binding, Bindings
 from perdure.languages.workflow import Caller
+
+if TYPE_CHECKING:
+    from perdure.languages.runbook.shell_session import ShellSession
 
 
 class Container:
@@ -43,6 +47,17 @@ class Container:
             self._path = self._parent.step(self._name, self._position).path
         return self._path
 
+    def foreseen_path(self) -> str:
+        """The path that it would take now, without taking it."""
+        if self._path is not None:
+            return self._path
+        assert self._parent is not None
+        return step_path.join(self._parent.foreseen_path(), self._name or str(self._parent._count + 1))
+
+    @property
+    def has_path(self) -> bool:
+        return self._path is not None
+
     def step(self, name: str | None, position: Position | None) -> StepId:
         if name in self._ids:
             raise StepError("step.duplicate-id", f"The id {name} is used twice", position)
@@ -63,6 +78,9 @@ class Pass(Container):
 
     def path(self) -> str:
         return self._whole.path() + self._mark
+
+    def foreseen_path(self) -> str:
+        return self._whole.foreseen_path() + self._mark
 
 
 class Buffer:
@@ -178,6 +196,8 @@ class Frame(Struct, frozen=True, kw_only=True):
     """Whether a <Test> or <AssertThrows> around it gets the first error, even one that would be printed."""
     directory: str = "."
     """The working directory: absolute, or relative to the run's directory."""
+    shell: "ShellSession | None" = None
+    """The state that fences share, if the runbook has a shell session."""
     bundle: str | None = None
     """The folder of a document that is not the run's own."""
     shortest_timeout: float = float("inf")
@@ -196,6 +216,14 @@ class Frame(Struct, frozen=True, kw_only=True):
     @property
     def meta(self) -> JsonObject:
         return self.document.meta
+
+    def subshell(self) -> "ShellSession | None":
+        """The shell session for a branch that runs beside others."""
+        return self.shell and self.shell.copy()
+
+    def within(self, directory: str) -> "Frame":
+        """The frame of commands that run in `directory`, wherever the session's last `cd` has led."""
+        return replace(self, directory=directory, shell=self.shell and self.shell.elsewhere())
 
     def visible(self) -> Bindings:
         return self.outer | self.bindings if self.outer else self.bindings

@@ -1,5 +1,7 @@
 """Starts a runbook's expansion, and chooses the function that runs each element and fence."""
 
+from typing import TYPE_CHECKING
+
 from perdure.definition.canonical_json import JsonObject, plain
 from perdure.engine import semantics, withheld
 from perdure.engine.requests import Emit, Program, StepError, StepId
@@ -19,6 +21,9 @@ from perdure.languages.runbook.references import Binding
 from perdure.languages.runbook.scopes import with_timeout
 from perdure.languages.workflow import Caller
 
+if TYPE_CHECKING:
+    from perdure.languages.runbook.shell_session import ShellSession
+
 
 def interpret(
     root: RunbookFile,
@@ -27,6 +32,8 @@ def interpret(
     options: Options,
     folders: RunFolders,
     caller: Caller | None,
+    shell: "ShellSession | None" = None,
+    directory: str = ".",
 ) -> Program[JsonObject]:
     is_strict = not options.legacy and (yield from semantics.applies_throughout(Rule.STRICT_VALUES))
     frame = Frame(
@@ -38,6 +45,8 @@ def interpret(
         bindings={"props": Binding(props)},
         container=Container(),
         scope=Scope(0, None),
+        directory=directory,
+        shell=shell,
         aside=root.returns is not None,
         tallies=(TestCounts(),) if options.testing else (),
     )

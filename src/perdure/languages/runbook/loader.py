@@ -9,7 +9,7 @@ from perdure.engine.catalog import Actions
 from perdure.errors import WorkflowDefinitionError
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.common.requirements import Requirements
-from perdure.languages.loader import BundleFolder, Usage, WorkflowFile, XmdLoader
+from perdure.languages.loader import ALL_FENCES, BundleFolder, Usage, WorkflowFile, XmdLoader
 from perdure.languages.runbook.runbook import Entrypoint, Runbook
 
 
@@ -20,7 +20,9 @@ class RunbookLoader(XmdLoader):
 
     def load(self, file: WorkflowFile, folder: BundleFolder) -> Runbook:
         report = file.report or Report(stored=folder.stored)
-        entrypoint = Entrypoint(file.path, file.content, folder.actions, file.search, report)
+        entrypoint = Entrypoint(
+            file.path, file.content, folder.actions, file.search, report, all_fences=file.all_fences
+        )
         target = None if file.selector is None else entrypoint.sections().select(file.selector).target
         declared, sources = entrypoint.matter.requirements, {}
         for dependency in (*declared.components.values(), *declared.files):
@@ -29,7 +31,7 @@ class RunbookLoader(XmdLoader):
                     dependency.path, dependency.written, dependency.position
                 )
         runbook = Runbook(entrypoint, sources, target, folder)
-        if report.thorough and runbook.requirements != Requirements():
+        if report.thorough and runbook.requirements != Requirements(has_session=file.all_fences):
             for name in sorted(runbook.root.uses.difference(declared.components)):
                 message = f"`run` finds <{name}> by searching, but `start` needs it under workflow.components"
                 report.warn("component.undeclared", message, None)
@@ -39,8 +41,9 @@ class RunbookLoader(XmdLoader):
         self, bundle: Bundle, actions: Actions, *, legacy: bool = False, stored: bool = True
     ) -> Runbook:
         definition, path = bundle.definition, bundle.definition.entrypoint
+        report, all_fences = Report(stored=stored), ALL_FENCES in bundle.sources
         entrypoint = Entrypoint(
-            path, bundle.sources[path], actions, None, Report(stored=stored), legacy=legacy
+            path, bundle.sources[path], actions, None, report, legacy=legacy, all_fences=all_fences
         )
         if entrypoint.component_paths() != {entry.name: entry.path for entry in definition.components or ()}:
             raise WorkflowDefinitionError(

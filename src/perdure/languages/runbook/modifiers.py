@@ -91,4 +91,6 @@ def read_command(fence: Fence, report: Report) -> Command:
         binding=binding,
         id=step_id,
         runs_on=queue,
+        is_plain=fence.is_plain,
+        directory=fence.directory,
     )

@@ -30,6 +30,10 @@ class Fence(Struct):
     content: str
     start: int
     position: Position
+    is_plain: bool = False
+    """It runs only because of --all-fences, so its braces are not references."""
+    directory: str | None = None
+    """The `cwd` of a notebook's cell."""
 
 
 class Block(Struct, frozen=True):
@@ -61,6 +65,8 @@ class Command(Struct, kw_only=True):
     id: str | None
     runs_on: str | None = None
     block: Block | None = None
+    is_plain: bool = False
+    directory: str | None = None
 
     @property
     def is_bash(self) -> bool:

@@ -1,7 +1,11 @@
 """A runbook: the entrypoint and its components, parsed and checked."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from perdure.definition.canonical_json import JsonObject
 from perdure.definition.git_sources import RetainedSources
@@ -17,10 +21,16 @@ from perdure.languages.options import Options
 from perdure.languages.runbook.documents import ComponentCatalog, File
 from perdure.languages.runbook.elements import registry
 from perdure.languages.runbook.front_matter import read_front_matter
+from perdure.languages.runbook.nodes import Element, Fence, Node
 from perdure.languages.runbook.python_uses import python_uses
 from perdure.languages.runbook.references import Binding, interpolate
 from perdure.languages.runbook.sections import Sections
 from perdure.languages.workflow import Caller, Workflow
+
+if TYPE_CHECKING:
+    from perdure.engine.approval import Rules
+    from perdure.errors import Position
+    from perdure.languages.runbook.shell_session import ShellSession
 
 
 class Entrypoint:
@@ -35,13 +45,17 @@ class Entrypoint:
         report: Report | None = None,
         *,
         legacy: bool = False,
+        all_fences: bool = False,
     ) -> None:
+        self.all_fences = all_fences
         self.source = Source(path, content)
         self.actions = actions
         self.search = search
         self.legacy = legacy
         self.report = report or Report()
         self.matter = read_front_matter(self.source, self.report)
+        if all_fences:
+            self.matter.requirements = replace(self.matter.requirements, has_session=True)
         declared = self.matter.requirements.components
         for name in registry.RESERVED.intersection(declared):
             message = f"{name} cannot be declared as a component: the name is reserved"
@@ -49,7 +63,7 @@ class Entrypoint:
                 WorkflowCandidateError("workflow.component", message, declared.pop(name).position)
             )
         resolves = ComponentCatalog(dict.fromkeys(declared), actions, search, legacy=legacy)
-        self.body = resolves.scan(self.source, self.matter.body_start, self.report)
+        self.body = resolves.scan(self.source, self.matter.body_start, self.report, all_fences=all_fences)
 
     def component_paths(self) -> dict[str, str]:
         """Returns the logical path of each declared component, by name."""
@@ -93,12 +107,16 @@ class Runbook(Workflow):
             declared, entrypoint.actions, entrypoint.search, legacy=entrypoint.legacy
         )
         self.catalog.folder = folder
+        self.catalog.has_session = matter.requirements.has_session
         body = entrypoint.body
         if target is not None:
             sections = entrypoint.sections()
             body = sections.project(body, sections.select(target))
         elif report.thorough:
             entrypoint.sections().warn_of_false_headings()
+        self._directory = "."
+        if entrypoint.all_fences:
+            self._take_all_fences(entrypoint, body)
         self.root = self.catalog.checked(entrypoint.source, matter, body, report, {}, is_root=True)
 
         wanted = list(declared | dict.fromkeys(sorted(self.root.uses)))
@@ -115,6 +133,22 @@ class Runbook(Workflow):
         if folder:
             folder.including_callees(self)
 
+    def _take_all_fences(self, entrypoint: Entrypoint, body: list[Node]) -> None:
+        """Refuses a document with nothing to run, and heeds the front matter of a Runme notebook."""
+        meta, report, start = entrypoint.matter.meta, entrypoint.report, entrypoint.source.position(0)
+        self.all_fences = True
+        if not any(isinstance(node, Fence | Element) for node in body):
+            message = (
+                "nothing here runs: no block is marked bash, sh or shell, or has commands after a $ prompt"
+            )
+            report.refuse(WorkflowCandidateError("fence.none", message, start))
+        if isinstance(shell := meta.get("shell"), str) and not re.search(r"\b(?:ba)?sh\Z", shell):
+            report.warn("fence.modifier", f"the notebook asks for {shell}, but bash runs its cells", start)
+        if isinstance(directory := meta.get("cwd"), str) and directory:
+            self._directory = posixpath.normpath(directory)
+        has_cwd = "cwd" in meta or any(isinstance(node, Fence) and node.directory for node in body)
+        self.runs_beside_file = has_cwd or "runme" in meta
+
     def check(self, options: Options) -> None:
         if options.jobs or options.namespace is not None or options.fail_fast or options.building:
             message = "this is a runbook; builds, --jobs, --namespace and --fail-fast are for graphs"
@@ -125,6 +159,12 @@ class Runbook(Workflow):
 
         if not self._is_stored:
             start_checks.check(self.root, self.props.with_defaults(supplied), options)
+
+    def known_gates(self) -> "Iterator[tuple[Position, Rules]]":
+        if "notStarter" in self.root.source.text:
+            from perdure.languages.runbook.known_gates import known_gates
+
+            yield from known_gates(self.root.body, self.catalog.sandbox)
 
     def keeps_paths_of(self, earlier: Workflow) -> bool:
         """Paths are kept if the two list the same steps, except for the text of at most one."""
@@ -142,7 +182,8 @@ class Runbook(Workflow):
     def code(self, path: str, content: bytes) -> dict[str, Code]:
         from perdure.languages.runbook.executable import Executable
 
-        executable, folder = Executable(self.root, self.catalog, self.requirements), posixpath.dirname(path)
+        executable = Executable(self.root, self.catalog, self.requirements, self._directory)
+        folder = posixpath.dirname(path)
         components = {posixpath.join(folder, name): text for name, text in executable.components.items()}
         # A runbook may declare itself as a component. The longer of its two texts has more values.
         texts = components | {path: max(executable.root, components.get(path, ""), key=len)}
@@ -167,6 +208,14 @@ class Runbook(Workflow):
     ) -> Program[JsonObject]:
         from perdure.languages.runbook.interpreter import interpret
 
+        props = self.props.with_defaults(supplied)
         return interpret(
-            self.root, self.catalog, self.props.with_defaults(supplied), options, folders, caller
+            self.root, self.catalog, props, options, folders, caller, self.new_shell(), self._directory
         )
+
+    def new_shell(self) -> "ShellSession | None":
+        if not self.requirements.has_session:
+            return None
+        from perdure.languages.runbook.shell_session import ShellSession
+
+        return ShellSession()

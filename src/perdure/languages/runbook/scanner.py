@@ -8,7 +8,7 @@ lines, and indentation inside an element is layout, not code. The text itself is
 import functools
 import re
 from collections.abc import Callable, Container
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
@@ -20,6 +20,9 @@ from perdure.languages.common.source import Source
 from perdure.languages.runbook.nodes import Element, Fence, Node, TextNode
 from perdure.languages.runbook.tags import MalformedTag, read_tag
 from perdure.lazy_regex import lazily
+
+if TYPE_CHECKING:
+    from perdure.languages.runbook.plain_fences import PlainFences
 
 _NAME = r"[A-Z][A-Za-z0-9._]*+"
 _TAG = lazily(rf"<(/?)({_NAME})(?=[\s/>]|\Z)")
@@ -33,12 +36,34 @@ _HIDDEN = lazily(rf"(?:```|~~~){_RUNNABLE_FENCE}|<{_NAME}[\s/>]")
 _LITERALLY = "to show a tag as text, put it in backticks"
 
 
-def scan(source: Source, start: int, resolves: Container[str], report: Report) -> list[Node]:
-    """`resolves` holds the component names for which a broken tag is an error rather than prose."""
-    return _Scanner(source, start, resolves, report).scan()
+def scan(
+    source: Source, start: int, resolves: Container[str], report: Report, *, all_fences: bool = False
+) -> list[Node]:
+    """`resolves` holds the component names for which a broken tag is an error rather than prose.
+
+    With `all_fences`, plain shell fences run too, and in a README a tag of any other name is prose.
+    """
+    scanner = _Scanner(source, start, resolves, report)
+    if not all_fences:
+        return scanner.scan()
+    from perdure.languages.runbook.plain_fences import PlainFences
+
+    scanner.plain_fences = PlainFences(report)
+    nodes = scanner.scan()
+    if not any(
+        isinstance(node, Element) or (isinstance(node, Fence) and not node.is_plain) for node in nodes
+    ):
+        # It was not written for perdure, so the braces in its prose are not references either.
+        return [
+            TextNode(node.text, node.start, inert=True) if isinstance(node, TextNode) else node
+            for node in nodes
+        ]
+    return nodes
 
 
 class _Scanner(StateBlock):
+    plain_fences: "PlainFences | None" = None
+
     def __init__(self, source: Source, start: int, resolves: Container[str], report: Report) -> None:
         super().__init__(source.text, _parser(), {}, [])
         self._source = source
@@ -67,6 +92,11 @@ class _Scanner(StateBlock):
             (self._report.mistake if is_live else self._report.warn)("fence.inert", message, position)
         return self._nodes
 
+    @functools.cached_property
+    def _is_runbook(self) -> bool:
+        """Whether it was written for perdure, so that an unknown tag may be a mistyped gate."""
+        return bool(re.search(rf"^[ \t>]*(?:```|~~~){_RUNNABLE_FENCE}", self.src, re.MULTILINE))
+
     def is_code_block(self, line: int) -> bool:
         return not self._open and super().is_code_block(line)
 
@@ -85,8 +115,15 @@ class _Scanner(StateBlock):
         stop = self._source.index(self.line)
         words = token.info.split()
         swallowed = re.search(rf"^[ \t]*{token.markup}{_RUNNABLE_FENCE}", token.content, re.MULTILINE)
-        if not {"exec", "eval"} & set(words[1:]):
-            if swallowed or _NEARLY_RUNNABLE.search(token.info):
+        fence: Fence | None = None
+        if {"exec", "eval"} & set(words[1:]):
+            fence = Fence(words, token.content, at, self._source.position(at))
+        elif self.plain_fences:
+            fence = self.plain_fences.runnable(token.info, token.content, at, self._source.position(at))
+        if fence is None:
+            if swallowed or _NEARLY_RUNNABLE.search(
+                token.info.partition("{")[0] if self.plain_fences else token.info
+            ):
                 cause = (
                     "holds another, so it may be unclosed" if swallowed else "needs a language, then `exec`"
                 )
@@ -99,7 +136,7 @@ class _Scanner(StateBlock):
             self._refuse("fence.unclosed", f"this fence is never closed; end it with {token.markup}", at)
         margin = self._source.index(line)
         begin = at if self.src[margin:at].strip(" \t>") else margin
-        self._take(begin, stop, Fence(words, token.content, at, self._source.position(at)))
+        self._take(begin, stop, fence)
         return True
 
     def comment(self, line: int, end: int, silent: bool) -> bool:
@@ -195,6 +232,8 @@ class _Scanner(StateBlock):
 
     def _open_tag(self, found: re.Match[str]) -> int:
         name, start = found[2], found.start()
+        if self.plain_fences and name not in self._resolves and not self._is_runbook:
+            return found.end()
         try:
             element = read_tag(self._source, name, start)
         except MalformedTag as fault:

@@ -20,7 +20,7 @@ def check(root: RunbookFile, props: JsonObject, options: Options) -> None:
     for command in _always_reached(root.body):
         if "timeout" in command.flags and options.exec_timeout is None:
             raise WorkflowCandidateError("fence.modifier", NO_TIMEOUT, command.position)
-        if not command.block and "{props." in command.content:
+        if not command.block and not command.is_plain and "{props." in command.content:
             try:
                 scripts.fill(command, bindings, {}, is_bash=command.is_bash)
                 scripts.refuse_unresolved(command, bindings, set(), is_bash=command.is_bash)

@@ -26,7 +26,9 @@ _LOWERCASE_TAG = lazily(
     rf"`[^`\n]*`|</({_CONTROL})>|<(approve|break|sleep|fail|let|call|action|fetch|file)(?:\s[^<>\n]*)?/>"
 )
 _TRANSCRIPTS = ("console", "shell-session", "sh-session", "terminal")
-_SHELL_FENCE = lazily(r"(?:```|~~~)+ *(?:bash|sh|shell|zsh|console)[ \t]*\n")
+_SHELL_FENCE = lazily(r"(?:```|~~~)+ *(?:(?:bash|sh|shell|zsh|console|shell-session)[\s{]|\n\s*\$ )")
+_TEMPLATE = lazily(r"\{(?:props|meta)\.")
+_PLACEHOLDER = lazily(r"(?<=[ =])<[A-Za-z][\w -]*\w>(?=[\s/]|\Z)")
 _SETTING = lazily(r"(?:(?:cd|export|source|\.) |\w+=(?=\S*$))[^;&|`(<>]*")
 _NOT_BASH = lazily(r"(?m)^(?:from [\w.]+ import |import [\w.]+(?:$|,| as )|(?:const|let) \w+ = )")
 _ODD_FENCE = lazily(
@@ -36,7 +38,8 @@ _ODD_FENCE = lazily(
 
 
 class TypoChecker:
-    def __init__(self, source: Source, sandbox: Sandbox, report: Report) -> None:
+    def __init__(self, source: Source, sandbox: Sandbox, report: Report, *, has_session: bool) -> None:
+        self._has_session = has_session
         self._source = source
         self._sandbox = sandbox
         self._report = report
@@ -51,13 +54,33 @@ class TypoChecker:
                 self._durations(node)
         checked = {node.start for node in _outside_expected_errors(body) if isinstance(node, Fence)}
         for command in commands:
-            if command.start in checked and not command.block:
+            if command.is_plain:
+                self._plain_command(command)
+            elif command.start in checked and not command.block:
                 self._command(command)
-        if is_root and not is_live:
-            fences = (node for node in body if isinstance(node, TextNode) and node.inert)
-            if first := next((fence for fence in fences if _SHELL_FENCE.match(fence.text)), None):
-                message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
-                self._report.warn("fence.none", message, self._source.position(first.start))
+        if (
+            is_root
+            and not is_live
+            and not any(found.code == "fence.none" for found in self._report.diagnostics)
+        ):
+            self._nothing_runs([node for node in body if isinstance(node, TextNode)])
+
+    def _nothing_runs(self, texts: list[TextNode]) -> None:
+        """A document with references in its prose is a template, which is not meant to run anything."""
+        message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
+        if first := next((text for text in texts if text.inert and _SHELL_FENCE.match(text.text)), None):
+            message += ", or run every shell block with --all-fences"
+        elif any(not text.inert and _TEMPLATE.search(text.text) for text in texts):
+            return
+        self._report.warn("fence.none", message, self._source.position(first.start if first else 0))
+
+    def _plain_command(self, command: Command) -> None:
+        """This only warns: a README is not the user's to correct, and each block can be skipped."""
+        if found := _PLACEHOLDER.search(command.content):
+            message = f"{found[0]} looks like a placeholder, which bash would take for redirections"
+            self._report.warn("shell.slip", message, command.position)
+        elif typo := typos.first_in(command.content):
+            self._report.warn("shell.slip", typo[1], command.position)
 
     def _text(self, node: TextNode, *, is_live: bool) -> None:
         # In a plain fence, only its own first line counts.
@@ -105,10 +128,12 @@ class TypoChecker:
             self._report.mistake(
                 "fence.transcript", "the $ of a prompt would be run as a command; drop it", at
             )
-        elif all(map(_SETTING.fullmatch, lines)):
+        elif not self._has_session and all(map(_SETTING.fullmatch, lines)):
             message = "what this sets ends with the fence, since each has a shell of its own"
             self._report.warn(
-                "fence.forgotten", f"{message}; move it into the next, or use <Dir> or <Let>", at
+                "fence.forgotten",
+                f"{message}; move it into the next, or use <Dir>, <Let> or `workflow.shell: session`",
+                at,
             )
         if typo := typos.first_in(command.content):
             self._report.mistake("shell.slip", typo[1], command.locate(self._source, typo[0]))

@@ -92,6 +92,7 @@ def _child(element: Element, frame: Frame, key: str, given: str, props: JsonObje
         buffer=frame.buffer,
         aside=frame.aside or runbook.root.returns is not None,
         directory=frame.directory,
+        shell=runbook.new_shell(),
         bundle=posixpath.normpath(posixpath.join(frame.directory, folder)),
         shortest_timeout=frame.shortest_timeout,
         depth=frame.depth,

@@ -68,7 +68,7 @@ def _glob(element: Element, frame: Frame) -> Program[None]:
 
 def _in_directory(element: Element, frame: Frame, directory: str) -> Program[None]:
     def body(inner: Frame) -> Program[None]:
-        return expand(element.children, replace(inner, directory=directory, bindings=inner.visible()))
+        return expand(element.children, replace(inner.within(directory), bindings=inner.visible()))
 
     return bound(element, frame, body)
 
