@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
@@ -113,6 +113,7 @@ class RunStatus:
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )
         self.is_stored = database.is_stored
+        self.files = database.files
         self.store = Store(database.files.database.parent) if database.is_stored else None
         self.served = (
             served_marker.read(database.files) if self.is_stored and record.status not in ENDED else None
@@ -234,6 +235,13 @@ class RunStatus:
             return "waiting"
         return "running" if self.executing else "ready"
 
+    def _fired_hooks(self) -> Sequence[object]:
+        if not (self.is_stored and self.files.hooks.exists()):
+            return ()
+        from perdure.store.local import hook_log
+
+        return hook_log.read(self.files)
+
     def to_json(self) -> JsonObject:
         last, settings = self.progress.last, self.progress.settings
         members = {
@@ -262,6 +270,7 @@ class RunStatus:
             "editedFiles": self.edits and self.edits.files,
             "cleanupSkipped": self.progress.cleanup_skipped,
             "removed": in_order(self.progress.removed) or None,
+            "hooks": self._fired_hooks() or None,
             **control_status.members(self),
         }
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}

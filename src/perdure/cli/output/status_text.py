@@ -41,6 +41,11 @@ def show_status(
         _paragraph(checklist_lines(checklist(inspection), has_ended=state in ENDED))
     if not (child and child.child.status in ENDED):
         _paragraph(map(folded, explain(child.narrowed() if child else run, *map(str, artifacts))))
+    settings = run.progress.settings
+    if run.is_stored and ((settings and settings.hooks) or run.files.hooks.exists()):
+        from perdure.runs.hooks.report import status_lines
+
+        _paragraph(map(folded, status_lines(run, run.files)))
     if verbose:
         artifact = inspection.source.artifact
         details = _child_details(child) if child else _details(run)
