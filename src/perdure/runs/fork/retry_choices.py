@@ -9,6 +9,7 @@ from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError, some_of
 from perdure.execution.skipped_steps import can_skip
 from perdure.journal.gates import GateChange
+from perdure.journal.graph_nodes import GraphNotes
 from perdure.journal.records import ActionEnded, ActionOpening, Intent, OfStep, Record
 from perdure.journal.writes import Write
 from perdure.languages.workflow import Workflow
@@ -79,7 +80,9 @@ def to_skip(
     # The path of a step that the run has not come to is known only if it has an id, and is inside no other.
     begun = {record.step.untried for record in origin.events if isinstance(record, OfStep)}
     planned = (step for step in workflow.planned() if step.effect and not step.within)
-    left |= dict.fromkeys(step.id for step in planned if step.id and step.id not in begun)
+    graph = GraphNotes(origin.events).report
+    later = [*(step.id for step in planned if step.id), *(graph.steps if graph else ())]
+    left |= dict.fromkeys(path for path in later if path not in begun)
     paths = []
     for name in names:
         if (path := _named(name, list(left))) is None:
