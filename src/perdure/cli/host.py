@@ -45,7 +45,7 @@ class Foreground(SteppingHost):
         wait: bool = False,
         served: bool = False,
         reveal: bool = False,
-        step: bool = False,
+        step: bool | None = None,
     ) -> None:
         self.client = client
         self.store = client.store
@@ -68,7 +68,8 @@ class Foreground(SteppingHost):
         if served:
             self.sleep_seconds = limits.SERVED_SLEEP_SECONDS
         self.run_id: str | None = None
-        self.is_stepping = step
+        self.is_stepping = bool(step)
+        self._may_step = step is None
         self.has_quit = False
         """Whether the person who stepped through the run has quit."""
         self.leave_terminal: Callable[[str], None] | None = None
@@ -221,6 +222,9 @@ class Foreground(SteppingHost):
         choice = step_prompt.choose(step, console.gives_up)
         self.has_quit = choice.word == "quit"
         return choice
+
+    def prefer_stepping(self) -> None:
+        self.is_stepping |= self._may_step and self.attends() and not self.leave_terminal
 
     def attends(self) -> bool:
         return not self._is_served and is_attended()

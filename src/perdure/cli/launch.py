@@ -48,7 +48,8 @@ class Launch(Struct, frozen=True):
                 self.workdir.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise WorkflowEnvironmentError(f"cannot make {self.workdir}: {error.strerror}") from None
-        return self.workdir or given
+        beside = self.path.parent if self.candidate.workflow.runs_beside_file else None
+        return self.workdir or given or beside
 
     def reporting(self, host: "Foreground") -> contextlib.AbstractContextManager[None]:
         return self.reporter.watching(host) if self.reporter else contextlib.nullcontext()
@@ -72,6 +73,7 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
         given.pop(name) for name in ("reference", "text", "props", "helping")
     )
     flags: list[PropFlag] = given.pop("flags")
+    all_fences = given.pop("all_fences", False)
     if reference is None and text is None:
         reference = take_document(flags, of_any_form=True)
     if helping:
@@ -81,7 +83,7 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
         if reference is not None or text is not None:
             console.out("\n" + document_help(options.load(reference, text, search)))
         return 0
-    if path := options.graph_path(reference, text):
+    if not all_fences and (path := options.graph_path(reference, text)):
         if flags or aggregate:
             raise click.UsageError("A graph has no props; a matrix runs one with several sets of values.")
         return load_graph(path, given, is_kept=search is None)
@@ -93,7 +95,7 @@ def load(given: dict[str, Any], search: "FolderSearch | None") -> Launch | int:
     for name in _GRAPH_FLAGS:
         if given.pop(name, None):
             raise click.UsageError(f"--{name.replace('_', '-')} is for graphs.")
-    candidate = Candidate.read(document := options.load(reference, text, search))
+    candidate = Candidate.read(document := options.load(reference, text, search, all_fences=all_fences))
     if jobs and not candidate.workflow.has_graphs:
         raise click.UsageError("--jobs is for graphs.")
     if any(found.severity == "error" for found in candidate.workflow.diagnostics):
@@ -124,6 +126,7 @@ def foreground(
     directory: Path | None = None,
     accept_drift: bool = False,
     served: bool = False,
+    env_files: tuple[Path, ...] = (),
     fleet: "Fleet | None" = None,
     secret_detection: bool | None = None,
     detach: bool = False,
@@ -145,7 +148,7 @@ def foreground(
         if not served:
             host.patience = host.patience or "timers"
         host.leave_terminal = fork(host.client if prints_json else None)
-    return host, ExecutionSetup(host, directory, accept_drift, how, fleet, served)
+    return host, ExecutionSetup(host, directory, accept_drift, how, fleet, served, env_files=env_files)
 
 
 def check_dry_run(dry_run: bool, given: dict[str, Any]) -> None:
@@ -179,13 +182,13 @@ def run_once(launch: Launch | int, flags: dict[str, Any], fleet: "Fleet | None" 
     # A graph's record repeats what its nodes printed.
     is_unrecorded = flags["journal"] is None and launch.reporter is None
     how = replace(launch.how, unattended=not is_attended(), unrecorded=is_unrecorded)
-    workflow = launch.candidate.workflow
+    workflow, env_files = launch.candidate.workflow, flags.pop("env_files", ())
     key = None if how.dry_run else workflow.lock_key(workflow.stored_props(launch.props))
     with (
         options.client(secret_detection=flags.pop("secret_detection")).transient(key) as client,
         launch.reporting(host := TransientHost(client, **flags)),
     ):
-        failure = host.execute(launch.candidate, launch.props, how, launch.directory(), fleet)
+        failure = host.execute(launch.candidate, launch.props, how, launch.directory(), fleet, env_files)
     if failure:
         console.say(f"error: {str(failure).rstrip()}")
     return 130 if host.was_signalled else 1 if failure else 0

@@ -145,12 +145,23 @@ served = click.option(
     "--served", is_flag=True, help="Have `perdure serve` carry the run on whenever it has suspended."
 )
 step = click.option(
-    "--step", is_flag=True, help="Show each command, and ask whether to run it, skip it or quit."
+    "--step/--no-step", default=None, help="Show each command, and ask whether to run it, skip it or quit."
 )
 detach = click.option(
     "--detach", is_flag=True, help="Go on in the background, so that closing the terminal cuts nothing off."
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
+all_fences = click.option(
+    "--all-fences", is_flag=True, help="Run a README's or a notebook's shell blocks too, as one session."
+)
+env_files = click.option(
+    "--env-file",
+    "env_files",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    multiple=True,
+    help="Take variables from a dotenv file, from now on. Repeatable.",
+)
 file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 props = click.option(
     "--props", metavar="JSON", help="Props, as one object. Each also has a flag, --props-NAME VALUE."
@@ -214,14 +225,19 @@ def search(folders: Sequence[str], secret_detection: bool | None, *first: str) -
 
 
 def load(
-    reference: str | None, text: str | None, search: "FolderSearch | None", report: "Report | None" = None
+    reference: str | None,
+    text: str | None,
+    search: "FolderSearch | None",
+    report: "Report | None" = None,
+    *,
+    all_fences: bool = False,
 ) -> "Document":
     from perdure.runs.load import Document
 
     if text is not None and reference is None:
-        return Document.inline(text, search, report)
+        return Document.inline(text, search, report, all_fences=all_fences)
     if text is None and reference is not None:
-        return Document.named(reference, search, report)
+        return Document.named(reference, search, report, all_fences=all_fences)
     raise click.UsageError(
         "Give either FILE[#TARGET] or -e." if text is not None else "Missing argument 'FILE[#TARGET]'."
     )

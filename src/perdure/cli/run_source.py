@@ -35,6 +35,7 @@ inheriting = together(
     options.props,
     options.step,
     options.detach,
+    options.env_files,
     options.directory,
     options.accept_drift,
     options.wait,

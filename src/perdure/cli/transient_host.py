@@ -34,12 +34,15 @@ class TransientHost(Foreground):
         how: Options,
         directory: Path | None = None,
         fleet: Fleet | None = None,
+        env_files: tuple[Path, ...] = (),
     ) -> Diagnostic | None:
         """Returns why the workflow failed, if it did."""
         self.patience = "timers"
         with self.hosting():
             ending = self.client.start(
-                candidate, props, ExecutionSetup(self, directory, options=how, fleet=fleet)
+                candidate,
+                props,
+                ExecutionSetup(self, directory, options=how, fleet=fleet, env_files=env_files),
             )
         assert self.run_id is not None
         self.at_stop(self.run_id)

@@ -84,6 +84,9 @@ class Host:
         """Whether to begin no further step, and leave the run queued once those under way have ended."""
         return False
 
+    def prefer_stepping(self) -> None:
+        """The run's commands were not written to be run unseen, so a person who is there should be asked."""
+
     def attends(self) -> bool:
         """Whether there is a person to ask."""
         return False

@@ -97,7 +97,9 @@ def admit_further(
     fleet = chosen(before.fleet, invocation.fleet)
     if fleet and options_of(run.progress.settings).legacy:
         raise WorkflowRequestError("a run that xmd began has its steps carried out here")
-    after = replace(before, fleet=fleet, directory=directory or before.directory)
+    after = replace(
+        before, fleet=fleet, directory=directory or before.directory, env_files=invocation.env_files
+    )
     workflow, secrets = candidate.workflow, _secrets(run, invocation, after)
     workflow.check(Options(jobs=invocation.options.jobs))
     if not (fleet and fleet.takes_all):
@@ -119,7 +121,7 @@ def admit_further(
     if after != before:
         stored = run.database.retrieval()
         metadata = stored.metadata if stored and isinstance(stored.metadata, dict) else {}
-        kept = {name: value for name, value in metadata.items() if name != "fleet"}
+        kept = {name: value for name, value in metadata.items() if name not in ("fleet", "envFiles")}
         run.writer.set_retrieval(kept | after.to_json(), at)
     return Admitted(workflow, secrets, after)
 

@@ -501,6 +501,7 @@ class LocalClient(RunQueries):
             legacy_reader=self._legacy_reader,
             serving="afterwards" if setup.served else serving,
             fleet=setup.fleet,
+            env_files=setup.env_files,
         )
 
 

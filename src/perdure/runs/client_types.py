@@ -65,6 +65,8 @@ class ExecutionSetup(Struct, frozen=True):
     fleet: "Fleet | None" = None
     served: bool = False
     """Whether a server carries the run on once this execution has stopped."""
+    env_files: tuple[Path, ...] = ()
+    """These replace the run's own dotenv files, which each execution reads."""
 
 
 class Amendment(Struct, frozen=True):

@@ -35,3 +35,7 @@ class Invocation(Struct, frozen=True):
     serving: create.Serving | None = None
     fleet: Fleet | None = None
     """What is set here replaces that part of the run's own fleet."""
+    env_files: tuple[Path, ...] = ()
+    """These replace the run's own dotenv files."""
+    has_read_env_files: bool = False
+    """Whether `environment` has their variables already."""

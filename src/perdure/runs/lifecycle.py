@@ -40,7 +40,7 @@ from perdure.journal.timestamps import timestamp
 from perdure.languages.workflow import Workflow
 from perdure.next_commands import command
 from perdure.remote.routing import chosen
-from perdure.runs import create, passable_gates, xmd_sources
+from perdure.runs import create, env_files, passable_gates, xmd_sources
 from perdure.runs.admission import Admitted, admit_first, admit_further, checked_settings, stored_locations
 from perdure.runs.build.rebuild import rebuild_command
 from perdure.runs.invocation import Invocation
@@ -63,6 +63,7 @@ def start(
     run_id: str | None = None,
     provenance: JsonObject | None = None,
 ) -> Status:
+    invocation = env_files.applied(invocation)
     with opened_or_created(store, candidate, props, invocation, run_id, provenance) as (run, is_new):
         if is_new:
             # Opening the run has verified that the committed bytes are the ones that were parsed.
@@ -99,7 +100,9 @@ def opened_or_created(
             locations = RunLocations.new(
                 invocation.directory, candidate.folder, invocation.output_dir, candidate.file
             )
-            locations = replace(locations, fleet=chosen(None, invocation.fleet))
+            locations = replace(
+                locations, fleet=chosen(None, invocation.fleet), env_files=invocation.env_files
+            )
             retrieval = locations.to_json() | ({"git": provenance} if provenance else {})
         settings = settings or _checked_start(candidate, props, invocation, generated_id)
         create.create(
@@ -166,6 +169,7 @@ def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Statu
             f"run {run.record.run_id} has ended as {status}, and cannot be executed again{advice}"
         )
 
+    invocation = env_files.applied(invocation, stored_locations(run.database).env_files)
     return _execute(run, admit_further(run, invocation, directory, sources, at), invocation)
 
 
@@ -196,6 +200,8 @@ def _takes_plain_retry(run: OpenRun) -> bool:
 
 def _execute(run: OpenRun, admitted: Admitted, invocation: Invocation) -> Status:
     origin_id = run.progress.origin_id or run.record.run_id
+    if admitted.workflow.all_fences:
+        invocation.host.prefer_stepping()
     plan = ExecutionPlan(
         database=run.database,
         writer=run.writer,

@@ -55,6 +55,9 @@ def sample_result(hold: OpenHold) -> str | None:
         from perdure.languages.common import types
 
         return workfile_json.encode(types.sample(types.from_json(hold.result_type)))
+    if "shell" in hold.captured and not hold.secret:
+        printed = '"stdout": "...", ' if "stdout" in hold.captured else ""
+        return "{" + printed + '"variables": {"NAME": "..."}}'
     if hold.captured and not hold.secret:
         return '{"stdout": "..."}' if result_shape(hold) == "command" else '{"NAME": "..."}'
     return None

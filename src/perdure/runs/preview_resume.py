@@ -13,7 +13,7 @@ from perdure.errors import Diagnostic, WorkflowRequestError, WorkflowRunBusyErro
 from perdure.execution import declared_environment, sealed_values
 from perdure.execution.locations import usable_directory
 from perdure.execution.programs import options_of
-from perdure.runs import preview
+from perdure.runs import env_files, preview
 from perdure.runs.admission import stored_locations
 from perdure.runs.fork import gate_changes
 from perdure.runs.invocation import Invocation
@@ -28,6 +28,7 @@ def preview_resume(
     store: Store, run_id: str, invocation: Invocation, say: Callable[[str], None]
 ) -> Diagnostic | None:
     with open_run(store.files(run_id), run_id) as database:
+        invocation = env_files.applied(invocation, stored_locations(database).env_files)
         run, environment = look_at(database), invocation.environment
         progress, settings, ending = run.progress, run.progress.settings, run.progress.ending()
         if run.executing:

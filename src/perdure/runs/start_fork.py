@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from perdure.definition.canonical_json import JsonObject
 from perdure.errors import WorkflowCandidateError
 from perdure.journal.state import Progress
+from perdure.languages.loader import ALL_FENCES
 from perdure.runs.client_types import Amendment, RetryChoices, RunSource
 from perdure.runs.fork.fork import Fork
 from perdure.runs.fork.origin import Origin
@@ -50,7 +51,8 @@ def amended(origin: Origin, amendment: Amendment, invocation: Invocation) -> tup
     if amendment.file is None:
         candidate = origin.retained(invocation)
     else:
-        candidate = Candidate.read(Document(amendment.file, amendment.target))
+        all_fences = bool((bundle := origin.database.bundle) and ALL_FENCES in bundle.sources)
+        candidate = Candidate.read(Document(amendment.file, amendment.target, all_fences=all_fences))
     props = amendment.props
     try:
         if callable(props):

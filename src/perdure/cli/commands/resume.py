@@ -15,6 +15,7 @@ from perdure.languages.options import Options
 @options.dry_run
 @options.step
 @options.detach
+@options.env_files
 @options.directory
 @options.accept_drift
 @options.wait

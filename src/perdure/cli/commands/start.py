@@ -20,6 +20,8 @@ from perdure.cli.output.console import console
 @options.dry_run
 @options.step
 @options.detach
+@options.all_fences
+@options.env_files
 @options.directory
 @options.accept_drift
 @options.wait
@@ -48,7 +50,7 @@ def start(run_id: str | None, dry_run: bool, directory: Path | None, **rest: Any
     if dry_run and loaded.candidate.workflow.suppresses:
         return _run_without_writes(replace(loaded, workdir=loaded.workdir or directory), rest)
     if dry_run:
-        return _rehearse(loaded, directory, rest["secret_detection"])
+        return _rehearse(loaded, directory, rest["secret_detection"], rest["env_files"])
     provenance = launch.git_provenance(loaded.path) if is_file else None
     prints_json = bool(loaded.reporter and loaded.reporter.prints)
     host, setup = launch.foreground(
@@ -69,8 +71,13 @@ def _run_without_writes(loaded: Launch, flags: dict[str, Any]) -> int:
     return code
 
 
-def _rehearse(loaded: Launch, directory: Path | None, secret_detection: bool | None) -> int:
-    host, setup = launch.foreground(loaded.how, directory=directory, secret_detection=secret_detection)
+def _rehearse(
+    loaded: Launch, directory: Path | None, secret_detection: bool | None, env_files: tuple[Path, ...]
+) -> int:
+    directory = replace(loaded, workdir=None).directory(directory)
+    host, setup = launch.foreground(
+        loaded.how, directory=directory, secret_detection=secret_detection, env_files=env_files
+    )
     return launch.rehearse(
         lambda say: host.client.rehearse(loaded.candidate, loaded.props, setup, say),
         as_json=bool(loaded.reporter and loaded.reporter.prints),

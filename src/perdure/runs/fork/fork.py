@@ -18,7 +18,7 @@ from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.journal.timestamps import timestamp
 from perdure.remote.routing import chosen
-from perdure.runs import lifecycle
+from perdure.runs import env_files, lifecycle
 from perdure.runs.actors import decider
 from perdure.runs.client_types import RetryChoices
 from perdure.runs.fork import inherit, plan_checks, retry_choices
@@ -62,6 +62,7 @@ class Fork:
             kind = ForkKind.RETRY if is_retry else ForkKind.FORK
         else:
             kind = ForkKind.RETRYING_SUCCESSOR if is_retry else ForkKind.SUCCESSOR
+        invocation = env_files.applied(invocation, origin.locations.env_files)
         fleet = chosen(origin.locations.fleet, invocation.fleet)
         check_origin(origin, kind)
         if plan is None:

@@ -251,4 +251,7 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
         new = RunLocations.new(directory, candidate.folder, file=candidate.file or before.file)
         folder = {key: path for key, path in new.beside.items() if key == "folder"}
         beside = new.beside | before.beside | folder
-        return candidate.retrieval or replace(new, beside=beside, fleet=self.fleet).to_json()
+        return (
+            candidate.retrieval
+            or replace(new, beside=beside, fleet=self.fleet, env_files=self.invocation.env_files).to_json()
+        )
