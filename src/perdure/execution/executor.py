@@ -123,10 +123,10 @@ class Executor:
         self._values = WithheldValues()
         self._control = None
         stepping = host if isinstance(host, SteppingHost) and host.is_stepping else None
-        if stepping or progress.skips:
+        if stepping or progress.skips or progress.skipped:
             from perdure.execution.step_control import StepControl
 
-            self._control = StepControl(progress.skips, stepping, secrets, self._commit)
+            self._control = StepControl(progress.skips, progress.skipped, stepping, secrets, self._commit)
 
         self._replay: Replay | None = None
         self._dispatcher: Dispatcher | None = None

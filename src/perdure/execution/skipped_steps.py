@@ -45,4 +45,5 @@ def result_for(action: Action) -> JsonObject:
         return {"value": unknown}
     rehearsed = registry.handler_class(action).dry_run(action, DryRunContext(Path(), lambda text: None))
     assert isinstance(rehearsed, Done)
-    return {name: unknown if withheld.is_whole(part) else part for name, part in rehearsed.value.items()}
+    shaped = {name: unknown if withheld.is_whole(part) else part for name, part in rehearsed.value.items()}
+    return dict.fromkeys(action.captured, unknown) | shaped

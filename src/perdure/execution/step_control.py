@@ -14,6 +14,7 @@ from perdure.engine.step_path import Role
 from perdure.execution import skipped_steps
 from perdure.execution.stepping_host import ShownStep, StepChoice, SteppingHost
 from perdure.journal.models import Decider
+from perdure.journal.records import ActionEnded
 from perdure.secrets.masking import Secrets
 
 _RUN = StepChoice("run")
@@ -29,27 +30,37 @@ class StepControl:
     ) -> None:
         """`skips` has, by path, who decided to skip a step or all the actions inside one.
 
-        `host` is given if it is to be asked.
+        `skipped` are the actions that the journal has as skipped. `host` is given if it is to be asked.
         """
         self._skips = skips
+        self._skipped = {path: record.by for path, record in skipped.items()}
         self._host = host
         self._secrets = secrets
         self._commit = commit
         self._has_quit = False
 
     def skipped_by(self, action: Action) -> Decider | None:
-        """Returns the decision of a retry that covers the action. It covers no handler and no undo."""
+        """Returns the decision of a retry that covers the action, which is no step of a handler.
+
+        An undo is skipped if its step was, since it has nothing of the run's to take back.
+        """
+        if action.step.role is Role.UNDO:
+            return self._skipped.get(step_path.parent(action.step.path))
         path = action.step.untried
         for skipped, by in self._skips.items():
             is_covered = step_path.is_within(path, skipped) and not any(
-                segment.is_handler or segment.role is Role.UNDO
-                for segment in step_path.segments(path[len(skipped) :])
+                segment.is_handler for segment in step_path.segments(path[len(skipped) :])
             )
             if is_covered and skipped_steps.is_skippable(action):
                 return by
         return None
 
     def choose(self, action: Action) -> StepChoice:
+        if (choice := self._choice(action)).word == "skip":
+            self._skipped[action.step.path] = choice.by
+        return choice
+
+    def _choice(self, action: Action) -> StepChoice:
         if by := self.skipped_by(action):
             return StepChoice("skip", by)
         if self._has_quit:

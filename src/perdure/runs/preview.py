@@ -79,7 +79,9 @@ class _Continuation(Rehearsal):
     def __init__(self, preview: Preview, say: Callable[[str], None]) -> None:
         super().__init__(preview.directory, preview.secrets, say)
         self._preview = preview
-        self._control = StepControl(preview.skips, None, preview.secrets, lambda: None)
+        self._control = StepControl(
+            preview.skips, preview.progress.skipped, None, preview.secrets, lambda: None
+        )
 
     def go_on(self, replay: Replay) -> None:
         engine = replay.engine

@@ -140,3 +140,15 @@ def test_an_approval_covers_no_second_go_and_is_never_skipped(project):
     assert "A gate is never skipped" in project.cli("retry", "r", "--skip", "go", "--reason", "x").err
     asked = project.cli("retry", "r", "--id", "s", "--from", "one")
     assert asked.code == 2 and "goes back to step one" in asked.err and project.lines() == ["one"]
+
+
+def test_what_a_skipped_fence_would_have_set_in_a_session_is_not_made_up(project):
+    fences = fence("TARGET=eu; false", "bash exec id=two") + fence(SCRIPTS["three"])
+    fail(
+        project,
+        "flow.md",
+        f"---\nworkflow: {{shell: session}}\n---\n{fences}" + fence("echo $TARGET >> ledger"),
+    )
+    assert project.cli(*SKIP).code == 4 and project.lines() == ["three"]
+    assert project.cli("resolve", "s", "--done", "--result", '{"variables": {"TARGET": "us"}}').code == 0
+    assert project.cli("resume", "s").code == 0 and project.lines() == ["three", "us"]
