@@ -46,7 +46,7 @@ def _is_success(closing: Closing) -> bool:
         return False
     match closing:
         case records.ActionEnded():
-            return not (closing.code or closing.cause or closing.did_no_work)
+            return not (closing.code or closing.cause or closing.did_no_work or closing.skipped)
         case records.Resolved():
             return closing.decision == "done"
     return isinstance(closing, records.Answered | records.TimerFired)

@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -31,6 +32,9 @@ from perdure.store.sqlite.database import RunDatabase, open_run
 from perdure.store.sqlite.inbox import Inbox, about_hold
 from perdure.store.sqlite.locks import has_executor
 from perdure.store.sqlite.paths import Store
+
+if TYPE_CHECKING:
+    from perdure.store.local.hook_log import FiredHook
 
 _LAST_SECOND = 253_402_300_799
 """The end of the year 9999, after which times would not be in order as text."""
@@ -74,6 +78,8 @@ class OpenHold(Row, frozen=True, kw_only=True):
     """What its handler says that it does, for a step that has no `command`."""
     sealed: bool = False
     """Whether the run has sealed a result of the step, which the right key would open."""
+    skipped: bool = False
+    """Whether an operator has skipped the step, whose value the run now needs."""
 
     @property
     def path(self) -> str:
@@ -235,7 +241,7 @@ class RunStatus:
             return "waiting"
         return "running" if self.executing else "ready"
 
-    def _fired_hooks(self) -> Sequence[object]:
+    def fired_hooks(self) -> "Sequence[FiredHook]":
         if not (self.is_stored and self.files.hooks.exists()):
             return ()
         from perdure.store.local import hook_log
@@ -270,7 +276,7 @@ class RunStatus:
             "editedFiles": self.edits and self.edits.files,
             "cleanupSkipped": self.progress.cleanup_skipped,
             "removed": in_order(self.progress.removed) or None,
-            "hooks": self._fired_hooks() or None,
+            "hooks": self.fired_hooks() or None,
             **control_status.members(self),
         }
         return {name: msgspec.to_builtins(value) for name, value in members.items() if value is not None}
@@ -352,6 +358,7 @@ def _hold(opening: Intent | HoldOpened, inbox: Inbox | None, progress: Progress)
         reason=progress.lost.get(step.path),
         description=None if command or code == EXHAUSTED else _described(opening),
         sealed=code == WITHHELD and step.path in progress.sealed_values.values(),
+        skipped=step.path in progress.skipped,
     )
 
 

@@ -26,7 +26,8 @@ def say_run(notes: GraphNotes) -> None:
     if not (notes.report and notes.report.ended):
         return
     nodes = [report for report, _ in notes.nodes.values()]
-    lines = list(_listing((node.step, node.status or node.state, node.reason) for node in nodes))
+    states = ("skipped" if node.step in notes.skipped else node.status or node.state for node in nodes)
+    lines = list(_listing((node.step, state, node.reason) for node, state in zip(nodes, states, strict=True)))
     for report, payload in notes.nodes.values():
         warnings = (found for found in payload.get("diagnostics", ()) if found.get("severity") == "warning")
         lines += (f"warning: {report.step}: {warning['message']}" for warning in warnings)

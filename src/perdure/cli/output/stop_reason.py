@@ -4,7 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 
-from perdure.cli.options import client
+from perdure.cli import control_text
 from perdure.definition.canonical_json import Json
 from perdure.engine import step_path
 from perdure.engine.step_path import Role
@@ -24,6 +24,7 @@ _SHOWN_HOLDS = 10
 
 def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     """Yields the lines of advice. `artifact` is the path of the artifact that the run was read from."""
+    yield from control_text.decisions(run)
     yield from _failure_and_reductions(run)
     if artifact:
         yield from _from_artifact(run, artifact)
@@ -127,23 +128,11 @@ def _unfinished_steps(run: RunStatus) -> Iterator[str]:
 
 def _retrying(run: RunStatus) -> Iterator[str]:
     run_id = run.record.run_id
-    if run.failure and (successor := client().retried_as(run)):
-        yield "It has been retried. See what became of that with:"
-        yield "  " + command("status", successor)
-        return
-    if not next_actions.keeps_enough_to_go_on(run):
-        return
-    if run.failure and not run.rebuild:
-        if run.failure.code in ("approval.declined", "approval.expired"):
-            yield "Ask again, in a new run that goes on from there, with:"
-        elif run.needs_correction:
-            yield "The workflow raised this itself. Correct its file, and go on from there:"
-        else:
-            yield "Remove the cause, and go on from there. A corrected file may follow the ID:"
-        yield "  " + (command("retry", run_id, "FILE") if run.needs_correction else command("retry", run_id))
-    if run.edits:
+    if run.failure:
+        yield from () if run.rebuild else control_text.after_failure(run)
+    elif next_actions.keeps_enough_to_go_on(run) and run.edits:
         yield f"{run.edits.difference}. To use the edits:"
-        yield "  " + run.edits.command(run_id, has_failed=bool(run.failure))
+        yield "  " + run.edits.command(run_id, has_failed=False)
 
 
 def _resuming(run: RunStatus) -> Iterator[str]:

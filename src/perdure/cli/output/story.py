@@ -7,6 +7,7 @@ that it takes one line. A record that has no sentence of its own here is told in
 import textwrap
 from collections import deque
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -31,7 +32,7 @@ from perdure.runs.summaries import summary
 from perdure.store.sqlite.database import RunDatabase
 
 _MARGIN = " " * 10
-_UNTOLD = records.RunBound, records.Imported, records.RunSettings, records.Printed, records.TimerFired
+_UNTOLD = records.RunBound, records.Imported, records.RunSettings, records.Printed, records.ItemsNamed
 _UNTOLD_NOTES = (
     *(notes.ComponentImported, notes.LoopPass, notes.LoopEnded, notes.ErrorRaised, notes.GraphNoted),
     *(notes.OutputsPrinted, notes.TestStarted),
@@ -79,15 +80,19 @@ class _Story:
 
     def told(self, journal: Iterable[Record]) -> Iterator[tuple[str, Sentence]]:
         """Yields each sentence with its time, which is empty for xmd's records."""
-        run, executions = self._run, deque(self._executions())
+        run, executions = (
+            self._run,
+            deque(sorted([*self._executions(), *_beside_journal(run)], key=itemgetter(0))),
+        )
         for record in journal:
             # A decision is recorded by the resume that acts on it, and told when it was made.
-            at = by.at if (by := _decider(record)) else record.at
-            if record.sequence > run.progress.inherited_until:
-                while executions and _precedes(*executions[0], at):
-                    yield executions.popleft()
-            if sentence := self._sentence(record):
-                yield at, sentence
+            own = by.at if (by := _decider(record)) else record.at, self._sentence(record)
+            for at, sentence in (*_earlier_approvals(record), own):
+                if record.sequence > run.progress.inherited_until:
+                    while executions and _precedes(*executions[0], at):
+                        yield executions.popleft()
+                if sentence:
+                    yield at, sentence
         for opening in self._open.values():
             if isinstance(opening, records.Intent) and not opening.background:
                 yield opening.at, Sentence(f"{_name(opening)} began, and has not ended", title(opening))
@@ -120,6 +125,9 @@ class _Story:
         name, subject = _name(record), title(opening or record)
         who, why = _who(record), _why(record)
         match record:
+            case ActionEnded(skipped=True):
+                self._last_ended = record.step.untried, "succeeded"
+                return Sentence(f"{who} skipped {name}{why}")
             case ActionEnded():
                 outcome = "failed" if record.code or record.did_no_work else "succeeded"
                 if step_path.is_helper(record.step.path) and outcome == "succeeded" and not record.cause:
@@ -133,6 +141,8 @@ class _Story:
                 return Sentence(f"{who} allowed {step_path.owner(record.step.path)} one more recovery{why}")
             case records.Resolved():
                 return Sentence(f"{who} decided that {name} {_DECISIONS[record.decision]}{why}")
+            case records.TimerFired() if record.step.role is Role.EXPIRES:
+                return Sentence(f"{name} expired")
             case records.TimerFired() if record.background:
                 return Sentence(
                     f"{step_path.owner(step_path.parent(record.step.path)) or 'The run'} timed out"
@@ -178,9 +188,10 @@ class _Story:
             case records.Forked():
                 verb = "retried" if record.name == "retry" else "forked"
                 source = run.lineage.source_run_id if run.lineage else ""
+                how = f" from {record.carried.from_step}" if record.carried.from_step else ""
                 if record.sequence < run.progress.inherited_until:
-                    return Sentence(f"{who} {verb} it as a new run{why}")
-                return Sentence(f"{who} {verb} {source} as this run, which inherits the above{why}")
+                    return Sentence(f"{who} {verb} it{how} as a new run{why}")
+                return Sentence(f"{who} {verb} {source}{how} as this run, which inherits the above{why}")
             case records.CancelRequested():
                 return Sentence(f"{who} cancelled the run{why}")
             case records.CleanupSkipped():
@@ -195,6 +206,28 @@ class _Story:
             case records.XmdRecord(effect="close"):
                 return None
         return Sentence(history.summary(record))
+
+
+def _beside_journal(run: RunStatus) -> Iterator[tuple[str, Sentence]]:
+    """Yields the hooks that have fired, and the approvals of the gates that still need more."""
+    for wait in run.waits:
+        yield from ((by.at, _approval(wait.step or "", by.actor, by.reason)) for by in wait.approvals)
+    for hook in run.fired_hooks():
+        ending = f"failed: {hook.failure}" if hook.failure else "fired"
+        yield hook.at, Sentence(f"The {hook.event} hook {hook.name} {ending}")
+
+
+def _earlier_approvals(record: Record) -> Iterator[tuple[str, Sentence]]:
+    """The answer to a gate that counts people is the last one's, and lists them all."""
+    if isinstance(record, records.Answered) and record.by and isinstance(record.value, dict):
+        listed = record.value.get("approvals")
+        for each in listed if isinstance(listed, list) else ():
+            if isinstance(each, dict) and each.get("by") not in (None, record.by.actor):
+                yield str(each.get("at", "")), _approval(record.step.untried, each["by"], each.get("reason"))
+
+
+def _approval(gate: str, actor: str, reason: str | None) -> Sentence:
+    return Sentence(f"{actor} approved {_called(gate)}" + (f": {reason}" if reason else ""))
 
 
 def _precedes(at: str, execution: Sentence, record_at: str) -> bool:
@@ -217,7 +250,7 @@ def _of_opening(record: Opening) -> Sentence | None:
             if kind == "event":
                 return Sentence(f"{name} began to {title(record)}")
             return Sentence(f"{name} asked" + (" for approval" if kind == "approval" else ""), title(record))
-        case records.TimerStarted() if not record.background:
+        case records.TimerStarted() if not (record.background or record.step.role is Role.EXPIRES):
             until = f"until {timestamp(min(record.due, 253_402_300_799))}"
             length = until if record.delay_ms is None else f"for {duration(record.delay_ms / 1000)}"
             return Sentence(f"{step_path.owner(record.step.path)} paused {length}")
@@ -264,9 +297,12 @@ def _verb(outcome: str, subjects: int = 1) -> str:
 
 
 def _name(record: records.OfStep) -> str:
-    path = step_path.owner(record.step.path)
-    name = f"Step {path}" if path[:1].isdigit() else path.removeprefix("$")
+    name = _called(step_path.owner(record.step.path))
     return f"{name} (try {record.step.attempt})" if record.step.attempt > 1 else name
+
+
+def _called(path: str) -> str:
+    return f"step {path}" if path[:1].isdigit() else path.removeprefix("$")
 
 
 def _decider(record: Record) -> Decider | None:
