@@ -24,6 +24,7 @@ class StepControl:
     def __init__(
         self,
         skips: Mapping[str, Decider],
+        skipped: Mapping[str, ActionEnded],
         host: SteppingHost | None,
         secrets: Secrets,
         commit: Callable[[], None],

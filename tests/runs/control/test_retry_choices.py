@@ -152,3 +152,11 @@ def test_what_a_skipped_fence_would_have_set_in_a_session_is_not_made_up(project
     assert project.cli(*SKIP).code == 4 and project.lines() == ["three"]
     assert project.cli("resolve", "s", "--done", "--result", '{"variables": {"TARGET": "us"}}').code == 0
     assert project.cli("resume", "s").code == 0 and project.lines() == ["three", "us"]
+
+
+def test_a_recovery_does_not_undo_a_skipped_step(project):
+    undo = {"action": "shell.run", "with": {"script": "echo undo >> ledger"}}
+    flaky = {"id": "ship", "action": "shell.run", "with": {"script": "test -e seen || ! touch seen"}}
+    steps = [STEPS[1] | {"undo": undo}, flaky | {"on_fail": {"recover": {"from": "two"}}}]
+    fail(project, "flow.json", json.dumps({"steps": steps}))
+    assert project.cli(*SKIP).code == 0 and not project.lines()
