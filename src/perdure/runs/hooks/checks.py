@@ -1,6 +1,7 @@
 """Refuses a start whose hooks could not fire."""
 
 import importlib.util
+import warnings
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -48,10 +49,17 @@ def require_notifiers(hooks: Sequence[Hook], environment: Mapping[str, str]) -> 
 def check_urls(hooks: Sequence[Hook], environment: Mapping[str, str]) -> None:
     require_notifiers(hooks, environment)
     for variable in url_variables(hooks):
-        import apprise
-
-        if not apprise.Apprise().add(environment[variable]):
+        if not _is_known(environment[variable]):
             raise WorkflowEnvironmentError(
                 f"${variable} does not hold a URL that Apprise can notify. A plain web address is written"
                 " json://HOST/PATH, or jsons:// for HTTPS"
             )
+
+
+def _is_known(url: str) -> bool:
+    """Apprise only parses the URL, and sends nothing."""
+    # Its services import a deprecated module, which would fail a caller whose warnings are errors.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        import apprise
+
+        return bool(apprise.Apprise().add(url))
