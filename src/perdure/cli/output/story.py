@@ -80,10 +80,8 @@ class _Story:
 
     def told(self, journal: Iterable[Record]) -> Iterator[tuple[str, Sentence]]:
         """Yields each sentence with its time, which is empty for xmd's records."""
-        run, executions = (
-            self._run,
-            deque(sorted([*self._executions(), *_beside_journal(run)], key=itemgetter(0))),
-        )
+        run = self._run
+        executions = deque(sorted([*self._executions(), *_beside_journal(run)], key=itemgetter(0)))
         for record in journal:
             # A decision is recorded by the resume that acts on it, and told when it was made.
             own = by.at if (by := _decider(record)) else record.at, self._sentence(record)
