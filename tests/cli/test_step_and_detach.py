@@ -70,3 +70,12 @@ def test_a_detached_run_is_in_a_session_of_its_own(project):
     until(lambda: project.status("r").state == "completed")
     os.unlink(project.dir / "executor.pid")
     assert "done" in project.cli("logs", "r").out
+
+
+def test_quitting_a_run_that_is_not_kept_offers_its_clean_up(project):
+    work, clean_up = fence("echo work >> ledger"), fence("echo tidy >> ledger")
+    project.write("flow.md", f"<Try>\n\n{work}\n<Finally>\n\n{clean_up}\n</Finally>\n</Try>\n")
+    assert project.cli("run", "flow.md", "--step", input=b"q\nr\n").code == 130
+    assert project.lines() == ["tidy"]
+    assert project.cli("run", "flow.md", "--step", input=b"").code == 130
+    assert project.lines() == ["tidy"]

@@ -19,6 +19,8 @@ from perdure.runs.status import OpenHold, RunStatus
 
 def why_held(hold: OpenHold) -> str:
     """Returns the words that follow the step's name in a sentence."""
+    if hold.code == WITHHELD and hold.skipped:
+        return "was skipped, but the run needs its value"
     if hold.code == WITHHELD:
         return "is done, but the run needs its value, which is not at hand"
     if hold.code == EXHAUSTED:
@@ -32,6 +34,8 @@ def remedy(hold: OpenHold) -> str | None:
     """Returns what to try before deciding anything."""
     if hold.code != WITHHELD:
         return None
+    if hold.skipped:
+        return "Give the value with --result, or run the step." if may_be_done(hold) else "Run the step."
     if not hold.sealed:
         give = (
             "Give what the step gave with --result, or run it again" if may_be_done(hold) else "Run it again"

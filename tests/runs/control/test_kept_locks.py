@@ -3,6 +3,8 @@
 import pytest
 
 from perdure.errors import WorkflowRunBusyError
+from perdure.runs.client import LocalClient
+from perdure.runs.load import Candidate, Document
 from support.project import fence
 
 SOURCE = "---\nworkflow:\n  lock: {key: db, keep_on_failure: true}\n---\n" + fence("test -e fixed")
@@ -35,3 +37,16 @@ def test_someone_can_release_it(project):
 def test_a_plain_lock_is_free_after_a_failure(project):
     project.start(SOURCE.replace("true", "false"))
     assert project.start(id="other").status == "failed"
+
+
+def test_a_retry_goes_ahead_of_a_run_that_waits_its_turn(project):
+    project.start(SOURCE)
+    client = LocalClient(project.store, project.env)
+    client.enqueue(
+        Candidate.read(Document(project.dir / "flow.md")), {}, project.dir, run_id="q", may_wait=True
+    )
+    with pytest.raises(WorkflowRunBusyError, match="perdure unlock r"):
+        project.resume("q")
+    project.write("fixed", "")
+    assert project.cli("retry", "r").code == 0
+    assert project.resume("q").status == "completed"

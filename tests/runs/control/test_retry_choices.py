@@ -46,7 +46,7 @@ def test_a_skip_outlasts_an_export_and_a_reduction(project, failed):
     assert project.cli("export", "s", "--output", "s.xmd").code == 0
     assert project.cli("reduce", "s", "--classes", "arguments,results").code == 0
     for source in (["s"], ["--artifact", "s.xmd"]):
-        (decision,) = project.cli("status", *source, "--json").json["decisions"]
+        (decision,) = project.cli("status", *source, "--json").json()["decisions"]
         assert (decision["kind"], decision["step"], decision["by"]["reason"]) == (
             "skip",
             "two",
@@ -77,7 +77,7 @@ def test_a_chain_of_retries_has_one_origin_and_status_leads_to_its_end(project):
     assert project.cli("retry", "r", "--id", "s").code == project.cli("retry", "s", "--id", "t").code == 1
     assert project.lines("origins") == ["r", "r", "r"]
     assert "perdure status t" in project.cli("status", "r").out
-    assert project.cli("status", "r", "--json").json["latestSuccessor"] == "t"
+    assert project.cli("status", "r", "--json").json()["latestSuccessor"] == "t"
 
 
 @pytest.mark.parametrize(
