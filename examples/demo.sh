@@ -5,7 +5,7 @@ set -euo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -R "$(dirname "$0")" "$scratch/examples"
-export PERDURE_RUNS="$scratch/runs"
+export PERDURE_RUNS="$scratch/runs" PERDURE_ACTOR=demo
 
 # Shows a command, runs it, and stops the demo unless it exits with the given code.
 expect() {
@@ -40,6 +40,21 @@ expect 0 perdure history refund-A1
 expect 0 grep paid shop.log
 [ "$(grep -c paid shop.log)" = 1 ]
 printf '\nThe answer to the payment was lost, and it was paid once.\n'
+
+cd ../restart
+expect 0 python3 services.py start
+expect 0 python3 services.py break web4
+expect 2 perdure start restart.md --id restart-1 --props-reason 'New certificates'
+expect 0 perdure approve restart-1 --actor alice --reason 'Traffic is low'
+expect 1 perdure approve restart-1 --actor bob --resume
+expect 0 perdure status restart-1
+expect 0 python3 services.py repair web4
+expect 0 perdure retry restart-1 --id restart-2
+expect 0 python3 services.py health
+expect 0 cat notifications.log
+[ "$(grep -c down state/events.log)" = 6 ]
+python3 services.py stop > /dev/null
+printf '\nTwo people approved, one service failed, and each of the six was stopped once.\n'
 
 cd ../scenarios
 expect 0 perdure matrix run staffing.yaml --jobs 2 --workdir out
