@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -17,7 +17,14 @@ from perdure.journal.output import LogEntry, Piece
 from perdure.languages.options import Options
 from perdure.legacy.git import read_git_sources
 from perdure.runs.client import LocalClient
-from perdure.runs.client_types import Amendment, ArgumentError, ExecutionSetup, JsonText, RunSource
+from perdure.runs.client_types import (
+    Amendment,
+    ArgumentError,
+    ExecutionSetup,
+    JsonText,
+    RetryChoices,
+    RunSource,
+)
 from perdure.runs.gate_decision import GateDecision
 from perdure.runs.load import Candidate, Document
 from perdure.runs.snapshot import Hold, Run, Wait
@@ -49,6 +56,7 @@ __all__ = [
     "retry",
     "send",
     "start",
+    "unlock",
     "withdraw",
 ]
 
@@ -145,6 +153,10 @@ def retry(
     file: PathLike | None = None,
     props: Mapping[str, Any] | None = None,
     *,
+    skip: Sequence[str] = (),
+    from_step: str | None = None,
+    reason: str | None = None,
+    actor: str | None = None,
     force: bool = False,
     artifact: PathLike | None = None,
     target: str | None = None,
@@ -155,13 +167,21 @@ def retry(
     on_output: OnOutput | None = None,
 ) -> Run:
     """Executes a new run that goes on from the step at which another failed."""
-    client, host = _client(store), _CallerHost(on_output)
+    client, host = _client(store, actor=actor), _CallerHost(on_output)
     setup, amendment = (
         ExecutionSetup(host, _path(directory), accept_drift),
         Amendment(_path(file), target, props),
     )
-    client.retry(_source(source_id, artifact), setup, amendment, run_id=run_id, force=force)
+    choices = RetryChoices(skip, from_step, reason)
+    client.retry(_source(source_id, artifact), setup, amendment, run_id=run_id, force=force, choices=choices)
     return client.snapshot(host.run_id, host.outputs)
+
+
+def unlock(
+    run_id: str, *, actor: str | None = None, reason: str | None = None, store: PathLike | None = None
+) -> None:
+    """Releases the lock that a failed run has kept."""
+    _client(store, actor=actor).unlock(run_id, reason=reason)
 
 
 def answer(

@@ -1,6 +1,7 @@
 """An `interactive` fence has a terminal of its own, and what it prints there is still masked and recorded."""
 
 import fcntl
+import os
 import struct
 import termios
 
@@ -23,7 +24,7 @@ def test_ctrl_c_goes_to_a_program_that_handles_it(project):
     project.env["TERM"] = "dumb"
     terminal = started(project, fence("python3 -q; echo after", INTERACTIVE))
     terminal.reply(">>> ", "import time; print('a' + 'sleep'); time.sleep(300)\r").reply("asleep", "\x03")
-    terminal.reply("KeyboardInterrupt", "").reply(">>> ", "\x04")
+    terminal.reply("KeyboardInterrupt", "").reply(">>> ", "1\r").reply(">>> ", "\x04")
     assert terminal.reply("after", "").exit_code() == 0
 
 
@@ -32,9 +33,11 @@ def test_the_window_size_is_passed_on_and_the_settings_come_back(project):
     project.write("flow.md", fence(script, INTERACTIVE) + "<Approve>Go?</Approve>")
     terminal = Terminal(project, "start", "flow.md").reply("Ready? ", "")
     fcntl.ioctl(terminal.ours, termios.TIOCSWINSZ, struct.pack("4H", 33, 111, 0, 0))
-    terminal.reply("", "\r").reply("33 111", "").reply("[y/n] ", "")
+    os.write(terminal.ours, b"\r")
+    terminal.reply("33 111", "").reply("[y/n] ", "")
     assert termios.tcgetattr(terminal.ours)[3] & termios.ECHO
-    assert terminal.reply("", "y\r").exit_code() == 0
+    os.write(terminal.ours, b"y\r")
+    assert terminal.exit_code() == 0
 
 
 def test_a_typed_password_is_not_shown_and_is_carried_sealed_by_a_session(project):
