@@ -71,7 +71,9 @@ def start(
     *,
     target: str | None = None,
     run_id: str | None = None,
+    all_fences: bool = False,
     directory: PathLike | None = None,
+    env_files: Iterable[PathLike] = (),
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
     secret_detection: bool | None = None,
@@ -80,9 +82,11 @@ def start(
 ) -> Run:
     """Snapshots a workflow, and executes it until it ends or has to wait. A failed run raises nothing."""
     client, host = _client(store, secret_detection=secret_detection), _CallerHost(on_output, wait=wait)
-    setup = ExecutionSetup(host, _path(directory), options=Options(jobs=jobs))
-    candidate, props = Candidate.read(Document(Path(file), target)), {} if props is None else props
-    client.start(candidate, props, setup, run_id=run_id)
+    candidate = Candidate.read(Document(Path(file), target, all_fences=all_fences))
+    if directory is None and candidate.workflow.runs_beside_file:
+        directory = Path(file).parent
+    setup = ExecutionSetup(host, _path(directory), options=Options(jobs=jobs), env_files=_paths(env_files))
+    client.start(candidate, {} if props is None else props, setup, run_id=run_id)
     return client.snapshot(host.run_id, host.outputs)
 
 
@@ -110,6 +114,7 @@ def resume(
     run_id: str,
     *,
     directory: PathLike | None = None,
+    env_files: Iterable[PathLike] = (),
     accept_drift: bool = False,
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
@@ -119,7 +124,10 @@ def resume(
 ) -> Run:
     """Carries a run on from where it stopped, until it ends or has to wait."""
     client, host = _client(store, legacy_reader=legacy_reader), _CallerHost(on_output, wait=wait)
-    client.resume(run_id, ExecutionSetup(host, _path(directory), accept_drift, Options(jobs=jobs)))
+    client.resume(
+        run_id,
+        ExecutionSetup(host, _path(directory), accept_drift, Options(jobs=jobs), env_files=_paths(env_files)),
+    )
     return client.snapshot(host.run_id, host.outputs)
 
 
@@ -134,6 +142,7 @@ def fork(
     target: str | None = None,
     run_id: str | None = None,
     directory: PathLike | None = None,
+    env_files: Iterable[PathLike] = (),
     accept_drift: bool = False,
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
@@ -141,7 +150,7 @@ def fork(
     """Executes a new run that inherits another's events up to `at`, or all those of an artifact."""
     client, host = _client(store), _CallerHost(on_output)
     setup, amendment = (
-        ExecutionSetup(host, _path(directory), accept_drift),
+        ExecutionSetup(host, _path(directory), accept_drift, env_files=_paths(env_files)),
         Amendment(_path(file), target, props),
     )
     client.fork(_source(source_id, artifact), setup, amendment, at=at, run_id=run_id, force=force)
@@ -162,6 +171,7 @@ def retry(
     target: str | None = None,
     run_id: str | None = None,
     directory: PathLike | None = None,
+    env_files: Iterable[PathLike] = (),
     accept_drift: bool = False,
     store: PathLike | None = None,
     on_output: OnOutput | None = None,
@@ -169,7 +179,7 @@ def retry(
     """Executes a new run that goes on from the step at which another failed."""
     client, host = _client(store, actor=actor), _CallerHost(on_output)
     setup, amendment = (
-        ExecutionSetup(host, _path(directory), accept_drift),
+        ExecutionSetup(host, _path(directory), accept_drift, env_files=_paths(env_files)),
         Amendment(_path(file), target, props),
     )
     choices = RetryChoices(skip, from_step, reason)
@@ -407,6 +417,10 @@ def _source(run_id: str | None, artifact: PathLike | None) -> RunSource:
     if run_id is None and artifact is not None:
         return Path(artifact)
     raise ArgumentError("give either a run's ID or an artifact")
+
+
+def _paths(given: Iterable[PathLike]) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given))
 
 
 def _path(given: PathLike | None) -> Path | None:

@@ -8,22 +8,24 @@ import pytest
 from perdure.store.sqlite.database import run_exists
 from support.project import CRASHING, Project, fence
 
-SPAWNS = "".join(
-    f"<Spawn>\n{fence(f'word+={n}', 'bash idempotent exec')}{fence(f'say {n} $word', 'bash idempotent exec')}</Spawn>\n"
-    for n in (1, 2)
-)
+
+def safe(script):
+    return fence(script, "bash idempotent exec")
+
+
+SPAWNS = "".join(f"<Spawn>\n{safe(f'word+={n}')}{safe(f'say {n} $word')}</Spawn>\n" for n in (1, 2))
 RUNBOOK = f"""---
 workflow:
   shell: session
 ---
-{fence('say() { echo "$*" >> "$HOME_DIR/said"; }; HOME_DIR=$PWD; list=(a "b c"); mkdir -p d; cd d', "bash idempotent exec")}
+{safe('say() { echo "$*" >> "$HOME_DIR/said"; }; HOME_DIR=$PWD; list=(a "b c"); mkdir -p d; cd d')}
 {fence("export TOKEN=$(echo hush-hush | tr h b)", "bash secret idempotent exec")}
 <Try>
-{fence("word=w; list+=(d); exit 3", "bash idempotent exec")}<Catch>Caught.</Catch></Try>
+{safe("word=w; list+=(d); exit 3")}<Catch>Caught.</Catch></Try>
 {fence('late=1; echo once >> "$HOME_DIR/ledger"', "bash exec id=unsafe")}
 <All>
 {SPAWNS}</All>
-{fence('say "${#list[@]} $word $late ${PWD##*/} $(printenv TOKEN)"', "bash idempotent exec")}"""
+{safe('say "${#list[@]} $word $late ${PWD##*/} $(printenv TOKEN)"')}"""
 
 
 def next_command(project):

@@ -7,7 +7,8 @@ from support.graphs import graph, shell
 from support.project import fence
 
 CHECK = fence('echo "$TOKEN $URL" >> ledger; echo "$TOKEN"')
-FLOW = f"---\nworkflow: {{secrets: [TOKEN]}}\n---\n{CHECK}<Approve>Go?</Approve>\n{CHECK}{fence('test -e ok')}{CHECK}"
+MATTER = "---\nworkflow: {secrets: [TOKEN]}\n---\n"
+FLOW = f"{MATTER}{CHECK}<Approve>Go?</Approve>\n{CHECK}{fence('test -e ok')}{CHECK}"
 
 
 def test_each_execution_reads_the_files_again(project):

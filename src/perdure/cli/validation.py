@@ -14,14 +14,19 @@ def is_valid(diagnostics: list[Diagnostic]) -> bool:
 
 
 def checked(
-    reference: str | None, text: str | None, folders: tuple[str, ...], secret_detection: bool | None
+    reference: str | None,
+    text: str | None,
+    folders: tuple[str, ...],
+    secret_detection: bool | None,
+    all_fences: bool = False,
 ) -> "tuple[Candidate | None, list[Diagnostic]]":
     from perdure.cli.props import declared
     from perdure.runs.validate import validate
 
     search = options.search(folders, secret_detection)
     candidate, diagnostics = validate(
-        lambda report: options.load(reference, text, search, report), guessing=secret_detection is not False
+        lambda report: options.load(reference, text, search, report, all_fences=all_fences),
+        guessing=secret_detection is not False,
     )
     try:
         if candidate:

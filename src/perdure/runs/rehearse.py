@@ -8,6 +8,7 @@ from perdure.errors import Diagnostic
 from perdure.execution.declared_environment import refuse_secrets_in_source
 from perdure.execution.drivers.dry_run import Rehearsal
 from perdure.execution.locations import usable_directory
+from perdure.runs import env_files
 from perdure.runs.invocation import Invocation
 from perdure.runs.load import Candidate
 from perdure.secrets.masking import Secrets
@@ -17,6 +18,7 @@ def rehearse(
     candidate: Candidate, props: JsonObject, invocation: Invocation, say: Callable[[str], None]
 ) -> Diagnostic | None:
     """Returns why the workflow would fail, if it would."""
+    invocation = env_files.applied(invocation)
     workflow, options, environment = candidate.workflow, invocation.options, invocation.environment
     workflow.checked_props(props)
     workflow.check(options)

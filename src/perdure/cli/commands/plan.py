@@ -13,6 +13,7 @@ from perdure.definition.canonical_json import plain
 
 @click.command()
 @options.document
+@options.all_fences
 @options.component_dirs
 @options.secret_detection
 @options.as_json
@@ -24,7 +25,7 @@ def plan(as_json: bool, drawing: str | None, **given: Any) -> int:
     Example:
       perdure plan release.md
     """
-    if path := options.graph_path(given["reference"], given["text"]):
+    if not given["all_fences"] and (path := options.graph_path(given["reference"], given["text"])):
         from perdure.cli.commands import validate_graphs
 
         return validate_graphs.plan(path, as_json, drawing, given["secret_detection"])

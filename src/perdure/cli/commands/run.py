@@ -12,6 +12,8 @@ from perdure.cli.arguments import TakesProps
 @options.document
 @options.props
 @options.step
+@options.all_fences
+@options.env_files
 @options.component_dirs
 @options.timeouts
 @options.secret_detection

@@ -13,6 +13,7 @@ from perdure.definition.canonical_json import plain
 
 @click.command()
 @options.document
+@options.all_fences
 @options.component_dirs
 @options.secret_detection
 @options.as_json
@@ -23,7 +24,7 @@ def validate(as_json: bool, **given: Any) -> int:
     Example:
       perdure validate release.md
     """
-    if path := options.graph_path(given["reference"], given["text"]):
+    if not given["all_fences"] and (path := options.graph_path(given["reference"], given["text"])):
         from perdure.cli.commands import validate_graphs
 
         return validate_graphs.validate(path, as_json, given["secret_detection"])
