@@ -12,7 +12,7 @@ _SIGNS: dict[StepState, str] = {
     "held": "!", "unknown": "?", "pending": "·",
 }  # fmt: skip
 _WORDS: dict[StepState, str] = {"succeeded": "done", "pending": "to come", "unknown": "cut off"}
-_ALIGNED = 28
+_ALIGNED = 38
 """A longer name is printed whole, since it is typed into commands, but does not widen the other rows."""
 
 
