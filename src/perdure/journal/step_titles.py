@@ -40,7 +40,12 @@ def _of_action(record: records.ActionOpening | records.ActionEnded | records.Xmd
     if command := command[-1] if isinstance(command, list) else command:
         return first_line(str(command))
     operation = "" if isinstance(record, records.XmdRecord) else record.operation
-    return operation if "." in operation else first_line(record.name.replace(":", " ", 1))
+    if "." in operation:
+        return operation
+    # A name is the kind of the action, perhaps its step, and then what it is about.
+    kind, _, rest = record.name.partition(":")
+    own = "" if isinstance(record, records.XmdRecord) else f"{record.step.path}:"
+    return first_line(f"{kind} {rest.removeprefix(own)}")
 
 
 def _script(arguments: Json) -> Json:

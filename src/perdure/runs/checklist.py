@@ -7,7 +7,7 @@ that a person looks for: its first and latest steps, those that have failed or a
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -19,8 +19,10 @@ from perdure.languages.descriptions import Outline, Part
 from perdure.runs.inspect import Inspection
 from perdure.runs.shown_props import is_quick_to_parse
 
-WHOLE = 20
+WHOLE = 30
 """A run with no more steps than this has a row for each."""
+_SORTED = 1_000
+"""Of more steps than this, so few are shown that their order by item would not be seen."""
 _FIRST, _LATEST, _PRESSING, _NEXT = 3, 5, 10, 10
 
 
@@ -32,7 +34,8 @@ class Item(Struct, frozen=True):
     seconds: float | None = None
     code: str | None = None
     attempts: int = 0
-    is_inherited: bool = False
+    remark: Literal["inherited", "answered"] | None = None
+    """Says more than its state: that a retry has not run it itself, or that it only awaits a resume."""
 
 
 class Gap(Struct, frozen=True):
@@ -46,13 +49,23 @@ Line: TypeAlias = Item | Gap
 
 def checklist(inspection: Inspection) -> list[Line]:
     steps = [step for step in inspection.tree.in_order() if inspection.own_path(step.path)]
-    steps = [step for step in steps if not step_path.is_helper(step.path)]
+    steps = _by_item([step for step in steps if not step_path.is_helper(step.path)])
     states = list(map(inspection.states.state, steps))
     lines = list(_reached(inspection, steps, states))
     left = _remaining(inspection, steps, states)
     shown = len(left) if len(left) <= max(WHOLE - len(lines), _NEXT + 1) else _NEXT
     lines += map(_pending, left[:shown])
     return [*lines, Gap({"pending": len(left) - shown})] if left[shown:] else lines
+
+
+def _by_item(steps: list[StepNode]) -> list[StepNode]:
+    """Puts the steps of each item of a loop together, where several items have run at once."""
+    first: dict[str, int] = {}
+
+    def place(step: StepNode) -> list[int]:
+        return [first.setdefault(path, len(first)) for path in (*step_path.above(step.path), step.path)]
+
+    return sorted(steps, key=place) if len(steps) <= _SORTED else steps
 
 
 def _reached(inspection: Inspection, steps: list[StepNode], states: list[StepState]) -> Iterator[Line]:
@@ -85,6 +98,9 @@ def _item(inspection: Inspection, step: StepNode, state: StepState) -> Item:
     if end is None and state in ("running", "waiting") and inspection.run.is_stored:
         end = time.time()
     request = inspection.read(step.request) if step.request else None
+    run = inspection.run
+    is_inherited = state == "succeeded" and 0 < step.latest <= run.progress.inherited_until
+    is_answered = any(wait.answered and step_path.untried(wait.step or "") == step.path for wait in run.waits)
     has_time = state not in ("skipped", "reused") and bool(step.attempts or step.inside)
     return Item(
         inspection.own_path(step.path) or step.path,
@@ -93,7 +109,7 @@ def _item(inspection: Inspection, step: StepNode, state: StepState) -> Item:
         end - start if has_time and start is not None and end is not None else None,
         step.code,
         len(step.own_attempts),
-        is_inherited=0 < step.latest <= inspection.run.progress.inherited_until and state == "succeeded",
+        "inherited" if is_inherited else "answered" if is_answered else None,
     )
 
 

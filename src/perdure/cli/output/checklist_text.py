@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from perdure.cli.output.step_words import DONE, columns, duration, fitted
+from perdure.cli.output.step_words import DONE, columns, duration, fitted_title
 from perdure.errors import printable
 from perdure.journal.step_states import StepState
 from perdure.runs.checklist import Gap, Item, Line
@@ -30,10 +30,10 @@ def checklist_lines(lines: Sequence[Line], *, has_ended: bool) -> Iterator[str]:
         sign, name = _SIGNS.get(line.state, "-"), printable(line.name)
         left = f"  {sign} {name:<{names}}  {_standing(line, words):<{standings}}  "
         room = width - len(left)
-        yield (left + fitted(line.title, room) if room > 8 else left).rstrip()
+        yield (left + fitted_title(line.title, room) if room > 8 else left).rstrip()
 
 
 def _standing(item: Item, words: dict[StepState, str]) -> str:
-    word = "inherited" if item.is_inherited else words.get(item.state, item.state)
+    word = item.remark or words.get(item.state, item.state)
     time = "" if item.seconds is None else f" {duration(item.seconds)}"
     return word + time + (f", try {item.attempts}" if item.attempts > 1 else "")

@@ -46,6 +46,13 @@ def columns(descriptor: int = 1) -> int | None:
         return None
 
 
+def fitted_title(text: str, width: int) -> str:
+    """Cuts a command in the middle, since its last arguments are what tells it from its neighbours."""
+    line = printable(" ".join(text.split()))
+    tail = width * 2 // 5
+    return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
+
+
 def fitted(text: str, width: int) -> str:
     """Returns the text as one printable line of at most that many characters."""
     return shortened(printable(" ".join(text[: width * 8].split())), width)

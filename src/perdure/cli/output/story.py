@@ -14,7 +14,7 @@ from msgspec import Struct
 from perdure.cli.output import history
 from perdure.cli.output.console import console
 from perdure.cli.output.run_heading import definition_line, props_lines, workflow_title
-from perdure.cli.output.step_words import columns, duration, fitted, took
+from perdure.cli.output.step_words import columns, duration, fitted, fitted_title, took
 from perdure.definition.canonical_json import plain
 from perdure.engine import notes, step_path
 from perdure.engine.scheduler import Key
@@ -65,7 +65,7 @@ def _laid_out(sentences: Iterable[tuple[str, Sentence]]) -> Iterator[str]:
             yield f"\n{day} (UTC)"
         text = printable(" ".join(sentence.text.split()))
         if sentence.subject and (left := room - len(text) - 2) > 8:
-            text += f": {fitted(sentence.subject, left)}"
+            text += f": {fitted_title(sentence.subject, left)}"
         if terminal and len(text) > room:
             text = f"\n{_MARGIN}  ".join(textwrap.wrap(text, room - 2, break_on_hyphens=False))
         yield f"{at[11:19]:<{len(_MARGIN)}}{text}"
