@@ -28,10 +28,10 @@ def test_json(project):
     project.start(SOURCE)
     with Served(project) as server:
         post = server.client.post
-        assert post("/api/v1/runs/r/retry", json={"skip": ["two"]}).status_code >= 400
-        assert post("/api/v1/runs/r/retry", json={"id": "s", "from": "one"}).status_code == 201
+        assert post("/api/runs/r/retry", json={"skip": ["two"]}).status_code >= 400
+        assert post("/api/runs/r/retry", json={"id": "s", "from": "one"}).status_code == 201
         assert server.reaches("s", "failed")["keepsLock"]
-        assert post("/api/v1/runs/s/unlock", json={"reason": "why"}).json()["lockReleased"]["reason"] == "why"
-        post("/api/v1/runs/s/retry", json={"id": "t", "skip": ["two"], "reason": "why"})
+        assert post("/api/runs/s/unlock", json={"reason": "why"}).json()["lockReleased"]["reason"] == "why"
+        post("/api/runs/s/retry", json={"id": "t", "skip": ["two"], "reason": "why"})
         assert server.reaches("t", "completed")["originId"] == "r"
     assert project.lines() == ["one", "one"]

@@ -23,7 +23,7 @@ def going_back(origin: Origin, after_failure: Inheritance, name: str) -> tuple[s
     """Returns the path of the step, and what a plain retry would inherit from before that step began."""
     steps = [record for record in origin.events if _is_of_workflow(record) and isinstance(record, OfStep)]
     begun = dict.fromkeys(record.step.owner for record in steps if not step_path.is_helper(record.step.owner))
-    if (path := _named(name, list(begun))) is None:
+    if (path := _named(origin, name, list(begun))) is None:
         raise WorkflowRequestError(
             f"--from names a step that the run has begun, and {name} is none; it began {some_of([*begun])}"
         )
@@ -85,7 +85,7 @@ def to_skip(
     left |= dict.fromkeys(path for path in later if path not in begun)
     paths = []
     for name in names:
-        if (path := _named(name, list(left))) is None:
+        if (path := _named(origin, name, list(left))) is None:
             choice = f"it can skip {some_of([*left])}" if left else "it has none that can be skipped"
             raise WorkflowRequestError(
                 f"--skip names a command or action that the retry would take, and {name} is none that it"
@@ -95,13 +95,23 @@ def to_skip(
     return tuple(dict.fromkeys(paths))
 
 
-def _named(name: str, paths: list[str]) -> str | None:
-    """A name is a path, or that of something around steps, or the end of just one of those."""
+def _named(origin: Origin, name: str, paths: list[str]) -> str | None:
+    """A name is a path, or that of something around steps, or the end of just one of those.
+
+    Or else it is the label of a loop's item, such as web4 or web4.restart.
+    """
     every = dict.fromkeys(each for path in paths for each in (*step_path.above(path), path))
-    found = StepNames(every).paths(name)
+    found = StepNames(every).paths(name) or [path for path in _by_label(origin, name) if path in every]
     if len(found) > 1:
         raise WorkflowRequestError(f"{name} could be {some_of(found)}; give the whole path")
     return found[0] if found else None
+
+
+def _by_label(origin: Origin, name: str) -> Iterator[str]:
+    for loop, labels in origin.progress.item_names.items():
+        for index, label in enumerate(labels.value or ()):
+            if label and f"{name}.".startswith(f"{label}."):
+                yield step_path.indexed(loop, index) + name.removeprefix(label)
 
 
 def _is_of_workflow(record: Record) -> bool:
