@@ -132,7 +132,7 @@ def test_a_two_person_gate(project, runbook, script):
 def test_gates_in_a_workfile(project, workfile, script):
     project.write("deploy.yaml", workfile)
     assert codes(typed(project, script)) == [2, 0, 2, 0]
-    assert "deploying to eu for ann" in printed(project.cli("logs", "w1"))
+    assert "deploying to eu for ann" in project.cli("logs", "w1").err
 
 
 @takes("gates.md", nodes="gate.approve", script="publish.yaml")

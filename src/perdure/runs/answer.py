@@ -148,8 +148,8 @@ def _check_rules(run_id: str, wait: OpenWait, actor: str, *, is_declining: bool)
         raise WorkflowRequestError(f"{actor} started the run, so someone else must answer the gate {name!r}")
     if person(actor) in (person(by.actor) for by in wait.approvals):
         raise WorkflowRequestError(
-            f"{actor} has approved the gate {name!r} already, and counts once; it has {len(wait.approvals)} of the"
-            f" {rules.count} approvals that it needs"
+            f"{actor} has approved the gate {name!r} already, and counts once; it has"
+            f" {len(wait.approvals)} of the {rules.count} approvals that it needs"
         )
 
 
