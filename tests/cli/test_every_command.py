@@ -86,6 +86,9 @@ READING = [
 ]
 CHANGING = [
     "resume {}",
+    "approve {}",
+    "approve {} --withdraw",
+    "decline {}",
     """answer {} '{{"approved": true}}'""",
     "send paid --id {}",
     *(f"resolve {{}} {flag}" for flag in ("--done", "--again", "--fail", "--kill")),

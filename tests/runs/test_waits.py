@@ -63,7 +63,8 @@ def test_an_empty_answer_is_an_answer(project, value):
 def test_no_fails_the_run(project):
     project.start(gate("a"))
     project.answer({"approved": False})
-    assert (project.resume().failure.message, project.lines()) == ("Not approved: Do a?", [])
+    message = "Not approved: Do a?\nDeclined by tester at 2026-01-01T00:00:00.000Z"
+    assert (project.resume().failure.message, project.lines()) == (message, [])
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from perdure.definition.canonical_json import fingerprint
+from perdure.engine.approval import Rules
 from perdure.engine.requests import StepId
 from perdure.engine.step_path import Role
 from perdure.journal import payload_slots, records
@@ -81,7 +82,11 @@ def decisions(reading: Reading) -> Decisions:
     sequences = reading.fold.decisions
     omitted = max(len(sequences) - DECISIONS, 0)
     chosen = sequences[: DECISIONS // 2] + sequences[DECISIONS // 2 + omitted :]
-    recorded = (_recorded(reading, reading.inspection.read(sequence)) for sequence in chosen)
+    recorded = (
+        decision
+        for record in map(reading.inspection.read, chosen)
+        for decision in (*_earlier_approvals(reading, record), _recorded(reading, record))
+    )
     # A fork's own record says who started it.
     is_fork = bool(reading.run.progress.inherited_until)
     entries = [decision for decision in recorded if decision and not (is_fork and decision.kind == "start")]
@@ -143,6 +148,22 @@ def _recorded(reading: Reading, record: Record) -> ShownDecision | None:
     return replace(decision, value=text.payload(payload_slots.received(slot, record))) if slot else decision
 
 
+def _earlier_approvals(reading: Reading, record: Record) -> Iterator[ShownDecision]:
+    """Yields the approvals that a gate had collected before the decision that settled it."""
+    if not (isinstance(record, records.Answered) and isinstance(answer := record.value, dict)):
+        return
+    request = reading.record(reading.fold.questions.get(record.name, 0))
+    if request and Rules.of(request.payload.arguments.get("request")).count > 1:
+        for each in answer.get("approvals", ()):
+            if (by := Decider(each["by"], each["at"], each["reason"])) != record.by:
+                yield replace(_approval(by, record), inherited=record.sequence <= reading.inherited_until)
+
+
+def _approval(by: Decider, about: Record) -> ShownDecision:
+    """One that is short of its gate's count, and so settles nothing."""
+    return replace(_decision("answer", by, about), approved=True, subject=None)
+
+
 def _only_led_to_skip(reading: Reading, resolved: records.Resolved) -> bool:
     """A retry that skips a step in doubt lifts its hold first, and the two are one decision."""
     skip = reading.run.progress.skipped.get(resolved.step.path)
@@ -159,6 +180,9 @@ def _pending(reading: Reading) -> Iterator[ShownDecision]:
         return replace(_decision(kind, message.by if message else None, about), pending=True)
 
     for wait in run.waits:
+        yield from (
+            replace(_approval(by, run.progress.waits[wait.id]), pending=True) for by in wait.approvals
+        )
         if wait.answered and (answer := database.pending_answer(wait.id)) is not UNSET:
             request = run.progress.waits[wait.id]
             yield _answered(reading, waiting("answer", about_wait(wait.id), request), request, answer)
