@@ -35,6 +35,7 @@ from perdure.runs.source_edits import find_edits
 from perdure.secrets.masking import Secrets
 from perdure.store.sqlite import served_marker
 from perdure.store.sqlite.database import RunDatabase
+from perdure.store.sqlite.paths import Store
 
 
 class Admitted(Struct, frozen=True):
@@ -89,6 +90,12 @@ def admit_further(
 ) -> Admitted:
     """For a run that has not ended. `directory` replaces its own, and `sources` are a version-1 run's."""
     create.await_turn(run)
+    if (settings := run.progress.settings) and settings.lock and (lineage := run.database.lineage()):
+        from perdure.runs.kept_locks import finish_handover
+
+        finish_handover(
+            Store(run.files.database.parent), run.record.run_id, lineage.source_run_id, settings.lock
+        )
     candidate, by = _retained(run, sources), Decider(invocation.actor, at)
     if run.progress.settings is None:
         _take_over(run, candidate, invocation, at)

@@ -26,6 +26,12 @@ def kept_key(store: Store, record: RunRecord, settings: Settings | None) -> str 
     return settings.lock if locks.is_holder(store.key_file(settings.lock), record.run_id) else None
 
 
+def finish_handover(store: Store, run_id: str, source_id: str, key: str) -> None:
+    """A crash just after a run was made may have left its source listed beside it."""
+    if locks.is_holder(path := store.key_file(key), source_id) and locks.is_holder(path, run_id):
+        locks.drop_holder(path, source_id)
+
+
 def release(store: Store, record: RunRecord, settings: Settings | None, by: Decider) -> None:
     if (key := kept_key(store, record, settings)) is None:
         raise WorkflowRequestError(

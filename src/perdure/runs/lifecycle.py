@@ -22,7 +22,6 @@ from perdure.definition.canonical_json import JsonObject, canonical
 from perdure.definition.descriptor import Definition
 from perdure.engine import semantics
 from perdure.errors import (
-    PerdureError,
     WorkflowRequestError,
     WorkflowRunConflictError,
     WorkflowRunNotFoundError,
@@ -154,13 +153,17 @@ def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Statu
 
     at = timestamp(time.time())
     if (status := recover(run, at)) in ENDED:
-        if run.progress.settings and run.progress.settings.hooks:
-            from perdure.runs.hooks.execution import fire_after_crash
-
-            fire_after_crash(run, invocation)
         if status != "failed":
             # Its executor may have died just before it did this.
             SealedItems(run.files).erase_values()
+        if run.progress.settings and run.progress.settings.hooks:
+            from perdure.runs.hooks.execution import fire_after_crash
+
+            if fire_after_crash(run, invocation) and status not in replayed:
+                # Firing them is what this call was for, so it is not refused.
+                run.writer.commit()
+                invocation.host.admitted(run.record.run_id)
+                return status
         if status in replayed:
             return _print_again(run, status, invocation, at)
         run.writer.commit()
@@ -174,28 +177,16 @@ def execute_existing(run: OpenRun, invocation: Invocation, replayed: tuple[Statu
 
 
 def _advice_after_failure(run: OpenRun) -> str:
+    from perdure.runs.fork.obstacles import takes_plain_retry
+
     run_id, rebuild = run.record.run_id, rebuild_command(run.database, run.progress.settings)
     see = command("status", run_id)
-    if not (rebuild or _takes_plain_retry(run)):
+    if not (rebuild or takes_plain_retry(run)):
         return f"; a plain retry would be refused too, so see how to go on with: {see}"
     advice = f"; go on from its failure with: {rebuild or command('retry', run_id)}"
     if not rebuild and (edits := find_edits(run.record.descriptor, stored_locations(run.database))):
         advice += f"\n{edits.difference}. See how to use the edits with: {see}"
     return advice
-
-
-def _takes_plain_retry(run: OpenRun) -> bool:
-    from perdure.runs.fork.obstacles import obstacles
-    from perdure.runs.fork.origin import Origin
-
-    progress = run.progress
-    if progress.close and progress.close.at and not progress.close.failed_step:
-        return False
-    try:
-        progress.require("inputs", "arguments", "results")
-        return not obstacles(Store(run.files.database.parent), Origin(run.database))
-    except PerdureError:
-        return False
 
 
 def _execute(run: OpenRun, admitted: Admitted, invocation: Invocation) -> Status:

@@ -1,7 +1,9 @@
 """Finds what would refuse a retry of a failed run, whatever source it is given, without planning one."""
 
+from perdure.errors import PerdureError
 from perdure.runs.fork import handover, inherit, safety_checks
 from perdure.runs.fork.origin import Origin
+from perdure.runs.open_run import OpenRun
 from perdure.store.sqlite.paths import Store
 
 
@@ -16,3 +18,15 @@ def obstacles(store: Store, origin: Origin) -> list[str]:
         *handover.changed_sources(inherited, origin.locations.folder, store.root),
     ]
     return list(dict.fromkeys(objection.diagnostic["reason"] for objection in objections))
+
+
+def takes_plain_retry(run: OpenRun) -> bool:
+    """Whether `retry ID` alone would be accepted for a run that has failed."""
+    progress = run.progress
+    if progress.close and progress.close.at and not progress.close.failed_step:
+        return False
+    try:
+        progress.require("inputs", "arguments", "results")
+        return not obstacles(Store(run.files.database.parent), Origin(run.database))
+    except PerdureError:
+        return False

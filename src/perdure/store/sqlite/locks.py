@@ -78,7 +78,9 @@ def claim_key(
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         if keeper is not None and keeper in (holders := _holders(path)):
             # Both are listed meanwhile, so that the key is held whether or not the new run comes to exist.
+            holders = [holder for holder in holders if holder != run_id]
             place = holders.index(keeper)
+            _refuse_if_taken(path, holders[:place], refuse_if_held)
             _write_holders(path, [*holders[:place], run_id, *holders[place:]])
             yield
             _write_holders(path, [run_id if holder == keeper else holder for holder in holders])
