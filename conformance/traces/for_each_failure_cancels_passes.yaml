@@ -1,10 +1,10 @@
-why: A failed pass cancels the one beside it, and the third never begins.
+why: With fail_fast, a failed pass cancels the one beside it, and the third never begins.
 requirements: [failure.cancels_siblings, for_each.concurrency]
 requires_profiles: []
 workfile:
   steps:
     - id: all
-      for_each: {in: [1, 2, 3], as: n, concurrency: 2, steps: [{id: a, action: lab.look}, {id: b, set: 1}]}
+      for_each: {in: [1, 2, 3], as: n, concurrency: 2, fail_fast: true, steps: [{id: a, action: lab.look}, {id: b, set: 1}]}
 actions:
   - {step: "all[1].a", outcome: failure, code: lab.busy}
   - {step: "all[2].a", outcome: success, result: {n: 1}}

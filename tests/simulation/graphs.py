@@ -5,13 +5,20 @@ def graph(author, depth, marks):
     nodes = []
     for _ in range(author.chance.randint(1, 3 if depth else 6)):
         nodes.append(_node(author, [node["id"] for node in nodes], marks))
-    return {"workflow": {"id": author.name("g")}, "nodes": nodes}
+    return {"workflow": {"id": author.name("g")} | _policy(author), "nodes": nodes}
 
 
 def matrix(author, depth, marks):
     template = author.workflow("graph", depth + 1, marks)
     cases = [{"id": author.name("k"), "variables": {"n": n}} for n in range(author.chance.randint(2, 3))]
-    return {"matrix": {"id": author.name("m"), "workflow_template": template}, "cases": cases}
+    heading = {"id": author.name("m"), "workflow_template": template} | _policy(author)
+    return {"matrix": heading, "cases": cases}
+
+
+def _policy(author):
+    if author.maybe(0.6):
+        return {}
+    return {"fail_fast": author.maybe(0.4), "max_failures": author.chance.randint(0, 1)}
 
 
 def _node(author, earlier, marks):

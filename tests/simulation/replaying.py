@@ -7,6 +7,7 @@ from perdure.engine.step_path import Role
 from perdure.execution.programs import options_of
 from perdure.execution.replay import Replay
 from perdure.journal.attempts import dispatch
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.records import Noted, OfStep, with_endings
 from perdure.runs.replay import reconstruct
 from perdure.runs.replay.recorded_state import State
@@ -27,6 +28,9 @@ class _Listener:
 
     def note(self, noted, number):
         self.notes.append((noted.branch, type(noted.note), noted.note.name))
+
+    def name_items(self, request):
+        pass
 
     def tally(self, tally):
         pass
@@ -78,7 +82,8 @@ def check_replay(workflow, run, events):
         ending = {type(None): "completed", Cancelled: "cancelled"}.get(type(root.error), "failed")
         same("status", ending if root.ended else "running", status)
         if isinstance(root.error, StepError):
-            same("failure", (root.error.code, root.error.message), (run.failure.code, run.failure.message))
+            message = ItemLabels(progress.item_names.values()).in_failure(root.error.message, root.error.step)
+            same("failure", (root.error.code, message), (run.failure.code, run.failure.message))
         elif status == "completed":
             same("output", listener.text, progress.close.payload.output)
             same("value", (root.value or {}).get("value", listener.text), progress.close.payload.value)

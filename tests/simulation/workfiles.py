@@ -72,6 +72,8 @@ def _step(author, depth, marks):
         step["timeout"] = author.chance.choice(["8s", "30s", "10m"])
     if author.maybe(0.15):
         step["catch"] = [{"steps": _steps(author, depth + 2, marks | {CLEAN_UP}, most=1)}]
+        if author.maybe(0.3):
+            step["catch"][0]["steps"].append({"id": author.name("s"), "fail": {"rethrow": True}})
     return step
 
 
@@ -84,10 +86,14 @@ def _construct(author, depth, marks):
         return {"parallel": {"branches": branches, "fail_fast": author.maybe(0.7)}}
 
     def for_each():
-        items, concurrency = [1, 2, 3][: author.chance.randint(2, 3)], author.chance.randint(1, 3)
-        return {
-            "for_each": {"in": items, "as": author.name("i"), "concurrency": concurrency, "steps": body()}
-        }
+        items, concurrency = list("abcd")[: author.chance.randint(2, 4)], author.chance.randint(1, 3)
+        loop = {"in": items, "as": author.name("i"), "concurrency": concurrency, "steps": body()}
+        policy = {"fail_fast": author.maybe(0.3), "max_failures": author.chance.choice([0, 0, 1, 2])}
+        return {"for_each": loop | policy}
+
+    def group():
+        more = {"finally": _steps(author, depth + 2, marks | {CLEAN_UP}, most=1)} if author.maybe(0.7) else {}
+        return {"steps": body()} | more
 
     def wait_for():
         more = {"steps": body()} if author.maybe(0.5) else {}
@@ -98,7 +104,7 @@ def _construct(author, depth, marks):
     def call():
         return {"call": author.callee(depth, marks)}
 
-    return author.chance.choice([parallel, parallel, for_each, wait_for, call])()
+    return author.chance.choice([parallel, parallel, for_each, for_each, group, wait_for, call])()
 
 
 def _action(author, marks):

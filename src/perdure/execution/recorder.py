@@ -1,6 +1,7 @@
 """Writes an execution's journal: it turns steps, their outcomes and the program's notes into records."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -29,6 +30,9 @@ from perdure.secrets.masking import Secrets
 from perdure.store.models import HostReason, JournalReason, StopReason
 from perdure.store.sqlite.writer import RunWriter
 
+if TYPE_CHECKING:
+    from perdure.journal.item_labels import ItemLabels
+
 _COMPUTED = notes.StepEnded, notes.ChildEnded
 """The notes whose values a program has worked out. No mask would find a secret in one."""
 _EXACT = notes.ComponentImported, notes.LoopPass, notes.LoopEnded, *_COMPUTED
@@ -54,6 +58,8 @@ class Recorder:
         self._sealer = sealer
         self._yields = progress.yields.copy()
         self._notes = progress.notes
+        self._item_names, self._has_ended = progress.item_names, progress.close is not None
+        self._labels: ItemLabels | None = None
         self._writer = writer
         self._secrets = secrets
         self.folders = folders
@@ -75,7 +81,33 @@ class Recorder:
         self._host.tally(tally.done, tally.total)
 
     def name_items(self, request: NameItems) -> None:
-        """Records the labels of a loop's items, unless the journal has these already."""
+        """Records the labels of a loop's items, unless the journal has these already.
+
+        Once a step has given a secret, only labels that were given to the run are kept, since no mask would
+        find a secret that an expression has changed.
+        """
+        if self._labels is None:
+            from perdure.journal.item_labels import ItemLabels
+
+            self._labels = ItemLabels(self._item_names.values())
+        labels, known = request.labels, self._labels.items(request.loop)
+        earlier = self._item_names.get(request.loop)
+        if labels == known or self._has_ended or (earlier and "removed" in earlier.missing.values()):
+            return
+        if self._steps.has_seals and not request.are_given:
+            labels = []
+        elif self._secrets.mask(joined := "\n".join(labels)) != joined:
+            # A secret of several lines may have been split into items.
+            masked = self._secrets.mask(joined).split("\n")
+            labels = list(map(self._secrets.mask, masked)) if len(masked) == len(labels) else []
+        if labels != known:
+            self._labels.name(request.loop, labels)
+            at = timestamp(self._now())
+            self._append(records.ItemsNamed(at=at, name=request.loop), Payload(labels))
+
+    def _message_of(self, error: StepError) -> str:
+        message = self._secrets.mask(error.message)
+        return self._labels.in_failure(message, error.step) if self._labels else message
 
     # Steps
 
@@ -114,6 +146,8 @@ class Recorder:
             return
         self._notes += 1
         note, missing = noted.note, EMPTY
+        if self._labels and type(note) is notes.Aside and (note.step or note.position):
+            note = replace(note, value=self._labels.in_text(note.value))
         name, value = note.name, note.value
         if self._unwritten and self._end_with_result(noted):
             return
@@ -191,7 +225,7 @@ class Recorder:
                 error_note=error.note,
                 redo=None if error.redo is None else tuple(error.redo),
             )
-            payload = replace(payload, error=self._secrets.mask(error.message))
+            payload = replace(payload, error=self._message_of(error))
         self._append(record, payload)
         if error is None:
             return None

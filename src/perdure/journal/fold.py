@@ -6,6 +6,7 @@ from perdure.engine import notes
 from perdure.journal import records
 from perdure.journal.excerpt import OutputExcerpt
 from perdure.journal.graph_nodes import GraphNotes
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.output import Transcript
 from perdure.journal.records import Record
 from perdure.journal.state import Progress
@@ -18,6 +19,7 @@ class Fold:
     def __init__(self) -> None:
         self.progress = Progress()
         self.steps = StepTree()
+        self.labels = ItemLabels()
 
     @property
     def sequence(self) -> int:
@@ -31,6 +33,8 @@ class Fold:
     def add(self, record: Record) -> None:
         self.progress.add(record)
         self.steps.add(record)
+        if type(record) is records.ItemsNamed:
+            self.labels.add(record)
 
 
 class DetailedFold(Fold):

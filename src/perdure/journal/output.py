@@ -34,6 +34,8 @@ class LogEntry(Struct, frozen=True):
     """The path of the step that printed it, or None for the workflow's own text and outputs."""
     stream: Stream
     data: bytes
+    item: str | None = None
+    """The label of the item of a loop that its step is in."""
 
     @property
     def text(self) -> str:

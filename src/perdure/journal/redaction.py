@@ -94,7 +94,7 @@ def _remove_inputs(event: Record, stored: JsonObject) -> None:
     if isinstance(event, records.RunSettings):
         _remove_defaults(event, stored)
         _remove_trigger(event, stored)
-    elif isinstance(event, records.RunChanged):
+    elif isinstance(event, records.RunChanged | records.ItemsNamed):
         stored["result"].pop("value", None)
 
 
@@ -127,6 +127,8 @@ def _remove_arguments(event: Record, stored: JsonObject) -> None:
             ]
         _drop_request(description)
         description |= {"request": request, "responseSchema": {}}
+    elif isinstance(event, records.ItemsNamed):
+        stored["result"].pop("value", None)
     elif is_note(event, notes.GraphNoted):
         description["report"]["plan"] = NO_DIGEST
     elif is_note(event, notes.NodesEnded):
@@ -164,7 +166,7 @@ def _remove_messages(event: Record, stored: JsonObject) -> None:
         result["value"]["error"] = REMOVED
     elif is_note(event, notes.TestEnded):
         result["value"]["failure"] = result["value"]["failure"] and REMOVED
-    elif is_note(event, notes.Aside):
+    elif is_note(event, notes.Aside) or isinstance(event, records.ItemsNamed):
         result.pop("value", None)
 
 

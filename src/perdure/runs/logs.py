@@ -12,6 +12,7 @@ from perdure.connectors.shell.output import cut_notice
 from perdure.engine import step_path
 from perdure.errors import WorkflowRequestError
 from perdure.journal.calls import Calls
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.output import LogEntry, Transcript
 from perdure.journal.records import Intent
 from perdure.journal.timestamps import timestamp
@@ -40,6 +41,7 @@ class StepSelection(Struct, frozen=True):
     frontier: int
     """The last record of the journal. Those after `last` and up to this one are not read."""
     is_known: bool
+    labels: ItemLabels
 
 
 def select(inspection: Inspection, step: str | None) -> StepSelection | None:
@@ -53,7 +55,8 @@ def select(inspection: Inspection, step: str | None) -> StepSelection | None:
     steps = inspection.tree.within(path)
     first = min((step.sequence for step in steps), default=frontier + 1)
     last = max((step.last_output for step in steps), default=0)
-    return StepSelection(path, call, inspection.tree.calls, first, last, frontier, is_known=bool(steps))
+    labels = inspection.kept.fold.labels
+    return StepSelection(path, call, inspection.tree.calls, first, last, frontier, bool(steps), labels)
 
 
 class LogReader:
@@ -68,6 +71,7 @@ class LogReader:
     ) -> None:
         self._database, self._selection = database, selection
         self.transcript = Transcript(selection.path, selection.calls) if selection else Transcript()
+        self._labels = selection.labels if selection else ItemLabels()
         if not _CURSOR.fullmatch(cursor):
             raise _bad_cursor()
         sequence, *running = cursor.split("-")
@@ -108,10 +112,15 @@ class LogReader:
             if until is not None and record.sequence > until:
                 return
             self._sequence = record.sequence
+            if not self._selection or record.sequence > self._selection.frontier:
+                self._labels.add(record)
             yield self._named(list(self.transcript.entries(record)))
 
     def _named(self, entries: list[LogEntry]) -> list[LogEntry]:
         """Name the steps as a child run does, without the handlers of its call, which are its caller's."""
+        for index, entry in enumerate(entries):
+            if entry.step and (item := self._labels.of(entry.step)):
+                entries[index] = replace(entry, item=item)
         if not (self._selection and (call := self._selection.call)):
             return entries
         named = ((entry, step_path.relative(entry.step or "", call)) for entry in entries)

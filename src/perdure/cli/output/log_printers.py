@@ -30,7 +30,7 @@ class PlainLog:
 
 
 class TimedLog:
-    """Begins each line with the time of the entry in which the line begins."""
+    """Begins each line with the time of the entry in which the line begins, and its item if it has one."""
 
     def __init__(self, *, raw: bool) -> None:
         """Unless it is `raw`, the blank lines of the document's own text are left out."""
@@ -41,6 +41,8 @@ class TimedLog:
     def print(self, entry: LogEntry) -> None:
         stream = "stdout" if entry.stream == "text" else entry.stream
         time, timed = f"{entry.at or _NO_TIME} ".encode(), bytearray()
+        if entry.item:
+            time += f"[{entry.item}] ".encode()
         if self._unfinished.get(stream, entry.step) != entry.step:
             del self._unfinished[stream]
             timed += b"\n"
@@ -65,7 +67,8 @@ class JsonLog:
     """Prints each entry as a line of JSON, so that a reader can act on it while the run goes on."""
 
     def print(self, entry: LogEntry) -> None:
-        console.json(plain({"at": entry.at, "step": entry.step, "stream": entry.stream, "text": entry.text}))
+        line = {"at": entry.at, "step": entry.step, "stream": entry.stream, "text": entry.text}
+        console.json(plain(line | {"item": entry.item} if entry.item else line))
 
     def flush(self) -> None:
         pass

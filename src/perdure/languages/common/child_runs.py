@@ -31,6 +31,7 @@ from perdure.engine.requests import (
     Emit,
     Hold,
     Join,
+    NameItems,
     Program,
     Request,
     Spawn,
@@ -166,6 +167,9 @@ class Child:
             return aside(request.text) if request.text.strip() else None
         if isinstance(request, Milestone):
             return replace(request, path=self._under(request.path) if request.path else self._step.path)
+        if isinstance(request, NameItems):
+            # A child's props and inputs are values of its caller's, and may be made from a secret.
+            return NameItems(step_path.join(self._step.untried, request.loop), request.labels, False)
         if not isinstance(request, Note):
             return None if isinstance(request, Tally) else request
         call = self._step.untried

@@ -4,17 +4,22 @@ Each node is asked for as soon as its needs have ended, ranked by its place in a
 as many run as it has jobs, so the program is the same for any number. Once a node has failed, those ranked
 after it are no longer wanted and those before it still are, which keeps the record that of a serial run.
 A build wants every node that does not depend on a failure.
+
+A file may state the engine's fan-out policy, for a graph's nodes or for a matrix's cases. A case counts as
+under way once one of its nodes has ended, since the program does not know which nodes have been given a job.
 """
 
+import bisect
 import functools
 import math
 import posixpath
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from perdure.definition.canonical_json import JsonObject
-from perdure.engine import withheld
+from perdure.engine import semantics, withheld
 from perdure.engine.catalog import WORKDIR
 from perdure.engine.notes import GraphNoted, NodesEnded, Note
 from perdure.engine.requests import (
@@ -28,6 +33,7 @@ from perdure.engine.requests import (
     Tally,
     Withdrawn,
 )
+from perdure.engine.semantics import Rule
 from perdure.engine.step_path import Role
 from perdure.engine.timeout import run_deadline, within
 from perdure.journal.graph_reports import GraphReport, TargetReport
@@ -41,6 +47,9 @@ from perdure.languages.graph.reports import LookupResult, Product, Wanted
 from perdure.languages.graph.tasks import digest
 from perdure.languages.graph.workflow import GraphFile
 from perdure.languages.options import Options
+
+if TYPE_CHECKING:
+    from perdure.engine.fan_out import FanOutPolicy
 
 
 def interpret(file: GraphFile, options: Options) -> Program[JsonObject]:
@@ -60,7 +69,13 @@ class GraphInterpreter:
         """By rank."""
         self._ended: set[Job] = set()
         self._failed_at: dict[str, float] = {}
-        """By the prefix of a graph, the rank of its first failure."""
+        """By the prefix of a graph, the rank of the first failure that it does not tolerate."""
+        self._failures: dict[str, list[int]] = {}
+        """By the prefix of a graph, the ranks of all its failures, in order."""
+        self._under_way: set[str] = set()
+        """The prefixes of the graphs in which a node has ended."""
+        self._node_policies: dict[str, FanOutPolicy] = {}
+        self._case_policy: FanOutPolicy | None = None
         self._last_wanted = math.inf
         """Under --fail-fast, the rank of the first failure of all."""
         for case in file.cases:
@@ -94,6 +109,7 @@ class GraphInterpreter:
 
     def run(self) -> Program[JsonObject]:
         yield self._graph_note()
+        yield from self._read_policies()
         try:
             if self._build:
                 yield from self._survey()
@@ -111,6 +127,13 @@ class GraphInterpreter:
     def survey(self) -> tuple[list[Wanted], dict[str, Product]]:
         """What to ask of the cache before anything runs. One request for all makes a rebuild quick."""
         return [job.request() for job in self.jobs if job.is_cached], {}
+
+    def _read_policies(self) -> Program[None]:
+        specs = ((running.prefix, running.graph.spec) for running in self._graphs)
+        of_nodes = {prefix: spec.policy for prefix, spec in specs if spec and spec.policy}
+        of_cases = self._file.matrix.policy if self._file.matrix else None
+        if (of_nodes or of_cases) and (yield from semantics.applies_throughout(Rule.DRAINING)):
+            self._node_policies, self._case_policy = of_nodes, of_cases
 
     def _add(self, running_graph: RunningGraph) -> None:
         plan = running_graph.graph.plan
@@ -161,10 +184,11 @@ class GraphInterpreter:
                     waiting[dependent].remove(job)
                     if not waiting[dependent]:
                         ready.append(dependent)
-            if self._failed_at:
+            if self._failures:
                 # Nobody is kept waiting for, once a failure has made the answer pointless.
-                for branch, gate in running.items():
-                    if gate.task.is_gate and not (branch.ended or self._is_wanted(gate)):
+                for branch, other in running.items():
+                    is_pointless = other.task.is_gate and not self._is_wanted(other)
+                    if not branch.ended and (is_pointless or self._is_cancelled(other)):
                         yield Stop(branch)
 
     def _node(self, job: Job) -> Program[None]:
@@ -181,10 +205,12 @@ class GraphInterpreter:
     def _end(self, job: Job) -> None:
         self._ended.add(job)
         running_graph, product = job.owner, job.product
+        self._under_way.add(prefix := running_graph.prefix)
         if job.error:
-            self._failed_at[running_graph.prefix] = min(
-                job.rank, self._failed_at.get(running_graph.prefix, math.inf)
-            )
+            bisect.insort(ranks := self._failures.setdefault(prefix, []), job.rank)
+            tolerated = policy.max_failures if (policy := self._node_policies.get(prefix)) else 0
+            if len(ranks) > tolerated:
+                self._failed_at[prefix] = ranks[tolerated]
             if self._options.fail_fast:
                 self._last_wanted = min(job.rank, self._last_wanted)
         elif running_graph.has_foreign:
@@ -200,8 +226,29 @@ class GraphInterpreter:
                 running_graph.withheld = withheld.stand_in(origin)
 
     def _is_wanted(self, job: Job) -> bool:
-        is_in_time = self._options.building or job.rank <= self._failed_at.get(job.owner.prefix, math.inf)
+        """Whether the node may still start."""
+        has_policy = self._case_policy or self._node_policies
+        if has_policy and (self._is_cancelled(job) or self._is_left_out(job.owner)):
+            return False
+        return self._is_in_serial_run(job)
+
+    def _is_in_serial_run(self, job: Job) -> bool:
+        prefix = job.owner.prefix
+        goes_on = self._options.building and prefix not in self._node_policies
+        is_in_time = goes_on or job.rank <= self._failed_at.get(prefix, math.inf)
         return is_in_time and job.rank <= self._last_wanted
+
+    def _is_left_out(self, case: RunningGraph) -> bool:
+        """Whether too many cases have failed for this one to start."""
+        policy = self._case_policy
+        return bool(policy and policy.stops_at(len(self._failures)) and case.prefix not in self._under_way)
+
+    def _is_cancelled(self, job: Job) -> bool:
+        """Whether a `fail_fast` has taken effect that covers the node."""
+        of_cases, of_nodes = self._case_policy, self._node_policies.get(job.owner.prefix)
+        if of_cases and of_cases.fail_fast and of_cases.stops_at(len(self._failures)):
+            return True
+        return bool(of_nodes and of_nodes.fail_fast and job.owner.prefix in self._failed_at)
 
     def _conclude(self) -> Program[None]:
         rest = [job for job in self.jobs if job not in self._ended]
@@ -216,9 +263,10 @@ class GraphInterpreter:
             list(map(diagnostic_json, self._file.diagnostics)) if self._file.is_matrix else []
         )
         for case, running_graph in zip(self._file.cases, self._graphs, strict=False):
-            serial = [
-                job for job in running_graph.jobs.values() if job in self._ended and self._is_wanted(job)
-            ]
+            if running_graph.jobs and self._is_left_out(running_graph):
+                continue
+            ended = (job for job in running_graph.jobs.values() if job in self._ended)
+            serial = list(filter(self._is_in_serial_run, ended))
             is_sound = len(serial) == len(running_graph.jobs) and not any(job.error for job in serial)
             report.cases.append(
                 case_report(case, running_graph.namespace, [job.step for job in serial], is_sound)
@@ -260,7 +308,8 @@ class GraphInterpreter:
             error.step = Role.PUBLISH.value if why.code.startswith("publish.") else None
         else:
             return None
-        error.redo = [job.step for job in failed]
+        cancelled = (job for job in self.jobs if job.report.state == "cancelled" and self._is_cancelled(job))
+        error.redo = [job.step for job in (*failed, *cancelled)]
         return error
 
     def _graph_note(self) -> Note:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -11,7 +11,10 @@ from perdure import limits
 from perdure.definition.canonical_json import JsonObject
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import as_json
-from perdure.languages.graph.spec import SLUG, SLUG_FORM, identifier, labels
+from perdure.languages.graph.spec import SLUG, SLUG_FORM, identifier, labels, stated_policy
+
+if TYPE_CHECKING:
+    from perdure.engine.fan_out import FanOutPolicy
 
 NAMESPACE_FORM = "a namespace is a relative path that is not empty, without .."
 
@@ -37,6 +40,7 @@ class Matrix(Struct, frozen=True):
     listed: list[Case]
     axes: list[tuple[str, list[Case]]]
     member: Member
+    policy: "FanOutPolicy | None"
 
     @property
     def size(self) -> int:
@@ -97,7 +101,7 @@ def read_matrix(root: Member) -> Matrix | None:
         (name, _values(member["values"]))
         for name, member in _entries(root["axes"], "matrix.axes", "matrix.axis", "an axis")
     ]
-    matrix = Matrix(matrix_id, template or "", listed, axes, root)
+    matrix = Matrix(matrix_id, template or "", listed, axes, root, stated_policy(section, "matrix"))
     if listed and axes:
         root["cases"].error("matrix.shape.ambiguous", "a matrix has cases or axes, and not both")
     elif not listed and not axes:

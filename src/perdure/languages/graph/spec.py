@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -9,6 +10,9 @@ from perdure.definition.canonical_json import JsonObject
 from perdure.languages.common import order
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.common.yaml.nodes import Scalar, as_json
+
+if TYPE_CHECKING:
+    from perdure.engine.fan_out import FanOutPolicy
 
 SLUG = re.compile(r"[a-z][a-z0-9_-]*")
 SLUG_FORM = "a lower-case letter, then lower-case letters, digits, - or _"
@@ -37,6 +41,7 @@ class Spec(Struct, frozen=True):
     id: str
     nodes: list[NodeSpec]
     member: Member
+    policy: "FanOutPolicy | None"
 
     def to_json(self, source_path: str) -> JsonObject:
         return {
@@ -74,7 +79,16 @@ def read_spec(root: Member) -> Spec | None:
     for node in nodes:
         _check_needs(node, by_id, repeated)
     check_cycles({node_id: node.needs for node_id, node in by_id.items()}, by_id)
-    return Spec(workflow_id, nodes, root)
+    return Spec(workflow_id, nodes, root, stated_policy(section, "workflow"))
+
+
+def stated_policy(section: Member, kind: str) -> "FanOutPolicy | None":
+    """Returns None if the file does not say what follows a failure."""
+    if "fail_fast" not in section and "max_failures" not in section:
+        return None
+    from perdure.languages.graph.after_failure import read_policy
+
+    return read_policy(section, kind)
 
 
 def identifier(member: Member, code: str, whose: str, taken: dict[str, int] | None = None) -> str:

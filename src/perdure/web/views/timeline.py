@@ -44,6 +44,8 @@ class Bar(Row, frozen=True, kw_only=True):
 
 class StepRow(Row, frozen=True, kw_only=True):
     path: str
+    item: str | None = None
+    """The label of the item of a loop that it is in."""
     title: str
     outcome: StepState
     code: str | None = None
@@ -129,6 +131,7 @@ def _row(reading: Reading, step: StepNode, axis: Axis, dues: dict[str, str], omi
     spans, is_call = _spans(reading, step), step.path in reading.run.progress.child_runs
     return StepRow(
         path=name(step.path),
+        item=reading.fold.labels.of(step.path),
         title=captions.title(reading, step),
         outcome=state,
         code=name(step.code) if step.code and not is_passed_on else None,

@@ -134,6 +134,7 @@ def _all(element: Element, frame: Frame) -> Program[None]:
             inner,
             bindings=private(inner.bindings),
             buffer=buffers[index],
+            shell=inner.subshell(),
             container=Pass(whole, f"[{index}]"),
         )
         return scoped(own, lambda innermost: expand(spawns[index].children, innermost))

@@ -1,5 +1,6 @@
 """<Each>, which expands its children for each item of an array, one at a time or several at once."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -8,17 +9,19 @@ from perdure import limits
 from perdure.definition.canonical_json import Json
 from perdure.engine import withheld
 from perdure.engine.fan_out import FanOut, FanOutPolicy
+from perdure.engine.item_names import name_items
 from perdure.engine.notes import Guess
-from perdure.engine.requests import Program
+from perdure.engine.requests import Program, StepError
 from perdure.languages.runbook.elements.control import check_passes
 from perdure.languages.runbook.elements.declaration import OPTIONAL, BuiltIn, ElementProp, rule_that
 from perdure.languages.runbook.expansion import LoopBreak, bound, count, expand, invalid, prop, write
 from perdure.languages.runbook.frames import Buffer, Container, Frame, Pass
-from perdure.languages.runbook.nodes import Element, Node
+from perdure.languages.runbook.nodes import Command, Element, Expression, Node
 from perdure.languages.runbook.references import Binding, private
 from perdure.languages.runbook.scopes import reporting_cut_writes, scoped
 
 _NO_BREAK = "a <Break /> cannot leave it, since it has concurrency or maxFailures"
+_WITHOUT_STEPS = "Break", "Case", "Each", "Else", "If", "Json", "Let", "Loop", "Switch", "Yaml"
 
 
 def _each(element: Element, frame: Frame) -> Program[None]:
@@ -38,7 +41,38 @@ def _each(element: Element, frame: Frame) -> Program[None]:
             return _in_turn(element, items, loop, inner)
         return _in_branches(element, items, loop, policy, inner)
 
-    yield from bound(element, frame, passes)
+    if not _may_hold_steps(element.children):
+        yield from bound(element, frame, passes)
+        return
+    path = loop.foreseen_path()
+    yield from name_items(path, items, are_given=_are_given(element, frame))
+    try:
+        yield from bound(element, frame, passes)
+    except (StepError, LoopBreak):
+        yield from _withdraw_names(path, loop)
+        raise
+    yield from _withdraw_names(path, loop)
+
+
+def _may_hold_steps(nodes: list[Node] | None) -> bool:
+    elements = [node for node in nodes or () if isinstance(node, Element)]
+    return any(isinstance(node, Command) for node in nodes or ()) or any(
+        element.name not in _WITHOUT_STEPS or _may_hold_steps(element.children) for element in elements
+    )
+
+
+def _are_given(element: Element, frame: Frame) -> bool:
+    """Whether the items stand in the source, or are a prop of the run's own document."""
+    written = element.attributes["in"]
+    assert isinstance(written, Expression)
+    is_prop = not frame.components and re.fullmatch(r"\s*props(\.\w+)+\s*", written.source)
+    return bool(is_prop) or frame.session.sandbox.is_data(written)
+
+
+def _withdraw_names(path: str, loop: Container) -> Program[None]:
+    """A loop that has held no step leaves its path to whatever comes next."""
+    if not loop.has_path:
+        yield from name_items(path, [], are_given=True)
 
 
 def _policy(element: Element, frame: Frame) -> Program[FanOutPolicy]:
@@ -77,6 +111,7 @@ def _in_branches(
             outer,
             bindings=private(outer.visible()) | {str(element.attributes["let"]): Binding(items[index])},
             buffer=buffer,
+            shell=outer.subshell(),
             container=Pass(loop, f"[{index}]"),
         )
         try:
@@ -86,12 +121,13 @@ def _in_branches(
         return buffer
 
     def every(outer: Frame) -> Program[list[Buffer]]:
-        return FanOut(policy, len(items), lambda index: one(index, outer), loop.path).run()
+        return FanOut(policy, len(items), lambda index: one(index, outer), loop.foreseen_path).run()
 
     for buffer in (yield from reporting_cut_writes(frame, every)):
         if frame.buffer:
             frame.buffer.errors += buffer.errors
-        yield from write(frame, buffer.text())
+        if (text := buffer.text()).strip() or frame.buffer:
+            yield from write(frame, text)
 
 
 def _faults(element: Element, children: list[Node]) -> Iterator[str]:

@@ -110,6 +110,7 @@ def _count(term: Term, frame: BodyFrame, most: int, least: int = 1) -> int:
 
 def _for_each(kind: syntax.ForEach, path: str, frame: BodyFrame) -> Program[Value]:
     from perdure.engine.fan_out import FanOut, FanOutPolicy
+    from perdure.engine.item_names import name_items
 
     items = frame.value(kind.over, _LIST)
     policy = FanOutPolicy(
@@ -117,6 +118,8 @@ def _for_each(kind: syntax.ForEach, path: str, frame: BodyFrame) -> Program[Valu
         kind.fail_fast,
         _count(kind.max_failures, frame, limits.LOOP_PASSES, least=0) if kind.max_failures else 0,
     )
+    names = {reference[0] for text in syntax.parts(kind.over, Text) for reference in text.references}
+    yield from name_items(path, items, are_given=names <= {"inputs"})
     if not policy.is_serial:
 
         def one(index: int) -> Program[Value]:
