@@ -175,8 +175,8 @@ def _has_cleanup(run: OpenRun, operator: Operator) -> bool:
     if run.record.status in ENDED or run.progress.close or not run.database.executions():
         return False
     bundle = run.database.bundle
-    # Only a <Finally> runs steps for a cancellation, so most workflows need not even be parsed.
-    if not bundle or not any(b"<Finally" in content for content in bundle.sources.values()):
+    # Only a <Finally> or a `finally` runs steps for a cancellation, so most workflows need not be parsed.
+    if not bundle or not any(b"finally" in content.lower() for content in bundle.sources.values()):
         return False
     from perdure.runs import cleanup_check
 
