@@ -14,6 +14,7 @@ from perdure.journal.records import ActionEnded, HoldOpened, Intent, Noted, Time
 from perdure.runs.load import Candidate, Document
 from perdure.store.sqlite.paths import Store
 from simulation.edits import edit
+from simulation.hooks import Hooks
 from simulation.invariants import FINISH, REPLAY, Violation
 from simulation.operator import Operator
 from simulation.workflows import FORMS, Author
@@ -48,12 +49,14 @@ def _simulate(seed, folder, log, successors, narrow):
     sizing = random.Random(f"room of {seed}")
     world = World(chance, log, sizing.randint(1, 2) if sizing.random() < narrow else math.inf)
     world.reach(f"form: {form}")
+    hooks, store = Hooks(seed, world), Store.at(folder / "runs", {})
     try:
-        with world.installed():
-            candidate = Candidate.read(Document(folder / entry))
-            operator = Operator(world, Store.at(folder / "runs", {}), candidate, author.redone, folder)
+        with world.installed(), hooks.installed():
+            candidate = hooks.declared_in(Candidate.read(Document(folder / entry)))
+            operator = Operator(world, store, candidate, author.redone, folder)
             run, journal = operator.start("r0")
             _count(world, run, journal)
+            hooks.check(store, run)
             for number in range(_RETRIES):
                 ids, how, ended = (f"r{number}", f"r{number + 1}"), "retry", None
                 has_recovered = any(is_note(record, Recovering) for record in journal)
@@ -61,7 +64,7 @@ def _simulate(seed, folder, log, successors, narrow):
                     how = "successor"
                     if run.record.status == "completed" or sequel_chance.random() < 0.6:
                         world.reach("edit", edit(sequel_chance, folder, author.files, entry))
-                        candidate = Candidate.read(Document(folder / entry))
+                        candidate = hooks.declared_in(Candidate.read(Document(folder / entry)))
                     ended = operator.succeed(*ids, candidate, again=sequel_chance.random() < 0.6)
                 elif run.record.status == "failed":
                     ended = operator.retry(*ids)
@@ -70,6 +73,7 @@ def _simulate(seed, folder, log, successors, narrow):
                 run, journal = ended
                 world.reach(how)
                 _count(world, run, journal)
+                hooks.check(store, run)
     except WorkflowDivergenceError as error:
         raise Violation(REPLAY, error) from error
     except Exception as error:

@@ -1,7 +1,9 @@
 """Which hooks fire, how often, and what they are told."""
 
+import fcntl
 import json
 import os
+import termios
 
 import pytest
 
@@ -114,7 +116,7 @@ def test_a_failed_hook_is_recorded_and_changes_nothing(project):
     assert (result.code, project.lines("fired")) == (0, ["completed r"])
     assert "exited with 4: no route for ***" in result.err
     assert "exited with 4: no route for ***" in " ".join(project.cli("status", "r").out.split())
-    listed = project.cli("status", "r", "--json").json["hooks"]
+    listed = project.cli("status", "r", "--json").json()["hooks"]
     assert [each.get("failure") for each in listed] == ["exited with 4", None]
 
 
@@ -157,6 +159,38 @@ def test_a_retry_needs_no_force_and_inherits_no_hook(project):
     assert project.cli("retry", "r", "--id", "r2").code == 0
     assert project.lines("fired") == ["waiting r", "failed r", "completed r2"]
     assert [each.event for each in hook_log.read(project.store.files("r2"))] == ["completed"]
+
+
+def test_a_retry_that_would_be_refused_is_not_recommended(project):
+    body = f"<Try>\n{fence('exit 1')}<Finally>\n{fence('true')}</Finally>\n</Try>"
+    project.start(runbook(fence("true") + body, {"failed": [{"run": 'echo "$PERDURE_NEXT" > told'}]}))
+    assert project.lines("told") == ["perdure status r"]
+
+
+def test_a_cancel_gives_hooks_the_runs_env_file(project):
+    project.write("flow.md", runbook(GATE, {"cancelled": [{"run": 'echo "$TEAM" > told'}]}))
+    project.write("vars", "TEAM=payments\n")
+    project.cli("start", "flow.md", "--id", "r", "--env-file", "vars")
+    project.cli("cancel", "r")
+    assert project.lines("told") == ["payments"]
+
+
+@pytest.mark.slow
+def test_a_question_at_a_terminal_fires_before_it_is_answered(project):
+    project.write("flow.md", runbook(GATE))
+    ours, theirs = os.openpty()
+    process = project.spawn(
+        *("start", "flow.md", "--id", "r"),
+        **dict.fromkeys(["stdin", "stdout", "stderr"], theirs),
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(theirs)
+    with open(ours, "rb"):
+        until(lambda: project.lines("fired") == ["waiting r"])
+        project.answer({"approved": True})
+        assert process.wait(60) == 0
+    assert project.lines("fired") == ["waiting r", "completed r"]
 
 
 def test_a_callees_hooks_fire_for_its_child_runs(project):

@@ -64,7 +64,7 @@ def test_mail_is_sent(project):
     (message,) = mailbox
     assert message["Subject"] == "release (run r) has failed at step ship"
     assert "Next: perdure retry r" in " ".join(message.get_body(["plain"]).get_content().split())
-    assert "<b>" not in message.get_body(["html"]).get_content()
+    assert message.get_content_type() == "text/plain"  # A step's output cannot become markup.
 
 
 @pytest.mark.parametrize(

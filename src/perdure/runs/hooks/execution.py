@@ -16,6 +16,7 @@ from perdure.execution.host import Host
 from perdure.execution.locations import RunLocations
 from perdure.journal.models import Status
 from perdure.journal.state import Progress
+from perdure.runs import env_files
 from perdure.runs.hooks.firing import HookRunner
 from perdure.runs.hooks.occurrences import RunFollower
 from perdure.runs.hooks.report import sentence
@@ -50,33 +51,42 @@ def execute_with_hooks(plan: ExecutionPlan) -> Status:
     return status
 
 
-def fire_after_crash(run: OpenRun, invocation: Invocation) -> None:
-    """For a run that has ended. Its executor may have died before it had fired every hook."""
-    fire_for_ended(run, invocation.environment, invocation.host)
+def fire_after_crash(run: OpenRun, invocation: Invocation) -> bool:
+    """For a run that has ended, whose executor may have died before its hooks. Says whether any was due."""
+    invocation = env_files.applied(invocation)
+    return fire_for_ended(run, invocation.environment, invocation.host)
 
 
-def fire_for_ended(run: OpenRun, environment: Mapping[str, str], host: Host) -> None:
+def fire_for_ended(run: OpenRun, environment: Mapping[str, str], host: Host) -> bool:
     runner = runner_for(run.database, run.progress, environment)
-    _RunHooks(run.files, replace(runner, interrupted=host.interrupted), host).fire_at_stop()
+    hooks = _RunHooks(run.files, replace(runner, interrupted=host.interrupted), host)
+    hooks.fire_at_stop()
+    return hooks.has_fired
 
 
 def runner_for(
     database: RunDatabase, progress: Progress, environment: Mapping[str, str], secrets: Secrets | None = None
 ) -> HookRunner:
-    """Without the `secrets` of an execution, it masks those that the environment has, and the sealed ones."""
+    """Without the `secrets` of an execution, it reads the run's env files and finds its secrets itself."""
     assert progress.settings is not None
+    retrieval = database.retrieval()
+    locations = RunLocations.stored(retrieval and retrieval.metadata)
     if secrets is None:
+        # A hook that lacks a variable is logged as failed, which is no reason to refuse a cancellation.
+        with contextlib.suppress(PerdureError):
+            environment = env_files.applied(
+                Invocation(Host(), environment, ""), locations.env_files
+            ).environment
         declared = {name: environment[name] for name in progress.settings.secrets if name in environment}
         secrets = Secrets(declared, guessing=progress.settings.secret_detection)
         sealed_values.unseal(database.files, environment, secrets, progress)
     # With the store's path, a `perdure` command in a script finds the run.
     store = {"PERDURE_RUNS": str(database.files.database.parent)} if database.files.durable else {}
-    retrieval = database.retrieval()
     return HookRunner(
         hooks=progress.settings.hooks,
         environment={**environment, **store},
         secrets=secrets,
-        directory=RunLocations.stored(retrieval and retrieval.metadata).directory,
+        directory=locations.directory,
         sources=database.bundle.sources if database.bundle else {},
     )
 
@@ -87,6 +97,7 @@ class _RunHooks:
 
     def __init__(self, files: RunFiles, runner: HookRunner, host: Host) -> None:
         self.runner = runner
+        self.has_fired = False
         self._files = files
         self._host = host
         self._log = HookLog(files)
@@ -137,6 +148,7 @@ class _RunHooks:
             self._report(fired)
 
     def _report(self, fired: FiredHook) -> None:
+        self.has_fired = True
         if fired.failure:
             message = sentence(fired)
             self._host.warn(Diagnostic("warning", "hook.failed", message[0].lower() + message[1:]))

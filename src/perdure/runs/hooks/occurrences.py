@@ -1,5 +1,6 @@
 """Finds what has happened to a run, and puts it in words for someone who is not looking at the run."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from perdure.engine import step_path
 from perdure.engine.notes import ChildEnded
 from perdure.engine.unknown_outcome import EXHAUSTED
-from perdure.errors import shortened
+from perdure.errors import PerdureError, shortened
 from perdure.journal.records import Noted, is_note
 from perdure.journal.state import Progress
 from perdure.next_commands import command
@@ -17,7 +18,8 @@ from perdure.runs.decisions import listened_for
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.runs.summaries import summary
 from perdure.store.models import ENDED, INTERRUPTED, HostReason
-from perdure.store.sqlite.database import RunDatabase
+from perdure.store.sqlite.database import RunDatabase, open_run
+from perdure.store.sqlite.paths import Store
 
 _DETAIL_CHARACTERS = 2000
 
@@ -102,7 +104,7 @@ def _end(run: RunStatus) -> Occurrence:
         step, detail = (close and close.failed_step) or "", str(run.failure)
         if run.rebuild:
             next_command = run.rebuild
-        elif not run.needs_correction and next_actions.keeps_enough_to_go_on(run):
+        elif _takes_plain_retry(run):
             next_command = command("retry", run_id)
     elif run.stop:
         detail = f"It stopped at step {run.stop['step']}. {run.stop['reason'] or ''}"
@@ -118,6 +120,18 @@ def _end(run: RunStatus) -> Occurrence:
         next_command=next_command,
         step=step,
     )
+
+
+def _takes_plain_retry(run: RunStatus) -> bool:
+    """If not, `status` explains what stands in the way."""
+    if run.needs_correction or not next_actions.keeps_enough_to_go_on(run):
+        return False
+    from perdure.runs.fork.obstacles import obstacles
+    from perdure.runs.fork.origin import Origin
+
+    with contextlib.suppress(PerdureError), open_run(run.files, None, verified=True) as database:
+        return not obstacles(Store(run.files.database.parent), Origin(database))
+    return False
 
 
 def _child_end(run: RunStatus, workflow: str, end: Noted[ChildEnded]) -> Occurrence:
