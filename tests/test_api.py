@@ -38,7 +38,7 @@ PROMISED = {
     "inspect": "run_id * artifact store",
     "export": "run_id output * store legacy_reader",
     "Run": "id status state waits holds failure value output details history",
-    "Wait": "id step request schema answered",
+    "Wait": "id step request schema answered approvals expires_at expired following",
     "Hold": "step code decision",
     "Exported": "path run_id final_event_id workspace_root_id identity sha256",
     "Diagnostic": "severity code message location member",

@@ -93,6 +93,7 @@ CHANGING = [
     "send paid --id {}",
     *(f"resolve {{}} {flag}" for flag in ("--done", "--again", "--fail", "--kill")),
     "recover {}",
+    "unlock {}",
     "cancel {}",
     "retry {}",
     "fork {} --at one",
