@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from perdure.engine.requests import Action, Done, Failed, Unknown
-from simulation.invariants import FINISH, Recorded, require
+from simulation.invariants import FINISH, REPLAY, Recorded, require
 from simulation.ledger import Dispatch
 
 _MOST_POLLS = 5000
@@ -55,6 +55,8 @@ class SimulatedDriver:
         dispatch = Dispatch(self._record.run_id, action.step, idempotency_key, name, kind, marks)
         self._ledger.enter(dispatch)
         self._world.reached["dispatch"] += 1
+        if "session" in action.arguments:
+            self._check_session(action)
         seconds, fate = self._chance.choice([0, 1, 1, 2, 3, 5, 8]), "success"
         if self._world.strikes("step", 0.2):
             fates = (
@@ -69,6 +71,12 @@ class SimulatedDriver:
         dispatch.took_effect = fate not in ("failure", "unstarted") and self._world.maybe(0.5)
         self._running[action.step] = _Command(action, dispatch, self.now() + seconds, fate)
         return None
+
+    def _check_session(self, action):
+        """Each fence of a session sets a variable that lists those it saw, so a lost one shows."""
+        self._world.reached["fence of a session"] += 1
+        seen = {name for entry in action.context.values() for name in entry.partition("=")[2].split()}
+        require(seen <= action.context.keys(), REPLAY, f"the session of {action.step} has lost a variable")
 
     def cut(self, action, cause):
         if not (command := self._running[action.step]).is_cut:
@@ -114,7 +122,11 @@ class SimulatedDriver:
         self._world.reach(f"{'known' if is_known else 'unknown'} outcome: {fate}", step)
         if fate == "success":
             dispatch.took_effect, dispatch.standing = True, "done"
-            return Done(_NOTHING | {"exitCode": 0, "stdout": self._world.output_of(step.path)})
+            result = _NOTHING | {"exitCode": 0, "stdout": self._world.output_of(step.path)}
+            if "shell" in command.action.captured:
+                name = command.action.arguments["command"][-1].split()[1]
+                result["shell"] = {name: f"declare -- {name}={' '.join(command.action.context)}"}
+            return Done(result)
         if is_known:
             dispatch.standing = "in doubt" if fate == "unstarted" and dispatch.follows_doubt else "free"
             return Done(_NOTHING | {"exitCode": 1}) if fate == "failure" else Failed("shell.spawn", "No bash")

@@ -43,6 +43,8 @@ class Author:
         }[form]
         source = write(self, depth, marks)
         name = self.name(form) + (".md" if form == "runbook" else ".json")
+        if form == "runbook" and self._names % 2:
+            source = "---\nworkflow: {shell: session}\n---\n" + source
         self.files[name] = source if form == "runbook" else json.dumps(source, indent=1)
         return name
 

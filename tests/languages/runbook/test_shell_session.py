@@ -125,6 +125,7 @@ def test_a_setting_that_the_environment_had_too_is_recorded(project):
     ("script", "words"),
     [
         (f"x={MAKE_TOKEN}", "bash secret exec"),
+        (f"x={MAKE_TOKEN}; echo logged-in", "bash secret exec"),
         (f"DB_PASSWORD={MAKE_TOKEN}; x=$DB_PASSWORD", "bash exec"),
         ('x=("$DECLARED")', "bash exec"),
     ],
