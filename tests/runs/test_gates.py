@@ -278,3 +278,44 @@ def test_a_graph_does_not_wait_at_a_gate_once_a_node_before_it_has_failed(projec
     by("ann").approve("r2", gate="go")
     by("bob").approve("r2", gate="go")
     assert project.resume("r2").status == "completed"
+
+
+@in_each_form
+def test_a_retry_may_give_an_expired_gate_more_time(project, by, pass_time, file):
+    project.start(TWO[file], file=file)
+    pass_time(1801)
+    project.resume()
+    corrected = Amendment(project.write(file, TWO[file].replace("30m", "2h")))
+    assert by("tester").retry("r", ExecutionSetup(Host()), corrected, run_id="r2") == "suspended"
+    assert project.status("r2").waits[0].request["expires"] == 7200
+
+
+def test_what_follows_a_gate_in_a_workfile_is_shown_for_each_item(project):
+    source = """
+        steps:
+          - {id: hosts, set: [a, b]}
+          - {id: go, approve: "Go?"}
+          - id: roll
+            for_each:
+              in: "{{ hosts }}"
+              steps:
+                - {id: stop, action: shell.run, with: {env: {H: "{{ item }}"}, script: stop $H}}
+    """
+    project.start(source, file="flow.yaml")
+    lines = [line.strip() for line in project.status().waits[0].following if "#" not in line]
+    assert lines == ["H=a", "stop $H", "H=b", "stop $H"]
+
+
+def test_a_test_case_approves_a_gate_or_lets_it_expire(project):
+    project.write("flow.yaml", 'steps: [{id: go, approve: {message: "Go?", count: 2, expires: 1h}}]')
+    cases = """
+        workfile: flow.yaml
+        cases:
+          - {name: a, events: [{step: go, outcome: timeout}], expect: {outcome: failed}}
+          - name: b
+            events: [{step: go, outcome: received, event: {approved: true}}]
+            expect: {outcome: completed}
+    """
+    project.write("flow.test.yaml", cases)
+    result = project.cli("test", "flow.test.yaml")
+    assert result.code == 0, result.out + result.err

@@ -8,15 +8,17 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
 from perdure.engine.requests import StepError
 from perdure.languages.common.yaml.members import Member
 from perdure.languages.workfile import syntax
-from perdure.languages.workfile.expressions import ExpressionSyntaxError, parse_template, to_text
+from perdure.languages.workfile.expressions import ExpressionSyntaxError, Text, parse_template, to_text
 from perdure.languages.workfile.expressions.signatures import Fault
 from perdure.languages.workfile.interpreter.frames import BodyFrame
 from perdure.languages.workfile.syntax import Body, Step
 
+_MOST_ITEMS = 10
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
@@ -55,11 +57,33 @@ class _Listing:
                 name = member["action"].spelling() or f"call {member['call'].spelling()}"
                 yield f"# {step.id}: {name}{when}"
                 yield from self._arguments(member["with"], is_shell=name == "shell.run")
-            elif inner := [entry for body in _outermost(step) for entry in self.steps(body.steps)]:
+            elif inner := list(self._inside(step)):
                 loop = member["for_each"]
                 each = f", for each of {self._text(loop['in'])}" if loop.is_mapping else ""
                 yield f"# {step.id}{each}{when}"
                 yield from (textwrap.indent(entry, "  ") for entry in inner)
+
+    def _inside(self, step: Step) -> Iterator[str]:
+        """A short loop whose items are known is shown once for each."""
+        kind = step.kind
+        if isinstance(kind, syntax.ForEach) and (items := self._items(kind)):
+            for item in items:
+                one = _Listing(self._frame.shadowed({kind.name: item}), self._unknown - {kind.name})
+                yield from one.steps(kind.body.steps)
+            return
+        for body in _outermost(step):
+            yield from self.steps(body.steps)
+
+    def _items(self, loop: syntax.ForEach) -> list[Value]:
+        with contextlib.suppress(StepError, withheld.Needed):
+            if all(map(self._is_known, syntax.parts(loop.over, Text))):
+                items = self._frame.value(loop.over)
+                return items if isinstance(items, list) and len(items) <= _MOST_ITEMS else []
+        return []
+
+    def _is_known(self, text: Text) -> bool:
+        names = {str(path[0]) for path in text.references}
+        return names.isdisjoint(self._unknown) and all(name in self._frame.bindings for name in names)
 
     def _arguments(self, arguments: Member, *, is_shell: bool) -> Iterator[str]:
         """A script is never interpolated, so its variables are shown before it."""
@@ -80,9 +104,7 @@ class _Listing:
 
     def _filled(self, expression: re.Match[str]) -> str:
         with contextlib.suppress(ExpressionSyntaxError, Fault, StepError, withheld.Needed):
-            text = parse_template(expression[0])
-            names = {str(path[0]) for path in text.references}
-            if names.isdisjoint(self._unknown) and all(name in self._frame.bindings for name in names):
+            if self._is_known(text := parse_template(expression[0])):
                 return to_text(self._frame.evaluate(text))
         return expression[0]
 
