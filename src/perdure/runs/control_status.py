@@ -1,16 +1,23 @@
 """How operators have steered a run: skipped steps, going back, retries, and a lock that it has kept."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 from perdure.definition.canonical_json import JsonObject
+from perdure.errors import Diagnostic
 from perdure.journal.models import Decider, Row
 from perdure.journal.state import Progress
 from perdure.store.models import RunRecord
 from perdure.store.sqlite.database import open_run, run_exists
 from perdure.store.sqlite.paths import Store
 
-if TYPE_CHECKING:
-    from perdure.runs.status import RunStatus
+
+class StandingRun(Protocol):
+    """The part of a run's status that this module reads."""
+
+    record: RunRecord
+    progress: Progress
+    store: Store | None
+    failure: Diagnostic | None
 
 
 class ControlDecision(Row, frozen=True):
@@ -51,7 +58,7 @@ def latest_successor(store: Store, record: RunRecord) -> RunRecord | None:
     return latest
 
 
-def lock_state(store: Store, run: "RunStatus") -> Decider | Literal["kept"] | None:
+def lock_state(store: Store, run: StandingRun) -> Decider | Literal["kept"] | None:
     """Says that a failed run keeps its lock, or who has released that."""
     settings = run.progress.settings
     if not (settings and settings.keeps_lock):
@@ -62,7 +69,7 @@ def lock_state(store: Store, run: "RunStatus") -> Decider | Literal["kept"] | No
     return "kept" if is_kept else kept_locks.released_by(store, run.record)
 
 
-def members(run: "RunStatus") -> JsonObject:
+def members(run: StandingRun) -> JsonObject:
     """Returns its members of `status --json`. One that is None is left out."""
     store = run.store if run.failure else None
     successor, lock = store and latest_successor(store, run.record), store and lock_state(store, run)

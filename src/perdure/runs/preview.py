@@ -5,6 +5,7 @@ needs a decision, and where the way on depends on the result of a step that has 
 """
 
 import contextlib
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def show(preview: Preview, say: Callable[[str], None]) -> Diagnostic | None:
     for gate in preview.stale_gates:
         say(f"# step {gate} is asked again first, since its answer does not cover this run\n")
     listener = SilentListener(preview.settings)
-    listener.folders = folders = RunFolders(str(preview.directory), listener.folders.scratch)
+    listener.folders = folders = RunFolders(str(preview.directory), f"{tempfile.gettempdir()}/perdure")
     options = replace(options_of(preview.settings), rehearsing=not preview.workflow.suppresses)
     replay = Replay(preview.workflow.program(preview.props, options, folders), "root", listener)
     try:

@@ -160,3 +160,14 @@ def test_a_recovery_does_not_undo_a_skipped_step(project):
     steps = [STEPS[1] | {"undo": undo}, flaky | {"on_fail": {"recover": {"from": "two"}}}]
     fail(project, "flow.json", json.dumps({"steps": steps}))
     assert project.cli(*SKIP).code == 0 and not project.lines()
+
+
+def test_an_item_is_skipped_by_its_label(project):
+    body = fence("test {h} != web2", "bash exec id=up") + fence("echo {h} >> ledger")
+    fail(
+        project,
+        "flow.md",
+        '<Each in={["web1", "web2", "web3"]} let="h" concurrency={2}>\n\n' + body + "</Each>\n",
+    )
+    retried = project.cli("retry", "r", "--skip", "web2", "--reason", "dead")
+    assert retried.code == 0 and sorted(project.lines()) == ["web1", "web3"], retried.err

@@ -39,7 +39,7 @@ def create_run(plan: ForkPlan, settings: Settings, replayed: PreflightResult) ->
     )
 
     def fill(writer: RunWriter) -> None:
-        copy_journal(inherited, tree, contents, writer, source.run_id)
+        copy_journal(inherited, tree, contents, writer, source.run_id, secrets)
         handover.prepare_folders(plan.files, plan.origin_files_if_stored, inherited, tree, contents)
         by = Decider(invocation.actor, timestamp(time.time()), plan.reason and secrets.mask(plan.reason))
         writer.set_lineage(source.run_id, inherited.checkpoint.id, by.at)
