@@ -126,6 +126,38 @@ def test_what_is_left_has_the_rest_of_this_pass_but_no_handler_and_no_step_that_
     assert checklist(project, "w") == ["✗ a failed T", "· later not run"]
 
 
+def test_the_steps_of_a_loop_are_shown_by_their_item(project):
+    stop = fence("[ {host} = web1 ]", "bash exec id=stop")
+    project.start(f'<Each in={{["web1", "web2", "web3", "web4"]}} let="host">\n{stop}</Each>\n')
+    assert checklist(project) == [
+        "✓ 1[0].stop (web1) done T",
+        "✗ 1[1].stop (web2) failed T",
+        "· 2 more items not run",
+    ]
+    assert "web3, web4" in project.cli("status", "r").out
+    assert story(project)[1].startswith("step 1[0].stop (web1) succeeded")
+    assert project.cli("status", "r", "--step", "1[1].stop", "--json").json()["item"] == "web2"
+
+
+def test_a_story_names_everyone_who_approved_also_before_the_gate_is_passed(project):
+    project.start('<Approve id="gate" count={2}>Go?</Approve>\n')
+    project.cli("approve", "r", "--actor", "ann", "--reason", "Looks right")
+    assert story(project)[-1] == "ann approved gate: Looks right"
+    project.cli("approve", "r", "--actor", "bob")
+    assert checklist(project) == ["▶ gate answered T"]
+    project.resume()
+    assert story(project)[3:6] == ["ann approved gate: Looks right", "bob approved gate", "Resumed"]
+
+
+def test_a_child_run_has_a_checklist_of_its_own_and_so_has_an_artifact(project):
+    project.write("child.json", FORMS["flow.json"])
+    project.start(json.dumps({"steps": [{"id": "down", "call": "child.json"}]}), file="flow.json")
+    assert checklist(project, "r/down") == ["✓ one done T", "✗ two failed T", "· three not run"]
+    project.cli("export", "r", "--output", "r.xmd")
+    assert checklist(project, "--artifact=r.xmd") == checklist(project)
+    assert story(project, "--artifact=r.xmd") == story(project)
+
+
 def test_a_long_run_is_cut_down_to_its_ends(project):
     later = [{"id": f"s{number}", "set": 1} for number in range(40)]
     steps = [loop(60, {"id": "x", "set": 1}), sh("two", MENDED), *later]

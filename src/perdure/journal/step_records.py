@@ -10,6 +10,7 @@ from perdure.engine import notes, step_path
 from perdure.engine.step_path import Role
 from perdure.journal import attempts, payload_slots, records
 from perdure.journal.boundaries import Boundary, name_of
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.models import Decider
 from perdure.journal.payload_slots import Slot
 from perdure.journal.records import ActionEnded, Closing, Intent, Noted, OfStep, Record, is_note
@@ -48,6 +49,8 @@ class StepEnding(Struct, frozen=True, omit_defaults=True):
 
 class StepRecord(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     path: str
+    item: str | None = None
+    """The label of the loop's item that it belongs to."""
     outcome: str
     state: StepState
     code: str | None = None
@@ -83,6 +86,7 @@ class StepReader(Struct, frozen=True):
     read: Callable[[int], Record]
     """Gives the journal record with a sequence number."""
     sealed_at: int | None
+    labels: ItemLabels
 
     def record(self, step: StepNode, path: str) -> StepRecord:
         """`path` is the step's path in the run that is being shown, which may be a child run."""
@@ -90,6 +94,7 @@ class StepReader(Struct, frozen=True):
         endings = [self._ending(sequence) for sequence in step.endings]
         record = StepRecord(
             path=path,
+            item=self.labels.of(step.path),
             outcome=self.states.outcome(step),
             state=self.states.state(step),
             code=step.code,

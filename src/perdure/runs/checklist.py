@@ -12,6 +12,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from perdure.engine import step_path
+from perdure.errors import some_of
 from perdure.journal.step_states import CURRENT, StepState
 from perdure.journal.step_titles import title
 from perdure.journal.steps import StepNode
@@ -28,7 +29,7 @@ _FIRST, _LATEST, _PRESSING, _NEXT = 3, 5, 10, 10
 
 class Item(Struct, frozen=True):
     name: str
-    """The step's path. A step that is still to come and has no ID goes by its line."""
+    """The step's path, with the label of its item. One that is to come and has no ID goes by its line."""
     title: str
     state: StepState
     seconds: float | None = None
@@ -52,6 +53,7 @@ def checklist(inspection: Inspection) -> list[Line]:
     steps = _by_item([step for step in steps if not step_path.is_helper(step.path)])
     states = list(map(inspection.states.state, steps))
     lines = list(_reached(inspection, steps, states))
+    lines += _items_not_begun(inspection, steps)
     left = _remaining(inspection, steps, states)
     shown = len(left) if len(left) <= max(WHOLE - len(lines), _NEXT + 1) else _NEXT
     lines += map(_pending, left[:shown])
@@ -102,8 +104,9 @@ def _item(inspection: Inspection, step: StepNode, state: StepState) -> Item:
     is_inherited = state == "succeeded" and 0 < step.latest <= run.progress.inherited_until
     is_answered = any(wait.answered and step_path.untried(wait.step or "") == step.path for wait in run.waits)
     has_time = state not in ("skipped", "reused") and bool(step.attempts or step.inside)
+    label = inspection.kept.fold.labels.of(step.path)
     return Item(
-        inspection.own_path(step.path) or step.path,
+        (inspection.own_path(step.path) or step.path) + (f" ({label})" if label else ""),
         title(request) if request else step.branch or "",
         state,
         end - start if has_time and start is not None and end is not None else None,
@@ -111,6 +114,27 @@ def _item(inspection: Inspection, step: StepNode, state: StepState) -> Item:
         len(step.own_attempts),
         "inherited" if is_inherited else "answered" if is_answered else None,
     )
+
+
+def _items_not_begun(inspection: Inspection, steps: list[StepNode]) -> Iterator[Item]:
+    """Yields a row for each loop that has stopped short of some of its labelled items."""
+    labels, loops = inspection.kept.fold.labels, inspection.run.progress.item_names
+    if not loops or inspection.summary.outcome in ("completed", "stopped"):
+        return
+    begun = {path for step in steps for path in (*step_path.above(step.path), step.path) if path[-1] == "]"}
+    open_loops = {
+        step_path.without_index(path)
+        for step in steps
+        if inspection.states.state(step) in (*CURRENT, "failed", "cancelled")
+        for path in step_path.above(step.path)
+    }
+    for loop in [loop for loop in loops if loop in open_loops and inspection.own_path(loop)][:_NEXT]:
+        items = enumerate(labels.items(loop))
+        left = [
+            label or f"[{index}]" for index, label in items if step_path.indexed(loop, index) not in begun
+        ]
+        if left:
+            yield Item(f"{len(left):,} more item{'s' if left[1:] else ''}", some_of(left), "pending")
 
 
 def _pending(part: Part) -> Item:
@@ -121,8 +145,7 @@ def _pending(part: Part) -> Item:
 
 def _remaining(inspection: Inspection, steps: list[StepNode], states: list[StepState]) -> list[Part]:
     """Returns the parts of the outline that the run has neither reached nor gone past."""
-    is_complete = inspection.run.record.status == "completed"
-    if inspection.call or is_complete or not is_quick_to_parse(inspection.database):
+    if inspection.summary.outcome in ("completed", "stopped") or not is_quick_to_parse(inspection.database):
         return []
     from perdure.runs.outline_parts import matcher_of
 

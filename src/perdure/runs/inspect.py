@@ -179,7 +179,7 @@ class Inspection:
 
     @functools.cached_property
     def _reader(self) -> StepReader:
-        return StepReader(self.states, self.read, self.run.progress.sealed_at)
+        return StepReader(self.states, self.read, self.run.progress.sealed_at, self.kept.fold.labels)
 
     def _payloads_of_root(self) -> JsonObject:
         run, close = self.run, self.run.progress.close

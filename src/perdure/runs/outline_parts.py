@@ -23,14 +23,18 @@ def matcher_of(inspection: Inspection) -> "Matcher | None":
     """Return None for a version-1 run, and where this installation cannot read the workflow."""
 
     def make() -> Matcher | None:
-        bundle = inspection.database.bundle
+        if (bundle := inspection.database.bundle) is None:
+            return None
         try:
-            outline = workflow_of(bundle).outline() if bundle else None
+            root = workflow_of(bundle)
+            called = dict(root.with_callees(bundle.definition.entrypoint)) if inspection.call else {}
+            workflow = called.get(inspection.summary.workflow) if inspection.call else root
+            outline = workflow.outline() if workflow else None
         except PerdureError:
             return None
         return Matcher(outline) if outline and outline.parts else None
 
-    return inspection.kept.remember("outline", None, make)
+    return inspection.kept.remember("outline", inspection.call, make)
 
 
 class Matcher:
@@ -58,7 +62,7 @@ class Matcher:
         if not self._by_path:
             match = self._of_step[step] = Match(self._by_source(inspection, step))
             return match
-        pattern = _without_passes(step.path)
+        pattern = _without_passes(inspection.own_path(step.path) or step.path)
         candidates = self._by_path.get(pattern, [])
         if pattern not in self._of_pattern:
             outer = (self._by_path.get(path, ()) for path in step_path.above(pattern))
@@ -74,7 +78,10 @@ class Matcher:
     def _among(self, candidates: list[int], inspection: Inspection, step: StepNode) -> int | None:
         """The cases of a route may use the same IDs. A route tells which it took only as it ends."""
         parts = self.outline.parts
-        taken = {(_without_passes(route.path), route.branch) for route in inspection.tree.around(step)}
+        taken = {
+            (_without_passes(inspection.own_path(route.path) or ""), route.branch)
+            for route in inspection.tree.around(step)
+        }
         at_position = [index for index in candidates if parts[index].position == step.position]
         found = at_position or [index for index in candidates if taken.issuperset(parts[index].cases)]
         return found[0] if found else None

@@ -119,7 +119,7 @@ class RunStatus:
             survivors(database.files, progress, executing=executing) if database.is_stored else []
         )
         self.is_stored = database.is_stored
-        self.files = database.files
+        self.files = database.files if database.is_stored else None
         self.store = Store(database.files.database.parent) if database.is_stored else None
         self.served = (
             served_marker.read(database.files) if self.is_stored and record.status not in ENDED else None
@@ -242,7 +242,7 @@ class RunStatus:
         return "running" if self.executing else "ready"
 
     def fired_hooks(self) -> "Sequence[FiredHook]":
-        if not (self.is_stored and self.files.hooks.exists()):
+        if not (self.files and self.files.hooks.exists()):
             return ()
         from perdure.store.local import hook_log
 

@@ -42,7 +42,7 @@ def show_status(
     if not (child and child.child.status in ENDED):
         _paragraph(map(folded, explain(child.narrowed() if child else run, *map(str, artifacts))))
     settings = run.progress.settings
-    if run.is_stored and ((settings and settings.hooks) or run.files.hooks.exists()):
+    if run.files and ((settings and settings.hooks) or run.files.hooks.exists()):
         from perdure.runs.hooks.report import status_lines
 
         _paragraph(map(folded, status_lines(run, run.files)))
@@ -115,6 +115,7 @@ def _step_rows(inspection: Inspection) -> Iterator[tuple[str, ...]]:
 def show_step(step: StepRecord) -> None:
     lines = _lines(
         step=step.path,
+        item=step.item,
         outcome=step.outcome,
         state=None if step.state == step.outcome else step.state,
         code=step.code,

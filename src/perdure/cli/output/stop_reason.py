@@ -10,6 +10,7 @@ from perdure.engine import step_path
 from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import EXHAUSTED
 from perdure.errors import WorkflowFleetError, some_of
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.payload_classes import in_order
 from perdure.next_commands import command
 from perdure.runs import gate_status, next_actions
@@ -24,6 +25,12 @@ _SHOWN_HOLDS = 10
 
 def explain(run: RunStatus, artifact: str | None = None) -> Iterator[str]:
     """Yields the lines of advice. `artifact` is the path of the artifact that the run was read from."""
+    labels = ItemLabels(run.progress.item_names.values())
+    for line in _advice(run, artifact):
+        yield labels.in_text(line) if line.startswith("Step ") else line
+
+
+def _advice(run: RunStatus, artifact: str | None) -> Iterator[str]:
     yield from control_text.decisions(run)
     yield from _failure_and_reductions(run)
     if artifact:

@@ -21,6 +21,7 @@ from perdure.engine.scheduler import Key
 from perdure.engine.step_path import Role
 from perdure.errors import printable, some_of
 from perdure.journal import records
+from perdure.journal.item_labels import ItemLabels
 from perdure.journal.models import Decider
 from perdure.journal.payload_classes import removed_from
 from perdure.journal.records import ActionEnded, Closing, Noted, Opening, Record
@@ -74,6 +75,7 @@ def _laid_out(sentences: Iterable[tuple[str, Sentence]]) -> Iterator[str]:
 class _Story:
     def __init__(self, run: RunStatus) -> None:
         self._run = run
+        self._labels = ItemLabels(run.progress.item_names.values())
         self._open: dict[Key, Opening] = {}
         self._last_ended: tuple[str, str] | None = None
         """The step whose end has just been told, and its outcome, which a note may repeat."""
@@ -90,11 +92,16 @@ class _Story:
                     while executions and _precedes(*executions[0], at):
                         yield executions.popleft()
                 if sentence:
-                    yield at, sentence
+                    yield at, sentence if isinstance(record, records.RunClosed) else self._labelled(sentence)
         for opening in self._open.values():
             if isinstance(opening, records.Intent) and not opening.background:
-                yield opening.at, Sentence(f"{_name(opening)} began, and has not ended", title(opening))
+                began = Sentence(f"{_name(opening)} began, and has not ended", title(opening))
+                yield opening.at, self._labelled(began)
         yield from executions
+
+    def _labelled(self, sentence: Sentence) -> Sentence:
+        """Puts its item's label after each step of a loop. A run's failure has them already."""
+        return Sentence(self._labels.in_text(sentence.text), sentence.subject)
 
     def _executions(self) -> Iterator[tuple[str, Sentence]]:
         close, executions = self._run.progress.close, self._run.executions
