@@ -362,7 +362,6 @@
   file: execution/replay.py
   old: 'pause is None or self.pauses < pause'
   new: 'pause is not None and self.pauses < pause'
-  beyond: No operation falls between a cancellation's commits, and only the simulation crashes there
 - name: resolve_each_hold_matched_by_prefix
   breaks: "Each hold takes its own decision"
   file: runs/holds.py
