@@ -1,6 +1,7 @@
 """The fan-out policy in every form: what starts, what finishes, and what a retry takes."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from markdown_it import MarkdownIt
@@ -61,6 +62,7 @@ def test_items_under_way_finish_and_a_retry_takes_the_rest(project, file, source
     assert "web2" in message.splitlines()[0]
     assert "Not started: restart[2] (web3), restart[3] (web4)" in message
     broken(project)
+    assert project.cli("retry", "r", "--dry-run").code == 0
     assert retried(project).code == 0
     assert sorted(taken(project)) == ["start web2", "start web3", "start web4", "stop web3", "stop web4"]
 
@@ -85,10 +87,9 @@ def test_max_failures_goes_on_and_a_retry_keeps_to_the_concurrency(project, file
     broken(project)
     assert retried(project).code == 0
     assert taken(project) == ["start web1", "start web3"]
-    own = [each["description"] for each in project.records(id="again")[:-1]]
-    kinds = [each["type"] for each in own[[each["type"] for each in own].index("forked") :]]
-    steps = [kind == "step_intent" for kind in kinds if kind in ("step_intent", "exec", "call", "action")]
-    assert steps[:2] != [True, True]
+    events = [each["description"]["type"] for each in project.records(id="again")[:-1]]
+    own = [kind for kind in events[events.index("forked") + 1 :] if kind != "printed"]
+    assert ("step_intent", "step_intent") not in pairwise(own)
 
 
 def test_one_failure_too_many_stops_the_loop(project):

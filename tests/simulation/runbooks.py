@@ -18,7 +18,15 @@ def _element(author, depth, marks):
     def command(kind, words):
         return fence(author.script(kind, marks), f"bash {words}")
 
+    def rolling():
+        policy = f"concurrency={{{author.chance.randint(1, 3)}}}"
+        policy += f" maxFailures={{{author.chance.choice([0, 0, 1, 2])}}}"
+        policy += " failFast" if author.maybe(0.3) else ""
+        return f'<Each in={{["a", "b", "c"]}} let="n" {policy}>{body()}</Each>'
+
     shapes = [
+        rolling,
+        rolling,
         lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
         lambda: f"<All><Spawn>{body()}</Spawn><Spawn>{body()}</Spawn></All>",
         lambda: f"<Try>{body()}<Catch>{body(marks | {CLEAN_UP})}</Catch></Try>",

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
 
+from perdure.engine import step_path
 from perdure.engine.fan_out import ITEM_CANCELLED, ITEM_FAILED
 from perdure.engine.notes import ErrorRaised, GraphNoted
 from perdure.engine.step_path import Role
@@ -203,6 +204,9 @@ class _BranchCut:
             return [last, *self._without_result(closings[-1]), *self._recovery_holds(closings[-1])]
         if not isinstance(last, Closing):
             return [last]
+        if last.step.role is Role.EXPIRES:
+            # A gate that has expired is asked anew, and so may be corrected.
+            return self._within(step_path.parent(last.step.path))
         branch = f"{last.coroutine}."
         own = [each for each in self._within(last.step.path) if f"{each.coroutine}.".startswith(branch)]
         is_daemon = any(isinstance(each, Intent) and each.background for each in own)

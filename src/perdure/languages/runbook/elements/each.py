@@ -76,18 +76,17 @@ def _withdraw_names(path: str, loop: Container) -> Program[None]:
 
 
 def _policy(element: Element, frame: Frame) -> Program[FanOutPolicy]:
-    """A rehearsal shows the items one after the other, and so needs no value that a step would give."""
-    is_rehearsal = frame.session.options.rehearsing
+    """A rehearsal that lacks one of the values shows the items one after the other."""
     try:
-        policy = FanOutPolicy(
+        return FanOutPolicy(
             int((yield from prop(element, "concurrency", frame, 1))),
             (yield from prop(element, "failFast", frame, False)),
             int((yield from prop(element, "maxFailures", frame, 0))),
         )
     except withheld.Needed:
-        if not is_rehearsal:
+        if not frame.session.options.rehearsing:
             raise
-    return FanOutPolicy() if is_rehearsal else policy
+        return FanOutPolicy()
 
 
 def _in_turn(element: Element, items: list[Json], loop: Container, frame: Frame) -> Program[None]:
