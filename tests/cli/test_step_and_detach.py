@@ -1,7 +1,9 @@
 """`--step` and `--detach`."""
 
+import fcntl
 import json
 import os
+import termios
 
 import pytest
 
@@ -79,3 +81,23 @@ def test_quitting_a_run_that_is_not_kept_offers_its_clean_up(project):
     assert project.lines() == ["tidy"]
     assert project.cli("run", "flow.md", "--step", input=b"").code == 130
     assert project.lines() == ["tidy"]
+
+
+@pytest.mark.slow
+def test_closing_the_terminal_cuts_nothing_off(project):
+    # The sleep is long enough for a progress line to be drawn.
+    project.write("flow.md", fence("until test -e go; do sleep 0.02; done; sleep 0.5"))
+    project.env["TERM"] = "xterm"
+    ours, theirs = os.openpty()
+    process = project.spawn(
+        *("start", "flow.md", "--id", "r", "--detach"),
+        **dict.fromkeys(["stdin", "stdout", "stderr"], theirs),
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(theirs)
+    assert process.wait(30) == 0
+    os.close(ours)
+    project.write("go", "")
+    until(lambda: project.status("r").state != "running")
+    assert project.status("r").state == "completed"

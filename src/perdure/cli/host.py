@@ -161,6 +161,7 @@ class Foreground(SteppingHost):
             console.say(f"workflow run: {run_id}")
         if self.leave_terminal:
             self.leave_terminal(run_id)
+            self._progress = ProgressLine()  # The first one would go on measuring the terminal.
 
     def already_done(self, step: "DoneStep") -> None:
         from perdure.cli.output.done_marks import mark

@@ -16,9 +16,11 @@ SOURCE = (
 def test_python(project):
     project.start(SOURCE)
     given = {"store": project.store.root, "actor": "ann", "reason": "why"}
-    assert perdure.retry("r", run_id="s", from_step="one", **given).status == "failed"
+    with pytest.warns(UserWarning, match="makes these writes again"):
+        assert perdure.retry("r", run_id="s", from_step="one", **given).status == "failed"
     perdure.unlock("s", **given)
-    assert perdure.retry("s", run_id="t", skip=["two"], **given).status == "completed"
+    with pytest.warns(UserWarning, match="step two is skipped"):
+        assert perdure.retry("s", run_id="t", skip=["two"], **given).status == "completed"
     decisions = project.status("t").to_json()["decisions"]
     assert [(each["kind"], each["by"]["actor"]) for each in decisions] == [("from", "ann"), ("skip", "ann")]
 
