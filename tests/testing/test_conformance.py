@@ -43,7 +43,7 @@ def test_each_bug_can_still_be_planted():
 @pytest.mark.slow
 def test_a_planted_bug_is_caught():
     bug = {"name": "when_skips", "file": "languages/workfile/interpreter/steps.py"}
-    caught = planting.catcher(bug | {"old": 'ended("skipped")', "new": 'ended("succeeded")'})
+    caught = planting.catcher(bug | {"old": 'outcome="skipped"', "new": 'outcome="succeeded"'})
     assert "skipped" in caught
 
 
