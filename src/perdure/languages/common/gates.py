@@ -1,6 +1,6 @@
 """What the YAML forms share of a gate: the check of its rules, and a form that is declared as fields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from perdure.definition import workfile_json
 from perdure.definition.canonical_json import Json, plain
@@ -13,7 +13,7 @@ from perdure.languages.common.types import Misfit, Type
 
 def faults(rules: Mapping[str, Json]) -> Iterator[tuple[str, str]]:
     """Yields each key whose value is wrong, with a message. `expires` is in seconds."""
-    checks = {
+    checks: dict[str, Callable[[Json], str | None]] = {
         "count": lambda count: approval.count_fault(count) or approval.quorum_fault(count, rules.get("from")),
         "from": approval.people_fault,
         "not_starter": lambda flag: None if isinstance(flag, bool) else "must be true or false",
