@@ -147,7 +147,7 @@ def test_a_hook_dies_with_its_executor_and_the_next_resume_fires_it(project):
     pid = project.killed_during("hook", "start", "flow.md", "--id", "r")
     until(lambda: not is_running(pid))
     assert "perdure resume r" in project.cli("status", "r").out
-    project.cli("resume", "r")
+    assert "cannot be executed again" not in project.cli("resume", "r").err
     assert project.lines("fired") == ["failed r"]
     assert "perdure resume r" not in project.cli("status", "r").out
 

@@ -15,11 +15,11 @@ from perdure.journal.state import Progress
 from perdure.next_commands import command
 from perdure.runs import gate_status, next_actions
 from perdure.runs.decisions import listened_for
+from perdure.runs.open_run import OpenRun
 from perdure.runs.status import OpenHold, OpenWait, RunStatus
 from perdure.runs.summaries import summary
 from perdure.store.models import ENDED, INTERRUPTED, HostReason
 from perdure.store.sqlite.database import RunDatabase, open_run
-from perdure.store.sqlite.paths import Store
 
 _DETAIL_CHARACTERS = 2000
 
@@ -91,7 +91,7 @@ class RunFollower:
 def occurrence_of(run: RunStatus, **members: Any) -> Occurrence:
     """Makes an occurrence that names the run, unless `members` name a child run."""
     about = summary(run)
-    names = {"run_id": about.run_id, "workflow": about.name or about.workflow}
+    names: dict[str, Any] = {"run_id": about.run_id, "workflow": about.name or about.workflow}
     return Occurrence(
         run_created_at=about.started_at, origin_id=run.progress.origin_id or about.run_id, **(names | members)
     )
@@ -124,13 +124,10 @@ def _end(run: RunStatus) -> Occurrence:
 
 def _takes_plain_retry(run: RunStatus) -> bool:
     """If not, `status` explains what stands in the way."""
-    if run.needs_correction or not next_actions.keeps_enough_to_go_on(run):
-        return False
-    from perdure.runs.fork.obstacles import obstacles
-    from perdure.runs.fork.origin import Origin
+    from perdure.runs.fork.obstacles import takes_plain_retry
 
     with contextlib.suppress(PerdureError), open_run(run.files, None, verified=True) as database:
-        return not obstacles(Store(run.files.database.parent), Origin(database))
+        return takes_plain_retry(OpenRun(database))
     return False
 
 
