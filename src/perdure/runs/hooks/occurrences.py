@@ -126,6 +126,7 @@ def _takes_plain_retry(run: RunStatus) -> bool:
     """If not, `status` explains what stands in the way."""
     from perdure.runs.fork.obstacles import takes_plain_retry
 
+    assert run.files is not None
     with contextlib.suppress(PerdureError), open_run(run.files, None, verified=True) as database:
         return takes_plain_retry(OpenRun(database))
     return False
