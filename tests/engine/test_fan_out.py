@@ -1,12 +1,14 @@
 """The fan-out policy in every form: what starts, what finishes, and what a retry takes."""
 
 import json
-from itertools import pairwise
+import sys
+from itertools import count, pairwise
 
 import pytest
 from markdown_it import MarkdownIt
 
-from support.project import REPOSITORY, fence
+from perdure.store.sqlite.database import run_exists
+from support.project import CRASHING, REPOSITORY, Project, fence
 from support.workfiles import noted, sh
 
 HOSTS = ["web1", "web2", "web3", "web4"]
@@ -243,3 +245,31 @@ def test_the_manuals_group(project):
     failure = project.start("steps:\n" + example("workfiles.md", "rethrow"), file="flow.yaml").failure
     assert project.lines() == ["freeze", "migrate", "restore", "thaw"]
     assert failure.code == "shell.exit" and "migrate.apply" in failure.message and "exit 7" in failure.message
+
+
+# Crashes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_crash_at_any_commit_leaves_no_healthy_host_stopped(tmp_path, side):
+    source = runbook("concurrency={2}", hosts=HOSTS[:3]).replace("bash exec", "bash idempotent exec")
+    for point in count(1):
+        (root := tmp_path / str(point)).mkdir()
+        (countdown := root / "countdown").write_text(str(point))
+        with Project(root) as project:
+            project.write("flow.md", source)
+            broken(project, "web2")
+            launcher = [sys.executable, CRASHING, side, "SIGKILL", str(countdown)]
+            project.cli("start", "flow.md", "--id", "r", launcher=launcher)
+            if not run_exists(project.store.files("r")):
+                continue
+            if project.status().state != "failed":
+                project.cli("resume", "r")
+            assert "web2" in project.status().failure.message, point
+            done = [line.split() for line in project.lines()]
+            stopped, started = ({host for verb, host in done if verb == each} for each in ("stop", "start"))
+            assert stopped - started == {"web2"}, point
+        if int(countdown.read_text()) > 0:
+            break
+    assert point > 4
