@@ -17,15 +17,19 @@ from support.project import REPOSITORY, fence
 GATE = "<Approve>Go on?</Approve>\n"
 YES = {"approved": True}
 PROMISED = {
-    "start": "file props * target run_id directory store on_output secret_detection jobs wait",
+    "start": "file props * target run_id all_fences directory env_files store on_output"
+    " secret_detection jobs wait",
     "send": "event payload * run_id actor reason store",
     "build": "file * targets output_dir dry_run jobs store on_output secret_detection",
     "logs": "run_id * step follow artifact store",
     "LogEntry": "at step stream data",
     "manifest": "run_id * artifact store",
-    "resume": "run_id * directory accept_drift store on_output legacy_reader jobs wait",
-    "fork": "source_id file props * at force artifact target run_id directory accept_drift store on_output",
-    "retry": "source_id file props * force artifact target run_id directory accept_drift store on_output",
+    "resume": "run_id * directory env_files accept_drift store on_output legacy_reader jobs wait",
+    "fork": "source_id file props * at force artifact target run_id directory env_files accept_drift"
+    " store on_output",
+    "retry": "source_id file props * skip from_step reason actor force artifact target run_id directory"
+    " env_files accept_drift store on_output",
+    "unlock": "run_id * actor reason store",
     "GateDecision": "run_id wait gate approvals needed settled",
     "approve": "run_id gate * actor reason store",
     "decline": "run_id gate * actor reason store",

@@ -36,6 +36,7 @@ __all__ = [
     "retry",
     "send",
     "start",
+    "unlock",
     "withdraw",
 ]
 
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
         retry,
         send,
         start,
+        unlock,
         withdraw,
     )
     from perdure.errors import Diagnostic, PerdureError

@@ -32,6 +32,10 @@ FENCES = {
 
 # An example is known by its page, and by words that no other example there has.
 ELSEWHERE = {
+    "docs/test_control_page.py": [("control.md", "--skip announce"), ("control.md", "keep_on_failure")],
+    "runs/hooks/test_notify.py": [
+        ("hooks.md", each) for each in ("workflow:", "export TEAM_URL", "ONCALL_URL")
+    ],
     "test_wheel.py": [("README.md", "pip install")],
     "web/test_api_docs.py": [("api.md", "api()"), ("webhooks.md", "triggers:"), ("webhooks.md", "curl")],
     "languages/workfile/test_expressions.py": [
