@@ -63,6 +63,7 @@ def test_a_failed_check_is_rolled_back_with_what_was_written_during_the_wait(pro
     assert database.query("SELECT count(*) FROM shop.orders", "shop_app") == ["4"]
 
     # A retry would take the migration as done, though the rollback has undone it.
+    assert "perdure retry r\n" not in failed.err
     refused = project.cli("retry", "r")
     assert refused.code == 1 and "roll_back" in refused.err
     database.query("DELETE FROM shop.orders WHERE dollars = 0.125")

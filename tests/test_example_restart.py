@@ -103,6 +103,8 @@ def test_a_failure_leaves_no_healthy_service_stopped_and_a_retry_takes_the_rest(
 
     services.run("repair", "web4")
     before = len(services.events())
+    rehearsed = project.cli("retry", "r", "--dry-run")
+    assert rehearsed.code == 0 and "stop web5" in rehearsed.out + rehearsed.err, rehearsed.err
     retried = project.cli("retry", "r", "--id", "again")
     assert retried.code == 0, retried.err
     assert sorted(name for name, event in services.events()[before:] if event == "up") == NAMES[3:]
