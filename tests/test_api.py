@@ -22,7 +22,7 @@ PROMISED = {
     "send": "event payload * run_id actor reason store",
     "build": "file * targets output_dir dry_run jobs store on_output secret_detection",
     "logs": "run_id * step follow artifact store",
-    "LogEntry": "at step stream data",
+    "LogEntry": "at step stream data item",
     "manifest": "run_id * artifact store",
     "resume": "run_id * directory env_files accept_drift store on_output legacy_reader jobs wait",
     "fork": "source_id file props * at force artifact target run_id directory env_files accept_drift"

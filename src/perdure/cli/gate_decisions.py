@@ -45,6 +45,6 @@ def say_what_is_missing(client: LocalClient, run_id: str, wait_id: str) -> bool:
     for wait in client.status(root).waits:
         if wait.id == wait_id and not wait.answered:
             lines = [f"Someone else approves with:\n  {typed}" for typed in gate_status.commands(root, wait)]
-            console.say("\n".join([*gate_status.standing(wait), *lines[:1]]))
+            console.say("\n".join([*gate_status.standing(wait), *lines]))
             return True
     return False

@@ -14,10 +14,10 @@ def name(wait: OpenWait) -> str:
 
 
 def commands(run_id: str, wait: OpenWait) -> list[str]:
-    """The commands that decide on an approval. Any other wait has none, nor has one that takes no answer."""
+    """The commands that pass an approval. Any other wait has none, nor has one that takes no answer."""
     if wait.answered or wait.expired or not approval.asks_approval(wait.request):
         return []
-    return [command(verb, run_id, name(wait)) for verb in ("approve", "decline")]
+    return [command("approve", run_id, name(wait))]
 
 
 def standing(wait: OpenWait) -> Iterator[str]:
