@@ -218,7 +218,7 @@
 - name: for_each_concurrency_zero_accepted
   breaks: "A concurrency that is out of range is a fault.argument"
   file: languages/workfile/interpreter/control_flow.py
-  old: 'not 1 <= (count'
+  old: 'not least <= (count'
   new: 'not 0 <= (count'
 - name: failure_origin_in_child_lacks_call
   breaks: "error.step is the path of the first step that failed, as seen from the handler's list"
@@ -307,9 +307,9 @@
   new: 'for mark in "."'
 - name: for_each_concurrency_grows_after_first_pass
   breaks: "At most concurrency passes run at once"
-  file: engine/concurrency.py
-  old: 'islice(queue, 1)'
-  new: 'islice(queue, limit)'
+  file: engine/fan_out.py
+  old: 'len(self._running) < self._policy.concurrency'
+  new: 'len(self._running) < self._policy.concurrency + len(self._branches) // 2'
 - name: resolve_failure_loses_details
   breaks: "A failure has the code and details that the operator gives"
   file: engine/unknown_outcome.py
