@@ -32,6 +32,9 @@ FENCES = {
 
 # An example is known by its page, and by words that no other example there has.
 ELSEWHERE = {
+    "docs/test_sessions_page.py": [("sessions.md", "shell: session"), ("sessions.md", "Pick a name")],
+    "engine/test_fan_out.py": [("rolling.md", "<Each"), ("workfiles.md", "rethrow")],
+    "docs/test_screens_page.py": [("command-line.md", "perdure list"), ("command-line.md", "to come")],
     "docs/test_control_page.py": [("control.md", "--skip announce"), ("control.md", "keep_on_failure")],
     "runs/hooks/test_notify.py": [
         ("hooks.md", each) for each in ("workflow:", "export TEAM_URL", "ONCALL_URL")

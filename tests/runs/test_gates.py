@@ -300,10 +300,15 @@ def test_what_follows_a_gate_in_a_workfile_is_shown_for_each_item(project):
               in: "{{ hosts }}"
               steps:
                 - {id: stop, action: shell.run, with: {env: {H: "{{ item }}"}, script: stop $H}}
+            catch:
+              - steps: [{id: back, action: shell.run, with: {script: roll back}}]
+            finally:
+              - {id: tell, action: shell.run, with: {script: tell, idempotent: true}}
     """
     project.start(source, file="flow.yaml")
     lines = [line.strip() for line in project.status().waits[0].following if "#" not in line]
-    assert lines == ["H=a", "stop $H", "H=b", "stop $H"]
+    assert lines == ["H=a", "stop $H", "H=b", "stop $H", "roll back", "tell"]
+    assert {"# roll, if it fails", "# roll, in any case"} <= set(project.status().waits[0].following)
 
 
 def test_a_test_case_approves_a_gate_or_lets_it_expire(project):

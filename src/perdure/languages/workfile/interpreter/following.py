@@ -5,8 +5,11 @@ An expression is replaced by its value if all that it reads is known now, and ot
 
 import contextlib
 import re
+import shlex
 import textwrap
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from perdure.definition.workfile_json import Value
 from perdure.engine import withheld
@@ -62,6 +65,15 @@ class _Listing:
                 each = f", for each of {self._text(loop['in'])}" if loop.is_mapping else ""
                 yield f"# {step.id}{each}{when}"
                 yield from (textwrap.indent(entry, "  ") for entry in inner)
+            yield from self._handlers(step)
+
+    def _handlers(self, step: Step) -> Iterator[str]:
+        """A rollback is as much a part of what is approved as the change itself."""
+        inner = _Listing(self._frame, self._unknown | {"error"})
+        for body in _outermost(replace(step, kind=None)):
+            if entries := list(inner.steps(body.steps)):
+                yield f"# {step.id}, {'in any case' if body is step.clean_up else 'if it fails'}"
+                yield from (textwrap.indent(entry, "  ") for entry in entries)
 
     def _inside(self, step: Step) -> Iterator[str]:
         """A short loop whose items are known is shown once for each."""
@@ -71,7 +83,7 @@ class _Listing:
                 one = _Listing(self._frame.shadowed({kind.name: item}), self._unknown - {kind.name})
                 yield from one.steps(kind.body.steps)
             return
-        for body in _outermost(step):
+        for body in _outermost(step.kind):
             yield from self.steps(body.steps)
 
     def _items(self, loop: syntax.ForEach) -> list[Value]:
@@ -89,9 +101,10 @@ class _Listing:
         """A script is never interpolated, so its variables are shown before it."""
         for key, value in arguments.entries():
             if is_shell and key == "env" and value.is_mapping:
-                yield from (f"{name}={self._text(entry)}" for name, entry in value.entries())
+                yield from (f"{name}={shlex.quote(self._text(entry))}" for name, entry in value.entries())
             elif not (is_shell and key == "script"):
-                yield f"{key}: {self._text(value)}"
+                is_setting = is_shell and key != "argv"
+                yield f"{'# ' if is_setting else ''}{key}: {self._text(value)}"
         if is_shell and (script := arguments["script"].spelling()):
             yield script.strip("\n")
 
@@ -109,8 +122,8 @@ class _Listing:
         return expression[0]
 
 
-def _outermost(step: Step) -> list[Body]:
-    """The bodies of the step's kind, without those of the steps inside them."""
-    bodies = list(syntax.parts(step.kind, Body))
+def _outermost(part: object) -> list[Body]:
+    """The bodies in a piece of syntax, without those of the steps inside them."""
+    bodies = list(syntax.parts(part, Body))
     nested = {id(inner) for body in bodies for inner in syntax.parts(body.steps, Body)}
     return [body for body in bodies if id(body) not in nested]
