@@ -157,7 +157,9 @@ def _wait(run: RunStatus, wait: OpenWait) -> Occurrence:
         next_command = command("send", events[0]["event"], example(events[0]), options=("--id", run_id))
     else:
         awaited = "approval" if request.get("kind") == "approval" else "an answer"
-        answering = command("answer", run_id, wait.id, next_actions.sample_answer(wait.response_schema))
+        answering = command(
+            "answer", run_id, gate_status.name(wait), next_actions.sample_answer(wait.response_schema)
+        )
         next_command = next(iter(gate_status.commands(run_id, wait)), answering)
     message = request["message"].strip() if isinstance(request.get("message"), str) else ""
     return occurrence_of(
