@@ -37,6 +37,7 @@ def test_the_migration_waits_for_its_gate_and_is_made_once(project, database):
     original = database.dump()
     started = start(project)
     assert "Convert 3 orders in postgres to cents?" in started.err
+    assert "DROP SCHEMA shop CASCADE" in started.err  # The approver sees the rollback too.
     assert "warning" not in started.err
     assert database.dump() == original
 
