@@ -99,7 +99,7 @@ def _waits(run: RunStatus) -> Iterator[str]:
         else:
             yield from describe_wait(wait)
             if typed := gate_status.commands(run_id, wait):
-                yield "Decide with one of:"
+                yield "Approve with this, or put `decline` in its place:"
                 yield from (f"  {each}" for each in typed)
             elif not wait.expired:
                 sample = next_actions.sample_answer(wait.response_schema)
