@@ -20,6 +20,9 @@ class Options(Struct, frozen=True, rename="camel", omit_defaults=True):
     """No output is retained, so a failure does not repeat what its command has shown."""
     rehearsing: bool = False
     """It is the dry run of a runbook or a graph, in which stand-ins take the place of results."""
+    recorded: frozenset[str] = frozenset()
+    """If a dry run goes on from a journal, the paths of its steps and of all that encloses them, down from
+    the run's own, which is empty. There a rehearsal must take the real run's way. It is never stored."""
     dry_run: bool = False
     """It is the dry run of a Workfile, which reads, and suppresses writes and whatever depends on them."""
     trigger: tuple[str, str] | None = None

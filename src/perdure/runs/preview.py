@@ -14,10 +14,11 @@ from msgspec.structs import replace
 
 from perdure.connectors import registry
 from perdure.definition.canonical_json import Json, JsonObject
-from perdure.engine import withheld
+from perdure.engine import step_path, withheld
 from perdure.engine.requests import Action, Cancelled, Done, Hold, Outcome, Step, StepError, StepId, Unknown
 from perdure.engine.run_dirs import RunFolders
 from perdure.engine.scheduler import key_of
+from perdure.engine.step_path import Role
 from perdure.engine.unknown_outcome import AMBIGUOUS
 from perdure.errors import Diagnostic
 from perdure.execution import skipped_steps
@@ -26,7 +27,7 @@ from perdure.execution.programs import options_of
 from perdure.execution.replay import Replay
 from perdure.execution.step_control import StepControl
 from perdure.journal.models import Decider
-from perdure.journal.records import Record
+from perdure.journal.records import Closing, OfStep, Record
 from perdure.journal.settings import Settings
 from perdure.journal.state import Progress
 from perdure.languages.workflow import Workflow
@@ -59,11 +60,16 @@ def show(preview: Preview, say: Callable[[str], None]) -> Diagnostic | None:
         say(f"# step {gate} is asked again first, since its answer does not cover this run\n")
     listener = SilentListener(preview.settings)
     listener.folders = folders = RunFolders(str(preview.directory), f"{tempfile.gettempdir()}/perdure")
-    options = replace(options_of(preview.settings), rehearsing=not preview.workflow.suppresses)
+    events = list(preview.events)
+    options = replace(
+        options_of(preview.settings),
+        rehearsing=not preview.workflow.suppresses,
+        recorded=_recorded_paths(events),
+    )
     replay = Replay(preview.workflow.program(preview.props, options, folders), "root", listener)
     try:
         with contextlib.closing(replay.engine):
-            replay.catch_up(preview.events, preview.secrets, inherited_until=preview.inherited_until)
+            replay.catch_up(events, preview.secrets, inherited_until=preview.inherited_until)
             _Continuation(preview, say).go_on(replay)
     except withheld.Needed as needed:
         say(f"# what follows depends on the result of step {needed.path}")
@@ -76,10 +82,23 @@ def show(preview: Preview, say: Callable[[str], None]) -> Diagnostic | None:
     return None
 
 
+def _recorded_paths(events: Iterable[Record]) -> frozenset[str]:
+    """A step of the author's that has no outcome is still to be rehearsed, and so is left out."""
+    paths = {""}
+    for record in events:
+        if isinstance(record, OfStep):
+            paths.update(step_path.above(path := record.step.path))
+            if isinstance(record, Closing) or step_path.is_helper(path):
+                paths.add(path)
+    return frozenset(paths)
+
+
 class _Continuation(Rehearsal):
     def __init__(self, preview: Preview, say: Callable[[str], None]) -> None:
         super().__init__(preview.directory, preview.secrets, say)
         self._preview = preview
+        self._calls: list[str] = []
+        """The paths of the child runs that are under way, which may be Workfiles."""
         self._control = StepControl(
             preview.skips, preview.progress.skipped, None, preview.secrets, lambda: None
         )
@@ -101,13 +120,20 @@ class _Continuation(Rehearsal):
             raise _NeedsDecision
         if isinstance(step, Action):
             return self._of_action(step)
-        if not self._preview.workflow.suppresses:
+        if step.step.role is Role.NOTICE:
+            return Done()
+        if step.step.role is Role.CHILD:
+            self._calls.append(step_path.parent(step.step.path))
+        if not (self._preview.workflow.suppresses or step_path.is_within(step.step.path, *self._calls)):
             return super()._outcome_of(step)
         return None if step.background else self._of_workfile_wait(step)
 
     def _of_action(self, action: Action) -> Outcome | None:
         if action.step in self._preview.progress.intents:
             return Unknown("crash", {"inherited": True} if self._preview.inherited_until else {})
+        if action.step.role in (Role.LOOKUP, Role.MEASURE, Role.COLLECT):
+            # The journal ends amid a node's work on its files, for which there is no stand-in.
+            raise withheld.Needed(step_path.owner(action.step.path))
         if self._control.skipped_by(action):
             self._context.show_step(action, "is skipped")
         elif action.terms is None or action.type == "clock":

@@ -98,6 +98,10 @@ class Child:
         the outputs.
         """
         options = replace(options, timeout=None, testing=False, trigger=None, called=True)
+        if options.recorded:
+            inner = (step_path.relative(path, self._step.path) for path in options.recorded)
+            recorded = frozenset(path or "" for path in inner)
+            options = replace(options, rehearsing=not self._workflow.suppresses, recorded=recorded)
         caller = Caller(
             step_path.join(above.path if above else "", self._step.untried),
             lambda action: self._in_doubt(self._action(action)),

@@ -46,7 +46,6 @@ class NodeSteps:
         self._task = job.task
         self._is_wanted = is_wanted
         self._options = job.owner.options
-        self._reads_files = self._options.dry_run_policy.reads is Treatment.CARRY_OUT
 
     def run(self) -> Program[None]:
         """Raises Withdrawn if the node's turn never comes. A failure is left in the job."""
@@ -69,9 +68,16 @@ class NodeSteps:
             job.fail(error)
         job.complete()
 
+    def _reads_files(self, *helpers: str) -> bool:
+        """Whether these helper steps are taken. A rehearsal takes them only from a journal."""
+        is_real = self._options.dry_run_policy.reads is Treatment.CARRY_OUT
+        return is_real or any(
+            step_path.join(self._job.step, helper) in self._options.recorded for helper in helpers
+        )
+
     def _look_up(self) -> Program[LookupResult]:
         job = self._job
-        if not (self._reads_files and (job.is_cached or self._task.sources or self._task.tools)):
+        if not (self._reads_files(Role.LOOKUP) and (job.is_cached or self._task.sources or self._task.tools)):
             return LookupResult()
         request, path = job.request(), step_path.join(job.step, Role.LOOKUP)
         context = [request], job.products_used_by(request)
@@ -92,7 +98,7 @@ class NodeSteps:
         if refusal := actions.refusal(job.product.report or {}):
             error = StepError("node.execution.failed", refusal, job.position).of(StepId(job.step))
             job.refuse(error, job.product.report["status"])
-        elif (task.artifacts or task.sources) and self._reads_files:
+        elif (task.artifacts or task.sources) and self._reads_files(Role.COLLECT, f"{Role.MEASURE}1"):
             yield from self._collect(found, result)
 
     def _product_of(self, result: JsonObject, step: StepId) -> Product:

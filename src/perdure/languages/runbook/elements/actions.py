@@ -70,7 +70,8 @@ def _call(element: Element, frame: Frame) -> Program[None]:
     at, session, step = element.position, frame.session, frame.step(element)
     called = frame.catalog.callee((yield from text_prop(element, "path", frame)), at)
     given = yield from prop(element, "with", frame, {})
-    if session.options.dry_run_policy.writes is Treatment.STAND_IN:
+    has_begun = step.path in session.options.recorded
+    if session.options.dry_run_policy.writes is Treatment.STAND_IN and not has_begun:
         yield Guess("guess", f"step {step.path} calls {called.path}, which a dry run does not follow\n", at)
         value = withheld.stand_in(step.path)
     else:

@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from perdure.definition.canonical_json import Json, JsonObject
 from perdure.engine import step_path, withheld
 from perdure.engine.handler_failures import report_both
+from perdure.engine.intercept import relayed
 from perdure.engine.notes import TryFailed
-from perdure.engine.requests import Action, Program, StepError, Timer
+from perdure.engine.requests import Action, Program, Request, StepError, Timer, Wait
 from perdure.engine.retry import Backoff, RetryPolicy, Tries
 from perdure.engine.step_path import Role
+from perdure.languages.options import Options
 from perdure.languages.runbook.elements.control import PASSES, passes_prop
 from perdure.languages.runbook.elements.declaration import DURATION, OPTIONAL, REQUIRED, BuiltIn, ElementProp
 from perdure.languages.runbook.expansion import count, duration, expand, guess, prop, text_prop
@@ -41,14 +43,29 @@ def _raising(frame: Frame) -> Frame:
     return replace(frame, mode="output") if frame.mode == "print" else frame
 
 
+def _rehearses(body: Program[None], options: Options) -> Program[bool]:
+    """Runs the body, and returns whether it was rehearsed, rather than run or taken whole from a journal."""
+    if not options.recorded:
+        yield from body
+        return options.rehearsing
+    paths: set[str] = set()
+
+    def noted(request: Request) -> Request:
+        if isinstance(request, Action | Wait):
+            paths.add(request.step.path)
+        return request
+
+    yield from relayed(body, noted)
+    return not paths <= options.recorded
+
+
 def _try(element: Element, frame: Frame) -> Program[None]:
     nodes, handlers = element.children or [], parts(element.children, "Catch", "Finally")
     body = nodes[: nodes.index(handlers[0])]
-    is_rehearsal = frame.session.options.rehearsing
 
     def handled() -> Program[None]:
         try:
-            yield from expand(body, _raising(frame))
+            was_rehearsed = yield from _rehearses(expand(body, _raising(frame)), frame.session.options)
         except StepError as error:
             if (catch := handlers[0]).name != "Catch":
                 raise
@@ -63,7 +80,7 @@ def _try(element: Element, frame: Frame) -> Program[None]:
                     yield from report_both(error, second, "its <Catch>")
                 raise
         else:
-            if is_rehearsal and (catch := handlers[0]).name == "Catch":
+            if was_rehearsed and (catch := handlers[0]).name == "Catch":
                 unknown = {str(catch.attributes.get("as")): Binding(withheld.stand_in("that fails"))}
                 inner = replace(frame, bindings=frame.bindings | unknown)
                 yield from guess(catch.children, "<Catch> runs if one of those steps fails:", catch, inner)

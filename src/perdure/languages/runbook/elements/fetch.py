@@ -48,7 +48,9 @@ def _fetch(element: Element, frame: Frame) -> Program[None]:
     )
     response = yield from perform(action)
     name = element.attributes.get("as")
-    is_real = frame.session.options.dry_run_policy.reads is Treatment.CARRY_OUT
+    options = frame.session.options
+    is_recorded = step.path in options.recorded and isinstance(response["status"], int)
+    is_real = is_recorded or options.dry_run_policy.reads is Treatment.CARRY_OUT
     has_failed = is_real and not 200 <= response["status"] < 300
     if has_failed and (
         name is None or (yield from outcomes.is_unheeded(element, str(name), "status", frame))
