@@ -60,6 +60,9 @@ def sample_result(hold: OpenHold) -> str | None:
 
         return workfile_json.encode(types.sample(types.from_json(hold.result_type)))
     if "shell" in hold.captured and not hold.secret:
+        if hold.code != WITHHELD and "stdout" not in hold.captured:
+            # Most fences set nothing. If a later one needs what this one set, the run is held again and asks.
+            return None
         printed = '"stdout": "...", ' if "stdout" in hold.captured else ""
         return "{" + printed + '"variables": {"NAME": "..."}}'
     if hold.captured and not hold.secret:

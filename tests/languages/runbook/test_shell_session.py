@@ -175,6 +175,15 @@ def test_a_fence_that_an_operator_calls_done(project, result):
     assert project.lines() == ["1", f"2 {'/' if result else project.dir}"]
 
 
+def test_variables_are_asked_for_only_once_a_fence_needs_them(project):
+    cut_off = fence("late=2; echo $$ > cut.pid; kill -9 $PPID", "bash exec id=cut")
+    project.write("flow.md", SESSION + cut_off + log("$late"))
+    project.cli("start", "flow.md", "--id", "r")
+    assert "perdure resolve r cut --done\n" in project.cli("resume", "r").err
+    project.cli("resolve", "r", "cut", "--done")
+    assert """cut --done --result '{"variables":""" in project.cli("resume", "r").err
+
+
 @pytest.mark.parametrize(
     ("script", "said"),
     [("x=1; exec true", "could not be recorded"), ("mkdir d; cd d; rmdir ../d", "no such")],
