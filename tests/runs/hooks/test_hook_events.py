@@ -240,3 +240,11 @@ def test_a_bad_hook_refuses_the_start(project, on, said):
         project.start(runbook(fence("touch ran"), on))
     assert "hush" not in str(caught.value)
     assert not (project.dir / "ran").exists()
+
+
+def test_history_tells_a_hook_on_failure_from_a_hook_that_failed(project):
+    on = {"failed": [{"run": "true"}, {"run": "exit 5"}]}
+    project.start(runbook('<Fail message={"No route\\nAsk the network team"} />\n', on))
+    told = project.cli("history", "r").out
+    assert "The hook on failed (run: true) fired" in told and "The failed hook" not in told
+    assert "No route; Ask the network team" in told

@@ -177,7 +177,8 @@ class _Story:
                 return Sentence(redo) if note.phase == "decision" else None
             case notes.Aside():
                 # One that is about a step repeats what the step's own records say.
-                return Sentence("Message", str(record.value)) if record.value and not note.step else None
+                is_told = record.value and not note.step
+                return Sentence(f"Message: {_in_one_line(str(record.value))}") if is_told else None
             case notes.TryFailed():
                 return None
         return None if isinstance(note, _UNTOLD_NOTES) else Sentence(history.summary(record))
@@ -189,7 +190,7 @@ class _Story:
                 text = record.outcome.capitalize()
                 if record.at:
                     text += f" after {duration(seconds_of(record.at) - seconds_of(run.record.created_at))}"
-                return Sentence(f"{text}: {fitted(str(run.failure), 300)}" if run.failure else text)
+                return Sentence(f"{text}: {_in_one_line(str(run.failure))}" if run.failure else text)
             case records.Forked():
                 verb = "retried" if record.name == "retry" else "forked"
                 source = run.lineage.source_run_id if run.lineage else ""
@@ -218,8 +219,13 @@ def _beside_journal(run: RunStatus) -> Iterator[tuple[str, Sentence]]:
     for wait in run.waits:
         yield from ((by.at, _approval(wait.step or "", by.actor, by.reason)) for by in wait.approvals)
     for hook in run.fired_hooks():
-        ending = f"failed: {hook.failure}" if hook.failure else "fired"
-        yield hook.at, Sentence(f"The {hook.event} hook {hook.name} {ending}")
+        yield hook.at, Sentence(f"The hook on {hook.event} ({hook.name}) {hook.failure or 'fired'}")
+
+
+def _in_one_line(text: str) -> str:
+    """Returns the start of a message, with a semicolon after each line that ends without a mark."""
+    *lines, last = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    return fitted(" ".join([*(line if line[-1] in ".,:;!?" else f"{line};" for line in lines), last]), 300)
 
 
 def _earlier_approvals(record: Record) -> Iterator[tuple[str, Sentence]]:
