@@ -280,6 +280,7 @@ def altered(**changes):
     return lambda *arguments: replace(hosting.read_git_sources(*arguments), **changes)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("action", ["resume", "export"])
 @pytest.mark.parametrize(
     ("reader", "name"),

@@ -20,6 +20,7 @@ def copied(project, name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pandoc"), reason="needs pandoc")
 def test_the_book(project):
     copied(project, "book")

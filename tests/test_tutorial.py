@@ -12,6 +12,7 @@ from support.project import REPOSITORY, until
 SECTIONS = (REPOSITORY / "docs/tutorial.md").read_text().split("\n## ")[1:]
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda each: each.partition("\n")[0])
 def test_each_line_ends_and_prints_as_its_comment_says(project, section):
     name, _, content = re.search(

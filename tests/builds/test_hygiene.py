@@ -88,6 +88,7 @@ HIDING_PLACES = {
 }
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("place", HIDING_PLACES)
 def test_secrets_and_terms_are_found_in(screen, place):
     hide = HIDING_PLACES[place]

@@ -57,6 +57,7 @@ def test_no_kill_makes_a_new_build_repeat_a_write(tmp_path, side):
     assert 0 < refusals < number - 1
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("lost", ["project/.perdure", "runs/builds"])
 def test_a_recorded_write_without_artifacts_is_not_repeated_whichever_note_is_lost(project, lost):
     hang = making("b", "[ -e ../go ] || { echo $$ > b.pid; exec sleep 60; }", needs=["a"], idempotent=True)

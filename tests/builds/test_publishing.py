@@ -26,6 +26,7 @@ def published(project):
     )
 
 
+@pytest.mark.slow
 def test_an_invalid_artifact_is_not_published_and_leaves_the_last_good_one(project):
     copying(project, '{"a": 1}', "a.json")
     (verdict,) = artifact(build(project), "it")["validation_evidence"]
@@ -37,6 +38,7 @@ def test_an_invalid_artifact_is_not_published_and_leaves_the_last_good_one(proje
         assert found["locator"].startswith("artifact-store:") and project.read("dist/a.json") == '{"a": 1}'
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "validation, state, code",
     [
@@ -51,6 +53,7 @@ def test_what_cannot_be_validated_needs_permission(project, validation, state, c
     assert published(project) == ["a.xyz"] * (not code)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "validator, state",
     [
@@ -68,6 +71,7 @@ def test_schemas_and_commands_validate(project, validator, state):
     assert published(project) == ["a.json"] * (state == "valid")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "text, hygiene, status",
     [
@@ -200,6 +204,7 @@ def test_a_changed_source_keeps_back_only_what_depends_on_it(project):
     assert (codes(build(project, code=1)), published(project)) == (["publish.stale"], ["c.txt"])
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(
     "commands",
     [

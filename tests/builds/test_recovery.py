@@ -33,6 +33,7 @@ def published(project):
     return json.loads(project.read("dist/renderflow-run.json"))
 
 
+@pytest.mark.slow
 def test_a_build_is_built_again_rather_than_retried_or_forked(project):
     project.write("go", "")
     write(project, "false")
@@ -51,6 +52,7 @@ def test_a_build_is_built_again_rather_than_retried_or_forked(project):
     )
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("changed", ["variable", "tool", None])
 def test_a_resume_writes_a_checkpoint_only_under_the_key_that_it_ran_with(project, changed):
     tool = project.write("bin/tool", "#!/bin/sh\necho v1\n")
@@ -74,6 +76,7 @@ def test_what_an_operator_vouches_for_has_no_checkpoint(project):
     assert (states(build(project)), project.read("dist/a.txt")) == ({"a": "complete"}, "whole\n")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("changed", ["s", "b.yaml"])
 def test_an_old_build_that_is_resumed_leaves_a_later_ones_work(project, changed):
     project.write("s", "old")

@@ -61,6 +61,7 @@ def test_damage_is_noticed_and_made_good(chain, part, damage):
     assert chain.read("dist/b.txt") == "one\n" and rebuilt(chain) == []
 
 
+@pytest.mark.slow
 def test_the_key_covers_parameters_variables_and_tools(project):
     tool = project.write("bin/conv", "#!/bin/sh\necho v1\n")
     tool.chmod(0o755)
@@ -76,6 +77,7 @@ def test_the_key_covers_parameters_variables_and_tools(project):
     assert rebuilt(project) == ["script"]
 
 
+@pytest.mark.slow
 def test_the_key_covers_a_providers_version_and_a_functions_module(project):
     plug_in = """
 from perdure.plugins import Call, Connector
@@ -121,6 +123,7 @@ def test_only_builds_cache_and_only_nodes_with_artifacts(project):
     assert project.cli("run", "b.yaml").code == 0 and "kept" in project.lines()
 
 
+@pytest.mark.slow
 def test_invalidating_and_pruning(chain):
     assert chain.cli("cache", "invalidate", "b.yaml", "b").out == "1 checkpoint removed\n"
     assert rebuilt(chain) == ["b"]
@@ -157,6 +160,7 @@ def test_checkpoints_outlive_a_killed_build(project):
     assert rebuilt(project) == ["b"]
 
 
+@pytest.mark.slow
 def test_a_provider_of_freshforges_is_built_and_reused(project):
     install_lab(project)
     first = {"id": "a", "provider": "lab.write", "parameters": {"n": 2}, "artifacts": {"f": "a.txt"}}
@@ -251,6 +255,7 @@ def test_the_key_covers_local_code_whether_or_not_it_is_declared(project, declar
     assert project.read("dist/a.txt") == project.read("dist/b.txt") == "2"
 
 
+@pytest.mark.slow
 def test_the_key_covers_another_nodes_module_only_if_it_is_imported(project):
     project.write("one.py", "from two import go")
     project.write("two.py", "def go(f):\n    f.write_text('x')\n")

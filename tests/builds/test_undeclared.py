@@ -102,6 +102,7 @@ def test_links_pipes_and_other_outputs_beside_the_graph_do_no_harm(project):
     assert rebuilt(project) == ["a"]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_what_nodes_leave_behind_reruns_nothing(project, jobs):
     project.write("helper.py", "import os\nopen(f'scratch-{os.getpid()}', 'w').write('x')")
@@ -200,6 +201,7 @@ def test_a_resume_does_not_publish_what_an_edited_helper_has_outdated(project):
     assert result.code == 1 and "helper.sh has changed" in result.err and not project.read("dist/a.txt")
 
 
+@pytest.mark.slow
 def test_the_programs_and_variables_that_scripts_name_are_in_the_key(project):
     project.env["PATH"] = f"{project.root / 'bin'}:{project.env['PATH']}"
     project.write("../bin/conv", "#!/bin/sh\necho 1\n").chmod(0o755)
@@ -224,6 +226,7 @@ def test_a_library_of_a_python_that_a_script_runs_is_in_the_key(project):
     assert rebuilt(project) == ["a"]
 
 
+@pytest.mark.slow
 def test_a_functions_key_covers_what_it_imported_and_read(project):
     folders = [project.root / "editable", project.root / "site-packages"]
     project.env["PYTHONPATH"] = os.pathsep.join(map(str, folders))
@@ -257,6 +260,7 @@ def test_a_copy_of_the_folder_reuses_a_shared_cache(project):
     assert (rebuilt(project), states(build(project, cwd=project.root / "copy"))) == (["a"], {"a": "reused"})
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("is_default", [False, True])
 def test_a_hermetic_node_has_only_its_declared_files(project, is_default):
     for name in ("helper.sh", "parts/1.md", "../outside.txt", "listed.txt"):
@@ -286,6 +290,7 @@ def test_a_hermetic_node_that_needs_an_undeclared_file_fails(project, script):
     assert "helper" in build(project, code=1)["diagnostics"][0]["message"]
 
 
+@pytest.mark.slow
 def test_a_large_folder_that_is_watched_between_nodes_gives_the_same_results(project):
     for number in range(300):
         project.write(f"many/{number % 7}/{number}.txt", "")
@@ -321,6 +326,7 @@ def test_a_rerun_does_not_use_the_bytecode_of_a_helper_as_it_was(project, source
     assert (rebuilt(project), project.read("dist/a.txt")) == (["a"], "2\n")
 
 
+@pytest.mark.slow
 def test_a_builds_own_output_may_be_piped_to_a_log(project):
     write(project, making("a", "echo"))
     for _ in range(3):

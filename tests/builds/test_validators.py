@@ -221,12 +221,14 @@ def test_every_validator_has_samples():
     assert {name.split()[0] for name in SOUND} == {name.split()[0] for name in DAMAGED} == set(VALIDATORS)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(("name", "content"), cases(SOUND))
 def test_a_sound_file_is_valid(judge, name, content):
     verdict = judge(name, made(content))
     assert (verdict.validator_id, verdict.state, said(verdict)) == (name, "valid", "")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(("name", "content"), cases(CLOSED))
 def test_a_file_cut_anywhere_is_invalid(judge, name, content):
     whole = made(content)

@@ -62,6 +62,7 @@ def test_props_from_the_environment_give_way_to_flags(project):
     assert got == {"name": "strong", "maxAge": 2, "size": "big", "dry_run": False, "tags": ["a"]}
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -91,6 +92,7 @@ def test_a_mistake_exits_1_and_leaves_no_run(project, words, message):
     assert message in result.err
 
 
+@pytest.mark.slow
 def test_help_on_a_document_lists_its_props_and_targets(project):
     project.write("flow.md", DOCUMENT)
     shown = " ".join(project.cli("start", "flow.md", "--help").out.split())

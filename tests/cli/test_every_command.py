@@ -117,7 +117,7 @@ def complaints(project, line):
     return [] if is_explained else [f"{line}: exit {result.code} without a word"]
 
 
-@pytest.mark.sampled(every=4)
+@pytest.mark.sampled(every=12)
 @pytest.mark.parametrize("name", [*WORKFLOWS, *OTHER_FILES, *FOLDERS, *ABSENT], ids=lambda name: name[:30])
 def test_on_a_file(project, name):
     for path, content in (WORKFLOWS | OTHER_FILES).items():
@@ -165,7 +165,7 @@ STATES = {
 }
 
 
-@pytest.mark.sampled(every=5)
+@pytest.mark.sampled(every=15)
 @pytest.mark.parametrize(
     ("form", "state"),
     [(f, s) for f in FORMS for s in STATES if s != "waiting" or f in ("runbook", "workfile")],

@@ -32,6 +32,7 @@ def test_each_commands_help_has_an_example_with_flags_that_exist(path, command):
     assert isinstance(command, click.Group) or flags <= known
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("form", ["runbook", "workfile", "graph"])
 @pytest.mark.parametrize("stem", [None, "my plans/Été à 100%", "C#/50%25"])
 def test_a_starter_is_sound_and_runs_by_the_command_that_init_prints(project, form, stem):
@@ -81,6 +82,7 @@ def completed(project, line):
     return sorted(filter(None, done.stdout.splitlines()))
 
 
+@pytest.mark.slow
 def test_the_shell_completes_commands_flags_files_and_the_runs_that_a_command_can_act_on(project):
     assert completed(project, "perdure status ") == []
     project.start("<Approve>Go?</Approve>\n", id="rel 1; $(x)")
@@ -100,6 +102,7 @@ def test_the_shell_completes_commands_flags_files_and_the_runs_that_a_command_ca
     assert completed(project, "perdure start f") == completed(project, "perdure retry rel-2 ") == ["files"]
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("name", "content", "says"),
     [

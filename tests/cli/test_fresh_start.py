@@ -11,6 +11,7 @@ from support.project import FRESH, fence
 TARGETS = {"targets": {"a": "a.f"}}
 
 
+@pytest.mark.slow
 def test_a_runbook_from_its_start_to_its_deletion(project):
     project.write("flow.md", "<Approve>Go?</Approve>\n" + fence("echo done"))
     commands = [
@@ -31,6 +32,7 @@ def test_a_runbook_from_its_start_to_its_deletion(project):
         assert result.code == code, f"{line}: {result.err}"
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("command", "source"),
     [

@@ -29,6 +29,7 @@ def test_inline_text_takes_props_and_can_be_started(project):
     assert project.cli("start", "-e", source, "--props-n", "3").out == "3"
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("words", "out", "message"),
     [

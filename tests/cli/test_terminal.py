@@ -52,6 +52,7 @@ def started(project, source):
     return Terminal(project, "start", "flow.md", "--id", "r")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("typed", "code", "status"),
     [("y\n", 0, "completed"), ('{"approved": true}\n', 0, "completed"), ("No\n", 1, "failed"),
@@ -79,6 +80,7 @@ def test_a_form_is_asked_field_by_field(project):
     assert project.records("suspension_answer")[0]["result"]["value"] == {"name": "007", "count": 2}
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(
     ("words", "code"), [(["answer", "r", '{"approved": true}'], 0), (["cancel", "r"], 3)]
 )
@@ -123,6 +125,7 @@ def test_run_asks_on_a_terminal(project):
     os.close(terminal.ours)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_markdown_is_rendered_and_the_step_is_shown(project, no_color):
     project.env |= {"TERM": "xterm", "NO_COLOR": no_color}

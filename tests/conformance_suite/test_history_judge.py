@@ -442,6 +442,7 @@ def test_a_right_transcript_is_accepted_and_no_operation_may_be_left_out(name):
     assert "the observations" in rejection(case, response)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(
     ("name", "way", "value", "reason"),
     [*WRONG_SOURCES, *((name, f"observations {way}", *rest) for name, way, *rest in WRONG_OBSERVATIONS)],

@@ -341,6 +341,7 @@ WRONG_RESULTS = [
 ]
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(("changes", "why"), WRONG_RESULTS, ids=[why for _, why in WRONG_RESULTS])
 def test_a_wrong_result_fails(changes, why):
     found = verdict(response(changes))

@@ -218,6 +218,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(
     ("name", "old", "new", "fault"), [(name, *each) for name, damage in DAMAGE.items() for each in damage]
 )

@@ -267,6 +267,7 @@ def test_a_right_transcript_passes(right):
     assert (found.result, found.why, found.evidence) == ("passed", "", evidence)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(("right", "spoil", "reason"), SPOILT, ids=[reason for *_, reason in SPOILT])
 def test_a_wrong_transcript_fails(right, spoil, reason):
     spoil(told := copy.deepcopy(right))

@@ -40,6 +40,7 @@ def test_the_steps_for_which_there_is_no_room_wait(project, name):
     assert (result.code, project.lines()) == (0, ["64 64"] * COUNT), result.err
 
 
+@pytest.mark.slow
 def test_the_soft_limit_is_raised_for_perdure_and_not_for_its_commands(project):
     meet = f"{NOTE}; until (( $(wc -l < ledger) == {COUNT} )); do sleep 0.2; done"
     project.write("flow.json", fan_out("shell.run", {"script": meet}))

@@ -113,6 +113,7 @@ def test_it_is_cut_off_when_a_sibling_fails(project, greet):
     assert project.lines() == ["nobody"]
 
 
+@pytest.mark.slow
 def test_after_a_kill_it_is_held_and_takes_the_result_that_an_operator_gives(project, greet):
     project.write("flow.md", GREET % "nobody" + fence("echo {said} >> ledger"))
     process = project.spawn("start", "flow.md", "--id", "r", launcher=greet)

@@ -107,6 +107,7 @@ def released(project):
 # The README, and Python
 
 
+@pytest.mark.slow
 @takes("README.md", runbook="<Approve>", script="perdure start")
 def test_the_first_run(project, runbook, script):
     project.write("release.md", runbook)
@@ -283,6 +284,7 @@ def test_a_build(project, site):
     assert project.cli("build", "site.yaml").code == 0 and "two words" in project.read("dist/notes.html")
 
 
+@pytest.mark.sampled(every=4)
 @takes("validation.md", report="id: report")
 @pytest.mark.parametrize(
     ("title", "is_published"), [("Sales", True), ("draft", True), (7, False), ("Project Nightjar", False)]
@@ -465,6 +467,7 @@ def prepare(project):
     project.answer({"approved": True}, "release-1.4.0")
 
 
+@pytest.mark.sampled(every=2)
 @takes("forks.md", script="the cause was outside")
 @pytest.mark.parametrize("line", [0, 1])
 def test_a_retry(project, script, line):
@@ -577,6 +580,7 @@ def test_reducing_by_payload(project, command):
     assert [each["state"] for each in payloads] == ["removed", "removed", "present"]
 
 
+@pytest.mark.slow
 @takes("report.md", script="perdure report")
 def test_reports(project, script):
     released(project)
@@ -608,6 +612,7 @@ def test_the_hashes(project, formula):
 # The server
 
 
+@pytest.mark.slow
 @takes("server.md", session="$ perdure serve", script="--served")
 @takes("api.md", error='{"error"')
 def test_the_server(project, session, script, error):

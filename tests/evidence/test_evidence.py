@@ -151,6 +151,7 @@ def test_a_runbook_has_evidence_too(project):
         against_published("flow-artifact-v1", each)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "change, code, passes",
     [

@@ -28,6 +28,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_fork_at_any_step_starts_from_exactly_its_files(project):
     steps = [
         MAKE,
@@ -71,6 +72,7 @@ def test_a_retry_starts_without_what_the_failed_step_wrote(project):
     assert project.cli("retry", "r").out == "1\n2\n"
 
 
+@pytest.mark.slow
 def test_a_change_of_the_same_size_in_the_same_instant_is_seen(project):
     project.start(HEAD + "".join(fence(f"echo {n} > a; touch -t 202001010000 a") for n in range(10)))
     for n in range(10):
@@ -110,6 +112,7 @@ def test_a_change_that_would_lead_out_is_refused(project, path):
     assert not list(project.root.rglob("outside"))
 
 
+@pytest.mark.slow
 def test_prune_evicts_only_old_runs_that_have_ended(project, monkeypatch):
     project.start("recent", id="recent")
     then = time.time() - 31 * 86400
@@ -150,6 +153,7 @@ def test_a_captured_secret_stays_out_from_its_own_step_on_and_across_a_resume(pr
     ] == []
 
 
+@pytest.mark.slow
 def test_a_retry_keeps_and_names_what_changed_beside_the_failed_step(project):
     failing = fence("until [ -e b ]; do sleep 0.01; done; test -e $OUT/fixed")
     first = (
@@ -176,6 +180,7 @@ def test_a_retry_has_a_cut_off_steps_files_if_it_is_vouched_for(project, decisio
     assert project.cli("resume", "r2").out.strip() == seen
 
 
+@pytest.mark.slow
 def test_a_safe_sibling_does_not_wipe_the_files_of_a_held_step(project):
     held = fence("echo a > a; echo $$ > $OUT/step.pid; exec sleep 300")
     safe = fence("until [ -e $OUT/go ]; do sleep 0.01; done", "bash idempotent exec")

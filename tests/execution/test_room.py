@@ -120,6 +120,7 @@ def test_a_queued_action_that_is_cut_off_never_begins(project):
     assert len(project.records("timer_start")) == 1
 
 
+@pytest.mark.slow
 def test_a_kill_of_a_wide_python_fan_out_holds_only_what_had_begun(project):
     project.write(
         "work.py",

@@ -46,6 +46,7 @@ def sealed(project, run="r"):
     return sorted(path.name.partition("-")[0] for path in project.store.files(run).sealed.glob("*"))
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("words", ["secret", "secret idempotent"])
 def test_a_generated_password_is_the_same_after_a_resume_and_erased_at_the_end(project, words):
     project.start(generate(words) + USE + GATE + USE)
@@ -144,6 +145,7 @@ def test_a_resume_goes_on_masking_a_value_that_it_does_not_use(project):
     assert_nowhere(project, the_one_password(project, 1), shown=execution.out + execution.err)
 
 
+@pytest.mark.slow
 def test_a_retry_and_a_fork_have_the_same_value_and_owe_their_source_nothing(project):
     project.start(generate() + USE + FAIL + GATE + USE + fence("cat used"))
     project.write("fixed", "")

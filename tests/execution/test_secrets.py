@@ -199,6 +199,7 @@ def test_a_credential_printed_in_two_parts_is_not_kept(project):
     assert_nowhere(project, TOKEN[4:13], TOKEN[13:])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("prefix", ["", "u:", "user:", "x" * 56])
 @pytest.mark.parametrize("encoder", ["base64", "base64 -w 20", "od -An -v -tx1 | tr -d ' '", "fold -w 30"])
 def test_a_secret_is_masked_wherever_its_encoding_wraps(project, prefix, encoder):

@@ -40,6 +40,7 @@ def test_a_retry_and_a_fork_at_the_step_end_it_once(failed):
         assert failed.cli("replay", run, "--reevaluate").code == 0
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("path", ["make", "say"])
 @pytest.mark.parametrize("order", [("binding", "result"), ("result", "binding")])
 def test_its_result_and_its_binding_are_removed_one_at_a_time(failed, path, order):

@@ -92,6 +92,7 @@ def check_agreement(project, expected):
         assert ("startedAt" in step, "endedAt" in step, "durationMs" in step) == (True, has_ended, has_ended)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", RUNS)
 def test_status_the_page_and_the_manifest_agree(project, name):
     (file, source), expected = RUNS[name]

@@ -76,6 +76,7 @@ def perdure(project):
     return lambda *words: project.cli(*words, launcher=[sys.executable, str(launcher)])
 
 
+@pytest.mark.slow
 def test_a_new_form_starts_and_has_status_logs_a_report_retry_export_and_evidence(project, perdure):
     assert perdure("start", "jobs.list", "--id", "first").code == 1
     assert "failed" in perdure("status", "first").out

@@ -229,6 +229,7 @@ def test_with_wait_a_run_stays_until_a_worker_comes(project, fleet):
     assert (runner.wait(60), project.lines()) == (0, ["far"])
 
 
+@pytest.mark.slow
 def test_an_unreachable_server_is_reported_and_the_run_can_go_on_without_it(project):
     project.write("flow.md", fence("echo done", "bash runs_on=q exec"))
     address = f"127.0.0.1:{free_port()}"

@@ -140,6 +140,7 @@ def test_a_server_sends_its_runs_steps_and_tries_again_until_there_is_a_worker(p
     assert project.lines() == ["one"]
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("words", "says"),
     [
@@ -158,6 +159,7 @@ def test_a_mistake_is_named_and_starts_nothing(project, words, says):
     assert project.cli("list", "--json").json() == []
 
 
+@pytest.mark.slow
 def test_the_default_install_loads_neither_library_and_says_what_the_flag_needs(project):
     project.write("flow.md", fence("true", "bash runs_on=q exec"))
     absent = "import sys, runpy; sys.modules.update(temporalio=None, obstore=None)\n"

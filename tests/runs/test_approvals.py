@@ -74,6 +74,7 @@ def test_other_props_ask_the_gate_again_before_any_step_and_repeat_none(project,
     assert "Since then, this has changed" in project.read("s.html")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "words",
     [
@@ -162,6 +163,7 @@ def edited(project, runs, file, old, new):
     return runs.retry(file="flow.md")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("file", "old", "new", "shown"),
     [
@@ -329,6 +331,7 @@ def test_a_password_that_the_correction_makes_a_secret_is_masked_in_the_changes(
     assert "hunter2" not in json.dumps(project.records(id="s"))
 
 
+@pytest.mark.slow
 def test_an_edited_python_helper_asks_again(project, runs):
     project.write("steps.py", "import helper\n\ndef deploy():\n    assert helper.TARGET == 'prod'\n")
     project.write("helper.py", "TARGET = 'staging'\n")

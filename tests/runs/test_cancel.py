@@ -59,6 +59,7 @@ def test_a_child_s_clean_up_runs_under_a_workfile(project):
     assert (cancel(project), project.lines()) == ("cancelled", ["lock", "unlock"])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("is_held", [False, True])
 def test_after_a_signal_or_a_crash_it_runs_once_the_command_has_ended(project, number, is_held):

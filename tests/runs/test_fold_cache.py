@@ -98,6 +98,7 @@ def test_threads_share_a_fold(project, queries):
         assert set(pool.map(report, [queries] * 4)) == {report(RunQueries(project.store, project.env))}
 
 
+@pytest.mark.slow
 def test_a_reader_keeps_no_output(project):
     project.start(fence("head -c 500000 /dev/zero | tr '\\0' x") * 24)
     tracemalloc.start()

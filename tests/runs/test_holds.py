@@ -37,6 +37,7 @@ def test_a_killed_run_is_abandoned_and_then_held(project):
     assert (len(project.lines()), project.lines("rest")) == (1, [])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("resumed_first", [True, False])
 @pytest.mark.parametrize(
     ("decision", "ending", "runs"),

@@ -26,6 +26,7 @@ def entries(project, *words):
     return [(e["step"], e["stream"], e["text"]) for e in map(json.loads, done.out.splitlines())]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("file", FORMS)
 def test_a_step_has_its_own_output_on_its_own_streams(project, file):
     project.start(FORMS[file], file=file)

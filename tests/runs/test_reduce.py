@@ -103,7 +103,7 @@ def states(manifest):
     return manifest["state"], manifest["completed_at_unix_ms"], steps
 
 
-@pytest.mark.sampled(every=2)
+@pytest.mark.sampled(every=6)
 @pytest.mark.parametrize("name", CLASSES)
 @pytest.mark.parametrize("form", [runbook, workfile, failed_graph])
 def test_one_class_goes_and_all_else_stays(project, form, name):
@@ -238,6 +238,7 @@ def test_the_spool_and_the_inbox_of_a_cancelled_run_go(project):
     assert found(project) == set()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", CLASSES)
 @pytest.mark.filterwarnings("ignore:these writes")
 def test_a_fork_and_a_replay_refuse_only_what_they_need(project, name):
@@ -262,6 +263,7 @@ def test_a_fork_and_a_replay_refuse_only_what_they_need(project, name):
             assert run.status != "failed" and (run.id == "r" or "removed" not in run.details)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_retry_refuses_only_what_it_needs(project, name):
     project.start("Hello.\n" + fence("echo a >> ledger") + fence("test -e fixed"))

@@ -56,6 +56,7 @@ def server(tmp_path_factory):
         yield served
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("write", [write_graph, write_workfile])
 @pytest.mark.parametrize(("decision", "code", "runs"), [("done", 0, 1), ("again", 0, 2), ("fail", 1, 1)])
 def test_the_printed_command_decides_on_all_steps(project, write, decision, code, runs):

@@ -50,6 +50,7 @@ def resolved(project, *words):
     return project.cli("resume", "r")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("more", [{"result": "{{ one }}"}, {}])
 def test_a_loop_is_held_for_each_value_that_reaches_the_outputs(project, more):
     crash(project, [loop(**more)], {"all": "{{ load.items }}"}, begun=2)
@@ -73,6 +74,7 @@ def test_a_value_that_nothing_reads_is_not_asked_for(project, step, outputs):
     assert json.loads(ended.out) == dict.fromkeys(outputs, 0)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "step, read, words, value",
     [
@@ -117,6 +119,7 @@ def test_a_value_does_not_reach_the_outputs_through_a_called_graph(project):
     assert json.loads(resolved(project, "--done", "--result", '{"n": 1}').out) == {"it": {"one": {"n": 1}}}
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("words", [["--done", "--result", "null"], ["--again"]])
 def test_null_is_a_value_that_a_runbook_can_be_given(project, words):
     project.write("jobs.py", JOBS)

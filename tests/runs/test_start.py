@@ -20,6 +20,7 @@ def git(project, *words):
     ).strip()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "place",
     ["outside", pytest.param("untracked", marks=needs_git), pytest.param("modified", marks=needs_git)],

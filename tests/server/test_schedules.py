@@ -217,6 +217,7 @@ def test_servers_that_come_and_go_fire_each_instant_once(project):
     assert [each.instant[-9:-4] for each in reversed(servers[0].firings(now).recent)] == hours
 
 
+@pytest.mark.slow
 def test_two_real_servers_catch_up_with_one_run(project, serve):
     scheduled(project, "0 0 * * *")
     Server(project).at(NOON)

@@ -55,6 +55,7 @@ def test_folders_of_one_name_are_two_too(project):
     assert names == ["deploy.json", "deploy.json~flows", "deploy.json~flows-2"]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("change", ["moved", "linked", "deployed"])
 def test_a_folder_stays_itself(project, change):
     other, before, newer = folders(project, "other", "releases/1", "releases/2")
@@ -85,6 +86,7 @@ def released(project, name):
     return folders(project, "prod", "staging")
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("order", [1, -1], ids=["prod first", "staging first"])
 @pytest.mark.parametrize("name", ["one", "both"])
 def test_what_the_release_stored_neither_fires_twice_nor_loses_its_place(project, name, order):
@@ -143,6 +145,7 @@ def test_only_forget_frees_a_delivery_or_an_instant(project):
     assert fired_again() == []
 
 
+@pytest.mark.slow
 def test_list_and_the_page_keep_them_apart(project):
     prod, staging = folders(project, "prod", "staging")
     with Served(project, "prod") as one, Served(project, "staging") as two:
@@ -162,6 +165,7 @@ def test_list_and_the_page_keep_them_apart(project):
         assert {row.split()[0] for row in rows if "@tick@" not in row} == {theirs, "by-hand"}
 
 
+@pytest.mark.slow
 def test_a_run_gets_the_environment_of_its_own_folders_server(project):
     triggers = [{"on": "http.webhook", "with": {"path": "/push"}}]
     steps = [listening("gate"), sh("a", "echo $TARGET >> ledger")]

@@ -52,6 +52,7 @@ def test_an_answer_wakes_only_the_runs_that_were_handed_over(project, serve):
     until(lambda: not project.store.files("r").served.exists())
 
 
+@pytest.mark.slow
 def test_resume_hands_a_run_over_and_what_came_while_no_server_ran_counts(project, serve):
     workfile(project, listening("a"), noted("one"), listening("b", "more"), noted("two"))
     project.cli("start", "flow.json", "--id", "r")
@@ -74,6 +75,7 @@ def test_a_timer_wakes_its_run_while_another_branch_still_waits(project, serve):
     assert (project.status().state, len(project.status().executions)) == ("waiting", 2)
 
 
+@pytest.mark.slow
 def test_a_killed_server_cuts_off_no_step_and_the_next_does_not_repeat_it(project, serve):
     workfile(project, gated("first"), listening("ask"), noted("last"))
     queue(project)
@@ -89,6 +91,7 @@ def test_a_killed_server_cuts_off_no_step_and_the_next_does_not_repeat_it(projec
     assert project.lines() == ["first", "last"]
 
 
+@pytest.mark.slow
 def test_a_dead_executors_write_is_held_and_a_decision_wakes_the_run(project, serve):
     project.write(
         "flow.md", fence("echo pay >> ledger; echo $$ > pay.pid; exec sleep 60") + fence("echo end >> ledger")
@@ -142,6 +145,7 @@ def test_a_run_that_keeps_killing_its_executor_is_given_up_until_handed_over_aga
     reaches(project, "completed")
 
 
+@pytest.mark.slow
 def test_a_signal_lets_the_step_end_and_the_next_server_goes_on(project, serve):
     workfile(project, gated("first"), noted("second"))
     queue(project)
@@ -157,6 +161,7 @@ def test_a_signal_lets_the_step_end_and_the_next_server_goes_on(project, serve):
     assert project.lines() == ["first", "second"]
 
 
+@pytest.mark.slow
 def test_a_second_signal_cuts_the_step_off_and_it_is_held(project, serve):
     workfile(project, hanging("first"), noted("second"))
     queue(project)
@@ -171,6 +176,7 @@ def test_a_second_signal_cuts_the_step_off_and_it_is_held(project, serve):
     assert (project.status().state, project.lines()) == ("held", ["first"])
 
 
+@pytest.mark.slow
 def test_a_run_that_its_user_stopped_stays_stopped(project, serve):
     project.write("flow.md", fence("echo $$ > a.pid; [ -e go ] || exec sleep 60", "bash idempotent exec"))
     workfile(project, sh("a", ":"))
@@ -187,6 +193,7 @@ def test_a_run_that_its_user_stopped_stays_stopped(project, serve):
     reaches(project, "completed")
 
 
+@pytest.mark.slow
 def test_no_more_runs_execute_at_once_than_the_limit(project, serve):
     workfile(project, sh("a", "echo in >> ledger; until [ -e go ]; do sleep 0.02; done; echo out >> ledger"))
     for number in range(5):
@@ -201,6 +208,7 @@ def test_no_more_runs_execute_at_once_than_the_limit(project, serve):
     assert max(lines[:at].count("in") - lines[:at].count("out") for at in range(11)) == 2
 
 
+@pytest.mark.slow
 def test_two_servers_execute_each_run_once(project, serve):
     workfile(project, sh("a", 'echo "$ID" >> ledger', {"ID": "{{ run.id }}"}))
     serve(), serve()
@@ -211,6 +219,7 @@ def test_two_servers_execute_each_run_once(project, serve):
     assert {len(project.status(id).executions) for id in ids} == {1}
 
 
+@pytest.mark.slow
 def test_a_run_that_the_servers_environment_cannot_resume_says_why_and_the_next_server_tries(project, serve):
     workfile(project, noted("a"), secrets=["API_KEY"], env=["REGION"])
     queue(project, env={"API_KEY": "hunter2hunter2", "REGION": "eu"})
@@ -237,6 +246,7 @@ def test_a_run_does_not_get_the_servers_token_or_the_keys_of_its_webhooks(projec
     assert project.lines() == ["none none kept"]
 
 
+@pytest.mark.slow
 def test_a_served_run_is_cancelled_from_the_command_line_and_a_queued_one_exported(project, serve):
     workfile(project, hanging("a"))
     queue(project), queue(project, "queued")
@@ -266,6 +276,7 @@ def test_a_port_in_use_and_a_missing_folder_are_named(project, serve):
     assert "cannot use nowhere" in project.cli("serve", "nowhere", "--port", "0").err
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_once_its_directory_is_back(project, serve):
     (home := project.dir / "home").mkdir()
     workfile(project, listening("a"), sh("b", "touch done"))
@@ -279,6 +290,7 @@ def test_a_run_goes_on_once_its_directory_is_back(project, serve):
     assert (home / "done").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_polls_gives_way_to_one_that_waits_for_its_place(project, serve):
     polling = {"id": "poll", "repeat": {"max": 1000, "interval": "2s", "steps": [noted("look")]}}
     workfile(project, polling)
@@ -291,6 +303,7 @@ def test_a_run_that_polls_gives_way_to_one_that_waits_for_its_place(project, ser
     project.cli("cancel", "r")
 
 
+@pytest.mark.slow
 def test_the_server_needs_no_temporary_folder_and_imports_no_script_of_the_workflows(project, serve):
     project.write("random.py", "open('imported', 'w').close()")
     (temporary := project.root / ("t" * 120)).mkdir()

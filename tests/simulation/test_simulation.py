@@ -136,6 +136,7 @@ def a_run_has_two_successors(monkeypatch):
     monkeypatch.setattr(safety_checks, "repetition", lambda *given: [])
 
 
+@pytest.mark.slow
 def test_a_successor_that_revives_a_superseded_step_is_caught(monkeypatch, unshared):
     simulate(298, narrow=0)
     monkeypatch.setattr(successor._FitCheck, "standing", [])

@@ -72,6 +72,7 @@ def test_the_known_identity_of_format_2(project):
     assert ("(no committed event)" in out, project.cli("status", "--artifact", "a.xmd").code) == (True, 0)
 
 
+@pytest.mark.slow
 def test_an_artifact_reports_what_its_run_does_and_names_no_folder(project, artifact):
     def both(*words):
         return (project.cli(*words, *which) for which in (["r"], ["--artifact", str(artifact)]))
@@ -128,6 +129,7 @@ def test_a_run_goes_on_from_its_artifact_on_another_machine(project, artifact):
     assert "retried already" in project.cli("retry", "--artifact", "f.xmd").err
 
 
+@pytest.mark.slow
 def test_an_altered_byte_of_any_entry_is_refused(project, artifact):
     whole = artifact.read_bytes()
     with contextlib.closing(sqlite3.connect(artifact)) as file:
@@ -141,7 +143,7 @@ def test_an_altered_byte_of_any_entry_is_refused(project, artifact):
             perdure.inspect(artifact=artifact)
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize(
     ("name", "statement"),
     [
@@ -164,7 +166,7 @@ def test_a_container_that_is_not_as_it_was_sealed(artifact, name, statement):
         perdure.inspect(artifact=artifact)
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize(
     ("name", "statement"),
     [

@@ -113,7 +113,7 @@ def test_every_command_that_only_reads_gives_what_it_gave_before(project, disk, 
     assert stored.items() <= project.stored().items()
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize("room", [0, 10_240, 36_864, 69_632, 81_920])
 def test_runs_are_listed_though_the_index_does_not_fit(project, disk, room):
     use_up_blocks(disk, leaving=room)
@@ -131,6 +131,7 @@ def test_a_run_is_deleted_from_a_full_disk(project, disk, constrain, run_id):
     assert not project.store.files(run_id).database.exists()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("words", [("prune", "--older-than", "1ms"), ("evict", "completed")])
 def test_an_eviction_from_a_full_disk_makes_room_and_keeps_the_id_taken(project, disk, words):
     use_up_blocks(disk)

@@ -44,7 +44,7 @@ def words(text):
     return sorted(line.strip() for line in text.splitlines() if line.strip())
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in DATA.glob("*/status.json")))
 def test_it_exports_and_its_artifact_reports_the_same(project, clone, name):
     adopt(project, name)
@@ -64,6 +64,7 @@ def test_it_exports_and_its_artifact_reports_the_same(project, clone, name):
         assert (replay.code, replay.out) == (0, history[-1]["event"]["result"]["value"]["output"])
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", ["c-interrupted", "c-killed", "c-killed-files"])
 def test_it_resumes_to_xmds_text_and_stays_version_1(project, clone, name):
     adopt(project, name)

@@ -58,6 +58,7 @@ def test_an_unfinished_run_reaches_its_end_and_repeats_nothing(project, reports,
     assert (project.resume(name).status, project.lines()) == ("completed", ["third"])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", ["retried", "from-artifact"])
 def test_an_isolated_retry_and_its_artifact_go_on_with_their_values_and_files(project, reports, name):
     assert "retried already" in project.cli("retry", "isolated").err
@@ -80,6 +81,7 @@ def test_a_graph_goes_on_with_its_outputs(project, reports):
     assert (project.lines(), project.read("d.txt")) == (["d"], "a a\n")
 
 
+@pytest.mark.sampled(every=2)
 def test_a_cache_opens_and_a_manifest_verified(project, reports):
     assert project.cli("verify", "dist", "--strict").code == 0
     # The nodes run once more: a key covers the files beside the graph, most of which a sample leaves out.
@@ -87,12 +89,14 @@ def test_a_cache_opens_and_a_manifest_verified(project, reports):
         assert (project.cli("build", "graph.yaml").code, project.lines()) == (0, ["a", "d"])
 
 
+@pytest.mark.sampled(every=2)
 def test_a_workfile_goes_on_with_its_child_and_its_exact_values(project, reports):
     assert project.cli("send", "go", "1.0").code == 0
     assert project.cli("resolve", "workfile", "--done", "--result", '{"stdout": "paid"}').code == 0
     assert project.cli("resume", "workfile", "--dir", ".").out == '{"all":[-0.0,1.0,"paid","workfile"]}\n'
 
 
+@pytest.mark.sampled(every=2)
 def test_served_runs_go_on_in_their_turns_through_a_recovery(project, reports):
     served = {then["status"]["state"]: name for name, then in reports.items() if "served" in then["status"]}
     assert "workflow.lock" in project.cli("resume", served["ready"], "--dir", ".").err

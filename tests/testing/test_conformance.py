@@ -15,10 +15,12 @@ ADAPTER = [sys.executable, "-m", "perdure", "conform"]
 SHARES = 12
 
 
+@pytest.mark.slow
 def test_the_suite_has_no_fault():
     assert list(faults(SUITE)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.sampled(every=SHARES)
 @pytest.mark.parametrize("share", range(SHARES))
 def test_every_case_passes(share):

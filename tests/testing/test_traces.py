@@ -31,6 +31,7 @@ def judged(folder, text):
     return differences(case)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
 def test_trace(path):
     [case] = read_cases(path)

@@ -213,6 +213,7 @@ def test_output_is_followed_while_a_command_runs(server):
     assert rest["ended"]
 
 
+@pytest.mark.slow
 def test_long_output_comes_whole_in_bounded_responses(server):
     server.project.write("long.md", "".join(fence(f"seq {n}00000 {n}99999") for n in range(1, 6)))
     server.reaches(server.start("long.md", "long"), "completed")
@@ -227,6 +228,7 @@ def test_long_output_comes_whole_in_bounded_responses(server):
     assert (paged["total"], paged["steps"]) == (5, get(server, "long", "steps")["steps"][1:3])
 
 
+@pytest.mark.slow
 def test_secrets_and_removed_payloads_stay_so(server):
     script = "echo hush-$((6 * 7))"
     server.project.write(
@@ -291,6 +293,7 @@ def test_a_failed_run_is_retried(server):
     assert server.project.lines().count("before") == 1
 
 
+@pytest.mark.slow
 def test_a_held_step_is_resolved(server):
     assert server.reaches(server.start("doubtful.json", "done"), "held")["holds"][0]["step"] == "pay"
     assert code(post(server, "done", "resolve", decision="fail", result=None)) == (400, "request.invalid")

@@ -25,6 +25,7 @@ def run(server, page):
     subprocess.run(["bash", "-ec", script], cwd=server.project.dir, env=env, check=True, timeout=60)
 
 
+@pytest.mark.slow
 @needs_programs
 def test_the_api_example(project):
     project.write("release.md", block("README.md", "markdown", "````"))

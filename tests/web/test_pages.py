@@ -258,6 +258,7 @@ def test_workflows_with_their_triggers_and_faults(server):
     assert server.person.post("/workflows/absent.md").status_code == 404
 
 
+@pytest.mark.slow
 def test_changes_give_only_what_is_new_and_end_with_the_run(server):
     def following(response):
         return html.unescape(re.search(r'data-next="([^"]*)"', response.text)[1])

@@ -105,6 +105,7 @@ def test_the_api_and_the_page_have_the_server_run_the_clean_up_without_its_token
     assert (by_api(), by_page(), server.status("page")["state"]) == (["unlock"], ["unlock"], "cancelled")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("way", ["api", "page"])
 def test_a_server_that_cannot_run_the_clean_up_says_why_and_can_end_the_run_without(server, way):
     server.project.env["DEPLOY_KEY"] = "only-the-operator-has-this"

@@ -89,6 +89,7 @@ def test_the_senders_own_examples():
         verified_identity(*arguments, 1614265330 + 301)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("sign", [standard, stripe, github])
 def test_a_signed_delivery_starts_one_run_under_any_host_name(server, sign):
     body, before = json.dumps({"format": sign.__name__}).encode(), total(server)
@@ -198,6 +199,7 @@ def test_a_credential_in_a_delivery_is_left_out(server):
     assert not [each for each in (shaped, word, TOKEN, SECRET) if each.encode() in stored]
 
 
+@pytest.mark.slow
 def test_a_file_with_a_mistake_says_so_and_keeps_its_secret_from_other_workflows(project):
     project.write("hook.json", hooked("/signed", "HOOK_SECRET").replace('"steps"', '"stepz": 1, "steps"'))
     project.write("spy.md", fence('echo "${HOOK_SECRET:-unset}" > seen'))
@@ -207,6 +209,7 @@ def test_a_file_with_a_mistake_says_so_and_keeps_its_secret_from_other_workflows
     assert project.read("seen") == "unset\n"
 
 
+@pytest.mark.slow
 def test_deliveries_take_turns_for_a_lock_also_when_one_is_cancelled(project):
     note = sh("note", 'echo "$N" >> ledger', {"N": "{{ trigger.webhook.body | default('') }}"})
     triggers = [{"on": "http.webhook", "with": {"path": "/d"}}]
@@ -235,6 +238,7 @@ def test_a_body_need_not_be_json(server):
     assert code(server.client.post(PLAIN, content=b"\xff")) == (400, "request.invalid")
 
 
+@pytest.mark.slow
 def test_a_repeat_is_known_after_a_restart_and_an_eviction(project):
     project.write("plain.json", hooked("plain"))
     with Served(project) as first:

@@ -183,6 +183,7 @@ def test_a_dropped_write_is_sent_once_and_on_a_connection_of_its_own(server):
     assert len(server.seen) == len({each.client_address for each in server.seen}) == 2
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("answer", [stall, drip])
 @pytest.mark.parametrize("cause", ["timeout", "cancel"])
 def test_a_write_is_cut_off_and_its_connection_closed(server, answer, cause):

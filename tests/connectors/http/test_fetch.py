@@ -114,6 +114,7 @@ def test_a_token_goes_from_a_response_to_a_header_but_not_into_the_store(project
     assert not any(TOKEN.encode() in content for content in project.stored().values())
 
 
+@pytest.mark.slow
 def test_the_timeout_flag(project, server):
     result = project.cli(
         "-e", f'<Fetch url="{server.url}/never" />', "--timeout-fetch", "100ms", env={"no_proxy": "127.0.0.1"}

@@ -78,6 +78,7 @@ def test_nothing_that_an_action_changes_reaches_the_next(project):
     assert_alike_but_for_chance(repeated(project, "meddler:meddle", 12))
 
 
+@pytest.mark.slow
 def test_nor_from_one_action_of_a_plug_in_to_the_next(project):
     source = f"{MEDDLER}\nfrom perdure.plugins import Connector\n"
     source += "c = Connector('acme', version='1')\nc.action()(meddle)"
@@ -85,6 +86,7 @@ def test_nor_from_one_action_of_a_plug_in_to_the_next(project):
     assert_alike_but_for_chance(repeated(project, None, 3, "acme.meddle"))
 
 
+@pytest.mark.slow
 def test_nor_from_node_to_node_of_one_of_freshforges_providers(project):
     source = """
 from freshforge.providers import NodeTypeMetadata, ProviderMetadata
@@ -156,6 +158,7 @@ def test_a_library_is_not_kept_loaded_where_that_would_show(project, source, bef
     assert repeated(project, "steps:get", 4) == [expected] * 4
 
 
+@pytest.mark.slow
 def test_an_action_gets_the_library_that_an_earlier_step_has_installed(project):
     library(project, "slow", "VERSION = 1")
     project.write(
@@ -199,6 +202,7 @@ def test_an_action_ends_as_a_script_would(project):
     assert (project.dir / "finished").exists()
 
 
+@pytest.mark.slow
 def test_the_files_of_a_function_that_a_library_has_wrapped_are_closed(project):
     project.write(
         "steps.py",
@@ -235,6 +239,7 @@ def start():
     assert repeated(project, "steps:start", 1) == [1]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "ending, words",
     [

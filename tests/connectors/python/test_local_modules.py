@@ -72,6 +72,7 @@ def bundled(project, name):
     return set(Candidate.read(Document(project.dir / name)).sources) - {name}
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("form", FORMS)
 def test_modules_that_are_edited_during_a_wait_run_as_they_were(project, form):
     write(project, CODE | FORMS[form])
@@ -81,6 +82,7 @@ def test_modules_that_are_edited_during_a_wait_run_as_they_were(project, form):
     assert project.read("ledger").split() == ["OLD"] * 6
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "name, source", [("child.json", WORKFILE), ("child.yaml", GRAPH), ("child.md", ACTION)]
 )
@@ -148,6 +150,7 @@ def test_nor_is_one_that_an_ignore_file_excludes(project, ignore_file):
     assert bundled(project, "flow.md") == {"steps.py"}
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("form", ["action", "eval", "exec"])
 def test_a_run_that_is_not_stored_imports_the_same_modules_from_any_directory(project, form):
     write(project, CODE | {"flow.md": FORMS[form]["flow.md"].removeprefix(GATE)}, "below")

@@ -54,6 +54,7 @@ def test_quick_actions_share_workers(project):
     assert len(pids) < max(300, 2 * os.cpu_count())
 
 
+@pytest.mark.slow
 def test_actions_that_wait_for_each_other_all_get_one(project):
     count = os.cpu_count() + 5
     assert len(given(project, call("a", "lib:meet", "{{ n }}", count), count=count, at_once=count)) == count
@@ -86,6 +87,7 @@ def test_nor_what_the_last_changed_behind_the_mapping(project):
     assert told["a"] == told["b"] == ["/home", "set"]
 
 
+@pytest.mark.slow
 def test_a_cancel_leaves_in_doubt_only_the_actions_that_had_a_process(project):
     write(project, call("a", "lib:meet", "{{ n }}", 9999), count=500, at_once=500)
     runner = project.spawn("start", "flow.json", "--id", "r", stderr=None)

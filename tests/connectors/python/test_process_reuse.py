@@ -85,6 +85,7 @@ def results(project, *functions):
     return project.cli("start", "flow.json").json()["all"]
 
 
+@pytest.mark.slow
 def test_an_observer_sees_after_any_action_what_it_sees_in_a_fresh_process(project):
     combinations = itertools.product(SHARED, ROUTES, CHANGES)
     # Every seventh takes each object, route and change several times, in changing company.

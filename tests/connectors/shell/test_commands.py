@@ -17,6 +17,7 @@ FAMILY = "sleep 300 & echo $! > child.pid; wait"
 STUBBORN = "trap '' TERM; " + FAMILY
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("block", "message"),
     [
@@ -181,6 +182,7 @@ def test_a_shutdown_that_reaches_the_command_first_leaves_it_in_doubt(project):
     assert (process.wait(), project.cli("resume", "r").code) == (130, 4)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(("stop", "code"), [("timeout", 1), ("signal", 130), ("cancel", 3)])
 def test_a_reader_that_does_not_read_holds_up_no_stop(project, stop, code):
     script = "head -c 100000 /dev/zero; echo $$ > step.pid; exec sleep 300"

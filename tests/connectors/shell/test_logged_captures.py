@@ -128,6 +128,7 @@ def test_a_credential_that_one_stream_names_is_masked_in_the_value_of_the_other(
     assert not is_stored(project, TOKEN)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("ending", ["sleep 30", "(sleep 0.1; kill -TERM $PPID) & kill -TERM $$"])
 def test_a_command_that_is_cut_off_keeps_no_credential_that_it_names_only_later(project, ending):
     script = f'echo "using $WORD" >&2; sleep 0.3; printf "api_key=$WORD"; {ending}'

@@ -53,6 +53,7 @@ def test_a_capture_that_can_be_no_value_is_an_error_where_it_is_used(project, na
     assert (project.lines(), (project.dir / "out").exists()) == (["ended"], False)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("script", [LATIN, LARGE], ids=["latin", "large"])
 def test_the_rest_of_the_result_stays_usable(project, script):
     project.start(workfile(f"{script} >&2; echo fine", written("{{ a.stdout }}")), file="flow.json")
@@ -64,6 +65,7 @@ def test_the_rest_of_the_result_stays_usable(project, script):
     assert project.start(source, id="s").out.strip() == "fine"
 
 
+@pytest.mark.slow
 def test_a_command_that_prints_much_that_nothing_reads_finishes_and_the_cut_is_stated(project):
     execution = project.start(workfile("head -c 20000000 /dev/zero; echo ended > ledger"), file="flow.json")
     assert (execution.failure, project.lines()) == (None, ["ended"])

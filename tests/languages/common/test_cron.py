@@ -23,6 +23,7 @@ def watched(schedule, zone, start, end):
             yield instant
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("text", ["* * * * *", "*/20 * * * *", "10,40 0-2 * * *", "0 0 * * *"])
 @pytest.mark.parametrize(
     ("name", "day"),

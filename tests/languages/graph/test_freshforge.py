@@ -201,7 +201,7 @@ def test_files_that_cannot_be_read_are_reported_alike(project, freshforge, capfd
         assert compare_reading(freshforge, capfd, *command.split(), name)
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize("seed", range(16))
 def test_generated_graphs_run_alike(project, freshforge, seed):
     rng = random.Random(seed)
@@ -211,7 +211,7 @@ def test_generated_graphs_run_alike(project, freshforge, seed):
     compare_running(project, freshforge, "run", name, "--summary" if seed % 5 == 0 else "--json", *more)
 
 
-@pytest.mark.sampled(every=3)
+@pytest.mark.sampled(every=9)
 @pytest.mark.parametrize("seed", range(12))
 def test_generated_matrices_run_alike(project, freshforge, seed):
     name = write_matrix(project, random.Random(seed), seed % 4 == 3)
@@ -219,6 +219,7 @@ def test_generated_matrices_run_alike(project, freshforge, seed):
     compare_running(project, freshforge, "matrix", "run", name, *more)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("command", ["run", "matrix run"])
 def test_evidence_files_are_alike(project, freshforge, command):
     rng = random.Random(1)

@@ -45,6 +45,7 @@ def test_a_plug_in_is_listed_and_runs(project):
     assert codes(json.loads(project.cli("run", "g.yaml", "--json").out)["run"]) == ["bank.declined"]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(
     "parameters, code",
     [({"to": "ann"}, "node.parameters.missing"), ({"to": "ann", "cents": "lots"}, "node.parameters.invalid")],
@@ -80,6 +81,7 @@ def test_an_unknown_action_in_a_runbook_is_found_by_validate(project):
     assert result.code == 1 and "flow.md:1:" in result.out and "did you mean" in result.out
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "target, kind", [("Nothing", "load_failed"), ("pay", "invalid"), ("taken", "duplicate")]
 )

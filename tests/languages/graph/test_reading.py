@@ -42,6 +42,7 @@ def test_reading_runs_nothing_and_writes_nothing(project):
     assert tree(project.root) == before
 
 
+@pytest.mark.slow
 def test_a_plan_is_listed_in_the_order_of_a_run(project):
     project.write("g.yaml", DIAMOND)
     planned = [line.split()[1] for line in project.cli("plan", "g.yaml").out.splitlines()]

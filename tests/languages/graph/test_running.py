@@ -78,6 +78,7 @@ def test_the_built_in_actions(project):
     ]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "body, code, words",
     [

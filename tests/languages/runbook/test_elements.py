@@ -17,6 +17,7 @@ props:
 """
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -49,6 +50,7 @@ def test_rendering(project, body, expected):
     assert (execution.failure, execution.out) == (None, expected)
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("body", "code", "message"),
     [

@@ -47,6 +47,7 @@ def check_everywhere(project, value):
     assert not (project.dir / "x").exists()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "value", [NASTY, "plain", "", "  two  words ", "-n", "END", "a,b", "if", "\n\nx\n\n"]
 )

@@ -78,6 +78,7 @@ def test_nested_recoveries_never_share_a_key(project, flow):
     assert len(set(project.lines("keys"))) == 6
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("between", [None, "child.yaml", "middle.md"])
 def test_an_outer_recovery_undoes_what_an_inner_one_redid_under_another_key(project, flow, between):
     undo = {
@@ -98,6 +99,7 @@ def test_an_outer_recovery_undoes_what_an_inner_one_redid_under_another_key(proj
     assert project.cli("replay", "r", "--reevaluate").code == 0
 
 
+@pytest.mark.slow
 def test_a_write_in_doubt_is_not_redone_without_leave(project, flow):
     flow(hanging("a", timeout="2s", on_unknown="fail", on_fail={"recover": {}}))
     held = project.cli("start", "flow.yaml", "--id", "r")

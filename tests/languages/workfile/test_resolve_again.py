@@ -16,6 +16,7 @@ def test_a_held_write_runs_once_more(project, flow, policy):
     assert project.cli("replay", "r", "--reevaluate").code == 0
 
 
+@pytest.mark.slow
 def test_each_decision_is_worth_one_attempt_with_the_same_key(project, flow):
     flow(sh("pay", 'echo "$PERDURE_IDEMPOTENCY_KEY" >> keys; kill -9 $$'))
     assert project.cli("start", "flow.yaml", "--id", "r").code == 4

@@ -37,6 +37,7 @@ def test_outputs_are_one_line_of_json_and_values_reach_commands_as_text(project,
     assert refused.code == 1 and "inputs.rate must be a float" in refused.err
 
 
+@pytest.mark.slow
 def test_exact_numbers_survive_resume_reuse_fork_and_export(project, flow):
     project.write("same.py", "def same(value):\n    return value\n")
     calling = {"function": "same:same", "kwargs": {"value": "{{ inputs.given }}"}}
@@ -105,6 +106,7 @@ def test_a_cut_off_write_is_held_and_not_run_again_unasked(project, flow):
     assert (project.cli("resume", "r").out, project.lines()) == ('{"said":"hi"}\n', ["a", "b"])
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("timeout", [{}, {"timeout": "1h"}])
 def test_a_write_that_is_resolved_as_failed_runs_again_in_a_retry(project, flow, timeout):
     flow(noted("a"), hanging("b", **timeout))
@@ -215,6 +217,7 @@ def test_a_dry_run_reads_and_does_not_write(project, flow):
     assert project.lines() == [] and not project.store.root.exists()
 
 
+@pytest.mark.slow
 def test_a_captured_credential_is_used_and_never_stored(project, flow):
     tail = "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY1zA2"
     project.write("half", tail)

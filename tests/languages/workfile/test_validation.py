@@ -135,6 +135,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("operator", ["+", "-", "*", "/", "//", "%", "<", "==", "in", "and"])
 def test_operators_are_typed_as_they_are_evaluated(operator):
     for left in SAMPLES.values():
@@ -248,6 +249,7 @@ def test_ten_thousand_steps():
     assert not quickly(document).diagnostics
 
 
+@pytest.mark.slow
 def test_thousands_of_mistakes():
     assert len(quickly(chain(5_000, lambda last: {"set": f"{{{{ x{last} }}}}"})).diagnostics) == 5_000
 

@@ -85,6 +85,7 @@ def test_an_event_goes_to_the_runs_that_match_and_only_once(waiting):
     assert "has ended as completed" in waiting.cli(*event, "--id", "r2").err
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "words, said",
     [
@@ -99,6 +100,7 @@ def test_send_says_why_nobody_is_listening(waiting, words, said):
     assert result.code == 1 and "nobody is listening" in result.err and said in result.err
 
 
+@pytest.mark.slow
 def test_an_event_counts_by_when_it_was_sent_and_not_by_when_the_run_is_resumed(waiting):
     assert perdure.send("order.approved", {"order": 1, "by": "ann"}, store=waiting.store.root) == ["r1"]
     assert (

@@ -56,6 +56,7 @@ def test_a_fork_inherits_a_prefix_with_its_answer_and_outlives_its_source(done):
     assert inherited[-1][0] == at
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [
@@ -78,6 +79,7 @@ def test_a_changed_past_is_refused_and_leaves_every_file_as_it_was(done, old, ne
     assert told in result.err
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("changed", ["echo {t.stdout}", "a {t.stdout}<"])
 def test_a_change_is_noticed_where_a_secret_hides_the_digest(project, changed):
     project.write("token", TOKEN)
@@ -113,6 +115,7 @@ def test_props_are_the_sources_unless_overridden(project):
     assert project.cli("fork", "r", "--at", "1", "--props-a", "3").code == 1
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_a_crash_while_a_fork_is_admitted_leaves_a_whole_run_or_none(done, side):
     for point in (1, 2, 3):
@@ -142,6 +145,7 @@ def test_retry_goes_on_from_the_failed_step_once(project):
     assert project.cli("retry", "r", "--force").code == 0
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("failing", "fixed"),
     [
@@ -174,6 +178,7 @@ def test_retry_asks_a_declined_question_again_and_refuses_to_fail_alike(project)
     assert "no step failed" in project.cli("retry", "r2").err
 
 
+@pytest.mark.slow
 def test_retry_inherits_a_sibling_that_finished_later_and_holds_one_that_was_cut_off(project):
     failing = fence("until [ -e began ]; do sleep 0.01; done; test -e fixed")
     # Its clean-up is only a wait, which keeps the others going until `late` has ended.
@@ -192,6 +197,7 @@ def test_retry_inherits_a_sibling_that_finished_later_and_holds_one_that_was_cut
     assert sorted(project.lines()) == ["cut", "end", "slow"]
 
 
+@pytest.mark.slow
 def test_retry_holds_a_step_that_timed_out_even_when_it_is_corrected(project):
     project.start(step("a", "; sleep 300", "timeout=1s"))
     project.write("flow.md", step("a"))
@@ -200,6 +206,7 @@ def test_retry_holds_a_step_that_timed_out_even_when_it_is_corrected(project):
     assert project.lines() == ["a", "a"]
 
 
+@pytest.mark.slow
 def test_retry_starts_a_runs_timeout_afresh(project):
     project.write("flow.md", step("a") + fence("test -e fixed || sleep 300", "bash idempotent exec"))
     assert project.cli("start", "flow.md", "--id", "r", "--timeout", "1s").code == 1
@@ -242,6 +249,7 @@ def test_a_fork_does_not_begin_beside_a_command_that_is_still_running(project):
     assert "may still be running" in project.cli("fork", "r", "--at", "a").err
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("words", ["bash exec", "bash idempotent exec"])
 def test_a_step_that_is_put_in_does_not_take_the_place_of_one_that_was_cut_off(project, words):
     migration = fence("echo migrate >> ledger; test -e fixed || sleep 300", "bash timeout=1s exec")

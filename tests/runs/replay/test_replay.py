@@ -60,6 +60,7 @@ def test_a_step_has_its_attempts_in_every_generation(recovered):
     assert "step-not-found" in recovered.cli("status", "r", "--step", "twise").err
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "table, column, old, new, boundary, recorded, evaluated",
     [
@@ -87,6 +88,7 @@ def test_reevaluation_names_the_first_boundary_that_differs(
     assert recovered.cli("replay", "r", "--reevaluate").out.startswith(f"diverged at {boundary}")
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "name, source",
     [

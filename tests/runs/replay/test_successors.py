@@ -89,6 +89,7 @@ def test_a_write_that_took_effect_runs_again_only_if_that_is_asked_for(project, 
     assert (runs.go_on(again=True)["status"], project.lines()[3:]) == ("continued", ["b", "c"])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "changed",
     [

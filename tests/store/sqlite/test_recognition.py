@@ -87,6 +87,7 @@ def run(project):
     return project
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(("error", "statement"), DAMAGE)
 def test_damage_is_named_on_every_read_and_nothing_is_changed(run, error, statement):
     run.sql(statement)

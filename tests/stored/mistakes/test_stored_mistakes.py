@@ -12,6 +12,7 @@ RUNBOOK = ["pw= {prop.version} {props.version.major}", "wiped"]
 LEDGERS = {"runbook": RUNBOOK, "target": ["wiped"], "caller": [*RUNBOOK, "pw= {{ inputs.n }}", "pw="]}
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", RUNS)
 def test_it_finishes_with_its_old_meaning_and_would_not_start_today(project, name):
     with tarfile.open(Path(__file__).with_name("semantics-1.tar.xz")) as archive:

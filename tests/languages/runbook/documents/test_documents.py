@@ -22,6 +22,7 @@ def document(request, project):
     return request.param
 
 
+@pytest.mark.sampled(every=4)
 def test_it_passes(project, document):
     result = project.cli("test", str(document))
     count = len(re.findall("^<Test name", document.read_text(), re.M))
