@@ -89,6 +89,13 @@ class Inspection:
             self.tree, run.progress, RunCondition(run.executing, held, status if status in ENDED else None)
         )
 
+    def release_steps(self) -> None:
+        """Frees the memory of the steps, for a reader that asks nothing more about them."""
+        self.kept.clear()
+        self.tree = self.kept.fold.steps
+        for cached in ("states", "steps", "_reader"):
+            vars(self).pop(cached, None)
+
     def status_json(self) -> JsonObject:
         """Return what `status --json` prints."""
         status = (self.child or self.run).to_json()

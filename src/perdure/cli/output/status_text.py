@@ -39,6 +39,7 @@ def show_status(
         console.out("")
     else:
         _paragraph(checklist_lines(checklist(inspection), has_ended=state in ENDED))
+    inspection.release_steps()  # The advice on a failure replays the run, which needs as much room again.
     if not (child and child.child.status in ENDED):
         _paragraph(map(folded, explain(child.narrowed() if child else run, *map(str, artifacts))))
     settings = run.progress.settings
