@@ -158,6 +158,13 @@ def test_a_child_run_has_a_checklist_of_its_own_and_so_has_an_artifact(project):
     assert story(project, "--artifact=r.xmd") == story(project)
 
 
+def test_status_shows_the_first_of_many_commands_that_follow_a_gate(project):
+    project.start("<Approve>Go?</Approve>\n" + "".join(fence(f"echo {n}", "bash exec") for n in range(15)))
+    brief, verbose = project.cli("status", "r").out, project.cli("status", "r", "-V").out
+    assert "more lines, which `status --verbose` shows" in brief
+    assert ("| echo 11" in brief, "| echo 11" in verbose) == (False, True)
+
+
 def test_a_long_run_is_cut_down_to_its_ends(project):
     later = [{"id": f"s{number}", "set": 1} for number in range(40)]
     steps = [loop(60, {"id": "x", "set": 1}), sh("two", MENDED), *later]

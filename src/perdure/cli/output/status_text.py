@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from perdure.cli.output.checklist_text import checklist_lines
 from perdure.cli.output.console import console, table
 from perdure.cli.output.run_heading import definition_line, folded, props_lines, workflow_title
@@ -18,11 +20,11 @@ from perdure.runs.checklist import checklist
 from perdure.runs.children import FoundRun
 from perdure.runs.inspect import Inspection
 from perdure.runs.shown_props import shown_props
-from perdure.runs.status import RunStatus
+from perdure.runs.status import OpenWait, RunStatus
 from perdure.store.models import ENDED, HostReason
 
 _LISTED = 10
-"""So many child runs are named."""
+"""So many child runs are named, and so many lines of the commands that follow a gate."""
 
 
 def show_status(
@@ -40,6 +42,8 @@ def show_status(
     else:
         _paragraph(checklist_lines(checklist(inspection), has_ended=state in ENDED))
     inspection.release_steps()  # The advice on a failure replays the run, which needs as much room again.
+    if not verbose:
+        run.waits = list(map(_with_fewer_commands, run.waits))
     if not (child and child.child.status in ENDED):
         _paragraph(map(folded, explain(child.narrowed() if child else run, *map(str, artifacts))))
     settings = run.progress.settings
@@ -53,6 +57,14 @@ def show_status(
         console.out("\n".join([*_lines(artifact=artifact["identity"] if artifact else None), *details]))
     else:
         console.out("\n".join(_brief_details(inspection)))
+
+
+def _with_fewer_commands(wait: OpenWait) -> OpenWait:
+    lines = "\n".join(wait.following).split("\n")
+    if len(lines) <= _LISTED + 2:
+        return wait
+    rest = f"… {len(lines) - _LISTED:,} more lines, which `status --verbose` shows"
+    return replace(wait, following=(*lines[:_LISTED], rest))
 
 
 def _paragraph(lines: Iterable[str]) -> None:

@@ -50,7 +50,10 @@ def fitted_title(text: str, width: int) -> str:
     """Cuts a command in the middle, since its last arguments are what tells it from its neighbours."""
     line = printable(" ".join(text.split()))
     tail = width * 2 // 5
-    return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
+    if len(line) <= width:
+        return line
+    line = line.removesuffix(" …")  # One ellipsis says enough.
+    return f"{line[: width - 1]}…" if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
 
 
 def fitted(text: str, width: int) -> str:

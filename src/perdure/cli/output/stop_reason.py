@@ -226,7 +226,8 @@ def describe_wait(wait: OpenWait) -> Iterator[str]:
         yield f"Step {wait.step}{_at(wait)} is waiting for {names}."
         return
     is_approval = request.get("kind") == "approval"
-    yield f"Waiting for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
+    verb = "No longer waiting" if wait.expired else "Waiting"
+    yield f"{verb} for {'approval' if is_approval else 'an answer'}{_at(wait)}:"
     yield _quoted(request["message"] if isinstance(request.get("message"), str) else _line(wait.request))
     if not is_approval:
         yield f"The answer's schema: {_line(wait.response_schema)}"

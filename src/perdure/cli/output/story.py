@@ -169,7 +169,9 @@ class _Story:
                 code = f" ({note.code})" if note.code else ""
                 return None if is_repeated else Sentence(f"{record.name} {_verb(outcome)}{code}")
             case notes.NodesEnded():
-                return _of_nodes(note, self._last_ended)
+                # A successor keeps the notes on nodes that failed or were skipped, but runs those itself.
+                is_inherited = record.sequence < self._run.progress.inherited_until
+                return None if is_inherited else _of_nodes(note, self._last_ended)
             case notes.StateEntered():
                 return Sentence(f"Entered the state {record.name}")
             case notes.Recovering():
