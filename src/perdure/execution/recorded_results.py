@@ -40,7 +40,7 @@ def of_action(action: Action, result: Json, secrets: Secrets, sealer: Sealer) ->
     if action.work and result.get("withheld"):
         return RecordedResult(result, {"value": "withheld"})
     if HIDDEN in result:
-        return RecordedResult(_without_hidden(result, secrets, sealer))
+        result = _without_hidden(result, secrets, sealer)
     may_be_secret = action.secret or action.refresh or secrets.sealed.unopened
     if not action.captured or (not may_be_secret and secrets.are_surely_absent(result)):
         return RecordedResult(result)

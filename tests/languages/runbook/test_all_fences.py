@@ -88,7 +88,7 @@ def test_a_runbooks_gates_stay(project):
 
 
 def test_a_terminal_is_asked_before_each_block_also_on_a_resume(project):
-    project.write("README.md", "".join(fence(f"echo {n} >> ledger", "sh") for n in range(3)))
+    project.write("README.md", "".join(fence(f"cd .; n={n}; echo $n >> ledger", "sh") for n in range(3)))
     terminal = Terminal(project, "start", "README.md", "--all-fences", "--id", "r")
     assert terminal.reply("uit? ", "r\n").reply("uit? ", "q\n").exit_code() == 130
     assert Terminal(project, "resume", "r").reply("uit? ", "s\n").reply("uit? ", "r\n").exit_code() == 0
@@ -99,7 +99,7 @@ def test_a_terminal_is_asked_before_each_block_also_on_a_resume(project):
 @pytest.mark.parametrize(
     ("text", "flags", "code", "said"),
     [
-        ("# Notes\n", [], 0, "nothing here runs"),
+        (fence("import app", "python"), [], 0, "nothing here runs"),
         (fence("$ make", ""), [], 0, "--all-fences"),
         (fence("import app", "python"), ["--all-fences"], 1, "nothing here runs"),
         (fence("x", 'sh {"ignore":tru}'), ["--all-fences"], 1, "settings of this cell cannot be read"),

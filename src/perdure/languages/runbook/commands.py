@@ -47,7 +47,8 @@ def execute(command: Command, frame: Frame) -> Program[None]:
     if frame.shell:
         action = frame.shell.entered(action, command)
     result = yield from perform(action, frame.in_doubt)
-    if frame.shell:
+    # Only a block that never ran has no output. Skipping a README's is routine, and just changes nothing.
+    if frame.shell and not (command.is_plain and withheld.origin(result["stdout"])):
         frame.shell.take(result.get("shell"), command)
     at, name = command.position, command.binding
     has_failed = result["exitCode"] and not withheld.origin(result["exitCode"])

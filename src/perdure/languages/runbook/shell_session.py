@@ -68,7 +68,7 @@ class ShellSession:
         )
 
     def take(self, changes: Json, command: Command) -> None:
-        """Adds the changes of a fence that has ended. One that was skipped or only rehearsed has none."""
+        """Adds the changes of a fence that has ended. Those of one that was skipped are a stand-in."""
         if isinstance(changes, str):
             names = self._set_by(command) if withheld.origin_not_given(changes) else None
             self._gaps.append(_Gap(command.position, changes, names))

@@ -66,11 +66,13 @@ class TypoChecker:
             self._nothing_runs([node for node in body if isinstance(node, TextNode)])
 
     def _nothing_runs(self, texts: list[TextNode]) -> None:
-        """A document with references in its prose is a template, which is not meant to run anything."""
+        """A document of prose alone, or one that fills in props, is not meant to run anything."""
         message = "nothing here runs; add `exec` to the fences that should, as in ```bash exec"
         if first := next((text for text in texts if text.inert and _SHELL_FENCE.match(text.text)), None):
             message += ", or run every shell block with --all-fences"
-        elif any(not text.inert and _TEMPLATE.search(text.text) for text in texts):
+        elif not any(text.inert and text.text.startswith(("```", "~~~")) for text in texts) or any(
+            not text.inert and _TEMPLATE.search(text.text) for text in texts
+        ):
             return
         self._report.warn("fence.none", message, self._source.position(first.start if first else 0))
 
