@@ -100,7 +100,7 @@ def test_other_languages_get_the_exports_and_the_directory(project):
 
 def test_concurrent_branches_and_folders_keep_to_themselves(project):
     branches = "".join(
-        f"<Spawn>\n{fence(f'x=$x{n}; cd /')}{GATE if n == 1 else ''}{log('$x')}</Spawn>\n" for n in (1, 2)
+        f"<Spawn>\n{fence(f'x+={n}; cd /')}{GATE if n == 1 else ''}{log('$x')}</Spawn>\n" for n in (1, 2)
     )
     project.start(
         SESSION
