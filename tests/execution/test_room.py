@@ -104,6 +104,25 @@ def test_a_timeout_that_had_not_started_at_a_crash_has_all_its_time(project):
     assert execute(project, program, NarrowDriver(1, now=1000)).status == "completed"
 
 
+def test_a_new_timeout_starts_at_once_over_a_sleep_that_is_under_way(project):
+    """A retry inherits the sleep, and starts the timeout afresh."""
+
+    def work():
+        return gather([awaited(Timer(StepId("nap"), 40)), perform(action("queued"))])
+
+    def unbounded():
+        yield Spawn(gather([]))
+        work_branch = yield Spawn(work())
+        while not work_branch.ended:
+            yield Join()
+
+    with pytest.raises(Crash):
+        execute(project, unbounded, NarrowDriver(0, crash_at=1))
+    driver = NarrowDriver(0, now=1)
+    assert execute(project, lambda: timed("all", 3, work()), driver).status == "failed"
+    assert driver.time == 1 + 3
+
+
 def test_a_queued_action_that_is_cut_off_never_begins(project):
     def program():
         first = yield Spawn(perform(action("first", 5)))

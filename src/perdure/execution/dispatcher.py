@@ -240,6 +240,7 @@ class Dispatcher:
         """Goes on with a step that an earlier program has opened."""
         action = step.started.request
         self._queue.count_in(step.started)
+        self._deferred.note_begun(step.started)
         if not isinstance(action, Action):
             self._watch(step, opening)
             return

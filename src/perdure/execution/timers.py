@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections.abc import Iterable, Iterator
 
-from perdure.engine.requests import Timer
+from perdure.engine.requests import Timer, Wait
 from perdure.engine.scheduler import Key, Started
 
 
@@ -50,10 +50,18 @@ class DeferredDeadlines:
 
     def __init__(self) -> None:
         self.by_scope: dict[str, dict[Key, Started]] = {}
+        self._begun: set[str] = set()
+        """The scopes whose work an earlier execution has begun."""
+
+    def note_begun(self, started: Started) -> None:
+        """A retry starts a deadline afresh, and may inherit a sleep or a wait that is under way within it."""
+        if not (isinstance(request := started.request, Timer | Wait) and request.background):
+            self._begun.update(_scopes(started.branch))
 
     def defer(self, steps: Iterable[Started], queued: Iterable[Started]) -> list[Started]:
         """Keeps those of `steps` that are deadlines over a `queued` action. Returns them too."""
         scopes, deferred = {scope for started in queued for scope in _scopes(started.branch)}, []
+        scopes -= self._begun
         for started in steps:
             if _is_deadline(started) and (scope := _parent(started.branch)) in scopes:
                 self.by_scope.setdefault(scope, {})[started.key] = started
