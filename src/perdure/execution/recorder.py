@@ -60,6 +60,8 @@ class Recorder:
         self._notes = progress.notes
         self._item_names, self._has_ended = progress.item_names, progress.close is not None
         self._labels: ItemLabels | None = None
+        self._relabelled: dict[str, list[str]] = {}
+        """For each loop that has been named since the last record, the labels that the journal has."""
         self._writer = writer
         self._secrets = secrets
         self.folders = folders
@@ -81,7 +83,7 @@ class Recorder:
         self._host.tally(tally.done, tally.total)
 
     def name_items(self, request: NameItems) -> None:
-        """Records the labels of a loop's items, unless the journal has these already.
+        """Has the labels of a loop's items recorded before the next record, unless the journal has these.
 
         Once a step has given a secret, only labels that were given to the run are kept, since no mask would
         find a secret that an expression has changed.
@@ -100,10 +102,16 @@ class Recorder:
             # A secret of several lines may have been split into items.
             masked = self._secrets.mask(joined).split("\n")
             labels = list(map(self._secrets.mask, masked)) if len(masked) == len(labels) else []
-        if labels != known:
-            self._labels.name(request.loop, labels)
-            at = timestamp(self._now())
-            self._append(records.ItemsNamed(at=at, name=request.loop), Payload(labels))
+        self._relabelled.setdefault(request.loop, known)
+        self._labels.name(request.loop, labels)
+
+    def _record_labels(self) -> None:
+        """A loop that has held no step has taken its labels back by now, so a replay records nothing."""
+        assert self._labels
+        relabelled, self._relabelled = self._relabelled, {}
+        for loop, recorded in relabelled.items():
+            if (labels := self._labels.items(loop)) != recorded:
+                self._append(records.ItemsNamed(at=timestamp(self._now()), name=loop), Payload(labels))
 
     def _message_of(self, error: StepError) -> str:
         message = self._secrets.mask(error.message)
@@ -114,6 +122,8 @@ class Recorder:
     def open(self, started: Started, remote: Placement | None = None) -> records.Opening:
         if self._unwritten:
             self._flush()
+        if self._relabelled:
+            self._record_labels()  # First, since the step's record counts those before it.
         record, payload = self._steps.opening(started, remote, self._yields[started.branch])
         return replace(record, id=self._append(record, payload))
 
@@ -252,6 +262,8 @@ class Recorder:
     def commit(self) -> None:
         if self._unwritten:
             self._flush()
+        if self._relabelled:
+            self._record_labels()
         if self.prose.has_unrecorded:
             self._record_prose()
         self._writer.commit()
@@ -276,6 +288,8 @@ class Recorder:
         """The record takes along the document's text that no record has yet."""
         if self._unwritten:
             self._flush()
+        if self._relabelled:
+            self._record_labels()
         if self.prose.has_unrecorded:
             payload = replace(payload, printed=self.prose.take_unrecorded())
             record = replace(record, emitted=self.prose.recorded)
