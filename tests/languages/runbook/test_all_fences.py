@@ -48,6 +48,35 @@ def test_what_a_block_runs(info, content, script):
     assert (found and found.content) == script
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "for host in a b; do echo $host & done",
+        "echo as $(whoami) for today",
+        """echo "$(echo "it's")\"""",
+        r"echo $'it\'s'",
+        "echo $(( (1 + 2) << 3 ))",
+        "words=(if for)",
+        "for n in 1; do if true; then :; fi done",
+        "true;# it's",
+        "true && (( 1 ))",
+        "true | # to\ncat",
+        "(true) &&\ntrue",
+        "cat <<'E F' |\nx\nE F\ncat",
+        "case x in\nx)\necho\n;;\nesac",
+        "case x in x) echo;; esac",
+        "function f {\necho\n}",
+        "f() {\necho\n}",
+        "x=$(\necho\n)",
+        "echo `\necho\n`",
+        "[[ a &&\nb ]]",
+    ],
+)
+def test_a_command_ends_where_bash_ends_it(typed):
+    found = PlainFences(Report()).runnable("console", f"$ {typed}\nsample\n", 0, Position("", 0, 1, 1))
+    assert found.content == f"{typed}\n"
+
+
 def test_a_readme_is_one_session_and_a_retry_reads_it_the_same_way(project):
     project.write("README.md", README)
     result = project.cli("start", "README.md", "--all-fences", "--id", "r")

@@ -3,8 +3,10 @@
 import json
 import re
 import shlex
+from itertools import takewhile
 
 from perdure.errors import Position, WorkflowCandidateError
+from perdure.languages.common.bash import scanner
 from perdure.languages.common.diagnostics import Report
 from perdure.languages.runbook.identifiers import id_fault
 from perdure.languages.runbook.nodes import SHELLS, Fence
@@ -15,14 +17,9 @@ _UNLABELLED = "", "text", "txt"
 _INFO = re.compile(r"([^\s{]*)\s*(.*)", re.DOTALL)
 # A bare `$`, or one after a virtual environment's name or user@host:folder.
 _PROMPT = re.compile(r" *(?:\([\w.-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[: ]?[^\s$]* ?)?\$(?: +|\Z)")
-_TOKEN = re.compile(
-    r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|(?<!\S)#[^\n]*|<<<|\(\([^()]*\)\)"""
-    r"""|<<-? *\\?['"]?(?P<heredoc>[\w.-]+)['"]?"""
-    r"""|(?P<open>['"])|(?P<word>&&|\|\||[|;\n()]|[^\s'"\\|;&()<]+)""",
-    re.DOTALL,
-)
-_OPENERS = {"if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done", "{": "}"}
-_BEFORE_A_COMMAND = "\n", ";", "&&", "||", "|", "(", ")", "then", "do", "else", "{", "!"
+_OPENERS = "if", "case", "for", "select", "while", "until", "{"
+_CLOSERS = "fi", "esac", "done", "}"
+_KEYWORDS = *_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "time", "!"
 
 
 class PlainFences:
@@ -96,26 +93,15 @@ def _typed(lines: list[str]) -> str:
 
 
 def _is_unfinished(command: str) -> bool:
-    """Whether a shell would ask for another line."""
-    closers: list[str] = []
-    heredocs: list[str] = []
-    text, at, previous, last = f"{command}\n", 0, "\n", ""
-    while token := _TOKEN.search(text, at):
-        at, word = token.end(), token["word"]
-        if token["open"] or (token[0] == "\\\n" and at == len(text)):
-            return True
-        if token["heredoc"]:
-            heredocs.append(token["heredoc"])
-        while word == "\n" and heredocs:
-            end = re.compile(rf"^\t*{re.escape(heredocs.pop(0))}\n", re.MULTILINE).search(text, at)
-            if end is None:
-                return True
-            at = end.end()
-        starts_command = previous in _BEFORE_A_COMMAND
-        if word == "(" or (starts_command and word in _OPENERS):
-            closers.append(_OPENERS.get(word, ")"))
-        elif closers and word == closers[-1] and (starts_command or word == ")"):
-            closers.pop()
-        previous = token[0]
-        last = last if word == "\n" or token[0][0] == "#" else token[0]
-    return bool(closers) or last in ("&&", "||", "|")
+    """Whether a shell would ask for another line. It would if that could not be a command of its own."""
+    try:
+        commands = scanner.read(f"{command}\n:").commands
+    except RecursionError:
+        return False
+    if not commands or (last := commands[-1]).start <= len(command) or last.in_subshell or last.in_function:
+        return True
+    depth = 0
+    for words in (each.words for each in commands if not each.in_subshell):
+        for keyword in takewhile(_KEYWORDS.__contains__, (word.text for word in words)):
+            depth = max(depth + (keyword in _OPENERS) - (keyword in _CLOSERS), 0)
+    return depth > 0 or scanner.read(command).awaits_command

@@ -81,6 +81,8 @@ class Syntax(Struct):
     functions: list[Word] = []
     heredocs: list[Heredoc] = []
     has_background_job: bool = False
+    awaits_command: bool = False
+    """Whether it ends in &&, || or a pipe."""
 
 
 _ARITHMETIC = "arithmetic"
@@ -143,6 +145,7 @@ class _Lexer:
         while self._skip(_BLANKS) is not None and (char := self._peek()):
             name = name if words else ""
             testing = name == "[["
+            self.syntax.awaits_command &= char in "#\n"
             if char == closer and not (char == ")" and cases):
                 self.at += 1
                 break
@@ -160,6 +163,7 @@ class _Lexer:
                 if char in "&|" and (self._take(char) or (char == "|" and self._take("&"))):
                     char *= 2
                 self.syntax.has_background_job |= char == "&"
+                self.syntax.awaits_command |= char in ("&&", "||", "|")
                 if not testing:
                     opens_case = name == "case" and char != ")"
                     end_command()
