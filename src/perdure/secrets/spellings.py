@@ -24,6 +24,7 @@ def spellings_of(secret: str) -> set[str]:
             *_in_json(secret),
             *_in_shell(secret),
             *_in_markup(secret),
+            *_by_the_byte(secret),
             *(quote(encoded, safe=safe) for safe in ("", "/", "!*'()")),
             quote_plus(encoded),
             *_lines_of_base64(encoded),
@@ -48,6 +49,16 @@ def _in_shell(text: str) -> Iterator[str]:
     yield text.replace("\n", "\\n").replace("'", "\\'")
     yield re.sub(r"""([ !"$&'()*,;<>?\[\\\]^`{|}])""", r"\\\1", text)
     yield "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in text.encode(errors="replace"))
+
+
+def _by_the_byte(text: str) -> Iterator[str]:
+    """A session records a variable that is not UTF-8 with a character for each byte.
+
+    Yields the text as it would be recorded there and, in case it was learnt there, as it would be printed.
+    """
+    yield text.encode(errors="replace").decode("latin-1")
+    if max(text) <= "\xff":
+        yield text.encode("latin-1").decode(errors="surrogateescape")
 
 
 def _in_markup(text: str) -> Iterator[str]:

@@ -140,6 +140,24 @@ def test_a_secret_is_sealed_and_a_retry_has_it(project, script, words):
     assert not any(b"horse" in content for content in project.stored().values())
 
 
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (r"x=$(printf 'ho%s\377ho%s' rse rse)", "bash secret exec"),
+        (r"x=($(printf 'h\303\244-ho%s \377' rse))", "bash secret exec"),
+        (r"x=$DECLARED$'\xff'", "bash exec"),
+    ],
+)
+def test_a_secret_in_a_variable_that_is_not_utf8_is_sealed_and_masked(project, script, words):
+    project.env["DECLARED"] = "ho\N{LATIN SMALL LETTER A WITH DIAERESIS}horse"
+    matter = "---\nworkflow:\n  shell: session\n  secrets: [DECLARED]\n---\n"
+    show = fence('echo "is $x"')
+    before = project.start(matter + fence(script, words) + show + GATE + show)
+    after = project.approve()
+    assert all("is ***" in result.out and "horse" not in result.out for result in (before, after))
+    assert not any(b"horse" in content for content in project.stored().values())
+
+
 def test_without_the_key_a_later_fence_is_held(project):
     project.env["PERDURE_KEY"] = "one"
     project.start(SESSION + fence(f"x={MAKE_TOKEN}", "bash secret exec") + GATE + log("$x"))
