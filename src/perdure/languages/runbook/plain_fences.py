@@ -17,6 +17,8 @@ _UNLABELLED = "", "text", "txt"
 _INFO = re.compile(r"([^\s{]*)\s*(.*)", re.DOTALL)
 # A bare `$`, or one after a virtual environment's name or user@host:folder.
 _PROMPT = re.compile(r" *(?:\([\w.-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[: ]?[^\s$]* ?)?\$(?: +|\Z)")
+# Run as a script, `> ./deploy.sh` would empty that file.
+_ARROW_PROMPT = re.compile(r" *> +")
 _OPENERS = "if", "case", "for", "select", "while", "until", "{"
 _CLOSERS = "fi", "esac", "done", "}"
 _KEYWORDS = *_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "time", "!"
@@ -44,7 +46,9 @@ class PlainFences:
             return None
         first = next((line for line in lines if line.strip()[:1] not in ("", "#")), "")
         if _PROMPT.match(first) or language in _TRANSCRIPTS:
-            content = _typed(lines)
+            content = _typed(lines, _PROMPT)
+        elif language in _SCRIPTS and _ARROW_PROMPT.match(first):
+            content = _typed(lines, _ARROW_PROMPT)
         elif language in _UNLABELLED or not first:
             return None
         if not content.strip():
@@ -77,14 +81,14 @@ def _attributes(text: str, position: Position) -> dict[str, str]:
         raise WorkflowCandidateError("fence.modifier", message, position) from None
 
 
-def _typed(lines: list[str]) -> str:
+def _typed(lines: list[str], prompts: re.Pattern[str]) -> str:
     """Returns what was typed in a transcript: each line after a prompt, and the lines that continue it."""
     commands: list[str] = []
     is_open = False
     for line in lines:
         if is_open:
             commands[-1] += "\n" + re.sub(r"\A>(?: |\Z)", "", line)
-        elif prompt := _PROMPT.match(line):
+        elif prompt := prompts.match(line):
             commands.append(line[prompt.end() :])
         else:
             continue
