@@ -249,6 +249,23 @@ def test_what_follows_a_gate_has_the_values_that_are_sure_and_no_secret(project)
     assert b"hunter2" not in project.stored()
 
 
+def test_quoting_does_not_show_a_secret_in_what_follows_a_gate_or_in_a_dry_run(project):
+    project.env["TOKEN"] = "hunter'sXYZ"
+    source = """
+        secrets: [TOKEN]
+        steps:
+          - {id: token, action: shell.run, with: {script: 'printf %s "$TOKEN"'}}
+          - {id: go, approve: "Go?"}
+          - id: act
+            action: shell.run
+            with: {env: {T: "{{ token.stdout }}", U: "{{ token.stdout | upper }}"}, script: deploy}
+    """
+    project.start(source, file="flow.yaml")
+    assert project.status().waits[0].following == ("# act: shell.run", "T='***'", "U='***'", "deploy")
+    assert b"hunter" not in project.stored()
+    assert "T='***'\nU='***'\n" in project.cli("resume", "r", "--dry-run").out
+
+
 def test_a_workfile_handles_a_decline_and_does_not_retry_it(project, by):
     source = """
         steps:

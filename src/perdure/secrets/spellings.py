@@ -33,6 +33,8 @@ def spellings_of(secret: str) -> set[str]:
         found.update(part for piece in re.split(r"""['"\\\n]""", secret) if len(part := piece.strip()) >= 8)
         if len(secret) >= _SHORTEST_TRANSFORMED:
             found |= {secret.upper(), secret.lower(), secret[::-1]}
+        # Python's shlex quotes so, and with it a gate and a dry run show a command's variables.
+        found |= {spelling.replace("'", "'\"'\"'") for spelling in found}
     return found
 
 
