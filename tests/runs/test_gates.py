@@ -139,6 +139,19 @@ def test_a_retry_inherits_an_approval_only_until_it_expires(project, by, pass_ti
     assert project.lines() == ["staging bob"]
 
 
+def test_a_late_resume_does_not_renew_an_approval_that_was_given_again(project, by, pass_time):
+    project.start(TWO["flow.md"].replace("echo", "test -e ok; echo"))
+    approve_twice(by)
+    project.resume()
+    pass_time(1801)
+    assert retry(by("tester")) == "suspended"
+    approve_twice(by, "r2")
+    pass_time(1801)
+    assert project.resume("r2").status == "failed"
+    project.write("ok", "")
+    assert (retry(by("tester"), "r2", "r3"), project.lines()) == ("suspended", [])
+
+
 def test_a_two_person_gate_needs_two_again_after_a_change(project, by):
     project.start(TWO["flow.md"].replace("echo", "test {props.target} = prod; echo"))
     approve_twice(by)

@@ -127,9 +127,11 @@ class Gates:
         if is_confirmation(record):
             self.asking = None
             if isinstance(record, Answer) and is_approval(record.value):
+                # The record is made by the next execution, which may come long after the answer.
+                given_at = record.by.at if record.by else record.at
                 for name in self._answered.keys() & confirmed_by(asked.request):
                     gate = self._answered[name]
-                    gate.seen, gate.since, gate.has_lapsed = asked.seen, record.at, False
+                    gate.seen, gate.since, gate.has_lapsed = asked.seen, given_at, False
         elif isinstance(record, Answer):
             gate = self._answered.setdefault(record.name, self._as_answered(asked))
             gate.answer = record
