@@ -131,6 +131,10 @@ class Workflow(ABC):
         """Yields the gates that every run reaches, with those of their rules that the text gives."""
         return iter(())
 
+    def gate_paths(self) -> set[str]:
+        """Returns which of the steps in a graph's report are gates."""
+        return set()
+
     def planned(self) -> list[Planned]:
         """Lists the steps that it may take, from its text alone."""
         return []

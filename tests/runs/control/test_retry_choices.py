@@ -142,6 +142,13 @@ def test_an_approval_covers_no_second_go_and_is_never_skipped(project):
     assert asked.code == 2 and "goes back to step one" in asked.err and project.lines() == ["one"]
 
 
+def test_a_graph_s_gate_that_is_still_to_come_is_not_skipped(project):
+    gate = {"id": "go", "needs": ["two"], "provider": "gate.approve", "parameters": {"message": "Go?"}}
+    fail(project, "graph.yaml", graphs.graph(graphs.shell("two", "false"), gate))
+    refused = project.cli(*SKIP, "--skip", "go")
+    assert refused.code == 1 and "it can skip two. A gate is never skipped" in refused.err
+
+
 def test_what_a_skipped_fence_would_have_set_in_a_session_is_not_made_up(project):
     fences = fence("TARGET=eu; false", "bash exec id=two") + fence(SCRIPTS["three"])
     fail(

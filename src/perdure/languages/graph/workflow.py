@@ -169,6 +169,14 @@ class GraphFile(Workflow):
 
             yield task.node.member.position, rules_of(task.parameters)
 
+    def gate_paths(self) -> set[str]:
+        return {
+            f"{expanded.case.id}.{node_id}" if expanded.case else node_id
+            for expanded in self.cases
+            for node_id, task in expanded.graph.plan.items()
+            if task.is_gate
+        }
+
     def outline(self) -> Outline:
         """If a provider is not installed there is no plan, and only the needs that are written are known."""
         parts: list[Part] = []

@@ -82,7 +82,8 @@ def to_skip(
     planned = (step for step in workflow.planned() if step.effect and not step.within)
     graph = GraphNotes(origin.events).report
     later = [*(step.id for step in planned if step.id), *(graph.steps if graph else ())]
-    left |= dict.fromkeys(path for path in later if path not in begun)
+    excluded = begun | workflow.gate_paths()
+    left |= dict.fromkeys(path for path in later if path not in excluded)
     paths = []
     for name in names:
         if (path := _named(origin, name, list(left))) is None:
