@@ -116,6 +116,23 @@ def test_an_expired_gate_takes_no_answer_and_its_retry_starts_from_none(project,
     assert (project.resume("r2").status, project.lines()) == ("completed", ["staging bob"])
 
 
+@in_each_form
+def test_a_retry_is_refused_if_its_starter_leaves_too_few_to_approve(project, by, pass_time, file):
+    project.start(TWO[file].replace("echo", "test -e ok; echo"), file=file)
+    by("bob").decline("r")
+    project.resume()
+    with pytest.raises(PerdureError, match="does not count ann"):
+        retry(by("ann"))
+    assert retry(by("tester")) == "suspended"
+    approve_twice(by, "r2")
+    assert project.resume("r2").status == "failed"
+    assert retry(by("tester"), "r2", "r3") == "failed"
+    assert by("ann").retry("r2", ExecutionSetup(Host()), run_id="inherits", force=True) == "failed"
+    pass_time(1801)
+    with pytest.raises(PerdureError, match="does not count ann"):
+        retry(by("ann"), "r3", "r4")
+
+
 def test_an_answer_in_time_counts_however_late_the_resume(project, by, pass_time):
     project.start(TWO["flow.md"])
     approve_twice(by)

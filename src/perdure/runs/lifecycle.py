@@ -115,7 +115,7 @@ def _checked_start(
     candidate: Candidate, props: JsonObject, invocation: Invocation, generated_id: bool
 ) -> Settings:
     settings = checked_settings(candidate, props, invocation, generated_id)
-    passable_gates.check(candidate.workflow, invocation.actor)
+    passable_gates.check(candidate.workflow.known_gates(), invocation.actor)
     return settings
 
 

@@ -4,7 +4,6 @@
 """
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
@@ -15,8 +14,6 @@ from perdure.execution.locations import usable_directory
 from perdure.execution.programs import Watch
 from perdure.journal.models import Status
 from perdure.journal.settings import Settings
-from perdure.journal.state import Progress
-from perdure.journal.timestamps import timestamp
 from perdure.remote.routing import chosen
 from perdure.runs import env_files, lifecycle
 from perdure.runs.actors import decider
@@ -139,10 +136,7 @@ class Fork:
 
     def stale_gates(self) -> list[str]:
         """Returns the paths of the gates that the new run asks again."""
-        gates = Progress(self._plan.inherited.events).gates
-        gates.add_changes(self._plan.changes(self._plan.settings()))
-        gates.lapse(timestamp(time.time()))
-        return [gate.path for gate in gates.stale() if gate.answer]
+        return [gate.path for gate in self._plan.stale_gates(self._plan.settings())]
 
     @contextlib.contextmanager
     def admitted(self) -> Iterator[tuple[OpenRun, bool]]:

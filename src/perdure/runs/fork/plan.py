@@ -1,6 +1,7 @@
 """Plans a fork: what it inherits from its origin, and which settings and locations the new run gets."""
 
 import enum
+import time
 import uuid
 from functools import cached_property
 
@@ -24,6 +25,8 @@ from perdure.journal import gates
 from perdure.journal.payload_classes import removed_from
 from perdure.journal.records import RunChanged
 from perdure.journal.settings import Settings
+from perdure.journal.state import Progress
+from perdure.journal.timestamps import timestamp
 from perdure.next_commands import command
 from perdure.remote.routing import Fleet
 from perdure.runs.admission import checked_settings
@@ -229,6 +232,15 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
         changes += gate_changes.in_pinned(origin.progress.pinned, settings.env)
         changes += gate_changes.in_locations(origin.locations, self.locations, isolated=settings.isolated)
         return changes
+
+    def stale_gates(self, settings: Settings) -> list[gates.Gate]:
+        """Returns the inherited gates that the new run asks again."""
+        if not self.inherited.progress.all_waits:
+            return []
+        folded = Progress(self.inherited.events).gates
+        folded.add_changes(self.changes(settings))
+        folded.lapse(timestamp(time.time()))
+        return [gate for gate in folded.stale() if gate.answer]
 
     @cached_property
     def locations(self) -> RunLocations:

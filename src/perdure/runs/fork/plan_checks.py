@@ -6,8 +6,9 @@ from perdure.errors import WorkflowRequestError, WorkflowRunConflictError, Workf
 from perdure.execution.orphan_processes import survivors
 from perdure.execution.programs import Watch
 from perdure.journal import writes
+from perdure.journal.records import Question
 from perdure.journal.settings import Settings
-from perdure.runs import lifecycle
+from perdure.runs import lifecycle, passable_gates
 from perdure.runs.fork import failure_cut, handover, inherit, safety_checks
 from perdure.runs.fork.origin import Origin
 from perdure.runs.fork.plan import ForkKind, ForkPlan
@@ -26,6 +27,7 @@ def check(plan: ForkPlan, watch: Watch | None, *, looks_ahead: bool) -> tuple[Se
     _refuse_changed_isolation(plan)
     _refuse_running_steps(plan.origin)
     settings = plan.settings()
+    _refuse_impassable_gates(plan, settings)
     return settings, preflight(
         plan.candidate.workflow,
         plan.props,
@@ -98,6 +100,17 @@ def _refuse_changed_isolation(plan: ForkPlan) -> None:
         raise WorkflowRequestError(
             "workflow.workspace has changed, so the inherited steps' files would be missing"
         )
+
+
+def _refuse_impassable_gates(plan: ForkPlan, settings: Settings) -> None:
+    """Whoever makes the new run counts as a starter, in it and in every retry of it."""
+    questions = (event for event in plan.inherited.events if isinstance(event, Question))
+    closed = {each.position for each in questions if each.name not in plan.inherited.progress.waits}
+    asked = [
+        *((gate.request.position, gate.rules) for gate in plan.stale_gates(settings)),
+        *((at, rules) for at, rules in plan.candidate.workflow.known_gates() if at not in closed),
+    ]
+    passable_gates.check(asked, plan.invocation.actor, plan.origin.progress.gates.starters)
 
 
 def _refuse_running_steps(origin: Origin) -> None:
