@@ -296,6 +296,29 @@ def test_quoting_does_not_show_a_secret_in_what_follows_a_gate_or_in_a_dry_run(p
     assert "T='***'\nU='***'\n" in project.cli("resume", "r", "--dry-run").out
 
 
+def test_what_follows_a_gate_in_a_loop_has_the_next_pass(project):
+    next_pass = "# in the loop's next pass, if it has one"
+    body = fence("echo stop {host}") + "<Approve>Go?</Approve>\n\n" + fence("start {host}")
+    project.start(f'<Each in={{["a", "b"]}} let="host">\n\n{body}</Each>\n\n{fence("end")}')
+    assert project.status().waits[0].following == ("start a", next_pass, "  echo stop {host}", "end")
+    source = """
+        steps:
+          - id: hosts
+            for_each:
+              in: [a, b]
+              as: host
+              steps:
+                - {id: halt, action: shell.run, with: {env: {H: "{{ host }}"}, script: echo stop}}
+                - {id: go, approve: "Go?"}
+                - {id: up, action: shell.run, with: {env: {H: "{{ host }}"}, script: start}}
+    """
+    project.start(source, file="flow.yaml", id="w")
+    assert project.status("w").waits[0].following == (
+        *("# up: shell.run", "H=a", "start"),
+        *(next_pass, "  # halt: shell.run", "  H='{{ host }}'", "  echo stop"),
+    )
+
+
 def test_a_workfile_handles_a_decline_and_does_not_retry_it(project, by):
     source = """
         steps:

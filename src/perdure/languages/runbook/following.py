@@ -48,12 +48,34 @@ def _until_next_gate(way: list[tuple[Element, list[Node]]], known: Bindings) -> 
         if element is not way[0][0] and declared.scope != "shared":
             # What was bound inside an element may end with it, or be bound again by its later passes.
             _forget(element.children or [], known)
+        if element.name in ("Each", "Loop"):
+            yield from _next_pass(element, way[0][0], dict(known))
         known.pop(str(element.attributes.get("as")), None)
         for node in rest:
             if isinstance(node, Element) and node.name == "Approve":
                 return
             if not (isinstance(node, Element) and node.name in ("Else", "Case")):
                 yield from _shown(node, known)
+
+
+def _next_pass(loop: Element, gate: Element, known: Bindings) -> Iterator[str]:
+    """In a loop, what stands before the gate also comes after it."""
+    _forget(loop.children or [], known)
+    earlier = itertools.takewhile(
+        lambda node: not (isinstance(node, Element) and node.name == "Approve"),
+        _before(gate, loop.children or []),
+    )
+    if entries := [entry for node in earlier for entry in _shown(node, known)]:
+        yield "# in the loop's next pass, if it has one"
+        yield from (textwrap.indent(entry, "  ") for entry in entries)
+
+
+def _before(gate: Element, nodes: list[Node]) -> Iterator[Node]:
+    for node in nodes:
+        if isinstance(node, Element) and node.start <= gate.start < node.end:
+            yield from () if node is gate else _before(gate, node.children or [])
+            return
+        yield node
 
 
 def _shown(node: Node, known: Bindings) -> Iterator[str]:

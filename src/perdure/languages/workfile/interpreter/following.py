@@ -4,6 +4,7 @@ An expression is replaced by its value if all that it reads is known now, and ot
 """
 
 import contextlib
+import itertools
 import re
 import shlex
 import textwrap
@@ -26,20 +27,36 @@ _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
 def commands_after(gate: Step, frame: BodyFrame) -> list[str]:
-    later: list[Step] = []
+    main, unknown, lines = frame.run.main, {gate.id}, list[str]()
+
+    def listed(steps: list[Step]) -> list[str]:
+        unknown.update(step.id for step in syntax.parts(steps, Step))
+        unknown.update(loop.name for loop in syntax.parts(steps, syntax.ForEach))
+        return list(_Listing(frame, unknown).steps(steps))
+
     around = (
-        body
-        for body in syntax.parts(frame.run.main, Body)
-        if any(_holds(step, gate.pointer) for step in body.steps)
+        body for body in syntax.parts(main, Body) if any(_holds(step, gate.pointer) for step in body.steps)
     )
+    loops = {id(loop.body): loop for loop in syntax.parts(main, syntax.ForEach)}
+    earlier: list[Step] = []
     # A body that is nested more deeply ends sooner.
     for body in sorted(around, key=lambda body: -len(body.steps[0].pointer)):
         index = next(n for n, step in enumerate(body.steps) if _holds(step, gate.pointer))
-        later += body.steps[index + 1 :]
-    end = next((n for n, step in enumerate(later) if isinstance(step.kind, syntax.Gate)), len(later))
-    unknown = {gate.id, *(step.id for step in syntax.parts(later[:end], Step))}
-    unknown.update(loop.name for loop in syntax.parts(later[:end], syntax.ForEach))
-    return list(_Listing(frame, unknown).steps(later[:end]))
+        earlier, rest = [*body.steps[:index], *earlier], body.steps[index + 1 :]
+        lines += listed(until_gate := _until_gate(rest))
+        if len(until_gate) < len(rest):
+            break
+        if loop := loops.get(id(body)):
+            # In a loop, what stands before the gate also comes after it.
+            unknown.add(loop.name)
+            if entries := listed(_until_gate(earlier)):
+                lines.append("# in the loop's next pass, if it has one")
+                lines += (textwrap.indent(entry, "  ") for entry in entries)
+    return lines
+
+
+def _until_gate(steps: list[Step]) -> list[Step]:
+    return list(itertools.takewhile(lambda step: not isinstance(step.kind, syntax.Gate), steps))
 
 
 def _holds(step: Step, pointer: str) -> bool:
