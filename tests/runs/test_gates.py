@@ -1,6 +1,7 @@
 """Gates with rules, in each form and by each way of answering."""
 
 import os
+import re
 import threading
 import time
 
@@ -394,3 +395,23 @@ def test_a_test_case_approves_a_gate_or_lets_it_expire(project):
     project.write("flow.test.yaml", cases)
     result = project.cli("test", "flow.test.yaml")
     assert result.code == 0, result.out + result.err
+
+
+def test_a_gate_shows_the_handlers_of_the_group_around_it(project):
+    project.write(
+        "flow.yaml",
+        """
+steps:
+  - id: change
+    steps:
+      - {id: go, approve: "Go?"}
+      - {id: migrate, action: shell.run, with: {script: ./migrate}}
+    catch:
+      - steps: [{id: rollback, action: shell.run, with: {script: ./roll-back}}]
+    finally:
+      - {id: open, action: shell.run, with: {script: ./let-in}}
+""",
+    )
+    shown = project.cli("start", "flow.yaml")
+    assert shown.code == 2
+    assert re.findall(r"\./[\w-]+", shown.err) == ["./migrate", "./roll-back", "./let-in"]

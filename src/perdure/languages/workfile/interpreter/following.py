@@ -52,6 +52,10 @@ def commands_after(gate: Step, frame: BodyFrame) -> list[str]:
             if entries := listed(_until_gate(earlier)):
                 lines.append("# in the loop's next pass, if it has one")
                 lines += (textwrap.indent(entry, "  ") for entry in entries)
+    # A later gate does not stand between this one and the handlers of the steps around it.
+    holders = [step for step in syntax.parts(main, Step) if _holds(step, gate.pointer)]
+    for step in sorted(holders, key=lambda step: -len(step.pointer)):
+        lines += _Listing(frame, unknown).handlers(step, besides=gate)
     return lines
 
 
@@ -82,12 +86,17 @@ class _Listing:
                 each = f", for each of {self._text(loop['in'])}" if loop.is_mapping else ""
                 yield f"# {step.id}{each}{when}"
                 yield from (textwrap.indent(entry, "  ") for entry in inner)
-            yield from self._handlers(step)
+            yield from self.handlers(step)
 
-    def _handlers(self, step: Step) -> Iterator[str]:
-        """A rollback is as much a part of what is approved as the change itself."""
+    def handlers(self, step: Step, besides: Step | None = None) -> Iterator[str]:
+        """A rollback is as much a part of what is approved as the change itself.
+
+        The handler that holds the step `besides` is left out.
+        """
         inner = _Listing(self._frame, self._unknown | {"error"})
         for body in _outermost(replace(step, kind=None)):
+            if besides and any(_holds(each, besides.pointer) for each in body.steps):
+                continue
             if entries := list(inner.steps(body.steps)):
                 yield f"# {step.id}, {'in any case' if body is step.clean_up else 'if it fails'}"
                 yield from (textwrap.indent(entry, "  ") for entry in entries)
