@@ -292,6 +292,8 @@ class Dispatcher:
                 self._holds += key[0] == "hold"
                 if isinstance(request, Hold) and request.code == AMBIGUOUS and self._control:
                     self._lift_for_skip(self._control, step, request)
+                elif isinstance(request, Wait) and self._control:
+                    self._control.note_question(request)
 
     def _lift_for_skip(self, control: "StepControl", step: _Pending, hold: Hold) -> None:
         """A step in doubt that is to be skipped needs no other decision. Its next attempt is skipped."""

@@ -127,6 +127,7 @@ class Executor:
             from perdure.execution.step_control import StepControl
 
             self._control = StepControl(progress.skips, progress.skipped, stepping, secrets, self._commit)
+            self._control.is_behind_gate = progress.gates.names_people
 
         self._replay: Replay | None = None
         self._dispatcher: Dispatcher | None = None

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from perdure.connectors import registry
 from perdure.engine import step_path, withheld
-from perdure.engine.requests import Action
+from perdure.engine.approval import Rules
+from perdure.engine.requests import Action, Wait
 from perdure.engine.step_path import Role
 from perdure.execution import skipped_steps
 from perdure.execution.stepping_host import ShownStep, StepChoice, SteppingHost
@@ -39,6 +40,11 @@ class StepControl:
         self._secrets = secrets
         self._commit = commit
         self._has_quit = False
+        self.is_behind_gate = False
+        """Whether a gate has named who approves the steps, so that whoever is asked may not skip one."""
+
+    def note_question(self, wait: Wait) -> None:
+        self.is_behind_gate |= Rules.of(wait.request).names_people
 
     def skipped_by(self, action: Action) -> Decider | None:
         """Returns the decision of a retry that covers the action, which is no step of a handler.
@@ -79,7 +85,7 @@ class StepControl:
         masked = replace(action, arguments=self._secrets.mask_json(action.arguments))
         description = registry.handler_class(action).describe(masked)
         summary, detail = map(self._secrets.mask, (description.summary, description.detail))
-        may_skip = skipped_steps.is_skippable(action)
+        may_skip = skipped_steps.is_skippable(action) and not self.is_behind_gate
         return ShownStep(action.step.untried, action.position, summary, detail, may_skip)
 
 

@@ -144,6 +144,11 @@ class Gates:
         """Whether there is a wait to which a change would matter."""
         return bool(self._open or self._answered)
 
+    @property
+    def names_people(self) -> bool:
+        """Whether the run has come to a gate at which it matters who answers."""
+        return any(gate.rules.names_people for gate in (*self._open.values(), *self._answered.values()))
+
     def stale(self) -> list[Gate]:
         """Returns the gates that have to be confirmed, in the order in which they were answered."""
         behind = [

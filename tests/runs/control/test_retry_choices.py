@@ -142,6 +142,20 @@ def test_an_approval_covers_no_second_go_and_is_never_skipped(project):
     assert asked.code == 2 and "goes back to step one" in asked.err and project.lines() == ["one"]
 
 
+def test_a_skip_is_put_to_those_who_approved_the_step(project):
+    project.start('<Approve id="go" count={2}>Go?</Approve>\n\n' + RUNBOOK)
+    for name in "ann", "bob":
+        project.cli("approve", "r", "--actor", name)
+    stepped = project.cli("resume", "r", "--step", input=b"s\nq\n")
+    assert "[r]un or [q]uit?" in stepped.err and "[s]kip" not in stepped.err and not project.lines()
+    assert project.resume().status == "failed"
+    asked = project.cli("retry", "r", "--id", "s", "--skip", "two", "--reason", "x")
+    assert asked.code == 2 and "step two was to be run, and is now skipped" in asked.err
+    assert project.cli("approve", "s", "--actor", "ann", "--resume").code == 2 and project.lines() == ["one"]
+    assert project.cli("approve", "s", "--actor", "bob", "--resume").code == 0
+    assert project.lines() == ["one", "three"]
+
+
 def test_a_graph_s_gate_that_is_still_to_come_is_not_skipped(project):
     gate = {"id": "go", "needs": ["two"], "provider": "gate.approve", "parameters": {"message": "Go?"}}
     fail(project, "graph.yaml", graphs.graph(graphs.shell("two", "false"), gate))

@@ -229,6 +229,8 @@ class ForkPlan(Struct, frozen=True, kw_only=True, dict=True):
             )
         if self.from_step:
             changes += retry_choices.gate_changes(origin, self.inherited, self.from_step)
+        # An approval of "back up, then drop" does not cover the drop alone.
+        changes += (gates.GateChange(f"step {path}", "to be run", "skipped") for path in self.skip)
         changes += gate_changes.in_pinned(origin.progress.pinned, settings.env)
         changes += gate_changes.in_locations(origin.locations, self.locations, isolated=settings.isolated)
         return changes
