@@ -205,6 +205,7 @@ class StepRecordMaker:
         if wait.following and (lines := wait.following()):
             from perdure.execution import following
 
+            lines = self._folders.portable(list(lines))
             arguments = {**arguments, "following": following.recorded(lines, self._secrets)}
         return record, Payload(arguments=arguments, digests=asked.digests)
 
