@@ -291,7 +291,9 @@ class _OrderExecution:
 
 
 def _report(outcome: Outcome) -> WorkerReport:
-    return WorkerReport(kind=type(outcome).__name__, outcome=msgspec.structs.asdict(outcome))
+    members = msgspec.structs.asdict(outcome)
+    members.pop("by", None)  # Only the answer to a wait is signed, and no worker gives one.
+    return WorkerReport(kind=type(outcome).__name__, outcome=members)
 
 
 def _ending_in_words(outcome: Outcome) -> str:
