@@ -131,7 +131,7 @@ def test_status_opens_with_the_workflow_its_state_and_what_to_type(project):
     project.start('---\nworkflow: {name: release}\n---\n<Approve id="gate">Go?</Approve>\n')
     shown = project.cli("status", "r").out
     assert shown.startswith("release (flow.md): waiting\nrun: r\n\n  ▶ gate  waiting")
-    assert shown.index("perdure answer r") < shown.index("definition: ")
+    assert shown.index("perdure approve r gate") < shown.index("definition: ")
 
 
 def test_a_step_that_a_retry_inherited_has_ended_once(project):
