@@ -126,11 +126,11 @@ class Boundaries:
         if is_helper:
             return []
         if kind == "action":
-            number = self._next(path, generation, "attempt")
+            number = self._counts[path, generation, "attempt"] = self._free(path, generation, "attempt", kind)
             return [self._boundary(kind, path, generation, str(number), number)]
         is_state = last.index is not None
         paths = [step_path.join(path, name) for name in names] if names and is_state else [path]
-        numbers = {own: self._counts[own, generation, "subscription"] + 1 for own in paths}
+        numbers = {own: self._free(own, generation, "subscription", "subscription") for own in paths}
         return [self._boundary("subscription", own, generation, str(n), n) for own, n in numbers.items()]
 
     def _timer(self, path: str, role: Role | None, step: StepId) -> list[Boundary]:
@@ -142,6 +142,13 @@ class Boundaries:
         timer = self._boundary(kind, path or "root", step.generation, mark, number)
         timer.purpose = purpose
         return [timer]
+
+    def _free(self, path: str, generation: int, counted: str, kind: str) -> int:
+        """The next number. Two tries of a runbook's block may have an action and a wait at the same path."""
+        number = self._counts[path, generation, counted] + 1
+        while (taken := self._by_name.get(name_of(path, generation, str(number)))) and taken.kind != kind:
+            number += 1
+        return number
 
     def _next(self, path: str, generation: int, counted: str) -> int:
         self._counts[path, generation, counted] += 1

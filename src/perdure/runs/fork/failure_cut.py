@@ -201,7 +201,9 @@ class _BranchCut:
             closings = [each for each in self._by_path.get(path, ()) if isinstance(each, Closing)]
             if not closings:
                 return [last]
-            return [last, *self._without_result(closings[-1]), *self._recovery_holds(closings[-1])]
+            failed = closings[-1]
+            sequels = *self._recovery_holds(failed), *self._ends_of_children(failed)
+            return [last, *self._without_result(failed), *sequels]
         if not isinstance(last, Closing):
             return [last]
         if last.step.role is Role.EXPIRES:
@@ -227,6 +229,15 @@ class _BranchCut:
         """The records of a step and of all whose paths go on from its own with a dot. A slash sorts next."""
         inside = self._paths[bisect_left(self._paths, f"{path}.") : bisect_left(self._paths, f"{path}/")]
         return [record for each in (path, *inside) for record in self._by_path[each]]
+
+    def _ends_of_children(self, failed: OfStep) -> list[OfStep]:
+        """The records with which the child runs around a failed step have ended. A graph notes no error of
+        its own, so these come before the first note of the failure."""
+        calls = step_path.above(failed.step.path)
+        paths = (step_path.join(call, role) for call in calls for role in (Role.CHILD, Role.NOTICE))
+        return [
+            each for path in paths for each in self._by_path.get(path, ()) if each.sequence > failed.sequence
+        ]
 
     def _recovery_holds(self, failed: Record) -> list[OfStep]:
         """The records of asking whether to recover from a failure, which mean nothing without it."""
