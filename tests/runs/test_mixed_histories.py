@@ -1,5 +1,9 @@
 """Histories in which two features meet, as the simulation has found them."""
 
+from perdure.engine.notes import ChildEnded
+from perdure.engine.requests import StepId
+from perdure.journal.boundaries import Boundaries
+from perdure.journal.records import Noted, StepDropped
 from support import graphs
 from support.project import fence
 
@@ -34,3 +38,10 @@ def test_two_tries_may_have_a_wait_and_an_action_at_one_path(project):
     assert (project.approve().status, project.lines()) == ("completed", ["done"])
     replayed = project.cli("replay", "r", "--reconstruct")
     assert replayed.code == 0, replayed.err
+
+
+def test_a_child_that_ended_without_a_recorded_start_has_no_boundary():
+    """So ends a cancelled child in a retry that has inherited all of its steps."""
+    given_up = StepDropped(coroutine="root.0", step=StepId("call.$child"), kind="wait", background=True)
+    ended = Noted(coroutine="root", name="call", note=ChildEnded("call", None, outcome="completed"))
+    assert Boundaries([given_up, ended]).all == []

@@ -175,7 +175,8 @@ class Boundaries:
             if last := self._last_invocations.pop(record.name, None):
                 last.ending = record
         elif is_note(record, notes.ChildEnded):
-            if last := self._last_invocations.get(record.name):
+            # A retry may inherit all of a cancelled child's steps, and end it without recording a start.
+            if (last := self._last_invocations.get(record.name)) and last.events:
                 last.events.append(record)
         elif is_note(record, notes.Recovering) and record.note.phase == "decision":
             self._standing.supersede(record.note.redo, record.note.to_generation)
