@@ -166,12 +166,13 @@ class Scope:
         own = {each.removeprefix(prefix) for each in tree.steps if each.startswith(prefix)}
         for path in sorted(own | record["steps"].keys()):
             self._agree(alias, path, record["steps"].get(path))
+        record = record | {"steps": {path: _unlabelled(step) for path, step in record["steps"].items()}}
         seen = tree.records.setdefault(alias, copy.deepcopy(record))
         for key in seen | record:
             require_same(record.get(key), seen.get(key), f"its {key}, by what was seen before")
 
     def _agree(self, alias: str, path: str, step: Record | None) -> None:
-        tree, step = self._tree(alias), copy.deepcopy(step)
+        tree, step = self._tree(alias), step and _unlabelled(step)
         if path.startswith("("):
             require(step is None, f"{path} is a step of the caller's handler")
             return
@@ -210,3 +211,8 @@ class Scope:
 
     def _tree(self, alias: str) -> _Tree:
         return self._trees[root_of(self._runs, alias)]
+
+
+def _unlabelled(step: Record) -> Record:
+    """Copies a step without its item's label, which is made from a payload and goes when that is reduced."""
+    return {key: copy.deepcopy(value) for key, value in step.items() if key != "item"}

@@ -53,6 +53,7 @@ STEP = {
     "path": _NAME,
     "outcome": ("active", "held", "superseded", *_ENDINGS),
     "state?": _NAME,
+    "item?": str,
     "startedAt?": _TIME,
     "endedAt?": _TIME,
     "durationMs?": int,
