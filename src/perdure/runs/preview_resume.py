@@ -28,7 +28,8 @@ def preview_resume(
     store: Store, run_id: str, invocation: Invocation, say: Callable[[str], None]
 ) -> Diagnostic | None:
     with open_run(store.files(run_id), run_id) as database:
-        invocation = env_files.applied(invocation, stored_locations(database).env_files)
+        before = stored_locations(database)
+        invocation = env_files.applied(invocation, before.env_files)
         run, environment = look_at(database), invocation.environment
         progress, settings, ending = run.progress, run.progress.settings, run.progress.ending()
         if run.executing:
@@ -40,7 +41,6 @@ def preview_resume(
             raise WorkflowRequestError(f"run {run_id} has ended as {ending}, and cannot be executed again")
         if settings is None or database.bundle is None:
             raise WorkflowRequestError("a run that xmd began has no dry run")
-        before = stored_locations(database)
         after = replace(before, directory=usable_directory(invocation.directory or before.directory))
         secrets = declared_environment.secrets_at_hand(
             settings.secrets,
